@@ -1,0 +1,1 @@
+"""The engine: everything Workbench does, with no terminal attached."""

@@ -1,0 +1,30 @@
+"""A table in memory, with everything that was decided while reading it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from workbench.data.formats import ColumnFormat
+from workbench.data.options import Kind, ReadOptions
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`frame` is indexed by source row, from 0, and its column names are unique strings.
+
+    Numbers are int64 or float64, categories are `category` with text levels spelt as in the file,
+    dates are naive datetime64, and free text is `str`. A boolean written 0 and 1 stays a number;
+    one written in words is a category. An id is a number or text, as written.
+    """
+
+    path: Path
+    frame: pd.DataFrame
+    formats: dict[str, ColumnFormat]
+    options: ReadOptions  # as resolved: reading with them again decides nothing anew
+    notes: tuple[str, ...]
+    digest: str  # of the file's bytes
+
+    @property
+    def kinds(self) -> dict[str, Kind]:
+        return {name: column.kind for name, column in self.formats.items()}

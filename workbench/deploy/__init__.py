@@ -1,0 +1,1 @@
+"""A model that leaves the workbench: predict, export, serve, drift."""

@@ -1,0 +1,38 @@
+"""The one exception that reaches a person."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class WorkbenchError(ValueError):
+    """A mistake in the input. Its message names the cause and, where it can, the fix."""
+
+
+def nearest(name: str, known: Iterable[str]) -> str:
+    """A sentence that points from a misspelt name to the right one."""
+    names = [str(each) for each in known]
+    by_lower = {each.lower(): each for each in names}
+    close = get_close_matches(name.lower(), by_lower, n=1, cutoff=0.6)
+    if close:
+        return f"Did you mean `{by_lower[close[0]]}`?"
+    return f"Choose from {listed(names, most=12)}." if names else "There is none to choose."
+
+
+def listed(names: Iterable[object], most: int = 5) -> str:
+    """Names in backticks, for a sentence: `a`, `b` and 3 more."""
+    quoted = [f"`{name}`" for name in names]
+    if len(quoted) > most:
+        quoted = [*quoted[:most], f"{len(quoted) - most:,} more"]
+    return f"{', '.join(quoted[:-1])} and {quoted[-1]}" if len(quoted) > 1 else "".join(quoted)
+
+
+def require_columns(wanted: Iterable[str], present: Iterable[str], where: str) -> None:
+    """Refuse, naming the columns that `where` (such as "the table") lacks."""
+    names = list(present)
+    known = set(names)
+    absent = [name for name in wanted if name not in known]
+    if len(absent) == 1:
+        hint = nearest(absent[0], names)
+        raise WorkbenchError(f"There is no column `{absent[0]}` in {where}. {hint}")
+    if absent:
+        raise WorkbenchError(f"The columns {listed(absent)} are not in {where}.")

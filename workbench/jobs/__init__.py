@@ -1,0 +1,1 @@
+"""Long work, in a child interpreter, with progress and a cancel."""
