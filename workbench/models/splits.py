@@ -108,3 +108,15 @@ def spread_evenly(strata: np.ndarray, share: float, rng: np.random.Generator) ->
     draws = pd.Series(rng.random(len(strata))).groupby(strata)
     size = draws.transform("size").to_numpy()
     return draws.rank(method="first").to_numpy() <= np.minimum(np.round(size * share), size - 1)
+
+
+def training_folds(
+    rows: pd.DataFrame, y: np.ndarray, scheme: Scheme, folds: int, split: float | None
+) -> list[Fold]:
+    """S folds, or with `split` a single validation part of that share."""
+    if not split:
+        return make_folds(rows, y, scheme, folds)
+    train, scored = set_aside(rows, y, scheme, split)
+    if len(train) == 0 or len(scored) == 0:
+        raise WorkbenchError(f"A split of {split:.0%} leaves one side of {len(rows)} rows empty.")
+    return [(train, scored)]

@@ -1,0 +1,26 @@
+"""The entry point: the one file that knows both the command line and the app."""
+
+import sys
+from typing import Any
+
+from workbench.cli.main import commands
+from workbench.errors import WorkbenchError
+
+
+def launch(**arguments: Any) -> None:
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise WorkbenchError(
+            "The app needs a terminal (over SSH, use `ssh -t`). "
+            "`workbench --help` lists the commands that work without one."
+        )
+    from screens.app import run_app
+
+    run_app(**arguments)
+
+
+def main() -> None:
+    commands(prog_name="workbench", obj=launch)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,63 @@
+"""The command group. A command's module is imported only when that command runs."""
+
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import click
+
+from workbench.errors import WorkbenchError, nearest
+from workbench.text import safe
+
+COMMANDS = (
+    *("profile", "compare", "rank", "check", "run", "formula"),
+    *("predict", "export", "serve", "drift", "lesson"),
+)
+
+# Opens the terminal app. `__main__` supplies it as the click context's `obj`, with the keywords
+# `path`, `options` (how to read it), `lesson` and `ascii_only`.
+Launcher = Callable[..., None]
+
+
+class Commands(click.Group):
+    """Subcommands by name; any other first word is a file or project to open."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in (*COMMANDS, "open"):
+            return None
+        command: click.Command = import_module(f"workbench.cli.{cmd_name}").command
+        return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not args or args[0] not in (*COMMANDS, "--help", "-h", "--version"):
+            if len(args) > 1 and args[0].isalpha() and not Path(args[0]).exists():
+                ctx.fail(f"There is no command `{args[0]}`. {nearest(args[0], COMMANDS)}")
+            args = ["open", *args]
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except WorkbenchError as error:
+            message = str(error)
+        except BrokenPipeError:
+            raise  # click ends quietly when the reader, such as `head`, has had enough
+        except OSError as error:
+            message = ": ".join(str(part) for part in (error.filename, error.strerror) if part)
+            message = message or str(error)
+        click.echo(f"Error: {safe(message)}", err=True)
+        ctx.exit(2)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="workbench")
+def commands() -> None:
+    """Take a table to a deployed model.
+
+    `workbench [FILE or PROJECT] [--ascii]` opens the app. The commands below do the same work
+    without a terminal.
+    """

@@ -1,0 +1,76 @@
+"""Flags that several commands share."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from workbench.errors import WorkbenchError
+
+if TYPE_CHECKING:
+    from workbench.data.options import ReadOptions
+    from workbench.recipe import Recipe
+
+PATH = click.Path(path_type=Path)
+
+json_flag = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+
+_READING = {
+    "sheet": click.option("--sheet", help="The Excel sheet to read."),
+    "encoding": click.option("--encoding", help="The text encoding, such as cp1252."),
+    "sep": click.option("--sep", help="The separator, such as ';' or 'tab'."),
+    "header_row": click.option(
+        "--header-row", type=int, help="The header's line, from 1; 0: none."
+    ),
+    "footer_rows": click.option("--footer-rows", type=int, help="Rows to ignore at the end."),
+    "decimal": click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    "dayfirst": click.option("--dayfirst/--monthfirst", default=None, help="How to read 01/02."),
+    "missing": click.option("--missing", multiple=True, help="A spelling of missing; repeatable."),
+    "kinds": click.option(
+        "--kind", "kinds", multiple=True, metavar="COLUMN=KIND", help="Set a kind; repeatable."
+    ),
+}
+
+
+def reading_flags(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the flags on how to read a file. The command gets those given as a `reading` dict."""
+
+    @functools.wraps(command)
+    def with_reading(**arguments: Any) -> Any:
+        given = {name: arguments.pop(name) for name in _READING}
+        reading = {name: value for name, value in given.items() if value not in (None, ())}
+        if reading.get("sep") in ("tab", "\\t"):
+            reading["sep"] = "\t"
+        if "kinds" in reading:
+            reading["kinds"] = dict(_kind(pair) for pair in reading["kinds"])
+        return command(reading=reading, **arguments)
+
+    for flag in reversed(_READING.values()):
+        flag(with_reading)
+    return with_reading
+
+
+def _kind(pair: str) -> tuple[str, str]:
+    column, equals, kind = pair.rpartition("=")
+    if not equals:
+        raise WorkbenchError(f"--kind takes COLUMN=KIND, not `{pair}`.")
+    return column, kind
+
+
+def read_options(reading: dict[str, Any]) -> "ReadOptions":
+    """The `reading` dict as validated `ReadOptions`."""
+    # Opening the app uses these flags too, and draws its first frame without pydantic.
+    from workbench.data.options import ReadOptions
+    from workbench.recipe import validated
+
+    return validated(ReadOptions, reading)
+
+
+def recipe_for(path: Path, reading: dict[str, Any], changes: dict[str, Any]) -> "Recipe":
+    """A recipe for a file named on the command line, with the dotted keys that were given."""
+    from workbench.recipe import FORMAT, parse_recipe
+
+    recipe = parse_recipe({"format": FORMAT, "data": {"path": str(path.absolute()), **reading}})
+    return recipe.edit({key: value for key, value in changes.items() if value is not None})

@@ -1,0 +1,63 @@
+"""Printing: JSON for programs on stdout, tables for people, progress on stderr."""
+
+import json
+import math
+import sys
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import click
+
+from workbench.findings import Finding
+from workbench.text import safe
+
+
+def print_json(value: Any) -> None:
+    """Strict JSON: a number that is not finite becomes null."""
+    click.echo(json.dumps(_strict(value), indent=2))
+
+
+def _strict(value: Any) -> Any:
+    if hasattr(value, "model_dump"):
+        return _strict(value.model_dump())
+    if isinstance(value, dict):
+        return {key: _strict(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_strict(each) for each in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def say(line: str = "") -> None:
+    click.echo(safe(line))
+
+
+def report_progress(message: str) -> None:
+    print(safe(message), file=sys.stderr, flush=True)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Columns of text, aligned even when some characters are double width."""
+    lines = [[safe(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        cells = (
+            cell + " " * (room - _width(cell)) for cell, room in zip(line, widths, strict=True)
+        )
+        click.echo("  ".join(cells).rstrip())
+
+
+def _width(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(each) in "WF" else 1 for each in text)
+
+
+def findings_json(findings: Iterable[Finding]) -> list[dict[str, Any]]:
+    """Findings for `--json`, without their plots."""
+    return [finding.model_dump(exclude={"figure"}) for finding in findings]
+
+
+def print_findings(findings: Iterable[Finding]) -> None:
+    for finding in findings:
+        say(f"{finding.severity} [{finding.check}] {finding.message}")
+        if finding.fix:
+            say(f"  Fix: {finding.fix.label}")
