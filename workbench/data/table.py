@@ -1,6 +1,6 @@
 """A table in memory, with everything that was decided while reading it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
@@ -24,6 +24,8 @@ class Table:
     options: ReadOptions  # as resolved: reading with them again decides nothing anew
     notes: tuple[str, ...]
     digest: str  # of the file's bytes
+    sheets: tuple[str, ...] = ()  # of a workbook
+    unparsed: dict[str, int] = field(default_factory=dict)  # cells that failed, by column
 
     @property
     def kinds(self) -> dict[str, Kind]:

@@ -1,0 +1,81 @@
+"""Reading a new file with the formats that a model was trained with."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from workbench.data.cells import Reading
+from workbench.data.formats import ColumnFormat, folded, parse_column
+from workbench.data.infer import COMMA_PROOF, POINT_PROOF, plain_numbers
+from workbench.data.layout import GENERATED_NAME
+from workbench.data.options import ReadOptions
+from workbench.data.read import file_cells
+from workbench.errors import require_columns
+
+WORTH_ARROW = 200  # rows; for fewer, setting up the fast path costs more than it saves
+
+
+def read_batches(
+    path: Path, options: ReadOptions, expected: Sequence[str] = (), rows: int = 50_000
+) -> Iterator[pd.DataFrame]:
+    """A file's cells, verbatim, up to `rows` rows at a time and indexed by data row from 0.
+
+    `expected` names help to find the header. A header with no rows gives one empty batch.
+    """
+    reading = Reading(Path(path), options, expected, rows)
+    done = 0
+    for frame in file_cells(reading):
+        frame.columns = pd.Index(_matched(list(frame.columns), expected))
+        frame.index = pd.RangeIndex(done, done + len(frame))
+        for start in range(0, len(frame) or (not done), rows):
+            yield frame.iloc[start : start + rows]
+        done += len(frame)
+
+
+def _matched(names: list[str], expected: Sequence[str]) -> list[str]:
+    """The names, spelt as the model knows them where only their letter case differs."""
+    if len(names) == len(expected) and all(map(GENERATED_NAME.fullmatch, [*names, *expected])):
+        return sorted(expected, key=lambda name: int(name.removeprefix("column_")))
+    present, known = set(names), set(expected)
+    absent = {folded(name): name for name in expected if name not in present}
+    return [name if name in known else absent.pop(folded(name), name) for name in names]
+
+
+def apply_formats(
+    cells: pd.DataFrame, formats: Mapping[str, ColumnFormat]
+) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
+    """The typed columns of `formats`, and for each a mask of the cells not to be trusted.
+
+    The values are those of `parse_column`. The mask marks the cells that failed, and also, when
+    some cells show that the column has another date order or decimal mark than the training file
+    had, those that could be read both ways.
+    """
+    require_columns(formats, cells.columns, "the file")
+    values, masks = {}, {}
+    for name, format in formats.items():
+        column = cells[name]
+        if format.holds_numbers and len(column) >= WORTH_ARROW:
+            column = plain_numbers(column, format)
+        values[name], masks[name] = parse_column(column, format)
+        if other := _rival(column, format, masks[name]):
+            masks[name] |= values[name].notna() & _differs(values[name], column, other)
+    return pd.DataFrame(values, index=cells.index, copy=False), masks
+
+
+def _rival(cells: pd.Series, format: ColumnFormat, failed: pd.Series) -> ColumnFormat | None:
+    """The opposite convention, if some cell can only have been written in it."""
+    if format.kind == "datetime" and format.dayfirst is not None and failed.any():
+        other = replace(format, dayfirst=not format.dayfirst)
+        return other if parse_column(cells[failed], other)[0].notna().any() else None
+    if format.holds_numbers and cells.dtype == "str":
+        proof, mark = (COMMA_PROOF, ",") if format.decimal == "." else (POINT_PROOF, ".")
+        if cells[~failed].str.contains(proof).any():
+            return replace(format, decimal=mark, grouped=True)
+    return None
+
+
+def _differs(values: pd.Series, cells: pd.Series, other: ColumnFormat) -> pd.Series:
+    rival = parse_column(cells, other)[0]
+    return rival.notna() & (rival != values)

@@ -1,0 +1,220 @@
+"""CSV and its relatives. Arrow splits the regular stretches, and `csv` the irregular ones."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import IO
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from workbench.data import layout
+from workbench.data.cells import Reading
+from workbench.data.grid import data_frames
+from workbench.data.source import LONGEST_LINE, check_width, open_text, whole_lines
+from workbench.errors import WorkbenchError
+from workbench.text import count
+
+# On a tie the earlier wins: commas inside cells are far commoner than the others.
+SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+SEPARATOR_NAMES = {"\\t": "\t", "tab": "\t", "space": " ", "\\s+": " ", "comma": ","}
+HEAD_SIZE = 2**18
+BLOCK_SIZE = 2**22
+
+
+def delimited_cells(reading: Reading, encoding: str) -> Iterator[pd.DataFrame]:
+    path, options = reading.path, reading.options
+    csv.field_size_limit(LONGEST_LINE)
+    with open_text(path, encoding) as text:
+        start = whole_lines(path, text, HEAD_SIZE).lstrip("\ufeff")
+        wanted = layout.HEAD_ROWS + (options.header_row or 0)
+        while start.count("\n") < wanted and len(start) < LONGEST_LINE:
+            if not (more := whole_lines(path, text, HEAD_SIZE)):
+                break
+            start += more
+    if not start.strip():
+        raise WorkbenchError(f"{path.name} is empty.")
+    if re.match(r"\s*<(\?xml|!doctype|html|table)|%PDF-", start, re.I):
+        raise WorkbenchError(f"{path.name} is a web page or a document. Save its table as CSV.")
+    sep = _given_separator(options.sep) if options.sep else _find_separator(start)
+    head = list(islice(_split(io.StringIO(start), sep, padded=True), wanted))
+    check_width(path, max(map(len, head)))
+    header = layout.find_header(head, options.header_row, reading.expected)
+    reading.decided |= {"sep": sep, "header_row": header.row}
+    if sep != ",":
+        reading.notes.append(f"Cells are separated by {SEPARATORS.get(sep, f'`{sep}`')}.")
+    reading.notes += layout.header_notes(header, head)
+    written = head[header.row - 1] if header.row else []
+    labels = _header_cells(reading, written, [row for row in head[header.start :] if row])
+    with open_text(path, encoding) as text:
+        splitter = _Splitter(reading, text, sep, len(labels))
+        yield from data_frames(reading, labels, splitter.blocks(header.start))
+
+
+def _given_separator(sep: str) -> str:
+    sep = SEPARATOR_NAMES.get(sep.lower(), sep)
+    if len(sep) != 1 or sep in '"\r\n':
+        raise WorkbenchError(f"`{sep}` cannot be the separator. Give one character, or `tab`.")
+    return sep
+
+
+def _split(
+    lines: Iterable[str], sep: str, padded: bool, strict: bool = False
+) -> Iterator[list[str]]:
+    if sep == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    return csv.reader(lines, delimiter=sep, skipinitialspace=padded or sep == " ", strict=strict)
+
+
+def _find_separator(start: str) -> str:
+    if hint := re.match(r'"?sep=([^"\n])"?\n', start):  # Excel's own way of saying it
+        return hint[1]
+    lines = [line for line in islice(io.StringIO(start), layout.HEAD_ROWS) if line.strip()]
+    if len(lines) > 1 and "," not in lines[0] and not re.search("[\t;|]", "".join(lines)):
+        cells = [line.strip() for line in lines[1:]]
+        if any("," in cell for cell in cells) and all(map(layout.is_value, cells)):
+            return ";"  # one column of numbers with commas in them
+
+    def regularity(sep: str) -> float:
+        widths = [len(row) for row in _split(lines, sep, padded=True)]
+        split = Counter(width for width in widths if width > 1)
+        if 2 * split.total() < len(widths) and widths[0] == 1:
+            return 0
+        return (max(split.values()) + split.total()) / len(lines)
+
+    scores = {sep: regularity(sep) for sep in SEPARATORS if sep != " "}
+    best = max(scores, key=lambda sep: scores[sep])
+    if scores[best]:
+        return best
+    # Spaces also part the words of a single column, so they count only between numbers.
+    words = [cell for row in _split(lines[-20:], " ", padded=True) for cell in row]
+    if regularity(" ") > 1.8 and sum(map(layout.is_value, words)) >= 0.4 * len(words):
+        return ";" if all(layout.is_value(line.strip()) for line in lines[1:]) else " "
+    return next((sep for sep in ",;\t|" if sep not in start), ",")
+
+
+def _header_cells(reading: Reading, written: list[str], body: list[list[str]]) -> list[str]:
+    """The header, as wide as the table."""
+    if not written:
+        return [""] * max(map(len, body), default=1)
+    if len(body) > 1 and all(len(row) == len(written) + 1 for row in body):
+        first = [row[0] for row in body]
+        if any(row[-1].strip() for row in body) and len(set(first)) == len(first):
+            reading.notes.append("The header is one name short, so the first column is row names.")
+            return ["", *written]
+    return written
+
+
+class _Splitter:
+    """Cuts text into blocks of `width` columns, keeping count of lines for its messages."""
+
+    def __init__(self, reading: Reading, text: IO[str], sep: str, width: int) -> None:
+        self.reading, self.text, self.sep, self.width = reading, text, sep, width
+        self.names = [str(position) for position in range(width)]
+        self.line = 0
+        self.comments = 0
+        self.short_lines: list[int] = []
+
+    def blocks(self, skip: int) -> Iterator[pa.Table]:
+        if skip:
+            first = self.text.readline().lstrip("\ufeff")
+            for _ in islice(self._records(chain([first], self.text), padded=True), skip):
+                pass
+        size = max(BLOCK_SIZE, self.width * 2**12)
+        while block := whole_lines(self.reading.path, self.text, size):
+            block = block.lstrip("\ufeff")
+            if "\0" in block:
+                line = self.line + block.count("\n", 0, block.index("\0")) + 1
+                raise self._fault(line, "holds a NUL byte, so the file is damaged or not text")
+            block += "" if block.endswith("\n") else "\n"
+            padded = '"' in block and f'{self.sep} "' in block
+            regular = None if padded else self._regular(block)
+            yield self._irregular(block, padded) if regular is None else regular
+        if self.comments:
+            self.reading.notes.append(f"Skipped {count(self.comments, 'comment line')}.")
+        if self.short_lines:
+            self.reading.notes.append(
+                f"Found {count(len(self.short_lines), 'row')} with fewer than {self.width:,} "
+                f"cells, first on line {self.short_lines[0]:,}. The cells at the end count as "
+                "missing."
+            )
+
+    def _regular(self, block: str) -> pa.Table | None:
+        """The block, if each of its lines is one full row."""
+        if self.width == 1 or self.sep == " " or not self.sep.isascii():
+            return None
+        data = block.encode()
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(data),
+                pyarrow.csv.ReadOptions(
+                    column_names=self.names, use_threads=False, block_size=len(data) + 1
+                ),
+                pyarrow.csv.ParseOptions(delimiter=self.sep),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(self.names, pa.large_string()), check_utf8=False
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        if len(table) != data.count(b"\n") or table[-1][-1].as_py().endswith("\n"):
+            return None
+        self.line += len(table)
+        return table
+
+    def _irregular(self, block: str, padded: bool) -> pa.Table:
+        last, rows = self.line + block.count("\n"), []
+        # A quoted cell may run on past the end of the block.
+        for row in self._records(chain(io.StringIO(block), self.text), padded):
+            if len(row) == self.width or (row := self._fitted(row)):
+                rows.append(row)
+            if self.line >= last:
+                break
+        columns = zip(*rows, strict=True) if rows else [()] * self.width
+        return pa.table([pa.array(cells, pa.large_string()) for cells in columns], self.names)
+
+    def _fitted(self, row: list[str]) -> list[str]:
+        """A ragged row at the table's width, or nothing if it is no row at all."""
+        if len(row) > self.width:
+            if any(cell.strip() for cell in row[self.width :]):
+                raise self._fault(
+                    self.line,
+                    f"has {len(row):,} cells where the header has {self.width:,}. Put quotes "
+                    "round cells that hold the separator, or give the separator (--sep) or the "
+                    "header's row (--header-row)",
+                )
+            return row[: self.width]
+        if not any(cell.strip() for cell in row):
+            return [""] if self.width == 1 else []
+        if row[0].startswith("# "):
+            self.comments += 1
+            return []
+        self.short_lines.append(self.line)
+        return row + [""] * (self.width - len(row))
+
+    def _records(self, lines: Iterable[str], padded: bool) -> Iterator[list[str]]:
+        taken: list[str] = []
+
+        def watched() -> Iterator[str]:
+            for line in lines:
+                taken.append(line)
+                yield line
+
+        try:
+            for row in _split(watched(), self.sep, padded):
+                # A stray quote swallows the rows after it, so a cell with a line break in it
+                # must be quoted by the book.
+                if len(taken) > 1 or (row and row[-1].endswith("\n")):
+                    list(_split(taken, self.sep, padded, strict=True))
+                self.line += len(taken)
+                taken.clear()
+                yield row
+        except csv.Error:
+            raise self._fault(self.line + 1, "opens a quote that is never closed") from None
+
+    def _fault(self, line: int, what: str) -> WorkbenchError:
+        return WorkbenchError(f"Line {line:,} of {self.reading.path.name} {what}.")

@@ -1,0 +1,275 @@
+"""How a column's cells become values. Nothing here guesses, and no cell affects another.
+
+The exported training script carries these definitions, so they use only numpy and pandas.
+"""
+
+import datetime as dt
+import json
+import math
+import numbers
+import re
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from workbench.data.options import Kind
+
+MISSING = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "\\N", "?")
+# Among numbers and dates these also mean "no value"; among categories they may mean something.
+PLACEHOLDER = re.compile(
+    r"[-–—.…?_*]*|#?n[./]?a\.?|n[./]d\.?|na[nt]|<na>|\\n|null|none|nil|missing|unknown", re.I
+)
+TRUTH = dict.fromkeys(["true", "t", "yes", "y", "wahr", "ja", "vrai", "oui", "sí", "是"], 1)
+TRUTH |= dict.fromkeys(["false", "f", "no", "n", "falsch", "nein", "faux", "non", "否"], 0)
+
+CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥￥₹₩₽₺₪฿¢元円]|USD|EUR|GBP|JPY|CNY|CHF|CAD|AUD|INR|zł|kr\.?)"
+AMOUNT = re.compile(
+    rf"(?P<before>[-+(]?) ?{CURRENCY}? ?(?P<sign>[-+(]?)(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)"
+    rf"(?P<power>[eE][-+]?\d+)? ?(?:{CURRENCY}|%)?(?P<after>[-)]?)"
+)
+DIGITS = {  # by decimal mark: ungrouped, in threes, or in lakhs
+    ".": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?"),
+    ",": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,\d*)?"),
+}
+TYPOGRAPHY = str.maketrans("−–’\u00a0\u202f\u2009", "--'   ")
+CLOCK = re.compile(r"(\d{1,2}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([ap]m)?", re.I)
+
+MONTHS = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?Z?)?")
+WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+TIME = (
+    r"(?:(?:T|,? (?:at )?)(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d)"
+    r"(?:[.,](?P<fraction>\d+))?)? ?(?P<half>[ap]m)? ?(?:Z|UTC|GMT)?"
+    r"(?P<zone>[-+]\d\d(?::?\d\d)?)?)?"
+)
+DATES = [
+    re.compile(WEEKDAY + date + TIME, re.I)
+    for date in (
+        r"(?P<year>\d{4})[-/.年](?P<month>\d\d?|[a-z]{3,9})[-/.月](?P<day>\d\d?)日?",
+        r"(?P<first>\d\d?)[-/.] ?(?P<next>\d\d?)[-/.] ?(?P<year>\d{4}|\d\d)",
+        r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?(?P<month>[a-z]{3,9})[-/., ]*(?P<year>\d{4}|\d\d)",
+        r"(?P<month>[a-z]{3,9})[-/. ]+(?P<day>\d\d?)(?:st|nd|rd|th)?[-/, ]+(?P<year>\d{4}|\d\d)",
+        r"(?P<month>[a-z]{3,9}|\d\d?)\.?[-/ ](?P<year>\d{4})",
+        r"(?P<year>\d{4})[-/年](?P<month>\d\d?)月?",
+        r"(?P<year>\d{4})(?:(?P<month>\d\d)(?P<day>\d\d))?",
+    )
+]
+CENTURY_PIVOT = 69  # as in POSIX: 68 is 2068 and 69 is 1969
+
+
+@dataclass(frozen=True)
+class ColumnFormat:
+    """Everything that was decided about how one column is written."""
+
+    kind: Kind
+    missing: tuple[str, ...] = MISSING
+    levels: tuple[str, ...] = ()  # the categories, as spelt in the training file
+    as_number: bool = False  # an id or a boolean that is written as a number
+    whole: bool = False
+    decimal: str = "."
+    grouped: bool = False  # 1,234 is a thousand and more; otherwise it could be either
+    clock: bool = False  # 18:30 is 18.5
+    dayfirst: bool | None = None  # None: 01/02/2024 could be either
+
+    def __post_init__(self) -> None:
+        # JSON gives lists back.
+        object.__setattr__(self, "missing", tuple(self.missing))
+        object.__setattr__(self, "levels", tuple(self.levels))
+
+    @property
+    def holds_numbers(self) -> bool:
+        return self.kind == "numeric" or self.as_number
+
+    @cached_property
+    def missing_numbers(self) -> list[float]:
+        """Codes such as -200, which mean "no value" however they are spelt."""
+        values = (read_number(text, self.decimal) for text in self.missing)
+        return [value for value in values if math.isfinite(value)]
+
+    @cached_property
+    def spellings(self) -> dict[object, str | None]:
+        """Each level under its own spelling and its looser ones; None where two levels clash."""
+        found: dict[object, str | None] = {}
+        for level in self.levels:
+            for key in self.loose_spellings(level):
+                found[key] = level if found.get(key, level) == level else None
+        return found | {level: level for level in self.levels}
+
+    def loose_spellings(self, text: str) -> list[object]:
+        keys: list[object] = [(folded(text),)]
+        if re.fullmatch(r"-?\d{1,15}(?:[.,]\d+)?", text):
+            keys.append(float(text.replace(",", ".")))
+        elif self.kind == "boolean" and folded(text) in TRUTH:
+            keys.append(TRUTH[folded(text)])
+        return keys
+
+
+def parse_column(cells: pd.Series, format: ColumnFormat) -> tuple[pd.Series, pd.Series]:
+    """The typed values, and a mask of the cells that hold something unreadable."""
+    values: Any
+    if format.holds_numbers:
+        values, failed = _numbers(cells, format)
+    elif format.kind == "datetime":
+        values, failed = _dates(cells, format)
+    else:
+        values, failed = _labels(cells, format), np.zeros(len(cells), bool)
+    return (
+        pd.Series(values, index=cells.index, name=cells.name, copy=False),
+        pd.Series(failed, index=cells.index, name=cells.name, copy=False),
+    )
+
+
+def cell_text(cell: Any) -> str:
+    """Any cell as it would be typed into a CSV file, without padding."""
+    if isinstance(cell, str):
+        return cell.strip()
+    if isinstance(cell, list | tuple | dict | np.ndarray):
+        nested = cell.tolist() if isinstance(cell, np.ndarray) else cell
+        return json.dumps(nested, ensure_ascii=False, default=str)
+    if pd.isna(cell):
+        return ""
+    if isinstance(cell, float | np.floating):
+        return str(int(cell)) if float(cell).is_integer() and abs(cell) < 1e18 else str(cell)
+    if isinstance(cell, dt.datetime):
+        return cell.isoformat(" ").removesuffix(" 00:00:00")
+    return cell.hex() if isinstance(cell, bytes) else str(cell)
+
+
+def folded(text: str) -> str:
+    """What is left of a spelling without its letter case and spacing."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
+def read_number(text: str, decimal: str = ".", grouped: bool = True) -> float:
+    """`-1.5`, `$1,200`, `(30)` or `12,5 %`; NaN for anything else.
+
+    A number that makes sense only with the other decimal mark is read with that one.
+    """
+    found = AMOUNT.fullmatch(text if text.isascii() else text.translate(TYPOGRAPHY))
+    signs = found["before"] + found["sign"] + found["after"] if found else ""
+    if not found or signs not in ("", "+", "-", "()"):
+        return math.nan
+    digits, other = found["digits"], "," if decimal == "." else "."
+    if not DIGITS[decimal].fullmatch(digits):
+        if not DIGITS[other].fullmatch(digits):
+            return math.nan
+        decimal, other = other, decimal
+    elif not grouped and other in digits and DIGITS[other].fullmatch(digits):
+        return math.nan
+    plain = digits.replace(other, "").replace(" ", "").replace("'", "").replace(decimal, ".")
+    value = float(plain + (found["power"] or ""))
+    return -value if signs in ("-", "()") else value
+
+
+def read_date(text: str, dayfirst: bool | None) -> str:
+    """A date in any usual spelling as ISO 8601, or "" if it is none or could be two."""
+    if ISO_DATE.fullmatch(text):
+        return text
+    text = " ".join(text.split())
+    found = next(filter(None, (pattern.fullmatch(text) for pattern in DATES)), None)
+    if not found:
+        return ""
+    part = found.groupdict()
+    day, month = part.get("day") or "1", (part.get("month") or "1").lower()
+    if "first" in part:
+        day, month = part["first"], part["next"]
+        if dayfirst is None and int(day) != int(month) and max(int(day), int(month)) <= 12:
+            return ""
+        if dayfirst is False or (dayfirst is None and int(month) > 12):
+            day, month = month, day
+    if not month.isdigit():
+        month = next((str(n) for n, name in enumerate(MONTHS, 1) if name.startswith(month)), "0")
+    year = int(part["year"])
+    if len(part["year"]) == 2:
+        year += 2000 if year < CENTURY_PIVOT else 1900
+    return (
+        f"{year:04}-{int(month):02}-{int(day):02}T{_hour(part['hour'] or '0', part['half']):02}:"
+        f"{part['minute'] or '00'}:{part['second'] or '00'}.{(part['fraction'] or '0')[:6]}"
+        f"{part['zone'] or ''}"
+    )
+
+
+def _hour(hour: str, half: str | None) -> int:
+    return int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour)
+
+
+def _each(cells: pd.Series, read: Callable[[Any], Any]) -> tuple[np.ndarray, list[Any]]:
+    """`read` of each distinct cell, and the position of each cell's result."""
+    if cells.dtype == object or len(cells) < 20:  # among objects, True and 1 would count as one
+        return np.arange(len(cells)), [read(cell) for cell in cells.array]
+    positions, distinct = cells.array.factorize()
+    return positions, [*map(read, distinct.to_numpy(object)), read(None)]
+
+
+def _numbers(cells: pd.Series, format: ColumnFormat) -> tuple[np.ndarray, np.ndarray]:
+    def read(cell: Any) -> float:
+        """NaN stands for no value, and infinity for one that cannot be used."""
+        if isinstance(cell, numbers.Number | np.bool_) and not isinstance(cell, complex):
+            return math.inf if isinstance(cell, int) and abs(cell) > 1e308 else float(cell)  # type: ignore[arg-type]
+        text = cell_text(cell)
+        value = read_number(text, format.decimal, format.grouped)
+        if not math.isnan(value):
+            return value
+        if text in format.missing or PLACEHOLDER.fullmatch(text):
+            return math.nan
+        if format.clock and (time := CLOCK.fullmatch(text)):
+            return _hour(time[1], time[4]) + int(time[2]) / 60 + float(time[3] or 0) / 3600
+        return TRUTH.get(folded(text), math.inf) if format.kind == "boolean" else math.inf
+
+    if cells.dtype.kind in "iufb":
+        values = cells.to_numpy("float64", na_value=np.nan, copy=True)
+    else:
+        positions, results = _each(cells, read)
+        values = np.array(results, "float64")[positions]
+    if format.missing_numbers:
+        values[np.isin(values, format.missing_numbers)] = np.nan
+    failed = np.isinf(values)
+    values[failed] = np.nan
+    if format.whole and (np.abs(values) <= 2**53).all() and (values == np.rint(values)).all():
+        return values.astype("int64"), failed
+    return values, failed
+
+
+def _dates(cells: pd.Series, format: ColumnFormat) -> tuple[np.ndarray, np.ndarray]:
+    def read(cell: Any) -> str | None:
+        text = cell_text(cell)
+        if text in format.missing or PLACEHOLDER.fullmatch(text):
+            return None
+        return read_date(text, format.dayfirst)
+
+    if cells.dtype.kind == "M":
+        moments = cells.dt.tz_convert(None) if cells.dt.tz else cells
+        return moments.to_numpy("datetime64[us]"), np.zeros(len(cells), bool)
+    positions, texts = _each(cells, read)
+    # Times with a zone become UTC; those without one stay as written.
+    parsed = pd.to_datetime(np.array(texts, object), format="ISO8601", errors="coerce", utc=True)
+    values = parsed.tz_convert(None).to_numpy("datetime64[us]")
+    failed = np.isnat(values) & np.array([text is not None for text in texts], bool)
+    return values[positions], failed[positions]
+
+
+def _labels(cells: pd.Series, format: ColumnFormat) -> Any:
+    def read(cell: Any) -> str | None:
+        text = cell_text(cell)
+        if not text or text in format.missing:
+            return None
+        if not format.levels or text in format.spellings:
+            return text
+        known = (format.spellings.get(key) for key in format.loose_spellings(text))
+        return next(filter(None, known), text)
+
+    positions, texts = _each(cells, read)
+    if format.kind not in ("categorical", "boolean"):
+        return pd.array(texts, dtype="str").take(positions)
+    levels = sorted(set(texts) - {None})
+    code = {level: position for position, level in enumerate(levels)}
+    codes = np.array([code.get(text, -1) for text in texts], "int32")
+    return pd.Categorical.from_codes(codes[positions], pd.Index(levels, dtype="str"))

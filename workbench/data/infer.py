@@ -1,0 +1,330 @@
+"""Working out each column's kind and format from its cells."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from workbench.data.formats import (
+    CLOCK,
+    PLACEHOLDER,
+    TRUTH,
+    ColumnFormat,
+    cell_text,
+    folded,
+    parse_column,
+    read_date,
+    read_number,
+)
+from workbench.data.options import Kind
+from workbench.errors import WorkbenchError
+
+SAMPLE = 2000  # cells, spread over the column, that suggest what it holds
+READABLE = 0.8  # the share of cells that must be numbers, or dates, for the column to be
+FEW_LEVELS = 12
+FEWEST_ID_ROWS = 20  # in fewer rows, anything may be unique
+MOST_CLOCK_LEVELS = 48  # half-hourly times of day still make usable categories
+ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid|key)$|^id[\W_]|^(user|customer|row|order|record)id$)"
+    r"|[a-z](Id|ID)$|编号$"
+)
+COUNTER_NAME = re.compile(
+    r"(^|[\W_])(index|idx|row|no|nr|num|number|order|instant|serial|record)\W*$"
+    r"|^(#|column_1|unnamed: 0|rownames|rownumber|序号)$",
+    re.I,
+)
+DATE_NAME = re.compile(r"date|day|datum|fecha|日期|(^|_)dt$", re.I)
+DAY_AND_MONTH = re.compile(r"(?:[a-z]+\.?,? )?(\d\d?)([-/.]) ?(\d\d?)[-/.] ?\d\d", re.I)
+# What only a decimal point can explain; with the marks swapped, a decimal comma.
+POINT_PROOF = r"^[^.]*\.(?:\d\d?|\d{4,})(?:\D*$|[eE])|(?:^|[^\d.,])(?:0|\d{4,})?\.\d|,\d{3}[.,]\d"
+COMMA_PROOF = r"^[^,]*,(?:\d\d?|\d{4,})(?:\D*$|[eE])|(?:^|[^\d.,])(?:0|\d{4,})?,\d|\.\d{3}[.,]\d"
+
+Shape = Literal["number", "date", "clock", "label"]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a sample of one column shows, before the rest of the file has its say."""
+
+    shape: Shape
+    sample: pd.Series  # text, with no empty cells
+    decimal: str | None = None
+    dayfirst: bool | None = None
+    needs_order: bool = False  # it has dates that start with a day or a month in digits
+    dotted: bool = False
+
+
+def examine(cells: pd.Series, missing: tuple[str, ...], kind: Kind | None) -> Evidence:
+    if cells.dtype.kind in "iufM":
+        shape: Shape = "date" if cells.dtype.kind == "M" or kind == "datetime" else "number"
+        return Evidence(shape, pd.Series([], dtype="str"))
+    sample = _sample(cells, missing)
+    plain = kind != "datetime" and len(sample) > 0 and _cast(pa.array(sample)) is not None
+    shape = "number" if plain else _shape(sample, kind)
+    if isinstance(cells.dtype, pd.CategoricalDtype) and kind is None:
+        shape = "label"
+    if shape == "number":
+        written = sample
+        if cells.dtype == object:  # numbers that came typed prove nothing about the text
+            written = _sample(cells[[isinstance(cell, str) for cell in cells]], missing)
+        points, commas = (written.str.contains(p).sum() for p in (POINT_PROOF, COMMA_PROOF))
+        decimal = None if points == commas == 0 else "." if points >= commas else ","
+        return Evidence(shape, written, decimal)
+    if shape == "date":
+        # Only a day past the 12th shows the order, so every date is asked and not a sample.
+        starts = as_text(cells).str.slice(0, 24).str.replace(r" \d+:.*", "", regex=True).unique()
+        found = [match for text in starts if (match := DAY_AND_MONTH.match(str(text)))]
+        days = sum(int(match[1]) > 12 >= int(match[3]) for match in found)
+        months = sum(int(match[3]) > 12 >= int(match[1]) for match in found)
+        order = None if days == months == 0 else days >= months
+        dotted = any(match[2] == "." for match in found)
+        return Evidence(shape, sample, dayfirst=order, needs_order=bool(found), dotted=dotted)
+    return Evidence(shape, sample)
+
+
+def as_text(cells: pd.Series) -> pd.Series:
+    """Cells as unpadded text; empty ones are "" or NaN."""
+    if cells.dtype == "str":
+        return cells.str.strip()
+    return parse_column(cells, ColumnFormat("text", missing=()))[0]
+
+
+def _sample(cells: pd.Series, missing: tuple[str, ...]) -> pd.Series:
+    def filled(part: pd.Series) -> pd.Series:
+        text = as_text(part)
+        return text[text.notna() & ~text.isin(["", *missing])]
+
+    if len(cells) <= SAMPLE:
+        return filled(cells)
+    # Slices, because picking single rows out of Arrow's chunks would join them all first.
+    starts = np.linspace(0, len(cells) - SAMPLE // 40, 40).astype(int)
+    sample = filled(pd.concat([cells.iloc[start : start + SAMPLE // 40] for start in starts]))
+    if len(sample) < SAMPLE // 20:
+        sample = filled(cells)
+    return sample.iloc[:: len(sample) // SAMPLE + 1]
+
+
+def _shape(sample: pd.Series, kind: Kind | None) -> Shape:
+    if kind == "datetime":
+        return "date"
+    counts = Counter(sample.iloc[:: len(sample) // 400 + 1].tolist())
+    counts = Counter({text: n for text, n in counts.items() if not PLACEHOLDER.fullmatch(text)})
+    enough = READABLE * counts.total()
+    numbers = [text for text in counts if not math.isnan(read_number(text))]
+    if not counts:
+        return "number" if kind == "numeric" else "label"
+    if sum(n for text, n in counts.items() if CLOCK.fullmatch(text)) >= enough:
+        return "clock"
+    if kind == "numeric" or sum(counts[text] for text in numbers) >= 0.7 * counts.total():
+        return "number"
+    if len(numbers) > FEW_LEVELS and len(counts) - len(numbers) <= 3:
+        return "number"  # amounts, and a word such as "pending"
+    dates = sum(n for text, n in counts.items() if _looks_like_date(text))
+    return "date" if dates >= enough else "label"
+
+
+def _looks_like_date(text: str) -> bool:
+    is_version = re.fullmatch(r"(\d\.\d\d?|\d\d\.\d)\.\d\d", text)
+    return not is_version and not text.isdigit() and bool(read_date(text, True))
+
+
+def _cast(text: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray | None:
+    try:
+        pc.cast(text.slice(0, 50), pa.float64())  # a cast that fails is slow, so fail early
+        return pc.cast(text, pa.float64())
+    except pa.ArrowInvalid:
+        return None
+
+
+def plain_numbers(cells: pd.Series, format: ColumnFormat) -> pd.Series:
+    """Text as floats if every cell is a bare number, which Arrow reads fastest; else `cells`."""
+    if cells.dtype != "str":
+        return cells
+    text = pa.chunked_array(pa.array(cells))
+    if format.decimal == ",":
+        if pc.any(pc.match_substring(text, ".")).as_py():
+            return cells
+        text = pc.replace_substring(text, ",", ".")
+    gaps = pa.array(["", *format.missing], text.type)
+    parts, tidy = [], False
+    for chunk in text.chunks:
+        numbers = None if tidy else _cast(chunk)
+        if numbers is None:
+            tidy, chunk = True, pc.utf8_trim_whitespace(chunk)
+            numbers = _cast(pc.if_else(pc.is_in(chunk, gaps), None, chunk))
+        if numbers is None:
+            return cells
+        parts.append(numbers.to_numpy(zero_copy_only=False))
+    return pd.Series(np.concatenate(parts), index=cells.index, copy=False)
+
+
+def infer_column(
+    name: str, cells: pd.Series, evidence: Evidence, base: ColumnFormat, kind: Kind | None
+) -> tuple[ColumnFormat, pd.Series, pd.Series]:
+    """A column's format, values and failed cells. `base` has the file's conventions."""
+    attempt = None
+    if kind in (None, "datetime") and evidence.shape == "date":
+        order = base.dayfirst if evidence.dayfirst is None else evidence.dayfirst
+        format = ColumnFormat(
+            "datetime", base.missing, dayfirst=order if evidence.needs_order else None
+        )
+        attempt = (format, *parse_column(cells, format))
+    elif kind in (None, "numeric", "id", "boolean") and evidence.shape in ("number", "clock"):
+        attempt = _as_numbers(name, cells, evidence, base, kind)
+    elif kind == "numeric":
+        attempt = _as_numbers(name, cells, evidence, base, kind)
+    if attempt and kind and attempt[2].any() and attempt[1].isna().all():
+        what = "date" if kind == "datetime" else "number"
+        example = cell_text(cells[attempt[2]].iloc[0])
+        raise WorkbenchError(
+            f"`{name}` cannot be {kind}: no cell is a {what}, such as `{example}`."
+        )
+    if attempt and (kind or _fits(cells, *attempt[1:])):
+        return attempt
+    format = _label_format(name, cells, base.missing, kind)
+    if format.kind in ("text", "id", "empty") and cells.dtype == "str":
+        text = cells.str.strip()
+        return format, text.mask(text.isin(["", *base.missing])), pd.Series(False, cells.index)
+    return format, *parse_column(cells, format)
+
+
+def _fits(cells: pd.Series, values: pd.Series, failed: pd.Series) -> bool:
+    """Whether the cells that failed are accidents, and not signs of another kind."""
+    bad, good = int(failed.sum()), int(values.count())
+    if not bad or not good or cells.dtype.kind == "f":
+        return bool(good)
+    share, words, distinct = bad / (bad + good), as_text(cells[failed]).nunique(), values.nunique()
+    if distinct <= FEW_LEVELS and good >= 3 * distinct and bad > 1:
+        return share <= 0.02  # "1", "2", "3+" are levels
+    if words <= 3:
+        return share <= 0.3 or distinct > FEW_LEVELS
+    return share <= (1 - READABLE if words <= 20 or values.dtype.kind == "M" else 0.1)
+
+
+def _as_numbers(
+    name: str, cells: pd.Series, evidence: Evidence, base: ColumnFormat, kind: Kind | None
+) -> tuple[ColumnFormat, pd.Series, pd.Series] | None:
+    decimal = evidence.decimal or base.decimal
+    clock = evidence.shape == "clock"
+    if clock and kind is None and evidence.sample.nunique() <= MOST_CLOCK_LEVELS:
+        return None
+    format = ColumnFormat("numeric", base.missing, decimal=decimal, clock=clock, whole=True)
+    numbers = plain_numbers(cells, format)
+    if numbers is cells and cells.dtype.kind not in "iuf":
+        marked = as_text(cells).str.contains("," if decimal == "." else ".", regex=False)
+        format = replace(format, grouped=bool(marked.any()))
+    values, failed = parse_column(numbers, format)
+    known = values.to_numpy() if values.dtype.kind == "i" else values.dropna().to_numpy()
+    whole = values.dtype.kind == "i" or bool(
+        (known[:100] % 1 == 0).all() and (known % 1 == 0).all()
+    )
+    # In a column of whole numbers, 1,200 can only be twelve hundred.
+    format = replace(format, whole=whole, grouped=format.grouped or whole)
+    if kind == "numeric" or not len(known):
+        return format, values, failed
+    if not whole:
+        return None if kind else (format, values, failed)
+    low, high = known.min(), known.max()
+    if kind is None and DATE_NAME.search(name) and low >= 18000101 and high <= 21001231:
+        dates = ColumnFormat("datetime", base.missing)
+        moments, wrong = parse_column(cells, dates)
+        if not wrong.any():
+            return dates, moments, wrong
+    if _is_code(cells, low, high) or (kind and failed.any()):
+        return None
+    if kind == "boolean" and not (low >= 0 and high <= 1):
+        return None
+    if kind is None and (low, high) == (0, 1):
+        kind = "boolean"
+    elif kind is None and _is_identifier(name, known, len(values)):
+        kind = "id"
+    return (replace(format, kind=kind, as_number=True) if kind else format), values, failed
+
+
+def _is_code(cells: pd.Series, low: float, high: float) -> bool:
+    """Whether reading these digits as numbers would lose some: leading zeros, or a long tail."""
+    if 2**53 < high < 1e40 and low > 1e14 and cells.dtype.kind != "f":
+        return bool(as_text(cells).str.fullmatch(r"\d+").mean() > READABLE)
+    if cells.dtype.kind in "iuf" or low < 0:
+        return False
+    text = as_text(cells)
+    return bool(text[text.str.startswith("0")].str.fullmatch(r"0\d+").any())
+
+
+def _is_identifier(name: str, known: np.ndarray, rows: int) -> bool:
+    named, counter = ID_NAME.search(name), COUNTER_NAME.search(name)
+    if len(known) < max(2, 0.99 * rows) or not (named or rows >= FEWEST_ID_ROWS):
+        return False
+    if named or counter:
+        dense = np.ptp(known) < 2 * rows
+        return bool(named or dense) and len(pd.unique(known)) >= 0.98 * len(known)
+    # Under any other name, only a long count of the rows themselves; x = 1…30 is a measure.
+    counts_rows = known[0] in (0, 1) and bool((np.diff(known) == 1).all())
+    return counts_rows and rows > 1000
+
+
+def _label_format(
+    name: str, cells: pd.Series, missing: tuple[str, ...], kind: Kind | None
+) -> ColumnFormat:
+    if kind in ("text", "id", "empty"):
+        return ColumnFormat(kind, missing)
+    counts = as_text(cells).value_counts(sort=False).drop(["", *missing], errors="ignore")
+    filled = int(counts.sum())
+    if kind is None:
+        if not filled:
+            return ColumnFormat("empty", missing)
+        some = counts.index[:: len(counts) // SAMPLE + 1]
+        words = np.mean([len(text.split()) for text in some])
+        # Chinese and Japanese prose has no spaces to count.
+        length = np.mean([len(text.encode()) for text in some])
+        prose = words >= 3 or (length >= 30 and not all(map(str.isascii, some)))
+        named = bool(ID_NAME.search(name))
+        unique = len(counts) >= 0.98 * filled and filled >= 0.9 * len(cells)
+        if unique and (
+            filled > 1 if named else filled >= FEWEST_ID_ROWS and words < 1.2 and not prose
+        ):
+            return ColumnFormat("id", missing)
+        varied = len(counts) > max(0.5 * filled, FEW_LEVELS)
+        if (varied and (prose or (unique and words > 1))) or (
+            words >= 8 and len(counts) > FEW_LEVELS
+        ):
+            return ColumnFormat("text", missing)
+    tally = dict(zip(counts.index.tolist(), counts.tolist(), strict=True))
+    commonest = sorted(tally, key=lambda text: (-tally[text], text))
+    sides = {TRUTH.get(folded(text)): text for text in reversed(commonest[:50])}
+    if set(sides) == {0, 1} and kind != "categorical":
+        return ColumnFormat("boolean", missing, levels=(sides[0], sides[1]))
+    levels = _merged(commonest)
+    if kind == "boolean" and len(levels) > 2:
+        raise WorkbenchError(f"`{name}` cannot be boolean: it has {len(levels):,} distinct values.")
+    return ColumnFormat(kind or "categorical", missing, levels=tuple(sorted(levels)))
+
+
+def _merged(commonest: list[str]) -> list[str]:
+    """The levels, each in its commonest spelling, unless letter case tells codes apart."""
+    groups = defaultdict(list)
+    for text in commonest:
+        groups[re.sub(r"^(\d+)\.0$", r"\1", folded(text))].append(text)
+    codes = {
+        key
+        for key, spellings in groups.items()
+        if len(spellings) > 1 and (len(key) <= 2 or (" " not in key and re.search(r"\d", key)))
+    }
+    levels = []
+    for key, spellings in groups.items():
+        odd = {
+            text
+            for text in spellings
+            if len(spellings) > 1
+            and text not in (text.lower(), text.upper(), text.title(), text.capitalize())
+        }
+        # A few clashes among short codes are slips (m, M); many are an alphabet of their own.
+        distinct = key in codes and (len(codes) > 4 or bool(odd))
+        levels += spellings if distinct or (len(odd) > 1 and " " not in key) else spellings[:1]
+    return levels

@@ -1,0 +1,251 @@
+"""Where the table lies in a grid of text: its header, its column names and its footer."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from workbench.data.formats import PLACEHOLDER, folded, read_date, read_number
+from workbench.errors import WorkbenchError, listed
+from workbench.text import count
+
+Row = Sequence[str]
+
+HEAD_ROWS = 200  # searched for the header
+TAIL_ROWS = 200  # searched for the footer
+MOST_FOOTER_ROWS = 30
+JUDGED_COLUMNS = 60  # enough to tell a header from data in a table of any width
+FULL_ROW = 0.6  # a title fills less of the table's width than this
+YEARS = range(1800, 2101)
+GENERATED_NAME = re.compile(r"column_\d+")
+TOTAL = re.compile(
+    r"((grand|overall) )?(totals?|totale|totaal|sum|summe|gesamt|average|mean|合计|总计|合計)\W*",
+    re.I,
+)
+REMARK = re.compile(
+    r"[#*©†\x1a]|-{3}|(data )?(sources?|notes?|quelle)\b|(generated|exported|printed|last updated"
+    r"|copyright|end of)\b|\(?\d+ (rows?|records?)\b|(备注|注|数据来源)[:：]",
+    re.I,
+)
+
+
+@dataclass(frozen=True)
+class Header:
+    row: int  # from 1; 0 if there is none
+    start: int  # rows before the first row of data
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell is a number or a date, as opposed to a label."""
+    return not math.isnan(read_number(cell)) or bool(read_date(cell, True))
+
+
+def find_header(rows: Sequence[Row], given: int | None, expected: Sequence[str] = ()) -> Header:
+    """The header among the first rows. `expected` names, if there are any, point it out."""
+    if given:
+        if given > len(rows) or not _filled(rows[given - 1]):
+            raise WorkbenchError(f"Row {given:,} is empty, so it cannot be the header.")
+        return Header(given, given)
+    rows = [[cell.strip() for cell in row] for row in rows]
+    if given is None and expected:
+        wanted = {folded(name) for name in expected}
+        matches = [len(wanted & {folded(cell) for cell in row}) for row in rows]
+        if 2 * max(matches) >= len(wanted):
+            return Header(*[matches.index(max(matches)) + 1] * 2)
+        if all(GENERATED_NAME.fullmatch(name) for name in expected):
+            given = 0
+    first = _first_full_row(rows)
+    if given == 0:
+        return Header(0, first)
+    first = _skip_preamble(rows, first)
+    body = [row for row in rows[first + 1 :] if _filled(row)]
+    return Header(first + 1, first + 1) if _is_header(rows[first], body) else Header(0, first)
+
+
+def _filled(row: Row) -> int:
+    return sum(1 for cell in row if cell.strip())
+
+
+def _column(rows: Sequence[Row], position: int) -> list[str]:
+    cells = (row[position] for row in rows if position < len(row))
+    return [cell for cell in cells if not PLACEHOLDER.fullmatch(cell)]
+
+
+def _value_columns(rows: Sequence[Row]) -> list[int]:
+    width = max(map(len, rows), default=0)
+    judged = sorted({*range(width)[:JUDGED_COLUMNS], *range(width)[-5:]})
+    columns = {position: _column(rows[:40], position) for position in judged}
+    return [at for at, cells in columns.items() if sum(map(is_value, cells)) > 0.7 * len(cells)]
+
+
+def _is_label(cell: str) -> bool:
+    return not PLACEHOLDER.fullmatch(cell) and not is_value(cell)
+
+
+def _first_full_row(rows: Sequence[Row]) -> int:
+    sizes = sorted(size for size in map(_filled, rows) if size)
+    usual = sizes[len(sizes) * 3 // 4] if sizes else 0
+    width = Counter(len(row) for row in reversed(rows) if _filled(row)).most_common(1)
+    for position, row in enumerate(rows):
+        size = _filled(row)
+        is_comment = size and row[0].startswith("# ") and len(row) != width[0][0]
+        unnamed_index = size == 1 and usual == 2 and len(row) == 2 and not row[0]
+        if size and not is_comment and (size >= FULL_ROW * usual or unnamed_index):
+            return position
+    return 0
+
+
+def _skip_preamble(rows: Sequence[Row], first: int) -> int:
+    """Pass lines such as `Exported,2024-01-05` when a better header follows them."""
+    later = [row for row in rows[first + 1 :] if _filled(row)]
+    values = _value_columns(later[len(later) // 2 :])
+    for position in range(first + 1, min(first + 30, len(rows) - 1)):
+        row, above = rows[position], rows[position - 1]
+        cells = [cell for cell in row if cell]
+        after_gap = not _filled(above)
+        widest_above = max(map(_filled, rows[first:position]))
+        if len(cells) < widest_above + (not (after_gap and values)) or len(set(cells)) < len(cells):
+            continue
+        if values:
+            heads_values = all(at < len(row) and _is_label(row[at]) for at in values)
+            if heads_values and not any(map(is_value, cells)) and row != rows[first]:
+                return position
+        elif after_gap:
+            return position
+    return first
+
+
+def _is_header(row: Row, body: Sequence[Row]) -> bool:
+    if not body:
+        return not all(is_value(cell) for cell in row if cell)
+    values = [at for at in _value_columns(body) if at < len(row)]
+    if any(_is_label(row[at]) for at in values):
+        return True
+    if values:
+        return _names_periods(row, body, [at for at in values if is_value(row[at])])
+    recurring = sum(cell in _column(body, at) for at, cell in enumerate(row[:JUDGED_COLUMNS]))
+    repeated_header = any(list(other) == list(row) for other in body) and len(set(row)) == len(row)
+    return repeated_header or 2 * recurring <= min(len(row), JUDGED_COLUMNS)
+
+
+def _names_periods(row: Row, body: Sequence[Row], values: Sequence[int]) -> bool:
+    """Whether numbers in a row are names: years, dates above amounts, or 0, 1, 2…"""
+    if not values:
+        return any(map(_is_label, row))
+
+    def is_period(cell: str) -> bool:
+        number = read_number(cell)
+        return is_value(cell) if math.isnan(number) else cell.isdecimal() and int(number) in YEARS
+
+    cells = [row[at] for at in values]
+    below = [cell for at in values for cell in _column(body[:20], at)]
+    if all(map(is_period, cells)) and len(set(cells)) == len(cells):
+        return sum(map(is_period, below)) < len(below) / 2
+    numbers = [read_number(cell) for cell in cells[:JUDGED_COLUMNS] if cell.isdecimal()]
+    counts_up = len(numbers) >= 3 and all(b - a == 1 for a, b in pairwise(numbers))
+    return counts_up and numbers[0] == 0 and all(map(str.isdecimal, cells))
+
+
+def clean_name(cell: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", re.sub("[\ufeff\u200b]", "", cell)).split())
+
+
+def column_names(cells: Row, width: int, notes: list[str]) -> tuple[list[str], set[str]]:
+    """Unique names for `width` columns, and those of them that were made up."""
+    written = [clean_name(cell) for cell in cells[:width]] + [""] * (width - len(cells))
+    taken, names, made_up, renamed = set(written), [], set(), []
+    seen: Counter[str] = Counter()
+    for position, name in enumerate(written, 1):
+        stem = unique = name or f"column_{position}"
+        if seen[name] or not name:
+            while unique in taken:
+                seen[stem] = max(seen[stem], 1) + 1
+                unique = f"{stem}_{seen[stem]}"
+            taken.add(unique)
+            (renamed.append if name else made_up.add)(unique)
+        seen[name] = max(seen[name], 1)
+        names.append(unique)
+    if renamed:
+        notes.append(f"The header repeats names, so the duplicates are renamed {listed(renamed)}.")
+    return names, made_up
+
+
+def header_notes(header: Header, rows: Sequence[Row]) -> list[str]:
+    above = header.row - 1 if header.row else header.start
+    notes = []
+    if not header.row:
+        notes.append("There is no header row, so the columns are numbered.")
+    if above:
+        where = f"the header, which is row {header.row:,}" if header.row else "the table"
+        notes.append(f"Skipped {count(above, 'row')} above {where}{_quoted(rows[:above])}.")
+    return notes
+
+
+def footer_size(rows: Sequence[Row]) -> int:
+    """How many of these last rows, none of them empty, are remarks or totals."""
+    rows = [[cell.strip() for cell in row] for row in rows]
+    usual = max(map(_filled, rows), default=0)
+    body = [row for row in rows[:-1] if _filled(row) >= FULL_ROW * usual]
+    values = _value_columns(body)
+    end = len(rows)
+    while end > max(1, len(rows) - MOST_FOOTER_ROWS):
+        row, above = rows[end - 1], rows[: end - 1]
+        if _is_total(row, above, values):
+            end -= 1 + _shares_aggregate_labels(row, above)
+        elif _is_remark(row, above, values, usual):
+            end -= 1
+        else:
+            break
+    return len(rows) - end
+
+
+def footer_note(rows: Sequence[Row]) -> str:
+    return f"Left out {count(len(rows), 'footer row')} below the table{_quoted(rows)}."
+
+
+def _is_remark(row: Row, above: Sequence[Row], values: Sequence[int], usual: int) -> bool:
+    cells = [(at, cell) for at, cell in enumerate(row) if cell]
+    if not cells or usual < 2 or len(cells) >= usual or len(cells) > 2:
+        return False
+    at, text = cells[0]
+    if REMARK.match(text) and not re.fullmatch(r"#\w+", text):
+        return True
+    if len(cells) > 1 or not _is_label(text):
+        return False
+    lengths = sorted(len(cell.split()) for cell in _column(above, at)) or [0]
+    return at in values or len(text.split()) >= 3 + 2 * lengths[len(lengths) // 2]
+
+
+def _is_total(row: Row, above: Sequence[Row], values: Sequence[int]) -> bool:
+    at = next((at for at, cell in enumerate(row) if TOTAL.fullmatch(cell)), None)
+    if at is None or row[at] in _column(above, at):
+        return False
+    others = [n for n in range(len(row)) if n != at and n not in values and _column(above, n)]
+    if at in values or (others and not any(row[n] for n in others)):
+        return True
+    # "Total" is also a company and "Mean" a film, so the row must add up those above it.
+    for position in values:
+        amounts = [read_number(cell) for cell in _column(above, position)]
+        total = sum(amount for amount in amounts if not math.isnan(amount))
+        if len(amounts) > 1 and total and read_number(row[position]) / total > 0.999:
+            return True
+    return False
+
+
+def _shares_aggregate_labels(total: Row, above: Sequence[Row]) -> bool:
+    """Whether the row above a total is a remainder, filed under labels that only the two have."""
+    shared = [
+        at
+        for at, cell in enumerate(total)
+        if _is_label(cell) and above[-1][at] == cell and cell not in _column(above[:-1], at)
+    ]
+    return len(shared) >= 2 and len(above) > 2
+
+
+def _quoted(rows: Sequence[Row]) -> str:
+    texts = [" ".join(filter(None, map(str.strip, row))) for row in rows]
+    shown = [text if len(text) <= 40 else text[:39] + "…" for text in texts if text]
+    return f": {listed(shown, most=2)}" if shown else ""

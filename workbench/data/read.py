@@ -1,0 +1,134 @@
+"""Reading a file into a typed table, with a note for everything that was decided."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from workbench.data import source
+from workbench.data.cells import Reading
+from workbench.data.delimited import delimited_cells
+from workbench.data.formats import MISSING, ColumnFormat
+from workbench.data.infer import Evidence, as_text, examine, infer_column
+from workbench.data.notes import ColumnNotes
+from workbench.data.options import ReadOptions
+from workbench.data.records import is_json, json_cells
+from workbench.data.table import Table
+from workbench.errors import WorkbenchError, listed, require_columns
+from workbench.text import count
+
+
+def read_table(path: Path, options: ReadOptions | None = None) -> Table:
+    """Read any supported file. Options left at None are worked out from it."""
+    given = {name: getattr(options, name) for name in ReadOptions.model_fields} if options else {}
+    reading = Reading(Path(path), ReadOptions(**given))
+    columns = _columns(reading)
+    kinds = reading.options.kinds
+    require_columns(kinds, columns, reading.path.name)
+    missing = reading.options.missing
+    if missing is None:
+        missing = _missing_spellings(columns)
+    evidence = {name: examine(cells, missing, kinds.get(name)) for name, cells in columns.items()}
+    base = _conventions(reading, evidence, missing)
+    notes, formats, values = ColumnNotes(), {}, {}
+    for name in list(columns):
+        cells = columns.pop(name)  # so that its text is freed as soon as it has been read
+        formats[name], values[name], failed = infer_column(
+            name, cells, evidence[name], base, kinds.get(name)
+        )
+        notes.add(name, cells, evidence.pop(name), formats[name], values[name], failed)
+        if len(cells) > 100_000:
+            pa.default_memory_pool().release_unused()
+    sheets = reading.decided.pop("sheets", ())
+    with source.explained(reading.path):
+        digest = source.file_digest(reading.path)
+    return Table(
+        path=reading.path,
+        frame=pd.DataFrame(values, copy=False),
+        formats=formats,
+        options=reading.options.model_copy(update=reading.decided),
+        notes=(*reading.notes, *notes.sentences()),
+        digest=digest,
+        sheets=sheets,
+        unparsed=notes.unparsed,
+    )
+
+
+def file_cells(reading: Reading) -> Iterator[pd.DataFrame]:
+    """The cells of any supported file, under their column names."""
+    path = reading.path
+    with source.explained(path):
+        container = source.container(path)
+        if container == "workbook":
+            from workbench.data.sheets import sheet_cells
+
+            yield from sheet_cells(reading)
+        elif container == "parquet":
+            from workbench.data.parquet import parquet_cells
+
+            yield from parquet_cells(reading)
+        else:
+            encoding = source.text_encoding(path, reading.options.encoding, not reading.batch_rows)
+            reading.decided["encoding"] = encoding
+            if encoding not in ("utf-8", "utf-8-sig", "ascii"):
+                reading.notes.append(f"The text is encoded as {encoding}.")
+            yield from (json_cells if is_json(path, encoding) else delimited_cells)(
+                reading, encoding
+            )
+
+
+def _columns(reading: Reading) -> dict[str, pd.Series]:
+    frames = list(file_cells(reading))
+    if not frames or frames[0].empty:
+        raise WorkbenchError(f"{reading.path.name} has no rows of data.")
+    columns = dict(frames[0].items())
+    blank = [
+        name
+        for name in columns
+        if name in reading.unnamed and as_text(columns[name]).fillna("").eq("").all()
+    ]
+    if blank:
+        reading.notes.append(f"Left out {count(len(blank), 'column')} with no name and no values.")
+    named = [name for name in columns if name in reading.unnamed and name not in blank]
+    if named and reading.decided.get("header_row"):
+        reading.notes.append(f"Where the header has no name, the column is called {listed(named)}.")
+    return {name: cells for name, cells in columns.items() if name not in blank}
+
+
+def _missing_spellings(columns: Mapping[str, pd.Series]) -> tuple[str, ...]:
+    """The usual spellings, less NA where it is only ever Namibia or North America."""
+    as_code = False
+    for cells in columns.values():
+        start = cells.iloc[:50_000]
+        if cells.dtype == "str" and (start == "NA").any():
+            others = set(start.dropna().unique()) - {"NA", ""}
+            letters = all(len(code) == 2 and code.isalpha() and code.isupper() for code in others)
+            if not (letters and len(others) > 1) and not others & {"EU", "EMEA", "APAC", "LATAM"}:
+                return MISSING
+            as_code = True
+    return tuple(text for text in MISSING if text != "NA" or not as_code)
+
+
+def _conventions(
+    reading: Reading, evidence: Mapping[str, Evidence], missing: tuple[str, ...]
+) -> ColumnFormat:
+    """The decimal mark and date order for columns whose own cells leave them open."""
+    decimal, dayfirst = reading.options.decimal, reading.options.dayfirst
+    semicolons = reading.decided.get("sep") == ";"
+    if decimal is None:
+        marks = Counter(each.decimal for each in evidence.values())
+        numbers = (each.sample for each in evidence.values() if each.shape == "number")
+        if marks[","] == marks["."]:
+            # Semicolons are what a spreadsheet writes where the comma is the decimal mark.
+            commas = semicolons and any(text.str.contains(",").any() for text in numbers)
+        else:
+            commas = marks[","] > marks["."]
+        decimal = "," if commas else "."
+    if dayfirst is None and any(each.needs_order for each in evidence.values()):
+        orders = Counter(each.dayfirst for each in evidence.values())
+        european = semicolons or decimal == "," or any(each.dotted for each in evidence.values())
+        dayfirst = european if orders[True] == orders[False] else orders[True] > orders[False]
+    reading.decided |= {"decimal": decimal, "dayfirst": dayfirst, "missing": missing}
+    return ColumnFormat("text", missing, decimal=decimal, dayfirst=dayfirst)
