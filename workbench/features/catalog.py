@@ -1,0 +1,38 @@
+"""The registry of steps: every `Step` with an `op` in a module of `workbench.features.steps`."""
+
+from functools import cache
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import get_args
+
+from workbench.errors import WorkbenchError, nearest
+from workbench.features import steps
+from workbench.features.operation import Operation
+from workbench.features.step import Family, Step
+
+
+@cache
+def step_classes() -> dict[str, type[Step]]:
+    """Each step by its `op`, in the order of the menu."""
+    found = [
+        value
+        for module in iter_modules(steps.__path__)
+        for value in vars(import_module(f"{steps.__name__}.{module.name}")).values()
+        if isinstance(value, type) and issubclass(value, Step) and "worker" in vars(value)
+    ]
+    found.sort(key=lambda kind: get_args(Family).index(kind.family))
+    return {kind.worker.op: kind for kind in found}
+
+
+def step_class(op: object) -> type[Step]:
+    known = step_classes()
+    if not isinstance(op, str):
+        raise WorkbenchError(f"Every step needs an `op`. {nearest('', known)}")
+    if op not in known:
+        raise WorkbenchError(f"There is no step `{op}`. {nearest(op, known)}")
+    return known[op]
+
+
+def operation_classes() -> list[type[Operation]]:
+    """The working halves. With `Features`, `StepContext` and `Scheme`, all that a fit can hold."""
+    return [kind.worker for kind in step_classes().values()]
