@@ -6,11 +6,11 @@ The exported training script carries these definitions, so they use only numpy a
 import datetime as dt
 import json
 import math
-import numbers
 import re
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -212,8 +212,8 @@ def _each(cells: pd.Series, read: Callable[[Any], Any]) -> tuple[np.ndarray, lis
 def _numbers(cells: pd.Series, format: ColumnFormat) -> tuple[np.ndarray, np.ndarray]:
     def read(cell: Any) -> float:
         """NaN stands for no value, and infinity for one that cannot be used."""
-        if isinstance(cell, numbers.Number | np.bool_) and not isinstance(cell, complex):
-            return math.inf if isinstance(cell, int) and abs(cell) > 1e308 else float(cell)  # type: ignore[arg-type]
+        if isinstance(cell, float | np.floating | bool | np.bool_ | Decimal):
+            return float(cell)
         text = cell_text(cell)
         value = read_number(text, format.decimal, format.grouped)
         if not math.isnan(value):

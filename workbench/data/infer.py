@@ -169,15 +169,16 @@ def infer_column(
 ) -> tuple[ColumnFormat, pd.Series, pd.Series]:
     """A column's format, values and failed cells. `base` has the file's conventions."""
     attempt = None
+    may_be_numbers = kind in (None, "id", "boolean") and evidence.shape in ("number", "clock")
     if kind in (None, "datetime") and evidence.shape == "date":
         order = base.dayfirst if evidence.dayfirst is None else evidence.dayfirst
         format = ColumnFormat(
             "datetime", base.missing, dayfirst=order if evidence.needs_order else None
         )
         attempt = (format, *parse_column(cells, format))
-    elif kind in (None, "numeric", "id", "boolean") and evidence.shape in ("number", "clock"):
-        attempt = _as_numbers(name, cells, evidence, base, kind)
-    elif kind == "numeric":
+    elif (
+        kind in (None, "numeric", "id", "boolean") and evidence.shape in ("number", "clock")
+    ) or kind == "numeric":
         attempt = _as_numbers(name, cells, evidence, base, kind)
     if attempt and kind and attempt[2].any() and attempt[1].isna().all():
         what = "date" if kind == "datetime" else "number"

@@ -156,7 +156,7 @@ def clean_name(cell: str) -> str:
 def column_names(cells: Row, width: int, notes: list[str]) -> tuple[list[str], set[str]]:
     """Unique names for `width` columns, and those of them that were made up."""
     written = [clean_name(cell) for cell in cells[:width]] + [""] * (width - len(cells))
-    taken, names, made_up, renamed = set(written), [], set(), []
+    taken, names = set(written), []
     seen: Counter[str] = Counter()
     for position, name in enumerate(written, 1):
         stem = unique = name or f"column_{position}"
@@ -165,12 +165,12 @@ def column_names(cells: Row, width: int, notes: list[str]) -> tuple[list[str], s
                 seen[stem] = max(seen[stem], 1) + 1
                 unique = f"{stem}_{seen[stem]}"
             taken.add(unique)
-            (renamed.append if name else made_up.add)(unique)
         seen[name] = max(seen[name], 1)
         names.append(unique)
-    if renamed:
+    pairs = list(zip(written, names, strict=True))
+    if renamed := [name for cell, name in pairs if cell and cell != name]:
         notes.append(f"The header repeats names, so the duplicates are renamed {listed(renamed)}.")
-    return names, made_up
+    return names, {name for cell, name in pairs if not cell}
 
 
 def header_notes(header: Header, rows: Sequence[Row]) -> list[str]:

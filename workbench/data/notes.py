@@ -105,9 +105,7 @@ def _on_numbers(evidence: Evidence, format: ColumnFormat) -> list[str]:
         found = {*sample.iloc[::5].str.findall(CURRENCY).explode().dropna()}
         found |= signs & set("$€£¥₹") - set("".join(found))
         if len(found) > 1:
-            notes.append(
-                f"There are several currencies ({listed(sorted(found))}) in {{}}: none was converted."
-            )
+            notes.append(f"The amounts in {{}} mix {listed(sorted(found))}; none was converted.")
         elif found:
             notes.append("Dropped the currency sign in {}.")
     return notes

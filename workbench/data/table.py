@@ -30,3 +30,9 @@ class Table:
     @property
     def kinds(self) -> dict[str, Kind]:
         return {name: column.kind for name, column in self.formats.items()}
+
+    @property
+    def measured(self) -> pd.DataFrame:
+        """The columns that have a distribution: not ids, free text or empty ones."""
+        skipped = ("id", "text", "empty")
+        return self.frame[[name for name, kind in self.kinds.items() if kind not in skipped]]

@@ -1,0 +1,117 @@
+"""`workbench profile`: what is in a file."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from workbench import text
+from workbench.cli.options import PATH, json_flag, read_options, reading_flags
+from workbench.cli.output import print_json, print_table, say
+from workbench.errors import listed, require_columns
+
+if TYPE_CHECKING:
+    from workbench.data.distribution import Distribution
+    from workbench.data.missing import Missingness
+    from workbench.data.profile import Profile
+
+SHOWN = 10
+
+
+@click.command("profile")
+@click.argument("file", type=PATH)
+@click.option("--column", "columns", multiple=True, help="Describe a column in depth; repeatable.")
+@click.option("--correlations", is_flag=True, help="List the strongest pairs by each measure.")
+@reading_flags
+@json_flag
+def command(
+    file: Path, columns: tuple[str, ...], correlations: bool, reading: dict[str, Any], as_json: bool
+) -> None:
+    """Describe a table and how it was read."""
+    from workbench.data.associations import MEASURES, associations
+    from workbench.data.distribution import describe_column
+    from workbench.data.missing import missingness
+    from workbench.data.profile import profile_table
+    from workbench.data.read import read_table
+
+    table = read_table(file, read_options(reading))
+    require_columns(columns, table.frame, file.name)
+    profile = profile_table(table)
+    gaps = missingness(table.frame[[each.name for each in profile.columns if each.missing]])
+    details = [describe_column(table.frame[name], table.formats[name].kind) for name in columns]
+    links = [associations(table.measured, measure) for measure in MEASURES if correlations]
+    if as_json:
+        extras = {
+            "details": [each.model_dump(exclude=_PLOTS) for each in details],
+            "correlations": [each.model_dump(exclude={"matrix", "columns"}) for each in links],
+        }
+        print_json(
+            profile.model_dump()
+            | {"options": table.options, "missing": gaps}
+            | {key: value for key, value in extras.items() if value}
+        )
+        return
+    _print_profile(file, profile)
+    _print_gaps(gaps)
+    for detail in details:
+        _print_detail(detail)
+    for each in links:
+        say()
+        rows = [(pair.first, pair.second, f"{pair.value:.2f}") for pair in each.pairs[:SHOWN]]
+        print_table(["Strongest pairs", "", each.measure], rows)
+        for note in each.notes:
+            say(note)
+
+
+_PLOTS: Any = {"figure": True, "numbers": {"normality": {"qq"}}}
+
+
+def _print_profile(file: Path, profile: "Profile") -> None:
+    say(f"{file.name}: {profile.scale}")
+    say()
+    print_table(
+        ["Column", "Kind", "Missing", "Distinct", "Min", "Mean", "Max", "Commonest"],
+        (
+            [
+                each.name,
+                each.kind,
+                f"{each.missing:,} ({text.percent(each.missing / profile.rows)})"
+                if each.missing
+                else "",
+                f"{each.distinct:,}",
+                *(_shown(figure) for figure in (each.min, each.mean, each.max)),
+                (each.top or "")[:30],
+            ]
+            for each in profile.columns
+        ),
+    )
+    notes = list(profile.notes)
+    if codes := [each.name for each in profile.columns if each.looks_categorical]:
+        notes.append(
+            f"Few whole numbers, which may be codes for categories, fill {listed(codes)}. "
+            "If so, add --kind COLUMN=categorical."
+        )
+    for line in ["", *notes] if notes else []:
+        say(line)
+
+
+def _shown(figure: float | str | None) -> str:
+    return figure if isinstance(figure, str) else "" if figure is None else text.number(figure)
+
+
+def _print_gaps(gaps: "Missingness") -> None:
+    told: set[str] = set()
+    for column in gaps.columns:
+        if column.partners and column.name not in told:
+            partners = [partner.name for partner in column.partners]
+            told.update(partners)
+            sample = f" (in a sample of {gaps.sampled:,} rows)" if gaps.sampled else ""
+            say(f"`{column.name}` tends to be missing together with {listed(partners)}{sample}.")
+
+
+def _print_detail(detail: "Distribution") -> None:
+    say()
+    levels = [(each.name, f"{each.rows:,} ({text.percent(each.share)})") for each in detail.levels]
+    print_table([detail.name, ""], detail.numbers.facts() if detail.numbers else levels)
+    if detail.other_levels:
+        say(f"and {text.count(detail.other_levels, 'rarer level')}")
