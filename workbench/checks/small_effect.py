@@ -25,6 +25,7 @@ def small_effect(comparison: Comparison) -> list[Finding]:
         size = f"less than the {comparison.gap(comparison.matters)} that would matter"
     others = f" So it is for {len(small) - 1} more of the groups." if len(small) > 1 else ""
     mild = comparison.matters is None and contrast.magnitude == "small"
+    gap = comparison.gap(abs(contrast.difference))
     rows = comparison.reference.rows + contrast.group.rows
     return [
         Finding(
@@ -33,7 +34,7 @@ def small_effect(comparison: Comparison) -> list[Finding]:
             stage="data",
             columns=[comparison.value, comparison.by],
             message=(
-                f"`{comparison.value}` differs by {comparison.gap(abs(contrast.difference))} between "
+                f"`{comparison.value}` differs by {gap} between "
                 f"`{contrast.group.name}` and `{comparison.reference.name}`. On {rows:,} rows that "
                 f"is significant ({p_text(contrast.p_value)}), but it is {size}.{others}"
             ),

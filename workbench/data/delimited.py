@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import IO
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
@@ -115,8 +116,9 @@ class _Splitter:
     def __init__(self, reading: Reading, text: IO[str], sep: str, width: int) -> None:
         self.reading, self.text, self.sep, self.width = reading, text, sep, width
         self.names = [str(position) for position in range(width)]
+        self.size = max(BLOCK_SIZE, width * 2**12)
         self.line = 0
-        self.comments = 0
+        self.comments = self.nuls = 0
         self.short_lines: list[int] = []
 
     def blocks(self, skip: int) -> Iterator[pa.Table]:
@@ -124,16 +126,16 @@ class _Splitter:
             first = self.text.readline().lstrip("\ufeff")
             for _ in islice(self._records(chain([first], self.text), padded=True), skip):
                 pass
-        size = max(BLOCK_SIZE, self.width * 2**12)
-        while block := whole_lines(self.reading.path, self.text, size):
+        while block := whole_lines(self.reading.path, self.text, self.size):
             block = block.lstrip("\ufeff")
             if "\0" in block:
-                line = self.line + block.count("\n", 0, block.index("\0")) + 1
-                raise self._fault(line, "holds a NUL byte, so the file is damaged or not text")
+                block = self._without_nuls(block)
             block += "" if block.endswith("\n") else "\n"
             padded = '"' in block and f'{self.sep} "' in block
             regular = None if padded else self._regular(block)
             yield self._irregular(block, padded) if regular is None else regular
+        if self.nuls:
+            self.reading.notes.append(f"Dropped {count(self.nuls, 'NUL byte')} of padding.")
         if self.comments:
             self.reading.notes.append(f"Skipped {count(self.comments, 'comment line')}.")
         if self.short_lines:
@@ -143,6 +145,14 @@ class _Splitter:
                 "missing."
             )
 
+    def _without_nuls(self, block: str) -> str:
+        """Fixed-width exports pad cells with NUL bytes. Inside a cell, one means damage."""
+        if inside := re.search(rf'\0[^\0\n "{re.escape(self.sep)}]', block):
+            line = self.line + block.count("\n", 0, inside.start()) + 1
+            raise self._fault(line, "holds a NUL byte, so the file is damaged or not text")
+        self.nuls += block.count("\0")
+        return block.replace("\0", "")
+
     def _regular(self, block: str) -> pa.Table | None:
         """The block, if each of its lines is one full row."""
         if self.width == 1 or self.sep == " " or not self.sep.isascii():
@@ -151,9 +161,7 @@ class _Splitter:
         try:
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(data),
-                pyarrow.csv.ReadOptions(
-                    column_names=self.names, use_threads=False, block_size=len(data) + 1
-                ),
+                pyarrow.csv.ReadOptions(column_names=self.names, block_size=self.size // 4),
                 pyarrow.csv.ParseOptions(delimiter=self.sep),
                 pyarrow.csv.ConvertOptions(
                     column_types=dict.fromkeys(self.names, pa.large_string()), check_utf8=False
@@ -161,7 +169,8 @@ class _Splitter:
             )
         except pa.ArrowInvalid:
             return None
-        if len(table) != data.count(b"\n") or table[-1][-1].as_py().endswith("\n"):
+        lines = np.count_nonzero(np.frombuffer(data, "uint8") == ord("\n"))
+        if len(table) != lines or table[-1][-1].as_py().endswith("\n"):
             return None
         self.line += len(table)
         return table

@@ -36,7 +36,7 @@ DIGITS = {  # by decimal mark: ungrouped, in threes, or in lakhs
     ".": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?"),
     ",": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,\d*)?"),
 }
-TYPOGRAPHY = str.maketrans("−–’\u00a0\u202f\u2009", "--'   ")
+TYPOGRAPHY = str.maketrans("−–’\u00a0\u202f\u2009．，％－", "--'   .,%-")
 CLOCK = re.compile(r"(\d{1,2}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([ap]m)?", re.I)
 
 MONTHS = (
@@ -104,6 +104,7 @@ class ColumnFormat:
         return found | {level: level for level in self.levels}
 
     def loose_spellings(self, text: str) -> list[object]:
+        """Keys for another letter case, the same number, or another word for yes or no."""
         keys: list[object] = [(folded(text),)]
         if re.fullmatch(r"-?\d{1,15}(?:[.,]\d+)?", text):
             keys.append(float(text.replace(",", ".")))
@@ -137,7 +138,7 @@ def cell_text(cell: Any) -> str:
     if pd.isna(cell):
         return ""
     if isinstance(cell, float | np.floating):
-        return str(int(cell)) if float(cell).is_integer() and abs(cell) < 1e18 else str(cell)
+        return str(int(cell)) if abs(float(cell)) < 1e18 and cell % 1 == 0 else str(cell)
     if isinstance(cell, dt.datetime):
         return cell.isoformat(" ").removesuffix(" 00:00:00")
     return cell.hex() if isinstance(cell, bytes) else str(cell)
@@ -233,7 +234,7 @@ def _numbers(cells: pd.Series, format: ColumnFormat) -> tuple[np.ndarray, np.nda
         values[np.isin(values, format.missing_numbers)] = np.nan
     failed = np.isinf(values)
     values[failed] = np.nan
-    if format.whole and (np.abs(values) <= 2**53).all() and (values == np.rint(values)).all():
+    if format.whole and (values == np.rint(values)).all() and (np.abs(values) <= 2**53).all():
         return values.astype("int64"), failed
     return values, failed
 

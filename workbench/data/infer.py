@@ -70,12 +70,10 @@ def examine(cells: pd.Series, missing: tuple[str, ...], kind: Kind | None) -> Ev
     if isinstance(cells.dtype, pd.CategoricalDtype) and kind is None:
         shape = "label"
     if shape == "number":
-        written = sample
-        if cells.dtype == object:  # numbers that came typed prove nothing about the text
-            written = _sample(cells[[isinstance(cell, str) for cell in cells]], missing)
-        points, commas = (written.str.contains(p).sum() for p in (POINT_PROOF, COMMA_PROOF))
+        text = _sample(written(cells), missing) if cells.dtype == object else sample
+        points, commas = (text.str.contains(proof).sum() for proof in (POINT_PROOF, COMMA_PROOF))
         decimal = None if points == commas == 0 else "." if points >= commas else ","
-        return Evidence(shape, written, decimal)
+        return Evidence(shape, text, decimal)
     if shape == "date":
         # Only a day past the 12th shows the order, so every date is asked and not a sample.
         starts = as_text(cells).str.slice(0, 24).str.replace(r" \d+:.*", "", regex=True).unique()
@@ -95,6 +93,22 @@ def as_text(cells: pd.Series) -> pd.Series:
     return parse_column(cells, ColumnFormat("text", missing=()))[0]
 
 
+def written(cells: pd.Series) -> pd.Series:
+    """The cells that came as text: numbers that came typed say nothing of its conventions."""
+    if cells.dtype == object:
+        cells = cells[[isinstance(cell, str) for cell in cells]]
+    return cells.astype("str")
+
+
+def text_counts(cells: pd.Series) -> pd.Series:
+    """How many cells hold each unpadded text."""
+    if cells.dtype == "str":
+        counts = cells.value_counts(sort=False)
+        if counts.index.str.strip().equals(counts.index):
+            return counts
+    return as_text(cells).value_counts(sort=False)
+
+
 def _sample(cells: pd.Series, missing: tuple[str, ...]) -> pd.Series:
     def filled(part: pd.Series) -> pd.Series:
         text = as_text(part)
@@ -103,8 +117,8 @@ def _sample(cells: pd.Series, missing: tuple[str, ...]) -> pd.Series:
     if len(cells) <= SAMPLE:
         return filled(cells)
     # Slices, because picking single rows out of Arrow's chunks would join them all first.
-    starts = np.linspace(0, len(cells) - SAMPLE // 40, 40).astype(int)
-    sample = filled(pd.concat([cells.iloc[start : start + SAMPLE // 40] for start in starts]))
+    starts = np.linspace(0, len(cells) - SAMPLE // 10, 10).astype(int)
+    sample = filled(pd.concat([cells.iloc[start : start + SAMPLE // 10] for start in starts]))
     if len(sample) < SAMPLE // 20:
         sample = filled(cells)
     return sample.iloc[:: len(sample) // SAMPLE + 1]
@@ -176,9 +190,7 @@ def infer_column(
             "datetime", base.missing, dayfirst=order if evidence.needs_order else None
         )
         attempt = (format, *parse_column(cells, format))
-    elif (
-        kind in (None, "numeric", "id", "boolean") and evidence.shape in ("number", "clock")
-    ) or kind == "numeric":
+    elif may_be_numbers or kind == "numeric":
         attempt = _as_numbers(name, cells, evidence, base, kind)
     if attempt and kind and attempt[2].any() and attempt[1].isna().all():
         what = "date" if kind == "datetime" else "number"
@@ -218,10 +230,10 @@ def _as_numbers(
     format = ColumnFormat("numeric", base.missing, decimal=decimal, clock=clock, whole=True)
     numbers = plain_numbers(cells, format)
     if numbers is cells and cells.dtype.kind not in "iuf":
-        marked = as_text(cells).str.contains("," if decimal == "." else ".", regex=False)
+        marked = written(cells).str.contains("," if decimal == "." else ".", regex=False)
         format = replace(format, grouped=bool(marked.any()))
     values, failed = parse_column(numbers, format)
-    known = values.to_numpy() if values.dtype.kind == "i" else values.dropna().to_numpy()
+    known = (values.dropna() if values.hasnans else values).to_numpy()
     whole = values.dtype.kind == "i" or bool(
         (known[:100] % 1 == 0).all() and (known % 1 == 0).all()
     )
@@ -254,8 +266,7 @@ def _is_code(cells: pd.Series, low: float, high: float) -> bool:
         return bool(as_text(cells).str.fullmatch(r"\d+").mean() > READABLE)
     if cells.dtype.kind in "iuf" or low < 0:
         return False
-    text = as_text(cells)
-    return bool(text[text.str.startswith("0")].str.fullmatch(r"0\d+").any())
+    return bool(as_text(cells).str.fullmatch(r"0\d+").any())
 
 
 def _is_identifier(name: str, known: np.ndarray, rows: int) -> bool:
@@ -275,7 +286,7 @@ def _label_format(
 ) -> ColumnFormat:
     if kind in ("text", "id", "empty"):
         return ColumnFormat(kind, missing)
-    counts = as_text(cells).value_counts(sort=False).drop(["", *missing], errors="ignore")
+    counts = text_counts(cells).drop(["", *missing], errors="ignore")
     filled = int(counts.sum())
     if kind is None:
         if not filled:

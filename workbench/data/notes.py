@@ -1,84 +1,99 @@
 """Sentences on how the columns were read. Columns that were read alike share one."""
 
+import re
 from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import pandas as pd
 
-from workbench.data.formats import CURRENCY, ColumnFormat, cell_text
-from workbench.data.infer import Evidence, as_text
+from workbench.data.formats import AMOUNT, CURRENCY, ColumnFormat, cell_text, parse_column
+from workbench.data.infer import DATE_NAME, Evidence, as_text, text_counts
 from workbench.errors import listed
 from workbench.text import count
 
 EXAMPLES = 3
+SERIALS = (25_569, 55_000)  # 1970 to 2050, in days as spreadsheets count them
 EITHER_MARK = r"\D*[1-9]\d{0,2}[.,]\d{3}\D*"
 
 
+@dataclass(frozen=True)
 class ColumnNotes:
-    def __init__(self) -> None:
-        self.unparsed: dict[str, int] = {}
-        self._alike: dict[str, list[str]] = defaultdict(list)
-        self._single: list[str] = []
-        self._gaps: Counter[str] = Counter()
-        self._gap_columns: list[str] = []
+    own: list[str]
+    shared: list[str]  # with {} for the names of the columns that it is true of
+    gaps: dict[str, int]  # cells under each spelling of missing
+    unparsed: int
 
-    def add(
-        self,
-        name: str,
-        cells: pd.Series,
-        evidence: Evidence,
-        format: ColumnFormat,
-        values: pd.Series,
-        failed: pd.Series,
-    ) -> None:
-        if failed.any():
-            self._failures(name, cells[failed], format)
-        if (gaps := values.isna() & ~failed).any():
-            spelt = as_text(cells[gaps]).value_counts().drop("", errors="ignore")
-            self._gaps.update(spelt.to_dict())
-            self._gap_columns += [name] * (len(spelt) > 0)
-        if format.holds_numbers:
-            sentences = _on_numbers(evidence, format)
-        elif format.kind == "datetime":
-            sentences = _on_dates(cells, evidence, format)
-        else:
-            sentences = _on_labels(evidence, format)
-            self._merges(name, cells, format, values)
-        for sentence in sentences:
-            self._alike[sentence].append(name)
 
-    def sentences(self) -> list[str]:
-        notes = [sentence.format(listed(names)) for sentence, names in self._alike.items()]
-        if self._gaps:
-            spellings = listed(text for text, _ in self._gaps.most_common())
-            notes.append(
-                f"Read {spellings} as missing: {count(self._gaps.total(), 'cell')} in "
-                f"{listed(self._gap_columns)}."
-            )
-        return [*self._single, *notes]
+def column_notes(
+    name: str,
+    cells: pd.Series,
+    evidence: Evidence,
+    format: ColumnFormat,
+    values: pd.Series,
+    failed: pd.Series,
+) -> ColumnNotes:
+    own = [_failures(name, cells[failed], format)] if failed.any() else []
+    if format.holds_numbers:
+        shared = _on_numbers(evidence, format) + _on_serials(name, values)
+    elif format.kind == "datetime":
+        shared = _on_dates(cells, evidence, format)
+    else:
+        shared, own = _on_labels(evidence, format), _merges(name, cells, format)
+    gaps = {}
+    if values.hasnans:
+        spelt = text_counts(cells[values.isna() & ~failed])
+        gaps = spelt.drop("", errors="ignore").to_dict()
+    return ColumnNotes(own, shared, gaps, int(failed.sum()))
 
-    def _failures(self, name: str, cells: pd.Series, format: ColumnFormat) -> None:
-        self.unparsed[name] = len(cells)
-        examples = [text[:40] for text in as_text(cells).unique()[:EXAMPLES]]
-        what = "a date" if format.kind == "datetime" else "a finite number"
-        self._single.append(
-            f"`{name}` has {count(len(cells), 'cell')} that could not be read as {what}, now "
-            f"missing: {listed(examples)} (first in data row {cells.index[0] + 1:,})."
-        )
 
-    def _merges(self, name: str, cells: pd.Series, format: ColumnFormat, values: pd.Series) -> None:
-        if not format.levels:
-            return
-        distinct = cells if cells.dtype == object else cells.drop_duplicates()
-        pairs = zip(map(cell_text, distinct), values[distinct.index], strict=True)
-        merged = {text: level for text, level in pairs if isinstance(level, str) and text != level}
-        if merged:
-            shown = ", ".join(f"`{a}` as `{b}`" for a, b in list(merged.items())[:EXAMPLES])
-            more = f" and {len(merged) - EXAMPLES:,} more" if len(merged) > EXAMPLES else ""
-            self._single.append(f"`{name}` spells a level in several ways. Read {shown}{more}.")
-        elif len(distinct) > len(format.levels) and cells.dtype == "str":
-            padded = distinct[values[distinct.index].notna()]
-            if len(padded) > len(format.levels):
-                self._alike["Levels that differ only in padding are one level in {}."].append(name)
+def sentences(columns: Mapping[str, ColumnNotes]) -> list[str]:
+    alike = defaultdict(list)
+    gaps: Counter[str] = Counter()
+    for name, column in columns.items():
+        gaps.update(column.gaps)
+        for sentence in column.shared:
+            alike[sentence].append(name)
+    notes = [sentence for column in columns.values() for sentence in column.own]
+    notes += [sentence.format(listed(names)) for sentence, names in alike.items()]
+    if gaps:
+        spellings = listed(text for text, _ in gaps.most_common())
+        where = listed(name for name, column in columns.items() if column.gaps)
+        notes.append(f"Read {spellings} as missing: {count(gaps.total(), 'cell')} in {where}.")
+    return notes
+
+
+def _failures(name: str, cells: pd.Series, format: ColumnFormat) -> str:
+    examples = [text[:40] for text in as_text(cells).unique()[:EXAMPLES]]
+    what = "a date" if format.kind == "datetime" else "a finite number"
+    return (
+        f"`{name}` has {count(len(cells), 'cell')} that could not be read as {what}, now "
+        f"missing: {listed(examples)} (first in data row {cells.index[0] + 1:,})."
+    )
+
+
+def _merges(name: str, cells: pd.Series, format: ColumnFormat) -> list[str]:
+    if not format.levels:
+        return []
+    distinct = cells if cells.dtype == object else pd.Series(cells.unique())
+    levels = parse_column(distinct, format)[0]
+    pairs = zip(map(cell_text, distinct.tolist()), levels.tolist(), strict=True)
+    merged = {text: level for text, level in pairs if isinstance(level, str) and text != level}
+    if merged:
+        shown = ", ".join(f"`{a}` as `{b}`" for a, b in list(merged.items())[:EXAMPLES])
+        more = f" and {len(merged) - EXAMPLES:,} more" if len(merged) > EXAMPLES else ""
+        return [f"`{name}` spells a level in several ways. Read {shown}{more}."]
+    padded = cells.dtype == "str" and levels.count() > len(format.levels)
+    return [f"Levels of `{name}` that differ only in padding are one level."] if padded else []
+
+
+def _on_serials(name: str, values: pd.Series) -> list[str]:
+    if not (DATE_NAME.search(name) and SERIALS[0] < values.min() <= values.max() < SERIALS[1]):
+        return []
+    return [
+        "The numbers in {} look like a spreadsheet's serial dates, and stay numbers. To read "
+        "them as dates, format them as dates and save the file again."
+    ]
 
 
 def _on_numbers(evidence: Evidence, format: ColumnFormat) -> list[str]:
@@ -102,8 +117,8 @@ def _on_numbers(evidence: Evidence, format: ColumnFormat) -> list[str]:
     if "%" in signs:
         notes.append("Dropped the percent sign in {}, so 12% is 12.")
     if signs - set("0123456789.,-+eE% "):
-        found = {*sample.iloc[::5].str.findall(CURRENCY).explode().dropna()}
-        found |= signs & set("$€£¥₹") - set("".join(found))
+        amounts = [text for text in sample.tolist() if AMOUNT.fullmatch(text)]
+        found = set(re.findall(CURRENCY, " ".join(amounts)))
         if len(found) > 1:
             notes.append(f"The amounts in {{}} mix {listed(sorted(found))}; none was converted.")
         elif found:

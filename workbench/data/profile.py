@@ -1,5 +1,8 @@
 """A table at a glance: its scale, and a line on each column."""
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -8,6 +11,7 @@ from workbench.data.table import Table
 from workbench.text import byte_size, count
 from workbench.values import Result
 
+THREADS = 2
 MOST_CODES = 20  # whole numbers with more distinct values than this read as a measure
 MOST_SPARSE_CODES = 60  # or this many, if they are scattered as codes are: 33, 171, 9003
 ROWS_PER_CODE = 10
@@ -46,12 +50,14 @@ class Profile(Result):
 
 
 def profile_table(table: Table) -> Profile:
-    columns = [profile_column(table, name) for name in table.frame]
+    with ThreadPoolExecutor(THREADS) as pool:  # sorting lets go of the interpreter
+        columns = list(pool.map(partial(profile_column, table), table.frame))
     varied_first = [each.name for each in sorted(columns, key=lambda each: -each.distinct)]
+    all_differ = any(each.distinct == len(table.frame) for each in columns)
     return Profile(
         rows=len(table.frame),
         memory=int(table.frame.memory_usage(deep=True).sum()),
-        duplicate_rows=count_duplicates(table.frame[varied_first]),
+        duplicate_rows=0 if all_differ else count_duplicates(table.frame[varied_first]),
         notes=list(table.notes),
         columns=columns,
     )

@@ -2,22 +2,25 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
 
 from workbench.data import source
 from workbench.data.cells import Reading
 from workbench.data.delimited import delimited_cells
 from workbench.data.formats import MISSING, ColumnFormat
 from workbench.data.infer import Evidence, as_text, examine, infer_column
-from workbench.data.notes import ColumnNotes
+from workbench.data.notes import ColumnNotes, column_notes, sentences
 from workbench.data.options import ReadOptions
 from workbench.data.records import is_json, json_cells
 from workbench.data.table import Table
 from workbench.errors import WorkbenchError, listed, require_columns
 from workbench.text import count
+
+# Arrow and numpy let go of the interpreter, which pays once columns are long.
+THREADS, THREADED_ROWS = 4, 50_000
 
 
 def read_table(path: Path, options: ReadOptions | None = None) -> Table:
@@ -32,27 +35,28 @@ def read_table(path: Path, options: ReadOptions | None = None) -> Table:
         missing = _missing_spellings(columns)
     evidence = {name: examine(cells, missing, kinds.get(name)) for name, cells in columns.items()}
     base = _conventions(reading, evidence, missing)
-    notes, formats, values = ColumnNotes(), {}, {}
-    for name in list(columns):
+
+    def read_column(name: str) -> tuple[ColumnFormat, pd.Series, ColumnNotes]:
         cells = columns.pop(name)  # so that its text is freed as soon as it has been read
-        formats[name], values[name], failed = infer_column(
-            name, cells, evidence[name], base, kinds.get(name)
-        )
-        notes.add(name, cells, evidence.pop(name), formats[name], values[name], failed)
-        if len(cells) > 100_000:
-            pa.default_memory_pool().release_unused()
+        format, values, failed = infer_column(name, cells, evidence[name], base, kinds.get(name))
+        return format, values, column_notes(name, cells, evidence[name], format, values, failed)
+
+    large = len(next(iter(columns.values()))) >= THREADED_ROWS
+    with ThreadPoolExecutor(THREADS if large else 1) as pool, source.explained(reading.path):
+        digest = pool.submit(source.file_digest, reading.path)
+        read = dict(zip(evidence, pool.map(read_column, evidence), strict=True))
+        digest.result()
+    notes = {name: said for name, (_, _, said) in read.items()}
     sheets = reading.decided.pop("sheets", ())
-    with source.explained(reading.path):
-        digest = source.file_digest(reading.path)
     return Table(
         path=reading.path,
-        frame=pd.DataFrame(values, copy=False),
-        formats=formats,
+        frame=pd.DataFrame({name: values for name, (_, values, _) in read.items()}, copy=False),
+        formats={name: format for name, (format, _, _) in read.items()},
         options=reading.options.model_copy(update=reading.decided),
-        notes=(*reading.notes, *notes.sentences()),
-        digest=digest,
+        notes=(*reading.notes, *sentences(notes)),
+        digest=digest.result(),
         sheets=sheets,
-        unparsed=notes.unparsed,
+        unparsed={name: said.unparsed for name, said in notes.items() if said.unparsed},
     )
 
 

@@ -138,8 +138,10 @@ def text_encoding(path: Path, given: str | None, limited: bool = True) -> str:
             if limited or size > MOST_EXPANSION * path.stat().st_size:
                 check_size(path, size)
             # Plain ASCII says nothing about an encoding, and the first accent may come late.
-            if not sample or (len(sample) < ENCODING_SAMPLE and not block.isascii()):
+            if len(sample) < ENCODING_SAMPLE and not block.isascii():
                 sample += block
+            elif not sample:
+                sample += block[: BLOCK // 64]
     if given:
         try:
             io.TextIOWrapper(io.BytesIO(), encoding=given)
