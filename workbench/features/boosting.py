@@ -32,13 +32,20 @@ def coded_matrix(X: pd.DataFrame, levels: dict[str, list[str] | None]) -> np.nda
     return matrix
 
 
-def pooled_classes(y: np.ndarray) -> tuple[np.ndarray, int]:
-    """Class codes from 0, commonest first and the rarest pooled; and how many there are."""
+def booster_target(y: np.ndarray, task: str) -> tuple[np.ndarray, int]:
+    """A standardised number and 0; or class codes, commonest first, and how many there are."""
+    if task != "classification":
+        return (y - y.mean()) / (y.std() or 1.0), 0
     _, codes, sizes = np.unique(y, return_inverse=True, return_counts=True)
-    ranks = np.argsort(np.argsort(-sizes, kind="stable"))
-    return np.minimum(ranks, BOOSTER_CLASSES - 1)[codes], int(
-        np.clip(len(sizes), 2, BOOSTER_CLASSES)
-    )
+    ranks = np.minimum(np.argsort(np.argsort(-sizes, kind="stable")), BOOSTER_CLASSES - 1)
+    return ranks[codes], int(np.clip(len(sizes), 2, BOOSTER_CLASSES))
+
+
+def centred_ranks(matrix: np.ndarray) -> np.ndarray:
+    """Columns whose dot products are rank correlations, with gaps at the centre."""
+    ranks = pd.DataFrame(matrix).rank()
+    centred = (ranks - ranks.mean()).fillna(0).to_numpy(np.float32)
+    return centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-12)
 
 
 def import_lightgbm() -> Any:

@@ -131,8 +131,7 @@ def columns_in_use(
         used |= present.keys() & operation.sources(present)
         for name in operation.removes():
             present.pop(name, None)
-        # A step that rewrites a column may also change its kind.
-        if operation.rescales or not operation.learns:
-            present |= {name: None for name in operation.named() if name in present}
+        if operation.rescales() and operation.changes_kind:
+            present |= dict.fromkeys(present.keys() & (operation.named() or present))
     used |= set(Operation(context=context).offered(present))
     return [name for name in kinds if name in used]

@@ -26,17 +26,37 @@ from workbench.features.syntax import (
 )
 
 ARITHMETIC_OPERATORS = {
-    **{"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide},
-    **{"//": np.floor_divide, "%": np.mod, "**": np.power},
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": np.divide,
+    "//": np.floor_divide,
+    "%": np.mod,
+    "**": np.power,
 }
 COMPARISON_OPERATORS = {
-    **{"==": operator.eq, "!=": operator.ne, "<": operator.lt},
-    **{"<=": operator.le, ">": operator.gt, ">=": operator.ge},
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
 }
 NUMBER_FUNCTIONS = {
-    **{"abs": np.abs, "sign": np.sign, "sqrt": np.sqrt, "exp": np.exp, "log": np.log},
-    **{"log1p": np.log1p, "log2": np.log2, "log10": np.log10, "floor": np.floor, "ceil": np.ceil},
-    **{"sin": np.sin, "cos": np.cos, "tan": np.tan, "tanh": np.tanh},
+    "abs": np.abs,
+    "sign": np.sign,
+    "sqrt": np.sqrt,
+    "exp": np.exp,
+    "log": np.log,
+    "log1p": np.log1p,
+    "log2": np.log2,
+    "log10": np.log10,
+    "floor": np.floor,
+    "ceil": np.ceil,
+    "sin": np.sin,
+    "cos": np.cos,
+    "tan": np.tan,
+    "tanh": np.tanh,
 }
 DATE_FUNCTIONS = ("year", "quarter", "month", "day", "weekday", "hour", "minute", "dayofyear")
 # The fewest and the most arguments of each function.
@@ -44,7 +64,11 @@ FUNCTION_ARGUMENTS = {
     **dict.fromkeys([*NUMBER_FUNCTIONS, *DATE_FUNCTIONS], (1, 1)),
     **dict.fromkeys(["not", "missing", "number", "length", "lower", "upper", "strip"], (1, 1)),
     **dict.fromkeys(["fill", "contains", "startswith", "endswith"], (2, 2)),
-    **{"round": (1, 2), "min": (2, 1000), "max": (2, 1000), "clip": (3, 3), "where": (3, 3)},
+    "round": (1, 2),
+    "min": (2, 1000),
+    "max": (2, 1000),
+    "clip": (3, 3),
+    "where": (3, 3),
 }
 
 

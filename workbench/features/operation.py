@@ -62,9 +62,8 @@ class Operation(FrameTransformer):
     op: ClassVar[str]
     accepts: ClassVar[tuple[str, ...]] = tuple(KIND_NOUNS)  # kinds of column that may be named
     prefers: ClassVar[tuple[str, ...] | None] = None  # kinds taken when none is named, if fewer
-    learns: ClassVar[bool] = True  # if not, it also runs before the split, for filters to see
-    rescales: ClassVar[bool] = False  # rewrites its columns on a scale that it learnt
-    creates: ClassVar[bool] = True  # its columns' values flow into other columns
+    in_place: ClassVar[bool] = False  # it touches its own columns and makes no others
+    changes_kind: ClassVar[bool] = False  # of the columns that it rewrites
     takes_target: ClassVar[bool] = False
     adds_history: ClassVar[bool] = False  # its output is made whole before the split
 
@@ -98,10 +97,18 @@ class Operation(FrameTransformer):
 
     def sources(self, kinds: dict[str, str | None]) -> list[str]:
         """The columns that live on in other columns, given each one's kind where it is known."""
-        if not self.creates:
+        if self.in_place:
             return []
         taken = (None, *(self.prefers or self.accepts))
         return self.named() or [name for name in self.offered(kinds) if kinds[name] in taken]
+
+    def learns(self, X: pd.DataFrame) -> bool:
+        """If it does not, it also runs before the split, where filters and lags can see it."""
+        return True
+
+    def rescales(self) -> bool:
+        """Whether it rewrites its columns on a scale that it learnt."""
+        return self.in_place
 
     def removes(self) -> list[str]:
         """The columns that are known, without fitting, to be gone afterwards."""
@@ -157,10 +164,18 @@ class Operation(FrameTransformer):
 
 
 @dataclass(eq=False, kw_only=True)
-class RowOperation(Operation):
-    """A step that drops rows: of the population, or of those being fitted. Never when predicting."""
+class FixedOperation(Operation):
+    """A step that treats a row the same whatever the training rows were."""
 
-    creates = False
+    def learns(self, X: pd.DataFrame) -> bool:
+        return False
+
+
+@dataclass(eq=False, kw_only=True)
+class RowOperation(Operation):
+    """A step that drops rows from the population or from a fit, but never when predicting."""
+
+    in_place = True
     takes_target = True
 
     scope: str = "population"

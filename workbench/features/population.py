@@ -95,7 +95,7 @@ def is_training_filter(operation: Operation) -> bool:
 
 
 def acts_before_split(operation: Operation) -> bool:
-    cleans_target = not operation.learns and operation.context.target in operation.named()
+    cleans_target = operation.takes_target and operation.context.target in operation.named()
     return drops_from_population(operation) or operation.looks_around() or cleans_target
 
 
@@ -113,9 +113,9 @@ class UnlearntView:
         """Run a step that learns nothing; of any other, note what it would have changed."""
         if isinstance(operation, RowOperation):
             return
-        if operation.learns:
+        if operation.learns(self.frame):
             self.learnt_at = self.learnt_at or operation.position
-            if operation.rescales:
+            if operation.rescales():
                 names = operation.named() or operation.choose(self.frame)
                 self.rescaled |= dict.fromkeys(names, operation.position)
             return

@@ -19,7 +19,7 @@ from workbench.features.columns import (
     level_text,
     with_columns,
 )
-from workbench.features.operation import Operation
+from workbench.features.operation import FixedOperation, Operation
 from workbench.features.step import ColumnStep, Several
 
 # Each alternative stops at the end of the text or the next `<`, so matching stays linear.
@@ -29,10 +29,9 @@ HTML_TAG = re.compile(r"</?[A-Za-z!?][^<>]*>")
 
 
 @dataclass(eq=False, kw_only=True)
-class ColumnDropper(Operation):
+class ColumnDropper(FixedOperation):
     op = "drop_columns"
-    learns = False
-    creates = False
+    in_place = True
 
     def removes(self) -> list[str]:
         return self.named()
@@ -53,10 +52,9 @@ class DropColumns(ColumnStep):
 
 
 @dataclass(eq=False, kw_only=True)
-class CodeBlanker(Operation):
+class CodeBlanker(FixedOperation):
     op = "as_missing"
-    learns = False
-    creates = False
+    in_place = True
     takes_target = True
 
     values: list[Any] = field(default_factory=list)
@@ -90,11 +88,10 @@ class AsMissing(ColumnStep):
 
 
 @dataclass(eq=False, kw_only=True)
-class HtmlStripper(Operation):
+class HtmlStripper(FixedOperation):
     op = "strip_html"
     accepts = ("text", "category")
-    learns = False
-    creates = False
+    in_place = True
     takes_target = True
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
@@ -128,8 +125,7 @@ class StripHtml(ColumnStep):
 class QuantileClipper(Operation):
     op = "clip"
     accepts = ("number",)
-    rescales = True
-    creates = False
+    in_place = True
 
     low: float = 0.01
     high: float = 0.99

@@ -76,10 +76,10 @@ class OneHot(ColumnStep):
 @dataclass(eq=False, kw_only=True)
 class OrdinalCoder(Operation):
     op = "ordinal"
+    changes_kind = True
     accepts = ("category", "text", "number")
     prefers = ("category",)
-    rescales = True
-    creates = False
+    in_place = True
 
     order: list[str] | None = None
 

@@ -11,6 +11,7 @@ from workbench.errors import WorkbenchError
 from workbench.features.boosting import (
     BOOSTER_CLASSES,
     ask_trees,
+    centred_ranks,
     coded_matrix,
     grow_trees,
     learn_levels,
@@ -174,13 +175,6 @@ class GapFiller(Operation):
             if column.hasnans:
                 changed[name] = filled_with(column, fill)
         return with_columns(X, changed, flags)
-
-
-def centred_ranks(matrix: np.ndarray) -> np.ndarray:
-    """Columns whose dot products are rank correlations, with gaps at the centre."""
-    ranks = pd.DataFrame(matrix).rank()
-    centred = (ranks - ranks.mean()).fillna(0).to_numpy(np.float32)
-    return centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-12)
 
 
 def filled_with(column: pd.Series, fill: float | str) -> pd.Series:

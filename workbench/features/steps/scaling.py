@@ -19,8 +19,7 @@ MAX_BINS = 1_000
 class ColumnScaler(Operation):
     op = "scale"
     accepts = ("number",)
-    rescales = True
-    creates = False
+    in_place = True
 
     method: str = "standard"
 
@@ -64,6 +63,7 @@ class Scale(ColumnStep):
 @dataclass(eq=False, kw_only=True)
 class Binner(Operation):
     op = "bin"
+    changes_kind = True
     accepts = ("number",)
 
     method: str = "quantile"
@@ -72,13 +72,11 @@ class Binner(Operation):
     labels: list[str] | None = None
     keep: bool = False
 
-    @property
-    def rescales(self) -> bool:  # type: ignore[override]
+    def rescales(self) -> bool:
         return not self.keep
 
-    @property
-    def creates(self) -> bool:  # type: ignore[override]
-        return self.keep
+    def sources(self, kinds: dict[str, str | None]) -> list[str]:
+        return super().sources(kinds) if self.keep else []
 
     def suits(self, column: pd.Series) -> bool:
         return is_measure(column)
@@ -119,7 +117,8 @@ class Binner(Operation):
             codes = np.append(unique.get_indexer(levels), -1)[codes]
             binned[name] = pd.Categorical.from_codes(codes, unique)
         if self.keep:
-            return with_columns(X, added={f"{name} bin": bins for name, bins in binned.items()})
+            suffix = f"in {len(self.edges) - 1 if self.edges else self.bins} bins"
+            return with_columns(X, added={f"{name} {suffix}": binned[name] for name in binned})
         return with_columns(X, binned)
 
 

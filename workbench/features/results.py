@@ -1,0 +1,214 @@
+"""What the Features stage computes, and the analyses that compute it. Light to import."""
+
+from typing import Any, Literal
+
+from workbench import text
+from workbench.chart import Figure
+from workbench.findings import Fix
+from workbench.jobs.analysis import PROBLEM, Analysis
+from workbench.values import Result
+
+Form = Literal["square", "log", "sqrt", "bins", "product", "ratio", "cells"]
+Verdict = Literal["keep", "unsure", "noise"]
+
+CURVE_BINS = 12
+CELL_BINS = 4
+FORM_LABELS = {
+    "square": "{}²",
+    "log": "log({})",
+    "sqrt": "√{}",
+    "bins": "{} in bins",
+    "product": "{} × {}",
+    "ratio": "{} / {}",
+    "cells": "{} × {} in bins",
+}
+
+
+class Signal(Result):
+    """A curve (one column) or an interaction (two) that a linear model misses.
+
+    `gain` is the share of a know-nothing model's loss that the term removes on unseen rows: for
+    regression, the rise in R². `error` is its standard error.
+    """
+
+    form: Form
+    columns: list[str]
+    categories: list[str] = []  # those of `columns` that are not numbers
+    gain: float
+    error: float
+
+    @property
+    def label(self) -> str:
+        return FORM_LABELS[self.form].format(*self.columns)
+
+    def steps(self) -> list[dict[str, Any]]:
+        """The recipe steps that add the term."""
+        columns = self.columns
+        if self.form in ("square", "log", "sqrt"):
+            return [{"op": "transform", "columns": columns, "method": self.form}]
+        if self.form == "bins":
+            return [{"op": "bin", "columns": columns, "bins": CURVE_BINS, "keep": True}]
+        if self.form != "cells":
+            return [{"op": "interact", "columns": columns, "method": self.form}]
+        quartered = [name for name in columns if name not in self.categories]
+        binned = [f"{name} in {CELL_BINS} bins" for name in quartered]
+        return [
+            {"op": "bin", "columns": quartered, "bins": CELL_BINS, "keep": True},
+            {"op": "interact", "columns": [*binned, *self.categories]},
+        ]
+
+
+class RankedColumn(Result):
+    """`correlation` is Pearson's r, or where a side is a category, its unsigned counterpart."""
+
+    name: str
+    correlation: float | None
+    importance: float
+    error: float
+    verdict: Verdict
+    twins: list[str] = []
+    untested: bool = False  # free text
+
+
+class Ranking(Result):
+    """Columns and signals, the strongest first. `probe` is the best random column's importance."""
+
+    features: list[RankedColumn]
+    signals: list[Signal]
+    probe: float
+    notes: list[str] = []
+
+    @property
+    def pairs(self) -> list[Signal]:
+        return [signal for signal in self.signals if len(signal.columns) == 2]
+
+    def cost_of_dropping(self, names: list[str]) -> list[str]:
+        """A warning for each of `names` that matters, those that correlation hides first."""
+        warnings = []
+        ranked = [column for column in self.features if column.name in names]
+        for column in ranked:
+            own = [signal for signal in self.signals if column.name in signal.columns]
+            if own:
+                gain = text.percent(min(sum(signal.gain for signal in own), 1))
+                terms = " and ".join(signal.label for signal in own[:2])
+                warnings.append(
+                    f"`{column.name}` correlates at {column.correlation or 0:z.2f} but matters "
+                    f"through {terms}. Dropping it gives up about {gain} of the target's variation."
+                )
+        hidden = {name for signal in self.signals for name in signal.columns}
+        for column in ranked:
+            covered = column.name in hidden or set(column.twins) - set(names)
+            if column.verdict == "keep" and not covered:
+                warnings.append(
+                    f"`{column.name}` matters: scrambling it costs "
+                    f"{text.percent(min(column.importance, 1))} of the target's variation."
+                )
+        return warnings
+
+
+class ColumnNote(Result):
+    """A column as a step finds it, for forms and completion."""
+
+    name: str
+    kind: str
+    missing: int = 0
+    levels: list[str] = []
+    feature: bool = True
+
+
+class StepPreview(Result):
+    """Rows and columns before and after a step, and one column that it changed."""
+
+    rows: tuple[int, int] = (0, 0)
+    rows_are: Literal["all", "training"] = "training"
+    columns: tuple[int, int] = (0, 0)
+    added: list[str] = []
+    removed: list[str] = []
+    before: "Distribution | None" = None
+    after: "Distribution | None" = None
+    remark: str = ""
+    error: str | None = None
+    offered: list[ColumnNote] = []  # the columns that it adds or changes, as they are afterwards
+
+
+class Distribution(Result):
+    name: str
+    line: str
+    figure: Figure | None
+
+
+class Previews(Result):
+    """One preview for each step up to the first that cannot run."""
+
+    source: list[ColumnNote]
+    steps: list[StepPreview]
+    note: str = ""
+
+    def columns_before(self, index: int) -> list[ColumnNote]:
+        """The columns that a step at this index, from 0, can name."""
+        columns = {column.name: column for column in self.source}
+        for step in self.steps[:index]:
+            for name in step.removed:
+                columns.pop(name, None)
+            columns |= {column.name: column for column in step.offered}
+        return list(columns.values())
+
+
+class Outcome(Result):
+    """One model's score with one variant, and its paired difference from the reference."""
+
+    score: float
+    change: float = 0.0
+    low: float = 0.0
+    high: float = 0.0
+    verdict: Literal["better", "worse", "unclear", "same", "reference"]
+
+
+class Variant(Result):
+    """A version of the steps; `outcomes` has one for each of the trial's models."""
+
+    label: str
+    steps: list[dict[str, Any]]
+    outcomes: list[Outcome] = []
+    error: str | None = None
+
+
+class Trial(Result):
+    """Variants cross-validated on the same folds. The first is the reference."""
+
+    metric: str
+    models: list[str]
+    variants: list[Variant]
+    notes: list[str] = []
+
+
+class Suggestion(Result):
+    label: str
+    reason: str
+    gain: float | None = None
+    fix: Fix
+
+
+class Suggestions(Result):
+    items: list[Suggestion]
+    note: str = ""
+
+
+# The metric plays no part in these, so choosing another leaves them fresh.
+STEPS = tuple(key for key in PROBLEM if key != "goal.metric")
+ROWS = tuple(key for key in STEPS if key != "steps")
+
+PREVIEWS = Analysis(
+    "previews", "Previewing the steps", Previews, "workbench.features.preview:preview_steps", STEPS
+)
+# Its steps are an argument, so that a ranking outlives the edits that come after them.
+RANKING = Analysis("ranking", "Ranking the columns", Ranking, "workbench.features.rank:rank", ROWS)
+SUGGESTIONS = Analysis(
+    "suggestions",
+    "Looking for useful steps",
+    Suggestions,
+    "workbench.features.suggest:suggest",
+    STEPS,
+)
+STEP_TRIAL = Analysis("step-trial", "Testing the step", Trial, "workbench.features.trial:try_step")
+FILL_TRIAL = Analysis("fill-trial", "Comparing fills", Trial, "workbench.features.trial:try_fills")
