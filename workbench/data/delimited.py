@@ -24,7 +24,7 @@ from workbench.text import count
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 SEPARATOR_NAMES = {"\\t": "\t", "tab": "\t", "space": " ", "\\s+": " ", "comma": ","}
 HEAD_SIZE = 2**18
-BLOCK_SIZE = 2**22
+BLOCK_SIZE = 2**19
 
 
 def delimited_cells(reading: Reading, encoding: str) -> Iterator[pd.DataFrame]:
@@ -161,7 +161,7 @@ class _Splitter:
         try:
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(data),
-                pyarrow.csv.ReadOptions(column_names=self.names, block_size=self.size // 4),
+                pyarrow.csv.ReadOptions(column_names=self.names, block_size=self.size * 2 // 2),
                 pyarrow.csv.ParseOptions(delimiter=self.sep),
                 pyarrow.csv.ConvertOptions(
                     column_types=dict.fromkeys(self.names, pa.large_string()), check_utf8=False

@@ -266,7 +266,9 @@ def _is_code(cells: pd.Series, low: float, high: float) -> bool:
         return bool(as_text(cells).str.fullmatch(r"\d+").mean() > READABLE)
     if cells.dtype.kind in "iuf" or low < 0:
         return False
-    return bool(as_text(cells).str.fullmatch(r"0\d+").any())
+    text = written(cells)
+    suspects = text[text < "1"]  # they start with a zero or with padding
+    return bool(suspects.str.fullmatch(r"\s*0\d+\s*").any())
 
 
 def _is_identifier(name: str, known: np.ndarray, rows: int) -> bool:

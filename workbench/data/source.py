@@ -25,8 +25,8 @@ MOST_EXPANSION = 200
 FREE_EXPANSION = 100 * 10**6
 LONGEST_LINE = 32 * 10**6
 
-BLOCK = 2**20
-ENCODING_SAMPLE = 8 * BLOCK
+BLOCK = 2**16
+ENCODING_SAMPLE = 2**23
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030"]
 
 Container = Literal["text", "workbook", "parquet"]
@@ -129,19 +129,17 @@ def _only_member(path: Path, archive: zipfile.ZipFile) -> IO[bytes]:
 
 def text_encoding(path: Path, given: str | None, limited: bool = True) -> str:
     """The file's encoding. The same pass over its bytes enforces the limits on size."""
-    sample, size = bytearray(), 0
+    sample, size, packed = bytearray(), 0, path.stat().st_size
     if limited:
-        check_size(path, path.stat().st_size)
+        check_size(path, packed)
     with open_bytes(path) as file:
-        while block := file.read(BLOCK) + file.readline(BLOCK):
+        while block := file.read(BLOCK) + file.readline(ENCODING_SAMPLE):
             size += len(block)
-            if limited or size > MOST_EXPANSION * path.stat().st_size:
+            if size > packed and (limited or size > MOST_EXPANSION * packed):
                 check_size(path, size)
             # Plain ASCII says nothing about an encoding, and the first accent may come late.
-            if len(sample) < ENCODING_SAMPLE and not block.isascii():
+            if not sample or (len(sample) < ENCODING_SAMPLE and not block.isascii()):
                 sample += block
-            elif not sample:
-                sample += block[: BLOCK // 64]
     if given:
         try:
             io.TextIOWrapper(io.BytesIO(), encoding=given)

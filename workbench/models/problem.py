@@ -50,6 +50,14 @@ class Problem:
     def payoff(self, rows: pd.DataFrame) -> np.ndarray | None:
         return payoff_matrix(self.recipe.goal.payoff, rows)
 
+    def without_features(self) -> "Problem":
+        """The same rows and folds with nothing to learn from: what a baseline may use."""
+        recipe = self.recipe.model_copy(update={"steps": ()})
+        scheme = replace(self.context.scheme, group=None, time=None)
+        return replace(
+            self, recipe=recipe, X=self.X[[]].assign(constant=0.0), context=replace(self.context, scheme=scheme)
+        )
+
     def sample(self, rows: int) -> "Problem":
         """The same problem on at most `rows` training rows. Smaller samples nest in larger."""
         if rows >= len(self.X):

@@ -1,0 +1,200 @@
+"""Cross-validating many candidates at once on a pool of workers, against a deadline."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from workbench import text
+from workbench.evaluation.metrics import measure
+from workbench.jobs.pool import Pool
+from workbench.models.fitting import FoldFit, fit_fold
+from workbench.models.problem import Problem
+from workbench.models.run import Candidate, Entry, Status
+from workbench.models.scoring import empty_predictions, estimate, fold_scores, training_loss
+
+
+@dataclass(frozen=True)
+class Request:
+    """A candidate, and the seconds for which each of its folds may go on iterating."""
+
+    candidate: Candidate
+    seconds: float = math.inf
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A candidate's row. Once done, it also has its out-of-fold predictions and fold models."""
+
+    entry: Entry
+    predicted: np.ndarray | None = None
+    fits: list[FoldFit] = field(default_factory=list)
+
+
+@dataclass
+class _Heat:
+    request: Request
+    waiting: list[int]
+    running: dict[int, float] = field(default_factory=dict)  # fold: when it started
+    fits: dict[int, FoldFit] = field(default_factory=dict)
+
+
+class Arena:
+    """A candidate gets one worker until a first fold has shown what it costs.
+
+    So one that would take hours holds up nothing else, and is stopped as soon as it is certain to
+    miss the deadline. The pool must share `Bench.of(problem)`.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        pool: Pool,
+        deadline: float = math.inf,
+        skipped: Callable[[], set[str]] = set,
+    ) -> None:
+        self.problem = problem
+        self.pool = pool
+        self.deadline = deadline
+        self.skipped = skipped
+        self._heats: dict[str, _Heat] = {}
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
+
+    @property
+    def backlog(self) -> float:
+        """Worker-seconds that the candidates under way are still expected to need."""
+        now, total = time.monotonic(), 0.0
+        for heat in self._heats.values():
+            each = max((fit.seconds for fit in heat.fits.values()), default=0.0)
+            each = each or min(heat.request.seconds / 2, max(self.seconds_left, 0) / 8)
+            total += each * len(heat.waiting)
+            total += sum(max(each - (now - since), 0) for since in heat.running.values())
+        return total
+
+    def run(self, supply: Callable[[], Request | None]) -> Iterator[Outcome | None]:
+        """Ask `supply` whenever a worker is free, until it has none and all are finished.
+
+        Yields every change in a candidate's row, and None when a moment passes without one.
+        """
+        while True:
+            yield from self._start_tasks(supply)
+            if not self._heats:
+                return
+            changes = [self._record(done) for done in self.pool.wait(0.05)]
+            for name in list(self._heats):
+                changes.append(self._stop_if_lost(name))
+            yield from [change for change in changes if change] or [None]
+
+    def _start_tasks(self, supply: Callable[[], Request | None]) -> Iterator[Outcome]:
+        while self.pool.idle:
+            waiting = [heat for heat in self._heats.values() if heat.waiting]
+            heat = next((heat for heat in waiting if heat.fits), None)
+            if heat is None and self.seconds_left > 0 and (request := supply()):
+                # The largest fold goes first, so that the cost it shows is not an underestimate.
+                folds = self.problem.folds
+                heat = _Heat(request, sorted(range(len(folds)), key=lambda k: len(folds[k][0])))
+                self._heats[request.candidate.name] = heat
+                yield Outcome(self._entry(heat, "running"))
+            heat = heat or next(iter(waiting), None)
+            if heat is None:
+                return
+            rounds = math.ceil((len(heat.waiting) + len(heat.running)) / self.pool.size)
+            seconds = min(heat.request.seconds, 0.9 * self.seconds_left / rounds)
+            fold, candidate = heat.waiting.pop(), heat.request.candidate
+            heat.running[fold] = time.monotonic()
+            self.pool.submit((candidate.name, fold), fit_fold, candidate, fold, seconds)
+
+    def _record(self, done: Any) -> Outcome | None:
+        name, fold = done.tag
+        if (heat := self._heats.get(name)) is None:
+            return None
+        if done.error:
+            return self._stop(name, "failed", done.error)
+        del heat.running[fold]
+        heat.fits[fold] = done.value
+        if heat.waiting or heat.running:
+            return Outcome(self._entry(heat, "running"))
+        del self._heats[name]
+        fits = [heat.fits[fold] for fold in sorted(heat.fits)]
+        return conclude(self.problem, self._entry(heat, "done"), fits)
+
+    def _stop_if_lost(self, name: str) -> Outcome | None:
+        heat, left = self._heats[name], self.seconds_left
+        if name in self.skipped():
+            return self._stop(name, "skipped", "Skipped.")
+        if left <= 0:
+            return self._stop(name, "stopped", "Stopped at the budget.")
+        if heat.waiting and heat.running and not heat.fits:
+            spent = time.monotonic() - min(heat.running.values())
+            overdue = spent > 1.5 * heat.request.seconds
+            if overdue and spent * len(heat.waiting) / self.pool.size > left:
+                slow = (
+                    f"Stopped: one fold takes over {text.duration(spent)}, too long for the budget."
+                )
+                return self._stop(name, "stopped", slow)
+        return None
+
+    def _stop(self, name: str, status: Status, reason: str) -> Outcome:
+        heat = self._heats.pop(name)
+        for fold in heat.running:
+            self.pool.cancel((name, fold))
+        return Outcome(self._entry(heat, status).model_copy(update={"error": reason}))
+
+    def _entry(self, heat: _Heat, status: Status) -> Entry:
+        candidate = heat.request.candidate
+        return Entry(
+            model=candidate.name,
+            status=status,
+            candidate=candidate,
+            folds_done=len(heat.fits),
+            seconds=sum(fit.seconds for fit in heat.fits.values()),
+        )
+
+
+def conclude(problem: Problem, entry: Entry, fits: list[FoldFit]) -> Outcome:
+    """Settle the iterations and score the candidate.
+
+    A fold's predictions use the count that did best on the other folds, so that early stopping
+    does not flatter the score. The models that are kept use the best count over all folds.
+    """
+    loss = training_loss(problem)
+    counts = np.array(sorted({count for fit in fits for count in fit.predictions}))
+    if entry.candidate and "iterations" in entry.candidate.params:
+        counts = counts[-1:]
+
+    def reached(fit: FoldFit, count: int) -> int:
+        return max((c for c in fit.predictions if c <= count), default=min(fit.predictions))
+
+    losses = np.zeros((len(fits), len(counts)))
+    for k, (fit, (_, rows)) in enumerate(zip(fits, problem.folds, strict=True)):
+        at = {c: measure(loss, problem.y[rows], p) for c, p in fit.predictions.items()}
+        losses[k] = np.nan_to_num([at[reached(fit, count)] for count in counts]) * len(rows)
+    total, predicted = losses.sum(axis=0), empty_predictions(problem)
+    for fit, own, (_, rows) in zip(fits, losses, problem.folds, strict=True):
+        count = counts[(total - own if len(fits) > 1 else total).argmin()]
+        predicted[rows] = fit.predictions[reached(fit, count)]
+    iterations = [reached(fit, counts[total.argmin()]) for fit in fits]
+    first = fits[0]
+    unfinished = any(
+        f.cut_short and n == max(f.predictions) for f, n in zip(fits, iterations, strict=True)
+    )
+    changes = {
+        "iterations": iterations,
+        "latency_ms": first.latency_ms,
+        "train_score": measure(problem.metric, first.y_training, first.on_training[iterations[0]]),
+        "note": "Stopped early by the budget; it was still improving." if unfinished else "",
+    }
+    return Outcome(scored(problem, entry.model_copy(update=changes), predicted), predicted, fits)
+
+
+def scored(problem: Problem, entry: Entry, predicted: np.ndarray) -> Entry:
+    """The entry with the score of its out-of-fold predictions."""
+    found = estimate(problem, predicted)
+    scores = {"score": found.value, "low": found.low, "high": found.high}
+    return entry.model_copy(update={**scores, "fold_scores": fold_scores(problem, predicted)})

@@ -1,0 +1,74 @@
+"""A weighted average of the finished models, chosen greedily on out-of-fold predictions."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from workbench.evaluation.metrics import measure
+from workbench.models.arena import Outcome, scored
+from workbench.models.ensemble import calibrate
+from workbench.models.problem import Problem
+from workbench.models.run import Entry
+from workbench.models.scoring import empty_predictions, training_loss
+
+ROUNDS = 25  # each adds one more share of some model, so a weight is a multiple of 4%
+MOST_ROWS = 20_000  # more would slow the search without moving the weights
+TEMPERATURES = np.linspace(0.8, 1.3, 11)
+
+
+def blend(problem: Problem, outcomes: list[Outcome]) -> Outcome | None:
+    """The blend of these models; each fold is scored with weights from the other folds."""
+    members = [o for o in outcomes if o.predicted is not None and o.entry.model != "baseline"]
+    if len(members) < 2:
+        return None
+    stack = np.stack([o.predicted for o in members if o.predicted is not None])
+    everywhere, predicted = problem.scored, empty_predictions(problem)
+    # A single split has no other fold, so its two halves stand in.
+    parts = [rows for _, rows in problem.folds]
+    parts = parts if len(parts) > 1 else [everywhere[::2], everywhere[1::2]]
+    for rows in parts:
+        rest = np.setdiff1d(everywhere, rows)
+        weights, scale, shift = _fit(problem, stack, rest if len(rest) else rows)
+        predicted[rows] = calibrate(np.tensordot(weights, stack[:, rows], 1), scale, shift)
+    weights, scale, shift = _fit(problem, stack, everywhere)
+    used = [(o.entry, w) for o, w in zip(members, weights, strict=True) if w > 0]
+    entry = Entry(
+        model="blend",
+        status="done",
+        folds_done=len(problem.folds),
+        seconds=sum(each.seconds for each, _ in used),
+        latency_ms=sum(each.latency_ms for each, _ in used),
+        weights={each.model: float(w) for each, w in sorted(used, key=lambda pair: -pair[1])},
+        scale=scale,
+        shift=shift,
+    )
+    return Outcome(scored(problem, entry, predicted), predicted)
+
+
+def _fit(problem: Problem, stack: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, float, float]:
+    """Weights, then one calibration step."""
+    rows = rows[:: 1 + len(rows) // MOST_ROWS]
+    y, stack, metric = problem.y[rows], stack[:, rows], training_loss(problem)
+    if problem.classes:
+        chances = stack[:, np.arange(len(y)), y]  # log loss looks at nothing else
+        weights = greedy_weights(chances, lambda mixed: float(-np.log(mixed).mean()))
+        mixed = np.tensordot(weights, stack, 1)
+        losses = [measure(metric, y, calibrate(mixed, t, 0)) for t in TEMPERATURES]
+        return weights, float(TEMPERATURES[np.argmin(losses)]), 0.0
+    weights = greedy_weights(stack, lambda mixed: measure(metric, y, mixed))
+    mixed = weights @ stack
+    if metric.name != "rmse" or mixed.std() == 0:
+        return weights, 1.0, 0.0
+    if y.min() >= 0:  # a shift could make a count or a price negative
+        return weights, float(np.clip(y.sum() / (mixed.sum() or 1), 0.9, 1.1)), 0.0
+    return weights, 1.0, float(np.mean(y - mixed))
+
+
+def greedy_weights(stack: np.ndarray, loss: Callable[[np.ndarray], float]) -> np.ndarray:
+    """Caruana's ensemble selection: add, with replacement, whichever model helps most."""
+    counts, total = np.zeros(len(stack)), np.zeros(stack.shape[1:])
+    for taken in range(1, ROUNDS + 1):
+        best = int(np.argmin([loss((total + each) / taken) for each in stack]))
+        counts[best] += 1
+        total += stack[best]
+    return counts / ROUNDS

@@ -1,0 +1,101 @@
+"""The catalog of models, and a catalog entry made ready for one problem."""
+
+import pkgutil
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from workbench.errors import WorkbenchError, nearest
+from workbench.models import families
+from workbench.models.learner import Learner
+from workbench.models.preparation import Preparation
+from workbench.models.problem import Problem
+from workbench.models.run import Candidate
+from workbench.models.spec import ModelSpec, Shape
+
+
+@cache
+def models() -> dict[str, ModelSpec]:
+    """Every model that learns from a target, simplest first."""
+    modules = pkgutil.iter_modules(families.__path__, f"{families.__name__}.")
+    specs = [spec for module in modules for spec in import_module(module.name).SPECS]
+    return {spec.name: spec for spec in sorted(specs, key=lambda spec: spec.complexity)}
+
+
+def model_for(name: str, task: str) -> ModelSpec:
+    suited = [spec.name for spec in models().values() if task in spec.tasks]
+    if name not in suited:
+        raise WorkbenchError(f"There is no model `{name}` for {task}. {nearest(name, suited)}")
+    return models()[name]
+
+
+def shape_of(problem: Problem) -> Shape:
+    seed = problem.context.scheme.seed
+    return Shape(*problem.X.shape, len(problem.classes), problem.metric.name, seed)
+
+
+def goal_scale(problem: Problem) -> str:
+    """The scale to learn the target on: logged if asked, or if the metric is about ratios."""
+    relative = problem.metric.name == "rmsle" or (
+        problem.metric.name == "mape" and problem.y.min() > 0
+    )
+    return "log" if problem.recipe.goal.transform or relative else "none"
+
+
+def symmetric_scale(problem: Problem) -> str:
+    """The scale on which a right-skewed target is nearest to symmetric."""
+    y = problem.y
+    if problem.classes or y.min() < 0 or goal_scale(problem) != "none":
+        return goal_scale(problem)
+
+    def skew(values: np.ndarray) -> float:
+        return float(abs(np.mean((values - values.mean()) ** 3)) / values.std() ** 3)
+
+    scaled = {"sqrt": np.sqrt(y), "log": np.log(y if y.min() > 0 else y + 1)}
+    return min(scaled, key=lambda scale: skew(scaled[scale])) if skew(y) > 0.75 else "none"
+
+
+def candidate_for(
+    problem: Problem,
+    model: str,
+    params: Mapping[str, Any] | None = None,
+    name: str | None = None,
+    target: str | None = None,
+    seed: int = 0,
+) -> Candidate:
+    """A model with its defaults, then the recipe's parameters, then `params`, all resolved."""
+    spec, shape = model_for(model, problem.task), shape_of(problem)
+    resolved = spec.defaults(shape)
+    known = [*resolved, *spec.optional]
+    for key, value in {**problem.recipe.models.params.get(model, {}), **(params or {})}.items():
+        if spec.aliases.get(key, key) not in known:
+            raise WorkbenchError(f"`{model}` has no parameter `{key}`. {nearest(key, known)}")
+        resolved[spec.aliases.get(key, key)] = value
+    return Candidate(
+        name=name or model,
+        model=model,
+        params=resolved,
+        target=target or goal_scale(problem),
+        seed=shape.seed + seed,
+    )
+
+
+def preparation_for(problem: Problem, candidate: Candidate) -> Preparation:
+    style = models()[candidate.model].style
+    return Preparation(style, problem.context.ignored, problem.context.scheme)
+
+
+def learner_for(problem: Problem, candidate: Candidate) -> Learner:
+    spec = models()[candidate.model]
+    shape = replace(shape_of(problem), seed=candidate.seed)
+    return Learner(
+        spec.make(dict(candidate.params), shape),
+        shape.classes,
+        candidate.target,
+        spec.standardise_target,
+        balanced=bool(shape.classes and problem.recipe.models.class_weight),
+    )

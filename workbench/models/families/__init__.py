@@ -1,0 +1,1 @@
+"""The models. The catalog takes the `SPECS` of every module here."""

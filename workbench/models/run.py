@@ -1,0 +1,155 @@
+"""A run: the record of one race, from which any of its models can be trained again."""
+
+import json
+from math import nan
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ValidationError
+
+from workbench.errors import WorkbenchError, nearest
+from workbench.files import write_text
+from workbench.jobs.analysis import RACE as RACE_NEEDS
+from workbench.jobs.analysis import Analysis
+from workbench.project import Project, anchored
+from workbench.recipe import FORMAT, Recipe, Task, parse_recipe
+from workbench.values import Result
+
+Status = Literal["waiting", "running", "done", "failed", "stopped", "skipped"]
+
+
+class Candidate(Result):
+    """A model of the catalog with every choice made. `name` is its row on the leaderboard."""
+
+    name: str
+    model: str
+    params: dict[str, Any] = {}
+    target: str = "none"
+    seed: int = 0
+
+
+class Entry(Result):
+    """A row of the leaderboard. A blend has `weights` in place of a `candidate`."""
+
+    model: str
+    status: Status = "waiting"
+    candidate: Candidate | None = None
+    score: float = nan
+    low: float = nan
+    high: float = nan
+    fold_scores: list[float] = []
+    train_score: float = nan
+    folds_done: int = 0
+    seconds: float = 0
+    latency_ms: float = nan
+    iterations: list[int] = []  # for each fold; 0 for a model without iterations
+    tied: bool = False  # with the best, by the interval of their paired difference
+    error: str | None = None
+    note: str = ""
+    weights: dict[str, float] = {}
+    scale: float = 1.0
+    shift: float = 0.0
+
+
+class Run(Result):
+    """`key` names the table and the recipe parts behind it; `source` the table alone."""
+
+    format: int = FORMAT
+    id: str
+    key: str
+    source: str
+    digest: str
+    recipe: dict[str, Any]
+    versions: dict[str, str]
+    started: str
+    task: Task
+    metric: str
+    classes: list[str]
+    rows: int  # training rows
+    rows_used: int  # fewer, when the race ran on a sample
+    holdout_rows: int
+    folds: int
+    leaderboard: list[Entry] = []
+    simplest_tied: str | None = None
+    notes: list[str] = []
+    seconds: float = 0
+    finished: bool = False
+
+    @property
+    def done(self) -> list[Entry]:
+        """The entries with a score, best first."""
+        return [entry for entry in self.leaderboard if entry.status == "done"]
+
+    @property
+    def best(self) -> str | None:
+        return self.done[0].model if self.done else None
+
+    def entry(self, model: str) -> Entry:
+        for entry in self.done:
+            if entry.model == model:
+                return entry
+        names = [entry.model for entry in self.done]
+        raise WorkbenchError(f"Run {self.id} has no finished `{model}`. {nearest(model, names)}")
+
+    def chosen(self, recipe: Recipe) -> str:
+        """The model to evaluate and deploy: the user's pick if it finished, else the best."""
+        if self.best is None:
+            raise WorkbenchError("No model has finished yet.")
+        return next((e.model for e in self.done if e.model == recipe.models.use), self.best)
+
+    def recorded_recipe(self, project: Project) -> Recipe:
+        return anchored(parse_recipe(self.recipe), project.folder)
+
+
+class Raced(Result):
+    """The race job's answer. The run itself is in its own folder, rewritten as models finish."""
+
+    run: str
+
+
+def race_needs(recipe: Recipe) -> tuple[str, ...]:
+    return (*RACE_NEEDS, "goal.payoff") if recipe.goal.metric == "profit" else RACE_NEEDS
+
+
+RACE = Analysis("race", "Racing models", Raced, "workbench.models.race:race", race_needs)
+
+
+def run_folder(project: Project, run_id: str) -> Path:
+    if not run_id.isdecimal():
+        raise WorkbenchError(f"`{run_id}` is not the number of a run.")
+    return project.folder / "runs" / run_id
+
+
+def run_ids(project: Project) -> list[str]:
+    """The published runs, newest first."""
+    names = [path.parent.name for path in project.folder.glob("runs/*/manifest.json")]
+    return sorted(filter(str.isdecimal, names), key=int, reverse=True)
+
+
+def publish(project: Project, run: Run) -> None:
+    write_text(run_folder(project, run.id) / "manifest.json", run.model_dump_json(indent=1))
+
+
+def load_run(project: Project, run_id: str) -> Run:
+    path = run_folder(project, run_id) / "manifest.json"
+    try:
+        plain = json.loads(path.read_bytes())
+        if plain["format"] > FORMAT:
+            raise WorkbenchError(
+                f"{path} has format {plain['format']}, and this Workbench reads up to format "
+                f"{FORMAT}. Upgrade Workbench to open it."
+            )
+        return Run.model_validate(plain)
+    except (OSError, json.JSONDecodeError, UnicodeError, KeyError, TypeError, ValidationError) as e:
+        raise WorkbenchError(f"{path} is missing or damaged. It was left as it is.") from e
+
+
+def load_runs(project: Project) -> tuple[list[Run], list[str]]:
+    """The runs that can be read, newest first, and a message for each that cannot."""
+    runs, faults = [], []
+    for run_id in run_ids(project):
+        try:
+            runs.append(load_run(project, run_id))
+        except WorkbenchError as error:
+            faults.append(str(error))
+    return runs, faults

@@ -1,0 +1,60 @@
+"""From what the user named (a table, a recipe or a project) to a store."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from workbench.data.read import read_table
+from workbench.errors import WorkbenchError
+from workbench.goal import suggest_target
+from workbench.jobs.context import reading_of
+from workbench.jobs.job import Starter
+from workbench.project import Project, load_recipe, project_for
+from workbench.recipe import FORMAT, Recipe, parse_recipe
+from workbench.store import Store, with_reading
+
+
+class SourceMissingError(WorkbenchError):
+    """A project whose table is no longer where its recipe says."""
+
+
+def locate(path: Path) -> tuple[Project, Recipe]:
+    """The project that a path stands for, and its recipe. Nothing is written."""
+    if not path.exists():
+        raise WorkbenchError(f"There is no file or project at {path}.")
+    path = path.resolve()
+    if path.is_dir() or (path.name == "recipe.toml" and (path.parent / "lock").exists()):
+        project = Project(path if path.is_dir() else path.parent)
+        return project, project.read_recipe()
+    if path.suffix.lower() == ".toml":
+        recipe = load_recipe(path)
+        return project_for(Path(recipe.data.path)), recipe
+    project = project_for(path)
+    if project.exists:
+        return project, project.read_recipe()
+    return project, parse_recipe({"format": FORMAT, "data": {"path": str(path)}})
+
+
+def open_store(path: Path, starter: Starter, reading: Mapping[str, Any] | None = None) -> Store:
+    """Read the table and take the project. `reading` overrides keys of the recipe's `[data]`."""
+    project, recipe = locate(path)
+    recipe = recipe.edit({f"data.{key}": value for key, value in (reading or {}).items()})
+    source = Path(recipe.data.path)
+    if project.exists and not source.exists():
+        raise SourceMissingError(f"The table of this project is no longer at {source}.")
+    table = read_table(source, reading_of(recipe))
+    recipe = with_reading(recipe, table)
+    if not project.exists and recipe.goal.target is None and recipe.goal.task is None:
+        target = suggest_target(table)[0]
+        recipe = recipe.edit({"goal.target": target} if target else {"goal.task": "clustering"})
+    lock = project.lock("the Workbench app")
+    try:
+        saved = project.read_recipe() if project.exists else recipe
+        if not project.exists:
+            project.save_recipe(recipe)
+        store = Store(project, saved, table, lock, starter)
+        store.apply(recipe, f"open {path.name}")
+    except WorkbenchError:
+        lock.release()
+        raise
+    return store

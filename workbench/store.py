@@ -1,0 +1,232 @@
+"""The reactive state: the table, the recipe and its history, results, runs and jobs."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, Literal
+
+from workbench.data.table import Table
+from workbench.errors import WorkbenchError
+from workbench.history import Edit, History
+from workbench.jobs.analysis import Analysis, R
+from workbench.jobs.context import reading_of, source_key
+from workbench.jobs.job import Job, Request, Starter, running_jobs
+from workbench.locks import Lock
+from workbench.models.run import RACE, Run, load_runs
+from workbench.project import Project
+from workbench.recipe import Recipe
+from workbench.values import Result
+
+Slice = Literal["recipe", "table", "results", "runs", "jobs"]
+EVERYTHING: tuple[Slice, ...] = ("recipe", "table", "results", "runs", "jobs")
+
+
+@dataclass(frozen=True)
+class Slot(Generic[R]):
+    """Where an analysis stands for the current recipe.
+
+    `value` is fresh. `stale` is the last result from another recipe, and `partial` what the running
+    `job` has so far. `error` is why the last attempt failed or that it was cancelled.
+    """
+
+    value: R | None = None
+    stale: R | None = None
+    partial: R | None = None
+    job: Job | None = None
+    error: str | None = None
+
+
+class Store:
+    """Only the recipe is ever edited; everything else follows from it."""
+
+    def __init__(
+        self, project: Project, recipe: Recipe, table: Table, lock: Lock, starter: Starter
+    ) -> None:
+        self.project = project
+        self.recipe = recipe
+        self.table = table
+        self.source = source_key(table)
+        self.history = History.load(project)
+        self.runs, self.faults = load_runs(project)
+        self.jobs = {job.request.key: job for job in running_jobs(project)}
+        self.scheduler: str | None = None
+        self._lock = lock
+        self._starter = starter
+        self._results: dict[str, Result | None] = {}
+        self._newest: dict[str, str | None] = {}
+        self._errors: dict[str, str] = {}
+        self._started: dict[str, tuple[Analysis[Any], dict[str, Any]]] = {}
+        self._subscribers: list[tuple[frozenset[Slice], Callable[[], None]]] = []
+
+    def subscribe(self, slices: Iterable[Slice], callback: Callable[[], None]) -> Callable[[], None]:
+        """Call back after any change to these slices. Returns the function that unsubscribes."""
+        subscription = (frozenset(slices), callback)
+        self._subscribers.append(subscription)
+        return lambda: self._subscribers.remove(subscription)
+
+    def _publish(self, *slices: Slice) -> None:
+        for watched, callback in list(self._subscribers):
+            if watched.intersection(slices):
+                callback()
+
+    def edit(self, changes: Mapping[str, Any], label: str) -> None:
+        """Change dotted keys of the recipe. `label` says what undo would take back."""
+        self.apply(self.recipe.edit(changes), label)
+
+    def apply(self, recipe: Recipe, label: str) -> None:
+        if recipe != self.recipe:
+            past = [*self.history.past, self.history.entry(label, self.recipe)]
+            self._move_to(recipe, past, [])
+
+    def undo(self) -> str:
+        if not self.history.past:
+            raise WorkbenchError("There is nothing to undo.")
+        *past, edit = self.history.past
+        future = [*self.history.future, self.history.entry(edit[0], self.recipe)]
+        self._move_to(self.history.recipe_of(edit), past, future)
+        return edit[0]
+
+    def redo(self) -> str:
+        if not self.history.future:
+            raise WorkbenchError("There is nothing to redo.")
+        *future, edit = self.history.future
+        past = [*self.history.past, self.history.entry(edit[0], self.recipe)]
+        self._move_to(self.history.recipe_of(edit), past, future)
+        return edit[0]
+
+    def _move_to(self, recipe: Recipe, past: list[Edit], future: list[Edit]) -> None:
+        history = History(self.project, past, future)
+        # Both are on disk before anything changes here, so a full disk refuses the edit whole.
+        history.save()
+        self.project.save_recipe(recipe)
+        self.recipe, self.history = recipe, history
+        self._drop_pointless_jobs()
+        self._publish("recipe")
+
+    @property
+    def table_is_current(self) -> bool:
+        """False from an edit to how the file is read until `set_table` brings the new reading."""
+        same_file = str(self.table.path) == self.recipe.data.path
+        return same_file and reading_of(self.recipe) == self.table.options
+
+    def set_table(self, table: Table) -> None:
+        """Take a new reading, and note in the recipe what the reader decided."""
+        self.table, self.source = table, source_key(table)
+        self.recipe = with_reading(self.recipe, table)
+        self.project.save_recipe(self.recipe)
+        self._drop_pointless_jobs()
+        self._publish("table", "recipe")
+
+    @property
+    def run(self) -> Run | None:
+        """The newest run of this recipe; failing that the newest of all, which is then stale."""
+        key = self.key(RACE)
+        return next((run for run in self.runs if run.key == key), next(iter(self.runs), None))
+
+    def is_fresh(self, run: Run) -> bool:
+        return run.key == self.key(RACE)
+
+    def key(self, analysis: Analysis[R], /, **arguments: Any) -> str:
+        return analysis.key(self.recipe, self.source, arguments)
+
+    def slot(self, analysis: Analysis[R], /, **arguments: Any) -> Slot[R]:
+        key, topic = self.key(analysis, **arguments), analysis.topic(arguments)
+        job = self.jobs.get(key)
+        if (value := self._load(key, analysis)) is not None:
+            return Slot(value, job=job, error=self._errors.get(key))
+        if topic not in self._newest:
+            self._newest[topic] = self.project.newest_key(topic)
+        older, so_far = self._newest[topic], job and job.progress.partial
+        return Slot(
+            stale=self._load(older, analysis) if older else None,
+            partial=analysis.result.model_validate(so_far) if so_far else None,
+            job=job,
+            error=self._errors.get(key),
+        )
+
+    def _load(self, key: str, analysis: Analysis[R]) -> R | None:
+        if key not in self._results:
+            self._results[key] = self.project.load_result(key, analysis.result)
+        found = self._results[key]
+        return found if isinstance(found, analysis.result) else None
+
+    def start(self, analysis: Analysis[R], /, *, automatic: bool = False, **arguments: Any) -> Job:
+        """Compute an analysis in a child process, in place of any older job on the same topic."""
+        key = self.key(analysis, **arguments)
+        if key in self.jobs:
+            return self.jobs[key]
+        if not self.table_is_current:
+            raise WorkbenchError("The file is being read again. Try once that is done.")
+        for other in [k for k in self.jobs if k.startswith(analysis.topic(arguments))]:
+            self.jobs.pop(other).kill()
+        request = Request(
+            key=key,
+            title=analysis.title,
+            function=analysis.function,
+            arguments=arguments,
+            recipe=self.recipe.plain(),
+            digest=self.table.digest,
+            scheduler=self.scheduler,
+            automatic=automatic,
+        )
+        job = self.jobs[key] = self._starter.start(self.project, request)
+        self._started[key] = (analysis, arguments)
+        self._errors.pop(key, None)
+        self._publish("jobs")
+        return job
+
+    def cancel(self, job: Job) -> None:
+        self.jobs.pop(job.request.key).kill()
+        self._errors[job.request.key] = "Cancelled."
+        self._refresh_from_disk()
+
+    def forget_errors(self) -> bool:
+        """Let failed and cancelled jobs be tried again. Says whether there were any."""
+        errors, self._errors = self._errors, {}
+        self._publish("results")
+        return bool(errors)
+
+    def _drop_pointless_jobs(self) -> None:
+        """End the automatic jobs whose result would be stale on arrival."""
+        for key, job in list(self.jobs.items()):
+            if job.request.automatic and key in self._started:
+                analysis, arguments = self._started[key]
+                if self.key(analysis, **arguments) != key:
+                    self.jobs.pop(key).kill()
+
+    def poll(self) -> list[Job]:
+        """Catch up with the running jobs, and return those that have just ended."""
+        changed = [job for job in self.jobs.values() if job.poll()]
+        ended = [job for job in changed if job.progress.finished]
+        for job in ended:
+            self.jobs.pop(job.request.key).kill()
+            if job.progress.error:
+                self._errors[job.request.key] = job.progress.error
+        if ended:
+            self._refresh_from_disk()
+            self._starter.warm_up()
+        elif any(job.request.function == RACE.function for job in changed):
+            self.runs, self.faults = load_runs(self.project)
+            self._publish("runs", "jobs")
+        elif changed:
+            self._publish("jobs")
+        return ended
+
+    def _refresh_from_disk(self) -> None:
+        # A job may save other results than its own, or replace one.
+        self._results.clear()
+        self._newest.clear()
+        self.runs, self.faults = load_runs(self.project)
+        self._publish("results", "runs", "jobs")
+
+    def close(self, leave_running: bool = False) -> None:
+        """Let go of the project. Jobs that the user asked for may be left to finish."""
+        for job in self.jobs.values():
+            if job.request.automatic or not leave_running:
+                job.kill()
+        self.jobs = {}
+        self._lock.release()
+
+
+def with_reading(recipe: Recipe, table: Table) -> Recipe:
+    """The recipe with everything that the reader decided written into it."""
+    return recipe.edit({f"data.{key}": value for key, value in table.options.model_dump().items()})
