@@ -64,7 +64,7 @@ def log_loss(y: np.ndarray, proba: np.ndarray) -> float:
 
 def ranked_counts(hit: np.ndarray, chance: np.ndarray) -> tuple[np.ndarray, ...]:
     """Each distinct chance, highest first, with the hits and misses at or above it."""
-    order = np.argsort(-chance, kind="stable")
+    order = np.argsort(-chance)
     last = np.r_[np.flatnonzero(np.diff(chance[order])), len(order) - 1]
     hits = np.cumsum(hit[order])[last]
     return chance[order][last], hits, last + 1 - hits
@@ -124,7 +124,8 @@ _POSITIVE = (0.0, np.inf)
 # fmt: off
 METRICS = {metric.name: metric for metric in (
     Metric("rmse", "RMSE", "regression", False,
-           "Typical error in the target's units; large misses count extra.", rmse, bounds=_POSITIVE),
+           "Typical error in the target's units; large misses count extra.", rmse,
+           bounds=_POSITIVE),
     Metric("rmsle", "RMSLE", "regression", False,
            "Typical error on a log scale: 0.1 is about 10% off.", rmsle, bounds=_POSITIVE),
     Metric("mae", "MAE", "regression", False,
@@ -132,11 +133,13 @@ METRICS = {metric.name: metric for metric in (
     Metric("mape", "MAPE", "regression", False,
            "Average error as a share of the target; unreliable near zero.", mape, bounds=_POSITIVE),
     Metric("r2", "R²", "regression", True,
-           "Share of the variation explained: 1 is perfect, 0 is the mean.", r2, bounds=(-np.inf, 1)),
+           "Share of the variation explained: 1 is perfect, 0 is the mean.", r2,
+           bounds=(-np.inf, 1)),
     Metric("roc_auc", "AUC", "classification", True,
            "How often a positive row outranks a negative one; 0.5 is a coin.", roc_auc),
     Metric("log_loss", "log loss", "classification", False,
-           "How good the probabilities are; punishes confident mistakes.", log_loss, bounds=_POSITIVE),
+           "How good the probabilities are; punishes confident mistakes.", log_loss,
+           bounds=_POSITIVE),
     Metric("average_precision", "avg precision", "classification", True,
            "Precision over all thresholds; suits a rare positive class.", average_precision),
     Metric("accuracy", "accuracy", "classification", True,

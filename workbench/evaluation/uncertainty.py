@@ -3,13 +3,14 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy.special import stdtrit
 
 from workbench.models.splits import Fold
 from workbench.values import Result
 
 CONFIDENCE = 0.95
+NORMAL_QUANTILE = 1.959964
 RESAMPLES = 400
+FEWEST_RESAMPLES = 100
 # Past this many rows, resamples are drawn smaller and their spread is scaled to the full size.
 RESAMPLE_ROWS = 10_000
 
@@ -35,6 +36,8 @@ def over_folds(values: Sequence[float] | np.ndarray, folds: Sequence[Fold]) -> E
     Folds share training rows, so their scores are correlated and a plain t interval is too narrow.
     With fewer than two values the interval is NaN.
     """
+    from scipy.special import stdtrit  # the screens import `Estimate`, and need not wait for SciPy
+
     known = np.asarray(values, dtype=float)
     known = known[np.isfinite(known)]
     mean = float(known.mean()) if len(known) else np.nan
@@ -46,14 +49,25 @@ def over_folds(values: Sequence[float] | np.ndarray, folds: Sequence[Fold]) -> E
     return Estimate(value=mean, low=mean - margin, high=mean + margin)
 
 
+def share_interval(hits: int, rows: int) -> Estimate:
+    """A share with its Wilson interval, which stays honest at none or all of a few rows."""
+    if not rows:
+        return Estimate(value=np.nan, low=np.nan, high=np.nan)
+    square = NORMAL_QUANTILE**2
+    centre = (hits + square / 2) / (rows + square)
+    margin = NORMAL_QUANTILE * np.sqrt(hits * (rows - hits) / rows + square / 4) / (rows + square)
+    return Estimate(value=hits / rows, low=max(centre - margin, 0), high=min(centre + margin, 1))
+
+
 def bootstrap(
-    score: Callable[[np.ndarray], float], rows: int, groups: np.ndarray | None = None
+    score: Callable[[np.ndarray], float], rows: int, groups: np.ndarray | None = None, cost: int = 1
 ) -> Estimate:
     """`score(positions)` on all rows, with a percentile interval from resampling them.
 
-    With `groups` (a code for each row), whole groups are resampled.
+    With `groups` (a code for each row), whole groups are resampled. A score that takes `cost`
+    times the usual work gets fewer resamples.
     """
-    value = score(np.arange(rows))
+    value, resamples = score(np.arange(rows)), max(RESAMPLES // cost, FEWEST_RESAMPLES)
     rng = np.random.default_rng(0)
     codes = np.arange(rows) if groups is None else np.unique(groups, return_inverse=True)[1]
     order, sizes = np.argsort(codes, kind="stable"), np.bincount(codes)
@@ -66,9 +80,9 @@ def bootstrap(
         shift = np.repeat(starts[picked] - (np.cumsum(lengths) - lengths), lengths)
         return order[shift + np.arange(lengths.sum())]
 
-    scores = np.array([score(resample()) for _ in range(RESAMPLES if len(sizes) > 1 else 0)])
+    scores = np.array([score(resample()) for _ in range(resamples if len(sizes) > 1 else 0)])
     scores = scores[np.isfinite(scores)]
-    if len(scores) < RESAMPLES / 2:
+    if len(scores) < resamples / 2:
         return Estimate(value=value, low=np.nan, high=np.nan)
     ends = np.quantile(scores, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
     low, high = value + (ends - value) * np.sqrt(drawn / len(sizes))

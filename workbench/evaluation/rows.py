@@ -1,0 +1,101 @@
+"""The rows that a model is judged on: out of fold, or the holdout once it is revealed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from workbench.errors import WorkbenchError
+from workbench.evaluation import ledger
+from workbench.evaluation.domain import Domain
+from workbench.features.pipeline import required_columns
+from workbench.files import replacing
+from workbench.models.problem import Problem
+from workbench.models.replay import Replay, entry_path
+from workbench.models.splits import group_codes, period_codes
+
+# Neighbouring periods err alike, so they are resampled together, in about this many stretches.
+TIME_BLOCKS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Judged:
+    """Rows with predictions from a model that never saw them.
+
+    `parts` pairs the training rows of each fitted model with the positions here that it predicted.
+    """
+
+    problem: Problem
+    X: pd.DataFrame
+    y: np.ndarray
+    predicted: np.ndarray
+    parts: list[tuple[np.ndarray, np.ndarray]]
+
+    @property
+    def clusters(self) -> np.ndarray | None:
+        """A code shared by rows that are not independent: of one group or one stretch of time."""
+        scheme = self.problem.context.scheme
+        if scheme.time:
+            period = period_codes(self.X[scheme.time])
+            if period.max() + 1 >= TIME_BLOCKS / 3:
+                return period * TIME_BLOCKS // (period.max() + 1)
+        return group_codes(self.X[scheme.group]) if scheme.group else None
+
+    def outside(self) -> pd.DataFrame:
+        """The cells beyond what the model that predicted each row was trained on."""
+        X, time = self.problem.X[input_columns(self.problem)], self.problem.context.scheme.time
+        flags = [
+            Domain.of(X.iloc[train], time).outside(self.X.iloc[rows]) for train, rows in self.parts
+        ]
+        columns = list(dict.fromkeys(name for each in flags for name in each))
+        aligned = [each.reindex(columns=columns, fill_value=False) for each in flags]
+        return pd.concat(aligned).reindex(self.X.index)
+
+    def in_seen_group(self, group: str) -> np.ndarray:
+        """Whether each row's group was among the training rows of the model that predicted it."""
+        seen = np.zeros(len(self.y), dtype=bool)
+        for train, rows in self.parts:
+            seen[rows] = self.X[group].iloc[rows].isin(self.problem.X[group].iloc[train].dropna())
+        return seen
+
+
+def input_columns(problem: Problem) -> list[str]:
+    """The table's columns that reach the model: not ids, the group or what the steps drop."""
+    needed = required_columns(problem.X, problem.recipe.steps, problem.context)
+    return [name for name in needed if name in problem.X and name != problem.context.scheme.group]
+
+
+def domain_of(problem: Problem, X: pd.DataFrame) -> Domain:
+    """The domain of a model of this problem that was trained on the rows `X`."""
+    return Domain.of(X[input_columns(problem)], problem.context.scheme.time)
+
+
+def out_of_fold_rows(problem: Problem, predicted: np.ndarray) -> Judged:
+    scored = problem.scored
+    parts = [(train, np.searchsorted(scored, rows)) for train, rows in problem.folds]
+    X = problem.X if len(scored) == len(problem.X) else problem.X.iloc[scored]
+    return Judged(problem, X, problem.y[scored], predicted[scored], parts)
+
+
+def holdout_rows(replay: Replay, model: str) -> Judged:
+    """Enters the model in the ledger, before anything of the holdout can be seen."""
+    problem, project = replay.context.problem, replay.context.home
+    if not len(problem.y_holdout):
+        raise WorkbenchError("This run has no holdout (`validation.holdout`).")
+    path = entry_path(project, replay.run, model, ".holdout.parquet")
+    try:
+        predicted = pd.read_parquet(path).to_numpy()
+    except (OSError, ValueError):  # not predicted yet, or damaged
+        predicted = replay.evaluated(model).predict(problem.X_holdout)
+        with replacing(path) as scratch:
+            pd.DataFrame(predicted).rename(columns=str).to_parquet(scratch)
+    ledger.record(project, replay.run, model)
+    predicted = predicted if problem.classes else predicted.ravel()
+    parts = [(np.arange(len(problem.y)), np.arange(len(predicted)))]
+    return Judged(problem, problem.X_holdout, problem.y_holdout, predicted, parts)
+
+
+def judged_rows(replay: Replay, model: str, holdout: bool) -> Judged:
+    if holdout:
+        return holdout_rows(replay, model)
+    return out_of_fold_rows(replay.problem, replay.out_of_fold(model))

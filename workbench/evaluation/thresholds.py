@@ -1,0 +1,26 @@
+"""The one threshold that evaluation, predict, serve and export all use."""
+
+import numpy as np
+
+from workbench.evaluation.metrics import METRICS, best_threshold
+from workbench.models.problem import Problem, payoff_matrix
+from workbench.recipe import Recipe
+
+
+def threshold_for(
+    recipe: Recipe, problem: Problem, out_of_fold: np.ndarray, rows: np.ndarray | None = None
+) -> float | None:
+    """`goal.threshold`, else the best for the payoff or the metric; None for the likeliest class.
+
+    `recipe` is the current one, whose payoff may be newer than the run. `rows` are the positions
+    to choose on, if not all that were scored.
+    """
+    if len(problem.classes) != 2:
+        return None
+    if recipe.goal.threshold is not None:
+        return recipe.goal.threshold
+    rows = problem.scored if rows is None else rows
+    payoff = payoff_matrix(recipe.goal.payoff, problem.X)
+    if payoff is None:
+        return best_threshold(problem.metric, problem.y[rows], out_of_fold[rows])
+    return best_threshold(METRICS["profit"], problem.y[rows], out_of_fold[rows], payoff[rows])
