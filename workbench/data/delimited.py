@@ -24,7 +24,8 @@ from workbench.text import count
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 SEPARATOR_NAMES = {"\\t": "\t", "tab": "\t", "space": " ", "\\s+": " ", "comma": ","}
 HEAD_SIZE = 2**18
-BLOCK_SIZE = 2**19
+BLOCK_SIZE = 2**22
+THREADS = 4  # Arrow splits this many parts of a block at once
 
 
 def delimited_cells(reading: Reading, encoding: str) -> Iterator[pd.DataFrame]:
@@ -116,7 +117,7 @@ class _Splitter:
     def __init__(self, reading: Reading, text: IO[str], sep: str, width: int) -> None:
         self.reading, self.text, self.sep, self.width = reading, text, sep, width
         self.names = [str(position) for position in range(width)]
-        self.size = max(BLOCK_SIZE, width * 2**12)
+        self.size = max(BLOCK_SIZE, width * 2**13)
         self.line = 0
         self.comments = self.nuls = 0
         self.short_lines: list[int] = []
@@ -161,7 +162,7 @@ class _Splitter:
         try:
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(data),
-                pyarrow.csv.ReadOptions(column_names=self.names, block_size=self.size * 2 // 2),
+                pyarrow.csv.ReadOptions(column_names=self.names, block_size=self.size // THREADS),
                 pyarrow.csv.ParseOptions(delimiter=self.sep),
                 pyarrow.csv.ConvertOptions(
                     column_types=dict.fromkeys(self.names, pa.large_string()), check_utf8=False

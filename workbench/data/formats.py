@@ -12,6 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -206,7 +207,10 @@ def _each(cells: pd.Series, read: Callable[[Any], Any]) -> tuple[np.ndarray, lis
     """`read` of each distinct cell, and the position of each cell's result."""
     if cells.dtype == object or len(cells) < 20:  # among objects, True and 1 would count as one
         return np.arange(len(cells)), [read(cell) for cell in cells.array]
-    positions, distinct = cells.array.factorize()
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        positions, distinct = cells.array.codes, cells.array.categories
+    else:
+        positions, distinct = cells.array.factorize()
     return positions, [*map(read, distinct.to_numpy(object)), read(None)]
 
 
@@ -226,17 +230,23 @@ def _numbers(cells: pd.Series, format: ColumnFormat) -> tuple[np.ndarray, np.nda
         return TRUTH.get(folded(text), math.inf) if format.kind == "boolean" else math.inf
 
     if cells.dtype.kind in "iufb":
-        values = cells.to_numpy("float64", na_value=np.nan, copy=True)
+        values = cells.to_numpy("float64", na_value=np.nan)
     else:
         positions, results = _each(cells, read)
         values = np.array(results, "float64")[positions]
     if format.missing_numbers:
-        values[np.isin(values, format.missing_numbers)] = np.nan
+        values = np.where(np.isin(values, format.missing_numbers), np.nan, values)
     failed = np.isinf(values)
-    values[failed] = np.nan
-    if format.whole and (values == np.rint(values)).all() and (np.abs(values) <= 2**53).all():
+    if failed.any():
+        values = np.where(failed, np.nan, values)
+    if format.whole and are_whole(values) and np.abs(values).max(initial=0) <= 2**53:
         return values.astype("int64"), failed
     return values, failed
+
+
+def are_whole(values: np.ndarray) -> bool:
+    """The first few usually settle it."""
+    return all((part == np.rint(part)).all() for part in (values[:100], values))
 
 
 def _dates(cells: pd.Series, format: ColumnFormat) -> tuple[np.ndarray, np.ndarray]:
@@ -270,7 +280,9 @@ def _labels(cells: pd.Series, format: ColumnFormat) -> Any:
     positions, texts = _each(cells, read)
     if format.kind not in ("categorical", "boolean"):
         return pd.array(texts, dtype="str").take(positions)
-    levels = sorted(set(texts) - {None})
+    used = np.zeros(len(texts), bool)  # a Parquet column may list levels that no row has
+    used[positions] = True
+    levels = sorted(set(compress(texts, used)) - {None})
     code = {level: position for position, level in enumerate(levels)}
     codes = np.array([code.get(text, -1) for text in texts], "int32")
     return pd.Categorical.from_codes(codes[positions], pd.Index(levels, dtype="str"))

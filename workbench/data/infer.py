@@ -16,6 +16,7 @@ from workbench.data.formats import (
     PLACEHOLDER,
     TRUTH,
     ColumnFormat,
+    are_whole,
     cell_text,
     folded,
     parse_column,
@@ -71,7 +72,8 @@ def examine(cells: pd.Series, missing: tuple[str, ...], kind: Kind | None) -> Ev
         shape = "label"
     if shape == "number":
         text = _sample(written(cells), missing) if cells.dtype == object else sample
-        points, commas = (text.str.contains(proof).sum() for proof in (POINT_PROOF, COMMA_PROOF))
+        points = text.str.contains(POINT_PROOF).sum()
+        commas = 0 if plain else text.str.contains(COMMA_PROOF).sum()
         decimal = None if points == commas == 0 else "." if points >= commas else ","
         return Evidence(shape, text, decimal)
     if shape == "date":
@@ -102,11 +104,18 @@ def written(cells: pd.Series) -> pd.Series:
 
 def text_counts(cells: pd.Series) -> pd.Series:
     """How many cells hold each unpadded text."""
-    if cells.dtype == "str":
-        counts = cells.value_counts(sort=False)
-        if counts.index.str.strip().equals(counts.index):
-            return counts
-    return as_text(cells).value_counts(sort=False)
+    if cells.dtype == object:
+        return as_text(cells).value_counts(sort=False)
+    counts = cells.value_counts(sort=False)
+    counts = counts[counts > 0]
+    texts = pd.Index(as_text(counts.index.to_series()))
+    return counts.set_axis(texts) if texts.is_unique else counts.groupby(texts, sort=False).sum()
+
+
+def compacted(cells: pd.Series, evidence: Evidence) -> pd.Series:
+    """Labels that repeat, hashed once: every later pass is then over their codes."""
+    repeats = evidence.shape == "label" and 4 * evidence.sample.nunique() <= 3 * SAMPLE
+    return cells.astype("category") if repeats and cells.dtype == "str" else cells
 
 
 def _sample(cells: pd.Series, missing: tuple[str, ...]) -> pd.Series:
@@ -118,7 +127,9 @@ def _sample(cells: pd.Series, missing: tuple[str, ...]) -> pd.Series:
         return filled(cells)
     # Slices, because picking single rows out of Arrow's chunks would join them all first.
     starts = np.linspace(0, len(cells) - SAMPLE // 10, 10).astype(int)
-    sample = filled(pd.concat([cells.iloc[start : start + SAMPLE // 10] for start in starts]))
+    parts = pd.concat([cells.iloc[start : start + SAMPLE // 10] for start in starts])
+    # Now as one chunk, since Arrow compiles a pattern afresh for each.
+    sample = filled(parts.take(np.arange(len(parts))))
     if len(sample) < SAMPLE // 20:
         sample = filled(cells)
     return sample.iloc[:: len(sample) // SAMPLE + 1]
@@ -166,7 +177,9 @@ def plain_numbers(cells: pd.Series, format: ColumnFormat) -> pd.Series:
             return cells
         text = pc.replace_substring(text, ",", ".")
     gaps = pa.array(["", *format.missing], text.type)
-    parts, tidy = [], False
+    # In Arrow's memory, where the text of the columns before this one has just been freed.
+    values = np.frombuffer(pa.allocate_buffer(8 * len(text)), "float64")
+    done, tidy = 0, False
     for chunk in text.chunks:
         numbers = None if tidy else _cast(chunk)
         if numbers is None:
@@ -174,8 +187,9 @@ def plain_numbers(cells: pd.Series, format: ColumnFormat) -> pd.Series:
             numbers = _cast(pc.if_else(pc.is_in(chunk, gaps), None, chunk))
         if numbers is None:
             return cells
-        parts.append(numbers.to_numpy(zero_copy_only=False))
-    return pd.Series(np.concatenate(parts), index=cells.index, copy=False)
+        values[done : done + len(chunk)] = numbers.to_numpy(zero_copy_only=False)
+        done += len(chunk)
+    return pd.Series(values, index=cells.index, copy=False)
 
 
 def infer_column(
@@ -234,9 +248,7 @@ def _as_numbers(
         format = replace(format, grouped=bool(marked.any()))
     values, failed = parse_column(numbers, format)
     known = (values.dropna() if values.hasnans else values).to_numpy()
-    whole = values.dtype.kind == "i" or bool(
-        (known[:100] % 1 == 0).all() and (known % 1 == 0).all()
-    )
+    whole = values.dtype.kind == "i" or are_whole(known)
     # In a column of whole numbers, 1,200 can only be twelve hundred.
     format = replace(format, whole=whole, grouped=format.grouped or whole)
     if kind == "numeric" or not len(known):

@@ -66,7 +66,7 @@ def find_header(rows: Sequence[Row], given: int | None, expected: Sequence[str] 
 
 
 def _filled(row: Row) -> int:
-    return sum(1 for cell in row if cell.strip())
+    return sum(map(bool, map(str.strip, row)))
 
 
 def _column(rows: Sequence[Row], position: int) -> list[str]:
@@ -102,11 +102,12 @@ def _skip_preamble(rows: Sequence[Row], first: int) -> int:
     """Pass lines such as `Exported,2024-01-05` when a better header follows them."""
     later = [row for row in rows[first + 1 :] if _filled(row)]
     values = _value_columns(later[len(later) // 2 :])
+    widest_above = 0
     for position in range(first + 1, min(first + 30, len(rows) - 1)):
         row, above = rows[position], rows[position - 1]
         cells = [cell for cell in row if cell]
         after_gap = not _filled(above)
-        widest_above = max(map(_filled, rows[first:position]))
+        widest_above = max(widest_above, _filled(above))
         if len(cells) < widest_above + (not (after_gap and values)) or len(set(cells)) < len(cells):
             continue
         if values:

@@ -83,7 +83,7 @@ def _merges(name: str, cells: pd.Series, format: ColumnFormat) -> list[str]:
         shown = ", ".join(f"`{a}` as `{b}`" for a, b in list(merged.items())[:EXAMPLES])
         more = f" and {len(merged) - EXAMPLES:,} more" if len(merged) > EXAMPLES else ""
         return [f"`{name}` spells a level in several ways. Read {shown}{more}."]
-    padded = cells.dtype == "str" and levels.count() > len(format.levels)
+    padded = cells.dtype != object and levels.count() > len(format.levels)
     return [f"Levels of `{name}` that differ only in padding are one level."] if padded else []
 
 

@@ -11,7 +11,8 @@ from workbench.data.table import Table
 from workbench.text import byte_size, count
 from workbench.values import Result
 
-THREADS = 2
+THREADS = 4
+BLENDED_COLUMNS = 3
 MOST_CODES = 20  # whole numbers with more distinct values than this read as a measure
 MOST_SPARSE_CODES = 60  # or this many, if they are scattered as codes are: 33, 171, 9003
 ROWS_PER_CODE = 10
@@ -116,13 +117,25 @@ def looks_like_codes(name: str, ordered: np.ndarray, distinct: np.ndarray) -> bo
 
 def count_duplicates(frame: pd.DataFrame) -> int:
     """Rows that repeat an earlier one. It is quickest with the most varied columns first."""
-    rows = np.arange(len(frame))
-    groups = np.zeros(len(frame), "int64")
+    rows = _suspects(frame)
+    groups = np.zeros(len(rows), "int64")
     for name in frame:
-        codes, distinct = pd.factorize(frame[name].iloc[rows], use_na_sentinel=False)
-        groups = codes if not groups.any() else pd.factorize(groups * len(distinct) + codes)[0]
-        shared = np.bincount(groups)[groups] > 1
-        rows, groups = rows[shared], groups[shared]
         if not len(rows):
             break
+        codes, distinct = pd.factorize(frame[name].iloc[rows], use_na_sentinel=False)
+        groups = pd.factorize(groups * len(distinct) + codes)[0]
+        shared = np.bincount(groups)[groups] > 1
+        rows, groups = rows[shared], groups[shared]
     return len(rows) - len(pd.unique(groups))
+
+
+def _suspects(frame: pd.DataFrame) -> np.ndarray:
+    """The rows that share a blend of their first few numbers: sorting is quicker than hashing."""
+    blend = np.zeros(len(frame))
+    with np.errstate(all="ignore"):
+        for name in frame.select_dtypes("number").columns[:BLENDED_COLUMNS]:
+            blend *= np.pi
+            blend += frame[name].to_numpy()
+    ordered = np.sort(blend)
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    return np.flatnonzero(pd.Series(blend, copy=False).isin(repeated) | np.isnan(blend))

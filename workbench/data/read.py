@@ -11,7 +11,7 @@ from workbench.data import source
 from workbench.data.cells import Reading
 from workbench.data.delimited import delimited_cells
 from workbench.data.formats import MISSING, ColumnFormat
-from workbench.data.infer import Evidence, as_text, examine, infer_column
+from workbench.data.infer import Evidence, as_text, compacted, examine, infer_column
 from workbench.data.notes import ColumnNotes, column_notes, sentences
 from workbench.data.options import ReadOptions
 from workbench.data.records import is_json, json_cells
@@ -27,7 +27,12 @@ def read_table(path: Path, options: ReadOptions | None = None) -> Table:
     """Read any supported file. Options left at None are worked out from it."""
     given = {name: getattr(options, name) for name in ReadOptions.model_fields} if options else {}
     reading = Reading(Path(path), ReadOptions(**given))
-    columns = _columns(reading)
+    with ThreadPoolExecutor(1) as beside, source.explained(reading.path):
+        source.container(reading.path)  # refuses what is no file, before anything waits on it
+        source.check_size(reading.path, reading.path.stat().st_size)
+        hashing = beside.submit(source.file_digest, reading.path)
+        columns = _columns(reading)
+        digest = hashing.result()
     kinds = reading.options.kinds
     require_columns(kinds, columns, reading.path.name)
     missing = reading.options.missing
@@ -37,15 +42,14 @@ def read_table(path: Path, options: ReadOptions | None = None) -> Table:
     base = _conventions(reading, evidence, missing)
 
     def read_column(name: str) -> tuple[ColumnFormat, pd.Series, ColumnNotes]:
-        cells = columns.pop(name)  # so that its text is freed as soon as it has been read
+        # Popped, so that a column's text is freed as soon as it has been read.
+        cells = compacted(columns.pop(name), evidence[name]) if large else columns.pop(name)
         format, values, failed = infer_column(name, cells, evidence[name], base, kinds.get(name))
         return format, values, column_notes(name, cells, evidence[name], format, values, failed)
 
     large = len(next(iter(columns.values()))) >= THREADED_ROWS
-    with ThreadPoolExecutor(THREADS if large else 1) as pool, source.explained(reading.path):
-        digest = pool.submit(source.file_digest, reading.path)
+    with ThreadPoolExecutor(THREADS if large else 1) as pool:
         read = dict(zip(evidence, pool.map(read_column, evidence), strict=True))
-        digest.result()
     notes = {name: said for name, (_, _, said) in read.items()}
     sheets = reading.decided.pop("sheets", ())
     return Table(
@@ -54,7 +58,7 @@ def read_table(path: Path, options: ReadOptions | None = None) -> Table:
         formats={name: format for name, (format, _, _) in read.items()},
         options=reading.options.model_copy(update=reading.decided),
         notes=(*reading.notes, *sentences(notes)),
-        digest=digest.result(),
+        digest=digest,
         sheets=sheets,
         unparsed={name: said.unparsed for name, said in notes.items() if said.unparsed},
     )

@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any, Literal
 
+import chardet
 import pyarrow as pa
 
 from workbench.errors import WorkbenchError, listed
@@ -26,7 +27,7 @@ FREE_EXPANSION = 100 * 10**6
 LONGEST_LINE = 32 * 10**6
 
 BLOCK = 2**16
-ENCODING_SAMPLE = 2**23
+MOST_ENCODED = 2**23  # bytes that the encoding is judged on
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030"]
 
 Container = Literal["text", "workbook", "parquet"]
@@ -129,37 +130,32 @@ def _only_member(path: Path, archive: zipfile.ZipFile) -> IO[bytes]:
 
 def text_encoding(path: Path, given: str | None, limited: bool = True) -> str:
     """The file's encoding. The same pass over its bytes enforces the limits on size."""
-    sample, size, packed = bytearray(), 0, path.stat().st_size
+    data, size, packed = bytearray(), 0, path.stat().st_size
     if limited:
         check_size(path, packed)
     with open_bytes(path) as file:
-        while block := file.read(BLOCK) + file.readline(ENCODING_SAMPLE):
+        while block := file.read(BLOCK) + file.readline(MOST_ENCODED):
             size += len(block)
             if size > packed and (limited or size > MOST_EXPANSION * packed):
                 check_size(path, size)
-            # Plain ASCII says nothing about an encoding, and the first accent may come late.
-            if not sample or (len(sample) < ENCODING_SAMPLE and not block.isascii()):
-                sample += block
+            # ASCII reads the same in every candidate, and a file may be larger than memory.
+            if len(data) < MOST_ENCODED and not block.isascii():
+                data += block
     if given:
         try:
             io.TextIOWrapper(io.BytesIO(), encoding=given)
         except (LookupError, ValueError):
             raise WorkbenchError(f"`{given}` is not an encoding. Try utf-8 or cp1252.") from None
         return given
-    if not sample:
-        raise WorkbenchError(f"{path.name} is empty.")
-    import chardet
-
     found = chardet.detect(
-        bytes(sample), max_bytes=len(sample), prefer_superset=True, include_encodings=ENCODINGS
+        data, max_bytes=len(data) or 1, prefer_superset=True, include_encodings=ENCODINGS
     )["encoding"]
     if found is None:
         raise WorkbenchError(
             f"{path.name} holds binary data, not a table. Workbench reads CSV, TSV, Excel, "
             "Parquet and JSON; if it is text after all, give its encoding (--encoding)."
         )
-    # ASCII fits them all, and the name is saved: UTF-8 is what the file is likeliest to grow into.
-    return "utf-8" if sample.isascii() and found.lower() == "windows-1252" else found.lower()
+    return found.lower()
 
 
 @contextmanager
