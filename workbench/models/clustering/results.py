@@ -1,0 +1,142 @@
+"""What a clustering found, as plain data. It is light to import."""
+
+from math import nan
+from pathlib import Path
+from typing import Any
+
+from workbench.chart import Chart, Series
+from workbench.jobs.analysis import Analysis
+from workbench.models.run import run_folder
+from workbench.project import Project
+from workbench.values import Result
+
+# Cutting off a few far rows earns a high silhouette, and segments nothing.
+LOPSIDED_SHARE = 0.95
+STABLE = 0.7  # adjusted Rand index; below it, other rows would have given other segments
+# Kaufman and Rousseeuw's reading of a mean silhouette, from "Finding Groups in Data".
+STRUCTURE = ((0.7, "distinct"), (0.5, "fairly distinct"), (0.25, "overlapping"), (-1, "blurred"))
+
+
+class Solution(Result):
+    """One method at one number of segments. `sizes` are shares of the rows, largest first."""
+
+    model: str
+    params: dict[str, Any]
+    sizes: list[float]
+    silhouette: float
+    low: float
+    high: float
+    stability: float
+    stray_share: float = 0  # of the rows, outside every dense region
+    seconds: float = 0
+    latency_ms: float = nan
+
+    @property
+    def k(self) -> int:
+        return len(self.sizes)
+
+    @property
+    def lopsided(self) -> bool:
+        return self.sizes[0] > LOPSIDED_SHARE
+
+    @property
+    def flaw(self) -> str:
+        """Why this solution is passed over when there is a choice; empty if it is sound."""
+        if self.lopsided:
+            return "only splits off outliers"
+        return "" if self.stability >= STABLE else "unstable"
+
+    @property
+    def structure(self) -> str:
+        return next(word for least, word in STRUCTURE if self.silhouette >= least)
+
+
+class Sweep(Result):
+    solutions: list[Solution]
+
+    def of(self, model: str) -> list[Solution]:
+        return sorted((each for each in self.solutions if each.model == model), key=lambda s: s.k)
+
+
+def sweep_path(project: Project, run_id: str) -> Path:
+    return run_folder(project, run_id) / "sweep.json"
+
+
+def sweep_chart(solutions: list[Solution]) -> Chart:
+    ks = [float(each.k) for each in solutions]
+    return Chart(
+        series=[
+            Series(kind="line", x=ks, y=[s.silhouette for s in solutions], label="silhouette"),
+            Series(kind="marked", x=ks, y=[s.stability for s in solutions], label="stability"),
+        ],
+        x_label="segments",
+        x_ticks=[(k, f"{k:g}") for k in ks],
+        y_range=(min(0.0, *(each.silhouette for each in solutions)), 1),
+    )
+
+
+class Trait(Result):
+    """A column in one segment: its median or commonest level, and the middle half or the share.
+
+    `lean` is how far the segment's mean rank lies from the table's, from -1 to 1; for a category,
+    how much commoner the level is here.
+    """
+
+    typical: str
+    spread: str
+    lean: float = 0
+
+
+class ColumnProfile(Result):
+    """`separation` is the share of the column's variation that lies between the segments."""
+
+    name: str
+    is_category: bool
+    used: bool
+    separation: float
+    overall: Trait
+    traits: list[Trait]
+
+
+class Segment(Result):
+    """`x` and `y` place some of its rows on the two leading principal components."""
+
+    rows: int
+    share: float
+    summary: str
+    x: list[float]
+    y: list[float]
+
+
+class Rule(Result):
+    """Rows that meet all the `conditions` are `share` of all, and `purity` of them in `segment`."""
+
+    segment: int
+    conditions: list[str]
+    share: float
+    purity: float
+
+
+class Segments(Result):
+    """`rules` approximate the `exact_rule`, and agree with it on `agreement` of unseen rows."""
+
+    model: str
+    sweep: list[Solution]
+    segments: list[Segment]
+    columns: list[ColumnProfile]
+    axes: tuple[str, str]
+    variance_shown: float
+    exact_rule: str
+    rules: list[Rule]
+    agreement: float
+    notes: list[str]
+
+    @property
+    def k(self) -> int:
+        return len(self.segments)
+
+
+# A run never changes, so its segments depend on no part of the current recipe.
+SEGMENTS = Analysis(
+    "segments", "Describing segments", Segments, "workbench.models.clustering.segments:describe", ()
+)
