@@ -1,0 +1,129 @@
+"""`collinear`: columns that say the same thing."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from workbench.chart import Bars
+from workbench.checks.catalog import Check
+from workbench.checks.fixes import dropping
+from workbench.checks.subject import Subject
+from workbench.data.plots import scatter
+from workbench.errors import listed
+from workbench.features.columns import as_floats, column_kind
+from workbench.findings import Finding
+
+NOTED = 0.95  # a variance inflation factor of 10, the textbook limit
+WARNED = 0.98  # one of 25
+FEWEST_ROWS = 30
+MOST_CELLS = 3_000_000
+MOST_COLUMNS = 2_000
+MOST_FINDINGS = 3  # more groups than this are reported as one
+DETERMINED = 0.999  # R² of a column on those before it
+MOST_SUMMED = 100  # columns among which sums are looked for
+
+WHY = (
+    "Predictions hardly suffer, but explanations do: the columns split one effect between them, "
+    "so coefficients swing or change sign, and each looks less important than it is."
+)
+
+
+def collinear(subject: Subject) -> Iterator[Finding]:
+    X = subject.sample(max(MOST_CELLS // max(subject.features.shape[1], 1), 1_000))[0]
+    own = [name for name in subject.sources if name in X and column_kind(X[name]) == "number"]
+    numbers = pd.DataFrame({name: as_floats(X[name]) for name in own[:MOST_COLUMNS]})
+    # A column that is nearly constant agrees with any other whose few exceptions it shares.
+    varied = numbers.ne(numbers.median()) & numbers.notna()
+    numbers = numbers.loc[:, varied.sum() >= 10]
+    if len(numbers) < FEWEST_ROWS or numbers.shape[1] < 2:
+        return
+    groups = alike_groups(numbers)
+    few = len(groups) <= MOST_FINDINGS
+    for some in [[group] for group in groups] if few else [groups]:
+        yield _twins(subject, numbers, some)
+    spare = [name for names, _ in groups for name in names[1:]]
+    if summed := determined(numbers.drop(columns=spare).iloc[:, :MOST_SUMMED]):
+        yield _sum(subject, *summed)
+
+
+def correlations(numbers: pd.DataFrame) -> np.ndarray:
+    """Pearson's r of each pair, on the rows where both are known."""
+    scaled = numbers / numbers.abs().max()
+    known = scaled.notna().to_numpy(float)
+    values = (scaled - scaled.mean()).fillna(0).to_numpy()
+    if known.all():
+        return np.nan_to_num(np.corrcoef(values.T))
+    rows, sums = known.T @ known, values.T @ known
+    with np.errstate(all="ignore"):
+        spread = (values**2).T @ known - sums**2 / rows
+        r = (values.T @ values - sums * sums.T / rows) / np.sqrt(spread * spread.T)
+    return np.where(np.isfinite(r) & (rows >= max(FEWEST_ROWS, len(numbers) / 4)), r, 0)
+
+
+def alike_groups(numbers: pd.DataFrame) -> list[tuple[list[str], float]]:
+    """Columns that follow the first of their group, with the closest correlation among them."""
+    r = np.abs(correlations(numbers))
+    np.fill_diagonal(r, 0)
+    close = (r >= NOTED).any(axis=0)
+    if not close.any():
+        return []
+    numbers, r = numbers.loc[:, close], r[np.ix_(close, close)]
+    # One shared outlier or code for missing is enough for Pearson's r, but not for the ranks'.
+    r[np.abs(correlations(numbers.rank())) < NOTED - 0.05] = 0
+    free, groups = np.ones(len(r), dtype=bool), []
+    for first in range(len(r)):
+        others = np.flatnonzero(free & (r[first] >= NOTED))
+        if free[first] and len(others):
+            free[[first, *others]] = False
+            groups.append((list(numbers.columns[[first, *others]]), float(r[first, others].max())))
+    return sorted(groups, key=lambda group: -group[1])
+
+
+def determined(numbers: pd.DataFrame) -> tuple[str, dict[str, float]] | None:
+    """A column that is a weighted sum of others, with their standardised weights."""
+    whole = numbers.loc[:, numbers.notna().mean() > 0.9].dropna()
+    whole = whole.loc[:, whole.nunique() > 2]  # flags that add up to one are one-hot codes
+    if whole.shape[1] < 3 or len(whole) < max(FEWEST_ROWS, 3 * whole.shape[1]):
+        return None
+    sizes, axes = np.linalg.eigh(correlations(whole))
+    weights = pd.Series(axes[:, 0], whole.columns)
+    total = weights.abs().idxmax()
+    parts = -weights.drop(total) / weights[total]
+    parts = parts[parts.abs() > 0.02]
+    exact = sizes[0] / weights[total] ** 2 < 1 - DETERMINED
+    return (total, parts.to_dict()) if exact and len(parts) > 1 else None
+
+
+def _twins(subject: Subject, X: pd.DataFrame, groups: list[tuple[list[str], float]]) -> Finding:
+    (first, closest), *more = groups
+    spare = [name for names, _ in groups for name in names[1:]]
+    message = f"{listed(first)} say the same thing: they correlate at {closest:.3f}."
+    return Finding(
+        check="collinear",
+        severity="warning" if closest >= WARNED else "info",
+        stage="features",
+        columns=[name for names, _ in groups for name in names],
+        message=message + (f" So do {len(more):,} more sets of columns." if more else ""),
+        why=WHY,
+        evidence={"correlation": closest},
+        figure=scatter(X[first[0]], X[first[1]]),
+        fix=dropping(spare, subject.recipe),
+    )
+
+
+def _sum(subject: Subject, total: str, parts: dict[str, float]) -> Finding:
+    return Finding(
+        check="collinear",
+        severity="info",
+        stage="features",
+        columns=[total, *parts],
+        message=f"`{total}` can be worked out from {listed(parts)} by a weighted sum.",
+        why=WHY,
+        evidence={"columns": len(parts) + 1},
+        figure=Bars(labels=[*parts], values=[*parts.values()], value_label="standardised weight"),
+        fix=dropping([total], subject.recipe),
+    )
+
+
+CHECK = Check("collinear", "Columns say the same thing as each other.", "table", collinear)

@@ -1,0 +1,98 @@
+"""`id-column`: a column that names rows and says nothing about new ones."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from workbench.chart import Bars
+from workbench.checks.catalog import Check
+from workbench.checks.fixes import dropping
+from workbench.checks.subject import Subject
+from workbench.data.infer import ID_NAME
+from workbench.errors import listed
+from workbench.features.columns import column_kind, known_floats
+from workbench.findings import Finding
+from workbench.text import percent
+
+FEWEST_ROWS = 50  # in fewer, a measurement may well be different on every row
+UNIQUE_SHARE = 0.98  # leaves room for a few repeated rows
+DENSE_RANGE = 1.5  # so many distinct whole numbers in so short a range are no coincidence
+CODE = r"\S*\d\S*"
+
+WHY = (
+    "An id lets a model memorise rows, and where ids follow the order of collection it can give "
+    "the target away. Neither helps with new rows."
+)
+
+
+def id_columns(subject: Subject) -> Iterator[Finding]:
+    X, goal = subject.features, subject.recipe.goal
+    used = [name for name in subject.sources if name in X and name != goal.time]
+    frame = subject.table.frame
+    if found := [name for name in used if identifies(frame[name])]:
+        yield Finding(
+            check="id-column",
+            severity="warning",
+            stage="data",
+            columns=found,
+            message=f"The models learn from {listed(found)}, which {_looks(found)}: "
+            f"{percent(frame[found[0]].nunique() / len(frame))} of the rows have their own value.",
+            why=WHY,
+            evidence={"distinct": frame[found[0]].nunique(), "rows": len(frame)},
+            figure=_uniqueness(frame, found, used),
+            fix=dropping(found, subject.recipe),
+        )
+    roles = (goal.target, goal.group, goal.time)
+    dropped = [
+        step.plain()["columns"] for step in subject.recipe.steps if step.op == "drop_columns"
+    ]
+    ids = [name for name, kind in subject.table.kinds.items() if kind == "id" and name not in roles]
+    if ids := [name for name in ids if not any(name in each for each in dropped)]:
+        yield Finding(
+            check="id-column",
+            severity="info",
+            stage="data",
+            columns=ids,
+            message=f"{listed(ids)} {_looks(ids)}, and no model sees {'it' if len(ids) == 1 else 'them'}.",
+            why=f"{WHY} If it is a measurement after all, change its kind under Data.",
+            evidence={"distinct": frame[ids[0]].nunique(), "rows": len(frame)},
+            figure=_uniqueness(frame, ids, used),
+        )
+
+
+def identifies(column: pd.Series) -> bool:
+    """Whether nearly every row has its own value, and the values are codes, not amounts."""
+    kind, filled = column_kind(column), column.dropna()
+    start = filled.head(2_000)
+    if kind == "date" or len(filled) < max(FEWEST_ROWS, len(column) / 2):
+        return False
+    if kind == "number" and (known_floats(start) % 1 != 0).any():
+        return False
+    if any(each.nunique() < UNIQUE_SHARE * len(each) for each in (start, filled)):
+        return False
+    if ID_NAME.search(str(column.name)):
+        return True
+    if kind != "number":
+        return bool(start.astype("str").str.fullmatch(CODE).mean() > UNIQUE_SHARE)
+    values = known_floats(filled)
+    steps = np.diff(np.unique(values))
+    return bool(np.ptp(values) < DENSE_RANGE * len(values) * steps.min())
+
+
+def _looks(names: list[str]) -> str:
+    return "looks like an id" if len(names) == 1 else "look like ids"
+
+
+def _uniqueness(frame: pd.DataFrame, ids: list[str], others: list[str]) -> Bars:
+    names = list(dict.fromkeys([*ids, *others]))[:8]
+    return Bars(
+        labels=names,
+        values=[100 * frame[name].nunique() / len(frame) for name in names],
+        value_label="distinct values for 100 rows",
+    )
+
+
+CHECK = Check(
+    "id-column", "A column names the rows instead of describing them.", "table", id_columns
+)

@@ -1,0 +1,64 @@
+"""Running the checks. One that fails says so in a finding, and the others still run."""
+
+from collections.abc import Sequence
+
+from threadpoolctl import threadpool_limits
+
+from workbench.checks.catalog import Check, checks
+from workbench.checks.results import Inspection, inspections_for, merged, standing
+from workbench.checks.subject import Subject
+from workbench.errors import WorkbenchError
+from workbench.findings import Finding
+from workbench.jobs.context import Context
+from workbench.models.replay import Replay
+from workbench.models.run import Run
+
+
+def all_findings(context: Context, run: Run | None = None) -> list[Finding]:
+    """What has not been dismissed, gravest first. Results saved in the project are reused."""
+    return standing(inspect(context, run).findings, context.recipe)
+
+
+def inspect(context: Context, run: Run | None = None) -> Inspection:
+    wanted = inspections_for(context.recipe, context.project, run)
+    return merged(context.result(analysis, **arguments) for analysis, arguments in wanted)
+
+
+def inspect_table(context: Context, version: Sequence[int] = ()) -> Inspection:
+    """The checks that need no model. `version` only names the result."""
+    subject = Subject.of(context)
+    met = {"table": True, "test": subject.test, "problem": subject.has_target}
+    return run_checks([check for check in checks().values() if met.get(check.needs)], subject)
+
+
+def inspect_run(context: Context, run: str, version: Sequence[int] = ()) -> Inspection:
+    """The checks on a run's chosen model. `version` only names the result."""
+    subject = Subject.of_run(context, Replay.open(context, run))
+    wanted = [check for check in checks().values() if check.needs == "run" or check.again_with_run]
+    return run_checks(wanted, subject)
+
+
+def run_checks(wanted: list[Check], subject: Subject) -> Inspection:
+    so_far = Inspection()
+    # One thread: these run in the background, beside a race that wants every core.
+    with threadpool_limits(1):
+        for done, check in enumerate(wanted):
+            subject.context.progress(done / len(wanted), f"Checking for {check.id}", so_far)
+            so_far = merged([so_far, _attempt(check, subject)])
+    return so_far
+
+
+def _attempt(check: Check, subject: Subject) -> Inspection:
+    try:
+        return Inspection(findings=list(check.find(subject)), checked=[check.id])
+    except Exception as error:
+        cause = error if isinstance(error, WorkbenchError) else f"{type(error).__name__}: {error}"
+        failure = Finding(
+            check=check.id,
+            severity="warning",
+            stage="evaluate" if subject.replay else "data",
+            columns=[],
+            message=f"This check could not run. {cause}",
+            why=f"So this has not been ruled out: {check.detects}",
+        )
+        return Inspection(findings=[failure], checked=[check.id], failed=[check.id])

@@ -1,0 +1,105 @@
+"""`miscalibrated`: the predicted probabilities are not the rates at which things happen."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from workbench.chart import Chart, Series
+from workbench.checks.catalog import Check
+from workbench.checks.fixes import using
+from workbench.checks.subject import Subject
+from workbench.findings import Finding, Fix
+from workbench.text import percent
+
+BINS = 10
+WORTH_WARNING = 0.05  # the average miss in probability, beyond what chance would give
+DRAWS = 100
+MOST_ROWS = 20_000
+
+WHY = (
+    "The model may still rank rows well, but anything that reads its numbers as probabilities "
+    "goes wrong: expected profit, a threshold worked out from costs, a risk shown to a person."
+)
+
+
+def miscalibrated(subject: Subject) -> Iterator[Finding]:
+    chosen = subject.chosen
+    if not subject.problem.classes or chosen.model == "baseline":
+        return
+    said, happened = _claims(subject, chosen.model)
+    if not is_miscalibrated(said, happened):
+        return
+    predicted, actual, rows = reliability(said, happened)
+    worst = np.argmax(np.abs(predicted - actual))
+    error = float(np.average(np.abs(predicted - actual), weights=rows))
+    yield Finding(
+        check="miscalibrated",
+        severity="warning",
+        stage="evaluate",
+        columns=[],
+        message=f"Where {chosen.model} says {percent(predicted[worst])}, it happens "
+        f"{percent(actual[worst])} of the time. Its probabilities are off by {100 * error:.0f} "
+        "points on average.",
+        why=WHY,
+        evidence={"calibration_error": error},
+        figure=Chart(
+            series=[
+                Series(kind="guide", x=[0, 1], y=[0, 1], label="calibrated"),
+                Series(kind="line", x=predicted.tolist(), y=actual.tolist(), label=chosen.model),
+            ],
+            x_label="predicted probability",
+            y_label="observed rate",
+            x_range=(0, 1),
+            y_range=(0, 1),
+        ),
+        fix=_fix(subject),
+    )
+
+
+def _claims(subject: Subject, model: str) -> tuple[np.ndarray, np.ndarray]:
+    """The chance given to the positive class, or else the likeliest, and whether it came true."""
+    scored = subject.problem.scored
+    rows = scored[:: len(scored) // MOST_ROWS + 1]
+    proba, y = subject.raced.out_of_fold(model)[rows], subject.problem.y[rows]
+    if proba.shape[1] == 2:
+        return proba[:, 1], y == 1
+    return proba.max(axis=1), y == proba.argmax(axis=1)
+
+
+def reliability(said: np.ndarray, happened: np.ndarray) -> tuple[np.ndarray, ...]:
+    """For bins of about equal size: the mean probability, the observed rate and the rows."""
+    edges = np.quantile(said, np.arange(1, BINS) / BINS)
+    bins = np.unique(np.searchsorted(edges, said), return_inverse=True)[1]
+    rows = np.bincount(bins)
+    return np.bincount(bins, said) / rows, np.bincount(bins, happened) / rows, rows
+
+
+def is_miscalibrated(said: np.ndarray, happened: np.ndarray) -> bool:
+    """Against outcomes drawn from the probabilities themselves, which are calibrated by birth."""
+
+    def error(outcomes: np.ndarray) -> float:
+        predicted, actual, rows = reliability(said, outcomes)
+        return float(np.average(np.abs(predicted - actual), weights=rows))
+
+    if (found := error(happened)) < WORTH_WARNING:
+        return False
+    rng = np.random.default_rng(0)
+    chance = np.array([error(rng.random(len(said)) < said) for _ in range(DRAWS)])
+    return bool(found > chance.max() and found**2 - chance.mean() ** 2 > WORTH_WARNING**2)
+
+
+def _fix(subject: Subject) -> Fix | None:
+    models = subject.recipe.models
+    if models.class_weight:
+        return Fix(label="Stop weighting the classes", changes={"models.class_weight": None})
+    for entry in subject.run.done:
+        if entry.model != "baseline" and not is_miscalibrated(*_claims(subject, entry.model)):
+            return using(entry)
+    if models.names is None:
+        return None
+    return Fix(label="Race the default models and their blend", changes={"models.names": None})
+
+
+CHECK = Check(
+    "miscalibrated", "Predicted probabilities differ from the observed rates.", "run", miscalibrated
+)

@@ -1,0 +1,95 @@
+"""`no-skill`: the model does no better than one that ignores every column."""
+
+from collections.abc import Iterator
+
+from workbench.chart import Bars
+from workbench.checks.catalog import Check
+from workbench.checks.subject import Subject
+from workbench.features.columns import column_kind
+from workbench.findings import Finding
+from workbench.models.scoring import advantage, estimate, training_loss
+from workbench.text import score
+
+# The winner of a race is the luckiest of several, so a lead this small proves nothing.
+LEAST_GAIN = 0.005
+
+WHY = (
+    "A race always has a winner, even on random labels. Do not act on these predictions: look for "
+    "columns that bear on the target, or more rows, and check that it is the right target."
+)
+
+
+def no_skill(subject: Subject) -> Iterator[Finding]:
+    yield from _in_the_race(subject) if subject.replay else _in_the_columns(subject)
+
+
+def _in_the_race(subject: Subject) -> Iterator[Finding]:
+    problem, chosen, run = subject.problem, subject.chosen, subject.run
+    if not any(entry.model == "baseline" for entry in run.done):
+        return
+    baseline = run.entry("baseline")
+    model, naive = (subject.raced.out_of_fold(entry.model) for entry in (chosen, baseline))
+    lead = advantage(problem, model, naive)
+    loss = training_loss(problem)
+    rows = problem.scored
+    gain = 1 - estimate(problem, model, loss).value / (estimate(problem, naive, loss).value or 1)
+    if lead.low > 0 and (gain > LEAST_GAIN or lead.low > lead.margin):
+        return
+    label = problem.metric.label
+    message = (
+        f"{chosen.model} ({label} {score(chosen.score)}) is not clearly better than the baseline "
+        f"({score(baseline.score)}), which ignores every column. On {len(rows):,} rows, its lead "
+        f"could be anywhere from {score(lead.low)} to {score(lead.high)}."
+    )
+    if chosen == baseline:
+        message = f"No model beats the baseline ({label} {score(baseline.score)}), which ignores every column."
+        if chosen.model != run.best:
+            message = "The chosen model is the baseline, which ignores every column."
+    yield Finding(
+        check="no-skill",
+        severity="warning",
+        stage="models",
+        columns=[subject.target],
+        message=message,
+        why=WHY,
+        evidence={"score": chosen.score, "baseline": baseline.score, "lead": lead.value},
+        figure=Bars(
+            labels=[entry.model for entry in run.done],
+            values=[entry.score for entry in run.done],
+            value_label=label,
+        ),
+    )
+
+
+def _in_the_columns(subject: Subject) -> Iterator[Finding]:
+    """Only a note: a race may yet find what this quick look misses."""
+    if any(column_kind(column) == "text" for _, column in subject.features.items()):
+        return
+    found = subject.importances
+    best = sorted(found.columns, key=lambda each: -each.importance)[:6]
+    if not best or any(each.verdict == "keep" for each in found.columns):
+        return
+    yield Finding(
+        check="no-skill",
+        severity="info",
+        stage="features",
+        columns=[subject.target],
+        message=f"No column predicts `{subject.target}` clearly better than random numbers do, "
+        f"on {found.rows:,} rows.",
+        why=WHY,
+        evidence={"best_importance": best[0].importance, "probe": found.probe},
+        figure=Bars(
+            labels=[*(each.name for each in best), "random probe"],
+            values=[*(each.importance for each in best), found.probe],
+            value_label="importance on unseen rows",
+        ),
+    )
+
+
+CHECK = Check(
+    "no-skill",
+    "The model does no better than one that ignores every column.",
+    "problem",
+    no_skill,
+    again_with_run=True,
+)

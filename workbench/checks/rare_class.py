@@ -1,0 +1,64 @@
+"""`rare-class`: a class with too few rows to learn or to score."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from workbench.checks.catalog import Check
+from workbench.checks.class_imbalance import class_bars
+from workbench.checks.subject import Subject
+from workbench.errors import listed
+from workbench.findings import Finding, Fix
+from workbench.text import count
+
+FEWEST_ROWS = 10  # two for each of five folds
+RARER = 3  # in a table where every class is small, none is singled out
+
+WHY = (
+    "Some folds hold none of these rows, so the class is hardly learnt and its score is luck. "
+    "Merge it with a class like it, leave it out, or collect more."
+)
+
+
+def rare_class(subject: Subject) -> Iterator[Finding]:
+    problem = subject.problem
+    if not problem.classes:
+        return
+    counts = np.bincount(problem.y_all, minlength=len(problem.classes))
+    is_rare = (counts < FEWEST_ROWS) & (counts * RARER <= counts.max())
+    if not is_rare.any():
+        return
+    rare = [label for label, few in zip(problem.classes, is_rare, strict=True) if few]
+    rows = int(counts[is_rare].sum())
+    which = (
+        f"The class {listed(rare)} has" if len(rare) == 1 else f"The classes {listed(rare)} have"
+    )
+    positive_stays = subject.recipe.goal.positive not in rare
+    yield Finding(
+        check="rare-class",
+        severity="warning",
+        stage="goal",
+        columns=[subject.target],
+        message=f"{which} only {count(rows, 'row')}{' in all' * (len(rare) > 1)}, "
+        f"among the {counts.sum():,} of `{subject.target}`.",
+        why=WHY,
+        evidence={"classes": len(rare), "rows": rows},
+        figure=class_bars(problem.classes, counts),
+        fix=_leaving_out(subject, rare, rows) if (~is_rare).sum() > 1 and positive_stays else None,
+    )
+
+
+def _leaving_out(subject: Subject, labels: list[str], rows: int) -> Fix:
+    if not pd.api.types.is_numeric_dtype(subject.table.frame[subject.target]):
+        spelt = ["'" + label.replace("'", "''") + "'" for label in labels]
+    else:
+        spelt = labels
+    where = f"`{subject.target.replace('`', '``')}` not in ({', '.join(spelt)})"
+    return Fix(
+        label=f"Leave out the {count(rows, 'row')} of {listed(labels, 3)}",
+        last_steps=[{"op": "filter_rows", "where": where}],
+    )
+
+
+CHECK = Check("rare-class", "A class has too few rows to learn or to score.", "problem", rare_class)

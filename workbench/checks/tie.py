@@ -1,0 +1,46 @@
+"""`tie`: the chosen model cannot be told apart from a simpler one."""
+
+from collections.abc import Iterator
+
+from workbench.chart import Bars
+from workbench.checks.catalog import Check
+from workbench.checks.fixes import using
+from workbench.checks.subject import Subject
+from workbench.findings import Finding
+from workbench.models.scoring import advantage
+from workbench.text import score
+
+WHY = (
+    "The order at the top of a leaderboard is partly luck. Where the data cannot choose, the "
+    "simpler model is quicker, easier to explain and less likely to surprise."
+)
+
+
+def tie(subject: Subject) -> Iterator[Finding]:
+    run, best, replay = subject.run, subject.chosen, subject.raced
+    # A tie with the baseline is `no-skill`, and a user who picked a model has decided.
+    if run.simplest_tied in (None, "baseline") or subject.recipe.models.use == best.model:
+        return
+    simple = run.entry(str(run.simplest_tied))
+    lead = advantage(subject.problem, *(replay.out_of_fold(e.model) for e in (best, simple)))
+    label = subject.problem.metric.label
+    yield Finding(
+        check="tie",
+        severity="info",
+        stage="models",
+        columns=[],
+        message=f"{best.model} ({label} {score(best.score)}) is not clearly better than the "
+        f"simpler {simple.model} ({score(simple.score)}): its lead could be anywhere from "
+        f"{score(lead.low)} to {score(lead.high)}.",
+        why=WHY,
+        evidence={"lead": lead.value, "low": lead.low, "high": lead.high},
+        figure=Bars(
+            labels=[each.model for each in run.done[:8]],
+            values=[each.score for each in run.done[:8]],
+            value_label=label,
+        ),
+        fix=using(simple),
+    )
+
+
+CHECK = Check("tie", "The best model is not clearly better than a simpler one.", "run", tie)

@@ -1,0 +1,49 @@
+"""`too-slow`: the chosen model answers more slowly than the goal allows."""
+
+from collections.abc import Iterator
+from math import isfinite
+
+from workbench.chart import Bars
+from workbench.checks.catalog import Check
+from workbench.checks.fixes import using
+from workbench.checks.subject import Subject
+from workbench.findings import Finding
+from workbench.text import number, score
+
+WHY = (
+    "A model that answers too late cannot be used, however well it scores. The times are for one "
+    "row, on this machine, during the race: measure the server too before relying on them."
+)
+
+
+def too_slow(subject: Subject) -> Iterator[Finding]:
+    limit, chosen = subject.recipe.goal.latency_ms, subject.chosen
+    if limit is None or not chosen.latency_ms > limit:
+        return
+    timed = [e for e in subject.run.done if isfinite(e.latency_ms) and e.model != "baseline"]
+    quick = next((entry for entry in timed if entry.latency_ms <= limit), None)
+    instead = "No model in this race is quick enough."
+    if quick:
+        instead = (
+            f"{quick.model} takes {number(quick.latency_ms, 2)} ms, and scores "
+            f"{score(quick.score)} against {score(chosen.score)}."
+        )
+    yield Finding(
+        check="too-slow",
+        severity="warning",
+        stage="models",
+        columns=[],
+        message=f"{chosen.model} takes {number(chosen.latency_ms, 2)} ms for a row, and the goal "
+        f"allows {number(limit)} ms. {instead}",
+        why=WHY,
+        evidence={"latency_ms": chosen.latency_ms, "limit_ms": limit},
+        figure=Bars(
+            labels=["the goal", *(entry.model for entry in timed[:8])],
+            values=[limit, *(entry.latency_ms for entry in timed[:8])],
+            value_label="ms for one row",
+        ),
+        fix=using(quick) if quick else None,
+    )
+
+
+CHECK = Check("too-slow", "The model takes longer for a row than the goal allows.", "run", too_slow)
