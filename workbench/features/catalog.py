@@ -1,9 +1,10 @@
 """The registry of steps: every `Step` with an `op` in a module of `workbench.features.steps`."""
 
+from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import get_args
+from typing import Any, get_args
 
 from workbench.errors import WorkbenchError, nearest
 from workbench.features import steps
@@ -31,6 +32,11 @@ def step_class(op: object) -> type[Step]:
     if op not in known:
         raise WorkbenchError(f"There is no step `{op}`. {nearest(op, known)}")
     return known[op]
+
+
+def steps_from(plain: Iterable[Mapping[str, Any]]) -> list[Step]:
+    """Steps that the program itself wrote down, such as a suggestion's."""
+    return [step_class(step["op"]).model_validate(step) for step in plain]
 
 
 def operation_classes() -> list[type[Operation]]:

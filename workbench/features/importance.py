@@ -7,16 +7,19 @@ nothing; for regression that is the fall in R².
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from workbench.errors import WorkbenchError
 from workbench.features.boosting import grow_trees
 from workbench.features.columns import is_hidden
 from workbench.features.pairs import CodedSample, PairScan, coarse_codes, coded_sample
 from workbench.models.splits import Fold
+
+Verdict = Literal["keep", "unsure", "noise"]
 
 IMPORTANCE_ROWS = 20_000
 IMPORTANCE_PROBES = 6
@@ -40,7 +43,7 @@ class ColumnImportance:
     name: str
     importance: float
     error: float
-    verdict: str
+    verdict: Verdict
     twins: tuple[str, ...] = ()
 
 
@@ -68,22 +71,25 @@ def measure_importance(
         return Importances(list(found.values()), 0.0, len(sample.y))
     if not sample.folds:
         raise WorkbenchError("There are too few rows to test columns on unseen ones.")
-    shuffler = ColumnShuffler(sample, seed)
     used = sample.folds if sample.matrix.size <= ALL_FOLDS_CELLS else sample.folds[-3:]
     rises = []
-    for done, fold in enumerate(used, 1):
-        rises.append(shuffler.loss_rises(*fold))
-        if progress:
-            progress(done / len(used))
+    with threadpool_limits(1):  # so that the verdicts do not depend on the machine
+        shuffler = ColumnShuffler(sample, seed)
+        for done, fold in enumerate(used, 1):
+            rises.append(shuffler.loss_rises(*fold))
+            if progress:
+                progress(done / len(used))
     by_row = np.hstack(rises) / naive_loss(sample)
     means, errors = by_row.mean(axis=1), by_row.std(axis=1) / np.sqrt(by_row.shape[1])
     probe = max(float(means[-IMPORTANCE_PROBES:].max()), 0.0)
     for group, mean, error in zip(
         shuffler.groups[:-IMPORTANCE_PROBES], means, errors, strict=False
     ):
-        verdict = "noise"
-        if mean > max(probe, NEGLIGIBLE_IMPORTANCE, UNSURE_ERRORS * error):
-            verdict = "keep" if mean > max(KEEP_ERRORS * error, 2 * probe) else "unsure"
+        verdict: Verdict = "noise"
+        if mean > max(2 * probe, KEEP_ERRORS * error, NEGLIGIBLE_IMPORTANCE):
+            verdict = "keep"
+        elif mean > max(probe, UNSURE_ERRORS * error, 5 * NEGLIGIBLE_IMPORTANCE):
+            verdict = "unsure"
         names = [sample.names[index] for index in group]
         for name in names:
             twins = tuple(other for other in names if other != name)

@@ -24,6 +24,7 @@ class CodedSample:
     kinds: list[str]
     matrix: np.ndarray
     ranks: np.ndarray
+    lowest: list[float]  # of each number in all the rows, which decides if it has a log
     y: np.ndarray
     classes: int
     folds: list[Fold]
@@ -54,6 +55,7 @@ def coded_sample(
         kinds=[column_kind(rows[name]) for name in names],
         matrix=matrix,
         ranks=centred_ranks(matrix) * np.float32(np.sqrt(len(rows))),
+        lowest=[X[name].min() if column_kind(X[name]) == "number" else np.nan for name in names],
         y=target[taken],
         classes=classes,
         folds=[fold for fold in cut if len(fold[0]) > 1 and len(fold[1])],

@@ -4,11 +4,11 @@ from typing import Any, Literal
 
 from workbench import text
 from workbench.chart import Figure
-from workbench.findings import Fix
 from workbench.jobs.analysis import PROBLEM, Analysis
+from workbench.recipe import Recipe
 from workbench.values import Result
 
-Form = Literal["square", "log", "sqrt", "bins", "product", "ratio", "cells"]
+Form = Literal["square", "log", "sqrt", "bins", "product", "ratio", "cells", "curves"]
 Verdict = Literal["keep", "unsure", "noise"]
 
 CURVE_BINS = 12
@@ -21,6 +21,7 @@ FORM_LABELS = {
     "product": "{} × {}",
     "ratio": "{} / {}",
     "cells": "{} × {} in bins",
+    "curves": "{} in bins × {}",
 }
 
 
@@ -48,13 +49,14 @@ class Signal(Result):
             return [{"op": "transform", "columns": columns, "method": self.form}]
         if self.form == "bins":
             return [{"op": "bin", "columns": columns, "bins": CURVE_BINS, "keep": True}]
-        if self.form != "cells":
+        if self.form in ("product", "ratio"):
             return [{"op": "interact", "columns": columns, "method": self.form}]
-        quartered = [name for name in columns if name not in self.categories]
-        binned = [f"{name} in {CELL_BINS} bins" for name in quartered]
+        sizes = (CURVE_BINS if self.form == "curves" else CELL_BINS, CELL_BINS)
+        bins = {n: k for n, k in zip(columns, sizes, strict=True) if n not in self.categories}
+        crossed = [f"{name} in {bins[name]} bins" if name in bins else name for name in columns]
         return [
-            {"op": "bin", "columns": quartered, "bins": CELL_BINS, "keep": True},
-            {"op": "interact", "columns": [*binned, *self.categories]},
+            *({"op": "bin", "columns": [n], "bins": k, "keep": True} for n, k in bins.items()),
+            {"op": "interact", "columns": crossed},
         ]
 
 
@@ -78,9 +80,15 @@ class Ranking(Result):
     probe: float
     notes: list[str] = []
 
-    @property
-    def pairs(self) -> list[Signal]:
-        return [signal for signal in self.signals if len(signal.columns) == 2]
+    def remark(self, column: RankedColumn) -> str:
+        """What the two figures of a column do not say."""
+        if column.untested:
+            return "free text: not tested"
+        if column.twins:
+            more = f" and {len(column.twins) - 1:,} more" if len(column.twins) > 1 else ""
+            return f"shuffled with {column.twins[0]}{more}"
+        own = [signal.label for signal in self.signals if column.name in signal.columns]
+        return f"through {own[0]}" if own else ""
 
     def cost_of_dropping(self, names: list[str]) -> list[str]:
         """A warning for each of `names` that matters, those that correlation hides first."""
@@ -113,28 +121,33 @@ class ColumnNote(Result):
     kind: str
     missing: int = 0
     levels: list[str] = []
-    feature: bool = True
+
+
+class Distribution(Result):
+    name: str
+    line: str
+    figure: Figure | None = None
+
+
+class Change(Result):
+    """A column as a step found it, and what the step made of it."""
+
+    before: Distribution | None = None
+    after: Distribution | None = None
 
 
 class StepPreview(Result):
-    """Rows and columns before and after a step, and one column that it changed."""
+    """Rows and columns before and after a step, and some of the columns that it changed."""
 
     rows: tuple[int, int] = (0, 0)
     rows_are: Literal["all", "training"] = "training"
     columns: tuple[int, int] = (0, 0)
     added: list[str] = []
     removed: list[str] = []
-    before: "Distribution | None" = None
-    after: "Distribution | None" = None
+    changes: list[Change] = []
     remark: str = ""
     error: str | None = None
     offered: list[ColumnNote] = []  # the columns that it adds or changes, as they are afterwards
-
-
-class Distribution(Result):
-    name: str
-    line: str
-    figure: Figure | None
 
 
 class Previews(Result):
@@ -152,6 +165,12 @@ class Previews(Result):
                 columns.pop(name, None)
             columns |= {column.name: column for column in step.offered}
         return list(columns.values())
+
+
+class FoldScores(Result):
+    """For each of the trial's models, a score in each fold."""
+
+    scores: list[list[float]]
 
 
 class Outcome(Result):
@@ -183,10 +202,13 @@ class Trial(Result):
 
 
 class Suggestion(Result):
+    """Steps that the data asks for. Those that come `first` clean what the others read."""
+
     label: str
     reason: str
-    gain: float | None = None
-    fix: Fix
+    steps: list[dict[str, Any]]
+    first: bool = False
+    gain: float | None = None  # as for a `Signal`, where it was measured
 
 
 class Suggestions(Result):
@@ -196,13 +218,11 @@ class Suggestions(Result):
 
 # The metric plays no part in these, so choosing another leaves them fresh.
 STEPS = tuple(key for key in PROBLEM if key != "goal.metric")
-ROWS = tuple(key for key in STEPS if key != "steps")
 
 PREVIEWS = Analysis(
     "previews", "Previewing the steps", Previews, "workbench.features.preview:preview_steps", STEPS
 )
-# Its steps are an argument, so that a ranking outlives the edits that come after them.
-RANKING = Analysis("ranking", "Ranking the columns", Ranking, "workbench.features.rank:rank", ROWS)
+RANKING = Analysis("ranking", "Ranking the columns", Ranking, "workbench.features.rank:rank", STEPS)
 SUGGESTIONS = Analysis(
     "suggestions",
     "Looking for useful steps",
@@ -210,5 +230,17 @@ SUGGESTIONS = Analysis(
     "workbench.features.suggest:suggest",
     STEPS,
 )
-STEP_TRIAL = Analysis("step-trial", "Testing the step", Trial, "workbench.features.trial:try_step")
-FILL_TRIAL = Analysis("fill-trial", "Comparing fills", Trial, "workbench.features.trial:try_fills")
+
+
+def trial_needs(recipe: Recipe) -> tuple[str, ...]:
+    return (*PROBLEM, "goal.payoff") if recipe.goal.metric == "profit" else PROBLEM
+
+
+STEP_TRIAL, ADDITION_TRIAL, FILL_TRIAL = (
+    Analysis(f"{name}-trial", title, Trial, f"workbench.features.trial:try_{name}", trial_needs)
+    for name, title in (
+        ("step", "Testing the step"),
+        ("addition", "Testing the suggestion"),
+        ("fills", "Comparing fills"),
+    )
+)

@@ -7,6 +7,7 @@ and then also lowers the loss on unseen rows, beyond what the stronger patterns 
 import numpy as np
 import pandas as pd
 from scipy.special import chdtri
+from threadpoolctl import threadpool_limits
 
 from workbench.features.additive import AdditiveModel
 from workbench.features.pairs import (
@@ -17,7 +18,7 @@ from workbench.features.pairs import (
     coded_sample,
     orthonormal_part,
 )
-from workbench.features.results import CURVE_BINS, Form, Signal
+from workbench.features.results import CELL_BINS, CURVE_BINS, Form, Signal
 from workbench.models.splits import Fold
 
 SCREEN_ROWS = 12_000
@@ -41,14 +42,12 @@ def find_signals(
     sample = coded_sample(X, y, task, folds, SCREEN_ROWS, seed)
     if not sample.names or not sample.folds or len(sample.y) < FEWEST_ROWS:
         return []
-    terms, scan = Terms(sample), PairScan(sample)
     classes = range(min(sample.classes, SCREENED_CLASSES) if sample.classes > 2 else 1)
     outcomes = [sample.y == code for code in classes] if sample.classes else [sample.y]
-    found = [
-        signal
-        for outcome in outcomes
-        for signal in Search(terms, scan, outcome.astype(float)).run(most)
-    ]
+    with threadpool_limits(1):  # the matrices are small: more threads only wait for each other
+        terms, scan = Terms(sample), PairScan(sample)
+        searches = (Search(terms, scan, outcome.astype(float)) for outcome in outcomes)
+        found = [signal for search in searches for signal in search.run(most)]
     found.sort(key=lambda signal: signal.gain)
     best = {frozenset(signal.columns): signal for signal in found}
     return sorted(best.values(), key=lambda signal: -signal.gain)[:most]
@@ -67,6 +66,12 @@ def indicators(codes: np.ndarray) -> np.ndarray:
     return (codes[:, None] == np.unique(codes)).astype(float)
 
 
+def beyond_chance(sums: np.ndarray, squares: np.ndarray, tests: int) -> float:
+    """A score statistic over its critical value among so many tests: above 1 is a pattern."""
+    statistic = (sums**2 / np.maximum(squares, 1e-30)).sum()
+    return float(statistic / chdtri(max(np.count_nonzero(squares), 1), SCAN_ALPHA / tests))
+
+
 class Terms:
     """The blocks of columns that a column or a pair could add to the model."""
 
@@ -77,6 +82,7 @@ class Terms:
             for index, kind in enumerate(sample.kinds)
         ]
         self.bends = [self.bend(index) for index in range(len(sample.names))]
+        self.bins = [self.codes(i, CURVE_BINS).astype(np.int8) for i in range(len(sample.names))]
 
     def number(self, index: int) -> np.ndarray:
         return standardised(self.sample.matrix[:, index])[:, None]
@@ -95,13 +101,13 @@ class Terms:
     def curves(self, index: int) -> dict[Form, np.ndarray]:
         values, line = self.sample.matrix[:, index], self.straight[index][:, 0]
         curves: dict[Form, np.ndarray] = {"square": line**2}
-        if (lowest := np.nanmin(values)) >= 0:
+        if (lowest := self.sample.lowest[index]) >= 0:
             curves |= {"log": np.log(values + (lowest == 0)), "sqrt": np.sqrt(values)}
         blocks = {
             form: orthonormal_part(standardised(curve)[:, None], line)
             for form, curve in curves.items()
         }
-        return blocks | {"bins": indicators(self.codes(index, CURVE_BINS))}
+        return blocks | {"bins": indicators(self.bins[index])}
 
     def crossings(self, a: int, b: int) -> dict[tuple[Form, Columns], np.ndarray]:
         kinds, matrix = self.sample.kinds, self.sample.matrix
@@ -112,11 +118,22 @@ class Terms:
         }
         if kinds[a] == kinds[b]:
             for top, bottom in ((a, b), (b, a)):
-                if np.nanmin(matrix[:, bottom]) > 0:
+                if self.sample.lowest[bottom] > 0:
                     ratio = standardised(matrix[:, top] / matrix[:, bottom])
                     blocks["ratio", (top, bottom)] = ratio[:, None]
-        blocks["cells", (a, b)] = indicators(5 * self.codes(a, 4) + self.codes(b, 4))
+        coarse = {index: self.codes(index, CELL_BINS) for index in (a, b)}
+        blocks["cells", (a, b)] = indicators((CELL_BINS + 1) * coarse[a] + coarse[b])
+        for fine, other in ((a, b), (b, a)):
+            few = kinds[other] == "category" or len(np.unique(coarse[other])) == 2
+            if few and kinds[fine] == "number" and len(np.unique(self.bins[fine])) > CELL_BINS:
+                cells = (CURVE_BINS + 1) * coarse[other] + self.bins[fine]
+                blocks["curves", (fine, other)] = indicators(cells)
         return blocks
+
+    def margins(self, form: Form, order: Columns) -> list[np.ndarray]:
+        """The two columns' own bins, of which a binned pair is the product."""
+        first = self.bins[order[0]] if form == "curves" else self.codes(order[0], CELL_BINS)
+        return [indicators(first), indicators(self.codes(order[1], CELL_BINS))]
 
 
 class Search:
@@ -162,9 +179,11 @@ class Search:
         kinds, excess = self.terms.sample.kinds, {}
         for index, bend in enumerate(self.terms.bends):
             if bend.size and (index,) not in self.tried:
-                scores = bend[rows] * residual[:, None]
-                total = (scores.sum(axis=0) ** 2 / np.maximum((scores**2).sum(axis=0), 1e-30)).sum()
-                excess[index] = total / chdtri(bend.shape[1], SCAN_ALPHA / len(kinds))
+                scores, bins = bend[rows] * residual[:, None], self.terms.bins[index][rows]
+                # Smooth shapes find a bend in few rows; bins find a wave that they would miss.
+                smooth = scores.sum(axis=0), (scores**2).sum(axis=0)
+                wavy = np.bincount(bins, residual), np.bincount(bins, residual**2)
+                excess[index] = max(beyond_chance(*each, 2 * len(kinds)) for each in (smooth, wavy))
         bent = sorted((i for i in excess if excess[i] > 1), key=lambda index: -excess[index])
         pairs = [
             pair
@@ -189,10 +208,14 @@ class Search:
             blocks = {(form, columns): block for form, block in curves.items() if block.size}
         else:
             blocks = self.terms.crossings(*columns)
-        ground = self.groundwork(columns)
-        base = self.model.savings(np.hstack(ground)) if ground else 0.0
+        smooth = self.groundwork(columns)
+        smooth_base = self.model.savings(np.hstack(smooth)) if smooth else 0.0
         offers = []
         for (form, order), block in blocks.items():
+            ground, base = smooth, smooth_base
+            if form in ("cells", "curves"):  # or one column's own steps would pass for a pair's
+                ground = [*smooth, *self.terms.margins(form, order)]
+                base = self.model.savings(np.hstack(ground))
             savings = self.model.savings(np.hstack([*ground, block])) - base
             gain, error = float(savings.mean()), float(savings.std() / np.sqrt(len(savings)))
             if gain > max(MIN_GAIN, MIN_ERRORS * error):
@@ -204,7 +227,7 @@ class Search:
                     gain=gain,
                     error=error,
                 )
-                merit = gain / (FLEXIBLE_PREMIUM if form in ("bins", "cells") else 1)
+                merit = gain / (FLEXIBLE_PREMIUM if form in ("bins", "cells", "curves") else 1)
                 offers.append((merit, signal, block))
         return max(offers, key=lambda offer: offer[0])[1:] if offers else None
 

@@ -1,5 +1,6 @@
 """What every step of a recipe has in common. Light to import: the recipe depends on it."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, TypeVar
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
@@ -70,3 +71,15 @@ class ColumnStep(Step):
     def summary(self) -> str:
         which = ", ".join(self.columns) if self.columns else "all that suit"
         return ": ".join(filter(None, [super().summary(), which]))
+
+
+def closing_index(steps: Sequence[Step]) -> int:
+    """Where the steps that model the target begin. They work best on everything else's output."""
+    closing = (at for at, step in enumerate(steps) if step.family in ("Mapping", "Selection"))
+    return next(closing, len(steps))
+
+
+def with_steps(steps: Sequence[Step], new: Sequence[Step], first: bool = False) -> list[Step]:
+    """The steps, with those of `new` that they lack put first, or else before the closing ones."""
+    at = 0 if first else closing_index(steps)
+    return [*steps[:at], *(step for step in dict.fromkeys(new) if step not in steps), *steps[at:]]

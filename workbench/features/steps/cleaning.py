@@ -88,6 +88,44 @@ class AsMissing(ColumnStep):
 
 
 @dataclass(eq=False, kw_only=True)
+class LevelMerger(FixedOperation):
+    op = "merge_levels"
+    accepts = ("category", "text", "number")
+    prefers = ("category",)
+    in_place = True
+    changes_kind = True
+    takes_target = True
+
+    values: list[Any] = field(default_factory=list)
+    into: Any = "other"
+
+    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        merged, into = {level_text(value) for value in self.values}, level_text(self.into)
+        changed = {}
+        for name in self.columns_:
+            values = as_levels(X[name])
+            levels = [into if level in merged else level for level in values.categories]
+            renamed = pd.Categorical(pd.array(levels, dtype="str"))
+            changed[name] = renamed.take(values.codes, allow_fill=True)
+        return with_columns(X, changed)
+
+
+class MergeLevels(ColumnStep):
+    worker = LevelMerger
+    title = "Merge levels"
+    family = "Cleaning"
+    does = "Gives several levels one name: two spellings, or rare classes. Codes become levels."
+    hurts = "the levels behave differently: no model can tell them apart afterwards."
+
+    op: Literal["merge_levels"] = "merge_levels"
+    values: Several[int | float | str] = Field(min_length=1, description="The levels to merge.")
+    into: int | float | str = Field("other", description="Their name from here on.")
+
+    def summary(self) -> str:
+        return f"{', '.join(map(level_text, self.values))} → {self.into} in {super().summary()}"
+
+
+@dataclass(eq=False, kw_only=True)
 class HtmlStripper(FixedOperation):
     op = "strip_html"
     accepts = ("text", "category")
