@@ -3,7 +3,6 @@
 import inspect
 import pkgutil
 import warnings
-from dataclasses import is_dataclass
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -13,34 +12,47 @@ from zipfile import ZIP_DEFLATED
 from sklearn.base import BaseEstimator
 
 from workbench.errors import WorkbenchError, listed
+from workbench.features.operation import FrameTransformer
 from workbench.files import replacing
 
 # On top of what skops trusts by itself: builtins, NumPy and scikit-learn's estimators.
-LIBRARY_TYPES = (
+NAMED_TYPES = (
     "catboost.core.CatBoost",
     "collections.OrderedDict",
     "lightgbm.basic.Booster",
-    "lightgbm.sklearn.LGBMClassifier",
-    "lightgbm.sklearn.LGBMRegressor",
     "numpy.dtype",
     "sklearn.tree._tree.Tree",
+    "workbench.features.estimator.Features",
+    "workbench.features.operation.StepContext",
+    "workbench.models.columns.ColumnEncoder",
+    "workbench.models.ensemble.Ensemble",
+    "workbench.models.ensemble.Member",
+    "workbench.models.ensemble.Part",
+    "workbench.models.learner.Learner",
+    "workbench.models.preparation.Preparation",
+    "workbench.models.splits.Scheme",
 )
-OWN_PACKAGES = ("workbench.features", "workbench.models")
+# Their estimators are trusted too, so that a new step or family needs no entry above.
+CATALOGS = ("workbench.features.steps", "workbench.models.families")
+REFIT = "`workbench run PROJECT --refit` trains it again."
 
 
 @cache
 def trusted_types() -> tuple[str, ...]:
-    """Fixed by the installed code, never by the file: the above, and our estimators and values."""
-    own = []
-    for package in map(import_module, OWN_PACKAGES):
-        for found in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-            own += [
-                f"{found.name}.{name}"
-                for name, kind in inspect.getmembers(import_module(found.name), inspect.isclass)
-                if kind.__module__ == found.name
-                and (issubclass(kind, BaseEstimator) or is_dataclass(kind))
-            ]
-    return (*LIBRARY_TYPES, *own)
+    """Fixed by the installed code, never by the file."""
+    modules = [
+        import_module(found.name)
+        for package in CATALOGS
+        for found in pkgutil.iter_modules(import_module(package).__path__, f"{package}.")
+    ]
+    estimators = {
+        f"{kind.__module__}.{kind.__name__}"
+        for module in modules
+        for _, kind in inspect.getmembers(module, inspect.isclass)
+        if kind.__module__.startswith("workbench.")
+        and issubclass(kind, BaseEstimator | FrameTransformer)
+    }
+    return tuple(sorted({*NAMED_TYPES, *estimators}))
 
 
 def save_model(model: Any, path: Path) -> None:
@@ -54,16 +66,17 @@ def load_model(path: Path) -> Any:
     import skops.io
     from skops.io.exceptions import UntrustedTypesFoundException
 
+    trusted = trusted_types()
     try:
         with warnings.catch_warnings(action="ignore"):  # versions are compared by the caller
-            return skops.io.load(path, trusted=list(trusted_types()))
+            return skops.io.load(path, trusted=list(trusted))
     except UntrustedTypesFoundException as error:
-        foreign = set(skops.io.get_untrusted_types(file=path)) - set(trusted_types())
+        foreign = sorted(set(skops.io.get_untrusted_types(file=path)) - set(trusted))
         raise WorkbenchError(
-            f"{path} holds {listed(sorted(foreign))}, which Workbench never saves. It was not loaded."
+            f"{path} holds {listed(foreign)}, which this Workbench never saves. It was not loaded."
         ) from error
     except Exception as error:
         raise WorkbenchError(
             f"The model in {path} is missing or damaged ({type(error).__name__}). It was left as "
-            "it is; `workbench run PROJECT --refit` trains it again."
+            f"it is; {REFIT}"
         ) from error

@@ -1,0 +1,71 @@
+"""`workbench predict`: a saved model's predictions for a file."""
+
+import io
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from workbench.cli.options import PATH, reading_flags
+from workbench.cli.output import print_json, report_progress
+from workbench.errors import WorkbenchError
+from workbench.text import count
+
+if TYPE_CHECKING:
+    from workbench.deploy.predictor import Predictor
+    from workbench.project import Project
+    from workbench.recipe import Recipe
+
+
+def open_saved(folder: Path) -> tuple["Project", "Recipe", "Predictor"]:
+    """A project with its model, after saying what has changed since that was saved."""
+    from workbench.deploy.card import load_card
+    from workbench.project import Project
+
+    project = Project(folder.parent if folder.name == "recipe.toml" else folder)
+    recipe = project.read_recipe()
+    for caution in load_card(project).cautions(recipe):
+        report_progress(f"Note: {caution}")
+    from workbench.deploy.predictor import Predictor  # slow, so not before the quick refusals
+
+    return project, recipe, Predictor.open(project, recipe)
+
+
+@click.command("predict")
+@click.argument("folder", metavar="PROJECT", type=PATH)
+@click.argument("file", type=PATH)
+@click.option("--out", type=PATH, help="The CSV file to write, in place of standard output.")
+@click.option("--submission", metavar="ID_COLUMN", help="Write only this id and the target.")
+@click.option("--spreadsheet", is_flag=True, help="Keep cells that look like formulas as text.")
+@reading_flags
+@click.option("--json", "as_json", is_flag=True, help="With --out: print a summary as JSON.")
+def command(
+    folder: Path,
+    file: Path,
+    out: Path | None,
+    submission: str | None,
+    spreadsheet: bool,
+    reading: dict[str, Any],
+    as_json: bool,
+) -> None:
+    """Predict every row of a file with a project's saved model."""
+    if as_json and not out:
+        raise WorkbenchError("--json prints a summary, so the predictions need --out FILE.")
+    project, recipe, predictor = open_saved(folder)
+    from workbench.deploy.destination import check_destination
+    from workbench.deploy.predict import Writing
+
+    writing = Writing(predictor, file, reading, submission, spreadsheet)
+    if out:
+        check_destination(out, project, recipe, file)
+        predicted = writing.save(out)
+        report_progress(f"Wrote {count(predicted.rows, 'prediction')} to {out}.")
+    else:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", newline="")
+        predicted = writing.write(sys.stdout, "standard output")
+    for note in predicted.notes:
+        report_progress(f"Note: {note}")
+    if as_json:
+        print_json(predicted.model_dump(exclude={"header", "first"}))

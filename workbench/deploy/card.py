@@ -1,0 +1,167 @@
+"""The saved model's card: what it is, and all that predicting needs besides the fitted model."""
+
+import json
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, ValidationError
+
+from workbench.data.formats import ColumnFormat
+from workbench.data.source import file_digest
+from workbench.errors import WorkbenchError
+from workbench.evaluation.domain import Domain
+from workbench.evaluation.intervals import Intervals
+from workbench.features.operation import StepContext
+from workbench.jobs.analysis import Analysis
+from workbench.models.run import Run, race_needs
+from workbench.project import Project
+from workbench.recipe import FORMAT, Recipe, Task, digest, parse_recipe
+from workbench.text import count
+from workbench.values import Result
+
+REFIT = "`workbench run PROJECT --refit` trains it again."
+
+
+class Shipped(Result):
+    """Which model is saved. Unless `refitted`, it is the very model that was evaluated."""
+
+    run: str
+    model: str
+    rows: int
+    refitted: bool
+    seconds: float  # that training took
+    size: int  # of the fitted model, in bytes
+    saved: str
+
+    @property
+    def summary(self) -> str:
+        how = "refitted on all" if self.refitted else "as evaluated, on"
+        return f"{self.model} of run {self.run}, {how} {count(self.rows, 'row')}"
+
+
+class Card(Shipped):
+    """`formats` covers every column of the training file, and `columns` lists those in use."""
+
+    format: int = FORMAT
+    stamp: str = Field(pattern="^[0-9a-f]{16}$")  # starts the names of the model's files
+    record: str
+    versions: dict[str, str]
+    digest: str
+    recipe: dict[str, Any]
+    task: Task
+    metric: str
+    score: float
+    classes: list[str]
+    segments: int = 0
+    context: StepContext
+    in_folds: bool
+    columns: list[str]
+    formats: dict[str, ColumnFormat]
+    domain: Domain
+    intervals: Intervals | None = None
+    threshold: float | None = None
+
+    def path(self, project: Project, part: str) -> Path:
+        return card_path(project).with_name(f"{self.stamp}.{part}")
+
+    def is_of(self, run: Run, model: str) -> bool:
+        return self.record == record_of(run, model)
+
+    def recorded_recipe(self) -> Recipe:
+        return parse_recipe(self.recipe)
+
+    def version_changes(self) -> list[str]:
+        """`pandas 3.0.1 (now 3.1.2)`, for each library that differs."""
+        now = {name: version(name) for name in LIBRARIES}
+        return [
+            f"{name} {then} (now {now[name]})"
+            for name, then in self.versions.items()
+            if now.get(name, then) != then
+        ]
+
+    def cautions(self, recipe: Recipe) -> list[str]:
+        """What has changed around the model since it was saved. It still predicts."""
+        cautions, source = [], Path(recipe.data.path)
+        if changes := self.version_changes():
+            cautions.append(f"The model was saved with {', '.join(changes)}. {REFIT}")
+        if source.is_file() and file_digest(source) != self.digest:
+            cautions.append(
+                f"{source.name} has changed since the model was trained on it. "
+                "`workbench run PROJECT` trains on the new contents."
+            )
+        parts = race_needs(recipe)
+        if recipe.fingerprint(parts) != self.recorded_recipe().fingerprint(parts):
+            cautions.append(
+                "The recipe has changed since the model was saved. "
+                "`workbench run PROJECT` trains on the new one."
+            )
+        return cautions
+
+
+LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "catboost", "lightgbm")
+
+# Its saved result says what was once shipped. What is shipped now, only the card says.
+SHIP = Analysis("ship", "Saving the model", Shipped, "workbench.deploy.ship:ship", needs=())
+
+
+def record_of(run: Run, model: str) -> str:
+    """Names a row of a leaderboard by all that training it depends on."""
+    entry = run.entry(model)
+    decisive = {"candidate", "iterations", "weights", "scale", "shift"}
+    entries = [entry, *map(run.entry, entry.weights)]
+    return digest([run.id, run.key, [e.model_dump(mode="json", include=decisive) for e in entries]])
+
+
+def card_path(project: Project) -> Path:
+    return project.folder / "model" / "manifest.json"
+
+
+class NewerFormatError(WorkbenchError):
+    """A file that a later Workbench wrote, and that this one must not replace."""
+
+
+def find_card(project: Project) -> Card | None:
+    """None if no model has been saved."""
+    path = card_path(project)
+    if not path.exists():
+        return None
+    try:
+        plain = json.loads(path.read_bytes())
+        if plain["format"] > FORMAT:
+            raise NewerFormatError(
+                f"{path} has format {plain['format']}, and this Workbench reads up to format "
+                f"{FORMAT}. Upgrade Workbench to open it."
+            )
+        card = Card.model_validate(plain)
+        if not {*card.columns} <= {*card.formats}:
+            raise KeyError("columns")
+    except (
+        json.JSONDecodeError,
+        UnicodeError,
+        RecursionError,
+        KeyError,
+        TypeError,
+        ValidationError,
+    ):
+        raise WorkbenchError(f"{path} is damaged. It was left as it is; {REFIT}") from None
+    return card
+
+
+def load_card(project: Project) -> Card:
+    if card := find_card(project):
+        return card
+    raise WorkbenchError(
+        f"{project.folder} has no saved model yet. Press Enter in the Deploy stage, "
+        "or use `workbench run PROJECT`."
+    )
+
+
+def with_decisions(recorded: Recipe, current: Recipe) -> Recipe:
+    """A model's recipe with the later choices that need no refit, if they are about that model."""
+    question = ("goal.target", "goal.task", "goal.positive", "clustering.k")
+    if recorded.fingerprint(question) != current.fingerprint(question):
+        return recorded
+    kept = ("question", "success", "latency_ms", "threshold", "payoff")
+    changes = {f"goal.{key}": getattr(current.goal, key) for key in kept}
+    return recorded.edit(changes | {"clustering.names": current.clustering.names})

@@ -1,0 +1,77 @@
+"""Reading a new file for a saved model, a batch at a time."""
+
+from collections.abc import Iterator, Mapping
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from workbench.data import source
+from workbench.data.batches import read_batches
+from workbench.data.options import ReadOptions
+from workbench.deploy.predictor import Predictor
+from workbench.errors import WorkbenchError, require_columns
+from workbench.recipe import validated
+
+BATCH_CELLS = 1_000_000
+LAYOUT = ("sheet", "encoding", "sep", "header_row", "footer_rows")
+# These say what cells mean, which is saved with the model and never decided again.
+MEANING = {
+    "decimal": "--decimal",
+    "dayfirst": "--dayfirst",
+    "missing": "--missing",
+    "kinds": "--kind",
+}
+
+
+def new_batches(
+    predictor: Predictor, path: Path, reading: Mapping[str, Any], whole: bool = True
+) -> Iterator[pd.DataFrame]:
+    """The file's cells, verbatim. A model that looks at neighbouring rows gets them all at once.
+
+    Without `whole`, the file may lack columns of the model.
+    """
+    if flags := [MEANING[key] for key in reading if key in MEANING]:
+        raise WorkbenchError(
+            f"{flags[0]} does not apply here: a new file is read with the kinds, missing values "
+            "and date formats that were saved with the model."
+        )
+    failures = []
+    for layout in _layouts(predictor, path):
+        batches = _batches(predictor, path, validated(ReadOptions, layout | dict(reading)))
+        try:
+            if (first := next(batches, None)) is None:
+                raise WorkbenchError(f"{path.name} has no columns.")
+            if whole or not {*first.columns} & {*predictor.card.columns}:
+                require_columns(predictor.card.columns, first.columns, path.name)
+        except WorkbenchError as error:
+            failures.append(error)
+            continue
+        every = chain([first], batches)
+        return iter([pd.concat(every)]) if predictor.needs_history else every
+    raise failures[0]
+
+
+def _batches(predictor: Predictor, path: Path, options: ReadOptions) -> Iterator[pd.DataFrame]:
+    card = predictor.card
+    expected = [name for name in card.formats if name != card.context.target]
+    rows = int(np.clip(BATCH_CELLS // len(card.formats), 1000, 50_000))
+    return read_batches(path, options, expected, rows)
+
+
+def _layouts(predictor: Predictor, path: Path) -> list[dict[str, Any]]:
+    """Ways to read the file, likeliest first: as it looks, then as the training file was read."""
+    trained = {key: getattr(predictor.recipe.data, key) for key in LAYOUT}
+    if path.resolve() == Path(predictor.recipe.data.path):
+        return [trained, {}]
+    as_it_looks: dict[str, Any] = {}
+    # Older encodings cannot be told apart in a few rows, and the training file's is the best guess.
+    if not (trained["encoding"] or "utf").startswith("utf"):
+        with source.explained(path):
+            is_text = source.container(path) == "text"
+            if is_text and not source.text_encoding(path, None, False).startswith("utf"):
+                as_it_looks = {"encoding": trained["encoding"]}
+    trained |= {"footer_rows": None, "encoding": as_it_looks.get("encoding")}
+    return [as_it_looks, trained, {}]

@@ -1,0 +1,139 @@
+"""A saved model at work: cells in, predictions with their probabilities and flags out."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from workbench.data.batches import apply_formats
+from workbench.data.formats import ColumnFormat
+from workbench.deploy.card import Card, load_card, with_decisions
+from workbench.deploy.reference import cells_of, scored_rows
+from workbench.errors import require_columns
+from workbench.evaluation.metrics import METRICS, best_threshold, decide
+from workbench.features.pipeline import before_predict, needs_history
+from workbench.models.problem import payoff_matrix
+from workbench.models.saving import load_model
+from workbench.project import Project
+from workbench.recipe import Recipe
+
+CHUNK_ROWS = 10_000  # a prepared row may hold 2,000 numbers, in a matrix for each style
+COLUMN_SEPARATOR = "; "
+
+Answers = dict[str, np.ndarray]
+
+
+@dataclass(eq=False)
+class Predictor:
+    """`recipe` is the model's own, with the threshold, payoff and segment names of today."""
+
+    card: Card
+    recipe: Recipe
+    estimator: Any
+    threshold: float | None
+
+    @classmethod
+    def open(cls, project: Project, current: Recipe) -> "Predictor":
+        card = load_card(project)
+        recipe = with_decisions(card.recorded_recipe(), current)
+        recipe = recipe.edit({"data.path": current.data.path})
+        estimator = load_model(card.path(project, "skops"))
+        return cls(card, recipe, estimator, threshold_of(project, card, recipe))
+
+    @cached_property
+    def needs_history(self) -> bool:
+        return needs_history(self.recipe.steps)
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """The classes, or the segments' names; none for a number."""
+        if self.card.task != "clustering":
+            return self.card.classes
+        from workbench.models.clustering.segmenter import segment_names
+
+        return list(segment_names(self.recipe, self.card.segments))
+
+    @property
+    def outputs(self) -> list[str]:
+        spread = ["lower", "upper"] if self.card.intervals else []
+        chances = [f"proba_{label}" for label in self.card.classes]
+        return ["prediction", *chances, *spread, "out_of_domain", "out_of_domain_columns"]
+
+    def formats(self, names: Any) -> dict[str, ColumnFormat]:
+        """The columns to read among `names`. Which rows are history may depend on any column."""
+        card = self.card
+        others = {*names} - {card.context.target} if self.needs_history else ()
+        wanted = {*card.columns, *others}
+        return {name: format for name, format in card.formats.items() if name in wanted}
+
+    def typed(
+        self, cells: pd.DataFrame, where: str = "the rows to predict"
+    ) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
+        """The model's columns read as in training, and for each which cells were unreadable."""
+        require_columns(self.card.columns, cells.columns, where)
+        return apply_formats(cells, self.formats(cells.columns))
+
+    def raw(self, frame: pd.DataFrame) -> np.ndarray:
+        """Numbers, segment numbers, or a column of probabilities for each class."""
+        if len(frame) == 0:
+            return np.zeros((0, len(self.card.classes)) if self.card.classes else 0)
+        with warnings.catch_warnings(action="ignore"):  # huge values overflow, and are flagged
+            if self.needs_history:
+                frame = before_predict(frame, self.recipe.steps, self.card.context)
+            if len(frame) <= CHUNK_ROWS:
+                return np.asarray(self.estimator.predict(frame))
+            chunks = (frame.iloc[at : at + CHUNK_ROWS] for at in range(0, len(frame), CHUNK_ROWS))
+            return np.concatenate([self.estimator.predict(chunk) for chunk in chunks])
+
+    def answers(self, frame: pd.DataFrame, unreadable: Mapping[str, Any]) -> Answers:
+        """Each of `outputs` for typed rows."""
+        raw = self.raw(frame)
+        if self.card.intervals:
+            values = [raw, *self.card.intervals.bounds(raw)]
+        elif self.card.classes:
+            values = [np.array(self.labels, object)[decide(raw, self.threshold)], *raw.T]
+        else:
+            values = [np.array(self.labels, object)[raw.astype(int)]]
+        return dict(zip(self.outputs, [*values, *self._flags(frame, unreadable)], strict=True))
+
+    def _flags(self, frame: pd.DataFrame, unreadable: Mapping[str, Any]) -> list[np.ndarray]:
+        names, outside = self.card.columns, self.card.domain.outside(frame)
+        flags = np.zeros((len(frame), len(names)), bool)
+        position = {name: at for at, name in enumerate(names)}
+        flags[:, [position[name] for name in outside.columns]] = outside.to_numpy()
+        for name in position.keys() & unreadable.keys():
+            flags[:, position[name]] |= np.asarray(unreadable[name])
+        flagged, columns = flags.any(axis=1), np.full(len(frame), "", object)
+        for row in np.flatnonzero(flagged):
+            columns[row] = COLUMN_SEPARATOR.join(names[at] for at in np.flatnonzero(flags[row]))
+        return [flagged, columns]
+
+    def as_written(self, predictions: np.ndarray) -> np.ndarray:
+        """Classes as numbers where the training file had numbers, for programs to compare."""
+        if not (
+            self.card.classes and self.card.formats[str(self.recipe.goal.target)].holds_numbers
+        ):
+            return predictions
+        numbers = pd.to_numeric(np.array(self.card.classes, object))
+        return np.asarray(numbers[[self.card.classes.index(label) for label in predictions]])
+
+
+def threshold_of(project: Project, card: Card, recipe: Recipe) -> float | None:
+    """The threshold for this recipe, chosen anew on the out-of-fold rows if its payoff is new."""
+    goal, saved = recipe.goal, card.recorded_recipe().goal
+    if len(card.classes) != 2 or (goal.threshold, goal.payoff) == (saved.threshold, saved.payoff):
+        return card.threshold
+    if goal.threshold is not None:
+        return goal.threshold
+    target, proba = scored_rows(project, card)
+    if goal.payoff is None:
+        return best_threshold(METRICS[card.metric], target.to_numpy(), proba)
+    names = [worth for _, worth in goal.payoff if isinstance(worth, str)]
+    require_columns(names, card.formats, "the training file, which the payoff needs")
+    rows = cells_of(project, card, recipe, target.index, list(dict.fromkeys(names)))
+    payoff = payoff_matrix(goal.payoff, rows)
+    return best_threshold(METRICS["profit"], target.to_numpy(), proba, payoff)

@@ -1,0 +1,66 @@
+"""What a saved model remembers of its training rows, for drift, thresholds and examples."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from workbench.data.read import read_table
+from workbench.deploy.card import REFIT, Card
+from workbench.errors import WorkbenchError
+from workbench.features.columns import sample_positions
+from workbench.files import replacing
+from workbench.jobs.context import reading_of
+from workbench.project import Project
+from workbench.recipe import Recipe
+
+# With this many rows on each side, chance alone moves KS by less than 0.01.
+MOST_ROWS = 50_000
+FEWEST_ROWS = 2_000
+MOST_CELLS = 4_000_000
+
+
+def sample_size(columns: int) -> int:
+    return int(np.clip(MOST_CELLS // max(columns, 1), FEWEST_ROWS, MOST_ROWS))
+
+
+def save_reference(project: Project, card: Card, rows: pd.DataFrame, scored: pd.DataFrame) -> None:
+    """Keep a sample of `rows`. `scored` is kept whole where a threshold may be chosen on it."""
+    kept = sample_positions(len(rows), sample_size(rows.shape[1]), seed=0)
+    if len(card.classes) != 2:
+        scored = scored.iloc[sample_positions(len(scored), MOST_ROWS, seed=0)]
+    for frame, part in ((rows.iloc[kept], "rows.parquet"), (scored, "scored.parquet")):
+        with replacing(card.path(project, part)) as scratch:
+            frame.to_parquet(scratch)
+
+
+def training_rows(project: Project, card: Card) -> pd.DataFrame:
+    """The rows that the model learnt from, or a sample of them, indexed by source row."""
+    return _read(card.path(project, "rows.parquet"))
+
+
+def scored_rows(project: Project, card: Card) -> tuple[pd.Series, np.ndarray]:
+    """The target by source row, and the out-of-fold predictions; for segments, the segments."""
+    scored = _read(card.path(project, "scored.parquet"))
+    target, predicted = scored.pop("target"), scored.to_numpy()
+    return target, predicted if card.classes else predicted[:, 0]
+
+
+def cells_of(
+    project: Project, card: Card, recipe: Recipe, rows: pd.Index, names: list[str]
+) -> pd.DataFrame:
+    """Some columns of these source rows: from the sample if it has them, else from the file."""
+    sample = training_rows(project, card)
+    if {*names} <= {*sample} and (not names or rows.isin(sample.index).all()):
+        return sample[names].reindex(rows)
+    table = read_table(Path(recipe.data.path), reading_of(card.recorded_recipe()))
+    if table.digest != card.digest:
+        raise WorkbenchError(f"{table.path.name} has changed, and the new payoff needs its rows.")
+    return table.frame.loc[rows]
+
+
+def _read(path: Path) -> pd.DataFrame:
+    try:
+        return pd.read_parquet(path)
+    except (OSError, ValueError) as error:
+        raise WorkbenchError(f"{path} is missing or damaged. {REFIT}") from error

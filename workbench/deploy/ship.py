@@ -1,0 +1,144 @@
+"""Saving a model together with everything that predicting needs without the training file."""
+
+import shutil
+import time
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from workbench.deploy.card import (
+    LIBRARIES,
+    Card,
+    NewerFormatError,
+    Shipped,
+    card_path,
+    find_card,
+    record_of,
+    with_decisions,
+)
+from workbench.deploy.reference import save_reference
+from workbench.errors import WorkbenchError
+from workbench.evaluation.domain import Domain
+from workbench.evaluation.intervals import Intervals
+from workbench.evaluation.thresholds import threshold_for
+from workbench.features.pipeline import required_columns
+from workbench.files import replacing, write_text
+from workbench.jobs.context import Context
+from workbench.locks import Lock
+from workbench.models.replay import Replay, entry_path, members_of
+from workbench.models.run import load_run
+from workbench.models.saving import save_model
+from workbench.project import Project
+from workbench.recipe import Recipe, digest
+
+PARTS = ("skops", "rows.parquet", "scored.parquet")
+
+
+def ship(context: Context, run: str, model: str, again: bool = False) -> Shipped:
+    """Make a row of a run the project's saved model. `again` trains it even if it already is."""
+    project = context.home
+    card = _saved_card(project, again)
+    whole = card and all(card.path(project, part).exists() for part in PARTS)
+    if again or not (card and whole and card.is_of(load_run(project, run), model)):
+        with Lock(project.folder / "model" / "lock", "a refit", "The saved model"):
+            card = _save(context.recipe, Replay.open(context, run), model, again)
+    return Shipped.model_validate(card.model_dump(include=set(Shipped.model_fields)))
+
+
+def _saved_card(project: Project, again: bool) -> Card | None:
+    try:
+        return find_card(project)
+    except WorkbenchError as error:
+        if again and not isinstance(error, NewerFormatError):
+            return None
+        raise
+
+
+def _save(current: Recipe, replay: Replay, model: str, again: bool) -> Card:
+    """The card is written last, so the model before it stays whole until this one is."""
+    context, run = replay.context, replay.run
+    project, problem, table = context.home, context.problem, context.table
+    recipe = with_decisions(context.recipe, current)
+    saved = datetime.now(UTC)
+    stamp = digest([record_of(run, model), saved.isoformat()])
+    path = card_path(project).with_name(f"{stamp}.skops")
+    refitted = len(problem.X) < len(problem.X_all)
+    in_folds = bool(problem.folds) and not refitted and replay.bagged
+    started = time.monotonic()
+    if problem.task == "clustering":
+        target = predicted = _save_segmenter(replay, model, path)
+        rows, seconds = problem.X.index, time.monotonic() - started
+    else:
+        if in_folds:
+            _copy_fold_models(replay, model, path, again)
+            seconds = sum(entry.seconds for entry, _, _ in members_of(run, model))
+        else:
+            save_model(replay.refitted(model), path)
+            seconds = time.monotonic() - started
+        known = replay.problem.scored
+        rows, target = replay.problem.X.index[known], replay.problem.y[known]
+        predicted = replay.out_of_fold(model)[known]
+    columns = required_columns(problem.X_all, recipe.steps, problem.context)
+    card = Card(
+        run=run.id,
+        model=model,
+        rows=len(problem.X_all),
+        refitted=not in_folds and bool(problem.folds),
+        seconds=seconds,
+        size=path.stat().st_size,
+        saved=saved.isoformat(timespec="seconds"),
+        stamp=stamp,
+        record=record_of(run, model),
+        versions={name: version(name) for name in ("workbench", *LIBRARIES)},
+        digest=run.digest,
+        recipe=project.portable(recipe).plain(),
+        task=run.task,
+        metric=run.metric,
+        score=run.entry(model).score,
+        classes=run.classes,
+        context=problem.context,
+        in_folds=in_folds,
+        columns=columns,
+        formats=table.formats,
+        domain=Domain.of(problem.X_all.filter(items=columns), recipe.goal.time),
+        **_from_out_of_fold(recipe, replay, model, target, predicted),
+    )
+    scored = pd.DataFrame(predicted, index=rows).rename(columns=str).assign(target=target)
+    save_reference(project, card, table.frame.loc[problem.X_all.index], scored)
+    write_text(card_path(project), card.model_dump_json(indent=1))
+    for part in PARTS:
+        for older in set(path.parent.glob(f"*.{part}")) - {card.path(project, part)}:
+            older.unlink()
+    return card
+
+
+def _from_out_of_fold(
+    recipe: Recipe, replay: Replay, model: str, target: np.ndarray, predicted: np.ndarray
+) -> dict[str, Any]:
+    if replay.run.task == "clustering":
+        return {"segments": int(predicted.max()) + 1}
+    if replay.run.task == "regression":
+        return {"intervals": Intervals.of(target, predicted)}
+    return {"threshold": threshold_for(recipe, replay.problem, replay.out_of_fold(model))}
+
+
+def _save_segmenter(replay: Replay, model: str, path: Path) -> np.ndarray:
+    from workbench.models.clustering.replay import fitted_segmenter
+
+    segmenter = fitted_segmenter(replay.context, replay.run.id, model)
+    save_model(segmenter, path)
+    return np.asarray(segmenter.predict(replay.context.problem.X))
+
+
+def _copy_fold_models(replay: Replay, model: str, path: Path, again: bool) -> None:
+    source = entry_path(replay.context.home, replay.run, model, ".folds.skops")
+    if again or any(replay.run.versions.get(name) != version(name) for name in LIBRARIES):
+        source.unlink(missing_ok=True)
+    if not source.exists():
+        replay.fold_models(model)
+    with replacing(path) as scratch:
+        shutil.copyfile(source, scratch)
