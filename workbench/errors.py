@@ -8,6 +8,10 @@ class WorkbenchError(ValueError):
     """A mistake in the input. Its message names the cause and, where it can, the fix."""
 
 
+class SourceMissingError(WorkbenchError):
+    """A project whose table is no longer where its recipe says."""
+
+
 def nearest(name: str, known: Iterable[str]) -> str:
     """A sentence that points from a misspelt name to the right one."""
     names = [str(each) for each in known]

@@ -9,6 +9,7 @@ import pandas as pd
 from workbench import text
 from workbench.data.table import Table
 from workbench.errors import WorkbenchError, listed, nearest
+from workbench.models.labels import label_text
 from workbench.recipe import Task
 
 MOST_CLASSES = 500
@@ -71,7 +72,8 @@ def order_classes(labels: pd.Series, positive: str | None, target: str) -> list[
         alike = [label for label in classes if label.lower() == positive.lower()]
         if not alike:
             raise WorkbenchError(
-                f"The positive class `{positive}` is not in `{target}`. {nearest(positive, classes)}"
+                f"The positive class `{positive}` is not in `{target}`. "
+                + nearest(positive, classes)
             )
         positive = positive if positive in classes else alike[0]
     if len(classes) > 2:
@@ -80,6 +82,12 @@ def order_classes(labels: pd.Series, positive: str | None, target: str) -> list[
         named = [label for label in classes if label.lower() in POSITIVE_WORDS]
         positive = named[0] if named else min(reversed(classes), key=counts.get)
     return sorted(classes, key=lambda label: label == positive)
+
+
+def label_shares(table: Table, target: str) -> dict[str, float]:
+    """The commonest values of a column as labels, each with its share of the labelled rows."""
+    shares = label_text(table.frame[target]).value_counts(normalize=True)
+    return dict(shares.head(MOST_CLASSES).items())
 
 
 @dataclass(frozen=True)
@@ -94,7 +102,7 @@ class Scale:
         needed = self.memory * WORKING_COPIES
         size = f"{self.rows:,} rows × {self.columns:,} columns, {text.byte_size(self.memory)}."
         if needed < self.machine_memory / 4:
-            return f"{size} One machine will do with room to spare."
+            return f"{size} One machine will easily do."
         machine = text.byte_size(self.machine_memory)
         if needed < self.machine_memory:
             return (

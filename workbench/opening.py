@@ -5,17 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from workbench.data.read import read_table
-from workbench.errors import WorkbenchError
+from workbench.errors import SourceMissingError, WorkbenchError
 from workbench.goal import suggest_target
 from workbench.jobs.context import reading_of
 from workbench.jobs.job import Starter
 from workbench.project import Project, load_recipe, project_for
 from workbench.recipe import FORMAT, Recipe, parse_recipe
 from workbench.store import Store, with_reading
-
-
-class SourceMissingError(WorkbenchError):
-    """A project whose table is no longer where its recipe says."""
 
 
 def locate(path: Path) -> tuple[Project, Recipe]:

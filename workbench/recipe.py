@@ -72,6 +72,7 @@ class Models(Setting):
     params: dict[str, dict[str, Parameter]] = {}
     class_weight: Literal["balanced"] | None = None
     use: str | None = None  # the leaderboard row to evaluate and deploy, if not the best
+    run: str | None = None  # the run to use, if not the newest of this recipe
 
 
 class Range(Setting):

@@ -11,7 +11,7 @@ from workbench.jobs.analysis import Analysis, R
 from workbench.jobs.context import reading_of, source_key
 from workbench.jobs.job import Job, Request, Starter, running_jobs
 from workbench.locks import Lock
-from workbench.models.run import RACE, Run, load_runs
+from workbench.models.run import RACE, Run, current_run, load_runs
 from workbench.project import Project
 from workbench.recipe import Recipe
 from workbench.values import Result
@@ -57,7 +57,9 @@ class Store:
         self._started: dict[str, tuple[Analysis[Any], dict[str, Any]]] = {}
         self._subscribers: list[tuple[frozenset[Slice], Callable[[], None]]] = []
 
-    def subscribe(self, slices: Iterable[Slice], callback: Callable[[], None]) -> Callable[[], None]:
+    def subscribe(
+        self, slices: Iterable[Slice], callback: Callable[[], None]
+    ) -> Callable[[], None]:
         """Call back after any change to these slices. Returns the function that unsubscribes."""
         subscription = (frozenset(slices), callback)
         self._subscribers.append(subscription)
@@ -119,8 +121,18 @@ class Store:
     @property
     def run(self) -> Run | None:
         """The newest run of this recipe; failing that the newest of all, which is then stale."""
-        key = self.key(RACE)
-        return next((run for run in self.runs if run.key == key), next(iter(self.runs), None))
+        return current_run(self.runs, self.recipe, self.key(RACE))
+
+    def restore(self, run: Run) -> None:
+        """Go back to a run's recipe, and to that run if the recipe was raced again since."""
+        if run.digest != self.table.digest:
+            raise WorkbenchError(f"{self.table.path.name} has changed since run {run.id}.")
+        newest = next(each for each in self.runs if each.key == run.key)
+        changes = {
+            "data.path": self.recipe.data.path,
+            "models.run": None if newest is run else run.id,
+        }
+        self.apply(run.recorded_recipe(self.project).edit(changes), f"restore run {run.id}")
 
     def is_fresh(self, run: Run) -> bool:
         return run.key == self.key(RACE)
@@ -156,6 +168,8 @@ class Store:
             return self.jobs[key]
         if not self.table_is_current:
             raise WorkbenchError("The file is being read again. Try once that is done.")
+        if analysis is RACE:
+            self.edit({"models.run": None}, "leave the restored run")
         for other in [k for k in self.jobs if k.startswith(analysis.topic(arguments))]:
             self.jobs.pop(other).kill()
         request = Request(

@@ -36,10 +36,10 @@ def main() -> None:
         path = Path(os.fsdecode(told))
         job = Job(Project(path.parent.parent), Request.model_validate_json(path.read_bytes()))
         with Lock(job.file("lock"), f"the job “{job.request.title}”", "The project"):
-            _publish(job, Progress(share=1, message="Done", error=_work(job), finished=True))
+            publish(job, Progress(share=1, message="Done", error=work(job), finished=True))
 
 
-def _work(job: Job) -> str | None:
+def work(job: Job) -> str | None:
     """Compute and save the result; or return why not."""
     from workbench.jobs.context import Context
 
@@ -50,7 +50,7 @@ def _work(job: Job) -> str | None:
         latest = partial.model_dump() if partial else latest
         if partial or time.monotonic() - reported > REPORT_EVERY or share == 0:
             reported = time.monotonic()
-            _publish(job, Progress(share=share, message=message, partial=latest))
+            publish(job, Progress(share=share, message=message, partial=latest))
 
     try:
         recipe = parse_recipe(request.recipe)
@@ -69,7 +69,7 @@ def _work(job: Job) -> str | None:
     return None
 
 
-def _publish(job: Job, progress: Progress) -> None:
+def publish(job: Job, progress: Progress) -> None:
     write_text(job.file("progress"), progress.model_dump_json(), durable=False)
 
 

@@ -55,7 +55,10 @@ class Problem:
         recipe = self.recipe.model_copy(update={"steps": ()})
         scheme = replace(self.context.scheme, group=None, time=None)
         return replace(
-            self, recipe=recipe, X=self.X[[]].assign(constant=0.0), context=replace(self.context, scheme=scheme)
+            self,
+            recipe=recipe,
+            X=self.X[[]].assign(constant=0.0),
+            context=replace(self.context, scheme=scheme),
         )
 
     def sample(self, rows: int) -> "Problem":
@@ -111,7 +114,7 @@ def build_problem(table: Table, recipe: Recipe) -> Problem:
     X, y, classes = _labelled(population.frame, recipe, task, notes)
     if len(X) < FEWEST_ROWS:
         raise WorkbenchError(
-            f"Only {text.count(len(X), 'row')} can be used, and a model needs at least {FEWEST_ROWS}."
+            f"Only {text.count(len(X), 'row')} can be used; a model needs at least {FEWEST_ROWS}."
         )
     if not set(X) - set(context.ignored):
         raise WorkbenchError("There is no column to learn from, apart from ids and empty ones.")

@@ -1,4 +1,4 @@
-"""A finished run, opened again: its predictions, and its models loaded or trained from the record."""
+"""A run, opened again: its predictions, and its models loaded or trained from the record."""
 
 from contextlib import closing
 from dataclasses import dataclass

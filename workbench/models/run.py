@@ -114,6 +114,12 @@ def race_needs(recipe: Recipe) -> tuple[str, ...]:
 RACE = Analysis("race", "Racing models", Raced, "workbench.models.race:race", race_needs)
 
 
+def current_run(runs: list[Run], recipe: Recipe, key: str) -> Run | None:
+    """Of `runs`, newest first: the restored or newest one with this `key`, else the newest."""
+    fresh = [run for run in runs if run.key == key]
+    return next(iter([run for run in fresh if run.id == recipe.models.run] or fresh or runs), None)
+
+
 def run_folder(project: Project, run_id: str) -> Path:
     if not run_id.isdecimal():
         raise WorkbenchError(f"`{run_id}` is not the number of a run.")

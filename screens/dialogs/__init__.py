@@ -1,0 +1,1 @@
+"""Questions and messages that float over the screen and take every key."""

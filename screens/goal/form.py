@@ -1,0 +1,191 @@
+"""The goal, as a form whose every field has a default with a reason."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, get_args
+
+from textual.app import ComposeResult
+
+from screens.background import Waiting
+from screens.dialogs.choose import Choose, Option
+from screens.settings import SettingsView
+from screens.style import ERROR, QUIET, line
+from screens.widgets.form import Field
+from screens.widgets.prose import Prose
+from workbench.errors import WorkbenchError
+from workbench.evaluation.metrics import METRICS, Metric
+from workbench.goal import default_metric, label_shares, scale_of, suggest_target, suggest_task
+from workbench.models.problem import Problem
+from workbench.recipe import Task
+from workbench.text import number, percent
+
+if TYPE_CHECKING:
+    from screens.workspace import Workspace
+
+TASKS = {
+    "classification": "predict a label",
+    "regression": "predict a number",
+    "clustering": "sort rows into segments, with no target",
+}
+# These were chosen for one target and task, and would be wrong for another.
+FOLLOWERS = ("metric", "positive", "success", "transform", "threshold", "payoff")
+
+
+class GoalView(SettingsView):
+    TITLE = "Goal"
+    HELP = """Say what you want to predict and how good is good enough, before you see any score.
+    Every field has a default, so you can press n at once.
+
+    Set a group column when several rows belong to one customer, patient or site, and a time column
+    when the model will predict the future. Both change how rows are split, so that the score is
+    the one you will get in use."""
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.verdict = Prose(classes="ruled bottom")
+
+    def compose(self) -> ComposeResult:
+        yield from super().compose()
+        yield self.verdict
+
+    def show(self) -> None:
+        scale = self.derive(scale_of, self.store.table)
+        self._problem: Problem | None = None
+        try:
+            self._problem = self.problem
+            rows = line(("Rows   ", QUIET), _rows_in_use(self._problem))
+        except Waiting:
+            rows = line(("Rows   counting…", QUIET))
+        except WorkbenchError as error:
+            rows = line(("✗ ", ERROR), str(error))
+        super().show()
+        self.verdict.show(line(("Scale  ", QUIET), scale.verdict), rows)
+
+    def _suggested_task(self) -> tuple[Task, str]:
+        table, target = self.store.table, self.store.recipe.goal.target
+        return self.derive(suggest_task, table, target if target in table.kinds else None)
+
+    def fields(self) -> list[Field]:
+        goal, classes = self.store.recipe.goal, self._problem.classes if self._problem else []
+        task = goal.task or self._suggested_task()[0]
+        metric = METRICS.get(goal.metric or "") or METRICS[default_metric(task, len(classes))]
+        question = "What you want to know, in your own words. It heads the report."
+        fields = [
+            self.text_field("Question", "goal.question", question),
+            self._target(),
+            self._task_field(),
+        ]
+        if task == "clustering":
+            return fields
+        fields.append(self._metric(task, metric))
+        if len(classes) == 2:
+            fields.append(self._positive(classes))
+        sign = "≥" if metric.greater_is_better else "≤"
+        return [
+            *fields,
+            self.number_field(
+                "Success",
+                "goal.success",
+                f"The {metric.label} that would make the model worth using. Decide it now: "
+                "afterwards, any score looks like the one you wanted.",
+                shown=lambda value: f"{metric.label} {sign} {number(value)}",
+            ),
+            self._column(
+                "Group column",
+                "goal.group",
+                "If rows share a customer, patient or site, keep each on one side of every split.",
+            ),
+            self._column(
+                "Time column",
+                "goal.time",
+                "If the model will predict the future, train on the past and score what follows.",
+            ),
+            self.number_field(
+                "Latency allowed",
+                "goal.latency_ms",
+                "The longest that one prediction may take, in milliseconds.",
+                unset="any",
+                shown=lambda value: f"{number(value)} ms",
+            ),
+        ]
+
+    def _columns(self, none: str) -> list[Option]:
+        kinds = self.store.table.kinds
+        return [*(Option(name, name, kind) for name, kind in kinds.items()), Option(None, none)]
+
+    def _column(self, label: str, key: str, hint: str) -> Field:
+        options = [o for o in self._columns("none") if o.value != self.store.recipe.goal.target]
+        return self.choice_field(label, key, [options[-1], *options[:-1]], hint)
+
+    def _start_over(self, label: str, target: str | None, task: str | None) -> None:
+        goal = self.store.recipe.goal
+        changes = {f"goal.{key}": None for key in FOLLOWERS}
+        changes |= {f"goal.{r}": None for r in ("group", "time") if getattr(goal, r) == target}
+        if (task == "clustering") != (goal.task == "clustering"):
+            changes |= {"models.names": None, "models.params": None, "tuning": None}
+        self.store.edit({**changes, "goal.target": target, "goal.task": task}, label)
+
+    def _target(self) -> Field:
+        target = self.store.recipe.goal.target
+        suggested, why = self.derive(suggest_target, self.store.table)
+
+        def choose(name: str | None) -> None:
+            if name != target:
+                self._start_over("change the target", name, None if name else "clustering")
+
+        def edit() -> None:
+            self.shell.open(Choose("Target", self._columns("none: find segments"), choose, target))
+
+        aside = "none" if target is None else f"suggested: {why}" * (target == suggested)
+        return Field("Target", target or "", edit, "The column to predict.", aside)
+
+    def _task_field(self) -> Field:
+        goal, (suggested, why) = self.store.recipe.goal, self._suggested_task()
+        task = goal.task or suggested
+
+        def choose(chosen: Task | None) -> None:
+            if (chosen or suggested) != task:
+                target = goal.target or suggest_target(self.store.table)[0]
+                self._start_over(
+                    "change the task", None if chosen == "clustering" else target, chosen
+                )
+
+        options = [Option(name, name, TASKS[name]) for name in get_args(Task)]
+        return Field(
+            "Task",
+            task,
+            lambda: self.shell.open(Choose("Task", options, choose, task)),
+            f"Suggested: {suggested}, because {why}.",
+            TASKS[task],
+            lambda: choose(None),
+        )
+
+    def _metric(self, task: Task, metric: Metric) -> Field:
+        options = [Option(m.name, m.label, hint=m.line) for m in METRICS.values() if m.task == task]
+
+        def choose(name: str | None) -> None:
+            if name == "profit" and self.store.recipe.goal.payoff is None:
+                raise WorkbenchError("Profit needs a payoff. Set one in Evaluate, under Threshold.")
+            if name != metric.name:
+                self.store.edit({"goal.metric": name, "goal.success": None}, "change the metric")
+
+        return Field(
+            "Metric",
+            metric.label,
+            lambda: self.shell.open(Choose("Metric", options, choose, metric.name)),
+            metric.line,
+            f"{'higher' if metric.greater_is_better else 'lower'} is better",
+            lambda: choose(None),
+        )
+
+    def _positive(self, classes: list[str]) -> Field:
+        shares = self.derive(label_shares, self.store.table, self.store.recipe.goal.target)
+        options = [Option(c, c, f"{percent(shares.get(c, 0))} of the file") for c in classes]
+        hint = "The class you would act on. Precision, recall and the threshold are about it."
+        field = self.choice_field("Positive class", "goal.positive", options, hint)
+        return replace(field, value=classes[1], aside=options[1].aside)
+
+
+def _rows_in_use(problem: Problem) -> str:
+    aside = len(problem.X_holdout)
+    held = f", and {aside:,} set aside as a holdout" if aside else ""
+    return " ".join([f"{len(problem.X):,} to learn from{held}.", *problem.notes[:2]])

@@ -1,0 +1,64 @@
+"""The lines around a view: the stages, the project in brief, and the list of views."""
+
+import math
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from screens.stages import STAGES
+from screens.style import ACCENT, CURSOR, GOOD, QUIET, STRONG, WARNING, fitted, line, spread, styled
+from workbench.evaluation.metrics import METRICS
+from workbench.store import Store
+from workbench.text import number, score
+
+if TYPE_CHECKING:
+    from screens.workspace import Workspace
+
+
+def stage_tabs(workspace: "Workspace", width: int) -> Text:
+    tabs = Text()
+    for position, stage in enumerate(STAGES.values(), 1):
+        label = f"{position} {stage.title}"
+        if stage is workspace.stage:
+            tabs.append(f"[{label}] ", f"{STRONG} {ACCENT}")
+        else:
+            done = stage.name in workspace.place.views and stage.done(workspace.store)
+            tabs.append_text(line(" ", label, ("✓" if done else " ", GOOD), " "))
+    tabs.rstrip()
+    badges = Text(" ").join(filter(None, (overlay.badge() for overlay in workspace.overlays)))
+    return spread(tabs, badges, width)
+
+
+def project_line(store: Store, width: int) -> Text:
+    goal, run = store.recipe.goal, store.run
+    rows, columns = store.table.frame.shape
+    name, target = styled(store.table.path.name), styled(goal.target or "?")
+    job = line(("predict ", QUIET), fitted(target, min(target.cell_len, width // 4)))
+    left = line(
+        *(" ", fitted(name, min(name.cell_len, width // 4))),
+        (f"  {rows:,} × {columns:,}  ", QUIET),
+        ("find segments", QUIET) if goal.task == "clustering" else job,
+    )
+    right = Text()
+    if run and run.best:
+        metric, entry = METRICS[run.metric], run.entry(run.chosen(store.recipe))
+        margin = (entry.high - entry.low) / 2
+        right = line((f"{metric.label} ", QUIET), score(entry.score))
+        right.append("" if math.isnan(margin) else f" ±{number(margin, 2)}", QUIET)
+        if not store.is_fresh(run):
+            right.append(" stale", WARNING)
+        elif goal.success is not None and left.cell_len + right.cell_len < width - 14:
+            sign = "≥" if metric.greater_is_better else "≤"
+            right = line((f"goal {sign} {number(goal.success)}  ", QUIET), right)
+    return spread(left, right, width - 1)
+
+
+def view_list(workspace: "Workspace", width: int, height: int) -> list[Text]:
+    views, current = workspace.stage.listed(workspace.store), type(workspace.view)
+    first = max(views.index(current) - height + 1, 0) if current in views else 0
+    return [
+        styled(fitted(Text(f"▸{view.TITLE}"), width), CURSOR)
+        if view is current
+        else Text(f" {view.TITLE}")
+        for view in views[first:]
+    ]

@@ -1,0 +1,187 @@
+"""The leaderboard, filling in as the race runs."""
+
+import math
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from screens.actions import action
+from screens.models.picker import ask_budget, model_lines, pick_models
+from screens.style import ACCENT, ERROR, GOOD, QUIET, STRONG, WARNING, line, styled
+from screens.view import View
+from screens.widgets.cells import Cell, Column
+from screens.widgets.prose import Prose
+from screens.widgets.rows import Rows
+from workbench.differences import differences
+from workbench.errors import WorkbenchError
+from workbench.evaluation.metrics import METRICS
+from workbench.models.run import RACE, Entry, Run
+from workbench.text import count, duration, number, percent, score
+
+if TYPE_CHECKING:
+    from screens.workspace import Workspace
+
+
+class RaceView(View):
+    TITLE = "Race"
+    HELP = """Every model is scored on rows it did not train on, over the same folds. ± is half the
+    95% interval. Fit is the time over all folds, and "1 row" the time for one prediction.
+
+    "tie" means that a model is not clearly worse than the best, fold by fold. Among ties, the
+    simplest is easier to explain and to run. The blend is a weighted average of the others.
+
+    ● marks the model that Evaluate and Deploy use: the best, unless you choose another."""
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.plan = Prose()
+        self.rows = Rows()
+        self.detail = Prose(classes="ruled detail")
+        self.shown: Run | None = None
+        self._follow = True  # the cursor stays on the leader until the user moves it
+        self.rows.moved = lambda: setattr(self, "_follow", False)
+
+    def compose(self) -> ComposeResult:
+        yield self.plan
+        yield self.rows
+        yield self.detail
+
+    @property
+    def racing(self) -> bool:
+        return self.store.key(RACE) in self.store.jobs
+
+    @property
+    def due(self) -> bool:
+        """Whether this recipe has yet to be raced to the end."""
+        run = self.store.run
+        return not self.racing and not (run and run.finished and self.store.is_fresh(run))
+
+    @property
+    def settled(self) -> bool:
+        return not self.racing and not self.due
+
+    def show(self) -> None:
+        run, slot = self.store.run, self.store.slot(RACE)
+        if run and self.racing and (run.finished or not self.store.is_fresh(run)):
+            run = None
+        self.shown = run
+        self.rows.display = self.detail.display = run is not None
+        failure = slot.error if slot.error != "Cancelled." else None
+        problem = line(("✗ ", ERROR), failure) if failure else None
+        if run is None:
+            self.heading, self.aside = "Race", ""
+            self.plan.show(problem, *self._plan())
+            return
+        metric = METRICS[run.metric]
+        how = "" if run.task == "clustering" else f", {count(run.folds, 'fold')}"
+        self.heading = f"Run {run.id}: {metric.label}{how} on {run.rows_used:,} rows"
+        self.aside = f"{'higher' if metric.greater_is_better else 'lower'} is better"
+        self.plan.show(problem or self._state(run))
+        columns = [
+            Column("Model"),
+            Column(metric.label, True, score),
+            Column("±", True, lambda margin: number(margin, 2)),
+            Column("Fit", True, duration, optional=True),
+            Column("1 row", True, lambda ms: duration(ms / 1000), optional=True),
+            Column(""),
+        ]
+        chosen = run.chosen(self.store.recipe) if run.best else None
+        rows = [_cells(run, entry, entry.model == chosen) for entry in run.leaderboard]
+        self.rows.show(columns, rows, [entry.model for entry in run.leaderboard])
+        if self._follow and chosen:
+            self.rows.select(chosen)
+        self.detail.show(*(_about(run, self.entry) if self.entry else []))
+
+    def _plan(self) -> list[str | Text]:
+        if self.racing:
+            return ["", "Preparing the folds…"]
+        problem, choice = self.problem, self.store.recipe.models
+        folds = f"{count(len(problem.folds), 'fold')} of " if problem.folds else ""
+        return [
+            "",
+            line("Press ", ("Enter", ACCENT), " to race."),
+            "",
+            line(("Models   ", QUIET), ", ".join(choice.names or ["the default portfolio"])),
+            line(("Budget   ", QUIET), duration(choice.budget)),
+            line(
+                ("Scored   ", QUIET),
+                f"by {problem.metric.label}, on {folds}{len(problem.X):,} rows",
+            ),
+            line(
+                ("Holdout  ", QUIET), f"{count(len(problem.X_holdout), 'row')}, which no model sees"
+            ),
+            "",
+            *(styled(note, QUIET) for note in problem.notes),
+        ]
+
+    def _state(self, run: Run) -> Text | None:
+        if not self.store.is_fresh(run):
+            changed = differences(
+                run.recipe, self.store.project.portable(self.store.recipe).plain()
+            )
+            what = changed[0] + ", …" * (len(changed) > 1) if changed else "the table changed"
+            return line(("Stale", WARNING), f" ({what[:70]}). Enter races again.")
+        if self.due:
+            return line(("Stopped part-way.", WARNING), " Enter goes on from here.")
+        return None
+
+    @property
+    def entry(self) -> Entry | None:
+        index = self.rows.index
+        return self.shown.leaderboard[index] if self.shown and index is not None else None
+
+    @action("enter", "start the race", footer="race", when="due")
+    def start(self) -> None:
+        self._follow = True
+        self.store.start(RACE)
+
+    @action("r", "race again")
+    def again(self) -> None:
+        if self.racing:
+            raise WorkbenchError("The race is running. ctrl+c stops it.")
+        self.start()
+
+    @action("s", "skip this model and go on with the rest", footer="skip", when="racing")
+    def skip(self) -> None:
+        if self.entry is None or self.entry.status not in ("waiting", "running"):
+            raise WorkbenchError("Put the cursor on a model that is running or waiting.")
+        self.store.jobs[self.store.key(RACE)].skip(self.entry.model)
+
+    @action("enter", "use this model in Evaluate and Deploy", footer="use", when="settled")
+    def use(self) -> None:
+        if self.shown is None or self.entry is None or self.entry.status != "done":
+            raise WorkbenchError("Only a model that finished can be used.")
+        name = self.entry.model
+        self.store.edit({"models.use": None if name == self.shown.best else name}, f"use {name}")
+        self.shell.say(f"Evaluate and Deploy use {name}. Press n to go on.")
+
+    @action("m", "choose the models", footer="models")
+    def choose_models(self) -> None:
+        self.shell.open(pick_models(self.store, self.problem.task))
+
+    @action("b", "set the time budget", footer="budget")
+    def set_budget(self) -> None:
+        self.shell.open(ask_budget(self.store))
+
+
+def _cells(run: Run, entry: Entry, chosen: bool) -> list[Cell]:
+    name = line((entry.model, STRONG), (" ●", ACCENT)) if chosen else entry.model
+    if entry.status != "done":
+        running = entry.status == "running" and run.folds
+        word = f"{entry.folds_done}/{run.folds}" if running else entry.status
+        return [name, None, None, None, None, styled(word, ERROR if word == "failed" else QUIET)]
+    verdict = styled("best", GOOD) if entry.model == run.best else "tie" * entry.tied
+    latency = None if math.isnan(entry.latency_ms) else entry.latency_ms
+    return [name, entry.score, (entry.high - entry.low) / 2, entry.seconds, latency, verdict]
+
+
+def _about(run: Run, entry: Entry) -> list[str | Text | None]:
+    if entry.error:
+        return [line((f"{entry.model}: ", STRONG), entry.error)]
+    family = entry.candidate.model if entry.candidate else entry.model
+    weights = ", ".join(f"{percent(share)} {name}" for name, share in entry.weights.items())
+    about = line((f"{entry.model}: ", STRONG), weights or model_lines(run.task).get(family, ""))
+    simplest = run.simplest_tied if run.finished else None
+    tie = f"{simplest} is the simplest model that ties with the best." if simplest else None
+    return [about, *(styled(each, QUIET) for each in [entry.note, tie, *run.notes[-1:]] if each)]

@@ -1,0 +1,71 @@
+"""Earlier runs, what differed in each, and the way back to one."""
+
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+
+from screens.actions import action
+from screens.background import Waiting
+from screens.style import QUIET, styled
+from screens.view import View
+from screens.widgets.cells import Cell, Column
+from screens.widgets.prose import Prose
+from screens.widgets.rows import Rows
+from workbench.differences import differences
+from workbench.errors import WorkbenchError
+from workbench.evaluation.metrics import METRICS
+from workbench.models.run import Run
+from workbench.text import score
+
+if TYPE_CHECKING:
+    from screens.workspace import Workspace
+
+
+class RunsView(View):
+    TITLE = "Runs"
+    HELP = """Every race of this project, newest first, with what changed since the one before it.
+    ● marks the run in use. Restoring a run brings back its recipe and its models, and can be
+    undone.
+
+    Scores compare only if the rows, folds and metric are the same."""
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.rows = Rows()
+        self.detail = Prose(classes="ruled detail")
+
+    def compose(self) -> ComposeResult:
+        yield self.rows
+        yield self.detail
+
+    def show(self) -> None:
+        runs = self.store.runs
+        if not runs:
+            raise Waiting("There is no run yet.\nPress Tab for Race, then Enter.")
+        rows = [
+            self._cells(run, before) for run, before in zip(runs, [*runs[1:], None], strict=True)
+        ]
+        columns = ["Run", Column("Best", optional=True), Column("Score", True), "What changed"]
+        self.rows.show(columns, rows, [run.id for run in runs])
+        if self.rows.index is not None:
+            run = runs[self.rows.index]
+            back = differences(self.store.project.portable(self.store.recipe).plain(), run.recipe)
+            self.detail.show(
+                f"Restoring changes {'; '.join(back)}" if back else "This is the current recipe.",
+                None if run.source == self.store.source else "It read the table differently.",
+                styled(f"Started {run.started[:16].replace('T', ' ')} UTC", QUIET),
+            )
+
+    def _cells(self, run: Run, before: Run | None) -> list[Cell]:
+        changed = differences(before.recipe, run.recipe) if before else ["first run"]
+        best = f"{METRICS[run.metric].label} {score(run.done[0].score)}" if run.done else ""
+        name = run.id + " ●" * (run is self.store.run)
+        return [name, run.best, best, "; ".join(changed) or "nothing"]
+
+    @action("enter", "restore this run", footer="restore")
+    def restore(self) -> None:
+        if self.rows.index is None:
+            raise WorkbenchError("There is no run to restore.")
+        run = self.store.runs[self.rows.index]
+        self.store.restore(run)
+        self.shell.say(f"Run {run.id} is back. u undoes this.")

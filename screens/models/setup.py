@@ -1,0 +1,115 @@
+"""The options of the race."""
+
+import tomllib
+from typing import Any
+
+from screens.dialogs.ask import Ask
+from screens.dialogs.choose import Choose, Option
+from screens.models.picker import BUDGET_HINT, ask_budget, pick_models
+from screens.settings import SettingsView
+from screens.widgets.form import Field
+from workbench.errors import WorkbenchError
+from workbench.models.catalog import candidate_for, models
+from workbench.models.problem import Problem
+from workbench.text import duration
+
+
+class SetupView(SettingsView):
+    TITLE = "Setup"
+    HELP = """Which models race, for how long, and with what options. Every model stops growing by
+    itself when more would not help, so parameters rarely need setting; to search for them, use
+    Tuning.
+
+    With a Dask scheduler, folds and tuning trials run on its workers. The table must still fit in
+    the memory of this machine and of each worker."""
+
+    def fields(self) -> list[Field]:
+        problem, store = self.problem, self.store
+        names = store.recipe.models.names
+        fields = [
+            Field(
+                "Models",
+                ", ".join(names or ()),
+                lambda: self.shell.open(pick_models(store, problem.task)),
+                "The default portfolio is varied on purpose: different mistakes blend well.",
+                "" if names else "default portfolio",
+                lambda: self.put("Models", "models.names", None),
+            ),
+            Field(
+                "Budget",
+                duration(store.recipe.models.budget),
+                lambda: self.shell.open(ask_budget(store)),
+                BUDGET_HINT,
+                reset=lambda: self.put("Budget", "models.budget", None),
+            ),
+        ]
+        if problem.task == "clustering":
+            hint = "Unscaled, the column with the largest numbers decides the segments alone."
+            options = [Option(True, "yes"), Option(False, "no")]
+            return [*fields, self.choice_field("Scale columns", "clustering.scale", options, hint)]
+        if problem.classes:
+            hint = "Balanced makes rare classes count as much as common ones. It raises their "
+            hint += "recall but distorts the probabilities; moving the threshold is often enough."
+            options = [Option(None, "none"), Option("balanced", "balanced")]
+            fields.append(self.choice_field("Class weights", "models.class_weight", options, hint))
+        else:
+            hint = "A log suits prices and counts, whose errors grow with their size. Predictions "
+            hint += "and scores stay in the target's own units."
+            options = [Option(None, "as it is"), Option("log", "log")]
+            fields.append(self.choice_field("Target scale", "goal.transform", options, hint))
+        return [*fields, self._parameters(problem), self._scheduler()]
+
+    def _parameters(self, problem: Problem) -> Field:
+        given = self.store.recipe.models.params
+        suited = [name for name, spec in models().items() if problem.task in spec.tasks]
+        options = [Option(name, name, _written(given.get(name, {}))) for name in suited[1:]]
+
+        def ask(model: str) -> None:
+            def accept(typed: str) -> None:
+                params = _parsed(typed)
+                candidate_for(problem, model, params)  # refuses a key that the model lacks
+                self.put(f"{model} parameters", f"models.params.{model}", params or None)
+
+            now = candidate_for(problem, model).params
+            more = ", ".join(key for key in models()[model].optional if key not in now)
+            note = f"Now: {_written(now)}." + f" Also: {more}." * bool(more)
+            self.shell.open(
+                Ask(f"{model} parameters", accept, _written(given.get(model, {})), note)
+            )
+
+        return Field(
+            "Parameters",
+            "; ".join(f"{model}: {_written(params)}" for model, params in given.items()),
+            lambda: self.shell.open(Choose("Parameters of", options, ask)),
+            "Fix a model's parameters, as in: depth = 4, iterations = 500",
+            "" if given else "each model's defaults",
+            lambda: self.put("Parameters", "models.params", None),
+        )
+
+    def _scheduler(self) -> Field:
+        address = self.store.scheduler or ""
+        hint = "A Dask scheduler, such as tcp://10.0.0.5:8786, for folds and tuning trials. The "
+        hint += "table must still fit in one machine's memory. It is not saved with the project."
+
+        def put(typed: str = "") -> None:
+            self.store.scheduler = typed or None
+
+        def edit() -> None:
+            self.shell.open(Ask("Cluster", put, address, hint))
+
+        return Field("Cluster", address, edit, hint, "" if address else "this machine", put)
+
+
+def _written(params: dict[str, Any]) -> str:
+    return ", ".join(
+        f"{key} = {str(value).lower() if isinstance(value, bool) else repr(value)}"
+        for key, value in params.items()
+    )
+
+
+def _parsed(typed: str) -> dict[str, Any]:
+    try:
+        params: dict[str, Any] = tomllib.loads(f"params = {{{typed.rstrip(', ')}}}")["params"]
+    except (tomllib.TOMLDecodeError, RecursionError):
+        raise WorkbenchError("Write them as: depth = 4, weights = 'uniform'") from None
+    return params

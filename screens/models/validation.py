@@ -1,0 +1,139 @@
+"""How rows are split, with the folds drawn."""
+
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from screens.background import Waiting
+from screens.dialogs.choose import Choose, Option
+from screens.settings import SettingsView
+from screens.style import ACCENT, ERROR, QUIET, WARNING, line, styled
+from screens.widgets.form import Field
+from screens.widgets.lines import Drawn
+from workbench.errors import WorkbenchError
+from workbench.models.fold_map import FoldMap, fold_map
+from workbench.store import Store
+from workbench.text import count, percent
+
+if TYPE_CHECKING:
+    from screens.workspace import Workspace
+
+MARKS = {"train": ("─", ""), "score": ("█", ACCENT), "holdout": ("h", WARNING), "unused": (" ", "")}
+SCHEMES = {
+    "stratified": "shuffled, with each class in proportion",
+    "shuffled": "rows dealt at random",
+    "group": "a group's rows stay together",
+    "time": "train on the past, score what follows",
+}
+DEFAULT_SPLIT = 0.25
+
+
+class ValidationView(SettingsView):
+    TITLE = "Validation"
+    HELP = """A holdout is set aside first, and no model or choice sees it. The rest is split into
+    folds: each line of the picture is one fit, trained on some rows and scored on the others.
+
+    More folds give a steadier score and take longer. A single split is quickest and noisiest.
+    Split by group or by time whenever new rows will come from new groups or from the future, or
+    the score will flatter the model."""
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.picture = Drawn(self._draw, "folds")
+        self._map: FoldMap | str = ""
+
+    @classmethod
+    def applies(cls, store: Store) -> bool:
+        return store.recipe.goal.task != "clustering"
+
+    def compose(self) -> ComposeResult:
+        yield from super().compose()
+        yield self.picture
+
+    def show(self) -> None:
+        super().show()
+        try:
+            self._map = self.derive(fold_map, self.problem)
+        except Waiting:
+            raise
+        except WorkbenchError as error:
+            self._map = str(error)
+        self.picture.redraw()
+
+    def fields(self) -> list[Field]:
+        validation = self.store.recipe.validation
+        options = [
+            Option(None, "S-fold"),
+            Option(validation.split or DEFAULT_SPLIT, "single split"),
+        ]
+        hint = "S-fold scores every row once. A single split fits once, so it is quick and noisy."
+        method = self.choice_field("Method", "validation.split", options, hint)
+        size = self.number_field("Folds", "validation.folds", "From 2 to 100.")
+        if validation.split:
+            hint = "The share of the training rows to score on, such as 25%."
+            size = self.number_field("Validation share", "validation.split", hint, shown=percent)
+        fields = [method, size, self._scheme()]
+        if self.store.recipe.goal.time:
+            hint = "Periods left out between training and scoring, for labels that arrive late."
+            fields.append(self.number_field("Gap", "validation.gap", hint))
+        hint = "The share set aside for one final, honest score. 0 sets nothing aside."
+        return [
+            *fields,
+            self.number_field("Holdout", "validation.holdout", hint, shown=percent),
+            self.number_field(
+                "Seed", "validation.seed", "Another seed deals the rows differently."
+            ),
+        ]
+
+    def _scheme(self) -> Field:
+        recipe = self.store.recipe
+        goal = recipe.goal
+        try:
+            labelled = bool(self.problem.classes)
+        except WorkbenchError:
+            labelled = goal.task != "regression"
+        plain = "stratified" if recipe.validation.stratify and labelled else "shuffled"
+        current = "time" if goal.time else "group" if goal.group else plain
+
+        def put(scheme: str, column: str | None = None) -> None:
+            stratify = scheme == "stratified" or not labelled
+            changes = {"goal.group": None, "validation.stratify": stratify}
+            chosen = {f"goal.{scheme}": column} if column else changes
+            self.store.edit({"goal.time": None, **chosen}, "change how rows are split")
+
+        def choose(scheme: str) -> None:
+            if scheme not in ("group", "time"):
+                return put(scheme)
+            kinds = self.store.table.kinds
+            names = sorted(kinds, key=lambda name: scheme == "time" and kinds[name] != "datetime")
+            columns = [Option(name, name, kinds[name]) for name in names if name != goal.target]
+            title = f"{scheme.capitalize()} column"
+            return self.shell.open(Choose(title, columns, lambda column: put(scheme, column)))
+
+        options = [Option(n, n, why) for n, why in SCHEMES.items() if labelled or n != "stratified"]
+        return Field(
+            "Split by",
+            f"{current}: {goal.time or goal.group}" if goal.time or goal.group else current,
+            lambda: self.shell.open(Choose("Split by", options, choose, current)),
+            f"{SCHEMES[current].capitalize()}.",
+            reset=lambda: put("stratified"),
+        )
+
+    def _draw(self, width: int, height: int) -> list[Text]:
+        found = self._map
+        if isinstance(found, str):
+            return list(line(("✗ " * bool(found), ERROR), found).wrap(self.app.console, width))
+        counts = [f" {train:,} / {scored:,}" for train, scored in found.sizes]
+        room = width - max(map(len, counts)) - 3
+        key = Text(" ").join(
+            line(MARKS[r], (f" {r} ", QUIET)) for r in ("train", "score", "holdout")
+        )
+        lines = [line(key, (f" rows {found.order}", QUIET))]
+        shown = len(counts) if len(counts) < height else height - 2
+        for fold, (roles, sizes) in enumerate(zip(found.roles[:shown], counts, strict=False), 1):
+            cells = (MARKS[roles[cell * len(roles) // room]] for cell in range(room))
+            lines.append(line((f"{fold:>2} ", QUIET), *cells, (sizes, QUIET)))
+        if shown < len(counts):
+            lines.append(styled(f"   and {count(len(counts) - shown, 'more fold')}", QUIET))
+        return lines

@@ -1,0 +1,98 @@
+"""The actions that work at every stage."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from screens.actions import Bound, action, actions_of
+from screens.dialogs.choose import Option
+from screens.stages import STAGES
+from screens.view import View
+from workbench.errors import WorkbenchError
+
+if TYPE_CHECKING:
+    from screens.workspace import Workspace
+
+
+class Navigation:
+    def __init__(self, workspace: "Workspace") -> None:
+        self.workspace = workspace
+        self.store = workspace.store
+        self.say = workspace.shell.say
+
+    def _step(self, stages: int) -> None:
+        names = list(STAGES)
+        position = names.index(self.workspace.stage.name) + stages
+        if not 0 <= position < len(names):
+            raise WorkbenchError(f"This is the {'last' if stages > 0 else 'first'} stage.")
+        self.workspace.go(names[position])
+
+    def _turn(self, views: int) -> None:
+        listed = self.workspace.stage.listed(self.store)
+        position = listed.index(type(self.workspace.view)) + views
+        self.workspace.go_to(listed[position % len(listed)])
+
+    @action("n", "next stage", footer="next")
+    def next_stage(self) -> None:
+        self._step(1)
+
+    @action("p", "previous stage")
+    def previous_stage(self) -> None:
+        self._step(-1)
+
+    @action("1 2 3 4 5 6", "go to a stage")
+    def numbered_stage(self) -> None:
+        key = self.workspace.shell.last_key
+        self.workspace.go(list(STAGES)[int(key) - 1 if key.isdecimal() else 0])
+
+    @action("tab ]", "next view of this stage")
+    def next_view(self) -> None:
+        self._turn(1)
+
+    @action("shift+tab [", "previous view of this stage")
+    def previous_view(self) -> None:
+        self._turn(-1)
+
+    @action("u", "undo", footer="undo")
+    def undo(self) -> None:
+        self.say(f"Undone: {self.store.undo()}. U redoes it.")
+
+    @action("U", "redo")
+    def redo(self) -> None:
+        self.say(f"Redone: {self.store.redo()}.")
+
+    @action("z", "hide or show the list of views")
+    def zoom(self) -> None:
+        self.workspace.zoomed = not self.workspace.zoomed
+
+    @action("ctrl+c", "cancel the running job")
+    def cancel(self) -> None:
+        asked = [job for job in self.store.jobs.values() if not job.request.automatic]
+        jobs = [self.workspace.awaited] if self.workspace.awaited else asked[-1:]
+        if not jobs:
+            raise WorkbenchError("Nothing is running. Press q to quit.")
+        self.store.cancel(jobs[0])
+        self.say(f"Stopped: {jobs[0].request.title}. What had finished is kept.")
+
+    @action("R", "try a failed or cancelled job again")
+    def retry(self) -> None:
+        if not self.store.forget_errors():
+            raise WorkbenchError("No job has failed.")
+
+    def elsewhere(self) -> list[Option]:
+        """For the palette: every view, and the actions of those that are not showing."""
+        options = []
+        for stage in STAGES.values():
+            for view in stage.listed(self.store):
+                where = f"{stage.title}: {view.TITLE}"
+                options.append(Option(partial(self.workspace.go_to, view), where, "go to"))
+                options += [
+                    Option(partial(self._act_in, view, each.name), f"{where}: {each.label}")
+                    for each in actions_of(view)
+                    if not isinstance(self.workspace.view, view) and not each.when
+                ]
+        return options
+
+    def _act_in(self, kind: type[View], name: str) -> None:
+        view = self.workspace.go_to(kind)
+        named = next(each for each in actions_of(kind) if each.name == name)
+        self.workspace.shell.afterwards.append(Bound(named, view))

@@ -1,0 +1,49 @@
+"""Opening a project behind the start screen. The slow imports happen here, on a thread."""
+
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from textual.events import Key
+
+from screens.background import in_thread
+
+if TYPE_CHECKING:
+    from workbench.jobs.job import Starter
+    from workbench.store import Store
+
+
+@dataclass
+class Opening:
+    """`typed_ahead` holds the keys pressed meanwhile, which are then played in order."""
+
+    path: Path | None
+    options: Mapping[str, Any]
+    lesson: str | None
+    typed_ahead: list[Key] = field(default_factory=list)
+    store: Future["Store"] = field(init=False)
+
+    @property
+    def name(self) -> str:
+        return f"the lesson {self.lesson}" if self.lesson else self.path.name if self.path else ""
+
+    def begin(self, starter: Callable[[], "Starter"], then: Callable[[], None]) -> None:
+        self.store = in_thread(lambda: self._open(starter()), then)
+
+    def _open(self, starter: "Starter") -> "Store":
+        from workbench.opening import open_store
+
+        path = self.path
+        if self.lesson:
+            path = import_module("screens.lessons").prepare(self.lesson, path)
+        assert path is not None
+        store = open_store(path, starter, self.options)
+        import_module("screens.workspace")
+        return store
+
+    def abandon(self) -> None:
+        """A thread cannot be stopped, so let go of the project when it arrives."""
+        self.store.add_done_callback(lambda done: done.exception() or done.result().close(True))

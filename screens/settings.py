@@ -1,0 +1,77 @@
+"""A view that is a form over keys of the recipe."""
+
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from typing import TYPE_CHECKING, Any
+
+from textual.app import ComposeResult
+
+from screens.dialogs.ask import Ask, parse_number
+from screens.dialogs.choose import Choose, Option
+from screens.view import View
+from screens.widgets.form import Field, Form
+from workbench.text import number
+
+if TYPE_CHECKING:
+    from screens.workspace import Workspace
+
+
+class SettingsView(View):
+    """A subclass lists its `fields`. An empty answer, or Backspace, restores a default."""
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.form = Form()
+
+    def compose(self) -> ComposeResult:
+        yield self.form
+
+    def fields(self) -> list[Field]:
+        raise NotImplementedError
+
+    def show(self) -> None:
+        self.form.show(self.fields())
+
+    def value_of(self, key: str) -> Any:
+        return reduce(lambda at, part: getattr(at, part, None), key.split("."), self.store.recipe)
+
+    def put(self, label: str, key: str, value: Any) -> None:
+        self.store.edit({key: value}, f"{'reset' if value is None else 'set'} {label.lower()}")
+
+    def number_field(
+        self,
+        label: str,
+        key: str,
+        hint: str,
+        unset: str = "none",
+        shown: Callable[[Any], str] = number,
+    ) -> Field:
+        value, put = self.value_of(key), partial(self.put, label, key)
+
+        def edit() -> None:
+            typed = "" if value is None else f"{value:.10g}"
+            self.shell.open(Ask(label, lambda t: put(parse_number(t) if t else None), typed, hint))
+
+        written, aside = ("", unset) if value is None else (shown(value), "")
+        return Field(label, written, edit, hint, aside, lambda: put(None))
+
+    def text_field(self, label: str, key: str, hint: str, unset: str = "none") -> Field:
+        value, put = self.value_of(key) or "", partial(self.put, label, key)
+
+        def edit() -> None:
+            self.shell.open(Ask(label, lambda typed: put(typed or None), value, hint))
+
+        return Field(label, value, edit, hint, "" if value else unset, lambda: put(None))
+
+    def choice_field(
+        self, label: str, key: str, options: Sequence[Option | str], hint: str
+    ) -> Field:
+        value, put = self.value_of(key), partial(self.put, label, key)
+        named = (o.label for o in options if isinstance(o, Option) and o.value == value)
+        written = next(named, "" if value is None else str(value))
+
+        def edit() -> None:
+            self.shell.open(Choose(label, options, put, value))
+
+        unset = value is None
+        return Field(label, written * (not unset), edit, hint, written * unset, lambda: put(None))

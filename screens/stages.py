@@ -1,0 +1,32 @@
+"""The six stages. Each package lists its `VIEWS`, and may say when it is `done`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from typing import get_args
+
+from screens.view import View
+from workbench import findings
+from workbench.store import Store
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    views: Sequence[type[View]]
+    done: Callable[[Store], bool]  # a stage gets its tick once this holds and it has been visited
+
+    @property
+    def title(self) -> str:
+        return self.name.capitalize()
+
+    def listed(self, store: Store) -> list[type[View]]:
+        return [view for view in self.views if view.applies(store)] or [self.views[0]]
+
+
+def _stage(name: str) -> Stage:
+    package = import_module(f"screens.{name}")
+    return Stage(name, package.VIEWS, getattr(package, "done", lambda store: True))
+
+
+STAGES = {name: _stage(name) for name in get_args(findings.Stage)}

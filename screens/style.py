@@ -1,0 +1,50 @@
+"""The few styles there are, in the terminal's own colours, so that they suit light and dark."""
+
+from rich.text import Text
+
+from workbench.text import safe
+
+ACCENT = "cyan"
+WARNING = "magenta"
+ERROR = "red"
+GOOD = "green"
+QUIET = "dim"
+STRONG = "bold"
+CURSOR = "reverse"
+
+
+def styled(value: object, style: str = "") -> Text:
+    """Any value as text that is shown and never obeyed. A `Text` keeps its styles."""
+    if isinstance(value, Text):
+        return Text(safe(value.plain), style or value.style, spans=list(value.spans))
+    return Text(safe(value), style)
+
+
+def line(*parts: object) -> Text:
+    """Parts joined into one line. Each is a value, or a pair of a value and its style."""
+    joined = Text()
+    for part in parts:
+        joined.append_text(styled(*part) if isinstance(part, tuple) else styled(part))
+    return joined
+
+
+def fitted(text: Text, width: int, right: bool = False) -> Text:
+    """Exactly `width` cells: padded, or cut with an ellipsis."""
+    text = text[: 2 * width + 8]
+    if width < 1:
+        return Text()
+    text.truncate(width, overflow="ellipsis")
+    padding = " " * (width - text.cell_len)
+    return Text.assemble(padding, text) if right else Text.assemble(text, padding)
+
+
+def spread(left: Text, right: Text, width: int) -> Text:
+    """One text at each end of a line. The left one gives way."""
+    room = width - right.cell_len - 1
+    return Text.assemble(fitted(left, room), " ", right) if right else fitted(left, width)
+
+
+def bar(share: float, width: int) -> str:
+    """A bar of this share of `width` cells, in eighths of a cell."""
+    whole, eighths = divmod(round(8 * width * min(share, 1)) if share > 0 else 0, 8)
+    return "█" * whole + " ▏▎▍▌▋▊▉"[eighths].strip()

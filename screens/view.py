@@ -1,0 +1,102 @@
+"""What a stage is made of, and what can stand beside every stage."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
+
+from rich.text import Text
+from textual.widget import Widget
+
+from screens.background import Waiting
+from workbench.jobs.analysis import Analysis, R
+from workbench.models.problem import Problem
+from workbench.models.run import RACE, Run
+from workbench.store import Slice, Store
+from workbench.text import percent
+
+if TYPE_CHECKING:
+    from screens.app import WorkbenchApp
+    from screens.workspace import Workspace
+
+T = TypeVar("T")
+
+
+class Part(Widget, inherit_bindings=False):
+    """A piece of the workspace. Subclasses create their widgets in `__init__`."""
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__()
+        self.workspace = workspace
+        self.store = workspace.store
+
+    @property
+    def shell(self) -> "WorkbenchApp":
+        return cast("WorkbenchApp", self.app)
+
+    def show(self) -> None:
+        """Bring the widgets up to date. Called after every key and every change it watches."""
+
+    def derive(self, function: Callable[..., T], *arguments: Any) -> T:
+        """`function(*arguments)` from a thread, remembered. Raises `Waiting` until it is known."""
+        return self.workspace.derived.get(function, arguments)
+
+    @property
+    def problem(self) -> Problem:
+        """The current recipe's rows, folds and classes. May raise `Waiting`."""
+        return self.workspace.problem()
+
+    def need(self, analysis: Analysis[R], /, **arguments: Any) -> R:
+        """The fresh result. Until there is one, this starts its job and raises `Waiting`."""
+        slot = self.store.slot(analysis, **arguments)
+        if slot.value is not None:
+            return slot.value
+        if slot.error:
+            raise Waiting(f"{slot.error}\nPress R to try again.")
+        job = slot.job or self.store.start(analysis, automatic=True, **arguments)
+        self.workspace.awaited = job
+        share = f" {percent(round(job.progress.share, 1))}" if job.progress.share >= 0.05 else ""
+        raise Waiting(f"{analysis.title}…{share}\nKeys still work; ctrl+c cancels.")
+
+    @property
+    def run(self) -> Run:
+        """The run to show, which may be stale. Raises `Waiting` until there is one."""
+        if self.store.slot(RACE).job:
+            raise Waiting("The race is still running.\nPress 4 to watch it, or ctrl+c to stop it.")
+        if (run := self.store.run) is None or run.best is None:
+            raise Waiting("There is no model yet.\nPress 4 for Models, then Enter to race.")
+        return run
+
+
+class View(Part):
+    """One entry in a stage's list. `HELP` says how to read it.
+
+    `show` may raise `Waiting` or any `WorkbenchError`, whose message then stands in for the view.
+    It may set `heading` and `aside`, which go in the frame.
+    """
+
+    TITLE: ClassVar[str]  # at most 13 cells
+    HELP: ClassVar[str]
+    WATCHES: ClassVar[tuple[Slice, ...]] = ("recipe", "table", "results", "runs")
+
+    heading: str | Text = ""
+    aside: str | Text = ""
+
+    @classmethod
+    def applies(cls, store: Store) -> bool:
+        """Whether it is listed. Asked often, so it must be instant."""
+        return True
+
+
+class Overlay(Part):
+    """Lives under the view at every stage, and its actions work everywhere. Hidden at first."""
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.display = False
+
+    def badge(self) -> Text | None:
+        """For the top right corner; at most 10 cells."""
+        return None
+
+    def status(self) -> tuple[Text, Text] | None:
+        """The two ends of the status line, when nothing else needs it."""
+        return None

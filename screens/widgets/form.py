@@ -1,0 +1,63 @@
+"""A list of settings, with a hint for the one under the cursor."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.widget import Widget
+
+from screens.actions import action
+from screens.style import QUIET, line
+from screens.widgets.prose import Prose
+from screens.widgets.rows import Rows
+from workbench.errors import WorkbenchError
+
+
+@dataclass(frozen=True)
+class Field:
+    """`aside` follows the value quietly, as in "(suggested)". `reset` restores the default."""
+
+    label: str
+    value: str | Text
+    edit: Callable[[], None]
+    hint: str = ""
+    aside: str = ""
+    reset: Callable[[], None] | None = None
+
+
+class Form(Widget, inherit_bindings=False):
+    def __init__(self) -> None:
+        super().__init__()
+        self.rows = Rows(on_move=self._explain, menu=True, classes="fit")
+        self.hint = Prose(classes="hint")
+        self.fields: Sequence[Field] = []
+
+    def compose(self) -> ComposeResult:
+        yield self.rows
+        yield self.hint
+
+    def show(self, fields: Sequence[Field]) -> None:
+        self.fields = fields
+        rows = [(f.label, line(f.value, "  " * bool(f.value), (f.aside, QUIET))) for f in fields]
+        self.rows.show(["", ""], rows, [field.label for field in fields])
+        self._explain()
+
+    @property
+    def field(self) -> Field | None:
+        return None if self.rows.index is None else self.fields[self.rows.index]
+
+    def _explain(self) -> None:
+        self.hint.show(self.field.hint if self.field else None)
+
+    @action("enter", "change this setting", footer="change", when="field")
+    def change(self) -> None:
+        if field := self.field:
+            self.rows.clear_filter()
+            field.edit()
+
+    @action("backspace delete", "put this setting back to its default", when="field")
+    def restore(self) -> None:
+        if not (self.field and self.field.reset):
+            raise WorkbenchError("This setting has no default to go back to.")
+        self.field.reset()

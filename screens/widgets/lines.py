@@ -1,0 +1,84 @@
+"""The base of every widget that draws: it sends the terminal only the lines that changed."""
+
+from collections.abc import Callable, Sequence
+from itertools import zip_longest
+from typing import TYPE_CHECKING, cast
+
+from rich.text import Text
+from textual.geometry import Region, Size
+from textual.strip import Strip
+from textual.widget import Widget
+
+from screens.style import styled
+
+if TYPE_CHECKING:
+    from screens.app import WorkbenchApp
+
+
+class Lines(Widget, inherit_bindings=False):
+    """A subclass implements `draw`, and calls `redraw` when what it shows has changed."""
+
+    def __init__(self, classes: str = "") -> None:
+        super().__init__(classes=classes)
+        self._strips: list[Strip] = []
+        self._drawn_size = Size()
+        self._asked_height = 0
+
+    @property
+    def shell(self) -> "WorkbenchApp":
+        return cast("WorkbenchApp", self.app)
+
+    def draw(self, width: int, height: int) -> Sequence[Text]:
+        """At most `height` lines. Longer ones are cropped."""
+        raise NotImplementedError
+
+    def natural_height(self, width: int) -> int:
+        """The height it takes where the stylesheet says `auto`."""
+        return 1
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        self._asked_height = self.natural_height(max(width, 1))
+        return self._asked_height
+
+    def redraw(self) -> None:
+        if not self.is_mounted:
+            return
+        width, height = self.size
+        automatic = self.styles.height is not None and self.styles.height.is_auto
+        if (automatic and self.natural_height(max(width, 1)) != self._asked_height) or not width:
+            self._drawn_size = Size()
+            self.refresh(layout=True)
+            return
+        before = self._strips
+        self._paint()
+        pairs = enumerate(zip_longest(before[:height], self._strips))
+        if changed := [Region(0, y, width, 1) for y, (old, new) in pairs if old != new]:
+            self.refresh(*changed)
+
+    def _paint(self) -> None:
+        width, height = self._drawn_size = self.size
+        console, base = self.app.console, self.rich_style
+        self._strips = [
+            Strip(Text.assemble(styled(text)).render(console))
+            .adjust_cell_length(width)
+            .apply_style(base)
+            for text in self.draw(width, height)[:height]
+        ]
+
+    def render_line(self, y: int) -> Strip:
+        if self._drawn_size != self.size:
+            self._paint()
+        if y < len(self._strips):
+            return self._strips[y]
+        return Strip.blank(self.size.width, self.rich_style)
+
+
+class Drawn(Lines):
+    """Lines from a function of the width and height."""
+
+    def __init__(self, draw: Callable[[int, int], Sequence[Text]], classes: str = "") -> None:
+        super().__init__(classes)
+        self._draw = draw
+
+    def draw(self, width: int, height: int) -> Sequence[Text]:
+        return self._draw(width, height)

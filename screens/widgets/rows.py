@@ -1,0 +1,242 @@
+"""A table with a cursor. It draws only the visible rows."""
+
+import csv
+import io
+from collections.abc import Callable, Hashable, Sequence
+from pathlib import Path
+
+from rich.text import Text
+from textual.events import Key
+
+from screens.actions import action
+from screens.style import ACCENT, CURSOR, QUIET, fitted, line, spread, styled
+from screens.widgets.cells import GAP, Bar, Cell, Column, column_widths, plain_value
+from screens.widgets.lines import Lines
+from workbench.files import write_text
+from workbench.text import count
+
+
+class Rows(Lines):
+    """`on_move` is called when the cursor moves, and `on_enter` on Enter. See `index` and `key`.
+
+    It fills its room; with the class `fit` it is as tall as its rows. Without a `cursor` it takes
+    no movement keys. A `menu` is not data, so it cannot be saved or copied.
+    """
+
+    def __init__(
+        self,
+        on_move: Callable[[], None] | None = None,
+        on_enter: Callable[[], None] | None = None,
+        cursor: bool = True,
+        markable: bool = False,
+        menu: bool = False,
+        classes: str = "",
+    ) -> None:
+        super().__init__(classes)
+        self.moved, self.entered = on_move, on_enter
+        self.has_cursor, self.markable, self.is_data = cursor, markable, not menu
+        self.columns: Sequence[Column] = []
+        self.rows: Sequence[Sequence[Cell]] = []
+        self.keys: Sequence[Hashable] = []
+        self.marked: list[Hashable] = []  # keys, in the order they were marked
+        self.filter = ""
+        self.typing = False
+        self._empty = ""
+        self._shown: Sequence[int] = []
+        self._at = self._top = 0
+        self._widths: tuple[int, list[int]] = (0, [])
+
+    def show(
+        self,
+        columns: Sequence[Column | str],
+        rows: Sequence[Sequence[Cell]],
+        keys: Sequence[Hashable] | None = None,
+        empty: str = "",
+    ) -> None:
+        """With `keys` the cursor stays on its row when the order changes."""
+        was = self.key
+        self.columns = [Column(each) if isinstance(each, str) else each for each in columns]
+        self.rows, self._empty, self._widths = rows, empty, (0, [])
+        self.keys = range(len(rows)) if keys is None else keys
+        self._narrow(was)
+
+    @property
+    def index(self) -> int | None:
+        """The cursor's position in the rows given to `show`; None if there are none."""
+        return self._shown[self._at] if self._shown else None
+
+    @property
+    def key(self) -> Hashable | None:
+        return None if self.index is None else self.keys[self.index]
+
+    def select(self, key: Hashable) -> None:
+        """Put the cursor on a row, without calling `on_move`."""
+        self._narrow(key)
+
+    def _narrow(self, key: Hashable | None) -> None:
+        self._shown = range(len(self.rows))
+        if words := self.filter.lower().split():
+            found = {k: self._words(k) for k in self._shown}
+            matching = [k for k, text in found.items() if all(word in text for word in words)]
+            first = [k for k in matching if found[k].startswith(words[0])]
+            self._shown = list(dict.fromkeys([*first, *matching]))
+        places = (at for at, k in enumerate(self._shown) if self.keys[k] == key)
+        self._at = next(places, max(min(self._at, len(self._shown) - 1), 0))
+        self.redraw()
+
+    def _words(self, index: int) -> str:
+        cells = self.rows[index]
+        return " ".join(str(cell) for cell in cells if isinstance(cell, str | Text)).lower().strip()
+
+    def set_filter(self, text: str) -> None:
+        was, self.filter, self._at = self.key, text, 0
+        self._narrow(None if text else was)
+        if self.moved:
+            self.moved()
+
+    def capture(self, event: Key) -> bool:
+        """While a filter is being typed, letters are for it."""
+        if not self.typing:
+            return False
+        if event.key == "backspace" or event.is_printable:
+            typed = self.filter + (event.character or "")
+            self.set_filter(typed if event.is_printable else self.filter[:-1])
+            return True
+        if event.key == "enter" and self.is_data:
+            self.typing = False
+            self.redraw()
+            return True
+        return False
+
+    @property
+    def _has_header(self) -> bool:
+        return any(column.title for column in self.columns)
+
+    def natural_height(self, width: int) -> int:
+        return max(len(self.rows), 1) + self._has_header + bool(self.filter or self.typing)
+
+    def draw(self, width: int, height: int) -> list[Text]:
+        gutter = self.has_cursor + 2 * self.markable
+        if self._widths[0] != width:
+            self._widths = (width, column_widths(self.columns, self.rows, width - gutter))
+        lines = []
+        if self._has_header and self.rows:
+            titles = self._line([column.title for column in self.columns])
+            lines.append(line(" " * gutter, (titles, QUIET)))
+        filtering = bool(self.filter or self.typing)
+        footed = filtering or len(self._shown) > height - len(lines)
+        room = max(height - len(lines) - footed, 1)
+        self._top = max(min(self._top, self._at, len(self._shown) - room), self._at - room + 1, 0)
+        visible = range(self._top, min(self._top + room, len(self._shown)))
+        lines += [self._row(at, width) for at in visible]
+        if not self._shown:
+            lines.append(styled("Nothing matches." if self.rows else self._empty, QUIET))
+        if footed:
+            typed = line(("/ ", ACCENT), self.filter, (" " * self.typing, CURSOR))
+            place = Text(f"{self._at + bool(self._shown):,} of {len(self._shown):,}", QUIET)
+            lines += [Text()] * (height - len(lines) - 1)
+            lines.append(spread(typed if filtering else Text(), place, width))
+        return lines
+
+    def _line(self, cells: Sequence[Cell]) -> Text:
+        parts = zip(self.columns, cells, self._widths[1], strict=True)
+        return Text(" " * GAP).join(
+            fitted(column.text(cell, room), room, column.right)
+            for column, cell, room in parts
+            if room
+        )
+
+    def _row(self, at: int, width: int) -> Text:
+        index = self._shown[at]
+        cells, current = list(self.rows[index]), self.has_cursor and at == self._at
+        pointer = ("▸" if current else " ") * self.has_cursor
+        mark = ("● " if self.keys[index] in self.marked else "○ ") * self.markable
+        text = line((pointer + mark, ACCENT), self._line(cells))
+        if current:
+            # Only up to the first bar: in reverse video a bar would read as its opposite.
+            bars = [k for k, cell in enumerate(cells) if isinstance(cell, Bar)]
+            shown = [room + GAP for room in self._widths[1][: bars[0] if bars else None] if room]
+            reach = len(pointer + mark) + sum(shown) - GAP
+            head = Text(text.plain)
+            head.truncate(max(reach, 1))
+            return Text.assemble((head.plain, CURSOR), text[len(head) :])
+        return text
+
+    def move(self, rows: int) -> None:
+        self._at = max(min(self._at + rows, len(self._shown) - 1), 0)
+        self.redraw()
+        if self.moved:
+            self.moved()
+
+    @action("down j", "next row", when="has_cursor")
+    def next_row(self) -> None:
+        self.move(1)
+
+    @action("up k", "previous row", when="has_cursor")
+    def previous_row(self) -> None:
+        self.move(-1)
+
+    @action("pagedown", "a page down", when="has_cursor")
+    def next_page(self) -> None:
+        self.move(max(self.size.height - 2, 1))
+
+    @action("pageup", "a page up", when="has_cursor")
+    def previous_page(self) -> None:
+        self.move(-max(self.size.height - 2, 1))
+
+    @action("home g", "first row", when="has_cursor")
+    def first_row(self) -> None:
+        self.move(-len(self.rows))
+
+    @action("end G", "last row", when="has_cursor")
+    def last_row(self) -> None:
+        self.move(len(self.rows))
+
+    @action("enter", "open this row", when="entered")
+    def open_row(self) -> None:
+        if self.entered and self.index is not None:
+            self.entered()
+
+    @action("space", "mark or unmark this row", footer="mark", when="markable")
+    def mark(self) -> None:
+        if self.key in self.marked:
+            self.marked.remove(self.key)
+        elif self.key is not None:
+            self.marked.append(self.key)
+        self.move(0)
+
+    @action("/", "filter the rows", when="has_cursor")
+    def start_filter(self) -> None:
+        self.typing = True
+        self.redraw()
+
+    @property
+    def filtered(self) -> bool:
+        return bool(self.filter or self.typing)
+
+    @action("escape", "clear the filter", footer="clear filter", when="filtered")
+    def clear_filter(self) -> None:
+        self.typing = False
+        self.set_filter("")
+
+    def as_text(self, separator: str) -> str:
+        written = io.StringIO()
+        rows = [[column.title for column in self.columns], *(self.rows[k] for k in self._shown)]
+        cells = (map(plain_value, row) for row in rows)
+        csv.writer(written, delimiter=separator, lineterminator="\n").writerows(cells)
+        return written.getvalue()
+
+    @action("y", "copy this table", when="is_data")
+    def copy(self) -> None:
+        self.app.copy_to_clipboard(self.as_text("\t"))
+        self.shell.say(f"Copied {count(len(self._shown), 'row')} to the clipboard.")
+
+    @action("w", "save this table as CSV", when="is_data")
+    def save(self) -> None:
+        from screens.dialogs.files import SaveAs  # a dialog is itself made of rows
+
+        def write(path: Path) -> None:
+            write_text(path, self.as_text(","))
+            self.shell.say(f"Saved {count(len(self._shown), 'row')} to {path}.")
+
+        self.shell.open(SaveAs("Save this table", "table.csv", write))

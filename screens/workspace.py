@@ -1,0 +1,197 @@
+"""An open project: the current view, kept in step with the store."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+from textual.widget import Widget
+
+from screens import header
+from screens.background import Derived, Waiting
+from screens.findings import Findings
+from screens.lessons import Guide
+from screens.navigation import Navigation
+from screens.place import Place
+from screens.stages import STAGES, Stage
+from screens.style import ACCENT, QUIET, STRONG, WARNING, bar, line, styled
+from screens.view import Overlay, View
+from screens.widgets.lines import Drawn
+from screens.widgets.prose import Prose
+from workbench.data.read import read_table
+from workbench.errors import WorkbenchError
+from workbench.jobs.analysis import PROBLEM
+from workbench.jobs.context import reading_of
+from workbench.jobs.job import Job
+from workbench.models.problem import Problem, build_problem
+from workbench.store import EVERYTHING, Slice, Store
+
+if TYPE_CHECKING:
+    from screens.app import WorkbenchApp
+
+V = TypeVar("V", bound=View)
+POLL_SECONDS = 0.1
+
+
+class Workspace(Widget, inherit_bindings=False):
+    def __init__(self, store: Store, lesson: str | None = None) -> None:
+        super().__init__()
+        self.store, self.lesson = store, lesson
+        self.place = Place.load(store.project.folder)
+        self.derived = Derived(self.shell.wake)
+        self.awaited: Job | None = None  # the job that the view is waiting for
+        self.zoomed = False
+        self._views: dict[type[View], View] = {}
+        self._shown: set[View] = set()
+        self._problem: tuple[Problem, Problem] | None = None
+        self._top = Drawn(self._draw_top, "top")
+        self._list = Drawn(partial(header.view_list, self), "views")
+        self._list.border_title = "tab"
+        self._notice = Prose(classes="notice")
+        self._frame = Vertical(self._notice, classes="frame")
+        self.view: View = self._view(self._last_view(self.stage))
+        self.overlays: list[Overlay] = [Guide(self), Findings(self)]
+        self.navigation = Navigation(self)
+
+    @property
+    def shell(self) -> "WorkbenchApp":
+        return cast("WorkbenchApp", self.app)
+
+    @property
+    def stage(self) -> Stage:
+        return STAGES[self.place.stage]
+
+    def compose(self) -> ComposeResult:
+        yield self._top
+        yield Horizontal(self._list, self._frame)
+        yield from self.overlays
+
+    def on_mount(self) -> None:
+        self._poller = self.set_interval(POLL_SECONDS, self._poll, pause=True)
+        for each in EVERYTHING:
+            self.store.subscribe([each], partial(self._changed, each))
+        self.go(self.place.stage)
+
+    def _draw_top(self, width: int, height: int) -> list[Text]:
+        return [header.stage_tabs(self, width), header.project_line(self.store, width)]
+
+    def _view(self, kind: type[V]) -> V:
+        if kind not in self._views:
+            self._views[kind] = kind(self)
+        return cast(V, self._views[kind])
+
+    def _last_view(self, stage: Stage) -> type[View]:
+        listed, title = stage.listed(self.store), self.place.views.get(stage.name)
+        return next((view for view in listed if title == view.TITLE), listed[0])
+
+    def go(self, stage: str, view: str | None = None) -> View:
+        """Show a stage, at its last view or the one with this title."""
+        if view:
+            self.place.views[stage] = view
+        self.place.stage = cast(Any, stage)
+        self.view.display = False
+        self.view = self._view(self._last_view(self.stage))
+        self.place.views[stage] = self.view.TITLE
+        self.place.save(self.store.project.folder)
+        if self.view.parent is None:
+            self.shell.pending.append(self._frame.mount(self.view))
+        self.shell.wake()
+        return self.view
+
+    def go_to(self, kind: type[V]) -> V:
+        self.go(next(stage.name for stage in STAGES.values() if kind in stage.views), kind.TITLE)
+        return self._view(kind)
+
+    def problem(self) -> Problem:
+        table, recipe = self.store.table, self.store.recipe
+        key = (table, recipe.fingerprint([*PROBLEM, "goal.payoff"]))
+        built = self.derived.get(build_problem, (table, recipe), key)
+        if not self._problem or self._problem[0] is not built or self._problem[1].recipe != recipe:
+            self._problem = (built, replace(built, recipe=recipe))
+        return self._problem[1]
+
+    def _changed(self, what: Slice) -> None:
+        if self.store.jobs:
+            self._poller.resume()
+        if what != "jobs" or what in self.view.WATCHES or self.awaited:
+            self.shell.wake()
+        else:
+            self.shell.show_status()
+
+    def _poll(self) -> None:
+        for job in self.store.poll():
+            if job.progress.error and not job.request.automatic:
+                self.shell.say(job.progress.error, error=True)
+        if not self.store.jobs:
+            self._poller.pause()
+
+    def show(self) -> None:
+        """Bring everything on screen up to date."""
+        if self.store.jobs:
+            self._poller.resume()
+        if type(self.view) not in self.stage.listed(self.store):
+            self.go(self.place.stage)
+        self._show_view()
+        for overlay in self.overlays:
+            try:
+                overlay.show()
+            except Waiting:
+                continue
+        self._list.display = len(self.stage.listed(self.store)) > 1 and not self.zoomed
+        self._top.redraw()
+        self._list.redraw()
+
+    def _show_view(self) -> None:
+        view, self.awaited, notice, aside = self.view, None, "", None
+        if not view.is_mounted:
+            return
+        try:
+            self._keep_table_current()
+            view.show()
+            self._shown.add(view)
+        except WorkbenchError as error:
+            keep = isinstance(error, Waiting) and error.keep and view in self._shown
+            notice, aside = ("", "working…") if keep else (str(error), "")
+        except Exception as error:
+            notice, aside = self.shell.report_bug(error), ""
+        if notice:
+            self._shown.discard(view)
+        first, *rest = notice.split("\n")
+        self._notice.show(first, *(styled(each, QUIET) for each in rest))
+        self._notice.display, view.display = bool(notice), not notice
+        heading = view.heading if view.heading and not notice else view.TITLE
+        titles = (styled(heading, STRONG), styled(view.aside if aside is None else aside))
+        if titles != getattr(self, "_titles", None):
+            self._frame.border_title, self._frame.border_subtitle = self._titles = titles
+
+    def _keep_table_current(self) -> None:
+        """After an edit to how the file is read, read it again; or take the edit back."""
+        store = self.store
+        if store.table_is_current:
+            return
+        path = Path(store.recipe.data.path)
+        try:
+            table = self.derived.get(read_table, (path, reading_of(store.recipe)))
+        except Waiting:
+            raise Waiting(f"Reading {path.name} again…", keep=True) from None
+        except WorkbenchError as error:
+            store.undo()
+            self.shell.say(f"{error} The change was taken back.", error=True)
+        else:
+            store.set_table(table)
+        self.derived.forget()
+
+    def status(self) -> tuple[Text, Text] | None:
+        """The newest job that the user asked for, or else what an overlay has to say."""
+        if asked := [job for job in self.store.jobs.values() if not job.request.automatic]:
+            progress = asked[-1].progress
+            meter = line("▕", (bar(progress.share, 8).ljust(8), ACCENT), "▏")
+            left = line(meter, f"{asked[-1].request.title}: ", (progress.message, QUIET))
+            return left, line(("ctrl+c", ACCENT), " stops")
+        said = next(filter(None, (overlay.status() for overlay in self.overlays)), None)
+        if not said and self.store.faults:
+            return styled(self.store.faults[0], WARNING), Text()
+        return said

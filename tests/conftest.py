@@ -1,0 +1,88 @@
+"""Fixtures for every test: a private home, tables on disk, projects, and the command line."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import HealthCheck, settings
+
+import sample_data
+from workbench.cli.main import commands
+from workbench.cli.options import recipe_for
+from workbench.jobs.context import Context
+from workbench.models.run import RACE, load_run
+from workbench.project import Project
+
+SAMPLES = Path(sample_data.__file__).parent
+# A race of these ends long before its budget, so its scores do not depend on the machine's load.
+QUICK = {"models.names": ["linear", "lightgbm"], "models.budget": 600, "validation.folds": 3}
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=30,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+os.environ.setdefault("WORKBENCH_THREADS", "2")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--update-snapshots", action="store_true", help="Accept what screens show.")
+
+
+@pytest.fixture(autouse=True)
+def private_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / ".state"))
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def make_context(tmp_path_factory):
+    """`make_context(frame or sample name or path, {dotted recipe keys})`, with its own project."""
+
+    def make(table, changes=None):
+        folder = tmp_path_factory.mktemp("context")
+        path = folder / "table.csv"
+        if isinstance(table, str):
+            path = folder / f"{table}.csv"
+            path.write_bytes((SAMPLES / path.name).read_bytes())
+        elif isinstance(table, Path):
+            path = table
+        else:
+            table.to_csv(path, index=False)
+        context = Context(recipe_for(path, {}, changes or {}), Project(folder / "project"))
+        context.project.save_recipe(context.recipe)
+        return context
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def make_run(make_context):
+    """The same, raced with `QUICK` unless the keys say otherwise. Returns the context and run."""
+
+    def make(table, changes):
+        context = make_context(table, QUICK | changes)
+        return context, load_run(context.project, context.result(RACE).run)
+
+    return make
+
+
+@pytest.fixture
+def cli():
+    """Run a command in this process. With `--json` and success, `.json` is what it printed."""
+
+    def run(*arguments):
+        result = CliRunner().invoke(commands, list(map(str, arguments)), catch_exceptions=False)
+        if "--json" in arguments and result.stdout:
+            result.json = json.loads(result.stdout)
+        return result
+
+    return run

@@ -1,0 +1,30 @@
+async def test_the_goal_opens_with_defaults_and_their_reasons(open_app, make_context):
+    async with open_app(make_context("churn").table.path) as app:
+        assert "suggested: its name says so" in app.text
+        await app.snapshot("goal")
+
+
+async def test_a_new_target_brings_its_own_task_and_metric_and_can_be_undone(
+    open_app, make_context
+):
+    context = make_context("churn", {"goal.target": "churn", "goal.metric": "f1"})
+    async with open_app(context) as app:
+        await app.press("j", "enter")
+        await app.type("bill")
+        await app.press("enter")
+        assert "regression" in app.text and "RMSE" in app.text
+        assert app.store.project.read_recipe().goal.target == "monthly_bill"
+        await app.press("u")
+        assert app.store.recipe.goal.metric == "f1"
+
+
+async def test_a_refused_answer_stays_in_its_dialog(open_app, make_context):
+    async with open_app(make_context("houses", {"goal.target": "price"})) as app:
+        await app.press("G", "enter")
+        await app.type("soon")
+        await app.press("enter")
+        assert "`soon` is not a number" in app.text
+        await app.press("ctrl+u")
+        await app.type("2,5")
+        await app.press("enter")
+        assert app.store.recipe.goal.latency_ms == 2.5
