@@ -20,7 +20,7 @@ FEWEST_ROWS = 30
 MOST_CELLS = 3_000_000
 MOST_COLUMNS = 2_000
 MOST_FINDINGS = 3  # more groups than this are reported as one
-DETERMINED = 0.999  # R² of a column on those before it
+DETERMINED = 0.99999  # R² of a column on those before it
 MOST_SUMMED = 100  # columns among which sums are looked for
 
 WHY = (
@@ -86,13 +86,15 @@ def determined(numbers: pd.DataFrame) -> tuple[str, dict[str, float]] | None:
     whole = whole.loc[:, whole.nunique() > 2]  # flags that add up to one are one-hot codes
     if whole.shape[1] < 3 or len(whole) < max(FEWEST_ROWS, 3 * whole.shape[1]):
         return None
-    sizes, axes = np.linalg.eigh(correlations(whole))
-    weights = pd.Series(axes[:, 0], whole.columns)
-    total = weights.abs().idxmax()
-    parts = -weights.drop(total) / weights[total]
-    parts = parts[parts.abs() > 0.02]
-    exact = sizes[0] / weights[total] ** 2 < 1 - DETERMINED
-    return (total, parts.to_dict()) if exact and len(parts) > 1 else None
+    z = whole / whole.abs().max()
+    z = (z - z.mean()) / z.std()
+    # Each step of a QR decomposition leaves what the columns before it do not explain.
+    triangle = np.linalg.qr(z.to_numpy(), mode="r") / np.sqrt(len(z))
+    for k in np.flatnonzero(np.diag(triangle) ** 2 < 1 - DETERMINED)[:1]:
+        weights = pd.Series(np.linalg.solve(triangle[:k, :k], triangle[:k, k]), z.columns[:k])
+        if len(parts := weights[weights.abs() > 0.005]) > 1:
+            return z.columns[k], parts.to_dict()
+    return None
 
 
 def _twins(subject: Subject, X: pd.DataFrame, groups: list[tuple[list[str], float]]) -> Finding:

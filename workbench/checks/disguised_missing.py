@@ -46,7 +46,8 @@ def disguised_missing(subject: Subject) -> Iterator[Finding]:
     holders: dict[Code, list[str]] = defaultdict(list)
     for name, column in columns.items():
         for code in codes_in(column):
-            holders[code].append(name)
+            if code != 0 or not _zero_is_real(name, columns):
+                holders[code].append(name)
     for code, names in holders.items():
         cells = {name: int(_holds(columns[name], code).sum()) for name in names}
         worst, shown = max(cells, key=cells.__getitem__), level_text(code)
@@ -125,6 +126,17 @@ def _is_code(code: float, cells: int, real: np.ndarray, counts: np.ndarray) -> b
         return bool(gap > max(span, 3))
     spike = cells > SPIKE * near.max() and gap > 3 * np.abs(np.diff(real)).max()
     return bool(gap > APART * span or spike)
+
+
+def _zero_is_real(name: str, columns: dict[str, pd.Series]) -> bool:
+    """As a grade of 0 is where another column says that no exam was passed."""
+    zero = (columns[name] == 0).to_numpy()
+    for other, column in columns.items():
+        if other != name and column_kind(column) == "number":
+            also = (column == 0).to_numpy()
+            if (zero & also).sum() > 0.8 * (zero | also).sum() and 0 not in codes_in(column):
+                return True
+    return False
 
 
 def _holds(column: pd.Series, code: Code) -> pd.Series:

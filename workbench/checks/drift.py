@@ -35,7 +35,7 @@ class ColumnDrift(Result):
 
 
 def column_drift(reference: pd.DataFrame, new: pd.DataFrame) -> list[ColumnDrift]:
-    """The columns that both have, largest PSI first. Dates never count as drifted: time moves on."""
+    """The columns that both have, largest PSI first. A date never drifts: time moves on."""
     names = [name for name in reference if name in new and column_kind(reference[name]) != "text"]
     found = []
     for name in names:

@@ -1,12 +1,14 @@
 """`duplicate-rows`: copies of a row, which end up on both sides of a split."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from workbench.chart import Bars
 from workbench.checks.catalog import Check
+from workbench.checks.id_column import identifies
 from workbench.checks.subject import Subject
 from workbench.data.profile import count_duplicates
 from workbench.findings import Finding, Fix
@@ -15,8 +17,9 @@ from workbench.text import count, percent
 WARNING_SHARE = 0.01  # fewer copies move a score by less than its interval
 NOTED_SHARE = 0.002
 ABOVE_CHANCE = 5
-# Rows that agree by coincidence often differ in the target. Copies never do.
-AGREEING_SHARE = 0.8
+FEWEST_COPIES = 5
+# Rows that agree by coincidence often differ in the target; copies never do.
+AGREEING_SHARE = {"classification": 0.9, "regression": 0.5, "clustering": 0}
 
 WHY = (
     "When one copy trains the model and the other scores it, the model is marked on a row it has "
@@ -28,22 +31,27 @@ def duplicate_rows(subject: Subject) -> Iterator[Finding]:
     problem, goal = subject.problem, subject.recipe.goal
     if any(step.op == "drop_duplicates" for step in subject.recipe.steps):
         return
-    features = subject.as_features(problem.X_all)
-    keys = features.assign(**{goal.group: problem.X_all[goal.group]} if goal.group else {})
-    varied_first = keys.head(1_000).nunique().sort_values(ascending=False).index
-    keys = keys[varied_first].set_axis(range(keys.shape[1]), axis=1)
-    alike = count_duplicates(keys)
-    if alike < NOTED_SHARE * len(keys):
+    X, kinds = problem.X_all, subject.table.kinds
+    ids = [name for name in X if kinds.get(name) == "id" and name != goal.group]
+    unmarked = [name for name in X if name in kinds and name not in ids and identifies(X[name])]
+    names = [name for name in X if name in kinds and name not in (*ids, *unmarked)]
+    keys = X[X[names].head(1_000).nunique().sort_values(ascending=False).index]
+    if not names or (alike := count_duplicates(keys)) < NOTED_SHARE * len(X):
         return
-    rows = keys.assign(target=problem.y_all)
-    copies, share = (found := count_duplicates(rows)), found / len(rows)
-    chance = count_duplicates(_scrambled(rows))
-    if copies <= ABOVE_CHANCE * chance or copies < AGREEING_SHARE * alike or share < NOTED_SHARE:
+    rows = keys.set_axis(range(len(names)), axis=1).assign(target=problem.y_all)
+    copies, chance = count_duplicates(rows), count_duplicates(_scrambled(rows))
+    # Rows that agree in their id as well are no coincidence.
+    sure = count_duplicates(rows.assign(id=X[ids[0]])) if ids else 0
+    if copies <= ABOVE_CHANCE * chance or copies < AGREEING_SHARE[problem.task] * alike:
+        copies, chance, names = sure, 0, [*ids, *names]
+    if (share := copies / len(X)) < NOTED_SHARE:
         return
     # Equal rows share a group and a period, so validation by either keeps them together.
     leaks = subject.has_target and not (goal.group or goal.time)
-    ids = [name for name, kind in subject.table.kinds.items() if kind == "id"]
-    whole = not ids or count_duplicates(problem.X_all[ids]) >= copies / 2
+    whole = not (ids or unmarked) or sure >= copies / 2
+    step: dict[str, Any] = {"op": "drop_duplicates"}
+    if unmarked or set(ids).intersection(names):
+        step["columns"] = [*names, *filter(None, [goal.target])]
     message = (
         f"{count(copies, 'row')} ({percent(share)}) {'repeats' if copies == 1 else 'repeat'} an "
         f"earlier row{'' if whole else ' in everything but the id'}. "
@@ -51,7 +59,9 @@ def duplicate_rows(subject: Subject) -> Iterator[Finding]:
     )
     yield Finding(
         check="duplicate-rows",
-        severity="warning" if leaks and share >= WARNING_SHARE and copies > 2 else "info",
+        severity="warning"
+        if leaks and copies >= max(WARNING_SHARE * len(X), FEWEST_COPIES)
+        else "info",
         stage="data",
         columns=[],
         message=message,
@@ -62,7 +72,7 @@ def duplicate_rows(subject: Subject) -> Iterator[Finding]:
             values=[len(rows) - copies, copies, chance],
             value_label="rows",
         ),
-        fix=Fix(label="Keep the first of each", last_steps=[{"op": "drop_duplicates"}]),
+        fix=Fix(label="Keep the first of each", first_steps=[step]),
     )
 
 

@@ -54,7 +54,7 @@ def id_columns(subject: Subject) -> Iterator[Finding]:
             severity="info",
             stage="data",
             columns=ids,
-            message=f"{listed(ids)} {_looks(ids)}, and no model sees {'it' if len(ids) == 1 else 'them'}.",
+            message=f"{listed(ids)} {_looks(ids)}. Ids are kept from the models.",
             why=f"{WHY} If it is a measurement after all, change its kind under Data.",
             evidence={"distinct": frame[ids[0]].nunique(), "rows": len(frame)},
             figure=_uniqueness(frame, ids, used),

@@ -42,7 +42,9 @@ def _in_the_race(subject: Subject) -> Iterator[Finding]:
         f"could be anywhere from {score(lead.low)} to {score(lead.high)}."
     )
     if chosen == baseline:
-        message = f"No model beats the baseline ({label} {score(baseline.score)}), which ignores every column."
+        message = (
+            f"No model beats the {label} of {score(baseline.score)} from ignoring every column."
+        )
         if chosen.model != run.best:
             message = "The chosen model is the baseline, which ignores every column."
     yield Finding(

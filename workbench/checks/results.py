@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from workbench.evaluation import ledger
 from workbench.findings import SEVERITIES, Finding
 from workbench.jobs.analysis import PROBLEM, Analysis
 from workbench.models.run import Run
@@ -46,7 +47,7 @@ def inspections_for(
         (TABLE_CHECKS, {"version": version})
     ]
     if project and run and run.done and run.task != "clustering":
-        progress = [len(run.done), run.rows_used]
+        progress = [len(run.done), run.rows_used, ledger.models_scored(project)]
         wanted.append((RUN_CHECKS, {"run": run.id, "version": [*version, *progress]}))
     return wanted
 

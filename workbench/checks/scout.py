@@ -37,9 +37,13 @@ class Scout:
             *(self.matrix[train], self.y[train], self.classes, self.categorical),
             int(np.clip(len(train) // 15, 15, SCOUT_ROUNDS)),
         )
+        losses = row_losses(booster, self.matrix[scored], self.y[scored], self.classes)
+        return losses / self.naive_loss
+
+    @property
+    def naive_loss(self) -> float:
         shares = np.unique(self.y, return_counts=True)[1] / len(self.y)
-        naive = -(shares * np.log(shares)).sum() if self.classes else 1.0
-        return row_losses(booster, self.matrix[scored], self.y[scored], self.classes) / (naive or 1)
+        return (self.classes and float(-(shares * np.log(shares)).sum())) or 1.0
 
 
 def standard_errors(differences: np.ndarray) -> float:

@@ -1,0 +1,7 @@
+"""Findings."""
+
+from screens.view import Overlay
+
+
+class Findings(Overlay):
+    pass

@@ -1,0 +1,7 @@
+"""Lessons."""
+
+from screens.view import Overlay
+
+
+class Guide(Overlay):
+    pass

@@ -1,0 +1,38 @@
+"""`small-effect` without being asked: the target, compared between the arms of an experiment."""
+
+import re
+from collections.abc import Iterator
+
+from workbench.checks.catalog import Check
+from workbench.checks.small_effect import small_effect
+from workbench.checks.subject import Subject
+from workbench.data.compare import compare_groups
+from workbench.findings import Finding
+
+# Almost any column has a significant but small effect. It misleads where that is the question.
+ARM = re.compile(
+    r"(^|[\W_])(arm|variant|version|treatment|treated|condition|experiment|ab|a/b|programme"
+    r"|program)s?$|^((ab|test|exp|experiment|treatment|study)[\W_]?)?(group|bucket)$",
+    re.I,
+)
+ARM_LEVELS = {"control", "treatment", "placebo"}
+MOST_ARMS = 4
+SMALLEST_ARM = 0.05
+
+
+def experiments(subject: Subject) -> Iterator[Finding]:
+    X, target = subject.problem.X, subject.target
+    for name in subject.sources:
+        start = X[name].head(1_000).dropna().unique() if name in X else []
+        named = ARM.search(name) or ARM_LEVELS & {str(level).lower() for level in start[:MOST_ARMS]}
+        if not named or name not in X:
+            continue
+        shares = X[name].value_counts(normalize=True).loc[lambda each: each > 0]
+        if 2 <= len(shares) <= MOST_ARMS and shares.min() >= SMALLEST_ARM:
+            rows = subject.table.frame.loc[X.index, [target, name]]
+            yield from small_effect(compare_groups(rows, target, name))
+
+
+CHECK = Check(
+    "small-effect", "A difference is significant, but too small to matter.", "problem", experiments
+)

@@ -1,0 +1,278 @@
+"""`target-leak`: columns that give the target away, and are probably not known before it is."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from workbench.chart import Bars, Figure
+from workbench.checks import joint_leaks
+from workbench.checks.catalog import Check
+from workbench.checks.fixes import dropping
+from workbench.checks.joint_leaks import JOINT_ROWS, JointLeak
+from workbench.checks.lookup import explained, looked_up, lookup_codes, ranked_share
+from workbench.checks.scout import SCOUT_ROWS, Scout, outcome_columns, standard_errors
+from workbench.checks.subject import Subject
+from workbench.data import plots
+from workbench.errors import listed
+from workbench.features.columns import as_floats, column_kind, sample_positions
+from workbench.features.signals import standardised
+from workbench.findings import Finding, Severity
+from workbench.text import percent
+
+FEWEST_ROWS = 20
+FEWEST_MARKED = 10  # rows of the rarer class, or of the rarer of empty and filled
+# Shares of the target's variation that one column explains. A label copied with one row in twenty
+# wrong explains 81%.
+EXACT, CERTAIN = 0.9999, 0.98
+SUSPECT = {"regression": 0.95, "classification": 0.7}
+SUSPECT_AUC = 0.975
+# A leak is a copy of the target, so beside it the target's real causes have nothing to add.
+ADDED_BY_OTHERS = 0.05
+STANDS_OUT = 2.0  # the next best column leaves this many times more unexplained
+ONE_SIDED_CHANCE = 1e-9
+
+WHY = (
+    "A column that is filled in after the outcome, or worked out from it, makes validation look "
+    "superb and will not be there when a prediction is needed. If you really know it in advance, "
+    "dismiss this."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Solo:
+    """One column's predictions of the outcomes, and the share of their variation it explains."""
+
+    name: str
+    share: float
+    fitted: np.ndarray
+
+
+class Leaks:
+    """The plainest leaks come first, and a column is named once."""
+
+    def __init__(self, subject: Subject) -> None:
+        self.subject, self.task = subject, subject.problem.task
+        self.X, self.y = subject.sample(SCOUT_ROWS * 2)
+        self.outcomes = outcome_columns(self.y, self.task)
+
+    def find(self) -> Iterator[Finding]:
+        solos = sorted(map(self.solo, self.X), key=lambda solo: -solo.share)
+        named: set[str] = set()
+
+        def fresh(*found: Finding | None) -> Iterator[Finding]:
+            for finding in found:
+                if finding and not named.intersection(finding.columns):
+                    named.update(finding.columns)
+                    yield finding
+
+        yield from fresh(*map(self.in_gaps, self.X))
+        exact = EXACT if self.task == "regression" else CERTAIN
+        yield from fresh(*(self.alone(solo, "error") for solo in solos if solo.share >= exact))
+        joint = self.joint(named)
+        if joint and (joint.law or joint.share >= exact):
+            yield from fresh(self.together(joint))
+        for solo in solos[:5]:
+            if solo.name not in named and (severity := self.verdict(solo, solos, named)):
+                yield from fresh(self.alone(solo, severity))
+        if joint and not named and self.screens_off(joint.columns, joint.fitted, named):
+            yield from fresh(self.together(joint))
+
+    def solo(self, name: str) -> Solo:
+        column, classes = self.X[name], self.y if self.task == "classification" else None
+        options = [looked_up(lookup_codes(column, classes), self.outcomes)]
+        if classes is None and column_kind(column) in ("number", "date"):
+            options += _along(as_floats(column), self.outcomes)
+        shares = [explained(self.outcomes, each) for each in options]
+        return Solo(name, max(shares), options[int(np.argmax(shares))])
+
+    def verdict(self, solo: Solo, solos: list[Solo], named: set[str]) -> Severity | None:
+        """Short of perfect, a column is suspect only if it behaves as a copy of the target would."""
+        if solo.share >= (0.995 if self.task == "regression" else CERTAIN):
+            return "error"
+        if solo.share < SUSPECT[self.task] and not self.ranks_classes(solo):
+            return None
+        levels = self.X[solo.name].nunique()
+        labels = self.task == "classification" and levels <= 2 * len(self.subject.problem.classes)
+        rival = next((each for each in solos if each.name not in {solo.name, *named}), None)
+        if rival and not labels and 1 - rival.share < STANDS_OUT * (1 - solo.share):
+            return None
+        rows = sample_positions(len(self.y), JOINT_ROWS, 0)
+        screens_off = self.screens_off([solo.name], solo.fitted[rows, 0], named)
+        if screens_off is None:
+            return "warning" if labels or solo.share >= CERTAIN else "info"
+        return "warning" if screens_off or labels else None
+
+    def ranks_classes(self, solo: Solo) -> bool:
+        """With a rare class, a few wrong rows spoil R² but not the ranking."""
+        if self.task == "regression" or self.outcomes.shape[1] > 1 or solo.share < 0.3:
+            return False
+        flag = self.outcomes[:, 0] > 0
+        # Leaving a row out lowers its own class's rate a little, which rounding takes back.
+        rate = solo.fitted[:, 0].round(1)
+        return flag.sum() >= FEWEST_MARKED and ranked_share(flag, rate) >= SUSPECT_AUC
+
+    def screens_off(self, columns: list[str], fitted: np.ndarray, named: set[str]) -> bool | None:
+        """Whether the other columns add nothing to `fitted`; None if they predict nothing anyway."""
+        rows = sample_positions(len(self.y), JOINT_ROWS, 0)
+        known = ~np.isnan(fitted)
+        X = self.X.drop(columns=[*named, *columns]).iloc[rows[known]]
+        y = self.y[rows[known]] if self.task == "regression" else self.outcomes[rows[known], 0]
+        if X.empty or not _predictable(X, y, 0.01):
+            return None
+        if self.task == "regression":
+            return not _predictable(
+                X, _along(fitted[known], y[:, None])[0][:, 0] - y, ADDED_BY_OTHERS
+            )
+        # Among rows where the column leaves doubt, the errors of a leak are random.
+        doubt = np.abs(fitted[known] - 0.5) < 0.45
+        return not (
+            doubt.sum() > 50 and _predictable(X[doubt], (y - fitted[known])[doubt], ADDED_BY_OTHERS)
+        )
+
+    def joint(self, named: set[str]) -> JointLeak | None:
+        rows = sample_positions(len(self.y), JOINT_ROWS, 0)
+        X, outcomes = self.X.drop(columns=list(named)).iloc[rows], self.outcomes[rows]
+        if len(rows) < joint_leaks.FEWEST_ROWS:
+            return None
+        if self.task == "regression":
+            found = joint_leaks.arithmetic_leak(X, self.y[rows])
+        else:
+            found = joint_leaks.separating_leak(X, outcomes)
+        return found or joint_leaks.crossed_leak(X, outcomes)
+
+    def in_gaps(self, name: str) -> Finding | None:
+        """Whether a cell is empty may say it all, whatever the filled cells hold."""
+        empty, target = self.X[name].isna().to_numpy(), self.subject.target
+        if min(empty.sum(), (~empty).sum()) < FEWEST_MARKED:
+            return None
+        labels = [f"{name} empty", f"{name} filled"]
+        if self.task == "regression":
+            auc = ranked_share(empty, self.y)
+            if max(auc, 1 - auc) < SUSPECT_AUC:
+                return None
+            message = (
+                f"`{name}` is empty just where `{target}` is {'high' if auc > 0.5 else 'low'}: "
+                f"the target alone tells its empty cells from the rest (AUC {max(auc, 1 - auc):.2f})."
+            )
+            means = [self.y[empty].mean(), self.y[~empty].mean()]
+            figure = Bars(labels=labels, values=means, value_label=f"mean {target}")
+            return self.finding([name], "warning", message, {"auc": max(auc, 1 - auc)}, figure)
+        for code in np.argsort(np.bincount(self.y), kind="stable")[-20:]:
+            member = self.y == code
+            rates = [member[empty].mean(), member[~empty].mean()]
+            share = explained(member, np.where(empty, *rates))
+            side = empty if rates[0] > rates[1] else ~empty
+            pure = max(rates) >= 0.99 and side.sum() >= member.sum() / 10
+            one_sided = (
+                pure and member.mean() ** side.sum() < ONE_SIDED_CHANCE and member.mean() < 0.7
+            )
+            if share >= SUSPECT[self.task] or one_sided:
+                label = self.subject.problem.classes[code]
+                message = (
+                    f"Whether `{name}` is empty gives `{target}` away: it is `{label}` in "
+                    f"{percent(rates[0])} of the empty rows and {percent(rates[1])} of the others."
+                )
+                values = [100 * rate for rate in rates]
+                figure = Bars(labels=labels, values=values, value_label=f"% that are {label}")
+                severity: Severity = "error" if share >= CERTAIN else "warning"
+                return self.finding([name], severity, message, {"explained": share}, figure)
+        return None
+
+    def alone(self, solo: Solo, severity: Severity) -> Finding:
+        message = (
+            f"`{solo.name}` alone explains {percent(min(solo.share, 1))} of the variation in "
+            f"`{self.subject.target}`, on rows it was not fitted to."
+        )
+        figure = self.against_target(self.X[solo.name], self.y)
+        return self.finding([solo.name], severity, message, {"explained": solo.share}, figure)
+
+    def together(self, leak: JointLeak) -> Finding:
+        target, rows = self.subject.target, sample_positions(len(self.y), JOINT_ROWS, 0)
+        message = f"{listed(leak.columns)} together explain {percent(leak.share)} of `{target}`"
+        if leak.law:
+            message += f": it {'is' if leak.share > EXACT else 'follows'} {leak.law}"
+        first, second = (self.X[name].iloc[rows] for name in leak.columns[:2])
+        if self.task == "regression":
+            name = leak.law.replace("`", "") or "fitted from both"
+            figure = self.against_target(pd.Series(leak.fitted, name=name), self.y[rows])
+        else:
+            figure = _by_class(first, second, self.y[rows], self.subject.problem.classes)
+        severity: Severity = "error" if leak.share >= EXACT else "warning"
+        return self.finding(
+            leak.columns, severity, f"{message}.", {"explained": leak.share}, figure
+        )
+
+    def against_target(self, column: pd.Series, y: np.ndarray) -> Figure:
+        classes, target = self.subject.problem.classes, self.subject.target
+        if classes:
+            common = np.argsort(-np.bincount(y), kind="stable")[:4]
+            return plots.overlay({classes[k]: column[y == k] for k in common}, str(column.name))
+        if plots.is_quantity(column):
+            return plots.scatter(column, pd.Series(y, name=target))
+        return plots.box_plot(plots.as_levels(column, plots.MOST_BOXES), pd.Series(y, name=target))
+
+    def finding(
+        self,
+        columns: list[str],
+        severity: Severity,
+        message: str,
+        evidence: dict[str, float],
+        figure: Figure,
+    ) -> Finding:
+        return Finding(
+            check="target-leak",
+            severity=severity,
+            stage="data",
+            columns=columns,
+            message=message,
+            why=WHY,
+            evidence=evidence,
+            figure=figure,
+            fix=dropping(columns, self.subject.recipe),
+        )
+
+
+def _along(values: np.ndarray, outcomes: np.ndarray) -> list[np.ndarray]:
+    """Predictions of a number from a straight line, and from each row's two neighbours."""
+    x, y = standardised(values), outcomes[:, 0]
+    line = y.mean() + x * (x @ y) / (x @ x or 1)
+    order = np.argsort(x, kind="stable")
+    between = np.empty(len(y))
+    between[order] = (np.r_[y[order][1], y[order][:-1]] + np.r_[y[order][1:], y[order][-2]]) / 2
+    # Among equal values, a row's neighbours would be its neighbours in the file.
+    distinct = len(np.unique(x)) > 0.9 * len(x)
+    return [line[:, None], *([between[:, None]] if distinct else [])]
+
+
+def _predictable(X: pd.DataFrame, y: np.ndarray, least: float) -> bool:
+    scout = Scout.of(X, y, "regression")
+    order = np.random.default_rng(0).permutation(len(y))
+    halves = order[::2], order[1::2]
+    gains = np.concatenate(
+        [scout.y[b] ** 2 - scout.losses(a, b) for a, b in (halves, halves[::-1])]
+    )
+    return gains.mean() > least and standard_errors(gains) > 2
+
+
+def _by_class(first: pd.Series, second: pd.Series, y: np.ndarray, classes: list[str]) -> Figure:
+    rarest = int(np.argmin(np.where(np.bincount(y) > 0, np.bincount(y), np.inf)))
+    chart, marked = (
+        plots.scatter(first[rows], second[rows]) for rows in (y != rarest, y == rarest)
+    )
+    series = [
+        chart.series[0].model_copy(update={"label": "the rest"}),
+        marked.series[0].model_copy(update={"kind": "marked", "label": classes[rarest]}),
+    ]
+    return chart.model_copy(update={"series": series})
+
+
+def target_leak(subject: Subject) -> Iterator[Finding]:
+    if len(subject.problem.y) >= FEWEST_ROWS:
+        yield from Leaks(subject).find()
+
+
+CHECK = Check(
+    "target-leak", "Columns, or their empty cells, give the target away.", "problem", target_leak
+)

@@ -1,0 +1,128 @@
+"""`time-order`: rows follow one another in time, and validation shuffles them."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from workbench.chart import Chart, Series
+from workbench.checks.catalog import Check
+from workbench.checks.scout import SCOUT_ROWS, Scout, standard_errors
+from workbench.checks.subject import Subject
+from workbench.data.plots import date_ticks
+from workbench.features.columns import as_floats, column_kind, sample_positions
+from workbench.findings import Finding, Fix
+
+CLOCK = re.compile(
+    r"(^|[\W_])(t|time|timestamp|ts|date|day|week|month|quarter|year|yr|period|step)$", re.I
+)
+NOT_AN_EVENT = re.compile(r"birth|born|dob|expir", re.I)
+FEWEST_ROWS, FEWEST_PERIODS = 60, 6
+LATE_SHARE = 0.3
+FLATTERY = 0.1  # how much larger the loss is when only the past is known
+CLEAR_ERRORS = 3.0
+MEASURED = 2
+PLOTTED_PERIODS = 40
+
+WHY = (
+    "Random folds let a model learn from the future of the rows it is scored on. In use it will "
+    "know only the past. If you will not be predicting later rows, dismiss this."
+)
+
+
+def time_order(subject: Subject) -> Iterator[Finding]:
+    problem = subject.problem
+    if subject.recipe.goal.time or len(problem.y) < FEWEST_ROWS:
+        return
+    clocks = [
+        name for name in problem.X if name in subject.table.formats and _is_clock(problem.X[name])
+    ]
+    clocks.sort(
+        key=lambda name: (not _in_order(problem.X[name]), column_kind(problem.X[name]) != "date")
+    )
+    for name in clocks[:MEASURED]:
+        shuffled, forward, errors = _losses(subject, name)
+        if forward > (1 + FLATTERY) * shuffled and errors >= CLEAR_ERRORS:
+            message = (
+                f"The rows are spread along `{name}`, and the folds ignore it. On the latest rows a "
+                f"quick model's loss is {forward / max(shuffled, 1e-9):,.1f} times as large when it "
+                "may learn only from earlier ones."
+            )
+            evidence = {"loss_shuffled": shuffled, "loss_forward": forward}
+            yield _finding(subject, name, message, evidence)
+            return
+    if clocks and column_kind(problem.X[clocks[0]]) == "date" and _in_order(problem.X[clocks[0]]):
+        message = (
+            f"The rows are in the order of `{clocks[0]}`, and the folds ignore it. A quick model "
+            "shows no clear gain from that."
+        )
+        yield _finding(subject, clocks[0], message, {}).model_copy(update={"severity": "info"})
+
+
+def _in_order(column: pd.Series) -> bool:
+    known = column.dropna()
+    return bool(known.is_monotonic_increasing or known.is_monotonic_decreasing)
+
+
+def _is_clock(column: pd.Series) -> bool:
+    """A date; or a number that is named like a time and that the file is sorted by."""
+    name, kind = str(column.name), column_kind(column)
+    if kind != "date" and not (kind == "number" and CLOCK.search(name) and _in_order(column)):
+        return False
+    whole = column.notna().mean() > 0.9
+    return whole and not NOT_AN_EVENT.search(name) and column.nunique() >= FEWEST_PERIODS
+
+
+def _losses(subject: Subject, name: str) -> tuple[float, float, float]:
+    """The loss on the same late rows, learning from as many rows of any time or of the past."""
+    problem, rng = subject.problem, np.random.default_rng(0)
+    dated = np.flatnonzero(problem.X[name].notna())
+    rows = dated[sample_positions(len(dated), SCOUT_ROWS, 0)]
+    times = as_floats(problem.X[name].iloc[rows])
+    scout = Scout.of(subject.features.iloc[rows], problem.y[rows], problem.task)
+    is_late = times > min(np.nanquantile(times, 1 - LATE_SHARE), np.unique(times)[-2])
+    early, late = np.flatnonzero(~is_late), rng.permutation(np.flatnonzero(is_late))
+    if min(len(early), len(late)) < FEWEST_ROWS / 6:
+        return 1.0, 1.0, 0.0
+    forward, parts = scout.losses(early, late), np.array_split(late, 3)
+    mixed = [
+        rng.permutation(np.setdiff1d(np.arange(len(rows)), part))[: len(early)] for part in parts
+    ]
+    shuffled = np.concatenate([scout.losses(*fold) for fold in zip(mixed, parts, strict=True)])
+    return float(shuffled.mean()), float(forward.mean()), standard_errors(forward - shuffled)
+
+
+def _finding(subject: Subject, name: str, message: str, evidence: dict[str, float]) -> Finding:
+    problem = subject.problem
+    times = pd.Series(as_floats(problem.X[name]))
+    code = 1 if len(problem.classes) == 2 else 0
+    outcome = pd.Series(problem.y == code if problem.classes else problem.y, dtype=float)
+    period = times.rank(pct=True) // (1.001 / min(PLOTTED_PERIODS, len(times) // 20))
+    x, y = (each.groupby(period).mean().tolist() for each in (times, outcome))
+    return Finding(
+        check="time-order",
+        severity="warning",
+        stage="models",
+        columns=[name],
+        message=message,
+        why=WHY,
+        evidence=evidence,
+        figure=Chart(
+            series=[Series(kind="line", x=x, y=y)],
+            x_label=name,
+            y_label=f"share {problem.classes[code]}"
+            if problem.classes
+            else f"mean {subject.target}",
+            x_ticks=date_ticks(x[0], x[-1]) if column_kind(problem.X[name]) == "date" else [],
+        ),
+        fix=Fix(label=f"Validate forward along `{name}`", changes={"goal.time": name}),
+    )
+
+
+CHECK = Check(
+    "time-order",
+    "Rows follow each other in time, and the folds shuffle them.",
+    "problem",
+    time_order,
+)

@@ -1,0 +1,5 @@
+"""Lessons."""
+
+from typing import Any
+
+LESSONS: dict[str, Any] = {}
