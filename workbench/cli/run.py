@@ -1,0 +1,126 @@
+"""`workbench run`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from workbench.cli.options import PATH, json_flag, reading_flags
+from workbench.text import duration, score
+
+if TYPE_CHECKING:
+    from workbench.running import Ran
+
+RECIPE_KEYS = {
+    **{name: f"goal.{name}" for name in ("target", "task", "metric", "positive", "group", "time")},
+    **{name: f"validation.{name}" for name in ("holdout", "folds", "seed")},
+    "budget": "models.budget",
+}
+
+
+@click.command("run")
+@click.argument("source", type=PATH, metavar="FILE|RECIPE|PROJECT")
+@click.option("--target", help="The column to predict.")
+@click.option("--task", type=click.Choice(["classification", "regression", "clustering"]))
+@click.option("--metric", help="The score that drives the race, such as roc_auc or rmse.")
+@click.option("--positive", help="Which of two classes is the positive one.")
+@click.option("--budget", type=float, help="Seconds for the race. Default: 30.")
+@click.option("--models", help="The models to race, as A,B. Default: the portfolio.")
+@click.option("--holdout", type=float, help="The share of rows set aside. Default: 0.2.")
+@click.option("--folds", type=int, help="Default: 5.")
+@click.option("--drop", multiple=True, help="Columns to leave out, as A,B.")
+@click.option("--group", help="Keep rows with the same value on one side of every split.")
+@click.option("--time", help="Validate forward in this column.")
+@click.option("--seed", type=int)
+@click.option("--scheduler", metavar="ADDRESS", help="Run folds and trials on this Dask cluster.")
+@click.option("--refit", is_flag=True, help="Train a project's recorded model again.")
+@click.option("--out", type=PATH, metavar="PROJECT", help="The project folder to write.")
+@reading_flags
+@json_flag
+def command(
+    source: Path,
+    out: Path | None,
+    models: str | None,
+    drop: tuple[str, ...],
+    scheduler: str | None,
+    refit: bool,
+    reading: dict[str, Any],
+    as_json: bool,
+    **keys: Any,
+) -> None:
+    """Race models, score the best on the holdout, and save it.
+
+    Given a project, it resumes without refitting the models that had finished.
+    """
+    from workbench.cli.output import print_json, report_progress
+    from workbench.running import recipe_to_run, run_project
+
+    changes = {RECIPE_KEYS[name]: value for name, value in keys.items() if value is not None}
+    changes |= {f"data.{key}": value for key, value in reading.items()}
+    if models:
+        changes["models.names"] = _names(models)
+    project, recipe = recipe_to_run(source, out, changes)
+    if dropped := [name for names in drop for name in _names(names)]:
+        step = {"op": "drop_columns", "columns": dropped}
+        if step not in recipe.plain().get("steps", []):
+            recipe = recipe.edit({"steps": [*recipe.steps, step]})
+    said: set[str] = set()
+
+    def report(share: float, message: str, partial: object) -> None:
+        if message not in said and not message.startswith("Checking"):
+            said.add(message)
+            report_progress(message)
+
+    ran = run_project(project, recipe, refit, scheduler, report)
+    print_json(_plain(ran)) if as_json else _print(ran)
+
+
+def _names(listed: str) -> list[str]:
+    return [name.strip() for name in listed.split(",") if name.strip()]
+
+
+def _plain(ran: "Ran") -> dict[str, Any]:
+    from workbench.cli.output import findings_json
+
+    run, scores = ran.run, ran.holdout.scores
+    keys = {"model", "status", "score", "low", "high", "seconds", "latency_ms", "tied", "error"}
+    return {
+        "task": run.task,
+        "metric": run.metric,
+        "best": run.best,
+        "saved": ran.model,
+        "leaderboard": [entry.model_dump(include={*keys, "note"}) for entry in run.leaderboard],
+        "holdout": {name: each.value for name, each in scores.items()},
+        "holdout_intervals": {name: [each.low, each.high] for name, each in scores.items()},
+        "goal": ran.holdout.verdict(ran.recipe.goal),
+        "findings": findings_json(ran.findings),
+        "notes": run.notes,
+        "seconds": run.seconds,
+    }
+
+
+def _print(ran: "Ran") -> None:
+    from workbench.cli.output import print_findings, print_table, say
+    from workbench.evaluation.metrics import METRICS
+
+    run, label = ran.run, METRICS[ran.run.metric].label
+    rows = [
+        (e.model, score(e.score), f"{score(e.low)} to {score(e.high)}", duration(e.seconds), "")
+        if e.status == "done"
+        else (e.model, "", "", "", e.error or e.status)
+        for e in run.leaderboard
+    ]
+    print_table(["model", label, "95% interval", "fit", ""], rows)
+    say()
+    for note in run.notes:
+        say(note)
+    if run.simplest_tied:
+        say(f"{run.simplest_tied} is the simplest model that ties with the best.")
+    if found := ran.holdout.scores.get(run.metric):
+        verdict = ran.holdout.verdict(ran.recipe.goal)
+        say(
+            f"Holdout {label} of {ran.model}, before the refit: {score(found.value)} "
+            f"({score(found.low)} to {score(found.high)})." + f" Goal {verdict}." * bool(verdict)
+        )
+    say(ran.shipped.summary)
+    print_findings(ran.findings)

@@ -1,0 +1,99 @@
+"""A whole recipe without a terminal: race, reveal the holdout, save the model, check."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from workbench.checks.inspect import all_findings
+from workbench.data.read import read_table
+from workbench.deploy.card import Shipped
+from workbench.deploy.ship import ship
+from workbench.errors import WorkbenchError
+from workbench.evaluation.results import HOLDOUT, Scores
+from workbench.findings import Finding
+from workbench.history import History
+from workbench.jobs.context import Context, Report, reading_of
+from workbench.jobs.job import running_jobs
+from workbench.models.race import race
+from workbench.models.run import RACE, Run, current_run, load_run, load_runs
+from workbench.opening import locate
+from workbench.project import Project, anchored
+from workbench.recipe import FORMAT, Recipe, parse_recipe
+from workbench.store import with_reading
+
+
+@dataclass(frozen=True)
+class Ran:
+    project: Project
+    recipe: Recipe
+    run: Run
+    model: str
+    holdout: Scores
+    shipped: Shipped
+    findings: list[Finding]
+
+
+def recipe_to_run(
+    source: Path, out: Path | None, changes: Mapping[str, Any]
+) -> tuple[Project, Recipe]:
+    """The project to write and its recipe, from a table, a recipe or a project."""
+    if source.is_file() and source.suffix.lower() != ".toml":
+        project, recipe = None, parse_recipe({"format": FORMAT, "data": {"path": str(source)}})
+    else:
+        project, recipe = locate(source)
+        project = project if source.resolve() in (project.folder, project.recipe_path) else None
+    if (project := Project(out.absolute()) if out else project) is None:
+        raise WorkbenchError("Name the project folder to write, with --out.")
+    return project, anchored(recipe.edit(changes), Path.cwd())
+
+
+def run_project(
+    project: Project,
+    recipe: Recipe,
+    refit: bool = False,
+    scheduler: str | None = None,
+    report: Report = lambda share, message, partial: None,
+) -> Ran:
+    """Work that the project already holds is not done again. `refit` retrains the saved model."""
+    table = read_table(Path(recipe.data.path), reading_of(recipe))
+    recipe = with_reading(recipe, table)
+    context = Context(recipe, project, report, scheduler=scheduler, known_table=table)
+    context.problem  # noqa: B018 (a recipe that cannot run is refused before anything is written)
+    lock = project.lock("`workbench run`")
+    try:
+        if jobs := [job for job in running_jobs(project) if not job.request.automatic]:
+            title, pid = jobs[0].request.title, jobs[0].request.pid
+            raise WorkbenchError(
+                f"The project {project.folder} is held by the job “{title}” (process {pid}). "
+                "Open the project to watch or stop it."
+            )
+        _adopt(project, recipe)
+        run = _finished_run(context, refit)
+        model = run.chosen(recipe)
+        holdout = context.result(HOLDOUT, run=run.id, model=model)
+        shipped = ship(context, run.id, model, again=refit)
+        return Ran(project, recipe, run, model, holdout, shipped, all_findings(context, run))
+    finally:
+        lock.release()
+
+
+def _adopt(project: Project, recipe: Recipe) -> None:
+    """Save the recipe. The one it replaces stays within reach of undo."""
+    if project.exists and (old := project.read_recipe()) != recipe:
+        history = History.load(project)
+        History(project, [*history.past, history.entry("workbench run", old)], []).save()
+    project.save_recipe(recipe)
+
+
+def _finished_run(context: Context, refit: bool) -> Run:
+    runs, faults = load_runs(context.home)
+    if faults:
+        raise WorkbenchError(faults[0])
+    key = context.key(RACE)
+    run = current_run(runs, context.recipe, key)
+    if refit and not (run and run.best):
+        raise WorkbenchError(f"{context.home.folder} has no recorded model to refit. Run it first.")
+    if run and (refit or (run.key == key and run.finished)):
+        return run
+    return load_run(context.home, race(context).run)
