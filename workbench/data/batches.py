@@ -7,8 +7,9 @@ from pathlib import Path
 import pandas as pd
 
 from workbench.data.cells import Reading
+from workbench.data.evidence import COMMA_PROOF, POINT_PROOF
 from workbench.data.formats import ColumnFormat, folded, parse_column
-from workbench.data.infer import COMMA_PROOF, POINT_PROOF, plain_numbers
+from workbench.data.infer import plain_numbers
 from workbench.data.layout import GENERATED_NAME
 from workbench.data.options import ReadOptions
 from workbench.data.read import file_cells

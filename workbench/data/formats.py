@@ -63,6 +63,7 @@ DATES = [
         r"(?P<year>\d{4})(?:(?P<month>\d\d)(?P<day>\d\d))?",
     )
 ]
+SERIAL_OF_1970 = 25_569  # a spreadsheet counts days from 1900
 CENTURY_PIVOT = 69  # as in POSIX: 68 is 2068 and 69 is 1969
 
 
@@ -106,7 +107,7 @@ class ColumnFormat:
 
     def loose_spellings(self, text: str) -> list[object]:
         """Keys for another letter case, the same number, or another word for yes or no."""
-        keys: list[object] = [(folded(text),)]
+        keys: list[object] = [(level_key(text),)]
         if re.fullmatch(r"-?\d{1,15}(?:[.,]\d+)?", text):
             keys.append(float(text.replace(",", ".")))
         elif self.kind == "boolean" and folded(text) in TRUTH:
@@ -147,7 +148,12 @@ def cell_text(cell: Any) -> str:
 
 def folded(text: str) -> str:
     """What is left of a spelling without its letter case and spacing."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def level_key(text: str) -> str:
+    """The same, and without a full stop after a word."""
+    return re.sub(r"(?<=[^\W\d]{2})\.$", "", folded(text))
 
 
 def read_number(text: str, decimal: str = ".", grouped: bool = True) -> float:
@@ -197,6 +203,17 @@ def read_date(text: str, dayfirst: bool | None) -> str:
         f"{part['minute'] or '00'}:{part['second'] or '00'}.{(part['fraction'] or '0')[:6]}"
         f"{part['zone'] or ''}"
     )
+
+
+def counted_date(text: str) -> str:
+    """A spreadsheet's serial day, or Unix seconds or milliseconds, as ISO 8601; else ""."""
+    found = re.fullmatch(r"(\d{5}|\d{9,10}|\d{12,13})(?:[.,]\d+)?", text, re.ASCII)
+    if not found:
+        return ""
+    amount, digits = float(text.replace(",", ".")), len(found[1])
+    if digits == 5:
+        return str(np.datetime64(round((amount - SERIAL_OF_1970) * 86_400), "s"))
+    return str(np.datetime64(round(amount * 1000 if digits <= 10 else amount), "ms"))
 
 
 def _hour(hour: str, half: str | None) -> int:
@@ -254,7 +271,7 @@ def _dates(cells: pd.Series, format: ColumnFormat) -> tuple[np.ndarray, np.ndarr
         text = cell_text(cell)
         if text in format.missing or PLACEHOLDER.fullmatch(text):
             return None
-        return read_date(text, format.dayfirst)
+        return read_date(text, format.dayfirst) or counted_date(text)
 
     if cells.dtype.kind == "M":
         moments = cells.dt.tz_convert(None) if cells.dt.tz else cells

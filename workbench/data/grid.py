@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workbench.data import layout
+from workbench.data import footer, layout
 from workbench.data.cells import Reading
 from workbench.text import count
 
@@ -29,7 +29,7 @@ def data_blocks(
     """Columns past the header's width are carried along and not looked at."""
     held: list[pa.Table] = []
     empty_rows = headers = 0
-    reserve = layout.TAIL_ROWS + (reading.options.footer_rows or 0)
+    reserve = footer.TAIL_ROWS + (reading.options.footer_rows or 0)
     for block in blocks:
         if any(header) and len(header) > 1 and len(repeats := _rows_equal(block, header)):
             headers += len(repeats)
@@ -62,13 +62,13 @@ def _without_footer(reading: Reading, table: pa.Table, width: int) -> pa.Table:
     if reading.batch_rows:
         filled = np.delete(filled, _rows_equal(table, [""] * width))
     size = reading.options.footer_rows
-    last = filled[-max(layout.TAIL_ROWS, size or 0) :]
+    last = filled[-max(footer.TAIL_ROWS, size or 0) :]
     tail = table.slice(last[0]).take(last - last[0]) if len(last) else table.slice(0, 0)
     rows = list(zip(*(column.to_pylist() for column in tail.columns[:width]), strict=True))
-    size = min(layout.footer_size(rows) if size is None else size, len(rows))
+    size = min(footer.footer_size(rows) if size is None else size, len(rows))
     reading.decided["footer_rows"] = size
     if size:
-        reading.notes.append(layout.footer_note(rows[-size:]))
+        reading.notes.append(footer.footer_note(rows[-size:]))
     end = int(filled[-size - 1]) + 1 if len(filled) > size else 0
     # One last row of empty cells is a row; a run of them is a spreadsheet's unused range.
     return table if not size and len(table) - end == 1 else table.slice(0, end)

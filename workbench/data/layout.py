@@ -1,4 +1,4 @@
-"""Where the table lies in a grid of text: its header, its column names and its footer."""
+"""Where the table starts in a grid of text: its header and its column names."""
 
 import math
 import re
@@ -15,19 +15,14 @@ from workbench.text import count
 Row = Sequence[str]
 
 HEAD_ROWS = 200  # searched for the header
-TAIL_ROWS = 200  # searched for the footer
-MOST_FOOTER_ROWS = 30
 JUDGED_COLUMNS = 60  # enough to tell a header from data in a table of any width
 FULL_ROW = 0.6  # a title fills less of the table's width than this
 YEARS = range(1800, 2101)
 GENERATED_NAME = re.compile(r"column_\d+")
-TOTAL = re.compile(
-    r"((grand|overall) )?(totals?|totale|totaal|sum|summe|gesamt|average|mean|合计|总计|合計)\W*",
-    re.I,
-)
-REMARK = re.compile(
-    r"[#*©†\x1a]|-{3}|(data )?(sources?|notes?|quelle)\b|(generated|exported|printed|last updated"
-    r"|copyright|end of)\b|\(?\d+ (rows?|records?)\b|(备注|注|数据来源)[:：]",
+UNIT = re.compile(
+    r"[-–—]*|\(.+\)|\[.+\]|[$€£¥%‰]|°\w?|units?|count|usd|eur|gbp|pcs|deg ?\w?|pp[mb]|[rb]pm|mph"
+    r"|(years?|yrs?|months?|days?|hours?|hr?|min|sec|[kcmµun]?(m|g|l|s|mol)|[hkm]?(pa|wh?|hz|j|n|v)"
+    r"|in|ft|lbs?|psi|bar|mmhg|kcal)[23²³]?(/\S{1,6})?",
     re.I,
 )
 
@@ -45,8 +40,22 @@ def is_value(cell: str) -> bool:
 
 def find_header(rows: Sequence[Row], given: int | None, expected: Sequence[str] = ()) -> Header:
     """The header among the first rows. `expected` names, if there are any, point it out."""
+    header = _names_row(rows, given, expected)
+    has_units = header.row and _starts_with_units(rows[header.start :])
+    return Header(header.row, header.start + 1) if has_units else header
+
+
+def _starts_with_units(rows: Sequence[Row]) -> bool:
+    """Whether the first row is such as `,kg,m/s`, above numbers."""
+    if len(rows) < 3 or not all(UNIT.fullmatch(cell.strip()) for cell in rows[0]):
+        return False
+    values = value_columns([[cell.strip() for cell in row] for row in rows[1:]])
+    return any(at < len(rows[0]) and rows[0][at].strip() for at in values)
+
+
+def _names_row(rows: Sequence[Row], given: int | None, expected: Sequence[str]) -> Header:
     if given:
-        if given > len(rows) or not _filled(rows[given - 1]):
+        if given > len(rows) or not filled_cells(rows[given - 1]):
             raise WorkbenchError(f"Row {given:,} is empty, so it cannot be the header.")
         return Header(given, given)
     rows = [[cell.strip() for cell in row] for row in rows]
@@ -61,36 +70,36 @@ def find_header(rows: Sequence[Row], given: int | None, expected: Sequence[str] 
     if given == 0:
         return Header(0, first)
     first = _skip_preamble(rows, first)
-    body = [row for row in rows[first + 1 :] if _filled(row)]
+    body = [row for row in rows[first + 1 :] if filled_cells(row)]
     return Header(first + 1, first + 1) if _is_header(rows[first], body) else Header(0, first)
 
 
-def _filled(row: Row) -> int:
+def filled_cells(row: Row) -> int:
     return sum(map(bool, map(str.strip, row)))
 
 
-def _column(rows: Sequence[Row], position: int) -> list[str]:
+def column_cells(rows: Sequence[Row], position: int) -> list[str]:
     cells = (row[position] for row in rows if position < len(row))
     return [cell for cell in cells if not PLACEHOLDER.fullmatch(cell)]
 
 
-def _value_columns(rows: Sequence[Row]) -> list[int]:
+def value_columns(rows: Sequence[Row]) -> list[int]:
     width = max(map(len, rows), default=0)
     judged = sorted({*range(width)[:JUDGED_COLUMNS], *range(width)[-5:]})
-    columns = {position: _column(rows[:40], position) for position in judged}
+    columns = {position: column_cells(rows[:40], position) for position in judged}
     return [at for at, cells in columns.items() if sum(map(is_value, cells)) > 0.7 * len(cells)]
 
 
-def _is_label(cell: str) -> bool:
+def is_label(cell: str) -> bool:
     return not PLACEHOLDER.fullmatch(cell) and not is_value(cell)
 
 
 def _first_full_row(rows: Sequence[Row]) -> int:
-    sizes = sorted(size for size in map(_filled, rows) if size)
+    sizes = sorted(size for size in map(filled_cells, rows) if size)
     usual = sizes[len(sizes) * 3 // 4] if sizes else 0
-    width = Counter(len(row) for row in reversed(rows) if _filled(row)).most_common(1)
+    width = Counter(len(row) for row in reversed(rows) if filled_cells(row)).most_common(1)
     for position, row in enumerate(rows):
-        size = _filled(row)
+        size = filled_cells(row)
         is_comment = size and row[0].startswith("# ") and len(row) != width[0][0]
         unnamed_index = size == 1 and usual == 2 and len(row) == 2 and not row[0]
         if size and not is_comment and (size >= FULL_ROW * usual or unnamed_index):
@@ -100,18 +109,18 @@ def _first_full_row(rows: Sequence[Row]) -> int:
 
 def _skip_preamble(rows: Sequence[Row], first: int) -> int:
     """Pass lines such as `Exported,2024-01-05` when a better header follows them."""
-    later = [row for row in rows[first + 1 :] if _filled(row)]
-    values = _value_columns(later[len(later) // 2 :])
+    later = [row for row in rows[first + 1 :] if filled_cells(row)]
+    values = value_columns(later[len(later) // 2 :])
     widest_above = 0
     for position in range(first + 1, min(first + 30, len(rows) - 1)):
         row, above = rows[position], rows[position - 1]
         cells = [cell for cell in row if cell]
-        after_gap = not _filled(above)
-        widest_above = max(widest_above, _filled(above))
+        after_gap = not filled_cells(above)
+        widest_above = max(widest_above, filled_cells(above))
         if len(cells) < widest_above + (not (after_gap and values)) or len(set(cells)) < len(cells):
             continue
         if values:
-            heads_values = all(at < len(row) and _is_label(row[at]) for at in values)
+            heads_values = all(at < len(row) and is_label(row[at]) for at in values)
             if heads_values and not any(map(is_value, cells)) and row != rows[first]:
                 return position
         elif after_gap:
@@ -122,12 +131,12 @@ def _skip_preamble(rows: Sequence[Row], first: int) -> int:
 def _is_header(row: Row, body: Sequence[Row]) -> bool:
     if not body:
         return not all(is_value(cell) for cell in row if cell)
-    values = [at for at in _value_columns(body) if at < len(row)]
-    if any(_is_label(row[at]) for at in values):
+    values = [at for at in value_columns(body) if at < len(row)]
+    if any(is_label(row[at]) for at in values):
         return True
     if values:
         return _names_periods(row, body, [at for at in values if is_value(row[at])])
-    recurring = sum(cell in _column(body, at) for at, cell in enumerate(row[:JUDGED_COLUMNS]))
+    recurring = sum(cell in column_cells(body, at) for at, cell in enumerate(row[:JUDGED_COLUMNS]))
     repeated_header = any(list(other) == list(row) for other in body) and len(set(row)) == len(row)
     return repeated_header or 2 * recurring <= min(len(row), JUDGED_COLUMNS)
 
@@ -135,14 +144,14 @@ def _is_header(row: Row, body: Sequence[Row]) -> bool:
 def _names_periods(row: Row, body: Sequence[Row], values: Sequence[int]) -> bool:
     """Whether numbers in a row are names: years, dates above amounts, or 0, 1, 2…"""
     if not values:
-        return any(map(_is_label, row))
+        return any(map(is_label, row))
 
     def is_period(cell: str) -> bool:
         number = read_number(cell)
         return is_value(cell) if math.isnan(number) else cell.isdecimal() and int(number) in YEARS
 
     cells = [row[at] for at in values]
-    below = [cell for at in values for cell in _column(body[:20], at)]
+    below = [cell for at in values for cell in column_cells(body[:20], at)]
     if all(map(is_period, cells)) and len(set(cells)) == len(cells):
         return sum(map(is_period, below)) < len(below) / 2
     numbers = [read_number(cell) for cell in cells[:JUDGED_COLUMNS] if cell.isdecimal()]
@@ -181,72 +190,13 @@ def header_notes(header: Header, rows: Sequence[Row]) -> list[str]:
         notes.append("There is no header row, so the columns are numbered.")
     if above:
         where = f"the header, which is row {header.row:,}" if header.row else "the table"
-        notes.append(f"Skipped {count(above, 'row')} above {where}{_quoted(rows[:above])}.")
+        notes.append(f"Skipped {count(above, 'row')} above {where}{quoted(rows[:above])}.")
+    if header.start > header.row > 0:
+        notes.append(f"Skipped a row of units below the header{quoted([rows[header.row]])}.")
     return notes
 
 
-def footer_size(rows: Sequence[Row]) -> int:
-    """How many of these last rows, none of them empty, are remarks or totals."""
-    rows = [[cell.strip() for cell in row] for row in rows]
-    usual = max(map(_filled, rows), default=0)
-    body = [row for row in rows[:-1] if _filled(row) >= FULL_ROW * usual]
-    values = _value_columns(body)
-    end = len(rows)
-    while end > max(1, len(rows) - MOST_FOOTER_ROWS):
-        row, above = rows[end - 1], rows[: end - 1]
-        if _is_total(row, above, values):
-            end -= 1 + _shares_aggregate_labels(row, above)
-        elif _is_remark(row, above, values, usual):
-            end -= 1
-        else:
-            break
-    return len(rows) - end
-
-
-def footer_note(rows: Sequence[Row]) -> str:
-    return f"Left out {count(len(rows), 'footer row')} below the table{_quoted(rows)}."
-
-
-def _is_remark(row: Row, above: Sequence[Row], values: Sequence[int], usual: int) -> bool:
-    cells = [(at, cell) for at, cell in enumerate(row) if cell]
-    if not cells or usual < 2 or len(cells) >= usual or len(cells) > 2:
-        return False
-    at, text = cells[0]
-    if REMARK.match(text) and not re.fullmatch(r"#\w+", text):
-        return True
-    if len(cells) > 1 or not _is_label(text):
-        return False
-    lengths = sorted(len(cell.split()) for cell in _column(above, at)) or [0]
-    return at in values or len(text.split()) >= 3 + 2 * lengths[len(lengths) // 2]
-
-
-def _is_total(row: Row, above: Sequence[Row], values: Sequence[int]) -> bool:
-    at = next((at for at, cell in enumerate(row) if TOTAL.fullmatch(cell)), None)
-    if at is None or row[at] in _column(above, at):
-        return False
-    others = [n for n in range(len(row)) if n != at and n not in values and _column(above, n)]
-    if at in values or (others and not any(row[n] for n in others)):
-        return True
-    # "Total" is also a company and "Mean" a film, so the row must add up those above it.
-    for position in values:
-        amounts = [read_number(cell) for cell in _column(above, position)]
-        total = sum(amount for amount in amounts if not math.isnan(amount))
-        if len(amounts) > 1 and total and read_number(row[position]) / total > 0.999:
-            return True
-    return False
-
-
-def _shares_aggregate_labels(total: Row, above: Sequence[Row]) -> bool:
-    """Whether the row above a total is a remainder, filed under labels that only the two have."""
-    shared = [
-        at
-        for at, cell in enumerate(total)
-        if _is_label(cell) and above[-1][at] == cell and cell not in _column(above[:-1], at)
-    ]
-    return len(shared) >= 2 and len(above) > 2
-
-
-def _quoted(rows: Sequence[Row]) -> str:
+def quoted(rows: Sequence[Row]) -> str:
     texts = [" ".join(filter(None, map(str.strip, row))) for row in rows]
     shown = [text if len(text) <= 40 else text[:39] + "…" for text in texts if text]
     return f": {listed(shown, most=2)}" if shown else ""

@@ -7,13 +7,19 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from workbench.data.formats import AMOUNT, CURRENCY, ColumnFormat, cell_text, parse_column
-from workbench.data.infer import DATE_NAME, Evidence, as_text, text_counts
+from workbench.data.evidence import Evidence, as_text, text_counts
+from workbench.data.formats import (
+    AMOUNT,
+    CURRENCY,
+    ColumnFormat,
+    cell_text,
+    counted_date,
+    parse_column,
+)
 from workbench.errors import listed
 from workbench.text import count
 
 EXAMPLES = 3
-SERIALS = (25_569, 55_000)  # 1970 to 2050, in days as spreadsheets count them
 EITHER_MARK = r"\D*[1-9]\d{0,2}[.,]\d{3}\D*"
 
 
@@ -35,7 +41,7 @@ def column_notes(
 ) -> ColumnNotes:
     own = [_failures(name, cells[failed], format)] if failed.any() else []
     if format.holds_numbers:
-        shared = _on_numbers(evidence, format) + _on_serials(name, values)
+        shared = _on_numbers(evidence, format)
     elif format.kind == "datetime":
         shared = _on_dates(cells, evidence, format)
     else:
@@ -87,15 +93,6 @@ def _merges(name: str, cells: pd.Series, format: ColumnFormat) -> list[str]:
     return [f"Levels of `{name}` that differ only in padding are one level."] if padded else []
 
 
-def _on_serials(name: str, values: pd.Series) -> list[str]:
-    if not (DATE_NAME.search(name) and SERIALS[0] < values.min() <= values.max() < SERIALS[1]):
-        return []
-    return [
-        "The numbers in {} look like a spreadsheet's serial dates, and stay numbers. To read "
-        "them as dates, format them as dates and save the file again."
-    ]
-
-
 def _on_numbers(evidence: Evidence, format: ColumnFormat) -> list[str]:
     sample, notes = evidence.sample, []
     if format.clock:
@@ -137,6 +134,11 @@ def _on_dates(cells: pd.Series, evidence: Evidence, format: ColumnFormat) -> lis
         )
     elif evidence.needs_order:
         notes.append(f"Read the dates in {{}} {order}.")
+    if cells.dtype.kind != "M" and any(map(counted_date, as_text(cells.iloc[:500]).dropna())):
+        notes.append(
+            "Read the numbers in {} as dates: a spreadsheet's serial days, or Unix time. "
+            "If they are amounts, set the kind to numeric."
+        )
     zoned = evidence.sample.str.contains(r":\d\d(?:\.\d+)? ?(?:UTC|GMT)?[-+]\d\d").any()
     if zoned or isinstance(cells.dtype, pd.DatetimeTZDtype):
         notes.append("Converted the times in {} from their time zones to UTC.")

@@ -21,3 +21,14 @@ class ReadOptions(Setting):
     dayfirst: bool | None = None
     missing: tuple[str, ...] | None = None
     kinds: dict[str, Kind] = {}
+
+
+# Each of these decides what the cells are, and so unsettles everything after it.
+LAYOUT_ORDER = ("sheet", "encoding", "sep", "header_row")
+
+
+def overriding(key: str, value: object) -> dict[str, object]:
+    """The options to change for one override: those that followed from it are worked out anew."""
+    names = list(ReadOptions.model_fields)
+    unsettled = names[names.index(key) + 1 :] if key in LAYOUT_ORDER else []
+    return {key: value, **dict.fromkeys(unsettled)}

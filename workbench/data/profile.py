@@ -17,6 +17,7 @@ MOST_CODES = 20  # whole numbers with more distinct values than this read as a m
 MOST_SPARSE_CODES = 60  # or this many, if they are scattered as codes are: 33, 171, 9003
 ROWS_PER_CODE = 10
 MOSTLY_ZERO = 0.5
+JAGGED = 0.6  # of the rows; more than chance gives with ten rows to a value
 MEASURE_WORDS = ("count", "num", "age", "year", "amount", "total", "price", "units", "score")
 
 
@@ -109,10 +110,14 @@ def looks_like_codes(name: str, ordered: np.ndarray, distinct: np.ndarray) -> bo
     words = "".join(letter if letter.isalpha() else " " for letter in name.lower()).split()
     if any(word.removesuffix("s") in MEASURE_WORDS or word in MEASURE_WORDS for word in words):
         return False
-    # Counts and amounts pile up at zero; a long list of codes leaves gaps between them.
+    # Counts and amounts pile up at zero.
     if len(distinct) > 4 and ordered[int(MOSTLY_ZERO * rows)] == 0:
         return False
-    return bool(len(distinct) <= MOST_CODES or distinct[-1] - distinct[0] > 2 * len(distinct))
+    if len(distinct) <= MOST_CODES or distinct[-1] - distinct[0] > 2 * len(distinct):
+        return True
+    # A measure's counts rise and fall once; those of codes jump about.
+    shares = np.diff(np.searchsorted(ordered, distinct), append=rows) / rows
+    return bool(np.abs(np.diff(shares)).sum() > 2 * shares.max() + JAGGED)
 
 
 def count_duplicates(frame: pd.DataFrame) -> int:

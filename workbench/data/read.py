@@ -10,8 +10,9 @@ import pandas as pd
 from workbench.data import source
 from workbench.data.cells import Reading
 from workbench.data.delimited import delimited_cells
+from workbench.data.evidence import Evidence, as_text, compacted, examine
 from workbench.data.formats import MISSING, ColumnFormat
-from workbench.data.infer import Evidence, as_text, compacted, examine, infer_column
+from workbench.data.infer import infer_column
 from workbench.data.notes import ColumnNotes, column_notes, sentences
 from workbench.data.options import ReadOptions
 from workbench.data.records import is_json, json_cells

@@ -18,12 +18,19 @@ from workbench.errors import WorkbenchError, listed
 DEEPEST = 32
 SUFFIXES = {".json", ".jsonl", ".ndjson"}
 
+# A code fence or a comment. No line of JSON can start like that.
+ASIDE = re.compile(r"^[ \t]*(```|//|#).*", re.M)
+
 Record = dict[str, Any]
+
+
+def _content(text: str) -> str:
+    return ASIDE.sub("", text.lstrip("\ufeff"))
 
 
 def is_json(path: Path, encoding: str) -> bool:
     with open_text(path, encoding) as text:
-        start = text.read(4096).lstrip("\ufeff \t\n")
+        start = _content(text.read(4096)).lstrip()
     named = bool(SUFFIXES & {suffix.lower() for suffix in path.suffixes})
     return bool(re.match(r"[\[{]" if named else r'\[\s*[\[{]|\{\s*"', start))
 
@@ -47,23 +54,23 @@ def json_cells(reading: Reading, encoding: str) -> Iterator[pd.DataFrame]:
 
 def _has_lines(path: Path, encoding: str) -> bool:
     with open_text(path, encoding) as text:
-        first = list(islice(filter(str.strip, text), 2))
+        first = list(islice(filter(str.strip, map(_content, text)), 2))
     try:
-        return len(first) == 2 and isinstance(json.loads(first[0].lstrip("\ufeff")), dict | list)
+        return len(first) == 2 and isinstance(json.loads(first[0]), dict | list)
     except (ValueError, RecursionError):
         return False
 
 
 def _lines(path: Path, encoding: str) -> Iterator[Record]:
     with open_text(path, encoding) as text:
-        for number, line in enumerate(text, 1):
+        for number, line in enumerate(map(_content, text), 1):
             if line.strip():
                 yield _record(path, _load(path, line, number))
 
 
 def _load(path: Path, text: str, line: int | None = None) -> Any:
     try:
-        return json.loads(text.lstrip("\ufeff"), strict=False)
+        return json.loads(text, strict=False)
     except RecursionError:
         raise _too_deep(path) from None
     except ValueError as error:
@@ -74,7 +81,7 @@ def _load(path: Path, text: str, line: int | None = None) -> Any:
 
 def _document(reading: Reading, encoding: str) -> list[Record]:
     with open_text(reading.path, encoding) as text:
-        value = _load(reading.path, text.read())
+        value = _load(reading.path, _content(text.read()))
     return [_record(reading.path, row) for row in _rows(reading, value)]
 
 

@@ -1,0 +1,151 @@
+"""What a sample of a column's cells shows: numbers, dates or labels, and how they are written."""
+
+import math
+import re
+from collections import Counter
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from workbench.data.formats import (
+    CLOCK,
+    PLACEHOLDER,
+    ColumnFormat,
+    parse_column,
+    read_date,
+    read_number,
+)
+from workbench.data.options import Kind
+
+SAMPLE = 2000  # cells, spread over the column, that suggest what it holds
+READABLE = 0.8  # the share of cells that must be numbers, or dates, for the column to be
+FEW_LEVELS = 12
+DAY_AND_MONTH = re.compile(r"(?:[a-z]+\.?,? )?(\d\d?)([-/.]) ?(\d\d?)[-/.] ?\d\d", re.I)
+# What only a decimal point can explain; with the marks swapped, a decimal comma.
+POINT_PROOF = r"^[^.]*\.(?:\d\d?|\d{4,})(?:\D*$|[eE])|(?:^|[^\d.,])(?:0|\d{4,})?\.\d|,\d{3}[.,]\d"
+COMMA_PROOF = r"^[^,]*,(?:\d\d?|\d{4,})(?:\D*$|[eE])|(?:^|[^\d.,])(?:0|\d{4,})?,\d|\.\d{3}[.,]\d"
+
+Shape = Literal["number", "date", "clock", "label"]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a sample of one column shows, before the rest of the file has its say."""
+
+    shape: Shape
+    sample: pd.Series  # text, with no empty cells
+    decimal: str | None = None
+    dayfirst: bool | None = None
+    needs_order: bool = False  # it has dates that start with a day or a month in digits
+    dotted: bool = False
+
+
+def examine(cells: pd.Series, missing: tuple[str, ...], kind: Kind | None) -> Evidence:
+    if cells.dtype.kind in "iufM":
+        shape: Shape = "date" if cells.dtype.kind == "M" or kind == "datetime" else "number"
+        return Evidence(shape, pd.Series([], dtype="str"))
+    sample = _sample(cells, missing)
+    plain = kind != "datetime" and len(sample) > 0 and as_floats(pa.array(sample)) is not None
+    shape = "number" if plain else _shape(sample, kind)
+    if isinstance(cells.dtype, pd.CategoricalDtype) and kind is None:
+        shape = "label"
+    if shape == "number":
+        text = _sample(written(cells), missing) if cells.dtype == object else sample
+        points = text.str.contains(POINT_PROOF).sum()
+        commas = 0 if plain else text.str.contains(COMMA_PROOF).sum()
+        decimal = None if points == commas == 0 else "." if points >= commas else ","
+        return Evidence(shape, text, decimal)
+    if shape == "date":
+        # Only a day past the 12th shows the order, so every date is asked and not a sample.
+        starts = as_text(cells).str.slice(0, 24).str.replace(r" \d+:.*", "", regex=True).unique()
+        found = [match for text in starts if (match := DAY_AND_MONTH.match(str(text)))]
+        days = sum(int(match[1]) > 12 >= int(match[3]) for match in found)
+        months = sum(int(match[3]) > 12 >= int(match[1]) for match in found)
+        order = None if days == months == 0 else days >= months
+        dotted = any(match[2] == "." for match in found)
+        return Evidence(shape, sample, dayfirst=order, needs_order=bool(found), dotted=dotted)
+    return Evidence(shape, sample)
+
+
+def as_text(cells: pd.Series) -> pd.Series:
+    """Cells as unpadded text; empty ones are "" or NaN."""
+    if cells.dtype == "str":
+        return cells.str.strip()
+    return parse_column(cells, ColumnFormat("text", missing=()))[0]
+
+
+def written(cells: pd.Series) -> pd.Series:
+    """The cells that came as text: numbers that came typed say nothing of its conventions."""
+    if cells.dtype == object:
+        cells = cells[[isinstance(cell, str) for cell in cells]]
+    return cells.astype("str")
+
+
+def text_counts(cells: pd.Series) -> pd.Series:
+    """How many cells hold each unpadded text."""
+    if cells.dtype == object:
+        return as_text(cells).value_counts(sort=False)
+    counts = cells.value_counts(sort=False)
+    counts = counts[counts > 0]
+    texts = pd.Index(as_text(counts.index.to_series()))
+    return counts.set_axis(texts) if texts.is_unique else counts.groupby(texts, sort=False).sum()
+
+
+def compacted(cells: pd.Series, evidence: Evidence) -> pd.Series:
+    """Labels that repeat, hashed once: every later pass is then over their codes."""
+    repeats = evidence.shape == "label" and 4 * evidence.sample.nunique() <= 3 * SAMPLE
+    return cells.astype("category") if repeats and cells.dtype == "str" else cells
+
+
+def _sample(cells: pd.Series, missing: tuple[str, ...]) -> pd.Series:
+    def filled(part: pd.Series) -> pd.Series:
+        text = as_text(part)
+        return text[text.notna() & ~text.isin(["", *missing])]
+
+    if len(cells) <= SAMPLE:
+        return filled(cells)
+    # Slices, because picking single rows out of Arrow's chunks would join them all first.
+    starts = np.linspace(0, len(cells) - SAMPLE // 10, 10).astype(int)
+    parts = pd.concat([cells.iloc[start : start + SAMPLE // 10] for start in starts])
+    # Now as one chunk, since Arrow compiles a pattern afresh for each.
+    sample = filled(parts.take(np.arange(len(parts))))
+    if len(sample) < SAMPLE // 20:
+        sample = filled(cells)
+    return sample.iloc[:: len(sample) // SAMPLE + 1]
+
+
+def _shape(sample: pd.Series, kind: Kind | None) -> Shape:
+    if kind == "datetime":
+        return "date"
+    counts = Counter(sample.iloc[:: len(sample) // 400 + 1].tolist())
+    counts = Counter({text: n for text, n in counts.items() if not PLACEHOLDER.fullmatch(text)})
+    enough = READABLE * counts.total()
+    numbers = [text for text in counts if not math.isnan(read_number(text))]
+    if not counts:
+        return "number" if kind == "numeric" else "label"
+    if sum(n for text, n in counts.items() if CLOCK.fullmatch(text)) >= enough:
+        return "clock"
+    if kind == "numeric" or sum(counts[text] for text in numbers) >= 0.7 * counts.total():
+        return "number"
+    if len(numbers) > FEW_LEVELS and len(counts) - len(numbers) <= 3:
+        return "number"  # amounts, and a word such as "pending"
+    dates = sum(n for text, n in counts.items() if _looks_like_date(text))
+    return "date" if dates >= enough else "label"
+
+
+def _looks_like_date(text: str) -> bool:
+    is_version = re.fullmatch(r"(\d\.\d\d?|\d\d\.\d)\.\d\d", text)
+    return not is_version and not text.isdigit() and bool(read_date(text, True))
+
+
+def as_floats(text: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray | None:
+    """None unless every cell is a bare number."""
+    try:
+        pc.cast(text.slice(0, 50), pa.float64())  # a cast that fails is slow, so fail early
+        return pc.cast(text, pa.float64())
+    except pa.ArrowInvalid:
+        return None
