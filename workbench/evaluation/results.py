@@ -7,9 +7,11 @@ the model in the ledger; otherwise it describes out-of-fold predictions.
 from math import isnan
 from typing import Literal
 
+from workbench.chart import Chart
 from workbench.evaluation.metrics import METRICS
+from workbench.evaluation.sweep import Sweep
 from workbench.evaluation.uncertainty import Estimate
-from workbench.jobs.analysis import Analysis
+from workbench.jobs.analysis import Analysis, R
 from workbench.recipe import Goal
 from workbench.values import Result
 
@@ -55,9 +57,172 @@ class Scores(Result):
         return "missed" if best < sign * goal.success else "inconclusive"
 
 
-def _of(module: str, function: str) -> str:
-    return f"workbench.evaluation.{module}:{function}"
+class Band(Result):
+    """Rows with predictions from `low` to `high`: how many their intervals cover, and how wide."""
+
+    low: float
+    high: float
+    rows: int
+    coverage: Estimate
+    width: float
 
 
-SCORES = Analysis("scores", "Scoring the model", Scores, _of("scores", "cross_validated"), DECISION)
-HOLDOUT = Analysis("holdout", "Scoring the holdout", Scores, _of("holdout", "reveal"), DECISION)
+class Fit(Result):
+    """A regression's errors, as actual minus predicted. Scatter plots hold `plotted` of the rows.
+
+    `outside` rows lie beyond the training range, and the errors beside it are mean absolute ones.
+    """
+
+    rows: int
+    plotted: int
+    actual: Chart
+    residuals: list[Chart]
+    bias: Estimate
+    outside: int
+    outside_columns: list[str]
+    error_inside: float
+    error_outside: float
+    intervals: Chart
+    coverage: Estimate
+    bands: list[Band]
+
+
+class Gain(Result):
+    """Acting on the top `share` of rows finds `found` of the class, at `lift` times chance."""
+
+    share: float
+    rows: int
+    precision: float
+    found: float
+    lift: float
+
+
+class ClassCurves(Result):
+    """One class against the rest. `gap` is the mean distance of its chances from what happened."""
+
+    label: str
+    rows: int
+    auc: float
+    average_precision: float
+    gap: float
+    mean_chance: float
+    roc: Chart
+    precision_recall: Chart
+    calibration: Chart
+    gains: Chart
+    deciles: list[Gain]
+
+
+class Curves(Result):
+    """For the positive class, or for each of several that has rows here."""
+
+    rows: int
+    classes: list[ClassCurves]
+
+
+class ClassReport(Result):
+    label: str
+    rows: int
+    precision: float
+    recall: float
+    f1: float
+    mistaken_for: str | None
+    mistaken_rows: int
+
+
+class Confusion(Result):
+    """`counts[actual][predicted]`, with the classes in the order of `classes`."""
+
+    classes: list[ClassReport]
+    counts: list[list[int]]
+    threshold: float | None
+
+
+class Slice(Result):
+    """Rows whose error is `ratio` times that of the rest. Unless `sure`, it could be luck."""
+
+    rule: str
+    columns: list[str]
+    rows: int
+    ratio: float
+    score: float
+    actual: float  # the mean target or the positive share; NaN with several classes
+    predicted: float
+    sure: bool
+
+
+class Slices(Result):
+    """Weakest first, of the `tried`. `score` is the metric on all `rows`; `loss` the error."""
+
+    rows: int
+    tried: int
+    loss: str
+    metric: str
+    score: float
+    slices: list[Slice]
+
+
+class Miss(Result):
+    """`row` counts the table's rows from 1. `error` is actual minus predicted, or for classes the
+    chance that was given to the actual one.
+    """
+
+    row: int
+    actual: float | str
+    predicted: float | str
+    error: float
+    outside: list[str]
+    cells: list[str]
+
+
+class Worst(Result):
+    """The largest errors, with the `share` of the whole loss that they carry."""
+
+    rows: int
+    share: float
+    columns: list[str]
+    misses: list[Miss]
+
+
+class Contrast(Result):
+    """`lead` is how much better the first model is, paired on the same folds."""
+
+    metric: str
+    first: float
+    second: float
+    lead: Estimate
+
+    @property
+    def winner(self) -> Literal["first", "second"] | None:
+        return "first" if self.lead.low > 0 else "second" if self.lead.high < 0 else None
+
+
+class Comparison(Result):
+    """`agreement` is the share of rows given one class, or else the correlation of the errors."""
+
+    contrasts: list[Contrast]
+    folds_won: int
+    folds: int
+    agreement: float
+    chart: Chart
+
+
+def _analysis(
+    name: str, title: str, result: type[R], function: str, needs: tuple[str, ...] = ()
+) -> Analysis[R]:
+    return Analysis(name, title, result, f"workbench.evaluation.{function}", needs)
+
+
+SCORES = _analysis("scores", "Scoring the model", Scores, "scores:cross_validated", DECISION)
+HOLDOUT = _analysis("holdout", "Scoring the holdout", Scores, "holdout:reveal", DECISION)
+FIT = _analysis("fit", "Measuring the errors", Fit, "regression:fit")
+CURVES = _analysis("class-curves", "Drawing the curves", Curves, "classification:curves")
+CONFUSION = _analysis(
+    "confusion", "Counting the mistakes", Confusion, "classification:confusion_matrix", DECISION
+)
+SWEEP = _analysis("sweep", "Trying every threshold", Sweep, "thresholds:sweep", ("goal.payoff",))
+SLICES = _analysis("slices", "Looking for weak slices", Slices, "slices:weakest", DECISION)
+WORST = _analysis("worst-rows", "Finding the worst rows", Worst, "worst:worst_rows", DECISION)
+SIDE_BY_SIDE = _analysis(
+    "side-by-side", "Comparing the models", Comparison, "side_by_side:compare", DECISION
+)

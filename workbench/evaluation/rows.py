@@ -8,6 +8,7 @@ import pandas as pd
 from workbench.errors import WorkbenchError
 from workbench.evaluation import ledger
 from workbench.evaluation.domain import Domain
+from workbench.evaluation.metrics import SMALLEST_PROBABILITY
 from workbench.features.pipeline import required_columns
 from workbench.files import replacing
 from workbench.models.problem import Problem
@@ -40,6 +41,15 @@ class Judged:
             if period.max() + 1 >= TIME_BLOCKS / 3:
                 return period * TIME_BLOCKS // (period.max() + 1)
         return group_codes(self.X[scheme.group]) if scheme.group else None
+
+    def losses(self) -> np.ndarray:
+        """Each row's log loss, or the size of its error: on a log scale if the metric is."""
+        if self.problem.classes:
+            chance = self.predicted[np.arange(len(self.y)), self.y]
+            return -np.log(np.maximum(chance, SMALLEST_PROBABILITY))
+        if self.problem.metric.name == "rmsle":
+            return np.abs(np.log1p(self.y) - np.log1p(np.maximum(self.predicted, 0)))
+        return np.abs(self.y - self.predicted)
 
     def outside(self) -> pd.DataFrame:
         """The cells beyond what the model that predicted each row was trained on."""

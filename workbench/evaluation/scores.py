@@ -21,18 +21,12 @@ NEAR_ZERO_ROWS = 0.005
 
 
 def cross_validated(context: Context, run: str, model: str) -> Scores:
-    """The mean over folds. A fold's threshold, unless the user set it, comes from the others."""
+    """Each score is the mean over folds, as on the leaderboard."""
     replay, recipe = Replay.open(context, run), context.recipe
     problem, predicted = replay.problem, replay.out_of_fold(model)
     judged = out_of_fold_rows(problem, predicted)
     threshold, payoff = threshold_for(recipe, problem, predicted), payoff_of(recipe, judged)
-    scored, folds = problem.scored, [rows for _, rows in judged.parts]
-    cuts = [
-        threshold_for(recipe, problem, predicted, np.delete(scored, rows))
-        if len(folds) > 1
-        else threshold
-        for rows in folds
-    ]
+    folds, cuts = [rows for _, rows in judged.parts], fold_thresholds(recipe, judged, predicted)
     naive = out_of_fold_rows(problem, replay.out_of_fold("baseline"))
     scores, baseline = {}, {}
     for metric in suited_metrics(recipe, problem):
@@ -45,6 +39,15 @@ def cross_validated(context: Context, run: str, model: str) -> Scores:
         plain = [baseline_score(metric, naive, payoff, rows) for rows in folds]
         baseline[metric.name] = over_folds(plain, problem.folds).value
     return scorecard(judged, scores, baseline, threshold, payoff)
+
+
+def fold_thresholds(recipe: Recipe, judged: Judged, out_of_fold: np.ndarray) -> list[float | None]:
+    """A fold's threshold, unless the user set it, comes from the other folds."""
+    problem, scored = judged.problem, judged.problem.scored
+    others = [
+        np.delete(scored, rows) if len(judged.parts) > 1 else None for _, rows in judged.parts
+    ]
+    return [threshold_for(recipe, problem, out_of_fold, rows) for rows in others]
 
 
 def payoff_of(recipe: Recipe, judged: Judged) -> np.ndarray | None:

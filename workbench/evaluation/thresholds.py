@@ -2,7 +2,10 @@
 
 import numpy as np
 
+from workbench.errors import WorkbenchError
 from workbench.evaluation.metrics import METRICS, best_threshold
+from workbench.evaluation.sweep import Sweep
+from workbench.jobs.context import Context
 from workbench.models.problem import Problem, payoff_matrix
 from workbench.recipe import Recipe
 
@@ -24,3 +27,18 @@ def threshold_for(
     if payoff is None:
         return best_threshold(problem.metric, problem.y[rows], out_of_fold[rows])
     return best_threshold(METRICS["profit"], problem.y[rows], out_of_fold[rows], payoff[rows])
+
+
+def sweep(context: Context, run: str, model: str) -> Sweep:
+    """Always out of fold: a threshold chosen on the holdout would spoil it."""
+    from workbench.models.replay import Replay  # slow to import, and predicting does without it
+
+    replay = Replay.open(context, run)
+    problem, predicted = replay.problem, replay.out_of_fold(model)
+    if len(problem.classes) != 2:
+        raise WorkbenchError("A threshold is for two classes.")
+    rows, payoff = problem.scored, payoff_matrix(context.recipe.goal.payoff, problem.X)
+    best = threshold_for(context.recipe.edit({"goal.threshold": None}), problem, predicted)
+    return Sweep.of(
+        problem.y[rows], predicted[rows, 1], None if payoff is None else payoff[rows], best
+    )

@@ -1,0 +1,139 @@
+"""What a model relies on, as plain data, with the analyses that compute it.
+
+Every analysis takes `run` and `model`, and asks each fold's model about rows that it never saw.
+"""
+
+from typing import Literal
+
+from workbench.chart import Bars, Figure
+from workbench.jobs.analysis import Analysis
+from workbench.values import Result
+
+Kind = Literal["permutation", "builtin", "loss"]
+
+
+class Weight(Result):
+    """The importance of one column, or of several so alike that they were shuffled together.
+
+    `margin` is half the width of its 95% interval over the folds; NaN with one fold.
+    """
+
+    columns: list[str]
+    value: float
+    margin: float
+
+
+class Ranking(Result):
+    """Columns as `model` sees them after the steps, and the random `probes`, each largest first."""
+
+    kind: Kind
+    model: str
+    measure: str
+    rows: int
+    folds: int
+    weights: list[Weight]
+    probes: list[Weight] = []
+
+    @property
+    def above_probes(self) -> list[Weight]:
+        """What beats zero and the luckiest probe."""
+        bar = max([0, *(probe.value for probe in self.probes)])
+        return [weight for weight in self.weights if weight.value > bar]
+
+    def bars(self, most: int = 20) -> Bars:
+        """The largest weights, and the luckiest probe in its place among them."""
+        named = [(" + ".join(each.columns), each.value) for each in self.weights[:most]]
+        named += [("(random probe)", probe.value) for probe in self.probes[:1]]
+        labels, values = zip(*sorted(named, key=lambda each: -each[1]), strict=True)
+        return Bars(labels=list(labels), values=list(values), value_label=self.measure)
+
+
+class Rankings(Result):
+    rankings: list[Ranking]
+
+
+class Coefficient(Result):
+    """`standardised` is per standard deviation of the term, and `per_unit` per unit of it."""
+
+    term: str
+    standardised: float
+    margin: float
+    per_unit: float
+
+
+class Equation(Result):
+    """The terms for the target or one class, largest first. `left_out` more were smaller still."""
+
+    label: str
+    terms: list[Coefficient]
+    left_out: int
+
+
+class Coefficients(Result):
+    """`scale` is what the standardised coefficients are counted in."""
+
+    scale: str
+    equations: list[Equation]
+
+
+class Curve(Result):
+    """The mean prediction as one column varies, which moves by `swing` at most.
+
+    `uneven` says that single rows respond far more than their mean: an interaction.
+    """
+
+    column: str
+    figure: Figure
+    swing: float
+    uneven: bool
+
+
+class Dependence(Result):
+    """`curves` for some of `columns`, each averaged over `rows` rows."""
+
+    rows: int
+    columns: list[str]
+    curves: list[Curve]
+
+
+class Push(Result):
+    column: str
+    cell: str
+    value: float
+
+
+class Explanation(Result):
+    """`usual` plus all the `pushes` is `predicted`: a number, or the chance of class `label`."""
+
+    row: int
+    actual: float | str
+    label: str | None
+    usual: float
+    predicted: float
+    pushes: list[Push]
+
+
+_HERE = "workbench.evaluation"
+
+# `probes=True` also refits the model with random columns, which takes about as long as its race.
+PERMUTATION = Analysis(
+    "permutation", "Shuffling each column", Ranking, f"{_HERE}.importance:permutation", ()
+)
+# Takes `run` and `family`, a key of `BUILT_IN_MEASURES`. CatBoost has a second ranking, by loss.
+BUILT_IN = Analysis("built-in", "Refitting with probes", Rankings, f"{_HERE}.built_in:built_in", ())
+COEFFICIENTS = Analysis(
+    "coefficients", "Reading the coefficients", Coefficients, f"{_HERE}.linear:coefficients", ()
+)
+# For the columns that matter most, or with `column` for that one.
+DEPENDENCE = Analysis(
+    "dependence", "Varying each column", Dependence, f"{_HERE}.dependence:dependence", ()
+)
+# Takes `row`, counted from 1.
+WHY = Analysis("why", "Explaining the row", Explanation, f"{_HERE}.why:explain", ())
+
+BUILT_IN_MEASURES = {
+    "catboost": "PredictionValuesChange",
+    "lightgbm": "split gain",
+    **dict.fromkeys(("random_forest", "extra_trees", "tree"), "impurity decrease"),
+}
+LINEAR_FAMILIES = ("linear", "lasso")

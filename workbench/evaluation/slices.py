@@ -1,0 +1,161 @@
+"""The parts of the table where the model does worst."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from workbench.evaluation.cells import cell_text
+from workbench.evaluation.results import Slice, Slices
+from workbench.evaluation.rows import Judged, input_columns, judged_rows
+from workbench.evaluation.scores import payoff_of, scorer
+from workbench.evaluation.thresholds import threshold_for
+from workbench.features.columns import column_kind, common_levels, level_codes, sample_positions
+from workbench.jobs.context import Context
+from workbench.models.replay import Replay
+
+MOST_ROWS, MOST_CELLS = 100_000, 10_000_000
+MOST_LEVELS = 50
+BINS = 5
+FEWEST_ROWS, SMALLEST_SHARE = 10, 0.005
+SHOWN = 30
+NARROWED = 8  # so many of the weakest slices are tried with a second condition
+WEAK_RATIO = 1.1
+FALSE_ALARMS = 0.05  # the chance that any slice of an even model is called sure
+SAME_ROWS = 0.8  # slices that share this much of their rows are one slice under two names
+
+
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """A column cut into parts: each row's part, and the rule that describes each part."""
+
+    name: str
+    codes: np.ndarray
+    rules: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Weak:
+    """`z` is how many standard errors its loss lies above that of the rows it was cut from."""
+
+    conditions: tuple[tuple[Cut, int], ...]
+    z: float
+
+    def mask(self) -> np.ndarray:
+        return np.logical_and.reduce([cut.codes == part for cut, part in self.conditions])
+
+
+def weakest(context: Context, run: str, model: str, holdout: bool = False) -> Slices:
+    replay = Replay.open(context, run)
+    judged = judged_rows(replay, model, holdout)
+    problem, group = judged.problem, judged.problem.context.scheme.group
+    names = [*input_columns(problem), *([group] if group else [])]
+    rows = sample_positions(len(judged.y), min(MOST_ROWS, MOST_CELLS // max(len(names), 1)), 0)
+    X, losses = judged.X[names].iloc[rows], judged.losses()[rows]
+    cuts = [cut_column(X[name]) for name in names if column_kind(X[name]) != "text"]
+    found, tried = find_slices(cuts, losses)
+    threshold = threshold_for(context.recipe, replay.problem, replay.out_of_fold(model))
+    score = scorer(problem.metric, judged, threshold, payoff_of(context.recipe, judged))
+    slices = []
+    for weak in found:
+        mask = weak.mask()
+        actual, predicted = _means(judged, rows[mask])
+        slices.append(
+            Slice(
+                rule=" and ".join(cut.rules[part] for cut, part in weak.conditions),
+                columns=[cut.name for cut, _ in weak.conditions],
+                rows=int(mask.sum()),
+                ratio=losses[mask].mean() / max(losses[~mask].mean(), np.finfo(float).tiny),
+                score=score(rows[mask]),
+                actual=actual,
+                predicted=predicted,
+                sure=bool(weak.z > _sure_z(tried)),
+            )
+        )
+    return Slices(
+        rows=len(rows),
+        tried=tried,
+        loss="log loss" if problem.classes else "mean error",
+        metric=problem.metric.name,
+        score=score(rows),
+        slices=sorted(slices, key=lambda each: (not each.sure, -each.ratio)),
+    )
+
+
+def _means(judged: Judged, rows: np.ndarray) -> tuple[float, float]:
+    if len(judged.problem.classes) > 2:
+        return np.nan, np.nan
+    predicted = judged.predicted[rows, 1] if judged.problem.classes else judged.predicted[rows]
+    return float(judged.y[rows].mean()), float(predicted.mean())
+
+
+def _sure_z(tried: int) -> float:
+    """Bonferroni's bound: among many slices, some look weak by luck."""
+    return float(-ndtri(FALSE_ALARMS / max(tried, 1)))
+
+
+def cut_column(column: pd.Series) -> Cut:
+    """By level, by value if there are few, or else into fifths. Empty cells come last."""
+    name = str(column.name)
+    if column_kind(column) == "category":
+        levels = common_levels(column, MOST_LEVELS)
+        codes = level_codes(column, levels, unseen=len(levels))
+        rules = [*(f"{name} = {level}" for level in levels), f"{name} is a rare level"]
+    else:
+        known = column.dropna().sort_values().to_numpy()
+        edges = pd.unique(known)
+        if len(edges) <= 2 * BINS:
+            rules = [f"{name} = {cell_text(value)}" for value in edges]
+        else:
+            # A value that fills a whole fifth, such as zero, gets a part of its own.
+            fifths = known[np.arange(1, BINS) * len(known) // BINS]
+            edges = np.unique(np.append(fifths, known[-1:]))
+            ends = [cell_text(edge) for edge in edges]
+            rules = [f"{ends[k]} < {name} ≤ {ends[k + 1]}" for k in range(len(ends) - 2)]
+            rules = [f"{name} ≤ {ends[0]}", *rules, *(f"{name} > {end}" for end in ends[-2:-1])]
+        codes = np.where(column.isna(), -1, np.searchsorted(edges, column.to_numpy()))
+    return Cut(name, np.where(codes < 0, len(rules), codes), [*rules, f"{name} is empty"])
+
+
+def find_slices(cuts: list[Cut], losses: np.ndarray) -> tuple[list[Weak], int]:
+    """The weakest distinct slices by one or two conditions, and how many were tried."""
+    fewest = max(FEWEST_ROWS, round(SMALLEST_SHARE * len(losses)))
+    singles = list(_parts(cuts, losses, np.arange(len(losses)), fewest))
+    found = _distinct(singles)
+    tried, pairs = len(singles), []
+    for parent in found[:NARROWED]:
+        within = list(_parts(cuts, losses, np.flatnonzero(parent.mask()), fewest))
+        tried += len(within)
+        pairs += [Weak(parent.conditions + each.conditions, each.z) for each in within]
+    # A second condition has to prove itself against the first alone.
+    narrowed = _distinct([pair for pair in pairs if pair.z > _sure_z(tried)])[:NARROWED]
+    return _distinct([*found, *narrowed]), tried
+
+
+def _parts(cuts: list[Cut], losses: np.ndarray, rows: np.ndarray, fewest: int) -> Iterator[Weak]:
+    """Every large enough part of these rows, against the rest of them."""
+    losses = losses[rows]
+    total, variance = losses.sum(), losses.var()
+    for cut in cuts:
+        codes = cut.codes[rows]
+        sizes, sums, squares = (np.bincount(codes, each) for each in (None, losses, losses**2))
+        for part in np.flatnonzero((sizes >= fewest) & (sizes <= len(rows) - fewest)):
+            size, rest = sizes[part], len(rows) - sizes[part]
+            mean, others = sums[part] / size, (total - sums[part]) / rest
+            # With its own variance counted, one wild row cannot pass for a weak slice.
+            error = np.sqrt(max(squares[part] / size - mean**2, variance) / size + variance / rest)
+            z = (mean - others) / error if mean > WEAK_RATIO * others and error else 0.0
+            yield Weak(((cut, int(part)),), float(z))
+
+
+def _distinct(candidates: list[Weak]) -> list[Weak]:
+    kept: list[tuple[Weak, np.ndarray]] = []
+    for weak in sorted(candidates, key=lambda each: -each.z):
+        if weak.z <= 0 or len(kept) == SHOWN:
+            break
+        mask = weak.mask()
+        if all((mask & other).sum() < SAME_ROWS * (mask | other).sum() for _, other in kept):
+            kept.append((weak, mask))
+    return [weak for weak, _ in kept]
