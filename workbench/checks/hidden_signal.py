@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 
 from workbench import text
-from workbench.chart import Chart, Series
+from workbench.chart import Chart
 from workbench.checks.catalog import Check
 from workbench.checks.subject import Subject
 from workbench.errors import listed
 from workbench.features.catalog import steps_from
-from workbench.features.columns import as_floats, as_levels, column_kind, common_levels
 from workbench.features.correlation import correlation
 from workbench.features.results import Signal
+from workbench.features.signal_chart import signal_chart
 from workbench.features.signals import find_signals
 from workbench.features.step import closing_index, with_steps
 from workbench.features.stepped import after_steps
@@ -24,8 +24,6 @@ CHANCE_CORRELATION = 5.0  # over the root of the rows: an interaction widens r's
 HIDDEN_FACTOR = 3.0  # the pattern is worth this many times what the straight line explains
 WORTH_MENTIONING = 0.01
 WORTH_WARNING = 0.02
-PLOTTED_BINS = 10
-PLOTTED_LEVELS = 4
 
 WHY = (
     "Correlation sees only straight lines, one column at a time. Choosing columns by it throws "
@@ -61,7 +59,7 @@ def hidden_signal(subject: Subject) -> list[Finding]:
         if found:
             gone = [name for each in found for name in each.columns if name in restored]
             columns = gone or [name for each in found for name in hidden_in(each)]
-            figure = signal_chart(found[0], columns[0], X, rows.y, problem)
+            figure = signal_chart(found[0], X, rows.y, problem)
             own = {name: links[name] for name in columns}
             findings.append(finding(problem.recipe, found, own, dropped, figure))
     return findings
@@ -109,46 +107,6 @@ def fix(recipe: Recipe, label: str, signals: list[Signal], restored: list[str]) 
         if step["op"] == "drop_columns":
             step["columns"] = [name for name in step["columns"] if name not in restored]
     return Fix(label=label, changes={"steps": [s for s in steps if s.get("columns") != []]})
-
-
-def signal_chart(
-    signal: Signal, hidden: str, X: pd.DataFrame, y: np.ndarray, problem: Problem
-) -> Chart:
-    """The mean target along a column; for a pair, a line for each part of the other column."""
-    across, *other = sorted(signal.columns, key=lambda n: (n in signal.categories, n != hidden))
-    code = (
-        1 if len(problem.classes) == 2 else int(np.bincount(y).argmax()) if problem.classes else 0
-    )
-    outcome = y == code if problem.classes else y
-    levels = common_levels(X[across], PLOTTED_BINS) if across in signal.categories else []
-    place = pd.Series(as_floats(X[across]) if not levels else as_levels(X[across]).astype(object))
-    if levels:
-        place = place.map({level: float(at) for at, level in enumerate(levels)})
-    elif place.nunique() > 3 * PLOTTED_BINS:
-        place = place.groupby(place.rank(pct=True) // (1.001 / PLOTTED_BINS)).transform("median")
-    parts = parts_of(X[other[0]]) if other else {"": np.ones(len(y), dtype=bool)}
-    series = []
-    for label, members in parts.items():
-        means = pd.Series(outcome, dtype=float)[members].groupby(place[members]).mean()
-        series.append(Series(kind="line", x=list(means.index), y=list(means), label=label))
-    return Chart(
-        series=[each for each in series if each.x],
-        x_label=across,
-        y_label=f"share {problem.classes[code]}"
-        if problem.classes
-        else f"mean {problem.context.target}",
-        x_ticks=[(float(at), level) for at, level in enumerate(levels)],
-    )
-
-
-def parts_of(column: pd.Series) -> dict[str, np.ndarray]:
-    """A category's main levels, or a number's low and high halves, each as a mask of rows."""
-    if column_kind(column) == "category":
-        levels = common_levels(column, PLOTTED_LEVELS)
-        return {f"{column.name} = {each}": np.asarray(as_levels(column) == each) for each in levels}
-    values = as_floats(column)
-    middle = min(np.nanmedian(values), np.nanmax(values[values < np.nanmax(values)]))
-    return {f"low {column.name}": values <= middle, f"high {column.name}": values > middle}
 
 
 CHECK = Check(

@@ -47,7 +47,7 @@ def command(
             for each in ranking.signals
         ]
         print_json(
-            ranking.model_dump(exclude={"signals"})
+            ranking.model_dump(exclude={"signals", "charts"})
             | {"interactions": [each for each in patterns if len(each["columns"]) == 2]}
             | {"curves": [each for each in patterns if len(each["columns"]) == 1]}
         )

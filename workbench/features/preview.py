@@ -44,7 +44,6 @@ def preview_steps(context: Context) -> Previews:
         fault = reason_of(error)
     sampled = len(problem.X) < len(whole.X)
     return Previews(
-        source=[column_note(column) for _, column in context.table.frame.items()],
         steps=[*previews, *([StepPreview(error=fault)] if fault else [])],
         note=f"A sample of the {len(whole.X):,} training rows." if sampled else "",
     )
@@ -180,4 +179,4 @@ def distribution(column: pd.Series) -> Distribution:
 def column_note(column: pd.Series) -> ColumnNote:
     kind = column_kind(column)
     levels = common_levels(column, COMPLETED_LEVELS) if kind == "category" else []
-    return ColumnNote(name=column.name, kind=kind, missing=column.isna().sum(), levels=levels)
+    return ColumnNote(name=column.name, kind=kind, missing=column.isna().mean(), levels=levels)

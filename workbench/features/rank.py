@@ -6,6 +6,7 @@ from workbench.features.columns import column_kind
 from workbench.features.correlation import correlation
 from workbench.features.importance import KEEP_ERRORS, ColumnImportance, measure_importance
 from workbench.features.results import RankedColumn, Ranking, Signal, Verdict
+from workbench.features.signal_chart import signal_chart
 from workbench.features.signals import find_signals
 from workbench.features.stepped import after_steps, require_target
 from workbench.jobs.context import Context
@@ -44,6 +45,7 @@ def rank(context: Context) -> Ranking:
     return Ranking(
         features=sorted(features, key=lambda each: -each.importance),
         signals=signals,
+        charts=[signal_chart(signal, rows.X, rows.y, problem) for signal in signals],
         probe=found.probe,
         notes=[*notes, *problem.notes],
     )

@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 from workbench import text
-from workbench.chart import Figure
+from workbench.chart import Chart, Figure
 from workbench.jobs.analysis import PROBLEM, Analysis
 from workbench.recipe import Recipe
 from workbench.values import Result
@@ -77,6 +77,7 @@ class Ranking(Result):
 
     features: list[RankedColumn]
     signals: list[Signal]
+    charts: list[Chart]  # one for each signal
     probe: float
     notes: list[str] = []
 
@@ -92,26 +93,20 @@ class Ranking(Result):
 
     def cost_of_dropping(self, names: list[str]) -> list[str]:
         """A warning for each of `names` that matters, those that correlation hides first."""
-        warnings = []
-        ranked = [column for column in self.features if column.name in names]
-        for column in ranked:
+        hidden, plain = [], []
+        for column in (each for each in self.features if each.name in names):
+            if set(column.twins) - set(names):
+                continue  # its twin takes over
             own = [signal for signal in self.signals if column.name in signal.columns]
-            if own:
-                gain = text.percent(min(sum(signal.gain for signal in own), 1))
-                terms = " and ".join(signal.label for signal in own[:2])
-                warnings.append(
-                    f"`{column.name}` correlates at {column.correlation or 0:z.2f} but matters "
-                    f"through {terms}. Dropping it gives up about {gain} of the target's variation."
+            gain, link = min(sum(signal.gain for signal in own), 1), column.correlation or 0
+            if gain > link**2:
+                hidden.append(
+                    f"`{column.name}` correlates at only {link:z.2f} but matters through "
+                    f"{own[0].label}: about {text.percent(gain)} of the target's variation."
                 )
-        hidden = {name for signal in self.signals for name in signal.columns}
-        for column in ranked:
-            covered = column.name in hidden or set(column.twins) - set(names)
-            if column.verdict == "keep" and not covered:
-                warnings.append(
-                    f"`{column.name}` matters: scrambling it costs "
-                    f"{text.percent(min(column.importance, 1))} of the target's variation."
-                )
-        return warnings
+            elif column.verdict == "keep":
+                plain.append(f"`{column.name}` matters (importance {column.importance:.3f}).")
+        return [*hidden, *plain]
 
 
 class ColumnNote(Result):
@@ -119,7 +114,7 @@ class ColumnNote(Result):
 
     name: str
     kind: str
-    missing: int = 0
+    missing: float = 0.0  # as a share of the rows
     levels: list[str] = []
 
 
@@ -153,13 +148,12 @@ class StepPreview(Result):
 class Previews(Result):
     """One preview for each step up to the first that cannot run."""
 
-    source: list[ColumnNote]
     steps: list[StepPreview]
     note: str = ""
 
-    def columns_before(self, index: int) -> list[ColumnNote]:
+    def columns_before(self, index: int, source: list[ColumnNote]) -> list[ColumnNote]:
         """The columns that a step at this index, from 0, can name."""
-        columns = {column.name: column for column in self.source}
+        columns = {column.name: column for column in source}
         for step in self.steps[:index]:
             for name in step.removed:
                 columns.pop(name, None)

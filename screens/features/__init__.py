@@ -1,0 +1,15 @@
+"""Stage 3: the steps, what the data suggests, and which columns matter."""
+
+from screens.features.gaps import GapsView
+from screens.features.ranking import PairsView, RankingView
+from screens.features.steps import StepsView
+from screens.features.suggestions import SuggestionsView
+from workbench.features.results import PREVIEWS
+from workbench.store import Store
+
+VIEWS = [StepsView, SuggestionsView, RankingView, PairsView, GapsView]
+
+
+def done(store: Store) -> bool:
+    previews = store.slot(PREVIEWS).value
+    return not (previews and any(step.error for step in previews.steps))

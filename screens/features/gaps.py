@@ -1,0 +1,75 @@
+"""The columns that have empty cells, and the way to each one's comparison of fills."""
+
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+
+from screens.actions import action
+from screens.features.ranking import TargetView
+from screens.style import QUIET, styled
+from screens.widgets.cells import Column
+from screens.widgets.prose import Prose
+from screens.widgets.rows import Rows
+from workbench.data.table import Table
+from workbench.features.results import PREVIEWS, StepPreview
+from workbench.text import percent
+
+if TYPE_CHECKING:
+    from screens.workspace import Workspace
+
+
+class GapsView(TargetView):
+    TITLE = "Fills"
+    HELP = """Enter cross-validates every way of filling a column on the same folds, for a linear
+    model and for trees, each against leaving the gaps to the model.
+
+    No fill is needed for a model to run. When none is clearly better, keep the simplest."""
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.rows = Rows()
+        self.hint = Prose("Enter compares every fill of this column, side by side.", classes="hint")
+        self.gaps: dict[str, float] = {}
+
+    def compose(self) -> ComposeResult:
+        yield self.rows
+        yield self.hint
+
+    def show(self) -> None:
+        self.gaps = {}
+        previews = self.need(PREVIEWS).steps if self.store.recipe.steps else []
+        gaps = dict(self.derive(empty_shares, self.store.table))
+        fills = {}
+        for at, (step, preview) in enumerate(zip(self.store.recipe.steps, previews, strict=False)):
+            gaps |= {each.name: each.missing for each in preview.offered if each.missing}
+            for name in step.operation().removes():
+                gaps.pop(name, None)
+            if step.family == "Missing":
+                how = step.summary().partition(":")[0] if step.op == "impute" else "rows dropped"
+                names = step.operation().named() or touched(preview)
+                fills |= dict.fromkeys(names, f"step {at + 1}: {how}")
+        gaps.pop(self.store.recipe.goal.target or "", None)
+        self.gaps = dict(sorted(gaps.items(), key=lambda each: -each[1]))
+        unfilled = styled("left to each model", QUIET)
+        self.rows.show(
+            [Column("Column"), Column("Empty", True, percent), Column("Fill")],
+            [[name, share, fills.get(name, unfilled)] for name, share in self.gaps.items()],
+            list(self.gaps),
+            "No column has empty cells.",
+        )
+        self.hint.display = bool(self.gaps)
+
+    @action("enter c", "compare all the fills of this column", footer="compare", when="gaps")
+    def compare(self) -> None:
+        if self.rows.key is not None:
+            self.compare_fills(str(self.rows.key))
+
+
+def touched(preview: StepPreview) -> list[str]:
+    return [column.name for column in preview.offered]
+
+
+def empty_shares(table: Table) -> dict[str, float]:
+    names = [name for name, kind in table.kinds.items() if kind not in ("id", "empty")]
+    shares = {name: float(table.frame[name].isna().mean()) for name in names}
+    return {name: share for name, share in shares.items() if share}

@@ -1,0 +1,172 @@
+"""Which columns matter, alone and in pairs."""
+
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from screens.actions import action
+from screens.features.base import FeaturesView
+from screens.style import ACCENT, GOOD, QUIET, STRONG, line, styled
+from screens.widgets.cells import Bar, Cell, Column
+from screens.widgets.plot import Plot
+from screens.widgets.prose import Prose
+from screens.widgets.rows import Rows
+from workbench.errors import WorkbenchError, listed
+from workbench.features.results import RANKING, RankedColumn, Ranking, Signal
+from workbench.store import Store
+
+if TYPE_CHECKING:
+    from screens.workspace import Workspace
+
+VERDICT_STYLES = {"keep": GOOD, "unsure": "", "noise": QUIET}
+VERDICT_LINES = {
+    "keep": "clearly beats the random probes.",
+    "unsure": "beats the random probes, but not by enough to be sure.",
+    "noise": "adds no more than a random column does, given the others.",
+}
+
+
+class TargetView(FeaturesView):
+    @classmethod
+    def applies(cls, store: Store) -> bool:
+        return store.recipe.goal.task != "clustering"
+
+
+class RankingView(TargetView):
+    TITLE = "Ranking"
+    HELP = """r is the correlation with the target. It sees straight lines only, one column at a
+    time; for a category it has no sign. A column can have r = 0 and still decide the outcome.
+
+    Importance is how much worse boosted trees do on unseen rows when the column is shuffled, as a
+    share of the error of knowing nothing. Random columns, the probes, go through the same test:
+    what does not beat the best of them is noise. Columns that are nearly copies of each other are
+    shuffled together and share their figure.
+
+    It ranks the columns as your steps leave them, on the training rows."""
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.rows = Rows(markable=True)
+        self.detail = Prose(classes="ruled detail")
+        self.ranking: Ranking | None = None
+
+    def compose(self) -> ComposeResult:
+        yield self.rows
+        yield self.detail
+
+    def show(self) -> None:
+        self.ranking = None
+        ranking = self.ranking = self.newest(RANKING)
+        self.aside = self.aside or ranking.notes[0]
+        gone = {name for step in self.store.recipe.steps for name in step.operation().removes()}
+        features = [each for each in ranking.features if each.name not in gone or not self.stale]
+        top = max([ranking.probe, *(each.importance for each in features)])
+        rows: list[list[Cell]] = [
+            [
+                *(each.name, each.correlation),
+                Bar(
+                    max(each.importance, 0), top, style=ACCENT if each.verdict == "keep" else QUIET
+                ),
+                *(each.importance, styled(each.verdict, VERDICT_STYLES[each.verdict])),
+            ]
+            for each in features
+        ]
+        keys: list[str | None] = [each.name for each in features]
+        above = sum(each.importance > ranking.probe for each in features)
+        probe = styled("┄ random probe ┄", QUIET)
+        rows.insert(above, [probe, None, Bar(ranking.probe, top, style=QUIET), ranking.probe, ""])
+        keys.insert(above, None)
+        columns = [
+            *(Column("Column"), Column("r", True, "{:z.2f}".format), Column("Importance")),
+            *(Column("", True, "{:z.3f}".format), Column("Verdict", True)),
+        ]
+        self.rows.marked = [key for key in self.rows.marked if key in keys]
+        self.rows.show(columns, rows, keys)
+        column = next((each for each in features if each.name == self.rows.key), None)
+        pairs = [signal.label for signal in ranking.signals if len(signal.columns) == 2]
+        strongest = line(("Strongest pairs: ", QUIET), ", ".join(pairs[:3]) or "none found")
+        self.detail.show(
+            about(ranking, column), strongest, styled(" ".join(ranking.notes[1:]), QUIET)
+        )
+
+    @property
+    def stale(self) -> bool:
+        return self.store.slot(RANKING).value is None
+
+    def drop(self, names: list[str]) -> None:
+        assert self.ranking
+        if len(names) >= len(self.rows.keys) - 1:
+            raise WorkbenchError("That would leave no column to learn from.")
+        costs = self.ranking.cost_of_dropping(names)
+        self.add_steps([{"op": "drop_columns", "columns": names}], f"Drop {listed(names, 3)}")
+        if costs:
+            self.shell.say(f"! Dropped, but {costs[0]} u takes it back.")
+
+    @action("d", "drop the marked columns, or this one", footer="drop", when="ranking")
+    def drop_marked(self) -> None:
+        if not (names := [str(key) for key in self.rows.marked or [self.rows.key] if key]):
+            raise WorkbenchError("Put the cursor on a column, or mark some with Space.")
+        self.drop(names)
+
+    @action("s", "add a step that selects columns in each fold", footer="select", when="ranking")
+    def select_columns(self) -> None:
+        if any(step.op == "select" for step in self.store.recipe.steps):
+            raise WorkbenchError("The recipe selects columns already.")
+        self.set_steps([*self.store.recipe.steps, {"op": "select"}], "select columns")
+        self.shell.say("Each fold now drops its own noise, which keeps the score honest. u undoes.")
+
+
+def about(ranking: Ranking, column: RankedColumn | None) -> Text:
+    if column is None:
+        return styled("The best of several random columns, tested in the same way as the rest.")
+    if column.untested:
+        return line((column.name, STRONG), " is free text, which is not tested. Add text vectors.")
+    remark = ranking.remark(column)
+    extra = (
+        f" It {'matters' if remark.startswith('through') else 'was'} {remark}." if remark else ""
+    )
+    spread = (f" (±{2 * column.error:.3f}) ", QUIET)
+    return line((column.name, STRONG), spread, VERDICT_LINES[column.verdict], extra)
+
+
+class PairsView(TargetView):
+    TITLE = "Pairs, curves"
+    HELP = """What a linear model misses: two columns that act together, or one whose effect bends.
+    Every pair is screened against the model's errors, and is listed only if it then helps on
+    unseen rows. Gain is the share of the target's variation that it explains.
+
+    The plot is the mean target along one column. In a pair there is a line for each part of the
+    other column, and lines that are not parallel are the interaction."""
+
+    DEFAULT_CSS = "PairsView Rows.fit { max-height: 40%; }"
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.rows = Rows(classes="fit")
+        self.plot = Plot(classes="ruled")
+        self.signals: list[Signal] = []
+
+    def compose(self) -> ComposeResult:
+        yield self.rows
+        yield self.plot
+
+    def show(self) -> None:
+        self.signals = []
+        ranking = self.newest(RANKING)
+        self.signals, self.aside = ranking.signals, self.aside or ranking.notes[0]
+        top = max((each.gain for each in self.signals), default=1.0)
+        gain = "{:.3f}".format
+        self.rows.show(
+            [Column("Term"), Column("Gain"), Column("", True, gain), Column("±", True, gain)],
+            [[each.label, Bar(each.gain, top), each.gain, 2 * each.error] for each in self.signals],
+            [each.label for each in self.signals],
+            "No pair or curve adds to a linear model on these columns.",
+        )
+        self.plot.show(None if self.rows.index is None else ranking.charts[self.rows.index])
+
+    @action("enter", "add this term to the steps", footer="add", when="signals")
+    def add_term(self) -> None:
+        if self.rows.index is not None:
+            signal = self.signals[self.rows.index]
+            self.add_steps(signal.steps(), f"Add {signal.label}")

@@ -1,0 +1,259 @@
+"""The list of steps, with what the one under the cursor does to the table."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+
+from screens.actions import action
+from screens.background import Waiting
+from screens.dialogs.choose import Choose
+from screens.features.base import FeaturesView
+from screens.features.editor import StepEditor, cost_of_dropping, pick_step
+from screens.features.trials import TrialDialog, marks
+from screens.style import ACCENT, ERROR, QUIET, STRONG, WARNING, fitted, line, styled
+from screens.widgets.cells import Cell, Column
+from screens.widgets.lines import Lines
+from screens.widgets.plot import draw_bars, draw_chart
+from screens.widgets.prose import Prose
+from screens.widgets.rows import Rows
+from workbench.chart import Bars
+from workbench.errors import WorkbenchError
+from workbench.features.results import PREVIEWS, STEP_TRIAL, Distribution, StepPreview
+from workbench.features.step import Step
+
+if TYPE_CHECKING:
+    from screens.workspace import Workspace
+
+
+class Shape(Lines):
+    """One side of a preview: a column's name, its figures in a line, and its distribution."""
+
+    def __init__(self, side: str) -> None:
+        super().__init__(side.lower())
+        self.side = side
+        self.distribution: Distribution | None = None
+
+    def show(self, distribution: Distribution | None) -> None:
+        self.distribution, self.display = distribution, distribution is not None
+        self.redraw()
+
+    def draw(self, width: int, height: int) -> list[Text]:
+        if (shown := self.distribution) is None:
+            return []
+        head = [line((f"{self.side} ", QUIET), (shown.name, STRONG)), styled(shown.line, QUIET)]
+        room, figure = height - len(head), shown.figure
+        if isinstance(figure, Bars):
+            body = draw_bars(figure, width, room)
+        else:
+            bare = figure and figure.model_copy(update={"x_label": "", "y_label": ""})
+            body = draw_chart(bare, width, room) if bare else []
+        return [*(fitted(each, width) for each in head), *body]
+
+
+class StepsView(FeaturesView):
+    TITLE = "Steps"
+    HELP = """Steps run from the top down. Whatever a step learns, such as a median or a scale, it
+    learns again in every fold from the training rows alone, so no score is flattered by it.
+
+    Under the list is what the step does, when it hurts, and a column before and after it. A step
+    marked ✗ cannot run and says why; the recipe stays as it is until you edit, move or remove it.
+
+    t cross-validates with and without the step. Its answer then stands in the list for a linear
+    model and for trees: ▲ helps, ▼ hurts, ? within the noise, = no change."""
+
+    DEFAULT_CSS = """
+    StepsView Rows.fit { max-height: 30%; }
+    StepsView Shape.after { margin-left: 2; }
+    """
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.unprepared = Prose(classes="page")
+        self.rows = Rows(on_move=self._rewind, menu=True, classes="fit")
+        self.about = Prose(classes="ruled")
+        self.before, self.after = Shape("Before"), Shape("After")
+        self.body = Vertical(self.rows, self.about, Horizontal(self.before, self.after))
+        self.previews: list[StepPreview] = []
+        self.change = 0  # which of the step's changed columns is plotted
+
+    def compose(self) -> ComposeResult:
+        yield self.unprepared
+        yield self.body
+
+    def _rewind(self) -> None:
+        self.change = 0
+
+    @property
+    def steps(self) -> list[Step]:
+        return list(self.store.recipe.steps)
+
+    def show(self) -> None:
+        steps, self.previews, self.aside, waiting = self.steps, [], "", ""
+        self.unprepared.display, self.body.display = not steps, bool(steps)
+        if not steps:
+            self.rows.show([], [])
+            self.unprepared.show(*self.without_steps())
+            return
+        try:
+            found = self.need(PREVIEWS)
+            self.previews, self.aside = found.steps, found.note
+        except Waiting as reason:
+            waiting = str(reason).replace("\n", " ")
+        columns = [Column("", right=True), Column(""), Column("", right=True)]
+        self.rows.show(columns, [self.cells(at, step) for at, step in enumerate(steps)])
+        if (at := self.rows.index) is None:
+            return
+        preview, step = self.preview, steps[at]
+        hurts = styled(f"Hurts when {step.hurts}", QUIET)
+        self.about.show(
+            step.does, hurts, *([styled(waiting, QUIET)] if waiting else self.facts(at))
+        )
+        changes = preview.changes if preview else []
+        change = changes[self.change % len(changes)] if changes else None
+        self.before.show(change.before if change else None)
+        self.after.show(change.after if change else None)
+        if len(changes) > 1:
+            place = f"←→ column {self.change % len(changes) + 1} of {len(changes)}"
+            self.aside = f"{self.aside} {place}".strip()
+
+    def without_steps(self) -> list[str | Text]:
+        opening = line(
+            "No steps are needed: each model gets the preparation that suits it. ",
+            *(("a", ACCENT), " adds a step; ", ("tab", ACCENT), " shows suggestions."),
+        )
+        try:
+            by_models, every = self.derive(preparations)
+        except Waiting:
+            return [opening]
+        lines = [line((f"{models}: ", STRONG), gets) for models, gets in by_models]
+        return [opening, "", *lines, styled(every, QUIET)]
+
+    def cells(self, at: int, step: Step) -> list[Cell]:
+        failed = at < len(self.previews) and self.previews[at].error
+        trial = self.store.slot(STEP_TRIAL, index=at).value
+        state = styled("✗ cannot run", ERROR) if failed else marks(trial) if trial else ""
+        return [at + 1, line(step.title, "  ", (step.summary(), QUIET)), state]
+
+    @property
+    def preview(self) -> StepPreview | None:
+        at = self.rows.index
+        return self.previews[at] if at is not None and at < len(self.previews) else None
+
+    def facts(self, at: int) -> list[Text | None]:
+        """What the step did to the table, or why it could not."""
+        if (preview := self.preview) is None or preview.error:
+            failed = min(at + 1, len(self.previews))
+            return [line((f"✗ Step {failed} cannot run. ", ERROR), self.previews[-1].error)]
+        rows = "Rows " if preview.rows_are == "all" else "Training rows "
+        sizes = line(
+            (rows, QUIET), arrow(*preview.rows), ("   Columns ", QUIET), arrow(*preview.columns)
+        )
+        return [sizes, styled(preview.remark, WARNING) if preview.remark else None]
+
+    @property
+    def at(self) -> int:
+        if self.rows.index is None:
+            raise WorkbenchError("There is no step yet. Press a to add one.")
+        return self.rows.index
+
+    def put(self, steps: list[Step], at: int, label: str) -> None:
+        """Make these the steps, with the cursor on one of them."""
+        self.set_steps(steps, label)
+        self.rows.clear_filter()
+        self.show()
+        self.rows.select(at)
+
+    def save(self, at: int, verb: str, step: Step) -> None:
+        steps = self.steps
+        costs = cost_of_dropping(self.store, step.operation().removes())
+        steps[at : at + 1] = [step]
+        self.put(steps, at, f"{verb} step {at + 1} ({step.title})")
+        if costs:
+            self.shell.say(f"! {costs[0]} u takes the step back.")
+
+    @action("a", "add a step", footer="add")
+    def add(self) -> None:
+        def fill_in(kind: type[Step]) -> None:
+            at = len(self.steps)
+            self.shell.open(StepEditor(self.store, kind, at, partial(self.save, at, "add")))
+
+        self.shell.open(pick_step(fill_in))
+
+    @action("enter e", "edit this step", footer="edit", when="steps")
+    def edit(self) -> None:
+        at, step = self.at, self.steps[self.at]
+        self.shell.open(
+            StepEditor(self.store, type(step), at, partial(self.save, at, "edit"), step)
+        )
+
+    @action("t", "test this step: did it help?", footer="did it help?", when="steps")
+    def test(self) -> None:
+        if self.previews and self.previews[-1].error:
+            raise WorkbenchError(f"Step {len(self.previews)} cannot run. Mend that first.")
+        title = f"Did step {self.at + 1} help? {self.steps[self.at].title}"
+        self.shell.open(TrialDialog(title, self.store, STEP_TRIAL, index=self.at))
+
+    @property
+    def fills(self) -> list[str]:
+        """The columns whose gaps the step under the cursor deals with."""
+        at, steps = self.rows.index, self.steps
+        if at is None or at >= len(steps) or steps[at].family != "Missing":
+            return []
+        changes = self.preview.changes if self.preview else []
+        seen = [change.before.name for change in changes if change.before]
+        return steps[at].operation().named() or list(dict.fromkeys(seen))
+
+    @action("c", "compare all the fills of this step's column", footer="fills", when="fills")
+    def compare(self) -> None:
+        if len(self.fills) == 1:
+            self.compare_fills(self.fills[0])
+        else:
+            self.shell.open(Choose("Compare the fills of", self.fills, self.compare_fills))
+
+    @action("d delete", "remove this step", footer="remove", when="steps")
+    def remove_step(self) -> None:
+        at, steps = self.at, self.steps
+        title = steps.pop(at).title
+        self.put(steps, min(at, len(steps) - 1), f"remove step {at + 1} ({title})")
+        self.shell.say(f"Removed step {at + 1} ({title}). u brings it back.")
+
+    def shift(self, by: int) -> None:
+        at, steps = self.at, self.steps
+        if not 0 <= at + by < len(steps):
+            raise WorkbenchError(f"This is the {'first' if by < 0 else 'last'} step already.")
+        steps.insert(at + by, steps.pop(at))
+        self.put(steps, at + by, f"move step {at + 1} {'up' if by < 0 else 'down'}")
+
+    @action("K shift+up", "move this step up", footer="up", when="steps")
+    def move_up(self) -> None:
+        self.shift(-1)
+
+    @action("J shift+down", "move this step down", footer="down", when="steps")
+    def move_down(self) -> None:
+        self.shift(1)
+
+    @action("right l", "preview the next column", when="steps")
+    def next_column(self) -> None:
+        self.change += 1
+
+    @action("left h", "preview the previous column", when="steps")
+    def previous_column(self) -> None:
+        self.change -= 1
+
+
+def arrow(before: int, after: int) -> Text:
+    return styled(f"{before:,}") if before == after else styled(f"{before:,} → {after:,}", STRONG)
+
+
+def preparations() -> tuple[list[tuple[str, str]], str]:
+    """What each group of models is given, and what all are. Both imports load scikit-learn."""
+    from workbench.models.catalog import models
+    from workbench.models.preparation import EVERY_MODEL_GETS, PREPARATIONS
+
+    specs = [spec for spec in models().values() if spec.name != "baseline"]
+    users = {style: [spec.name for spec in specs if spec.style == style] for style in PREPARATIONS}
+    listed = [(", ".join(users[style]), PREPARATIONS[style]) for style in users if users[style]]
+    return listed, EVERY_MODEL_GETS

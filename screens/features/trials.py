@@ -1,0 +1,167 @@
+"""The answers to "did this help?": one step with and without, or all the fills of a column."""
+
+from collections.abc import Callable
+from typing import Any
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from screens.actions import action
+from screens.dialogs.dialog import Dialog
+from screens.style import ERROR, GOOD, QUIET, STRONG, line, styled
+from screens.widgets.cells import Cell, Column
+from screens.widgets.prose import Prose
+from screens.widgets.rows import Rows
+from workbench.errors import WorkbenchError
+from workbench.features.results import FILL_TRIAL, Outcome, Trial
+from workbench.jobs.analysis import Analysis
+from workbench.store import Store
+from workbench.text import number, percent, score
+
+MARKS = {
+    "better": ("▲", GOOD),
+    "worse": ("▼", ERROR),
+    "unclear": ("?", QUIET),
+    "same": ("=", QUIET),
+}
+VERDICTS = {"better": "helps", "worse": "hurts", "unclear": "unclear", "same": "no change"}
+
+
+def marks(trial: Trial) -> Text:
+    """A trial of one step, in a few cells: `linear ▲ trees ?`."""
+    pairs = zip(trial.models, trial.variants[-1].outcomes, strict=True)
+    return Text(" ").join(line((f"{model} ", QUIET), MARKS[each.verdict]) for model, each in pairs)
+
+
+def change_text(outcome: Outcome) -> str:
+    """The difference and half its interval, to the same decimal place."""
+    if outcome.verdict in ("reference", "same"):
+        return ""
+    margin = (outcome.high - outcome.low) / 2
+    places = len(number(max(abs(outcome.change), margin), 2).partition(".")[2].partition("e")[0])
+    places = 5 if max(abs(outcome.change), margin) < 1e-4 else places
+    return f"{outcome.change:+,.{places}f} ±{margin:,.{places}f}"
+
+
+class TrialDialog(Dialog):
+    """Starts the trial, fills in as it runs, and stops it if closed before the end."""
+
+    def __init__(
+        self, title: str, store: Store, analysis: Analysis[Trial], **arguments: Any
+    ) -> None:
+        super().__init__(title)
+        self.store, self.analysis, self.arguments = store, analysis, arguments
+        self.state = Prose()
+        self.rows = Rows(cursor=False, classes="fit")
+        self.notes = Prose()
+        self.trial: Trial | None = None
+        if store.slot(analysis, **arguments).value is None:
+            store.start(analysis, automatic=True, **arguments)
+
+    def compose(self) -> ComposeResult:
+        yield self.state
+        yield self.rows
+        yield self.notes
+
+    def show(self) -> None:
+        slot = self.store.slot(self.analysis, **self.arguments)
+        self.trial = trial = slot.value or slot.partial
+        if slot.job:
+            self.state.show(f"Cross-validating… {percent(slot.job.progress.share)}. Esc stops it.")
+        elif slot.error:
+            self.state.show(line(("✗ ", ERROR), slot.error))
+        elif trial:
+            self.state.show(styled(self.conclusion(trial), STRONG), "")
+        self.rows.display = bool(trial and len(trial.variants) > 1)
+        if trial and self.rows.display:
+            self.tabulate(trial)
+        self.notes.show(*(styled(each, QUIET) for each in (self.remarks(trial) if trial else [])))
+
+    def conclusion(self, trial: Trial) -> str:
+        verdicts = dict(zip(trial.models, trial.variants[-1].outcomes, strict=True))
+        clauses = [
+            f"{VERDICTS[verdict]} {' and '.join(models)}"
+            for verdict in ("better", "worse")
+            if (models := [name for name in verdicts if verdicts[name].verdict == verdict])
+        ]
+        return f"It {', and '.join(clauses)}." if clauses else "It makes no clear difference."
+
+    def remarks(self, trial: Trial) -> list[str]:
+        return ["", " ".join([*trial.notes, "± is the 95% interval of the difference."])]
+
+    def tabulate(self, trial: Trial) -> None:
+        columns = [
+            Column(trial.metric),
+            Column("Without", True, score),
+            Column("With", True, score),
+        ]
+        without, with_step = (variant.outcomes for variant in trial.variants)
+        rows: list[list[Cell]] = [
+            [
+                *(model, before.score, after.score, change_text(after)),
+                line(MARKS[after.verdict], f" {VERDICTS[after.verdict]}"),
+            ]
+            for model, before, after in zip(trial.models, without, with_step, strict=True)
+        ]
+        self.rows.show([*columns, Column("Difference", True), Column("")], rows)
+
+    @action("escape", "close, and stop the trial if it is running", footer="back")
+    def back(self) -> None:
+        if job := self.store.slot(self.analysis, **self.arguments).job:
+            self.store.cancel(job)
+        super().back()
+
+    @action("enter", "close")
+    def accept(self) -> None:
+        self.back()
+
+
+class FillsDialog(TrialDialog):
+    """Every fill of one column beside the others. `use` gets the chosen one's label and steps."""
+
+    def __init__(
+        self, store: Store, column: str, use: Callable[[str, list[dict[str, Any]]], object]
+    ) -> None:
+        super().__init__(f"Fills of {column}", store, FILL_TRIAL, column=column)
+        self.use, self.rows.has_cursor = use, True
+
+    def conclusion(self, trial: Trial) -> str:
+        better = [
+            variant.label
+            for variant in trial.variants
+            if any(outcome.verdict == "better" for outcome in variant.outcomes)
+        ]
+        verdict = (
+            f"Clearly better: {', '.join(better)}." if better else "No fill is clearly better."
+        )
+        return f"{trial.metric} against leaving the gaps. {verdict}"
+
+    def remarks(self, trial: Trial) -> list[str]:
+        variant = trial.variants[self.rows.index or 0]
+        if variant.error:
+            return [variant.error]
+        legend = f"▲ better  ▼ worse  ? unclear. {trial.notes[0]}"
+        return [legend, "" if self.rows.index else trial.notes[-1]]
+
+    def tabulate(self, trial: Trial) -> None:
+        columns = [Column("Fill")]
+        for model in trial.models:
+            columns += [Column(model, True, score), Column("", True)]
+        rows = []
+        for variant in trial.variants:
+            cells: list[Cell] = [variant.label]
+            for outcome in variant.outcomes:
+                mark = MARKS.get(outcome.verdict, "")
+                cells += [outcome.score, line((change_text(outcome), QUIET), " ", mark)]
+            failed: list[Cell] = [styled("✗", ERROR), None] * len(trial.models)
+            rows.append(cells + failed if variant.error else cells)
+        self.rows.show(columns, rows)
+
+    @action("enter", "use this fill", footer="use")
+    def accept(self) -> None:
+        if self.trial is None or self.rows.index is None:
+            raise WorkbenchError("No fill has been scored yet.")
+        variant = self.trial.variants[self.rows.index]
+        if variant.error:
+            raise WorkbenchError(variant.error)
+        self.finish(lambda: self.use(variant.label, variant.steps))
