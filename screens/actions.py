@@ -10,8 +10,15 @@ from textual.events import Key
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 KEY_NAMES = {
-    "up": "↑", "down": "↓", "left": "←", "right": "→", "escape": "esc",
-    "pageup": "pgup", "pagedown": "pgdn", "backspace": "bksp", "delete": "del",
+    "up": "↑",
+    "down": "↓",
+    "left": "←",
+    "right": "→",
+    "escape": "esc",
+    "pageup": "pgup",
+    "pagedown": "pgdn",
+    "backspace": "bksp",
+    "delete": "del",
 }
 
 

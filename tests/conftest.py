@@ -4,6 +4,9 @@ import json
 import os
 from pathlib import Path
 
+# Before NumPy loads: tests run side by side, and its threads would fight over the cores.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", WORKBENCH_THREADS="2")
+
 import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
@@ -28,8 +31,6 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
-os.environ.setdefault("WORKBENCH_THREADS", "2")
-os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 def pytest_addoption(parser):

@@ -36,6 +36,7 @@ class Finding(Result):
     evidence: dict[str, float] = {}
     figure: Figure | None = None
     fix: Fix | None = None
+    alternative: Fix | None = None
 
     @property
     def key(self) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from workbench.data.options import overriding
 from workbench.data.read import read_table
 from workbench.errors import SourceMissingError, WorkbenchError
 from workbench.goal import suggest_target
@@ -31,10 +32,19 @@ def locate(path: Path) -> tuple[Project, Recipe]:
     return project, parse_recipe({"format": FORMAT, "data": {"path": str(path)}})
 
 
+def read_as(recipe: Recipe, reading: Mapping[str, Any]) -> Recipe:
+    """The recipe with these `[data]` keys, less what the reader decided from their old values."""
+    changes: dict[str, Any] = {}
+    for key, value in reading.items():
+        if getattr(recipe.data, key) not in (None, value):
+            changes |= overriding(key, value)
+    return recipe.edit({f"data.{key}": value for key, value in {**changes, **reading}.items()})
+
+
 def open_store(path: Path, starter: Starter, reading: Mapping[str, Any] | None = None) -> Store:
     """Read the table and take the project. `reading` overrides keys of the recipe's `[data]`."""
     project, recipe = locate(path)
-    recipe = recipe.edit({f"data.{key}": value for key, value in (reading or {}).items()})
+    recipe = read_as(recipe, reading or {})
     source = Path(recipe.data.path)
     if project.exists and not source.exists():
         raise SourceMissingError(f"The table of this project is no longer at {source}.")

@@ -61,3 +61,5 @@ def print_findings(findings: Iterable[Finding]) -> None:
         say(f"{finding.severity} [{finding.check}] {finding.message}")
         if finding.fix:
             say(f"  Fix: {finding.fix.label}")
+        if finding.alternative:
+            say(f"  Or: {finding.alternative.label}")

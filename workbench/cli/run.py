@@ -53,13 +53,14 @@ def command(
     Given a project, it resumes without refitting the models that had finished.
     """
     from workbench.cli.output import print_json, report_progress
+    from workbench.opening import read_as
     from workbench.running import recipe_to_run, run_project
 
     changes = {RECIPE_KEYS[name]: value for name, value in keys.items() if value is not None}
-    changes |= {f"data.{key}": value for key, value in reading.items()}
     if models:
         changes["models.names"] = _names(models)
     project, recipe = recipe_to_run(source, out, changes)
+    recipe = read_as(recipe, reading)
     if dropped := [name for names in drop for name in _names(names)]:
         step = {"op": "drop_columns", "columns": dropped}
         if step not in recipe.plain().get("steps", []):

@@ -1,6 +1,7 @@
 """What each kind of model needs done to the columns that the recipe's steps leave."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,11 +9,13 @@ from sklearn.base import BaseEstimator
 
 from workbench.errors import WorkbenchError
 from workbench.models.columns import ColumnEncoder
+from workbench.models.crosses import best_crosses, crossed
 from workbench.models.splits import Scheme, make_folds
 
 PREPARATIONS = {
     "native": "numbers and gaps as they are; categories as they are, with missing as a level",
     "coded": "numbers and gaps as they are; categories as codes, or target means if there are many",
+    "crossed": "as for forests, plus the ratios, differences and products that look most useful",
     "forest": "numbers and gaps as they are; categories one-hot, or target means if there are many",
     "linear": "gaps filled with the median and flagged; numbers standardised; categories one-hot",
     "smooth": "as for linear models, with long tails compressed so that outliers do not dominate",
@@ -20,6 +23,7 @@ PREPARATIONS = {
 }
 EVERY_MODEL_GETS = "Dates become calendar parts, text its common words; id columns are left out."
 
+UNSCALED = ("forest", "crossed")
 MOST_ONE_HOT = 40  # a category with more levels also gets target means; rarer levels share them
 MOST_CELLS = 100_000_000  # one-hot and spline columns are rationed to keep a matrix under this
 MEAN_PRIOR_ROWS = 10  # a level's target mean is pulled to the overall mean as if by this many rows
@@ -43,12 +47,14 @@ class Preparation(BaseEstimator):
         numbers, codes = self.encoder_.transform(frame)
         sizes = [len(levels) for levels in self.encoder_.levels_.values()]
         room = min(MOST_CELLS // len(frame), 2000) // max(numbers.shape[1] + len(sizes), 1)
-        most = int(np.clip(room * 2, 4, 12 if self.style == "forest" else MOST_ONE_HOT))
+        most = int(np.clip(room * 2, 4, 12 if self.style in UNSCALED else MOST_ONE_HOT))
         self.one_hot_ = [1 if size == 2 else min(size, most) for size in sizes]
         many = [k for k, size in enumerate(sizes) if size > most]
         self.averaged_ = many if y is not None and self.style != "native" else []
         self.coded_ = [k for k in range(len(sizes)) if k not in self.averaged_]
         means = self._fit_means(codes, y, frame if source is None else source)
+        crossing = self.style == "crossed" and y is not None
+        self.crosses_ = best_crosses(numbers, target_columns(y)) if crossing else []
         numbers = np.hstack([numbers, means])
         if self.style in ("linear", "smooth", "spline"):
             self._fit_scales(numbers, room)
@@ -69,10 +75,7 @@ class Preparation(BaseEstimator):
         self.means_: list[np.ndarray] = []
         if y is None or not self.averaged_:
             return np.empty((len(codes), 0))
-        targets = y[:, None].astype(float)
-        if y.dtype.kind == "i":
-            common = np.argsort(-np.bincount(y), kind="stable")
-            targets = (y[:, None] == common[: 1 if len(common) == 2 else 10]).astype(float)
+        targets = target_columns(y)
         try:
             folds = make_folds(rows, y, self.scheme or Scheme(), 5)
         except WorkbenchError:
@@ -115,7 +118,8 @@ class Preparation(BaseEstimator):
         if self.style in ("native", "coded"):
             blocks = [codes[:, self.coded_], numbers]
         else:
-            blocks = [numbers] if self.style == "forest" else self._scaled(numbers)
+            blocks = [numbers] if self.style in UNSCALED else self._scaled(numbers)
+            blocks += [crossed(numbers, self.crosses_)] if self.crosses_ else []
             blocks += [codes[:, [k]] == np.arange(size) for k, size in enumerate(self.one_hot_)]
         if not sum(block.shape[1] for block in blocks):
             return np.zeros((len(numbers), 1))
@@ -142,13 +146,22 @@ class Preparation(BaseEstimator):
         if self.style in ("native", "coded"):
             return [(levels[k][0], "") for k in self.coded_] + numbers
         names = list(numbers)
-        if self.style != "forest":
+        names += [(numbers[a][0], f"{sign} {numbers[b][0]}") for a, sign, b in self.crosses_]
+        if self.style not in UNSCALED:
             names += [(numbers[k][0], "is missing") for k in self.flagged_]
             for (column, _), knots in zip(numbers, self.knots_, strict=True):
                 names += [(column, f"piece {piece}") for piece in range(1, len(knots))]
         for (column, labels), size in zip(levels, self.one_hot_, strict=True):
             names += [(column, f"= {label}" if label else "is missing") for label in labels[:size]]
         return names
+
+
+def target_columns(y: Any) -> np.ndarray:
+    """A number as it is, and classes as indicators of the commonest ten."""
+    if y.dtype.kind != "i":
+        return y[:, None].astype(float)
+    common = np.argsort(-np.bincount(y), kind="stable")
+    return (y[:, None] == common[: 1 if len(common) == 2 else 10]).astype(float)
 
 
 def level_means(codes: np.ndarray, targets: np.ndarray, levels: int) -> np.ndarray:

@@ -1,0 +1,112 @@
+"""Loss on unseen rows, for Workbench and its peers: same split, same budget, same run.
+
+    python benchmarks/accuracy.py DATA --peer-python PEERS/bin/python --budget 30
+
+DATA holds the tables that the suite names. The peers live in their own environment; see
+docs/benchmarks.md. The loss is log loss or RMSE on a quarter of the rows.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import log_loss, root_mean_squared_error
+from sklearn.model_selection import train_test_split
+
+HERE = Path(__file__).parent
+PEERS = ("autogluon", "autogluon_best", "catboost")
+
+
+def write_split(case: dict, data: Path, folder: Path, seed: int) -> pd.Series:
+    """Write train.csv and test.csv, and return the labels that the latter lacks."""
+    rows = pd.read_csv(data / case["file"], **case.get("read", {}))
+    rows, target = rows.drop(columns=case.get("drop", [])), case["target"]
+    labelled = case["task"] == "classification"
+    if labelled:
+        rows[target] = "c_" + rows[target].astype(str)  # so that no reader takes them for numbers
+    strata = rows[target] if labelled else None
+    train, test = train_test_split(rows, test_size=0.25, random_state=seed, stratify=strata)
+    train.to_csv(folder / "train.csv", index=False)
+    test.drop(columns=target).to_csv(folder / "test.csv", index=False)
+    return test[target]
+
+
+def commands(contender: str, case: dict, budget: float, peer_python: str) -> list[list[str]]:
+    target, task = case["target"], case["task"]
+    if contender in PEERS:
+        return [
+            [peer_python, str(HERE.resolve() / "peers.py"), contender, target, task, str(budget)]
+        ]
+    workbench = [sys.executable, "-m", "workbench"]
+    goal = ["--target", target, "--task", task, "--budget", str(budget), "--holdout", "0"]
+    goal += ["--metric", "rmse" if task == "regression" else "log_loss"]
+    return [
+        [*workbench, "run", "train.csv", *goal, "--out", "project"],
+        [*workbench, "predict", "project", "test.csv", "--out", "predicted.csv"],
+    ]
+
+
+def contest(contender: str, case: dict, options: argparse.Namespace) -> dict:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        actual = write_split(case, options.data, folder, options.seed)
+        started = time.perf_counter()
+        for command in commands(contender, case, options.budget, options.peer_python):
+            ended = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+            if ended.returncode:
+                sys.exit(f"{contender} failed on {case['file']}:\n{ended.stderr}")
+        row = {"contender": contender, "table": case["file"], "budget": options.budget}
+        row["seconds"] = time.perf_counter() - started
+        for manifest in folder.glob("project/runs/*/manifest.json"):
+            row["race_seconds"] = json.loads(manifest.read_text())["seconds"]
+        predicted = pd.read_csv(folder / "predicted.csv")
+    if case["task"] == "regression":
+        return row | {"loss": root_mean_squared_error(actual, predicted["prediction"])}
+    chances = predicted[[f"proba_{label}" for label in sorted(set(actual))]]
+    return row | {"loss": log_loss(actual, chances.div(chances.sum(axis=1), axis=0))}
+
+
+def report(rows: pd.DataFrame) -> None:
+    losses = rows.pivot_table("loss", "table", "contender", sort=False)
+    peers = [name for name in PEERS if name in losses]
+    ratios = losses[peers].rdiv(losses["workbench"], axis=0) if "workbench" in losses else None
+    if peers and ratios is not None:
+        losses["over best peer"] = ratios.max(axis=1)
+    print(losses.to_string(float_format="{:.5g}".format))
+    if peers and ratios is not None:
+        print("\nWorkbench's loss over each peer's, geometric mean")
+        print(np.exp(np.log(ratios).mean()).round(3).to_string())
+    print("\nSeconds from start to predictions, imports included")
+    print(rows.groupby("contender")["seconds"].agg(["median", "max"]).round(1).to_string())
+    if "race_seconds" in rows:
+        print(
+            f"\nLongest race over its budget: {(rows['race_seconds'] / rows['budget']).max():.2f}"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path, help="the folder of tables")
+    parser.add_argument("--peer-python", default=sys.executable, help="the peers' interpreter")
+    parser.add_argument("--contenders", default=",".join(["workbench", *PEERS]))
+    parser.add_argument("--budget", type=float, default=30)
+    parser.add_argument("--suite", type=Path, default=HERE / "suite.json")
+    parser.add_argument("--only", default="", help="only files whose name holds this")
+    parser.add_argument("--seed", type=int, default=0, help="of the split")
+    options = parser.parse_args()
+    rows = []
+    for case in json.loads(options.suite.read_text()):
+        for contender in options.contenders.split(",") if options.only in case["file"] else []:
+            rows.append(contest(contender, case, options))
+            print(json.dumps(rows[-1]), file=sys.stderr, flush=True)
+    report(pd.DataFrame(rows))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,49 @@
+"""One peer on the train.csv and test.csv of the working folder. accuracy.py runs this."""
+
+import sys
+
+import pandas as pd
+
+
+def catboost(
+    train: pd.DataFrame, test: pd.DataFrame, target: str, regression: bool
+) -> pd.DataFrame:
+    """All defaults, and no budget: what a notebook gets."""
+    from catboost import CatBoostClassifier, CatBoostRegressor
+
+    y = train.pop(target)
+    words = [name for name in train if not pd.api.types.is_numeric_dtype(train[name])]
+    for frame in (train, test):
+        frame[words] = frame[words].astype(object).fillna("missing").astype(str)
+    kind = CatBoostRegressor if regression else CatBoostClassifier
+    model = kind(verbose=0, allow_writing_files=False).fit(train, y, cat_features=words)
+    if regression:
+        return pd.DataFrame({"prediction": model.predict(test)})
+    return pd.DataFrame(model.predict_proba(test), columns=model.classes_).add_prefix("proba_")
+
+
+def autogluon(
+    train: pd.DataFrame, test: pd.DataFrame, target: str, regression: bool, **options: object
+) -> pd.DataFrame:
+    from autogluon.tabular import TabularPredictor
+
+    kind = {"problem_type": "regression", "eval_metric": "rmse"} if regression else {}
+    model = TabularPredictor(
+        target, path="model", verbosity=0, **{"eval_metric": "log_loss"} | kind
+    )
+    model.fit(train, **options)
+    if regression:
+        return model.predict(test).to_frame("prediction")
+    return model.predict_proba(test).add_prefix("proba_")
+
+
+if __name__ == "__main__":
+    name, column, task, budget = sys.argv[1:]
+    given = (pd.read_csv("train.csv"), pd.read_csv("test.csv"), column, task == "regression")
+    # best_quality would spend a quarter of a short budget probing for overfitting.
+    preset = {"presets": "best_quality", "dynamic_stacking": False} if "best" in name else {}
+    if name == "catboost":
+        predicted = catboost(*given)
+    else:
+        predicted = autogluon(*given, time_limit=float(budget), **preset)
+    predicted.to_csv("predicted.csv", index=False)

@@ -1,0 +1,103 @@
+"""The contract that every model in the catalog keeps."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import approx_fprime
+from sklearn.gaussian_process.kernels import Matern
+
+from workbench.errors import WorkbenchError
+from workbench.evaluation.metrics import measure
+from workbench.models.catalog import candidate_for, models
+from workbench.models.crosses import best_crosses
+from workbench.models.families.kernels import matern, process_loss
+from workbench.models.fitting import Bench, fit_fold, fit_recorded
+from workbench.models.preparation import PREPARATIONS, Preparation
+
+TARGETS = {"regression": "amount", "two classes": "sign", "three classes": "band"}
+
+
+def awkward_table(rows=240):
+    rng = np.random.default_rng(0)
+    signal, level = rng.normal(size=rows), rng.choice(["a", "None", ""], rows)
+    frame = pd.DataFrame(
+        {
+            "a[0]": signal,
+            "b:c": np.where(rng.random(rows) < 0.2, np.nan, rng.normal(size=rows)),
+            "rate [/h]": level,
+            "年龄": rng.integers(0, 90, rows),
+            "constant": 1,
+            "once": [5.0] + [np.nan] * (rows - 1),
+            "day": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 400, rows), "D"),
+        }
+    )
+    amount = 3 * signal + (level == "a") + rng.normal(0, 0.3, rows)
+    band = pd.cut(amount, [-99, -1.5, 1.5, 99], labels=["low", "mid", "high"])
+    return frame, {"amount": amount, "sign": np.where(amount > 0, "yes", "no"), "band": band}
+
+
+@pytest.fixture(scope="module", params=TARGETS)
+def bench(request, make_context):
+    (frame, targets), name = awkward_table(), TARGETS[request.param]
+    metric = "rmse" if name == "amount" else "log_loss"
+    changes = {"goal.target": name, "goal.metric": metric}
+    return Bench.of(make_context(frame.assign(**{name: targets[name]}), changes).problem)
+
+
+def predict(part, X):
+    (preparation,), (learner,) = part.preparations.values(), part.learners.values()
+    return learner.predict(preparation.transform(part.features.transform(X)))
+
+
+@pytest.mark.parametrize("name", [name for name in models() if name != "baseline"])
+def test_a_model_learns_replays_exactly_and_predicts_each_row_alone(name, bench):
+    problem = bench.problem
+    if problem.task not in models()[name].tasks:
+        with pytest.raises(WorkbenchError, match=name):
+            candidate_for(problem, name)
+        return
+    short = {"iterations": 60} if "iterations" in models()[name].optional else {}
+    candidate = candidate_for(problem, name, short)
+    fit, scored = fit_fold(bench, candidate, 0), problem.folds[0][1]
+    X, y, count = problem.X.iloc[scored], problem.y[scored], max(fit.predictions)
+    naive = fit_fold(bench, candidate_for(problem, "baseline"), 0).predictions[0]
+    loss = min(measure(problem.metric, y, each) for each in fit.predictions.values())
+    assert loss < 0.97 * measure(problem.metric, y, naive)
+
+    part = fit_recorded(bench, candidate, 0, count)
+    together = predict(part, X)
+    np.testing.assert_allclose(together, predict(fit.part(count), X), rtol=1e-6, atol=1e-9)
+    np.testing.assert_allclose(predict(part, X.iloc[[3]])[0], together[3], rtol=1e-9, atol=1e-12)
+    strange = X.iloc[:2].assign(**{"a[0]": [np.nan, np.inf], "rate [/h]": "new", "年龄": 1e300})
+    assert np.isfinite(predict(part, strange)).all()
+
+
+@pytest.mark.parametrize("style", PREPARATIONS)
+def test_a_preparation_names_each_of_its_columns(style):
+    frame, targets = awkward_table()
+    frame["many"] = pd.Categorical([f"level {row % 80}" for row in range(len(frame))])
+    preparation = Preparation(style)
+    matrix = preparation.fit_transform(frame, targets["amount"])
+    assert matrix.shape[1] == len(preparation.names()) == preparation.transform(frame).shape[1]
+    assert {column for column, _ in preparation.names()} == set(frame) - {"constant"}
+
+
+def test_a_misspelt_parameter_names_the_right_one(bench):
+    with pytest.raises(WorkbenchError, match="Did you mean `depth`"):
+        candidate_for(bench.problem, "catboost", {"dept": 3})
+
+
+def test_the_cross_that_matters_comes_first():
+    numbers = np.random.default_rng(0).lognormal(size=(1000, 6))
+    assert best_crosses(numbers, np.log(numbers[:, [1]] / numbers[:, [4]]))[0] in [
+        (1, "/", 4),
+        (4, "/", 1),
+    ]
+
+
+def test_the_process_has_scikit_learns_kernel_and_the_right_gradient():
+    rng = np.random.default_rng(0)
+    X, y, logs = rng.normal(size=(30, 3)), rng.normal(size=(30, 2)), rng.normal(0, 0.3, 5)
+    np.testing.assert_allclose(matern(X, X)[0], Matern(3**0.5, nu=1.5)(X), atol=1e-9)
+    numeric = approx_fprime(logs, lambda at: process_loss(at, X, y, np.zeros(5), 1.0)[0])
+    np.testing.assert_allclose(process_loss(logs, X, y, np.zeros(5), 1.0)[1], numeric, rtol=1e-3)
