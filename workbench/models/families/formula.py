@@ -1,0 +1,24 @@
+"""A short equation in the columns' own units."""
+
+from importlib.util import find_spec
+
+from workbench.models.formula.discovery import DISCOVERY_STAGES
+from workbench.models.formula.estimator import Formula
+from workbench.models.spec import ModelSpec, growing
+
+LARGEST_SIZE = 60  # about eight terms
+
+SPECS = [
+    ModelSpec(
+        "formula",
+        "A short equation; suits laws of nature and of bookkeeping, and holds beyond the data.",
+        style="forest",
+        complexity=5,
+        make=growing(Formula, DISCOVERY_STAGES),
+        defaults=lambda shape: {"size": LARGEST_SIZE, "evolve": find_spec("pyoperon") is not None},
+        space={"size": [8, 16, 30, 60]},
+        tasks=("regression",),
+        extrapolates=True,
+        standardise_target=False,
+    )
+]

@@ -1,0 +1,1 @@
+"""Symbolic regression: short equations, found in the data and traded against their error."""
