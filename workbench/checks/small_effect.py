@@ -1,7 +1,6 @@
 """`small-effect`: a difference that is statistically significant and too small to care about."""
 
-from workbench.data.comparison import Comparison, Contrast, p_text
-from workbench.data.effects import MEDIUM
+from workbench.data.comparison import Comparison, p_text
 from workbench.findings import Finding
 from workbench.text import number
 
@@ -13,9 +12,7 @@ WHY = (
 
 def small_effect(comparison: Comparison) -> list[Finding]:
     """One finding, on the clearest of the differences that are significant but small."""
-    small = [
-        each for each in comparison.contrasts if each.significant and _is_small(comparison, each)
-    ]
+    small = [each for each in comparison.contrasts if comparison.is_small(each)]
     if not small:
         return []
     contrast = min(small, key=lambda each: each.p_value)
@@ -48,14 +45,3 @@ def small_effect(comparison: Comparison) -> list[Finding]:
             figure=contrast.figure,
         )
     ]
-
-
-def _is_small(comparison: Comparison, contrast: Contrast) -> bool:
-    """The user's own threshold, if there is one, overrules the convention."""
-    if comparison.matters is not None:
-        return abs(contrast.difference) < comparison.matters
-    if contrast.magnitude != "small" or comparison.scale == "mix":
-        return contrast.magnitude in ("negligible", "small")
-    # An estimate that is small counts only if its interval rules a medium effect out.
-    reach = max(abs(contrast.low), abs(contrast.high)) / abs(contrast.difference)
-    return abs(contrast.effect_size) * reach < MEDIUM

@@ -29,7 +29,7 @@ def command(
 ) -> None:
     """Describe a table and how it was read."""
     from workbench.data.associations import MEASURES, associations
-    from workbench.data.distribution import describe_column
+    from workbench.data.distribution import describe
     from workbench.data.missing import missingness
     from workbench.data.profile import profile_table
     from workbench.data.read import read_table
@@ -38,7 +38,7 @@ def command(
     require_columns(columns, table.frame, file.name)
     profile = profile_table(table)
     gaps = missingness(table.frame[[each.name for each in profile.columns if each.missing]])
-    details = [describe_column(table.frame[name], table.formats[name].kind) for name in columns]
+    details = [describe(table, name) for name in columns]
     links = [associations(table.measured, measure) for measure in MEASURES if correlations]
     if as_json:
         extras = {
@@ -112,6 +112,5 @@ def _print_gaps(gaps: "Missingness") -> None:
 def _print_detail(detail: "Distribution") -> None:
     say()
     levels = [(each.name, f"{each.rows:,} ({text.percent(each.share)})") for each in detail.levels]
-    print_table([detail.name, ""], detail.numbers.facts() if detail.numbers else levels)
-    if detail.other_levels:
-        say(f"and {text.count(detail.other_levels, 'rarer level')}")
+    shape = detail.numbers.shape_facts()[1:] if detail.numbers else []
+    print_table([detail.name, ""], [*levels, *detail.facts(), *shape])

@@ -6,7 +6,6 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from workbench.chart import Figure
 from workbench.data import plots
 from workbench.text import count
 from workbench.values import Result
@@ -22,7 +21,6 @@ WORK = {"pearson": 10**10, "spearman": 10**10, "dependence": 2 * 10**8}
 RERANK_WORK = 5 * 10**7
 MOST_ROWS, FEWEST_ROWS = 100_000, 1000
 FEWEST_SHARED_ROWS = 3
-FEW_VALUES = 6  # a number with no more distinct values than this is plotted as a category
 
 
 class Pair(Result):
@@ -51,12 +49,6 @@ class TargetLink(Result):
 class TargetLinks(Result):
     target: str
     links: list[TargetLink]  # strongest dependence first
-    notes: list[str]
-
-
-class PairPlot(Result):
-    title: str
-    figure: Figure
     notes: list[str]
 
 
@@ -111,8 +103,6 @@ def target_links(frame: pd.DataFrame, target: str, notes: Sequence[str] = ()) ->
         links.append(
             TargetLink(name=name, pearson=pearson, spearman=spearman, dependence=dependence)
         )
-    if y_ordered and not plots.is_quantity(frame[target]):
-        said.append(f"A positive sign means more `{max(frame[target].dropna().unique())}`.")
     links.sort(key=lambda link: -np.nan_to_num(link.dependence, nan=-1))
     return TargetLinks(target=target, links=links, notes=said)
 
@@ -137,33 +127,6 @@ def association_matrix(frame: pd.DataFrame, measure: Measure, notes: list[str]) 
             return np.array(numbers.corr("spearman", min_periods=FEWEST_SHARED_ROWS))
         notes.append("Columns with gaps are ranked once, not afresh for each pair.")
     return _pearson(numbers.rank().to_numpy())
-
-
-def pair_plot(x: pd.Series, y: pd.Series, notes: Sequence[str] = ()) -> PairPlot:
-    """A scatter for two quantities, boxes for a quantity by a category, and otherwise counts."""
-    said = list(notes)
-    figure: Figure
-    x_varies, y_varies = (plots.is_quantity(v) and v.nunique() > FEW_VALUES for v in (x, y))
-    if x.name == y.name:
-        figure = plots.histogram(x) if x_varies else plots.overlay({"all": x}, str(x.name))
-        return PairPlot(title=str(x.name), figure=figure, notes=said)
-    if (y_varies and y.dtype.kind == "M" and x_varies) or (x_varies and not y_varies):
-        x, y, x_varies, y_varies = y, x, y_varies, x_varies
-    if x_varies:
-        figure, title = plots.scatter(x, y), f"{y.name} against {x.name}"
-        if (known := int((x.notna() & y.notna()).sum())) > plots.MOST_POINTS:
-            said.append(f"A random sample of {plots.MOST_POINTS:,} of {known:,} rows.")
-    elif y_varies:
-        figure, title = (
-            plots.box_plot(plots.as_levels(x, plots.MOST_BOXES), y),
-            f"{y.name} by {x.name}",
-        )
-        said.append("Boxes span the middle half; whiskers leave outliers out.")
-    else:
-        groups = plots.as_levels(x, plots.MOST_LEVELS).array
-        figure = plots.count_plot(plots.as_levels(y, plots.MOST_LEVELS), groups)
-        title = f"{y.name} within each {x.name}"
-    return PairPlot(title=title, figure=figure, notes=said)
 
 
 def _is_ordered(values: pd.Series) -> bool:

@@ -12,6 +12,7 @@ from scipy import stats
 from workbench.data import effects, plots
 from workbench.data.comparison import ALPHA, Comparison, Contrast, Group, Scale
 from workbench.data.formats import TRUTH, folded, read_number
+from workbench.data.table import Table
 from workbench.errors import WorkbenchError, listed, nearest, require_columns
 from workbench.text import count
 
@@ -72,9 +73,30 @@ def compare_groups(
         effect_name=EFFECT_NAMES[scale],
         reference=summary,
         contrasts=contrasts,
-        matters=None if matters is None else _threshold(str(matters), scale, summary),
+        matters=None if matters is None else read_threshold(str(matters), scale, summary),
+        left_out=len(frame) - summary.rows - sum(each.group.rows for each in contrasts),
         notes=said,
     )
+
+
+def suggest_columns(
+    table: Table, target: str | None, value: str | None, by: str | None
+) -> tuple[str | None, str | None]:
+    """Whichever of `value` and `by` is not given: the target, between a few even groups."""
+    frame = table.measured.iloc[:: len(table.frame) // 5000 + 1]
+    if value is None:
+        wanted = [target, *reversed(frame.select_dtypes("number").columns), *frame]
+        value = next((name for name in wanted if name in frame and name != by), None)
+
+    def oddness(name: str) -> tuple[bool, bool, int, float]:
+        shares = frame[name].value_counts(normalize=True).loc[lambda each: each > 0]
+        unusable = not 2 <= len(shares) <= min(MOST_GROUPS, frame[name].count() / FEWEST_ROWS)
+        return unusable, table.formats[name].kind != "categorical", len(shares), shares.max()
+
+    if by is None:
+        ranked = sorted((oddness(name), name) for name in frame if name != value)
+        by = next((name for (unusable, *_), name in ranked if not unusable), None)
+    return value, by
 
 
 def _measured(values: pd.Series, notes: list[str]) -> tuple[pd.Series, Scale, str | None]:
@@ -121,7 +143,8 @@ def _reference(names: list[str], given: str | None, by: str) -> str:
     return given
 
 
-def _threshold(text: str, scale: Scale, reference: Group) -> float:
+def read_threshold(text: str, scale: Scale, reference: Group) -> float:
+    """The difference that matters, in the units of the value."""
     amount = read_number(text.strip())
     if scale == "mix":
         raise WorkbenchError("A difference that matters needs a number or a yes/no column.")

@@ -4,7 +4,7 @@ import math
 from typing import Literal
 
 from workbench.chart import Figure
-from workbench.data.effects import Magnitude
+from workbench.data.effects import MEDIUM, Magnitude
 from workbench.text import number
 from workbench.values import Result
 
@@ -61,6 +61,7 @@ class Comparison(Result):
     reference: Group
     contrasts: list[Contrast]
     matters: float | None
+    left_out: int  # rows with a gap, or in a group too small to test
     notes: list[str]
 
     @property
@@ -87,6 +88,18 @@ class Comparison(Result):
         if self.scale == "mix":
             return ""
         return f"{self.gap(contrast.low).removesuffix(' points')} to {self.gap(contrast.high)}"
+
+    def is_small(self, contrast: Contrast) -> bool:
+        """Significant but small. A threshold of the user's own overrules the convention."""
+        if not contrast.significant:
+            return False
+        if self.matters is not None:
+            return abs(contrast.difference) < self.matters
+        if contrast.magnitude != "small" or self.scale == "mix":
+            return contrast.magnitude in ("negligible", "small")
+        # An estimate that is small counts only if its interval rules a medium effect out.
+        reach = max(abs(contrast.low), abs(contrast.high)) / abs(contrast.difference)
+        return abs(contrast.effect_size) * reach < MEDIUM
 
     def verdict(self, contrast: Contrast) -> str:
         """Whether the difference is real, and whether it is large enough to care about."""
@@ -128,18 +141,17 @@ def contrast_facts(comparison: Comparison, contrast: Contrast) -> list[tuple[str
     several = len(comparison.contrasts) > 1
     facts = []
     if comparison.scale != "mix":
-        spread = f"{1 - ALPHA:.0%}{' joint' if several else ''} interval"
-        z = f"z = {number(contrast.z, 3)}, {p_text(contrast.z_p)}"
-        welch = f"Welch t = {number(contrast.welch_t, 3)}, {p_text(contrast.welch_p)}"
-        difference = (
-            f"{comparison.gap(contrast.difference)} ({spread} {comparison.interval(contrast)})"
-        )
+        level = f"{1 - ALPHA:.0%}{' joint' * several}"
+        interval = comparison.interval(contrast).removesuffix(" points")
+        z = f"z {number(contrast.z, 3)}, {p_text(contrast.z_p)}"
+        welch = f"Welch t {number(contrast.welch_t, 3)}, {p_text(contrast.welch_p)}"
+        difference = f"{comparison.gap(contrast.difference)} ({level}: {interval})"
         facts += [("Difference", difference), ("Tests", f"{z}; {welch}")]
     if several or contrast.test not in ("z", "Welch"):
-        corrected = f", Holm-corrected for {len(comparison.contrasts)} tests" if several else ""
+        corrected = f", Holm for {len(comparison.contrasts)} tests" if several else ""
         facts.append(("Decided by", f"{contrast.test}{corrected}: {p_text(contrast.p_value)}"))
     effect = f"{comparison.effect_name} = {number(contrast.effect_size, 2)}, {contrast.magnitude}"
     shapes = f"PSI {number(contrast.psi, 2)}"
     if not math.isnan(contrast.ks):
         shapes = f"KS {number(contrast.ks, 2)} ({p_text(contrast.ks_p)}); {shapes}"
-    return [*facts, ("Effect size", effect), ("Shapes", shapes)]
+    return [*facts, ("Effect", effect), ("Shapes", shapes)]

@@ -1,6 +1,7 @@
 """One column in depth: the shape of its numbers, its categories or its dates."""
 
 import math
+from functools import partial
 from statistics import NormalDist
 
 import numpy as np
@@ -9,12 +10,14 @@ import pandas as pd
 from workbench.chart import Bars, Chart, Figure, Series
 from workbench.data import plots
 from workbench.data.comparison import p_text
-from workbench.data.options import Kind
-from workbench.text import number
+from workbench.data.formats import cell_text
+from workbench.data.table import Table
+from workbench.text import count, number, percent
 from workbench.values import Result
 
 QUANTILES = (0, 0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99, 1)
-MOST_LEVELS = 200
+MOST_LEVELS = 500
+LONGEST_LEVEL = 200
 QQ_POINTS = 2000
 FEWEST_FOR_SHAPE = 8
 # The Q-Q gap is about 0.2 for a flat distribution and 0.45 for an exponential one.
@@ -48,26 +51,29 @@ class Numbers(Result):
     def facts(self) -> list[tuple[str, str]]:
         """The figures as labelled lines."""
         at = {share: number(value) for share, value in self.quantiles}
+        counts = {"below": self.low_outliers, "above": self.high_outliers}
         sides = [
             f"{rows:,} {side} {number(fence)}"
-            for rows, side, fence in zip(
-                (self.low_outliers, self.high_outliers),
-                ("below", "above"),
-                self.fences,
-                strict=True,
-            )
+            for (side, rows), fence in zip(counts.items(), self.fences, strict=True)
             if rows
         ]
-        facts = [
+        return [
             ("Mean", f"{number(self.mean)}, SD {number(self.sd)}, skew {self.skew:.2f}"),
-            ("Range", f"{at[0]} to {at[1]}; 5–95%: {at[0.05]} to {at[0.95]}"),
             ("Quartiles", f"{at[0.25]} | {at[0.5]} | {at[0.75]}"),
+            ("Range", f"{at[0]} to {at[1]}; 5–95%: {at[0.05]} to {at[0.95]}"),
             ("Outliers", ", ".join(sides) or "none"),
+            *self.shape_facts()[:1],
         ]
-        if shape := self.normality:
-            gap = f"{shape.gap:.2f} SD from a Gaussian ({p_text(shape.p_value)})"
-            facts += [("Shape", shape.verdict), ("Q-Q gap", gap)]
-        return facts
+
+    def shape_facts(self) -> list[tuple[str, str]]:
+        if not (shape := self.normality):
+            return []
+        return [
+            ("Shape", shape.verdict),
+            ("Q-Q gap", f"{shape.gap:.2f} SD; under {NEAR_GAUSSIAN} is near Gaussian"),
+            ("Tails", f"skew {self.skew:.2f}, excess kurtosis {number(self.kurtosis, 3)}"),
+            ("Test", f"Jarque–Bera {p_text(shape.p_value)}"),
+        ]
 
 
 class Level(Result):
@@ -80,25 +86,62 @@ class Distribution(Result):
     """`levels` are the commonest, and `figure` is None when the column has no values."""
 
     name: str
+    rows: int
+    missing: int
     figure: Figure | None = None
     numbers: Numbers | None = None
+    dates: tuple[str, str] | None = None  # the first and the last
     levels: list[Level] = []
     other_levels: int = 0
 
+    @property
+    def sketch(self) -> Figure | None:
+        """The figure for a small space, where the column's name is already plain."""
+        if isinstance(self.figure, Bars):
+            return self.figure.model_copy(update={"value_label": ""})
+        if self.figure is None or self.dates:
+            return self.figure and self.figure.model_copy(update={"x_label": ""})
+        beyond = self.figure.x_label.removeprefix(self.name).strip(" ()")
+        return self.figure.model_copy(update={"x_label": beyond, "y_label": ""})
 
-def describe_column(values: pd.Series, kind: Kind) -> Distribution:
-    name = str(values.name)
-    if not values.count():
-        return Distribution(name=name)
+    @property
+    def summary(self) -> str:
+        if self.numbers:
+            mean, sd = number(self.numbers.mean), number(self.numbers.sd)
+            return f"Mean {mean}, median {number(dict(self.numbers.quantiles)[0.5])}, SD {sd}"
+        if self.dates:
+            return "From {} to {}".format(*self.dates)
+        distinct = count(len(self.levels) + self.other_levels, "distinct value")
+        return f"{distinct}; the bars are % of rows" if self.levels else ""
+
+    def facts(self) -> list[tuple[str, str]]:
+        """The figures as labelled lines."""
+        facts = self.numbers.facts() if self.numbers else []
+        if self.dates:
+            facts.append(("Range", " to ".join(self.dates)))
+        if self.levels:
+            listed = f"; the commonest {len(self.levels)} are listed" * bool(self.other_levels)
+            facts.append(("Distinct", f"{len(self.levels) + self.other_levels:,}{listed}"))
+        gaps = f"{count(self.missing, 'row')} ({percent(self.missing / self.rows)})"
+        return [*facts, ("Missing", gaps if self.missing else "none")]
+
+
+def describe(table: Table, name: str) -> Distribution:
+    values, kind = table.frame[name], table.formats[name].kind
+    known = values.dropna()
+    found = partial(Distribution, name=name, rows=len(values), missing=len(values) - len(known))
+    if known.empty:
+        return found()
     if kind == "datetime":
-        return Distribution(name=name, figure=counts_over_time(values))
-    if kind != "boolean" and plots.is_quantity(values):
-        numbers = describe_numbers(plots.known_floats(values))
-        return Distribution(name=name, figure=plots.histogram(values), numbers=numbers)
-    counts = (plots.as_levels(values.dropna()) if kind == "boolean" else values).value_counts()
+        first, last = (cell_text(end.floor("s")) for end in (known.min(), known.max()))
+        return found(figure=counts_over_time(known), dates=(first, last))
+    if kind != "boolean" and plots.is_quantity(known):
+        numbers = describe_numbers(plots.known_floats(known))
+        return found(figure=plots.histogram(known), numbers=numbers)
+    counts = (plots.as_levels(known) if kind == "boolean" else known).value_counts()
     counts = counts[counts > 0]
     levels = [
-        Level(name=str(level), rows=rows, share=rows / len(values))
+        Level(name=str(level)[:LONGEST_LEVEL], rows=rows, share=rows / len(values))
         for level, rows in counts.head(MOST_LEVELS).items()
     ]
     bars = Bars(
@@ -106,8 +149,7 @@ def describe_column(values: pd.Series, kind: Kind) -> Distribution:
         values=[100 * level.share for level in levels],
         value_label="% of rows",
     )
-    others = len(counts) - len(levels)
-    return Distribution(name=name, figure=bars, levels=levels, other_levels=others)
+    return found(figure=bars, levels=levels, other_levels=len(counts) - len(levels))
 
 
 def describe_numbers(numbers: np.ndarray) -> Numbers:

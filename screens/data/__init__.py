@@ -1,0 +1,16 @@
+"""Stage 2: what is in the table, and how it was read."""
+
+from screens.data.browser import RowsView
+from screens.data.columns import ColumnsView
+from screens.data.compare import CompareView
+from screens.data.distribution import DistributionView, QuantileView
+from screens.data.heat_map import CorrelationsView
+from screens.data.missing import MissingView
+from screens.data.overview import OverviewView
+from screens.data.pairs import PairsView, TargetView
+from screens.data.reading import ReadingView
+
+VIEWS = [
+    *(ColumnsView, OverviewView, ReadingView, DistributionView, QuantileView, MissingView),
+    *(RowsView, CorrelationsView, PairsView, TargetView, CompareView),
+]

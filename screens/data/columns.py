@@ -1,0 +1,162 @@
+"""Every column in a list, above a plot of the one under the cursor."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, get_args
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from screens.actions import action
+from screens.background import Waiting
+from screens.data.distribution import DistributionView
+from screens.data.focus import focus_of
+from screens.dialogs.choose import Choose, ChooseMany, Option
+from screens.style import ACCENT, QUIET, WARNING, line, styled
+from screens.view import View
+from screens.widgets.cells import Cell, Column
+from screens.widgets.plot import Plot
+from screens.widgets.prose import Prose
+from screens.widgets.rows import Rows
+from workbench.data.distribution import Distribution, describe
+from workbench.data.options import Kind
+from workbench.data.profile import ColumnProfile, profile_table
+from workbench.errors import WorkbenchError
+from workbench.text import count, number, percent
+
+if TYPE_CHECKING:
+    from screens.workspace import Workspace
+
+KINDS = {
+    "numeric": "an amount: twice the number is twice as much",
+    "categorical": "one of a set of labels or codes, in no order",
+    "boolean": "yes or no",
+    "datetime": "a date, or a date and a time",
+    "text": "free text",
+    "id": "names its row; no model sees it",
+    "empty": "holds nothing of use; no model sees it",
+}
+WIDEST_TOP = 12
+COLUMNS = [
+    Column("Column"),
+    Column("Kind"),
+    Column("Missing", True, percent),
+    Column("Distinct", True, optional=True),
+    Column("Values", optional=True),
+]
+
+
+class ColumnsView(View):
+    TITLE = "Columns"
+    HELP = """Each column with its kind, above a plot of the one under the cursor. ● marks the
+    target, and Values has the range, or else the commonest value.
+
+    The kind decides how models use a column. "numeric?" marks a few whole numbers that may be
+    codes for categories: a model would take code 9 for three times code 3. "!" marks a column
+    with cells that could not be read, which now count as missing.
+
+    Overview lists what was decided while reading the file, and Reading lets you overrule it."""
+    DEFAULT_CSS = """
+    ColumnsView Rows.fit { max-height: 45%; }
+    ColumnsView Prose { min-height: 2; }
+    """
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.rows = Rows(on_move=self._follow, classes="fit")
+        self.summary = Prose()
+        self.plot = Plot(classes="ruled")
+        self._listed: object = None
+
+    def compose(self) -> ComposeResult:
+        yield self.rows
+        yield self.plot
+        yield self.summary
+
+    def _follow(self) -> None:
+        if self.rows.key is not None:
+            focus_of(self.store).column = str(self.rows.key)
+
+    def show(self) -> None:
+        table, target = self.store.table, self.store.recipe.goal.target
+        profile, name = self.derive(profile_table, table), focus_of(self.store).column
+        if self._listed != (table, target):
+            self._listed = (table, target)
+            rows = [_cells(each, profile.rows, each.name == target) for each in profile.columns]
+            self.rows.show(COLUMNS, rows, [each.name for each in profile.columns])
+        self.rows.select(name)
+        self.heading = f"{count(profile.rows, 'row')} × {count(len(profile.columns), 'column')}"
+        self.aside = f"{count(len(table.notes), 'note')} in Overview" if table.notes else ""
+        column = next(each for each in profile.columns if each.name == name)
+        try:
+            found = self.derive(describe, table, name)
+        except Waiting:  # the cursor does not wait for the plot
+            self.plot.show(None, "Working…")
+            self.summary.show()
+            return
+        self.plot.show(found.sketch, "It has no values." if not column.distinct else "")
+        self.summary.show(*_summary(column, found))
+
+    def set_kinds(self, kinds: Mapping[str, Kind | None], label: str) -> None:
+        merged = {**self.store.recipe.data.kinds, **kinds}
+        self.store.edit({"data.kinds": {n: kind for n, kind in merged.items() if kind}}, label)
+
+    @action("enter", "look at this column in depth", footer="in depth")
+    def open_column(self) -> None:
+        self.workspace.go_to(DistributionView)
+
+    @action("t", "change this column's kind", footer="kind")
+    def change_kind(self) -> None:
+        name = str(focus_of(self.store).column)
+        options = [Option(kind, kind, KINDS[kind]) for kind in get_args(Kind)]
+        options.append(Option(None, "automatic", "work it out from the cells"))
+
+        def accept(kind: Kind | None) -> None:
+            self.set_kinds({name: kind}, f"make {name} {kind or 'automatic'}")
+
+        self.shell.open(Choose(f"Kind of {name}", options, accept, self.store.table.kinds[name]))
+
+    @action("c", "read columns of codes as categories", footer="codes")
+    def accept_codes(self) -> None:
+        columns = self.derive(profile_table, self.store.table).columns
+        options = [
+            Option(each.name, each.name, f"{count(each.distinct, 'value')}, {_range(each)}")
+            for each in columns
+            if each.looks_categorical
+        ]
+        if not options:
+            raise WorkbenchError("No column of numbers looks like codes. t changes any kind.")
+
+        def accept(names: list[str]) -> None:
+            label = f"make {count(len(names), 'column')} categorical"
+            self.set_kinds(dict.fromkeys(names, "categorical"), label)
+
+        note = "Space marks those that are codes. Leave counts and ratings as numbers."
+        self.shell.open(ChooseMany("Read as categories", options, accept, note=note))
+
+
+def _cells(column: ColumnProfile, rows: int, is_target: bool) -> list[Cell]:
+    name = line(column.name, (" ●", ACCENT)) if is_target else column.name
+    doubt = " !" if column.unparsed else "?" * column.looks_categorical
+    kind = line(column.kind, (doubt, WARNING))
+    return [name, kind, column.missing / rows or None, column.distinct, _range(column)]
+
+
+def _range(column: ColumnProfile) -> str:
+    if column.min is None or column.max is None:
+        top = column.top or ""
+        return top if len(top) <= WIDEST_TOP else top[: WIDEST_TOP - 1] + "…"
+    ends = (end[:10] if isinstance(end, str) else number(end) for end in (column.min, column.max))
+    return " to ".join(ends)
+
+
+def _summary(column: ColumnProfile, found: Distribution) -> list[str | Text]:
+    lines: list[str | Text] = [found.summary]
+    if column.unparsed:
+        cells = count(column.unparsed, "cell")
+        lines.append(styled(f"! {cells} could not be read. Overview shows which.", WARNING))
+    elif column.looks_categorical:
+        lines.append(styled("? These may be codes for categories. If so, press t or c.", WARNING))
+    elif found.numbers and found.numbers.normality:
+        outliers = count(found.numbers.low_outliers + found.numbers.high_outliers, "outlier")
+        lines.append(styled(f"{outliers}; {found.numbers.normality.verdict}", QUIET))
+    return lines

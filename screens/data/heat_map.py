@@ -1,0 +1,140 @@
+"""Every pair of columns as a heat map with a cursor."""
+
+import math
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from screens.actions import action
+from screens.data.pairs import ABOUT_MEASURES, MeasuredPairs, footnotes, strength
+from screens.dialogs.choose import Choose, Option
+from screens.style import ACCENT, CURSOR, QUIET, STRONG, WARNING, fitted, line, styled
+from screens.widgets.lines import Drawn
+from screens.widgets.prose import Prose
+from workbench.data.associations import Associations
+from workbench.errors import WorkbenchError
+
+if TYPE_CHECKING:
+    from screens.workspace import Workspace
+
+SHADES = ((0.7, "█"), (0.5, "▓"), (0.3, "▒"), (0.1, "░"))
+NARROW, WIDE = 3, 6  # cells across: a shade alone, or with its figure
+
+
+class CorrelationsView(MeasuredPairs):
+    TITLE = "Correlations"
+    HELP = f"""Every pair of columns. The numbers along the top are those of the rows. A darker cell
+    is a stronger link, a minus sign a negative one, and a blank one has no value. Pairs lists the
+    same values in order, which suits wide tables.
+
+    {ABOUT_MEASURES}"""
+    DEFAULT_CSS = "CorrelationsView Prose { max-height: 6; }"
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.map = Drawn(self._draw)
+        self.about = Prose(classes="ruled")
+        self.found: Associations | None = None
+        self.row, self.column = 1, 0
+        self._top = self._left = 0
+
+    def compose(self) -> ComposeResult:
+        yield self.map
+        yield self.about
+
+    @property
+    def pair(self) -> tuple[str, str] | None:
+        if self.found is None or not self.display:
+            return None
+        return self.found.columns[self.column], self.found.columns[self.row]
+
+    def show(self) -> None:
+        before, found = self.found, self.measured()
+        if before and before.columns != found.columns:  # the cursor stays on its pair if it can
+            places = {name: at for at, name in enumerate(found.columns)}
+            self.row = places.get(before.columns[self.row], 1)
+            self.column = places.get(before.columns[self.column], 0)
+        self.found = found
+        value = strength(found.matrix[self.row][self.column])
+        names = f"  {found.columns[self.row]} × {found.columns[self.column]}"
+        self.about.show(line((value, STRONG), names), *footnotes(found.notes))
+        self.aside = "from " + "  ".join(f"{shade} {low}" for low, shade in reversed(SHADES))
+        self.map.redraw()
+
+    def _draw(self, width: int, height: int) -> list[Text]:
+        if self.found is None:
+            return []
+        names, size = [styled(name) for name in self.found.columns], len(self.found.columns)
+        digits = len(str(size))
+        longest = max(name.cell_len for name in names)
+        label = digits + 1 + min(longest, max(width // 4, width - size * WIDE - digits - 1))
+        cell = WIDE if size * WIDE <= width - label else max(NARROW, digits + 1)
+        across, down = max((width - label) // cell, 1), max(height - 1, 1)
+        self._left = max(min(self._left, self.column, size - across), self.column - across + 1, 0)
+        self._top = max(min(self._top, self.row, size - down), self.row - down + 1, 0)
+        columns = range(self._left, min(self._left + across, size))
+        heads = {at: f"{at + 1}{' ' * (cell == WIDE)}".rjust(cell) for at in columns}
+        numbers = ((head, STRONG if at == self.column else QUIET) for at, head in heads.items())
+        place = f"{size} columns" if size > min(across, down) else ""
+        lines = [line(fitted(Text(place, QUIET), label), *numbers)]
+        for row in range(self._top, min(self._top + down, size)):
+            title = fitted(line((f"{row + 1:>{digits}} ", QUIET), names[row]), label)
+            cells = (self._cell(self.found.matrix[row][at], row, at, cell) for at in columns)
+            lines.append(line((title, STRONG if row == self.row else ""), *cells))
+        return lines
+
+    def _cell(self, value: float, row: int, column: int, width: int) -> Text:
+        figure = "" if math.isnan(value) else strength(value).replace("0.", ".").replace(".00", "")
+        figure = figure or "0" * (not math.isnan(value))
+        if (row, column) == (self.row, self.column):
+            return Text((f"{figure} " if width == WIDE else figure[:width]).rjust(width), CURSOR)
+        if row == column or math.isnan(value):
+            return Text(("╲" * (row == column) + " " * (width == WIDE)).rjust(width), QUIET)
+        shade = next((shade for low, shade in SHADES if abs(value) >= low), "")
+        colour = QUIET if not shade else ACCENT if value > 0 else WARNING
+        if width == WIDE:
+            return Text(f"{figure:>5}{shade or ' '}", colour)
+        return Text(("-" * (value < 0) + shade * 2 if shade else "·").rjust(width), colour)
+
+    def _move(self, rows: int, columns: int) -> None:
+        last = len(self.found.columns) - 1 if self.found else 1
+        self.row = max(min(self.row + rows, last), 0)
+        self.column = max(min(self.column + columns, last), 0)
+
+    @action("down j", "down")
+    def next_row(self) -> None:
+        self._move(1, 0)
+
+    @action("up k", "up")
+    def previous_row(self) -> None:
+        self._move(-1, 0)
+
+    @action("right l", "right")
+    def next_column(self) -> None:
+        self._move(0, 1)
+
+    @action("left h", "left")
+    def previous_column(self) -> None:
+        self._move(0, -1)
+
+    @action("pagedown", "a page along the diagonal")
+    def next_page(self) -> None:
+        self._move(*[max(self.map.size.height - 1, 1)] * 2)
+
+    @action("pageup", "a page back along the diagonal")
+    def previous_page(self) -> None:
+        self._move(*[-max(self.map.size.height - 1, 1)] * 2)
+
+    @action("/ c", "go to a column's strongest link", footer="find")
+    def find(self) -> None:
+        if (found := self.found) is None:
+            raise WorkbenchError("There is no map yet.")
+
+        def go(row: int) -> None:
+            others = (at for at, v in enumerate(found.matrix[row]) if at != row and abs(v) >= 0)
+            self.row = row
+            self.column = max(others, key=lambda at: abs(found.matrix[row][at]), default=row)
+
+        options = [Option(at, name) for at, name in enumerate(found.columns)]
+        self.shell.open(Choose("Go to column", options, go, self.row))

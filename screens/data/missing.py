@@ -1,0 +1,79 @@
+"""Missing values, and the columns that go missing together."""
+
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from screens.style import QUIET, line, styled
+from screens.view import View
+from screens.widgets.cells import Bar, Column
+from screens.widgets.prose import Prose
+from screens.widgets.rows import Rows
+from workbench.data.missing import Gaps, missingness
+from workbench.errors import WorkbenchError
+from workbench.text import count, percent
+
+if TYPE_CHECKING:
+    from screens.workspace import Workspace
+
+COLUMNS = [
+    Column("Column"),
+    Column("Rows", True),
+    Column("Share", True, percent),
+    Column(),
+    Column("Missing with", optional=True),
+]
+
+
+class MissingView(View):
+    TITLE = "Missing"
+    HELP = """The columns with empty cells, emptiest first. Below are the columns that tend to be
+    empty on the same rows as the one under the cursor, with the share of its empty rows on which
+    they are empty too, and the correlation between the two columns' gaps.
+
+    Columns that go missing together usually share a cause, such as "has no garage". The gap is
+    then information: keep it, or fill it and add an indicator, in Features."""
+    DEFAULT_CSS = "MissingView Rows.fit { max-height: 55%; }"
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.rows = Rows(classes="fit")
+        self.together = Prose(classes="ruled")
+
+    def compose(self) -> ComposeResult:
+        yield self.rows
+        yield self.together
+
+    def show(self) -> None:
+        found = self.derive(missingness, self.store.table.frame)
+        if not found.columns:
+            raise WorkbenchError(
+                "No cell is missing.\nIf a code such as -1 stands for no value, add it in Reading."
+            )
+        complete = percent(found.complete_rows / found.rows)
+        self.heading = f"{count(found.complete_rows, 'complete row')} ({complete})"
+        self.aside = f"together: on a sample of {found.sampled:,} rows" if found.sampled else ""
+        rows = [
+            (each.name, each.rows, each.share, Bar(each.share), _partners(each))
+            for each in found.columns
+        ]
+        self.rows.show(COLUMNS, rows, [each.name for each in found.columns])
+        index = self.rows.index
+        self.together.show(*(_together(found.columns[index]) if index is not None else []))
+
+
+def _partners(gaps: Gaps) -> str:
+    return count(len(gaps.partners), "other") if gaps.partners else ""
+
+
+def _together(gaps: Gaps) -> list[Text]:
+    if not gaps.partners:
+        return [styled(f"No other column tends to go missing with `{gaps.name}`.", QUIET)]
+    return [
+        styled(f"Where `{gaps.name}` is missing, so is", QUIET),
+        *(
+            line(f"{percent(each.share):>6}  ", each.name, (f"  r = {each.correlation:.2f}", QUIET))
+            for each in gaps.partners
+        ),
+    ]

@@ -1,0 +1,66 @@
+"""The table's scale, and everything that was decided while reading it."""
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+
+from screens.actions import action
+from screens.data.facts import fact_lines
+from screens.data.reading import ReadingView
+from screens.style import QUIET, STRONG, line, styled
+from screens.view import View
+from screens.widgets.prose import Prose
+from workbench.data.profile import profile_table
+from workbench.errors import listed
+from workbench.text import byte_size, count, percent
+
+if TYPE_CHECKING:
+    from screens.workspace import Workspace
+
+
+class OverviewView(View):
+    TITLE = "Overview"
+    HELP = """The size of the table, and a note for everything that was decided while reading the
+    file: what was skipped, what counts as missing, and which cells could not be read.
+
+    A duplicate row repeats an earlier one in every column. If a decision is wrong, overrule it in
+    Reading, or change a column's kind in Columns."""
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.page = Prose(classes="page")
+
+    def compose(self) -> ComposeResult:
+        yield self.page
+
+    def show(self) -> None:
+        table = self.store.table
+        profile = self.derive(profile_table, table)
+        kinds = ", ".join(f"{n:,} {k}" for k, n in Counter(table.kinds.values()).most_common())
+        gaps = [each.missing for each in profile.columns if each.missing]
+        share = percent(sum(gaps) / table.frame.size)
+        missing = f"{count(sum(gaps), 'cell')} ({share}) in {count(len(gaps), 'column')}"
+        repeats = f"{count(profile.duplicate_rows, 'row')}"
+        repeats += f" ({percent(profile.duplicate_rows / profile.rows)})"
+        facts = [
+            ("Rows", f"{profile.rows:,}"),
+            ("Columns", f"{len(profile.columns):,}"),
+            ("Memory", byte_size(profile.memory)),
+            ("Missing", missing if gaps else "none"),
+            ("Duplicates", repeats if profile.duplicate_rows else "none"),
+        ]
+        notes = list(profile.notes)
+        if codes := [each.name for each in profile.columns if each.looks_categorical]:
+            notes.append(f"The numbers in {listed(codes)} may be codes. Press c in Columns.")
+        self.heading = table.path.name
+        self.page.show(
+            *fact_lines([*facts, ("Kinds", kinds)]),
+            "",
+            styled("How it was read", STRONG),
+            *([line(("• ", QUIET), note) for note in notes] or ["As it is written."]),
+        )
+
+    @action("enter", "change how the file is read", footer="change the reading")
+    def to_reading(self) -> None:
+        self.workspace.go_to(ReadingView)

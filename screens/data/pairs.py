@@ -1,0 +1,216 @@
+"""The strongest pairs of columns, each column against the target, and a pair's plot."""
+
+import math
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from screens.actions import action
+from screens.background import Waiting
+from screens.data.focus import focus_of
+from screens.dialogs.dialog import Dialog
+from screens.style import QUIET, styled
+from screens.view import View
+from screens.widgets.cells import Bar, Column
+from screens.widgets.plot import Plot
+from screens.widgets.prose import Prose
+from screens.widgets.rows import Rows
+from workbench.chart import Bars
+from workbench.data.associations import MEASURES, Associations
+from workbench.data.links import ASSOCIATIONS, TARGET_LINKS, plot_pair
+from workbench.data.pair_plot import PairPlot
+from workbench.errors import WorkbenchError
+from workbench.store import Store
+from workbench.text import percent
+
+if TYPE_CHECKING:
+    from screens.workspace import Workspace
+
+WEAK = "A weak correlation does not make a column useless."
+ABOUT_MEASURES = """Pearson measures a straight line and Spearman any steady rise or fall, both from
+    -1 to 1; of two labels, the later in the alphabet counts as the higher. Dependence, from 0 to
+    1, also sees curves, categories and missing values.
+
+    A weak value does not make a column useless: it may matter only together with another column,
+    which no measure of pairs can see. Features ranks columns by what a model gains from them.
+    With a target, only the training rows are used, so that the holdout stays unseen."""
+HEADINGS = {
+    "pearson": "Pearson: straight lines",
+    "spearman": "Spearman: steady rises and falls",
+    "dependence": "Dependence: links of any shape",
+}
+
+
+def strength(value: float) -> str:
+    return "–" if math.isnan(value) else f"{round(value, 2) + 0:.2f}"
+
+
+def footnotes(notes: list[str]) -> list[Text]:
+    return [styled(" ".join([WEAK, *notes]), QUIET)]
+
+
+class PairsPart(View):
+    """A view with a pair of columns under its cursor."""
+
+    @property
+    def pair(self) -> tuple[str, str] | None:
+        raise NotImplementedError
+
+    def plotted(self, pair: tuple[str, str]) -> PairPlot:
+        """The pair's plot, from the rows that the measures came from."""
+        try:
+            problem = self.problem
+        except Waiting:
+            raise
+        except WorkbenchError:
+            problem = None
+        return self.derive(plot_pair, self.store.table, problem, *pair)
+
+    @action("enter", "plot this pair", footer="plot")
+    def open_plot(self) -> None:
+        if self.pair is None:
+            raise WorkbenchError("There is no pair to plot.")
+        self.shell.open(PairDialog(self, self.pair))
+
+
+class PairDialog(Dialog):
+    def __init__(self, view: PairsPart, pair: tuple[str, str]) -> None:
+        super().__init__(" × ".join(pair), classes="large")
+        self.view, self.pair = view, pair
+        self.plot, self.bars, self.notes = Plot(), Rows(), Prose()
+        self.bars.display = False
+
+    def compose(self) -> ComposeResult:
+        yield self.plot
+        yield self.bars
+        yield self.notes
+
+    def show(self) -> None:
+        try:
+            found = self.view.plotted(self.pair)
+        except WorkbenchError as error:
+            self.plot.show(None, str(error))
+            return
+        self.border_title = styled(found.title)
+        self.border_subtitle = styled(found.sample)
+        figure, notes = found.figure, found.notes
+        self.bars.display = isinstance(figure, Bars)
+        self.plot.display = not self.bars.display
+        if isinstance(figure, Bars):  # as rows, which scroll
+            top, named = (
+                max(figure.values, default=1),
+                zip(figure.labels, figure.values, strict=True),
+            )
+            rows = [(label, value / 100, Bar(value, top)) for label, value in named]
+            self.bars.show([Column(), Column("", True, percent), Column()], rows)
+            notes = [f"{figure.value_label}.", *notes]
+        else:
+            self.plot.show(figure, "No row has both.")
+        self.notes.show(styled(" ".join(notes), QUIET) if notes else None)
+
+    @action("t", "swap the two columns", footer="swap")
+    def swap(self) -> None:
+        self.pair = (self.pair[1], self.pair[0])
+
+    @action("enter q", "close")
+    def done(self) -> None:
+        self.back()
+
+
+class MeasuredPairs(PairsPart):
+    def measured(self) -> Associations:
+        measure = focus_of(self.store).measure
+        found = self.need(ASSOCIATIONS, measure=measure)
+        if not found.pairs:
+            other = "\nPress t for another measure." * (measure != "dependence")
+            raise WorkbenchError(f"{measure.capitalize()} needs two columns that vary.{other}")
+        self.heading = HEADINGS[measure]
+        return found
+
+    @action("t", "switch the measure", footer="measure")
+    def switch_measure(self) -> None:
+        focus = focus_of(self.store)
+        focus.measure = MEASURES[(MEASURES.index(focus.measure) + 1) % len(MEASURES)]
+
+
+class PairsView(MeasuredPairs):
+    TITLE = "Pairs"
+    HELP = f"""The pairs of columns that go together most strongly. Two columns near 1 or -1 say
+    nearly the same thing.
+
+    {ABOUT_MEASURES}"""
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.rows = Rows()
+        self.notes = Prose(classes="ruled")
+
+    def compose(self) -> ComposeResult:
+        yield self.rows
+        yield self.notes
+
+    @property
+    def pair(self) -> tuple[str, str] | None:
+        key = self.rows.key
+        return (key[0], key[1]) if self.display and isinstance(key, tuple) else None
+
+    def show(self) -> None:
+        found = self.measured()
+        columns = [Column("Column"), Column("With"), Column("Value", True, strength)]
+        rows = [(p.first, p.second, p.value, Bar(abs(p.value))) for p in found.pairs]
+        keys = [(p.first, p.second) for p in found.pairs]
+        self.rows.show([*columns, Column(optional=True)], rows, keys)
+        self.notes.show(*footnotes(found.notes))
+
+
+class TargetView(PairsPart):
+    TITLE = "Target"
+    HELP = f"""Each column against the target, strongest dependence first, above a plot of the one
+    under the cursor. A value near 1 is suspicious: the column may give the answer away.
+
+    {ABOUT_MEASURES}"""
+    DEFAULT_CSS = "TargetView Rows.fit { max-height: 40%; }"
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.rows = Rows(classes="fit")
+        self.plot = Plot(classes="ruled")
+        self.notes = Prose()
+
+    @classmethod
+    def applies(cls, store: Store) -> bool:
+        return store.recipe.goal.target is not None and store.recipe.goal.task != "clustering"
+
+    def compose(self) -> ComposeResult:
+        yield self.rows
+        yield self.plot
+        yield self.notes
+
+    @property
+    def pair(self) -> tuple[str, str] | None:
+        name, target = self.rows.key, self.store.recipe.goal.target
+        return (str(name), target) if self.display and name is not None and target else None
+
+    def show(self) -> None:
+        found = self.need(TARGET_LINKS)
+        self.heading = f"Against {found.target}"
+        ordered = any(not math.isnan(each.pearson) for each in found.links)
+        shown = MEASURES if ordered else MEASURES[-1:]
+        columns = [Column(measure.capitalize(), True, strength) for measure in shown]
+        rows = [
+            (each.name, *(getattr(each, measure) for measure in shown), Bar(each.dependence))
+            for each in found.links
+        ]
+        names = [each.name for each in found.links]
+        empty = "Ids and free text have no such measure."
+        self.rows.show(["Column", *columns, Column(optional=True)], rows, names, empty)
+        self.notes.show(*footnotes(found.notes))
+        name = self.rows.key
+        try:
+            plotted = None if name is None else self.plotted((str(name), found.target))
+        except Waiting:  # the cursor does not wait for the plot
+            self.plot.show(None, "Working…")
+        else:
+            self.plot.show(plotted.figure if plotted else None)
+            self.aside = plotted.sample if plotted else ""

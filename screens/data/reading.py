@@ -1,0 +1,136 @@
+"""The options that the file is read with, each open to an override."""
+
+import csv
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from textual.app import ComposeResult
+
+from screens.data.grid import Grid
+from screens.dialogs.ask import Ask
+from screens.dialogs.choose import Choose, Option
+from screens.settings import SettingsView
+from screens.widgets.form import Field
+from workbench.data.delimited import SEPARATORS
+from workbench.data.options import overriding
+from workbench.errors import WorkbenchError
+
+if TYPE_CHECKING:
+    from screens.workspace import Workspace
+
+ENCODINGS = {
+    "utf-8": "most files",
+    "utf-16": "Excel's Unicode text",
+    "windows-1252": "Western European",
+    "windows-1250": "Central European",
+    "windows-1251": "Cyrillic",
+    "gb18030": "Simplified Chinese",
+    "big5": "Traditional Chinese",
+    "cp932": "Japanese",
+    "cp949": "Korean",
+}
+DECIMALS = [Option(".", "point", "1,234.5"), Option(",", "comma", "1.234,5")]
+ORDERS = [Option(True, "day first", "31/12/2024"), Option(False, "month first", "12/31/2024")]
+OTHER = Option(..., "another…")
+
+
+class ReadingView(SettingsView):
+    TITLE = "Reading"
+    HELP = """How the file is read, above its first rows as they come out. Each option was worked
+    out from the file and is saved in the recipe. Enter overrules one, and Backspace has it worked
+    out again.
+
+    A new sheet, encoding, separator or header row has the options below it, and the columns'
+    kinds, worked out again. A change under which the file cannot be read is taken back."""
+    DEFAULT_CSS = """
+    ReadingView Form { height: auto; }
+    ReadingView Form Rows.fit { max-height: 9; }
+    ReadingView Prose.hint { min-height: 3; }
+    """
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.preview = Grid(cursor=False, classes="ruled")
+
+    def compose(self) -> ComposeResult:
+        yield from super().compose()
+        yield self.preview
+
+    def show(self) -> None:
+        super().show()
+        self.preview.show(self.store.table.frame)
+
+    def fields(self) -> list[Field]:
+        table, fields = self.store.table, []
+        options = table.options
+        if table.sheets:
+            sheets = [Option(name, name) for name in table.sheets]
+            fields.append(self._choice("Sheet", "sheet", sheets, "The workbook's sheet to read."))
+        if options.encoding:
+            named = [Option(name, name, use) for name, use in ENCODINGS.items()]
+            hint = "If letters look garbled, the file is in another encoding."
+            fields.append(self._choice("Encoding", "encoding", [*named, OTHER], hint))
+        if options.sep:
+            named = [Option(sep, name) for sep, name in SEPARATORS.items()]
+            hint = "What stands between the cells of a row."
+            fields.append(self._choice("Separator", "sep", [*named, OTHER], hint))
+        if options.header_row is not None:
+            hint = "The row with the columns' names, counted from 1. 0 if there is none."
+            fields.append(self._typed("Header row", "header_row", _whole, hint))
+        if options.footer_rows is not None:
+            hint = "How many rows at the end are totals or remarks, and not data."
+            fields.append(self._typed("Footer rows", "footer_rows", _whole, hint))
+        decimal = "For numbers such as 1,234, in a column whose other cells do not settle it."
+        order = "For dates such as 01/02/2024, in a column whose other cells do not settle it."
+        missing = "The cells that mean no value, with commas between. A code such as -200 will do."
+        return [
+            *fields,
+            self._choice("Decimal mark", "decimal", DECIMALS, decimal),
+            self._choice("Date order", "dayfirst", ORDERS, order),
+            self._typed("Missing", "missing", _spellings, missing),
+        ]
+
+    def put(self, label: str, key: str, value: Any) -> None:
+        changes = {f"data.{name}": each for name, each in overriding(key, value).items()}
+        if value is None or value != self.value_of(f"data.{key}"):
+            self.store.edit(changes, f"{'reset' if value is None else 'set'} {label.lower()}")
+
+    def _choice(self, label: str, key: str, options: Sequence[Option], hint: str) -> Field:
+        value, put = getattr(self.store.table.options, key), partial(self.put, label, key)
+
+        def accept(chosen: Any) -> None:
+            if chosen is OTHER.value:
+                self.shell.open(Ask(label, lambda typed: put(typed or None), note=hint))
+            else:
+                put(chosen)
+
+        def edit() -> None:
+            self.shell.open(Choose(label, options, accept, value))
+
+        written = next((each.label for each in options if each.value == value), value or "")
+        return Field(label, written, edit, hint, "" if written else "not needed", lambda: put(None))
+
+    def _typed(self, label: str, key: str, read: Callable[[str], object], hint: str) -> Field:
+        value, put = getattr(self.store.table.options, key), partial(self.put, label, key)
+        written = ", ".join(map(_quoted, value)) if isinstance(value, tuple) else str(value)
+
+        def edit() -> None:
+            self.shell.open(Ask(label, lambda typed: put(read(typed)), written, hint))
+
+        return Field(label, written, edit, hint, "" if written else "only empty", lambda: put(None))
+
+
+def _whole(typed: str) -> int | None:
+    if typed and not (typed.isdecimal() and len(typed) < 10):
+        raise WorkbenchError(f"`{typed}` is not a number of rows.")
+    return int(typed) if typed else None
+
+
+def _spellings(typed: str) -> tuple[str, ...]:
+    cells = next(csv.reader([typed], skipinitialspace=True), [])
+    return tuple(cell.strip() for cell in cells if cell.strip())
+
+
+def _quoted(spelling: str) -> str:
+    return f'"{spelling}"' if "," in spelling else spelling
