@@ -19,7 +19,7 @@ from workbench.models.replay import Replay
 CURVE_POINTS = 150
 CALIBRATION_BINS = 10
 ROWS_IN_BIN = 30  # a share of fewer rows is too noisy to compare with a chance
-TOP_SHARES = (0.01, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1.0)
+TOP_SHARES = (0.01, 0.05, 0.1, 0.2, 0.5)
 DIAGONAL = Series(kind="guide", x=[0, 1], y=[0, 1], label="chance")
 
 
@@ -62,7 +62,7 @@ def class_curves(label: str, hit: np.ndarray, chance: np.ndarray) -> ClassCurves
         ),
         calibration=_calibration_chart(said, happened),
         gains=_unit_chart(acted[kept], recall[kept], "share acted on", "share found", DIAGONAL),
-        deciles=[_gain(top, acted, recall, share, len(hit)) for top in TOP_SHARES],
+        tops=[_gain(top, acted, recall, share, len(hit)) for top in TOP_SHARES],
     )
 
 

@@ -1,9 +1,11 @@
 """What a model was trained on, and which cells of other rows lie beyond it."""
 
+from functools import cached_property
+
 import numpy as np
 import pandas as pd
 
-from workbench.features.columns import as_floats, as_levels, column_kind, is_hidden, level_codes
+from workbench.features.columns import as_floats, as_levels, column_kind, is_hidden
 from workbench.values import Result
 
 # New rows are nearly always later than the training rows, so flagging every later date would flag
@@ -38,15 +40,24 @@ class Domain(Result):
                 ranges[name] = (low, high + later)
         return cls(ranges=ranges, levels=levels)
 
+    @cached_property
+    def _known(self) -> dict[str, frozenset[str]]:
+        return {name: frozenset(levels) for name, levels in self.levels.items()}
+
     def outside(self, X: pd.DataFrame) -> pd.DataFrame:
         """True for each cell beyond its range or unseen, in the columns of `X` that have either."""
-        flags = {}
+        names, flags = [], []
         for name, column in X.items():
             if name in self.levels:
-                flags[name] = level_codes(column, self.levels[name], unseen=-2) == -2
+                cells, known = as_levels(column), self._known[name]
+                unseen = [level not in known for level in cells.categories.tolist()]
+                flags.append(np.array([*unseen, False])[cells.codes])
             elif name in self.ranges:
                 low, high = self.ranges[name]
-                dated = column_kind(column) == "date"
-                values = as_floats(column) if dated else column.to_numpy(float, na_value=np.nan)
-                flags[name] = (values < low) | (values > high)
-        return pd.DataFrame(flags, index=X.index, dtype=bool)
+                values = as_floats(column) if column.dtype.kind == "M" else column.to_numpy(float)
+                flags.append((values < low) | (values > high))
+            else:
+                continue
+            names.append(name)
+        matrix = np.array(flags, dtype=bool).reshape(len(names), len(X)).T
+        return pd.DataFrame(matrix, index=X.index, columns=names)

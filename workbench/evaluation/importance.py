@@ -2,21 +2,23 @@
 
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.preprocessing import FunctionTransformer
 
 from workbench.evaluation.explanations import PERMUTATION, Ranking
 from workbench.evaluation.metrics import measure
 from workbench.evaluation.probes import Measured, fit_with_probes, refit_problem, weights_of
-from workbench.features.columns import sample_positions
+from workbench.features.columns import sample_positions, with_columns
 from workbench.features.importance import twin_groups
 from workbench.features.pairs import coded_sample
 from workbench.jobs.context import Context
 from workbench.jobs.pool import open_pool, run_all
-from workbench.models.ensemble import Ensemble, Part, calibrate
+from workbench.models.ensemble import Ensemble, Part
 from workbench.models.problem import Problem
 from workbench.models.replay import Replay, blueprint
 from workbench.models.scoring import training_loss
@@ -25,7 +27,7 @@ PREDICTIONS = 80_000  # in all, shared out among the folds and columns
 FEWEST_ROWS, MOST_ROWS = 100, 3000  # of a fold
 MOST_REPEATS, REPEATED_ROWS = 5, 400
 MOST_FOLDS = 5
-BATCH_CELLS = 2_000_000
+BATCH_ROWS, BATCH_CELLS = 10_000, 2_000_000
 TWIN_ROWS = 5000
 
 
@@ -98,31 +100,22 @@ def _shuffle_probes(shuffle: Shuffle, fold: int) -> Measured:
 def loss_rises(
     shuffle: Shuffle, part: Part, frame: pd.DataFrame, y: np.ndarray, groups: list[tuple[str, ...]]
 ) -> Measured:
-    """Each prepared column comes from one of the frame's, so it is enough to prepare them once."""
-    model, loss = shuffle.model, training_loss(shuffle.problem)
+    """`frame` has been through the steps already, so the model is asked without them."""
+    model, loss = copy(shuffle.model), training_loss(shuffle.problem)
+    model.parts_ = [replace(part, features=FunctionTransformer())]
     # Few rows are each shuffled several times, to average out the luck of the draw.
     repeats = int(np.clip(min(shuffle.rows, REPEATED_ROWS) // len(y), 1, MOST_REPEATS))
-    again, y = np.tile(np.arange(len(y)), repeats), np.tile(y, repeats)
-    matrices = {style: each.transform(frame)[again] for style, each in part.preparations.items()}
-    owners = {
-        style: pd.Index([name for name, _ in each.names()])
-        for style, each in part.preparations.items()
-    }
-    rng, shuffled = np.random.default_rng(0), [(), *groups]
-    size = max(BATCH_CELLS // max(matrix.size for matrix in matrices.values()), 1)
-    losses = []
+    again = np.tile(np.arange(len(y)), repeats)
+    rng, shuffled, losses = np.random.default_rng(0), [(), *groups], []
+    size = max(min(BATCH_CELLS // frame.shape[1], BATCH_ROWS) // len(again), 1)
     for start in range(0, len(shuffled), size):
-        batch = [(group, rng.permutation(len(y))) for group in shuffled[start : start + size]]
-        stacks = {style: np.tile(matrix, (len(batch), 1, 1)) for style, matrix in matrices.items()}
-        for style, stack in stacks.items():
-            for copy, (group, order) in zip(stack, batch, strict=True):
-                moved = np.flatnonzero(owners[style].isin(group))
-                copy[:, moved] = copy[np.ix_(order, moved)]
-        blended = sum(
-            member.weight
-            * part.learners[member.name].predict(np.concatenate(stacks[member.preparation.style]))
-            for member in model.members
-        )
-        predicted = calibrate(np.asarray(blended), model.scale, model.shift)
-        losses += [measure(loss, y, each) for each in np.split(predicted, len(batch))]
+        batch = shuffled[start : start + size]
+        copies, moved = np.tile(again, (len(batch), 1)), {}
+        for k, group in enumerate(batch):
+            order = copies.copy()
+            order[k] = rng.permutation(again)
+            moved |= {n: frame[n].array.take(order.ravel()) for n in group if n in frame}
+        rows = with_columns(frame.iloc[copies.ravel()].reset_index(drop=True), moved)
+        predicted = np.split(model.predict(rows), len(batch))
+        losses += [measure(loss, y[again], each) for each in predicted]
     return {group: after - losses[0] for group, after in zip(groups, losses[1:], strict=True)}

@@ -1,7 +1,7 @@
 """How good a model is, as plain data, with the analyses that compute it.
 
-Every analysis takes `run` and `model`. With `holdout=True`, one describes the holdout and enters
-the model in the ledger; otherwise it describes out-of-fold predictions.
+Every analysis takes `run` and `model`, and describes out-of-fold predictions. With `holdout=True`,
+`FIT`, `CURVES` and `CONFUSION` describe the holdout instead, and enter the model in the ledger.
 """
 
 from math import isnan
@@ -110,7 +110,7 @@ class ClassCurves(Result):
     precision_recall: Chart
     calibration: Chart
     gains: Chart
-    deciles: list[Gain]
+    tops: list[Gain]
 
 
 class Curves(Result):

@@ -105,7 +105,7 @@ def holdout_rows(replay: Replay, model: str) -> Judged:
     return Judged(problem, problem.X_holdout, problem.y_holdout, predicted, parts)
 
 
-def judged_rows(replay: Replay, model: str, holdout: bool) -> Judged:
+def judged_rows(replay: Replay, model: str, holdout: bool = False) -> Judged:
     if holdout:
         return holdout_rows(replay, model)
     return out_of_fold_rows(replay.problem, replay.out_of_fold(model))

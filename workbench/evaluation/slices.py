@@ -47,9 +47,9 @@ class Weak:
         return np.logical_and.reduce([cut.codes == part for cut, part in self.conditions])
 
 
-def weakest(context: Context, run: str, model: str, holdout: bool = False) -> Slices:
+def weakest(context: Context, run: str, model: str) -> Slices:
     replay = Replay.open(context, run)
-    judged = judged_rows(replay, model, holdout)
+    judged = judged_rows(replay, model)
     problem, group = judged.problem, judged.problem.context.scheme.group
     names = [*input_columns(problem), *([group] if group else [])]
     rows = sample_positions(len(judged.y), min(MOST_ROWS, MOST_CELLS // max(len(names), 1)), 0)

@@ -15,9 +15,9 @@ MOST_ROWS = 100
 MOST_COLUMNS = 100
 
 
-def worst_rows(context: Context, run: str, model: str, holdout: bool = False) -> Worst:
+def worst_rows(context: Context, run: str, model: str) -> Worst:
     replay = Replay.open(context, run)
-    judged = judged_rows(replay, model, holdout)
+    judged = judged_rows(replay, model)
     classes, losses = judged.problem.classes, judged.losses()
     rows = np.argsort(-losses, kind="stable")[:MOST_ROWS]
     y, predicted = judged.y[rows], judged.predicted[rows]

@@ -1,0 +1,168 @@
+"""What the views of a model share: which model, which rows, and whether the run is stale."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+from weakref import WeakKeyDictionary
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.widget import Widget
+
+from screens.actions import action
+from screens.background import Waiting
+from screens.dialogs.choose import Choose, Option
+from screens.dialogs.dialog import Message
+from screens.style import ACCENT, WARNING, line
+from screens.view import View
+from screens.widgets.prose import Prose
+from workbench.errors import WorkbenchError
+from workbench.evaluation import ledger
+from workbench.evaluation.metrics import METRICS
+from workbench.jobs.analysis import Analysis, R
+from workbench.models.run import Run
+from workbench.store import Store
+from workbench.text import count, score
+
+if TYPE_CHECKING:
+    from screens.workspace import Workspace
+
+
+@dataclass
+class Focus:
+    """What one view chooses and the others follow. None of it belongs in the recipe."""
+
+    back_to_folds: bool = False  # although the holdout has been revealed
+    class_position: int = 0
+
+
+_FOCUS: WeakKeyDictionary[Store, Focus] = WeakKeyDictionary()
+
+
+class ModelView(View):
+    """A subclass puts its widgets in `widgets` and fills them in `fill`."""
+
+    TASK: ClassVar[str | None] = None  # if it is for one task only
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.chosen = _FOCUS.setdefault(self.store, Focus())
+        self.widgets: Sequence[Widget] = []
+        self._stale = Prose()
+
+    @classmethod
+    def applies(cls, store: Store) -> bool:
+        if store.recipe.goal.task == "clustering":
+            return False
+        return cls.TASK is None or (store.run is not None and store.run.task == cls.TASK)
+
+    def compose(self) -> ComposeResult:
+        yield self._stale
+        yield from self.widgets
+
+    @property
+    def run(self) -> Run:
+        run = super().run
+        if run.task == "clustering":
+            raise Waiting("The last run found segments.\nPress 4 for Models, then Enter to race.")
+        return run
+
+    @property
+    def model(self) -> str:
+        return self.run.chosen(self.store.recipe)
+
+    def show(self) -> None:
+        run = self.run
+        self._stale.display = not self.store.is_fresh(run)
+        self._stale.show(
+            line(("Stale:", WARNING), f" from run {run.id}, before your changes. 4 races again.")
+        )
+        self.heading = f"{self.TITLE}: {self.model}"
+        self.fill()
+
+    def fill(self) -> None:
+        raise NotImplementedError
+
+    def of_model(self, analysis: Analysis[R], /, **arguments: Any) -> R:
+        return self.need(analysis, run=self.run.id, model=self.model, **arguments)
+
+    def out_of_fold(self, rows: int) -> str:
+        """For the frame: which rows are described, and whether they are a sample."""
+        some = f" of {self.run.rows:,}" if rows < self.run.rows else ""
+        return f"out of fold, {rows:,}{some} rows"
+
+    def model_options(self) -> list[Option]:
+        label = METRICS[self.run.metric].label
+        return [Option(e.model, e.model, f"{label} {score(e.score)}") for e in self.run.done]
+
+    def use(self, model: str) -> None:
+        self.store.edit({"models.use": None if model == self.run.best else model}, f"use {model}")
+
+    @action("m", "choose the model to evaluate and deploy", footer="model")
+    def choose_model(self) -> None:
+        self.shell.open(Choose("Model", self.model_options(), self.use, self.model))
+
+
+class HoldoutView(ModelView):
+    """Describes out-of-fold predictions until the holdout is revealed, and then either."""
+
+    @property
+    def revealed(self) -> bool:
+        run = self.store.run
+        if run is None or run.best is None:
+            return False
+        return ledger.is_revealed(self.store.project, run, run.chosen(self.store.recipe))
+
+    @property
+    def sealed(self) -> bool:
+        return not self.revealed
+
+    @property
+    def on_holdout(self) -> bool:
+        return self.revealed and not self.chosen.back_to_folds
+
+    def of_rows(self, analysis: Analysis[R]) -> R:
+        return self.of_model(analysis, holdout=True) if self.on_holdout else self.of_model(analysis)
+
+    def which_rows(self, rows: int) -> str:
+        return f"holdout, {count(rows, 'row')}" if self.on_holdout else self.out_of_fold(rows)
+
+    @action("r", "reveal the holdout", footer="reveal holdout", when="sealed")
+    def reveal(self) -> None:
+        run, model, project = self.run, self.model, self.store.project
+        if not run.holdout_rows:
+            raise WorkbenchError("This run has no holdout. Set one in Models, under Validation.")
+
+        def record() -> None:
+            ledger.record(project, run, model)
+            self.chosen.back_to_folds = False
+
+        self.shell.open(Reveal(model, run.holdout_rows, ledger.models_scored(project), record))
+
+    @action("r", "switch between the holdout and the folds", footer="other rows", when="revealed")
+    def switch_rows(self) -> None:
+        self.chosen.back_to_folds = not self.chosen.back_to_folds
+
+
+class Reveal(Message):
+    """It asks first, because undo cannot take a look back."""
+
+    def __init__(self, model: str, rows: int, earlier: int, record: Callable[[], None]) -> None:
+        before = f" {count(earlier, 'other model')} had a look before." if earlier else ""
+        super().__init__(
+            "Reveal the holdout?",
+            f"This scores {model} on {count(rows, 'row')} that no model was trained on.",
+            "",
+            "Do it once you have settled on a model: choosing by these rows makes their score too "
+            f"good. Each model is counted, and undo does not lower the count.{before}",
+        )
+        self.record = record
+
+    @action("enter r", "reveal the holdout", footer="reveal")
+    def confirm(self) -> None:
+        self.finish(self.record)
+
+
+def stepper(label: str, position: int, total: int) -> Text:
+    """One of several, which the left and right keys step through."""
+    return line(("◂ ", ACCENT), label, (" ▸", ACCENT), f" {position + 1:,} of {total:,}")

@@ -1,0 +1,136 @@
+"""How a classifier ranks rows and how honest its chances are, a class at a time."""
+
+from typing import TYPE_CHECKING
+
+from screens.actions import action
+from screens.dialogs.choose import Choose, Option
+from screens.evaluate.base import HoldoutView, stepper
+from screens.style import QUIET, STRONG, line
+from screens.widgets.cells import Bar, Column
+from screens.widgets.plot import Plot
+from screens.widgets.prose import Prose
+from screens.widgets.rows import Rows
+from workbench.errors import WorkbenchError
+from workbench.evaluation.results import CURVES, ClassCurves
+from workbench.text import count, number, percent, score
+
+if TYPE_CHECKING:
+    from screens.workspace import Workspace
+
+
+class ClassView(HoldoutView):
+    """Of two classes it shows the positive one; of more, each against the rest."""
+
+    TASK = "classification"
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.which, self.plot, self.notes = Prose(), Plot(), Prose()
+        self.widgets = [self.which, self.plot, self.notes]
+        self.judged = 0  # rows
+
+    @property
+    def several(self) -> bool:
+        return self.store.run is not None and len(self.store.run.classes) > 2
+
+    def curves(self) -> ClassCurves:
+        curves = self.of_rows(CURVES)
+        if not curves.classes:
+            raise WorkbenchError("These rows are all of one class, so there is nothing to rank.")
+        position = self.chosen.class_position % len(curves.classes)
+        one, self.judged = curves.classes[position], curves.rows
+        self.aside = self.which_rows(curves.rows)
+        name = stepper(one.label, position, len(curves.classes)) if self.several else one.label
+        share = f"  {count(one.rows, 'row')}, {percent(one.rows / curves.rows)}"
+        self.which.show(line(("Class ", QUIET), (name, STRONG), (share, QUIET)))
+        return one
+
+    @action("right l", "next class", footer="class", when="several")
+    def next_class(self) -> None:
+        self.chosen.class_position += 1
+
+    @action("left h", "previous class", when="several")
+    def previous_class(self) -> None:
+        self.chosen.class_position -= 1
+
+    @action("enter", "choose the class", when="several")
+    def choose_class(self) -> None:
+        classes = self.of_rows(CURVES).classes
+        options = [Option(k, c.label, f"AUC {score(c.auc)}") for k, c in enumerate(classes)]
+        self.shell.open(
+            Choose("Class", options, lambda k: setattr(self.chosen, "class_position", k))
+        )
+
+
+class RocView(ClassView):
+    TITLE = "ROC and PR"
+    HELP = """Each point on a curve is one threshold. ROC shows how many of the class are found
+    (recall) for each rate of false alarms; the area under it is AUC, and the diagonal is a coin.
+
+    Precision–recall shows what share of the rows you call are right, for each share found. When the
+    class is rare, believe this one: ROC can look good while most alarms are false."""
+
+    precision = False
+
+    def fill(self) -> None:
+        one = self.curves()
+        self.plot.show(one.precision_recall if self.precision else one.roc)
+        if self.precision:
+            self.heading = f"Precision–recall: {self.model}"
+            note = f"Average precision {score(one.average_precision)}"
+            chance = score(one.rows / self.judged)
+        else:
+            self.heading, note, chance = f"ROC: {self.model}", f"AUC {score(one.auc)}", "0.5"
+        self.notes.show(line(note, (f" over all rows together; chance is {chance}.", QUIET)))
+
+    @action("t", "switch between ROC and precision–recall", footer="ROC or PR")
+    def other_curve(self) -> None:
+        self.precision = not self.precision
+
+
+class CalibrationView(ClassView):
+    TITLE = "Calibration"
+    HELP = """Of the rows given a 70% chance, 70% should turn out to be of the class. Each x is a
+    group of rows with similar chances; on the diagonal, the chances can be taken at their word.
+
+    Below the diagonal the model promises too much, and above it too little. Class weights bend the
+    curve on purpose. It matters when the chances themselves are used, as in pricing a risk."""
+
+    def fill(self) -> None:
+        one = self.curves()
+        self.plot.show(one.calibration)
+        self.notes.show(
+            f"Off by {number(round(100 * one.gap, 1))} points on average. "
+            f"Mean chance {percent(one.mean_chance)}, actual {percent(one.rows / self.judged)}."
+        )
+
+
+class LiftView(ClassView):
+    TITLE = "Lift"
+    HELP = """Sort the rows by their chance and act on the top of the list. Lift is how many times
+    better that is than picking at random, and Found is the share of the whole class reached.
+
+    The plot shows the share found for every length of list. Threshold turns a length into a rule,
+    and into money."""
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.rows = Rows(cursor=False, classes="fit")
+        self.widgets = [self.which, self.rows, self.plot]
+
+    def fill(self) -> None:
+        one = self.curves()
+        columns = [
+            Column("Top", True, lambda share: f"{share:.0%}"),
+            Column("Rows", True),
+            Column("Right", True, percent),
+            Column("Found", True, percent),
+            Column("Lift", True, lambda lift: f"{lift:.1f}×"),
+            Column(),
+        ]
+        most = max(gain.lift for gain in one.tops)
+        rows = [
+            [g.share, g.rows, g.precision, g.found, g.lift, Bar(g.lift, most)] for g in one.tops
+        ]
+        self.rows.show(columns, rows)
+        self.plot.show(one.gains)

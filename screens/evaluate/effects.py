@@ -1,0 +1,154 @@
+"""How each column moves the prediction: as a coefficient, or as a curve."""
+
+from typing import TYPE_CHECKING
+
+from screens.actions import action
+from screens.background import Waiting
+from screens.dialogs.choose import Choose, Option
+from screens.evaluate.base import ModelView, stepper
+from screens.style import QUIET, STRONG, WARNING, line, styled
+from screens.widgets.cells import Bar, Cell, Column
+from screens.widgets.plot import Plot
+from screens.widgets.prose import Prose
+from screens.widgets.rows import Rows
+from workbench.errors import WorkbenchError
+from workbench.evaluation.explanations import (
+    COEFFICIENTS,
+    DEPENDENCE,
+    LINEAR_FAMILIES,
+    Equation,
+)
+from workbench.text import count, number
+
+if TYPE_CHECKING:
+    from screens.workspace import Workspace
+
+
+class CoefficientsView(ModelView):
+    TITLE = "Coefficients"
+    HELP = """How far a linear model's prediction moves when a term rises by one standard deviation
+    and the others stay still. That puts all terms on one scale. "A unit" is the same for a rise of
+    one in the term's own units. For classes both are in log odds.
+
+    ± is half the 95% interval over the folds. Columns that go together share their effect, and may
+    even take opposite signs. A coefficient is not a cause.
+
+    If the chosen model is not linear, this shows the run's best linear model."""
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.summary, self.rows = Prose(), Rows()
+        self.widgets = [self.summary, self.rows]
+        self._listed: Equation | None = None
+
+    @property
+    def several(self) -> bool:
+        return self.store.run is not None and len(self.store.run.classes) > 2
+
+    def fill(self) -> None:
+        done = self.run.done
+        linear = [e.model for e in done if e.candidate and e.candidate.model in LINEAR_FAMILIES]
+        if not linear:
+            raise Waiting("This run has no linear model.\nPress 4, then m to add one to the race.")
+        model = self.model if self.model in linear else linear[0]
+        found = self.need(COEFFICIENTS, run=self.run.id, model=model)
+        position = self.chosen.class_position % len(found.equations)
+        equation = found.equations[position]
+        self.heading = f"{self.TITLE}: {model}" + f", not {self.model}" * (model != self.model)
+        self.aside = f"{count(equation.left_out, 'smaller term')} left out" * bool(
+            equation.left_out
+        )
+        label = equation.label
+        of = stepper(label, position, len(found.equations)) if self.several else label
+        of_class = line(" of ", (of, STRONG)) if self.run.classes else ""
+        self.summary.show(line(f"In {found.scale}", of_class))
+        if equation is not self._listed:
+            self._listed = equation
+            values = [0.0, *(term.standardised for term in equation.terms)]
+            high, low = max(values), min(values)
+            rows: list[list[Cell]] = [
+                [t.term, Bar(t.standardised, high, low), t.standardised, t.margin, t.per_unit]
+                for t in equation.terms
+            ]
+            columns = [
+                *(Column("Term"), Column()),
+                *(Column(title, True, "{:z.2f}".format) for title in ("An SD", "±")),
+                Column("A unit", True, lambda value: number(value, 3), optional=True),
+            ]
+            self.rows.show(columns, rows, empty="The model has no terms.")
+
+    @action("right l", "next class", footer="class", when="several")
+    def next_class(self) -> None:
+        self.chosen.class_position += 1
+
+    @action("left h", "previous class", when="several")
+    def previous_class(self) -> None:
+        self.chosen.class_position -= 1
+
+
+class DependenceView(ModelView):
+    TITLE = "Dependence"
+    HELP = """Partial dependence: give some rows each value of one column in turn, leave their other
+    columns alone, and plot the mean prediction. The columns that move it most come first.
+
+    It shows what the model does, not what would happen in the world. Where columns go together it
+    asks about rows that could not exist. A flat line can hide an interaction, in which rows move in
+    opposite ways; the view says so when they do."""
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.which, self.plot, self.notes = Prose(), Plot(), Prose()
+        self.widgets = [self.which, self.plot, self.notes]
+        self.column: str | None = None
+
+    def _columns(self) -> list[str]:
+        first = self.of_model(DEPENDENCE)
+        if not first.columns:
+            raise WorkbenchError("The model reads no column of numbers, dates or categories.")
+        return list(dict.fromkeys([*(curve.column for curve in first.curves), *first.columns]))
+
+    def _position(self, columns: list[str]) -> int:
+        return columns.index(self.column) if self.column in columns else 0
+
+    def fill(self) -> None:
+        columns, first = self._columns(), self.of_model(DEPENDENCE)
+        position = self._position(columns)
+        self.aside = f"mean of {self.out_of_fold(first.rows)}"
+        self.which.show(line((stepper(columns[position], position, len(columns)), STRONG)))
+        try:
+            later = position >= len(first.curves)
+            found = self.of_model(DEPENDENCE, column=columns[position]) if later else first
+        except Waiting as waiting:
+            self.plot.show(None, str(waiting).replace("\n", " "))
+            self.notes.show()
+            return
+        curve = found.curves[0 if later else position]
+        self.plot.show(curve.figure)
+        uneven = " Single rows move far more: it acts together with another column."
+        swing = styled(f"It moves the mean by up to {number(curve.swing, 3)}.", QUIET)
+        self.notes.show(line(swing, (uneven * curve.uneven, WARNING)))
+
+    def _go(self, column: str) -> None:
+        """Leaving a column that is still being worked out ends its job."""
+        if self.workspace.awaited:
+            self.store.cancel(self.workspace.awaited)
+            self.store.forget_errors()
+        self.column = column
+
+    def _step(self, step: int) -> None:
+        columns = self._columns()
+        self._go(columns[(self._position(columns) + step) % len(columns)])
+
+    @action("right l down j", "next column", footer="column")
+    def next_column(self) -> None:
+        self._step(1)
+
+    @action("left h up k", "previous column")
+    def previous_column(self) -> None:
+        self._step(-1)
+
+    @action("enter /", "choose the column", footer="choose")
+    def choose_column(self) -> None:
+        swings = {each.column: number(each.swing, 3) for each in self.of_model(DEPENDENCE).curves}
+        options = [Option(name, name, swings.get(name, "")) for name in self._columns()]
+        self.shell.open(Choose("Column", options, self._go, self.column))

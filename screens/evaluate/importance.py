@@ -1,0 +1,135 @@
+"""Which columns the model relies on, against random probes."""
+
+import math
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from screens.actions import action
+from screens.background import Waiting
+from screens.evaluate.base import ModelView
+from screens.style import ACCENT, QUIET, STRONG, WARNING, line, styled
+from screens.widgets.cells import Bar, Cell, Column
+from screens.widgets.prose import Prose
+from screens.widgets.rows import Rows
+from workbench.errors import listed
+from workbench.evaluation.explanations import (
+    BUILT_IN,
+    BUILT_IN_MEASURES,
+    PERMUTATION,
+    Ranking,
+    Weight,
+)
+from workbench.text import count
+
+if TYPE_CHECKING:
+    from screens.workspace import Workspace
+
+ON_TRAINING_ROWS = "From the training rows: it flatters columns with many values."
+READINGS = {
+    "permutation": "How much worse it does on unseen rows with a column shuffled.",
+    "builtin": ON_TRAINING_ROWS,
+    "loss": "How much worse it does on unseen rows without a column.",
+    "own": ON_TRAINING_ROWS,
+}
+
+
+class ImportanceView(ModelView):
+    TITLE = "Importance"
+    HELP = """A probe is a random column, added to show what luck alone scores. A column below the
+    luckiest probe has not shown that it matters. ± is half the 95% interval over the folds.
+
+    Permutation shuffles a column in rows that the model did not see, and works for any model.
+    Columns that are nearly copies of each other are shuffled together and joined by +.
+
+    PredictionValuesChange is CatBoost's built-in measure: how much its trees use a column. It comes
+    from the training rows, so it rewards noise with many values. LossFunctionChange asks the same
+    CatBoost what a column is worth on unseen rows.
+
+    Columns are as the model sees them, after the steps. Importance is not cause."""
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.summary, self.rows, self.notes = Prose(), Rows(), Prose()
+        self.widgets = [self.summary, self.rows, self.notes]
+        self.kind = "permutation"  # a key of READINGS
+        self._listed: Ranking | None = None
+
+    @property
+    def own_family(self) -> str | None:
+        """The model's family, if it is a tree model with a measure of its own."""
+        candidate = self.run.entry(self.model).candidate
+        family = candidate.model if candidate else None
+        return family if family in BUILT_IN_MEASURES and family != "catboost" else None
+
+    def _ranking(self) -> tuple[Ranking, str | None]:
+        """And why its probes are missing, if they are: the columns need not wait for them."""
+        if self.kind == "own" and not self.own_family:
+            self.kind = "permutation"
+        if self.kind != "permutation":
+            family = self.own_family if self.kind == "own" else "catboost"
+            rankings = self.need(BUILT_IN, run=self.run.id, family=family).rankings
+            return rankings[self.kind == "loss"], None
+        ranking = self.of_model(PERMUTATION)
+        try:
+            return self.of_model(PERMUTATION, probes=True), None
+        except Waiting as waiting:
+            working = self.workspace.awaited is not None
+            return ranking, "Refitting with random probes…" if working else f"No probes: {waiting}"
+
+    def fill(self) -> None:
+        ranking, lacking = self._ranking()
+        title = "Permutation" if self.kind == "permutation" else ranking.measure
+        self.heading = f"{title}: {ranking.model}"
+        folds = count(ranking.folds, "fold")
+        refit = f"refitted in {folds} of {ranking.rows:,} rows"
+        self.aside = (
+            f"{ranking.measure}, {self.out_of_fold(ranking.rows)}"
+            if self.kind == "permutation"
+            else f"{'% of all use, ' * (ranking.kind == 'builtin')}{refit}"
+        )
+        self.summary.show(styled(lacking.replace("\n", " "), QUIET) if lacking else _tally(ranking))
+        weights = sorted([*ranking.weights, *ranking.probes], key=lambda each: -each.value)
+        if ranking is not self._listed:
+            self._list(ranking, weights)
+        twins = weights[self.rows.index or 0].columns if weights else []
+        together = f"Shuffled together: {listed(twins, most=4)}." if len(twins) > 1 else None
+        self.notes.show(styled(together or READINGS[self.kind], QUIET))
+
+    def _list(self, ranking: Ranking, weights: list[Weight]) -> None:
+        values = [0.0, *(each.value for each in weights)]
+        high, low = max(values), min(values)
+        decimals = max(0, min(2 - math.floor(math.log10(high - low or 1)), 8))
+
+        def written(value: float) -> str:
+            return "–" if math.isnan(value) else f"{value:z,.{decimals}f}"
+
+        useful = {id(each) for each in ranking.above_probes}
+        probes = {id(each) for each in ranking.probes}
+        rows: list[list[Cell]] = []
+        for each in weights:
+            name, style = styled(" + ".join(each.columns)), ACCENT if id(each) in useful else QUIET
+            if id(each) in probes:
+                style = WARNING if each is ranking.probes[0] else QUIET
+                name = styled("┄┄ random probe ┄┄", style)
+            rows.append([name, Bar(each.value, high, low, style), each.value, each.margin])
+        columns = [Column("Column"), Column(), Column("Mean", True, written)]
+        turned = self._listed is None or self._listed.measure != ranking.measure
+        keys = [tuple(each.columns) for each in weights]
+        self.rows.show([*columns, Column("±", True, written)], rows, keys)
+        if turned:
+            self.rows.first_row()
+        self._listed = ranking
+
+    @action("t", "switch the kind of importance", footer="importance type")
+    def next_kind(self) -> None:
+        kinds = [kind for kind in READINGS if kind != "own" or self.own_family]
+        self.kind = kinds[(kinds.index(self.kind) + 1) % len(kinds)]
+
+
+def _tally(ranking: Ranking) -> Text:
+    above, total = (
+        sum(len(each.columns) for each in some) for some in (ranking.above_probes, ranking.weights)
+    )
+    probes = count(len(ranking.probes), "random probe")
+    return line((f"{above:,} of {count(total, 'column')}", STRONG), f" beat all {probes}.")

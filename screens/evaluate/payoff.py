@@ -1,0 +1,85 @@
+"""Saying what each outcome of acting on a prediction is worth."""
+
+from functools import partial
+
+from textual.app import ComposeResult
+
+from screens.actions import action
+from screens.dialogs.ask import Ask, parse_number
+from screens.dialogs.dialog import Dialog
+from screens.widgets.form import Field, Form
+from screens.widgets.prose import Prose
+from workbench.errors import WorkbenchError, nearest
+from workbench.recipe import Payoff
+from workbench.store import Store
+from workbench.text import number
+
+EXAMPLE = (
+    "If acting costs 10 and a success brings 200, enter 190 for the first and -10 for the second."
+)
+HINTS = {
+    "tp": "The gain from a success, less the cost of acting.",
+    "fp": "The cost of acting for nothing, as a negative number.",
+    "fn": "What a miss costs, unless you counted that as the gain from acting.",
+    "tn": "Usually 0.",
+}
+
+
+class PayoffDialog(Dialog):
+    """Each answer is an edit of its own, so the money behind the dialog follows."""
+
+    def __init__(self, store: Store, classes: list[str]) -> None:
+        super().__init__("What is each outcome worth?")
+        negative, positive = (label[:24] for label in classes)
+        self.store, self.form = store, Form()
+        self.labels = {
+            "tp": f"Act, and it is {positive}",
+            "fp": f"Act, and it is {negative}",
+            "fn": f"Leave, and it is {positive}",
+            "tn": f"Leave, and it is {negative}",
+        }
+
+    def compose(self) -> ComposeResult:
+        yield Prose(EXAMPLE, "")
+        yield self.form
+
+    @property
+    def numbers(self) -> list[str]:
+        kinds, target = self.store.table.kinds, self.store.recipe.goal.target
+        return [name for name, kind in kinds.items() if kind == "numeric" and name != target]
+
+    def show(self) -> None:
+        payoff, fields = self.store.recipe.goal.payoff or Payoff(), []
+        for key, label in self.labels.items():
+            worth = getattr(payoff, key)
+            named = isinstance(worth, str)
+            ask, reset = partial(self._ask, key, worth), partial(self._put, key, "0")
+            written = worth if named else number(worth, 6)
+            fields.append(Field(label, written, ask, HINTS[key], "column" * named, reset))
+        self.form.show(fields)
+
+    def _ask(self, key: str, worth: float | str) -> None:
+        def complete(typed: str) -> list[str]:
+            return [name for name in self.numbers if name.lower().startswith(typed.lower())]
+
+        typed = worth if isinstance(worth, str) else f"{worth:.10g}"
+        note = f"A number, or the name of a column with each row's own. {HINTS[key]}"
+        self.shell.open(Ask(self.labels[key], partial(self._put, key), typed, note, complete))
+
+    def _put(self, key: str, typed: str) -> None:
+        try:
+            worth = typed if typed in self.numbers else parse_number(typed or "0")
+        except WorkbenchError:
+            hint = nearest(typed, self.numbers)
+            raise WorkbenchError(f"`{typed}` is no number or column of numbers. {hint}") from None
+        payoff = (self.store.recipe.goal.payoff or Payoff()).model_copy(update={key: worth})
+        if payoff == Payoff():
+            self.clear()
+        else:
+            self.store.edit({"goal.payoff": payoff.model_dump()}, "change the payoff")
+
+    @action("x", "remove the payoff", footer="remove payoff")
+    def clear(self) -> None:
+        if self.store.recipe.goal.metric == "profit":
+            raise WorkbenchError("The metric is profit, which needs a payoff. Change it in Goal.")
+        self.store.edit({"goal.payoff": None}, "remove the payoff")

@@ -1,0 +1,122 @@
+"""A regression's predictions, errors and intervals."""
+
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from screens.actions import action
+from screens.evaluate.base import HoldoutView
+from screens.style import QUIET, WARNING, line, styled
+from screens.widgets.cells import Column
+from screens.widgets.plot import Plot
+from screens.widgets.prose import Prose
+from screens.widgets.rows import Rows
+from workbench.errors import listed
+from workbench.evaluation.intervals import COVERAGE
+from workbench.evaluation.results import FIT, Fit
+from workbench.text import count, number, percent
+
+if TYPE_CHECKING:
+    from screens.workspace import Workspace
+
+
+class FitView(HoldoutView):
+    TASK = "regression"
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.plot, self.notes = Plot(), Prose()
+        self.widgets = [self.plot, self.notes]
+
+    def fit(self) -> Fit:
+        fit = self.of_rows(FIT)
+        sample = f"; {fit.plotted:,} drawn" if fit.plotted < fit.rows else ""
+        self.aside = self.which_rows(fit.rows) + sample
+        return fit
+
+
+class PredictionsView(FitView):
+    TITLE = "Predictions"
+    HELP = """Each dot is a row: what the model predicted, and what happened. A perfect model puts
+    them all on the diagonal. Dots above it were predicted too low.
+
+    An x is a row beyond what the model was trained on: a number outside the training range, or a
+    category it never saw. Trees cannot follow a trend out there."""
+
+    def fill(self) -> None:
+        fit = self.fit()
+        self.plot.show(fit.actual)
+        self.notes.show(_range_note(fit))
+
+
+def _range_note(fit: Fit) -> Text:
+    if not fit.outside:
+        return styled("Every row lies inside the training range.", QUIET)
+    return line(
+        ("x ", WARNING),
+        f"{count(fit.outside, 'row')} out of range, in {listed(fit.outside_columns, most=2)}. ",
+        f"Mean error {number(fit.error_outside, 3)} there, {number(fit.error_inside, 3)} inside.",
+    )
+
+
+class ResidualsView(FitView):
+    TITLE = "Residuals"
+    HELP = """A residual is the actual value minus the prediction. Healthy residuals are an even
+    band around zero, with a histogram like a bell.
+
+    A bend means that the model misses a pattern. A funnel means that errors grow with the target,
+    which a log target in Goal often cures. A slope over time means that the world has moved on."""
+
+    turn = 0
+
+    def fill(self) -> None:
+        fit = self.fit()
+        self.plot.show(fit.residuals[self.turn % len(fit.residuals)])
+        bias = fit.bias
+        if bias.low > 0 or bias.high < 0:
+            side = "low" if bias.value > 0 else "high"
+            reading = line((f"predictions run too {side}.", WARNING))
+        else:
+            reading = styled("no clear bias.", QUIET)
+        mean = f"Mean residual {number(bias.value, 3)} ±{number(bias.margin, 2)}: "
+        self.notes.show(line(mean, reading))
+
+    @action("t", "switch the plot: by prediction, histogram, over time", footer="other plot")
+    def next_plot(self) -> None:
+        self.turn += 1
+
+
+class IntervalsView(FitView):
+    TITLE = "Intervals"
+    HELP = """Each prediction comes with an interval meant to hold the actual value 90% of the time.
+    It is made from the out-of-fold errors of predictions of a similar size, and is the one that
+    Deploy writes as lower and upper.
+
+    The promise is approximate, and is about rows like the training rows. The table checks it for
+    small and large predictions apart. Out of fold, each fold is checked against intervals made from
+    the other folds."""
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.rows = Rows(cursor=False, classes="fit")
+        self.widgets = [self.notes, self.rows, self.plot]
+
+    def fill(self) -> None:
+        fit = self.fit()
+        found = fit.coverage
+        reading = (
+            ("too narrow", WARNING)
+            if found.high < COVERAGE
+            else ("wider than needed" if found.low > COVERAGE else "as promised", QUIET)
+        )
+        spread = f"{percent(found.low)} to {percent(found.high)}"
+        self.notes.show(line(f"90% intervals cover {percent(found.value)} ({spread}): ", reading))
+        columns = [
+            *(Column(title, True) for title in ("Predicted", "to", "Rows")),
+            Column("Covered", True, percent),
+            Column("Mean width", True),
+        ]
+        self.rows.show(
+            columns, [[b.low, b.high, b.rows, b.coverage.value, b.width] for b in fit.bands]
+        )
+        self.plot.show(fit.intervals)

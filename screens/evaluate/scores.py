@@ -1,0 +1,164 @@
+"""Scores with their intervals, beside the baseline and the goal."""
+
+import math
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from screens.background import Waiting
+from screens.evaluate.base import HoldoutView
+from screens.style import ACCENT, ERROR, GOOD, QUIET, STRONG, WARNING, fitted, line, styled
+from screens.widgets.cells import Cell, Column
+from screens.widgets.lines import Lines
+from screens.widgets.prose import Prose
+from screens.widgets.rows import Rows
+from workbench.evaluation import ledger
+from workbench.evaluation.metrics import METRICS
+from workbench.evaluation.results import HOLDOUT, SCORES, Scores
+from workbench.evaluation.uncertainty import Estimate
+from workbench.text import count, number, percent, score
+
+if TYPE_CHECKING:
+    from screens.workspace import Workspace
+
+VERDICTS = {
+    "met": ("✓ met", GOOD, "the whole interval clears it"),
+    "missed": ("✗ missed", ERROR, "the whole interval is short"),
+    "inconclusive": ("? inconclusive", WARNING, "the interval spans it"),
+}
+
+
+class Whiskers(Lines):
+    """Estimates on one scale, with the goal as a line through them."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.styles.height = "auto"
+        self.estimates: dict[str, Estimate] = {}
+        self.goal: float | None = None
+
+    def show(self, estimates: dict[str, Estimate], goal: float | None) -> None:
+        self.estimates, self.goal = estimates, goal
+        self.redraw()
+
+    def natural_height(self, width: int) -> int:
+        return len(self.estimates) + (self.goal is not None)
+
+    def draw(self, width: int, height: int) -> list[Text]:
+        values = {label: found.value for label, found in self.estimates.items()}
+        values |= {} if self.goal is None else {"goal": self.goal}
+        ends = [end for found in self.estimates.values() for end in (found.low, found.high)]
+        known = [each for each in [*ends, *values.values()] if math.isfinite(each)]
+        if not known:
+            return []
+        left, right = max(map(len, values)), max(len(score(each)) for each in values.values())
+        room, low, span = max(width - left - right - 4, 2), min(known), max(known) - min(known)
+
+        def cell(value: float) -> int:
+            return round((value - low) / span * (room - 1)) if span else room // 2
+
+        lines = []
+        for label, value in values.items():
+            marks, found = [" "] * room, self.estimates.get(label)
+            if found and math.isfinite(found.low):
+                first, last = cell(found.low), cell(found.high)
+                marks[first : last + 1] = "─" * (last + 1 - first)
+                marks[first], marks[last] = "├", "┤"
+            if self.goal is not None:
+                marks[cell(self.goal)] = "│" if marks[cell(self.goal)] == " " else "┼"
+            if math.isfinite(value):
+                marks[cell(value)] = "●" if found else "▲"
+            written = f" {score(value):>{right}}   "
+            lines.append(line(fitted(styled(label), left), written, ("".join(marks), ACCENT)))
+        return lines
+
+
+class ScoresView(HoldoutView):
+    TITLE = "Scores"
+    HELP = """Out of fold, every training row is predicted by a model that did not see it. The
+    holdout was set aside before anything was tried; reveal it when you have settled on a model.
+
+    The true score lies in the 95% interval, most likely. The goal is met or missed only when the
+    whole interval is on one side of it. The baseline ignores every column.
+
+    These figures describe the evaluated model, which never saw the holdout. Deploy trains it again
+    on all the rows."""
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.verdict, self.whiskers = Prose(), Whiskers()
+        self.rows, self.notes = Rows(classes="ruled"), Prose()
+        self.widgets = [self.verdict, self.whiskers, self.rows, self.notes]
+
+    def fill(self) -> None:
+        folds = self.of_model(SCORES)
+        both = {"out of fold": folds}
+        if self.revealed:
+            try:
+                both["holdout"] = self.of_model(HOLDOUT)
+            except Waiting:
+                if self.on_holdout:
+                    raise
+        shown = both["holdout"] if self.on_holdout else folds
+        goal = self.store.recipe.goal
+        name = goal.metric if goal.metric and goal.metric in shown.scores else shown.metric
+        # A goal for another target or metric says nothing about a stale run.
+        same = goal.target == self.run.recipe["goal"].get("target") and goal.metric in (None, name)
+        success = goal.success if same else None
+        self.aside = self.which_rows(shown.rows)
+        self.verdict.show(self._verdict(shown, name, success))
+        estimates = {
+            label: each.scores[name] for label, each in both.items() if name in each.scores
+        }
+        if name == shown.metric:
+            estimates |= {f" {g.label} ({g.rows:,} rows)": g.score for g in shown.groups}
+        self.whiskers.show(estimates, success)
+        columns = [
+            Column("Metric"),
+            Column("Holdout" if self.on_holdout else "Score", True, score),
+            Column("95% from", True, score),
+            Column("to", True, score),
+            Column("Baseline", True, score),
+        ]
+        self.rows.show(columns, [_cells(shown, each) for each in shown.scores], list(shown.scores))
+        self.notes.show(_about(shown, str(self.rows.key)), self._holdout_line(shown))
+
+    def _verdict(self, shown: Scores, name: str, success: float | None) -> Text:
+        metric = METRICS[name]
+        if name not in shown.scores:
+            return line((metric.label, STRONG), " is not defined on these rows.")
+        if success is None or (verdict := shown.verdict(self.store.recipe.goal)) is None:
+            better = "higher" if metric.greater_is_better else "lower"
+            hint = f", {better} is better. No goal is set; 1 sets one."
+            return line((metric.label, STRONG), (hint, QUIET))
+        word, style, reason = VERDICTS[verdict]
+        goal = f"{metric.label} {'≥' if metric.greater_is_better else '≤'} {number(success)} "
+        return line("Goal ", (goal, STRONG), (word, f"{STRONG} {style}"), (f": {reason}", QUIET))
+
+    def _holdout_line(self, shown: Scores) -> Text:
+        rows, scored = self.run.holdout_rows, ledger.models_scored(self.store.project)
+        if not rows:
+            return styled("This run has no holdout.", QUIET)
+        looks = f"{count(scored, 'model')} scored on it"
+        if self.sealed:
+            so_far = f"; {looks}" if scored else ""
+            return line(("r", ACCENT), f" reveals the holdout: {count(rows, 'row')}{so_far}.")
+        covered = shown.coverage and f" 90% intervals cover {percent(shown.coverage.value)}."
+        return line(f"Holdout: {looks}.", covered or "")
+
+
+def _cells(shown: Scores, name: str) -> list[Cell]:
+    found, label = shown.scores[name], METRICS[name].label
+    doubt = (" unreliable", WARNING) if name in shown.unreliable else ""
+    title = line((label, STRONG if name == shown.metric else ""), doubt)
+    return [title, found.value, found.low, found.high, shown.baseline[name]]
+
+
+def _about(shown: Scores, name: str) -> Text | None:
+    if name not in shown.scores:
+        return None
+    if name in shown.unreliable:
+        return line(("Unreliable: ", WARNING), f"{shown.unreliable[name]}.")
+    metric = METRICS[name]
+    cut = shown.threshold is not None and metric.decisions
+    return styled(metric.line + f" At threshold {number(shown.threshold, 3)}." * cut, QUIET)

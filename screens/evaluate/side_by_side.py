@@ -1,0 +1,116 @@
+"""Two models of the run, side by side."""
+
+import math
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from screens.actions import action
+from screens.background import Waiting
+from screens.dialogs.choose import Choose
+from screens.evaluate.base import ModelView
+from screens.style import GOOD, QUIET, STRONG, WARNING, line, styled
+from screens.widgets.cells import Cell, Column
+from screens.widgets.plot import Plot
+from screens.widgets.prose import Prose
+from screens.widgets.rows import Rows
+from workbench.evaluation.metrics import METRICS
+from workbench.evaluation.results import SIDE_BY_SIDE, Comparison, Contrast
+from workbench.text import count, duration, number, percent, score
+
+if TYPE_CHECKING:
+    from screens.workspace import Workspace
+
+STANDINGS = {"first": ("better", GOOD), "second": ("worse", WARNING), None: ("tie", QUIET)}
+
+
+class SideBySideView(ModelView):
+    TITLE = "Two models"
+    HELP = """The chosen model against another, on the same folds. Lead is how much better the
+    chosen one is, and ± is half the 95% interval of that, corrected for the overlap of folds.
+
+    When the interval includes zero they tie, and the simpler or faster model is the better choice.
+    The plot sets each row's two predictions against each other."""
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.summary, self.rows, self.plot = Prose(), Rows(classes="ruled"), Plot()
+        self.widgets = [self.summary, self.rows, self.plot]
+        self.rival: str | None = None
+        self.plotted = False
+
+    @property
+    def other(self) -> str:
+        """As picked; or else the simplest model that ties, or the best of the rest."""
+        rest = [entry.model for entry in self.run.done if entry.model != self.model]
+        if not rest:
+            raise Waiting("This run has only one model.\nPress 4, then m to race more.")
+        return next((m for m in (self.rival, self.run.simplest_tied) if m and m in rest), rest[0])
+
+    def fill(self) -> None:
+        model, other = self.model, self.other
+        found = self.of_model(SIDE_BY_SIDE, other=other)
+        self.heading, self.aside = f"{model} against {other}", "out of fold"
+        self.summary.show(self._verdict(found), styled(self._alike(found), QUIET))
+        self.rows.display, self.plot.display = not self.plotted, self.plotted
+        self.plot.show(found.chart)
+        columns = [
+            Column(),
+            *(Column(name[:12], True, score) for name in (model, other)),
+            Column("Lead", True, lambda lead: number(lead, 2)),
+            Column("±", True, lambda margin: number(margin, 2), optional=True),
+            Column(),
+        ]
+        entries = [self.run.entry(name) for name in (model, other)]
+        times = {
+            "fit": [entry.seconds for entry in entries],
+            "1 row": [entry.latency_ms / 1000 for entry in entries],
+        }
+        rows = [_cells(each) for each in found.contrasts]
+        for name, seconds in times.items():
+            written = ["–" if math.isnan(each) else duration(each) for each in seconds]
+            rows.append([name, *written, None, None, None])
+        self.rows.show(columns, rows)
+
+    def _verdict(self, found: Comparison) -> Text:
+        if not found.contrasts:
+            return styled("No metric is defined on these rows.")
+        main = found.contrasts[0]
+        winner = {"first": self.model, "second": self.other}.get(main.winner or "")
+        standing = f"{winner} is better" if winner else "They tie"
+        won = f"; {self.model} wins {found.folds_won} of {count(found.folds, 'fold')}."
+        return line((f"{standing} on {METRICS[main.metric].label}", STRONG), won)
+
+    def _alike(self, found: Comparison) -> str:
+        if self.run.classes:
+            return f"They give the same class to {percent(found.agreement)} of the rows."
+        return f"Their errors have a correlation of {number(found.agreement, 2)}."
+
+    @action("enter", "choose the model to compare with", footer="compare with")
+    def choose_other(self) -> None:
+        options = [option for option in self.model_options() if option.value != self.model]
+        pick = lambda name: setattr(self, "rival", name)  # noqa: E731
+        self.shell.open(Choose("Compare with", options, pick, self.other))
+
+    @action("s", "swap them: evaluate and deploy the other model", footer="swap")
+    def swap(self) -> None:
+        model, other = self.model, self.other
+        self.use(other)
+        self.rival = model
+        self.shell.say(f"Evaluate and Deploy use {other}.")
+
+    @action("t", "switch between the table and the plot", footer="table or plot")
+    def turn(self) -> None:
+        self.plotted = not self.plotted
+
+
+def _cells(each: Contrast) -> list[Cell]:
+    label, lead = METRICS[each.metric].label, each.lead
+    return [
+        label,
+        each.first,
+        each.second,
+        lead.value,
+        lead.margin,
+        styled(*STANDINGS[each.winner]),
+    ]
