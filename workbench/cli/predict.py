@@ -13,13 +13,12 @@ from workbench.errors import WorkbenchError
 from workbench.text import count
 
 if TYPE_CHECKING:
-    from workbench.deploy.predictor import Predictor
     from workbench.project import Project
     from workbench.recipe import Recipe
 
 
-def open_saved(folder: Path) -> tuple["Project", "Recipe", "Predictor"]:
-    """A project with its model, after saying what has changed since that was saved."""
+def open_project(folder: Path) -> tuple["Project", "Recipe"]:
+    """A project that has a saved model, after saying what has changed since that was saved."""
     from workbench.deploy.card import load_card
     from workbench.project import Project
 
@@ -27,9 +26,7 @@ def open_saved(folder: Path) -> tuple["Project", "Recipe", "Predictor"]:
     recipe = project.read_recipe()
     for caution in load_card(project).cautions(recipe):
         report_progress(f"Note: {caution}")
-    from workbench.deploy.predictor import Predictor  # slow, so not before the quick refusals
-
-    return project, recipe, Predictor.open(project, recipe)
+    return project, recipe
 
 
 @click.command("predict")
@@ -52,11 +49,12 @@ def command(
     """Predict every row of a file with a project's saved model."""
     if as_json and not out:
         raise WorkbenchError("--json prints a summary, so the predictions need --out FILE.")
-    project, recipe, predictor = open_saved(folder)
+    project, recipe = open_project(folder)
     from workbench.deploy.destination import check_destination
     from workbench.deploy.predict import Writing
+    from workbench.deploy.predictor import Predictor
 
-    writing = Writing(predictor, file, reading, submission, spreadsheet)
+    writing = Writing(Predictor.open(project, recipe), file, reading, submission, spreadsheet)
     if out:
         check_destination(out, project, recipe, file)
         predicted = writing.save(out)

@@ -6,7 +6,16 @@ from workbench.errors import WorkbenchError
 from workbench.project import Project
 from workbench.recipe import Recipe
 
-PROJECT_PARTS = ("recipe.toml", "history.json", "lock", "model", "runs", "results", "jobs")
+PROJECT_PARTS = (
+    "recipe.toml",
+    "history.json",
+    "lock",
+    "model",
+    "runs",
+    "results",
+    "jobs",
+    "ledger",
+)
 
 
 def check_destination(out: Path, project: Project, recipe: Recipe, *inputs: Path) -> None:
@@ -17,12 +26,3 @@ def check_destination(out: Path, project: Project, recipe: Recipe, *inputs: Path
         raise WorkbenchError(f"{out} is a source file, and is never overwritten. Use another name.")
     if any(out.resolve().is_relative_to(project.folder.resolve() / p) for p in PROJECT_PARTS):
         raise WorkbenchError(f"{out} belongs to the project's own files. Use another name.")
-
-
-def unused_name(wanted: Path) -> Path:
-    """`wanted`, or failing that the first of `wanted-2`, `wanted-3`… that does not exist."""
-    path, attempt = wanted, 1
-    while path.exists():
-        attempt += 1
-        path = wanted.with_stem(f"{wanted.stem}-{attempt}")
-    return path

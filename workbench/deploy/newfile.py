@@ -27,12 +27,9 @@ MEANING = {
 
 
 def new_batches(
-    predictor: Predictor, path: Path, reading: Mapping[str, Any], whole: bool = True
+    predictor: Predictor, path: Path, reading: Mapping[str, Any]
 ) -> Iterator[pd.DataFrame]:
-    """The file's cells, verbatim. A model that looks at neighbouring rows gets them all at once.
-
-    Without `whole`, the file may lack columns of the model.
-    """
+    """The file's cells, verbatim. A model that looks at neighbours gets them all at once."""
     if flags := [MEANING[key] for key in reading if key in MEANING]:
         raise WorkbenchError(
             f"{flags[0]} does not apply here: a new file is read with the kinds, missing values "
@@ -44,8 +41,7 @@ def new_batches(
         try:
             if (first := next(batches, None)) is None:
                 raise WorkbenchError(f"{path.name} has no columns.")
-            if whole or not {*first.columns} & {*predictor.card.columns}:
-                require_columns(predictor.card.columns, first.columns, path.name)
+            require_columns(predictor.card.columns, first.columns, path.name)
         except WorkbenchError as error:
             failures.append(error)
             continue

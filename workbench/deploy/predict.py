@@ -138,7 +138,7 @@ class Writing:
         for name, aside in self.renamed.items():
             yield f"The file's own `{name}` column is written as `{aside}`."
         if self.formulas and self.defuse:
-            yield f"Put an apostrophe before {count(self.formulas, 'cell')} that looked like a formula."
+            yield f"Put an apostrophe before {count(self.formulas, 'formula')}, to keep it text."
         elif self.formulas:
             yield (
                 f"A spreadsheet would run {count(self.formulas, 'cell')} as a formula. "
@@ -168,7 +168,7 @@ def _aside(name: str, cells: pd.DataFrame) -> str:
     return name
 
 
-def predict_job(
+def predict_file(
     context: Context, file: str, out: str, submission: str | None = None, defuse: bool = False
 ) -> Predicted:
     check_destination(Path(out), context.home, context.recipe, Path(file))

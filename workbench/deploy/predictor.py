@@ -1,5 +1,6 @@
 """A saved model at work: cells in, predictions with their probabilities and flags out."""
 
+import json
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,11 +12,12 @@ import pandas as pd
 
 from workbench.data.batches import apply_formats
 from workbench.data.formats import ColumnFormat
-from workbench.deploy.card import Card, load_card, with_decisions
+from workbench.deploy.card import REFIT, Card, load_card, with_decisions
 from workbench.deploy.reference import cells_of, scored_rows
-from workbench.errors import require_columns
+from workbench.errors import WorkbenchError, require_columns
 from workbench.evaluation.metrics import METRICS, best_threshold, decide
 from workbench.features.pipeline import before_predict, needs_history
+from workbench.models.clustering.names import segment_names
 from workbench.models.problem import payoff_matrix
 from workbench.models.saving import load_model
 from workbench.project import Project
@@ -53,9 +55,7 @@ class Predictor:
         """The classes, or the segments' names; none for a number."""
         if self.card.task != "clustering":
             return self.card.classes
-        from workbench.models.clustering.segmenter import segment_names
-
-        return list(segment_names(self.recipe, self.card.segments))
+        return segment_names(self.recipe, self.card.segments)
 
     @property
     def outputs(self) -> list[str]:
@@ -75,19 +75,28 @@ class Predictor:
     ) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
         """The model's columns read as in training, and for each which cells were unreadable."""
         require_columns(self.card.columns, cells.columns, where)
-        return apply_formats(cells, self.formats(cells.columns))
+        frame, unreadable = apply_formats(cells, self.formats(cells.columns))
+        return self.with_history(frame), unreadable
+
+    def with_history(self, frame: pd.DataFrame) -> pd.DataFrame:
+        if not self.needs_history:
+            return frame
+        return before_predict(frame, self.recipe.steps, self.card.context)
 
     def raw(self, frame: pd.DataFrame) -> np.ndarray:
         """Numbers, segment numbers, or a column of probabilities for each class."""
         if len(frame) == 0:
             return np.zeros((0, len(self.card.classes)) if self.card.classes else 0)
-        with warnings.catch_warnings(action="ignore"):  # huge values overflow, and are flagged
-            if self.needs_history:
-                frame = before_predict(frame, self.recipe.steps, self.card.context)
-            if len(frame) <= CHUNK_ROWS:
-                return np.asarray(self.estimator.predict(frame))
+        if len(frame) > CHUNK_ROWS:
             chunks = (frame.iloc[at : at + CHUNK_ROWS] for at in range(0, len(frame), CHUNK_ROWS))
-            return np.concatenate([self.estimator.predict(chunk) for chunk in chunks])
+            return np.concatenate([*map(self.raw, chunks)])
+        try:
+            with warnings.catch_warnings(action="ignore"):  # huge values overflow, and are flagged
+                return np.asarray(self.estimator.predict(frame))
+        except (AttributeError, KeyError, TypeError) as error:
+            # What a model looks like when other versions of the libraries saved it.
+            cause = f"{type(error).__name__}: {error}"
+            raise WorkbenchError(f"The saved model does not run here ({cause}). {REFIT}") from error
 
     def answers(self, frame: pd.DataFrame, unreadable: Mapping[str, Any]) -> Answers:
         """Each of `outputs` for typed rows."""
@@ -98,9 +107,10 @@ class Predictor:
             values = [np.array(self.labels, object)[decide(raw, self.threshold)], *raw.T]
         else:
             values = [np.array(self.labels, object)[raw.astype(int)]]
-        return dict(zip(self.outputs, [*values, *self._flags(frame, unreadable)], strict=True))
+        return dict(zip(self.outputs, [*values, *self.flags(frame, unreadable)], strict=True))
 
-    def _flags(self, frame: pd.DataFrame, unreadable: Mapping[str, Any]) -> list[np.ndarray]:
+    def flags(self, frame: pd.DataFrame, unreadable: Mapping[str, Any]) -> list[np.ndarray]:
+        """Whether each row is out of domain, and the names of the columns that are."""
         names, outside = self.card.columns, self.card.domain.outside(frame)
         flags = np.zeros((len(frame), len(names)), bool)
         position = {name: at for at, name in enumerate(names)}
@@ -112,14 +122,18 @@ class Predictor:
             columns[row] = COLUMN_SEPARATOR.join(names[at] for at in np.flatnonzero(flags[row]))
         return [flagged, columns]
 
+    @cached_property
+    def numbered_classes(self) -> dict[str, int | float]:
+        """The classes as numbers, if that is how the training file had them."""
+        target = self.card.context.target
+        if not (target and self.card.formats[target].holds_numbers):
+            return {}
+        return {label: json.loads(label) for label in self.card.classes}
+
     def as_written(self, predictions: np.ndarray) -> np.ndarray:
-        """Classes as numbers where the training file had numbers, for programs to compare."""
-        if not (
-            self.card.classes and self.card.formats[str(self.recipe.goal.target)].holds_numbers
-        ):
-            return predictions
-        numbers = pd.to_numeric(np.array(self.card.classes, object))
-        return np.asarray(numbers[[self.card.classes.index(label) for label in predictions]])
+        """For programs, to which the class 1 and the text "1" differ."""
+        numbers = self.numbered_classes
+        return np.array([numbers[label] for label in predictions]) if numbers else predictions
 
 
 def threshold_of(project: Project, card: Card, recipe: Recipe) -> float | None:

@@ -22,13 +22,14 @@ from workbench.deploy.card import (
 )
 from workbench.deploy.reference import save_reference
 from workbench.errors import WorkbenchError
-from workbench.evaluation.domain import Domain
 from workbench.evaluation.intervals import Intervals
+from workbench.evaluation.rows import domain_of
 from workbench.evaluation.thresholds import threshold_for
 from workbench.features.pipeline import required_columns
 from workbench.files import replacing, write_text
 from workbench.jobs.context import Context
 from workbench.locks import Lock
+from workbench.models.clustering.replay import fitted_segmenter
 from workbench.models.replay import Replay, entry_path, members_of
 from workbench.models.run import load_run
 from workbench.models.saving import save_model
@@ -101,10 +102,10 @@ def _save(current: Recipe, replay: Replay, model: str, again: bool) -> Card:
         score=run.entry(model).score,
         classes=run.classes,
         context=problem.context,
-        in_folds=in_folds,
+        folds=len(problem.folds) if in_folds else 0,
         columns=columns,
         formats=table.formats,
-        domain=Domain.of(problem.X_all.filter(items=columns), recipe.goal.time),
+        domain=domain_of(problem, problem.X_all),
         **_from_out_of_fold(recipe, replay, model, target, predicted),
     )
     scored = pd.DataFrame(predicted, index=rows).rename(columns=str).assign(target=target)
@@ -127,9 +128,7 @@ def _from_out_of_fold(
 
 
 def _save_segmenter(replay: Replay, model: str, path: Path) -> np.ndarray:
-    from workbench.models.clustering.replay import fitted_segmenter
-
-    segmenter = fitted_segmenter(replay.context, replay.run.id, model)
+    segmenter = fitted_segmenter(replay.context, replay.run, model)
     save_model(segmenter, path)
     return np.asarray(segmenter.predict(replay.context.problem.X))
 

@@ -33,8 +33,7 @@ NAMED_TYPES = (
     "workbench.models.splits.Scheme",
 )
 # Their estimators are trusted too, so that a new step or family needs no entry above.
-CATALOGS = ("workbench.features.steps", "workbench.models.families")
-REFIT = "`workbench run PROJECT --refit` trains it again."
+CATALOGS = ("workbench.features.steps", "workbench.models.families", "workbench.models.clustering")
 
 
 @cache
@@ -78,5 +77,5 @@ def load_model(path: Path) -> Any:
     except Exception as error:
         raise WorkbenchError(
             f"The model in {path} is missing or damaged ({type(error).__name__}). It was left as "
-            f"it is; {REFIT}"
+            "it is; `workbench run PROJECT --refit` trains it again."
         ) from error

@@ -1,0 +1,36 @@
+"""`workbench serve`: a saved model behind HTTP."""
+
+import contextlib
+from pathlib import Path
+
+import click
+
+from workbench.cli.options import PATH
+from workbench.cli.output import report_progress
+from workbench.cli.predict import open_project
+
+
+@click.command("serve")
+@click.argument("folder", metavar="PROJECT", type=PATH)
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8000,
+    show_default=True,
+    help="0: any free one.",
+)
+def command(folder: Path, host: str, port: int) -> None:
+    """Answer POST /predict with a project's saved model, until ctrl+c."""
+    project, recipe = open_project(folder)
+    from workbench.deploy.predictor import Predictor
+    from workbench.deploy.results import Serving
+    from workbench.deploy.serve import serve
+
+    def announce(serving: Serving) -> None:
+        report_progress(f"Serving at {serving.url} (POST /predict, GET /health, GET /docs).")
+        if host not in ("127.0.0.1", "::1", "localhost"):
+            report_progress("Note: there is no login. Whoever reaches this address can predict.")
+
+    with contextlib.suppress(KeyboardInterrupt):
+        serve(Predictor.open(project, recipe), host, port, announce)

@@ -1,0 +1,148 @@
+"""A new file against the training rows: its columns, its predictions and, given labels, scores."""
+
+import contextlib
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from workbench.checks.drift import column_drift, drift_findings
+from workbench.data import plots
+from workbench.data.batches import apply_formats
+from workbench.data.source import file_digest
+from workbench.deploy.newfile import new_batches
+from workbench.deploy.predictor import Predictor
+from workbench.deploy.reference import sample_size, scored_rows, training_rows
+from workbench.deploy.results import Drift, Shift
+from workbench.errors import WorkbenchError, listed
+from workbench.evaluation.metrics import METRICS, decide, measure
+from workbench.features.columns import sample_positions
+from workbench.features.pipeline import before_split
+from workbench.jobs.context import Context
+from workbench.models.labels import encode_target
+from workbench.text import count
+
+MOST_PLOTS = 200
+
+
+def drift_of_file(
+    context: Context, file: str, reading: Mapping[str, Any] | None = None, version: str = ""
+) -> Drift:
+    """`version` only names the result. Large files are compared by a random sample."""
+    context.progress(0, "Loading the model")
+    predictor, path = Predictor.open(context.home, context.recipe), Path(file)
+    card, most = predictor.card, sample_size(len(predictor.card.formats))
+    context.progress(0, f"Reading {path.name}")
+    batches = new_batches(predictor, path, reading or {})
+    cells, rows = _sample(batches, np.inf if predictor.needs_history else most)
+    if not rows:
+        raise WorkbenchError(f"{path.name} has no rows of data.")
+    new, unreadable = predictor.typed(cells, path.name)
+    kept = sample_positions(len(new), most, seed=0)
+    cells, new = cells.iloc[kept], new.iloc[kept]
+    context.progress(0.5, f"Comparing {count(len(new), 'row')}")
+    reference, predicted = training_rows(context.home, card), predictor.raw(new)
+    y_before, predicted_before = scored_rows(context.home, card)
+    target, y = _labels(predictor, cells)
+    known = ~np.isnan(y)
+    found = column_drift(reference[card.columns], new)
+    if known.any() and target.name not in card.columns:
+        found += column_drift(reference[[target.name]], target[known].to_frame())
+    new = new.assign(**{str(target.name): target}) if known.any() else new
+    # Time moves on whatever the world does.
+    time = card.context.scheme.time
+    found = [
+        each.model_copy(update={"drifted": False}) if each.name == time else each for each in found
+    ]
+    found.sort(key=lambda each: -np.nan_to_num(each.psi))
+    flags = predictor.flags(new, {name: mask.iloc[kept] for name, mask in unreadable.items()})[0]
+    scores = _scores(predictor, y[known], predicted[known])
+    return Drift(
+        file=file,
+        rows=rows,
+        compared=len(new),
+        out_of_domain=flags.mean(),
+        columns=[
+            _shift(each, reference[each.name], new[each.name], rank < MOST_PLOTS)
+            for rank, each in enumerate(found)
+        ],
+        prediction=_prediction_shift(predictor, predicted_before, predicted),
+        labelled=int(known.sum()),
+        scores=scores,
+        expected=_scores(predictor, y_before.to_numpy(), predicted_before) if scores else {},
+        findings=drift_findings(found, reference, new, path.name),
+        notes=list(_notes(predictor, path, rows, len(reference), known)),
+    )
+
+
+def _sample(batches: Iterable[pd.DataFrame], most: float) -> tuple[pd.DataFrame, int]:
+    """Up to `most` rows at random, in their order, and the number of rows there were."""
+    rng, keys, rows = np.random.default_rng(0), np.zeros(0), 0
+    held: list[pd.DataFrame] = []
+    for batch in batches:
+        rows, keys = rows + len(batch), np.r_[keys, rng.random(len(batch))]
+        held = [pd.concat([*held, batch])]
+        if len(keys) > most:
+            kept = np.sort(np.argsort(keys)[: int(most)])
+            held, keys = [held[0].iloc[kept]], keys[kept]
+    return held[0], rows
+
+
+def _labels(predictor: Predictor, cells: pd.DataFrame) -> tuple[pd.Series, np.ndarray]:
+    """The target as training would have taken it, and encoded; NaN where a row has none."""
+    card, name = predictor.card, predictor.card.context.target
+    if name is None or name not in cells or card.task == "clustering":
+        return pd.Series(np.nan, cells.index), np.full(len(cells), np.nan)
+    steps = [step for step in predictor.recipe.steps if name in step.operation().named()]
+    named = {name, *(column for step in steps for column in step.operation().named())}
+    frame = apply_formats(
+        cells, {n: f for n, f in card.formats.items() if n in named and n in cells}
+    )[0]
+    with contextlib.suppress(WorkbenchError):  # the file may lack a column that a step names
+        frame = before_split(frame, steps, card.context).frame.reindex(cells.index)
+    return frame[name], encode_target(frame[name], card.classes)
+
+
+def _scores(predictor: Predictor, y: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+    card = predictor.card
+    y = y.astype(int if card.classes else float)
+    names = dict.fromkeys([card.metric, *(n for n, m in METRICS.items() if m.task == card.task)])
+    scores = {name: measure(METRICS[name], y, predicted, predictor.threshold) for name in names}
+    return {name: score for name, score in scores.items() if np.isfinite(score)}
+
+
+def _shift(found: Any, before: pd.Series, after: pd.Series, plotted: bool = True) -> Shift:
+    figure = plots.overlay({"training": before, "new": after}, found.name) if plotted else None
+    return Shift(**found.model_dump(), figure=figure)
+
+
+def _prediction_shift(predictor: Predictor, before: np.ndarray, after: np.ndarray) -> Shift:
+    labels = predictor.labels
+
+    def column(predicted: np.ndarray) -> pd.DataFrame:
+        if len(predictor.card.classes) == 2:
+            return pd.DataFrame({f"chance of {labels[1]}": predicted[:, 1]})
+        codes = decide(predicted) if predicted.ndim == 2 else predicted
+        values = pd.Categorical(np.array(labels)[codes.astype(int)]) if labels else predicted
+        return pd.DataFrame({"prediction": values})
+
+    first, second = column(before), column(after)
+    return _shift(column_drift(first, second)[0], first.iloc[:, 0], second.iloc[:, 0])
+
+
+def _notes(
+    predictor: Predictor, path: Path, rows: int, remembered: int, known: np.ndarray
+) -> Iterator[str]:
+    card = predictor.card
+    if file_digest(path) == card.digest:
+        yield "This is the training file itself, so its scores flatter the model."
+    if len(known) < rows:
+        yield f"Compared by a random {len(known):,} of the file's {rows:,} rows."
+    if remembered < card.rows:
+        yield f"The training rows are a random {remembered:,} of {card.rows:,}."
+    if known.any() and not known.all():
+        yield f"Not scored, having no label that the model knows: {count(sum(~known), 'row')}."
+    if text := [name for name in card.columns if card.formats[name].kind == "text"]:
+        yield f"Free text is not compared: {listed(text)}."

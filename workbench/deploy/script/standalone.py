@@ -1,0 +1,98 @@
+"""Reading a table with pandas alone, and typing its columns as they were typed for training."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+
+from workbench.data.formats import ColumnFormat, cell_text, folded, parse_column
+from workbench.data.layout import column_names
+
+
+def read_cells(path: Path, layouts: list[dict[str, Any]], needed: list[str]) -> pd.DataFrame:
+    """The file's cells as written, in the first of `layouts` that shows the `needed` columns."""
+    absent = needed
+    for layout in layouts:
+        try:
+            cells = read_grid(path, **layout)
+        except ValueError:
+            continue
+        known = {folded(name): name for name in needed if name not in cells}
+        cells = cells.rename(columns={n: known.get(folded(n), n) for n in cells if n not in needed})
+        absent = min(absent, [name for name in needed if name not in cells], key=len)
+        if not absent:
+            return cells
+    sys.exit(f"{path} lacks the columns {absent}.")
+
+
+def read_grid(
+    path: Path,
+    sep: str = ",",
+    encoding: str = "utf-8-sig",
+    sheet: str | int = 0,
+    header_row: int = 1,
+) -> pd.DataFrame:
+    """`header_row` counts from 1, and is 0 for a file that has no header."""
+    if path.suffix == ".parquet":
+        grid = pd.read_parquet(path).reset_index(drop=True)
+    elif path.suffix in (".json", ".jsonl", ".ndjson"):
+        grid = pd.json_normalize(json_records(path.read_text(encoding)))
+    else:
+        raw = {"header": None, "skiprows": max(header_row - 1, 0), "keep_default_na": False}
+        if path.suffix in (".xlsx", ".xls", ".ods"):
+            grid = pd.read_excel(path, sheet, dtype=object, engine="calamine", **raw)
+        else:
+            raw |= {"sep": r"\s+" if sep == " " else sep, "encoding": encoding, "dtype": str}
+            width = pd.read_csv(path, nrows=1, skipinitialspace=True, **raw).shape[1]
+            grid = pd.read_csv(path, usecols=range(width), skipinitialspace=True, **raw)
+        header = [cell_text(cell) for cell in grid.iloc[0]] if header_row else [""] * grid.shape[1]
+        if header_row:  # files that were joined repeat it
+            repeats = grid.eq(grid.iloc[0]).all(axis=1) & (grid.shape[1] > 1)
+            grid = grid[~repeats & (grid.index > 0)]
+        grid = grid.set_axis(header, axis=1).reset_index(drop=True)
+    names, _ = column_names([str(name) for name in grid], grid.shape[1], [])
+    return grid.set_axis(names, axis=1)
+
+
+def json_records(text: str) -> list[dict[str, Any]]:
+    try:
+        records = json.loads(text)
+    except ValueError:
+        records = [json.loads(line) for line in text.split("\n") if line.strip()]
+    if isinstance(records, dict):
+        lists = [value for value in records.values() if isinstance(value, list)]
+        records = max(lists, key=len, default=[records])
+    return list(records)
+
+
+def filled_rows(cells: pd.DataFrame) -> np.ndarray:
+    """The positions of the rows that hold anything."""
+    empty = cells.astype("str").fillna("").apply(lambda column: column.str.strip().eq(""))
+    return np.flatnonzero(~empty.all(axis=1))
+
+
+def without_empty_end(cells: pd.DataFrame) -> pd.DataFrame:
+    """One last row of empty cells is a row; a run of them is a spreadsheet's unused range."""
+    end = int(filled_rows(cells).max(initial=-1)) + 1
+    return cells if len(cells) - end <= 1 else cells.iloc[:end]
+
+
+def typed(cells: pd.DataFrame, formats: dict[str, ColumnFormat]) -> pd.DataFrame:
+    columns = {
+        name: parse_column(cells[name], formats[name])[0] for name in formats if name in cells
+    }
+    return pd.DataFrame(columns).reset_index(drop=True)
+
+
+class NoSteps(BaseEstimator):
+    """Hands the columns to the models as they are."""
+
+    def fit_rows(self, X: pd.DataFrame, y: Any = None) -> tuple[pd.DataFrame, np.ndarray]:
+        return X, np.arange(len(X))
+
+    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        return X

@@ -1,0 +1,59 @@
+"""Running the server."""
+
+import json
+import socket
+from collections.abc import Callable
+from importlib.util import find_spec
+
+from threadpoolctl import threadpool_limits
+
+from workbench.deploy.predictor import Predictor
+from workbench.deploy.records import RecordReader
+from workbench.deploy.results import Serving
+from workbench.errors import WorkbenchError
+from workbench.jobs.context import Context
+
+
+def serve(predictor: Predictor, host: str, port: int, ready: Callable[[Serving], None]) -> Serving:
+    """Answer requests until a signal says stop. Port 0 takes any free one."""
+    if not (find_spec("fastapi") and find_spec("uvicorn")):
+        raise WorkbenchError(
+            "Serving needs FastAPI and uvicorn, from the `serve` extra: "
+            "`uv sync --extra serve`, or `pip install '.[serve]'`."
+        )
+    import uvicorn
+
+    from workbench.deploy.endpoint import build_app, example_row
+
+    app, example = build_app(predictor), [example_row(predictor)]
+    RecordReader(predictor).answers(example)  # a model that cannot run is refused now, not later
+    with _listening(host, port) as listener, threadpool_limits(1):
+        address = f"[{host}]" if ":" in host else host
+        serving = Serving(
+            url=f"http://{address}:{listener.getsockname()[1]}",
+            example=json.dumps({"rows": example}, ensure_ascii=False),
+            model=predictor.card.summary,
+        )
+        ready(serving)
+        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+    return serving
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    if not host.strip():
+        raise WorkbenchError("The host is empty. To listen on every address, give 0.0.0.0.")
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=1024)
+    except (OSError, OverflowError, TypeError) as error:
+        cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
+        raise WorkbenchError(f"Cannot listen on {host}, port {port}: {cause}.") from error
+    # Or a reply, which leaves in two writes, would wait 40 ms for the first to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def serve_project(context: Context, host: str, port: int) -> Serving:
+    context.progress(0, "Loading the model")
+    predictor = Predictor.open(context.home, context.recipe)
+    return serve(predictor, host, port, lambda serving: context.progress(1, serving.url, serving))

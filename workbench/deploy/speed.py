@@ -1,0 +1,41 @@
+"""How quickly the saved model answers on this machine."""
+
+import statistics
+import time
+from collections.abc import Callable
+
+from threadpoolctl import threadpool_limits
+
+from workbench.deploy.predictor import Predictor
+from workbench.deploy.records import RecordReader, as_records
+from workbench.deploy.reference import training_rows
+from workbench.deploy.results import Speed
+from workbench.jobs.context import Context
+
+BATCH_ROWS = 5000
+MOST_TRIALS, MOST_SECONDS = 50, 0.5
+
+
+def measure_speed(context: Context, stamp: str) -> Speed:
+    """One row as the server takes it, and a batch on one core. `stamp` only names the result."""
+    predictor = Predictor.open(context.home, context.recipe)
+    rows = training_rows(context.home, predictor.card)[predictor.card.columns]
+    reader, record = RecordReader(predictor), as_records(rows.head(1))
+    batch = rows.sample(BATCH_ROWS, replace=True, random_state=0, ignore_index=True)
+    with threadpool_limits(1):
+        reader.answers(record)  # the first call loads what the rest reuse
+        return Speed(
+            row_ms=1000 * _seconds(lambda: reader.answers(record)),
+            rows_per_second=BATCH_ROWS
+            / _seconds(lambda: predictor.answers(*predictor.typed(batch))),
+        )
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    """The median, in processor time, so that other jobs on the machine do not count."""
+    trials: list[float] = []
+    while len(trials) < MOST_TRIALS and sum(trials) < MOST_SECONDS:
+        started = time.thread_time()
+        work()
+        trials.append(time.thread_time() - started)
+    return max(statistics.median(trials), 1e-6)
