@@ -15,7 +15,7 @@ from workbench.findings import Finding
 from workbench.history import History
 from workbench.jobs.context import Context, Report, reading_of
 from workbench.jobs.job import running_jobs
-from workbench.models.race import race
+from workbench.models.race import check_race, race
 from workbench.models.run import RACE, Run, current_run, load_run, load_runs
 from workbench.opening import locate
 from workbench.project import Project, anchored
@@ -59,7 +59,7 @@ def run_project(
     table = read_table(Path(recipe.data.path), reading_of(recipe))
     recipe = with_reading(recipe, table)
     context = Context(recipe, project, report, scheduler=scheduler, known_table=table)
-    context.problem  # noqa: B018 (a recipe that cannot run is refused before anything is written)
+    check_race(context.problem)  # before anything is written
     lock = project.lock("`workbench run`")
     try:
         if jobs := [job for job in running_jobs(project) if not job.request.automatic]:

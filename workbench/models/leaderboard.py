@@ -8,7 +8,6 @@ from importlib.metadata import version
 from workbench.jobs.context import Context, source_key
 from workbench.models.arena import Outcome
 from workbench.models.catalog import models
-from workbench.models.problem import Problem
 from workbench.models.replay import load_predictions, save_predictions
 from workbench.models.run import RACE, Entry, Run, load_runs, publish, run_ids
 from workbench.models.scoring import advantage
@@ -21,12 +20,12 @@ def library_versions() -> dict[str, str]:
     return {name: version(name) for name in LIBRARIES}
 
 
-def begin_run(context: Context) -> Run:
-    """The unfinished run of this very recipe, to go on with, or else a new one."""
+def begin_run(context: Context, rows: int | None = None) -> Run:
+    """The unfinished run of this very recipe, to go on with, or else a new one on `rows` rows."""
     project, problem, key = context.home, context.problem, context.key(RACE)
     last = next((run for run in load_runs(project)[0] if run.key == key), None)
     if last and not last.finished:
-        return last.model_copy(update={"leaderboard": last.done})
+        return last.model_copy(update={"leaderboard": last.done, "notes": list(problem.notes)})
     return Run(
         id=str(int(next(iter(run_ids(project)), "0")) + 1),
         key=key,
@@ -39,7 +38,7 @@ def begin_run(context: Context) -> Run:
         metric=problem.metric.name,
         classes=problem.classes,
         rows=len(problem.X),
-        rows_used=len(problem.X),
+        rows_used=rows or len(problem.X),
         holdout_rows=len(problem.X_holdout),
         folds=len(problem.folds),
         notes=list(problem.notes),
@@ -49,10 +48,11 @@ def begin_run(context: Context) -> Run:
 class Leaderboard:
     """Predictions are saved before the manifest that names them, so a kill loses no model."""
 
-    def __init__(self, context: Context, problem: Problem, run: Run) -> None:
+    def __init__(self, context: Context, run: Run, earlier: "Leaderboard | None" = None) -> None:
         self.context = context
-        self.problem = problem
+        self.problem = context.problem.sample(run.rows_used)
         self.run = run
+        self._earlier = earlier
         self.outcomes = {
             entry.model: Outcome(entry, load_predictions(context.home, run, entry.model))
             for entry in run.done
@@ -63,6 +63,18 @@ class Leaderboard:
     @property
     def done(self) -> list[Outcome]:
         return [each for each in self.outcomes.values() if each.entry.status == "done"]
+
+    @property
+    def has_model(self) -> bool:
+        return any(each.entry.model != "baseline" for each in self.done)
+
+    def on_more_rows(self, rows: int) -> "Leaderboard":
+        """An empty board. This one stays on show until that has a model of its own."""
+        run = self.run.model_copy(update={"rows_used": rows, "leaderboard": []})
+        return Leaderboard(self.context, run, self)
+
+    def or_earlier(self) -> "Leaderboard":
+        return self if self.has_model or self._earlier is None else self._earlier
 
     def record(self, outcome: Outcome) -> None:
         self.outcomes[outcome.entry.model] = outcome
@@ -79,11 +91,17 @@ class Leaderboard:
             "simplest_tied": simplest.model if simplest and simplest.tied else None,
             "seconds": self._earlier_seconds + time.monotonic() - self.context.started,
             "finished": finished,
+            "notes": [*self.run.notes, *self._sample_note()],
         }
         return self.run.model_copy(update=changes)
 
+    def _sample_note(self) -> list[str]:
+        used, rows = self.run.rows_used, self.run.rows
+        note = f"Raced on a sample of {used:,} of the {rows:,} rows; the final model uses them all."
+        return [note] * (used < rows)
+
     def publish(self, finished: bool = False) -> Run:
-        run = self.standings(finished)
+        run = self.or_earlier().standings(finished)
         publish(self.context.home, run)
         return run
 

@@ -17,6 +17,19 @@ class Slot:
 
     candidate: Candidate
     share: float = 1.0
+    spare: bool = False
+
+
+def portfolio(problem: Problem, seconds: float) -> list[Slot]:
+    names = problem.recipe.models.names
+    return chosen_slots(problem, names) if names else default_slots(problem)
+
+
+def scouts(problem: Problem) -> tuple[list[Slot], float]:
+    """What races on a sample, and the share of the remaining time that it may take on more rows."""
+    if names := problem.recipe.models.names:
+        return chosen_slots(problem, names), 0.5
+    return default_slots(problem)[:2], 0.35
 
 
 def chosen_slots(problem: Problem, names: tuple[str, ...]) -> list[Slot]:
@@ -44,12 +57,12 @@ def default_slots(problem: Problem) -> list[Slot]:
 
 
 def requests(
-    slots: list[Slot], arena: Arena, finished: Callable[[], list[Entry]]
+    slots: list[Slot], arena: Arena, finished: Callable[[], list[Entry]], pace: float
 ) -> Iterator[Request]:
     """Each slot in turn, with its share of the time that is left when a worker comes free."""
     folds = len(arena.problem.folds)
     for position, slot in enumerate(slots):
-        work = max(arena.seconds_left * arena.pool.size - arena.backlog, 0)
+        work = max(pace * arena.seconds_left * arena.pool.size - arena.backlog, 0)
         claims = sum(each.share for each in slots[position:])
         seconds = work * slot.share / claims / folds if math.isfinite(work) else math.inf
         yield Request(slot.candidate, seconds)

@@ -5,70 +5,114 @@ from contextlib import closing
 
 from workbench import text
 from workbench.errors import WorkbenchError
+from workbench.features.pipeline import build_features
 from workbench.jobs.context import Context
 from workbench.jobs.pool import Pool, open_pool
 from workbench.models.arena import Arena, Outcome, conclude
 from workbench.models.blend import blend
-from workbench.models.catalog import candidate_for, model_for
+from workbench.models.catalog import candidate_for
 from workbench.models.fitting import Bench, fit_fold
 from workbench.models.leaderboard import Leaderboard, begin_run
-from workbench.models.portfolio import Slot, chosen_slots, default_slots, requests
+from workbench.models.portfolio import Slot, portfolio, requests, scouts
 from workbench.models.problem import Problem
 from workbench.models.replay import assemble, blueprint, entry_path, members_of
 from workbench.models.run import Entry, Raced, Run
 from workbench.models.saving import save_model
 
 # Kept back from the budget for the blend and for saving the winner.
-CLOSING_SHARE, CLOSING_SECONDS = 0.03, 0.3
+CLOSING_SHARE, CLOSING_SECONDS = 0.02, 0.3
 PUBLISH_EVERY = 0.5  # seconds between manifests that only move a fold count
+TUNING_SHARE = 0.6
+
+# A table of over 2.5 first samples is raced on one, and then on as many rows as time allows.
+FIRST_SAMPLE = 20_000
+MOST_GROWTH, LEAST_GROWTH = 8, 1.5
 
 
 def race(context: Context) -> Raced:
-    """Run, or go on with, the race of this recipe."""
-    problem = context.problem
+    """Run, or go on with, the race of this recipe. The budget counts from here."""
+    problem, budget = context.problem, context.recipe.models.budget
+    check_race(problem)
+    context.started = time.monotonic()
     if problem.task == "clustering":
         from workbench.models.clustering.race import race_clusters
 
         return race_clusters(context)
-    for name in context.recipe.models.params:
-        model_for(name, problem.task)
-    run = begin_run(context)
-    budget = context.recipe.models.budget
+    run = begin_run(
+        context, FIRST_SAMPLE if len(problem.X) > 2.5 * FIRST_SAMPLE else len(problem.X)
+    )
     # A race that was interrupted late still gets time to finish what it had started.
     seconds = max(budget - run.seconds, budget / 3)
     deadline = context.started + seconds * (1 - CLOSING_SHARE) - CLOSING_SECONDS
-    board = Leaderboard(context, problem, run)
-    with closing(open_pool(Bench.of(problem), context.scheduler)) as pool:
-        _heat(board, pool, _slots(context, problem), deadline)
-    return Raced(run=_close(board).id)
+    board = Leaderboard(context, run)
+    while board.run.rows_used < run.rows and (rows := _try_sample(board, deadline)):
+        board = board.on_more_rows(rows)
+    _heat(board, portfolio(board.problem, seconds), deadline, tune=True)
+    return Raced(run=_close(board.or_earlier()).id)
 
 
-def _slots(context: Context, problem: Problem) -> list[Slot]:
-    names = context.recipe.models.names
-    return chosen_slots(problem, names) if names else default_slots(problem)
+def check_race(problem: Problem) -> None:
+    """Refuse at once what would fail every model: a step that cannot run, or an unknown name."""
+    recipe = problem.recipe
+    few = problem.sample(2000)
+    build_features(recipe.steps, problem.context).fit_rows(few.X, few.y)
+    if problem.task != "clustering":
+        for name in {*recipe.models.params, *(recipe.models.names or ())} - {"blend"}:
+            candidate_for(problem, name)
 
 
-def _heat(board: Leaderboard, pool: Pool, slots: list[Slot], deadline: float) -> None:
-    """Race the slots that the board lacks until all have ended or the deadline passes."""
+def _try_sample(board: Leaderboard, deadline: float) -> int | None:
+    """Race the scouts, and from what they cost work out how many more rows there is time for."""
+    slots, share = scouts(board.problem)
+    cores = _heat(board, slots, deadline, pace=0.3)
+    cost = sum(outcome.entry.seconds for outcome in board.done)
+    growth = min(share * cores * (deadline - time.monotonic()) / max(cost, 1e-3), MOST_GROWTH)
+    rows = round(board.run.rows_used * growth, -2)
+    if growth < LEAST_GROWTH or not board.has_model:
+        return None
+    return board.run.rows if rows > 0.75 * board.run.rows else int(rows)
+
+
+def _heat(
+    board: Leaderboard, slots: list[Slot], deadline: float, pace: float = 1, tune: bool = False
+) -> int:
+    """Race the slots that the board lacks until all have ended or the deadline passes.
+
+    They aim to use the share `pace` of the time. Returns the number of workers there were.
+    """
     context, problem = board.context, board.problem
-    if "baseline" not in board.outcomes:
-        board.record(_baseline(problem))
-    slots = [slot for slot in slots if slot.candidate.name not in board.outcomes]
-    for slot in slots:
-        board.record(Outcome(Entry(model=slot.candidate.name, candidate=slot.candidate)))
-    board.publish()
-    arena = Arena(problem, pool, deadline, context.skipped)
-    queue = requests(slots, arena, lambda: [each.entry for each in board.done])
-    published = time.monotonic()
-    for outcome in arena.run(lambda: next(queue, None)):
-        now = time.monotonic()
-        ended = outcome is not None and outcome.entry.status != "running"
-        if outcome:
+    with closing(open_pool(Bench.of(problem), context.scheduler)) as pool:
+        if "baseline" not in board.outcomes:
+            board.record(_baseline(problem))
+        slots = [slot for slot in slots if slot.candidate.name not in board.outcomes]
+        for slot in [slot for slot in slots if not slot.spare]:
+            board.record(Outcome(Entry(model=slot.candidate.name, candidate=slot.candidate)))
+        board.publish()
+        if tune:
+            _tune(board, pool, deadline)
+        arena = Arena(problem, pool, deadline, context.skipped)
+        queue = requests(slots, arena, lambda: [each.entry for each in board.done], pace)
+        published = time.monotonic()
+        for outcome in arena.run(lambda: next(queue, None)):
+            now = time.monotonic()
+            ended = outcome is not None and outcome.entry.status != "running"
+            if outcome:
+                board.record(outcome)
+            if ended or now - published > PUBLISH_EVERY:
+                run, published = board.publish(), now
+                share = (now - context.started) / max(deadline - context.started, 0.001)
+                context.progress(min(share, 0.99), _standing(run, board.run))
+        return pool.size
+
+
+def _tune(board: Leaderboard, pool: Pool, deadline: float) -> None:
+    tuning = board.context.recipe.tuning
+    if tuning and f"{tuning.model}_tuned" not in board.outcomes:
+        from workbench.models.tuning.heat import tuned_outcome
+
+        until = deadline - (1 - TUNING_SHARE) * (deadline - time.monotonic())
+        if outcome := tuned_outcome(board.context, board.problem, pool, until):
             board.record(outcome)
-        if ended or now - published > PUBLISH_EVERY:
-            run, published = board.publish(), now
-            share = (now - context.started) / max(deadline - context.started, 0.001)
-            context.progress(min(share, 0.99), _standing(run))
 
 
 def _baseline(problem: Problem) -> Outcome:
@@ -80,9 +124,11 @@ def _baseline(problem: Problem) -> Outcome:
     return conclude(problem, entry, fits)
 
 
-def _standing(run: Run) -> str:
-    best = run.done[0]
-    return f"{len(run.done)} done, best {best.model} {text.score(best.score)}"
+def _standing(shown: Run, racing: Run) -> str:
+    best = f"best {shown.done[0].model} {text.score(shown.done[0].score)}"
+    if racing.rows_used < racing.rows:
+        return f"sample of {racing.rows_used:,} rows, {best}"
+    return f"{len(shown.done)} done, {best}"
 
 
 def _close(board: Leaderboard) -> Run:
