@@ -37,16 +37,18 @@ def context_of(case: Case, folder: Path) -> Context:
     return Context(recipe_for(folder / "table.csv", {}, changes), Project(folder / "project"))
 
 
-def warnings_on(case: Case, only: str | None = None) -> list[Finding]:
+def findings_on(case: Case, only: str | None = None) -> list[Finding]:
     with tempfile.TemporaryDirectory() as folder:
         context = context_of(case, Path(folder))
         if case.models:
-            found = all_findings(context, load_run(context.home, context.result(RACE).run))
-        elif only:
-            found = run_checks([checks()[only]], Subject.of(context)).findings
-        else:
-            found = all_findings(context)
-    return [each for each in found if each.severity != "info"]
+            return all_findings(context, load_run(context.home, context.result(RACE).run))
+        if only:
+            return run_checks([checks()[only]], Subject.of(context)).findings
+        return all_findings(context)
+
+
+def warnings_on(case: Case) -> list[Finding]:
+    return [each for each in findings_on(case) if each.severity != "info"]
 
 
 def twins(pitfall: str, seed: int) -> tuple[Case, Case]:
@@ -54,7 +56,9 @@ def twins(pitfall: str, seed: int) -> tuple[Case, Case]:
 
 
 def is_caught(case: Case, check: str, found: list[Finding]) -> bool:
-    named = [each.columns for each in found if each.check == check and each.evidence]
+    """An id that the reader has already kept from the models rightly gets only a note."""
+    loud = [each for each in found if each.severity != "info" or check == "id-column"]
+    named = [each.columns for each in loud if each.check == check and each.evidence]
     return any(set(case.columns) <= set(columns) for columns in named)
 
 
@@ -69,7 +73,7 @@ def main() -> None:
         check, caught, alarms = PITFALLS[pitfall][0], 0, 0
         for seed in range(given.first, given.first + given.seeds):
             planted, clean = twins(pitfall, seed)
-            if is_caught(planted, check, warnings_on(planted, check)):
+            if is_caught(planted, check, findings_on(planted, check)):
                 caught += 1
             else:
                 print(f"missed: {pitfall}, seed {seed}, {planted.frame.shape}", flush=True)

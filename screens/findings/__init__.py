@@ -1,7 +1,5 @@
-"""Findings."""
+"""The checks in the app: a badge, a line under the view, and the list behind `!`."""
 
-from screens.view import Overlay
+from screens.findings.overlay import Findings
 
-
-class Findings(Overlay):
-    pass
+__all__ = ["Findings"]

@@ -1,7 +1,5 @@
-"""Lessons."""
+"""The lessons: a guide under the real screens, in a scratch project."""
 
-from screens.view import Overlay
+from screens.lessons.guide import Guide, prepare
 
-
-class Guide(Overlay):
-    pass
+__all__ = ["Guide", "prepare"]

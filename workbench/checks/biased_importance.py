@@ -21,7 +21,7 @@ PROBE = "random probe"
 FOREST_ROWS, FOREST_TREES, FEWEST_ROWS = 3_000, 30, 100
 MANY_VALUES = 20  # it is the number of places to cut that a tree rewards
 # A warning is for a column of the table itself that buries at least this share of the useful ones.
-BURIED_SHARE = 0.5
+BURIED_SHARE, FEWEST_BURIED = 0.75, 2
 CLEAR_LEAD = 1.2
 PLOTTED = 10
 
@@ -58,12 +58,13 @@ def biased_importance(subject: Subject) -> Iterator[Finding]:
     shown = built_in[list(dict.fromkeys([*built_in.nlargest(3).index, worst, *buried]))[:PLOTTED]]
     shown = shown.sort_values(ascending=False)
     marks = {worst: " (noise)" if noise else ""} | dict.fromkeys(useful, " (useful)")
+    enough = max(BURIED_SHARE * len(useful), FEWEST_BURIED)
     select = Fix(
         label="Keep what beats random probes on unseen rows", last_steps=[{"op": "select"}]
     )
     yield Finding(
         check="biased-importance",
-        severity="warning" if noise and len(buried) >= BURIED_SHARE * len(useful) else "info",
+        severity="warning" if noise and len(buried) >= enough else "info",
         stage="evaluate",
         columns=noise or buried,
         message=f"A forest's built-in importance ranks {who} number {rank} of {len(built_in)}, "

@@ -23,10 +23,12 @@ WHY = (
 
 
 def overfit(subject: Subject) -> Iterator[Finding]:
-    chosen, metric = subject.chosen, subject.problem.metric
-    others = {entry.model: entry for entry in subject.run.done if entry.model != chosen.model}
-    if (baseline := others.pop("baseline", None)) is None:
+    metric, run = subject.problem.metric, subject.run
+    others = {entry.model: entry for entry in run.done}
+    if (baseline := others.pop("baseline", None)) is None or not others:
         return
+    # When the baseline wins, overfitting may be why the next best lost.
+    chosen = others.pop(subject.chosen.model, None) or others.pop(next(iter(others)))
     perfect = metric.bounds[1 if metric.greater_is_better else 0]
     room = abs((chosen.train_score if metric.name == "profit" else perfect) - baseline.score)
     gap = metric.sign * (chosen.train_score - chosen.score)

@@ -13,6 +13,7 @@ from workbench.findings import Finding, Fix
 from workbench.text import count
 
 FEWEST_ROWS = 10  # two for each of five folds
+OTHER = "other"
 RARER = 3  # in a table where every class is small, none is singled out
 
 WHY = (
@@ -34,7 +35,10 @@ def rare_class(subject: Subject) -> Iterator[Finding]:
     which = (
         f"The class {listed(rare)} has" if len(rare) == 1 else f"The classes {listed(rare)} have"
     )
-    positive_stays = subject.recipe.goal.positive not in rare
+    common = [label for label in problem.classes if label not in rare]
+    fixes = []
+    if len(common) > 1 and subject.recipe.goal.positive not in rare:
+        fixes = [_leaving_out(subject, rare, rows), _merging(subject, rare, common, rows)]
     yield Finding(
         check="rare-class",
         severity="warning",
@@ -45,8 +49,28 @@ def rare_class(subject: Subject) -> Iterator[Finding]:
         why=WHY,
         evidence={"classes": len(rare), "rows": rows},
         figure=class_bars(problem.classes, counts),
-        fix=_leaving_out(subject, rare, rows) if (~is_rare).sum() > 1 and positive_stays else None,
+        fix=fixes[0] if fixes else None,
+        alternative=fixes[1] if fixes else None,
     )
+
+
+def _merging(subject: Subject, rare: list[str], common: list[str], rows: int) -> Fix:
+    """Into a class of their own if together they are enough, or else into the most similar."""
+    into = OTHER if rows >= FEWEST_ROWS else _most_similar(subject, rare, common)
+    step = {"op": "merge_levels", "columns": [subject.target], "values": rare, "into": into}
+    return Fix(label=f"Merge {listed(rare, 3)} into `{into}`", last_steps=[step])
+
+
+def _most_similar(subject: Subject, rare: list[str], common: list[str]) -> str:
+    """Of numbered classes the nearest number; of others, the one whose average row is nearest."""
+    problem = subject.problem
+    if pd.api.types.is_numeric_dtype(subject.table.frame[subject.target]):
+        return min(common, key=lambda label: abs(float(label) - float(rare[0])))
+    labels = np.where(np.isin(problem.classes, rare), rare[0], problem.classes)[problem.y]
+    numbers = subject.features.select_dtypes("number")
+    means = ((numbers - numbers.mean()) / numbers.std()).groupby(labels).mean()
+    means = means.reindex([rare[0], *common])
+    return str(((means.iloc[1:] - means.iloc[0]) ** 2).sum(axis=1).idxmin())
 
 
 def _leaving_out(subject: Subject, labels: list[str], rows: int) -> Fix:

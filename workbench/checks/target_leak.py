@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from workbench.chart import Bars, Figure
+from workbench.chart import Figure
 from workbench.checks import joint_leaks
 from workbench.checks.catalog import Check
 from workbench.checks.fixes import dropping
+from workbench.checks.gap_leaks import FEWEST_MARKED, Leak, gap_leak
 from workbench.checks.joint_leaks import JOINT_ROWS, JointLeak
 from workbench.checks.lookup import explained, looked_up, lookup_codes, ranked_share
 from workbench.checks.scout import SCOUT_ROWS, Scout, outcome_columns, standard_errors
@@ -22,7 +23,7 @@ from workbench.findings import Finding, Severity
 from workbench.text import percent
 
 FEWEST_ROWS = 20
-FEWEST_MARKED = 10  # rows of the rarer class, or of the rarer of empty and filled
+JUDGED = 5  # columns, the most telling first
 # Shares of the target's variation that one column explains. A label copied with one row in twenty
 # wrong explains 81%.
 EXACT, CERTAIN = 0.9999, 0.98
@@ -31,7 +32,6 @@ SUSPECT_AUC = 0.975
 # A leak is a copy of the target, so beside it the target's real causes have nothing to add.
 ADDED_BY_OTHERS = 0.05
 STANDS_OUT = 2.0  # the next best column leaves this many times more unexplained
-ONE_SIDED_CHANCE = 1e-9
 
 WHY = (
     "A column that is filled in after the outcome, or worked out from it, makes validation look "
@@ -49,7 +49,7 @@ class Solo:
     fitted: np.ndarray
 
 
-class Leaks:
+class LeakSearch:
     """The plainest leaks come first, and a column is named once."""
 
     def __init__(self, subject: Subject) -> None:
@@ -57,23 +57,24 @@ class Leaks:
         self.X, self.y = subject.sample(SCOUT_ROWS * 2)
         self.outcomes = outcome_columns(self.y, self.task)
 
-    def find(self) -> Iterator[Finding]:
+    def find(self) -> Iterator[Leak]:
         solos = sorted(map(self.solo, self.X), key=lambda solo: -solo.share)
         named: set[str] = set()
 
-        def fresh(*found: Finding | None) -> Iterator[Finding]:
-            for finding in found:
-                if finding and not named.intersection(finding.columns):
-                    named.update(finding.columns)
-                    yield finding
+        def fresh(*found: Leak | None) -> Iterator[Leak]:
+            for leak in found:
+                if leak and not named.intersection(leak.columns):
+                    named.update(leak.columns)
+                    yield leak
 
-        yield from fresh(*map(self.in_gaps, self.X))
+        about = (self.y, self.subject.target, self.subject.problem.classes)
+        yield from fresh(*(gap_leak(n, self.X[n].isna().to_numpy(), *about) for n in self.X))
         exact = EXACT if self.task == "regression" else CERTAIN
         yield from fresh(*(self.alone(solo, "error") for solo in solos if solo.share >= exact))
         joint = self.joint(named)
         if joint and (joint.law or joint.share >= exact):
             yield from fresh(self.together(joint))
-        for solo in solos[:5]:
+        for solo in solos[:JUDGED]:
             if solo.name not in named and (severity := self.verdict(solo, solos, named)):
                 yield from fresh(self.alone(solo, severity))
         if joint and not named and self.screens_off(joint.columns, joint.fitted, named):
@@ -88,7 +89,7 @@ class Leaks:
         return Solo(name, max(shares), options[int(np.argmax(shares))])
 
     def verdict(self, solo: Solo, solos: list[Solo], named: set[str]) -> Severity | None:
-        """Short of perfect, a column is suspect only if it behaves as a copy of the target would."""
+        """Short of perfect, a column is suspect only if it behaves as a copy of the target."""
         if solo.share >= (0.995 if self.task == "regression" else CERTAIN):
             return "error"
         if solo.share < SUSPECT[self.task] and not self.ranks_classes(solo):
@@ -114,7 +115,7 @@ class Leaks:
         return flag.sum() >= FEWEST_MARKED and ranked_share(flag, rate) >= SUSPECT_AUC
 
     def screens_off(self, columns: list[str], fitted: np.ndarray, named: set[str]) -> bool | None:
-        """Whether the other columns add nothing to `fitted`; None if they predict nothing anyway."""
+        """Whether other columns add nothing to `fitted`; None if they predict nothing anyway."""
         rows = sample_positions(len(self.y), JOINT_ROWS, 0)
         known = ~np.isnan(fitted)
         X = self.X.drop(columns=[*named, *columns]).iloc[rows[known]]
@@ -142,53 +143,15 @@ class Leaks:
             found = joint_leaks.separating_leak(X, outcomes)
         return found or joint_leaks.crossed_leak(X, outcomes)
 
-    def in_gaps(self, name: str) -> Finding | None:
-        """Whether a cell is empty may say it all, whatever the filled cells hold."""
-        empty, target = self.X[name].isna().to_numpy(), self.subject.target
-        if min(empty.sum(), (~empty).sum()) < FEWEST_MARKED:
-            return None
-        labels = [f"{name} empty", f"{name} filled"]
-        if self.task == "regression":
-            auc = ranked_share(empty, self.y)
-            if max(auc, 1 - auc) < SUSPECT_AUC:
-                return None
-            message = (
-                f"`{name}` is empty just where `{target}` is {'high' if auc > 0.5 else 'low'}: "
-                f"the target alone tells its empty cells from the rest (AUC {max(auc, 1 - auc):.2f})."
-            )
-            means = [self.y[empty].mean(), self.y[~empty].mean()]
-            figure = Bars(labels=labels, values=means, value_label=f"mean {target}")
-            return self.finding([name], "warning", message, {"auc": max(auc, 1 - auc)}, figure)
-        for code in np.argsort(np.bincount(self.y), kind="stable")[-20:]:
-            member = self.y == code
-            rates = [member[empty].mean(), member[~empty].mean()]
-            share = explained(member, np.where(empty, *rates))
-            side = empty if rates[0] > rates[1] else ~empty
-            pure = max(rates) >= 0.99 and side.sum() >= member.sum() / 10
-            one_sided = (
-                pure and member.mean() ** side.sum() < ONE_SIDED_CHANCE and member.mean() < 0.7
-            )
-            if share >= SUSPECT[self.task] or one_sided:
-                label = self.subject.problem.classes[code]
-                message = (
-                    f"Whether `{name}` is empty gives `{target}` away: it is `{label}` in "
-                    f"{percent(rates[0])} of the empty rows and {percent(rates[1])} of the others."
-                )
-                values = [100 * rate for rate in rates]
-                figure = Bars(labels=labels, values=values, value_label=f"% that are {label}")
-                severity: Severity = "error" if share >= CERTAIN else "warning"
-                return self.finding([name], severity, message, {"explained": share}, figure)
-        return None
-
-    def alone(self, solo: Solo, severity: Severity) -> Finding:
+    def alone(self, solo: Solo, severity: Severity) -> Leak:
         message = (
             f"`{solo.name}` alone explains {percent(min(solo.share, 1))} of the variation in "
             f"`{self.subject.target}`, on rows it was not fitted to."
         )
         figure = self.against_target(self.X[solo.name], self.y)
-        return self.finding([solo.name], severity, message, {"explained": solo.share}, figure)
+        return Leak([solo.name], severity, message, {"explained": solo.share}, figure)
 
-    def together(self, leak: JointLeak) -> Finding:
+    def together(self, leak: JointLeak) -> Leak:
         target, rows = self.subject.target, sample_positions(len(self.y), JOINT_ROWS, 0)
         message = f"{listed(leak.columns)} together explain {percent(leak.share)} of `{target}`"
         if leak.law:
@@ -200,9 +163,7 @@ class Leaks:
         else:
             figure = _by_class(first, second, self.y[rows], self.subject.problem.classes)
         severity: Severity = "error" if leak.share >= EXACT else "warning"
-        return self.finding(
-            leak.columns, severity, f"{message}.", {"explained": leak.share}, figure
-        )
+        return Leak(leak.columns, severity, f"{message}.", {"explained": leak.share}, figure)
 
     def against_target(self, column: pd.Series, y: np.ndarray) -> Figure:
         classes, target = self.subject.problem.classes, self.subject.target
@@ -212,26 +173,6 @@ class Leaks:
         if plots.is_quantity(column):
             return plots.scatter(column, pd.Series(y, name=target))
         return plots.box_plot(plots.as_levels(column, plots.MOST_BOXES), pd.Series(y, name=target))
-
-    def finding(
-        self,
-        columns: list[str],
-        severity: Severity,
-        message: str,
-        evidence: dict[str, float],
-        figure: Figure,
-    ) -> Finding:
-        return Finding(
-            check="target-leak",
-            severity=severity,
-            stage="data",
-            columns=columns,
-            message=message,
-            why=WHY,
-            evidence=evidence,
-            figure=figure,
-            fix=dropping(columns, self.subject.recipe),
-        )
 
 
 def _along(values: np.ndarray, outcomes: np.ndarray) -> list[np.ndarray]:
@@ -270,7 +211,9 @@ def _by_class(first: pd.Series, second: pd.Series, y: np.ndarray, classes: list[
 
 def target_leak(subject: Subject) -> Iterator[Finding]:
     if len(subject.problem.y) >= FEWEST_ROWS:
-        yield from Leaks(subject).find()
+        for leak in LeakSearch(subject).find():
+            fix = dropping(leak.columns, subject.recipe)
+            yield Finding(check="target-leak", stage="data", why=WHY, fix=fix, **vars(leak))
 
 
 CHECK = Check(

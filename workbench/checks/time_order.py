@@ -45,9 +45,9 @@ def time_order(subject: Subject) -> Iterator[Finding]:
         shuffled, forward, errors = _losses(subject, name)
         if forward > (1 + FLATTERY) * shuffled and errors >= CLEAR_ERRORS:
             message = (
-                f"The rows are spread along `{name}`, and the folds ignore it. On the latest rows a "
-                f"quick model's loss is {forward / max(shuffled, 1e-9):,.1f} times as large when it "
-                "may learn only from earlier ones."
+                f"The folds ignore `{name}`. On the latest rows, a quick model's loss is "
+                f"{forward / max(shuffled, 1e-9):,.1f} times as large when it may learn only from "
+                "earlier ones."
             )
             evidence = {"loss_shuffled": shuffled, "loss_forward": forward}
             yield _finding(subject, name, message, evidence)

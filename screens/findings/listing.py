@@ -1,0 +1,174 @@
+"""The list of findings, each with its evidence, its reason and its fix."""
+
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from screens.actions import action
+from screens.dialogs.dialog import Dialog
+from screens.style import ACCENT, ERROR, QUIET, STRONG, WARNING, line, styled
+from screens.widgets.plot import Plot
+from screens.widgets.prose import Prose
+from screens.widgets.rows import Rows
+from workbench.errors import WorkbenchError
+from workbench.findings import Finding, Fix
+from workbench.text import count, number
+
+if TYPE_CHECKING:
+    from screens.findings.overlay import Findings
+
+MARKS = {"error": ("✗", ERROR), "warning": ("!", WARNING), "info": ("i", QUIET)}
+SEVERITY_WORDS = {"error": "error", "warning": "warning", "info": "note"}
+
+
+def mark(finding: Finding) -> Text:
+    return styled(*MARKS[finding.severity])
+
+
+class FindingList(Dialog):
+    """Enter hides the list and the reason, which gives the plot their room."""
+
+    DEFAULT_CSS = """
+    FindingList Rows.fit.short { max-height: 20vh; }
+    FindingList Prose.message { max-height: 7; }
+    """
+
+    def __init__(self, findings: "Findings") -> None:
+        super().__init__("Findings", classes="large")
+        self.findings, self.store = findings, findings.store
+        self.rows = Rows(classes="fit short")
+        self.message, self.plot, self.why = Prose(classes="message"), Plot(), Prose()
+        self.listed: list[Finding] = []
+        self.enlarged = False
+        self._wanted = findings.pressing
+
+    def compose(self) -> ComposeResult:
+        yield from (self.rows, self.message, self.plot, self.why)
+
+    @property
+    def current(self) -> Finding | None:
+        return None if self.rows.index is None else self.listed[self.rows.index]
+
+    @property
+    def is_dismissed(self) -> bool:
+        return self.current is not None and self.current not in self.findings.standing
+
+    @property
+    def can_dismiss(self) -> bool:
+        return self.current is not None and not self.is_dismissed
+
+    @property
+    def has_alternative(self) -> bool:
+        return bool(self.current and self.current.alternative)
+
+    def show(self) -> None:
+        findings, standing = self.findings, self.findings.standing
+        self.listed = [*standing, *(each for each in findings.found if each not in standing)]
+        rows = [self._row(each, each in standing) for each in self.listed]
+        keys = [(each.key, each.severity, each in standing) for each in self.listed]
+        self.rows.show([""] * 4, rows, keys, empty=self._why_empty())
+        if self._wanted:
+            self.rows.select((self._wanted.key, self._wanted.severity, True))
+            self._wanted = None
+        findings.seen.update((each.key, each.severity) for each in self.listed)
+        state = "checking…" if findings.checking else f"{count(findings.checked, 'check')} ran"
+        self.border_subtitle = styled(state, QUIET)
+        self.rows.display = not (self.enlarged and self.current)
+        self.message.set_class(self.rows.display, "ruled")
+        self._describe(self.current)
+
+    def _row(self, finding: Finding, stands: bool) -> list[Text]:
+        word = line(mark(finding), " ", SEVERITY_WORDS[finding.severity])
+        look = "" if stands else QUIET
+        return [
+            word if stands else styled("dismissed", QUIET),
+            styled(finding.check, look),
+            styled(finding.stage.capitalize(), QUIET),
+            styled(", ".join(finding.columns[:12]), look),
+        ]
+
+    def _why_empty(self) -> str:
+        if self.findings.trouble:
+            return "The checks did not finish."
+        return "Checking…" if self.findings.checking else "Nothing found."
+
+    def _describe(self, finding: Finding | None) -> None:
+        trouble = self.findings.trouble and line(
+            ("✗ ", ERROR), self.findings.trouble, (" R tries again.", QUIET)
+        )
+        self.plot.show(finding.figure if finding else None)
+        self.border_title = styled(f"Findings: {finding.check}" if finding else "Findings")
+        if finding is None:
+            about = "The checks run again after every edit, and more of them after a race."
+            self.message.show(trouble or styled(about, QUIET))
+            self.why.show()
+            return
+        offers = [("f", finding.fix), ("F", finding.alternative)]
+        fixes = [line((key, ACCENT), " ", (fix.label, STRONG)) for key, fix in offers if fix]
+        self.message.show(trouble or None, finding.message, *fixes)
+        figures = (
+            f"{name.replace('_', ' ')} {number(v, 3)}" for name, v in finding.evidence.items()
+        )
+        self.why.show(styled(" · ".join(figures) if self.enlarged else finding.why, QUIET))
+
+    def _chosen(self) -> Finding:
+        if self.current is None:
+            raise WorkbenchError("There is no finding here.")
+        return self.current
+
+    @action("f", "apply this finding's fix", footer="fix")
+    def fix(self) -> None:
+        self._apply(self._chosen().fix)
+
+    @action("F", "apply its other fix", when="has_alternative")
+    def fix_otherwise(self) -> None:
+        self._apply(self._chosen().alternative)
+
+    def _apply(self, fix: Fix | None) -> None:
+        finding = self._chosen()
+        if fix is None:
+            raise WorkbenchError("No edit can fix this one. Press x to dismiss it.")
+        if finding in self.findings.outdated:
+            raise WorkbenchError("This is being checked again after the last edit. One moment.")
+        self.store.apply(fix.apply(self.store.recipe), fix.label[0].lower() + fix.label[1:])
+        self.findings.forget(finding)
+        self.shell.say(f"Done: {fix.label}. Press u to undo.")
+
+    @action("x", "dismiss this finding", footer="dismiss", when="can_dismiss")
+    def dismiss(self) -> None:
+        finding = self._chosen()
+        dismissed = [*self.store.recipe.dismissed, finding.key]
+        self.store.edit({"dismissed": dismissed}, f"dismiss {finding.check}")
+        self.shell.say("Dismissed. It stays at the end of this list, where x brings it back.")
+
+    @action("x", "bring this finding back", footer="bring back", when="is_dismissed")
+    def bring_back(self) -> None:
+        finding = self._wanted = self._chosen()
+        rest = [
+            key for key in self.store.recipe.dismissed if key not in (finding.key, finding.check)
+        ]
+        self.store.edit({"dismissed": rest}, f"bring back {finding.check}")
+
+    @action("enter z", "enlarge the plot, or go back to the list", footer="plot")
+    def enlarge(self) -> None:
+        self.enlarged = not self.enlarged
+
+    @action("u", "undo", footer="undo")
+    def undo(self) -> None:
+        self.findings.workspace.navigation.undo()
+
+    @action("U", "redo")
+    def redo(self) -> None:
+        self.findings.workspace.navigation.redo()
+
+    @action("R", "try the checks again")
+    def retry(self) -> None:
+        self.store.forget_errors()
+
+    @action("escape ! q", "close the list", footer="back")
+    def back(self) -> None:
+        if self.enlarged:
+            self.enlarged = False
+        else:
+            self.shell.close(self)

@@ -1,0 +1,144 @@
+"""Keeps the checks running behind the user's work, and says what they found without blocking."""
+
+from typing import TYPE_CHECKING, Any, get_args
+
+from rich.text import Text
+
+from screens.actions import action
+from screens.findings.listing import FindingList, mark
+from screens.style import ACCENT, ERROR, QUIET, WARNING, line, styled
+from screens.view import Overlay, View
+from workbench.checks.results import Inspection, inspections_for, merged, standing
+from workbench.findings import Finding, Stage
+from workbench.jobs.analysis import Analysis
+from workbench.models.run import RACE
+from workbench.recipe import Recipe
+
+if TYPE_CHECKING:
+    from screens.workspace import Workspace
+
+PAUSE_SECONDS = 0.3  # a run of quick edits starts one job, not one for each
+
+
+class Findings(Overlay):
+    """While the checks run again, what they last found stays listed as `outdated`.
+
+    A view may add findings of its own, in an attribute `findings`.
+    """
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.found: list[Finding] = []
+        self.outdated: list[Finding] = []
+        self.seen: set[tuple[str, str]] = set()
+        self.checked = 0
+        self.checking = False
+        self.trouble: str | None = None
+        self._known: dict[str, Inspection] = {}
+        self._of_views: dict[type[View], list[Finding]] = {}
+        self._due: tuple[list[str], Recipe] | None = None
+
+    def on_mount(self) -> None:
+        self.store.subscribe(["jobs"], self._progressed)
+
+    def _progressed(self) -> None:
+        before = self.found
+        self._collect()
+        if self.found != before:
+            self.shell.wake()
+
+    def _wanted(self) -> list[tuple[Analysis[Inspection], dict[str, Any]]]:
+        store, run = self.store, self.store.run
+        settled = run and store.is_fresh(run) and not store.slot(RACE).job
+        return inspections_for(store.recipe, store.project, run if settled else None)
+
+    def show(self) -> None:
+        self._of_views[type(self.workspace.view)] = getattr(self.workspace.view, "findings", [])
+        self._collect()
+        keys = [self.store.key(analysis, **given) for analysis, given in self._unstarted()]
+        if keys and (due := (keys, self.store.recipe)) != self._due:
+            self._due = due
+            self.set_timer(PAUSE_SECONDS, lambda: self._start(due))
+
+    def _unstarted(self) -> list[tuple[Analysis[Inspection], dict[str, Any]]]:
+        slots = [(each, self.store.slot(each[0], **each[1])) for each in self._wanted()]
+        idle = [each for each, slot in slots if not (slot.value or slot.job or slot.error)]
+        return idle if self.store.table_is_current else []
+
+    def _start(self, due: tuple[list[str], Recipe]) -> None:
+        if due is self._due and self.shell.workspace is self.workspace:
+            self._due = None
+            self.shell.attempt(self._start_jobs)
+
+    def _start_jobs(self) -> None:
+        for analysis, arguments in self._unstarted():
+            self.store.start(analysis, automatic=True, **arguments)
+
+    def _collect(self) -> None:
+        known, fresh, self.checking, self.trouble = {}, [], False, None
+        for analysis, arguments in self._wanted():
+            slot = self.store.slot(analysis, **arguments)
+            so_far = slot.value or slot.partial or Inspection()
+            settled = bool(slot.value or slot.error)
+            last = Inspection() if settled else self._known.get(analysis.name, Inspection())
+            known[analysis.name] = merged([last, so_far])
+            fresh += so_far.findings
+            self.checking |= not settled
+            self.trouble = self.trouble or slot.error
+        self._known = known
+        whole = merged(known.values())
+        self.checked = len(whole.checked)
+        self.outdated = [each for each in whole.findings if not any(each is f for f in fresh)]
+        own = {each.key: each for found in self._of_views.values() for each in found}
+        rest = [each for each in whole.findings if each.key not in own]
+        self.found = merged([Inspection(findings=[*own.values(), *rest])]).findings
+
+    def forget(self, fixed: Finding) -> None:
+        """Take a finding off the list as soon as its fix is applied."""
+        for name, known in self._known.items():
+            rest = [each for each in known.findings if each != fixed]
+            self._known[name] = known.model_copy(update={"findings": rest})
+
+    @property
+    def standing(self) -> list[Finding]:
+        return standing(self.found, self.store.recipe)
+
+    def is_new(self, finding: Finding) -> bool:
+        return (finding.key, finding.severity) not in self.seen
+
+    def badge(self) -> Text:
+        found = self.standing
+        gravest = {"error": ERROR, "warning": WARNING}.get(
+            found[0].severity if found else "", QUIET
+        )
+        if new := sum(map(self.is_new, found)):
+            return styled(f"! {new} new ", gravest)
+        if self.trouble:
+            return styled("! failed ", WARNING)
+        return styled("! … " if self.checking else f"! {len(found)} ", gravest)
+
+    @property
+    def pressing(self) -> Finding | None:
+        """The gravest finding of this stage, or of an earlier one if it cannot wait."""
+        stages, here = get_args(Stage), self.workspace.place.stage
+        for finding in self.standing:
+            lag, new = stages.index(here) - stages.index(finding.stage), self.is_new(finding)
+            if finding.severity == "error":
+                due = lag >= 0 or new
+            elif finding.severity == "warning":
+                due = lag == 0 or (lag > 0 and new)
+            else:
+                due = lag == 0 and new
+            if due and finding not in self.outdated:
+                return finding
+        return None
+
+    def status(self) -> tuple[Text, Text] | None:
+        if self.shell.dialogs or not (finding := self.pressing):
+            return None
+        message = styled(finding.message, QUIET if finding.severity == "info" else "")
+        return line(mark(finding), " ", message), line(("!", ACCENT), " why")
+
+    @action("!", "list what the checks found", footer="findings")
+    def list_findings(self) -> None:
+        self.shell.open(FindingList(self))

@@ -1,0 +1,57 @@
+"""The law behind the first two lessons: y = x1·x2 + x3² + x1, with no noise."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from workbench.evaluation.metrics import r2
+from workbench.features.pipeline import build_features
+from workbench.jobs.context import Context
+from workbench.lessons.lesson import Changes, restarted
+from workbench.models.catalog import candidate_for, learner_for, preparation_for
+
+ROWS = 50_000
+TREES = 15  # with three columns and no noise, more trees change only the third decimal
+TERMS = [
+    {"op": "interact", "columns": ["x1", "x2"], "method": "product"},
+    {"op": "transform", "columns": ["x3"], "method": "square"},
+]
+
+Model = Callable[[pd.DataFrame], np.ndarray]
+
+
+def law_table(rows: int = ROWS, spread: float = 1.0, seed: int = 42) -> pd.DataFrame:
+    x1, x2, x3 = (spread * np.random.default_rng(seed).normal(size=(3, rows))).round(4)
+    return pd.DataFrame({"x1": x1, "x2": x2, "x3": x3, "y": (x1 * x2 + x3**2 + x1).round(8)})
+
+
+def forest(depth: int) -> Changes:
+    params = {"n_estimators": TREES, "max_depth": depth, "max_features": 1.0, "min_samples_leaf": 1}
+    return {"models.names": ["random_forest"], "models.params": {"random_forest": params}}
+
+
+def only(model: str) -> Changes:
+    return {"models.names": [model], "models.params": None}
+
+
+def starting_with(model: Changes) -> Changes:
+    """One split and no holdout, so that a race of 50,000 rows takes seconds."""
+    validation = {"validation.split": 0.2, "validation.holdout": 0, "models.budget": 120}
+    return {"goal.target": "y", "goal.metric": "r2", **validation, **model}
+
+
+def trial(context: Context, changes: Changes) -> tuple[float, Model]:
+    """The R² that a race would show for these recipe keys, and the fitted model."""
+    problem = restarted(context, changes).problem
+    (train, scored), names = problem.folds[0], problem.recipe.models.names or ()
+    candidate, y = candidate_for(problem, names[0]), problem.y[train]
+    features = build_features(problem.recipe.steps, problem.context)
+    preparation = preparation_for(problem, candidate)
+    matrix = preparation.fit_transform(features.fit_rows(problem.X.iloc[train], y)[0], y)
+    learner = learner_for(problem, candidate).fit(matrix, y, preparation.categorical)
+
+    def predict(rows: pd.DataFrame) -> np.ndarray:
+        return learner.predict(preparation.transform(features.transform(rows)))
+
+    return r2(problem.y[scored], predict(problem.X.iloc[scored])), predict
