@@ -17,7 +17,14 @@ from workbench.errors import WorkbenchError, require_columns
 from workbench.features.catalog import step_classes
 from workbench.features.columns import KIND_NOUNS, column_kind
 from workbench.features.completion import complete_expression, complete_list
-from workbench.features.entries import Entry, check_entry, entries_for, read_entry, written
+from workbench.features.entries import (
+    Entry,
+    check_entry,
+    entries_for,
+    entries_of,
+    read_entry,
+    written,
+)
 from workbench.features.expression import parse
 from workbench.features.results import PREVIEWS, RANKING, ColumnNote
 from workbench.features.step import Step
@@ -30,10 +37,13 @@ SAVE = "Save"
 
 
 def pick_step(accept: Callable[[type[Step]], object]) -> Choose:
-    options = [
-        Option(kind, kind.title, f"{kind.family:12} {op}", kind.does)
-        for op, kind in step_classes().items()
-    ]
+    options = []
+    for op, kind in step_classes().items():
+        methods = [
+            each for entry in entries_of(kind) if entry.key == "method" for each in entry.options
+        ]
+        aside = f"{kind.family:12} {op}{': ' * bool(methods)}{', '.join(methods)}"
+        options.append(Option(kind, kind.title, aside, kind.does))
     return Choose("Add a step", options, accept)
 
 

@@ -72,11 +72,11 @@ class RankingView(TargetView):
             ]
             for each in features
         ]
-        keys: list[str | None] = [each.name for each in features]
+        keys = [each.name for each in features]
         above = sum(each.importance > ranking.probe for each in features)
         probe = styled("┄ random probe ┄", QUIET)
         rows.insert(above, [probe, None, Bar(ranking.probe, top, style=QUIET), ranking.probe, ""])
-        keys.insert(above, None)
+        keys.insert(above, "")
         columns = [
             *(Column("Column"), Column("r", True, "{:z.2f}".format), Column("Importance")),
             *(Column("", True, "{:z.3f}".format), Column("Verdict", True)),
@@ -101,9 +101,9 @@ class RankingView(TargetView):
         costs = self.ranking.cost_of_dropping(names)
         self.add_steps([{"op": "drop_columns", "columns": names}], f"Drop {listed(names, 3)}")
         if costs:
-            self.shell.say(f"! Dropped, but {costs[0]} u takes it back.")
+            self.shell.say(f"! {costs[0]} u takes the drop back.")
 
-    @action("d", "drop the marked columns, or this one", footer="drop", when="ranking")
+    @action("x", "drop the marked columns, or this one", footer="drop", when="ranking")
     def drop_marked(self) -> None:
         if not (names := [str(key) for key in self.rows.marked or [self.rows.key] if key]):
             raise WorkbenchError("Put the cursor on a column, or mark some with Space.")

@@ -213,7 +213,7 @@ class StepsView(FeaturesView):
         else:
             self.shell.open(Choose("Compare the fills of", self.fills, self.compare_fills))
 
-    @action("d delete", "remove this step", footer="remove", when="steps")
+    @action("x delete", "remove this step", footer="remove", when="steps")
     def remove_step(self) -> None:
         at, steps = self.at, self.steps
         title = steps.pop(at).title

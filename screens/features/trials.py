@@ -1,5 +1,6 @@
 """The answers to "did this help?": one step with and without, or all the fills of a column."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -16,7 +17,7 @@ from workbench.errors import WorkbenchError
 from workbench.features.results import FILL_TRIAL, Outcome, Trial
 from workbench.jobs.analysis import Analysis
 from workbench.store import Store
-from workbench.text import number, percent, score
+from workbench.text import percent, score
 
 MARKS = {
     "better": ("▲", GOOD),
@@ -33,14 +34,14 @@ def marks(trial: Trial) -> Text:
     return Text(" ").join(line((f"{model} ", QUIET), MARKS[each.verdict]) for model, each in pairs)
 
 
-def change_text(outcome: Outcome) -> str:
-    """The difference and half its interval, to the same decimal place."""
+def change_text(outcome: Outcome, finer: int = 0) -> str:
+    """The difference and half its interval, to as many places as a score has, or some more."""
     if outcome.verdict in ("reference", "same"):
         return ""
-    margin = (outcome.high - outcome.low) / 2
-    places = len(number(max(abs(outcome.change), margin), 2).partition(".")[2].partition("e")[0])
-    places = 5 if max(abs(outcome.change), margin) < 1e-4 else places
-    return f"{outcome.change:+,.{places}f} ±{margin:,.{places}f}"
+    size = abs(outcome.score)
+    places = 3 if 0.01 <= size < 10 or not size else 3 - math.floor(math.log10(size))
+    places, margin = max(places + finer, 0), (outcome.high - outcome.low) / 2
+    return f"{outcome.change:+z,.{places}f} ±{margin:,.{places}f}"
 
 
 class TrialDialog(Dialog):
@@ -98,7 +99,7 @@ class TrialDialog(Dialog):
         without, with_step = (variant.outcomes for variant in trial.variants)
         rows: list[list[Cell]] = [
             [
-                *(model, before.score, after.score, change_text(after)),
+                *(model, before.score, after.score, change_text(after, finer=1)),
                 line(MARKS[after.verdict], f" {VERDICTS[after.verdict]}"),
             ]
             for model, before, after in zip(trial.models, without, with_step, strict=True)

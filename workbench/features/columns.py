@@ -48,6 +48,11 @@ def as_floats(column: pd.Series) -> np.ndarray:
     return finite_or_missing(column.to_numpy(dtype=float, na_value=np.nan))
 
 
+def date_part(dates: pd.Series, part: str) -> pd.Series:
+    field = {"weekday": "day_of_week", "dayofyear": "day_of_year"}.get(part, part)
+    return getattr(dates.dt, field).astype(float)
+
+
 def finite_or_missing(values: np.ndarray) -> np.ndarray:
     infinite = np.isinf(values)
     return np.where(infinite, np.nan, values) if infinite.any() else values

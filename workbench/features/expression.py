@@ -16,6 +16,7 @@ from workbench.features.columns import (
     as_floats,
     as_kind,
     column_kind,
+    date_part,
     finite_or_missing,
 )
 from workbench.features.syntax import (
@@ -227,7 +228,7 @@ class ExpressionEvaluator:
         if name in NUMBER_FUNCTIONS:
             return self.function_of_number(name, first)
         if name in DATE_FUNCTIONS:
-            return getattr(self.dates(first).dt, name).astype(float)
+            return date_part(self.dates(first), name)
         if name in ("min", "max"):
             result = numbers_of(first)
             for value in rest:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from workbench import text
-from workbench.chart import Bars
+from workbench.chart import Bars, Figure
 from workbench.data import plots
 from workbench.data.distribution import counts_over_time
 from workbench.errors import WorkbenchError
@@ -19,6 +19,7 @@ from workbench.models.problem import Problem
 
 SHOWN_CHANGES = 12
 SHOWN_LEVELS = 12
+FEW_VALUES = 5
 COMPLETED_LEVELS = 50
 
 
@@ -164,7 +165,11 @@ def distribution(column: pd.Series) -> Distribution:
         unit = np.abs(values).max() or 1.0  # or squaring might overflow
         mean, spread = (unit * round(each(values / unit), 12) for each in (np.mean, np.std))
         line = f"mean {text.number(mean, 3)}, SD {text.number(spread, 3)}{empty}"
-        return Distribution(name=name, line=line, figure=plots.histogram(column.astype(float)))
+        few, rows = np.unique(values, return_counts=True)
+        figure: Figure = plots.histogram(column.astype(float))
+        if len(few) <= FEW_VALUES:
+            figure = Bars(labels=list(map(text.number, few)), values=list(rows), value_label="rows")
+        return Distribution(name=name, line=line, figure=figure)
     counts = column.value_counts(sort=False)
     counts = counts[counts > 0]
     shown = counts if len(counts) <= SHOWN_LEVELS else counts.nlargest(SHOWN_LEVELS)

@@ -24,7 +24,11 @@ from workbench.models.splits import Fold
 SCREEN_ROWS = 12_000
 FEWEST_ROWS = 30
 LINEAR_COLUMNS = 80  # the rest of a wide table only adds a little noise to the residuals
-LEVELS = 8
+CROSSED_LEVELS = 8
+# A category's own effect is fitted in full where there is room, or the rest of it would show up as
+# a pattern in whichever columns it was made from.
+LEVEL_COLUMNS = 240
+MOST_LEVELS = 60
 CANDIDATES = 10  # of each sort, in each round
 ROUNDS = 3
 SCREENED_CLASSES = 3
@@ -77,14 +81,15 @@ class Terms:
 
     def __init__(self, sample: CodedSample) -> None:
         self.sample = sample
-        self.straight = [
-            indicators(self.codes(index, LEVELS)) if kind == "category" else self.number(index)
-            for index, kind in enumerate(sample.kinds)
-        ]
+        room = min(LEVEL_COLUMNS, len(sample.y) // 10) // max(sample.categorical.sum(), 1)
+        levels = int(np.clip(room, CROSSED_LEVELS, MOST_LEVELS))
+        self.straight = [self.main_effect(index, levels) for index in range(len(sample.names))]
         self.bends = [self.bend(index) for index in range(len(sample.names))]
         self.bins = [self.codes(i, CURVE_BINS).astype(np.int8) for i in range(len(sample.names))]
 
-    def number(self, index: int) -> np.ndarray:
+    def main_effect(self, index: int, levels: int = CROSSED_LEVELS) -> np.ndarray:
+        if self.sample.kinds[index] == "category":
+            return indicators(self.codes(index, levels))
         return standardised(self.sample.matrix[:, index])[:, None]
 
     def codes(self, index: int, bins: int) -> np.ndarray:
@@ -114,7 +119,7 @@ class Terms:
         if kinds[a] == kinds[b] == "category":
             return {("product", (a, b)): indicators(7 * self.codes(a, 6) + self.codes(b, 6))}
         blocks: dict[tuple[Form, Columns], np.ndarray] = {
-            ("product", (a, b)): self.straight[a] * self.straight[b]
+            ("product", (a, b)): self.main_effect(a) * self.main_effect(b)
         }
         if kinds[a] == kinds[b]:
             for top, bottom in ((a, b), (b, a)):

@@ -76,7 +76,7 @@ def try_fills(context: Context, column: str) -> Trial:
     if kind != "date":
         fills["constant 0" if is_number else "own level"] = {"value": 0 if is_number else "missing"}
     usual = "median" if is_number else "mode"
-    fills[f"{usual} + indicator"] = {"method": usual, "indicator": True}
+    fills[f"{usual}, flagged"] = {"method": usual, "indicator": True}
     plain = {label: {"op": "impute", **keys} for label, keys in fills.items()}
     plain["drop the rows"] = {"op": "drop_missing"}
     versions: list[Version] = [("left empty", rest)]

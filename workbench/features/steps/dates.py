@@ -9,7 +9,14 @@ import pandas as pd
 from pydantic import Field
 
 from workbench.errors import WorkbenchError, require_columns
-from workbench.features.columns import as_floats, as_kind, column_kind, require_room, with_columns
+from workbench.features.columns import (
+    as_floats,
+    as_kind,
+    column_kind,
+    date_part,
+    require_room,
+    with_columns,
+)
 from workbench.features.operation import FixedOperation, Operation
 from workbench.features.step import ColumnStep, Several
 
@@ -31,7 +38,7 @@ class DateSplitter(FixedOperation):
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
         added = {
-            f"{name} {part}": getattr(X[name].dt, part).astype(float)
+            f"{name} {part}": date_part(X[name], part)
             for name in self.columns_
             for part in self.parts or USUAL_DATE_PARTS
         }

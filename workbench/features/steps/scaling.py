@@ -171,3 +171,7 @@ class Bin(ColumnStep):
                 f"and there are {len(self.labels)} labels."
             )
         return self
+
+    def summary(self) -> str:
+        how = ", ".join(f"{edge:g}" for edge in self.edges or ()) or f"{self.bins} by {self.method}"
+        return super().summary().replace(self.method, how, 1)

@@ -1,0 +1,35 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from workbench.features.catalog import steps_from
+from workbench.features.pipeline import StepContext, before_split, build_features
+from workbench.models.splits import Scheme
+
+
+@pytest.fixture(scope="session")
+def law():
+    """y = x1·x2 + x3² + x1 on standard normal inputs, with some columns of noise."""
+
+    def make(rows, noise=0):
+        names = ["x1", "x2", "x3", *(f"n{k}" for k in range(noise))]
+        frame = pd.DataFrame(np.random.default_rng(0).normal(size=(rows, len(names))).round(3))
+        frame.columns = names
+        return frame.assign(y=frame.x1 * frame.x2 + frame.x3**2 + frame.x1)
+
+    return make
+
+
+@pytest.fixture
+def apply():
+    """`apply(frame, *steps)`: the training rows as a model gets them. The target is `y`."""
+
+    def run(frame, *steps, task="regression", **scheme):
+        target = "y" if "y" in frame else None
+        context, steps = StepContext(target, task, Scheme(**scheme)), steps_from(steps)
+        rows = before_split(frame, steps, context).frame
+        run.features = build_features(steps, context)
+        X, y = (rows.drop(columns="y"), rows["y"].to_numpy()) if target else (rows, None)
+        return run.features.fit_rows(X, y)[0]
+
+    return run
