@@ -77,24 +77,33 @@ class ColumnsView(View):
             focus_of(self.store).column = str(self.rows.key)
 
     def show(self) -> None:
-        table, target = self.store.table, self.store.recipe.goal.target
-        profile, name = self.derive(profile_table, table), focus_of(self.store).column
-        if self._listed != (table, target):
-            self._listed = (table, target)
-            rows = [_cells(each, profile.rows, each.name == target) for each in profile.columns]
-            self.rows.show(COLUMNS, rows, [each.name for each in profile.columns])
-        self.rows.select(name)
-        self.heading = f"{count(profile.rows, 'row')} × {count(len(profile.columns), 'column')}"
+        table, name = self.store.table, str(focus_of(self.store).column)
+        self.heading = f"{count(len(table.frame), 'row')} × {count(len(table.formats), 'column')}"
         self.aside = f"{count(len(table.notes), 'note')} in Overview" if table.notes else ""
-        column = next(each for each in profile.columns if each.name == name)
+        columns: dict[str, ColumnProfile] = {}
         try:
+            columns = {each.name: each for each in self.derive(profile_table, table).columns}
             found = self.derive(describe, table, name)
-        except Waiting:  # the cursor does not wait for the plot
+        except Waiting:  # the list and its cursor wait for nothing
             self.plot.show(None, "Working…")
             self.summary.show()
+        else:
+            self.plot.show(found.sketch, "It has no values.")
+            self.summary.show(*_summary(columns[name], found))
+        self._list(columns)
+        self.rows.select(name)
+
+    def _list(self, columns: Mapping[str, ColumnProfile]) -> None:
+        table, target = self.store.table, self.store.recipe.goal.target
+        if self._listed == (table, target, bool(columns)):
             return
-        self.plot.show(found.sketch, "It has no values." if not column.distinct else "")
-        self.summary.show(*_summary(column, found))
+        self._listed = (table, target, bool(columns))
+        rows = [
+            [line(name, (" ●" * (name == target), ACCENT))]
+            + (_cells(columns[name], len(table.frame)) if columns else [kind, None, None, None])
+            for name, kind in table.kinds.items()
+        ]
+        self.rows.show(COLUMNS, rows, list(table.formats))
 
     def set_kinds(self, kinds: Mapping[str, Kind | None], label: str) -> None:
         merged = {**self.store.recipe.data.kinds, **kinds}
@@ -134,11 +143,10 @@ class ColumnsView(View):
         self.shell.open(ChooseMany("Read as categories", options, accept, note=note))
 
 
-def _cells(column: ColumnProfile, rows: int, is_target: bool) -> list[Cell]:
-    name = line(column.name, (" ●", ACCENT)) if is_target else column.name
+def _cells(column: ColumnProfile, rows: int) -> list[Cell]:
     doubt = " !" if column.unparsed else "?" * column.looks_categorical
     kind = line(column.kind, (doubt, WARNING))
-    return [name, kind, column.missing / rows or None, column.distinct, _range(column)]
+    return [kind, column.missing / rows or None, column.distinct, _range(column)]
 
 
 def _range(column: ColumnProfile) -> str:

@@ -72,6 +72,7 @@ class CompareView(View):
         replaced = [key for key in belonging if key in changes]
         lapsed = {belonging[k]: None for k in replaced if changes[k] != getattr(self.choice, k)}
         self.choice = replace(self.choice, **lapsed | changes)
+        self.shell.wake()
 
     def compare(self, value: str, by: str) -> None:
         self.choose(value=value, by=by)

@@ -98,7 +98,9 @@ class CorrelationsView(MeasuredPairs):
         return Text(("-" * (value < 0) + shade * 2 if shade else "·").rjust(width), colour)
 
     def _move(self, rows: int, columns: int) -> None:
-        last = len(self.found.columns) - 1 if self.found else 1
+        if self.found is None:
+            return
+        last = len(self.found.columns) - 1
         self.row = max(min(self.row + rows, last), 0)
         self.column = max(min(self.column + columns, last), 0)
 

@@ -8,12 +8,12 @@ from textual.app import ComposeResult
 
 from screens.actions import action
 from screens.background import Waiting
+from screens.data.boxes import BoxPlot
 from screens.data.focus import focus_of
 from screens.dialogs.dialog import Dialog
 from screens.style import QUIET, styled
 from screens.view import View
 from screens.widgets.cells import Bar, Column
-from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
 from workbench.chart import Bars
@@ -78,7 +78,7 @@ class PairDialog(Dialog):
     def __init__(self, view: PairsPart, pair: tuple[str, str]) -> None:
         super().__init__(" × ".join(pair), classes="large")
         self.view, self.pair = view, pair
-        self.plot, self.bars, self.notes = Plot(), Rows(), Prose()
+        self.plot, self.bars, self.notes = BoxPlot(), Rows(), Prose()
         self.bars.display = False
 
     def compose(self) -> ComposeResult:
@@ -175,7 +175,7 @@ class TargetView(PairsPart):
     def __init__(self, workspace: "Workspace") -> None:
         super().__init__(workspace)
         self.rows = Rows(classes="fit")
-        self.plot = Plot(classes="ruled")
+        self.plot = BoxPlot(classes="ruled")
         self.notes = Prose()
 
     @classmethod

@@ -46,7 +46,7 @@ def compare_groups(
         said.append(f"Left out {count(left_out, 'row')} with no `{value}` or no `{by}`.")
     values, scale, level = _measured(frame[value][known], said)
     groups = _groups(values, frame[by][known], said)
-    name = _reference(list(groups), reference, by)
+    name = _reference({name: len(rows) for name, rows in groups.items()}, reference, by)
     base = groups.pop(name)
     figures = [_FIGURES[scale](base, other, ALPHA / len(groups)) for other in groups.values()]
     corrected = effects.holm([each["uncorrected_p"] for each in figures])
@@ -88,10 +88,11 @@ def suggest_columns(
         wanted = [target, *reversed(frame.select_dtypes("number").columns), *frame]
         value = next((name for name in wanted if name in frame and name != by), None)
 
-    def oddness(name: str) -> tuple[bool, bool, int, float]:
-        shares = frame[name].value_counts(normalize=True).loc[lambda each: each > 0]
-        unusable = not 2 <= len(shares) <= min(MOST_GROUPS, frame[name].count() / FEWEST_ROWS)
-        return unusable, table.formats[name].kind != "categorical", len(shares), shares.max()
+    def oddness(name: str) -> tuple[bool, bool, bool, int]:
+        sizes = frame[name].value_counts().loc[lambda each: each > 0]
+        unusable = not 2 <= len(sizes) <= min(MOST_GROUPS, sizes.sum() / FEWEST_ROWS)
+        lopsided = not unusable and sizes.min() < len(frame) / len(sizes) / 5
+        return unusable, lopsided, table.formats[name].kind != "categorical", len(sizes)
 
     if by is None:
         ranked = sorted((oddness(name), name) for name in frame if name != value)
@@ -135,9 +136,13 @@ def _groups(values: pd.Series, by: pd.Series, notes: list[str]) -> dict[str, pd.
     return {name: rows for name, rows in groups.items() if name not in tiny}
 
 
-def _reference(names: list[str], given: str | None, by: str) -> str:
+def _reference(sizes: dict[str, int], given: str | None, by: str) -> str:
+    """Unless it is given: a control, or else the first group that is not a small one of many."""
+    names = list(sizes)
     if given is None:
-        return next((name for name in names if folded(name) in CONTROL_NAMES), names[0])
+        controls = [name for name in names if folded(name) in CONTROL_NAMES]
+        large = [name for name in names if 2 * sizes[name] >= max(sizes.values())]
+        return (controls or (large if len(names) > 2 else names))[0]
     if given not in names:
         raise WorkbenchError(f"`{by}` has no group `{given}`. {nearest(given, names)}")
     return given

@@ -82,12 +82,15 @@ class Comparison(Result):
 
     def gap(self, value: float) -> str:
         """A difference, for people."""
-        return number(value, 3) if self.scale == "mean" else f"{number(100 * value, 3)} points"
+        if self.scale == "mean":
+            return number(value, 3)
+        points = number(100 * value, 3)
+        return f"{points} point{'s' * (points != '1')}"
 
     def interval(self, contrast: Contrast) -> str:
         if self.scale == "mix":
             return ""
-        return f"{self.gap(contrast.low).removesuffix(' points')} to {self.gap(contrast.high)}"
+        return f"{self.gap(contrast.low).split()[0]} to {self.gap(contrast.high)}"
 
     def is_small(self, contrast: Contrast) -> bool:
         """Significant but small. A threshold of the user's own overrules the convention."""
@@ -126,7 +129,8 @@ class Comparison(Result):
             return f"The whole interval is short of {threshold}."
         if contrast.significant and (contrast.low >= matters or contrast.high <= -matters):
             return f"The whole interval is beyond {threshold}."
-        return f"The interval includes {threshold}, so it takes more rows to tell."
+        side = "short of" if abs(contrast.difference) < matters else "beyond"
+        return f"The estimate is {side} {threshold}, but it takes more rows to be sure."
 
 
 def p_text(p_value: float) -> str:

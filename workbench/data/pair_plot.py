@@ -2,21 +2,38 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from workbench.chart import Bars, Figure
 from workbench.data import plots
+from workbench.text import number
 from workbench.values import Result
 
 FEW_VALUES = 6  # a number with no more distinct values than this is plotted as a category
 MOST_GROUPS = 30
+MOST_BOXES = 14
+
+
+class Box(Result):
+    """`marks` are the low whisker, the three quartiles and the high whisker."""
+
+    label: str
+    rows: int
+    marks: list[float]
+
+
+class Boxes(Result):
+    boxes: list[Box]
+    ticks: list[tuple[float, str]]  # the axis: its low end, its middle and its high end
+    value_label: str
 
 
 class PairPlot(Result):
     """`sample` says how many rows are drawn, if not all are."""
 
     title: str
-    figure: Figure
+    figure: Figure | Boxes
     notes: list[str]
     sample: str = ""
 
@@ -41,10 +58,30 @@ def pair_plot(x: pd.Series, y: pd.Series, notes: Sequence[str] = ()) -> PairPlot
     if y_varies:
         return PairPlot(
             title=f"{y.name} by {x.name}",
-            figure=plots.box_plot(plots.as_levels(x, plots.MOST_BOXES), y),
-            notes=[*notes, "Boxes span the middle half; whiskers leave outliers out."],
+            figure=_boxes(x, y),
+            notes=[*notes, "A box is the middle half, and its whiskers leave outliers out."],
         )
     return PairPlot(title=f"{y.name} within each {x.name}", figure=_shares(x, y), notes=list(notes))
+
+
+def _boxes(x: pd.Series, y: pd.Series) -> Boxes:
+    """Levels that are numbers stay in their order, and the others go by their median."""
+    numbers = pd.Series(plots.as_floats(y))
+    boxes = []
+    for label, group in numbers.groupby(plots.as_levels(x, MOST_BOXES).array):
+        if group.count():
+            marks = plots.box_marks(group.dropna().to_numpy())
+            boxes.append(Box(label=str(label), rows=group.count(), marks=marks))
+    if not plots.is_quantity(x):
+        boxes.sort(key=lambda box: -box.marks[2])
+    low, high = min(box.marks[0] for box in boxes), max(box.marks[-1] for box in boxes)
+    ticks = [(at, number(at, 3)) for at in np.linspace(low, high, 3).tolist()]
+    dated = y.dtype.kind == "M"
+    return Boxes(
+        boxes=boxes,
+        ticks=plots.date_ticks(low, high) if dated else ticks,
+        value_label=f"{y.name} by {x.name} (rows)",
+    )
 
 
 def _shares(x: pd.Series, y: pd.Series) -> Bars:

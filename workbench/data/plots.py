@@ -131,20 +131,26 @@ def scatter(x: pd.Series, y: pd.Series) -> Chart:
     )
 
 
+def box_marks(numbers: np.ndarray) -> list[float]:
+    """The quartiles, between whiskers that reach the last values inside the fences."""
+    q1, median, q3 = np.quantile(numbers, [0.25, 0.5, 0.75])
+    inside = numbers[(numbers >= q1 - TUKEY * (q3 - q1)) & (numbers <= q3 + TUKEY * (q3 - q1))]
+    return [inside.min(initial=q1), q1, median, q3, inside.max(initial=q3)]
+
+
 def box_plot(levels: pd.Series, values: pd.Series) -> Chart:
-    """A box for each level: quartiles, the median, and whiskers to the last value in the fences."""
+    """An upright box for each level."""
     numbers, series, ticks = as_floats(values), [], []
     for code, level in enumerate(levels.cat.categories):
         group = numbers[(levels.cat.codes == code).to_numpy() & ~np.isnan(numbers)]
         ticks.append((float(code), str(level)))
         if not len(group):
             continue
-        q1, median, q3 = np.quantile(group, [0.25, 0.5, 0.75])
-        inside = group[(group >= q1 - TUKEY * (q3 - q1)) & (group <= q3 + TUKEY * (q3 - q1))]
+        low, q1, median, q3, high = box_marks(group)
         left, right = code - 0.3, code + 0.3
         outline = [
-            *((code, inside.min()), (code, q1), (left, q1), (left, median), (right, median)),
-            *((right, q1), (code, q1), (right, q1), (right, q3), (code, q3), (code, inside.max())),
+            *((code, low), (code, q1), (left, q1), (left, median), (right, median)),
+            *((right, q1), (code, q1), (right, q1), (right, q3), (code, q3), (code, high)),
             *((code, q3), (left, q3), (left, median)),
         ]
         series.append(Series(kind="line", x=[x for x, _ in outline], y=[y for _, y in outline]))
