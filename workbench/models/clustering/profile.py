@@ -4,10 +4,9 @@ import numpy as np
 import pandas as pd
 
 from workbench import text
-from workbench.models.clustering.results import ColumnProfile, Trait
+from workbench.models.clustering.results import NOTABLE_LEAN, ColumnProfile, Trait
 from workbench.models.columns import split_labels
 
-NOTABLE_LEAN = 0.2  # a segment's typical row then outranks 60% of all rows, or only 40%
 SUMMARY_TRAITS = 3
 MOST_CODES = 3  # whole numbers with this few values are shown as the categories they stand for
 NOTHING = Trait(typical="–", spread="")
@@ -52,7 +51,7 @@ def _amounts(column: pd.Series, labels: np.ndarray, k: int) -> tuple[float, Trai
         )
         return Trait(typical=middle, spread=f"{low} to {high}", lean=lean)
 
-    separation = sizes @ leans**2 / max(ranks @ ranks, 1e-12)
+    separation = float(sizes @ leans**2 / max(ranks @ ranks, 1e-12))
     return separation, trait(values, 0), [trait(values[labels == n], leans[n]) for n in range(k)]
 
 

@@ -13,6 +13,8 @@ from workbench.values import Result
 # Cutting off a few far rows earns a high silhouette, and segments nothing.
 LOPSIDED_SHARE = 0.95
 STABLE = 0.7  # adjusted Rand index; below it, other rows would have given other segments
+NOTABLE_LEAN = 0.2  # a segment's typical row then outranks 60% of all rows, or only 40%
+MOST_NAMED_ON_MAP = 4  # a legend of more has room only for their numbers
 # Kaufman and Rousseeuw's reading of a mean silhouette, from "Finding Groups in Data".
 STRUCTURE = ((0.7, "distinct"), (0.5, "fairly distinct"), (0.25, "overlapping"), (-1, "blurred"))
 
@@ -134,6 +136,20 @@ class Segments(Result):
     @property
     def k(self) -> int:
         return len(self.segments)
+
+    def map(self, names: list[str], picked: int | None = None) -> Chart:
+        """Every segment's rows on the two components, or the `picked` one's against the rest."""
+        series = [
+            Series(kind="points", x=each.x, y=each.y, label=name)
+            for name, each in zip(names, self.segments, strict=True)
+        ]
+        if picked is not None:
+            own = series.pop(picked).model_copy(update={"kind": "marked"})
+            x, y = [v for s in series for v in s.x], [v for s in series for v in s.y]
+            series = [Series(kind="points", x=x, y=y, label="the rest"), own]
+        elif self.k > MOST_NAMED_ON_MAP:
+            series = [each.model_copy(update={"label": str(n)}) for n, each in enumerate(series, 1)]
+        return Chart(series=series, x_label=self.axes[0], y_label=self.axes[1])
 
 
 # A run never changes, so its segments depend on no part of the current recipe.

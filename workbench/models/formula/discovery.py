@@ -83,11 +83,12 @@ class Discovery:
             terms += [*self.library.basic(columns), *self.library.neighbours(seeds, columns)]
             found = SubsetSearch(self.library, terms, rows, size).run(subsets, 500)
             subsets, before = [each for _, _, each in found], best
-            _, error, best = min(found, key=lambda f: self._cost(f[0], f[1] ** 0.5, len(rows.y)))
+            costs = [self._cost(each, squared**0.5, len(rows.y)) for each, squared, _ in found]
+            _, error, best = found[np.argmin(costs)]
             if power == 1:
                 pilot = fitted_sum(best, rows)
                 columns = self._columns(pilot)
-                if EXACT_ERROR**2 < error and self._reweigh(pilot):
+                if error > EXACT_ERROR**2 and self._reweigh(pilot):
                     rows, before = self._searched(power, sign) or rows, []
             if best == before or (error <= EXACT_ERROR**2 and len(best) == 1):
                 break

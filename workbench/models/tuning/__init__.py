@@ -1,0 +1,1 @@
+"""Searching a model's parameters by grid, at random, or with Optuna's TPE."""
