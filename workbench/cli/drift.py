@@ -25,7 +25,7 @@ def command(folder: Path, file: Path, reading: dict[str, Any], as_json: bool) ->
 
     drift = drift_of_file(Context(recipe, project), str(file), reading)
     if as_json:
-        plots: Any = {"columns": {"__all__": {"figure"}}, "prediction": {"figure"}}
+        plots: Any = {"stamp": True, "columns": {"__all__": {"figure"}}, "prediction": {"figure"}}
         print_json(drift.model_dump(exclude=plots) | {"findings": findings_json(drift.findings)})
         return
     shifts = [

@@ -50,13 +50,13 @@ def command(
     if as_json and not out:
         raise WorkbenchError("--json prints a summary, so the predictions need --out FILE.")
     project, recipe = open_project(folder)
-    from workbench.deploy.destination import check_destination
+    from workbench.deploy.destination import check_predictions
     from workbench.deploy.predict import Writing
     from workbench.deploy.predictor import Predictor
 
     writing = Writing(Predictor.open(project, recipe), file, reading, submission, spreadsheet)
     if out:
-        check_destination(out, project, recipe, file)
+        check_predictions(out, project, recipe, file)
         predicted = writing.save(out)
         report_progress(f"Wrote {count(predicted.rows, 'prediction')} to {out}.")
     else:
@@ -66,4 +66,4 @@ def command(
     for note in predicted.notes:
         report_progress(f"Note: {note}")
     if as_json:
-        print_json(predicted.model_dump(exclude={"header", "first"}))
+        print_json(predicted.model_dump(exclude={"stamp", "header", "outputs", "first"}))

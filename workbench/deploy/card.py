@@ -1,6 +1,7 @@
 """The saved model's card: what it is, and all that predicting needs besides the fitted model."""
 
 import json
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -73,7 +74,7 @@ class Card(Shipped):
 
     def version_changes(self) -> list[str]:
         """`pandas 3.0.1 (now 3.1.2)`, for each library that differs."""
-        now = {name: version(name) for name in LIBRARIES}
+        now = installed_versions()
         return [
             f"{name} {then} (now {now[name]})"
             for name, then in self.versions.items()
@@ -103,6 +104,12 @@ LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "catboost", "lightgbm")
 
 # Its saved result says what was once shipped. What is shipped now, only the card says.
 SHIP = Analysis("ship", "Saving the model", Shipped, "workbench.deploy.ship:ship", needs=())
+
+
+@cache
+def installed_versions() -> dict[str, str]:
+    """Of the libraries whose objects a saved model holds."""
+    return {name: version(name) for name in LIBRARIES}
 
 
 def record_of(run: Run, model: str) -> str:

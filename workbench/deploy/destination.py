@@ -16,6 +16,7 @@ PROJECT_PARTS = (
     "jobs",
     "ledger",
 )
+NOT_CSV = (".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl", ".gz", ".zip")
 
 
 def check_destination(out: Path, project: Project, recipe: Recipe, *inputs: Path) -> None:
@@ -26,3 +27,9 @@ def check_destination(out: Path, project: Project, recipe: Recipe, *inputs: Path
         raise WorkbenchError(f"{out} is a source file, and is never overwritten. Use another name.")
     if any(out.resolve().is_relative_to(project.folder.resolve() / p) for p in PROJECT_PARTS):
         raise WorkbenchError(f"{out} belongs to the project's own files. Use another name.")
+
+
+def check_predictions(out: Path, project: Project, recipe: Recipe, file: Path) -> None:
+    check_destination(out, project, recipe, file)
+    if out.suffix.lower() in NOT_CSV:
+        raise WorkbenchError(f"Predictions are CSV, so name a .csv file, not {out.name}.")

@@ -27,10 +27,8 @@ from workbench.text import count
 MOST_PLOTS = 200
 
 
-def drift_of_file(
-    context: Context, file: str, reading: Mapping[str, Any] | None = None, version: str = ""
-) -> Drift:
-    """`version` only names the result. Large files are compared by a random sample."""
+def drift_of_file(context: Context, file: str, reading: Mapping[str, Any] | None = None) -> Drift:
+    """Large files are compared by a random sample."""
     context.progress(0, "Loading the model")
     predictor, path = Predictor.open(context.home, context.recipe), Path(file)
     card, most = predictor.card, sample_size(len(predictor.card.formats))
@@ -60,6 +58,7 @@ def drift_of_file(
     flags = predictor.flags(new, {name: mask.iloc[kept] for name, mask in unreadable.items()})[0]
     scores = _scores(predictor, y[known], predicted[known])
     return Drift(
+        stamp=card.stamp,
         file=file,
         rows=rows,
         compared=len(new),

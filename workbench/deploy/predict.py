@@ -14,7 +14,7 @@ import pandas as pd
 
 from workbench.data.formats import cell_text
 from workbench.data.layout import clean_name
-from workbench.deploy.destination import check_destination
+from workbench.deploy.destination import check_predictions
 from workbench.deploy.newfile import new_batches
 from workbench.deploy.predictor import COLUMN_SEPARATOR, Answers, Predictor
 from workbench.deploy.results import Predicted
@@ -25,7 +25,6 @@ from workbench.text import count, percent, safe
 
 # A spreadsheet runs a cell that starts like this, unless it is a plain number.
 FORMULA = r"\s*[=@+-].*[^\d\s.,%eE+-]|\s*[=@]\s*\S"
-NOT_CSV = (".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl", ".gz", ".zip")
 FIRST_ROWS = 200
 FIRST_INPUTS = 8
 
@@ -63,14 +62,16 @@ class Writing:
             writer.writerows(([*map(safe, row)] for row in rows) if stream.isatty() else rows)
             self.rows += len(cells)
             self.progress(self.rows)
-        outputs = [key for key in self.first if key in self.predictor.outputs]
+        outputs = [] if self.submission else self.predictor.outputs
         header = [*outputs, *[key for key in self.first if key not in outputs][:FIRST_INPUTS]]
         return Predicted(
+            stamp=self.predictor.card.stamp,
             file=str(self.file),
             out=name,
             rows=self.rows,
             flagged=self.flagged,
             header=header,
+            outputs=len(outputs),
             first=[list(row) for row in zip(*(self.first[key] for key in header), strict=True)],
             notes=list(self._notes()),
         )
@@ -142,12 +143,10 @@ class Writing:
         elif self.formulas:
             yield (
                 f"A spreadsheet would run {count(self.formulas, 'cell')} as a formula. "
-                "The spreadsheet option (--spreadsheet) keeps them as text."
+                "To keep such cells text, use --spreadsheet, or t in the app."
             )
 
     def save(self, out: Path) -> Predicted:
-        if out.suffix.lower() in NOT_CSV:
-            raise WorkbenchError(f"Predictions are written as CSV, so name a .csv file, not {out}.")
         with _opened(out, "utf-8-sig" if self.defuse else "utf-8") as stream:
             return self.write(stream, str(out), "\t" if out.suffix.lower() == ".tsv" else ",")
 
@@ -171,7 +170,7 @@ def _aside(name: str, cells: pd.DataFrame) -> str:
 def predict_file(
     context: Context, file: str, out: str, submission: str | None = None, defuse: bool = False
 ) -> Predicted:
-    check_destination(Path(out), context.home, context.recipe, Path(file))
+    check_predictions(Path(out), context.home, context.recipe, Path(file))
     context.progress(0, "Loading the model")
     predictor = Predictor.open(context.home, context.recipe)
 

@@ -1,4 +1,4 @@
-"""Rows as JSON has them. A few rows must cost less to read than to predict, so pandas is skirted."""
+"""Rows as JSON has them, read so that a few cost less to read than to predict."""
 
 import math
 from collections.abc import Mapping, Sequence

@@ -9,16 +9,20 @@ from workbench.values import Result
 class Predicted(Result):
     """A file of predictions in brief. `first` holds its first rows, under `header`."""
 
+    stamp: str  # of the model
     file: str
     out: str
     rows: int
     flagged: int
     header: list[str]
+    outputs: int  # how many of those the model wrote
     first: list[list[str]]
     notes: list[str]
 
 
 class Exported(Result):
+    stamp: str  # of the model
+    out: str
     summary: str
 
 
@@ -45,6 +49,7 @@ class Drift(Result):
     `expected` has the same metrics as `scores`, out of fold.
     """
 
+    stamp: str  # of the model
     file: str
     rows: int
     compared: int
@@ -63,7 +68,7 @@ class Serving(Result):
 
     url: str
     example: str
-    model: str
+    stamp: str  # of the model
 
 
 def _analysis(name: str, title: str, result: type[R], function: str) -> Analysis[R]:

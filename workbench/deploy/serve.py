@@ -32,7 +32,7 @@ def serve(predictor: Predictor, host: str, port: int, ready: Callable[[Serving],
         serving = Serving(
             url=f"http://{address}:{listener.getsockname()[1]}",
             example=json.dumps({"rows": example}, ensure_ascii=False),
-            model=predictor.card.summary,
+            stamp=predictor.card.stamp,
         )
         ready(serving)
         uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])

@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from workbench.deploy.card import (
-    LIBRARIES,
     Card,
     NewerFormatError,
     Shipped,
     card_path,
     find_card,
+    installed_versions,
     record_of,
     with_decisions,
 )
@@ -94,7 +94,7 @@ def _save(current: Recipe, replay: Replay, model: str, again: bool) -> Card:
         saved=saved.isoformat(timespec="seconds"),
         stamp=stamp,
         record=record_of(run, model),
-        versions={name: version(name) for name in ("workbench", *LIBRARIES)},
+        versions={"workbench": version("workbench"), **installed_versions()},
         digest=run.digest,
         recipe=project.portable(recipe).plain(),
         task=run.task,
@@ -135,7 +135,7 @@ def _save_segmenter(replay: Replay, model: str, path: Path) -> np.ndarray:
 
 def _copy_fold_models(replay: Replay, model: str, path: Path, again: bool) -> None:
     source = entry_path(replay.context.home, replay.run, model, ".folds.skops")
-    if again or any(replay.run.versions.get(name) != version(name) for name in LIBRARIES):
+    if again or not installed_versions().items() <= replay.run.versions.items():
         source.unlink(missing_ok=True)
     if not source.exists():
         replay.fold_models(model)

@@ -34,10 +34,13 @@ PINNED_IF_IMPORTED = ("catboost", "lightgbm", "threadpoolctl", "sympy", "pyopero
 def export_script(context: Context, out: str) -> Exported:
     path = Path(out)
     check_destination(path, context.home, context.recipe)
-    source = script_source(Predictor.open(context.home, context.recipe), path.name)
+    predictor = Predictor.open(context.home, context.recipe)
+    source = script_source(predictor, path.name)
     write_text(path, source)
     lines = text.count(source.count("\n"), "line")
-    return Exported(summary=f"Wrote the script to {out} ({lines}).")
+    return Exported(
+        stamp=predictor.card.stamp, out=out, summary=f"Wrote the script to {out} ({lines})."
+    )
 
 
 def script_source(predictor: Predictor, name: str = "model.py") -> str:

@@ -1,0 +1,16 @@
+"""The deploy stage."""
+
+from screens.deploy.drift import DriftView
+from screens.deploy.export import ExportView
+from screens.deploy.predict import PredictView
+from screens.deploy.ready import ReadyView
+from screens.deploy.saved import card_in_use
+from screens.deploy.serve import ServeView
+from screens.deploy.whatif import WhatIfView
+from workbench.store import Store
+
+VIEWS = [ReadyView, PredictView, WhatIfView, DriftView, ExportView, ServeView]
+
+
+def done(store: Store) -> bool:
+    return bool(store.run and store.is_fresh(store.run) and card_in_use(store))

@@ -1,0 +1,113 @@
+"""Predicting a file."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+
+from screens.actions import action
+from screens.deploy.saved import SavedModelView, near, press
+from screens.dialogs.choose import Choose, Option
+from screens.dialogs.files import PickFile, SaveAs
+from screens.style import GOOD, QUIET, WARNING, line, styled
+from screens.widgets.cells import Cell, Column
+from screens.widgets.prose import Prose
+from screens.widgets.rows import Rows
+from workbench.deploy.destination import check_predictions
+from workbench.deploy.results import PREDICT, Predicted
+from workbench.text import count
+
+if TYPE_CHECKING:
+    from screens.workspace import Workspace
+
+
+class PredictView(SavedModelView):
+    TITLE = "Predict"
+    HELP = """Every row gets a prediction, in its order, beside its own cells. The file is
+    read as the training file was, and its columns are matched by name.
+
+    Classes come with their probabilities, and numbers with a 90% interval. "Outside" names the
+    columns where a row is beyond the training range, has a new category or cannot be read: trust
+    such a prediction less.
+
+    A submission holds only an id column and the target. Cells are written as they were read; for a
+    spreadsheet, t puts an apostrophe before those that it would run as formulas."""
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.state = Prose()
+        self.rows = Rows(classes="ruled")
+        self.defuse = False
+
+    def compose(self) -> ComposeResult:
+        yield self.state
+        yield self.rows
+
+    def show(self) -> None:
+        card, job = self.card, self.job(PREDICT)
+        done = None if job else self.latest(PREDICT)
+        self.aside = "for a spreadsheet" * self.defuse
+        self.heading = f"Predict with {card.model} of run {card.run}"
+        self.rows.display = done is not None
+        if job:
+            self.state.show("", f"Predicting {near(job.request.arguments['file'])}…")
+        elif done is None:
+            others = press("s", "for a submission: an id and the target.")
+            self.state.show(self.caution(), "", press("Enter", "to predict a file."), others)
+        else:
+            wrote = f"{count(done.rows, 'prediction')} in {near(done.out)}"
+            notes = [line(("! ", WARNING), (note, QUIET)) for note in done.notes]
+            self.state.show(self.caution(done.stamp), line(("Saved ", GOOD), wrote), *notes)
+            self._show_first(done, bool(card.intervals))
+
+    def _show_first(self, done: Predicted, numeric: bool) -> None:
+        shown = {k: name for k, name in enumerate(done.header) if name != "out_of_domain"}
+        numbers = [k for k in range(done.outputs - 2) if k or numeric]
+        columns = [
+            Column(
+                "outside" if name == "out_of_domain_columns" else name, k in numbers, optional=k > 2
+            )
+            for k, name in shown.items()
+        ]
+        rows: list[list[Cell]] = [
+            [float(row[k] or "nan") if k in numbers else row[k] for k in shown]
+            for row in done.first
+        ]
+        self.rows.show(columns, rows, empty="The file has no rows.")
+        if len(rows) < done.rows and not self.defuse:
+            self.aside = styled(f"the first {len(rows)} rows")
+
+    @action("enter", "predict a file", footer="predict a file", when="has_model")
+    def pick(self, submission: str | None = None) -> None:
+        card = self.card
+
+        def name_output(file: Path) -> None:
+            def start(out: Path) -> None:
+                check_predictions(out, self.store.project, self.store.recipe, file)
+                arguments = {"file": str(file), "out": str(out), "submission": submission}
+                self.store.start(PREDICT, **arguments, defuse=self.defuse)
+
+            kind = "submission" if submission else "predictions"
+            self.shell.open(
+                SaveAs(f"Save the {kind} as", f"{file.name.split('.')[0]}-{kind}.csv", start)
+            )
+
+        self.shell.open(
+            PickFile(f"A file for {card.model} to predict", name_output, self.default_file)
+        )
+
+    @action(
+        "s", "predict a file as a competition submission", footer="submission", when="has_model"
+    )
+    def submit(self) -> None:
+        kinds = {name: each.kind for name, each in self.card.formats.items()}
+        kinds.pop(self.card.context.target or "", None)
+        names = sorted(kinds, key=lambda name: kinds[name] != "id")
+        options = [Option(name, name, kinds[name]) for name in names]
+        self.shell.open(Choose("The column that names each row", options, self.pick))
+
+    @action("t", "write for a spreadsheet, or verbatim", footer="spreadsheet", when="has_model")
+    def toggle_spreadsheet(self) -> None:
+        self.defuse = not self.defuse
+        how = "with an apostrophe before each formula" if self.defuse else "with its cells verbatim"
+        self.shell.say(f"The next file is written {how}.")

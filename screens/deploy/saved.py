@@ -1,0 +1,114 @@
+"""What the deploy views share: the saved model, and the last thing that was done with it."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from rich.text import Text
+
+from screens.actions import action
+from screens.background import Waiting
+from screens.style import ACCENT, WARNING, line
+from screens.view import View
+from workbench.deploy.card import SHIP, Card, card_path, find_card
+from workbench.errors import WorkbenchError
+from workbench.jobs.analysis import Analysis, R
+from workbench.jobs.job import Job
+from workbench.project import Project
+from workbench.store import EVERYTHING, Store
+
+
+@lru_cache(1)
+def _card(project: Project, written: int) -> Card | None:
+    return find_card(project)
+
+
+def saved_card(store: Store) -> Card | None:
+    path = card_path(store.project)
+    return _card(store.project, path.stat().st_mtime_ns) if path.exists() else None
+
+
+def card_in_use(store: Store) -> Card | None:
+    """The card, if the saved model is the one that is chosen now."""
+    try:
+        card, run = saved_card(store), store.run
+        return card if card and run and card.is_of(run, run.chosen(store.recipe)) else None
+    except WorkbenchError:
+        return None
+
+
+@lru_cache(4)
+def _result(project: Project, key: str, kind: Any, written: int) -> Any:
+    return project.load_result(key, kind)
+
+
+def press(key: str, purpose: str) -> Text:
+    return line("Press ", (key, ACCENT), f" {purpose}")
+
+
+def near(path: str | Path) -> str:
+    """A path as short as it can be from the working folder."""
+    path = Path(path)
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+class DeployView(View):
+    WATCHES = EVERYTHING
+
+    def job(self, analysis: Analysis[R]) -> Job | None:
+        """A running job of this analysis, whatever its arguments."""
+        running = self.store.jobs.values()
+        return next((job for job in running if job.request.function == analysis.function), None)
+
+    def latest(self, analysis: Analysis[R]) -> R | None:
+        """Its last result, whatever its arguments."""
+        project = self.store.project
+        if (key := project.newest_key(analysis.name)) is None:
+            return None
+        written = project.result_path(key).stat().st_mtime_ns
+        result: R | None = _result(project, key, analysis.result, written)
+        return result
+
+    def save_model(self, again: bool = False) -> None:
+        if self.job(SHIP):
+            raise WorkbenchError("The model is being saved. ctrl+c stops that.")
+        run = self.run
+        self.store.start(SHIP, run=run.id, model=run.chosen(self.store.recipe), again=again)
+
+    @property
+    def default_file(self) -> Path:
+        return Path(self.store.recipe.data.test or self.store.recipe.data.path)
+
+
+class SavedModelView(DeployView):
+    """A view that needs a saved model, and offers to save one."""
+
+    @property
+    def unsaved(self) -> bool:
+        return not card_path(self.store.project).exists()
+
+    @property
+    def has_model(self) -> bool:
+        return not self.unsaved
+
+    @property
+    def card(self) -> Card:
+        if self.job(SHIP):
+            raise Waiting("Saving the model…\nKeys still work; ctrl+c cancels.")
+        if card := saved_card(self.store):
+            return card
+        chosen = self.run.chosen(self.store.recipe)
+        raise Waiting(f"No model is saved yet.\nPress Enter to refit {chosen} and save it.")
+
+    def caution(self, stamp: str | None = None) -> Text | None:
+        """A line if the saved model is not the chosen one, or not the one behind a result."""
+        card = self.card
+        if stamp not in (None, card.stamp):
+            return line(("Stale.", WARNING), " Another model has been saved since.")
+        if card_in_use(self.store):
+            return None
+        return line(("Not the chosen model.", WARNING), f" The saved one is {card.summary}.")
+
+    @action("enter", "refit the model and save it", footer="save model", when="unsaved")
+    def save(self) -> None:
+        self.save_model()
