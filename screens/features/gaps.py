@@ -39,7 +39,7 @@ class GapsView(TargetView):
         self.gaps = {}
         previews = self.need(PREVIEWS).steps if self.store.recipe.steps else []
         gaps = dict(self.derive(empty_shares, self.store.table))
-        fills = {}
+        fills: dict[str, str] = {}
         for at, (step, preview) in enumerate(zip(self.store.recipe.steps, previews, strict=False)):
             gaps |= {each.name: each.missing for each in preview.offered if each.missing}
             for name in step.operation().removes():

@@ -1,5 +1,6 @@
 """What every step keeps to. A step that is added to the catalog fails here until it has a case."""
 
+from pathlib import Path
 from typing import get_args
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 
 from workbench.features.catalog import step_classes, steps_from
 from workbench.features.entries import check_entry, entries_of, read_entry, written
+from workbench.features.expression import FUNCTION_ARGUMENTS
 from workbench.features.pipeline import (
     StepContext,
     before_predict,
@@ -160,3 +162,13 @@ def test_a_step_is_the_same_after_the_recipe_file_and_after_its_form(case, tmp_p
 def test_a_step_says_in_a_sentence_what_it_does_and_when_it_hurts(kind):
     for sentence in (kind.does, kind.hurts):
         assert sentence.endswith(".") and len(sentence) <= 105
+
+
+def test_the_manual_names_every_step_key_method_and_function():
+    manual = (Path(__file__).parents[2] / "docs" / "steps.md").read_text(encoding="utf-8")
+    for op, kind in step_classes().items():
+        (row,) = (line for line in manual.splitlines() if line.startswith(f"| `{op}` |"))
+        for entry in entries_of(kind):
+            words = [entry.key, *(entry.options if entry.key != "scope" else ())]
+            assert all(f"`{word}`" in row for word in words), (op, entry.key)
+    assert [name for name in FUNCTION_ARGUMENTS if f"`{name}`" not in manual] == []

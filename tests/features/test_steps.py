@@ -223,18 +223,30 @@ def test_row_steps_count_what_they_drop_and_never_drop_when_predicting(apply):
 @pytest.mark.parametrize(
     ("steps", "scheme", "message"),
     [
-        ([{"op": "drop_columns", "columns": "x"}, {"op": "scale", "columns": "x"}], {}, "Step 2.*step 1 removed"),
+        (
+            [{"op": "drop_columns", "columns": "x"}, {"op": "scale", "columns": "x"}],
+            {},
+            "Step 2.*step 1 removed",
+        ),
         ([{"op": "scale"}, {"op": "transform", "columns": "x"}], {}, "Step 2.*`x` is negative"),
-        ([{"op": "derive", "name": "z", "expression": "log(x - 10)"}], {}, "Step 1.*`log` has no value"),
+        (
+            [{"op": "derive", "name": "z", "expression": "log(x - 10)"}],
+            {},
+            "Step 1.*`log` has no value",
+        ),
         ([{"op": "derive", "name": "z", "expression": "y * 2"}], {}, "`y` is the target"),
         ([{"op": "scale", "columns": "shop"}], {}, "`shop` holds categories"),
         ([{"op": "scale", "columns": "dya"}], {}, "Did you mean `day`"),
-        ([{"op": "filter_rows", "where": "shop == 'A'"}], {}, "none of the 6 rows.*Did you mean `a`"),
+        (
+            [{"op": "filter_rows", "where": "shop == 'A'"}],
+            {},
+            "none of the 6 rows.*Did you mean `a`",
+        ),
         ([{"op": "impute", "method": "next"}], {"time": "day"}, "lies in the future"),
         ([{"op": "lag", "columns": "y"}], {}, "need a time column"),
         ([{"op": "ordinal", "columns": "shop", "order": "a"}], {}, "leaves out `b`"),
     ],
-)  # fmt: skip
+)
 def test_a_step_that_cannot_run_says_which_and_why(apply, steps, scheme, message):
     with pytest.raises(WorkbenchError, match=message):
         apply(SHOPS, *steps, **scheme)
@@ -255,3 +267,15 @@ def test_a_step_may_create_only_so_many_columns(apply, step):
     wide = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 150))).add_prefix("c")
     with pytest.raises(WorkbenchError, match="a step may create 5,000"):
         apply(wide.assign(y=wide.c0), step)
+
+
+@pytest.mark.parametrize("op", ["target_encode", "tree_leaves", "select"])
+@pytest.mark.parametrize("scheme", [{"time": "t"}, {"group": "t"}, {"time": "t", "group": "c"}])
+def test_inner_folds_cope_with_one_period_or_one_group(apply, op, scheme):
+    frame = SKEWED.assign(t=1, c=levels(*"pqrs" * 50), y=SKEWED.a)
+    assert len(apply(frame, {"op": op}, **scheme)) == 200
+
+
+@pytest.mark.parametrize("unit", [1e200, 1e-200])
+def test_scaling_is_the_same_in_any_units(apply, unit):
+    assert_allclose(apply(SKEWED * unit, {"op": "scale"}), apply(SKEWED, {"op": "scale"}))

@@ -11,7 +11,10 @@ def table():
     x1, x2, x3, noise = rng.normal(size=(4, rows)).round(2)
     return pd.DataFrame(
         {
-            **{"x1": x1, "x2": x2, "x3": x3, "noise": noise},
+            "x1": x1,
+            "x2": x2,
+            "x3": x3,
+            "noise": noise,
             "age [y]": np.where(rng.random(rows) < 0.2, np.nan, rng.integers(1, 60, rows)),
             "city": rng.choice(["Oslo", "Rome", "北京"], rows),
             "y": (x1 * x2 + x3**2 + x1).round(2),

@@ -42,7 +42,7 @@ def command(
         context = context.with_recipe(context.recipe.edit({"steps": steps}))
     ranking = rank(context)
     if as_json:
-        patterns = [
+        patterns: list[dict[str, Any]] = [
             {"columns": each.columns, "strength": each.gain, "error": each.error, "form": each.form}
             for each in ranking.signals
         ]

@@ -160,6 +160,11 @@ class Operation(FrameTransformer):
             for name in (scheme.group, scheme.time)
             if name
         }
+        # The first outer fold may hold a single period or group, within which rows are all alike.
+        if scheme.time and keys[scheme.time].nunique() < scheme.gap + 2:
+            scheme = replace(scheme, time=None)
+        if scheme.group and keys[scheme.group].nunique() < 2:
+            scheme = replace(scheme, group=None)
         return make_folds(pd.DataFrame(keys, index=X.index), y, scheme, folds)
 
 

@@ -39,7 +39,9 @@ def rank(context: Context) -> Ranking:
         for each in found.columns
     ]
     used = text.count(len(problem.X), "training row")
-    notes = [f"A sample of {found.rows:,} of {used}." if found.rows < len(rows.X) else f"{used}."]
+    notes = [
+        f"A sample of {found.rows:,} of {used}." if found.rows < len(problem.X) else f"{used}."
+    ]
     if problem.context.ignored:
         notes.append(f"No model sees {listed(problem.context.ignored)}.")
     return Ranking(

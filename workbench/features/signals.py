@@ -188,7 +188,7 @@ class Search:
                 # Smooth shapes find a bend in few rows; bins find a wave that they would miss.
                 smooth = scores.sum(axis=0), (scores**2).sum(axis=0)
                 wavy = np.bincount(bins, residual), np.bincount(bins, residual**2)
-                excess[index] = max(beyond_chance(*each, 2 * len(kinds)) for each in (smooth, wavy))
+                excess[index] = max(beyond_chance(a, b, 2 * len(kinds)) for a, b in (smooth, wavy))
         bent = sorted((i for i in excess if excess[i] > 1), key=lambda index: -excess[index])
         pairs = [
             pair
@@ -208,6 +208,7 @@ class Search:
 
     def offer(self, columns: Columns) -> tuple[Signal, np.ndarray] | None:
         """The best form for these columns, if it clearly helps on unseen rows."""
+        blocks: dict[tuple[Form, Columns], np.ndarray]
         if len(columns) == 1:
             curves = self.terms.curves(columns[0])
             blocks = {(form, columns): block for form, block in curves.items() if block.size}

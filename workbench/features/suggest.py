@@ -90,7 +90,8 @@ def cleaning(rows: Stepped, problem: Problem) -> Iterator[Suggestion]:
     # Among a few coarse columns, rows agree by chance; so it takes a column of many values.
     if any(X[name].nunique() > len(X) / 10 for name in original) and len(original) > 3:
         whole = rows.source[[n for n in rows.source if n not in problem.context.ignored]]
-        copies = int(whole.assign(**{problem.context.target or "": rows.y}).duplicated().sum())
+        features = pd.util.hash_pandas_object(whole, index=False)
+        copies = int(pd.DataFrame({"features": features, "y": rows.y}).duplicated().sum())
         if copies >= max(len(X) / 100, 1):
             yield Suggestion(
                 label="Drop duplicate rows",

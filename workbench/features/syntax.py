@@ -122,7 +122,7 @@ class ExpressionParser:
         return ("call", "not", (tree,)) if negated else tree
 
     def items(self, closing: str) -> tuple[ExpressionTree, ...]:
-        found = []
+        found: list[ExpressionTree] = []
         while not self.take(closing):
             if found and not self.take(","):
                 raise self.expected(f"a comma or `{closing}`")

@@ -77,7 +77,7 @@ class DuplicateDropper(RowOperation):
     op = "drop_duplicates"
 
     def keep(self, frame: pd.DataFrame) -> np.ndarray:
-        also = (self.context.target, self.context.scheme.group)
+        also = filter(None, (self.context.target, self.context.scheme.group))
         names = self.columns or [*self.offered(frame), *(name for name in also if name in frame)]
         return ~frame.duplicated(names).to_numpy() if names else np.ones(len(frame), dtype=bool)
 

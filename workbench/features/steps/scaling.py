@@ -33,7 +33,8 @@ class ColumnScaler(Operation):
         if self.method == "minmax":
             return values.min(), np.ptp(values)
         if self.method == "standard":
-            return values.mean(), values.std() or 1.0
+            unit = np.abs(values).max()  # or squaring might overflow
+            return values.mean(), unit * (values / unit).std() or 1.0
         low, middle, high = np.quantile(values, [0.25, 0.5, 0.75])
         return middle, (high - low) or 1.0
 

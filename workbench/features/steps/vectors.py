@@ -66,7 +66,7 @@ class TextVectoriser(Operation):
         return {"terms": terms, "rarity": rarity, "directions": directions}
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
-        added = {}
+        added: dict[str, np.ndarray] = {}
         for name, space in zip(self.columns_, self.spaces_, strict=True):
             texts = as_levels(X[name]).remove_unused_categories()
             vectors = np.zeros((len(texts.categories) + 1, self.dimensions))  # the last: missing
