@@ -153,8 +153,9 @@ def _range(column: ColumnProfile) -> str:
     if column.min is None or column.max is None:
         top = column.top or ""
         return top if len(top) <= WIDEST_TOP else top[: WIDEST_TOP - 1] + "…"
-    ends = (end[:10] if isinstance(end, str) else number(end) for end in (column.min, column.max))
-    return " to ".join(ends)
+    ends = [end[:10] if isinstance(end, str) else number(end) for end in (column.min, column.max)]
+    maybe_years = max(map(len, ends)) <= len("2,024")
+    return " to ".join(end.replace(",", "") if maybe_years else end for end in ends)
 
 
 def _summary(column: ColumnProfile, found: Distribution) -> list[str | Text]:

@@ -12,8 +12,8 @@ from screens.dialogs.ask import Ask
 from screens.dialogs.choose import Choose, Option
 from screens.settings import SettingsView
 from screens.widgets.form import Field
-from workbench.data.delimited import SEPARATORS
 from workbench.data.options import overriding
+from workbench.data.separator import SEPARATORS
 from workbench.errors import WorkbenchError
 
 if TYPE_CHECKING:

@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import IO
@@ -16,13 +15,11 @@ import pyarrow.csv
 from workbench.data import layout
 from workbench.data.cells import Reading
 from workbench.data.grid import data_frames
+from workbench.data.separator import SEPARATORS, find_separator, given_separator, split_rows
 from workbench.data.source import LONGEST_LINE, check_width, open_text, whole_lines
 from workbench.errors import WorkbenchError
 from workbench.text import count
 
-# On a tie the earlier wins: commas inside cells are far commoner than the others.
-SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
-SEPARATOR_NAMES = {"\\t": "\t", "tab": "\t", "space": " ", "\\s+": " ", "comma": ","}
 HEAD_SIZE = 2**18
 BLOCK_SIZE = 2**22
 THREADS = 4  # Arrow splits this many parts of a block at once
@@ -42,12 +39,14 @@ def delimited_cells(reading: Reading, encoding: str) -> Iterator[pd.DataFrame]:
         raise WorkbenchError(f"{path.name} is empty.")
     if re.match(r"\s*<(\?xml|!doctype|html|table)|%PDF-", start, re.I):
         raise WorkbenchError(f"{path.name} is a web page or a document. Save its table as CSV.")
-    sep = _given_separator(options.sep) if options.sep else _find_separator(start)
-    head = list(islice(_split(io.StringIO(start), sep, padded=True), wanted))
+    sep = given_separator(options.sep) if options.sep else find_separator(start)
+    head = list(islice(split_rows(io.StringIO(start), sep, padded=True), wanted))
     check_width(path, max(map(len, head)))
     header = layout.find_header(head, options.header_row, reading.expected)
     reading.decided |= {"sep": sep, "header_row": header.row}
-    if sep != ",":
+    if max(map(len, head)) == 1:
+        reading.notes.append("There is one column only. If there are more, give the separator.")
+    elif sep != ",":
         reading.notes.append(f"Cells are separated by {SEPARATORS.get(sep, f'`{sep}`')}.")
     reading.notes += layout.header_notes(header, head)
     written = head[header.row - 1] if header.row else []
@@ -55,48 +54,7 @@ def delimited_cells(reading: Reading, encoding: str) -> Iterator[pd.DataFrame]:
     with open_text(path, encoding) as text:
         splitter = _Splitter(reading, text, sep, len(labels))
         yield from data_frames(reading, labels, splitter.blocks(header.start))
-
-
-def _given_separator(sep: str) -> str:
-    sep = SEPARATOR_NAMES.get(sep.lower(), sep)
-    if len(sep) != 1 or sep in '"\r\n':
-        raise WorkbenchError(f"`{sep}` cannot be the separator. Give one character, or `tab`.")
-    return sep
-
-
-def _split(
-    lines: Iterable[str], sep: str, padded: bool, strict: bool = False
-) -> Iterator[list[str]]:
-    if sep == " ":
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    return csv.reader(lines, delimiter=sep, skipinitialspace=padded or sep == " ", strict=strict)
-
-
-def _find_separator(start: str) -> str:
-    if hint := re.match(r'"?sep=([^"\n])"?\n', start):  # Excel's own way of saying it
-        return hint[1]
-    lines = [line for line in islice(io.StringIO(start), layout.HEAD_ROWS) if line.strip()]
-    if len(lines) > 1 and "," not in lines[0] and not re.search("[\t;|]", "".join(lines)):
-        cells = [line.strip() for line in lines[1:]]
-        if any("," in cell for cell in cells) and all(map(layout.is_value, cells)):
-            return ";"  # one column of numbers with commas in them
-
-    def regularity(sep: str) -> float:
-        widths = [len(row) for row in _split(lines, sep, padded=True)]
-        split = Counter(width for width in widths if width > 1)
-        if 2 * split.total() < len(widths) and widths[0] == 1:
-            return 0
-        return (max(split.values()) + split.total()) / len(lines)
-
-    scores = {sep: regularity(sep) for sep in SEPARATORS if sep != " "}
-    best = max(scores, key=lambda sep: scores[sep])
-    if scores[best]:
-        return best
-    # Spaces also part the words of a single column, so they count only between numbers.
-    words = [cell for row in _split(lines[-20:], " ", padded=True) for cell in row]
-    if regularity(" ") > 1.8 and sum(map(layout.is_value, words)) >= 0.4 * len(words):
-        return ";" if all(layout.is_value(line.strip()) for line in lines[1:]) else " "
-    return next((sep for sep in ",;\t|" if sep not in start), ",")
+    reading.notes += splitter.notes(reading.decided.get("footer_rows", 0))
 
 
 def _header_cells(reading: Reading, written: list[str], body: list[list[str]]) -> list[str]:
@@ -118,9 +76,9 @@ class _Splitter:
         self.reading, self.text, self.sep, self.width = reading, text, sep, width
         self.names = [str(position) for position in range(width)]
         self.size = max(BLOCK_SIZE, width * 2**13)
-        self.line = 0
+        self.line = self.rows = 0
         self.comments = self.nuls = 0
-        self.short_lines: list[int] = []
+        self.short_rows: list[tuple[int, int]] = []  # the position and the line of each
 
     def blocks(self, skip: int) -> Iterator[pa.Table]:
         if skip:
@@ -135,16 +93,19 @@ class _Splitter:
             padded = '"' in block and f'{self.sep} "' in block
             regular = None if padded else self._regular(block)
             yield self._irregular(block, padded) if regular is None else regular
+
+    def notes(self, footer_rows: int) -> list[str]:
+        notes = []
         if self.nuls:
-            self.reading.notes.append(f"Dropped {count(self.nuls, 'NUL byte')} of padding.")
+            notes.append(f"Dropped {count(self.nuls, 'NUL byte')} of padding.")
         if self.comments:
-            self.reading.notes.append(f"Skipped {count(self.comments, 'comment line')}.")
-        if self.short_lines:
-            self.reading.notes.append(
-                f"Found {count(len(self.short_lines), 'row')} with fewer than {self.width:,} "
-                f"cells, first on line {self.short_lines[0]:,}. The cells at the end count as "
-                "missing."
+            notes.append(f"Skipped {count(self.comments, 'comment line')}.")
+        if short := [line for row, line in self.short_rows if row < self.rows - footer_rows]:
+            notes.append(
+                f"Found {count(len(short), 'row')} with fewer than {self.width:,} cells, first on "
+                f"line {short[0]:,}. The cells at the end count as missing."
             )
+        return notes
 
     def _without_nuls(self, block: str) -> str:
         """Fixed-width exports pad cells with NUL bytes. Inside a cell, one means damage."""
@@ -174,6 +135,7 @@ class _Splitter:
         if len(table) != lines or table[-1][-1].as_py().endswith("\n"):
             return None
         self.line += len(table)
+        self.rows += len(table)
         return table
 
     def _irregular(self, block: str, padded: bool) -> pa.Table:
@@ -182,6 +144,7 @@ class _Splitter:
         for row in self._records(chain(io.StringIO(block), self.text), padded):
             if len(row) == self.width or (row := self._fitted(row)):
                 rows.append(row)
+                self.rows += 1
             if self.line >= last:
                 break
         columns = zip(*rows, strict=True) if rows else [()] * self.width
@@ -203,7 +166,8 @@ class _Splitter:
         if row[0].startswith("# "):
             self.comments += 1
             return []
-        self.short_lines.append(self.line)
+        if not self.reading.batch_rows:  # batches have no notes, and bounded memory
+            self.short_rows.append((self.rows, self.line))
         return row + [""] * (self.width - len(row))
 
     def _records(self, lines: Iterable[str], padded: bool) -> Iterator[list[str]]:
@@ -215,11 +179,11 @@ class _Splitter:
                 yield line
 
         try:
-            for row in _split(watched(), self.sep, padded):
+            for row in split_rows(watched(), self.sep, padded):
                 # A stray quote swallows the rows after it, so a cell with a line break in it
                 # must be quoted by the book.
                 if len(taken) > 1 or (row and row[-1].endswith("\n")):
-                    list(_split(taken, self.sep, padded, strict=True))
+                    list(split_rows(taken, self.sep, padded, strict=True))
                 self.line += len(taken)
                 taken.clear()
                 yield row

@@ -29,6 +29,10 @@ DAY_AND_MONTH = re.compile(r"(?:[a-z]+\.?,? )?(\d\d?)([-/.]) ?(\d\d?)[-/.] ?\d\d
 POINT_PROOF = r"^[^.]*\.(?:\d\d?|\d{4,})(?:\D*$|[eE])|(?:^|[^\d.,])(?:0|\d{4,})?\.\d|,\d{3}[.,]\d"
 COMMA_PROOF = r"^[^,]*,(?:\d\d?|\d{4,})(?:\D*$|[eE])|(?:^|[^\d.,])(?:0|\d{4,})?,\d|\.\d{3}[.,]\d"
 
+INFINITY = re.compile(r"[-+]?(inf|infinity|∞)", re.I)
+WITH_UNIT = re.compile(r"([-+]?\d[\d.,]*) ?((?:[^\W\d]|[°℃℉㎡])[^\s\d]{0,7}[23]?)")
+NOT_UNITS = ("k", "b", "bn", "am", "pm", "st", "nd", "rd", "th")
+
 Shape = Literal["number", "date", "clock", "label"]
 
 
@@ -42,6 +46,7 @@ class Evidence:
     dayfirst: bool | None = None
     needs_order: bool = False  # it has dates that start with a day or a month in digits
     dotted: bool = False
+    unit: str = ""
 
 
 def examine(cells: pd.Series, missing: tuple[str, ...], kind: Kind | None) -> Evidence:
@@ -53,12 +58,14 @@ def examine(cells: pd.Series, missing: tuple[str, ...], kind: Kind | None) -> Ev
     shape = "number" if plain else _shape(sample, kind)
     if isinstance(cells.dtype, pd.CategoricalDtype) and kind is None:
         shape = "label"
-    if shape == "number":
+    unit = "" if plain or shape not in ("number", "label") else _unit(sample, kind)
+    if shape == "number" or unit:
         text = _sample(written(cells), missing) if cells.dtype == object else sample
+        text = text.str.removesuffix(unit).str.rstrip() if unit else text
         points = text.str.contains(POINT_PROOF).sum()
         commas = 0 if plain else text.str.contains(COMMA_PROOF).sum()
         decimal = None if points == commas == 0 else "." if points >= commas else ","
-        return Evidence(shape, text, decimal)
+        return Evidence("number", text, decimal, unit=unit)
     if shape == "date":
         # Only a day past the 12th shows the order, so every date is asked and not a sample.
         starts = as_text(cells).str.slice(0, 24).str.replace(r" \d+:.*", "", regex=True).unique()
@@ -124,7 +131,9 @@ def _shape(sample: pd.Series, kind: Kind | None) -> Shape:
     counts = Counter(sample.iloc[:: len(sample) // 400 + 1].tolist())
     counts = Counter({text: n for text, n in counts.items() if not PLACEHOLDER.fullmatch(text)})
     enough = READABLE * counts.total()
-    numbers = [text for text in counts if not math.isnan(read_number(text))]
+    numbers = [
+        text for text in counts if not math.isnan(read_number(text)) or INFINITY.fullmatch(text)
+    ]
     if not counts:
         return "number" if kind == "numeric" else "label"
     if sum(n for text, n in counts.items() if CLOCK.fullmatch(text)) >= enough:
@@ -137,7 +146,23 @@ def _shape(sample: pd.Series, kind: Kind | None) -> Shape:
     return "date" if dates >= enough else "label"
 
 
+def _unit(sample: pd.Series, kind: Kind | None) -> str:
+    """The one unit that follows nearly every number. A few sizes, as in `36 months`, are levels."""
+    texts = [text for text in sample.iloc[:400].tolist() if not PLACEHOLDER.fullmatch(text)]
+    found = [match for text in texts if (match := WITH_UNIT.fullmatch(text))]
+    units = {match[2] for match in found}
+    if len(units) != 1 or len(found) < 0.95 * len(texts) or kind not in (None, "numeric"):
+        return ""
+    unit = units.pop()
+    is_code = any(re.match(r"0\d", match[1]) for match in found)
+    varied = len({match[1] for match in found}) > FEW_LEVELS and not is_code
+    is_new = math.isnan(read_number(f"1{unit}")) and unit.lower() not in NOT_UNITS
+    return unit if is_new and (varied or kind) else ""
+
+
 def _looks_like_date(text: str) -> bool:
+    if (found := DAY_AND_MONTH.match(text)) and not 1 <= min(int(found[1]), int(found[3])) <= 12:
+        return False  # such as the time 18.00.00
     is_version = re.fullmatch(r"(\d\.\d\d?|\d\d\.\d)\.\d\d", text)
     return not is_version and not text.isdigit() and bool(read_date(text, True))
 

@@ -23,7 +23,9 @@ from workbench.data.options import Kind
 MISSING = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "\\N", "?")
 # Among numbers and dates these also mean "no value"; among categories they may mean something.
 PLACEHOLDER = re.compile(
-    r"[-–—.…?_*]*|#?n[./]?a\.?|n[./]d\.?|na[nt]|<na>|\\n|null|none|nil|missing|unknown", re.I
+    r"[-–—.…?_*]*|#?n[./]?a\.?|n[./]d\.?|na[nt]|<na>|\\n|null|none|nil|missing|unknown"
+    r"|0000-00-00( 00:00:00)?",
+    re.I,
 )
 TRUTH = dict.fromkeys(["true", "t", "yes", "y", "wahr", "ja", "vrai", "oui", "sí", "是"], 1)
 TRUTH |= dict.fromkeys(["false", "f", "no", "n", "falsch", "nein", "faux", "non", "否"], 0)
@@ -79,6 +81,7 @@ class ColumnFormat:
     decimal: str = "."
     grouped: bool = False  # 1,234 is a thousand and more; otherwise it could be either
     clock: bool = False  # 18:30 is 18.5
+    unit: str = ""  # written after each number, as in 12 kg
     dayfirst: bool | None = None  # None: 01/02/2024 could be either
 
     def __post_init__(self) -> None:
@@ -237,6 +240,8 @@ def _numbers(cells: pd.Series, format: ColumnFormat) -> tuple[np.ndarray, np.nda
         if isinstance(cell, float | np.floating | bool | np.bool_ | Decimal):
             return float(cell)
         text = cell_text(cell)
+        if format.unit and text.lower().endswith(format.unit.lower()):
+            text = text[: -len(format.unit)].rstrip() or text
         value = read_number(text, format.decimal, format.grouped)
         if not math.isnan(value):
             return value

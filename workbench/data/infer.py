@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from workbench.data.evidence import (
     FEW_LEVELS,
+    INFINITY,
     READABLE,
     SAMPLE,
     Evidence,
@@ -112,7 +113,10 @@ def _fits(cells: pd.Series, values: pd.Series, failed: pd.Series) -> bool:
     bad, good = int(failed.sum()), int(values.count())
     if not bad or not good or cells.dtype.kind == "f":
         return bool(good)
-    share, words, distinct = bad / (bad + good), as_text(cells[failed]).nunique(), values.nunique()
+    spellings = as_text(cells[failed]).unique()
+    if all(map(INFINITY.fullmatch, spellings)):
+        return True
+    share, words, distinct = bad / (bad + good), len(spellings), values.nunique()
     if distinct <= FEW_LEVELS and good >= 3 * distinct and bad > 1:
         return share <= 0.02  # "1", "2", "3+" are levels
     if words <= 3:
@@ -127,7 +131,9 @@ def _as_numbers(
     clock = evidence.shape == "clock"
     if clock and kind is None and evidence.sample.nunique() <= MOST_CLOCK_LEVELS:
         return None
-    format = ColumnFormat("numeric", base.missing, decimal=decimal, clock=clock, whole=True)
+    format = ColumnFormat(
+        "numeric", base.missing, decimal=decimal, clock=clock, whole=True, unit=evidence.unit
+    )
     numbers = plain_numbers(cells, format)
     if numbers is cells and cells.dtype.kind not in "iuf":
         marked = written(cells).str.contains("," if decimal == "." else ".", regex=False)

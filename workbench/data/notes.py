@@ -16,6 +16,7 @@ from workbench.data.formats import (
     counted_date,
     parse_column,
 )
+from workbench.data.layout import is_value
 from workbench.errors import listed
 from workbench.text import count
 
@@ -61,7 +62,7 @@ def sentences(columns: Mapping[str, ColumnNotes]) -> list[str]:
         for sentence in column.shared:
             alike[sentence].append(name)
     notes = [sentence for column in columns.values() for sentence in column.own]
-    notes += [sentence.format(listed(names)) for sentence, names in alike.items()]
+    notes += [sentence.replace("{}", listed(names), 1) for sentence, names in alike.items()]
     if gaps:
         spellings = listed(text for text, _ in gaps.most_common())
         where = listed(name for name, column in columns.items() if column.gaps)
@@ -111,6 +112,8 @@ def _on_numbers(evidence: Evidence, format: ColumnFormat) -> list[str]:
         notes.append("Read decimal commas in {}.")
     elif group in signs:
         notes.append("Read thousands separators in {}.")
+    if format.unit:
+        notes.append(f"Dropped the unit `{format.unit}` in {{}}.")
     if "%" in signs:
         notes.append("Dropped the percent sign in {}, so 12% is 12.")
     if signs - set("0123456789.,-+eE% "):
@@ -134,6 +137,8 @@ def _on_dates(cells: pd.Series, evidence: Evidence, format: ColumnFormat) -> lis
         )
     elif evidence.needs_order:
         notes.append(f"Read the dates in {{}} {order}.")
+    if evidence.sample.str.contains(r"^\d\d?[-/.]\w+[-/.]\d\d(?: |$)").any():
+        notes.append("Took the last two digits in {} as the year, from 1969 to 2068.")
     if cells.dtype.kind != "M" and any(map(counted_date, as_text(cells.iloc[:500]).dropna())):
         notes.append(
             "Read the numbers in {} as dates: a spreadsheet's serial days, or Unix time. "
@@ -149,6 +154,13 @@ def _on_labels(evidence: Evidence, format: ColumnFormat) -> list[str]:
     notes = []
     if evidence.shape == "number" and evidence.sample.str.fullmatch(r"0\d+|\d{16,}").any():
         notes.append("Kept the digits in {} as text, so that none is lost, nor a leading zero.")
+    elif evidence.shape in ("number", "date") and not all(map(is_value, evidence.sample.unique())):
+        notes.append(
+            f"Kept {{}} as text, since many of the cells are not {evidence.shape}s. "
+            "Setting the kind makes those cells missing."
+        )
+    elif evidence.shape == "date" and evidence.needs_order:
+        notes.append("Kept {} as text: the dates fit neither day first nor month first throughout.")
     if "NA" in format.levels:
         notes.append("`NA` is a category in {}, not a missing value.")
     return notes

@@ -128,13 +128,20 @@ def _conventions(
     semicolons = reading.decided.get("sep") == ";"
     if decimal is None:
         marks = Counter(each.decimal for each in evidence.values())
-        numbers = (each.sample for each in evidence.values() if each.shape == "number")
+        samples = (each.sample for each in evidence.values() if each.shape == "number")
         if marks[","] == marks["."]:
             # Semicolons are what a spreadsheet writes where the comma is the decimal mark.
-            commas = semicolons and any(text.str.contains(",").any() for text in numbers)
+            commas = semicolons and any(text.str.contains(",").any() for text in samples)
         else:
             commas = marks[","] > marks["."]
         decimal = "," if commas else "."
+    if semicolons and decimal == "." and not any(each.decimal for each in evidence.values()):
+        numbers = {name: each.sample for name, each in evidence.items() if each.shape == "number"}
+        if doubted := [name for name in numbers if numbers[name].str.contains(r"\.\d{3}$").any()]:
+            reading.notes.append(
+                f"The `.` in {listed(doubted)} is ambiguous (1.234) and was read as a decimal "
+                "mark. Set the decimal mark to change that."
+            )
     if dayfirst is None and any(each.needs_order for each in evidence.values()):
         orders = Counter(each.dayfirst for each in evidence.values())
         european = semicolons or decimal == "," or any(each.dotted for each in evidence.values())
