@@ -1,1 +1,25 @@
-"""The engine: everything Workbench does, with no terminal attached."""
+"""The engine: everything Workbench does, with no terminal attached.
+
+The names in `__all__` are its Python API. They load on first use, so that the app starts at once.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from workbench.errors import WorkbenchError
+
+if TYPE_CHECKING:
+    from workbench.api import Model, load, run
+
+__all__ = ["Model", "WorkbenchError", "load", "run"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'workbench' has no attribute {name!r}")
+    from workbench import api
+
+    return getattr(api, name)
+
+
+def __dir__() -> list[str]:
+    return __all__

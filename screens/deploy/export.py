@@ -38,7 +38,7 @@ class ExportView(SavedModelView):
     HELP = """The report reveals nothing new: it shows the holdout only if you already have.
 
     The script has every choice of the search written into it, and its library versions pinned in
-    its header. Both files hold column names and category names, but no rows of the table."""
+    its header. Both files hold column names and category names, but no whole rows."""
 
     def __init__(self, workspace: "Workspace") -> None:
         super().__init__(workspace)

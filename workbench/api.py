@@ -1,0 +1,116 @@
+"""Workbench from Python: run a recipe, load a project, predict on a data frame."""
+
+import os
+import warnings
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from workbench.data.formats import folded
+from workbench.data.layout import clean_name
+from workbench.deploy.card import load_card
+from workbench.deploy.newfile import new_batches
+from workbench.deploy.predictor import Predictor
+from workbench.errors import WorkbenchError, listed
+from workbench.jobs.context import Context
+from workbench.models.run import load_run
+from workbench.project import Project
+
+PathLike = str | os.PathLike[str]
+
+LEADERBOARD = ["model", "status", "score", "low", "high", "seconds", "error"]
+
+
+class Model:
+    """A project's saved model, as it was when loaded. `load` and `run` return one."""
+
+    def __init__(self, folder: PathLike) -> None:
+        self._project = Project(Path(folder).expanduser().absolute())
+        self._recipe = self._project.read_recipe()
+        for caution in load_card(self._project).cautions(self._recipe):
+            warnings.warn(caution, stacklevel=3)
+        self._predictor = Predictor.open(self._project, self._recipe)
+
+    def __repr__(self) -> str:
+        return f"<Workbench model: {self._predictor.card.summary}>"
+
+    @property
+    def name(self) -> str:
+        """Its row on the leaderboard."""
+        return self._predictor.card.model
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that `predict` needs."""
+        return list(self._predictor.card.columns)
+
+    @cached_property
+    def leaderboard(self) -> pd.DataFrame:
+        """The race that the model came from, best first."""
+        run = load_run(self._project, self._predictor.card.run)
+        return pd.DataFrame([entry.model_dump() for entry in run.leaderboard])[LEADERBOARD]
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The training file as Workbench read it, before any step."""
+        return Context(self._recipe).table.frame
+
+    def predict(self, rows: pd.DataFrame | PathLike) -> pd.DataFrame:
+        """The columns that `workbench predict` adds, for a frame (on its index) or a file."""
+        predictor = self._predictor
+        if isinstance(rows, pd.DataFrame):
+            return self._answers(_matched(rows, list(predictor.card.formats))).set_axis(rows.index)
+        if not isinstance(rows, str | os.PathLike):
+            raise WorkbenchError(f"predict takes a DataFrame or a path, not {type(rows).__name__}.")
+        batches = new_batches(predictor, Path(rows).expanduser(), {})
+        return pd.concat(map(self._answers, batches), ignore_index=True)
+
+    def _answers(self, cells: pd.DataFrame) -> pd.DataFrame:
+        answers = self._predictor.answers(*self._predictor.typed(cells))
+        answers["prediction"] = self._predictor.as_written(answers["prediction"])
+        return pd.DataFrame(answers)
+
+
+def _matched(rows: pd.DataFrame, known: list[str]) -> pd.DataFrame:
+    """The frame under the names that reading it from a file would have given its columns."""
+    names = [clean_name(str(name)) for name in rows.columns]
+    loose = {folded(name): name for name in known if name not in set(names)}
+    names = [name if name in known else loose.get(folded(name), name) for name in names]
+    repeated = pd.Index(names).duplicated()
+    if twice := [name for name in pd.Index(names)[repeated] if name in known]:
+        raise WorkbenchError(f"The frame has more than one column called {listed(twice)}.")
+    return rows.set_axis(names, axis=1).loc[:, ~repeated].reset_index(drop=True)
+
+
+def load(project: PathLike) -> Model:
+    """The saved model of a project folder. It warns of what has changed since it was saved."""
+    return Model(project)
+
+
+def run(
+    source: PathLike,
+    out: PathLike | None = None,
+    *,
+    target: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    refit: bool = False,
+) -> Model:
+    """Race, evaluate and save, as `workbench run` does, from a table, a recipe or a project.
+
+    `settings` changes dotted keys of the recipe, as in `{"models.budget": 60}`.
+    """
+    from workbench.running import recipe_to_run, run_project  # loading a model needs none of it
+
+    if not isinstance(source, str | os.PathLike):
+        raise WorkbenchError(
+            "A project keeps its table in a file. Save the frame, and give its path."
+        )
+    if out is None and not (Path(source).is_dir() or Path(source).name == "recipe.toml"):
+        raise WorkbenchError("Name the project folder to write, with `out`.")
+    changes = {**({"goal.target": target} if target else {}), **(settings or {})}
+    folder = None if out is None else Path(out).expanduser()
+    project, recipe = recipe_to_run(Path(source).expanduser(), folder, changes)
+    return Model(run_project(project, recipe, refit=refit).project.folder)
