@@ -4,11 +4,12 @@ from screens import clustering
 from screens.evaluate.confusion import ConfusionView
 from screens.evaluate.curves import CalibrationView, LiftView, RocView
 from screens.evaluate.effects import CoefficientsView, DependenceView
-from screens.evaluate.errors import SlicesView, WhyView, WorstView
 from screens.evaluate.importance import ImportanceView
 from screens.evaluate.regression import IntervalsView, PredictionsView, ResidualsView
 from screens.evaluate.scores import ScoresView
 from screens.evaluate.side_by_side import SideBySideView
+from screens.evaluate.single_rows import WhyView, WorstView
+from screens.evaluate.slices import SlicesView
 from screens.evaluate.threshold import ThresholdView
 from workbench.store import Store
 

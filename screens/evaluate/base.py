@@ -1,5 +1,6 @@
 """What the views of a model share: which model, which rows, and whether the run is stale."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -166,3 +167,9 @@ class Reveal(Message):
 def stepper(label: str, position: int, total: int) -> Text:
     """One of several, which the left and right keys step through."""
     return line(("◂ ", ACCENT), label, (" ▸", ACCENT), f" {position + 1:,} of {total:,}")
+
+
+def aligned(span: float, sign: str = "") -> Callable[[float], str]:
+    """A format with the same decimals for a whole column: about three digits of its `span`."""
+    decimals = min(max(2 - math.floor(math.log10(span or 1)), span < 1000), 8)
+    return lambda value: "–" if math.isnan(value) else f"{value:{sign}z,.{decimals:d}f}"

@@ -113,7 +113,7 @@ class DependenceView(ModelView):
     def fill(self) -> None:
         columns, first = self._columns(), self.of_model(DEPENDENCE)
         position = self._position(columns)
-        self.aside = f"mean of {self.out_of_fold(first.rows)}"
+        self.aside = f"mean over {count(first.rows, 'row')}, out of fold"
         self.which.show(line((stepper(columns[position], position, len(columns)), STRONG)))
         try:
             later = position >= len(first.curves)

@@ -1,13 +1,12 @@
 """Which columns the model relies on, against random probes."""
 
-import math
 from typing import TYPE_CHECKING
 
 from rich.text import Text
 
 from screens.actions import action
 from screens.background import Waiting
-from screens.evaluate.base import ModelView
+from screens.evaluate.base import ModelView, aligned
 from screens.style import ACCENT, QUIET, STRONG, WARNING, line, styled
 from screens.widgets.cells import Bar, Cell, Column
 from screens.widgets.prose import Prose
@@ -20,16 +19,16 @@ from workbench.evaluation.explanations import (
     Ranking,
     Weight,
 )
-from workbench.text import count
+from workbench.text import count, number
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
 
-ON_TRAINING_ROWS = "From the training rows: it flatters columns with many values."
+ON_TRAINING_ROWS = "From the training rows, so noise with many values does well."
 READINGS = {
-    "permutation": "How much worse it does on unseen rows with a column shuffled.",
+    "permutation": "The harm from shuffling a column in unseen rows.",
     "builtin": ON_TRAINING_ROWS,
-    "loss": "How much worse it does on unseen rows without a column.",
+    "loss": "The harm from doing without a column in unseen rows.",
     "own": ON_TRAINING_ROWS,
 }
 
@@ -37,7 +36,8 @@ READINGS = {
 class ImportanceView(ModelView):
     TITLE = "Importance"
     HELP = """A probe is a random column, added to show what luck alone scores. A column below the
-    luckiest probe has not shown that it matters. ± is half the 95% interval over the folds.
+    luckiest probe has not shown that it matters. ± is half the 95% interval over the folds, and a
+    column is clearly above the probes when all of its interval is.
 
     Permutation shuffles a column in rows that the model did not see, and works for any model.
     Columns that are nearly copies of each other are shuffled together and joined by +.
@@ -99,11 +99,7 @@ class ImportanceView(ModelView):
     def _list(self, ranking: Ranking, weights: list[Weight]) -> None:
         values = [0.0, *(each.value for each in weights)]
         high, low = max(values), min(values)
-        decimals = max(0, min(2 - math.floor(math.log10(high - low or 1)), 8))
-
-        def written(value: float) -> str:
-            return "–" if math.isnan(value) else f"{value:z,.{decimals}f}"
-
+        written = aligned(high - low)
         useful = {id(each) for each in ranking.above_probes}
         probes = {id(each) for each in ranking.probes}
         rows: list[list[Cell]] = []
@@ -128,8 +124,10 @@ class ImportanceView(ModelView):
 
 
 def _tally(ranking: Ranking) -> Text:
-    above, total = (
-        sum(len(each.columns) for each in some) for some in (ranking.above_probes, ranking.weights)
+    above, clearly, total = (
+        sum(len(each.columns) for each in some)
+        for some in (ranking.above_probes, ranking.clearly_above_probes, ranking.weights)
     )
-    probes = count(len(ranking.probes), "random probe")
-    return line((f"{above:,} of {count(total, 'column')}", STRONG), f" beat all {probes}.")
+    beat = f" beat the best probe ({number(ranking.luck, 2)})"
+    surely = f", {clearly:,} clearly" if above and ranking.folds > 1 else ""
+    return line((f"{above:,} of {count(total, 'column')}", STRONG), beat, surely, ".")

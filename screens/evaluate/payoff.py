@@ -62,9 +62,13 @@ class PayoffDialog(Dialog):
         def complete(typed: str) -> list[str]:
             return [name for name in self.numbers if name.lower().startswith(typed.lower())]
 
+        def accept(typed: str) -> None:
+            self._put(key, typed)
+            self.form.rows.move(1)
+
         typed = worth if isinstance(worth, str) else f"{worth:.10g}"
         note = f"A number, or the name of a column with each row's own. {HINTS[key]}"
-        self.shell.open(Ask(self.labels[key], partial(self._put, key), typed, note, complete))
+        self.shell.open(Ask(self.labels[key], accept, typed, note, complete))
 
     def _put(self, key: str, typed: str) -> None:
         try:

@@ -129,7 +129,7 @@ class ScoresView(HoldoutView):
             return line((metric.label, STRONG), " is not defined on these rows.")
         if success is None or (verdict := shown.verdict(self.store.recipe.goal)) is None:
             better = "higher" if metric.greater_is_better else "lower"
-            hint = f", {better} is better. No goal is set; 1 sets one."
+            hint = f", {better} is better. Press 1 to set a goal."
             return line((metric.label, STRONG), (hint, QUIET))
         word, style, reason = VERDICTS[verdict]
         goal = f"{metric.label} {'≥' if metric.greater_is_better else '≤'} {number(success)} "

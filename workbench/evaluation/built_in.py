@@ -64,13 +64,14 @@ def _measure(
     probed = fit_with_probes(problem, unfitted, fold)
     (learner,), (preparation,) = probed.part.learners.values(), probed.part.preparations.values()
     owners, estimator = [name for name, _ in preparation.names()], learner.estimator_
-    if estimator is None:
-        raise WorkbenchError("The target never varies in one fold, so no column matters there.")
 
     def by_column(values: Any) -> Measured:
         sums = pd.Series(values, dtype=float).groupby(owners).sum()
         return {(name,): float(sums.get(name, 0.0)) for name in probed.frame}
 
+    if estimator is None:  # the target never varies in this fold's training rows
+        kinds: list[Kind] = ["builtin", "loss"] if family == "catboost" else ["builtin"]
+        return dict.fromkeys(kinds, by_column(np.zeros(len(owners)))), probed.probes
     if family != "catboost":
         boosted = family == "lightgbm"
         gains = (

@@ -35,10 +35,18 @@ class Ranking(Result):
     probes: list[Weight] = []
 
     @property
+    def luck(self) -> float:
+        """What the luckiest probe scores, and no less than zero."""
+        return max([0, *(probe.value for probe in self.probes)])
+
+    @property
     def above_probes(self) -> list[Weight]:
-        """What beats zero and the luckiest probe."""
-        bar = max([0, *(probe.value for probe in self.probes)])
-        return [weight for weight in self.weights if weight.value > bar]
+        return [weight for weight in self.weights if weight.value > self.luck]
+
+    @property
+    def clearly_above_probes(self) -> list[Weight]:
+        """With the whole interval: a useless column beats five probes one time in six."""
+        return [weight for weight in self.weights if weight.value - weight.margin > self.luck]
 
     def bars(self, most: int = 20) -> Bars:
         """The largest weights, and the luckiest probe in its place among them."""

@@ -65,6 +65,10 @@ def _spread_by_band(predicted: np.ndarray, sizes: np.ndarray) -> tuple[list[floa
     rows = np.bincount(band)
     floor = max(SMALLEST_SPREAD * sizes.mean(), np.finfo(float).tiny)
     spreads = np.maximum(np.bincount(band, sizes) / rows, floor)
+    # Bands are pulled together as far as luck could explain their differences (James–Stein).
+    logs, luck = np.log(spreads), np.var(sizes / spreads[band]) * np.mean(1 / rows)
+    real = max(1 - luck / logs.var(), 0) if logs.var() > 0 else 0
+    spreads = np.exp(logs.mean() + real * (logs - logs.mean()))
     return (np.bincount(band, predicted) / rows).tolist(), spreads.tolist()
 
 

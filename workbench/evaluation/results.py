@@ -150,6 +150,10 @@ class Slice(Result):
     predicted: float
     sure: bool
 
+    @property
+    def gap(self) -> float:
+        return self.actual - self.predicted
+
 
 class Slices(Result):
     """Weakest first, of the `tried`. `score` is the metric on all `rows`; `loss` the error."""

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from workbench.errors import WorkbenchError
 from workbench.evaluation.cells import cell_text
 from workbench.evaluation.results import Slice, Slices
-from workbench.evaluation.rows import Judged, input_columns, judged_rows
+from workbench.evaluation.rows import input_columns, judged_rows
 from workbench.evaluation.scores import payoff_of, scorer
 from workbench.evaluation.thresholds import threshold_for
 from workbench.features.columns import column_kind, common_levels, level_codes, sample_positions
@@ -38,7 +39,7 @@ class Cut:
 
 @dataclass(frozen=True, eq=False)
 class Weak:
-    """`z` is how many standard errors its loss lies above that of the rows it was cut from."""
+    """`z` is how many standard errors its mean error lies beyond that of its neighbours."""
 
     conditions: tuple[tuple[Cut, int], ...]
     z: float
@@ -47,7 +48,8 @@ class Weak:
         return np.logical_and.reduce([cut.codes == part for cut, part in self.conditions])
 
 
-def weakest(context: Context, run: str, model: str) -> Slices:
+def weakest(context: Context, run: str, model: str, by_bias: bool = False) -> Slices:
+    """Where errors are largest; or with `by_bias`, where they most lean to one side."""
     replay = Replay.open(context, run)
     judged = judged_rows(replay, model)
     problem, group = judged.problem, judged.problem.context.scheme.group
@@ -55,13 +57,15 @@ def weakest(context: Context, run: str, model: str) -> Slices:
     rows = sample_positions(len(judged.y), min(MOST_ROWS, MOST_CELLS // max(len(names), 1)), 0)
     X, losses = judged.X[names].iloc[rows], judged.losses()[rows]
     cuts = [cut_column(X[name]) for name in names if column_kind(X[name]) != "text"]
-    found, tried = find_slices(cuts, losses)
+    if by_bias and len(problem.classes) > 2:
+        raise WorkbenchError("Predictions can run high or low only for a number or two classes.")
+    guesses = judged.predicted[rows, 1] if problem.classes else judged.predicted[rows]
+    found, tried = find_slices(cuts, judged.y[rows] - guesses if by_bias else losses)
     threshold = threshold_for(context.recipe, replay.problem, replay.out_of_fold(model))
     score = scorer(problem.metric, judged, threshold, payoff_of(context.recipe, judged))
-    slices = []
+    slices, one_number = [], len(problem.classes) <= 2
     for weak in found:
         mask = weak.mask()
-        actual, predicted = _means(judged, rows[mask])
         slices.append(
             Slice(
                 rule=" and ".join(cut.rules[part] for cut, part in weak.conditions),
@@ -69,8 +73,8 @@ def weakest(context: Context, run: str, model: str) -> Slices:
                 rows=int(mask.sum()),
                 ratio=losses[mask].mean() / max(losses[~mask].mean(), np.finfo(float).tiny),
                 score=score(rows[mask]),
-                actual=actual,
-                predicted=predicted,
+                actual=judged.y[rows[mask]].mean() if one_number else np.nan,
+                predicted=guesses[mask].mean() if one_number else np.nan,
                 sure=bool(weak.z > _sure_z(tried)),
             )
         )
@@ -80,20 +84,13 @@ def weakest(context: Context, run: str, model: str) -> Slices:
         loss="log loss" if problem.classes else "mean error",
         metric=problem.metric.name,
         score=score(rows),
-        slices=sorted(slices, key=lambda each: (not each.sure, -each.ratio)),
+        slices=sorted(slices, key=lambda s: (not s.sure, -(abs(s.gap) if by_bias else s.ratio))),
     )
-
-
-def _means(judged: Judged, rows: np.ndarray) -> tuple[float, float]:
-    if len(judged.problem.classes) > 2:
-        return np.nan, np.nan
-    predicted = judged.predicted[rows, 1] if judged.problem.classes else judged.predicted[rows]
-    return float(judged.y[rows].mean()), float(predicted.mean())
 
 
 def _sure_z(tried: int) -> float:
     """Bonferroni's bound: among many slices, some look weak by luck."""
-    return float(-ndtri(FALSE_ALARMS / max(tried, 1)))
+    return float(-ndtri(FALSE_ALARMS / 2 / max(tried, 1)))
 
 
 def cut_column(column: pd.Series) -> Cut:
@@ -119,34 +116,37 @@ def cut_column(column: pd.Series) -> Cut:
     return Cut(name, np.where(codes < 0, len(rules), codes), [*rules, f"{name} is empty"])
 
 
-def find_slices(cuts: list[Cut], losses: np.ndarray) -> tuple[list[Weak], int]:
+def find_slices(cuts: list[Cut], errors: np.ndarray) -> tuple[list[Weak], int]:
     """The weakest distinct slices by one or two conditions, and how many were tried."""
-    fewest = max(FEWEST_ROWS, round(SMALLEST_SHARE * len(losses)))
-    singles = list(_parts(cuts, losses, np.arange(len(losses)), fewest))
+    fewest = max(FEWEST_ROWS, round(SMALLEST_SHARE * len(errors)))
+    singles = list(_parts(cuts, errors, np.arange(len(errors)), fewest))
     found = _distinct(singles)
     tried, pairs = len(singles), []
     for parent in found[:NARROWED]:
-        within = list(_parts(cuts, losses, np.flatnonzero(parent.mask()), fewest))
+        within = list(_parts(cuts, errors, np.flatnonzero(parent.mask()), fewest))
         tried += len(within)
-        pairs += [Weak(parent.conditions + each.conditions, each.z) for each in within]
-    # A second condition has to prove itself against the first alone.
-    narrowed = _distinct([pair for pair in pairs if pair.z > _sure_z(tried)])[:NARROWED]
-    return _distinct([*found, *narrowed]), tried
+        for second in sorted(within, key=lambda each: -each.z)[:1]:
+            # Each condition has to prove itself among the rows that the other picks.
+            back = _parts([parent.conditions[0][0]], errors, np.flatnonzero(second.mask()), fewest)
+            z = next((each.z for each in back if each.conditions == parent.conditions), 0.0)
+            pairs.append(Weak(parent.conditions + second.conditions, min(z, second.z)))
+    return _distinct([*found, *(pair for pair in pairs if pair.z > _sure_z(tried))]), tried
 
 
-def _parts(cuts: list[Cut], losses: np.ndarray, rows: np.ndarray, fewest: int) -> Iterator[Weak]:
+def _parts(cuts: list[Cut], errors: np.ndarray, rows: np.ndarray, fewest: int) -> Iterator[Weak]:
     """Every large enough part of these rows, against the rest of them."""
-    losses = losses[rows]
-    total, variance = losses.sum(), losses.var()
+    errors = errors[rows]
+    total, variance = errors.sum(), errors.var()
     for cut in cuts:
         codes = cut.codes[rows]
-        sizes, sums, squares = (np.bincount(codes, each) for each in (None, losses, losses**2))
+        sizes, sums, squares = (np.bincount(codes, each) for each in (None, errors, errors**2))
         for part in np.flatnonzero((sizes >= fewest) & (sizes <= len(rows) - fewest)):
             size, rest = sizes[part], len(rows) - sizes[part]
             mean, others = sums[part] / size, (total - sums[part]) / rest
             # With its own variance counted, one wild row cannot pass for a weak slice.
-            error = np.sqrt(max(squares[part] / size - mean**2, variance) / size + variance / rest)
-            z = (mean - others) / error if mean > WEAK_RATIO * others and error else 0.0
+            noise = np.sqrt(max(squares[part] / size - mean**2, variance) / size + variance / rest)
+            worse = abs(mean) > WEAK_RATIO * abs(others)
+            z = abs(mean - others) / noise if worse and noise else 0.0
             yield Weak(((cut, int(part)),), float(z))
 
 

@@ -115,13 +115,20 @@ class Sweep(Result):
         places = sorted({*PLOTTED_THRESHOLDS.tolist(), threshold})
         outcomes, here = [self.at(place) for place in places], self.at(threshold)
         series = [
-            Series(kind="line", x=places, y=[getattr(each, name) for each in outcomes], label=name)
+            Series(
+                kind="line",
+                x=places,
+                y=[getattr(each, name) for each in outcomes],
+                label="" if priced else name,
+            )
             for name in names
         ]
         marks = [getattr(here, name) for name in names]
-        series.append(Series(kind="marked", x=[threshold] * len(marks), y=marks, label="here"))
         return Chart(
-            series=series, x_label="threshold", x_range=(0, 1), y_range=None if priced else (0, 1)
+            series=[*series, Series(kind="marked", x=[threshold] * len(marks), y=marks)],
+            x_label="profit by threshold" if priced else "threshold",
+            x_range=(0, 1),
+            y_range=None if priced else (0, 1),
         )
 
 

@@ -1,74 +1,26 @@
-"""Where the model fails: in which slices, on which rows, and why."""
+"""The rows that the model gets most wrong, and why a row got its prediction."""
 
-import math
 from typing import TYPE_CHECKING
 
 from rich.text import Text
 
 from screens.actions import action
 from screens.dialogs.ask import Ask, parse_number
-from screens.evaluate.base import ModelView
-from screens.style import QUIET, STRONG, WARNING, line, styled
+from screens.evaluate.base import ModelView, aligned
+from screens.style import QUIET, STRONG, WARNING, fitted, line, styled
 from screens.widgets.cells import Bar, Cell, Column
+from screens.widgets.lines import Drawn
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
 from workbench.errors import WorkbenchError, listed
 from workbench.evaluation.explanations import WHY
-from workbench.evaluation.metrics import METRICS
-from workbench.evaluation.results import SLICES, WORST, Slice, Slices, Worst
-from workbench.text import count, number, percent, score
+from workbench.evaluation.results import WORST, Worst
+from workbench.text import count, number, percent
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
 
-
-class SlicesView(ModelView):
-    TITLE = "Weak slices"
-    HELP = """A good score overall can hide a group of rows on which the model does badly. Every
-    level and every fifth of each column is tried, and the weakest are narrowed by a second column.
-
-    Error is the slice's mean loss as a multiple of that of the other rows. Among many slices some
-    look weak by luck; those marked ? could be. Errors are also larger where the target is large or
-    the classes are evenly mixed, which need not be the model's fault. A gap between actual and
-    predicted is."""
-
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
-        self.summary, self.rows, self.detail = Prose(), Rows(), Prose(classes="ruled")
-        self.widgets = [self.summary, self.rows, self.detail]
-
-    def fill(self) -> None:
-        found = self.of_model(SLICES)
-        self.aside = self.out_of_fold(found.rows)
-        sure, label = sum(each.sure for each in found.slices), METRICS[found.metric].label
-        overall = f"  All rows: {label} {score(found.score)}"
-        tally = f"{sure or 'None'} of {count(found.tried, 'slice')} clearly weak."
-        self.summary.show(line((tally, STRONG), (overall, QUIET)))
-        columns = [
-            Column("Slice"),
-            Column("Rows", True),
-            Column("Error", True, lambda ratio: f"{number(ratio, 2)}×"),
-            Column(),
-            Column(label, True, score, optional=True),
-        ]
-        rows: list[list[Cell]] = [
-            [each.rule, each.rows, each.ratio, "?" * (not each.sure), each.score]
-            for each in found.slices
-        ]
-        self.rows.show(columns, rows, empty="No slice with enough rows does worse than the rest.")
-        self.detail.display = self.rows.index is not None
-        if self.rows.index is not None:
-            self.detail.show(*self._about(found, found.slices[self.rows.index]))
-
-    def _about(self, found: Slices, weak: Slice) -> list[str | Text | None]:
-        luck = "" if weak.sure else ", perhaps by luck"
-        worse = f"Its {found.loss} is {number(weak.ratio, 2)} times that of the rest{luck}."
-        means = None
-        if not math.isnan(weak.actual):
-            classes = self.run.classes
-            what, written = (f"Share of {classes[1]}", percent) if classes else ("Mean", number)
-            means = f"{what}: actual {written(weak.actual)}, predicted {written(weak.predicted)}."
-        return [styled(weak.rule, STRONG), worse, means]
+CELL_WIDTH = 28  # a column's name and its value
 
 
 class WorstView(ModelView):
@@ -81,8 +33,10 @@ class WorstView(ModelView):
 
     def __init__(self, workspace: "Workspace") -> None:
         super().__init__(workspace)
-        self.summary, self.rows, self.detail = Prose(), Rows(), Prose(classes="ruled")
-        self.detail.styles.height = "35%"
+        self.summary, self.rows = Prose(), Rows()
+        self.cells: list[tuple[str, str]] = []
+        self.detail = Drawn(self._draw_cells, "ruled")
+        self.detail.styles.height = "40%"
         self.widgets = [self.summary, self.rows, self.detail]
         self.rows.as_text = self._whole_rows  # type: ignore[method-assign]
 
@@ -118,8 +72,19 @@ class WorstView(ModelView):
         )
         self.rows.show(*self._table(worst), [miss.row for miss in worst.misses])
         cells = [] if self.rows.index is None else worst.misses[self.rows.index].cells
-        pairs = zip(worst.columns, cells, strict=False)
-        self.detail.show(Text("  ").join(line((f"{name} ", QUIET), cell) for name, cell in pairs))
+        self.cells = list(zip(worst.columns, cells, strict=False))
+        self.detail.redraw()
+
+    def _draw_cells(self, width: int, height: int) -> list[Text]:
+        across = max(width // CELL_WIDTH, 1)
+        room, fitting = width // across - 1, across * height
+        texts = [
+            line((fitted(styled(name), room // 2), QUIET), " ", cell) for name, cell in self.cells
+        ]
+        if len(texts) > fitting > 0:
+            texts[fitting - 1 :] = [styled(f"{len(texts) - fitting + 1:,} more columns", QUIET)]
+        lines = [texts[start : start + across] for start in range(0, len(texts), across)]
+        return [Text(" ").join(fitted(each, room) for each in some) for some in lines]
 
     @action("enter", "explain this row's prediction", footer="why")
     def explain(self) -> None:
@@ -137,8 +102,8 @@ class WhyView(ModelView):
     together they arrive at the prediction for this row, by a model that never saw it.
 
     The pushes are Shapley values, estimated by turning typical rows into this one a column at a
-    time, so small ones are rough. They describe the model, not the world. It opens on the worst
-    row; Enter asks for any other."""
+    time, so small ones are rough. They describe the model, not the world. A blend is asked with its
+    final weights, so its prediction may differ a little from that under Worst rows."""
 
     def __init__(self, workspace: "Workspace") -> None:
         super().__init__(workspace)
@@ -167,8 +132,8 @@ class WhyView(ModelView):
         )
         values = [push.value * (100 if why.label else 1) for push in why.pushes]
         high, low = max([0, *values]), min([0, *values])
-        decimals = max(0, min(2 - math.floor(math.log10(high - low or 1)), 8))
-        columns = ["Column", "Cell", "", Column("Push", True, f"{{:+z,.{decimals}f}}".format)]
+        columns = [Column("Column"), Column("Cell"), Column()]
+        columns.append(Column("Push", True, aligned(high - low, "+")))
         rows: list[list[Cell]] = [
             [push.column, push.cell, Bar(value, high, low), value]
             for push, value in zip(why.pushes, values, strict=True)

@@ -1,0 +1,88 @@
+"""The parts of the table where the model does worst."""
+
+import math
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from screens.actions import action
+from screens.evaluate.base import ModelView
+from screens.style import QUIET, STRONG, line
+from screens.widgets.cells import Cell, Column
+from screens.widgets.prose import Prose
+from screens.widgets.rows import Rows
+from workbench.evaluation.metrics import METRICS
+from workbench.evaluation.results import SLICES, Slice, Slices
+from workbench.text import count, number, percent, score
+
+if TYPE_CHECKING:
+    from screens.workspace import Workspace
+
+
+class SlicesView(ModelView):
+    TITLE = "Weak slices"
+    HELP = """A good score overall can hide a group of rows on which the model does badly. Every
+    level and every fifth of each column is tried, and the weakest are narrowed by a second column.
+
+    Error is the slice's mean loss as a multiple of that of the other rows. Among many slices some
+    look weak by luck; those marked ? could be. Errors are also larger where the target is large or
+    the classes are evenly mixed, which need not be the model's fault.
+
+    Press t for the slices where predictions run too high or too low on average,
+    which is the model's fault."""
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.summary, self.rows, self.detail = Prose(), Rows(), Prose(classes="ruled")
+        self.widgets = [self.summary, self.rows, self.detail]
+        self.by_bias = False
+
+    @property
+    def one_number(self) -> bool:
+        """Whether a prediction can be too high or too low."""
+        return self.store.run is not None and len(self.store.run.classes) <= 2
+
+    def fill(self) -> None:
+        by_bias = self.by_bias and self.one_number
+        found = self.of_model(SLICES, by_bias=True) if by_bias else self.of_model(SLICES)
+        self.aside = self.out_of_fold(found.rows)
+        sure, label = sum(each.sure for each in found.slices), METRICS[found.metric].label
+        tally = f"{sure or 'None'} of {count(found.tried, 'slice')} clearly "
+        overall = "" if by_bias else f"  All rows: {label} {score(found.score)}"
+        self.summary.show(
+            line((tally + ("biased." if by_bias else "weak."), STRONG), (overall, QUIET))
+        )
+        if by_bias:
+            self.heading = f"Biased slices: {self.model}"
+            written = percent if self.run.classes else number
+            figures = [Column(title, True, written) for title in ("Actual", "Predicted")]
+        else:
+            figures = [Column("Error", True, "{:,.1f}×".format), Column(label, True, score, True)]
+        rows: list[list[Cell]] = [
+            [
+                line(("" if each.sure else "? ", QUIET), each.rule),
+                each.rows,
+                *((each.actual, each.predicted) if by_bias else (each.ratio, each.score)),
+            ]
+            for each in found.slices
+        ]
+        empty = "No slice with enough rows does worse than the rest."
+        self.rows.show(["Slice", Column("Rows", True), *figures], rows, empty=empty)
+        self.detail.display = self.rows.index is not None
+        if self.rows.index is not None:
+            self.detail.show(*self._about(found, found.slices[self.rows.index]))
+
+    @action("t", "switch between error size and bias", footer="size or bias", when="one_number")
+    def turn(self) -> None:
+        self.by_bias = not self.by_bias
+        self.rows.first_row()
+
+    def _about(self, found: Slices, weak: Slice) -> list[str | Text | None]:
+        worse = f"Its {found.loss} is {number(weak.ratio, 2)} times that of the rest."
+        means = None
+        if not math.isnan(weak.actual):
+            classes = self.run.classes
+            what, written = (f"Share of {classes[1]}", percent) if classes else ("Mean", number)
+            means = f"{what}: actual {written(weak.actual)}, predicted {written(weak.predicted)}."
+        luck = "" if weak.sure else "  could be luck"
+        return [line((weak.rule, STRONG), (luck, QUIET)), worse, means]
