@@ -85,6 +85,7 @@ class _Splitter:
             first = self.text.readline().lstrip("\ufeff")
             for _ in islice(self._records(chain([first], self.text), padded=True), skip):
                 pass
+        yield self._table([])  # so that a header alone still has its columns
         while block := whole_lines(self.reading.path, self.text, self.size):
             block = block.lstrip("\ufeff")
             if "\0" in block:
@@ -147,6 +148,9 @@ class _Splitter:
                 self.rows += 1
             if self.line >= last:
                 break
+        return self._table(rows)
+
+    def _table(self, rows: list[list[str]]) -> pa.Table:
         columns = zip(*rows, strict=True) if rows else [()] * self.width
         return pa.table([pa.array(cells, pa.large_string()) for cells in columns], self.names)
 

@@ -98,7 +98,7 @@ def text_counts(cells: pd.Series) -> pd.Series:
         return as_text(cells).value_counts(sort=False)
     counts = cells.value_counts(sort=False)
     counts = counts[counts > 0]
-    texts = pd.Index(as_text(counts.index.to_series()))
+    texts = pd.Index(as_text(counts.index.to_series()).fillna(""))
     return counts.set_axis(texts) if texts.is_unique else counts.groupby(texts, sort=False).sum()
 
 

@@ -172,7 +172,7 @@ def _are_dates(name: str, low: float, high: float) -> bool:
 
 def _is_code(cells: pd.Series, low: float, high: float) -> bool:
     """Whether reading these digits as numbers would lose some: leading zeros, or a long tail."""
-    if 2**53 < high < 1e40 and low > 1e14 and cells.dtype.kind != "f":
+    if 2**53 <= high < 1e40 and low > 1e14 and cells.dtype.kind != "f":
         return bool(as_text(cells).str.fullmatch(r"\d+").mean() > READABLE)
     if cells.dtype.kind in "iuf" or low < 0:
         return False

@@ -70,6 +70,8 @@ def file_cells(reading: Reading) -> Iterator[pd.DataFrame]:
     path = reading.path
     with source.explained(path):
         container = source.container(path)
+        if reading.options.sheet and container != "workbook" and not reading.batch_rows:
+            raise WorkbenchError(f"{path.name} is not a workbook, so it has no sheets.")
         if container == "workbook":
             from workbench.data.sheets import sheet_cells
 

@@ -9,6 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import filterfalse
 from pathlib import Path
 from typing import IO, Any, Literal
 
@@ -140,7 +141,7 @@ def text_encoding(path: Path, given: str | None, limited: bool = True) -> str:
                 check_size(path, size)
             # ASCII reads the same in every candidate, and a file may be larger than memory.
             if len(data) < MOST_ENCODED and not block.isascii():
-                data += block
+                data += b"".join(filterfalse(bytes.isascii, block.splitlines(keepends=True)))
     if given:
         try:
             io.TextIOWrapper(io.BytesIO(), encoding=given)
