@@ -13,6 +13,7 @@ from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
 from workbench.errors import WorkbenchError
 from workbench.findings import Finding, Fix
+from workbench.recipe import Recipe
 from workbench.text import count, number
 
 if TYPE_CHECKING:
@@ -24,6 +25,12 @@ SEVERITY_WORDS = {"error": "error", "warning": "warning", "info": "note"}
 
 def mark(finding: Finding) -> Text:
     return styled(*MARKS[finding.severity])
+
+
+def still_fits(finding: Finding, fix: Fix, recipe: Recipe) -> bool:
+    """Whether a fix that was worked out before the last edit can be applied after it."""
+    named = {name for step in recipe.steps for name in step.operation().named()}
+    return "steps" not in fix.changes and not named.intersection(finding.columns)
 
 
 class FindingList(Dialog):
@@ -71,7 +78,9 @@ class FindingList(Dialog):
         if self._wanted:
             self.rows.select((self._wanted.key, self._wanted.severity, True))
             self._wanted = None
-        findings.seen.update((each.key, each.severity) for each in self.listed)
+        if any(map(findings.is_new, self.listed)):
+            findings.seen.update((each.key, each.severity) for each in self.listed)
+            self.shell.wake()  # the badge was drawn before this
         state = "checking…" if findings.checking else f"{count(findings.checked, 'check')} ran"
         self.border_subtitle = styled(state, QUIET)
         self.rows.display = not (self.enlarged and self.current)
@@ -129,7 +138,7 @@ class FindingList(Dialog):
         finding = self._chosen()
         if fix is None:
             raise WorkbenchError("No edit can fix this one. Press x to dismiss it.")
-        if finding in self.findings.outdated:
+        if finding in self.findings.outdated and not still_fits(finding, fix, self.store.recipe):
             raise WorkbenchError("This is being checked again after the last edit. One moment.")
         self.store.apply(fix.apply(self.store.recipe), fix.label[0].lower() + fix.label[1:])
         self.findings.forget(finding)
@@ -164,7 +173,7 @@ class FindingList(Dialog):
 
     @action("R", "try the checks again")
     def retry(self) -> None:
-        self.store.forget_errors()
+        self.findings.retry()
 
     @action("escape ! q", "close the list", footer="back")
     def back(self) -> None:

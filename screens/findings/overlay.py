@@ -9,7 +9,7 @@ from screens.findings.listing import FindingList, mark
 from screens.style import ACCENT, ERROR, QUIET, WARNING, line, styled
 from screens.view import Overlay, View
 from workbench.checks.results import Inspection, inspections_for, merged, standing
-from workbench.findings import Finding, Stage
+from workbench.findings import SEVERITIES, Finding, Stage
 from workbench.jobs.analysis import Analysis
 from workbench.models.run import RACE
 from workbench.recipe import Recipe
@@ -93,6 +93,14 @@ class Findings(Overlay):
         rest = [each for each in whole.findings if each.key not in own]
         self.found = merged([Inspection(findings=[*own.values(), *rest])]).findings
 
+    def retry(self) -> None:
+        """Run the checks again where their job, or one of them, failed."""
+        self.store.forget_errors()
+        self._due = None
+        for analysis, arguments in self._wanted():
+            if (found := self.store.slot(analysis, **arguments).value) and found.failed:
+                self.store.start(analysis, automatic=True, **arguments)
+
     def forget(self, fixed: Finding) -> None:
         """Take a finding off the list as soon as its fix is applied."""
         for name, known in self._known.items():
@@ -121,17 +129,17 @@ class Findings(Overlay):
     def pressing(self) -> Finding | None:
         """The gravest finding of this stage, or of an earlier one if it cannot wait."""
         stages, here = get_args(Stage), self.workspace.place.stage
+        due = []
         for finding in self.standing:
             lag, new = stages.index(here) - stages.index(finding.stage), self.is_new(finding)
-            if finding.severity == "error":
-                due = lag >= 0 or new
-            elif finding.severity == "warning":
-                due = lag == 0 or (lag > 0 and new)
-            else:
-                due = lag == 0 and new
-            if due and finding not in self.outdated:
-                return finding
-        return None
+            shown = {
+                "error": lag >= 0 or new,
+                "warning": lag == 0 or (lag > 0 and new),
+                "info": lag == 0 and new,
+            }
+            if shown[finding.severity] and finding not in self.outdated:
+                due.append((-SEVERITIES.index(finding.severity), abs(lag), finding))
+        return min(due, key=lambda each: each[:2])[2] if due else None
 
     def status(self) -> tuple[Text, Text] | None:
         if self.shell.dialogs or not (finding := self.pressing):

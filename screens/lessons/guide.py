@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 
 from screens.actions import action
 from screens.data.compare import CompareView
-from screens.style import ACCENT, ERROR, QUIET, STRONG, line
+from screens.style import ACCENT, ERROR, QUIET, STRONG, line, styled
 from screens.view import Overlay
 from screens.widgets.prose import Prose
 from workbench.errors import WorkbenchError
@@ -19,6 +19,8 @@ from workbench.values import Result
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
+
+KEYS = "n goes on and p goes back. Every other key works as usual."
 
 
 def prepare(name: str, data: Path | None) -> Path:
@@ -74,7 +76,8 @@ class Guide(Overlay):
         failure = (
             line(("✗ ", ERROR), trouble, " ", ("R", ACCENT), " tries again.") if trouble else None
         )
-        self.words.show(failure or self.page.words(self.figures))
+        keys = styled(KEYS, QUIET) if self.position == 0 else None
+        self.words.show(failure or self.page.words(self.figures), keys)
 
     def _fetch_figures(self) -> str | None:
         """They are kept once known, since they do not follow the user's edits."""
@@ -113,7 +116,7 @@ class Guide(Overlay):
         else:
             self.finish()
 
-    @action("p", "the lesson's previous step", footer="back", when="teaching")
+    @action("p", "the lesson's previous step", when="teaching")
     def backward(self) -> None:
         if self.position == 0:
             raise WorkbenchError("This is the lesson's first step.")

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from workbench.checks.catalog import Check
 from workbench.checks.small_effect import small_effect
 from workbench.checks.subject import Subject
 from workbench.data.compare import compare_groups
+from workbench.errors import WorkbenchError
 from workbench.findings import Finding
 
 # Almost any column has a significant but small effect. It misleads where that is the question.
@@ -30,7 +32,8 @@ def experiments(subject: Subject) -> Iterator[Finding]:
         shares = X[name].value_counts(normalize=True).loc[lambda each: each > 0]
         if 2 <= len(shares) <= MOST_ARMS and shares.min() >= SMALLEST_ARM:
             rows = subject.table.frame.loc[X.index, [target, name]]
-            yield from small_effect(compare_groups(rows, target, name))
+            with suppress(WorkbenchError):  # too few rows, or a target of too many classes
+                yield from small_effect(compare_groups(rows, target, name))
 
 
 CHECK = Check(

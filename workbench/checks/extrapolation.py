@@ -185,9 +185,10 @@ def _follows(subject: Subject, entry: Entry) -> bool:
 
 def _fix(subject: Subject) -> Fix | None:
     if subject.replay:
-        able = [entry for entry in subject.run.done if _follows(subject, entry)]
-        if able and able[0].tied:
-            return using(able[0])
+        done = subject.run.done
+        able = next((entry for entry in done if _follows(subject, entry)), None)
+        if able and (able.tied or done.index(able) < done.index(subject.chosen)):
+            return using(able)
     if subject.recipe.models.names == tuple(FOLLOWING_MODELS):
         return None
     return Fix(

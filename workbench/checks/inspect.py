@@ -20,8 +20,14 @@ def all_findings(context: Context, run: Run | None = None) -> list[Finding]:
 
 
 def inspect(context: Context, run: Run | None = None) -> Inspection:
-    wanted = inspections_for(context.recipe, context.project, run)
-    return merged(context.result(analysis, **arguments) for analysis, arguments in wanted)
+    found = []
+    for analysis, arguments in inspections_for(context.recipe, context.project, run):
+        saved = context.saved(analysis, **arguments)
+        if saved and saved.failed:  # the cause may have passed
+            found.append(analysis.compute(context, **arguments))
+        else:
+            found.append(context.result(analysis, **arguments))
+    return merged(found)
 
 
 def inspect_table(context: Context, version: Sequence[int] = ()) -> Inspection:
@@ -58,7 +64,7 @@ def _attempt(check: Check, subject: Subject) -> Inspection:
             severity="warning",
             stage="evaluate" if subject.replay else "data",
             columns=[],
-            message=f"This check could not run. {cause}",
+            message=f"The check for {check.id} could not run. {cause}",
             why=f"So this has not been ruled out: {check.detects}",
         )
         return Inspection(findings=[failure], checked=[check.id], failed=[check.id])

@@ -8,10 +8,10 @@ from workbench.chart import Chart, Series
 from workbench.checks.catalog import Check
 from workbench.checks.fixes import using
 from workbench.checks.subject import Subject
+from workbench.evaluation.classification import reliability
 from workbench.findings import Finding, Fix
 from workbench.text import percent
 
-BINS = 10
 WORTH_WARNING = 0.05  # the average miss in probability, beyond what chance would give
 DRAWS = 100
 MOST_ROWS = 20_000
@@ -29,7 +29,7 @@ def miscalibrated(subject: Subject) -> Iterator[Finding]:
     said, happened = _claims(subject, chosen.model)
     if not is_miscalibrated(said, happened):
         return
-    predicted, actual, rows = reliability(said, happened)
+    predicted, actual, rows = reliability(happened, said)
     worst = np.argmax(np.abs(predicted - actual))
     error = float(np.average(np.abs(predicted - actual), weights=rows))
     yield Finding(
@@ -66,19 +66,11 @@ def _claims(subject: Subject, model: str) -> tuple[np.ndarray, np.ndarray]:
     return proba.max(axis=1), y == proba.argmax(axis=1)
 
 
-def reliability(said: np.ndarray, happened: np.ndarray) -> tuple[np.ndarray, ...]:
-    """For bins of about equal size: the mean probability, the observed rate and the rows."""
-    edges = np.quantile(said, np.arange(1, BINS) / BINS)
-    bins = np.unique(np.searchsorted(edges, said), return_inverse=True)[1]
-    rows = np.bincount(bins)
-    return np.bincount(bins, said) / rows, np.bincount(bins, happened) / rows, rows
-
-
 def is_miscalibrated(said: np.ndarray, happened: np.ndarray) -> bool:
     """Against outcomes drawn from the probabilities themselves, which are calibrated by birth."""
 
     def error(outcomes: np.ndarray) -> float:
-        predicted, actual, rows = reliability(said, outcomes)
+        predicted, actual, rows = reliability(outcomes, said)
         return float(np.average(np.abs(predicted - actual), weights=rows))
 
     if (found := error(happened)) < WORTH_WARNING:

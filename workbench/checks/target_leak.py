@@ -26,7 +26,8 @@ FEWEST_ROWS = 20
 JUDGED = 5  # columns, the most telling first
 # Shares of the target's variation that one column explains. A label copied with one row in twenty
 # wrong explains 81%.
-EXACT, CERTAIN = 0.9999, 0.98
+EXACT = {"regression": 0.9999, "classification": 0.98}
+CERTAIN = {"regression": 0.995, "classification": 0.98}
 SUSPECT = {"regression": 0.95, "classification": 0.7}
 SUSPECT_AUC = 0.975
 # A leak is a copy of the target, so beside it the target's real causes have nothing to add.
@@ -69,7 +70,7 @@ class LeakSearch:
 
         about = (self.y, self.subject.target, self.subject.problem.classes)
         yield from fresh(*(gap_leak(n, self.X[n].isna().to_numpy(), *about) for n in self.X))
-        exact = EXACT if self.task == "regression" else CERTAIN
+        exact = EXACT[self.task]
         yield from fresh(*(self.alone(solo, "error") for solo in solos if solo.share >= exact))
         joint = self.joint(named)
         if joint and (joint.law or joint.share >= exact):
@@ -90,20 +91,19 @@ class LeakSearch:
 
     def verdict(self, solo: Solo, solos: list[Solo], named: set[str]) -> Severity | None:
         """Short of perfect, a column is suspect only if it behaves as a copy of the target."""
-        if solo.share >= (0.995 if self.task == "regression" else CERTAIN):
-            return "error"
+        certain = solo.share >= CERTAIN[self.task]
         if solo.share < SUSPECT[self.task] and not self.ranks_classes(solo):
             return None
         levels = self.X[solo.name].nunique()
         labels = self.task == "classification" and levels <= 2 * len(self.subject.problem.classes)
         rival = next((each for each in solos if each.name not in {solo.name, *named}), None)
-        if rival and not labels and 1 - rival.share < STANDS_OUT * (1 - solo.share):
+        if rival and not (labels or certain) and 1 - rival.share < STANDS_OUT * (1 - solo.share):
             return None
         rows = sample_positions(len(self.y), JOINT_ROWS, 0)
         screens_off = self.screens_off([solo.name], solo.fitted[rows, 0], named)
-        if screens_off is None:
-            return "warning" if labels or solo.share >= CERTAIN else "info"
-        return "warning" if screens_off or labels else None
+        if screens_off is False and not labels:
+            return None
+        return "error" if certain else "warning" if screens_off or labels else "info"
 
     def ranks_classes(self, solo: Solo) -> bool:
         """With a rare class, a few wrong rows spoil R² but not the ranking."""
@@ -120,17 +120,18 @@ class LeakSearch:
         known = ~np.isnan(fitted)
         X = self.X.drop(columns=[*named, *columns]).iloc[rows[known]]
         y = self.y[rows[known]] if self.task == "regression" else self.outcomes[rows[known], 0]
-        if X.empty or not _predictable(X, y, 0.01):
+        if X.empty:
             return None
         if self.task == "regression":
-            return not _predictable(
-                X, _along(fitted[known], y[:, None])[0][:, 0] - y, ADDED_BY_OTHERS
+            doubt, missed = (
+                np.ones(len(y), dtype=bool),
+                y - _along(fitted[known], y[:, None])[0][:, 0],
             )
-        # Among rows where the column leaves doubt, the errors of a leak are random.
-        doubt = np.abs(fitted[known] - 0.5) < 0.45
-        return not (
-            doubt.sum() > 50 and _predictable(X[doubt], (y - fitted[known])[doubt], ADDED_BY_OTHERS)
-        )
+        else:  # where the column leaves doubt, the errors of a leak are random
+            doubt, missed = np.abs(fitted[known] - 0.5) < 0.45, y - fitted[known]
+        if doubt.sum() > FEWEST_ROWS and _predictable(X[doubt], missed[doubt], ADDED_BY_OTHERS):
+            return False
+        return _predictable(X, y, 0.01) or None
 
     def joint(self, named: set[str]) -> JointLeak | None:
         rows = sample_positions(len(self.y), JOINT_ROWS, 0)
@@ -153,16 +154,17 @@ class LeakSearch:
 
     def together(self, leak: JointLeak) -> Leak:
         target, rows = self.subject.target, sample_positions(len(self.y), JOINT_ROWS, 0)
+        exact = leak.share >= EXACT[self.task]
         message = f"{listed(leak.columns)} together explain {percent(leak.share)} of `{target}`"
         if leak.law:
-            message += f": it {'is' if leak.share > EXACT else 'follows'} {leak.law}"
+            message += f": it {'is' if exact else 'follows'} {leak.law}"
         first, second = (self.X[name].iloc[rows] for name in leak.columns[:2])
         if self.task == "regression":
             name = leak.law.replace("`", "") or "fitted from both"
             figure = self.against_target(pd.Series(leak.fitted, name=name), self.y[rows])
         else:
             figure = _by_class(first, second, self.y[rows], self.subject.problem.classes)
-        severity: Severity = "error" if leak.share >= EXACT else "warning"
+        severity: Severity = "error" if exact else "warning"
         return Leak(leak.columns, severity, f"{message}.", {"explained": leak.share}, figure)
 
     def against_target(self, column: pd.Series, y: np.ndarray) -> Figure:

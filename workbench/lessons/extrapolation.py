@@ -44,13 +44,14 @@ def figures(context: Context) -> Figures:
     train, scored = problem.folds[0]
     domain = Domain.of(problem.X.iloc[train])
     r2_deep, deep = trial(context, START | forest(DEEP))
-    equation = EQUATIONS.compute(start).chosen
+    # Its equations so far are not this job's result so far, so it reports to nobody.
+    equation = EQUATIONS.compute(Context(start.recipe, known_table=start.table)).chosen
     return Figures(
         r2_shallow=trial(context, START)[0],
         r2_deep=r2_deep,
         scored_rows=len(scored),
         rows_outside=domain.outside(problem.X.iloc[scored]).any(axis=1).sum(),
-        share_outside_wide=domain.outside(X).any(axis=1).mean(),
+        share_outside_wide=Domain.of(problem.X).outside(X).any(axis=1).mean(),
         r2_deep_wide=r2(y, deep(X)),
         highest_training_target=problem.y[train].max(),
         highest_prediction_wide=deep(X).max(),

@@ -1,0 +1,82 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from workbench.checks.catalog import Check, checks
+from workbench.checks.inspect import inspect
+
+ODD = "[/] 年\x1b[31m"
+
+
+@pytest.fixture(scope="module")
+def checked(make_context):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(300, 3)).round(2), columns=["a", "b", "y"])
+    frame["y"] = (frame.y + frame.a + frame.b).round(2)
+    frame = frame.assign(after=2 * frame.y, **{ODD: -frame.b}, row_id=range(300))
+    context = make_context(frame, {"goal.target": "y"})
+    inspect(context)
+    return context
+
+
+def kinds(app):
+    return [each.check for each in app.app.workspace.overlays[-1].standing]
+
+
+async def test_findings_appear_by_themselves_at_their_stage(open_app, checked):
+    async with open_app(checked, checks=True) as app:
+        await app.until("! 3 new")
+        assert "✗ `after` alone explains" in app.text
+        await app.press("!")
+        await app.snapshot("findings")
+        await app.press("enter")
+        await app.snapshot("findings_enlarged")
+        await app.press("escape", "x", "escape")
+        assert "new" not in app.text.splitlines()[0] and "! why" not in app.text
+        await app.go("features", "Steps")
+        assert "say the same thing" in app.text and "\x1b" not in app.text
+
+
+async def test_fixes_apply_one_after_another_and_can_be_undone(open_app, checked):
+    async with open_app(checked, checks=True) as app:
+        await app.until("! 3 new")
+        await app.press("!", "f", "f", settle=False)
+        assert [step.columns for step in app.store.recipe.steps] == [(ODD,), ("after",)]
+        await app.until("checks ran")
+        assert kinds(app) == ["id-column"]
+        await app.press("f")
+        assert "No edit can fix this one" in app.text
+        await app.press("u", "u")
+        assert app.store.recipe.steps == () and kinds(app)[0] == "target-leak"
+
+
+async def test_a_dismissal_is_saved_and_can_be_taken_back(open_app, checked):
+    async with open_app(checked, checks=True) as app:
+        await app.until("! 3 new")
+        await app.press("!", "x")
+        assert app.store.project.read_recipe().dismissed == ("target-leak:after",)
+        assert "target-leak" not in kinds(app) and "dismissed  target-leak" in app.text
+        await app.press("G", "x")
+        assert app.store.recipe.dismissed == () and "Findings: target-leak" in app.text
+
+
+async def test_a_check_that_failed_is_listed_and_can_be_run_again(open_app, checked, monkeypatch):
+    context = checked.with_recipe(checked.recipe.edit({"validation.seed": 1}))
+    working = checks()["collinear"]
+    monkeypatch.setitem(checks(), "collinear", Check("collinear", "", "table", lambda _: 1 / 0))
+    async with open_app(context, checks=True) as app:
+        await app.press("!")
+        await app.until("checks ran")
+        await app.press("g", "j")
+        assert "could not run" in app.text
+        checks()["collinear"] = working
+        await app.press("R")
+        await app.until("say the same thing")
+
+
+async def test_a_race_brings_the_checks_of_its_model(open_app, make_run):
+    changes = {"goal.target": "price", "goal.latency_ms": 1e-6, "models.names": ["linear"]}
+    async with open_app(make_run("houses", changes)[0], checks=True) as app:
+        await app.go("models", "Race")
+        await app.until(r"! linear takes")
+        assert "too-slow" in kinds(app)
