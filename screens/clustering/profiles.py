@@ -23,7 +23,7 @@ CELLS_FOR_LABELS, CELLS_FOR_SEGMENT = 22, 12
 class ProfilesView(ClusteringView):
     TITLE = "Profiles"
     HELP = """Each segment's median, or commonest level, in the file's own units. ↑ and ↓ mark what
-    is clearly higher or lower than in the whole table.
+    is clearly higher or lower than in the whole table, and * a level that is clearly commoner.
 
     The columns that differ most come first. "Apart" is the share of a column's variation that lies
     between the segments. A column that was not used can still describe them."""
@@ -38,16 +38,13 @@ class ProfilesView(ClusteringView):
         yield self.rows
         yield self.notes
 
-    def on_resize(self) -> None:
-        self.workspace.show()
-
     def show(self) -> None:
         found = self.found()
         room = max((self.size.width - CELLS_FOR_LABELS) // CELLS_FOR_SEGMENT, 2)
         self.first, self.paged = max(min(self.first, found.k - room), 0), found.k > room
         page = slice(self.first, self.first + room)
-        which = f"{self.first + 1}–{self.first + room} of {found.k}" if self.paged else "each"
-        self.heading = f"Typical values in segment{'s' * self.paged}: {which}"
+        which = f", segments {self.first + 1}–{self.first + room} of {found.k}"
+        self.heading = "Typical values" + which * self.paged
         self.rows.show(
             [
                 "Column",
@@ -78,4 +75,6 @@ class ProfilesView(ClusteringView):
 
 def _cell(column: ColumnProfile, trait: Trait) -> Cell:
     arrow = ("↑", ACCENT) if trait.lean > 0 else ("↓", WARNING)
+    if column.is_category:
+        arrow = ("*" if trait.lean > 0 else " ", ACCENT)
     return line(arrow if abs(trait.lean) >= NOTABLE_LEAN else " ", typical(column, trait))

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from textual.app import ComposeResult
 
 from screens.clustering.base import ClusteringView
-from screens.style import STRONG, line
-from screens.widgets.cells import Column
+from screens.style import QUIET, line
+from screens.widgets.cells import Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
 from workbench.text import percent
@@ -26,12 +26,11 @@ class RuleView(ClusteringView):
 
     def __init__(self, workspace: "Workspace") -> None:
         super().__init__(workspace)
-        self.exact, self.rows, self.detail = Prose(), Rows(classes="ruled"), Prose(classes="ruled")
+        self.exact, self.rows = Prose(), Rows(classes="ruled")
 
     def compose(self) -> ComposeResult:
         yield self.exact
         yield self.rows
-        yield self.detail
 
     def show(self) -> None:
         found = self.found()
@@ -40,20 +39,10 @@ class RuleView(ClusteringView):
             f"The shortcuts below agree with it on {percent(found.agreement)} of unseen rows."
         )
         self.exact.show(f"{found.exact_rule} {agreement * (not math.isnan(found.agreement))}")
-        rows = [
-            (
-                names[rule.segment],
-                " and ".join(rule.conditions) or "always",
-                rule.share,
-                rule.purity,
-            )
-            for rule in found.rules
-        ]
+        rows: list[tuple[Cell, ...]] = []
+        for rule in found.rules:
+            first, *rest = rule.conditions or ["always"]
+            rows.append((names[rule.segment], first, rule.share, rule.purity))
+            rows += [("", line(("and ", QUIET), each), None, None) for each in rest]
         shares = [Column("Rows", True, percent), Column("Right", True, percent)]
-        self.rows.show(
-            ["Segment", "When", *shares], rows, empty="No column of the file gives a shortcut."
-        )
-        self.detail.display = self.rows.index is not None
-        if self.rows.index is not None:
-            name, when, *_ = rows[self.rows.index]
-            self.detail.show(line((f"{name}: ", STRONG), when))
+        self.rows.show(["Segment", "When", *shares], rows, empty="No column gives a shortcut.")

@@ -28,7 +28,7 @@ class SegmentsView(ClusteringView):
 
     A name is what predictions will say. Names go by position, so look at them again after any
     change that moves the segments."""
-    DEFAULT_CSS = "SegmentsView Rows.fit { max-height: 45%; }"
+    DEFAULT_CSS = "SegmentsView Rows.fit { max-height: 50%; }"
 
     def __init__(self, workspace: "Workspace") -> None:
         super().__init__(workspace)
@@ -53,6 +53,8 @@ class SegmentsView(ClusteringView):
         )
         at = self.rows.index or 0
         columns = sorted(found.columns, key=lambda column: -abs(column.traits[at].lean))
+        height = self.size.height
+        room = height - min(found.k + 1, height // 2) - len(found.notes) - 2
         self.traits.show(
             ["Column", "Here", "All rows", Column("Middle half here", optional=True), "low · high"],
             [
@@ -63,7 +65,7 @@ class SegmentsView(ClusteringView):
                     "" if column.is_category else column.traits[at].spread,
                     Bar(column.traits[at].lean, 1, -1),
                 )
-                for column in columns[: max(self.size.height - found.k - 4, 6)]
+                for column in columns[: max(room, 1)]
             ],
         )
         self.notes.show(*(styled(note, QUIET) for note in found.notes))

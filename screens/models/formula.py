@@ -94,6 +94,7 @@ class FormulaView(View):
         self.store.edit(changes | size, "use a formula")
         self.store.start(RACE)
         self.workspace.go("models", "Race")
+        self.shell.say(f"Racing {', '.join(names)}. u brings back your choice of models.")
 
     @action("c", "copy this formula, as SymPy reads it", footer="copy")
     def copy_formula(self) -> None:

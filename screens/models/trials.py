@@ -149,7 +149,11 @@ class TrialsView(View):
         if self.searching:
             raise WorkbenchError("The search is running. ctrl+c stops it and keeps its trials.")
         name = tuned_name(search.model)
-        self.store.edit({"models.use": name}, f"use {name}")
+        changes: dict[str, object] = {"models.use": name}
+        if search.best.seconds > self.store.recipe.models.budget:
+            changes["models.budget"] = budget = math.ceil(2 * search.best.seconds)
+            self.shell.say(f"The budget is now {duration(budget)}, so that {name} can finish.")
+        self.store.edit(changes, f"use {name}")
         self.store.start(RACE)
         self.workspace.go("models", "Race")
 

@@ -79,7 +79,11 @@ class TuningView(SettingsView):
         fits = trials * len(problem.folds)
         plan = f"{count(trials, 'trial')} × {count(len(problem.folds), 'fold')} = {fits:,} fits"
         hint = "Enter starts it. It runs in the background, and ctrl+c stops it."
-        return [*fields, Field("Search", styled(plan, ACCENT), self.start, hint, self._cost(fits))]
+        return [
+            *fields,
+            Field("Search", styled(plan, ACCENT), self.start, hint),
+            Field("Time", self._cost(fits), self.start, hint),
+        ]
 
     def _cost(self, fits: int) -> str:
         slot = self.store.slot(SEARCH)
@@ -88,9 +92,11 @@ class TuningView(SettingsView):
         try:
             cost = self.need(COST)
         except Waiting:
-            return "time unknown" if self.store.slot(COST).error else "timing…"
+            return (
+                "unknown: R times it again" if self.store.slot(COST).error else "timing a few fits…"
+            )
         time = duration(max(round(cost.seconds(fits)), 1))
-        return f"{'over' if cost.at_least else 'about'} {time}"
+        return f"{'over' if cost.at_least else 'about'} {time} on {count(cost.workers, 'core')}"
 
     def _space(self) -> Space:
         """As it stands in the recipe, even if it cannot be searched, so that it can be mended."""
@@ -140,6 +146,8 @@ class TuningView(SettingsView):
         assert self.tuning
         space_of(self.problem, self.tuning)
         if self.store.slot(SEARCH).value is None:
+            if timing := self.store.slot(COST).job:
+                self.store.cancel(timing)  # it would only take cores from the search
             self.store.start(SEARCH)
         self.workspace.go("models", "Trials")
 

@@ -2,11 +2,9 @@
 
 from importlib.util import find_spec
 
-from workbench.models.formula.discovery import DISCOVERY_STAGES
+from workbench.models.formula.discovery import DISCOVERY_STAGES, LARGEST_SIZE
 from workbench.models.formula.estimator import Formula
 from workbench.models.spec import ModelSpec, growing
-
-LARGEST_SIZE = 60  # about eight terms
 
 SPECS = [
     ModelSpec(

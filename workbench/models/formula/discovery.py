@@ -24,7 +24,7 @@ from workbench.models.formula.subsets import SubsetSearch
 TARGET_POWERS = (1, 0, -1, 2)
 DISCOVERY_STAGES = len(TARGET_POWERS) + 1  # the last is pyoperon's
 SEARCHED_ROWS, SETTLED_ROWS = 1000, 4000
-MOST_NESTED_SIZE = 26
+LARGEST_SIZE, MOST_NESTED_SIZE = 60, 26  # about eight terms, and three
 # A unit of size must cut the error by this share, and by more than the best of many terms would
 # by chance on so many rows.
 SIZE_PRICE, CHANCE_PRICE = 0.004, 2.0
@@ -65,7 +65,8 @@ class Discovery:
         return min(self.front, key=lambda each: self._cost(each.size, each.error))
 
     def _cost(self, size: int, error: float, rows: int | None = None) -> float:
-        return np.log(error) + size * max(SIZE_PRICE, CHANCE_PRICE / (rows or len(self.rows.y)))
+        spare = max((rows or len(self.rows.y)) - size / 2, 1)
+        return np.log(error) + size * max(SIZE_PRICE, CHANCE_PRICE / spare)
 
     def _sparse(self, power: int) -> list[Node]:
         """Search, widen the library around the terms that did well, and search again."""
@@ -73,7 +74,9 @@ class Discovery:
         rows = self._searched(power, sign)
         if rows is None:
             return []
-        size = self.most_size if power == 1 else min(self.most_size, MOST_NESTED_SIZE)
+        # Coefficients of 1 and a constant of 0 count while searching, and vanish afterwards.
+        size = max(self.most_size, min(2 * self.most_size + 4, LARGEST_SIZE))
+        size = min(size if power == 1 else min(size, MOST_NESTED_SIZE), len(rows.y) + 2)
         columns = self._columns(self.choice.equation if self.front else 0.0)
         subsets: list[list[Term]] = []
         best: list[Term] = []

@@ -12,9 +12,8 @@ from workbench.evaluation.metrics import r2, rmse
 from workbench.features.pipeline import build_features
 from workbench.jobs.context import Context
 from workbench.models.catalog import candidate_for
-from workbench.models.families.formula import LARGEST_SIZE
 from workbench.models.formula.constants import Judged
-from workbench.models.formula.discovery import DISCOVERY_STAGES, SETTLED_ROWS
+from workbench.models.formula.discovery import DISCOVERY_STAGES, LARGEST_SIZE, SETTLED_ROWS
 from workbench.models.formula.equation import columns_in
 from workbench.models.formula.estimator import MOST_FORMULA_ROWS, Formula
 from workbench.models.formula.results import Equation, Equations

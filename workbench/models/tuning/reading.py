@@ -13,6 +13,7 @@ from workbench.models.tuning.space import Values, grid_values, share_of, written
 from workbench.recipe import Range
 
 EDGE_SHARE = 0.05  # of a range's length
+STRETCHES = 6  # of a range, each of which gives the line through the best trials one point
 # Shares of the rows or columns, which end at 1.
 SHARES = (
     *("colsample_bytree", "feature_fraction", "feature_fraction_bynode", "max_features"),
@@ -85,11 +86,14 @@ def progress_chart(search: Search) -> Chart:
 
 
 def parameter_chart(search: Search, key: str) -> Chart:
-    """Every trial's score against one parameter, and the best at each value that recurs."""
+    """Every trial's score against one parameter, with a line through the best of each stretch."""
     metric, values, best = METRICS[search.metric], search.space[key], search.best
     points = [(place_of(values, trial.params[key]), trial.score) for trial in search.scored]
-    tops = dict(sorted(points, key=lambda point: (point[0], metric.sign * point[1])))
-    ridge = tops if len(tops) < len(points) or len(search.space) == 1 else {}
+    ordered = sorted(points, key=lambda point: metric.sign * point[1])
+    alone = len(search.space) == 1 or not isinstance(values, Range)
+    ridge = dict(
+        sorted({x if alone else round(x * STRETCHES): (x, y) for x, y in ordered}.values())
+    )
     chosen = [(place_of(values, best.params[key]), best.score)] if best else []
     return Chart(
         series=[

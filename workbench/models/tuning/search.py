@@ -139,7 +139,7 @@ class Searcher:
         if project and self._on_all_rows and search.ended:
             project.save_result(self.context.key(UNFINISHED_SEARCH), search)
         best = f", best {text.score(search.best.score)}" if search.best else ""
-        message = f"{search.model}: {search.ended} of {text.count(search.planned, 'trial')}{best}"
+        message = f"{search.model}, {search.ended} of {text.count(search.planned, 'trial')}{best}"
         if self.in_race:
             spent = (time.monotonic() - self.context.started) / self.context.recipe.models.budget
             self.context.progress(min(spent, 0.99), f"tuning {message}")
