@@ -70,8 +70,9 @@ class CompareView(View):
         """Set any field of `Choice`. What belonged to a replaced column goes with it."""
         belonging = {"value": "matters", "by": "reference"}
         replaced = [key for key in belonging if key in changes]
-        lapsed = {belonging[k]: None for k in replaced if changes[k] != getattr(self.choice, k)}
-        self.choice = replace(self.choice, **lapsed | changes)
+        lapsed = [belonging[k] for k in replaced if changes[k] != getattr(self.choice, k)]
+        changes = {**dict.fromkeys(lapsed), **changes}
+        self.choice = replace(self.choice, **changes)
         self.shell.wake()
 
     def compare(self, value: str, by: str) -> None:

@@ -58,7 +58,7 @@ class OverviewView(View):
             *fact_lines([*facts, ("Kinds", kinds)]),
             "",
             styled("How it was read", STRONG),
-            *([line(("• ", QUIET), note) for note in notes] or ["As it is written."]),
+            *([line(("• ", QUIET), note) for note in notes] or [styled("As it is written.")]),
         )
 
     @action("enter", "change how the file is read", footer="change the reading")

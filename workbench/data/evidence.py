@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -29,6 +30,7 @@ DAY_AND_MONTH = re.compile(r"(?:[a-z]+\.?,? )?(\d\d?)([-/.]) ?(\d\d?)[-/.] ?\d\d
 POINT_PROOF = r"^[^.]*\.(?:\d\d?|\d{4,})(?:\D*$|[eE])|(?:^|[^\d.,])(?:0|\d{4,})?\.\d|,\d{3}[.,]\d"
 COMMA_PROOF = r"^[^,]*,(?:\d\d?|\d{4,})(?:\D*$|[eE])|(?:^|[^\d.,])(?:0|\d{4,})?,\d|\.\d{3}[.,]\d"
 
+_PROVES_POINT = re.compile(POINT_PROOF).search
 INFINITY = re.compile(r"[-+]?(inf|infinity|∞)", re.I)
 WITH_UNIT = re.compile(r"([-+]?\d[\d.,]*) ?((?:[^\W\d]|[°℃℉㎡])[^\s\d]{0,7}[23]?)")
 NOT_UNITS = ("k", "b", "bn", "am", "pm", "st", "nd", "rd", "th")
@@ -62,6 +64,8 @@ def examine(cells: pd.Series, missing: tuple[str, ...], kind: Kind | None) -> Ev
     if shape == "number" or unit:
         text = _sample(written(cells), missing) if cells.dtype == object else sample
         text = text.str.removesuffix(unit).str.rstrip() if unit else text
+        if plain and any(map(_PROVES_POINT, text.array[:20])):
+            return Evidence("number", text, ".")
         points = text.str.contains(POINT_PROOF).sum()
         commas = 0 if plain else text.str.contains(COMMA_PROOF).sum()
         decimal = None if points == commas == 0 else "." if points >= commas else ","
@@ -104,25 +108,31 @@ def text_counts(cells: pd.Series) -> pd.Series:
 
 def compacted(cells: pd.Series, evidence: Evidence) -> pd.Series:
     """Labels that repeat, hashed once: every later pass is then over their codes."""
-    repeats = evidence.shape == "label" and 4 * evidence.sample.nunique() <= 3 * SAMPLE
+    repeats = evidence.shape == "label" and evidence.sample.nunique() < 0.75 * len(evidence.sample)
     return cells.astype("category") if repeats and cells.dtype == "str" else cells
 
 
 def _sample(cells: pd.Series, missing: tuple[str, ...]) -> pd.Series:
-    def filled(part: pd.Series) -> pd.Series:
-        text = as_text(part)
-        return text[text.notna() & ~text.isin(["", *missing])]
+    """In Arrow throughout: in a wide table, pandas' own overhead would be most of the time."""
 
-    if len(cells) <= SAMPLE:
-        return filled(cells)
-    # Slices, because picking single rows out of Arrow's chunks would join them all first.
-    starts = np.linspace(0, len(cells) - SAMPLE // 10, 10).astype(int)
-    parts = pd.concat([cells.iloc[start : start + SAMPLE // 10] for start in starts])
-    # Now as one chunk, since Arrow compiles a pattern afresh for each.
-    sample = filled(parts.take(np.arange(len(parts))))
+    def filled(starts: Iterable[int], size: int) -> pa.Array:
+        # Slices, because picking single rows out of Arrow's chunks would join them all first.
+        if cells.dtype == "str":
+            whole = pa.chunked_array(pa.array(cells.array))
+            parts = [whole.slice(start, size).combine_chunks() for start in starts]
+        else:
+            texts = (as_text(cells.iloc[start : start + size]) for start in starts)
+            parts = [pa.array(text.tolist(), pa.large_string(), from_pandas=True) for text in texts]
+        text = pc.utf8_trim_whitespace(pa.concat_arrays(parts))
+        gaps = pa.array([None, "", *missing], text.type)
+        return text.filter(pc.invert(pc.is_in(text, gaps)))
+
+    size = SAMPLE // 10
+    spread = np.linspace(0, len(cells) - size, 10).astype(int).tolist()
+    sample = filled(spread, size) if len(cells) > SAMPLE else []
     if len(sample) < SAMPLE // 20:
-        sample = filled(cells)
-    return sample.iloc[:: len(sample) // SAMPLE + 1]
+        sample = filled([0], len(cells))
+    return pd.Series(pd.array(sample[:: len(sample) // (SAMPLE + 1) + 1], dtype="str"))
 
 
 def _shape(sample: pd.Series, kind: Kind | None) -> Shape:

@@ -32,6 +32,7 @@ from workbench.data.formats import (
 from workbench.data.options import Kind
 from workbench.errors import WorkbenchError
 
+SHORT_COLUMN = 50_000  # cells; in fewer, a call for each chunk costs more than joining them
 FEWEST_ID_ROWS = 20  # in fewer rows, anything may be unique
 MOST_CLOCK_LEVELS = 48  # half-hourly times of day still make usable categories
 ID_NAME = re.compile(
@@ -67,7 +68,7 @@ def plain_numbers(cells: pd.Series, format: ColumnFormat) -> pd.Series:
     # In Arrow's memory, where the text of the columns before this one has just been freed.
     values = np.frombuffer(pa.allocate_buffer(8 * len(text)), "float64")
     done, tidy = 0, False
-    for chunk in text.chunks:
+    for chunk in text.chunks if len(text) > SHORT_COLUMN else [text.combine_chunks()]:
         numbers = None if tidy else as_floats(chunk)
         if numbers is None:
             tidy, chunk = True, pc.utf8_trim_whitespace(chunk)
@@ -77,6 +78,19 @@ def plain_numbers(cells: pd.Series, format: ColumnFormat) -> pd.Series:
         values[done : done + len(chunk)] = numbers.to_numpy(zero_copy_only=False)
         done += len(chunk)
     return pd.Series(values, index=cells.index, copy=False)
+
+
+def plain_dates(cells: pd.Series, format: ColumnFormat) -> pd.Series:
+    """Text as dates if every cell is ISO 8601 with no zone, which Arrow reads; else `cells`."""
+    if cells.dtype != "str":
+        return cells
+    text = pa.array(cells.mask(cells.isin(["", *format.missing])))
+    try:
+        text.slice(0, 50).cast(pa.timestamp("us"))  # a cast that fails is slow, so fail early
+        moments = text.cast(pa.timestamp("us"))
+    except pa.ArrowInvalid:
+        return cells
+    return pd.Series(moments.to_numpy(zero_copy_only=False), index=cells.index)
 
 
 def infer_column(
@@ -90,7 +104,7 @@ def infer_column(
         format = ColumnFormat(
             "datetime", base.missing, dayfirst=order if evidence.needs_order else None
         )
-        attempt = (format, *parse_column(cells, format))
+        attempt = (format, *parse_column(plain_dates(cells, format), format))
     elif may_be_numbers or kind == "numeric":
         attempt = _as_numbers(name, cells, evidence, base, kind)
     if attempt and kind and attempt[2].any() and attempt[1].isna().all():
@@ -165,8 +179,8 @@ def _as_numbers(
 
 
 def _are_dates(name: str, low: float, high: float) -> bool:
-    spans = COUNTED_DATES if MOMENT_NAME.search(name) else ()
-    spans += (DIGIT_DATES,) if DATE_NAME.search(name) else ()
+    spans = [*COUNTED_DATES] if MOMENT_NAME.search(name) else []
+    spans += [DIGIT_DATES] if DATE_NAME.search(name) else []
     return any(first <= low and high <= last for first, last in spans)
 
 

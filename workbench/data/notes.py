@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from workbench.data.evidence import Evidence, as_text, text_counts
+from workbench.data.evidence import Evidence, as_text
 from workbench.data.formats import (
     AMOUNT,
     CURRENCY,
@@ -47,11 +47,14 @@ def column_notes(
         shared = _on_dates(cells, evidence, format)
     else:
         shared, own = _on_labels(evidence, format), _merges(name, cells, format)
-    gaps = {}
+    gaps: Counter[str] = Counter()
     if values.hasnans:
-        spelt = text_counts(cells[values.isna() & ~failed])
-        gaps = spelt.drop("", errors="ignore").to_dict()
-    return ColumnNotes(own, shared, gaps, int(failed.sum()))
+        for cell, rows in (
+            cells[values.isna().to_numpy() & ~failed.to_numpy()].value_counts().items()
+        ):
+            gaps[cell_text(cell)] += rows
+        del gaps[""]
+    return ColumnNotes(own, shared, +gaps, int(failed.sum()))
 
 
 def sentences(columns: Mapping[str, ColumnNotes]) -> list[str]:
@@ -98,7 +101,7 @@ def _on_numbers(evidence: Evidence, format: ColumnFormat) -> list[str]:
     sample, notes = evidence.sample, []
     if format.clock:
         return ["Read the times of day in {} as hours, so 18:30 is 18.5."]
-    signs = set("".join(sample.tolist()))
+    signs = set("".join(sample.to_numpy(object)))
     group = "," if format.decimal == "." else "."
     open_to_doubt = evidence.decimal is None and (group in signs or "," in signs)
     if open_to_doubt and len(either := sample[sample.str.fullmatch(EITHER_MARK)]):

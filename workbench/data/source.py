@@ -9,7 +9,6 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import filterfalse
 from pathlib import Path
 from typing import IO, Any, Literal
 
@@ -141,7 +140,7 @@ def text_encoding(path: Path, given: str | None, limited: bool = True) -> str:
                 check_size(path, size)
             # ASCII reads the same in every candidate, and a file may be larger than memory.
             if len(data) < MOST_ENCODED and not block.isascii():
-                data += b"".join(filterfalse(bytes.isascii, block.splitlines(keepends=True)))
+                data += b"".join(line for line in block.splitlines(True) if not line.isascii())
     if given:
         try:
             io.TextIOWrapper(io.BytesIO(), encoding=given)
