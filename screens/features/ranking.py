@@ -78,8 +78,8 @@ class RankingView(TargetView):
         rows.insert(above, [probe, None, Bar(ranking.probe, top, style=QUIET), ranking.probe, ""])
         keys.insert(above, "")
         columns = [
-            *(Column("Column"), Column("r", True, "{:z.2f}".format), Column("Importance")),
-            *(Column("", True, "{:z.3f}".format), Column("Verdict", True)),
+            *(Column("Column"), Column("r", True, "{:z.2f}".format), Column(optional=True)),
+            *(Column("Importance", True, "{:z.3f}".format), Column("Verdict", True)),
         ]
         self.rows.marked = [key for key in self.rows.marked if key in keys]
         self.rows.show(columns, rows, keys)

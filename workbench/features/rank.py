@@ -42,6 +42,8 @@ def rank(context: Context) -> Ranking:
     notes = [
         f"A sample of {found.rows:,} of {used}." if found.rows < len(problem.X) else f"{used}."
     ]
+    if len(problem.classes) == 2:
+        notes.append(f"A positive correlation means more `{problem.classes[1]}`.")
     if problem.context.ignored:
         notes.append(f"No model sees {listed(problem.context.ignored)}.")
     return Ranking(

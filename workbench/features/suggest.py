@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from workbench import text
+from workbench.checks.disguised_missing import number_codes
 from workbench.errors import listed
 from workbench.features.catalog import steps_from
-from workbench.features.columns import column_kind, is_measure, known_floats
+from workbench.features.columns import column_kind, is_measure, known_floats, level_text
 from workbench.features.results import Signal, Suggestion, Suggestions
 from workbench.features.signals import find_signals
 from workbench.features.stepped import Stepped, after_steps
@@ -17,8 +18,6 @@ from workbench.features.steps.cleaning import HTML_TAG
 from workbench.jobs.context import Context
 from workbench.models.problem import Problem
 
-CODES = (-1, -9, -99, -200, -999, -9999, -99999, 99, 999, 9999, 99999, 999999)
-CODE_ROWS = 3
 SCANNED_TEXTS = 500
 HTML_SHARE = 0.02
 FAR_OUT = 10  # a value this many times the central 98% of the range beyond it is an outlier
@@ -75,12 +74,13 @@ def for_columns(
 def cleaning(rows: Stepped, problem: Problem) -> Iterator[Suggestion]:
     X = rows.X
     original = [name for name in X if name in rows.source]  # a first step can name only these
-    codes = {name: missing_code(X[name]) for name in original if is_measure(X[name])}
-    for code in sorted({code for code in codes.values() if code is not None}):
-        names = [name for name in codes if codes[name] == code]
-        reason = f"{code} is repeated, far from every other value. It looks like a code for empty."
-        label = f"Read {code} as missing in {{}}"
-        yield from for_columns(names, label, reason, True, op="as_missing", values=[code])
+    codes = {name: missing_codes(X[name]) for name in original if is_measure(X[name])}
+    for found in sorted(set(codes.values()) - {()}):
+        names = [name for name in codes if codes[name] == found]
+        spelt = ", ".join(map(level_text, found))
+        reason = f"{spelt} stands apart from every other value, and looks like a code for empty."
+        label = f"Read {spelt} as missing in {{}}"
+        yield from for_columns(names, label, reason, True, op="as_missing", values=list(found))
     marked_up = [name for name in original if has_html(X[name])]
     reason = "tags would be counted as words."
     yield from for_columns(marked_up, "Strip HTML from {}", reason, True, op="strip_html")
@@ -115,7 +115,7 @@ def processing(rows: Stepped, problem: Problem, bent: set[str]) -> Iterator[Sugg
     measures = {
         name: known_floats(X[name])
         for name in kinds["number"]
-        if name in rows.source and is_measure(X[name]) and missing_code(X[name]) is None
+        if name in rows.source and is_measure(X[name]) and not missing_codes(X[name])
     }
     wild = [name for name, values in measures.items() if has_outliers(values)]
     reason = "a few values lie far beyond the rest, and would pull a linear model after them."
@@ -163,16 +163,9 @@ def history(rows: Stepped, problem: Problem) -> Iterator[Suggestion]:
         yield from for_columns([target], "Add the last value of {}", reason, op="lag")
 
 
-def missing_code(column: pd.Series) -> int | None:
-    """A usual code that is repeated, and is an extreme of the column well apart from the rest."""
-    values = known_floats(column)
-    for end in (values.min(), values.max()):
-        rest = values[values != end]
-        if end in CODES and len(values) - len(rest) >= CODE_ROWS:
-            changes_sign = end < 0 <= rest.min() and end != -1
-            if changes_sign or np.abs(rest - end).min() > np.ptp(rest) > 0:
-                return int(end)
-    return None
+def missing_codes(column: pd.Series) -> tuple[float, ...]:
+    """Not zero, which takes the other columns to judge, as the `disguised-missing` check does."""
+    return tuple(code for code in number_codes(known_floats(column)) if code)
 
 
 def has_html(column: pd.Series) -> bool:

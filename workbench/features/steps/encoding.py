@@ -45,7 +45,7 @@ class OneHotCoder(Operation):
         require_room(sum(map(len, self.outputs_)), len(X), cell_bytes=1)
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
-        added: dict[str, np.ndarray] = {}
+        added: dict[Any, np.ndarray] = {}
         for name, levels, outputs in zip(self.columns_, self.levels_, self.outputs_, strict=True):
             codes = level_codes(X[name], levels, unseen=len(levels))
             added |= {output: (codes == code).astype(np.int8) for code, output in outputs}
