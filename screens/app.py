@@ -232,7 +232,6 @@ class WorkbenchApp(App[None], inherit_bindings=False):
             remember(store.project.folder)
         self.workspace, self._start.display = Workspace(store, opening.lesson), False
         self.pending.append(self.screen.mount(self.workspace, before=0))
-        self.starter.warm_up()
 
     def _close_project(self, leave_running: bool) -> None:
         if self.workspace:

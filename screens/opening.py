@@ -34,6 +34,7 @@ class Opening:
         self.store = in_thread(lambda: self._open(starter()), then)
 
     def _open(self, starter: "Starter") -> "Store":
+        starter.warm_up()
         from workbench.opening import open_store
 
         path = self.path

@@ -17,6 +17,7 @@ from workbench.cli.options import recipe_for
 from workbench.jobs.context import Context
 from workbench.models.run import RACE, load_run
 from workbench.project import Project
+from workbench.store import with_reading
 
 SAMPLES = Path(sample_data.__file__).parent
 # A race of these ends long before its budget, so its scores do not depend on the machine's load.
@@ -59,6 +60,7 @@ def make_context(tmp_path_factory):
         else:
             table.to_csv(path, index=False)
         context = Context(recipe_for(path, {}, changes or {}), Project(folder / "project"))
+        context.recipe = with_reading(context.recipe, context.table)
         context.project.save_recipe(context.recipe)
         return context
 

@@ -49,14 +49,15 @@ def open_store(path: Path, starter: Starter, reading: Mapping[str, Any] | None =
     if project.exists and not source.exists():
         raise SourceMissingError(f"The table of this project is no longer at {source}.")
     table = read_table(source, reading_of(recipe))
-    recipe = with_reading(recipe, table)
+    asked, recipe = recipe, with_reading(recipe, table)
     if not project.exists and recipe.goal.target is None and recipe.goal.task is None:
         target = suggest_target(table)[0]
         recipe = recipe.edit({"goal.target": target} if target else {"goal.task": "clustering"})
     lock = project.lock("the Workbench app")
     try:
         saved = project.read_recipe() if project.exists else recipe
-        if not project.exists:
+        if not project.exists or (saved == asked != recipe and not reading):
+            saved = recipe  # writing down what the reader decided is not an edit to undo
             project.save_recipe(recipe)
         store = Store(project, saved, table, lock, starter)
         store.apply(recipe, f"open {path.name}")

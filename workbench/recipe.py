@@ -31,10 +31,10 @@ class Data(ReadOptions):
 class Payoff(Setting):
     """What each outcome of acting on a prediction is worth: a number or a column's name."""
 
-    tp: float | str = 0
-    fp: float | str = 0
-    fn: float | str = 0
-    tn: float | str = 0
+    tp: float | str = 0.0
+    fp: float | str = 0.0
+    fn: float | str = 0.0
+    tn: float | str = 0.0
 
 
 class Goal(Setting):
@@ -68,7 +68,7 @@ class Validation(Setting):
 
 class Models(Setting):
     names: tuple[str, ...] | None = Field(None, min_length=1)
-    budget: float = Field(30, gt=0)
+    budget: float = Field(30.0, gt=0)
     params: dict[str, dict[str, Parameter]] = {}
     class_weight: Literal["balanced"] | None = None
     use: str | None = None  # the leaderboard row to evaluate and deploy, if not the best

@@ -63,7 +63,7 @@ def run_project(
     lock = project.lock("`workbench run`")
     try:
         if jobs := [job for job in running_jobs(project) if not job.request.automatic]:
-            title, pid = jobs[0].request.title, jobs[0].request.pid
+            title, pid = jobs[0].request.title, jobs[0].progress.pid
             raise WorkbenchError(
                 f"The project {project.folder} is held by the job “{title}” (process {pid}). "
                 "Open the project to watch or stop it."

@@ -217,7 +217,6 @@ class Store:
                 self._errors[job.request.key] = job.progress.error
         if ended:
             self._refresh_from_disk()
-            self._starter.warm_up()
         elif any(job.request.function == RACE.function for job in changed):
             self.runs, self.faults = load_runs(self.project)
             self._publish("runs", "jobs")

@@ -7,6 +7,7 @@ from textual.app import ComposeResult
 
 from screens.background import Waiting
 from screens.dialogs.choose import Choose, Option
+from screens.evaluate.payoff import PayoffDialog
 from screens.settings import SettingsView
 from screens.style import ERROR, QUIET, line
 from screens.widgets.form import Field
@@ -163,10 +164,16 @@ class GoalView(SettingsView):
         options = [Option(m.name, m.label, hint=m.line) for m in METRICS.values() if m.task == task]
 
         def choose(name: str | None) -> None:
-            if name == "profit" and self.store.recipe.goal.payoff is None:
-                raise WorkbenchError("Profit needs a payoff. Set one in Evaluate, under Threshold.")
+            changes: dict[str, object] = {"goal.metric": name, "goal.success": None}
+            if name == "profit":
+                classes = self.problem.classes
+                if len(classes) != 2:
+                    raise WorkbenchError("Profit needs a target with two classes.")
+                if self.store.recipe.goal.payoff is None:
+                    changes["goal.payoff"] = {"tp": 1, "fp": -1}
+                self.shell.open(PayoffDialog(self.store, classes))
             if name != metric.name:
-                self.store.edit({"goal.metric": name, "goal.success": None}, "change the metric")
+                self.store.edit(changes, "change the metric")
 
         return Field(
             "Metric",

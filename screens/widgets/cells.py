@@ -33,7 +33,7 @@ class Bar:
         cells = abs(self.value) / span * (width - bool(zero))
         if self.value < 0:
             return fitted(Text(("█" * round(cells) or "▐")[:zero], WARNING), zero, right=True)
-        return Text.assemble(" " * zero, (bar(cells / width, width), self.style))
+        return Text.assemble(" " * zero, (bar(cells / (width - zero), width - zero), self.style))
 
 
 Cell = str | Text | float | int | Bar | None

@@ -1,48 +1,46 @@
-"""The child interpreter. It is told its request file on standard input, and runs that one job."""
+"""One job, in a process of its own."""
 
 import contextlib
 import os
-import select
-import sys
 import time
 import traceback
-from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
 
 from workbench.errors import WorkbenchError
 from workbench.files import write_text
+from workbench.jobs.context import Context
 from workbench.jobs.job import Job, Progress, Request
 from workbench.locks import Lock
 from workbench.project import Project
 from workbench.recipe import parse_recipe
 from workbench.values import Result
 
-WORTH_PRELOADING = (
-    *("pandas", "workbench.jobs.context", "sklearn.linear_model", "workbench.models.race"),
-    *("sklearn.ensemble", "lightgbm", "catboost", "skops.io"),
-)
 REPORT_EVERY = 0.1
 
 
-def main() -> None:
-    os.nice(10)  # the interface must win the processor whenever it wants it
-    for module in WORTH_PRELOADING:
-        if select.select([sys.stdin], [], [], 0)[0]:
-            break
-        with contextlib.suppress(ImportError, OSError):  # the job that needs it will say so
-            import_module(module)
-    if told := sys.stdin.buffer.read():
-        path = Path(os.fsdecode(told))
-        job = Job(Project(path.parent.parent), Request.model_validate_json(path.read_bytes()))
-        with Lock(job.file("lock"), f"the job “{job.request.title}”", "The project"):
-            publish(job, Progress(share=1, message="Done", error=work(job), finished=True))
+def run_request(path: Path, ticket: str) -> None:
+    """Do the job in this file, unless it has been cancelled or replaced meanwhile."""
+
+    def wanted() -> Request | None:
+        with contextlib.suppress(OSError):
+            request = Request.model_validate_json(path.read_bytes())
+            return request if request.ticket == ticket else None
+        return None
+
+    if request := wanted():
+        job = Job(Project(path.parent.parent), request)
+        try:
+            with Lock(job.file("lock"), f"the job “{request.title}”", "The project"):
+                publish(job, Progress())
+                if wanted():
+                    publish(job, Progress(share=1, message="Done", error=work(job), finished=True))
+        except (OSError, WorkbenchError):
+            path.unlink(missing_ok=True)  # the one way left to say so, on a full disk
 
 
 def work(job: Job) -> str | None:
     """Compute and save the result; or return why not."""
-    from workbench.jobs.context import Context
-
     request, reported, latest = job.request, 0.0, None
 
     def report(share: float, message: str, partial: Result | None) -> None:
@@ -70,9 +68,5 @@ def work(job: Job) -> str | None:
 
 
 def publish(job: Job, progress: Progress) -> None:
-    write_text(job.file("progress"), progress.model_dump_json(), durable=False)
-
-
-if __name__ == "__main__":
-    main()
-    os._exit(0)  # unloading the libraries takes longer than many jobs do
+    told = progress.model_copy(update={"pid": os.getpid()})
+    write_text(job.file("progress"), told.model_dump_json(), durable=False)

@@ -13,6 +13,7 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from workbench.files import write_text
 from workbench.locks import is_held
@@ -29,7 +30,7 @@ class Request(Result):
     arguments: dict[str, Any]
     recipe: dict[str, Any]
     digest: str
-    pid: int = 0
+    ticket: str = ""  # tells this request from a cancelled one with the same key
     scheduler: str | None = None
     automatic: bool = False
 
@@ -40,13 +41,14 @@ class Progress(Result):
     partial: dict[str, Any] | None = None
     error: str | None = None
     finished: bool = False
+    pid: int = 0
 
 
 @dataclass(eq=False)
 class Job:
     project: Project
     request: Request
-    process: subprocess.Popen[bytes] | None = None  # None for a job that an earlier app started
+    nursery: subprocess.Popen[bytes] | None = None  # None for a job that an earlier app started
     progress: Progress = field(default_factory=Progress)
 
     def file(self, suffix: str) -> Path:
@@ -54,7 +56,10 @@ class Job:
 
     @property
     def alive(self) -> bool:
-        return self.process.poll() is None if self.process else is_held(self.file("lock"))
+        if self.file("progress").exists():
+            return is_held(self.file("lock"))
+        expected = self.nursery is not None and self.nursery.poll() is None
+        return expected and self.file("request").exists()
 
     def poll(self) -> bool:
         """Catch up with the child, and say whether anything changed."""
@@ -74,11 +79,12 @@ class Job:
         return set(path.read_text().splitlines()) if path.exists() else set()
 
     def kill(self) -> None:
-        if self.alive:
+        # In this order: a child that has not yet told its pid will find the request gone.
+        self.file("request").unlink(missing_ok=True)
+        self.poll()
+        if self.progress.pid > 0 and self.alive:
             with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(self.request.pid, signal.SIGKILL)
-        if self.process:
-            self.process.wait()
+                os.killpg(self.progress.pid, signal.SIGKILL)
         self.clear()
 
     def clear(self) -> None:
@@ -93,40 +99,40 @@ def running_jobs(project: Project) -> list[Job]:
         if is_held(path.with_suffix(".lock")):
             with contextlib.suppress(OSError, ValueError):
                 jobs.append(Job(project, Request.model_validate_json(path.read_bytes())))
+                jobs[-1].poll()
     return jobs
 
 
 class Starter:
-    """Starts jobs. It can keep one interpreter waiting, with the slow imports already done."""
+    """Starts jobs through a nursery: an interpreter that does the slow imports once, then forks."""
 
     def __init__(self) -> None:
-        self._spare: subprocess.Popen[bytes] | None = None
+        self._nursery: subprocess.Popen[bytes] | None = None
 
     def warm_up(self) -> None:
-        if self._spare is None or self._spare.poll() is not None:
-            self._spare = subprocess.Popen(
+        if self._nursery is None or self._nursery.poll() is not None:
+            self._nursery = subprocess.Popen(
                 # -P: a file in the working folder must not be able to shadow a module.
-                [sys.executable, "-P", "-m", "workbench.jobs.child"],
+                [sys.executable, "-P", "-m", "workbench.jobs.nursery"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
+                bufsize=0,
                 start_new_session=True,
             )
 
     def start(self, project: Project, request: Request) -> Job:
         self.warm_up()
-        process = self._spare
-        assert process is not None and process.stdin is not None
-        job = Job(project, request.model_copy(update={"pid": process.pid}), process)
+        assert self._nursery is not None and self._nursery.stdin is not None
+        job = Job(project, request.model_copy(update={"ticket": uuid4().hex}), self._nursery)
         job.clear()
         write_text(job.file("request"), job.request.model_dump_json(), durable=False)
-        self._spare = None
-        with process.stdin:
-            process.stdin.write(os.fsencode(job.file("request").absolute()))
+        order = [str(job.file("request").absolute()), job.request.ticket]
+        self._nursery.stdin.write(f"{json.dumps(order)}\n".encode())
         return job
 
     def close(self) -> None:
-        if self._spare:
-            self._spare.kill()
-            self._spare.communicate()
-            self._spare = None
+        """The nursery starts what it has been told to, and then ends by itself."""
+        if self._nursery and self._nursery.stdin:
+            self._nursery.stdin.close()
+        self._nursery = None

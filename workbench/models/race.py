@@ -18,6 +18,8 @@ from workbench.models.problem import Problem
 from workbench.models.replay import assemble, blueprint, entry_path, members_of
 from workbench.models.run import Entry, Raced, Run
 from workbench.models.saving import save_model
+from workbench.models.tuning.heat import tuned_outcome
+from workbench.models.tuning.space import space_of
 
 # Kept back from the budget for the blend and for saving the winner.
 CLOSING_SHARE, CLOSING_SECONDS = 0.02, 0.3
@@ -59,6 +61,8 @@ def check_race(problem: Problem) -> None:
     if problem.task != "clustering":
         for name in {*recipe.models.params, *(recipe.models.names or ())} - {"blend"}:
             candidate_for(problem, name)
+        if recipe.tuning:
+            space_of(problem, recipe.tuning)
 
 
 def _try_sample(board: Leaderboard, deadline: float) -> int | None:
@@ -108,8 +112,8 @@ def _heat(
 def _tune(board: Leaderboard, pool: Pool, deadline: float) -> None:
     tuning = board.context.recipe.tuning
     if tuning and f"{tuning.model}_tuned" not in board.outcomes:
-        from workbench.models.tuning.heat import tuned_outcome
-
+        board.record(Outcome(Entry(model=f"{tuning.model}_tuned", status="running")))
+        board.publish()
         until = deadline - (1 - TUNING_SHARE) * (deadline - time.monotonic())
         if outcome := tuned_outcome(board.context, board.problem, pool, until):
             board.record(outcome)

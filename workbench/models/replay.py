@@ -1,5 +1,6 @@
 """A run, opened again: its predictions, and its models loaded or trained from the record."""
 
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
@@ -107,29 +108,29 @@ class Replay:
         """A prediction for each row of `problem.X`; only those at `problem.scored` are known."""
         return load_predictions(self.context.home, self.run, model)
 
-    @property
-    def bagged(self) -> bool:
-        """Whether the fold models together have seen every training row equally often."""
-        even = len(self.problem.scored) == len(self.problem.X)
-        return even and self.run.rows_used == self.run.rows
+    bagged = False
 
     def fold_models(self, model: str) -> Ensemble:
         """A part for each fold: `predict(X, part=k)` has not seen the rows that fold k scores."""
-        path = entry_path(self.context.home, self.run, model, ".folds.skops")
-        if path.exists():
-            loaded: Ensemble = load_model(path)
-            return loaded
-        parts = [train for train, _ in self.problem.folds]
-        unfitted = blueprint(self.problem, self.run, model)
-        fitted = self._train(unfitted, model, self.problem.X, self.problem.y, parts)
-        save_model(fitted, path)
-        return fitted
+
+        def train() -> Ensemble:
+            parts = [train for train, _ in self.problem.folds]
+            unfitted = blueprint(self.problem, self.run, model)
+            return self._train(unfitted, model, self.problem.X, self.problem.y, parts)
+
+        return self._kept(model, ".folds.skops", train)
 
     def evaluated(self, model: str) -> Ensemble:
-        """The model that the holdout judges. It has seen the training rows, and no others."""
-        if self.bagged:
-            return self.fold_models(model)
-        return self._train_once(model, self.context.problem.X, self.context.problem.y)
+        """The model that the holdout judges: one fit on all the training rows, and no others."""
+        whole = self.context.problem
+        return self._kept(model, ".skops", lambda: self._train_once(model, whole.X, whole.y))
+
+    def _kept(self, model: str, suffix: str, train: Callable[[], Ensemble]) -> Ensemble:
+        path = entry_path(self.context.home, self.run, model, suffix)
+        fitted: Ensemble = load_model(path) if path.exists() else train()
+        if not path.exists():
+            save_model(fitted, path)
+        return fitted
 
     def refitted(self, model: str) -> Ensemble:
         """The model trained on every labelled row, the holdout included."""

@@ -1,0 +1,152 @@
+"""Real processes: the app in a terminal that goes away, `kill -9`, and a disk that fills."""
+
+import contextlib
+import os
+import pty
+import re
+import resource
+import select
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+from workbench.jobs.job import running_jobs
+from workbench.models.run import load_runs
+
+WORKBENCH = [sys.executable, "-m", "workbench"]
+# `linear` ends at once, and `mlp` would go on for hours.
+ENDLESS = {
+    "goal.target": "price",
+    "models.names": ["linear", "mlp"],
+    "models.params": {"mlp": {"iterations": 10_000_000}},
+    "models.budget": 3000,
+}
+
+
+def wait_for(condition, meanwhile=lambda: time.sleep(0.05)):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        meanwhile()
+
+
+def finished(project):
+    return {entry.model: entry for run in load_runs(project)[0] for entry in run.done}
+
+
+def ended(processes):
+    def gone(process):
+        try:
+            return process.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    return all(map(gone, processes))
+
+
+class Terminal:
+    def __init__(self, *arguments):
+        self.master, slave = pty.openpty()
+        login = "import os, sys; os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])"
+        self.process = subprocess.Popen(
+            [sys.executable, "-c", login, *WORKBENCH, *arguments],
+            stdin=slave,
+            env=os.environ | {"TERM": "xterm-256color", "COLUMNS": "80", "LINES": "24"},
+        )
+        os.close(slave)
+        self.seen = b""
+
+    def read(self):
+        if select.select([self.master], [], [], 0.05)[0]:
+            with contextlib.suppress(OSError):
+                self.seen += os.read(self.master, 65536)
+
+    def expect(self, text):
+        def shown():
+            assert self.process.poll() is None, self.seen[-3000:].decode(errors="replace")
+            return text.encode() in re.sub(rb"\x1b\[[\d;?]*[a-zA-Z]", b"", self.seen)
+
+        wait_for(shown, self.read)
+
+    def press(self, keys):
+        self.seen = b""
+        os.write(self.master, keys.encode())
+
+
+@pytest.fixture
+def project(make_context):
+    project = make_context("houses", ENDLESS).project
+    yield project
+    for job in running_jobs(project):
+        job.kill()
+
+
+def test_a_race_outlives_its_terminal_and_is_picked_up_and_stopped(project):
+    first = Terminal(project.folder)
+    first.press("4")
+    first.expect("to race")
+    first.press("\r")
+    wait_for(lambda: "linear" in finished(project), first.read)
+    os.close(first.master)  # the connection drops
+    wait_for(lambda: first.process.poll() is not None)
+    (race,) = [job for job in running_jobs(project) if not job.request.automatic]
+    family = [psutil.Process(race.progress.pid), *psutil.Process(race.progress.pid).children()]
+
+    second = Terminal(project.folder)
+    second.expect("Racing models")
+    second.press("q")
+    second.expect("Leave it running")
+    family += psutil.Process(second.process.pid).children(recursive=True)
+    second.press("stop\r")
+    wait_for(lambda: second.process.poll() is not None, second.read)
+    wait_for(lambda: ended(family))
+    assert second.process.returncode == 0 and "linear" in finished(project)
+
+
+def test_after_kill_9_a_run_resumes_without_refitting(project, cli, monkeypatch):
+    command = subprocess.Popen([*WORKBENCH, "run", project.folder], stderr=subprocess.DEVNULL)
+    wait_for(lambda: "linear" in finished(project))
+    refused = cli("run", project.folder)
+    assert refused.exit_code == 2 and "`workbench run`" in refused.stderr
+    assert str(command.pid) in refused.stderr
+    workers, before = psutil.Process(command.pid).children(), finished(project)["linear"]
+    command.send_signal(signal.SIGKILL)
+    command.wait()
+    wait_for(lambda: ended(workers))
+
+    monkeypatch.setattr("workbench.models.arena.Arena._stop_if_lost", skip_the_network)
+    assert cli("run", project.folder, "--json").json["best"] == "linear"
+    assert finished(project)["linear"].seconds == before.seconds and len(load_runs(project)[0]) == 1
+
+
+def skip_the_network(arena, name):
+    return arena._stop(name, "skipped", "Skipped.")
+
+
+def test_a_disk_that_fills_is_one_message_and_the_run_resumes(make_context, cli):
+    quick = {
+        "goal.target": "price",
+        "models.names": ["linear", "extra_trees"],
+        "models.budget": 600,
+    }
+    project = make_context("houses", quick).project
+
+    def room_for_small_files_only():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, 40_000))
+
+    full = subprocess.run(
+        [*WORKBENCH, "run", project.folder],
+        preexec_fn=room_for_small_files_only,
+        capture_output=True,
+        text=True,
+    )
+    assert full.returncode == 2 and "Traceback" not in full.stderr
+    assert full.stderr.splitlines()[-1].startswith(f"Error: Cannot write {project.folder}")
+    before = finished(project)["extra_trees"]
+    assert cli("run", project.folder).exit_code == 0
+    assert finished(project)["extra_trees"].seconds == before.seconds
+    assert not list(project.folder.rglob(".*"))

@@ -1,0 +1,93 @@
+import pytest
+
+from workbench.models.run import publish
+
+
+@pytest.fixture(scope="module")
+def raced(make_run):
+    context, run = make_run("churn", {"goal.target": "churn"})
+    fixed = [e.model_copy(update={"seconds": 1.5, "latency_ms": 2.5}) for e in run.leaderboard]
+    publish(
+        context.project,
+        run.model_copy(update={"leaderboard": fixed, "started": "2026-01-02T03:04"}),
+    )
+    return context
+
+
+@pytest.mark.parametrize("view", ["Race", "Setup", "Validation", "Runs"])
+async def test_snapshots(open_app, raced, view):
+    async with open_app(raced) as app:
+        await app.go("models", view)
+        await app.snapshot(f"models_{view.lower()}")
+
+
+async def test_models_are_picked_raced_and_one_chosen(open_app, make_context):
+    async with open_app(
+        make_context("houses", {"goal.target": "price", "models.budget": 600})
+    ) as app:
+        await app.press("4", "m")
+        await app.type("lasso tree ")
+        await app.press("enter")
+        await app.snapshot("models_before_race")
+        await app.press("enter")
+        assert {entry.model for entry in app.store.run.done} == {
+            "baseline",
+            "lasso",
+            "tree",
+            "blend",
+        }
+        await app.press("/", "t", "r", "enter", "enter")
+        assert app.store.run.chosen(app.store.recipe) == "tree" and "tree ●" in app.text
+
+
+async def test_an_edit_marks_the_run_stale_and_restoring_brings_it_back(open_app, raced):
+    async with open_app(raced) as app:
+        await app.edit({"models.names": ["tree"]})
+        await app.press("4")
+        assert "Stale (models.names: linear, lightgbm → tree)" in app.text
+        await app.press("enter")
+        await app.go("models", "Runs")
+        await app.press("j", "enter")
+        assert app.store.run.id == "1" and app.store.is_fresh(app.store.run)
+        await app.press("u")
+        assert app.store.run.id == "2"
+
+
+async def test_an_earlier_run_of_the_same_recipe_can_be_restored(open_app, raced):
+    async with open_app(raced) as app:
+        await app.press("4", "r")
+        assert app.store.run.id == "2"
+        await app.go("models", "Runs")
+        await app.press("j", "enter")
+        assert app.store.run.id == "1"
+
+
+async def test_splitting_by_time_is_chosen_and_drawn(open_app, make_context):
+    async with open_app(make_context("houses", {"goal.target": "price"})) as app:
+        await app.go("models", "Validation")
+        await app.press("j", "j", "enter", "t", "i", "m", "e", "enter", "b", "u", "enter")
+        assert app.store.recipe.goal.time == "built"
+        lines = [line for line in app.text.splitlines() if "█" in line and " / " in line]
+        starts = [line.index("█") for line in lines]
+        assert len(starts) == 5 and starts == sorted(set(starts))
+
+
+async def test_parameters_are_checked_before_they_are_saved(open_app, raced):
+    async with open_app(raced) as app:
+        await app.go("models", "Setup")
+        await app.press("j", "j", "j", "enter", "c", "a", "t", "enter")
+        await app.type("dept = 3")
+        await app.press("enter")
+        assert "Did you mean `depth`?" in app.text
+        await app.press("ctrl+u")
+        await app.type("depth = 3")
+        await app.press("enter")
+        assert app.store.recipe.models.params == {"catboost": {"depth": 3}}
+
+
+async def test_a_disabled_key_says_why(open_app, raced):
+    async with open_app(raced) as app:
+        await app.press("ctrl+c")
+        assert "Nothing is running" in app.text
+        await app.press("u")
+        assert "nothing to undo" in app.text

@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from screens.ascii import TO_ASCII
+from screens.dialogs.ask import parse_number
+from screens.style import fitted, styled
+from screens.widgets.cells import Column, column_widths, plain_value
+from screens.widgets.plot import draw_bars, draw_chart
+from workbench.chart import Bars, Chart, Series
+from workbench.errors import WorkbenchError
+
+
+def plain(lines):
+    return [line.plain for line in lines]
+
+
+def test_bars_are_as_long_as_their_values():
+    lines = plain(draw_bars(Bars(labels=["a", "年龄", "[/]"], values=[3, 1, 2]), 67, 5))
+    assert [line.count("█") for line in lines] == [60, 20, 40]
+    assert {styled(line).cell_len for line in lines} == {67}
+
+
+def test_a_negative_bar_lies_left_of_zero():
+    up, down = plain(draw_bars(Bars(labels=["a", "b"], values=[3, -1]), 50, 5))
+    assert down.rindex("█") < up.index("█") and 2.5 < up.count("█") / down.count("█") < 3.5
+
+
+def test_a_histogram_is_as_tall_as_its_counts():
+    lines = plain(draw_chart(Chart(series=[Series(kind="bars", x=[0, 1, 2], y=[3, 1, 2])]), 62, 33))
+    heights = [sum(line[column] == "█" for line in lines) for column in (12, 32, 52)]
+    assert np.divide(heights, heights[0]) == pytest.approx([1, 1 / 3, 2 / 3], abs=0.05)
+
+
+@given(
+    st.lists(st.tuples(st.floats(), st.floats()), max_size=6),
+    st.sampled_from(["line", "points", "marked", "bars", "guide"]),
+    st.text(max_size=90),
+    st.integers(1, 90),
+    st.integers(1, 20),
+)
+def test_any_chart_draws_within_its_room(points, kind, label, width, height):
+    series = Series(kind=kind, x=[x for x, _ in points], y=[y for _, y in points], label=label)
+    lines = draw_chart(Chart(series=[series], x_label=label, y_label=label), width, height)
+    assert len(lines) <= height and not any("\x1b" in line for line in plain(lines))
+
+
+def test_a_plot_has_an_ascii_form():
+    series = [Series(kind=kind, x=[0, 1, 2], y=[1, 3, 2], label=kind) for kind in ("bars", "line")]
+    drawn = "".join(plain(draw_chart(Chart(series=series, x_label="x", y_label="y"), 60, 12)))
+    assert not drawn.isascii() and drawn.translate(TO_ASCII).isascii()
+
+
+@given(st.text("a年\n\x1b[/] ", max_size=40), st.integers(1, 30))
+def test_fitted_text_is_exactly_as_wide_as_asked(text, width):
+    assert fitted(styled(text), width).cell_len == width
+
+
+def test_long_text_gives_way_to_numbers():
+    widths = column_widths([Column("name"), Column("score", True)], [["x" * 200, 1234.5]], 40)
+    assert widths == [33, 5]
+
+
+@pytest.mark.parametrize("cell", ["=1+1", "+cmd", "-x", "@a"])
+def test_a_saved_cell_is_never_a_formula(cell):
+    assert plain_value(cell) == f"'{cell}"
+    assert plain_value("-1.5") == "-1.5"
+
+
+@pytest.mark.parametrize(
+    ("typed", "value"),
+    [("0.2", 0.2), ("0,2", 0.2), ("20%", 0.2), ("1,000", 1000), ("0,125", 0.125)],
+)
+def test_numbers_are_read_as_people_type_them(typed, value):
+    assert parse_number(typed) == value
+
+
+@pytest.mark.parametrize("typed", ["", "nan", "inf", "1e999", "ten"])
+def test_anything_else_is_refused(typed):
+    with pytest.raises(WorkbenchError, match="not a number"):
+        parse_number(typed)
