@@ -41,7 +41,7 @@ class DriftView(SavedModelView):
     def __init__(self, workspace: "Workspace") -> None:
         super().__init__(workspace)
         self.state = Prose()
-        self.rows = Rows(classes="ruled")
+        self.rows = Rows()
         self.plot = Plot(classes="ruled")
         self.drift: Drift | None = None
 
@@ -101,4 +101,6 @@ def _verdict(drift: Drift) -> list[Text]:
     drifted = sum(each.drifted for each in drift.columns)
     moved = (f"{count(drifted, 'column')} drifted.", WARNING) if drifted else ("No drift.", GOOD)
     first = line(moved, f" {percent(drift.out_of_domain)} of rows are out of domain.")
+    if drift.is_training_file:
+        return [first, styled("This is the training file, so its scores flatter.", QUIET)]
     return [first, *(_score(drift, name) for name in list(drift.scores)[:1])]

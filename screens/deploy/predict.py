@@ -9,16 +9,18 @@ from screens.actions import action
 from screens.deploy.saved import SavedModelView, near, press
 from screens.dialogs.choose import Choose, Option
 from screens.dialogs.files import PickFile, SaveAs
-from screens.style import GOOD, QUIET, WARNING, line, styled
+from screens.style import GOOD, QUIET, WARNING, line
 from screens.widgets.cells import Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
 from workbench.deploy.destination import check_predictions
 from workbench.deploy.results import PREDICT, Predicted
-from workbench.text import count
+from workbench.text import count, number
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
+
+TITLES = {"out_of_domain_columns": "outside"}
 
 
 class PredictView(SavedModelView):
@@ -62,11 +64,10 @@ class PredictView(SavedModelView):
 
     def _show_first(self, done: Predicted, numeric: bool) -> None:
         shown = {k: name for k, name in enumerate(done.header) if name != "out_of_domain"}
-        numbers = [k for k in range(done.outputs - 2) if k or numeric]
+        numbers = range(not numeric, done.outputs - 2)
+        written = number if numeric else "{:.3f}".format
         columns = [
-            Column(
-                "outside" if name == "out_of_domain_columns" else name, k in numbers, optional=k > 2
-            )
+            Column(TITLES.get(name, name), k in numbers, written, k > 1 and name not in TITLES)
             for k, name in shown.items()
         ]
         rows: list[list[Cell]] = [
@@ -75,7 +76,7 @@ class PredictView(SavedModelView):
         ]
         self.rows.show(columns, rows, empty="The file has no rows.")
         if len(rows) < done.rows and not self.defuse:
-            self.aside = styled(f"the first {len(rows)} rows")
+            self.aside = f"the first {len(rows)} rows"
 
     @action("enter", "predict a file", footer="predict a file", when="has_model")
     def pick(self, submission: str | None = None) -> None:

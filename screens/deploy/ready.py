@@ -107,6 +107,8 @@ class ReadyView(DeployView):
         except WorkbenchError as error:
             card = None
             yield line(("✗ ", ERROR), str(error).partition("; `")[0], (" r", ACCENT), " refits.")
+        if ready.run.holdout_rows and not is_revealed(self.store.project, ready.run, ready.model):
+            yield styled("To see its holdout score, press 5, then r.", QUIET)
         if card and not ready.card:
             yield styled(f"It will replace {card.model} of run {card.run}.", QUIET)
         if card and ready.card and (changes := card.version_changes()):

@@ -34,10 +34,12 @@ class WhatIfView(SavedModelView):
     This shows what the model does, not what would happen in the world: columns that move together
     are changed one at a time here. The saved model has trained on this row. Nothing is kept."""
 
+    DEFAULT_CSS = "WhatIfView Rows { height: 2fr; } WhatIfView Plot { height: 3fr; }"
+
     def __init__(self, workspace: "Workspace") -> None:
         super().__init__(workspace)
         self.answer = Prose()
-        self.rows = Rows(classes="ruled")
+        self.rows = Rows()
         self.plot = Plot(classes="ruled")
         self.row = 0
         self.changes: dict[str, Any] = {}

@@ -56,7 +56,6 @@ class Card(Shipped):
     classes: list[str]
     segments: int = 0
     context: StepContext
-    folds: int = 0  # if the model is the average of its fold models
     columns: list[str]
     formats: dict[str, ColumnFormat]
     domain: Domain

@@ -60,6 +60,7 @@ def drift_of_file(context: Context, file: str, reading: Mapping[str, Any] | None
     return Drift(
         stamp=card.stamp,
         file=file,
+        is_training_file=(same := file_digest(path) == card.digest),
         rows=rows,
         compared=len(new),
         out_of_domain=flags.mean(),
@@ -72,7 +73,7 @@ def drift_of_file(context: Context, file: str, reading: Mapping[str, Any] | None
         scores=scores,
         expected=_scores(predictor, y_before.to_numpy(), predicted_before) if scores else {},
         findings=drift_findings(found, reference, new, path.name),
-        notes=list(_notes(predictor, path, rows, len(reference), known)),
+        notes=list(_notes(predictor, same, rows, len(reference), known)),
     )
 
 
@@ -132,10 +133,10 @@ def _prediction_shift(predictor: Predictor, before: np.ndarray, after: np.ndarra
 
 
 def _notes(
-    predictor: Predictor, path: Path, rows: int, remembered: int, known: np.ndarray
+    predictor: Predictor, is_training_file: bool, rows: int, remembered: int, known: np.ndarray
 ) -> Iterator[str]:
     card = predictor.card
-    if file_digest(path) == card.digest:
+    if is_training_file:
         yield "This is the training file itself, so its scores flatter the model."
     if len(known) < rows:
         yield f"Compared by a random {len(known):,} of the file's {rows:,} rows."

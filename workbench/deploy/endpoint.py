@@ -20,7 +20,8 @@ MOST_BODY_BYTES = 16 * 2**20
 MOST_ROWS = 50_000
 MOST_FAULTS = 20
 
-Cell = bool | int | float | str | None
+# A constraint makes pydantic check the text, and JSON can spell half of a surrogate pair.
+Cell = bool | int | float | Annotated[str, Field(max_length=MOST_BODY_BYTES)] | None
 
 
 def example_row(predictor: Predictor) -> dict[str, Any]:

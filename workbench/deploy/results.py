@@ -51,6 +51,7 @@ class Drift(Result):
 
     stamp: str  # of the model
     file: str
+    is_training_file: bool
     rows: int
     compared: int
     out_of_domain: float

@@ -68,18 +68,12 @@ def _save(current: Recipe, replay: Replay, model: str, again: bool) -> Card:
     stamp = digest([record_of(run, model), saved.isoformat()])
     path = card_path(project).with_name(f"{stamp}.skops")
     refitted = len(problem.X) < len(problem.X_all)
-    in_folds = bool(problem.folds) and not refitted and replay.bagged
-    started = time.monotonic()
     if problem.task == "clustering":
+        started = time.monotonic()
         target = predicted = _save_segmenter(replay, model, path)
         rows, seconds = problem.X.index, time.monotonic() - started
     else:
-        if in_folds:
-            _copy_fold_models(replay, model, path, again)
-            seconds = sum(entry.seconds for entry, _, _ in members_of(run, model))
-        else:
-            save_model(replay.refitted(model), path)
-            seconds = time.monotonic() - started
+        seconds = _save_model(replay, model, path, refitted, again)
         known = replay.problem.scored
         rows, target = replay.problem.X.index[known], replay.problem.y[known]
         predicted = replay.out_of_fold(model)[known]
@@ -88,7 +82,7 @@ def _save(current: Recipe, replay: Replay, model: str, again: bool) -> Card:
         run=run.id,
         model=model,
         rows=len(problem.X_all),
-        refitted=not in_folds and bool(problem.folds),
+        refitted=refitted,
         seconds=seconds,
         size=path.stat().st_size,
         saved=saved.isoformat(timespec="seconds"),
@@ -102,7 +96,6 @@ def _save(current: Recipe, replay: Replay, model: str, again: bool) -> Card:
         score=run.entry(model).score,
         classes=run.classes,
         context=problem.context,
-        folds=len(problem.folds) if in_folds else 0,
         columns=columns,
         formats=table.formats,
         domain=domain_of(problem, problem.X_all),
@@ -133,11 +126,15 @@ def _save_segmenter(replay: Replay, model: str, path: Path) -> np.ndarray:
     return np.asarray(segmenter.predict(replay.context.problem.X))
 
 
-def _copy_fold_models(replay: Replay, model: str, path: Path, again: bool) -> None:
-    source = entry_path(replay.context.home, replay.run, model, ".folds.skops")
-    if again or not installed_versions().items() <= replay.run.versions.items():
-        source.unlink(missing_ok=True)
-    if not source.exists():
-        replay.fold_models(model)
+def _save_model(replay: Replay, model: str, path: Path, refitted: bool, again: bool) -> float:
+    """Returns the seconds that training takes. An evaluated model at hand is only copied."""
+    run, started = replay.run, time.monotonic()
+    evaluated = entry_path(replay.context.home, run, model, ".skops")
+    same_versions = installed_versions().items() <= run.versions.items()
+    if refitted or again or not (same_versions and evaluated.exists()):
+        save_model(replay.refitted(model), path)
+        return time.monotonic() - started
     with replacing(path) as scratch:
-        shutil.copyfile(source, scratch)
+        shutil.copyfile(evaluated, scratch)
+    raced = sum(entry.seconds for entry, _, _ in members_of(run, model))
+    return raced * run.rows / sum(len(rows) for rows, _ in replay.problem.folds)

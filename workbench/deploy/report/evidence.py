@@ -79,6 +79,11 @@ def scores_section(dossier: Dossier) -> Html | None:
     details = _classes(dossier, on) if dossier.card.classes else _numbers(dossier, on)
     return section(
         "How good it is",
+        paragraph(
+            "Out of fold, each training row is predicted by a model that did not see it. The "
+            "holdout is set aside before any model is tried. Brackets hold 95% intervals.",
+            "quiet",
+        ),
         table(["", "Out of fold", "Holdout" * bool(on), "Baseline"], rows, [1, 2, 3]),
         paragraph(
             f"What follows describes the {'holdout' if on else 'out-of-fold'} rows.", "quiet"
@@ -129,8 +134,10 @@ def _classes(dossier: Dossier, on: dict[str, Any]) -> Iterator[Html | None]:
         one = curves.classes[0]
         yield gallery(
             figure(one.roc, "ROC.", "The nearer the top left corner, the better."),
-            figure(one.precision_recall, "Precision and recall.", "Finding more costs accuracy."),
-            figure(one.calibration, "Calibration.", "On the diagonal, chances mean what they say."),
+            figure(
+                one.precision_recall, "Precision and recall.", "Finding more costs false alarms."
+            ),
+            figure(one.calibration, "Calibration.", "On the diagonal, chances are honest."),
             figure(one.gains, "Gains.", "What acting on the likeliest rows first would find."),
         )
     elif curves:

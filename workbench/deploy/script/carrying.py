@@ -21,7 +21,7 @@ Trim = Callable[[Place, str], str]
 
 SCRIPT = "__main__"
 STAND_INS = {("workbench.errors", "WorkbenchError"): "ValueError"}
-CALLED_BY_LIBRARIES = {"__init__", "__post_init__", "__call__", "get_params"}
+CALLED_BY_LIBRARIES = {"get_params"}
 
 
 @dataclass
@@ -81,8 +81,7 @@ class Carrier:
             self.carried: dict[Place, str] = {}
             self.foreign: dict[str, Place] = {}
             self._follow((SCRIPT, "main"))
-            trees = map(ast.parse, self.carried.values())
-            used = {n.attr for t in trees for n in ast.walk(t) if isinstance(n, ast.Attribute)}
+            used = {name for source in self.carried.values() for name in _attributes(source)}
             if used <= self.attributes:
                 break
             self.attributes |= used
@@ -96,39 +95,22 @@ class Carrier:
         source = self.trim(place, self._module(place[0]).definitions[place[1]])
         # Plain data needs no validation here, and so no pydantic.
         source = re.sub(r"^class (\w+)\(Result\):", r"@dataclass\nclass \1:", source, flags=re.M)
-        for statement in sorted(self._surplus(source), key=lambda node: -node.lineno):
-            source = without(source, statement)
+        unused = frozenset(re.findall(r"def ((?!__)\w+|__sklearn\w+)", source)) - self.attributes
+        source = _without_surplus(source, unused)
         self.carried[place] = source
         for _, origin in self._references(place[0], source):
             self._follow(origin)
 
-    def _surplus(self, source: str) -> Iterator[ast.stmt]:
-        for node in ast.walk(ast.parse(source)):
-            if isinstance(node, ast.ImportFrom) and _is_own(node.module):
-                yield node
-            elif isinstance(node, ast.ClassDef):
-                unused = [
-                    each
-                    for each in node.body
-                    if isinstance(each, ast.FunctionDef) and each.name not in self.attributes
-                ]
-                yield from unused[len(unused) == len(node.body) :]
-
     def _references(self, module: str, source: str) -> Iterator[tuple[ast.expr, Place]]:
         """The uses of our own definitions. Those of other libraries are noted on the way."""
-        tree = ast.parse(source)
-        names = set(_global_names(symtable.symtable(source, module, "exec")))
-        parent = {id(n.value): n for n in ast.walk(tree) if isinstance(n, ast.Attribute)}
-        for node in ast.walk(tree):
-            if not isinstance(node, ast.Name) or node.id not in names:
-                continue
+        for node, attribute in _global_uses(source):
             origin = self._origin((module, node.id))
             if origin and not _is_own(origin[0]) and origin[0] != SCRIPT:
                 self.foreign[node.id] = origin
             elif origin and origin[1]:
                 yield node, origin
-            elif origin and id(node) in parent:
-                yield parent[id(node)], (origin[0], parent[id(node)].attr)
+            elif origin and attribute:
+                yield attribute, (origin[0], attribute.attr)
 
     def _origin(self, place: Place) -> Place | None:
         """Where a name is defined, through any imports of imports. None for a builtin."""
@@ -188,6 +170,35 @@ class Carrier:
 
 def _position(node: ast.expr) -> tuple[int, int]:
     return node.lineno, node.col_offset
+
+
+@cache
+def _without_surplus(source: str, unused: frozenset[str]) -> str:
+    """`source` without its imports of Workbench, and without the `unused` methods."""
+    surplus: list[ast.stmt] = []
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.ImportFrom) and _is_own(node.module):
+            surplus.append(node)
+        elif isinstance(node, ast.ClassDef):
+            methods = [m for m in node.body if isinstance(m, ast.FunctionDef) and m.name in unused]
+            surplus += methods[len(methods) == len(node.body) :]  # a class cannot be empty
+    for statement in sorted(surplus, key=lambda node: -node.lineno):
+        source = without(source, statement)
+    return source
+
+
+@cache
+def _attributes(source: str) -> set[str]:
+    return {node.attr for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Attribute)}
+
+
+@cache
+def _global_uses(source: str) -> list[tuple[ast.Name, ast.Attribute | None]]:
+    """Each use of a global name, with the attribute that is taken of it, if any."""
+    nodes = list(ast.walk(ast.parse(source)))
+    names = set(_global_names(symtable.symtable(source, "definition", "exec")))
+    taken = {id(node.value): node for node in nodes if isinstance(node, ast.Attribute)}
+    return [(n, taken.get(id(n))) for n in nodes if isinstance(n, ast.Name) and n.id in names]
 
 
 def _global_names(scope: symtable.SymbolTable) -> Iterator[str]:

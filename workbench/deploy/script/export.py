@@ -97,7 +97,6 @@ def _settings(
         "layout": {key: value for key, value in layout.items() if value is not None},
         "footer": data.footer_rows or 0,
         "missing": missing,
-        "folds": card.folds,
     }
     written = {key: writer.write(value, 0, len(key) + 10) for key, value in constants.items()}
     writer.shared += [(missing, "MISSING_CELLS")] + [(context.ignored, "IGNORED")] * bool(
@@ -126,7 +125,6 @@ def _plan(predictor: Predictor) -> Facts:
         "HAS_STEPS": predictor.recipe.steps,
         "HAS_TIME": card.context.scheme.time,
         "HAS_HISTORY": predictor.needs_history,
-        "IN_FOLDS": card.folds,
     }
     return {name: [bool(value)] for name, value in known.items()}
 
@@ -134,9 +132,10 @@ def _plan(predictor: Predictor) -> Facts:
 def _switches(predictor: Predictor, formats: dict[str, ColumnFormat]) -> Facts:
     """What is known wherever it is asked."""
     scheme = predictor.card.context.scheme
-    facts = {
-        f"format.{key}": [getattr(each, key) for each in formats.values()]
-        for key in ("kind", "clock", "missing_numbers")
+    facts: dict[str, Any] = {
+        "format.kind": {each.kind for each in formats.values()},
+        "format.clock": {each.clock for each in formats.values()},
+        "format.missing_numbers": {bool(each.missing_numbers) for each in formats.values()},
     }
     return facts | {
         f"scheme.{key}": [None] for key in ("group", "time") if not getattr(scheme, key)

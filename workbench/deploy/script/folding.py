@@ -4,11 +4,12 @@ import ast
 import operator
 import re
 import textwrap
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 # For an expression, as it is written, every value that it can have.
-Facts = Mapping[str, Sequence[Any]]
+Facts = Mapping[str, Collection[Any]]
 
 PURE_CALL = re.compile(r"np\.\w+|.*\.(min|max|mean|sum|any|all)")
 TESTS: dict[type, Callable[[Any, Any], Any]] = {
@@ -23,7 +24,13 @@ TESTS: dict[type, Callable[[Any, Any], Any]] = {
 
 def fold(source: str, facts: Facts) -> str:
     """`source` without the code that the facts rule out, and what only that code needed."""
-    while (shorter := next(filter(_parses, _simplifications(source, facts)), None)) is not None:
+    relevant = tuple((name, frozenset(values)) for name, values in facts.items() if name in source)
+    return _folded(source, relevant) if relevant else source
+
+
+@cache
+def _folded(source: str, known: tuple[tuple[str, frozenset[Any]], ...]) -> str:
+    while shorter := next(filter(_parses, _simplifications(source, dict(known))), None):
         source = shorter
     return source
 
@@ -78,6 +85,8 @@ def without(source: str, statement: ast.stmt, text: Sequence[str] = ()) -> str:
 
 def without_parameter(source: str, name: str) -> str:
     """`source` where functions neither take nor pass `name`, which is always None."""
+    if name not in source:
+        return source
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.FunctionDef) and len(listed := node.args.args) > 1:
             if listed[-1].arg != name:
@@ -124,21 +133,16 @@ def _simplified(source: str, node: ast.AST, facts: Facts) -> Iterator[str]:
         holds = truth(node.test, facts)
         if holds is None and isinstance(node.test, ast.BoolOp):
             undecided = [each for each in node.test.values if truth(each, facts) is None]
-            if len(undecided) == 1:
-                yield from _with_test(source, node, written(undecided[0]))
+            if len(undecided) == 1 and node.test.lineno == node.test.end_lineno:
+                yield splice(source, node.test, written(undecided[0]))
         elif holds is not None and isinstance(node, ast.If):
             yield _branch_taken(source, node, holds)
         elif holds is not None and isinstance(node, ast.IfExp):
             yield splice(source, node, written(node.body if holds else node.orelse))
-    elif isinstance(node, ast.Assign) and isinstance(node.value, ast.BoolOp):
-        first = node.value.values[0]
-        if isinstance(first, ast.Compare) and isinstance(node.value.op, ast.And):
-            yield from [splice(source, node.value, "False")] * (truth(first, facts) is False)
-
-
-def _with_test(source: str, node: ast.If | ast.IfExp, test: str) -> Iterator[str]:
-    if node.test.lineno == node.test.end_lineno:
-        yield splice(source, node.test, test)
+    match node:
+        case ast.Assign(value=ast.BoolOp(op=ast.And(), values=[ast.Compare() as first, *_])):
+            if truth(first, facts) is False:
+                yield splice(source, node.value, "False")
 
 
 def _branch_taken(source: str, node: ast.If, holds: bool) -> str:
@@ -149,14 +153,10 @@ def _branch_taken(source: str, node: ast.If, holds: bool) -> str:
         return without(source, node)
     text = lines[first_line(lines, block[0]) : block[-1].end_lineno]
     if block[0].col_offset == node.col_offset:  # the next branch is an `elif`
-        return without(source, node, text if chained else _as_if(text))
+        return without(source, node, ["\n".join(text).replace("elif ", "if ", not chained)])
     if chained:
         return without(source, node, [f"{margin}else:", *text])
     return without(source, node, [textwrap.indent(textwrap.dedent("\n".join(text)), margin)])
-
-
-def _as_if(lines: list[str]) -> list[str]:
-    return ["\n".join(lines).replace("elif ", "if ", 1)]
 
 
 def _constant_locals(function: ast.FunctionDef) -> Facts:

@@ -40,7 +40,7 @@ from workbench.evaluation.metrics import decide
 from workbench.features.operation import StepContext
 from workbench.features.population import add_history, select_population
 from workbench.models.labels import encode_target
-from workbench.models.splits import Scheme, training_folds
+from workbench.models.splits import Scheme
 $imports
 
 TARGET = $target
@@ -101,10 +101,6 @@ def train(path: Path) -> $kind:
     if HAS_TIME:
         usable &= table[split_scheme().time].notna().to_numpy()
     X, y = table.drop(columns=TARGET)[usable], y[usable].astype(int if CLASSES else float)
-    if IN_FOLDS:
-        # One model for each fold, averaged: the very models that were evaluated.
-        folds = training_folds(X, y, split_scheme(), $folds, None)
-        return build_model().fit(X, y, [rows for rows, _ in folds])
     return build_model().fit(X, y)
 
 

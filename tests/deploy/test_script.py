@@ -1,0 +1,269 @@
+"""The exported script against `predict`, for everything in the catalogs."""
+
+import ast
+import runpy
+import subprocess
+import sys
+import tomllib
+from importlib.metadata import version
+from itertools import cycle, product
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from workbench import Model
+from workbench.deploy.predictor import Predictor
+from workbench.deploy.script.export import script_source
+from workbench.deploy.script.folding import fold
+from workbench.deploy.script.literals import Writer
+from workbench.deploy.ship import ship
+from workbench.features.catalog import step_classes
+from workbench.models.catalog import models
+from workbench.models.clustering.catalog import CLUSTERERS
+from workbench.models.replay import load_predictions, save_predictions
+from workbench.models.run import Entry, publish
+from workbench.models.spec import Shape
+
+TARGETS = ["spend", "churn", "band"]
+NUMBERS = {"columns": ["size", "visits"]}
+CHAINS = [
+    [
+        {"op": "filter_rows", "where": "size > 0.2 or city != 'Oslo'"},
+        {"op": "filter_rows", "where": "spend > 45 or visits < 9", "scope": "training"},
+        {"op": "drop_duplicates", "columns": ["visits", "city", "joined"]},
+        {"op": "as_missing", "values": [0, "None"]},
+        {"op": "drop_missing", "columns": ["visits"]},
+        {"op": "drop_columns", "columns": ["postcode"]},
+        {"op": "strip_html"},
+        {"op": "text_vectors", "columns": ["note"], "dimensions": 3},
+        {"op": "derive", "name": "new", "expression": "where(city == 'Oslo', size, day(joined))"},
+    ],
+    [
+        {"op": "impute", "method": "previous", "columns": ["size"]},
+        {"op": "impute", "method": "next", "columns": ["city"]},
+        {"op": "lag", "periods": [1, 3], **NUMBERS},
+        {"op": "rolling", "periods": [3], **NUMBERS},
+        {"op": "impute", "method": "mean", "columns": ["size lag 1"], "indicator": True},
+        {"op": "impute", "method": "median", "columns": ["size lag 3"]},
+        {"op": "impute", "method": "mode", "columns": ["visits lag 1"]},
+        {"op": "impute", "method": "constant", "value": 0, "columns": ["visits lag 3"]},
+    ],
+    [
+        {"op": "impute", "method": "model"},
+        {"op": "clip", "low": 0.05, "high": 0.95},
+        *({"op": "transform", "method": m, "columns": ["size"]} for m in ("square", "sqrt", "log")),
+        *(
+            {"op": "interact", "method": m, **NUMBERS}
+            for m in ("product", "ratio", "sum", "difference")
+        ),
+        {"op": "polynomial", "degree": 2, **NUMBERS},
+        *({"op": "scale", "method": m} for m in ("robust", "minmax", "standard")),
+        {"op": "date_parts"},
+    ],
+    [
+        *(
+            {"op": "bin", "method": m, "columns": ["size"], "keep": True}
+            for m in ("quantile", "width")
+        ),
+        {"op": "bin", "method": "edges", "columns": ["visits"], "edges": [0, 5, 20]},
+        {"op": "merge_levels", "columns": ["postcode"], "values": ["02116", "02139"], "into": "MA"},
+        {"op": "ordinal", "columns": ["postcode"]},
+        {"op": "target_encode", "columns": ["city"]},
+        {"op": "one_hot"},
+    ],
+    [{"op": "select"}, {"op": "tree_leaves", "trees": 4}],
+]
+
+
+@pytest.fixture(scope="module")
+def table(generated):
+    def make(target, rows=140, seed=0):
+        frame, rng = generated(rows, seed), np.random.default_rng(seed)
+        frame["band"] = pd.qcut(frame.spend, 3, labels=["low", "mid", "high"])
+        words = ["<b>good</b>", "bad", "很好", "so &amp; so", "late", "kind"]
+        frame["note"] = [" ".join(rng.choice(words, 5)) for _ in range(rows)]
+        for name in ("size", "city"):
+            frame[name] = frame[name].mask(rng.random(rows) < 0.1)
+        if seed:
+            frame.loc[1, ["city", "size", "visits"]] = ["Lima", 40.0, None]
+        return frame.drop(columns=[name for name in TARGETS if name != target or seed])
+
+    return make
+
+
+@pytest.fixture
+def compare(monkeypatch, tmp_path):
+    """Run a project's script on new rows, and require the answers of the saved model."""
+
+    def run(context, new):
+        predictor = Predictor.open(context.project, context.recipe)
+        source = script_source(predictor)
+        Path("model.py").write_text(source, encoding="utf-8")
+        if isinstance(new, pd.DataFrame):
+            new.to_csv(new := tmp_path / "new.csv", index=False)
+        monkeypatch.setattr(
+            sys, "argv", ["model.py", context.recipe.data.path, str(new), "out.csv"]
+        )
+        runpy.run_path("model.py", run_name="__main__")
+        expected = Model(context.project.folder).predict(new).iloc[:, :-2]
+        found = pd.read_csv("out.csv")[expected.columns]
+        pd.testing.assert_frame_equal(found, expected, check_dtype=False, rtol=0, atol=1e-6)
+        assert not {"workbench", "pydantic"} & imported(source)
+        return source
+
+    return run
+
+
+def imported(source):
+    names = []
+    for node in ast.walk(ast.parse(source)):
+        names += [each.name for each in node.names] if isinstance(node, ast.Import) else []
+        names += [node.module] if isinstance(node, ast.ImportFrom) else []
+    return {name.split(".")[0] for name in names}
+
+
+def test_the_chains_hold_every_step_and_method():
+    steps = [step for chain in CHAINS for step in chain]
+    for op, kind in step_classes().items():
+        field = kind.model_fields.get("method")
+        wanted = set(get_args(field.annotation)) if field else {None}
+        assert {step.get("method") for step in steps if step["op"] == op} >= wanted, op
+
+
+@pytest.mark.parametrize("steps", CHAINS, ids=lambda chain: chain[0]["op"])
+def test_every_step(steps, table, make_shipped, compare):
+    changes = {"goal.target": "spend", "steps": steps, "validation.folds": 2}
+    compare(make_shipped(table("spend"), changes, "linear"), table("spend", 30, 1))
+
+
+@pytest.mark.parametrize(("name", "target"), list(zip(models(), cycle(TARGETS))))
+def test_every_model(name, target, table, make_shipped, compare):
+    spec = models()[name]
+    target = target if "classification" in spec.tasks else "spend"
+    short = {"iterations": 15, "n_estimators": 8, "steps": 3, "evolve": False, "size": 6}
+    known = [*spec.optional, *spec.defaults(Shape(100, 3, 0, "rmse", 0))]
+    changes = {"goal.target": target, "models.names": [name], "validation.folds": 2}
+    changes["models.params"] = {name: {key: short[key] for key in short if key in known}}
+    columns = ["size", "visits", "city", target]
+    compare(make_shipped(table(target, 90)[columns], changes, name), table(target, 30, 1))
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"goal.target": "spend", "goal.transform": "log", "validation.holdout": 0},
+        {"goal.target": "churn", "goal.group": "visits", "goal.metric": "f1"},
+        {"goal.target": "band", "goal.time": "joined", "models.class_weight": "balanced"},
+    ],
+)
+def test_a_blend_under_each_kind_of_validation(changes, table, make_run, compare):
+    names, target = ["linear", "lightgbm", "tree"], changes["goal.target"]
+    context, run = make_run(table(target), changes | {"models.names": names, "validation.folds": 2})
+    weights = dict(zip(names, [0.5, 0.3, 0.2], strict=True))
+    blend = Entry(model="blend", status="done", score=1, weights=weights, scale=1.1)
+    singles = [entry for entry in run.leaderboard if entry.model != "blend"]
+    publish(context.project, run.model_copy(update={"leaderboard": [blend, *singles]}))
+    save_predictions(
+        context.project, run, "blend", load_predictions(context.project, run, "linear")
+    )
+    ship(context, run.id, "blend")
+    compare(context, table(target, 30, 1))
+
+
+@pytest.mark.parametrize("name", CLUSTERERS)
+def test_every_clustering(name, make_shipped, compare):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(
+        rng.normal(size=(90, 2)) + rng.integers(3, size=(90, 1)) * 9, columns=["a", "b"]
+    )
+    changes = {"goal.task": "clustering", "models.names": [name], "clustering.k": 3}
+    compare(make_shipped(rows.round(3), changes | {"clustering.names": {"2": "B"}}), rows + 0.5)
+
+
+def test_a_messy_file_is_read_as_workbench_read_it(make_shipped, compare, tmp_path):
+    rng = np.random.default_rng(0)
+    lines = ["Export;;;", ";;;", "größe;größe; art ;y"]
+    for k, (a, b) in enumerate(rng.normal(size=(60, 2))):
+        lines.append(
+            f"{a:.2f};€ {b:.1f};{['Rot', 'rot', 'Blau', '?'][k % 4]};{a + b:.2f}".replace(".", ",")
+        )
+    lines[30:30] = [lines[2]]
+    path = tmp_path / "messy.csv"
+    path.write_text("\r\n".join([*lines, ";;;", "Source: generated;;;"]), encoding="cp1252")
+    context = make_shipped(path, {"goal.target": "y"}, "linear")
+    compare(context, path)
+
+
+def test_names_stay_data_and_the_script_stands_alone(make_shipped, generated, compare, cli):
+    names = ["\"\"\"'''", "x\\", "$steps {0} #", "__import__('os').abort()", "TARGET\u202e\x1b"]
+    rows = generated(60)[["size", "visits", "city", "postcode", "churn"]].set_axis(names, axis=1)
+    rows[names[4]] = rows[names[4]].replace({"yes": '"); raise SystemExit #'})
+    context = make_shipped(rows, {"goal.target": names[4], "goal.question": '"""'}, "linear")
+    compare(context, rows)
+    assert cli("export", context.project.folder, "--script", 'odd""".py').exit_code == 0
+    source = Path('odd""".py').read_text(encoding="utf-8")
+    assert "\x1b" not in source and "\u202e" not in source
+    blocked = (
+        "import runpy, sys; sys.modules['workbench'] = None; del sys.argv[0]; "
+        "runpy.run_path(sys.argv[0], run_name='__main__')"
+    )
+    arguments = ['odd""".py', context.recipe.data.path, "new.csv", "alone.csv"]
+    subprocess.run([sys.executable, "-c", blocked, *arguments], check=True)
+    assert Path("alone.csv").read_text() == Path("out.csv").read_text()
+
+
+def test_the_script_is_pinned_clean_and_holds_only_what_it_uses(spend):
+    source = script_source(Predictor.open(spend.project, spend.recipe))
+    header = source.split("# ///")[1].removeprefix(" script").replace("\n# ", "\n")
+    assert f"scikit-learn=={version('scikit-learn')}" in tomllib.loads(header)["dependencies"]
+    for unused in ("catboost", "lightgbm", "class Operation", "Watch", "forward_folds"):
+        assert unused not in source
+    lint = [sys.executable, "-m", "ruff", "check", "--isolated", "--select", "F", "-"]
+    assert subprocess.run(lint, input=source, text=True).returncode == 0
+
+
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(),
+    lambda inner: st.lists(inner) | st.lists(inner).map(tuple) | st.dictionaries(st.text(), inner),
+)
+
+
+@given(VALUES)
+def test_a_literal_reads_back_as_its_value(value):
+    assert eval(Writer().write(value, lead=70)) == value
+
+
+BRANCHY = """
+def choose(style, watch, x):
+    stop = watch is not None and watch > x
+    if stop:
+        return "stopped"
+    if style == "a":
+        # A comment with ünicode.
+        found = "é" if watch else x
+    elif style in ("b", "c") and x:
+        return "early"
+    elif not watch or x > 1:
+        found = (1
+            + x) if style != "c" else 2
+    else:
+        found = 3
+    return found
+"""
+
+
+@given(
+    st.sets(st.sampled_from("abcd"), min_size=1), st.sets(st.sampled_from([None, 1]), min_size=1)
+)
+def test_folding_changes_no_answer(styles, watches):
+    whole, folded = {}, {}
+    exec(BRANCHY, whole)
+    exec(source := fold(BRANCHY, {"style": styles, "watch": watches}), folded)
+    for arguments in product(styles, watches, [0, 1, 2]):
+        assert folded["choose"](*arguments) == whole["choose"](*arguments)
+    assert ("ünicode" in source) <= ("a" in styles)
