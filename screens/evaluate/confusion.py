@@ -18,13 +18,14 @@ if TYPE_CHECKING:
 
 FEW_CLASSES = 5  # so many fit with the matrix and the list of classes both showing
 LABEL_WIDTH = 16
+CORNER = "is ↓ called →"
 
 
 class Matrix(Rows):
     """The columns that fit, from `first` on. Copied or saved, it is whole."""
 
     def __init__(self) -> None:
-        super().__init__(on_move=self._follow)
+        super().__init__(on_move=self._keep_diagonal)
         self.confusion: Confusion | None = None
         self.first, self.fitting = 0, 1
         self._filled: object = None
@@ -34,41 +35,42 @@ class Matrix(Rows):
         self.redraw()
 
     def draw(self, width: int, height: int) -> list[Text]:
-        if self.confusion and self._filled != (id(self.confusion), self.first, width):
+        if self.confusion and self._filled != (self.confusion, self.first, width):
             self._fill(self.confusion, width)
         return super().draw(width, height)
 
     def _fill(self, confusion: Confusion, width: int) -> None:
         labels = [styled(each.label) for each in confusion.classes]
-        left = min(max(8, *(label.cell_len for label in labels)), LABEL_WIDTH)
+        left = min(max(len(CORNER), *(label.cell_len for label in labels)), LABEL_WIDTH)
         digits = max(len(number(max(map(max, confusion.counts)))), len(str(len(labels))))
         widest = (width - left - 1) // len(labels) - GAP
         # Names head the columns where there is room; otherwise the rows' numbers do.
         numbered = widest < max(digits, min(5, max(label.cell_len for label in labels)))
         titles = [_short(label, max(widest, digits)) for label in labels]
         names = [_short(label, left) for label in labels]
-        self.fitting = len(labels)
+        fitted_before, self.fitting = self.fitting, len(labels)
         if numbered:
             titles = [str(k + 1) for k in range(len(labels))]
             names = [
                 f"{k:>{len(titles[-1])}} {name}" for k, name in zip(titles, names, strict=True)
             ]
             self.fitting = max((width - left - len(titles[-1]) - 2) // (digits + GAP), 1)
+        if self.fitting != fitted_before:
+            self._keep_diagonal()
         self.first = max(min(self.first, len(labels) - self.fitting), 0)
-        self._filled = (id(confusion), self.first, width)
+        self._filled = (confusion, self.first, width)
         shown = range(len(labels))[self.first : self.first + self.fitting]
-        self.columns = [Column("actual ↓"), *(Column(titles[k], True) for k in shown)]
-        self.rows = [
+        columns = [Column(CORNER), *(Column(titles[k], True) for k in shown)]
+        rows = [
             [name, *(_count(counts[k], k == actual) for k in shown)]
             for actual, (name, counts) in enumerate(zip(names, confusion.counts, strict=True))
         ]
-        self.show(self.columns, self.rows)
+        self.show(columns, rows)
 
-    def _follow(self) -> None:
-        """Keep the diagonal of the cursor's row in sight."""
+    def _keep_diagonal(self) -> None:
+        """Scroll so that the cursor's class is in sight as a column too."""
         row = self.index or 0
         self.first = min(max(self.first, row - self.fitting + 1), row)
-        self.redraw()
 
     def as_text(self, separator: str) -> str:
         whole = Rows()
@@ -85,12 +87,10 @@ class Matrix(Rows):
     @action("right l", "more columns to the right", footer="scroll", when="wide")
     def scroll_on(self) -> None:
         self.first += max(self.fitting // 2, 1)
-        self.redraw()
 
     @action("left h", "more columns to the left", when="wide")
     def scroll_back(self) -> None:
         self.first -= max(self.fitting // 2, 1)
-        self.redraw()
 
 
 def _short(label: Text, width: int) -> str:

@@ -6,7 +6,7 @@ from screens.actions import action
 from screens.dialogs.choose import Choose, Option
 from screens.evaluate.base import HoldoutView, stepper
 from screens.style import QUIET, STRONG, line
-from screens.widgets.cells import Bar, Column
+from screens.widgets.cells import Bar, Cell, Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
@@ -129,7 +129,7 @@ class LiftView(ClassView):
             Column(),
         ]
         most = max(gain.lift for gain in one.tops)
-        rows = [
+        rows: list[list[Cell]] = [
             [g.share, g.rows, g.precision, g.found, g.lift, Bar(g.lift, most)] for g in one.tops
         ]
         self.rows.show(columns, rows)

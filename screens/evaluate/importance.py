@@ -94,7 +94,8 @@ class ImportanceView(ModelView):
             self._list(ranking, weights)
         twins = weights[self.rows.index or 0].columns if weights else []
         together = f"Shuffled together: {listed(twins, most=4)}." if len(twins) > 1 else None
-        self.notes.show(styled(together or READINGS[self.kind], QUIET))
+        untested = ranking.untested and f"Not tested: {ranking.untested:,} that it uses least."
+        self.notes.show(styled(together or untested or READINGS[self.kind], QUIET))
 
     def _list(self, ranking: Ranking, weights: list[Weight]) -> None:
         values = [0.0, *(each.value for each in weights)]

@@ -72,7 +72,7 @@ class PayoffDialog(Dialog):
 
     def _put(self, key: str, typed: str) -> None:
         try:
-            worth = typed if typed in self.numbers else parse_number(typed or "0")
+            worth = typed if typed in self.numbers else float(parse_number(typed or "0"))
         except WorkbenchError:
             hint = nearest(typed, self.numbers)
             raise WorkbenchError(f"`{typed}` is no number or column of numbers. {hint}") from None

@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from screens.workspace import Workspace
 
 VERDICTS = {
-    "met": ("✓ met", GOOD, "the whole interval clears it"),
-    "missed": ("✗ missed", ERROR, "the whole interval is short"),
+    "met": ("✓ met", GOOD, "the whole interval passes"),
+    "missed": ("✗ missed", ERROR, "the whole interval fails"),
     "inconclusive": ("? inconclusive", WARNING, "the interval spans it"),
 }
 
@@ -151,7 +151,8 @@ def _cells(shown: Scores, name: str) -> list[Cell]:
     found, label = shown.scores[name], METRICS[name].label
     doubt = (" unreliable", WARNING) if name in shown.unreliable else ""
     title = line((label, STRONG if name == shown.metric else ""), doubt)
-    return [title, found.value, found.low, found.high, shown.baseline[name]]
+    baseline = round(shown.baseline[name], 3 if name == "r2" else 12)  # R² is then all but zero
+    return [title, found.value, found.low, found.high, baseline]
 
 
 def _about(shown: Scores, name: str) -> Text | None:

@@ -1,5 +1,6 @@
 """The rows that the model gets most wrong, and why a row got its prediction."""
 
+import math
 from typing import TYPE_CHECKING
 
 from rich.text import Text
@@ -36,7 +37,7 @@ class WorstView(ModelView):
         self.summary, self.rows = Prose(), Rows()
         self.cells: list[tuple[str, str]] = []
         self.detail = Drawn(self._draw_cells, "ruled")
-        self.detail.styles.height = "40%"
+        self.detail.styles.max_height = "40%"
         self.widgets = [self.summary, self.rows, self.detail]
         self.rows.as_text = self._whole_rows  # type: ignore[method-assign]
 
@@ -73,6 +74,7 @@ class WorstView(ModelView):
         self.rows.show(*self._table(worst), [miss.row for miss in worst.misses])
         cells = [] if self.rows.index is None else worst.misses[self.rows.index].cells
         self.cells = list(zip(worst.columns, cells, strict=False))
+        self.detail.styles.height = 1 + math.ceil(len(worst.columns) / 2)
         self.detail.redraw()
 
     def _draw_cells(self, width: int, height: int) -> list[Text]:

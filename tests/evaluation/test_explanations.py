@@ -140,6 +140,13 @@ def test_a_wide_row_keeps_its_strongest_columns_and_still_adds_up(race):
     assert raced.ask(DEPENDENCE).curves[0].column == "x59"
 
 
+def test_of_very_many_columns_those_in_use_are_tested_and_the_rest_counted(race):
+    frame = normal(400, [f"x{k}" for k in range(130)])
+    found = race(frame.assign(y=frame.x129 + 2 * frame.x77), LINEAR).ask(PERMUTATION)
+    assert list(values(found.weights))[:2] == ["x77", "x129"]
+    assert (len(found.weights), found.untested) == (100, 30)
+
+
 def test_a_holdout_row_is_explained_only_once_it_is_revealed(race):
     frame = normal(60, ["a", "y"])
     raced = race(frame, LINEAR)

@@ -1,7 +1,6 @@
 """Partial dependence: the mean prediction as one column varies and the others stay as they are."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -82,8 +81,8 @@ def grid_of(column: pd.Series) -> pd.Series:
         # Half by rows and half by distance, so that neither a spike nor a tail goes undrawn.
         values = as_floats(known)
         by_rows = np.linspace(0.01, 0.99, GRID_POINTS // 2 + 2) * (len(known) - 1)
-        ends = values[by_rows[[0, -1]].astype(int)]
-        by_distance = np.searchsorted(values, np.linspace(*ends, GRID_POINTS // 2 + 1))
+        low, high = values[by_rows[[0, -1]].astype(int)]
+        by_distance = np.searchsorted(values, np.linspace(low, high, GRID_POINTS // 2 + 1))
         picked = known.iloc[np.sort(np.r_[by_rows.astype(int), by_distance])]
         known = picked if picked.nunique() > 1 else known.iloc[[0, -1]]
     return known.drop_duplicates().reset_index(drop=True)
@@ -119,7 +118,7 @@ def _curve(problem: Problem, grid: pd.Series, responses: np.ndarray) -> Curve:
             Series(kind="line", x=x, y=means[:, k].tolist(), label=classes[k] if several else "")
             for k in plotted
         ]
-        ticks: Any = date_ticks(x[0], x[-1]) if column_kind(grid) == "date" else []
+        ticks = date_ticks(x[0], x[-1]) if column_kind(grid) == "date" else []
         figure = Chart(
             series=series, x_label=name, y_label="chance" if several else label, x_ticks=ticks
         )

@@ -33,6 +33,7 @@ class Ranking(Result):
     folds: int
     weights: list[Weight]
     probes: list[Weight] = []
+    untested: int = 0  # columns of a wide table that moved the predictions least
 
     @property
     def luck(self) -> float:

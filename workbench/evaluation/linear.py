@@ -68,7 +68,7 @@ def _of_fold(
     standardised = weights * np.r_[np.ones(numbers), flags.std(axis=0)][:, None]
     per_unit = weights / np.r_[preparation.spreads_, np.ones(flags.shape[1])][:, None]
     per_unit *= 1 if problem.classes else learner.spread_
-    columns = labels or [problem.context.target]
+    columns = labels or [str(problem.context.target)]
     return pd.DataFrame(standardised, terms, columns), pd.DataFrame(per_unit, terms, columns)
 
 

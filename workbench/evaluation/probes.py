@@ -16,8 +16,10 @@ from workbench.models.splits import Fold
 # Some probes are shuffled real columns, so that they have the same number of values to split on.
 NOISE_PROBES, SHUFFLED_PROBES = 3, 2
 REFIT_FOLDS = 3
-REFIT_ITERATIONS = 1000  # later ones add little but time
 REFIT_ROWS, REFIT_CELLS = 20_000, 2_000_000
+# Later iterations add little but time, and each costs more with many columns or classes.
+FEWEST_ITERATIONS, MOST_ITERATIONS = 50, 1000
+ITERATION_COLUMNS = 40_000
 
 # For one fold, the importance of each group of columns.
 Measured = dict[tuple[str, ...], float]
@@ -48,13 +50,14 @@ def fit_with_probes(problem: Problem, unfitted: Ensemble, fold: int) -> Probed:
     copied = np.random.default_rng(seed).permutation(len(usable))[:SHUFFLED_PROBES]
     rng = np.random.default_rng([seed, fold])
     seen, unseen = (_with_probes(each, [usable[k] for k in copied], rng) for each in (seen, unseen))
-    matrices = {}
+    most = ITERATION_COLUMNS // (seen.shape[1] * max(len(problem.classes) // 3, 1))
+    matrices, most = {}, min(max(most, FEWEST_ITERATIONS), MOST_ITERATIONS)
     for member in unfitted.members:
         style, y = member.preparation.style, problem.y[train]
         if style not in matrices:
             part.preparations[style] = clone(member.preparation)
             matrices[style] = part.preparations[style].fit_transform(seen, y, problem.X.iloc[train])
-        iterations = min(member.iterations[0], REFIT_ITERATIONS)
+        iterations = min(member.iterations[0], most)
         part.learners[member.name] = clone(member.learner).fit(
             matrices[style], y, part.preparations[style].categorical, iterations
         )

@@ -1,0 +1,198 @@
+"""The Evaluate stage, driven by keys."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from screens.evaluate.scores import Whiskers
+from workbench.evaluation import ledger
+from workbench.evaluation.uncertainty import Estimate
+
+MODELS = {"models.names": ["linear", "tree"], "models.use": "linear"}
+TIMES = [r"(?<=│  fit ).*(?=│)", r"(?<= 1 row ).*(?=│)"]
+
+
+@pytest.fixture(scope="module")
+def churn(make_run):
+    return make_run("churn", MODELS | {"goal.target": "churn", "goal.success": 0.7})[0]
+
+
+@pytest.fixture(scope="module")
+def houses(make_run):
+    return make_run("houses", MODELS | {"goal.target": "price", "goal.success": 10_000})[0]
+
+
+@pytest.fixture(scope="module")
+def kinds(make_run):
+    """Thirty generated classes."""
+    rng = np.random.default_rng(0)
+    kind = np.arange(900) % 30
+    frame = pd.DataFrame((rng.normal(size=(30, 3))[kind] * 3 + rng.normal(size=(900, 3))).round(2))
+    frame = frame.add_prefix("x").assign(kind=[f"kind [{k:02}]" for k in kind])
+    return make_run(frame, {"goal.target": "kind", "models.names": ["linear"]})[0]
+
+
+def figures(app, label):
+    """The numbers on the line that starts with `label`."""
+    found = re.search(rf"│ +▸?{label} +([-+\d].*?) *│$", app.text, re.MULTILINE)
+    assert found, app.text
+    return [float(each.replace(",", "")) for each in re.findall(r"-?[\d,]*\.?\d+", found[1])]
+
+
+async def snapshots(app, task, titles):
+    for title in titles:
+        await app.go("evaluate", title)
+        assert title == app.view.TITLE
+        await app.snapshot(f"evaluate_{task}_{title.lower().replace(' ', '_')}", TIMES)
+
+
+async def test_the_views_of_two_classes(open_app, churn):
+    async with open_app(churn) as app:
+        titles = ["Scores", "Confusion", "Threshold", "ROC and PR", "Calibration", "Lift"]
+        await snapshots(app, "classes", [*titles, "Importance"])
+        await app.go("evaluate", "Two models")
+        await app.press("enter", *"tree", "enter")
+        await snapshots(app, "classes", ["Two models"])
+
+
+async def test_the_views_of_a_regression(open_app, houses):
+    async with open_app(houses) as app:
+        titles = ["Scores", "Predictions", "Residuals", "Intervals", "Coefficients", "Dependence"]
+        await snapshots(app, "regression", [*titles, "Weak slices", "Worst rows", "Why this row"])
+
+
+async def test_with_no_run_every_view_says_what_to_press(open_app, make_context):
+    async with open_app(make_context("churn", {"goal.target": "churn"})) as app:
+        await app.press("5")
+        for _ in app.app.workspace.stage.listed(app.store):
+            assert "Press 4 for Models" in app.text
+            await app.press("m", "r", "t", "right", "enter", "escape", "tab")
+        assert app.store.history.past == []
+
+
+async def test_a_stale_run_is_marked_and_its_goal_is_not_another_targets(open_app, houses):
+    async with open_app(houses) as app:
+        await app.press("5")
+        assert "✗ missed" in app.text
+        await app.edit({"goal.target": "area_m2"})
+        assert "Stale: from run 1" in app.text
+        assert "missed" not in app.text
+        await app.press("u")
+        assert "Stale" not in app.text
+
+
+async def test_the_holdout_is_revealed_by_a_key_and_undo_does_not_hide_it(open_app, churn):
+    async with open_app(churn) as app:
+        project = app.store.project
+        await app.press("5", "r", "escape")
+        assert "out of fold, 960 rows" in app.text
+        assert ledger.models_scored(project) == 0
+        await app.press("r", "enter")
+        await app.snapshot("evaluate_classes_holdout")
+        await app.press("tab")
+        assert "holdout, 240 rows" in app.text
+        await app.press("r")
+        assert "out of fold, 960 rows" in app.text
+        await app.press("shift+tab", "m", *"tree", "enter")
+        assert "r reveals the holdout: 240 rows; 1 model scored on it." in app.text
+        await app.press("r", "enter", "u")
+        assert "Scores: linear" in app.text
+        assert "Holdout: 2 models scored on it." in app.text
+
+
+async def test_the_matrix_and_the_money_follow_the_threshold(open_app, churn):
+    async with open_app(churn) as app:
+        await app.go("evaluate", "Threshold")
+        await app.press("$", "enter", *"190", "enter", "enter", *"-10", "enter")
+        await app.snapshot("evaluate_classes_payoff")
+        await app.press("escape")
+        assert figures(app, "this") == figures(app, "best")
+        for keys in (["right"], ["up", "up"], ["left"], ["c", *"10%", "enter"]):
+            before = figures(app, "this")
+            await app.press(*keys)
+            (tp, *_), (fp, *_) = figures(app, "is yes"), figures(app, "is no")
+            assert figures(app, "this")[1:3] == [tp + fp, 190 * tp - 10 * fp] != before[1:3]
+        assert figures(app, "this")[1] == 96
+        assert app.store.recipe.goal.threshold is None
+        await app.snapshot("evaluate_classes_capacity")
+        await app.press("enter", "shift+tab")
+        assert figures(app, "yes")[1] == tp
+        await app.press("u", "tab")
+        assert "in use, as the best" in app.text
+
+
+async def test_a_payoff_is_a_number_or_a_column_and_nothing_else(open_app, churn):
+    async with open_app(churn) as app:
+        await app.go("evaluate", "Threshold")
+        await app.press("$", "enter", *"monthly_bil", "enter")
+        assert "Did you mean `monthly_bill`?" in " ".join(app.text.split())
+        await app.press("tab", "enter")
+        assert app.store.recipe.goal.payoff.tp == "monthly_bill"
+        await app.press("x", "escape", "=", "7", "enter")
+        assert app.store.recipe.goal.payoff is None
+        assert "from 0 to 1" in app.text
+
+
+async def test_importance_turns_through_its_kinds_with_probes_drawn_in(open_app, churn):
+    async with open_app(churn) as app:
+        await app.edit({"models.use": "tree"})
+        await app.go("evaluate", "Importance")
+        for title in ("Permutation", "PredictionValues", "LossFunctionChange", "impurity", "Perm"):
+            assert f"╭─ {title}" in app.text
+            assert app.text.count("random probe") == 5
+            await app.press("t")
+
+
+async def test_importance_bars_are_in_proportion(open_app, houses):
+    async with open_app(houses) as app:
+        await app.go("evaluate", "Importance")
+        (first, most), (second, less) = re.findall(r"(█+)\S? +([\d,]+)", app.text)[:2]
+        share = int(less.replace(",", "")) / int(most.replace(",", ""))
+        assert len(second) == pytest.approx(share * len(first), abs=1)
+
+
+async def test_a_worst_row_opens_its_explanation_and_is_saved_whole(open_app, houses, tmp_path):
+    async with open_app(houses) as app:
+        await app.go("evaluate", "Worst rows")
+        await app.press("w", "enter", "down")
+        saved = pd.read_csv(tmp_path / "table.csv")
+        assert (saved["rooms"] == app.store.table.frame["rooms"][saved["Row"] - 1].values).all()
+        await app.press("enter")
+        assert f"Why row {saved['Row'][1]}:" in app.text
+        sealed = houses.problem.X_holdout.index[0] + 1
+        await app.press("enter", *str(sealed), "enter")
+        assert "is in the holdout" in app.text
+
+
+async def test_swapping_two_models_changes_the_one_in_use(open_app, churn):
+    async with open_app(churn) as app:
+        await app.go("evaluate", "Two models")
+        await app.press("enter", *"tree", "enter")
+        lead = figures(app, "AUC")[2]
+        await app.press("s")
+        assert app.store.recipe.models.use == "tree"
+        assert figures(app, "AUC")[2] == -lead
+
+
+async def test_dozens_of_classes_stay_readable(open_app, kinds):
+    async with open_app(kinds) as app:
+        await app.go("evaluate", "Confusion")
+        await app.snapshot("evaluate_many_classes")
+        await app.press("t", "end")
+        await app.snapshot("evaluate_many_matrix")
+        await app.press("y")
+        copied = [line.split("\t") for line in app.app.clipboard.splitlines()]
+        assert sum(int(cell) for row in copied[1:] for cell in row[1:]) == 720
+        await app.press("tab", "left")
+        assert "kind [29] ▸ 30 of 30" in app.text
+
+
+def test_whiskers_put_each_mark_where_its_value_is():
+    whiskers = Whiskers()
+    whiskers.show({"a": Estimate(value=0.25, low=0, high=0.5)}, goal=1)
+    estimate, goal = (line.plain for line in whiskers.draw(54, 2))
+    start = estimate.index("├")
+    assert [estimate.index(mark) - start for mark in "●┤│"] == [10, 20, 40]
+    assert goal.index("▲") == estimate.index("│")
