@@ -1,23 +1,17 @@
 """Real processes: the app in a terminal that goes away, `kill -9`, and a disk that fills."""
 
-import contextlib
-import os
-import pty
-import re
 import resource
-import select
 import signal
 import subprocess
-import sys
 import time
 
 import psutil
 import pytest
 
+from benchmarks.terminal import WORKBENCH, Terminal
 from workbench.jobs.job import running_jobs
 from workbench.models.run import load_runs
 
-WORKBENCH = [sys.executable, "-m", "workbench"]
 # `linear` ends at once, and `mlp` would go on for hours.
 ENDLESS = {
     "goal.target": "price",
@@ -48,35 +42,6 @@ def ended(processes):
     return all(map(gone, processes))
 
 
-class Terminal:
-    def __init__(self, *arguments):
-        self.master, slave = pty.openpty()
-        login = "import os, sys; os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])"
-        self.process = subprocess.Popen(
-            [sys.executable, "-c", login, *WORKBENCH, *arguments],
-            stdin=slave,
-            env=os.environ | {"TERM": "xterm-256color", "COLUMNS": "80", "LINES": "24"},
-        )
-        os.close(slave)
-        self.seen = b""
-
-    def read(self):
-        if select.select([self.master], [], [], 0.05)[0]:
-            with contextlib.suppress(OSError):
-                self.seen += os.read(self.master, 65536)
-
-    def expect(self, text):
-        def shown():
-            assert self.process.poll() is None, self.seen[-3000:].decode(errors="replace")
-            return text.encode() in re.sub(rb"\x1b\[[\d;?]*[a-zA-Z]", b"", self.seen)
-
-        wait_for(shown, self.read)
-
-    def press(self, keys):
-        self.seen = b""
-        os.write(self.master, keys.encode())
-
-
 @pytest.fixture
 def project(make_context):
     project = make_context("houses", ENDLESS).project
@@ -86,17 +51,16 @@ def project(make_context):
 
 
 def test_a_race_outlives_its_terminal_and_is_picked_up_and_stopped(project):
-    first = Terminal(project.folder)
+    first = Terminal(*WORKBENCH, project.folder)
     first.press("4")
     first.expect("to race")
     first.press("\r")
     wait_for(lambda: "linear" in finished(project), first.read)
-    os.close(first.master)  # the connection drops
-    wait_for(lambda: first.process.poll() is not None)
+    first.hang_up()
     (race,) = [job for job in running_jobs(project) if not job.request.automatic]
     family = [psutil.Process(race.progress.pid), *psutil.Process(race.progress.pid).children()]
 
-    second = Terminal(project.folder)
+    second = Terminal(*WORKBENCH, project.folder)
     second.expect("Racing models")
     second.press("q")
     second.expect("Leave it running")
