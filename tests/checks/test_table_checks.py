@@ -16,6 +16,7 @@ COUNTS = np.random.default_rng(0).poisson(3, 400)
     [
         (AGES, [-999], [-999]),
         (AGES, [0], [0]),
+        (np.arange(400) % 60 + 18, [0], [0]),
         (AGES, [-1, 999], [-1, 999]),
         (COUNTS % 5 + 1, [98, 99], [98, 99]),
         (AGES * 100, [99999], [99999]),
@@ -136,6 +137,12 @@ def test_later_dates_matter_only_if_the_target_follows_them(look, plain):
     assert look("extrapolation", table, {"goal.time": "day"}) == []
     (finding,) = look("extrapolation", table.assign(y=plain.y + plain.index), {"goal.time": "day"})
     assert (finding.severity, finding.columns) == ("warning", ["day"])
+
+
+def test_a_wide_table_is_judged_by_its_most_promising_columns(look, rng):
+    table = pd.DataFrame(rng.normal(size=(300, 130)).round(2)).add_prefix("x")
+    assert look("no-skill", table.assign(y=table.x129 + rng.normal(size=300))) == []
+    assert len(look("no-skill", table.assign(y=rng.normal(size=300)))) == 1
 
 
 def test_a_useful_category_or_amount_is_no_group(look, plain, rng):

@@ -42,6 +42,19 @@ def test_a_column_filled_for_some_of_one_class_only(look, labelled, rng):
     assert finding.columns == ["refund"] and "100% of the others" in finding.message
 
 
+def test_an_amount_that_is_zero_for_all_of_the_other_class(look, labelled, rng):
+    paid = (labelled.y == "yes") & (rng.random(len(labelled)) < 0.5)
+    (finding,) = look("target-leak", labelled.assign(refund=labelled.c.abs() * paid))
+    assert finding.message.startswith("Whether `refund` is 0")
+
+
+def test_a_word_in_free_text(look, labelled):
+    ends = labelled.y.map({"yes": "cancelled", "no": "asked about it"})
+    notes = "on call " + labelled.index.astype(str) + " of the day the customer " + ends
+    (finding,) = look("target-leak", labelled.assign(notes=notes))
+    assert (finding.severity, finding.columns) == ("error", ["notes"])
+
+
 def test_a_dominant_cause_is_no_leak_but_a_copy_as_close_is(look, plain, rng):
     cause = 45 * rng.normal(size=len(plain))
     assert look("target-leak", plain.assign(p=cause, y=plain.y + cause)) == []

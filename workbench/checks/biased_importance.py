@@ -104,4 +104,5 @@ CHECK = Check(
     "A tree's built-in importance ranks noise above columns that matter.",
     "problem",
     biased_importance,
+    costly=True,
 )

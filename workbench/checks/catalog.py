@@ -26,6 +26,7 @@ class Check:
     needs: Need
     find: Callable[["Subject"], Iterable[Finding]]
     again_with_run: bool = False
+    costly: bool = False  # it runs last, so that the others need not wait for it
 
 
 @cache
@@ -33,5 +34,5 @@ def checks() -> dict[str, Check]:
     """Each check by its id, those that need least first."""
     names = [module.name for module in iter_modules(package.__path__, f"{package.__name__}.")]
     found = [vars(import_module(name)).get("CHECK") for name in names]
-    ordered = sorted(filter(None, found), key=lambda check: get_args(Need).index(check.needs))
+    ordered = sorted(filter(None, found), key=lambda c: (c.costly, get_args(Need).index(c.needs)))
     return {check.id: check for check in ordered}

@@ -22,9 +22,11 @@ FEWEST_CELLS = 3  # fewer are outliers, which `clip` is for
 MOST_CODES = 3  # in one column, as with 97, 98 and 99 in surveys
 APART = 0.5  # the gap to the nearest real value, as a share of the real values' range
 SPIKE = 3  # times as common as any value near it
-# Zero is usually real. It is a code only below a bell that lies so many deviations above it.
-ZERO_DEVIATIONS = 3.5
+# Zero is usually real. It is a code only far below the other values: by so many of their standard
+# deviations, or with a gap of this share of their range.
+ZERO_DEVIATIONS, ZERO_APART = 3.5, 0.2
 ZERO_SHARE = 0.3
+SAME_ROWS, COMPARED_ROWS = 0.8, 20_000
 
 WHY = (
     "A model takes the code for a real value. It drags means, scales and linear fits towards it, "
@@ -46,8 +48,9 @@ def disguised_missing(subject: Subject) -> Iterator[Finding]:
     holders: dict[Code, list[str]] = defaultdict(list)
     for name, column in columns.items():
         for code in codes_in(column):
-            if code != 0 or not _zero_is_real(name, columns):
-                holders[code].append(name)
+            holders[code].append(name)
+    if zeros := _unexplained_zeros(holders.pop(0.0, []), columns):
+        holders[0.0] = zeros
     for code, names in holders.items():
         cells = {name: int(_holds(columns[name], code).sum()) for name in names}
         worst, shown = max(cells, key=cells.__getitem__), level_text(code)
@@ -118,8 +121,9 @@ def _is_code(code: float, cells: int, real: np.ndarray, counts: np.ndarray) -> b
     if code == 0:
         mean = np.average(real, weights=counts)
         spread = np.sqrt(np.average((real - mean) ** 2, weights=counts))
-        bell = len(real) > 10 and mean > ZERO_DEVIATIONS * spread and gap > spread / 2
-        return bool(bell and cells < ZERO_SHARE * (cells + counts.sum()))
+        bell = mean > ZERO_DEVIATIONS * spread and gap > spread / 2
+        apart = len(real) > 10 and (bell or gap > ZERO_APART * span)
+        return bool(apart and cells < ZERO_SHARE * (cells + counts.sum()))
     if code < 0 <= real[0] and len(real) > 5:  # the only negative values of a count or an amount
         return bool(gap > APART * span or gap > 5 or cells > SPIKE * near.max() or real[0] > 0)
     if len(real) < 4 or abs(code) < 90:
@@ -128,15 +132,19 @@ def _is_code(code: float, cells: int, real: np.ndarray, counts: np.ndarray) -> b
     return bool(gap > APART * span or spike)
 
 
-def _zero_is_real(name: str, columns: dict[str, pd.Series]) -> bool:
-    """As a grade of 0 is where another column says that no exam was passed."""
-    zero = (columns[name] == 0).to_numpy()
-    for other, column in columns.items():
-        if other != name and column_kind(column) == "number":
-            also = (column == 0).to_numpy()
-            if (zero & also).sum() > 0.8 * (zero | also).sum() and 0 not in codes_in(column):
-                return True
-    return False
+def _unexplained_zeros(names: list[str], columns: dict[str, pd.Series]) -> list[str]:
+    """A grade of 0 is real if, in the same rows, another column says that no exam was passed."""
+    real = [n for n in columns.keys() - set(names) if column_kind(columns[n]) == "number"]
+    if not names or not real:
+        return names
+    suspect, other = (
+        np.array([columns[name].iloc[:COMPARED_ROWS] == 0 for name in some], dtype=np.float32)
+        for some in (names, real)
+    )
+    both = suspect @ other.T
+    either = suspect.sum(axis=1)[:, None] + other.sum(axis=1) - both
+    explained = (both > SAME_ROWS * either).any(axis=1)
+    return [name for name, known in zip(names, explained, strict=True) if not known]
 
 
 def _holds(column: pd.Series, code: Code) -> pd.Series:

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from workbench.chart import Bars, Figure
 from workbench.checks.lookup import explained, ranked_share
+from workbench.features.columns import column_kind
 from workbench.findings import Severity
 from workbench.text import percent
 
@@ -16,6 +18,7 @@ TELLING_SHARE, CERTAIN_SHARE = 0.7, 0.98
 # A column that is filled for one class only leaks even if most of that class lack it too.
 PURE, COVERED, PURE_BY_CHANCE = 0.99, 0.1, 1e-9
 TESTED_CLASSES = 20
+AMOUNTS = 20  # distinct values
 
 
 @dataclass(frozen=True)
@@ -29,17 +32,26 @@ class Leak:
     figure: Figure
 
 
-def gap_leak(
-    name: str, empty: np.ndarray, y: np.ndarray, target: str, classes: list[str]
+def gap_leak(column: pd.Series, y: np.ndarray, target: str, classes: list[str]) -> Leak | None:
+    """For classes, the zeros of an amount are tried too: a refund of 0 is no refund."""
+    name = str(column.name)
+    found = _leak_in(name, "empty", column.isna().to_numpy(), y, target, classes)
+    if not found and classes and column_kind(column) == "number" and column.nunique() > AMOUNTS:
+        found = _leak_in(name, "0", (column == 0).to_numpy(), y, target, classes)
+    return found
+
+
+def _leak_in(
+    name: str, state: str, empty: np.ndarray, y: np.ndarray, target: str, classes: list[str]
 ) -> Leak | None:
     if min(empty.sum(), (~empty).sum()) < FEWEST_MARKED:
         return None
-    labels = [f"{name} empty", f"{name} filled"]
+    labels = [f"{name} {state}", f"{name} not {state}"]
     if not classes:
         auc = ranked_share(empty, y)
-        side, auc = "high" if auc > 0.5 else "low", max(auc, 1 - auc)
+        end, auc = "high" if auc > 0.5 else "low", max(auc, 1 - auc)
         message = (
-            f"`{name}` is empty just where `{target}` is {side}: the target alone tells its empty "
+            f"`{name}` is empty just where `{target}` is {end}: the target alone tells its empty "
             f"cells from the rest (AUC {auc:.2f})."
         )
         means = [y[empty].mean(), y[~empty].mean()]
@@ -51,10 +63,12 @@ def gap_leak(
         member = y == code
         rates = [member[empty].mean(), member[~empty].mean()]
         share = explained(member, np.where(empty, *rates))
-        if share >= TELLING_SHARE or _only_for(member, empty if rates[0] > rates[1] else ~empty):
+        # That a zero settles the outcome is common: nobody graduates with no exam passed.
+        side = empty if rates[0] > rates[1] and state == "empty" else ~empty
+        if share >= TELLING_SHARE or _only_for(member, side):
             message = (
-                f"Whether `{name}` is empty gives `{target}` away: it is `{classes[code]}` in "
-                f"{percent(rates[0])} of the empty rows and {percent(rates[1])} of the others."
+                f"Whether `{name}` is {state} gives `{target}` away: it is `{classes[code]}` in "
+                f"{percent(rates[0])} of those rows and {percent(rates[1])} of the others."
             )
             values = [100 * rate for rate in rates]
             figure = Bars(labels=labels, values=values, value_label=f"% that are {classes[code]}")

@@ -20,13 +20,15 @@ from workbench.text import number, percent
 
 ENTITY = re.compile(
     r"(^|[\W_])(patient|subject|participant|user|customer|client|member|person|student|employee"
-    r"|household|account|device|session|speaker|author|player|animal|machine|batch)s?"
+    r"|household|account|device|session|speaker|author|player|animal|machine|batch"
+    r"|store|shop|site|clinic|hospital|school|family|sensor|entity|^group)s?"
     r"([\W_]?(name|no|nr|number|code))?$",
     re.I,
 )
 FEWEST_NAMED_GROUPS, FEWEST_GROUPS = 10, 25  # fewer are the levels of a category
 SHARED_ROWS = 0.4  # the share of rows that have another row of their group
 ALIKE = 0.1  # the share of the target's variation that lies between groups
+VERY_ALIKE, MANY_GROUPS = 0.3, 50  # worth a note even if it may be a plain category
 MEASURED = 3  # candidates, the most alike first
 FLATTERY = 0.1  # of the loss of knowing nothing
 CLEAR_ERRORS = 3.0
@@ -57,6 +59,9 @@ def group_leak(subject: Subject) -> Iterator[Finding]:
         if clear or _named(name):
             yield _finding(subject, name, alike[name], (seen, new) if clear else None)
             return
+    for name in sorted(alike, key=lambda name: -alike[name])[:1]:
+        if alike[name] >= VERY_ALIKE and problem.X[name].nunique() >= MANY_GROUPS:
+            yield _finding(subject, name, alike[name], None).model_copy(update={"severity": "info"})
 
 
 def _named(name: str) -> bool:

@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 
 from workbench.features.columns import as_floats, as_levels, column_kind
+from workbench.features.signals import standardised
 
 MOST_BINS = 200
+TEXT_LENGTH = 500
 
 
 def lookup_codes(column: pd.Series, y: np.ndarray | None = None) -> np.ndarray:
@@ -34,6 +36,30 @@ def looked_up(codes: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
     others = np.bincount(codes)[codes, None] - 1
     sums = np.column_stack([np.bincount(codes, each) for each in outcomes.T])[codes] - outcomes
     return np.where(others > 0, sums / np.maximum(others, 1), outcomes.mean(axis=0))
+
+
+def along(values: np.ndarray, outcomes: np.ndarray) -> list[np.ndarray]:
+    """Predictions of a number from a straight line, and from each row's two neighbours."""
+    x, y = standardised(values), outcomes[:, 0]
+    line = y.mean() + x * (x @ y) / (x @ x or 1)
+    order = np.argsort(x, kind="stable")
+    between = np.empty(len(y))
+    between[order] = (np.r_[y[order][1], y[order][:-1]] + np.r_[y[order][1:], y[order][-2]]) / 2
+    # Among equal values, a row's neighbours would be its neighbours in the file.
+    distinct = len(np.unique(x)) > 0.9 * len(x)
+    return [line[:, None], *([between[:, None]] if distinct else [])]
+
+
+def telling_word(column: pd.Series, outcomes: np.ndarray) -> tuple[str, np.ndarray]:
+    """The word whose presence in a text says most about the outcomes, and 1 for rows with it."""
+    texts = column.fillna("").str[:TEXT_LENGTH].str.lower().reset_index(drop=True)
+    words = texts.str.findall(r"[^\W\d]+").explode().dropna()
+    found = words.rename("word").reset_index().drop_duplicates()
+    centred = pd.DataFrame((outcomes - outcomes.mean(axis=0))[found["index"]])
+    groups = centred.groupby(found["word"].to_numpy())
+    room = groups.size() * (len(texts) - groups.size())
+    best = ((groups.sum() ** 2).sum(axis=1) / room.clip(1)).idxmax() if len(found) else ""
+    return best, texts.index.isin(found["index"][found["word"] == best]).astype(int)
 
 
 def explained(outcomes: np.ndarray, predicted: np.ndarray) -> float:

@@ -94,4 +94,5 @@ CHECK = Check(
     "problem",
     no_skill,
     again_with_run=True,
+    costly=True,
 )

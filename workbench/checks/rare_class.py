@@ -13,6 +13,7 @@ from workbench.findings import Finding, Fix
 from workbench.text import count
 
 FEWEST_ROWS = 10  # two for each of five folds
+RARE_SHARE = 0.01  # below it, a class needs twice as many rows not to be drowned
 OTHER = "other"
 RARER = 3  # in a table where every class is small, none is singled out
 
@@ -27,7 +28,8 @@ def rare_class(subject: Subject) -> Iterator[Finding]:
     if not problem.classes:
         return
     counts = np.bincount(problem.y_all, minlength=len(problem.classes))
-    is_rare = (counts < FEWEST_ROWS) & (counts * RARER <= counts.max())
+    fewest = np.clip(RARE_SHARE * counts.sum(), FEWEST_ROWS, 2 * FEWEST_ROWS)
+    is_rare = (counts < fewest) & (counts * RARER <= counts.max())
     if not is_rare.any():
         return
     rare = [label for label, few in zip(problem.classes, is_rare, strict=True) if few]
@@ -56,7 +58,7 @@ def rare_class(subject: Subject) -> Iterator[Finding]:
 
 def _merging(subject: Subject, rare: list[str], common: list[str], rows: int) -> Fix:
     """Into a class of their own if together they are enough, or else into the most similar."""
-    into = OTHER if rows >= FEWEST_ROWS else _most_similar(subject, rare, common)
+    into = OTHER if rows >= 2 * FEWEST_ROWS else _most_similar(subject, rare, common)
     step = {"op": "merge_levels", "columns": [subject.target], "values": rare, "into": into}
     return Fix(label=f"Merge {listed(rare, 3)} into `{into}`", last_steps=[step])
 
@@ -67,8 +69,7 @@ def _most_similar(subject: Subject, rare: list[str], common: list[str]) -> str:
     if pd.api.types.is_numeric_dtype(subject.table.frame[subject.target]):
         return min(common, key=lambda label: abs(float(label) - float(rare[0])))
     labels = np.where(np.isin(problem.classes, rare), rare[0], problem.classes)[problem.y]
-    numbers = subject.features.select_dtypes("number")
-    means = ((numbers - numbers.mean()) / numbers.std()).groupby(labels).mean()
+    means = subject.features.select_dtypes("number").rank(pct=True).groupby(labels).mean()
     means = means.reindex([rare[0], *common])
     return str(((means.iloc[1:] - means.iloc[0]) ** 2).sum(axis=1).idxmin())
 

@@ -10,6 +10,7 @@ import pandas as pd
 from workbench.checks.second_file import SecondFile, read_second_file
 from workbench.data.table import Table
 from workbench.features.columns import sample_positions
+from workbench.features.correlation import correlation
 from workbench.features.importance import Importances, measure_importance
 from workbench.features.operation import Operation, placed_operations
 from workbench.features.pipeline import operations_of, required_columns
@@ -22,7 +23,7 @@ from workbench.recipe import Recipe
 
 # Pitfalls are large effects, and so many rows show them as clearly as a million would.
 SAMPLE_ROWS = 10_000
-IMPORTANCE_ROWS = 4_000
+IMPORTANCE_ROWS, IMPORTANCE_COLUMNS = 4_000, 100
 
 
 @dataclass
@@ -81,9 +82,16 @@ class Subject:
 
     @cached_property
     def importances(self) -> Importances:
-        """What each feature is worth on unseen rows, against random probes."""
-        small = self.problem.sample(IMPORTANCE_ROWS)
+        """What the features are worth on unseen rows; of a wide table, the most promising."""
+        wide, rows = self.features.shape[1] > IMPORTANCE_COLUMNS, len(self.features)
+        small = self.problem.sample(min(IMPORTANCE_ROWS, rows * 2 // 3 if wide else rows))
         X = self.features.loc[small.X.index]
+        if wide:
+            # Picked on other rows, or the luckiest noise would be picked and then confirmed.
+            rest = np.flatnonzero(~self.features.index.isin(X.index))[:IMPORTANCE_ROWS]
+            others, y = self.features.iloc[rest], self.problem.y[rest]
+            links = pd.Series({n: abs(correlation(others[n], y, small.task) or 0) for n in X})
+            X = X[links.nlargest(IMPORTANCE_COLUMNS).index]
         return measure_importance(X, small.y, small.task, small.folds)
 
     @cached_property

@@ -12,13 +12,19 @@ from workbench.checks.catalog import Check
 from workbench.checks.fixes import dropping
 from workbench.checks.gap_leaks import FEWEST_MARKED, Leak, gap_leak
 from workbench.checks.joint_leaks import JOINT_ROWS, JointLeak
-from workbench.checks.lookup import explained, looked_up, lookup_codes, ranked_share
+from workbench.checks.lookup import (
+    along,
+    explained,
+    looked_up,
+    lookup_codes,
+    ranked_share,
+    telling_word,
+)
 from workbench.checks.scout import SCOUT_ROWS, Scout, outcome_columns, standard_errors
 from workbench.checks.subject import Subject
 from workbench.data import plots
 from workbench.errors import listed
 from workbench.features.columns import as_floats, column_kind, sample_positions
-from workbench.features.signals import standardised
 from workbench.findings import Finding, Severity
 from workbench.text import percent
 
@@ -28,8 +34,9 @@ JUDGED = 5  # columns, the most telling first
 # wrong explains 81%.
 EXACT = {"regression": 0.9999, "classification": 0.98}
 CERTAIN = {"regression": 0.995, "classification": 0.98}
-SUSPECT = {"regression": 0.95, "classification": 0.7}
-SUSPECT_AUC = 0.975
+TELLING = {"regression": 0.95, "classification": 0.78}
+SUSPECT = {"regression": 0.95, "classification": 0.6}
+SUSPECT_AUC, RARE_SHARE = 0.975, 0.15
 # A leak is a copy of the target, so beside it the target's real causes have nothing to add.
 ADDED_BY_OTHERS = 0.05
 STANDS_OUT = 2.0  # the next best column leaves this many times more unexplained
@@ -69,7 +76,7 @@ class LeakSearch:
                     yield leak
 
         about = (self.y, self.subject.target, self.subject.problem.classes)
-        yield from fresh(*(gap_leak(n, self.X[n].isna().to_numpy(), *about) for n in self.X))
+        yield from fresh(*(gap_leak(self.X[name], *about) for name in self.X))
         exact = EXACT[self.task]
         yield from fresh(*(self.alone(solo, "error") for solo in solos if solo.share >= exact))
         joint = self.joint(named)
@@ -85,25 +92,28 @@ class LeakSearch:
         column, classes = self.X[name], self.y if self.task == "classification" else None
         options = [looked_up(lookup_codes(column, classes), self.outcomes)]
         if classes is None and column_kind(column) in ("number", "date"):
-            options += _along(as_floats(column), self.outcomes)
+            options += along(as_floats(column), self.outcomes)
+        if column_kind(column) == "text":
+            options.append(looked_up(telling_word(column, self.outcomes)[1], self.outcomes))
         shares = [explained(self.outcomes, each) for each in options]
         return Solo(name, max(shares), options[int(np.argmax(shares))])
 
     def verdict(self, solo: Solo, solos: list[Solo], named: set[str]) -> Severity | None:
         """Short of perfect, a column is suspect only if it behaves as a copy of the target."""
-        certain = solo.share >= CERTAIN[self.task]
         if solo.share < SUSPECT[self.task] and not self.ranks_classes(solo):
             return None
-        levels = self.X[solo.name].nunique()
-        labels = self.task == "classification" and levels <= 2 * len(self.subject.problem.classes)
+        certain = solo.share >= CERTAIN[self.task]
+        telling = solo.share >= TELLING[self.task] or self.ranks_classes(solo)
+        if self.X[solo.name].nunique() <= 2 * len(self.subject.problem.classes):
+            return "warning" if telling else "info"  # it is the label, with a few rows wrong
         rival = next((each for each in solos if each.name not in {solo.name, *named}), None)
-        if rival and not (labels or certain) and 1 - rival.share < STANDS_OUT * (1 - solo.share):
+        if rival and not certain and 1 - rival.share < STANDS_OUT * (1 - solo.share):
             return None
         rows = sample_positions(len(self.y), JOINT_ROWS, 0)
         screens_off = self.screens_off([solo.name], solo.fitted[rows, 0], named)
-        if screens_off is False and not labels:
+        if screens_off is False:
             return None
-        return "error" if certain else "warning" if screens_off or labels else "info"
+        return "error" if certain else "warning" if screens_off and telling else "info"
 
     def ranks_classes(self, solo: Solo) -> bool:
         """With a rare class, a few wrong rows spoil R² but not the ranking."""
@@ -112,7 +122,10 @@ class LeakSearch:
         flag = self.outcomes[:, 0] > 0
         # Leaving a row out lowers its own class's rate a little, which rounding takes back.
         rate = solo.fitted[:, 0].round(1)
-        return flag.sum() >= FEWEST_MARKED and ranked_share(flag, rate) >= SUSPECT_AUC
+        return (
+            FEWEST_MARKED <= flag.sum() < RARE_SHARE * len(flag)
+            and ranked_share(flag, rate) >= SUSPECT_AUC
+        )
 
     def screens_off(self, columns: list[str], fitted: np.ndarray, named: set[str]) -> bool | None:
         """Whether other columns add nothing to `fitted`; None if they predict nothing anyway."""
@@ -125,7 +138,7 @@ class LeakSearch:
         if self.task == "regression":
             doubt, missed = (
                 np.ones(len(y), dtype=bool),
-                y - _along(fitted[known], y[:, None])[0][:, 0],
+                y - along(fitted[known], y[:, None])[0][:, 0],
             )
         else:  # where the column leaves doubt, the errors of a leak are random
             doubt, missed = np.abs(fitted[known] - 0.5) < 0.45, y - fitted[known]
@@ -169,24 +182,15 @@ class LeakSearch:
 
     def against_target(self, column: pd.Series, y: np.ndarray) -> Figure:
         classes, target = self.subject.problem.classes, self.subject.target
+        if column_kind(column) == "text":
+            word, has = telling_word(column, self.outcomes)
+            column = pd.Series(np.where(has, f"has “{word}”", "lacks it"), name=column.name)
         if classes:
             common = np.argsort(-np.bincount(y), kind="stable")[:4]
             return plots.overlay({classes[k]: column[y == k] for k in common}, str(column.name))
         if plots.is_quantity(column):
             return plots.scatter(column, pd.Series(y, name=target))
         return plots.box_plot(plots.as_levels(column, plots.MOST_BOXES), pd.Series(y, name=target))
-
-
-def _along(values: np.ndarray, outcomes: np.ndarray) -> list[np.ndarray]:
-    """Predictions of a number from a straight line, and from each row's two neighbours."""
-    x, y = standardised(values), outcomes[:, 0]
-    line = y.mean() + x * (x @ y) / (x @ x or 1)
-    order = np.argsort(x, kind="stable")
-    between = np.empty(len(y))
-    between[order] = (np.r_[y[order][1], y[order][:-1]] + np.r_[y[order][1:], y[order][-2]]) / 2
-    # Among equal values, a row's neighbours would be its neighbours in the file.
-    distinct = len(np.unique(x)) > 0.9 * len(x)
-    return [line[:, None], *([between[:, None]] if distinct else [])]
 
 
 def _predictable(X: pd.DataFrame, y: np.ndarray, least: float) -> bool:

@@ -12,11 +12,12 @@ from workbench.checks.scout import SCOUT_ROWS, Scout, standard_errors
 from workbench.checks.subject import Subject
 from workbench.data.plots import date_ticks
 from workbench.features.columns import as_floats, column_kind, sample_positions
-from workbench.findings import Finding, Fix
+from workbench.findings import Finding, Fix, Severity
 
 CLOCK = re.compile(
     r"(^|[\W_])(t|time|timestamp|ts|date|day|week|month|quarter|year|yr|period|step)$", re.I
 )
+SURE_CLOCKS = ("year", "period", "timestamp")
 NOT_AN_EVENT = re.compile(r"birth|born|dob|expir", re.I)
 FEWEST_ROWS, FEWEST_PERIODS = 60, 6
 LATE_SHARE = 0.3
@@ -50,14 +51,16 @@ def time_order(subject: Subject) -> Iterator[Finding]:
                 "earlier ones."
             )
             evidence = {"loss_shuffled": shuffled, "loss_forward": forward}
-            yield _finding(subject, name, message, evidence)
+            # An unsorted `year` may as well be that of a car or a wine.
+            sure = column_kind(problem.X[name]) == "date" or _in_order(problem.X[name])
+            yield _finding(subject, name, "warning" if sure else "info", message, evidence)
             return
     if clocks and column_kind(problem.X[clocks[0]]) == "date" and _in_order(problem.X[clocks[0]]):
         message = (
             f"The rows are in the order of `{clocks[0]}`, and the folds ignore it. A quick model "
             "shows no clear gain from that."
         )
-        yield _finding(subject, clocks[0], message, {}).model_copy(update={"severity": "info"})
+        yield _finding(subject, clocks[0], "info", message, {})
 
 
 def _in_order(column: pd.Series) -> bool:
@@ -66,9 +69,10 @@ def _in_order(column: pd.Series) -> bool:
 
 
 def _is_clock(column: pd.Series) -> bool:
-    """A date; or a number that is named like a time and that the file is sorted by."""
+    """A date, or a number that is named like a time."""
     name, kind = str(column.name), column_kind(column)
-    if kind != "date" and not (kind == "number" and CLOCK.search(name) and _in_order(column)):
+    named = name.lower() in SURE_CLOCKS or (CLOCK.search(name) and _in_order(column))
+    if kind != "date" and not (kind == "number" and named):
         return False
     whole = column.notna().mean() > 0.9
     return whole and not NOT_AN_EVENT.search(name) and column.nunique() >= FEWEST_PERIODS
@@ -93,7 +97,9 @@ def _losses(subject: Subject, name: str) -> tuple[float, float, float]:
     return float(shuffled.mean()), float(forward.mean()), standard_errors(forward - shuffled)
 
 
-def _finding(subject: Subject, name: str, message: str, evidence: dict[str, float]) -> Finding:
+def _finding(
+    subject: Subject, name: str, severity: Severity, message: str, evidence: dict[str, float]
+) -> Finding:
     problem = subject.problem
     times = pd.Series(as_floats(problem.X[name]))
     code = 1 if len(problem.classes) == 2 else 0
@@ -102,7 +108,7 @@ def _finding(subject: Subject, name: str, message: str, evidence: dict[str, floa
     x, y = (each.groupby(period).mean().tolist() for each in (times, outcome))
     return Finding(
         check="time-order",
-        severity="warning",
+        severity=severity,
         stage="models",
         columns=[name],
         message=message,

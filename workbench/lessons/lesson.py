@@ -73,8 +73,9 @@ class Lesson:
 
 def set_up(lesson: Lesson, folder: Path, data: Path | None = None) -> Recipe:
     """Make `folder` a new project for the lesson, in place of whatever an earlier one left."""
+    changes: Changes = {}
     if data is None:
-        tables, changes = lesson.tables(), {}
+        tables = lesson.tables()
     elif lesson.adopt is None:
         raise WorkbenchError("This lesson needs its own generated table, so it takes no --data.")
     else:
