@@ -7,6 +7,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 
 from screens.actions import action
+from screens.background import Waiting
 from screens.data.facts import fact_lines
 from screens.dialogs.ask import Ask
 from screens.dialogs.choose import Choose, Option
@@ -93,7 +94,12 @@ class CompareView(View):
                 "Press v for the column to compare, and b for the one that names the groups."
             )
         guarded = goal.target in (value, by) and goal.task != "clustering"
-        problem = self.problem if guarded and not choice.all_rows else None
+        try:
+            problem = self.problem if guarded and not choice.all_rows else None
+        except Waiting:
+            raise
+        except WorkbenchError as error:
+            raise WorkbenchError(f"{error}\nPress a to compare on all rows.") from error
         found = self.comparison = self.derive(
             compare_columns, self.store.table, problem, value, by, choice.reference, choice.matters
         )

@@ -76,7 +76,7 @@ class CorrelationsView(MeasuredPairs):
         columns = range(self._left, min(self._left + across, size))
         heads = {at: f"{at + 1}{' ' * (cell == WIDE)}".rjust(cell) for at in columns}
         numbers = ((head, STRONG if at == self.column else QUIET) for at, head in heads.items())
-        place = f"{size} columns" if size > min(across, down) else ""
+        place = f"of {size}" if size > min(across, down) else ""
         lines = [line(fitted(Text(place, QUIET), label), *numbers)]
         for row in range(self._top, min(self._top + down, size)):
             title = fitted(line((f"{row + 1:>{digits}} ", QUIET), names[row]), label)
@@ -88,7 +88,10 @@ class CorrelationsView(MeasuredPairs):
         figure = "" if math.isnan(value) else strength(value).replace("0.", ".").replace(".00", "")
         figure = figure or "0" * (not math.isnan(value))
         if (row, column) == (self.row, self.column):
-            return Text((f"{figure} " if width == WIDE else figure[:width]).rjust(width), CURSOR)
+            short = (
+                figure if len(figure) <= width else f"{round(value, 1) + 0:g}".replace("0.", ".")
+            )
+            return Text((f"{figure} " if width == WIDE else short[:width]).rjust(width), CURSOR)
         if row == column or math.isnan(value):
             return Text(("╲" * (row == column) + " " * (width == WIDE)).rjust(width), QUIET)
         shade = next((shade for low, shade in SHADES if abs(value) >= low), "")

@@ -64,6 +64,30 @@ def test_a_cell_that_could_be_misread_is_marked(written, trained, text, name, ma
     assert apply_formats(cells, trained.formats)[1][name].tolist() == marked
 
 
+@pytest.mark.parametrize("copies", [1, 200])
+def test_thousands_points_among_whole_numbers_are_marked(written, read, copies):
+    whole = read("n,m\n1200,1\n35,2\n")
+    (cells,) = batches(written("n;m\n" + "1.200;1\n35;2\n2.5;3\n" * copies), whole)
+    assert apply_formats(cells, whole.formats)[1]["n"].tolist() == [True, False, False] * copies
+
+
+@pytest.mark.parametrize(
+    ("spelt", "days"),
+    [
+        ("01/02/2024\n31/01/2024", ["2024-02-01", "2024-01-31"]),
+        ("01/02/2024\n01/31/2024", ["2024-01-02", "2024-01-31"]),
+        ("01/02/2024\n03/03/2024", [None, "2024-03-03"]),
+        ("01/02/2024\n31/01/2024\n01/31/2024", [None, "2024-01-31", "2024-01-31"]),
+    ],
+)
+def test_where_training_had_no_date_order_only_proof_gives_one(written, read, cells, spelt, days):
+    iso = read("day\n2024-01-31\n")
+    (batch,) = batches(written(f"day\n{spelt}\n"), iso)
+    values, doubted = apply_formats(batch, iso.formats)
+    assert cells(values)["day"] == days
+    assert doubted["day"].tolist() == [day is None for day in days]
+
+
 def test_cells_come_back_verbatim_and_an_empty_row_keeps_its_place(written, trained):
     rows = [["1/2/24", " Oslo ", "007", "1.50", "NA"], [""] * 5, ["", "x", "", "1e3", "?"]]
     (cells,) = batches(written(HEADER + "\n".join(map(",".join, rows))), trained)

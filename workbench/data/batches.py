@@ -8,7 +8,7 @@ import pandas as pd
 
 from workbench.data.cells import Reading
 from workbench.data.evidence import COMMA_PROOF, POINT_PROOF
-from workbench.data.formats import ColumnFormat, folded, parse_column
+from workbench.data.formats import ColumnFormat, are_whole, folded, parse_column, with_date_order
 from workbench.data.infer import plain_numbers
 from workbench.data.layout import GENERATED_NAME
 from workbench.data.options import ReadOptions
@@ -49,9 +49,9 @@ def apply_formats(
 ) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
     """The typed columns of `formats`, and for each a mask of the cells not to be trusted.
 
-    The values are those of `parse_column`. The mask marks the cells that failed, and also, when
-    some cells show that the column has another date order or decimal mark than the training file
-    had, those that could be read both ways.
+    The values are those of `parse_column`, after `with_date_order`. The mask marks the cells that
+    failed, and also, when some cells show that the column has another date order or decimal mark
+    than the training file had, those that could be read both ways.
     """
     require_columns(formats, cells.columns, "the file")
     values, masks = {}, {}
@@ -60,8 +60,11 @@ def apply_formats(
         if format.holds_numbers and len(column) >= WORTH_ARROW:
             column = plain_numbers(column, format)
         values[name], masks[name] = parse_column(column, format)
-        if other := _rival(column, format, masks[name]):
-            masks[name] |= values[name].notna() & _differs(values[name], column, other)
+        if format.kind == "datetime" and format.dayfirst is None and masks[name].any():
+            values[name], masks[name] = parse_column(column, with_date_order(column, format))
+        other = _rival(column, format, masks[name]) or _rival_of_whole(values[name], format)
+        if other:
+            masks[name] |= values[name].notna() & _differs(values[name], cells[name], other)
     return pd.DataFrame(values, index=cells.index, copy=False), masks
 
 
@@ -75,6 +78,13 @@ def _rival(cells: pd.Series, format: ColumnFormat, failed: pd.Series) -> ColumnF
         if cells[~failed].str.contains(proof).any():
             return replace(format, decimal=mark, grouped=True)
     return None
+
+
+def _rival_of_whole(values: pd.Series, format: ColumnFormat) -> ColumnFormat | None:
+    """Where training had only whole numbers, 1.200 is more likely twelve hundred."""
+    if not format.whole or values.dtype.kind != "f" or are_whole(values.dropna().to_numpy()):
+        return None
+    return replace(format, decimal="," if format.decimal == "." else ".", grouped=True)
 
 
 def _differs(values: pd.Series, cells: pd.Series, other: ColumnFormat) -> pd.Series:

@@ -1,4 +1,4 @@
-"""How a column's cells become values. Nothing here guesses, and no cell affects another.
+"""How a column's cells become values. Nothing here guesses, and in parsing no cell affects another.
 
 The exported training script carries these definitions, so they use only numpy and pandas.
 """
@@ -9,7 +9,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 from itertools import compress
@@ -131,6 +131,16 @@ def parse_column(cells: pd.Series, format: ColumnFormat) -> tuple[pd.Series, pd.
         pd.Series(values, index=cells.index, name=cells.name, copy=False),
         pd.Series(failed, index=cells.index, name=cells.name, copy=False),
     )
+
+
+def with_date_order(cells: pd.Series, format: ColumnFormat) -> ColumnFormat:
+    """A format that has no date order, given the one that new cells such as 31/01/2024 prove."""
+    if format.kind != "datetime" or format.dayfirst is not None:
+        return format
+    day, month = (replace(format, dayfirst=order) for order in (True, False))
+    by_day, by_month = (parse_column(cells, each)[1] for each in (day, month))
+    only_day, only_month = (by_month & ~by_day).any(), (by_day & ~by_month).any()
+    return format if only_day == only_month else day if only_day else month
 
 
 def cell_text(cell: Any) -> str:
