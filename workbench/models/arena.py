@@ -19,10 +19,14 @@ from workbench.models.scoring import empty_predictions, estimate, fold_scores, t
 
 @dataclass(frozen=True)
 class Request:
-    """A candidate, and the seconds for which each of its folds may go on iterating."""
+    """A candidate, and the seconds for which each of its folds may go on iterating.
+
+    A `sure` one is quick, and finishes even past the deadline, so that a race always has a model.
+    """
 
     candidate: Candidate
     seconds: float = math.inf
+    sure: bool = False
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,7 @@ class Arena:
         self.deadline = deadline
         self.skipped = skipped
         self._heats: dict[str, _Heat] = {}
+        self._begun = False
 
     @property
     def seconds_left(self) -> float:
@@ -95,7 +100,12 @@ class Arena:
         while self.pool.idle:
             waiting = [heat for heat in self._heats.values() if heat.waiting]
             heat = next((heat for heat in waiting if heat.fits), None)
-            if heat is None and self.seconds_left > 0 and (request := supply()):
+            if (
+                heat is None
+                and (self.seconds_left > 0 or not self._begun)
+                and (request := supply())
+            ):
+                self._begun = True
                 # The largest fold goes first, so that the cost it shows is not an underestimate.
                 folds = self.problem.folds
                 heat = _Heat(request, sorted(range(len(folds)), key=lambda k: len(folds[k][0])))
@@ -128,6 +138,8 @@ class Arena:
         heat, left = self._heats[name], self.seconds_left
         if name in self.skipped():
             return self._stop(name, "skipped", "Skipped.")
+        if heat.request.sure:
+            return None
         if left <= 0:
             return self._stop(name, "stopped", "Stopped at the budget.")
         if heat.waiting and heat.running and not heat.fits:

@@ -64,6 +64,9 @@ class Leaderboard:
     def done(self) -> list[Outcome]:
         return [each for each in self.outcomes.values() if each.entry.status == "done"]
 
+    def entries(self) -> dict[str, Entry]:
+        return {name: each.entry for name, each in self.outcomes.items()}
+
     @property
     def has_model(self) -> bool:
         return any(each.entry.model != "baseline" for each in self.done)
@@ -91,14 +94,15 @@ class Leaderboard:
             "simplest_tied": simplest.model if simplest and simplest.tied else None,
             "seconds": self._earlier_seconds + time.monotonic() - self.context.started,
             "finished": finished,
-            "notes": [*self.run.notes, *self._sample_note()],
+            "notes": [*self.run.notes, *self._notes(finished)],
         }
         return self.run.model_copy(update=changes)
 
-    def _sample_note(self) -> list[str]:
+    def _notes(self, finished: bool) -> list[str]:
         used, rows = self.run.rows_used, self.run.rows
         note = f"Raced on a sample of {used:,} of the {rows:,} rows; the final model uses them all."
-        return [note] * (used < rows)
+        empty = "No model but the baseline finished. Give the race a larger budget."
+        return [note] * (used < rows) + [empty] * (finished and not self.has_model)
 
     def publish(self, finished: bool = False) -> Run:
         run = self.or_earlier().standings(finished)

@@ -135,7 +135,7 @@ class Learner(BaseEstimator):
         if self.standardise or np.ptp(y) == 0:
             self.centre_, self.spread_ = float(scaled.mean()), float(scaled.std()) or 1.0
         # A linear model far from its data could otherwise overflow when the log is undone.
-        self.ceiling_ = float(scaled.max() + 3 * np.ptp(scaled))
+        self.ceiling_ = float(scaled.max() + np.ptp(scaled))
         return None
 
     def _encode(self, y: np.ndarray) -> np.ndarray:

@@ -1,68 +1,137 @@
-"""Which models race, in what order, and for how long."""
+"""Which models race, in what order, and for how long.
+
+Costs are rough core-seconds for all folds. They only ration the time: the clock has the last word.
+"""
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Any
 
 from workbench.models.arena import Arena, Request
-from workbench.models.catalog import candidate_for, model_for, symmetric_scale
+from workbench.models.catalog import candidate_for, goal_scale, model_for, symmetric_scale
 from workbench.models.problem import Problem
 from workbench.models.run import Candidate, Entry
+
+PILOT = "lightgbm"  # what it turns out to cost sets the pace of the other boosted models
+SLOWEST_PACE, FASTEST_PACE = 0.6, 3.0  # multiples of a model's default learning rate
+HIGHEST_LEARNING_RATE = 0.3
+MOST_PROCESS_ROWS = 12_000  # the process uses 4,000, and past this it misses too many
 
 
 @dataclass(frozen=True)
 class Slot:
-    """A place in the race. `share` weighs its claim on the time that is left."""
+    """A place in the race. `share` weighs its claim on the time that is left.
+
+    It is not worth starting with less than `needs`. A `spare` one claims nothing, and runs if time
+    is left. `pilots` is a boosted model's cost as a multiple of the pilot's.
+    """
 
     candidate: Candidate
     share: float = 1.0
+    needs: float = 0.0
+    pilots: float = 0.0
     spare: bool = False
+    sure: bool = False
 
 
-def portfolio(problem: Problem, seconds: float) -> list[Slot]:
-    names = problem.recipe.models.names
-    return chosen_slots(problem, names) if names else default_slots(problem)
-
-
-def scouts(problem: Problem) -> tuple[list[Slot], float]:
-    """What races on a sample, and the share of the remaining time that it may take on more rows."""
+def portfolio(problem: Problem, core_seconds: float) -> list[Slot]:
+    """The user's own models, simplest first; or as much of the default as there is time for."""
     if names := problem.recipe.models.names:
-        return chosen_slots(problem, names), 0.5
-    return default_slots(problem)[:2], 0.35
-
-
-def chosen_slots(problem: Problem, names: tuple[str, ...]) -> list[Slot]:
-    """The user's own choice with its defaults, quickest first."""
-    specs = {name: model_for(name, problem.task) for name in names if name != "blend"}
-    order = sorted(specs.keys() - {"baseline"}, key=lambda name: specs[name].complexity)
-    return [Slot(candidate_for(problem, name)) for name in order]
-
-
-def default_slots(problem: Problem) -> list[Slot]:
-    scale = symmetric_scale(problem)
-
-    def slot(name: str, model: str, share: float, **params: Any) -> Slot:
-        return Slot(candidate_for(problem, model, params, name, scale), share)
-
+        specs = {n: model_for(n, problem.task) for n in names if n not in ("blend", "baseline")}
+        order = sorted(specs, key=lambda name: specs[name].complexity)
+        return [Slot(candidate_for(problem, name)) for name in order]
+    slots = default_slots(problem)
+    totals = accumulate(slot.needs for slot in slots)
     return [
-        Slot(candidate_for(problem, "linear"), 0.2),
-        slot("lightgbm", "lightgbm", 1),
-        slot("splines", "splines", 0.3),
-        slot("catboost", "catboost", 2),
-        slot("mlp", "mlp", 1.5),
-        slot("gaussian_process", "gaussian_process", 1),
-        slot("extra_trees", "extra_trees", 0.5),
+        replace(slot, spare=True) if total > core_seconds and position > 1 else slot
+        for position, (slot, total) in enumerate(zip(slots, totals, strict=True))
     ]
 
 
+def scouts(problem: Problem) -> list[Slot]:
+    """What races on a sample, to show what more rows would cost."""
+    return portfolio(problem, math.inf)[: None if problem.recipe.models.names else 2]
+
+
+def default_slots(problem: Problem) -> list[Slot]:
+    """In order of what each adds to the blend for its cost, over many tables."""
+    (rows, columns), scale = problem.X.shape, symmetric_scale(problem)
+    work, small = _rows_fitted(problem), rows < 5000
+    boosting = _boosting_cost(problem)
+    outputs = len(problem.classes) if len(problem.classes) > 2 else 1
+    network = 0.6 + work * (1.5e-5 + 2e-7 * columns)
+    process = len(problem.folds) * (0.25 + 1e-3 * columns + 0.13 * min(rows / 1000, 5) ** 2)
+
+    def slot(name: str, model: str = "", target: str = scale, seed: int = 0, **params: Any) -> Slot:
+        given = problem.recipe.models.params.get(model or name, {})
+        return Slot(candidate_for(problem, model or name, params | given, name, target, seed))
+
+    def boosted(base: Slot, share: float, pilots: float) -> Slot:
+        return replace(base, share=share, pilots=pilots, needs=0.45 * pilots * boosting)
+
+    random_cuts = {"extra_trees": True, "num_leaves": 24 if small else 48, "min_child_samples": 4}
+    wide = {"hidden_layer_sizes": [256, 128], "learning_rate": 0.0015, "alpha": 1.0}
+    wide |= {"dropout": 0.3 if problem.classes else 0.1, "batch_size": 64 if small else 256}
+    slots = [
+        replace(slot("linear", target=goal_scale(problem)), share=0.1, sure=True),
+        boosted(slot(PILOT), 1.4, 1.0),
+        replace(slot("splines"), share=0.1, needs=4e-7 * work * columns * outputs),
+        replace(slot("mlp"), share=1.3, needs=network),
+        boosted(slot("lightgbm_crossed"), 1.0, 1.2),
+        replace(slot("gaussian_process"), share=1.0, needs=process),
+        boosted(slot("catboost"), 1.5, 3.0),
+        boosted(slot("splines_plus_trees"), 0.8, 1.5),
+        boosted(
+            slot("lightgbm_random", "lightgbm_crossed", goal_scale(problem), **random_cuts),
+            0.8,
+            1.3,
+        ),
+        replace(slot("mlp_wide", "mlp", seed=1, **wide), needs=3 * network, spare=True),
+        replace(slot("mlp_2", "mlp", seed=2), needs=1.5 * network, spare=True),
+        replace(slot("extra_trees", target=goal_scale(problem)), needs=2 * boosting, spare=True),
+    ]
+    too_big = {"gaussian_process": rows > MOST_PROCESS_ROWS, "extra_trees": rows > 2000}
+    too_big |= {"splines_plus_trees": outputs > 10 or columns > 200, "catboost": outputs > 20}
+    return [each for each in slots if not too_big.get(each.candidate.name)]
+
+
+def _rows_fitted(problem: Problem) -> int:
+    return sum(len(train) for train, _ in problem.folds)
+
+
+def _boosting_cost(problem: Problem) -> float:
+    outputs = len(problem.classes) if len(problem.classes) > 2 else 1
+    return 0.4 + 3e-6 * _rows_fitted(problem) * problem.X.shape[1] * outputs
+
+
 def requests(
-    slots: list[Slot], arena: Arena, finished: Callable[[], list[Entry]], pace: float
-) -> Iterator[Request]:
-    """Each slot in turn, with its share of the time that is left when a worker comes free."""
-    folds = len(arena.problem.folds)
+    slots: list[Slot], arena: Arena, entries: Callable[[], dict[str, Entry]], pace: float
+) -> Iterator[Request | None]:
+    """Each slot in turn, with its share of the time that is left when a worker comes free.
+
+    None means that the next slot is waiting for the pilot to finish.
+    """
+    problem = arena.problem
+    cost, hurry = _boosting_cost(problem), 1.0
     for position, slot in enumerate(slots):
-        work = max(pace * arena.seconds_left * arena.pool.size - arena.backlog, 0)
-        claims = sum(each.share for each in slots[position:])
-        seconds = work * slot.share / claims / folds if math.isfinite(work) else math.inf
-        yield Request(slot.candidate, seconds)
+        if slot.pilots and slot.candidate.name != PILOT:
+            while (pilot := entries().get(PILOT)) and pilot.status == "running":
+                yield None
+            if pilot and pilot.status == "done":
+                cost = pilot.seconds * hurry * (2 if pilot.note else 1)
+        left = max(pace * arena.seconds_left * arena.pool.size - arena.backlog, 0)
+        if slot.needs > left and slot.candidate.name != PILOT:
+            continue
+        claims = slot.share + sum(each.share for each in slots[position + 1 :] if not each.spare)
+        allowed, candidate = max(left * slot.share / claims, slot.needs), slot.candidate
+        if slot.pilots and not problem.recipe.models.params.get(candidate.model):
+            slowest = 1 if candidate.name == PILOT else SLOWEST_PACE
+            factor = min(max(1.2 * cost * slot.pilots / allowed, slowest), FASTEST_PACE)
+            hurry = factor if candidate.name == PILOT else hurry
+            rate = round(min(candidate.params["learning_rate"] * factor, HIGHEST_LEARNING_RATE), 4)
+            candidate = candidate.model_copy(
+                update={"params": candidate.params | {"learning_rate": rate}}
+            )
+        yield Request(candidate, allowed / len(problem.folds), slot.sure)

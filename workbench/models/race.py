@@ -13,7 +13,7 @@ from workbench.models.blend import blend
 from workbench.models.catalog import candidate_for
 from workbench.models.fitting import Bench, fit_fold
 from workbench.models.leaderboard import Leaderboard, begin_run
-from workbench.models.portfolio import Slot, portfolio, requests, scouts
+from workbench.models.portfolio import portfolio, requests, scouts
 from workbench.models.problem import Problem
 from workbench.models.replay import assemble, blueprint, entry_path, members_of
 from workbench.models.run import Entry, Raced, Run
@@ -23,12 +23,15 @@ from workbench.models.tuning.space import space_of
 
 # Kept back from the budget for the blend and for saving the winner.
 CLOSING_SHARE, CLOSING_SECONDS = 0.02, 0.3
+FINAL_FIT_SHARE = 0.12  # and, when no holdout calls for a refit, for the one fit that ships
 PUBLISH_EVERY = 0.5  # seconds between manifests that only move a fold count
 TUNING_SHARE = 0.6
 
 # A table of over 2.5 first samples is raced on one, and then on as many rows as time allows.
 FIRST_SAMPLE = 20_000
 MOST_GROWTH, LEAST_GROWTH = 8, 1.5
+SCOUTING_PACE = 0.3  # the share of the remaining time that a trial on a sample aims to use
+SCOUTS_SHARE = 0.5  # and the share that the same models may take on the next size
 
 
 def race(context: Context) -> Raced:
@@ -45,11 +48,12 @@ def race(context: Context) -> Raced:
     )
     # A race that was interrupted late still gets time to finish what it had started.
     seconds = max(budget - run.seconds, budget / 3)
-    deadline = context.started + seconds * (1 - CLOSING_SHARE) - CLOSING_SECONDS
+    kept_back = CLOSING_SHARE + FINAL_FIT_SHARE * (context.recipe.validation.holdout == 0)
+    deadline = context.started + seconds * (1 - kept_back) - CLOSING_SECONDS
     board = Leaderboard(context, run)
     while board.run.rows_used < run.rows and (rows := _try_sample(board, deadline)):
         board = board.on_more_rows(rows)
-    _heat(board, portfolio(board.problem, seconds), deadline, tune=True)
+    _heat(board, deadline)
     return Raced(run=_close(board.or_earlier()).id)
 
 
@@ -67,35 +71,36 @@ def check_race(problem: Problem) -> None:
 
 def _try_sample(board: Leaderboard, deadline: float) -> int | None:
     """Race the scouts, and from what they cost work out how many more rows there is time for."""
-    slots, share = scouts(board.problem)
-    cores = _heat(board, slots, deadline, pace=0.3)
+    cores = _heat(board, deadline, scouting=True)
     cost = sum(outcome.entry.seconds for outcome in board.done)
-    growth = min(share * cores * (deadline - time.monotonic()) / max(cost, 1e-3), MOST_GROWTH)
+    growth = min(
+        SCOUTS_SHARE * cores * (deadline - time.monotonic()) / max(cost, 1e-3), MOST_GROWTH
+    )
     rows = round(board.run.rows_used * growth, -2)
     if growth < LEAST_GROWTH or not board.has_model:
         return None
     return board.run.rows if rows > 0.75 * board.run.rows else int(rows)
 
 
-def _heat(
-    board: Leaderboard, slots: list[Slot], deadline: float, pace: float = 1, tune: bool = False
-) -> int:
-    """Race the slots that the board lacks until all have ended or the deadline passes.
+def _heat(board: Leaderboard, deadline: float, scouting: bool = False) -> int:
+    """Race the models that the board lacks until all have ended or the deadline passes.
 
-    They aim to use the share `pace` of the time. Returns the number of workers there were.
+    Returns the number of workers there were.
     """
     context, problem = board.context, board.problem
     with closing(open_pool(Bench.of(problem), context.scheduler)) as pool:
         if "baseline" not in board.outcomes:
             board.record(_baseline(problem))
+        time_left = pool.size * (deadline - time.monotonic())
+        slots = scouts(problem) if scouting else portfolio(problem, time_left)
         slots = [slot for slot in slots if slot.candidate.name not in board.outcomes]
         for slot in [slot for slot in slots if not slot.spare]:
             board.record(Outcome(Entry(model=slot.candidate.name, candidate=slot.candidate)))
         board.publish()
-        if tune:
+        if not scouting:
             _tune(board, pool, deadline)
         arena = Arena(problem, pool, deadline, context.skipped)
-        queue = requests(slots, arena, lambda: [each.entry for each in board.done], pace)
+        queue = requests(slots, arena, board.entries, SCOUTING_PACE if scouting else 1)
         published = time.monotonic()
         for outcome in arena.run(lambda: next(queue, None)):
             now = time.monotonic()

@@ -108,8 +108,6 @@ class Replay:
         """A prediction for each row of `problem.X`; only those at `problem.scored` are known."""
         return load_predictions(self.context.home, self.run, model)
 
-    bagged = False
-
     def fold_models(self, model: str) -> Ensemble:
         """A part for each fold: `predict(X, part=k)` has not seen the rows that fold k scores."""
 

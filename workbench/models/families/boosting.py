@@ -1,6 +1,7 @@
 """Gradient-boosted trees. The libraries load on first use, so one that is broken fails alone."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 from types import SimpleNamespace
 from typing import Any
@@ -156,8 +157,15 @@ def lightgbm_defaults(shape: Shape) -> Params:
         "colsample_bytree": 0.5 if shape.columns > 8 else 0.8,
         "reg_lambda": 3.0,
         "min_data_per_group": 20,
+        "max_bin": 63 if shape.columns > 200 else 255 if small else 1023,
         **({"objective": "l1"} if shape.metric == "mae" else {}),
     }
+
+
+def many_column_defaults(shape: Shape) -> Params:
+    """For preparations that add many related columns."""
+    fewer_bins = {"max_bin": 127} if shape.rows < 5000 and shape.columns <= 200 else {}
+    return lightgbm_defaults(shape) | {"colsample_bytree": 0.3} | fewer_bins
 
 
 def catboost_defaults(shape: Shape) -> Params:
@@ -165,14 +173,14 @@ def catboost_defaults(shape: Shape) -> Params:
         "learning_rate": 0.06 if shape.rows < 5000 else 0.12,
         "depth": 6 if shape.classes < 10 else 4,
         "l2_leaf_reg": 3.0,
-        "border_count": 128,
+        "border_count": 32 if shape.columns > 200 else 254,
         "one_hot_max_size": 64,
         **({"loss_function": "MAE"} if shape.metric == "mae" else {}),
     }
 
 
 LIGHTGBM_KEYS = (
-    *("iterations", "max_depth", "subsample", "subsample_freq", "reg_alpha", "max_bin"),
+    *("iterations", "max_depth", "subsample", "subsample_freq", "reg_alpha"),
     *("extra_trees", "min_split_gain", "min_child_weight", "cat_smooth", "cat_l2", "path_smooth"),
     *("max_cat_to_onehot", "objective", "feature_fraction_bynode", "max_delta_step"),
 )
@@ -190,29 +198,45 @@ LIGHTGBM_SPACE = {
     "colsample_bytree": Range(low=0.2, high=1.0),
 }
 
+LIGHTGBM = ModelSpec(
+    "lightgbm",
+    "Boosted trees; quick, and usually among the best on large tables.",
+    style="coded",
+    complexity=8,
+    make=growing(LightGBM, 10_000),
+    defaults=lightgbm_defaults,
+    optional=LIGHTGBM_KEYS,
+    aliases=LIGHTGBM_ALIASES,
+    space=LIGHTGBM_SPACE,
+)
+
 SPECS = [
-    ModelSpec(
-        "lightgbm",
-        "Boosted trees; quick, and usually among the best on large tables.",
-        style="coded",
-        complexity=8,
-        make=growing(LightGBM, 10_000),
-        defaults=lightgbm_defaults,
-        optional=LIGHTGBM_KEYS,
-        aliases=LIGHTGBM_ALIASES,
-        space=LIGHTGBM_SPACE,
+    LIGHTGBM,
+    replace(
+        LIGHTGBM,
+        name="lightgbm_crossed",
+        line="Boosted trees that also get ratios, differences and products of the columns.",
+        style="crossed",
+        complexity=9,
+        defaults=many_column_defaults,
     ),
-    ModelSpec(
-        "linear_plus_trees",
-        "A linear trend with trees on what it leaves; follows rows beyond the training range.",
+    replace(
+        LIGHTGBM,
+        name="linear_plus_trees",
+        line="A linear trend with trees on what it leaves; follows rows beyond the training range.",
         style="linear",
         complexity=7,
         make=growing(LinearPlusTrees, 10_000),
-        defaults=lightgbm_defaults,
-        optional=LIGHTGBM_KEYS,
-        aliases=LIGHTGBM_ALIASES,
-        space=LIGHTGBM_SPACE,
         extrapolates=True,
+    ),
+    replace(
+        LIGHTGBM,
+        name="splines_plus_trees",
+        line="A curve for each column, with trees for the interactions; suits smooth laws.",
+        style="spline",
+        complexity=9,
+        make=growing(LinearPlusTrees, 10_000),
+        defaults=many_column_defaults,
     ),
     ModelSpec(
         "catboost",
