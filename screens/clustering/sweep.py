@@ -30,11 +30,11 @@ class SweepView(ClusteringView):
 
     Unless you choose, k has the best silhouette among those that are stable and do more than split
     off outliers. A k that you can act on is worth more than a small lead."""
-    DEFAULT_CSS = "SweepView Plot { height: 3fr; } SweepView Rows { height: 2fr; }"
 
     def __init__(self, workspace: "Workspace") -> None:
         super().__init__(workspace)
         self.rows, self.plot = Rows(), Plot(classes="ruled")
+        self.plot.styles.height = "1.5fr"
         self._in_use = ("", 0)
 
     def compose(self) -> ComposeResult:

@@ -45,12 +45,12 @@ class TrialsView(View):
     Refitting races again with the best setting as a model of its own, and uses it in Evaluate and
     Deploy."""
     WATCHES = (*View.WATCHES, "jobs")
-    DEFAULT_CSS = "TrialsView Plot { height: 3fr; } TrialsView Rows { height: 2fr; }"
 
     def __init__(self, workspace: "Workspace") -> None:
         super().__init__(workspace)
         self.rows = Rows(on_move=lambda: setattr(self, "_follow", False))
         self.plot, self.reading = Plot(classes="ruled"), Prose()
+        self.plot.styles.height = "1.5fr"
         self.turn = 0  # which plot: best so far, each parameter, then none
         self._follow = True  # the cursor stays on the leader until the user moves it
 

@@ -45,8 +45,10 @@ def law_of(text):
         ("a*b*c/d**2", 1, 5, 0.01, False),
         ("2*log(a) + sqrt(b) - 3/c", 1, 5, 0, False),
         ("a/(b + c)", 1, 5, 0, False),
+        ("a*b/(c + 2) + d", 1, 5, 0, False),
         ("5*b*exp(-0.3*a)", 1, 5, 0, False),
         pytest.param("a*b + c**2 + a", -3, 3, 0.03, True, marks=needs_operon),
+        pytest.param("c + a*sin(1.5*b)", 1, 5, 0.001, True, marks=needs_operon),
         pytest.param("a*b/c**2", 1, 5, 0.03, True, marks=needs_operon),
     ],
 )

@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from distributed import LocalCluster
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import Ridge
@@ -260,3 +261,16 @@ def test_a_point_that_cannot_be_fitted_is_left_out_with_its_reason(make_context)
     changes = {"goal.target": "churn", "validation.folds": 2, "models.params.knn.n_neighbors": 90}
     curve = make_context("churn", changes).result(LEARNING, model="knn")
     assert curve.points[0].error and curve.scored and "n_neighbors" in curve.notes[-1]
+
+
+def test_trials_and_clusterings_score_the_same_on_a_cluster(make_context):
+    def scores(scheduler):
+        search = replace(make_context(table(), GRID), scheduler=scheduler).result(SEARCH)
+        changes = {"goal.task": "clustering", "models.names": ["kmeans"], "models.budget": 600}
+        context = replace(make_context(table(), changes), scheduler=scheduler)
+        run = load_run(context.project, context.result(RACE).run)
+        return [each.score for each in (*search.trials, *run.done)]
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster:
+        assert scores(cluster.scheduler_address) == pytest.approx(scores(None))

@@ -73,7 +73,6 @@ def sweep_chart(solutions: list[Solution]) -> Chart:
         ],
         x_label="segments",
         x_ticks=[(k, f"{k:g}") for k in ks],
-        y_range=(min(0.0, *(each.silhouette for each in solutions)), 1),
     )
 
 

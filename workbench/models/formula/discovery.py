@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from workbench.models.formula.constants import EXACT_ERROR, Judged, Observations, settle
 from workbench.models.formula.equation import (
@@ -19,12 +20,13 @@ from workbench.models.formula.equation import (
 from workbench.models.formula.evolution import evolved_equations
 from workbench.models.formula.library import ColumnScreen, Term, TermLibrary, term_node, term_values
 from workbench.models.formula.subsets import SubsetSearch
+from workbench.models.formula.variants import with_a_shift, with_free_powers, without_a_term
 
 # Sums of terms are fitted to these powers of the target; 0 stands for its logarithm.
 TARGET_POWERS = (1, 0, -1, 2)
 DISCOVERY_STAGES = len(TARGET_POWERS) + 1  # the last is pyoperon's
 SEARCHED_ROWS, SETTLED_ROWS = 1000, 4000
-LARGEST_SIZE, MOST_NESTED_SIZE = 60, 26  # about eight terms, and three
+LARGEST_SIZE, MOST_NESTED_SIZE, SHORT_SIZE = 60, 26, 14  # about eight terms, three and two
 # A unit of size must cut the error by this share, and by more than the best of many terms would
 # by chance on so many rows.
 SIZE_PRICE, CHANCE_PRICE = 0.004, 2.0
@@ -140,19 +142,35 @@ class Discovery:
         return True
 
     def _evolved(self) -> list[Node]:
+        if self.choice.size <= SHORT_SIZE and self._leaves_only_noise():
+            return []
         columns = self._columns(self.choice.equation)[:7]
         return evolved_equations(self.rows.X, self.rows.y, columns, self.seed)
 
+    def _leaves_only_noise(self) -> bool:
+        """Whether the choice is a law, and a row's residual says nothing of its neighbour's."""
+        if self.choice.error >= LAW_ERROR:
+            return False
+        residuals = self.rows.residuals(self.choice.equation)[:SEARCHED_ROWS]
+        used = sorted({*columns_in(self.choice.equation), self.screen.order(residuals)[0]})
+        places = self.screen.ranks[:, used]
+        nearest = KDTree(places).query(places, 2)[1][:, 1]
+        likeness = np.corrcoef(residuals, residuals[nearest])[0, 1]
+        return bool(likeness < 3 / len(residuals) ** 0.5)  # three standard errors
+
     def _refine(self) -> None:
-        """Let the exponents of short equations move, and try the chosen one without each term."""
+        """Let short equations shift and bend, and try the chosen one without each term."""
         short = [each.equation for each in self.front if 1 < each.size <= MOST_NESTED_SIZE]
         if self.choice.error < LAW_ERROR:
-            positive = self.library.X.min(axis=0) > 0
-            self._consider([_loosened(each, positive) for each in short], free_exponents=True)
+            lows = self.library.X.min(axis=0)
+            self._consider([variant for each in short for variant in with_a_shift(each, lows)])
+            self._consider(
+                [with_free_powers(each, lows > 0) for each in short], free_exponents=True
+            )
         before = None
         while before != (chosen := self.choice.equation):
             before = chosen
-            self._consider(list(_pruned(chosen)))
+            self._consider(list(without_a_term(chosen)))
 
     def _consider(self, equations: list[Node], free_exponents: bool = False) -> None:
         judged = [settle(each, self.rows, free_exponents) for each in dict.fromkeys(equations)]
@@ -186,22 +204,3 @@ def _worth_settling(found: list[tuple[int, float, list[Term]]]) -> Iterator[list
         if error < record * 0.99:
             record = error
             yield terms
-
-
-def _loosened(node: Node, positive: np.ndarray) -> Node:
-    """With an exponent on every positive column, so that fitting can move it."""
-    if is_constant(node) or node[0] not in ("x", "+", "*"):
-        return node
-    if node[0] == "x":
-        return ("^", node, 1.0) if positive[node[1]] else node
-    return (node[0], *(_loosened(part, positive) for part in node[1:]))
-
-
-def _pruned(node: Node) -> Iterator[Node]:
-    """The node without one term of one of its sums, in every way."""
-    if is_constant(node) or node[0] == "x":
-        return
-    for n, part in enumerate(node[1:], 1):
-        if node[0] == "+":
-            yield sum_of(*node[1:n], *node[n + 1 :])
-        yield from ((*node[:n], each, *node[n + 1 :]) for each in _pruned(part))
