@@ -64,7 +64,7 @@ class DriftView(SavedModelView):
         self.aside = sampled + count(drift.rows, "row")
         self.state.show(self.caution(drift.stamp), *_verdict(drift))
         shifts = [drift.prediction, *drift.columns]
-        names = [styled(drift.prediction.name, STRONG), *(each.name for each in drift.columns)]
+        names = [styled(each.name, STRONG * (each is drift.prediction)) for each in shifts]
         rows: list[list[Cell]] = [
             [name, each.psi, each.ks, styled("drifted" * each.drifted, WARNING)]
             for name, each in zip(names, shifts, strict=True)

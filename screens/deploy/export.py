@@ -9,6 +9,7 @@ from screens.actions import action
 from screens.deploy.saved import SavedModelView, near
 from screens.dialogs.files import SaveAs
 from screens.style import GOOD, QUIET, line, styled
+from screens.widgets.cells import Cell
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
 from workbench.deploy.destination import check_destination
@@ -53,7 +54,7 @@ class ExportView(SavedModelView):
 
     def show(self) -> None:
         self.warning.show(self.caution())
-        rows = []
+        rows: list[list[Cell]] = []
         for name, (analysis, _, _) in EXPORTS.items():
             done, state = self.latest(analysis), styled("not written yet", QUIET)
             if self.job(analysis):

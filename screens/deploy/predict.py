@@ -85,8 +85,9 @@ class PredictView(SavedModelView):
         def name_output(file: Path) -> None:
             def start(out: Path) -> None:
                 check_predictions(out, self.store.project, self.store.recipe, file)
-                arguments = {"file": str(file), "out": str(out), "submission": submission}
-                self.store.start(PREDICT, **arguments, defuse=self.defuse)
+                self.store.start(
+                    PREDICT, file=str(file), out=str(out), submission=submission, defuse=self.defuse
+                )
 
             kind = "submission" if submission else "predictions"
             self.shell.open(

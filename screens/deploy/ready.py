@@ -114,8 +114,8 @@ class ReadyView(DeployView):
         if card and ready.card and (changes := card.version_changes()):
             saved_with = f" It was saved with {', '.join(changes)}. "
             yield line(("Other versions.", WARNING), saved_with, ("r", ACCENT), " refits it.")
-        elif card and (error := self.store.slot(SPEED, stamp=card.stamp).error):
-            yield styled(f"It was not timed. {error}", QUIET)
+        elif card and (failure := self.store.slot(SPEED, stamp=card.stamp).error):
+            yield styled(f"It was not timed. {failure}", QUIET)
         if ready.run.digest != self.store.table.digest:
             yield line(("The file has changed", WARNING), " since this run. Race again in 4.")
         elif not self.store.is_fresh(ready.run):

@@ -12,6 +12,7 @@ from screens.deploy.saved import SavedModelView
 from screens.dialogs.ask import Ask, parse_number
 from screens.dialogs.choose import Choose, Option
 from screens.style import ACCENT, QUIET, STRONG, WARNING, line, styled
+from screens.widgets.cells import Cell
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
@@ -61,7 +62,7 @@ class WhatIfView(SavedModelView):
         self.row = min(self.row, len(frame) - 1)
         self.changes = {name: cell for name, cell in self.changes.items() if name in card.columns}
         original = self._trial.rows.iloc[[self.row]].to_dict("records")[0]
-        cells = [
+        cells: list[list[Cell]] = [
             [
                 name,
                 styled(_written(self.changes[name]), ACCENT),

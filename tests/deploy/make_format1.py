@@ -23,7 +23,11 @@ SETTINGS = {
     ],
     "validation.folds": 2,
     "models.names": ["linear", "lightgbm", "catboost"],
-    "models.params": {"lightgbm": {"iterations": 30}, "catboost": {"iterations": 30, "depth": 3}},
+    "models.params": {
+        "lightgbm": {"iterations": 30, "learning_rate": 0.2, "num_leaves": 4},
+        "catboost": {"iterations": 30, "learning_rate": 0.2, "depth": 3},
+    },
+    "models.use": "blend",
     "models.budget": 600,
 }
 

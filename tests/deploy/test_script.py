@@ -2,6 +2,7 @@
 
 import ast
 import runpy
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -196,7 +197,7 @@ def test_a_messy_file_is_read_as_workbench_read_it(make_shipped, compare, tmp_pa
     path = tmp_path / "messy.csv"
     path.write_text("\r\n".join([*lines, ";;;", "Source: generated;;;"]), encoding="cp1252")
     context = make_shipped(path, {"goal.target": "y"}, "linear")
-    compare(context, path)
+    compare(context, Path(shutil.copy(path, "copy.csv")))
 
 
 def test_names_stay_data_and_the_script_stands_alone(make_shipped, generated, compare, cli):

@@ -1,6 +1,7 @@
 """The HTTP interface of a saved model. Its schema comes from the model's columns."""
 
 import threading
+from types import GenericAlias
 from typing import Annotated, Any, NotRequired
 
 import numpy as np
@@ -44,27 +45,33 @@ def _schema(predictor: Predictor, name: str) -> dict[str, Any]:
     return {"type": ["string", "null"], "description": seen, "examples": levels[:1] or ["text"]}
 
 
-def _row_type(predictor: Predictor) -> Any:
+def _row_fields(predictor: Predictor) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for name in predictor.formats(predictor.card.formats):
         cell = Annotated[Cell, WithJsonSchema(_schema(predictor, name))]
         fields[name] = cell if name in predictor.card.columns else NotRequired[cell]
-    return TypedDict("Row", fields)  # type: ignore[operator]
+    return fields
 
 
-def _answer_type(predictor: Predictor) -> Any:
+def _answer_fields(predictor: Predictor) -> dict[str, Any]:
     fields: dict[str, Any] = dict.fromkeys(predictor.outputs, float)
     fields |= {"out_of_domain": bool, "out_of_domain_columns": str}
     if predictor.labels and not predictor.numbered_classes:
         fields["prediction"] = str
-    return TypedDict("Prediction", fields)  # type: ignore[operator]
+    return fields
+
+
+def _list_of(name: str, fields: dict[str, Any]) -> Any:
+    """A typed dictionary takes any text as a key, which the fields of a model do not."""
+    return GenericAlias(list, TypedDict(name, fields))  # type: ignore[operator]
 
 
 def build_app(predictor: Predictor) -> FastAPI:
     card, reader, one_at_a_time = predictor.card, RecordReader(predictor), threading.Lock()
     rows = Field(max_length=MOST_ROWS, fail_fast=True)
-    body = create_model("Rows", rows=(list[_row_type(predictor)], rows))  # type: ignore[misc]
-    reply = create_model("Predictions", predictions=list[_answer_type(predictor)])  # type: ignore[misc]
+    body: Any = create_model("Rows", rows=(_list_of("Row", _row_fields(predictor)), rows))
+    answers = _list_of("Prediction", _answer_fields(predictor))
+    reply = create_model("Predictions", predictions=answers)
     app = FastAPI(title="Workbench model", summary=card.summary, version=card.stamp)
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MOST_BODY_BYTES)
 
@@ -74,10 +81,10 @@ def build_app(predictor: Predictor) -> FastAPI:
         return {"status": "ok", "model": card.model, "run": card.run, "saved": card.saved}
 
     @app.post("/predict", response_model=reply)
-    def predict(request: body) -> Any:  # type: ignore[valid-type]
+    def predict(request: body) -> Any:
         """One prediction for each row, in order. An empty cell is `null`."""
         with one_at_a_time:
-            return JSONResponse({"predictions": reader.answers(vars(request)["rows"])})
+            return JSONResponse({"predictions": reader.answers(request.rows)})
 
     app.add_exception_handler(RequestValidationError, _refusal)
     app.add_exception_handler(WorkbenchError, _refusal)

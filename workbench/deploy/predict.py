@@ -54,7 +54,8 @@ class Writing:
             return self.write(stream, str(out), "\t" if out.suffix.lower() == ".tsv" else ",")
 
     def write(self, stream: IO[str], name: str, sep: str = ",") -> Predicted:
-        sheet, first = Sheet(stream, sep, self.defuse), {}
+        sheet = Sheet(stream, sep, self.defuse)
+        first: dict[str, list[str]] = {}
         outputs = [] if self.submission else self.predictor.outputs
         for cells in new_batches(self.predictor, self.file, self.reading):
             columns = {key: as_text(column) for key, column in self._columns(cells).items()}

@@ -120,7 +120,7 @@ class Predictor:
         flagged, columns = flags.any(axis=1), np.full(len(frame), "", object)
         for row in np.flatnonzero(flagged):
             columns[row] = COLUMN_SEPARATOR.join(names[at] for at in np.flatnonzero(flags[row]))
-        return [flagged, columns]
+        return [np.asarray(flagged), columns]
 
     @cached_property
     def numbered_classes(self) -> dict[str, int | float]:

@@ -11,7 +11,7 @@ from typing import Any
 # For an expression, as it is written, every value that it can have.
 Facts = Mapping[str, Collection[Any]]
 
-PURE_CALL = re.compile(r"np\.\w+|.*\.(min|max|mean|sum|any|all)")
+PURE_CALL = re.compile(r"enumerate|len|range|np\.\w+|.*\.(min|max|mean|sum|any|all)")
 TESTS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
@@ -163,7 +163,7 @@ def _constant_locals(function: ast.FunctionDef) -> Facts:
     """The variables that are set once, to True, False or None."""
     bound = [node.arg for node in ast.walk(function) if isinstance(node, ast.arg)]
     bound += _names(function, ast.Store)
-    found = {}
+    found: dict[str, list[Any]] = {}
     for node in ast.walk(function):
         match node:
             case ast.Assign([ast.Name(id=name)], ast.Constant(value=True | False | None as value)):

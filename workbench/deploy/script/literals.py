@@ -3,7 +3,7 @@
 import inspect
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import MISSING, dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any
 
 import numpy as np
@@ -69,8 +69,8 @@ def _arguments(value: Any) -> Iterator[tuple[str, Any]]:
     parameters = inspect.signature(type(value)).parameters
     defaults = {name: each.default for name, each in parameters.items()}
     if is_dataclass(value):
-        made = [each for each in fields(value) if each.default_factory is not MISSING]
-        defaults |= {each.name: each.default_factory() for each in made}  # type: ignore[misc]
+        makers = {each.name: each.default_factory for each in fields(value)}
+        defaults |= {name: make() for name, make in makers.items() if callable(make)}
     for name, default in defaults.items():
         given = getattr(value, name)
         if type(given) is not type(default) or given != default:

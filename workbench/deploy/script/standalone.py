@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
+from workbench.data.footer import TAIL_ROWS, footer_size
 from workbench.data.formats import ColumnFormat, cell_text, folded, parse_column
 from workbench.data.layout import column_names
 
@@ -42,7 +43,8 @@ def read_grid(
     elif path.suffix in (".json", ".jsonl", ".ndjson"):
         grid = pd.json_normalize(json_records(path.read_text(encoding)))
     else:
-        raw = {"header": None, "skiprows": max(header_row - 1, 0), "keep_default_na": False}
+        above = max(header_row - 1, 0)
+        raw: dict[str, Any] = {"header": None, "skiprows": above, "keep_default_na": False}
         if path.suffix in (".xlsx", ".xls", ".ods"):
             grid = pd.read_excel(path, sheet, dtype=object, engine="calamine", **raw)
         else:
@@ -79,6 +81,13 @@ def without_empty_end(cells: pd.DataFrame) -> pd.DataFrame:
     """One last row of empty cells is a row; a run of them is a spreadsheet's unused range."""
     end = int(filled_rows(cells).max(initial=-1)) + 1
     return cells if len(cells) - end <= 1 else cells.iloc[:end]
+
+
+def without_footer(cells: pd.DataFrame) -> pd.DataFrame:
+    """The rows above any totals and remarks at the end."""
+    last = filled_rows(cells)[-TAIL_ROWS:]
+    size = footer_size(cells.iloc[last].map(cell_text).to_numpy().tolist())
+    return cells.iloc[: last[-size - 1] + 1] if size else cells
 
 
 def typed(cells: pd.DataFrame, formats: dict[str, ColumnFormat]) -> pd.DataFrame:

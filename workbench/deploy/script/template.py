@@ -35,7 +35,8 @@ import numpy as np
 import pandas as pd
 
 from workbench.data.formats import ColumnFormat
-from workbench.deploy.script.standalone import filled_rows, read_cells, typed, without_empty_end
+from workbench.deploy.script.standalone import filled_rows, read_cells, typed
+from workbench.deploy.script.standalone import without_empty_end, without_footer
 from workbench.evaluation.metrics import decide
 from workbench.features.operation import StepContext
 from workbench.features.population import add_history, select_population
@@ -127,8 +128,8 @@ def main() -> None:
     if out.exists() and (out.samefile(training) or out.samefile(new)):
         sys.exit(f"{out} is an input, and would be overwritten.")
     cells = without_empty_end(read_cells(new, [{}, {"sep": ";"}, {"sep": "\\t"}, LAYOUT], INPUTS))
-    if FOOTER_ROWS and new.samefile(training):
-        cells = cells.iloc[: filled_rows(cells)[-FOOTER_ROWS - 1] + 1]
+    if FOOTER_ROWS:
+        cells = without_footer(cells)
     cells.assign(**predict(train(training), cells)).to_csv(out, index=False)
 
 
