@@ -11,6 +11,7 @@ from workbench.models.catalog import models
 from workbench.models.replay import load_predictions, save_predictions
 from workbench.models.run import RACE, Entry, Run, load_runs, publish, run_ids
 from workbench.models.scoring import advantage
+from workbench.project import Project
 
 LIBRARIES = ("workbench", "numpy", "pandas", "scipy", "scikit-learn", "catboost", "lightgbm")
 STATUS_ORDER = ("done", "running", "waiting", "stopped", "skipped", "failed")
@@ -27,7 +28,7 @@ def begin_run(context: Context, rows: int | None = None) -> Run:
     if last and not last.finished:
         return last.model_copy(update={"leaderboard": last.done, "notes": list(problem.notes)})
     return Run(
-        id=str(int(next(iter(run_ids(project)), "0")) + 1),
+        id=_next_id(project),
         key=key,
         source=source_key(context.table),
         digest=context.table.digest,
@@ -43,6 +44,10 @@ def begin_run(context: Context, rows: int | None = None) -> Run:
         folds=len(problem.folds),
         notes=list(problem.notes),
     )
+
+
+def _next_id(project: Project) -> str:
+    return str(int(next(iter(run_ids(project)), "0")) + 1)
 
 
 class Leaderboard:
@@ -73,7 +78,9 @@ class Leaderboard:
 
     def on_more_rows(self, rows: int) -> "Leaderboard":
         """An empty board. This one stays on show until that has a model of its own."""
-        run = self.run.model_copy(update={"rows_used": rows, "leaderboard": []})
+        # A resumed run may have been evaluated already, and those results go by its number.
+        number = _next_id(self.context.home) if self.run.leaderboard else self.run.id
+        run = self.run.model_copy(update={"id": number, "rows_used": rows, "leaderboard": []})
         return Leaderboard(self.context, run, self)
 
     def or_earlier(self) -> "Leaderboard":
