@@ -59,42 +59,52 @@ def default_slots(problem: Problem) -> list[Slot]:
     """In order of what each adds to the blend for its cost, over many tables."""
     (rows, columns), scale = problem.X.shape, symmetric_scale(problem)
     work, small = _rows_fitted(problem), rows < 5000
-    boosting = _boosting_cost(problem)
-    outputs = len(problem.classes) if len(problem.classes) > 2 else 1
+    boosting, outputs = _boosting_cost(problem), _outputs(problem)
     network = 0.6 + work * (1.5e-5 + 2e-7 * columns)
     process = len(problem.folds) * (0.25 + 1e-3 * columns + 0.13 * min(rows / 1000, 5) ** 2)
 
-    def slot(name: str, model: str = "", target: str = scale, seed: int = 0, **params: Any) -> Slot:
-        given = problem.recipe.models.params.get(model or name, {})
-        return Slot(candidate_for(problem, model or name, params | given, name, target, seed))
+    def variant(name: str, model: str, target: str, seed: int, params: dict[str, Any]) -> Candidate:
+        given = problem.recipe.models.params.get(model, {})
+        return candidate_for(problem, model, params | given, name, target, seed)
 
-    def boosted(base: Slot, share: float, pilots: float) -> Slot:
-        return replace(base, share=share, pilots=pilots, needs=0.45 * pilots * boosting)
+    def usual(model: str) -> Candidate:
+        return candidate_for(problem, model, target=scale)
+
+    def boosted(candidate: Candidate, share: float, pilots: float, spare: bool = False) -> Slot:
+        return Slot(candidate, share, 0.45 * pilots * boosting, pilots, spare)
 
     random_cuts = {"extra_trees": True, "num_leaves": 24 if small else 48, "min_child_samples": 4}
     wide = {"hidden_layer_sizes": [256, 128], "learning_rate": 0.0015, "alpha": 1.0}
     wide |= {"dropout": 0.3 if problem.classes else 0.1, "batch_size": 64 if small else 256}
+    catboosts = ["catboost_crossed", "catboost"] if small else ["catboost", "catboost_crossed"]
     slots = [
-        replace(slot("linear", target=goal_scale(problem)), share=0.1, sure=True),
-        boosted(slot(PILOT), 1.4, 1.0),
-        replace(slot("splines"), share=0.1, needs=4e-7 * work * columns * outputs),
-        replace(slot("mlp"), share=1.3, needs=network),
-        boosted(slot("lightgbm_crossed"), 1.0, 1.2),
-        replace(slot("gaussian_process"), share=1.0, needs=process),
-        boosted(slot("catboost"), 1.5, 3.0),
-        boosted(slot("splines_plus_trees"), 0.8, 1.5),
+        Slot(candidate_for(problem, "linear"), 0.1, sure=True),
+        boosted(usual(PILOT), 1.5, 1.0),
+        Slot(usual("splines"), 0.1, 4e-7 * work * columns * outputs),
+        Slot(usual("mlp"), 1.4, network),
+        boosted(usual("lightgbm_crossed"), 1.0, 1.2),
+        Slot(usual("gaussian_process"), 1.0, process),
+        boosted(usual("splines_plus_trees"), 0.7, 1.5),
+        boosted(usual(catboosts[0]), 1.2, 2.0 if small else 3.0),
+        Slot(usual("mlp_smooth"), 0.5, network),
+        Slot(variant("mlp_wide", "mlp", scale, 1, wide), 1.0, 2.5 * network, spare=True),
+        boosted(usual(catboosts[1]), 1.0, 3.0, spare=True),
         boosted(
-            slot("lightgbm_random", "lightgbm_crossed", goal_scale(problem), **random_cuts),
-            0.8,
+            variant("lightgbm_random", "lightgbm_crossed", goal_scale(problem), 1, random_cuts),
+            1.0,
             1.3,
+            spare=True,
         ),
-        replace(slot("mlp_wide", "mlp", seed=1, **wide), needs=3 * network, spare=True),
-        replace(slot("mlp_2", "mlp", seed=2), needs=1.5 * network, spare=True),
-        replace(slot("extra_trees", target=goal_scale(problem)), needs=2 * boosting, spare=True),
+        Slot(candidate_for(problem, "extra_trees"), 1.0, 2 * boosting, spare=True),
     ]
     too_big = {"gaussian_process": rows > MOST_PROCESS_ROWS, "extra_trees": rows > 2000}
-    too_big |= {"splines_plus_trees": outputs > 10 or columns > 200, "catboost": outputs > 20}
+    too_big |= dict.fromkeys(catboosts, outputs > 15)
+    too_big["splines_plus_trees"] = outputs > 10 or columns > 200
     return [each for each in slots if not too_big.get(each.candidate.name)]
+
+
+def _outputs(problem: Problem) -> int:
+    return len(problem.classes) if len(problem.classes) > 2 else 1
 
 
 def _rows_fitted(problem: Problem) -> int:
@@ -102,8 +112,7 @@ def _rows_fitted(problem: Problem) -> int:
 
 
 def _boosting_cost(problem: Problem) -> float:
-    outputs = len(problem.classes) if len(problem.classes) > 2 else 1
-    return 0.4 + 3e-6 * _rows_fitted(problem) * problem.X.shape[1] * outputs
+    return 0.4 + 3e-6 * _rows_fitted(problem) * problem.X.shape[1] * _outputs(problem)
 
 
 def requests(
@@ -125,7 +134,9 @@ def requests(
         if slot.needs > left and slot.candidate.name != PILOT:
             continue
         claims = slot.share + sum(each.share for each in slots[position + 1 :] if not each.spare)
-        allowed, candidate = max(left * slot.share / claims, slot.needs), slot.candidate
+        # A spare one leaves half for those behind it.
+        allowed = max(left * slot.share / claims / (1 + slot.spare), slot.needs)
+        candidate = slot.candidate
         if slot.pilots and not problem.recipe.models.params.get(candidate.model):
             slowest = 1 if candidate.name == PILOT else SLOWEST_PACE
             factor = min(max(1.2 * cost * slot.pilots / allowed, slowest), FASTEST_PACE)

@@ -209,6 +209,21 @@ LIGHTGBM = ModelSpec(
     aliases=LIGHTGBM_ALIASES,
     space=LIGHTGBM_SPACE,
 )
+CATBOOST = ModelSpec(
+    "catboost",
+    "Boosted trees that handle categories well; strong without tuning.",
+    style="native",
+    complexity=11,
+    make=growing(CatBoost, 10_000),
+    defaults=catboost_defaults,
+    optional=(
+        *("iterations", "random_strength", "rsm", "subsample", "min_data_in_leaf"),
+        *("grow_policy", "boosting_type", "bootstrap_type", "bagging_temperature"),
+        *("max_ctr_complexity", "leaf_estimation_iterations", "loss_function"),
+    ),
+    aliases={"n_estimators": "iterations", "max_depth": "depth", "reg_lambda": "l2_leaf_reg"},
+    space={"depth": [4, 6, 8], "l2_leaf_reg": Range(low=1.0, high=30.0, log=True)},
+)
 
 SPECS = [
     LIGHTGBM,
@@ -238,19 +253,15 @@ SPECS = [
         make=growing(LinearPlusTrees, 10_000),
         defaults=many_column_defaults,
     ),
-    ModelSpec(
-        "catboost",
-        "Boosted trees that handle categories well; strong without tuning.",
-        style="native",
-        complexity=11,
-        make=growing(CatBoost, 10_000),
-        defaults=catboost_defaults,
-        optional=(
-            *("iterations", "random_strength", "rsm", "subsample", "min_data_in_leaf"),
-            *("grow_policy", "boosting_type", "bootstrap_type", "bagging_temperature"),
-            *("max_ctr_complexity", "leaf_estimation_iterations", "loss_function"),
+    CATBOOST,
+    replace(
+        CATBOOST,
+        name="catboost_crossed",
+        line="A lighter CatBoost that also gets ratios, differences and products of the columns.",
+        style="crossed",
+        complexity=12,
+        defaults=lambda shape: (
+            catboost_defaults(shape) | {"border_count": 48, "depth": 5, "rsm": 0.3}
         ),
-        aliases={"n_estimators": "iterations", "max_depth": "depth", "reg_lambda": "l2_leaf_reg"},
-        space={"depth": [4, 6, 8], "l2_leaf_reg": Range(low=1.0, high=30.0, log=True)},
     ),
 ]

@@ -5,6 +5,7 @@ network overfits a table long before it is accurate.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -146,20 +147,28 @@ def network_defaults(shape: Shape) -> Params:
     }
 
 
+NETWORK = ModelSpec(
+    "mlp",
+    "A small neural network; its errors differ from the trees', so it helps a blend.",
+    style="spline",
+    complexity=14,
+    make=growing(Network, 5000),
+    defaults=network_defaults,
+    optional=("iterations",),
+    aliases={"learning_rate_init": "learning_rate", "max_iter": "iterations"},
+    space={
+        "alpha": Range(low=0.001, high=3.0, log=True),
+        "dropout": Range(low=0.0, high=0.5),
+        "learning_rate": Range(low=0.0005, high=0.02, log=True),
+    },
+)
+
 SPECS = [
-    ModelSpec(
-        "mlp",
-        "A small neural network; its errors differ from the trees', so it helps a blend.",
-        style="spline",
-        complexity=14,
-        make=growing(Network, 5000),
-        defaults=network_defaults,
-        optional=("iterations",),
-        aliases={"learning_rate_init": "learning_rate", "max_iter": "iterations"},
-        space={
-            "alpha": Range(low=0.001, high=3.0, log=True),
-            "dropout": Range(low=0.0, high=0.5),
-            "learning_rate": Range(low=0.0005, high=0.02, log=True),
-        },
-    )
+    NETWORK,
+    replace(
+        NETWORK,
+        name="mlp_smooth",
+        line="The same network on plain scaled numbers; suits gentle effects and few rows.",
+        style="smooth",
+    ),
 ]
