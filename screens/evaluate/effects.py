@@ -28,7 +28,8 @@ class CoefficientsView(ModelView):
     TITLE = "Coefficients"
     HELP = """How far a linear model's prediction moves when a term rises by one standard deviation
     and the others stay still. That puts all terms on one scale. "A unit" is the same for a rise of
-    one in the term's own units. For classes both are in log odds.
+    one in the term's own units. For classes both are in log odds, and
+    for a log target on that scale.
 
     ± is half the 95% interval over the folds. Columns that go together share their effect, and may
     even take opposite signs. A coefficient is not a cause.
@@ -37,8 +38,8 @@ class CoefficientsView(ModelView):
 
     def __init__(self, workspace: "Workspace") -> None:
         super().__init__(workspace)
-        self.summary, self.rows = Prose(), Rows()
-        self.widgets = [self.summary, self.rows]
+        self.summary, self.rows, self.notes = Prose(), Rows(), Prose()
+        self.widgets = [self.summary, self.rows, self.notes]
         self._listed: Equation | None = None
 
     @property
@@ -76,6 +77,8 @@ class CoefficientsView(ModelView):
                 Column("A unit", True, lambda value: number(value, 3), optional=True),
             ]
             self.rows.show(columns, rows, empty="The model has no terms.")
+        term = None if self.rows.index is None else equation.terms[self.rows.index]
+        self.notes.show(term and styled(f"{term.term}: {number(term.per_unit, 3)} a unit", QUIET))
 
     @action("right l", "next class", footer="class", when="several")
     def next_class(self) -> None:

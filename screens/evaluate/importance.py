@@ -24,6 +24,7 @@ from workbench.text import count, number
 if TYPE_CHECKING:
     from screens.workspace import Workspace
 
+LONG_NAME = 30  # such a name may be cut in the table, so it is written out below
 ON_TRAINING_ROWS = "From the training rows, so noise with many values does well."
 READINGS = {
     "permutation": "The harm from shuffling a column in unseen rows.",
@@ -94,8 +95,9 @@ class ImportanceView(ModelView):
             self._list(ranking, weights)
         twins = weights[self.rows.index or 0].columns if weights else []
         together = f"Shuffled together: {listed(twins, most=4)}." if len(twins) > 1 else None
+        whole = twins[0] if twins and styled(twins[0]).cell_len > LONG_NAME else None
         untested = ranking.untested and f"Not tested: {ranking.untested:,} that it uses least."
-        self.notes.show(styled(together or untested or READINGS[self.kind], QUIET))
+        self.notes.show(styled(together or whole or untested or READINGS[self.kind], QUIET))
 
     def _list(self, ranking: Ranking, weights: list[Weight]) -> None:
         values = [0.0, *(each.value for each in weights)]

@@ -21,6 +21,7 @@ from workbench.text import count, number, percent, score
 if TYPE_CHECKING:
     from screens.workspace import Workspace
 
+EACH_CLASS = ("roc_auc", "average_precision", "f1", "precision", "recall")
 VERDICTS = {
     "met": ("✓ met", GOOD, "the whole interval passes"),
     "missed": ("✗ missed", ERROR, "the whole interval fails"),
@@ -121,7 +122,10 @@ class ScoresView(HoldoutView):
             Column("Baseline", True, score),
         ]
         self.rows.show(columns, [_cells(shown, each) for each in shown.scores], list(shown.scores))
-        self.notes.show(_about(shown, str(self.rows.key)), self._holdout_line(shown))
+        # The leaderboard's remark, such as that a tuned model's score is a selection score.
+        remark = None if self.on_holdout else self.run.entry(self.model).note or None
+        about = _about(shown, str(self.rows.key), len(self.run.classes))
+        self.notes.show(about, remark, self._holdout_line(shown))
 
     def _verdict(self, shown: Scores, name: str, success: float | None) -> Text:
         metric = METRICS[name]
@@ -155,11 +159,13 @@ def _cells(shown: Scores, name: str) -> list[Cell]:
     return [title, found.value, found.low, found.high, baseline]
 
 
-def _about(shown: Scores, name: str) -> Text | None:
+def _about(shown: Scores, name: str, classes: int) -> Text | None:
     if name not in shown.scores:
         return None
     if name in shown.unreliable:
         return line(("Unreliable: ", WARNING), f"{shown.unreliable[name]}.")
     metric = METRICS[name]
+    if classes > 2 and name in EACH_CLASS:
+        return styled("For each class against the rest, then averaged evenly.", QUIET)
     cut = shown.threshold is not None and metric.decisions
     return styled(metric.line + f" At threshold {number(shown.threshold, 3)}." * cut, QUIET)

@@ -92,6 +92,7 @@ def test_an_even_model_seldom_has_a_weak_slice_and_a_pair_is_found():
     [
         pd.Series([0.0] * 70 + list(range(1, 30)) + [np.nan, np.inf]),
         pd.Series(range(100)),
+        pd.Series(np.linspace(47.6001, 47.6002, 100)),
         pd.Series([1.0] * 95 + list(np.linspace(0, 0.9, 20))),
         pd.Series([np.nan] * 9),
         pd.Series([*pd.date_range("2020", periods=50), pd.NaT]),

@@ -10,13 +10,13 @@ from workbench.text import number
 LONGEST_CELL = 60
 
 
-def cell_text(value: Any) -> str:
+def cell_text(value: Any, digits: int = 5) -> str:
     if pd.isna(value):
         return "(empty)"
     if isinstance(value, np.datetime64 | pd.Timestamp):
         return str(pd.Timestamp(value).floor("s")).removesuffix(" 00:00:00")
     if isinstance(value, float | np.floating):
         # No separators in what may be a year or a code.
-        return number(float(value), 5).replace(",", "" if abs(float(value)) < 10_000 else ",")
+        return number(float(value), digits).replace(",", "" if abs(float(value)) < 10_000 else ",")
     text = str(value)
     return text if len(text) <= LONGEST_CELL else f"{text[: LONGEST_CELL - 1]}…"

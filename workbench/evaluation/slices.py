@@ -104,16 +104,22 @@ def cut_column(column: pd.Series) -> Cut:
         known = column.dropna().sort_values().to_numpy()
         edges = pd.unique(known)
         if len(edges) <= 2 * BINS:
-            rules = [f"{name} = {cell_text(value)}" for value in edges]
+            rules = [f"{name} = {value}" for value in _told_apart(edges)]
         else:
             # A value that fills a whole fifth, such as zero, gets a part of its own.
             fifths = known[np.arange(1, BINS) * len(known) // BINS]
             edges = np.unique(np.append(fifths, known[-1:]))
-            ends = [cell_text(edge) for edge in edges]
+            ends = _told_apart(edges)
             rules = [f"{ends[k]} < {name} ≤ {ends[k + 1]}" for k in range(len(ends) - 2)]
             rules = [f"{name} ≤ {ends[0]}", *rules, *(f"{name} > {end}" for end in ends[-2:-1])]
         codes = np.where(column.isna(), -1, np.searchsorted(edges, column.to_numpy()))
     return Cut(name, np.where(codes < 0, len(rules), codes), [*rules, f"{name} is empty"])
+
+
+def _told_apart(values: np.ndarray) -> list[str]:
+    """Each value in few digits, or in more where those would make two of them alike."""
+    written = ([cell_text(value, digits) for value in values] for digits in (4, 8, 16))
+    return max(written, key=lambda texts: len(set(texts)))
 
 
 def find_slices(cuts: list[Cut], errors: np.ndarray) -> tuple[list[Weak], int]:
