@@ -6,7 +6,8 @@ import os
 import sys
 import traceback
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from functools import cached_property
+from concurrent.futures import Future
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -35,6 +36,7 @@ from workbench.recent import remember, state_folder
 if TYPE_CHECKING:
     from screens.workspace import Workspace
     from workbench.jobs.job import Starter
+    from workbench.store import Store
 
 
 class WorkbenchApp(App[None], inherit_bindings=False):
@@ -76,8 +78,11 @@ class WorkbenchApp(App[None], inherit_bindings=False):
     def on_mount(self) -> None:
         self._event_loop = asyncio.get_running_loop()
         self.wake()
-        if self.opening:
-            self.call_after_refresh(self.opening.begin, lambda: self.starter, self.wake)
+        self.call_after_refresh(self._begin_opening)
+
+    def _begin_opening(self) -> None:
+        if self.opening and self.opening.store is None:
+            self.opening.begin(lambda: self.starter, self.wake)
 
     def on_resize(self) -> None:
         self.call_after_refresh(self.wake)
@@ -107,8 +112,8 @@ class WorkbenchApp(App[None], inherit_bindings=False):
         if isinstance(event, events.Key):
             await self._press(event)
         elif isinstance(event, events.Paste) and not event.is_forwarded:
-            for character in next(iter(event.text.splitlines()), "") if self.dialogs else "":
-                self.attempt(lambda c=character: self._captured(events.Key(c, c)))  # type: ignore[misc]
+            for character in next(iter(event.text.splitlines()), ""):
+                self.attempt(partial(self._captured, events.Key(character, character)))
             await self._settle()
         else:
             await super().on_event(event)
@@ -125,16 +130,17 @@ class WorkbenchApp(App[None], inherit_bindings=False):
         elif self.dialogs and key in ("ctrl+c", "ctrl+q"):
             self.attempt(self.dialogs[-1].back if key == "ctrl+c" else self.leave)
         else:
-            self.attempt(lambda: self._captured(event) or self._act(key))
+            self.attempt(lambda: self._act(event))
         await self._settle()
 
     def _captured(self, event: events.Key) -> bool:
         """Text being typed takes its keys before any action does."""
         return any(each.capture(event) for each in self.owners() if hasattr(each, "capture"))
 
-    def _act(self, key: str) -> None:
-        if bound := next((each for each in self.actions() if key in each.action.keys), None):
-            bound()
+    def _act(self, event: events.Key) -> None:
+        if not self._captured(event):
+            for bound in [each for each in self.actions() if self.last_key in each.action.keys][:1]:
+                bound()
 
     def attempt(self, work: Callable[[], object]) -> None:
         try:
@@ -155,9 +161,9 @@ class WorkbenchApp(App[None], inherit_bindings=False):
         if self._woken:
             await self._settle()
         opening = self.opening
-        if opening and hasattr(opening, "store") and opening.store.done():
+        if opening and opening.store and opening.store.done():
             self.opening = None
-            self.attempt(lambda: self._arrive(opening))
+            self.attempt(partial(self._arrive, opening, opening.store))
             await self._settle()
             for event in opening.typed_ahead if self.workspace else []:
                 await self._press(event)
@@ -216,15 +222,14 @@ class WorkbenchApp(App[None], inherit_bindings=False):
     ) -> None:
         self._close_project(leave_running=True)
         self.opening = Opening(path, options or {}, lesson)
-        self.opening.begin(lambda: self.starter, self.wake)
+        self._begin_opening()
 
-    def _arrive(self, opening: Opening) -> None:
+    def _arrive(self, opening: Opening, opened: Future["Store"]) -> None:
         try:
-            store = opening.store.result()
+            store = opened.result()
         except SourceMissingError as error:
             self.say(str(error), error=True)
-            again = lambda table: self.open_project(opening.path, {"path": str(table)})  # noqa: E731
-            self.open(PickFile("Where is the table now?", again))
+            self.open(PickFile("Where is the table now?", partial(self._relink, opening.path)))
             return
         from screens.workspace import Workspace
 
@@ -232,6 +237,9 @@ class WorkbenchApp(App[None], inherit_bindings=False):
             remember(store.project.folder)
         self.workspace, self._start.display = Workspace(store, opening.lesson), False
         self.pending.append(self.screen.mount(self.workspace, before=0))
+
+    def _relink(self, project: Path | None, table: Path) -> None:
+        self.open_project(project, {"path": str(table)})
 
     def _close_project(self, leave_running: bool) -> None:
         if self.workspace:

@@ -24,7 +24,7 @@ class Opening:
     options: Mapping[str, Any]
     lesson: str | None
     typed_ahead: list[Key] = field(default_factory=list)
-    store: Future["Store"] = field(init=False)
+    store: Future["Store"] | None = None
 
     @property
     def name(self) -> str:
@@ -47,4 +47,10 @@ class Opening:
 
     def abandon(self) -> None:
         """A thread cannot be stopped, so let go of the project when it arrives."""
-        self.store.add_done_callback(lambda done: done.exception() or done.result().close(True))
+
+        def let_go(arrived: Future["Store"]) -> None:
+            if arrived.exception() is None:
+                arrived.result().close(leave_running=True)
+
+        if self.store:
+            self.store.add_done_callback(let_go)

@@ -1,7 +1,8 @@
 """A view that is a form over keys of the recipe."""
 
 from collections.abc import Callable, Sequence
-from functools import partial, reduce
+from functools import partial
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from textual.app import ComposeResult
@@ -33,7 +34,7 @@ class SettingsView(View):
         self.form.show(self.fields())
 
     def value_of(self, key: str) -> Any:
-        return reduce(lambda at, part: getattr(at, part, None), key.split("."), self.store.recipe)
+        return attrgetter(key)(self.store.recipe)
 
     def put(self, label: str, key: str, value: Any) -> None:
         self.store.edit({key: value}, f"{'reset' if value is None else 'set'} {label.lower()}")

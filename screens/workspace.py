@@ -47,6 +47,7 @@ class Workspace(Widget, inherit_bindings=False):
         self._views: dict[type[View], View] = {}
         self._shown: set[View] = set()
         self._problem: tuple[Problem, Problem] | None = None
+        self._titles = (Text(), Text())
         self._top = Drawn(self._draw_top, "top")
         self._list = Drawn(partial(header.view_list, self), "views")
         self._list.border_title = "tab"
@@ -164,7 +165,7 @@ class Workspace(Widget, inherit_bindings=False):
         self._notice.display, view.display = bool(notice), not notice
         heading = view.heading if view.heading and not notice else view.TITLE
         titles = (styled(heading, STRONG), styled(view.aside if aside is None else aside))
-        if titles != getattr(self, "_titles", None):
+        if titles != self._titles:
             self._frame.border_title, self._frame.border_subtitle = self._titles = titles
 
     def _keep_table_current(self) -> None:

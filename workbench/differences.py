@@ -19,7 +19,7 @@ def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
 
 
 def _flat(plain: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
-    flat = {}
+    flat: dict[str, str] = {}
     for key, value in plain.items():
         if isinstance(value, Mapping):
             flat |= _flat(value, f"{prefix}{key}.")

@@ -116,7 +116,8 @@ class Scale:
 
 def scale_of(table: Table) -> Scale:
     return Scale(
-        *table.frame.shape,
+        rows=len(table.frame),
+        columns=len(table.frame.columns),
         memory=int(table.frame.memory_usage(deep=True).sum()),
         machine_memory=os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"),
     )

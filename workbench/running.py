@@ -17,6 +17,7 @@ from workbench.jobs.context import Context, Report, reading_of
 from workbench.jobs.job import running_jobs
 from workbench.models.race import check_race, race
 from workbench.models.run import RACE, Run, current_run, load_run, load_runs
+from workbench.models.tuning.results import SEARCH, UNFINISHED_SEARCH, Trial
 from workbench.opening import locate
 from workbench.project import Project, anchored
 from workbench.recipe import FORMAT, Recipe, parse_recipe
@@ -32,6 +33,7 @@ class Ran:
     holdout: Scores
     shipped: Shipped
     findings: list[Finding]
+    trials: list[Trial]
 
 
 def recipe_to_run(
@@ -73,7 +75,13 @@ def run_project(
         model = run.chosen(recipe)
         holdout = context.result(HOLDOUT, run=run.id, model=model)
         shipped = ship(context, run.id, model, again=refit)
-        return Ran(project, recipe, run, model, holdout, shipped, all_findings(context, run))
+        findings, search = (
+            all_findings(context, run),
+            context.saved(SEARCH) or context.saved(UNFINISHED_SEARCH),
+        )
+        return Ran(
+            project, recipe, run, model, holdout, shipped, findings, search.trials if search else []
+        )
     finally:
         lock.release()
 

@@ -45,8 +45,8 @@ class RunsView(View):
         rows = [
             self._cells(run, before) for run, before in zip(runs, [*runs[1:], None], strict=True)
         ]
-        columns = ["Run", Column("Best", optional=True), Column("Score", True), "What changed"]
-        self.rows.show(columns, rows, [run.id for run in runs])
+        columns = [Column("Run"), Column("Best", optional=True), Column("Score", True)]
+        self.rows.show([*columns, "What changed"], rows, [run.id for run in runs])
         if self.rows.index is not None:
             run = runs[self.rows.index]
             back = differences(self.store.project.portable(self.store.recipe).plain(), run.recipe)

@@ -95,6 +95,7 @@ def _plain(ran: "Ran") -> dict[str, Any]:
         "holdout_intervals": {name: [each.low, each.high] for name, each in scores.items()},
         "goal": ran.holdout.verdict(ran.recipe.goal),
         "findings": findings_json(ran.findings),
+        "trials": ran.trials,
         "notes": run.notes,
         "seconds": run.seconds,
     }

@@ -171,7 +171,8 @@ def run_all(
     progress: Callable[[int], None] = lambda finished: None,
 ) -> list[Any]:
     """Every task's value, in order. The first failure is raised."""
-    waiting, values = list(enumerate(tasks))[::-1], {}
+    waiting = list(enumerate(tasks))[::-1]
+    values: dict[Hashable, Any] = {}
     while len(values) < len(tasks):
         while waiting and pool.idle:
             position, arguments = waiting.pop()

@@ -94,7 +94,9 @@ class Arena:
             changes = [self._record(done) for done in self.pool.wait(0.05)]
             for name in list(self._heats):
                 changes.append(self._stop_if_lost(name))
-            yield from [change for change in changes if change] or [None]
+            yield from filter(None, changes)
+            if not any(changes):
+                yield None
 
     def _start_tasks(self, supply: Callable[[], Request | None]) -> Iterator[Outcome]:
         while self.pool.idle:

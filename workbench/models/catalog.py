@@ -34,8 +34,8 @@ def model_for(name: str, task: str) -> ModelSpec:
 
 
 def shape_of(problem: Problem) -> Shape:
-    seed = problem.context.scheme.seed
-    return Shape(*problem.X.shape, len(problem.classes), problem.metric.name, seed)
+    (rows, columns), seed = problem.X.shape, problem.context.scheme.seed
+    return Shape(rows, columns, len(problem.classes), problem.metric.name, seed)
 
 
 def goal_scale(problem: Problem) -> str:

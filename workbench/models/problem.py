@@ -126,8 +126,19 @@ def build_problem(table: Table, recipe: Recipe) -> Problem:
     X_train = X.iloc[train] if len(train) < len(X) else X
     folds = _folds(X_train, y[train], context.scheme, recipe, notes) if task != "clustering" else []
     return Problem(
-        *(recipe, task, metric, classes, context),
-        *(X_train, y[train], X.iloc[aside], y[aside], folds, tuple(notes), X, y),
+        recipe=recipe,
+        task=task,
+        metric=metric,
+        classes=classes,
+        context=context,
+        X=X_train,
+        y=y[train],
+        X_holdout=X.iloc[aside],
+        y_holdout=y[aside],
+        folds=folds,
+        notes=tuple(notes),
+        X_all=X,
+        y_all=y,
     )
 
 
