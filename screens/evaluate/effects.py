@@ -78,7 +78,8 @@ class CoefficientsView(ModelView):
             ]
             self.rows.show(columns, rows, empty="The model has no terms.")
         term = None if self.rows.index is None else equation.terms[self.rows.index]
-        self.notes.show(term and styled(f"{term.term}: {number(term.per_unit, 3)} a unit", QUIET))
+        whole = f"{term.term}: {number(term.per_unit, 3)} a unit" if term else ""
+        self.notes.show(styled(whole, QUIET))
 
     @action("right l", "next class", footer="class", when="several")
     def next_class(self) -> None:
