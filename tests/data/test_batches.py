@@ -94,6 +94,12 @@ def test_cells_come_back_verbatim_and_an_empty_row_keeps_its_place(written, trai
     assert cells.to_numpy().tolist() == rows
 
 
+def test_what_was_skipped_is_reported(written, trained):
+    path, notes = written("New customers\n\n" + TEXT + "Source: the shop\n"), []
+    list(read_batches(path, ReadOptions(), list(trained.formats), notes=notes))
+    assert len(notes) == 2 and "Skipped 2 rows" in notes[0] and "1 footer row" in notes[1]
+
+
 def test_a_missing_column_is_named(written, trained):
     (cells,) = batches(written(TEXT.replace("price", "cost")), trained)
     with pytest.raises(WorkbenchError, match="no column `price`"):

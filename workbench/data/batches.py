@@ -19,13 +19,18 @@ WORTH_ARROW = 200  # rows; for fewer, setting up the fast path costs more than i
 
 
 def read_batches(
-    path: Path, options: ReadOptions, expected: Sequence[str] = (), rows: int = 50_000
+    path: Path,
+    options: ReadOptions,
+    expected: Sequence[str] = (),
+    rows: int = 50_000,
+    notes: list[str] | None = None,
 ) -> Iterator[pd.DataFrame]:
     """A file's cells, verbatim, up to `rows` rows at a time and indexed by data row from 0.
 
     `expected` names help to find the header. A header with no rows gives one empty batch.
+    `notes` receives what was skipped, and is complete after the last batch.
     """
-    reading = Reading(Path(path), options, expected, rows)
+    reading = Reading(Path(path), options, expected, rows, notes=[] if notes is None else notes)
     done = 0
     for frame in file_cells(reading):
         frame.columns = pd.Index(_matched(list(frame.columns), expected))

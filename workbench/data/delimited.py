@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from array import array
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import IO
@@ -78,7 +79,8 @@ class _Splitter:
         self.size = max(BLOCK_SIZE, width * 2**13)
         self.line = self.rows = 0
         self.comments = self.nuls = 0
-        self.short_rows: list[tuple[int, int]] = []  # the position and the line of each
+        self.short_rows = array("q")  # their positions
+        self.first_short_line = 0
 
     def blocks(self, skip: int) -> Iterator[pa.Table]:
         if skip:
@@ -101,10 +103,10 @@ class _Splitter:
             notes.append(f"Dropped {count(self.nuls, 'NUL byte')} of padding.")
         if self.comments:
             notes.append(f"Skipped {count(self.comments, 'comment line')}.")
-        if short := [line for row, line in self.short_rows if row < self.rows - footer_rows]:
+        if short := sum(row < self.rows - footer_rows for row in self.short_rows):
             notes.append(
-                f"Found {count(len(short), 'row')} with fewer than {self.width:,} cells, first on "
-                f"line {short[0]:,}. The cells at the end count as missing."
+                f"Found {count(short, 'row')} with fewer than {self.width:,} cells, first on "
+                f"line {self.first_short_line:,}. The cells at the end count as missing."
             )
         return notes
 
@@ -170,8 +172,8 @@ class _Splitter:
         if row[0].startswith("# "):
             self.comments += 1
             return []
-        if not self.reading.batch_rows:  # batches have no notes, and bounded memory
-            self.short_rows.append((self.rows, self.line))
+        self.short_rows.append(self.rows)
+        self.first_short_line = self.first_short_line or self.line
         return row + [""] * (self.width - len(row))
 
     def _records(self, lines: Iterable[str], padded: bool) -> Iterator[list[str]]:
