@@ -1,5 +1,6 @@
 """The entry point: the one file that knows both the command line and the app."""
 
+import os
 import sys
 from typing import Any
 
@@ -19,6 +20,8 @@ def launch(**arguments: Any) -> None:
 
 
 def main() -> None:
+    # Arrow's allocator would ask for huge pages, and spend a second of a big read clearing them.
+    os.environ.setdefault("MIMALLOC_ALLOW_THP", "0")
     commands(prog_name="workbench", obj=launch)
 
 

@@ -17,7 +17,7 @@ async def test_accepting_the_defaults_leads_from_a_file_to_saved_predictions(ope
     table = shutil.copyfile(SAMPLES / "penguins.csv", tmp_path / "penguins.csv")
     async with open_app(table, real_jobs=True, checks=True) as app:
         await app.edit({"goal.target": "species", "models.budget": 6})
-        keys = ["n", "n", "n", "enter", "n", "r", "n", "enter", "enter", "enter", "enter"]
+        keys = ["n", "n", "n", "enter", "n", "r", "enter", "n", "enter", "enter", "enter", "enter"]
         await app.press(*keys)
         assert len(keys) <= 15 and "Saved 344 predictions" in app.text
     predicted = pd.read_csv(tmp_path / "penguins-predictions.csv")
@@ -59,5 +59,5 @@ async def test_every_view_shows_awkward_text_as_text(open_app, make_context, mak
                 await look()
                 await look("j", "j")
         await look("!")
-        await look("escape", "1", "j", "enter")
+        await look("escape", "1", "g", "j", "enter")
         assert "[/]" in app.text and "␛[31mred" in app.text and "年龄 [kg]" in app.text
