@@ -66,3 +66,16 @@ def test_segments_drift_and_people_get_a_table(segments, generated, cli):
     assert "PSI" in said and "[drift] `city`" in said and "100% out of domain" in said
     generated().head(0).to_csv("new.csv", index=False)
     assert "no rows" in cli("drift", segments.project.folder, "new.csv").stderr
+
+
+def test_a_target_that_the_steps_change_is_compared_as_they_leave_it(
+    make_shipped, generated, drift
+):
+    def rows(seed):
+        return generated(200, seed)[["size", "city"]]
+
+    steps = [
+        {"op": "merge_levels", "columns": ["city"], "values": ["Oslo", "None"], "into": "West"}
+    ]
+    found = drift(make_shipped(rows(0), {"goal.target": "city", "steps": steps}, "linear"), rows(1))
+    assert found["labelled"] == 200 and found["findings"] == []

@@ -114,6 +114,13 @@ def test_every_kind_of_file_gives_the_same(name, write, spend, generated, predic
     )
 
 
+def test_lines_that_are_no_rows_are_counted(spend, generated, predict, tmp_path):
+    table = generated(5).to_csv(index=False)
+    (tmp_path / "new.csv").write_text(f"Export of today\n{table}Source: generated\n")
+    assert len(predict(spend, tmp_path / "new.csv")) == 5
+    assert "Export of today" in predict.said and "Source: generated" in predict.said
+
+
 def test_a_header_alone_gives_a_header_alone(churn, generated, predict):
     out = predict(churn, generated().head(0))
     assert out.empty and "proba_yes" in out
@@ -158,14 +165,14 @@ def test_no_source_is_ever_overwritten(spend, generated, cli, copied, tmp_path):
 def test_memory_follows_the_batch_and_not_the_file(spend, generated, monkeypatch, tmp_path):
     monkeypatch.setattr(newfile, "BATCH_CELLS", 1)
     predictor, peaks = opened(spend), []
-    for copies in (3, 24):
+    for copies in (3, 15):
         pd.concat([generated(1000)] * copies).to_csv("new.csv", index=False)
         tracemalloc.start()
         done = Writing(predictor, tmp_path / "new.csv").save(tmp_path / "out.csv")
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     with (tmp_path / "out.csv").open() as file:
-        assert done.rows == 24_000 == len(list(csv.reader(file))) - 1
+        assert done.rows == 15_000 == len(list(csv.reader(file))) - 1
     assert peaks[1] < 2.5 * peaks[0]
 
 

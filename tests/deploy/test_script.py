@@ -188,7 +188,7 @@ def test_every_clustering(name, make_shipped, compare):
 
 def test_a_messy_file_is_read_as_workbench_read_it(make_shipped, compare, tmp_path):
     rng = np.random.default_rng(0)
-    lines = ["Export;;;", ";;;", "größe;größe; art ;y"]
+    lines = ["Export;;;", ";;;", "größe;größe; art ;y", "kg;€;;cm"]
     for k, (a, b) in enumerate(rng.normal(size=(60, 2))):
         lines.append(
             f"{a:.2f};€ {b:.1f};{['Rot', 'rot', 'Blau', '?'][k % 4]};{a + b:.2f}".replace(".", ",")

@@ -6,16 +6,8 @@ from workbench.errors import WorkbenchError
 from workbench.project import Project
 from workbench.recipe import Recipe
 
-PROJECT_PARTS = (
-    "recipe.toml",
-    "history.json",
-    "lock",
-    "model",
-    "runs",
-    "results",
-    "jobs",
-    "ledger",
-)
+PROJECT_FILES = ("recipe.toml", "history.json", "place.json", "lock")
+PROJECT_PARTS = (*PROJECT_FILES, "model", "runs", "results", "jobs", "ledger")
 NOT_CSV = (".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl", ".gz", ".zip")
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.checks.drift import column_drift, drift_findings
+from workbench.checks.drift import ColumnDrift, column_drift, drift_findings
 from workbench.data import plots
 from workbench.data.batches import apply_formats
 from workbench.data.source import file_digest
@@ -18,8 +18,8 @@ from workbench.deploy.reference import sample_size, scored_rows, training_rows
 from workbench.deploy.results import Drift, Shift
 from workbench.errors import WorkbenchError, listed
 from workbench.evaluation.metrics import METRICS, decide, measure
-from workbench.features.columns import sample_positions
-from workbench.features.pipeline import before_split
+from workbench.features.columns import sample_positions, with_columns
+from workbench.features.pipeline import StepContext, before_split
 from workbench.jobs.context import Context
 from workbench.models.labels import encode_target
 from workbench.text import count
@@ -45,17 +45,12 @@ def drift_of_file(context: Context, file: str, reading: Mapping[str, Any] | None
     y_before, predicted_before = scored_rows(context.home, card)
     target, y = _labels(predictor, cells)
     known = ~np.isnan(y)
-    found = column_drift(reference[card.columns], new)
-    if known.any() and target.name not in card.columns:
-        found += column_drift(reference[[target.name]], target[known].to_frame())
-    new = new.assign(**{str(target.name): target}) if known.any() else new
-    # Time moves on whatever the world does.
-    time = card.context.scheme.time
-    found = [
-        each.model_copy(update={"drifted": False}) if each.name == time else each for each in found
-    ]
-    found.sort(key=lambda each: -np.nan_to_num(each.psi))
     flags = predictor.flags(new, {name: mask.iloc[kept] for name, mask in unreadable.items()})[0]
+    before = reference[card.columns]
+    if known.any():  # the target is compared too, as the steps leave it
+        before = with_columns(before, {str(target.name): _labels(predictor, reference)[0]})
+        new = with_columns(new, {str(target.name): target})
+    found = _column_drift(before, new, known, card.context)
     scores = _scores(predictor, y[known], predicted[known])
     return Drift(
         stamp=card.stamp,
@@ -65,14 +60,14 @@ def drift_of_file(context: Context, file: str, reading: Mapping[str, Any] | None
         compared=len(new),
         out_of_domain=flags.mean(),
         columns=[
-            _shift(each, reference[each.name], new[each.name], rank < MOST_PLOTS)
+            _shift(each, before[each.name], new[each.name], rank < MOST_PLOTS)
             for rank, each in enumerate(found)
         ],
         prediction=_prediction_shift(predictor, predicted_before, predicted),
         labelled=int(known.sum()),
         scores=scores,
         expected=_scores(predictor, y_before.to_numpy(), predicted_before) if scores else {},
-        findings=drift_findings(found, reference, new, path.name),
+        findings=drift_findings(found, before, new, path.name),
         notes=list(_notes(predictor, same, rows, len(reference), known)),
     )
 
@@ -90,6 +85,18 @@ def _sample(batches: Iterable[pd.DataFrame], most: float) -> tuple[pd.DataFrame,
     return held[0], rows
 
 
+def _column_drift(
+    before: pd.DataFrame, new: pd.DataFrame, known: np.ndarray, context: StepContext
+) -> list[ColumnDrift]:
+    """The target is compared where it is `known`. Time moves on whatever the world does."""
+    target = [name for name in before if name == context.target and known.any()]
+    found = column_drift(before.drop(columns=target), new)
+    found += column_drift(before[target], new.loc[known, target])
+    calm = {"drifted": False}
+    found = [e.model_copy(update=calm) if e.name == context.scheme.time else e for e in found]
+    return sorted(found, key=lambda each: -np.nan_to_num(each.psi))
+
+
 def _labels(predictor: Predictor, cells: pd.DataFrame) -> tuple[pd.Series, np.ndarray]:
     """The target as training would have taken it, and encoded; NaN where a row has none."""
     card, name = predictor.card, predictor.card.context.target
@@ -97,9 +104,8 @@ def _labels(predictor: Predictor, cells: pd.DataFrame) -> tuple[pd.Series, np.nd
         return pd.Series(np.nan, cells.index), np.full(len(cells), np.nan)
     steps = [step for step in predictor.recipe.steps if name in step.operation().named()]
     named = {name, *(column for step in steps for column in step.operation().named())}
-    frame = apply_formats(
-        cells, {n: f for n, f in card.formats.items() if n in named and n in cells}
-    )[0]
+    formats = {n: f for n, f in card.formats.items() if n in named and n in cells}
+    frame = apply_formats(cells, formats)[0]
     with contextlib.suppress(WorkbenchError):  # the file may lack a column that a step names
         frame = before_split(frame, steps, card.context).frame.reindex(cells.index)
     return frame[name], encode_target(frame[name], card.classes)
@@ -113,7 +119,7 @@ def _scores(predictor: Predictor, y: np.ndarray, predicted: np.ndarray) -> dict[
     return {name: score for name, score in scores.items() if np.isfinite(score)}
 
 
-def _shift(found: Any, before: pd.Series, after: pd.Series, plotted: bool = True) -> Shift:
+def _shift(found: ColumnDrift, before: pd.Series, after: pd.Series, plotted: bool = True) -> Shift:
     figure = plots.overlay({"training": before, "new": after}, found.name) if plotted else None
     return Shift(**found.model_dump(), figure=figure)
 

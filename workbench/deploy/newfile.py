@@ -27,17 +27,21 @@ MEANING = {
 
 
 def new_batches(
-    predictor: Predictor, path: Path, reading: Mapping[str, Any]
+    predictor: Predictor, path: Path, reading: Mapping[str, Any], notes: list[str] | None = None
 ) -> Iterator[pd.DataFrame]:
-    """The file's cells, verbatim. A model that looks at neighbours gets them all at once."""
+    """The file's cells, verbatim. A model that looks at neighbours gets them all at once.
+
+    After the last batch, `notes` holds what the reader has to say.
+    """
     if flags := [MEANING[key] for key in reading if key in MEANING]:
         raise WorkbenchError(
             f"{flags[0]} does not apply here: a new file is read with the kinds, missing values "
             "and date formats that were saved with the model."
         )
-    failures = []
+    failures, notes = [], [] if notes is None else notes
     for layout in _layouts(predictor, path):
-        batches = _batches(predictor, path, validated(ReadOptions, layout | dict(reading)))
+        notes.clear()
+        batches = _batches(predictor, path, validated(ReadOptions, layout | dict(reading)), notes)
         try:
             if (first := next(batches, None)) is None:
                 raise WorkbenchError(f"{path.name} has no columns.")
@@ -50,11 +54,13 @@ def new_batches(
     raise failures[0]
 
 
-def _batches(predictor: Predictor, path: Path, options: ReadOptions) -> Iterator[pd.DataFrame]:
+def _batches(
+    predictor: Predictor, path: Path, options: ReadOptions, notes: list[str]
+) -> Iterator[pd.DataFrame]:
     card = predictor.card
     expected = [name for name in card.formats if name != card.context.target]
     rows = int(np.clip(BATCH_CELLS // len(card.formats), 1000, 50_000))
-    return read_batches(path, options, expected, rows)
+    return read_batches(path, options, expected, rows, notes)
 
 
 def _layouts(predictor: Predictor, path: Path) -> list[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """Predicting a file into CSV, a batch at a time."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
@@ -21,6 +22,8 @@ from workbench.files import replacing
 from workbench.jobs.context import Context
 from workbench.text import count, percent
 
+# Of what the reader says, encodings and separators are no news; rows that it passed over are.
+ABOUT_ROWS = re.compile(r"\b(row|line|sheet)s?\b")
 FIRST_ROWS, FIRST_INPUTS, FIRST_LETTERS = 200, 8, 200  # what a screen gets to show
 
 
@@ -43,6 +46,7 @@ class Writing:
         self.outside: Counter[str] = Counter()
         self.unreadable: Counter[str] = Counter()
         self.renamed: dict[str, str] = {}
+        self.remarks: list[str] = []
 
     def save(self, out: Path) -> Predicted:
         """The file appears whole or not at all. Excel knows UTF-8 only by its byte order mark."""
@@ -57,7 +61,7 @@ class Writing:
         sheet = Sheet(stream, sep, self.defuse)
         first: dict[str, list[str]] = {}
         outputs = [] if self.submission else self.predictor.outputs
-        for cells in new_batches(self.predictor, self.file, self.reading):
+        for cells in new_batches(self.predictor, self.file, self.reading, self.remarks):
             columns = {key: as_text(column) for key, column in self._columns(cells).items()}
             if not first:
                 sheet.write(as_text([key]) for key in columns)
@@ -104,6 +108,10 @@ class Writing:
         self.unreadable += Counter({name: int(np.sum(mask)) for name, mask in unreadable.items()})
 
     def _notes(self, formulas: int) -> Iterator[str]:
+        source = Path(self.predictor.recipe.data.path)
+        if self.predictor.card.task != "clustering" and self.file.resolve() == source:
+            yield "These are the training rows; expect worse on new ones."
+        yield from filter(ABOUT_ROWS.search, self.remarks)
         if self.flagged:
             columns = listed(name for name, _ in self.outside.most_common())
             share = percent(self.flagged / self.rows)

@@ -1,6 +1,5 @@
 """A saved model at work: cells in, predictions with their probabilities and flags out."""
 
-import json
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.data.batches import apply_formats
-from workbench.data.formats import ColumnFormat
+from workbench.data.formats import ColumnFormat, read_number
 from workbench.deploy.card import REFIT, Card, load_card, with_decisions
 from workbench.deploy.reference import cells_of, scored_rows
 from workbench.errors import WorkbenchError, require_columns
@@ -126,9 +125,13 @@ class Predictor:
     def numbered_classes(self) -> dict[str, int | float]:
         """The classes as numbers, if that is how the training file had them."""
         target = self.card.context.target
-        if not (target and self.card.formats[target].holds_numbers):
+        numbers = {label: read_number(label) for label in self.card.classes}
+        if (
+            not (target and self.card.formats[target].holds_numbers)
+            or np.isnan([*numbers.values()]).any()
+        ):
             return {}
-        return {label: json.loads(label) for label in self.card.classes}
+        return {label: int(n) if n.is_integer() else n for label, n in numbers.items()}
 
     def as_written(self, predictions: np.ndarray) -> np.ndarray:
         """For programs, to which the class 1 and the text "1" differ."""

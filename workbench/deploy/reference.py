@@ -50,8 +50,8 @@ def cells_of(
     project: Project, card: Card, recipe: Recipe, rows: pd.Index, names: list[str]
 ) -> pd.DataFrame:
     """Some columns of these source rows: from the sample if it has them, else from the file."""
-    sample = training_rows(project, card)
-    if {*names} <= {*sample} and (not names or rows.isin(sample.index).all()):
+    sample = training_rows(project, card) if names else pd.DataFrame(index=rows)
+    if rows.isin(sample.index).all():
         return sample[names].reindex(rows)
     table = read_table(Path(recipe.data.path), reading_of(card.recorded_recipe()))
     if table.digest != card.digest:

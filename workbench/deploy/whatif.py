@@ -143,4 +143,5 @@ def _curve(
     if not np.isnan(here[0]):
         series.append(Series(kind="marked", x=[here[0]], y=along([row[name].iloc[0]])))
     ticks = plots.date_ticks(x[0], x[-1]) if dated else []
-    return Chart(series=series, x_label=name, y_label=measure, x_ticks=ticks)
+    segments = (1, card.segments) if card.segments else None
+    return Chart(series=series, x_label=name, y_label=measure, x_ticks=ticks, y_range=segments)

@@ -93,6 +93,7 @@ def _settings(
         "segments": predictor.labels,
         "inputs": card.columns,
         "ignored": context.ignored,
+        "rows": card.rows,
         "digest": card.digest,
         "layout": {key: value for key, value in layout.items() if value is not None},
         "footer": data.footer_rows or 0,

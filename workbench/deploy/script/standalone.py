@@ -10,8 +10,8 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from workbench.data.footer import TAIL_ROWS, footer_size
-from workbench.data.formats import ColumnFormat, cell_text, folded, parse_column
-from workbench.data.layout import column_names
+from workbench.data.formats import ColumnFormat, cell_text, folded, parse_column, with_date_order
+from workbench.data.layout import UNIT, column_names
 
 
 def read_cells(path: Path, layouts: list[dict[str, Any]], needed: list[str]) -> pd.DataFrame:
@@ -90,10 +90,20 @@ def without_footer(cells: pd.DataFrame) -> pd.DataFrame:
     return cells.iloc[: last[-size - 1] + 1] if size else cells
 
 
+def without_units(cells: pd.DataFrame, formats: dict[str, ColumnFormat]) -> pd.DataFrame:
+    """The rows below a first one such as `kg,m/s`."""
+    first = {name: cell_text(column.iloc[0]) for name, column in cells.items() if len(cells) > 2}
+    above_numbers = any(first.get(name) for name in formats if formats[name].holds_numbers)
+    return cells.iloc[1:] if above_numbers and all(map(UNIT.fullmatch, first.values())) else cells
+
+
 def typed(cells: pd.DataFrame, formats: dict[str, ColumnFormat]) -> pd.DataFrame:
-    columns = {
-        name: parse_column(cells[name], formats[name])[0] for name in formats if name in cells
-    }
+    columns = {}
+    for name, format in formats.items():
+        if name in cells:
+            if format.kind == "datetime":
+                format = with_date_order(cells[name], format)
+            columns[name] = parse_column(cells[name], format)[0]
     return pd.DataFrame(columns).reset_index(drop=True)
 
 

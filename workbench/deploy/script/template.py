@@ -36,7 +36,7 @@ import pandas as pd
 
 from workbench.data.formats import ColumnFormat
 from workbench.deploy.script.standalone import filled_rows, read_cells, typed
-from workbench.deploy.script.standalone import without_empty_end, without_footer
+from workbench.deploy.script.standalone import without_empty_end, without_footer, without_units
 from workbench.evaluation.metrics import decide
 from workbench.features.operation import StepContext
 from workbench.features.population import add_history, select_population
@@ -53,6 +53,7 @@ SEGMENTS = $segments
 INPUTS = $inputs
 # Ids, groups and empty columns, which no model sees.
 IGNORED = $ignored
+TRAINING_ROWS = $rows
 TRAINING_SHA256 = $digest
 # How the training file is laid out. New files may also be plain CSV.
 LAYOUT = $layout
@@ -83,11 +84,9 @@ def intervals() -> Intervals:
 
 
 def train(path: Path) -> $kind:
-    if hashlib.sha256(path.read_bytes()).hexdigest() != TRAINING_SHA256:
-        print(f"Note: {path} is not the file that the model was chosen on.", file=sys.stderr)
     formats = column_formats()
     cells = read_cells(path, [LAYOUT, {}], list(formats))
-    cells = cells.iloc[filled_rows(cells)]
+    cells = without_units(cells.iloc[filled_rows(cells)], formats)
     if FOOTER_ROWS:
         cells = cells.iloc[:-FOOTER_ROWS]
     table = typed(cells, formats)
@@ -96,13 +95,22 @@ def train(path: Path) -> $kind:
     if SEGMENTS:
         if TARGET:
             table = table.drop(columns=TARGET)
+        note_differences(path, len(table))
         return build_model().fit(table)
     y = encode_target(table[TARGET], CLASSES)
     usable = ~np.isnan(y)
     if HAS_TIME:
         usable &= table[split_scheme().time].notna().to_numpy()
     X, y = table.drop(columns=TARGET)[usable], y[usable].astype(int if CLASSES else float)
+    note_differences(path, len(X))
     return build_model().fit(X, y)
+
+
+def note_differences(path: Path, rows: int) -> None:
+    if hashlib.sha256(path.read_bytes()).hexdigest() != TRAINING_SHA256:
+        print(f"Note: {path} is not the file that the model was chosen on.", file=sys.stderr)
+    elif rows != TRAINING_ROWS:
+        sys.exit(f"pandas finds {rows} rows in {path}, not {TRAINING_ROWS}. Save it as plain CSV.")
 
 
 def predict(model: $kind, cells: pd.DataFrame) -> dict[str, np.ndarray]:
@@ -127,10 +135,13 @@ def main() -> None:
         sys.exit(f"There is no file {absent[0]}.")
     if out.exists() and (out.samefile(training) or out.samefile(new)):
         sys.exit(f"{out} is an input, and would be overwritten.")
-    cells = without_empty_end(read_cells(new, [{}, {"sep": ";"}, {"sep": "\\t"}, LAYOUT], INPUTS))
+    cells = read_cells(new, [{}, {"sep": ";"}, {"sep": "\\t"}, LAYOUT], INPUTS)
+    cells = without_units(without_empty_end(cells), column_formats())
     if FOOTER_ROWS:
         cells = without_footer(cells)
-    cells.assign(**predict(train(training), cells)).to_csv(out, index=False)
+    answers = pd.DataFrame(predict(train(training), cells), index=cells.index)
+    cells = cells.rename(columns={name: f"input_{name}" for name in answers})
+    pd.concat([cells, answers], axis=1).to_csv(out, index=False)
 
 
 def column_formats() -> dict[str, ColumnFormat]:
