@@ -126,7 +126,7 @@ class FindingList(Dialog):
             raise WorkbenchError("There is no finding here.")
         return self.current
 
-    @action("f", "apply this finding's fix", footer="fix")
+    @action("f", "apply this finding's fix", footer="fix", when="current")
     def fix(self) -> None:
         self._apply(self._chosen().fix)
 
@@ -159,9 +159,13 @@ class FindingList(Dialog):
         ]
         self.store.edit({"dismissed": rest}, f"bring back {finding.check}")
 
-    @action("enter z", "enlarge the plot, or go back to the list", footer="plot")
+    @action("enter z", "enlarge the plot, or go back to the list", footer="plot", when="current")
     def enlarge(self) -> None:
         self.enlarged = not self.enlarged
+
+    @action("t", "check a second file for drift and extrapolation", footer="test file")
+    def pick_second_file(self) -> None:
+        self.findings.pick_second_file()
 
     @action("u", "undo", footer="undo")
     def undo(self) -> None:

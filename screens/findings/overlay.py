@@ -1,10 +1,12 @@
 """Keeps the checks running behind the user's work, and says what they found without blocking."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 from rich.text import Text
 
 from screens.actions import action
+from screens.dialogs.files import PickFile
 from screens.findings.listing import FindingList, mark
 from screens.style import ACCENT, ERROR, QUIET, WARNING, line, styled
 from screens.view import Overlay, View
@@ -146,6 +148,23 @@ class Findings(Overlay):
             return None
         message = styled(finding.message, QUIET if finding.severity == "info" else "")
         return line(mark(finding), " ", message), line(("!", ACCENT), " why")
+
+    @action("", "check a second file for drift and extrapolation")
+    def pick_second_file(self) -> None:
+        def accept(path: Path) -> None:
+            self.store.edit({"data.test": str(path.resolve())}, f"compare with {path.name}")
+            self.shell.say(f"Checking {path.name} for drift and extrapolation. u undoes this.")
+
+        data = self.store.recipe.data
+        self.shell.open(PickFile("The rows to predict", accept, Path(data.test or data.path)))
+
+    @property
+    def has_second_file(self) -> bool:
+        return self.store.recipe.data.test is not None
+
+    @action("", "stop checking the second file", when="has_second_file")
+    def forget_second_file(self) -> None:
+        self.store.edit({"data.test": None}, "stop checking the second file")
 
     @action("!", "list what the checks found", footer="findings")
     def list_findings(self) -> None:

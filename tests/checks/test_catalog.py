@@ -92,6 +92,14 @@ def test_a_crash_is_reported_hides_nothing_and_is_not_remembered(make_context, p
     assert inspect(context).failed == []
 
 
+def test_a_second_file_that_is_gone_fails_only_the_checks_that_read_it(make_context, plain):
+    context = make_context(
+        plain.assign(copy=plain.y), {"goal.target": "y", "data.test": "/gone.csv"}
+    )
+    found = inspect(context)
+    assert (found.failed, found.findings[0].check) == (["drift", "extrapolation"], "target-leak")
+
+
 def test_a_dismissal_holds_for_one_finding_or_a_whole_check(make_context, plain):
     context = make_context(plain.assign(copy=plain.y, twice=2 * plain.y), {"goal.target": "y"})
 

@@ -62,6 +62,11 @@ def test_a_dominant_cause_is_no_leak_but_a_copy_as_close_is(look, plain, rng):
     assert [each.severity for each in look("target-leak", plain.assign(p=copy))] == ["warning"]
 
 
+def test_repeated_rows_make_no_leak_of_a_name(look, labelled):
+    named = labelled.head(100).assign(name=[f"n{k}" for k in range(100)])
+    assert look("target-leak", named.loc[named.index.repeat(6), ["name", "kind", "y"]]) == []
+
+
 def test_a_file_sorted_by_the_target_leaks_through_no_other_column(look, plain):
     assert look("target-leak", plain.sort_values("y").assign(flag=1)) == []
 

@@ -74,6 +74,17 @@ async def test_a_check_that_failed_is_listed_and_can_be_run_again(open_app, chec
         await app.until("say the same thing")
 
 
+async def test_a_second_file_is_picked_from_the_list(open_app, checked, tmp_path):
+    frame = checked.table.frame
+    frame.assign(a=frame.a + 3).to_csv(tmp_path / "new.csv", index=False)
+    async with open_app(checked, checks=True) as app:
+        await app.press("!", "t")
+        await app.type(str(tmp_path / "new.csv"))
+        await app.press("enter")
+        await app.until("checks ran")
+        assert {"drift", "extrapolation"} <= set(kinds(app))
+
+
 async def test_a_race_brings_the_checks_of_its_model(open_app, make_run):
     changes = {"goal.target": "price", "goal.latency_ms": 1e-6, "models.names": ["linear"]}
     async with open_app(make_run("houses", changes)[0], checks=True) as app:

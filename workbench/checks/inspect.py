@@ -33,7 +33,7 @@ def inspect(context: Context, run: Run | None = None) -> Inspection:
 def inspect_table(context: Context, version: Sequence[int] = ()) -> Inspection:
     """The checks that need no model. `version` only names the result."""
     subject = Subject.of(context)
-    met = {"table": True, "test": subject.test, "problem": subject.has_target}
+    met = {"table": True, "test": context.recipe.data.test, "problem": subject.has_target}
     return run_checks([check for check in checks().values() if met.get(check.needs)], subject)
 
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from workbench.features.columns import as_floats, as_levels, column_kind
+from workbench.features.columns import as_floats, column_kind, common_levels, level_codes
 from workbench.features.signals import standardised
 
-MOST_BINS = 200
+MOST_BINS, MOST_LEVELS = 200, 50
 TEXT_LENGTH = 500
 
 
@@ -16,7 +16,8 @@ def lookup_codes(column: pd.Series, y: np.ndarray | None = None) -> np.ndarray:
     Given class codes `y`, a number is also cut where a class begins or ends.
     """
     if column_kind(column) in ("category", "text"):
-        return as_levels(column).codes.astype(np.int64) + 1
+        # Rarer levels share a code: recalling the twins of a row is another pitfall than a leak.
+        return level_codes(column, common_levels(column, MOST_LEVELS), MOST_LEVELS) + 1
     values = as_floats(column)
     known = ~np.isnan(values)
     ordered = np.sort(values[known])

@@ -50,12 +50,15 @@ def command(
     """
     from workbench.checks.inspect import inspect
     from workbench.checks.results import standing
+    from workbench.checks.subject import Subject
 
     changes: dict[str, Any] = {f"goal.{key}": value for key, value in goal.items()}
     changes["data.test"] = test and str(test.absolute())
     context, run = _opened(file, reading, changes)
     context = context.with_recipe(_with_flags(context, drop, dismiss))
     inspection = inspect(context, run)
+    if "drift" in inspection.failed:
+        Subject.of(context).test  # noqa: B018 - an unreadable file is a mistake, not a finding
     findings = standing(inspection.findings, context.recipe)
     if as_json:
         report = inspection.model_dump(include={"checked", "failed"})
