@@ -13,7 +13,7 @@ from workbench.models.scoring import empty_predictions, training_loss
 
 ROUNDS = 25  # each adds one more share of some model, so a weight is a multiple of 4%
 MOST_ROWS = 20_000  # more would slow the search without moving the weights
-TEMPERATURES = np.linspace(0.8, 1.3, 11)
+TEMPERATURES = np.linspace(0.75, 1.6, 18)
 
 
 def blend(problem: Problem, outcomes: list[Outcome]) -> Outcome | None:

@@ -17,7 +17,7 @@ from workbench.models.run import Candidate, Entry
 PILOT = "lightgbm"  # what it turns out to cost sets the pace of the other boosted models
 SLOWEST_PACE, FASTEST_PACE = 0.6, 3.0  # multiples of a model's default learning rate
 HIGHEST_LEARNING_RATE = 0.3
-MOST_PROCESS_ROWS = 12_000  # the process uses 4,000, and past this it misses too many
+PROCESS_ROWS = 4500  # a Gaussian process costs the cube of its rows, and seldom repays it past this
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def default_slots(problem: Problem) -> list[Slot]:
         Slot(usual("splines"), 0.1, 4e-7 * work * columns * outputs),
         Slot(usual("mlp"), 1.4, network),
         boosted(usual("lightgbm_crossed"), 1.0, 1.2),
-        Slot(usual("gaussian_process"), 1.0, process),
+        Slot(usual("gaussian_process"), 1.0, process, spare=rows > PROCESS_ROWS),
         boosted(usual("splines_plus_trees"), 0.7, 1.5),
         boosted(usual(catboosts[0]), 1.2, 2.0 if small else 3.0),
         Slot(usual("mlp_smooth"), 0.5, network),
@@ -97,10 +97,11 @@ def default_slots(problem: Problem) -> list[Slot]:
         ),
         Slot(candidate_for(problem, "extra_trees"), 1.0, 2 * boosting, spare=True),
     ]
-    too_big = {"gaussian_process": rows > MOST_PROCESS_ROWS, "extra_trees": rows > 2000}
+    too_big = {"gaussian_process": rows > 2 * PROCESS_ROWS, "extra_trees": rows > 2000}
     too_big |= dict.fromkeys(catboosts, outputs > 15)
     too_big["splines_plus_trees"] = outputs > 10 or columns > 200
-    return [each for each in slots if not too_big.get(each.candidate.name)]
+    suited = [each for each in slots if not too_big.get(each.candidate.name)]
+    return sorted(suited, key=lambda each: each.spare)
 
 
 def _outputs(problem: Problem) -> int:
