@@ -1,5 +1,7 @@
 """The contract that every model in the catalog keeps."""
 
+import zipfile
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,6 +15,7 @@ from workbench.models.crosses import best_crosses
 from workbench.models.families.kernels import matern, process_loss
 from workbench.models.fitting import Bench, fit_fold, fit_recorded
 from workbench.models.preparation import PREPARATIONS, Preparation
+from workbench.models.saving import load_model, save_model
 
 TARGETS = {"regression": "amount", "two classes": "sign", "three classes": "band"}
 
@@ -101,3 +104,15 @@ def test_the_process_has_scikit_learns_kernel_and_the_right_gradient():
     np.testing.assert_allclose(matern(X, X)[0], Matern(3**0.5, nu=1.5)(X), atol=1e-9)
     numeric = approx_fprime(logs, lambda at: process_loss(at, X, y, np.zeros(5), 1.0)[0])
     np.testing.assert_allclose(process_loss(logs, X, y, np.zeros(5), 1.0)[1], numeric, rtol=1e-3)
+
+
+def test_thousands_of_levels_are_saved_as_one_item_and_come_back_whole(tmp_path):
+    frame = pd.DataFrame({"level": pd.Categorical([f"级 {row % 3000}" for row in range(6000)])})
+    preparation = Preparation("spline")
+    matrix = preparation.fit_transform(frame.assign(x=np.arange(6000.0)), None)
+    save_model(preparation, tmp_path / "saved.skops")
+    with zipfile.ZipFile(tmp_path / "saved.skops") as archive:
+        assert archive.read("schema.json").count(b"__loader__") < 200
+    loaded = load_model(tmp_path / "saved.skops")
+    assert loaded.encoder_.levels_ == preparation.encoder_.levels_
+    np.testing.assert_array_equal(loaded.transform(frame.assign(x=np.arange(6000.0))), matrix)

@@ -106,7 +106,7 @@ class Preparation(BaseEstimator):
         self.centres_, self.spreads_ = filled.mean(axis=0), np.where(spread > 0, spread, 1)
         pieces = min(room, 4 + len(numbers) // 150, 24) if self.style == "spline" else 0
         self.knots_ = [
-            spline_knots(x, pieces) for x in ((filled - self.centres_) / self.spreads_).T
+            spline_knots(x, pieces).tolist() for x in ((filled - self.centres_) / self.spreads_).T
         ]
 
     def _compress(self, numbers: np.ndarray) -> np.ndarray:

@@ -21,7 +21,7 @@ from workbench.models.saving import save_model
 from workbench.models.tuning.heat import tuned_outcome
 from workbench.models.tuning.space import space_of
 
-# Kept back from the budget for the blend and for saving the winner.
+# Kept back from the budget for the blend.
 CLOSING_SHARE, CLOSING_SECONDS = 0.02, 0.3
 FINAL_FIT_SHARE = 0.12  # and, when no holdout calls for a refit, for the one fit that ships
 PUBLISH_EVERY = 0.5  # seconds between manifests that only move a fold count
@@ -141,7 +141,7 @@ def _standing(shown: Run, racing: Run) -> str:
 
 
 def _close(board: Leaderboard) -> Run:
-    """Blend, keep the winner's fold models, and publish the run as finished."""
+    """Blend, publish the run as finished, and keep the winner's fold models for Evaluate."""
     problem, project = board.problem, board.context.home
     for outcome in list(board.outcomes.values()):
         if outcome.entry.status == "waiting":
@@ -153,7 +153,7 @@ def _close(board: Leaderboard) -> Run:
         raise WorkbenchError(f"Every model failed. {failed[0]}")
     if blended := blend(problem, [each for each in board.done if each.entry.candidate]):
         board.record(blended)
-    run = board.publish()
+    run = board.publish(finished=True)
     winner = run.chosen(board.context.recipe)
     members = [board.outcomes[entry.model] for entry, _, _ in members_of(run, winner)]
     if all(member.fits for member in members):
@@ -163,4 +163,4 @@ def _close(board: Leaderboard) -> Run:
         ]
         fitted = assemble(blueprint(problem, run, winner), parts)
         save_model(fitted, entry_path(project, run, winner, ".folds.skops"))
-    return board.publish(finished=True)
+    return run

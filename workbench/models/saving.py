@@ -14,6 +14,7 @@ from sklearn.base import BaseEstimator
 from workbench.errors import WorkbenchError, listed
 from workbench.features.operation import FrameTransformer
 from workbench.files import replacing
+from workbench.models.packing import packed, unpacked
 
 # On top of what skops trusts by itself: builtins, NumPy and scikit-learn's estimators.
 NAMED_TYPES = (
@@ -29,6 +30,7 @@ NAMED_TYPES = (
     "workbench.models.ensemble.Member",
     "workbench.models.ensemble.Part",
     "workbench.models.learner.Learner",
+    "workbench.models.packing.Packed",
     "workbench.models.preparation.Preparation",
     "workbench.models.splits.Scheme",
 )
@@ -58,7 +60,7 @@ def save_model(model: Any, path: Path) -> None:
     import skops.io  # slow to import, and most work needs no saved model
 
     with replacing(path) as scratch:
-        skops.io.dump(model, scratch, compression=ZIP_DEFLATED, compresslevel=1)
+        skops.io.dump(packed(model), scratch, compression=ZIP_DEFLATED, compresslevel=1)
 
 
 def load_model(path: Path) -> Any:
@@ -68,7 +70,7 @@ def load_model(path: Path) -> Any:
     trusted = trusted_types()
     try:
         with warnings.catch_warnings(action="ignore"):  # versions are compared by the caller
-            return skops.io.load(path, trusted=list(trusted))
+            return unpacked(skops.io.load(path, trusted=list(trusted)))
     except UntrustedTypesFoundException as error:
         foreign = sorted(set(skops.io.get_untrusted_types(file=path)) - set(trusted))
         raise WorkbenchError(
