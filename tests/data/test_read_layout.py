@@ -171,3 +171,17 @@ def test_an_override_unsettles_only_what_followed_from_it():
     assert overriding("decimal", ",") == {"decimal": ","}
     changes = overriding("sep", ";")
     assert changes["header_row"] is changes["kinds"] is None and "encoding" not in changes
+
+
+@pytest.mark.parametrize(
+    ("text", "doubtful"),
+    [
+        ("Bob,Oslo\nAnn,Rome\nEve,Lyon\n", True),
+        ("good film,pos\n" + "".join(f"take {n},pos\ncut {n},neg\n" for n in range(9)), True),
+        ("review,label\n" + "".join(f"take {n},pos\ncut {n},neg\n" for n in range(9)), False),
+        (PLAIN, False),
+    ],
+)
+def test_a_header_that_may_be_a_row_of_text_gets_a_note(read, text, doubtful):
+    assert ("is taken as the header" in " ".join(read(text).notes)) == doubtful
+    assert len(read(text, header_row=0).frame) == text.count("\n")

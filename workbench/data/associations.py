@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.data import plots
+from workbench.features.columns import sample_positions
 from workbench.text import count
 from workbench.values import Result
 
@@ -137,7 +138,7 @@ def _sample(frame: pd.DataFrame, rows: int, notes: list[str]) -> pd.DataFrame:
     if len(frame) <= rows:
         return frame
     notes.append(f"A random sample of {rows:,} of {len(frame):,} rows.")
-    return frame.iloc[np.sort(np.random.default_rng(0).choice(len(frame), rows, replace=False))]
+    return frame.iloc[sample_positions(len(frame), rows, 0)]
 
 
 def _pearson(numbers: np.ndarray) -> np.ndarray:

@@ -12,14 +12,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workbench.data.formats import (
-    CLOCK,
-    PLACEHOLDER,
-    ColumnFormat,
-    parse_column,
-    read_date,
-    read_number,
-)
+from workbench.data.dates import CLOCK, read_date
+from workbench.data.formats import PLACEHOLDER, ColumnFormat, parse_column, read_number
 from workbench.data.options import Kind
 
 SAMPLE = 2000  # cells, spread over the column, that suggest what it holds
@@ -56,7 +50,7 @@ def examine(cells: pd.Series, missing: tuple[str, ...], kind: Kind | None) -> Ev
         shape: Shape = "date" if cells.dtype.kind == "M" or kind == "datetime" else "number"
         return Evidence(shape, pd.Series([], dtype="str"))
     sample = _sample(cells, missing)
-    plain = kind != "datetime" and len(sample) > 0 and as_floats(pa.array(sample)) is not None
+    plain = kind != "datetime" and len(sample) > 0 and cast_floats(pa.array(sample)) is not None
     shape = "number" if plain else _shape(sample, kind)
     if isinstance(cells.dtype, pd.CategoricalDtype) and kind is None:
         shape = "label"
@@ -177,7 +171,7 @@ def _looks_like_date(text: str) -> bool:
     return not is_version and not text.isdigit() and bool(read_date(text, True))
 
 
-def as_floats(text: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray | None:
+def cast_floats(text: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray | None:
     """None unless every cell is a bare number."""
     try:
         pc.cast(text.slice(0, 50), pa.float64())  # a cast that fails is slow, so fail early

@@ -15,8 +15,8 @@ from workbench.data.evidence import (
     READABLE,
     SAMPLE,
     Evidence,
-    as_floats,
     as_text,
+    cast_floats,
     text_counts,
     written,
 )
@@ -69,10 +69,10 @@ def plain_numbers(cells: pd.Series, format: ColumnFormat) -> pd.Series:
     values = np.frombuffer(pa.allocate_buffer(8 * len(text)), "float64")
     done, tidy = 0, False
     for chunk in text.chunks if len(text) > SHORT_COLUMN else [text.combine_chunks()]:
-        numbers = None if tidy else as_floats(chunk)
+        numbers = None if tidy else cast_floats(chunk)
         if numbers is None:
             tidy, chunk = True, pc.utf8_trim_whitespace(chunk)
-            numbers = as_floats(pc.if_else(pc.is_in(chunk, gaps), None, chunk))
+            numbers = cast_floats(pc.if_else(pc.is_in(chunk, gaps), None, chunk))
         if numbers is None:
             return cells
         values[done : done + len(chunk)] = numbers.to_numpy(zero_copy_only=False)

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from workbench.data.formats import PLACEHOLDER, folded, read_date, read_number
+from workbench.data.dates import read_date
+from workbench.data.formats import PLACEHOLDER, folded, read_number
 from workbench.errors import WorkbenchError, listed
 from workbench.text import count
 
@@ -17,6 +18,7 @@ Row = Sequence[str]
 HEAD_ROWS = 200  # searched for the header
 JUDGED_COLUMNS = 60  # enough to tell a header from data in a table of any width
 FULL_ROW = 0.6  # a title fills less of the table's width than this
+ROWS_PER_LEVEL = 5  # with this many, a first row of data would hardly bring a level of its own
 YEARS = range(1800, 2101)
 GENERATED_NAME = re.compile(r"column_\d+")
 UNIT = re.compile(
@@ -188,12 +190,30 @@ def header_notes(header: Header, rows: Sequence[Row]) -> list[str]:
     notes = []
     if not header.row:
         notes.append("There is no header row, so the columns are numbered.")
+    elif _may_be_data(rows[header.row - 1], rows[header.row :]):
+        notes.append(
+            f"Row {header.row:,} is taken as the header, though it is text like the rows below"
+            f"{quoted([rows[header.row - 1]])}. If it is data, set the header row to 0."
+        )
     if above:
         where = f"the header, which is row {header.row:,}" if header.row else "the table"
         notes.append(f"Skipped {count(above, 'row')} above {where}{quoted(rows[:above])}.")
     if header.start > header.row > 0:
         notes.append(f"Skipped a row of units below the header{quoted([rows[header.row]])}.")
     return notes
+
+
+def _may_be_data(row: Row, below: Sequence[Row]) -> bool:
+    """Whether nothing sets a header apart: no numbers below it, and no short list of levels."""
+    body = [[cell.strip() for cell in each] for each in below if filled_cells(each)]
+    if not body or value_columns(body):
+        return False
+    columns = [
+        (cell.strip(), column_cells(body, at)) for at, cell in enumerate(row[:JUDGED_COLUMNS])
+    ]
+    return any(name in cells for name, cells in columns) or not any(
+        0 < ROWS_PER_LEVEL * len(set(cells)) <= len(cells) for _, cells in columns
+    )
 
 
 def quoted(rows: Sequence[Row]) -> str:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from workbench.features.columns import sample_positions
 from workbench.values import Result
 
 MOST_PARTNERS = 8
@@ -40,8 +41,7 @@ def missingness(frame: pd.DataFrame) -> Missingness:
     absent = frame[names].isna().to_numpy(bool)
     complete = len(frame) - int(absent.any(axis=1).sum())
     size = max(MOST_CELLS // max(len(names), 1), 1000)
-    if len(absent) > size:
-        absent = absent[np.random.default_rng(0).choice(len(absent), size, replace=False)]
+    absent = absent[sample_positions(len(absent), size, 0)]
     indicators = absent.astype("float32")
     rates = absent.mean(axis=0)
     spread = np.sqrt(rates * (1 - rates))

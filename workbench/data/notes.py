@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from workbench.data.dates import counted_date
 from workbench.data.evidence import Evidence, as_text
 from workbench.data.formats import (
     AMOUNT,
     CURRENCY,
     ColumnFormat,
     cell_text,
-    counted_date,
     parse_column,
 )
 from workbench.data.layout import is_value

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.chart import Bars, Chart, Figure, Series
+from workbench.features import columns
 
 MOST_BINS = 40
 MOST_POINTS = 3000
@@ -24,12 +25,8 @@ def is_quantity(values: pd.Series) -> bool:
 
 def as_floats(values: pd.Series) -> np.ndarray:
     """Numbers as they are, dates as days since 1970, levels as their position; NaN if missing."""
-    if values.dtype.kind == "M":
-        ticks = values.to_numpy("datetime64[us]").astype("int64") / DAY
-        return np.where(values.isna(), np.nan, ticks)
-    if values.dtype.kind in "iufb":
-        numbers = values.to_numpy(float, na_value=np.nan)
-        return np.where(np.isfinite(numbers), numbers, np.nan)
+    if values.dtype.kind in "iufbM":
+        return columns.as_floats(values)
     codes = pd.factorize(values, sort=True)[0]
     return np.where(codes < 0, np.nan, codes)
 
@@ -56,7 +53,7 @@ def as_levels(values: pd.Series, most: int | None = None) -> pd.Series:
 def _level_name(level: object) -> str:
     if isinstance(level, pd.Timestamp):
         return str(level).removesuffix(" 00:00:00")
-    return str(level).removesuffix(".0") if isinstance(level, float) else str(level)
+    return columns.level_text(level)
 
 
 def bin_edges(numbers: np.ndarray, most: int = MOST_BINS) -> np.ndarray:
@@ -120,8 +117,7 @@ def scatter(x: pd.Series, y: pd.Series) -> Chart:
     """Both columns' known rows, or a random MOST_POINTS of them."""
     xs, ys = as_floats(x), as_floats(y)
     rows = np.flatnonzero(~np.isnan(xs) & ~np.isnan(ys))
-    if len(rows) > MOST_POINTS:
-        rows = np.random.default_rng(0).choice(rows, MOST_POINTS, replace=False)
+    rows = rows[columns.sample_positions(len(rows), MOST_POINTS, 0)]
     dated = x.dtype.kind == "M" and len(rows) > 0
     return Chart(
         series=[Series(kind="points", x=xs[rows].tolist(), y=ys[rows].tolist())],

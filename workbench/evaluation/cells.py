@@ -10,7 +10,7 @@ from workbench.text import number
 LONGEST_CELL = 60
 
 
-def cell_text(value: Any, digits: int = 5) -> str:
+def brief_cell(value: Any, digits: int = 5) -> str:
     if pd.isna(value):
         return "(empty)"
     if isinstance(value, np.datetime64 | pd.Timestamp):

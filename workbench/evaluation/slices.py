@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from workbench.errors import WorkbenchError
-from workbench.evaluation.cells import cell_text
+from workbench.evaluation.cells import brief_cell
 from workbench.evaluation.results import Slice, Slices
 from workbench.evaluation.rows import input_columns, judged_rows
 from workbench.evaluation.scores import payoff_of, scorer
@@ -118,7 +118,7 @@ def cut_column(column: pd.Series) -> Cut:
 
 def _told_apart(values: np.ndarray) -> list[str]:
     """Each value in few digits, or in more where those would make two of them alike."""
-    written = ([cell_text(value, digits) for value in values] for digits in (4, 8, 16))
+    written = ([brief_cell(value, digits) for value in values] for digits in (4, 8, 16))
     return max(written, key=lambda texts: len(set(texts)))
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from workbench.errors import WorkbenchError
 from workbench.evaluation import ledger
-from workbench.evaluation.cells import cell_text
+from workbench.evaluation.cells import brief_cell
 from workbench.evaluation.explanations import Explanation, Push
 from workbench.evaluation.rows import input_columns
 from workbench.features.columns import HIDDEN, is_hidden, sample_positions
@@ -63,7 +63,7 @@ def explain(context: Context, run: str, model: str, row: int) -> Explanation:
 
 
 def _cell(this: pd.DataFrame, name: str, columns: list[str]) -> str:
-    return cell_text(this[columns[0]].iloc[0]) if columns[0].endswith(name) else ""
+    return brief_cell(this[columns[0]].iloc[0]) if columns[0].endswith(name) else ""
 
 
 def _model_without(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from workbench.evaluation.cells import cell_text
+from workbench.evaluation.cells import brief_cell
 from workbench.evaluation.metrics import decide
 from workbench.evaluation.results import Miss, Worst
 from workbench.evaluation.rows import judged_rows
@@ -36,7 +36,7 @@ def worst_rows(context: Context, run: str, model: str) -> Worst:
             predicted=predicted[k].item(),
             error=errors[k],
             outside=outside.columns[outside.iloc[k].to_numpy(bool)].tolist(),
-            cells=[cell_text(cell) for cell in cells],
+            cells=[brief_cell(cell) for cell in cells],
         )
         for k, cells in enumerate(X.itertuples(index=False, name=None))
     ]

@@ -8,7 +8,6 @@ from typing import Any, get_args
 
 from workbench.errors import WorkbenchError, nearest
 from workbench.features import steps
-from workbench.features.operation import Operation
 from workbench.features.step import Family, Step
 
 
@@ -37,8 +36,3 @@ def step_class(op: object) -> type[Step]:
 def steps_from(plain: Iterable[Mapping[str, Any]]) -> list[Step]:
     """Steps that the program itself wrote down, such as a suggestion's."""
     return [step_class(step["op"]).model_validate(step) for step in plain]
-
-
-def operation_classes() -> list[type[Operation]]:
-    """The working halves. With `Features`, `StepContext` and `Scheme`, all that a fit can hold."""
-    return [kind.worker for kind in step_classes().values()]

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import combinations, product
 
 import numpy as np
-from scipy.stats import rankdata
 
+from workbench.features.boosting import centred_ranks
 from workbench.models.formula.equation import Node, node_size, node_values, product_of
 
 Form = float | str  # an exponent, or the name of a function
@@ -89,19 +89,13 @@ class ColumnScreen:
     """Orders columns by how a residual depends on them: alone, in size, or through a product."""
 
     def __init__(self, X: np.ndarray) -> None:
-        self.ranks = unit_ranks(X)
-        self.bends = unit_ranks(np.abs(X - np.median(X, axis=0)))
+        self.ranks = centred_ranks(X)
+        self.bends = centred_ranks(np.abs(X - np.median(X, axis=0)))
 
     def order(self, residuals: np.ndarray) -> list[int]:
-        signed, sizes = unit_ranks(np.c_[residuals, np.abs(residuals - np.median(residuals))]).T
+        signed, sizes = centred_ranks(np.c_[residuals, np.abs(residuals - np.median(residuals))]).T
         alone = [view.T @ each for view in (self.ranks, self.bends) for each in (signed, sizes)]
         paired = np.abs((self.ranks.T * signed) @ self.ranks).max(axis=0) * len(signed) ** 0.5
         # The best of many pairs is large by chance, so only its lead over the others counts.
         lead = paired - 0.5 * np.median(paired)
         return np.argsort(-np.abs([*alone, lead]).max(axis=0), kind="stable").tolist()
-
-
-def unit_ranks(X: np.ndarray) -> np.ndarray:
-    """Centred ranks, each column of length 1, so that a dot product is a rank correlation."""
-    ranks = rankdata(X, axis=0) - (len(X) + 1) / 2
-    return ranks / np.maximum(np.linalg.norm(ranks, axis=0), 1e-12)

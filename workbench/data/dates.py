@@ -1,0 +1,83 @@
+"""Dates and times of day, in the spellings that people use."""
+
+import re
+
+import numpy as np
+
+CLOCK = re.compile(r"(\d{1,2}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([ap]m)?", re.I)
+
+MONTHS = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?Z?)?")
+WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+TIME = (
+    r"(?:(?:T|,? (?:at )?)(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d)"
+    r"(?:[.,](?P<fraction>\d+))?)? ?(?P<half>[ap]m)? ?(?:Z|UTC|GMT)?"
+    r"(?P<zone>[-+]\d\d(?::?\d\d)?)?)?"
+)
+DATES = [
+    re.compile(WEEKDAY + date + TIME, re.I)
+    for date in (
+        r"(?P<year>\d{4})[-/.年](?P<month>\d\d?|[a-z]{3,9})[-/.月](?P<day>\d\d?)日?",
+        r"(?P<first>\d\d?)[-/.] ?(?P<next>\d\d?)[-/.] ?(?P<year>\d{4}|\d\d)",
+        r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?(?P<month>[a-z]{3,9})[-/., ]*(?P<year>\d{4}|\d\d)",
+        r"(?P<month>[a-z]{3,9})[-/. ]+(?P<day>\d\d?)(?:st|nd|rd|th)?[-/, ]+(?P<year>\d{4}|\d\d)",
+        r"(?P<month>[a-z]{3,9}|\d\d?)\.?[-/ ](?P<year>\d{4})",
+        r"(?P<year>\d{4})[-/年](?P<month>\d\d?)月?",
+        r"(?P<year>\d{4})(?:(?P<month>\d\d)(?P<day>\d\d))?",
+    )
+]
+SERIAL_OF_1970 = 25_569  # a spreadsheet counts days from 1900
+CENTURY_PIVOT = 69  # as in POSIX: 68 is 2068 and 69 is 1969
+
+
+def read_date(text: str, dayfirst: bool | None) -> str:
+    """A date in any usual spelling as ISO 8601, or "" if it is none or could be two."""
+    if ISO_DATE.fullmatch(text):
+        return text
+    text = " ".join(text.split())
+    found = next(filter(None, (pattern.fullmatch(text) for pattern in DATES)), None)
+    if not found:
+        return ""
+    part = found.groupdict()
+    day, month = part.get("day") or "1", (part.get("month") or "1").lower()
+    if "first" in part:
+        day, month = part["first"], part["next"]
+        if dayfirst is None and int(day) != int(month) and max(int(day), int(month)) <= 12:
+            return ""
+        if dayfirst is False or (dayfirst is None and int(month) > 12):
+            day, month = month, day
+    if not month.isdigit():
+        month = next((str(n) for n, name in enumerate(MONTHS, 1) if name.startswith(month)), "0")
+    year = int(part["year"])
+    if len(part["year"]) == 2:
+        year += 2000 if year < CENTURY_PIVOT else 1900
+    return (
+        f"{year:04}-{int(month):02}-{int(day):02}T{_hour(part['hour'] or '0', part['half']):02}:"
+        f"{part['minute'] or '00'}:{part['second'] or '00'}.{(part['fraction'] or '0')[:6]}"
+        f"{part['zone'] or ''}"
+    )
+
+
+def counted_date(text: str) -> str:
+    """A spreadsheet's serial day, or Unix seconds or milliseconds, as ISO 8601; else ""."""
+    found = re.fullmatch(r"(\d{5}|\d{9,10}|\d{12,13})(?:[.,]\d+)?", text, re.ASCII)
+    if not found:
+        return ""
+    amount, digits = float(text.replace(",", ".")), len(found[1])
+    if digits == 5:
+        return str(np.datetime64(round((amount - SERIAL_OF_1970) * 86_400), "s"))
+    return str(np.datetime64(round(amount * 1000 if digits <= 10 else amount), "ms"))
+
+
+def read_clock(text: str) -> float | None:
+    """A time of day such as `6:30 pm` in hours."""
+    if time := CLOCK.fullmatch(text):
+        return _hour(time[1], time[4]) + int(time[2]) / 60 + float(time[3] or 0) / 3600
+    return None
+
+
+def _hour(hour: str, half: str | None) -> int:
+    return int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour)
