@@ -1,5 +1,6 @@
 """Exporting the script and the report."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,7 +30,7 @@ EXPORTS = {
         SCRIPT,
         "model.py",
         "One Python file that trains the saved model again without Workbench, and predicts the "
-        "same. Run it as: python SCRIPT TRAIN NEW OUT",
+        "same.",
     ),
 }
 
@@ -64,7 +65,10 @@ class ExportView(SavedModelView):
                 state = line(("✓ ", GOOD), near(done.out), (older, QUIET))
             rows.append([name, state])
         self.rows.show(["", ""], rows, list(EXPORTS))
-        self.hint.show(EXPORTS[str(self.rows.key)][2] if self.rows.key else None)
+        about = EXPORTS[str(self.rows.key)][2] if self.rows.key else None
+        script = self.latest(SCRIPT) if self.rows.key == "Script" else None
+        files = [near(script.out), near(self.store.table.path)] if script else []
+        self.hint.show(about, "", shlex.join(["python", *files, "NEW", "OUT"]) if files else None)
 
     @property
     def chosen(self) -> str | None:

@@ -13,6 +13,7 @@ from screens.style import GOOD, QUIET, WARNING, line
 from screens.widgets.cells import Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
+from workbench.deploy.card import Card
 from workbench.deploy.destination import check_predictions
 from workbench.deploy.results import PREDICT, Predicted
 from workbench.text import count, number
@@ -59,15 +60,21 @@ class PredictView(SavedModelView):
         else:
             wrote = f"{count(done.rows, 'prediction')} in {near(done.out)}"
             notes = [line(("! ", WARNING), (note, QUIET)) for note in done.notes]
-            self.state.show(self.caution(done.stamp), line(("Saved ", GOOD), wrote), *notes)
-            self._show_first(done, bool(card.intervals))
+            saved = line(("Saved ", GOOD), wrote)
+            self.state.show(self.caution(done.stamp), saved, done.decision or None, *notes)
+            self._show_first(done, card)
 
-    def _show_first(self, done: Predicted, numeric: bool) -> None:
-        shown = {k: name for k, name in enumerate(done.header) if name != "out_of_domain"}
+    def _show_first(self, done: Predicted, card: Card) -> None:
+        ids = [name for name, format in card.formats.items() if format.kind == "id"][:1]
+        places = sorted(enumerate(done.header), key=lambda place: place[1] not in ids)
+        shown = {k: name for k, name in places if name != "out_of_domain"}
+        numeric = card.intervals is not None
         numbers = range(not numeric, done.outputs - 2)
         written = number if numeric else "{:.3f}".format
         columns = [
-            Column(TITLES.get(name, name), k in numbers, written, k > 1 and name not in TITLES)
+            Column(
+                TITLES.get(name, name), k in numbers, written, k > 1 and name not in (*TITLES, *ids)
+            )
             for k, name in shown.items()
         ]
         rows: list[list[Cell]] = [
@@ -94,9 +101,10 @@ class PredictView(SavedModelView):
                 SaveAs(f"Save the {kind} as", f"{file.name.split('.')[0]}-{kind}.csv", start)
             )
 
-        self.shell.open(
-            PickFile(f"A file for {card.model} to predict", name_output, self.default_file)
-        )
+        file = self.default_file
+        if submission and not self.store.recipe.data.test:  # a competition calls its file "test"
+            file = min(file.parent.glob(f"*test*{file.suffix}"), default=file)
+        self.shell.open(PickFile(f"A file for {card.model} to predict", name_output, file))
 
     @action(
         "s", "predict a file as a competition submission", footer="submission", when="has_model"

@@ -19,7 +19,8 @@ from workbench.deploy.readiness import Fact, Readiness
 from workbench.deploy.results import SPEED
 from workbench.errors import WorkbenchError
 from workbench.evaluation.ledger import is_revealed
-from workbench.evaluation.results import HOLDOUT
+from workbench.evaluation.metrics import METRICS
+from workbench.evaluation.results import HOLDOUT, SCORES
 from workbench.findings import Finding
 from workbench.jobs.analysis import Analysis, R
 from workbench.models.run import Run
@@ -70,6 +71,15 @@ class ReadyView(DeployView):
             return None
         return standing(merged(filter(None, found)).findings, self.store.recipe)
 
+    def _threshold(self, run: Run, model: str) -> float | None:
+        goal = self.store.recipe.goal
+        if len(run.classes) != 2:
+            return None
+        if goal.threshold is not None or not (goal.payoff or METRICS[run.metric].decisions):
+            return goal.threshold
+        scores = self._if_known(SCORES, run=run.id, model=model)
+        return scores.threshold if scores else None
+
     def show(self) -> None:
         run, store = self.run, self.store
         model, card = run.chosen(store.recipe), card_in_use(store)
@@ -79,6 +89,7 @@ class ReadyView(DeployView):
             holdout=self._if_known(HOLDOUT, run=run.id, model=model) if revealed else None,
             speed=self._if_known(SPEED, stamp=card.stamp) if card and self.is_saved else None,
             findings=self._findings(run),
+            threshold=self._threshold(run, model),
         )
         self.heading = f"Ready or not: {model} of run {run.id}"
         self.aside = "saved" if card else "not saved"

@@ -118,7 +118,7 @@ def test_a_newer_or_damaged_model_is_explained_and_left_alone(damage, words, spe
             ship(context, "1", "linear", again=True)
     else:
         ship(context, "1", "linear", again=True)
-        assert cli("predict", context.project.folder, context.table.path).exit_code == 0
+        assert load_card(context.project).path(context.project, "skops") not in before
 
 
 class Foreign:

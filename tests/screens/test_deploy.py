@@ -102,6 +102,16 @@ async def test_a_submission_and_a_refused_name(open_app, saved):
         assert list(pd.read_csv("out.csv")) == [saved.table.frame.columns[0], "churn"]
 
 
+async def test_a_kept_threshold_is_named_with_the_rows_above_it(open_app, saved):
+    async with open_app(saved) as app:
+        await app.edit({"goal.threshold": 0.1})
+        await app.press("6")
+        assert re.search(r"Threshold +yes from 0\.1", app.text)
+        await app.press("enter", "enter", "enter")
+        above = (pd.read_csv("churn-predictions.csv").proba_yes >= 0.1).sum()
+        assert f"from a chance of 0.1: {above:,} of" in app.text
+
+
 async def test_what_if_moves_the_prediction_flags_a_far_value_and_goes_back(open_app, saved):
     async with open_app(saved) as app:
         await app.go("deploy", "What if")
@@ -138,6 +148,8 @@ async def test_the_script_is_written_from_the_screen(open_app, saved):
         await app.go("deploy", "Export")
         await app.press("j", "enter", "enter")
         assert "def main()" in Path("churn-model.py").read_text(encoding="utf-8")
+        assert "python churn-model.py" in app.text
+        await app.press("k")
         await app.snapshot("deploy-export")
 
 

@@ -59,6 +59,8 @@ def command(
         check_predictions(out, project, recipe, file)
         predicted = writing.save(out)
         report_progress(f"Wrote {count(predicted.rows, 'prediction')} to {out}.")
+        if predicted.decision:
+            report_progress(predicted.decision)
     else:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", newline="")

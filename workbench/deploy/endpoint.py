@@ -84,7 +84,7 @@ def build_app(predictor: Predictor) -> FastAPI:
     def predict(request: body) -> Any:
         """One prediction for each row, in order. An empty cell is `null`."""
         with one_at_a_time:
-            return JSONResponse({"predictions": reader.answers(request.rows)})
+            return JSONResponse({"predictions": reader.answers(vars(request)["rows"])})
 
     app.add_exception_handler(RequestValidationError, _refusal)
     app.add_exception_handler(WorkbenchError, _refusal)

@@ -20,7 +20,7 @@ from workbench.deploy.sheet import Sheet, as_text
 from workbench.errors import WorkbenchError, listed, require_columns
 from workbench.files import replacing
 from workbench.jobs.context import Context
-from workbench.text import count, percent
+from workbench.text import count, number, percent
 
 # Of what the reader says, encodings and separators are no news; rows that it passed over are.
 ABOUT_ROWS = re.compile(r"\b(row|line|sheet)s?\b")
@@ -42,7 +42,7 @@ class Writing:
     progress: Callable[[int], None] = lambda rows: None
 
     def __post_init__(self) -> None:
-        self.rows = self.flagged = 0
+        self.rows = self.flagged = self.positives = 0
         self.outside: Counter[str] = Counter()
         self.unreadable: Counter[str] = Counter()
         self.renamed: dict[str, str] = {}
@@ -76,6 +76,7 @@ class Writing:
             out=name,
             rows=self.rows,
             flagged=self.flagged,
+            decision=self._decision(),
             header=list(first),
             outputs=len(outputs),
             first=[[c[:FIRST_LETTERS] for c in row] for row in zip(*first.values(), strict=True)],
@@ -103,9 +104,19 @@ class Writing:
     def _count(self, answers: Answers, unreadable: Mapping[str, pd.Series]) -> None:
         flagged = answers["out_of_domain_columns"][answers["out_of_domain"]]
         self.flagged += len(flagged)
+        if len(classes := self.predictor.card.classes) == 2:
+            self.positives += int(np.sum(answers["prediction"] == classes[1]))
         for names, rows in Counter(flagged).items():
             self.outside.update(dict.fromkeys(names.split(COLUMN_SEPARATOR), rows))
         self.unreadable += Counter({name: int(np.sum(mask)) for name, mask in unreadable.items()})
+
+    def _decision(self) -> str:
+        classes, threshold = self.predictor.card.classes, self.predictor.threshold
+        if len(classes) != 2:
+            return ""
+        least = number(0.5 if threshold is None else threshold, 3)
+        rows = f"{self.positives:,} of {count(self.rows, 'row')}"
+        return f"`{classes[1]}` from a chance of {least}: {rows}."
 
     def _notes(self, formulas: int) -> Iterator[str]:
         source = Path(self.predictor.recipe.data.path)

@@ -37,6 +37,7 @@ class Readiness:
     holdout: Scores | None = None
     speed: Speed | None = None
     findings: list[Finding] | None = None
+    threshold: float | None = None
 
     @property
     def entry(self) -> Entry:
@@ -78,6 +79,8 @@ class Readiness:
                 yield Fact(name, written, goal, scores.verdict(self.goal))
         if self.run.holdout_rows and self.holdout is None:
             yield Fact("Holdout", "not revealed")
+        if self.threshold is not None:
+            yield Fact("Threshold", f"{self.run.classes[1]} from {text.number(self.threshold, 3)}")
 
     def _costs(self) -> Iterator[Fact]:
         limit, card, speed = self.goal.latency_ms, self.card, self.speed

@@ -14,6 +14,7 @@ class Predicted(Result):
     out: str
     rows: int
     flagged: int
+    decision: str  # of two classes: where the line was drawn, and how many rows are above it
     header: list[str]
     outputs: int  # how many of those the model wrote
     first: list[list[str]]
