@@ -135,3 +135,9 @@ def test_any_cell_can_be_made_a_condition_that_finds_it(read):
 
 def test_a_cell_is_shown_without_rounding_noise():
     assert [*map(shown_cell, [0.1 + 0.2, 2.0, np.nan, np.int64(7)])] == ["0.3", "2", "", "7"]
+
+
+@pytest.mark.parametrize("extremes", [[-1.79e308], [1e308, -1e308], [1.79e308] * 3])
+def test_the_largest_floats_which_some_programs_write_for_no_value_still_draw(extremes):
+    (bars,) = plots.histogram(pd.Series([*extremes, 0.5])).series
+    assert sum(bars.y) == len(extremes) + 1

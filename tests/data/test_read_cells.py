@@ -180,3 +180,24 @@ def test_any_file_gives_a_table_or_a_message(read, content):
         assert "table.csv" in str(error)
     else:
         assert len(table.frame) and list(table.frame) == list(table.formats)
+
+
+@pytest.mark.parametrize(
+    "periods", [("Oct-23", "Apr-24"), ("Q4 2023", "Q2 2024"), ("2023Q4", "2024-Q2")]
+)
+def test_months_and_quarters_are_dates_so_that_they_sort_by_time(read, periods):
+    column = read("period,n\n" + "".join(f"{period},1\n" for period in periods)).frame["period"]
+    assert list(column.astype(str)) == ["2023-10-01", "2024-04-01"]
+
+
+@pytest.mark.parametrize("code", ["Model 20{}", "SKU-{}", "12 Elm {}"])
+def test_a_word_that_is_no_month_makes_no_date(read, code):
+    table = read("code,n\n" + "".join(f"{code.format(10 + n % 3)},{n}\n" for n in range(12)))
+    assert table.kinds["code"] == "categorical"
+
+
+@pytest.mark.parametrize("error", ["#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"])
+def test_a_spreadsheets_errors_leave_a_column_numeric_however_many(read, error):
+    table = read("rate,n\n" + f"1.5,1\n{error},2\n2.5,3\n" * 4)
+    assert (table.kinds["rate"], table.frame["rate"].count()) == ("numeric", 8)
+    assert error in " ".join(table.notes)

@@ -279,3 +279,15 @@ def test_inner_folds_cope_with_one_period_or_one_group(apply, op, scheme):
 @pytest.mark.parametrize("unit", [1e200, 1e-200])
 def test_scaling_is_the_same_in_any_units(apply, unit):
     assert_allclose(apply(SKEWED * unit, {"op": "scale"}), apply(SKEWED, {"op": "scale"}))
+
+
+def test_two_more_labels_than_bins_name_the_open_ends(apply):
+    step = {"op": "bin", "edges": [3, 6], "labels": ["low", "mid", "high"]}
+    binned = apply(pd.DataFrame({"a": [-9, 3, 4, 6, 7]}), step).a
+    assert list(binned) == ["low", "low", "mid", "mid", "high"]
+
+
+@pytest.mark.parametrize("method", ["median", "mean", "mode", "previous", "model"])
+def test_a_named_column_with_no_value_at_all_does_not_stop_a_fill(apply, method):
+    frame = SKEWED.assign(blank=pd.Series(dtype="str"))
+    assert not apply(frame, {"op": "impute", "method": method, "columns": ["blank"]}).blank.hasnans

@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score, silhouette_score
 from workbench.errors import WorkbenchError
 from workbench.models.clustering import race, segmenter
 from workbench.models.clustering.catalog import CLUSTERERS
-from workbench.models.clustering.names import segment_names
+from workbench.models.clustering.names import segment_names, without_stale_names
 from workbench.models.clustering.placement import Placement
 from workbench.models.clustering.replay import fitted_segmenter
 from workbench.models.clustering.results import SEGMENTS, Solution
@@ -165,3 +165,18 @@ def test_a_mistake_is_named(make_run, frame, changes, cause):
 def test_segments_without_a_name_are_numbered_from_one(raced):
     recipe = raced[0].recipe.edit({"clustering.names": {"2": "Shops", "9": "Gone"}})
     assert segment_names(recipe, 3) == ["Segment 1", "Shops", "Segment 3"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "kept"),
+    [
+        ({"steps": [{"op": "scale"}]}, False),
+        ({"models.use": "hdbscan"}, False),
+        ({"clustering.k": 7}, False),
+        ({"goal.question": "Who buys?"}, True),
+        ({"clustering.k": 7, "clustering.names.1": "Cafés"}, True),
+    ],
+)
+def test_names_do_not_outlive_their_segments(raced, changes, kept):
+    named = raced[0].recipe.edit({"clustering.names": {"2": "Shops"}})
+    assert bool(without_stale_names(named, named.edit(changes)).clustering.names) == kept

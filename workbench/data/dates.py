@@ -25,6 +25,9 @@ DATES = [
         r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?(?P<month>[a-z]{3,9})[-/., ]*(?P<year>\d{4}|\d\d)",
         r"(?P<month>[a-z]{3,9})[-/. ]+(?P<day>\d\d?)(?:st|nd|rd|th)?[-/, ]+(?P<year>\d{4}|\d\d)",
         r"(?P<month>[a-z]{3,9}|\d\d?)\.?[-/ ](?P<year>\d{4})",
+        r"(?P<month>[a-z]{3})-(?P<year>\d\d)",  # a spreadsheet's way with months
+        r"q(?P<quarter>[1-4])[-/ ]?(?P<year>\d{4})",
+        r"(?P<year>\d{4})[-/ ]?q(?P<quarter>[1-4])",
         r"(?P<year>\d{4})[-/年](?P<month>\d\d?)月?",
         r"(?P<year>\d{4})(?:(?P<month>\d\d)(?P<day>\d\d))?",
     )
@@ -49,8 +52,12 @@ def read_date(text: str, dayfirst: bool | None) -> str:
             return ""
         if dayfirst is False or (dayfirst is None and int(month) > 12):
             day, month = month, day
+    if "quarter" in part:
+        month = str(3 * int(part["quarter"]) - 2)
     if not month.isdigit():
-        month = next((str(n) for n, name in enumerate(MONTHS, 1) if name.startswith(month)), "0")
+        month = next((str(n) for n, name in enumerate(MONTHS, 1) if name.startswith(month)), "")
+    if not month:
+        return ""
     year = int(part["year"])
     if len(part["year"]) == 2:
         year += 2000 if year < CENTURY_PIVOT else 1900

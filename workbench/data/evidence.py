@@ -26,6 +26,7 @@ COMMA_PROOF = r"^[^,]*,(?:\d\d?|\d{4,})(?:\D*$|[eE])|(?:^|[^\d.,])(?:0|\d{4,})?,
 
 _PROVES_POINT = re.compile(POINT_PROOF).search
 INFINITY = re.compile(r"[-+]?(inf|infinity|∞)", re.I)
+SHEET_ERROR = re.compile(r"#(DIV/0|VALUE|REF|NUM|NULL)!|#NAME\?")
 WITH_UNIT = re.compile(r"([-+]?\d[\d.,]*) ?((?:[^\W\d]|[°℃℉㎡])[^\s\d]{0,7}[23]?)")
 NOT_UNITS = ("k", "b", "bn", "am", "pm", "st", "nd", "rd", "th")
 
@@ -129,11 +130,15 @@ def _sample(cells: pd.Series, missing: tuple[str, ...]) -> pd.Series:
     return pd.Series(pd.array(sample[:: len(sample) // (SAMPLE + 1) + 1], dtype="str"))
 
 
+def _shows_kind(text: str) -> bool:
+    return not PLACEHOLDER.fullmatch(text) and not SHEET_ERROR.fullmatch(text)
+
+
 def _shape(sample: pd.Series, kind: Kind | None) -> Shape:
     if kind == "datetime":
         return "date"
     counts = Counter(sample.iloc[:: len(sample) // 400 + 1].tolist())
-    counts = Counter({text: n for text, n in counts.items() if not PLACEHOLDER.fullmatch(text)})
+    counts = Counter({text: n for text, n in counts.items() if _shows_kind(text)})
     enough = READABLE * counts.total()
     numbers = [
         text for text in counts if not math.isnan(read_number(text)) or INFINITY.fullmatch(text)
@@ -152,7 +157,7 @@ def _shape(sample: pd.Series, kind: Kind | None) -> Shape:
 
 def _unit(sample: pd.Series, kind: Kind | None) -> str:
     """The one unit that follows nearly every number. A few sizes, as in `36 months`, are levels."""
-    texts = [text for text in sample.iloc[:400].tolist() if not PLACEHOLDER.fullmatch(text)]
+    texts = [text for text in sample.iloc[:400].tolist() if _shows_kind(text)]
     found = [match for text in texts if (match := WITH_UNIT.fullmatch(text))]
     units = {match[2] for match in found}
     if len(units) != 1 or len(found) < 0.95 * len(texts) or kind not in (None, "numeric"):

@@ -14,6 +14,7 @@ from workbench.data.evidence import (
     INFINITY,
     READABLE,
     SAMPLE,
+    SHEET_ERROR,
     Evidence,
     as_text,
     cast_floats,
@@ -128,7 +129,7 @@ def _fits(cells: pd.Series, values: pd.Series, failed: pd.Series) -> bool:
     if not bad or not good or cells.dtype.kind == "f":
         return bool(good)
     spellings = as_text(cells[failed]).unique()
-    if all(map(INFINITY.fullmatch, spellings)):
+    if all(INFINITY.fullmatch(text) or SHEET_ERROR.fullmatch(text) for text in spellings):
         return True
     share, words, distinct = bad / (bad + good), len(spellings), values.nunique()
     if distinct <= FEW_LEVELS and good >= 3 * distinct and bad > 1:

@@ -158,7 +158,10 @@ def _names_periods(row: Row, body: Sequence[Row], values: Sequence[int]) -> bool
         return sum(map(is_period, below)) < len(below) / 2
     numbers = [read_number(cell) for cell in cells[:JUDGED_COLUMNS] if cell.isdecimal()]
     counts_up = len(numbers) >= 3 and all(b - a == 1 for a, b in pairwise(numbers))
-    return counts_up and numbers[0] == 0 and all(map(str.isdecimal, cells))
+    if not counts_up or not all(map(str.isdecimal, cells)):
+        return False
+    # 1, 2, 3 is also a likely row of whole numbers, so it counts only above fractions.
+    return numbers[0] == 0 or (numbers[0] == 1 and 2 * sum(map(str.isdecimal, below)) < len(below))
 
 
 def clean_name(cell: str) -> str:

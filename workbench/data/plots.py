@@ -58,7 +58,7 @@ def _level_name(level: object) -> str:
 
 def bin_edges(numbers: np.ndarray, most: int = MOST_BINS) -> np.ndarray:
     """Equal bins over all but far outliers. Whole numbers get whole bins, so none looks empty."""
-    low, q1, q3, high = np.quantile(numbers, [0, 0.25, 0.75, 1])
+    low, q1, q3, high = np.quantile(numbers, [0, 0.25, 0.75, 1]).tolist()
     if q3 > q1:
         tails = np.quantile(numbers, [0.02, 0.98])
         low = max(low, min(tails[0], q1 - FAR_OUT * (q3 - q1)))
@@ -71,7 +71,7 @@ def bin_edges(numbers: np.ndarray, most: int = MOST_BINS) -> np.ndarray:
     if high - low <= 1e-12 * abs(low):
         room = max(0.5, abs(low) * 1e-6)
         return np.array([low - room, high + room])
-    return np.linspace(low, high, bins + 1)
+    return 2 * np.linspace(low / 2, high / 2, bins + 1)  # halved, or the span might overflow
 
 
 def histogram(values: pd.Series) -> Chart:

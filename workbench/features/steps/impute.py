@@ -102,7 +102,7 @@ class GapFiller(Operation):
                 )
             return float(text) if kind == "number" else text
         if kind in ("category", "text"):
-            if self.method in ("mean", "median"):
+            if self.method in ("mean", "median") and column.count():
                 raise WorkbenchError(
                     f"`{column.name}` holds {KIND_NOUNS[kind]}, so it has no {self.method}. "
                     "Use `mode` or `constant`."

@@ -11,6 +11,7 @@ from pydantic import Field, model_validator
 from workbench.features.columns import as_floats, is_measure, known_floats, with_columns
 from workbench.features.operation import Operation
 from workbench.features.step import ColumnStep, Several
+from workbench.text import count
 
 MAX_BINS = 1_000
 
@@ -93,6 +94,8 @@ class Binner(Operation):
         """The upper end of each bin but the last, and every bin's label."""
         if self.edges:
             edges = np.array(self.edges, dtype=float)
+            if self.labels and len(self.labels) > len(edges):
+                return edges, self.labels
             whole = bool((values % 1 == 0).all() and (edges % 1 == 0).all())
             texts = edge_texts(edges)
             starts = [texts[0], *(f"{edge + 1:.0f}" for edge in edges[1:])] if whole else texts
@@ -118,7 +121,8 @@ class Binner(Operation):
             codes = np.append(unique.get_indexer(levels), -1)[codes]
             binned[name] = pd.Categorical.from_codes(codes, unique)
         if self.keep:
-            suffix = f"in {len(self.edges) - 1 if self.edges else self.bins} bins"
+            bins = len(self.labels or self.edges[1:]) if self.edges else self.bins
+            suffix = f"in {bins} bins"
             return with_columns(X, added={f"{name} {suffix}": binned[name] for name in binned})
         return with_columns(X, binned)
 
@@ -166,10 +170,10 @@ class Bin(ColumnStep):
             raise ValueError("The method `edges` needs `edges`, such as 0, 18, 36, 48.")
         if any(low >= high for low, high in pairwise(edges)):
             raise ValueError("`edges` must rise from left to right.")
-        if self.labels and len(self.labels) != len(edges) - 1:
+        if self.labels and abs(len(self.labels) - len(edges)) != 1:
             raise ValueError(
-                f"{len(edges)} edges make {len(edges) - 1} bins, "
-                f"and there are {len(self.labels)} labels."
+                f"{len(edges)} edges need {count(len(edges) - 1, 'label')}, or {len(edges) + 1} "
+                f"to name both open ends too, and `labels` has {len(self.labels)}."
             )
         return self
 
