@@ -66,6 +66,10 @@ class FindingList(Dialog):
         return self.current is not None and not self.is_dismissed
 
     @property
+    def has_fix(self) -> bool:
+        return bool(self.current and self.current.fix)
+
+    @property
     def has_alternative(self) -> bool:
         return bool(self.current and self.current.alternative)
 
@@ -126,9 +130,13 @@ class FindingList(Dialog):
             raise WorkbenchError("There is no finding here.")
         return self.current
 
-    @action("f", "apply this finding's fix", footer="fix", when="current")
+    @action("f", "apply this finding's fix", footer="fix", when="has_fix")
     def fix(self) -> None:
         self._apply(self._chosen().fix)
+
+    @action("f", "say why there is no fix", when="current")
+    def no_fix(self) -> None:
+        self.shell.say("No edit can fix this one. Press x to dismiss it.")
 
     @action("F", "apply its other fix", when="has_alternative")
     def fix_otherwise(self) -> None:
@@ -136,12 +144,12 @@ class FindingList(Dialog):
 
     def _apply(self, fix: Fix | None) -> None:
         finding = self._chosen()
-        if fix is None:
-            raise WorkbenchError("No edit can fix this one. Press x to dismiss it.")
+        assert fix
         if finding in self.findings.outdated and not still_fits(finding, fix, self.store.recipe):
             raise WorkbenchError("This is being checked again after the last edit. One moment.")
         self.store.apply(fix.apply(self.store.recipe), fix.label[0].lower() + fix.label[1:])
         self.findings.forget(finding)
+        self._wanted = next((each for each in self.findings.standing if each != finding), None)
         self.shell.say(f"Done: {fix.label}. Press u to undo.")
 
     @action("x", "dismiss this finding", footer="dismiss", when="can_dismiss")

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from workbench.evaluation import ledger
-from workbench.findings import SEVERITIES, Finding
+from workbench.findings import SEVERITIES, Finding, Stage
 from workbench.jobs.analysis import PROBLEM, Analysis
 from workbench.models.run import Run
 from workbench.project import Project
@@ -58,11 +58,16 @@ def merged(inspections: Iterable[Inspection]) -> Inspection:
     for each in inspections:
         findings = [old for old in whole.findings if old.check not in each.checked] + each.findings
         whole = Inspection(
-            findings=sorted(findings, key=lambda finding: -SEVERITIES.index(finding.severity)),
+            findings=sorted(findings, key=_order),
             checked=list(dict.fromkeys([*whole.checked, *each.checked])),
             failed=[*(old for old in whole.failed if old not in each.checked), *each.failed],
         )
     return whole
+
+
+def _order(finding: Finding) -> tuple[int, int, str]:
+    """Whatever order the checks finish in, so that a list of them holds still."""
+    return -SEVERITIES.index(finding.severity), get_args(Stage).index(finding.stage), finding.check
 
 
 def standing(findings: Iterable[Finding], recipe: Recipe) -> list[Finding]:
