@@ -1,37 +1,28 @@
-"""The app: one screen, whose keys go in order to the dialog or the view on top."""
+"""The app: the start screen or one open project, and the actions that need neither."""
 
-import asyncio
-import contextlib
 import os
 import sys
-import traceback
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Mapping
 from concurrent.futures import Future
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich.text import Text
-from textual import events
-from textual.app import App, ComposeResult
-from textual.containers import Container
-from textual.filter import LineFilter
+from textual.app import ComposeResult
+from textual.events import Key
 from textual.widget import Widget
 
-from screens.actions import Bound, action, available, key_name
-from screens.ascii import Ascii
+from screens.actions import action
 from screens.dialogs.choose import Choose, Option
-from screens.dialogs.dialog import Dialog, Message
+from screens.dialogs.dialog import Message
 from screens.dialogs.files import PickFile
-from screens.footer import footer_line, help_page
+from screens.footer import help_page
 from screens.opening import Opening
+from screens.shell import Page, Shell, with_children
 from screens.start import Start
-from screens.style import ERROR, line, spread
-from screens.widgets.lines import Drawn
-from screens.widgets.prose import Prose
-from workbench.errors import SourceMissingError, WorkbenchError
-from workbench.files import write_text
-from workbench.recent import remember, state_folder
+from workbench.errors import SourceMissingError
+from workbench.recent import remember
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
@@ -39,14 +30,7 @@ if TYPE_CHECKING:
     from workbench.store import Store
 
 
-class WorkbenchApp(App[None], inherit_bindings=False):
-    """With `strict`, as in tests, a bug ends the app. Otherwise it is reported and survived."""
-
-    CSS_PATH = "workbench.tcss"
-    ENABLE_COMMAND_PALETTE = False
-    AUTO_FOCUS = None
-    ALLOW_SELECT = False
-
+class WorkbenchApp(Shell, inherit_bindings=False):
     def __init__(
         self,
         path: Path | None = None,
@@ -55,40 +39,21 @@ class WorkbenchApp(App[None], inherit_bindings=False):
         lesson: str | None = None,
         strict: bool = False,
     ) -> None:
-        super().__init__(ansi_color=True)
-        self.theme, self.animation_level = "ansi-dark", "none"
-        self.ascii, self.strict = Ascii(ascii_only), strict
+        super().__init__(ascii_only, strict)
         self.workspace: Workspace | None = None
         self.opening = Opening(path, options or {}, lesson) if path or lesson else None
-        self.dialogs: list[Dialog] = []
-        self.pending: list[Awaitable[Any]] = []  # mounts to finish before the next key
-        self.afterwards: list[Callable[[], None]] = []  # and what to do once they have
-        self.last_key = ""
-        self._said: Text | None = None
-        self._woken = False
         self._start = Start(self)
-        self._status = Prose(classes="status")
-        self._footer = Drawn(lambda width, _: [footer_line(self.actions(), width)], "footer")
 
     def compose(self) -> ComposeResult:
         yield self._start
-        yield self._status
-        yield self._footer
+        yield from super().compose()
 
     def on_mount(self) -> None:
-        self._event_loop = asyncio.get_running_loop()
-        self.wake()
         self.call_after_refresh(self._begin_opening)
 
     def _begin_opening(self) -> None:
         if self.opening and self.opening.store is None:
             self.opening.begin(lambda: self.starter, self.wake)
-
-    def on_resize(self) -> None:
-        self.call_after_refresh(self.wake)
-
-    def get_line_filters(self) -> Sequence[LineFilter]:
-        return [*super().get_line_filters(), *[self.ascii] * self.ascii.enabled]
 
     @cached_property
     def starter(self) -> "Starter":
@@ -96,70 +61,35 @@ class WorkbenchApp(App[None], inherit_bindings=False):
 
         return Starter()
 
-    def owners(self) -> list[Any]:
-        """Whose actions work now, the most particular first."""
-        if self.dialogs:
-            return _with_children(self.dialogs[-1])
+    def page(self) -> Page:
+        return self.workspace or self._start
+
+    def page_owners(self) -> list[Any]:
         if workspace := self.workspace:
             parts = [*workspace.overlays, workspace.navigation]
-            return [*_with_children(workspace.view), *parts, self]
-        return [self] if self.opening else [*_with_children(self._start), self]
+            return [*with_children(workspace.view), *parts, self]
+        return [self] if self.opening else [*with_children(self._start), self]
 
-    def actions(self) -> list[Bound]:
-        return available(self.owners())
+    def status(self) -> tuple[Text, Text] | None:
+        return self.workspace.status() if self.workspace else None
 
-    async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key):
-            await self._press(event)
-        elif isinstance(event, events.Paste) and not event.is_forwarded:
-            for character in next(iter(event.text.splitlines()), ""):
-                self.attempt(partial(self._captured, events.Key(character, character)))
-            await self._settle()
-        else:
-            await super().on_event(event)
-
-    async def _press(self, event: events.Key) -> None:
-        key = self.last_key = key_name(event)
-        self._said = None
+    def _act(self, event: Key) -> None:
+        key = self.last_key
         if self.opening and not self.dialogs and key not in ("q", "ctrl+q"):
             if key in ("escape", "ctrl+c"):
                 self.opening.abandon()
                 self.opening = None
             else:
                 self.opening.typed_ahead.append(event)
-        elif self.dialogs and key in ("ctrl+c", "ctrl+q"):
-            self.attempt(self.dialogs[-1].back if key == "ctrl+c" else self.leave)
+        elif self.dialogs and key == "ctrl+c":
+            self.dialogs[-1].back()
+        elif self.dialogs and key == "ctrl+q":
+            self.leave()
         else:
-            self.attempt(lambda: self._act(event))
-        await self._settle()
-
-    def _captured(self, event: events.Key) -> bool:
-        """Text being typed takes its keys before any action does."""
-        return any(each.capture(event) for each in self.owners() if hasattr(each, "capture"))
-
-    def _act(self, event: events.Key) -> None:
-        if not self._captured(event):
-            for bound in [each for each in self.actions() if self.last_key in each.action.keys][:1]:
-                bound()
-
-    def attempt(self, work: Callable[[], object]) -> None:
-        try:
-            work()
-        except WorkbenchError as error:
-            self.say(str(error).replace("\n", " "), error=True)
-        except Exception as error:
-            self.say(self.report_bug(error), error=True)
-
-    def wake(self) -> None:
-        """Redraw soon. Safe from any thread, and many calls make one redraw."""
-        if not self._woken:
-            self._woken = True
-            with contextlib.suppress(RuntimeError):  # the app has already ended
-                self._event_loop.call_soon_threadsafe(self.call_later, self._awake)
+            super()._act(event)
 
     async def _awake(self) -> None:
-        if self._woken:
-            await self._settle()
+        await super()._awake()
         opening = self.opening
         if opening and opening.store and opening.store.done():
             self.opening = None
@@ -167,55 +97,6 @@ class WorkbenchApp(App[None], inherit_bindings=False):
             await self._settle()
             for event in opening.typed_ahead if self.workspace else []:
                 await self._press(event)
-
-    async def _settle(self) -> None:
-        """Finish what a key began, and bring the screen up to date."""
-        with self.batch_update():
-            while True:
-                while self.pending:
-                    await self.pending.pop(0)
-                self._woken = False
-                for part in (self.workspace or self._start, *self.dialogs):
-                    self.attempt(part.show)
-                if self.afterwards and not self.pending:
-                    self.attempt(self.afterwards.pop(0))
-                elif not self.pending:
-                    break
-            self.show_status()
-            self._footer.redraw()
-
-    def say(self, message: str, error: bool = False) -> None:
-        """A line that stays until the next key."""
-        self._said = line(("✗ ", ERROR), message) if error else line(message)
-        self.show_status()
-
-    def show_status(self) -> None:
-        ends = self.workspace.status() if self.workspace else None
-        self._status.show(self._said or (spread(*ends, self.size.width - 2) if ends else ""))
-
-    def report_bug(self, error: Exception) -> str:
-        if self.strict:
-            raise error
-        log = state_folder() / "error.log"
-        with contextlib.suppress(WorkbenchError):
-            write_text(log, "".join(traceback.format_exception(error)), durable=False)
-        return f"A bug in Workbench ({type(error).__name__}). Your work is saved. Details: {log}"
-
-    def _fatal_error(self) -> None:
-        # Textual's own traceback prints local variables, which here are the user's data.
-        self.panic(Text(traceback.format_exc()))
-
-    def open(self, dialog: Dialog) -> None:
-        self.dialogs.append(dialog)
-        self.pending.append(self.screen.mount(Container(dialog, classes="veil")))
-        self.wake()
-
-    def close(self, dialog: Dialog) -> None:
-        if dialog in self.dialogs:
-            self.dialogs.remove(dialog)
-        if isinstance(dialog.parent, Widget):
-            self.pending.append(dialog.parent.remove())
-        self.wake()
 
     def open_project(
         self, path: Path | None, options: Mapping[str, Any] | None = None, lesson: str | None = None
@@ -296,12 +177,6 @@ class WorkbenchApp(App[None], inherit_bindings=False):
             self.workspace.store.close(leave_running=True)
         if "starter" in vars(self):
             self.starter.close()
-
-
-def _with_children(widget: Widget) -> list[Any]:
-    """A widget and, if it is showing, those of its descendants that are."""
-    shown = [child for child in widget.children if child.display] if widget.display else []
-    return [widget, *(each for child in shown for each in _with_children(child))]
 
 
 def run_app(**arguments: Any) -> None:

@@ -1,0 +1,182 @@
+"""One screen, whose keys go in order to the dialog or the page on top."""
+
+import asyncio
+import contextlib
+import traceback
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from typing import Any, Protocol
+
+from rich.text import Text
+from textual import events
+from textual.app import App, ComposeResult
+from textual.containers import Container
+from textual.filter import LineFilter
+from textual.widget import Widget
+
+from screens.actions import Bound, available, key_name
+from screens.ascii import Ascii
+from screens.dialogs.dialog import Dialog
+from screens.footer import footer_line
+from screens.style import ERROR, line, spread
+from screens.widgets.lines import Drawn
+from screens.widgets.prose import Prose
+from workbench.errors import WorkbenchError
+from workbench.files import write_text
+from workbench.recent import state_folder
+
+
+class Page(Protocol):
+    def show(self) -> None: ...
+
+
+class Shell(App[None], inherit_bindings=False):
+    """With `strict`, as in tests, a bug ends the app. Otherwise it is reported and survived."""
+
+    CSS_PATH = "workbench.tcss"
+    ENABLE_COMMAND_PALETTE = False
+    AUTO_FOCUS = None
+    ALLOW_SELECT = False
+
+    def __init__(self, ascii_only: bool, strict: bool) -> None:
+        super().__init__(ansi_color=True)
+        self.theme, self.animation_level = "ansi-dark", "none"
+        self.ascii, self.strict = Ascii(ascii_only), strict
+        self.dialogs: list[Dialog] = []
+        self.pending: list[Awaitable[Any]] = []  # mounts to finish before the next key
+        self.afterwards: list[Callable[[], None]] = []  # and what to do once they have
+        self.last_key = ""
+        self._said: Text | None = None
+        self._woken = False
+        self._status = Prose(classes="status")
+        self._footer = Drawn(lambda width, _: [footer_line(self.actions(), width)], "footer")
+
+    def page(self) -> Page:
+        """What lies under the dialogs."""
+        raise NotImplementedError
+
+    def page_owners(self) -> list[Any]:
+        """Whose actions work while no dialog is open, the most particular first."""
+        raise NotImplementedError
+
+    def status(self) -> tuple[Text, Text] | None:
+        """The two ends of the status line, while nothing has just been said."""
+        raise NotImplementedError
+
+    def compose(self) -> ComposeResult:
+        yield self._status
+        yield self._footer
+
+    def on_mount(self) -> None:
+        self._event_loop = asyncio.get_running_loop()
+        self.wake()
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.wake)
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        return [*super().get_line_filters(), *[self.ascii] * self.ascii.enabled]
+
+    def owners(self) -> list[Any]:
+        return with_children(self.dialogs[-1]) if self.dialogs else self.page_owners()
+
+    def actions(self) -> list[Bound]:
+        return available(self.owners())
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key):
+            await self._press(event)
+        elif isinstance(event, events.Paste) and not event.is_forwarded:
+            for character in next(iter(event.text.splitlines()), ""):
+                self.attempt(partial(self._captured, events.Key(character, character)))
+            await self._settle()
+        else:
+            await super().on_event(event)
+
+    async def _press(self, event: events.Key) -> None:
+        self.last_key, self._said = key_name(event), None
+        self.attempt(lambda: self._act(event))
+        await self._settle()
+
+    def _captured(self, event: events.Key) -> bool:
+        """Text being typed takes its keys before any action does."""
+        return any(each.capture(event) for each in self.owners() if hasattr(each, "capture"))
+
+    def _act(self, event: events.Key) -> None:
+        if not self._captured(event):
+            for bound in [each for each in self.actions() if self.last_key in each.action.keys][:1]:
+                bound()
+
+    def attempt(self, work: Callable[[], object]) -> None:
+        try:
+            work()
+        except WorkbenchError as error:
+            self.say(str(error).replace("\n", " "), error=True)
+        except Exception as error:
+            self.say(self.report_bug(error), error=True)
+
+    def wake(self) -> None:
+        """Redraw soon. Safe from any thread, and many calls make one redraw."""
+        if not self._woken:
+            self._woken = True
+            with contextlib.suppress(RuntimeError):  # the app has already ended
+                self._event_loop.call_soon_threadsafe(self.call_later, self._awake)
+
+    async def _awake(self) -> None:
+        if self._woken:
+            await self._settle()
+
+    async def _settle(self) -> None:
+        """Finish what a key began, and bring the screen up to date."""
+        with self.batch_update():
+            while True:
+                while self.pending:
+                    await self.pending.pop(0)
+                self._woken = False
+                for part in (self.page(), *self.dialogs):
+                    self.attempt(part.show)
+                if self.afterwards and not self.pending:
+                    self.attempt(self.afterwards.pop(0))
+                elif not self.pending:
+                    break
+            self.show_status()
+            self._footer.redraw()
+
+    def say(self, message: str, error: bool = False) -> None:
+        """A line that stays until the next key."""
+        self._said = line(("✗ ", ERROR), message) if error else line(message)
+        self.show_status()
+
+    def show_status(self) -> None:
+        ends = self.status()
+        self._status.show(self._said or (spread(*ends, self.size.width - 2) if ends else ""))
+
+    def report_bug(self, error: Exception) -> str:
+        if self.strict:
+            raise error
+        log = state_folder() / "error.log"
+        with contextlib.suppress(WorkbenchError):
+            write_text(log, "".join(traceback.format_exception(error)), durable=False)
+        return f"A bug in Workbench ({type(error).__name__}). Your work is saved. Details: {log}"
+
+    def _fatal_error(self) -> None:
+        # Textual's own traceback prints local variables, which here are the user's data.
+        self.panic(Text(traceback.format_exc()))
+
+    def open(self, dialog: Dialog) -> None:
+        self.dialogs.append(dialog)
+        self.pending.append(self.screen.mount(Container(dialog, classes="veil")))
+        self.wake()
+
+    def close(self, dialog: Dialog) -> None:
+        if dialog in self.dialogs:
+            self.dialogs.remove(dialog)
+        if isinstance(dialog.parent, Widget):
+            self.pending.append(dialog.parent.remove())
+        self.wake()
+
+
+def with_children(widget: Widget) -> list[Any]:
+    """A widget and, if it is showing, those of its descendants that are."""
+    shown = [child for child in widget.children if child.display] if widget.display else []
+    return [widget, *(each for child in shown for each in with_children(child))]
