@@ -84,7 +84,9 @@ class Navigation:
         for stage in STAGES.values():
             for view in stage.listed(self.store):
                 where = f"{stage.title}: {view.TITLE}"
-                options.append(Option(partial(self.workspace.go_to, view), where, "go to"))
+                go_to = partial(self.workspace.go_to, view)
+                options.append(Option(go_to, where, "go to"))
+                options += [Option(go_to, f"{where}: {each}", "go to") for each in view.COVERS]
                 options += [
                     Option(partial(self._act_in, view, each.name), f"{where}: {each.label}")
                     for each in actions_of(view)

@@ -75,6 +75,7 @@ class View(Part):
 
     TITLE: ClassVar[str]  # at most 13 cells
     HELP: ClassVar[str]
+    COVERS: ClassVar[tuple[str, ...]] = ()  # its settings, for the palette to find it by
     WATCHES: ClassVar[tuple[Slice, ...]] = ("recipe", "table", "results", "runs")
 
     heading: str | Text = ""

@@ -81,6 +81,7 @@ class SegmentsView(ClusteringView):
             if typed in names[:at] + names[at + 1 :]:
                 raise WorkbenchError(f"Another segment is called `{typed}`.")
             self.store.edit({f"clustering.names.{key}": typed or None}, "name a segment")
+            self.rows.move(1)
 
         given = self.store.recipe.clustering.names.get(key, "")
         self.shell.open(Ask(f"Name segment {key}", accept, given, found.segments[at].summary))

@@ -14,6 +14,7 @@ from workbench.text import byte_size
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".data", ".xlsx", ".xls", ".parquet", ".pq"}
 TABLE_SUFFIXES |= {".json", ".jsonl", ".ndjson", ".gz", ".bz2", ".xz", ".zip", ".zst", ".toml"}
+HIDDEN = (".", "__init__.py", "__pycache__")  # the last two lie beside the samples
 MOST_ENTRIES = 5000
 
 
@@ -52,7 +53,7 @@ class PickFile(Choose):
     def _enter(self, folder: Path) -> None:
         folder = folder.resolve()
         try:
-            paths = [path for path in folder.iterdir() if not path.name.startswith(".")]
+            paths = [path for path in folder.iterdir() if not path.name.startswith(HIDDEN)]
         except OSError as error:
             raise WorkbenchError(f"Cannot open {folder}: {error.strerror}.") from error
         paths.sort(key=lambda path: (path.suffix.lower() not in TABLE_SUFFIXES, path.name.lower()))

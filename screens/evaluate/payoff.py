@@ -82,6 +82,10 @@ class PayoffDialog(Dialog):
         else:
             self.store.edit({"goal.payoff": payoff.model_dump()}, "change the payoff")
 
+    @action("escape", "close, keeping these amounts", footer="done")
+    def back(self) -> None:
+        super().back()
+
     @action("x", "remove the payoff", footer="remove payoff")
     def clear(self) -> None:
         if self.store.recipe.goal.metric == "profit":

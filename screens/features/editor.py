@@ -28,7 +28,7 @@ from workbench.features.entries import (
 from workbench.features.expression import parse
 from workbench.features.results import PREVIEWS, RANKING, ColumnNote
 from workbench.features.step import Step
-from workbench.features.syntax import columns_named
+from workbench.features.syntax import columns_named, quote_text
 from workbench.recipe import validated
 from workbench.store import Store
 
@@ -193,8 +193,16 @@ class StepEditor(Dialog):
             raise WorkbenchError(f"`{target}` is the target, which is unknown when predicting.")
         previews = self.store.slot(PREVIEWS).value
         ran = sum(not step.error for step in previews.steps) if previews else 0
-        if ran >= self.index:
-            require_columns(names, [each.name for each in self.columns()], "the table at this step")
+        if ran < self.index:
+            return
+        columns = self.columns()
+        known = [each.name for each in columns]
+        for name in (each for each in names if each not in known):
+            if owner := next((each.name for each in columns if name in each.levels), None):
+                raise WorkbenchError(
+                    f"`{name}` is a value of `{owner}`. Write it in quotes: {quote_text(name)}"
+                )
+        require_columns(names, known, "the table at this step")
 
     @action("s", "save the step", footer="save")
     def save(self) -> None:

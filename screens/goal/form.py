@@ -33,6 +33,7 @@ FOLLOWERS = ("metric", "positive", "success", "transform", "threshold", "payoff"
 
 class GoalView(SettingsView):
     TITLE = "Goal"
+    COVERS = ("target, task, metric, positive class", "log scale for the target", "latency")
     HELP = """Say what you want to predict and how good is good enough, before you see any score.
     Every field has a default, so you can press n at once.
 
@@ -80,6 +81,8 @@ class GoalView(SettingsView):
         fields.append(self._metric(task, metric))
         if len(classes) == 2:
             fields.append(self._positive(classes))
+        if task == "regression":
+            fields.append(self._scale())
         sign = "≥" if metric.greater_is_better else "≤"
         return [
             *fields,
@@ -183,6 +186,12 @@ class GoalView(SettingsView):
             f"{'higher' if metric.greater_is_better else 'lower'} is better",
             lambda: choose(None),
         )
+
+    def _scale(self) -> Field:
+        hint = "A log suits prices and counts, whose errors grow with their size. Predictions and "
+        hint += "scores stay in the target's own units."
+        options = [Option(None, "as it is"), Option("log", "log")]
+        return self.choice_field("Target scale", "goal.transform", options, hint)
 
     def _positive(self, classes: list[str]) -> Field:
         shares = self.derive(label_shares, self.store.table, self.store.recipe.goal.target)

@@ -17,6 +17,7 @@ from workbench.differences import differences
 from workbench.errors import WorkbenchError
 from workbench.evaluation.metrics import METRICS
 from workbench.models.run import RACE, Entry, Run
+from workbench.recipe import Goal
 from workbench.text import count, duration, number, percent, score
 
 if TYPE_CHECKING:
@@ -96,21 +97,22 @@ class RaceView(View):
     def _plan(self) -> list[str | Text]:
         if self.racing:
             return ["", "Preparing the folds…"]
-        problem, choice = self.problem, self.store.recipe.models
+        problem, choice, goal = self.problem, self.store.recipe.models, self.store.recipe.goal
         folds = f"{count(len(problem.folds), 'fold')} of " if problem.folds else ""
+        held = len(problem.X_holdout)
+        plan = {
+            "Models": ", ".join(choice.names or ["the default portfolio"]),
+            "Budget": duration(choice.budget),
+            "Target": f"`{goal.target}`, learnt on a log scale" if goal.transform else "",
+            "Scored": f"by {problem.metric.label}, on {folds}{len(problem.X):,} rows",
+            "Split": _split(goal) if problem.folds else "",
+            "Holdout": f"{count(held, 'row')}, which no model sees" if held else "",
+        }
         return [
             "",
             line("Press ", ("Enter", ACCENT), " to race."),
             "",
-            line(("Models   ", QUIET), ", ".join(choice.names or ["the default portfolio"])),
-            line(("Budget   ", QUIET), duration(choice.budget)),
-            line(
-                ("Scored   ", QUIET),
-                f"by {problem.metric.label}, on {folds}{len(problem.X):,} rows",
-            ),
-            line(
-                ("Holdout  ", QUIET), f"{count(len(problem.X_holdout), 'row')}, which no model sees"
-            ),
+            *(line((label.ljust(9), QUIET), said) for label, said in plan.items() if said),
             "",
             *(styled(note, QUIET) for note in problem.notes),
         ]
@@ -124,6 +126,9 @@ class RaceView(View):
             return line(("Stale", WARNING), f" ({what[:70]}). Enter races again.")
         if self.due:
             return line(("Stopped part-way.", WARNING), " Enter goes on from here.")
+        if self.settled and (stopped := sum(e.status == "stopped" for e in run.leaderboard)):
+            late = (f"{count(stopped, 'model')} ran out of time. ", QUIET)
+            return line(late, ("b", ACCENT), (" raises the budget.", QUIET))
         return None
 
     @property
@@ -163,6 +168,12 @@ class RaceView(View):
     @action("b", "set the time budget", footer="budget")
     def set_budget(self) -> None:
         self.shell.open(ask_budget(self.store))
+
+
+def _split(goal: Goal) -> str:
+    if goal.time:
+        return f"forward in time, along `{goal.time}`"
+    return f"with the rows of each `{goal.group}` together" if goal.group else ""
 
 
 def _cells(run: Run, entry: Entry, chosen: bool) -> list[Cell]:

@@ -16,6 +16,7 @@ from workbench.text import duration
 
 class SetupView(SettingsView):
     TITLE = "Setup"
+    COVERS = ("class weights, parameters, Dask cluster",)
     HELP = """Which models race, for how long, and with what options. Every model stops growing by
     itself when more would not help, so parameters rarely need setting; to search for them, use
     Tuning.
@@ -52,11 +53,6 @@ class SetupView(SettingsView):
             hint += "recall but distorts the probabilities; moving the threshold is often enough."
             options = [Option(None, "none"), Option("balanced", "balanced")]
             fields.append(self.choice_field("Class weights", "models.class_weight", options, hint))
-        else:
-            hint = "A log suits prices and counts, whose errors grow with their size. Predictions "
-            hint += "and scores stay in the target's own units."
-            options = [Option(None, "as it is"), Option("log", "log")]
-            fields.append(self.choice_field("Target scale", "goal.transform", options, hint))
         return [*fields, self._parameters(problem), self._scheduler()]
 
     def _parameters(self, problem: Problem) -> Field:

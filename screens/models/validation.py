@@ -31,6 +31,7 @@ DEFAULT_SPLIT = 0.25
 
 class ValidationView(SettingsView):
     TITLE = "Validation"
+    COVERS = ("folds, holdout, seed", "split by time or group")
     HELP = """A holdout is set aside first, and no model or choice sees it. The rest is split into
     folds: each line of the picture is one fit, trained on some rows and scored on the others.
 

@@ -172,13 +172,15 @@ def _ticks(limits: Limits, most: int) -> tuple[list[float], list[str]]:
     """Round values inside the limits."""
     low, high = limits
     unit = 10 ** math.floor(math.log10((high - low) / most))
-    for step in (unit / 2, unit, unit * 2, unit * 5, unit * 10):
-        places = [k * step for k in range(math.ceil(low / step), int(high / step + 1e-9) + 1)]
-        if len(places) <= most + 1:
-            break
-    places = [place for place in places if place <= high + step * 1e-6]
-    if len(places) < 2 or not 1e-6 < step < 1e9:
-        places = places if len(places) > 1 else [low, high]
+    ladder = [
+        (step, [k * step for k in range(math.ceil(low / step), math.floor(high / step + 1e-9) + 1)])
+        for step in (unit / 2, unit, unit * 2, unit * 5, unit * 10)
+    ]
+    ladder = [rung for rung in ladder if len(rung[1]) > 1]
+    step, places = next((rung for rung in ladder if len(rung[1]) <= most + 1), ladder[-1])
+    if len(places) > most + 1:  # and any rounder step would leave a single tick
+        places = [places[0], places[-1]]
+    if not 1e-6 < step < 1e9:
         return places, [number(place, 3) for place in places]
     decimals = max(0, -math.floor(math.log10(step) + 1e-9))
     return places, [f"{place:,.{decimals}f}" for place in places]

@@ -102,3 +102,19 @@ async def test_it_survives_resizing(open_app, table, size):
         await app.press("2", "4", "tab", "tab", "?", "escape", "1")
         await app.resize(80, 24)
         assert app.text.splitlines()[1:] == before.splitlines()[1:]
+
+
+async def test_the_palette_finds_where_a_setting_is(open_app, table):
+    async with open_app(table) as app:
+        for typed, title in [("seed", "Validation"), ("log scale", "Goal"), ("dask", "Setup")]:
+            await app.press(":")
+            await app.type(typed)
+            await app.press("enter")
+            assert title == app.view.TITLE
+
+
+async def test_the_picker_leaves_out_what_python_keeps_beside_the_samples(open_app):
+    async with open_app() as app:
+        await app.press("o")
+        await app.type(f"{SAMPLES}/")
+        assert "houses.csv" in app.text and "__" not in app.text.split("houses.csv")[-1]

@@ -24,8 +24,9 @@ async def test_every_view_of_the_segments(open_app, segmented):
 async def test_a_segment_is_named_once_and_keeps_its_name_in_every_view(open_app, segmented):
     async with open_app(segmented) as app:
         await app.go("evaluate", "Segments")
-        for _ in range(2):
-            await app.press("j", "enter")
+        await app.press("j")
+        for _ in range(2):  # naming one moves on to the next
+            await app.press("enter")
             await app.type("[/] big")
             await app.press("enter")
         assert "Another segment is called" in app.text

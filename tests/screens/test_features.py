@@ -182,3 +182,12 @@ async def test_without_a_target_the_steps_and_suggestions_still_work(opened):
         assert "clustering has none" in app.text
         await app.press("escape", "tab")
         assert "Fill the gaps in age [y]" in app.text
+
+
+@pytest.mark.parametrize("level", ["Oslo", "北京"])
+async def test_a_level_without_quotes_is_told_from_a_misspelt_column(opened, level):
+    async with opened() as app:
+        await app.press("3")
+        await add(app, "filter")
+        await answer(app, f"city != {level}")
+        assert f"is a value of `city`. Write it in quotes: '{level}'" in app.text

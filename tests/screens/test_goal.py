@@ -28,3 +28,21 @@ async def test_a_refused_answer_stays_in_its_dialog(open_app, make_context):
         await app.type("2,5")
         await app.press("enter")
         assert app.store.recipe.goal.latency_ms == 2.5
+
+
+async def test_a_log_scale_is_offered_for_numbers_only(open_app, make_context):
+    async with open_app(make_context("houses", {"goal.target": "price"})) as app:
+        await app.press("j", "j", "j", "j", "enter", "l", "enter")
+        assert app.store.recipe.goal.transform == "log"
+        await app.edit({"goal.transform": None, "goal.task": "classification"})
+        assert "Target scale" not in app.text
+
+
+async def test_the_payoff_says_that_leaving_keeps_it(open_app, make_context):
+    async with open_app(make_context("churn", {"goal.target": "churn"})) as app:
+        await app.press("j", "j", "j", "enter")
+        await app.type("profit")
+        await app.press("enter", "enter", "9", "enter")
+        assert app.text.endswith("esc done")
+        await app.press("escape")
+        assert not app.app.dialogs and app.store.recipe.goal.payoff.tp == 9

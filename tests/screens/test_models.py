@@ -1,6 +1,6 @@
 import pytest
 
-from workbench.models.run import publish
+from workbench.models.run import Entry, publish
 
 
 @pytest.fixture(scope="module")
@@ -91,3 +91,29 @@ async def test_a_disabled_key_says_why(open_app, raced):
         assert "Nothing is running" in app.text
         await app.press("u")
         assert "nothing to undo" in app.text
+
+
+@pytest.mark.parametrize(
+    ("changes", "said", "shown"),
+    [
+        ({"goal.transform": "log"}, "learnt on a log scale", True),
+        ({"goal.time": "built"}, "forward in time, along `built`", True),
+        ({"goal.group": "built"}, "each `built` together", True),
+        ({"validation.holdout": 0}, "Holdout", False),
+    ],
+)
+async def test_the_plan_says_what_will_be_raced(open_app, make_context, changes, said, shown):
+    async with open_app(make_context("houses", {"goal.target": "price"} | changes)) as app:
+        await app.press("4")
+        assert "to race" in app.text and (said in app.text) == shown
+
+
+async def test_models_that_ran_out_of_time_point_to_the_budget(open_app, raced):
+    async with open_app(raced) as app:
+        await app.press("4")
+        run = app.store.run
+        late = Entry(model="catboost", status="stopped", error="Stopped at the budget.")
+        publish(app.store.project, run.model_copy(update={"leaderboard": [*run.leaderboard, late]}))
+        folder = app.store.project.folder
+    async with open_app(folder) as app:
+        assert "1 model ran out of time. b raises the budget." in app.text

@@ -80,3 +80,11 @@ def test_numbers_are_read_as_people_type_them(typed, value):
 def test_anything_else_is_refused(typed):
     with pytest.raises(WorkbenchError, match="not a number"):
         parse_number(typed)
+
+
+@pytest.mark.parametrize("height", range(5, 12))
+@pytest.mark.parametrize("ends", [(1, 948), (0.0152, 0.985), (-987, -13)])
+def test_even_a_short_axis_has_round_ticks(ends, height):
+    lines = plain(draw_chart(Chart(series=[Series(kind="line", x=[0, 1], y=ends)]), 60, height))
+    ticks = [line.split("┤")[0] for line in lines if "┤" in line]
+    assert len(ticks) >= 2 and all(len(tick.strip(" -0.")) <= 1 for tick in ticks)
