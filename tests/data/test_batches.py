@@ -132,3 +132,15 @@ def test_memory_does_not_grow_with_the_file(written, trained, monkeypatch):
         return arrow + python
 
     assert peak(50_000) < 1.5 * peak(10_000)
+
+
+def test_a_header_that_the_model_knows_is_not_doubted(written):
+    notes = []
+    list(read_batches(written("name,city\nBob,Oslo\n"), ReadOptions(), ["name", "city"], 9, notes))
+    assert not notes
+
+
+def test_a_named_index_in_parquet_runs_on_through_the_batches(written):
+    saved = pd.DataFrame({"a": 1.5}, pd.RangeIndex(7, 12, name="key")).to_parquet()
+    found = pd.concat(read_batches(written(saved), ReadOptions(), rows=2))
+    assert list(found["key"]) == [7, 8, 9, 10, 11]

@@ -129,3 +129,10 @@ def test_json_objects_become_dotted_columns_and_a_key_may_come_late(read, cells)
 def test_damage_is_named(read, content, cause):
     with pytest.raises(WorkbenchError, match=cause):
         read(content)
+
+
+@pytest.mark.parametrize("ids", [pd.RangeIndex(7, 13, 2), pd.Index([7, 11, 9])])
+def test_a_named_index_in_parquet_is_a_column(read, ids):
+    table = read(FRAME.set_axis(ids.rename("key")).to_parquet())
+    assert list(table.frame["key"]) == list(ids)
+    assert list(read(FRAME.set_axis(ids).to_parquet()).frame) == list(TABLE)

@@ -200,6 +200,25 @@ def test_a_messy_file_is_read_as_workbench_read_it(make_shipped, compare, tmp_pa
     compare(context, Path(shutil.copy(path, "copy.csv")))
 
 
+SAVERS = {
+    "indexed.pq": lambda rows, path: rows.set_index("size").to_parquet(path),
+    "BOOK.XLSX": lambda rows, path: rows.to_excel(path, index=False, engine="openpyxl"),
+    "text.xls": lambda rows, path: rows.to_csv(path, sep="\t", index=False),
+    "lines.jsonl.gz": lambda rows, path: rows.to_json(path, orient="records", lines=True),
+    **{
+        f"{shape}.json": lambda rows, path, shape=shape: rows.to_json(path, orient=shape)
+        for shape in ("records", "columns", "index", "split", "table")
+    },
+}
+
+
+@pytest.mark.parametrize("name", SAVERS)
+def test_a_file_is_read_however_pandas_saved_it(name, generated, make_shipped, compare, tmp_path):
+    SAVERS[name](generated(40)[["size", "postcode", "spend"]], path := tmp_path / name)
+    context = make_shipped(path, {"goal.target": "spend", "validation.folds": 2}, "linear")
+    compare(context, path)
+
+
 def test_names_stay_data_and_the_script_stands_alone(make_shipped, generated, compare, cli):
     names = ["\"\"\"'''", "x\\", "$steps {0} #", "__import__('os').abort()", "TARGET\u202e\x1b"]
     rows = generated(60)[["size", "visits", "city", "postcode", "churn"]].set_axis(names, axis=1)

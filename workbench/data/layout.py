@@ -33,6 +33,7 @@ UNIT = re.compile(
 class Header:
     row: int  # from 1; 0 if there is none
     start: int  # rows before the first row of data
+    doubtful: bool = False  # it could as well be data
 
 
 def is_value(cell: str) -> bool:
@@ -44,7 +45,12 @@ def find_header(rows: Sequence[Row], given: int | None, expected: Sequence[str] 
     """The header among the first rows. `expected` names, if there are any, point it out."""
     header = _names_row(rows, given, expected)
     has_units = header.row and _starts_with_units(rows[header.start :])
-    return Header(header.row, header.start + 1) if has_units else header
+    if has_units:
+        return Header(header.row, header.start + 1)
+    doubtful = (
+        header.row and not expected and _may_be_data(rows[header.row - 1], rows[header.row :])
+    )
+    return Header(header.row, header.start, bool(doubtful))
 
 
 def _starts_with_units(rows: Sequence[Row]) -> bool:
@@ -65,7 +71,8 @@ def _names_row(rows: Sequence[Row], given: int | None, expected: Sequence[str]) 
         wanted = {folded(name) for name in expected}
         matches = [len(wanted & {folded(cell) for cell in row}) for row in rows]
         if 2 * max(matches) >= len(wanted):
-            return Header(*[matches.index(max(matches)) + 1] * 2)
+            best = matches.index(max(matches)) + 1
+            return Header(best, best)
         if all(GENERATED_NAME.fullmatch(name) for name in expected):
             given = 0
     first = _first_full_row(rows)
@@ -193,7 +200,7 @@ def header_notes(header: Header, rows: Sequence[Row]) -> list[str]:
     notes = []
     if not header.row:
         notes.append("There is no header row, so the columns are numbered.")
-    elif _may_be_data(rows[header.row - 1], rows[header.row :]):
+    elif header.doubtful:
         notes.append(
             f"Row {header.row:,} is taken as the header, though it is text like the rows below"
             f"{quoted([rows[header.row - 1]])}. If it is data, set the header row to 0."

@@ -23,17 +23,30 @@ def parquet_cells(reading: Reading) -> Iterator[pd.DataFrame]:
             rows, width = file.metadata.num_rows, file.metadata.num_columns
             check_width(path, width)
             if reading.batch_rows and rows:
+                start = 0
                 for batch in file.iter_batches(reading.batch_rows):
-                    yield _frame(reading, pa.Table.from_batches([batch]))
+                    yield _frame(reading, _with_index(pa.Table.from_batches([batch]), start, rows))
+                    start += len(batch)
             elif rows * width > MOST_CELLS:
                 raise WorkbenchError(
                     f"{path.name} has {rows:,} rows of {width:,} columns, and Workbench reads up "
                     f"to {MOST_CELLS:,} cells. Take a sample of its rows."
                 )
             else:
-                yield _frame(reading, file.read())
+                yield _frame(reading, _with_index(file.read(), 0, rows))
     except pa.ArrowException as error:
         raise WorkbenchError(f"Cannot read {path.name} as Parquet: {error}") from error
+
+
+def _with_index(table: pa.Table, start: int, rows: int) -> pa.Table:
+    """pandas saves a named index of evenly spaced ids as a remark in the schema, not a column."""
+    for index in (table.schema.pandas_metadata or {}).get("index_columns", []):
+        if isinstance(index, dict) and index["name"] is not None:
+            ids = range(index["start"], index["stop"], index["step"])
+            if len(ids) == rows:  # or another program has dropped rows since
+                column = pa.array(ids[start : start + len(table)], pa.int64())
+                table = table.add_column(0, str(index["name"]), column)
+    return table
 
 
 def _frame(reading: Reading, table: pa.Table) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """Reading a table with pandas alone, and typing its columns as they were typed for training."""
 
+import gzip
 import json
 import sys
 from pathlib import Path
@@ -38,14 +39,18 @@ def read_grid(
     header_row: int = 1,
 ) -> pd.DataFrame:
     """`header_row` counts from 1, and is 0 for a file that has no header."""
-    if path.suffix == ".parquet":
-        grid = pd.read_parquet(path).reset_index(drop=True)
-    elif path.suffix in (".json", ".jsonl", ".ndjson"):
-        grid = pd.json_normalize(json_records(path.read_text(encoding)))
+    with path.open("rb") as file:
+        magic = file.read(4)
+    if magic == b"PAR1":
+        grid = pd.read_parquet(path)
+        grid = grid.reset_index([name for name in grid.index.names if name]).reset_index(drop=True)
+    elif {".json", ".jsonl", ".ndjson"} & {suffix.lower() for suffix in path.suffixes}:
+        data = gzip.decompress(path.read_bytes()) if magic[:2] == b"\x1f\x8b" else path.read_bytes()
+        grid = json_table(data.decode(encoding))
     else:
         above = max(header_row - 1, 0)
         raw: dict[str, Any] = {"header": None, "skiprows": above, "keep_default_na": False}
-        if path.suffix in (".xlsx", ".xls", ".ods"):
+        if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0") and path.suffix.lower() != ".zip":
             grid = pd.read_excel(path, sheet, dtype=object, engine="calamine", **raw)
         else:
             raw |= {"sep": r"\s+" if sep == " " else sep, "encoding": encoding, "dtype": str}
@@ -60,15 +65,23 @@ def read_grid(
     return grid.set_axis(names, axis=1)
 
 
-def json_records(text: str) -> list[dict[str, Any]]:
+def json_table(text: str) -> pd.DataFrame:
+    """From records, lines, rows or columns."""
     try:
-        records = json.loads(text)
+        value = json.loads(text)
     except ValueError:
-        records = [json.loads(line) for line in text.split("\n") if line.strip()]
-    if isinstance(records, dict):
-        lists = [value for value in records.values() if isinstance(value, list)]
-        records = max(lists, key=len, default=[records])
-    return list(records)
+        value = [json.loads(line) for line in text.split("\n") if line.strip()]
+    if isinstance(value, list):
+        return pd.json_normalize(value)
+    if {"columns", "data"} <= value.keys():
+        return pd.DataFrame(value["data"], columns=value["columns"])
+    lists = [each for each in value.values() if isinstance(each, list)]
+    if tables := [each for each in lists if each and isinstance(each[0], dict)]:
+        return pd.json_normalize(max(tables, key=len))
+    if all(map(str.isdecimal, value)):
+        return pd.json_normalize(list(value.values()))
+    by_column = all(isinstance(each, list | dict) for each in value.values())
+    return pd.DataFrame(value).reset_index(drop=True) if by_column else pd.json_normalize(value)
 
 
 def filled_rows(cells: pd.DataFrame) -> np.ndarray:
