@@ -90,6 +90,15 @@ def test_random_labels_have_no_skill_and_looks_at_the_holdout_add_up(make_run):
     assert seen == [[], ["info"], ["warning"]]
 
 
+@pytest.mark.parametrize("classify", [False, True])
+@pytest.mark.parametrize("skilled", [False, True])
+def test_two_folds_are_enough_to_tell_plain_skill_from_none(make_run, classify, skilled):
+    y = table(200, seed=int(not skilled)).y
+    changes = {"goal.target": "y", "models.names": ["linear"], "validation.folds": 2}
+    raced = make_run(table(200).assign(y=y > 0 if classify else y), changes)
+    assert bool(found("no-skill", raced)) != skilled
+
+
 def test_weighted_classes_spoil_the_probabilities(make_run):
     changes = {"goal.target": "y", "models.names": ["linear"], "models.class_weight": "balanced"}
     raced = make_run(table().assign(y=table().y + 2 * table(seed=1).y > 4), changes)

@@ -4,7 +4,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import roc_auc_score
 
 from workbench.checks.joint_leaks import pair_shares
-from workbench.checks.lookup import ranked_share
+from workbench.evaluation.metrics import roc_area
 
 
 @pytest.mark.parametrize(
@@ -88,7 +88,7 @@ def test_the_fix_also_removes_what_later_steps_make_of_the_column(look, plain):
     ]
 
 
-def test_pair_shares_and_ranked_share_match_scikit_learn(rng):
+def test_pair_shares_and_roc_area_match_scikit_learn(rng):
     X = rng.normal(size=(200, 3))
     y = X @ [1, 2, 0.5] + rng.normal(size=200)
     assert pair_shares(X, y)[0, 2] == pytest.approx(
@@ -97,6 +97,4 @@ def test_pair_shares_and_ranked_share_match_scikit_learn(rng):
     X[:30, 0] = np.nan
     known = X[30:, :2], y[30:]
     assert pair_shares(X, y)[0, 1] == pytest.approx(LinearRegression().fit(*known).score(*known))
-    assert ranked_share(y > 0, X[:, 1].round()) == pytest.approx(
-        roc_auc_score(y > 0, X[:, 1].round())
-    )
+    assert roc_area(y > 0, X[:, 1].round()) == pytest.approx(roc_auc_score(y > 0, X[:, 1].round()))

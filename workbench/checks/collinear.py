@@ -9,6 +9,7 @@ from workbench.chart import Bars
 from workbench.checks.catalog import Check
 from workbench.checks.fixes import dropping
 from workbench.checks.subject import Subject
+from workbench.data.associations import pearson_matrix
 from workbench.data.plots import scatter
 from workbench.errors import listed
 from workbench.features.columns import as_floats, column_kind
@@ -48,17 +49,8 @@ def collinear(subject: Subject) -> Iterator[Finding]:
 
 
 def correlations(numbers: pd.DataFrame) -> np.ndarray:
-    """Pearson's r of each pair, on the rows where both are known."""
-    scaled = numbers / numbers.abs().max()
-    known = scaled.notna().to_numpy(float)
-    values = (scaled - scaled.mean()).fillna(0).to_numpy()
-    if known.all():
-        return np.nan_to_num(np.corrcoef(values.T))
-    rows, sums = known.T @ known, values.T @ known
-    with np.errstate(all="ignore"):
-        spread = (values**2).T @ known - sums**2 / rows
-        r = (values.T @ values - sums * sums.T / rows) / np.sqrt(spread * spread.T)
-    return np.where(np.isfinite(r) & (rows >= max(FEWEST_ROWS, len(numbers) / 4)), r, 0)
+    fewest_rows = max(FEWEST_ROWS, len(numbers) / 4)
+    return np.nan_to_num(pearson_matrix(numbers.to_numpy(), fewest_rows))
 
 
 def alike_groups(numbers: pd.DataFrame) -> list[tuple[list[str], float]]:

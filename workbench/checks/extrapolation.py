@@ -16,6 +16,7 @@ from workbench.errors import listed
 from workbench.evaluation.domain import Domain
 from workbench.features.columns import as_floats, column_kind, sample_positions
 from workbench.features.correlation import correlation
+from workbench.features.importance import naive_loss
 from workbench.findings import Finding, Fix
 from workbench.models.catalog import models
 from workbench.models.labels import encode_target
@@ -154,7 +155,7 @@ def _scouted_losses(
     X = X.astype({name: "category" for name in train if column_kind(train[name]) == "category"})
     y = np.r_[ahead.y_train[known], ahead.y[rows].astype(ahead.y_train.dtype)]
     scout, cut = Scout.of(X, y, subject.problem.task), len(known) * 4 // 5
-    unit = scout.naive_loss if scout.classes else y.var()
+    unit = naive_loss(scout.y, scout.classes) if scout.classes else y.var()
     losses = unit * scout.losses(np.arange(cut), np.arange(cut, len(y)))
     return losses[: len(known) - cut], losses[len(known) - cut :]
 

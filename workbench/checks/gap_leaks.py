@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from workbench.chart import Bars, Figure
-from workbench.checks.lookup import explained, ranked_share
+from workbench.checks.lookup import explained
+from workbench.evaluation.metrics import roc_area
 from workbench.features.columns import column_kind
 from workbench.findings import Severity
 from workbench.text import percent
@@ -48,7 +49,7 @@ def _leak_in(
         return None
     labels = [f"{name} {state}", f"{name} not {state}"]
     if not classes:
-        auc = ranked_share(empty, y)
+        auc = roc_area(empty, y)
         end, auc = "high" if auc > 0.5 else "low", max(auc, 1 - auc)
         message = (
             f"`{name}` is empty just where `{target}` is {end}: the target alone tells its empty "

@@ -67,10 +67,3 @@ def explained(outcomes: np.ndarray, predicted: np.ndarray) -> float:
     """R², which for class flags is the Brier skill score."""
     spread = ((outcomes - outcomes.mean(axis=0)) ** 2).sum()
     return float(1 - ((outcomes - predicted) ** 2).sum() / spread) if spread else 0.0
-
-
-def ranked_share(flag: np.ndarray, values: np.ndarray) -> float:
-    """The AUC of `values` for telling the flagged rows from the rest."""
-    ranks, flagged = pd.Series(values).rank().to_numpy(), flag.sum()
-    pairs = flagged * (len(flag) - flagged)
-    return float((ranks[flag].sum() - flagged * (flagged + 1) / 2) / pairs) if pairs else 0.5

@@ -2,16 +2,23 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from workbench.chart import Bars
 from workbench.checks.catalog import Check
+from workbench.checks.scout import standard_errors
 from workbench.checks.subject import Subject
 from workbench.features.columns import column_kind
+from workbench.features.importance import row_losses
 from workbench.findings import Finding
-from workbench.models.scoring import advantage, estimate, training_loss
+from workbench.models.problem import Problem
+from workbench.models.scoring import advantage, estimate, fold_scores, training_loss
 from workbench.text import score
 
 # The winner of a race is the luckiest of several, so a lead this small proves nothing.
 LEAST_GAIN = 0.005
+# Two or three folds give an interval too wide to show any lead, so then the rows are asked.
+PLAIN_GAIN, PLAIN_ERRORS = 0.1, 4
 
 WHY = (
     "A race always has a winner, even on random labels. Do not act on these predictions: look for "
@@ -34,6 +41,8 @@ def _in_the_race(subject: Subject) -> Iterator[Finding]:
     rows = problem.scored
     gain = 1 - estimate(problem, model, loss).value / (estimate(problem, naive, loss).value or 1)
     if lead.low > 0 and (gain > LEAST_GAIN or lead.low > lead.margin):
+        return
+    if gain > PLAIN_GAIN and _leads_row_by_row(problem, model, naive):
         return
     label = problem.metric.label
     message = (
@@ -61,6 +70,16 @@ def _in_the_race(subject: Subject) -> Iterator[Finding]:
             value_label=label,
         ),
     )
+
+
+def _leads_row_by_row(problem: Problem, model: np.ndarray, naive: np.ndarray) -> bool:
+    """Whether it wins every fold, and the rows beyond doubt. They have to be independent."""
+    scheme, rows = problem.context.scheme, problem.scored
+    gaps = np.subtract(fold_scores(problem, model), fold_scores(problem, naive))
+    if scheme.group or scheme.time or not (problem.metric.sign * gaps > 0).all():
+        return False
+    own, plain = (row_losses(p[rows], problem.y[rows]) for p in (model, naive))
+    return standard_errors(plain - own) > PLAIN_ERRORS
 
 
 def _in_the_columns(subject: Subject) -> Iterator[Finding]:

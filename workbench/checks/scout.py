@@ -7,7 +7,7 @@ import pandas as pd
 
 from workbench.features.boosting import booster_target, coded_matrix, grow_trees, learn_levels
 from workbench.features.columns import column_kind
-from workbench.features.importance import row_losses
+from workbench.features.importance import booster_losses, naive_loss
 
 SCOUT_ROWS = 4_000
 SCOUT_COLUMNS = 100
@@ -37,13 +37,8 @@ class Scout:
             *(self.matrix[train], self.y[train], self.classes, self.categorical),
             int(np.clip(len(train) // 15, 15, SCOUT_ROUNDS)),
         )
-        losses = row_losses(booster, self.matrix[scored], self.y[scored], self.classes)
-        return losses / self.naive_loss
-
-    @property
-    def naive_loss(self) -> float:
-        shares = np.unique(self.y, return_counts=True)[1] / len(self.y)
-        return (self.classes and float(-(shares * np.log(shares)).sum())) or 1.0
+        losses = booster_losses(booster, self.matrix[scored], self.y[scored], self.classes)
+        return losses / naive_loss(self.y, self.classes)
 
 
 def standard_errors(differences: np.ndarray) -> float:

@@ -12,18 +12,12 @@ from workbench.checks.catalog import Check
 from workbench.checks.fixes import dropping
 from workbench.checks.gap_leaks import FEWEST_MARKED, Leak, gap_leak
 from workbench.checks.joint_leaks import JOINT_ROWS, JointLeak
-from workbench.checks.lookup import (
-    along,
-    explained,
-    looked_up,
-    lookup_codes,
-    ranked_share,
-    telling_word,
-)
+from workbench.checks.lookup import along, explained, looked_up, lookup_codes, telling_word
 from workbench.checks.scout import SCOUT_ROWS, Scout, outcome_columns, standard_errors
 from workbench.checks.subject import Subject
 from workbench.data import plots
 from workbench.errors import listed
+from workbench.evaluation.metrics import roc_area
 from workbench.features.columns import as_floats, column_kind, sample_positions
 from workbench.findings import Finding, Severity
 from workbench.text import percent
@@ -124,7 +118,7 @@ class LeakSearch:
         rate = solo.fitted[:, 0].round(1)
         return (
             FEWEST_MARKED <= flag.sum() < RARE_SHARE * len(flag)
-            and ranked_share(flag, rate) >= SUSPECT_AUC
+            and roc_area(flag, rate) >= SUSPECT_AUC
         )
 
     def screens_off(self, columns: list[str], fitted: np.ndarray, named: set[str]) -> bool | None:

@@ -99,7 +99,9 @@ def target_links(frame: pd.DataFrame, target: str, notes: Sequence[str] = ()) ->
         pearson = spearman = np.nan
         if y_ordered and _is_ordered(frame[name]):
             both = pd.DataFrame({"x": plots.as_floats(frame[name]), "y": y}).dropna()
-            pearson, spearman = (_pearson(each.to_numpy())[0, 1] for each in (both, both.rank()))
+            pearson, spearman = (
+                pearson_matrix(each.to_numpy())[0, 1] for each in (both, both.rank())
+            )
         dependence = _dependence(y_bins, _bins(frame[name])[None])[0]
         links.append(
             TargetLink(name=name, pearson=pearson, spearman=spearman, dependence=dependence)
@@ -122,12 +124,12 @@ def association_matrix(frame: pd.DataFrame, measure: Measure, notes: list[str]) 
         return matrix
     numbers = pd.DataFrame(np.column_stack([plots.as_floats(frame[name]) for name in frame]))
     if measure == "pearson":
-        return _pearson(numbers.to_numpy())
+        return pearson_matrix(numbers.to_numpy())
     if gappy := int(numbers.isna().any().sum()):
         if gappy * numbers.size <= RERANK_WORK:
             return np.array(numbers.corr("spearman", min_periods=FEWEST_SHARED_ROWS))
         notes.append("Columns with gaps are ranked once, not afresh for each pair.")
-    return _pearson(numbers.rank().to_numpy())
+    return pearson_matrix(numbers.rank().to_numpy())
 
 
 def _is_ordered(values: pd.Series) -> bool:
@@ -141,7 +143,8 @@ def _sample(frame: pd.DataFrame, rows: int, notes: list[str]) -> pd.DataFrame:
     return frame.iloc[sample_positions(len(frame), rows, 0)]
 
 
-def _pearson(numbers: np.ndarray) -> np.ndarray:
+def pearson_matrix(numbers: np.ndarray, fewest_rows: float = FEWEST_SHARED_ROWS) -> np.ndarray:
+    """Each pair of columns, on the rows where both are known; NaN if those are too few."""
     known = ~np.isnan(numbers)
     with np.errstate(all="ignore"):
         x = np.where(known, numbers, 0)
@@ -156,7 +159,7 @@ def _pearson(numbers: np.ndarray) -> np.ndarray:
         spread = squares - sums**2 / rows
         spread = np.where(spread > 1e-10 * squares, spread, np.nan)  # constant, but for rounding
         matrix = (x.T @ x - sums * sums.T / rows) / np.sqrt(spread * spread.T)
-    return np.where(rows >= FEWEST_SHARED_ROWS, matrix.clip(-1, 1), np.nan)
+    return np.where(rows >= fewest_rows, matrix.clip(-1, 1), np.nan)
 
 
 def _bins(values: pd.Series) -> np.ndarray:

@@ -14,6 +14,7 @@ from workbench.data.comparison import ALPHA, Comparison, Contrast, Group, Scale
 from workbench.data.formats import TRUTH, folded, read_number
 from workbench.data.table import Table
 from workbench.errors import WorkbenchError, listed, nearest, require_columns
+from workbench.evaluation.uncertainty import share_interval
 from workbench.text import count
 
 MOST_GROUPS = 50
@@ -210,10 +211,9 @@ def _rates(base: pd.Series, other: pd.Series, alpha: float) -> dict[str, Any]:
     if rows.min() * min(pooled, 1 - pooled) < FEWEST_EXPECTED:
         test, p_value = "Fisher's exact test", stats.fisher_exact(counts).pvalue
     # Newcombe's interval, from Wilson's for each rate, holds near 0 and 1 and for few rows.
-    k = stats.norm.isf(alpha / 2)
-    centres = (rates + k**2 / (2 * rows)) / (1 + k**2 / rows)
-    margins = k * np.sqrt(rates * (1 - rates) / rows + k**2 / (4 * rows**2)) / (1 + k**2 / rows)
-    below, above = rates - centres + margins, centres + margins - rates
+    errors = stats.norm.isf(alpha / 2)
+    first, second = (share_interval(counts[k, 0], rows[k], errors) for k in (0, 1))
+    below, above = rates - [first.low, second.low], [first.high, second.high] - rates
     h = effects.cohens_h(*rates)
     return (
         _means(base, other, alpha)

@@ -80,12 +80,14 @@ def _over_classes(one: Formula, y: np.ndarray, proba: np.ndarray) -> float:
     )
 
 
-def roc_auc(y: np.ndarray, proba: np.ndarray) -> float:
-    def area(hit: np.ndarray, chance: np.ndarray) -> float:
-        _, hits, misses = ranked_counts(hit, chance)
-        return float(np.trapezoid(np.r_[0, hits / hits[-1]], np.r_[0, misses / misses[-1]]))
+def roc_area(hit: np.ndarray, values: np.ndarray) -> float:
+    """How often a hit has a higher value than a miss. There must be some of each."""
+    _, hits, misses = ranked_counts(hit, values)
+    return float(np.trapezoid(np.r_[0, hits / hits[-1]], np.r_[0, misses / misses[-1]]))
 
-    return _over_classes(area, y, proba)
+
+def roc_auc(y: np.ndarray, proba: np.ndarray) -> float:
+    return _over_classes(roc_area, y, proba)
 
 
 def average_precision(y: np.ndarray, proba: np.ndarray) -> float:

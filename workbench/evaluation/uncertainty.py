@@ -49,13 +49,13 @@ def over_folds(values: Sequence[float] | np.ndarray, folds: Sequence[Fold]) -> E
     return Estimate(value=mean, low=mean - margin, high=mean + margin)
 
 
-def share_interval(hits: int, rows: int) -> Estimate:
+def share_interval(hits: int, rows: int, errors: float = NORMAL_QUANTILE) -> Estimate:
     """A share with its Wilson interval, which stays honest at none or all of a few rows."""
     if not rows:
         return Estimate(value=np.nan, low=np.nan, high=np.nan)
-    square = NORMAL_QUANTILE**2
+    square = errors**2
     centre = (hits + square / 2) / (rows + square)
-    margin = NORMAL_QUANTILE * np.sqrt(hits * (rows - hits) / rows + square / 4) / (rows + square)
+    margin = errors * np.sqrt(hits * (rows - hits) / rows + square / 4) / (rows + square)
     return Estimate(value=hits / rows, low=max(centre - margin, 0), high=min(centre + margin, 1))
 
 

@@ -79,7 +79,7 @@ def measure_importance(
             rises.append(shuffler.loss_rises(*fold))
             if progress:
                 progress(done / len(used))
-    by_row = np.hstack(rises) / naive_loss(sample)
+    by_row = np.hstack(rises) / naive_loss(sample.y, sample.classes)
     means, errors = by_row.mean(axis=1), by_row.std(axis=1) / np.sqrt(by_row.shape[1])
     probe = max(float(means[-IMPORTANCE_PROBES:].max()), 0.0)
     for group, mean, error in zip(
@@ -97,11 +97,11 @@ def measure_importance(
     return Importances(list(found.values()), probe, len(sample.y))
 
 
-def naive_loss(sample: CodedSample) -> float:
+def naive_loss(y: np.ndarray, classes: int) -> float:
     """The loss of always predicting the mean, or the classes' shares."""
-    if not sample.classes:
-        return float(sample.y.var()) or 1.0
-    shares = np.unique(sample.y, return_counts=True)[1] / len(sample.y)
+    if not classes:
+        return float(y.var()) or 1.0
+    shares = np.unique(y, return_counts=True)[1] / len(y)
     return float(-(shares * np.log(shares)).sum()) or 1.0
 
 
@@ -188,7 +188,7 @@ class ColumnShuffler:
         # Few scored rows are each shuffled several times, to average out the luck of the draw.
         repeats = int(np.clip(1_000 // len(scored), 1, 5))
         rows, y = np.tile(table[scored], (repeats, 1)), np.tile(self.sample.y[scored], repeats)
-        base = row_losses(booster, design(rows), y, self.sample.classes)
+        base = booster_losses(booster, design(rows), y, self.sample.classes)
         split_on = booster.feature_importance("split")[: len(columns)] > 0
         active = {*np.array(columns)[split_on].tolist(), *paired}
         rises = np.zeros((len(self.groups), len(scored)), dtype=np.float32)
@@ -196,14 +196,18 @@ class ColumnShuffler:
             if active.intersection(group):
                 moved, shuffled = np.flatnonzero(np.isin(owners, group)), rows.copy()
                 shuffled[:, moved] = self.rng.permutation(rows[:, moved])
-                losses = row_losses(booster, design(shuffled), y, self.sample.classes)
+                losses = booster_losses(booster, design(shuffled), y, self.sample.classes)
                 rise[:] = (losses - base).reshape(repeats, -1).mean(axis=0)
         return rises
 
 
-def row_losses(booster: Any, matrix: np.ndarray, y: np.ndarray, classes: int) -> np.ndarray:
+def booster_losses(booster: Any, matrix: np.ndarray, y: np.ndarray, classes: int) -> np.ndarray:
     guess = booster.predict(matrix, num_threads=1)
-    if not classes:
-        return (y - guess) ** 2
-    chance = guess[np.arange(len(y)), y] if guess.ndim > 1 else np.where(y, guess, 1 - guess)
-    return -np.log(np.maximum(chance, 1e-6))
+    return row_losses(np.column_stack([1 - guess, guess]) if classes == 2 else guess, y)
+
+
+def row_losses(predicted: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The squared error of a number, or the log loss of a column of chances for each class."""
+    if predicted.ndim == 1:
+        return (y - predicted) ** 2
+    return -np.log(np.maximum(predicted[np.arange(len(y)), y], 1e-6))
