@@ -70,6 +70,8 @@ class PredictView(SavedModelView):
         shown = {k: name for k, name in places if name != "out_of_domain"}
         numeric = card.intervals is not None
         numbers = range(not numeric, done.outputs - 2)
+        if numeric and not done.outputs:  # a submission: the id, then the prediction
+            numbers = range(1, 2)
         written = number if numeric else "{:.3f}".format
         columns = [
             Column(

@@ -122,7 +122,7 @@ class Findings(Overlay):
             found[0].severity if found else "", QUIET
         )
         if new := sum(map(self.is_new, found)):
-            return styled(f"! {new} new ", gravest)
+            return styled(f"! {new} new{'…' * self.checking} ", gravest)
         if self.trouble:
             return styled("! failed ", WARNING)
         return styled("! … " if self.checking else f"! {len(found)} ", gravest)

@@ -166,3 +166,13 @@ async def test_the_server_starts_answers_and_stops(open_app, saved):
         assert "Serving: http://127.0.0.1" in app.text
         await app.press("enter")
         assert not app.store.jobs and "stopped" in app.text
+
+
+async def test_a_submission_of_numbers_is_shown_rounded_and_saved_whole(open_app, make_run):
+    context, run = make_run("houses", {"goal.target": "price", "models.names": ["linear"]})
+    ship(context, run.id, "linear")
+    async with open_app(context) as app:
+        await app.go("deploy", "Predict")
+        await app.press("s", "enter", "enter", "enter")
+        first = pd.read_csv("houses-submission.csv").price[0]
+        assert f"{first:,.0f}" in app.text and first != round(first, 3)

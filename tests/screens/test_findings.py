@@ -91,3 +91,11 @@ async def test_a_race_brings_the_checks_of_its_model(open_app, make_run):
         await app.go("models", "Race")
         await app.until(r"! linear takes")
         assert "too-slow" in kinds(app)
+
+
+async def test_the_badge_says_when_more_findings_may_come(open_app, checked):
+    async with open_app(checked, checks=True) as app:
+        await app.until("! 3 new ?\n")
+        findings = app.app.workspace.overlays[-1]
+        findings.checking = True
+        assert findings.badge().plain == "! 3 new… "
