@@ -27,6 +27,9 @@ SNAPSHOTS = Path(__file__).with_name("snapshots")
 class ThreadStarter(Starter):
     """Runs a job's real code on a thread, which saves starting an interpreter for each."""
 
+    # Jobs share a process here, and a race that forks while another job is in CatBoost hangs.
+    turn = threading.Lock()
+
     def warm_up(self):
         pass
 
@@ -34,7 +37,9 @@ class ThreadStarter(Starter):
         job = ThreadJob(project, request)
 
         def work():
-            child.publish(job, Progress(share=1, error=child.work(job), finished=True))
+            with self.turn:
+                error = child.work(job)
+            child.publish(job, Progress(share=1, error=error, finished=True))
 
         job.clear()
         job.thread = threading.Thread(target=work, daemon=True)

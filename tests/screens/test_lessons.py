@@ -1,10 +1,8 @@
-import threading
 from dataclasses import replace
 
 import pytest
 
 from screens.stages import STAGES
-from workbench.jobs import child
 from workbench.lessons import biased_importance, extrapolation, hidden_signal
 from workbench.lessons.catalog import LESSONS, load_lesson
 from workbench.lessons.law import law_table
@@ -22,18 +20,6 @@ def small_tables(monkeypatch):
     ):
         monkeypatch.setattr(module, "LESSON", replace(module.LESSON, tables=tables.copy))
     monkeypatch.setitem(biased_importance.MODEL["models.params"]["catboost"], "iterations", 15)
-
-
-@pytest.fixture(autouse=True)
-def one_job_at_a_time(monkeypatch):
-    """Here jobs share a process, and a race that forks while another job is in CatBoost hangs."""
-    turn, work = threading.Lock(), child.work
-
-    def in_turn(job):
-        with turn:
-            return work(job)
-
-    monkeypatch.setattr(child, "work", in_turn)
 
 
 def guide(app):

@@ -50,7 +50,7 @@ class Commands(click.Group):
             message = ": ".join(str(part) for part in (error.filename, error.strerror) if part)
             message = message or str(error)
         click.echo(f"Error: {safe(message)}", err=True)
-        ctx.exit(2)
+        raise click.exceptions.Exit(2)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
