@@ -68,7 +68,7 @@ class ValidationView(SettingsView):
             Option(None, "S-fold"),
             Option(validation.split or DEFAULT_SPLIT, "single split"),
         ]
-        hint = "S-fold scores every row once. A single split fits once, so it is quick and noisy."
+        hint = "S-fold averages several fits. A single split fits once, so it is quick and noisy."
         method = self.choice_field("Method", "validation.split", options, hint)
         size = self.number_field("Folds", "validation.folds", "From 2 to 100.")
         if validation.split:

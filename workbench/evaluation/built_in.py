@@ -75,7 +75,7 @@ def _measure(
     if family != "catboost":
         boosted = family == "lightgbm"
         gains = (
-            estimator.booster_.feature_importance("gain")
+            estimator.trees_.booster.feature_importance("gain", estimator.iterations)
             if boosted
             else estimator.feature_importances_
         )

@@ -98,4 +98,5 @@ def learner_for(problem: Problem, candidate: Candidate) -> Learner:
         candidate.target,
         spec.standardise_target,
         balanced=bool(shape.classes and problem.recipe.models.class_weight),
+        headroom=1.0 if spec.extrapolates else 0.02,
     )

@@ -126,6 +126,9 @@ class Leaderboard:
         ahead, behind = (self.outcomes[each.model].predicted for each in (best, entry))
         if best.model == entry.model or ahead is None or behind is None:
             return False
+        # One disastrous fold makes a difference uncertain, but it does not make it a tie.
+        if entry.score < best.low or entry.score > best.high:
+            return False
         pair = (best.model, entry.model)
         if pair not in self._ties:
             self._ties[pair] = not advantage(self.problem, ahead, behind).low > 0

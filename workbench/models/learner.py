@@ -73,7 +73,9 @@ class Learner(BaseEstimator):
     """Predicts in the target's own units, or a probability for every one of `classes`.
 
     `target` is the scale a number is learnt on: "none", "sqrt" or "log". With `standardise` it is
-    also centred and scaled, so that an estimator's defaults suit any units.
+    also centred and scaled, so that an estimator's defaults suit any units. Undoing a log turns
+    one odd row into an enormous error, so a prediction stops at `headroom` times the target's
+    range, on that scale, above the largest value seen.
     """
 
     def __init__(
@@ -83,12 +85,14 @@ class Learner(BaseEstimator):
         target: str = "none",
         standardise: bool = True,
         balanced: bool = False,
+        headroom: float = 1.0,
     ) -> None:
         self.estimator = estimator
         self.classes = classes
         self.target = target
         self.standardise = standardise
         self.balanced = balanced
+        self.headroom = headroom
 
     def fit(
         self,
@@ -134,8 +138,7 @@ class Learner(BaseEstimator):
         scaled = self._encode(y)
         if self.standardise or np.ptp(y) == 0:
             self.centre_, self.spread_ = float(scaled.mean()), float(scaled.std()) or 1.0
-        # A linear model far from its data could otherwise overflow when the log is undone.
-        self.ceiling_ = float(scaled.max() + np.ptp(scaled))
+        self.ceiling_ = float(scaled.max() + self.headroom * np.ptp(scaled))
         return None
 
     def _encode(self, y: np.ndarray) -> np.ndarray:

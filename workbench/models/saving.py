@@ -20,7 +20,6 @@ from workbench.models.packing import packed, unpacked
 NAMED_TYPES = (
     "catboost.core.CatBoost",
     "collections.OrderedDict",
-    "lightgbm.basic.Booster",
     "numpy.dtype",
     "sklearn.tree._tree.Tree",
     "workbench.features.estimator.Features",
@@ -29,6 +28,7 @@ NAMED_TYPES = (
     "workbench.models.ensemble.Ensemble",
     "workbench.models.ensemble.Member",
     "workbench.models.ensemble.Part",
+    "workbench.models.families.boosting.Trees",
     "workbench.models.learner.Learner",
     "workbench.models.packing.Packed",
     "workbench.models.preparation.Preparation",

@@ -21,6 +21,7 @@ from workbench.deploy.script.template import BODY, FOOTER, HEADER
 from workbench.evaluation.metrics import METRICS
 from workbench.files import write_text
 from workbench.jobs.context import Context
+from workbench.models.formula.estimator import Formula
 
 # Parameters that choose between branches, and that fitting leaves as they are.
 SWITCHES = (
@@ -28,7 +29,7 @@ SWITCHES = (
     *("classify", "balanced", "standardise", "model"),
 )
 ALWAYS_PINNED = ("numpy", "pandas", "pyarrow", "scikit-learn", "scipy")
-PINNED_IF_IMPORTED = ("catboost", "lightgbm", "threadpoolctl", "sympy", "pyoperon")
+PINNED_IF_IMPORTED = ("catboost", "lightgbm", "threadpoolctl", "sympy")
 
 
 def export_script(context: Context, out: str) -> Exported:
@@ -62,7 +63,7 @@ def script_source(predictor: Predictor, name: str = "model.py") -> str:
         return without_parameter(fold(source, facts), "watch")
 
     body = Carrier(top, trim).source()
-    return f"{_header(predictor, name, body)}\n{body}\n\n\n{FOOTER}"
+    return f"{_header(predictor, name, body, writer.objects)}\n{body}\n\n\n{FOOTER}"
 
 
 def _formats(predictor: Predictor) -> Iterator[tuple[str, ColumnFormat]]:
@@ -158,13 +159,15 @@ def _own_switches(place: Place, objects: list[Any]) -> Facts:
     }
 
 
-def _header(predictor: Predictor, name: str, body: str) -> str:
+def _header(predictor: Predictor, name: str, body: str, objects: list[Any]) -> str:
     card = predictor.card
     imported = [n for n in PINNED_IF_IMPORTED if re.search(rf"^ *(import|from) {n}\b", body, re.M)]
+    evolves = any(isinstance(each, Formula) and each.params["evolve"] for each in objects)
     libraries = [
         *ALWAYS_PINNED,
         *imported,
         *["python-calamine"] * bool(predictor.recipe.data.sheet),
+        *["pyoperon"] * evolves,
     ]
     pinned = {each: card.versions.get(each) or version(each) for each in sorted(libraries)}
     return HEADER.substitute(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from itertools import pairwise
 from types import SimpleNamespace
 from typing import Any
@@ -14,6 +15,26 @@ from workbench.errors import WorkbenchError
 from workbench.models.learner import Growing, Watch, to_probabilities
 from workbench.models.spec import ModelSpec, Params, Shape, growing
 from workbench.recipe import Range
+
+
+class Trees:
+    """A booster that travels as its text. Each way takes up to a second, so it is done once."""
+
+    def __init__(self, booster: Any) -> None:
+        self.booster = booster
+
+    @cached_property
+    def booster(self) -> Any:
+        import lightgbm
+
+        return lightgbm.Booster(model_str=self.text)
+
+    @cached_property
+    def text(self) -> str:
+        return str(self.booster.model_to_string())
+
+    def __getstate__(self) -> dict[str, str]:
+        return {"text": self.text}
 
 
 class LightGBM(Growing):
@@ -47,13 +68,14 @@ class LightGBM(Growing):
         )
         booster = lightgbm.Booster(params, rows)
         if watch:
-            watched = rows.create_valid(watch.X, watch.y, init_score=self.head_start(watch.X))
+            start = self.head_start(watch.X)
+            watched = rows.create_valid(watch.X, watch.y, init_score=start, params=params)
             booster.add_valid(watched, "watched")
         for done in range(1, self.iterations + 1):
             booster.update()
             if watch and done % 5 == 0 and watch.enough(done, booster.eval_valid()[0][2]):
                 break
-        self.booster_ = booster.free_dataset()
+        self.trees_ = Trees(booster.free_dataset())
         return max(booster.current_iteration(), 1)
 
     def head_start(self, X: np.ndarray) -> np.ndarray | None:
@@ -61,15 +83,14 @@ class LightGBM(Growing):
         return None
 
     def staged(self, X: np.ndarray, stages: list[int]) -> Iterator[np.ndarray]:
-        start = self.head_start(X)
+        start, booster = self.head_start(X), self.trees_.booster
         raw: Any = 0 if start is None else start
         for first, last in pairwise([0, *stages]):
-            raw = raw + self.booster_.predict(X, first, last - first, raw_score=True, num_threads=1)
+            raw = raw + booster.predict(X, first, last - first, raw_score=True, num_threads=1)
             yield to_probabilities(raw) if self.classes else raw
 
     def cut(self, iterations: int) -> None:
-        if iterations < self.iterations:
-            self.booster_.model_from_string(self.booster_.model_to_string(iterations))
+        """Nothing to do: predictions stop at `iterations`, and dropping the rest is slow."""
 
 
 class LinearPlusTrees(LightGBM):
