@@ -1,5 +1,6 @@
 """Fixtures for every test: a private home, tables on disk, projects, and the command line."""
 
+import gc
 import json
 import os
 from pathlib import Path
@@ -22,6 +23,9 @@ from workbench.store import with_reading
 SAMPLES = Path(sample_data.__file__).parent
 # A race of these ends long before its budget, so its scores do not depend on the machine's load.
 QUICK = {"models.names": ["linear", "lightgbm"], "models.budget": 600, "validation.folds": 3}
+
+# Textual makes objects by the thousand, and each full collection walks every library's too.
+gc.set_threshold(100_000)
 
 settings.register_profile(
     "seeded",
