@@ -15,6 +15,7 @@ from workbench.recipe import Task
 MOST_CLASSES = 500
 # Whole numbers with this few values are usually codes for classes, such as 0 and 1 or a rating.
 MOST_CODED_CLASSES = 10
+SKEWED = 1.0  # the usual rule of thumb for a highly skewed distribution
 TARGET_NAMES = ("target", "label", "class", "y", "outcome", "response", "churn", "survived")
 POSITIVE_WORDS = ("1", "true", "yes", "y", "t", "positive", "pos")
 # Peak memory of a race as a multiple of the table's: the app, the job, and a copy for each worker.
@@ -45,6 +46,18 @@ def suggest_task(table: Table, target: str | None) -> tuple[Task, str]:
     if distinct <= 2 or (coded and (values % 1 == 0).all()):
         return "classification", f"`{target}` takes only {text.count(distinct, 'value')}"
     return "regression", f"`{target}` is a number with {distinct:,} different values"
+
+
+def suits_a_log(table: Table, target: str | None) -> bool:
+    """Whether the target has a long right tail, which a log would mostly straighten."""
+    if target not in table.kinds or table.kinds[target] != "numeric":
+        return False
+    values = table.frame[target].astype(float)
+    values = values[np.isfinite(values)]
+    if not values.min() >= 0 or values.nunique() <= MOST_CODED_CLASSES:
+        return False
+    skew, logged = (values / values.max()).skew(), np.log(values + (values.min() == 0))
+    return bool(skew > max(SKEWED, 2 * abs(logged.skew())))
 
 
 def default_metric(task: Task, classes: int) -> str:

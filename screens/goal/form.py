@@ -14,7 +14,14 @@ from screens.widgets.form import Field
 from screens.widgets.prose import Prose
 from workbench.errors import WorkbenchError
 from workbench.evaluation.metrics import METRICS, Metric
-from workbench.goal import default_metric, label_shares, scale_of, suggest_target, suggest_task
+from workbench.goal import (
+    default_metric,
+    label_shares,
+    scale_of,
+    suggest_target,
+    suggest_task,
+    suits_a_log,
+)
 from workbench.models.problem import Problem
 from workbench.recipe import Task
 from workbench.text import number, percent
@@ -191,7 +198,11 @@ class GoalView(SettingsView):
         hint = "A log suits prices and counts, whose errors grow with their size. Predictions and "
         hint += "scores stay in the target's own units."
         options = [Option(None, "as it is"), Option("log", "log")]
-        return self.choice_field("Target scale", "goal.transform", options, hint)
+        field = self.choice_field("Target scale", "goal.transform", options, hint)
+        goal = self.store.recipe.goal
+        if goal.transform is None and self.derive(suits_a_log, self.store.table, goal.target):
+            return replace(field, aside=f"{field.aside}; it has a long tail, so try log")
+        return field
 
     def _positive(self, classes: list[str]) -> Field:
         shares = self.derive(label_shares, self.store.table, self.store.recipe.goal.target)

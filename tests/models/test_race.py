@@ -174,3 +174,20 @@ def test_a_log_target_is_scored_in_the_targets_own_units(make_run):
     frame = noise(200).assign(y=lambda rows: np.exp(2 * rows.a))
     _, run = make_run(frame, {"goal.target": "y", "goal.transform": "log", "goal.metric": "r2"})
     assert run.entry("linear").score > 0.99
+
+
+@pytest.mark.parametrize("model", ["lightgbm", "linear"])
+def test_one_wild_row_cannot_blow_up_a_log_target(make_run, model):
+    frame = noise(200).assign(y=lambda rows: np.exp(rows.a))
+    changes = {"goal.target": "y", "goal.transform": "log", "models.names": [model]}
+    context, run = make_run(frame, changes)
+    predicted = Replay.open(context, run.id).refitted(model).predict(frame[:1].assign(a=1e6))
+    assert frame.y.median() < predicted[0] <= frame.y.max() ** 2 / frame.y.min() * 1.001
+
+
+def test_a_disastrous_fold_does_not_make_a_tie(make_run):
+    frame = noise(300).assign(y=lambda rows: rows.a + rows.b / 10)
+    frame.loc[0, "a"] = 1e4
+    _, run = make_run(frame, {"goal.target": "y", "validation.holdout": 0})
+    linear, best = run.entry("linear"), run.done[0]
+    assert linear.low < best.score < linear.score and not linear.tied

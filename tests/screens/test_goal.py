@@ -1,3 +1,7 @@
+import numpy as np
+import pandas as pd
+
+
 async def test_the_goal_opens_with_defaults_and_their_reasons(open_app, make_context):
     async with open_app(make_context("churn").table.path) as app:
         assert "suggested: its name says so" in app.text
@@ -46,3 +50,11 @@ async def test_the_payoff_says_that_leaving_keeps_it(open_app, make_context):
         assert app.text.endswith("esc done")
         await app.press("escape")
         assert not app.app.dialogs and app.store.recipe.goal.payoff.tp == 9
+
+
+async def test_a_long_tailed_target_is_told_to_try_a_log(open_app, make_context):
+    rows = pd.DataFrame({"x": range(100), "y": 1.1 ** np.arange(100)})
+    async with open_app(make_context(rows, {"goal.target": "y"})) as app:
+        assert "so try log" in app.text
+        await app.edit({"goal.transform": "log"})
+        assert "so try log" not in app.text

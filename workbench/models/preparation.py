@@ -13,13 +13,13 @@ from workbench.models.crosses import best_crosses, crossed
 from workbench.models.splits import Scheme, make_folds
 
 PREPARATIONS = {
-    "native": "numbers and gaps as they are; categories as they are, with missing as a level",
-    "coded": "numbers and gaps as they are; categories as codes, or target means if there are many",
-    "crossed": "as for forests, plus the ratios, differences and products that look most useful",
-    "forest": "numbers and gaps as they are; categories one-hot, or target means if there are many",
-    "linear": "gaps filled with the median and flagged; numbers standardised; categories one-hot",
-    "smooth": "as for linear models, with long tails compressed so that outliers do not dominate",
-    "spline": "as for smooth models, plus a piecewise-linear basis so that each number can bend",
+    "native": "numbers, gaps and categories as they are",
+    "coded": "the same, but many levels become target means",
+    "forest": "categories one-hot, or target means",
+    "crossed": "as for forests, plus useful ratios and products",
+    "linear": "gaps flagged and filled with the median; numbers standardised; one-hot",
+    "smooth": "as for linear, with long tails compressed",
+    "spline": "as for smooth, in pieces that bend",
 }
 EVERY_MODEL_GETS = "Dates become calendar parts, text its common words; id columns are left out."
 
