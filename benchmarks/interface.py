@@ -66,8 +66,12 @@ def during_a_race(table: Path) -> None:
     for name, times in (("Workbench", ours), ("bare Textual", theirs)):
         median, tail = np.percentile(times, [50, 95])
         print(f"Key to frame, {name}: median {median:.0f} ms, 95th percentile {tail:.0f} ms")
-    app.press("\x03")
-    print(f"ctrl+c stops the race in {1000 * app.expect('Stopped'):.0f} ms")
+    medians = np.median(np.reshape(ours, (-1, len(TOUR))), axis=0)
+    print(
+        "Median by key:", *(f"{key} {ms:.0f}," for (key, _), ms in zip(TOUR, medians, strict=True))
+    )
+    stopping = timed_key(app, "\x03", "Stopped")
+    print(f"ctrl+c stops the race in {stopping:.0f} ms")
     app.hang_up()
     bare.hang_up()
 

@@ -20,7 +20,7 @@ WALK = [
     ("features", "n\t\t", "keep"),
     ("race", "n\r", "enter use"),
     ("scores", "n", "reveals the holdout"),
-    ("holdout", "r", r"holdout +\d"),
+    ("holdout", "r\r", r"holdout +\d"),
     ("save", "n\r", "Saved: "),
     ("predict", "\r\r\r", r"Saved [\d,]+ predictions"),
 ]

@@ -34,6 +34,7 @@ class Terminal:
         os.close(slave)
         self.patience = patience
         self.seen = b""  # since the last key
+        self.pressed = time.perf_counter()
 
     def read(self, seconds: float = 0.05) -> None:
         if select.select([self.master], [], [], seconds)[0]:
@@ -41,17 +42,17 @@ class Terminal:
                 self.seen += os.read(self.master, 65536)
 
     def press(self, keys: str) -> None:
-        self.seen = b""
+        self.seen, self.pressed = b"", time.perf_counter()
         os.write(self.master, keys.encode())
 
     def expect(self, pattern: str) -> float:
-        """Wait until this has been drawn since the last key, and return how long that took."""
+        """Wait until this has been drawn since the last key, and return the seconds since that."""
         started = time.perf_counter()
         while not re.search(pattern, drawn := ESCAPES.sub(b"", self.seen).decode(errors="replace")):
             if self.process.poll() is not None or time.perf_counter() - started > self.patience:
                 raise TimeoutError(f"{pattern!r} did not appear in {drawn[-2000:]!r}")
             self.read()
-        return time.perf_counter() - started
+        return time.perf_counter() - self.pressed
 
     def bytes_in(self, seconds: float) -> int:
         self.seen, until = b"", time.perf_counter() + seconds
