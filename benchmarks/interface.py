@@ -76,9 +76,25 @@ def during_a_race(table: Path) -> None:
     bare.hang_up()
 
 
+def first_model(table: Path, folder: Path) -> float:
+    """Seconds from Enter until the status line names a best model other than the baseline."""
+    folder.mkdir()
+    app = Terminal(*WORKBENCH, table.resolve(), folder=folder)
+    app.expect("to learn from")
+    app.press("4")
+    app.expect("to race")
+    app.press("\r")
+    seconds = app.expect(r"done, best (?!baseline)\w+ ")
+    timed_key(app, "\x03", "Stopped")
+    app.hang_up()
+    return seconds
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--race", type=Path, help="a table on which to time the first model")
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         folder = Path(scratch)
         contenders = [(WORKBENCH, "Sample"), ([sys.executable, "-c", BARE], "first frame")]
@@ -87,7 +103,10 @@ def main() -> None:
         print(
             f"First frame: {1000 * ours:.0f} ms, bare {1000 * bare:.0f} ms, ratio {ours / bare:.2f}"
         )
-        during_a_race(write_table(folder / "table.csv", parser.parse_args().rows, 20))
+        if options.race:
+            waits = [first_model(options.race, folder / str(turn)) for turn in range(5)]
+            print(f"First model: median {np.median(waits):.1f} s, slowest {max(waits):.1f} s")
+        during_a_race(write_table(folder / "table.csv", options.rows, 20))
 
 
 if __name__ == "__main__":

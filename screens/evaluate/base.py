@@ -104,6 +104,22 @@ class ModelView(View):
         self.shell.open(Choose("Model", self.model_options(), self.use, self.model))
 
 
+class ClassByClass(ModelView):
+    """With more than two classes, the left and right keys step through them."""
+
+    @property
+    def several(self) -> bool:
+        return self.store.run is not None and len(self.store.run.classes) > 2
+
+    @action("right l", "next class", footer="class", when="several")
+    def next_class(self) -> None:
+        self.chosen.class_position += 1
+
+    @action("left h", "previous class", when="several")
+    def previous_class(self) -> None:
+        self.chosen.class_position -= 1
+
+
 class HoldoutView(ModelView):
     """Describes out-of-fold predictions until the holdout is revealed, and then either."""
 

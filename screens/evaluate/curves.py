@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from screens.actions import action
 from screens.dialogs.choose import Choose, Option
-from screens.evaluate.base import HoldoutView, stepper
+from screens.evaluate.base import ClassByClass, HoldoutView, stepper
 from screens.style import QUIET, STRONG, line
 from screens.widgets.cells import Bar, Cell, Column
 from screens.widgets.plot import Plot
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from screens.workspace import Workspace
 
 
-class ClassView(HoldoutView):
+class ClassView(ClassByClass, HoldoutView):
     """Of two classes it shows the positive one; of more, each against the rest."""
 
     TASK = "classification"
@@ -28,10 +28,6 @@ class ClassView(HoldoutView):
         self.which, self.plot, self.notes = Prose(), Plot(), Prose()
         self.widgets = [self.which, self.plot, self.notes]
         self.judged = 0  # rows
-
-    @property
-    def several(self) -> bool:
-        return self.store.run is not None and len(self.store.run.classes) > 2
 
     def curves(self) -> ClassCurves:
         curves = self.of_rows(CURVES)
@@ -44,14 +40,6 @@ class ClassView(HoldoutView):
         share = f"  {count(one.rows, 'row')}, {percent(one.rows / curves.rows)}"
         self.which.show(line(("Class ", QUIET), (name, STRONG), (share, QUIET)))
         return one
-
-    @action("right l", "next class", footer="class", when="several")
-    def next_class(self) -> None:
-        self.chosen.class_position += 1
-
-    @action("left h", "previous class", when="several")
-    def previous_class(self) -> None:
-        self.chosen.class_position -= 1
 
     @action("enter", "choose the class", when="several")
     def choose_class(self) -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from screens.actions import action
 from screens.background import Waiting
 from screens.dialogs.choose import Choose, Option
-from screens.evaluate.base import ModelView, stepper
+from screens.evaluate.base import ClassByClass, ModelView, stepper
 from screens.style import QUIET, STRONG, WARNING, line, styled
 from screens.widgets.cells import Bar, Cell, Column
 from screens.widgets.plot import Plot
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from screens.workspace import Workspace
 
 
-class CoefficientsView(ModelView):
+class CoefficientsView(ClassByClass):
     TITLE = "Coefficients"
     HELP = """How far a linear model's prediction moves when a term rises by one standard deviation
     and the others stay still. That puts all terms on one scale. "A unit" is the same for a rise of
@@ -41,10 +41,6 @@ class CoefficientsView(ModelView):
         self.summary, self.rows, self.notes = Prose(), Rows(), Prose()
         self.widgets = [self.summary, self.rows, self.notes]
         self._listed: Equation | None = None
-
-    @property
-    def several(self) -> bool:
-        return self.store.run is not None and len(self.store.run.classes) > 2
 
     def fill(self) -> None:
         done = self.run.done
@@ -80,14 +76,6 @@ class CoefficientsView(ModelView):
         term = None if self.rows.index is None else equation.terms[self.rows.index]
         whole = f"{term.term}: {number(term.per_unit, 3)} a unit" if term else ""
         self.notes.show(styled(whole, QUIET))
-
-    @action("right l", "next class", footer="class", when="several")
-    def next_class(self) -> None:
-        self.chosen.class_position += 1
-
-    @action("left h", "previous class", when="several")
-    def previous_class(self) -> None:
-        self.chosen.class_position -= 1
 
 
 class DependenceView(ModelView):
