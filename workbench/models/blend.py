@@ -1,6 +1,7 @@
 """A weighted average of the finished models, chosen greedily on out-of-fold predictions."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -11,7 +12,10 @@ from workbench.models.problem import Problem
 from workbench.models.run import Entry
 from workbench.models.scoring import empty_predictions, training_loss
 
-ROUNDS = 25  # each adds one more share of some model, so a weight is a multiple of 4%
+ROUNDS = 6  # each adds one more share of some model
+PARTS = 3
+MOST_SHUFFLES = 8
+LEAST_WEIGHT = 0.03  # a model with less is not worth training again and predicting with
 MOST_ROWS = 20_000  # more would slow the search without moving the weights
 TEMPERATURES = np.linspace(0.75, 1.6, 18)
 
@@ -51,17 +55,32 @@ def _fit(problem: Problem, stack: np.ndarray, rows: np.ndarray) -> tuple[np.ndar
     y, stack, metric = problem.y[rows], stack[:, rows], training_loss(problem)
     if problem.classes:
         chances = stack[:, np.arange(len(y)), y]  # log loss looks at nothing else
-        weights = greedy_weights(chances, lambda mixed: float(-np.log(mixed).mean()))
+        weights = steady_weights(chances, y, lambda _, mixed: float(-np.log(mixed).mean()))
         mixed = np.tensordot(weights, stack, 1)
         losses = [measure(metric, y, calibrate(mixed, t, 0)) for t in TEMPERATURES]
         return weights, float(TEMPERATURES[np.argmin(losses)]), 0.0
-    weights = greedy_weights(stack, lambda mixed: measure(metric, y, mixed))
+    weights = steady_weights(stack, y, partial(measure, metric))
     mixed = weights @ stack
     if metric.name != "rmse" or mixed.std() == 0:
         return weights, 1.0, 0.0
     if y.min() >= 0:  # a shift could make a count or a price negative
         return weights, float(np.clip(y.sum() / (mixed.sum() or 1), 0.9, 1.1)), 0.0
     return weights, 1.0, float(np.mean(y - mixed))
+
+
+def steady_weights(
+    stack: np.ndarray, y: np.ndarray, loss: Callable[[np.ndarray, np.ndarray], float]
+) -> np.ndarray:
+    """The mean of the weights that parts of the rows choose, so that no one row decides them."""
+    rng, shuffles = np.random.default_rng(0), min(MOST_ROWS // len(y), MOST_SHUFFLES) or 1
+    chosen = [
+        greedy_weights(stack[:, rows], partial(loss, y[rows]))
+        for _ in range(shuffles)
+        for rows in np.array_split(rng.permutation(len(y)), min(PARTS, len(y)))
+    ]
+    weights = np.mean(chosen, axis=0)
+    weights[weights < min(LEAST_WEIGHT, weights.max())] = 0
+    return weights / weights.sum()
 
 
 def greedy_weights(stack: np.ndarray, loss: Callable[[np.ndarray], float]) -> np.ndarray:

@@ -17,6 +17,8 @@ from workbench.models.problem import Problem
 from workbench.models.run import Candidate
 from workbench.models.spec import ModelSpec, Shape
 
+SKEW_FOR_A_ROOT = 0.75
+
 
 @cache
 def models() -> dict[str, ModelSpec]:
@@ -46,17 +48,12 @@ def goal_scale(problem: Problem) -> str:
     return "log" if problem.recipe.goal.transform or relative else "none"
 
 
-def symmetric_scale(problem: Problem) -> str:
-    """The scale on which a right-skewed target is nearest to symmetric."""
+def portfolio_scale(problem: Problem) -> str:
+    """The square root for a right-skewed target. Undoing a log would magnify every overshoot."""
     y = problem.y
     if problem.classes or y.min() < 0 or goal_scale(problem) != "none":
         return goal_scale(problem)
-
-    def skew(values: np.ndarray) -> float:
-        return float(abs(np.mean((values - values.mean()) ** 3)) / values.std() ** 3)
-
-    scaled = {"sqrt": np.sqrt(y), "log": np.log(y if y.min() > 0 else y + 1)}
-    return min(scaled, key=lambda scale: skew(scaled[scale])) if skew(y) > 0.75 else "none"
+    return "sqrt" if np.mean((y - y.mean()) ** 3) > SKEW_FOR_A_ROOT * y.std() ** 3 else "none"
 
 
 def candidate_for(

@@ -10,7 +10,7 @@ from itertools import accumulate
 from typing import Any
 
 from workbench.models.arena import Arena, Request
-from workbench.models.catalog import candidate_for, goal_scale, model_for, symmetric_scale
+from workbench.models.catalog import candidate_for, goal_scale, model_for, portfolio_scale
 from workbench.models.problem import Problem
 from workbench.models.run import Candidate, Entry
 
@@ -57,7 +57,7 @@ def scouts(problem: Problem) -> list[Slot]:
 
 def default_slots(problem: Problem) -> list[Slot]:
     """In order of what each adds to the blend for its cost, over many tables."""
-    (rows, columns), scale = problem.X.shape, symmetric_scale(problem)
+    (rows, columns), scale = problem.X.shape, portfolio_scale(problem)
     work, small = _rows_fitted(problem), rows < 5000
     boosting, outputs = _boosting_cost(problem), _outputs(problem)
     network = 0.6 + work * (1.5e-5 + 2e-7 * columns)
