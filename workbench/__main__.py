@@ -1,5 +1,7 @@
 """The entry point: the one file that knows both the command line and the app."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Any
@@ -22,6 +24,7 @@ def launch(**arguments: Any) -> None:
 def main() -> None:
     # Arrow's allocator would ask for huge pages, and spend a second of a big read clearing them.
     os.environ.setdefault("MIMALLOC_ALLOW_THP", "0")
+    atexit.register(gc.freeze)  # or the exit begins with a walk over every library's objects
     commands(prog_name="workbench", obj=launch)
 
 

@@ -18,7 +18,7 @@ from workbench.errors import WorkbenchError
 from workbench.evaluation.metrics import METRICS
 from workbench.models.run import RACE, Entry, Run
 from workbench.recipe import Goal
-from workbench.text import count, duration, number, percent, score
+from workbench.text import count, duration, number, score
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
@@ -191,7 +191,7 @@ def _about(run: Run, entry: Entry) -> list[str | Text | None]:
     if entry.error:
         return [line((f"{entry.model}: ", STRONG), entry.error)]
     family = entry.candidate.model if entry.candidate else entry.model
-    weights = ", ".join(f"{percent(share)} {name}" for name, share in entry.weights.items())
+    weights = ", ".join(f"{share:.0%} {name}" for name, share in entry.weights.items())
     about = line((f"{entry.model}: ", STRONG), weights or model_lines(run.task).get(family, ""))
     simplest = run.simplest_tied if run.finished else None
     tie = f"{simplest} is the simplest model that ties with the best." if simplest else None

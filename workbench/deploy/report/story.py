@@ -139,7 +139,7 @@ def race_section(dossier: Dossier) -> Html | None:
         remark = ", ".join(filter(None, ["saved" * (entry.model == card.model), standing]))
         return [name, text.score(entry.score), reach, text.duration(entry.seconds), remark]
 
-    weights = ", ".join(f"{text.percent(w)} {n}" for n, w in run.entry(card.model).weights.items())
+    weights = ", ".join(f"{w:.0%} {n}" for n, w in run.entry(card.model).weights.items())
     folds = (
         "Every model was scored on rows that it did not train on, in "
         f"{text.count(run.folds, 'fold')} of {run.rows_used:,} rows. "
