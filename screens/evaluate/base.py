@@ -97,7 +97,8 @@ class ModelView(View):
         return [Option(e.model, e.model, f"{label} {score(e.score)}") for e in self.run.done]
 
     def use(self, model: str) -> None:
-        self.store.edit({"models.use": None if model == self.run.best else model}, f"use {model}")
+        choice = None if model == self.run.recommended else model
+        self.store.edit({"models.use": choice}, f"use {model}")
 
     @action("m", "choose the model to evaluate and deploy", footer="model")
     def choose_model(self) -> None:

@@ -158,7 +158,8 @@ class RaceView(View):
         if self.shown is None or self.entry is None or self.entry.status != "done":
             raise WorkbenchError("Only a model that finished can be used.")
         name = self.entry.model
-        self.store.edit({"models.use": None if name == self.shown.best else name}, f"use {name}")
+        choice = None if name == self.shown.recommended else name
+        self.store.edit({"models.use": choice}, f"use {name}")
         self.shell.say(f"Evaluate and Deploy use {name}. Press n to go on.")
 
     @action("m", "choose the models", footer="models")
@@ -195,4 +196,6 @@ def _about(run: Run, entry: Entry) -> list[str | Text | None]:
     about = line((f"{entry.model}: ", STRONG), weights or model_lines(run.task).get(family, ""))
     simplest = run.simplest_tied if run.finished else None
     tie = f"{simplest} is the simplest model that ties with the best." if simplest else None
+    if entry.model == run.recommended != run.best:
+        tie = "It ties with the best, and a blend usually does better on new rows."
     return [about, *(styled(each, QUIET) for each in [entry.note, tie, *run.notes[-1:]] if each)]

@@ -40,6 +40,22 @@ def test_the_board_has_a_baseline_a_blend_and_the_best_first(churn):
     assert sum(run.entry("blend").weights.values()) == pytest.approx(1)
 
 
+@pytest.mark.parametrize(
+    ("tied", "weights", "use", "chosen"),
+    [
+        (True, {"linear": 0.5, "lightgbm": 0.5}, None, "blend"),
+        (True, {"linear": 0.5, "lightgbm": 0.5}, "linear", "linear"),
+        (False, {"linear": 0.5, "lightgbm": 0.5}, None, "linear"),
+        (True, {"linear": 1.0}, None, "linear"),
+    ],
+)
+def test_a_narrow_lead_does_not_displace_the_blend(churn, tied, weights, use, chosen):
+    context, run = churn
+    blend = run.entry("blend").model_copy(update={"tied": tied, "weights": weights})
+    run = run.model_copy(update={"leaderboard": [run.entry("linear"), blend]})
+    assert run.chosen(context.recipe.edit({"models.use": use})) == chosen
+
+
 def test_the_record_trains_the_same_models_again(churn):
     context, run = churn
     replay, X = Replay.open(context, run.id), context.problem.X_holdout

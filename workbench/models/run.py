@@ -84,6 +84,12 @@ class Run(Result):
     def best(self) -> str | None:
         return self.done[0].model if self.done else None
 
+    @property
+    def recommended(self) -> str | None:
+        """The blend if it ties with the best: a narrow lead among many models is mostly luck."""
+        blends = (entry.model for entry in self.done if entry.tied and len(entry.weights) > 1)
+        return next(blends, self.best)
+
     def entry(self, model: str) -> Entry:
         for entry in self.done:
             if entry.model == model:
@@ -92,10 +98,10 @@ class Run(Result):
         raise WorkbenchError(f"Run {self.id} has no finished `{model}`. {nearest(model, names)}")
 
     def chosen(self, recipe: Recipe) -> str:
-        """The model to evaluate and deploy: the user's pick if it finished, else the best."""
-        if self.best is None:
+        """The model to evaluate and deploy: the user's pick if it finished, else the default."""
+        if (default := self.recommended) is None:
             raise WorkbenchError("No model has finished yet.")
-        return next((e.model for e in self.done if e.model == recipe.models.use), self.best)
+        return next((e.model for e in self.done if e.model == recipe.models.use), default)
 
     def recorded_recipe(self, project: Project) -> Recipe:
         return anchored(parse_recipe(self.recipe), project.folder)
