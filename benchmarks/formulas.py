@@ -17,8 +17,8 @@ import sympy
 from sklearn.metrics import r2_score
 from threadpoolctl import threadpool_limits
 
-from workbench.models.formula.discovery import DISCOVERY_STAGES, LARGEST_SIZE
-from workbench.models.formula.estimator import Formula
+from workbench.estimators.formula.discovery import DISCOVERY_STAGES, LARGEST_SIZE
+from workbench.estimators.formula.estimator import Formula
 
 LAWS = [
     ("a*b + c**2 + a", -3, 3),

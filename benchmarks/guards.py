@@ -12,15 +12,15 @@ import zlib
 from pathlib import Path
 
 from benchmarks.planted import PITFALLS, Case, World
+from workbench.base.findings import Finding
+from workbench.base.project import Project
 from workbench.checks.catalog import checks
+from workbench.checks.context import CheckContext
 from workbench.checks.inspect import all_findings, run_checks
-from workbench.checks.subject import Subject
 from workbench.cli.options import recipe_for
 from workbench.cli.output import print_table
-from workbench.findings import Finding
-from workbench.jobs.context import Context
-from workbench.models.run import RACE, load_run
-from workbench.project import Project
+from workbench.training.context import Context
+from workbench.training.run import RACE, load_run
 
 TARGET_CAUGHT, TARGET_ALARMS = 0.95, 0.05
 RACE_SECONDS = 20  # a limit: the few models named finish well within it
@@ -43,7 +43,7 @@ def findings_on(case: Case, only: str | None = None) -> list[Finding]:
         if case.models:
             return all_findings(context, load_run(context.home, context.result(RACE).run))
         if only:
-            return run_checks([checks()[only]], Subject.of(context)).findings
+            return run_checks([checks()[only]], CheckContext.of(context)).findings
         return all_findings(context)
 
 

@@ -22,13 +22,13 @@ import numpy as np
 import pandas as pd
 
 import sample_data
+from workbench.base.project import Project
 from workbench.cli.options import recipe_for
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.records import as_records
 from workbench.deploy.ship import ship
-from workbench.jobs.context import Context
-from workbench.models.run import RACE
-from workbench.project import Project
+from workbench.training.context import Context
+from workbench.training.run import RACE
 
 MODELS = ("linear", "lightgbm", "catboost")
 ROUNDS = 300

@@ -21,12 +21,12 @@ from screens.footer import help_page
 from screens.opening import Opening
 from screens.shell import Page, Shell, with_children
 from screens.start import Start
-from workbench.errors import SourceMissingError
-from workbench.recent import remember
+from workbench.base.errors import SourceMissingError
+from workbench.base.recent import remember
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
-    from workbench.jobs.job import Starter
+    from workbench.base.jobs.job import JobLauncher
     from workbench.store import Store
 
 
@@ -53,13 +53,13 @@ class WorkbenchApp(Shell, inherit_bindings=False):
 
     def _begin_opening(self) -> None:
         if self.opening and self.opening.store is None:
-            self.opening.begin(lambda: self.starter, self.wake)
+            self.opening.begin(lambda: self.launcher, self.wake)
 
     @cached_property
-    def starter(self) -> "Starter":
-        from workbench.jobs.job import Starter
+    def launcher(self) -> "JobLauncher":
+        from workbench.base.jobs.job import JobLauncher
 
-        return Starter()
+        return JobLauncher()
 
     def page(self) -> Page:
         return self.workspace or self._start
@@ -175,8 +175,8 @@ class WorkbenchApp(Shell, inherit_bindings=False):
     def on_unmount(self) -> None:
         if self.workspace:
             self.workspace.store.close(leave_running=True)
-        if "starter" in vars(self):
-            self.starter.close()
+        if "launcher" in vars(self):
+            self.launcher.close()
 
 
 def run_app(**arguments: Any) -> None:

@@ -6,7 +6,7 @@ from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from workbench.errors import WorkbenchError
+from workbench.base.errors import WorkbenchError
 
 T = TypeVar("T")
 GRACE_SECONDS = 0.02  # a result this quick is shown at once, with no "working" in between

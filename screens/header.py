@@ -7,9 +7,9 @@ from rich.text import Text
 
 from screens.stages import STAGES
 from screens.style import ACCENT, CURSOR, GOOD, QUIET, STRONG, WARNING, fitted, line, spread, styled
-from workbench.evaluation.metrics import METRICS
+from workbench.base.metrics import METRICS
+from workbench.base.text import number, score
 from workbench.store import Store
-from workbench.text import number, score
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
@@ -37,7 +37,7 @@ def project_line(store: Store, width: int) -> Text:
     left = line(
         *(" ", fitted(name, min(name.cell_len, width // 4))),
         (f"  {rows:,} × {columns:,}  ", QUIET),
-        ("find segments", QUIET) if goal.task == "clustering" else job,
+        ("find segments", QUIET) if not goal.supervised else job,
     )
     right = Text()
     if run and run.best:

@@ -7,7 +7,7 @@ from screens.actions import Bound, action, actions_of
 from screens.dialogs.choose import Option
 from screens.stages import STAGES
 from screens.view import View
-from workbench.errors import WorkbenchError
+from workbench.base.errors import WorkbenchError
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

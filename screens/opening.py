@@ -12,7 +12,7 @@ from textual.events import Key
 from screens.background import in_thread
 
 if TYPE_CHECKING:
-    from workbench.jobs.job import Starter
+    from workbench.base.jobs.job import JobLauncher
     from workbench.store import Store
 
 
@@ -30,18 +30,18 @@ class Opening:
     def name(self) -> str:
         return f"the lesson {self.lesson}" if self.lesson else self.path.name if self.path else ""
 
-    def begin(self, starter: Callable[[], "Starter"], then: Callable[[], None]) -> None:
-        self.store = in_thread(lambda: self._open(starter()), then)
+    def begin(self, launcher: Callable[[], "JobLauncher"], then: Callable[[], None]) -> None:
+        self.store = in_thread(lambda: self._open(launcher()), then)
 
-    def _open(self, starter: "Starter") -> "Store":
-        starter.warm_up()
+    def _open(self, launcher: "JobLauncher") -> "Store":
+        launcher.warm_up()
         from workbench.opening import open_store
 
         path = self.path
         if self.lesson:
             path = import_module("screens.lessons").prepare(self.lesson, path)
         assert path is not None
-        store = open_store(path, starter, self.options)
+        store = open_store(path, launcher, self.options)
         import_module("screens.workspace")
         return store
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from workbench.errors import WorkbenchError
-from workbench.files import write_text
-from workbench.findings import Stage
+from workbench.base.errors import WorkbenchError
+from workbench.base.files import write_text
+from workbench.base.findings import Stage
 
 FILE = "place.json"
 

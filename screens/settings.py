@@ -11,7 +11,7 @@ from screens.dialogs.ask import Ask, parse_number
 from screens.dialogs.choose import Choose, Option
 from screens.view import View
 from screens.widgets.form import Field, Form
-from workbench.text import number
+from workbench.base.text import number
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

@@ -21,9 +21,9 @@ from screens.footer import footer_line
 from screens.style import ERROR, line, spread
 from screens.widgets.lines import Drawn
 from screens.widgets.prose import Prose
-from workbench.errors import WorkbenchError
-from workbench.files import write_text
-from workbench.recent import state_folder
+from workbench.base.errors import WorkbenchError
+from workbench.base.files import write_text
+from workbench.base.recent import state_folder
 
 
 class Page(Protocol):

@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import get_args
 
 from screens.view import View
-from workbench import findings
+from workbench.base import findings
 from workbench.store import Store
 
 

@@ -14,8 +14,8 @@ from screens.actions import action
 from screens.style import ACCENT, QUIET, STRONG, line, styled
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
+from workbench.base.recent import recent_projects
 from workbench.lessons.catalog import LESSONS
-from workbench.recent import recent_projects
 
 if TYPE_CHECKING:
     from screens.app import WorkbenchApp

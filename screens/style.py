@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from workbench.text import safe
+from workbench.base.text import safe
 
 ACCENT = "cyan"
 WARNING = "magenta"

@@ -7,11 +7,11 @@ from rich.text import Text
 from textual.widget import Widget
 
 from screens.background import Waiting
-from workbench.jobs.analysis import Analysis, R
-from workbench.models.problem import Problem
-from workbench.models.run import RACE, Run
+from workbench.base.text import percent
 from workbench.store import Slice, Store
-from workbench.text import percent
+from workbench.training.analysis import Analysis, P, R
+from workbench.training.problem import Problem
+from workbench.training.run import RACE, Run
 
 if TYPE_CHECKING:
     from screens.app import WorkbenchApp
@@ -44,14 +44,14 @@ class Part(Widget, inherit_bindings=False):
         """The current recipe's rows, folds and classes. May raise `Waiting`."""
         return self.workspace.problem()
 
-    def need(self, analysis: Analysis[R], /, **arguments: Any) -> R:
+    def need(self, analysis: Analysis[P, R], /, *args: P.args, **arguments: P.kwargs) -> R:
         """The fresh result. Until there is one, this starts its job and raises `Waiting`."""
-        slot = self.store.slot(analysis, **arguments)
+        slot = self.store.slot(analysis, *args, **arguments)
         if slot.value is not None:
             return slot.value
         if slot.error:
             raise Waiting(f"{slot.error}\nPress R to try again.")
-        job = slot.job or self.store.start(analysis, automatic=True, **arguments)
+        job = slot.job or self.store.start_automatic(analysis, *args, **arguments)
         self.workspace.awaited = job
         share = f" {percent(round(job.progress.share, 1))}" if job.progress.share >= 0.05 else ""
         raise Waiting(f"{analysis.title}…{share}\nKeys still work; ctrl+c cancels.")

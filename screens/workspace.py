@@ -21,13 +21,13 @@ from screens.style import ACCENT, QUIET, STRONG, WARNING, bar, line, styled
 from screens.view import Overlay, View
 from screens.widgets.lines import Drawn
 from screens.widgets.prose import Prose
-from workbench.data.read import read_table
-from workbench.errors import WorkbenchError
-from workbench.jobs.analysis import PROBLEM
-from workbench.jobs.context import reading_of
-from workbench.jobs.job import Job
-from workbench.models.problem import Problem, build_problem
+from workbench.base.errors import WorkbenchError
+from workbench.base.jobs.job import Job
+from workbench.sources.read import read_table
 from workbench.store import EVERYTHING, Slice, Store
+from workbench.training.analysis import PROBLEM
+from workbench.training.context import reading_of
+from workbench.training.problem import Problem, build_problem
 
 if TYPE_CHECKING:
     from screens.app import WorkbenchApp

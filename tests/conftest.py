@@ -13,12 +13,12 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 import sample_data
+from workbench.base.project import Project
 from workbench.cli.main import commands
 from workbench.cli.options import recipe_for
-from workbench.jobs.context import Context
-from workbench.models.run import RACE, load_run
-from workbench.project import Project
 from workbench.store import with_reading
+from workbench.training.context import Context
+from workbench.training.run import RACE, load_run
 
 SAMPLES = Path(sample_data.__file__).parent
 # A race of these ends long before its budget, so its scores do not depend on the machine's load.

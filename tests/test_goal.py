@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from workbench.goal import suits_a_log
+from workbench.training.goal import suits_a_log
 
 NORMAL = np.random.default_rng(0).normal(size=500)
 

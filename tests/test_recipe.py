@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workbench.differences import differences
-from workbench.errors import WorkbenchError
-from workbench.jobs.analysis import PROBLEM
-from workbench.project import Project
-from workbench.recipe import parse_recipe, read_recipe
+from workbench.base.differences import differences
+from workbench.base.errors import WorkbenchError
+from workbench.base.project import Project
+from workbench.base.recipe import parse_recipe, read_recipe
+from workbench.training.analysis import PROBLEM
 
 BARE = {"format": 1, "data": {"path": "table.csv"}}
 

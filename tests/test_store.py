@@ -1,15 +1,15 @@
 import pytest
 
-from workbench.errors import SourceMissingError, WorkbenchError
-from workbench.jobs.job import Starter
-from workbench.models.run import RACE
+from workbench.base.errors import SourceMissingError, WorkbenchError
+from workbench.base.jobs.job import JobLauncher
 from workbench.opening import open_store
+from workbench.training.run import RACE
 
 
 @pytest.fixture
 def raced(make_run):
     context, _ = make_run("penguins", {"goal.target": "species", "models.names": ["linear"]})
-    store = open_store(context.project.folder, Starter())
+    store = open_store(context.project.folder, JobLauncher())
     yield store
     store.close()
 
@@ -29,7 +29,7 @@ def test_an_edit_makes_only_what_it_touches_stale_and_undo_brings_it_back(raced)
 def test_every_edit_and_its_undo_outlive_the_app(raced):
     raced.edit({"goal.question": "Which?"}, "ask")
     raced.close()
-    again = open_store(raced.project.folder, Starter())
+    again = open_store(raced.project.folder, JobLauncher())
     assert again.recipe.goal.question == "Which?"
     assert again.undo() == "ask" and again.recipe.goal.question is None
     again.close()
@@ -59,4 +59,4 @@ def test_a_project_whose_table_has_gone_says_where_it_was(raced):
     raced.close()
     raced.table.path.unlink()
     with pytest.raises(SourceMissingError, match=r"penguins\.csv"):
-        open_store(raced.project.folder, Starter())
+        open_store(raced.project.folder, JobLauncher())

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workbench import text
+from workbench.base import text
 
 
 @given(st.text(st.characters(max_codepoint=0x2100)))

@@ -5,7 +5,7 @@ The names in `__all__` are its Python API. They load on first use, so that the a
 
 from typing import TYPE_CHECKING, Any
 
-from workbench.errors import WorkbenchError
+from workbench.base.errors import WorkbenchError
 
 if TYPE_CHECKING:
     from workbench.api import Model, load, run

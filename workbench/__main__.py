@@ -6,8 +6,8 @@ import os
 import sys
 from typing import Any
 
+from workbench.base.errors import WorkbenchError
 from workbench.cli.main import commands
-from workbench.errors import WorkbenchError
 
 
 def launch(**arguments: Any) -> None:

@@ -9,15 +9,15 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.data.formats import folded
-from workbench.data.layout import clean_name
+from workbench.base.errors import WorkbenchError, listed
+from workbench.base.project import Project
 from workbench.deploy.card import load_card
 from workbench.deploy.newfile import new_batches
 from workbench.deploy.predictor import Predictor
-from workbench.errors import WorkbenchError, listed
-from workbench.jobs.context import Context
-from workbench.models.run import load_run
-from workbench.project import Project
+from workbench.sources.formats import folded
+from workbench.sources.layout import clean_name
+from workbench.training.context import Context
+from workbench.training.run import load_run
 
 PathLike = str | os.PathLike[str]
 

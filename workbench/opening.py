@@ -4,15 +4,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from workbench.data.options import overriding
-from workbench.data.read import read_table
-from workbench.errors import SourceMissingError, WorkbenchError
-from workbench.goal import suggest_target
-from workbench.jobs.context import reading_of
-from workbench.jobs.job import Starter
-from workbench.project import Project, load_recipe, project_for
-from workbench.recipe import FORMAT, Recipe, parse_recipe
+from workbench.base.errors import SourceMissingError, WorkbenchError
+from workbench.base.jobs.job import JobLauncher
+from workbench.base.project import Project, load_recipe, project_for
+from workbench.base.read_options import overriding
+from workbench.base.recipe import FORMAT, Recipe, parse_recipe
+from workbench.base.task import Task
+from workbench.sources.read import read_table
 from workbench.store import Store, with_reading
+from workbench.training.context import reading_of
+from workbench.training.goal import suggest_target
 
 
 def locate(path: Path) -> tuple[Project, Recipe]:
@@ -41,7 +42,9 @@ def read_as(recipe: Recipe, reading: Mapping[str, Any]) -> Recipe:
     return recipe.edit({f"data.{key}": value for key, value in {**changes, **reading}.items()})
 
 
-def open_store(path: Path, starter: Starter, reading: Mapping[str, Any] | None = None) -> Store:
+def open_store(
+    path: Path, launcher: JobLauncher, reading: Mapping[str, Any] | None = None
+) -> Store:
     """Read the table and take the project. `reading` overrides keys of the recipe's `[data]`."""
     project, recipe = locate(path)
     recipe = read_as(recipe, reading or {})
@@ -52,14 +55,14 @@ def open_store(path: Path, starter: Starter, reading: Mapping[str, Any] | None =
     asked, recipe = recipe, with_reading(recipe, table)
     if not project.exists and recipe.goal.target is None and recipe.goal.task is None:
         target = suggest_target(table)[0]
-        recipe = recipe.edit({"goal.target": target} if target else {"goal.task": "clustering"})
+        recipe = recipe.edit({"goal.target": target} if target else {"goal.task": Task.CLUSTERING})
     lock = project.lock("the Workbench app")
     try:
         saved = project.read_recipe() if project.exists else recipe
         if not project.exists or (saved == asked != recipe and not reading):
             saved = recipe  # writing down what the reader decided is not an edit to undo
             project.save_recipe(recipe)
-        store = Store(project, saved, table, lock, starter)
+        store = Store(project, saved, table, lock, launcher)
         store.apply(recipe, f"open {path.name}")
     except WorkbenchError:
         lock.release()

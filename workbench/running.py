@@ -5,23 +5,23 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from workbench.analyses.evaluation.results import HOLDOUT, Scores
+from workbench.base.errors import WorkbenchError
+from workbench.base.findings import Finding
+from workbench.base.history import History
+from workbench.base.jobs.job import running_jobs
+from workbench.base.project import Project, anchored
+from workbench.base.recipe import FORMAT, Recipe, parse_recipe
 from workbench.checks.inspect import all_findings
-from workbench.data.read import read_table
 from workbench.deploy.card import Shipped
 from workbench.deploy.ship import ship
-from workbench.errors import WorkbenchError
-from workbench.evaluation.results import HOLDOUT, Scores
-from workbench.findings import Finding
-from workbench.history import History
-from workbench.jobs.context import Context, Report, reading_of
-from workbench.jobs.job import running_jobs
-from workbench.models.race import check_race, race
-from workbench.models.run import RACE, Run, current_run, load_run, load_runs
-from workbench.models.tuning.results import SEARCH, UNFINISHED_SEARCH, Trial
 from workbench.opening import locate
-from workbench.project import Project, anchored
-from workbench.recipe import FORMAT, Recipe, parse_recipe
+from workbench.sources.read import read_table
 from workbench.store import with_reading
+from workbench.training.context import Context, Report, reading_of
+from workbench.training.race import check_race, race
+from workbench.training.run import RACE, Run, current_run, load_run, load_runs
+from workbench.training.tuning.results import SEARCH, UNFINISHED_SEARCH, Trial
 
 
 @dataclass(frozen=True)

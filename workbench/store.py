@@ -4,17 +4,17 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, Literal
 
-from workbench.data.table import Table
-from workbench.errors import WorkbenchError
-from workbench.history import Edit, History
-from workbench.jobs.analysis import Analysis, R
-from workbench.jobs.context import reading_of, source_key
-from workbench.jobs.job import Job, Request, Starter, running_jobs
-from workbench.locks import Lock
-from workbench.models.run import RACE, Run, current_run, load_runs
-from workbench.project import Project
-from workbench.recipe import Recipe
-from workbench.values import Result
+from workbench.base.errors import WorkbenchError
+from workbench.base.history import Edit, History
+from workbench.base.jobs.job import Job, JobLauncher, Request, running_jobs
+from workbench.base.locks import Lock
+from workbench.base.project import Project
+from workbench.base.recipe import Recipe
+from workbench.base.values import Result
+from workbench.sources.table import Table
+from workbench.training.analysis import Analysis, P, R
+from workbench.training.context import reading_of, source_key
+from workbench.training.run import RACE, Run, current_run, load_runs
 
 Slice = Literal["recipe", "table", "results", "runs", "jobs"]
 EVERYTHING: tuple[Slice, ...] = ("recipe", "table", "results", "runs", "jobs")
@@ -39,7 +39,7 @@ class Store:
     """Only the recipe is ever edited; everything else follows from it."""
 
     def __init__(
-        self, project: Project, recipe: Recipe, table: Table, lock: Lock, starter: Starter
+        self, project: Project, recipe: Recipe, table: Table, lock: Lock, launcher: JobLauncher
     ) -> None:
         self.project = project
         self.recipe = recipe
@@ -50,11 +50,11 @@ class Store:
         self.jobs = {job.request.key: job for job in running_jobs(project)}
         self.scheduler: str | None = None
         self._lock = lock
-        self._starter = starter
+        self._launcher = launcher
         self._results: dict[str, Result | None] = {}
         self._newest: dict[str, str | None] = {}
         self._errors: dict[str, str] = {}
-        self._started: dict[str, tuple[Analysis[Any], dict[str, Any]]] = {}
+        self._started: dict[str, tuple[Analysis[..., Any], dict[str, Any]]] = {}
         self._subscribers: list[tuple[frozenset[Slice], Callable[[], None]]] = []
 
     def subscribe(
@@ -137,11 +137,11 @@ class Store:
     def is_fresh(self, run: Run) -> bool:
         return run.key == self.key(RACE)
 
-    def key(self, analysis: Analysis[R], /, **arguments: Any) -> str:
+    def key(self, analysis: Analysis[P, R], /, *args: P.args, **arguments: P.kwargs) -> str:
         return analysis.key(self.recipe, self.source, arguments)
 
-    def slot(self, analysis: Analysis[R], /, **arguments: Any) -> Slot[R]:
-        key, topic = self.key(analysis, **arguments), analysis.topic(arguments)
+    def slot(self, analysis: Analysis[P, R], /, *args: P.args, **arguments: P.kwargs) -> Slot[R]:
+        key, topic = self.key(analysis, *args, **arguments), analysis.topic(arguments)
         job = self.jobs.get(key)
         if (value := self._load(key, analysis)) is not None:
             return Slot(value, job=job, error=self._errors.get(key))
@@ -155,14 +155,23 @@ class Store:
             error=self._errors.get(key),
         )
 
-    def _load(self, key: str, analysis: Analysis[R]) -> R | None:
+    def _load(self, key: str, analysis: Analysis[..., R]) -> R | None:
         if key not in self._results:
             self._results[key] = self.project.load_result(key, analysis.result)
         found = self._results[key]
         return found if isinstance(found, analysis.result) else None
 
-    def start(self, analysis: Analysis[R], /, *, automatic: bool = False, **arguments: Any) -> Job:
+    def start(self, analysis: Analysis[P, R], /, *args: P.args, **arguments: P.kwargs) -> Job:
         """Compute an analysis in a child process, in place of any older job on the same topic."""
+        return self._start(analysis, arguments, automatic=False)
+
+    def start_automatic(
+        self, analysis: Analysis[P, R], /, *args: P.args, **arguments: P.kwargs
+    ) -> Job:
+        """The same, unasked: it ends with the app, or once its result would be stale."""
+        return self._start(analysis, arguments, automatic=True)
+
+    def _start(self, analysis: Analysis[..., R], arguments: dict[str, Any], automatic: bool) -> Job:
         key = self.key(analysis, **arguments)
         if key in self.jobs:
             return self.jobs[key]
@@ -182,7 +191,7 @@ class Store:
             scheduler=self.scheduler,
             automatic=automatic,
         )
-        job = self.jobs[key] = self._starter.start(self.project, request)
+        job = self.jobs[key] = self._launcher.start(self.project, request)
         self._started[key] = (analysis, arguments)
         self._errors.pop(key, None)
         self._publish("jobs")

@@ -5,16 +5,16 @@ from screens.background import Waiting
 from screens.dialogs.choose import Choose, Option
 from screens.style import WARNING, styled
 from screens.view import View
-from workbench.models.clustering.names import segment_names
-from workbench.models.clustering.results import SEGMENTS, Segments
+from workbench.analyses.segments.results import SEGMENTS, Segments
+from workbench.base.text import score
 from workbench.store import Store
-from workbench.text import score
+from workbench.training.clustering.names import segment_names
 
 
 class ClusteringView(View):
     @classmethod
     def applies(cls, store: Store) -> bool:
-        return store.recipe.goal.task == "clustering"
+        return not store.recipe.goal.supervised
 
     def on_resize(self) -> None:
         self.shell.wake()  # how many columns and segments are shown depends on the room
@@ -22,7 +22,7 @@ class ClusteringView(View):
     def found(self) -> Segments:
         """The segments of the chosen method. May raise `Waiting`."""
         run = self.run
-        if run.task != "clustering":
+        if run.task.supervised:
             raise Waiting("There are no segments yet.\nPress 4 for Models, then Enter to race.")
         fresh = self.store.is_fresh(run)
         self.aside = "" if fresh else styled("stale: race again in 4", WARNING)

@@ -9,7 +9,7 @@ from screens.clustering.base import ClusteringView
 from screens.style import QUIET, styled
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
-from workbench.text import percent
+from workbench.base.text import percent
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

@@ -11,8 +11,8 @@ from screens.style import ACCENT, QUIET, WARNING, line, styled
 from screens.widgets.cells import Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.models.clustering.results import NOTABLE_LEAN, ColumnProfile, Trait
-from workbench.text import percent
+from workbench.analyses.segments.results import NOTABLE_LEAN, ColumnProfile, Trait
+from workbench.base.text import percent
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

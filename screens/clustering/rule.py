@@ -10,7 +10,7 @@ from screens.style import QUIET, line
 from screens.widgets.cells import Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.text import percent
+from workbench.base.text import percent
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

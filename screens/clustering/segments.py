@@ -12,9 +12,9 @@ from screens.style import QUIET, line, styled
 from screens.widgets.cells import Bar, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.errors import WorkbenchError
-from workbench.models.clustering.results import ColumnProfile, Trait
-from workbench.text import count, percent
+from workbench.analyses.segments.results import ColumnProfile, Trait
+from workbench.base.errors import WorkbenchError
+from workbench.base.text import count, percent
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

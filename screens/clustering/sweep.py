@@ -11,10 +11,10 @@ from screens.style import ACCENT, QUIET, WARNING, line, styled
 from screens.widgets.cells import Column
 from screens.widgets.plot import Plot
 from screens.widgets.rows import Rows
-from workbench.errors import WorkbenchError
-from workbench.models.clustering.results import sweep_chart
-from workbench.models.run import RACE
-from workbench.text import percent, score
+from workbench.analyses.segments.results import sweep_chart
+from workbench.base.errors import WorkbenchError
+from workbench.base.text import percent, score
+from workbench.training.run import RACE
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

@@ -18,12 +18,12 @@ from screens.widgets.cells import Cell, Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
+from workbench.analyses.exploring.compare import read_threshold, suggest_columns
+from workbench.analyses.exploring.comparison import Comparison, Contrast, contrast_facts, p_text
+from workbench.analyses.exploring.links import compare_columns
+from workbench.base.errors import WorkbenchError
+from workbench.base.findings import Finding
 from workbench.checks.small_effect import small_effect
-from workbench.data.compare import read_threshold, suggest_columns
-from workbench.data.comparison import Comparison, Contrast, contrast_facts, p_text
-from workbench.data.links import compare_columns
-from workbench.errors import WorkbenchError
-from workbench.findings import Finding
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
@@ -93,7 +93,7 @@ class CompareView(View):
                 "No two columns suggest themselves.\n"
                 "Press v for the column to compare, and b for the one that names the groups."
             )
-        guarded = goal.target in (value, by) and goal.task != "clustering"
+        guarded = goal.target in (value, by) and goal.supervised
         try:
             problem = self.problem if guarded and not choice.all_rows else None
         except Waiting:

@@ -13,10 +13,10 @@ from screens.widgets.cells import Bar, Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.data.distribution import FEWEST_FOR_SHAPE, Distribution, describe
-from workbench.errors import WorkbenchError
+from workbench.analyses.exploring.distribution import FEWEST_FOR_SHAPE, Distribution, describe
+from workbench.base.errors import WorkbenchError
+from workbench.base.text import count, percent
 from workbench.store import Store
-from workbench.text import count, percent
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

@@ -10,9 +10,9 @@ from screens.view import View
 from screens.widgets.cells import Bar, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.data.missing import Gaps, missingness
-from workbench.errors import WorkbenchError
-from workbench.text import count, percent
+from workbench.analyses.exploring.missing import Gaps, missingness
+from workbench.base.errors import WorkbenchError
+from workbench.base.text import count, percent
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

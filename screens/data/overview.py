@@ -11,9 +11,9 @@ from screens.data.reading import ReadingView
 from screens.style import QUIET, STRONG, line, styled
 from screens.view import View
 from screens.widgets.prose import Prose
-from workbench.data.profile import profile_table
-from workbench.errors import listed
-from workbench.text import byte_size, count, percent
+from workbench.analyses.exploring.profile import profile_table
+from workbench.base.errors import listed
+from workbench.base.text import byte_size, count, percent
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

@@ -16,13 +16,13 @@ from screens.view import View
 from screens.widgets.cells import Bar, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.chart import Bars
-from workbench.data.associations import MEASURES, Associations
-from workbench.data.links import ASSOCIATIONS, TARGET_LINKS, plot_pair
-from workbench.data.pair_plot import PairPlot
-from workbench.errors import WorkbenchError
+from workbench.analyses.exploring.associations import MEASURES, Associations
+from workbench.analyses.exploring.links import ASSOCIATIONS, TARGET_LINKS, plot_pair
+from workbench.analyses.exploring.pair_plot import PairPlot
+from workbench.base.chart import Bars
+from workbench.base.errors import WorkbenchError
+from workbench.base.text import percent
 from workbench.store import Store
-from workbench.text import percent
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
@@ -180,7 +180,7 @@ class TargetView(PairsPart):
 
     @classmethod
     def applies(cls, store: Store) -> bool:
-        return store.recipe.goal.target is not None and store.recipe.goal.task != "clustering"
+        return store.recipe.goal.target is not None and store.recipe.goal.supervised
 
     def compose(self) -> ComposeResult:
         yield self.rows

@@ -12,9 +12,9 @@ from screens.dialogs.ask import Ask
 from screens.dialogs.choose import Choose, Option
 from screens.settings import SettingsView
 from screens.widgets.form import Field
-from workbench.data.options import overriding
-from workbench.data.separator import SEPARATORS
-from workbench.errors import WorkbenchError
+from workbench.base.errors import WorkbenchError
+from workbench.base.read_options import overriding
+from workbench.sources.separator import SEPARATORS
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

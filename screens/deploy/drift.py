@@ -15,9 +15,9 @@ from screens.widgets.cells import Cell, Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
+from workbench.base.metrics import METRICS
+from workbench.base.text import count, percent, score
 from workbench.deploy.results import DRIFT, Drift
-from workbench.evaluation.metrics import METRICS
-from workbench.text import count, percent, score
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

@@ -13,10 +13,10 @@ from screens.style import GOOD, QUIET, WARNING, line
 from screens.widgets.cells import Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
+from workbench.base.text import count, number
 from workbench.deploy.card import Card
 from workbench.deploy.destination import check_predictions
 from workbench.deploy.results import PREDICT, Predicted
-from workbench.text import count, number
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

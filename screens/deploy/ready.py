@@ -13,18 +13,18 @@ from screens.deploy.saved import DeployView, card_in_use, press, saved_card
 from screens.style import ACCENT, ERROR, GOOD, QUIET, WARNING, line, styled
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
+from workbench.analyses.evaluation.ledger import is_revealed
+from workbench.analyses.evaluation.results import HOLDOUT, SCORES
+from workbench.base.errors import WorkbenchError
+from workbench.base.findings import Finding
+from workbench.base.metrics import METRICS
+from workbench.base.text import count, score
 from workbench.checks.results import inspections_for, merged, standing
 from workbench.deploy.card import SHIP
 from workbench.deploy.readiness import Fact, Readiness
 from workbench.deploy.results import SPEED
-from workbench.errors import WorkbenchError
-from workbench.evaluation.ledger import is_revealed
-from workbench.evaluation.metrics import METRICS
-from workbench.evaluation.results import HOLDOUT, SCORES
-from workbench.findings import Finding
-from workbench.jobs.analysis import Analysis, R
-from workbench.models.run import Run
-from workbench.text import count, score
+from workbench.training.analysis import Analysis, R
+from workbench.training.run import Run
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
@@ -58,7 +58,7 @@ class ReadyView(DeployView):
     def is_saved(self) -> bool:
         return bool(card_in_use(self.store)) and not self.job(SHIP)
 
-    def _if_known(self, analysis: Analysis[R], **arguments: Any) -> R | None:
+    def _if_known(self, analysis: Analysis[..., R], **arguments: Any) -> R | None:
         try:
             return self.need(analysis, **arguments)
         except Waiting:

@@ -10,12 +10,12 @@ from screens.actions import action
 from screens.background import Waiting
 from screens.style import ACCENT, WARNING, line
 from screens.view import View
+from workbench.base.errors import WorkbenchError
+from workbench.base.jobs.job import Job
+from workbench.base.project import Project
 from workbench.deploy.card import SHIP, Card, card_path, find_card
-from workbench.errors import WorkbenchError
-from workbench.jobs.analysis import Analysis, R
-from workbench.jobs.job import Job
-from workbench.project import Project
 from workbench.store import EVERYTHING, Store
+from workbench.training.analysis import Analysis, R
 
 
 @lru_cache(1)
@@ -55,12 +55,12 @@ def near(path: str | Path) -> str:
 class DeployView(View):
     WATCHES = EVERYTHING
 
-    def job(self, analysis: Analysis[R]) -> Job | None:
+    def job(self, analysis: Analysis[..., R]) -> Job | None:
         """A running job of this analysis, whatever its arguments."""
         running = self.store.jobs.values()
         return next((job for job in running if job.request.function == analysis.function), None)
 
-    def latest(self, analysis: Analysis[R]) -> R | None:
+    def latest(self, analysis: Analysis[..., R]) -> R | None:
         """Its last result, whatever its arguments."""
         project = self.store.project
         if (key := project.newest_key(analysis.name)) is None:

@@ -10,8 +10,8 @@ from screens.deploy.saved import SavedModelView, near, press
 from screens.dialogs.ask import Ask, parse_number
 from screens.style import GOOD, QUIET, STRONG, line, styled
 from screens.widgets.prose import Prose
+from workbench.base.errors import WorkbenchError
 from workbench.deploy.results import SERVE, Serving
-from workbench.errors import WorkbenchError
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

@@ -16,11 +16,18 @@ from screens.widgets.cells import Cell
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.data.formats import cell_text
+from workbench.base.errors import WorkbenchError
+from workbench.base.text import number, percent
 from workbench.deploy.card import with_decisions
-from workbench.deploy.whatif import Outcome, WhatIf, nudged, open_trial, read_cell, what_if
-from workbench.errors import WorkbenchError
-from workbench.text import number, percent
+from workbench.deploy.whatif import (
+    RowPrediction,
+    WhatIf,
+    load_for_what_if,
+    nudged,
+    read_cell,
+    what_if,
+)
+from workbench.sources.formats import cell_text
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
@@ -56,7 +63,9 @@ class WhatIfView(SavedModelView):
         recipe = with_decisions(card.recorded_recipe(), self.store.recipe)
         recipe = recipe.edit({"data.path": self.store.recipe.data.path})
         try:
-            self._trial = self.derive(open_trial, self.store.project, recipe, card.stamp, frame)
+            self._trial = self.derive(
+                load_for_what_if, self.store.project, recipe, card.stamp, frame
+            )
         except Waiting:
             raise Waiting("Loading the model…") from None
         self.row = min(self.row, len(frame) - 1)
@@ -136,7 +145,7 @@ def _answer(moved: WhatIf) -> list[Text]:
     def change(before: str, after: str) -> Text:
         return line((f"{before} → " * (before != after), QUIET), (after, STRONG))
 
-    def value(outcome: Outcome) -> str:
+    def value(outcome: RowPrediction) -> str:
         return percent(outcome.value or 0) if outcome.label else number(outcome.value)
 
     before, after = moved.before, moved.after

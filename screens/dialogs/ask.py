@@ -15,8 +15,8 @@ from screens.actions import action
 from screens.dialogs.dialog import Dialog
 from screens.style import QUIET, styled
 from screens.widgets.prose import Prose
-from workbench.errors import WorkbenchError
-from workbench.text import safe
+from workbench.base.errors import WorkbenchError
+from workbench.base.text import safe
 
 # For a text so far, the whole texts that it could be completed to.
 Completer = Callable[[str], Sequence[str]]

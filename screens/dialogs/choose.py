@@ -12,7 +12,7 @@ from screens.dialogs.dialog import Dialog
 from screens.style import QUIET, styled
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.errors import WorkbenchError
+from workbench.base.errors import WorkbenchError
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from textual.widget import Widget
 from screens.actions import action
 from screens.style import styled
 from screens.widgets.prose import Prose
-from workbench.errors import WorkbenchError
+from workbench.base.errors import WorkbenchError
 
 if TYPE_CHECKING:
     from screens.app import WorkbenchApp

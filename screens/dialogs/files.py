@@ -9,8 +9,8 @@ from textual.events import Key
 from screens.actions import action
 from screens.dialogs.ask import Ask
 from screens.dialogs.choose import Choose, Option
-from workbench.errors import WorkbenchError
-from workbench.text import byte_size
+from workbench.base.errors import WorkbenchError
+from workbench.base.text import byte_size
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".data", ".xlsx", ".xls", ".parquet", ".pq"}
 TABLE_SUFFIXES |= {".json", ".jsonl", ".ndjson", ".gz", ".bz2", ".xz", ".zip", ".zst", ".toml"}

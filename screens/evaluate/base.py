@@ -17,13 +17,13 @@ from screens.dialogs.dialog import Message
 from screens.style import ACCENT, WARNING, line
 from screens.view import View
 from screens.widgets.prose import Prose
-from workbench.errors import WorkbenchError
-from workbench.evaluation import ledger
-from workbench.evaluation.metrics import METRICS
-from workbench.jobs.analysis import Analysis, R
-from workbench.models.run import Run
+from workbench.analyses.evaluation import ledger
+from workbench.base.errors import WorkbenchError
+from workbench.base.metrics import METRICS
+from workbench.base.text import count, score
 from workbench.store import Store
-from workbench.text import count, score
+from workbench.training.analysis import Analysis, R
+from workbench.training.run import Run
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
@@ -53,7 +53,7 @@ class ModelView(View):
 
     @classmethod
     def applies(cls, store: Store) -> bool:
-        if store.recipe.goal.task == "clustering":
+        if not store.recipe.goal.supervised:
             return False
         return cls.TASK is None or (store.run is not None and store.run.task == cls.TASK)
 
@@ -64,7 +64,7 @@ class ModelView(View):
     @property
     def run(self) -> Run:
         run = super().run
-        if run.task == "clustering":
+        if not run.task.supervised:
             raise Waiting("The last run found segments.\nPress 4 for Models, then Enter to race.")
         return run
 
@@ -84,7 +84,7 @@ class ModelView(View):
     def fill(self) -> None:
         raise NotImplementedError
 
-    def of_model(self, analysis: Analysis[R], /, **arguments: Any) -> R:
+    def of_model(self, analysis: Analysis[..., R], /, **arguments: Any) -> R:
         return self.need(analysis, run=self.run.id, model=self.model, **arguments)
 
     def out_of_fold(self, rows: int) -> str:
@@ -139,7 +139,7 @@ class HoldoutView(ModelView):
     def on_holdout(self) -> bool:
         return self.revealed and not self.chosen.back_to_folds
 
-    def of_rows(self, analysis: Analysis[R]) -> R:
+    def of_rows(self, analysis: Analysis[..., R]) -> R:
         return self.of_model(analysis, holdout=True) if self.on_holdout else self.of_model(analysis)
 
     def which_rows(self, rows: int) -> str:

@@ -10,8 +10,9 @@ from screens.style import GOOD, QUIET, STRONG, fitted, line, styled
 from screens.widgets.cells import GAP, Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.evaluation.results import CONFUSION, Confusion
-from workbench.text import number, percent
+from workbench.analyses.evaluation.results import CONFUSION, Confusion
+from workbench.base.task import Task
+from workbench.base.text import number, percent
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
@@ -109,7 +110,7 @@ class ConfusionView(HoldoutView):
     Recall is the share of a class that was found. Precision is the share of the rows given a class
     that really have it. With many classes the list comes first, weakest on top, and t shows the
     matrix."""
-    TASK = "classification"
+    TASK = Task.CLASSIFICATION
 
     def __init__(self, workspace: "Workspace") -> None:
         super().__init__(workspace)

@@ -10,9 +10,10 @@ from screens.widgets.cells import Bar, Cell, Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.errors import WorkbenchError
-from workbench.evaluation.results import CURVES, ClassCurves
-from workbench.text import count, number, percent, score
+from workbench.analyses.evaluation.results import CURVES, ClassCurves
+from workbench.base.errors import WorkbenchError
+from workbench.base.task import Task
+from workbench.base.text import count, number, percent, score
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 class ClassView(ClassByClass, HoldoutView):
     """Of two classes it shows the positive one; of more, each against the rest."""
 
-    TASK = "classification"
+    TASK = Task.CLASSIFICATION
 
     def __init__(self, workspace: "Workspace") -> None:
         super().__init__(workspace)

@@ -11,14 +11,14 @@ from screens.widgets.cells import Bar, Cell, Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.errors import WorkbenchError
-from workbench.evaluation.explanations import (
+from workbench.analyses.evaluation.explanations import (
     COEFFICIENTS,
     DEPENDENCE,
     LINEAR_FAMILIES,
     Equation,
 )
-from workbench.text import count, number
+from workbench.base.errors import WorkbenchError
+from workbench.base.text import count, number
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

@@ -11,15 +11,15 @@ from screens.style import ACCENT, QUIET, STRONG, WARNING, line, styled
 from screens.widgets.cells import Bar, Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.errors import listed
-from workbench.evaluation.explanations import (
+from workbench.analyses.evaluation.explanations import (
     BUILT_IN,
     BUILT_IN_MEASURES,
     PERMUTATION,
     Ranking,
     Weight,
 )
-from workbench.text import count, number
+from workbench.base.errors import listed
+from workbench.base.text import count, number
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
@@ -68,7 +68,7 @@ class ImportanceView(ModelView):
         if self.kind == "own" and not self.own_family:
             self.kind = "permutation"
         if self.kind != "permutation":
-            family = self.own_family if self.kind == "own" else "catboost"
+            family = self.own_family if self.kind == "own" and self.own_family else "catboost"
             rankings = self.need(BUILT_IN, run=self.run.id, family=family).rankings
             return rankings[self.kind == "loss"], None
         ranking = self.of_model(PERMUTATION)

@@ -9,10 +9,10 @@ from screens.dialogs.ask import Ask, parse_number
 from screens.dialogs.dialog import Dialog
 from screens.widgets.form import Field, Form
 from screens.widgets.prose import Prose
-from workbench.errors import WorkbenchError, nearest
-from workbench.recipe import Payoff
+from workbench.base.errors import WorkbenchError, nearest
+from workbench.base.recipe import Payoff
+from workbench.base.text import number
 from workbench.store import Store
-from workbench.text import number
 
 EXAMPLE = (
     "If acting costs 10 and a success brings 200, enter 190 for the first and -10 for the second."

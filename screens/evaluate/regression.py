@@ -11,17 +11,18 @@ from screens.widgets.cells import Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.errors import listed
-from workbench.evaluation.intervals import COVERAGE
-from workbench.evaluation.results import FIT, Fit
-from workbench.text import count, number, percent
+from workbench.analyses.evaluation.intervals import COVERAGE
+from workbench.analyses.evaluation.results import FIT, Fit
+from workbench.base.errors import listed
+from workbench.base.task import Task
+from workbench.base.text import count, number, percent
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
 
 
 class FitView(HoldoutView):
-    TASK = "regression"
+    TASK = Task.REGRESSION
 
     def __init__(self, workspace: "Workspace") -> None:
         super().__init__(workspace)

@@ -12,11 +12,11 @@ from screens.widgets.cells import Cell, Column
 from screens.widgets.lines import Lines
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.evaluation import ledger
-from workbench.evaluation.metrics import METRICS
-from workbench.evaluation.results import HOLDOUT, SCORES, Scores
-from workbench.evaluation.uncertainty import Estimate
-from workbench.text import count, number, percent, score
+from workbench.analyses.evaluation import ledger
+from workbench.analyses.evaluation.results import HOLDOUT, SCORES, Scores
+from workbench.base.metrics import METRICS
+from workbench.base.text import count, number, percent, score
+from workbench.base.uncertainty import Estimate
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

@@ -11,9 +11,9 @@ from screens.style import QUIET, STRONG, line
 from screens.widgets.cells import Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.evaluation.metrics import METRICS
-from workbench.evaluation.results import SLICES, Slice, Slices
-from workbench.text import count, number, percent, score
+from workbench.analyses.evaluation.results import SLICES, Slice, Slices
+from workbench.base.metrics import METRICS
+from workbench.base.text import count, number, percent, score
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

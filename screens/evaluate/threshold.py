@@ -14,13 +14,14 @@ from screens.widgets.cells import Cell, Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.errors import WorkbenchError
-from workbench.evaluation.metrics import METRICS
-from workbench.evaluation.results import SWEEP
-from workbench.evaluation.sweep import Outcome, Sweep
-from workbench.recipe import Recipe
+from workbench.analyses.evaluation.results import SWEEP
+from workbench.analyses.evaluation.sweep import OperatingPoint, Sweep
+from workbench.base.errors import WorkbenchError
+from workbench.base.metrics import METRICS
+from workbench.base.recipe import Recipe
+from workbench.base.task import Task
+from workbench.base.text import number, percent
 from workbench.store import Store
-from workbench.text import number, percent
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
@@ -40,7 +41,7 @@ class ThresholdView(ModelView):
 
     The figures are always out of fold, for the rows named in the frame. The best profit here is a
     little hopeful, since it was picked on the same rows; Scores has the fair figure."""
-    TASK = "classification"
+    TASK = Task.CLASSIFICATION
 
     def __init__(self, workspace: "Workspace") -> None:
         super().__init__(workspace)
@@ -213,7 +214,7 @@ def _signed(amount: float) -> str:
     return f"{'+' * (amount > 0)}{number(amount)}" if amount else ""
 
 
-def _cells(name: str, rule: Outcome, here: Outcome, sweep: Sweep) -> list[Cell]:
+def _cells(name: str, rule: OperatingPoint, here: OperatingPoint, sweep: Sweep) -> list[Cell]:
     start: list[Cell] = [styled(name, STRONG * (rule is here)), rule.threshold, rule.acted]
     if math.isnan(rule.profit):
         return [*start, rule.precision, rule.recall, rule.f1]

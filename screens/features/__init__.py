@@ -4,7 +4,7 @@ from screens.features.gaps import GapsView
 from screens.features.ranking import PairsView, RankingView
 from screens.features.steps import StepsView
 from screens.features.suggestions import SuggestionsView
-from workbench.features.results import PREVIEWS
+from workbench.analyses.features.results import PREVIEWS
 from workbench.store import Store
 
 VIEWS = [StepsView, SuggestionsView, RankingView, PairsView, GapsView]

@@ -7,17 +7,17 @@ from typing import Any
 from screens.background import Waiting
 from screens.features.trials import FillsDialog
 from screens.view import View
-from workbench.errors import WorkbenchError
-from workbench.features.catalog import steps_from
-from workbench.features.step import Step, with_steps
-from workbench.jobs.analysis import Analysis, R
-from workbench.text import count
+from workbench.base.errors import WorkbenchError
+from workbench.base.step import Step, with_steps
+from workbench.base.step_catalog import steps_from
+from workbench.base.text import count
+from workbench.training.analysis import Analysis, R
 
 
 class FeaturesView(View):
     WATCHES = (*View.WATCHES, "jobs")
 
-    def newest(self, analysis: Analysis[R]) -> R:
+    def newest(self, analysis: Analysis[..., R]) -> R:
         """The fresh result; while that is being computed, the one from before the last edit."""
         try:
             result = self.need(analysis)

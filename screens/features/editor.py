@@ -13,11 +13,8 @@ from screens.dialogs.dialog import Dialog
 from screens.style import ACCENT, QUIET, WARNING, line, styled
 from screens.widgets.form import Field, Form
 from screens.widgets.prose import Prose
-from workbench.errors import WorkbenchError, require_columns
-from workbench.features.catalog import step_classes
-from workbench.features.columns import KIND_NOUNS, column_kind
-from workbench.features.completion import complete_expression, complete_list
-from workbench.features.entries import (
+from workbench.analyses.features.completion import complete_expression, complete_list
+from workbench.analyses.features.entries import (
     Entry,
     check_entry,
     entries_for,
@@ -25,11 +22,14 @@ from workbench.features.entries import (
     read_entry,
     written,
 )
-from workbench.features.expression import parse
-from workbench.features.results import PREVIEWS, RANKING, ColumnNote
-from workbench.features.step import Step
-from workbench.features.syntax import columns_named, quote_text
-from workbench.recipe import validated
+from workbench.analyses.features.results import PREVIEWS, RANKING, ColumnNote
+from workbench.base.columns import KIND_NOUNS, column_kind
+from workbench.base.errors import WorkbenchError, require_columns
+from workbench.base.recipe import validated
+from workbench.base.step import Step
+from workbench.base.step_catalog import step_classes
+from workbench.estimators.expressions.evaluation import parse
+from workbench.estimators.expressions.syntax import columns_named, quote_text
 from workbench.store import Store
 
 COMPLETED_LEVELS = 200
@@ -80,7 +80,7 @@ class StepEditor(Dialog):
     def on_mount(self) -> None:
         wanted = self.drops and self.store.recipe.goal.target and self.store.table_is_current
         if wanted and self.store.slot(RANKING).value is None:
-            self.store.start(RANKING, automatic=True)
+            self.store.start_automatic(RANKING)
         self.shell.afterwards.append(self.ask_next)
 
     @property

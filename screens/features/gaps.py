@@ -10,9 +10,9 @@ from screens.style import QUIET, styled
 from screens.widgets.cells import Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.data.table import Table
-from workbench.features.results import PREVIEWS, StepPreview
-from workbench.text import percent
+from workbench.analyses.features.results import PREVIEWS, StepPreview
+from workbench.base.text import percent
+from workbench.sources.table import Table
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

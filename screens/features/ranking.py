@@ -12,8 +12,8 @@ from screens.widgets.cells import Bar, Cell, Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.errors import WorkbenchError, listed
-from workbench.features.results import RANKING, RankedColumn, Ranking, Signal
+from workbench.analyses.features.results import RANKING, RankedColumn, Ranking, Signal
+from workbench.base.errors import WorkbenchError, listed
 from workbench.store import Store
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ VERDICT_LINES = {
 class TargetView(FeaturesView):
     @classmethod
     def applies(cls, store: Store) -> bool:
-        return store.recipe.goal.task != "clustering"
+        return store.recipe.goal.supervised
 
 
 class RankingView(TargetView):

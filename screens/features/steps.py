@@ -19,10 +19,10 @@ from screens.widgets.lines import Lines
 from screens.widgets.plot import draw_bars, draw_chart
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.chart import Bars
-from workbench.errors import WorkbenchError
-from workbench.features.results import PREVIEWS, STEP_TRIAL, Distribution, StepPreview
-from workbench.features.step import Step
+from workbench.analyses.features.results import PREVIEWS, STEP_TRIAL, Distribution, StepPreview
+from workbench.base.chart import Bars
+from workbench.base.errors import WorkbenchError
+from workbench.base.step import Step
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
@@ -250,8 +250,8 @@ def arrow(before: int, after: int) -> Text:
 
 def preparations() -> tuple[list[tuple[str, str]], str]:
     """What each group of models is given, and what all are. Both imports load scikit-learn."""
-    from workbench.models.catalog import models
-    from workbench.models.preparation import EVERY_MODEL_GETS, PREPARATIONS
+    from workbench.estimators.preparation import EVERY_MODEL_GETS, PREPARATIONS
+    from workbench.training.candidates import models
 
     specs = [spec for spec in models().values() if spec.name != "baseline"]
     users = {style: [spec.name for spec in specs if spec.style == style] for style in PREPARATIONS}

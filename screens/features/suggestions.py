@@ -11,10 +11,10 @@ from screens.style import QUIET, styled
 from screens.widgets.cells import Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.errors import WorkbenchError
-from workbench.features.catalog import steps_from
-from workbench.features.results import ADDITION_TRIAL, SUGGESTIONS, Suggestion
-from workbench.text import count
+from workbench.analyses.features.results import ADDITION_TRIAL, SUGGESTIONS, Suggestion
+from workbench.base.errors import WorkbenchError
+from workbench.base.step_catalog import steps_from
+from workbench.base.text import count
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

@@ -13,11 +13,11 @@ from screens.style import ERROR, GOOD, QUIET, STRONG, line, styled
 from screens.widgets.cells import Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.errors import WorkbenchError
-from workbench.features.results import FILL_TRIAL, Outcome, Trial
-from workbench.jobs.analysis import Analysis
+from workbench.analyses.features.results import FILL_TRIAL, Ablation, VariantScore
+from workbench.base.errors import WorkbenchError
+from workbench.base.text import percent, score
 from workbench.store import Store
-from workbench.text import percent, score
+from workbench.training.analysis import Analysis
 
 MARKS = {
     "better": ("▲", GOOD),
@@ -28,13 +28,13 @@ MARKS = {
 VERDICTS = {"better": "helps", "worse": "hurts", "unclear": "unclear", "same": "no change"}
 
 
-def marks(trial: Trial) -> Text:
+def marks(trial: Ablation) -> Text:
     """A trial of one step, in a few cells: `linear ▲ trees ?`."""
     pairs = zip(trial.models, trial.variants[-1].outcomes, strict=True)
     return Text(" ").join(line((f"{model} ", QUIET), MARKS[each.verdict]) for model, each in pairs)
 
 
-def change_text(outcome: Outcome, finer: int = 0) -> str:
+def change_text(outcome: VariantScore, finer: int = 0) -> str:
     """The difference and half its interval, to as many places as a score has, or some more."""
     if outcome.verdict in ("reference", "same"):
         return ""
@@ -48,16 +48,16 @@ class TrialDialog(Dialog):
     """Starts the trial, fills in as it runs, and stops it if closed before the end."""
 
     def __init__(
-        self, title: str, store: Store, analysis: Analysis[Trial], **arguments: Any
+        self, title: str, store: Store, analysis: Analysis[..., Ablation], **arguments: Any
     ) -> None:
         super().__init__(title)
         self.store, self.analysis, self.arguments = store, analysis, arguments
         self.state = Prose()
         self.rows = Rows(cursor=False, classes="fit")
         self.notes = Prose()
-        self.trial: Trial | None = None
+        self.trial: Ablation | None = None
         if store.slot(analysis, **arguments).value is None:
-            store.start(analysis, automatic=True, **arguments)
+            store.start_automatic(analysis, **arguments)
 
     def compose(self) -> ComposeResult:
         yield self.state
@@ -78,7 +78,7 @@ class TrialDialog(Dialog):
             self.tabulate(trial)
         self.notes.show(*(styled(each, QUIET) for each in (self.remarks(trial) if trial else [])))
 
-    def conclusion(self, trial: Trial) -> str:
+    def conclusion(self, trial: Ablation) -> str:
         verdicts = dict(zip(trial.models, trial.variants[-1].outcomes, strict=True))
         clauses = [
             f"{VERDICTS[verdict]} {' and '.join(models)}"
@@ -87,10 +87,10 @@ class TrialDialog(Dialog):
         ]
         return f"It {', and '.join(clauses)}." if clauses else "It makes no clear difference."
 
-    def remarks(self, trial: Trial) -> list[str]:
+    def remarks(self, trial: Ablation) -> list[str]:
         return ["", " ".join([*trial.notes, "± is the 95% interval of the difference."])]
 
-    def tabulate(self, trial: Trial) -> None:
+    def tabulate(self, trial: Ablation) -> None:
         columns = [
             Column(trial.metric),
             Column("Without", True, score),
@@ -126,7 +126,7 @@ class FillsDialog(TrialDialog):
         super().__init__(f"Fills of {column}", store, FILL_TRIAL, column=column)
         self.use, self.rows.has_cursor = use, True
 
-    def conclusion(self, trial: Trial) -> str:
+    def conclusion(self, trial: Ablation) -> str:
         better = [
             variant.label
             for variant in trial.variants
@@ -137,14 +137,14 @@ class FillsDialog(TrialDialog):
         )
         return f"{trial.metric} against leaving the gaps. {verdict}"
 
-    def remarks(self, trial: Trial) -> list[str]:
+    def remarks(self, trial: Ablation) -> list[str]:
         variant = trial.variants[self.rows.index or 0]
         if variant.error:
             return [variant.error]
         legend = f"▲ better  ▼ worse  ? unclear. {trial.notes[0]}"
         return [legend, "" if self.rows.index else trial.notes[-1]]
 
-    def tabulate(self, trial: Trial) -> None:
+    def tabulate(self, trial: Ablation) -> None:
         columns = [Column("Fill")]
         for model in trial.models:
             columns += [Column(model, True, score), Column("", True)]

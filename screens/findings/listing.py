@@ -11,10 +11,10 @@ from screens.style import ACCENT, ERROR, QUIET, STRONG, WARNING, line, styled
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.errors import WorkbenchError
-from workbench.findings import Finding, Fix
-from workbench.recipe import Recipe
-from workbench.text import count, number
+from workbench.base.errors import WorkbenchError
+from workbench.base.findings import Finding, Fix
+from workbench.base.recipe import Recipe
+from workbench.base.text import count, number
 
 if TYPE_CHECKING:
     from screens.findings.overlay import Findings

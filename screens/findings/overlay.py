@@ -10,11 +10,11 @@ from screens.dialogs.files import PickFile
 from screens.findings.listing import FindingList, mark
 from screens.style import ACCENT, ERROR, QUIET, WARNING, line, styled
 from screens.view import Overlay, View
+from workbench.base.findings import SEVERITIES, Finding, Stage
+from workbench.base.recipe import Recipe
 from workbench.checks.results import Inspection, inspections_for, merged, standing
-from workbench.findings import SEVERITIES, Finding, Stage
-from workbench.jobs.analysis import Analysis
-from workbench.models.run import RACE
-from workbench.recipe import Recipe
+from workbench.training.analysis import Analysis
+from workbench.training.run import RACE
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
@@ -49,7 +49,7 @@ class Findings(Overlay):
         if self.found != before:
             self.shell.wake()
 
-    def _wanted(self) -> list[tuple[Analysis[Inspection], dict[str, Any]]]:
+    def _wanted(self) -> list[tuple[Analysis[..., Inspection], dict[str, Any]]]:
         store, run = self.store, self.store.run
         settled = run and store.is_fresh(run) and not store.slot(RACE).job
         return inspections_for(store.recipe, store.project, run if settled else None)
@@ -62,7 +62,7 @@ class Findings(Overlay):
             self._due = due
             self.set_timer(PAUSE_SECONDS, lambda: self._start(due))
 
-    def _unstarted(self) -> list[tuple[Analysis[Inspection], dict[str, Any]]]:
+    def _unstarted(self) -> list[tuple[Analysis[..., Inspection], dict[str, Any]]]:
         slots = [(each, self.store.slot(each[0], **each[1])) for each in self._wanted()]
         idle = [each for each, slot in slots if not (slot.value or slot.job or slot.error)]
         return idle if self.store.table_is_current else []
@@ -74,7 +74,7 @@ class Findings(Overlay):
 
     def _start_jobs(self) -> None:
         for analysis, arguments in self._unstarted():
-            self.store.start(analysis, automatic=True, **arguments)
+            self.store.start_automatic(analysis, **arguments)
 
     def _collect(self) -> None:
         known, fresh, self.checking, self.trouble = {}, [], False, None
@@ -101,7 +101,7 @@ class Findings(Overlay):
         self._due = None
         for analysis, arguments in self._wanted():
             if (found := self.store.slot(analysis, **arguments).value) and found.failed:
-                self.store.start(analysis, automatic=True, **arguments)
+                self.store.start_automatic(analysis, **arguments)
 
     def forget(self, fixed: Finding) -> None:
         """Take a finding off the list as soon as its fix is applied."""

@@ -1,7 +1,7 @@
 """The goal, as a form whose every field has a default with a reason."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 
@@ -12,28 +12,22 @@ from screens.settings import SettingsView
 from screens.style import ERROR, QUIET, line
 from screens.widgets.form import Field
 from screens.widgets.prose import Prose
-from workbench.errors import WorkbenchError
-from workbench.evaluation.metrics import METRICS, Metric
-from workbench.goal import (
-    default_metric,
+from workbench.base.errors import WorkbenchError
+from workbench.base.metrics import METRICS, Metric
+from workbench.base.task import Task
+from workbench.base.text import number, percent
+from workbench.training.goal import (
     label_shares,
     scale_of,
     suggest_target,
     suggest_task,
     suits_a_log,
 )
-from workbench.models.problem import Problem
-from workbench.recipe import Task
-from workbench.text import number, percent
+from workbench.training.problem import Problem
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
 
-TASKS = {
-    "classification": "predict a label",
-    "regression": "predict a number",
-    "clustering": "sort rows into segments, with no target",
-}
 # These were chosen for one target and task, and would be wrong for another.
 FOLLOWERS = ("metric", "positive", "success", "transform", "threshold", "payoff")
 
@@ -76,19 +70,19 @@ class GoalView(SettingsView):
     def fields(self) -> list[Field]:
         goal, classes = self.store.recipe.goal, self._problem.classes if self._problem else []
         task = goal.task or self._suggested_task()[0]
-        metric = METRICS.get(goal.metric or "") or METRICS[default_metric(task, len(classes))]
+        metric = METRICS.get(goal.metric or "") or METRICS[task.default_metric(len(classes))]
         question = "What you want to know, in your own words. It heads the report."
         fields = [
             self.text_field("Question", "goal.question", question),
             self._target(),
             self._task_field(),
         ]
-        if task == "clustering":
+        if not task.supervised:
             return fields
         fields.append(self._metric(task, metric))
         if len(classes) == 2:
             fields.append(self._positive(classes))
-        if task == "regression":
+        if task.predicts_number:
             fields.append(self._scale())
         sign = "≥" if metric.greater_is_better else "≤"
         return [
@@ -127,11 +121,11 @@ class GoalView(SettingsView):
         options = [o for o in self._columns("none") if o.value != self.store.recipe.goal.target]
         return self.choice_field(label, key, [options[-1], *options[:-1]], hint)
 
-    def _start_over(self, label: str, target: str | None, task: str | None) -> None:
+    def _start_over(self, label: str, target: str | None, task: Task | None) -> None:
         goal = self.store.recipe.goal
         changes = {f"goal.{key}": None for key in FOLLOWERS}
         changes |= {f"goal.{r}": None for r in ("group", "time") if getattr(goal, r) == target}
-        if (task == "clustering") != (goal.task == "clustering"):
+        if (task is None or task.supervised) != goal.supervised:
             changes |= {"models.names": None, "models.params": None, "tuning": None}
         self.store.edit({**changes, "goal.target": target, "goal.task": task}, label)
 
@@ -141,7 +135,7 @@ class GoalView(SettingsView):
 
         def choose(name: str | None) -> None:
             if name != target:
-                self._start_over("change the target", name, None if name else "clustering")
+                self._start_over("change the target", name, None if name else Task.CLUSTERING)
 
         def edit() -> None:
             self.shell.open(Choose("Target", self._columns("none: find segments"), choose, target))
@@ -157,16 +151,16 @@ class GoalView(SettingsView):
             if (chosen or suggested) != task:
                 target = goal.target or suggest_target(self.store.table)[0]
                 self._start_over(
-                    "change the task", None if chosen == "clustering" else target, chosen
+                    "change the task", None if chosen == Task.CLUSTERING else target, chosen
                 )
 
-        options = [Option(name, name, TASKS[name]) for name in get_args(Task)]
+        options = [Option(each, each, each.line) for each in Task]
         return Field(
             "Task",
             task,
             lambda: self.shell.open(Choose("Task", options, choose, task)),
             f"Suggested: {suggested}, because {why}.",
-            TASKS[task],
+            task.line,
             lambda: choose(None),
         )
 

@@ -10,12 +10,12 @@ from screens.data.compare import CompareView
 from screens.style import ACCENT, ERROR, QUIET, STRONG, line, styled
 from screens.view import Overlay
 from screens.widgets.prose import Prose
-from workbench.errors import WorkbenchError
+from workbench.base.errors import WorkbenchError
+from workbench.base.recent import state_folder
+from workbench.base.values import Result
 from workbench.lessons.catalog import listing_for, load_lesson
 from workbench.lessons.lesson import Lesson, Page, set_up
-from workbench.models.run import RACE
-from workbench.recent import state_folder
-from workbench.values import Result
+from workbench.training.run import RACE
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

@@ -13,12 +13,12 @@ from screens.widgets.cells import Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.evaluation.metrics import METRICS
-from workbench.jobs.analysis import Analysis
-from workbench.models.catalog import models
-from workbench.models.curves import LEARNING, REGULARISATION, Curve
+from workbench.analyses.curves import LEARNING, REGULARISATION, Curve
+from workbench.base.metrics import METRICS
+from workbench.base.text import number, score
 from workbench.store import Store
-from workbench.text import number, score
+from workbench.training.analysis import Analysis
+from workbench.training.candidates import models
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
@@ -44,7 +44,7 @@ class CurvesView(View):
 
     @classmethod
     def applies(cls, store: Store) -> bool:
-        return store.recipe.goal.task != "clustering"
+        return store.recipe.goal.supervised
 
     def compose(self) -> ComposeResult:
         yield self.plot
@@ -52,7 +52,7 @@ class CurvesView(View):
         yield self.verdict
 
     @property
-    def analysis(self) -> Analysis[Curve]:
+    def analysis(self) -> Analysis[..., Curve]:
         return LEARNING if self.learning else REGULARISATION
 
     @property

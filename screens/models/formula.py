@@ -11,10 +11,11 @@ from screens.widgets.cells import Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.errors import WorkbenchError
-from workbench.models.formula.results import EQUATIONS, Equation, Equations
-from workbench.models.run import RACE
+from workbench.analyses.formula.results import EQUATIONS, Equation, Equations
+from workbench.base.errors import WorkbenchError
+from workbench.base.task import Task
 from workbench.store import Store
+from workbench.training.run import RACE
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
@@ -43,7 +44,7 @@ class FormulaView(View):
     def applies(cls, store: Store) -> bool:
         goal = store.recipe.goal
         is_number = store.table.kinds.get(goal.target or "") == "numeric"
-        return goal.task == "regression" or (goal.task is None and is_number)
+        return goal.task is Task.REGRESSION or (goal.task is None and is_number)
 
     def compose(self) -> ComposeResult:
         yield self.rows

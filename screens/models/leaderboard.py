@@ -13,12 +13,12 @@ from screens.view import View
 from screens.widgets.cells import Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.differences import differences
-from workbench.errors import WorkbenchError
-from workbench.evaluation.metrics import METRICS
-from workbench.models.run import RACE, Entry, Run
-from workbench.recipe import Goal
-from workbench.text import count, duration, number, score
+from workbench.base.differences import differences
+from workbench.base.errors import WorkbenchError
+from workbench.base.metrics import METRICS
+from workbench.base.recipe import Goal
+from workbench.base.text import count, duration, number, score
+from workbench.training.run import RACE, Entry, Run
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
@@ -75,7 +75,7 @@ class RaceView(View):
             self.plan.show(problem, *self._plan())
             return
         metric = METRICS[run.metric]
-        how = "" if run.task == "clustering" else f", {count(run.folds, 'fold')}"
+        how = "" if not run.task.supervised else f", {count(run.folds, 'fold')}"
         self.heading = f"Run {run.id}: {metric.label}{how} on {run.rows_used:,} rows"
         self.aside = f"{'higher' if metric.greater_is_better else 'lower'} is better"
         self.plan.show(problem or self._state(run))

@@ -2,21 +2,22 @@
 
 from screens.dialogs.ask import Ask, parse_number
 from screens.dialogs.choose import ChooseMany, Option
-from workbench.models.catalog import models
-from workbench.models.clustering.catalog import CLUSTERERS
+from workbench.base.task import Task
+from workbench.estimators.clustering.catalog import CLUSTERERS
 from workbench.store import Store
+from workbench.training.candidates import models
 
 BUDGET_HINT = "Seconds for the whole race. A model that cannot finish in time is stopped."
 
 
-def model_lines(task: str) -> dict[str, str]:
+def model_lines(task: Task) -> dict[str, str]:
     """When each model of a task suits, by its name."""
-    if task == "clustering":
+    if not task.supervised:
         return {name: each.line for name, each in CLUSTERERS.items()}
     return {name: each.line for name, each in models().items() if task in each.tasks}
 
 
-def pick_models(store: Store, task: str) -> ChooseMany:
+def pick_models(store: Store, task: Task) -> ChooseMany:
     default = Option(None, "default portfolio", hint="A varied set, sized to the table and budget.")
     lines = model_lines(task)
     options = [Option(name, name, hint=line) for name, line in lines.items() if name != "baseline"]

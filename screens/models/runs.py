@@ -11,11 +11,11 @@ from screens.view import View
 from screens.widgets.cells import Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.differences import differences
-from workbench.errors import WorkbenchError
-from workbench.evaluation.metrics import METRICS
-from workbench.models.run import Run
-from workbench.text import score
+from workbench.base.differences import differences
+from workbench.base.errors import WorkbenchError
+from workbench.base.metrics import METRICS
+from workbench.base.text import score
+from workbench.training.run import Run
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

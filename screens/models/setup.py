@@ -8,10 +8,10 @@ from screens.dialogs.choose import Choose, Option
 from screens.models.picker import BUDGET_HINT, ask_budget, pick_models
 from screens.settings import SettingsView
 from screens.widgets.form import Field
-from workbench.errors import WorkbenchError
-from workbench.models.catalog import candidate_for, models
-from workbench.models.problem import Problem
-from workbench.text import duration
+from workbench.base.errors import WorkbenchError
+from workbench.base.text import duration
+from workbench.training.candidates import candidate_for, models
+from workbench.training.problem import Problem
 
 
 class SetupView(SettingsView):
@@ -44,7 +44,7 @@ class SetupView(SettingsView):
                 reset=lambda: self.put("Budget", "models.budget", None),
             ),
         ]
-        if problem.task == "clustering":
+        if not problem.task.supervised:
             hint = "Unscaled, the column with the largest numbers decides the segments alone."
             options = [Option(True, "yes"), Option(False, "no")]
             return [*fields, self.choice_field("Scale columns", "clustering.scale", options, hint)]

@@ -14,20 +14,20 @@ from screens.widgets.cells import Cell, Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.errors import WorkbenchError
-from workbench.evaluation.metrics import METRICS
-from workbench.models.run import RACE
-from workbench.models.tuning.reading import (
+from workbench.base.errors import WorkbenchError
+from workbench.base.metrics import METRICS
+from workbench.base.text import duration, number, score
+from workbench.store import Store
+from workbench.training.run import RACE
+from workbench.training.tuning.reading import (
     cross_fitted_score,
     edge_notes,
     parameter_chart,
     progress_chart,
     written_params,
 )
-from workbench.models.tuning.results import SEARCH, UNFINISHED_SEARCH, Search, Trial, tuned_name
-from workbench.models.tuning.space import written_value
-from workbench.store import Store
-from workbench.text import duration, number, score
+from workbench.training.tuning.results import SEARCH, UNFINISHED_SEARCH, Search, Trial, tuned_name
+from workbench.training.tuning.space import written_value
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
@@ -56,7 +56,7 @@ class TrialsView(View):
 
     @classmethod
     def applies(cls, store: Store) -> bool:
-        return store.recipe.goal.task != "clustering" and store.recipe.tuning is not None
+        return store.recipe.goal.supervised and store.recipe.tuning is not None
 
     def compose(self) -> ComposeResult:
         yield self.rows

@@ -11,10 +11,14 @@ from screens.models.picker import model_lines
 from screens.settings import SettingsView
 from screens.style import ACCENT, ERROR, styled
 from screens.widgets.form import Field
-from workbench.errors import WorkbenchError
-from workbench.models.catalog import model_for
-from workbench.models.tuning.results import COST, SEARCH
-from workbench.models.tuning.space import (
+from workbench.base.errors import WorkbenchError
+from workbench.base.recipe import Range, Tuning
+from workbench.base.task import Task
+from workbench.base.text import count, duration, score
+from workbench.store import Store
+from workbench.training.candidates import model_for
+from workbench.training.tuning.results import COST, SEARCH
+from workbench.training.tuning.space import (
     Space,
     Values,
     default_space,
@@ -27,9 +31,6 @@ from workbench.models.tuning.space import (
     written,
     written_value,
 )
-from workbench.recipe import Range, Tuning
-from workbench.store import Store
-from workbench.text import count, duration, score
 
 METHODS = [
     Option("grid", "grid", hint="Every combination. Thorough for one or two parameters."),
@@ -49,7 +50,7 @@ class TuningView(SettingsView):
 
     @classmethod
     def applies(cls, store: Store) -> bool:
-        return store.recipe.goal.task != "clustering"
+        return store.recipe.goal.supervised
 
     @property
     def tuning(self) -> Tuning | None:
@@ -175,7 +176,7 @@ class TuningView(SettingsView):
 
 
 def pick_one_model(
-    store: Store, task: str, accept: Callable[[str], None], current: str | None
+    store: Store, task: Task, accept: Callable[[str], None], current: str | None
 ) -> Choose:
     """The models that have parameters, with the leaderboard's best under the cursor."""
     scores = {entry.model: score(entry.score) for entry in store.run.done} if store.run else {}

@@ -11,10 +11,11 @@ from screens.settings import SettingsView
 from screens.style import ACCENT, ERROR, QUIET, WARNING, line, styled
 from screens.widgets.form import Field
 from screens.widgets.lines import Drawn
-from workbench.errors import WorkbenchError
-from workbench.models.fold_map import FoldMap, fold_map
+from workbench.analyses.fold_map import FoldMap, fold_map
+from workbench.base.errors import WorkbenchError
+from workbench.base.task import Task
+from workbench.base.text import count, percent
 from workbench.store import Store
-from workbench.text import count, percent
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
@@ -46,7 +47,7 @@ class ValidationView(SettingsView):
 
     @classmethod
     def applies(cls, store: Store) -> bool:
-        return store.recipe.goal.task != "clustering"
+        return store.recipe.goal.supervised
 
     def compose(self) -> ComposeResult:
         yield from super().compose()
@@ -93,7 +94,7 @@ class ValidationView(SettingsView):
         try:
             labelled = bool(self.problem.classes)
         except WorkbenchError:
-            labelled = goal.task != "regression"
+            labelled = goal.task is not Task.REGRESSION
         plain = "stratified" if recipe.validation.stratify and labelled else "shuffled"
         current = "time" if goal.time else "group" if goal.group else plain
 

@@ -9,7 +9,7 @@ from typing import Any
 from rich.text import Text
 
 from screens.style import ACCENT, WARNING, bar, fitted, styled
-from workbench.text import number
+from workbench.base.text import number
 
 GAP = 2
 NARROWEST_TEXT, NARROWEST_BAR, WIDEST_BAR = 10, 8, 50

@@ -11,7 +11,7 @@ from screens.actions import action
 from screens.style import QUIET, line
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.errors import WorkbenchError
+from workbench.base.errors import WorkbenchError
 
 
 @dataclass(frozen=True)

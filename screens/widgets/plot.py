@@ -10,8 +10,8 @@ from rich.text import Text
 from screens.style import ACCENT, GOOD, QUIET, WARNING, fitted, line, spread, styled
 from screens.widgets.cells import Bar
 from screens.widgets.lines import Lines
-from workbench.chart import Bars, Chart, Figure, Series
-from workbench.text import number
+from workbench.base.chart import Bars, Chart, Figure, Series
+from workbench.base.text import number
 
 # Each series differs from the others in shape as well as in colour.
 LOOKS = [("braille", ACCENT), ("+", WARNING), ("o", GOOD), ("*", "blue"), ("#", "red")]

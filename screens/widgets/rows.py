@@ -12,8 +12,8 @@ from screens.actions import action
 from screens.style import ACCENT, CURSOR, QUIET, fitted, line, spread, styled
 from screens.widgets.cells import GAP, Bar, Cell, Column, column_widths, plain_value
 from screens.widgets.lines import Lines
-from workbench.files import write_text
-from workbench.text import count
+from workbench.base.files import write_text
+from workbench.base.text import count
 
 
 class Rows(Lines):

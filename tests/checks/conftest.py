@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from workbench.checks.catalog import checks
-from workbench.checks.subject import Subject
+from workbench.checks.context import CheckContext
 
 
 @pytest.fixture
@@ -35,12 +35,12 @@ def look(make_context, tmp_path):
             test.to_csv(tmp_path / "new.csv", index=False)
             changes["data.test"] = str(tmp_path / "new.csv")
         find.context = make_context(table, changes)
-        return list(checks()[check].find(Subject.of(find.context)))
+        return list(checks()[check].find(CheckContext.of(find.context)))
 
     def after(finding, fix=None):
         fixed = find.context.with_recipe((fix or finding.fix).apply(find.context.recipe))
         after.problem = fixed.problem
-        return list(checks()[finding.check].find(Subject.of(fixed)))
+        return list(checks()[finding.check].find(CheckContext.of(fixed)))
 
     find.after = after
     return find

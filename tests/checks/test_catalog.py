@@ -6,13 +6,13 @@ import pytest
 
 from benchmarks.guards import context_of, is_caught
 from benchmarks.planted import PITFALLS, World
+from workbench.base.findings import Finding
 from workbench.checks import catalog
 from workbench.checks.catalog import Check, checks
+from workbench.checks.context import CheckContext
 from workbench.checks.inspect import all_findings, inspect
 from workbench.checks.results import Inspection, merged
-from workbench.checks.subject import Subject
-from workbench.features.pipeline import build_features
-from workbench.findings import Finding
+from workbench.estimators.steps.building import build_features
 
 IDS = """hidden-signal extrapolation small-effect biased-importance target-leak id-column
 duplicate-rows group-leak time-order disguised-missing class-imbalance rare-class collinear drift
@@ -33,12 +33,14 @@ def test_a_planted_pitfall_is_caught_and_its_fix_clears_it(pitfall, tmp_path):
 
     def loud(context):
         return [
-            each for each in checks()[name].find(Subject.of(context)) if each.severity != "info"
+            each
+            for each in checks()[name].find(CheckContext.of(context))
+            if each.severity != "info"
         ]
 
     assert loud(context_of(clean, tmp_path)) == []
     context = context_of(planted, tmp_path)
-    found = list(checks()[name].find(Subject.of(context)))
+    found = list(checks()[name].find(CheckContext.of(context)))
     assert is_caught(planted, name, found)
     finding = found[0]
     assert finding.why and finding.figure and finding.evidence

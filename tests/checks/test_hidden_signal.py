@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from workbench.checks.context import CheckContext
 from workbench.checks.hidden_signal import hidden_signal
-from workbench.checks.subject import Subject
 
 PATTERNS = {
     "product": lambda t: t.a * t.b,
@@ -22,7 +22,7 @@ def table(pattern, seed=0, rows=1000):
 
 
 def found(context):
-    return hidden_signal(Subject.of(context))
+    return hidden_signal(CheckContext.of(context))
 
 
 def fixed(context, finding):

@@ -2,13 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from workbench.analyses.evaluation import ledger
 from workbench.checks.catalog import checks
+from workbench.checks.context import CheckContext
 from workbench.checks.holdout_reuse import luck
 from workbench.checks.inspect import inspect
 from workbench.checks.miscalibrated import is_miscalibrated
-from workbench.checks.subject import Subject
-from workbench.evaluation import ledger
-from workbench.models.replay import Replay
+from workbench.training.replay import Replay
 
 UNPRUNED = {"tree": {"max_depth": 40, "min_samples_leaf": 1}}
 
@@ -28,7 +28,7 @@ def raced(make_run):
 def found(check, raced, changes=None):
     context, run = raced
     context = context.with_recipe(context.recipe.edit(changes or {}))
-    return list(checks()[check].find(Subject.of_run(context, Replay.open(context, run.id))))
+    return list(checks()[check].find(CheckContext.of_run(context, Replay.open(context, run.id))))
 
 
 def test_a_sound_model_raises_no_warning(raced):
@@ -49,8 +49,8 @@ def test_a_tie_offers_the_simpler_model_until_one_is_chosen(raced):
     tied = run.model_copy(update={"leaderboard": order, "simplest_tied": "linear"})
 
     def ties(recipe):
-        subject = Subject.of_run(context.with_recipe(recipe), Replay(context, tied))
-        return list(checks()["tie"].find(subject))
+        given = CheckContext.of_run(context.with_recipe(recipe), Replay(context, tied))
+        return list(checks()["tie"].find(given))
 
     (finding,) = ties(context.recipe)
     assert finding.evidence["low"] < 0 < finding.evidence["high"]

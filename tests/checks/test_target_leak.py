@@ -3,8 +3,8 @@ import pytest
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import roc_auc_score
 
+from workbench.base.metrics import roc_area
 from workbench.checks.joint_leaks import pair_shares
-from workbench.evaluation.metrics import roc_area
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from tests.conftest import SAMPLES
-from workbench.project import Project
+from workbench.base.project import Project
 
 QUICK = ("--models", "linear,tree", "--folds", 3, "--budget", 600)
 

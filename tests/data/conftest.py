@@ -1,7 +1,7 @@
 import pytest
 
-from workbench.data.options import ReadOptions
-from workbench.data.read import read_table
+from workbench.base.read_options import ReadOptions
+from workbench.sources.read import read_table
 
 
 @pytest.fixture(scope="session")

@@ -6,10 +6,10 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from workbench.data import delimited
-from workbench.data.batches import apply_formats, read_batches
-from workbench.data.options import ReadOptions
-from workbench.errors import WorkbenchError
+from workbench.base.errors import WorkbenchError
+from workbench.base.read_options import ReadOptions
+from workbench.sources import delimited
+from workbench.sources.batches import apply_formats, read_batches
 
 HEADER = "day,town,zip,price,paid\n"
 BODY = "31/01/2024,Oslo,02116,1234.5,yes\n01/02/2024,Rome,10001,7.25,no\n"

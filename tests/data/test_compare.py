@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from workbench.analyses.exploring import effects
+from workbench.analyses.exploring.compare import compare_groups, suggest_columns
+from workbench.base.errors import WorkbenchError
 from workbench.checks.small_effect import small_effect
-from workbench.data import effects
-from workbench.data.compare import compare_groups, suggest_columns
-from workbench.errors import WorkbenchError
 
 
 def groups(**samples):

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workbench.data import read as reader
-from workbench.errors import WorkbenchError
+from workbench.base.errors import WorkbenchError
+from workbench.sources import read as reader
 
 
 def column(values, name="x", sep=","):

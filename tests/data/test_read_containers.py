@@ -12,7 +12,7 @@ import pyarrow.parquet
 import pytest
 import xlwt
 
-from workbench.errors import WorkbenchError
+from workbench.base.errors import WorkbenchError
 
 TABLE = {"zip": ["02116", "10001", "02139"], "mass": [1.5, None, 4.0], "n": [10, 20, 30]}
 FRAME = pd.DataFrame(TABLE)

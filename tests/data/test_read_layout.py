@@ -9,10 +9,11 @@ import zipfile
 import pyarrow as pa
 import pytest
 
-from workbench.data import delimited, source
-from workbench.data.options import overriding
-from workbench.data.read import read_table
-from workbench.errors import WorkbenchError
+from workbench.base.errors import WorkbenchError
+from workbench.base.read_options import overriding
+from workbench.sources import containers as source
+from workbench.sources import delimited
+from workbench.sources.read import read_table
 
 HEADER, BODY = "city,mass,n\n", "Oslo,1.5,10\nRome,2.5,20\nLyon,4.25,30\n"
 TABLE = {"city": ["Oslo", "Rome", "Lyon"], "mass": [1.5, 2.5, 4.25], "n": [10, 20, 30]}

@@ -5,9 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from workbench.base.project import Project
 from workbench.deploy.ship import ship
-from workbench.jobs.context import Context
-from workbench.project import Project
+from workbench.training.context import Context
 
 
 def customers(rows=300, seed=0):

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from workbench.chart import Bars, Chart, Series
+from workbench.analyses.evaluation.ledger import models_scored
+from workbench.analyses.evaluation.results import HOLDOUT
+from workbench.base.chart import Bars, Chart, Series
 from workbench.deploy.report.svg import figure
-from workbench.evaluation.ledger import models_scored
-from workbench.evaluation.results import HOLDOUT
 
 
 class Page(HTMLParser):

@@ -11,12 +11,12 @@ import pytest
 import skops.io
 from sklearn.preprocessing import FunctionTransformer
 
+from workbench.base.errors import WorkbenchError
 from workbench.deploy.card import card_path, load_card
 from workbench.deploy.ship import ship
-from workbench.errors import WorkbenchError
-from workbench.models.fitting import FoldFit
-from workbench.models.replay import Replay
-from workbench.models.saving import load_model
+from workbench.saved.files import load_model
+from workbench.training.fitting import FoldFit
+from workbench.training.replay import Replay
 
 
 def contents(folder):

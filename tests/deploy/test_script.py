@@ -18,17 +18,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from workbench import Model
+from workbench.base.step_catalog import step_classes
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.script.export import script_source
 from workbench.deploy.script.folding import fold
 from workbench.deploy.script.literals import Writer
 from workbench.deploy.ship import ship
-from workbench.features.catalog import step_classes
-from workbench.models.catalog import models
-from workbench.models.clustering.catalog import CLUSTERERS
-from workbench.models.replay import load_predictions, save_predictions
-from workbench.models.run import Entry, publish
-from workbench.models.spec import Shape
+from workbench.estimators.clustering.catalog import CLUSTERERS
+from workbench.estimators.spec import Shape
+from workbench.training.candidates import models
+from workbench.training.replay import load_predictions, save_predictions
+from workbench.training.run import Entry, publish
 
 TARGETS = ["spend", "churn", "band"]
 NUMBERS = {"columns": ["size", "visits"]}

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from workbench.jobs.context import Context
-from workbench.models.replay import Replay
-from workbench.models.run import Run
+from workbench.training.context import Context
+from workbench.training.replay import Replay
+from workbench.training.run import Run
 
 TREES = {"models.params": {"lightgbm": {"iterations": 80, "learning_rate": 0.15}}}
 

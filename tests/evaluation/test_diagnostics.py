@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 from sklearn import metrics as sk
 
-from workbench.evaluation.classification import class_curves, reliability
-from workbench.evaluation.results import CONFUSION, CURVES, FIT, SLICES, WORST
-from workbench.evaluation.slices import _sure_z, cut_column, find_slices
+from workbench.analyses.evaluation.classification import class_curves, reliability
+from workbench.analyses.evaluation.results import CONFUSION, CURVES, FIT, SLICES, WORST
+from workbench.analyses.evaluation.slices import _sure_z, cut_column, find_slices
 
 
 def test_curves_enclose_the_areas_that_scikit_learn_finds():

@@ -1,8 +1,8 @@
 import numpy as np
 import pandas as pd
 
-from workbench.evaluation.domain import Domain
-from workbench.evaluation.rows import domain_of
+from workbench.analyses.evaluation.domain import Domain
+from workbench.analyses.evaluation.rows import domain_of
 
 TRAINING = pd.DataFrame(
     {

@@ -4,9 +4,14 @@ import pytest
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LinearRegression
 
-from workbench.errors import WorkbenchError
-from workbench.evaluation.explanations import BUILT_IN, COEFFICIENTS, DEPENDENCE, PERMUTATION, WHY
-from workbench.evaluation.results import (
+from workbench.analyses.evaluation.explanations import (
+    BUILT_IN,
+    COEFFICIENTS,
+    DEPENDENCE,
+    PERMUTATION,
+    WHY,
+)
+from workbench.analyses.evaluation.results import (
     CONFUSION,
     CURVES,
     FIT,
@@ -16,7 +21,8 @@ from workbench.evaluation.results import (
     SLICES,
     WORST,
 )
-from workbench.evaluation.why import MOST_PLAYERS, shapley_values
+from workbench.analyses.evaluation.why import MOST_PLAYERS, shapley_values
+from workbench.base.errors import WorkbenchError
 
 LINEAR = {"goal.target": "y", "models.names": ["linear"]}
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workbench.evaluation.intervals import Intervals
+from workbench.analyses.evaluation.intervals import Intervals
 
 LAWS = {
     "even": lambda mean, rng: mean + rng.normal(size=len(mean)),

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics as sk
 
-from workbench.errors import WorkbenchError
-from workbench.evaluation.metrics import METRICS, best_threshold, measure, metric_for
-from workbench.evaluation.uncertainty import bootstrap, over_folds, share_interval
+from workbench.base.errors import WorkbenchError
+from workbench.base.metrics import METRICS, best_threshold, measure, metric_for
+from workbench.base.uncertainty import bootstrap, over_folds, share_interval
 
 SEEDS = st.integers(0, 10_000)
 

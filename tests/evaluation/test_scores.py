@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 from sklearn import metrics as sk
 
-from workbench.evaluation import ledger
-from workbench.evaluation.results import HOLDOUT, SCORES, SIDE_BY_SIDE, Scores
-from workbench.evaluation.uncertainty import Estimate
-from workbench.models.run import RACE, load_run
-from workbench.recipe import Goal
+from workbench.analyses.evaluation import ledger
+from workbench.analyses.evaluation.results import HOLDOUT, SCORES, SIDE_BY_SIDE, Scores
+from workbench.base.recipe import Goal
+from workbench.base.uncertainty import Estimate
+from workbench.training.run import RACE, load_run
 
 LINEAR = {"goal.target": "y", "models.names": ["linear"]}
 

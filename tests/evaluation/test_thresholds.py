@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from sklearn import metrics as sk
 
-from workbench.errors import WorkbenchError
-from workbench.evaluation.results import CONFUSION, SCORES, SWEEP
-from workbench.evaluation.sweep import MOST_CUTS, Sweep
-from workbench.evaluation.thresholds import threshold_for
+from workbench.analyses.evaluation.results import CONFUSION, SCORES, SWEEP
+from workbench.analyses.evaluation.sweep import MOST_CUTS, Sweep
+from workbench.analyses.evaluation.thresholds import threshold_for
+from workbench.base.errors import WorkbenchError
 
 CALLS = {"goal.payoff": {"tp": 80, "fp": -20}}
 

@@ -2,9 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from workbench.features.catalog import steps_from
-from workbench.features.pipeline import StepContext, before_split, build_features
-from workbench.models.splits import Scheme
+from workbench.base.splits import Scheme
+from workbench.base.step_catalog import steps_from
+from workbench.base.task import Task
+from workbench.estimators.steps.building import StepContext, before_split, build_features
 
 
 @pytest.fixture(scope="session")
@@ -24,7 +25,7 @@ def law():
 def apply():
     """`apply(frame, *steps)`: the training rows as a model gets them. The target is `y`."""
 
-    def run(frame, *steps, task="regression", **scheme):
+    def run(frame, *steps, task=Task.REGRESSION, **scheme):
         target = "y" if "y" in frame else None
         context, steps = StepContext(target, task, Scheme(**scheme)), steps_from(steps)
         rows = before_split(frame, steps, context).frame

@@ -10,10 +10,12 @@ from pandas.testing import assert_frame_equal
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
-from workbench.features.catalog import step_classes, steps_from
-from workbench.features.entries import check_entry, entries_of, read_entry, written
-from workbench.features.expression import FUNCTION_ARGUMENTS
-from workbench.features.pipeline import (
+from workbench.analyses.features.entries import check_entry, entries_of, read_entry, written
+from workbench.base.recipe import parse_recipe, read_recipe
+from workbench.base.step_catalog import step_classes, steps_from
+from workbench.base.task import Task
+from workbench.estimators.expressions.evaluation import FUNCTION_ARGUMENTS
+from workbench.estimators.steps.building import (
     StepContext,
     before_predict,
     before_split,
@@ -21,8 +23,7 @@ from workbench.features.pipeline import (
     needs_history,
     required_columns,
 )
-from workbench.models.saving import load_model, save_model
-from workbench.recipe import parse_recipe, read_recipe
+from workbench.saved.files import load_model, save_model
 
 CASES = [
     {"op": "filter_rows", "where": "size > 1 or city != 'Oslo'"},
@@ -79,7 +80,7 @@ def table(rows, seed, cities=("Oslo", "Rome", "北京"), gaps=0.1):
     return frame
 
 
-def training(case, task="regression"):
+def training(case, task=Task.REGRESSION):
     frame = table(120, 0)
     signal = frame["count"] + frame["rate [/h]"]
     frame["y"] = signal if task == "regression" else pd.qcut(signal, 3, labels=False)

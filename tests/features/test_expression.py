@@ -9,11 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from workbench.errors import WorkbenchError
-from workbench.features.completion import complete_expression, complete_list
-from workbench.features.expression import FUNCTION_ARGUMENTS, evaluate, parse
-from workbench.features.results import ColumnNote
-from workbench.features.syntax import quote_column, quote_text
+from workbench.analyses.features.completion import complete_expression, complete_list
+from workbench.analyses.features.results import ColumnNote
+from workbench.base.errors import WorkbenchError
+from workbench.estimators.expressions.evaluation import FUNCTION_ARGUMENTS, evaluate, parse
+from workbench.estimators.expressions.syntax import quote_column, quote_text
 
 nan = np.nan
 FRAME = pd.DataFrame(

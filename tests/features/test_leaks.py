@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from workbench.features.preview import preview_steps
-from workbench.features.rank import rank
-from workbench.features.suggest import suggest
-from workbench.features.trial import cross_validate
-from workbench.models.replay import Replay
+from workbench.analyses.features.preview import preview_steps
+from workbench.analyses.features.rank import rank
+from workbench.analyses.features.suggest import suggest
+from workbench.analyses.features.trial import cross_validate
+from workbench.training.replay import Replay
 
 LEARNING = [
     {"op": "impute", "method": "model"},

@@ -3,12 +3,12 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from workbench.features.catalog import steps_from
-from workbench.features.correlation import correlation
-from workbench.features.rank import rank
-from workbench.features.step import with_steps
-from workbench.features.suggest import suggest
-from workbench.features.trial import try_addition
+from workbench.analyses.features.correlation import correlation
+from workbench.analyses.features.rank import rank
+from workbench.analyses.features.suggest import suggest
+from workbench.analyses.features.trial import try_addition
+from workbench.base.step import with_steps
+from workbench.base.step_catalog import steps_from
 
 
 @pytest.mark.parametrize("noise", [0, 50])

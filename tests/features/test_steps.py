@@ -8,10 +8,10 @@ from scipy.stats import skew
 from sklearn import preprocessing
 from sklearn.linear_model import Ridge
 
-from workbench.errors import WorkbenchError
-from workbench.features.catalog import steps_from
-from workbench.features.pipeline import StepContext, before_split
-from workbench.features.steps.cleaning import text_of_html
+from workbench.base.errors import WorkbenchError
+from workbench.base.step_catalog import steps_from
+from workbench.estimators.steps.building import StepContext, before_split
+from workbench.estimators.steps.cleaning import text_of_html
 
 nan = np.nan
 SKEWED = pd.DataFrame(np.random.default_rng(0).lognormal(size=(200, 2)), columns=["a", "b"])

@@ -8,9 +8,9 @@ import pytest
 from distributed import LocalCluster
 
 from tests.conftest import QUICK
-from workbench.errors import WorkbenchError
-from workbench.jobs import cluster as clustering
-from workbench.models.run import RACE, load_run
+from workbench.base.errors import WorkbenchError
+from workbench.base.jobs import cluster as clustering
+from workbench.training.run import RACE, load_run
 
 GOAL = {"goal.target": "price"}
 

@@ -9,8 +9,8 @@ import psutil
 import pytest
 
 from benchmarks.terminal import WORKBENCH, Terminal
-from workbench.jobs.job import running_jobs
-from workbench.models.run import load_runs
+from workbench.base.jobs.job import running_jobs
+from workbench.training.run import load_runs
 
 # `linear` ends at once, and `mlp` would go on for hours.
 ENDLESS = {
@@ -82,13 +82,15 @@ def test_after_kill_9_a_run_resumes_without_refitting(project, cli, monkeypatch)
     command.wait()
     wait_for(lambda: ended(workers))
 
-    monkeypatch.setattr("workbench.models.arena.Arena._stop_if_lost", skip_the_network)
+    monkeypatch.setattr(
+        "workbench.training.scheduler.FoldScheduler._stop_if_lost", skip_the_network
+    )
     assert cli("run", project.folder, "--json").json["best"] == "linear"
     assert finished(project)["linear"].seconds == before.seconds and len(load_runs(project)[0]) == 1
 
 
-def skip_the_network(arena, name):
-    return arena._stop(name, "skipped", "Skipped.")
+def skip_the_network(scheduler, name):
+    return scheduler._stop(name, "skipped", "Skipped.")
 
 
 def test_a_disk_that_fills_is_one_message_and_the_run_resumes(make_context, cli):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import root_mean_squared_error
 
-from workbench.models.blend import steady_weights
+from workbench.training.blend import steady_weights
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -8,14 +8,14 @@ import pytest
 from scipy.optimize import approx_fprime
 from sklearn.gaussian_process.kernels import Matern
 
-from workbench.errors import WorkbenchError
-from workbench.evaluation.metrics import measure
-from workbench.models.catalog import candidate_for, models
-from workbench.models.crosses import best_crosses
-from workbench.models.families.kernels import matern, process_loss
-from workbench.models.fitting import Bench, fit_fold, fit_recorded
-from workbench.models.preparation import PREPARATIONS, Preparation
-from workbench.models.saving import load_model, save_model
+from workbench.base.errors import WorkbenchError
+from workbench.base.metrics import measure
+from workbench.estimators.crosses import best_crosses
+from workbench.estimators.models.kernels import matern, process_loss
+from workbench.estimators.preparation import PREPARATIONS, Preparation
+from workbench.saved.files import load_model, save_model
+from workbench.training.candidates import candidate_for, models
+from workbench.training.fitting import FoldData, fit_fold, fit_recorded
 
 TARGETS = {"regression": "amount", "two classes": "sign", "three classes": "band"}
 
@@ -40,11 +40,11 @@ def awkward_table(rows=240):
 
 
 @pytest.fixture(scope="module", params=TARGETS)
-def bench(request, make_context):
+def data(request, make_context):
     (frame, targets), name = awkward_table(), TARGETS[request.param]
     metric = "rmse" if name == "amount" else "log_loss"
     changes = {"goal.target": name, "goal.metric": metric}
-    return Bench.of(make_context(frame.assign(**{name: targets[name]}), changes).problem)
+    return FoldData.of(make_context(frame.assign(**{name: targets[name]}), changes).problem)
 
 
 def predict(part, X):
@@ -53,21 +53,21 @@ def predict(part, X):
 
 
 @pytest.mark.parametrize("name", [name for name in models() if name != "baseline"])
-def test_a_model_learns_replays_exactly_and_predicts_each_row_alone(name, bench):
-    problem = bench.problem
+def test_a_model_learns_replays_exactly_and_predicts_each_row_alone(name, data):
+    problem = data.problem
     if problem.task not in models()[name].tasks:
         with pytest.raises(WorkbenchError, match=name):
             candidate_for(problem, name)
         return
     short = {"iterations": 60} if "iterations" in models()[name].optional else {}
     candidate = candidate_for(problem, name, short)
-    fit, scored = fit_fold(bench, candidate, 0), problem.folds[0][1]
+    fit, scored = fit_fold(data, candidate, 0), problem.folds[0][1]
     X, y, count = problem.X.iloc[scored], problem.y[scored], max(fit.predictions)
-    naive = fit_fold(bench, candidate_for(problem, "baseline"), 0).predictions[0]
+    naive = fit_fold(data, candidate_for(problem, "baseline"), 0).predictions[0]
     loss = min(measure(problem.metric, y, each) for each in fit.predictions.values())
     assert loss < 0.97 * measure(problem.metric, y, naive)
 
-    part = fit_recorded(bench, candidate, 0, count)
+    part = fit_recorded(data, candidate, 0, count)
     together = predict(part, X)
     np.testing.assert_allclose(together, predict(fit.part(count), X), rtol=1e-6, atol=1e-9)
     np.testing.assert_allclose(predict(part, X.iloc[[3]])[0], together[3], rtol=1e-9, atol=1e-12)
@@ -85,9 +85,9 @@ def test_a_preparation_names_each_of_its_columns(style):
     assert {column for column, _ in preparation.names()} == set(frame) - {"constant"}
 
 
-def test_a_misspelt_parameter_names_the_right_one(bench):
+def test_a_misspelt_parameter_names_the_right_one(data):
     with pytest.raises(WorkbenchError, match="Did you mean `depth`"):
-        candidate_for(bench.problem, "catboost", {"dept": 3})
+        candidate_for(data.problem, "catboost", {"dept": 3})
 
 
 def test_the_cross_that_matters_comes_first():

@@ -6,16 +6,17 @@ import pytest
 from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
-from workbench.errors import WorkbenchError
-from workbench.models.clustering import race, segmenter
-from workbench.models.clustering.catalog import CLUSTERERS
-from workbench.models.clustering.names import segment_names, without_stale_names
-from workbench.models.clustering.placement import Placement
-from workbench.models.clustering.replay import fitted_segmenter
-from workbench.models.clustering.results import SEGMENTS, Solution
-from workbench.models.clustering.sweep import choose
-from workbench.models.run import RACE, load_run
-from workbench.models.saving import load_model, save_model
+from workbench.analyses.segments.results import SEGMENTS, Solution
+from workbench.base.errors import WorkbenchError
+from workbench.estimators.clustering import segmenter
+from workbench.estimators.clustering.catalog import CLUSTERERS
+from workbench.estimators.clustering.placement import Placement
+from workbench.saved.files import load_model, save_model
+from workbench.training.clustering import race
+from workbench.training.clustering.names import segment_names, without_stale_names
+from workbench.training.clustering.replay import fitted_segmenter
+from workbench.training.clustering.sweep import choose
+from workbench.training.run import RACE, load_run
 
 TRUTH = np.repeat([0, 1, 2], [60, 40, 20])
 KMEANS = {"goal.task": "clustering", "models.names": ["kmeans"], "models.budget": 600}

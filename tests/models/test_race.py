@@ -6,12 +6,12 @@ import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
-from workbench.errors import WorkbenchError
-from workbench.models import race as racing
-from workbench.models.catalog import models
-from workbench.models.replay import Replay
-from workbench.models.run import RACE, load_run, publish
-from workbench.models.spec import ModelSpec
+from workbench.base.errors import WorkbenchError
+from workbench.estimators.spec import ModelSpec
+from workbench.training import race as racing
+from workbench.training.candidates import models
+from workbench.training.replay import Replay
+from workbench.training.run import RACE, load_run, publish
 
 
 @pytest.fixture(scope="module")

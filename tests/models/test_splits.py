@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workbench.models.fold_map import fold_map
-from workbench.models.splits import Scheme, make_folds, set_aside
+from workbench.analyses.fold_map import fold_map
+from workbench.base.splits import Scheme, make_folds, set_aside
 
 shapes = given(st.integers(30, 200), st.integers(2, 7), st.integers(0, 99))
 

@@ -15,16 +15,16 @@ from textual import events
 
 from screens.app import WorkbenchApp
 from screens.findings import Findings
-from workbench.jobs import child
-from workbench.jobs.job import Job, Progress, Starter
-from workbench.project import Project
+from workbench import job_process as child
+from workbench.base.jobs.job import Job, JobLauncher, Progress
+from workbench.base.project import Project
 
 SIZES = [(80, 24), (120, 36)]
 PATIENCE = 240
 SNAPSHOTS = Path(__file__).with_name("snapshots")
 
 
-class ThreadStarter(Starter):
+class ThreadLauncher(JobLauncher):
     """Runs a job's real code on a thread, which saves starting an interpreter for each."""
 
     # Jobs share a process here, and a race that forks while another job is in CatBoost hangs.
@@ -159,7 +159,7 @@ def open_app(request, tmp_path, monkeypatch):
                 monkeypatch.setattr(Findings, name, method)
         app = WorkbenchApp(source, strict=True, **arguments)
         if not real_jobs:
-            app.starter = ThreadStarter()
+            app.launcher = ThreadLauncher()
         async with app.run_test(size=SIZES[0]) as pilot:
             driver = Driver(app, pilot, request)
             await driver.settle()

@@ -1,6 +1,6 @@
 import pytest
 
-from workbench.models.clustering.results import SEGMENTS
+from workbench.analyses.segments.results import SEGMENTS
 
 
 @pytest.fixture(scope="module")

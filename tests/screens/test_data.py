@@ -5,7 +5,7 @@ import pytest
 from screens.data.boxes import draw_boxes
 from screens.data.compare import CompareView
 from screens.stages import STAGES
-from workbench.data.pair_plot import Box, Boxes
+from workbench.analyses.exploring.pair_plot import Box, Boxes
 
 TITLES = [view.TITLE for view in STAGES["data"].views]
 

@@ -9,7 +9,7 @@ from workbench.deploy import card, speed
 from workbench.deploy.card import load_card
 from workbench.deploy.results import Speed
 from workbench.deploy.ship import ship
-from workbench.models.run import publish
+from workbench.training.run import publish
 
 LINEAR = {"models.names": ["linear"], "goal.target": "churn", "goal.success": 0.7}
 # Sizes and times vary in length too, so the whole of their cell is masked.

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from screens.evaluate.scores import Whiskers
-from workbench.evaluation import ledger
-from workbench.evaluation.uncertainty import Estimate
+from workbench.analyses.evaluation import ledger
+from workbench.base.uncertainty import Estimate
 
 MODELS = {"models.names": ["linear", "tree"], "models.use": "linear"}
 TIMES = [r"(?<=│  fit ).*(?=│)", r"(?<= 1 row ).*(?=│)"]

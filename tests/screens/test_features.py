@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from workbench.features.catalog import step_classes
+from workbench.base.step_catalog import step_classes
 
 
 @pytest.fixture(scope="module")

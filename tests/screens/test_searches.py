@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from workbench.models.tuning.results import COST, SEARCH, UNFINISHED_SEARCH, Cost
-from workbench.recipe import Range
+from workbench.base.recipe import Range
+from workbench.training.tuning.results import COST, SEARCH, UNFINISHED_SEARCH, Cost
 
 HOUSES = {"goal.target": "price", "validation.folds": 3}
 HOUSES |= {"models.names": ["tree"], "models.budget": 600}

@@ -8,8 +8,8 @@ from screens.dialogs.ask import parse_number
 from screens.style import fitted, styled
 from screens.widgets.cells import Column, column_widths, plain_value
 from screens.widgets.plot import draw_bars, draw_chart
-from workbench.chart import Bars, Chart, Series
-from workbench.errors import WorkbenchError
+from workbench.base.chart import Bars, Chart, Series
+from workbench.base.errors import WorkbenchError
 
 
 def plain(lines):

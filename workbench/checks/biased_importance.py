@@ -6,16 +6,17 @@ import numpy as np
 import pandas as pd
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-from workbench.chart import Bars
+from workbench.analyses.features.correlation import correlation
+from workbench.base.chart import Bars
+from workbench.base.columns import column_kind
+from workbench.base.errors import listed
+from workbench.base.findings import Finding, Fix
+from workbench.base.task import Task
+from workbench.base.text import count
 from workbench.checks.catalog import Check
+from workbench.checks.context import CheckContext
 from workbench.checks.fixes import dropping
-from workbench.checks.scout import SCOUT_COLUMNS, Scout
-from workbench.checks.subject import Subject
-from workbench.errors import listed
-from workbench.features.columns import column_kind
-from workbench.features.correlation import correlation
-from workbench.findings import Finding, Fix
-from workbench.text import count
+from workbench.checks.quick_booster import BOOSTER_COLUMNS, QuickBooster
 
 PROBE = "random probe"
 FOREST_ROWS, FOREST_TREES, FEWEST_ROWS = 3_000, 30, 100
@@ -32,24 +33,24 @@ WHY = (
 )
 
 
-def biased_importance(subject: Subject) -> Iterator[Finding]:
-    if len(subject.problem.y) < FEWEST_ROWS or any(s.op == "select" for s in subject.recipe.steps):
+def biased_importance(given: CheckContext) -> Iterator[Finding]:
+    if len(given.problem.y) < FEWEST_ROWS or any(s.op == "select" for s in given.recipe.steps):
         return
-    X, y = subject.sample(FOREST_ROWS)
-    unseen = sorted(subject.importances.columns, key=lambda each: -each.importance)
-    unseen = [each for each in unseen if column_kind(X[each.name]) != "text"][: SCOUT_COLUMNS - 1]
+    X, y = given.sample(FOREST_ROWS)
+    unseen = sorted(given.importances.columns, key=lambda each: -each.importance)
+    unseen = [each for each in unseen if column_kind(X[each.name]) != "text"][: BOOSTER_COLUMNS - 1]
     # Columns that stand in for each other share their credit, which is another matter.
     useful = [each.name for each in unseen if each.verdict == "keep" and not each.twins]
     if not useful:
         return
-    built_in = forest_importance(X[[each.name for each in unseen]], y, subject.problem.task)
+    built_in = forest_importance(X[[each.name for each in unseen]], y, given.problem.task)
 
     def buried_by(name: str) -> list[str]:
         return [each for each in useful if built_in[name] > CLEAR_LEAD * built_in[each]]
 
     idle = [each.name for each in unseen if each.verdict == "noise"]
     idle = [name for name in idle if X[name].nunique() > MANY_VALUES and buried_by(name)]
-    noise = sorted(_unrelated(idle, X, y, subject.problem.task), key=lambda name: -built_in[name])
+    noise = sorted(_unrelated(idle, X, y, given.problem.task), key=lambda name: -built_in[name])
     worst = noise[0] if noise else built_in.index[-1]
     if not (buried := buried_by(worst)):
         return
@@ -77,26 +78,26 @@ def biased_importance(subject: Subject) -> Iterator[Finding]:
             values=(100 * shown).tolist(),
             value_label="% of built-in importance",
         ),
-        fix=dropping(noise, subject.recipe) if noise else select,
+        fix=dropping(noise, given.recipe) if noise else select,
     )
 
 
-def _unrelated(names: list[str], X: pd.DataFrame, y: np.ndarray, task: str) -> list[str]:
+def _unrelated(names: list[str], X: pd.DataFrame, y: np.ndarray, task: Task) -> list[str]:
     """Those with no link to the target even alone: the others are redundant, not noise."""
     limit = 3.5 / np.sqrt(len(y))
     return [n for n in names if abs(correlation(X[n], y, task) or 0) < limit]
 
 
-def forest_importance(X: pd.DataFrame, y: np.ndarray, task: str) -> pd.Series:
+def forest_importance(X: pd.DataFrame, y: np.ndarray, task: Task) -> pd.Series:
     """A grown-out forest's impurity importance of each column, and last of a Gaussian probe."""
-    scout = Scout.of(X, y, task)
+    booster = QuickBooster.of(X, y, task)
     probe = np.random.default_rng(0).normal(size=len(X))
     # Ranks split as the values do, and fit the forest's single precision whatever their size.
-    matrix = pd.DataFrame(np.column_stack([scout.matrix, probe])).rank().fillna(0)
-    kind = RandomForestClassifier if scout.classes else RandomForestRegressor
-    forest = kind(FOREST_TREES, max_features="sqrt" if scout.classes else 0.33, random_state=0)
+    matrix = pd.DataFrame(np.column_stack([booster.matrix, probe])).rank().fillna(0)
+    kind = RandomForestClassifier if booster.classes else RandomForestRegressor
+    forest = kind(FOREST_TREES, max_features="sqrt" if booster.classes else 0.33, random_state=0)
     name = PROBE + " " * (PROBE in X)
-    return pd.Series(forest.fit(matrix, scout.y).feature_importances_, [*X, name])
+    return pd.Series(forest.fit(matrix, booster.y).feature_importances_, [*X, name])
 
 
 CHECK = Check(

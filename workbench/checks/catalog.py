@@ -8,10 +8,10 @@ from pkgutil import iter_modules
 from typing import TYPE_CHECKING, Literal, get_args
 
 from workbench import checks as package
-from workbench.findings import Finding
+from workbench.base.findings import Finding
 
 if TYPE_CHECKING:
-    from workbench.checks.subject import Subject
+    from workbench.checks.context import CheckContext
 
 # `table` runs with or without a target, `problem` needs one, and `test` needs a second file.
 Need = Literal["table", "test", "problem", "run"]
@@ -24,7 +24,7 @@ class Check:
     id: str
     detects: str
     needs: Need
-    find: Callable[["Subject"], Iterable[Finding]]
+    find: Callable[["CheckContext"], Iterable[Finding]]
     again_with_run: bool = False
     costly: bool = False  # it runs last, so that the others need not wait for it
 

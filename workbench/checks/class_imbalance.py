@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from workbench.chart import Bars
+from workbench.base.chart import Bars
+from workbench.base.findings import Finding, Fix
+from workbench.base.metrics import METRICS
+from workbench.base.text import percent
 from workbench.checks.catalog import Check
-from workbench.checks.subject import Subject
-from workbench.evaluation.metrics import METRICS
-from workbench.findings import Finding, Fix
-from workbench.text import percent
+from workbench.checks.context import CheckContext
 
 # The commonest class's share of the rows from which each metric flatters: (noted, warned of).
 DOMINANT = {"accuracy": (0.75, 0.8), "roc_auc": (0.88, 0.93), "log_loss": (0.85, 0.93)}
@@ -21,8 +21,8 @@ WHY = (
 )
 
 
-def class_imbalance(subject: Subject) -> Iterator[Finding]:
-    problem = subject.problem
+def class_imbalance(given: CheckContext) -> Iterator[Finding]:
+    problem = given.problem
     if not problem.classes or problem.metric.name not in DOMINANT:
         return
     counts = np.bincount(problem.y, minlength=len(problem.classes))
@@ -36,8 +36,8 @@ def class_imbalance(subject: Subject) -> Iterator[Finding]:
         check="class-imbalance",
         severity="warning" if share >= warned else "info",
         stage="goal",
-        columns=[subject.target],
-        message=f"`{subject.target}` is `{common}` in {percent(share)} of the rows, so always "
+        columns=[given.target],
+        message=f"`{given.target}` is `{common}` in {percent(share)} of the rows, so always "
         f"answering that is {percent(share)} accurate. The metric, {problem.metric.label}, says "
         f"little about the other {counts.sum() - counts.max():,}.",
         why=WHY,

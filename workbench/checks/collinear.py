@@ -5,15 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from workbench.chart import Bars
+from workbench.analyses.exploring.associations import pearson_matrix
+from workbench.analyses.exploring.plots import scatter
+from workbench.base.chart import Bars
+from workbench.base.columns import as_floats, column_kind
+from workbench.base.errors import listed
+from workbench.base.findings import Finding
 from workbench.checks.catalog import Check
+from workbench.checks.context import CheckContext
 from workbench.checks.fixes import dropping
-from workbench.checks.subject import Subject
-from workbench.data.associations import pearson_matrix
-from workbench.data.plots import scatter
-from workbench.errors import listed
-from workbench.features.columns import as_floats, column_kind
-from workbench.findings import Finding
 
 NOTED = 0.95  # a variance inflation factor of 10, the textbook limit
 WARNED = 0.98  # one of 25
@@ -30,9 +30,9 @@ WHY = (
 )
 
 
-def collinear(subject: Subject) -> Iterator[Finding]:
-    X = subject.sample(max(MOST_CELLS // max(subject.features.shape[1], 1), 1_000))[0]
-    own = [name for name in subject.sources if name in X and column_kind(X[name]) == "number"]
+def collinear(given: CheckContext) -> Iterator[Finding]:
+    X = given.sample(max(MOST_CELLS // max(given.features.shape[1], 1), 1_000))[0]
+    own = [name for name in given.sources if name in X and column_kind(X[name]) == "number"]
     numbers = pd.DataFrame({name: as_floats(X[name]) for name in own[:MOST_COLUMNS]})
     # A column that is nearly constant agrees with any other whose few exceptions it shares.
     varied = numbers.ne(numbers.median()) & numbers.notna()
@@ -42,10 +42,10 @@ def collinear(subject: Subject) -> Iterator[Finding]:
     groups = alike_groups(numbers)
     few = len(groups) <= MOST_FINDINGS
     for some in [[group] for group in groups] if few else [groups]:
-        yield _twins(subject, numbers, some)
+        yield _twins(given, numbers, some)
     spare = [name for names, _ in groups for name in names[1:]]
     if summed := determined(numbers.drop(columns=spare).iloc[:, :MOST_SUMMED]):
-        yield _sum(subject, *summed)
+        yield _sum(given, *summed)
 
 
 def correlations(numbers: pd.DataFrame) -> np.ndarray:
@@ -89,7 +89,7 @@ def determined(numbers: pd.DataFrame) -> tuple[str, dict[str, float]] | None:
     return None
 
 
-def _twins(subject: Subject, X: pd.DataFrame, groups: list[tuple[list[str], float]]) -> Finding:
+def _twins(given: CheckContext, X: pd.DataFrame, groups: list[tuple[list[str], float]]) -> Finding:
     (first, closest), *more = groups
     spare = [name for names, _ in groups for name in names[1:]]
     message = f"{listed(first)} say the same thing: they correlate at {closest:.3f}."
@@ -102,11 +102,11 @@ def _twins(subject: Subject, X: pd.DataFrame, groups: list[tuple[list[str], floa
         why=WHY,
         evidence={"correlation": closest},
         figure=scatter(X[first[0]], X[first[1]]),
-        fix=dropping(spare, subject.recipe),
+        fix=dropping(spare, given.recipe),
     )
 
 
-def _sum(subject: Subject, total: str, parts: dict[str, float]) -> Finding:
+def _sum(given: CheckContext, total: str, parts: dict[str, float]) -> Finding:
     return Finding(
         check="collinear",
         severity="info",
@@ -116,7 +116,7 @@ def _sum(subject: Subject, total: str, parts: dict[str, float]) -> Finding:
         why=WHY,
         evidence={"columns": len(parts) + 1},
         figure=Bars(labels=[*parts], values=[*parts.values()], value_label="standardised weight"),
-        fix=dropping([total], subject.recipe),
+        fix=dropping([total], given.recipe),
     )
 
 

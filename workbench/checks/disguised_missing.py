@@ -1,31 +1,22 @@
 """`disguised-missing`: a code such as -999 that stands for "unknown" and is read as a value."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from workbench.chart import Bars, Chart, Figure, Series
+from workbench.analyses.exploring.missing_codes import FEWEST_CELLS, SPIKE, number_codes
+from workbench.base.chart import Bars, Chart, Figure, Series
+from workbench.base.columns import column_kind, known_floats, level_text
+from workbench.base.errors import listed
+from workbench.base.findings import Finding, Fix
+from workbench.base.text import count, percent
 from workbench.checks.catalog import Check
-from workbench.checks.subject import Subject
-from workbench.errors import listed
-from workbench.features.columns import column_kind, known_floats, level_text
-from workbench.findings import Finding, Fix
-from workbench.text import count, percent
+from workbench.checks.context import CheckContext
 
-CODE = re.compile(r"-?(9+(\.9+)?|9+[678]|7{2,}|8{2,}|9+0+)|-(1+|\d0*|32768|2147483648)|32767|65535")
 WORDS = ("unknown", "missing", "n/a", "na", "nan", "null", "?", "??", "-", "--", "not available")
 DATES = ("1899-12-30", "1899-12-31", "1900-01-01", "1970-01-01", "2099-12-31", "9999-12-31")
-FEWEST_CELLS = 3  # fewer are outliers, which `clip` is for
-MOST_CODES = 3  # in one column, as with 97, 98 and 99 in surveys
-APART = 0.5  # the gap to the nearest real value, as a share of the real values' range
-SPIKE = 3  # times as common as any value near it
-# Zero is usually real. It is a code only far below the other values: by so many of their standard
-# deviations, or with a gap of this share of their range.
-ZERO_DEVIATIONS, ZERO_APART = 3.5, 0.2
-ZERO_SHARE = 0.3
 SAME_ROWS, COMPARED_ROWS = 0.8, 20_000
 
 WHY = (
@@ -40,11 +31,11 @@ WHY_WORD = (
 Code = float | str
 
 
-def disguised_missing(subject: Subject) -> Iterator[Finding]:
-    problem = subject.problem
-    columns = {name: subject.features[name] for name in subject.sources if name in subject.features}
-    if problem.task == "regression":
-        columns[subject.target] = pd.Series(problem.y, name=subject.target)
+def disguised_missing(given: CheckContext) -> Iterator[Finding]:
+    problem = given.problem
+    columns = {name: given.features[name] for name in given.sources if name in given.features}
+    if problem.task.predicts_number:
+        columns[given.target] = pd.Series(problem.y, name=given.target)
     holders: dict[Code, list[str]] = defaultdict(list)
     for name, column in columns.items():
         for code in codes_in(column):
@@ -86,50 +77,6 @@ def codes_in(column: pd.Series) -> list[Code]:
         counts = column.value_counts()
         return [level for level in counts.index[counts > 0] if str(level).lower() in WORDS]
     return []
-
-
-def number_codes(values: np.ndarray) -> list[float]:
-    """The lowest and highest values, where they look like codes and stand apart from the rest."""
-    distinct, counts = np.unique(values, return_counts=True)
-    spelt = [
-        (low, high)
-        for low in range(_codes_at_start(distinct) + 1)
-        for high in range(_codes_at_start(distinct[::-1]) + 1)
-        if low + high and len(distinct) - low - high >= 2
-    ]
-    for low, high in sorted(spelt, key=sum, reverse=True):
-        last = len(distinct) - high
-        real, weights = distinct[low:last], counts[low:last]
-        below = not low or _is_code(distinct[low - 1], counts[:low].sum(), real, weights)
-        above = not high or _is_code(distinct[last], counts[last:].sum(), real, weights)
-        if below and above:
-            return [*distinct[:low].tolist(), *distinct[last:].tolist()]
-    return []
-
-
-def _codes_at_start(distinct: np.ndarray) -> int:
-    ends = distinct[:MOST_CODES].tolist()
-    spelt = [value == 0 or bool(CODE.fullmatch(level_text(value))) for value in ends]
-    return [*spelt, False].index(False)
-
-
-def _is_code(code: float, cells: int, real: np.ndarray, counts: np.ndarray) -> bool:
-    gap, span = min(abs(real[[0, -1]] - code)), real[-1] - real[0]
-    near = counts[:5] if code < real[0] else counts[-5:]
-    if cells < FEWEST_CELLS:
-        return False
-    if code == 0:
-        mean = np.average(real, weights=counts)
-        spread = np.sqrt(np.average((real - mean) ** 2, weights=counts))
-        bell = mean > ZERO_DEVIATIONS * spread and gap > spread / 2
-        apart = len(real) > 10 and (bell or gap > ZERO_APART * span)
-        return bool(apart and cells < ZERO_SHARE * (cells + counts.sum()))
-    if code < 0 <= real[0] and len(real) > 5:  # the only negative values of a count or an amount
-        return bool(gap > APART * span or gap > 5 or cells > SPIKE * near.max() or real[0] > 0)
-    if len(real) < 4 or abs(code) < 90:
-        return bool(gap > max(span, 3))
-    spike = cells > SPIKE * near.max() and gap > 3 * np.abs(np.diff(real)).max()
-    return bool(gap > APART * span or spike)
 
 
 def _unexplained_zeros(names: list[str], columns: dict[str, pd.Series]) -> list[str]:

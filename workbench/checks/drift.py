@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
+from workbench.analyses.exploring import effects, plots
+from workbench.base.columns import column_kind, sample_positions
+from workbench.base.errors import listed
+from workbench.base.findings import Finding, Stage
+from workbench.base.values import Result
 from workbench.checks.catalog import Check
+from workbench.checks.context import CheckContext
 from workbench.checks.fixes import dropping
-from workbench.checks.subject import Subject
-from workbench.data import effects, plots
-from workbench.errors import listed
-from workbench.features.columns import column_kind, sample_positions
-from workbench.findings import Finding, Stage
-from workbench.values import Result
 
 DRIFT_ALPHA = 0.01  # the chance that two samples of one population drift in any column
 WARNED_PSI = 0.15  # a normal column's mean has moved by 0.4 standard deviations
@@ -98,10 +98,10 @@ def drift_findings(
     return [finding]
 
 
-def drift(subject: Subject) -> Iterator[Finding]:
-    test, recipe = subject.test, subject.recipe
+def drift(given: CheckContext) -> Iterator[Finding]:
+    test, recipe = given.test, given.recipe
     assert test
-    if absent := [name for name in subject.sources if name in test.absent]:
+    if absent := [name for name in given.sources if name in test.absent]:
         yield Finding(
             check="drift",
             severity="error",
@@ -113,9 +113,9 @@ def drift(subject: Subject) -> Iterator[Finding]:
             evidence={"absent_columns": len(absent)},
             fix=dropping(absent, recipe),
         )
-    new = subject.as_features(test.rows.iloc[sample_positions(len(test.rows), DRIFT_ROWS, 0)])
-    shared = [n for n in subject.sources if n in new and n not in (*absent, recipe.goal.time)]
-    reference = subject.sample(DRIFT_ROWS)[0][shared]
+    new = given.as_features(test.rows.iloc[sample_positions(len(test.rows), DRIFT_ROWS, 0)])
+    shared = [n for n in given.sources if n in new and n not in (*absent, recipe.goal.time)]
+    reference = given.sample(DRIFT_ROWS)[0][shared]
     for found in drift_findings(column_drift(reference, new), reference, new, test.name, "data"):
         spares_most = len(found.columns) <= len(shared) / 2
         fix = dropping(found.columns, recipe) if spares_most else None

@@ -6,20 +6,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.chart import Bars
+from workbench.analyses.exploring.profile import count_duplicates
+from workbench.base.chart import Bars
+from workbench.base.findings import Finding, Fix
+from workbench.base.task import Task
+from workbench.base.text import count, percent
 from workbench.checks.catalog import Check
+from workbench.checks.context import CheckContext
 from workbench.checks.id_column import identifies
-from workbench.checks.subject import Subject
-from workbench.data.profile import count_duplicates
-from workbench.findings import Finding, Fix
-from workbench.text import count, percent
 
 WARNING_SHARE = 0.01  # fewer copies move a score by less than its interval
 NOTED_SHARE = 0.002
 ABOVE_CHANCE = 5
 FEWEST_COPIES = 5
 # Rows that agree by coincidence often differ in the target; copies never do.
-AGREEING_SHARE = {"classification": 0.9, "regression": 0.5, "clustering": 0}
+AGREEING_SHARE = {Task.CLASSIFICATION: 0.9, Task.REGRESSION: 0.5, Task.CLUSTERING: 0}
 
 WHY = (
     "When one copy trains the model and the other scores it, the model is marked on a row it has "
@@ -27,11 +28,11 @@ WHY = (
 )
 
 
-def duplicate_rows(subject: Subject) -> Iterator[Finding]:
-    problem, goal = subject.problem, subject.recipe.goal
-    if any(step.op == "drop_duplicates" for step in subject.recipe.steps):
+def duplicate_rows(given: CheckContext) -> Iterator[Finding]:
+    problem, goal = given.problem, given.recipe.goal
+    if any(step.op == "drop_duplicates" for step in given.recipe.steps):
         return
-    X, kinds = problem.X_all, subject.table.kinds
+    X, kinds = problem.X_all, given.table.kinds
     ids = [name for name in X if kinds.get(name) == "id" and name != goal.group]
     unmarked = [name for name in X if name in kinds and name not in ids and identifies(X[name])]
     names = [name for name in X if name in kinds and name not in (*ids, *unmarked)]
@@ -47,7 +48,7 @@ def duplicate_rows(subject: Subject) -> Iterator[Finding]:
     if (share := copies / len(X)) < NOTED_SHARE:
         return
     # Equal rows share a group and a period, so validation by either keeps them together.
-    leaks = subject.has_target and not (goal.group or goal.time)
+    leaks = given.has_target and not (goal.group or goal.time)
     whole = not (ids or unmarked) or sure >= copies / 2
     step: dict[str, Any] = {"op": "drop_duplicates"}
     if unmarked or set(ids).intersection(names):

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
+from workbench.analyses.exploring.compare import compare_groups
+from workbench.base.errors import WorkbenchError
+from workbench.base.findings import Finding
 from workbench.checks.catalog import Check
+from workbench.checks.context import CheckContext
 from workbench.checks.small_effect import small_effect
-from workbench.checks.subject import Subject
-from workbench.data.compare import compare_groups
-from workbench.errors import WorkbenchError
-from workbench.findings import Finding
 
 # Almost any column has a significant but small effect. It misleads where that is the question.
 ARM = re.compile(
@@ -22,16 +22,16 @@ MOST_ARMS = 4
 SMALLEST_ARM = 0.05
 
 
-def experiments(subject: Subject) -> Iterator[Finding]:
-    X, target = subject.problem.X, subject.target
-    for name in subject.sources:
+def experiments(given: CheckContext) -> Iterator[Finding]:
+    X, target = given.problem.X, given.target
+    for name in given.sources:
         start = X[name].head(1_000).dropna().unique() if name in X else []
         named = ARM.search(name) or ARM_LEVELS & {str(level).lower() for level in start[:MOST_ARMS]}
         if not named or name not in X:
             continue
         shares = X[name].value_counts(normalize=True).loc[lambda each: each > 0]
         if 2 <= len(shares) <= MOST_ARMS and shares.min() >= SMALLEST_ARM:
-            rows = subject.table.frame.loc[X.index, [target, name]]
+            rows = given.table.frame.loc[X.index, [target, name]]
             with suppress(WorkbenchError):  # too few rows, or a target of too many classes
                 yield from small_effect(compare_groups(rows, target, name))
 

@@ -6,23 +6,23 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from workbench.chart import Chart, Figure, Series
+from workbench.analyses.evaluation.domain import Domain
+from workbench.analyses.exploring import plots
+from workbench.analyses.features.correlation import correlation
+from workbench.base.chart import Chart, Figure, Series
+from workbench.base.columns import as_floats, column_kind, sample_positions
+from workbench.base.errors import listed
+from workbench.base.findings import Finding, Fix
+from workbench.base.labels import encode_target
+from workbench.base.text import number, percent
 from workbench.checks.catalog import Check
+from workbench.checks.context import CheckContext
 from workbench.checks.fixes import using
-from workbench.checks.scout import SCOUT_ROWS, Scout
-from workbench.checks.subject import Subject
-from workbench.data import plots
-from workbench.errors import listed
-from workbench.evaluation.domain import Domain
-from workbench.features.columns import as_floats, column_kind, sample_positions
-from workbench.features.correlation import correlation
-from workbench.features.importance import naive_loss
-from workbench.findings import Finding, Fix
-from workbench.models.catalog import models
-from workbench.models.labels import encode_target
-from workbench.models.replay import members_of
-from workbench.models.run import Entry
-from workbench.text import number, percent
+from workbench.checks.quick_booster import BOOSTER_ROWS, QuickBooster
+from workbench.estimators.importance import naive_loss
+from workbench.training.candidates import models
+from workbench.training.replay import members_of
+from workbench.training.run import Entry
 
 NEW_ROWS = 200_000
 MEASURED_ROWS = 5_000
@@ -55,51 +55,51 @@ class Ahead:
     scored: np.ndarray | None = None
 
 
-def extrapolation(subject: Subject) -> Iterator[Finding]:
-    if (ahead := rows_ahead(subject)) is None:
+def extrapolation(given: CheckContext) -> Iterator[Finding]:
+    if (ahead := rows_ahead(given)) is None:
         return
-    train, new = subject.as_features(ahead.train), subject.as_features(ahead.rows)
-    beyond = cells_beyond(train[_relevant(subject, train, ahead.y_train)], new)
+    train, new = given.as_features(ahead.train), given.as_features(ahead.rows)
+    beyond = cells_beyond(train[_relevant(given, train, ahead.y_train)], new)
     if beyond.empty:
         return
     outside, names = beyond.any(axis=1).to_numpy(), list(beyond)
-    errors = _errors(subject, ahead, train, new, outside)
+    errors = _errors(given, ahead, train, new, outside)
     message = (
         f"{outside.sum():,} of {len(outside):,} rows ({percent(outside.mean())}) of {ahead.name} "
         f"lie beyond the training range in {listed(names)}."
     )
     evidence = {"rows_outside": outside.sum(), "share_outside": outside.mean()}
-    follows = bool(subject.replay) and _follows(subject, subject.chosen)
+    follows = bool(given.replay) and _follows(given, given.chosen)
     harmless = follows
     if errors:
-        who = subject.chosen.model if subject.replay else "a quick tree model"
-        measure = "log loss" if subject.problem.classes else "RMSE"
+        who = given.chosen.model if given.replay else "a quick tree model"
+        measure = "log loss" if given.problem.classes else "RMSE"
         message += (
             f" The {measure} of {who} is {number(errors[1], 3)} there, against "
             f"{number(errors[0], 3)} inside."
         )
         evidence |= {"error_inside": errors[0], "error_outside": errors[1]}
-        harmless = errors[1] < WORSE * errors[0] + 0.01 * subject.problem.y.std()
+        harmless = errors[1] < WORSE * errors[0] + 0.01 * given.problem.y.std()
     yield Finding(
         check="extrapolation",
         severity="info" if harmless else "warning",
-        stage="evaluate" if subject.replay else "models",
+        stage="evaluate" if given.replay else "models",
         columns=names,
         message=message,
         why=WHY,
         evidence=evidence,
-        figure=_figure(subject, ahead, train[names[0]], new[names[0]]),
-        fix=None if follows else _fix(subject),
+        figure=_figure(given, ahead, train[names[0]], new[names[0]]),
+        fix=None if follows else _fix(given),
     )
 
 
-def rows_ahead(subject: Subject) -> Ahead | None:
-    problem = subject.problem
-    if test := subject.test:
+def rows_ahead(given: CheckContext) -> Ahead | None:
+    problem = given.problem
+    if test := given.test:
         rows = test.rows.iloc[sample_positions(len(test.rows), NEW_ROWS, 0)]
         name = test.name if len(rows) == len(test.rows) else f"a sample of {test.name}"
-        y = encode_target(rows[subject.target], problem.classes)
-        return Ahead(name, problem.X, problem.y, rows.drop(columns=subject.target), y)
+        y = encode_target(rows[given.target], problem.classes)
+        return Ahead(name, problem.X, problem.y, rows.drop(columns=given.target), y)
     if problem.context.scheme.time:
         train, scored = problem.folds[-1]
         parts = (problem.X.iloc[train], problem.y[train], problem.X.iloc[scored], problem.y[scored])
@@ -107,13 +107,13 @@ def rows_ahead(subject: Subject) -> Ahead | None:
     return None
 
 
-def _relevant(subject: Subject, train: pd.DataFrame, y: np.ndarray) -> list[str]:
+def _relevant(given: CheckContext, train: pd.DataFrame, y: np.ndarray) -> list[str]:
     def matters(name: str) -> bool:
-        if column_kind(train[name]) == "date" or name == subject.recipe.goal.time:
-            return abs(correlation(train[name], y, subject.problem.task) or 0) >= TREND
+        if column_kind(train[name]) == "date" or name == given.recipe.goal.time:
+            return abs(correlation(train[name], y, given.problem.task) or 0) >= TREND
         return column_kind(train[name]) == "number"
 
-    return [name for name in subject.sources if name in train and matters(name)]
+    return [name for name in given.sources if name in train and matters(name)]
 
 
 def cells_beyond(train: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
@@ -133,40 +133,40 @@ def cells_beyond(train: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
 
 
 def _errors(
-    subject: Subject, ahead: Ahead, train: pd.DataFrame, new: pd.DataFrame, outside: np.ndarray
+    given: CheckContext, ahead: Ahead, train: pd.DataFrame, new: pd.DataFrame, outside: np.ndarray
 ) -> tuple[float, float] | None:
     """The error inside and outside. With no new row inside, validation rows stand in for them."""
     labelled = np.flatnonzero(~np.isnan(ahead.y))
     rows = labelled[sample_positions(len(labelled), MEASURED_ROWS, 0)]
     if outside[rows].sum() < FEWEST_ROWS:
         return None
-    measure = _raced_losses if subject.replay else _scouted_losses
-    validation, losses = measure(subject, ahead, train, new, rows)
+    measure = _raced_losses if given.replay else _scouted_losses
+    validation, losses = measure(given, ahead, train, new, rows)
     inside = losses[~outside[rows]] if (~outside[rows]).sum() >= 4 * FEWEST_ROWS else validation
-    power = 1 if subject.problem.classes else 0.5
+    power = 1 if given.problem.classes else 0.5
     return float(inside.mean() ** power), float(losses[outside[rows]].mean() ** power)
 
 
 def _scouted_losses(
-    subject: Subject, ahead: Ahead, train: pd.DataFrame, new: pd.DataFrame, rows: np.ndarray
+    given: CheckContext, ahead: Ahead, train: pd.DataFrame, new: pd.DataFrame, rows: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    known = np.random.default_rng(0).permutation(len(train))[:SCOUT_ROWS]
+    known = np.random.default_rng(0).permutation(len(train))[:BOOSTER_ROWS]
     X = pd.concat([train.iloc[known], new.iloc[rows]], ignore_index=True)
     X = X.astype({name: "category" for name in train if column_kind(train[name]) == "category"})
     y = np.r_[ahead.y_train[known], ahead.y[rows].astype(ahead.y_train.dtype)]
-    scout, cut = Scout.of(X, y, subject.problem.task), len(known) * 4 // 5
-    unit = naive_loss(scout.y, scout.classes) if scout.classes else y.var()
-    losses = unit * scout.losses(np.arange(cut), np.arange(cut, len(y)))
+    booster, cut = QuickBooster.of(X, y, given.problem.task), len(known) * 4 // 5
+    unit = naive_loss(booster.y, booster.classes) if booster.classes else y.var()
+    losses = unit * booster.losses(np.arange(cut), np.arange(cut, len(y)))
     return losses[: len(known) - cut], losses[len(known) - cut :]
 
 
 def _raced_losses(
-    subject: Subject, ahead: Ahead, train: pd.DataFrame, new: pd.DataFrame, rows: np.ndarray
+    given: CheckContext, ahead: Ahead, train: pd.DataFrame, new: pd.DataFrame, rows: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    problem, model = subject.problem, subject.chosen.model
-    out_of_fold = subject.raced.out_of_fold(model)
+    problem, model = given.problem, given.chosen.model
+    out_of_fold = given.raced.out_of_fold(model)
     if ahead.scored is None:
-        predicted = subject.raced.fold_models(model).predict(ahead.rows.iloc[rows])
+        predicted = given.raced.fold_models(model).predict(ahead.rows.iloc[rows])
     else:
         predicted = out_of_fold[ahead.scored[rows]]
     scored = problem.scored
@@ -179,18 +179,18 @@ def _losses(y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
     return -np.log(np.maximum(predicted[np.arange(len(y)), y.astype(int)], 1e-6))
 
 
-def _follows(subject: Subject, entry: Entry) -> bool:
-    members = members_of(subject.run, entry.model)
+def _follows(given: CheckContext, entry: Entry) -> bool:
+    members = members_of(given.run, entry.model)
     return all(models()[candidate.model].extrapolates for _, candidate, _ in members)
 
 
-def _fix(subject: Subject) -> Fix | None:
-    if subject.replay:
-        done = subject.run.done
-        able = next((entry for entry in done if _follows(subject, entry)), None)
-        if able and (able.tied or done.index(able) < done.index(subject.chosen)):
+def _fix(given: CheckContext) -> Fix | None:
+    if given.replay:
+        done = given.run.done
+        able = next((entry for entry in done if _follows(given, entry)), None)
+        if able and (able.tied or done.index(able) < done.index(given.chosen)):
             return using(able)
-    if subject.recipe.models.names == tuple(FOLLOWING_MODELS):
+    if given.recipe.models.names == tuple(FOLLOWING_MODELS):
         return None
     return Fix(
         label="Race models that extrapolate: linear and linear_plus_trees",
@@ -198,8 +198,8 @@ def _fix(subject: Subject) -> Fix | None:
     )
 
 
-def _figure(subject: Subject, ahead: Ahead, before: pd.Series, after: pd.Series) -> Figure:
-    if subject.problem.classes or np.isnan(ahead.y).all():
+def _figure(given: CheckContext, ahead: Ahead, before: pd.Series, after: pd.Series) -> Figure:
+    if given.problem.classes or np.isnan(ahead.y).all():
         return plots.overlay({"training": before, ahead.name: after}, str(before.name))
     known, values = plots.known_floats(before), as_floats(after)
     beyond = (values < known.min()) | (values > known.max())
@@ -211,7 +211,7 @@ def _figure(subject: Subject, ahead: Ahead, before: pd.Series, after: pd.Series)
     for kind, label, x, y in sides:
         points = plots.scatter(x, pd.Series(y)).series[0]
         series.append(Series(kind=kind, x=points.x[:400], y=points.y[:400], label=label))
-    return Chart(series=series, x_label=str(before.name), y_label=subject.target)
+    return Chart(series=series, x_label=str(before.name), y_label=given.target)
 
 
 CHECK = Check(

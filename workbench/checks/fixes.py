@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from workbench.errors import listed
-from workbench.features.pipeline import operations_of
-from workbench.findings import Fix
-from workbench.models.run import Entry
-from workbench.recipe import Recipe
+from workbench.base.errors import listed
+from workbench.base.findings import Fix
+from workbench.base.recipe import Recipe
+from workbench.estimators.steps.building import operations_of
+from workbench.training.run import Entry
 
 
 def dropping(columns: list[str], recipe: Recipe) -> Fix:

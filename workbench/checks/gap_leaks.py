@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from workbench.chart import Bars, Figure
+from workbench.base.chart import Bars, Figure
+from workbench.base.columns import column_kind
+from workbench.base.findings import Severity
+from workbench.base.metrics import roc_area
+from workbench.base.text import percent
 from workbench.checks.lookup import explained
-from workbench.evaluation.metrics import roc_area
-from workbench.features.columns import column_kind
-from workbench.findings import Severity
-from workbench.text import percent
 
 FEWEST_MARKED = 10  # rows of the rarer of empty and filled
 TELLING_AUC = 0.95

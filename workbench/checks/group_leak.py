@@ -7,19 +7,24 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
 
-from workbench.chart import Bars
+from workbench.base.chart import Bars
+from workbench.base.columns import column_kind, known_floats, sample_positions
+from workbench.base.findings import Finding, Fix
+from workbench.base.splits import group_codes
+from workbench.base.text import number, percent
 from workbench.checks.catalog import Check
+from workbench.checks.context import CheckContext
 from workbench.checks.lookup import explained, looked_up
-from workbench.checks.scout import SCOUT_ROWS, Scout, outcome_columns, standard_errors
-from workbench.checks.subject import Subject
-from workbench.data.infer import ID_NAME
-from workbench.features.columns import column_kind, known_floats, sample_positions
-from workbench.findings import Finding, Fix
-from workbench.models.splits import group_codes
-from workbench.text import number, percent
+from workbench.checks.quick_booster import (
+    BOOSTER_ROWS,
+    QuickBooster,
+    outcome_columns,
+    standard_errors,
+)
+from workbench.sources.infer import ID_NAME
 
 ENTITY = re.compile(
-    r"(^|[\W_])(patient|subject|participant|user|customer|client|member|person|student|employee"
+    r"(^|[\W_])(patient|given|participant|user|customer|client|member|person|student|employee"
     r"|household|account|device|session|speaker|author|player|animal|machine|batch"
     r"|store|shop|site|clinic|hospital|school|family|sensor|entity|^group)s?"
     r"([\W_]?(name|no|nr|number|code))?$",
@@ -39,14 +44,14 @@ WHY = (
 )
 
 
-def group_leak(subject: Subject) -> Iterator[Finding]:
-    problem, goal = subject.problem, subject.recipe.goal
+def group_leak(given: CheckContext) -> Iterator[Finding]:
+    problem, goal = given.problem, given.recipe.goal
     if goal.group or goal.time:
         return
     outcomes = outcome_columns(problem.y, problem.task)
     alike = {}
     for name in problem.X:
-        if name in subject.table.formats and _could_group(problem.X[name]):
+        if name in given.table.formats and _could_group(problem.X[name]):
             codes = group_codes(problem.X[name])
             sizes = np.bincount(codes)
             repeats = (sizes[codes] > 1).mean() >= SHARED_ROWS and sizes.max() < len(codes) / 4
@@ -54,14 +59,14 @@ def group_leak(subject: Subject) -> Iterator[Finding]:
             if share >= ALIKE and (_named(name) or not _is_amount(problem.X[name], outcomes)):
                 alike[name] = share
     for name in sorted(alike, key=lambda name: (not _named(name), -alike[name]))[:MEASURED]:
-        seen, new, errors = _losses(subject, name)
+        seen, new, errors = _losses(given, name)
         clear = new - seen >= FLATTERY and errors >= CLEAR_ERRORS
         if clear or _named(name):
-            yield _finding(subject, name, alike[name], (seen, new) if clear else None)
+            yield _finding(given, name, alike[name], (seen, new) if clear else None)
             return
     for name in sorted(alike, key=lambda name: -alike[name])[:1]:
         if alike[name] >= VERY_ALIKE and problem.X[name].nunique() >= MANY_GROUPS:
-            yield _finding(subject, name, alike[name], None).model_copy(update={"severity": "info"})
+            yield _finding(given, name, alike[name], None).model_copy(update={"severity": "info"})
 
 
 def _named(name: str) -> bool:
@@ -98,24 +103,24 @@ def between_groups(codes: np.ndarray, outcomes: np.ndarray) -> float:
     return float((ratio - 1) / (ratio - 1 + sizes.mean())) if fdtrc(*freedom, ratio) < 1e-4 else 0.0
 
 
-def _losses(subject: Subject, name: str) -> tuple[float, float, float]:
+def _losses(given: CheckContext, name: str) -> tuple[float, float, float]:
     """The loss on the same rows with their groups seen and unseen, and the gap in standard errors.
 
     The column itself is left out, since any useful category would open a gap.
     """
-    problem, rng = subject.problem, np.random.default_rng(0)
+    problem, rng = given.problem, np.random.default_rng(0)
     codes = group_codes(problem.X[name])
     draw = rng.permutation(codes.max() + 1)[codes]
     # Whole groups, and a part of each if they are so large that few would fit.
-    some = sample_positions(len(codes), max(SCOUT_ROWS, 40 * (codes.max() + 1)), 0)
-    rows = some[np.argsort(draw[some], kind="stable")[:SCOUT_ROWS]]
-    X = subject.features.iloc[rows].drop(columns=name, errors="ignore")
-    scout = Scout.of(X, problem.y[rows], problem.task)
+    some = sample_positions(len(codes), max(BOOSTER_ROWS, 40 * (codes.max() + 1)), 0)
+    rows = some[np.argsort(draw[some], kind="stable")[:BOOSTER_ROWS]]
+    X = given.features.iloc[rows].drop(columns=name, errors="ignore")
+    booster = QuickBooster.of(X, problem.y[rows], problem.task)
     parts = (rng.permutation(len(rows)) % 3, draw[rows] % 3)
     seen, new = np.empty((2, len(rows)))
     for losses, part in zip((seen, new), parts, strict=True):
         for fold in np.unique(part):
-            losses[part == fold] = scout.losses(
+            losses[part == fold] = booster.losses(
                 np.flatnonzero(part != fold), np.flatnonzero(part == fold)
             )
     by_group = pd.Series(new - seen).groupby(draw[rows]).mean().to_numpy()
@@ -123,16 +128,16 @@ def _losses(subject: Subject, name: str) -> tuple[float, float, float]:
 
 
 def _finding(
-    subject: Subject, name: str, alike: float, losses: tuple[float, float] | None
+    given: CheckContext, name: str, alike: float, losses: tuple[float, float] | None
 ) -> Finding:
     column, outcomes = (
-        subject.problem.X[name],
-        outcome_columns(subject.problem.y, subject.problem.task),
+        given.problem.X[name],
+        outcome_columns(given.problem.y, given.problem.task),
     )
     groups = column.nunique()
     message = (
         f"`{name}` has {groups:,} groups of about {number(column.count() / groups, 2)} rows, and "
-        f"random folds split them. They account for {percent(alike)} of `{subject.target}`."
+        f"random folds split them. They account for {percent(alike)} of `{given.target}`."
     )
     recalled = explained(outcomes, looked_up(group_codes(column), outcomes))
     skill = [max(recalled, 0), 0.0] if losses is None else [1 - loss for loss in losses]

@@ -3,21 +3,21 @@
 import numpy as np
 import pandas as pd
 
-from workbench import text
-from workbench.chart import Chart
+from workbench.analyses.features.correlation import correlation
+from workbench.analyses.features.results import Signal
+from workbench.analyses.features.signal_chart import signal_chart
+from workbench.analyses.features.signals import find_signals
+from workbench.analyses.features.stepped import after_steps
+from workbench.base import text
+from workbench.base.chart import Chart
+from workbench.base.errors import listed
+from workbench.base.findings import Finding, Fix
+from workbench.base.recipe import Recipe
+from workbench.base.step import closing_index, with_steps
+from workbench.base.step_catalog import steps_from
 from workbench.checks.catalog import Check
-from workbench.checks.subject import Subject
-from workbench.errors import listed
-from workbench.features.catalog import steps_from
-from workbench.features.correlation import correlation
-from workbench.features.results import Signal
-from workbench.features.signal_chart import signal_chart
-from workbench.features.signals import find_signals
-from workbench.features.step import closing_index, with_steps
-from workbench.features.stepped import after_steps
-from workbench.findings import Finding, Fix
-from workbench.models.problem import Problem
-from workbench.recipe import Recipe
+from workbench.checks.context import CheckContext
+from workbench.training.problem import Problem
 
 WEAK_CORRELATION = 0.1  # where correlation filters are usually set
 CHANCE_CORRELATION = 5.0  # over the root of the rows: an interaction widens r's sampling error
@@ -31,9 +31,9 @@ WHY = (
 )
 
 
-def hidden_signal(subject: Subject) -> list[Finding]:
+def hidden_signal(given: CheckContext) -> list[Finding]:
     """One finding for the hidden columns that the recipe drops, and one for those it keeps."""
-    problem = subject.problem
+    problem = given.problem
     rows = after_steps(problem)
     limit = max(WEAK_CORRELATION, CHANCE_CORRELATION / np.sqrt(len(rows.y)))
     # Only the weakly correlated come back: a leak that was dropped would drown every other signal.

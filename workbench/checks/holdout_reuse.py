@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from scipy.special import ndtri
 
-from workbench.chart import Bars
+from workbench.analyses.evaluation import ledger
+from workbench.base.chart import Bars
+from workbench.base.findings import Finding
 from workbench.checks.catalog import Check
-from workbench.checks.subject import Subject
-from workbench.evaluation import ledger
-from workbench.findings import Finding
+from workbench.checks.context import CheckContext
 
 NOTED, WARNED = 2, 3  # the best of three equal models is ahead by nearly one standard error
 
@@ -19,8 +19,8 @@ WHY = (
 )
 
 
-def holdout_reuse(subject: Subject) -> Iterator[Finding]:
-    models = ledger.models_scored(subject.context.home)
+def holdout_reuse(given: CheckContext) -> Iterator[Finding]:
+    models = ledger.models_scored(given.context.home)
     if models < NOTED:
         return
     shown = sorted({1, 2, 5, 10, 20, models})

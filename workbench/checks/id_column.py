@@ -5,15 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from workbench.chart import Bars
+from workbench.base.chart import Bars
+from workbench.base.columns import column_kind, known_floats
+from workbench.base.errors import listed
+from workbench.base.findings import Finding
+from workbench.base.text import percent
 from workbench.checks.catalog import Check
+from workbench.checks.context import CheckContext
 from workbench.checks.fixes import dropping
-from workbench.checks.subject import Subject
-from workbench.data.infer import ID_NAME
-from workbench.errors import listed
-from workbench.features.columns import column_kind, known_floats
-from workbench.findings import Finding
-from workbench.text import percent
+from workbench.sources.infer import ID_NAME
 
 FEWEST_ROWS = 50  # in fewer, a measurement may well be different on every row
 UNIQUE_SHARE = 0.98  # leaves room for a few repeated rows
@@ -26,10 +26,10 @@ WHY = (
 )
 
 
-def id_columns(subject: Subject) -> Iterator[Finding]:
-    X, goal = subject.features, subject.recipe.goal
-    used = [name for name in subject.sources if name in X and name != goal.time]
-    frame = subject.table.frame
+def id_columns(given: CheckContext) -> Iterator[Finding]:
+    X, goal = given.features, given.recipe.goal
+    used = [name for name in given.sources if name in X and name != goal.time]
+    frame = given.table.frame
     if found := [name for name in used if identifies(frame[name])]:
         yield Finding(
             check="id-column",
@@ -41,13 +41,11 @@ def id_columns(subject: Subject) -> Iterator[Finding]:
             why=WHY,
             evidence={"distinct": frame[found[0]].nunique(), "rows": len(frame)},
             figure=_uniqueness(frame, found, used),
-            fix=dropping(found, subject.recipe),
+            fix=dropping(found, given.recipe),
         )
     roles = (goal.target, goal.group, goal.time)
-    dropped = [
-        step.plain()["columns"] for step in subject.recipe.steps if step.op == "drop_columns"
-    ]
-    ids = [name for name, kind in subject.table.kinds.items() if kind == "id" and name not in roles]
+    dropped = [step.plain()["columns"] for step in given.recipe.steps if step.op == "drop_columns"]
+    ids = [name for name, kind in given.table.kinds.items() if kind == "id" and name not in roles]
     if ids := [name for name in ids if not any(name in each for each in dropped)]:
         yield Finding(
             check="id-column",

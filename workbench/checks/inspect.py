@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from threadpoolctl import threadpool_limits
 
+from workbench.base.errors import WorkbenchError
+from workbench.base.findings import Finding
 from workbench.checks.catalog import Check, checks
+from workbench.checks.context import CheckContext
 from workbench.checks.results import Inspection, inspections_for, merged, standing
-from workbench.checks.subject import Subject
-from workbench.errors import WorkbenchError
-from workbench.findings import Finding
-from workbench.jobs.context import Context
-from workbench.models.replay import Replay
-from workbench.models.run import Run
+from workbench.training.context import Context
+from workbench.training.replay import Replay
+from workbench.training.run import Run
 
 
 def all_findings(context: Context, run: Run | None = None) -> list[Finding]:
@@ -32,37 +32,37 @@ def inspect(context: Context, run: Run | None = None) -> Inspection:
 
 def inspect_table(context: Context, version: Sequence[int] = ()) -> Inspection:
     """The checks that need no model. `version` only names the result."""
-    subject = Subject.of(context)
-    met = {"table": True, "test": context.recipe.data.test, "problem": subject.has_target}
-    return run_checks([check for check in checks().values() if met.get(check.needs)], subject)
+    given = CheckContext.of(context)
+    met = {"table": True, "test": context.recipe.data.test, "problem": given.has_target}
+    return run_checks([check for check in checks().values() if met.get(check.needs)], given)
 
 
 def inspect_run(context: Context, run: str, version: Sequence[int] = ()) -> Inspection:
     """The checks on a run's chosen model. `version` only names the result."""
-    subject = Subject.of_run(context, Replay.open(context, run))
+    given = CheckContext.of_run(context, Replay.open(context, run))
     wanted = [check for check in checks().values() if check.needs == "run" or check.again_with_run]
-    return run_checks(wanted, subject)
+    return run_checks(wanted, given)
 
 
-def run_checks(wanted: list[Check], subject: Subject) -> Inspection:
+def run_checks(wanted: list[Check], given: CheckContext) -> Inspection:
     so_far = Inspection()
     # One thread: these run in the background, beside a race that wants every core.
     with threadpool_limits(1):
         for done, check in enumerate(wanted):
-            subject.context.progress(done / len(wanted), f"Checking for {check.id}", so_far)
-            so_far = merged([so_far, _attempt(check, subject)])
+            given.context.progress(done / len(wanted), f"Checking for {check.id}", so_far)
+            so_far = merged([so_far, _attempt(check, given)])
     return so_far
 
 
-def _attempt(check: Check, subject: Subject) -> Inspection:
+def _attempt(check: Check, given: CheckContext) -> Inspection:
     try:
-        return Inspection(findings=list(check.find(subject)), checked=[check.id])
+        return Inspection(findings=list(check.find(given)), checked=[check.id])
     except Exception as error:
         cause = error if isinstance(error, WorkbenchError) else f"{type(error).__name__}: {error}"
         failure = Finding(
             check=check.id,
             severity="warning",
-            stage="evaluate" if subject.replay else "data",
+            stage="evaluate" if given.replay else "data",
             columns=[],
             message=f"The check for {check.id} could not run. {cause}",
             why=f"So this has not been ruled out: {check.detects}",

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from workbench.features.columns import as_floats, column_kind, common_levels, level_codes
-from workbench.features.signals import standardised
+from workbench.analyses.features.signals import standardised
+from workbench.base.columns import as_floats, column_kind, common_levels, level_codes
 
 MOST_BINS, MOST_LEVELS = 200, 50
 TEXT_LENGTH = 500

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from workbench.chart import Chart, Series
+from workbench.analyses.evaluation.classification import reliability
+from workbench.base.chart import Chart, Series
+from workbench.base.findings import Finding, Fix
+from workbench.base.text import percent
 from workbench.checks.catalog import Check
+from workbench.checks.context import CheckContext
 from workbench.checks.fixes import using
-from workbench.checks.subject import Subject
-from workbench.evaluation.classification import reliability
-from workbench.findings import Finding, Fix
-from workbench.text import percent
 
 WORTH_WARNING = 0.05  # the average miss in probability, beyond what chance would give
 DRAWS = 100
@@ -22,11 +22,11 @@ WHY = (
 )
 
 
-def miscalibrated(subject: Subject) -> Iterator[Finding]:
-    chosen = subject.chosen
-    if not subject.problem.classes or chosen.model == "baseline":
+def miscalibrated(given: CheckContext) -> Iterator[Finding]:
+    chosen = given.chosen
+    if not given.problem.classes or chosen.model == "baseline":
         return
-    said, happened = _claims(subject, chosen.model)
+    said, happened = _claims(given, chosen.model)
     if not is_miscalibrated(said, happened):
         return
     predicted, actual, rows = reliability(happened, said)
@@ -52,15 +52,15 @@ def miscalibrated(subject: Subject) -> Iterator[Finding]:
             x_range=(0, 1),
             y_range=(0, 1),
         ),
-        fix=_fix(subject),
+        fix=_fix(given),
     )
 
 
-def _claims(subject: Subject, model: str) -> tuple[np.ndarray, np.ndarray]:
+def _claims(given: CheckContext, model: str) -> tuple[np.ndarray, np.ndarray]:
     """The chance given to the positive class, or else the likeliest, and whether it came true."""
-    scored = subject.problem.scored
+    scored = given.problem.scored
     rows = scored[:: len(scored) // MOST_ROWS + 1]
-    proba, y = subject.raced.out_of_fold(model)[rows], subject.problem.y[rows]
+    proba, y = given.raced.out_of_fold(model)[rows], given.problem.y[rows]
     if proba.shape[1] == 2:
         return proba[:, 1], y == 1
     return proba.max(axis=1), y == proba.argmax(axis=1)
@@ -80,12 +80,12 @@ def is_miscalibrated(said: np.ndarray, happened: np.ndarray) -> bool:
     return bool(found > chance.max() and found**2 - chance.mean() ** 2 > WORTH_WARNING**2)
 
 
-def _fix(subject: Subject) -> Fix | None:
-    models = subject.recipe.models
+def _fix(given: CheckContext) -> Fix | None:
+    models = given.recipe.models
     if models.class_weight:
         return Fix(label="Stop weighting the classes", changes={"models.class_weight": None})
-    for entry in subject.run.done:
-        if entry.model != "baseline" and not is_miscalibrated(*_claims(subject, entry.model)):
+    for entry in given.run.done:
+        if entry.model != "baseline" and not is_miscalibrated(*_claims(given, entry.model)):
             return using(entry)
     if models.names is None:
         return None

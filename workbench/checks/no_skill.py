@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from workbench.chart import Bars
+from workbench.base.chart import Bars
+from workbench.base.columns import column_kind
+from workbench.base.findings import Finding
+from workbench.base.text import score
 from workbench.checks.catalog import Check
-from workbench.checks.scout import standard_errors
-from workbench.checks.subject import Subject
-from workbench.features.columns import column_kind
-from workbench.features.importance import row_losses
-from workbench.findings import Finding
-from workbench.models.problem import Problem
-from workbench.models.scoring import advantage, estimate, fold_scores, training_loss
-from workbench.text import score
+from workbench.checks.context import CheckContext
+from workbench.checks.quick_booster import standard_errors
+from workbench.estimators.importance import row_losses
+from workbench.training.problem import Problem
+from workbench.training.scoring import advantage, estimate, fold_scores, training_loss
 
 # The winner of a race is the luckiest of several, so a lead this small proves nothing.
 LEAST_GAIN = 0.005
@@ -26,16 +26,16 @@ WHY = (
 )
 
 
-def no_skill(subject: Subject) -> Iterator[Finding]:
-    yield from _in_the_race(subject) if subject.replay else _in_the_columns(subject)
+def no_skill(given: CheckContext) -> Iterator[Finding]:
+    yield from _in_the_race(given) if given.replay else _in_the_columns(given)
 
 
-def _in_the_race(subject: Subject) -> Iterator[Finding]:
-    problem, chosen, run = subject.problem, subject.chosen, subject.run
+def _in_the_race(given: CheckContext) -> Iterator[Finding]:
+    problem, chosen, run = given.problem, given.chosen, given.run
     if not any(entry.model == "baseline" for entry in run.done):
         return
     baseline = run.entry("baseline")
-    model, naive = (subject.raced.out_of_fold(entry.model) for entry in (chosen, baseline))
+    model, naive = (given.raced.out_of_fold(entry.model) for entry in (chosen, baseline))
     lead = advantage(problem, model, naive)
     loss = training_loss(problem)
     rows = problem.scored
@@ -60,7 +60,7 @@ def _in_the_race(subject: Subject) -> Iterator[Finding]:
         check="no-skill",
         severity="warning",
         stage="models",
-        columns=[subject.target],
+        columns=[given.target],
         message=message,
         why=WHY,
         evidence={"score": chosen.score, "baseline": baseline.score, "lead": lead.value},
@@ -82,11 +82,11 @@ def _leads_row_by_row(problem: Problem, model: np.ndarray, naive: np.ndarray) ->
     return standard_errors(plain - own) > PLAIN_ERRORS
 
 
-def _in_the_columns(subject: Subject) -> Iterator[Finding]:
+def _in_the_columns(given: CheckContext) -> Iterator[Finding]:
     """Only a note: a race may yet find what this quick look misses."""
-    if any(column_kind(column) == "text" for _, column in subject.features.items()):
+    if any(column_kind(column) == "text" for _, column in given.features.items()):
         return
-    found = subject.importances
+    found = given.importances
     best = sorted(found.columns, key=lambda each: -each.importance)[:6]
     if not best or any(each.verdict == "keep" for each in found.columns):
         return
@@ -94,8 +94,8 @@ def _in_the_columns(subject: Subject) -> Iterator[Finding]:
         check="no-skill",
         severity="info",
         stage="features",
-        columns=[subject.target],
-        message=f"No column predicts `{subject.target}` clearly better than random numbers do, "
+        columns=[given.target],
+        message=f"No column predicts `{given.target}` clearly better than random numbers do, "
         f"on {found.rows:,} rows.",
         why=WHY,
         evidence={"best_importance": best[0].importance, "probe": found.probe},

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from workbench.chart import Bars
+from workbench.base.chart import Bars
+from workbench.base.findings import Finding, Fix
+from workbench.base.text import score
 from workbench.checks.catalog import Check
+from workbench.checks.context import CheckContext
 from workbench.checks.fixes import using
-from workbench.checks.subject import Subject
-from workbench.findings import Finding, Fix
-from workbench.models.run import Entry
-from workbench.models.scoring import advantage
-from workbench.text import score
+from workbench.training.run import Entry
+from workbench.training.scoring import advantage
 
 # The gap between the two scores, as a share of the way from the baseline to a perfect score.
 WIDE_GAP = 0.3
@@ -22,23 +22,23 @@ WHY = (
 )
 
 
-def overfit(subject: Subject) -> Iterator[Finding]:
-    metric, run = subject.problem.metric, subject.run
+def overfit(given: CheckContext) -> Iterator[Finding]:
+    metric, run = given.problem.metric, given.run
     others = {entry.model: entry for entry in run.done}
     if (baseline := others.pop("baseline", None)) is None or not others:
         return
     # When the baseline wins, overfitting may be why the next best lost.
-    chosen = others.pop(subject.chosen.model, None) or others.pop(next(iter(others)))
+    chosen = others.pop(given.chosen.model, None) or others.pop(next(iter(others)))
     perfect = metric.bounds[1 if metric.greater_is_better else 0]
     room = abs((chosen.train_score if metric.name == "profit" else perfect) - baseline.score)
     gap = metric.sign * (chosen.train_score - chosen.score)
     if not gap > WIDE_GAP * room > 0:
         return
-    better = next((entry for entry in others.values() if _beats(subject, entry, chosen)), None)
+    better = next((entry for entry in others.values() if _beats(given, entry, chosen)), None)
     # Forests fit their own rows almost perfectly by design, and are often the best all the same.
     if not better and len(others) >= ENOUGH_RIVALS:
         return
-    names = list(dict.fromkeys([*(subject.recipe.models.names or ()), *STEADY_MODELS]))
+    names = list(dict.fromkeys([*(given.recipe.models.names or ()), *STEADY_MODELS]))
     race = Fix(label="Race it against steadier models", changes={"models.names": names})
     yield Finding(
         check="overfit",
@@ -55,13 +55,13 @@ def overfit(subject: Subject) -> Iterator[Finding]:
             values=[chosen.train_score, chosen.score, baseline.score],
             value_label=metric.label,
         ),
-        fix=using(better) if better else race if subject.recipe.models.names else None,
+        fix=using(better) if better else race if given.recipe.models.names else None,
     )
 
 
-def _beats(subject: Subject, rival: Entry, chosen: Entry) -> bool:
-    predictions = (subject.raced.out_of_fold(entry.model) for entry in (rival, chosen))
-    return advantage(subject.problem, *predictions).low > 0
+def _beats(given: CheckContext, rival: Entry, chosen: Entry) -> bool:
+    predictions = (given.raced.out_of_fold(entry.model) for entry in (rival, chosen))
+    return advantage(given.problem, *predictions).low > 0
 
 
 CHECK = Check(

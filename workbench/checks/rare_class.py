@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from workbench.base.errors import listed
+from workbench.base.findings import Finding, Fix
+from workbench.base.text import count
 from workbench.checks.catalog import Check
 from workbench.checks.class_imbalance import class_bars
-from workbench.checks.subject import Subject
-from workbench.errors import listed
-from workbench.findings import Finding, Fix
-from workbench.text import count
+from workbench.checks.context import CheckContext
 
 FEWEST_ROWS = 10  # two for each of five folds
 RARE_SHARE = 0.01  # below it, a class needs twice as many rows not to be drowned
@@ -23,8 +23,8 @@ WHY = (
 )
 
 
-def rare_class(subject: Subject) -> Iterator[Finding]:
-    problem = subject.problem
+def rare_class(given: CheckContext) -> Iterator[Finding]:
+    problem = given.problem
     if not problem.classes:
         return
     counts = np.bincount(problem.y_all, minlength=len(problem.classes))
@@ -39,15 +39,15 @@ def rare_class(subject: Subject) -> Iterator[Finding]:
     )
     common = [label for label in problem.classes if label not in rare]
     fixes = []
-    if len(common) > 1 and subject.recipe.goal.positive not in rare:
-        fixes = [_leaving_out(subject, rare, rows), _merging(subject, rare, common, rows)]
+    if len(common) > 1 and given.recipe.goal.positive not in rare:
+        fixes = [_leaving_out(given, rare, rows), _merging(given, rare, common, rows)]
     yield Finding(
         check="rare-class",
         severity="warning",
         stage="goal",
-        columns=[subject.target],
+        columns=[given.target],
         message=f"{which} only {count(rows, 'row')}{' in all' * (len(rare) > 1)}, "
-        f"among the {counts.sum():,} of `{subject.target}`.",
+        f"among the {counts.sum():,} of `{given.target}`.",
         why=WHY,
         evidence={"classes": len(rare), "rows": rows},
         figure=class_bars(problem.classes, counts),
@@ -56,30 +56,30 @@ def rare_class(subject: Subject) -> Iterator[Finding]:
     )
 
 
-def _merging(subject: Subject, rare: list[str], common: list[str], rows: int) -> Fix:
+def _merging(given: CheckContext, rare: list[str], common: list[str], rows: int) -> Fix:
     """Into a class of their own if together they are enough, or else into the most similar."""
-    into = OTHER if rows >= 2 * FEWEST_ROWS else _most_similar(subject, rare, common)
-    step = {"op": "merge_levels", "columns": [subject.target], "values": rare, "into": into}
+    into = OTHER if rows >= 2 * FEWEST_ROWS else _most_similar(given, rare, common)
+    step = {"op": "merge_levels", "columns": [given.target], "values": rare, "into": into}
     return Fix(label=f"Merge {listed(rare, 3)} into `{into}`", last_steps=[step])
 
 
-def _most_similar(subject: Subject, rare: list[str], common: list[str]) -> str:
+def _most_similar(given: CheckContext, rare: list[str], common: list[str]) -> str:
     """Of numbered classes the nearest number; of others, the one whose average row is nearest."""
-    problem = subject.problem
-    if pd.api.types.is_numeric_dtype(subject.table.frame[subject.target]):
+    problem = given.problem
+    if pd.api.types.is_numeric_dtype(given.table.frame[given.target]):
         return min(common, key=lambda label: abs(float(label) - float(rare[0])))
     labels = np.where(np.isin(problem.classes, rare), rare[0], problem.classes)[problem.y]
-    means = subject.features.select_dtypes("number").rank(pct=True).groupby(labels).mean()
+    means = given.features.select_dtypes("number").rank(pct=True).groupby(labels).mean()
     means = means.reindex([rare[0], *common])
     return str(((means.iloc[1:] - means.iloc[0]) ** 2).sum(axis=1).idxmin())
 
 
-def _leaving_out(subject: Subject, labels: list[str], rows: int) -> Fix:
-    if not pd.api.types.is_numeric_dtype(subject.table.frame[subject.target]):
+def _leaving_out(given: CheckContext, labels: list[str], rows: int) -> Fix:
+    if not pd.api.types.is_numeric_dtype(given.table.frame[given.target]):
         spelt = ["'" + label.replace("'", "''") + "'" for label in labels]
     else:
         spelt = labels
-    where = f"`{subject.target.replace('`', '``')}` not in ({', '.join(spelt)})"
+    where = f"`{given.target.replace('`', '``')}` not in ({', '.join(spelt)})"
     return Fix(
         label=f"Leave out the {count(rows, 'row')} of {listed(labels, 3)}",
         last_steps=[{"op": "filter_rows", "where": where}],

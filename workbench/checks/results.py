@@ -1,16 +1,17 @@
 """What the checks compute, and the analyses that run them. Light to import."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
-from workbench.evaluation import ledger
-from workbench.findings import SEVERITIES, Finding, Stage
-from workbench.jobs.analysis import PROBLEM, Analysis
-from workbench.models.run import Run
-from workbench.project import Project
-from workbench.recipe import Recipe
-from workbench.values import Result
+from workbench.analyses.evaluation import ledger
+from workbench.base.findings import SEVERITIES, Finding, Stage
+from workbench.base.project import Project
+from workbench.base.recipe import Recipe
+from workbench.base.values import Result
+from workbench.training.analysis import PROBLEM, Analysis, analysis
+from workbench.training.context import Context
+from workbench.training.run import Run
 
 
 class Inspection(Result):
@@ -21,32 +22,16 @@ class Inspection(Result):
     failed: list[str] = []
 
 
-TABLE_CHECKS = Analysis(
-    "checks",
-    "Checking the table",
-    Inspection,
-    "workbench.checks.inspect:inspect_table",
-    (*PROBLEM, "data.test"),
-)
-RUN_CHECKS = Analysis(
-    "run-checks",
-    "Checking the model",
-    Inspection,
-    "workbench.checks.inspect:inspect_run",
-    ("data.test", "goal.latency_ms", "models"),
-)
-
-
 def inspections_for(
     recipe: Recipe, project: Project | None, run: Run | None
-) -> list[tuple[Analysis[Inspection], dict[str, Any]]]:
+) -> list[tuple[Analysis[..., Inspection], dict[str, Any]]]:
     """The analyses to ask for. Their `version` follows what can change outside the recipe."""
     test = Path(recipe.data.test or "")
     version = [test.stat().st_mtime_ns] if test.is_file() else []
-    wanted: list[tuple[Analysis[Inspection], dict[str, Any]]] = [
+    wanted: list[tuple[Analysis[..., Inspection], dict[str, Any]]] = [
         (TABLE_CHECKS, {"version": version})
     ]
-    if project and run and run.done and run.task != "clustering":
+    if project and run and run.done and run.task.supervised:
         progress = [len(run.done), run.rows_used, ledger.models_scored(project)]
         wanted.append((RUN_CHECKS, {"run": run.id, "version": [*version, *progress]}))
     return wanted
@@ -73,3 +58,17 @@ def _order(finding: Finding) -> tuple[int, int, str]:
 def standing(findings: Iterable[Finding], recipe: Recipe) -> list[Finding]:
     """Those not dismissed, either by their key or by their check's id as a whole."""
     return [each for each in findings if not {each.key, each.check} & set(recipe.dismissed)]
+
+
+@analysis("checks", "Checking the table", (*PROBLEM, "data.test"))
+def TABLE_CHECKS(context: Context, *, version: Sequence[int] = ()) -> Inspection:
+    from workbench.checks.inspect import inspect_table
+
+    return inspect_table(context, version)
+
+
+@analysis("run-checks", "Checking the model", ("data.test", "goal.latency_ms", "models"))
+def RUN_CHECKS(context: Context, *, run: str, version: Sequence[int] = ()) -> Inspection:
+    from workbench.checks.inspect import inspect_run
+
+    return inspect_run(context, run, version)

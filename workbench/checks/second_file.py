@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from workbench.data.batches import apply_formats, read_batches
-from workbench.data.options import ReadOptions
-from workbench.data.table import Table
-from workbench.errors import WorkbenchError
-from workbench.features.pipeline import before_predict
-from workbench.models.problem import Problem
+from workbench.base.errors import WorkbenchError
+from workbench.base.read_options import ReadOptions
+from workbench.estimators.steps.building import before_predict
+from workbench.sources.batches import apply_formats, read_batches
+from workbench.sources.table import Table
+from workbench.training.problem import Problem
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,8 +1,8 @@
 """`small-effect`: a difference that is statistically significant and too small to care about."""
 
-from workbench.data.comparison import Comparison, p_text
-from workbench.findings import Finding
-from workbench.text import number
+from workbench.analyses.exploring.comparison import Comparison, p_text
+from workbench.base.findings import Finding
+from workbench.base.text import number
 
 WHY = (
     "With enough rows any difference is significant. A p-value says that a difference is there, "

@@ -6,30 +6,36 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from workbench.chart import Figure
+from workbench.analyses.exploring import plots
+from workbench.base.chart import Figure
+from workbench.base.columns import as_floats, column_kind, sample_positions
+from workbench.base.errors import listed
+from workbench.base.findings import Finding, Severity
+from workbench.base.metrics import roc_area
+from workbench.base.task import Task
+from workbench.base.text import percent
 from workbench.checks import joint_leaks
 from workbench.checks.catalog import Check
+from workbench.checks.context import CheckContext
 from workbench.checks.fixes import dropping
 from workbench.checks.gap_leaks import FEWEST_MARKED, Leak, gap_leak
 from workbench.checks.joint_leaks import JOINT_ROWS, JointLeak
 from workbench.checks.lookup import along, explained, looked_up, lookup_codes, telling_word
-from workbench.checks.scout import SCOUT_ROWS, Scout, outcome_columns, standard_errors
-from workbench.checks.subject import Subject
-from workbench.data import plots
-from workbench.errors import listed
-from workbench.evaluation.metrics import roc_area
-from workbench.features.columns import as_floats, column_kind, sample_positions
-from workbench.findings import Finding, Severity
-from workbench.text import percent
+from workbench.checks.quick_booster import (
+    BOOSTER_ROWS,
+    QuickBooster,
+    outcome_columns,
+    standard_errors,
+)
 
 FEWEST_ROWS = 20
 JUDGED = 5  # columns, the most telling first
 # Shares of the target's variation that one column explains. A label copied with one row in twenty
 # wrong explains 81%.
-EXACT = {"regression": 0.9999, "classification": 0.98}
-CERTAIN = {"regression": 0.995, "classification": 0.98}
-TELLING = {"regression": 0.95, "classification": 0.78}
-SUSPECT = {"regression": 0.95, "classification": 0.6}
+EXACT = {Task.REGRESSION: 0.9999, Task.CLASSIFICATION: 0.98}
+CERTAIN = {Task.REGRESSION: 0.995, Task.CLASSIFICATION: 0.98}
+TELLING = {Task.REGRESSION: 0.95, Task.CLASSIFICATION: 0.78}
+SUSPECT = {Task.REGRESSION: 0.95, Task.CLASSIFICATION: 0.6}
 SUSPECT_AUC, RARE_SHARE = 0.975, 0.15
 # A leak is a copy of the target, so beside it the target's real causes have nothing to add.
 ADDED_BY_OTHERS = 0.05
@@ -54,9 +60,9 @@ class Solo:
 class LeakSearch:
     """The plainest leaks come first, and a column is named once."""
 
-    def __init__(self, subject: Subject) -> None:
-        self.subject, self.task = subject, subject.problem.task
-        self.X, self.y = subject.sample(SCOUT_ROWS * 2)
+    def __init__(self, given: CheckContext) -> None:
+        self.given, self.task = given, given.problem.task
+        self.X, self.y = given.sample(BOOSTER_ROWS * 2)
         self.outcomes = outcome_columns(self.y, self.task)
 
     def find(self) -> Iterator[Leak]:
@@ -69,7 +75,7 @@ class LeakSearch:
                     named.update(leak.columns)
                     yield leak
 
-        about = (self.y, self.subject.target, self.subject.problem.classes)
+        about = (self.y, self.given.target, self.given.problem.classes)
         yield from fresh(*(gap_leak(self.X[name], *about) for name in self.X))
         exact = EXACT[self.task]
         yield from fresh(*(self.alone(solo, "error") for solo in solos if solo.share >= exact))
@@ -83,7 +89,7 @@ class LeakSearch:
             yield from fresh(self.together(joint))
 
     def solo(self, name: str) -> Solo:
-        column, classes = self.X[name], self.y if self.task == "classification" else None
+        column, classes = self.X[name], self.y if self.task.has_classes else None
         options = [looked_up(lookup_codes(column, classes), self.outcomes)]
         if classes is None and column_kind(column) in ("number", "date"):
             options += along(as_floats(column), self.outcomes)
@@ -98,7 +104,7 @@ class LeakSearch:
             return None
         certain = solo.share >= CERTAIN[self.task]
         telling = solo.share >= TELLING[self.task] or self.ranks_classes(solo)
-        if self.X[solo.name].nunique() <= 2 * len(self.subject.problem.classes):
+        if self.X[solo.name].nunique() <= 2 * len(self.given.problem.classes):
             return "warning" if telling else "info"  # it is the label, with a few rows wrong
         rival = next((each for each in solos if each.name not in {solo.name, *named}), None)
         if rival and not certain and 1 - rival.share < STANDS_OUT * (1 - solo.share):
@@ -111,7 +117,7 @@ class LeakSearch:
 
     def ranks_classes(self, solo: Solo) -> bool:
         """With a rare class, a few wrong rows spoil R² but not the ranking."""
-        if self.task == "regression" or self.outcomes.shape[1] > 1 or solo.share < 0.3:
+        if self.task.predicts_number or self.outcomes.shape[1] > 1 or solo.share < 0.3:
             return False
         flag = self.outcomes[:, 0] > 0
         # Leaving a row out lowers its own class's rate a little, which rounding takes back.
@@ -126,10 +132,10 @@ class LeakSearch:
         rows = sample_positions(len(self.y), JOINT_ROWS, 0)
         known = ~np.isnan(fitted)
         X = self.X.drop(columns=[*named, *columns]).iloc[rows[known]]
-        y = self.y[rows[known]] if self.task == "regression" else self.outcomes[rows[known], 0]
+        y = self.y[rows[known]] if self.task.predicts_number else self.outcomes[rows[known], 0]
         if X.empty:
             return None
-        if self.task == "regression":
+        if self.task.predicts_number:
             doubt, missed = (
                 np.ones(len(y), dtype=bool),
                 y - along(fitted[known], y[:, None])[0][:, 0],
@@ -145,7 +151,7 @@ class LeakSearch:
         X, outcomes = self.X.drop(columns=list(named)).iloc[rows], self.outcomes[rows]
         if len(rows) < joint_leaks.FEWEST_ROWS:
             return None
-        if self.task == "regression":
+        if self.task.predicts_number:
             found = joint_leaks.arithmetic_leak(X, self.y[rows])
         else:
             found = joint_leaks.separating_leak(X, outcomes)
@@ -154,28 +160,28 @@ class LeakSearch:
     def alone(self, solo: Solo, severity: Severity) -> Leak:
         message = (
             f"`{solo.name}` alone explains {percent(min(solo.share, 1))} of the variation in "
-            f"`{self.subject.target}`, on rows it was not fitted to."
+            f"`{self.given.target}`, on rows it was not fitted to."
         )
         figure = self.against_target(self.X[solo.name], self.y)
         return Leak([solo.name], severity, message, {"explained": solo.share}, figure)
 
     def together(self, leak: JointLeak) -> Leak:
-        target, rows = self.subject.target, sample_positions(len(self.y), JOINT_ROWS, 0)
+        target, rows = self.given.target, sample_positions(len(self.y), JOINT_ROWS, 0)
         exact = leak.share >= EXACT[self.task]
         message = f"{listed(leak.columns)} together explain {percent(leak.share)} of `{target}`"
         if leak.law:
             message += f": it {'is' if exact else 'follows'} {leak.law}"
         first, second = (self.X[name].iloc[rows] for name in leak.columns[:2])
-        if self.task == "regression":
+        if self.task.predicts_number:
             name = leak.law.replace("`", "") or "fitted from both"
             figure = self.against_target(pd.Series(leak.fitted, name=name), self.y[rows])
         else:
-            figure = _by_class(first, second, self.y[rows], self.subject.problem.classes)
+            figure = _by_class(first, second, self.y[rows], self.given.problem.classes)
         severity: Severity = "error" if exact else "warning"
         return Leak(leak.columns, severity, f"{message}.", {"explained": leak.share}, figure)
 
     def against_target(self, column: pd.Series, y: np.ndarray) -> Figure:
-        classes, target = self.subject.problem.classes, self.subject.target
+        classes, target = self.given.problem.classes, self.given.target
         if column_kind(column) == "text":
             word, has = telling_word(column, self.outcomes)
             column = pd.Series(np.where(has, f"has “{word}”", "lacks it"), name=column.name)
@@ -188,11 +194,11 @@ class LeakSearch:
 
 
 def _predictable(X: pd.DataFrame, y: np.ndarray, least: float) -> bool:
-    scout = Scout.of(X, y, "regression")
+    booster = QuickBooster.of(X, y, Task.REGRESSION)
     order = np.random.default_rng(0).permutation(len(y))
     halves = order[::2], order[1::2]
     gains = np.concatenate(
-        [scout.y[b] ** 2 - scout.losses(a, b) for a, b in (halves, halves[::-1])]
+        [booster.y[b] ** 2 - booster.losses(a, b) for a, b in (halves, halves[::-1])]
     )
     return gains.mean() > least and standard_errors(gains) > 2
 
@@ -209,10 +215,10 @@ def _by_class(first: pd.Series, second: pd.Series, y: np.ndarray, classes: list[
     return chart.model_copy(update={"series": series})
 
 
-def target_leak(subject: Subject) -> Iterator[Finding]:
-    if len(subject.problem.y) >= FEWEST_ROWS:
-        for leak in LeakSearch(subject).find():
-            fix = dropping(leak.columns, subject.recipe)
+def target_leak(given: CheckContext) -> Iterator[Finding]:
+    if len(given.problem.y) >= FEWEST_ROWS:
+        for leak in LeakSearch(given).find():
+            fix = dropping(leak.columns, given.recipe)
             yield Finding(check="target-leak", stage="data", why=WHY, fix=fix, **vars(leak))
 
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from workbench.chart import Bars
+from workbench.base.chart import Bars
+from workbench.base.findings import Finding
+from workbench.base.text import score
 from workbench.checks.catalog import Check
+from workbench.checks.context import CheckContext
 from workbench.checks.fixes import using
-from workbench.checks.subject import Subject
-from workbench.findings import Finding
-from workbench.models.scoring import advantage
-from workbench.text import score
+from workbench.training.scoring import advantage
 
 WHY = (
     "The order at the top of a leaderboard is partly luck. Where the data cannot choose, the "
@@ -16,14 +16,14 @@ WHY = (
 )
 
 
-def tie(subject: Subject) -> Iterator[Finding]:
-    run, best, replay = subject.run, subject.chosen, subject.raced
+def tie(given: CheckContext) -> Iterator[Finding]:
+    run, best, replay = given.run, given.chosen, given.raced
     # A tie with the baseline is `no-skill`, and a user who picked a model has decided.
-    if run.simplest_tied in (None, "baseline") or subject.recipe.models.use == best.model:
+    if run.simplest_tied in (None, "baseline") or given.recipe.models.use == best.model:
         return
     simple = run.entry(str(run.simplest_tied))
-    lead = advantage(subject.problem, *(replay.out_of_fold(e.model) for e in (best, simple)))
-    label = subject.problem.metric.label
+    lead = advantage(given.problem, *(replay.out_of_fold(e.model) for e in (best, simple)))
+    label = given.problem.metric.label
     yield Finding(
         check="tie",
         severity="info",

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from workbench.chart import Chart, Series
+from workbench.analyses.exploring.plots import date_ticks
+from workbench.base.chart import Chart, Series
+from workbench.base.columns import as_floats, column_kind, sample_positions
+from workbench.base.findings import Finding, Fix, Severity
 from workbench.checks.catalog import Check
-from workbench.checks.scout import SCOUT_ROWS, Scout, standard_errors
-from workbench.checks.subject import Subject
-from workbench.data.plots import date_ticks
-from workbench.features.columns import as_floats, column_kind, sample_positions
-from workbench.findings import Finding, Fix, Severity
+from workbench.checks.context import CheckContext
+from workbench.checks.quick_booster import BOOSTER_ROWS, QuickBooster, standard_errors
 
 CLOCK = re.compile(
     r"(^|[\W_])(t|time|timestamp|ts|date|day|week|month|quarter|year|yr|period|step)$", re.I
@@ -32,18 +32,18 @@ WHY = (
 )
 
 
-def time_order(subject: Subject) -> Iterator[Finding]:
-    problem = subject.problem
-    if subject.recipe.goal.time or len(problem.y) < FEWEST_ROWS:
+def time_order(given: CheckContext) -> Iterator[Finding]:
+    problem = given.problem
+    if given.recipe.goal.time or len(problem.y) < FEWEST_ROWS:
         return
     clocks = [
-        name for name in problem.X if name in subject.table.formats and _is_clock(problem.X[name])
+        name for name in problem.X if name in given.table.formats and _is_clock(problem.X[name])
     ]
     clocks.sort(
         key=lambda name: (not _in_order(problem.X[name]), column_kind(problem.X[name]) != "date")
     )
     for name in clocks[:MEASURED]:
-        shuffled, forward, errors = _losses(subject, name)
+        shuffled, forward, errors = _losses(given, name)
         if forward > (1 + FLATTERY) * shuffled and errors >= CLEAR_ERRORS:
             message = (
                 f"The folds ignore `{name}`. On the latest rows, a quick model's loss is "
@@ -53,14 +53,14 @@ def time_order(subject: Subject) -> Iterator[Finding]:
             evidence = {"loss_shuffled": shuffled, "loss_forward": forward}
             # An unsorted `year` may as well be that of a car or a wine.
             sure = column_kind(problem.X[name]) == "date" or _in_order(problem.X[name])
-            yield _finding(subject, name, "warning" if sure else "info", message, evidence)
+            yield _finding(given, name, "warning" if sure else "info", message, evidence)
             return
     if clocks and column_kind(problem.X[clocks[0]]) == "date" and _in_order(problem.X[clocks[0]]):
         message = (
             f"The rows are in the order of `{clocks[0]}`, and the folds ignore it. A quick model "
             "shows no clear gain from that."
         )
-        yield _finding(subject, clocks[0], "info", message, {})
+        yield _finding(given, clocks[0], "info", message, {})
 
 
 def _in_order(column: pd.Series) -> bool:
@@ -78,29 +78,29 @@ def _is_clock(column: pd.Series) -> bool:
     return whole and not NOT_AN_EVENT.search(name) and column.nunique() >= FEWEST_PERIODS
 
 
-def _losses(subject: Subject, name: str) -> tuple[float, float, float]:
+def _losses(given: CheckContext, name: str) -> tuple[float, float, float]:
     """The loss on the same late rows, learning from as many rows of any time or of the past."""
-    problem, rng = subject.problem, np.random.default_rng(0)
+    problem, rng = given.problem, np.random.default_rng(0)
     dated = np.flatnonzero(problem.X[name].notna())
-    rows = dated[sample_positions(len(dated), SCOUT_ROWS, 0)]
+    rows = dated[sample_positions(len(dated), BOOSTER_ROWS, 0)]
     times = as_floats(problem.X[name].iloc[rows])
-    scout = Scout.of(subject.features.iloc[rows], problem.y[rows], problem.task)
+    booster = QuickBooster.of(given.features.iloc[rows], problem.y[rows], problem.task)
     is_late = times > min(np.nanquantile(times, 1 - LATE_SHARE), np.unique(times)[-2])
     early, late = np.flatnonzero(~is_late), rng.permutation(np.flatnonzero(is_late))
     if min(len(early), len(late)) < FEWEST_ROWS / 6:
         return 1.0, 1.0, 0.0
-    forward, parts = scout.losses(early, late), np.array_split(late, 3)
+    forward, parts = booster.losses(early, late), np.array_split(late, 3)
     mixed = [
         rng.permutation(np.setdiff1d(np.arange(len(rows)), part))[: len(early)] for part in parts
     ]
-    shuffled = np.concatenate([scout.losses(*fold) for fold in zip(mixed, parts, strict=True)])
+    shuffled = np.concatenate([booster.losses(*fold) for fold in zip(mixed, parts, strict=True)])
     return float(shuffled.mean()), float(forward.mean()), standard_errors(forward - shuffled)
 
 
 def _finding(
-    subject: Subject, name: str, severity: Severity, message: str, evidence: dict[str, float]
+    given: CheckContext, name: str, severity: Severity, message: str, evidence: dict[str, float]
 ) -> Finding:
-    problem = subject.problem
+    problem = given.problem
     times = pd.Series(as_floats(problem.X[name]))
     code = 1 if len(problem.classes) == 2 else 0
     outcome = pd.Series(problem.y == code if problem.classes else problem.y, dtype=float)
@@ -117,9 +117,7 @@ def _finding(
         figure=Chart(
             series=[Series(kind="line", x=x, y=y)],
             x_label=name,
-            y_label=f"share {problem.classes[code]}"
-            if problem.classes
-            else f"mean {subject.target}",
+            y_label=f"share {problem.classes[code]}" if problem.classes else f"mean {given.target}",
             x_ticks=date_ticks(x[0], x[-1]) if column_kind(problem.X[name]) == "date" else [],
         ),
         fix=Fix(label=f"Validate forward along `{name}`", changes={"goal.time": name}),

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from math import isfinite
 
-from workbench.chart import Bars
+from workbench.base.chart import Bars
+from workbench.base.findings import Finding
+from workbench.base.text import number, score
 from workbench.checks.catalog import Check
+from workbench.checks.context import CheckContext
 from workbench.checks.fixes import using
-from workbench.checks.subject import Subject
-from workbench.findings import Finding
-from workbench.text import number, score
 
 WHY = (
     "A model that answers too late cannot be used, however well it scores. The times are for one "
@@ -16,11 +16,11 @@ WHY = (
 )
 
 
-def too_slow(subject: Subject) -> Iterator[Finding]:
-    limit, chosen = subject.recipe.goal.latency_ms, subject.chosen
+def too_slow(given: CheckContext) -> Iterator[Finding]:
+    limit, chosen = given.recipe.goal.latency_ms, given.chosen
     if limit is None or not chosen.latency_ms > limit:
         return
-    timed = [e for e in subject.run.done if isfinite(e.latency_ms) and e.model != "baseline"]
+    timed = [e for e in given.run.done if isfinite(e.latency_ms) and e.model != "baseline"]
     quick = next((entry for entry in timed if entry.latency_ms <= limit), None)
     instead = "No model in this race is quick enough."
     if quick:

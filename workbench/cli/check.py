@@ -5,23 +5,24 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from workbench.base.errors import WorkbenchError, listed, nearest, require_columns
+from workbench.base.findings import SEVERITIES, Severity
+from workbench.base.task import Task
+from workbench.base.text import count
 from workbench.cli.options import PATH, json_flag, reading_flags, recipe_for
 from workbench.cli.output import findings_json, print_findings, print_json, say
-from workbench.errors import WorkbenchError, listed, nearest, require_columns
-from workbench.findings import SEVERITIES, Severity
-from workbench.text import count
 
 if TYPE_CHECKING:
-    from workbench.jobs.context import Context
-    from workbench.models.run import Run
-    from workbench.recipe import Recipe
+    from workbench.base.recipe import Recipe
+    from workbench.training.context import Context
+    from workbench.training.run import Run
 
 
 @click.command("check")
 @click.argument("file", type=PATH)
 @click.option("--target", help="The column to predict. Without one, fewer checks can run.")
 @click.option("--test", type=PATH, help="A second file, such as the rows to predict.")
-@click.option("--task", type=click.Choice(["classification", "regression", "clustering"]))
+@click.option("--task", type=click.Choice([task.value for task in Task]))
 @click.option("--metric", help="The metric that models would be judged by.")
 @click.option("--drop", help="Columns to leave out, as A,B.")
 @click.option("--group", help="The column whose rows validation keeps together.")
@@ -48,9 +49,9 @@ def command(
 
     FILE is a table, a recipe or a project. Of a project, the latest run is checked too.
     """
+    from workbench.checks.context import CheckContext
     from workbench.checks.inspect import inspect
     from workbench.checks.results import standing
-    from workbench.checks.subject import Subject
 
     changes: dict[str, Any] = {f"goal.{key}": value for key, value in goal.items()}
     changes["data.test"] = test and str(test.absolute())
@@ -58,7 +59,7 @@ def command(
     context = context.with_recipe(_with_flags(context, drop, dismiss))
     inspection = inspect(context, run)
     if "drift" in inspection.failed:
-        Subject.of(context).test  # noqa: B018 - an unreadable file is a mistake, not a finding
+        CheckContext.of(context).test  # noqa: B018 - an unreadable file is a mistake, not a finding
     findings = standing(inspection.findings, context.recipe)
     if as_json:
         report = inspection.model_dump(include={"checked", "failed"})
@@ -85,9 +86,9 @@ def _opened(
     file: Path, reading: dict[str, Any], changes: dict[str, Any]
 ) -> tuple["Context", "Run | None"]:
     """What `file` names, with the flags applied; and a project's finished run of that recipe."""
-    from workbench.jobs.context import Context
-    from workbench.models.run import RACE, load_runs
-    from workbench.project import Project, load_recipe
+    from workbench.base.project import Project, load_recipe
+    from workbench.training.context import Context
+    from workbench.training.run import RACE, load_runs
 
     if not (file.is_dir() or file.suffix == ".toml"):
         return Context(recipe_for(file, reading, changes)), None

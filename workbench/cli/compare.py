@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
+from workbench.base.text import count
 from workbench.cli.options import PATH, json_flag, read_options, reading_flags
 from workbench.cli.output import findings_json, print_findings, print_json, print_table, say
-from workbench.text import count
 
 HEADLINE = {"difference", "low", "high", "p_value", "effect_size", "magnitude", "ks", "psi"}
 
@@ -30,10 +30,10 @@ def command(
     as_json: bool,
 ) -> None:
     """Compare groups: is a difference real, and does it matter?"""
+    from workbench.analyses.exploring.compare import compare_groups
+    from workbench.analyses.exploring.comparison import contrast_facts
     from workbench.checks.small_effect import small_effect
-    from workbench.data.compare import compare_groups
-    from workbench.data.comparison import contrast_facts
-    from workbench.data.read import read_table
+    from workbench.sources.read import read_table
 
     table = read_table(file, read_options(reading))
     comparison = compare_groups(table.frame, value, by, reference, matters, table.notes)

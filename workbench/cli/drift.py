@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
+from workbench.base.text import count, percent, score
 from workbench.cli.options import PATH, json_flag, reading_flags
 from workbench.cli.output import findings_json, print_findings, print_json, print_table, say
 from workbench.cli.predict import open_project
-from workbench.text import count, percent, score
 
 
 @click.command("drift")
@@ -19,9 +19,9 @@ from workbench.text import count, percent, score
 def command(folder: Path, file: Path, reading: dict[str, Any], as_json: bool) -> None:
     """Compare a new file with the rows that a saved model learnt from."""
     project, recipe = open_project(folder)
+    from workbench.base.metrics import METRICS
     from workbench.deploy.drift import drift_of_file
-    from workbench.evaluation.metrics import METRICS
-    from workbench.jobs.context import Context
+    from workbench.training.context import Context
 
     drift = drift_of_file(Context(recipe, project), str(file), reading)
     if as_json:

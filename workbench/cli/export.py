@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
+from workbench.base.errors import WorkbenchError
 from workbench.cli.options import PATH, json_flag
 from workbench.cli.output import print_json, report_progress
 from workbench.cli.predict import open_project
-from workbench.errors import WorkbenchError
 
 
 @click.command("export")
@@ -23,7 +23,7 @@ def command(folder: Path, script: Path | None, report: Path | None, as_json: boo
         raise WorkbenchError(f"The script and the report cannot both be {script}.")
     project, recipe = open_project(folder)
     from workbench.deploy.results import REPORT, SCRIPT
-    from workbench.jobs.context import Context
+    from workbench.training.context import Context
 
     context = Context(recipe, project)
     for analysis, out in ((SCRIPT, script), (REPORT, report)):

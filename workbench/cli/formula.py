@@ -5,9 +5,10 @@ from typing import Any
 
 import click
 
+from workbench.base.task import Task
+from workbench.base.text import count, number
 from workbench.cli.options import PATH, json_flag, reading_flags, recipe_for
 from workbench.cli.output import print_json, print_table, say
-from workbench.text import count, number
 
 HELD_OUT = 0.2
 
@@ -34,10 +35,10 @@ def command(
     as_json: bool,
 ) -> None:
     """Find a short equation that explains a number."""
-    from workbench.jobs.context import Context
-    from workbench.models.formula.results import EQUATIONS
+    from workbench.analyses.formula.results import EQUATIONS
+    from workbench.training.context import Context
 
-    goal = {"target": target, "task": "regression", "group": group, "time": time}
+    goal = {"target": target, "task": Task.REGRESSION, "group": group, "time": time}
     changes: dict[str, Any] = {f"goal.{key}": value for key, value in goal.items()}
     changes |= {"validation.holdout": 0, "validation.split": HELD_OUT, "validation.seed": seed}
     if drop:

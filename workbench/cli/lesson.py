@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
+from workbench.base.errors import WorkbenchError
 from workbench.cli.main import Launcher
 from workbench.cli.options import PATH, json_flag
 from workbench.cli.output import print_json, print_table
-from workbench.errors import WorkbenchError
 from workbench.lessons.catalog import LESSONS, listing_for, load_lesson
 
 
@@ -40,8 +40,8 @@ def command(
     if not as_json:
         launch(path=data, options={}, lesson=name, ascii_only=ascii_only)
         return
-    from workbench.jobs.context import Context
     from workbench.lessons.lesson import set_up
+    from workbench.training.context import Context
 
     lesson = load_lesson(name)
     with tempfile.TemporaryDirectory() as folder:

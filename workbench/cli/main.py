@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from workbench.errors import WorkbenchError, nearest
-from workbench.text import safe
+from workbench.base.errors import WorkbenchError, nearest
+from workbench.base.text import safe
 
 COMMANDS = (
     *("profile", "compare", "rank", "check", "run", "formula"),

@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
+from workbench.base.errors import WorkbenchError
 from workbench.cli.main import Launcher
 from workbench.cli.options import PATH, reading_flags
-from workbench.errors import WorkbenchError
 
 
 @click.command("open")

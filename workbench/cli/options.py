@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from workbench.errors import WorkbenchError
+from workbench.base.errors import WorkbenchError
 
 if TYPE_CHECKING:
-    from workbench.data.options import ReadOptions
-    from workbench.recipe import Recipe
+    from workbench.base.read_options import ReadOptions
+    from workbench.base.recipe import Recipe
 
 PATH = click.Path(path_type=Path)
 
@@ -62,15 +62,15 @@ def _kind(pair: str) -> tuple[str, str]:
 def read_options(reading: dict[str, Any]) -> "ReadOptions":
     """The `reading` dict as validated `ReadOptions`."""
     # Opening the app uses these flags too, and draws its first frame without pydantic.
-    from workbench.data.options import ReadOptions
-    from workbench.recipe import validated
+    from workbench.base.read_options import ReadOptions
+    from workbench.base.recipe import validated
 
     return validated(ReadOptions, reading)
 
 
 def recipe_for(path: Path, reading: dict[str, Any], changes: dict[str, Any]) -> "Recipe":
     """A recipe for a file named on the command line, with the dotted keys that were given."""
-    from workbench.recipe import FORMAT, parse_recipe
+    from workbench.base.recipe import FORMAT, parse_recipe
 
     recipe = parse_recipe({"format": FORMAT, "data": {"path": str(path.absolute()), **reading}})
     return recipe.edit({key: value for key, value in changes.items() if value is not None})

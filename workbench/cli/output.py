@@ -9,8 +9,8 @@ from typing import Any
 
 import click
 
-from workbench.findings import Finding
-from workbench.text import safe
+from workbench.base.findings import Finding
+from workbench.base.text import safe
 
 
 def print_json(value: Any) -> None:

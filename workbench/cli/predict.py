@@ -7,20 +7,20 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from workbench.base.errors import WorkbenchError
+from workbench.base.text import count
 from workbench.cli.options import PATH, reading_flags
 from workbench.cli.output import print_json, report_progress
-from workbench.errors import WorkbenchError
-from workbench.text import count
 
 if TYPE_CHECKING:
-    from workbench.project import Project
-    from workbench.recipe import Recipe
+    from workbench.base.project import Project
+    from workbench.base.recipe import Recipe
 
 
 def open_project(folder: Path) -> tuple["Project", "Recipe"]:
     """A project that has a saved model, after saying what has changed since that was saved."""
+    from workbench.base.project import Project
     from workbench.deploy.card import load_card
-    from workbench.project import Project
 
     project = Project(folder.parent if folder.name == "recipe.toml" else folder)
     recipe = project.read_recipe()

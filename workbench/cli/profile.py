@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from workbench import text
+from workbench.base import text
+from workbench.base.errors import listed, require_columns
 from workbench.cli.options import PATH, json_flag, read_options, reading_flags
 from workbench.cli.output import print_json, print_table, say
-from workbench.errors import listed, require_columns
 
 if TYPE_CHECKING:
-    from workbench.data.distribution import Distribution
-    from workbench.data.missing import Missingness
-    from workbench.data.profile import Profile
+    from workbench.analyses.exploring.distribution import Distribution
+    from workbench.analyses.exploring.missing import Missingness
+    from workbench.analyses.exploring.profile import Profile
 
 SHOWN = 10
 
@@ -28,11 +28,11 @@ def command(
     file: Path, columns: tuple[str, ...], correlations: bool, reading: dict[str, Any], as_json: bool
 ) -> None:
     """Describe a table and how it was read."""
-    from workbench.data.associations import MEASURES, associations
-    from workbench.data.distribution import describe
-    from workbench.data.missing import missingness
-    from workbench.data.profile import profile_table
-    from workbench.data.read import read_table
+    from workbench.analyses.exploring.associations import MEASURES, associations
+    from workbench.analyses.exploring.distribution import describe
+    from workbench.analyses.exploring.missing import missingness
+    from workbench.analyses.exploring.profile import profile_table
+    from workbench.sources.read import read_table
 
     table = read_table(file, read_options(reading))
     require_columns(columns, table.frame, file.name)

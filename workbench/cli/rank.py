@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from workbench.base.task import SUPERVISED
 from workbench.cli.options import PATH, json_flag, reading_flags, recipe_for
 from workbench.cli.output import print_json, print_table, say
 
@@ -12,7 +13,9 @@ from workbench.cli.output import print_json, print_table, say
 @click.command("rank")
 @click.argument("file", type=PATH)
 @click.option("--target", required=True, help="The column to predict.")
-@click.option("--task", type=click.Choice(["classification", "regression"]), help="If not guessed.")
+@click.option(
+    "--task", type=click.Choice([task.value for task in SUPERVISED]), help="If not guessed."
+)
 @click.option("--drop", metavar="A,B", help="Columns to leave out.")
 @click.option("--group", help="Rows that share this column stay in one fold.")
 @click.option("--time", help="Folds run forward in this column.")
@@ -30,8 +33,8 @@ def command(
     **goal: str | None,
 ) -> None:
     """Rank columns by their importance on unseen rows, and list the strongest pairs."""
-    from workbench.features.rank import rank
-    from workbench.jobs.context import Context
+    from workbench.analyses.features.rank import rank
+    from workbench.training.context import Context
 
     changes: dict[str, Any] = {f"goal.{key}": value for key, value in goal.items()}
     changes |= {"validation.holdout": holdout, "validation.seed": seed}

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from workbench.base.task import Task
+from workbench.base.text import duration, score
 from workbench.cli.options import PATH, json_flag, reading_flags
-from workbench.text import duration, score
 
 if TYPE_CHECKING:
     from workbench.running import Ran
@@ -21,7 +22,7 @@ RECIPE_KEYS = {
 @click.command("run")
 @click.argument("source", type=PATH, metavar="FILE|RECIPE|PROJECT")
 @click.option("--target", help="The column to predict.")
-@click.option("--task", type=click.Choice(["classification", "regression", "clustering"]))
+@click.option("--task", type=click.Choice([task.value for task in Task]))
 @click.option("--metric", help="The score that drives the race, such as roc_auc or rmse.")
 @click.option("--positive", help="Which of two classes is the positive one.")
 @click.option("--budget", type=float, help="Seconds for the race. Default: 30.")
@@ -102,8 +103,8 @@ def _plain(ran: "Ran") -> dict[str, Any]:
 
 
 def _print(ran: "Ran") -> None:
+    from workbench.base.metrics import METRICS
     from workbench.cli.output import print_findings, print_table, say
-    from workbench.evaluation.metrics import METRICS
 
     run, label = ran.run, METRICS[ran.run.metric].label
     rows = [

@@ -8,18 +8,20 @@ from typing import Any
 
 from pydantic import Field, ValidationError
 
-from workbench.data.formats import ColumnFormat
-from workbench.data.source import file_digest
-from workbench.errors import WorkbenchError
-from workbench.evaluation.domain import Domain
-from workbench.evaluation.intervals import Intervals
-from workbench.features.operation import StepContext
-from workbench.jobs.analysis import Analysis
-from workbench.models.run import Run, race_needs
-from workbench.project import Project
-from workbench.recipe import FORMAT, Recipe, Task, digest, parse_recipe
-from workbench.text import count
-from workbench.values import Result
+from workbench.analyses.evaluation.domain import Domain
+from workbench.analyses.evaluation.intervals import Intervals
+from workbench.base.errors import WorkbenchError
+from workbench.base.project import Project
+from workbench.base.recipe import FORMAT, Recipe, digest, parse_recipe
+from workbench.base.task import Task
+from workbench.base.text import count
+from workbench.base.values import Result
+from workbench.estimators.steps.transformer import StepContext
+from workbench.sources.containers import file_digest
+from workbench.sources.formats import ColumnFormat
+from workbench.training.analysis import analysis
+from workbench.training.context import Context
+from workbench.training.run import Run, race_needs
 
 REFIT = "`workbench run PROJECT --refit` trains it again."
 
@@ -101,9 +103,6 @@ class Card(Shipped):
 
 LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "catboost", "lightgbm")
 
-# Its saved result says what was once shipped. What is shipped now, only the card says.
-SHIP = Analysis("ship", "Saving the model", Shipped, "workbench.deploy.ship:ship", needs=())
-
 
 @cache
 def installed_versions() -> dict[str, str]:
@@ -171,3 +170,11 @@ def with_decisions(recorded: Recipe, current: Recipe) -> Recipe:
     kept = ("question", "success", "latency_ms", "threshold", "payoff")
     changes = {f"goal.{key}": getattr(current.goal, key) for key in kept}
     return recorded.edit(changes | {"clustering.names": current.clustering.names})
+
+
+@analysis("ship", "Saving the model", ())
+def SHIP(context: Context, *, run: str, model: str, again: bool = False) -> Shipped:
+    """Its saved result says what was once shipped. What is shipped now, only the card says."""
+    from workbench.deploy.ship import ship
+
+    return ship(context, run, model, again)

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from workbench.errors import WorkbenchError
-from workbench.project import Project
-from workbench.recipe import Recipe
+from workbench.base.errors import WorkbenchError
+from workbench.base.project import Project
+from workbench.base.recipe import Recipe
 
 PROJECT_FILES = ("recipe.toml", "history.json", "place.json", "lock")
 PROJECT_PARTS = (*PROJECT_FILES, "model", "runs", "results", "jobs", "ledger")

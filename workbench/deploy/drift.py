@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from workbench.analyses.exploring import plots
+from workbench.base.columns import sample_positions, with_columns
+from workbench.base.errors import WorkbenchError, listed
+from workbench.base.labels import encode_target
+from workbench.base.metrics import METRICS, decide, measure
+from workbench.base.text import count
 from workbench.checks.drift import ColumnDrift, column_drift, drift_findings
-from workbench.data import plots
-from workbench.data.batches import apply_formats
-from workbench.data.source import file_digest
 from workbench.deploy.newfile import new_batches
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.reference import sample_size, scored_rows, training_rows
 from workbench.deploy.results import Drift, Shift
-from workbench.errors import WorkbenchError, listed
-from workbench.evaluation.metrics import METRICS, decide, measure
-from workbench.features.columns import sample_positions, with_columns
-from workbench.features.pipeline import StepContext, before_split
-from workbench.jobs.context import Context
-from workbench.models.labels import encode_target
-from workbench.text import count
+from workbench.estimators.steps.building import StepContext, before_split
+from workbench.sources.batches import apply_formats
+from workbench.sources.containers import file_digest
+from workbench.training.context import Context
 
 MOST_PLOTS = 200
 
@@ -100,7 +100,7 @@ def _column_drift(
 def _labels(predictor: Predictor, cells: pd.DataFrame) -> tuple[pd.Series, np.ndarray]:
     """The target as training would have taken it, and encoded; NaN where a row has none."""
     card, name = predictor.card, predictor.card.context.target
-    if name is None or name not in cells or card.task == "clustering":
+    if name is None or name not in cells or not card.task.supervised:
         return pd.Series(np.nan, cells.index), np.full(len(cells), np.nan)
     steps = [step for step in predictor.recipe.steps if name in step.operation().named()]
     named = {name, *(column for step in steps for column in step.operation().named())}

@@ -12,10 +12,10 @@ from pydantic import Field, WithJsonSchema, create_model
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
+from workbench.base.errors import WorkbenchError, listed
+from workbench.base.text import number, safe
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.records import RecordReader, UnreadableCellError
-from workbench.errors import WorkbenchError, listed
-from workbench.text import number, safe
 
 MOST_BODY_BYTES = 16 * 2**20
 MOST_ROWS = 50_000

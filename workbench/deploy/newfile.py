@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.data import source
-from workbench.data.batches import read_batches
-from workbench.data.options import ReadOptions
+from workbench.base.errors import WorkbenchError, require_columns
+from workbench.base.read_options import ReadOptions
+from workbench.base.recipe import validated
 from workbench.deploy.predictor import Predictor
-from workbench.errors import WorkbenchError, require_columns
-from workbench.recipe import validated
+from workbench.sources import containers
+from workbench.sources.batches import read_batches
 
 BATCH_CELLS = 1_000_000
 LAYOUT = ("sheet", "encoding", "sep", "header_row", "footer_rows")
@@ -71,9 +71,9 @@ def _layouts(predictor: Predictor, path: Path) -> list[dict[str, Any]]:
     as_it_looks: dict[str, Any] = {}
     # Older encodings cannot be told apart in a few rows, and the training file's is the best guess.
     if not (trained["encoding"] or "utf").startswith("utf"):
-        with source.explained(path):
-            is_text = source.container(path) == "text"
-            if is_text and not source.text_encoding(path, None, False).startswith("utf"):
+        with containers.explained(path):
+            is_text = containers.container(path) == "text"
+            if is_text and not containers.text_encoding(path, None, False).startswith("utf"):
                 as_it_looks = {"encoding": trained["encoding"]}
     trained |= {"footer_rows": None, "encoding": as_it_looks.get("encoding")}
     return [as_it_looks, trained, {}]

@@ -11,16 +11,16 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 
-from workbench.data.layout import clean_name
+from workbench.base.errors import WorkbenchError, listed, require_columns
+from workbench.base.files import replacing
+from workbench.base.text import count, number, percent
 from workbench.deploy.destination import check_predictions
 from workbench.deploy.newfile import new_batches
 from workbench.deploy.predictor import COLUMN_SEPARATOR, Answers, Predictor
 from workbench.deploy.results import Predicted
 from workbench.deploy.sheet import Sheet, as_text
-from workbench.errors import WorkbenchError, listed, require_columns
-from workbench.files import replacing
-from workbench.jobs.context import Context
-from workbench.text import count, number, percent
+from workbench.sources.layout import clean_name
+from workbench.training.context import Context
 
 # Of what the reader says, encodings and separators are no news; rows that it passed over are.
 ABOUT_ROWS = re.compile(r"\b(row|line|sheet)s?\b")
@@ -95,7 +95,7 @@ class Writing:
 
     def _submitted(self, cells: pd.DataFrame, key: str, predicted: np.ndarray) -> dict[str, Any]:
         card = self.predictor.card
-        target = "prediction" if card.task == "clustering" else str(card.context.target)
+        target = "prediction" if not card.task.supervised else str(card.context.target)
         if key == target:
             raise WorkbenchError(f"`{key}` is what is predicted. Name the column of ids.")
         require_columns([key], cells.columns, self.file.name)
@@ -120,7 +120,7 @@ class Writing:
 
     def _notes(self, formulas: int) -> Iterator[str]:
         source = Path(self.predictor.recipe.data.path)
-        if self.predictor.card.task != "clustering" and self.file.resolve() == source:
+        if self.predictor.card.task.supervised and self.file.resolve() == source:
             yield "These are the training rows; expect worse on new ones."
         yield from filter(ABOUT_ROWS.search, self.remarks)
         if self.flagged:

@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.data.batches import apply_formats
-from workbench.data.formats import ColumnFormat, read_number
+from workbench.base.errors import WorkbenchError, require_columns
+from workbench.base.metrics import METRICS, best_threshold, decide
+from workbench.base.project import Project
+from workbench.base.recipe import Recipe
 from workbench.deploy.card import REFIT, Card, load_card, with_decisions
 from workbench.deploy.reference import cells_of, scored_rows
-from workbench.errors import WorkbenchError, require_columns
-from workbench.evaluation.metrics import METRICS, best_threshold, decide
-from workbench.features.pipeline import before_predict, needs_history
-from workbench.models.clustering.names import segment_names
-from workbench.models.problem import payoff_matrix
-from workbench.models.saving import load_model
-from workbench.project import Project
-from workbench.recipe import Recipe
+from workbench.estimators.steps.building import before_predict, needs_history
+from workbench.saved.files import load_model
+from workbench.sources.batches import apply_formats
+from workbench.sources.formats import ColumnFormat, read_number
+from workbench.training.clustering.names import segment_names
+from workbench.training.problem import payoff_matrix
 
 CHUNK_ROWS = 10_000  # a prepared row may hold 2,000 numbers, in a matrix for each style
 COLUMN_SEPARATOR = "; "
@@ -52,7 +52,7 @@ class Predictor:
     @cached_property
     def labels(self) -> list[str]:
         """The classes, or the segments' names; none for a number."""
-        if self.card.task != "clustering":
+        if self.card.task.supervised:
             return self.card.classes
         return segment_names(self.recipe, self.card.segments)
 

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from math import isfinite
 
-from workbench import text
+from workbench.analyses.evaluation.results import Scores, Verdict
+from workbench.base import text
+from workbench.base.findings import SEVERITIES, Finding
+from workbench.base.metrics import METRICS
+from workbench.base.recipe import Goal
+from workbench.base.uncertainty import Estimate
 from workbench.deploy.card import Card
 from workbench.deploy.results import Speed
-from workbench.evaluation.metrics import METRICS
-from workbench.evaluation.results import Scores, Verdict
-from workbench.evaluation.uncertainty import Estimate
-from workbench.findings import SEVERITIES, Finding
-from workbench.models.run import Entry, Run
-from workbench.recipe import Goal
+from workbench.training.run import Entry, Run
 
 SEVERITY_NOUNS = {"info": "note", "warning": "warning", "error": "error"}
 
@@ -65,7 +65,7 @@ class Readiness:
         metric, entry, success = METRICS[self.run.metric], self.entry, self.goal.success
         estimate = Estimate(value=entry.score, low=entry.low, high=entry.high)
         raced = Scores(metric=metric.name, scores={metric.name: estimate})
-        judged = [("Score" if self.run.task == "clustering" else "Out of fold", raced)]
+        judged = [("Score" if not self.run.task.supervised else "Out of fold", raced)]
         if self.holdout and metric.name in self.holdout.scores:
             judged.append(("Holdout", self.holdout))
         for name, scores in judged:

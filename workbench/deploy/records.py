@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.data.formats import ColumnFormat, cell_text, parse_column
+from workbench.base.errors import WorkbenchError
 from workbench.deploy.predictor import Predictor
-from workbench.errors import WorkbenchError
+from workbench.sources.formats import ColumnFormat, cell_text, parse_column
 
 Record = Mapping[str, Any]
 

@@ -5,14 +5,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from workbench.data.read import read_table
+from workbench.base.columns import sample_positions
+from workbench.base.errors import WorkbenchError
+from workbench.base.files import replacing
+from workbench.base.project import Project
+from workbench.base.recipe import Recipe
 from workbench.deploy.card import REFIT, Card
-from workbench.errors import WorkbenchError
-from workbench.features.columns import sample_positions
-from workbench.files import replacing
-from workbench.jobs.context import reading_of
-from workbench.project import Project
-from workbench.recipe import Recipe
+from workbench.sources.read import read_table
+from workbench.training.context import reading_of
 
 # With this many rows on each side, chance alone moves KS by less than 0.01.
 MOST_ROWS = 50_000

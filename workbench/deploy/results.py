@@ -1,9 +1,13 @@
 """What the Deploy stage computes, as plain data. It is light to import."""
 
-from workbench.chart import Figure
-from workbench.findings import Finding
-from workbench.jobs.analysis import Analysis, R
-from workbench.values import Result
+from collections.abc import Mapping
+from typing import Any
+
+from workbench.base.chart import Figure
+from workbench.base.findings import Finding
+from workbench.base.values import Result
+from workbench.training.analysis import analysis
+from workbench.training.context import Context
 
 
 class Predicted(Result):
@@ -73,14 +77,48 @@ class Serving(Result):
     stamp: str  # of the model
 
 
-def _analysis(name: str, title: str, result: type[R], function: str) -> Analysis[R]:
-    decisions = ("goal.threshold", "goal.payoff", "clustering.names")
-    return Analysis(name, title, result, f"workbench.deploy.{function}", decisions)
+DECISIONS = ("goal.threshold", "goal.payoff", "clustering.names")
 
 
-PREDICT = _analysis("predict", "Predicting", Predicted, "predict:predict_file")
-DRIFT = _analysis("drift", "Comparing the files", Drift, "drift:drift_of_file")
-SCRIPT = _analysis("script", "Writing the script", Exported, "script.export:export_script")
-REPORT = _analysis("report", "Writing the report", Exported, "report.export:export_report")
-SPEED = Analysis("speed", "Timing the model", Speed, "workbench.deploy.speed:measure_speed", ())
-SERVE = Analysis("serve", "Serving", Serving, "workbench.deploy.serve:serve_project", ())
+@analysis("predict", "Predicting", DECISIONS)
+def PREDICT(
+    context: Context, *, file: str, out: str, submission: str | None = None, defuse: bool = False
+) -> Predicted:
+    from workbench.deploy.predict import predict_file
+
+    return predict_file(context, file, out, submission, defuse)
+
+
+@analysis("drift", "Comparing the files", DECISIONS)
+def DRIFT(context: Context, *, file: str, reading: Mapping[str, Any] | None = None) -> Drift:
+    from workbench.deploy.drift import drift_of_file
+
+    return drift_of_file(context, file, reading)
+
+
+@analysis("script", "Writing the script", DECISIONS)
+def SCRIPT(context: Context, *, out: str) -> Exported:
+    from workbench.deploy.script.export import export_script
+
+    return export_script(context, out)
+
+
+@analysis("report", "Writing the report", DECISIONS)
+def REPORT(context: Context, *, out: str) -> Exported:
+    from workbench.deploy.report.export import export_report
+
+    return export_report(context, out)
+
+
+@analysis("speed", "Timing the model", ())
+def SPEED(context: Context, *, stamp: str) -> Speed:
+    from workbench.deploy.speed import measure_speed
+
+    return measure_speed(context, stamp)
+
+
+@analysis("serve", "Serving", ())
+def SERVE(context: Context, *, host: str, port: int) -> Serving:
+    from workbench.deploy.serve import serve_project
+
+    return serve_project(context, host, port)

@@ -7,11 +7,11 @@ from importlib.util import find_spec
 
 from threadpoolctl import threadpool_limits
 
+from workbench.base.errors import WorkbenchError
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.records import RecordReader
 from workbench.deploy.results import Serving
-from workbench.errors import WorkbenchError
-from workbench.jobs.context import Context
+from workbench.training.context import Context
 
 
 def serve(predictor: Predictor, host: str, port: int, ready: Callable[[Serving], None]) -> Serving:

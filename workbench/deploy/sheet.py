@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workbench.data.formats import cell_text
-from workbench.text import safe
+from workbench.base.text import safe
+from workbench.sources.formats import cell_text
 
 TEXT = pa.large_string()
 # A spreadsheet runs a cell that starts like this, unless it is a signed amount or only dashes.

@@ -10,6 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from workbench.analyses.evaluation.intervals import Intervals
+from workbench.analyses.evaluation.rows import domain_of
+from workbench.analyses.evaluation.thresholds import threshold_for
+from workbench.base.errors import WorkbenchError
+from workbench.base.files import replacing, write_text
+from workbench.base.locks import Lock
+from workbench.base.project import Project
+from workbench.base.recipe import Recipe, digest
 from workbench.deploy.card import (
     Card,
     NewerFormatError,
@@ -21,20 +29,12 @@ from workbench.deploy.card import (
     with_decisions,
 )
 from workbench.deploy.reference import save_reference
-from workbench.errors import WorkbenchError
-from workbench.evaluation.intervals import Intervals
-from workbench.evaluation.rows import domain_of
-from workbench.evaluation.thresholds import threshold_for
-from workbench.features.pipeline import required_columns
-from workbench.files import replacing, write_text
-from workbench.jobs.context import Context
-from workbench.locks import Lock
-from workbench.models.clustering.replay import fitted_segmenter
-from workbench.models.replay import Replay, entry_path, members_of
-from workbench.models.run import load_run
-from workbench.models.saving import save_model
-from workbench.project import Project
-from workbench.recipe import Recipe, digest
+from workbench.estimators.steps.building import required_columns
+from workbench.saved.files import save_model
+from workbench.training.clustering.replay import fitted_segmenter
+from workbench.training.context import Context
+from workbench.training.replay import Replay, entry_path, members_of
+from workbench.training.run import load_run
 
 PARTS = ("skops", "rows.parquet", "scored.parquet")
 
@@ -68,7 +68,7 @@ def _save(current: Recipe, replay: Replay, model: str, again: bool) -> Card:
     stamp = digest([record_of(run, model), saved.isoformat()])
     path = card_path(project).with_name(f"{stamp}.skops")
     refitted = len(problem.X) < len(problem.X_all)
-    if problem.task == "clustering":
+    if not problem.task.supervised:
         started = time.monotonic()
         target = predicted = _save_segmenter(replay, model, path)
         rows, seconds = problem.X.index, time.monotonic() - started
@@ -113,9 +113,9 @@ def _save(current: Recipe, replay: Replay, model: str, again: bool) -> Card:
 def _from_out_of_fold(
     recipe: Recipe, replay: Replay, model: str, target: np.ndarray, predicted: np.ndarray
 ) -> dict[str, Any]:
-    if replay.run.task == "clustering":
+    if not replay.run.task.supervised:
         return {"segments": int(predicted.max()) + 1}
-    if replay.run.task == "regression":
+    if replay.run.task.predicts_number:
         return {"intervals": Intervals.of(target, predicted)}
     return {"threshold": threshold_for(recipe, replay.problem, replay.out_of_fold(model))}
 

@@ -10,7 +10,7 @@ from workbench.deploy.predictor import Predictor
 from workbench.deploy.records import RecordReader, as_records
 from workbench.deploy.reference import training_rows
 from workbench.deploy.results import Speed
-from workbench.jobs.context import Context
+from workbench.training.context import Context
 
 BATCH_ROWS = 5000
 MOST_TRIALS, MOST_SECONDS = 50, 0.5

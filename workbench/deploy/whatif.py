@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from workbench.chart import Bars, Chart, Figure, Series
-from workbench.data import plots
-from workbench.data.formats import ColumnFormat, cell_text, parse_column
+from workbench.analyses.exploring import plots
+from workbench.base.chart import Bars, Chart, Figure, Series
+from workbench.base.errors import WorkbenchError
+from workbench.base.metrics import decide
+from workbench.base.project import Project
+from workbench.base.recipe import Recipe
+from workbench.base.values import Result
 from workbench.deploy.card import Card
-from workbench.errors import WorkbenchError
-from workbench.evaluation.metrics import decide
-from workbench.project import Project
-from workbench.recipe import Recipe
-from workbench.values import Result
+from workbench.sources.formats import ColumnFormat, cell_text, parse_column
 
 if TYPE_CHECKING:
     from workbench.deploy.predictor import Predictor
@@ -24,7 +24,7 @@ NUDGES = 20  # across a column's training range
 MOST_LEVELS = 12
 
 
-class Outcome(Result):
+class RowPrediction(Result):
     """`value` is the number, or the chance of the class that `measure` names."""
 
     label: str | None
@@ -36,26 +36,28 @@ class WhatIf(Result):
     """`figure` follows the prediction as the chosen column alone takes other values."""
 
     measure: str
-    before: Outcome
-    after: Outcome
+    before: RowPrediction
+    after: RowPrediction
     outside: str
     figure: Figure | None
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class LoadedModel:
     """A loaded model and a table's rows, with the history that it needs."""
 
     predictor: "Predictor"
     rows: pd.DataFrame
 
 
-def open_trial(project: Project, recipe: Recipe, stamp: str, frame: pd.DataFrame) -> Trial:
+def load_for_what_if(
+    project: Project, recipe: Recipe, stamp: str, frame: pd.DataFrame
+) -> LoadedModel:
     """`stamp` tells one saved model from the next."""
     from workbench.deploy.predictor import Predictor  # slow, and a screen imports this module
 
     predictor = Predictor.open(project, recipe)
-    return Trial(predictor, predictor.typed(frame, "the table")[0])
+    return LoadedModel(predictor, predictor.typed(frame, "the table")[0])
 
 
 def read_cell(typed: str, name: str, format: ColumnFormat) -> Any:
@@ -82,8 +84,10 @@ def nudged(card: Card, name: str, cell: Any, direction: int) -> Any:
     return low if pd.isna(cell) else float(f"{cell + direction * step:.12g}")
 
 
-def what_if(trial: Trial, row: int, changes: Mapping[str, Any], column: str | None) -> WhatIf:
-    predictor, original = trial.predictor, trial.rows.iloc[[row]]
+def what_if(
+    loaded: LoadedModel, row: int, changes: Mapping[str, Any], column: str | None
+) -> WhatIf:
+    predictor, original = loaded.predictor, loaded.rows.iloc[[row]]
     changed = original
     for name, cell in changes.items():
         changed = _with_cells(predictor.card, changed, name, [cell])
@@ -109,18 +113,23 @@ def _with_cells(card: Card, row: pd.DataFrame, name: str, cells: list[Any]) -> p
     return rows
 
 
-def _outcome(predictor: "Predictor", raw: np.ndarray, followed: int) -> Outcome:
+def _outcome(predictor: "Predictor", raw: np.ndarray, followed: int) -> RowPrediction:
     if intervals := predictor.card.intervals:
         lower, upper = intervals.bounds(raw)
-        return Outcome(label=None, value=raw[0], interval=(lower[0], upper[0]))
+        return RowPrediction(label=None, value=raw[0], interval=(lower[0], upper[0]))
     if raw.ndim == 1:
-        return Outcome(label=predictor.labels[raw[0]], value=None, interval=None)
+        return RowPrediction(label=predictor.labels[raw[0]], value=None, interval=None)
     label = predictor.labels[decide(raw, predictor.threshold)[0]]
-    return Outcome(label=label, value=raw[0, followed], interval=None)
+    return RowPrediction(label=label, value=raw[0, followed], interval=None)
 
 
 def _curve(
-    predictor: "Predictor", row: pd.DataFrame, name: str, followed: int, now: Outcome, measure: str
+    predictor: "Predictor",
+    row: pd.DataFrame,
+    name: str,
+    followed: int,
+    now: RowPrediction,
+    measure: str,
 ) -> Figure | None:
     card, here = predictor.card, plots.as_floats(row[name])
     measure = measure if now.value is not None else "segment"

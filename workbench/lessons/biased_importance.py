@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from workbench.evaluation.metrics import roc_auc
-from workbench.jobs.analysis import Analysis
-from workbench.jobs.context import Context
+from workbench.base.metrics import roc_auc
+from workbench.base.values import Result
 from workbench.lessons.lesson import Changes, Lesson, Page, restarted
 from workbench.lessons.students import CODES, NOISE, adopt, student_table
-from workbench.models.catalog import candidate_for, learner_for, preparation_for
-from workbench.models.problem import Problem
-from workbench.values import Result
+from workbench.training.analysis import analysis
+from workbench.training.candidates import candidate_for, learner_for, preparation_for
+from workbench.training.context import Context
+from workbench.training.problem import Problem
 
 MODEL = {
     "goal.metric": "roc_auc",
@@ -76,6 +76,7 @@ def fit(problem: Problem, fold: int, columns: list[str]) -> Fit:
     )
 
 
+@analysis("lesson", "Working out the figures", ())
 def figures(context: Context) -> Figures:
     goal = {f"goal.{key}": getattr(context.recipe.goal, key) for key in ("target", "positive")}
     problem = restarted(context, MODEL | goal).problem
@@ -152,7 +153,7 @@ PAGES = [
 ]
 
 LESSON = Lesson(
-    Analysis("lesson", "Working out the figures", Figures, f"{__name__}:figures", ()),
+    figures,
     lambda: {"generated_students.csv": student_table()},
     START,
     PAGES,

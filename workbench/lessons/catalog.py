@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from workbench.errors import WorkbenchError, nearest
+from workbench.base.errors import WorkbenchError, nearest
 
 if TYPE_CHECKING:
     from workbench.lessons.lesson import Lesson

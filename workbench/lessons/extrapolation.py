@@ -2,14 +2,14 @@
 
 import pandas as pd
 
-from workbench.evaluation.domain import Domain
-from workbench.evaluation.metrics import r2
-from workbench.jobs.analysis import Analysis
-from workbench.jobs.context import Context
+from workbench.analyses.evaluation.domain import Domain
+from workbench.analyses.formula.results import EQUATIONS
+from workbench.base.metrics import r2
+from workbench.base.values import Result
 from workbench.lessons.law import TERMS, forest, law_table, only, starting_with, trial
 from workbench.lessons.lesson import Lesson, Page, restarted
-from workbench.models.formula.results import EQUATIONS
-from workbench.values import Result
+from workbench.training.analysis import analysis
+from workbench.training.context import Context
 
 WIDE_ROWS, WIDER = 10_000, 3
 DEEP = 30
@@ -38,6 +38,7 @@ def wide_table() -> pd.DataFrame:
     return law_table(WIDE_ROWS, WIDER, seed=1)
 
 
+@analysis("lesson", "Working out the figures", ())
 def figures(context: Context) -> Figures:
     start, wide = restarted(context, START), wide_table()
     problem, X, y = start.problem, wide.drop(columns="y"), wide["y"].to_numpy()
@@ -111,7 +112,7 @@ PAGES = [
 ]
 
 LESSON = Lesson(
-    Analysis("lesson", "Working out the figures", Figures, f"{__name__}:figures", ()),
+    figures,
     lambda: {"law.csv": law_table(), "wide.csv": wide_table()},
     START,
     PAGES,

@@ -1,12 +1,12 @@
 """Lesson: choosing columns by correlation throws away an interaction and a curve."""
 
-from workbench.features.correlation import correlation
-from workbench.jobs.analysis import Analysis
-from workbench.jobs.context import Context
+from workbench.analyses.features.correlation import correlation
+from workbench.base.recipe import Recipe
+from workbench.base.values import Result
 from workbench.lessons.law import TERMS, forest, law_table, only, starting_with, trial
 from workbench.lessons.lesson import Lesson, Page, restarted
-from workbench.recipe import Recipe
-from workbench.values import Result
+from workbench.training.analysis import analysis
+from workbench.training.context import Context
 
 WEAK_CORRELATION = 0.1
 START = starting_with(forest(10))
@@ -21,6 +21,7 @@ class Figures(Result):
     r2_with_terms: float  # a linear model
 
 
+@analysis("lesson", "Working out the figures", ())
 def figures(context: Context) -> Figures:
     problem = restarted(context, START).problem
     links = {name: correlation(problem.X[name], problem.y, problem.task) or 0 for name in problem.X}
@@ -90,7 +91,7 @@ PAGES = [
 ]
 
 LESSON = Lesson(
-    Analysis("lesson", "Working out the figures", Figures, f"{__name__}:figures", ()),
+    figures,
     lambda: {"law.csv": law_table()},
     START,
     PAGES,

@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from workbench.evaluation.metrics import r2
-from workbench.features.pipeline import build_features
-from workbench.jobs.context import Context
+from workbench.base.metrics import r2
+from workbench.estimators.steps.building import build_features
 from workbench.lessons.lesson import Changes, restarted
-from workbench.models.catalog import candidate_for, learner_for, preparation_for
+from workbench.training.candidates import candidate_for, learner_for, preparation_for
+from workbench.training.context import Context
 
 ROWS = 50_000
 TREES = 15  # with three columns and no noise, more trees change only the third decimal

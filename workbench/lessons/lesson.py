@@ -9,14 +9,14 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.errors import WorkbenchError
-from workbench.files import write_text
-from workbench.findings import Stage
-from workbench.jobs.analysis import Analysis
-from workbench.jobs.context import Context
-from workbench.project import Project, anchored
-from workbench.recipe import FORMAT, Recipe, parse_recipe
-from workbench.values import Result
+from workbench.base.errors import WorkbenchError
+from workbench.base.files import write_text
+from workbench.base.findings import Stage
+from workbench.base.project import Project, anchored
+from workbench.base.recipe import FORMAT, Recipe, parse_recipe
+from workbench.base.values import Result
+from workbench.training.analysis import Analysis
+from workbench.training.context import Context
 
 Changes = dict[str, Any]
 
@@ -50,7 +50,7 @@ class Page:
 class Lesson:
     """`tables` makes the files by name, the main one first; `adopt` takes the user's own file."""
 
-    figures: Analysis[Any]
+    figures: Analysis[..., Any]
     tables: Callable[[], dict[str, pd.DataFrame]]
     start: Changes
     pages: list[Page]

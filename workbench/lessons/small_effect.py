@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from workbench.data.compare import compare_groups
-from workbench.jobs.analysis import Analysis
-from workbench.jobs.context import Context
+from workbench.analyses.exploring.compare import compare_groups
+from workbench.base.values import Result
 from workbench.lessons.lesson import Lesson, Page, restarted
-from workbench.values import Result
+from workbench.training.analysis import analysis
+from workbench.training.context import Context
 
 VALUE, BY = "muscle_lb", "programme"
 MEAN, SPREAD, GAP = 70.0, 16.0, 0.5
@@ -42,6 +42,7 @@ def fitness_table() -> pd.DataFrame:
     return pd.DataFrame({BY: np.tile(["A", "B"], SIZES[-1] // 2), VALUE: muscle.ravel().round(2)})
 
 
+@analysis("lesson", "Working out the figures", ())
 def figures(context: Context) -> Figures:
     frame = restarted(context, {"data.footer_rows": 0}).table.frame
     studies = {}
@@ -94,7 +95,7 @@ PAGES = [
 ]
 
 LESSON = Lesson(
-    Analysis("lesson", "Working out the figures", Figures, f"{__name__}:figures", ()),
+    figures,
     lambda: {"fitness.csv": fitness_table()},
     START,
     PAGES,

@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from workbench.data.profile import profile_table
-from workbench.data.read import read_table
-from workbench.errors import WorkbenchError
-from workbench.goal import suggest_target
+from workbench.analyses.exploring.profile import profile_table
+from workbench.base.errors import WorkbenchError
+from workbench.base.labels import label_text
 from workbench.lessons.lesson import Changes
-from workbench.models.labels import label_text
+from workbench.sources.read import read_table
+from workbench.training.goal import suggest_target
 
 NOISE = "Random noise"
 OUTCOMES = ["Graduate", "Dropout"]

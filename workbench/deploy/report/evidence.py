@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from math import isfinite
 from typing import Any
 
-from workbench import text
-from workbench.chart import Chart, Series
-from workbench.deploy.report.dossier import Dossier
+from workbench.analyses.evaluation.explanations import DEPENDENCE, PERMUTATION
+from workbench.analyses.evaluation.results import CONFUSION, CURVES, FIT, SCORES, SLICES, Scores
+from workbench.analyses.segments.results import SEGMENTS, sweep_chart
+from workbench.base import text
+from workbench.base.chart import Chart, Series
+from workbench.base.metrics import METRICS
+from workbench.base.uncertainty import Estimate
+from workbench.deploy.report.data import ReportData
 from workbench.deploy.report.markup import Html, bullets, paragraph, section, table, tag
 from workbench.deploy.report.svg import figure, gallery
-from workbench.evaluation.explanations import DEPENDENCE, PERMUTATION
-from workbench.evaluation.metrics import METRICS
-from workbench.evaluation.results import CONFUSION, CURVES, FIT, SCORES, SLICES, Scores
-from workbench.evaluation.uncertainty import Estimate
-from workbench.models.clustering.names import segment_names
-from workbench.models.clustering.results import SEGMENTS, sweep_chart
+from workbench.training.clustering.names import segment_names
 
 MOST_MATRIX_CLASSES = 10
 MOST_CURVES, MOST_SLICES, MOST_TRAITS = 4, 5, 10
@@ -25,17 +25,17 @@ GOAL_SENTENCES = {
 }
 
 
-def lead(dossier: Dossier) -> Html:
+def lead(report: ReportData) -> Html:
     """The result in two or three sentences."""
-    card, goal, metric = dossier.card, dossier.context.recipe.goal, METRICS[dossier.card.metric]
-    if card.task == "clustering":
+    card, goal, metric = report.card, report.context.recipe.goal, METRICS[report.card.metric]
+    if not card.task.supervised:
         return paragraph(
             f"{card.model} sorts the rows into {text.count(card.segments, 'segment')}, with a "
             f"silhouette of {text.score(card.score)}. {metric.line}",
             "lead",
         )
-    held = dossier.holdout if dossier.holdout and card.metric in dossier.holdout.scores else None
-    scores = held or dossier.result(SCORES)
+    held = report.holdout if report.holdout and card.metric in report.holdout.scores else None
+    scores = held or report.result(SCORES)
     if scores is None or card.metric not in scores.scores:
         return paragraph(f"Out of fold, its {metric.label} is {text.score(card.score)}.", "lead")
     where = "set aside from the start" if held else "that it did not train on"
@@ -47,7 +47,7 @@ def lead(dossier: Dossier) -> Html:
         sentences.append(f"Ignoring every column gives {text.score(scores.baseline[card.metric])}.")
     if verdict := scores.verdict(goal):
         sentences.append(GOAL_SENTENCES[verdict].format(text.number(goal.success)))
-    if grave := sum(finding.severity != "info" for finding in dossier.findings or []):
+    if grave := sum(finding.severity != "info" for finding in report.findings or []):
         sentences.append(f"The checks raised {text.count(grave, 'concern')}; see below.")
     return paragraph(" ".join(sentences), f"lead {verdict or ''}")
 
@@ -59,10 +59,10 @@ def _estimate(found: Estimate | None, words: str = "") -> str:
     return text.score(found.value) + reach * isfinite(found.low)
 
 
-def scores_section(dossier: Dossier) -> Html | None:
-    if (raced := dossier.result(SCORES)) is None:
+def scores_section(report: ReportData) -> Html | None:
+    if (raced := report.result(SCORES)) is None:
         return None
-    held = dossier.holdout or Scores(metric=raced.metric)
+    held = report.holdout or Scores(metric=raced.metric)
     rows = [
         [
             tag(
@@ -76,7 +76,7 @@ def scores_section(dossier: Dossier) -> Html | None:
         for name, found in raced.scores.items()
     ]
     on: dict[str, Any] = {"holdout": True} if held.scores else {}
-    details = _classes(dossier, on) if dossier.card.classes else _numbers(dossier, on)
+    details = _classes(report, on) if report.card.classes else _numbers(report, on)
     return section(
         "How good it is",
         paragraph(
@@ -89,12 +89,12 @@ def scores_section(dossier: Dossier) -> Html | None:
             f"What follows describes the {'holdout' if on else 'out-of-fold'} rows.", "quiet"
         ),
         *details,
-        *_weak_slices(dossier),
+        *_weak_slices(report),
     )
 
 
-def _numbers(dossier: Dossier, on: dict[str, Any]) -> Iterator[Html | None]:
-    if fit := dossier.result(FIT, **on):
+def _numbers(report: ReportData, on: dict[str, Any]) -> Iterator[Html | None]:
+    if fit := report.result(FIT, **on):
         yield gallery(
             figure(
                 fit.actual, "Actual against predicted.", "A perfect model lies on the diagonal."
@@ -109,10 +109,10 @@ def _numbers(dossier: Dossier, on: dict[str, Any]) -> Iterator[Html | None]:
         )
 
 
-def _classes(dossier: Dossier, on: dict[str, Any]) -> Iterator[Html | None]:
-    if found := dossier.result(CONFUSION, **on):
+def _classes(report: ReportData, on: dict[str, Any]) -> Iterator[Html | None]:
+    if found := report.result(CONFUSION, **on):
         if found.threshold is not None:
-            positive, least = dossier.card.classes[1], text.number(found.threshold, 3)
+            positive, least = report.card.classes[1], text.number(found.threshold, 3)
             yield paragraph(f"A row is called `{positive}` when its chance is {least} or more.")
         shown = found.classes if len(found.classes) <= MOST_MATRIX_CLASSES else []
         header = ["Actual", *(f"Called {each.label}" for each in shown), "Recall", "Precision"]
@@ -129,8 +129,8 @@ def _classes(dossier: Dossier, on: dict[str, Any]) -> Iterator[Html | None]:
             for at, (each, counts) in enumerate(zip(found.classes, found.counts, strict=True))
         ]
         yield table(header, rows, range(1, len(header)))
-    curves = dossier.result(CURVES, **on)
-    if curves and len(dossier.card.classes) == 2 and curves.classes:
+    curves = report.result(CURVES, **on)
+    if curves and len(report.card.classes) == 2 and curves.classes:
         one = curves.classes[0]
         yield gallery(
             figure(one.roc, "ROC.", "The nearer the top left corner, the better."),
@@ -151,16 +151,16 @@ def _classes(dossier: Dossier, on: dict[str, Any]) -> Iterator[Html | None]:
         )
 
 
-def _weak_slices(dossier: Dossier) -> Iterator[Html | None]:
-    found = dossier.result(SLICES)
+def _weak_slices(report: ReportData) -> Iterator[Html | None]:
+    found = report.result(SLICES)
     if found and (sure := [each for each in found.slices if each.sure][:MOST_SLICES]):
         yield tag("h3", "Where it is weakest, out of fold")
         rows = [(each.rule, f"{each.rows:,}", f"{text.number(each.ratio, 2)} ×") for each in sure]
         yield table(["Rows where", "Rows", "Error against the rest"], rows, [1, 2])
 
 
-def reliance_section(dossier: Dossier) -> Html | None:
-    ranking, dependence = dossier.result(PERMUTATION), dossier.result(DEPENDENCE)
+def reliance_section(report: ReportData) -> Html | None:
+    ranking, dependence = report.result(PERMUTATION), report.result(DEPENDENCE)
     shuffled = "How much worse the model does on unseen rows when a column is shuffled."
     curves = dependence.curves[:MOST_CURVES] if dependence else []
     return section(
@@ -177,10 +177,10 @@ def reliance_section(dossier: Dossier) -> Html | None:
     )
 
 
-def segments_section(dossier: Dossier) -> Html | None:
-    if (found := dossier.result(SEGMENTS)) is None:
+def segments_section(report: ReportData) -> Html | None:
+    if (found := report.result(SEGMENTS)) is None:
         return None
-    names = segment_names(dossier.context.recipe, found.k)
+    names = segment_names(report.context.recipe, found.k)
     named = list(zip(names, found.segments, strict=True))
     scatter = Chart(
         series=[Series(kind="points", x=each.x, y=each.y, label=name) for name, each in named],

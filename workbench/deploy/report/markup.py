@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Iterable, Sequence
 
-from workbench.text import safe
+from workbench.base.text import safe
 
 
 class Html(str):

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from workbench.chart import Bars, Chart, Figure, Series
+from workbench.base.chart import Bars, Chart, Figure, Series
+from workbench.base.text import number
 from workbench.deploy.report.markup import Html, tag
-from workbench.text import number
 
 WIDTH, HEIGHT = 420, 280
 LEFT, RIGHT, TOP, BOTTOM = 62, 16, 26, 44

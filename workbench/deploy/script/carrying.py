@@ -20,7 +20,7 @@ Place = tuple[str, str]  # a module, and a name in it
 Trim = Callable[[Place, str], str]
 
 SCRIPT = "__main__"
-STAND_INS = {("workbench.errors", "WorkbenchError"): "ValueError"}
+STAND_INS = {("workbench.base.errors", "WorkbenchError"): "ValueError"}
 CALLED_BY_LIBRARIES = {"get_params"}
 
 

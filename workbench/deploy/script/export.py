@@ -8,8 +8,9 @@ from typing import Any
 
 from sklearn.base import clone
 
-from workbench import text
-from workbench.data.formats import ColumnFormat
+from workbench.base import text
+from workbench.base.files import write_text
+from workbench.base.metrics import METRICS
 from workbench.deploy.destination import check_destination
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.results import Exported
@@ -18,10 +19,9 @@ from workbench.deploy.script.folding import Facts, fold, without_parameter
 from workbench.deploy.script.literals import Writer
 from workbench.deploy.script.standalone import NoSteps
 from workbench.deploy.script.template import BODY, FOOTER, HEADER
-from workbench.evaluation.metrics import METRICS
-from workbench.files import write_text
-from workbench.jobs.context import Context
-from workbench.models.formula.estimator import Formula
+from workbench.estimators.formula.estimator import Formula
+from workbench.sources.formats import ColumnFormat
+from workbench.training.context import Context
 
 # Parameters that choose between branches, and that fitting leaves as they are.
 SWITCHES = (
@@ -175,7 +175,7 @@ def _header(predictor: Predictor, name: str, body: str, objects: list[Any]) -> s
         script=_plain(name),
         model=_plain(card.summary),
         score=f"{METRICS[card.metric].label} {text.score(card.score)}"
-        + ", cross-validated" * (card.task != "clustering"),
+        + ", cross-validated" * (card.task.supervised),
     )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.values import Result
+from workbench.base.values import Result
 
 WIDTH = 100
 

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from workbench.data.footer import TAIL_ROWS, footer_size
-from workbench.data.formats import ColumnFormat, cell_text, folded, parse_column, with_date_order
-from workbench.data.layout import UNIT, column_names
+from workbench.sources.footer import TAIL_ROWS, footer_size
+from workbench.sources.formats import ColumnFormat, cell_text, folded, parse_column, with_date_order
+from workbench.sources.layout import UNIT, column_names
 
 
 def read_cells(path: Path, layouts: list[dict[str, Any]], needed: list[str]) -> pd.DataFrame:

@@ -34,14 +34,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from workbench.data.formats import ColumnFormat
+from workbench.sources.formats import ColumnFormat
 from workbench.deploy.script.standalone import filled_rows, read_cells, typed
 from workbench.deploy.script.standalone import without_empty_end, without_footer, without_units
-from workbench.evaluation.metrics import decide
-from workbench.features.operation import StepContext
-from workbench.features.population import add_history, select_population
-from workbench.models.labels import encode_target
-from workbench.models.splits import Scheme
+from workbench.base.metrics import decide
+from workbench.estimators.steps.transformer import StepContext
+from workbench.estimators.steps.population import add_history, select_population
+from workbench.base.labels import encode_target
+from workbench.base.splits import Scheme
 $imports
 
 TARGET = $target

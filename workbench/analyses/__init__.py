@@ -1,0 +1,1 @@
+"""Whatever looks at a table or a run."""

@@ -1,0 +1,1 @@
+"""How good a model is, and what it relies on."""

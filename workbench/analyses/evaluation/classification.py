@@ -1,0 +1,140 @@
+"""How a classifier ranks rows, whether its chances are honest, and what it confuses."""
+
+import numpy as np
+
+from workbench.analyses.evaluation.results import ClassCurves, ClassReport, Confusion, Curves, Gain
+from workbench.analyses.evaluation.rows import judged_rows
+from workbench.analyses.evaluation.thresholds import threshold_for
+from workbench.base.chart import Chart, Series
+from workbench.base.metrics import (
+    average_precision,
+    confusion,
+    decide,
+    ranked_counts,
+    roc_auc,
+)
+from workbench.training.context import Context
+from workbench.training.replay import Replay
+
+CURVE_POINTS = 150
+CALIBRATION_BINS = 10
+ROWS_IN_BIN = 30  # a share of fewer rows is too noisy to compare with a chance
+TOP_SHARES = (0.01, 0.05, 0.1, 0.2, 0.5)
+DIAGONAL = Series(kind="guide", x=[0, 1], y=[0, 1], label="chance")
+
+
+def curves(context: Context, run: str, model: str, holdout: bool = False) -> Curves:
+    judged = judged_rows(Replay.open(context, run), model, holdout)
+    classes, y = judged.problem.classes, judged.y
+    sizes = np.bincount(y, minlength=len(classes))
+    wanted = [1] if len(classes) == 2 else range(len(classes))
+    each = [
+        class_curves(classes[k], y == k, judged.predicted[:, k])
+        for k in wanted
+        if 0 < sizes[k] < len(y)
+    ]
+    return Curves(rows=len(y), classes=each)
+
+
+def class_curves(label: str, hit: np.ndarray, chance: np.ndarray) -> ClassCurves:
+    _, hits, misses = ranked_counts(hit, chance)
+    share, pair = float(hit.mean()), np.column_stack([1 - chance, chance])
+    recall, alarms = np.r_[0, hits / hits[-1]], np.r_[0, misses / misses[-1]]
+    acted, precision = np.r_[0, hits + misses] / len(hit), hits / (hits + misses)
+    # Evenly along the ROC curve, which keeps the early detail that a rare class lives in.
+    along = np.searchsorted(recall + alarms, np.linspace(0, 2, CURVE_POINTS))
+    kept = np.unique(np.minimum(along, len(hits)))
+    said, happened, rows = reliability(hit, chance)
+    return ClassCurves(
+        label=label,
+        rows=int(hits[-1]),
+        auc=roc_auc(hit.astype(int), pair),
+        average_precision=average_precision(hit.astype(int), pair),
+        gap=float(np.average(np.abs(said - happened), weights=rows)),
+        mean_chance=float(chance.mean()),
+        roc=_unit_chart(alarms[kept], recall[kept], "false alarm rate", "recall", DIAGONAL),
+        precision_recall=_unit_chart(
+            recall[kept],
+            np.r_[precision[0], precision][kept],
+            "recall",
+            "precision",
+            Series(kind="guide", x=[0, 1], y=[share, share], label="chance"),
+        ),
+        calibration=_calibration_chart(said, happened),
+        gains=_unit_chart(acted[kept], recall[kept], "share acted on", "share found", DIAGONAL),
+        tops=[_gain(top, acted, recall, share, len(hit)) for top in TOP_SHARES],
+    )
+
+
+def _unit_chart(x: np.ndarray, y: np.ndarray, x_label: str, y_label: str, guide: Series) -> Chart:
+    curve = Series(kind="line", x=x.round(4).tolist(), y=y.round(4).tolist(), label="model")
+    return Chart(
+        series=[curve, guide], x_label=x_label, y_label=y_label, x_range=(0, 1), y_range=(0, 1)
+    )
+
+
+def _gain(top: float, acted: np.ndarray, recall: np.ndarray, share: float, rows: int) -> Gain:
+    """Rows with equal chances are taken in proportion, as if in random order."""
+    taken = max(round(top * rows), 1)
+    found = float(np.interp(taken / rows, acted, recall))
+    lift = found * rows / taken
+    return Gain(share=top, rows=taken, precision=lift * share, found=found, lift=lift)
+
+
+def reliability(hit: np.ndarray, chance: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each bin of chances: the mean chance, the share that happened, and the rows.
+
+    Bins hold equal sums of chance rather than equal rows, or a rare class would put all of them
+    near zero. One with too few rows joins its neighbour.
+    """
+    ordered = np.sort(chance)
+    weight = np.cumsum(ordered + ordered.mean())
+    cuts = np.searchsorted(weight, np.arange(1, CALIBRATION_BINS) / CALIBRATION_BINS * weight[-1])
+    starts = [0]
+    for cut in cuts:
+        if min(cut - starts[-1], len(chance) - cut) >= ROWS_IN_BIN:
+            starts.append(cut)
+    bins = np.searchsorted(ordered[starts[1:]], chance, side="right")
+    rows = np.bincount(bins)
+    used = rows > 0
+    said, happened = (np.bincount(bins, each)[used] / rows[used] for each in (chance, hit))
+    return said, happened, rows[used]
+
+
+def _calibration_chart(said: np.ndarray, happened: np.ndarray) -> Chart:
+    top = min(1.0, 1.2 * max(said.max(), happened.max()))
+    return Chart(
+        series=[
+            Series(kind="line", x=said.tolist(), y=happened.tolist()),
+            Series(kind="marked", x=said.tolist(), y=happened.tolist(), label="model"),
+            Series(kind="guide", x=[0, top], y=[0, top], label="honest"),
+        ],
+        x_label="chance given",
+        y_label="share that happened",
+        x_range=(0, top),
+        y_range=(0, top),
+    )
+
+
+def confusion_matrix(context: Context, run: str, model: str, holdout: bool = False) -> Confusion:
+    replay = Replay.open(context, run)
+    judged = judged_rows(replay, model, holdout)
+    threshold = threshold_for(context.recipe, replay.problem, replay.out_of_fold(model))
+    classes = judged.problem.classes
+    counts = confusion(judged.y, decide(judged.predicted, threshold), len(classes))
+    reports = [_class_report(classes, counts, k) for k in range(len(classes))]
+    return Confusion(classes=reports, counts=counts.tolist(), threshold=threshold)
+
+
+def _class_report(classes: list[str], counts: np.ndarray, k: int) -> ClassReport:
+    right, actual, called = int(counts[k, k]), int(counts[k].sum()), int(counts[:, k].sum())
+    wrong = np.where(np.arange(len(classes)) == k, 0, counts[k])
+    return ClassReport(
+        label=classes[k],
+        rows=actual,
+        precision=right / called if called else np.nan,
+        recall=right / actual if actual else np.nan,
+        f1=2 * right / (actual + called) if actual + called else np.nan,
+        mistaken_for=classes[wrong.argmax()] if wrong.any() else None,
+        mistaken_rows=int(wrong.max()),
+    )

@@ -1,0 +1,79 @@
+"""Conformal prediction intervals for a number, from out-of-fold errors."""
+
+import math
+
+import numpy as np
+
+from workbench.base.values import Result
+
+COVERAGE = 0.9
+# A band of predictions needs this many rows for its mean error to be known to within a tenth.
+ROWS_IN_BAND = 60
+MOST_BANDS = 10
+# A band with almost no error would otherwise turn one ordinary miss into a huge ratio.
+SMALLEST_SPREAD = 0.02
+
+
+class Intervals(Result):
+    """Errors are typically `spreads` at the predictions `knots`; an interval reaches `below` and
+    `above` times that spread. `non_negative` keeps it from crossing zero.
+    """
+
+    knots: list[float]
+    spreads: list[float]
+    below: float
+    above: float
+    non_negative: bool
+
+    @classmethod
+    def of(cls, y: np.ndarray, predicted: np.ndarray) -> "Intervals":
+        """From out-of-fold predictions. Rows that no fold scored (NaN) are passed over."""
+        known = np.isfinite(predicted)
+        non_negative, y, predicted = bool(y.min() >= 0), y[known], predicted[known]
+        errors = y - predicted
+        knots, spreads = _spread_by_band(predicted, np.abs(errors))
+        ratios = np.sort(errors / _spread_at(predicted, knots, spreads))
+        # The conformal rank, with half of the misses allowed on each side.
+        rank = max(math.floor((len(ratios) + 1) * (1 - COVERAGE) / 2 + 1e-9), 1)
+        return cls(
+            knots=knots,
+            spreads=spreads,
+            below=max(-ratios[rank - 1], 0),
+            above=max(ratios[-rank], 0),
+            non_negative=non_negative,
+        )
+
+    def bounds(self, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The ends of the 90% interval, which always holds the prediction itself."""
+        predicted = np.asarray(predicted, dtype=float)
+        spread = _spread_at(predicted, self.knots, self.spreads)
+        lower = predicted - self.below * spread
+        if self.non_negative:
+            lower = np.maximum(lower, np.minimum(predicted, 0))
+        return lower, predicted + self.above * spread
+
+    def covers(self, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+        lower, upper = self.bounds(predicted)
+        return (lower <= y) & (y <= upper)
+
+
+def _spread_by_band(predicted: np.ndarray, sizes: np.ndarray) -> tuple[list[float], list[float]]:
+    """The middle of each band of predictions, and the mean size of its errors."""
+    bands = int(np.clip(len(predicted) // ROWS_IN_BAND, 1, MOST_BANDS))
+    edges = np.unique(np.quantile(predicted, np.arange(1, bands) / bands))
+    band = np.unique(np.searchsorted(edges, predicted), return_inverse=True)[1]
+    rows = np.bincount(band)
+    floor = max(SMALLEST_SPREAD * sizes.mean(), np.finfo(float).tiny)
+    spreads = np.maximum(np.bincount(band, sizes) / rows, floor)
+    # Bands are pulled together as far as luck could explain their differences (James–Stein).
+    logs, luck = np.log(spreads), np.var(sizes / spreads[band]) * np.mean(1 / rows)
+    real = max(1 - luck / logs.var(), 0) if logs.var() > 0 else 0
+    spreads = np.exp(logs.mean() + real * (logs - logs.mean()))
+    return (np.bincount(band, predicted) / rows).tolist(), spreads.tolist()
+
+
+def _spread_at(predicted: np.ndarray, knots: list[float], spreads: list[float]) -> np.ndarray:
+    """Between the knots a line; past the last, errors that were growing go on growing."""
+    reach = knots[-1] - knots[0]
+    slope = max(spreads[-1] - spreads[0], 0) / reach if reach > 0 else 0
+    return np.interp(predicted, knots, spreads) + slope * np.maximum(predicted - knots[-1], 0)

@@ -1,0 +1,84 @@
+"""The coefficients of a linear model, on a scale where they can be compared."""
+
+import numpy as np
+import pandas as pd
+
+from workbench.analyses.evaluation.explanations import (
+    LINEAR_FAMILIES,
+    Coefficient,
+    Coefficients,
+    Equation,
+)
+from workbench.base.columns import sample_positions
+from workbench.base.errors import WorkbenchError
+from workbench.base.uncertainty import over_folds
+from workbench.estimators.ensemble import Part
+from workbench.training.context import Context
+from workbench.training.problem import Problem
+from workbench.training.replay import Replay
+
+SPREAD_ROWS = 20_000
+MOST_TERMS, MOST_IN_ALL = 2000, 20_000
+
+
+def coefficients(context: Context, run: str, model: str) -> Coefficients:
+    """Means over the fold models, whose differences show how firm each coefficient is."""
+    replay = Replay.open(context, run)
+    problem, candidate = replay.problem, replay.run.entry(model).candidate
+    if candidate is None or candidate.model not in LINEAR_FAMILIES:
+        raise WorkbenchError(f"`{model}` is not a linear model, so it has no coefficients.")
+    parts = zip(replay.fold_models(model).parts_, problem.folds, strict=True)
+    folds = [_of_fold(problem, part, model, train) for part, (train, _) in parts]
+    standardised, per_unit = (
+        pd.concat(frames, axis=1, keys=range(len(folds))).fillna(0)
+        for frames in zip(*folds, strict=True)
+    )
+    labels = list(folds[0][0])
+    most, equations = min(MOST_TERMS, MOST_IN_ALL // len(labels)), []
+    for label in labels:
+        each, units = (frame.xs(label, axis=1, level=1) for frame in (standardised, per_unit))
+        order = each.mean(axis=1).abs().sort_values(ascending=False, kind="stable").index[:most]
+        terms = []
+        for term, unit, values in zip(
+            order, units.loc[order].mean(axis=1), each.loc[order].to_numpy(), strict=True
+        ):
+            found = over_folds(values, problem.folds)
+            terms.append(
+                Coefficient(term=term, standardised=found.value, margin=found.margin, per_unit=unit)
+            )
+        equations.append(Equation(label=label, terms=terms, left_out=len(each) - len(terms)))
+    target = problem.context.target
+    scaled = target if candidate.target == "none" else f"{candidate.target}({target})"
+    scale = "log odds" if problem.classes else f"standard deviations of {scaled}"
+    return Coefficients(scale=scale, equations=equations)
+
+
+def _of_fold(
+    problem: Problem, part: Part, model: str, train: np.ndarray
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Standardised and per unit: a row for each term, and a column for each equation."""
+    learner, preparation = part.learners[model], part.preparations["linear"]
+    terms = _terms(preparation.names())
+    labels = problem.classes if len(problem.classes) > 2 else problem.classes[1:]
+    weights = np.zeros((len(terms), max(len(problem.classes), 1)))
+    if learner.estimator_ is not None and terms:
+        fitted = np.atleast_2d(learner.estimator_.coef_).T
+        # A fold may lack some classes, and with two left there is one equation, for the second.
+        weights[:, learner.present_[-fitted.shape[1] :] if problem.classes else [0]] = fitted
+    weights = weights[:, -max(len(labels), 1) :]
+    rows = problem.X.iloc[train[sample_positions(len(train), SPREAD_ROWS, 0)]]
+    # Numbers come first and were standardised; flags follow, and were left as 0 and 1.
+    numbers = len(preparation.spreads_)
+    flags = preparation.transform(part.features.transform(rows))[:, numbers : len(terms)]
+    standardised = weights * np.r_[np.ones(numbers), flags.std(axis=0)][:, None]
+    per_unit = weights / np.r_[preparation.spreads_, np.ones(flags.shape[1])][:, None]
+    per_unit *= 1 if problem.classes else learner.spread_
+    columns = labels or [str(problem.context.target)]
+    return pd.DataFrame(standardised, terms, columns), pd.DataFrame(per_unit, terms, columns)
+
+
+def _terms(names: list[tuple[str, str]]) -> list[str]:
+    """A name that repeats, as one category's target means for several classes do, is numbered."""
+    terms = pd.Series([f"{name} {detail}".strip() for name, detail in names], dtype="str")
+    copies = terms.groupby(terms).cumcount()
+    return [f"{term} ({k + 1})" if k else term for term, k in zip(terms, copies, strict=True)]

@@ -1,0 +1,132 @@
+"""Where a regression's errors lie, and whether its intervals hold."""
+
+import numpy as np
+
+from workbench.analyses.evaluation.intervals import Intervals
+from workbench.analyses.evaluation.results import Band, Fit
+from workbench.analyses.evaluation.rows import ScoredRows, judged_rows
+from workbench.analyses.exploring.plots import date_ticks
+from workbench.base.chart import Chart, Series
+from workbench.base.columns import as_floats, column_kind, sample_positions
+from workbench.base.uncertainty import bootstrap, share_interval
+from workbench.training.context import Context
+from workbench.training.replay import Replay
+
+PLOTTED_ROWS = 1500
+LARGEST_ERRORS = 20  # always plotted, since a sample would lose them
+HISTOGRAM_BINS = 40
+BANDS = 4
+ROWS_IN_BAND = 25
+
+
+def fit(context: Context, run: str, model: str, holdout: bool = False) -> Fit:
+    replay = Replay.open(context, run)
+    judged = judged_rows(replay, model, holdout)
+    y, predicted, errors = judged.y, judged.predicted, judged.y - judged.predicted
+    cells = judged.outside()
+    outside, by_column = cells.any(axis=1).to_numpy(), cells.sum().sort_values(ascending=False)
+    intervals = Intervals.of(replay.problem.y, replay.out_of_fold(model))
+    lower, upper = intervals.bounds(predicted) if holdout else _crossed_bounds(judged, intervals)
+    covered = (lower <= y) & (y <= upper)
+    largest = np.argsort(-np.abs(errors))[:LARGEST_ERRORS]
+    shown = np.union1d(sample_positions(len(y), PLOTTED_ROWS, 0), largest)
+    span = (float(min(y.min(), predicted.min())), float(max(y.max(), predicted.max())))
+    diagonal = Series(kind="guide", x=list(span), y=list(span), label="exact")
+    return Fit(
+        rows=len(y),
+        plotted=len(shown),
+        actual=Chart(
+            series=[*_scatter(predicted, y, outside, shown), diagonal],
+            x_label="predicted",
+            y_label="actual",
+        ),
+        residuals=_residual_charts(judged, outside, shown),
+        bias=bootstrap(lambda rows: float(errors[rows].mean()), len(y), judged.clusters),
+        outside=int(outside.sum()),
+        outside_columns=by_column.index[by_column > 0].tolist(),
+        error_inside=_mean(np.abs(errors[~outside])),
+        error_outside=_mean(np.abs(errors[outside])),
+        intervals=_interval_chart(judged, intervals, covered, shown),
+        coverage=share_interval(int(covered.sum()), len(y)),
+        bands=_bands(predicted, covered, upper - lower),
+    )
+
+
+def _mean(values: np.ndarray) -> float:
+    return float(values.mean()) if len(values) else np.nan
+
+
+def _crossed_bounds(judged: ScoredRows, whole: Intervals) -> tuple[np.ndarray, np.ndarray]:
+    """Each fold's intervals from the other folds' errors: its own would cover 90% by design."""
+    parts = [rows for _, rows in judged.parts]
+    if len(parts) == 1:
+        parts = [parts[0][::2], parts[0][1::2]]
+    bounds = np.array(whole.bounds(judged.predicted))
+    for rows in parts:
+        if 0 < len(rows) < len(judged.y):
+            others = Intervals.of(np.delete(judged.y, rows), np.delete(judged.predicted, rows))
+            bounds[:, rows] = others.bounds(judged.predicted[rows])
+    return bounds[0], bounds[1]
+
+
+def _scatter(
+    x: np.ndarray, y: np.ndarray, marked: np.ndarray, shown: np.ndarray, label: str = "out of range"
+) -> list[Series]:
+    plain, apart = shown[~marked[shown]], shown[marked[shown]]
+    series = [
+        Series(kind="points", x=x[plain].tolist(), y=y[plain].tolist()),
+        Series(kind="marked", x=x[apart].tolist(), y=y[apart].tolist(), label=label),
+    ]
+    return [each for each in series if each.x]
+
+
+def _residual_charts(judged: ScoredRows, outside: np.ndarray, shown: np.ndarray) -> list[Chart]:
+    """Against the prediction, as a histogram, and over time if there is one."""
+    errors, label = judged.y - judged.predicted, "actual − predicted"
+
+    def against(x: np.ndarray, name: str, dated: bool = False) -> Chart:
+        ends = [float(np.nanmin(x)), float(np.nanmax(x))]
+        return Chart(
+            series=[*_scatter(x, errors, outside, shown), Series(kind="guide", x=ends, y=[0, 0])],
+            x_label=name,
+            y_label=label,
+            x_ticks=date_ticks(*ends) if dated else [],
+        )
+
+    reach = float(np.abs(errors).max()) or 1.0
+    counts, edges = np.histogram(errors, HISTOGRAM_BINS + 1, (-reach, reach))
+    bars = Series(kind="bars", x=((edges[1:] + edges[:-1]) / 2).tolist(), y=counts.tolist())
+    charts = [
+        against(judged.predicted, "predicted"),
+        Chart(series=[bars], x_label=label, y_label="rows"),
+    ]
+    time = judged.problem.context.scheme.time
+    if time and (kind := column_kind(judged.X[time])) in ("date", "number"):
+        charts.append(against(as_floats(judged.X[time]), time, kind == "date"))
+    return charts
+
+
+def _interval_chart(
+    judged: ScoredRows, intervals: Intervals, covered: np.ndarray, shown: np.ndarray
+) -> Chart:
+    across = np.linspace(judged.predicted.min(), judged.predicted.max(), 30)
+    lower, upper = (
+        Series(kind="guide", x=across.tolist(), y=end.tolist(), label=label)
+        for end, label in zip(intervals.bounds(across), ("90% interval", ""), strict=True)
+    )
+    points = _scatter(judged.predicted, judged.y, ~covered, shown, "not covered")
+    return Chart(series=[*points, lower, upper], x_label="predicted", y_label="actual")
+
+
+def _bands(predicted: np.ndarray, covered: np.ndarray, widths: np.ndarray) -> list[Band]:
+    bands = int(np.clip(len(predicted) // ROWS_IN_BAND, 1, BANDS))
+    return [
+        Band(
+            low=predicted[rows[0]],
+            high=predicted[rows[-1]],
+            rows=len(rows),
+            coverage=share_interval(int(covered[rows].sum()), len(rows)),
+            width=widths[rows].mean(),
+        )
+        for rows in np.array_split(np.argsort(predicted, kind="stable"), bands)
+    ]

@@ -1,0 +1,275 @@
+"""How good a model is, as plain data, with the analyses that compute it.
+
+Every analysis takes `run` and `model`, and describes out-of-fold predictions. With `holdout=True`,
+`FIT`, `CURVES` and `CONFUSION` describe the holdout instead, and enter the model in the ledger.
+"""
+
+from math import isnan
+from typing import Literal
+
+from workbench.analyses.evaluation.sweep import Sweep
+from workbench.base.chart import Chart
+from workbench.base.metrics import METRICS
+from workbench.base.recipe import Goal
+from workbench.base.uncertainty import Estimate
+from workbench.base.values import Result
+from workbench.training.analysis import analysis
+from workbench.training.context import Context
+
+Verdict = Literal["met", "missed", "inconclusive"]
+
+# All that an evaluation reads of the current recipe; the rest is in the run's record.
+DECISION = ("goal.threshold", "goal.payoff")
+
+
+class GroupScore(Result):
+    label: str
+    rows: int
+    score: Estimate
+
+
+class Scores(Result):
+    """Every metric that these rows define, the run's own `metric` first.
+
+    `baseline` is what ignoring every column scores. `unreliable` gives the reason to distrust a
+    metric. `coverage` is the share of holdout rows inside their 90% interval.
+    """
+
+    metric: str
+    rows: int = 0
+    scores: dict[str, Estimate] = {}
+    baseline: dict[str, float] = {}
+    threshold: float | None = None
+    unreliable: dict[str, str] = {}
+    groups: list[GroupScore] = []
+    coverage: Estimate | None = None
+
+    def verdict(self, goal: Goal) -> Verdict | None:
+        """Whether the whole interval is on one side of `goal.success`; None without a goal."""
+        name = goal.metric or self.metric
+        if goal.success is None or name not in self.scores:
+            return None
+        found, sign = self.scores[name], METRICS[name].sign
+        if isnan(found.low):
+            return "inconclusive"
+        worst, best = sorted([sign * found.low, sign * found.high])
+        if worst >= sign * goal.success:
+            return "met"
+        return "missed" if best < sign * goal.success else "inconclusive"
+
+
+class Band(Result):
+    """Rows with predictions from `low` to `high`: how many their intervals cover, and how wide."""
+
+    low: float
+    high: float
+    rows: int
+    coverage: Estimate
+    width: float
+
+
+class Fit(Result):
+    """A regression's errors, as actual minus predicted. Scatter plots hold `plotted` of the rows.
+
+    `outside` rows lie beyond the training range, and the errors beside it are mean absolute ones.
+    """
+
+    rows: int
+    plotted: int
+    actual: Chart
+    residuals: list[Chart]
+    bias: Estimate
+    outside: int
+    outside_columns: list[str]
+    error_inside: float
+    error_outside: float
+    intervals: Chart
+    coverage: Estimate
+    bands: list[Band]
+
+
+class Gain(Result):
+    """Acting on the top `share` of rows finds `found` of the class, at `lift` times chance."""
+
+    share: float
+    rows: int
+    precision: float
+    found: float
+    lift: float
+
+
+class ClassCurves(Result):
+    """One class against the rest. `gap` is the mean distance of its chances from what happened."""
+
+    label: str
+    rows: int
+    auc: float
+    average_precision: float
+    gap: float
+    mean_chance: float
+    roc: Chart
+    precision_recall: Chart
+    calibration: Chart
+    gains: Chart
+    tops: list[Gain]
+
+
+class Curves(Result):
+    """For the positive class, or for each of several that has rows here."""
+
+    rows: int
+    classes: list[ClassCurves]
+
+
+class ClassReport(Result):
+    label: str
+    rows: int
+    precision: float
+    recall: float
+    f1: float
+    mistaken_for: str | None
+    mistaken_rows: int
+
+
+class Confusion(Result):
+    """`counts[actual][predicted]`, with the classes in the order of `classes`."""
+
+    classes: list[ClassReport]
+    counts: list[list[int]]
+    threshold: float | None
+
+
+class Slice(Result):
+    """Rows whose error is `ratio` times that of the rest. Unless `sure`, it could be luck."""
+
+    rule: str
+    columns: list[str]
+    rows: int
+    ratio: float
+    score: float
+    actual: float  # the mean target or the positive share; NaN with several classes
+    predicted: float
+    sure: bool
+
+    @property
+    def gap(self) -> float:
+        return self.actual - self.predicted
+
+
+class Slices(Result):
+    """Weakest first, of the `tried`. `score` is the metric on all `rows`; `loss` the error."""
+
+    rows: int
+    tried: int
+    loss: str
+    metric: str
+    score: float
+    slices: list[Slice]
+
+
+class Miss(Result):
+    """`row` counts the table's rows from 1. `error` is actual minus predicted, or for classes the
+    chance that was given to the actual one.
+    """
+
+    row: int
+    actual: float | str
+    predicted: float | str
+    error: float
+    outside: list[str]
+    cells: list[str]
+
+
+class Worst(Result):
+    """The largest errors, with the `share` of the whole loss that they carry."""
+
+    rows: int
+    share: float
+    columns: list[str]
+    misses: list[Miss]
+
+
+class Contrast(Result):
+    """`lead` is how much better the first model is, paired on the same folds."""
+
+    metric: str
+    first: float
+    second: float
+    lead: Estimate
+
+    @property
+    def winner(self) -> Literal["first", "second"] | None:
+        return "first" if self.lead.low > 0 else "second" if self.lead.high < 0 else None
+
+
+class Comparison(Result):
+    """`agreement` is the share of rows given one class, or else the correlation of the errors."""
+
+    contrasts: list[Contrast]
+    folds_won: int
+    folds: int
+    agreement: float
+    chart: Chart
+
+
+@analysis("scores", "Scoring the model", DECISION)
+def SCORES(context: Context, *, run: str, model: str) -> Scores:
+    from workbench.analyses.evaluation.scores import cross_validated
+
+    return cross_validated(context, run, model)
+
+
+@analysis("holdout", "Scoring the holdout", DECISION)
+def HOLDOUT(context: Context, *, run: str, model: str) -> Scores:
+    from workbench.analyses.evaluation.holdout import reveal
+
+    return reveal(context, run, model)
+
+
+@analysis("fit", "Measuring the errors", ())
+def FIT(context: Context, *, run: str, model: str, holdout: bool = False) -> Fit:
+    from workbench.analyses.evaluation.regression import fit
+
+    return fit(context, run, model, holdout)
+
+
+@analysis("class-curves", "Drawing the curves", ())
+def CURVES(context: Context, *, run: str, model: str, holdout: bool = False) -> Curves:
+    from workbench.analyses.evaluation.classification import curves
+
+    return curves(context, run, model, holdout)
+
+
+@analysis("confusion", "Counting the mistakes", DECISION)
+def CONFUSION(context: Context, *, run: str, model: str, holdout: bool = False) -> Confusion:
+    from workbench.analyses.evaluation.classification import confusion_matrix
+
+    return confusion_matrix(context, run, model, holdout)
+
+
+@analysis("sweep", "Trying every threshold", ("goal.payoff",))
+def SWEEP(context: Context, *, run: str, model: str) -> Sweep:
+    from workbench.analyses.evaluation.thresholds import sweep
+
+    return sweep(context, run, model)
+
+
+@analysis("slices", "Looking for weak slices", DECISION)
+def SLICES(context: Context, *, run: str, model: str, by_bias: bool = False) -> Slices:
+    from workbench.analyses.evaluation.slices import weakest
+
+    return weakest(context, run, model, by_bias)
+
+
+@analysis("worst-rows", "Finding the worst rows", DECISION)
+def WORST(context: Context, *, run: str, model: str) -> Worst:
+    from workbench.analyses.evaluation.worst import worst_rows
+
+    return worst_rows(context, run, model)
+
+
+@analysis("side-by-side", "Comparing the models", DECISION)
+def SIDE_BY_SIDE(context: Context, *, run: str, model: str, other: str) -> Comparison:
+    from workbench.analyses.evaluation.side_by_side import compare
+
+    return compare(context, run, model, other)

@@ -1,0 +1,167 @@
+"""The parts of the table where the model does worst."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from workbench.analyses.evaluation.cells import brief_cell
+from workbench.analyses.evaluation.results import Slice, Slices
+from workbench.analyses.evaluation.rows import input_columns, judged_rows
+from workbench.analyses.evaluation.scores import payoff_of, scorer
+from workbench.analyses.evaluation.thresholds import threshold_for
+from workbench.base.columns import column_kind, common_levels, level_codes, sample_positions
+from workbench.base.errors import WorkbenchError
+from workbench.training.context import Context
+from workbench.training.replay import Replay
+
+MOST_ROWS, MOST_CELLS = 100_000, 10_000_000
+MOST_LEVELS = 50
+BINS = 5
+FEWEST_ROWS, SMALLEST_SHARE = 10, 0.005
+SHOWN = 30
+NARROWED = 8  # so many of the weakest slices are tried with a second condition
+WEAK_RATIO = 1.1
+FALSE_ALARMS = 0.05  # the chance that any slice of an even model is called sure
+SAME_ROWS = 0.8  # slices that share this much of their rows are one slice under two names
+
+
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """A column cut into parts: each row's part, and the rule that describes each part."""
+
+    name: str
+    codes: np.ndarray
+    rules: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Weak:
+    """`z` is how many standard errors its mean error lies beyond that of its neighbours."""
+
+    conditions: tuple[tuple[Cut, int], ...]
+    z: float
+
+    def mask(self) -> np.ndarray:
+        return np.logical_and.reduce([cut.codes == part for cut, part in self.conditions])
+
+
+def weakest(context: Context, run: str, model: str, by_bias: bool = False) -> Slices:
+    """Where errors are largest; or with `by_bias`, where they most lean to one side."""
+    replay = Replay.open(context, run)
+    judged = judged_rows(replay, model)
+    problem, group = judged.problem, judged.problem.context.scheme.group
+    names = [*input_columns(problem), *([group] if group else [])]
+    rows = sample_positions(len(judged.y), min(MOST_ROWS, MOST_CELLS // max(len(names), 1)), 0)
+    X, losses = judged.X[names].iloc[rows], judged.losses()[rows]
+    cuts = [cut_column(X[name]) for name in names if column_kind(X[name]) != "text"]
+    if by_bias and len(problem.classes) > 2:
+        raise WorkbenchError("Predictions can run high or low only for a number or two classes.")
+    guesses = judged.predicted[rows, 1] if problem.classes else judged.predicted[rows]
+    found, tried = find_slices(cuts, judged.y[rows] - guesses if by_bias else losses)
+    threshold = threshold_for(context.recipe, replay.problem, replay.out_of_fold(model))
+    score = scorer(problem.metric, judged, threshold, payoff_of(context.recipe, judged))
+    slices, one_number = [], len(problem.classes) <= 2
+    for weak in found:
+        mask = weak.mask()
+        slices.append(
+            Slice(
+                rule=" and ".join(cut.rules[part] for cut, part in weak.conditions),
+                columns=[cut.name for cut, _ in weak.conditions],
+                rows=int(mask.sum()),
+                ratio=losses[mask].mean() / max(losses[~mask].mean(), np.finfo(float).tiny),
+                score=score(rows[mask]),
+                actual=judged.y[rows[mask]].mean() if one_number else np.nan,
+                predicted=guesses[mask].mean() if one_number else np.nan,
+                sure=bool(weak.z > _sure_z(tried)),
+            )
+        )
+    return Slices(
+        rows=len(rows),
+        tried=tried,
+        loss="log loss" if problem.classes else "mean error",
+        metric=problem.metric.name,
+        score=score(rows),
+        slices=sorted(slices, key=lambda s: (not s.sure, -(abs(s.gap) if by_bias else s.ratio))),
+    )
+
+
+def _sure_z(tried: int) -> float:
+    """Bonferroni's bound: among many slices, some look weak by luck."""
+    return float(-ndtri(FALSE_ALARMS / 2 / max(tried, 1)))
+
+
+def cut_column(column: pd.Series) -> Cut:
+    """By level, by value if there are few, or else into fifths. Empty cells come last."""
+    name = str(column.name)
+    if column_kind(column) == "category":
+        levels = common_levels(column, MOST_LEVELS)
+        codes = level_codes(column, levels, unseen=len(levels))
+        rules = [*(f"{name} = {level}" for level in levels), f"{name} is a rare level"]
+    else:
+        known = column.dropna().sort_values().to_numpy()
+        edges = pd.unique(known)
+        if len(edges) <= 2 * BINS:
+            rules = [f"{name} = {value}" for value in _told_apart(edges)]
+        else:
+            # A value that fills a whole fifth, such as zero, gets a part of its own.
+            fifths = known[np.arange(1, BINS) * len(known) // BINS]
+            edges = np.unique(np.append(fifths, known[-1:]))
+            ends = _told_apart(edges)
+            rules = [f"{ends[k]} < {name} ≤ {ends[k + 1]}" for k in range(len(ends) - 2)]
+            rules = [f"{name} ≤ {ends[0]}", *rules, *(f"{name} > {end}" for end in ends[-2:-1])]
+        codes = np.where(column.isna(), -1, np.searchsorted(edges, column.to_numpy()))
+    return Cut(name, np.where(codes < 0, len(rules), codes), [*rules, f"{name} is empty"])
+
+
+def _told_apart(values: np.ndarray) -> list[str]:
+    """Each value in few digits, or in more where those would make two of them alike."""
+    written = ([brief_cell(value, digits) for value in values] for digits in (4, 8, 16))
+    return max(written, key=lambda texts: len(set(texts)))
+
+
+def find_slices(cuts: list[Cut], errors: np.ndarray) -> tuple[list[Weak], int]:
+    """The weakest distinct slices by one or two conditions, and how many were tried."""
+    fewest = max(FEWEST_ROWS, round(SMALLEST_SHARE * len(errors)))
+    singles = list(_parts(cuts, errors, np.arange(len(errors)), fewest))
+    found = _distinct(singles)
+    tried, pairs = len(singles), []
+    for parent in found[:NARROWED]:
+        within = list(_parts(cuts, errors, np.flatnonzero(parent.mask()), fewest))
+        tried += len(within)
+        for second in sorted(within, key=lambda each: -each.z)[:1]:
+            # Each condition has to prove itself among the rows that the other picks.
+            back = _parts([parent.conditions[0][0]], errors, np.flatnonzero(second.mask()), fewest)
+            z = next((each.z for each in back if each.conditions == parent.conditions), 0.0)
+            pairs.append(Weak(parent.conditions + second.conditions, min(z, second.z)))
+    return _distinct([*found, *(pair for pair in pairs if pair.z > _sure_z(tried))]), tried
+
+
+def _parts(cuts: list[Cut], errors: np.ndarray, rows: np.ndarray, fewest: int) -> Iterator[Weak]:
+    """Every large enough part of these rows, against the rest of them."""
+    errors = errors[rows]
+    total, variance = errors.sum(), errors.var()
+    for cut in cuts:
+        codes = cut.codes[rows]
+        sizes, sums, squares = (np.bincount(codes, each) for each in (None, errors, errors**2))
+        for part in np.flatnonzero((sizes >= fewest) & (sizes <= len(rows) - fewest)):
+            size, rest = sizes[part], len(rows) - sizes[part]
+            mean, others = sums[part] / size, (total - sums[part]) / rest
+            # With its own variance counted, one wild row cannot pass for a weak slice.
+            noise = np.sqrt(max(squares[part] / size - mean**2, variance) / size + variance / rest)
+            worse = abs(mean) > WEAK_RATIO * abs(others)
+            z = abs(mean - others) / noise if worse and noise else 0.0
+            yield Weak(((cut, int(part)),), float(z))
+
+
+def _distinct(candidates: list[Weak]) -> list[Weak]:
+    kept: list[tuple[Weak, np.ndarray]] = []
+    for weak in sorted(candidates, key=lambda each: -each.z):
+        if weak.z <= 0 or len(kept) == SHOWN:
+            break
+        mask = weak.mask()
+        if all((mask & other).sum() < SAME_ROWS * (mask | other).sum() for _, other in kept):
+            kept.append((weak, mask))
+    return [weak for weak, _ in kept]

@@ -1,0 +1,1 @@
+"""What the Data stage shows of a table."""

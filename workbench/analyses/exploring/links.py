@@ -1,0 +1,77 @@
+"""Analyses that relate columns to each other. With a target, they see the training rows only."""
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from workbench.analyses.exploring.associations import (
+    Associations,
+    Measure,
+    TargetLinks,
+    associations,
+    target_links,
+)
+from workbench.analyses.exploring.compare import compare_groups
+from workbench.analyses.exploring.comparison import Comparison
+from workbench.analyses.exploring.pair_plot import PairPlot, pair_plot
+from workbench.base.errors import WorkbenchError
+from workbench.sources.table import Table
+from workbench.training.analysis import analysis
+from workbench.training.context import Context
+
+if TYPE_CHECKING:
+    from workbench.training.problem import Problem
+
+
+def training_rows(frame: pd.DataFrame, problem: "Problem | None") -> tuple[pd.DataFrame, list[str]]:
+    """The source rows that models train on, with a note if that is not all of them."""
+    if problem is None or not problem.task.supervised or len(problem.X) == len(frame):
+        return frame, []
+    return frame.loc[problem.X.index], [f"On the {len(problem.X):,} training rows."]
+
+
+@analysis("associations", "Measuring every pair")
+def ASSOCIATIONS(context: Context, *, measure: Measure) -> Associations:
+    frame, target = _measured(context.table, context.recipe.goal.target), context.recipe.goal.target
+    try:
+        frame, notes = training_rows(frame, context.problem)
+    except WorkbenchError:  # with no holdout to protect, only the target has to stay out
+        notes = [f"`{target}` is left out until the goal can be trained."] * (target in frame)
+        frame = frame.drop(columns=target, errors="ignore") if target else frame
+    return associations(frame, measure, notes)
+
+
+@analysis("target-links", "Measuring against the target")
+def TARGET_LINKS(context: Context) -> TargetLinks:
+    problem, target = context.problem, str(context.recipe.goal.target)
+    frame, notes = training_rows(_measured(context.table, target), problem)
+    if len(problem.classes) > 2:  # classes may be written as numbers, which have no order
+        frame = frame.assign(**{target: frame[target].astype("category")})
+    elif problem.classes:
+        positive = pd.Series(problem.y.astype(float), problem.X.index)
+        frame = frame.assign(**{target: positive})
+        if problem.classes != ["0", "1"]:
+            notes.append(f"A positive sign means more `{problem.classes[1]}`.")
+    return target_links(frame, target, notes)
+
+
+def plot_pair(table: Table, problem: "Problem | None", first: str, second: str) -> PairPlot:
+    frame, notes = training_rows(table.frame[list({first, second})], problem)
+    return pair_plot(frame[first], frame[second], notes)
+
+
+def compare_columns(
+    table: Table,
+    problem: "Problem | None",
+    value: str,
+    by: str,
+    reference: str | None,
+    matters: str | None,
+) -> Comparison:
+    frame, notes = training_rows(table.frame[list({value, by})], problem)
+    return compare_groups(frame, value, by, reference, matters, notes)
+
+
+def _measured(table: Table, target: str | None) -> pd.DataFrame:
+    measured = table.measured
+    return table.frame[[name for name in table.frame if name in measured or name == target]]

@@ -1,0 +1,146 @@
+"""A table at a glance: its scale, and a line on each column."""
+
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from workbench.base.read_options import Kind
+from workbench.base.text import byte_size, count
+from workbench.base.values import Result
+from workbench.sources.table import Table
+
+THREADS = 4
+BLENDED_COLUMNS = 3
+MOST_CODES = 20  # whole numbers with more distinct values than this read as a measure
+MOST_SPARSE_CODES = 60  # or this many, if they are scattered as codes are: 33, 171, 9003
+ROWS_PER_CODE = 10
+MOSTLY_ZERO = 0.5
+JAGGED = 0.6  # of the rows; more than chance gives with ten rows to a value
+MEASURE_WORDS = ("count", "num", "age", "year", "amount", "total", "price", "units", "score")
+
+
+class ColumnProfile(Result):
+    """`min`, `max` and `mean` are numbers, or ISO dates. `top` is the commonest level."""
+
+    name: str
+    kind: Kind
+    missing: int
+    distinct: int
+    min: int | float | str | None = None
+    max: int | float | str | None = None
+    mean: float | str | None = None
+    top: str | None = None
+    unparsed: int = 0
+    looks_categorical: bool = False
+
+
+class Profile(Result):
+    rows: int
+    memory: int  # bytes
+    duplicate_rows: int
+    notes: list[str]
+    columns: list[ColumnProfile]
+
+    @property
+    def scale(self) -> str:
+        return (
+            f"{count(self.rows, 'row')} × {count(len(self.columns), 'column')}, "
+            f"{byte_size(self.memory)} in memory, {count(self.duplicate_rows, 'duplicate row')}"
+        )
+
+
+def profile_table(table: Table) -> Profile:
+    with ThreadPoolExecutor(THREADS) as pool:  # sorting lets go of the interpreter
+        columns = list(pool.map(partial(profile_column, table), table.frame))
+    varied_first = [each.name for each in sorted(columns, key=lambda each: -each.distinct)]
+    all_differ = any(each.distinct == len(table.frame) for each in columns)
+    return Profile(
+        rows=len(table.frame),
+        memory=int(table.frame.memory_usage(deep=True).sum()),
+        duplicate_rows=0 if all_differ else count_duplicates(table.frame[varied_first]),
+        notes=list(table.notes),
+        columns=columns,
+    )
+
+
+def profile_column(table: Table, name: str) -> ColumnProfile:
+    values, kind = table.frame[name], table.formats[name].kind
+    figures: dict[str, object] = {}
+    if values.dtype.kind in "ifM":
+        ordered = np.sort(values.to_numpy())[: values.count()]  # missing values sort last
+        distinct = ordered[np.r_[True, ordered[1:] != ordered[:-1]]] if len(ordered) else ordered
+        filled, levels = len(ordered), len(distinct)
+        if filled and values.dtype.kind == "M":
+            moments = {"min": values.min(), "max": values.max(), "mean": values.mean().round("s")}
+            figures = {key: iso(moment) for key, moment in moments.items()}
+        elif filled:
+            figures = {
+                "min": ordered[0].item(),
+                "max": ordered[-1].item(),
+                "mean": float(ordered.mean()),
+                "looks_categorical": kind == "numeric"
+                and name not in table.options.kinds
+                and looks_like_codes(name, ordered, distinct),
+            }
+    else:
+        counts = values.value_counts(sort=False)
+        filled, levels = int(counts.sum()), int((counts > 0).sum())
+        if levels < filled:
+            figures = {"top": counts.idxmax()}
+    return ColumnProfile.model_validate(
+        {"name": name, "kind": kind, "missing": len(values) - filled, "distinct": levels}
+        | {"unparsed": table.unparsed.get(name, 0), **figures}
+    )
+
+
+def iso(moment: pd.Timestamp) -> str:
+    """ISO 8601, without a time of day if it is midnight."""
+    return str(moment.isoformat()).removesuffix("T00:00:00")
+
+
+def looks_like_codes(name: str, ordered: np.ndarray, distinct: np.ndarray) -> bool:
+    """Whether sorted values are few whole numbers that may stand for categories."""
+    rows = len(ordered)
+    if not 2 <= len(distinct) <= min(MOST_SPARSE_CODES, rows / ROWS_PER_CODE):
+        return False
+    if (distinct % 1 != 0).any() or distinct[0] < -1:
+        return False
+    words = "".join(letter if letter.isalpha() else " " for letter in name.lower()).split()
+    if any(word.removesuffix("s") in MEASURE_WORDS or word in MEASURE_WORDS for word in words):
+        return False
+    # Counts and amounts pile up at zero.
+    if len(distinct) > 4 and ordered[int(MOSTLY_ZERO * rows)] == 0:
+        return False
+    if len(distinct) <= MOST_CODES or distinct[-1] - distinct[0] > 2 * len(distinct):
+        return True
+    # A measure's counts rise and fall once; those of codes jump about.
+    shares = np.diff(np.searchsorted(ordered, distinct), append=rows) / rows
+    return bool(np.abs(np.diff(shares)).sum() > 2 * shares.max() + JAGGED)
+
+
+def count_duplicates(frame: pd.DataFrame) -> int:
+    """Rows that repeat an earlier one. It is quickest with the most varied columns first."""
+    rows = _suspects(frame)
+    groups = np.zeros(len(rows), "int64")
+    for name in frame:
+        if not len(rows):
+            break
+        codes, distinct = pd.factorize(frame[name].iloc[rows], use_na_sentinel=False)
+        groups = pd.factorize(groups * len(distinct) + codes)[0]
+        shared = np.bincount(groups)[groups] > 1
+        rows, groups = rows[shared], groups[shared]
+    return len(rows) - len(pd.unique(groups))
+
+
+def _suspects(frame: pd.DataFrame) -> np.ndarray:
+    """The rows that share a blend of their first few numbers: sorting is quicker than hashing."""
+    blend = np.zeros(len(frame))
+    with np.errstate(all="ignore"):
+        for name in frame.select_dtypes("number").columns[:BLENDED_COLUMNS]:
+            blend *= np.pi
+            blend += frame[name].to_numpy()
+    ordered = np.sort(blend)
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    return np.flatnonzero(pd.Series(blend, copy=False).isin(repeated) | np.isnan(blend))

@@ -1,0 +1,1 @@
+"""What the Features stage shows: previews, rankings, suggestions and trials."""

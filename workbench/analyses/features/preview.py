@@ -1,0 +1,193 @@
+"""What each step does to the training rows: their number, their columns and their shapes."""
+
+import numpy as np
+import pandas as pd
+
+from workbench.analyses.exploring import plots
+from workbench.analyses.exploring.distribution import counts_over_time
+from workbench.analyses.features.results import (
+    Change,
+    ColumnNote,
+    Distribution,
+    Previews,
+    StepPreview,
+)
+from workbench.analyses.features.stepped import affordable
+from workbench.base import text
+from workbench.base.chart import Bars, Figure
+from workbench.base.columns import column_kind, common_levels, is_hidden, known_floats
+from workbench.base.errors import WorkbenchError
+from workbench.estimators.steps.building import before_split, build_features
+from workbench.estimators.steps.population import drops_from_population
+from workbench.estimators.steps.transformer import Operation, RowOperation, StepError
+from workbench.training.context import Context
+from workbench.training.problem import Problem
+
+SHOWN_CHANGES = 12
+SHOWN_LEVELS = 12
+FEW_VALUES = 5
+COMPLETED_LEVELS = 50
+
+
+def preview_steps(context: Context) -> Previews:
+    """Fits the steps once, on the training rows, up to the first that cannot run."""
+    whole, fault = runnable_part(context)
+    problem, steps = affordable(whole), whole.recipe.steps
+    features = build_features(steps, problem.context)
+    previews: list[StepPreview] = []
+    before = problem.X
+    try:
+        for after, _ in features.stages(problem.X, problem.y if problem.folds else None):
+            operation = features.fitted_[len(previews)]
+            preview = compare(operation, before, after)
+            if drops_from_population(operation):
+                preview = population_preview(context, operation, preview.columns)
+            elif not preview.columns[1]:
+                raise WorkbenchError("It leaves no column to learn from.")
+            previews.append(preview)
+            before = after
+            context.progress(len(previews) / len(steps), f"Step {len(previews)} of {len(steps)}")
+    except WorkbenchError as error:
+        fault = reason_of(error)
+    sampled = len(problem.X) < len(whole.X)
+    return Previews(
+        steps=[*previews, *([StepPreview(error=fault)] if fault else [])],
+        note=f"A sample of the {len(whole.X):,} training rows." if sampled else "",
+    )
+
+
+def runnable_part(context: Context) -> tuple[Problem, str | None]:
+    """The problem with as many of the steps as can be set up, and why the next one cannot."""
+    steps, fault = context.recipe.steps, None
+    context.table  # noqa: B018 - read once, before the context is copied
+    while True:
+        try:
+            return context.with_recipe(context.recipe.edit({"steps": steps})).problem, fault
+        except WorkbenchError as error:
+            if not steps:
+                raise
+            steps = steps[: error.position - 1 if isinstance(error, StepError) else -1]
+            fault = reason_of(error)
+
+
+def reason_of(error: WorkbenchError) -> str:
+    return error.reason if isinstance(error, StepError) else str(error)
+
+
+def compare(operation: Operation, before: pd.DataFrame, after: pd.DataFrame) -> StepPreview:
+    old, new = operation.offered(before), operation.offered(after)
+    added = [name for name in after if name not in before and not is_hidden(name)]
+    removed = [name for name in before if name not in after]
+    if isinstance(operation, RowOperation):
+        gappy = [name for name in old if before[name].hasnans]
+        inputs = changed = [name for name in operation.named() or gappy if name in before]
+    else:
+        inputs = [name for name in operation.columns_ if name in before]
+        rewritten = dict.fromkeys([*inputs, getattr(operation, "name", "")])
+        shared = (name for name in rewritten if name in before and name in after)
+        changed = [name for name in shared if not before[name].equals(after[name])]
+    changes = [
+        Change(before=distribution(before[name]), after=distribution(after[name]))
+        for name in changed[:SHOWN_CHANGES]
+    ]
+    changes += made_from(inputs, added, before, after) if added else []
+    if not added:
+        changes += [Change(before=distribution(before[name])) for name in removed[:SHOWN_CHANGES]]
+    idle = not (changed or added or removed) or (len(before) == len(after) and not inputs + added)
+    return StepPreview(
+        rows=(len(before), len(after)),
+        columns=(len(old), len(new)),
+        added=added,
+        removed=removed,
+        changes=changes[:SHOWN_CHANGES],
+        remark=operation.remark() or (idle_remark(operation) if idle else ""),
+        offered=[column_note(after[name]) for name in [*changed, *added]],
+    )
+
+
+def idle_remark(operation: Operation) -> str:
+    if operation.context.target in operation.named():
+        return "The target is cleaned before the split."
+    return "It changes nothing in these rows."
+
+
+def made_from(
+    inputs: list[str], added: list[str], before: pd.DataFrame, after: pd.DataFrame
+) -> list[Change]:
+    """Each new column beside the one it is named after. A set of 0/1 columns is one picture."""
+    by_source: dict[str | None, list[str]] = {}
+    for name in added[: SHOWN_CHANGES * COMPLETED_LEVELS]:
+        namesakes = [each for each in inputs if each in name]
+        by_source.setdefault(max(namesakes or inputs[:1], key=len, default=None), []).append(name)
+    changes: list[Change] = []
+    for source, names in list(by_source.items())[:SHOWN_CHANGES]:
+        origin = None if source is None else distribution(before[source])
+        if len(names) > 1 and all(after[name].dtype == np.int8 for name in names):
+            shown = names[:SHOWN_LEVELS]
+            bars = Bars(labels=shown, values=list(100 * after[shown].mean()), value_label="% ones")
+            flags = Distribution(name=f"{len(names):,} columns", line="each 0 or 1", figure=bars)
+            changes.append(Change(before=origin, after=flags))
+        else:
+            room = max(SHOWN_CHANGES - len(changes), 0)
+            changes += [Change(before=origin, after=distribution(after[n])) for n in names[:room]]
+    return changes
+
+
+def population_preview(
+    context: Context, operation: Operation, columns: tuple[int, int]
+) -> StepPreview:
+    """A step that drops rows before the split is counted on the whole file."""
+    steps, position = context.recipe.steps, operation.position
+    before, after = (
+        before_split(context.table.frame, steps[:count], operation.context).frame
+        for count in (position - 1, position)
+    )
+    wanted = dict.fromkeys([*operation.named(), operation.context.target])
+    names = [name for name in wanted if name in before][:SHOWN_CHANGES]
+    if isinstance(operation, RowOperation) and set(operation.named()) <= set(before):
+        operation.keep(before.head(1))  # which is when a filter notices a misspelt level
+    same = len(before) == len(after)
+    return StepPreview(
+        rows=(len(before), len(after)),
+        rows_are="all",
+        columns=columns,
+        changes=[
+            Change(before=distribution(before[n]), after=distribution(after[n])) for n in names
+        ],
+        remark=operation.remark() or ("It leaves out no row." if same else ""),
+    )
+
+
+def distribution(column: pd.Series) -> Distribution:
+    name, kind, gaps = str(column.name), column_kind(column), int(column.isna().sum())
+    empty = f", {gaps:,} empty" if gaps else ""
+    if gaps == len(column) or (kind == "number" and not len(known_floats(column))):
+        return Distribution(name=name, line="all empty")
+    if kind == "date":
+        line = f"{column.min():%Y-%m-%d} to {column.max():%Y-%m-%d}{empty}"
+        return Distribution(name=name, line=line, figure=counts_over_time(column))
+    if kind == "number":
+        values = known_floats(column)
+        unit = np.abs(values).max() or 1.0  # or squaring might overflow
+        mean, spread = (unit * round(each(values / unit), 12) for each in (np.mean, np.std))
+        line = f"mean {text.number(mean, 3)}, SD {text.number(spread, 3)}{empty}"
+        few, rows = np.unique(values, return_counts=True)
+        figure: Figure = plots.histogram(column.astype(float))
+        if len(few) <= FEW_VALUES:
+            figure = Bars(labels=list(map(text.number, few)), values=list(rows), value_label="rows")
+        return Distribution(name=name, line=line, figure=figure)
+    counts = column.value_counts(sort=False)
+    counts = counts[counts > 0]
+    shown = counts if len(counts) <= SHOWN_LEVELS else counts.nlargest(SHOWN_LEVELS)
+    labels = [str(level)[:200] for level in shown.index]
+    return Distribution(
+        name=name,
+        line=text.count(len(counts), "level" if kind == "category" else "different text") + empty,
+        figure=Bars(labels=labels, values=shown.tolist(), value_label="rows"),
+    )
+
+
+def column_note(column: pd.Series) -> ColumnNote:
+    kind = column_kind(column)
+    levels = common_levels(column, COMPLETED_LEVELS) if kind == "category" else []
+    return ColumnNote(name=column.name, kind=kind, missing=column.isna().mean(), levels=levels)

@@ -1,0 +1,1 @@
+"""Equations for a problem, written for people."""

@@ -1,0 +1,1 @@
+"""What the segments of a clustering are like."""

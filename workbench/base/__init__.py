@@ -1,0 +1,1 @@
+"""What every layer stands on: the recipe, errors, metrics, splits, project files and jobs."""

@@ -1,0 +1,40 @@
+"""Undo and redo: the recipes before and after the current one, kept with the project."""
+
+import contextlib
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from workbench.base.files import write_text
+from workbench.base.project import Project, anchored
+from workbench.base.recipe import Recipe, parse_recipe
+
+MOST_EDITS = 200
+
+Edit = tuple[str, dict[str, Any]]  # what was done, and the recipe on the other side of it
+
+
+@dataclass
+class History:
+    project: Project
+    past: list[Edit] = field(default_factory=list)
+    future: list[Edit] = field(default_factory=list)
+
+    @classmethod
+    def load(cls, project: Project) -> "History":
+        """An unreadable history is an empty one: the recipe itself is what matters."""
+        with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
+            saved = json.loads((project.folder / "history.json").read_bytes())
+            past, future = ([(a, b) for a, b in saved[key]] for key in ("past", "future"))
+            return cls(project, past, future)
+        return cls(project)
+
+    def save(self) -> None:
+        saved = {"past": self.past[-MOST_EDITS:], "future": self.future}
+        write_text(self.project.folder / "history.json", json.dumps(saved), durable=False)
+
+    def entry(self, label: str, recipe: Recipe) -> Edit:
+        return label, self.project.portable(recipe).plain()
+
+    def recipe_of(self, edit: Edit) -> Recipe:
+        return anchored(parse_recipe(edit[1]), self.project.folder)

@@ -1,0 +1,185 @@
+"""Worker processes that share one value, each on one thread. Any task can be killed."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+import warnings
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from multiprocessing.connection import Connection, wait
+from typing import Any, Protocol
+
+from threadpoolctl import threadpool_limits
+
+from workbench.base.errors import WorkbenchError
+
+OUT_OF_MEMORY = "Its worker ran out of memory."
+
+
+@dataclass(frozen=True)
+class Done:
+    """A finished task: its `value`, or the reason it has none."""
+
+    tag: Hashable
+    value: Any = None
+    error: str | None = None
+
+
+class Pool(Protocol):
+    """Runs `function(shared, *arguments)`, at most `size` at a time. Submit only when `idle`."""
+
+    size: int
+
+    @property
+    def idle(self) -> int: ...
+    def submit(self, tag: Hashable, function: Callable[..., Any], *arguments: Any) -> None: ...
+    def wait(self, seconds: float) -> list[Done]: ...
+    def cancel(self, tag: Hashable) -> None: ...
+    def close(self) -> None: ...
+
+
+def usable_cores() -> int:
+    """The one budget of threads: WORKBENCH_THREADS, or every core this process may use."""
+    asked = os.environ.get("WORKBENCH_THREADS", "")
+    if asked.isdecimal() and int(asked) > 0:
+        return int(asked)
+    from joblib import cpu_count  # knows about affinity masks and container quotas
+
+    return int(cpu_count())
+
+
+def open_pool(shared: Any, scheduler: str | None = None) -> Pool:
+    if scheduler is None:
+        return LocalPool(shared, usable_cores())
+    from workbench.base.jobs.cluster import ClusterPool
+
+    return ClusterPool(shared, scheduler)
+
+
+def attempt(tag: Hashable, function: Callable[..., Any], shared: Any, *arguments: Any) -> Done:
+    """Run a task where it has landed, and turn any failure into its reason."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return Done(tag, function(shared, *arguments))
+    except WorkbenchError as error:
+        return Done(tag, error=str(error))
+    except MemoryError:
+        return Done(tag, error=OUT_OF_MEMORY)
+    except Exception as error:
+        reason = next(iter(str(error).strip().splitlines()), "")
+        return Done(tag, error=f"{type(error).__name__}: {reason[:300]}")
+
+
+@dataclass
+class _Worker:
+    process: Any
+    pipe: Connection
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.join()
+        self.pipe.close()
+
+
+class LocalPool:
+    """Workers start when needed and stay, so that what they cache serves the next task."""
+
+    def __init__(self, shared: Any, size: int) -> None:
+        self.size = size
+        self._shared = shared
+        self._free: list[_Worker] = []
+        self._busy: dict[Hashable, _Worker] = {}
+
+    @property
+    def idle(self) -> int:
+        return self.size - len(self._busy)
+
+    def submit(self, tag: Hashable, function: Callable[..., Any], *arguments: Any) -> None:
+        worker = self._free.pop() if self._free else self._start()
+        try:
+            worker.pipe.send((tag, function, arguments))
+        except BrokenPipeError:  # it was killed while it had nothing to do
+            worker.kill()
+            self.submit(tag, function, *arguments)
+        else:
+            self._busy[tag] = worker
+
+    def _start(self) -> _Worker:
+        # A fork shares the table and the imports at no cost, but is only safe on Linux.
+        starter: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+        ours, theirs = starter.Pipe()
+        process = starter.Process(target=_serve, args=(theirs, self._shared, os.getpid()))
+        process.daemon = True
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            process.start()
+        theirs.close()
+        return _Worker(process, ours)
+
+    def wait(self, seconds: float) -> list[Done]:
+        ready = wait([worker.pipe for worker in self._busy.values()], seconds)
+        finished = []
+        for tag in [tag for tag, worker in self._busy.items() if worker.pipe in ready]:
+            worker = self._busy.pop(tag)
+            try:
+                finished.append(worker.pipe.recv())
+                self._free.append(worker)
+            except (EOFError, OSError):
+                worker.process.join(1)
+                killed = worker.process.exitcode == -signal.SIGKILL
+                worker.kill()
+                cause = "was killed, most likely for lack of memory" if killed else "crashed"
+                finished.append(Done(tag, error=f"Its worker {cause}."))
+        return finished
+
+    def cancel(self, tag: Hashable) -> None:
+        if tag in self._busy:
+            self._busy.pop(tag).kill()
+
+    def close(self) -> None:
+        for worker in [*self._free, *self._busy.values()]:
+            worker.kill()
+        self._free, self._busy = [], {}
+
+
+def _serve(pipe: Connection, shared: Any, parent: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.dup2(2, 1)  # what a library prints must not end up in a command's JSON
+    threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
+    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    threadpool_limits(1)
+    while True:
+        try:
+            tag, function, arguments = pipe.recv()
+        except EOFError:
+            return
+        pipe.send(attempt(tag, function, shared, *arguments))
+
+
+def _die_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.25)
+    os._exit(1)
+
+
+def run_all(
+    pool: Pool,
+    function: Callable[..., Any],
+    tasks: list[tuple[Any, ...]],
+    progress: Callable[[int], None] = lambda finished: None,
+) -> list[Any]:
+    """Every task's value, in order. The first failure is raised."""
+    waiting = list(enumerate(tasks))[::-1]
+    values: dict[Hashable, Any] = {}
+    while len(values) < len(tasks):
+        while waiting and pool.idle:
+            position, arguments = waiting.pop()
+            pool.submit(position, function, *arguments)
+        for done in pool.wait(1):
+            if done.error:
+                raise WorkbenchError(done.error)
+            values[done.tag] = done.value
+            progress(len(values))
+    return [values[position] for position in range(len(tasks))]

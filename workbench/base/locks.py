@@ -1,0 +1,62 @@
+"""Locks that say who holds them. The system frees one when its process dies, however it dies."""
+
+import fcntl
+import os
+import socket
+from pathlib import Path
+
+from workbench.base.errors import WorkbenchError
+
+_held: set["Lock"] = set()
+
+
+class Lock:
+    """An exclusive hold on a file, until `release`."""
+
+    def __init__(self, path: Path, holder: str, what: str) -> None:
+        """Take the lock for `holder`, or raise an error that says who is using `what`."""
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._file = os.open(path, os.O_RDWR | os.O_CREAT, 0o644)
+        try:
+            fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            other = os.pread(self._file, 500, 0).decode(errors="replace").strip()
+            os.close(self._file)
+            raise WorkbenchError(f"{what} is in use by {other or 'another process'}.") from None
+        _held.add(self)
+        label = f"{holder} (process {os.getpid()} on {socket.gethostname()})"
+        try:
+            os.pwrite(self._file, label.ljust(200).encode(), 0)
+        except OSError:
+            return  # on a full disk the lock still holds; it only goes unsigned
+
+    def release(self) -> None:
+        if self in _held:
+            _held.remove(self)
+            os.close(self._file)
+
+    def __enter__(self) -> "Lock":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.release()
+
+
+def is_held(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        return False
+    return False
+
+
+def _forget_in_child() -> None:
+    """A forked worker must not keep its parent's locks alive."""
+    for lock in list(_held):
+        lock.release()
+
+
+os.register_at_fork(after_in_child=_forget_in_child)

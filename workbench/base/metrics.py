@@ -1,0 +1,231 @@
+"""The catalog of metrics.
+
+Predictions are numbers for regression, and for classification a column of probabilities for each
+class. Of two classes, the positive one is class 1. The formulas are plain NumPy because intervals
+and blends call them thousands of times.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from workbench.base.errors import WorkbenchError, listed, nearest
+from workbench.base.task import Task
+
+Formula = Callable[[np.ndarray, np.ndarray], float]
+SMALLEST_PROBABILITY = 1e-15
+
+
+@dataclass(frozen=True)
+class Metric:
+    """For a metric that judges `decisions`, `formula` gets all the weight on the chosen class."""
+
+    name: str
+    label: str
+    task: Task
+    greater_is_better: bool
+    line: str
+    formula: Formula | None = None
+    decisions: bool = False
+    bounds: tuple[float, float] = (0.0, 1.0)
+
+    @property
+    def sign(self) -> int:
+        """Multiply a score by this, and larger is better."""
+        return 1 if self.greater_is_better else -1
+
+
+def rmse(y: np.ndarray, predicted: np.ndarray) -> float:
+    return float(np.sqrt(np.mean((y - predicted) ** 2)))
+
+
+def rmsle(y: np.ndarray, predicted: np.ndarray) -> float:
+    return rmse(np.log1p(y), np.log1p(np.maximum(predicted, 0))) if y.min() >= 0 else np.nan
+
+
+def mae(y: np.ndarray, predicted: np.ndarray) -> float:
+    return float(np.mean(np.abs(y - predicted)))
+
+
+def mape(y: np.ndarray, predicted: np.ndarray) -> float:
+    """Over the rows whose target is not zero, where a percentage exists."""
+    some = y != 0
+    return float(np.mean(np.abs(1 - predicted[some] / y[some]))) if some.any() else np.nan
+
+
+def r2(y: np.ndarray, predicted: np.ndarray) -> float:
+    spread = np.var(y)
+    return float(1 - np.mean((y - predicted) ** 2) / spread) if spread > 0 else np.nan
+
+
+def log_loss(y: np.ndarray, proba: np.ndarray) -> float:
+    return float(-np.log(np.maximum(proba[np.arange(len(y)), y], SMALLEST_PROBABILITY)).mean())
+
+
+def ranked_counts(hit: np.ndarray, chance: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each distinct chance, highest first, with the hits and misses at or above it."""
+    order = np.argsort(-chance)
+    last = np.r_[np.flatnonzero(np.diff(chance[order])), len(order) - 1]
+    hits = np.cumsum(hit[order])[last]
+    return chance[order][last], hits, last + 1 - hits
+
+
+def _over_classes(one: Formula, y: np.ndarray, proba: np.ndarray) -> float:
+    """For the positive class; with more classes, the mean of each against the rest."""
+    present = np.unique(y)
+    if len(present) < 2:
+        return np.nan
+    return float(
+        np.mean([one(y == k, proba[:, k]) for k in (present if proba.shape[1] > 2 else [1])])
+    )
+
+
+def roc_area(hit: np.ndarray, values: np.ndarray) -> float:
+    """How often a hit has a higher value than a miss. There must be some of each."""
+    _, hits, misses = ranked_counts(hit, values)
+    return float(np.trapezoid(np.r_[0, hits / hits[-1]], np.r_[0, misses / misses[-1]]))
+
+
+def roc_auc(y: np.ndarray, proba: np.ndarray) -> float:
+    return _over_classes(roc_area, y, proba)
+
+
+def average_precision(y: np.ndarray, proba: np.ndarray) -> float:
+    def area(hit: np.ndarray, chance: np.ndarray) -> float:
+        _, hits, misses = ranked_counts(hit, chance)
+        return float(np.sum(np.diff(hits, prepend=0) * hits / (hits + misses)) / hits[-1])
+
+    return _over_classes(area, y, proba)
+
+
+def confusion(y: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:
+    """Counts with a row for each actual class and a column for each predicted one."""
+    return np.bincount(y * classes + labels, minlength=classes**2).reshape(classes, classes)
+
+
+def _of_counts(weight_actual: float, weight_predicted: float, every_class: bool = False) -> Formula:
+    """Right answers over a mix of actual and predicted counts: recall, precision or F1."""
+
+    def formula(y: np.ndarray, chosen: np.ndarray) -> float:
+        matrix = confusion(y, chosen.argmax(axis=1), chosen.shape[1])
+        actual, predicted = matrix.sum(axis=1), matrix.sum(axis=0)
+        below = weight_actual * actual + weight_predicted * predicted
+        each = np.divide(np.diag(matrix), below, out=np.zeros(len(matrix)), where=below > 0)
+        if every_class:
+            return float(each[actual > 0].mean())
+        return float(each[1] if len(matrix) == 2 else each[actual + predicted > 0].mean())
+
+    return formula
+
+
+def accuracy(y: np.ndarray, chosen: np.ndarray) -> float:
+    return float(np.mean(y == chosen.argmax(axis=1)))
+
+
+_POSITIVE = (0.0, np.inf)
+# fmt: off
+METRICS = {metric.name: metric for metric in (
+    Metric("rmse", "RMSE", Task.REGRESSION, False,
+           "Typical error in the target's units; large misses count extra.", rmse,
+           bounds=_POSITIVE),
+    Metric("rmsle", "RMSLE", Task.REGRESSION, False,
+           "Typical error on a log scale: 0.1 is about 10% off.", rmsle, bounds=_POSITIVE),
+    Metric("mae", "MAE", Task.REGRESSION, False,
+           "Average error in the target's units; calm about outliers.", mae, bounds=_POSITIVE),
+    Metric("mape", "MAPE", Task.REGRESSION, False,
+           "Average error as a share of the target; unreliable near zero.", mape, bounds=_POSITIVE),
+    Metric("r2", "R²", Task.REGRESSION, True,
+           "Share of the variation explained: 1 is perfect, 0 is the mean.", r2,
+           bounds=(-np.inf, 1)),
+    Metric("roc_auc", "AUC", Task.CLASSIFICATION, True,
+           "How often a positive row outranks a negative one; 0.5 is a coin.", roc_auc),
+    Metric("log_loss", "log loss", Task.CLASSIFICATION, False,
+           "How good the probabilities are; punishes confident mistakes.", log_loss,
+           bounds=_POSITIVE),
+    Metric("average_precision", "avg precision", Task.CLASSIFICATION, True,
+           "Precision over all thresholds; suits a rare positive class.", average_precision),
+    Metric("accuracy", "accuracy", Task.CLASSIFICATION, True,
+           "Share of rows labelled right; flatters when one class dominates.", accuracy, True),
+    Metric("balanced_accuracy", "bal. accuracy", Task.CLASSIFICATION, True,
+           "Accuracy with every class counted equally.", _of_counts(1, 0, every_class=True), True),
+    Metric("f1", "F1", Task.CLASSIFICATION, True,
+           "One number that balances precision and recall.", _of_counts(0.5, 0.5), True),
+    Metric("precision", "precision", Task.CLASSIFICATION, True,
+           "Of the rows called positive, the share that are.", _of_counts(0, 1), True),
+    Metric("recall", "recall", Task.CLASSIFICATION, True,
+           "Of the positive rows, the share that are found.", _of_counts(1, 0), True),
+    Metric("profit", "profit", Task.CLASSIFICATION, True,
+           "Money per row, from the payoff of each outcome.", None, True, (-np.inf, np.inf)),
+    Metric("silhouette", "silhouette", Task.CLUSTERING, True,
+           "How far apart the segments are: near 1 distinct, near 0 blurred.", bounds=(-1, 1)),
+)}
+# fmt: on
+
+
+def metric_for(name: str, task: Task) -> Metric:
+    suited = [each.name for each in METRICS.values() if each.task == task]
+    if name not in METRICS:
+        raise WorkbenchError(f"There is no metric `{name}`. {nearest(name, suited)}")
+    if name not in suited:
+        raise WorkbenchError(
+            f"`{name}` is a metric for {METRICS[name].task}. "
+            f"For {task}, choose from {listed(suited, most=12)}."
+        )
+    return METRICS[name]
+
+
+def decide(proba: np.ndarray, threshold: float | None = None) -> np.ndarray:
+    """Class codes: positive from `threshold` up, or without one the likeliest class."""
+    if threshold is None or proba.shape[1] != 2:
+        return proba.argmax(axis=1)
+    return (proba[:, 1] >= threshold).astype(int)
+
+
+def earnings(y: np.ndarray, labels: np.ndarray, payoff: np.ndarray) -> np.ndarray:
+    """Each row's money. `payoff` has a row for each row, and the columns tn, fp, fn, tp."""
+    return payoff[np.arange(len(y)), 2 * y + labels]
+
+
+def measure(
+    metric: Metric,
+    y: np.ndarray,
+    predicted: np.ndarray,
+    threshold: float | None = None,
+    payoff: np.ndarray | None = None,
+) -> float:
+    """The score, in its natural sign; NaN where these rows do not define it."""
+    if len(y) == 0:
+        return np.nan
+    if metric.decisions:
+        labels = decide(predicted, threshold)
+        if metric.formula is None:
+            return np.nan if payoff is None else float(earnings(y, labels, payoff).mean())
+        predicted = np.eye(predicted.shape[1], dtype=bool)[labels]
+    return np.nan if metric.formula is None else metric.formula(y, predicted)
+
+
+def best_threshold(
+    metric: Metric, y: np.ndarray, proba: np.ndarray, payoff: np.ndarray | None = None
+) -> float | None:
+    """The threshold that does best on these rows, or None if the metric does not pick one.
+
+    Precision or recall alone would pick an extreme, and accuracy is best served by 0.5.
+    """
+    if proba.ndim != 2 or proba.shape[1] != 2 or len(np.unique(y)) < 2:
+        return None
+    chances, hits, misses = ranked_counts(y == 1, proba[:, 1])
+    if metric.name == "f1":
+        gain = hits / (hits + misses + hits[-1])
+    elif metric.name == "balanced_accuracy":
+        gain = hits / hits[-1] - misses / misses[-1]
+    elif metric.name == "profit" and payoff is not None:
+        acting = earnings(y, np.ones_like(y), payoff) - earnings(y, np.zeros_like(y), payoff)
+        gain = ranked_counts(acting, proba[:, 1])[1]
+        if gain.max() <= 0:
+            return 1.0
+    else:
+        return None
+    best = int(gain.argmax())
+    # Halfway to the next chance down, so that rounding cannot move a row across the line.
+    return float((chances[best] + np.r_[chances, 0][best + 1]) / 2)

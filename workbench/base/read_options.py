@@ -1,0 +1,34 @@
+"""How to read a file: everything that the reader decides and the user may override."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from workbench.base.values import Setting
+
+Kind = Literal["numeric", "categorical", "boolean", "datetime", "text", "id", "empty"]
+
+
+class ReadOptions(Setting):
+    """An option left at None is worked out from the file."""
+
+    sheet: str | None = None
+    encoding: str | None = None
+    sep: str | None = None
+    header_row: int | None = Field(None, ge=0)  # the header's line, from 1; 0 for no header
+    footer_rows: int | None = Field(None, ge=0)
+    decimal: Literal[".", ","] | None = None
+    dayfirst: bool | None = None
+    missing: tuple[str, ...] | None = None
+    kinds: dict[str, Kind] = {}
+
+
+# Each of these decides what the cells are, and so unsettles everything after it.
+LAYOUT_ORDER = ("sheet", "encoding", "sep", "header_row")
+
+
+def overriding(key: str, value: object) -> dict[str, object]:
+    """The options to change for one override: those that followed from it are worked out anew."""
+    names = list(ReadOptions.model_fields)
+    unsettled = names[names.index(key) + 1 :] if key in LAYOUT_ORDER else []
+    return {key: value, **dict.fromkeys(unsettled)}

@@ -1,0 +1,225 @@
+"""The recipe: everything the user decided, as one frozen, validated value."""
+
+import hashlib
+import json
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+import tomli_w
+from pydantic import BaseModel, Field, SerializeAsAny, ValidationError, field_validator
+
+from workbench.base.errors import WorkbenchError, nearest
+from workbench.base.read_options import ReadOptions
+from workbench.base.step import Step
+from workbench.base.task import Task
+from workbench.base.values import Setting
+
+FORMAT = 1
+
+Parameter = bool | int | float | str | list[int]
+
+
+class Data(ReadOptions):
+    """The file, relative to the recipe, and how to read it."""
+
+    path: str
+    test: str | None = None
+
+
+class Payoff(Setting):
+    """What each outcome of acting on a prediction is worth: a number or a column's name."""
+
+    tp: float | str = 0.0
+    fp: float | str = 0.0
+    fn: float | str = 0.0
+    tn: float | str = 0.0
+
+
+class Goal(Setting):
+    question: str | None = None
+    target: str | None = None
+    task: Task | None = None
+    metric: str | None = None
+    positive: str | None = None
+    success: float | None = None
+    transform: Literal["log"] | None = None
+    latency_ms: float | None = Field(None, gt=0)
+    group: str | None = None
+    time: str | None = None
+    threshold: float | None = Field(None, ge=0, le=1)
+    payoff: Payoff | None = None
+
+    @property
+    def supervised(self) -> bool:
+        """Whether a target is wanted. It is, unless the chosen task has none."""
+        return self.task is None or self.task.supervised
+
+    @field_validator("positive", mode="before")
+    @classmethod
+    def _label_as_text(cls, value: Any) -> Any:
+        return str(value) if isinstance(value, int | float) else value
+
+
+class Validation(Setting):
+    folds: int = Field(5, ge=2, le=100)
+    split: float | None = Field(None, gt=0, lt=1)  # one validation part of this share, not folds
+    stratify: bool = True
+    holdout: float = Field(0.2, ge=0, lt=0.9)
+    gap: int = Field(0, ge=0)
+    seed: int = Field(0, ge=0, lt=2**31)
+
+
+class Models(Setting):
+    names: tuple[str, ...] | None = Field(None, min_length=1)
+    budget: float = Field(30.0, gt=0)
+    params: dict[str, dict[str, Parameter]] = {}
+    class_weight: Literal["balanced"] | None = None
+    use: str | None = None  # the leaderboard row to evaluate and deploy, if not the best
+    run: str | None = None  # the run to use, if not the newest of this recipe
+
+
+class Range(Setting):
+    """A continuous stretch of a tuning space. Whole-number ends mean whole-number values."""
+
+    low: int | float
+    high: int | float
+    log: bool = False
+
+
+class Tuning(Setting):
+    model: str
+    method: Literal["grid", "random", "tpe"] = "grid"
+    trials: int = Field(20, ge=1, le=10_000)
+    space: dict[str, list[Parameter] | Range] = {}
+
+
+class Clustering(Setting):
+    k: int | None = Field(None, ge=2, le=100)
+    scale: bool = True
+    names: dict[str, str] = {}
+
+
+class Recipe(Setting):
+    format: Literal[1]
+    data: Data
+    goal: Goal = Field(default_factory=Goal)
+    validation: Validation = Field(default_factory=Validation)
+    steps: tuple[SerializeAsAny[Step], ...] = ()
+    models: Models = Field(default_factory=Models)
+    tuning: Tuning | None = None
+    clustering: Clustering = Field(default_factory=Clustering)
+    dismissed: tuple[str, ...] = ()
+
+    @field_validator("steps", mode="before")
+    @classmethod
+    def _steps_from_catalog(cls, steps: Any) -> Any:
+        if not steps or not isinstance(steps, list | tuple):
+            return steps
+        # The catalog imports scikit-learn, which a recipe without steps need not wait for.
+        from workbench.base.step_catalog import step_class
+
+        return [
+            validated(step_class(step.get("op")), step, f"Step {position}: ")
+            if isinstance(step, Mapping)
+            else step
+            for position, step in enumerate(steps, 1)
+        ]
+
+    def plain(self) -> dict[str, Any]:
+        """The recipe as nested dictionaries, without what is left at its default."""
+        plain = self.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
+        if self.steps:
+            plain["steps"] = [step.plain() for step in self.steps]
+        return {key: value for key, value in plain.items() if value != {}}
+
+    def edit(self, changes: Mapping[str, Any]) -> "Recipe":
+        """A validated copy with dotted keys changed. None puts a key back to its default."""
+        plain = self.plain()
+        for dotted, value in changes.items():
+            *parents, last = dotted.split(".")
+            table = plain
+            for parent in parents:
+                table = table.setdefault(parent, {})
+            table[last] = value
+            if value is None:
+                del table[last]
+        return parse_recipe(plain)
+
+    def fingerprint(self, parts: Iterable[str]) -> str:
+        """A digest of the dotted `parts`: equal exactly when those parts are."""
+        whole = self.model_dump(mode="json")
+        picked = []
+        for dotted in parts:
+            value: Any = whole
+            for key in dotted.split("."):
+                value = value[key]
+            picked.append(value)
+        return digest(picked)
+
+    def toml(self) -> str:
+        plain = self.plain()
+        steps = plain.pop("steps", [])
+        # Written one by one, or short steps would be folded into a hard-to-edit inline array.
+        blocks = [
+            "[[steps]]\n" + "".join(tomli_w.dumps({key: value}) for key, value in step.items())
+            for step in steps
+        ]
+        return "\n".join([tomli_w.dumps(plain), *blocks])
+
+
+def digest(value: Any) -> str:
+    """A short, stable name for a JSON value."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def parse_recipe(plain: Mapping[str, Any]) -> Recipe:
+    """Validate a recipe, or say in one message what is wrong with it."""
+    found = plain.get("format")
+    if isinstance(found, int) and found > FORMAT:
+        raise WorkbenchError(
+            f"This recipe has format {found}, and this Workbench reads up to format {FORMAT}. "
+            "Upgrade Workbench to open it."
+        )
+    return validated(Recipe, plain)
+
+
+def read_recipe(path: Path) -> Recipe:
+    try:
+        return parse_recipe(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except OSError as error:
+        raise WorkbenchError(f"Cannot read {path}: {error.strerror}.") from error
+    except (ValueError, RecursionError) as error:
+        raise WorkbenchError(f"{path}: {error}") from error
+
+
+def validated(kind: type[Any], plain: Mapping[str, Any], prefix: str = "") -> Any:
+    """`plain` as a `kind`; the first fault becomes a message that names its key."""
+    try:
+        return kind.model_validate(plain)
+    except ValidationError as error:
+        faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        raise WorkbenchError(prefix + _explain(kind, faults[0])) from None
+
+
+def _explain(kind: type[BaseModel], fault: Any) -> str:
+    if fault["type"] == "value_error":
+        return str(fault["ctx"]["error"])
+    path = [str(part) for part in fault["loc"]]
+    key = ".".join(path)
+    if fault["type"] == "missing":
+        return f"`{key}` is required."
+    if fault["type"] == "extra_forbidden":
+        for part in path[:-1]:
+            kind = _table_at(kind, part)
+        return f"Unknown key `{key}`. {nearest(path[-1], kind.model_fields)}"
+    return f"`{key}` cannot be {fault['input']!r}: {fault['msg'].replace('Input', 'it', 1)}."
+
+
+def _table_at(kind: type[BaseModel], key: str) -> type[BaseModel]:
+    annotation = kind.model_fields[key].annotation if key in kind.model_fields else None
+    for option in (annotation, *get_args(annotation)):
+        if isinstance(option, type) and issubclass(option, BaseModel):
+            return option
+    return kind

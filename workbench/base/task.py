@@ -1,0 +1,50 @@
+"""The kinds of question that a table can be asked. Code asks the task, and not for its name."""
+
+from enum import StrEnum
+
+
+class Task(StrEnum):
+    """Its value is how a recipe spells it."""
+
+    CLASSIFICATION = "classification"
+    REGRESSION = "regression"
+    CLUSTERING = "clustering"
+
+    @property
+    def line(self) -> str:
+        if not self.supervised:
+            return "sort rows into segments, with no target"
+        return "predict a label" if self.has_classes else "predict a number"
+
+    @property
+    def supervised(self) -> bool:
+        """Whether there is a target, and with it folds, a holdout and a baseline."""
+        return self is not Task.CLUSTERING
+
+    @property
+    def has_classes(self) -> bool:
+        return self is Task.CLASSIFICATION
+
+    @property
+    def predicts_number(self) -> bool:
+        return self is Task.REGRESSION
+
+    def default_metric(self, classes: int) -> str:
+        if self.has_classes:
+            return "roc_auc" if classes == 2 else "log_loss"
+        return "rmse" if self.supervised else "silhouette"
+
+    def baseline_strategy(self, metric: str) -> str:
+        """The best guess that ignores every column, as scikit-learn's dummy estimators name it."""
+        if self.has_classes:
+            return "prior"
+        return "median" if metric in ("mae", "mape") else "mean"
+
+    def outputs(self, classes: list[str]) -> list[str]:
+        """The columns of a prediction."""
+        if self.predicts_number:
+            return ["prediction", "lower", "upper"]
+        return ["prediction", *(f"proba_{label}" for label in classes)]
+
+
+SUPERVISED = tuple(task for task in Task if task.supervised)

@@ -1,0 +1,121 @@
+"""What a check is given to look at. Whatever several checks need is worked out once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from workbench.analyses.features.correlation import correlation
+from workbench.base.columns import sample_positions
+from workbench.base.recipe import Recipe
+from workbench.base.task import Task
+from workbench.checks.second_file import SecondFile, read_second_file
+from workbench.estimators.importance import Importances, measure_importance
+from workbench.estimators.steps.building import operations_of, required_columns
+from workbench.estimators.steps.population import UnlearntView
+from workbench.estimators.steps.transformer import Operation, placed_operations
+from workbench.sources.table import Table
+from workbench.training.context import Context
+from workbench.training.problem import Problem
+from workbench.training.replay import Replay
+from workbench.training.run import Entry, Run
+
+# Pitfalls are large effects, and so many rows show them as clearly as a million would.
+SAMPLE_ROWS = 10_000
+IMPORTANCE_ROWS, IMPORTANCE_COLUMNS = 4_000, 100
+
+
+@dataclass
+class CheckContext:
+    """`context` has the user's recipe. With a `replay`, `problem` is the one that was raced."""
+
+    context: Context
+    problem: Problem
+    replay: Replay | None = None
+
+    @classmethod
+    def of(cls, context: Context) -> "CheckContext":
+        """Until there is a target, the rows are prepared as they would be for clustering."""
+        recipe = context.recipe
+        if recipe.goal.target is None:
+            recipe = recipe.edit({"goal.task": Task.CLUSTERING, "goal.metric": None})
+        context.table  # noqa: B018 - read once, before the context is copied
+        return cls(context, context.with_recipe(recipe).problem)
+
+    @classmethod
+    def of_run(cls, context: Context, replay: Replay) -> "CheckContext":
+        return cls(context, replay.problem, replay)
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.context.recipe
+
+    @property
+    def table(self) -> Table:
+        return self.context.table
+
+    @property
+    def has_target(self) -> bool:
+        return self.problem.task.supervised
+
+    @property
+    def target(self) -> str:
+        return self.problem.context.target or ""
+
+    @cached_property
+    def features(self) -> pd.DataFrame:
+        """The training rows, with the columns that reach a model."""
+        return self.as_features(self.problem.X)
+
+    def as_features(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """`rows` after the steps that learn nothing, so a column keeps its name and its units."""
+        view, context = UnlearntView(rows), self.problem.context
+        for operation in placed_operations(operations_of(self.problem.recipe.steps), context):
+            view.follow(operation)
+        return view.frame[Operation(context=context).offered(view.frame)]
+
+    def sample(self, most: int = SAMPLE_ROWS) -> tuple[pd.DataFrame, np.ndarray]:
+        """Some of the training rows' features, in the file's order, and their targets."""
+        rows = sample_positions(len(self.features), most, 0)
+        return self.features.iloc[rows], self.problem.y[rows]
+
+    @cached_property
+    def importances(self) -> Importances:
+        """What the features are worth on unseen rows; of a wide table, the most promising."""
+        wide, rows = self.features.shape[1] > IMPORTANCE_COLUMNS, len(self.features)
+        small = self.problem.sample(min(IMPORTANCE_ROWS, rows * 2 // 3 if wide else rows))
+        X = self.features.loc[small.X.index]
+        if wide:
+            # Picked on other rows, or the luckiest noise would be picked and then confirmed.
+            rest = np.flatnonzero(~self.features.index.isin(X.index))[:IMPORTANCE_ROWS]
+            others, y = self.features.iloc[rest], self.problem.y[rest]
+            links = pd.Series({n: abs(correlation(others[n], y, small.task) or 0) for n in X})
+            X = X[links.nlargest(IMPORTANCE_COLUMNS).index]
+        return measure_importance(X, small.y, small.task, small.folds)
+
+    @cached_property
+    def sources(self) -> list[str]:
+        """The file's columns that reach a model, as they are or through a step."""
+        problem = self.problem
+        return required_columns(problem.X, problem.recipe.steps, problem.context)
+
+    @cached_property
+    def test(self) -> SecondFile | None:
+        path = self.recipe.data.test
+        return read_second_file(Path(path), self.table, self.problem) if path else None
+
+    @property
+    def raced(self) -> Replay:
+        assert self.replay, "only a check that needs a run may ask for it"
+        return self.replay
+
+    @property
+    def run(self) -> Run:
+        return self.raced.run
+
+    @property
+    def chosen(self) -> Entry:
+        """The model that would be evaluated and deployed."""
+        return self.run.entry(self.run.chosen(self.recipe))

@@ -1,0 +1,56 @@
+"""A small boosted model, quick enough for a check to measure what a pitfall costs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from workbench.base.columns import column_kind
+from workbench.base.task import Task
+from workbench.estimators.boosting import booster_target, coded_matrix, grow_trees, learn_levels
+from workbench.estimators.importance import booster_losses, naive_loss
+
+BOOSTER_ROWS = 4_000
+BOOSTER_COLUMNS = 100
+BOOSTER_ROUNDS = 50
+
+
+@dataclass(frozen=True, eq=False)
+class QuickBooster:
+    """`classes` is 0 for regression."""
+
+    matrix: np.ndarray
+    categorical: list[bool]
+    y: np.ndarray
+    classes: int
+
+    @classmethod
+    def of(cls, X: pd.DataFrame, y: np.ndarray, task: Task) -> "QuickBooster":
+        names = [name for name in X if column_kind(X[name]) != "text"][:BOOSTER_COLUMNS]
+        levels = learn_levels(X, names)
+        matrix = coded_matrix(X, levels) if names else np.zeros((len(X), 1))
+        categorical = [known is not None for known in levels.values()] or [False]
+        return cls(matrix, categorical, *booster_target(y, task))
+
+    def losses(self, train: np.ndarray, scored: np.ndarray) -> np.ndarray:
+        """Each scored row's loss, in units of the average loss of knowing nothing."""
+        booster = grow_trees(
+            *(self.matrix[train], self.y[train], self.classes, self.categorical),
+            int(np.clip(len(train) // 15, 15, BOOSTER_ROUNDS)),
+        )
+        losses = booster_losses(booster, self.matrix[scored], self.y[scored], self.classes)
+        return losses / naive_loss(self.y, self.classes)
+
+
+def standard_errors(differences: np.ndarray) -> float:
+    """How far the mean of `differences` lies above zero."""
+    error = differences.std() / np.sqrt(len(differences))
+    return float(differences.mean() / error) if error else 0.0
+
+
+def outcome_columns(y: np.ndarray, task: Task) -> np.ndarray:
+    """The target as columns of numbers: itself, or a flag for each of the main classes."""
+    target, classes = booster_target(y, task)
+    if not classes:
+        return target[:, None]
+    return (target[:, None] == np.arange(classes == 2, classes)).astype(float)

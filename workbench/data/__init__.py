@@ -1,1 +1,0 @@
-"""Reading tables and describing what is in them."""

@@ -1,0 +1,79 @@
+"""What the report is written from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import pandas as pd
+
+from workbench.analyses.evaluation.ledger import is_revealed
+from workbench.analyses.evaluation.results import HOLDOUT, Scores
+from workbench.base.errors import WorkbenchError
+from workbench.base.findings import Finding
+from workbench.checks.inspect import all_findings
+from workbench.deploy.card import Card, load_card, with_decisions
+from workbench.deploy.reference import training_rows
+from workbench.training.analysis import Analysis, R
+from workbench.training.context import Context
+from workbench.training.run import Run, load_run, race_needs
+
+T = TypeVar("T")
+
+
+@dataclass
+class ReportData:
+    """`context` has the saved model's recipe. What cannot be worked out is listed in `gaps`."""
+
+    context: Context
+    card: Card
+    run: Run
+    gaps: list[str] = field(default_factory=list)
+    _asked: int = 0
+
+    @classmethod
+    def of(cls, context: Context) -> "ReportData":
+        card, current = load_card(context.home), context.recipe
+        run, recipe = load_run(context.home, card.run), card.recorded_recipe()
+        if recipe.fingerprint(race_needs(recipe)) == current.fingerprint(race_needs(recipe)):
+            recipe = current
+        else:
+            kept = {"data.path": current.data.path, "data.test": current.data.test}
+            recipe = with_decisions(recipe, current).edit(kept | {"dismissed": current.dismissed})
+        if run.chosen(recipe) != card.model:
+            recipe = recipe.edit({"models.use": card.model})
+        return cls(context.with_recipe(recipe), card, run)
+
+    def attempt(self, work: Callable[[], T]) -> T | None:
+        try:
+            return work()
+        except WorkbenchError as error:
+            self.gaps += [str(error)] * (str(error) not in self.gaps)
+            return None
+
+    def result(self, analysis: Analysis[..., R], **arguments: Any) -> R | None:
+        """A saved result is found by the run's own table, which need not be here any more."""
+        arguments = (
+            arguments
+            if "stamp" in arguments
+            else {"run": self.run.id, "model": self.card.model, **arguments}
+        )
+        key = analysis.key(self.context.recipe, self.run.source, arguments)
+        self._asked += 1
+        self.context.progress(self._asked / (self._asked + 4), analysis.title)
+        saved = self.context.home.load_result(key, analysis.result)
+        return saved or self.attempt(lambda: self.context.result(analysis, **arguments))
+
+    @cached_property
+    def holdout(self) -> Scores | None:
+        """Only if the user has revealed it."""
+        revealed = is_revealed(self.context.home, self.run, self.card.model)
+        return self.result(HOLDOUT) if self.run.holdout_rows and revealed else None
+
+    @cached_property
+    def findings(self) -> list[Finding] | None:
+        return self.attempt(lambda: all_findings(self.context, self.run))
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        return training_rows(self.context.home, self.card)

@@ -1,0 +1,1 @@
+"""Steps, preparations and models, as scikit-learn estimators."""

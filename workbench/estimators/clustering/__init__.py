@@ -1,0 +1,1 @@
+"""Segments of rows, without a target."""

@@ -1,0 +1,1 @@
+"""The expression language of `filter_rows` and `derive`."""

@@ -1,0 +1,214 @@
+"""How much each column matters on unseen rows, against random probes.
+
+Boosted trees are fitted in each fold with the probes among the columns. A column's importance is
+the rise in loss on the fold's scored rows when it is shuffled, as a share of the loss of knowing
+nothing; for regression that is the fall in R².
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from workbench.base.columns import is_hidden
+from workbench.base.errors import WorkbenchError
+from workbench.base.splits import Fold
+from workbench.base.task import Task
+from workbench.estimators.boosting import grow_trees
+from workbench.estimators.pairs import CodedSample, PairScan, coarse_codes, coded_sample
+
+Verdict = Literal["keep", "unsure", "noise"]
+
+IMPORTANCE_ROWS = 20_000
+IMPORTANCE_PROBES = 6
+IMPORTANCE_SHORTLIST = 120  # in wider tables, only the columns that first trees use are shuffled
+IMPORTANCE_PAIRS = 6
+ALL_FOLDS_CELLS = 100_000  # small tables need every fold; larger ones are settled by three
+SHUFFLED_CELLS = 150_000  # scored rows × columns in a fold, which is what prediction time follows
+# Columns this alike stand in for each other, so shuffling one alone would hide both.
+TWIN_CORRELATION = 0.9
+# Standard errors above zero. The folds share their rows, which flatters chance patterns, so `keep`
+# asks for more than the usual two.
+KEEP_ERRORS = 3.5
+UNSURE_ERRORS = 1.5
+NEGLIGIBLE_IMPORTANCE = 1e-4
+
+
+@dataclass(frozen=True)
+class ColumnImportance:
+    """`twins` were shuffled together with it, and share its figure."""
+
+    name: str
+    importance: float
+    error: float
+    verdict: Verdict
+    twins: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Importances:
+    """`probe` is the importance of the luckiest random column. Free text is `unsure`: untested."""
+
+    columns: list[ColumnImportance]
+    probe: float
+    rows: int
+
+
+def measure_importance(
+    X: pd.DataFrame,
+    y: np.ndarray,
+    task: Task,
+    folds: list[Fold],
+    seed: int = 0,
+    progress: Callable[[float], None] | None = None,
+) -> Importances:
+    """Every column of `X`, in its order. Long tables are sampled down to `IMPORTANCE_ROWS`."""
+    sample = coded_sample(X, y, task, folds, IMPORTANCE_ROWS, seed)
+    found = {name: ColumnImportance(name, 0.0, 0.0, "unsure") for name in X if not is_hidden(name)}
+    if not sample.names:
+        return Importances(list(found.values()), 0.0, len(sample.y))
+    if not sample.folds:
+        raise WorkbenchError("There are too few rows to test columns on unseen ones.")
+    used = sample.folds if sample.matrix.size <= ALL_FOLDS_CELLS else sample.folds[-3:]
+    rises = []
+    with threadpool_limits(1):  # so that the verdicts do not depend on the machine
+        shuffler = ColumnShuffler(sample, seed)
+        for done, fold in enumerate(used, 1):
+            rises.append(shuffler.loss_rises(*fold))
+            if progress:
+                progress(done / len(used))
+    by_row = np.hstack(rises) / naive_loss(sample.y, sample.classes)
+    means, errors = by_row.mean(axis=1), by_row.std(axis=1) / np.sqrt(by_row.shape[1])
+    probe = max(float(means[-IMPORTANCE_PROBES:].max()), 0.0)
+    for group, mean, error in zip(
+        shuffler.groups[:-IMPORTANCE_PROBES], means, errors, strict=False
+    ):
+        verdict: Verdict = "noise"
+        if mean > max(2 * probe, KEEP_ERRORS * error, NEGLIGIBLE_IMPORTANCE):
+            verdict = "keep"
+        elif mean > max(probe, UNSURE_ERRORS * error, 5 * NEGLIGIBLE_IMPORTANCE):
+            verdict = "unsure"
+        names = [sample.names[index] for index in group]
+        for name in names:
+            twins = tuple(other for other in names if other != name)
+            found[name] = ColumnImportance(name, float(mean), float(error), verdict, twins)
+    return Importances(list(found.values()), probe, len(sample.y))
+
+
+def naive_loss(y: np.ndarray, classes: int) -> float:
+    """The loss of always predicting the mean, or the classes' shares."""
+    if not classes:
+        return float(y.var()) or 1.0
+    shares = np.unique(y, return_counts=True)[1] / len(y)
+    return float(-(shares * np.log(shares)).sum()) or 1.0
+
+
+def twin_groups(sample: CodedSample) -> list[list[int]]:
+    """The columns in groups, each of those that follow its first member closely."""
+    free = np.ones(len(sample.names), dtype=bool)
+    ranks, groups = sample.ranks[:: len(sample.y) // 5_000 + 1], []
+    ranks = ranks / np.maximum(np.linalg.norm(ranks, axis=0), 1e-12)
+    alike = np.abs(ranks.T @ ranks) > TWIN_CORRELATION
+    np.fill_diagonal(alike, True)
+    for index in range(len(free)):
+        if free[index]:
+            groups.append(np.flatnonzero(alike[index] & free).tolist())
+            free[groups[-1]] = False
+    return groups
+
+
+class ColumnShuffler:
+    """Fits a fold, and shuffles each group of columns in its scored rows."""
+
+    def __init__(self, sample: CodedSample, seed: int) -> None:
+        self.sample = sample
+        self.rng = np.random.default_rng(seed)
+        self.scan = PairScan(sample)
+        rows, count = sample.matrix.shape
+        # Half the probes are shuffled real columns, so that they have real columns' advantages.
+        copied = self.rng.integers(count, size=IMPORTANCE_PROBES // 2)
+        noise = self.rng.normal(size=(rows, IMPORTANCE_PROBES - len(copied)))
+        probes = self.rng.permuted(sample.matrix[:, copied], axis=0)
+        self.matrix = np.hstack([sample.matrix, probes, noise])
+        self.categorical = np.r_[
+            sample.categorical, sample.categorical[copied], np.zeros(noise.shape[1], dtype=bool)
+        ]
+        self.probes = list(range(count, count + IMPORTANCE_PROBES))
+        self.groups = [*twin_groups(sample), *([probe] for probe in self.probes)]
+
+    def shortlist(self, train: np.ndarray) -> tuple[list[int], list[tuple[int, int]]]:
+        """The columns worth testing, and the pairs that trees miss, from the training rows."""
+        sample = self.sample
+        y, matrix = sample.y[train], sample.matrix[train]
+        wide = len(sample.names) > IMPORTANCE_SHORTLIST
+        first = grow_trees(
+            *(matrix, y, sample.classes, sample.categorical.tolist(), 40 if wide else 12),
+            num_leaves=8,
+            learning_rate=0.2 if wide else 0.4,
+            max_bin=15,
+        )
+        guess = first.predict(matrix, num_threads=1)
+        residuals = [(y == k) - guess[:, k] for k in range(3)] if guess.ndim > 1 else [y - guess]
+        most = IMPORTANCE_PAIRS // len(residuals)
+        pairs = sorted({p for each in residuals for p in self.scan.strongest(train, each, most)})
+        gains = first.feature_importance("gain")
+        best = np.argsort(-gains, kind="stable")[:IMPORTANCE_SHORTLIST]
+        chosen = best[gains[best] > 0] if wide else best
+        return sorted({*chosen.tolist(), *(i for pair in pairs for i in pair), *self.probes}), pairs
+
+    def loss_rises(self, train: np.ndarray, scored: np.ndarray) -> np.ndarray:
+        """For each group and scored row, how much the loss rises when the group is shuffled."""
+        columns, pairs = self.shortlist(train)
+        # A pure interaction gives a tree no first split, so each pair's cell is offered as well.
+        paired = sorted({index for pair in pairs for index in pair})
+        cells = [coarse_codes(self.matrix[:, i], self.categorical[i]) for i in paired]
+        table = np.column_stack([self.matrix[:, columns], *cells])
+        owners = np.array([*columns, *paired])
+        slots = [[len(columns) + paired.index(index) for index in pair] for pair in pairs]
+
+        def design(rows: np.ndarray) -> np.ndarray:
+            crossed = [5 * rows[:, a] + rows[:, b] for a, b in slots]
+            return np.column_stack([rows[:, : len(columns)], *crossed])
+
+        booster = grow_trees(
+            design(table[train]),
+            self.sample.y[train],
+            self.sample.classes,
+            [*self.categorical[columns], *[True] * len(pairs)],
+            int(np.clip(len(train) // 15, 30, 80)),
+            learning_rate=0.1,
+            num_leaves=int(np.clip(len(train) // 100, 4, 16)),
+            seed=int(self.rng.integers(2**31)),
+            feature_fraction=0.7,
+        )
+        most = max(SHUFFLED_CELLS // len(columns), 1_500)
+        scored = self.rng.permutation(scored)[:most]
+        # Few scored rows are each shuffled several times, to average out the luck of the draw.
+        repeats = int(np.clip(1_000 // len(scored), 1, 5))
+        rows, y = np.tile(table[scored], (repeats, 1)), np.tile(self.sample.y[scored], repeats)
+        base = booster_losses(booster, design(rows), y, self.sample.classes)
+        split_on = booster.feature_importance("split")[: len(columns)] > 0
+        active = {*np.array(columns)[split_on].tolist(), *paired}
+        rises = np.zeros((len(self.groups), len(scored)), dtype=np.float32)
+        for rise, group in zip(rises, self.groups, strict=True):
+            if active.intersection(group):
+                moved, shuffled = np.flatnonzero(np.isin(owners, group)), rows.copy()
+                shuffled[:, moved] = self.rng.permutation(rows[:, moved])
+                losses = booster_losses(booster, design(shuffled), y, self.sample.classes)
+                rise[:] = (losses - base).reshape(repeats, -1).mean(axis=0)
+        return rises
+
+
+def booster_losses(booster: Any, matrix: np.ndarray, y: np.ndarray, classes: int) -> np.ndarray:
+    guess = booster.predict(matrix, num_threads=1)
+    return row_losses(np.column_stack([1 - guess, guess]) if classes == 2 else guess, y)
+
+
+def row_losses(predicted: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The squared error of a number, or the log loss of a column of chances for each class."""
+    if predicted.ndim == 1:
+        return (y - predicted) ** 2
+    return -np.log(np.maximum(predicted[np.arange(len(y)), y], 1e-6))

@@ -1,0 +1,1 @@
+"""The catalog of models: each module lists its entries in `SPECS`."""

@@ -1,0 +1,74 @@
+"""The baseline, and models that add up their columns."""
+
+from typing import Any
+
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.linear_model import Lasso, LogisticRegression, Ridge
+
+from workbench.base.recipe import Range
+from workbench.estimators.spec import ModelSpec, Params, Shape
+
+
+def baseline(params: Params, shape: Shape) -> Any:
+    if shape.classes:
+        return DummyClassifier()
+    return DummyRegressor(strategy="median" if shape.metric in ("mae", "mape") else "mean")
+
+
+def ridge(params: Params, shape: Shape) -> Any:
+    alpha = 1 / params["C"] if "C" in params else params["alpha"]
+    if shape.classes:
+        return LogisticRegression(C=1 / max(alpha, 1e-9), max_iter=300, tol=3e-4)
+    return Ridge(alpha=alpha)
+
+
+def lasso(params: Params, shape: Shape) -> Any:
+    if shape.classes:
+        # The same penalty for each row as in regression, where the loss is a mean and not a sum.
+        strength = params.get("C") or 1 / (params["alpha"] * shape.rows)
+        return LogisticRegression(
+            C=strength, l1_ratio=1, solver="saga", tol=2e-3, random_state=shape.seed
+        )
+    return Lasso(alpha=params["alpha"], precompute=shape.rows > 10 * shape.columns)
+
+
+SPECS = [
+    ModelSpec(
+        "baseline",
+        "Ignores every column. A model that cannot beat it has learnt nothing.",
+        style="coded",
+        complexity=0,
+        make=baseline,
+    ),
+    ModelSpec(
+        "linear",
+        "Fast and easy to explain; suits effects that add up, and few rows.",
+        style="linear",
+        complexity=1,
+        make=ridge,
+        defaults=lambda shape: {"alpha": 3.0 if shape.classes else 1.0},
+        optional=("C",),
+        space={"alpha": Range(low=0.001, high=1000.0, log=True)},
+        extrapolates=True,
+    ),
+    ModelSpec(
+        "lasso",
+        "A linear model that drops weak columns; suits many columns, few of them useful.",
+        style="linear",
+        complexity=2,
+        make=lasso,
+        defaults=lambda shape: {"alpha": round(0.15 / shape.rows**0.5, 6)},
+        optional=("C",),
+        space={"alpha": Range(low=0.0001, high=0.3, log=True)},
+        extrapolates=True,
+    ),
+    ModelSpec(
+        "splines",
+        "A curve for each column, added up; suits smooth effects without interactions.",
+        style="spline",
+        complexity=4,
+        make=ridge,
+        defaults=lambda shape: {"alpha": 10.0},
+        space={"alpha": Range(low=0.1, high=1000.0, log=True)},
+    ),
+]

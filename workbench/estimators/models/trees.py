@@ -1,0 +1,72 @@
+"""A single tree, and forests of them."""
+
+from collections.abc import Callable
+from typing import Any
+
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from workbench.base.recipe import Range
+from workbench.estimators.spec import ModelSpec, Params, Shape
+
+TREE_KEYS = ("max_depth", "min_samples_split", "max_features", "max_leaf_nodes", "ccp_alpha")
+# A tree grown out on a large table takes megabytes, so leaves grow with the rows.
+MOST_LEAVES = 4000
+
+
+def maker(classifier: type, regressor: type) -> Callable[[Params, Shape], Any]:
+    return lambda params, shape: (classifier if shape.classes else regressor)(
+        **params, random_state=shape.seed
+    )
+
+
+def forest_defaults(shape: Shape) -> Params:
+    return {
+        "n_estimators": 100,
+        "min_samples_leaf": max(2 if shape.classes else 1, shape.rows // MOST_LEAVES),
+        "max_features": "sqrt" if shape.columns > 200 else 0.3 if shape.classes else 0.7,
+    }
+
+
+FOREST_SPACE = {
+    "min_samples_leaf": Range(low=1, high=50, log=True),
+    "max_features": Range(low=0.1, high=1.0),
+}
+
+SPECS = [
+    ModelSpec(
+        "tree",
+        "A few yes-or-no questions that anyone can follow; rarely the most accurate.",
+        style="forest",
+        complexity=3,
+        make=maker(DecisionTreeClassifier, DecisionTreeRegressor),
+        defaults=lambda shape: {"max_depth": 6, "min_samples_leaf": 5},
+        optional=TREE_KEYS,
+        space={"max_depth": Range(low=2, high=16), "min_samples_leaf": [1, 5, 20, 50]},
+    ),
+    ModelSpec(
+        "random_forest",
+        "Many trees averaged; a safe choice untuned, but cannot predict beyond its data.",
+        style="forest",
+        complexity=10,
+        make=maker(RandomForestClassifier, RandomForestRegressor),
+        defaults=forest_defaults,
+        optional=(*TREE_KEYS, "max_samples"),
+        space=FOREST_SPACE,
+    ),
+    ModelSpec(
+        "extra_trees",
+        "A forest with random cuts: quicker, and smoother on noisy numbers.",
+        style="forest",
+        complexity=9,
+        make=maker(ExtraTreesClassifier, ExtraTreesRegressor),
+        defaults=forest_defaults,
+        optional=TREE_KEYS,
+        space=FOREST_SPACE,
+    ),
+]

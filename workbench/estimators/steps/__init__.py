@@ -1,0 +1,1 @@
+"""The steps of a recipe: for each, its keys, its transformer and its source."""

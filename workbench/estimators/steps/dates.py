@@ -1,0 +1,170 @@
+"""Steps for time: the parts of a date, and values from earlier rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from workbench.base.columns import (
+    as_floats,
+    as_kind,
+    column_kind,
+    date_part,
+    require_room,
+    with_columns,
+)
+from workbench.base.errors import WorkbenchError, require_columns
+from workbench.base.step import ColumnStep, Several
+from workbench.estimators.steps.transformer import FixedOperation, Operation
+
+Part = Literal["year", "quarter", "month", "day", "weekday", "dayofyear", "hour", "minute"]
+USUAL_DATE_PARTS = ("year", "month", "day", "weekday", "hour")
+Periods = Several[Annotated[int, Field(ge=1, le=1_000_000)]]
+
+
+@dataclass(eq=False, kw_only=True)
+class DateSplitter(FixedOperation):
+    op = "date_parts"
+    accepts = ("date",)
+
+    parts: list[str] | None = None
+    keep: bool = False
+
+    def learn(self, X: pd.DataFrame, y: Any) -> None:
+        require_room(len(self.columns_) * len(self.parts or USUAL_DATE_PARTS), len(X))
+
+    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        added = {
+            f"{name} {part}": date_part(X[name], part)
+            for name in self.columns_
+            for part in self.parts or USUAL_DATE_PARTS
+        }
+        return with_columns(X, added=added, removed=() if self.keep else self.columns_)
+
+
+class DateParts(ColumnStep):
+    worker = DateSplitter
+    title = "Date parts"
+    family = "Processing"
+    does = "Replaces a date with its year, month, day, weekday (Monday is 0) and hour."
+    hurts = "the rows span less than a cycle: one December says little about the next."
+
+    op: Literal["date_parts"] = "date_parts"
+    parts: Several[Part] | None = Field(
+        None, min_length=1, description="Also quarter, dayofyear, minute. Left out: the five above."
+    )
+    keep: bool = Field(False, title="Keep original", description="Keep the date beside its parts.")
+
+
+@dataclass(eq=False, kw_only=True)
+class PastReader(Operation):
+    """Columns worked out from earlier rows before the split, and only revealed in a fold."""
+
+    prefers = ("number",)
+    takes_target = True
+    adds_history = True
+
+    periods: list[int] = field(default_factory=list)
+
+    def from_past(
+        self, column: pd.Series, start: np.ndarray, end: np.ndarray
+    ) -> Iterator[tuple[str, Any]]:
+        """Each output's suffix and values. Row i may use the rows from start[i] up to end[i]."""
+        raise NotImplementedError
+
+    def history(self, frame: pd.DataFrame, order: pd.DataFrame) -> dict[str, Any]:
+        target = self.context.target
+        require_columns(self.named(), frame.columns, "the table, which must bring its history")
+        names = self.choose(frame)
+        if target in names and not self.context.scheme.time:
+            raise WorkbenchError(
+                f"Past values of the target `{target}` need a time column. With random folds "
+                "they would put the scored rows' answers into the training rows."
+            )
+        require_room(len(names) * len(self.periods), len(frame))
+        rows, here = order["row"].to_numpy(), np.arange(len(order))
+        new_group = order["group"].diff().ne(0).to_numpy()
+        new_period = new_group | order["period"].diff().ne(0).to_numpy()
+        start, period_start = (np.maximum.accumulate(here * new) for new in (new_group, new_period))
+        back, history = np.argsort(rows), {}
+        for name in names:
+            # The target of another row in the same period is as unknown as this row's own.
+            end = period_start if name == target else here
+            for suffix, values in self.from_past(frame[name].iloc[rows], start, end):
+                history[self.hidden(f"{name} {suffix}")] = values[back]
+        return history
+
+    def revealed(self, X: pd.DataFrame) -> list[str]:
+        prefix = self.hidden("")
+        return [name.removeprefix(prefix) for name in X if name.startswith(prefix)]
+
+    def reveal(self, X: pd.DataFrame) -> pd.DataFrame:
+        return with_columns(X, added={name: X[self.hidden(name)] for name in self.revealed(X)})
+
+    def learn(self, X: pd.DataFrame, y: Any) -> None:
+        self.kinds_ = {name: column_kind(X[self.hidden(name)]) for name in self.revealed(X)}
+
+    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        if absent := [name for name in self.kinds_ if self.hidden(name) not in X]:
+            raise WorkbenchError(f"`{absent[0]}` needs earlier rows, and these came without any.")
+        added = {name: as_kind(X[self.hidden(name)], kind) for name, kind in self.kinds_.items()}
+        return with_columns(X, added=added)
+
+
+@dataclass(eq=False, kw_only=True)
+class Lagger(PastReader):
+    op = "lag"
+    accepts = ("number", "category", "date")
+
+    def from_past(
+        self, column: pd.Series, start: np.ndarray, end: np.ndarray
+    ) -> Iterator[tuple[str, Any]]:
+        values = pd.array(as_floats(column), float) if column.dtype.kind in "biuf" else column.array
+        for periods in self.periods:
+            source = np.where(end - periods >= start, end - periods, -1)
+            yield f"lag {periods}", values.take(source, allow_fill=True)
+
+
+class Lag(ColumnStep):
+    worker = Lagger
+    title = "Lag"
+    family = "Processing"
+    does = "Adds the value from some rows earlier, in time order within each group."
+    hurts = "that value is not yet known when you predict. New files must bring their history."
+
+    op: Literal["lag"] = "lag"
+    periods: Periods = Field((1,), min_length=1, description="How many rows back: 1, 7, 28.")
+
+    def summary(self) -> str:
+        return f"{', '.join(map(str, self.periods))} back: {super().summary()}"
+
+
+@dataclass(eq=False, kw_only=True)
+class RollingAverager(PastReader):
+    op = "rolling"
+    accepts = ("number",)
+
+    def from_past(
+        self, column: pd.Series, start: np.ndarray, end: np.ndarray
+    ) -> Iterator[tuple[str, Any]]:
+        runs = pd.Series(as_floats(column)).groupby(start)
+        for periods in self.periods if len(column) else ():
+            means = runs.rolling(periods, min_periods=1).mean().to_numpy()
+            yield f"mean of last {periods}", np.where(end > start, means[end - 1], np.nan)
+
+
+class Rolling(ColumnStep):
+    worker = RollingAverager
+    title = "Rolling mean"
+    family = "Processing"
+    does = "Adds the mean of the rows just before this one, in time order within each group."
+    hurts = "things change faster than the window. New files must bring their history."
+
+    op: Literal["rolling"] = "rolling"
+    periods: Periods = Field((7,), min_length=1, description="How many rows to average: 7, 28.")
+
+    def summary(self) -> str:
+        return f"last {', '.join(map(str, self.periods))}: {super().summary()}"

@@ -1,1 +1,0 @@
-"""How good a model is, where it fails and what it relies on."""

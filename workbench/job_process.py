@@ -1,0 +1,72 @@
+"""One job, in a process of its own."""
+
+import contextlib
+import os
+import time
+import traceback
+from pathlib import Path
+from pkgutil import resolve_name
+
+from workbench.base.errors import WorkbenchError
+from workbench.base.files import write_text
+from workbench.base.jobs.job import Job, Progress, Request
+from workbench.base.locks import Lock
+from workbench.base.project import Project
+from workbench.base.recipe import parse_recipe
+from workbench.base.values import Result
+from workbench.training.context import Context
+
+REPORT_EVERY = 0.1
+
+
+def run_request(path: Path, ticket: str) -> None:
+    """Do the job in this file, unless it has been cancelled or replaced meanwhile."""
+
+    def wanted() -> Request | None:
+        with contextlib.suppress(OSError):
+            request = Request.model_validate_json(path.read_bytes())
+            return request if request.ticket == ticket else None
+        return None
+
+    if request := wanted():
+        job = Job(Project(path.parent.parent), request)
+        try:
+            with Lock(job.file("lock"), f"the job “{request.title}”", "The project"):
+                publish(job, Progress())
+                if wanted():
+                    publish(job, Progress(share=1, message="Done", error=work(job), finished=True))
+        except (OSError, WorkbenchError):
+            path.unlink(missing_ok=True)  # the one way left to say so, on a full disk
+
+
+def work(job: Job) -> str | None:
+    """Compute and save the result; or return why not."""
+    request, reported, latest = job.request, 0.0, None
+
+    def report(share: float, message: str, partial: Result | None) -> None:
+        nonlocal reported, latest
+        latest = partial.model_dump() if partial else latest
+        if partial or time.monotonic() - reported > REPORT_EVERY or share == 0:
+            reported = time.monotonic()
+            publish(job, Progress(share=share, message=message, partial=latest))
+
+    try:
+        recipe = parse_recipe(request.recipe)
+        context = Context(recipe, job.project, report, job.skipped, request.scheduler)
+        if context.table.digest != request.digest:
+            return f"{context.table.path.name} has changed on disk. Open the project again."
+        result = resolve_name(request.function).compute(context, **request.arguments)
+        job.project.save_result(request.key, result)
+    except WorkbenchError as error:
+        return str(error)
+    except MemoryError:
+        return "The job ran out of memory."
+    except Exception as error:
+        write_text(job.file("log"), traceback.format_exc())
+        return f"{type(error).__name__}: {error} (details in {job.file('log')})"
+    return None
+
+
+def publish(job: Job, progress: Progress) -> None:
+    told = progress.model_copy(update={"pid": os.getpid()})
+    write_text(job.file("progress"), told.model_dump_json(), durable=False)

@@ -1,1 +1,0 @@
-"""The models, and the race between them."""

@@ -1,1 +1,0 @@
-"""Sorting rows into segments: the methods, the sweep over k, and what the segments are like."""

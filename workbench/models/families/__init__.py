@@ -1,1 +1,0 @@
-"""The models. The catalog takes the `SPECS` of every module here."""

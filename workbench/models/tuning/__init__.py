@@ -1,1 +1,0 @@
-"""Searching a model's parameters by grid, at random, or with Optuna's TPE."""

@@ -1,0 +1,175 @@
+"""A file as bytes and as text: what it is, what it is packed in, and how large it may be."""
+
+import bz2
+import gzip
+import hashlib
+import io
+import lzma
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any, Literal
+
+import chardet
+import pyarrow as pa
+
+from workbench.base.errors import WorkbenchError, listed
+from workbench.base.text import byte_size
+
+# A table is held in memory whole, and reading takes about three times the size of its text.
+MOST_BYTES = 4 * 10**9
+MOST_COLUMNS = 20_000
+# Tables pack 5 to 50 times. Past this ratio, and this size, an archive is a bomb.
+MOST_EXPANSION = 200
+FREE_EXPANSION = 100 * 10**6
+LONGEST_LINE = 32 * 10**6
+
+BLOCK = 2**16
+MOST_ENCODED = 2**23  # bytes that the encoding is judged on
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030"]
+
+Container = Literal["text", "workbook", "parquet"]
+WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+
+
+def container(path: Path) -> Container:
+    """What a file holds, by its first bytes, since names lie."""
+    if path.is_dir():
+        raise WorkbenchError(f"{path} is a folder. Choose a file in it.")
+    if not path.exists():
+        raise WorkbenchError(f"There is no file {path}.")
+    if not path.is_file():
+        raise WorkbenchError(f"{path} is a pipe or a device. Save its contents to a file first.")
+    with path.open("rb") as file:
+        magic = file.read(4)
+    if not magic:
+        raise WorkbenchError(f"{path.name} is empty.")
+    if magic == b"PK\x03\x04":
+        with zipfile.ZipFile(path) as archive:
+            check_size(path, sum(member.file_size for member in archive.infolist()))
+            return "workbook" if WORKBOOK_PARTS & set(archive.namelist()) else "text"
+    return "workbook" if magic == b"\xd0\xcf\x11\xe0" else "parquet" if magic == b"PAR1" else "text"
+
+
+def check_size(path: Path, size: int) -> None:
+    """Refuse a file that is, or unpacks to, `size` bytes if that is too many."""
+    if size > MOST_BYTES:
+        raise WorkbenchError(
+            f"{path.name} holds more than {byte_size(MOST_BYTES)}, the most that Workbench reads. "
+            "Take a sample of its rows."
+        )
+    if size > max(FREE_EXPANSION, MOST_EXPANSION * path.stat().st_size):
+        raise WorkbenchError(
+            f"{path.name} unpacks to more than {MOST_EXPANSION} times its size. "
+            "If it really is a table, unpack it first."
+        )
+
+
+def check_width(path: Path, columns: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise WorkbenchError(
+            f"{path.name} has {columns:,} columns, and Workbench reads up to {MOST_COLUMNS:,}."
+        )
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Turn the ways in which a file can be unreadable into one message."""
+    try:
+        yield
+    except UnicodeError as error:
+        raise WorkbenchError(
+            f"{path.name} is not {getattr(error, 'encoding', 'readable')} text throughout. "
+            "Give its encoding (--encoding)."
+        ) from error
+    except (OSError, EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError) as error:
+        cause = getattr(error, "strerror", None) or f"it is damaged or cut short ({error})"
+        raise WorkbenchError(f"Cannot read {path}: {cause}.") from error
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    """The file's contents, unpacked if it is gzip, bzip2, xz, Zstandard or zip."""
+    with ExitStack() as stack:
+        file: Any = stack.enter_context(path.open("rb"))
+        magic = file.peek(10)
+        if magic.startswith(b"\x1f\x8b"):
+            file = gzip.GzipFile(fileobj=file)
+        elif magic.startswith(b"BZh") and magic[4:10] == b"1AY&SY":
+            file = bz2.BZ2File(file)
+        elif magic.startswith(b"\xfd7zXZ"):
+            file = lzma.LZMAFile(file)  # noqa: SIM115
+        elif magic.startswith(b"\x28\xb5\x2f\xfd"):
+            file = io.BufferedReader(pa.input_stream(str(path), compression="zstd"))
+        elif magic.startswith(b"PK\x03\x04"):
+            file = _only_member(path, stack.enter_context(zipfile.ZipFile(file)))
+        yield stack.enter_context(file)
+
+
+def _only_member(path: Path, archive: zipfile.ZipFile) -> IO[bytes]:
+    names = [
+        name
+        for name in archive.namelist()
+        if not name.endswith("/") and not Path(name).name.startswith(".")
+    ]
+    if len(names) != 1:
+        held = listed(names) or "no file"
+        raise WorkbenchError(f"{path.name} holds {held}. Unpack it and choose one table.")
+    try:
+        return archive.open(names[0])
+    except RuntimeError as error:
+        raise WorkbenchError(f"Cannot unpack {path.name}: {error}.") from error
+
+
+def text_encoding(path: Path, given: str | None, limited: bool = True) -> str:
+    """The file's encoding. The same pass over its bytes enforces the limits on size."""
+    data, size, packed = bytearray(), 0, path.stat().st_size
+    if limited:
+        check_size(path, packed)
+    with open_bytes(path) as file:
+        while block := file.read(BLOCK) + file.readline(MOST_ENCODED):
+            size += len(block)
+            if size > packed and (limited or size > MOST_EXPANSION * packed):
+                check_size(path, size)
+            # ASCII reads the same in every candidate, and a file may be larger than memory.
+            if len(data) < MOST_ENCODED and not block.isascii():
+                data += b"".join(line for line in block.splitlines(True) if not line.isascii())
+    if given:
+        try:
+            io.TextIOWrapper(io.BytesIO(), encoding=given)
+        except (LookupError, ValueError):
+            raise WorkbenchError(f"`{given}` is not an encoding. Try utf-8 or cp1252.") from None
+        return given
+    found = chardet.detect(
+        data, max_bytes=len(data) or 1, prefer_superset=True, include_encodings=ENCODINGS
+    )["encoding"]
+    if found is None:
+        raise WorkbenchError(
+            f"{path.name} holds binary data, not a table. Workbench reads CSV, TSV, Excel, "
+            "Parquet and JSON; if it is text after all, give its encoding (--encoding)."
+        )
+    return found.lower()
+
+
+@contextmanager
+def open_text(path: Path, encoding: str) -> Iterator[IO[str]]:
+    """The unpacked file as text, with every kind of line ending as a newline."""
+    with open_bytes(path) as file, io.TextIOWrapper(file, encoding=encoding) as text:
+        yield text
+
+
+def whole_lines(path: Path, text: IO[str], size: int) -> str:
+    """About `size` characters, up to the end of a line."""
+    start, rest = text.read(size), text.readline(LONGEST_LINE)
+    if len(rest) == LONGEST_LINE:
+        raise WorkbenchError(
+            f"{path.name} has a line longer than {byte_size(LONGEST_LINE)}, so it is not a table."
+        )
+    return start + rest

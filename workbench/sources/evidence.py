@@ -1,0 +1,185 @@
+"""What a sample of a column's cells shows: numbers, dates or labels, and how they are written."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from workbench.base.read_options import Kind
+from workbench.sources.dates import CLOCK, read_date
+from workbench.sources.formats import PLACEHOLDER, ColumnFormat, parse_column, read_number
+
+SAMPLE = 2000  # cells, spread over the column, that suggest what it holds
+READABLE = 0.8  # the share of cells that must be numbers, or dates, for the column to be
+FEW_LEVELS = 12
+DAY_AND_MONTH = re.compile(r"(?:[a-z]+\.?,? )?(\d\d?)([-/.]) ?(\d\d?)[-/.] ?\d\d", re.I)
+# What only a decimal point can explain; with the marks swapped, a decimal comma.
+POINT_PROOF = r"^[^.]*\.(?:\d\d?|\d{4,})(?:\D*$|[eE])|(?:^|[^\d.,])(?:0|\d{4,})?\.\d|,\d{3}[.,]\d"
+COMMA_PROOF = r"^[^,]*,(?:\d\d?|\d{4,})(?:\D*$|[eE])|(?:^|[^\d.,])(?:0|\d{4,})?,\d|\.\d{3}[.,]\d"
+
+_PROVES_POINT = re.compile(POINT_PROOF).search
+INFINITY = re.compile(r"[-+]?(inf|infinity|∞)", re.I)
+SHEET_ERROR = re.compile(r"#(DIV/0|VALUE|REF|NUM|NULL)!|#NAME\?")
+WITH_UNIT = re.compile(r"([-+]?\d[\d.,]*) ?((?:[^\W\d]|[°℃℉㎡])[^\s\d]{0,7}[23]?)")
+NOT_UNITS = ("k", "b", "bn", "am", "pm", "st", "nd", "rd", "th")
+
+Shape = Literal["number", "date", "clock", "label"]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a sample of one column shows, before the rest of the file has its say."""
+
+    shape: Shape
+    sample: pd.Series  # text, with no empty cells
+    decimal: str | None = None
+    dayfirst: bool | None = None
+    needs_order: bool = False  # it has dates that start with a day or a month in digits
+    dotted: bool = False
+    unit: str = ""
+
+
+def examine(cells: pd.Series, missing: tuple[str, ...], kind: Kind | None) -> Evidence:
+    if cells.dtype.kind in "iufM":
+        shape: Shape = "date" if cells.dtype.kind == "M" or kind == "datetime" else "number"
+        return Evidence(shape, pd.Series([], dtype="str"))
+    sample = _sample(cells, missing)
+    plain = kind != "datetime" and len(sample) > 0 and cast_floats(pa.array(sample)) is not None
+    shape = "number" if plain else _shape(sample, kind)
+    if isinstance(cells.dtype, pd.CategoricalDtype) and kind is None:
+        shape = "label"
+    unit = "" if plain or shape not in ("number", "label") else _unit(sample, kind)
+    if shape == "number" or unit:
+        text = _sample(written(cells), missing) if cells.dtype == object else sample
+        text = text.str.removesuffix(unit).str.rstrip() if unit else text
+        if plain and any(map(_PROVES_POINT, text.array[:20])):
+            return Evidence("number", text, ".")
+        points = text.str.contains(POINT_PROOF).sum()
+        commas = 0 if plain else text.str.contains(COMMA_PROOF).sum()
+        decimal = None if points == commas == 0 else "." if points >= commas else ","
+        return Evidence("number", text, decimal, unit=unit)
+    if shape == "date":
+        # Only a day past the 12th shows the order, so every date is asked and not a sample.
+        starts = as_text(cells).str.slice(0, 24).str.replace(r" \d+:.*", "", regex=True).unique()
+        found = [match for text in starts if (match := DAY_AND_MONTH.match(str(text)))]
+        days = sum(int(match[1]) > 12 >= int(match[3]) for match in found)
+        months = sum(int(match[3]) > 12 >= int(match[1]) for match in found)
+        order = None if days == months == 0 else days >= months
+        dotted = any(match[2] == "." for match in found)
+        return Evidence(shape, sample, dayfirst=order, needs_order=bool(found), dotted=dotted)
+    return Evidence(shape, sample)
+
+
+def as_text(cells: pd.Series) -> pd.Series:
+    """Cells as unpadded text; empty ones are "" or NaN."""
+    if cells.dtype == "str":
+        return cells.str.strip()
+    return parse_column(cells, ColumnFormat("text", missing=()))[0]
+
+
+def written(cells: pd.Series) -> pd.Series:
+    """The cells that came as text: numbers that came typed say nothing of its conventions."""
+    if cells.dtype == object:
+        cells = cells[[isinstance(cell, str) for cell in cells]]
+    return cells.astype("str")
+
+
+def text_counts(cells: pd.Series) -> pd.Series:
+    """How many cells hold each unpadded text."""
+    if cells.dtype == object:
+        return as_text(cells).value_counts(sort=False)
+    counts = cells.value_counts(sort=False)
+    counts = counts[counts > 0]
+    texts = pd.Index(as_text(counts.index.to_series()).fillna(""))
+    return counts.set_axis(texts) if texts.is_unique else counts.groupby(texts, sort=False).sum()
+
+
+def compacted(cells: pd.Series, evidence: Evidence) -> pd.Series:
+    """Labels that repeat, hashed once: every later pass is then over their codes."""
+    repeats = evidence.shape == "label" and evidence.sample.nunique() < 0.75 * len(evidence.sample)
+    return cells.astype("category") if repeats and cells.dtype == "str" else cells
+
+
+def _sample(cells: pd.Series, missing: tuple[str, ...]) -> pd.Series:
+    """In Arrow throughout: in a wide table, pandas' own overhead would be most of the time."""
+
+    def filled(starts: Iterable[int], size: int) -> pa.Array:
+        # Slices, because picking single rows out of Arrow's chunks would join them all first.
+        if cells.dtype == "str":
+            whole = pa.chunked_array(pa.array(cells.array))
+            parts = [whole.slice(start, size).combine_chunks() for start in starts]
+        else:
+            texts = (as_text(cells.iloc[start : start + size]) for start in starts)
+            parts = [pa.array(text.tolist(), pa.large_string(), from_pandas=True) for text in texts]
+        text = pc.utf8_trim_whitespace(pa.concat_arrays(parts))
+        gaps = pa.array([None, "", *missing], text.type)
+        return text.filter(pc.invert(pc.is_in(text, gaps)))
+
+    size = SAMPLE // 10
+    spread = np.linspace(0, len(cells) - size, 10).astype(int).tolist()
+    sample = filled(spread, size) if len(cells) > SAMPLE else []
+    if len(sample) < SAMPLE // 20:
+        sample = filled([0], len(cells))
+    return pd.Series(pd.array(sample[:: len(sample) // (SAMPLE + 1) + 1], dtype="str"))
+
+
+def _shows_kind(text: str) -> bool:
+    return not PLACEHOLDER.fullmatch(text) and not SHEET_ERROR.fullmatch(text)
+
+
+def _shape(sample: pd.Series, kind: Kind | None) -> Shape:
+    if kind == "datetime":
+        return "date"
+    counts = Counter(sample.iloc[:: len(sample) // 400 + 1].tolist())
+    counts = Counter({text: n for text, n in counts.items() if _shows_kind(text)})
+    enough = READABLE * counts.total()
+    numbers = [
+        text for text in counts if not math.isnan(read_number(text)) or INFINITY.fullmatch(text)
+    ]
+    if not counts:
+        return "number" if kind == "numeric" else "label"
+    if sum(n for text, n in counts.items() if CLOCK.fullmatch(text)) >= enough:
+        return "clock"
+    if kind == "numeric" or sum(counts[text] for text in numbers) >= 0.7 * counts.total():
+        return "number"
+    if len(numbers) > FEW_LEVELS and len(counts) - len(numbers) <= 3:
+        return "number"  # amounts, and a word such as "pending"
+    dates = sum(n for text, n in counts.items() if _looks_like_date(text))
+    return "date" if dates >= enough else "label"
+
+
+def _unit(sample: pd.Series, kind: Kind | None) -> str:
+    """The one unit that follows nearly every number. A few sizes, as in `36 months`, are levels."""
+    texts = [text for text in sample.iloc[:400].tolist() if _shows_kind(text)]
+    found = [match for text in texts if (match := WITH_UNIT.fullmatch(text))]
+    units = {match[2] for match in found}
+    if len(units) != 1 or len(found) < 0.95 * len(texts) or kind not in (None, "numeric"):
+        return ""
+    unit = units.pop()
+    is_code = any(re.match(r"0\d", match[1]) for match in found)
+    varied = len({match[1] for match in found}) > FEW_LEVELS and not is_code
+    is_new = math.isnan(read_number(f"1{unit}")) and unit.lower() not in NOT_UNITS
+    return unit if is_new and (varied or kind) else ""
+
+
+def _looks_like_date(text: str) -> bool:
+    if (found := DAY_AND_MONTH.match(text)) and not 1 <= min(int(found[1]), int(found[3])) <= 12:
+        return False  # such as the time 18.00.00
+    is_version = re.fullmatch(r"(\d\.\d\d?|\d\d\.\d)\.\d\d", text)
+    return not is_version and not text.isdigit() and bool(read_date(text, True))
+
+
+def cast_floats(text: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray | None:
+    """None unless every cell is a bare number."""
+    try:
+        pc.cast(text.slice(0, 50), pa.float64())  # a cast that fails is slow, so fail early
+        return pc.cast(text, pa.float64())
+    except pa.ArrowInvalid:
+        return None

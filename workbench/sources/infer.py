@@ -1,0 +1,269 @@
+"""Working out each column's kind and format from its cells."""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from workbench.base.errors import WorkbenchError
+from workbench.base.read_options import Kind
+from workbench.sources.evidence import (
+    FEW_LEVELS,
+    INFINITY,
+    READABLE,
+    SAMPLE,
+    SHEET_ERROR,
+    Evidence,
+    as_text,
+    cast_floats,
+    text_counts,
+    written,
+)
+from workbench.sources.formats import (
+    TRUTH,
+    ColumnFormat,
+    are_whole,
+    cell_text,
+    folded,
+    level_key,
+    parse_column,
+)
+
+SHORT_COLUMN = 50_000  # cells; in fewer, a call for each chunk costs more than joining them
+FEWEST_ID_ROWS = 20  # in fewer rows, anything may be unique
+MOST_CLOCK_LEVELS = 48  # half-hourly times of day still make usable categories
+ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid|key)$|^id[\W_]|^(user|customer|row|order|record)id$)"
+    r"|[a-z](Id|ID)$|编号$"
+)
+COUNTER_NAME = re.compile(
+    r"(^|[\W_])(index|idx|row|no|nr|num|number|order|instant|serial|record)\W*$"
+    r"|id$|^(#|column_1|unnamed: 0|rownames|rownumber|序号)$",
+    re.I,
+)
+DATE_NAME = re.compile(r"date|day|datum|fecha|日期|(^|_)dt$", re.I)
+MOMENT_NAME = re.compile(
+    r"(?i:(?<![a-z])(?<!to[ _-])(date|datetime|datum|fecha|(time)?stamp)(?![a-z])|_at$|日期)"
+    r"|(?<=[a-z])(?<!To)(Date|At)$"
+)
+# Numbers that are dates, if the name says so: 20240131; and from 1970 or 2000 up to 2050, a
+# spreadsheet's serial days and Unix seconds and milliseconds.
+DIGIT_DATES = (18000101, 21001231)
+COUNTED_DATES = ((25_569, 55_000), (9.4e8, 2.5e9), (9.4e11, 2.5e12))
+
+
+def plain_numbers(cells: pd.Series, format: ColumnFormat) -> pd.Series:
+    """Text as floats if every cell is a bare number, which Arrow reads fastest; else `cells`."""
+    if cells.dtype != "str":
+        return cells
+    text = pa.chunked_array(pa.array(cells))
+    if format.decimal == ",":
+        if pc.any(pc.match_substring(text, ".")).as_py():
+            return cells
+        text = pc.replace_substring(text, ",", ".")
+    gaps = pa.array(["", *format.missing], text.type)
+    # In Arrow's memory, where the text of the columns before this one has just been freed.
+    values = np.frombuffer(pa.allocate_buffer(8 * len(text)), "float64")
+    done, tidy = 0, False
+    for chunk in text.chunks if len(text) > SHORT_COLUMN else [text.combine_chunks()]:
+        numbers = None if tidy else cast_floats(chunk)
+        if numbers is None:
+            tidy, chunk = True, pc.utf8_trim_whitespace(chunk)
+            numbers = cast_floats(pc.if_else(pc.is_in(chunk, gaps), None, chunk))
+        if numbers is None:
+            return cells
+        values[done : done + len(chunk)] = numbers.to_numpy(zero_copy_only=False)
+        done += len(chunk)
+    return pd.Series(values, index=cells.index, copy=False)
+
+
+def plain_dates(cells: pd.Series, format: ColumnFormat) -> pd.Series:
+    """Text as dates if every cell is ISO 8601 with no zone, which Arrow reads; else `cells`."""
+    if cells.dtype != "str":
+        return cells
+    text = pa.array(cells.mask(cells.isin(["", *format.missing])))
+    try:
+        text.slice(0, 50).cast(pa.timestamp("us"))  # a cast that fails is slow, so fail early
+        moments = text.cast(pa.timestamp("us"))
+    except pa.ArrowInvalid:
+        return cells
+    return pd.Series(moments.to_numpy(zero_copy_only=False), index=cells.index)
+
+
+def infer_column(
+    name: str, cells: pd.Series, evidence: Evidence, base: ColumnFormat, kind: Kind | None
+) -> tuple[ColumnFormat, pd.Series, pd.Series]:
+    """A column's format, values and failed cells. `base` has the file's conventions."""
+    attempt = None
+    may_be_numbers = kind in (None, "id", "boolean") and evidence.shape in ("number", "clock")
+    if kind in (None, "datetime") and evidence.shape == "date":
+        order = base.dayfirst if evidence.dayfirst is None else evidence.dayfirst
+        format = ColumnFormat(
+            "datetime", base.missing, dayfirst=order if evidence.needs_order else None
+        )
+        attempt = (format, *parse_column(plain_dates(cells, format), format))
+    elif may_be_numbers or kind == "numeric":
+        attempt = _as_numbers(name, cells, evidence, base, kind)
+    if attempt and kind and attempt[2].any() and attempt[1].isna().all():
+        what = "date" if kind == "datetime" else "number"
+        example = cell_text(cells[attempt[2]].iloc[0])
+        raise WorkbenchError(
+            f"`{name}` cannot be {kind}: no cell is a {what}, such as `{example}`."
+        )
+    if attempt and (kind or _fits(cells, *attempt[1:])):
+        return attempt
+    format = _label_format(name, cells, base.missing, kind)
+    if format.kind in ("text", "id", "empty") and cells.dtype == "str":
+        text = cells.str.strip()
+        return format, text.mask(text.isin(["", *base.missing])), pd.Series(False, cells.index)
+    return format, *parse_column(cells, format)
+
+
+def _fits(cells: pd.Series, values: pd.Series, failed: pd.Series) -> bool:
+    """Whether the cells that failed are accidents, and not signs of another kind."""
+    bad, good = int(failed.sum()), int(values.count())
+    if not bad or not good or cells.dtype.kind == "f":
+        return bool(good)
+    spellings = as_text(cells[failed]).unique()
+    if all(INFINITY.fullmatch(text) or SHEET_ERROR.fullmatch(text) for text in spellings):
+        return True
+    share, words, distinct = bad / (bad + good), len(spellings), values.nunique()
+    if distinct <= FEW_LEVELS and good >= 3 * distinct and bad > 1:
+        return share <= 0.02  # "1", "2", "3+" are levels
+    if words <= 3:
+        return share <= 0.3 or distinct > FEW_LEVELS
+    return share <= (1 - READABLE if words <= 20 or values.dtype.kind == "M" else 0.1)
+
+
+def _as_numbers(
+    name: str, cells: pd.Series, evidence: Evidence, base: ColumnFormat, kind: Kind | None
+) -> tuple[ColumnFormat, pd.Series, pd.Series] | None:
+    decimal = evidence.decimal or base.decimal
+    clock = evidence.shape == "clock"
+    if clock and kind is None and evidence.sample.nunique() <= MOST_CLOCK_LEVELS:
+        return None
+    format = ColumnFormat(
+        "numeric", base.missing, decimal=decimal, clock=clock, whole=True, unit=evidence.unit
+    )
+    numbers = plain_numbers(cells, format)
+    if numbers is cells and cells.dtype.kind not in "iuf":
+        marked = written(cells).str.contains("," if decimal == "." else ".", regex=False)
+        format = replace(format, grouped=bool(marked.any()))
+    values, failed = parse_column(numbers, format)
+    known = (values.dropna() if values.hasnans else values).to_numpy()
+    whole = values.dtype.kind == "i" or are_whole(known)
+    # In a column of whole numbers, 1,200 can only be twelve hundred.
+    format = replace(format, whole=whole, grouped=format.grouped or whole)
+    if kind == "numeric" or not len(known):
+        return format, values, failed
+    low, high = known.min(), known.max()
+    if kind is None and _are_dates(name, low, high):
+        dates = ColumnFormat("datetime", base.missing)
+        moments, wrong = parse_column(cells, dates)
+        if wrong.sum() <= failed.sum():
+            return dates, moments, wrong
+    if not whole:
+        return None if kind else (format, values, failed)
+    if _is_code(cells, low, high) or (kind and failed.any()):
+        return None
+    if kind == "boolean" and not (low >= 0 and high <= 1):
+        return None
+    if kind is None and (low, high) == (0, 1):
+        kind = "boolean"
+    elif kind is None and _is_identifier(name, known, len(values)):
+        kind = "id"
+    return (replace(format, kind=kind, as_number=True) if kind else format), values, failed
+
+
+def _are_dates(name: str, low: float, high: float) -> bool:
+    spans = [*COUNTED_DATES] if MOMENT_NAME.search(name) else []
+    spans += [DIGIT_DATES] if DATE_NAME.search(name) else []
+    return any(first <= low and high <= last for first, last in spans)
+
+
+def _is_code(cells: pd.Series, low: float, high: float) -> bool:
+    """Whether reading these digits as numbers would lose some: leading zeros, or a long tail."""
+    if 2**53 <= high < 1e40 and low > 1e14 and cells.dtype.kind != "f":
+        return bool(as_text(cells).str.fullmatch(r"\d+").mean() > READABLE)
+    if cells.dtype.kind in "iuf" or low < 0:
+        return False
+    text = written(cells)
+    suspects = text[text < "1"]  # they start with a zero or with padding
+    return bool(suspects.str.fullmatch(r"\s*0\d+\s*").any())
+
+
+def _is_identifier(name: str, known: np.ndarray, rows: int) -> bool:
+    named, counter = ID_NAME.search(name), COUNTER_NAME.search(name)
+    if len(known) < max(2, 0.99 * rows) or not (named or rows >= FEWEST_ID_ROWS):
+        return False
+    if named or counter:
+        dense = np.ptp(known) < 2 * rows
+        return bool(named or dense) and len(pd.unique(known)) >= 0.98 * len(known)
+    # Under any other name, only a long count of the rows themselves; x = 1…30 is a measure.
+    counts_rows = known[0] in (0, 1) and bool((np.diff(known) == 1).all())
+    return counts_rows and rows > 1000
+
+
+def _label_format(
+    name: str, cells: pd.Series, missing: tuple[str, ...], kind: Kind | None
+) -> ColumnFormat:
+    if kind in ("text", "id", "empty"):
+        return ColumnFormat(kind, missing)
+    counts = text_counts(cells).drop(["", *missing], errors="ignore")
+    filled = int(counts.sum())
+    if kind is None:
+        if not filled:
+            return ColumnFormat("empty", missing)
+        some = counts.index[:: len(counts) // SAMPLE + 1]
+        words = np.mean([len(text.split()) for text in some])
+        # Chinese and Japanese prose has no spaces to count.
+        length = np.mean([len(text.encode()) for text in some])
+        prose = words >= 3 or (length >= 30 and not all(map(str.isascii, some)))
+        named = bool(ID_NAME.search(name))
+        unique = len(counts) >= 0.98 * filled and filled >= 0.9 * len(cells)
+        if unique and (
+            filled > 1 if named else filled >= FEWEST_ID_ROWS and words < 1.2 and not prose
+        ):
+            return ColumnFormat("id", missing)
+        varied = len(counts) > max(0.5 * filled, FEW_LEVELS)
+        if (varied and (prose or (unique and words > 1))) or (
+            words >= 8 and len(counts) > FEW_LEVELS
+        ):
+            return ColumnFormat("text", missing)
+    tally = dict(zip(counts.index.tolist(), counts.tolist(), strict=True))
+    commonest = sorted(tally, key=lambda text: (-tally[text], text))
+    sides = {TRUTH.get(folded(text)): text for text in reversed(commonest[:50])}
+    if set(sides) == {0, 1} and kind != "categorical":
+        return ColumnFormat("boolean", missing, levels=(sides[0], sides[1]))
+    levels = _merged(commonest)
+    if kind == "boolean" and len(levels) > 2:
+        raise WorkbenchError(f"`{name}` cannot be boolean: it has {len(levels):,} distinct values.")
+    return ColumnFormat(kind or "categorical", missing, levels=tuple(sorted(levels)))
+
+
+def _merged(commonest: list[str]) -> list[str]:
+    """The levels, each in its commonest spelling, unless letter case tells codes apart."""
+    groups = defaultdict(list)
+    for text in commonest:
+        groups[re.sub(r"^(\d+)\.0$", r"\1", level_key(text))].append(text)
+    codes = {
+        key
+        for key, spellings in groups.items()
+        if len(spellings) > 1 and (len(key) <= 2 or (" " not in key and re.search(r"\d", key)))
+    }
+    levels = []
+    for key, spellings in groups.items():
+        odd = {
+            text
+            for text in spellings
+            if len(spellings) > 1
+            and text not in (text.lower(), text.upper(), text.title(), text.capitalize())
+        }
+        # A few clashes among short codes are slips (m, M); many are an alphabet of their own.
+        distinct = key in codes and (len(codes) > 4 or bool(odd))
+        levels += spellings if distinct or (len(odd) > 1 and " " not in key) else spellings[:1]
+    return levels

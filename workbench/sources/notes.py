@@ -1,0 +1,169 @@
+"""Sentences on how the columns were read. Columns that were read alike share one."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+
+from workbench.base.errors import listed
+from workbench.base.text import count
+from workbench.sources.dates import counted_date
+from workbench.sources.evidence import Evidence, as_text
+from workbench.sources.formats import (
+    AMOUNT,
+    CURRENCY,
+    ColumnFormat,
+    cell_text,
+    parse_column,
+)
+from workbench.sources.layout import is_value
+
+EXAMPLES = 3
+EITHER_MARK = r"\D*[1-9]\d{0,2}[.,]\d{3}\D*"
+
+
+@dataclass(frozen=True)
+class ColumnNotes:
+    own: list[str]
+    shared: list[str]  # with {} for the names of the columns that it is true of
+    gaps: dict[str, int]  # cells under each spelling of missing
+    unparsed: int
+
+
+def column_notes(
+    name: str,
+    cells: pd.Series,
+    evidence: Evidence,
+    format: ColumnFormat,
+    values: pd.Series,
+    failed: pd.Series,
+) -> ColumnNotes:
+    own = [_failures(name, cells[failed], format)] if failed.any() else []
+    if format.holds_numbers:
+        shared = _on_numbers(evidence, format)
+    elif format.kind == "datetime":
+        shared = _on_dates(cells, evidence, format)
+    else:
+        shared, own = _on_labels(evidence, format), _merges(name, cells, format)
+    gaps: Counter[str] = Counter()
+    if values.hasnans:
+        for cell, rows in (
+            cells[values.isna().to_numpy() & ~failed.to_numpy()].value_counts().items()
+        ):
+            gaps[cell_text(cell)] += rows
+        del gaps[""]
+    return ColumnNotes(own, shared, +gaps, int(failed.sum()))
+
+
+def sentences(columns: Mapping[str, ColumnNotes]) -> list[str]:
+    alike = defaultdict(list)
+    gaps: Counter[str] = Counter()
+    for name, column in columns.items():
+        gaps.update(column.gaps)
+        for sentence in column.shared:
+            alike[sentence].append(name)
+    notes = [sentence for column in columns.values() for sentence in column.own]
+    notes += [sentence.replace("{}", listed(names), 1) for sentence, names in alike.items()]
+    if gaps:
+        spellings = listed(text for text, _ in gaps.most_common())
+        where = listed(name for name, column in columns.items() if column.gaps)
+        notes.append(f"Read {spellings} as missing: {count(gaps.total(), 'cell')} in {where}.")
+    return notes
+
+
+def _failures(name: str, cells: pd.Series, format: ColumnFormat) -> str:
+    examples = [text[:40] for text in as_text(cells).unique()[:EXAMPLES]]
+    what = "a date" if format.kind == "datetime" else "a finite number"
+    return (
+        f"`{name}` has {count(len(cells), 'cell')} that could not be read as {what}, now "
+        f"missing: {listed(examples)} (first in data row {cells.index[0] + 1:,})."
+    )
+
+
+def _merges(name: str, cells: pd.Series, format: ColumnFormat) -> list[str]:
+    if not format.levels:
+        return []
+    distinct = cells if cells.dtype == object else pd.Series(cells.unique())
+    levels = parse_column(distinct, format)[0]
+    pairs = zip(map(cell_text, distinct.tolist()), levels.tolist(), strict=True)
+    merged = {text: level for text, level in pairs if isinstance(level, str) and text != level}
+    if merged:
+        shown = ", ".join(f"`{a}` as `{b}`" for a, b in list(merged.items())[:EXAMPLES])
+        more = f" and {len(merged) - EXAMPLES:,} more" if len(merged) > EXAMPLES else ""
+        return [f"`{name}` spells a level in several ways. Read {shown}{more}."]
+    padded = cells.dtype != object and levels.count() > len(format.levels)
+    return [f"Levels of `{name}` that differ only in padding are one level."] if padded else []
+
+
+def _on_numbers(evidence: Evidence, format: ColumnFormat) -> list[str]:
+    sample, notes = evidence.sample, []
+    if format.clock:
+        return ["Read the times of day in {} as hours, so 18:30 is 18.5."]
+    signs = set("".join(sample.to_numpy(object)))
+    group = "," if format.decimal == "." else "."
+    open_to_doubt = evidence.decimal is None and (group in signs or "," in signs)
+    if open_to_doubt and len(either := sample[sample.str.fullmatch(EITHER_MARK)]):
+        mark = "," if "," in either.iloc[0] else "."
+        role = "a decimal mark" if mark == format.decimal else "a thousands separator"
+        notes.append(
+            f"The `{mark}` in {{}} is ambiguous (1{mark}234) and was read as {role}. "
+            "Set the decimal mark to change that."
+        )
+    elif format.decimal == "," and "," in signs:
+        notes.append("Read decimal commas in {}.")
+    elif group in signs:
+        notes.append("Read thousands separators in {}.")
+    if format.unit:
+        notes.append(f"Dropped the unit `{format.unit}` in {{}}.")
+    if "%" in signs:
+        notes.append("Dropped the percent sign in {}, so 12% is 12.")
+    if signs - set("0123456789.,-+eE% "):
+        amounts = [text for text in sample.tolist() if AMOUNT.fullmatch(text)]
+        found = set(re.findall(CURRENCY, " ".join(amounts)))
+        if len(found) > 1:
+            notes.append(f"The amounts in {{}} mix {listed(sorted(found))}; none was converted.")
+        elif found:
+            notes.append("Dropped the currency sign in {}.")
+    return notes
+
+
+def _on_dates(cells: pd.Series, evidence: Evidence, format: ColumnFormat) -> list[str]:
+    notes = []
+    order = "day first" if format.dayfirst else "month first"
+    if evidence.needs_order and evidence.dayfirst is None:
+        example = "1 February" if format.dayfirst else "January 2"
+        notes.append(
+            f"The dates in {{}} are ambiguous: they fit both day first and month first. Took "
+            f"{order}, so 01/02 is {example}. Set the date order to change that."
+        )
+    elif evidence.needs_order:
+        notes.append(f"Read the dates in {{}} {order}.")
+    if evidence.sample.str.contains(r"^\d\d?[-/.]\w+[-/.]\d\d(?: |$)").any():
+        notes.append("Took the last two digits in {} as the year, from 1969 to 2068.")
+    if cells.dtype.kind != "M" and any(map(counted_date, as_text(cells.iloc[:500]).dropna())):
+        notes.append(
+            "Read the numbers in {} as dates: a spreadsheet's serial days, or Unix time. "
+            "If they are amounts, set the kind to numeric."
+        )
+    zoned = evidence.sample.str.contains(r":\d\d(?:\.\d+)? ?(?:UTC|GMT)?[-+]\d\d").any()
+    if zoned or isinstance(cells.dtype, pd.DatetimeTZDtype):
+        notes.append("Converted the times in {} from their time zones to UTC.")
+    return notes
+
+
+def _on_labels(evidence: Evidence, format: ColumnFormat) -> list[str]:
+    notes = []
+    if evidence.shape == "number" and evidence.sample.str.fullmatch(r"0\d+|\d{16,}").any():
+        notes.append("Kept the digits in {} as text, so that none is lost, nor a leading zero.")
+    elif evidence.shape in ("number", "date") and not all(map(is_value, evidence.sample.unique())):
+        notes.append(
+            f"Kept {{}} as text, since many of the cells are not {evidence.shape}s. "
+            "Setting the kind makes those cells missing."
+        )
+    elif evidence.shape == "date" and evidence.needs_order:
+        notes.append("Kept {} as text: the dates fit neither day first nor month first throughout.")
+    if "NA" in format.levels:
+        notes.append("`NA` is a category in {}, not a missing value.")
+    return notes

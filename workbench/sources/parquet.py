@@ -1,0 +1,73 @@
+"""Parquet files."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+
+from workbench.base.errors import WorkbenchError
+from workbench.sources import layout
+from workbench.sources.cells import Reading, typed_cells
+from workbench.sources.containers import MOST_BYTES, check_width
+from workbench.sources.formats import cell_text
+
+# Parquet packs a constant column into almost nothing, so its limit is on cells of 8 bytes each.
+MOST_CELLS = MOST_BYTES // 8
+
+
+def parquet_cells(reading: Reading) -> Iterator[pd.DataFrame]:
+    path = reading.path
+    try:
+        with pyarrow.parquet.ParquetFile(path) as file:
+            rows, width = file.metadata.num_rows, file.metadata.num_columns
+            check_width(path, width)
+            if reading.batch_rows and rows:
+                start = 0
+                for batch in file.iter_batches(reading.batch_rows):
+                    yield _frame(reading, _with_index(pa.Table.from_batches([batch]), start, rows))
+                    start += len(batch)
+            elif rows * width > MOST_CELLS:
+                raise WorkbenchError(
+                    f"{path.name} has {rows:,} rows of {width:,} columns, and Workbench reads up "
+                    f"to {MOST_CELLS:,} cells. Take a sample of its rows."
+                )
+            else:
+                yield _frame(reading, _with_index(file.read(), 0, rows))
+    except pa.ArrowException as error:
+        raise WorkbenchError(f"Cannot read {path.name} as Parquet: {error}") from error
+
+
+def _with_index(table: pa.Table, start: int, rows: int) -> pa.Table:
+    """pandas saves a named index of evenly spaced ids as a remark in the schema, not a column."""
+    for index in (table.schema.pandas_metadata or {}).get("index_columns", []):
+        if isinstance(index, dict) and index["name"] is not None:
+            ids = range(index["start"], index["stop"], index["step"])
+            if len(ids) == rows:  # or another program has dropped rows since
+                column = pa.array(ids[start : start + len(table)], pa.int64())
+                table = table.add_column(0, str(index["name"]), column)
+    return table
+
+
+def _frame(reading: Reading, table: pa.Table) -> pd.DataFrame:
+    while any(pa.types.is_struct(kind) for kind in table.schema.types):
+        table = table.flatten()
+    # pandas saves an unnamed index as a column of its own.
+    table = table.select(
+        [at for at, name in enumerate(table.column_names) if not name.startswith("__index_level_")]
+    )
+    names, reading.unnamed = layout.column_names(table.column_names, table.shape[1], reading.notes)
+    return pd.DataFrame(dict(zip(names, map(_cells, table.columns), strict=True)), copy=False)
+
+
+def _cells(column: pa.ChunkedArray) -> pd.Series:
+    kind = column.type
+    if pa.types.is_decimal(kind):
+        return column.cast(pa.string()).cast(pa.float64()).to_pandas()
+    if pa.types.is_duration(kind):
+        return column.to_pandas().dt.total_seconds()
+    if pa.types.is_nested(kind) or pa.types.is_time(kind):
+        return typed_cells([cell_text(cell) for cell in column.to_pylist()])
+    if pa.types.is_integer(kind) and column.null_count:
+        return typed_cells(column.to_pylist())
+    return column.to_pandas(date_as_object=False).rename(None)

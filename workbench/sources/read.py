@@ -1,0 +1,154 @@
+"""Reading a file into a typed table, with a note for everything that was decided."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pandas as pd
+
+from workbench.base.errors import WorkbenchError, listed, require_columns
+from workbench.base.read_options import ReadOptions
+from workbench.base.text import count
+from workbench.sources import containers
+from workbench.sources.cells import Reading
+from workbench.sources.delimited import delimited_cells
+from workbench.sources.evidence import Evidence, as_text, compacted, examine
+from workbench.sources.formats import MISSING, ColumnFormat
+from workbench.sources.infer import infer_column
+from workbench.sources.notes import ColumnNotes, column_notes, sentences
+from workbench.sources.records import is_json, json_cells
+from workbench.sources.table import Table
+
+# Arrow and numpy let go of the interpreter, which pays once columns are long.
+THREADS, THREADED_ROWS = 4, 50_000
+
+
+def read_table(path: Path, options: ReadOptions | None = None) -> Table:
+    """Read any supported file. Options left at None are worked out from it."""
+    given = {name: getattr(options, name) for name in ReadOptions.model_fields} if options else {}
+    reading = Reading(Path(path), ReadOptions(**given))
+    with ThreadPoolExecutor(1) as beside, containers.explained(reading.path):
+        containers.container(reading.path)  # refuses what is no file, before anything waits on it
+        containers.check_size(reading.path, reading.path.stat().st_size)
+        hashing = beside.submit(containers.file_digest, reading.path)
+        columns = _columns(reading)
+        digest = hashing.result()
+    kinds = reading.options.kinds
+    require_columns(kinds, columns, reading.path.name)
+    missing = reading.options.missing
+    if missing is None:
+        missing = _missing_spellings(columns)
+    evidence = {name: examine(cells, missing, kinds.get(name)) for name, cells in columns.items()}
+    base = _conventions(reading, evidence, missing)
+
+    def read_column(name: str) -> tuple[ColumnFormat, pd.Series, ColumnNotes]:
+        # Popped, so that a column's text is freed as soon as it has been read.
+        cells = compacted(columns.pop(name), evidence[name]) if large else columns.pop(name)
+        format, values, failed = infer_column(name, cells, evidence[name], base, kinds.get(name))
+        return format, values, column_notes(name, cells, evidence[name], format, values, failed)
+
+    large = len(next(iter(columns.values()))) >= THREADED_ROWS
+    with ThreadPoolExecutor(THREADS if large else 1) as pool:
+        read = dict(zip(evidence, pool.map(read_column, evidence), strict=True))
+    notes = {name: said for name, (_, _, said) in read.items()}
+    sheets = reading.decided.pop("sheets", ())
+    return Table(
+        path=reading.path,
+        frame=pd.DataFrame({name: values for name, (_, values, _) in read.items()}, copy=False),
+        formats={name: format for name, (format, _, _) in read.items()},
+        options=reading.options.model_copy(update=reading.decided),
+        notes=(*reading.notes, *sentences(notes)),
+        digest=digest,
+        sheets=sheets,
+        unparsed={name: said.unparsed for name, said in notes.items() if said.unparsed},
+    )
+
+
+def file_cells(reading: Reading) -> Iterator[pd.DataFrame]:
+    """The cells of any supported file, under their column names."""
+    path = reading.path
+    with containers.explained(path):
+        container = containers.container(path)
+        if reading.options.sheet and container != "workbook" and not reading.batch_rows:
+            raise WorkbenchError(f"{path.name} is not a workbook, so it has no sheets.")
+        if container == "workbook":
+            from workbench.sources.sheets import sheet_cells
+
+            yield from sheet_cells(reading)
+        elif container == "parquet":
+            from workbench.sources.parquet import parquet_cells
+
+            yield from parquet_cells(reading)
+        else:
+            encoding = containers.text_encoding(
+                path, reading.options.encoding, not reading.batch_rows
+            )
+            reading.decided["encoding"] = encoding
+            if encoding not in ("utf-8", "utf-8-sig", "ascii"):
+                reading.notes.append(f"The text is encoded as {encoding}.")
+            yield from (json_cells if is_json(path, encoding) else delimited_cells)(
+                reading, encoding
+            )
+
+
+def _columns(reading: Reading) -> dict[str, pd.Series]:
+    frames = list(file_cells(reading))
+    if not frames or frames[0].empty:
+        raise WorkbenchError(f"{reading.path.name} has no rows of data.")
+    columns = dict(frames[0].items())
+    blank = [
+        name
+        for name in columns
+        if name in reading.unnamed and as_text(columns[name]).fillna("").eq("").all()
+    ]
+    if blank:
+        reading.notes.append(f"Left out {count(len(blank), 'column')} with no name and no values.")
+    named = [name for name in columns if name in reading.unnamed and name not in blank]
+    if named and reading.decided.get("header_row"):
+        reading.notes.append(f"Where the header has no name, the column is called {listed(named)}.")
+    return {name: cells for name, cells in columns.items() if name not in blank}
+
+
+def _missing_spellings(columns: Mapping[str, pd.Series]) -> tuple[str, ...]:
+    """The usual spellings, less NA where it is only ever Namibia or North America."""
+    as_code = False
+    for cells in columns.values():
+        start = cells.iloc[:50_000]
+        if cells.dtype == "str" and (start == "NA").any():
+            others = set(start.dropna().unique()) - {"NA", ""}
+            letters = all(len(code) == 2 and code.isalpha() and code.isupper() for code in others)
+            if not (letters and len(others) > 1) and not others & {"EU", "EMEA", "APAC", "LATAM"}:
+                return MISSING
+            as_code = True
+    return tuple(text for text in MISSING if text != "NA" or not as_code)
+
+
+def _conventions(
+    reading: Reading, evidence: Mapping[str, Evidence], missing: tuple[str, ...]
+) -> ColumnFormat:
+    """The decimal mark and date order for columns whose own cells leave them open."""
+    decimal, dayfirst = reading.options.decimal, reading.options.dayfirst
+    semicolons = reading.decided.get("sep") == ";"
+    if decimal is None:
+        marks = Counter(each.decimal for each in evidence.values())
+        samples = (each.sample for each in evidence.values() if each.shape == "number")
+        if marks[","] == marks["."]:
+            # Semicolons are what a spreadsheet writes where the comma is the decimal mark.
+            commas = semicolons and any(text.str.contains(",").any() for text in samples)
+        else:
+            commas = marks[","] > marks["."]
+        decimal = "," if commas else "."
+    if semicolons and decimal == "." and not any(each.decimal for each in evidence.values()):
+        numbers = {name: each.sample for name, each in evidence.items() if each.shape == "number"}
+        if doubted := [name for name in numbers if numbers[name].str.contains(r"\.\d{3}$").any()]:
+            reading.notes.append(
+                f"The `.` in {listed(doubted)} is ambiguous (1.234) and was read as a decimal "
+                "mark. Set the decimal mark to change that."
+            )
+    if dayfirst is None and any(each.needs_order for each in evidence.values()):
+        orders = Counter(each.dayfirst for each in evidence.values())
+        european = semicolons or decimal == "," or any(each.dotted for each in evidence.values())
+        dayfirst = european if orders[True] == orders[False] else orders[True] > orders[False]
+    reading.decided |= {"decimal": decimal, "dayfirst": dayfirst, "missing": missing}
+    return ColumnFormat("text", missing, decimal=decimal, dayfirst=dayfirst)

@@ -1,0 +1,1 @@
+"""The problem, the race, tuning and the blend."""

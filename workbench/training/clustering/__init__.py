@@ -1,0 +1,1 @@
+"""The race without a target."""

@@ -1,0 +1,100 @@
+"""What an analysis is given to work with, in a job, a command or a notebook alike."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from workbench.base.errors import WorkbenchError
+from workbench.base.project import Project
+from workbench.base.read_options import ReadOptions
+from workbench.base.recipe import Recipe, digest
+from workbench.base.values import Result
+from workbench.sources.read import read_table
+from workbench.sources.table import Table
+from workbench.training.analysis import Analysis, P, R
+
+if TYPE_CHECKING:
+    from workbench.training.problem import Problem
+
+Report = Callable[[float, str, Result | None], None]
+
+
+def source_key(table: Table) -> str:
+    """Names the table as it was read: its bytes, and the options that shaped it."""
+    return digest([table.digest, table.options.model_dump(mode="json")])
+
+
+def reading_of(recipe: Recipe) -> ReadOptions:
+    return ReadOptions(**{name: getattr(recipe.data, name) for name in ReadOptions.model_fields})
+
+
+@dataclass
+class Context:
+    """The table is read, and the problem built, when first asked for.
+
+    Without a `project` nothing is saved. `skipped` says which models the user gave up on.
+    """
+
+    recipe: Recipe
+    project: Project | None = None
+    report: Report = lambda share, message, partial: None
+    skipped: Callable[[], set[str]] = set
+    scheduler: str | None = None
+    known_table: Table | None = None
+    started: float = field(default_factory=time.monotonic)
+
+    @property
+    def table(self) -> Table:
+        if self.known_table is None:
+            self.known_table = read_table(Path(self.recipe.data.path), reading_of(self.recipe))
+        return self.known_table
+
+    @cached_property
+    def problem(self) -> "Problem":
+        from workbench.training.problem import (
+            build_problem,  # slow to import, and not always needed
+        )
+
+        return build_problem(self.table, self.recipe)
+
+    @property
+    def home(self) -> Project:
+        """The project, for work that cannot do without one."""
+        if self.project is None:
+            raise WorkbenchError("This needs a project folder to keep its results in.")
+        return self.project
+
+    def progress(self, share: float, message: str, partial: Result | None = None) -> None:
+        """Say how far the work is, from 0 to 1. `partial` is the result so far, for live views."""
+        self.report(share, message, partial)
+
+    def with_recipe(self, recipe: Recipe) -> "Context":
+        """The same surroundings for another recipe, without reading the same table twice."""
+        if recipe == self.recipe:
+            return self
+        same = (recipe.data.path, reading_of(recipe)) == (
+            self.recipe.data.path,
+            reading_of(self.recipe),
+        )
+        return replace(self, recipe=recipe, known_table=self.known_table if same else None)
+
+    def key(self, analysis: Analysis[P, R], /, *args: P.args, **arguments: P.kwargs) -> str:
+        return analysis.key(self.recipe, source_key(self.table), arguments)
+
+    def saved(self, analysis: Analysis[P, R], /, *args: P.args, **arguments: P.kwargs) -> R | None:
+        """The fresh result in the project folder, if there is one."""
+        if self.project is None:
+            return None
+        return self.project.load_result(self.key(analysis, *args, **arguments), analysis.result)
+
+    def result(self, analysis: Analysis[P, R], /, *args: P.args, **arguments: P.kwargs) -> R:
+        """The saved result, or a new one, which is then saved."""
+        result = self.saved(analysis, *args, **arguments)
+        if result is None:
+            result = analysis.compute(self, *args, **arguments)
+            if self.project:
+                self.project.save_result(self.key(analysis, *args, **arguments), result)
+        return result

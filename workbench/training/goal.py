@@ -1,0 +1,130 @@
+"""Defaults for the goal, each with its reason, and a verdict on the table's scale."""
+
+import os
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from workbench.base import text
+from workbench.base.errors import WorkbenchError, listed, nearest
+from workbench.base.labels import label_text
+from workbench.base.task import Task
+from workbench.sources.table import Table
+
+MOST_CLASSES = 500
+# Whole numbers with this few values are usually codes for classes, such as 0 and 1 or a rating.
+MOST_CODED_CLASSES = 10
+SKEWED = 1.0  # the usual rule of thumb for a highly skewed distribution
+TARGET_NAMES = ("target", "label", "class", "y", "outcome", "response", "churn", "survived")
+POSITIVE_WORDS = ("1", "true", "yes", "y", "t", "positive", "pos")
+# Peak memory of a race as a multiple of the table's: the app, the job, and a copy for each worker.
+WORKING_COPIES = 10
+
+
+def suggest_target(table: Table) -> tuple[str | None, str]:
+    """The column most likely meant as the target, and why."""
+    usable = [n for n, kind in table.kinds.items() if kind in ("numeric", "categorical", "boolean")]
+    usable = [name for name in usable if table.frame[name].head(10_000).nunique() > 1]
+    for wanted in TARGET_NAMES:
+        for name in usable:
+            if name.lower() == wanted:
+                return name, "its name says so"
+    return (usable[-1], "it is the last usable column") if usable else (None, "")
+
+
+def suggest_task(table: Table, target: str | None) -> tuple[Task, str]:
+    if target is None:
+        return Task.CLUSTERING, "there is no target, so the rows are sorted into segments"
+    column = table.frame[target]
+    if not pd.api.types.is_numeric_dtype(column):
+        return Task.CLASSIFICATION, f"`{target}` holds {text.count(column.nunique(), 'label')}"
+    values = column.to_numpy(float)
+    values = values[np.isfinite(values)]
+    distinct = len(pd.unique(values))
+    coded = distinct <= MOST_CODED_CLASSES and distinct * 2 <= len(values)
+    if distinct <= 2 or (coded and (values % 1 == 0).all()):
+        return Task.CLASSIFICATION, f"`{target}` takes only {text.count(distinct, 'value')}"
+    return Task.REGRESSION, f"`{target}` is a number with {distinct:,} different values"
+
+
+def suits_a_log(table: Table, target: str | None) -> bool:
+    """Whether the target has a long right tail, which a log would mostly straighten."""
+    if target not in table.kinds or table.kinds[target] != "numeric":
+        return False
+    values = table.frame[target].astype(float)
+    values = values[np.isfinite(values)]
+    if not values.min() >= 0 or values.nunique() <= MOST_CODED_CLASSES:
+        return False
+    skew, logged = (values / values.max()).skew(), np.log(values + (values.min() == 0))
+    return bool(skew > max(SKEWED, 2 * abs(logged.skew())))
+
+
+def order_classes(labels: pd.Series, positive: str | None, target: str) -> list[str]:
+    """The classes in order. Of two, the positive comes last: as chosen, by name, or the rarer."""
+    counts = labels.value_counts()
+    classes = sorted(counts.index, key=lambda label: (len(label) * label.isdigit(), label))
+    if len(classes) < 2:
+        raise WorkbenchError(
+            f"Every labelled row of `{target}` is {listed(classes)}; there is nothing to predict."
+            if classes
+            else f"No row has a value in `{target}`."
+        )
+    if len(classes) > MOST_CLASSES:
+        raise WorkbenchError(
+            f"`{target}` has {len(classes):,} different values, and classification takes up to "
+            f"{MOST_CLASSES}. Choose another target, or regression if it is a number."
+        )
+    if positive is not None:
+        alike = [label for label in classes if label.lower() == positive.lower()]
+        if not alike:
+            raise WorkbenchError(
+                f"The positive class `{positive}` is not in `{target}`. "
+                + nearest(positive, classes)
+            )
+        positive = positive if positive in classes else alike[0]
+    if len(classes) > 2:
+        return classes
+    if positive is None:
+        named = [label for label in classes if label.lower() in POSITIVE_WORDS]
+        positive = named[0] if named else min(reversed(classes), key=counts.get)
+    return sorted(classes, key=lambda label: label == positive)
+
+
+def label_shares(table: Table, target: str) -> dict[str, float]:
+    """The commonest values of a column as labels, each with its share of the labelled rows."""
+    shares = label_text(table.frame[target]).value_counts(normalize=True)
+    return dict(shares.head(MOST_CLASSES).items())
+
+
+@dataclass(frozen=True)
+class Scale:
+    rows: int
+    columns: int
+    memory: int
+    machine_memory: int
+
+    @property
+    def verdict(self) -> str:
+        needed = self.memory * WORKING_COPIES
+        size = f"{self.rows:,} rows × {self.columns:,} columns, {text.byte_size(self.memory)}."
+        if needed < self.machine_memory / 4:
+            return f"{size} One machine will easily do."
+        machine = text.byte_size(self.machine_memory)
+        if needed < self.machine_memory:
+            return (
+                f"{size} One machine will do: expect to use {text.byte_size(needed)} of {machine}."
+            )
+        return (
+            f"{size} Training may need {text.byte_size(needed)} and this machine has {machine}: "
+            "drop columns, filter rows or move to a larger machine."
+        )
+
+
+def scale_of(table: Table) -> Scale:
+    return Scale(
+        rows=len(table.frame),
+        columns=len(table.frame.columns),
+        memory=int(table.frame.memory_usage(deep=True).sum()),
+        machine_memory=os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"),
+    )

@@ -1,0 +1,139 @@
+"""The standings of a race, written to the project as they change."""
+
+import math
+import time
+from datetime import UTC, datetime
+from importlib.metadata import version
+
+from workbench.base.project import Project
+from workbench.training.candidates import models
+from workbench.training.context import Context, source_key
+from workbench.training.replay import load_predictions, save_predictions
+from workbench.training.run import RACE, Entry, Run, load_runs, publish, run_ids
+from workbench.training.scheduler import CandidateResult
+from workbench.training.scoring import advantage
+
+LIBRARIES = ("workbench", "numpy", "pandas", "scipy", "scikit-learn", "catboost", "lightgbm")
+STATUS_ORDER = ("done", "running", "waiting", "stopped", "skipped", "failed")
+
+
+def library_versions() -> dict[str, str]:
+    return {name: version(name) for name in LIBRARIES}
+
+
+def begin_run(context: Context, rows: int | None = None) -> Run:
+    """The unfinished run of this very recipe, to go on with, or else a new one on `rows` rows."""
+    project, problem, key = context.home, context.problem, context.key(RACE)
+    last = next((run for run in load_runs(project)[0] if run.key == key), None)
+    if last and not last.finished:
+        return last.model_copy(update={"leaderboard": last.done, "notes": list(problem.notes)})
+    return Run(
+        id=_next_id(project),
+        key=key,
+        source=source_key(context.table),
+        digest=context.table.digest,
+        recipe=project.portable(context.recipe).plain(),
+        versions=library_versions(),
+        started=datetime.now(UTC).isoformat(timespec="seconds"),
+        task=problem.task,
+        metric=problem.metric.name,
+        classes=problem.classes,
+        rows=len(problem.X),
+        rows_used=rows or len(problem.X),
+        holdout_rows=len(problem.X_holdout),
+        folds=len(problem.folds),
+        notes=list(problem.notes),
+    )
+
+
+def _next_id(project: Project) -> str:
+    return str(int(next(iter(run_ids(project)), "0")) + 1)
+
+
+class Leaderboard:
+    """Predictions are saved before the manifest that names them, so a kill loses no model."""
+
+    def __init__(self, context: Context, run: Run, earlier: "Leaderboard | None" = None) -> None:
+        self.context = context
+        self.problem = context.problem.sample(run.rows_used)
+        self.run = run
+        self._earlier = earlier
+        self.outcomes = {
+            entry.model: CandidateResult(entry, load_predictions(context.home, run, entry.model))
+            for entry in run.done
+        }
+        self._earlier_seconds = run.seconds
+        self._ties: dict[tuple[str, str], bool] = {}
+
+    @property
+    def done(self) -> list[CandidateResult]:
+        return [each for each in self.outcomes.values() if each.entry.status == "done"]
+
+    def entries(self) -> dict[str, Entry]:
+        return {name: each.entry for name, each in self.outcomes.items()}
+
+    @property
+    def has_model(self) -> bool:
+        return any(each.entry.model != "baseline" for each in self.done)
+
+    def on_more_rows(self, rows: int) -> "Leaderboard":
+        """An empty board. This one stays on show until that has a model of its own."""
+        # A resumed run may have been evaluated already, and those results go by its number.
+        number = _next_id(self.context.home) if self.run.leaderboard else self.run.id
+        run = self.run.model_copy(update={"id": number, "rows_used": rows, "leaderboard": []})
+        return Leaderboard(self.context, run, self)
+
+    def or_earlier(self) -> "Leaderboard":
+        return self if self.has_model or self._earlier is None else self._earlier
+
+    def record(self, outcome: CandidateResult) -> None:
+        self.outcomes[outcome.entry.model] = outcome
+        if outcome.predicted is not None:
+            save_predictions(self.context.home, self.run, outcome.entry.model, outcome.predicted)
+
+    def standings(self, finished: bool = False) -> Run:
+        entries = sorted((each.entry for each in self.outcomes.values()), key=self._rank)
+        entries = [e.model_copy(update={"tied": self._ties_with(entries[0], e)}) for e in entries]
+        tied = [entry for entry in entries if entry.tied]
+        simplest = min([entries[0], *tied], key=_complexity) if tied else None
+        changes = {
+            "leaderboard": entries,
+            "simplest_tied": simplest.model if simplest and simplest.tied else None,
+            "seconds": self._earlier_seconds + time.monotonic() - self.context.started,
+            "finished": finished,
+            "notes": [*self.run.notes, *self._notes(finished)],
+        }
+        return self.run.model_copy(update=changes)
+
+    def _notes(self, finished: bool) -> list[str]:
+        used, rows = self.run.rows_used, self.run.rows
+        note = f"Raced on a sample of {used:,} of the {rows:,} rows; the final model uses them all."
+        empty = "No model but the baseline finished. Give the race a larger budget."
+        return [note] * (used < rows) + [empty] * (finished and not self.has_model)
+
+    def publish(self, finished: bool = False) -> Run:
+        run = self.or_earlier().standings(finished)
+        publish(self.context.home, run)
+        return run
+
+    def _rank(self, entry: Entry) -> tuple[float, ...]:
+        score = -self.problem.metric.sign * entry.score
+        if math.isnan(score):
+            return STATUS_ORDER.index(entry.status), math.inf
+        return STATUS_ORDER.index(entry.status), round(score, 12), _complexity(entry)
+
+    def _ties_with(self, best: Entry, entry: Entry) -> bool:
+        ahead, behind = (self.outcomes[each.model].predicted for each in (best, entry))
+        if best.model == entry.model or ahead is None or behind is None:
+            return False
+        # One disastrous fold makes a difference uncertain, but it does not make it a tie.
+        if entry.score < best.low or entry.score > best.high:
+            return False
+        pair = (best.model, entry.model)
+        if pair not in self._ties:
+            self._ties[pair] = not advantage(self.problem, ahead, behind).low > 0
+        return self._ties[pair]
+
+
+def _complexity(entry: Entry) -> float:
+    return models()[entry.candidate.model].complexity if entry.candidate else math.inf

@@ -1,0 +1,235 @@
+"""A recipe applied to its table: the rows to learn from, the holdout and the folds."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from workbench.base import text
+from workbench.base.errors import WorkbenchError, require_columns
+from workbench.base.labels import encode_target, label_text
+from workbench.base.metrics import Metric, metric_for
+from workbench.base.recipe import Payoff, Recipe
+from workbench.base.splits import Fold, Scheme, set_aside, training_folds
+from workbench.base.task import Task
+from workbench.estimators.steps.building import StepContext, before_split
+from workbench.sources.table import Table
+from workbench.training.goal import order_classes, suggest_task
+
+FEWEST_ROWS = 6
+FEWEST_ROWS_IN_FOLD = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """`X` and `y` are the training rows, indexed by source row; `folds` are positions in them.
+
+    `y` holds numbers, or positions in `classes` (of two, the positive class is 1). For clustering
+    it is all zeros, and there are no folds and no holdout.
+    """
+
+    recipe: Recipe
+    task: Task
+    metric: Metric
+    classes: list[str]
+    context: StepContext
+    X: pd.DataFrame
+    y: np.ndarray
+    X_holdout: pd.DataFrame
+    y_holdout: np.ndarray
+    folds: list[Fold]
+    notes: tuple[str, ...]
+    # The training rows, the holdout and any time gap between them, in the file's order.
+    X_all: pd.DataFrame
+    y_all: np.ndarray
+
+    @property
+    def scored(self) -> np.ndarray:
+        """The positions that some fold scores: not all, under a split or validation by time."""
+        return np.sort(np.concatenate([scored for _, scored in self.folds]))
+
+    def payoff(self, rows: pd.DataFrame) -> np.ndarray | None:
+        return payoff_matrix(self.recipe.goal.payoff, rows)
+
+    def without_features(self) -> "Problem":
+        """The same rows and folds with nothing to learn from: what a baseline may use."""
+        recipe = self.recipe.model_copy(update={"steps": ()})
+        scheme = replace(self.context.scheme, group=None, time=None)
+        return replace(
+            self,
+            recipe=recipe,
+            X=self.X[[]].assign(constant=0.0),
+            context=replace(self.context, scheme=scheme),
+        )
+
+    def sample(self, rows: int) -> "Problem":
+        """The same problem on at most `rows` training rows. Smaller samples nest in larger."""
+        if rows >= len(self.X):
+            return self
+        seed = self.context.scheme.seed
+        kept = np.sort(np.random.default_rng(seed).permutation(len(self.X))[:rows])
+        X, y = self.X.iloc[kept], self.y[kept]
+        folds = _folds(X, y, self.context.scheme, self.recipe, []) if self.folds else []
+        return replace(self, X=X, y=y, folds=folds)
+
+
+def task_of(table: Table, recipe: Recipe) -> Task:
+    """The chosen task, or the one that the target suggests."""
+    goal = recipe.goal
+    if not goal.supervised:
+        return Task.CLUSTERING
+    if goal.target is None:
+        raise WorkbenchError(
+            "Choose a target to predict (`goal.target`), or the task `clustering`."
+        )
+    require_columns([goal.target], table.frame, table.path.name)
+    return goal.task or suggest_task(table, goal.target)[0]
+
+
+def step_context(table: Table, recipe: Recipe) -> StepContext:
+    goal, validation = recipe.goal, recipe.validation
+    task = task_of(table, recipe)
+    roles = [name for name in (goal.target, goal.group, goal.time) if name]
+    require_columns(roles, table.frame, table.path.name)
+    if goal.target and goal.target in (goal.group, goal.time):
+        raise WorkbenchError(f"`{goal.target}` cannot be the target and the group or time column.")
+    stratify = validation.stratify and task.has_classes
+    unused = [name for name, kind in table.kinds.items() if kind in ("id", "empty")]
+    return StepContext(
+        target=goal.target,
+        task=task,
+        scheme=Scheme(stratify, goal.group, goal.time, validation.gap, validation.seed),
+        ignored=tuple(n for n in dict.fromkeys([*unused, goal.group]) if n and n != goal.target),
+    )
+
+
+def build_problem(table: Table, recipe: Recipe) -> Problem:
+    goal, context = recipe.goal, step_context(table, recipe)
+    task = task_of(table, recipe)
+    population = before_split(table.frame, recipe.steps, context)
+    notes = [
+        f"Step {position} leaves out {text.count(rows, 'row')}."
+        for position, rows in population.dropped
+        if rows
+    ]
+    X, y, classes = _labelled(population.frame, recipe, task, notes)
+    if len(X) < FEWEST_ROWS:
+        raise WorkbenchError(
+            f"Only {text.count(len(X), 'row')} can be used; a model needs at least {FEWEST_ROWS}."
+        )
+    if not set(X) - set(context.ignored):
+        raise WorkbenchError("There is no column to learn from, apart from ids and empty ones.")
+    metric = metric_for(goal.metric or task.default_metric(len(classes)), task)
+    _check_goal(recipe, metric, X, y, classes)
+    train, aside = np.arange(len(X)), np.arange(0)
+    if task.supervised:
+        train, aside = _holdout(table, X, y, recipe, context.scheme, notes)
+    X_train = X.iloc[train] if len(train) < len(X) else X
+    folds = _folds(X_train, y[train], context.scheme, recipe, notes) if task.supervised else []
+    return Problem(
+        recipe=recipe,
+        task=task,
+        metric=metric,
+        classes=classes,
+        context=context,
+        X=X_train,
+        y=y[train],
+        X_holdout=X.iloc[aside],
+        y_holdout=y[aside],
+        folds=folds,
+        notes=tuple(notes),
+        X_all=X,
+        y_all=y,
+    )
+
+
+def _labelled(
+    frame: pd.DataFrame, recipe: Recipe, task: Task, notes: list[str]
+) -> tuple[pd.DataFrame, np.ndarray, list[str]]:
+    """The rows that have a target, and a time if one is needed."""
+    goal = recipe.goal
+    if not task.supervised or goal.target is None:
+        return frame.drop(columns=[goal.target] if goal.target else []), np.zeros(len(frame)), []
+    if frame.empty:
+        raise WorkbenchError("The steps leave no rows.")
+    target, classes = frame[goal.target], []
+    if task.has_classes:
+        classes = order_classes(label_text(target), goal.positive, goal.target)
+    elif not pd.api.types.is_numeric_dtype(target):
+        example = next(iter(target.dropna()), "")
+        raise WorkbenchError(
+            f"Regression needs numbers, and `{goal.target}` holds values such as `{example}`."
+        )
+    y = encode_target(target, classes)
+    usable = ~np.isnan(y)
+    if not usable.all():
+        left_out = text.count(int((~usable).sum()), "row")
+        notes.append(f"{left_out} with an empty or infinite `{goal.target}` left out.")
+    if goal.time and (undated := usable & frame[goal.time].isna().to_numpy()).any():
+        notes.append(f"{text.count(int(undated.sum()), 'row')} with no `{goal.time}` left out.")
+        usable &= ~undated
+    X = frame.drop(columns=goal.target)
+    return X if usable.all() else X[usable], y[usable].astype(int if classes else float), classes
+
+
+def _check_goal(
+    recipe: Recipe, metric: Metric, X: pd.DataFrame, y: np.ndarray, classes: list[str]
+) -> None:
+    goal = recipe.goal
+    if metric.task.predicts_number and y.min() == y.max():
+        raise WorkbenchError(f"`{goal.target}` is always {y[0]:g}; there is nothing to predict.")
+    if goal.transform and not metric.task.predicts_number:
+        raise WorkbenchError("A log target (`goal.transform`) is for regression only.")
+    if (goal.transform or metric.name == "rmsle") and y.min() < 0:
+        raise WorkbenchError(f"A log scale needs `{goal.target}` ≥ 0, and it holds {y.min():g}.")
+    if metric.name == "profit" and (goal.payoff is None or len(classes) != 2):
+        raise WorkbenchError("The metric `profit` needs two classes and a payoff (`goal.payoff`).")
+    payoff_matrix(goal.payoff, X.head(1))
+
+
+def _holdout(
+    table: Table, X: pd.DataFrame, y: np.ndarray, recipe: Recipe, scheme: Scheme, notes: list[str]
+) -> Fold:
+    """Drawn on the source rows before any step, so that editing the steps cannot redraw it."""
+    share, target = recipe.validation.holdout, table.frame[recipe.goal.target]
+    source = table.frame[[name for name in {scheme.group, scheme.time} if name]][target.notna()]
+    strata = pd.factorize(target.dropna())[0]
+    train, aside = (
+        np.flatnonzero(X.index.isin(source.index[part]))
+        for part in set_aside(source, strata, scheme, share)
+    )
+    if share and (len(aside) == 0 or len(train) < len(X) * (1 - share) / 2):
+        train, aside = set_aside(X, y, scheme, share)
+        notes.append(
+            "The steps left too few rows on one side of the holdout, so it was drawn again."
+            if len(aside)
+            else "There are too few rows to set a holdout aside."
+        )
+    return train, aside
+
+
+def _folds(
+    X: pd.DataFrame, y: np.ndarray, scheme: Scheme, recipe: Recipe, notes: list[str]
+) -> list[Fold]:
+    wanted, split = recipe.validation.folds, recipe.validation.split
+    folds = training_folds(X, y, scheme, max(2, min(wanted, len(X) // FEWEST_ROWS_IN_FOLD)), split)
+    if not split and len(folds) < wanted:
+        unit = "periods" if scheme.time else "groups" if scheme.group else "rows"
+        notes.append(f"{len(folds)} folds, not {wanted}: there are too few {unit} for more.")
+    return folds
+
+
+def payoff_matrix(payoff: Payoff | None, rows: pd.DataFrame) -> np.ndarray | None:
+    """What tn, fp, fn and tp are worth for each row. An empty cell is worth nothing."""
+    if payoff is None:
+        return None
+    columns = []
+    for worth in (payoff.tn, payoff.fp, payoff.fn, payoff.tp):
+        if isinstance(worth, str):
+            require_columns([worth], rows, "the table, which the payoff needs")
+            if not pd.api.types.is_numeric_dtype(rows[worth]):
+                raise WorkbenchError(f"The payoff column `{worth}` does not hold numbers.")
+            columns.append(np.nan_to_num(rows[worth].to_numpy(float), posinf=0, neginf=0))
+        else:
+            columns.append(np.full(len(rows), worth))
+    return np.column_stack(columns)

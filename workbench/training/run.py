@@ -1,0 +1,173 @@
+"""A run: the record of one race, from which any of its models can be trained again."""
+
+import json
+from math import nan
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ValidationError
+
+from workbench.base.errors import WorkbenchError, nearest
+from workbench.base.files import write_text
+from workbench.base.project import Project, anchored
+from workbench.base.recipe import FORMAT, Recipe, parse_recipe
+from workbench.base.task import Task
+from workbench.base.values import Result
+from workbench.training.analysis import RACE as RACE_NEEDS
+from workbench.training.analysis import analysis
+from workbench.training.context import Context
+
+Status = Literal["waiting", "running", "done", "failed", "stopped", "skipped"]
+
+
+class Candidate(Result):
+    """A model of the catalog with every choice made. `name` is its row on the leaderboard."""
+
+    name: str
+    model: str
+    params: dict[str, Any] = {}
+    target: str = "none"
+    seed: int = 0
+
+
+class Entry(Result):
+    """A row of the leaderboard. A blend has `weights` in place of a `candidate`."""
+
+    model: str
+    status: Status = "waiting"
+    candidate: Candidate | None = None
+    score: float = nan
+    low: float = nan
+    high: float = nan
+    fold_scores: list[float] = []
+    train_score: float = nan
+    folds_done: int = 0
+    seconds: float = 0
+    latency_ms: float = nan
+    iterations: list[int] = []  # for each fold; 0 for a model without iterations
+    tied: bool = False  # with the best, by the interval of their paired difference
+    error: str | None = None
+    note: str = ""
+    weights: dict[str, float] = {}
+    scale: float = 1.0
+    shift: float = 0.0
+
+
+class Run(Result):
+    """`key` names the table and the recipe parts behind it; `source` the table alone."""
+
+    format: int = FORMAT
+    id: str
+    key: str
+    source: str
+    digest: str
+    recipe: dict[str, Any]
+    versions: dict[str, str]
+    started: str
+    task: Task
+    metric: str
+    classes: list[str]
+    rows: int  # training rows
+    rows_used: int  # fewer, when the race ran on a sample
+    holdout_rows: int
+    folds: int
+    leaderboard: list[Entry] = []
+    simplest_tied: str | None = None
+    notes: list[str] = []
+    seconds: float = 0
+    finished: bool = False
+
+    @property
+    def done(self) -> list[Entry]:
+        """The entries with a score, best first."""
+        return [entry for entry in self.leaderboard if entry.status == "done"]
+
+    @property
+    def best(self) -> str | None:
+        return self.done[0].model if self.done else None
+
+    @property
+    def recommended(self) -> str | None:
+        """The blend if it ties with the best: a narrow lead among many models is mostly luck."""
+        blends = (entry.model for entry in self.done if entry.tied and len(entry.weights) > 1)
+        return next(blends, self.best)
+
+    def entry(self, model: str) -> Entry:
+        for entry in self.done:
+            if entry.model == model:
+                return entry
+        names = [entry.model for entry in self.done]
+        raise WorkbenchError(f"Run {self.id} has no finished `{model}`. {nearest(model, names)}")
+
+    def chosen(self, recipe: Recipe) -> str:
+        """The model to evaluate and deploy: the user's pick if it finished, else the default."""
+        if (default := self.recommended) is None:
+            raise WorkbenchError("No model has finished yet.")
+        return next((e.model for e in self.done if e.model == recipe.models.use), default)
+
+    def recorded_recipe(self, project: Project) -> Recipe:
+        return anchored(parse_recipe(self.recipe), project.folder)
+
+
+class Raced(Result):
+    """The race job's answer. The run itself is in its own folder, rewritten as models finish."""
+
+    run: str
+
+
+def race_needs(recipe: Recipe) -> tuple[str, ...]:
+    return (*RACE_NEEDS, "goal.payoff") if recipe.goal.metric == "profit" else RACE_NEEDS
+
+
+def current_run(runs: list[Run], recipe: Recipe, key: str) -> Run | None:
+    """Of `runs`, newest first: the restored or newest one with this `key`, else the newest."""
+    fresh = [run for run in runs if run.key == key]
+    return next(iter([run for run in fresh if run.id == recipe.models.run] or fresh or runs), None)
+
+
+def run_folder(project: Project, run_id: str) -> Path:
+    if not run_id.isdecimal():
+        raise WorkbenchError(f"`{run_id}` is not the number of a run.")
+    return project.folder / "runs" / run_id
+
+
+def run_ids(project: Project) -> list[str]:
+    """The published runs, newest first."""
+    names = [path.parent.name for path in project.folder.glob("runs/*/manifest.json")]
+    return sorted(filter(str.isdecimal, names), key=int, reverse=True)
+
+
+def publish(project: Project, run: Run) -> None:
+    write_text(run_folder(project, run.id) / "manifest.json", run.model_dump_json(indent=1))
+
+
+def load_run(project: Project, run_id: str) -> Run:
+    path = run_folder(project, run_id) / "manifest.json"
+    try:
+        plain = json.loads(path.read_bytes())
+        if plain["format"] > FORMAT:
+            raise WorkbenchError(
+                f"{path} has format {plain['format']}, and this Workbench reads up to format "
+                f"{FORMAT}. Upgrade Workbench to open it."
+            )
+        return Run.model_validate(plain)
+    except (OSError, json.JSONDecodeError, UnicodeError, KeyError, TypeError, ValidationError) as e:
+        raise WorkbenchError(f"{path} is missing or damaged. It was left as it is.") from e
+
+
+def load_runs(project: Project) -> tuple[list[Run], list[str]]:
+    """The runs that can be read, newest first, and a message for each that cannot."""
+    runs, faults = [], []
+    for run_id in run_ids(project):
+        try:
+            runs.append(load_run(project, run_id))
+        except WorkbenchError as error:
+            faults.append(str(error))
+    return runs, faults
+
+
+@analysis("race", "Racing models", race_needs)
+def RACE(context: Context) -> Raced:
+    from workbench.training.race import race
+
+    return race(context)

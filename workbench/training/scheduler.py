@@ -1,0 +1,214 @@
+"""Cross-validating many candidates at once on a pool of workers, against a deadline."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from workbench.base import text
+from workbench.base.jobs.pool import Pool
+from workbench.base.metrics import measure
+from workbench.training.fitting import FoldFit, fit_fold
+from workbench.training.problem import Problem
+from workbench.training.run import Candidate, Entry, Status
+from workbench.training.scoring import empty_predictions, estimate, fold_scores, training_loss
+
+
+@dataclass(frozen=True)
+class Request:
+    """A candidate, and the seconds for which each of its folds may go on iterating.
+
+    A `sure` one is quick, and finishes even past the deadline, so that a race always has a model.
+    """
+
+    candidate: Candidate
+    seconds: float = math.inf
+    sure: bool = False
+
+
+@dataclass(frozen=True)
+class CandidateResult:
+    """A candidate's row. Once done, it also has its out-of-fold predictions and fold models."""
+
+    entry: Entry
+    predicted: np.ndarray | None = None
+    fits: list[FoldFit] = field(default_factory=list)
+
+
+@dataclass
+class CandidateRun:
+    request: Request
+    waiting: list[int]
+    running: dict[int, float] = field(default_factory=dict)  # fold: when it started
+    fits: dict[int, FoldFit] = field(default_factory=dict)
+
+
+class FoldScheduler:
+    """A candidate gets one worker until a first fold has shown what it costs.
+
+    So one that would take hours holds up nothing else, and is stopped as soon as it is certain to
+    miss the deadline. The pool must share `FoldData.of(problem)`.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        pool: Pool,
+        deadline: float = math.inf,
+        skipped: Callable[[], set[str]] = set,
+    ) -> None:
+        self.problem = problem
+        self.pool = pool
+        self.deadline = deadline
+        self.skipped = skipped
+        self._runs: dict[str, CandidateRun] = {}
+        self._begun = False
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
+
+    @property
+    def backlog(self) -> float:
+        """Worker-seconds that the candidates under way are still expected to need."""
+        now, total = time.monotonic(), 0.0
+        for run in self._runs.values():
+            each = max((fit.seconds for fit in run.fits.values()), default=0.0)
+            each = each or min(run.request.seconds / 2, max(self.seconds_left, 0) / 8)
+            total += each * len(run.waiting)
+            total += sum(max(each - (now - since), 0) for since in run.running.values())
+        return total
+
+    def run(self, supply: Callable[[], Request | None]) -> Iterator[CandidateResult | None]:
+        """Ask `supply` whenever a worker is free, until it has none and all are finished.
+
+        Yields every change in a candidate's row, and None when a moment passes without one.
+        """
+        while True:
+            yield from self._start_tasks(supply)
+            if not self._runs:
+                return
+            changes = [self._record(done) for done in self.pool.wait(0.05)]
+            for name in list(self._runs):
+                changes.append(self._stop_if_lost(name))
+            yield from filter(None, changes)
+            if not any(changes):
+                yield None
+
+    def _start_tasks(self, supply: Callable[[], Request | None]) -> Iterator[CandidateResult]:
+        while self.pool.idle:
+            waiting = [run for run in self._runs.values() if run.waiting]
+            run = next((run for run in waiting if run.fits), None)
+            if run is None and (self.seconds_left > 0 or not self._begun) and (request := supply()):
+                self._begun = True
+                # The largest fold goes first, so that the cost it shows is not an underestimate.
+                folds = self.problem.folds
+                run = CandidateRun(
+                    request, sorted(range(len(folds)), key=lambda k: len(folds[k][0]))
+                )
+                self._runs[request.candidate.name] = run
+                yield CandidateResult(self._entry(run, "running"))
+            run = run or next(iter(waiting), None)
+            if run is None:
+                return
+            rounds = math.ceil((len(run.waiting) + len(run.running)) / self.pool.size)
+            seconds = min(run.request.seconds, 0.9 * self.seconds_left / rounds)
+            fold, candidate = run.waiting.pop(), run.request.candidate
+            run.running[fold] = time.monotonic()
+            self.pool.submit((candidate.name, fold), fit_fold, candidate, fold, seconds)
+
+    def _record(self, done: Any) -> CandidateResult | None:
+        name, fold = done.tag
+        if (run := self._runs.get(name)) is None:
+            return None
+        if done.error:
+            return self._stop(name, "failed", done.error)
+        del run.running[fold]
+        run.fits[fold] = done.value
+        if run.waiting or run.running:
+            return CandidateResult(self._entry(run, "running"))
+        del self._runs[name]
+        fits = [run.fits[fold] for fold in sorted(run.fits)]
+        return conclude(self.problem, self._entry(run, "done"), fits)
+
+    def _stop_if_lost(self, name: str) -> CandidateResult | None:
+        run, left = self._runs[name], self.seconds_left
+        if name in self.skipped():
+            return self._stop(name, "skipped", "Skipped.")
+        if run.request.sure:
+            return None
+        if left <= 0:
+            return self._stop(name, "stopped", "Stopped at the budget.")
+        if run.waiting and run.running and not run.fits:
+            spent = time.monotonic() - min(run.running.values())
+            overdue = spent > 1.5 * run.request.seconds
+            if overdue and spent * len(run.waiting) / self.pool.size > left:
+                slow = (
+                    f"Stopped: one fold takes over {text.duration(spent)}, too long for the budget."
+                )
+                return self._stop(name, "stopped", slow)
+        return None
+
+    def _stop(self, name: str, status: Status, reason: str) -> CandidateResult:
+        run = self._runs.pop(name)
+        for fold in run.running:
+            self.pool.cancel((name, fold))
+        return CandidateResult(self._entry(run, status).model_copy(update={"error": reason}))
+
+    def _entry(self, run: CandidateRun, status: Status) -> Entry:
+        candidate = run.request.candidate
+        return Entry(
+            model=candidate.name,
+            status=status,
+            candidate=candidate,
+            folds_done=len(run.fits),
+            seconds=sum(fit.seconds for fit in run.fits.values()),
+        )
+
+
+def conclude(problem: Problem, entry: Entry, fits: list[FoldFit]) -> CandidateResult:
+    """Settle the iterations and score the candidate.
+
+    A fold's predictions use the count that did best on the other folds, so that early stopping
+    does not flatter the score. The models that are kept use the best count over all folds.
+    """
+    loss = training_loss(problem)
+    counts = np.array(sorted({count for fit in fits for count in fit.predictions}))
+    if entry.candidate and "iterations" in entry.candidate.params:
+        counts = counts[-1:]
+
+    def reached(fit: FoldFit, count: int) -> int:
+        return max((c for c in fit.predictions if c <= count), default=min(fit.predictions))
+
+    losses = np.zeros((len(fits), len(counts)))
+    for k, (fit, (_, rows)) in enumerate(zip(fits, problem.folds, strict=True)):
+        at = {c: measure(loss, problem.y[rows], p) for c, p in fit.predictions.items()}
+        losses[k] = np.nan_to_num([at[reached(fit, count)] for count in counts]) * len(rows)
+    total, predicted = losses.sum(axis=0), empty_predictions(problem)
+    for fit, own, (_, rows) in zip(fits, losses, problem.folds, strict=True):
+        count = counts[(total - own if len(fits) > 1 else total).argmin()]
+        predicted[rows] = fit.predictions[reached(fit, count)]
+    iterations = [reached(fit, counts[total.argmin()]) for fit in fits]
+    first = fits[0]
+    unfinished = any(
+        f.cut_short and n == max(f.predictions) for f, n in zip(fits, iterations, strict=True)
+    )
+    changes = {
+        "iterations": iterations,
+        "latency_ms": first.latency_ms,
+        "train_score": measure(problem.metric, first.y_training, first.on_training[iterations[0]]),
+        "note": "Stopped early by the budget; it was still improving." if unfinished else "",
+    }
+    return CandidateResult(
+        scored(problem, entry.model_copy(update=changes), predicted), predicted, fits
+    )
+
+
+def scored(problem: Problem, entry: Entry, predicted: np.ndarray) -> Entry:
+    """The entry with the score of its out-of-fold predictions."""
+    found = estimate(problem, predicted)
+    scores = {"score": found.value, "low": found.low, "high": found.high}
+    return entry.model_copy(update={**scores, "fold_scores": fold_scores(problem, predicted)})
