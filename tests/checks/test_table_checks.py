@@ -6,6 +6,7 @@ from scipy.stats import ks_2samp
 from workbench.checks.collinear import correlations
 from workbench.checks.disguised_missing import codes_in
 from workbench.checks.drift import column_drift
+from workbench.checks.group_leak import ENTITY
 
 AGES = np.random.default_rng(0).normal(45, 9, 400).round()
 COUNTS = np.random.default_rng(0).poisson(3, 400)
@@ -150,3 +151,8 @@ def test_a_useful_category_or_amount_is_no_group(look, plain, rng):
     towns = plain.assign(town=[f"t{k}" for k in level], y=plain.y + 10 * rng.normal(size=30)[level])
     assert look("group-leak", towns) == []
     assert look("group-leak", plain.assign(n=level, m=level + plain.c, y=plain.y + level)) == []
+
+
+@pytest.mark.parametrize(("name", "entity"), [("subject", True), ("given_name", False)])
+def test_a_column_is_known_as_an_entity_by_its_name(name, entity):
+    assert bool(ENTITY.search(name)) == entity

@@ -24,7 +24,7 @@ from workbench.checks.quick_booster import (
 from workbench.sources.infer import ID_NAME
 
 ENTITY = re.compile(
-    r"(^|[\W_])(patient|given|participant|user|customer|client|member|person|student|employee"
+    r"(^|[\W_])(patient|subject|participant|user|customer|client|member|person|student|employee"
     r"|household|account|device|session|speaker|author|player|animal|machine|batch"
     r"|store|shop|site|clinic|hospital|school|family|sensor|entity|^group)s?"
     r"([\W_]?(name|no|nr|number|code))?$",
