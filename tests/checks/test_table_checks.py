@@ -105,7 +105,7 @@ def test_a_total_is_named_with_its_parts_and_a_shared_outlier_makes_no_twins(loo
     assert look("collinear", plain) == []
 
 
-def test_correlations_with_gaps_match_pandas(plain, rng):
+def test_correlations_with_missing_values_match_pandas(plain, rng):
     numbers = plain.drop(columns="kind").mask(rng.random((600, 4)) < 0.2)
     assert correlations(numbers) == pytest.approx(numbers.corr().to_numpy())
 

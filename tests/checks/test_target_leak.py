@@ -16,7 +16,9 @@ from workbench.checks.joint_leaks import pair_shares
         (lambda y, p: y * p, "`q` / `p`"),
     ],
 )
-def test_a_leak_over_two_columns_is_named_with_its_law_despite_gaps(look, plain, rng, other, law):
+def test_a_two_column_leak_is_named_with_its_law_despite_missing_values(
+    look, plain, rng, other, law
+):
     p = rng.uniform(5, 40, len(plain))
     table = plain.assign(p=np.where(rng.random(len(p)) < 0.2, np.nan, p), q=other(plain.y, p))
     (finding,) = look("target-leak", table)

@@ -50,8 +50,8 @@ def two_classes(race):
     rng, rows = np.random.default_rng(1), 1000
     frame = pd.DataFrame(rng.normal(size=(rows, 3)).round(4), columns=["a", "b", "noise"])
     frame["value"] = rng.integers(20, 300, rows)
-    chance = 1 / (1 + np.exp(1 - 2 * frame.a + frame.b))
-    frame["left"] = np.where(rng.random(rows) < chance, "yes", "no")
+    probability = 1 / (1 + np.exp(1 - 2 * frame.a + frame.b))
+    frame["left"] = np.where(rng.random(rows) < probability, "yes", "no")
     return race(frame, {"goal.target": "left"})
 
 

@@ -10,23 +10,29 @@ from workbench.analyses.evaluation.slices import _sure_z, cut_column, find_slice
 
 def test_curves_enclose_the_areas_that_scikit_learn_finds():
     rng = np.random.default_rng(0)
-    chance = rng.beta(1, 6, 5000)
-    hit = rng.random(5000) < chance
-    found = class_curves("yes", hit, chance)
+    probability = rng.beta(1, 6, 5000)
+    hit = rng.random(5000) < probability
+    found = class_curves("yes", hit, probability)
     roc, precision = found.roc.series[0], found.precision_recall.series[0]
-    assert np.trapezoid(roc.y, roc.x) == pytest.approx(sk.roc_auc_score(hit, chance), abs=0.002)
-    expected = sk.average_precision_score(hit, chance)
+    assert np.trapezoid(roc.y, roc.x) == pytest.approx(
+        sk.roc_auc_score(hit, probability), abs=0.002
+    )
+    expected = sk.average_precision_score(hit, probability)
     assert np.trapezoid(precision.y, precision.x) == pytest.approx(expected, abs=0.01)
     tenth = next(top for top in found.tops if top.share == 0.1)
-    assert tenth.lift == pytest.approx(hit[np.argsort(-chance)[:500]].mean() / hit.mean())
+    assert tenth.lift == pytest.approx(hit[np.argsort(-probability)[:500]].mean() / hit.mean())
     assert found.gap < 0.02
-    assert class_curves("yes", hit, chance / 2).gap == pytest.approx(chance.mean() / 2, abs=0.01)
+    assert class_curves("yes", hit, probability / 2).gap == pytest.approx(
+        probability.mean() / 2, abs=0.01
+    )
 
 
-def test_one_chance_for_every_row_has_no_lift_and_one_bin():
-    hit, chance = np.arange(200) < 50, np.full(200, 0.25)
-    assert [top.lift for top in class_curves("yes", hit, chance).tops] == pytest.approx([1] * 5)
-    assert [each.tolist() for each in reliability(hit, chance)] == [[0.25], [0.25], [200]]
+def test_one_probability_for_every_row_has_no_lift_and_one_bin():
+    hit, probability = np.arange(200) < 50, np.full(200, 0.25)
+    assert [top.lift for top in class_curves("yes", hit, probability).tops] == pytest.approx(
+        [1] * 5
+    )
+    assert [each.tolist() for each in reliability(hit, probability)] == [[0.25], [0.25], [200]]
 
 
 def test_each_of_several_classes_is_reported(three_classes):

@@ -53,8 +53,8 @@ def test_a_target_that_is_never_negative_has_no_negative_bound():
 
 def test_rows_that_no_fold_scored_are_passed_over():
     y, predicted = draw("even", 200, 0)
-    gaps = np.r_[np.full(50, np.nan), predicted]
-    assert Intervals.of(np.r_[y[:50], y], gaps) == Intervals.of(y, predicted)
+    partly_missing = np.r_[np.full(50, np.nan), predicted]
+    assert Intervals.of(np.r_[y[:50], y], partly_missing) == Intervals.of(y, predicted)
 
 
 @given(st.lists(st.tuples(st.integers(-9, 9), st.integers(-9, 9)), min_size=1, max_size=200))

@@ -12,7 +12,7 @@ from workbench.base.uncertainty import bootstrap, over_folds, share_interval
 SEEDS = st.integers(0, 10_000)
 
 
-def chances(seed, classes, rows=120):
+def probabilities(seed, classes, rows=120):
     """Rounded, so that there are ties."""
     rng = np.random.default_rng(seed)
     y = np.r_[np.arange(classes), rng.integers(classes, size=rows - classes)]
@@ -38,7 +38,7 @@ def test_regression_metrics_match_scikit_learn(name, reference):
 @pytest.mark.parametrize("classes", [2, 5])
 @pytest.mark.parametrize("seed", range(3))
 def test_classification_metrics_match_scikit_learn(seed, classes):
-    y, proba = chances(seed, classes)
+    y, proba = probabilities(seed, classes)
     labels, average = proba.argmax(axis=1), "binary" if classes == 2 else "macro"
     ranked = proba[:, 1] if classes == 2 else proba
     expected = {
@@ -68,7 +68,7 @@ def test_a_metric_that_the_rows_do_not_define_is_nan():
 
 @given(SEEDS, st.sampled_from(["f1", "balanced_accuracy", "profit"]))
 def test_no_threshold_beats_the_best(seed, name):
-    y, proba = chances(seed, 2)
+    y, proba = probabilities(seed, 2)
     payoff = np.random.default_rng(seed).normal(size=(len(y), 4))
     best = best_threshold(METRICS[name], y, proba, payoff)
     tried = [measure(METRICS[name], y, proba, cut, payoff) for cut in {*proba[:, 1], 1.0}]

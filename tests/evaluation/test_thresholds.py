@@ -12,17 +12,17 @@ CALLS = {"goal.payoff": {"tp": 80, "fp": -20}}
 
 def generated(rows, decimals):
     rng = np.random.default_rng(0)
-    chance = rng.uniform(0.001, 0.99, rows).round(decimals)
-    return (rng.random(rows) < chance).astype(int), chance, rng.normal(size=(rows, 4))
+    probability = rng.uniform(0.001, 0.99, rows).round(decimals)
+    return (rng.random(rows) < probability).astype(int), probability, rng.normal(size=(rows, 4))
 
 
 @pytest.mark.parametrize(("rows", "decimals"), [(300, 2), (3 * MOST_CUTS, 12)])
 def test_a_sweep_agrees_with_counting_at_each_threshold(rows, decimals):
-    y, chance, payoff = generated(rows, decimals)
-    sweep = Sweep.of(y, chance, payoff, best=0.123456)
-    assert len(sweep.chances) <= MOST_CUTS
+    y, probability, payoff = generated(rows, decimals)
+    sweep = Sweep.of(y, probability, payoff, best=0.123456)
+    assert len(sweep.probabilities) <= MOST_CUTS
     for threshold in (0, 0.05, 0.123456, 0.5, 0.731, 1):
-        acted, found = (chance >= threshold).astype(int), sweep.at(threshold)
+        acted, found = (probability >= threshold).astype(int), sweep.at(threshold)
         counts = sk.confusion_matrix(y, acted).ravel().tolist()
         assert [found.tn, found.fp, found.fn, found.tp] == counts
         assert found.profit == pytest.approx(payoff[np.arange(rows), 2 * y + acted].sum())
@@ -35,10 +35,10 @@ def test_a_sweep_agrees_with_counting_at_each_threshold(rows, decimals):
 def test_a_capacity_is_never_exceeded_and_its_threshold_picks_the_same_rows(
     rows, decimals, capacity
 ):
-    y, chance, _ = generated(rows, decimals)
-    chance = np.minimum(chance, 0.99)
-    top = Sweep.of(y, chance, None, None).top(capacity)
-    assert top.acted == (chance >= top.threshold).sum()
+    y, probability, _ = generated(rows, decimals)
+    probability = np.minimum(probability, 0.99)
+    top = Sweep.of(y, probability, None, None).top(capacity)
+    assert top.acted == (probability >= top.threshold).sum()
     assert top.acted == capacity if decimals > 1 else top.acted <= capacity
 
 

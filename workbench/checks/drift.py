@@ -15,7 +15,7 @@ from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 from workbench.checks.fixes import dropping
 
-DRIFT_ALPHA = 0.01  # the chance that two samples of one population drift in any column
+DRIFT_ALPHA = 0.01  # the probability that two samples of one population drift in any column
 WARNED_PSI = 0.15  # a normal column's mean has moved by 0.4 standard deviations
 DRIFT_ROWS = 50_000
 

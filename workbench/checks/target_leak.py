@@ -18,9 +18,9 @@ from workbench.checks import joint_leaks
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 from workbench.checks.fixes import dropping
-from workbench.checks.gap_leaks import FEWEST_MARKED, Leak, gap_leak
 from workbench.checks.joint_leaks import JOINT_ROWS, JointLeak
 from workbench.checks.lookup import along, explained, looked_up, lookup_codes, telling_word
+from workbench.checks.missing_leaks import FEWEST_MARKED, Leak, missing_leak
 from workbench.checks.quick_booster import (
     BOOSTER_ROWS,
     QuickBooster,
@@ -29,7 +29,7 @@ from workbench.checks.quick_booster import (
 )
 
 FEWEST_ROWS = 20
-JUDGED = 5  # columns, the most telling first
+EXAMINED = 5  # columns, the most telling first
 # Shares of the target's variation that one column explains. A label copied with one row in twenty
 # wrong explains 81%.
 EXACT = {Task.REGRESSION: 0.9999, Task.CLASSIFICATION: 0.98}
@@ -76,13 +76,13 @@ class LeakSearch:
                     yield leak
 
         about = (self.y, self.given.target, self.given.problem.classes)
-        yield from fresh(*(gap_leak(self.X[name], *about) for name in self.X))
+        yield from fresh(*(missing_leak(self.X[name], *about) for name in self.X))
         exact = EXACT[self.task]
         yield from fresh(*(self.alone(solo, "error") for solo in solos if solo.share >= exact))
         joint = self.joint(named)
         if joint and (joint.law or joint.share >= exact):
             yield from fresh(self.together(joint))
-        for solo in solos[:JUDGED]:
+        for solo in solos[:EXAMINED]:
             if solo.name not in named and (severity := self.verdict(solo, solos, named)):
                 yield from fresh(self.alone(solo, severity))
         if joint and not named and self.screens_off(joint.columns, joint.fitted, named):

@@ -113,7 +113,7 @@ class Push(Result):
 
 
 class Explanation(Result):
-    """`usual` plus all the `pushes` is `predicted`: a number, or the chance of class `label`."""
+    """`usual` plus all the `pushes` is `predicted`: a number, or the probability of `label`."""
 
     row: int
     actual: float | str

@@ -11,14 +11,14 @@ from workbench.base.chart import Chart, Series
 from workbench.base.metrics import earnings, ranked_counts
 from workbench.base.values import Result
 
-# With more distinct chances than this, a sweep is exact at thresholds of three decimals only.
+# Past this many distinct probabilities, a sweep is exact at thresholds of three decimals only.
 MOST_CUTS = 10_000
 PLOTTED_THRESHOLDS = np.arange(101) / 100
 
 
 @dataclass(frozen=True)
 class OperatingPoint:
-    """The result of acting on every row whose chance is `threshold` or more."""
+    """The result of acting on every row whose probability is `threshold` or more."""
 
     threshold: float
     tp: int
@@ -45,12 +45,12 @@ class OperatingPoint:
 
 
 class Sweep(Result):
-    """Entry k acts on the rows down to the k-th of the falling `chances`; entry 0 on none.
+    """Entry k acts on the rows down to the k-th of the falling `probabilities`; entry 0 on none.
 
     `best` is the threshold that the payoff or the metric picks, if either does.
     """
 
-    chances: list[float]
+    probabilities: list[float]
     thresholds: list[float]
     hits: list[int]
     misses: list[int]
@@ -59,22 +59,23 @@ class Sweep(Result):
 
     @classmethod
     def of(
-        cls, y: np.ndarray, chance: np.ndarray, payoff: np.ndarray | None, best: float | None
+        cls, y: np.ndarray, probability: np.ndarray, payoff: np.ndarray | None, best: float | None
     ) -> "Sweep":
-        chances, hits, misses = ranked_counts(y == 1, chance)
-        profits = np.full(len(chances) + 1, nan)
+        probabilities, hits, misses = ranked_counts(y == 1, probability)
+        profits = np.full(len(probabilities) + 1, nan)
         if payoff is not None:
             idle = earnings(y, np.zeros_like(y), payoff)
-            gained = ranked_counts(earnings(y, np.ones_like(y), payoff) - idle, chance)[1]
+            gained = ranked_counts(earnings(y, np.ones_like(y), payoff) - idle, probability)[1]
             profits = idle.sum() + np.r_[0, gained]
-        kept = np.arange(len(chances) + 1)
-        if len(chances) > MOST_CUTS:
-            exact = np.searchsorted(-chances, -np.r_[np.arange(1001) / 1000, best or 0], "right")
-            spread = np.geomspace(1, len(chances), MOST_CUTS).round().astype(int)
+        kept = np.arange(len(probabilities) + 1)
+        if len(probabilities) > MOST_CUTS:
+            places = np.r_[np.arange(1001) / 1000, best or 0]
+            exact = np.searchsorted(-probabilities, -places, "right")
+            spread = np.geomspace(1, len(probabilities), MOST_CUTS).round().astype(int)
             kept = np.unique(np.r_[0, exact, spread])
-        edges = np.r_[1, chances, -1]
+        edges = np.r_[1, probabilities, -1]
         return cls(
-            chances=edges[kept[1:]].tolist(),
+            probabilities=edges[kept[1:]].tolist(),
             thresholds=[_shortest_between(edges[k + 1], edges[k]) for k in kept],
             hits=np.r_[0, hits][kept].tolist(),
             misses=np.r_[0, misses][kept].tolist(),
@@ -88,14 +89,14 @@ class Sweep(Result):
 
     @property
     def everyone(self) -> OperatingPoint:
-        return self._outcome(len(self.chances), 0.0)
+        return self._outcome(len(self.probabilities), 0.0)
 
     @property
     def no_one(self) -> OperatingPoint:
         return self._outcome(0, 1.0)
 
     def at(self, threshold: float) -> OperatingPoint:
-        return self._outcome(bisect_right(self.chances, -threshold, key=neg), threshold)
+        return self._outcome(bisect_right(self.probabilities, -threshold, key=neg), threshold)
 
     def top(self, rows: int) -> OperatingPoint:
         """Acting on as many of the likeliest rows as possible, and no more than `rows`."""

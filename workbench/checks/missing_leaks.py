@@ -33,7 +33,7 @@ class Leak:
     figure: Figure
 
 
-def gap_leak(column: pd.Series, y: np.ndarray, target: str, classes: list[str]) -> Leak | None:
+def missing_leak(column: pd.Series, y: np.ndarray, target: str, classes: list[str]) -> Leak | None:
     """For classes, the zeros of an amount are tried too: a refund of 0 is no refund."""
     name = str(column.name)
     found = _leak_in(name, "empty", column.isna().to_numpy(), y, target, classes)
