@@ -7,6 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from workbench.analyses.evaluation.rows import out_of_fold_rows
+from workbench.analyses.evaluation.scored import ScoredRows
+from workbench.analyses.evaluation.thresholds import with_threshold
 from workbench.analyses.features.correlation import correlation
 from workbench.base.columns import sample_positions
 from workbench.base.recipe import Recipe
@@ -119,3 +122,14 @@ class CheckContext:
     def chosen(self) -> Entry:
         """The model that would be evaluated and deployed."""
         return self.run.entry(self.run.chosen(self.recipe))
+
+    @cached_property
+    def scored(self) -> ScoredRows:
+        """The chosen model's out-of-fold predictions."""
+        return self.scored_by(self.chosen)
+
+    def scored_by(self, entry: Entry) -> ScoredRows:
+        """At the leaderboard's thresholds, which follow a payoff only if profit is the metric."""
+        scored = out_of_fold_rows(self.raced, entry.model)
+        payoff = self.problem.recipe.goal.payoff if scored.metric.name == "profit" else None
+        return with_threshold(scored, payoff=payoff) if scored.metric.decisions else scored

@@ -19,7 +19,7 @@ from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 from workbench.checks.fixes import using
 from workbench.checks.quick_booster import BOOSTER_ROWS, QuickBooster
-from workbench.estimators.importance import naive_loss
+from workbench.estimators.importance import naive_loss, row_losses
 from workbench.training.candidates import models
 from workbench.training.replay import members_of
 from workbench.training.run import Entry
@@ -27,7 +27,7 @@ from workbench.training.run import Entry
 NEW_ROWS = 200_000
 MEASURED_ROWS = 5_000
 LEAST_SHARE = 0.01  # of the new rows, in one column
-ALPHA = 0.001  # the chance that rows from the training population pass for extrapolation
+ALPHA = 0.001  # the probability that rows from the training population pass for extrapolation
 TREND = 0.3  # later dates are always outside, which matters only if the target follows them
 WORSE = 1.25  # the error outside, as a multiple of the error inside
 FEWEST_ROWS = 5
@@ -44,7 +44,7 @@ WHY = (
 class Ahead:
     """Rows that come after training: a second file, or the last stretch of validation by time.
 
-    `y` is NaN where a row has no label. `scored` are the positions of that last stretch.
+    `y` is NaN where a row has no label.
     """
 
     name: str
@@ -52,7 +52,6 @@ class Ahead:
     y_train: np.ndarray
     rows: pd.DataFrame
     y: np.ndarray
-    scored: np.ndarray | None = None
 
 
 def extrapolation(given: CheckContext) -> Iterator[Finding]:
@@ -103,7 +102,7 @@ def rows_ahead(given: CheckContext) -> Ahead | None:
     if problem.context.scheme.time:
         train, scored = problem.folds[-1]
         parts = (problem.X.iloc[train], problem.y[train], problem.X.iloc[scored], problem.y[scored])
-        return Ahead("the latest fold", *parts, scored)
+        return Ahead("the latest fold", *parts)
     return None
 
 
@@ -125,8 +124,8 @@ def cells_beyond(train: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
         beyond = int(flags[name].sum())
         # Of rows from one population, the most extreme fall to each side by the sides' sizes.
         side = new[name].count() / (new[name].count() + train[name].count())
-        chance = (beyond + 1) * side**beyond if beyond else 1.0
-        common = beyond >= LEAST_SHARE * len(new) and chance < ALPHA / len(domain.ranges)
+        p_value = (beyond + 1) * side**beyond if beyond else 1.0
+        common = beyond >= LEAST_SHARE * len(new) and p_value < ALPHA / len(domain.ranges)
         if common and high > low:
             found[name] = beyond
     return flags[sorted(found, key=lambda name: -found[name])]
@@ -140,14 +139,14 @@ def _errors(
     rows = labelled[sample_positions(len(labelled), MEASURED_ROWS, 0)]
     if outside[rows].sum() < FEWEST_ROWS:
         return None
-    measure = _raced_losses if given.replay else _scouted_losses
+    measure = _raced_losses if given.replay else _booster_losses
     validation, losses = measure(given, ahead, train, new, rows)
     inside = losses[~outside[rows]] if (~outside[rows]).sum() >= 4 * FEWEST_ROWS else validation
     power = 1 if given.problem.classes else 0.5
     return float(inside.mean() ** power), float(losses[outside[rows]].mean() ** power)
 
 
-def _scouted_losses(
+def _booster_losses(
     given: CheckContext, ahead: Ahead, train: pd.DataFrame, new: pd.DataFrame, rows: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     known = np.random.default_rng(0).permutation(len(train))[:BOOSTER_ROWS]
@@ -163,20 +162,13 @@ def _scouted_losses(
 def _raced_losses(
     given: CheckContext, ahead: Ahead, train: pd.DataFrame, new: pd.DataFrame, rows: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    problem, model = given.problem, given.chosen.model
-    out_of_fold = given.raced.out_of_fold(model)
-    if ahead.scored is None:
+    scored, model = given.scored, given.chosen.model
+    if given.test:
         predicted = given.raced.fold_models(model).predict(ahead.rows.iloc[rows])
     else:
-        predicted = out_of_fold[ahead.scored[rows]]
-    scored = problem.scored
-    return _losses(problem.y[scored], out_of_fold[scored]), _losses(ahead.y[rows], predicted)
-
-
-def _losses(y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    if predicted.ndim == 1:
-        return (y - predicted) ** 2
-    return -np.log(np.maximum(predicted[np.arange(len(y)), y.astype(int)], 1e-6))
+        predicted = scored.predicted[scored.parts[-1][rows]]
+    y = ahead.y[rows].astype(scored.y.dtype)
+    return row_losses(scored.predicted, scored.y), row_losses(predicted, y)
 
 
 def _follows(given: CheckContext, entry: Entry) -> bool:

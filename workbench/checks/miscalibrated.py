@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from workbench.analyses.evaluation.classification import reliability
+from workbench.analyses.evaluation.scored import ScoredRows
 from workbench.base.chart import Chart, Series
 from workbench.base.findings import Finding, Fix
 from workbench.base.text import percent
@@ -24,9 +25,9 @@ WHY = (
 
 def miscalibrated(given: CheckContext) -> Iterator[Finding]:
     chosen = given.chosen
-    if not given.problem.classes or chosen.model == "baseline":
+    if not given.problem.task.has_classes or chosen.model == "baseline":
         return
-    said, happened = _claims(given, chosen.model)
+    said, happened = _claims(given.scored)
     if not is_miscalibrated(said, happened):
         return
     predicted, actual, rows = reliability(happened, said)
@@ -56,11 +57,10 @@ def miscalibrated(given: CheckContext) -> Iterator[Finding]:
     )
 
 
-def _claims(given: CheckContext, model: str) -> tuple[np.ndarray, np.ndarray]:
-    """The chance given to the positive class, or else the likeliest, and whether it came true."""
-    scored = given.problem.scored
-    rows = scored[:: len(scored) // MOST_ROWS + 1]
-    proba, y = given.raced.out_of_fold(model)[rows], given.problem.y[rows]
+def _claims(scored: ScoredRows) -> tuple[np.ndarray, np.ndarray]:
+    """The probability of the positive class, or else the likeliest, and whether it came true."""
+    step = len(scored.y) // MOST_ROWS + 1
+    proba, y = scored.predicted[::step], scored.y[::step]
     if proba.shape[1] == 2:
         return proba[:, 1], y == 1
     return proba.max(axis=1), y == proba.argmax(axis=1)
@@ -76,8 +76,8 @@ def is_miscalibrated(said: np.ndarray, happened: np.ndarray) -> bool:
     if (found := error(happened)) < WORTH_WARNING:
         return False
     rng = np.random.default_rng(0)
-    chance = np.array([error(rng.random(len(said)) < said) for _ in range(DRAWS)])
-    return bool(found > chance.max() and found**2 - chance.mean() ** 2 > WORTH_WARNING**2)
+    by_chance = np.array([error(rng.random(len(said)) < said) for _ in range(DRAWS)])
+    return bool(found > by_chance.max() and found**2 - by_chance.mean() ** 2 > WORTH_WARNING**2)
 
 
 def _fix(given: CheckContext) -> Fix | None:
@@ -85,7 +85,7 @@ def _fix(given: CheckContext) -> Fix | None:
     if models.class_weight:
         return Fix(label="Stop weighting the classes", changes={"models.class_weight": None})
     for entry in given.run.done:
-        if entry.model != "baseline" and not is_miscalibrated(*_claims(given, entry.model)):
+        if entry.model != "baseline" and not is_miscalibrated(*_claims(given.scored_by(entry))):
             return using(entry)
     if models.names is None:
         return None

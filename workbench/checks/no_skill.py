@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
+from workbench.analyses.evaluation.scored import ScoredRows
+from workbench.analyses.evaluation.side_by_side import contrast
 from workbench.base.chart import Bars
 from workbench.base.columns import column_kind
 from workbench.base.findings import Finding
@@ -12,8 +12,7 @@ from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 from workbench.checks.quick_booster import standard_errors
 from workbench.estimators.importance import row_losses
-from workbench.training.problem import Problem
-from workbench.training.scoring import advantage, estimate, fold_scores, training_loss
+from workbench.training.scoring import training_loss
 
 # The winner of a race is the luckiest of several, so a lead this small proves nothing.
 LEAST_GAIN = 0.005
@@ -31,24 +30,22 @@ def no_skill(given: CheckContext) -> Iterator[Finding]:
 
 
 def _in_the_race(given: CheckContext) -> Iterator[Finding]:
-    problem, chosen, run = given.problem, given.chosen, given.run
-    if not any(entry.model == "baseline" for entry in run.done):
+    chosen, run = given.chosen, given.run
+    if (model := given.scored).baseline is None:
         return
-    baseline = run.entry("baseline")
-    model, naive = (given.raced.out_of_fold(entry.model) for entry in (chosen, baseline))
-    lead = advantage(problem, model, naive)
-    loss = training_loss(problem)
-    rows = problem.scored
-    gain = 1 - estimate(problem, model, loss).value / (estimate(problem, naive, loss).value or 1)
+    baseline, naive = run.entry("baseline"), given.scored_by(run.entry("baseline"))
+    lead = contrast(model.metric, model, naive).lead
+    loss = contrast(training_loss(given.problem), model, naive)
+    gain = 1 - loss.first / (loss.second or 1)
     if lead.low > 0 and (gain > LEAST_GAIN or lead.low > lead.margin):
         return
-    if gain > PLAIN_GAIN and _leads_row_by_row(problem, model, naive):
+    if gain > PLAIN_GAIN and _leads_row_by_row(model, naive):
         return
-    label = problem.metric.label
+    label = model.metric.label
     message = (
         f"{chosen.model} ({label} {score(chosen.score)}) is not clearly better than the baseline "
-        f"({score(baseline.score)}), which ignores every column. On {len(rows):,} rows, its lead "
-        f"could be anywhere from {score(lead.low)} to {score(lead.high)}."
+        f"({score(baseline.score)}), which ignores every column. On {len(model.y):,} rows, its "
+        f"lead could be anywhere from {score(lead.low)} to {score(lead.high)}."
     )
     if chosen == baseline:
         message = (
@@ -72,13 +69,13 @@ def _in_the_race(given: CheckContext) -> Iterator[Finding]:
     )
 
 
-def _leads_row_by_row(problem: Problem, model: np.ndarray, naive: np.ndarray) -> bool:
+def _leads_row_by_row(model: ScoredRows, naive: ScoredRows) -> bool:
     """Whether it wins every fold, and the rows beyond doubt. They have to be independent."""
-    scheme, rows = problem.context.scheme, problem.scored
-    gaps = np.subtract(fold_scores(problem, model), fold_scores(problem, naive))
-    if scheme.group or scheme.time or not (problem.metric.sign * gaps > 0).all():
+    metric, scheme = model.metric, model.scheme
+    leads = metric.sign * (model.fold_scores(metric) - naive.fold_scores(metric))
+    if scheme.group or scheme.time or not (leads > 0).all():
         return False
-    own, plain = (row_losses(p[rows], problem.y[rows]) for p in (model, naive))
+    own, plain = (row_losses(each.predicted, each.y) for each in (model, naive))
     return standard_errors(plain - own) > PLAIN_ERRORS
 
 

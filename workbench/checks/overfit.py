@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from workbench.analyses.evaluation.side_by_side import contrast
 from workbench.base.chart import Bars
 from workbench.base.findings import Finding, Fix
 from workbench.base.text import score
@@ -9,7 +10,6 @@ from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 from workbench.checks.fixes import using
 from workbench.training.run import Entry
-from workbench.training.scoring import advantage
 
 # The gap between the two scores, as a share of the way from the baseline to a perfect score.
 WIDE_GAP = 0.3
@@ -60,8 +60,8 @@ def overfit(given: CheckContext) -> Iterator[Finding]:
 
 
 def _beats(given: CheckContext, rival: Entry, chosen: Entry) -> bool:
-    predictions = (given.raced.out_of_fold(entry.model) for entry in (rival, chosen))
-    return advantage(given.problem, *predictions).low > 0
+    ahead, behind = given.scored_by(rival), given.scored_by(chosen)
+    return contrast(ahead.metric, ahead, behind).lead.low > 0
 
 
 CHECK = Check(

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from workbench.analyses.evaluation.side_by_side import contrast
 from workbench.base.chart import Bars
 from workbench.base.findings import Finding
 from workbench.base.text import score
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 from workbench.checks.fixes import using
-from workbench.training.scoring import advantage
 
 WHY = (
     "The order at the top of a leaderboard is partly luck. Where the data cannot choose, the "
@@ -17,19 +17,19 @@ WHY = (
 
 
 def tie(given: CheckContext) -> Iterator[Finding]:
-    run, best, replay = given.run, given.chosen, given.raced
+    run, best = given.run, given.chosen
     # A tie with the baseline is `no-skill`, and a user who picked a model has decided.
     if run.simplest_tied in (None, "baseline") or given.recipe.models.use == best.model:
         return
     simple = run.entry(str(run.simplest_tied))
-    lead = advantage(given.problem, *(replay.out_of_fold(e.model) for e in (best, simple)))
-    label = given.problem.metric.label
+    metric = given.scored.metric
+    lead = contrast(metric, given.scored, given.scored_by(simple)).lead
     yield Finding(
         check="tie",
         severity="info",
         stage="models",
         columns=[],
-        message=f"{best.model} ({label} {score(best.score)}) is not clearly better than the "
+        message=f"{best.model} ({metric.label} {score(best.score)}) is not clearly better than the "
         f"simpler {simple.model} ({score(simple.score)}): its lead could be anywhere from "
         f"{score(lead.low)} to {score(lead.high)}.",
         why=WHY,
@@ -37,7 +37,7 @@ def tie(given: CheckContext) -> Iterator[Finding]:
         figure=Bars(
             labels=[each.model for each in run.done[:8]],
             values=[each.score for each in run.done[:8]],
-            value_label=label,
+            value_label=metric.label,
         ),
         fix=using(simple),
     )

@@ -1,57 +1,47 @@
-"""How a classifier ranks rows, whether its chances are honest, and what it confuses."""
+"""How a classifier ranks rows, whether its probabilities are honest, and what it confuses."""
 
 import numpy as np
 
 from workbench.analyses.evaluation.results import ClassCurves, ClassReport, Confusion, Curves, Gain
-from workbench.analyses.evaluation.rows import judged_rows
-from workbench.analyses.evaluation.thresholds import threshold_for
+from workbench.analyses.evaluation.scored import ScoredRows
 from workbench.base.chart import Chart, Series
-from workbench.base.metrics import (
-    average_precision,
-    confusion,
-    decide,
-    ranked_counts,
-    roc_auc,
-)
-from workbench.training.context import Context
-from workbench.training.replay import Replay
+from workbench.base.metrics import average_precision, confusion, decide, ranked_counts, roc_auc
 
 CURVE_POINTS = 150
 CALIBRATION_BINS = 10
-ROWS_IN_BIN = 30  # a share of fewer rows is too noisy to compare with a chance
+ROWS_IN_BIN = 30  # a share of fewer rows is too noisy to compare with a probability
 TOP_SHARES = (0.01, 0.05, 0.1, 0.2, 0.5)
 DIAGONAL = Series(kind="guide", x=[0, 1], y=[0, 1], label="chance")
 
 
-def curves(context: Context, run: str, model: str, holdout: bool = False) -> Curves:
-    judged = judged_rows(Replay.open(context, run), model, holdout)
-    classes, y = judged.problem.classes, judged.y
+def curves(scored: ScoredRows) -> Curves:
+    classes, y = scored.classes, scored.y
     sizes = np.bincount(y, minlength=len(classes))
     wanted = [1] if len(classes) == 2 else range(len(classes))
     each = [
-        class_curves(classes[k], y == k, judged.predicted[:, k])
+        class_curves(classes[k], y == k, scored.predicted[:, k])
         for k in wanted
         if 0 < sizes[k] < len(y)
     ]
     return Curves(rows=len(y), classes=each)
 
 
-def class_curves(label: str, hit: np.ndarray, chance: np.ndarray) -> ClassCurves:
-    _, hits, misses = ranked_counts(hit, chance)
-    share, pair = float(hit.mean()), np.column_stack([1 - chance, chance])
+def class_curves(label: str, hit: np.ndarray, probability: np.ndarray) -> ClassCurves:
+    _, hits, misses = ranked_counts(hit, probability)
+    share, pair = float(hit.mean()), np.column_stack([1 - probability, probability])
     recall, alarms = np.r_[0, hits / hits[-1]], np.r_[0, misses / misses[-1]]
     acted, precision = np.r_[0, hits + misses] / len(hit), hits / (hits + misses)
     # Evenly along the ROC curve, which keeps the early detail that a rare class lives in.
     along = np.searchsorted(recall + alarms, np.linspace(0, 2, CURVE_POINTS))
     kept = np.unique(np.minimum(along, len(hits)))
-    said, happened, rows = reliability(hit, chance)
+    said, happened, rows = reliability(hit, probability)
     return ClassCurves(
         label=label,
         rows=int(hits[-1]),
         auc=roc_auc(hit.astype(int), pair),
         average_precision=average_precision(hit.astype(int), pair),
         gap=float(np.average(np.abs(said - happened), weights=rows)),
-        mean_chance=float(chance.mean()),
+        mean_chance=float(probability.mean()),
         roc=_unit_chart(alarms[kept], recall[kept], "false alarm rate", "recall", DIAGONAL),
         precision_recall=_unit_chart(
             recall[kept],
@@ -74,30 +64,30 @@ def _unit_chart(x: np.ndarray, y: np.ndarray, x_label: str, y_label: str, guide:
 
 
 def _gain(top: float, acted: np.ndarray, recall: np.ndarray, share: float, rows: int) -> Gain:
-    """Rows with equal chances are taken in proportion, as if in random order."""
+    """Rows with equal probabilities are taken in proportion, as if in random order."""
     taken = max(round(top * rows), 1)
     found = float(np.interp(taken / rows, acted, recall))
     lift = found * rows / taken
     return Gain(share=top, rows=taken, precision=lift * share, found=found, lift=lift)
 
 
-def reliability(hit: np.ndarray, chance: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each bin of chances: the mean chance, the share that happened, and the rows.
+def reliability(hit: np.ndarray, probability: np.ndarray) -> tuple[np.ndarray, ...]:
+    """For each bin of probabilities: the mean probability, the share that happened, and the rows.
 
-    Bins hold equal sums of chance rather than equal rows, or a rare class would put all of them
-    near zero. One with too few rows joins its neighbour.
+    Bins hold equal sums of probability rather than equal rows, or a rare class would put all of
+    them near zero. One with too few rows joins its neighbour.
     """
-    ordered = np.sort(chance)
+    ordered = np.sort(probability)
     weight = np.cumsum(ordered + ordered.mean())
     cuts = np.searchsorted(weight, np.arange(1, CALIBRATION_BINS) / CALIBRATION_BINS * weight[-1])
     starts = [0]
     for cut in cuts:
-        if min(cut - starts[-1], len(chance) - cut) >= ROWS_IN_BIN:
+        if min(cut - starts[-1], len(probability) - cut) >= ROWS_IN_BIN:
             starts.append(cut)
-    bins = np.searchsorted(ordered[starts[1:]], chance, side="right")
+    bins = np.searchsorted(ordered[starts[1:]], probability, side="right")
     rows = np.bincount(bins)
     used = rows > 0
-    said, happened = (np.bincount(bins, each)[used] / rows[used] for each in (chance, hit))
+    said, happened = (np.bincount(bins, each)[used] / rows[used] for each in (probability, hit))
     return said, happened, rows[used]
 
 
@@ -109,19 +99,16 @@ def _calibration_chart(said: np.ndarray, happened: np.ndarray) -> Chart:
             Series(kind="marked", x=said.tolist(), y=happened.tolist(), label="model"),
             Series(kind="guide", x=[0, top], y=[0, top], label="honest"),
         ],
-        x_label="chance given",
+        x_label="predicted probability",
         y_label="share that happened",
         x_range=(0, top),
         y_range=(0, top),
     )
 
 
-def confusion_matrix(context: Context, run: str, model: str, holdout: bool = False) -> Confusion:
-    replay = Replay.open(context, run)
-    judged = judged_rows(replay, model, holdout)
-    threshold = threshold_for(context.recipe, replay.problem, replay.out_of_fold(model))
-    classes = judged.problem.classes
-    counts = confusion(judged.y, decide(judged.predicted, threshold), len(classes))
+def confusion_matrix(scored: ScoredRows) -> Confusion:
+    classes, threshold = scored.classes, scored.threshold
+    counts = confusion(scored.y, decide(scored.predicted, threshold), len(classes))
     reports = [_class_report(classes, counts, k) for k in range(len(classes))]
     return Confusion(classes=reports, counts=counts.tolist(), threshold=threshold)
 

@@ -4,13 +4,11 @@ import numpy as np
 
 from workbench.analyses.evaluation.intervals import Intervals
 from workbench.analyses.evaluation.results import Band, Fit
-from workbench.analyses.evaluation.rows import ScoredRows, judged_rows
+from workbench.analyses.evaluation.scored import ScoredRows
 from workbench.analyses.exploring.plots import date_ticks
 from workbench.base.chart import Chart, Series
 from workbench.base.columns import as_floats, column_kind, sample_positions
 from workbench.base.uncertainty import bootstrap, share_interval
-from workbench.training.context import Context
-from workbench.training.replay import Replay
 
 PLOTTED_ROWS = 1500
 LARGEST_ERRORS = 20  # always plotted, since a sample would lose them
@@ -19,14 +17,16 @@ BANDS = 4
 ROWS_IN_BAND = 25
 
 
-def fit(context: Context, run: str, model: str, holdout: bool = False) -> Fit:
-    replay = Replay.open(context, run)
-    judged = judged_rows(replay, model, holdout)
-    y, predicted, errors = judged.y, judged.predicted, judged.y - judged.predicted
-    cells = judged.outside()
+def fit(scored: ScoredRows) -> Fit:
+    y, predicted, errors = scored.y, scored.predicted, scored.y - scored.predicted
+    cells = scored.outside()
     outside, by_column = cells.any(axis=1).to_numpy(), cells.sum().sort_values(ascending=False)
-    intervals = Intervals.of(replay.problem.y, replay.out_of_fold(model))
-    lower, upper = intervals.bounds(predicted) if holdout else _crossed_bounds(judged, intervals)
+    if intervals := scored.intervals:
+        lower, upper = intervals.bounds(predicted)
+    else:
+        signed = {"non_negative": bool(scored.y_train.min() >= 0)}
+        intervals = Intervals.of(y, predicted).model_copy(update=signed)
+        lower, upper = _crossed_bounds(scored, intervals)
     covered = (lower <= y) & (y <= upper)
     largest = np.argsort(-np.abs(errors))[:LARGEST_ERRORS]
     shown = np.union1d(sample_positions(len(y), PLOTTED_ROWS, 0), largest)
@@ -40,13 +40,13 @@ def fit(context: Context, run: str, model: str, holdout: bool = False) -> Fit:
             x_label="predicted",
             y_label="actual",
         ),
-        residuals=_residual_charts(judged, outside, shown),
-        bias=bootstrap(lambda rows: float(errors[rows].mean()), len(y), judged.clusters),
+        residuals=_residual_charts(scored, outside, shown),
+        bias=bootstrap(lambda rows: float(errors[rows].mean()), len(y), scored.clusters),
         outside=int(outside.sum()),
         outside_columns=by_column.index[by_column > 0].tolist(),
         error_inside=_mean(np.abs(errors[~outside])),
         error_outside=_mean(np.abs(errors[outside])),
-        intervals=_interval_chart(judged, intervals, covered, shown),
+        intervals=_interval_chart(scored, intervals, covered, shown),
         coverage=share_interval(int(covered.sum()), len(y)),
         bands=_bands(predicted, covered, upper - lower),
     )
@@ -56,16 +56,16 @@ def _mean(values: np.ndarray) -> float:
     return float(values.mean()) if len(values) else np.nan
 
 
-def _crossed_bounds(judged: ScoredRows, whole: Intervals) -> tuple[np.ndarray, np.ndarray]:
+def _crossed_bounds(scored: ScoredRows, whole: Intervals) -> tuple[np.ndarray, np.ndarray]:
     """Each fold's intervals from the other folds' errors: its own would cover 90% by design."""
-    parts = [rows for _, rows in judged.parts]
+    parts = scored.parts
     if len(parts) == 1:
         parts = [parts[0][::2], parts[0][1::2]]
-    bounds = np.array(whole.bounds(judged.predicted))
+    bounds = np.array(whole.bounds(scored.predicted))
     for rows in parts:
-        if 0 < len(rows) < len(judged.y):
-            others = Intervals.of(np.delete(judged.y, rows), np.delete(judged.predicted, rows))
-            bounds[:, rows] = others.bounds(judged.predicted[rows])
+        if 0 < len(rows) < len(scored.y):
+            others = Intervals.of(np.delete(scored.y, rows), np.delete(scored.predicted, rows))
+            bounds[:, rows] = others.bounds(scored.predicted[rows])
     return bounds[0], bounds[1]
 
 
@@ -80,9 +80,9 @@ def _scatter(
     return [each for each in series if each.x]
 
 
-def _residual_charts(judged: ScoredRows, outside: np.ndarray, shown: np.ndarray) -> list[Chart]:
+def _residual_charts(scored: ScoredRows, outside: np.ndarray, shown: np.ndarray) -> list[Chart]:
     """Against the prediction, as a histogram, and over time if there is one."""
-    errors, label = judged.y - judged.predicted, "actual − predicted"
+    errors, label = scored.y - scored.predicted, "actual − predicted"
 
     def against(x: np.ndarray, name: str, dated: bool = False) -> Chart:
         ends = [float(np.nanmin(x)), float(np.nanmax(x))]
@@ -97,24 +97,24 @@ def _residual_charts(judged: ScoredRows, outside: np.ndarray, shown: np.ndarray)
     counts, edges = np.histogram(errors, HISTOGRAM_BINS + 1, (-reach, reach))
     bars = Series(kind="bars", x=((edges[1:] + edges[:-1]) / 2).tolist(), y=counts.tolist())
     charts = [
-        against(judged.predicted, "predicted"),
+        against(scored.predicted, "predicted"),
         Chart(series=[bars], x_label=label, y_label="rows"),
     ]
-    time = judged.problem.context.scheme.time
-    if time and (kind := column_kind(judged.X[time])) in ("date", "number"):
-        charts.append(against(as_floats(judged.X[time]), time, kind == "date"))
+    time = scored.scheme.time
+    if time and (kind := column_kind(scored.X[time])) in ("date", "number"):
+        charts.append(against(as_floats(scored.X[time]), time, kind == "date"))
     return charts
 
 
 def _interval_chart(
-    judged: ScoredRows, intervals: Intervals, covered: np.ndarray, shown: np.ndarray
+    scored: ScoredRows, intervals: Intervals, covered: np.ndarray, shown: np.ndarray
 ) -> Chart:
-    across = np.linspace(judged.predicted.min(), judged.predicted.max(), 30)
+    across = np.linspace(scored.predicted.min(), scored.predicted.max(), 30)
     lower, upper = (
         Series(kind="guide", x=across.tolist(), y=end.tolist(), label=label)
         for end, label in zip(intervals.bounds(across), ("90% interval", ""), strict=True)
     )
-    points = _scatter(judged.predicted, judged.y, ~covered, shown, "not covered")
+    points = _scatter(scored.predicted, scored.y, ~covered, shown, "not covered")
     return Chart(series=[*points, lower, upper], x_label="predicted", y_label="actual")
 
 

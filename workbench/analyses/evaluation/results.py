@@ -5,7 +5,7 @@ Every analysis takes `run` and `model`, and describes out-of-fold predictions. W
 """
 
 from math import isnan
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from workbench.analyses.evaluation.sweep import Sweep
 from workbench.base.chart import Chart
@@ -15,6 +15,10 @@ from workbench.base.uncertainty import Estimate
 from workbench.base.values import Result
 from workbench.training.analysis import analysis
 from workbench.training.context import Context
+from workbench.training.run import load_run
+
+if TYPE_CHECKING:
+    from workbench.analyses.evaluation.scored import ScoredRows
 
 Verdict = Literal["met", "missed", "inconclusive"]
 
@@ -99,7 +103,7 @@ class Gain(Result):
 
 
 class ClassCurves(Result):
-    """One class against the rest. `gap` is the mean distance of its chances from what happened."""
+    """One class against the rest. `gap` is the mean calibration error of its probabilities."""
 
     label: str
     rows: int
@@ -169,7 +173,7 @@ class Slices(Result):
 
 class Miss(Result):
     """`row` counts the table's rows from 1. `error` is actual minus predicted, or for classes the
-    chance that was given to the actual one.
+    probability that was given to the actual one.
     """
 
     row: int
@@ -212,64 +216,82 @@ class Comparison(Result):
     chart: Chart
 
 
+def _scored(
+    context: Context, run: str, model: str, holdout: bool = False, goal: Goal | None = None
+) -> "ScoredRows":
+    from workbench.analyses.evaluation.rows import holdout_rows, out_of_fold_rows
+    from workbench.training.replay import Replay
+
+    return (holdout_rows if holdout else out_of_fold_rows)(Replay.open(context, run), model, goal)
+
+
 @analysis("scores", "Scoring the model", DECISION)
 def SCORES(context: Context, *, run: str, model: str) -> Scores:
-    from workbench.analyses.evaluation.scores import cross_validated
+    from workbench.analyses.evaluation.scores import scorecard
 
-    return cross_validated(context, run, model)
+    return scorecard(_scored(context, run, model, goal=context.recipe.goal))
 
 
 @analysis("holdout", "Scoring the holdout", DECISION)
 def HOLDOUT(context: Context, *, run: str, model: str) -> Scores:
-    from workbench.analyses.evaluation.holdout import reveal
+    from workbench.analyses.evaluation.scores import scorecard
 
-    return reveal(context, run, model)
+    if not (record := load_run(context.home, run)).holdout_rows:
+        return Scores(metric=record.metric)
+    return scorecard(_scored(context, run, model, holdout=True, goal=context.recipe.goal))
 
 
 @analysis("fit", "Measuring the errors", ())
 def FIT(context: Context, *, run: str, model: str, holdout: bool = False) -> Fit:
     from workbench.analyses.evaluation.regression import fit
 
-    return fit(context, run, model, holdout)
+    return fit(_scored(context, run, model, holdout))
 
 
 @analysis("class-curves", "Drawing the curves", ())
 def CURVES(context: Context, *, run: str, model: str, holdout: bool = False) -> Curves:
     from workbench.analyses.evaluation.classification import curves
 
-    return curves(context, run, model, holdout)
+    return curves(_scored(context, run, model, holdout))
 
 
 @analysis("confusion", "Counting the mistakes", DECISION)
 def CONFUSION(context: Context, *, run: str, model: str, holdout: bool = False) -> Confusion:
     from workbench.analyses.evaluation.classification import confusion_matrix
 
-    return confusion_matrix(context, run, model, holdout)
+    return confusion_matrix(_scored(context, run, model, holdout, context.recipe.goal))
 
 
 @analysis("sweep", "Trying every threshold", ("goal.payoff",))
 def SWEEP(context: Context, *, run: str, model: str) -> Sweep:
+    """Always out of fold: a threshold chosen on the holdout would spoil it."""
     from workbench.analyses.evaluation.thresholds import sweep
 
-    return sweep(context, run, model)
+    return sweep(_scored(context, run, model, goal=context.recipe.goal))
 
 
 @analysis("slices", "Looking for weak slices", DECISION)
 def SLICES(context: Context, *, run: str, model: str, by_bias: bool = False) -> Slices:
     from workbench.analyses.evaluation.slices import weakest
 
-    return weakest(context, run, model, by_bias)
+    return weakest(_scored(context, run, model, goal=context.recipe.goal), by_bias)
 
 
 @analysis("worst-rows", "Finding the worst rows", DECISION)
 def WORST(context: Context, *, run: str, model: str) -> Worst:
     from workbench.analyses.evaluation.worst import worst_rows
 
-    return worst_rows(context, run, model)
+    return worst_rows(_scored(context, run, model, goal=context.recipe.goal))
 
 
 @analysis("side-by-side", "Comparing the models", DECISION)
 def SIDE_BY_SIDE(context: Context, *, run: str, model: str, other: str) -> Comparison:
+    from workbench.analyses.evaluation.rows import out_of_fold_rows
     from workbench.analyses.evaluation.side_by_side import compare
+    from workbench.training.replay import Replay
 
-    return compare(context, run, model, other)
+    replay, goal = Replay.open(context, run), context.recipe.goal
+    first, second = (
+        out_of_fold_rows(replay, replay.run.entry(name).model, goal) for name in (model, other)
+    )
+    return compare(first, second, model, other)

@@ -1,72 +1,22 @@
-"""The rows that a model is judged on: out of fold, or the holdout once it is revealed."""
+"""A run's model as scored rows: out of fold, or the holdout once it is revealed."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from workbench.analyses.evaluation import ledger
 from workbench.analyses.evaluation.domain import Domain
+from workbench.analyses.evaluation.intervals import Intervals
+from workbench.analyses.evaluation.scored import ScoredRows, baseline_predictions
+from workbench.analyses.evaluation.thresholds import with_threshold
 from workbench.base.errors import WorkbenchError
 from workbench.base.files import replacing
-from workbench.base.metrics import SMALLEST_PROBABILITY
-from workbench.base.splits import group_codes, period_codes
+from workbench.base.recipe import Goal
 from workbench.estimators.steps.building import required_columns
-from workbench.training.problem import Problem
+from workbench.training.candidates import goal_scale
+from workbench.training.problem import Problem, payoff_matrix
 from workbench.training.replay import Replay, entry_path
-
-# Neighbouring periods err alike, so they are resampled together, in about this many stretches.
-TIME_BLOCKS = 30
-
-
-@dataclass(frozen=True, eq=False)
-class ScoredRows:
-    """Rows with predictions from a model that never saw them.
-
-    `parts` pairs the training rows of each fitted model with the positions here that it predicted.
-    """
-
-    problem: Problem
-    X: pd.DataFrame
-    y: np.ndarray
-    predicted: np.ndarray
-    parts: list[tuple[np.ndarray, np.ndarray]]
-
-    @property
-    def clusters(self) -> np.ndarray | None:
-        """A code shared by rows that are not independent: of one group or one stretch of time."""
-        scheme = self.problem.context.scheme
-        if scheme.time:
-            period = period_codes(self.X[scheme.time])
-            if period.max() + 1 >= TIME_BLOCKS / 3:
-                return period * TIME_BLOCKS // (period.max() + 1)
-        return group_codes(self.X[scheme.group]) if scheme.group else None
-
-    def losses(self) -> np.ndarray:
-        """Each row's log loss, or the size of its error: on a log scale if the metric is."""
-        if self.problem.classes:
-            chance = self.predicted[np.arange(len(self.y)), self.y]
-            return -np.log(np.maximum(chance, SMALLEST_PROBABILITY))
-        if self.problem.metric.name == "rmsle":
-            return np.abs(np.log1p(self.y) - np.log1p(np.maximum(self.predicted, 0)))
-        return np.abs(self.y - self.predicted)
-
-    def outside(self) -> pd.DataFrame:
-        """The cells beyond what the model that predicted each row was trained on."""
-        X, time = self.problem.X[input_columns(self.problem)], self.problem.context.scheme.time
-        flags = [
-            Domain.of(X.iloc[train], time).outside(self.X.iloc[rows]) for train, rows in self.parts
-        ]
-        columns = list(dict.fromkeys(name for each in flags for name in each))
-        aligned = [each.reindex(columns=columns, fill_value=False) for each in flags]
-        return pd.concat(aligned).reindex(self.X.index)
-
-    def in_seen_group(self, group: str) -> np.ndarray:
-        """Whether each row's group was among the training rows of the model that predicted it."""
-        seen = np.zeros(len(self.y), dtype=bool)
-        for train, rows in self.parts:
-            seen[rows] = self.X[group].iloc[rows].isin(self.problem.X[group].iloc[train].dropna())
-        return seen
 
 
 def input_columns(problem: Problem) -> list[str]:
@@ -80,14 +30,48 @@ def domain_of(problem: Problem, X: pd.DataFrame) -> Domain:
     return Domain.of(X[input_columns(problem)], problem.context.scheme.time)
 
 
-def out_of_fold_rows(problem: Problem, predicted: np.ndarray) -> ScoredRows:
-    scored = problem.scored
-    parts = [(train, np.searchsorted(scored, rows)) for train, rows in problem.folds]
-    X = problem.X if len(scored) == len(problem.X) else problem.X.iloc[scored]
-    return ScoredRows(problem, X, problem.y[scored], predicted[scored], parts)
+def out_of_fold_rows(replay: Replay, model: str, goal: Goal | None = None) -> ScoredRows:
+    """`goal` gives the threshold and the payoff, which may be newer than the run."""
+    problem, known = replay.problem, replay.problem.scored
+    has_baseline = any(entry.model == "baseline" for entry in replay.run.done)
+    scored = ScoredRows(
+        X=problem.X if len(known) == len(problem.X) else problem.X.iloc[known],
+        y=problem.y[known],
+        predicted=replay.out_of_fold(model)[known],
+        classes=problem.classes,
+        metric=problem.metric,
+        scheme=problem.context.scheme,
+        inputs=input_columns(problem),
+        X_train=problem.X,
+        y_train=problem.y,
+        folds=[(train, np.searchsorted(known, rows)) for train, rows in problem.folds],
+        baseline=replay.out_of_fold("baseline")[known] if has_baseline else None,
+    )
+    return with_threshold(scored, goal.threshold, goal.payoff) if goal else scored
 
 
-def holdout_rows(replay: Replay, model: str) -> ScoredRows:
+def holdout_rows(replay: Replay, model: str, goal: Goal | None = None) -> ScoredRows:
+    """With the threshold and the intervals that were set out of fold."""
+    problem, scored = replay.context.problem, out_of_fold_rows(replay, model, goal)
+    predicted, numbers = _reveal(replay, model), problem.task.predicts_number
+    payoff = goal.payoff if goal and len(problem.classes) == 2 else None
+    holdout = replace(
+        scored,
+        X=problem.X_holdout,
+        y=problem.y_holdout,
+        predicted=predicted.ravel() if numbers else predicted,
+        X_train=problem.X,
+        y_train=problem.y,
+        folds=[(np.arange(len(problem.y)), np.arange(len(predicted)))],
+        intervals=Intervals.of(scored.y_train, replay.out_of_fold(model)) if numbers else None,
+        fold_thresholds=(),
+        payoff=payoff_matrix(payoff, problem.X_holdout),
+    )
+    log, even = goal_scale(problem) == "log", bool(problem.recipe.models.class_weight)
+    return replace(holdout, baseline=baseline_predictions(holdout, log, even))
+
+
+def _reveal(replay: Replay, model: str) -> np.ndarray:
     """Enters the model in the ledger, before anything of the holdout can be seen."""
     problem, project = replay.context.problem, replay.context.home
     if not len(problem.y_holdout):
@@ -100,12 +84,4 @@ def holdout_rows(replay: Replay, model: str) -> ScoredRows:
         with replacing(path) as scratch:
             pd.DataFrame(predicted).rename(columns=str).to_parquet(scratch)
     ledger.record(project, replay.run, model)
-    predicted = predicted if problem.classes else predicted.ravel()
-    parts = [(np.arange(len(problem.y)), np.arange(len(predicted)))]
-    return ScoredRows(problem, problem.X_holdout, problem.y_holdout, predicted, parts)
-
-
-def judged_rows(replay: Replay, model: str, holdout: bool = False) -> ScoredRows:
-    if holdout:
-        return holdout_rows(replay, model)
-    return out_of_fold_rows(replay.problem, replay.out_of_fold(model))
+    return predicted

@@ -1,113 +1,78 @@
 """Every metric with its interval, beside the baseline."""
 
-from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from workbench.analyses.evaluation.results import GroupScore, Scores
-from workbench.analyses.evaluation.rows import ScoredRows, out_of_fold_rows
-from workbench.analyses.evaluation.thresholds import threshold_for
+from workbench.analyses.evaluation.scored import ScoredRows, baseline_predictions
 from workbench.base import text
-from workbench.base.metrics import METRICS, Metric, best_threshold, measure
-from workbench.base.recipe import Recipe
+from workbench.base.metrics import METRICS, Metric, best_threshold
 from workbench.base.uncertainty import Estimate, bootstrap, over_folds, share_interval
-from workbench.training.context import Context
-from workbench.training.problem import Problem, payoff_matrix
-from workbench.training.replay import Replay
 
 # Against a target under a twentieth of the usual size, an ordinary miss is a huge percentage.
 NEAR_ZERO = 0.05
 NEAR_ZERO_ROWS = 0.005
 
 
-def cross_validated(context: Context, run: str, model: str) -> Scores:
-    """Each score is the mean over folds, as on the leaderboard."""
-    replay, recipe = Replay.open(context, run), context.recipe
-    problem, predicted = replay.problem, replay.out_of_fold(model)
-    judged = out_of_fold_rows(problem, predicted)
-    threshold, payoff = threshold_for(recipe, problem, predicted), payoff_of(recipe, judged)
-    folds, cuts = [rows for _, rows in judged.parts], fold_thresholds(recipe, judged, predicted)
-    naive = out_of_fold_rows(problem, replay.out_of_fold("baseline"))
-    scores, baseline = {}, {}
-    for metric in suited_metrics(recipe, problem):
-        pairs = zip(folds, cuts, strict=True)
-        each = [scorer(metric, judged, cut, payoff)(rows) for rows, cut in pairs]
-        if np.isfinite(each).sum() >= 2:
-            scores[metric.name] = _never_certain(metric, judged.y, over_folds(each, problem.folds))
-        else:
-            scores[metric.name] = resampled(metric, judged, threshold, payoff)
-        plain = [baseline_score(metric, naive, payoff, rows) for rows in folds]
-        baseline[metric.name] = over_folds(plain, problem.folds).value
-    return scorecard(judged, scores, baseline, threshold, payoff)
+def scorecard(scored: ScoredRows) -> Scores:
+    """The scores that are defined, with what should be known when reading them."""
+    baseline = baseline_predictions(scored) if scored.baseline is None else scored.baseline
+    naive, scores, naive_scores = replace(scored, predicted=baseline), {}, {}
+    for metric in suited_metrics(scored):
+        if np.isfinite((found := _estimate(metric, scored)).value):
+            each = [_baseline_score(metric, naive, rows) for rows in scored.parts]
+            scores[metric.name] = found
+            naive_scores[metric.name] = over_folds(each, scored.folds).value
+    coverage = None
+    if scored.intervals:
+        covered = scored.intervals.covers(scored.y, scored.predicted)
+        coverage = share_interval(int(covered.sum()), len(covered))
+    return Scores(
+        metric=scored.metric.name,
+        rows=len(scored.y),
+        scores=scores,
+        baseline=naive_scores,
+        threshold=scored.threshold,
+        unreliable=_unreliable(scored.y) if "mape" in scores else {},
+        groups=_seen_and_new(scored),
+        coverage=coverage,
+    )
 
 
-def fold_thresholds(
-    recipe: Recipe, judged: ScoredRows, out_of_fold: np.ndarray
-) -> list[float | None]:
-    """A fold's threshold, unless the user set it, comes from the other folds."""
-    problem, scored = judged.problem, judged.problem.scored
-    others = [
-        np.delete(scored, rows) if len(judged.parts) > 1 else None for _, rows in judged.parts
-    ]
-    return [threshold_for(recipe, problem, out_of_fold, rows) for rows in others]
+def suited_metrics(scored: ScoredRows) -> list[Metric]:
+    """The rows' own metric first."""
+    own, priced = scored.metric, scored.payoff is not None
+    others = [each for each in METRICS.values() if each.task == own.task and each != own]
+    return [own, *(each for each in others if priced or each.name != "profit")]
 
 
-def payoff_of(recipe: Recipe, judged: ScoredRows) -> np.ndarray | None:
-    return payoff_matrix(recipe.goal.payoff, judged.X) if len(judged.problem.classes) == 2 else None
+def _estimate(metric: Metric, scored: ScoredRows) -> Estimate:
+    """The mean over folds, as on the leaderboard, if two or more of them define the score."""
+    each = scored.fold_scores(metric)
+    if np.isfinite(each).sum() >= 2:
+        return _never_certain(metric, scored.y, over_folds(each, scored.folds))
+    return _resampled(metric, scored, np.arange(len(scored.y)))
 
 
-def suited_metrics(recipe: Recipe, problem: Problem) -> list[Metric]:
-    """The problem's own metric first."""
-    priced = recipe.goal.payoff is not None and len(problem.classes) == 2
-    others = [
-        metric
-        for metric in METRICS.values()
-        if metric.task == problem.task and metric != problem.metric
-        if priced or metric.name != "profit"
-    ]
-    return [problem.metric, *others]
-
-
-def scorer(
-    metric: Metric, judged: ScoredRows, threshold: float | None, payoff: np.ndarray | None
-) -> Callable[[np.ndarray], float]:
-    """The score as a function of positions among the judged rows."""
-
-    def score(rows: np.ndarray) -> float:
-        worth = payoff[rows] if payoff is not None and metric.name == "profit" else None
-        return measure(metric, judged.y[rows], judged.predicted[rows], threshold, worth)
-
-    return score
-
-
-def baseline_score(
-    metric: Metric, naive: ScoredRows, payoff: np.ndarray | None, rows: np.ndarray
-) -> float:
+def _baseline_score(metric: Metric, naive: ScoredRows, rows: np.ndarray) -> float:
     """The baseline calls every row or none positive, whichever does better on the metric."""
-    worth = None if payoff is None else payoff[rows]
-    threshold = best_threshold(metric, naive.y[rows], naive.predicted[rows], worth)
-    return scorer(metric, naive, threshold, payoff)(rows)
+    payoff = None if naive.payoff is None else naive.payoff[rows]
+    threshold = best_threshold(metric, naive.y[rows], naive.predicted[rows], payoff)
+    return naive.score_at(threshold, metric, rows)
 
 
-def resampled(
-    metric: Metric,
-    judged: ScoredRows,
-    threshold: float | None,
-    payoff: np.ndarray | None,
-    rows: np.ndarray | None = None,
-) -> Estimate:
-    """The score on these rows (all, by default), with a bootstrap interval."""
-    among = np.arange(len(judged.y)) if rows is None else rows
-    score, clusters = scorer(metric, judged, threshold, payoff), judged.clusters
-    classes = len(judged.problem.classes)
+def _resampled(metric: Metric, scored: ScoredRows, rows: np.ndarray) -> Estimate:
+    """The score on these rows, with a bootstrap interval."""
+    classes = len(scored.classes)
     ranks_each_class = metric.name in ("roc_auc", "average_precision") and classes > 2
     found = bootstrap(
-        lambda some: score(among[some]),
-        len(among),
-        None if clusters is None else clusters[among],
+        lambda some: scored.score(metric, rows[some]),
+        len(rows),
+        None if scored.clusters is None else scored.clusters[rows],
         cost=classes if ranks_each_class else 1,
     )
-    return _never_certain(metric, judged.y[among], found)
+    return _never_certain(metric, scored.y[rows], found)
 
 
 def _never_certain(metric: Metric, y: np.ndarray, found: Estimate) -> Estimate:
@@ -118,33 +83,18 @@ def _never_certain(metric: Metric, y: np.ndarray, found: Estimate) -> Estimate:
     return found.within(metric.bounds)
 
 
-def scorecard(
-    judged: ScoredRows,
-    scores: dict[str, Estimate],
-    baseline: dict[str, float],
-    threshold: float | None,
-    payoff: np.ndarray | None,
-    coverage: Estimate | None = None,
-) -> Scores:
-    """The scores that are defined, with what should be known when reading them."""
-    problem, groups = judged.problem, []
-    scheme = problem.context.scheme
-    if scheme.group and scheme.time:
-        seen = judged.in_seen_group(scheme.group)
-        for label, rows in (("seen", np.flatnonzero(seen)), ("new", np.flatnonzero(~seen))):
-            score = resampled(problem.metric, judged, threshold, payoff, rows)
-            groups.append(GroupScore(label=f"{label} groups", rows=len(rows), score=score))
-    defined = {name: found for name, found in scores.items() if np.isfinite(found.value)}
-    return Scores(
-        metric=problem.metric.name,
-        rows=len(judged.y),
-        scores=defined,
-        baseline={name: baseline[name] for name in defined},
-        threshold=threshold,
-        unreliable=_unreliable(judged.y) if "mape" in defined else {},
-        groups=groups,
-        coverage=coverage,
-    )
+def _seen_and_new(scored: ScoredRows) -> list[GroupScore]:
+    """Under validation by time, a model has met some of the groups that it predicts."""
+    group, seen = scored.scheme.group, np.zeros(len(scored.y), dtype=bool)
+    if not (group and scored.scheme.time and scored.folds):
+        return []
+    for train, rows in scored.folds:
+        seen[rows] = scored.X[group].iloc[rows].isin(scored.X_train[group].iloc[train].dropna())
+    sides = {"seen groups": np.flatnonzero(seen), "new groups": np.flatnonzero(~seen)}
+    return [
+        GroupScore(label=label, rows=len(rows), score=_resampled(scored.metric, scored, rows))
+        for label, rows in sides.items()
+    ]
 
 
 def _unreliable(y: np.ndarray) -> dict[str, str]:

@@ -9,13 +9,9 @@ from scipy.special import ndtri
 
 from workbench.analyses.evaluation.cells import brief_cell
 from workbench.analyses.evaluation.results import Slice, Slices
-from workbench.analyses.evaluation.rows import input_columns, judged_rows
-from workbench.analyses.evaluation.scores import payoff_of, scorer
-from workbench.analyses.evaluation.thresholds import threshold_for
+from workbench.analyses.evaluation.scored import ScoredRows
 from workbench.base.columns import column_kind, common_levels, level_codes, sample_positions
 from workbench.base.errors import WorkbenchError
-from workbench.training.context import Context
-from workbench.training.replay import Replay
 
 MOST_ROWS, MOST_CELLS = 100_000, 10_000_000
 MOST_LEVELS = 50
@@ -24,7 +20,7 @@ FEWEST_ROWS, SMALLEST_SHARE = 10, 0.005
 SHOWN = 30
 NARROWED = 8  # so many of the weakest slices are tried with a second condition
 WEAK_RATIO = 1.1
-FALSE_ALARMS = 0.05  # the chance that any slice of an even model is called sure
+FALSE_ALARMS = 0.05  # the probability that any slice of an even model is called sure
 SAME_ROWS = 0.8  # slices that share this much of their rows are one slice under two names
 
 
@@ -48,22 +44,18 @@ class Weak:
         return np.logical_and.reduce([cut.codes == part for cut, part in self.conditions])
 
 
-def weakest(context: Context, run: str, model: str, by_bias: bool = False) -> Slices:
+def weakest(scored: ScoredRows, by_bias: bool = False) -> Slices:
     """Where errors are largest; or with `by_bias`, where they most lean to one side."""
-    replay = Replay.open(context, run)
-    judged = judged_rows(replay, model)
-    problem, group = judged.problem, judged.problem.context.scheme.group
-    names = [*input_columns(problem), *([group] if group else [])]
-    rows = sample_positions(len(judged.y), min(MOST_ROWS, MOST_CELLS // max(len(names), 1)), 0)
-    X, losses = judged.X[names].iloc[rows], judged.losses()[rows]
+    metric, group = scored.metric, scored.scheme.group
+    names = [*scored.inputs, *([group] if group else [])]
+    rows = sample_positions(len(scored.y), min(MOST_ROWS, MOST_CELLS // max(len(names), 1)), 0)
+    X, losses = scored.X[names].iloc[rows], scored.losses()[rows]
     cuts = [cut_column(X[name]) for name in names if column_kind(X[name]) != "text"]
-    if by_bias and len(problem.classes) > 2:
+    if by_bias and len(scored.classes) > 2:
         raise WorkbenchError("Predictions can run high or low only for a number or two classes.")
-    guesses = judged.predicted[rows, 1] if problem.classes else judged.predicted[rows]
-    found, tried = find_slices(cuts, judged.y[rows] - guesses if by_bias else losses)
-    threshold = threshold_for(context.recipe, replay.problem, replay.out_of_fold(model))
-    score = scorer(problem.metric, judged, threshold, payoff_of(context.recipe, judged))
-    slices, one_number = [], len(problem.classes) <= 2
+    guesses = scored.predicted[rows, 1] if scored.classes else scored.predicted[rows]
+    found, tried = find_slices(cuts, scored.y[rows] - guesses if by_bias else losses)
+    slices, one_number = [], len(scored.classes) <= 2
     for weak in found:
         mask = weak.mask()
         slices.append(
@@ -72,8 +64,8 @@ def weakest(context: Context, run: str, model: str, by_bias: bool = False) -> Sl
                 columns=[cut.name for cut, _ in weak.conditions],
                 rows=int(mask.sum()),
                 ratio=losses[mask].mean() / max(losses[~mask].mean(), np.finfo(float).tiny),
-                score=score(rows[mask]),
-                actual=judged.y[rows[mask]].mean() if one_number else np.nan,
+                score=scored.score(metric, rows[mask]),
+                actual=scored.y[rows[mask]].mean() if one_number else np.nan,
                 predicted=guesses[mask].mean() if one_number else np.nan,
                 sure=bool(weak.z > _sure_z(tried)),
             )
@@ -81,9 +73,9 @@ def weakest(context: Context, run: str, model: str, by_bias: bool = False) -> Sl
     return Slices(
         rows=len(rows),
         tried=tried,
-        loss="log loss" if problem.classes else "mean error",
-        metric=problem.metric.name,
-        score=score(rows),
+        loss="log loss" if scored.classes else "mean error",
+        metric=metric.name,
+        score=scored.score(metric, rows),
         slices=sorted(slices, key=lambda s: (not s.sure, -(abs(s.gap) if by_bias else s.ratio))),
     )
 

@@ -1,0 +1,171 @@
+"""Actual values beside predictions, from a race or from anywhere else."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import repeat
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from workbench.analyses.evaluation.domain import Domain
+from workbench.analyses.evaluation.intervals import Intervals
+from workbench.base.columns import as_kind, column_kind
+from workbench.base.errors import WorkbenchError, require_columns
+from workbench.base.labels import encode_target, label_text
+from workbench.base.metrics import SMALLEST_PROBABILITY, Metric, measure, metric_for
+from workbench.base.splits import Fold, Scheme, group_codes, period_codes
+from workbench.base.task import Task
+
+# Neighbouring periods err alike, so they are resampled together, in about this many stretches.
+TIME_BLOCKS = 30
+# In rows: added to each class's count, and counted for an absent class, to keep log loss finite.
+SMOOTHING, ABSENT_CLASS = 0.01, 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredRows:
+    """Rows with predictions from models that never saw them, and the `inputs` that those read.
+
+    With `classes`, `y` holds positions in them and `predicted` a probability for each. A fold pairs
+    a model's rows of `X_train` with the rows of `X` that it predicted; there may be none on record.
+    """
+
+    X: pd.DataFrame
+    y: np.ndarray
+    predicted: np.ndarray
+    classes: list[str]
+    metric: Metric
+    scheme: Scheme
+    inputs: list[str]
+    X_train: pd.DataFrame
+    y_train: np.ndarray
+    folds: list[Fold]
+    baseline: np.ndarray | None = None  # its predictions, if not those of `baseline_predictions`
+    intervals: Intervals | None = None  # only if they were set on other rows
+    # From `with_threshold`: the threshold, each fold's if it was tuned, and each row's payoff.
+    threshold: float | None = None
+    fold_thresholds: tuple[float | None, ...] = ()
+    payoff: np.ndarray | None = None
+
+    @classmethod
+    def of(
+        cls,
+        X: pd.DataFrame,
+        actual: ArrayLike,
+        predicted: ArrayLike,
+        classes: Sequence[object] = (),
+        *,
+        metric: str | None = None,
+        group: str | None = None,
+        time: str | None = None,
+        folds: Iterable[Fold] = (),
+    ) -> "ScoredRows":
+        """`classes` name the columns of `predicted`. Of two, the second's column is enough."""
+        labels = label_text(pd.Series(classes)).tolist() if len(classes) else []
+        task = Task.CLASSIFICATION if labels else Task.REGRESSION
+        y, values = _checked(len(X), pd.Series(actual), np.asarray(predicted, dtype=float), labels)
+        X, folds = _typed(X), list(folds)
+        require_columns(filter(None, (group, time)), X, "the table")
+        if folds and sorted(np.concatenate([rows for _, rows in folds])) != list(range(len(X))):
+            raise WorkbenchError("The folds must predict every row exactly once.")
+        chosen = metric_for(metric or task.default_metric(len(labels)), task)
+        scheme, inputs = Scheme(group=group, time=time), [name for name in X if name != group]
+        return cls(X, y, values, labels, chosen, scheme, inputs, X, y, folds)
+
+    @property
+    def parts(self) -> list[np.ndarray]:
+        """The positions that each fold predicted; without folds, all of them together."""
+        return [rows for _, rows in self.folds] or [np.arange(len(self.y))]
+
+    @cached_property
+    def clusters(self) -> np.ndarray | None:
+        """A code shared by rows that are not independent: of one group or one stretch of time."""
+        if self.scheme.time:
+            period = period_codes(self.X[self.scheme.time])
+            if period.max() + 1 >= TIME_BLOCKS / 3:
+                return period * TIME_BLOCKS // (period.max() + 1)
+        return group_codes(self.X[self.scheme.group]) if self.scheme.group else None
+
+    def score(self, metric: Metric, rows: np.ndarray) -> float:
+        return self.score_at(self.threshold, metric, rows)
+
+    def score_at(self, threshold: float | None, metric: Metric, rows: np.ndarray) -> float:
+        payoff = self.payoff[rows] if self.payoff is not None and metric.name == "profit" else None
+        return measure(metric, self.y[rows], self.predicted[rows], threshold, payoff)
+
+    def fold_scores(self, metric: Metric) -> np.ndarray:
+        pairs = zip(self.fold_thresholds or repeat(self.threshold), self.parts, strict=False)
+        return np.array([self.score_at(cut, metric, rows) for cut, rows in pairs])
+
+    def losses(self) -> np.ndarray:
+        """Each row's log loss, or the size of its error: on a log scale if the metric is."""
+        if self.classes:
+            probability = self.predicted[np.arange(len(self.y)), self.y]
+            return -np.log(np.maximum(probability, SMALLEST_PROBABILITY))
+        if self.metric.name == "rmsle":
+            return np.abs(np.log1p(self.y) - np.log1p(np.maximum(self.predicted, 0)))
+        return np.abs(self.y - self.predicted)
+
+    def outside(self) -> pd.DataFrame:
+        """The cells beyond what the model that predicted each row was trained on, if known."""
+        X, time = self.X_train[self.inputs], self.scheme.time
+        flags = [
+            Domain.of(X.iloc[train], time).outside(self.X.iloc[rows]) for train, rows in self.folds
+        ]
+        columns = list(dict.fromkeys(name for each in flags for name in each))
+        aligned = [each.reindex(columns=columns, fill_value=False) for each in flags]
+        return pd.concat(aligned).reindex(self.X.index) if flags else self.X[[]]
+
+
+def baseline_predictions(scored: ScoredRows, log: bool = False, even: bool = False) -> np.ndarray:
+    """What ignoring every column predicts: from each fold's training targets, or else the rows'.
+
+    `log` and `even` say that the models learnt on a log scale, or with classes weighted evenly.
+    """
+    metric, predicted = scored.metric, np.empty_like(scored.predicted, dtype=float)
+    strategy = metric.task.baseline_strategy(metric.name)
+    for train, rows in scored.folds or [(scored.parts[0], scored.parts[0])]:
+        y = scored.y_train[train]
+        if strategy == "prior":
+            counts = np.bincount(y, minlength=len(scored.classes))
+            weights = len(y) / np.count_nonzero(counts) if even else counts
+            weights = np.where(counts > 0, weights + SMOOTHING, ABSENT_CLASS)
+            predicted[rows] = weights / weights.sum()
+        else:
+            average, offset = np.median if strategy == "median" else np.mean, float(y.min() <= 0)
+            predicted[rows] = np.exp(average(np.log(y + offset))) - offset if log else average(y)
+    return predicted
+
+
+def _checked(
+    rows: int, actual: pd.Series, predicted: np.ndarray, classes: list[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    if len(classes) == 2 and predicted.ndim == 1:
+        predicted = np.column_stack([1 - predicted, predicted])
+    shape = (rows, len(classes)) if classes else (rows,)
+    if not rows or len(actual) != rows or predicted.shape != shape:
+        wanted = "a probability for each class" if classes else "one prediction"
+        raise WorkbenchError(f"Each of the {rows:,} rows needs an actual value and {wanted}.")
+    y = encode_target(actual if classes else as_kind(actual, "number"), classes)
+    known = np.isfinite(np.column_stack([y, predicted])).all(axis=1)
+    if not known.all():
+        kind = "one of the classes" if classes else "a number"
+        raise WorkbenchError(
+            f"In {(~known).sum():,} of {rows:,} rows the prediction is missing, "
+            f"or the actual value is not {kind}."
+        )
+    if classes and not 0 <= predicted.min() <= predicted.max() <= 1:
+        raise WorkbenchError("Predictions of classes must be probabilities, from 0 to 1.")
+    return y.astype(int if classes else float), predicted
+
+
+def _typed(X: pd.DataFrame) -> pd.DataFrame:
+    """As a table is read: numbered rows, and text that mostly repeats as a category."""
+    numbered = X.index.is_unique and X.index.dtype.kind in "iu"
+    X = (X if numbered else X.reset_index(drop=True)).rename(columns=str)
+    for name in X:
+        if column_kind(X[name]) == "text" and X[name].nunique() <= len(X) / 2:
+            X[name] = as_kind(X[name], "category")
+    return X
