@@ -8,7 +8,10 @@ import pytest
 from workbench.analyses.evaluation.ledger import models_scored
 from workbench.analyses.evaluation.results import HOLDOUT
 from workbench.base.chart import Bars, Chart, Series
-from workbench.deploy.report.svg import figure
+from workbench.deploy.report.drawing import LETTER
+from workbench.deploy.report.export import TEMPLATES
+
+figure = TEMPLATES.get_template("macros.html").module.figure
 
 
 class Page(HTMLParser):
@@ -21,7 +24,7 @@ class Page(HTMLParser):
         self.tags.append((tag, dict(attributes)))
 
     def handle_data(self, data):
-        self.text += data + " "
+        self.text += "".join(f"{word} " for word in data.split())
 
     def all(self, name):
         return [attributes for tag, attributes in self.tags if tag == name]
@@ -90,4 +93,18 @@ def test_points_are_placed_in_proportion_and_odd_values_do_not_break_a_chart():
     for values in ([0, 0], [7, 7], [1e-300, 2e-300], [-1e299, 1e299], [1, inf]):
         drawn = figure(Chart(series=[Series(kind="bars", x=values, y=values)]), "Odd")
         assert "nan" not in drawn and "inf" not in drawn
-    assert figure(Chart(series=[]), "Empty") is None
+    assert figure(Chart(series=[]), "Empty") == ""
+
+
+def test_control_characters_are_shown_and_not_obeyed():
+    drawn = figure(Bars(labels=["a\x1b[2J"], values=[1]), "b\u202e", "c\n")
+    assert Page(drawn).text.split()[:3] == ["b�", "c␊", "a␛[2J"]
+
+
+def test_long_tick_labels_leave_room_for_the_axis_title():
+    line = Series(kind="line", x=[0, 1], y=[-3e9, 0])
+    page = Page(figure(Chart(series=[line], y_label="price"), "Line"))
+    (title,) = (each for each in page.all("text") if each["class"] == "upright")
+    tick_end = float(page.all("text")[0]["x"])
+    assert "-3,000,000,000" in page.text
+    assert tick_end - len("-3,000,000,000") * LETTER > float(title["y"])

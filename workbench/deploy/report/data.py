@@ -23,12 +23,12 @@ T = TypeVar("T")
 
 @dataclass
 class ReportData:
-    """`context` has the saved model's recipe. What cannot be worked out is listed in `gaps`."""
+    """`context` has the saved model's recipe. `omissions` says what could not be worked out."""
 
     context: Context
     card: Card
     run: Run
-    gaps: list[str] = field(default_factory=list)
+    omissions: list[str] = field(default_factory=list)
     _asked: int = 0
 
     @classmethod
@@ -48,7 +48,8 @@ class ReportData:
         try:
             return work()
         except WorkbenchError as error:
-            self.gaps += [str(error)] * (str(error) not in self.gaps)
+            if str(error) not in self.omissions:
+                self.omissions.append(str(error))
             return None
 
     def result(self, analysis: Analysis[..., R], **arguments: Any) -> R | None:

@@ -1,24 +1,48 @@
-"""Putting the report together."""
+"""Filling the report's templates."""
 
-from importlib.resources import files
+import math
+import re
 from pathlib import Path
 
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from workbench.analyses.evaluation.ledger import models_scored
+from workbench.base import text
 from workbench.base.files import write_text
-from workbench.base.text import byte_size
+from workbench.base.metrics import METRICS
 from workbench.deploy.destination import check_destination
-from workbench.deploy.report import evidence, sections
+from workbench.deploy.report import sections
 from workbench.deploy.report.data import ReportData
-from workbench.deploy.report.markup import Html, joined, paragraph, tag
+from workbench.deploy.report.drawing import draw
 from workbench.deploy.results import Exported
+from workbench.estimators.preparation import EVERY_MODEL_GETS
+from workbench.estimators.steps.building import needs_history
 from workbench.training.context import Context
 
-# The policy lets the page load nothing and run nothing, whatever text the table held.
-PREAMBLE = """<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-"""
+
+def _visible(value: object) -> object:
+    """What a macro returns is markup already; anything else may hold control characters."""
+    return value if hasattr(value, "__html__") else text.safe(value)
+
+
+TEMPLATES = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    finalize=_visible,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+TEMPLATES.globals.update(draw=draw, METRICS=METRICS, EVERY_MODEL_GETS=EVERY_MODEL_GETS)
+TEMPLATES.tests.update(finite=math.isfinite)
+TEMPLATES.filters.update(
+    counted=text.count,
+    duration=text.duration,
+    number=text.number,
+    percent=text.percent,
+    score=text.score,
+    split_at_backticks=re.compile("`([^`]+)`").split,
+)
 
 
 def export_report(context: Context, out: str) -> Exported:
@@ -26,35 +50,27 @@ def export_report(context: Context, out: str) -> Exported:
     check_destination(path, context.home, context.recipe)
     report = ReportData.of(context)
     write_text(path, report_html(report))
-    summary = f"Wrote the report to {out} ({byte_size(path.stat().st_size)})."
-    summary += f" Part of it is missing: {report.gaps[0]}" if report.gaps else ""
+    summary = f"Wrote the report to {out} ({text.byte_size(path.stat().st_size)})."
+    if report.omissions:
+        summary += f" Part of it is missing: {report.omissions[0]}"
     return Exported(stamp=report.card.stamp, out=out, summary=summary)
 
 
 def report_html(report: ReportData) -> str:
     card, recipe = report.card, report.context.recipe
-    name = Path(recipe.data.path).name
-    if not card.task.supervised:
-        title, results = f"Segments of {name}", [evidence.segments_section]
-    else:
-        title = f"Predicting {recipe.goal.target}"
-        results = [evidence.scores_section, evidence.reliance_section]
-    parts = [
-        *(sections.goal_section, *results, sections.findings_section),
-        *(
-            sections.data_section,
-            sections.steps_section,
-            sections.race_section,
-            sections.limits_section,
-        ),
-    ]
-    title = recipe.goal.question or title
-    style = Html(files(__package__).joinpath("report.css").read_text(encoding="utf-8"))
-    body = tag(
-        "body",
-        tag("h1", title),
-        paragraph(f"{name} · {card.summary} · {card.saved[:10]}", "quiet"),
-        evidence.lead(report),
-        *(write(report) for write in parts),
+    return TEMPLATES.get_template("report.html").render(
+        card=card,
+        recipe=recipe,
+        run=report.run,
+        metric=METRICS[card.metric],
+        file_name=Path(recipe.data.path).name,
+        evaluation=sections.evaluation(report) if card.task.supervised else None,
+        segmentation=None if card.task.supervised else sections.segmentation(report),
+        facts=sections.facts(report),
+        data=sections.training_data(report),
+        holdout=report.holdout,
+        findings=report.findings,
+        models_scored=models_scored(report.context.home),
+        needs_history=needs_history(recipe.steps),
+        omissions=report.omissions,
     )
-    return f"{PREAMBLE}{joined([tag('title', title), tag('style', style), body])}\n</html>\n"

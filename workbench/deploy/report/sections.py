@@ -1,99 +1,118 @@
-"""The parts of the report on what was asked and done: goal, data, steps, race, findings, limits."""
+"""What the sections of the report show. A part that could not be worked out is None or empty."""
 
-from collections.abc import Iterator
-from math import isfinite
-from pathlib import Path
+from dataclasses import dataclass
 
 import pandas as pd
 
-from workbench.analyses.evaluation.ledger import models_scored
+from workbench.analyses.evaluation import results
+from workbench.analyses.evaluation.explanations import DEPENDENCE, PERMUTATION, Curve
 from workbench.analyses.exploring import plots
+from workbench.analyses.segments.results import SEGMENTS, Segments, sweep_chart
 from workbench.base import text
-from workbench.base.chart import Bars
-from workbench.base.metrics import METRICS
-from workbench.deploy.readiness import Readiness
+from workbench.base.chart import Bars, Chart, Figure, Series
+from workbench.deploy.readiness import Fact, Readiness
 from workbench.deploy.report.data import ReportData
-from workbench.deploy.report.markup import Html, bullets, paragraph, prose, section, table, tag
-from workbench.deploy.report.svg import figure, gallery
 from workbench.deploy.results import SPEED
-from workbench.estimators.preparation import EVERY_MODEL_GETS
-from workbench.estimators.steps.building import needs_history
 from workbench.sources.formats import cell_text
-from workbench.training.run import Entry
+from workbench.training.clustering.names import segment_names
 
-OPEN_COLUMNS = 15
-VERDICTS = {"met": "met", "missed": "missed", "inconclusive": "undecided"}
+MOST_CURVES, MOST_SLICES, MOST_IMPORTANCES = 4, 5, 15
 
 
-def goal_section(report: ReportData) -> Html | None:
-    card, goal, metric = report.card, report.context.recipe.goal, METRICS[report.card.metric]
-    better = "Higher" if metric.greater_is_better else "Lower"
-    asked = {
-        "Task": card.task,
-        "Target": goal.target if card.task.supervised else None,
-        "Positive class": card.classes[1] if len(card.classes) == 2 else None,
-        "Judged by": f"{metric.label}. {metric.line} {better} is better.",
-        "Rows belong together by": goal.group,
-        "Rows are ordered by": goal.time,
-    }
-    ready = Readiness(
-        *(goal, report.run, card.model, card, report.holdout),
-        *(report.result(SPEED, stamp=card.stamp), report.findings),
+@dataclass(frozen=True)
+class Evaluation:
+    """`headline`, `fit`, `confusion` and `curves` describe the holdout once it is revealed."""
+
+    headline: results.Scores | None
+    out_of_fold: results.Scores | None
+    fit: results.Fit | None
+    confusion: results.Confusion | None
+    curves: list[results.ClassCurves]
+    weak_slices: list[results.Slice]
+    importance: Bars | None
+    dependence: list[Curve]
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    found: Segments
+    names: list[str]
+    scatter: Chart
+    sweep: Chart | None
+
+
+@dataclass(frozen=True)
+class ColumnSummary:
+    name: str
+    kind: str
+    role: str
+    missing: float
+    spread: str
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """Described from the `rows` that were saved with the model, which may be a sample."""
+
+    rows: int
+    notes: list[str]
+    target: Figure | None
+    columns: list[ColumnSummary]
+
+
+def evaluation(report: ReportData) -> Evaluation:
+    card, out_of_fold = report.card, report.result(results.SCORES)
+    scored = [each for each in (report.holdout, out_of_fold) if each and card.metric in each.scores]
+    on = {"holdout": True} if report.holdout else {}
+    curves = report.result(results.CURVES, **on) if card.classes else None
+    slices = report.result(results.SLICES)
+    ranking, dependence = report.result(PERMUTATION), report.result(DEPENDENCE)
+    return Evaluation(
+        headline=scored[0] if scored else None,
+        out_of_fold=out_of_fold,
+        fit=None if card.classes else report.result(results.FIT, **on),
+        confusion=report.result(results.CONFUSION, **on) if card.classes else None,
+        curves=curves.classes[:MOST_CURVES] if curves else [],
+        weak_slices=[each for each in slices.slices if each.sure][:MOST_SLICES] if slices else [],
+        importance=ranking.bars(MOST_IMPORTANCES) if ranking and ranking.weights else None,
+        dependence=dependence.curves[:MOST_CURVES] if dependence else [],
     )
-    facts = [
-        (
-            fact.name,
-            fact.found,
-            fact.goal,
-            tag("b", VERDICTS[fact.verdict], kind=fact.verdict)
-            if fact.verdict and fact.goal
-            else "",
-        )
-        for fact in ready.facts()
+
+
+def segmentation(report: ReportData) -> Segmentation | None:
+    if (found := report.result(SEGMENTS)) is None:
+        return None
+    names = segment_names(report.context.recipe, found.k)
+    series = [
+        Series(kind="points", x=each.x, y=each.y, label=name)
+        for name, each in zip(names, found.segments, strict=True)
     ]
-    has_goals = any(fact[2] for fact in facts)
-    return section(
-        "The goal",
-        table(["", ""], [(name, value) for name, value in asked.items() if value]),
-        table(["", "Found", "Goal" * has_goals, ""], facts),
-    )
+    scatter = Chart(series=series, x_label=found.axes[0], y_label=found.axes[1])
+    sweep = sweep_chart(found.sweep) if len(found.sweep) > 1 else None
+    return Segmentation(found, names, scatter, sweep)
 
 
-def data_section(report: ReportData) -> Html | None:
-    card, rows = report.card, report.rows
-    name, target = Path(report.context.recipe.data.path).name, card.context.target
-    read = report.attempt(lambda: report.context.table)
+def facts(report: ReportData) -> list[Fact]:
+    card, goal = report.card, report.context.recipe.goal
+    speed = report.result(SPEED, stamp=card.stamp)
+    ready = Readiness(goal, report.run, card.model, card, report.holdout, speed, report.findings)
+    return ready.facts()
+
+
+def training_data(report: ReportData) -> TrainingData:
+    card, rows, target = report.card, report.rows, report.card.context.target
+    table = report.attempt(lambda: report.context.table)
+    reading_notes = table.notes if table and table.digest == card.digest else []
     roles = dict.fromkeys(card.columns, "input") | {target or "": "target"}
-    columns = table(
-        ["Column", "Kind", "Role", "Empty", "Values"],
-        [
-            (
-                n,
-                f.kind,
-                roles.get(n, "not used"),
-                text.percent(rows[n].isna().mean()),
-                _values(rows[n]),
-            )
-            for n, f in card.formats.items()
-        ],
-        numbers=[3],
-    )
-    if len(card.formats) > OPEN_COLUMNS:
-        columns = tag("details", tag("summary", f"All {len(card.formats):,} columns"), columns)
-    sample = f" The figures below come from a random {len(rows):,}." * (len(rows) < card.rows)
-    return section(
-        "The data",
-        paragraph(
-            f"The model learnt from {text.count(card.rows, 'row')} of `{name}`, and reads "
-            f"{len(card.columns):,} of its {len(card.formats):,} columns.{sample}"
-        ),
-        bullets([*(read.notes if read and read.digest == card.digest else ()), *report.run.notes]),
-        gallery(_target_figure(report, rows[target])) if target and card.task.supervised else None,
-        columns,
-    )
+    columns = []
+    for name, format in card.formats.items():
+        role, missing = roles.get(name, "not used"), rows[name].isna().mean()
+        columns.append(ColumnSummary(name, format.kind, role, missing, _spread(rows[name])))
+    figure = _target_figure(rows[target], bool(card.classes)) if card.task.supervised else None
+    return TrainingData(len(rows), [*reading_notes, *report.run.notes], figure, columns)
 
 
-def _values(column: pd.Series) -> str:
+def _spread(column: pd.Series) -> str:
     known = column.dropna()
     if known.empty or not plots.is_quantity(known):
         return f"{known.nunique():,} different"
@@ -101,122 +120,8 @@ def _values(column: pd.Series) -> str:
     return f"{write(known.min())} to {write(known.max())}"
 
 
-def _target_figure(report: ReportData, target: pd.Series) -> Html | None:
-    if not report.card.classes:
-        return figure(plots.histogram(target), "The target.", "How its values are spread.")
+def _target_figure(target: pd.Series, has_classes: bool) -> Figure | None:
+    if not has_classes:
+        return plots.histogram(target)
     sizes = plots.as_levels(target, plots.MOST_LEVELS).value_counts()
-    bars = Bars(labels=list(sizes.index), values=sizes.tolist(), value_label="rows")
-    return figure(bars, "The target.", "The size of each class.")
-
-
-def steps_section(report: ReportData) -> Html | None:
-    steps = report.context.recipe.steps
-    items = [
-        tag("li", tag("b", step.title), " ", step.summary(), tag("div", step.does, kind="quiet"))
-        for step in steps
-    ]
-    return section(
-        "How it was prepared",
-        tag("ol", *items) if steps else paragraph("No steps were added."),
-        paragraph(
-            f"Each model then got the preparation that it needs. {EVERY_MODEL_GETS} Whatever is "
-            "learnt from rows was learnt afresh in every fold, never from the rows being scored."
-        ),
-    )
-
-
-def race_section(report: ReportData) -> Html | None:
-    run, card, metric = report.run, report.card, METRICS[report.run.metric]
-
-    def row(entry: Entry) -> list[object]:
-        name = tag("b", entry.model) if entry.model == card.model else entry.model
-        if entry.status != "done":
-            return [name, "", "", "", prose(f"{entry.status}. {entry.error or ''}")]
-        reach = f"{text.score(entry.low)} to {text.score(entry.high)}" * isfinite(entry.low)
-        standing = "best" if entry.model == run.best else "ties with the best" * entry.tied
-        remark = ", ".join(filter(None, ["saved" * (entry.model == card.model), standing]))
-        return [name, text.score(entry.score), reach, text.duration(entry.seconds), remark]
-
-    weights = ", ".join(f"{w:.0%} {n}" for n, w in run.entry(card.model).weights.items())
-    folds = (
-        "Every model was scored on rows that it did not train on, in "
-        f"{text.count(run.folds, 'fold')} of {run.rows_used:,} rows. "
-        "The baseline ignores every column."
-    )
-    return section(
-        "The models that were tried",
-        paragraph(folds) if run.folds else None,
-        table(
-            ["Model", metric.label, "95% interval", "Time", ""],
-            map(row, run.leaderboard),
-            [1, 2, 3],
-        ),
-        paragraph(f"The blend is a weighted average: {weights}.") if weights else None,
-        paragraph(
-            f"{run.simplest_tied} is the simplest model that is not clearly worse than the best."
-        )
-        if run.simplest_tied
-        else None,
-    )
-
-
-def findings_section(report: ReportData) -> Html | None:
-    findings, dismissed = report.findings, report.context.recipe.dismissed
-    articles = [
-        tag(
-            "article",
-            tag("p", tag("b", f"{finding.severity.capitalize()}: {finding.check}")),
-            paragraph(finding.message),
-            paragraph(finding.why, "quiet"),
-            paragraph(f"Suggested: {finding.fix.label}", "quiet") if finding.fix else None,
-            figure(finding.figure, "The evidence."),
-            kind=finding.severity,
-        )
-        for finding in findings or []
-    ]
-    none = "The checks could not be run." if findings is None else "No finding is open."
-    return section(
-        "What the checks found",
-        *(articles or [paragraph(none)]),
-        paragraph(f"Dismissed by the author: {', '.join(dismissed)}.", "quiet")
-        if dismissed
-        else None,
-    )
-
-
-def limits_section(report: ReportData) -> Html | None:
-    card = report.card
-    versions = ", ".join(f"{name} {number}" for name, number in card.versions.items())
-    seed = report.context.recipe.validation.seed
-    record = f"Seed {seed}. {versions}. SHA-256 of the training file: {card.digest}."
-    return section("Limits", bullets(_limits(report)), paragraph(record, "quiet"))
-
-
-def _limits(report: ReportData) -> Iterator[str]:
-    card, run, recipe = report.card, report.run, report.context.recipe
-    yield (
-        "The scores hold for rows like the training rows. A row beyond their range, or with a new "
-        "category, is flagged as out of domain and deserves less trust."
-    )
-    if not card.task.supervised:
-        yield "Segments are a summary, not a fact: other columns or scales give other segments."
-    else:
-        yield "The model finds what goes together. It does not show that one thing causes another."
-        if card.refitted:
-            yield (
-                "The scores describe the evaluated model. The saved one was trained the same way "
-                f"on all {card.rows:,} rows, so no row is left to score it on."
-            )
-        if report.holdout is None:
-            yield "No holdout has been scored, and the best of several scores is a little too good."
-        elif (scored := models_scored(report.context.home)) > 1:
-            yield f"{scored} models have been scored on the holdout. Choosing among them flatters."
-        if not recipe.goal.time:
-            yield "Validation took no account of time, so it says little about a changing future."
-    if run.rows_used < run.rows:
-        yield f"The race ran on a sample: {run.rows_used:,} of {run.rows:,} training rows."
-    if card.intervals:
-        yield "The 90% intervals are approximate, and hold on average rather than for each row."
-    if needs_history(recipe.steps):
-        yield "A prediction depends on earlier rows, so new files must bring their history."
-    yield from (f"Part of this report is missing. {gap}" for gap in report.gaps)
+    return Bars(labels=list(sizes.index), values=sizes.tolist(), value_label="rows")
