@@ -22,7 +22,7 @@ class RuleView(ClusteringView):
 
     The conditions are a shortcut for people, in the file's own units. "Rows" is the share of the
     table that meets them, and "Right" the share of those that the exact rule puts in the same
-    segment. A gap counts as the column's median."""
+    segment. A missing value counts as the column's median."""
 
     def __init__(self, workspace: "Workspace") -> None:
         super().__init__(workspace)

@@ -10,7 +10,7 @@ from screens.view import View
 from screens.widgets.cells import Bar, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.analyses.exploring.missing import Gaps, missingness
+from workbench.analyses.exploring.missing import MissingColumn, missingness
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import count, percent
 
@@ -30,10 +30,10 @@ class MissingView(View):
     TITLE = "Missing"
     HELP = """The columns with empty cells, emptiest first. Below are the columns that tend to be
     empty on the same rows as the one under the cursor, with the share of its empty rows on which
-    they are empty too, and the correlation between the two columns' gaps.
+    they are empty too, and the correlation between the two columns' missingness.
 
-    Columns that go missing together usually share a cause, such as "has no garage". The gap is
-    then information: keep it, or fill it and add an indicator, in Features."""
+    Columns that go missing together usually share a cause, such as "has no garage". A missing
+    value is then information: keep it, or fill it and add an indicator, in Features."""
     DEFAULT_CSS = "MissingView Rows.fit { max-height: 55%; }"
 
     def __init__(self, workspace: "Workspace") -> None:
@@ -63,17 +63,17 @@ class MissingView(View):
         self.together.show(*(_together(found.columns[index]) if index is not None else []))
 
 
-def _partners(gaps: Gaps) -> str:
-    return count(len(gaps.partners), "other") if gaps.partners else ""
+def _partners(column: MissingColumn) -> str:
+    return count(len(column.partners), "other") if column.partners else ""
 
 
-def _together(gaps: Gaps) -> list[Text]:
-    if not gaps.partners:
-        return [styled(f"No other column tends to go missing with `{gaps.name}`.", QUIET)]
+def _together(column: MissingColumn) -> list[Text]:
+    if not column.partners:
+        return [styled(f"No other column tends to go missing with `{column.name}`.", QUIET)]
     return [
-        styled(f"Where `{gaps.name}` is missing, so is", QUIET),
+        styled(f"Where `{column.name}` is missing, so is", QUIET),
         *(
             line(f"{percent(each.share):>6}  ", each.name, (f"  r = {each.correlation:.2f}", QUIET))
-            for each in gaps.partners
+            for each in column.partners
         ),
     ]

@@ -38,16 +38,16 @@ class OverviewView(View):
         table = self.store.table
         profile = self.derive(profile_table, table)
         kinds = ", ".join(f"{n:,} {k}" for k, n in Counter(table.kinds.values()).most_common())
-        gaps = [each.missing for each in profile.columns if each.missing]
-        share = percent(sum(gaps) / table.frame.size)
-        missing = f"{count(sum(gaps), 'cell')} ({share}) in {count(len(gaps), 'column')}"
+        counts = [each.missing for each in profile.columns if each.missing]
+        share = percent(sum(counts) / table.frame.size)
+        missing = f"{count(sum(counts), 'cell')} ({share}) in {count(len(counts), 'column')}"
         repeats = f"{count(profile.duplicate_rows, 'row')}"
         repeats += f" ({percent(profile.duplicate_rows / profile.rows)})"
         facts = [
             ("Rows", f"{profile.rows:,}"),
             ("Columns", f"{len(profile.columns):,}"),
             ("Memory", byte_size(profile.memory)),
-            ("Missing", missing if gaps else "none"),
+            ("Missing", missing if counts else "none"),
             ("Duplicates", repeats if profile.duplicate_rows else "none"),
         ]
         notes = list(profile.notes)

@@ -51,7 +51,7 @@ class WhatIfView(SavedModelView):
         self.plot = Plot(classes="ruled")
         self.row = 0
         self.changes: dict[str, Any] = {}
-        self._trial: Any = None
+        self._loaded: Any = None
 
     def compose(self) -> ComposeResult:
         yield self.answer
@@ -63,14 +63,14 @@ class WhatIfView(SavedModelView):
         recipe = with_decisions(card.recorded_recipe(), self.store.recipe)
         recipe = recipe.edit({"data.path": self.store.recipe.data.path})
         try:
-            self._trial = self.derive(
+            self._loaded = self.derive(
                 load_for_what_if, self.store.project, recipe, card.stamp, frame
             )
         except Waiting:
             raise Waiting("Loading the model…") from None
         self.row = min(self.row, len(frame) - 1)
         self.changes = {name: cell for name, cell in self.changes.items() if name in card.columns}
-        original = self._trial.rows.iloc[[self.row]].to_dict("records")[0]
+        original = self._loaded.rows.iloc[[self.row]].to_dict("records")[0]
         cells: list[list[Cell]] = [
             [
                 name,
@@ -83,7 +83,7 @@ class WhatIfView(SavedModelView):
         ]
         self.rows.show(["", "", ""], cells, card.columns)
         self.heading, self.aside = f"What if: row {self.row + 1:,}", "← → change"
-        moved = self.derive(what_if, self._trial, self.row, dict(self.changes), self.rows.key)
+        moved = self.derive(what_if, self._loaded, self.row, dict(self.changes), self.rows.key)
         self.answer.show(self.caution(), *_answer(moved))
         self.plot.show(moved.figure, "Free text has no range to draw.")
 
@@ -93,12 +93,12 @@ class WhatIfView(SavedModelView):
 
     @property
     def cell(self) -> Any:
-        return self.changes.get(str(self.column), self._trial.rows[self.column].iloc[self.row])
+        return self.changes.get(str(self.column), self._loaded.rows[self.column].iloc[self.row])
 
     def _put(self, cell: Any) -> None:
         name = str(self.column)
         self.changes[name] = None if pd.isna(cell) else cell
-        if cell_text(cell) == cell_text(self._trial.rows[name].iloc[self.row]):
+        if cell_text(cell) == cell_text(self._loaded.rows[name].iloc[self.row]):
             del self.changes[name]
 
     @action("right l", "the next value", when="column")
@@ -119,7 +119,9 @@ class WhatIfView(SavedModelView):
         def accept(typed: str) -> None:
             self._put(read_cell(typed, name, card.formats[name]))
 
-        self.shell.open(Ask(name, accept, cell_text(self.cell), "Leave it empty for a gap."))
+        self.shell.open(
+            Ask(name, accept, cell_text(self.cell), "Leave it empty for a missing value.")
+        )
 
     @action("x backspace", "put every cell back", footer="put back", when="changes")
     def reset(self) -> None:
@@ -145,8 +147,8 @@ def _answer(moved: WhatIf) -> list[Text]:
     def change(before: str, after: str) -> Text:
         return line((f"{before} → " * (before != after), QUIET), (after, STRONG))
 
-    def value(outcome: RowPrediction) -> str:
-        return percent(outcome.value or 0) if outcome.label else number(outcome.value)
+    def value(prediction: RowPrediction) -> str:
+        return percent(prediction.value or 0) if prediction.label else number(prediction.value)
 
     before, after = moved.before, moved.after
     if after.interval:

@@ -131,7 +131,7 @@ class ConfusionView(HoldoutView):
         self.matrix.has_cursor, self.rows.has_cursor = not few, not self.matrix.display
         rule = "the likeliest class"
         if confusion.threshold is not None:
-            rule = f"{classes[1].label} from a chance of {number(confusion.threshold, 3)}"
+            rule = f"{classes[1].label} from probability {number(confusion.threshold, 3)}"
         self.notes.show(line(f"{percent(right / total)} right", (f", predicting {rule}.", QUIET)))
         self.matrix.show_matrix(confusion)
         columns = [

@@ -1,4 +1,4 @@
-"""How a classifier ranks rows and how honest its chances are, a class at a time."""
+"""How a classifier ranks rows and how honest its probabilities are, a class at a time."""
 
 from typing import TYPE_CHECKING
 
@@ -28,14 +28,14 @@ class ClassView(ClassByClass, HoldoutView):
         super().__init__(workspace)
         self.which, self.plot, self.notes = Prose(), Plot(), Prose()
         self.widgets = [self.which, self.plot, self.notes]
-        self.judged = 0  # rows
+        self.scored_rows = 0
 
     def curves(self) -> ClassCurves:
         curves = self.of_rows(CURVES)
         if not curves.classes:
             raise WorkbenchError("These rows are all of one class, so there is nothing to rank.")
         position = self.chosen.class_position % len(curves.classes)
-        one, self.judged = curves.classes[position], curves.rows
+        one, self.scored_rows = curves.classes[position], curves.rows
         self.aside = self.which_rows(curves.rows)
         name = stepper(one.label, position, len(curves.classes)) if self.several else one.label
         share = f"  {count(one.rows, 'row')}, {percent(one.rows / curves.rows)}"
@@ -67,7 +67,7 @@ class RocView(ClassView):
         if self.precision:
             self.heading = f"Precision–recall: {self.model}"
             note = f"Average precision {score(one.average_precision)}"
-            chance = score(one.rows / self.judged)
+            chance = score(one.rows / self.scored_rows)
         else:
             self.heading, note, chance = f"ROC: {self.model}", f"AUC {score(one.auc)}", "0.5"
         self.notes.show(line(note, (f" over all rows together; chance is {chance}.", QUIET)))
@@ -79,24 +79,24 @@ class RocView(ClassView):
 
 class CalibrationView(ClassView):
     TITLE = "Calibration"
-    HELP = """Of the rows given a 70% chance, 70% should turn out to be of the class. Each x is a
-    group of rows with similar chances; on the diagonal, the chances can be taken at their word.
+    HELP = """Of the rows given a probability of 70%, 70% should turn out to be of the class. Each x
+    is a group of rows with similar probabilities; on the diagonal, they can be taken at their word.
 
     Below the diagonal the model promises too much, and above it too little. Class weights bend the
-    curve on purpose. It matters when the chances themselves are used, as in pricing a risk."""
+    curve on purpose. It matters when the probability itself is used, as in pricing a risk."""
 
     def fill(self) -> None:
         one = self.curves()
         self.plot.show(one.calibration)
         self.notes.show(
             f"Off by {number(round(100 * one.gap, 1))} points on average. "
-            f"Mean chance {percent(one.mean_chance)}, actual {percent(one.rows / self.judged)}."
+            f"Mean prob. {percent(one.mean_chance)}, actual {percent(one.rows / self.scored_rows)}."
         )
 
 
 class LiftView(ClassView):
     TITLE = "Lift"
-    HELP = """Sort the rows by their chance and act on the top of the list. Lift is how many times
+    HELP = """Sort the rows by probability and act on the top of the list. Lift is how many times
     better that is than picking at random, and Found is the share of the whole class reached.
 
     The plot shows the share found for every length of list. Threshold turns a length into a rule,

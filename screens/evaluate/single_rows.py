@@ -27,7 +27,7 @@ CELL_WIDTH = 28  # a column's name and its value
 class WorstView(ModelView):
     TITLE = "Worst rows"
     HELP = """The rows with the largest errors, out of fold. Row 1 is the first row of data. For
-    classes, Chance is what the model gave to the actual class.
+    classes, P(actual) is the probability that the model gave to the actual class.
 
     Read a few: they are often typing mistakes or wrong labels, or share something that no column
     records. An x marks a row beyond the training range. Enter explains a row's prediction."""
@@ -46,7 +46,7 @@ class WorstView(ModelView):
         columns = [
             Column("Row", True),
             *(Column(title, numbers) for title in ("Actual", "Predicted")),
-            Column("Error", True) if numbers else Column("Chance", True, percent),
+            Column("Error", True) if numbers else Column("P(actual)", True, percent),
             Column("Out of range"),
         ]
         return columns, [
@@ -122,9 +122,9 @@ class WhyView(ModelView):
             reason = str(error).replace("Press R to try again.", "Press Enter for another row.")
             raise WorkbenchError(reason) from None
         self.heading = f"Why row {row:,}: {self.model}"
-        self.aside = "pushes in points of chance" if why.label else ""
+        self.aside = "pushes in percentage points" if why.label else ""
         written = percent if why.label else number
-        what = f"Chance of {why.label}" if why.label else "Predicted"
+        what = f"P({why.label})" if why.label else "Predicted"
         actual = why.actual if isinstance(why.actual, str) else number(why.actual)
         self.summary.show(
             line(

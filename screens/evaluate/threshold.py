@@ -32,9 +32,10 @@ STEP, FINE_STEP, LARGE_STEP = 0.01, 0.001, 0.1
 
 class ThresholdView(ModelView):
     TITLE = "Threshold"
-    HELP = """You act on every row whose chance is at the threshold or above. Lower it to find more,
-    at the price of more false alarms. Moving it is a trial; Enter keeps it for Scores, Confusion
-    and Deploy. Until you keep one, the best for the payoff or the metric is used, or else 0.5.
+    HELP = """You act on every row whose probability is at the threshold or above. Lower it to find
+    more, at the price of more false alarms. Moving it is a trial; Enter keeps it for Scores,
+    Confusion and Deploy. Until you keep one, the best for the payoff or the metric is used, or
+    else 0.5.
 
     Press $ to say what each outcome is worth, and see the profit beside acting on everyone or no
     one. Press c if you can act on only so many.
@@ -75,7 +76,7 @@ class ThresholdView(ModelView):
         here, priced = sweep.at(self.threshold), self.store.recipe.goal.payoff is not None
         self.aside = self.out_of_fold(sweep.rows)
         value = line(("◂ ", ACCENT), (number(here.threshold, 3), STRONG), (" ▸ ", ACCENT))
-        self.state.show(line("Act from a chance of ", value, self._standing()))
+        self.state.show(line("Act from probability ", value, self._standing()))
         self.matrix.show(
             ["", Column("act", True), Column("leave", True), ""],
             [
@@ -95,7 +96,7 @@ class ThresholdView(ModelView):
         if self.capacity is not None:
             rules[f"top {self.capacity:,}"] = sweep.top(self.capacity)
         rules |= {"everyone": sweep.everyone, "no one": sweep.no_one}
-        columns = [Column("Rule"), Column("From", True, _chance), Column("Acts", True)]
+        columns = [Column("Rule"), Column("From", True, _probability), Column("Acts", True)]
         if priced:
             columns += [Column("Profit", True), Column("A row", True, lambda v: number(v, 3))]
             columns += [Column("v. this", True, _signed, optional=True)]
@@ -184,7 +185,7 @@ class ThresholdView(ModelView):
     def type_threshold(self) -> None:
         def accept(typed: str) -> None:
             if not 0 <= (value := parse_number(typed)) <= 1:
-                raise WorkbenchError("A threshold is a chance, from 0 to 1.")
+                raise WorkbenchError("A threshold is a probability, from 0 to 1.")
             self._try(value)
 
         self.shell.open(Ask("Threshold", accept, number(self.threshold, 3)))
@@ -206,7 +207,7 @@ def _share(share: float, words: str) -> Text:
     return styled("" if math.isnan(share) else f"{percent(share):>5} {words}", QUIET)
 
 
-def _chance(threshold: float) -> str:
+def _probability(threshold: float) -> str:
     return f"{threshold:.3f}" if threshold >= 0.01 or not threshold else number(threshold, 2)
 
 

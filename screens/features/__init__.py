@@ -1,13 +1,13 @@
 """Stage 3: the steps, what the data suggests, and which columns matter."""
 
-from screens.features.gaps import GapsView
+from screens.features.fills import FillsView
 from screens.features.ranking import PairsView, RankingView
 from screens.features.steps import StepsView
 from screens.features.suggestions import SuggestionsView
 from workbench.analyses.features.results import PREVIEWS
 from workbench.store import Store
 
-VIEWS = [StepsView, SuggestionsView, RankingView, PairsView, GapsView]
+VIEWS = [StepsView, SuggestionsView, RankingView, PairsView, FillsView]
 
 
 def done(store: Store) -> bool:

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from screens.background import Waiting
-from screens.features.trials import FillsDialog
+from screens.features.ablations import FillsDialog
 from screens.view import View
 from workbench.base.errors import WorkbenchError
 from workbench.base.step import Step, with_steps
@@ -47,4 +47,4 @@ class FeaturesView(View):
 
     def _use_fill(self, column: str, label: str, steps: list[dict[str, Any]]) -> None:
         self.set_steps(steps, f"change the fill of {column}")
-        self.shell.say(f"Gaps in {column}: {label}. u takes it back.")
+        self.shell.say(f"Missing values in {column}: {label}. u takes it back.")

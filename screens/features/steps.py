@@ -10,16 +10,16 @@ from textual.containers import Horizontal, Vertical
 from screens.actions import action
 from screens.background import Waiting
 from screens.dialogs.choose import Choose
+from screens.features.ablations import AblationDialog, marks
 from screens.features.base import FeaturesView
 from screens.features.editor import StepEditor, cost_of_dropping, pick_step
-from screens.features.trials import TrialDialog, marks
 from screens.style import ACCENT, ERROR, QUIET, STRONG, WARNING, fitted, line, styled
 from screens.widgets.cells import Cell, Column
 from screens.widgets.lines import Lines
 from screens.widgets.plot import draw_bars, draw_chart
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.analyses.features.results import PREVIEWS, STEP_TRIAL, Distribution, StepPreview
+from workbench.analyses.features.results import PREVIEWS, STEP_ABLATION, Distribution, StepPreview
 from workbench.base.chart import Bars
 from workbench.base.errors import WorkbenchError
 from workbench.base.step import Step
@@ -133,8 +133,8 @@ class StepsView(FeaturesView):
 
     def cells(self, at: int, step: Step) -> list[Cell]:
         failed = at < len(self.previews) and self.previews[at].error
-        trial = self.store.slot(STEP_TRIAL, index=at).value
-        state = styled("✗ cannot run", ERROR) if failed else marks(trial) if trial else ""
+        ablation = self.store.slot(STEP_ABLATION, index=at).value
+        state = styled("✗ cannot run", ERROR) if failed else marks(ablation) if ablation else ""
         return [at + 1, line(step.title, "  ", (step.summary(), QUIET)), state]
 
     @property
@@ -194,11 +194,11 @@ class StepsView(FeaturesView):
         if self.previews and self.previews[-1].error:
             raise WorkbenchError(f"Step {len(self.previews)} cannot run. Mend that first.")
         title = f"Did step {self.at + 1} help? {self.steps[self.at].title}"
-        self.shell.open(TrialDialog(title, self.store, STEP_TRIAL, index=self.at))
+        self.shell.open(AblationDialog(title, self.store, STEP_ABLATION, index=self.at))
 
     @property
     def fills(self) -> list[str]:
-        """The columns whose gaps the step under the cursor deals with."""
+        """The columns whose missing values the step under the cursor deals with."""
         at, steps = self.rows.index, self.steps
         if at is None or at >= len(steps) or steps[at].family != "Missing":
             return []

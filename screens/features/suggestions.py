@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 from textual.app import ComposeResult
 
 from screens.actions import action
+from screens.features.ablations import AblationDialog, marks
 from screens.features.base import FeaturesView
-from screens.features.trials import TrialDialog, marks
 from screens.style import QUIET, styled
 from screens.widgets.cells import Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.analyses.features.results import ADDITION_TRIAL, SUGGESTIONS, Suggestion
+from workbench.analyses.features.results import ADDITION_ABLATION, SUGGESTIONS, Suggestion
 from workbench.base.errors import WorkbenchError
 from workbench.base.step_catalog import steps_from
 from workbench.base.text import count
@@ -46,8 +46,8 @@ class SuggestionsView(FeaturesView):
         self.items = [each for each in found.items if not taken.issuperset(steps_from(each.steps))]
         rows: list[list[Cell]] = []
         for each in self.items:
-            trial = self.store.slot(ADDITION_TRIAL, steps=each.steps, first=each.first).value
-            rows.append([each.label, each.gain, marks(trial) if trial else ""])
+            ablation = self.store.slot(ADDITION_ABLATION, steps=each.steps, first=each.first).value
+            rows.append([each.label, each.gain, marks(ablation) if ablation else ""])
         columns = [Column("Suggestion"), Column("Gain", True, "{:.3f}".format), Column("", True)]
         labels = [each.label for each in self.items]
         self.rows.show(columns, rows, labels, "Nothing to suggest. Press n for Models.")
@@ -75,7 +75,9 @@ class SuggestionsView(FeaturesView):
     def test(self) -> None:
         item = self.item
         arguments = {"steps": item.steps, "first": item.first}
-        self.shell.open(TrialDialog(f"{item.label}?", self.store, ADDITION_TRIAL, **arguments))
+        self.shell.open(
+            AblationDialog(f"{item.label}?", self.store, ADDITION_ABLATION, **arguments)
+        )
 
     @action("A", "accept every suggestion that has a gain", footer="all gains", when="terms")
     def accept_terms(self) -> None:

@@ -15,7 +15,9 @@ def frame():
     x, noise, other = np.random.default_rng(0).normal(size=(3, 4000))
     columns = {"x": x, "line": 1e9 - 0.6 * x + 0.8 * noise, "bowl": x**2, "other": other}
     band = pd.Categorical(np.array(list("bacab"))[np.digitize(x, [-1, -0.3, 0.3, 1])])
-    return pd.DataFrame(columns | {"gappy": np.where(other > 1, np.nan, np.exp(x)), "band": band})
+    return pd.DataFrame(
+        columns | {"incomplete": np.where(other > 1, np.nan, np.exp(x)), "band": band}
+    )
 
 
 def as_frame(found):
@@ -53,7 +55,7 @@ def test_a_sample_and_a_cut_map_are_declared(frame, monkeypatch):
     monkeypatch.setattr(module, "MOST_MAPPED", 2)
     found = associations(frame.drop(columns="band"), "spearman")
     assert found.notes[0] == "A random sample of 1,000 of 4,000 rows."
-    assert found.columns == ["x", "gappy"] and len(found.pairs) == 10
+    assert found.columns == ["x", "incomplete"] and len(found.pairs) == 10
 
 
 def test_a_pair_gets_the_plot_that_suits_it(frame):

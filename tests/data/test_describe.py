@@ -1,4 +1,4 @@
-"""Profiles, distributions, gaps and the rows of the browser."""
+"""Profiles, distributions, missing values and the rows of the browser."""
 
 import numpy as np
 import pandas as pd
@@ -95,15 +95,15 @@ def test_categories_have_shares_and_dates_have_counts_over_time(read):
 
 
 def test_columns_that_go_missing_together_are_found_and_a_sample_is_declared(monkeypatch):
-    chance = np.random.default_rng(0).random((2, 3000))
-    gaps = {"a": chance[0] < 0.3, "b": chance[0] < 0.2, "c": chance[1] < 0.1, "d": chance[1] < 0}
-    frame = pd.DataFrame(gaps).map(lambda gap: np.nan if gap else 1)
+    draws = np.random.default_rng(0).random((2, 3000))
+    absent = {"a": draws[0] < 0.3, "b": draws[0] < 0.2, "c": draws[1] < 0.1, "d": draws[1] < 0}
+    frame = pd.DataFrame(absent).map(lambda empty: np.nan if empty else 1)
     found = missing.missingness(frame)
     a, b, c = found.columns
     assert (found.complete_rows, found.sampled) == (len(frame.dropna()), None)
     assert [(each.name, each.share) for each in b.partners] == [("a", pytest.approx(1))]
-    assert a.partners[0].correlation == pytest.approx(stats.pearsonr(gaps["a"], gaps["b"])[0])
-    assert (c.rows, c.partners) == (gaps["c"].sum(), [])
+    assert a.partners[0].correlation == pytest.approx(stats.pearsonr(absent["a"], absent["b"])[0])
+    assert (c.rows, c.partners) == (absent["c"].sum(), [])
     monkeypatch.setattr(missing, "MOST_CELLS", 1)
     assert missing.missingness(frame).sampled == 1000
 
@@ -120,7 +120,7 @@ def test_columns_that_go_missing_together_are_found_and_a_sample_is_declared(mon
         (Query(search="2024-01"), [0, 3]),
     ],
 )
-def test_rows_are_filtered_and_sorted_with_gaps_last(read, query, rows):
+def test_rows_are_filtered_and_sorted_with_missing_values_last(read, query, rows):
     assert row_order(read(TEXT).frame, query).tolist() == rows
 
 

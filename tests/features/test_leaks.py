@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from workbench.analyses.features.ablation import cross_validate
 from workbench.analyses.features.preview import preview_steps
 from workbench.analyses.features.rank import rank
 from workbench.analyses.features.suggest import suggest
-from workbench.analyses.features.trial import cross_validate
 from workbench.training.replay import Replay
 
 LEARNING = [

@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from workbench.analyses.features.ablation import try_addition
 from workbench.analyses.features.correlation import correlation
 from workbench.analyses.features.rank import rank
 from workbench.analyses.features.suggest import suggest
-from workbench.analyses.features.trial import try_addition
 from workbench.base.step import with_steps
 from workbench.base.step_catalog import steps_from
 

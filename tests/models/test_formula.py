@@ -187,7 +187,7 @@ def test_the_command_prints_a_formula_that_sympy_reads(cli):
     assert "force = `mass [kg]`·E/r²" in cli("formula", "table.csv", "--target", "force").stdout
 
 
-def test_the_command_explains_flags_gaps_and_rows_left_out(cli):
+def test_the_command_explains_flags_missing_values_and_rows_left_out(cli):
     frame = gravity().assign(kind=["old", "new", "new", "odd"] * 50)
     frame["force"] = frame.r + 4 * (frame.kind == "old")
     frame.loc[:3, "force"] = frame.loc[4:9, "r"] = np.nan

@@ -181,7 +181,7 @@ async def test_without_a_target_the_steps_and_suggestions_still_work(opened):
         await app.press("t")
         assert "clustering has none" in app.text
         await app.press("escape", "tab")
-        assert "Fill the gaps in age [y]" in app.text
+        assert "Fill missing values in age [y]" in app.text
 
 
 @pytest.mark.parametrize("level", ["Oslo", "北京"])

@@ -37,7 +37,7 @@ def command(
     table = read_table(file, read_options(reading))
     require_columns(columns, table.frame, file.name)
     profile = profile_table(table)
-    gaps = missingness(table.frame[[each.name for each in profile.columns if each.missing]])
+    missing = missingness(table.frame[[each.name for each in profile.columns if each.missing]])
     details = [describe(table, name) for name in columns]
     links = [associations(table.measured, measure) for measure in MEASURES if correlations]
     if as_json:
@@ -47,12 +47,12 @@ def command(
         }
         print_json(
             profile.model_dump()
-            | {"options": table.options, "missing": gaps}
+            | {"options": table.options, "missing": missing}
             | {key: value for key, value in extras.items() if value}
         )
         return
     _print_profile(file, profile)
-    _print_gaps(gaps)
+    _print_missing(missing)
     for detail in details:
         _print_detail(detail)
     for each in links:
@@ -99,13 +99,13 @@ def _shown(figure: float | str | None) -> str:
     return figure if isinstance(figure, str) else "" if figure is None else text.number(figure)
 
 
-def _print_gaps(gaps: "Missingness") -> None:
+def _print_missing(missing: "Missingness") -> None:
     told: set[str] = set()
-    for column in gaps.columns:
+    for column in missing.columns:
         if column.partners and column.name not in told:
             partners = [partner.name for partner in column.partners]
             told.update(partners)
-            sample = f" (in a sample of {gaps.sampled:,} rows)" if gaps.sampled else ""
+            sample = f" (in a sample of {missing.sampled:,} rows)" if missing.sampled else ""
             say(f"`{column.name}` tends to be missing together with {listed(partners)}{sample}.")
 
 

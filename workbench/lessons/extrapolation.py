@@ -6,7 +6,7 @@ from workbench.analyses.evaluation.domain import Domain
 from workbench.analyses.formula.results import EQUATIONS
 from workbench.base.metrics import r2
 from workbench.base.values import Result
-from workbench.lessons.law import TERMS, forest, law_table, only, starting_with, trial
+from workbench.lessons.law import TERMS, fit_and_score, forest, law_table, only, starting_with
 from workbench.lessons.lesson import Lesson, Page, restarted
 from workbench.training.analysis import analysis
 from workbench.training.context import Context
@@ -44,11 +44,11 @@ def figures(context: Context) -> Figures:
     problem, X, y = start.problem, wide.drop(columns="y"), wide["y"].to_numpy()
     train, scored = problem.folds[0]
     domain = Domain.of(problem.X.iloc[train])
-    r2_deep, deep = trial(context, START | forest(DEEP))
+    r2_deep, deep = fit_and_score(context, START | forest(DEEP))
     # Its equations so far are not this job's result so far, so it reports to nobody.
     equation = EQUATIONS.compute(Context(start.recipe, known_table=start.table)).chosen
     return Figures(
-        r2_shallow=trial(context, START)[0],
+        r2_shallow=fit_and_score(context, START)[0],
         r2_deep=r2_deep,
         scored_rows=len(scored),
         rows_outside=domain.outside(problem.X.iloc[scored]).any(axis=1).sum(),
@@ -57,7 +57,7 @@ def figures(context: Context) -> Figures:
         highest_training_target=problem.y[train].max(),
         highest_prediction_wide=deep(X).max(),
         highest_target_wide=y.max(),
-        r2_linear_wide=r2(y, trial(context, START | WITH_TERMS)[1](X)),
+        r2_linear_wide=r2(y, fit_and_score(context, START | WITH_TERMS)[1](X)),
         formula=equation.text,
         r2_formula=equation.r2,
     )

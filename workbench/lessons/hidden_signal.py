@@ -3,7 +3,7 @@
 from workbench.analyses.features.correlation import correlation
 from workbench.base.recipe import Recipe
 from workbench.base.values import Result
-from workbench.lessons.law import TERMS, forest, law_table, only, starting_with, trial
+from workbench.lessons.law import TERMS, fit_and_score, forest, law_table, only, starting_with
 from workbench.lessons.lesson import Lesson, Page, restarted
 from workbench.training.analysis import analysis
 from workbench.training.context import Context
@@ -30,9 +30,11 @@ def figures(context: Context) -> Figures:
         rows=len(problem.X),
         correlations=links,
         kept_by_correlation=[name for name in links if name not in weak],
-        r2_kept=trial(context, START | {"steps": [{"op": "drop_columns", "columns": weak}]})[0],
-        r2_all=trial(context, START | forest(6))[0],
-        r2_with_terms=trial(context, START | only("linear") | {"steps": TERMS})[0],
+        r2_kept=fit_and_score(
+            context, START | {"steps": [{"op": "drop_columns", "columns": weak}]}
+        )[0],
+        r2_all=fit_and_score(context, START | forest(6))[0],
+        r2_with_terms=fit_and_score(context, START | only("linear") | {"steps": TERMS})[0],
     )
 
 

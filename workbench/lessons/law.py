@@ -41,7 +41,7 @@ def starting_with(model: Changes) -> Changes:
     return {"goal.target": "y", "goal.metric": "r2", **validation, **model}
 
 
-def trial(context: Context, changes: Changes) -> tuple[float, Model]:
+def fit_and_score(context: Context, changes: Changes) -> tuple[float, Model]:
     """The R² that a race would show for these recipe keys, and the fitted model."""
     problem = restarted(context, changes).problem
     (train, scored), names = problem.folds[0], problem.recipe.models.names or ()

@@ -119,8 +119,8 @@ def _sample(cells: pd.Series, missing: tuple[str, ...]) -> pd.Series:
             texts = (as_text(cells.iloc[start : start + size]) for start in starts)
             parts = [pa.array(text.tolist(), pa.large_string(), from_pandas=True) for text in texts]
         text = pc.utf8_trim_whitespace(pa.concat_arrays(parts))
-        gaps = pa.array([None, "", *missing], text.type)
-        return text.filter(pc.invert(pc.is_in(text, gaps)))
+        spellings = pa.array([None, "", *missing], text.type)
+        return text.filter(pc.invert(pc.is_in(text, spellings)))
 
     size = SAMPLE // 10
     spread = np.linspace(0, len(cells) - size, 10).astype(int).tolist()

@@ -65,7 +65,7 @@ def plain_numbers(cells: pd.Series, format: ColumnFormat) -> pd.Series:
         if pc.any(pc.match_substring(text, ".")).as_py():
             return cells
         text = pc.replace_substring(text, ",", ".")
-    gaps = pa.array(["", *format.missing], text.type)
+    spellings = pa.array(["", *format.missing], text.type)
     # In Arrow's memory, where the text of the columns before this one has just been freed.
     values = np.frombuffer(pa.allocate_buffer(8 * len(text)), "float64")
     done, tidy = 0, False
@@ -73,7 +73,7 @@ def plain_numbers(cells: pd.Series, format: ColumnFormat) -> pd.Series:
         numbers = None if tidy else cast_floats(chunk)
         if numbers is None:
             tidy, chunk = True, pc.utf8_trim_whitespace(chunk)
-            numbers = cast_floats(pc.if_else(pc.is_in(chunk, gaps), None, chunk))
+            numbers = cast_floats(pc.if_else(pc.is_in(chunk, spellings), None, chunk))
         if numbers is None:
             return cells
         values[done : done + len(chunk)] = numbers.to_numpy(zero_copy_only=False)

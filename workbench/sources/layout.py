@@ -16,7 +16,7 @@ from workbench.sources.formats import PLACEHOLDER, folded, read_number
 Row = Sequence[str]
 
 HEAD_ROWS = 200  # searched for the header
-JUDGED_COLUMNS = 60  # enough to tell a header from data in a table of any width
+SAMPLED_COLUMNS = 60  # enough to tell a header from data in a table of any width
 FULL_ROW = 0.6  # a title fills less of the table's width than this
 ROWS_PER_LEVEL = 5  # with this many, a first row of data would hardly bring a level of its own
 YEARS = range(1800, 2101)
@@ -94,8 +94,8 @@ def column_cells(rows: Sequence[Row], position: int) -> list[str]:
 
 def value_columns(rows: Sequence[Row]) -> list[int]:
     width = max(map(len, rows), default=0)
-    judged = sorted({*range(width)[:JUDGED_COLUMNS], *range(width)[-5:]})
-    columns = {position: column_cells(rows[:40], position) for position in judged}
+    sampled = sorted({*range(width)[:SAMPLED_COLUMNS], *range(width)[-5:]})
+    columns = {position: column_cells(rows[:40], position) for position in sampled}
     return [at for at, cells in columns.items() if sum(map(is_value, cells)) > 0.7 * len(cells)]
 
 
@@ -124,15 +124,16 @@ def _skip_preamble(rows: Sequence[Row], first: int) -> int:
     for position in range(first + 1, min(first + 30, len(rows) - 1)):
         row, above = rows[position], rows[position - 1]
         cells = [cell for cell in row if cell]
-        after_gap = not filled_cells(above)
+        after_blank = not filled_cells(above)
         widest_above = max(widest_above, filled_cells(above))
-        if len(cells) < widest_above + (not (after_gap and values)) or len(set(cells)) < len(cells):
+        fewest = widest_above if after_blank and values else widest_above + 1
+        if len(cells) < fewest or len(set(cells)) < len(cells):
             continue
         if values:
             heads_values = all(at < len(row) and is_label(row[at]) for at in values)
             if heads_values and not any(map(is_value, cells)) and row != rows[first]:
                 return position
-        elif after_gap:
+        elif after_blank:
             return position
     return first
 
@@ -145,9 +146,9 @@ def _is_header(row: Row, body: Sequence[Row]) -> bool:
         return True
     if values:
         return _names_periods(row, body, [at for at in values if is_value(row[at])])
-    recurring = sum(cell in column_cells(body, at) for at, cell in enumerate(row[:JUDGED_COLUMNS]))
+    recurring = sum(cell in column_cells(body, at) for at, cell in enumerate(row[:SAMPLED_COLUMNS]))
     repeated_header = any(list(other) == list(row) for other in body) and len(set(row)) == len(row)
-    return repeated_header or 2 * recurring <= min(len(row), JUDGED_COLUMNS)
+    return repeated_header or 2 * recurring <= min(len(row), SAMPLED_COLUMNS)
 
 
 def _names_periods(row: Row, body: Sequence[Row], values: Sequence[int]) -> bool:
@@ -163,7 +164,7 @@ def _names_periods(row: Row, body: Sequence[Row], values: Sequence[int]) -> bool
     below = [cell for at in values for cell in column_cells(body[:20], at)]
     if all(map(is_period, cells)) and len(set(cells)) == len(cells):
         return sum(map(is_period, below)) < len(below) / 2
-    numbers = [read_number(cell) for cell in cells[:JUDGED_COLUMNS] if cell.isdecimal()]
+    numbers = [read_number(cell) for cell in cells[:SAMPLED_COLUMNS] if cell.isdecimal()]
     counts_up = len(numbers) >= 3 and all(b - a == 1 for a, b in pairwise(numbers))
     if not counts_up or not all(map(str.isdecimal, cells)):
         return False
@@ -219,7 +220,7 @@ def _may_be_data(row: Row, below: Sequence[Row]) -> bool:
     if not body or value_columns(body):
         return False
     columns = [
-        (cell.strip(), column_cells(body, at)) for at, cell in enumerate(row[:JUDGED_COLUMNS])
+        (cell.strip(), column_cells(body, at)) for at, cell in enumerate(row[:SAMPLED_COLUMNS])
     ]
     return any(name in cells for name, cells in columns) or not any(
         0 < ROWS_PER_LEVEL * len(set(cells)) <= len(cells) for _, cells in columns

@@ -28,7 +28,7 @@ EITHER_MARK = r"\D*[1-9]\d{0,2}[.,]\d{3}\D*"
 class ColumnNotes:
     own: list[str]
     shared: list[str]  # with {} for the names of the columns that it is true of
-    gaps: dict[str, int]  # cells under each spelling of missing
+    missing: dict[str, int]  # cells under each spelling of missing
     unparsed: int
 
 
@@ -47,29 +47,29 @@ def column_notes(
         shared = _on_dates(cells, evidence, format)
     else:
         shared, own = _on_labels(evidence, format), _merges(name, cells, format)
-    gaps: Counter[str] = Counter()
+    missing: Counter[str] = Counter()
     if values.hasnans:
         for cell, rows in (
             cells[values.isna().to_numpy() & ~failed.to_numpy()].value_counts().items()
         ):
-            gaps[cell_text(cell)] += rows
-        del gaps[""]
-    return ColumnNotes(own, shared, +gaps, int(failed.sum()))
+            missing[cell_text(cell)] += rows
+        del missing[""]
+    return ColumnNotes(own, shared, +missing, int(failed.sum()))
 
 
 def sentences(columns: Mapping[str, ColumnNotes]) -> list[str]:
     alike = defaultdict(list)
-    gaps: Counter[str] = Counter()
+    missing: Counter[str] = Counter()
     for name, column in columns.items():
-        gaps.update(column.gaps)
+        missing.update(column.missing)
         for sentence in column.shared:
             alike[sentence].append(name)
     notes = [sentence for column in columns.values() for sentence in column.own]
     notes += [sentence.replace("{}", listed(names), 1) for sentence, names in alike.items()]
-    if gaps:
-        spellings = listed(text for text, _ in gaps.most_common())
-        where = listed(name for name, column in columns.items() if column.gaps)
-        notes.append(f"Read {spellings} as missing: {count(gaps.total(), 'cell')} in {where}.")
+    if missing:
+        spellings = listed(text for text, _ in missing.most_common())
+        where = listed(name for name, column in columns.items() if column.missing)
+        notes.append(f"Read {spellings} as missing: {count(missing.total(), 'cell')} in {where}.")
     return notes
 
 

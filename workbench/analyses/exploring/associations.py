@@ -125,10 +125,10 @@ def association_matrix(frame: pd.DataFrame, measure: Measure, notes: list[str]) 
     numbers = pd.DataFrame(np.column_stack([plots.as_floats(frame[name]) for name in frame]))
     if measure == "pearson":
         return pearson_matrix(numbers.to_numpy())
-    if gappy := int(numbers.isna().any().sum()):
-        if gappy * numbers.size <= RERANK_WORK:
+    if incomplete := int(numbers.isna().any().sum()):
+        if incomplete * numbers.size <= RERANK_WORK:
             return np.array(numbers.corr("spearman", min_periods=FEWEST_SHARED_ROWS))
-        notes.append("Columns with gaps are ranked once, not afresh for each pair.")
+        notes.append("Columns with missing values are ranked once, not afresh for each pair.")
     return pearson_matrix(numbers.rank().to_numpy())
 
 

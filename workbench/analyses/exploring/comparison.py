@@ -61,7 +61,7 @@ class Comparison(Result):
     reference: Group
     contrasts: list[Contrast]
     matters: float | None
-    left_out: int  # rows with a gap, or in a group too small to test
+    left_out: int  # rows with a missing value, or in a group too small to test
     notes: list[str]
 
     @property

@@ -122,8 +122,8 @@ class Distribution(Result):
         if self.levels:
             listed = f"; the commonest {len(self.levels)} are listed" * bool(self.other_levels)
             facts.append(("Distinct", f"{len(self.levels) + self.other_levels:,}{listed}"))
-        gaps = f"{count(self.missing, 'row')} ({percent(self.missing / self.rows)})"
-        return [*facts, ("Missing", gaps if self.missing else "none")]
+        missing = f"{count(self.missing, 'row')} ({percent(self.missing / self.rows)})"
+        return [*facts, ("Missing", missing if self.missing else "none")]
 
 
 def describe(table: Table, name: str) -> Distribution:

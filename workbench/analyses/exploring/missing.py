@@ -7,19 +7,19 @@ from workbench.base.columns import sample_positions
 from workbench.base.values import Result
 
 MOST_PARTNERS = 8
-TOGETHER = 0.3  # the correlation between two columns' gaps from which it is worth showing
+TOGETHER = 0.3  # the correlation between two columns' missingness from which it is worth showing
 MOST_CELLS = 2 * 10**7  # of the indicator matrix; past it, partners are found on a sample
 
 
 class Partner(Result):
-    """`share` of the column's missing rows also lack this one; `correlation` is of the gaps."""
+    """`share` of the column's missing rows also lack this one; `correlation` is of missingness."""
 
     name: str
     share: float
     correlation: float
 
 
-class Gaps(Result):
+class MissingColumn(Result):
     name: str
     rows: int
     share: float
@@ -27,11 +27,11 @@ class Gaps(Result):
 
 
 class Missingness(Result):
-    """Columns with gaps, emptiest first. Partners come from `sampled` rows, if not from all."""
+    """Incomplete columns, emptiest first. Partners come from `sampled` rows, if not from all."""
 
     rows: int
     complete_rows: int
-    columns: list[Gaps]
+    columns: list[MissingColumn]
     sampled: int | None = None
 
 
@@ -59,7 +59,7 @@ def missingness(frame: pd.DataFrame) -> Missingness:
             ]
             rows = int(counts[names[at]])
             columns.append(
-                Gaps(name=names[at], rows=rows, share=rows / len(frame), partners=partners)
+                MissingColumn(name=names[at], rows=rows, share=rows / len(frame), partners=partners)
             )
     sampled = size if len(frame) > size else None
     return Missingness(rows=len(frame), complete_rows=complete, columns=columns, sampled=sampled)

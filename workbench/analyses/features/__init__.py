@@ -1,1 +1,1 @@
-"""What the Features stage shows: previews, rankings, suggestions and trials."""
+"""What the Features stage shows: previews, rankings, suggestions and ablations."""

@@ -79,8 +79,8 @@ def compare(operation: Operation, before: pd.DataFrame, after: pd.DataFrame) -> 
     added = [name for name in after if name not in before and not is_hidden(name)]
     removed = [name for name in before if name not in after]
     if isinstance(operation, RowOperation):
-        gappy = [name for name in old if before[name].hasnans]
-        inputs = changed = [name for name in operation.named() or gappy if name in before]
+        incomplete = [name for name in old if before[name].hasnans]
+        inputs = changed = [name for name in operation.named() or incomplete if name in before]
     else:
         inputs = [name for name in operation.columns_ if name in before]
         rewritten = dict.fromkeys([*inputs, getattr(operation, "name", "")])
@@ -159,9 +159,9 @@ def population_preview(
 
 
 def distribution(column: pd.Series) -> Distribution:
-    name, kind, gaps = str(column.name), column_kind(column), int(column.isna().sum())
-    empty = f", {gaps:,} empty" if gaps else ""
-    if gaps == len(column) or (kind == "number" and not len(known_floats(column))):
+    name, kind, missing = str(column.name), column_kind(column), int(column.isna().sum())
+    empty = f", {missing:,} empty" if missing else ""
+    if missing == len(column) or (kind == "number" and not len(known_floats(column))):
         return Distribution(name=name, line="all empty")
     if kind == "date":
         line = f"{column.min():%Y-%m-%d} to {column.max():%Y-%m-%d}{empty}"

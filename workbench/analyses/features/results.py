@@ -163,7 +163,7 @@ class Previews(Result):
 
 
 class FoldScores(Result):
-    """For each of the trial's models, a score in each fold."""
+    """For each of the ablation's models, a score in each fold."""
 
     scores: list[list[float]]
 
@@ -179,7 +179,7 @@ class VariantScore(Result):
 
 
 class Variant(Result):
-    """A version of the steps; `outcomes` has one for each of the trial's models."""
+    """A version of the steps; `outcomes` has one for each of the ablation's models."""
 
     label: str
     steps: list[dict[str, Any]]
@@ -215,7 +215,7 @@ class Suggestions(Result):
 STEPS = tuple(key for key in PROBLEM if key != "goal.metric")
 
 
-def trial_needs(recipe: Recipe) -> tuple[str, ...]:
+def ablation_needs(recipe: Recipe) -> tuple[str, ...]:
     return (*PROBLEM, "goal.payoff") if recipe.goal.metric == "profit" else PROBLEM
 
 
@@ -240,22 +240,22 @@ def SUGGESTIONS(context: Context) -> Suggestions:
     return suggest(context)
 
 
-@analysis("step-trial", "Testing the step", trial_needs)
-def STEP_TRIAL(context: Context, *, index: int) -> Ablation:
-    from workbench.analyses.features.trial import try_step
+@analysis("step-trial", "Testing the step", ablation_needs)
+def STEP_ABLATION(context: Context, *, index: int) -> Ablation:
+    from workbench.analyses.features.ablation import try_step
 
     return try_step(context, index)
 
 
-@analysis("addition-trial", "Testing the suggestion", trial_needs)
-def ADDITION_TRIAL(context: Context, *, steps: list[dict[str, Any]], first: bool) -> Ablation:
-    from workbench.analyses.features.trial import try_addition
+@analysis("addition-trial", "Testing the suggestion", ablation_needs)
+def ADDITION_ABLATION(context: Context, *, steps: list[dict[str, Any]], first: bool) -> Ablation:
+    from workbench.analyses.features.ablation import try_addition
 
     return try_addition(context, steps, first)
 
 
-@analysis("fills-trial", "Comparing fills", trial_needs)
-def FILL_TRIAL(context: Context, *, column: str) -> Ablation:
-    from workbench.analyses.features.trial import try_fills
+@analysis("fills-trial", "Comparing fills", ablation_needs)
+def FILL_ABLATION(context: Context, *, column: str) -> Ablation:
+    from workbench.analyses.features.ablation import try_fills
 
     return try_fills(context, column)

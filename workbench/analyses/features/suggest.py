@@ -109,9 +109,11 @@ def processing(rows: Stepped, problem: Problem, bent: set[str]) -> Iterator[Sugg
         kind: [name for name in useful if column_kind(X[name]) == kind]
         for kind in ("number", "category", "date", "text")
     }
-    gappy = [name for name in kinds["number"] if name in rows.source and X[name].hasnans]
+    incomplete = [name for name in kinds["number"] if name in rows.source and X[name].hasnans]
     reason = "some cells are empty. The indicator keeps that fact, which often matters itself."
-    yield from for_columns(gappy, "Fill the gaps in {}", reason, op="impute", indicator=True)
+    yield from for_columns(
+        incomplete, "Fill missing values in {}", reason, op="impute", indicator=True
+    )
     measures = {
         name: known_floats(X[name])
         for name in kinds["number"]

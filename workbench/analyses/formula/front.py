@@ -39,13 +39,13 @@ def equations(context: Context, size: int | None = None) -> Equations:
     discovery = model.discovery(X, y)
     words = [f"{column} {part}".strip() for column, part in names]
 
-    def described(judged: ScoredEquation) -> Equation:
-        predicted = model.compute(judged.equation, X_scored)
+    def described(candidate: ScoredEquation) -> Equation:
+        predicted = model.compute(candidate.equation, X_scored)
         return Equation(
-            formula=for_sympy(judged.equation, words),
-            text=readable(judged.equation, words),
-            size=judged.size,
-            train_r2=r2(y, model.compute(judged.equation, X)),
+            formula=for_sympy(candidate.equation, words),
+            text=readable(candidate.equation, words),
+            size=candidate.size,
+            train_r2=r2(y, model.compute(candidate.equation, X)),
             r2=r2(problem.y[scored], predicted),
             rmse=rmse(problem.y[scored], predicted),
         )
@@ -106,9 +106,10 @@ def _column_notes(
     if dates := [" ".join(names[n]) for n in used if names[n][1] == "days"]:
         yield f"Counted from 2000-01-01: {listed(dates)}."
     for n in used:
-        if gaps := int(np.isnan(X[:, n]).sum()):
+        if missing := int(np.isnan(X[:, n]).sum()):
             median = text.number(float(pd.Series(X[:, n]).median()))
-            yield f"`{names[n][0]}` has {text.count(gaps, 'gap')}, counted as the median, {median}."
+            cells = text.count(missing, "missing value")
+            yield f"`{names[n][0]}` has {cells}, counted as the median, {median}."
     changing = ("scale", "transform", "bin", "clip", "ordinal", "target_encode")
     if steps := list(dict.fromkeys(s.op for s in problem.recipe.steps if s.op in changing)):
         yield f"Columns are as the steps leave them, after {listed(steps)}."

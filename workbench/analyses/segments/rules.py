@@ -18,7 +18,7 @@ Limits = dict[int, tuple[float, float]]  # for a column of the matrix: above one
 def readable_rules(frame: pd.DataFrame, labels: np.ndarray, k: int) -> tuple[list[Rule], float]:
     """The leaves of a small tree, and how often they agree with `labels` on rows it never saw.
 
-    The rows must be in random order. A gap counts as the column's median.
+    The rows must be in random order. A missing value counts as the column's median.
     """
     frame, labels = frame.iloc[:MOST_RULE_ROWS], labels[:MOST_RULE_ROWS]
     preparation = Preparation("forest")

@@ -7,9 +7,9 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from workbench.analyses.features import trial
+from workbench.analyses.features import ablation
+from workbench.analyses.features.ablation import try_fills, try_step, without_fill
 from workbench.analyses.features.preview import preview_steps
-from workbench.analyses.features.trial import try_fills, try_step, without_fill
 from workbench.base.errors import WorkbenchError
 from workbench.base.step_catalog import steps_from
 
@@ -35,8 +35,10 @@ def test_a_difference_is_paired_over_the_folds_with_the_nadeau_bengio_interval(m
 
 def test_a_version_that_was_scored_before_is_not_fitted_again(make_context, law, monkeypatch):
     context = make_context(law(200), KEYS | {"steps": [SQUARE, {"op": "scale"}]})
-    fitted, real = [], trial.cross_validate
-    monkeypatch.setattr(trial, "cross_validate", lambda problem: fitted.append(1) or real(problem))
+    fitted, real = [], ablation.cross_validate
+    monkeypatch.setattr(
+        ablation, "cross_validate", lambda problem: fitted.append(1) or real(problem)
+    )
     try_step(context, 0)
     assert try_step(context, 1).variants[1].outcomes[0].verdict == "same"
     assert len(fitted) == 3
@@ -75,7 +77,7 @@ def test_of_all_fills_the_neighbour_wins_on_a_slow_wave(make_context):
     assert {label for label in linear if linear[label].verdict == "better"} == {"previous", "next"}
 
 
-def test_a_new_fill_takes_the_old_ones_place_after_whatever_makes_the_gaps():
+def test_a_new_fill_takes_the_old_ones_place_after_whatever_empties_cells():
     codes, scale = {"op": "as_missing", "values": [0]}, {"op": "scale"}
     rest, at = without_fill(
         steps_from([codes, scale, {"op": "impute", "columns": ["a", "b"]}]), "a"

@@ -13,7 +13,7 @@ from screens.style import ERROR, GOOD, QUIET, STRONG, line, styled
 from screens.widgets.cells import Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.analyses.features.results import FILL_TRIAL, Ablation, VariantScore
+from workbench.analyses.features.results import FILL_ABLATION, Ablation, VariantScore
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import percent, score
 from workbench.store import Store
@@ -28,24 +28,24 @@ MARKS = {
 VERDICTS = {"better": "helps", "worse": "hurts", "unclear": "unclear", "same": "no change"}
 
 
-def marks(trial: Ablation) -> Text:
-    """A trial of one step, in a few cells: `linear ▲ trees ?`."""
-    pairs = zip(trial.models, trial.variants[-1].outcomes, strict=True)
+def marks(ablation: Ablation) -> Text:
+    """An ablation of one step, in a few cells: `linear ▲ trees ?`."""
+    pairs = zip(ablation.models, ablation.variants[-1].outcomes, strict=True)
     return Text(" ").join(line((f"{model} ", QUIET), MARKS[each.verdict]) for model, each in pairs)
 
 
-def change_text(outcome: VariantScore, finer: int = 0) -> str:
+def change_text(result: VariantScore, finer: int = 0) -> str:
     """The difference and half its interval, to as many places as a score has, or some more."""
-    if outcome.verdict in ("reference", "same"):
+    if result.verdict in ("reference", "same"):
         return ""
-    size = abs(outcome.score)
+    size = abs(result.score)
     places = 3 if 0.01 <= size < 10 or not size else 3 - math.floor(math.log10(size))
-    places, margin = max(places + finer, 0), (outcome.high - outcome.low) / 2
-    return f"{outcome.change:+z,.{places}f} ±{margin:,.{places}f}"
+    places, margin = max(places + finer, 0), (result.high - result.low) / 2
+    return f"{result.change:+z,.{places}f} ±{margin:,.{places}f}"
 
 
-class TrialDialog(Dialog):
-    """Starts the trial, fills in as it runs, and stops it if closed before the end."""
+class AblationDialog(Dialog):
+    """Starts the ablation, fills in as it runs, and stops it if closed before the end."""
 
     def __init__(
         self, title: str, store: Store, analysis: Analysis[..., Ablation], **arguments: Any
@@ -55,7 +55,7 @@ class TrialDialog(Dialog):
         self.state = Prose()
         self.rows = Rows(cursor=False, classes="fit")
         self.notes = Prose()
-        self.trial: Ablation | None = None
+        self.ablation: Ablation | None = None
         if store.slot(analysis, **arguments).value is None:
             store.start_automatic(analysis, **arguments)
 
@@ -66,20 +66,22 @@ class TrialDialog(Dialog):
 
     def show(self) -> None:
         slot = self.store.slot(self.analysis, **self.arguments)
-        self.trial = trial = slot.value or slot.partial
+        self.ablation = ablation = slot.value or slot.partial
         if slot.job:
             self.state.show(f"Cross-validating… {percent(slot.job.progress.share)}. Esc stops it.")
         elif slot.error:
             self.state.show(line(("✗ ", ERROR), slot.error))
-        elif trial:
-            self.state.show(styled(self.conclusion(trial), STRONG), "")
-        self.rows.display = bool(trial and len(trial.variants) > 1)
-        if trial and self.rows.display:
-            self.tabulate(trial)
-        self.notes.show(*(styled(each, QUIET) for each in (self.remarks(trial) if trial else [])))
+        elif ablation:
+            self.state.show(styled(self.conclusion(ablation), STRONG), "")
+        self.rows.display = bool(ablation and len(ablation.variants) > 1)
+        if ablation and self.rows.display:
+            self.tabulate(ablation)
+        self.notes.show(
+            *(styled(each, QUIET) for each in (self.remarks(ablation) if ablation else []))
+        )
 
-    def conclusion(self, trial: Ablation) -> str:
-        verdicts = dict(zip(trial.models, trial.variants[-1].outcomes, strict=True))
+    def conclusion(self, ablation: Ablation) -> str:
+        verdicts = dict(zip(ablation.models, ablation.variants[-1].outcomes, strict=True))
         clauses = [
             f"{VERDICTS[verdict]} {' and '.join(models)}"
             for verdict in ("better", "worse")
@@ -87,26 +89,26 @@ class TrialDialog(Dialog):
         ]
         return f"It {', and '.join(clauses)}." if clauses else "It makes no clear difference."
 
-    def remarks(self, trial: Ablation) -> list[str]:
-        return ["", " ".join([*trial.notes, "± is the 95% interval of the difference."])]
+    def remarks(self, ablation: Ablation) -> list[str]:
+        return ["", " ".join([*ablation.notes, "± is the 95% interval of the difference."])]
 
-    def tabulate(self, trial: Ablation) -> None:
+    def tabulate(self, ablation: Ablation) -> None:
         columns = [
-            Column(trial.metric),
+            Column(ablation.metric),
             Column("Without", True, score),
             Column("With", True, score),
         ]
-        without, with_step = (variant.outcomes for variant in trial.variants)
+        without, with_step = (variant.outcomes for variant in ablation.variants)
         rows: list[list[Cell]] = [
             [
                 *(model, before.score, after.score, change_text(after, finer=1)),
                 line(MARKS[after.verdict], f" {VERDICTS[after.verdict]}"),
             ]
-            for model, before, after in zip(trial.models, without, with_step, strict=True)
+            for model, before, after in zip(ablation.models, without, with_step, strict=True)
         ]
         self.rows.show([*columns, Column("Difference", True), Column("")], rows)
 
-    @action("escape", "close, and stop the trial if it is running", footer="back")
+    @action("escape", "close, and stop the test if it is running", footer="back")
     def back(self) -> None:
         if job := self.store.slot(self.analysis, **self.arguments).job:
             self.store.cancel(job)
@@ -117,52 +119,52 @@ class TrialDialog(Dialog):
         self.back()
 
 
-class FillsDialog(TrialDialog):
+class FillsDialog(AblationDialog):
     """Every fill of one column beside the others. `use` gets the chosen one's label and steps."""
 
     def __init__(
         self, store: Store, column: str, use: Callable[[str, list[dict[str, Any]]], object]
     ) -> None:
-        super().__init__(f"Fills of {column}", store, FILL_TRIAL, column=column)
+        super().__init__(f"Fills of {column}", store, FILL_ABLATION, column=column)
         self.use, self.rows.has_cursor = use, True
 
-    def conclusion(self, trial: Ablation) -> str:
+    def conclusion(self, ablation: Ablation) -> str:
         better = [
             variant.label
-            for variant in trial.variants
-            if any(outcome.verdict == "better" for outcome in variant.outcomes)
+            for variant in ablation.variants
+            if any(result.verdict == "better" for result in variant.outcomes)
         ]
         verdict = (
             f"Clearly better: {', '.join(better)}." if better else "No fill is clearly better."
         )
-        return f"{trial.metric} against leaving the gaps. {verdict}"
+        return f"{ablation.metric} against leaving it empty. {verdict}"
 
-    def remarks(self, trial: Ablation) -> list[str]:
-        variant = trial.variants[self.rows.index or 0]
+    def remarks(self, ablation: Ablation) -> list[str]:
+        variant = ablation.variants[self.rows.index or 0]
         if variant.error:
             return [variant.error]
-        legend = f"▲ better  ▼ worse  ? unclear. {trial.notes[0]}"
-        return [legend, "" if self.rows.index else trial.notes[-1]]
+        legend = f"▲ better  ▼ worse  ? unclear. {ablation.notes[0]}"
+        return [legend, "" if self.rows.index else ablation.notes[-1]]
 
-    def tabulate(self, trial: Ablation) -> None:
+    def tabulate(self, ablation: Ablation) -> None:
         columns = [Column("Fill")]
-        for model in trial.models:
+        for model in ablation.models:
             columns += [Column(model, True, score), Column("", True)]
         rows = []
-        for variant in trial.variants:
+        for variant in ablation.variants:
             cells: list[Cell] = [variant.label]
-            for outcome in variant.outcomes:
-                mark = MARKS.get(outcome.verdict, "")
-                cells += [outcome.score, line((change_text(outcome), QUIET), " ", mark)]
-            failed: list[Cell] = [styled("✗", ERROR), None] * len(trial.models)
+            for result in variant.outcomes:
+                mark = MARKS.get(result.verdict, "")
+                cells += [result.score, line((change_text(result), QUIET), " ", mark)]
+            failed: list[Cell] = [styled("✗", ERROR), None] * len(ablation.models)
             rows.append(cells + failed if variant.error else cells)
         self.rows.show(columns, rows)
 
     @action("enter", "use this fill", footer="use")
     def accept(self) -> None:
-        if self.trial is None or self.rows.index is None:
+        if self.ablation is None or self.rows.index is None:
             raise WorkbenchError("No fill has been scored yet.")
-        variant = self.trial.variants[self.rows.index]
+        variant = self.ablation.variants[self.rows.index]
         if variant.error:
             raise WorkbenchError(variant.error)
         self.finish(lambda: self.use(variant.label, variant.steps))

@@ -18,10 +18,10 @@ if TYPE_CHECKING:
     from screens.workspace import Workspace
 
 
-class GapsView(TargetView):
+class FillsView(TargetView):
     TITLE = "Fills"
     HELP = """Enter cross-validates every way of filling a column on the same folds, for a linear
-    model and for trees, each against leaving the gaps to the model.
+    model and for trees, each against leaving the missing values to the model.
 
     No fill is needed for a model to run. When none is clearly better, keep the simplest."""
 
@@ -29,37 +29,37 @@ class GapsView(TargetView):
         super().__init__(workspace)
         self.rows = Rows()
         self.hint = Prose("Enter compares every fill of this column, side by side.", classes="hint")
-        self.gaps: dict[str, float] = {}
+        self.missing: dict[str, float] = {}
 
     def compose(self) -> ComposeResult:
         yield self.rows
         yield self.hint
 
     def show(self) -> None:
-        self.gaps = {}
+        self.missing = {}
         previews = self.need(PREVIEWS).steps if self.store.recipe.steps else []
-        gaps = dict(self.derive(empty_shares, self.store.table))
+        shares = dict(self.derive(empty_shares, self.store.table))
         fills: dict[str, str] = {}
         for at, (step, preview) in enumerate(zip(self.store.recipe.steps, previews, strict=False)):
-            gaps |= {each.name: each.missing for each in preview.offered if each.missing}
+            shares |= {each.name: each.missing for each in preview.offered if each.missing}
             for name in step.operation().removes():
-                gaps.pop(name, None)
+                shares.pop(name, None)
             if step.family == "Missing":
                 how = step.summary().partition(":")[0] if step.op == "impute" else "rows dropped"
                 names = step.operation().named() or touched(preview)
                 fills |= dict.fromkeys(names, f"step {at + 1}: {how}")
-        gaps.pop(self.store.recipe.goal.target or "", None)
-        self.gaps = dict(sorted(gaps.items(), key=lambda each: -each[1]))
+        shares.pop(self.store.recipe.goal.target or "", None)
+        self.missing = dict(sorted(shares.items(), key=lambda each: -each[1]))
         unfilled = styled("left to each model", QUIET)
         self.rows.show(
             [Column("Column"), Column("Empty", True, percent), Column("Fill")],
-            [[name, share, fills.get(name, unfilled)] for name, share in self.gaps.items()],
-            list(self.gaps),
+            [[name, share, fills.get(name, unfilled)] for name, share in self.missing.items()],
+            list(self.missing),
             "No column has empty cells.",
         )
-        self.hint.display = bool(self.gaps)
+        self.hint.display = bool(self.missing)
 
-    @action("enter c", "compare all the fills of this column", footer="compare", when="gaps")
+    @action("enter c", "compare all the fills of this column", footer="compare", when="missing")
     def compare(self) -> None:
         if self.rows.key is not None:
             self.compare_fills(str(self.rows.key))

@@ -14,7 +14,7 @@ from workbench.analyses.features.results import (
     FoldScores,
     Variant,
     VariantScore,
-    trial_needs,
+    ablation_needs,
 )
 from workbench.analyses.features.stepped import require_target
 from workbench.base.columns import column_kind, is_hidden, sample_positions
@@ -30,10 +30,10 @@ from workbench.training.fitting import FoldData, fit_recorded
 from workbench.training.problem import Problem
 from workbench.training.scoring import empty_predictions, fold_scores
 
-TRIAL_ROWS = 20_000
-TRIAL_CELLS = 1_000_000
-FEWEST_TRIAL_ROWS = 2_000
-TRIAL_FOLDS = (5, 10)  # the fewest and the most: three folds would give an interval of no use
+MOST_ROWS = 20_000
+MOST_CELLS = 1_000_000
+FEWEST_ROWS = 2_000
+FOLD_RANGE = (5, 10)  # the fewest and the most: three folds would give an interval of no use
 TREES = 120
 MODELS: dict[str, tuple[str, dict[str, Any]]] = {
     "linear": ("linear", {}),
@@ -50,21 +50,22 @@ def try_step(context: Context, index: int) -> Ablation:
     steps = context.recipe.steps
     without = [*steps[:index], *steps[index + 1 :]]
     try:
-        return run_trial(context, [("Without", without), ("With", steps)], strict=True)
+        return run_ablation(context, [("Without", without), ("With", steps)], strict=True)
     except WorkbenchError:
         if index == len(steps) - 1:
             raise
     # Later steps need this one's columns, so the comparison stops here.
-    trial = run_trial(context, [("Without", steps[:index]), ("With", steps[: index + 1])], True)
+    versions = [("Without", steps[:index]), ("With", steps[: index + 1])]
+    ablation = run_ablation(context, versions, strict=True)
     note = "The later steps cannot run without it, and are left out of both."
-    return trial.model_copy(update={"notes": [note, *trial.notes]})
+    return ablation.model_copy(update={"notes": [note, *ablation.notes]})
 
 
 def try_addition(context: Context, steps: list[dict[str, Any]], first: bool) -> Ablation:
     """The recipe as it is, and with some steps that it does not have yet."""
     now = context.recipe.steps
     versions = [("Without", now), ("With", with_steps(now, steps_from(steps), first))]
-    return run_trial(context, versions, strict=True)
+    return run_ablation(context, versions, strict=True)
 
 
 def try_fills(context: Context, column: str) -> Ablation:
@@ -90,9 +91,9 @@ def try_fills(context: Context, column: str) -> Ablation:
         versions.append(
             (label, [*rest[:at], *steps_from([step | {"columns": column}]), *rest[at:]])
         )
-    trial = run_trial(context, versions, strict=False)
-    note = "Left empty, a linear model gets the median and a flag; trees take gaps as they are."
-    return trial.model_copy(update={"notes": [*trial.notes, note]})
+    ablation = run_ablation(context, versions, strict=False)
+    note = "Left empty, a linear model gets the median and a flag; trees need no fill."
+    return ablation.model_copy(update={"notes": [*ablation.notes, note]})
 
 
 def without_fill(steps: Sequence[Step], column: str) -> tuple[list[Step], int]:
@@ -106,7 +107,7 @@ def without_fill(steps: Sequence[Step], column: str) -> tuple[list[Step], int]:
             rest += [step.model_copy(update={"columns": others})] if others else []
             continue
         rest.append(step)
-        # A fill follows whatever makes the column or its gaps, and precedes whatever reads it.
+        # A fill follows whatever makes or empties the column, and precedes whatever reads it.
         makes = getattr(step, "name", None) == column
         if makes or (step.op in ("as_missing", "strip_html") and column in (names or [column])):
             at = len(rest)
@@ -115,34 +116,35 @@ def without_fill(steps: Sequence[Step], column: str) -> tuple[list[Step], int]:
     return rest, at
 
 
-def run_trial(context: Context, versions: Sequence[Version], strict: bool) -> Ablation:
+def run_ablation(context: Context, versions: Sequence[Version], strict: bool) -> Ablation:
     """The first version is the reference. Unless `strict`, another may fail on its own."""
     context.table  # noqa: B018 - read once, before the context is copied
     reference = problem_with(context, versions[0][1])
     require_target(reference)
-    # Only a version that stands or falls with the trial may change which rows there are.
+    # Only a version that stands or falls with the ablation may change which rows there are.
     problems = [reference, *(problem_with(context, v[1]) for v in versions[1:] if strict)]
     rows = SharedRows(problems)
     variants: list[Variant] = []
     baseline: list[list[float]] = []
     for done, (label, steps) in enumerate(versions):
-        trial = Ablation(
+        ablation = Ablation(
             metric=reference.metric.label, models=list(MODELS), variants=variants, notes=rows.notes
         )
-        context.progress(done / len(versions), label, trial if variants else None)
+        context.progress(done / len(versions), label, ablation if variants else None)
         variant = Variant(label=label, steps=[step.plain() for step in steps])
         try:
             problem = rows.of(problems[done] if strict else problem_with(context, steps))
             scores = remembered_scores(context, problem, rows.name)
             baseline = baseline or scores
             pairs = zip(scores, baseline, strict=True)
-            update: dict[str, Any] = {"outcomes": [outcome(problem, *pair) for pair in pairs]}
+            compared = [variant_score(problem, *pair) for pair in pairs]
+            update: dict[str, Any] = {"outcomes": compared}
         except WorkbenchError as error:
             if strict or not done:
                 raise
             update = {"error": reason_of(error)}
         variants.append(variant.model_copy(update=update))
-    return trial.model_copy(update={"variants": variants})
+    return ablation.model_copy(update={"variants": variants})
 
 
 def problem_with(context: Context, steps: Sequence[Step]) -> Problem:
@@ -159,9 +161,9 @@ class SharedRows:
                 "This step changes the classes to predict, so the scores with and without it "
                 "answer different questions."
             )
-        most = int(np.clip(TRIAL_CELLS // widest.X.shape[1], FEWEST_TRIAL_ROWS, TRIAL_ROWS))
+        most = int(np.clip(MOST_CELLS // widest.X.shape[1], FEWEST_ROWS, MOST_ROWS))
         taken = sample_positions(len(widest.X), most, widest.context.scheme.seed)
-        X, count = widest.X.iloc[taken], int(np.clip(len(widest.folds), *TRIAL_FOLDS))
+        X, count = widest.X.iloc[taken], int(np.clip(len(widest.folds), *FOLD_RANGE))
         common = np.all([X.index.isin(problem.X.index) for problem in problems], axis=0)
         folds = make_folds(X, widest.y[taken], widest.context.scheme, count)
         self.folds = [(train, scored[common[scored]]) for train, scored in folds]
@@ -191,8 +193,8 @@ class SharedRows:
 
 
 def remembered_scores(context: Context, problem: Problem, rows: str) -> list[list[float]]:
-    """Most trials share a version with an earlier one, which is then not fitted again."""
-    parts = [source_key(context.table), problem.recipe.fingerprint(trial_needs(problem.recipe))]
+    """Most ablations share a version with an earlier one, which is then not fitted again."""
+    parts = [source_key(context.table), problem.recipe.fingerprint(ablation_needs(problem.recipe))]
     key = f"fold-scores-{digest([*parts, rows])}"
     saved = context.project and context.project.load_result(key, FoldScores)
     with threadpool_limits(1):
@@ -215,7 +217,7 @@ def cross_validate(problem: Problem) -> FoldScores:
     return FoldScores(scores=[fold_scores(problem, each) for each in predicted])
 
 
-def outcome(problem: Problem, scores: list[float], reference: list[float]) -> VariantScore:
+def variant_score(problem: Problem, scores: list[float], reference: list[float]) -> VariantScore:
     score = over_folds(scores, problem.folds).value
     if scores is reference:
         return VariantScore(score=score, verdict="reference")
