@@ -17,8 +17,7 @@ import sympy
 from sklearn.metrics import r2_score
 from threadpoolctl import threadpool_limits
 
-from workbench.estimators.formula.discovery import DISCOVERY_STAGES, LARGEST_SIZE
-from workbench.estimators.formula.estimator import Formula
+from workbench.estimators.formula.estimator import FormulaRegressor
 
 LAWS = [
     ("a*b + c**2 + a", -3, 3),
@@ -43,9 +42,7 @@ ROWS, COLUMNS = 500, 8  # the columns that a law does not use are noise
 
 
 def workbench(X: np.ndarray, y: np.ndarray, evolve: bool) -> Any:
-    model = Formula(0, DISCOVERY_STAGES, {"size": LARGEST_SIZE, "evolve": evolve})
-    model.grow(X, y, None, [], None)
-    return model
+    return FormulaRegressor(evolve=evolve).fit(X, y)
 
 
 def operon(X: np.ndarray, y: np.ndarray) -> Any:

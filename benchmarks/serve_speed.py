@@ -87,9 +87,7 @@ def measure(table: Path, target: str, model: str, folder: Path) -> list[float]:
     with ExitStack() as stack:
         served = stack.enter_context(server("-m", "workbench", "serve", str(folder), "--port", "0"))
         empty = stack.enter_context(server("-c", EMPTY_SERVER))
-        return medians(
-            lambda: served(body), lambda: predictor.estimator.predict(row), lambda: empty({})
-        )
+        return medians(lambda: served(body), lambda: predictor.raw(row), lambda: empty({}))
 
 
 def tables(folder: Path) -> list[tuple[Path, str]]:

@@ -9,13 +9,12 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.base.errors import WorkbenchError, listed
+from workbench.base.errors import WorkbenchError
 from workbench.base.project import Project
 from workbench.deploy.card import load_card
 from workbench.deploy.newfile import new_batches
 from workbench.deploy.predictor import Predictor
-from workbench.sources.formats import folded
-from workbench.sources.layout import clean_name
+from workbench.sources.source import FrameSource
 from workbench.training.context import Context
 from workbench.training.run import load_run
 
@@ -58,11 +57,17 @@ class Model:
         """The training file as Workbench read it, before any step."""
         return Context(self._recipe).table.frame
 
+    @cached_property
+    def estimator(self) -> Any:
+        """The model as a fitted scikit-learn estimator over the raw DataFrame."""
+        return self._predictor.table_estimator()
+
     def predict(self, rows: pd.DataFrame | PathLike) -> pd.DataFrame:
         """The columns that `workbench predict` adds, for a frame (on its index) or a file."""
         predictor = self._predictor
         if isinstance(rows, pd.DataFrame):
-            return self._answers(_matched(rows, list(predictor.card.formats))).set_axis(rows.index)
+            (cells,) = FrameSource(rows).batches(list(predictor.card.formats))
+            return self._answers(cells).set_axis(rows.index)
         if not isinstance(rows, str | os.PathLike):
             raise WorkbenchError(f"predict takes a DataFrame or a path, not {type(rows).__name__}.")
         batches = new_batches(predictor, Path(rows).expanduser(), {})
@@ -74,24 +79,13 @@ class Model:
         return pd.DataFrame(answers)
 
 
-def _matched(rows: pd.DataFrame, known: list[str]) -> pd.DataFrame:
-    """The frame under the names that reading it from a file would have given its columns."""
-    names = [clean_name(str(name)) for name in rows.columns]
-    loose = {folded(name): name for name in known if name not in set(names)}
-    names = [name if name in known else loose.get(folded(name), name) for name in names]
-    repeated = pd.Index(names).duplicated()
-    if twice := [name for name in pd.Index(names)[repeated] if name in known]:
-        raise WorkbenchError(f"The frame has more than one column called {listed(twice)}.")
-    return rows.set_axis(names, axis=1).loc[:, ~repeated].reset_index(drop=True)
-
-
 def load(project: PathLike) -> Model:
     """The saved model of a project folder. It warns of what has changed since it was saved."""
     return Model(project)
 
 
 def run(
-    source: PathLike,
+    source: pd.DataFrame | PathLike,
     out: PathLike | None = None,
     *,
     target: str | None = None,
@@ -100,17 +94,24 @@ def run(
 ) -> Model:
     """Race, evaluate and save, as `workbench run` does, from a table, a recipe or a project.
 
-    `settings` changes dotted keys of the recipe, as in `{"models.budget": 60}`.
+    A DataFrame is kept in the project, as Parquet. `settings` changes dotted keys of the
+    recipe, as in `{"models.budget": 60}`.
     """
-    from workbench.running import recipe_to_run, run_project  # loading a model needs none of it
+    from workbench.running import keep_frame, recipe_to_run, run_project  # `load` needs none
 
-    if not isinstance(source, str | os.PathLike):
-        raise WorkbenchError(
-            "A project keeps its table in a file. Save the frame, and give its path."
-        )
-    if out is None and not (Path(source).is_dir() or Path(source).name == "recipe.toml"):
+    is_frame = isinstance(source, pd.DataFrame)
+    if not (is_frame or isinstance(source, str | os.PathLike)):
+        raise WorkbenchError(f"run takes a DataFrame or a path, not {type(source).__name__}.")
+    if out is None and (
+        is_frame or not (Path(source).is_dir() or Path(source).name == "recipe.toml")
+    ):
         raise WorkbenchError("Name the project folder to write, with `out`.")
-    changes = {**({"goal.target": target} if target else {}), **(settings or {})}
+    changes = {
+        **({"goal.target": str(target)} if target not in (None, "") else {}),
+        **(settings or {}),
+    }
     folder = None if out is None else Path(out).expanduser()
+    if is_frame and folder:
+        source = keep_frame(FrameSource(source), folder, changes)
     project, recipe = recipe_to_run(Path(source).expanduser(), folder, changes)
     return Model(run_project(project, recipe, refit=refit).project.folder)

@@ -10,9 +10,8 @@ from workbench.base.project import Project, load_recipe, project_for
 from workbench.base.read_options import overriding
 from workbench.base.recipe import FORMAT, Recipe, parse_recipe
 from workbench.base.task import Task
-from workbench.sources.read import read_table
 from workbench.store import Store, with_reading
-from workbench.training.context import reading_of
+from workbench.training.context import load_table
 from workbench.training.goal import suggest_target
 
 
@@ -51,7 +50,7 @@ def open_store(
     source = Path(recipe.data.path)
     if project.exists and not source.exists():
         raise SourceMissingError(f"The table of this project is no longer at {source}.")
-    table = read_table(source, reading_of(recipe))
+    table = load_table(recipe)
     asked, recipe = recipe, with_reading(recipe, table)
     if not project.exists and recipe.goal.target is None and recipe.goal.task is None:
         target = suggest_target(table)[0]

@@ -16,9 +16,9 @@ from workbench.checks.inspect import all_findings
 from workbench.deploy.card import Shipped
 from workbench.deploy.ship import ship
 from workbench.opening import locate
-from workbench.sources.read import read_table
+from workbench.sources.source import FrameSource
 from workbench.store import with_reading
-from workbench.training.context import Context, Report, reading_of
+from workbench.training.context import Context, Report, load_table, reading_of
 from workbench.training.race import check_race, race
 from workbench.training.run import RACE, Run, current_run, load_run, load_runs
 from workbench.training.tuning.results import SEARCH, UNFINISHED_SEARCH, Trial
@@ -50,6 +50,13 @@ def recipe_to_run(
     return project, anchored(recipe.edit(changes), Path.cwd())
 
 
+def keep_frame(source: FrameSource, out: Path, changes: Mapping[str, Any]) -> Path:
+    """Keep a frame in the project, and return its file. A refused recipe writes nothing."""
+    recipe = parse_recipe({"format": FORMAT, "data": {"path": "frame"}}).edit(changes)
+    check_race(Context(recipe, known_table=source.load(reading_of(recipe))).problem)
+    return source.stored(out / "data").path
+
+
 def run_project(
     project: Project,
     recipe: Recipe,
@@ -58,7 +65,7 @@ def run_project(
     report: Report = lambda share, message, partial: None,
 ) -> Ran:
     """Work that the project already holds is not done again. `refit` retrains the saved model."""
-    table = read_table(Path(recipe.data.path), reading_of(recipe))
+    table = load_table(recipe)
     recipe = with_reading(recipe, table)
     context = Context(recipe, project, report, scheduler=scheduler, known_table=table)
     check_race(context.problem)  # before anything is written

@@ -14,11 +14,11 @@ from screens.widgets.rows import Rows
 from workbench.analyses.evaluation.explanations import (
     COEFFICIENTS,
     DEPENDENCE,
-    LINEAR_FAMILIES,
     Equation,
 )
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import count, number
+from workbench.estimators.models.catalog import models
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
@@ -44,7 +44,9 @@ class CoefficientsView(ClassByClass):
 
     def fill(self) -> None:
         done = self.run.done
-        linear = [e.model for e in done if e.candidate and e.candidate.model in LINEAR_FAMILIES]
+        linear = [
+            e.model for e in done if e.candidate and models()[e.candidate.model].has_coefficients
+        ]
         if not linear:
             raise Waiting("This run has no linear model.\nPress 4, then m to add one to the race.")
         model = self.model if self.model in linear else linear[0]

@@ -13,13 +13,13 @@ from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
 from workbench.analyses.evaluation.explanations import (
     BUILT_IN,
-    BUILT_IN_MEASURES,
     PERMUTATION,
     Ranking,
     Weight,
 )
 from workbench.base.errors import listed
 from workbench.base.text import count, number
+from workbench.estimators.models.catalog import models
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
@@ -61,7 +61,7 @@ class ImportanceView(ModelView):
         """The model's family, if it is a tree model with a measure of its own."""
         candidate = self.run.entry(self.model).candidate
         family = candidate.model if candidate else None
-        return family if family in BUILT_IN_MEASURES and family != "catboost" else None
+        return family if family and family != "catboost" and models()[family].importance else None
 
     def _ranking(self) -> tuple[Ranking, str | None]:
         """And why its probes are missing, if they are: the columns need not wait for them."""

@@ -67,7 +67,7 @@ class StepEditor(Dialog):
     ) -> None:
         super().__init__(f"Step {index + 1}: {kind.title}")
         self.store, self.kind, self.index, self.accept = store, kind, index, accept
-        self.draft: dict[str, Any] = step.plain() if step else {"op": kind.worker.op}
+        self.draft: dict[str, Any] = step.plain() if step else {"op": kind.transformer.op}
         self.about = Prose(kind.does, line(("Hurts when ", QUIET), (kind.hurts, QUIET)), "")
         self.form = Form()
         self.warning = Prose()
@@ -142,7 +142,7 @@ class StepEditor(Dialog):
         slot = self.store.slot(PREVIEWS)
         previews = slot.value or slot.stale
         found = previews.columns_before(self.index, source) if previews else source
-        barred = None if self.kind.worker.takes_target else self.store.recipe.goal.target
+        barred = None if self.kind.transformer.takes_target else self.store.recipe.goal.target
         return [column for column in found if column.name != barred]
 
     def ask(self, entry: Entry) -> None:
@@ -159,7 +159,7 @@ class StepEditor(Dialog):
             self.shell.open(self.type_in(entry, written(now)))
 
     def pick_columns(self, take: Callable[[Any], object], now: list[str]) -> ChooseMany:
-        accepts = self.kind.worker.accepts
+        accepts = self.kind.transformer.accepts
         asides = {
             each.name: KIND_NOUNS[each.kind] for each in self.columns() if each.kind in accepts
         }
@@ -189,7 +189,7 @@ class StepEditor(Dialog):
     def check_names(self, names: list[str]) -> None:
         """Catch a misspelt column while its text is still at hand, if the columns are known."""
         target = self.store.recipe.goal.target
-        if target in names and not self.kind.worker.takes_target:
+        if target in names and not self.kind.transformer.takes_target:
             raise WorkbenchError(f"`{target}` is the target, which is unknown when predicting.")
         previews = self.store.slot(PREVIEWS).value
         ran = sum(not step.error for step in previews.steps) if previews else 0

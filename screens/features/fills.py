@@ -42,11 +42,11 @@ class FillsView(TargetView):
         fills: dict[str, str] = {}
         for at, (step, preview) in enumerate(zip(self.store.recipe.steps, previews, strict=False)):
             shares |= {each.name: each.missing for each in preview.offered if each.missing}
-            for name in step.operation().removes():
+            for name in step.build().removes():
                 shares.pop(name, None)
             if step.family == "Missing":
                 how = step.summary().partition(":")[0] if step.op == "impute" else "rows dropped"
-                names = step.operation().named() or touched(preview)
+                names = step.build().named() or touched(preview)
                 fills |= dict.fromkeys(names, f"step {at + 1}: {how}")
         shares.pop(self.store.recipe.goal.target or "", None)
         self.missing = dict(sorted(shares.items(), key=lambda each: -each[1]))

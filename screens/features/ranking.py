@@ -59,7 +59,7 @@ class RankingView(TargetView):
         self.ranking = None
         ranking = self.ranking = self.newest(RANKING)
         self.aside = self.aside or ranking.notes[0]
-        gone = {name for step in self.store.recipe.steps for name in step.operation().removes()}
+        gone = {name for step in self.store.recipe.steps for name in step.build().removes()}
         features = [each for each in ranking.features if each.name not in gone or not self.stale]
         top = max([ranking.probe, *(each.importance for each in features)])
         rows: list[list[Cell]] = [

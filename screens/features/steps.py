@@ -168,7 +168,7 @@ class StepsView(FeaturesView):
 
     def save(self, at: int, verb: str, step: Step) -> None:
         steps = self.steps
-        costs = cost_of_dropping(self.store, step.operation().removes())
+        costs = cost_of_dropping(self.store, step.build().removes())
         steps[at : at + 1] = [step]
         self.put(steps, at, f"{verb} step {at + 1} ({step.title})")
         if costs:
@@ -204,7 +204,7 @@ class StepsView(FeaturesView):
             return []
         changes = self.preview.changes if self.preview else []
         seen = [change.before.name for change in changes if change.before]
-        return steps[at].operation().named() or list(dict.fromkeys(seen))
+        return steps[at].build().named() or list(dict.fromkeys(seen))
 
     @action("c", "compare all the fills of this step's column", footer="fills", when="fills")
     def compare(self) -> None:
@@ -250,8 +250,8 @@ def arrow(before: int, after: int) -> Text:
 
 def preparations() -> tuple[list[tuple[str, str]], str]:
     """What each group of models is given, and what all are. Both imports load scikit-learn."""
+    from workbench.estimators.models.catalog import models
     from workbench.estimators.preparation import EVERY_MODEL_GETS, PREPARATIONS
-    from workbench.training.candidates import models
 
     specs = [spec for spec in models().values() if spec.name != "baseline"]
     users = {style: [spec.name for spec in specs if spec.style == style] for style in PREPARATIONS}

@@ -29,7 +29,7 @@ def mark(finding: Finding) -> Text:
 
 def still_fits(finding: Finding, fix: Fix, recipe: Recipe) -> bool:
     """Whether a fix that was worked out before the last edit can be applied after it."""
-    named = {name for step in recipe.steps for name in step.operation().named()}
+    named = {name for step in recipe.steps for name in step.build().named()}
     return "steps" not in fix.changes and not named.intersection(finding.columns)
 
 

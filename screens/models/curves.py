@@ -16,9 +16,9 @@ from screens.widgets.rows import Rows
 from workbench.analyses.curves import LEARNING, REGULARISATION, Curve
 from workbench.base.metrics import METRICS
 from workbench.base.text import number, score
+from workbench.estimators.models.catalog import models
 from workbench.store import Store
 from workbench.training.analysis import Analysis
-from workbench.training.candidates import models
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

@@ -4,8 +4,8 @@ from screens.dialogs.ask import Ask, parse_number
 from screens.dialogs.choose import ChooseMany, Option
 from workbench.base.task import Task
 from workbench.estimators.clustering.catalog import CLUSTERERS
+from workbench.estimators.models.catalog import models
 from workbench.store import Store
-from workbench.training.candidates import models
 
 BUDGET_HINT = "Seconds for the whole race. A model that cannot finish in time is stopped."
 

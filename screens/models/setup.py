@@ -10,7 +10,8 @@ from screens.settings import SettingsView
 from screens.widgets.form import Field
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import duration
-from workbench.training.candidates import candidate_for, models
+from workbench.estimators.models.catalog import models
+from workbench.training.candidates import candidate_for
 from workbench.training.problem import Problem
 
 

@@ -15,8 +15,8 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.recipe import Range, Tuning
 from workbench.base.task import Task
 from workbench.base.text import count, duration, score
+from workbench.estimators.models.catalog import model_for
 from workbench.store import Store
-from workbench.training.candidates import model_for
 from workbench.training.tuning.results import COST, SEARCH
 from workbench.training.tuning.space import (
     Space,

@@ -12,7 +12,7 @@ from workbench.checks.catalog import Check, checks
 from workbench.checks.context import CheckContext
 from workbench.checks.inspect import all_findings, inspect
 from workbench.checks.results import Inspection, merged
-from workbench.estimators.steps.building import build_features
+from workbench.estimators.steps.pipeline import build_steps
 
 IDS = """hidden-signal extrapolation small-effect biased-importance target-leak id-column
 duplicate-rows group-leak time-order disguised-missing class-imbalance rare-class collinear drift
@@ -48,7 +48,7 @@ def test_a_planted_pitfall_is_caught_and_its_fix_clears_it(pitfall, tmp_path):
     if finding.fix and name != "extrapolation":  # which only a race can clear
         fixed = context.with_recipe(finding.fix.apply(context.recipe))
         problem = fixed.problem
-        build_features(problem.recipe.steps, problem.context).fit(problem.X, problem.y)
+        build_steps(problem.recipe.steps, problem.context).fit(problem.X, problem.y)
         assert loud(fixed) == []
 
 

@@ -6,7 +6,6 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 import skops.io
 from sklearn.preprocessing import FunctionTransformer
@@ -14,8 +13,9 @@ from sklearn.preprocessing import FunctionTransformer
 from workbench.base.errors import WorkbenchError
 from workbench.deploy.card import card_path, load_card
 from workbench.deploy.ship import ship
+from workbench.saved import names
 from workbench.saved.files import load_model
-from workbench.training.fitting import FoldFit
+from workbench.training.fitting import FoldFit, only_member
 from workbench.training.replay import Replay
 
 
@@ -30,8 +30,9 @@ def edit_card(context, **changes):
 
 def test_the_saved_model_has_learnt_from_every_labelled_row(spend):
     card = load_card(spend.project)
-    (learner,) = load_model(card.path(spend.project, "skops")).parts_[0].learners.values()
-    assert card.refitted and card.rows == learner.rows_ == 300
+    member = only_member(load_model(card.path(spend.project, "skops")))
+    scaler = member["preparation"].parts["numbers"]["standardscaler"]
+    assert card.refitted and card.rows == scaler.n_samples_seen_ == 300
     assert "customer_id" not in card.columns
 
 
@@ -85,18 +86,24 @@ def test_changes_around_the_model_are_said_and_it_still_predicts(spend, copied, 
     context = copied(spend)
     predict(context, generated(3))
     assert predict.said == ""
-    edit_card(context, versions={"pandas": "0.1"})
+    edit_card(context, versions={"pandas": "0.1", "workbench": "0.0.1"})
     context.table.path.write_text(context.table.path.read_text().replace("Oslo", "Bonn"))
     context.project.save_recipe(context.recipe.edit({"validation.seed": 1}))
     assert len(predict(context, generated(3))) == 3
-    for words in ("pandas 0.1 (now", "--refit", "table.csv has changed", "recipe has changed"):
+    for words in (
+        "pandas 0.1 (now",
+        "workbench 0.0.1 (now",
+        "--refit",
+        "table.csv has changed",
+        "recipe has changed",
+    ):
         assert words in predict.said
 
 
 @pytest.mark.parametrize(
     ("damage", "words"),
     [
-        (lambda c: edit_card(c, format=2), "Upgrade"),
+        (lambda c: edit_card(c, format=3), "Upgrade"),
         (lambda c: edit_card(c, stamp="../../elsewhere"), "damaged"),
         (lambda c: edit_card(c, columns=["unheard of"]), "damaged"),
         (lambda c: card_path(c.project).write_text("{"), "damaged"),
@@ -145,9 +152,11 @@ def test_a_project_holds_no_pickle(churn):
         assert {Path(name).suffix for name in archive.namelist()} <= {".json", ".npy"}
 
 
-def test_a_format_1_project_predicts_what_it_did_when_it_was_written(cli, tmp_path):
-    shutil.copytree(Path(__file__).with_name("format1"), tmp_path / "old")
-    assert cli("predict", "old/project", "old/new.csv", "--out", "now.csv").exit_code == 0
-    pd.testing.assert_frame_equal(pd.read_csv("now.csv"), pd.read_csv("old/then.csv"), atol=1e-6)
-    assert cli("drift", "old/project", "old/new.csv").exit_code == 0
-    assert cli("run", "old/project", "--refit", "--json").exit_code == 0
+def test_a_saved_model_names_workbench_only_by_its_stable_names(churn):
+    found = skops.io.get_untrusted_types(file=load_card(churn.project).path(churn.project, "skops"))
+    assert {name.rpartition(".")[0] for name in found if "workbench" in name} == {names.__name__}
+
+
+def test_no_stable_name_is_ever_lost():
+    released = Path(__file__).with_name("format2_names.txt").read_text().split()
+    assert set(released) <= set(vars(names))

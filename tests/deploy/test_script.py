@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tomllib
 from importlib.metadata import version
-from itertools import cycle, product
+from itertools import cycle
 from pathlib import Path
 from typing import get_args
 
@@ -19,19 +19,21 @@ from hypothesis import strategies as st
 
 from workbench import Model
 from workbench.base.step_catalog import step_classes
-from workbench.deploy.predictor import Predictor
-from workbench.deploy.script.export import script_source
-from workbench.deploy.script.folding import fold
-from workbench.deploy.script.literals import Writer
+from workbench.deploy.script.export import export_script
 from workbench.deploy.ship import ship
 from workbench.estimators.clustering.catalog import CLUSTERERS
-from workbench.estimators.spec import Shape
-from workbench.training.candidates import models
+from workbench.estimators.models.catalog import models
+from workbench.estimators.models.spec import Shape
+from workbench.estimators.source import Script
+from workbench.training.context import Context
 from workbench.training.replay import load_predictions, save_predictions
 from workbench.training.run import Entry, publish
 
+PYPROJECT = Path(__file__).parents[2] / "pyproject.toml"
 TARGETS = ["spend", "churn", "band"]
 NUMBERS = {"columns": ["size", "visits"]}
+PORTFOLIO = ["linear", "lightgbm", "splines", "mlp", "lightgbm_crossed", "gaussian_process"]
+PORTFOLIO += ["splines_plus_trees", "catboost", "catboost_crossed", "mlp_smooth"]
 CHAINS = [
     [
         {"op": "filter_rows", "where": "size > 0.2 or city != 'Oslo'"},
@@ -92,6 +94,7 @@ def table(generated):
             frame[name] = frame[name].mask(rng.random(rows) < 0.1)
         if seed:
             frame.loc[1, ["city", "size", "visits"]] = ["Lima", 40.0, None]
+            frame.loc[2, "city"] = "OSLO"
         return frame.drop(columns=[name for name in TARGETS if name != target or seed])
 
     return make
@@ -102,9 +105,7 @@ def compare(monkeypatch, tmp_path):
     """Run a project's script on new rows, and require the answers of the saved model."""
 
     def run(context, new):
-        predictor = Predictor.open(context.project, context.recipe)
-        source = script_source(predictor)
-        Path("model.py").write_text(source, encoding="utf-8")
+        source = exported(context)
         if isinstance(new, pd.DataFrame):
             new.to_csv(new := tmp_path / "new.csv", index=False)
         monkeypatch.setattr(
@@ -118,6 +119,14 @@ def compare(monkeypatch, tmp_path):
         return source
 
     return run
+
+
+def exported(context):
+    assert export_script(context, "model.py").summary.endswith("lines).")
+    source = Path("model.py").read_text(encoding="utf-8")
+    lint = [sys.executable, "-m", "ruff", "check", "--config", str(PYPROJECT), "model.py"]
+    assert (found := subprocess.run(lint, capture_output=True, text=True)).returncode == 0, found
+    return source
 
 
 def imported(source):
@@ -165,15 +174,54 @@ def test_every_model(name, target, table, make_shipped, compare):
 def test_a_blend_under_each_kind_of_validation(changes, table, make_run, compare):
     names, target = ["linear", "lightgbm", "tree"], changes["goal.target"]
     context, run = make_run(table(target), changes | {"models.names": names, "validation.folds": 2})
-    weights = dict(zip(names, [0.5, 0.3, 0.2], strict=True))
+    with_blend(context, run, dict(zip(names, [0.5, 0.3, 0.2], strict=True)))
+    ship(context, run.id, "blend")
+    compare(context, table(target, 30, 1))
+
+
+def with_blend(context, run, weights):
     blend = Entry(model="blend", status="done", score=1, weights=weights, scale=1.1)
     singles = [entry for entry in run.leaderboard if entry.model != "blend"]
     publish(context.project, run.model_copy(update={"leaderboard": [blend, *singles]}))
     save_predictions(
         context.project, run, "blend", load_predictions(context.project, run, "linear")
     )
-    ship(context, run.id, "blend")
-    compare(context, table(target, 30, 1))
+    return run
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"goal.time": "joined"},
+        {"goal.group": "visits"},
+        {"goal.time": "joined", "goal.group": "postcode"},
+    ],
+)
+def test_steps_that_follow_groups_or_time(keys, table, make_shipped, compare):
+    lagged = ["size", "spend"] if "goal.time" in keys else ["size"]
+    steps = [
+        {"op": "as_missing", "columns": ["spend"], "values": [float(table("spend").spend[3])]},
+        {"op": "filter_rows", "where": "size > 0.3 or missing(size)"},
+        {"op": "lag", "columns": lagged, "periods": [1, 2]},
+        {"op": "rolling", "columns": lagged, "periods": [3]},
+        {"op": "date_parts", "parts": ["day"]},
+        {"op": "target_encode", "columns": ["city"]},
+        {"op": "tree_leaves", "trees": 3},
+    ]
+    changes = {"goal.target": "spend", "validation.folds": 2} | keys
+    new = table("spend", 40, 1).assign(spend=np.linspace(40, 80, 40))
+    for before in ([], [{"op": "clip", "columns": ["size"]}]):
+        compare(make_shipped(table("spend"), changes | {"steps": [*before, *steps]}, "linear"), new)
+
+
+def test_a_target_that_the_steps_clean(table, make_shipped, compare):
+    steps = [
+        {"op": "scale"},
+        {"op": "merge_levels", "columns": ["band"], "values": ["low", "mid"], "into": "rest"},
+        {"op": "filter_rows", "where": "band == 'rest' or visits > 0", "scope": "training"},
+    ]
+    changes = {"goal.target": "band", "steps": steps, "validation.folds": 2}
+    compare(make_shipped(table("band"), changes, "linear"), table("band", 30, 1))
 
 
 @pytest.mark.parametrize("name", CLUSTERERS)
@@ -238,13 +286,71 @@ def test_names_stay_data_and_the_script_stands_alone(make_shipped, generated, co
 
 
 def test_the_script_is_pinned_clean_and_holds_only_what_it_uses(spend):
-    source = script_source(Predictor.open(spend.project, spend.recipe))
+    source = exported(spend)
     header = source.split("# ///")[1].removeprefix(" script").replace("\n# ", "\n")
     assert f"scikit-learn=={version('scikit-learn')}" in tomllib.loads(header)["dependencies"]
-    for unused in ("catboost", "lightgbm", "class Operation", "Watch", "forward_folds"):
+    for unused in ("catboost", "lightgbm", "class ", "TargetEncoder", "forward_folds"):
         assert unused not in source
-    lint = [sys.executable, "-m", "ruff", "check", "--isolated", "--select", "F", "-"]
-    assert subprocess.run(lint, input=source, text=True).returncode == 0
+    assert "ColumnTransformer(" in source and source.count("\n") <= 100
+
+
+def wide_table(generated, target):
+    """Generated: a date, free text, many levels, missing values and 60 more columns."""
+    rows, rng = generated(400), np.random.default_rng(0)
+    rows["joined"] = pd.to_datetime(rows.joined, dayfirst=True)
+    rows["town"] = [f"town {k}" for k in rng.integers(60, size=400)]
+    rows["note"] = [" ".join(rng.choice(["good", "bad", "late", "kind"], 9)) for _ in range(400)]
+    rows["size"], rows["spend"] = rows["size"].mask(rng.random(400) < 0.1), rows.spend**4 / 1e6
+    more = pd.DataFrame(rng.normal(size=(400, 60))).add_prefix("a measurement number ")
+    return rows.join(more).drop(columns="spend" if target == "churn" else "churn")
+
+
+@pytest.mark.parametrize("target", ["spend", "churn"])
+@pytest.mark.parametrize(("name", "most"), [("linear", 100), ("catboost", 120), ("blend", 450)])
+def test_a_script_is_short(name, most, target, generated, make_run, compare, monkeypatch):
+    """The blend has as many kinds of model as the default portfolio's."""
+    names = PORTFOLIO if name == "blend" else [name]
+    params = {each: {"iterations": 8} for each in names if models()[each].iterations}
+    changes = {"goal.target": target, "models.names": names, "models.params": params}
+    if name != "linear":  # the scale on which the portfolio learns a skewed target
+        monkeypatch.setattr("workbench.training.candidates.goal_scale", lambda problem: "sqrt")
+    rows = wide_table(generated, target)
+    context, run = make_run(rows, changes | {"validation.folds": 2})
+    if name == "blend":
+        run = with_blend(context, run, dict.fromkeys(names, 1 / len(names)))
+    ship(context, run.id, name)
+    lines = compare(context, rows.head(30)).count("\n")
+    assert lines <= most
+
+
+def test_without_the_training_file_the_script_reads_with_care(churn, copied, generated, compare):
+    context = copied(churn)
+    export_script(context, "plain.py")
+    context.table.path.rename("away.csv")
+    careful = exported(Context(context.recipe, context.project))
+    Path("away.csv").rename(context.table.path)
+    generated(20, 1).to_csv("new.csv", index=False)
+    for script in ("plain.py", "model.py"):
+        arguments = [script, context.table.path, "new.csv", f"{script}.csv"]
+        subprocess.run([sys.executable, *arguments], check=True)
+    assert "def parse_column" in careful
+    assert Path("plain.py.csv").read_text() == Path("model.py.csv").read_text()
+
+
+def test_a_script_names_a_missing_column_and_an_unreadable_cell(spend, generated):
+    exported(spend)
+    new = generated(3, 1).astype({"size": str})
+    new.assign(size=["1", "big", "2"]).to_csv("odd.csv", index=False)
+    new.drop(columns="city").to_csv("short.csv", index=False)
+    for name, words in (
+        ("odd.csv", "Unreadable cells in size"),
+        ("short.csv", "['city']"),
+    ):
+        arguments = ["model.py", spend.table.path, name, "out.csv"]
+        assert (
+            words
+            in subprocess.run([sys.executable, *arguments], capture_output=True, text=True).stderr
+        )
 
 
 VALUES = st.recursive(
@@ -255,35 +361,7 @@ VALUES = st.recursive(
 
 @given(VALUES)
 def test_a_literal_reads_back_as_its_value(value):
-    assert eval(Writer().write(value, lead=70)) == value
-
-
-BRANCHY = """
-def choose(style, watch, x):
-    stop = watch is not None and watch > x
-    if stop:
-        return "stopped"
-    if style == "a":
-        # A comment with ünicode.
-        found = "é" if watch else x
-    elif style in ("b", "c") and x:
-        return "early"
-    elif not watch or x > 1:
-        found = (1
-            + x) if style != "c" else 2
-    else:
-        found = 3
-    return found
-"""
-
-
-@given(
-    st.sets(st.sampled_from("abcd"), min_size=1), st.sets(st.sampled_from([None, 1]), min_size=1)
-)
-def test_folding_changes_no_answer(styles, watches):
-    whole, folded = {}, {}
-    exec(BRANCHY, whole)
-    exec(source := fold(BRANCHY, {"style": styles, "watch": watches}), folded)
-    for arguments in product(styles, watches, [0, 1, 2]):
-        assert folded["choose"](*arguments) == whole["choose"](*arguments)
-    assert ("ünicode" in source) <= ("a" in styles)
+    script, names = Script(), {"np": np}
+    script.constant("VALUE", value)
+    exec("\n".join(script.written_constants()), names)
+    assert names["VALUE"] == value

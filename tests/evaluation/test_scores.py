@@ -32,7 +32,10 @@ def test_out_of_fold_scores_are_the_leaderboards(request, fixture):
 
 def test_the_holdout_is_scored_by_the_model_that_never_saw_it(two_classes):
     found, problem = two_classes.ask(HOLDOUT), two_classes.context.problem
-    y, proba = problem.y_holdout, two_classes.replay.evaluated("linear").predict(problem.X_holdout)
+    y, proba = (
+        problem.y_holdout,
+        two_classes.replay.evaluated("linear").predict_proba(problem.X_holdout),
+    )
     assert found.rows == len(y) == 200
     assert found.scores["roc_auc"].value == pytest.approx(sk.roc_auc_score(y, proba[:, 1]))
     assert found.scores["f1"].value == pytest.approx(sk.f1_score(y, proba.argmax(axis=1)))

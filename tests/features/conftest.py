@@ -4,8 +4,10 @@ import pytest
 
 from workbench.base.splits import Scheme
 from workbench.base.step_catalog import steps_from
+from workbench.base.step_context import StepContext
 from workbench.base.task import Task
-from workbench.estimators.steps.building import StepContext, before_split, build_features
+from workbench.estimators.steps.pipeline import build_steps
+from workbench.estimators.steps.population import before_split
 
 
 @pytest.fixture(scope="session")
@@ -29,8 +31,8 @@ def apply():
         target = "y" if "y" in frame else None
         context, steps = StepContext(target, task, Scheme(**scheme)), steps_from(steps)
         rows = before_split(frame, steps, context).frame
-        run.features = build_features(steps, context)
+        run.features = build_steps(steps, context)
         X, y = (rows.drop(columns="y"), rows["y"].to_numpy()) if target else (rows, None)
-        return run.features.fit_rows(X, y)[0]
+        return run.features.visible(run.features.fit_rows(X, y)[0])
 
     return run

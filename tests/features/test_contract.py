@@ -8,21 +8,16 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 from sklearn.base import clone
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 
 from workbench.analyses.features.entries import check_entry, entries_of, read_entry, written
 from workbench.base.recipe import parse_recipe, read_recipe
 from workbench.base.step_catalog import step_classes, steps_from
-from workbench.base.task import Task
+from workbench.base.step_context import StepContext
+from workbench.base.task import SUPERVISED, Task
 from workbench.estimators.expressions.evaluation import FUNCTION_ARGUMENTS
-from workbench.estimators.steps.building import (
-    StepContext,
-    before_predict,
-    before_split,
-    build_features,
-    needs_history,
-    required_columns,
-)
+from workbench.estimators.steps.pipeline import build_steps, needs_history, required_columns
+from workbench.estimators.steps.population import before_predict, before_split
 from workbench.saved.files import load_model, save_model
 
 CASES = [
@@ -83,7 +78,7 @@ def table(rows, seed, cities=("Oslo", "Rome", "北京"), gaps=0.1):
 def training(case, task=Task.REGRESSION):
     frame = table(120, 0)
     signal = frame["count"] + frame["rate [/h]"]
-    frame["y"] = signal if task == "regression" else pd.qcut(signal, 3, labels=False)
+    frame["y"] = signal if task.predicts_number else pd.qcut(signal, 3, labels=False)
     steps, context = steps_from([case]), StepContext("y", task)
     rows = before_split(frame, steps, context).frame
     return steps, context, rows.drop(columns="y"), rows["y"].to_numpy()
@@ -111,20 +106,21 @@ def test_every_step_and_every_method_has_a_case():
             assert methods >= set(get_args(kind.model_fields["method"].annotation))
 
 
-@pytest.mark.parametrize("task", ["regression", "classification"])
+@pytest.mark.parametrize("task", SUPERVISED)
 @each_case
 def test_a_step_clones_and_copes_with_awkward_rows_one_at_a_time(case, task):
     steps, context, X, y = training(case, task)
     untouched, new = X.copy(), before_predict(awkward_rows(), steps, context)
-    features = build_features(steps, context).fit(X, y)
+    features = build_steps(steps, context).fit(X, y)
     whole = features.transform(new)
+    assert isinstance(features, Pipeline)
 
     assert_frame_equal(X, untouched)
     assert list(whole.index) == list(new.index)
-    assert list(whole) == list(features.get_feature_names_out())
+    assert set(whole) == set(features.transform(X))
     assert_frame_equal(make_pipeline(clone(features)).fit(X, y).transform(new), whole)
     assert list(features.transform(new.head(0))) == list(whole)
-    if task == "regression" and not needs_history(steps):
+    if task.predicts_number and not needs_history(steps):
         alone = [features.transform(new.iloc[[k]]) for k in range(4)]
         alike(pd.concat([each.astype(object) for each in alone]), whole.head(4))
         alike(features.transform(new[::-1])[::-1], whole)
@@ -133,13 +129,12 @@ def test_a_step_clones_and_copes_with_awkward_rows_one_at_a_time(case, task):
 @each_case
 def test_a_step_saves_and_loads_and_needs_only_the_columns_it_says(case, tmp_path):
     steps, context, X, y = training(case)
-    features = build_features(steps, context).fit(X, y)
+    features = build_steps(steps, context).fit(X, y)
     save_model(features, tmp_path / "model.skops")
     needed = awkward_rows()[required_columns(X, steps, context)[::-1]]
-    assert_frame_equal(
-        load_model(tmp_path / "model.skops").transform(before_predict(needed, steps, context)),
-        features.transform(before_predict(awkward_rows(), steps, context)),
-    )
+    loaded = load_model(tmp_path / "model.skops").transform(before_predict(needed, steps, context))
+    expected = features.visible(features.transform(before_predict(awkward_rows(), steps, context)))
+    assert_frame_equal(loaded[expected.columns], expected)
 
 
 @each_case

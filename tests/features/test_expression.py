@@ -8,12 +8,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from pandas.testing import assert_series_equal
 
 from workbench.analyses.features.completion import complete_expression, complete_list
 from workbench.analyses.features.results import ColumnNote
+from workbench.base.columns import column_kind
 from workbench.base.errors import WorkbenchError
 from workbench.estimators.expressions.evaluation import FUNCTION_ARGUMENTS, evaluate, parse
+from workbench.estimators.expressions.pandas_source import PandasWriter
 from workbench.estimators.expressions.syntax import quote_column, quote_text
+from workbench.estimators.source import Script
 
 nan = np.nan
 FRAME = pd.DataFrame(
@@ -140,6 +144,33 @@ def test_fuzzed_expressions_give_a_value_for_each_row_or_one_clear_error():
             assert len(evaluate(tree, FRAME.head(0))) == 0, text
             evaluated += 1
     assert evaluated > 500
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_fuzzed_expressions_give_the_same_as_pandas_code():
+    rng, compared = random.Random(1), 0
+    rows = FRAME.astype({"city": "str", "b": float, "年龄 [y]": float})  # as a script reads them
+    kinds = {name: column_kind(FRAME[name]) for name in FRAME}
+    for _ in range(3000):
+        tree = parse(text := grown(rng, rng.randint(1, 3)).replace("1e308", "7"))
+        try:
+            expected = evaluate(tree, FRAME)
+        except WorkbenchError:
+            continue
+        script, names = Script(), {"np": np, "pd": pd, "rows": rows}
+        code = PandasWriter(script, kinds).column(tree)
+        exec(
+            "\n".join([*script.imports, *script.written_constants(), *script.definitions.values()]),
+            names,
+        )
+        found, kind = eval(code, names), column_kind(expected).replace("category", "text")
+        assert column_kind(found) == kind, (text, code)
+        dtype = {"number": float, "text": "str", "date": "datetime64[us]"}[kind]
+        assert_series_equal(
+            found.astype(dtype), expected.astype(dtype), check_names=False, obj=f"{text} {code}"
+        )
+        compared += 1
+    assert compared > 600
 
 
 @settings(max_examples=400)

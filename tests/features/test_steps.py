@@ -10,8 +10,9 @@ from sklearn.linear_model import Ridge
 
 from workbench.base.errors import WorkbenchError
 from workbench.base.step_catalog import steps_from
-from workbench.estimators.steps.building import StepContext, before_split
+from workbench.base.step_context import StepContext
 from workbench.estimators.steps.cleaning import text_of_html
+from workbench.estimators.steps.population import before_split
 
 nan = np.nan
 SKEWED = pd.DataFrame(np.random.default_rng(0).lognormal(size=(200, 2)), columns=["a", "b"])

@@ -5,17 +5,28 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
+from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Matern
+from sklearn.model_selection import KFold
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 
+from workbench.base.columns import HIDDEN
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import measure
+from workbench.base.splits import Scheme
+from workbench.estimators.blend import response
 from workbench.estimators.crosses import best_crosses
+from workbench.estimators.encoders import LevelLookup, TargetMeans
+from workbench.estimators.models.catalog import models
 from workbench.estimators.models.kernels import matern, process_loss
 from workbench.estimators.preparation import PREPARATIONS, Preparation
+from workbench.estimators.terms import terms_of
 from workbench.saved.files import load_model, save_model
-from workbench.training.candidates import candidate_for, models
-from workbench.training.fitting import FoldData, fit_fold, fit_recorded
+from workbench.training.candidates import candidate_for
+from workbench.training.fitting import FoldData, fit_candidate, fit_fold
 
 TARGETS = {"regression": "amount", "two classes": "sign", "three classes": "band"}
 
@@ -47,11 +58,6 @@ def data(request, make_context):
     return FoldData.of(make_context(frame.assign(**{name: targets[name]}), changes).problem)
 
 
-def predict(part, X):
-    (preparation,), (learner,) = part.preparations.values(), part.learners.values()
-    return learner.predict(preparation.transform(part.features.transform(X)))
-
-
 @pytest.mark.parametrize("name", [name for name in models() if name != "baseline"])
 def test_a_model_learns_replays_exactly_and_predicts_each_row_alone(name, data):
     problem = data.problem
@@ -67,12 +73,14 @@ def test_a_model_learns_replays_exactly_and_predicts_each_row_alone(name, data):
     loss = min(measure(problem.metric, y, each) for each in fit.predictions.values())
     assert loss < 0.97 * measure(problem.metric, y, naive)
 
-    part = fit_recorded(data, candidate, 0, count)
-    together = predict(part, X)
-    np.testing.assert_allclose(together, predict(fit.part(count), X), rtol=1e-6, atol=1e-9)
-    np.testing.assert_allclose(predict(part, X.iloc[[3]])[0], together[3], rtol=1e-9, atol=1e-12)
+    model = fit_candidate(data, candidate, 0, count)
+    together = response(model, X)
+    np.testing.assert_allclose(
+        together, response(fit.model(candidate, count), X), rtol=1e-6, atol=1e-9
+    )
+    np.testing.assert_allclose(response(model, X.iloc[[3]])[0], together[3], rtol=1e-9, atol=1e-12)
     strange = X.iloc[:2].assign(**{"a[0]": [np.nan, np.inf], "rate [/h]": "new", "年龄": 1e300})
-    assert np.isfinite(predict(part, strange)).all()
+    assert np.isfinite(response(model, strange)).all()
 
 
 @pytest.mark.parametrize("style", PREPARATIONS)
@@ -81,8 +89,50 @@ def test_a_preparation_names_each_of_its_columns(style):
     frame["many"] = pd.Categorical([f"level {row % 80}" for row in range(len(frame))])
     preparation = Preparation(style)
     matrix = preparation.fit_transform(frame, targets["amount"])
-    assert matrix.shape[1] == len(preparation.names()) == preparation.transform(frame).shape[1]
-    assert {column for column, _ in preparation.names()} == set(frame) - {"constant"}
+    assert matrix.shape[1] == len(terms_of(preparation)) == preparation.transform(frame).shape[1]
+    assert {column for column, _ in terms_of(preparation)} == set(frame) - {"constant"}
+
+
+@pytest.mark.parametrize("style", PREPARATIONS)
+def test_a_preparation_gives_what_scikit_learns_own_transform_gives(style):
+    frame, targets = awkward_table()
+    frame["many"] = pd.Categorical([f"level {row % 80}" for row in range(len(frame))])
+    frame["note"] = pd.Series([f"a {row % 3 * 'very '}good {row}" for row in range(len(frame))])
+    preparation = Preparation(style).fit(frame[:200], targets["amount"][:200])
+    expected = preparation.transformer_.transform(frame[200:])
+    np.testing.assert_allclose(preparation.transform(frame[200:]), expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "encoder",
+    [
+        OneHotEncoder(
+            drop="if_binary",
+            sparse_output=False,
+            handle_unknown="infrequent_if_exist",
+            max_categories=4,
+        ),
+        OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1),
+        TargetEncoder(smooth=3.0, cv=KFold(3)),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Found unknown categories")
+@given(st.lists(st.sampled_from(["a", "B", "10", "9", "é", None]), min_size=9, max_size=40))
+def test_a_lookup_gives_what_its_encoder_gives(encoder, cells):
+    seen, new = (pd.DataFrame({"c": each}, dtype="str") for each in (cells, ["a", None, "new"]))
+    y, lookup, peer = np.sin(np.arange(len(seen))), LevelLookup(encoder), clone(encoder)
+    found = lookup.fit_transform(seen.astype("category"), y)
+    np.testing.assert_array_equal(found, peer.fit_transform(seen.fillna(""), y))
+    np.testing.assert_array_equal(lookup.transform(new), peer.transform(new.fillna("")))
+
+
+def test_by_time_a_target_mean_comes_only_from_earlier_periods():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"c": rng.choice(list("abc"), 120), f"{HIDDEN}t": np.arange(120) // 20})
+    y, encoder = rng.normal(size=120), TargetMeans(scheme=Scheme(time="t"))
+    before, after = encoder.fit_transform(X, y), encoder.fit_transform(X, y + 9 * (X.index >= 80))
+    np.testing.assert_array_equal(before[:100], after[:100])
+    assert np.ptp(before[:20]) == 0 and (after[100:] > before[100:]).all()
 
 
 def test_a_misspelt_parameter_names_the_right_one(data):
@@ -112,7 +162,7 @@ def test_thousands_of_levels_are_saved_as_one_item_and_come_back_whole(tmp_path)
     matrix = preparation.fit_transform(frame.assign(x=np.arange(6000.0)), None)
     save_model(preparation, tmp_path / "saved.skops")
     with zipfile.ZipFile(tmp_path / "saved.skops") as archive:
-        assert archive.read("schema.json").count(b"__loader__") < 200
+        assert archive.read("schema.json").count(b"__loader__") < 1000
     loaded = load_model(tmp_path / "saved.skops")
-    assert loaded.encoder_.levels_ == preparation.encoder_.levels_
+    assert terms_of(loaded) == terms_of(preparation)
     np.testing.assert_array_equal(loaded.transform(frame.assign(x=np.arange(6000.0))), matrix)

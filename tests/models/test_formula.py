@@ -12,7 +12,7 @@ from sklearn.metrics import r2_score
 from workbench.analyses.formula.writing import for_sympy, readable
 from workbench.base.errors import WorkbenchError
 from workbench.estimators.formula import equation as eq
-from workbench.estimators.formula.estimator import Formula
+from workbench.estimators.formula.estimator import FormulaRegressor
 from workbench.estimators.formula.evolution import evolved_equations
 from workbench.saved.files import load_model, save_model
 from workbench.training.replay import Replay
@@ -22,9 +22,7 @@ NAMES = list("abcdefghij")
 
 
 def fitted(X, y, evolve=False, size=60):
-    model = Formula(0, 5, {"size": size, "evolve": evolve}, 0)
-    model.iterations = model.grow(X, y, None, [], None)
-    return model
+    return FormulaRegressor(size, evolve).fit(X, y)
 
 
 def law_of(text):

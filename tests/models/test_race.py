@@ -7,9 +7,10 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from workbench.base.errors import WorkbenchError
-from workbench.estimators.spec import ModelSpec
+from workbench.estimators.models.catalog import models
+from workbench.estimators.models.spec import ModelSpec
 from workbench.training import race as racing
-from workbench.training.candidates import models
+from workbench.training.fitting import only_member
 from workbench.training.replay import Replay
 from workbench.training.run import RACE, load_run, publish
 
@@ -59,10 +60,11 @@ def test_a_narrow_lead_does_not_displace_the_blend(churn, tied, weights, use, ch
 def test_the_record_trains_the_same_models_again(churn):
     context, run = churn
     replay, X = Replay.open(context, run.id), context.problem.X_holdout
-    raced = replay.fold_models(run.best).predict(X)
+    raced = [each.predict_proba(X) for each in replay.fold_models(run.best)]
     for saved in context.project.folder.glob("runs/*/*.skops"):
         saved.unlink()
-    np.testing.assert_allclose(replay.fold_models(run.best).predict(X), raced, atol=1e-7)
+    again = [each.predict_proba(X) for each in replay.fold_models(run.best)]
+    np.testing.assert_allclose(again, raced, atol=1e-7)
 
 
 def test_an_interrupted_race_refits_only_what_had_not_finished(make_run):
@@ -136,8 +138,8 @@ def test_a_race_that_ends_on_a_sample_says_so_and_ships_from_every_row(make_run,
     monkeypatch.setattr(racing, "MOST_GROWTH", 1)
     context, run = make_run("houses", {"goal.target": "price"})
     assert run.rows_used == 100 and "sample of 100 of the 640" in run.notes[-1]
-    (part,) = Replay.open(context, run.id).evaluated("linear").parts_
-    assert part.learners["linear"].rows_ == 640
+    member = only_member(Replay.open(context, run.id).evaluated("linear"))
+    assert np.max(member["preparation"].parts["numbers"]["standardscaler"].n_samples_seen_) == 640
 
 
 def test_rows_without_a_usable_target_are_left_out_and_counted(make_run):
@@ -160,7 +162,7 @@ def test_a_class_of_one_row_is_kept(make_run):
     frame = noise(7).assign(y=list("aaabbbc"))
     context, run = make_run(frame, {"goal.target": "y"})
     assert run.classes == ["a", "b", "c"] and all(e.status == "done" for e in run.leaderboard)
-    assert Replay.open(context, run.id).refitted("linear").predict(frame).shape == (7, 3)
+    assert Replay.open(context, run.id).refitted("linear").predict_proba(frame).shape == (7, 3)
 
 
 def test_random_labels_score_near_a_coin(make_run):

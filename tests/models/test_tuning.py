@@ -15,7 +15,8 @@ from sklearn.preprocessing import StandardScaler
 from workbench.analyses.curves import LEARNING, REGULARISATION
 from workbench.base.errors import WorkbenchError
 from workbench.base.recipe import Range, Tuning
-from workbench.training.candidates import candidate_for, models
+from workbench.estimators.models.catalog import models
+from workbench.training.candidates import candidate_for
 from workbench.training.replay import Replay
 from workbench.training.run import RACE, load_run
 from workbench.training.tuning.proposals import proposals_for
@@ -97,7 +98,7 @@ def test_the_race_has_the_best_trial_as_a_row_that_can_be_refitted(make_context,
         peer.predict(problem.X)
     )
     rows = problem.folds[0][1]
-    assert replay.fold_models("linear_tuned").predict(problem.X.iloc[rows], 0) == pytest.approx(
+    assert replay.fold_models("linear_tuned")[0].predict(problem.X.iloc[rows]) == pytest.approx(
         replay.out_of_fold("linear_tuned")[rows]
     )
 

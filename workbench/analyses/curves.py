@@ -15,8 +15,9 @@ from workbench.base.metrics import METRICS, best_threshold, measure
 from workbench.base.recipe import Range
 from workbench.base.splits import period_codes
 from workbench.base.values import Result
+from workbench.estimators.models.catalog import model_for
 from workbench.training.analysis import analysis
-from workbench.training.candidates import candidate_for, model_for
+from workbench.training.candidates import candidate_for
 from workbench.training.context import Context
 from workbench.training.fitting import FoldData, FoldFit, fit_fold
 from workbench.training.problem import Problem

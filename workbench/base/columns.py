@@ -10,6 +10,7 @@ from workbench.base.errors import WorkbenchError
 
 # Marks the columns that carry history, groups and times to the steps. Models never see them.
 HIDDEN = "__workbench__"
+DATE_FIELDS = {"weekday": "day_of_week", "dayofyear": "day_of_year"}  # as pandas names them
 KIND_NOUNS = {"number": "numbers", "category": "categories", "date": "dates", "text": "text"}
 
 # Five times the widest table that the app is sized for; a model on more is slow and unreadable.
@@ -24,9 +25,13 @@ def is_hidden(name: str) -> bool:
 
 def column_kind(column: pd.Series) -> str:
     """`number`, `category`, `date` or `text`."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
+    return dtype_kind(column.dtype)
+
+
+def dtype_kind(dtype: Any) -> str:
+    if isinstance(dtype, pd.CategoricalDtype):
         return "category"
-    return {"M": "date"}.get(column.dtype.kind, "number" if column.dtype.kind in "biuf" else "text")
+    return {"M": "date"}.get(dtype.kind, "number" if dtype.kind in "biuf" else "text")
 
 
 def as_kind(column: pd.Series, kind: str) -> pd.Series:
@@ -49,8 +54,7 @@ def as_floats(column: pd.Series) -> np.ndarray:
 
 
 def date_part(dates: pd.Series, part: str) -> pd.Series:
-    field = {"weekday": "day_of_week", "dayofyear": "day_of_year"}.get(part, part)
-    return getattr(dates.dt, field).astype(float)
+    return getattr(dates.dt, DATE_FIELDS.get(part, part)).astype(float)
 
 
 def finite_or_missing(values: np.ndarray) -> np.ndarray:
@@ -64,7 +68,7 @@ def known_floats(column: pd.Series) -> np.ndarray:
 
 
 def level_text(value: Any) -> str:
-    """A value as a category's level. 3 and 3.0 are one level, as gaps turn integers to floats."""
+    """A value as a category's level. 3 and 3.0 are one level, since pandas mixes them up."""
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
@@ -133,3 +137,14 @@ def sample_positions(rows: int, most: int, seed: int) -> np.ndarray:
     if rows <= most:
         return np.arange(rows)
     return np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
+
+
+def split_labels(column: pd.Series) -> tuple[np.ndarray, list[str]]:
+    """Codes and the labels they point to. The last label, empty text, stands for missing."""
+    values: Any = column.array
+    if isinstance(values, pd.Categorical):
+        codes, labels = values.codes, values.categories
+    else:
+        codes, labels = pd.factorize(column)
+    names = [level_text(label) for label in labels.tolist()]
+    return np.where(codes < 0, len(names), codes.astype(np.int64)), [*names, ""]

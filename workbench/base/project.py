@@ -1,13 +1,14 @@
 """The project folder: the recipe, and every result computed from it."""
 
+import hashlib
 import json
 import os
 import tempfile
 from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import TypeVar
-
-from pydantic import ValidationError
 
 from workbench.base.errors import WorkbenchError
 from workbench.base.files import write_text
@@ -59,20 +60,32 @@ class Project:
         return self.folder / "results" / f"{key}.json"
 
     def save_result(self, key: str, result: Result) -> None:
-        write_text(self.result_path(key), result.model_dump_json())
+        content = result.model_dump_json()
+        write_text(self.result_path(key), f'{{"made_by": "{code_version()}", "result": {content}}}')
 
-    def load_result(self, key: str, kind: type[R]) -> R | None:
-        """None if it is absent or unreadable: a result can always be computed again."""
+    def load_result(self, key: str, kind: type[R], any_version: bool = False) -> R | None:
+        """None if it is absent, unreadable or made by other code, which may have been wrong."""
         try:
-            return kind.model_validate(json.loads(self.result_path(key).read_bytes()))
-        except (OSError, ValueError, ValidationError):
-            return None
+            saved = json.loads(self.result_path(key).read_bytes())
+            if any_version or kind.is_record or saved.get("made_by") == code_version():
+                return kind.model_validate(saved.get("result", saved))  # format 1 had it bare
+        except (OSError, ValueError, AttributeError):
+            pass
+        return None
 
     def newest_key(self, topic: str) -> str | None:
         """The last result on a topic, whatever recipe it came from."""
         found = (self.folder / "results").glob(f"{topic}-*.json")
         newest = max(found, key=lambda path: path.stat().st_mtime_ns, default=None)
         return newest.stem if newest else None
+
+
+@cache
+def code_version() -> str:
+    """The release and a digest of the engine's source, which changes between releases too."""
+    files = sorted(Path(__file__).parents[1].rglob("*.py"))
+    source = hashlib.sha256(b"".join(path.read_bytes() for path in files))
+    return f"{version('workbench')}+{source.hexdigest()[:12]}"
 
 
 def _paths(recipe: Recipe) -> dict[str, str]:

@@ -16,7 +16,7 @@ from workbench.base.step import Step
 from workbench.base.task import Task
 from workbench.base.values import Setting
 
-FORMAT = 1
+FORMAT = 2
 
 Parameter = bool | int | float | str | list[int]
 
@@ -102,7 +102,7 @@ class Clustering(Setting):
 
 
 class Recipe(Setting):
-    format: Literal[1]
+    format: Literal[1, 2]  # both have the same keys
     data: Data
     goal: Goal = Field(default_factory=Goal)
     validation: Validation = Field(default_factory=Validation)

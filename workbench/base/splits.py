@@ -1,6 +1,8 @@
 """Which rows train and which are scored: folds, inner folds and the holdout."""
 
+import warnings
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,20 +27,33 @@ def make_folds(rows: pd.DataFrame, y: np.ndarray, scheme: Scheme, folds: int) ->
     """Up to `folds` folds: fewer when there are fewer rows, groups or periods."""
     if scheme.time:
         return forward_folds(rows[scheme.time], folds, scheme.gap)
-    rng = np.random.default_rng(scheme.seed)
     if scheme.group:
-        part = deal_groups(group_codes(rows[scheme.group]), folds, rng)
-    else:
-        order = rng.permutation(len(rows))
-        if scheme.stratify:
-            order = order[np.argsort(np.asarray(y)[order], kind="stable")]
-        # Dealing the sorted rows like cards stratifies, and copes with a class of one row.
-        part = np.empty(len(rows), dtype=int)
-        part[order] = np.arange(len(rows)) % folds
-    if len(np.unique(part)) < 2:
-        what = f"groups in `{scheme.group}`" if scheme.group else "rows"
-        raise WorkbenchError(f"Validation needs at least 2 {what}.")
-    return [(np.flatnonzero(part != k), np.flatnonzero(part == k)) for k in np.unique(part)]
+        return group_folds(rows[scheme.group], folds, scheme.seed)
+    with warnings.catch_warnings(action="ignore"):  # of a class with fewer rows than folds
+        return list(shuffled_splitter(y, scheme, folds).split(y, y))
+
+
+def shuffled_splitter(y: np.ndarray, scheme: Scheme, folds: int) -> Any:
+    from sklearn.model_selection import KFold, StratifiedKFold  # slow to import
+
+    if len(y) < 2:
+        raise WorkbenchError("Validation needs at least 2 rows.")
+    folds = min(folds, len(y))
+    stratified = scheme.stratify and np.unique_counts(y).counts.max() >= folds
+    return (StratifiedKFold if stratified else KFold)(folds, shuffle=True, random_state=scheme.seed)
+
+
+def group_folds(groups: pd.Series, folds: int, seed: int) -> list[Fold]:
+    """Whole groups, in folds of even size."""
+    from sklearn.model_selection import GroupKFold
+
+    codes = group_codes(groups)
+    count = codes.max() + 1
+    if count < 2:
+        raise WorkbenchError(f"Validation needs at least 2 groups in `{groups.name}`.")
+    # The seed renumbers the groups, since GroupKFold's own shuffle ignores their sizes.
+    shuffled = np.random.default_rng(seed).permutation(count)[codes]
+    return list(GroupKFold(min(folds, count)).split(codes, groups=shuffled))
 
 
 def group_codes(groups: pd.Series) -> np.ndarray:
@@ -49,17 +64,6 @@ def group_codes(groups: pd.Series) -> np.ndarray:
     return codes
 
 
-def deal_groups(codes: np.ndarray, folds: int, rng: np.random.Generator) -> np.ndarray:
-    """Each row's fold: whole groups, largest first, dealt back and forth to even the sizes."""
-    sizes = np.bincount(codes)
-    order = rng.permutation(len(sizes))
-    order = order[np.argsort(-sizes[order], kind="stable")]
-    turn = np.arange(len(sizes)) % (2 * folds)
-    fold_of_group = np.empty(len(sizes), dtype=int)
-    fold_of_group[order] = np.minimum(turn, 2 * folds - 1 - turn)
-    return fold_of_group[codes]
-
-
 def period_codes(times: pd.Series) -> np.ndarray:
     """Each row's period, from 0 in time order; -1 where the time is missing."""
     if isinstance(times.dtype, pd.CategoricalDtype):
@@ -68,7 +72,10 @@ def period_codes(times: pd.Series) -> np.ndarray:
 
 
 def forward_folds(times: pd.Series, folds: int, gap: int) -> list[Fold]:
-    """Folds that train on the past and score the next stretch of whole periods."""
+    """Folds that train on the past and score the next stretch of whole periods.
+
+    TimeSeriesSplit would cut through a period, and of few periods score as little as half.
+    """
     period = period_codes(times)
     periods = int(period.max(initial=-1)) + 1
     if periods < gap + 2:
@@ -87,7 +94,10 @@ def forward_folds(times: pd.Series, folds: int, gap: int) -> list[Fold]:
 
 
 def set_aside(rows: pd.DataFrame, y: np.ndarray, scheme: Scheme, share: float) -> Fold:
-    """Split off about `share` of the rows. Rows in a time gap belong to neither side."""
+    """Split off about `share` of the rows. Rows in a time gap belong to neither side.
+
+    Drawn by hand, because a project's holdout must keep its rows under any version of a library.
+    """
     if share == 0:
         return np.arange(len(rows)), np.arange(0)
     if scheme.time:
@@ -110,12 +120,8 @@ def spread_evenly(strata: np.ndarray, share: float, rng: np.random.Generator) ->
     return draws.rank(method="first").to_numpy() <= np.minimum(np.round(size * share), size - 1)
 
 
-def training_folds(
-    rows: pd.DataFrame, y: np.ndarray, scheme: Scheme, folds: int, split: float | None
-) -> list[Fold]:
-    """S folds, or with `split` a single validation part of that share."""
-    if not split:
-        return make_folds(rows, y, scheme, folds)
+def single_split(rows: pd.DataFrame, y: np.ndarray, scheme: Scheme, split: float) -> list[Fold]:
+    """One validation part of this share, in place of folds."""
     train, scored = set_aside(rows, y, scheme, split)
     if len(train) == 0 or len(scored) == 0:
         raise WorkbenchError(f"A split of {split:.0%} leaves one side of {len(rows)} rows empty.")

@@ -1,15 +1,12 @@
 """What every step of a recipe has in common. Light to import: the recipe depends on it."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from workbench.base.errors import listed
 from workbench.base.values import Setting
-
-if TYPE_CHECKING:
-    from workbench.estimators.steps.transformer import Operation
 
 Family = Literal["Rows", "Cleaning", "Missing", "Processing", "Interaction", "Mapping", "Selection"]
 
@@ -24,12 +21,12 @@ Several = Annotated[
 class Step(Setting):
     """One `[[steps]]` table of the recipe. The catalog has a subclass for each `op`.
 
-    The fields are the recipe keys, the on-screen form and the arguments of `worker`.
+    The fields are the recipe keys, the on-screen form and the parameters of `transformer`.
     """
 
     op: str
 
-    worker: ClassVar[type["Operation"]]
+    transformer: ClassVar[Any]  # a `StepTransformer` class, from the layer of estimators
     title: ClassVar[str]
     family: ClassVar[Family]
     does: ClassVar[str]
@@ -40,9 +37,9 @@ class Step(Setting):
         """The step as it is written in the recipe."""
         return {"op": self.op} | self.model_dump(mode="json", exclude_defaults=True)
 
-    def operation(self) -> "Operation":
-        """The working half of the step, unfitted."""
-        return self.worker(**self.model_dump(mode="json", exclude={"op"}))
+    def build(self, **placement: Any) -> Any:
+        """The step's transformer, unfitted."""
+        return self.transformer(**self.model_dump(mode="json", exclude={"op"}), **placement)
 
     def summary(self) -> str:
         """The step's settings in a few words, to follow its title in a list."""

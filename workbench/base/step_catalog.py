@@ -20,10 +20,10 @@ def step_classes() -> dict[str, type[Step]]:
         value
         for module in iter_modules(import_module(STEP_PACKAGE).__path__)
         for value in vars(import_module(f"{STEP_PACKAGE}.{module.name}")).values()
-        if isinstance(value, type) and issubclass(value, Step) and "worker" in vars(value)
+        if isinstance(value, type) and issubclass(value, Step) and "transformer" in vars(value)
     ]
     found.sort(key=lambda kind: get_args(Family).index(kind.family))
-    return {kind.worker.op: kind for kind in found}
+    return {kind.transformer.op: kind for kind in found}
 
 
 def step_class(op: object) -> type[Step]:

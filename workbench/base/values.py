@@ -1,5 +1,7 @@
 """The two bases of plain data: what the user decided, and what was computed."""
 
+from typing import ClassVar
+
 from pydantic import BaseModel, ConfigDict
 
 
@@ -13,3 +15,6 @@ class Result(BaseModel):
     """Something computed: frozen, and the same after a round trip through JSON."""
 
     model_config = ConfigDict(frozen=True, ser_json_inf_nan="constants", defer_build=True)
+
+    # A record of what happened outlives an upgrade. Any other saved result is computed again.
+    is_record: ClassVar[bool] = False

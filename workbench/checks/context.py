@@ -16,9 +16,8 @@ from workbench.base.recipe import Recipe
 from workbench.base.task import Task
 from workbench.checks.second_file import SecondFile, read_second_file
 from workbench.estimators.importance import Importances, measure_importance
-from workbench.estimators.steps.building import operations_of, required_columns
+from workbench.estimators.steps.pipeline import required_columns, transformers_of
 from workbench.estimators.steps.population import UnlearntView
-from workbench.estimators.steps.transformer import Operation, placed_operations
 from workbench.sources.table import Table
 from workbench.training.context import Context
 from workbench.training.problem import Problem
@@ -75,9 +74,9 @@ class CheckContext:
     def as_features(self, rows: pd.DataFrame) -> pd.DataFrame:
         """`rows` after the steps that learn nothing, so a column keeps its name and its units."""
         view, context = UnlearntView(rows), self.problem.context
-        for operation in placed_operations(operations_of(self.problem.recipe.steps), context):
-            view.follow(operation)
-        return view.frame[Operation(context=context).offered(view.frame)]
+        for step in transformers_of(self.problem.recipe.steps, context):
+            view.follow(step)
+        return view.frame[context.features(view.frame)]
 
     def sample(self, most: int = SAMPLE_ROWS) -> tuple[pd.DataFrame, np.ndarray]:
         """Some of the training rows' features, in the file's order, and their targets."""

@@ -19,8 +19,10 @@ from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 from workbench.checks.fixes import using
 from workbench.checks.quick_booster import BOOSTER_ROWS, QuickBooster
-from workbench.estimators.importance import naive_loss, row_losses
-from workbench.training.candidates import models
+from workbench.estimators.blend import response
+from workbench.estimators.importance import naive_loss
+from workbench.estimators.models.catalog import models
+from workbench.estimators.permutation import row_losses
 from workbench.training.replay import members_of
 from workbench.training.run import Entry
 
@@ -164,7 +166,10 @@ def _raced_losses(
 ) -> tuple[np.ndarray, np.ndarray]:
     scored, model = given.scored, given.chosen.model
     if given.test:
-        predicted = given.raced.fold_models(model).predict(ahead.rows.iloc[rows])
+        predicted = np.mean(
+            [response(each, ahead.rows.iloc[rows]) for each in given.raced.fold_models(model)],
+            axis=0,
+        )
     else:
         predicted = scored.predicted[scored.parts[-1][rows]]
     y = ahead.y[rows].astype(scored.y.dtype)

@@ -5,7 +5,6 @@ from typing import Any
 from workbench.base.errors import listed
 from workbench.base.findings import Fix
 from workbench.base.recipe import Recipe
-from workbench.estimators.steps.building import operations_of
 from workbench.training.run import Entry
 
 
@@ -14,11 +13,12 @@ def dropping(columns: list[str], recipe: Recipe) -> Fix:
     gone, early = set(columns), list(columns)
     steps: list[dict[str, Any]] = []
     late: list[dict[str, Any]] = []
-    for step, operation in zip(recipe.steps, operations_of(recipe.steps), strict=True):
-        plain, named = step.plain(), gone.intersection(operation.named())
+    for step in recipe.steps:
+        plain, reads = step.plain(), step.build().named()
+        named = gone.intersection(reads)
         if step.op == "derive" and (named or plain["name"] in gone):
             gone.add(plain["name"])
-            if plain["name"] not in operation.named():
+            if plain["name"] not in reads:
                 early = [name for name in early if name != plain["name"]]
         elif named and step.op == "filter_rows":
             # The filter still needs the column, so the drop has to wait for it.

@@ -11,7 +11,7 @@ from workbench.base.text import score
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 from workbench.checks.quick_booster import standard_errors
-from workbench.estimators.importance import row_losses
+from workbench.estimators.permutation import row_losses
 from workbench.training.scoring import training_loss
 
 # The winner of a race is the luckiest of several, so a lead this small proves nothing.

@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from workbench.base.errors import WorkbenchError
-from workbench.base.read_options import ReadOptions
-from workbench.estimators.steps.building import before_predict
-from workbench.sources.batches import apply_formats, read_batches
+from workbench.estimators.steps.population import before_predict
+from workbench.sources.batches import apply_formats
+from workbench.sources.source import FileSource
 from workbench.sources.table import Table
 from workbench.training.problem import Problem
 
@@ -23,7 +23,7 @@ class SecondFile:
 
 
 def read_second_file(path: Path, table: Table, problem: Problem) -> SecondFile:
-    batches = read_batches(path, ReadOptions(), list(table.formats))
+    batches = FileSource(path).batches(list(table.formats))
     typed = []
     for cells in batches:
         formats = {name: format for name, format in table.formats.items() if name in cells}

@@ -1,8 +1,6 @@
 """The saved model's card: what it is, and all that predicting needs besides the fitted model."""
 
 import json
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +11,15 @@ from workbench.analyses.evaluation.intervals import Intervals
 from workbench.base.errors import WorkbenchError
 from workbench.base.project import Project
 from workbench.base.recipe import FORMAT, Recipe, digest, parse_recipe
+from workbench.base.step_context import StepContext
 from workbench.base.task import Task
 from workbench.base.text import count
 from workbench.base.values import Result
-from workbench.estimators.steps.transformer import StepContext
-from workbench.sources.containers import file_digest
 from workbench.sources.formats import ColumnFormat
+from workbench.sources.source import FileSource
 from workbench.training.analysis import analysis
 from workbench.training.context import Context
-from workbench.training.run import Run, race_needs
+from workbench.training.run import Run, installed_versions, race_needs
 
 REFIT = "`workbench run PROJECT --refit` trains it again."
 
@@ -74,7 +72,7 @@ class Card(Shipped):
         return parse_recipe(self.recipe)
 
     def version_changes(self) -> list[str]:
-        """`pandas 3.0.1 (now 3.1.2)`, for each library that differs."""
+        """`pandas 3.0.1 (now 3.1.2)`, for each library that differs, and Workbench itself."""
         now = installed_versions()
         return [
             f"{name} {then} (now {now[name]})"
@@ -87,7 +85,7 @@ class Card(Shipped):
         cautions, source = [], Path(recipe.data.path)
         if changes := self.version_changes():
             cautions.append(f"The model was saved with {', '.join(changes)}. {REFIT}")
-        if source.is_file() and file_digest(source) != self.digest:
+        if source.is_file() and FileSource(source).fingerprint() != self.digest:
             cautions.append(
                 f"{source.name} has changed since the model was trained on it. "
                 "`workbench run PROJECT` trains on the new contents."
@@ -99,15 +97,6 @@ class Card(Shipped):
                 "`workbench run PROJECT` trains on the new one."
             )
         return cautions
-
-
-LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "catboost", "lightgbm")
-
-
-@cache
-def installed_versions() -> dict[str, str]:
-    """Of the libraries whose objects a saved model holds."""
-    return {name: version(name) for name in LIBRARIES}
 
 
 def record_of(run: Run, model: str) -> str:

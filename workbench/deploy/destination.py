@@ -7,7 +7,7 @@ from workbench.base.project import Project
 from workbench.base.recipe import Recipe
 
 PROJECT_FILES = ("recipe.toml", "history.json", "place.json", "lock")
-PROJECT_PARTS = (*PROJECT_FILES, "model", "runs", "results", "jobs", "ledger")
+PROJECT_PARTS = (*PROJECT_FILES, "data", "model", "runs", "results", "jobs", "ledger")
 NOT_CSV = (".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl", ".gz", ".zip")
 
 

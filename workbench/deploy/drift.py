@@ -13,13 +13,14 @@ from workbench.base.columns import sample_positions, with_columns
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.labels import encode_target
 from workbench.base.metrics import METRICS, decide, measure
+from workbench.base.step_context import StepContext
 from workbench.base.text import count
 from workbench.checks.drift import ColumnDrift, column_drift, drift_findings
 from workbench.deploy.newfile import new_batches
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.reference import sample_size, scored_rows, training_rows
 from workbench.deploy.results import Drift, Shift
-from workbench.estimators.steps.building import StepContext, before_split
+from workbench.estimators.steps.population import before_split
 from workbench.sources.batches import apply_formats
 from workbench.sources.containers import file_digest
 from workbench.training.context import Context
@@ -102,8 +103,8 @@ def _labels(predictor: Predictor, cells: pd.DataFrame) -> tuple[pd.Series, np.nd
     card, name = predictor.card, predictor.card.context.target
     if name is None or name not in cells or not card.task.supervised:
         return pd.Series(np.nan, cells.index), np.full(len(cells), np.nan)
-    steps = [step for step in predictor.recipe.steps if name in step.operation().named()]
-    named = {name, *(column for step in steps for column in step.operation().named())}
+    steps = [step for step in predictor.recipe.steps if name in step.build().named()]
+    named = {name, *(column for step in steps for column in step.build().named())}
     formats = {n: f for n, f in card.formats.items() if n in named and n in cells}
     frame = apply_formats(cells, formats)[0]
     with contextlib.suppress(WorkbenchError):  # the file may lack a column that a step names

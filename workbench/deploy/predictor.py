@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from workbench.base.errors import WorkbenchError, require_columns
 from workbench.base.metrics import METRICS, best_threshold, decide
@@ -15,7 +16,10 @@ from workbench.base.project import Project
 from workbench.base.recipe import Recipe
 from workbench.deploy.card import REFIT, Card, load_card, with_decisions
 from workbench.deploy.reference import cells_of, scored_rows
-from workbench.estimators.steps.building import before_predict, needs_history
+from workbench.estimators.blend import response
+from workbench.estimators.steps.pipeline import needs_history
+from workbench.estimators.steps.population import before_predict
+from workbench.estimators.table import TableClassifier, TableClusterer, TableRegressor
 from workbench.saved.files import load_model
 from workbench.sources.batches import apply_formats
 from workbench.sources.formats import ColumnFormat, read_number
@@ -58,9 +62,11 @@ class Predictor:
 
     @property
     def outputs(self) -> list[str]:
-        spread = ["lower", "upper"] if self.card.intervals else []
-        chances = [f"proba_{label}" for label in self.card.classes]
-        return ["prediction", *chances, *spread, "out_of_domain", "out_of_domain_columns"]
+        return [
+            *self.card.task.outputs(self.card.classes),
+            "out_of_domain",
+            "out_of_domain_columns",
+        ]
 
     def formats(self, names: Any) -> dict[str, ColumnFormat]:
         """The columns to read among `names`. Which rows are history may depend on any column."""
@@ -91,7 +97,7 @@ class Predictor:
             return np.concatenate([*map(self.raw, chunks)])
         try:
             with warnings.catch_warnings(action="ignore"):  # huge values overflow, and are flagged
-                return np.asarray(self.estimator.predict(frame))
+                return response(self.estimator, frame)
         except (AttributeError, KeyError, TypeError) as error:
             # What a model looks like when other versions of the libraries saved it.
             cause = f"{type(error).__name__}: {error}"
@@ -132,6 +138,17 @@ class Predictor:
         ):
             return {}
         return {label: int(n) if n.is_integer() else n for label, n in numbers.items()}
+
+    def table_estimator(self) -> Any:
+        """The model as a scikit-learn estimator over the raw frame."""
+        card, fitted = self.card, self.estimator
+        given = (clone(fitted), card.formats, card.columns, self.recipe.steps, card.context)
+        if not card.task.has_classes:
+            return (TableRegressor if card.task.supervised else TableClusterer)(*given).adopt(
+                fitted
+            )
+        classifier = TableClassifier(*given, card.classes, self.threshold).adopt(fitted)
+        return classifier.named(list(self.numbered_classes.values()) or card.classes, card.classes)
 
     def as_written(self, predictions: np.ndarray) -> np.ndarray:
         """For programs, to which the class 1 and the text "1" differ."""

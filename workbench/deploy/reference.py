@@ -11,8 +11,7 @@ from workbench.base.files import replacing
 from workbench.base.project import Project
 from workbench.base.recipe import Recipe
 from workbench.deploy.card import REFIT, Card
-from workbench.sources.read import read_table
-from workbench.training.context import reading_of
+from workbench.training.context import reading_of, source_of
 
 # With this many rows on each side, chance alone moves KS by less than 0.01.
 MOST_ROWS = 50_000
@@ -53,7 +52,7 @@ def cells_of(
     sample = training_rows(project, card) if names else pd.DataFrame(index=rows)
     if rows.isin(sample.index).all():
         return sample[names].reindex(rows)
-    table = read_table(Path(recipe.data.path), reading_of(card.recorded_recipe()))
+    table = source_of(recipe).load(reading_of(card.recorded_recipe()))
     if table.digest != card.digest:
         raise WorkbenchError(f"{table.path.name} has changed, and the new payoff needs its rows.")
     return table.frame.loc[rows]

@@ -13,6 +13,8 @@ from workbench.training.context import Context
 class Predicted(Result):
     """A file of predictions in brief. `first` holds its first rows, under `header`."""
 
+    is_record = True
+
     stamp: str  # of the model
     file: str
     out: str
@@ -26,6 +28,8 @@ class Predicted(Result):
 
 
 class Exported(Result):
+    is_record = True
+
     stamp: str  # of the model
     out: str
     summary: str

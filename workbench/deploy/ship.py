@@ -3,7 +3,6 @@
 import shutil
 import time
 from datetime import UTC, datetime
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -24,17 +23,16 @@ from workbench.deploy.card import (
     Shipped,
     card_path,
     find_card,
-    installed_versions,
     record_of,
     with_decisions,
 )
 from workbench.deploy.reference import save_reference
-from workbench.estimators.steps.building import required_columns
+from workbench.estimators.steps.pipeline import required_columns
 from workbench.saved.files import save_model
 from workbench.training.clustering.replay import fitted_segmenter
 from workbench.training.context import Context
 from workbench.training.replay import Replay, entry_path, members_of
-from workbench.training.run import load_run
+from workbench.training.run import installed_versions, load_run
 
 PARTS = ("skops", "rows.parquet", "scored.parquet")
 
@@ -88,7 +86,7 @@ def _save(current: Recipe, replay: Replay, model: str, again: bool) -> Card:
         saved=saved.isoformat(timespec="seconds"),
         stamp=stamp,
         record=record_of(run, model),
-        versions={"workbench": version("workbench"), **installed_versions()},
+        versions=installed_versions(),
         digest=run.digest,
         recipe=project.portable(recipe).plain(),
         task=run.task,

@@ -35,7 +35,7 @@ def _seconds(work: Callable[[], object]) -> float:
     """The median, in processor time, so that other jobs on the machine do not count."""
     trials: list[float] = []
     while len(trials) < MOST_TRIALS and sum(trials) < MOST_SECONDS:
-        started = time.thread_time()
+        started = time.process_time()
         work()
-        trials.append(time.thread_time() - started)
+        trials.append(time.process_time() - started)
     return max(statistics.median(trials), 1e-6)

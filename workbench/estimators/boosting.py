@@ -1,4 +1,4 @@
-"""Small gradient-boosted models inside steps, kept as text so that they are plain data."""
+"""Small, quick boosters for steps and checks. The models of the race are LightGBM's own classes."""
 
 from typing import Any
 
@@ -11,6 +11,7 @@ from workbench.base.task import Task
 
 BOOSTER_LEVELS = 60  # rarer levels share a code, which keeps a category within one set of bins
 BOOSTER_CLASSES = 10  # every class costs a tree per round, so rarer ones are pooled
+REPEATABLE = {"n_jobs": 1, "deterministic": True, "force_col_wise": True, "verbose": -1}
 
 
 def learn_levels(X: pd.DataFrame, names: list[str]) -> dict[str, list[str] | None]:
@@ -34,8 +35,12 @@ def coded_matrix(X: pd.DataFrame, levels: dict[str, list[str] | None]) -> np.nda
 
 
 def booster_target(y: np.ndarray, task: Task) -> tuple[np.ndarray, int]:
+    return coded_target(y, task.has_classes)
+
+
+def coded_target(y: np.ndarray, has_classes: bool) -> tuple[np.ndarray, int]:
     """A standardised number and 0; or class codes, commonest first, and how many there are."""
-    if not task.has_classes:
+    if not has_classes:
         return (y - y.mean()) / (y.std() or 1.0), 0
     _, codes, sizes = np.unique(y, return_inverse=True, return_counts=True)
     ranks = np.minimum(np.argsort(np.argsort(-sizes, kind="stable")), BOOSTER_CLASSES - 1)
@@ -43,7 +48,7 @@ def booster_target(y: np.ndarray, task: Task) -> tuple[np.ndarray, int]:
 
 
 def centred_ranks(matrix: np.ndarray) -> np.ndarray:
-    """Columns whose dot products are rank correlations, with gaps at the centre."""
+    """Columns whose dot products are rank correlations, with missing values at the centre."""
     ranks = pd.DataFrame(matrix).rank()
     centred = (ranks - ranks.mean()).fillna(0).to_numpy(np.float32)
     return centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-12)
@@ -80,11 +85,8 @@ def grow_trees(
         "min_data_per_group": 20,
         "lambda_l2": 1.0,
         "max_bin": 63,
-        "num_threads": 1,
-        "deterministic": True,
-        "force_col_wise": True,
         "feature_pre_filter": False,
-        "verbosity": -1,
+        **REPEATABLE,
     } | settings
     train = lightgbm.Dataset(
         matrix, y, categorical_feature=np.flatnonzero(categorical).tolist(), params=params
@@ -93,6 +95,12 @@ def grow_trees(
         return lightgbm.train(params, train, rounds)
     stop = lightgbm.early_stopping(10, verbose=False)
     return lightgbm.train(params, train, rounds, [train.create_valid(*watch)], callbacks=[stop])
+
+
+def booster_response(booster: Any, matrix: np.ndarray) -> np.ndarray:
+    """A number, or a probability for each class."""
+    guess = booster.predict(matrix, num_threads=1)
+    return np.column_stack([1 - guess, guess]) if booster.params["objective"] == "binary" else guess
 
 
 def ask_trees(model: str, matrix: np.ndarray, **options: Any) -> np.ndarray:

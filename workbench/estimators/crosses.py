@@ -1,40 +1,74 @@
 """Ratios, differences, sums and products of two columns, which trees can only approximate."""
 
+from dataclasses import dataclass
 from itertools import combinations
+from typing import Any, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from workbench.estimators.columns import LARGEST_NUMBER
+from workbench.estimators.source import Script
 
-ARITHMETIC = {"/": np.divide, "-": np.subtract, "+": np.add, "*": np.multiply}
 MOST_PARENTS, MOST_CROSSES = 14, 30
+MOST_CLASSES = 10
 SCREENED_ROWS, SCREEN_BINS = 3000, 12
 
 Cross = tuple[int, str, int]
 
 
-def crossed(numbers: np.ndarray, crosses: list[Cross]) -> np.ndarray:
-    """A column for each cross. One that is undefined, such as 1 / 0, is a gap."""
-    columns = np.empty((len(numbers), len(crosses)))
+@dataclass(eq=False, repr=False)
+class Crosses(TransformerMixin, BaseEstimator):
+    """Adds the crosses that explain the most beyond what the better of their two columns does."""
+
+    has_classes: bool = False
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = validate_data(self, X, y, dtype=float, ensure_all_finite="allow-nan")
+        targets = y[:, None].astype(float)
+        if self.has_classes:
+            labels, counts = np.unique(y, return_counts=True)
+            common = labels[np.argsort(-counts, kind="stable")]
+            targets = (y[:, None] == common[: 1 if len(common) == 2 else MOST_CLASSES]) * 1.0
+        self.crosses_ = best_crosses(X, targets)
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        X = validate_data(self, X, dtype=float, ensure_all_finite="allow-nan", reset=False)
+        return with_crosses(X, self.crosses_)
+
+    def as_source(self, script: Script) -> FunctionTransformer:
+        crosses = script.constant("CROSSES", self.crosses_)
+        return FunctionTransformer(with_crosses, kw_args={"crosses": crosses})
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.target_tags.required = True
+        return tags
+
+
+def with_crosses(X: np.ndarray, crosses: list[tuple[int, str, int]]) -> np.ndarray:
+    """Adds a column for each cross. One that is undefined, such as 1 / 0, is missing."""
+    arithmetic = {"/": np.divide, "-": np.subtract, "+": np.add, "*": np.multiply}
     with np.errstate(all="ignore"):
-        for position, (left, sign, right) in enumerate(crosses):
-            columns[:, position] = ARITHMETIC[sign](numbers[:, left], numbers[:, right])
-    return np.where(np.abs(columns) < LARGEST_NUMBER, columns, np.nan)
+        X = np.column_stack([X, *(arithmetic[sign](X[:, a], X[:, b]) for a, sign, b in crosses)])
+    return np.where(np.abs(X) <= 1e30, X, np.nan)
 
 
 def best_crosses(numbers: np.ndarray, targets: np.ndarray) -> list[Cross]:
-    """Those that explain the most beyond what the better of their two columns does."""
     step = 1 + len(numbers) // SCREENED_ROWS
     numbers, targets = numbers[::step], targets[::step] - targets[::step].mean(axis=0)
     alone = {k: explained(x, targets) for k, x in enumerate(numbers.T) if len(np.unique(x)) > 5}
     parents = sorted(alone, key=lambda k: -alone[k])[:MOST_PARENTS]
     gains = {}
     for left, right in combinations(parents, 2):
-        pair = [(left, sign, right) for sign in ARITHMETIC]
-        scores = [explained(column, targets) for column in crossed(numbers, pair).T]
-        for kinds in (slice(0, 2), slice(2, 4)):  # one that contrasts them, one that joins them
-            best = kinds.start + int(np.argmax(scores[kinds]))
-            gains[pair[best]] = scores[best] - max(alone[left], alone[right])
+        crossed = with_crosses(numbers[:, [left, right]], [(0, sign, 1) for sign in "/-+*"])
+        scores = dict(zip("/-+*", (explained(x, targets) for x in crossed.T[2:]), strict=True))
+        for signs in ("/-", "+*"):  # one that contrasts them, one that joins them
+            best = max(signs, key=scores.__getitem__)
+            gains[left, best, right] = scores[best] - max(alone[left], alone[right])
     return sorted(gains, key=lambda cross: -gains[cross])[: min(MOST_CROSSES, 3 * len(parents))]
 
 

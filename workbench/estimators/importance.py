@@ -17,8 +17,9 @@ from workbench.base.columns import is_hidden
 from workbench.base.errors import WorkbenchError
 from workbench.base.splits import Fold
 from workbench.base.task import Task
-from workbench.estimators.boosting import grow_trees
+from workbench.estimators.boosting import booster_response, grow_trees
 from workbench.estimators.pairs import CodedSample, PairScan, coarse_codes, coded_sample
+from workbench.estimators.permutation import permuted_predictions, row_losses
 
 Verdict = Literal["keep", "unsure", "noise"]
 
@@ -189,26 +190,19 @@ class ColumnShuffler:
         # Few scored rows are each shuffled several times, to average out the luck of the draw.
         repeats = int(np.clip(1_000 // len(scored), 1, 5))
         rows, y = np.tile(table[scored], (repeats, 1)), np.tile(self.sample.y[scored], repeats)
-        base = booster_losses(booster, design(rows), y, self.sample.classes)
         split_on = booster.feature_importance("split")[: len(columns)] > 0
         active = {*np.array(columns)[split_on].tolist(), *paired}
         rises = np.zeros((len(self.groups), len(scored)), dtype=np.float32)
-        for rise, group in zip(rises, self.groups, strict=True):
-            if active.intersection(group):
-                moved, shuffled = np.flatnonzero(np.isin(owners, group)), rows.copy()
-                shuffled[:, moved] = self.rng.permutation(rows[:, moved])
-                losses = booster_losses(booster, design(shuffled), y, self.sample.classes)
-                rise[:] = (losses - base).reshape(repeats, -1).mean(axis=0)
+        tested = [k for k, group in enumerate(self.groups) if active.intersection(group)]
+        moved = [np.flatnonzero(np.isin(owners, self.groups[k])).tolist() for k in tested]
+        predictions = permuted_predictions(
+            lambda some: booster_response(booster, design(some)), rows, moved, self.rng
+        )
+        plain, *losses = (row_losses(each, y) for each in predictions)
+        for k, loss in zip(tested, losses, strict=True):
+            rises[k] = (loss - plain).reshape(repeats, -1).mean(axis=0)
         return rises
 
 
 def booster_losses(booster: Any, matrix: np.ndarray, y: np.ndarray, classes: int) -> np.ndarray:
-    guess = booster.predict(matrix, num_threads=1)
-    return row_losses(np.column_stack([1 - guess, guess]) if classes == 2 else guess, y)
-
-
-def row_losses(predicted: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """The squared error of a number, or the log loss of a column of chances for each class."""
-    if predicted.ndim == 1:
-        return (y - predicted) ** 2
-    return -np.log(np.maximum(predicted[np.arange(len(y)), y], 1e-6))
+    return row_losses(booster_response(booster, matrix), y)

@@ -1,190 +1,197 @@
 """What each kind of model needs done to the columns that the recipe's steps leave."""
 
-import warnings
+from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
+from sklearn.compose import ColumnTransformer
+from sklearn.feature_selection import VarianceThreshold
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline, make_union
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    OneHotEncoder,
+    OrdinalEncoder,
+    StandardScaler,
+)
 
-from workbench.base.errors import WorkbenchError
-from workbench.base.splits import Scheme, make_folds
-from workbench.estimators.columns import ColumnEncoder
-from workbench.estimators.crosses import best_crosses, crossed
+from workbench.base.columns import HIDDEN, as_floats, column_kind, split_labels
+from workbench.base.step_context import StepContext
+from workbench.estimators import blocks
+from workbench.estimators.crosses import MOST_CLASSES, Crosses
+from workbench.estimators.encoders import LevelLookup, TargetMeans
+from workbench.estimators.frames import FrameTransformer
+from workbench.estimators.scalers import LongTailScaler, PiecewiseLinearEncoder, soft_clip
 
 PREPARATIONS = {
-    "native": "numbers, gaps and categories as they are",
+    "native": "numbers, missing values and categories as they are",
     "coded": "the same, but many levels become target means",
     "forest": "categories one-hot, or target means",
     "crossed": "as for forests, plus useful ratios and products",
-    "linear": "gaps flagged and filled with the median; numbers standardised; one-hot",
+    "linear": "numbers standardised; missing flagged, median filled; one-hot",
     "smooth": "as for linear, with long tails compressed",
     "spline": "as for smooth, in pieces that bend",
 }
 EVERY_MODEL_GETS = "Dates become calendar parts, text its common words; id columns are left out."
+CODED, UNSCALED = ("native", "coded"), ("forest", "crossed")
 
-UNSCALED = ("forest", "crossed")
-MOST_ONE_HOT = 40  # a category with more levels also gets target means; rarer levels share them
-MOST_CELLS = 100_000_000  # one-hot and spline columns are rationed to keep a matrix under this
-MEAN_PRIOR_ROWS = 10  # a level's target mean is pulled to the overall mean as if by this many rows
+# A category with more levels also gets target means, and its rarer levels share one column.
+MOST_ONE_HOT, MOST_ONE_HOT_FOR_TREES, FEWEST_ONE_HOT = 40, 12, 4
+# One-hot and spline columns are rationed to keep a matrix within these.
+MOST_CELLS, MOST_COLUMNS = 100_000_000, 2000
+REPEATED_SHARE = 0.1  # text is a category too, if more of its rows than this repeat another
+FEWEST_PIECES, MOST_PIECES, ROWS_FOR_PIECE = 4, 24, 150
+
+Branch = tuple[str, Any, Any]  # of a ColumnTransformer: a name, a transformer and its columns
 
 
-class Preparation(BaseEstimator):
-    """A frame to a matrix, in one of the styles of `PREPARATIONS`, fitted on training rows."""
+@dataclass(eq=False, repr=False)
+class Preparation(FrameTransformer):
+    """A frame to a matrix, in one of the styles of `PREPARATIONS`.
 
-    def __init__(
-        self, style: str, ignored: tuple[str, ...] = (), scheme: Scheme | None = None
+    Fitting looks at the columns and composes `transformer_` for them from scikit-learn's parts.
+    `categories_` counts the matrix's first columns that hold category codes.
+    """
+
+    style: str = "linear"
+    context: StepContext | None = None
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        X = self._frame(X, reset=True)
+        kinds = {name: column_kind(X[name]) for name in self.roles.features(X)}
+        self.texts_ = [name for name in kinds if kinds[name] == "text"]
+        X = self._filled(X)
+        varying = {name: kind for name, kind in kinds.items() if _varies(X[name])}
+        numbers, levels = number_branches(X, varying), level_counts(X, varying)
+        words = sum(blocks.MOST_WORDS // 2 for name, _, _ in numbers if name.startswith("words"))
+        room = min(MOST_CELLS // len(X), MOST_COLUMNS) // max(len(varying) + words, 1)
+        most = MOST_ONE_HOT_FOR_TREES if self.style in UNSCALED else MOST_ONE_HOT
+        most = int(np.clip(2 * room, FEWEST_ONE_HOT, most))
+        many = [name for name, count in levels.items() if count > most]
+        categories = list(levels)
+        if many and y is not None and self.style != "native":
+            numbers.append(self._means(many))
+            if self.style == "coded":
+                categories = [name for name in levels if name not in many]
+        pieces = min(room, FEWEST_PIECES + len(X) // ROWS_FOR_PIECE, MOST_PIECES)
+        self.compose(numbers, categories, most + 1 if many else None, pieces)
+        return self._finished(self.transformer_.fit_transform(X, y))
+
+    def _means(self, names: list[str]) -> Branch:
+        scheme, classes = self.roles.scheme, MOST_CLASSES if self.roles.task.has_classes else 0
+        keys = [HIDDEN + name for name in (scheme.group, scheme.time) if name]
+        return "means", TargetMeans(classes=classes, scheme=scheme), [*names, *keys]
+
+    def compose(
+        self, numbers: list[Branch], categories: list[str], most_levels: int | None, pieces: int
     ) -> None:
-        self.style = style
-        self.ignored = ignored
-        self.scheme = scheme
+        """Set `transformer_`, unfitted: the numbers, scaled, beside the encoded categories."""
+        parts: dict[str, Any] = {}
+        if numbers:
+            gathered = ColumnTransformer(numbers, sparse_threshold=0)
+            parts["numbers"] = make_pipeline(gathered, *self._scalers(pieces))
+        if categories:
+            branch = ("levels", LevelLookup(self._encoder(most_levels)), categories)
+            parts["levels"] = ColumnTransformer([branch])
+        order = reversed(parts) if self.style in CODED else parts
+        joined = [(name, parts[name]) for name in order]
+        self.transformer_ = FeatureUnion(
+            joined or [("none", FunctionTransformer(blocks.no_columns))]
+        )
+        self.categories_ = len(categories) if self.style in CODED else 0
 
-    def fit_transform(
-        self, frame: pd.DataFrame, y: np.ndarray | None, source: pd.DataFrame | None = None
-    ) -> np.ndarray:
-        """`source` holds the same rows before the steps, for its group and time columns."""
-        self.encoder_ = ColumnEncoder(self.ignored).fit(frame)
-        numbers, codes = self.encoder_.transform(frame)
-        sizes = [len(levels) for levels in self.encoder_.levels_.values()]
-        room = min(MOST_CELLS // len(frame), 2000) // max(numbers.shape[1] + len(sizes), 1)
-        most = int(np.clip(room * 2, 4, 12 if self.style in UNSCALED else MOST_ONE_HOT))
-        self.one_hot_ = [1 if size == 2 else min(size, most) for size in sizes]
-        many = [k for k, size in enumerate(sizes) if size > most]
-        self.averaged_ = many if y is not None and self.style != "native" else []
-        self.coded_ = [k for k in range(len(sizes)) if k not in self.averaged_]
-        means = self._fit_means(codes, y, frame if source is None else source)
-        crossing = self.style == "crossed" and y is not None
-        self.crosses_ = best_crosses(numbers, target_columns(y)) if crossing else []
-        numbers = np.hstack([numbers, means])
-        if self.style in ("linear", "smooth", "spline"):
-            self._fit_scales(numbers, room)
-        return self._matrix(numbers, codes)
+    def _scalers(self, pieces: int) -> list[Any]:
+        imputer = SimpleImputer(strategy="median", add_indicator=True)
+        clipped = FunctionTransformer(soft_clip)
+        if self.style == "linear":
+            return [StandardScaler(), imputer]  # in this order, the indicators stay 0 and 1
+        if self.style == "spline" and pieces > 1:
+            return [imputer, LongTailScaler(), make_union(clipped, PiecewiseLinearEncoder(pieces))]
+        if self.style in ("smooth", "spline"):
+            return [imputer, LongTailScaler(), clipped]
+        return [Crosses(self.roles.task.has_classes)] if self.style == "crossed" else []
 
-    def transform(self, frame: pd.DataFrame) -> np.ndarray:
-        numbers, codes = self.encoder_.transform(frame)
-        means = [table[codes[:, k]] for k, table in zip(self.averaged_, self.means_, strict=True)]
-        return self._matrix(np.hstack([numbers, *means]), codes)
+    def _encoder(self, most_levels: int | None) -> Any:
+        if self.style in CODED:
+            return OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
+        return OneHotEncoder(
+            drop="if_binary",
+            sparse_output=False,
+            handle_unknown="ignore",
+            max_categories=most_levels,
+        )
+
+    def transform(self, X: Any) -> Any:
+        X = self._filled(self._frame(X, reset=False))
+        return self._finished(_transform(self.transformer_, X))
+
+    def _filled(self, X: pd.DataFrame) -> pd.DataFrame:
+        missing = {name: "" for name in self.texts_ if name in X and X[name].hasnans}
+        return X.fillna(missing) if missing else X
+
+    def _finished(self, matrix: np.ndarray) -> Any:
+        if self.style == "native" and self.categories_:
+            return blocks.integer_codes(matrix, self.categories_)
+        return matrix.astype(float, copy=False)
 
     @property
-    def categorical(self) -> list[int]:
-        """The positions in the matrix that hold category codes."""
-        return list(range(len(self.coded_))) if self.style in ("native", "coded") else []
-
-    def _fit_means(self, codes: np.ndarray, y: np.ndarray | None, rows: pd.DataFrame) -> np.ndarray:
-        """Learn target means, and return them for these rows, each from folds without that row."""
-        self.means_: list[np.ndarray] = []
-        if y is None or not self.averaged_:
-            return np.empty((len(codes), 0))
-        targets = target_columns(y)
-        try:
-            folds = make_folds(rows, y, self.scheme or Scheme(), 5)
-        except WorkbenchError:
-            folds = []  # one period or one group: no row can borrow from another
-        blocks = []
-        for k in self.averaged_:
-            code, size = codes[:, k], len(list(self.encoder_.levels_.values())[k]) + 1
-            self.means_.append(level_means(code, targets, size))
-            block = np.zeros(targets.shape)
-            for train, scored in folds:
-                block[scored] = level_means(code[train], targets[train], size)[code[scored]]
-            blocks.append(block)
-        return np.hstack(blocks)
-
-    def _fit_scales(self, numbers: np.ndarray, room: int) -> None:
-        sample = numbers[:: max(1, len(numbers) // 50_000)]
-        with warnings.catch_warnings(action="ignore"):  # a column may be empty in the sample
-            self.medians_ = np.nan_to_num(np.nanmedian(sample, axis=0))
-        self.flagged_ = np.flatnonzero(np.isnan(numbers).any(axis=0))
-        filled = np.where(np.isnan(sample), self.medians_, sample)
-        self.tails_ = np.array([self.style != "linear" and tail_scale(x) for x in filled.T], float)
-        filled = self._compress(filled)
-        spread = filled.std(axis=0)
-        two_valued = np.all((filled == filled.min(axis=0)) | (filled == filled.max(axis=0)), axis=0)
-        if self.style != "linear":
-            # Standardising a rare flag would make its few rows look like outliers.
-            spread = np.where(two_valued, np.ptp(filled, axis=0), spread)
-        self.centres_, self.spreads_ = filled.mean(axis=0), np.where(spread > 0, spread, 1)
-        pieces = min(room, 4 + len(numbers) // 150, 24) if self.style == "spline" else 0
-        self.knots_ = [
-            spline_knots(x, pieces).tolist() for x in ((filled - self.centres_) / self.spreads_).T
-        ]
-
-    def _compress(self, numbers: np.ndarray) -> np.ndarray:
-        long = self.tails_ > 0
-        numbers[:, long] = np.arcsinh(numbers[:, long] / self.tails_[long])
-        return numbers
-
-    def _matrix(self, numbers: np.ndarray, codes: np.ndarray) -> np.ndarray:
-        if self.style in ("native", "coded"):
-            blocks = [codes[:, self.coded_], numbers]
-        else:
-            blocks = [numbers] if self.style in UNSCALED else self._scaled(numbers)
-            blocks += [crossed(numbers, self.crosses_)] if self.crosses_ else []
-            blocks += [codes[:, [k]] == np.arange(size) for k, size in enumerate(self.one_hot_)]
-        if not sum(block.shape[1] for block in blocks):
-            return np.zeros((len(numbers), 1))
-        return np.hstack(blocks, dtype=float)
-
-    def _scaled(self, numbers: np.ndarray) -> list[np.ndarray]:
-        gaps = np.isnan(numbers)
-        z = (self._compress(np.where(gaps, self.medians_, numbers)) - self.centres_) / self.spreads_
-        bends = [
-            np.clip((z[:, [k]] - knots[:-1]) / np.diff(knots), 0, 1)
-            for k, knots in enumerate(self.knots_)
-            if len(knots)
-        ]
-        if self.style != "linear":
-            z = z / np.hypot(1, z / 5)  # level off smoothly towards five standard deviations
-        return [z, gaps[:, self.flagged_], *bends]
-
-    def names(self) -> list[tuple[str, str]]:
-        """For each column of the matrix: the frame's column behind it, and which part of it."""
-        levels = list(self.encoder_.levels_.items())
-        numbers = self.encoder_.number_names()
-        for k, table in zip(self.averaged_, self.means_, strict=True):
-            numbers += [(levels[k][0], "target mean")] * table.shape[1]
-        if self.style in ("native", "coded"):
-            return [(levels[k][0], "") for k in self.coded_] + numbers
-        names = list(numbers)
-        names += [(numbers[a][0], f"{sign} {numbers[b][0]}") for a, sign, b in self.crosses_]
-        if self.style not in UNSCALED:
-            names += [(numbers[k][0], "is missing") for k in self.flagged_]
-            for (column, _), knots in zip(numbers, self.knots_, strict=True):
-                names += [(column, f"piece {piece}") for piece in range(1, len(knots))]
-        for (column, labels), size in zip(levels, self.one_hot_, strict=True):
-            names += [(column, f"= {label}" if label else "is missing") for label in labels[:size]]
-        return names
+    def parts(self) -> dict[str, Any]:
+        """`numbers`, a pipeline, and `levels`, a ColumnTransformer, if there are any."""
+        return dict(self.transformer_.transformer_list)
 
 
-def target_columns(y: Any) -> np.ndarray:
-    """A number as it is, and classes as indicators of the commonest ten."""
-    if y.dtype.kind != "i":
-        return y[:, None].astype(float)
-    common = np.argsort(-np.bincount(y), kind="stable")
-    return (y[:, None] == common[: 1 if len(common) == 2 else 10]).astype(float)
+def number_branches(X: pd.DataFrame, kinds: dict[str, str]) -> list[Branch]:
+    """Numbers stay, dates become their parts, and text its length and common words."""
+    numbers = [name for name in kinds if kinds[name] == "number"]
+    branches: list[Branch] = []
+    if numbers:
+        branches.append(("numbers", FunctionTransformer(blocks.finite_numbers), numbers))
+    for k, name in enumerate([name for name in kinds if kinds[name] == "date"], 1):
+        if X[name].nunique() > 1:
+            parts = make_pipeline(FunctionTransformer(blocks.calendar), VarianceThreshold())
+            branches.append((f"date {k}", parts, name))
+    for k, name in enumerate([name for name in kinds if kinds[name] == "text"], 1):
+        branches.append((f"length {k}", FunctionTransformer(blocks.text_length), name))
+        if words := blocks.word_flags(X[name]):
+            branches.append((f"words {k}", words, name))
+    return branches
 
 
-def level_means(codes: np.ndarray, targets: np.ndarray, levels: int) -> np.ndarray:
-    """How far each level's mean target lies from the overall mean, shrunk for small levels."""
-    centred = targets - targets.mean(axis=0)
-    sums = np.column_stack([np.bincount(codes, target, levels) for target in centred.T])
-    return sums / (np.bincount(codes, minlength=levels)[:, None] + MEAN_PRIOR_ROWS)
+def level_counts(X: pd.DataFrame, kinds: dict[str, str]) -> dict[str, int]:
+    """The number of levels of each category, and of each text that often repeats."""
+    counts = {}
+    for name, kind in kinds.items():
+        if kind in ("category", "text"):
+            rows = np.bincount(split_labels(X[name])[0])
+            if kind == "category" or rows[rows > 1].sum() > REPEATED_SHARE * len(X):
+                counts[name] = int(np.count_nonzero(rows))
+    return counts
 
 
-def tail_scale(values: np.ndarray) -> float:
-    """Where a long right tail starts to be compressed like a logarithm; 0 if it has none."""
-    centred = values - values.mean()
-    if values.min() < 0 or np.mean(centred**3) <= np.mean(centred**2) ** 1.5:
-        return 0.0
-    return float(np.quantile(values[values > 0], 0.25)) / 2
+def _varies(column: pd.Series) -> bool:
+    if column_kind(column) == "number":
+        values = as_floats(column)
+        return not np.array_equal(values[1:], values[:-1], equal_nan=True)
+    return bool(column.nunique(dropna=False) > 1)
 
 
-def spline_knots(values: np.ndarray, pieces: int) -> np.ndarray:
-    """Every value of a column that has few, or else its quantiles; none for a flag."""
-    knots = np.unique(values) if pieces > 1 else values[:0]
-    if len(knots) > pieces + 1:
-        # Half by rows and half by distinct values, so that a spike at zero cannot take them all.
-        shares = np.linspace(0, 1, pieces + 1)
-        pooled = np.r_[values, np.resize(knots, len(values) // len(knots) * len(knots))]
-        knots = np.unique(np.quantile(pooled, shares, method="nearest"))
-    return knots if len(knots) > 2 else knots[:0]
+def _transform(transformer: Any, X: Any) -> np.ndarray:
+    """`transformer.transform(X)`, less the 3 ms that each composite spends on its set-up."""
+    if isinstance(transformer, Pipeline):
+        return reduce(lambda done, step: _transform(step[1], done), transformer.steps, X)
+    if isinstance(transformer, FeatureUnion):
+        return np.hstack([_transform(each, X) for _, each in transformer.transformer_list])
+    if isinstance(transformer, ColumnTransformer):
+        return np.hstack(
+            [
+                _transform(each, X if isinstance(each, LevelLookup) else X[columns])
+                for name, each, columns in transformer.transformers_
+                if name != "remainder"
+            ]
+        )
+    if isinstance(transformer, FunctionTransformer):
+        return transformer.func(X)
+    block = transformer.transform(X)
+    return block if isinstance(block, np.ndarray) else block.toarray()

@@ -7,11 +7,14 @@ import numpy as np
 
 from workbench.base.metrics import roc_auc
 from workbench.base.values import Result
+from workbench.estimators.models.boosting import catboost_pool
+from workbench.estimators.terms import terms_of
 from workbench.lessons.lesson import Changes, Lesson, Page, restarted
 from workbench.lessons.students import CODES, NOISE, adopt, student_table
 from workbench.training.analysis import analysis
-from workbench.training.candidates import candidate_for, learner_for, preparation_for
+from workbench.training.candidates import candidate_for
 from workbench.training.context import Context
+from workbench.training.fitting import FoldData, fit_candidate, only_member
 from workbench.training.problem import Problem
 
 MODEL = {
@@ -57,22 +60,21 @@ def fit(problem: Problem, fold: int, columns: list[str]) -> Fit:
     X, y = problem.X[columns], problem.y
     if fold and NOISE in X:
         X = X.assign(**{NOISE: np.random.default_rng([fold, 1]).normal(size=len(X))})
-    preparation = preparation_for(problem, candidate)
-    matrix = preparation.fit_transform(X.iloc[train], y[train])
-    learner = learner_for(problem, candidate).fit(matrix, y[train], preparation.categorical)
-    unseen, names = preparation.transform(X.iloc[scored]), [name for name, _ in preparation.names()]
+    model = fit_candidate(FoldData(problem, X, y, [(train, scored[:0])]), candidate, 0)
+    member, unseen = only_member(model), X.iloc[scored]
+    names = [name for name, _ in terms_of(member[0])]
 
     def above_probe(kind: str, **rows: Any) -> list[str]:
         if NOISE not in names:
             return []
-        worth = learner.estimator_.model_.get_feature_importance(type=kind, thread_count=1, **rows)
+        worth = member.learner.get_feature_importance(type=kind, thread_count=1, **rows)
         pairs = zip(names, worth > worth[names.index(NOISE)], strict=True)
         return list(dict.fromkeys(name for name, above in pairs if above))
 
     return Fit(
-        roc_auc(y[scored], learner.predict(unseen)),
+        roc_auc(y[scored], model.predict_proba(unseen)),
         above_probe("PredictionValuesChange"),
-        above_probe("LossFunctionChange", data=learner.estimator_.pool(unseen, y[scored])),
+        above_probe("LossFunctionChange", data=catboost_pool(member, unseen, y[scored])),
     )
 
 

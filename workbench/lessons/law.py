@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from workbench.base.metrics import r2
-from workbench.estimators.steps.building import build_features
 from workbench.lessons.lesson import Changes, restarted
-from workbench.training.candidates import candidate_for, learner_for, preparation_for
+from workbench.training.candidates import candidate_for
 from workbench.training.context import Context
+from workbench.training.fitting import FoldData, fit_candidate
 
 ROWS = 50_000
 TREES = 15  # with three columns and no noise, more trees change only the third decimal
@@ -44,14 +44,6 @@ def starting_with(model: Changes) -> Changes:
 def fit_and_score(context: Context, changes: Changes) -> tuple[float, Model]:
     """The R² that a race would show for these recipe keys, and the fitted model."""
     problem = restarted(context, changes).problem
-    (train, scored), names = problem.folds[0], problem.recipe.models.names or ()
-    candidate, y = candidate_for(problem, names[0]), problem.y[train]
-    features = build_features(problem.recipe.steps, problem.context)
-    preparation = preparation_for(problem, candidate)
-    matrix = preparation.fit_transform(features.fit_rows(problem.X.iloc[train], y)[0], y)
-    learner = learner_for(problem, candidate).fit(matrix, y, preparation.categorical)
-
-    def predict(rows: pd.DataFrame) -> np.ndarray:
-        return learner.predict(preparation.transform(features.transform(rows)))
-
-    return r2(problem.y[scored], predict(problem.X.iloc[scored])), predict
+    scored, names = problem.folds[0][1], problem.recipe.models.names or ()
+    model = fit_candidate(FoldData.of(problem), candidate_for(problem, names[0]), 0)
+    return r2(problem.y[scored], model.predict(problem.X.iloc[scored])), model.predict

@@ -1,1 +1,1 @@
-"""Fitted models on disk."""
+"""Fitted models on disk: their stable names, their files, and migrations from older formats."""

@@ -1,82 +1,73 @@
-"""Fitted models on disk, in skops files: loading one never runs code from it."""
+"""Fitted models in skops files: loading one never runs code from it."""
 
-import inspect
-import pkgutil
+import json
 import warnings
+from collections.abc import Mapping
 from functools import cache
-from importlib import import_module
+from io import BytesIO
 from pathlib import Path
 from typing import Any
-from zipfile import ZIP_DEFLATED
-
-from sklearn.base import BaseEstimator
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.files import replacing
-from workbench.estimators.steps.transformer import FrameTransformer
+from workbench.saved import names
+from workbench.saved.format1 import stand_ins
+from workbench.saved.format1.models import migrated
 from workbench.saved.packing import packed, unpacked
 
 # On top of what skops trusts by itself: builtins, NumPy and scikit-learn's estimators.
-NAMED_TYPES = (
-    "catboost.core.CatBoost",
+FOREIGN_TYPES = (
+    *(f"catboost.core.CatBoost{kind}" for kind in ("", "Classifier", "Regressor")),
+    *(f"lightgbm.sklearn.LGBM{kind}" for kind in ("Classifier", "Regressor")),
+    *(f"sklearn.model_selection._split.{kind}KFold" for kind in ("", "Stratified")),
     "collections.OrderedDict",
+    "collections.defaultdict",
+    "lightgbm.basic.Booster",
     "numpy.dtype",
     "sklearn.tree._tree.Tree",
-    "workbench.estimators.steps.pipeline.Features",
-    "workbench.estimators.steps.transformer.StepContext",
-    "workbench.estimators.columns.ColumnEncoder",
-    "workbench.estimators.ensemble.Ensemble",
-    "workbench.estimators.ensemble.Member",
-    "workbench.estimators.ensemble.Part",
-    "workbench.estimators.models.boosting.Trees",
-    "workbench.estimators.learner.Learner",
-    "workbench.saved.packing.Packed",
-    "workbench.estimators.preparation.Preparation",
-    "workbench.base.splits.Scheme",
-)
-# Their estimators are trusted too, so that a new step or family needs no entry above.
-CATALOGS = (
-    "workbench.estimators.steps",
-    "workbench.estimators.models",
-    "workbench.estimators.clustering",
 )
 
 
 @cache
-def trusted_types() -> tuple[str, ...]:
-    """Fixed by the installed code, never by the file."""
-    modules = [
-        import_module(found.name)
-        for package in CATALOGS
-        for found in pkgutil.iter_modules(import_module(package).__path__, f"{package}.")
-    ]
-    estimators = {
-        f"{kind.__module__}.{kind.__name__}"
-        for module in modules
-        for _, kind in inspect.getmembers(module, inspect.isclass)
-        if kind.__module__.startswith("workbench.")
-        and issubclass(kind, BaseEstimator | FrameTransformer)
+def stable_names() -> dict[str, str]:
+    """For where each of Workbench's own types is today, its name in a file."""
+    return {
+        f"{thing.__module__}.{thing.__name__}": f"{names.__name__}.{name}"
+        for name, thing in vars(names).items()
+        if not name.startswith("_")
     }
-    return tuple(sorted({*NAMED_TYPES, *estimators}))
+
+
+def trusted_types() -> list[str]:
+    """Fixed by the installed code, never by the file."""
+    return [*FOREIGN_TYPES, *stable_names().values(), *stand_ins.NAMES.values()]
 
 
 def save_model(model: Any, path: Path) -> None:
     import skops.io  # slow to import, and most work needs no saved model
 
+    content = skops.io.dumps(packed(model))
     with replacing(path) as scratch:
-        skops.io.dump(packed(model), scratch, compression=ZIP_DEFLATED, compresslevel=1)
+        _copy_renamed(BytesIO(content), scratch, stable_names(), ZIP_DEFLATED)
 
 
 def load_model(path: Path) -> Any:
+    """A model of any format, as today's estimators."""
     import skops.io
     from skops.io.exceptions import UntrustedTypesFoundException
 
-    trusted = trusted_types()
+    file: Any = path
     try:
+        with ZipFile(path) as archive:
+            is_format_1 = b'"__module__": "workbench.models.' in archive.read("schema.json")
+        if is_format_1:
+            _copy_renamed(path, file := BytesIO(), stand_ins.NAMES, ZIP_STORED)
         with warnings.catch_warnings(action="ignore"):  # versions are compared by the caller
-            return unpacked(skops.io.load(path, trusted=list(trusted)))
+            saved = skops.io.load(file, trusted=trusted_types())
+            return migrated(saved) if is_format_1 else unpacked(saved)
     except UntrustedTypesFoundException as error:
-        foreign = sorted(set(skops.io.get_untrusted_types(file=path)) - set(trusted))
+        foreign = sorted(set(skops.io.get_untrusted_types(file=file)) - set(trusted_types()))
         raise WorkbenchError(
             f"{path} holds {listed(foreign)}, which this Workbench never saves. It was not loaded."
         ) from error
@@ -85,3 +76,20 @@ def load_model(path: Path) -> Any:
             f"The model in {path} is missing or damaged ({type(error).__name__}). It was left as "
             "it is; `workbench run PROJECT --refit` trains it again."
         ) from error
+
+
+def _copy_renamed(source: Any, target: Any, renamed: Mapping[str, str], compression: int) -> None:
+    """Copy a skops archive, with other names for the types in its schema."""
+
+    def rename(node: dict[str, Any]) -> dict[str, Any]:
+        place: Any = node.get("__module__"), node.get("__class__")
+        if all(isinstance(part, str) for part in place) and (name := renamed.get(".".join(place))):
+            node["__module__"], _, node["__class__"] = name.rpartition(".")
+        return node
+
+    with ZipFile(source) as old, ZipFile(target, "w", compression, compresslevel=1) as new:
+        for member in old.namelist():
+            content = old.read(member)
+            if member == "schema.json":
+                content = json.dumps(json.loads(content, object_hook=rename)).encode()
+            new.writestr(member, content)

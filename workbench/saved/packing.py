@@ -10,38 +10,50 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+from sklearn.base import BaseEstimator
+
 SHORTEST_PACKED = 100  # characters
 
 
 @dataclass
 class Packed:
     text: str
+    is_array: bool = False
 
 
-def packed(model: Any) -> Any:
-    """A copy to save. Only plain values inside Workbench's own objects change."""
+def packed(value: Any) -> Any:
+    """A copy to save. Only plain values inside estimators change."""
+    is_array = isinstance(value, np.ndarray) and value.dtype == object and value.ndim == 1
+    if is_array or type(value) in (list, dict):
+        plain = value.tolist() if is_array else value
+        with contextlib.suppress(TypeError, ValueError):
+            text = json.dumps(plain, allow_nan=False, default=_integer)
+            if len(text) >= SHORTEST_PACKED and json.loads(text) == plain:
+                return Packed(text, is_array)
+    return _rebuilt(value, packed)
 
-    def pack(value: Any) -> Any:
-        if type(value) in (list, dict):
-            with contextlib.suppress(TypeError, ValueError):
-                text = json.dumps(value, allow_nan=False)
-                if len(text) >= SHORTEST_PACKED and json.loads(text) == value:
-                    return Packed(text)
-        return _rebuilt(value, pack)
 
-    return pack(model)
+def _integer(value: Any) -> int:
+    """A vocabulary's positions are NumPy's integers."""
+    if not isinstance(value, np.integer):
+        raise TypeError
+    return int(value)
 
 
 def unpacked(saved: Any) -> Any:
-    return json.loads(saved.text) if isinstance(saved, Packed) else _rebuilt(saved, unpacked)
+    if not isinstance(saved, Packed):
+        return _rebuilt(saved, unpacked)
+    value = json.loads(saved.text)
+    return np.array(value, object) if saved.is_array else value
 
 
 def _rebuilt(value: Any, change: Callable[[Any], Any]) -> Any:
-    if type(value) is list:
-        return [change(each) for each in value]
+    if type(value) in (list, tuple):
+        return type(value)(map(change, value))
     if type(value) is dict:
         return {key: change(each) for key, each in value.items()}
-    if type(value).__module__.startswith("workbench.") and hasattr(value, "__dict__"):
+    if isinstance(value, BaseEstimator):
         value = copy.copy(value)
         vars(value).update(_rebuilt(vars(value), change))
     return value

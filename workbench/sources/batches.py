@@ -33,14 +33,14 @@ def read_batches(
     reading = Reading(Path(path), options, expected, rows, notes=[] if notes is None else notes)
     done = 0
     for frame in file_cells(reading):
-        frame.columns = pd.Index(_matched(list(frame.columns), expected))
+        frame.columns = pd.Index(matched_names(list(frame.columns), expected))
         frame.index = pd.RangeIndex(done, done + len(frame))
         for start in range(0, len(frame) or (not done), rows):
             yield frame.iloc[start : start + rows]
         done += len(frame)
 
 
-def _matched(names: list[str], expected: Sequence[str]) -> list[str]:
+def matched_names(names: list[str], expected: Sequence[str]) -> list[str]:
     """The names, spelt as the model knows them where only their letter case differs."""
     if len(names) == len(expected) and all(map(GENERATED_NAME.fullmatch, [*names, *expected])):
         return sorted(expected, key=lambda name: int(name.removeprefix("column_")))

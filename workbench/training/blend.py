@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from workbench.base.metrics import measure
-from workbench.estimators.ensemble import calibrate
+from workbench.estimators.blend import calibrate
 from workbench.training.problem import Problem
 from workbench.training.run import Entry
 from workbench.training.scheduler import CandidateResult, scored

@@ -1,44 +1,24 @@
-"""The catalog of models, and a catalog entry made ready for one problem."""
+"""An entry of the catalog of models, made ready for one problem."""
 
-import pkgutil
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from workbench.base.errors import WorkbenchError, nearest
-from workbench.base.task import Task
-from workbench.estimators import models as families
-from workbench.estimators.learner import Learner
-from workbench.estimators.preparation import Preparation
-from workbench.estimators.spec import ModelSpec, Shape
+from workbench.estimators.models.catalog import model_for, models
+from workbench.estimators.models.spec import Shape
 from workbench.training.problem import Problem
 from workbench.training.run import Candidate
 
 SKEW_FOR_A_ROOT = 0.75
 
 
-@cache
-def models() -> dict[str, ModelSpec]:
-    """Every model that learns from a target, simplest first."""
-    modules = pkgutil.iter_modules(families.__path__, f"{families.__name__}.")
-    specs = [spec for module in modules for spec in import_module(module.name).SPECS]
-    return {spec.name: spec for spec in sorted(specs, key=lambda spec: spec.complexity)}
-
-
-def model_for(name: str, task: Task) -> ModelSpec:
-    suited = [spec.name for spec in models().values() if task in spec.tasks]
-    if name not in suited:
-        raise WorkbenchError(f"There is no model `{name}` for {task}. {nearest(name, suited)}")
-    return models()[name]
-
-
 def shape_of(problem: Problem) -> Shape:
     (rows, columns), seed = problem.X.shape, problem.context.scheme.seed
-    return Shape(rows, columns, len(problem.classes), problem.metric.name, seed)
+    balanced = bool(problem.recipe.models.class_weight)
+    return Shape(rows, columns, len(problem.classes), problem.metric.name, seed, balanced)
 
 
 def goal_scale(problem: Problem) -> str:
@@ -82,19 +62,8 @@ def candidate_for(
     )
 
 
-def preparation_for(problem: Problem, candidate: Candidate) -> Preparation:
-    style = models()[candidate.model].style
-    return Preparation(style, problem.context.ignored, problem.context.scheme)
-
-
-def learner_for(problem: Problem, candidate: Candidate) -> Learner:
-    spec = models()[candidate.model]
-    shape = replace(shape_of(problem), seed=candidate.seed)
-    return Learner(
-        spec.make(dict(candidate.params), shape),
-        shape.classes,
-        candidate.target,
-        spec.standardise_target,
-        balanced=bool(shape.classes and problem.recipe.models.class_weight),
-        headroom=1.0 if spec.extrapolates else 0.02,
-    )
+def estimator_for(problem: Problem, candidate: Candidate, iterations: int = 0) -> Any:
+    """Unfitted, for a prepared matrix. `iterations` counts for a model that has any."""
+    spec, shape = models()[candidate.model], replace(shape_of(problem), seed=candidate.seed)
+    fixed = {"iterations": iterations} if iterations and spec.iterations else {}
+    return spec.build(candidate.params | fixed, shape, candidate.target)

@@ -12,7 +12,7 @@ from workbench.base.project import Project
 from workbench.base.read_options import ReadOptions
 from workbench.base.recipe import Recipe, digest
 from workbench.base.values import Result
-from workbench.sources.read import read_table
+from workbench.sources.source import FileSource, Source
 from workbench.sources.table import Table
 from workbench.training.analysis import Analysis, P, R
 
@@ -29,6 +29,14 @@ def source_key(table: Table) -> str:
 
 def reading_of(recipe: Recipe) -> ReadOptions:
     return ReadOptions(**{name: getattr(recipe.data, name) for name in ReadOptions.model_fields})
+
+
+def source_of(recipe: Recipe) -> Source:
+    return FileSource(Path(recipe.data.path))
+
+
+def load_table(recipe: Recipe) -> Table:
+    return source_of(recipe).load(reading_of(recipe))
 
 
 @dataclass
@@ -49,7 +57,7 @@ class Context:
     @property
     def table(self) -> Table:
         if self.known_table is None:
-            self.known_table = read_table(Path(self.recipe.data.path), reading_of(self.recipe))
+            self.known_table = load_table(self.recipe)
         return self.known_table
 
     @cached_property

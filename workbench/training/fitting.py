@@ -7,30 +7,33 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from workbench.base.errors import WorkbenchError
 from workbench.base.splits import Fold
-from workbench.estimators.ensemble import Part
-from workbench.estimators.learner import Watch
+from workbench.estimators.blend import Member, blend_of, response
+from workbench.estimators.models.catalog import models
+from workbench.estimators.models.spec import Iterations, Stop, checkpoints
 from workbench.estimators.preparation import Preparation
-from workbench.estimators.steps.building import build_features
-from workbench.training.candidates import learner_for, preparation_for
+from workbench.estimators.steps.pipeline import StepPipeline, build_steps
+from workbench.training.candidates import estimator_for
 from workbench.training.problem import Problem
 from workbench.training.run import Candidate
 
 CACHE_BYTES = 1_000_000_000
 TRAINING_ROWS_SCORED = 1000
+FITTING_SHARE = 0.9  # of a fold's time; predicting and packing afterwards take the rest
 
 
 @dataclass(frozen=True)
-class Prepared:
+class PreparedFold:
     """A fold after the steps and one style of preparation."""
 
-    features: Any
+    steps: StepPipeline
     preparation: Preparation
-    X: np.ndarray
+    X: Any
     y: np.ndarray
-    X_scored: np.ndarray
+    X_scored: Any
 
 
 @dataclass(eq=False)
@@ -42,41 +45,76 @@ class FoldData:
     y: np.ndarray
     folds: list[Fold]
     _stepped: dict[int, tuple[Any, ...]] = field(default_factory=dict)
-    _prepared: dict[tuple[int, str], Prepared] = field(default_factory=dict)
+    _prepared: dict[tuple[int, str], PreparedFold] = field(default_factory=dict)
 
     @classmethod
     def of(cls, problem: Problem) -> "FoldData":
         return cls(problem, problem.X, problem.y, problem.folds)
 
-    def prepared(self, fold: int, candidate: Candidate) -> Prepared:
-        preparation = preparation_for(self.problem, candidate)
-        if (ready := self._prepared.get((fold, preparation.style))) is not None:
+    def prepared(self, fold: int, candidate: Candidate) -> PreparedFold:
+        style = models()[candidate.model].style
+        if (ready := self._prepared.get((fold, style))) is not None:
             return ready
-        if sum(each.X.nbytes for each in list(self._prepared.values())) > CACHE_BYTES / 2:
+        if sum(8 * each.X.size for each in list(self._prepared.values())) > CACHE_BYTES / 2:
             self._stepped, self._prepared = {}, {}
-        features, frame, rows, unseen = self._stepped.get(fold) or self._run_steps(fold)
-        X = preparation.fit_transform(frame, self.y[rows], self.X.iloc[rows])
+        steps, frame, rows, unseen = self.stepped(fold)
+        preparation = Preparation(style, self.problem.context)
+        X = preparation.fit_transform(frame, self.y[rows])
         X_scored = X[:0] if unseen is None else preparation.transform(unseen)
-        ready = Prepared(features, preparation, X, self.y[rows], X_scored)
-        self._prepared[fold, preparation.style] = ready
+        ready = PreparedFold(steps, preparation, X, self.y[rows], X_scored)
+        self._prepared[fold, style] = ready
         return ready
 
-    def _run_steps(self, fold: int) -> tuple[Any, ...]:
-        train, scored = self.folds[fold]
-        features = build_features(self.problem.recipe.steps, self.problem.context)
-        frame, kept = features.fit_rows(self.X.iloc[train], self.y[train])
-        if len(kept) == 0:
-            raise WorkbenchError("The steps leave no rows to train on.")
-        unseen = features.transform(self.X.iloc[scored]) if len(scored) else None
-        stepped = self._stepped[fold] = (features, frame, train[kept], unseen)
-        return stepped
+    def stepped(self, fold: int) -> tuple[Any, ...]:
+        """The fitted steps, the training rows after them, their positions, and the scored rows."""
+        if fold not in self._stepped:
+            train, scored = self.folds[fold]
+            steps = build_steps(self.problem.recipe.steps, self.problem.context)
+            frame, kept = steps.fit_rows(self.X.iloc[train], self.y[train])
+            if len(kept) == 0:
+                raise WorkbenchError("The steps leave no rows to train on.")
+            unseen = steps.transform(self.X.iloc[scored]) if len(scored) else None
+            self._stepped[fold] = (steps, frame, train[kept], unseen)
+        return self._stepped[fold]
+
+
+def fit_candidate(
+    data: FoldData, candidate: Candidate, fold: int, iterations: int = 0, stop: Stop | None = None
+) -> StepPipeline:
+    """The steps and a blend of this one model, fitted on a fold's training rows.
+
+    It runs for so many `iterations`, or until `stop` has seen enough of its validation loss.
+    """
+    ready, classes = data.prepared(fold, candidate), len(data.problem.classes)
+    model, spec = estimator_for(data.problem, candidate, iterations), models()[candidate.model]
+    present = np.unique(ready.y) if classes else None
+    y = ready.y if present is None else np.searchsorted(present, ready.y)
+    params = {}
+    if stop and spec.iterations:
+        X_val, y_val = ready.X_scored, data.y[data.folds[fold][1]]
+        if present is not None:  # there is no loss for a class that the model never saw
+            known = np.isin(y_val, present)
+            X_val, y_val = X_val[known], np.searchsorted(present, y_val[known])
+        if not len(y_val):
+            X_val, y_val = ready.X, y
+        if scaler := getattr(model, "transformer", None):
+            y_val = clone(scaler).fit(y[:, None]).transform(y_val[:, None])[:, 0]
+        params = spec.iterations.fit_params(X_val, y_val, stop)
+    member = Member([("preparation", ready.preparation), ("model", model)])
+    member.fit_prepared(ready.X, y, **params)
+    return ready.steps.with_model(blend_of(candidate.name, member, ready.y, classes))
+
+
+def only_member(model: StepPipeline) -> Member:
+    (member,) = model[-1].estimators_
+    return member
 
 
 @dataclass(frozen=True)
 class FoldFit:
     """Predictions for the scored rows, and for some training rows, at each iteration count.
 
-    The fitted `Part` stays packed until it is wanted, as most never are. It only ever passes
+    The fitted model stays packed until it is wanted, as most never are. It only ever passes
     between this program's own processes.
     """
 
@@ -88,29 +126,29 @@ class FoldFit:
     cut_short: bool
     packed: bytes
 
-    def part(self, iterations: int) -> Part:
-        part: Part = pickle.loads(self.packed)
-        for learner in part.learners.values():
-            learner.cut(iterations)
-        return part
+    def model(self, candidate: Candidate, iterations: int) -> StepPipeline:
+        model: StepPipeline = pickle.loads(self.packed)
+        if iterations and (iterative := models()[candidate.model].iterations):
+            iterative.truncate(only_member(model).learner, iterations)
+        return model
 
 
-class Patience:
-    """Stops a growing model well past its best loss, or when its time is up.
+class EarlyStopping:
+    """Stops a model well past its best loss, or when its time is up.
 
     It lets the model run on generously: the count that is kept is chosen later, on other folds.
     """
 
-    def __init__(self, seconds: float, stop_early: bool) -> None:
-        self.deadline = time.monotonic() + seconds
-        self.stop_early = stop_early
+    def __init__(self, deadline: float, by_loss: bool) -> None:
+        self.deadline = deadline
+        self.by_loss = by_loss
         self.best, self.best_at = np.inf, 0
         self.out_of_time = False
 
     def __call__(self, iteration: int, loss: float) -> bool:
         if loss < self.best * (1 - 1e-4) - 1e-7:
             self.best, self.best_at = loss, iteration
-        if self.stop_early and iteration > 1.35 * self.best_at + 40:
+        if self.by_loss and iteration > 1.35 * self.best_at + 40:
             return True
         self.out_of_time = time.monotonic() > self.deadline
         return self.out_of_time
@@ -118,41 +156,40 @@ class Patience:
 
 def fit_fold(data: FoldData, candidate: Candidate, fold: int, seconds: float = np.inf) -> FoldFit:
     """Fit on a fold's training rows and predict its scored rows. `seconds` limits iterations."""
-    asked = time.monotonic()
+    deadline = time.monotonic() + FITTING_SHARE * seconds
+    stop = EarlyStopping(deadline, by_loss="iterations" not in candidate.params)
     ready, scored = data.prepared(fold, candidate), data.folds[fold][1]
     started = time.monotonic()
-    # Predicting and packing afterwards take about a tenth as long as growing.
-    patience = Patience(0.9 * seconds - (started - asked), "iterations" not in candidate.params)
-    learner = learner_for(data.problem, candidate)
-    watch = Watch(ready.X_scored, data.y[scored], patience)
-    learner.fit(ready.X, ready.y, ready.preparation.categorical, watch=watch)
-    seen = np.arange(0, len(ready.y) if fold == 0 else 0, 1 + len(ready.y) // TRAINING_ROWS_SCORED)
-    stages = learner.staged(np.vstack([ready.X_scored, ready.X[seen]]))
-    if not all(np.isfinite(stage).all() for stage in stages.values()):
+    model = fit_candidate(data, candidate, fold, stop=stop)
+    iterative = models()[candidate.model].iterations if np.ptp(ready.y) else None
+    predictions = _staged(model, iterative, ready.X_scored)
+    if not all(np.isfinite(stage).all() for stage in predictions.values()):
         raise WorkbenchError("Its predictions are not finite numbers.")
+    seen = slice(0, len(ready.y) if fold == 0 else 0, 1 + len(ready.y) // TRAINING_ROWS_SCORED)
     latencies = []
     for _ in range(3 if fold == 0 else 0):
         row, before = data.X.iloc[scored[:1]], time.perf_counter()
-        learner.predict(ready.preparation.transform(ready.features.transform(row)))
+        response(model, row)
         latencies.append(1000 * (time.perf_counter() - before))
-    part = Part(
-        ready.features, {ready.preparation.style: ready.preparation}, {candidate.name: learner}
-    )
     return FoldFit(
-        packed=pickle.dumps(part),
-        predictions={count: stage[: len(scored)] for count, stage in stages.items()},
-        on_training={count: stage[len(scored) :] for count, stage in stages.items()},
+        packed=pickle.dumps(model),
+        predictions=predictions,
+        on_training=_staged(model, iterative, ready.X[seen]) if fold == 0 else {},
         y_training=ready.y[seen],
         seconds=time.monotonic() - started,
         latency_ms=min(latencies, default=np.nan),
-        cut_short=patience.out_of_time,
+        cut_short=stop.out_of_time,
     )
 
 
-def fit_recorded(data: FoldData, candidate: Candidate, fold: int, iterations: int) -> Part:
-    """Fit on a fold's training rows for a known number of iterations, watching nothing."""
-    ready = data.prepared(fold, candidate)
-    learner = learner_for(data.problem, candidate)
-    learner.fit(ready.X, ready.y, ready.preparation.categorical, iterations)
-    style = ready.preparation.style
-    return Part(ready.features, {style: ready.preparation}, {candidate.name: learner})
+def _staged(model: StepPipeline, iterative: Iterations | None, X: Any) -> dict[int, np.ndarray]:
+    """Predictions from a prepared matrix at each checkpoint; without iterations, at the stage 0."""
+    blend, member = model[-1], only_member(model)
+    if iterative is None:
+        staged = {0: response(member[1], X)}
+    else:
+        stages = checkpoints(iterative.done(member.learner))
+        staged = dict(zip(stages, iterative.staged(member.learner, X, stages), strict=True))
+        if scaler := getattr(member[1], "transformer_", None):
+            staged = {n: scaler.inverse_transform(raw[:, None])[:, 0] for n, raw in staged.items()}
+    return {n: blend.smoothed(each) if each.ndim == 2 else each for n, each in staged.items()}

@@ -3,22 +3,16 @@
 import math
 import time
 from datetime import UTC, datetime
-from importlib.metadata import version
 
 from workbench.base.project import Project
-from workbench.training.candidates import models
+from workbench.estimators.models.catalog import models
 from workbench.training.context import Context, source_key
 from workbench.training.replay import load_predictions, save_predictions
-from workbench.training.run import RACE, Entry, Run, load_runs, publish, run_ids
+from workbench.training.run import RACE, Entry, Run, installed_versions, load_runs, publish, run_ids
 from workbench.training.scheduler import CandidateResult
 from workbench.training.scoring import advantage
 
-LIBRARIES = ("workbench", "numpy", "pandas", "scipy", "scikit-learn", "catboost", "lightgbm")
 STATUS_ORDER = ("done", "running", "waiting", "stopped", "skipped", "failed")
-
-
-def library_versions() -> dict[str, str]:
-    return {name: version(name) for name in LIBRARIES}
 
 
 def begin_run(context: Context, rows: int | None = None) -> Run:
@@ -33,7 +27,7 @@ def begin_run(context: Context, rows: int | None = None) -> Run:
         source=source_key(context.table),
         digest=context.table.digest,
         recipe=project.portable(context.recipe).plain(),
-        versions=library_versions(),
+        versions=installed_versions(),
         started=datetime.now(UTC).isoformat(timespec="seconds"),
         task=problem.task,
         metric=problem.metric.name,
@@ -55,7 +49,7 @@ class Leaderboard:
 
     def __init__(self, context: Context, run: Run, earlier: "Leaderboard | None" = None) -> None:
         self.context = context
-        self.problem = context.problem.sample(run.rows_used)
+        self.problem = context.problem.as_raced(run.rows_used, run.format)
         self.run = run
         self._earlier = earlier
         self.outcomes = {

@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Any
 
-from workbench.training.candidates import candidate_for, goal_scale, model_for, portfolio_scale
+from workbench.estimators.models.catalog import model_for
+from workbench.training.candidates import candidate_for, goal_scale, portfolio_scale
 from workbench.training.problem import Problem
 from workbench.training.run import Candidate, Entry
 from workbench.training.scheduler import FoldScheduler, Request

@@ -1,5 +1,6 @@
 """A recipe applied to its table: the rows to learn from, the holdout and the folds."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,14 +11,17 @@ from workbench.base.errors import WorkbenchError, require_columns
 from workbench.base.labels import encode_target, label_text
 from workbench.base.metrics import Metric, metric_for
 from workbench.base.recipe import Payoff, Recipe
-from workbench.base.splits import Fold, Scheme, set_aside, training_folds
+from workbench.base.splits import Fold, Scheme, make_folds, set_aside, single_split
+from workbench.base.step_context import StepContext
 from workbench.base.task import Task
-from workbench.estimators.steps.building import StepContext, before_split
+from workbench.saved.format1.folds import dealt_folds
 from workbench.sources.table import Table
 from workbench.training.goal import order_classes, suggest_task
 
 FEWEST_ROWS = 6
 FEWEST_ROWS_IN_FOLD = 2
+
+Splitter = Callable[[pd.DataFrame, np.ndarray, Scheme, int], list[Fold]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +46,7 @@ class Problem:
     # The training rows, the holdout and any time gap between them, in the file's order.
     X_all: pd.DataFrame
     y_all: np.ndarray
+    splitter: Splitter = make_folds
 
     @property
     def scored(self) -> np.ndarray:
@@ -69,8 +74,18 @@ class Problem:
         seed = self.context.scheme.seed
         kept = np.sort(np.random.default_rng(seed).permutation(len(self.X))[:rows])
         X, y = self.X.iloc[kept], self.y[kept]
-        folds = _folds(X, y, self.context.scheme, self.recipe, []) if self.folds else []
-        return replace(self, X=X, y=y, folds=folds)
+        return replace(self, X=X, y=y)._split_again()
+
+    def as_raced(self, rows: int, format: int) -> "Problem":
+        """With the rows and the folds of a run of this format, which used so many `rows`."""
+        problem = self if format > 1 else replace(self, splitter=dealt_folds)._split_again()
+        return problem.sample(rows)
+
+    def _split_again(self) -> "Problem":
+        if not self.folds:
+            return self
+        scheme = self.context.scheme
+        return replace(self, folds=_folds(self.X, self.y, scheme, self.recipe, [], self.splitter))
 
 
 def task_of(table: Table, recipe: Recipe) -> Task:
@@ -106,6 +121,8 @@ def step_context(table: Table, recipe: Recipe) -> StepContext:
 def build_problem(table: Table, recipe: Recipe) -> Problem:
     goal, context = recipe.goal, step_context(table, recipe)
     task = task_of(table, recipe)
+    from workbench.estimators.steps.population import before_split  # slow to import
+
     population = before_split(table.frame, recipe.steps, context)
     notes = [
         f"Step {position} leaves out {text.count(rows, 'row')}."
@@ -209,11 +226,18 @@ def _holdout(
 
 
 def _folds(
-    X: pd.DataFrame, y: np.ndarray, scheme: Scheme, recipe: Recipe, notes: list[str]
+    X: pd.DataFrame,
+    y: np.ndarray,
+    scheme: Scheme,
+    recipe: Recipe,
+    notes: list[str],
+    splitter: Splitter = make_folds,
 ) -> list[Fold]:
     wanted, split = recipe.validation.folds, recipe.validation.split
-    folds = training_folds(X, y, scheme, max(2, min(wanted, len(X) // FEWEST_ROWS_IN_FOLD)), split)
-    if not split and len(folds) < wanted:
+    if split:
+        return single_split(X, y, scheme, split)
+    folds = splitter(X, y, scheme, max(2, min(wanted, len(X) // FEWEST_ROWS_IN_FOLD)))
+    if len(folds) < wanted:
         unit = "periods" if scheme.time else "groups" if scheme.group else "rows"
         notes.append(f"{len(folds)} folds, not {wanted}: there are too few {unit} for more.")
     return folds

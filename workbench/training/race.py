@@ -6,7 +6,7 @@ from contextlib import closing
 from workbench.base import text
 from workbench.base.errors import WorkbenchError
 from workbench.base.jobs.pool import Pool, open_pool
-from workbench.estimators.steps.building import build_features
+from workbench.estimators.steps.pipeline import build_steps
 from workbench.saved.files import save_model
 from workbench.training.blend import blend
 from workbench.training.candidates import candidate_for
@@ -15,7 +15,7 @@ from workbench.training.fitting import FoldData, fit_fold
 from workbench.training.leaderboard import Leaderboard, begin_run
 from workbench.training.portfolio import portfolio, requests, sample_candidates
 from workbench.training.problem import Problem
-from workbench.training.replay import assemble, blueprint, entry_path, members_of
+from workbench.training.replay import assemble, entry_path, members_of
 from workbench.training.run import Entry, Raced, Run
 from workbench.training.scheduler import CandidateResult, FoldScheduler, conclude
 from workbench.training.tuning.entry import tuned_result
@@ -48,7 +48,9 @@ def race(context: Context) -> Raced:
     )
     # A race that was interrupted late still gets time to finish what it had started.
     seconds = max(budget - run.seconds, budget / 3)
-    kept_back = CLOSING_SHARE + FINAL_FIT_SHARE * (context.recipe.validation.holdout == 0)
+    kept_back = CLOSING_SHARE
+    if context.recipe.validation.holdout == 0:
+        kept_back += FINAL_FIT_SHARE
     deadline = context.started + seconds * (1 - kept_back) - CLOSING_SECONDS
     board = Leaderboard(context, run)
     while board.run.rows_used < run.rows and (rows := _try_sample(board, deadline)):
@@ -61,7 +63,7 @@ def check_race(problem: Problem) -> None:
     """Refuse at once what would fail every model: a step that cannot run, or an unknown name."""
     recipe = problem.recipe
     few = problem.sample(2000)
-    build_features(recipe.steps, problem.context).fit_rows(few.X, few.y)
+    build_steps(recipe.steps, problem.context).fit_rows(few.X, few.y)
     if problem.task.supervised:
         for name in {*recipe.models.params, *(recipe.models.names or ())} - {"blend"}:
             candidate_for(problem, name)
@@ -157,12 +159,15 @@ def _close(board: Leaderboard) -> Run:
         board.record(blended)
     run = board.publish(finished=True)
     winner = run.chosen(board.context.recipe)
-    members = [board.outcomes[entry.model] for entry, _, _ in members_of(run, winner)]
-    if all(member.fits for member in members):
-        parts = [
-            [member.fits[fold].part(member.entry.iterations[fold]) for member in members]
-            for fold in range(run.folds)
+    members = [
+        (board.outcomes[e.model].fits, c, e.iterations) for e, c, _ in members_of(run, winner)
+    ]
+    if all(fits for fits, _, _ in members):
+        fitted = [
+            assemble(
+                run, winner, [fits[k].model(each, counts[k]) for fits, each, counts in members]
+            )
+            for k in range(run.folds)
         ]
-        fitted = assemble(blueprint(problem, run, winner), parts)
         save_model(fitted, entry_path(project, run, winner, ".folds.skops"))
     return run

@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,14 +14,15 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.files import replacing
 from workbench.base.jobs.pool import open_pool, run_all
 from workbench.base.project import Project
-from workbench.estimators.ensemble import Ensemble, Member, Part
-from workbench.estimators.steps.building import build_features
+from workbench.estimators.blend import combined
+from workbench.estimators.steps.pipeline import StepPipeline
 from workbench.saved.files import load_model, save_model
-from workbench.training.candidates import learner_for, preparation_for
 from workbench.training.context import Context
-from workbench.training.fitting import FoldData, fit_recorded
+from workbench.training.fitting import FoldData, fit_candidate
 from workbench.training.problem import Problem
 from workbench.training.run import Candidate, Entry, Run, load_run, run_folder
+
+T = TypeVar("T")
 
 
 def entry_path(project: Project, run: Run, model: str, suffix: str) -> Path:
@@ -51,35 +53,20 @@ def members_of(run: Run, model: str) -> list[tuple[Entry, Candidate, float]]:
     return [(e, e.candidate, weights[e.model]) for e in entries if e.candidate]
 
 
-def blueprint(problem: Problem, run: Run, model: str, rows: int | None = None) -> Ensemble:
-    """The recorded model, unfitted: for each fold, or else for one fit on so many `rows`."""
-    members = []
-    for entry, candidate, weight in members_of(run, model):
-        iterations = entry.iterations
-        if rows is not None:
-            # More rows support more iterations, unless the user fixed their number.
-            more = rows / max(len(train) for train, _ in problem.folds)
-            more = 1 if "iterations" in candidate.params else min(more**0.5, 2)
-            iterations = [round(max(iterations) * more)]
-        preparation = preparation_for(problem, candidate)
-        members.append(
-            Member(entry.model, weight, preparation, learner_for(problem, candidate), iterations)
-        )
-    features = build_features(problem.recipe.steps, problem.context)
-    return Ensemble(features, members, run.entry(model).scale, run.entry(model).shift)
+def iterations_for(problem: Problem, entry: Entry, rows: int) -> int:
+    """For one fit on so many `rows`. More rows support more, unless the user fixed their number."""
+    if entry.candidate and "iterations" in entry.candidate.params:
+        return max(entry.iterations)
+    more_rows = rows / max(len(train) for train, _ in problem.folds)
+    return round(max(entry.iterations) * min(more_rows**0.5, 2))
 
 
-def assemble(model: Ensemble, fitted: list[list[Part]]) -> Ensemble:
-    """Fit `model` from parts fitted elsewhere: for each part, one for each member."""
-    model.parts_ = [
-        Part(
-            pieces[0].features,
-            {style: each for piece in pieces for style, each in piece.preparations.items()},
-            {name: each for piece in pieces for name, each in piece.learners.items()},
-        )
-        for pieces in fitted
-    ]
-    return model
+def assemble(run: Run, model: str, members: list[StepPipeline]) -> StepPipeline:
+    """A row of the leaderboard, from its members as they were fitted on the same rows."""
+    entry, recorded = run.entry(model), members_of(run, model)
+    blends = {each.model: fit[-1] for (each, _, _), fit in zip(recorded, members, strict=True)}
+    blend = combined(blends, [weight for _, _, weight in recorded], entry.scale, entry.shift)
+    return members[0][:-1].with_model(blend)
 
 
 @dataclass
@@ -102,63 +89,55 @@ class Replay:
     @cached_property
     def problem(self) -> Problem:
         """The problem as it was raced: on a sample, if the table was too large for the budget."""
-        return self.context.problem.sample(self.run.rows_used)
+        return self.context.problem.as_raced(self.run.rows_used, self.run.format)
 
     def out_of_fold(self, model: str) -> np.ndarray:
         """A prediction for each row of `problem.X`; only those at `problem.scored` are known."""
         return load_predictions(self.context.home, self.run, model)
 
-    def fold_models(self, model: str) -> Ensemble:
-        """A part for each fold: `predict(X, part=k)` has not seen the rows that fold k scores."""
+    def fold_models(self, model: str) -> list[StepPipeline]:
+        """One for each fold, which has not seen the rows that the fold scores."""
+        data = FoldData.of(self.problem)
+        kept = self._kept(model, ".folds.skops", lambda: self._train(model, data, once=False))
+        return kept if isinstance(kept, list) else [kept]  # as format 1 has a single split's
 
-        def train() -> Ensemble:
-            parts = [train for train, _ in self.problem.folds]
-            unfitted = blueprint(self.problem, self.run, model)
-            return self._train(unfitted, model, self.problem.X, self.problem.y, parts)
-
-        return self._kept(model, ".folds.skops", train)
-
-    def evaluated(self, model: str) -> Ensemble:
+    def evaluated(self, model: str) -> StepPipeline:
         """The model that the holdout judges: one fit on all the training rows, and no others."""
         whole = self.context.problem
         return self._kept(model, ".skops", lambda: self._train_once(model, whole.X, whole.y))
 
-    def _kept(self, model: str, suffix: str, train: Callable[[], Ensemble]) -> Ensemble:
+    def refitted(self, model: str) -> StepPipeline:
+        """The model trained on every labelled row, the holdout included."""
+        return self._train_once(model, self.context.problem.X_all, self.context.problem.y_all)
+
+    def _kept(self, model: str, suffix: str, train: Callable[[], T]) -> T:
         path = entry_path(self.context.home, self.run, model, suffix)
-        fitted: Ensemble = load_model(path) if path.exists() else train()
+        fitted: T = load_model(path) if path.exists() else train()
         if not path.exists():
             save_model(fitted, path)
         return fitted
 
-    def refitted(self, model: str) -> Ensemble:
-        """The model trained on every labelled row, the holdout included."""
-        return self._train_once(model, self.context.problem.X_all, self.context.problem.y_all)
+    def _train_once(self, model: str, X: pd.DataFrame, y: np.ndarray) -> StepPipeline:
+        data = FoldData(self.problem, X, y, [(np.arange(len(X)), np.arange(0))])
+        return self._train(model, data, once=True)[0]
 
-    def _train_once(self, model: str, X: pd.DataFrame, y: np.ndarray) -> Ensemble:
-        unfitted = blueprint(self.problem, self.run, model, len(X))
-        return self._train(unfitted, model, X, y, [np.arange(len(X))])
-
-    def _train(
-        self,
-        unfitted: Ensemble,
-        model: str,
-        X: pd.DataFrame,
-        y: np.ndarray,
-        parts: list[np.ndarray],
-    ) -> Ensemble:
-        """What `unfitted.fit(X, y, parts)` gives, on every core."""
-        candidates = [candidate for _, candidate, _ in members_of(self.run, model)]
+    def _train(self, model: str, data: FoldData, once: bool) -> list[StepPipeline]:
+        """The recorded model for each of the folds of `data`, on every core."""
+        members, rows = members_of(self.run, model), len(data.X)
         tasks = [
-            (candidate, number, member.iterations[number])
-            for number in range(len(parts))
-            for candidate, member in zip(candidates, unfitted.members, strict=True)
-        ]
-        message = f"Training {model} on {len(X):,} rows"
-        self.context.progress(0, message)
-        data = FoldData(self.problem, X, y, [(rows, rows[:0]) for rows in parts])
-        with closing(open_pool(data, self.context.scheduler)) as pool:
-            pieces = run_all(
-                pool, fit_recorded, tasks, lambda n: self.context.progress(n / len(tasks), message)
+            (
+                candidate,
+                k,
+                iterations_for(self.problem, entry, rows) if once else entry.iterations[k],
             )
-        size = len(candidates)
-        return assemble(unfitted, [pieces[k : k + size] for k in range(0, len(pieces), size)])
+            for k in range(len(data.folds))
+            for entry, candidate, _ in members
+        ]
+        message = f"Training {model} on {rows:,} rows"
+        self.context.progress(0, message)
+        with closing(open_pool(data, self.context.scheduler)) as pool:
+            fits = run_all(
+                pool, fit_candidate, tasks, lambda n: self.context.progress(n / len(tasks), message)
+            )
+        size = len(members)
+        return [assemble(self.run, model, fits[k : k + size]) for k in range(0, len(fits), size)]

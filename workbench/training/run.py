@@ -1,6 +1,8 @@
 """A run: the record of one race, from which any of its models can be trained again."""
 
 import json
+from functools import cache
+from importlib.metadata import version
 from math import nan
 from pathlib import Path
 from typing import Any, Literal
@@ -17,6 +19,7 @@ from workbench.training.analysis import RACE as RACE_NEEDS
 from workbench.training.analysis import analysis
 from workbench.training.context import Context
 
+LIBRARIES = ("workbench", "numpy", "pandas", "scipy", "scikit-learn", "catboost", "lightgbm")
 Status = Literal["waiting", "running", "done", "failed", "stopped", "skipped"]
 
 
@@ -112,7 +115,15 @@ class Run(Result):
 class Raced(Result):
     """The race job's answer. The run itself is in its own folder, rewritten as models finish."""
 
+    is_record = True
+
     run: str
+
+
+@cache
+def installed_versions() -> dict[str, str]:
+    """Of Workbench, and of the libraries whose objects a saved model holds."""
+    return {name: version(name) for name in LIBRARIES}
 
 
 def race_needs(recipe: Recipe) -> tuple[str, ...]:

@@ -5,22 +5,29 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.analyses.evaluation.explanations import BUILT_IN_MEASURES, Kind, Ranking, Rankings
+from workbench.analyses.evaluation.explanations import Kind, Ranking, Rankings
 from workbench.analyses.evaluation.importance import each_fold
 from workbench.analyses.evaluation.probes import (
     Measured,
+    Probed,
+    Recorded,
     fit_with_probes,
+    recorded_for,
     refit_problem,
     weights_of,
 )
 from workbench.base.columns import sample_positions
 from workbench.base.errors import WorkbenchError, nearest
-from workbench.estimators.ensemble import Ensemble, Member
-from workbench.estimators.steps.building import build_features
-from workbench.training.candidates import candidate_for, learner_for, preparation_for
+from workbench.estimators.blend import is_constant
+from workbench.estimators.models.boosting import catboost_pool
+from workbench.estimators.models.catalog import models
+from workbench.estimators.steps.pipeline import StepPipeline
+from workbench.estimators.terms import terms_of
+from workbench.training.candidates import candidate_for
 from workbench.training.context import Context
+from workbench.training.fitting import only_member
 from workbench.training.problem import Problem
-from workbench.training.replay import Replay, blueprint
+from workbench.training.replay import Replay
 
 UNRACED_ITERATIONS = 300
 LOSS_ROWS = 3000  # of a fold
@@ -28,22 +35,17 @@ LOSS_ROWS = 3000  # of a fold
 
 def built_in(context: Context, run: str, family: str) -> Rankings:
     """For the run's best model of this family, or if it has none, one with the defaults."""
-    if family not in BUILT_IN_MEASURES:
-        hint = nearest(family, BUILT_IN_MEASURES)
+    if (importance := getattr(models().get(family), "importance", None)) is None:
+        hint = nearest(family, [name for name, spec in models().items() if spec.importance])
         raise WorkbenchError(f"`{family}` has no built-in importance. {hint}")
     replay = Replay.open(context, run)
     problem = refit_problem(replay.problem)
     raced = [e.model for e in replay.run.done if e.candidate and e.candidate.model == family]
     if raced:
-        unfitted = blueprint(replay.problem, replay.run, raced[0], len(problem.folds[-1][0]))
+        recorded = recorded_for(replay, raced[0], problem)
     else:
-        candidate = candidate_for(problem, family)
-        learner, preparation = learner_for(problem, candidate), preparation_for(problem, candidate)
-        unfitted = Ensemble(
-            build_features(problem.recipe.steps, problem.context),
-            [Member(family, 1.0, preparation, learner, [UNRACED_ITERATIONS])],
-        )
-    folds = each_fold(context, (problem, unfitted, family), _measure, range(len(problem.folds)))
+        recorded = [(candidate_for(problem, family), UNRACED_ITERATIONS)]
+    folds = each_fold(context, (problem, recorded), _measure, range(len(problem.folds)))
     probes = {name for _, names in folds for name in names}
     rankings = []
     for kind in folds[0][0]:
@@ -51,8 +53,8 @@ def built_in(context: Context, run: str, family: str) -> Rankings:
         rankings.append(
             Ranking(
                 kind=kind,
-                model=unfitted.members[0].name,
-                measure=BUILT_IN_MEASURES[family] if kind == "builtin" else "LossFunctionChange",
+                model=recorded[0][0].name,
+                measure=importance[0] if kind == "builtin" else "LossFunctionChange",
                 rows=len(problem.y),
                 folds=len(folds),
                 weights=[each for each in weights if each.columns[0] not in probes],
@@ -62,36 +64,35 @@ def built_in(context: Context, run: str, family: str) -> Rankings:
     return Rankings(rankings=rankings)
 
 
-def _measure(
-    shared: tuple[Problem, Ensemble, str], fold: int
-) -> tuple[dict[Kind, Measured], list[str]]:
-    problem, unfitted, family = shared
-    probed = fit_with_probes(problem, unfitted, fold)
-    (learner,), (preparation,) = probed.part.learners.values(), probed.part.preparations.values()
-    owners, estimator = [name for name, _ in preparation.names()], learner.estimator_
-
-    def by_column(values: Any) -> Measured:
-        sums = pd.Series(values, dtype=float).groupby(owners).sum()
-        return {(name,): float(sums.get(name, 0.0)) for name in probed.frame}
-
-    if estimator is None:  # the target never varies in this fold's training rows
-        kinds: list[Kind] = ["builtin", "loss"] if family == "catboost" else ["builtin"]
-        return dict.fromkeys(kinds, by_column(np.zeros(len(owners)))), probed.probes
-    if family != "catboost":
-        boosted = family == "lightgbm"
-        gains = (
-            estimator.trees_.booster.feature_importance("gain", estimator.iterations)
-            if boosted
-            else estimator.feature_importances_
-        )
-        return {"builtin": by_column(100 * gains / (gains.sum() or 1))}, probed.probes
-    # CatBoost cannot take the loss of a class that it never saw.
-    known = np.flatnonzero(np.isin(probed.y, learner.present_ if problem.classes else probed.y))
-    rows = known[sample_positions(len(known), LOSS_ROWS, fold)]
-    matrix = preparation.transform(probed.frame.iloc[rows])
-    unseen = estimator.pool(matrix, learner._encode(probed.y[rows]))
-    ask = estimator.model_.get_feature_importance
+def _measure(shared: tuple[Problem, Recorded], fold: int) -> tuple[dict[Kind, Measured], list[str]]:
+    problem, recorded = shared
+    probed, spec = fit_with_probes(problem, recorded, fold), models()[recorded[0][0].model]
+    (model,) = probed.members
+    member = only_member(model)
+    owners, learner = [name for name, _ in terms_of(member[0])], member.learner
+    constant = is_constant(learner)
+    assert spec.importance
+    gains = np.zeros(len(owners)) if constant else spec.importance[1](learner)
+    found: dict[Kind, Any] = {"builtin": 100 * gains / (gains.sum() or 1)}
+    if spec.name == "catboost":
+        found["loss"] = gains if constant else _loss_change(model, probed, fold)
+    sums = {
+        kind: pd.Series(each, dtype=float).groupby(owners).sum() for kind, each in found.items()
+    }
     return {
-        "builtin": by_column(ask(type="PredictionValuesChange", thread_count=1)),
-        "loss": by_column(ask(unseen, type="LossFunctionChange", thread_count=1)),
+        kind: {(name,): float(each.get(name, 0.0)) for name in probed.frame}
+        for kind, each in sums.items()
     }, probed.probes
+
+
+def _loss_change(model: StepPipeline, probed: Probed, fold: int) -> np.ndarray:
+    """CatBoost's own measure on unseen rows, of the classes that it has seen."""
+    member, present = only_member(model), getattr(model[-1], "present_", None)
+    known = np.flatnonzero(np.isin(probed.y, probed.y if present is None else present))
+    rows = known[sample_positions(len(known), LOSS_ROWS, fold)]
+    if present is None:
+        y = member[1].transformer_.transform(probed.y[rows, None])[:, 0]
+    else:
+        y = np.searchsorted(present, probed.y[rows])
+    unseen = catboost_pool(member, probed.frame.iloc[rows], y)
+    return member.learner.get_feature_importance(unseen, "LossFunctionChange", thread_count=1)

@@ -12,7 +12,8 @@ from workbench.analyses.exploring.plots import date_ticks
 from workbench.base.chart import Bars, Chart, Figure, Series
 from workbench.base.columns import as_floats, column_kind, sample_positions, with_columns
 from workbench.base.errors import require_columns
-from workbench.estimators.ensemble import Ensemble
+from workbench.estimators.blend import response
+from workbench.estimators.steps.pipeline import StepPipeline
 from workbench.training.context import Context
 from workbench.training.problem import Problem
 from workbench.training.replay import Replay
@@ -30,7 +31,7 @@ class Varying:
     """What the workers share. `grids` has the values to try for each column."""
 
     problem: Problem
-    model: Ensemble
+    models: list[StepPipeline]
     grids: dict[str, pd.Series]
     rows: int
 
@@ -96,7 +97,7 @@ def _respond(varying: Varying, fold: int) -> dict[str, np.ndarray]:
     for name, grid in varying.grids.items():
         rows = varying.problem.X.iloc[np.tile(scored, len(grid))].reset_index(drop=True)
         rows = with_columns(rows, {name: grid.array.repeat(len(scored))})
-        responses[name] = varying.model.predict(rows, fold).reshape(len(grid), len(scored), -1)
+        responses[name] = response(varying.models[fold], rows).reshape(len(grid), len(scored), -1)
     return responses
 
 

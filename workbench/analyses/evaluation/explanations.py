@@ -123,14 +123,6 @@ class Explanation(Result):
     pushes: list[Push]
 
 
-BUILT_IN_MEASURES = {
-    "catboost": "PredictionValuesChange",
-    "lightgbm": "split gain",
-    **dict.fromkeys(("random_forest", "extra_trees", "tree"), "impurity decrease"),
-}
-LINEAR_FAMILIES = ("linear", "lasso")
-
-
 @analysis("permutation", "Shuffling each column", ())
 def PERMUTATION(context: Context, *, run: str, model: str, probes: bool = False) -> Ranking:
     """`probes` also refits the model with random columns, which takes about as long as its race."""

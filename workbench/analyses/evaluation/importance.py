@@ -2,38 +2,41 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.preprocessing import FunctionTransformer
 
 from workbench.analyses.evaluation.explanations import PERMUTATION, Ranking
 from workbench.analyses.evaluation.probes import (
     Measured,
+    Recorded,
     fit_with_probes,
+    recorded_for,
     refit_problem,
     weights_of,
 )
-from workbench.base.columns import sample_positions, with_columns
+from workbench.base.columns import sample_positions
 from workbench.base.jobs.pool import open_pool, run_all
 from workbench.base.metrics import measure
 from workbench.base.task import Task
-from workbench.estimators.ensemble import Ensemble, Part
+from workbench.estimators.blend import response
 from workbench.estimators.importance import twin_groups
 from workbench.estimators.pairs import coded_sample
+from workbench.estimators.permutation import permuted_predictions
+from workbench.estimators.steps.pipeline import StepPipeline
 from workbench.training.context import Context
 from workbench.training.problem import Problem
-from workbench.training.replay import Replay, blueprint
+from workbench.training.replay import Replay, assemble
+from workbench.training.run import Run
 from workbench.training.scoring import training_loss
 
 PREDICTIONS = 80_000  # in all, shared out among the folds and columns
 FEWEST_ROWS, MOST_ROWS = 100, 3000  # of a fold
 MOST_REPEATS, REPEATED_ROWS = 5, 400
 MOST_FOLDS = 5
-BATCH_ROWS, BATCH_CELLS = 10_000, 2_000_000
 TWIN_ROWS = 5000
 MOST_GROUPS, SCREENING_PREDICTIONS = 100, 20_000
 
@@ -42,10 +45,10 @@ Group = tuple[str, ...]
 
 @dataclass(frozen=True, eq=False)
 class Shuffle:
-    """What the workers share: a model, fitted or not, and the columns to shuffle together."""
+    """What the workers share: the fold models, and the columns to shuffle together."""
 
     problem: Problem
-    model: Ensemble
+    models: list[StepPipeline]
     groups: list[Group]
     tested: list[Group]
     rows: int
@@ -57,16 +60,16 @@ def permutation(context: Context, run: str, model: str, probes: bool = False) ->
     if probes:
         ranking = context.result(PERMUTATION, run=run, model=model)
         problem = refit_problem(replay.problem)
-        unfitted = blueprint(replay.problem, replay.run, model, len(problem.folds[-1][0]))
-        shuffle = Shuffle(problem, unfitted, [], [], ranking.rows // ranking.folds)
-        measured = each_fold(context, shuffle, _shuffle_probes, range(len(problem.folds)))
+        recorded, rows = recorded_for(replay, model, problem), ranking.rows // ranking.folds
+        shared = (problem, recorded, replay.run, model, rows)
+        measured = each_fold(context, shared, _shuffle_probes, range(len(problem.folds)))
         return ranking.model_copy(update={"probes": weights_of(measured, problem.folds)})
     problem, fitted = replay.problem, replay.fold_models(model)
     folds = range(len(problem.folds))[-MOST_FOLDS:]
     some = sample_positions(len(problem.y), TWIN_ROWS, 0)
-    frame = fitted.parts_[-1].features.transform(problem.X.iloc[some])
+    frame = _features(fitted[-1], problem.X.iloc[some])
     groups = column_groups(frame)
-    tested = _shortlist(fitted, frame, groups)
+    tested = _shortlist(fitted[-1], frame, groups)
     rows = int(np.clip(PREDICTIONS // (len(folds) * len(tested)), FEWEST_ROWS, MOST_ROWS))
     shuffle = Shuffle(problem, fitted, groups, tested, rows)
     return Ranking(
@@ -95,64 +98,58 @@ def column_groups(frame: pd.DataFrame) -> list[Group]:
     return [*(tuple(sample.names[k] for k in each) for each in twins), *((n,) for n in texts)]
 
 
-def _shortlist(model: Ensemble, frame: pd.DataFrame, groups: list[Group]) -> list[Group]:
+def _features(model: StepPipeline, rows: pd.DataFrame) -> pd.DataFrame:
+    return model.visible(model[:-1].transform(rows))
+
+
+def _shuffled(model: StepPipeline, frame: pd.DataFrame, groups: list[Group]) -> Iterator[Any]:
+    """Predictions for rows that have been through the steps: as they are, then for each group."""
+    rng = np.random.default_rng(0)
+    return permuted_predictions(partial(response, model[-1]), frame, groups, rng)
+
+
+def _shortlist(model: StepPipeline, frame: pd.DataFrame, groups: list[Group]) -> list[Group]:
     """Of very many groups, those that move the predictions most. That takes no targets, and far
     fewer rows than to see whether the loss rises.
     """
     if len(groups) <= MOST_GROUPS:
         return groups
     rows = sample_positions(len(frame), max(SCREENING_PREDICTIONS // len(groups), 10), 0)
-    plain, *shuffled = shuffled_predictions(model, model.parts_[-1], frame, rows, groups)
+    plain, *shuffled = _shuffled(model, frame.iloc[rows], groups)
     moves = np.array([np.abs(each - plain).mean() for each in shuffled])
     return [groups[k] for k in np.argsort(-moves, kind="stable")[:MOST_GROUPS]]
 
 
 def _shuffle_columns(shuffle: Shuffle, fold: int) -> Measured:
-    problem, part = shuffle.problem, shuffle.model.parts_[fold]
+    problem, model = shuffle.problem, shuffle.models[fold]
     scored = problem.folds[fold][1]
     scored = scored[sample_positions(len(scored), shuffle.rows, fold)]
-    frame = part.features.transform(problem.X.iloc[scored])
+    frame = _features(model, problem.X.iloc[scored])
     # Steps that learn, such as a selection, may leave other columns in this fold.
     others = frame.columns.difference([name for group in shuffle.groups for name in group])
     groups = [*shuffle.tested, *((name,) for name in others[:MOST_GROUPS])]
-    return _loss_rises(shuffle, part, frame, problem.y[scored], groups)
+    return _loss_rises(problem, model, frame, problem.y[scored], groups, shuffle.rows)
 
 
-def _shuffle_probes(shuffle: Shuffle, fold: int) -> Measured:
-    probed = fit_with_probes(shuffle.problem, shuffle.model, fold)
-    rows = sample_positions(len(probed.y), shuffle.rows, fold)
-    groups: list[Group] = [(name,) for name in probed.probes]
-    return _loss_rises(shuffle, probed.part, probed.frame.iloc[rows], probed.y[rows], groups)
+def _shuffle_probes(shared: tuple[Problem, Recorded, Run, str, int], fold: int) -> Measured:
+    problem, recorded, run, name, most = shared
+    probed = fit_with_probes(problem, recorded, fold)
+    model, rows = assemble(run, name, probed.members), sample_positions(len(probed.y), most, fold)
+    groups: list[Group] = [(probe,) for probe in probed.probes]
+    return _loss_rises(problem, model, probed.frame.iloc[rows], probed.y[rows], groups, most)
 
 
 def _loss_rises(
-    shuffle: Shuffle, part: Part, frame: pd.DataFrame, y: np.ndarray, groups: list[Group]
+    problem: Problem,
+    model: StepPipeline,
+    frame: pd.DataFrame,
+    y: np.ndarray,
+    groups: list[Group],
+    most: int,
 ) -> Measured:
     # Few rows are each shuffled several times, to average out the luck of the draw.
-    repeats = int(np.clip(min(shuffle.rows, REPEATED_ROWS) // len(y), 1, MOST_REPEATS))
-    rows, loss = np.tile(np.arange(len(y)), repeats), training_loss(shuffle.problem)
-    predictions = shuffled_predictions(shuffle.model, part, frame, rows, groups)
+    repeats = int(np.clip(min(most, REPEATED_ROWS) // len(y), 1, MOST_REPEATS))
+    rows, loss = np.tile(np.arange(len(y)), repeats), training_loss(problem)
+    predictions = _shuffled(model, frame.iloc[rows], groups)
     plain, *losses = (measure(loss, y[rows], each) for each in predictions)
     return {group: each - plain for group, each in zip(groups, losses, strict=True)}
-
-
-def shuffled_predictions(
-    model: Ensemble, part: Part, frame: pd.DataFrame, rows: np.ndarray, groups: list[Group]
-) -> Iterator[np.ndarray]:
-    """For `rows` of a frame that has been through the steps: as they are, then with each group
-    shuffled. Many copies are predicted at once, since each call has its own cost.
-    """
-    model = copy(model)
-    model.parts_ = [replace(part, features=FunctionTransformer())]
-    rng, shuffled = np.random.default_rng(0), [(), *groups]
-    size = max(min(BATCH_CELLS // frame.shape[1], BATCH_ROWS) // len(rows), 1)
-    for start in range(0, len(shuffled), size):
-        batch = shuffled[start : start + size]
-        copies = np.tile(rows, (len(batch), 1))
-        moved: dict[str, Any] = {}
-        for k, group in enumerate(batch):
-            order = copies.copy()
-            order[k] = rng.permutation(rows)
-            moved |= {n: frame[n].array.take(order.ravel()) for n in group if n in frame}
-        stacked = with_columns(frame.iloc[copies.ravel()].reset_index(drop=True), moved)
-        yield from np.split(model.predict(stacked), len(batch))

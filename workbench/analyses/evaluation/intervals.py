@@ -1,10 +1,14 @@
 """Conformal prediction intervals for a number, from out-of-fold errors."""
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from workbench.base.values import Result
+
+if TYPE_CHECKING:
+    from workbench.estimators.source import Script
 
 COVERAGE = 0.9
 # A band of predictions needs this many rows for its mean error to be known to within a tenth.
@@ -52,6 +56,27 @@ class Intervals(Result):
             lower = np.maximum(lower, np.minimum(predicted, 0))
         return lower, predicted + self.above * spread
 
+    def source(self, script: "Script") -> list[str]:
+        """Lines that do what `bounds` does for `predicted`, and make the `answers`."""
+        table = script.constant("SPREADS", dict(zip(self.knots, self.spreads, strict=True)))
+        lines = [
+            "# The 90% interval, from the size of out-of-fold errors at each prediction.",
+            f"spread = np.interp(predicted, list({table}), list({table}.values()))",
+        ]
+        if slope := _slope(self.knots, self.spreads):
+            lines += [f"spread += {slope!r} * np.maximum(predicted - max({table}), 0)"]
+        lower = f"predicted - {self.below!r} * spread"
+        if self.non_negative:
+            lines, lower = (
+                [*lines, f"lower = np.maximum({lower}, np.minimum(predicted, 0))"],
+                "lower",
+            )
+        upper = f"predicted + {self.above!r} * spread"
+        return [
+            *lines,
+            f'answers = {{"prediction": predicted, "lower": {lower}, "upper": {upper}}}',
+        ]
+
     def covers(self, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         lower, upper = self.bounds(predicted)
         return (lower <= y) & (y <= upper)
@@ -74,6 +99,10 @@ def _spread_by_band(predicted: np.ndarray, sizes: np.ndarray) -> tuple[list[floa
 
 def _spread_at(predicted: np.ndarray, knots: list[float], spreads: list[float]) -> np.ndarray:
     """Between the knots a line; past the last, errors that were growing go on growing."""
+    beyond = np.maximum(predicted - knots[-1], 0)
+    return np.interp(predicted, knots, spreads) + _slope(knots, spreads) * beyond
+
+
+def _slope(knots: list[float], spreads: list[float]) -> float:
     reach = knots[-1] - knots[0]
-    slope = max(spreads[-1] - spreads[0], 0) / reach if reach > 0 else 0
-    return np.interp(predicted, knots, spreads) + slope * np.maximum(predicted - knots[-1], 0)
+    return max(spreads[-1] - spreads[0], 0) / reach if reach > 0 else 0

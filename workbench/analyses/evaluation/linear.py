@@ -2,9 +2,9 @@
 
 import numpy as np
 import pandas as pd
+from sklearn.pipeline import Pipeline
 
 from workbench.analyses.evaluation.explanations import (
-    LINEAR_FAMILIES,
     Coefficient,
     Coefficients,
     Equation,
@@ -12,8 +12,11 @@ from workbench.analyses.evaluation.explanations import (
 from workbench.base.columns import sample_positions
 from workbench.base.errors import WorkbenchError
 from workbench.base.uncertainty import over_folds
-from workbench.estimators.ensemble import Part
+from workbench.estimators.models.catalog import models
+from workbench.estimators.steps.pipeline import StepPipeline
+from workbench.estimators.terms import terms_of
 from workbench.training.context import Context
+from workbench.training.fitting import only_member
 from workbench.training.problem import Problem
 from workbench.training.replay import Replay
 
@@ -25,10 +28,10 @@ def coefficients(context: Context, run: str, model: str) -> Coefficients:
     """Means over the fold models, whose differences show how firm each coefficient is."""
     replay = Replay.open(context, run)
     problem, candidate = replay.problem, replay.run.entry(model).candidate
-    if candidate is None or candidate.model not in LINEAR_FAMILIES:
+    if candidate is None or not models()[candidate.model].has_coefficients:
         raise WorkbenchError(f"`{model}` is not a linear model, so it has no coefficients.")
-    parts = zip(replay.fold_models(model).parts_, problem.folds, strict=True)
-    folds = [_of_fold(problem, part, model, train) for part, (train, _) in parts]
+    fitted = zip(replay.fold_models(model), problem.folds, strict=True)
+    folds = [_of_fold(problem, each, train) for each, (train, _) in fitted]
     standardised, per_unit = (
         pd.concat(frames, axis=1, keys=range(len(folds))).fillna(0)
         for frames in zip(*folds, strict=True)
@@ -54,25 +57,30 @@ def coefficients(context: Context, run: str, model: str) -> Coefficients:
 
 
 def _of_fold(
-    problem: Problem, part: Part, model: str, train: np.ndarray
+    problem: Problem, model: StepPipeline, train: np.ndarray
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Standardised and per unit: a row for each term, and a column for each equation."""
-    learner, preparation = part.learners[model], part.preparations["linear"]
-    terms = _terms(preparation.names())
+    member = only_member(model)
+    preparation, terms = member[0], _terms(terms_of(member[0]))
     labels = problem.classes if len(problem.classes) > 2 else problem.classes[1:]
     weights = np.zeros((len(terms), max(len(problem.classes), 1)))
-    if learner.estimator_ is not None and terms:
-        fitted = np.atleast_2d(learner.estimator_.coef_).T
+    if hasattr(member.learner, "coef_") and terms:  # unless the fold's target never varies
+        fitted = np.atleast_2d(member.learner.coef_).T
         # A fold may lack some classes, and with two left there is one equation, for the second.
-        weights[:, learner.present_[-fitted.shape[1] :] if problem.classes else [0]] = fitted
+        weights[:, model[-1].present_[-fitted.shape[1] :] if problem.classes else [0]] = fitted
     weights = weights[:, -max(len(labels), 1) :]
     rows = problem.X.iloc[train[sample_positions(len(train), SPREAD_ROWS, 0)]]
     # Numbers come first and were standardised; flags follow, and were left as 0 and 1.
-    numbers = len(preparation.spreads_)
-    flags = preparation.transform(part.features.transform(rows))[:, numbers : len(terms)]
-    standardised = weights * np.r_[np.ones(numbers), flags.std(axis=0)][:, None]
-    per_unit = weights / np.r_[preparation.spreads_, np.ones(flags.shape[1])][:, None]
-    per_unit *= 1 if problem.classes else learner.spread_
+    numbers = preparation.parts.get("numbers")
+    spreads = numbers[1].scale_ if numbers else np.ones(0)
+    flags = preparation.transform(model[:-1].transform(rows))[:, len(spreads) : len(terms)]
+    standardised = weights * np.r_[np.ones(len(spreads)), flags.std(axis=0)][:, None]
+    per_unit = weights / np.r_[spreads, np.ones(flags.shape[1])][:, None]
+    if not problem.classes:
+        y, scaler = problem.y[train, None], getattr(member[1], "transformer_", None)
+        standardised /= (scaler.transform(y) if scaler else y).std() or 1
+        last = scaler[-1] if isinstance(scaler, Pipeline) else scaler
+        per_unit *= getattr(last, "scale_", 1)
     columns = labels or [str(problem.context.target)]
     return pd.DataFrame(standardised, terms, columns), pd.DataFrame(per_unit, terms, columns)
 

@@ -4,14 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from workbench.analyses.evaluation.explanations import Weight
 from workbench.base.columns import column_kind, with_columns
 from workbench.base.splits import Fold
 from workbench.base.uncertainty import over_folds
-from workbench.estimators.ensemble import Ensemble, Part
+from workbench.estimators.steps.pipeline import StepPipeline
+from workbench.training.fitting import FoldData, fit_candidate
 from workbench.training.problem import Problem
+from workbench.training.replay import Replay, iterations_for, members_of
+from workbench.training.run import Candidate
 
 # Some probes are shuffled real columns, so that they have the same number of values to split on.
 NOISE_PROBES, SHUFFLED_PROBES = 3, 2
@@ -23,13 +25,14 @@ ITERATION_COLUMNS = 40_000
 
 # For one fold, the importance of each group of columns.
 Measured = dict[tuple[str, ...], float]
+Recorded = list[tuple[Candidate, int]]  # a model's members, each with its iterations
 
 
 @dataclass(frozen=True, eq=False)
 class Probed:
     """`frame` and `y` are the fold's scored rows, after the steps and with the `probes`."""
 
-    part: Part
+    members: list[StepPipeline]
     frame: pd.DataFrame
     y: np.ndarray
     probes: list[str]
@@ -41,27 +44,26 @@ def refit_problem(problem: Problem) -> Problem:
     return replace(small, folds=small.folds[-REFIT_FOLDS:])
 
 
-def fit_with_probes(problem: Problem, unfitted: Ensemble, fold: int) -> Probed:
-    (train, scored), part = problem.folds[fold], Part(clone(unfitted.features), {}, {})
-    seen, kept = part.features.fit_rows(problem.X.iloc[train], problem.y[train])
-    unseen, train = part.features.transform(problem.X.iloc[scored]), train[kept]
-    real, seed = list(seen), problem.context.scheme.seed
+def fit_with_probes(problem: Problem, recorded: Recorded, fold: int) -> Probed:
+    _, seen, train, unseen = FoldData.of(problem).stepped(fold)
+    scored, seed = problem.folds[fold][1], problem.context.scheme.seed
+    real = problem.context.features(seen)
     usable = [name for name in real if column_kind(seen[name]) != "text"]
-    copied = np.random.default_rng(seed).permutation(len(usable))[:SHUFFLED_PROBES]
-    rng = np.random.default_rng([seed, fold])
-    seen, unseen = (_with_probes(each, [usable[k] for k in copied], rng) for each in (seen, unseen))
+    copied = [usable[k] for k in np.random.default_rng(seed).permutation(len(usable))]
+    rng, width = np.random.default_rng([seed, fold]), seen.shape[1]
+    seen, unseen = (_with_probes(each, copied[:SHUFFLED_PROBES], rng) for each in (seen, unseen))
     most = ITERATION_COLUMNS // (seen.shape[1] * max(len(problem.classes) // 3, 1))
-    matrices, most = {}, min(max(most, FEWEST_ITERATIONS), MOST_ITERATIONS)
-    for member in unfitted.members:
-        style, y = member.preparation.style, problem.y[train]
-        if style not in matrices:
-            part.preparations[style] = clone(member.preparation)
-            matrices[style] = part.preparations[style].fit_transform(seen, y, problem.X.iloc[train])
-        iterations = min(member.iterations[0], most)
-        part.learners[member.name] = clone(member.learner).fit(
-            matrices[style], y, part.preparations[style].categorical, iterations
-        )
-    return Probed(part, unseen, problem.y[scored], list(seen)[len(real) :])
+    most = min(max(most, FEWEST_ITERATIONS), MOST_ITERATIONS)
+    after_steps = replace(problem, recipe=problem.recipe.model_copy(update={"steps": ()}))
+    data = FoldData(after_steps, seen, problem.y[train], [(np.arange(len(seen)), scored[:0])])
+    members = [fit_candidate(data, each, 0, min(count, most)) for each, count in recorded]
+    frame = unseen[problem.context.features(unseen)]
+    return Probed(members, frame, problem.y[scored], list(seen)[width:])
+
+
+def recorded_for(replay: Replay, model: str, problem: Problem) -> Recorded:
+    rows, members = len(problem.folds[-1][0]), members_of(replay.run, model)
+    return [(each, iterations_for(replay.problem, entry, rows)) for entry, each, _ in members]
 
 
 def _with_probes(frame: pd.DataFrame, copied: list[str], rng: np.random.Generator) -> pd.DataFrame:

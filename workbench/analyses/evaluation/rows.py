@@ -13,7 +13,8 @@ from workbench.analyses.evaluation.thresholds import with_threshold
 from workbench.base.errors import WorkbenchError
 from workbench.base.files import replacing
 from workbench.base.recipe import Goal
-from workbench.estimators.steps.building import required_columns
+from workbench.estimators.blend import response
+from workbench.estimators.steps.pipeline import required_columns
 from workbench.training.candidates import goal_scale
 from workbench.training.problem import Problem, payoff_matrix
 from workbench.training.replay import Replay, entry_path
@@ -80,7 +81,7 @@ def _reveal(replay: Replay, model: str) -> np.ndarray:
     try:
         predicted = pd.read_parquet(path).to_numpy()
     except (OSError, ValueError):  # not predicted yet, or damaged
-        predicted = replay.evaluated(model).predict(problem.X_holdout)
+        predicted = response(replay.evaluated(model), problem.X_holdout)
         with replacing(path) as scratch:
             pd.DataFrame(predicted).rename(columns=str).to_parquet(scratch)
     ledger.record(project, replay.run, model)

@@ -15,7 +15,8 @@ from workbench.analyses.evaluation.explanations import Explanation, Push
 from workbench.analyses.evaluation.rows import input_columns
 from workbench.base.columns import HIDDEN, is_hidden, sample_positions
 from workbench.base.errors import WorkbenchError
-from workbench.estimators.ensemble import Ensemble
+from workbench.estimators.blend import response
+from workbench.estimators.steps.pipeline import StepPipeline
 from workbench.training.context import Context
 from workbench.training.replay import Replay
 
@@ -29,15 +30,15 @@ Predict = Callable[[pd.DataFrame], np.ndarray]
 
 def explain(context: Context, run: str, model: str, row: int) -> Explanation:
     replay = Replay.open(context, run)
-    fitted, part, train = _model_without(replay, model, row)
+    fitted, train = _model_without(replay, model, row)
     whole, classes = replay.context.problem, replay.run.classes
     position = whole.X_all.index.get_loc(row - 1)
     this, actual = whole.X_all.iloc[[position]], whole.y_all[position].item()
-    answer = fitted.predict(this, part)[0]
+    answer = response(fitted, this)[0]
     k = (1 if len(classes) == 2 else int(answer.argmax())) if classes else 0
 
     def predict(rows: pd.DataFrame) -> np.ndarray:
-        return fitted.predict(rows, part).reshape(len(rows), -1)[:, k]
+        return response(fitted, rows).reshape(len(rows), -1)[:, k]
 
     players = {name: [name] for name in input_columns(whole)}
     for name in this:
@@ -66,20 +67,18 @@ def _cell(this: pd.DataFrame, name: str, columns: list[str]) -> str:
     return brief_cell(this[columns[0]].iloc[0]) if columns[0].endswith(name) else ""
 
 
-def _model_without(
-    replay: Replay, model: str, row: int
-) -> tuple[Ensemble, int | None, pd.DataFrame]:
-    """A model that never saw the row, which part of it to ask, and the rows it was trained on."""
+def _model_without(replay: Replay, model: str, row: int) -> tuple[StepPipeline, pd.DataFrame]:
+    """A model that never saw the row, and the rows it was trained on."""
     problem, whole = replay.problem, replay.context.problem
     if not 1 <= row <= len(replay.context.table.frame):
         raise WorkbenchError(f"The table has rows 1 to {len(replay.context.table.frame):,}.")
     if row - 1 in whole.X_holdout.index:
         if not ledger.is_revealed(replay.context.home, replay.run, model):
             raise WorkbenchError(f"Row {row:,} is in the holdout, which has not been revealed.")
-        return replay.evaluated(model), None, whole.X
-    for part, (train, scored) in enumerate(problem.folds):
+        return replay.evaluated(model), whole.X
+    for fold, (train, scored) in enumerate(problem.folds):
         if row - 1 in problem.X.index[scored]:
-            return replay.fold_models(model), part, problem.X.iloc[train]
+            return replay.fold_models(model)[fold], problem.X.iloc[train]
     if row - 1 in problem.X.index:
         raise WorkbenchError(f"Row {row:,} was only ever trained on, so no fold predicted it.")
     raise WorkbenchError(f"Row {row:,} was left out of this run.")

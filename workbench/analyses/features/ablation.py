@@ -24,9 +24,10 @@ from workbench.base.splits import make_folds
 from workbench.base.step import Step, with_steps
 from workbench.base.step_catalog import steps_from
 from workbench.base.uncertainty import over_folds
+from workbench.estimators.blend import response
 from workbench.training.candidates import candidate_for
 from workbench.training.context import Context, source_key
-from workbench.training.fitting import FoldData, fit_recorded
+from workbench.training.fitting import FoldData, fit_candidate
 from workbench.training.problem import Problem
 from workbench.training.scoring import empty_predictions, fold_scores
 
@@ -212,8 +213,8 @@ def cross_validate(problem: Problem) -> FoldScores:
     for train, scored in problem.folds:
         data = FoldData(problem, problem.X, problem.y, [(train, scored)])
         for candidate, out_of_fold in zip(candidates, predicted, strict=True):
-            learner = fit_recorded(data, candidate, 0, TREES).learners[candidate.name]
-            out_of_fold[scored] = learner.predict(data.prepared(0, candidate).X_scored)
+            model = fit_candidate(data, candidate, 0, TREES)
+            out_of_fold[scored] = response(model, problem.X.iloc[scored])
     return FoldScores(scores=[fold_scores(problem, each) for each in predicted])
 
 

@@ -1,5 +1,7 @@
 """What each step does to the training rows: their number, their columns and their shapes."""
 
+from itertools import islice
+
 import numpy as np
 import pandas as pd
 
@@ -17,9 +19,9 @@ from workbench.base import text
 from workbench.base.chart import Bars, Figure
 from workbench.base.columns import column_kind, common_levels, is_hidden, known_floats
 from workbench.base.errors import WorkbenchError
-from workbench.estimators.steps.building import before_split, build_features
-from workbench.estimators.steps.population import drops_from_population
-from workbench.estimators.steps.transformer import Operation, RowOperation, StepError
+from workbench.estimators.steps.pipeline import build_steps
+from workbench.estimators.steps.population import before_split, drops_from_population
+from workbench.estimators.steps.transformer import RowSelector, StepError, StepTransformer
 from workbench.training.context import Context
 from workbench.training.problem import Problem
 
@@ -33,15 +35,15 @@ def preview_steps(context: Context) -> Previews:
     """Fits the steps once, on the training rows, up to the first that cannot run."""
     whole, fault = runnable_part(context)
     problem, steps = affordable(whole), whole.recipe.steps
-    features = build_features(steps, problem.context)
+    pipeline = build_steps(steps, problem.context)
     previews: list[StepPreview] = []
     before = problem.X
     try:
-        for after, _ in features.stages(problem.X, problem.y if problem.folds else None):
-            operation = features.fitted_[len(previews)]
-            preview = compare(operation, before, after)
-            if drops_from_population(operation):
-                preview = population_preview(context, operation, preview.columns)
+        stages = islice(pipeline.stages(problem.X, problem.y if problem.folds else None), 1, None)
+        for step, (after, _) in zip(pipeline.transformers, stages, strict=True):
+            preview = compare(step, before, after)
+            if drops_from_population(step):
+                preview = population_preview(context, step, preview.columns)
             elif not preview.columns[1]:
                 raise WorkbenchError("It leaves no column to learn from.")
             previews.append(preview)
@@ -74,16 +76,16 @@ def reason_of(error: WorkbenchError) -> str:
     return error.reason if isinstance(error, StepError) else str(error)
 
 
-def compare(operation: Operation, before: pd.DataFrame, after: pd.DataFrame) -> StepPreview:
-    old, new = operation.offered(before), operation.offered(after)
+def compare(step: StepTransformer, before: pd.DataFrame, after: pd.DataFrame) -> StepPreview:
+    old, new = step.roles.features(before), step.roles.features(after)
     added = [name for name in after if name not in before and not is_hidden(name)]
     removed = [name for name in before if name not in after]
-    if isinstance(operation, RowOperation):
+    if isinstance(step, RowSelector):
         incomplete = [name for name in old if before[name].hasnans]
-        inputs = changed = [name for name in operation.named() or incomplete if name in before]
+        inputs = changed = [name for name in step.named() or incomplete if name in before]
     else:
-        inputs = [name for name in operation.columns_ if name in before]
-        rewritten = dict.fromkeys([*inputs, getattr(operation, "name", "")])
+        inputs = [name for name in step.columns_ if name in before]
+        rewritten = dict.fromkeys([*inputs, getattr(step, "name", "")])
         shared = (name for name in rewritten if name in before and name in after)
         changed = [name for name in shared if not before[name].equals(after[name])]
     changes = [
@@ -100,13 +102,13 @@ def compare(operation: Operation, before: pd.DataFrame, after: pd.DataFrame) -> 
         added=added,
         removed=removed,
         changes=changes[:SHOWN_CHANGES],
-        remark=operation.remark() or (idle_remark(operation) if idle else ""),
+        remark=step.remark() or (idle_remark(step) if idle else ""),
         offered=[column_note(after[name]) for name in [*changed, *added]],
     )
 
 
-def idle_remark(operation: Operation) -> str:
-    if operation.context.target in operation.named():
+def idle_remark(step: StepTransformer) -> str:
+    if step.roles.target in step.named():
         return "The target is cleaned before the split."
     return "It changes nothing in these rows."
 
@@ -134,18 +136,18 @@ def made_from(
 
 
 def population_preview(
-    context: Context, operation: Operation, columns: tuple[int, int]
+    context: Context, step: StepTransformer, columns: tuple[int, int]
 ) -> StepPreview:
     """A step that drops rows before the split is counted on the whole file."""
-    steps, position = context.recipe.steps, operation.position
+    steps, position = context.recipe.steps, step.position
     before, after = (
-        before_split(context.table.frame, steps[:count], operation.context).frame
+        before_split(context.table.frame, steps[:count], step.roles).frame
         for count in (position - 1, position)
     )
-    wanted = dict.fromkeys([*operation.named(), operation.context.target])
+    wanted = dict.fromkeys([*step.named(), step.roles.target])
     names = [name for name in wanted if name in before][:SHOWN_CHANGES]
-    if isinstance(operation, RowOperation) and set(operation.named()) <= set(before):
-        operation.keep(before.head(1))  # which is when a filter notices a misspelt level
+    if isinstance(step, RowSelector) and set(step.named()) <= set(before):
+        step.keep(before.head(1))  # which is when a filter notices a misspelt level
     same = len(before) == len(after)
     return StepPreview(
         rows=(len(before), len(after)),
@@ -154,7 +156,7 @@ def population_preview(
         changes=[
             Change(before=distribution(before[n]), after=distribution(after[n])) for n in names
         ],
-        remark=operation.remark() or ("It leaves out no row." if same else ""),
+        remark=step.remark() or ("It leaves out no row." if same else ""),
     )
 
 

@@ -9,7 +9,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.splits import Fold
 from workbench.base.step import closing_index
 from workbench.base.task import Task
-from workbench.estimators.steps.building import build_features
+from workbench.estimators.steps.pipeline import build_steps
 from workbench.training.problem import Problem
 
 # Past these, correlations no longer move in their second decimal.
@@ -38,14 +38,16 @@ def affordable(problem: Problem) -> Problem:
 def after_steps(problem: Problem) -> Stepped:
     """Tree leaves and selection are not run: they have seen every row's target."""
     problem, steps = affordable(problem), problem.recipe.steps
-    features = build_features(steps[: closing_index(steps)], problem.context)
-    X, kept = features.fit_rows(problem.X, problem.y if problem.folds else None)
+    pipeline = build_steps(steps[: closing_index(steps)], problem.context)
+    X, kept = pipeline.fit_rows(problem.X, problem.y if problem.folds else None)
     place = np.full(len(problem.X), -1)
     place[kept] = np.arange(len(kept))
     moved = ((place[train], place[scored]) for train, scored in problem.folds)
     folds = [(train[train >= 0], scored[scored >= 0]) for train, scored in moved]
     seed = problem.context.scheme.seed
-    return Stepped(X, problem.X.iloc[kept], problem.y[kept], problem.task, folds, seed)
+    return Stepped(
+        pipeline.visible(X), problem.X.iloc[kept], problem.y[kept], problem.task, folds, seed
+    )
 
 
 def require_target(problem: Problem) -> None:

@@ -14,9 +14,10 @@ from workbench.base.metrics import r2, rmse
 from workbench.estimators.formula.constants import ScoredEquation
 from workbench.estimators.formula.discovery import DISCOVERY_STAGES, LARGEST_SIZE, SETTLED_ROWS
 from workbench.estimators.formula.equation import columns_in
-from workbench.estimators.formula.estimator import MOST_FORMULA_ROWS, Formula
+from workbench.estimators.formula.estimator import MOST_FORMULA_ROWS, FormulaRegressor
 from workbench.estimators.preparation import Preparation
-from workbench.estimators.steps.building import build_features
+from workbench.estimators.steps.pipeline import build_steps
+from workbench.estimators.terms import terms_of
 from workbench.training.candidates import candidate_for
 from workbench.training.context import Context
 from workbench.training.problem import Problem
@@ -35,7 +36,7 @@ def equations(context: Context, size: int | None = None) -> Equations:
     train, scored = (np.sort(rng.permutation(p)[:MOST_FORMULA_ROWS]) for p in problem.folds[-1])
     X, y, X_scored, names = _matrices(problem, train, scored)
     candidate = candidate_for(problem, "formula", {"size": LARGEST_SIZE if size is None else size})
-    model = Formula(0, DISCOVERY_STAGES, candidate.params, candidate.seed)
+    model = FormulaRegressor(candidate.params["size"], random_state=candidate.seed)
     discovery = model.discovery(X, y)
     words = [f"{column} {part}".strip() for column, part in names]
 
@@ -85,14 +86,14 @@ def _matrices(
     problem: Problem, train: np.ndarray, scored: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[tuple[str, str]]]:
     """Only what can be looked up in a row: no target means, and no words of free text."""
-    features = build_features(problem.recipe.steps, problem.context)
-    frame, kept = features.fit_rows(problem.X.iloc[train], problem.y[train])
+    steps = build_steps(problem.recipe.steps, problem.context)
+    frame, kept = steps.fit_rows(problem.X.iloc[train], problem.y[train])
     preparation = Preparation("forest")
-    X, names = preparation.fit_transform(frame, None), preparation.names()
-    plain = [n for n, (column, _) in enumerate(names) if column not in preparation.encoder_.words_]
+    X, names = preparation.fit_transform(steps.visible(frame)), terms_of(preparation)
+    plain = [n for n, (column, _) in enumerate(names) if column not in preparation.texts_]
     if not plain:
         raise WorkbenchError("A formula needs a number, a date or a category that varies.")
-    X_scored = preparation.transform(features.transform(problem.X.iloc[scored]))
+    X_scored = preparation.transform(steps.transform(problem.X.iloc[scored]))
     return X[:, plain], problem.y[train][kept], X_scored[:, plain], [names[n] for n in plain]
 
 

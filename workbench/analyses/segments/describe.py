@@ -11,7 +11,7 @@ from workbench.base import text
 from workbench.base.errors import WorkbenchError
 from workbench.estimators.clustering.catalog import CLUSTERERS
 from workbench.estimators.clustering.placement import Placement
-from workbench.estimators.steps.building import required_columns
+from workbench.estimators.steps.pipeline import required_columns
 from workbench.training.clustering.replay import fitted_segmenter
 from workbench.training.clustering.results import Sweep, sweep_path
 from workbench.training.context import Context
@@ -39,7 +39,7 @@ def describe(context: Context, run: str, model: str) -> Segments:
     columns.sort(key=lambda column: -column.separation)
     telling = [column.name for column in columns if column.used][:MOST_PROFILED_COLUMNS]
     rules, agreement = readable_rules(source[telling], labels, k)
-    flat, axes, shown = _flatten(segmenter.placement_, segmenter.transform(rows[:MOST_PLOTTED]))
+    flat, axes, shown = _flatten(segmenter.placement_, segmenter.points(rows[:MOST_PLOTTED]))
 
     notes = []
     if len(rows) < len(problem.X):

@@ -5,7 +5,7 @@ import pandas as pd
 
 from workbench.analyses.segments.results import NOTABLE_LEAN, ColumnProfile, Trait
 from workbench.base import text
-from workbench.estimators.columns import split_labels
+from workbench.base.columns import split_labels
 
 SUMMARY_TRAITS = 3
 MOST_CODES = 3  # whole numbers with this few values are shown as the categories they stand for

@@ -7,7 +7,9 @@ import pandas as pd
 from sklearn.tree import DecisionTreeClassifier
 
 from workbench.analyses.segments.results import Rule
+from workbench.estimators.blocks import CALENDAR_PARTS
 from workbench.estimators.preparation import Preparation
+from workbench.estimators.terms import terms_of
 
 MOST_RULE_ROWS = 10_000
 SMALLEST_RULE = 0.015  # of the rows
@@ -22,8 +24,8 @@ def readable_rules(frame: pd.DataFrame, labels: np.ndarray, k: int) -> tuple[lis
     """
     frame, labels = frame.iloc[:MOST_RULE_ROWS], labels[:MOST_RULE_ROWS]
     preparation = Preparation("forest")
-    matrix, names = preparation.fit_transform(frame, None), preparation.names()
-    usable = [n for n, (c, part) in enumerate(names) if c not in preparation.encoder_.dates_]
+    matrix, names = preparation.fit_transform(frame, None), terms_of(preparation)
+    usable = [n for n, (_, part) in enumerate(names) if part not in CALENDAR_PARTS]
     usable += [n for n, (_, part) in enumerate(names) if part == "days"]
     if not usable:
         return [], float("nan")

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any, TypeVar
 
 import pandas as pd
@@ -63,6 +64,9 @@ class ReportData:
         self._asked += 1
         self.context.progress(self._asked / (self._asked + 4), analysis.title)
         saved = self.context.home.load_result(key, analysis.result)
+        # Without the table, what an earlier version worked out is all that there is.
+        if not Path(self.context.recipe.data.path).exists():
+            saved = self.context.home.load_result(key, analysis.result, any_version=True)
         return saved or self.attempt(lambda: self.context.result(analysis, **arguments))
 
     @cached_property

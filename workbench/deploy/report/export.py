@@ -16,7 +16,7 @@ from workbench.deploy.report.data import ReportData
 from workbench.deploy.report.drawing import draw
 from workbench.deploy.results import Exported
 from workbench.estimators.preparation import EVERY_MODEL_GETS
-from workbench.estimators.steps.building import needs_history
+from workbench.estimators.steps.pipeline import needs_history
 from workbench.training.context import Context
 
 

@@ -1,1 +1,1 @@
-"""A stand-alone training script, put together from the source that trained the model."""
+"""A script that trains the saved model again, in pandas and scikit-learn."""

@@ -1,184 +1,168 @@
-"""The script for a saved model: its settings, then just the code that they reach."""
+"""The script for a saved model: read the files, take the steps, fit and predict."""
 
 import re
-from collections.abc import Iterator
+import subprocess
+import sys
+import textwrap
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
+from threadpoolctl import threadpool_limits
 
 from workbench.base import text
+from workbench.base.errors import WorkbenchError
 from workbench.base.files import write_text
 from workbench.base.metrics import METRICS
 from workbench.deploy.destination import check_destination
 from workbench.deploy.predictor import Predictor
+from workbench.deploy.reference import training_rows
 from workbench.deploy.results import Exported
-from workbench.deploy.script.carrying import SCRIPT, Carrier, Place
-from workbench.deploy.script.folding import Facts, fold, without_parameter
-from workbench.deploy.script.literals import Writer
-from workbench.deploy.script.standalone import NoSteps
-from workbench.deploy.script.template import BODY, FOOTER, HEADER
-from workbench.estimators.formula.estimator import Formula
-from workbench.sources.formats import ColumnFormat
-from workbench.training.context import Context
+from workbench.deploy.script.model import model_source
+from workbench.deploy.script.reading import Reader
+from workbench.deploy.script.steps import steps_source
+from workbench.estimators.blend import response
+from workbench.estimators.source import LINE_LENGTH, Script
+from workbench.sources.table import Table
+from workbench.training.context import Context, load_table
 
-# Parameters that choose between branches, and that fitting leaves as they are.
-SWITCHES = (
-    *("style", "method", "target", "indicator", "scope"),
-    *("classify", "balanced", "standardise", "model"),
+TOLERANCE = 1e-6
+DEFAULT_LINE_LENGTH = 88
+ALWAYS_PINNED = ("numpy", "pandas", "scikit-learn", "scipy")
+PINNED_IF_USED = {
+    "catboost": "from catboost ",
+    "lightgbm": "lightgbm import |import lightgbm",
+    "pyarrow": r"read_parquet\(",
+    "python-calamine": r"read_excel\(",
+}
+IMPORTS = {
+    "import numpy as np",
+    "import pandas as pd",
+    "import re",
+    "import sys",
+    "from pathlib import Path",
+    "from threadpoolctl import threadpool_limits",
+}
+ARGUMENTS = """\
+if len(sys.argv) != 4:
+    sys.exit(__doc__)
+*inputs, out = (Path(name).resolve() for name in sys.argv[1:])
+if out in inputs:
+    sys.exit(f"{out} is an input, and would be overwritten.")"""
+NEEDS_REFIT = (
+    "An earlier Workbench saved the model, and this script matches it only after a refit: "
+    "`workbench run PROJECT --refit`."
 )
-ALWAYS_PINNED = ("numpy", "pandas", "pyarrow", "scikit-learn", "scipy")
-PINNED_IF_IMPORTED = ("catboost", "lightgbm", "threadpoolctl", "sympy")
+NEEDS_PLAIN_CSV = (
+    "pandas does not read the training file as Workbench does, so the predictions will differ: "
+    "save it as plain CSV, and run again."
+)
 
 
 def export_script(context: Context, out: str) -> Exported:
     path = Path(out)
     check_destination(path, context.home, context.recipe)
+    context.progress(0, "Loading the model")
     predictor = Predictor.open(context.home, context.recipe)
-    source = script_source(predictor, path.name)
+    table = _training_table(predictor)
+    fitted, cautions = predictor.estimator, []
+    if predictor.card.format == 1:
+        context.progress(0.3, "Training the model again")
+        fitted, same = _refitted(context, predictor, table)
+        cautions += [] if same else [NEEDS_REFIT]
+    context.progress(0.7, "Writing the script")
+    reader = Reader(predictor, table)
+    cautions += [] if reader.is_faithful else [NEEDS_PLAIN_CSV]
+    source = script_source(predictor, fitted, reader, path.name, cautions)
     write_text(path, source)
     lines = text.count(source.count("\n"), "line")
-    return Exported(
-        stamp=predictor.card.stamp, out=out, summary=f"Wrote the script to {out} ({lines})."
-    )
+    summary = " ".join([f"Wrote the script to {out} ({lines}).", *cautions])
+    return Exported(stamp=predictor.card.stamp, out=out, summary=summary)
 
 
-def script_source(predictor: Predictor, name: str = "model.py") -> str:
-    """A script that trains the saved model again and predicts as it does."""
-    writer, formats = Writer(), dict(_formats(predictor))
-    top = BODY.substitute(
-        _settings(predictor, formats, writer), imports="\n".join(writer.imports())
-    )
-    switches = _switches(predictor, formats)
-
-    def trim(place: Place, source: str) -> str:
-        if place[0] == SCRIPT:
-            return fold(source, _plan(predictor))
-        facts = {**switches, **_own_switches(place, writer.objects)}
-        if not place[0].startswith("workbench.models."):
-            return fold(source, facts)
-        # Iterations are on record, so nothing watches a loss. A fold may lack some classes.
-        facts |= {"watch": [None], "self.classes": range(2, len(predictor.card.classes) + 1) or [0]}
-        return without_parameter(fold(source, facts), "watch")
-
-    body = Carrier(top, trim).source()
-    return f"{_header(predictor, name, body, writer.objects)}\n{body}\n\n\n{FOOTER}"
+def _training_table(predictor: Predictor) -> Table | None:
+    """None if the file is gone, or is no longer the one that the model learnt from."""
+    try:
+        table = load_table(predictor.recipe)
+    except WorkbenchError:
+        return None
+    return table if table.digest == predictor.card.digest else None
 
 
-def _formats(predictor: Predictor) -> Iterator[tuple[str, ColumnFormat]]:
-    """Steps may name any column; without steps, those that the model ignores need no reading."""
-    card, scheme = predictor.card, predictor.card.context.scheme
-    needed = {*card.columns, card.context.target, scheme.group, scheme.time}
-    for name, format in card.formats.items():
-        if predictor.recipe.steps or name in needed:
-            yield name, format
+def _refitted(context: Context, predictor: Predictor, table: Table | None) -> tuple[Any, bool]:
+    """An old model as today's code fits it, and whether it then predicts as it did."""
+    try:
+        rows = table.frame if table else training_rows(context.home, predictor.card)
+    except WorkbenchError:
+        return predictor.estimator, False
+    y = rows.get(predictor.card.context.target)
+    with threadpool_limits(1):
+        fitted = clone(predictor.table_estimator()).fit(rows, y).pipeline_
+    some = predictor.typed(rows.head(1000))[0]
+    same = np.allclose(response(fitted, some), predictor.raw(some), rtol=0, atol=TOLERANCE)
+    return fitted, same and table is not None
 
 
-def _settings(
-    predictor: Predictor, formats: dict[str, ColumnFormat], writer: Writer
-) -> dict[str, str]:
-    card, data = predictor.card, predictor.recipe.data
-    model, context = clone(predictor.estimator), card.context
-    operations, missing = model.features.operations, next(iter(formats.values())).missing
-    for member in getattr(model, "members", []):
-        if any(member.iterations):  # in place of the limit that the race stopped short of
-            member.learner.estimator.iterations = max(member.iterations)
-    if not operations:
-        model.features = NoSteps()
-    layout = {key: getattr(data, key) for key in ("sep", "encoding", "sheet", "header_row")}
-    constants = {
-        "target": context.target,
-        "classes": card.classes,
-        "threshold": predictor.threshold,
-        "segments": predictor.labels,
-        "inputs": card.columns,
-        "ignored": context.ignored,
-        "rows": card.rows,
-        "digest": card.digest,
-        "layout": {key: value for key, value in layout.items() if value is not None},
-        "footer": data.footer_rows or 0,
-        "missing": missing,
-    }
-    written = {key: writer.write(value, 0, len(key) + 10) for key, value in constants.items()}
-    writer.shared += [(missing, "MISSING_CELLS")] + [(context.ignored, "IGNORED")] * bool(
-        context.ignored
-    )
-    for key, value, call in [
-        ("scheme", context.scheme, "split_scheme()"),
-        ("context", context, "step_context()"),
-        ("steps", operations, "steps()"),
-        ("model", model, ""),
-        ("intervals", card.intervals, ""),
-        ("formats", formats, ""),
-    ]:
-        written[key] = writer.write(value, 4, len("return "))
-        writer.shared += [(value, call)] if call and value else []
-    return written | {"kind": type(model).__name__}
+def script_source(
+    predictor: Predictor, fitted: Any, reader: Reader, name: str, cautions: list[str]
+) -> str:
+    """Written from the last part to the first, since each says what it needs of those before."""
+    script = Script(imports=set(IMPORTS))
+    script.group, script.time = _keys(predictor)
+    if target := predictor.card.context.target:
+        script.constant("TARGET", target)
+    steps = steps_source(script, predictor, fitted)
+    model, used = model_source(script, predictor, fitted)
+    body = [ARGUMENTS, *reader.source(script, used), *steps, *model]
+    parts = ["\n".join(sorted(script.imports)), "\n".join(script.written_constants())]
+    code = "\n\n".join([*parts, *script.definitions.values(), "\n".join(body)])
+    return _tidied(_header(predictor, name, code, cautions) + code)
 
 
-def _plan(predictor: Predictor) -> Facts:
-    card = predictor.card
-    known = {
-        "TARGET": card.context.target,
-        "CLASSES": card.classes,
-        "SEGMENTS": card.segments,
-        "FOOTER_ROWS": predictor.recipe.data.footer_rows,
-        "HAS_STEPS": predictor.recipe.steps,
-        "HAS_TIME": card.context.scheme.time,
-        "HAS_HISTORY": predictor.needs_history,
-    }
-    return {name: [bool(value)] for name, value in known.items()}
-
-
-def _switches(predictor: Predictor, formats: dict[str, ColumnFormat]) -> Facts:
-    """What is known wherever it is asked."""
+def _keys(predictor: Predictor) -> list[str | None]:
+    """The columns that hold the group and the time: with steps, copies that none can change."""
     scheme = predictor.card.context.scheme
-    facts: dict[str, Any] = {
-        "format.kind": {each.kind for each in formats.values()},
-        "format.clock": {each.clock for each in formats.values()},
-        "format.missing_numbers": {bool(each.missing_numbers) for each in formats.values()},
-    }
-    return facts | {
-        f"scheme.{key}": [None] for key in ("group", "time") if not getattr(scheme, key)
-    }
+    keys = {"(group)": scheme.group, "(time)": scheme.time}
+    return [copy if name and predictor.recipe.steps else name for copy, name in keys.items()]
 
 
-def _own_switches(place: Place, objects: list[Any]) -> Facts:
-    """The values that a class's switches have in this model."""
-    instances = [
-        each
-        for each in objects
-        if any((kind.__module__, kind.__name__) == place for kind in type(each).__mro__)
-    ]
-    return {
-        f"self.{name}": [getattr(each, name) for each in instances]
-        for name in SWITCHES
-        if instances
-        and all(isinstance(getattr(each, name, None), str | bool) for each in instances)
-    }
-
-
-def _header(predictor: Predictor, name: str, body: str, objects: list[Any]) -> str:
+def _header(predictor: Predictor, name: str, code: str, cautions: list[str]) -> str:
     card = predictor.card
-    imported = [n for n in PINNED_IF_IMPORTED if re.search(rf"^ *(import|from) {n}\b", body, re.M)]
-    evolves = any(isinstance(each, Formula) and each.params["evolve"] for each in objects)
-    libraries = [
-        *ALWAYS_PINNED,
-        *imported,
-        *["python-calamine"] * bool(predictor.recipe.data.sheet),
-        *["pyoperon"] * evolves,
+    used = [library for library, sign in PINNED_IF_USED.items() if re.search(sign, code)]
+    pins = [
+        f'"{each}=={_plain(card.versions.get(each) or version(each))}"'
+        for each in sorted([*ALWAYS_PINNED, *used])
     ]
-    pinned = {each: card.versions.get(each) or version(each) for each in sorted(libraries)}
-    return HEADER.substitute(
-        pins="\n".join(f'#     "{each}=={_plain(number)}",' for each, number in pinned.items()),
-        script=_plain(name),
-        model=_plain(card.summary),
-        score=f"{METRICS[card.metric].label} {text.score(card.score)}"
-        + ", cross-validated" * (card.task.supervised),
-    )
+    listed = f"# dependencies = [{', '.join(pins)}]"
+    score = f"{METRICS[card.metric].label} {text.score(card.score)}"
+    paragraphs = [
+        f"python {_plain(name)} TRAIN NEW OUT: trains {_plain(card.model)} ({score}), and "
+        "predicts the rows of NEW.",
+        *cautions,
+    ]
+    pinned = textwrap.fill(listed, LINE_LENGTH, subsequent_indent="#     ", break_on_hyphens=False)
+    words = "\n\n".join(textwrap.fill(each, LINE_LENGTH - 6) for each in paragraphs)
+    end = "\n" if "\n" in words else ""
+    return f'# /// script\n{pinned}\n# ///\n"""{words}{end}"""\n\n'
 
 
 def _plain(words: str) -> str:
     """Words for the header, where nothing is quoted, with nothing that could end it."""
     return re.sub(r"[^\w .,+-]", "_", words)
+
+
+def _tidied(source: str) -> str:
+    """With its imports sorted and pruned, and its lines wrapped."""
+    width = f"--config=line-length={LINE_LENGTH}"
+    for command in (["check", "--fix-only", "--select=I,F401"], ["format"]):
+        ruff = [sys.executable, "-I", "-m", "ruff", *command, width, "--isolated", "-nq", "-"]
+        done = subprocess.run(ruff, input=source, capture_output=True, encoding="utf-8")
+        if done.returncode:
+            raise WorkbenchError(f"ruff could not format the script: {done.stderr.strip()}")
+        source = done.stdout
+    if re.search(rf"^(?=from ).{{{DEFAULT_LINE_LENGTH + 1}}}", source, re.M):
+        # Or a linter that is left at its defaults would want that import wrapped.
+        source = source.replace('"""\n\n', '"""\n\n# isort: skip_file\n', 1)
+    return source

@@ -1,5 +1,6 @@
 """The clustering as it is shipped: the steps, the placement of rows, and the rule."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,22 +15,23 @@ MOST_SEGMENTED_ROWS = 20_000  # more would hardly move a centre
 ASSIGNED_AT_ONCE = 100_000
 
 
+@dataclass(eq=False, repr=False)
 class Segmenter(BaseEstimator):
     """Fitting is deterministic, so the same table and parameters give the same segments."""
 
-    def __init__(self, features: Any, placement: Placement, partition: Partition) -> None:
-        self.features = features
-        self.placement = placement
-        self.partition = partition
+    steps: Any
+    placement: Placement
+    partition: Partition
 
     def place(self, X: pd.DataFrame) -> np.ndarray:
         """Fit the steps and the placement on a sample, and return its points in random order."""
-        rng = np.random.default_rng(self.partition.seed)
+        rng = np.random.default_rng(self.partition.random_state)
         sample = X.iloc[np.sort(rng.permutation(len(X))[:MOST_SEGMENTED_ROWS])]
-        self.features_, self.placement_ = clone(self.features), clone(self.placement)
+        self.steps_, self.placement_ = clone(self.steps), clone(self.placement)
         with threadpool_limits(1):  # the order of a sum changes its last digits
-            frame, _ = self.features_.fit_rows(sample, np.zeros(len(sample)))
-            return rng.permutation(self.placement_.fit_transform(frame))
+            frame, _ = self.steps_.fit_rows(sample, np.zeros(len(sample)))
+            self.features_ = self.steps_.context.features(frame)
+            return rng.permutation(self.placement_.fit_transform(frame[self.features_]))
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> "Segmenter":
         points = self.place(X)
@@ -42,14 +44,14 @@ class Segmenter(BaseEstimator):
         """The number of segments."""
         return int(self.partition_.k_)
 
-    def transform(self, X: pd.DataFrame) -> np.ndarray:
+    def points(self, X: pd.DataFrame) -> np.ndarray:
         """The rows as points."""
-        return self.placement_.transform(self.features_.transform(X))
+        return self.placement_.transform(self.steps_.transform(X))
 
     def predict(self, X: pd.DataFrame) -> np.ndarray:
         """Each row's segment, from 0, as a position in `segment_names`."""
         segments = np.zeros(len(X), dtype=int)
         for start in range(0, len(X), ASSIGNED_AT_ONCE):
             rows = slice(start, start + ASSIGNED_AT_ONCE)
-            segments[rows] = self.partition_.predict(self.transform(X.iloc[rows]))
+            segments[rows] = self.partition_.predict(self.points(X.iloc[rows]))
         return segments

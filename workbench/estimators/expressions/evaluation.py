@@ -59,6 +59,7 @@ NUMBER_FUNCTIONS = {
     "tan": np.tan,
     "tanh": np.tanh,
 }
+TRUTH_WORDS = {"true": 1, "yes": 1, "false": 0, "no": 0}
 DATE_FUNCTIONS = ("year", "quarter", "month", "day", "weekday", "hour", "minute", "dayofyear")
 # The fewest and the most arguments of each function.
 FUNCTION_ARGUMENTS = {
@@ -214,7 +215,7 @@ class ExpressionEvaluator:
             return as_floats(value)
         if other.dtype == bool:
             words = self.converted(value, "text").str.lower()
-            return as_floats(words.map({"true": 1, "yes": 1, "false": 0, "no": 0}))
+            return as_floats(words.map(TRUTH_WORDS))
         numbers = as_floats(self.converted(value, "number"))
         if value.name is None and (np.isnan(numbers) & value.notna()).any():
             raise WorkbenchError(

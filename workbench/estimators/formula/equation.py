@@ -217,3 +217,16 @@ def node_slopes(node: Node, X: np.ndarray) -> tuple[Any, list[Any]]:
             outer = values * np.log(np.abs(parts[0]) + 1e-300)
         chained += [outer * slope for slope in each]
     return values, chained
+
+
+def numpy_source(node: Node) -> str:
+    """Python that computes the equation from a matrix `X`."""
+    if is_constant(node):
+        return repr(float(node)) if node >= 0 else f"({float(node)!r})"
+    if node[0] == "x":
+        return f"X[:, {node[1]}]"
+    if node[0] in "+*":
+        return f"({f' {node[0]} '.join(map(numpy_source, node[1:]))})"
+    if node[0] == "^":
+        return f"({numpy_source(node[1])} ** {float(node[2])!r})"
+    return f"np.{node[0]}({numpy_source(node[1])})"

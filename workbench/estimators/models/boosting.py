@@ -1,172 +1,181 @@
 """Gradient-boosted trees. The libraries load on first use, so one that is broken fails alone."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import cached_property
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-import pandas as pd
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, is_classifier
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.utils.validation import validate_data
 
-from workbench.base.errors import WorkbenchError
 from workbench.base.recipe import Range
-from workbench.estimators.learner import Growing, Watch, to_probabilities
-from workbench.estimators.spec import ModelSpec, Params, Shape, growing
+from workbench.estimators.boosting import REPEATABLE, import_lightgbm
+from workbench.estimators.models.balance import likeliest
+from workbench.estimators.models.spec import ModelSpec, Params, Shape, Stop
+from workbench.estimators.scalers import fitted_input
+from workbench.estimators.source import Code, Script, changed_parameters
+
+MOST_TREES = 10_000
+CHECK_EVERY = 5  # iterations
+# Every setting is fixed that CatBoost would otherwise derive from the number of iterations.
+CATBOOST_FIXED = {
+    "boosting_type": "Plain",
+    "max_ctr_complexity": 1,
+    "leaf_estimation_iterations": 1,
+    "counter_calc_method": "SkipTest",
+    "allow_writing_files": False,
+    "logging_level": "Silent",
+    "thread_count": 1,
+}
 
 
-class Trees:
-    """A booster that travels as its text. Each way takes up to a second, so it is done once."""
-
-    def __init__(self, booster: Any) -> None:
-        self.booster = booster
-
-    @cached_property
-    def booster(self) -> Any:
-        import lightgbm
-
-        return lightgbm.Booster(model_str=self.text)
-
-    @cached_property
-    def text(self) -> str:
-        return str(self.booster.model_to_string())
-
-    def __getstate__(self) -> dict[str, str]:
-        return {"text": self.text}
+def make_lightgbm(params: Params, shape: Shape) -> Any:
+    lightgbm, trees = import_lightgbm(), params.pop("iterations", MOST_TREES)
+    kind = lightgbm.LGBMClassifier if shape.classes else lightgbm.LGBMRegressor
+    if shape.classes:
+        params.pop("objective", None)
+    return kind(n_estimators=trees, random_state=shape.seed, **REPEATABLE, **params)
 
 
-class LightGBM(Growing):
-    """LightGBM on a matrix, so that column names never reach it."""
+def make_linear_plus_trees(params: Params, shape: Shape) -> Any:
+    trees = make_lightgbm(params, shape)
+    if shape.classes:
+        return LinearPlusTreesClassifier(LogisticRegression(C=0.1, max_iter=200), trees)
+    return LinearPlusTreesRegressor(Ridge(), trees)
 
-    def grow(
-        self,
-        X: np.ndarray,
-        y: np.ndarray,
-        weight: np.ndarray | None,
-        categorical: list[int],
-        watch: Watch | None,
-    ) -> int:
-        try:
-            import lightgbm
-        except OSError as error:
-            raise WorkbenchError(f"LightGBM cannot load (macOS needs libomp): {error}") from error
 
-        params = {"objective": "l2", "seed": self.seed, "num_threads": 1, "verbose": -1}
-        params |= {"force_col_wise": True, "deterministic": True, **self.params}
-        if self.classes:
-            params["objective"] = "binary" if self.classes == 2 else "multiclass"
-            params["num_class"] = 1 if self.classes == 2 else self.classes
-        rows = lightgbm.Dataset(
-            X,
-            y,
-            weight=weight,
-            init_score=self.head_start(X),
-            categorical_feature=categorical,
-            params=params,
-        )
-        booster = lightgbm.Booster(params, rows)
-        if watch:
-            start = self.head_start(watch.X)
-            watched = rows.create_valid(watch.X, watch.y, init_score=start, params=params)
-            booster.add_valid(watched, "watched")
-        for done in range(1, self.iterations + 1):
-            booster.update()
-            if watch and done % 5 == 0 and watch.enough(done, booster.eval_valid()[0][2]):
-                break
-        self.trees_ = Trees(booster.free_dataset())
-        return max(booster.current_iteration(), 1)
+def make_catboost(params: Params, shape: Shape) -> Any:
+    import catboost
 
-    def head_start(self, X: np.ndarray) -> np.ndarray | None:
-        """Raw scores that the trees add to."""
-        return None
+    params = {"iterations": MOST_TREES, "random_seed": shape.seed, **CATBOOST_FIXED, **params}
+    if not shape.classes:
+        return catboost.CatBoostRegressor(**params)
+    weights = "Balanced" if shape.balanced else None
+    return catboost.CatBoostClassifier(auto_class_weights=weights, **params)
 
-    def staged(self, X: np.ndarray, stages: list[int]) -> Iterator[np.ndarray]:
-        start, booster = self.head_start(X), self.trees_.booster
-        raw: Any = 0 if start is None else start
+
+@dataclass(eq=False, repr=False)
+class LinearPlusTrees(BaseEstimator):
+    """A linear model carries the trend, also beyond the data; LightGBM learns what it leaves."""
+
+    linear: Any
+    trees: Any
+
+    def fit(self, X: Any, y: Any, **params: Any) -> Self:
+        X, y = validate_data(self, X, y, dtype=float)
+        self.linear_ = clone(self.linear).fit(X, y)
+        params["eval_init_score"] = [self.init_score(params.get("eval_X", X[:1]))]
+        self.trees_ = clone(self.trees).fit(X, y, init_score=self.init_score(X), **params)
+        return self
+
+    def init_score(self, X: Any) -> np.ndarray:
+        return getattr(self.linear_, "decision_function", self.linear_.predict)(X)
+
+    def raw_score(self, X: Any) -> np.ndarray:
+        X = fitted_input(self, X)
+        return self.init_score(X) + self.trees_.booster_.predict(X, raw_score=True, num_threads=1)
+
+
+class LinearPlusTreesRegressor(RegressorMixin, LinearPlusTrees):
+    def predict(self, X: Any) -> np.ndarray:
+        return self.raw_score(X)
+
+
+class LinearPlusTreesClassifier(ClassifierMixin, LinearPlusTrees):
+    predict = likeliest
+    classes_ = property(lambda self: self.linear_.classes_)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return probabilities(self.raw_score(X))
+
+
+def probabilities(raw: np.ndarray) -> np.ndarray:
+    """From raw scores. A single one is the log odds of the second class."""
+    return softmax(np.column_stack([0 * raw, raw]) if raw.ndim == 1 else raw, axis=1)
+
+
+class LightGBMIterations:
+    def fit_params(self, X_val: Any, y_val: np.ndarray, stop: Stop) -> Params:
+        def after_iteration(state: Any) -> None:
+            done, scores = state.iteration + 1, state.evaluation_result_list
+            if done % CHECK_EVERY == 0 and stop(done, scores[0][2]):
+                raise import_lightgbm().EarlyStopException(state.iteration, scores)
+
+        return {"eval_X": X_val, "eval_y": y_val, "callbacks": [after_iteration]}
+
+    def done(self, fitted: Any) -> int:
+        return max(_booster(fitted).current_iteration(), 1)
+
+    def staged(self, fitted: Any, X: Any, stages: list[int]) -> Iterator[np.ndarray]:
+        raw: Any = fitted.init_score(X) if isinstance(fitted, LinearPlusTrees) else 0
         for first, last in pairwise([0, *stages]):
-            raw = raw + booster.predict(X, first, last - first, raw_score=True, num_threads=1)
-            yield to_probabilities(raw) if self.classes else raw
+            raw = raw + _booster(fitted).predict(X, first, last - first, True, num_threads=1)
+            yield probabilities(raw) if is_classifier(fitted) else raw
 
-    def cut(self, iterations: int) -> None:
-        """Nothing to do: predictions stop at `iterations`, and dropping the rest is slow."""
-
-
-class LinearPlusTrees(LightGBM):
-    """A linear model carries the trend, also beyond the data; trees learn what it leaves."""
-
-    def grow(
-        self,
-        X: np.ndarray,
-        y: np.ndarray,
-        weight: np.ndarray | None,
-        categorical: list[int],
-        watch: Watch | None,
-    ) -> int:
-        self.linear_ = LogisticRegression(C=0.1, max_iter=200) if self.classes else Ridge()
-        self.linear_.fit(X, y, sample_weight=weight)
-        return super().grow(X, y, weight, categorical, watch)
-
-    def head_start(self, X: np.ndarray) -> np.ndarray | None:
-        return self.linear_.decision_function(X) if self.classes else self.linear_.predict(X)
+    def truncate(self, fitted: Any, iterations: int) -> None:
+        _booster(fitted).best_iteration = iterations  # dropping the later trees would be slow
+        getattr(fitted, "trees_", fitted).evals_result_.clear()  # and so would saving these
 
 
-class CatBoost(Growing):
-    """CatBoost, with every setting fixed that it would otherwise derive from the iterations."""
+def _booster(fitted: Any) -> Any:
+    return getattr(fitted, "trees_", fitted).booster_
 
-    def grow(
-        self,
-        X: np.ndarray,
-        y: np.ndarray,
-        weight: np.ndarray | None,
-        categorical: list[int],
-        watch: Watch | None,
-    ) -> int:
+
+class CatBoostIterations:
+    def fit_params(self, X_val: Any, y_val: np.ndarray, stop: Stop) -> Params:
+        def go_on(state: Any) -> bool:
+            (losses,) = state.metrics["validation"].values()
+            return not stop(state.iteration, losses[-1])
+
+        callbacks = [SimpleNamespace(after_iteration=go_on)]
+        return {"eval_set": (X_val, y_val), "callbacks": callbacks, "use_best_model": False}
+
+    def done(self, fitted: Any) -> int:
+        return int(fitted.tree_count_)
+
+    def staged(self, fitted: Any, X: Any, stages: list[int]) -> Iterator[np.ndarray]:
         import catboost
 
-        self.categories_ = len(categorical)
-        params = {"loss_function": "RMSE", "boosting_type": "Plain", "max_ctr_complexity": 1}
-        params |= {"leaf_estimation_iterations": 1, "counter_calc_method": "SkipTest"}
-        params |= {"allow_writing_files": False, "logging_level": "Silent", "thread_count": 1}
-        if self.classes:
-            params["loss_function"] = "Logloss" if self.classes == 2 else "MultiClass"
-        params |= {"iterations": self.iterations, "random_seed": self.seed, **self.params}
-
-        def go_on(info: Any) -> bool:
-            (losses,) = info.metrics["validation"].values()
-            return not (watch and watch.enough(info.iteration, losses[-1]))
-
-        self.model_ = catboost.CatBoost(params).fit(
-            self.pool(X, y, weight),
-            eval_set=self.pool(watch.X, watch.y) if watch else None,
-            callbacks=[SimpleNamespace(after_iteration=go_on)] if watch else None,
-            use_best_model=False,
-        )
-        return int(self.model_.tree_count_)
-
-    def pool(self, X: np.ndarray, y: Any = None, weight: Any = None) -> Any:
-        """The matrix as CatBoost takes it. The category codes are its first columns."""
-        import catboost
-
-        rows: Any = X.astype(np.float32)
-        if self.categories_:
-            codes = pd.DataFrame(X[:, : self.categories_].astype(np.int32))
-            numbers = pd.DataFrame(rows[:, self.categories_ :])
-            rows = pd.concat([codes, numbers], axis=1, ignore_index=True)
-        categorical = list(range(self.categories_))
-        return catboost.Pool(rows, y, cat_features=categorical, weight=weight, thread_count=1)
-
-    def staged(self, X: np.ndarray, stages: list[int]) -> Iterator[np.ndarray]:
-        rows = self.pool(X)
+        rows = catboost.Pool(X, cat_features=fitted.get_cat_feature_indices(), thread_count=1)
+        logged = fitted.get_params().get("loss_function", "").startswith(("Poisson", "Tweedie"))
         raw: Any = 0
         for first, last in pairwise([0, *stages]):
-            raw = raw + self.model_.predict(rows, "RawFormulaVal", first, last, thread_count=1)
-            yield to_probabilities(raw) if self.classes else raw
+            raw = raw + fitted.predict(rows, "RawFormulaVal", first, last, thread_count=1)
+            yield probabilities(raw) if is_classifier(fitted) else np.exp(raw) if logged else raw
 
-    def cut(self, iterations: int) -> None:
-        if iterations < self.iterations:
-            self.model_.shrink(iterations)
+    def truncate(self, fitted: Any, iterations: int) -> None:
+        if iterations < fitted.tree_count_:
+            fitted.shrink(iterations)
+
+
+def catboost_pool(member: Any, rows: Any, y: np.ndarray) -> Any:
+    """Rows that have been through the steps, as a fitted member's CatBoost takes them."""
+    import catboost
+
+    categories = list(range(member[0].categories_))
+    return catboost.Pool(member[0].transform(rows), y, cat_features=categories, thread_count=1)
+
+
+def lightgbm_source(script: Script, fitted: Any, categories: int) -> Code:
+    if isinstance(fitted, LinearPlusTrees):
+        return script.call(type(fitted), fitted.linear, lightgbm_source(script, fitted.trees, 0))
+    fixed = REPEATABLE | {"random_state": fitted.random_state}
+    params = {key: v for key, v in changed_parameters(fitted).items() if key not in fixed}
+    own = [script.constant(script.topic, params), script.constant("SAME", fixed)]
+    codes = [f"categorical_column=list(range({categories}))"] if categories else []
+    return script.call(type(fitted), *map(Code, [*codes, *(f"**{name}" for name in own)]))
+
+
+def catboost_source(script: Script, fitted: Any, categories: int) -> Code:
+    params = {key: value for key, value in fitted.get_params().items() if key not in CATBOOST_FIXED}
+    fixed = {key: fitted.get_params()[key] for key in CATBOOST_FIXED}
+    codes = [f"cat_features=tuple(range({categories}))"] if categories else []
+    own = [script.constant(script.topic, params), script.constant("FIXED", fixed)]
+    return script.call(type(fitted), *map(Code, [*codes, *(f"**{name}" for name in own)]))
 
 
 def lightgbm_defaults(shape: Shape) -> Params:
@@ -224,7 +233,10 @@ LIGHTGBM = ModelSpec(
     "Boosted trees; quick, and usually among the best on large tables.",
     style="coded",
     complexity=8,
-    make=growing(LightGBM, 10_000),
+    make=make_lightgbm,
+    iterations=LightGBMIterations(),
+    source=lightgbm_source,
+    importance=("split gain", lambda fitted: _booster(fitted).feature_importance("gain")),
     defaults=lightgbm_defaults,
     optional=LIGHTGBM_KEYS,
     aliases=LIGHTGBM_ALIASES,
@@ -235,7 +247,10 @@ CATBOOST = ModelSpec(
     "Boosted trees that handle categories well; strong without tuning.",
     style="native",
     complexity=11,
-    make=growing(CatBoost, 10_000),
+    make=make_catboost,
+    iterations=CatBoostIterations(),
+    source=catboost_source,
+    importance=("PredictionValuesChange", lambda fitted: fitted.feature_importances_),
     defaults=catboost_defaults,
     optional=(
         *("iterations", "random_strength", "rsm", "subsample", "min_data_in_leaf"),
@@ -253,6 +268,7 @@ SPECS = [
         name="lightgbm_crossed",
         line="Boosted trees that also get ratios, differences and products of the columns.",
         style="crossed",
+        importance=None,
         complexity=9,
         defaults=many_column_defaults,
     ),
@@ -262,7 +278,8 @@ SPECS = [
         line="A linear trend with trees on what it leaves; follows rows beyond the training range.",
         style="linear",
         complexity=7,
-        make=growing(LinearPlusTrees, 10_000),
+        make=make_linear_plus_trees,
+        importance=None,
         extrapolates=True,
     ),
     replace(
@@ -271,7 +288,8 @@ SPECS = [
         line="A curve for each column, with trees for the interactions; suits smooth laws.",
         style="spline",
         complexity=9,
-        make=growing(LinearPlusTrees, 10_000),
+        make=make_linear_plus_trees,
+        importance=None,
         defaults=many_column_defaults,
     ),
     CATBOOST,
@@ -280,6 +298,7 @@ SPECS = [
         name="catboost_crossed",
         line="A lighter CatBoost that also gets ratios, differences and products of the columns.",
         style="crossed",
+        importance=None,
         complexity=12,
         defaults=lambda shape: (
             catboost_defaults(shape) | {"border_count": 48, "depth": 5, "rsm": 0.3}

@@ -1,103 +1,119 @@
 """Models that predict from similar rows."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, lapack
 from scipy.optimize import minimize
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.svm import SVC, SVR
+from sklearn.utils.multiclass import unique_labels
+from sklearn.utils.validation import validate_data
 
 from workbench.base.recipe import Range
-from workbench.estimators.spec import ModelSpec, Params, Shape
+from workbench.estimators.models.balance import likeliest
+from workbench.estimators.models.spec import ModelSpec, Params, Shape
+from workbench.estimators.scalers import fitted_input
 
 
-class ProbableSVC(BaseEstimator):
-    """A support vector classifier whose margins become probabilities on rows it did not see."""
+@dataclass(eq=False, repr=False)
+class CalibratedSVC(ClassifierMixin, BaseEstimator):
+    """A support vector classifier whose margins become probabilities on rows it did not see.
 
-    def __init__(self, params: Any = None, seed: int = 0) -> None:
-        self.params = params
-        self.seed = seed
+    CalibratedClassifierCV refuses a class with fewer rows than folds.
+    """
 
-    def fit(self, X: np.ndarray, y: np.ndarray) -> "ProbableSVC":
-        self.machine_ = SVC(**self.params).fit(X, y)
-        train, aside = next(KFold(3, shuffle=True, random_state=self.seed).split(X))
-        trial = self.machine_
+    svc: Any
+    random_state: int = 0
+    predict = likeliest
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = validate_data(self, X, y, dtype=float)
+        self.svc_ = partial = clone(self.svc).fit(X, y)
+        self.classes_ = self.svc_.classes_
+        splitter = KFold(min(3, len(y)), shuffle=True, random_state=self.random_state)
+        train, aside = next(splitter.split(X))
         if set(y[train]) == set(y[aside]) == set(y):
-            trial = SVC(**self.params).fit(X[train], y[train])
+            partial = clone(self.svc).fit(X[train], y[train])
         else:
             aside = np.arange(len(y))  # a class too rare to be on both sides
-        margins = trial.decision_function(X[aside]).reshape(len(aside), -1)
+        margins = partial.decision_function(X[aside]).reshape(len(aside), -1)
         self.link_ = LogisticRegression().fit(margins, y[aside])
         return self
 
-    def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        return self.link_.predict_proba(self.machine_.decision_function(X).reshape(len(X), -1))
+    def predict_proba(self, X: Any) -> np.ndarray:
+        X = fitted_input(self, X)
+        return self.link_.predict_proba(self.svc_.decision_function(X).reshape(len(X), -1))
 
 
+# scikit-learn's process takes the gradient for each column's scale as a matrix of its own, which
+# `benchmarks/preparations.py` times.
+@dataclass(eq=False, repr=False)
 class GaussianProcess(BaseEstimator):
-    """A Matérn 3/2 process that learns a length scale for each column.
+    """A Matérn 3/2 process with a length scale for each column. Its cost is cubic in the rows."""
 
-    The scales are fitted on `scale_rows` rows and the process on at most `most_rows`, because the
-    cost is cubic. Classes are regressed as indicators, and leave-one-out predictions, which a
-    process gives for free, turn those into probabilities.
-    """
+    stiffness: float = 1.0
+    scale_rows: int = 600
+    most_rows: int = 4000
+    steps: int = 20
+    random_state: int = 0
 
-    def __init__(
-        self,
-        classify: bool = False,
-        scale_rows: int = 600,
-        most_rows: int = 4000,
-        steps: int = 20,
-        stiffness: float = 1.0,
-        seed: int = 0,
-    ) -> None:
-        self.classify = classify
-        self.scale_rows = scale_rows
-        self.most_rows = most_rows
-        self.steps = steps
-        self.stiffness = stiffness
-        self.seed = seed
-
-    def fit(self, X: np.ndarray, y: np.ndarray) -> "GaussianProcess":
-        order = np.random.default_rng(self.seed).permutation(len(X))
-        if self.classify:
-            firsts = np.unique(y, return_index=True)[1]
-            order = np.r_[firsts, order[~np.isin(order, firsts)]]
-        X, y = X[order[: self.most_rows]], y[order[: self.most_rows]]
-        targets = np.eye(y.max() + 1)[y][:, int(y.max() == 1) :] if self.classify else y[:, None]
+    def _solve(self, X: np.ndarray, targets: np.ndarray) -> np.ndarray:
         self.mean_, self.spread_ = targets.mean(axis=0), targets.std(axis=0).max() or 1.0
         targets = (targets - self.mean_) / self.spread_
         start = np.r_[np.full(X.shape[1], -0.5 * np.log(4 * X.var(axis=0).sum() + 1e-9)), 0.5, -2]
-        few = slice(self.scale_rows)
-        found = minimize(
-            process_loss,
-            start,
-            (X[few], targets[few], start, self.stiffness),
-            method="L-BFGS-B",
-            jac=True,
-            bounds=[(-9, 4)] * len(start),
-            options={"maxfun": self.steps, "maxiter": self.steps},
-        ).x
-        self.scales_ = np.exp(found[:-2])
+        given = (X[: self.scale_rows], targets[: self.scale_rows], start, self.stiffness)
+        bounds, options = [(-9, 4)] * len(start), {"maxfun": self.steps, "maxiter": self.steps}
+        logs = minimize(process_loss, start, given, jac=True, bounds=bounds, options=options).x
+        self.scales_ = np.exp(logs[:-2])
         self.rows_ = X * self.scales_
         kernel = matern(self.rows_, self.rows_)[0]
-        kernel[np.diag_indices(len(X))] += np.exp(found[-1] - found[-2])
+        kernel[np.diag_indices(len(X))] += np.exp(logs[-1] - logs[-2])
         factor = cho_factor(kernel, lower=True, overwrite_a=True, check_finite=False)
         self.weights_ = cho_solve(factor, targets, check_finite=False)
-        if self.classify:
-            precision = (np.tril(lapack.dtrtri(factor[0], lower=1)[0]) ** 2).sum(axis=0)
-            left_out = targets - self.weights_ / precision[:, None]
-            self.link_ = LogisticRegression(C=10, max_iter=200).fit(left_out, y)
+        return factor[0]  # the kernel's Cholesky factor
+
+    def _posterior(self, X: Any) -> np.ndarray:
+        X = fitted_input(self, X) * self.scales_
+        chunks = np.array_split(X, 1 + len(X) // 1000)
+        return np.vstack([matern(chunk, self.rows_)[0] @ self.weights_ for chunk in chunks])
+
+
+class ProcessRegressor(RegressorMixin, GaussianProcess):
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = validate_data(self, X, y, dtype=float, y_numeric=True)
+        rows = np.random.default_rng(self.random_state).permutation(len(X))[: self.most_rows]
+        self._solve(X[rows], y[rows, None])
         return self
 
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        chunks = np.array_split(X * self.scales_, 1 + len(X) // 1000)
-        raw = np.vstack([matern(chunk, self.rows_)[0] @ self.weights_ for chunk in chunks])
-        return self.link_.predict_proba(raw) if self.classify else raw * self.spread_ + self.mean_
+    def predict(self, X: Any) -> np.ndarray:
+        return self._posterior(X)[:, 0] * self.spread_ + self.mean_
+
+
+class ProcessClassifier(ClassifierMixin, GaussianProcess):
+    """Regresses an indicator for each class. Leave-one-out errors turn those into probabilities."""
+
+    predict = likeliest
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = validate_data(self, X, y, dtype=float)
+        self.classes_, firsts = unique_labels(y), np.unique(y, return_index=True)[1]
+        order = np.random.default_rng(self.random_state).permutation(len(X))
+        rows = np.r_[firsts, order[~np.isin(order, firsts)]][: self.most_rows]
+        targets = (y[rows, None] == self.classes_[int(len(firsts) == 2) :]).astype(float)
+        inverse = np.tril(lapack.dtrtri(self._solve(X[rows], targets), lower=1)[0])
+        errors = self.weights_ / (inverse**2).sum(axis=0)[:, None]
+        left_out = (targets - self.mean_) / self.spread_ - errors
+        self.link_ = LogisticRegression(C=10, max_iter=200).fit(left_out, y[rows])
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        posterior = self._posterior(X)
+        return self.link_.predict_proba(posterior)
 
 
 def matern(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -108,13 +124,10 @@ def matern(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     np.sqrt(np.maximum(r, 0, out=r), out=r)
     decay = np.exp(-r)
     r += 1
-    r *= decay
-    return r, decay
+    return np.multiply(r, decay, out=r), decay
 
 
-def process_loss(
-    logs: np.ndarray, X: np.ndarray, targets: np.ndarray, prior: np.ndarray, stiffness: float
-) -> tuple[float, np.ndarray]:
+def process_loss(logs: Any, X: Any, targets: Any, prior: Any, stiffness: float) -> Any:
     """The negative log posterior of (column scales, signal, noise), and its gradient."""
     signal, noise = np.exp(logs[-2:])
     rows, outputs = X * np.exp(logs[:-2]), targets.shape[1]
@@ -141,7 +154,12 @@ def neighbours(params: Params, shape: Shape) -> Any:
 
 
 def machine(params: Params, shape: Shape) -> Any:
-    return ProbableSVC(params, shape.seed) if shape.classes else SVR(**params)
+    return CalibratedSVC(SVC(**params), shape.seed) if shape.classes else SVR(**params)
+
+
+def process(params: Params, shape: Shape) -> Any:
+    kind = ProcessClassifier if shape.classes else ProcessRegressor
+    return kind(**params, random_state=shape.seed)
 
 
 SPECS = [
@@ -173,7 +191,7 @@ SPECS = [
         "A smooth surface that learns which columns matter; best under 5,000 rows.",
         style="smooth",
         complexity=12,
-        make=lambda params, shape: GaussianProcess(shape.classes > 0, **params, seed=shape.seed),
+        make=process,
         defaults=lambda shape: {"stiffness": 1.0, "scale_rows": 600, "steps": 20},
         optional=("most_rows",),
         space={"stiffness": Range(low=0.1, high=30.0, log=True)},

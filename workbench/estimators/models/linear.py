@@ -6,13 +6,14 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import Lasso, LogisticRegression, Ridge
 
 from workbench.base.recipe import Range
-from workbench.estimators.spec import ModelSpec, Params, Shape
+from workbench.base.task import Task
+from workbench.estimators.models.spec import ModelSpec, Params, Shape
 
 
 def baseline(params: Params, shape: Shape) -> Any:
     if shape.classes:
         return DummyClassifier()
-    return DummyRegressor(strategy="median" if shape.metric in ("mae", "mape") else "mean")
+    return DummyRegressor(strategy=Task.REGRESSION.baseline_strategy(shape.metric))
 
 
 def ridge(params: Params, shape: Shape) -> Any:
@@ -39,6 +40,7 @@ SPECS = [
         style="coded",
         complexity=0,
         make=baseline,
+        standardise_target=False,
     ),
     ModelSpec(
         "linear",
@@ -46,9 +48,11 @@ SPECS = [
         style="linear",
         complexity=1,
         make=ridge,
+        standardise_target=False,
         defaults=lambda shape: {"alpha": 3.0 if shape.classes else 1.0},
         optional=("C",),
         space={"alpha": Range(low=0.001, high=1000.0, log=True)},
+        has_coefficients=True,
         extrapolates=True,
     ),
     ModelSpec(
@@ -60,6 +64,7 @@ SPECS = [
         defaults=lambda shape: {"alpha": round(0.15 / shape.rows**0.5, 6)},
         optional=("C",),
         space={"alpha": Range(low=0.0001, high=0.3, log=True)},
+        has_coefficients=True,
         extrapolates=True,
     ),
     ModelSpec(
@@ -68,6 +73,7 @@ SPECS = [
         style="spline",
         complexity=4,
         make=ridge,
+        standardise_target=False,
         defaults=lambda shape: {"alpha": 10.0},
         space={"alpha": Range(low=0.1, high=1000.0, log=True)},
     ),

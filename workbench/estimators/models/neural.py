@@ -5,64 +5,65 @@ network overfits a table long before it is accurate.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Any, Self
 
 import numpy as np
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import compute_sample_weight
+from sklearn.utils.multiclass import unique_labels
+from sklearn.utils.validation import validate_data
 
 from workbench.base.recipe import Range
-from workbench.estimators.learner import Growing, Watch, checkpoints, to_probabilities
-from workbench.estimators.spec import ModelSpec, Params, Shape, growing
+from workbench.estimators.models.balance import likeliest
+from workbench.estimators.models.spec import ModelSpec, Params, Shape, Stop, checkpoints
+from workbench.estimators.permutation import row_losses
+from workbench.estimators.scalers import fitted_input
 
-STEPS_PER_ITERATION = 4
+MOST_ITERATIONS = 5000
+WATCHED_ROWS = 2000
 
 
-class Network(Growing):
-    """ReLU layers trained by AdamW. It predicts with a running average of its weights."""
+@dataclass(eq=False, repr=False)
+class Network(BaseEstimator):
+    """ReLU layers trained by AdamW, which predict with a running average of their weights."""
 
-    def grow(
-        self,
-        X: np.ndarray,
-        y: np.ndarray,
-        weight: np.ndarray | None,
-        categorical: list[int],
-        watch: Watch | None,
-    ) -> int:
-        rng = np.random.default_rng(self.seed)
-        self.centre_ = X.mean(axis=0)
-        self.sizes_ = [X.shape[1], *self.params["hidden_layer_sizes"], self.classes or 1]
-        inputs = (X - self.centre_).astype(np.float32)
-        targets = (np.eye(self.classes)[y] if self.classes else y[:, None]).astype(np.float32)
-        weights = (np.ones(len(y)) if weight is None else weight).astype(np.float32)[:, None]
-        values = self._initial(targets, rng)
-        average, gradient, velocity, energy = (np.zeros_like(values) for _ in range(4))
-        batches = endless_batches(len(X), self.params["batch_size"], rng)
-        rate, stages = self.params["learning_rate"], set(checkpoints(self.iterations))
-        self.snapshots_: dict[int, np.ndarray] = {}
-        for step in range(1, self.iterations * STEPS_PER_ITERATION + 1):
-            rows = next(batches)
-            self._backward(values, gradient, inputs[rows], targets[rows], weights[rows], rng)
+    hidden_layer_sizes: Any = (128, 64)
+    learning_rate: float = 0.005
+    alpha: float = 0.1
+    dropout: float = 0.0
+    batch_size: int = 128
+    iterations: int = 100  # of four steps each
+    random_state: int = 0
+
+    def _train(self, X: Any, targets: Any, weights: Any, bias: Any, monitor: Any) -> Self:
+        rng, rate = np.random.default_rng(self.random_state), self.learning_rate
+        self.mean_, per_epoch = X.mean(axis=0), max(len(X) // self.batch_size, 1)
+        self.sizes_ = [X.shape[1], *self.hidden_layer_sizes, targets.shape[1]]
+        data = [each.astype(np.float32) for each in (X - self.mean_, targets, weights[:, None])]
+        size = sum((inputs + 1) * outputs for inputs, outputs in pairwise(self.sizes_))
+        values, self.coefs_, gradient, velocity, energy = np.zeros((5, size), np.float32)
+        layers, slopes, batches = self._layers(values), self._layers(gradient), list[Any]()
+        for layer in layers[:-1]:
+            layer[:] = rng.normal(0, len(layer) ** -0.5, layer.shape)
+        layers[-1][-1] = bias
+        for step in range(1, 4 * self.iterations + 1):
+            batches = batches or np.array_split(rng.permutation(len(X)), per_epoch)
+            rows = batches.pop(0)
+            self._backward(layers, slopes, [each[rows] for each in data], rng)
             velocity += 0.1 * (gradient - velocity)
             energy += 0.02 * (gradient * gradient - energy) + 1e-20
-            values *= 1 - rate * self.params["alpha"]
+            values *= 1 - rate * self.alpha
             warm_rate = rate * min(1, step / 20) * (1 - 0.98**step) ** 0.5 / (1 - 0.9**step)
             values -= warm_rate * velocity / (np.sqrt(energy) + 1e-7)
-            average += (values - average) * (8 / (step + 7))  # mostly the last eighth of the steps
-            if step % 64 == 0:  # values that decay towards zero turn denormal, which is slow
-                for decaying in (values, velocity, average):
-                    decaying[np.abs(decaying) < 1e-15] = 0
-            done, within = divmod(step, STEPS_PER_ITERATION)
-            if within:
-                continue
-            loss = self._loss(average, watch) if watch and done in stages else np.inf
-            stop = watch is not None and watch.enough(done, loss)
-            if done in stages or stop:
-                self.snapshots_[done] = average.copy()
-            if stop:
+            self.coefs_ += (values - self.coefs_) * (8 / (step + 7))  # mostly the last eighth
+            for decaying in (values, velocity, self.coefs_) if step % 64 == 0 else ():
+                decaying[np.abs(decaying) < 1e-15] = 0  # or they turn denormal, which is slow
+            if monitor and step % 4 == 0 and monitor(step // 4, self):
                 break
-        if not watch:
-            self.cut(done)
-        return done
+        return self
 
     def _layers(self, values: np.ndarray) -> list[np.ndarray]:
         """Views of the flat `values`: a matrix for each layer, with the biases as its last row."""
@@ -70,71 +71,92 @@ class Network(Growing):
         pieces = np.split(values, np.cumsum([rows * columns for rows, columns in shapes])[:-1])
         return [piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)]
 
-    def _initial(self, targets: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        values = np.zeros(sum((a + 1) * b for a, b in pairwise(self.sizes_)), np.float32)
-        *hidden, last = self._layers(values)
-        for layer in hidden:
-            layer[:] = rng.normal(0, len(layer) ** -0.5, layer.shape)
-        last[-1] = np.log(targets.mean(axis=0)) if self.classes else 0
-        return values
-
-    def _backward(
-        self,
-        values: np.ndarray,
-        gradient: np.ndarray,
-        inputs: np.ndarray,
-        targets: np.ndarray,
-        weights: np.ndarray,
-        rng: np.random.Generator,
-    ) -> None:
-        """Write the gradient of one batch's loss into `gradient`."""
-        layers, keep = self._layers(values), 1 - self.params["dropout"]
-        active = [inputs]
+    def _backward(self, layers: Any, slopes: Any, batch: Any, rng: Any) -> None:
+        (*active, targets, weights), keep = batch, 1 - self.dropout
         for layer in layers[:-1]:
-            out = active[-1] @ layer[:-1]
-            out += layer[-1]
-            np.maximum(out, 0, out=out)
+            out = np.maximum(active[-1] @ layer[:-1] + layer[-1], 0)
             if keep < 1:
                 out *= rng.integers(0, 256, out.shape, np.uint8) < round(256 * keep)
                 out /= keep
             active.append(out)
         raw = active[-1] @ layers[-1][:-1] + layers[-1][-1]
-        error = ((to_probabilities(raw) if self.classes else raw) - targets) * weights / len(raw)
-        for layer, slope, below in zip(
-            layers[::-1], self._layers(gradient)[::-1], active[::-1], strict=True
-        ):
-            np.matmul(below.T, error, out=slope[:-1])
-            slope[-1] = error.sum(axis=0)
-            if below is not inputs:
-                error = error @ (layer[:-1].T / keep)
-                error *= below > 0
+        out = softmax(raw, axis=1) if hasattr(self, "classes_") else raw
+        error = (out - targets) * weights / len(raw)
+        for depth in reversed(range(len(layers))):
+            np.matmul(active[depth].T, error, out=slopes[depth][:-1])
+            slopes[depth][-1] = error.sum(axis=0)
+            if depth:
+                error = error @ (layers[depth][:-1].T / keep) * (active[depth] > 0)
 
-    def _forward(self, values: np.ndarray, X: np.ndarray) -> np.ndarray:
-        *hidden, last = self._layers(values)
-        out = (X - self.centre_).astype(values.dtype)
+    def forward(self, X: np.ndarray, coefs: np.ndarray) -> np.ndarray:
+        (*hidden, last), out = self._layers(coefs), (X - self.mean_).astype(coefs.dtype)
         for layer in hidden:
             out = np.maximum(out @ layer[:-1] + layer[-1], 0)
-        raw = (out @ last[:-1] + last[-1]).astype(float)
-        return to_probabilities(raw) if self.classes else raw[:, 0]
-
-    def _loss(self, values: np.ndarray, watch: Watch) -> float:
-        predicted, y = self._forward(values, watch.X[:2000]), watch.y[:2000]
-        if self.classes:
-            return float(-np.log(predicted[np.arange(len(y)), y] + 1e-9).mean())
-        return float(np.mean((predicted - y) ** 2))
-
-    def staged(self, X: np.ndarray, stages: list[int]) -> Iterator[np.ndarray]:
-        # Predictions that ship use double precision, so that a row's does not vary with its batch.
-        precision = float if len(stages) == 1 else np.float32
-        return (self._forward(self.snapshots_[stage].astype(precision), X) for stage in stages)
-
-    def cut(self, iterations: int) -> None:
-        self.snapshots_ = {iterations: self.snapshots_[iterations]}
+        return (out @ last[:-1] + last[-1]).astype(float)
 
 
-def endless_batches(rows: int, size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    while True:
-        yield from np.array_split(rng.permutation(rows), max(1, rows // size))
+class NetworkRegressor(RegressorMixin, Network):
+    def fit(self, X: Any, y: Any, monitor: Any = None) -> Self:
+        X, y = validate_data(self, X, y, dtype=float, y_numeric=True)
+        return self._train(X, y[:, None], np.ones(len(y)), 0, monitor)
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.forward(fitted_input(self, X), self.coefs_.astype(float))[:, 0]
+
+
+@dataclass(eq=False, repr=False)
+class NetworkClassifier(ClassifierMixin, Network):
+    class_weight: Any = None
+    predict = likeliest
+
+    def fit(self, X: Any, y: Any, monitor: Any = None) -> Self:
+        X, y = validate_data(self, X, y, dtype=float)
+        self.classes_, weights = unique_labels(y), compute_sample_weight(self.class_weight, y)
+        targets = y[:, None] == self.classes_
+        return self._train(X, targets, weights, np.log(targets.mean(axis=0)), monitor)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return softmax(self.forward(fitted_input(self, X), self.coefs_.astype(float)), axis=1)
+
+
+class NetworkIterations:
+    """While it is watched, a network keeps `snapshots_` of its weights at the checkpoints."""
+
+    def fit_params(self, X_val: Any, y_val: np.ndarray, stop: Stop) -> Params:
+        X, y, stages = X_val[:WATCHED_ROWS], y_val[:WATCHED_ROWS], set()
+
+        def monitor(done: int, network: Any) -> bool:
+            if done == 1:
+                network.snapshots_ = {}
+                stages.update(checkpoints(network.iterations))
+            loss = np.inf
+            if done in stages:
+                loss = row_losses(_response(network, X, network.coefs_), y).mean()
+            if (enough := stop(done, loss)) or done in stages:
+                network.snapshots_[done] = network.coefs_.copy()
+            return enough
+
+        return {"monitor": monitor}
+
+    def done(self, fitted: Any) -> int:
+        return int(max(getattr(fitted, "snapshots_", [fitted.iterations])))
+
+    def staged(self, fitted: Any, X: Any, stages: list[int]) -> Iterator[np.ndarray]:
+        return (_response(fitted, X, fitted.snapshots_[stage]) for stage in stages)
+
+    def truncate(self, fitted: Any, iterations: int) -> None:
+        fitted.coefs_, fitted.iterations = vars(fitted).pop("snapshots_")[iterations], iterations
+
+
+def _response(network: Network, X: np.ndarray, coefs: np.ndarray) -> np.ndarray:
+    """In single precision, which is quicker, but lets a row's last digits vary with its batch."""
+    out = network.forward(X, coefs)
+    return softmax(out, axis=1) if hasattr(network, "classes_") else out[:, 0]
+
+
+def make_network(params: Params, shape: Shape) -> Network:
+    kind = NetworkClassifier if shape.classes else NetworkRegressor
+    return kind(**{"iterations": MOST_ITERATIONS} | params, random_state=shape.seed)
 
 
 def network_defaults(shape: Shape) -> Params:
@@ -152,7 +174,8 @@ NETWORK = ModelSpec(
     "A small neural network; its errors differ from the trees', so it helps a blend.",
     style="spline",
     complexity=14,
-    make=growing(Network, 5000),
+    make=make_network,
+    iterations=NetworkIterations(),
     defaults=network_defaults,
     optional=("iterations",),
     aliases={"learning_rate_init": "learning_rate", "max_iter": "iterations"},

@@ -12,7 +12,7 @@ from sklearn.ensemble import (
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from workbench.base.recipe import Range
-from workbench.estimators.spec import ModelSpec, Params, Shape
+from workbench.estimators.models.spec import ModelSpec, Params, Shape
 
 TREE_KEYS = ("max_depth", "min_samples_split", "max_features", "max_leaf_nodes", "ccp_alpha")
 # A tree grown out on a large table takes megabytes, so leaves grow with the rows.
@@ -33,6 +33,7 @@ def forest_defaults(shape: Shape) -> Params:
     }
 
 
+IMPURITY = ("impurity decrease", lambda fitted: fitted.feature_importances_)
 FOREST_SPACE = {
     "min_samples_leaf": Range(low=1, high=50, log=True),
     "max_features": Range(low=0.1, high=1.0),
@@ -43,6 +44,7 @@ SPECS = [
         "tree",
         "A few yes-or-no questions that anyone can follow; rarely the most accurate.",
         style="forest",
+        importance=IMPURITY,
         complexity=3,
         make=maker(DecisionTreeClassifier, DecisionTreeRegressor),
         defaults=lambda shape: {"max_depth": 6, "min_samples_leaf": 5},
@@ -53,6 +55,7 @@ SPECS = [
         "random_forest",
         "Many trees averaged; a safe choice untuned, but cannot predict beyond its data.",
         style="forest",
+        importance=IMPURITY,
         complexity=10,
         make=maker(RandomForestClassifier, RandomForestRegressor),
         defaults=forest_defaults,
@@ -63,6 +66,7 @@ SPECS = [
         "extra_trees",
         "A forest with random cuts: quicker, and smoother on noisy numbers.",
         style="forest",
+        importance=IMPURITY,
         complexity=9,
         make=maker(ExtraTreesClassifier, ExtraTreesRegressor),
         defaults=forest_defaults,

@@ -2,7 +2,8 @@
 
 import html
 import re
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -20,7 +21,8 @@ from workbench.base.columns import (
     with_columns,
 )
 from workbench.base.step import ColumnStep, Several
-from workbench.estimators.steps.transformer import FixedOperation, Operation
+from workbench.estimators.source import Code, Script
+from workbench.estimators.steps.transformer import StatelessTransformer, StepTransformer
 
 # Each alternative stops at the end of the text or the next `<`, so matching stays linear.
 HTML_UNSEEN = re.compile(r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1\s*>|\Z)", re.I | re.S)
@@ -28,20 +30,23 @@ HTML_INLINE_TAG = re.compile(r"</?(?:a|b|i|u|em|strong|span|font|sub|sup)(?:\s[^
 HTML_TAG = re.compile(r"</?[A-Za-z!?][^<>]*>")
 
 
-@dataclass(eq=False, kw_only=True)
-class ColumnDropper(FixedOperation):
+@dataclass(eq=False, repr=False, kw_only=True)
+class ColumnDropper(StatelessTransformer):
     op = "drop_columns"
     in_place = True
 
     def removes(self) -> list[str]:
         return self.named()
 
-    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+    def _transform(self, X: pd.DataFrame) -> pd.DataFrame:
         return X.drop(columns=self.columns_)
+
+    def source(self, script: Script) -> list[str]:
+        return script.replace_frames(f"rows.drop(columns={script(self.columns_)})")
 
 
 class DropColumns(ColumnStep):
-    worker = ColumnDropper
+    transformer = ColumnDropper
     title = "Drop columns"
     family = "Cleaning"
     does = "Removes columns. New files need not have them."
@@ -51,30 +56,44 @@ class DropColumns(ColumnStep):
     columns: Several[str] = Field(min_length=1, description="The columns to remove.")
 
 
-@dataclass(eq=False, kw_only=True)
-class CodeBlanker(FixedOperation):
+@dataclass(eq=False, repr=False, kw_only=True)
+class ReplaceWithMissing(StatelessTransformer):
     op = "as_missing"
     in_place = True
     takes_target = True
 
-    values: list[Any] = field(default_factory=list)
+    values: Sequence[Any] = ()
 
-    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
-        texts = pd.Series([level_text(value) for value in self.values], dtype="str")
-        codes = {kind: as_kind(texts, kind).dropna() for kind in ("number", "date", "text")}
-        changed = {}
+    def _transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        codes, changed = {kind: self.codes(kind) for kind in ("number", "date", "text")}, {}
         for name in self.columns_:
             column = X[name]
             if column_kind(column) == "category":
                 levels = column.cat.categories
-                changed[name] = column.cat.remove_categories(levels[levels.isin(texts)])
+                changed[name] = column.cat.remove_categories(levels[levels.isin(codes["text"])])
             else:
                 changed[name] = column.mask(column.isin(codes[column_kind(column)]))
         return with_columns(X, changed)
 
+    def codes(self, kind: str) -> pd.Series:
+        texts = pd.Series([level_text(value) for value in self.values], dtype="str")
+        return as_kind(texts, kind).dropna()
+
+    def source(self, script: Script) -> list[str]:
+        lines, dates = [], self.codes("date").astype("str").tolist()
+        for names, codes in (
+            (self.of_kind("number"), self.codes("number").tolist()),
+            (self.of_kind("category", "text"), self.codes("text").tolist()),
+            (self.of_kind("date"), dates and Code(f"list(pd.to_datetime({script(dates)}))")),
+        ):
+            if names and codes:
+                cells = f"rows[{script(names)}]"
+                lines.append(f"{cells} = {cells}.mask({cells}.isin({script(codes)}))")
+        return script.for_each_frame(*lines)
+
 
 class AsMissing(ColumnStep):
-    worker = CodeBlanker
+    transformer = ReplaceWithMissing
     title = "Codes as missing"
     family = "Cleaning"
     does = "Turns codes such as -999 or ? into empty cells."
@@ -87,8 +106,8 @@ class AsMissing(ColumnStep):
         return f"{', '.join(map(level_text, self.values))} in {super().summary()}"
 
 
-@dataclass(eq=False, kw_only=True)
-class LevelMerger(FixedOperation):
+@dataclass(eq=False, repr=False, kw_only=True)
+class LevelMerger(StatelessTransformer):
     op = "merge_levels"
     accepts = ("category", "text", "number")
     prefers = ("category",)
@@ -96,10 +115,10 @@ class LevelMerger(FixedOperation):
     changes_kind = True
     takes_target = True
 
-    values: list[Any] = field(default_factory=list)
+    values: Sequence[Any] = ()
     into: Any = "other"
 
-    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+    def _transform(self, X: pd.DataFrame) -> pd.DataFrame:
         merged, into = {level_text(value) for value in self.values}, level_text(self.into)
         changed = {}
         for name in self.columns_:
@@ -109,9 +128,16 @@ class LevelMerger(FixedOperation):
             changed[name] = renamed.take(values.codes, allow_fill=True)
         return with_columns(X, changed)
 
+    def source(self, script: Script) -> list[str]:
+        merged = dict.fromkeys(map(level_text, self.values), level_text(self.into))
+        return script.for_each_column(
+            self.columns_,
+            f"rows[name] = {self.labels_source(script, 'rows[name]')}.replace({script(merged)})",
+        )
+
 
 class MergeLevels(ColumnStep):
-    worker = LevelMerger
+    transformer = LevelMerger
     title = "Merge levels"
     family = "Cleaning"
     does = "Gives several levels one name: two spellings, or rare classes. Codes become levels."
@@ -125,14 +151,14 @@ class MergeLevels(ColumnStep):
         return f"{', '.join(map(level_text, self.values))} → {self.into} in {super().summary()}"
 
 
-@dataclass(eq=False, kw_only=True)
-class HtmlStripper(FixedOperation):
+@dataclass(eq=False, repr=False, kw_only=True)
+class HtmlStripper(StatelessTransformer):
     op = "strip_html"
     accepts = ("text", "category")
     in_place = True
     takes_target = True
 
-    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+    def _transform(self, X: pd.DataFrame) -> pd.DataFrame:
         changed = {}
         for name in self.columns_:
             values = as_levels(X[name])
@@ -140,6 +166,10 @@ class HtmlStripper(FixedOperation):
             kept = pd.Categorical(plain) if column_kind(X[name]) == "category" else plain
             changed[name] = kept.take(values.codes, allow_fill=True)
         return with_columns(X, changed)
+
+    def source(self, script: Script) -> list[str]:
+        stripped = f'rows[name].map({script(text_of_html)}, na_action="ignore").astype("str")'
+        return script.for_each_column(self.columns_, f"rows[name] = {stripped}")
 
 
 def text_of_html(markup: str) -> str | None:
@@ -150,7 +180,7 @@ def text_of_html(markup: str) -> str | None:
 
 
 class StripHtml(ColumnStep):
-    worker = HtmlStripper
+    transformer = HtmlStripper
     title = "Strip HTML"
     family = "Cleaning"
     does = "Removes tags, scripts and styles from scraped text, and turns &amp; into &."
@@ -159,8 +189,8 @@ class StripHtml(ColumnStep):
     op: Literal["strip_html"] = "strip_html"
 
 
-@dataclass(eq=False, kw_only=True)
-class QuantileClipper(Operation):
+@dataclass(eq=False, repr=False, kw_only=True)
+class QuantileClipper(StepTransformer):
     op = "clip"
     accepts = ("number",)
     in_place = True
@@ -171,20 +201,32 @@ class QuantileClipper(Operation):
     def suits(self, column: pd.Series) -> bool:
         return is_measure(column)
 
-    def learn(self, X: pd.DataFrame, y: Any) -> None:
+    def _fit(self, X: pd.DataFrame, y: Any) -> None:
         self.limits_ = np.tile([-np.inf, np.inf], (len(self.columns_), 1))
         for limits, name in zip(self.limits_, self.columns_, strict=True):
             if len(values := known_floats(X[name])):
                 found = np.quantile(values, [self.low, self.high])
                 limits[:] = np.where([self.low > 0, self.high < 1], found, limits)
 
-    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+    def _transform(self, X: pd.DataFrame) -> pd.DataFrame:
         pairs = zip(self.columns_, self.limits_, strict=True)
         return with_columns(X, {name: np.clip(as_floats(X[name]), *ends) for name, ends in pairs})
 
+    def source(self, script: Script) -> list[str]:
+        if not self.columns_:
+            return []
+        names, ends = script(self.columns_), {"lower": self.low, "upper": self.high}
+        used = {end: share for end, share in ends.items() if 0 < share < 1}
+        return [
+            *(f"{end} = train[{names}].quantile({share!r})" for end, share in used.items()),
+            *script.for_each_frame(
+                *(f"rows[{names}] = rows[{names}].clip({end}={end}, axis=1)" for end in used)
+            ),
+        ]
+
 
 class Clip(ColumnStep):
-    worker = QuantileClipper
+    transformer = QuantileClipper
     title = "Clip outliers"
     family = "Cleaning"
     does = "Pulls values beyond two quantiles of the training rows in to those quantiles."

@@ -1,7 +1,7 @@
 """Steps for time: the parts of a date, and values from earlier rows."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 from pydantic import Field
 
 from workbench.base.columns import (
+    DATE_FIELDS,
     as_floats,
     as_kind,
     column_kind,
@@ -18,25 +19,30 @@ from workbench.base.columns import (
 )
 from workbench.base.errors import WorkbenchError, require_columns
 from workbench.base.step import ColumnStep, Several
-from workbench.estimators.steps.transformer import FixedOperation, Operation
+from workbench.estimators.source import Script
+from workbench.estimators.steps.transformer import (
+    StatelessTransformer,
+    StepTransformer,
+    ordered_source,
+)
 
 Part = Literal["year", "quarter", "month", "day", "weekday", "dayofyear", "hour", "minute"]
 USUAL_DATE_PARTS = ("year", "month", "day", "weekday", "hour")
 Periods = Several[Annotated[int, Field(ge=1, le=1_000_000)]]
 
 
-@dataclass(eq=False, kw_only=True)
-class DateSplitter(FixedOperation):
+@dataclass(eq=False, repr=False, kw_only=True)
+class DatePartsExtractor(StatelessTransformer):
     op = "date_parts"
     accepts = ("date",)
 
     parts: list[str] | None = None
     keep: bool = False
 
-    def learn(self, X: pd.DataFrame, y: Any) -> None:
+    def _fit(self, X: pd.DataFrame, y: Any) -> None:
         require_room(len(self.columns_) * len(self.parts or USUAL_DATE_PARTS), len(X))
 
-    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+    def _transform(self, X: pd.DataFrame) -> pd.DataFrame:
         added = {
             f"{name} {part}": date_part(X[name], part)
             for name in self.columns_
@@ -44,9 +50,16 @@ class DateSplitter(FixedOperation):
         }
         return with_columns(X, added=added, removed=() if self.keep else self.columns_)
 
+    def source(self, script: Script) -> list[str]:
+        lines = [
+            f'rows[f"{{name}} {part}"] = rows[name].dt.{DATE_FIELDS.get(part, part)}.astype(float)'
+            for part in self.parts or USUAL_DATE_PARTS
+        ]
+        return script.for_each_column(self.columns_, *lines, *["del rows[name]"] * (not self.keep))
+
 
 class DateParts(ColumnStep):
-    worker = DateSplitter
+    transformer = DatePartsExtractor
     title = "Date parts"
     family = "Processing"
     does = "Replaces a date with its year, month, day, weekday (Monday is 0) and hour."
@@ -59,15 +72,15 @@ class DateParts(ColumnStep):
     keep: bool = Field(False, title="Keep original", description="Keep the date beside its parts.")
 
 
-@dataclass(eq=False, kw_only=True)
-class PastReader(Operation):
+@dataclass(eq=False, repr=False, kw_only=True)
+class PastValues(StepTransformer):
     """Columns worked out from earlier rows before the split, and only revealed in a fold."""
 
     prefers = ("number",)
     takes_target = True
     adds_history = True
 
-    periods: list[int] = field(default_factory=list)
+    periods: Sequence[int] = (1,)
 
     def from_past(
         self, column: pd.Series, start: np.ndarray, end: np.ndarray
@@ -76,10 +89,10 @@ class PastReader(Operation):
         raise NotImplementedError
 
     def history(self, frame: pd.DataFrame, order: pd.DataFrame) -> dict[str, Any]:
-        target = self.context.target
+        target = self.roles.target
         require_columns(self.named(), frame.columns, "the table, which must bring its history")
         names = self.choose(frame)
-        if target in names and not self.context.scheme.time:
+        if target in names and not self.roles.scheme.time:
             raise WorkbenchError(
                 f"Past values of the target `{target}` need a time column. With random folds "
                 "they would put the scored rows' answers into the training rows."
@@ -104,18 +117,37 @@ class PastReader(Operation):
     def reveal(self, X: pd.DataFrame) -> pd.DataFrame:
         return with_columns(X, added={name: X[self.hidden(name)] for name in self.revealed(X)})
 
-    def learn(self, X: pd.DataFrame, y: Any) -> None:
-        self.kinds_ = {name: column_kind(X[self.hidden(name)]) for name in self.revealed(X)}
+    def _fit(self, X: pd.DataFrame, y: Any) -> None:
+        self.history_ = {name: column_kind(X[self.hidden(name)]) for name in self.revealed(X)}
 
-    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
-        if absent := [name for name in self.kinds_ if self.hidden(name) not in X]:
+    def _transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        if absent := [name for name in self.history_ if self.hidden(name) not in X]:
             raise WorkbenchError(f"`{absent[0]}` needs earlier rows, and these came without any.")
-        added = {name: as_kind(X[self.hidden(name)], kind) for name, kind in self.kinds_.items()}
+        added = {name: as_kind(X[self.hidden(name)], kind) for name, kind in self.history_.items()}
         return with_columns(X, added=added)
 
+    def past_source(self, script: Script, column: str, periods: int) -> tuple[str, str]:
+        """What `from_past` yields, as code. `column` is in order, and perhaps grouped."""
+        raise NotImplementedError
 
-@dataclass(eq=False, kw_only=True)
-class Lagger(PastReader):
+    def history_source(self, script: Script) -> list[str]:
+        lines = ordered_source(script)
+        for name in self.columns_:
+            for periods in self.periods:
+                suffix, past = self.past_source(script, f"ordered[{script(name)}]", periods)
+                if name == self.roles.target:  # which is unknown for its whole period
+                    keys = (f"rows[{script(key)}]" for key in (script.group, script.time) if key)
+                    past += f'.groupby([{", ".join(keys)}]).transform("first", skipna=False)'
+                lines.append(f"rows[{script(f'{name} {suffix}')}] = {past}")
+        return script.for_each_frame(*lines)
+
+    def source(self, script: Script) -> list[str]:
+        moves = {self.carried(name): name for name in self.history_}
+        return script.replace_frames(f"rows.rename(columns={script(moves)})")
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Lags(PastValues):
     op = "lag"
     accepts = ("number", "category", "date")
 
@@ -127,9 +159,12 @@ class Lagger(PastReader):
             source = np.where(end - periods >= start, end - periods, -1)
             yield f"lag {periods}", values.take(source, allow_fill=True)
 
+    def past_source(self, script: Script, column: str, periods: int) -> tuple[str, str]:
+        return f"lag {periods}", f"{column}.shift({periods})"
+
 
 class Lag(ColumnStep):
-    worker = Lagger
+    transformer = Lags
     title = "Lag"
     family = "Processing"
     does = "Adds the value from some rows earlier, in time order within each group."
@@ -142,8 +177,8 @@ class Lag(ColumnStep):
         return f"{', '.join(map(str, self.periods))} back: {super().summary()}"
 
 
-@dataclass(eq=False, kw_only=True)
-class RollingAverager(PastReader):
+@dataclass(eq=False, repr=False, kw_only=True)
+class RollingMeans(PastValues):
     op = "rolling"
     accepts = ("number",)
 
@@ -155,9 +190,14 @@ class RollingAverager(PastReader):
             means = runs.rolling(periods, min_periods=1).mean().to_numpy()
             yield f"mean of last {periods}", np.where(end > start, means[end - 1], np.nan)
 
+    def past_source(self, script: Script, column: str, periods: int) -> tuple[str, str]:
+        mean = f"lambda values: values.rolling({periods}, min_periods=1).mean().shift()"
+        apply = "transform" if script.group else "pipe"
+        return f"mean of last {periods}", f"{column}.{apply}({mean})"
+
 
 class Rolling(ColumnStep):
-    worker = RollingAverager
+    transformer = RollingMeans
     title = "Rolling mean"
     family = "Processing"
     does = "Adds the mean of the rows just before this one, in time order within each group."

@@ -7,8 +7,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from pydantic import Field, field_validator
+from sklearn.preprocessing import OneHotEncoder
 
 from workbench.base.columns import (
+    HIDDEN,
     common_levels,
     level_codes,
     level_text,
@@ -17,39 +19,62 @@ from workbench.base.columns import (
 )
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.step import ColumnStep, Several
-from workbench.estimators.steps.transformer import Operation
+from workbench.estimators.encoders import TargetMeans, split_keys
+from workbench.estimators.source import Script
+from workbench.estimators.steps.transformer import StepTransformer
 
-TARGET_ENCODING_FOLDS = 5
+OTHER, MISSING = "(other)", "(missing)"
 
 
-@dataclass(eq=False, kw_only=True)
-class OneHotCoder(Operation):
+@dataclass(eq=False, repr=False, kw_only=True)
+class OneHotColumns(StepTransformer):
     op = "one_hot"
     accepts = ("category", "text", "number")
     prefers = ("category",)
 
     max_levels: int = 30
 
-    def learn(self, X: pd.DataFrame, y: Any) -> None:
-        self.levels_, self.outputs_ = [], []
+    def _fit(self, X: pd.DataFrame, y: Any) -> None:
+        self.levels_ = []
         for name in self.columns_:
             found = common_levels(X[name], self.max_levels + 1)
             levels = sorted(found[: self.max_levels], key=natural_order)
-            outputs = dict(enumerate(levels))
-            if len(found) > len(levels):
-                outputs[len(levels)] = "(other)"
-            if X[name].hasnans:
-                outputs[-1] = "(missing)"
-            self.levels_.append(levels)
-            self.outputs_.append([[code, f"{name}={text}"] for code, text in outputs.items()])
-        require_room(sum(map(len, self.outputs_)), len(X), cell_bytes=1)
+            pools = {OTHER: len(found) > len(levels), MISSING: X[name].hasnans}
+            self.levels_.append(
+                levels + [pool for pool in pools if pools[pool] and pool not in levels]
+            )
+        require_room(sum(map(len, self.levels_)), len(X), cell_bytes=1)
+        self.fit_encoder()
 
-    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
-        added: dict[Any, np.ndarray] = {}
-        for name, levels, outputs in zip(self.columns_, self.levels_, self.outputs_, strict=True):
-            codes = level_codes(X[name], levels, unseen=len(levels))
-            added |= {output: (codes == code).astype(np.int8) for code, output in outputs}
-        return with_columns(X, added=added, removed=self.columns_)
+    def fit_encoder(self) -> None:
+        codes = [list(range(len(levels))) for levels in self.levels_]
+        encoder = OneHotEncoder(
+            categories=codes, sparse_output=False, dtype=np.int8, handle_unknown="ignore"
+        )
+        self.encoder_ = encoder.fit([[0] * len(codes)]) if codes else encoder
+
+    def _transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        names, codes = [], []
+        for name, levels in zip(self.columns_, self.levels_, strict=True):
+            other, missing = (levels.index(p) if p in levels else -2 for p in (OTHER, MISSING))
+            found = level_codes(X[name], levels, unseen=other)
+            codes.append(np.where(found == -1, missing, found))
+            names += [f"{name}={level}" for level in levels]
+        flags = np.zeros((len(X), len(names)), np.int8)
+        if flags.size:
+            flags = self.encoder_.transform(np.column_stack(codes))
+        return with_columns(X, added=dict(zip(names, flags.T, strict=True)), removed=self.columns_)
+
+    def source(self, script: Script) -> list[str]:
+        levels = script.constant("LEVELS", dict(zip(self.columns_, self.levels_, strict=True)))
+        return script.for_each_frame(
+            f"for name, levels in {levels}.items():",
+            f"    column = {self.labels_source(script, 'rows.pop(name)')}",
+            f'    pooled = column.where(column.isin(levels), "{OTHER}")',
+            f'    pooled = pooled.mask(column.isna(), "{MISSING}")',
+            "    for level in levels:",
+            '        rows[f"{name}={level}"] = (pooled == level).astype(float)',
+        )
 
 
 def natural_order(level: str) -> tuple[float, list[Any]]:
@@ -63,7 +88,7 @@ def natural_order(level: str) -> tuple[float, list[Any]]:
 
 
 class OneHot(ColumnStep):
-    worker = OneHotCoder
+    transformer = OneHotColumns
     title = "One-hot encode"
     family = "Processing"
     does = "Replaces a category with a 0/1 column for each level."
@@ -73,8 +98,8 @@ class OneHot(ColumnStep):
     max_levels: int = Field(30, ge=1, le=5_000, description="Rarer levels share one column.")
 
 
-@dataclass(eq=False, kw_only=True)
-class OrdinalCoder(Operation):
+@dataclass(eq=False, repr=False, kw_only=True)
+class OrdinalColumns(StepTransformer):
     op = "ordinal"
     changes_kind = True
     accepts = ("category", "text", "number")
@@ -88,7 +113,7 @@ class OrdinalCoder(Operation):
             return False
         return not self.order or set(common_levels(column)) <= set(self.order)
 
-    def learn(self, X: pd.DataFrame, y: Any) -> None:
+    def _fit(self, X: pd.DataFrame, y: Any) -> None:
         self.levels_ = []
         for name in self.columns_:
             found = common_levels(X[name])
@@ -97,16 +122,25 @@ class OrdinalCoder(Operation):
             if unlisted := [level for level in found if level not in known]:
                 raise WorkbenchError(f"`order` leaves out {listed(unlisted)}, found in `{name}`.")
 
-    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+    def _transform(self, X: pd.DataFrame) -> pd.DataFrame:
         changed = {}
         for name, levels in zip(self.columns_, self.levels_, strict=True):
-            codes = level_codes(X[name], levels)
+            codes = level_codes(X[name], levels)  # pandas' own lookup, on the distinct levels
             changed[name] = np.where(codes < 0, np.nan, codes)
         return with_columns(X, changed)
 
+    def source(self, script: Script) -> list[str]:
+        order = script.constant("ORDER", dict(zip(self.columns_, self.levels_, strict=True)))
+        column = self.labels_source(script, "rows[name]")
+        return script.for_each_frame(
+            f"for name, levels in {order}.items():",
+            f"    rows[name] = {column}.map({{level: k for k, level in enumerate(levels)}})",
+            "    rows[name] = rows[name].astype(float)",
+        )
+
 
 class Ordinal(ColumnStep):
-    worker = OrdinalCoder
+    transformer = OrdinalColumns
     title = "Ordinal encode"
     family = "Processing"
     does = "Numbers the levels 0, 1, 2… in your order. An unseen level becomes missing."
@@ -128,74 +162,52 @@ class Ordinal(ColumnStep):
         return levels
 
 
-@dataclass(eq=False, kw_only=True)
-class TargetCoder(Operation):
+@dataclass(eq=False, repr=False, kw_only=True)
+class TargetMeanColumns(StepTransformer):
     op = "target_encode"
     accepts = ("category", "text", "number")
     prefers = ("category",)
 
     smoothing: float = 10.0
 
-    def outcomes(self, y: np.ndarray) -> np.ndarray:
-        """What is averaged, a column each: the target, or whether it is each of the classes."""
-        return y[:, None] == self.classes_ if len(self.classes_) else y[:, None].astype(float)
-
-    def learn(self, X: pd.DataFrame, y: Any) -> None:
-        y = self.labels_from(y)
-        self.classes_ = np.zeros(0, dtype=int)
-        if self.context.task.has_classes:
-            self.classes_ = np.arange(int(y.max()) + 1) if y.max() > 1 else np.ones(1, dtype=int)
-        require_room(len(self.columns_) * max(len(self.classes_), 1), len(X))
-        self.levels_ = [common_levels(X[name]) for name in self.columns_]
-        outcomes = self.outcomes(y)
-        self.means_ = [
-            self.level_means(self.codes(X, index), outcomes, len(levels))
-            for index, levels in enumerate(self.levels_)
-        ]
-
-    def codes(self, X: pd.DataFrame, index: int) -> np.ndarray:
-        """0 for missing, which is a level of its own; the last code for an unseen level."""
-        levels = self.levels_[index]
-        return level_codes(X[self.columns_[index]], levels, unseen=len(levels)) + 1
-
-    def level_means(self, codes: np.ndarray, outcomes: np.ndarray, levels: int) -> np.ndarray:
-        """Each level's mean outcome, drawn towards the overall mean the fewer rows it has."""
-        overall = outcomes.mean(axis=0)
-        rows = np.bincount(codes, minlength=levels + 2)[:, None]
-        sums = np.column_stack([np.bincount(codes, each, levels + 2) for each in outcomes.T])
-        return overall + (sums - rows * overall) / np.maximum(rows + self.smoothing, 1)
-
-    def fit_transform(self, X: pd.DataFrame, y: Any = None) -> pd.DataFrame:
+    def _transform_training(self, X: pd.DataFrame, y: Any) -> pd.DataFrame:
         """Cross-fitted: a training row is encoded from other rows' targets, never its own."""
-        self.fit(X, y)
-        outcomes = self.outcomes(np.asarray(y))
-        folds = self.inner_folds(X, y, TARGET_ENCODING_FOLDS) if self.columns_ else []
-        encoded = []
-        for index, levels in enumerate(self.levels_):
-            codes = self.codes(X, index)
-            # The earliest period has no past, and gets what an unseen level would.
-            values = np.tile(outcomes[folds[0][0]].mean(axis=0), (len(X), 1))
-            for train, scored in folds:
-                means = self.level_means(codes[train], outcomes[train], len(levels))
-                values[scored] = means[codes[scored]]
-            encoded.append(values)
-        return self.replaced(X, encoded)
+        y, scheme = self.labels_from(y), self.roles.scheme
+        classes = np.unique(y).tolist() if self.roles.task.has_classes else []
+        self.suffixes_ = [f" {code}" for code in classes] if len(classes) > 2 else [""]
+        require_room(len(self.columns_) * len(self.suffixes_), len(X))
+        self.encoder_ = TargetMeans(smooth=self.smoothing, classes=len(classes), scheme=scheme)
+        if not self.columns_:
+            return X
+        levels = pd.concat([X[self.columns_], split_keys(X, scheme).add_prefix(HIDDEN)], axis=1)
+        return self._replaced(X, self.encoder_.fit_transform(levels, y))
 
-    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
-        return self.replaced(X, [means[self.codes(X, i)] for i, means in enumerate(self.means_)])
+    def _transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        return self._replaced(X, self.encoder_.transform(X)) if self.columns_ else X
 
-    def replaced(self, X: pd.DataFrame, encoded: list[np.ndarray]) -> pd.DataFrame:
-        suffixes = [f" {code}" for code in self.classes_] if len(self.classes_) > 1 else [""]
-        added = {
-            f"{name} target mean{suffix}": column
-            for name, values in zip(self.columns_, encoded, strict=True)
-            for suffix, column in zip(suffixes, values.T, strict=True)
-        }
+    def _outputs(self) -> list[str]:
+        return [f"{name} target mean{end}" for name in self.columns_ for end in self.suffixes_]
+
+    def _replaced(self, X: pd.DataFrame, means: np.ndarray) -> pd.DataFrame:
+        added = dict(zip(self._outputs(), means.T, strict=True))
         return with_columns(X, added=added, removed=self.columns_)
+
+    def source(self, script: Script) -> list[str]:
+        if not self.columns_:
+            return []
+        names, outputs = script(self.columns_), script(self._outputs())
+        levels = f"rows[name] = {self.labels_source(script, 'rows[name]')}.fillna('')"
+        return [
+            *script.for_each_column(self.columns_, levels),
+            f"encoder = {script(self.encoder_)}",
+            f"train[{outputs}] = encoder.fit_transform(train[{names}], y)",
+            f"new[{outputs}] = encoder.transform(new[{names}])",
+            *script.replace_frames(f"rows.drop(columns={names})"),
+        ]
 
 
 class TargetEncode(ColumnStep):
-    worker = TargetCoder
+    transformer = TargetMeanColumns
     title = "Target encode"
     family = "Processing"
     does = "Replaces each level with its mean target, taken from other rows than the one encoded."

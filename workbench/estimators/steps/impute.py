@@ -1,4 +1,4 @@
-"""The step that fills empty cells."""
+"""The step that fills missing values."""
 
 from dataclasses import dataclass
 from typing import Any, Literal, Self
@@ -6,40 +6,27 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
+from sklearn.impute import SimpleImputer
 
 from workbench.base.columns import (
     KIND_NOUNS,
+    as_floats,
     as_kind,
     column_kind,
     common_levels,
-    known_floats,
-    level_codes,
     level_text,
     require_room,
-    sample_positions,
     with_columns,
 )
 from workbench.base.errors import WorkbenchError
 from workbench.base.step import ColumnStep
-from workbench.estimators.boosting import (
-    BOOSTER_CLASSES,
-    ask_trees,
-    centred_ranks,
-    coded_matrix,
-    grow_trees,
-    learn_levels,
-)
-from workbench.estimators.steps.transformer import Operation
-
-# A fill is a rough guess, and more rows, predictors or trees than these barely sharpen it.
-FILL_MODEL_ROWS = 20_000
-FILL_MODEL_PREDICTORS = 30
-FILL_MODEL_ROUNDS = 40
-FILL_MODEL_MIN_ROWS = 10
+from workbench.estimators.fill_models import filled_from, fit_fill_models, modelled_fills
+from workbench.estimators.source import Code, Script
+from workbench.estimators.steps.transformer import StepTransformer, ordered_source
 
 
-@dataclass(eq=False, kw_only=True)
-class GapFiller(Operation):
+@dataclass(eq=False, repr=False, kw_only=True)
+class Imputer(StepTransformer):
     op = "impute"
 
     method: str = "median"
@@ -56,14 +43,14 @@ class GapFiller(Operation):
 
     def sources(self, kinds: dict[str, str | None]) -> list[str]:
         if self.method == "model":
-            return [*self.named(), *self.offered(kinds)]
+            return [*self.named(), *self.roles.features(kinds)]
         return super().sources(kinds) if self.indicator else []
 
     def looks_around(self) -> bool:
         return self.method in ("previous", "next")
 
     def history(self, frame: pd.DataFrame, order: pd.DataFrame) -> dict[str, Any]:
-        if self.method == "next" and (time := self.context.scheme.time):
+        if self.method == "next" and (time := self.roles.scheme.time):
             raise WorkbenchError(
                 f"The next value lies in the future of `{time}`, and would be unknown when "
                 "predicting. Use `previous`."
@@ -82,17 +69,27 @@ class GapFiller(Operation):
         names = [name for name in X if self.hidden(name) in X]
         return with_columns(X, {name: filled_from(X[name], X[self.hidden(name)]) for name in names})
 
-    def learn(self, X: pd.DataFrame, y: Any) -> None:
-        self.fills_ = [self.fill_for(X[name]) for name in self.columns_]
-        gappy = [name for name in self.columns_ if X[name].hasnans]
-        self.flagged_ = (self.columns_ if self.columns else gappy) if self.indicator else []
+    def _fit(self, X: pd.DataFrame, y: Any) -> None:
+        learnt = [] if self.method == "constant" else self.of_kind("number")
+        self.fills_ = {name: self.fill_for(X[name]) for name in self.columns_ if name not in learnt}
+        if learnt:
+            imputer = self._imputer().fit(np.array([as_floats(X[name]) for name in learnt]).T)
+            self.fills_ |= dict(zip(learnt, imputer.statistics_.tolist(), strict=True))
+        incomplete = [name for name in self.columns_ if X[name].hasnans]
+        self.flagged_ = (self.columns_ if self.columns else incomplete) if self.indicator else []
         require_room(len(self.flagged_), len(X), cell_bytes=1)
-        self.models_: dict[str, dict[str, Any]] = {}
+        self.levels_, self.models_ = {}, {}
         if self.method == "model":
-            self.learn_models(X, [n for n in gappy if column_kind(X[n]) in ("number", "category")])
+            names = [name for name in incomplete if self.kinds_[name] in ("number", "category")]
+            others = [name for name in self.roles.features(X) if column_kind(X[name]) != "text"]
+            self.levels_, self.models_ = fit_fill_models(X, names, others, self.roles.scheme.seed)
+
+    def _imputer(self) -> SimpleImputer:
+        strategy = {"mean": "mean", "mode": "most_frequent"}.get(self.method, "median")
+        return SimpleImputer(strategy=strategy, keep_empty_features=True)
 
     def fill_for(self, column: pd.Series) -> float | str:
-        """The one value that fills a column; for neighbours and models, the last resort."""
+        """A constant, or the fill of a column that does not hold numbers."""
         kind = column_kind(column)
         if self.method == "constant":
             text = level_text(self.value)
@@ -108,73 +105,57 @@ class GapFiller(Operation):
                     "Use `mode` or `constant`."
                 )
             return next(iter(common_levels(column, 1)), "(missing)")
-        known = column.dropna() if kind == "date" else pd.Series(known_floats(column))
+        known = column.dropna()
         if known.empty:
-            return "1970-01-01" if kind == "date" else 0.0
+            return "1970-01-01"
         if self.method == "mode":
-            fill = known.mode().iloc[0]
-        else:
-            fill = known.mean() if self.method == "mean" else known.median()
-        return fill.isoformat() if kind == "date" else float(fill)
+            return str(known.mode().iloc[0].isoformat())
+        return str((known.mean() if self.method == "mean" else known.median()).isoformat())
 
-    def learn_models(self, X: pd.DataFrame, names: list[str]) -> None:
-        """A small booster for each column, on the other columns that track it most closely."""
-        others = [name for name in self.offered(X) if column_kind(X[name]) != "text"]
-        self.levels_ = learn_levels(X, others)
-        sample = X.iloc[sample_positions(len(X), FILL_MODEL_ROWS, self.context.scheme.seed)]
-        matrix = coded_matrix(sample, self.levels_)
-        categorical = np.array([levels is not None for levels in self.levels_.values()])
-        ranks = centred_ranks(matrix) if len(others) > FILL_MODEL_PREDICTORS + 1 else None
-        for name in names:
-            known = np.flatnonzero(sample[name].notna())
-            classes = common_levels(sample[name], BOOSTER_CLASSES)
-            if column_kind(X[name]) == "number":
-                classes, values = [], coded_matrix(sample, {name: None})[:, 0]
-            else:
-                values = level_codes(sample[name], classes)
-                known = np.flatnonzero(values >= 0)
-            inputs = np.flatnonzero([other != name for other in others])
-            if len(known) < FILL_MODEL_MIN_ROWS or len(classes) == 1 or not len(inputs):
-                continue
-            if ranks is not None:
-                closeness = np.abs(centred_ranks(values[:, None].astype(float))[:, 0] @ ranks)
-                inputs = inputs[np.argsort(-closeness[inputs], kind="stable")]
-                inputs = inputs[:FILL_MODEL_PREDICTORS]
-            booster = grow_trees(
-                matrix[np.ix_(known, inputs)],
-                values[known],
-                len(classes),
-                categorical[inputs].tolist(),
-                FILL_MODEL_ROUNDS,
-                num_leaves=8,
-            )
-            trees = booster.model_to_string()
-            self.models_[name] = {"trees": trees, "inputs": inputs, "classes": classes}
-
-    def guesses(self, X: pd.DataFrame) -> dict[str, pd.Series]:
-        """The columns that have a model, filled by it."""
-        names = [name for name in self.models_ if X[name].hasnans]
-        matrix = coded_matrix(X, self.levels_) if names else np.zeros(0)
-        filled = {}
-        for name in names:
-            model, gaps = self.models_[name], np.flatnonzero(X[name].isna())
-            guess = ask_trees(model["trees"], matrix[np.ix_(gaps, model["inputs"])])
-            if model["classes"]:
-                best = guess.argmax(axis=1) if guess.ndim > 1 else (guess > 0.5).astype(int)
-                guess = np.array(model["classes"], dtype=object)[best]
-            spread = pd.Series(guess, index=gaps).reindex(range(len(X))).set_axis(X.index)
-            filled[name] = filled_from(X[name], spread)
-        return filled
-
-    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+    def _transform(self, X: pd.DataFrame) -> pd.DataFrame:
         flags = {f"{name} missing": X[name].isna().to_numpy(np.int8) for name in self.flagged_}
         X = self.reveal(X) if self.looks_around() else X
-        changed = self.guesses(X)
-        for name, fill in zip(self.columns_, self.fills_, strict=True):
+        changed = modelled_fills(X, self.levels_, self.models_)
+        for name, fill in self.fills_.items():
             column = changed.get(name, X[name])
             if column.hasnans:
                 changed[name] = filled_with(column, fill)
         return with_columns(X, changed, flags)
+
+    def history_source(self, script: Script) -> list[str]:
+        fill, names = "ffill" if self.method == "previous" else "bfill", script(self.columns_)
+        filled = f"rows[{names}] = rows[{names}].fillna(ordered[{names}].{fill}())"
+        return script.for_each_frame(*ordered_source(script), filled)
+
+    def source(self, script: Script) -> list[str]:
+        learnt = [] if self.method == "constant" else self.of_kind("number")
+        before, lines = [], []
+        if self.flagged_:
+            flags = script([f"{name} missing" for name in self.flagged_])
+            lines.append(f"rows[{flags}] = rows[{script(self.flagged_)}].isna().astype(float)")
+        if self.looks_around():
+            neighbours = f'rows.get(f"{self.carried("{name}")}", np.nan)'
+            lines += [f"for name in {script(self.columns_)}:"]
+            lines += [f"    rows[name] = rows[name].fillna({neighbours})"]
+        if self.models_:
+            given = (
+                Code("train"),
+                list(self.models_),
+                list(self.levels_),
+                self.roles.scheme.seed,
+            )
+            before.append(f"boosters = {script.call(fit_fill_models, *given)}")
+            lines += [f"for name, column in {script(modelled_fills)}(rows, *boosters).items():"]
+            lines += ["    rows[name] = column"]
+        if learnt:
+            names = script(learnt)
+            before.append(f"imputer = {script(self._imputer())}.fit(train[{names}])")
+            lines.append(f"rows[{names}] = imputer.transform(rows[{names}])")
+        if given_fills := {name: fill for name, fill in self.fills_.items() if name not in learnt}:
+            for name in self.of_kind("date"):
+                given_fills[name] = Code(f"pd.Timestamp({script(given_fills[name])})")
+            lines.append(f"rows.fillna({script(given_fills)}, inplace=True)")
+        return [*before, *script.for_each_frame(*lines)]
 
 
 def filled_with(column: pd.Series, fill: float | str) -> pd.Series:
@@ -185,17 +166,9 @@ def filled_with(column: pd.Series, fill: float | str) -> pd.Series:
     return column.fillna(fill)
 
 
-def filled_from(column: pd.Series, other: pd.Series) -> pd.Series:
-    """`column`, with each gap taken from the same row of `other`."""
-    kind = column_kind(column)
-    common = "text" if kind == "category" else kind
-    filled = as_kind(column, common).where(column.notna(), as_kind(other, common).array)
-    return as_kind(filled, kind)
-
-
 class Impute(ColumnStep):
-    worker = GapFiller
-    title = "Fill gaps"
+    transformer = Imputer
+    title = "Fill missing values"
     family = "Missing"
     does = "Fills empty cells, with values learnt from the training rows or taken from neighbours."
     hurts = "being empty is itself a signal: add the indicator. One value also narrows the spread."

@@ -1,95 +1,110 @@
-"""The recipe's steps as one estimator, refitted in every fold."""
+"""The recipe's steps as a Pipeline, refitted in every fold."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.pipeline import Pipeline
 
-from workbench.base.columns import HIDDEN, as_kind, column_kind, is_hidden, with_columns
+from workbench.base.columns import HIDDEN, as_kind, column_kind, dtype_kind, is_hidden, with_columns
 from workbench.base.errors import WorkbenchError, require_columns
-from workbench.estimators.steps.transformer import (
-    FrameTransformer,
-    Operation,
-    RowOperation,
-    StepContext,
-    placed_operations,
-    step_failure,
-)
+from workbench.base.step import Step
+from workbench.base.step_context import StepContext
+from workbench.estimators.frames import FrameTransformer
+from workbench.estimators.steps.transformer import RowSelector, StepTransformer, step_failure
 
 
-@dataclass(eq=False, kw_only=True)
-class Features(FrameTransformer):
-    """Fits the operations in order. Its output holds neither hidden nor ignored columns."""
+@dataclass(eq=False, repr=False)
+class ColumnTypes(FrameTransformer):
+    """Gives columns the kinds that they had in training, and with `fill` adds absent ones empty.
 
-    operations: list[Operation] = field(default_factory=list)
-    context: StepContext = field(default_factory=StepContext)
+    It also copies the group and the time to hidden columns, where no step can change them.
+    """
 
-    def fit_rows(self, X: pd.DataFrame, y: Any = None) -> tuple[pd.DataFrame, np.ndarray]:
-        """The training rows transformed, and the positions in `X` of those that were kept."""
-        frame, kept = X, np.arange(len(X))
-        for stage in self.stages(X, y):
-            frame, kept = stage
-        self.names_ = self.visible(frame)
-        if not self.names_:
-            raise WorkbenchError("No column is left to learn from.")
-        return frame[self.names_], kept
+    context: StepContext | None = None
+    fill: bool = True
 
-    def stages(self, X: pd.DataFrame, y: Any) -> Iterator[tuple[pd.DataFrame, np.ndarray]]:
-        """Fit one operation at a time, yielding the frame and the kept positions after each."""
+    def fit_transform(self, X: Any, y: Any = None) -> pd.DataFrame:
+        X = self._frame(X, reset=True)
         self.kinds_ = {name: column_kind(X[name]) for name in X if not is_hidden(name)}
-        self.fitted_ = placed_operations(self.operations, self.context)
-        self.required_ = columns_in_use(dict(self.kinds_), self.fitted_, self.context)
-        keys = (self.context.scheme.group, self.context.scheme.time)
-        frame = with_columns(X, {HIDDEN + name: X[name] for name in keys if name and name in X})
-        kept = np.arange(len(X))
-        labels = None if y is None else np.asarray(y)
-        gone: dict[str, int] = {}
-        for operation in self.fitted_:
-            before = frame.columns
-            try:
-                if not isinstance(operation, RowOperation):
-                    if not operation.adds_history:  # those were checked before the split
-                        require_named(operation, frame, gone)
-                    frame = operation.fit_transform(frame, labels)
-                elif operation.scope == "training":
-                    require_named(operation, frame, gone)
-                    stays = rows_kept(operation, self._with_target(frame, labels))
-                    frame, kept = frame[stays], kept[stays]
-                    labels = None if labels is None else labels[stays]
-            except WorkbenchError as error:
-                raise step_failure(operation, error) from None
-            gone |= dict.fromkeys(before.difference(frame.columns), operation.position)
-            yield frame, kept
+        return self.transform(X)
 
-    def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
-        self.fit_rows(X, y)
+    def transform(self, X: Any) -> pd.DataFrame:
+        X = self._frame(X, reset=False)
+        given = {name: dtype_kind(dtype) for name, dtype in zip(X, X.dtypes, strict=True)}
+        keys = [name for name in (self.roles.scheme.group, self.roles.scheme.time) if name]
+        changed = {
+            name: as_kind(X[name] if name in given else pd.Series(np.nan, X.index), kind)
+            for name, kind in self.kinds_.items()
+            if given.get(name, None if self.fill else kind) != kind
+        }
+        changed |= {HIDDEN + name: X.get(name, np.nan) for name in keys if HIDDEN + name not in X}
+        return with_columns(X, changed) if changed else X
+
+
+class StepPipeline(Pipeline):
+    """`ColumnTypes`, the steps, and perhaps a model. A step may leave rows out of the fit.
+
+    The frames that pass through it keep their hidden and ignored columns; see `visible`.
+    """
+
+    @property
+    def context(self) -> StepContext:
+        context: StepContext = self[0].roles
+        return context
+
+    @property
+    def transformers(self) -> list[StepTransformer]:
+        return [step for _, step in self.steps if isinstance(step, StepTransformer)]
+
+    def with_model(self, model: Any) -> "StepPipeline":
+        return StepPipeline([*self.steps, ("model", model)])
+
+    def visible(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The columns that a model sees."""
+        return frame[self.context.features(frame)]
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        frame, kept = self.fit_rows(X, y)
+        if "model" in self.named_steps:
+            self[-1].fit(frame, np.asarray(y)[kept])
         return self
 
-    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
-        """One row for each row of `X`, which needs only the columns that are in use."""
-        require_columns(self.required_, X.columns, "the rows to predict")
-        given = dict(X.items())
-        empty = pd.Series(np.nan, index=X.index)
-        columns = {
-            name: as_kind(given.get(name, empty), kind) for name, kind in self.kinds_.items()
-        }
-        columns |= {name: column for name, column in given.items() if is_hidden(str(name))}
-        frame = pd.DataFrame(columns, index=X.index, copy=False)
-        for operation in self.fitted_:
+    def fit_transform(self, X: Any, y: Any = None) -> pd.DataFrame:
+        return self.fit_rows(X, y)[0]
+
+    def fit_rows(self, X: pd.DataFrame, y: Any = None) -> tuple[pd.DataFrame, np.ndarray]:
+        """The training rows after the steps, and the positions in `X` of those that were kept."""
+        (last,) = deque(self.stages(X, y), maxlen=1)
+        if not self.context.features(last[0]):
+            raise WorkbenchError("No column is left to learn from.")
+        return last
+
+    def stages(self, X: pd.DataFrame, y: Any) -> Iterator[tuple[pd.DataFrame, np.ndarray]]:
+        """Fit one step at a time. Yields the frame and the kept positions, first and after each."""
+        frame, kept = self[0].fit_transform(X), np.arange(len(X))
+        gone: dict[str, int] = {}
+        yield frame, kept
+        for step in self.transformers:
+            before, labels = frame.columns, None if y is None else np.asarray(y)[kept]
             try:
-                frame = operation.transform(frame)
+                if not isinstance(step, RowSelector):
+                    if not step.adds_history:  # those were checked before the split
+                        require_named(step, frame, gone)
+                    frame = step.fit_transform(frame, labels)
+                elif step.scope == "training":
+                    require_named(step, frame, gone)
+                    stays = rows_kept(step, self._with_target(frame, labels))
+                    frame, kept = frame[stays], kept[stays]
+                else:
+                    step.select(frame)  # its rows were gone before the split
             except WorkbenchError as error:
-                raise step_failure(operation, error) from None
-        return frame[self.names_]
-
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        return np.asarray(self.names_, dtype=object)
-
-    def visible(self, frame: pd.DataFrame) -> list[str]:
-        """The columns of an intermediate frame that a model would see."""
-        return Operation(context=self.context).offered(frame)
+                raise step_failure(step, error) from None
+            gone |= dict.fromkeys(before.difference(frame.columns), step.position)
+            yield frame, kept
 
     def _with_target(self, frame: pd.DataFrame, labels: np.ndarray | None) -> pd.DataFrame:
         target = self.context.target
@@ -98,11 +113,24 @@ class Features(FrameTransformer):
         return with_columns(frame, {target: frame.get(HIDDEN + target, labels)})
 
 
-def require_named(operation: Operation, frame: pd.DataFrame, gone: dict[str, int]) -> None:
+def transformers_of(steps: Sequence[Step], context: StepContext) -> list[StepTransformer]:
+    """Unfitted, and knowing the goal and their own position."""
+    return [step.build(context=context, position=k) for k, step in enumerate(steps, 1)]
+
+
+def pipeline_of(transformers: Sequence[StepTransformer], context: StepContext) -> StepPipeline:
+    named = [(f"{each.op}_{each.position}", each) for each in transformers]
+    return StepPipeline([("columns", ColumnTypes(context, fill=bool(named))), *named])
+
+
+def build_steps(steps: Sequence[Step], context: StepContext) -> StepPipeline:
+    return pipeline_of(transformers_of(steps, context), context)
+
+
+def require_named(step: StepTransformer, frame: pd.DataFrame, gone: dict[str, int]) -> None:
     """Refuse a step that names the target as a feature, or a column that is not there."""
-    target = operation.context.target
-    names = operation.named()
-    if target in names and not operation.takes_target:
+    target, names = step.roles.target, step.named()
+    if target in names and not step.takes_target:
         raise WorkbenchError(
             f"`{target}` is the target. It is unknown when predicting, so it is not a feature."
         )
@@ -113,25 +141,43 @@ def require_named(operation: Operation, frame: pd.DataFrame, gone: dict[str, int
     require_columns(names, [*present, target] if target else present, "the table at this step")
 
 
-def rows_kept(operation: RowOperation, frame: pd.DataFrame) -> np.ndarray:
-    stays = operation.keep(frame)
+def rows_kept(step: RowSelector, frame: pd.DataFrame) -> np.ndarray:
+    stays: np.ndarray = step.fit(frame).keep(frame)
     if len(frame) and not stays.any():
-        raise WorkbenchError(
-            f"It leaves none of the {len(frame):,} rows. {operation.remark()}".strip()
-        )
+        raise WorkbenchError(f"It leaves none of the {len(frame):,} rows. {step.remark()}".strip())
     return stays
 
 
-def columns_in_use(
-    kinds: dict[str, str | None], operations: Iterable[Operation], context: StepContext
+def needs_history(steps: Sequence[Step]) -> bool:
+    """Whether a row's prediction depends on the rows around it."""
+    return any(step.build().looks_around() for step in steps)
+
+
+def required_columns(
+    columns: Iterable[str] | pd.DataFrame, steps: Sequence[Step], context: StepContext
 ) -> list[str]:
-    """Those of the columns that reach a model, as themselves or through another column."""
-    present, used = dict(kinds), set()
-    for operation in operations:
-        used |= present.keys() & operation.sources(present)
-        for name in operation.removes():
+    """The source columns that reach a model, as themselves or through another column, and so
+    must be in a new file. The target is one only if it is lagged.
+
+    Given the frame and not just its names, it also knows which columns a step passes over.
+    """
+    frame = columns if isinstance(columns, pd.DataFrame) else None
+    kinds = {
+        name: None if frame is None else column_kind(frame[name])
+        for name in columns
+        if not is_hidden(name)
+    }
+    present, used, transformers = dict(kinds), set(), transformers_of(steps, context)
+    for step in transformers:
+        used |= present.keys() & step.sources(present)
+        for name in step.removes():
             present.pop(name, None)
-        if operation.rescales() and operation.changes_kind:
-            present |= dict.fromkeys(present.keys() & (operation.named() or present))
-    used |= set(Operation(context=context).offered(present))
-    return [name for name in kinds if name in used]
+        if step.rescales() and step.changes_kind:
+            present |= dict.fromkeys(present.keys() & (step.named() or present))
+    used |= set(context.features(present))
+    if needs_history(steps):
+        used |= set(filter(None, (context.scheme.group, context.scheme.time)))
+    names, target = [name for name in kinds if name in used], context.target
+    if target and target not in kinds and any(target in each.sources({}) for each in transformers):
+        names.append(target)
+    return names

@@ -4,6 +4,7 @@ Nothing may be learnt here, so these steps see the columns as the non-learning s
 left them: a filter placed after a scaling still reads the file's own units.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,14 +14,10 @@ import pandas as pd
 from workbench.base.columns import HIDDEN, with_columns
 from workbench.base.errors import WorkbenchError, require_columns
 from workbench.base.splits import group_codes, period_codes
-from workbench.estimators.steps.pipeline import require_named, rows_kept
-from workbench.estimators.steps.transformer import (
-    Operation,
-    RowOperation,
-    StepContext,
-    placed_operations,
-    step_failure,
-)
+from workbench.base.step import Step
+from workbench.base.step_context import StepContext
+from workbench.estimators.steps.pipeline import require_named, rows_kept, transformers_of
+from workbench.estimators.steps.transformer import RowSelector, StepTransformer, step_failure
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,28 +28,26 @@ class Population:
     dropped: list[tuple[int, int]]
 
 
-def select_population(
-    frame: pd.DataFrame, operations: list[Operation], context: StepContext
-) -> Population:
+def before_split(frame: pd.DataFrame, steps: Sequence[Step], context: StepContext) -> Population:
     """Apply the population's row steps, clean the target, and add the hidden history columns."""
-    placed = placed_operations(operations, context)
+    placed = transformers_of(steps, context)
     last = max((each.position for each in placed if acts_before_split(each)), default=0)
     view = UnlearntView(frame)
     dropped = []
-    for operation in placed[:last]:
+    for step in placed[:last]:
         try:
-            if drops_from_population(operation) and isinstance(operation, RowOperation):
-                view.require(operation)
-                stays = rows_kept(operation, view.frame)
+            if drops_from_population(step) and isinstance(step, RowSelector):
+                view.require(step)
+                stays = rows_kept(step, view.frame)
                 frame, view.frame = frame[stays], view.frame[stays]
-                dropped.append((operation.position, int((~stays).sum())))
-            elif operation.looks_around():
-                view.require(operation)
-                frame = with_columns(frame, view.look_around(operation, frame))
+                dropped.append((step.position, int((~stays).sum())))
+            elif step.looks_around():
+                view.require(step)
+                frame = with_columns(frame, view.look_around(step, frame))
             else:
-                view.follow(operation)
+                view.follow(step)
         except WorkbenchError as error:
-            raise step_failure(operation, error) from None
+            raise step_failure(step, error) from None
     target = context.target
     if target and target in frame and placed:
         changed = {target: view.frame[target]}
@@ -63,40 +58,40 @@ def select_population(
     return Population(frame, dropped)
 
 
-def add_history(
-    frame: pd.DataFrame, operations: list[Operation], context: StepContext
+def before_predict(
+    frame: pd.DataFrame, steps: Sequence[Step], context: StepContext
 ) -> pd.DataFrame:
     """The hidden history columns for new rows, which all stay, in their order."""
-    placed = placed_operations(operations, context)
+    placed = transformers_of(steps, context)
     last = max((each.position for each in placed if each.looks_around()), default=0)
     view = UnlearntView(frame, strict=False)
     # Rows that training never saw are predicted, but are no more a neighbour than they were then.
     counts = np.ones(len(frame), dtype=bool)
-    for operation in placed[:last]:
+    for step in placed[:last]:
         try:
-            if operation.looks_around():
-                frame = with_columns(frame, view.look_around(operation, frame, counts))
-            elif drops_from_population(operation) and isinstance(operation, RowOperation):
-                if operation.judges_new_rows(view.frame):
-                    counts &= operation.keep(view.frame)
+            if step.looks_around():
+                frame = with_columns(frame, view.look_around(step, frame, counts))
+            elif drops_from_population(step) and isinstance(step, RowSelector):
+                if step.judges_new_rows(view.frame):
+                    counts &= step.keep(view.frame)
             else:
-                view.follow(operation)
+                view.follow(step)
         except WorkbenchError as error:
-            raise step_failure(operation, error) from None
+            raise step_failure(step, error) from None
     return frame
 
 
-def drops_from_population(operation: Operation) -> bool:
-    return isinstance(operation, RowOperation) and operation.scope == "population"
+def drops_from_population(step: StepTransformer) -> bool:
+    return isinstance(step, RowSelector) and step.scope == "population"
 
 
-def is_training_filter(operation: Operation) -> bool:
-    return isinstance(operation, RowOperation) and operation.scope == "training"
+def is_training_filter(step: StepTransformer) -> bool:
+    return isinstance(step, RowSelector) and step.scope == "training"
 
 
-def acts_before_split(operation: Operation) -> bool:
-    cleans_target = operation.takes_target and operation.context.target in operation.named()
-    return drops_from_population(operation) or operation.looks_around() or cleans_target
+def acts_before_split(step: StepTransformer) -> bool:
+    cleans_target = step.takes_target and step.roles.target in step.named()
+    return drops_from_population(step) or step.looks_around() or cleans_target
 
 
 class UnlearntView:
@@ -109,38 +104,37 @@ class UnlearntView:
         self.rescaled: dict[str, int] = {}
         self.learnt_at: int | None = None
 
-    def follow(self, operation: Operation) -> None:
+    def follow(self, step: StepTransformer) -> None:
         """Run a step that learns nothing; of any other, note what it would have changed."""
-        if isinstance(operation, RowOperation):
+        if isinstance(step, RowSelector):
             return
-        if operation.learns(self.frame):
-            self.learnt_at = self.learnt_at or operation.position
-            if operation.rescales():
-                names = operation.named() or operation.choose(self.frame)
-                self.rescaled |= dict.fromkeys(names, operation.position)
+        if step.learns(self.frame):
+            self.learnt_at = self.learnt_at or step.position
+            if step.rescales():
+                names = step.named() or step.choose(self.frame)
+                self.rescaled |= dict.fromkeys(names, step.position)
             return
         before = self.frame.columns
         try:
             if self.strict:
-                require_named(operation, self.frame, self.gone)
-                operation.fit(self.frame)
+                require_named(step, self.frame, self.gone)
+                self.frame = step.fit_transform(self.frame)
             else:
-                operation.columns_ = operation.choose(self.frame)
-            self.frame = operation.transform(self.frame)
+                self.frame = step.apply(self.frame)
         except WorkbenchError:
             # It may rest on a learnt column. If it is really at fault, fitting will say so.
             if self.strict and self.learnt_at is None:
                 raise
-        self.gone |= dict.fromkeys(before.difference(self.frame.columns), operation.position)
-        inherited = [self.rescaled[name] for name in operation.named() if name in self.rescaled]
+        self.gone |= dict.fromkeys(before.difference(self.frame.columns), step.position)
+        inherited = [self.rescaled[name] for name in step.named() if name in self.rescaled]
         if inherited:
             self.rescaled |= dict.fromkeys(self.frame.columns.difference(before), inherited[0])
 
-    def require(self, operation: Operation) -> None:
+    def require(self, step: StepTransformer) -> None:
         try:
-            require_named(operation, self.frame, self.gone)
+            require_named(step, self.frame, self.gone)
         except WorkbenchError as error:
-            if self.learnt_at is None or not set(operation.named()) - {*self.frame, *self.gone}:
+            if self.learnt_at is None or not set(step.named()) - {*self.frame, *self.gone}:
                 raise
             raise WorkbenchError(
                 f"{error} This step runs before the split, so it cannot see columns that are "
@@ -148,18 +142,18 @@ class UnlearntView:
             ) from None
 
     def look_around(
-        self, operation: Operation, source: pd.DataFrame, counts: np.ndarray | None = None
+        self, step: StepTransformer, source: pd.DataFrame, counts: np.ndarray | None = None
     ) -> dict[str, Any]:
         """The step's hidden columns. Its visible ones join the view, for later steps."""
-        if not operation.adds_history:
-            for name in operation.choose(self.frame):
+        if not step.adds_history:
+            for name in step.choose(self.frame):
                 if name in self.rescaled:
                     raise WorkbenchError(
                         f"Neighbours are read before the split, and step {self.rescaled[name]} "
                         f"changes `{name}` after it. Move this step above that one."
                     )
-        history = operation.history(self.frame, row_order(source, operation.context, counts))
-        self.frame = operation.reveal(with_columns(self.frame, history))
+        history = step.history(self.frame, row_order(source, step.roles, counts))
+        self.frame = step.reveal(with_columns(self.frame, history))
         return history
 
 

@@ -11,8 +11,10 @@ from workbench.base.columns import column_kind
 from workbench.base.errors import nearest
 from workbench.base.step import ColumnStep, Step
 from workbench.estimators.expressions.evaluation import evaluate_condition, parse
+from workbench.estimators.expressions.pandas_source import PandasWriter
 from workbench.estimators.expressions.syntax import columns_named, expression_nodes
-from workbench.estimators.steps.transformer import RowOperation
+from workbench.estimators.source import Script
+from workbench.estimators.steps.transformer import RowSelector
 
 Scope = Annotated[
     Literal["population", "training"],
@@ -20,11 +22,11 @@ Scope = Annotated[
 ]
 
 
-@dataclass(eq=False, kw_only=True)
-class RowFilter(RowOperation):
+@dataclass(eq=False, repr=False, kw_only=True)
+class RowFilter(RowSelector):
     op = "filter_rows"
 
-    where: str
+    where: str = "true"
 
     def named(self) -> list[str]:
         return columns_named(parse(self.where))
@@ -35,6 +37,9 @@ class RowFilter(RowOperation):
 
     def remark(self) -> str:
         return getattr(self, "misspelt_", "")
+
+    def condition(self, script: Script) -> str:
+        return PandasWriter(script, self.kinds_).condition(parse(self.where))
 
 
 def misspelt_level(where: str, frame: pd.DataFrame) -> str:
@@ -52,7 +57,7 @@ def misspelt_level(where: str, frame: pd.DataFrame) -> str:
 
 
 class FilterRows(Step):
-    worker = RowFilter
+    transformer = RowFilter
     title = "Filter rows"
     family = "Rows"
     does = "Keeps the rows that meet a condition."
@@ -72,21 +77,27 @@ class FilterRows(Step):
         return self.where
 
 
-@dataclass(eq=False, kw_only=True)
-class DuplicateDropper(RowOperation):
+@dataclass(eq=False, repr=False, kw_only=True)
+class DuplicateDropper(RowSelector):
     op = "drop_duplicates"
 
+    def choose(self, X: pd.DataFrame) -> list[str]:
+        also = filter(None, (self.roles.target, self.roles.scheme.group))
+        return self.columns or [*self.roles.features(X), *(name for name in also if name in X)]
+
     def keep(self, frame: pd.DataFrame) -> np.ndarray:
-        also = filter(None, (self.context.target, self.context.scheme.group))
-        names = self.columns or [*self.offered(frame), *(name for name in also if name in frame)]
+        names = self.choose(frame)
         return ~frame.duplicated(names).to_numpy() if names else np.ones(len(frame), dtype=bool)
 
     def judges_new_rows(self, frame: pd.DataFrame) -> bool:
         return False  # a repeated row is predicted like its twin, so it needs the same history
 
+    def condition(self, script: Script) -> str:
+        return f"~rows.duplicated({script(self.columns_)})"
+
 
 class DropDuplicates(ColumnStep):
-    worker = DuplicateDropper
+    transformer = DuplicateDropper
     title = "Drop duplicates"
     family = "Rows"
     does = "Keeps the first of the rows that agree in these columns (or in all but ids)."
@@ -96,8 +107,8 @@ class DropDuplicates(ColumnStep):
     scope: Scope = "population"
 
 
-@dataclass(eq=False, kw_only=True)
-class GapDropper(RowOperation):
+@dataclass(eq=False, repr=False, kw_only=True)
+class IncompleteRowDropper(RowSelector):
     op = "drop_missing"
 
     scope: str = "training"
@@ -105,13 +116,16 @@ class GapDropper(RowOperation):
     def keep(self, frame: pd.DataFrame) -> np.ndarray:
         return frame[self.choose(frame)].notna().all(axis=1).to_numpy()
 
+    def condition(self, script: Script) -> str:
+        return f"rows[{script(self.columns_)}].notna().all(axis=1)"
+
 
 class DropMissing(ColumnStep):
-    worker = GapDropper
-    title = "Drop rows with gaps"
+    transformer = IncompleteRowDropper
+    title = "Drop incomplete rows"
     family = "Missing"
-    does = "Leaves out the rows that have an empty cell in these columns."
-    hurts = "gaps are common or not random: the rows that remain are a biased sample."
+    does = "Leaves out the rows that have a missing value in these columns."
+    hurts = "they are common or not random: the rows that remain are a biased sample."
 
     op: Literal["drop_missing"] = "drop_missing"
     scope: Scope = "training"

@@ -1,5 +1,6 @@
 """Steps that put numbers on another scale, or into bins."""
 
+import warnings
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Literal, Self
@@ -7,47 +8,60 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
+from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 
 from workbench.base.columns import as_floats, is_measure, known_floats, with_columns
 from workbench.base.step import ColumnStep, Several
 from workbench.base.text import count
-from workbench.estimators.steps.transformer import Operation
+from workbench.estimators.source import Code, Script
+from workbench.estimators.steps.transformer import StepTransformer
 
 MAX_BINS = 1_000
+SCALERS = {"standard": StandardScaler, "minmax": MinMaxScaler, "robust": RobustScaler}
 
 
-@dataclass(eq=False, kw_only=True)
-class ColumnScaler(Operation):
+@dataclass(eq=False, repr=False, kw_only=True)
+class ColumnScaler(StepTransformer):
     op = "scale"
     accepts = ("number",)
     in_place = True
 
     method: str = "standard"
 
-    def learn(self, X: pd.DataFrame, y: Any) -> None:
-        self.scales_ = np.array([self.scale_of(known_floats(X[name])) for name in self.columns_])
-
-    def scale_of(self, values: np.ndarray) -> tuple[float, float]:
-        """What to subtract, and what to divide by."""
-        if not len(values) or values.min() == values.max():
-            return (values[0] if len(values) else 0.0), 1.0
-        if self.method == "minmax":
-            return values.min(), np.ptp(values)
-        if self.method == "standard":
-            unit = np.abs(values).max()  # or squaring might overflow
-            return values.mean(), unit * (values / unit).std() or 1.0
-        low, middle, high = np.quantile(values, [0.25, 0.5, 0.75])
-        return middle, (high - low) or 1.0
-
-    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
-        pairs = zip(self.columns_, self.scales_, strict=True)
-        return with_columns(
-            X, {name: (as_floats(X[name]) - centre) / unit for name, (centre, unit) in pairs}
+    def _fit(self, X: pd.DataFrame, y: Any) -> None:
+        # The scalers overflow on huge numbers and take tiny ones for constant. Dividing by a power
+        # of two avoids both, and changes no digit.
+        largest = [np.abs(known_floats(X[name])).max(initial=0) for name in self.columns_]
+        self.units_ = np.array(
+            [2.0 ** np.frexp(v)[1] if not 1e-6 < v < 1e99 else 1 for v in largest]
         )
+        self.scaler_ = SCALERS[self.method]()
+        if self.columns_:
+            with warnings.catch_warnings(action="ignore"):  # a column may be empty
+                self.scaler_.fit(self._matrix(X))
+
+    def _matrix(self, X: pd.DataFrame) -> np.ndarray:
+        return np.array([as_floats(X[name]) for name in self.columns_]).T / self.units_
+
+    def _transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        if not self.columns_:
+            return X
+        scaled = self.scaler_.transform(self._matrix(X)) if len(X) else self._matrix(X)
+        return with_columns(X, dict(zip(self.columns_, scaled.T, strict=True)))
+
+    def source(self, script: Script) -> list[str]:
+        if not self.columns_:
+            return []
+        cells = f"[{script(self.columns_)}]"
+        units = f" / {script(self.units_)}" if (self.units_ != 1).any() else ""
+        return [
+            f"scaler = {script(SCALERS[self.method]())}.fit(train{cells}{units})",
+            *script.for_each_frame(f"rows{cells} = scaler.transform(rows{cells}{units})"),
+        ]
 
 
 class Scale(ColumnStep):
-    worker = ColumnScaler
+    transformer = ColumnScaler
     title = "Scale"
     family = "Processing"
     does = (
@@ -62,8 +76,10 @@ class Scale(ColumnStep):
     )
 
 
-@dataclass(eq=False, kw_only=True)
-class Binner(Operation):
+@dataclass(eq=False, repr=False, kw_only=True)
+class Binner(StepTransformer):
+    """A bin holds its upper edge, as in `pd.cut`. KBinsDiscretizer's holds its lower."""
+
     op = "bin"
     changes_kind = True
     accepts = ("number",)
@@ -83,7 +99,7 @@ class Binner(Operation):
     def suits(self, column: pd.Series) -> bool:
         return is_measure(column)
 
-    def learn(self, X: pd.DataFrame, y: Any) -> None:
+    def _fit(self, X: pd.DataFrame, y: Any) -> None:
         self.cuts_, self.levels_ = [], []
         for name in self.columns_:
             cuts, levels = self.bins_of(known_floats(X[name]))
@@ -112,7 +128,7 @@ class Binner(Operation):
         texts = edge_texts(cuts)
         return cuts, [f"≤ {texts[0]}", *(f"{a}–{b}" for a, b in pairwise(texts)), f"> {texts[-1]}"]
 
-    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+    def _transform(self, X: pd.DataFrame) -> pd.DataFrame:
         binned = {}
         for name, cuts, levels in zip(self.columns_, self.cuts_, self.levels_, strict=True):
             values = as_floats(X[name])
@@ -121,10 +137,20 @@ class Binner(Operation):
             codes = np.append(unique.get_indexer(levels), -1)[codes]
             binned[name] = pd.Categorical.from_codes(codes, unique)
         if self.keep:
-            bins = len(self.labels or self.edges[1:]) if self.edges else self.bins
-            suffix = f"in {bins} bins"
-            return with_columns(X, added={f"{name} {suffix}": binned[name] for name in binned})
+            return with_columns(X, added={self._output(name): binned[name] for name in binned})
         return with_columns(X, binned)
+
+    def _output(self, name: str) -> str:
+        bins = len(self.labels or self.edges[1:]) if self.edges else self.bins
+        return f"{name} in {bins} bins" if self.keep else name
+
+    def source(self, script: Script) -> list[str]:
+        lines = []
+        for name, cuts, levels in zip(self.columns_, self.cuts_, self.levels_, strict=True):
+            column, edges = Code(f"rows[{script(name)}]"), [-np.inf, *cuts.tolist(), np.inf]
+            binned = f"pd.cut({column}, {script(edges)}, labels={script(levels)}, ordered=False)"
+            lines.append(f'rows[{script(self._output(name))}] = {binned}.astype("str")')
+        return script.for_each_frame(*lines)
 
 
 def edge_texts(edges: np.ndarray) -> list[str]:
@@ -137,7 +163,7 @@ def edge_texts(edges: np.ndarray) -> list[str]:
 
 
 class Bin(ColumnStep):
-    worker = Binner
+    transformer = Binner
     title = "Bin"
     family = "Processing"
     does = "Turns a number into ranges, so that a linear model can follow a curve."

@@ -1,5 +1,6 @@
 """Steps that make new columns out of old ones by arithmetic."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 from itertools import combinations, combinations_with_replacement, groupby
@@ -26,10 +27,13 @@ from workbench.base.columns import (
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.step import ColumnStep, Several, Step
 from workbench.estimators.expressions.evaluation import evaluate, parse
+from workbench.estimators.expressions.pandas_source import PandasWriter, days, finite
 from workbench.estimators.expressions.syntax import columns_named
-from workbench.estimators.steps.transformer import FixedOperation, Operation
+from workbench.estimators.source import Code, Script
+from workbench.estimators.steps.transformer import StatelessTransformer, StepTransformer
 
 CROSSED_LEVELS = 12  # levels that get a slope of their own; rarer ones have too few rows for one
+MOST_TERMS_WRITTEN = 4
 INTERACTION_SYMBOLS = {"sum": "+", "difference": "-", "product": "*", "ratio": "/"}
 INTERACTION_FUNCTIONS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
 
@@ -40,8 +44,28 @@ def combined_columns(X: pd.DataFrame, names: Any, symbol: str) -> np.ndarray:
     return finite_or_missing(values)
 
 
-@dataclass(eq=False, kw_only=True)
-class CurveMaker(Operation):
+def combined_source(script: Script, terms: dict[str, Any], symbol: str, dated: bool) -> list[str]:
+    """`combined_columns` for each term: a line each, or for many a loop."""
+
+    def read(name: str) -> str:
+        return f"{script(days)}(rows[{name}])" if dated else f"rows[{name}]"
+
+    if len(terms) > MOST_TERMS_WRITTEN:
+        function = script(INTERACTION_FUNCTIONS[symbol])
+        combined = f"{script(reduce)}({function}, [{read('name')} for name in names])"
+        return script.for_each_frame(
+            f"for term, names in {script.constant('TERMS', terms)}.items():",
+            f"    rows[term] = {script(finite)}({combined})",
+        )
+    lines = []
+    for term, names in terms.items():
+        combined = f" {symbol} ".join(read(script(name)) for name in names)
+        lines.append(f"rows[{script(term)}] = {script(finite)}({combined})")
+    return script.for_each_frame(*lines)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class PowerTerms(StepTransformer):
     op = "transform"
     accepts = ("number",)
 
@@ -51,7 +75,7 @@ class CurveMaker(Operation):
     def suits(self, column: pd.Series) -> bool:
         return is_measure(column) and (self.method == "square" or column.min() >= 0)
 
-    def learn(self, X: pd.DataFrame, y: Any) -> None:
+    def _fit(self, X: pd.DataFrame, y: Any) -> None:
         require_room(len(self.columns_) * self.keep, len(X))
         self.shifted_ = []
         for name in self.columns_ if self.method != "square" else ():
@@ -64,11 +88,9 @@ class CurveMaker(Operation):
             if self.method == "log" and (values == 0).any():
                 self.shifted_.append(name)
 
-    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
-        shifted, added = set(getattr(self, "shifted_", ())), {}
-        for name in self.columns_:
-            curve = np.log1p if name in shifted else getattr(np, self.method)
-            output = f"{name}^2" if self.method == "square" else f"{self.method}({name})"
+    def _transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        added = {}
+        for name, output, curve in self._curves():
             with np.errstate(all="ignore"):
                 added[output] = finite_or_missing(curve(as_floats(X[name])))
         return with_columns(X, added=added, removed=() if self.keep else self.columns_)
@@ -80,9 +102,23 @@ class CurveMaker(Operation):
     def remark(self) -> str:
         return f"Zeros in {listed(self.shifted_)}: log(1 + x) is used." if self.shifted_ else ""
 
+    def _curves(self) -> Iterator[tuple[str, str, Any]]:
+        """Each column, the name of its output, and the function."""
+        shifted = set(getattr(self, "shifted_", ()))
+        for name in self.columns_:
+            output = f"{name}^2" if self.method == "square" else f"{self.method}({name})"
+            yield name, output, np.log1p if name in shifted else getattr(np, self.method)
+
+    def source(self, script: Script) -> list[str]:
+        lines = []
+        for name, output, curve in self._curves():
+            column = Code(f"rows[{script(name)}]" if self.keep else f"rows.pop({script(name)})")
+            lines.append(f"rows[{script(output)}] = {script(finite)}({script.call(curve, column)})")
+        return script.for_each_frame(*lines)
+
 
 class Transform(ColumnStep):
-    worker = CurveMaker
+    transformer = PowerTerms
     title = "Log, root or square"
     family = "Interaction"
     does = "Adds a curved copy of a number. Log and root tame a long right tail."
@@ -95,8 +131,8 @@ class Transform(ColumnStep):
     keep: bool = Field(True, title="Keep original", description="Off: the new column replaces it.")
 
 
-@dataclass(eq=False, kw_only=True)
-class Interactor(Operation):
+@dataclass(eq=False, repr=False, kw_only=True)
+class InteractionTerms(StepTransformer):
     op = "interact"
     accepts = ("number", "category", "date")
     prefers = ("number",)
@@ -106,7 +142,7 @@ class Interactor(Operation):
     def learns(self, X: pd.DataFrame) -> bool:
         return any(column_kind(X[name]) == "category" for name in self.named() if name in X)
 
-    def learn(self, X: pd.DataFrame, y: Any) -> None:
+    def _fit(self, X: pd.DataFrame, y: Any) -> None:
         kinds = [column_kind(X[name]) for name in self.columns_]
         crossed = self.method == "product" and len(kinds) == 2 and "date" not in kinds
         dated = self.method == "difference" and set(kinds) == {"date"}
@@ -125,12 +161,11 @@ class Interactor(Operation):
     def as_one(self) -> bool:
         return self.columns is not None and self.method in ("sum", "product")
 
-    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+    def _transform(self, X: pd.DataFrame) -> pd.DataFrame:
         symbol = INTERACTION_SYMBOLS[self.method]
         if any(column_kind(X[name]) == "category" for name in self.columns_):
             return with_columns(X, added=self.crossed(X))
-        terms = [tuple(self.columns_)] if self.as_one() else combinations(self.columns_, 2)
-        added = {symbol.join(names): combined_columns(X, names, symbol) for names in terms if names}
+        added = {term: combined_columns(X, names, symbol) for term, names in self._terms().items()}
         return with_columns(X, added=added)
 
     def crossed(self, X: pd.DataFrame) -> dict[str, Any]:
@@ -145,9 +180,28 @@ class Interactor(Operation):
             for code, level in enumerate(self.levels_)
         }
 
+    def _terms(self) -> dict[str, tuple[str, ...]]:
+        terms = [tuple(self.columns_)] if self.as_one() else combinations(self.columns_, 2)
+        return {INTERACTION_SYMBOLS[self.method].join(names): names for names in terms if names}
+
+    def source(self, script: Script) -> list[str]:
+        categories = self.of_kind("category")
+        if not categories:
+            symbol = INTERACTION_SYMBOLS[self.method]
+            return combined_source(script, self._terms(), symbol, bool(self.of_kind("date")))
+        first, second = [*self.of_kind("number"), *categories]
+        a, b, term = f"rows[{script(first)}]", f"rows[{script(second)}]", f"{first}*{second}"
+        if first in categories:
+            joined = f'{a}.fillna("(missing)") + " & " + {b}.fillna("(missing)")'
+            return script.for_each_frame(f"rows[{script(term)}] = {joined}")
+        return script.for_each_frame(
+            f"for level in {script(self.levels_)}:",
+            f"    rows[{script(term + '=')} + level] = {a}.where({b} == level, 0.0)",
+        )
+
 
 class Interact(ColumnStep):
-    worker = Interactor
+    transformer = InteractionTerms
     title = "Combine columns"
     family = "Interaction"
     does = "Adds a sum, difference, product or ratio. A product also crosses categories."
@@ -169,32 +223,41 @@ class Interact(ColumnStep):
         return columns
 
 
-@dataclass(eq=False, kw_only=True)
-class PolynomialMaker(Operation):
+@dataclass(eq=False, repr=False, kw_only=True)
+class PolynomialTerms(StepTransformer):
+    """PolynomialFeatures refuses missing values."""
+
     op = "polynomial"
     accepts = ("number",)
 
     degree: int = 2
 
-    def learn(self, X: pd.DataFrame, y: Any) -> None:
+    def _fit(self, X: pd.DataFrame, y: Any) -> None:
         count = len(self.columns_)
         require_room(comb(count + self.degree, self.degree) - count - 1, len(X))
         # The square of a 0/1 column is the column again.
         self.flags_ = [name for name in self.columns_ if X[name].dropna().isin((0, 1)).all()]
 
-    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
-        flags, added = set(self.flags_), {}
+    def _terms(self) -> dict[str, tuple[str, ...]]:
+        flags, terms = set(self.flags_), {}
         for degree in range(2, self.degree + 1):
             for names in combinations_with_replacement(self.columns_, degree):
                 powers = [(name, len(list(run))) for name, run in groupby(names)]
                 if not any(power > 1 and name in flags for name, power in powers):
                     parts = [name if power == 1 else f"{name}^{power}" for name, power in powers]
-                    added["*".join(parts)] = combined_columns(X, names, "*")
+                    terms["*".join(parts)] = names
+        return terms
+
+    def _transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        added = {term: combined_columns(X, names, "*") for term, names in self._terms().items()}
         return with_columns(X, added=added)
+
+    def source(self, script: Script) -> list[str]:
+        return combined_source(script, self._terms(), "*", dated=False)
 
 
 class Polynomial(ColumnStep):
-    worker = PolynomialMaker
+    transformer = PolynomialTerms
     title = "Polynomial terms"
     family = "Interaction"
     does = "Adds every power and product of these numbers, up to a degree."
@@ -207,12 +270,12 @@ class Polynomial(ColumnStep):
         return f"degree {self.degree}: {super().summary()}"
 
 
-@dataclass(eq=False, kw_only=True)
-class Deriver(FixedOperation):
+@dataclass(eq=False, repr=False, kw_only=True)
+class DerivedColumn(StatelessTransformer):
     op = "derive"
 
-    name: str
-    expression: str
+    name: str = "derived"
+    expression: str = "0"
 
     def named(self) -> list[str]:
         return columns_named(parse(self.expression))
@@ -223,19 +286,23 @@ class Deriver(FixedOperation):
     def choose(self, X: pd.DataFrame) -> list[str]:
         return self.named()
 
-    def learn(self, X: pd.DataFrame, y: Any) -> None:
-        if self.name == self.context.target or self.name in self.context.ignored:
-            role = "the target" if self.name == self.context.target else "hidden from the models"
+    def _fit(self, X: pd.DataFrame, y: Any) -> None:
+        if self.name == self.roles.target or self.name in self.roles.ignored:
+            role = "the target" if self.name == self.roles.target else "hidden from the models"
             raise WorkbenchError(f"`{self.name}` is {role}. Give the new column another name.")
         evaluate(parse(self.expression), X, strict=True)
 
-    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+    def _transform(self, X: pd.DataFrame) -> pd.DataFrame:
         values = evaluate(parse(self.expression), X)
         return with_columns(X, {self.name: values.astype(int) if values.dtype == bool else values})
 
+    def source(self, script: Script) -> list[str]:
+        values = PandasWriter(script, self.kinds_).column(parse(self.expression))
+        return script.for_each_frame(f"rows[{script(self.name)}] = {values}")
+
 
 class Derive(Step):
-    worker = Deriver
+    transformer = DerivedColumn
     title = "Derive a column"
     family = "Interaction"
     does = "Adds a column worked out by an expression, or replaces the one of that name."

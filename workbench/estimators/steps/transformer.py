@@ -1,30 +1,19 @@
-"""The working half of a step: a scikit-learn transformer over data frames, made of plain data.
+"""The working half of a step: a scikit-learn transformer from a frame to a frame."""
 
-An exported script copies these classes by source and a saved model holds their instances, so they
-know nothing of the recipe, and their `repr` is the Python that builds them. They follow
-scikit-learn's protocol without importing it, which keeps the catalog quick to load.
-"""
-
-from dataclasses import dataclass, field, fields, replace
-from typing import Any, ClassVar, Self
+import re
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from workbench.base.columns import HIDDEN, KIND_NOUNS, column_kind, is_hidden
+from workbench.base.columns import HIDDEN, KIND_NOUNS, column_kind, level_text
 from workbench.base.errors import WorkbenchError
-from workbench.base.splits import Fold, Scheme, make_folds
-from workbench.base.task import Task
+from workbench.base.step_context import StepContext
+from workbench.estimators.frames import FrameTransformer
+from workbench.estimators.source import Script
 
-
-@dataclass(frozen=True)
-class StepContext:
-    """What steps know of the goal. `ignored` columns can be named, but no model sees them."""
-
-    target: str | None = None
-    task: Task = Task.REGRESSION
-    scheme: Scheme = field(default_factory=Scheme)
-    ignored: tuple[str, ...] = ()
+NUMBERED = re.compile(r"(.*) \(\d+\)", re.S)
 
 
 class StepError(WorkbenchError):
@@ -34,31 +23,9 @@ class StepError(WorkbenchError):
     reason: str
 
 
-@dataclass(eq=False, kw_only=True)
-class FrameTransformer:
-    """scikit-learn's estimator protocol for a dataclass whose fields are its parameters."""
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {each.name: getattr(self, each.name) for each in fields(self)}
-
-    def set_params(self, **params: Any) -> Self:
-        vars(self).update(replace(self, **params).get_params())
-        return self
-
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags
-
-        return Tags(
-            estimator_type=None,
-            target_tags=TargetTags(required=False),
-            transformer_tags=TransformerTags(preserves_dtype=[]),
-            input_tags=InputTags(allow_nan=True, categorical=True, string=True),
-        )
-
-
-@dataclass(eq=False, kw_only=True)
-class Operation(FrameTransformer):
-    """One step. A subclass overrides `learn` and `transform`, and declares what it is below."""
+@dataclass(eq=False, repr=False, kw_only=True)
+class StepTransformer(FrameTransformer):
+    """One step. A subclass has `_fit`, `_transform` and `source`, and declares what it is below."""
 
     op: ClassVar[str]
     accepts: ClassVar[tuple[str, ...]] = tuple(KIND_NOUNS)  # kinds of column that may be named
@@ -69,8 +36,8 @@ class Operation(FrameTransformer):
     adds_history: ClassVar[bool] = False  # its output is made whole before the split
 
     columns: list[str] | None = None
-    context: StepContext = field(default_factory=StepContext, repr=False)
-    position: int = field(default=1, repr=False)
+    context: StepContext | None = None
+    position: int = 1
 
     def named(self) -> list[str]:
         """The columns that the recipe spells out."""
@@ -80,15 +47,10 @@ class Operation(FrameTransformer):
         """Whether to take this column when none is named."""
         return column_kind(column) in (self.prefers or self.accepts)
 
-    def offered(self, names: Any) -> list[str]:
-        """Those of `names` that count as features."""
-        barred = {self.context.target, *self.context.ignored}
-        return [name for name in names if name not in barred and not is_hidden(name)]
-
     def choose(self, X: pd.DataFrame) -> list[str]:
         """The columns of `X` to work on."""
         if self.columns is None:
-            return [name for name in self.offered(X) if self.suits(X[name])]
+            return [name for name in self.roles.features(X) if self.suits(X[name])]
         chosen = [name for name in self.columns if name in X]
         for name in chosen:
             if (kind := column_kind(X[name])) not in self.accepts:
@@ -101,7 +63,7 @@ class Operation(FrameTransformer):
         if self.in_place:
             return []
         taken = (None, *(self.prefers or self.accepts))
-        return self.named() or [name for name in self.offered(kinds) if kinds[name] in taken]
+        return self.named() or [name for name in self.roles.features(kinds) if kinds[name] in taken]
 
     def learns(self, X: pd.DataFrame) -> bool:
         """If it does not, it also runs before the split, where filters and lags can see it."""
@@ -130,19 +92,61 @@ class Operation(FrameTransformer):
     def hidden(self, name: str) -> str:
         return f"{HIDDEN}{self.position} {name}"
 
-    def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
+    def carried(self, name: str) -> str:
+        """What a script calls that hidden column."""
+        return f"{name} (step {self.position})"
+
+    def fit_transform(self, X: Any, y: Any = None) -> pd.DataFrame:
+        X = self.select(X)
+        self._fit(X, y)
+        return self._noted(X, self._transform_training(X, y))
+
+    def apply(self, X: pd.DataFrame) -> pd.DataFrame:
+        """For a step that learns nothing: transform, without the checks that fitting makes."""
+        return self._noted(X, self._transform(self.select(X)))
+
+    def _noted(self, X: pd.DataFrame, frame: pd.DataFrame) -> pd.DataFrame:
+        """Note the new columns that got a number, since their name was taken."""
+        numbered = (NUMBERED.fullmatch(name) for name in frame if name not in X)
+        self.numbered_ = {found[1]: found[0] for found in numbered if found and found[1] in X}
+        return frame
+
+    def select(self, X: Any) -> pd.DataFrame:
+        """Settle which columns to work on."""
+        X = self._frame(X, reset=True)
         self.columns_ = self.choose(X)
-        self.learn(X, y)
-        return self
-
-    def learn(self, X: pd.DataFrame, y: Any) -> None:
-        """Check the training rows, and keep what `transform` needs in attributes ending in `_`."""
-
-    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        read = [*self.columns_, *self.named()]
+        self.kinds_ = {name: column_kind(X[name]) for name in read if name in X}
         return X
 
-    def fit_transform(self, X: pd.DataFrame, y: Any = None) -> pd.DataFrame:
-        return self.fit(X, y).transform(X)
+    def transform(self, X: Any) -> pd.DataFrame:
+        return self._transform(self._frame(X, reset=False))
+
+    def _fit(self, X: pd.DataFrame, y: Any) -> None:
+        """Check the training rows, and keep what `_transform` needs in attributes ending in `_`."""
+
+    def _transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        return X
+
+    def _transform_training(self, X: pd.DataFrame, y: Any) -> pd.DataFrame:
+        return self._transform(X)
+
+    def source(self, script: Script) -> list[str]:
+        """The fitted step as lines of pandas and scikit-learn. `y` is the target of `train`."""
+        raise NotImplementedError
+
+    def history_source(self, script: Script) -> list[str]:
+        """For a step that looks around: lines that do what `history` and `reveal` do."""
+        raise NotImplementedError
+
+    def of_kind(self, *kinds: str) -> list[str]:
+        return [name for name in self.columns_ if self.kinds_[name] in kinds]
+
+    def labels_source(self, script: Script, column: str) -> str:
+        """The code for one of its columns, with numbers spelt as levels."""
+        if not self.of_kind("number"):
+            return column
+        return f'{column}.map({script(level_text)}, na_action="ignore").astype("str")'
 
     def remark(self) -> str:
         """What a person should know about how the fit went, if anything."""
@@ -153,32 +157,17 @@ class Operation(FrameTransformer):
             raise WorkbenchError("It learns from the target, and clustering has none.")
         return np.asarray(y)
 
-    def inner_folds(self, X: pd.DataFrame, y: np.ndarray, folds: int) -> list[Fold]:
-        """Folds within the training rows, by the same groups or times as the outer ones."""
-        scheme = self.context.scheme
-        keys = {
-            name: X[HIDDEN + name] if HIDDEN + name in X else X[name]
-            for name in (scheme.group, scheme.time)
-            if name
-        }
-        # The first outer fold may hold a single period or group, within which rows are all alike.
-        if scheme.time and keys[scheme.time].nunique() < scheme.gap + 2:
-            scheme = replace(scheme, time=None)
-        if scheme.group and keys[scheme.group].nunique() < 2:
-            scheme = replace(scheme, group=None)
-        return make_folds(pd.DataFrame(keys, index=X.index), y, scheme, folds)
 
-
-@dataclass(eq=False, kw_only=True)
-class FixedOperation(Operation):
+@dataclass(eq=False, repr=False, kw_only=True)
+class StatelessTransformer(StepTransformer):
     """A step that treats a row the same whatever the training rows were."""
 
     def learns(self, X: pd.DataFrame) -> bool:
         return False
 
 
-@dataclass(eq=False, kw_only=True)
-class RowOperation(Operation):
+@dataclass(eq=False, repr=False, kw_only=True)
+class RowSelector(StepTransformer):
     """A step that drops rows from the population or from a fit, but never when predicting."""
 
     in_place = True
@@ -190,21 +179,32 @@ class RowOperation(Operation):
         """True for each row that stays."""
         raise NotImplementedError
 
+    def condition(self, script: Script) -> str:
+        """`keep` as pandas code over `rows`."""
+        raise NotImplementedError
+
+    def source(self, script: Script) -> list[str]:
+        return [
+            "rows = train",
+            f"keep = {self.condition(script)}",
+            "train, y = train[keep], y[keep]",
+        ]
+
     def judges_new_rows(self, frame: pd.DataFrame) -> bool:
         """Whether `keep` means the same on these rows, whose target may be unknown."""
         named = self.named()
-        return bool(named) and self.context.target not in named and set(named) <= set(frame)
+        return bool(named) and self.roles.target not in named and set(named) <= set(frame)
 
 
-def placed_operations(operations: list[Operation], context: StepContext) -> list[Operation]:
-    """Unfitted copies that know the goal and their own position."""
-    return [
-        replace(operation, context=context, position=position)
-        for position, operation in enumerate(operations, 1)
-    ]
-
-
-def step_failure(operation: Operation, cause: Exception) -> StepError:
-    error = StepError(f"Step {operation.position} ({operation.op}) cannot run. {cause}")
-    error.position, error.reason = operation.position, str(cause)
+def step_failure(step: StepTransformer, cause: Exception) -> StepError:
+    error = StepError(f"Step {step.position} ({step.op}) cannot run. {cause}")
+    error.position, error.reason = step.position, str(cause)
     return error
+
+
+def ordered_source(script: Script) -> list[str]:
+    """A line that makes `ordered`: the rows that count as neighbours, by time within each group."""
+    rows = f"rows[rows[{script(script.counted)}]]" if script.counted else "rows"
+    if time := script.time and script(script.time):
+        rows += f'.dropna(subset={time}).sort_values({time}, kind="stable")'
+    return [f"ordered = {rows}" + (f".groupby({script(script.group)})" if script.group else "")]

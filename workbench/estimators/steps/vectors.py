@@ -6,10 +6,15 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from pydantic import Field
+from sklearn.decomposition import TruncatedSVD
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from workbench.base.columns import as_levels, require_room, sample_positions, with_columns
 from workbench.base.step import ColumnStep
-from workbench.estimators.steps.transformer import Operation
+from workbench.estimators.source import Code, Script
+from workbench.estimators.steps.transformer import StepTransformer
 
 # Chinese and Japanese have no spaces, so each character is a token; pairs of tokens then cover
 # most of their words, and two-word phrases in other languages.
@@ -20,65 +25,75 @@ TEXT_FIT_ROWS = 20_000
 TEXT_TERMS = 10_000
 
 
-@dataclass(eq=False, kw_only=True)
-class TextVectoriser(Operation):
+@dataclass(eq=False, repr=False, kw_only=True)
+class TextTopics(StepTransformer):
     op = "text_vectors"
     accepts = ("text", "category")
     prefers = ("text",)
 
     dimensions: int = 32
 
-    def counter(self, **settings: Any) -> Any:
-        from sklearn.feature_extraction.text import CountVectorizer
-
-        return CountVectorizer(token_pattern=TEXT_TOKEN, ngram_range=(1, 2), **settings)
-
-    def weighted(self, counts: Any, rarity: np.ndarray) -> Any:
-        """TF-IDF rows of unit length."""
-        from sklearn.preprocessing import normalize
-
-        counts = counts.astype(float)
-        counts.data = (1 + np.log(counts.data)) * rarity[counts.indices]
-        return normalize(counts)
-
-    def learn(self, X: pd.DataFrame, y: Any) -> None:
+    def _fit(self, X: pd.DataFrame, y: Any) -> None:
         require_room(len(self.columns_) * self.dimensions, len(X))
-        rows = sample_positions(len(X), TEXT_FIT_ROWS, self.context.scheme.seed)
-        self.spaces_ = [self.space_of(X[name].iloc[rows].dropna()) for name in self.columns_]
+        rows = sample_positions(len(X), TEXT_FIT_ROWS, self.roles.scheme.seed)
+        self.topics_ = [self._topics_of(X[name].iloc[rows].dropna()) for name in self.columns_]
 
-    def space_of(self, texts: pd.Series) -> dict[str, Any]:
-        """The terms, their inverse document frequencies, and the main directions among them."""
-        from sklearn.utils.extmath import randomized_svd
-
-        counter = self.counter(max_features=TEXT_TERMS, min_df=2)
+    def _topics_of(self, texts: pd.Series) -> Pipeline | None:
+        """TF-IDF, and then as many of its main directions as the texts take."""
+        tfidf = text_vectorizer(max_features=TEXT_TERMS, min_df=2)
         try:
-            counts = counter.fit_transform(texts.astype(str))
+            weights = tfidf.fit_transform(texts.astype(str))
         except ValueError:  # no word occurs twice, so there is nothing to learn
-            return {"terms": []}
-        rarity = 1 + np.log((1 + len(texts)) / (1 + np.bincount(counts.indices)))
-        found = min(self.dimensions, *counts.shape)
-        seed = self.context.scheme.seed
-        _, sizes, axes = randomized_svd(self.weighted(counts, rarity), found, random_state=seed)
-        # A direction that no training text takes is arbitrary, and stays zero.
-        directions = np.zeros((len(rarity), self.dimensions))
-        directions[:, :found] = axes.T * (sizes > 1e-8)
-        terms = counter.get_feature_names_out().tolist()
-        return {"terms": terms, "rarity": rarity, "directions": directions}
+            return None
+        if weights.shape[1] == 1:
+            return make_pipeline(tfidf, FunctionTransformer(dense))
+        found, seed = min(self.dimensions, *weights.shape), self.roles.scheme.seed
+        with np.errstate(all="ignore"):  # the texts may all be alike
+            svd = TruncatedSVD(found, random_state=seed).fit(weights)
+            if (rank := int(np.sum(svd.singular_values_ > 1e-8))) < found:
+                svd = TruncatedSVD(rank, random_state=seed).fit(weights)
+        return make_pipeline(tfidf, svd)
 
-    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+    def _transform(self, X: pd.DataFrame) -> pd.DataFrame:
         added: dict[str, np.ndarray] = {}
-        for name, space in zip(self.columns_, self.spaces_, strict=True):
+        for name, topics in zip(self.columns_, self.topics_, strict=True):
             texts = as_levels(X[name]).remove_unused_categories()
             vectors = np.zeros((len(texts.categories) + 1, self.dimensions))  # the last: missing
-            if space["terms"] and len(texts.categories):
-                counts = self.counter(vocabulary=space["terms"]).transform(texts.categories)
-                vectors[:-1] = self.weighted(counts, space["rarity"]) @ space["directions"]
+            if topics and len(texts.categories):
+                found = topics.transform(texts.categories)
+                vectors[:-1, : found.shape[1]] = found
             added |= {f"{name} topic {k}": axis[texts.codes] for k, axis in enumerate(vectors.T, 1)}
         return with_columns(X, added=added, removed=self.columns_)
 
+    def source(self, script: Script) -> list[str]:
+        lines = []
+        sample = (Code("len(train)"), TEXT_FIT_ROWS, self.roles.scheme.seed)
+        for name, topics in zip(map(script, self.columns_), self.topics_, strict=True):
+            vectors = f"pd.DataFrame(index=rows.pop({name}).index)"
+            if topics:
+                texts = f"train[{name}].iloc[{script.call(sample_positions, *sample)}].dropna()"
+                lines.append(f"topics = {script(topics)}.fit({texts})")
+                vectors = f'pd.DataFrame(topics.transform(rows.pop({name}).fillna("")), rows.index)'
+            lines += script.for_each_frame(
+                f"vectors = {vectors}",
+                f"for k in range({self.dimensions}):",
+                f'    rows[{name} + f" topic {{k + 1}}"] = vectors.get(k, 0.0)',
+            )
+        return lines
+
+
+def text_vectorizer(**settings: Any) -> TfidfVectorizer:
+    return TfidfVectorizer(
+        token_pattern=TEXT_TOKEN, ngram_range=(1, 2), sublinear_tf=True, **settings
+    )
+
+
+def dense(weights: Any) -> np.ndarray:
+    return np.asarray(weights.toarray())
+
 
 class TextVectors(ColumnStep):
-    worker = TextVectoriser
+    transformer = TextTopics
     title = "Text vectors"
     family = "Processing"
     does = "Replaces text with its main topics (TF-IDF, then SVD). Chinese needs no spaces."

@@ -11,7 +11,6 @@ from workbench.base.errors import WorkbenchError, listed
 from workbench.base.files import write_text
 from workbench.base.jobs.pool import Pool, open_pool
 from workbench.estimators.clustering.catalog import CLUSTERERS, clusterer_for
-from workbench.estimators.clustering.partition import MOST_POINTS
 from workbench.estimators.clustering.segmenter import MOST_SEGMENTED_ROWS, Segmenter
 from workbench.training.clustering.replay import unfitted_segmenter
 from workbench.training.clustering.results import Solution, Sweep, sweep_path
@@ -193,8 +192,8 @@ def _note(lane: _Lane, chosen: Solution, rows: int) -> str:
     if chosen.stray_share:
         strays = text.percent(chosen.stray_share)
         parts.append(f"{strays} of rows lie outside the dense regions and join the nearest.")
-    if rows > MOST_POINTS[lane.model]:
-        parts.append(f"Fitted on a sample of {MOST_POINTS[lane.model]:,} rows.")
+    if rows > CLUSTERERS[lane.model].most_points:
+        parts.append(f"Fitted on a sample of {CLUSTERERS[lane.model].most_points:,} rows.")
     if lane.ended:
         parts.append(f"The budget ended its sweep at {len(lane.found)} of {len(lane.settings)}.")
     elif chosen.k == MOST_SWEPT and not lane.wanted_k:
@@ -211,7 +210,7 @@ def _notes(segmenter: Segmenter, rows: int, placed: int) -> Iterator[str]:
     if placed > SCORED_ROWS:
         yield f"Silhouette and stability are measured on a sample of {SCORED_ROWS:,} rows."
     used = set(placement.columns)
-    if unused := [name for name in segmenter.features_.names_ if name not in used]:
+    if unused := [name for name in segmenter.features_ if name not in used]:
         yield f"Not used, being free text or constant: {listed(unused)}."
     if placement.components_ is not None:
         kept = placement.components_.shape[1]

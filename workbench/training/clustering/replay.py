@@ -5,7 +5,7 @@ from workbench.estimators.clustering.catalog import clusterer_for
 from workbench.estimators.clustering.partition import Partition
 from workbench.estimators.clustering.placement import Placement
 from workbench.estimators.clustering.segmenter import Segmenter
-from workbench.estimators.steps.building import build_features
+from workbench.estimators.steps.pipeline import build_steps
 from workbench.training.context import Context
 from workbench.training.problem import Problem
 from workbench.training.replay import Replay
@@ -15,7 +15,7 @@ from workbench.training.run import Candidate, Run
 def unfitted_segmenter(problem: Problem, candidate: Candidate) -> Segmenter:
     """Fitting it on `problem.X` gives the candidate's segments."""
     return Segmenter(
-        build_features(problem.recipe.steps, problem.context),
+        build_steps(problem.recipe.steps, problem.context),
         Placement(problem.recipe.clustering.scale),
         Partition(clusterer_for(candidate.model).name, dict(candidate.params), candidate.seed),
     )

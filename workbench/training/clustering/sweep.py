@@ -11,8 +11,8 @@ from sklearn.metrics import adjusted_rand_score, pairwise_distances, silhouette_
 from workbench.base import text
 from workbench.base.errors import WorkbenchError, nearest
 from workbench.base.recipe import Recipe
-from workbench.estimators.clustering.catalog import clusterer_for
-from workbench.estimators.clustering.partition import MOST_POINTS, Partition
+from workbench.estimators.clustering.catalog import CLUSTERERS, clusterer_for
+from workbench.estimators.clustering.partition import Partition
 from workbench.training.clustering.results import Solution
 
 MOST_SWEPT = 12  # segments; `clustering.k` may ask for more
@@ -49,7 +49,10 @@ def settings_to_try(recipe: Recipe, model: str, cloud: Cloud) -> list[dict[str, 
             raise WorkbenchError(f"`{model}` has no parameter `{key}`. {hint}")
     rows, wanted = len(cloud.points), recipe.clustering.k
     if model == "hdbscan":
-        sizes = [max(3, round(share * min(rows, MOST_POINTS[model]))) for share in DENSE_SHARES]
+        sizes = [
+            max(3, round(share * min(rows, CLUSTERERS[model].most_points)))
+            for share in DENSE_SHARES
+        ]
         options = [
             {"min_cluster_size": size, "min_samples": min(size, neighbours)} | given
             for size in sizes
@@ -97,7 +100,7 @@ def solve(cloud: Cloud, model: str, params: dict[str, Any]) -> Solution:
 def _stability(cloud: Cloud, model: str, params: dict[str, Any], labels: np.ndarray) -> float:
     """How well fits on random parts of the rows agree with `labels`: 1 fully, 0 by chance."""
     rng = np.random.default_rng(cloud.seed)
-    size = round(RESAMPLE_SHARE * min(len(cloud.points), MOST_POINTS[model], 5000))
+    size = round(RESAMPLE_SHARE * min(len(cloud.points), CLUSTERERS[model].most_points, 5000))
     if "min_cluster_size" in params:
         smallest = max(2, round(RESAMPLE_SHARE * params["min_cluster_size"]))
         params = params | {"min_cluster_size": smallest}

@@ -4,8 +4,8 @@ import time
 from contextlib import closing
 
 from workbench.base.jobs.pool import open_pool
-from workbench.estimators.learner import Growing
-from workbench.training.candidates import candidate_for, learner_for
+from workbench.estimators.models.catalog import models
+from workbench.training.candidates import candidate_for
 from workbench.training.context import Context
 from workbench.training.fitting import FoldData, fit_fold
 from workbench.training.run import Candidate
@@ -44,6 +44,6 @@ def measure_cost(context: Context) -> Cost:
 def timed_fit(data: FoldData, candidate: Candidate) -> float:
     """The task that workers run."""
     fold = len(data.folds) // 2
-    if isinstance(learner_for(data.problem, candidate).estimator, Growing):
+    if models()[candidate.model].iterations:
         fit_fold(data, candidate, fold, 0)  # loads its library, which a search does only once
     return fit_fold(data, candidate, fold).seconds

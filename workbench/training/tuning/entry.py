@@ -1,12 +1,8 @@
 """The recipe's search as one row of a race."""
 
-import pickle
-from dataclasses import replace
-
 from workbench.base import text
 from workbench.base.jobs.pool import Pool
 from workbench.training.context import Context
-from workbench.training.fitting import FoldFit
 from workbench.training.problem import Problem
 from workbench.training.run import Entry
 from workbench.training.scheduler import CandidateResult
@@ -30,7 +26,7 @@ def tuned_result(
     candidate = winner.entry.candidate.model_copy(update={"name": name})
     note = " ".join(filter(None, [_note(search, candidate.params), winner.entry.note]))
     entry = winner.entry.model_copy(update={"model": name, "candidate": candidate, "note": note})
-    return CandidateResult(entry, winner.predicted, [_renamed(fit, name) for fit in winner.fits])
+    return CandidateResult(entry, winner.predicted, winner.fits)
 
 
 def _without_winner(search: Search, name: str) -> Entry:
@@ -47,10 +43,3 @@ def _note(search: Search, resolved: dict[str, object]) -> str:
     if search.best and all(resolved.get(k, v) == v for k, v in search.best.params.items()):
         note = " ".join([note, f"{written_params(search.best.params)}.", *edge_notes(search)])
     return note
-
-
-def _renamed(fit: FoldFit, name: str) -> FoldFit:
-    """A fold's model is filed under its trial's name, and the race looks it up by the row's."""
-    part = pickle.loads(fit.packed)
-    part.learners = dict.fromkeys([name], *part.learners.values())
-    return replace(fit, packed=pickle.dumps(part))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from workbench.base.recipe import Range
-from workbench.estimators.spec import Params
+from workbench.estimators.models.spec import Params
 from workbench.training.tuning.space import (
     Space,
     grid_of,

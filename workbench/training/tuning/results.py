@@ -35,6 +35,8 @@ class Trial(Result):
 class Search(Result):
     """Trials are in the order they started."""
 
+    is_record = True
+
     model: str
     method: str
     metric: str

@@ -8,7 +8,7 @@ from workbench.base import text
 from workbench.base.errors import WorkbenchError
 from workbench.base.jobs.pool import Pool, open_pool
 from workbench.base.recipe import Tuning
-from workbench.estimators.spec import Params
+from workbench.estimators.models.spec import Params
 from workbench.training.candidates import candidate_for
 from workbench.training.context import Context
 from workbench.training.fitting import FoldData

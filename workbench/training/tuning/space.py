@@ -9,7 +9,8 @@ import numpy as np
 
 from workbench.base.errors import WorkbenchError, listed, nearest
 from workbench.base.recipe import Parameter, Range, Tuning
-from workbench.training.candidates import model_for, shape_of
+from workbench.estimators.models.catalog import model_for
+from workbench.training.candidates import shape_of
 from workbench.training.problem import Problem
 
 Values = list[Parameter] | Range

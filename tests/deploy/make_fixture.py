@@ -1,9 +1,8 @@
-"""Write the format 1 fixture: a generated table, its project, new rows and their predictions.
+"""Write the fixture of today's format: a generated table, its project, and what it predicts.
 
-    python tests/deploy/make_format1.py
+    python tests/deploy/make_fixture.py
 
-The fixture stands for every project that a released version has saved. If its test fails, mend
-the code that reads it; do not write it again.
+A fixture stands for every project that a released version has saved, so it is written only once.
 """
 
 import shutil
@@ -13,9 +12,10 @@ import numpy as np
 import pandas as pd
 
 import workbench
+from workbench.base.recipe import FORMAT
 from workbench.cli.main import commands
 
-FOLDER = Path(__file__).with_name("format1")
+FOLDER = Path(__file__).with_name(f"format{FORMAT}")
 SETTINGS = {
     "steps": [
         {"op": "impute", "columns": ["size"], "indicator": True},

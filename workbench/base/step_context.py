@@ -1,0 +1,27 @@
+"""The roles that the goal gives to columns."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from workbench.base.columns import is_hidden
+from workbench.base.splits import Scheme
+from workbench.base.task import Task
+
+
+@dataclass(frozen=True)
+class StepContext:
+    """What steps know of the goal. `ignored` columns can be named, but no model sees them."""
+
+    target: str | None = None
+    task: Task = Task.REGRESSION
+    scheme: Scheme = field(default_factory=Scheme)
+    ignored: tuple[str, ...] = ()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, task=Task(state["task"]))  # which a saved model holds as text
+
+    def features(self, names: Iterable[str]) -> list[str]:
+        """Those of `names` that a model may see."""
+        barred = {self.target, *self.ignored}
+        return [name for name in names if name not in barred and not is_hidden(name)]

@@ -1,0 +1,149 @@
+"""A model with its preparation, and the weighted average of several."""
+
+from collections.abc import Iterator
+from copy import copy
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.ensemble import VotingClassifier, VotingRegressor
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted, column_or_1d, has_fit_parameter
+
+CATEGORY_PARAMETERS = ("categorical_feature", "cat_features")  # of LightGBM's and CatBoost's `fit`
+# No class is impossible. Each gets this many rows' worth of probability, or if the training rows
+# lacked it, the second.
+SMOOTHING_ROWS, ABSENT_ROWS = 0.01, 0.5
+
+
+class Member(Pipeline):
+    """A `preparation` and a `model`, which is told which columns hold categories."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        return self.fit_prepared(self[0].fit_transform(X, y), y)
+
+    def fit_prepared(self, matrix: Any, y: Any, **params: Any) -> Self:
+        """Fit the model on what the fitted preparation made of the training rows."""
+        if len(np.unique(y)) == 1:  # most estimators refuse that, and there is nothing to learn
+            constant = DummyClassifier() if is_classifier(self[1]) else DummyRegressor()
+            self.steps[1], params = ("model", constant), {}
+        learner = getattr(self[1], "regressor", self[1])
+        for name in CATEGORY_PARAMETERS if self[0].categories_ else ():
+            if has_fit_parameter(learner, name):
+                params[name] = list(range(self[0].categories_))
+        self[1].fit(matrix, y, **params)
+        return self
+
+    @property
+    def learner(self) -> Any:
+        """The fitted model, without the scale of its target."""
+        return self[1].regressor_ if isinstance(self[1], TransformedTargetRegressor) else self[1]
+
+
+class BlendRegressor(VotingRegressor):
+    """The members' weighted average, calibrated by `scale` and `shift`."""
+
+    def __init__(
+        self, estimators: Any, *, weights: Any = None, scale: float = 1.0, shift: float = 0.0
+    ) -> None:
+        super().__init__(estimators, weights=weights)
+        self.scale = scale
+        self.shift = shift
+
+    def predict(self, X: Any) -> np.ndarray:
+        each = [model.predict(matrix) for model, matrix in _prepared(self, X)]
+        return calibrate(np.average(each, axis=0, weights=self.weights), self.scale, self.shift)
+
+
+class BlendClassifier(VotingClassifier):
+    """The members' weighted probabilities, raised to the power `scale` to calibrate them.
+
+    `classes` may list more than the training rows hold.
+    """
+
+    def __init__(
+        self, estimators: Any, *, weights: Any = None, scale: float = 1.0, classes: Any = None
+    ) -> None:
+        super().__init__(estimators, voting="soft", weights=weights)
+        self.scale = scale
+        self.classes = classes
+
+    def fit(self, X: Any, y: Any) -> Self:
+        return self.adopt(super().fit(X, y).estimators_, column_or_1d(y))
+
+    def adopt(self, members: list[Any], y: np.ndarray) -> Self:
+        """Take members that were fitted elsewhere, on the positions of `y` among its classes."""
+        self.estimators_, self.rows_ = members, len(y)
+        self.classes_ = np.unique(y if self.classes is None else self.classes)
+        self.present_ = np.searchsorted(self.classes_, np.unique(y))
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        each = [model.predict_proba(matrix) for model, matrix in _prepared(self, X)]
+        average = np.average(each, axis=0, weights=self.weights)
+        return calibrate(self.smoothed(average), self.scale)
+
+    def smoothed(self, proba: np.ndarray) -> np.ndarray:
+        """A probability above zero for every class, from a member's for the classes that it saw."""
+        every = np.full((len(proba), len(self.classes_)), ABSENT_ROWS / self.rows_)
+        every[:, self.present_] = proba + SMOOTHING_ROWS / self.rows_
+        return every / every.sum(axis=1, keepdims=True)
+
+    def predict(self, X: Any) -> np.ndarray:
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+
+def _prepared(blend: Any, X: Any) -> Iterator[tuple[Any, Any]]:
+    """Each member's model with its input. Members of one style have the same."""
+    check_is_fitted(blend, "estimators_")
+    matrices: dict[str, Any] = {}
+    for member in blend.estimators_:
+        if not isinstance(member, Member):
+            yield member, X
+            continue
+        (_, preparation), (_, model) = member.steps
+        if preparation.style not in matrices:
+            matrices[preparation.style] = preparation.transform(X)
+        yield model, matrices[preparation.style]
+
+
+def blend_of(name: str, member: Member, y: Any, classes: int) -> Any:
+    """A fitted blend of one fitted member. `classes` is 0 for a number."""
+    unfitted = [(name, clone(member))]
+    if classes:
+        return BlendClassifier(unfitted, classes=list(range(classes))).adopt([member], y)
+    blend = BlendRegressor(unfitted)
+    blend.estimators_ = [member]
+    return blend
+
+
+def combined(blends: dict[str, Any], weights: list[float], scale: float, shift: float) -> Any:
+    """One fitted blend, from blends of one member that were fitted on the same rows."""
+    blend, preparations = copy(next(iter(blends.values()))), dict[str, Any]()
+    blend.estimators = [(name, each.estimators[0][1]) for name, each in blends.items()]
+    blend.estimators_ = [each.estimators_[0] for each in blends.values()]
+    for member in blend.estimators_:  # so that a file holds each preparation's arrays once
+        member.steps[0] = preparations.setdefault(member[0].style, member.steps[0])
+    blend.weights, blend.scale = weights, scale
+    return blend.set_params(shift=shift) if shift else blend
+
+
+def calibrate(predicted: np.ndarray, scale: float, shift: float = 0.0) -> np.ndarray:
+    """A line for numbers, and a temperature for probabilities."""
+    if predicted.ndim == 1:
+        return predicted * scale + shift
+    sharpened = predicted**scale
+    return sharpened / sharpened.sum(axis=1, keepdims=True)
+
+
+def response(model: Any, X: Any) -> np.ndarray:
+    """What scores are made from: a number, or a probability for each class."""
+    return np.asarray(model.predict_proba(X) if hasattr(model, "classes_") else model.predict(X))
+
+
+def is_constant(learner: Any) -> bool:
+    """Whether it stands in for a model whose training rows all had the same target."""
+    return isinstance(learner, DummyClassifier | DummyRegressor)

@@ -1,0 +1,170 @@
+"""scikit-learn's encoders of categories, made quick, and cross-fitted by group or time."""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.model_selection import check_cv
+from sklearn.preprocessing import TargetEncoder
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from workbench.base.columns import HIDDEN, is_hidden, split_labels
+from workbench.base.splits import (
+    Fold,
+    Scheme,
+    forward_folds,
+    group_folds,
+    make_folds,
+    shuffled_splitter,
+)
+from workbench.estimators.frames import FrameTransformer
+from workbench.estimators.source import Code, Script
+
+TARGET_ENCODING_FOLDS = 5
+
+
+@dataclass(eq=False, repr=False)
+class LevelLookup(FrameTransformer):
+    """Gives what `encoder` gives, from a table of its output for each level of each column.
+
+    Asked directly, scikit-learn's encoders take 0.3 ms for each column of one row, and fit eight
+    times as slowly on text as on codes. A missing value is the level "".
+    """
+
+    encoder: Any = None
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        X = self._frame(X, reset=True)
+        unfitted = self._encoder(X, y)
+        self.codes_: dict[str, dict[str, int]] = {}
+        self.tables_: list[np.ndarray] = []  # the last row of each is for an unseen level
+        blocks = []
+        for name in [name for name in X if not is_hidden(name)]:
+            found, labels = split_labels(X[name])
+            levels = sorted({labels[k] for k in np.flatnonzero(np.bincount(found))})
+            self.codes_[name] = {level: code for code, level in enumerate(levels)}
+            encoder = clone(unfitted)
+            with warnings.catch_warnings(action="ignore"):  # of that unseen level
+                blocks.append(encoder.fit_transform(self._codes(X[name], name)[:, None], y))
+                table = encoder.transform(np.arange(len(levels) + 1)[:, None])
+            self.tables_.append(table.astype(bool) if np.isin(table, (0, 1)).all() else table)
+        return np.hstack(blocks)
+
+    def transform(self, X: Any) -> np.ndarray:
+        X = self._frame(X, reset=False)
+        tables = zip(self.codes_, self.tables_, strict=True)
+        return np.hstack([table[self._codes(X[name], name)] for name, table in tables], dtype=float)
+
+    def _encoder(self, X: pd.DataFrame, y: Any) -> Any:
+        return self.encoder
+
+    def _codes(self, column: pd.Series, name: str) -> np.ndarray:
+        (found, labels), known = split_labels(column), self.codes_[name]
+        return np.array([known.get(label, len(known)) for label in labels])[found]
+
+    def as_source(self, script: Script) -> Any:
+        return self.encoder
+
+
+@dataclass(eq=False, repr=False)
+class TargetMeans(LevelLookup):
+    """Each level's mean target; for a training row, from other rows as `scheme` splits them.
+
+    `classes` is the most classes that get a column each, and 0 for a number.
+    """
+
+    smooth: float = 10.0
+    classes: int = 0
+    scheme: Scheme | None = None
+
+    def _encoder(self, X: pd.DataFrame, y: Any) -> Any:
+        y = column_or_1d(y)
+        self.scheme_ = inner_scheme(X, self.scheme or Scheme())
+        present, counts = np.unique(y, return_counts=True) if self.classes else (y[:0], y[:0])
+        self.too_many_ = len(present) > self.classes
+        commonest = np.sort(np.argsort(-counts, kind="stable")[: self.classes])
+        self.labels_ = present[1:] if len(present) == 2 else present[commonest]
+        self.splitter_ = shuffled_splitter(y, self.scheme_, TARGET_ENCODING_FOLDS)
+        if self.scheme_.time or self.scheme_.group:
+            return self._on(inner_folds(X, y, self.scheme_, TARGET_ENCODING_FOLDS))
+        return self._on(self.splitter_)
+
+    def _on(self, cv: Any) -> Any:
+        if self.scheme_.time or self.too_many_:
+            return CrossFittedTargetEncoder(self.smooth, cv, self.labels_.tolist() or None)
+        kind = "auto" if self.classes else "continuous"
+        return TargetEncoder(target_type=kind, smooth=self.smooth, cv=cv)
+
+    def as_source(self, script: Script) -> Any:
+        by_key = self.scheme_.time or self.scheme_.group
+        return self._on(
+            folds_source(script, self.scheme_, TARGET_ENCODING_FOLDS) if by_key else self.splitter_
+        )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+@dataclass(eq=False, repr=False)
+class CrossFittedTargetEncoder(TransformerMixin, BaseEstimator):
+    """TargetEncoder where it cannot go alone: on folds in time order, or for only some `labels`."""
+
+    smooth: float = 10.0
+    cv: Any = 5
+    labels: Any = None
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = validate_data(self, X, y, dtype=None)
+        encoder = TargetEncoder(target_type="continuous", smooth=self.smooth)
+        targets = [y == label for label in self.labels] if self.labels else [y]
+        self.encoders_ = [clone(encoder).fit(X, each.astype(float)) for each in targets]
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        X = validate_data(self, X, dtype=None, reset=False)
+        return np.dstack([each.transform(X) for each in self.encoders_]).reshape(len(X), -1)
+
+    def fit_transform(self, X: Any, y: Any) -> np.ndarray:
+        X, y = np.asarray(X), np.asarray(y)
+        encoded = self.fit(X, y).transform(X)
+        for fold, (train, test) in enumerate(check_cv(self.cv).split(X, y)):
+            part = CrossFittedTargetEncoder(self.smooth, labels=self.labels).fit(X[train], y[train])
+            if fold == 0:  # the earliest period has no past, and gets what an unseen level would
+                encoded[:] = np.tile([each.target_mean_ for each in part.encoders_], X.shape[1])
+            encoded[test] = part.transform(X[test])
+        return encoded
+
+
+def split_keys(X: pd.DataFrame, scheme: Scheme) -> pd.DataFrame:
+    """The group and time columns, as they were before any step."""
+    names = [name for name in (scheme.group, scheme.time) if name]
+    return pd.DataFrame({n: X[HIDDEN + n] if HIDDEN + n in X else X[n] for n in names}, X.index)
+
+
+def inner_scheme(X: pd.DataFrame, scheme: Scheme) -> Scheme:
+    """The first outer fold may hold a single period or group, within which rows are all alike."""
+    keys = split_keys(X, scheme)
+    if scheme.time and keys[scheme.time].nunique() < scheme.gap + 2:
+        scheme = replace(scheme, time=None)
+    if scheme.group and keys[scheme.group].nunique() < 2:
+        scheme = replace(scheme, group=None)
+    return scheme
+
+
+def inner_folds(X: pd.DataFrame, y: np.ndarray, scheme: Scheme, folds: int) -> list[Fold]:
+    """Folds within the training rows, by the same groups or times as the outer ones."""
+    return make_folds(split_keys(X, scheme), y, inner_scheme(X, scheme), folds)
+
+
+def folds_source(script: Script, scheme: Scheme, folds: int) -> Code:
+    """The folds of `train` by group or time."""
+    column = Code(f"train[{script(script.time if scheme.time else script.group)}]")
+    if scheme.time:
+        return script.call(forward_folds, column, folds, scheme.gap)
+    return script.call(group_folds, column, folds, scheme.seed)

@@ -1,0 +1,86 @@
+"""An entry in the catalog of models."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+from sklearn.compose import TransformedTargetRegressor
+
+from workbench.base.recipe import Parameter, Range
+from workbench.base.task import SUPERVISED, Task
+from workbench.estimators.models.balance import with_balanced_classes
+from workbench.estimators.scalers import LogScale, target_scaler
+from workbench.estimators.source import Code, Script
+
+Params = dict[str, Any]
+Stop = Callable[[int, float], bool]  # given an iteration and its validation loss
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What a model's settings may depend on. `classes` is 0 for regression."""
+
+    rows: int
+    columns: int
+    classes: int
+    metric: str
+    seed: int
+    balanced: bool = False
+
+
+class Iterations(Protocol):
+    """How to stop a model that improves in iterations, and to cut it back afterwards."""
+
+    def fit_params(self, X_val: Any, y_val: np.ndarray, stop: Stop) -> Params: ...
+
+    def done(self, fitted: Any) -> int: ...
+
+    def staged(self, fitted: Any, X: Any, stages: list[int]) -> Iterator[np.ndarray]:
+        """The numbers or probabilities after each of these numbers of iterations."""
+
+    def truncate(self, fitted: Any, iterations: int) -> None: ...
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """`make(params, shape)` builds the estimator from `defaults(shape)` and the user's values.
+
+    A recipe may set the keys of `defaults` and the `optional` ones, and may call them by their
+    `aliases`. `space` is the default for tuning, and its first key is the one that regularises.
+    `source(script, fitted, categories)` writes it for a matrix that starts with so many categories.
+    `importance` names its built-in importance, and reads it from the fitted estimator.
+    """
+
+    name: str
+    line: str
+    style: str  # of preparation
+    complexity: int  # from 0; orders the race, and picks the simplest of tied models
+    make: Callable[[Params, Shape], Any]
+    defaults: Callable[[Shape], Params] = lambda shape: {}
+    optional: tuple[str, ...] = ()
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    space: Mapping[str, list[Parameter] | Range] = field(default_factory=dict)
+    tasks: tuple[Task, ...] = SUPERVISED
+    iterations: Iterations | None = None  # unless `iterations` is set, validation then decides
+    source: Callable[[Script, Any, int], Code] = lambda script, fitted, categories: script(fitted)
+    importance: tuple[str, Callable[[Any], np.ndarray]] | None = None
+    has_coefficients: bool = False
+    extrapolates: bool = False
+    standardise_target: bool = True  # so that its defaults suit any units
+
+    def build(self, params: Params, shape: Shape, scale: str = "none") -> Any:
+        """The estimator, unfitted. A number is learnt on the `scale` "none", "sqrt" or "log"."""
+        estimator = self.make(dict(params), shape)
+        if shape.classes:
+            return with_balanced_classes(estimator) if shape.balanced else estimator
+        headroom = 1.0 if self.extrapolates else LogScale.headroom
+        if (scaler := target_scaler(scale, self.standardise_target, headroom)) is None:
+            return estimator
+        return TransformedTargetRegressor(estimator, transformer=scaler, check_inverse=False)
+
+
+def checkpoints(iterations: int) -> list[int]:
+    """The iteration counts worth comparing: each about a quarter above the last."""
+    ladder = {round(1.25**step) for step in range(60)}
+    return sorted({iterations, *(stage for stage in ladder if stage < iterations)})

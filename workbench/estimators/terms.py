@@ -1,0 +1,66 @@
+"""What each column of a prepared matrix stands for."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import FeatureUnion
+
+from workbench.estimators.blocks import CALENDAR_PARTS
+from workbench.estimators.crosses import Crosses
+from workbench.estimators.encoders import LevelLookup
+from workbench.estimators.preparation import CODED, Preparation
+
+Term = tuple[str, str]  # the frame's column, and which part of it; empty for the column itself
+
+
+def terms_of(preparation: Preparation) -> list[Term]:
+    """A term for each column of the matrix; none if no column varies."""
+    terms: list[Term] = []
+    for name, part in preparation.parts.items():
+        if name == "numbers":
+            terms += _numbers(part)
+        elif name == "levels":
+            lookup = part.named_transformers_["levels"]
+            coded = preparation.style in CODED
+            terms += [(column, "") for column in lookup.codes_] if coded else _flags(lookup)
+    return terms
+
+
+def _numbers(pipeline: Any) -> list[Term]:
+    terms = [term for branch in pipeline[0].transformers_ for term in _gathered(*branch)]
+    for _, step in pipeline.steps[1:]:
+        if isinstance(step, SimpleImputer):
+            terms += [(terms[k][0], "is missing") for k in step.indicator_.features_]
+        elif isinstance(step, Crosses):
+            terms += [(terms[a][0], f"{sign} {terms[b][0]}") for a, sign, b in step.crosses_]
+        elif isinstance(step, FeatureUnion):
+            terms += [(terms[int(k)][0], "piece") for k in step.transformer_list[-1][1].columns_]
+    return terms
+
+
+def _gathered(name: str, transformer: Any, columns: Any) -> list[Term]:
+    match name.partition(" ")[0]:
+        case "numbers":
+            return [(column, "") for column in columns]
+        case "date":
+            return [(columns, CALENDAR_PARTS[k]) for k in transformer[-1].get_support(True)]
+        case "length":
+            return [(columns, "length")]
+        case "words":
+            return [(columns, f"has “{word}”") for word in transformer.get_feature_names_out()]
+        case "means":
+            tables = zip(transformer.codes_, transformer.tables_, strict=True)
+            return [(column, "target mean") for column, table in tables for _ in table.T]
+    return []
+
+
+def _flags(lookup: LevelLookup) -> list[Term]:
+    terms = []
+    for (column, codes), table in zip(lookup.codes_.items(), lookup.tables_, strict=True):
+        levels = list(codes)
+        for flag in table.T:
+            first, *others = (levels[code] for code in np.flatnonzero(flag))
+            level = "(other)" if others else first
+            terms.append((column, f"= {level}" if level else "is missing"))
+    return terms

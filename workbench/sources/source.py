@@ -1,0 +1,101 @@
+"""Where rows come from. A row's key is its position in its source, from 0."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Protocol
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+
+from workbench.base.errors import WorkbenchError, listed
+from workbench.base.files import replacing
+from workbench.base.read_options import ReadOptions
+from workbench.sources.batches import matched_names, read_batches
+from workbench.sources.containers import file_digest
+from workbench.sources.formats import cell_text
+from workbench.sources.layout import clean_name, column_names
+from workbench.sources.read import read_table
+from workbench.sources.table import Table
+
+
+class Source(Protocol):
+    def fingerprint(self) -> str:
+        """Changes when the rows do. A loaded table has it as its `digest`."""
+
+    def load(self, options: ReadOptions | None = None) -> Table:
+        """Every row, typed. Options left at None are worked out."""
+
+    def batches(self, expected: Sequence[str]) -> Iterator[pd.DataFrame]:
+        """The cells as they are, in parts, with the `expected` names spelt as given."""
+
+
+@dataclass(frozen=True)
+class FileSource:
+    path: Path
+
+    def fingerprint(self) -> str:
+        return file_digest(self.path)
+
+    def load(self, options: ReadOptions | None = None) -> Table:
+        return read_table(self.path, options)
+
+    def batches(self, expected: Sequence[str]) -> Iterator[pd.DataFrame]:
+        return read_batches(self.path, ReadOptions(), expected)
+
+
+@dataclass(frozen=True, eq=False)
+class FrameSource:
+    """Typed as the Parquet file that a project keeps of it. Its index is left out."""
+
+    frame: pd.DataFrame
+
+    def fingerprint(self) -> str:
+        return hashlib.sha256(self._parquet).hexdigest()
+
+    def load(self, options: ReadOptions | None = None) -> Table:
+        with TemporaryDirectory() as folder:
+            return self.stored(Path(folder)).load(options)
+
+    def batches(self, expected: Sequence[str]) -> Iterator[pd.DataFrame]:
+        names = pd.Index(matched_names([clean_name(str(n)) for n in self.frame.columns], expected))
+        cells = self.frame.set_axis(names, axis=1).reset_index(drop=True)
+        if names.has_duplicates:
+            if twice := [name for name in names[names.duplicated()] if name in expected]:
+                raise WorkbenchError(f"The frame has more than one column called {listed(twice)}.")
+            cells = cells.loc[:, ~names.duplicated()]
+        yield cells
+
+    def stored(self, folder: Path) -> FileSource:
+        """As a file of its own under `folder`, so that it replaces no frame kept before."""
+        path = folder / self.fingerprint()[:12] / "table.parquet"
+        with replacing(path) as scratch:
+            scratch.write_bytes(self._parquet)
+        return FileSource(path)
+
+    @cached_property
+    def _parquet(self) -> bytes:
+        if self.frame.empty:
+            raise WorkbenchError("The frame has no rows or no columns.")
+        names = [" ".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in self.frame]
+        names, _ = column_names(names, len(names), [])
+        columns = [_as_arrow(column) for _, column in self.frame.items()]
+        buffer = pa.BufferOutputStream()
+        pyarrow.parquet.write_table(pa.table(columns, names=names), buffer)
+        return bytes(buffer.getvalue())
+
+
+def _as_arrow(column: pd.Series) -> pa.Array:
+    """What Arrow has no plain type for, such as a mix of numbers and words, is kept as text."""
+    try:
+        cells = pa.array(column)
+        kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
+        if not (pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType)):
+            return cells
+    except (pa.ArrowException, TypeError, OverflowError):
+        pass
+    return pa.array([cell_text(cell) for cell in column], pa.string())
