@@ -3,7 +3,8 @@
     python benchmarks/accuracy.py DATA --peer-python PEERS/bin/python --budget 30
 
 DATA holds the tables that the suite names. The peers live in their own environment; see
-docs/benchmarks.md. The loss is log loss or RMSE on a quarter of the rows.
+docs/benchmarks.md. The loss is log loss or RMSE on a quarter of the rows. The contender `released`
+is another version of Workbench, installed for `--released-python`.
 """
 
 import argparse
@@ -19,7 +20,7 @@ import pandas as pd
 from sklearn.metrics import log_loss, root_mean_squared_error
 from sklearn.model_selection import train_test_split
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).resolve().parent
 PEERS = ("autogluon", "autogluon_best", "catboost")
 
 
@@ -37,18 +38,18 @@ def write_split(case: dict, data: Path, folder: Path, seed: int) -> pd.Series:
     return test[target]
 
 
-def commands(contender: str, case: dict, budget: float, peer_python: str) -> list[list[str]]:
-    target, task = case["target"], case["task"]
+def commands(contender: str, case: dict, options: argparse.Namespace) -> list[list[str]]:
+    target, task, budget = case["target"], case["task"], options.budget
     if contender in PEERS:
-        return [
-            [peer_python, str(HERE.resolve() / "peers.py"), contender, target, task, str(budget)]
-        ]
-    workbench = [sys.executable, "-m", "workbench"]
+        return [[options.peer_python, str(HERE / "peers.py"), contender, target, task, str(budget)]]
+    python = options.released_python if contender == "released" else sys.executable
+    workbench = [python, "-m", "workbench"]
     goal = ["--target", target, "--task", task, "--budget", str(budget), "--holdout", "0"]
     goal += ["--metric", "rmse" if task == "regression" else "log_loss"]
     return [
         [*workbench, "run", "train.csv", *goal, "--out", "project"],
         [*workbench, "predict", "project", "test.csv", "--out", "predicted.csv"],
+        [python, str(HERE / "one_row.py"), "project", "test.csv", "one_row.txt"],
     ]
 
 
@@ -56,20 +57,22 @@ def contest(contender: str, case: dict, options: argparse.Namespace) -> dict:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         actual = write_split(case, options.data, folder, options.seed)
-        started = time.perf_counter()
-        for command in commands(contender, case, options.budget, options.peer_python):
+        started = time.time()
+        for command in commands(contender, case, options):
             ended = subprocess.run(command, cwd=folder, capture_output=True, text=True)
             if ended.returncode:
                 sys.exit(f"{contender} failed on {case['file']}:\n{ended.stderr}")
         row = {"contender": contender, "table": case["file"], "budget": options.budget}
-        row["seconds"] = time.perf_counter() - started
+        row["seconds"] = (folder / "predicted.csv").stat().st_mtime - started
+        for timed in folder.glob("one_row.txt"):
+            row["one_row_ms"] = float(timed.read_text())
         for manifest in folder.glob("project/runs/*/manifest.json"):
             row["race_seconds"] = json.loads(manifest.read_text())["seconds"]
         predicted = pd.read_csv(folder / "predicted.csv")
     if case["task"] == "regression":
         return row | {"loss": root_mean_squared_error(actual, predicted["prediction"])}
-    chances = predicted[[f"proba_{label}" for label in sorted(set(actual))]]
-    return row | {"loss": log_loss(actual, chances.div(chances.sum(axis=1), axis=0))}
+    probabilities = predicted[[f"proba_{label}" for label in sorted(set(actual))]]
+    return row | {"loss": log_loss(actual, probabilities.div(probabilities.sum(axis=1), axis=0))}
 
 
 def report(rows: pd.DataFrame) -> None:
@@ -82,6 +85,12 @@ def report(rows: pd.DataFrame) -> None:
     if peers and ratios is not None:
         print("\nWorkbench's loss over each peer's, geometric mean")
         print(np.exp(np.log(ratios).mean()).round(3).to_string())
+    if {"workbench", "released"} <= set(losses):
+        times = rows.pivot_table("one_row_ms", "table", "contender", sort=False)
+        both = {"loss": losses, "one row": times}
+        over = pd.DataFrame({what: t["workbench"] / t["released"] for what, t in both.items()})
+        over.loc["geometric mean"] = np.exp(np.log(over).mean())
+        print(f"\nOver the released version\n{over.round(3).to_string()}")
     print("\nSeconds from start to predictions, imports included")
     print(rows.groupby("contender")["seconds"].agg(["median", "max"]).round(1).to_string())
     if "race_seconds" in rows:
@@ -94,6 +103,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder of tables")
     parser.add_argument("--peer-python", default=sys.executable, help="the peers' interpreter")
+    parser.add_argument("--released-python", help="the interpreter of the contender `released`")
     parser.add_argument("--contenders", default=",".join(["workbench", *PEERS]))
     parser.add_argument("--budget", type=float, default=30)
     parser.add_argument("--suite", type=Path, default=HERE / "suite.json")

@@ -109,7 +109,7 @@ async def test_a_kept_threshold_is_named_with_the_rows_above_it(open_app, saved)
         assert re.search(r"Threshold +yes from 0\.1", app.text)
         await app.press("enter", "enter", "enter")
         above = (pd.read_csv("churn-predictions.csv").proba_yes >= 0.1).sum()
-        assert f"from a chance of 0.1: {above:,} of" in app.text
+        assert f"from a probability of 0.1: {above:,} of" in app.text
 
 
 async def test_what_if_moves_the_prediction_flags_a_far_value_and_goes_back(open_app, saved):

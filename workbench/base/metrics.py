@@ -63,12 +63,12 @@ def log_loss(y: np.ndarray, proba: np.ndarray) -> float:
     return float(-np.log(np.maximum(proba[np.arange(len(y)), y], SMALLEST_PROBABILITY)).mean())
 
 
-def ranked_counts(hit: np.ndarray, chance: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Each distinct chance, highest first, with the hits and misses at or above it."""
-    order = np.argsort(-chance)
-    last = np.r_[np.flatnonzero(np.diff(chance[order])), len(order) - 1]
+def ranked_counts(hit: np.ndarray, probability: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each distinct probability, highest first, with the hits and misses at or above it."""
+    order = np.argsort(-probability)
+    last = np.r_[np.flatnonzero(np.diff(probability[order])), len(order) - 1]
     hits = np.cumsum(hit[order])[last]
-    return chance[order][last], hits, last + 1 - hits
+    return probability[order][last], hits, last + 1 - hits
 
 
 def _over_classes(one: Formula, y: np.ndarray, proba: np.ndarray) -> float:
@@ -92,8 +92,8 @@ def roc_auc(y: np.ndarray, proba: np.ndarray) -> float:
 
 
 def average_precision(y: np.ndarray, proba: np.ndarray) -> float:
-    def area(hit: np.ndarray, chance: np.ndarray) -> float:
-        _, hits, misses = ranked_counts(hit, chance)
+    def area(hit: np.ndarray, probability: np.ndarray) -> float:
+        _, hits, misses = ranked_counts(hit, probability)
         return float(np.sum(np.diff(hits, prepend=0) * hits / (hits + misses)) / hits[-1])
 
     return _over_classes(area, y, proba)
@@ -214,7 +214,7 @@ def best_threshold(
     """
     if proba.ndim != 2 or proba.shape[1] != 2 or len(np.unique(y)) < 2:
         return None
-    chances, hits, misses = ranked_counts(y == 1, proba[:, 1])
+    probabilities, hits, misses = ranked_counts(y == 1, proba[:, 1])
     if metric.name == "f1":
         gain = hits / (hits + misses + hits[-1])
     elif metric.name == "balanced_accuracy":
@@ -227,5 +227,5 @@ def best_threshold(
     else:
         return None
     best = int(gain.argmax())
-    # Halfway to the next chance down, so that rounding cannot move a row across the line.
-    return float((chances[best] + np.r_[chances, 0][best + 1]) / 2)
+    # Halfway to the next probability down, so that rounding cannot move a row across the line.
+    return float((probabilities[best] + np.r_[probabilities, 0][best + 1]) / 2)

@@ -130,7 +130,7 @@ def _prediction_shift(predictor: Predictor, before: np.ndarray, after: np.ndarra
 
     def column(predicted: np.ndarray) -> pd.DataFrame:
         if len(predictor.card.classes) == 2:
-            return pd.DataFrame({f"chance of {labels[1]}": predicted[:, 1]})
+            return pd.DataFrame({f"P({labels[1]})": predicted[:, 1]})
         codes = decide(predicted) if predicted.ndim == 2 else predicted
         values = pd.Categorical(np.array(labels)[codes.astype(int)]) if labels else predicted
         return pd.DataFrame({"prediction": values})

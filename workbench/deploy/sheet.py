@@ -18,7 +18,7 @@ AMOUNT = r"^\s*(-+|[+-][$€£¥]?[\d.,' ]+([eE][+-]?\d+)?[%€]?)\s*$"
 
 
 def as_text(column: Any) -> pa.Array:
-    """Text verbatim, numbers in full, and a gap as empty text."""
+    """Text verbatim, numbers in full, and a missing value as empty text."""
     cells = pd.Series(column)
     if cells.dtype != "str" and cells.dtype.kind not in "if":
         texts = [cell if isinstance(cell, str) else cell_text(cell) for cell in cells.array]

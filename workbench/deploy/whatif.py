@@ -25,7 +25,7 @@ MOST_LEVELS = 12
 
 
 class RowPrediction(Result):
-    """`value` is the number, or the chance of the class that `measure` names."""
+    """`value` is the number, or the probability of the class that `measure` names."""
 
     label: str | None
     value: float | None
@@ -95,7 +95,7 @@ def what_if(
     # Of two classes the positive one is followed; of more, the one first predicted.
     followed = 0 if before.ndim == 1 else 1 if before.shape[1] == 2 else int(before.argmax())
     classes = predictor.card.classes
-    measure = f"chance of {classes[followed]}" if classes else "prediction"
+    measure = f"P({classes[followed]})" if classes else "prediction"
     now = _outcome(predictor, after, followed)
     return WhatIf(
         measure=measure,

@@ -100,13 +100,14 @@ def _prepared(blend: Any, X: Any) -> Iterator[tuple[Any, Any]]:
     """Each member's model with its input. Members of one style have the same."""
     check_is_fitted(blend, "estimators_")
     matrices: dict[str, Any] = {}
+    blocks: dict[Any, Any] = {}
     for member in blend.estimators_:
         if not isinstance(member, Member):
             yield member, X
             continue
         (_, preparation), (_, model) = member.steps
         if preparation.style not in matrices:
-            matrices[preparation.style] = preparation.transform(X)
+            matrices[preparation.style] = preparation.transform_sharing(X, blocks)
         yield model, matrices[preparation.style]
 
 

@@ -30,8 +30,8 @@ TARGET_ENCODING_FOLDS = 5
 class LevelLookup(FrameTransformer):
     """Gives what `encoder` gives, from a table of its output for each level of each column.
 
-    Asked directly, scikit-learn's encoders take 0.3 ms for each column of one row, and fit eight
-    times as slowly on text as on codes. A missing value is the level "".
+    Asked directly, scikit-learn's encoders take ten times as long on one row
+    (`benchmarks/preparations.py`). A missing value is the level "".
     """
 
     encoder: Any = None

@@ -45,6 +45,7 @@ REPEATED_SHARE = 0.1  # text is a category too, if more of its rows than this re
 FEWEST_PIECES, MOST_PIECES, ROWS_FOR_PIECE = 4, 24, 150
 
 Branch = tuple[str, Any, Any]  # of a ColumnTransformer: a name, a transformer and its columns
+Blocks = dict[tuple[Any, ...], np.ndarray]
 
 
 @dataclass(eq=False, repr=False)
@@ -124,8 +125,12 @@ class Preparation(FrameTransformer):
         )
 
     def transform(self, X: Any) -> Any:
+        return self.transform_sharing(X, {})
+
+    def transform_sharing(self, X: Any, shared: Blocks) -> Any:
+        """`shared` keeps blocks of `X` for other preparations that were fitted on the same rows."""
         X = self._filled(self._frame(X, reset=False))
-        return self._finished(_transform(self.transformer_, X))
+        return self._finished(_transform(self.transformer_, X, shared))
 
     def _filled(self, X: pd.DataFrame) -> pd.DataFrame:
         missing = {name: "" for name in self.texts_ if name in X and X[name].hasnans}
@@ -177,21 +182,26 @@ def _varies(column: pd.Series) -> bool:
     return bool(column.nunique(dropna=False) > 1)
 
 
-def _transform(transformer: Any, X: Any) -> np.ndarray:
+def _transform(transformer: Any, X: Any, shared: Blocks) -> np.ndarray:
     """`transformer.transform(X)`, less the 3 ms that each composite spends on its set-up."""
     if isinstance(transformer, Pipeline):
-        return reduce(lambda done, step: _transform(step[1], done), transformer.steps, X)
+        return reduce(lambda done, step: _transform(step[1], done, shared), transformer.steps, X)
     if isinstance(transformer, FeatureUnion):
-        return np.hstack([_transform(each, X) for _, each in transformer.transformer_list])
+        return np.hstack([_transform(each, X, shared) for _, each in transformer.transformer_list])
     if isinstance(transformer, ColumnTransformer):
-        return np.hstack(
-            [
-                _transform(each, X if isinstance(each, LevelLookup) else X[columns])
-                for name, each, columns in transformer.transformers_
-                if name != "remainder"
-            ]
-        )
+        branches = [branch for branch in transformer.transformers_ if branch[0] != "remainder"]
+        return np.hstack([_block(branch, X, shared) for branch in branches])
     if isinstance(transformer, FunctionTransformer):
         return transformer.func(X)
     block = transformer.transform(X)
     return block if isinstance(block, np.ndarray) else block.toarray()
+
+
+def _block(branch: Branch, X: pd.DataFrame, shared: Blocks) -> np.ndarray:
+    name, transformer, columns = branch
+    encoder = getattr(transformer, "encoder", None)
+    key = (name, str(columns), type(encoder), getattr(encoder, "max_categories", None))
+    if key not in shared:
+        finds_its_own = isinstance(transformer, LevelLookup)
+        shared[key] = _transform(transformer, X if finds_its_own else X[columns], shared)
+    return shared[key]

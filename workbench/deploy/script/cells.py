@@ -51,6 +51,10 @@ def read_workbook(path: Path, **layout: Any) -> pd.DataFrame:
     return cells.map(cell_text)
 
 
+def plain_parquet(path: Path) -> pd.DataFrame:
+    return pd.read_parquet(path).convert_dtypes().astype(object).astype("str").fillna("")
+
+
 def read_parquet(path: Path) -> pd.DataFrame:
     frame = pd.read_parquet(path)
     frame = frame.reset_index([name for name in frame.index.names if name])

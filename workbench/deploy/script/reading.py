@@ -21,6 +21,7 @@ from workbench.deploy.script.cells import (
     comma_numbers,
     is_filled,
     parsed,
+    plain_parquet,
     read_json,
     read_parquet,
     read_text,
@@ -95,7 +96,8 @@ class Reader:
         careful = self._careful()
         if self.table is None:
             return [*careful, Call(without_units)], None
-        for calls in ([], careful, [*careful, Call(without_units)]):
+        typed = [[Call(plain_parquet)]] if careful[0].function is read_parquet else []
+        for calls in ([], *typed, careful, [*careful, Call(without_units)]):
             with suppress(ValueError, IndexError, AttributeError, TypeError):  # it is not that way
                 cells = self._read(calls, self.table.path)
                 if set(self.table.frame) <= set(cells) and len(cells) == len(self.table.frame):
