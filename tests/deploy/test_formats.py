@@ -29,7 +29,7 @@ from workbench.saved.format1.stand_ins import NAMES
 from workbench.training.context import Context
 from workbench.training.replay import Replay
 from workbench.training.run import load_run, publish
-from workbench.training.scoring import fold_scores
+from workbench.training.scoring import out_of_fold
 from workbench.training.tuning.results import UNFINISHED_SEARCH
 
 HERE = Path(__file__).parent
@@ -105,7 +105,8 @@ def test_an_old_model_is_an_estimator_too():
 def test_an_old_run_keeps_its_folds_and_its_fold_models():
     replay = Replay.open(opened("blend_payoff"), "1")
     problem, entry = replay.problem, replay.run.entry("linear")
-    assert fold_scores(problem, replay.out_of_fold("linear")) == pytest.approx(entry.fold_scores)
+    rows = out_of_fold(problem, replay.out_of_fold("linear"))
+    assert rows.fold_scores(problem.metric) == pytest.approx(entry.fold_scores)
     weights = replay.run.entry("blend").weights
     for model, (_, rows) in zip(replay.fold_models("blend"), problem.folds, strict=True):
         for name, member in zip(weights, model[-1].estimators_, strict=True):

@@ -75,7 +75,7 @@ def test_a_model_that_ignores_a_column_is_biased_along_it(numbers):
     first = numbers.ask(SLICES, "baseline", by_bias=True).slices[0]
     assert first.sure
     assert "a" in first.columns
-    assert abs(first.gap) > 4
+    assert abs(first.bias) > 4
     assert not any(each.sure for each in numbers.ask(SLICES, by_bias=True).slices)
 
 

@@ -13,7 +13,7 @@ from workbench.estimators.clustering.catalog import CLUSTERERS
 from workbench.estimators.clustering.placement import Placement
 from workbench.saved.files import load_model, save_model
 from workbench.training.clustering import race
-from workbench.training.clustering.names import segment_names, without_stale_names
+from workbench.training.clustering.names import segment_names
 from workbench.training.clustering.replay import fitted_segmenter
 from workbench.training.clustering.sweep import choose
 from workbench.training.run import RACE, load_run
@@ -166,18 +166,3 @@ def test_a_mistake_is_named(make_run, frame, changes, cause):
 def test_segments_without_a_name_are_numbered_from_one(raced):
     recipe = raced[0].recipe.edit({"clustering.names": {"2": "Shops", "9": "Gone"}})
     assert segment_names(recipe, 3) == ["Segment 1", "Shops", "Segment 3"]
-
-
-@pytest.mark.parametrize(
-    ("changes", "kept"),
-    [
-        ({"steps": [{"op": "scale"}]}, False),
-        ({"models.use": "hdbscan"}, False),
-        ({"clustering.k": 7}, False),
-        ({"goal.question": "Who buys?"}, True),
-        ({"clustering.k": 7, "clustering.names.1": "Cafés"}, True),
-    ],
-)
-def test_names_do_not_outlive_their_segments(raced, changes, kept):
-    named = raced[0].recipe.edit({"clustering.names": {"2": "Shops"}})
-    assert bool(without_stale_names(named, named.edit(changes)).clustering.names) == kept

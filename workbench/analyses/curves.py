@@ -66,12 +66,8 @@ class Curve(Result):
         places = [point.place for point in self.scored]
         return Chart(
             series=[
-                Series(
-                    kind="line", x=places, y=[p.validation for p in self.scored], label="validation"
-                ),
-                Series(
-                    kind="line", x=places, y=[p.training for p in self.scored], label="training"
-                ),
+                Series(kind="line", x=places, y=[getattr(p, side) for p in self.scored], label=side)
+                for side in ("validation", "training")
             ],
             x_label=self.axis,
             y_label=METRICS[self.metric].label,
@@ -189,10 +185,8 @@ def _restraint_verdict(curve: Curve, key: str) -> str:
         return f"`{key}` hardly matters here: every score is within the best one's interval."
     verdict = f"Validation is best at {key} = {best.label}."
     closer = [point for point in worse if sign * (point.training - best.training) > 0]
-    for points, word in (
-        (closer, "overfits"),
-        ([p for p in worse if p not in closer], "underfits"),
-    ):
+    further = [point for point in worse if point not in closer]
+    for points, word in ((closer, "overfits"), (further, "underfits")):
         if points:
             worst = min(points, key=lambda point: sign * point.validation)
             verdict += f" At {worst.label} it {word}."

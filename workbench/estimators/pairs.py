@@ -14,7 +14,7 @@ RARE_CLASS_ROWS = 500  # a sample keeps at least this many rows of each class th
 # The scan costs rows × shapes², so wide tables get fewer shapes for each column.
 SCAN_SHAPES = 600
 SCAN_COLUMNS = 2_000
-SCAN_ALPHA = 0.01  # the chance that a whole scan of pure noise reports anything
+SCAN_ALPHA = 0.01  # the probability that a whole scan of pure noise reports anything
 
 
 @dataclass(frozen=True, eq=False)

@@ -75,7 +75,7 @@ PAGES = [
     Page(
         "models",
         "Race",
-        "That gap was depth: a deep forest scores R² {r2_deep:.2f}. The tempting conclusion is "
+        "The cause was depth: a deep forest scores R² {r2_deep:.2f}. The tempting conclusion is "
         "that it has learnt the law and is safe to ship. Press n to give it inputs three times as "
         "wide.",
         forest(DEEP),

@@ -19,11 +19,6 @@ PROBLEM = (
     *("goal.target", "goal.task", "goal.metric", "goal.positive", "goal.transform"),
     *("goal.group", "goal.time", "validation", "steps"),
 )
-RACE = (
-    *PROBLEM,
-    *("models.names", "models.budget", "models.params", "models.class_weight"),
-    *("tuning", "clustering.k", "clustering.scale"),
-)
 
 
 @dataclass(frozen=True)

@@ -54,8 +54,8 @@ def _fit(problem: Problem, stack: np.ndarray, rows: np.ndarray) -> tuple[np.ndar
     rows = rows[:: 1 + len(rows) // MOST_ROWS]
     y, stack, metric = problem.y[rows], stack[:, rows], training_loss(problem)
     if problem.classes:
-        chances = stack[:, np.arange(len(y)), y]  # log loss looks at nothing else
-        weights = steady_weights(chances, y, lambda _, mixed: float(-np.log(mixed).mean()))
+        of_actual = stack[:, np.arange(len(y)), y]  # log loss looks at nothing else
+        weights = steady_weights(of_actual, y, lambda _, mixed: float(-np.log(mixed).mean()))
         mixed = np.tensordot(weights, stack, 1)
         losses = [measure(metric, y, calibrate(mixed, t, 0)) for t in TEMPERATURES]
         return weights, float(TEMPERATURES[np.argmin(losses)]), 0.0

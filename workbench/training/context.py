@@ -62,9 +62,7 @@ class Context:
 
     @cached_property
     def problem(self) -> "Problem":
-        from workbench.training.problem import (
-            build_problem,  # slow to import, and not always needed
-        )
+        from workbench.training.problem import build_problem  # slow, and not always needed
 
         return build_problem(self.table, self.recipe)
 
@@ -83,10 +81,8 @@ class Context:
         """The same surroundings for another recipe, without reading the same table twice."""
         if recipe == self.recipe:
             return self
-        same = (recipe.data.path, reading_of(recipe)) == (
-            self.recipe.data.path,
-            reading_of(self.recipe),
-        )
+        same_file = recipe.data.path == self.recipe.data.path
+        same = same_file and reading_of(recipe) == reading_of(self.recipe)
         return replace(self, recipe=recipe, known_table=self.known_table if same else None)
 
     def key(self, analysis: Analysis[P, R], /, *args: P.args, **arguments: P.kwargs) -> str:

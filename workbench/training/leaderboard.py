@@ -10,7 +10,7 @@ from workbench.training.context import Context, source_key
 from workbench.training.replay import load_predictions, save_predictions
 from workbench.training.run import RACE, Entry, Run, installed_versions, load_runs, publish, run_ids
 from workbench.training.scheduler import CandidateResult
-from workbench.training.scoring import advantage
+from workbench.training.scoring import out_of_fold, paired
 
 STATUS_ORDER = ("done", "running", "waiting", "stopped", "skipped", "failed")
 
@@ -125,7 +125,9 @@ class Leaderboard:
             return False
         pair = (best.model, entry.model)
         if pair not in self._ties:
-            self._ties[pair] = not advantage(self.problem, ahead, behind).low > 0
+            first, second = (out_of_fold(self.problem, each) for each in (ahead, behind))
+            *_, lead = paired(self.problem.metric, first, second)
+            self._ties[pair] = not lead.low > 0
         return self._ties[pair]
 
 

@@ -135,7 +135,7 @@ def requests(
                 yield None
             if pilot and pilot.status == "done":
                 cost = pilot.seconds * hurry * (2 if pilot.note else 1)
-        left = max(pace * scheduler.seconds_left * scheduler.pool.size - scheduler.backlog, 0)
+        left = scheduler.unclaimed(pace)
         if slot.needs > left and slot.candidate.name != PILOT:
             continue
         claims = slot.share + sum(each.share for each in slots[position + 1 :] if not each.spare)

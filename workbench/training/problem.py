@@ -53,9 +53,6 @@ class Problem:
         """The positions that some fold scores: not all, under a split or validation by time."""
         return np.sort(np.concatenate([scored for _, scored in self.folds]))
 
-    def payoff(self, rows: pd.DataFrame) -> np.ndarray | None:
-        return payoff_matrix(self.recipe.goal.payoff, rows)
-
     def without_features(self) -> "Problem":
         """The same rows and folds with nothing to learn from: what a baseline may use."""
         recipe = self.recipe.model_copy(update={"steps": ()})
@@ -119,10 +116,10 @@ def step_context(table: Table, recipe: Recipe) -> StepContext:
 
 
 def build_problem(table: Table, recipe: Recipe) -> Problem:
-    goal, context = recipe.goal, step_context(table, recipe)
-    task = task_of(table, recipe)
     from workbench.estimators.steps.population import before_split  # slow to import
 
+    context = step_context(table, recipe)
+    goal, task = recipe.goal, context.task
     population = before_split(table.frame, recipe.steps, context)
     notes = [
         f"Step {position} leaves out {text.count(rows, 'row')}."

@@ -18,7 +18,8 @@ from workbench.training.problem import Problem
 from workbench.training.replay import assemble, entry_path, members_of
 from workbench.training.run import Entry, Raced, Run
 from workbench.training.scheduler import CandidateResult, FoldScheduler, conclude
-from workbench.training.tuning.entry import tuned_result
+from workbench.training.tuning.results import tuned_name
+from workbench.training.tuning.search import Searcher, tuned_result
 from workbench.training.tuning.space import space_of
 
 # Kept back from the budget for the blend.
@@ -120,12 +121,11 @@ def _race_remaining(board: Leaderboard, deadline: float, on_sample: bool = False
 
 def _tune(board: Leaderboard, pool: Pool, deadline: float) -> None:
     tuning = board.context.recipe.tuning
-    if tuning and f"{tuning.model}_tuned" not in board.outcomes:
-        board.record(CandidateResult(Entry(model=f"{tuning.model}_tuned", status="running")))
+    if tuning and (name := tuned_name(tuning.model)) not in board.outcomes:
+        board.record(CandidateResult(Entry(model=name, status="running")))
         board.publish()
         until = deadline - (1 - TUNING_SHARE) * (deadline - time.monotonic())
-        if outcome := tuned_result(board.context, board.problem, pool, until):
-            board.record(outcome)
+        board.record(tuned_result(Searcher(board.context, board.problem, pool, until), name))
 
 
 def _baseline(problem: Problem) -> CandidateResult:

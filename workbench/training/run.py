@@ -15,11 +15,15 @@ from workbench.base.project import Project, anchored
 from workbench.base.recipe import FORMAT, Recipe, parse_recipe
 from workbench.base.task import Task
 from workbench.base.values import Result
-from workbench.training.analysis import RACE as RACE_NEEDS
-from workbench.training.analysis import analysis
+from workbench.training.analysis import PROBLEM, analysis
 from workbench.training.context import Context
 
 LIBRARIES = ("workbench", "numpy", "pandas", "scipy", "scikit-learn", "catboost", "lightgbm")
+RACE_NEEDS = (
+    *PROBLEM,
+    *("models.names", "models.budget", "models.params", "models.class_weight"),
+    *("tuning", "clustering.k", "clustering.scale"),
+)
 Status = Literal["waiting", "running", "done", "failed", "stopped", "skipped"]
 
 

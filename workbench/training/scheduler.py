@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,11 @@ import numpy as np
 from workbench.base import text
 from workbench.base.jobs.pool import Pool
 from workbench.base.metrics import measure
+from workbench.base.uncertainty import bootstrap, over_folds
 from workbench.training.fitting import FoldFit, fit_fold
 from workbench.training.problem import Problem
 from workbench.training.run import Candidate, Entry, Status
-from workbench.training.scoring import empty_predictions, estimate, fold_scores, training_loss
+from workbench.training.scoring import empty_predictions, out_of_fold, training_loss
 
 
 @dataclass(frozen=True)
@@ -71,16 +73,15 @@ class FoldScheduler:
     def seconds_left(self) -> float:
         return self.deadline - time.monotonic()
 
-    @property
-    def backlog(self) -> float:
-        """Worker-seconds that the candidates under way are still expected to need."""
+    def unclaimed(self, share: float = 1.0) -> float:
+        """Worker-seconds in this `share` of the time left, less what those under way will need."""
         now, total = time.monotonic(), 0.0
         for run in self._runs.values():
             each = max((fit.seconds for fit in run.fits.values()), default=0.0)
             each = each or min(run.request.seconds / 2, max(self.seconds_left, 0) / 8)
             total += each * len(run.waiting)
             total += sum(max(each - (now - since), 0) for since in run.running.values())
-        return total
+        return max(share * self.seconds_left * self.pool.size - total, 0)
 
     def run(self, supply: Callable[[], Request | None]) -> Iterator[CandidateResult | None]:
         """Ask `supply` whenever a worker is free, until it has none and all are finished.
@@ -209,6 +210,11 @@ def conclude(problem: Problem, entry: Entry, fits: list[FoldFit]) -> CandidateRe
 
 def scored(problem: Problem, entry: Entry, predicted: np.ndarray) -> Entry:
     """The entry with the score of its out-of-fold predictions."""
-    found = estimate(problem, predicted)
+    rows, metric = out_of_fold(problem, predicted), problem.metric
+    each = rows.fold_scores(metric)
+    if np.isfinite(each).sum() >= 2:
+        found = over_folds(each, rows.folds).within(metric.bounds)
+    else:
+        found = bootstrap(partial(rows.score, metric), len(rows.y)).within(metric.bounds)
     scores = {"score": found.value, "low": found.low, "high": found.high}
-    return entry.model_copy(update={**scores, "fold_scores": fold_scores(problem, predicted)})
+    return entry.model_copy(update={**scores, "fold_scores": each.tolist()})

@@ -1,5 +1,6 @@
 """What a tree model itself says about its columns, with random probes fitted among them."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -45,7 +46,7 @@ def built_in(context: Context, run: str, family: str) -> Rankings:
         recorded = recorded_for(replay, raced[0], problem)
     else:
         recorded = [(candidate_for(problem, family), UNRACED_ITERATIONS)]
-    folds = each_fold(context, (problem, recorded), _measure, range(len(problem.folds)))
+    folds = each_fold(context, partial(_measure, problem, recorded), range(len(problem.folds)))
     probes = {name for _, names in folds for name in names}
     rankings = []
     for kind in folds[0][0]:
@@ -64,8 +65,9 @@ def built_in(context: Context, run: str, family: str) -> Rankings:
     return Rankings(rankings=rankings)
 
 
-def _measure(shared: tuple[Problem, Recorded], fold: int) -> tuple[dict[Kind, Measured], list[str]]:
-    problem, recorded = shared
+def _measure(
+    problem: Problem, recorded: Recorded, fold: int
+) -> tuple[dict[Kind, Measured], list[str]]:
     probed, spec = fit_with_probes(problem, recorded, fold), models()[recorded[0][0].model]
     (model,) = probed.members
     member = only_member(model)

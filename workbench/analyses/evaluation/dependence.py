@@ -1,6 +1,6 @@
 """Partial dependence: the mean prediction as one column varies and the others stay as they are."""
 
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -26,16 +26,6 @@ PLOTTED_CLASSES = 4
 UNEVEN = 2.0
 
 
-@dataclass(frozen=True, eq=False)
-class Varying:
-    """What the workers share. `grids` has the values to try for each column."""
-
-    problem: Problem
-    models: list[StepPipeline]
-    grids: dict[str, pd.Series]
-    rows: int
-
-
 def dependence(context: Context, run: str, model: str, column: str | None = None) -> Dependence:
     replay = Replay.open(context, run)
     problem = replay.problem
@@ -49,14 +39,14 @@ def dependence(context: Context, run: str, model: str, column: str | None = None
     chosen = columns[:FIRST_COLUMNS] if column is None else [column]
     folds = range(len(problem.folds))[-MOST_FOLDS:]
     grids = {name: grid_of(X[name]) for name in chosen}
-    varying = Varying(problem, replay.fold_models(model), grids, AVERAGED_ROWS // len(folds))
-    responses = each_fold(context, varying, _respond, folds)
+    fitted, rows = replay.fold_models(model), AVERAGED_ROWS // len(folds)
+    responses = each_fold(context, partial(_respond, problem, fitted, grids, rows), folds)
     curves = [
         _curve(problem, grid, np.concatenate([each[name] for each in responses], axis=1))
         for name, grid in grids.items()
     ]
     return Dependence(
-        rows=sum(min(varying.rows, len(problem.folds[fold][1])) for fold in folds),
+        rows=sum(min(rows, len(problem.folds[fold][1])) for fold in folds),
         columns=columns,
         curves=sorted(curves, key=lambda curve: -curve.swing),
     )
@@ -89,15 +79,17 @@ def grid_of(column: pd.Series) -> pd.Series:
     return known.drop_duplicates().reset_index(drop=True)
 
 
-def _respond(varying: Varying, fold: int) -> dict[str, np.ndarray]:
+def _respond(
+    problem: Problem, models: list[StepPipeline], grids: dict[str, pd.Series], most: int, fold: int
+) -> dict[str, np.ndarray]:
     """For each column, predictions by grid value, row and class (one, for a number)."""
-    scored = varying.problem.folds[fold][1]
-    scored = scored[sample_positions(len(scored), varying.rows, fold)]
+    scored = problem.folds[fold][1]
+    scored = scored[sample_positions(len(scored), most, fold)]
     responses = {}
-    for name, grid in varying.grids.items():
-        rows = varying.problem.X.iloc[np.tile(scored, len(grid))].reset_index(drop=True)
+    for name, grid in grids.items():
+        rows = problem.X.iloc[np.tile(scored, len(grid))].reset_index(drop=True)
         rows = with_columns(rows, {name: grid.array.repeat(len(scored))})
-        responses[name] = response(varying.models[fold], rows).reshape(len(grid), len(scored), -1)
+        responses[name] = response(models[fold], rows).reshape(len(grid), len(scored), -1)
     return responses
 
 
@@ -107,7 +99,7 @@ def _curve(problem: Problem, grid: pd.Series, responses: np.ndarray) -> Curve:
     moved = np.argsort(-swings, kind="stable")[:PLOTTED_CLASSES].tolist()
     plotted = [1] if len(classes) == 2 else moved
     first, name = plotted[0], str(grid.name)
-    label = f"chance of {classes[first]}" if classes else f"predicted {problem.context.target}"
+    label = f"P({classes[first]})" if classes else f"predicted {problem.context.target}"
     figure: Figure
     if column_kind(grid) == "category":
         order = np.argsort(-means[:, first], kind="stable")
@@ -121,7 +113,7 @@ def _curve(problem: Problem, grid: pd.Series, responses: np.ndarray) -> Curve:
         ]
         ticks = date_ticks(x[0], x[-1]) if column_kind(grid) == "date" else []
         figure = Chart(
-            series=series, x_label=name, y_label="chance" if several else label, x_ticks=ticks
+            series=series, x_label=name, y_label="probability" if several else label, x_ticks=ticks
         )
     single = np.ptp(responses[:, :, first], axis=0).mean()
     matters = single > responses[:, :, first].std() / 2

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
 from functools import partial
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -43,17 +43,6 @@ MOST_GROUPS, SCREENING_PREDICTIONS = 100, 20_000
 Group = tuple[str, ...]
 
 
-@dataclass(frozen=True, eq=False)
-class Shuffle:
-    """What the workers share: the fold models, and the columns to shuffle together."""
-
-    problem: Problem
-    models: list[StepPipeline]
-    groups: list[Group]
-    tested: list[Group]
-    rows: int
-
-
 def permutation(context: Context, run: str, model: str, probes: bool = False) -> Ranking:
     """The columns are measured on the race's own fold models, and the probes on refits of them."""
     replay = Replay.open(context, run)
@@ -61,8 +50,8 @@ def permutation(context: Context, run: str, model: str, probes: bool = False) ->
         ranking = context.result(PERMUTATION, run=run, model=model)
         problem = refit_problem(replay.problem)
         recorded, rows = recorded_for(replay, model, problem), ranking.rows // ranking.folds
-        shared = (problem, recorded, replay.run, model, rows)
-        measured = each_fold(context, shared, _shuffle_probes, range(len(problem.folds)))
+        shuffle = partial(_shuffle_probes, problem, recorded, replay.run, model, rows)
+        measured = each_fold(context, shuffle, range(len(problem.folds)))
         return ranking.model_copy(update={"probes": weights_of(measured, problem.folds)})
     problem, fitted = replay.problem, replay.fold_models(model)
     folds = range(len(problem.folds))[-MOST_FOLDS:]
@@ -71,23 +60,23 @@ def permutation(context: Context, run: str, model: str, probes: bool = False) ->
     groups = column_groups(frame)
     tested = _shortlist(fitted[-1], frame, groups)
     rows = int(np.clip(PREDICTIONS // (len(folds) * len(tested)), FEWEST_ROWS, MOST_ROWS))
-    shuffle = Shuffle(problem, fitted, groups, tested, rows)
+    shuffle = partial(_shuffle_columns, problem, fitted, groups, tested, rows)
     return Ranking(
         kind="permutation",
         model=model,
         measure=f"rise in {training_loss(problem).label}",
         rows=sum(min(rows, len(problem.folds[fold][1])) for fold in folds),
         folds=len(folds),
-        weights=weights_of(each_fold(context, shuffle, _shuffle_columns, folds), problem.folds),
+        weights=weights_of(each_fold(context, shuffle, folds), problem.folds),
         untested=frame.shape[1] - sum(map(len, tested)),
     )
 
 
-def each_fold(context: Context, shared: Any, task: Callable[..., Any], folds: range) -> list[Any]:
-    """`task(shared, fold)` for each fold, on every core."""
-    with closing(open_pool(shared)) as pool:
+def each_fold(context: Context, task: Callable[[int], Any], folds: range) -> list[Any]:
+    """`task(fold)` for each fold, on every core. The workers share the task, so it must pickle."""
+    with closing(open_pool(task)) as pool:
         tasks = [(fold,) for fold in folds]
-        return run_all(pool, task, tasks, lambda n: context.progress(n / len(tasks), "folds"))
+        return run_all(pool, call, tasks, lambda n: context.progress(n / len(tasks), "folds"))
 
 
 def column_groups(frame: pd.DataFrame) -> list[Group]:
@@ -120,19 +109,26 @@ def _shortlist(model: StepPipeline, frame: pd.DataFrame, groups: list[Group]) ->
     return [groups[k] for k in np.argsort(-moves, kind="stable")[:MOST_GROUPS]]
 
 
-def _shuffle_columns(shuffle: Shuffle, fold: int) -> Measured:
-    problem, model = shuffle.problem, shuffle.models[fold]
-    scored = problem.folds[fold][1]
-    scored = scored[sample_positions(len(scored), shuffle.rows, fold)]
+def _shuffle_columns(
+    problem: Problem,
+    models: list[StepPipeline],
+    groups: list[Group],
+    tested: list[Group],
+    most: int,
+    fold: int,
+) -> Measured:
+    model, scored = models[fold], problem.folds[fold][1]
+    scored = scored[sample_positions(len(scored), most, fold)]
     frame = _features(model, problem.X.iloc[scored])
     # Steps that learn, such as a selection, may leave other columns in this fold.
-    others = frame.columns.difference([name for group in shuffle.groups for name in group])
-    groups = [*shuffle.tested, *((name,) for name in others[:MOST_GROUPS])]
-    return _loss_rises(problem, model, frame, problem.y[scored], groups, shuffle.rows)
+    others = frame.columns.difference([name for group in groups for name in group])
+    tested = [*tested, *((name,) for name in others[:MOST_GROUPS])]
+    return _loss_rises(problem, model, frame, problem.y[scored], tested, most)
 
 
-def _shuffle_probes(shared: tuple[Problem, Recorded, Run, str, int], fold: int) -> Measured:
-    problem, recorded, run, name, most = shared
+def _shuffle_probes(
+    problem: Problem, recorded: Recorded, run: Run, name: str, most: int, fold: int
+) -> Measured:
     probed = fit_with_probes(problem, recorded, fold)
     model, rows = assemble(run, name, probed.members), sample_positions(len(probed.y), most, fold)
     groups: list[Group] = [(probe,) for probe in probed.probes]

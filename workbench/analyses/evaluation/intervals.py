@@ -67,15 +67,11 @@ class Intervals(Result):
             lines += [f"spread += {slope!r} * np.maximum(predicted - max({table}), 0)"]
         lower = f"predicted - {self.below!r} * spread"
         if self.non_negative:
-            lines, lower = (
-                [*lines, f"lower = np.maximum({lower}, np.minimum(predicted, 0))"],
-                "lower",
-            )
+            lines += [f"lower = np.maximum({lower}, np.minimum(predicted, 0))"]
+            lower = "lower"
         upper = f"predicted + {self.above!r} * spread"
-        return [
-            *lines,
-            f'answers = {{"prediction": predicted, "lower": {lower}, "upper": {upper}}}',
-        ]
+        lines += [f'answers = {{"prediction": predicted, "lower": {lower}, "upper": {upper}}}']
+        return lines
 
     def covers(self, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         lower, upper = self.bounds(predicted)

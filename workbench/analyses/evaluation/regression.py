@@ -1,6 +1,7 @@
 """Where a regression's errors lie, and whether its intervals hold."""
 
 import numpy as np
+import pandas as pd
 
 from workbench.analyses.evaluation.intervals import Intervals
 from workbench.analyses.evaluation.results import Band, Fit
@@ -44,16 +45,12 @@ def fit(scored: ScoredRows) -> Fit:
         bias=bootstrap(lambda rows: float(errors[rows].mean()), len(y), scored.clusters),
         outside=int(outside.sum()),
         outside_columns=by_column.index[by_column > 0].tolist(),
-        error_inside=_mean(np.abs(errors[~outside])),
-        error_outside=_mean(np.abs(errors[outside])),
+        error_inside=pd.Series(errors[~outside]).abs().mean(),
+        error_outside=pd.Series(errors[outside]).abs().mean(),
         intervals=_interval_chart(scored, intervals, covered, shown),
         coverage=share_interval(int(covered.sum()), len(y)),
         bands=_bands(predicted, covered, upper - lower),
     )
-
-
-def _mean(values: np.ndarray) -> float:
-    return float(values.mean()) if len(values) else np.nan
 
 
 def _crossed_bounds(scored: ScoredRows, whole: Intervals) -> tuple[np.ndarray, np.ndarray]:

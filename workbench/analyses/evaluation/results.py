@@ -156,7 +156,7 @@ class Slice(Result):
     sure: bool
 
     @property
-    def gap(self) -> float:
+    def bias(self) -> float:
         return self.actual - self.predicted
 
 

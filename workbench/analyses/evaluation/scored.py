@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import repeat
 
 import numpy as np
 import pandas as pd
@@ -14,9 +13,10 @@ from workbench.analyses.evaluation.intervals import Intervals
 from workbench.base.columns import as_kind, column_kind
 from workbench.base.errors import WorkbenchError, require_columns
 from workbench.base.labels import encode_target, label_text
-from workbench.base.metrics import SMALLEST_PROBABILITY, Metric, measure, metric_for
+from workbench.base.metrics import SMALLEST_PROBABILITY, metric_for
 from workbench.base.splits import Fold, Scheme, group_codes, period_codes
 from workbench.base.task import Task
+from workbench.training.scoring import Predictions
 
 # Neighbouring periods err alike, so they are resampled together, in about this many stretches.
 TIME_BLOCKS = 30
@@ -25,29 +25,21 @@ SMOOTHING, ABSENT_CLASS = 0.01, 0.5
 
 
 @dataclass(frozen=True, eq=False)
-class ScoredRows:
+class ScoredRows(Predictions):
     """Rows with predictions from models that never saw them, and the `inputs` that those read.
 
-    With `classes`, `y` holds positions in them and `predicted` a probability for each. A fold pairs
-    a model's rows of `X_train` with the rows of `X` that it predicted; there may be none on record.
+    A fold pairs a model's rows of `X_train` with the rows of `X` that it predicted; there may be
+    none on record.
     """
 
     X: pd.DataFrame
-    y: np.ndarray
-    predicted: np.ndarray
     classes: list[str]
-    metric: Metric
     scheme: Scheme
     inputs: list[str]
     X_train: pd.DataFrame
     y_train: np.ndarray
-    folds: list[Fold]
     baseline: np.ndarray | None = None  # its predictions, if not those of `baseline_predictions`
     intervals: Intervals | None = None  # only if they were set on other rows
-    # From `with_threshold`: the threshold, each fold's if it was tuned, and each row's payoff.
-    threshold: float | None = None
-    fold_thresholds: tuple[float | None, ...] = ()
-    payoff: np.ndarray | None = None
 
     @classmethod
     def of(
@@ -72,12 +64,9 @@ class ScoredRows:
             raise WorkbenchError("The folds must predict every row exactly once.")
         chosen = metric_for(metric or task.default_metric(len(labels)), task)
         scheme, inputs = Scheme(group=group, time=time), [name for name in X if name != group]
-        return cls(X, y, values, labels, chosen, scheme, inputs, X, y, folds)
-
-    @property
-    def parts(self) -> list[np.ndarray]:
-        """The positions that each fold predicted; without folds, all of them together."""
-        return [rows for _, rows in self.folds] or [np.arange(len(self.y))]
+        return cls(
+            X, labels, scheme, inputs, X, y, y=y, predicted=values, metric=chosen, folds=folds
+        )
 
     @cached_property
     def clusters(self) -> np.ndarray | None:
@@ -87,17 +76,6 @@ class ScoredRows:
             if period.max() + 1 >= TIME_BLOCKS / 3:
                 return period * TIME_BLOCKS // (period.max() + 1)
         return group_codes(self.X[self.scheme.group]) if self.scheme.group else None
-
-    def score(self, metric: Metric, rows: np.ndarray) -> float:
-        return self.score_at(self.threshold, metric, rows)
-
-    def score_at(self, threshold: float | None, metric: Metric, rows: np.ndarray) -> float:
-        payoff = self.payoff[rows] if self.payoff is not None and metric.name == "profit" else None
-        return measure(metric, self.y[rows], self.predicted[rows], threshold, payoff)
-
-    def fold_scores(self, metric: Metric) -> np.ndarray:
-        pairs = zip(self.fold_thresholds or repeat(self.threshold), self.parts, strict=False)
-        return np.array([self.score_at(cut, metric, rows) for cut, rows in pairs])
 
     def losses(self) -> np.ndarray:
         """Each row's log loss, or the size of its error: on a log scale if the metric is."""

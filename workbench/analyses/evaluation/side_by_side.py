@@ -9,7 +9,7 @@ from workbench.base.chart import Chart, Series
 from workbench.base.columns import sample_positions
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import Metric, decide
-from workbench.base.uncertainty import bootstrap, over_folds
+from workbench.training.scoring import paired
 
 PLOTTED_ROWS = 1500
 
@@ -33,20 +33,8 @@ def compare(first: ScoredRows, second: ScoredRows, model: str, other: str) -> Co
 def contrast(
     metric: Metric, first: ScoredRows, second: ScoredRows, clusters: np.ndarray | None = None
 ) -> Contrast:
-    """Over folds; where too few define the score, by resampling rows or their `clusters`."""
-    ours, theirs = first.fold_scores(metric), second.fold_scores(metric)
-    if np.isfinite(ours - theirs).sum() >= 2:
-        lead = over_folds(metric.sign * (ours - theirs), first.folds)
-        scores = np.nanmean(ours), np.nanmean(theirs)
-    else:
-        everyone = np.arange(len(first.y))
-        lead = bootstrap(
-            lambda rows: metric.sign * (first.score(metric, rows) - second.score(metric, rows)),
-            len(everyone),
-            clusters,
-        )
-        scores = first.score(metric, everyone), second.score(metric, everyone)
-    return Contrast(metric=metric.name, first=scores[0], second=scores[1], lead=lead)
+    ours, theirs, lead = paired(metric, first, second, clusters)
+    return Contrast(metric=metric.name, first=ours, second=theirs, lead=lead)
 
 
 def _agreement(first: ScoredRows, second: ScoredRows) -> float:

@@ -76,7 +76,7 @@ def weakest(scored: ScoredRows, by_bias: bool = False) -> Slices:
         loss="log loss" if scored.classes else "mean error",
         metric=metric.name,
         score=scored.score(metric, rows),
-        slices=sorted(slices, key=lambda s: (not s.sure, -(abs(s.gap) if by_bias else s.ratio))),
+        slices=sorted(slices, key=lambda s: (not s.sure, -(abs(s.bias) if by_bias else s.ratio))),
     )
 
 

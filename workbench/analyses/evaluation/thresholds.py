@@ -7,9 +7,9 @@ import numpy as np
 from workbench.analyses.evaluation.scored import ScoredRows
 from workbench.analyses.evaluation.sweep import Sweep
 from workbench.base.errors import WorkbenchError
-from workbench.base.metrics import METRICS, Metric, best_threshold
 from workbench.base.recipe import Payoff, Recipe
 from workbench.training.problem import Problem, payoff_matrix
+from workbench.training.scoring import Predictions
 
 
 def threshold_for(recipe: Recipe, problem: Problem, out_of_fold: np.ndarray) -> float | None:
@@ -22,7 +22,10 @@ def threshold_for(recipe: Recipe, problem: Problem, out_of_fold: np.ndarray) -> 
     if recipe.goal.threshold is not None:
         return recipe.goal.threshold
     payoff = payoff_matrix(recipe.goal.payoff, problem.X)
-    return _best(problem.metric, problem.y, out_of_fold, payoff, problem.scored)
+    rows = Predictions(
+        y=problem.y, predicted=out_of_fold, metric=problem.metric, folds=[], payoff=payoff
+    )
+    return rows.best_threshold(problem.scored)
 
 
 def with_threshold(
@@ -31,28 +34,13 @@ def with_threshold(
     """These rows at `threshold`, or else at the best one: for each fold, that of the others."""
     if len(scored.classes) != 2:
         return scored
-    worth, cuts = payoff_matrix(payoff, scored.X), []
+    priced = replace(scored, payoff=payoff_matrix(payoff, scored.X))
     if threshold is None:
-        everyone = np.arange(len(scored.y))
-        others = [np.delete(everyone, rows) for rows in scored.parts if len(rows) < len(everyone)]
-        threshold, *cuts = (
-            _best(scored.metric, scored.y, scored.predicted, worth, rows)
-            for rows in (everyone, *others)
-        )
-    return replace(scored, threshold=threshold, fold_thresholds=tuple(cuts), payoff=worth)
-
-
-def _best(
-    metric: Metric, y: np.ndarray, proba: np.ndarray, payoff: np.ndarray | None, rows: np.ndarray
-) -> float | None:
-    if payoff is None:
-        return best_threshold(metric, y[rows], proba[rows])
-    return best_threshold(METRICS["profit"], y[rows], proba[rows], payoff[rows])
+        return priced.tuned()
+    return replace(priced, threshold=threshold, fold_thresholds=())
 
 
 def sweep(scored: ScoredRows) -> Sweep:
     if len(scored.classes) != 2:
         raise WorkbenchError("A threshold is for two classes.")
-    y, proba, payoff = scored.y, scored.predicted, scored.payoff
-    best = _best(scored.metric, y, proba, payoff, np.arange(len(y)))
-    return Sweep.of(y, proba[:, 1], payoff, best)
+    return Sweep.of(scored.y, scored.predicted[:, 1], scored.payoff, scored.best_threshold())

@@ -90,15 +90,12 @@ def target_links(frame: pd.DataFrame, target: str, notes: Sequence[str] = ()) ->
     """Each column against the target, by all three measures."""
     said, links = list(notes), []
     frame = _sample(frame, max(min(MOST_ROWS, 10**7 // frame.shape[1]), FEWEST_ROWS), said)
-    y, y_bins, y_ordered = (
-        plots.as_floats(frame[target]),
-        _bins(frame[target]),
-        _is_ordered(frame[target]),
-    )
+    y = frame[target]
+    y_floats, y_bins, y_ordered = plots.as_floats(y), _bins(y), _is_ordered(y)
     for name in frame.columns.drop(target):
         pearson = spearman = np.nan
         if y_ordered and _is_ordered(frame[name]):
-            both = pd.DataFrame({"x": plots.as_floats(frame[name]), "y": y}).dropna()
+            both = pd.DataFrame({"x": plots.as_floats(frame[name]), "y": y_floats}).dropna()
             pearson, spearman = (
                 pearson_matrix(each.to_numpy())[0, 1] for each in (both, both.rank())
             )

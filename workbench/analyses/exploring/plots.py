@@ -1,6 +1,7 @@
 """Plots of columns as plain data: histograms, overlays, scatters, boxes and counts."""
 
 from collections.abc import Mapping
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -162,16 +163,10 @@ def box_plot(levels: pd.Series, values: pd.Series) -> Chart:
 def date_ticks(first: float, last: float) -> list[tuple[float, str]]:
     """Three labels on an axis of days since 1970."""
     span = last - first
-    unit = "m" if span < 3 else "D" if span < 730 else "M"
-    return [
-        (
-            day,
-            str(np.datetime64(int(day * DAY), "us").astype(f"datetime64[{unit}]")).replace(
-                "T", " "
-            ),
-        )
-        for day in dict.fromkeys(np.linspace(first, last, 3).tolist())
-    ]
+    unit: Literal["m", "D", "M"] = "m" if span < 3 else "D" if span < 730 else "M"
+    days = np.unique(np.linspace(first, last, 3))
+    labels = np.datetime_as_string((days * DAY).astype("int64").astype("datetime64[us]"), unit)
+    return list(zip(days.tolist(), np.strings.replace(labels, "T", " ").tolist(), strict=True))
 
 
 def _axis_name(values: pd.Series) -> str:

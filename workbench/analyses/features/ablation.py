@@ -29,7 +29,7 @@ from workbench.training.candidates import candidate_for
 from workbench.training.context import Context, source_key
 from workbench.training.fitting import FoldData, fit_candidate
 from workbench.training.problem import Problem
-from workbench.training.scoring import empty_predictions, fold_scores
+from workbench.training.scoring import empty_predictions, out_of_fold
 
 MOST_ROWS = 20_000
 MOST_CELLS = 1_000_000
@@ -212,10 +212,11 @@ def cross_validate(problem: Problem) -> FoldScores:
     predicted = [empty_predictions(problem) for _ in candidates]
     for train, scored in problem.folds:
         data = FoldData(problem, problem.X, problem.y, [(train, scored)])
-        for candidate, out_of_fold in zip(candidates, predicted, strict=True):
+        for candidate, each in zip(candidates, predicted, strict=True):
             model = fit_candidate(data, candidate, 0, TREES)
-            out_of_fold[scored] = response(model, problem.X.iloc[scored])
-    return FoldScores(scores=[fold_scores(problem, each) for each in predicted])
+            each[scored] = response(model, problem.X.iloc[scored])
+    scores = [out_of_fold(problem, each).fold_scores(problem.metric) for each in predicted]
+    return FoldScores(scores=scores)
 
 
 def variant_score(problem: Problem, scores: list[float], reference: list[float]) -> VariantScore:

@@ -9,7 +9,7 @@ NEWTON_STEPS = 8
 CONVERGED = 0.05  # a mean change in log-odds that no longer alters which term is best
 
 
-class FoldFit:
+class FoldModel:
     """The model of one fold, with the curvature that a Newton step for a new term needs."""
 
     def __init__(self, y: np.ndarray, logistic: bool, fold: Fold) -> None:
@@ -62,9 +62,8 @@ class FoldFit:
         change = block[self.scored] @ weights - self.unseen @ shift
         if self.logistic:
             change *= self.step_size(self.linear_seen, seen @ weights - self.seen @ shift)
-        return self.loss(self.linear, self.y_scored) - self.loss(
-            self.linear + change, self.y_scored
-        )
+        before = self.loss(self.linear, self.y_scored)
+        return before - self.loss(self.linear + change, self.y_scored)
 
 
 class AdditiveModel:
@@ -72,7 +71,7 @@ class AdditiveModel:
 
     def __init__(self, blocks: list[np.ndarray], y: np.ndarray, logistic: bool, folds: list[Fold]):
         self.design = np.ones((len(y), 1))
-        self.fits = [FoldFit(y, logistic, fold) for fold in folds]
+        self.fits = [FoldModel(y, logistic, fold) for fold in folds]
         self.scored = np.concatenate([scored for _, scored in folds])
         share = np.clip(y.mean(), 1e-9, 1 - 1e-9)
         entropy = -share * np.log(share) - (1 - share) * np.log(1 - share)

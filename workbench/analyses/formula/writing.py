@@ -37,11 +37,8 @@ def for_sympy(node: Node, names: list[str]) -> str:
         word = names[column]
         taken = keyword.iskeyword(word) or word in sympy.__all__ or hasattr(builtins, word)
         plain = word.isidentifier() and unicodedata.is_normalized("NFKC", word)
-        return (
-            word
-            if plain and word.replace("_", "a").isalnum() and not taken
-            else f"Symbol({word!r})"
-        )
+        bare = plain and word.replace("_", "a").isalnum() and not taken
+        return word if bare else f"Symbol({word!r})"
 
     return _Writer(name, "*", lambda exponent: f"**{exponent}").write(node)
 

@@ -55,18 +55,14 @@ class ReportData:
 
     def result(self, analysis: Analysis[..., R], **arguments: Any) -> R | None:
         """A saved result is found by the run's own table, which need not be here any more."""
-        arguments = (
-            arguments
-            if "stamp" in arguments
-            else {"run": self.run.id, "model": self.card.model, **arguments}
-        )
+        if "stamp" not in arguments:
+            arguments = {"run": self.run.id, "model": self.card.model, **arguments}
         key = analysis.key(self.context.recipe, self.run.source, arguments)
         self._asked += 1
         self.context.progress(self._asked / (self._asked + 4), analysis.title)
-        saved = self.context.home.load_result(key, analysis.result)
         # Without the table, what an earlier version worked out is all that there is.
-        if not Path(self.context.recipe.data.path).exists():
-            saved = self.context.home.load_result(key, analysis.result, any_version=True)
+        table_gone = not Path(self.context.recipe.data.path).exists()
+        saved = self.context.home.load_result(key, analysis.result, any_version=table_gone)
         return saved or self.attempt(lambda: self.context.result(analysis, **arguments))
 
     @cached_property

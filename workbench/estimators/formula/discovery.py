@@ -41,7 +41,7 @@ WILD_RANGES = 10  # an equation this many ranges of the target off, between know
 
 
 class Discovery:
-    """`X` has no gaps, and its rows are in random order."""
+    """`X` has no missing values, and its rows are in random order."""
 
     def __init__(self, X: np.ndarray, y: np.ndarray, most_size: int, seed: int) -> None:
         self.most_size, self.seed = most_size, seed

@@ -136,9 +136,9 @@ def tidied(node: Node) -> Node:
     parts = [tidied(part) for part in node[1:]]
     if node[0] in EQUATION_FUNCTIONS:
         return function_of(node[0], *parts)
-    return (
-        sum_of(*parts) if node[0] == "+" else (product_of if node[0] == "*" else power_of)(*parts)
-    )
+    if node[0] == "^":
+        return power_of(*parts)
+    return sum_of(*parts) if node[0] == "+" else product_of(*parts)
 
 
 def columns_in(node: Node) -> Iterator[int]:

@@ -30,7 +30,6 @@ HTML_INLINE_TAG = re.compile(r"</?(?:a|b|i|u|em|strong|span|font|sub|sup)(?:\s[^
 HTML_TAG = re.compile(r"</?[A-Za-z!?][^<>]*>")
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
 class ColumnDropper(StatelessTransformer):
     op = "drop_columns"
     in_place = True
@@ -151,7 +150,6 @@ class MergeLevels(ColumnStep):
         return f"{', '.join(map(level_text, self.values))} → {self.into} in {super().summary()}"
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
 class HtmlStripper(StatelessTransformer):
     op = "strip_html"
     accepts = ("text", "category")

@@ -146,7 +146,6 @@ class PastValues(StepTransformer):
         return script.replace_frames(f"rows.rename(columns={script(moves)})")
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
 class Lags(PastValues):
     op = "lag"
     accepts = ("number", "category", "date")
@@ -177,7 +176,6 @@ class Lag(ColumnStep):
         return f"{', '.join(map(str, self.periods))} back: {super().summary()}"
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
 class RollingMeans(PastValues):
     op = "rolling"
     accepts = ("number",)

@@ -138,12 +138,7 @@ class Imputer(StepTransformer):
             lines += [f"for name in {script(self.columns_)}:"]
             lines += [f"    rows[name] = rows[name].fillna({neighbours})"]
         if self.models_:
-            given = (
-                Code("train"),
-                list(self.models_),
-                list(self.levels_),
-                self.roles.scheme.seed,
-            )
+            given = (Code("train"), list(self.models_), list(self.levels_), self.roles.scheme.seed)
             before.append(f"boosters = {script.call(fit_fill_models, *given)}")
             lines += [f"for name, column in {script(modelled_fills)}(rows, *boosters).items():"]
             lines += ["    rows[name] = column"]

@@ -131,11 +131,8 @@ class ProbeSelector(StepTransformer):
         if not self.columns_:
             return
         # Columns that are not up for selection still compete, or their stand-ins would be kept.
-        names = list(
-            dict.fromkeys(
-                [*self.columns_, *(n for n in self.roles.features(X) if self.suits(X[n]))]
-            )
-        )
+        suited = [name for name in self.roles.features(X) if self.suits(X[name])]
+        names = list(dict.fromkeys([*self.columns_, *suited]))
         folds = inner_folds(X, y, self.roles.scheme, STEP_INNER_FOLDS)
         found = measure_importance(X[names], y, self.roles.task, folds, self.roles.scheme.seed)
         stays = ("keep",) if self.strict else ("keep", "unsure")

@@ -52,7 +52,8 @@ def before_split(frame: pd.DataFrame, steps: Sequence[Step], context: StepContex
     if target and target in frame and placed:
         changed = {target: view.frame[target]}
         # Row steps inside a fold compare with the target as written, not with its codes.
-        if any(target in each.named() and is_training_filter(each) for each in placed):
+        selectors = (each for each in placed if isinstance(each, RowSelector))
+        if any(each.scope == "training" and target in each.named() for each in selectors):
             changed[HIDDEN + target] = view.frame[target]
         frame = with_columns(frame, changed)
     return Population(frame, dropped)
@@ -83,10 +84,6 @@ def before_predict(
 
 def drops_from_population(step: StepTransformer) -> bool:
     return isinstance(step, RowSelector) and step.scope == "population"
-
-
-def is_training_filter(step: StepTransformer) -> bool:
-    return isinstance(step, RowSelector) and step.scope == "training"
 
 
 def acts_before_split(step: StepTransformer) -> bool:

@@ -77,7 +77,6 @@ class FilterRows(Step):
         return self.where
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
 class DuplicateDropper(RowSelector):
     op = "drop_duplicates"
 

@@ -158,7 +158,6 @@ class StepTransformer(FrameTransformer):
         return np.asarray(y)
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
 class StatelessTransformer(StepTransformer):
     """A step that treats a row the same whatever the training rows were."""
 

@@ -13,8 +13,10 @@ from workbench.training.candidates import candidate_for
 from workbench.training.context import Context
 from workbench.training.fitting import FoldData
 from workbench.training.problem import Problem
+from workbench.training.run import Entry
 from workbench.training.scheduler import CandidateResult, FoldScheduler, Request
 from workbench.training.tuning.proposals import proposals_for
+from workbench.training.tuning.reading import edge_notes, written_params
 from workbench.training.tuning.results import SEARCH, UNFINISHED_SEARCH, Search, Trial, tuned_name
 from workbench.training.tuning.space import space_of, trial_count
 
@@ -59,7 +61,7 @@ class Searcher:
             planned=planned,
         )
         self.winner: CandidateResult | None = None
-        self._arena = FoldScheduler(problem, pool, deadline, self._skipped)
+        self._scheduler = FoldScheduler(problem, pool, deadline, self._skipped)
         self._proposals = proposals_for(space, tuning.method, planned, problem.context.scheme.seed)
         self._on_all_rows = len(problem.X) == len(context.problem.X)
         self._trials = dict(enumerate(self._saved_trials(), 1))
@@ -85,7 +87,7 @@ class Searcher:
 
     def run(self) -> Search:
         reported = 0.0
-        for outcome in self._arena.run(self._next):
+        for outcome in self._scheduler.run(self._next):
             if outcome:
                 self._record(outcome)
             if time.monotonic() - reported > REPORT_SECONDS:
@@ -109,8 +111,7 @@ class Searcher:
             return None
         number = len(self._trials) + 1
         self._trials[number] = Trial(number=number, params=params)
-        work = self._arena.seconds_left * self._arena.pool.size - self._arena.backlog
-        seconds = max(work, 0) / min(left, TRIALS_IN_A_HURRY) / self.plan.folds
+        seconds = self._scheduler.unclaimed() / min(left, TRIALS_IN_A_HURRY) / self.plan.folds
         return self._request(number, params, seconds)
 
     def _request(self, number: int, params: Params, seconds: float) -> Request:
@@ -145,3 +146,32 @@ class Searcher:
             self.context.progress(min(spent, 0.99), f"tuning {message}")
         else:
             self.context.progress(search.ended / search.planned, message, search)
+
+
+def tuned_result(searcher: Searcher, name: str) -> CandidateResult:
+    """The search as one row of a race: its best trial, of those saved or finished in time."""
+    search = searcher.run()
+    if name in searcher.context.skipped():
+        return CandidateResult(Entry(model=name, status="skipped", error="Skipped."))
+    if (winner := searcher.winner) is None or winner.entry.candidate is None:
+        return CandidateResult(_without_winner(search, name))
+    candidate = winner.entry.candidate.model_copy(update={"name": name})
+    note = " ".join(filter(None, [_note(search, candidate.params), winner.entry.note]))
+    entry = winner.entry.model_copy(update={"model": name, "candidate": candidate, "note": note})
+    return CandidateResult(entry, winner.predicted, winner.fits)
+
+
+def _without_winner(search: Search, name: str) -> Entry:
+    if search.trials and all(trial.status == "failed" for trial in search.trials):
+        return Entry(model=name, status="failed", error=search.trials[0].error)
+    return Entry(model=name, status="stopped", error="No trial finished within the budget.")
+
+
+def _note(search: Search, resolved: dict[str, object]) -> str:
+    tried = text.count(len(search.scored), "trial")
+    note = f"A selection score: the best of {tried} on these folds, so a little optimistic."
+    if search.ended < search.planned:
+        note += f" The budget ended the search before its {search.planned}."
+    if search.best and all(resolved.get(k, v) == v for k, v in search.best.params.items()):
+        note = " ".join([note, f"{written_params(search.best.params)}.", *edge_notes(search)])
+    return note
