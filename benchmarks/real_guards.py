@@ -55,7 +55,8 @@ def main() -> None:
     options = parser.parse_args()
     cases = pd.concat([pd.read_csv(path, sep="\t", na_filter=False) for path in options.cases])
     results = []
-    for _, case in cases[(cases["table"] + " " + cases["check"]).str.contains(options.only)].iterrows():
+    cases = cases[(cases["table"] + " " + cases["check"]).str.contains(options.only)]
+    for _, case in cases.iterrows():
         alarms = alarms_of(case, options.quick)
         right = is_right(case, alarms)
         results.append({"check": case["check"], "right": right, "warned": bool(alarms)})

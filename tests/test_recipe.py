@@ -34,7 +34,7 @@ def test_any_text_survives_being_saved(question, column, budget):
         ({"validation": {"folds": 1}}, "`validation.folds` cannot be 1"),
         ({"models": {"budget": float("nan")}}, "`models.budget` cannot be nan"),
         ({"data": {}}, "`data.path` is required"),
-        ({"format": 2}, "Upgrade Workbench"),
+        ({"format": 3}, "Upgrade Workbench"),
     ],
 )
 def test_a_fault_names_its_key(plain, message):

@@ -89,8 +89,9 @@ class CalibrationView(ClassView):
         one = self.curves()
         self.plot.show(one.calibration)
         self.notes.show(
-            f"Off by {number(round(100 * one.gap, 1))} points on average. "
-            f"Mean prob. {percent(one.mean_chance)}, actual {percent(one.rows / self.scored_rows)}."
+            f"Off by {number(round(100 * one.calibration_error, 1))} points on average. "
+            f"Mean prob. {percent(one.mean_probability)}, "
+            f"actual {percent(one.rows / self.scored_rows)}."
         )
 
 

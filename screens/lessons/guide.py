@@ -86,7 +86,7 @@ class Guide(Overlay):
         slot = self.store.slot(self.lesson.figures)
         self.figures = slot.value
         if not (slot.value or slot.job or slot.error):
-            self.store.start(self.lesson.figures, automatic=True)
+            self.store.start_automatic(self.lesson.figures)
         return slot.error
 
     def _arrive(self) -> None:

@@ -25,7 +25,7 @@ def test_rows_like_the_training_rows_raise_nothing(spend, generated, drift):
         "postcode",
         "joined",
     }
-    assert found["prediction"]["psi"] < 0.1
+    assert not found["prediction"]["drifted"]
 
 
 def test_a_moved_column_comes_first_with_scipys_ks(spend, generated, drift):

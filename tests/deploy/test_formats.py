@@ -27,7 +27,7 @@ from workbench.deploy.card import load_card
 from workbench.estimators.blend import response
 from workbench.saved.format1.stand_ins import NAMES
 from workbench.training.context import Context
-from workbench.training.replay import Replay
+from workbench.training.replay import Replay, load_predictions
 from workbench.training.run import load_run, publish
 from workbench.training.scoring import out_of_fold
 from workbench.training.tuning.results import UNFINISHED_SEARCH
@@ -118,12 +118,15 @@ def test_an_old_run_keeps_its_folds_and_its_fold_models():
 def test_an_interrupted_old_race_resumes_on_its_own_folds(cli):
     project = Project(Path("blend_payoff"))
     run = load_run(project, "1")
-    kept = [entry for entry in run.done if entry.model in ("baseline", "linear")]
+    then = load_predictions(project, run, "linear")
+    kept = [entry for entry in run.done if entry.model in ("baseline", "knn")]
     publish(project, run.model_copy(update={"finished": False, "leaderboard": kept}))
     assert cli("run", "blend_payoff").exit_code == 0
     resumed = load_run(project, "1")
-    assert resumed.entry("linear").seconds == run.entry("linear").seconds
-    assert resumed.entry("knn").fold_scores == pytest.approx(run.entry("knn").fold_scores, abs=0.03)
+    assert resumed.entry("knn").seconds == run.entry("knn").seconds
+    assert resumed.entry("linear").seconds != run.entry("linear").seconds
+    # Preparations differ a little between the formats, and other folds would move it far more.
+    assert np.abs(load_predictions(project, resumed, "linear") - then).mean() < 0.03
 
 
 def test_findings_of_other_code_are_not_served_but_trials_are_kept():

@@ -21,8 +21,8 @@ def test_curves_enclose_the_areas_that_scikit_learn_finds():
     assert np.trapezoid(precision.y, precision.x) == pytest.approx(expected, abs=0.01)
     tenth = next(top for top in found.tops if top.share == 0.1)
     assert tenth.lift == pytest.approx(hit[np.argsort(-probability)[:500]].mean() / hit.mean())
-    assert found.gap < 0.02
-    assert class_curves("yes", hit, probability / 2).gap == pytest.approx(
+    assert found.calibration_error < 0.02
+    assert class_curves("yes", hit, probability / 2).calibration_error == pytest.approx(
         probability.mean() / 2, abs=0.01
     )
 

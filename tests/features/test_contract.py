@@ -117,7 +117,7 @@ def test_a_step_clones_and_copes_with_awkward_rows_one_at_a_time(case, task):
 
     assert_frame_equal(X, untouched)
     assert list(whole.index) == list(new.index)
-    assert set(whole) == set(features.transform(X))
+    assert set(features.visible(whole)) == set(features.visible(features.transform(X)))
     assert_frame_equal(make_pipeline(clone(features)).fit(X, y).transform(new), whole)
     assert list(features.transform(new.head(0))) == list(whole)
     if task.predicts_number and not needs_history(steps):

@@ -41,7 +41,7 @@ def test_every_method_finds_the_groups_and_assigns_new_rows(raced, model, tmp_pa
     fitted = fitted_segmenter(context, run, model)
     labels = fitted.predict(context.problem.X)
     assert labels.tolist() == TRUTH.tolist()  # numbered by size
-    expected = silhouette_score(fitted.transform(context.problem.X), labels)
+    expected = silhouette_score(fitted.points(context.problem.X), labels)
     assert run.entry(model).score == pytest.approx(expected)
     save_model(clone(fitted).fit(context.problem.X), tmp_path / "model.skops")
     new = blobs(1)[["large", "c", "b", "a"]].assign(large=np.nan)

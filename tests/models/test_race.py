@@ -209,3 +209,15 @@ def test_a_disastrous_fold_does_not_make_a_tie(make_run):
     _, run = make_run(frame, {"goal.target": "y", "validation.holdout": 0})
     linear, best = run.entry("linear"), run.done[0]
     assert linear.low < best.score < linear.score and not linear.tied
+
+
+def test_catboost_races_in_a_process_that_has_used_its_threads(make_run):
+    import catboost
+
+    rows = pd.DataFrame({"x": np.arange(60.0), "y": np.arange(60.0) ** 2})
+    catboost.Pool(rows, thread_count=4)
+    params = {"catboost": {"iterations": 5}}
+    _, run = make_run(
+        rows, {"goal.target": "y", "models.names": ["catboost"], "models.params": params}
+    )
+    assert run.entry("catboost").status == "done"

@@ -147,7 +147,7 @@ async def test_the_script_is_written_from_the_screen(open_app, saved):
     async with open_app(saved) as app:
         await app.go("deploy", "Export")
         await app.press("j", "enter", "enter")
-        assert "def main()" in Path("churn-model.py").read_text(encoding="utf-8")
+        assert "ColumnTransformer(" in Path("churn-model.py").read_text(encoding="utf-8")
         assert "python churn-model.py" in app.text
         await app.press("k")
         await app.snapshot("deploy-export")

@@ -49,7 +49,7 @@ async def answer(app, text):
 async def test_with_no_steps_it_says_what_each_model_gets(opened):
     async with opened() as app:
         await app.press("3")
-        assert "catboost" in app.text and "with the median" in app.text
+        assert "catboost" in app.text and "median filled" in app.text
         await app.snapshot("features_no_steps")
 
 

@@ -24,6 +24,7 @@ CHANCE_CORRELATION = 5.0  # over the root of the rows: an interaction widens r's
 HIDDEN_FACTOR = 3.0  # the pattern is worth this many times what the straight line explains
 WORTH_MENTIONING = 0.01
 WORTH_WARNING = 0.02
+CLEAR = 3.0  # standard errors, since many pairs were tried
 
 WHY = (
     "Correlation sees only straight lines, one column at a time. Choosing columns by it throws "
@@ -52,7 +53,8 @@ def hidden_signal(given: CheckContext) -> list[Finding]:
         most = min(limit, np.sqrt(signal.gain / HIDDEN_FACTOR))
         return [name for name in signal.columns if abs(links[name]) < most]
 
-    hiding = [each for each in signals if each.gain >= WORTH_MENTIONING and hidden_in(each)]
+    clear = [each for each in signals if each.gain >= max(WORTH_MENTIONING, CLEAR * each.error)]
+    hiding = [each for each in clear if hidden_in(each)]
     lost = [each for each in hiding if restored.keys() & each.columns]
     findings = []
     for found, dropped in ((lost, True), ([each for each in hiding if each not in lost], False)):

@@ -7,8 +7,15 @@ import pandas as pd
 
 from workbench.base.columns import column_kind
 from workbench.base.task import Task
-from workbench.estimators.boosting import booster_target, coded_matrix, grow_trees, learn_levels
-from workbench.estimators.importance import booster_losses, naive_loss
+from workbench.estimators.boosting import (
+    booster_response,
+    booster_target,
+    coded_matrix,
+    grow_trees,
+    learn_levels,
+)
+from workbench.estimators.importance import naive_loss
+from workbench.estimators.permutation import row_losses
 
 BOOSTER_ROWS = 4_000
 BOOSTER_COLUMNS = 100
@@ -38,7 +45,7 @@ class QuickBooster:
             *(self.matrix[train], self.y[train], self.classes, self.categorical),
             int(np.clip(len(train) // 15, 15, BOOSTER_ROUNDS)),
         )
-        losses = booster_losses(booster, self.matrix[scored], self.y[scored], self.classes)
+        losses = row_losses(booster_response(booster, self.matrix[scored]), self.y[scored])
         return losses / naive_loss(self.y, self.classes)
 
 

@@ -53,7 +53,7 @@ class BlendRegressor(VotingRegressor):
         self.shift = shift
 
     def predict(self, X: Any) -> np.ndarray:
-        each = [model.predict(matrix) for model, matrix in _prepared(self, X)]
+        each = [response(model, matrix) for model, matrix in _prepared(self, X)]
         return calibrate(np.average(each, axis=0, weights=self.weights), self.scale, self.shift)
 
 
@@ -81,7 +81,7 @@ class BlendClassifier(VotingClassifier):
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        each = [model.predict_proba(matrix) for model, matrix in _prepared(self, X)]
+        each = [response(model, matrix) for model, matrix in _prepared(self, X)]
         average = np.average(each, axis=0, weights=self.weights)
         return calibrate(self.smoothed(average), self.scale)
 
@@ -142,7 +142,10 @@ def calibrate(predicted: np.ndarray, scale: float, shift: float = 0.0) -> np.nda
 
 def response(model: Any, X: Any) -> np.ndarray:
     """What scores are made from: a number, or a probability for each class."""
-    return np.asarray(model.predict_proba(X) if hasattr(model, "classes_") else model.predict(X))
+    predict = model.predict_proba if hasattr(model, "predict_proba") else model.predict
+    # CatBoost alone forgets, when it predicts, how many threads it was given.
+    is_catboost = hasattr(getattr(model, "regressor_", model), "tree_count_")
+    return np.asarray(predict(X, thread_count=1) if is_catboost else predict(X))
 
 
 def is_constant(learner: Any) -> bool:

@@ -66,7 +66,9 @@ class LevelLookup(FrameTransformer):
         return np.array([known.get(label, len(known)) for label in labels])[found]
 
     def as_source(self, script: Script) -> Any:
-        return self.encoder
+        """With its default output, which a script's ColumnTransformer makes dense."""
+        is_dense = getattr(self.encoder, "sparse_output", None) is False
+        return clone(self.encoder).set_params(sparse_output=True) if is_dense else self.encoder
 
 
 @dataclass(eq=False, repr=False)

@@ -7,7 +7,7 @@ nothing; for regression that is the fall in R².
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -202,7 +202,3 @@ class ColumnShuffler:
         for k, loss in zip(tested, losses, strict=True):
             rises[k] = (loss - plain).reshape(repeats, -1).mean(axis=0)
         return rises
-
-
-def booster_losses(booster: Any, matrix: np.ndarray, y: np.ndarray, classes: int) -> np.ndarray:
-    return row_losses(booster_response(booster, matrix), y)

@@ -189,8 +189,10 @@ def conclude(problem: Problem, entry: Entry, fits: list[FoldFit]) -> CandidateRe
         at = {c: measure(loss, problem.y[rows], p) for c, p in fit.predictions.items()}
         losses[k] = np.nan_to_num([at[reached(fit, count)] for count in counts]) * len(rows)
     total, predicted = losses.sum(axis=0), empty_predictions(problem)
-    for fit, own, (_, rows) in zip(fits, losses, problem.folds, strict=True):
-        count = counts[(total - own if len(fits) > 1 else total).argmin()]
+    for k, (fit, (_, rows)) in enumerate(zip(fits, problem.folds, strict=True)):
+        others = np.delete(losses, k, axis=0).sum(axis=0) if len(fits) > 1 else total
+        # The last of equals: that the other folds ended early is no reason to cut this one short.
+        count = counts[np.flatnonzero(others == others.min())[-1]]
         predicted[rows] = fit.predictions[reached(fit, count)]
     iterations = [reached(fit, counts[total.argmin()]) for fit in fits]
     first = fits[0]

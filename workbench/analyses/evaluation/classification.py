@@ -40,8 +40,8 @@ def class_curves(label: str, hit: np.ndarray, probability: np.ndarray) -> ClassC
         rows=int(hits[-1]),
         auc=roc_auc(hit.astype(int), pair),
         average_precision=average_precision(hit.astype(int), pair),
-        gap=float(np.average(np.abs(said - happened), weights=rows)),
-        mean_chance=float(probability.mean()),
+        calibration_error=float(np.average(np.abs(said - happened), weights=rows)),
+        mean_probability=float(probability.mean()),
         roc=_unit_chart(alarms[kept], recall[kept], "false alarm rate", "recall", DIAGONAL),
         precision_recall=_unit_chart(
             recall[kept],

@@ -103,14 +103,14 @@ class Gain(Result):
 
 
 class ClassCurves(Result):
-    """One class against the rest. `gap` is the mean calibration error of its probabilities."""
+    """One class against the rest."""
 
     label: str
     rows: int
     auc: float
     average_precision: float
-    gap: float
-    mean_chance: float
+    calibration_error: float
+    mean_probability: float
     roc: Chart
     precision_recall: Chart
     calibration: Chart

@@ -110,6 +110,9 @@ class LocalPool:
     def _start(self) -> _Worker:
         # A fork shares the table and the imports at no cost, but is only safe on Linux.
         starter: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+        if catboost := sys.modules.get("catboost"):
+            # It keeps the threads of its last call, and a fork that inherits them crashes.
+            catboost.Pool([[0]], thread_count=1)
         ours, theirs = starter.Pipe()
         process = starter.Process(target=_serve, args=(theirs, self._shared, os.getpid()))
         process.daemon = True

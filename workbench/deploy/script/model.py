@@ -83,9 +83,9 @@ class ModelWriter:
                 steps = [self.short(_name_of(each), each, LONGEST_STEP) for each in scalers]
                 parts.append(script.call(make_pipeline, code, *steps) if steps else code)
             elif name == "levels":
-                name = "ordinal" if preparation.categories_ else "one_hot"
+                code = script.call(ColumnTransformer, self.branches(part), sparse_threshold=0)
                 parts.append(
-                    self.variable(name, script.call(ColumnTransformer, self.branches(part)))
+                    self.variable("ordinal" if preparation.categories_ else "one_hot", code)
                 )
             else:
                 parts.append(script(part))

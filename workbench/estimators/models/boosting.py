@@ -163,9 +163,8 @@ def catboost_pool(member: Any, rows: Any, y: np.ndarray) -> Any:
 def lightgbm_source(script: Script, fitted: Any, categories: int) -> Code:
     if isinstance(fitted, LinearPlusTrees):
         return script.call(type(fitted), fitted.linear, lightgbm_source(script, fitted.trees, 0))
-    fixed = REPEATABLE | {"random_state": fitted.random_state}
-    params = {key: v for key, v in changed_parameters(fitted).items() if key not in fixed}
-    own = [script.constant(script.topic, params), script.constant("SAME", fixed)]
+    params = {key: v for key, v in changed_parameters(fitted).items() if key not in REPEATABLE}
+    own = [script.constant(script.topic, params), script.constant("SAME", REPEATABLE)]
     codes = [f"categorical_column=list(range({categories}))"] if categories else []
     return script.call(type(fitted), *map(Code, [*codes, *(f"**{name}" for name in own)]))
 
