@@ -11,6 +11,7 @@ import pandas as pd
 
 from workbench.base.errors import WorkbenchError
 from workbench.base.project import Project
+from workbench.deploy.blanks import Blanks
 from workbench.deploy.card import load_card
 from workbench.deploy.newfile import new_batches
 from workbench.deploy.predictor import Predictor
@@ -64,17 +65,23 @@ class Model:
 
     def predict(self, rows: pd.DataFrame | PathLike) -> pd.DataFrame:
         """The columns that `workbench predict` adds, for a frame (on its index) or a file."""
-        predictor = self._predictor
+        predictor, blanks = self._predictor, Blanks(self._predictor.card.domain)
         if isinstance(rows, pd.DataFrame):
             (cells,) = FrameSource(rows).batches(list(predictor.card.formats))
-            return self._answers(cells).set_axis(rows.index)
-        if not isinstance(rows, str | os.PathLike):
+            answers = self._answers(cells, blanks).set_axis(rows.index)
+        elif isinstance(rows, str | os.PathLike):
+            batches = new_batches(predictor, Path(rows).expanduser(), {})
+            answers = pd.concat((self._answers(b, blanks) for b in batches), ignore_index=True)
+        else:
             raise WorkbenchError(f"predict takes a DataFrame or a path, not {type(rows).__name__}.")
-        batches = new_batches(predictor, Path(rows).expanduser(), {})
-        return pd.concat(map(self._answers, batches), ignore_index=True)
+        for warning in blanks.warnings():
+            warnings.warn(warning, stacklevel=2)
+        return answers
 
-    def _answers(self, cells: pd.DataFrame) -> pd.DataFrame:
-        answers = self._predictor.answers(*self._predictor.typed(cells))
+    def _answers(self, cells: pd.DataFrame, blanks: Blanks) -> pd.DataFrame:
+        frame, unreadable = self._predictor.typed(cells)
+        answers = self._predictor.answers(frame, unreadable)
+        blanks.add(frame)
         answers["prediction"] = self._predictor.as_written(answers["prediction"])
         return pd.DataFrame(answers)
 

@@ -9,7 +9,7 @@ from screens.actions import action
 from screens.deploy.saved import SavedModelView, near, press
 from screens.dialogs.choose import Choose, Option
 from screens.dialogs.files import PickFile, SaveAs
-from screens.style import GOOD, QUIET, WARNING, line
+from screens.style import ERROR, GOOD, QUIET, WARNING, line, styled
 from screens.widgets.cells import Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
@@ -60,6 +60,7 @@ class PredictView(SavedModelView):
         else:
             wrote = f"{count(done.rows, 'prediction')} in {near(done.out)}"
             notes = [line(("! ", WARNING), (note, QUIET)) for note in done.notes]
+            notes[:0] = [styled(f"✗ {warning}", ERROR) for warning in done.warnings]
             saved = line(("Saved ", GOOD), wrote)
             self.state.show(self.caution(done.stamp), saved, done.decision or None, *notes)
             self._show_first(done, card)

@@ -10,6 +10,7 @@ from screens.actions import action
 from screens.background import Waiting
 from screens.deploy.predict import PredictView
 from screens.deploy.saved import DeployView, card_in_use, press, saved_card
+from screens.goal.known import KnownView
 from screens.style import ACCENT, ERROR, GOOD, QUIET, WARNING, line, styled
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
@@ -35,7 +36,7 @@ MARKS = {"met": ("✓", GOOD), "missed": ("✗", ERROR), "inconclusive": ("?", W
 class ReadyView(DeployView):
     TITLE = "Ready"
     HELP = """The goal beside the facts. ✓ is met, ✗ missed, and ? undecided: an interval that
-    straddles the goal, or a warning that is still open.
+    straddles the goal, or a warning or a question that is still open.
 
     The scores describe the evaluated model, which never saw the holdout. Saving trains that same
     model again on all labelled rows; speed, size and retraining time describe this saved model.
@@ -49,6 +50,7 @@ class ReadyView(DeployView):
         self.rows = Rows(cursor=False, classes="fit")
         self.next_step = Prose(classes="ruled page")
         self.quicker: str | None = None
+        self.unanswered = False
 
     def compose(self) -> ComposeResult:
         yield self.rows
@@ -120,6 +122,12 @@ class ReadyView(DeployView):
             yield line(("✗ ", ERROR), str(error).partition("; `")[0], (" r", ACCENT), " refits.")
         if ready.run.holdout_rows and not is_revealed(self.store.project, ready.run, ready.model):
             yield styled("To see its holdout score, press 5, then r.", QUIET)
+        self.unanswered = any(finding.question for finding in ready.findings or ())
+        if self.unanswered:
+            asked = " Are they known when you predict? "
+            yield line(
+                ("The score rests on a few columns.", WARNING), asked, ("a", ACCENT), " answers."
+            )
         if card and not ready.card:
             yield styled(f"It will replace {card.model} of run {card.run}.", QUIET)
         if card and ready.card and (changes := card.version_changes()):
@@ -146,6 +154,10 @@ class ReadyView(DeployView):
     @action("enter", "refit the model and save it", footer="save model")
     def save(self) -> None:
         self.save_model()
+
+    @action("a", "say which columns are known when predicting", footer="answer", when="unanswered")
+    def answer(self) -> None:
+        self.workspace.go_to(KnownView)
 
     @action("r", "train the saved model again", footer="refit")
     def refit(self) -> None:

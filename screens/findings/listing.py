@@ -24,7 +24,7 @@ SEVERITY_WORDS = {"error": "error", "warning": "warning", "info": "note"}
 
 
 def mark(finding: Finding) -> Text:
-    return styled(*MARKS[finding.severity])
+    return styled("?", WARNING) if finding.question else styled(*MARKS[finding.severity])
 
 
 def still_fits(finding: Finding, fix: Fix, recipe: Recipe) -> bool:
@@ -92,7 +92,8 @@ class FindingList(Dialog):
         self._describe(self.current)
 
     def _row(self, finding: Finding, stands: bool) -> list[Text]:
-        word = line(mark(finding), " ", SEVERITY_WORDS[finding.severity])
+        kind = "question" if finding.question else SEVERITY_WORDS[finding.severity]
+        word = line(mark(finding), " ", kind)
         look = "" if stands else QUIET
         return [
             word if stands else styled("dismissed", QUIET),
@@ -118,7 +119,18 @@ class FindingList(Dialog):
             self.why.show()
             return
         offers = [("f", finding.fix), ("F", finding.alternative)]
-        fixes = [line((key, ACCENT), " ", (fix.label, STRONG)) for key, fix in offers if fix]
+        fixes = [
+            line(
+                (key, ACCENT),
+                " ",
+                (fix.label, STRONG),
+                (f": {fix.effect}" * bool(fix.effect), QUIET),
+            )
+            for key, fix in offers
+            if fix
+        ]
+        if finding.question:
+            fixes.append(line(("f", ACCENT), " ", ("Answer it, column by column", STRONG)))
         self.message.show(trouble or None, finding.message, *fixes)
         figures = (
             f"{name.replace('_', ' ')} {number(v, 3)}" for name, v in finding.evidence.items()
@@ -133,6 +145,15 @@ class FindingList(Dialog):
     @action("f", "apply this finding's fix", footer="fix", when="has_fix")
     def fix(self) -> None:
         self._apply(self._chosen().fix)
+
+    @property
+    def is_question(self) -> bool:
+        return bool(self.current and self.current.question)
+
+    @action("f", "answer this question", footer="answer", when="is_question")
+    def answer(self) -> None:
+        self.shell.close(self)
+        self.findings.workspace.go("goal", "Known when")
 
     @action("f", "say why there is no fix", when="current")
     def no_fix(self) -> None:
@@ -150,7 +171,8 @@ class FindingList(Dialog):
         self.store.apply(fix.apply(self.store.recipe), fix.label[0].lower() + fix.label[1:])
         self.findings.forget(finding)
         self._wanted = next((each for each in self.findings.standing if each != finding), None)
-        self.shell.say(f"Done: {fix.label}. Press u to undo.")
+        effect = f"{fix.effect}. " * bool(fix.effect)
+        self.shell.say(f"Done: {effect or f'{fix.label}. '}Press u to undo.")
 
     @action("x", "dismiss this finding", footer="dismiss", when="can_dismiss")
     def dismiss(self) -> None:

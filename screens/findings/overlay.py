@@ -139,14 +139,18 @@ class Findings(Overlay):
                 "warning": lag == 0 or (lag > 0 and new),
                 "info": lag == 0 and new,
             }
-            if shown[finding.severity] and finding not in self.outdated:
-                due.append((-SEVERITIES.index(finding.severity), abs(lag), finding))
+            if shown["warning" if finding.question else finding.severity] and (
+                finding not in self.outdated
+            ):
+                rank = -SEVERITIES.index(finding.severity) - finding.question / 2
+                due.append((rank, abs(lag), finding))
         return min(due, key=lambda each: each[:2])[2] if due else None
 
     def status(self) -> tuple[Text, Text] | None:
         if self.shell.dialogs or not (finding := self.pressing):
             return None
-        message = styled(finding.message, QUIET if finding.severity == "info" else "")
+        quiet = finding.severity == "info" and not finding.question
+        message = styled(finding.message, QUIET * quiet)
         return line(mark(finding), " ", message), line(("!", ACCENT), " why")
 
     @action("", "check a second file for drift and extrapolation")

@@ -1,5 +1,6 @@
-"""Stage 1: what to predict, and what counts as success."""
+"""Stage 1: what to predict, what counts as success, and what is known when."""
 
 from screens.goal.form import GoalView
+from screens.goal.known import KnownView
 
-VIEWS = [GoalView]
+VIEWS = [GoalView, KnownView]

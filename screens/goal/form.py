@@ -123,7 +123,8 @@ class GoalView(SettingsView):
 
     def _start_over(self, label: str, target: str | None, task: Task | None) -> None:
         goal = self.store.recipe.goal
-        changes = {f"goal.{key}": None for key in FOLLOWERS}
+        changes: dict[str, object] = {f"goal.{key}": None for key in FOLLOWERS}
+        changes["goal.unavailable"] = [name for name in goal.unavailable if name != target]
         changes |= {f"goal.{r}": None for r in ("group", "time") if getattr(goal, r) == target}
         if (task is None or task.supervised) != goal.supervised:
             changes |= {"models.names": None, "models.params": None, "tuning": None}

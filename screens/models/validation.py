@@ -24,10 +24,11 @@ MARKS = {"train": ("─", ""), "score": ("█", ACCENT), "holdout": ("h", WARNIN
 SCHEMES = {
     "stratified": "shuffled, with each class in proportion",
     "shuffled": "rows dealt at random",
+    "blocks": "keeps neighbouring rows together, when no column names their group",
     "group": "a group's rows stay together",
     "time": "train on the past, score what follows",
 }
-DEFAULT_SPLIT = 0.25
+DEFAULT_SPLIT, DEFAULT_BLOCK = 0.25, 10
 
 
 class ValidationView(SettingsView):
@@ -79,6 +80,9 @@ class ValidationView(SettingsView):
         if self.store.recipe.goal.time:
             hint = "Periods left out between training and scoring, for labels that arrive late."
             fields.append(self.number_field("Gap", "validation.gap", hint))
+        elif self.store.recipe.validation.block and not self.store.recipe.goal.group:
+            hint = "So many neighbouring rows of the file stay on one side of every split."
+            fields.append(self.number_field("Block", "validation.block", hint))
         hint = "The share set aside for one final, honest score. 0 sets nothing aside."
         return [
             *fields,
@@ -96,11 +100,17 @@ class ValidationView(SettingsView):
         except WorkbenchError:
             labelled = goal.task is not Task.REGRESSION
         plain = "stratified" if recipe.validation.stratify and labelled else "shuffled"
+        plain = "blocks" if recipe.validation.block else plain
         current = "time" if goal.time else "group" if goal.group else plain
 
         def put(scheme: str, column: str | None = None) -> None:
             stratify = scheme == "stratified" or not labelled
-            changes = {"goal.group": None, "validation.stratify": stratify}
+            block = (recipe.validation.block or DEFAULT_BLOCK) if scheme == "blocks" else None
+            changes = {
+                "goal.group": None,
+                "validation.stratify": stratify,
+                "validation.block": block,
+            }
             chosen = {f"goal.{scheme}": column} if column else changes
             self.store.edit({"goal.time": None, **chosen}, "change how rows are split")
 

@@ -4,11 +4,28 @@ from typing import Any, Literal
 
 from workbench.base.chart import Figure
 from workbench.base.recipe import Recipe
+from workbench.base.text import score
 from workbench.base.values import Result
 
 Severity = Literal["info", "warning", "error"]
 SEVERITIES: tuple[Severity, ...] = ("info", "warning", "error")
 Stage = Literal["goal", "data", "features", "models", "evaluate", "deploy"]
+
+
+class Effect(Result):
+    """The score that `model` gets before a fix and after it.
+
+    `share` is the change as a share of the model's skill, and above zero if the score improves.
+    """
+
+    model: str
+    metric: str  # its label
+    before: float
+    after: float
+    share: float
+
+    def __str__(self) -> str:
+        return f"{self.metric} {score(self.before)} → {score(self.after)} for {self.model}"
 
 
 class Fix(Result):
@@ -18,6 +35,7 @@ class Fix(Result):
     changes: dict[str, Any] = {}
     first_steps: list[dict[str, Any]] = []
     last_steps: list[dict[str, Any]] = []
+    effect: Effect | None = None
 
     def apply(self, recipe: Recipe) -> Recipe:
         changed = recipe.edit(self.changes)
@@ -37,8 +55,14 @@ class Finding(Result):
     figure: Figure | None = None
     fix: Fix | None = None
     alternative: Fix | None = None
+    question: bool = False  # for the user to answer; it accuses nothing
 
     @property
     def key(self) -> str:
         """What a dismissal remembers: it outlives changes in the numbers."""
-        return ":".join([self.check, *sorted(self.columns)])
+        return self.check if self.question else ":".join([self.check, *sorted(self.columns)])
+
+    @property
+    def stake(self) -> float:
+        """How much of the model's skill its fix would change, either way; 0 if not measured."""
+        return abs(self.fix.effect.share) if self.fix and self.fix.effect else 0.0

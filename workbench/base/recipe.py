@@ -4,19 +4,29 @@ import hashlib
 import json
 import tomllib
 from collections.abc import Iterable, Mapping
+from operator import attrgetter
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal, Self, get_args
 
 import tomli_w
-from pydantic import BaseModel, Field, SerializeAsAny, ValidationError, field_validator
+from pydantic import (
+    BaseModel,
+    Field,
+    SerializeAsAny,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
-from workbench.base.errors import WorkbenchError, nearest
+from workbench.base.errors import WorkbenchError, listed, nearest
 from workbench.base.read_options import ReadOptions
-from workbench.base.step import Step
+from workbench.base.step import Several, Step
 from workbench.base.task import Task
 from workbench.base.values import Setting
 
 FORMAT = 2
+# Keys that format 1 lacked. Until set they are no part of a fingerprint, so its runs stay fresh.
+LATER_KEYS = ("goal.unavailable", "validation.block")
 
 Parameter = bool | int | float | str | list[int]
 
@@ -50,6 +60,9 @@ class Goal(Setting):
     time: str | None = None
     threshold: float | None = Field(None, ge=0, le=1)
     payoff: Payoff | None = None
+    # Columns that are, and are not, known at the time when a prediction is made.
+    available: Several[str] = ()
+    unavailable: Several[str] = ()
 
     @property
     def supervised(self) -> bool:
@@ -61,6 +74,25 @@ class Goal(Setting):
     def _label_as_text(cls, value: Any) -> Any:
         return str(value) if isinstance(value, int | float) else value
 
+    @field_validator("available", "unavailable")
+    @classmethod
+    def _in_order(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(sorted(set(names)))
+
+    @model_validator(mode="after")
+    def _answered_once(self) -> Self:
+        if both := [name for name in self.available if name in self.unavailable]:
+            raise ValueError(f"{listed(both)} cannot be both available and unavailable.")
+        return self
+
+    def answered(self, known: Iterable[str] = (), unknown: Iterable[str] = ()) -> dict[str, Any]:
+        """The recipe changes that give these answers, in place of any earlier for the columns."""
+        known, unknown = set(known), set(unknown)
+        return {
+            "goal.available": sorted(set(self.available) - unknown | known),
+            "goal.unavailable": sorted(set(self.unavailable) - known | unknown),
+        }
+
 
 class Validation(Setting):
     folds: int = Field(5, ge=2, le=100)
@@ -68,6 +100,7 @@ class Validation(Setting):
     stratify: bool = True
     holdout: float = Field(0.2, ge=0, lt=0.9)
     gap: int = Field(0, ge=0)
+    block: int | None = Field(None, ge=2)  # so many neighbouring rows stay on one side of a split
     seed: int = Field(0, ge=0, lt=2**31)
 
 
@@ -102,7 +135,7 @@ class Clustering(Setting):
 
 
 class Recipe(Setting):
-    format: Literal[1, 2]  # both have the same keys
+    format: Literal[1, 2]  # a recipe is read alike in both
     data: Data
     goal: Goal = Field(default_factory=Goal)
     validation: Validation = Field(default_factory=Validation)
@@ -150,8 +183,11 @@ class Recipe(Setting):
     def fingerprint(self, parts: Iterable[str]) -> str:
         """A digest of the dotted `parts`: equal exactly when those parts are."""
         whole = self.model_dump(mode="json")
+        unset = [key for key in LATER_KEYS if not attrgetter(key)(self)]
+        for table, _, key in (each.partition(".") for each in unset):
+            del whole[table][key]
         picked = []
-        for dotted in parts:
+        for dotted in (part for part in parts if part not in unset):
             value: Any = whole
             for key in dotted.split("."):
                 value = value[key]

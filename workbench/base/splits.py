@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from workbench.base.columns import HIDDEN
 from workbench.base.errors import WorkbenchError
+from workbench.base.periods import ordered_labels
 
 Fold = tuple[np.ndarray, np.ndarray]  # positions of the training rows, and of the scored rows
 
@@ -66,9 +68,12 @@ def group_codes(groups: pd.Series) -> np.ndarray:
 
 def period_codes(times: pd.Series) -> np.ndarray:
     """Each row's period, from 0 in time order; -1 where the time is missing."""
-    if isinstance(times.dtype, pd.CategoricalDtype):
-        times = times.astype(object)
-    return pd.factorize(times, sort=True)[0]
+    if times.dtype.kind in "biufmM":
+        return pd.factorize(times, sort=True)[0]
+    codes, labels = pd.factorize(times)
+    names = [str(label) for label in labels]
+    order = pd.Index(ordered_labels(names, str(times.name).removeprefix(HIDDEN)))
+    return np.append(order.get_indexer(names), -1)[codes]
 
 
 def forward_folds(times: pd.Series, folds: int, gap: int) -> list[Fold]:

@@ -11,12 +11,16 @@ from workbench.base.task import Task
 
 @dataclass(frozen=True)
 class StepContext:
-    """What steps know of the goal. `ignored` columns can be named, but no model sees them."""
+    """What steps know of the goal. `ignored` columns can be named, but no model sees them.
+
+    Nor does it see what steps would make of the `unavailable` ones.
+    """
 
     target: str | None = None
     task: Task = Task.REGRESSION
     scheme: Scheme = field(default_factory=Scheme)
     ignored: tuple[str, ...] = ()
+    unavailable: tuple[str, ...] = ()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, task=Task(state["task"]))  # which a saved model holds as text

@@ -17,6 +17,7 @@ from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 from workbench.checks.fixes import dropping
 from workbench.checks.quick_booster import BOOSTER_COLUMNS, QuickBooster
+from workbench.checks.results import races_a_forest
 
 PROBE = "random probe"
 FOREST_ROWS, FOREST_TREES, FEWEST_ROWS = 3_000, 30, 100
@@ -59,13 +60,15 @@ def biased_importance(given: CheckContext) -> Iterator[Finding]:
     shown = built_in[list(dict.fromkeys([*built_in.nlargest(3).index, worst, *buried]))[:PLOTTED]]
     shown = shown.sort_values(ascending=False)
     marks = {worst: " (noise)" if noise else ""} | dict.fromkeys(useful, " (useful)")
-    enough = max(BURIED_SHARE * len(useful), FEWEST_BURIED)
+    misleads = bool(noise) and len(buried) >= max(BURIED_SHARE * len(useful), FEWEST_BURIED)
+    if not (misleads or races_a_forest(given.recipe)):
+        return
     select = Fix(
         label="Keep what beats random probes on unseen rows", last_steps=[{"op": "select"}]
     )
     yield Finding(
         check="biased-importance",
-        severity="warning" if noise and len(buried) >= enough else "info",
+        severity="warning" if misleads else "info",
         stage="evaluate",
         columns=noise or buried,
         message=f"A forest's built-in importance ranks {who} number {rank} of {len(built_in)}, "
@@ -106,4 +109,5 @@ CHECK = Check(
     "problem",
     biased_importance,
     costly=True,
+    improves=True,
 )

@@ -16,7 +16,6 @@ from workbench.checks.context import CheckContext
 from workbench.checks.fixes import dropping
 
 NOTED = 0.95  # a variance inflation factor of 10, the textbook limit
-WARNED = 0.98  # one of 25
 FEWEST_ROWS = 30
 MOST_CELLS = 3_000_000
 MOST_COLUMNS = 2_000
@@ -39,6 +38,9 @@ def collinear(given: CheckContext) -> Iterator[Finding]:
     numbers = numbers.loc[:, varied.sum() >= 10]
     if len(numbers) < FEWEST_ROWS or numbers.shape[1] < 2:
         return
+    # The first of a group is kept: one that is known in time, or else the most complete.
+    confirmed, empty = given.recipe.goal.available, numbers.isna().mean()
+    numbers = numbers[sorted(numbers, key=lambda name: (name not in confirmed, empty[name]))]
     groups = alike_groups(numbers)
     few = len(groups) <= MOST_FINDINGS
     for some in [[group] for group in groups] if few else [groups]:
@@ -95,7 +97,7 @@ def _twins(given: CheckContext, X: pd.DataFrame, groups: list[tuple[list[str], f
     message = f"{listed(first)} say the same thing: they correlate at {closest:.3f}."
     return Finding(
         check="collinear",
-        severity="warning" if closest >= WARNED else "info",
+        severity="info",
         stage="features",
         columns=[name for names, _ in groups for name in names],
         message=message + (f" So do {len(more):,} more sets of columns." if more else ""),
@@ -120,4 +122,6 @@ def _sum(given: CheckContext, total: str, parts: dict[str, float]) -> Finding:
     )
 
 
-CHECK = Check("collinear", "Columns say the same thing as each other.", "table", collinear)
+CHECK = Check(
+    "collinear", "Columns say the same thing as each other.", "table", collinear, improves=True
+)

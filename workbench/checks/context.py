@@ -11,13 +11,14 @@ from workbench.analyses.evaluation.rows import out_of_fold_rows
 from workbench.analyses.evaluation.scored import ScoredRows
 from workbench.analyses.evaluation.thresholds import with_threshold
 from workbench.analyses.features.correlation import correlation
+from workbench.analyses.quick_model import QuickModel
 from workbench.base.columns import sample_positions
 from workbench.base.recipe import Recipe
 from workbench.base.task import Task
 from workbench.checks.second_file import SecondFile, read_second_file
 from workbench.estimators.importance import Importances, measure_importance
-from workbench.estimators.steps.pipeline import required_columns, transformers_of
-from workbench.estimators.steps.population import UnlearntView
+from workbench.estimators.steps.pipeline import required_columns
+from workbench.estimators.steps.population import unlearnt_features
 from workbench.sources.table import Table
 from workbench.training.context import Context
 from workbench.training.problem import Problem
@@ -72,11 +73,17 @@ class CheckContext:
         return self.as_features(self.problem.X)
 
     def as_features(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """`rows` after the steps that learn nothing, so a column keeps its name and its units."""
-        view, context = UnlearntView(rows), self.problem.context
-        for step in transformers_of(self.problem.recipe.steps, context):
-            view.follow(step)
-        return view.frame[context.features(view.frame)]
+        return unlearnt_features(rows, self.problem.recipe.steps, self.problem.context)
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """The table's own columns that a finding may name: not the target, nor the unavailable."""
+        barred = self.problem.context.unavailable
+        return [n for n in self.problem.X if n in self.table.formats and n not in barred]
+
+    @cached_property
+    def quick(self) -> QuickModel:
+        return QuickModel(self.problem)
 
     def sample(self, most: int = SAMPLE_ROWS) -> tuple[pd.DataFrame, np.ndarray]:
         """Some of the training rows' features, in the file's order, and their targets."""

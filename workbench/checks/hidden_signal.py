@@ -7,14 +7,16 @@ from workbench.analyses.features.correlation import correlation
 from workbench.analyses.features.results import Signal
 from workbench.analyses.features.signal_chart import signal_chart
 from workbench.analyses.features.signals import find_signals
-from workbench.analyses.features.stepped import after_steps
+from workbench.analyses.features.stepped import Stepped, after_steps
 from workbench.base import text
 from workbench.base.chart import Chart
 from workbench.base.errors import listed
 from workbench.base.findings import Finding, Fix
 from workbench.base.recipe import Recipe
+from workbench.base.splits import Scheme, make_folds
 from workbench.base.step import closing_index, with_steps
 from workbench.base.step_catalog import steps_from
+from workbench.base.task import Task
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 from workbench.training.problem import Problem
@@ -25,6 +27,8 @@ HIDDEN_FACTOR = 3.0  # the pattern is worth this many times what the straight li
 WORTH_MENTIONING = 0.01
 WORTH_WARNING = 0.02
 CLEAR = 3.0  # standard errors, since many pairs were tried
+RANKING_NOISE = 3.0  # over the root of the rows: how far apart two correlations of 0 may lie
+LEFT_UNUSED = 1 / 3  # of a pattern, in the errors of a model that is said to use it
 
 WHY = (
     "Correlation sees only straight lines, one column at a time. Choosing columns by it throws "
@@ -37,13 +41,7 @@ def hidden_signal(given: CheckContext) -> list[Finding]:
     problem = given.problem
     rows = after_steps(problem)
     limit = max(WEAK_CORRELATION, CHANCE_CORRELATION / np.sqrt(len(rows.y)))
-    # Only the weakly correlated come back: a leak that was dropped would drown every other signal.
-    restored = {
-        name: rows.source[name]
-        for name in dropped_columns(problem)
-        if name not in rows.X
-        and abs(correlation(rows.source[name], rows.y, rows.task) or 0) < limit
-    }
+    restored = {name: rows.source[name] for name in dropped_as_weak(problem, rows, limit)}
     X = pd.concat([rows.X, pd.DataFrame(restored, index=rows.X.index)], axis=1)
     signals = find_signals(X, rows.y, rows.task, rows.folds, rows.seed)
     names = dict.fromkeys(name for signal in signals for name in signal.columns)
@@ -64,13 +62,46 @@ def hidden_signal(given: CheckContext) -> list[Finding]:
             figure = signal_chart(found[0], X, rows.y, problem)
             own = {name: links[name] for name in columns}
             findings.append(finding(problem.recipe, found, own, dropped, figure))
+            if given.replay and not dropped and already_uses(given, rows, found):
+                message = f"{findings[-1].message} {given.chosen.model} already uses this."
+                update = {"severity": "info", "message": message, "fix": None}
+                findings[-1] = findings[-1].model_copy(update=update)
     return findings
 
 
-def dropped_columns(problem: Problem) -> list[str]:
-    drops = [step.plain() for step in problem.recipe.steps if step.op == "drop_columns"]
-    names = [name for step in drops for name in step["columns"]]
-    return [name for name in names if name in problem.X and name not in problem.context.ignored]
+def dropped_as_weak(problem: Problem, rows: Stepped, limit: float) -> list[str]:
+    """The columns of the drops that look like a cut at the foot of a ranking by correlation.
+
+    Any other drop had a reason that no statistic shows, and stays.
+    """
+    named = [step.plain()["columns"] for step in problem.recipe.steps if step.op == "drop_columns"]
+    if not named:
+        return []
+    own = problem.context.features(rows.source)
+    links = {name: abs(correlation(rows.source[name], rows.y, rows.task) or 0) for name in own}
+    weakest_kept = min((links[name] for name in own if name in rows.X), default=1.0)
+    cut = min(limit, weakest_kept + RANKING_NOISE / np.sqrt(len(rows.y)))
+    drops = [[name for name in each if name in links and name not in rows.X] for each in named]
+    return [name for each in drops if all(links[name] < cut for name in each) for name in each]
+
+
+def already_uses(given: CheckContext, rows: Stepped, signals: list[Signal]) -> bool:
+    """Whether the chosen model's errors hold only a small part of these patterns."""
+    scored, names = given.scored, list({name: 0 for each in signals for name in each.columns})
+    shared = scored.X.index.isin(rows.X.index)
+    X, y = rows.X.loc[scored.X.index[shared], names], scored.y[shared]
+    predicted = scored.predicted[shared]
+    if scored.classes:
+        common = np.argsort(-np.bincount(y), kind="stable")[: 1 if len(scored.classes) == 2 else 3]
+        pairs = [((y == code).astype(float), predicted[:, code]) for code in common]
+    else:
+        pairs = [(y, predicted)]
+    folds, left = make_folds(X, y, Scheme(), 3), 0.0
+    for actual, guess in pairs:
+        found = find_signals(X, actual - guess, Task.REGRESSION, folds, rows.seed)
+        left += sum(each.gain for each in found) * np.var(actual - guess)
+    whole = sum(np.var(actual) for actual, _ in pairs)
+    return bool(left < LEFT_UNUSED * sum(each.gain for each in signals) * whole)
 
 
 def finding(
@@ -116,4 +147,6 @@ CHECK = Check(
     "A column with almost no correlation matters through a curve or an interaction.",
     "problem",
     hidden_signal,
+    again_with_run=True,
+    improves=True,
 )

@@ -43,7 +43,7 @@ def id_columns(given: CheckContext) -> Iterator[Finding]:
             figure=_uniqueness(frame, found, used),
             fix=dropping(found, given.recipe),
         )
-    roles = (goal.target, goal.group, goal.time)
+    roles = (goal.target, goal.group, goal.time, *goal.unavailable)
     dropped = [step.plain()["columns"] for step in given.recipe.steps if step.op == "drop_columns"]
     ids = [name for name, kind in given.table.kinds.items() if kind == "id" and name not in roles]
     if ids := [name for name in ids if not any(name in each for each in dropped)]:

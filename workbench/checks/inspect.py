@@ -4,14 +4,19 @@ from collections.abc import Sequence
 
 from threadpoolctl import threadpool_limits
 
+from workbench.analyses.features.stepped import after_steps
 from workbench.base.errors import WorkbenchError
 from workbench.base.findings import Finding
 from workbench.checks.catalog import Check, checks
 from workbench.checks.context import CheckContext
+from workbench.checks.effects import tried
 from workbench.checks.results import Inspection, inspections_for, merged, standing
 from workbench.training.context import Context
 from workbench.training.replay import Replay
 from workbench.training.run import Run
+
+STEPS = "steps"  # stands for every check, when a step stops them all
+MOST_TRIED = 3  # fixes of one check; each costs a fit of the quick model
 
 
 def all_findings(context: Context, run: Run | None = None) -> list[Finding]:
@@ -33,8 +38,27 @@ def inspect(context: Context, run: Run | None = None) -> Inspection:
 def inspect_table(context: Context, version: Sequence[int] = ()) -> Inspection:
     """The checks that need no model. `version` only names the result."""
     given = CheckContext.of(context)
+    if failure := _failing_step(given):
+        return Inspection(findings=[failure], checked=[STEPS], failed=[STEPS])
     met = {"table": True, "test": context.recipe.data.test, "problem": given.has_target}
     return run_checks([check for check in checks().values() if met.get(check.needs)], given)
+
+
+def _failing_step(given: CheckContext) -> Finding | None:
+    """One finding for a step that cannot run, which would otherwise stop every check in turn."""
+    try:
+        if given.recipe.steps:
+            after_steps(given.problem)
+    except WorkbenchError as error:
+        return Finding(
+            check=STEPS,
+            severity="warning",
+            stage="features",
+            columns=[],
+            message=f"The checks could not run. {error}",
+            why="No pitfall has been ruled out. Mend or remove the step under Features.",
+        )
+    return None
 
 
 def inspect_run(context: Context, run: str, version: Sequence[int] = ()) -> Inspection:
@@ -56,7 +80,9 @@ def run_checks(wanted: list[Check], given: CheckContext) -> Inspection:
 
 def _attempt(check: Check, given: CheckContext) -> Inspection:
     try:
-        return Inspection(findings=list(check.find(given)), checked=[check.id])
+        found = list(check.find(given))
+        found[:MOST_TRIED] = [tried(each, given, check.improves) for each in found[:MOST_TRIED]]
+        return Inspection(findings=found, checked=[check.id])
     except Exception as error:
         cause = error if isinstance(error, WorkbenchError) else f"{type(error).__name__}: {error}"
         failure = Finding(

@@ -14,7 +14,9 @@ from workbench.checks.lookup import explained, looked_up, lookup_codes
 JOINT_ROWS = 2_000
 JOINT_COLUMNS = 1_000
 FEWEST_ROWS = 30
-NEARLY_ALL = 0.99
+NEARLY_ALL, CLOSE = 0.99, 0.98  # the second is enough for a plain law of two columns
+# How far a weight of a plain law may be from 1. A median in place of a mean bends a ratio a little.
+SLACK, RATIO_SLACK = 0.02, 0.06
 MOST_PARTS = 8
 CROSSED_LEVELS, CROSSED_COLUMNS = 12, 40
 SEPARATED_PAIRS = 4
@@ -86,11 +88,13 @@ def _linear_leak(
         # Ranks as well, or one wild row that the columns share would pass for a perfect fit.
         ranks = [pd.Series(each[known]).round(9).rank().to_numpy() for each in (y, fitted)]
         share = explained(y[known], fitted[known])
-        if share > NEARLY_ALL and _in_step(y[known], fitted[known], ranks):
+        if share > CLOSE and _in_step(y[known], fitted[known], ranks):
             used = [(names[i], w) for i, w in zip(chosen, weights, strict=True) if abs(w) > 1e-3]
-            if len(used) > 1 and all(abs(abs(weight) - 1) < 0.02 for _, weight in used):
+            slack = RATIO_SLACK if len(chosen) == 2 and signs == "×/" else SLACK
+            plain = all(abs(abs(weight) - 1) < slack for _, weight in used)
+            if len(used) > 1 and plain and (share > NEARLY_ALL or len(chosen) == 2):
                 return JointLeak([name for name, _ in used], share, fitted, _law(used, signs))
-            if len(chosen) == 2:
+            if len(chosen) == 2 and share > NEARLY_ALL:
                 pair = JointLeak([names[index] for index in chosen], share, fitted)
         if len(chosen) == min(MOST_PARTS, len(names)) or share > 1 - 1e-9:
             return pair

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.base.chart import Bars, Figure
-from workbench.base.columns import column_kind
+from workbench.base.columns import column_kind, level_text
 from workbench.base.findings import Severity
 from workbench.base.metrics import roc_area
 from workbench.base.text import percent
@@ -34,11 +34,15 @@ class Leak:
 
 
 def missing_leak(column: pd.Series, y: np.ndarray, target: str, classes: list[str]) -> Leak | None:
-    """For classes, the zeros of an amount are tried too: a refund of 0 is no refund."""
+    """For classes, an amount's commonest value is tried too: a refund of 0 is no refund, and a
+    follow-up that ran its whole length saw no event.
+    """
     name = str(column.name)
     found = _leak_in(name, "empty", column.isna().to_numpy(), y, target, classes)
     if not found and classes and column_kind(column) == "number" and column.nunique() > AMOUNTS:
-        found = _leak_in(name, "0", (column == 0).to_numpy(), y, target, classes)
+        for value in dict.fromkeys([0, column.mode()[0]]):
+            held = (column == value).to_numpy()
+            found = found or _leak_in(name, level_text(value), held, y, target, classes)
     return found
 
 
@@ -66,7 +70,7 @@ def _leak_in(
         share = explained(member, np.where(empty, *rates))
         # That a zero settles the outcome is common: nobody graduates with no exam passed.
         side = empty if rates[0] > rates[1] and state == "empty" else ~empty
-        if share >= TELLING_SHARE or _only_for(member, side):
+        if share >= TELLING_SHARE or (state in ("empty", "0") and _only_for(member, side)):
             message = (
                 f"Whether `{name}` is {state} gives `{target}` away: it is `{classes[code]}` in "
                 f"{percent(rates[0])} of those rows and {percent(rates[1])} of the others."

@@ -10,8 +10,7 @@ from workbench.base.findings import Finding
 from workbench.base.text import score
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
-from workbench.checks.quick_booster import standard_errors
-from workbench.estimators.permutation import row_losses
+from workbench.estimators.permutation import row_losses, standard_errors
 from workbench.training.scoring import training_loss
 
 # The winner of a race is the luckiest of several, so a lead this small proves nothing.

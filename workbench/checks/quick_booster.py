@@ -39,20 +39,37 @@ class QuickBooster:
         categorical = [known is not None for known in levels.values()] or [False]
         return cls(matrix, categorical, *booster_target(y, task))
 
-    def losses(self, train: np.ndarray, scored: np.ndarray) -> np.ndarray:
-        """Each scored row's loss, in units of the average loss of knowing nothing."""
+    def predicted(self, train: np.ndarray, scored: np.ndarray) -> np.ndarray:
         booster = grow_trees(
             *(self.matrix[train], self.y[train], self.classes, self.categorical),
             int(np.clip(len(train) // 15, 15, BOOSTER_ROUNDS)),
         )
-        losses = row_losses(booster_response(booster, self.matrix[scored]), self.y[scored])
-        return losses / naive_loss(self.y, self.classes)
+        return booster_response(booster, self.matrix[scored])
 
+    def out_of_fold(self, parts: np.ndarray | None = None) -> np.ndarray:
+        """Each row's prediction from the rows of the other `parts`, by default random thirds."""
+        if parts is None:
+            parts = np.random.default_rng(0).permutation(len(self.y)) % 3
+        predicted = np.empty((len(self.y), self.classes) if self.classes else len(self.y))
+        for part in np.unique(parts):
+            train, scored = np.flatnonzero(parts != part), np.flatnonzero(parts == part)
+            predicted[scored] = self.predicted(train, scored)
+        return predicted
 
-def standard_errors(differences: np.ndarray) -> float:
-    """How far the mean of `differences` lies above zero."""
-    error = differences.std() / np.sqrt(len(differences))
-    return float(differences.mean() / error) if error else 0.0
+    def losses(self, train: np.ndarray, scored: np.ndarray) -> np.ndarray:
+        return self.losses_of(self.predicted(train, scored), scored)
+
+    def losses_of(
+        self, predicted: np.ndarray, rows: np.ndarray | slice = slice(None)
+    ) -> np.ndarray:
+        """Each row's loss, in units of the average loss of knowing nothing."""
+        return row_losses(predicted, self.y[rows]) / naive_loss(self.y, self.classes)
+
+    def errors_of(self, predicted: np.ndarray) -> np.ndarray:
+        """What is left of the target, or of each class's flag."""
+        if not self.classes:
+            return (self.y - predicted)[:, None]
+        return np.eye(self.classes)[self.y] - predicted
 
 
 def outcome_columns(y: np.ndarray, task: Task) -> np.ndarray:

@@ -13,6 +13,9 @@ from workbench.training.analysis import PROBLEM, Analysis, analysis
 from workbench.training.context import Context
 from workbench.training.run import Run
 
+FORESTS = ("random_forest", "extra_trees", "tree")
+LEAKS = ("target-leak", "availability", "group-leak", "time-order", "duplicate-rows")
+
 
 class Inspection(Result):
     """`checked` lists the checks that ran. Each of those that `failed` has a finding to say so."""
@@ -50,9 +53,12 @@ def merged(inspections: Iterable[Inspection]) -> Inspection:
     return whole
 
 
-def _order(finding: Finding) -> tuple[int, int, str]:
-    """Whatever order the checks finish in, so that a list of them holds still."""
-    return -SEVERITIES.index(finding.severity), get_args(Stage).index(finding.stage), finding.check
+def _order(finding: Finding) -> tuple[Any, ...]:
+    """By severity, then possible leaks, then by what the fix would change. It is the same whatever
+    order the checks finish in.
+    """
+    leak, stage = finding.check in LEAKS, get_args(Stage).index(finding.stage)
+    return -SEVERITIES.index(finding.severity), not leak, -finding.stake, stage, finding.check
 
 
 def standing(findings: Iterable[Finding], recipe: Recipe) -> list[Finding]:
@@ -60,14 +66,25 @@ def standing(findings: Iterable[Finding], recipe: Recipe) -> list[Finding]:
     return [each for each in findings if not {each.key, each.check} & set(recipe.dismissed)]
 
 
-@analysis("checks", "Checking the table", (*PROBLEM, "data.test"))
+def races_a_forest(recipe: Recipe) -> bool:
+    return bool({*FORESTS} & {*(recipe.models.names or ()), recipe.models.use})
+
+
+def _table_needs(recipe: Recipe) -> tuple[str, ...]:
+    return (*PROBLEM, "goal.available", "data.test", *["models"] * races_a_forest(recipe))
+
+
+@analysis("checks", "Checking the table", _table_needs)
 def TABLE_CHECKS(context: Context, *, version: Sequence[int] = ()) -> Inspection:
     from workbench.checks.inspect import inspect_table
 
     return inspect_table(context, version)
 
 
-@analysis("run-checks", "Checking the model", ("data.test", "goal.latency_ms", "models"))
+_DECISIONS = ("goal.latency_ms", "goal.threshold", "goal.payoff")
+
+
+@analysis("run-checks", "Checking the model", ("data.test", *_DECISIONS, "models"))
 def RUN_CHECKS(context: Context, *, run: str, version: Sequence[int] = ()) -> Inspection:
     from workbench.checks.inspect import inspect_run
 

@@ -1,20 +1,25 @@
 """`target-leak`: columns that give the target away, and are probably not known before it is."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 from workbench.analyses.exploring import plots
+from workbench.analyses.features.signals import standardised
 from workbench.base.chart import Figure
 from workbench.base.columns import as_floats, column_kind, sample_positions
 from workbench.base.errors import listed
-from workbench.base.findings import Finding, Severity
+from workbench.base.findings import Finding, Fix, Severity
 from workbench.base.metrics import roc_area
 from workbench.base.task import Task
 from workbench.base.text import percent
 from workbench.checks import joint_leaks
+from workbench.checks.band_leaks import band_leak, level_leak
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 from workbench.checks.fixes import dropping
@@ -22,29 +27,42 @@ from workbench.checks.joint_leaks import JOINT_ROWS, JointLeak
 from workbench.checks.lookup import along, explained, looked_up, lookup_codes, telling_word
 from workbench.checks.missing_leaks import FEWEST_MARKED, Leak, missing_leak
 from workbench.checks.quick_booster import (
+    BOOSTER_COLUMNS,
     BOOSTER_ROWS,
     QuickBooster,
     outcome_columns,
-    standard_errors,
 )
+from workbench.checks.structure import (
+    in_order,
+    is_sorted_by,
+    looks_like_time,
+    neighbours,
+    pair_correlation,
+)
+from workbench.estimators.permutation import standard_errors
+from workbench.estimators.steps.lineage import Lineage
 
 FEWEST_ROWS = 20
-EXAMINED = 5  # columns, the most telling first
+EXAMINED, LEVELLED = 5, 20  # columns, the most telling first
 # Shares of the target's variation that one column explains. A label copied with one row in twenty
 # wrong explains 81%.
 EXACT = {Task.REGRESSION: 0.9999, Task.CLASSIFICATION: 0.98}
 CERTAIN = {Task.REGRESSION: 0.995, Task.CLASSIFICATION: 0.98}
 TELLING = {Task.REGRESSION: 0.95, Task.CLASSIFICATION: 0.78}
 SUSPECT = {Task.REGRESSION: 0.95, Task.CLASSIFICATION: 0.6}
+NEAR_COPY = 0.98  # whatever the other columns add to it
 SUSPECT_AUC, RARE_SHARE = 0.975, 0.15
 # A leak is a copy of the target, so beside it the target's real causes have nothing to add.
 ADDED_BY_OTHERS = 0.05
 STANDS_OUT = 2.0  # the next best column leaves this many times more unexplained
+SERIES, SAME_CHANGES = 0.7, 0.9  # rank correlations: of neighbouring targets; of two columns' steps
+SERIES_ROWS = 20_000
+EASY, TWINS = 0.75, 0.95  # the share that the other columns explain; a rank correlation
 
 WHY = (
     "A column that is filled in after the outcome, or worked out from it, makes validation look "
     "superb and will not be there when a prediction is needed. If you really know it in advance, "
-    "dismiss this."
+    "mark it as known."
 )
 
 
@@ -67,6 +85,9 @@ class LeakSearch:
 
     def find(self) -> Iterator[Leak]:
         solos = sorted(map(self.solo, self.X), key=lambda solo: -solo.share)
+        suspects = [each.name for each in solos if each.share >= SUSPECT[self.task]]
+        self.X = self.X.drop(columns=[name for name in suspects if self.only_trends(name)])
+        solos = [each for each in solos if each.name in self.X]
         named: set[str] = set()
 
         def fresh(*found: Leak | None) -> Iterator[Leak]:
@@ -79,14 +100,69 @@ class LeakSearch:
         yield from fresh(*(missing_leak(self.X[name], *about) for name in self.X))
         exact = EXACT[self.task]
         yield from fresh(*(self.alone(solo, "error") for solo in solos if solo.share >= exact))
+        if (amounts := self.amounts()) is not None:
+            yield from fresh(*(band_leak(self.X[n], amounts, self.given.target) for n in self.X))
         joint = self.joint(named)
         if joint and (joint.law or joint.share >= exact):
             yield from fresh(self.together(joint))
         for solo in solos[:EXAMINED]:
             if solo.name not in named and (severity := self.verdict(solo, solos, named)):
                 yield from fresh(self.alone(solo, severity))
+        if self.task.has_classes:
+            yield from fresh(*(level_leak(self.X[each.name], *about) for each in solos[:LEVELLED]))
         if joint and not named and self.screens_off(joint.columns, joint.fitted, named):
             yield from fresh(self.together(joint))
+
+    def amounts(self) -> np.ndarray | None:
+        """The target as a number, if it is one, or if its classes are steps on a scale."""
+        if self.task.predicts_number:
+            return self.y
+        marks = pd.to_numeric(pd.Series(self.given.problem.classes), errors="coerce")
+        return marks.to_numpy(float)[self.y] if marks.notna().all() and len(marks) > 2 else None
+
+    def only_trends(self, name: str) -> bool:
+        """In a series, whatever drifts with time matches the target's level. A leak also matches
+        its changes from row to row, which a clock never does.
+        """
+        column = self.given.features[name].head(SERIES_ROWS)
+        if not self.is_series or column_kind(column) not in ("number", "date"):
+            return False
+        first, y = neighbours(column.index), self.given.problem.y
+        changes = pd.DataFrame(
+            {"x": np.diff(as_floats(column))[first], "y": y[first + 1] - y[first]}
+        )
+        together = changes.corr("spearman").iloc[0, 1]
+        return column_kind(column) == "date" or not abs(together) >= SAME_CHANGES
+
+    @cached_property
+    def is_series(self) -> bool:
+        X, y = self.given.problem.X.head(SERIES_ROWS), self.given.problem.y[:SERIES_ROWS]
+        first = neighbours(X.index)
+        if not self.task.predicts_number or pair_correlation(y, first, first + 1) < SERIES:
+            return False
+        return not is_sorted_by(y) or any(looks_like_time(X[n]) and in_order(X[n]) for n in X)
+
+    def are_easy_classes(self, suspects: set[str]) -> bool:
+        """Whether the classes stand well apart even without the suspects and their twins."""
+        rows = sample_positions(len(self.y), JOINT_ROWS, 0)
+        X, y = self.X.iloc[rows], self.y[rows]
+        numbers = [name for name in X if column_kind(X[name]) == "number"][:BOOSTER_COLUMNS]
+        alike = X[numbers].rank().corr().abs()[[n for n in numbers if n in suspects]]
+        twins = alike.index[(alike > TWINS).any(axis=1)]
+        if (X := X.drop(columns=list({*suspects, *twins}))).empty:
+            return False
+        booster = QuickBooster.of(X, y, self.task)
+        flags = np.eye(booster.classes)[booster.y]
+        if explained(flags, booster.out_of_fold()) >= EASY:
+            return True
+        # Trees need many rows to follow a slanting border, as between two species' proportions.
+        values = np.column_stack([standardised(each) for each in booster.matrix.T])
+        if np.bincount(booster.y, minlength=booster.classes).min() < 3:
+            return False
+        linear = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=1e-3)
+        folds = StratifiedKFold(3, shuffle=True, random_state=0)
+        guess = cross_val_predict(linear, values, booster.y, cv=folds, method="predict_proba")
+        return explained(flags, guess) >= EASY
 
     def solo(self, name: str) -> Solo:
         column, classes = self.X[name], self.y if self.task.has_classes else None
@@ -107,13 +183,15 @@ class LeakSearch:
         if self.X[solo.name].nunique() <= 2 * len(self.given.problem.classes):
             return "warning" if telling else "info"  # it is the label, with a few rows wrong
         rival = next((each for each in solos if each.name not in {solo.name, *named}), None)
-        if rival and not certain and 1 - rival.share < STANDS_OUT * (1 - solo.share):
+        crowded = rival and 1 - rival.share < STANDS_OUT * (1 - solo.share)
+        if crowded and self.task.has_classes and not certain:
             return None
         rows = sample_positions(len(self.y), JOINT_ROWS, 0)
         screens_off = self.screens_off([solo.name], solo.fitted[rows, 0], named)
         if screens_off is False:
-            return None
-        return "error" if certain else "warning" if screens_off and telling else "info"
+            return "warning" if solo.share >= NEAR_COPY else None
+        sure = (screens_off and telling) or solo.share >= NEAR_COPY
+        return "error" if certain else "warning" if sure else "info"
 
     def ranks_classes(self, solo: Solo) -> bool:
         """With a rare class, a few wrong rows spoil R² but not the ranking."""
@@ -216,10 +294,36 @@ def _by_class(first: pd.Series, second: pd.Series, y: np.ndarray, classes: list[
 
 
 def target_leak(given: CheckContext) -> Iterator[Finding]:
-    if len(given.problem.y) >= FEWEST_ROWS:
-        for leak in LeakSearch(given).find():
-            fix = dropping(leak.columns, given.recipe)
-            yield Finding(check="target-leak", stage="data", why=WHY, fix=fix, **vars(leak))
+    if len(given.problem.y) < FEWEST_ROWS:
+        return
+    search, goal = LeakSearch(given), given.recipe.goal
+    lineage = Lineage(given.table.frame, given.recipe.steps)
+    # Past values of the target are known, and they are all that a step can make of it.
+    known = {*goal.available, given.target}
+
+    def unconfirmed(name: str) -> bool:
+        return not lineage.of(name) & set(given.table.frame) <= known and name not in known
+
+    leaks = [leak for leak in search.find() if any(map(unconfirmed, leak.columns))]
+    suspects = {name for leak in leaks for name in leak.columns}
+    easy = bool(leaks) and search.task.has_classes and search.are_easy_classes(suspects)
+    for leak in leaks:
+        first, own = search.X[leak.columns[0]], [n for n in leak.columns if n in lineage.origins]
+        is_label = len(leak.columns) == 1 and (
+            column_kind(first) != "number" or first.nunique() <= len(given.problem.classes)
+        )
+        if easy and not (is_label and leak.severity == "error"):
+            message = f"{leak.message} But the other columns tell the classes apart well too."
+            leak = replace(leak, severity="info", message=message)
+        confirm = Fix(label=f"Mark {listed(own)} as known in time", changes=goal.answered(own))
+        yield Finding(
+            check="target-leak",
+            stage="data",
+            why=WHY,
+            fix=dropping(leak.columns, given.recipe),
+            alternative=confirm if own == leak.columns else None,
+            **vars(leak),
+        )
 
 
 CHECK = Check(

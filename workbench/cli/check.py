@@ -9,7 +9,15 @@ from workbench.base.errors import WorkbenchError, listed, nearest, require_colum
 from workbench.base.findings import SEVERITIES, Severity
 from workbench.base.task import Task
 from workbench.base.text import count
-from workbench.cli.options import PATH, json_flag, reading_flags, recipe_for
+from workbench.cli.options import (
+    PATH,
+    availability_flags,
+    column_names,
+    json_flag,
+    reading_flags,
+    recipe_for,
+    with_answers,
+)
 from workbench.cli.output import findings_json, print_findings, print_json, say
 
 if TYPE_CHECKING:
@@ -33,6 +41,7 @@ if TYPE_CHECKING:
     type=click.Choice(SEVERITIES),
     help="Exit with status 1 on a finding at least this grave, or if a check cannot run.",
 )
+@availability_flags
 @reading_flags
 @json_flag
 def command(
@@ -40,6 +49,8 @@ def command(
     test: Path | None,
     drop: str | None,
     dismiss: tuple[str, ...],
+    available: tuple[str, ...],
+    unavailable: tuple[str, ...],
     fail_on: Severity | None,
     reading: dict[str, Any],
     as_json: bool,
@@ -55,7 +66,9 @@ def command(
 
     changes: dict[str, Any] = {f"goal.{key}": value for key, value in goal.items()}
     changes["data.test"] = test and str(test.absolute())
-    context, run = _opened(file, reading, changes)
+    context = _opened(file, reading, changes)
+    context = context.with_recipe(with_answers(context.recipe, available, unavailable))
+    run = _run_of(context)
     context = context.with_recipe(_with_flags(context, drop, dismiss))
     inspection = inspect(context, run)
     if "drift" in inspection.failed:
@@ -69,8 +82,9 @@ def command(
         tally = [
             count(found, severity.replace("info", "note"))
             for severity in reversed(SEVERITIES)
-            if (found := sum(each.severity == severity for each in findings))
+            if (found := sum(each.severity == severity and not each.question for each in findings))
         ]
+        tally += ["1 question" for each in findings if each.question]
         if dismissed := len(inspection.findings) - len(findings):
             tally.append(f"{dismissed} dismissed")
         say(f"{count(len(inspection.checked), 'check')}: {', '.join(tally) or 'nothing found'}.")
@@ -82,22 +96,25 @@ def command(
             click.get_current_context().exit(1)
 
 
-def _opened(
-    file: Path, reading: dict[str, Any], changes: dict[str, Any]
-) -> tuple["Context", "Run | None"]:
-    """What `file` names, with the flags applied; and a project's finished run of that recipe."""
+def _opened(file: Path, reading: dict[str, Any], changes: dict[str, Any]) -> "Context":
+    """What `file` names, with the flags applied."""
     from workbench.base.project import Project, load_recipe
     from workbench.training.context import Context
-    from workbench.training.run import RACE, load_runs
 
     if not (file.is_dir() or file.suffix == ".toml"):
-        return Context(recipe_for(file, reading, changes)), None
+        return Context(recipe_for(file, reading, changes))
     project = Project(file) if file.is_dir() else None
     changes = changes | {f"data.{key}": value for key, value in reading.items()}
     recipe = project.read_recipe() if project else load_recipe(file)
-    context = Context(recipe.edit({k: v for k, v in changes.items() if v is not None}), project)
-    runs = load_runs(project)[0] if project else []
-    return context, next((run for run in runs if run.key == context.key(RACE)), None)
+    return Context(recipe.edit({k: v for k, v in changes.items() if v is not None}), project)
+
+
+def _run_of(context: "Context") -> "Run | None":
+    """A project's finished run of this recipe."""
+    from workbench.training.run import RACE, load_runs
+
+    runs = load_runs(context.project)[0] if context.project else []
+    return next((run for run in runs if run.key == context.key(RACE)), None)
 
 
 def _with_flags(context: "Context", drop: str | None, dismiss: tuple[str, ...]) -> "Recipe":
@@ -109,7 +126,7 @@ def _with_flags(context: "Context", drop: str | None, dismiss: tuple[str, ...]) 
     recipe, steps = context.recipe, list[Any](context.recipe.steps)
     if drop:
         columns = context.table.frame
-        names = [drop] if drop in columns else [name.strip() for name in drop.split(",")]
+        names = column_names([drop], columns)
         require_columns(names, columns, context.table.path.name)
         steps.insert(0, {"op": "drop_columns", "columns": names})
     return recipe.edit({"steps": steps, "dismissed": [*recipe.dismissed, *dismiss]})

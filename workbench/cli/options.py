@@ -1,7 +1,7 @@
 """Flags that several commands share."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Container, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -50,6 +50,30 @@ def reading_flags(command: Callable[..., Any]) -> Callable[..., Any]:
     for flag in reversed(_READING.values()):
         flag(with_reading)
     return with_reading
+
+
+def availability_flags(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the flags that answer the check `availability`."""
+    for name, which in (("unavailable", "are not"), ("available", "are")):
+        about = f"Columns that {which} known when the prediction is made, as A,B."
+        click.option(f"--{name}", multiple=True, metavar="COLUMNS", help=about)(command)
+    return command
+
+
+def column_names(flags: Iterable[str], columns: Container[str] = ()) -> list[str]:
+    """The names in flags such as `A,B`. One that is among `columns` may itself hold a comma."""
+    parts = (part for flag in flags for part in ([flag] if flag in columns else flag.split(",")))
+    return [part if part in columns else part.strip() for part in parts if part.strip()]
+
+
+def with_answers(recipe: "Recipe", known: Sequence[str], unknown: Sequence[str]) -> "Recipe":
+    """The recipe with what `availability_flags` said."""
+    from workbench.training.context import load_table
+
+    # Only reading the table can tell a list from a name with a comma in it.
+    spaced = any(", " in flag for flag in (*known, *unknown))
+    columns = load_table(recipe).frame if spaced else ()
+    return recipe.edit(recipe.goal.answered(*(column_names(f, columns) for f in (known, unknown))))
 
 
 def _kind(pair: str) -> tuple[str, str]:

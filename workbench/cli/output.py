@@ -2,6 +2,7 @@
 
 import json
 import math
+import shlex
 import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -58,8 +59,13 @@ def findings_json(findings: Iterable[Finding]) -> list[dict[str, Any]]:
 
 def print_findings(findings: Iterable[Finding]) -> None:
     for finding in findings:
-        say(f"{finding.severity} [{finding.check}] {finding.message}")
-        if finding.fix:
-            say(f"  Fix: {finding.fix.label}")
+        kind = "question" if finding.question else finding.severity
+        say(f"{kind} [{finding.check}] {finding.message}")
+        if finding.question:
+            names = shlex.quote(",".join(finding.columns))
+            say(f"  If so: --available {names}")
+            say("  Name any that is not with --unavailable, and no model will see it.")
+        if fix := finding.fix:
+            say(f"  Fix: {fix.label}" + (f" ({fix.effect})" if fix.effect else ""))
         if finding.alternative:
             say(f"  Or: {finding.alternative.label}")

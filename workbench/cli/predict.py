@@ -67,5 +67,7 @@ def command(
         predicted = writing.write(sys.stdout, "standard output")
     for note in predicted.notes:
         report_progress(f"Note: {note}")
+    for warning in predicted.warnings:
+        report_progress(f"WARNING: {warning}")
     if as_json:
         print_json(predicted.model_dump(exclude={"stamp", "header", "outputs", "first"}))

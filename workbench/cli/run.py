@@ -7,7 +7,14 @@ import click
 
 from workbench.base.task import Task
 from workbench.base.text import duration, score
-from workbench.cli.options import PATH, json_flag, reading_flags
+from workbench.cli.options import (
+    PATH,
+    availability_flags,
+    column_names,
+    json_flag,
+    reading_flags,
+    with_answers,
+)
 
 if TYPE_CHECKING:
     from workbench.running import Ran
@@ -36,6 +43,7 @@ RECIPE_KEYS = {
 @click.option("--scheduler", metavar="ADDRESS", help="Run folds and trials on this Dask cluster.")
 @click.option("--refit", is_flag=True, help="Train a project's recorded model again.")
 @click.option("--out", type=PATH, metavar="PROJECT", help="The project folder to write.")
+@availability_flags
 @reading_flags
 @json_flag
 def command(
@@ -43,6 +51,8 @@ def command(
     out: Path | None,
     models: str | None,
     drop: tuple[str, ...],
+    available: tuple[str, ...],
+    unavailable: tuple[str, ...],
     scheduler: str | None,
     refit: bool,
     reading: dict[str, Any],
@@ -59,10 +69,10 @@ def command(
 
     changes = {RECIPE_KEYS[name]: value for name, value in keys.items() if value is not None}
     if models:
-        changes["models.names"] = _names(models)
+        changes["models.names"] = column_names([models])
     project, recipe = recipe_to_run(source, out, changes)
-    recipe = read_as(recipe, reading)
-    if dropped := [name for names in drop for name in _names(names)]:
+    recipe = with_answers(read_as(recipe, reading), available, unavailable)
+    if dropped := column_names(drop):
         step = {"op": "drop_columns", "columns": dropped}
         if step not in recipe.plain().get("steps", []):
             recipe = recipe.edit({"steps": [*recipe.steps, step]})
@@ -75,10 +85,6 @@ def command(
 
     ran = run_project(project, recipe, refit, scheduler, report)
     print_json(_plain(ran)) if as_json else _print(ran)
-
-
-def _names(listed: str) -> list[str]:
-    return [name.strip() for name in listed.split(",") if name.strip()]
 
 
 def _plain(ran: "Ran") -> dict[str, Any]:

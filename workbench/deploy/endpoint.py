@@ -71,7 +71,7 @@ def build_app(predictor: Predictor) -> FastAPI:
     rows = Field(max_length=MOST_ROWS, fail_fast=True)
     body: Any = create_model("Rows", rows=(_list_of("Row", _row_fields(predictor)), rows))
     answers = _list_of("Prediction", _answer_fields(predictor))
-    reply = create_model("Predictions", predictions=answers)
+    reply = create_model("Predictions", predictions=answers, warnings=(list[str], []))
     app = FastAPI(title="Workbench model", summary=card.summary, version=card.stamp)
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MOST_BODY_BYTES)
 
@@ -84,7 +84,7 @@ def build_app(predictor: Predictor) -> FastAPI:
     def predict(request: body) -> Any:
         """One prediction for each row, in order. An empty cell is `null`."""
         with one_at_a_time:
-            return JSONResponse({"predictions": reader.answers(vars(request)["rows"])})
+            return JSONResponse(reader.reply(vars(request)["rows"]))
 
     app.add_exception_handler(RequestValidationError, _refusal)
     app.add_exception_handler(WorkbenchError, _refusal)

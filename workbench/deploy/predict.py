@@ -14,6 +14,7 @@ import pandas as pd
 from workbench.base.errors import WorkbenchError, listed, require_columns
 from workbench.base.files import replacing
 from workbench.base.text import count, number, percent
+from workbench.deploy.blanks import Blanks
 from workbench.deploy.destination import check_predictions
 from workbench.deploy.newfile import new_batches
 from workbench.deploy.predictor import COLUMN_SEPARATOR, Answers, Predictor
@@ -47,6 +48,7 @@ class Writing:
         self.unreadable: Counter[str] = Counter()
         self.renamed: dict[str, str] = {}
         self.remarks: list[str] = []
+        self.blanks = Blanks(self.predictor.card.domain)
 
     def save(self, out: Path) -> Predicted:
         """The file appears whole or not at all. Excel knows UTF-8 only by its byte order mark."""
@@ -81,12 +83,14 @@ class Writing:
             outputs=len(outputs),
             first=[[c[:FIRST_LETTERS] for c in row] for row in zip(*first.values(), strict=True)],
             notes=list(self._notes(sheet.formulas)),
+            warnings=self.blanks.warnings(),
         )
 
     def _columns(self, cells: pd.DataFrame) -> dict[str, Any]:
         frame, unreadable = self.predictor.typed(cells, self.file.name)
         answers = self.predictor.answers(frame, unreadable)
         self._count(answers, unreadable)
+        self.blanks.add(frame)
         if self.submission:
             return self._submitted(cells, clean_name(self.submission), answers["prediction"])
         answers["out_of_domain"] = np.where(answers["out_of_domain"], "true", "false")

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from workbench.analyses.evaluation.domain import HARDLY_EVER
 from workbench.base.errors import WorkbenchError, require_columns
 from workbench.base.metrics import METRICS, best_threshold, decide
 from workbench.base.project import Project
@@ -17,6 +18,7 @@ from workbench.base.recipe import Recipe
 from workbench.deploy.card import REFIT, Card, load_card, with_decisions
 from workbench.deploy.reference import cells_of, scored_rows
 from workbench.estimators.blend import response
+from workbench.estimators.steps.lineage import Lineage
 from workbench.estimators.steps.pipeline import needs_history
 from workbench.estimators.steps.population import before_predict
 from workbench.estimators.table import TableClassifier, TableClusterer, TableRegressor
@@ -52,6 +54,19 @@ class Predictor:
     @cached_property
     def needs_history(self) -> bool:
         return needs_history(self.recipe.steps)
+
+    @cached_property
+    def past_values(self) -> dict[str, str]:
+        """The hidden columns of lags and rolling means that training had, each with its source."""
+        card, steps = self.card, getattr(self.estimator, "steps_", self.estimator).transformers
+        lineage = Lineage(card.formats, self.recipe.steps)
+        usual = {name for name in card.columns if card.domain.empty.get(name, 0) <= HARDLY_EVER}
+        return {
+            step.hidden(name): source
+            for step in steps
+            for name in getattr(step, "history_", ())
+            for source in sorted(lineage.of(name) & usual)[:1]
+        }
 
     @cached_property
     def labels(self) -> list[str]:
@@ -115,13 +130,19 @@ class Predictor:
         return dict(zip(self.outputs, [*values, *self.flags(frame, unreadable)], strict=True))
 
     def flags(self, frame: pd.DataFrame, unreadable: Mapping[str, Any]) -> list[np.ndarray]:
-        """Whether each row is out of domain, and the names of the columns that are."""
+        """Whether each row is out of domain, and the names of the columns that are: beyond their
+        range, unreadable, empty where training hardly ever was, or without their past values.
+        """
         names, outside = self.card.columns, self.card.domain.outside(frame)
         flags = np.zeros((len(frame), len(names)), bool)
         position = {name: at for at, name in enumerate(names)}
         flags[:, [position[name] for name in outside.columns]] = outside.to_numpy()
         for name in position.keys() & unreadable.keys():
             flags[:, position[name]] |= np.asarray(unreadable[name])
+        for name in self.card.domain.complete:
+            flags[:, position[name]] |= pd.isna(frame[name].array)
+        for hidden, name in self.past_values.items():
+            flags[:, position[name]] |= pd.isna(frame[hidden].array)
         flagged, columns = flags.any(axis=1), np.full(len(frame), "", object)
         for row in np.flatnonzero(flagged):
             columns[row] = COLUMN_SEPARATOR.join(names[at] for at in np.flatnonzero(flags[row]))

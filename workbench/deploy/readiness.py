@@ -59,7 +59,7 @@ class Readiness:
         return next((each for each in others if each.latency_ms * slowdown <= limit), None)
 
     def facts(self) -> list[Fact]:
-        return [*self._scores(), *self._costs(), self._findings()]
+        return [*self._scores(), *self._costs(), self._findings(), *self._questions()]
 
     def _scores(self) -> Iterator[Fact]:
         metric, entry, success = METRICS[self.run.metric], self.entry, self.goal.success
@@ -97,10 +97,16 @@ class Readiness:
         yield Fact("On disk", text.byte_size(card.size) if card else later)
         yield Fact("Retraining", text.duration(card.seconds) if card else later)
 
+    def _questions(self) -> Iterator[Fact]:
+        for finding in self.findings or ():
+            if finding.question:
+                asked = f"not confirmed: {', '.join(finding.columns)}"
+                yield Fact("Known when", asked, "", "inconclusive")
+
     def _findings(self) -> Fact:
         if self.findings is None:
             return Fact("Findings", "not checked yet")
-        counts = Counter(finding.severity for finding in self.findings)
+        counts = Counter(finding.severity for finding in self.findings if not finding.question)
         found = [text.count(counts[s], SEVERITY_NOUNS[s]) for s in SEVERITIES[::-1] if counts[s]]
         verdict: Verdict = (
             "missed" if counts["error"] else "inconclusive" if counts["warning"] else "met"

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.base.errors import WorkbenchError
+from workbench.deploy.blanks import Blanks
 from workbench.deploy.predictor import Predictor
 from workbench.sources.formats import ColumnFormat, cell_text, parse_column
 
@@ -71,9 +72,20 @@ class RecordReader:
                 raise UnreadableCellError(int(row), name, cells[row], format)
         return values.array, mask
 
-    def answers(self, records: Sequence[Record]) -> list[dict[str, Any]]:
+    def reply(self, records: Sequence[Record]) -> dict[str, Any]:
+        """The `predictions`, and `warnings` if there are any."""
+        blanks = Blanks(self.predictor.card.domain)
+        reply: dict[str, Any] = {"predictions": self.answers(records, blanks)}
+        return reply | ({"warnings": found} if (found := blanks.warnings()) else {})
+
+    def answers(
+        self, records: Sequence[Record], blanks: Blanks | None = None
+    ) -> list[dict[str, Any]]:
         """An answer for each record, made of what JSON can hold."""
-        answers = self.predictor.answers(*self.typed(records))
+        frame, unreadable = self.typed(records)
+        answers = self.predictor.answers(frame, unreadable)
+        if blanks:
+            blanks.add(frame)
         answers["prediction"] = self.predictor.as_written(answers["prediction"])
         rows = zip(*(values.tolist() for values in answers.values()), strict=True)
         return [dict(zip(answers, map(_finite, row), strict=True)) for row in rows]

@@ -25,6 +25,7 @@ class Predicted(Result):
     outputs: int  # how many of those the model wrote
     first: list[list[str]]
     notes: list[str]
+    warnings: list[str] = []  # reasons not to trust any of it
 
 
 class Exported(Result):

@@ -52,3 +52,9 @@ def row_losses(predicted: np.ndarray, y: np.ndarray) -> np.ndarray:
     if predicted.ndim == 1:
         return (y - predicted) ** 2
     return -np.log(np.maximum(predicted[np.arange(len(y)), y], SMALLEST_PROBABILITY))
+
+
+def standard_errors(differences: np.ndarray) -> float:
+    """How far the mean of `differences` lies above zero."""
+    error = differences.std() / np.sqrt(len(differences))
+    return float(differences.mean() / error) if error else 0.0

@@ -48,5 +48,6 @@ from workbench.estimators.steps.terms import (
     PolynomialTerms,
     PowerTerms,
 )
+from workbench.estimators.steps.transformer import Skipped
 from workbench.estimators.steps.vectors import TextTopics, dense
 from workbench.saved.packing import Packed

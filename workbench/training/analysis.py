@@ -17,7 +17,7 @@ Needs = tuple[str, ...] | Callable[[Recipe], tuple[str, ...]]
 # The parts of a recipe that results usually depend on. The table counts as part of all of them.
 PROBLEM = (
     *("goal.target", "goal.task", "goal.metric", "goal.positive", "goal.transform"),
-    *("goal.group", "goal.time", "validation", "steps"),
+    *("goal.group", "goal.time", "goal.unavailable", "validation", "steps"),
 )
 
 

@@ -14,12 +14,14 @@ from workbench.base.recipe import Payoff, Recipe
 from workbench.base.splits import Fold, Scheme, make_folds, set_aside, single_split
 from workbench.base.step_context import StepContext
 from workbench.base.task import Task
+from workbench.estimators.steps.lineage import Lineage
 from workbench.saved.format1.folds import dealt_folds
 from workbench.sources.table import Table
 from workbench.training.goal import order_classes, suggest_task
 
 FEWEST_ROWS = 6
 FEWEST_ROWS_IN_FOLD = 2
+BLOCK = "validation.block"
 
 Splitter = Callable[[pd.DataFrame, np.ndarray, Scheme, int], list[Fold]]
 
@@ -73,6 +75,10 @@ class Problem:
         X, y = self.X.iloc[kept], self.y[kept]
         return replace(self, X=X, y=y)._split_again()
 
+    def with_folds(self, folds: int) -> "Problem":
+        recipe = self.recipe.edit({"validation.folds": folds, "validation.split": None})
+        return replace(self, recipe=recipe)._split_again()
+
     def as_raced(self, rows: int, format: int) -> "Problem":
         """With the rows and the folds of a run of this format, which used so many `rows`."""
         problem = self if format > 1 else replace(self, splitter=dealt_folds)._split_again()
@@ -107,11 +113,17 @@ def step_context(table: Table, recipe: Recipe) -> StepContext:
         raise WorkbenchError(f"`{goal.target}` cannot be the target and the group or time column.")
     stratify = validation.stratify and task.has_classes
     unused = [name for name, kind in table.kinds.items() if kind in ("id", "empty")]
+    lineage = Lineage(table.frame, recipe.steps)
+    answered = [*goal.available, *goal.unavailable]
+    require_columns(answered, lineage.origins, table.path.name)
+    unavailable = lineage.made_from(name for name in goal.unavailable if name != goal.target)
+    unused += [name for name in unavailable if name in lineage.origins]
     return StepContext(
         target=goal.target,
         task=task,
         scheme=Scheme(stratify, goal.group, goal.time, validation.gap, validation.seed),
         ignored=tuple(n for n in dict.fromkeys([*unused, goal.group]) if n and n != goal.target),
+        unavailable=tuple(unavailable),
     )
 
 
@@ -132,7 +144,8 @@ def build_problem(table: Table, recipe: Recipe) -> Problem:
             f"Only {text.count(len(X), 'row')} can be used; a model needs at least {FEWEST_ROWS}."
         )
     if not set(X) - set(context.ignored):
-        raise WorkbenchError("There is no column to learn from, apart from ids and empty ones.")
+        others = "ids, empty and unavailable" if context.unavailable else "ids and empty"
+        raise WorkbenchError(f"There is no column to learn from, apart from {others} ones.")
     metric = metric_for(goal.metric or task.default_metric(len(classes)), task)
     _check_goal(recipe, metric, X, y, classes)
     train, aside = np.arange(len(X)), np.arange(0)
@@ -201,6 +214,14 @@ def _check_goal(
     payoff_matrix(goal.payoff, X.head(1))
 
 
+def _in_blocks(rows: pd.DataFrame, scheme: Scheme, recipe: Recipe) -> tuple[pd.DataFrame, Scheme]:
+    """What to split by. Without a group or a time, blocks of the file's rows may act as groups."""
+    if not recipe.validation.block or scheme.group or scheme.time:
+        return rows, scheme
+    blocks = pd.DataFrame({BLOCK: rows.index // recipe.validation.block}, index=rows.index)
+    return blocks, replace(scheme, group=BLOCK)
+
+
 def _holdout(
     table: Table, X: pd.DataFrame, y: np.ndarray, recipe: Recipe, scheme: Scheme, notes: list[str]
 ) -> Fold:
@@ -208,6 +229,8 @@ def _holdout(
     share, target = recipe.validation.holdout, table.frame[recipe.goal.target]
     source = table.frame[[name for name in {scheme.group, scheme.time} if name]][target.notna()]
     strata = pd.factorize(target.dropna())[0]
+    source = _in_blocks(source, scheme, recipe)[0]
+    X, scheme = _in_blocks(X, scheme, recipe)
     train, aside = (
         np.flatnonzero(X.index.isin(source.index[part]))
         for part in set_aside(source, strata, scheme, share)
@@ -231,6 +254,7 @@ def _folds(
     splitter: Splitter = make_folds,
 ) -> list[Fold]:
     wanted, split = recipe.validation.folds, recipe.validation.split
+    X, scheme = _in_blocks(X, scheme, recipe)
     if split:
         return single_split(X, y, scheme, split)
     folds = splitter(X, y, scheme, max(2, min(wanted, len(X) // FEWEST_ROWS_IN_FOLD)))

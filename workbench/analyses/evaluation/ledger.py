@@ -23,6 +23,7 @@ def _entry(project: Project, run: Run, model: str) -> Path:
         [recipe.get("models", {}).get("class_weight"), entry.weights],
         [each.model_dump(mode="json", include={"candidate", "iterations"}) for each in members],
     ]
+    fitted += filter(None, [recipe.get("goal", {}).get("unavailable")])
     return project.folder / "ledger" / f"{digest(fitted)}.txt"
 
 

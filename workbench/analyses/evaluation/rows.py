@@ -23,12 +23,12 @@ from workbench.training.replay import Replay, entry_path
 def input_columns(problem: Problem) -> list[str]:
     """The table's columns that reach the model: not ids, the group or what the steps drop."""
     needed = required_columns(problem.X, problem.recipe.steps, problem.context)
-    return [name for name in needed if name in problem.X and name != problem.context.scheme.group]
+    return [name for name in needed if name in problem.X and name not in problem.context.ignored]
 
 
 def domain_of(problem: Problem, X: pd.DataFrame) -> Domain:
     """The domain of a model of this problem that was trained on the rows `X`."""
-    return Domain.of(X[input_columns(problem)], problem.context.scheme.time)
+    return Domain.of(X[input_columns(problem)], X.get(problem.context.scheme.time))
 
 
 def out_of_fold_rows(replay: Replay, model: str, goal: Goal | None = None) -> ScoredRows:

@@ -88,10 +88,11 @@ class ScoredRows(Predictions):
 
     def outside(self) -> pd.DataFrame:
         """The cells beyond what the model that predicted each row was trained on, if known."""
-        X, time = self.X_train[self.inputs], self.scheme.time
-        flags = [
-            Domain.of(X.iloc[train], time).outside(self.X.iloc[rows]) for train, rows in self.folds
-        ]
+        flags = []
+        for train, rows in self.folds:
+            X = self.X_train.iloc[train]
+            domain = Domain.of(X[self.inputs], X.get(self.scheme.time))
+            flags.append(domain.outside(self.X.iloc[rows]))
         columns = list(dict.fromkeys(name for each in flags for name in each))
         aligned = [each.reindex(columns=columns, fill_value=False) for each in flags]
         return pd.concat(aligned).reindex(self.X.index) if flags else self.X[[]]

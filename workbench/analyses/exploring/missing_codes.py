@@ -15,6 +15,8 @@ SPIKE = 3  # times as common as any value near it
 # deviations, or with a gap of this share of their range.
 ZERO_DEVIATIONS, ZERO_APART = 3.5, 0.2
 ZERO_SHARE = 0.3
+# A few zeros need not lie as far, if they make a spike beyond a thin tail, as ages of 0 do.
+FEW_ZEROS, FEW_ZEROS_DEVIATIONS = 0.03, 2.5
 
 
 def number_codes(values: np.ndarray) -> list[float]:
@@ -51,6 +53,8 @@ def _is_code(code: float, cells: int, real: np.ndarray, counts: np.ndarray) -> b
         mean = np.average(real, weights=counts)
         spread = np.sqrt(np.average((real - mean) ** 2, weights=counts))
         bell = mean > ZERO_DEVIATIONS * spread and gap > spread / 2
+        few = cells < FEW_ZEROS * counts.sum() and cells > SPIKE * near.max()
+        bell |= few and mean > FEW_ZEROS_DEVIATIONS * spread
         apart = len(real) > 10 and (bell or gap > ZERO_APART * span)
         return bool(apart and cells < ZERO_SHARE * (cells + counts.sum()))
     if code < 0 <= real[0] and len(real) > 5:  # the only negative values of a count or an amount

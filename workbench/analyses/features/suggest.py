@@ -155,7 +155,7 @@ def history(rows: Stepped, problem: Problem) -> Iterator[Suggestion]:
     scheme, target = problem.context.scheme, problem.context.target
     if not (scheme.time and target) or problem.classes or f"{target} lag 1" in rows.X:
         return
-    order = np.argsort(pd.factorize(rows.source[scheme.time], sort=True)[0], kind="stable")
+    order = np.argsort(period_codes(rows.source[scheme.time]), kind="stable")
     groups = pd.factorize(rows.source[scheme.group])[0] if scheme.group else np.zeros(len(order))
     y = pd.Series(rows.y[order])
     with np.errstate(all="ignore"):

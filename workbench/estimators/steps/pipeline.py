@@ -114,8 +114,18 @@ class StepPipeline(Pipeline):
 
 
 def transformers_of(steps: Sequence[Step], context: StepContext) -> list[StepTransformer]:
-    """Unfitted, and knowing the goal and their own position."""
-    return [step.build(context=context, position=k) for k, step in enumerate(steps, 1)]
+    """Unfitted, knowing the goal and their own position, and kept off unavailable columns.
+
+    Those can still be cleaned and derived from, since a filter may read them.
+    """
+    unmade = set(context.unavailable) - set(context.ignored)
+    transformers = []
+    for position, step in enumerate(steps, 1):
+        whole = step.build(context=context, position=position)
+        transformers.append(whole.without(context.unavailable if whole.spreads() else unmade))
+        if transformers[-1] is not whole and (derived := getattr(whole, "name", None)):
+            unmade.add(derived)
+    return transformers
 
 
 def pipeline_of(transformers: Sequence[StepTransformer], context: StepContext) -> StepPipeline:
@@ -175,7 +185,8 @@ def required_columns(
         if step.rescales() and step.changes_kind:
             present |= dict.fromkeys(present.keys() & (step.named() or present))
     used |= set(context.features(present))
-    if needs_history(steps):
+    used -= set(context.unavailable)
+    if any(step.looks_around() for step in transformers):
         used |= set(filter(None, (context.scheme.group, context.scheme.time)))
     names, target = [name for name in kinds if name in used], context.target
     if target and target not in kinds and any(target in each.sources({}) for each in transformers):

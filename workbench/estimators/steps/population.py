@@ -82,6 +82,21 @@ def before_predict(
     return frame
 
 
+def unlearnt_features(
+    rows: pd.DataFrame, steps: Sequence[Step], context: StepContext
+) -> pd.DataFrame:
+    """The columns that reach a model, after only the steps that learn nothing, so that each keeps
+    its name and its units.
+    """
+    view = UnlearntView(rows)
+    for step in transformers_of(steps, context):
+        if step.adds_history:
+            view.frame = step.reveal(view.frame)
+        else:
+            view.follow(step)
+    return view.frame[context.features(view.frame)]
+
+
 def drops_from_population(step: StepTransformer) -> bool:
     return isinstance(step, RowSelector) and step.scope == "population"
 

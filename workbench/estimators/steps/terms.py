@@ -134,6 +134,7 @@ class Transform(ColumnStep):
 @dataclass(eq=False, repr=False, kw_only=True)
 class InteractionTerms(StepTransformer):
     op = "interact"
+    fewest_columns = 2
     accepts = ("number", "category", "date")
     prefers = ("number",)
 
@@ -283,11 +284,14 @@ class DerivedColumn(StatelessTransformer):
     def sources(self, kinds: dict[str, str | None]) -> list[str]:
         return self.named()
 
+    def spreads(self) -> bool:
+        return self.name not in self.roles.ignored
+
     def choose(self, X: pd.DataFrame) -> list[str]:
         return self.named()
 
     def _fit(self, X: pd.DataFrame, y: Any) -> None:
-        if self.name == self.roles.target or self.name in self.roles.ignored:
+        if self.name in {self.roles.target, *self.roles.ignored} - {*self.roles.unavailable}:
             role = "the target" if self.name == self.roles.target else "hidden from the models"
             raise WorkbenchError(f"`{self.name}` is {role}. Give the new column another name.")
         evaluate(parse(self.expression), X, strict=True)

@@ -1,14 +1,15 @@
 """The working half of a step: a scikit-learn transformer from a frame to a frame."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
 from workbench.base.columns import HIDDEN, KIND_NOUNS, column_kind, level_text
-from workbench.base.errors import WorkbenchError
+from workbench.base.errors import WorkbenchError, listed
 from workbench.base.step_context import StepContext
 from workbench.estimators.frames import FrameTransformer
 from workbench.estimators.source import Script
@@ -34,6 +35,7 @@ class StepTransformer(FrameTransformer):
     changes_kind: ClassVar[bool] = False  # of the columns that it rewrites
     takes_target: ClassVar[bool] = False
     adds_history: ClassVar[bool] = False  # its output is made whole before the split
+    fewest_columns: ClassVar[int] = 1
 
     columns: list[str] | None = None
     context: StepContext | None = None
@@ -42,6 +44,20 @@ class StepTransformer(FrameTransformer):
     def named(self) -> list[str]:
         """The columns that the recipe spells out."""
         return list(self.columns or ())
+
+    def without(self, barred: Collection[str]) -> "StepTransformer":
+        """This step on those of its columns that are not `barred`; `Skipped`, if too few remain."""
+        lost = [name for name in self.named() if name in barred]
+        rest = [name for name in self.columns or () if name not in barred]
+        if not lost:
+            return self
+        if len(rest) < self.fewest_columns:
+            return Skipped(unavailable=lost, context=self.context, position=self.position)
+        return replace(self, columns=rest)
+
+    def spreads(self) -> bool:
+        """Whether what it reads could reach a model through a column that the model does see."""
+        return True
 
     def suits(self, column: pd.Series) -> bool:
         """Whether to take this column when none is named."""
@@ -164,6 +180,28 @@ class StatelessTransformer(StepTransformer):
     def learns(self, X: pd.DataFrame) -> bool:
         return False
 
+    def spreads(self) -> bool:
+        return not self.in_place
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Skipped(StatelessTransformer):
+    """Stands in for a step whose columns are not known when a prediction is made."""
+
+    op = "skipped"
+    in_place = True
+
+    unavailable: Collection[str] = ()
+
+    def choose(self, X: pd.DataFrame) -> list[str]:
+        return []
+
+    def source(self, script: Script) -> list[str]:
+        return []
+
+    def remark(self) -> str:
+        return f"Skipped: Goal has {listed(self.unavailable)} as not known when predicting."
+
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class RowSelector(StepTransformer):
@@ -173,6 +211,9 @@ class RowSelector(StepTransformer):
     takes_target = True
 
     scope: str = "population"
+
+    def spreads(self) -> bool:
+        return False
 
     def keep(self, frame: pd.DataFrame) -> np.ndarray:
         """True for each row that stays."""

@@ -1,0 +1,77 @@
+"""`biased-total`: the predictions do not add up to the actual total."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.stats import t as student
+
+from workbench.analyses.evaluation.scored import ScoredRows
+from workbench.base.chart import Bars
+from workbench.base.findings import Finding, Fix
+from workbench.base.splits import group_codes
+from workbench.base.text import number, percent
+from workbench.checks.catalog import Check
+from workbench.checks.context import CheckContext
+from workbench.checks.fixes import using
+
+WORTH_WARNING = 0.05  # of the total
+ALPHA = 0.01
+MEDIAN_METRICS = ("mae", "mape", "rmsle")  # what is best for them lies below a skewed mean
+
+WHY = (
+    "Each prediction may look close, yet a budget, a reserve or a stock order adds them up. A log "
+    "scale, or a metric such as MAE, aims at the typical row and not at the mean. If you never add "
+    "the predictions up, dismiss this."
+)
+
+
+def biased_total(given: CheckContext) -> Iterator[Finding]:
+    scored = given.scored
+    # A total of values of both signs can be near zero, and is then no yardstick.
+    if scored.classes or scored.y.min() < 0 or not is_biased(scored):
+        return
+    actual, predicted = float(scored.y.sum()), float(scored.predicted.sum())
+    yield Finding(
+        check="biased-total",
+        severity="warning",
+        stage="evaluate",
+        columns=[given.target],
+        message=f"The predictions of {given.chosen.model} add up to {percent(predicted / actual)} "
+        f"of the actual total of `{given.target}`: {number(predicted)} against {number(actual)}, "
+        f"on {len(scored.y):,} unseen rows.",
+        why=WHY,
+        evidence={"predicted": predicted, "actual": actual, "ratio": predicted / actual},
+        figure=Bars(
+            labels=["actual", "predicted"], values=[actual, predicted], value_label="total"
+        ),
+        fix=_fix(given),
+    )
+
+
+def is_biased(scored: ScoredRows) -> bool:
+    """By a t-test on the errors of whole stretches of time, whole groups, or else rows."""
+    errors, scheme = scored.predicted - scored.y, scored.scheme
+    if abs(errors.sum()) <= WORTH_WARNING * scored.y.sum():
+        return False
+    if scheme.time and len(scored.parts) > 1:
+        errors = np.array([errors[rows].sum() for rows in scored.parts])
+    elif scheme.group:
+        errors = np.bincount(group_codes(scored.X[scheme.group]), errors)
+    margin = student.isf(ALPHA / 2, len(errors) - 1) * errors.std(ddof=1) / np.sqrt(len(errors))
+    return bool(abs(errors.mean()) > margin)
+
+
+def _fix(given: CheckContext) -> Fix | None:
+    goal = given.recipe.goal
+    if goal.transform:
+        return Fix(label="Learn the target as it is, not its log", changes={"goal.transform": None})
+    if goal.metric in MEDIAN_METRICS:
+        changes = {"goal.metric": "rmse", "goal.success": None}
+        return Fix(label="Judge models by RMSE, which aims at the mean", changes=changes)
+    sound = (e for e in given.run.done if e.tied and not is_biased(given.scored_by(e)))
+    return next(map(using, sound), None)
+
+
+CHECK = Check(
+    "biased-total", "The predictions do not add up to the actual total.", "run", biased_total
+)

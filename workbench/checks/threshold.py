@@ -1,0 +1,64 @@
+"""`threshold`: at its threshold, the model calls almost no row positive."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from workbench.analyses.evaluation.thresholds import threshold_for
+from workbench.base.chart import Bars
+from workbench.base.findings import Effect, Finding, Fix
+from workbench.base.metrics import METRICS, best_threshold, decide, measure, roc_auc
+from workbench.base.text import count, number
+from workbench.checks.catalog import Check
+from workbench.checks.context import CheckContext
+
+ALMOST_NONE = 0.1  # rows called positive, for each that is
+FEWEST_POSITIVES = 20
+LEAST_AUC = 0.55  # below it no threshold helps, which is for `no-skill` to say
+
+WHY = (
+    "The model may rank the rows well, but its `prediction` column hardly ever says so, because "
+    "few probabilities reach the threshold. Set one in Evaluate, best from what each error costs."
+)
+
+
+def threshold(given: CheckContext) -> Iterator[Finding]:
+    if len(classes := given.problem.classes) != 2:
+        return
+    y, proba, model = given.scored.y, given.scored.predicted, given.chosen.model
+    cut = threshold_for(given.recipe, given.problem, given.raced.out_of_fold(model))
+    called, actual = int(decide(proba, cut).sum()), int(y.sum())
+    if actual < FEWEST_POSITIVES or called >= ALMOST_NONE * actual or roc_auc(y, proba) < LEAST_AUC:
+        return
+    f1, priced = METRICS["f1"], given.recipe.goal.payoff and given.recipe.goal.threshold is None
+    better = float(f"{best_threshold(f1, y, proba):.3g}")
+    before, after = (measure(f1, y, proba, each) for each in (cut, better))
+    cut = 0.5 if cut is None else cut
+    fix = Fix(
+        label=f"Call a row `{classes[1]}` from {number(better, 3)}, where F1 is best",
+        changes={"goal.threshold": better},
+        effect=Effect(
+            model=model, metric="F1", before=before, after=after, share=1 - before / after
+        ),
+    )
+    yield Finding(
+        check="threshold",
+        severity="info" if priced else "warning",
+        stage="evaluate",
+        columns=[given.target],
+        message=f"At a threshold of {number(cut, 3)}, {model} calls {count(called, 'row')} of "
+        f"{len(y):,} `{classes[1]}`, and {actual:,} are."
+        + " By your payoff, acting on more would not pay."
+        * bool(priced),
+        why=WHY,
+        evidence={"threshold": cut, "called": called, "actual": actual},
+        figure=Bars(
+            labels=["actual", f"called from {number(cut, 3)}", f"called from {number(better, 3)}"],
+            values=[actual, called, int(np.sum(proba[:, 1] >= better))],
+            value_label=f"rows that are {classes[1]}",
+        ),
+        fix=None if priced else fix,
+    )
+
+
+CHECK = Check("threshold", "The threshold calls almost no row positive.", "run", threshold)
