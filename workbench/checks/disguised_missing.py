@@ -18,6 +18,7 @@ from workbench.checks.context import CheckContext
 WORDS = ("unknown", "missing", "n/a", "na", "nan", "null", "?", "??", "-", "--", "not available")
 DATES = ("1899-12-30", "1899-12-31", "1900-01-01", "1970-01-01", "2099-12-31", "9999-12-31")
 SAME_ROWS, COMPARED_ROWS = 0.8, 20_000
+OTHER_CONTENTS = 2
 
 WHY = (
     "A model takes the code for a real value. It drags means, scales and linear fits towards it, "
@@ -80,10 +81,16 @@ def codes_in(column: pd.Series) -> list[Code]:
 
 
 def _unexplained_zeros(names: list[str], columns: dict[str, pd.Series]) -> list[str]:
-    """A grade of 0 is real if, in the same rows, another column says that no exam was passed."""
+    """A grade of 0 is real if, in the same rows, another column says that no exam was passed. So
+    is a content of 0 among other measured contents that go down to 0.
+    """
     real = [n for n in columns.keys() - set(names) if column_kind(columns[n]) == "number"]
     if not names or not real:
         return names
+    if sum(_falls_to_zero(columns[name]) for name in real) >= OTHER_CONTENTS:
+        names = [name for name in names if (known_floats(columns[name]) % 1 == 0).all()]
+        if not names:
+            return []
     suspect, other = (
         np.array([columns[name].iloc[:COMPARED_ROWS] == 0 for name in some], dtype=np.float32)
         for some in (names, real)
@@ -92,6 +99,13 @@ def _unexplained_zeros(names: list[str], columns: dict[str, pd.Series]) -> list[
     either = suspect.sum(axis=1)[:, None] + other.sum(axis=1) - both
     explained = (both > SAME_ROWS * either).any(axis=1)
     return [name for name, known in zip(names, explained, strict=True) if not known]
+
+
+def _falls_to_zero(column: pd.Series) -> bool:
+    values = known_floats(column)
+    return bool(
+        (values == 0).sum() >= FEWEST_CELLS and (values % 1 > 0).any() and values.min() == 0
+    )
 
 
 def _holds(column: pd.Series, code: Code) -> pd.Series:

@@ -52,7 +52,7 @@ def group_leak(given: CheckContext) -> Iterator[Finding]:
         if (gap := _gap(given, grouping)).clear or grouping.sign:
             yield _finding(given, grouping, gap)
             return
-    runs = None if given.recipe.validation.block else next(search.runs(), None)
+    runs = None if given.recipe.validation.block else search.runs()
     if runs and (gap := _gap(given, runs)).errors_alike >= ERRORS_ALIKE:
         yield _finding(given, runs, gap)
         return

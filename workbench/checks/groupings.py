@@ -1,7 +1,6 @@
 """The search for people or things that have several rows each."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,6 +28,7 @@ SHARED_ROWS = 0.4  # the share of rows that have another row of their group
 ALIKE = 0.1  # the share of the target's variation that lies between groups
 FEWEST_RUNS = 30
 JUMP = 0.25  # how much more alike two neighbours are within a run than across its end
+SORTED = 0.7  # of the way from chance to always, in how often a target is that of the row above
 FIRST_ROWS, MOST_COLUMNS = 20_000, 40  # in which to look for structure
 
 
@@ -116,12 +116,14 @@ class GroupSearch:
         means = pd.DataFrame(self.outcomes).groupby(column.to_numpy()).mean()
         return bool((means.diff().var() < means.var()).any())
 
-    def runs(self) -> Iterator[Grouping]:
-        """Runs of rows whose targets are alike within and jump between, the sharpest first."""
+    def runs(self) -> Grouping | None:
+        """Runs of rows whose targets are alike within, and jump between."""
         rows = np.flatnonzero(self.X.index.isin(self.file.index))
         if len(rows) < 2 * FEWEST_RUNS:
-            return
+            return None
         first, found = structure.neighbours(self.X.index[rows]), []
+        y = self.y[rows]
+        chance = (pd.Series(y).value_counts(normalize=True) ** 2).sum()
         for in_file, columns in structure.runs_of_rows(self.file.iloc[:, : 2 * MOST_COLUMNS]):
             run = pd.Series(in_file, self.file.index).reindex(self.X.index)
             codes = group_codes(run)
@@ -129,14 +131,21 @@ class GroupSearch:
             if len(sizes) < FEWEST_RUNS or (sizes[codes[rows]] > 1).mean() < 2 * SHARED_ROWS:
                 continue
             inside = codes[rows[first]] == codes[rows[first + 1]]
+            repeated = (y[first] == y[first + 1])[inside].mean() if inside.any() else 1
+            # Either is what sorting a file does, by its target or by a few of its columns.
+            if (
+                repeated > chance + SORTED * (1 - chance)
+                or sizes[codes[rows]].mean() > structure.LONGEST_RUN
+            ):
+                continue
             within, across = (
                 structure.pair_correlation(self.outcomes[rows], first[side], first[side] + 1)
                 for side in (inside, ~inside)
             )
             if within - max(across, 0) >= JUMP and across < within / 2:
                 alike = between_groups(codes[rows], self.outcomes[rows])
-                found.append((within - across, Grouping(None, codes, alike, "", tuple(columns))))
-        yield from (each for _, each in sorted(found, key=lambda pair: -pair[0]))
+                found.append(Grouping(None, codes, alike, "", tuple(columns)))
+        return max(found, key=lambda each: each.alike, default=None)
 
 
 def between_groups(codes: np.ndarray, outcomes: np.ndarray) -> float:

@@ -119,8 +119,8 @@ def runs_of_rows(X: pd.DataFrame) -> Iterator[tuple[np.ndarray, list[str]]]:
             sticky[name] = same
         elif column_kind(column) in ("number", "date"):
             steps = np.diff(as_floats(column))
-            usual = pd.Series(steps[steps > 0]).round(6).mode()
-            if len(usual) and (counts_on := np.isclose(steps, usual[0])).mean() >= 0.45:
+            usual = pd.Series(steps[steps > 0]).round(3).mode()
+            if len(usual) and (counts_on := np.isclose(steps, usual[0], 1e-2)).mean() >= 0.45:
                 yield np.r_[0, np.cumsum(~counts_on)], [name]
     # The steadiest first, since the others may change within a run too.
     same, names = np.ones(len(X) - 1, dtype=bool), list[str]()

@@ -34,6 +34,7 @@ from workbench.checks.quick_booster import (
 )
 from workbench.checks.structure import (
     in_order,
+    is_counter,
     is_sorted_by,
     looks_like_time,
     neighbours,
@@ -127,6 +128,8 @@ class LeakSearch:
         column = self.given.features[name].head(SERIES_ROWS)
         if not self.is_series or column_kind(column) not in ("number", "date"):
             return False
+        if is_sorted_by(as_floats(column)) and not self.has_clock:
+            return False  # the file is in its order, and that makes no series
         first, y = neighbours(column.index), self.given.problem.y
         changes = pd.DataFrame(
             {"x": np.diff(as_floats(column))[first], "y": y[first + 1] - y[first]}
@@ -136,11 +139,19 @@ class LeakSearch:
 
     @cached_property
     def is_series(self) -> bool:
-        X, y = self.given.problem.X.head(SERIES_ROWS), self.given.problem.y[:SERIES_ROWS]
-        first = neighbours(X.index)
+        y = self.given.problem.y[:SERIES_ROWS]
+        first = neighbours(self.given.problem.X.index[:SERIES_ROWS])
         if not self.task.predicts_number or pair_correlation(y, first, first + 1) < SERIES:
             return False
-        return not is_sorted_by(y) or any(looks_like_time(X[n]) and in_order(X[n]) for n in X)
+        return self.has_clock or not is_sorted_by(y)
+
+    @cached_property
+    def has_clock(self) -> bool:
+        X = self.given.problem.X_all.head(SERIES_ROWS)
+        timely = (X[name] for name in X if column_kind(X[name]) in ("number", "date"))
+        return any(
+            is_counter(each) or (looks_like_time(each) and in_order(each)) for each in timely
+        )
 
     def are_easy_classes(self, suspects: set[str]) -> bool:
         """Whether the classes stand well apart even without the suspects and their twins."""

@@ -16,7 +16,7 @@ SPIKE = 3  # times as common as any value near it
 ZERO_DEVIATIONS, ZERO_APART = 3.5, 0.2
 ZERO_SHARE = 0.3
 # A few zeros need not lie as far, if they make a spike beyond a thin tail, as ages of 0 do.
-FEW_ZEROS, FEW_ZEROS_DEVIATIONS = 0.03, 2.5
+FEW_ZEROS, FEW_ZEROS_DEVIATIONS, SHORT_SCALE = 0.03, 2.5, 250
 
 
 def number_codes(values: np.ndarray) -> list[float]:
@@ -54,8 +54,11 @@ def _is_code(code: float, cells: int, real: np.ndarray, counts: np.ndarray) -> b
         spread = np.sqrt(np.average((real - mean) ** 2, weights=counts))
         bell = mean > ZERO_DEVIATIONS * spread and gap > spread / 2
         few = cells < FEW_ZEROS * counts.sum() and cells > SPIKE * near.max()
+        few &= bool((real % 1 == 0).all() and real[-1] <= SHORT_SCALE)
         bell |= few and mean > FEW_ZEROS_DEVIATIONS * spread
         apart = len(real) > 10 and (bell or gap > ZERO_APART * span)
+        counted = np.exp(np.minimum(real[:5], 20))  # if these are whole, 0 is the log of 1
+        apart &= not np.allclose(counted, counted.round(), atol=0.002, rtol=0)
         return bool(apart and cells < ZERO_SHARE * (cells + counts.sum()))
     if code < 0 <= real[0] and len(real) > 5:  # the only negative values of a count or an amount
         return bool(gap > APART * span or gap > 5 or cells > SPIKE * near.max() or real[0] > 0)

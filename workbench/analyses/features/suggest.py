@@ -13,6 +13,7 @@ from workbench.analyses.features.stepped import Stepped, after_steps
 from workbench.base import text
 from workbench.base.columns import column_kind, is_measure, known_floats, level_text
 from workbench.base.errors import listed
+from workbench.base.splits import period_codes
 from workbench.base.step_catalog import steps_from
 from workbench.estimators.steps.cleaning import HTML_TAG
 from workbench.training.context import Context
