@@ -56,8 +56,10 @@ def twins(pitfall: str, seed: int) -> tuple[Case, Case]:
 
 
 def is_caught(case: Case, check: str, found: list[Finding]) -> bool:
-    """An id that the reader has already kept from the models rightly gets only a note."""
-    loud = [each for each in found if each.severity != "info" or check == "id-column"]
+    """Collinearity, and an id that the reader has kept from the models, rightly get only a note."""
+    loud = [
+        each for each in found if each.severity != "info" or check in ("id-column", "collinear")
+    ]
     named = [each.columns for each in loud if each.check == check and each.evidence]
     return any(set(case.columns) <= set(columns) for columns in named)
 

@@ -16,7 +16,8 @@ from workbench.estimators.steps.pipeline import build_steps
 
 IDS = """hidden-signal extrapolation small-effect biased-importance target-leak id-column
 duplicate-rows group-leak time-order disguised-missing class-imbalance rare-class collinear drift
-overfit no-skill tie miscalibrated holdout-reuse too-slow""".split()  # noqa: SIM905
+overfit no-skill tie miscalibrated holdout-reuse too-slow availability capped-target biased-total
+threshold coded-target""".split()  # noqa: SIM905
 RACED = ("random_labels", "unpruned_tree", "reweighted_classes", "tight_latency")
 
 
@@ -32,11 +33,8 @@ def test_a_planted_pitfall_is_caught_and_its_fix_clears_it(pitfall, tmp_path):
     planted, clean = plant(World(1, rows=900))
 
     def loud(context):
-        return [
-            each
-            for each in checks()[name].find(CheckContext.of(context))
-            if each.severity != "info"
-        ]
+        found = checks()[name].find(CheckContext.of(context))
+        return [each for each in found if each.severity != "info" or name == "collinear"]
 
     assert loud(context_of(clean, tmp_path)) == []
     context = context_of(planted, tmp_path)

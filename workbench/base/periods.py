@@ -1,7 +1,6 @@
 """The order of periods that are written as labels, such as `Mar`, `W9` or `Q1 2020`."""
 
 import re
-from collections.abc import Iterable
 
 import pandas as pd
 
@@ -10,59 +9,60 @@ from workbench.base.errors import WorkbenchError, listed
 # Spelt out, because the standard library's names follow the machine's language.
 MONTHS = "january february march april may june july august september october november december"
 WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
-PART = re.compile(r"\d+|[^\W\d_]+")
-YEAR_DIGITS = 4
 
 
-def ordered_labels(labels: Iterable[str], column: str) -> list[str]:
-    """The labels from the earliest on, or a refusal if nothing in them says which that is."""
-    parsed = {label: _parse(label) for label in labels}
-    patterns = {pattern: label for label, (pattern, _) in parsed.items()}
-    if len(parsed) > 1 and (len(patterns) > 1 or not _is_plain(*next(iter(parsed.values())))):
-        examples = listed(list(patterns.values() if len(patterns) > 1 else parsed)[:2])
-        raise WorkbenchError(
-            f"The time column `{column}` holds labels such as {examples}, whose order in time is "
-            "not clear. Give it as a date, a number, or labels such as `Mar`, `W9` or `2020 Q1`."
-        )
-    return sorted(parsed, key=lambda label: parsed[label][1])
-
-
-def has_an_order(column: pd.Series) -> bool:
-    try:
-        ordered_labels(map(str, column.dropna().unique()), "")
-    except WorkbenchError:
-        return False
-    return True
-
-
-def _parse(label: str) -> tuple[tuple[str, ...], list[int]]:
-    """What kind each part of a label is, and its numbers from the largest unit down."""
-    pattern, numbers = [], []
-    for position, part in enumerate(PART.findall(label.lower())):
-        month, weekday = (_position(part, names) for names in (MONTHS, WEEKDAYS))
+def period_parts(label: str) -> list[tuple[str, int]]:
+    """Each word or number of a label, as what it is and its value; other words have -1."""
+    parts = []
+    for part in re.findall(r"\d+|[^\W\d_]+", label.lower()):
+        found = [(part, -1)]
+        for unit, names in (("<month>", MONTHS.split()), ("<weekday>", WEEKDAYS.split())):
+            found += [(unit, k) for k, name in enumerate(names) if name.startswith(part)]
         if part.isdecimal():
-            is_year = len(part) == YEAR_DIGITS and 1000 < int(part) < 3000
-            pattern.append("<number>")
-            numbers.append((0 if is_year else 3, position, int(part)))
-        elif month is not None:
-            pattern.append("<month>")
-            numbers.append((1, position, month))
-        elif weekday is not None:
-            pattern.append("<weekday>")
-            numbers.append((4, position, weekday))
+            parts.append(("<year>" if re.fullmatch(r"[12]\d{3}", part) else "<number>", int(part)))
         else:
-            pattern.append(part)
-    return tuple(pattern), [value for *_, value in sorted(numbers)]
+            parts.append(found[-1] if len(part) > 2 else found[0])
+    return parts
 
 
-def _position(word: str, names: str) -> int | None:
-    found = (at for at, name in enumerate(names.split()) if len(word) > 2 and name.startswith(word))
-    return next(found, None)
+def period_key(label: str) -> str:
+    """Text that sorts as the periods do: by year, month, other numbers, and weekday."""
+    units, parts = ("<year>", "<month>", "<number>", "<weekday>"), period_parts(label)
+    return " ".join(f"{value:020d}" for unit in units for kind, value in parts if kind == unit)
 
 
-def _is_plain(pattern: tuple[str, ...], numbers: list[int]) -> bool:
-    """`Mar 21` and `3/21` could each be a day or a year; after a full year there is no doubt."""
-    if len(numbers) < 2:
-        return len(numbers) == 1
-    counted = pattern[1::2] == ("<number>",) * len(numbers)  # each after its unit, as in `FY21 Q3`
-    return numbers[0] > 1000 or (counted and pattern[0] != "<month>" and len(pattern) % 2 == 0)
+def holds_labels(times: pd.Series) -> bool:
+    return times.dtype.kind not in "biufmM"
+
+
+def has_an_order(times: pd.Series) -> bool:
+    """Whether the labels are all built alike, in a way that leaves no doubt of their order."""
+    labels = [period_parts(str(label)) for label in times.dropna().unique()]
+    patterns = {tuple(kind.replace("<year>", "<number>") for kind, _ in each) for each in labels}
+    if len(patterns) != 1:
+        return False
+    kinds = [kind for kind, _ in labels[0]]
+    units = [kind for kind, value in labels[0] if value >= 0]
+    # `Mar 21` and `3/21` could each hold a day or a year, and `3/4 2021` two kinds of date.
+    by_year = "<year>" in units and (units[0] == "<year>" or units.count("<number>") < 2)
+    counted = len(kinds) == 2 * len(units) > 0 and not set(kinds[::2]) & set(units)  # `FY21 Q3`
+    return len(units) == 1 or by_year or counted
+
+
+def require_an_order(times: pd.Series) -> None:
+    if holds_labels(times) and times.nunique() > 1 and not has_an_order(times):
+        raise WorkbenchError(
+            f"The time column `{times.name}` holds labels such as "
+            f"{listed(times.dropna().unique()[:3])}, whose order in time is not clear. Give it as "
+            "a date, a number, or labels such as `Mar`, `W9` or `2020 Q1`."
+        )
+
+
+def sortable(times: pd.Series) -> pd.Series:
+    """Values that sort in the order of time; labels that have no such order, as they are."""
+    if not holds_labels(times):
+        return times
+    labels = times.astype(object)
+    if not has_an_order(times):
+        return labels
+    return labels.map({label: period_key(str(label)) for label in labels.dropna().unique()})

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.base.columns import HIDDEN
 from workbench.base.errors import WorkbenchError
-from workbench.base.periods import ordered_labels
+from workbench.base.periods import sortable
 
 Fold = tuple[np.ndarray, np.ndarray]  # positions of the training rows, and of the scored rows
 
@@ -28,7 +27,7 @@ class Scheme:
 def make_folds(rows: pd.DataFrame, y: np.ndarray, scheme: Scheme, folds: int) -> list[Fold]:
     """Up to `folds` folds: fewer when there are fewer rows, groups or periods."""
     if scheme.time:
-        return forward_folds(rows[scheme.time], folds, scheme.gap)
+        return forward_folds(sortable(rows[scheme.time]), folds, scheme.gap)
     if scheme.group:
         return group_folds(rows[scheme.group], folds, scheme.seed)
     with warnings.catch_warnings(action="ignore"):  # of a class with fewer rows than folds
@@ -68,12 +67,7 @@ def group_codes(groups: pd.Series) -> np.ndarray:
 
 def period_codes(times: pd.Series) -> np.ndarray:
     """Each row's period, from 0 in time order; -1 where the time is missing."""
-    if times.dtype.kind in "biufmM":
-        return pd.factorize(times, sort=True)[0]
-    codes, labels = pd.factorize(times)
-    names = [str(label) for label in labels]
-    order = pd.Index(ordered_labels(names, str(times.name).removeprefix(HIDDEN)))
-    return np.append(order.get_indexer(names), -1)[codes]
+    return pd.factorize(sortable(times), sort=True)[0]
 
 
 def forward_folds(times: pd.Series, folds: int, gap: int) -> list[Fold]:
@@ -81,7 +75,7 @@ def forward_folds(times: pd.Series, folds: int, gap: int) -> list[Fold]:
 
     TimeSeriesSplit would cut through a period, and of few periods score as little as half.
     """
-    period = period_codes(times)
+    period = pd.factorize(times, sort=True)[0]
     periods = int(period.max(initial=-1)) + 1
     if periods < gap + 2:
         raise WorkbenchError(

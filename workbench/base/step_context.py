@@ -21,6 +21,7 @@ class StepContext:
     scheme: Scheme = field(default_factory=Scheme)
     ignored: tuple[str, ...] = ()
     unavailable: tuple[str, ...] = ()
+    label_delay: int = 0  # periods before a row's own whose targets are not yet known
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, task=Task(state["task"]))  # which a saved model holds as text

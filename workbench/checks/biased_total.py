@@ -19,9 +19,9 @@ ALPHA = 0.01
 MEDIAN_METRICS = ("mae", "mape", "rmsle")  # what is best for them lies below a skewed mean
 
 WHY = (
-    "Each prediction may look close, yet a budget, a reserve or a stock order adds them up. A log "
-    "scale, or a metric such as MAE, aims at the typical row and not at the mean. If you never add "
-    "the predictions up, dismiss this."
+    "Each prediction may look close, yet a budget, a reserve or a stock order adds them up. A "
+    "metric such as MAE or RMSLE aims at the typical row and not at the mean, and trees lag behind "
+    "a trend. If you never add the predictions up, dismiss this."
 )
 
 
@@ -62,10 +62,7 @@ def is_biased(scored: ScoredRows) -> bool:
 
 
 def _fix(given: CheckContext) -> Fix | None:
-    goal = given.recipe.goal
-    if goal.transform:
-        return Fix(label="Learn the target as it is, not its log", changes={"goal.transform": None})
-    if goal.metric in MEDIAN_METRICS:
+    if given.recipe.goal.metric in MEDIAN_METRICS:
         changes = {"goal.metric": "rmse", "goal.success": None}
         return Fix(label="Judge models by RMSE, which aims at the mean", changes=changes)
     sound = (e for e in given.run.done if e.tied and not is_biased(given.scored_by(e)))

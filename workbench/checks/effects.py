@@ -49,7 +49,8 @@ def _after(fix: Fix, given: CheckContext) -> QuickModel | None:
     unseen = any(step.learns(given.features) and not step.takes_target for step in added)
     selects = any(given.target in step.named() and step.op != "drop_duplicates" for step in added)
     same = fixed.fingerprint(PROBLEM) == recipe.fingerprint(PROBLEM)
-    if same or unseen or selects or fixed.goal.metric != recipe.goal.metric:
+    asked = [each.fingerprint(["goal.metric", "goal.task"]) for each in (recipe, fixed)]
+    if same or unseen or selects or asked[0] != asked[1]:
         return None
     try:
         return QuickModel(given.context.with_recipe(fixed).problem)

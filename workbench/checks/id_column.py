@@ -13,6 +13,7 @@ from workbench.base.text import percent
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 from workbench.checks.fixes import dropping
+from workbench.checks.structure import in_order, looks_like_time
 from workbench.sources.infer import ID_NAME
 
 FEWEST_ROWS = 50  # in fewer, a measurement may well be different on every row
@@ -30,7 +31,8 @@ def id_columns(given: CheckContext) -> Iterator[Finding]:
     X, goal = given.features, given.recipe.goal
     used = [name for name in given.sources if name in X and name != goal.time]
     frame = given.table.frame
-    if found := [name for name in used if identifies(frame[name])]:
+    clocks = [name for name in used if looks_like_time(frame[name]) and in_order(frame[name])]
+    if found := [name for name in used if name not in clocks and identifies(frame[name])]:
         yield Finding(
             check="id-column",
             severity="warning",

@@ -12,12 +12,13 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline, make_union
 from sklearn.preprocessing import (
     FunctionTransformer,
+    MaxAbsScaler,
     OneHotEncoder,
     OrdinalEncoder,
     StandardScaler,
 )
 
-from workbench.base.columns import HIDDEN, as_floats, column_kind, split_labels
+from workbench.base.columns import HIDDEN, as_floats, column_kind, known_floats, split_labels
 from workbench.base.step_context import StepContext
 from workbench.estimators import blocks
 from workbench.estimators.crosses import MOST_CLASSES, Crosses
@@ -42,6 +43,7 @@ MOST_ONE_HOT, MOST_ONE_HOT_FOR_TREES, FEWEST_ONE_HOT = 40, 12, 4
 # One-hot and spline columns are rationed to keep a matrix within these.
 MOST_CELLS, MOST_COLUMNS = 100_000_000, 2000
 REPEATED_SHARE = 0.1  # text is a category too, if more of its rows than this repeat another
+TINY = 0.01  # scikit-learn's trees take values within 1e-7 of each other for equal
 FEWEST_PIECES, MOST_PIECES, ROWS_FOR_PIECE = 4, 24, 150
 
 Branch = tuple[str, Any, Any]  # of a ColumnTransformer: a name, a transformer and its columns
@@ -78,6 +80,8 @@ class Preparation(FrameTransformer):
                 categories = [name for name in levels if name not in many]
         pieces = min(room, FEWEST_PIECES + len(X) // ROWS_FOR_PIECE, MOST_PIECES)
         self.compose(numbers, categories, most + 1 if many else None, pieces)
+        if self.style == "forest" and self.context and any(_is_tiny(X[name]) for name in varying):
+            self.parts["numbers"].steps.append(("rescaled", MaxAbsScaler()))
         return self._finished(self.transformer_.fit_transform(X, y))
 
     def _means(self, names: list[str]) -> Branch:
@@ -173,6 +177,10 @@ def level_counts(X: pd.DataFrame, kinds: dict[str, str]) -> dict[str, int]:
             if kind == "category" or rows[rows > 1].sum() > REPEATED_SHARE * len(X):
                 counts[name] = int(np.count_nonzero(rows))
     return counts
+
+
+def _is_tiny(column: pd.Series) -> bool:
+    return column_kind(column) == "number" and 0 < np.ptp(np.r_[known_floats(column), 0]) < TINY
 
 
 def _varies(column: pd.Series) -> bool:

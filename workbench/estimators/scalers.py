@@ -81,10 +81,14 @@ class LogScale(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> np.ndarray:
-        return np.log(np.maximum(fitted_input(self, X) + self.offset_, 1e-9))
+        return np.log(np.maximum(fitted_input(self, X) + self.offset_, np.finfo(float).tiny))
 
     def inverse_transform(self, X: np.ndarray) -> np.ndarray:
         return np.maximum(np.exp(np.minimum(X, self.ceiling_)) - self.offset_, 0)
+
+
+def non_negative(values: np.ndarray) -> np.ndarray:
+    return np.maximum(values, 0)
 
 
 def squared(roots: np.ndarray) -> np.ndarray:
@@ -92,9 +96,14 @@ def squared(roots: np.ndarray) -> np.ndarray:
 
 
 def target_scaler(scale: str, standardise: bool, headroom: float) -> Any:
-    """For a target that is learnt on the `scale` "none", "sqrt" or "log"; None if it needs none."""
+    """For a target that is learnt on the `scale` "none", "sqrt" or "log"; None if it needs none.
+
+    "floored" is "none" for a target that is never negative, and then nor is a prediction.
+    """
     steps: list[Any] = [LogScale(headroom)] if scale == "log" else []
     steps += [FunctionTransformer(np.sqrt, squared, check_inverse=False)] if scale == "sqrt" else []
+    if scale == "floored":
+        steps.append(FunctionTransformer(non_negative, non_negative, check_inverse=False))
     steps += [StandardScaler()] if standardise else []
     return make_pipeline(*steps) if len(steps) > 1 else next(iter(steps), None)
 

@@ -25,6 +25,7 @@ from workbench.estimators.scalers import (
     LogScale,
     LongTailScaler,
     PiecewiseLinearEncoder,
+    non_negative,
     soft_clip,
     squared,
 )

@@ -13,6 +13,8 @@ from workbench.training.problem import Problem
 from workbench.training.run import Candidate
 
 SKEW_FOR_A_ROOT = 0.75
+# The square of a mean root counts the probability of a non-zero twice, which no factor puts right.
+MOST_ZEROS_FOR_A_ROOT = 0.25
 
 
 def shape_of(problem: Problem) -> Shape:
@@ -26,15 +28,22 @@ def goal_scale(problem: Problem) -> str:
     relative = problem.metric.name == "rmsle" or (
         problem.metric.name == "mape" and problem.y.min() > 0
     )
-    return "log" if problem.recipe.goal.transform or relative else "none"
+    if problem.recipe.goal.transform or relative:
+        return "log"
+    return "floored" if problem.task.predicts_number and problem.y.min() >= 0 else "none"
+
+
+def aims_at_the_mean(problem: Problem) -> bool:
+    """Then predictions should add up to the total. The other metrics reward a typical value."""
+    return problem.metric.name in ("rmse", "r2")
 
 
 def portfolio_scale(problem: Problem) -> str:
     """The square root for a right-skewed target. Undoing a log would magnify every overshoot."""
     y = problem.y
-    if problem.classes or y.min() < 0 or goal_scale(problem) != "none":
+    if goal_scale(problem) != "floored" or np.mean(y == 0) > MOST_ZEROS_FOR_A_ROOT:
         return goal_scale(problem)
-    return "sqrt" if np.mean((y - y.mean()) ** 3) > SKEW_FOR_A_ROOT * y.std() ** 3 else "none"
+    return "sqrt" if np.mean((y - y.mean()) ** 3) > SKEW_FOR_A_ROOT * y.std() ** 3 else "floored"
 
 
 def candidate_for(

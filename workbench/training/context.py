@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from workbench.base.errors import WorkbenchError
 from workbench.base.project import Project
 from workbench.base.read_options import ReadOptions
-from workbench.base.recipe import Recipe, digest
+from workbench.base.recipe import FORMAT, Recipe, digest
 from workbench.base.values import Result
 from workbench.sources.source import FileSource, Source
 from workbench.sources.table import Table
@@ -52,6 +52,7 @@ class Context:
     skipped: Callable[[], set[str]] = set
     scheduler: str | None = None
     known_table: Table | None = None
+    format: int = FORMAT  # of the run that is being replayed, whose rows and columns it keeps
     started: float = field(default_factory=time.monotonic)
 
     @property
@@ -64,7 +65,7 @@ class Context:
     def problem(self) -> "Problem":
         from workbench.training.problem import build_problem  # slow, and not always needed
 
-        return build_problem(self.table, self.recipe)
+        return build_problem(self.table, self.recipe, self.format)
 
     @property
     def home(self) -> Project:
@@ -84,6 +85,9 @@ class Context:
         same_file = recipe.data.path == self.recipe.data.path
         same = same_file and reading_of(recipe) == reading_of(self.recipe)
         return replace(self, recipe=recipe, known_table=self.known_table if same else None)
+
+    def of_format(self, format: int) -> "Context":
+        return self if format == self.format else replace(self, format=format)
 
     def key(self, analysis: Analysis[P, R], /, *args: P.args, **arguments: P.kwargs) -> str:
         return analysis.key(self.recipe, source_key(self.table), arguments)

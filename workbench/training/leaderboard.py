@@ -49,7 +49,7 @@ class Leaderboard:
 
     def __init__(self, context: Context, run: Run, earlier: "Leaderboard | None" = None) -> None:
         self.context = context
-        self.problem = context.problem.as_raced(run.rows_used, run.format)
+        self.problem = context.of_format(run.format).problem.sample(run.rows_used)
         self.run = run
         self._earlier = earlier
         self.outcomes = {
@@ -114,7 +114,7 @@ class Leaderboard:
         score = -self.problem.metric.sign * entry.score
         if math.isnan(score):
             return STATUS_ORDER.index(entry.status), math.inf
-        return STATUS_ORDER.index(entry.status), round(score, 12), _complexity(entry)
+        return STATUS_ORDER.index(entry.status), float(f"{score:.12g}"), _complexity(entry)
 
     def _ties_with(self, best: Entry, entry: Entry) -> bool:
         ahead, behind = (self.outcomes[each.model].predicted for each in (best, entry))

@@ -1,6 +1,5 @@
 """A recipe applied to its table: the rows to learn from, the holdout and the folds."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +9,8 @@ from workbench.base import text
 from workbench.base.errors import WorkbenchError, require_columns
 from workbench.base.labels import encode_target, label_text
 from workbench.base.metrics import Metric, metric_for
-from workbench.base.recipe import Payoff, Recipe
+from workbench.base.periods import require_an_order
+from workbench.base.recipe import FORMAT, Payoff, Recipe
 from workbench.base.splits import Fold, Scheme, make_folds, set_aside, single_split
 from workbench.base.step_context import StepContext
 from workbench.base.task import Task
@@ -22,8 +22,6 @@ from workbench.training.goal import order_classes, suggest_task
 FEWEST_ROWS = 6
 FEWEST_ROWS_IN_FOLD = 2
 BLOCK = "validation.block"
-
-Splitter = Callable[[pd.DataFrame, np.ndarray, Scheme, int], list[Fold]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +46,7 @@ class Problem:
     # The training rows, the holdout and any time gap between them, in the file's order.
     X_all: pd.DataFrame
     y_all: np.ndarray
-    splitter: Splitter = make_folds
+    format: int = FORMAT
 
     @property
     def scored(self) -> np.ndarray:
@@ -79,16 +77,11 @@ class Problem:
         recipe = self.recipe.edit({"validation.folds": folds, "validation.split": None})
         return replace(self, recipe=recipe)._split_again()
 
-    def as_raced(self, rows: int, format: int) -> "Problem":
-        """With the rows and the folds of a run of this format, which used so many `rows`."""
-        problem = self if format > 1 else replace(self, splitter=dealt_folds)._split_again()
-        return problem.sample(rows)
-
     def _split_again(self) -> "Problem":
         if not self.folds:
             return self
         scheme = self.context.scheme
-        return replace(self, folds=_folds(self.X, self.y, scheme, self.recipe, [], self.splitter))
+        return replace(self, folds=_folds(self.X, self.y, scheme, self.recipe, [], self.format))
 
 
 def task_of(table: Table, recipe: Recipe) -> Task:
@@ -104,7 +97,7 @@ def task_of(table: Table, recipe: Recipe) -> Task:
     return goal.task or suggest_task(table, goal.target)[0]
 
 
-def step_context(table: Table, recipe: Recipe) -> StepContext:
+def step_context(table: Table, recipe: Recipe, format: int = FORMAT) -> StepContext:
     goal, validation = recipe.goal, recipe.validation
     task = task_of(table, recipe)
     roles = [name for name in (goal.target, goal.group, goal.time) if name]
@@ -113,6 +106,11 @@ def step_context(table: Table, recipe: Recipe) -> StepContext:
         raise WorkbenchError(f"`{goal.target}` cannot be the target and the group or time column.")
     stratify = validation.stratify and task.has_classes
     unused = [name for name, kind in table.kinds.items() if kind in ("id", "empty")]
+    if goal.time and format > 1:
+        require_an_order(table.frame[goal.time])
+    # By time the same groups come again, so a model may know which is which.
+    if goal.group and (format == 1 or not goal.time):
+        unused.append(goal.group)
     lineage = Lineage(table.frame, recipe.steps)
     answered = [*goal.available, *goal.unavailable]
     require_columns(answered, lineage.origins, table.path.name)
@@ -122,15 +120,17 @@ def step_context(table: Table, recipe: Recipe) -> StepContext:
         target=goal.target,
         task=task,
         scheme=Scheme(stratify, goal.group, goal.time, validation.gap, validation.seed),
-        ignored=tuple(n for n in dict.fromkeys([*unused, goal.group]) if n and n != goal.target),
+        ignored=tuple(n for n in dict.fromkeys(unused) if n != goal.target),
         unavailable=tuple(unavailable),
+        label_delay=validation.gap if format > 1 else 0,
     )
 
 
-def build_problem(table: Table, recipe: Recipe) -> Problem:
+def build_problem(table: Table, recipe: Recipe, format: int = FORMAT) -> Problem:
+    """With an earlier `format` it is the problem as a run of that format had it."""
     from workbench.estimators.steps.population import before_split  # slow to import
 
-    context = step_context(table, recipe)
+    context = step_context(table, recipe, format)
     goal, task = recipe.goal, context.task
     population = before_split(table.frame, recipe.steps, context)
     notes = [
@@ -150,9 +150,11 @@ def build_problem(table: Table, recipe: Recipe) -> Problem:
     _check_goal(recipe, metric, X, y, classes)
     train, aside = np.arange(len(X)), np.arange(0)
     if task.supervised:
-        train, aside = _holdout(table, X, y, recipe, context.scheme, notes)
+        train, aside = _holdout(table, X, y, recipe, context.scheme, notes, format)
     X_train = X.iloc[train] if len(train) < len(X) else X
-    folds = _folds(X_train, y[train], context.scheme, recipe, notes) if task.supervised else []
+    folds = []
+    if task.supervised:
+        folds = _folds(X_train, y[train], context.scheme, recipe, notes, format)
     return Problem(
         recipe=recipe,
         task=task,
@@ -167,6 +169,7 @@ def build_problem(table: Table, recipe: Recipe) -> Problem:
         notes=tuple(notes),
         X_all=X,
         y_all=y,
+        format=format,
     )
 
 
@@ -214,8 +217,13 @@ def _check_goal(
     payoff_matrix(goal.payoff, X.head(1))
 
 
-def _in_blocks(rows: pd.DataFrame, scheme: Scheme, recipe: Recipe) -> tuple[pd.DataFrame, Scheme]:
-    """What to split by. Without a group or a time, blocks of the file's rows may act as groups."""
+def _split_by(
+    rows: pd.DataFrame, scheme: Scheme, recipe: Recipe, format: int
+) -> tuple[pd.DataFrame, Scheme]:
+    """Without a group or a time, blocks of the file's rows may act as groups."""
+    if format == 1 and scheme.time:  # which put labels in alphabetical order
+        periods = pd.factorize(rows[scheme.time].astype(object), sort=True)[0]
+        return pd.DataFrame({scheme.time: periods}, index=rows.index), replace(scheme, group=None)
     if not recipe.validation.block or scheme.group or scheme.time:
         return rows, scheme
     blocks = pd.DataFrame({BLOCK: rows.index // recipe.validation.block}, index=rows.index)
@@ -223,14 +231,20 @@ def _in_blocks(rows: pd.DataFrame, scheme: Scheme, recipe: Recipe) -> tuple[pd.D
 
 
 def _holdout(
-    table: Table, X: pd.DataFrame, y: np.ndarray, recipe: Recipe, scheme: Scheme, notes: list[str]
+    table: Table,
+    X: pd.DataFrame,
+    y: np.ndarray,
+    recipe: Recipe,
+    scheme: Scheme,
+    notes: list[str],
+    format: int,
 ) -> Fold:
     """Drawn on the source rows before any step, so that editing the steps cannot redraw it."""
     share, target = recipe.validation.holdout, table.frame[recipe.goal.target]
     source = table.frame[[name for name in {scheme.group, scheme.time} if name]][target.notna()]
     strata = pd.factorize(target.dropna())[0]
-    source = _in_blocks(source, scheme, recipe)[0]
-    X, scheme = _in_blocks(X, scheme, recipe)
+    source = _split_by(source, scheme, recipe, format)[0]
+    X, scheme = _split_by(X, scheme, recipe, format)
     train, aside = (
         np.flatnonzero(X.index.isin(source.index[part]))
         for part in set_aside(source, strata, scheme, share)
@@ -251,10 +265,11 @@ def _folds(
     scheme: Scheme,
     recipe: Recipe,
     notes: list[str],
-    splitter: Splitter = make_folds,
+    format: int,
 ) -> list[Fold]:
     wanted, split = recipe.validation.folds, recipe.validation.split
-    X, scheme = _in_blocks(X, scheme, recipe)
+    X, scheme = _split_by(X, scheme, recipe, format)
+    splitter = make_folds if format > 1 else dealt_folds
     if split:
         return single_split(X, y, scheme, split)
     folds = splitter(X, y, scheme, max(2, min(wanted, len(X) // FEWEST_ROWS_IN_FOLD)))

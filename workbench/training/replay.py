@@ -65,7 +65,11 @@ def assemble(run: Run, model: str, members: list[StepPipeline]) -> StepPipeline:
     """A row of the leaderboard, from its members as they were fitted on the same rows."""
     entry, recorded = run.entry(model), members_of(run, model)
     blends = {each.model: fit[-1] for (each, _, _), fit in zip(recorded, members, strict=True)}
-    blend = combined(blends, [weight for _, _, weight in recorded], entry.scale, entry.shift)
+    weights, scale = [weight for _, _, weight in recorded], entry.scale
+    if entry.weights and any(each.scale != 1 for each, _, _ in recorded):
+        weights = [weight * each.scale for each, _, weight in recorded]
+        scale *= sum(weights)  # which the average divides by
+    blend = combined(blends, weights, scale, entry.shift)
     return members[0][:-1].with_model(blend)
 
 
@@ -80,7 +84,7 @@ class Replay:
     def open(cls, context: Context, run_id: str) -> "Replay":
         run = load_run(context.home, run_id)
         recipe = run.recorded_recipe(context.home).edit({"data.path": context.recipe.data.path})
-        replay = cls(context.with_recipe(recipe), run)
+        replay = cls(context.with_recipe(recipe).of_format(run.format), run)
         if replay.context.table.digest != run.digest:
             name = replay.context.table.path.name
             raise WorkbenchError(f"{name} has changed since run {run.id}. Race again.")
@@ -89,7 +93,7 @@ class Replay:
     @cached_property
     def problem(self) -> Problem:
         """The problem as it was raced: on a sample, if the table was too large for the budget."""
-        return self.context.problem.as_raced(self.run.rows_used, self.run.format)
+        return self.context.problem.sample(self.run.rows_used)
 
     def out_of_fold(self, model: str) -> np.ndarray:
         """A prediction for each row of `problem.X`; only those at `problem.scored` are known."""

@@ -17,6 +17,7 @@ from workbench.training.fitting import FoldFit, fit_fold
 from workbench.training.problem import Problem
 from workbench.training.run import Candidate, Entry, Status
 from workbench.training.scoring import empty_predictions, out_of_fold, training_loss
+from workbench.training.totals import restored_total
 
 
 @dataclass(frozen=True)
@@ -199,7 +200,9 @@ def conclude(problem: Problem, entry: Entry, fits: list[FoldFit]) -> CandidateRe
     unfinished = any(
         f.cut_short and n == max(f.predictions) for f, n in zip(fits, iterations, strict=True)
     )
+    scale, predicted = restored_total(problem, entry.candidate, predicted)
     changes = {
+        "scale": scale,
         "iterations": iterations,
         "latency_ms": first.latency_ms,
         "train_score": measure(problem.metric, first.y_training, first.on_training[iterations[0]]),

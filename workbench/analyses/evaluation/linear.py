@@ -51,7 +51,7 @@ def coefficients(context: Context, run: str, model: str) -> Coefficients:
             )
         equations.append(Equation(label=label, terms=terms, left_out=len(each) - len(terms)))
     target = problem.context.target
-    scaled = target if candidate.target == "none" else f"{candidate.target}({target})"
+    scaled = f"{candidate.target}({target})" if candidate.target in ("sqrt", "log") else target
     scale = "log odds" if problem.classes else f"standard deviations of {scaled}"
     return Coefficients(scale=scale, equations=equations)
 

@@ -15,7 +15,7 @@ from workbench.base.files import replacing
 from workbench.base.recipe import Goal
 from workbench.estimators.blend import response
 from workbench.estimators.steps.pipeline import required_columns
-from workbench.training.candidates import goal_scale
+from workbench.training.candidates import aims_at_the_mean, goal_scale
 from workbench.training.problem import Problem, payoff_matrix
 from workbench.training.replay import Replay, entry_path
 
@@ -68,7 +68,8 @@ def holdout_rows(replay: Replay, model: str, goal: Goal | None = None) -> Scored
         fold_thresholds=(),
         payoff=payoff_matrix(payoff, problem.X_holdout),
     )
-    log, even = goal_scale(problem) == "log", bool(problem.recipe.models.class_weight)
+    log = goal_scale(problem) == "log" and not aims_at_the_mean(problem)
+    even = bool(problem.recipe.models.class_weight)
     return replace(holdout, baseline=baseline_predictions(holdout, log, even))
 
 

@@ -22,7 +22,7 @@ from workbench.deploy.reference import training_rows
 from workbench.deploy.results import Exported
 from workbench.deploy.script.model import model_source
 from workbench.deploy.script.reading import Reader
-from workbench.deploy.script.steps import steps_source
+from workbench.deploy.script.steps import steps_source, time_is_labelled
 from workbench.estimators.blend import response
 from workbench.estimators.source import LINE_LENGTH, Script
 from workbench.sources.table import Table
@@ -125,7 +125,8 @@ def _keys(predictor: Predictor) -> list[str | None]:
     """The columns that hold the group and the time: with steps, copies that none can change."""
     scheme = predictor.card.context.scheme
     keys = {"(group)": scheme.group, "(time)": scheme.time}
-    return [copy if name and predictor.recipe.steps else name for copy, name in keys.items()]
+    copied = predictor.recipe.steps or time_is_labelled(predictor)
+    return [copy if name and copied else name for copy, name in keys.items()]
 
 
 def _header(predictor: Predictor, name: str, code: str, cautions: list[str]) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from workbench.base.columns import column_kind
+from workbench.base.periods import has_an_order, period_key
 from workbench.base.step import Step
 from workbench.deploy.predictor import Predictor
 from workbench.estimators.clustering.segmenter import MOST_SEGMENTED_ROWS, Segmenter
@@ -60,9 +61,18 @@ def steps_source(script: Script, predictor: Predictor, fitted: Any) -> list[str]
 def _copied_keys(script: Script, predictor: Predictor) -> list[str]:
     scheme = predictor.card.context.scheme
     pairs = ((script.group, scheme.group), (script.time, scheme.time))
-    return script.for_each_frame(
-        *(f"rows[{script(copy)}] = rows[{script(name)}]" for copy, name in pairs if copy != name)
-    )
+    lines = [f"rows[{script(copy)}] = rows[{script(name)}]" for copy, name in pairs if copy != name]
+    if time_is_labelled(predictor):
+        lines[-1] += f'.map({script(period_key)}, na_action="ignore")'
+    return script.for_each_frame(*lines)
+
+
+def time_is_labelled(predictor: Predictor) -> bool:
+    """Whether its periods are labels such as `W9`, which do not sort as they are."""
+    format = predictor.card.formats.get(predictor.card.context.scheme.time or "")
+    if format is None or format.holds_numbers or format.kind == "datetime":
+        return False
+    return not format.levels or has_an_order(pd.Series(format.levels))
 
 
 def _is_direct(early: list[StepTransformer], view: UnlearntView) -> bool:

@@ -72,6 +72,16 @@ class DateParts(ColumnStep):
     keep: bool = Field(False, title="Keep original", description="Keep the date beside its parts.")
 
 
+def before_gap(past: pd.Series, groups: Any, times: pd.Series, gap: int) -> pd.Series:
+    """For each row, what `past` was at its group's first row within `gap` periods before it."""
+    rows = pd.DataFrame({"group": groups, "period": times.rank(method="dense")}).loc[past.index]
+    rows = rows.dropna().sort_values("period", kind="stable")
+    firsts, asked = rows.assign(past=past).drop_duplicates(["group", "period"]), rows.copy()
+    asked["period"] -= gap
+    found = pd.merge_asof(asked, firsts, on="period", by="group", direction="forward")
+    return found["past"].set_axis(rows.index)
+
+
 @dataclass(eq=False, repr=False, kw_only=True)
 class PastValues(StepTransformer):
     """Columns worked out from earlier rows before the split, and only revealed in a fold."""
@@ -100,12 +110,14 @@ class PastValues(StepTransformer):
         require_room(len(names) * len(self.periods), len(frame))
         rows, here = order["row"].to_numpy(), np.arange(len(order))
         new_group = order["group"].diff().ne(0).to_numpy()
-        new_period = new_group | order["period"].diff().ne(0).to_numpy()
-        start, period_start = (np.maximum.accumulate(here * new) for new in (new_group, new_period))
+        start = np.maximum.accumulate(here * new_group)
+        # The target of a row in the same period, or in the gap, is as unknown as this row's own.
+        delay, period = self.roles.label_delay, order["period"].to_numpy()
+        moment = np.cumsum(new_group) * (period.max(initial=0) + delay + 2) + period
+        first_unknown = np.searchsorted(moment, moment - delay)
         back, history = np.argsort(rows), {}
         for name in names:
-            # The target of another row in the same period is as unknown as this row's own.
-            end = period_start if name == target else here
+            end = first_unknown if name == target else here
             for suffix, values in self.from_past(frame[name].iloc[rows], start, end):
                 history[self.hidden(f"{name} {suffix}")] = values[back]
         return history
@@ -135,7 +147,11 @@ class PastValues(StepTransformer):
         for name in self.columns_:
             for periods in self.periods:
                 suffix, past = self.past_source(script, f"ordered[{script(name)}]", periods)
-                if name == self.roles.target:  # which is unknown for its whole period
+                if name == self.roles.target and self.roles.label_delay:
+                    group = f"rows[{script(script.group)}]" if script.group else "0"
+                    timing = f"{group}, rows[{script(script.time)}], {self.roles.label_delay}"
+                    past = f"{script(before_gap)}({past}, {timing})"
+                elif name == self.roles.target:  # which is unknown for its whole period
                     keys = (f"rows[{script(key)}]" for key in (script.group, script.time) if key)
                     past += f'.groupby([{", ".join(keys)}]).transform("first", skipna=False)'
                 lines.append(f"rows[{script(f'{name} {suffix}')}] = {past}")

@@ -1,0 +1,31 @@
+"""A model that learns a root or a log predicts less than the mean. One factor gives that back."""
+
+import numpy as np
+
+from workbench.training.candidates import aims_at_the_mean
+from workbench.training.problem import Problem
+from workbench.training.run import Candidate
+
+SMALLEST_FACTOR, LARGEST_FACTOR = 0.8, 20.0
+
+
+def restored_total(
+    problem: Problem, candidate: Candidate | None, predicted: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """The factor, and out-of-fold predictions that each have it from rows their fold trained on.
+
+    A single split, or the first by time, trained on none that were scored, and goes by its own.
+    """
+    if not (candidate and candidate.target in ("sqrt", "log") and aims_at_the_mean(problem)):
+        return 1.0, predicted
+
+    def factor(rows: np.ndarray) -> float:
+        total = predicted[rows].sum()
+        ratio = problem.y[rows].sum() / total if total else 1
+        return float(np.clip(ratio, SMALLEST_FACTOR, LARGEST_FACTOR))
+
+    restored = predicted.copy()
+    for train, rows in problem.folds:
+        others = np.intersect1d(train, problem.scored)
+        restored[rows] *= factor(others if len(others) else rows)
+    return factor(problem.scored), restored
