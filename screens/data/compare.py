@@ -1,43 +1,51 @@
-"""Comparing a column between groups."""
+"""Comparing columns between groups."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from rich.text import Text
 from textual.app import ComposeResult
 
 from screens.actions import action
 from screens.background import Waiting
 from screens.data.facts import fact_lines
+from screens.data.readout import ContrastRows, Overlaid, PlotIfRoom, conclusions, doubts
 from screens.dialogs.ask import Ask
-from screens.dialogs.choose import Choose, Option
-from screens.dialogs.dialog import Dialog
-from screens.style import QUIET, STRONG, WARNING, line, styled
+from screens.dialogs.choose import Choose, ChooseMany, Option
 from screens.view import View
-from screens.widgets.cells import Cell, Column
-from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
-from screens.widgets.rows import Rows
+from workbench.analyses.exploring.allocation import group_names, read_split
 from workbench.analyses.exploring.compare import read_threshold, suggest_columns
-from workbench.analyses.exploring.comparison import Comparison, Contrast, contrast_facts, p_text
-from workbench.analyses.exploring.links import compare_columns
-from workbench.base.errors import WorkbenchError
+from workbench.analyses.exploring.comparison import (
+    Comparison,
+    Contrast,
+    contrast_facts,
+)
+from workbench.analyses.exploring.links import training_rows
+from workbench.base.errors import WorkbenchError, listed
 from workbench.base.findings import Finding
-from workbench.checks.small_effect import small_effect
+from workbench.checks.readout import Question, Readout, read_out
+from workbench.sources.table import Table
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
+    from workbench.training.problem import Problem
 
 
 @dataclass(frozen=True)
 class Choice:
-    """A column left at None is suggested. `all_rows` takes the holdout in."""
+    """A column that is not given is suggested. `all_rows` takes the holdout in."""
 
-    value: str | None = None
+    values: tuple[str, ...] = ()
     by: str | None = None
     reference: str | None = None
-    matters: str | None = None
+    split: str | None = None
+    thresholds: dict[str | None, str] = field(default_factory=dict)  # what matters, by value
     all_rows: bool = False
+
+
+def _read_out(table: Table, problem: "Problem | None", asked: Question) -> Readout:
+    rows, notes = training_rows(table.frame[[]], problem)
+    return read_out(table.frame, asked, notes, rows.index)
 
 
 class CompareView(View):
@@ -45,22 +53,26 @@ class CompareView(View):
     HELP = """Each group against a reference group. With enough rows any difference is significant,
     so read the p-value last: first ask how large the difference is, and how large it could be.
 
-    Cohen's d is the difference in pooled standard deviations, and h its match for rates: 0.2 is
-    small, 0.5 medium and 0.8 large. Better than a convention is your own smallest difference that
-    matters. KS is the widest gap between the two cumulative distributions, from 0 to 1. A PSI
-    under 0.1 is customarily little change, and one over 0.25 a major one.
+    The lift is the difference as a share of the reference. Detectable is the smallest true
+    difference that this many rows would find four times in five. Cohen's d is the difference in
+    pooled standard deviations, and h its match for rates: 0.2 is called small, 0.5 medium and 0.8
+    large. That does not say what a difference is worth; your own smallest difference that matters
+    does. KS is the widest gap between the two cumulative distributions, from 0 to 1. A PSI under
+    0.1 is customarily little change, and one over 0.25 a major one.
 
-    With several groups, p-values and intervals are corrected for the number of tests. When the
-    target is one of the two columns, the holdout is left out until you ask for all rows."""
+    Mark several values with space: p-values and intervals are corrected for all their tests. They
+    also allow for the goal's group and time columns. When the target is one of the columns, the
+    holdout is left out until you ask for all rows."""
+    COVERS = ("experiment", "A/B test", "lift", "planned split")
     DEFAULT_CSS = "CompareView Rows.fit { max-height: 28%; }"
 
     def __init__(self, workspace: "Workspace") -> None:
         super().__init__(workspace)
         self.choice = Choice()
-        self.comparison: Comparison | None = None
+        self.readout: Readout | None = None
         self.findings: list[Finding] = []
-        self.groups = Rows(classes="fit")
-        self.figures, self.plot = Prose(), Plot()
+        self.groups = ContrastRows(classes="fit")
+        self.figures, self.plot = Prose(), PlotIfRoom()
 
     def compose(self) -> ComposeResult:
         yield self.groups
@@ -68,157 +80,168 @@ class CompareView(View):
         yield self.plot
 
     def choose(self, **changes: Any) -> None:
-        """Set any field of `Choice`. What belonged to a replaced column goes with it."""
-        belonging = {"value": "matters", "by": "reference"}
-        replaced = [key for key in belonging if key in changes]
-        lapsed = [belonging[k] for k in replaced if changes[k] != getattr(self.choice, k)]
-        changes = {**dict.fromkeys(lapsed), **changes}
+        """Set any field of `Choice`, or one `value` and what `matters` in it."""
+        if value := changes.pop("value", None):
+            changes["values"] = (value,)
+        if "matters" in changes:
+            matters = changes.pop("matters")
+            changes["thresholds"] = {value: matters} if matters else {}
+        if changes.get("by", self.choice.by) != self.choice.by:
+            changes = {"reference": None, "split": None, **changes}
         self.choice = replace(self.choice, **changes)
         self.shell.wake()
 
-    def compare(self, value: str, by: str) -> None:
-        self.choose(value=value, by=by)
-
-    def _columns(self) -> tuple[str | None, str | None]:
+    def _columns(self) -> tuple[tuple[str, ...], str | None]:
         table, choice = self.store.table, self.choice
-        value, by = (name if name in table.formats else None for name in (choice.value, choice.by))
-        return self.derive(suggest_columns, table, self.store.recipe.goal.target, value, by)
+        values = tuple(name for name in choice.values if name in table.formats)
+        given = values[0] if values else None, choice.by if choice.by in table.formats else None
+        value, by = self.derive(suggest_columns, table, self.store.recipe.goal.target, *given)
+        return tuple(name for name in values or (value,) if name and name != by), by
 
     def show(self) -> None:
-        value, by = self._columns()
+        values, by = self._columns()
         choice, goal = self.choice, self.store.recipe.goal
-        self.findings, self.comparison = [], None
-        if value is None or by is None:
+        self.findings, self.readout = [], None
+        if not values or by is None:
             raise WorkbenchError(
                 "No two columns suggest themselves.\n"
                 "Press v for the column to compare, and b for the one that names the groups."
             )
-        guarded = goal.target in (value, by) and goal.supervised
+        guarded = goal.target in (*values, by) and goal.supervised
         try:
             problem = self.problem if guarded and not choice.all_rows else None
         except Waiting:
             raise
         except WorkbenchError as error:
             raise WorkbenchError(f"{error}\nPress a to compare on all rows.") from error
-        found = self.comparison = self.derive(
-            compare_columns, self.store.table, problem, value, by, choice.reference, choice.matters
+        asked = Question(
+            values, by, choice.reference, choice.thresholds, choice.split, goal.group, goal.time
         )
-        self.findings = small_effect(found)
+        readout = self.readout = self.derive(_read_out, self.store.table, problem, asked)
+        self.findings = readout.findings
+        self.groups.show_readout(readout)
+        found, contrast = self.comparison, self.contrast
         self.heading = f"{found.measure}, by {by}"
         held_out = problem is not None and len(problem.X) < len(self.store.table.frame)
         rows = "training rows; a for all" if held_out else "all rows"
         self.aside = rows + f"; {found.left_out:,} left out" * bool(found.left_out)
-        self._list_groups(found)
-        contrast = self.contrast
-        flagged = self.findings and found.is_small(contrast)
-        self.figures.show(
-            *fact_lines(contrast_facts(found, contrast)),
-            line(
-                ("! small-effect: " if flagged else "", WARNING), (found.verdict(contrast), STRONG)
-            ),
-        )
+        facts = contrast_facts(found, contrast)
+        if len(values) > 1:  # the shapes make room, and stand under the enlarged plot
+            means = (
+                f"{found.amount(x.mean)} in {x.name}" for x in (found.reference, contrast.group)
+            )
+            facts = [("Groups", ", ".join(means))] * (found.scale != "mix") + facts[:-1]
+        self.figures.show(*doubts(readout), *fact_lines(facts), *conclusions(found, contrast))
         self.plot.show(contrast.figure)
 
-    def _list_groups(self, found: Comparison) -> None:
-        several, base = len(found.contrasts) > 1, found.reference
-        rows: list[list[Cell]] = [
-            [each.group.name, each.group.rows, each.group.mean, _outcome(each) if several else ""]
-            for each in found.contrasts
-        ]
-        rows.insert(0, [base.name, base.rows, base.mean, styled("reference", QUIET)])
-        keys = [(found.by, row[0]) for row in rows]
-        fresh = self.groups.key not in keys
-        columns = [Column(), Column("", True, "{:,} rows".format), Column("", True, found.amount)]
-        self.groups.has_cursor = several
-        self.groups.show([*columns, Column()], rows, keys)
-        if fresh or not self.groups.index:
-            self.groups.select((found.by, found.contrasts[0].group.name))
+    @property
+    def answered(self) -> list[str]:
+        """The keys of the background checks' findings that were judged here by the user's plan."""
+        choice, by = self.choice, self.choice.by or ""
+        asked = [["small-effect", *sorted([value, by])] for value in choice.thresholds if value]
+        return [":".join(each) for each in asked + [["sample-ratio", by]] * bool(choice.split)]
+
+    @property
+    def comparison(self) -> Comparison:
+        """The value under the cursor."""
+        return self._under_cursor()[0]
 
     @property
     def contrast(self) -> Contrast:
-        """The one under the cursor."""
-        return self._shown().contrasts[max((self.groups.index or 0) - 1, 0)]
+        return self._under_cursor()[1]
 
-    def _shown(self) -> Comparison:
-        if self.comparison is None:
+    def _under_cursor(self) -> tuple[Comparison, Contrast]:
+        readout = self._shown()
+        references = 1 if len(readout.comparisons) == 1 else 0
+        return readout.pairs[max((self.groups.index or 0) - references, 0)]
+
+    def _shown(self) -> Readout:
+        if self.readout is None:
             raise WorkbenchError("Choose two columns first: v for the value, b for the groups.")
-        return self.comparison
+        return self.readout
 
-    def _choose_column(self, key: str, title: str) -> None:
-        value, by = self._columns()
-        own, other = (value, by) if key == "value" else (by, value)
-        kinds = self.store.table.kinds
-        names = list(self.store.table.measured)
-        if key == "by":
-            names.sort(key=lambda name: kinds[name] not in ("categorical", "boolean"))
+    def _options(self, names: list[str]) -> list[Option]:
+        return [Option(name, name, self.store.table.kinds[name]) for name in names]
 
-        def accept(name: str) -> None:
-            kept = None if name == other else other
-            self.choose(**{"value": kept, "by": kept, key: name})
+    @action("v", "choose the columns to compare", footer="values")
+    def choose_values(self) -> None:
+        values, by = self._columns()
 
-        self.shell.open(Choose(title, [Option(n, n, kinds[n]) for n in names], accept, own))
+        def accept(names: list[str]) -> None:
+            if not names:
+                raise WorkbenchError("Nothing matches what you typed.")
+            kept = {name: x for name, x in self.choice.thresholds.items() if name in names}
+            self.choose(values=tuple(names), by=None if by in names else by, thresholds=kept)
 
-    @action("v", "choose the column to compare", footer="value")
-    def choose_value(self) -> None:
-        self._choose_column("value", "Compare")
+        options = self._options(list(self.store.table.measured))
+        marked = values if len(values) > 1 else ()
+        dialog = ChooseMany("Compare", options, accept, marked, "Space marks several.")
+        dialog.rows.select(next((k for k, x in enumerate(options) if x.value in values), 0))
+        self.shell.open(dialog)
 
     @action("b", "choose the column that names the groups", footer="by")
     def choose_by(self) -> None:
-        self._choose_column("by", "Between the groups of")
+        values, by = self._columns()
+        kinds = self.store.table.kinds
+        names = sorted(
+            self.store.table.measured, key=lambda n: kinds[n] not in ("categorical", "boolean")
+        )
+
+        def accept(name: str) -> None:
+            self.choose(values=tuple(each for each in values if each != name), by=name)
+
+        self.shell.open(Choose("Between the groups of", self._options(names), accept, by))
+
+    def _keep(self, **changes: Any) -> None:
+        """Settle the suggested columns too, since the change is about them."""
+        values, by = self._columns()
+        self.choose(values=values, by=by)
+        self.choose(**changes)
 
     @action("m", "give the smallest difference that matters", footer="matters")
     def choose_matters(self) -> None:
-        found = self._shown()
+        found = self.comparison
+        others = dict(self.choice.thresholds)
+        given = others.pop(found.value, "")
 
         def accept(typed: str) -> None:
             if typed:
-                read_threshold(typed, found.scale, found.reference)
-            self.choose(value=found.value, by=found.by, reference=found.reference.name)
-            self.choose(matters=typed or None)
+                read_threshold(typed, found.value, found.scale, found.reference)
+            self._keep(thresholds=others | ({found.value: typed} if typed else {}))
 
         unit = "Points, such as 1%" if found.scale == "rate" else "Such as 5, or 2% of the mean"
-        note = f"{unit}. Leave it empty to judge by convention."
-        title = "Smallest difference that matters"
-        self.shell.open(Ask(title, accept, self.choice.matters or "", note))
+        note = f"For `{found.value}`. {unit}. Leave it empty for none."
+        self.shell.open(Ask("Smallest difference that matters", accept, given, note))
 
     @action("r", "choose the reference group", footer="reference")
     def choose_reference(self) -> None:
-        found = self._shown()
+        found = self.comparison
         names = [found.reference.name, *(each.group.name for each in found.contrasts)]
-        accept = lambda name: self.choose(by=found.by, reference=name)  # noqa: E731
-        self.shell.open(Choose("Reference group", names, accept))
+        self.shell.open(Choose("Reference group", names, lambda name: self._keep(reference=name)))
+
+    @action("s", "give the planned split between the groups", footer="split")
+    def choose_split(self) -> None:
+        by = self.comparison.by
+        arms = group_names(self.store.table.frame[by])
+
+        def accept(typed: str) -> None:
+            if typed:
+                read_split(typed, by, arms)
+            self._keep(split=typed or None)
+
+        example = ":".join(["2", *"1" * (len(arms) - 1)])
+        note = f"The shares of {listed(arms)}, such as {example}. Leave it empty for even ones."
+        self.shell.open(Ask("Planned split", accept, self.choice.split or "", note))
 
     @action("a", "use all rows, or only the training rows")
     def switch_rows(self) -> None:
-        if self.store.recipe.goal.target not in self._columns():
-            raise WorkbenchError("Neither column is the target, so all rows are in use.")
+        values, by = self._columns()
+        if self.store.recipe.goal.target not in (*values, by):
+            raise WorkbenchError("No column here is the target, so all rows are in use.")
         self.choose(all_rows=not self.choice.all_rows)
         if self.choice.all_rows:
             self.shell.say("This includes the holdout. Do not choose features by it.")
 
     @action("enter", "enlarge the plot", footer="plot")
     def enlarge(self) -> None:
-        self.shell.open(Overlaid(self._shown(), self.contrast))
-
-
-class Overlaid(Dialog):
-    def __init__(self, comparison: Comparison, contrast: Contrast) -> None:
-        super().__init__(f"{comparison.value} by {comparison.by}", classes="large")
-        self.plot = Plot()
-        self.plot.show(contrast.figure)
-        self.notes = Prose(
-            comparison.verdict(contrast), *(styled(n, QUIET) for n in comparison.notes)
-        )
-
-    def compose(self) -> ComposeResult:
-        yield self.plot
-        yield self.notes
-
-    @action("enter q", "close")
-    def done(self) -> None:
-        self.back()
-
-
-def _outcome(contrast: Contrast) -> Text:
-    style = "" if contrast.significant else QUIET
-    return styled(f"{contrast.magnitude}, {p_text(contrast.p_value)}", style)
+        self.shell.open(Overlaid(self._shown(), self.comparison, self.contrast))

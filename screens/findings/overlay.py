@@ -25,7 +25,8 @@ PAUSE_SECONDS = 0.3  # a run of quick edits starts one job, not one for each
 class Findings(Overlay):
     """While the checks run again, what they last found stays listed as `outdated`.
 
-    A view may add findings of its own, in an attribute `findings`.
+    A view may add findings of its own, in an attribute `findings`, and list in `answered` the keys
+    of those that it has judged with more knowledge.
     """
 
     def __init__(self, workspace: "Workspace") -> None:
@@ -38,6 +39,7 @@ class Findings(Overlay):
         self.trouble: str | None = None
         self._known: dict[str, Inspection] = {}
         self._of_views: dict[type[View], list[Finding]] = {}
+        self._answered: dict[type[View], list[str]] = {}
         self._due: tuple[list[str], Recipe] | None = None
 
     def on_mount(self) -> None:
@@ -56,6 +58,7 @@ class Findings(Overlay):
 
     def show(self) -> None:
         self._of_views[type(self.workspace.view)] = getattr(self.workspace.view, "findings", [])
+        self._answered[type(self.workspace.view)] = getattr(self.workspace.view, "answered", [])
         self._collect()
         keys = [self.store.key(analysis, **given) for analysis, given in self._unstarted()]
         if keys and (due := (keys, self.store.recipe)) != self._due:
@@ -92,7 +95,8 @@ class Findings(Overlay):
         self.checked = len(whole.checked)
         self.outdated = [each for each in whole.findings if not any(each is f for f in fresh)]
         own = {each.key: each for found in self._of_views.values() for each in found}
-        rest = [each for each in whole.findings if each.key not in own]
+        judged = set(own).union(*self._answered.values())
+        rest = [each for each in whole.findings if each.key not in judged]
         self.found = merged([Inspection(findings=[*own.values(), *rest])]).findings
 
     def retry(self) -> None:

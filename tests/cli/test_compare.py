@@ -1,5 +1,7 @@
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -39,3 +41,90 @@ def test_people_never_get_a_p_value_alone(cli, command):
 def test_a_wrong_column_is_named(cli, command):
     result = cli(*command[:-1], "army")
     assert result.exit_code == 2 and "Did you mean `arm`" in result.stderr
+
+
+def test_every_released_key_is_there(cli, command):
+    found = cli(*command, "--json").json
+    shared = "difference low high p_value effect_size magnitude ks psi group verdict"
+    top = "value by scale level effect_name reference matters left_out notes contrasts findings"
+    assert set(f"{shared} {top}".split()) <= set(found)
+    each = "test uncorrected_p z z_p welch_t welch_p ks_p"
+    assert set(f"{shared} {each}".split()) <= set(found["contrasts"][0])
+
+
+@pytest.mark.parametrize(
+    ("matters", "words", "checks"),
+    [
+        ("0.1%", "whole interval is beyond", []),
+        ("0.5%", "takes more rows", []),
+        ("1.5%", "takes more rows", []),
+        ("2%", "whole interval is short of the 2 points", ["small-effect"]),
+    ],
+)
+def test_the_verdict_and_the_finding_agree(cli, command, matters, words, checks):
+    found = cli(*command, "--json", "--matters", matters).json
+    assert words in found["verdict"] and [each["check"] for each in found["findings"]] == checks
+    assert all(words in each["message"] for each in found["findings"])
+
+
+@pytest.fixture
+def visits():
+    """Generated: 90 users against 30, with five visits each."""
+    rng, user = np.random.default_rng(0), np.repeat(range(120), 5)
+    new = user >= 90
+    frame = pd.DataFrame({"user": user, "variant": np.where(new, "new", "old"), "day": range(600)})
+    frame["spend, net"] = 30 + 4 * rng.normal(size=120)[user] + rng.normal(size=600)
+    frame["pages"] = rng.poisson(20 + 5 * new)
+    frame["bought"] = rng.random(600) < 0.3
+    frame.to_csv("visits.csv", index=False)
+    return ["compare", "visits.csv", "--by", "variant", "--value", "spend, net"]
+
+
+def test_several_values_with_a_group_a_split_and_their_own_thresholds(cli, visits):
+    more = ["--value", "pages,bought", "--group", "user", "--matters", "2%", "--matters", "pages=1"]
+    found = cli(*visits, *more, "--json").json
+    spend, pages, bought = found["values"]
+    assert (found["value"], found["lift"], found["tests"]) == ("pages", pages["lift"], 3)
+    assert (pages["matters"], bought["matters"]) == (1, 0.02)
+    means = pd.read_csv("visits.csv").groupby("user")["spend, net"].mean()
+    expected = stats.ttest_ind(means[90:], means[:90], equal_var=False)
+    assert (spend["low"], spend["high"]) == pytest.approx(
+        expected.confidence_interval(1 - 0.05 / 3)
+    )
+    assert found["allocation"]["sizes"] == [90, 30]
+    assert [each["check"] for each in found["findings"]] == ["sample-ratio"]
+    shown = cli(*visits, *more, "--split", "old=3,new=1").stdout
+    for part in ("450 rows, 90 by user", "lift +", "Detectable", "planned 75:25, p = 1"):
+        assert part in shown
+    assert "sample-ratio" not in shown
+
+
+def test_a_time_column_can_be_given(cli, visits):
+    assert "t, allowing for day" in cli(*visits, "--time", "day").stdout
+
+
+def test_a_recipe_gives_its_goals_group_and_time(cli, visits):
+    Path("recipe.toml").write_text(
+        'format = 1\n[data]\npath = "visits.csv"\n[goal]\ngroup = "user"\ntime = "day"\n'
+    )
+    flagged = cli(*visits, "--group", "user", "--time", "day", "--json").json
+    assert cli("compare", "recipe.toml", *visits[2:], "--json").json == flagged
+    assert flagged["contrasts"][0]["test"] == "t, allowing for user and day"
+
+
+@pytest.mark.parametrize(
+    ("more", "cause"),
+    [
+        (["--group", "usr"], "Did you mean `user`"),
+        (["--time", "dya"], "no column `dya`"),
+        (["--value", "pages,bougt"], "Did you mean `bought`"),
+        (["--matters", "pages=1"], "`pages`, which is not compared"),
+        (["--value", "bought", "--matters", "5"], "`bought` is one"),
+        (["--split", "1:2:3"], "each of `old` and `new`"),
+        (["--split", "100:0"], "above 0"),
+        (["--split", "olt=9,new=1"], "Did you mean `old`"),
+    ],
+)
+def test_a_mistake_is_named(cli, visits, more, cause):
+    result = cli(*visits, *more)
+    assert result.exit_code == 2 and cause in result.stderr

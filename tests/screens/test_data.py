@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 from screens.data.boxes import draw_boxes
-from screens.data.compare import CompareView
 from screens.stages import STAGES
 from workbench.analyses.exploring.pair_plot import Box, Boxes
 
@@ -13,16 +12,6 @@ TITLES = [view.TITLE for view in STAGES["data"].views]
 @pytest.fixture(scope="module")
 def penguins(make_context):
     return make_context("penguins", {"goal.target": "body_mass_g"})
-
-
-@pytest.fixture(scope="module")
-def trial(make_context):
-    """Generated: `new` converts one point more often than `control`, which is real and small."""
-    rows = np.arange(40_000)
-    arm = np.where(rows % 2, "new", "control")
-    bought = (rows // 2) % 100 < np.where(rows % 2, 21, 20)
-    frame = pd.DataFrame({"arm": arm, "spend": rows % 37, "bought": np.where(bought, "yes", "no")})
-    return make_context(frame, {"goal.target": "bought"})
 
 
 async def choose(app, key, typed):
@@ -36,7 +25,8 @@ async def test_every_view(open_app, penguins):
         await app.press("2", "j", "j")
         for title in TITLES:
             assert title == app.view.TITLE
-            await app.snapshot(f"data_{title.lower().replace(' ', '_')}")
+            if title != "Compare":  # which has tests of its own
+                await app.snapshot(f"data_{title.lower().replace(' ', '_')}")
             await app.press("tab")
 
 
@@ -185,31 +175,6 @@ def test_a_box_is_drawn_to_scale():
     box = Box(label="a", rows=9, marks=[0, 5, 10, 12, 20])
     figure = Boxes(boxes=[box], ticks=[(0, "0"), (10, "10"), (20, "20")], value_label="")
     assert draw_boxes(figure, 27, 5)[1].plain == "a (9) ├────▒▒▒▒▒█▒▒───────┤"
-
-
-async def test_compare_keeps_the_holdout_out_until_asked_and_raises_a_small_effect(open_app, trial):
-    async with open_app(trial) as app:
-        view = app.app.workspace.go_to(CompareView)
-        await app.settle()
-        assert view.comparison.reference.name == "control"
-        assert view.comparison.reference.rows + view.contrast.group.rows == 32_000
-        await app.press("a")
-        assert "1 point (95%" in app.text and "! small-effect" in app.text
-        assert [finding.check for finding in view.findings] == ["small-effect"]
-        await choose(app, "m", "5")
-        assert "A rate cannot differ by 5" in app.text
-        await app.press("ctrl+u")
-        await app.type("0.1%")
-        await app.press("enter")
-        assert "small-effect" not in app.text and not view.findings
-        await choose(app, "r", "new")
-        assert "-1 points" in app.text and view.choice.matters == "0.1%"
-        await choose(app, "v", "spend")
-        assert "No clear difference" in app.text and view.choice.matters is None
-        view.choose(value="bought", by="spend")
-        await app.settle()
-        await app.press("j")
-        assert "Holm for 36 tests" in app.text and view.contrast.group.name == "2"
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,7 @@ SMALLEST_ARM = 0.05
 
 def experiments(given: CheckContext) -> Iterator[Finding]:
     X, target = given.problem.X, given.target
+    group, time = given.recipe.goal.group, given.recipe.goal.time
     for name in given.sources:
         start = X[name].head(1_000).dropna().unique() if name in X else []
         named = ARM.search(name) or ARM_LEVELS & {str(level).lower() for level in start[:MOST_ARMS]}
@@ -31,11 +32,14 @@ def experiments(given: CheckContext) -> Iterator[Finding]:
             continue
         shares = X[name].value_counts(normalize=True).loc[lambda each: each > 0]
         if 2 <= len(shares) <= MOST_ARMS and shares.min() >= SMALLEST_ARM:
-            rows = given.table.frame.loc[X.index, [target, name]]
+            rows = given.table.frame.loc[X.index, list({target, name, group or name, time or name})]
             with suppress(WorkbenchError):  # too few rows, or a target of too many classes
-                yield from small_effect(compare_groups(rows, target, name))
+                yield from small_effect(compare_groups(rows, target, name, group=group, time=time))
 
 
 CHECK = Check(
-    "small-effect", "A difference is significant, but too small to matter.", "problem", experiments
+    "small-effect",
+    "A difference is significant, but may be too small to matter.",
+    "problem",
+    experiments,
 )

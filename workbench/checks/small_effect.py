@@ -1,12 +1,15 @@
-"""`small-effect`: a difference that is statistically significant and too small to care about."""
+"""`small-effect`: a difference that is statistically significant and may be too small to act on."""
 
 from workbench.analyses.exploring.comparison import Comparison, p_text
 from workbench.base.findings import Finding
 from workbench.base.text import number
 
+LARGE_LIFT = 0.2  # Cohen's h calls even the doubling of a rare outcome negligible
+
 WHY = (
     "With enough rows any difference is significant. A p-value says that a difference is there, "
-    "not that it is large enough to act on."
+    "not that it is large enough to act on. Nor does Cohen's convention, which only sets it beside "
+    "the spread between rows: a slight change in many people can be worth a lot."
 )
 
 
@@ -17,12 +20,21 @@ def small_effect(comparison: Comparison) -> list[Finding]:
         return []
     contrast = min(small, key=lambda each: each.p_value)
     if comparison.matters is None:
-        size = f"{contrast.magnitude}: {comparison.effect_name} = {number(contrast.effect_size, 2)}"
+        size = (
+            f"it is slight beside the spread between rows ({comparison.effect_name} = "
+            f"{number(contrast.effect_size, 2)}). Neither says whether it matters"
+        )
+        if comparison.scale != "mix":
+            size += ": give the difference that would (compare --matters; m in Compare)"
     else:
-        size = f"less than the {comparison.gap(comparison.matters)} that would matter"
+        size = (
+            f"the whole interval is short of the {comparison.gap(comparison.matters)} that would "
+            "matter"
+        )
     others = f" So it is for {len(small) - 1} more of the groups." if len(small) > 1 else ""
-    mild = comparison.matters is None and contrast.magnitude == "small"
-    gap = comparison.gap(abs(contrast.difference))
+    lifted = comparison.scale == "rate" and abs(contrast.lift) >= LARGE_LIFT
+    mild = comparison.matters is None and (contrast.magnitude == "small" or lifted)
+    gap = comparison.size(contrast.difference, contrast.lift)
     rows = comparison.reference.rows + contrast.group.rows
     return [
         Finding(
@@ -33,7 +45,7 @@ def small_effect(comparison: Comparison) -> list[Finding]:
             message=(
                 f"`{comparison.value}` differs by {gap} between "
                 f"`{contrast.group.name}` and `{comparison.reference.name}`. On {rows:,} rows that "
-                f"is significant ({p_text(contrast.p_value)}), but it is {size}.{others}"
+                f"is significant ({p_text(contrast.p_value)}), but {size}.{others}"
             ),
             why=WHY,
             evidence={

@@ -1,66 +1,129 @@
-"""`workbench compare`: how much a column differs between groups."""
+"""`workbench compare`: how much some columns differ between groups."""
 
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from workbench.base.text import count
+from workbench.base.errors import WorkbenchError, nearest
 from workbench.cli.options import PATH, json_flag, read_options, reading_flags
 from workbench.cli.output import findings_json, print_findings, print_json, print_table, say
 
-HEADLINE = {"difference", "low", "high", "p_value", "effect_size", "magnitude", "ks", "psi"}
+if TYPE_CHECKING:
+    from workbench.analyses.exploring.comparison import Comparison
+    from workbench.checks.readout import Readout
+
+HEADLINE = {
+    *("difference", "low", "high", "p_value", "effect_size", "magnitude", "ks", "psi"),
+    *("lift", "lift_low", "lift_high", "detectable", "detectable_lift", "unsupported", "few_rows"),
+}
 
 
 @click.command("compare")
 @click.argument("file", type=PATH)
-@click.option("--value", required=True, help="The column to compare.")
+@click.option("--value", required=True, multiple=True, help="The columns to compare, as A,B.")
 @click.option("--by", required=True, help="The column that names the groups.")
 @click.option("--reference", help="The group that the others are compared with.")
-@click.option("--matters", help="The smallest difference that matters, such as 5 or 1%.")
+@click.option(
+    "--matters",
+    multiple=True,
+    help="The smallest difference that matters, such as 5, 1% or COLUMN=1%; repeatable.",
+)
+@click.option("--split", help="The planned split, such as old=90,new=10. Default: even.")
+@click.option("--group", help="Rows that share this column, such as a user, are one observation.")
+@click.option("--time", help="The column along which rows may drift together.")
 @reading_flags
 @json_flag
 def command(
     file: Path,
-    value: str,
+    value: tuple[str, ...],
     by: str,
     reference: str | None,
-    matters: str | None,
+    matters: tuple[str, ...],
+    split: str | None,
+    group: str | None,
+    time: str | None,
     reading: dict[str, Any],
     as_json: bool,
 ) -> None:
-    """Compare groups: is a difference real, and does it matter?"""
-    from workbench.analyses.exploring.compare import compare_groups
-    from workbench.analyses.exploring.comparison import contrast_facts
-    from workbench.checks.small_effect import small_effect
+    """Compare groups: is a difference real, and does it matter?
+
+    FILE is a table, or a recipe or project, whose goal gives --group and --time.
+    """
+    from workbench.checks.readout import Question, read_out
     from workbench.sources.read import read_table
 
-    table = read_table(file, read_options(reading))
-    comparison = compare_groups(table.frame, value, by, reference, matters, table.notes)
-    findings = small_effect(comparison)
+    if file.is_dir() or file.suffix == ".toml":
+        from workbench.opening import locate, read_as
+        from workbench.training.context import load_table
+
+        recipe = read_as(locate(file)[1], reading)
+        table = load_table(recipe)
+        group, time = group or recipe.goal.group, time or recipe.goal.time
+    else:
+        table = read_table(file, read_options(reading))
+    values = [name for given in value for name in _names(given, table.formats)]
+    asked = Question(values, by, reference, _thresholds(matters, values), split, group, time)
+    found = read_out(table.frame, asked, table.notes)
     if as_json:
-        headline = comparison.headline
-        contrasts = [
-            each.model_dump(exclude={"figure"}) | {"verdict": comparison.verdict(each)}
-            for each in comparison.contrasts
-        ]
         print_json(
-            comparison.model_dump(exclude={"contrasts"})
-            | headline.model_dump(include=HEADLINE)
-            | {"group": headline.group.name, "verdict": comparison.verdict(headline)}
-            | {"contrasts": contrasts, "findings": findings_json(findings)}
+            _as_json(found.headline)
+            | {"values": [_as_json(each) for each in found.comparisons]}
+            | {"allocation": found.allocation, "findings": findings_json(found.findings)}
         )
-        return
-    groups = [comparison.reference, *(each.group for each in comparison.contrasts)]
-    print_table(
-        [by, "", comparison.measure],
-        [(each.name, count(each.rows, "row"), comparison.amount(each.mean)) for each in groups],
+    else:
+        _print(found)
+
+
+def _names(given: str, columns: Collection[str]) -> list[str]:
+    """A column's own name may hold a comma."""
+    return [given] if given in columns else [name.strip() for name in given.split(",")]
+
+
+def _thresholds(given: Sequence[str], values: list[str]) -> dict[str | None, str]:
+    """One that names no column is for all the others."""
+    parts = {name or None: amount for name, _, amount in (each.rpartition("=") for each in given)}
+    if unknown := [name for name in parts if name and name not in values]:
+        hint = nearest(unknown[0], values)
+        raise WorkbenchError(f"--matters names `{unknown[0]}`, which is not compared. {hint}")
+    return parts
+
+
+def _as_json(comparison: "Comparison") -> dict[str, Any]:
+    headline = comparison.headline
+    contrasts = [
+        each.model_dump(exclude={"figure"}) | {"verdict": comparison.verdict(each)}
+        for each in comparison.contrasts
+    ]
+    return (
+        comparison.model_dump(exclude={"contrasts"})
+        | headline.model_dump(include=HEADLINE)
+        | {"group": headline.group.name, "verdict": comparison.verdict(headline)}
+        | {"contrasts": contrasts}
     )
-    for contrast in comparison.contrasts:
+
+
+def _print(found: "Readout") -> None:
+    from workbench.analyses.exploring.comparison import contrast_facts, size_text
+
+    for each in found.comparisons:
+        groups = [each.reference, *(contrast.group for contrast in each.contrasts)]
+        print_table(
+            [each.by, "", each.measure],
+            [
+                (one.name, size_text(one, each.group_column), each.amount(one.mean))
+                for one in groups
+            ],
+        )
+        for contrast in each.contrasts:
+            say()
+            title = f"{contrast.group.name} against {each.reference.name}"
+            print_table(["Comparison", title], contrast_facts(each, contrast))
+            say(each.verdict(contrast))
         say()
-        title = f"{contrast.group.name} against {comparison.reference.name}"
-        print_table(["Comparison", title], contrast_facts(comparison, contrast))
-        say(comparison.verdict(contrast))
-    for line in ["", *comparison.notes] if comparison.notes or findings else []:
-        say(line)
-    print_findings(findings)
+    if found.allocation:
+        say(found.allocation.summary)
+    for note in dict.fromkeys(note for each in found.comparisons for note in each.notes):
+        say(note)
+    print_findings(found.findings)

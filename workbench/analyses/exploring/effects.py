@@ -11,6 +11,7 @@ from workbench.analyses.exploring import plots
 Magnitude = Literal["negligible", "small", "medium", "large"]
 
 SMALL, MEDIUM, LARGE = 0.2, 0.5, 0.8  # Cohen's conventions for d and h
+W_CONVENTIONS = (0, 0.1, 0.3, 0.5)  # where w is as large as a d of 0, 0.2, 0.5 and 0.8
 PSI_BINS = 10
 PSI_MOST_LEVELS = 30
 PSI_MODERATE, PSI_MAJOR = 0.1, 0.25  # the customary thresholds of credit scoring
@@ -27,6 +28,18 @@ def cohens_d(reference: np.ndarray, other: np.ndarray) -> float:
 def cohens_h(reference: float, other: float) -> float:
     """The rise from one proportion to another, on the scale of Cohen's d."""
     return 2 * (math.asin(math.sqrt(other)) - math.asin(math.sqrt(reference)))
+
+
+def mix_distances(counts: np.ndarray) -> tuple[float, float]:
+    """From two rows of counts: the share of rows that would have to change level, and Cohen's w."""
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    gaps = shares[1] - shares[0]
+    # As if the groups were of one size, so that a small group's difference is not diluted.
+    return np.abs(gaps).sum() / 2, math.sqrt((gaps**2 / shares.sum(axis=0)).sum() / 2)
+
+
+def w_as_d(w: float) -> float:
+    return float(np.interp(w, W_CONVENTIONS, (0, SMALL, MEDIUM, LARGE)))
 
 
 def magnitude(effect_size: float) -> Magnitude:
@@ -77,7 +90,7 @@ def shared_counts(reference: pd.Series, other: pd.Series) -> tuple[np.ndarray, n
 
 
 def holm(p_values: list[float]) -> list[float]:
-    """P-values corrected for being one of several tests (Holm, 1979)."""
+    """P-values corrected for being one of several tests (Holm, 1979). NaN stays NaN."""
     order = np.argsort(p_values)
     stepped = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1))
     return list(np.minimum(stepped, 1)[np.argsort(order)].tolist())

@@ -11,8 +11,6 @@ from workbench.analyses.exploring.associations import (
     associations,
     target_links,
 )
-from workbench.analyses.exploring.compare import compare_groups
-from workbench.analyses.exploring.comparison import Comparison
 from workbench.analyses.exploring.pair_plot import PairPlot, pair_plot
 from workbench.base.errors import WorkbenchError
 from workbench.sources.table import Table
@@ -58,18 +56,6 @@ def TARGET_LINKS(context: Context) -> TargetLinks:
 def plot_pair(table: Table, problem: "Problem | None", first: str, second: str) -> PairPlot:
     frame, notes = training_rows(table.frame[list({first, second})], problem)
     return pair_plot(frame[first], frame[second], notes)
-
-
-def compare_columns(
-    table: Table,
-    problem: "Problem | None",
-    value: str,
-    by: str,
-    reference: str | None,
-    matters: str | None,
-) -> Comparison:
-    frame, notes = training_rows(table.frame[list({value, by})], problem)
-    return compare_groups(frame, value, by, reference, matters, notes)
 
 
 def _measured(table: Table, target: str | None) -> pd.DataFrame:

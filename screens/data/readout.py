@@ -1,0 +1,117 @@
+"""The parts of the Compare view: its list, its warnings and its plot."""
+
+from collections.abc import Hashable
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from screens.actions import action
+from screens.data.facts import fact_lines
+from screens.dialogs.dialog import Dialog
+from screens.style import QUIET, STRONG, WARNING, line, styled
+from screens.widgets.cells import Cell, Column
+from screens.widgets.plot import Plot
+from screens.widgets.prose import Prose
+from screens.widgets.rows import Rows
+from workbench.analyses.exploring.comparison import (
+    Comparison,
+    Contrast,
+    contrast_facts,
+    lift_text,
+    p_text,
+    size_text,
+)
+from workbench.checks.readout import Readout, few_rows_text
+
+FEWEST_PLOT_LINES = 5
+
+
+class ContrastRows(Rows):
+    """Of one value, its groups with the reference first. Of several, a row for each test."""
+
+    def show_readout(self, readout: Readout) -> None:
+        self.has_cursor = len(readout.pairs) > 1
+        keys: list[Hashable] = [(x.by, x.value, each.group.name) for x, each in readout.pairs]
+        fresh = self.key not in keys
+        if len(readout.comparisons) > 1:
+            columns = [Column(), Column("", True, optional=True), Column()]
+            self.show(columns, _tests(readout), keys)
+        else:
+            (found,) = readout.comparisons
+            columns = [Column(), Column("", True), Column("", True, found.amount), Column()]
+            self.show(columns, _groups(found), ["reference", *keys])
+        if fresh:
+            self.select(keys[0])
+
+
+def _groups(found: Comparison) -> list[list[Cell]]:
+    groups = [found.reference, *(each.group for each in found.contrasts)]
+    outcomes = [_outcome(each) if len(groups) > 2 else Text() for each in found.contrasts]
+    return [
+        [group.name, size_text(group, found.group_column), group.mean, outcome]
+        for group, outcome in zip(groups, [styled("reference", QUIET), *outcomes], strict=True)
+    ]
+
+
+def _tests(readout: Readout) -> list[list[Cell]]:
+    named = len({contrast.group.name for _, contrast in readout.pairs}) > 1
+    return [
+        [found.value + f" · {each.group.name}" * named, found.gap(each.difference), _outcome(each)]
+        for found, each in readout.pairs
+    ]
+
+
+def _outcome(contrast: Contrast) -> Text:
+    test = "no test" if contrast.unsupported else p_text(contrast.p_value)
+    figures = f"{lift_text(contrast.lift):>6}  {test}", "" if contrast.significant else QUIET
+    return line(figures, (" !" if contrast.few_rows else "", WARNING))
+
+
+def doubts(readout: Readout) -> list[Text]:
+    """What puts every figure in doubt, and so stands above them."""
+    lines = []
+    for each in readout.findings:
+        if each.check == "repeated-rows":
+            lines.append(
+                styled(f"! Rows share their `{each.columns[0]}`. Press ! to fix.", WARNING)
+            )
+        elif each.check == "sample-ratio" and readout.allocation:
+            mark, style = ("", QUIET) if each.severity == "info" else ("! sample-ratio: ", WARNING)
+            lines.append(styled(mark + readout.allocation.summary, style))
+    return lines
+
+
+def conclusions(found: Comparison, contrast: Contrast) -> list[Text]:
+    mark = "! small-effect: " if found.is_small(contrast) else ""
+    lines = [line((mark, WARNING), (found.verdict(contrast), STRONG))]
+    if contrast.few_rows:
+        lines.append(line(("! few-rows: ", WARNING), few_rows_text(found, contrast)))
+    return lines
+
+
+class PlotIfRoom(Plot):
+    def draw(self, width: int, height: int) -> list[Text]:
+        if height < FEWEST_PLOT_LINES:
+            return [styled("Enter shows the plot.", QUIET)]
+        return super().draw(width, height)
+
+
+class Overlaid(Dialog):
+    def __init__(self, readout: Readout, comparison: Comparison, contrast: Contrast) -> None:
+        super().__init__(f"{comparison.value} by {comparison.by}", classes="large")
+        self.plot = Plot()
+        self.plot.show(contrast.figure)
+        notes = [*comparison.notes, *([readout.allocation.summary] if readout.allocation else [])]
+        self.notes = Prose(
+            *fact_lines(contrast_facts(comparison, contrast)[-1:]),
+            *conclusions(comparison, contrast),
+            *(styled(note, QUIET) for note in notes),
+        )
+
+    def compose(self) -> ComposeResult:
+        yield self.plot
+        yield self.notes
+
+    @action("enter q", "close")
+    def done(self) -> None:
+        self.back()

@@ -1,0 +1,133 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from screens.data.compare import CompareView
+
+
+@pytest.fixture(scope="module")
+def trial(make_context):
+    """Generated: `new` converts one point more often than `control`, which is real and small."""
+    rows = np.arange(40_000)
+    arm = np.where(rows % 2, "new", "control")
+    bought = (rows // 2) % 100 < np.where(rows % 2, 21, 20)
+    frame = pd.DataFrame({"arm": arm, "spend": rows % 37, "bought": np.where(bought, "yes", "no")})
+    return make_context(frame, {"goal.target": "bought"})
+
+
+@pytest.fixture(scope="module")
+def game():
+    """Generated: 5,400 players against 4,600, of whom one plays 30,000 rounds."""
+    rng = np.random.default_rng(0)
+    new = np.arange(10_000) >= 5_400
+    frame = pd.DataFrame(
+        {
+            "variant": np.where(new, "new", "control"),
+            "rounds": rng.poisson(20, 10_000),
+            "paid": np.where(rng.random(10_000) < 0.1, "yes", "no"),
+            "stayed": np.where(rng.random(10_000) < 0.3 - 0.04 * new, "yes", "no"),
+        }
+    )
+    frame.loc[76, "rounds"] = 30_000
+    return frame
+
+
+async def choose(app, key, typed):
+    await app.press(key)
+    await app.type(typed)
+    await app.press("enter")
+
+
+async def opened(app):
+    view = app.app.workspace.go_to(CompareView)
+    await app.settle()
+    return view
+
+
+async def test_it_opens_on_the_target_between_two_even_groups(open_app, make_context):
+    async with open_app(make_context("penguins", {"goal.target": "body_mass_g"})) as app:
+        await app.press("2", "shift+tab")
+        await app.snapshot("compare")
+
+
+async def test_compare_keeps_the_holdout_out_until_asked_and_raises_a_small_effect(open_app, trial):
+    async with open_app(trial) as app:
+        view = await opened(app)
+        assert view.comparison.reference.name == "control"
+        assert view.comparison.reference.rows + view.contrast.group.rows == 32_000
+        await app.press("a")
+        assert "1 point (95%" in app.text and "! small-effect" in app.text
+        assert [finding.check for finding in view.findings] == ["small-effect"]
+        await choose(app, "m", "5")
+        assert "A rate cannot differ by 5" in app.text
+        await app.press("ctrl+u")
+        await app.type("0.1%")
+        await app.press("enter")
+        assert "small-effect" not in app.text and not view.findings
+        await choose(app, "r", "new")
+        assert "-1 point (" in app.text and view.comparison.matters == 0.001
+        await choose(app, "v", "spend")
+        assert "No clear difference" in app.text and view.comparison.matters is None
+        view.choose(value="bought", by="spend")
+        await app.settle()
+        await app.press("j")
+        assert "Holm for 36 tests" in app.text and view.contrast.group.name == "2"
+
+
+async def test_an_experiment_is_read_out_from_the_keyboard(open_app, make_context, game):
+    async with open_app(make_context(game, {"goal.target": "stayed"})) as app:
+        view = await opened(app)
+        await app.press("a", "v")
+        await app.type("rounds paid stayed ")
+        await app.press("enter", "g")
+        assert {each.check for each in view.findings} == {
+            "sample-ratio",
+            "few-rows",
+            "small-effect",
+        }
+        assert "row 77 (at 30,000)" in app.text and "Holm for 3 tests" in app.text
+        await app.snapshot("compare_experiment")
+        await choose(app, "s", "54")
+        assert "The split needs a share" in app.text
+        await app.type(":46")
+        await app.press("enter", "G")
+        await choose(app, "m", "0.5%")
+        assert [each.check for each in view.findings] == ["few-rows"]
+        assert [each.matters for each in view.readout.comparisons] == [None, None, 0.005]
+        await app.press("enter")
+        assert "for the planned 54:46, p = 1" in app.text and "KS " in app.text
+        await app.press("escape", "s", "ctrl+u", "enter")
+        assert "! sample-ratio" in app.text and view.comparison.value == "stayed"
+
+
+async def test_the_users_plan_answers_the_background_checks(open_app, make_context, game):
+    context = make_context(game[["variant", "stayed"]], {"goal.target": "stayed"})
+    async with open_app(context, checks=True) as app:
+        await app.press("!")
+        await app.until("checks ran")
+        assert "sample-ratio" in app.text and "small-effect" in app.text
+        await app.press("escape")
+        await opened(app)
+        await choose(app, "s", "54:46")
+        await choose(app, "m", "0.1%")
+        await app.press("!")
+        assert "sample-ratio" not in app.text and "small-effect" not in app.text
+
+
+async def test_the_goals_group_and_time_are_allowed_for(open_app, make_context):
+    rng, rows = np.random.default_rng(1), np.arange(600)
+    who = rows // 15
+    frame = pd.DataFrame({"patient_id": who, "arm": np.where(who % 2, "drug", "placebo")})
+    frame = frame.assign(visit=rows, y=50 + 3 * rng.normal(size=40)[who] + rng.normal(size=600))
+    context = make_context(frame, {"goal.target": "y", "validation.holdout": 0})
+    async with open_app(context) as app:
+        view = await opened(app)
+        assert "Rows share their `patient_id`" in app.text
+        narrow = view.contrast.high - view.contrast.low
+        await app.edit(view.findings[0].fix.changes)
+        assert "300 rows, 20 by patient_id" in app.text and "Rows share" not in app.text
+        assert view.contrast.high - view.contrast.low > 3 * narrow
+        await app.edit({"goal.time": "visit"})
+        assert "allowing for patient_id and visit" in app.text
+        await app.press("u", "u")
+        assert view.contrast.test == "Welch"
