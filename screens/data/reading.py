@@ -1,6 +1,7 @@
 """The options that the file is read with, each open to an override."""
 
 import csv
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -76,8 +77,7 @@ class ReadingView(SettingsView):
             hint = "What stands between the cells of a row."
             fields.append(self._choice("Separator", "sep", [*named, OTHER], hint))
         if options.header_row is not None:
-            hint = "The row with the columns' names, counted from 1. 0 if there is none."
-            fields.append(self._typed("Header row", "header_row", _whole, hint))
+            fields.append(self._header(options.header_row, options.header_rows or 1))
         if options.footer_rows is not None:
             hint = "How many rows at the end are totals or remarks, and not data."
             fields.append(self._typed("Footer rows", "footer_rows", _whole, hint))
@@ -95,6 +95,22 @@ class ReadingView(SettingsView):
         changes = {f"data.{name}": each for name, each in overriding(key, value).items()}
         if value is None or value != self.value_of(f"data.{key}"):
             self.store.edit(changes, f"{'reset' if value is None else 'set'} {label.lower()}")
+
+    def _header(self, first: int, height: int) -> Field:
+        label, written = "Header row", f"{first}-{first + height - 1}" if height > 1 else str(first)
+        hint = "The row with the columns' names, from 1, or several, as in 1-2. 0 if there is none."
+
+        def put(typed: str) -> None:
+            top, rows = _span(typed)
+            changes = overriding("header_row", top) | {"header_rows": rows}
+            if typed != written:
+                words = f"{'set' if typed else 'reset'} {label.lower()}"
+                self.store.edit({f"data.{key}": each for key, each in changes.items()}, words)
+
+        def edit() -> None:
+            self.shell.open(Ask(label, put, written, hint))
+
+        return Field(label, written, edit, hint, "", lambda: put(""))
 
     def _choice(self, label: str, key: str, options: Sequence[Option], hint: str) -> Field:
         value, put = getattr(self.store.table.options, key), partial(self.put, label, key)
@@ -125,6 +141,14 @@ def _whole(typed: str) -> int | None:
     if typed and not (typed.isdecimal() and len(typed) < 10):
         raise WorkbenchError(f"`{typed}` is not a number of rows.")
     return int(typed) if typed else None
+
+
+def _span(typed: str) -> tuple[int | None, int | None]:
+    """`3-4` as its first row and how many there are."""
+    found = re.fullmatch(r"([1-9]\d{0,8}) ?[-–] ?(\d{1,9})", typed)
+    if not found or int(found[2]) < int(found[1]):
+        return _whole(typed), None
+    return int(found[1]), int(found[2]) - int(found[1]) + 1
 
 
 def _spellings(typed: str) -> tuple[str, ...]:

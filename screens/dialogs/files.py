@@ -14,6 +14,8 @@ from workbench.base.text import byte_size
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".data", ".xlsx", ".xls", ".parquet", ".pq"}
 TABLE_SUFFIXES |= {".json", ".jsonl", ".ndjson", ".gz", ".bz2", ".xz", ".zip", ".zst", ".toml"}
+TABLE_SUFFIXES |= {".xlsm", ".xlsb", ".ods", ".arff", ".dta", ".sav", ".zsav", ".por"}
+TABLE_SUFFIXES |= {".sas7bdat", ".xpt"}
 HIDDEN = (".", "__init__.py", "__pycache__")  # the last two lie beside the samples
 MOST_ENTRIES = 5000
 

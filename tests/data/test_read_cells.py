@@ -59,7 +59,7 @@ MANY = [n + 0.5 for n in range(20)]
         (["12.01.2017", "15.04.2017"], "datetime", ["2017-01-12", "2017-04-15"], "day first"),
         (["12.01.2017", "11.04.2017"], "datetime", ["2017-01-12", "2017-04-11"], "Took day"),
         (["12/01/2017", "11/04/2017"], "datetime", ["2017-12-01", "2017-11-04"], "Took month"),
-        (["01-Jan-24", "0000-00-00"], "datetime", ["2024-01-01", None], "1969 to 2068"),
+        (["01-Jan-24", "0000-00-00"], "datetime", ["2024-01-01", None], "two-digit years"),
         (["2024-01-31", "NA", ""], "datetime", ["2024-01-31", None, None], "`NA` as missing"),
         (["2024-01-31"] * 9 + ["2024-02-30"], "datetime", ["2024-01-31"] * 9 + [None], "02-30"),
         (["1/31/2024 3:05 PM"], "datetime", ["2024-01-31 15:05:00"], "month first"),
@@ -151,7 +151,7 @@ def test_floats_are_read_to_the_last_bit(read, numbers):
 
 
 @given(
-    st.lists(st.dates(dt.date(1970, 1, 1), dt.date(2060, 1, 1)), max_size=12),
+    st.lists(st.dates(dt.date(1970, 1, 1), dt.date(2025, 1, 1)), max_size=12),
     st.sampled_from(
         ["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d %b %Y", "%A, %B %d, %Y"]
     ),

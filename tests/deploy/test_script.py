@@ -1,18 +1,23 @@
 """The exported script against `predict`, for everything in the catalogs."""
 
 import ast
+import io
+import re
 import runpy
 import shutil
 import subprocess
 import sys
 import tomllib
+import zipfile
 from importlib.metadata import version
 from itertools import cycle
 from pathlib import Path
 from typing import get_args
 
 import numpy as np
+import openpyxl
 import pandas as pd
+import pyreadstat
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -265,6 +270,84 @@ def test_a_file_is_read_however_pandas_saved_it(name, generated, make_shipped, c
     SAVERS[name](generated(40)[["size", "postcode", "spend"]], path := tmp_path / name)
     context = make_shipped(path, {"goal.target": "spend", "validation.folds": 2}, "linear")
     compare(context, path)
+
+
+def written_oddly(rows, path):
+    """A survey's header, escapes, durations, accounts, short years and lists of answers."""
+    lines = ["Q1,Q2,Q3,Q4,Q5,Q6,Q7", "Item?,Took?,Owed?,Born?,Picks?,Share?,Spend?"]
+    lines.append(",".join(f'{{"ImportId":"QID{n}"}}' for n in range(7)))
+    for k, (n, spend) in enumerate(zip(rows.visits, rows.spend, strict=True)):
+        item = [r'"lid 12\", blue"', "box", "box" if len(rows) > 30 else "#REF!", ""][k % 4]
+        owed, born = f"$({n}.50)" if k % 3 else "$-", f"21/03/{45 + n + 25 * (len(rows) > 30)}"
+        picks = ["1", '"2,4"', "2", '"1,2,4"', '"1,3,4"'][k % 5]
+        lines.append(f"{item},{3 * n}:30:00,{owed},{born},{picks},{n}.5%,{spend}")
+    path.write_text("\n".join(lines))
+
+
+def shown_oddly(rows, path):
+    """Merged headings and labels, percentages, and durations under the format of a time."""
+    sheet, is_new = openpyxl.Workbook().active, len(rows) <= 30
+    sheet.append(["City", "Visit", None, None, None, "Spend"])
+    sheet.append([None, "took", "share", "fraction", "points"])
+    for row in rows.itertuples():
+        points = row.size / 10 if is_new else row.size * 10
+        sheet.append([row.city, row.visits / 8, row.visits / 40, row.size / 9, points, row.spend])
+    for letter, format in zip("BCDE", ["h:mm", "0%", *["0%"] * 2 * is_new], strict=False):
+        for cell in sheet[letter]:
+            cell.number_format = format
+    for span in ("A1:A2", "B1:E1", "F1:F2", "A3:A9", "A12:A20"):
+        sheet.merge_cells(span)
+    sheet["C5"] = "#DIV/0!"
+    sheet.parent.save(path)
+
+
+def with_labels(rows, path):
+    frame = rows[["size", "visits", "spend"]].assign(plan=rows.visits % 3)
+    labels = {"plan": {0: "basic", 1: "plus", 2: "max"}, "visits": {0: "never"}}
+    getattr(pyreadstat, f"write_{path.suffix[1:]}")(frame, path, variable_value_labels=labels)
+
+
+def as_arff(rows, path):
+    header = "@relation r\n@attribute size real\n@attribute city {Oslo,None,北京}\n"
+    data = rows[["size", "city", "spend"]].to_csv(index=False, header=False)
+    path.write_text(f"{header}@attribute spend real\n@data\n{data}?,?,50", encoding="utf-8")
+
+
+def with_readme(rows, path):
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("README.txt", "Generated.")
+        archive.writestr("rows.csv", rows[["size", "city", "spend"]].to_csv(index=False))
+
+
+@pytest.mark.parametrize(
+    ("save", "suffix", "target"),
+    [
+        (written_oddly, "csv", "Q7 Spend?"),
+        (shown_oddly, "xlsx", "Spend"),
+        (with_labels, "dta", "spend"),
+        (as_arff, "arff", "spend"),
+        (with_readme, "zip", "spend"),
+    ],
+)
+def test_a_new_file_has_the_conventions_of_the_training_file(
+    save, suffix, target, generated, make_shipped, compare, tmp_path
+):
+    save(generated(60), path := tmp_path / f"old.{suffix}")
+    save(generated(30, 1), new := tmp_path / f"new.{suffix}")
+    context = make_shipped(path, {"goal.target": target, "validation.folds": 2}, "linear")
+    compare(context, new)
+
+
+def test_export_says_so_if_the_script_reads_other_values(generated, make_shipped, tmp_path):
+    rows = generated(40)[["size", "visits", "spend"]].astype(object)
+    rows.loc[3, "size"] = "=1-1"  # saved as XlsxWriter does: 0, and a request to work it out
+    rows.to_excel(book := io.BytesIO(), index=False, engine="openpyxl")
+    path = tmp_path / "rows.xlsx"
+    with zipfile.ZipFile(book) as source, zipfile.ZipFile(path, "w") as copy:
+        for name in source.namelist():
+            copy.writestr(name, re.sub(rb"<v ?/>|<v></v>", b"<v>0</v>", source.read(name)))
+    context = make_shipped(path, {"goal.target": "spend", "validation.folds": 2}, "linear")
+    assert "the predictions will differ" in export_script(context, "model.py").summary
 
 
 def test_names_stay_data_and_the_script_stands_alone(make_shipped, generated, compare, cli):

@@ -98,6 +98,21 @@ async def test_each_reading_option_can_be_overruled(open_app, tmp_path):
         assert "Row 99 is empty" in app.text and app.store.recipe.data.header_row == 1
 
 
+async def test_a_header_of_several_rows_can_be_overruled(open_app, tmp_path):
+    rows = "".join(f"{n},{n % 7},{n / 4}\n" for n in range(30))
+    (tmp_path / "survey.csv").write_text(f"Q1,Q2,Q3\nAge?,Days?,Pay?\n{rows}")
+    async with open_app(tmp_path / "survey.csv") as app:
+        await app.go("data", "Reading")
+        assert "Header row    1-2" in app.text
+        for typed, first in [("2", "Age?"), ("1-2", "Q1 Age?")]:
+            await choose(app, "/", "Header")
+            await app.type(typed)
+            await app.press("enter")
+            assert (app.store.table.frame.columns[0], len(app.store.table.frame)) == (first, 30)
+        await app.press("u")
+        assert app.store.table.frame.columns[0] == "Age?"
+
+
 async def test_another_sheet_has_its_own_header_and_kinds(open_app, tmp_path):
     with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
         first = pd.DataFrame({"a": range(30), "b": [1, 2, 3] * 10})

@@ -16,6 +16,8 @@ class ReadOptions(Setting):
     encoding: str | None = None
     sep: str | None = None
     header_row: int | None = Field(None, ge=0)  # the header's line, from 1; 0 for no header
+    # How many rows the header has. Unset, it is left out of a recipe's fingerprint.
+    header_rows: int | None = Field(None, ge=1, exclude_if=lambda rows: rows is None)
     footer_rows: int | None = Field(None, ge=0)
     decimal: Literal[".", ","] | None = None
     dayfirst: bool | None = None
@@ -23,8 +25,15 @@ class ReadOptions(Setting):
     kinds: dict[str, Kind] = {}
 
 
+class Format1Options(ReadOptions):
+    """Of a recipe in format 1, whose steps and goal count on the units that a file stores.
+
+    There a sheet's 30% is 0.3, and a Parquet duration is in seconds.
+    """
+
+
 # Each of these decides what the cells are, and so unsettles everything after it.
-LAYOUT_ORDER = ("sheet", "encoding", "sep", "header_row")
+LAYOUT_ORDER = ("sheet", "encoding", "sep", "header_row", "header_rows")
 
 
 def overriding(key: str, value: object) -> dict[str, object]:

@@ -24,6 +24,7 @@ _READING = {
     "header_row": click.option(
         "--header-row", type=int, help="The header's line, from 1; 0: none."
     ),
+    "header_rows": click.option("--header-rows", type=int, help="How many rows the header has."),
     "footer_rows": click.option("--footer-rows", type=int, help="Rows to ignore at the end."),
     "decimal": click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     "dayfirst": click.option("--dayfirst/--monthfirst", default=None, help="How to read 01/02."),

@@ -16,7 +16,7 @@ from workbench.sources import containers
 from workbench.sources.batches import read_batches
 
 BATCH_CELLS = 1_000_000
-LAYOUT = ("sheet", "encoding", "sep", "header_row", "footer_rows")
+LAYOUT = ("sheet", "encoding", "sep", "header_row", "header_rows", "footer_rows")
 # These say what cells mean, which is saved with the model and never decided again.
 MEANING = {
     "decimal": "--decimal",

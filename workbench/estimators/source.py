@@ -190,7 +190,8 @@ class Script:
             opening, closing = _brackets(value)
             rows = [""]
             for piece in (part for item in self._items(value) for part in _pieces(item)):
-                if rows[-1] and len(f"    {rows[-1]} {piece},") > LINE_LENGTH:
+                # In bytes, since a Chinese character is wider than a letter.
+                if rows[-1] and len(f"    {rows[-1]} {piece},".encode()) > LINE_LENGTH:
                     rows.append("")
                 rows[-1] = f"{rows[-1]} {piece.strip()},".lstrip()
             lines += [f"{name} = {opening}", *(f"    {row}" for row in rows)]

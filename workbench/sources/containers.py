@@ -5,6 +5,7 @@ import gzip
 import hashlib
 import io
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -30,27 +31,42 @@ BLOCK = 2**16
 MOST_ENCODED = 2**23  # bytes that the encoding is judged on
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030"]
 
-Container = Literal["text", "workbook", "parquet"]
+Container = Literal["text", "workbook", "parquet", "dta", "sav", "por", "sas7bdat", "xport"]
+MAGIC: dict[Container, bytes] = {
+    "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
+    "parquet": rb"PAR1",
+    "dta": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01",
+    "sav": rb"\$FL[23]@\(#\)",
+    "por": rb"(?s).{40}ASCII SPSS PORT FILE",
+    "sas7bdat": rb"\x00{12}\xc2\xea\x81\x60",
+    "xport": rb"HEADER RECORD\*{7}LIB",
+}
+MAGIC_SIZE = 64
 WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+# What comes with a table in an archive.
+PAPERWORK = re.compile(
+    r"read.?me|licen[cs]e|copying|citation|changelog|code.?book|dictionary|metadata|datapackage"
+    r"|\.(md|rst|pdf|docx?|rtf|html?|xml|ya?ml|names|png|jpe?g|py|ipynb|r|do|sps|sas)$",
+    re.I,
+)
 
 
 def container(path: Path) -> Container:
-    """What a file holds, by its first bytes, since names lie."""
+    """What a file holds once unpacked, by its first bytes, since names lie."""
     if path.is_dir():
         raise WorkbenchError(f"{path} is a folder. Choose a file in it.")
     if not path.exists():
         raise WorkbenchError(f"There is no file {path}.")
     if not path.is_file():
         raise WorkbenchError(f"{path} is a pipe or a device. Save its contents to a file first.")
-    with path.open("rb") as file:
-        magic = file.read(4)
-    if not magic:
+    if not path.stat().st_size:
         raise WorkbenchError(f"{path.name} is empty.")
-    if magic == b"PK\x03\x04":
-        with zipfile.ZipFile(path) as archive:
-            check_size(path, sum(member.file_size for member in archive.infolist()))
-            return "workbook" if WORKBOOK_PARTS & set(archive.namelist()) else "text"
-    return "workbook" if magic == b"\xd0\xcf\x11\xe0" else "parquet" if magic == b"PAR1" else "text"
+    with open_bytes(path) as file:
+        return container_of(file.read(MAGIC_SIZE))
+
+
+def container_of(start: bytes) -> Container:
+    return next((kind for kind, magic in MAGIC.items() if re.match(magic, start)), "text")
 
 
 def check_size(path: Path, size: int) -> None:
@@ -109,23 +125,62 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
         elif magic.startswith(b"\x28\xb5\x2f\xfd"):
             file = io.BufferedReader(pa.input_stream(str(path), compression="zstd"))
         elif magic.startswith(b"PK\x03\x04"):
-            file = _only_member(path, stack.enter_context(zipfile.ZipFile(file)))
+            file = _from_zip(path, stack.enter_context(zipfile.ZipFile(file)))
         yield stack.enter_context(file)
 
 
-def _only_member(path: Path, archive: zipfile.ZipFile) -> IO[bytes]:
-    names = [
-        name
-        for name in archive.namelist()
-        if not name.endswith("/") and not Path(name).name.startswith(".")
-    ]
-    if len(names) != 1:
+def _from_zip(path: Path, archive: zipfile.ZipFile) -> IO[bytes]:
+    """The archive's one table, which for a workbook is the archive itself."""
+    check_size(path, sum(member.file_size for member in archive.infolist()))
+    if WORKBOOK_PARTS & set(archive.namelist()):
+        return path.open("rb")
+    if len(names := table_members(archive)) != 1:
         held = listed(names) or "no file"
         raise WorkbenchError(f"{path.name} holds {held}. Unpack it and choose one table.")
     try:
         return archive.open(names[0])
     except RuntimeError as error:
         raise WorkbenchError(f"Cannot unpack {path.name}: {error}.") from error
+
+
+def members(archive: zipfile.ZipFile) -> list[str]:
+    names = [name for name in archive.namelist() if not name.endswith("/")]
+    return [name for name in names if not Path(name).name.startswith(".")]
+
+
+def table_members(archive: zipfile.ZipFile) -> list[str]:
+    """The files that are no paperwork, nor plain text that is shorter than a table beside it."""
+    names = members(archive)
+    names = [name for name in names if not PAPERWORK.search(Path(name).name)] or names
+    size = {name: archive.getinfo(name).file_size for name in names}
+    tables = [name for name in names if Path(name).suffix.lower() not in ("", ".txt")]
+    longest = max((size[name] for name in tables), default=0)
+    return [name for name in names if name in tables or size[name] >= longest]
+
+
+def archive_notes(path: Path) -> list[str]:
+    with path.open("rb") as file:
+        if file.read(4) != b"PK\x03\x04":
+            return []
+        with zipfile.ZipFile(file) as archive:
+            names, tables = members(archive), table_members(archive)
+    if WORKBOOK_PARTS & set(names) or names == tables:
+        return []
+    others = listed(name for name in names if name not in tables)
+    return [f"Read {listed(tables)} from the archive, and left out {others}."]
+
+
+def unpacked(path: Path) -> bytes:
+    """All of the file's contents, for a library that needs them at once."""
+    data = io.BytesIO()
+    with open_bytes(path) as file:
+        while block := file.read(MOST_ENCODED):
+            check_size(path, data.tell() + len(block))
+            data.write(block)
+    if zipfile.is_zipfile(data):  # a workbook, which is packed in its turn
+        with zipfile.ZipFile(data) as archive:
+            check_size(path, sum(member.file_size for member in archive.infolist()))
+    return data.getvalue()
 
 
 def text_encoding(path: Path, given: str | None, limited: bool = True) -> str:
@@ -153,7 +208,8 @@ def text_encoding(path: Path, given: str | None, limited: bool = True) -> str:
     if found is None:
         raise WorkbenchError(
             f"{path.name} holds binary data, not a table. Workbench reads CSV, TSV, Excel, "
-            "Parquet and JSON; if it is text after all, give its encoding (--encoding)."
+            "Parquet, JSON, ARFF, Stata, SPSS and SAS; if it is text after all, give its encoding "
+            "(--encoding)."
         )
     return found.lower()
 

@@ -1,10 +1,8 @@
-"""Dates and times of day, in the spellings that people use."""
+"""Dates, in the spellings that people use."""
 
 import re
 
 import numpy as np
-
-CLOCK = re.compile(r"(\d{1,2}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([ap]m)?", re.I)
 
 MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
@@ -33,10 +31,10 @@ DATES = [
     )
 ]
 SERIAL_OF_1970 = 25_569  # a spreadsheet counts days from 1900
-CENTURY_PIVOT = 69  # as in POSIX: 68 is 2068 and 69 is 1969
+LAST_SHORT_YEAR = 2068  # as in POSIX: 68 is 2068 and 69 is 1969
 
 
-def read_date(text: str, dayfirst: bool | None) -> str:
+def read_date(text: str, dayfirst: bool | None, last_year: int = LAST_SHORT_YEAR) -> str:
     """A date in any usual spelling as ISO 8601, or "" if it is none or could be two."""
     if ISO_DATE.fullmatch(text):
         return text
@@ -60,7 +58,7 @@ def read_date(text: str, dayfirst: bool | None) -> str:
         return ""
     year = int(part["year"])
     if len(part["year"]) == 2:
-        year += 2000 if year < CENTURY_PIVOT else 1900
+        year = last_year - (last_year - year) % 100
     return (
         f"{year:04}-{int(month):02}-{int(day):02}T{_hour(part['hour'] or '0', part['half']):02}:"
         f"{part['minute'] or '00'}:{part['second'] or '00'}.{(part['fraction'] or '0')[:6]}"
@@ -77,13 +75,6 @@ def counted_date(text: str) -> str:
     if digits == 5:
         return str(np.datetime64(round((amount - SERIAL_OF_1970) * 86_400), "s"))
     return str(np.datetime64(round(amount * 1000 if digits <= 10 else amount), "ms"))
-
-
-def read_clock(text: str) -> float | None:
-    """A time of day such as `6:30 pm` in hours."""
-    if time := CLOCK.fullmatch(text):
-        return _hour(time[1], time[4]) + int(time[2]) / 60 + float(time[3] or 0) / 3600
-    return None
 
 
 def _hour(hour: str, half: str | None) -> int:

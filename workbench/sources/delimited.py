@@ -5,6 +5,7 @@ import io
 import re
 from array import array
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, islice
 from typing import IO
 
@@ -15,11 +16,17 @@ import pyarrow.csv
 
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import count
-from workbench.sources import layout
 from workbench.sources.cells import Reading
 from workbench.sources.containers import LONGEST_LINE, check_width, open_text, whole_lines
 from workbench.sources.grid import data_frames
-from workbench.sources.separator import SEPARATORS, find_separator, given_separator, split_rows
+from workbench.sources.header import Header, find_header, head_size
+from workbench.sources.separator import (
+    SEPARATORS,
+    find_separator,
+    given_separator,
+    has_escapes,
+    split_rows,
+)
 
 HEAD_SIZE = 2**18
 BLOCK_SIZE = 2**22
@@ -31,7 +38,7 @@ def delimited_cells(reading: Reading, encoding: str) -> Iterator[pd.DataFrame]:
     csv.field_size_limit(LONGEST_LINE)
     with open_text(path, encoding) as text:
         start = whole_lines(path, text, HEAD_SIZE).lstrip("\ufeff")
-        wanted = layout.HEAD_ROWS + (options.header_row or 0)
+        wanted = head_size(reading)
         while start.count("\n") < wanted and len(start) < LONGEST_LINE:
             if not (more := whole_lines(path, text, HEAD_SIZE)):
                 break
@@ -41,40 +48,42 @@ def delimited_cells(reading: Reading, encoding: str) -> Iterator[pd.DataFrame]:
     if re.match(r"\s*<(\?xml|!doctype|html|table)|%PDF-", start, re.I):
         raise WorkbenchError(f"{path.name} is a web page or a document. Save its table as CSV.")
     sep = given_separator(options.sep) if options.sep else find_separator(start)
-    head = list(islice(split_rows(io.StringIO(start), sep, padded=True), wanted))
+    escaped = has_escapes(start, sep)
+    head = list(islice(split_rows(io.StringIO(start), sep, True, bool(escaped)), wanted))
     check_width(path, max(map(len, head)))
-    header = layout.find_header(head, options.header_row, reading.expected)
-    reading.decided |= {"sep": sep, "header_row": header.row}
+    reading.decided["sep"] = sep
     if max(map(len, head)) == 1:
         reading.notes.append("There is one column only. If there are more, give the separator.")
     elif sep != ",":
         reading.notes.append(f"Cells are separated by {SEPARATORS.get(sep, f'`{sep}`')}.")
-    reading.notes += layout.header_notes(header, head)
-    written = head[header.row - 1] if header.row else []
-    labels = _header_cells(reading, written, [row for row in head[header.start :] if row])
+    header = _full_width(reading, find_header(reading, head), head)
     with open_text(path, encoding) as text:
-        splitter = _Splitter(reading, text, sep, len(labels))
-        yield from data_frames(reading, labels, splitter.blocks(header.start))
+        splitter = _Splitter(reading, text, sep, len(header.names), escaped)
+        yield from data_frames(reading, header, splitter.blocks(header.start))
     reading.notes += splitter.notes(reading.decided.get("footer_rows", 0))
 
 
-def _header_cells(reading: Reading, written: list[str], body: list[list[str]]) -> list[str]:
+def _full_width(reading: Reading, header: Header, head: list[list[str]]) -> Header:
     """The header, as wide as the table."""
-    if not written:
-        return [""] * max(map(len, body), default=1)
-    if len(body) > 1 and all(len(row) == len(written) + 1 for row in body):
+    body = [row for row in head[header.start :] if row]
+    if not header.names:
+        return replace(header, names=[""] * max(map(len, body), default=1))
+    if len(body) > 1 and all(len(row) == len(header.names) + 1 for row in body):
         first = [row[0] for row in body]
         if any(row[-1].strip() for row in body) and len(set(first)) == len(first):
             reading.notes.append("The header is one name short, so the first column is row names.")
-            return ["", *written]
-    return written
+            return Header(["", *header.names], [["", *row] for row in header.rows], header.start)
+    return header
 
 
 class _Splitter:
     """Cuts text into blocks of `width` columns, keeping count of lines for its messages."""
 
-    def __init__(self, reading: Reading, text: IO[str], sep: str, width: int) -> None:
+    def __init__(
+        self, reading: Reading, text: IO[str], sep: str, width: int, escaped: bool | None
+    ) -> None:
         self.reading, self.text, self.sep, self.width = reading, text, sep, width
+        self.escaped = escaped  # None until a backslash shows it
         self.names = [str(position) for position in range(width)]
         self.size = max(BLOCK_SIZE, width * 2**13)
         self.line = self.rows = 0
@@ -94,11 +103,15 @@ class _Splitter:
                 block = self._without_nuls(block)
             block += "" if block.endswith("\n") else "\n"
             padded = '"' in block and f'{self.sep} "' in block
-            regular = None if padded else self._regular(block)
+            if self.escaped is None:
+                self.escaped = has_escapes(block, self.sep)
+            regular = None if padded or self.escaped else self._regular(block)
             yield self._irregular(block, padded) if regular is None else regular
 
     def notes(self, footer_rows: int) -> list[str]:
         notes = []
+        if self.escaped:
+            notes.append("A backslash before a quote or a separator makes it part of the cell.")
         if self.nuls:
             notes.append(f"Dropped {count(self.nuls, 'NUL byte')} of padding.")
         if self.comments:
@@ -185,11 +198,11 @@ class _Splitter:
                 yield line
 
         try:
-            for row in split_rows(watched(), self.sep, padded):
+            for row in split_rows(watched(), self.sep, padded, bool(self.escaped)):
                 # A stray quote swallows the rows after it, so a cell with a line break in it
                 # must be quoted by the book.
                 if len(taken) > 1 or (row and row[-1].endswith("\n")):
-                    list(split_rows(taken, self.sep, padded, strict=True))
+                    list(split_rows(taken, self.sep, padded, bool(self.escaped), strict=True))
                 self.line += len(taken)
                 taken.clear()
                 yield row

@@ -1,11 +1,12 @@
 """What a sample of a column's cells shows: numbers, dates or labels, and how they are written."""
 
+import datetime as dt
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -13,11 +14,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.base.read_options import Kind
-from workbench.sources.dates import CLOCK, read_date
-from workbench.sources.formats import PLACEHOLDER, ColumnFormat, parse_column, read_number
+from workbench.sources import conventions
+from workbench.sources.conventions import READABLE
+from workbench.sources.dates import read_date
+from workbench.sources.durations import unit_seconds
+from workbench.sources.formats import PLACEHOLDER, SHEET_ERRORS, cell_texts
+from workbench.sources.numbers import Percentage, read_number
 
 SAMPLE = 2000  # cells, spread over the column, that suggest what it holds
-READABLE = 0.8  # the share of cells that must be numbers, or dates, for the column to be
 FEW_LEVELS = 12
 DAY_AND_MONTH = re.compile(r"(?:[a-z]+\.?,? )?(\d\d?)([-/.]) ?(\d\d?)[-/.] ?\d\d", re.I)
 # What only a decimal point can explain; with the marks swapped, a decimal comma.
@@ -26,11 +30,10 @@ COMMA_PROOF = r"^[^,]*,(?:\d\d?|\d{4,})(?:\D*$|[eE])|(?:^|[^\d.,])(?:0|\d{4,})?,
 
 _PROVES_POINT = re.compile(POINT_PROOF).search
 INFINITY = re.compile(r"[-+]?(inf|infinity|∞)", re.I)
-SHEET_ERROR = re.compile(r"#(DIV/0|VALUE|REF|NUM|NULL)!|#NAME\?")
 WITH_UNIT = re.compile(r"([-+]?\d[\d.,]*) ?((?:[^\W\d]|[°℃℉㎡])[^\s\d]{0,7}[23]?)")
 NOT_UNITS = ("k", "b", "bn", "am", "pm", "st", "nd", "rd", "th")
 
-Shape = Literal["number", "date", "clock", "label"]
+Shape = Literal["number", "date", "clock", "choices", "label"]
 
 
 @dataclass(frozen=True)
@@ -43,28 +46,35 @@ class Evidence:
     dayfirst: bool | None = None
     needs_order: bool = False  # it has dates that start with a day or a month in digits
     dotted: bool = False
-    unit: str = ""
+    settings: dict[str, Any] = field(default_factory=dict)  # of a format for numbers
 
 
 def examine(cells: pd.Series, missing: tuple[str, ...], kind: Kind | None) -> Evidence:
     if cells.dtype.kind in "iufM":
         shape: Shape = "date" if cells.dtype.kind == "M" or kind == "datetime" else "number"
         return Evidence(shape, pd.Series([], dtype="str"))
+    if cells.dtype.kind == "m":
+        return Evidence("clock", pd.Series([], dtype="str"), settings={"clock": True})
     sample = _sample(cells, missing)
     plain = kind != "datetime" and len(sample) > 0 and cast_floats(pa.array(sample)) is not None
-    shape = "number" if plain else _shape(sample, kind)
+    shape, settings = ("number", {}) if plain else _shape(sample, kind)
     if isinstance(cells.dtype, pd.CategoricalDtype) and kind is None:
         shape = "label"
-    unit = "" if plain or shape not in ("number", "label") else _unit(sample, kind)
-    if shape == "number" or unit:
+    if shape == "clock" and kind is None and conventions.are_time_slots(sample):
+        typed = cells.dtype == object and any(isinstance(cell, dt.timedelta) for cell in cells)
+        shape = "clock" if typed else "label"
+    if not plain and shape in ("number", "label") and (unit := _unit(sample, kind)):
+        shape, settings = "number", {"unit": unit}
+    if shape == "number":
         text = _sample(written(cells), missing) if cells.dtype == object else sample
-        text = text.str.removesuffix(unit).str.rstrip() if unit else text
+        if "unit" in settings:
+            text = text.str.removesuffix(settings["unit"]).str.rstrip()
         if plain and any(map(_PROVES_POINT, text.array[:20])):
             return Evidence("number", text, ".")
         points = text.str.contains(POINT_PROOF).sum()
         commas = 0 if plain else text.str.contains(COMMA_PROOF).sum()
         decimal = None if points == commas == 0 else "." if points >= commas else ","
-        return Evidence("number", text, decimal, unit=unit)
+        return Evidence("number", text, decimal, settings=settings)
     if shape == "date":
         # Only a day past the 12th shows the order, so every date is asked and not a sample.
         starts = as_text(cells).str.slice(0, 24).str.replace(r" \d+:.*", "", regex=True).unique()
@@ -74,14 +84,39 @@ def examine(cells: pd.Series, missing: tuple[str, ...], kind: Kind | None) -> Ev
         order = None if days == months == 0 else days >= months
         dotted = any(match[2] == "." for match in found)
         return Evidence(shape, sample, dayfirst=order, needs_order=bool(found), dotted=dotted)
-    return Evidence(shape, sample)
+    return Evidence(shape, sample, settings=settings)
+
+
+def with_choices(
+    evidence: dict[str, Evidence], columns: Mapping[str, pd.Series], kinds: Collection[str]
+) -> dict[str, Evidence]:
+    """The evidence, with the columns that list a survey's ticked answers marked as such."""
+    numbers = {name: each for name, each in evidence.items() if each.shape == "number"}
+    suspects = {
+        name: each.sample.unique()
+        for name, each in numbers.items()
+        if name not in kinds and each.decimal != "." and each.sample.str.contains("[,;|]").any()
+    }
+    if not suspects:
+        return evidence
+    others = [name for name in suspects if not conventions.are_choices(suspects[name], True)]
+    points = not any(numbers[name].decimal == "," for name in others) and any(
+        each.decimal == "." or _has_fractions(columns[name]) for name, each in numbers.items()
+    )
+    return evidence | {
+        name: Evidence("choices", evidence[name].sample)
+        for name, texts in suspects.items()
+        if conventions.are_choices(texts, points)
+    }
+
+
+def _has_fractions(cells: pd.Series) -> bool:
+    return cells.dtype.kind == "f" and bool((cells.iloc[:SAMPLE] % 1 > 0).any())
 
 
 def as_text(cells: pd.Series) -> pd.Series:
     """Cells as unpadded text; empty ones are "" or NaN."""
-    if cells.dtype == "str":
-        return cells.str.strip()
-    return parse_column(cells, ColumnFormat("text", missing=()))[0]
+    return cells.str.strip() if cells.dtype == "str" else cell_texts(cells)
 
 
 def written(cells: pd.Series) -> pd.Series:
@@ -89,6 +124,10 @@ def written(cells: pd.Series) -> pd.Series:
     if cells.dtype == object:
         cells = cells[[isinstance(cell, str) for cell in cells]]
     return cells.astype("str")
+
+
+def has_percentages(cells: pd.Series) -> bool:
+    return cells.dtype == object and Percentage in set(map(type, cells))
 
 
 def text_counts(cells: pd.Series) -> pd.Series:
@@ -131,38 +170,40 @@ def _sample(cells: pd.Series, missing: tuple[str, ...]) -> pd.Series:
 
 
 def _shows_kind(text: str) -> bool:
-    return not PLACEHOLDER.fullmatch(text) and not SHEET_ERROR.fullmatch(text)
+    return not PLACEHOLDER.fullmatch(text) and text not in SHEET_ERRORS
 
 
-def _shape(sample: pd.Series, kind: Kind | None) -> Shape:
+def _shape(sample: pd.Series, kind: Kind | None) -> tuple[Shape, dict[str, Any]]:
     if kind == "datetime":
-        return "date"
+        return "date", {}
     counts = Counter(sample.iloc[:: len(sample) // 400 + 1].tolist())
     counts = Counter({text: n for text, n in counts.items() if _shows_kind(text)})
-    enough = READABLE * counts.total()
+    if not counts:
+        return "number" if kind == "numeric" else "label", {}
+    if settings := conventions.duration_format(counts):
+        return "clock", settings
+    if minus := conventions.minus_word(list(counts)):
+        return "number", {"minus": minus}
     numbers = [
         text for text in counts if not math.isnan(read_number(text)) or INFINITY.fullmatch(text)
     ]
-    if not counts:
-        return "number" if kind == "numeric" else "label"
-    if sum(n for text, n in counts.items() if CLOCK.fullmatch(text)) >= enough:
-        return "clock"
     if kind == "numeric" or sum(counts[text] for text in numbers) >= 0.7 * counts.total():
-        return "number"
+        return "number", {}
     if len(numbers) > FEW_LEVELS and len(counts) - len(numbers) <= 3:
-        return "number"  # amounts, and a word such as "pending"
+        return "number", {}  # amounts, and a word such as "pending"
     dates = sum(n for text, n in counts.items() if _looks_like_date(text))
-    return "date" if dates >= enough else "label"
+    return "date" if dates >= READABLE * counts.total() else "label", {}
 
 
 def _unit(sample: pd.Series, kind: Kind | None) -> str:
     """The one unit that follows nearly every number. A few sizes, as in `36 months`, are levels."""
     texts = [text for text in sample.iloc[:400].tolist() if _shows_kind(text)]
     found = [match for text in texts if (match := WITH_UNIT.fullmatch(text))]
-    units = {match[2] for match in found}
-    if len(units) != 1 or len(found) < 0.95 * len(texts) or kind not in (None, "numeric"):
+    units = Counter(match[2] for match in found)
+    meanings = {unit_seconds(unit) or unit for unit in units}  # 1 day, 2 days
+    if len(meanings) != 1 or len(found) < 0.95 * len(texts) or kind not in (None, "numeric"):
         return ""
-    unit = units.pop()
+    unit = units.most_common(1)[0][0]
     is_code = any(re.match(r"0\d", match[1]) for match in found)
     varied = len({match[1] for match in found}) > FEW_LEVELS and not is_code
     is_new = math.isnan(read_number(f"1{unit}")) and unit.lower() not in NOT_UNITS

@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 
 from workbench.base.text import count
-from workbench.sources.formats import read_number
 from workbench.sources.layout import (
     FULL_ROW,
     Row,
@@ -15,6 +14,7 @@ from workbench.sources.layout import (
     quoted,
     value_columns,
 )
+from workbench.sources.numbers import read_number
 
 TAIL_ROWS = 200  # searched for the footer
 MOST_FOOTER_ROWS = 30

@@ -19,7 +19,9 @@ import numpy as np
 import pandas as pd
 
 from workbench.base.read_options import Kind
-from workbench.sources.dates import counted_date, read_clock, read_date
+from workbench.sources.dates import LAST_SHORT_YEAR, counted_date, read_date
+from workbench.sources.durations import read_duration, unit_seconds
+from workbench.sources.numbers import CREDIT_OR_DEBIT, Percentage, read_number
 
 MISSING = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "\\N", "?")
 # Among numbers and dates these also mean "no value"; among categories they may mean something.
@@ -28,19 +30,9 @@ PLACEHOLDER = re.compile(
     r"|0000-00-00( 00:00:00)?",
     re.I,
 )
+SHEET_ERRORS = ("#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NULL!", "#NAME?", "#SPILL!", "#CALC!")
 TRUTH = dict.fromkeys(["true", "t", "yes", "y", "wahr", "ja", "vrai", "oui", "sí", "是"], 1)
 TRUTH |= dict.fromkeys(["false", "f", "no", "n", "falsch", "nein", "faux", "non", "否"], 0)
-
-CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥￥₹₩₽₺₪฿¢元円]|USD|EUR|GBP|JPY|CNY|CHF|CAD|AUD|INR|zł|kr\.?)"
-AMOUNT = re.compile(
-    rf"(?P<before>[-+(]?) ?{CURRENCY}? ?(?P<sign>[-+(]?)(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)"
-    rf"(?P<power>[eE][-+]?\d+)? ?(?:{CURRENCY}|%)?(?P<after>[-)]?)"
-)
-DIGITS = {  # by decimal mark: ungrouped, in threes, or in lakhs
-    ".": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?"),
-    ",": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,\d*)?"),
-}
-TYPOGRAPHY = str.maketrans("−–’\u00a0\u202f\u2009．，％－", "--'   .,%-")
 
 
 @dataclass(frozen=True)
@@ -54,9 +46,14 @@ class ColumnFormat:
     whole: bool = False
     decimal: str = "."
     grouped: bool = False  # 1,234 is a thousand and more; otherwise it could be either
-    clock: bool = False  # 18:30 is 18.5
+    clock: bool = False  # times of day or durations, in `unit` or else hours: 18:30 is 18.5
     unit: str = ""  # written after each number, as in 12 kg
     dayfirst: bool | None = None  # None: 01/02/2024 could be either
+    last_year: int = LAST_SHORT_YEAR  # the latest that a year of two digits can be
+    minutes_first: bool = False  # 18:30 is minutes and seconds
+    percent: bool | None = None  # 30% is 30, or if False 0.3. None: 0.3 only in a sheet.
+    minus: str = ""  # DR or CR, whichever marks an amount as negative
+    dash: bool = False  # a lone dash is zero
 
     def __post_init__(self) -> None:
         # JSON gives lists back.
@@ -66,6 +63,11 @@ class ColumnFormat:
     @property
     def holds_numbers(self) -> bool:
         return self.kind == "numeric" or self.as_number
+
+    @cached_property
+    def seconds(self) -> float | None:
+        """The length of the column's unit, if that is a unit of time."""
+        return unit_seconds(self.unit or "hours" if self.clock else self.unit)
 
     @cached_property
     def missing_numbers(self) -> list[float]:
@@ -126,7 +128,7 @@ def cell_text(cell: Any) -> str:
         return json.dumps(nested, ensure_ascii=False, default=str)
     if pd.isna(cell):
         return ""
-    if isinstance(cell, float | np.floating):
+    if type(cell) is float or isinstance(cell, np.floating):  # a subclass spells itself
         return str(int(cell)) if abs(float(cell)) < 1e18 and cell % 1 == 0 else str(cell)
     if isinstance(cell, dt.datetime):
         return cell.isoformat(" ").removesuffix(" 00:00:00")
@@ -143,27 +145,6 @@ def level_key(text: str) -> str:
     return re.sub(r"(?<=[^\W\d]{2})\.$", "", folded(text))
 
 
-def read_number(text: str, decimal: str = ".", grouped: bool = True) -> float:
-    """`-1.5`, `$1,200`, `(30)` or `12,5 %`; NaN for anything else.
-
-    A number that makes sense only with the other decimal mark is read with that one.
-    """
-    found = AMOUNT.fullmatch(text if text.isascii() else text.translate(TYPOGRAPHY))
-    signs = found["before"] + found["sign"] + found["after"] if found else ""
-    if not found or signs not in ("", "+", "-", "()"):
-        return math.nan
-    digits, other = found["digits"], "," if decimal == "." else "."
-    if not DIGITS[decimal].fullmatch(digits):
-        if not DIGITS[other].fullmatch(digits):
-            return math.nan
-        decimal, other = other, decimal
-    elif not grouped and other in digits and DIGITS[other].fullmatch(digits):
-        return math.nan
-    plain = digits.replace(other, "").replace(" ", "").replace("'", "").replace(decimal, ".")
-    value = float(plain + (found["power"] or ""))
-    return -value if signs in ("-", "()") else value
-
-
 def _each(cells: pd.Series, read: Callable[[Any], Any]) -> tuple[np.ndarray, list[Any]]:
     """`read` of each distinct cell, and the position of each cell's result."""
     if cells.dtype == object or len(cells) < 20:  # among objects, True and 1 would count as one
@@ -175,27 +156,45 @@ def _each(cells: pd.Series, read: Callable[[Any], Any]) -> tuple[np.ndarray, lis
     return positions, [*map(read, distinct.to_numpy(object)), read(None)]
 
 
-def _numbers(cells: pd.Series, format: ColumnFormat) -> tuple[np.ndarray, np.ndarray]:
-    def read(cell: Any) -> float:
-        """NaN stands for no value, and infinity for one that cannot be used."""
-        if isinstance(cell, float | np.floating | bool | np.bool_ | Decimal):
-            return float(cell)
-        text = cell_text(cell)
-        if format.unit and text.lower().endswith(format.unit.lower()):
-            text = text[: -len(format.unit)].rstrip() or text
-        value = read_number(text, format.decimal, format.grouped)
-        if not math.isnan(value):
-            return value
-        if text in format.missing or PLACEHOLDER.fullmatch(text):
-            return math.nan
-        if format.clock and (hours := read_clock(text)) is not None:
-            return hours
-        return TRUTH.get(folded(text), math.inf) if format.kind == "boolean" else math.inf
+def cell_texts(cells: pd.Series) -> pd.Series:
+    """`cell_text` of a whole column, with NaN for an empty cell."""
+    positions, texts = _each(cells, lambda cell: cell_text(cell) or None)
+    return pd.Series(pd.array(texts, dtype="str").take(positions), cells.index, name=cells.name)
 
+
+def _number(cell: Any, format: ColumnFormat) -> float:
+    """NaN stands for no value, and infinity for one that cannot be used."""
+    if isinstance(cell, Percentage):
+        return float(str(cell)[:-1]) if format.percent else float(cell)
+    if isinstance(cell, float | np.floating | bool | np.bool_ | Decimal):
+        return float(cell)
+    text = digits = cell_text(cell)
+    side = CREDIT_OR_DEBIT.search(text) if format.minus else None
+    if side:
+        digits = text[: side.start()]
+    elif format.unit and text.lower().endswith(format.unit.lower()):
+        digits = text[: -len(format.unit)].rstrip() or text
+    value = read_number(digits, format.decimal, format.grouped)
+    if not math.isnan(value):
+        if side and side[1].upper() == format.minus:
+            return 0 - abs(value)
+        return value / 100 if format.percent is False and "%" in text else value
+    if format.dash and text in ("-", "–", "—") and text not in format.missing:
+        return 0
+    if digits in format.missing or PLACEHOLDER.fullmatch(digits):
+        return math.nan
+    if format.seconds and not math.isnan(value := read_duration(text, format.minutes_first)):
+        return value / format.seconds
+    return TRUTH.get(folded(text), math.inf) if format.kind == "boolean" else math.inf
+
+
+def _numbers(cells: pd.Series, format: ColumnFormat) -> tuple[np.ndarray, np.ndarray]:
     if cells.dtype.kind in "iufb":
         values = cells.to_numpy("float64", na_value=np.nan)
+    elif cells.dtype.kind == "m":
+        values = (cells / np.timedelta64(1, "s")).to_numpy() / (format.seconds or 1)
     else:
-        positions, results = _each(cells, read)
+        positions, results = _each(cells, lambda cell: _number(cell, format))
         values = np.array(results, "float64")[positions]
     if format.missing_numbers:
         values = np.where(np.isin(values, format.missing_numbers), np.nan, values)
@@ -217,7 +216,7 @@ def _dates(cells: pd.Series, format: ColumnFormat) -> tuple[np.ndarray, np.ndarr
         text = cell_text(cell)
         if text in format.missing or PLACEHOLDER.fullmatch(text):
             return None
-        return read_date(text, format.dayfirst) or counted_date(text)
+        return read_date(text, format.dayfirst, format.last_year) or counted_date(text)
 
     if cells.dtype.kind == "M":
         moments = cells.dt.tz_convert(None) if cells.dt.tz else cells
@@ -235,10 +234,13 @@ def _labels(cells: pd.Series, format: ColumnFormat) -> Any:
         text = cell_text(cell)
         if not text or text in format.missing:
             return None
-        if not format.levels or text in format.spellings:
+        if text in format.spellings:
             return text
-        known = (format.spellings.get(key) for key in format.loose_spellings(text))
-        return next(filter(None, known), text)
+        if text in SHEET_ERRORS:
+            return None
+        keys = format.loose_spellings(text) if format.levels else []
+        keys += [float(cell)] if isinstance(cell, float) else []
+        return next(filter(None, map(format.spellings.get, keys)), text)
 
     positions, texts = _each(cells, read)
     if format.kind not in ("categorical", "boolean"):

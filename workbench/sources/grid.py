@@ -10,38 +10,40 @@ import pyarrow.compute as pc
 from workbench.base.text import count
 from workbench.sources import footer, layout
 from workbench.sources.cells import Reading
+from workbench.sources.header import Header
 
 
 def data_frames(
-    reading: Reading, header: Sequence[str], blocks: Iterable[pa.Table]
+    reading: Reading, header: Header, blocks: Iterable[pa.Table]
 ) -> Iterator[pd.DataFrame]:
     """The data rows under their column names: in one frame, or in batches of a bounded size."""
-    names, reading.unnamed = layout.column_names(header, len(header), reading.notes)
+    names, reading.unnamed = layout.column_names(header.names, len(header.names), reading.notes)
     for table in data_blocks(reading, header, blocks):
         columns = [pd.array(column, dtype="str") for column in table.columns[: len(names)]]
         del table
         yield pd.DataFrame(dict(zip(names, columns, strict=True)), copy=False)
 
 
-def data_blocks(
-    reading: Reading, header: Sequence[str], blocks: Iterable[pa.Table]
-) -> Iterator[pa.Table]:
+def data_blocks(reading: Reading, header: Header, blocks: Iterable[pa.Table]) -> Iterator[pa.Table]:
     """Columns past the header's width are carried along and not looked at."""
     held: list[pa.Table] = []
     empty_rows = headers = 0
+    width = len(header.names)
+    written = [[*row, *[""] * width][:width] for row in header.rows if any(row) and width > 1]
     reserve = footer.TAIL_ROWS + (reading.options.footer_rows or 0)
     for block in blocks:
-        if any(header) and len(header) > 1 and len(repeats := _rows_equal(block, header)):
-            headers += len(repeats)
-            block = _without(block, repeats)
+        for row in written:
+            if len(repeats := _rows_equal(block, row)):
+                headers += len(repeats)
+                block = _without(block, repeats)
         # A file to predict keeps its empty rows, so that the answers line up with it.
-        if reading.batch_rows is None and len(empty := _rows_equal(block, [""] * len(header))):
+        if reading.batch_rows is None and len(empty := _rows_equal(block, [""] * width)):
             empty_rows += len(empty)
             block = _without(block, empty)
         held.append(block)
         if reading.batch_rows and sum(map(len, held)) >= reading.batch_rows + reserve:
             table = pa.concat_tables(held)
-            empty = _rows_equal(table, [""] * len(header))
+            empty = _rows_equal(table, [""] * width)
             filled = np.delete(np.arange(len(table)), empty)
             ready = int(filled[-reserve:][0]) if len(filled) else 0
             ready -= ready % reading.batch_rows
@@ -54,7 +56,7 @@ def data_blocks(
         reading.notes.append(f"Left out {count(headers, 'repeat')} of the header among the rows.")
     if held:
         held = [pa.concat_tables(held)]
-        yield _without_footer(reading, held.pop(), len(header))
+        yield _without_footer(reading, held.pop(), width)
 
 
 def _without_footer(reading: Reading, table: pa.Table, width: int) -> pa.Table:

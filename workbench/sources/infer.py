@@ -11,19 +11,21 @@ import pyarrow.compute as pc
 
 from workbench.base.errors import WorkbenchError
 from workbench.base.read_options import Kind
+from workbench.sources import conventions
+from workbench.sources.conventions import FEWEST_ID_ROWS, READABLE
 from workbench.sources.evidence import (
     FEW_LEVELS,
     INFINITY,
-    READABLE,
     SAMPLE,
-    SHEET_ERROR,
     Evidence,
     as_text,
     cast_floats,
+    has_percentages,
     text_counts,
     written,
 )
 from workbench.sources.formats import (
+    SHEET_ERRORS,
     TRUTH,
     ColumnFormat,
     are_whole,
@@ -32,10 +34,9 @@ from workbench.sources.formats import (
     level_key,
     parse_column,
 )
+from workbench.sources.numbers import EXACT, loses_digits
 
 SHORT_COLUMN = 50_000  # cells; in fewer, a call for each chunk costs more than joining them
-FEWEST_ID_ROWS = 20  # in fewer rows, anything may be unique
-MOST_CLOCK_LEVELS = 48  # half-hourly times of day still make usable categories
 ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|key)$|^id[\W_]|^(user|customer|row|order|record)id$)"
     r"|[a-z](Id|ID)$|编号$"
@@ -99,14 +100,10 @@ def infer_column(
 ) -> tuple[ColumnFormat, pd.Series, pd.Series]:
     """A column's format, values and failed cells. `base` has the file's conventions."""
     attempt = None
-    may_be_numbers = kind in (None, "id", "boolean") and evidence.shape in ("number", "clock")
+    may_be_numbers = kind in (None, "id", "boolean") and evidence.shape == "number"
     if kind in (None, "datetime") and evidence.shape == "date":
-        order = base.dayfirst if evidence.dayfirst is None else evidence.dayfirst
-        format = ColumnFormat(
-            "datetime", base.missing, dayfirst=order if evidence.needs_order else None
-        )
-        attempt = (format, *parse_column(plain_dates(cells, format), format))
-    elif may_be_numbers or kind == "numeric":
+        attempt = _as_dates(name, cells, evidence, base)
+    elif may_be_numbers or kind == "numeric" or (kind is None and evidence.shape == "clock"):
         attempt = _as_numbers(name, cells, evidence, base, kind)
     if attempt and kind and attempt[2].any() and attempt[1].isna().all():
         what = "date" if kind == "datetime" else "number"
@@ -116,10 +113,12 @@ def infer_column(
         )
     if attempt and (kind or _fits(cells, *attempt[1:])):
         return attempt
+    kind = "categorical" if evidence.shape == "choices" else kind
     format = _label_format(name, cells, base.missing, kind)
     if format.kind in ("text", "id", "empty") and cells.dtype == "str":
         text = cells.str.strip()
-        return format, text.mask(text.isin(["", *base.missing])), pd.Series(False, cells.index)
+        blank = text.isin(["", *base.missing, *SHEET_ERRORS])
+        return format, text.mask(blank), pd.Series(False, cells.index)
     return format, *parse_column(cells, format)
 
 
@@ -129,7 +128,7 @@ def _fits(cells: pd.Series, values: pd.Series, failed: pd.Series) -> bool:
     if not bad or not good or cells.dtype.kind == "f":
         return bool(good)
     spellings = as_text(cells[failed]).unique()
-    if all(INFINITY.fullmatch(text) or SHEET_ERROR.fullmatch(text) for text in spellings):
+    if all(INFINITY.fullmatch(text) or text in SHEET_ERRORS for text in spellings):
         return True
     share, words, distinct = bad / (bad + good), len(spellings), values.nunique()
     if distinct <= FEW_LEVELS and good >= 3 * distinct and bad > 1:
@@ -139,28 +138,49 @@ def _fits(cells: pd.Series, values: pd.Series, failed: pd.Series) -> bool:
     return share <= (1 - READABLE if words <= 20 or values.dtype.kind == "M" else 0.1)
 
 
+def _as_dates(
+    name: str, cells: pd.Series, evidence: Evidence, base: ColumnFormat
+) -> tuple[ColumnFormat, pd.Series, pd.Series]:
+    order = base.dayfirst if evidence.dayfirst is None else evidence.dayfirst
+    last = conventions.last_year(name, conventions.short_years(evidence.sample))
+    format = ColumnFormat(
+        "datetime", base.missing, dayfirst=order if evidence.needs_order else None, last_year=last
+    )
+    values, failed = parse_column(plain_dates(cells, format), format)
+    last = conventions.widened_last_year(name, last, values)
+    return replace(format, last_year=last), values, failed
+
+
 def _as_numbers(
     name: str, cells: pd.Series, evidence: Evidence, base: ColumnFormat, kind: Kind | None
 ) -> tuple[ColumnFormat, pd.Series, pd.Series] | None:
     decimal = evidence.decimal or base.decimal
-    clock = evidence.shape == "clock"
-    if clock and kind is None and evidence.sample.nunique() <= MOST_CLOCK_LEVELS:
-        return None
-    format = ColumnFormat(
-        "numeric", base.missing, decimal=decimal, clock=clock, whole=True, unit=evidence.unit
-    )
+    format = ColumnFormat("numeric", base.missing, decimal=decimal, whole=True, **evidence.settings)
     numbers = plain_numbers(cells, format)
-    if numbers is cells and cells.dtype.kind not in "iuf":
-        marked = written(cells).str.contains("," if decimal == "." else ".", regex=False)
-        format = replace(format, grouped=bool(marked.any()))
+    if numbers is cells and cells.dtype.kind not in "iufm":
+        text = written(cells)
+        signed = text.str.contains("%", regex=False).any() or has_percentages(cells)
+        format = replace(
+            format,
+            grouped=bool(text.str.contains("," if decimal == "." else ".", regex=False).any()),
+            percent=True if signed else None,
+            dash=conventions.has_dash_for_zero(text),
+        )
     values, failed = parse_column(numbers, format)
     known = (values.dropna() if values.hasnans else values).to_numpy()
     whole = values.dtype.kind == "i" or are_whole(known)
     # In a column of whole numbers, 1,200 can only be twelve hundred.
     format = replace(format, whole=whole, grouped=format.grouped or whole)
-    if kind == "numeric" or not len(known):
+    if not len(known) or format.clock:
         return format, values, failed
     low, high = known.min(), known.max()
+    if format.percent is None:  # for a new file's 30%: are these points, or fractions?
+        sizes = np.abs(known[:SAMPLE])
+        format = replace(format, percent=bool(2 * (sizes > 1).sum() > (sizes > 0).sum()))
+    if kind == "numeric":
+        return format, values, failed
+    if whole and max(-low, high) >= EXACT and _are_long_ids(cells, values):
+        return None
     if kind is None and _are_dates(name, low, high):
         dates = ColumnFormat("datetime", base.missing)
         moments, wrong = parse_column(cells, dates)
@@ -168,7 +188,7 @@ def _as_numbers(
             return dates, moments, wrong
     if not whole:
         return None if kind else (format, values, failed)
-    if _is_code(cells, low, high) or (kind and failed.any()):
+    if _has_leading_zeros(cells, low) or (kind and failed.any()):
         return None
     if kind == "boolean" and not (low >= 0 and high <= 1):
         return None
@@ -185,10 +205,17 @@ def _are_dates(name: str, low: float, high: float) -> bool:
     return any(first <= low and high <= last for first, last in spans)
 
 
-def _is_code(cells: pd.Series, low: float, high: float) -> bool:
-    """Whether reading these digits as numbers would lose some: leading zeros, or a long tail."""
-    if 2**53 <= high < 1e40 and low > 1e14 and cells.dtype.kind != "f":
-        return bool(as_text(cells).str.fullmatch(r"\d+").mean() > READABLE)
+def _are_long_ids(cells: pd.Series, values: pd.Series) -> bool:
+    """Whether a float would lose digits of some cell, or all are too long to be amounts."""
+    if cells.dtype.kind == "f":
+        return False
+    long = as_text(cells[values.abs() >= EXACT])
+    if values.min() > 1e14 and long.str.fullmatch(r"\d{1,40}").mean() > READABLE:
+        return True
+    return any(map(loses_digits, long))
+
+
+def _has_leading_zeros(cells: pd.Series, low: float) -> bool:
     if cells.dtype.kind in "iuf" or low < 0:
         return False
     text = written(cells)
@@ -213,7 +240,7 @@ def _label_format(
 ) -> ColumnFormat:
     if kind in ("text", "id", "empty"):
         return ColumnFormat(kind, missing)
-    counts = text_counts(cells).drop(["", *missing], errors="ignore")
+    counts = text_counts(cells).drop(["", *missing, *SHEET_ERRORS], errors="ignore")
     filled = int(counts.sum())
     if kind is None:
         if not filled:

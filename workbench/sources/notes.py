@@ -9,16 +9,13 @@ import pandas as pd
 
 from workbench.base.errors import listed
 from workbench.base.text import count
+from workbench.sources.conventions import TIME_OF_DAY, short_years
 from workbench.sources.dates import counted_date
-from workbench.sources.evidence import Evidence, as_text
-from workbench.sources.formats import (
-    AMOUNT,
-    CURRENCY,
-    ColumnFormat,
-    cell_text,
-    parse_column,
-)
+from workbench.sources.durations import duration_parts
+from workbench.sources.evidence import Evidence, as_text, has_percentages
+from workbench.sources.formats import ColumnFormat, cell_text, parse_column
 from workbench.sources.layout import is_value
+from workbench.sources.numbers import AMOUNT, CURRENCY, EXACT, loses_digits, read_number
 
 EXAMPLES = 3
 EITHER_MARK = r"\D*[1-9]\d{0,2}[.,]\d{3}\D*"
@@ -41,12 +38,14 @@ def column_notes(
     failed: pd.Series,
 ) -> ColumnNotes:
     own = [_failures(name, cells[failed], format)] if failed.any() else []
-    if format.holds_numbers:
-        shared = _on_numbers(evidence, format)
+    if format.clock:
+        shared = _on_durations(evidence, format)
+    elif format.holds_numbers:
+        shared = _on_numbers(evidence, format) + _on_amounts(cells, evidence, format, values)
     elif format.kind == "datetime":
-        shared = _on_dates(cells, evidence, format)
+        shared = _on_dates(cells, evidence, format, values)
     else:
-        shared, own = _on_labels(evidence, format), _merges(name, cells, format)
+        shared, own = _on_labels(cells, evidence, format), _merges(name, cells, format)
     missing: Counter[str] = Counter()
     if values.hasnans:
         for cell, rows in (
@@ -97,10 +96,40 @@ def _merges(name: str, cells: pd.Series, format: ColumnFormat) -> list[str]:
     return [f"Levels of `{name}` that differ only in padding are one level."] if padded else []
 
 
+def _on_durations(evidence: Evidence, format: ColumnFormat) -> list[str]:
+    texts = evidence.sample.iloc[:400].tolist()
+    spelt = [text for text in texts if duration_parts(text)]
+    if spelt and not format.minutes_first and all(map(TIME_OF_DAY.fullmatch, spelt)):
+        return ["Read the times in {} as hours, so 18:30 is 18.5."]
+    example = ""
+    if format.minutes_first or any(re.fullmatch(r"\d+:\d\d", text) for text in spelt):
+        example = f", with 26:30 as 26½ {'minutes' if format.minutes_first else 'hours'}"
+    notes = [f"Read the durations in {{}} as {format.unit or 'hours'}{example}."]
+    if format.unit != "seconds" and any(re.fullmatch(r"[1-9][\d.]*", text) for text in texts):
+        notes.append(f"Took the numbers without a unit in {{}} as {format.unit or 'hours'}.")
+    return notes
+
+
+def _on_amounts(
+    cells: pd.Series, evidence: Evidence, format: ColumnFormat, values: pd.Series
+) -> list[str]:
+    notes = []
+    if has_percentages(cells) or evidence.sample.str.contains("%", regex=False).any():
+        notes.append("Dropped the percent sign in {}, so 12% is 12.")
+    if format.minus:
+        notes.append(f"Read the amounts marked {format.minus} in {{}} as negative.")
+    dashed = evidence.sample[evidence.sample.str.contains("[-–—]\\D*$")]
+    if format.dash or any(read_number(text) == 0 for text in dashed.unique()[:50]):
+        notes.append("Read a dash in place of an amount in {} as 0, as in accounts.")
+    if max(-values.min(), values.max()) >= EXACT:
+        long = as_text(cells[values.abs() >= EXACT])
+        if any(loses_digits(text) for text in long if text.lstrip("-").isdecimal()):
+            notes.append("Rounded the longest numbers in {} to 16 digits. Ids need the kind id.")
+    return notes
+
+
 def _on_numbers(evidence: Evidence, format: ColumnFormat) -> list[str]:
     sample, notes = evidence.sample, []
-    if format.clock:
-        return ["Read the times of day in {} as hours, so 18:30 is 18.5."]
     signs = set("".join(sample.to_numpy(object)))
     group = "," if format.decimal == "." else "."
     open_to_doubt = evidence.decimal is None and (group in signs or "," in signs)
@@ -117,8 +146,6 @@ def _on_numbers(evidence: Evidence, format: ColumnFormat) -> list[str]:
         notes.append("Read thousands separators in {}.")
     if format.unit:
         notes.append(f"Dropped the unit `{format.unit}` in {{}}.")
-    if "%" in signs:
-        notes.append("Dropped the percent sign in {}, so 12% is 12.")
     if signs - set("0123456789.,-+eE% "):
         amounts = [text for text in sample.tolist() if AMOUNT.fullmatch(text)]
         found = set(re.findall(CURRENCY, " ".join(amounts)))
@@ -129,7 +156,9 @@ def _on_numbers(evidence: Evidence, format: ColumnFormat) -> list[str]:
     return notes
 
 
-def _on_dates(cells: pd.Series, evidence: Evidence, format: ColumnFormat) -> list[str]:
+def _on_dates(
+    cells: pd.Series, evidence: Evidence, format: ColumnFormat, values: pd.Series
+) -> list[str]:
     notes = []
     order = "day first" if format.dayfirst else "month first"
     if evidence.needs_order and evidence.dayfirst is None:
@@ -140,8 +169,11 @@ def _on_dates(cells: pd.Series, evidence: Evidence, format: ColumnFormat) -> lis
         )
     elif evidence.needs_order:
         notes.append(f"Read the dates in {{}} {order}.")
-    if evidence.sample.str.contains(r"^\d\d?[-/.]\w+[-/.]\d\d(?: |$)").any():
-        notes.append("Took the last two digits in {} as the year, from 1969 to 2068.")
+    if values.count() and short_years(evidence.sample.iloc[:400]):
+        notes.append(
+            f"Took the two-digit years in {{}} to run from {values.min().year} to "
+            f"{values.max().year}. If they do not, write them in full."
+        )
     if cells.dtype.kind != "M" and any(map(counted_date, as_text(cells.iloc[:500]).dropna())):
         notes.append(
             "Read the numbers in {} as dates: a spreadsheet's serial days, or Unix time. "
@@ -153,9 +185,18 @@ def _on_dates(cells: pd.Series, evidence: Evidence, format: ColumnFormat) -> lis
     return notes
 
 
-def _on_labels(evidence: Evidence, format: ColumnFormat) -> list[str]:
+def _has_long_or_padded_digits(cells: pd.Series) -> bool:
+    return bool(as_text(cells).str.contains(r"^0\d+$|^[-+]?\d{16}").any())
+
+
+def _on_labels(cells: pd.Series, evidence: Evidence, format: ColumnFormat) -> list[str]:
     notes = []
-    if evidence.shape == "number" and evidence.sample.str.fullmatch(r"0\d+|\d{16,}").any():
+    if evidence.shape == "choices":
+        notes.append(
+            "Kept cells such as 2,4 in {} as lists of answers. "
+            "If they are decimals, set the kind to numeric."
+        )
+    elif evidence.shape == "number" and _has_long_or_padded_digits(cells):
         notes.append("Kept the digits in {} as text, so that none is lost, nor a leading zero.")
     elif evidence.shape in ("number", "date") and not all(map(is_value, evidence.sample.unique())):
         notes.append(

@@ -9,8 +9,9 @@ import pyarrow.parquet
 from workbench.base.errors import WorkbenchError
 from workbench.sources import layout
 from workbench.sources.cells import Reading, typed_cells
-from workbench.sources.containers import MOST_BYTES, check_width
+from workbench.sources.containers import MOST_BYTES, check_width, unpacked
 from workbench.sources.formats import cell_text
+from workbench.sources.numbers import EXACT
 
 # Parquet packs a constant column into almost nothing, so its limit is on cells of 8 bytes each.
 MOST_CELLS = MOST_BYTES // 8
@@ -18,8 +19,10 @@ MOST_CELLS = MOST_BYTES // 8
 
 def parquet_cells(reading: Reading) -> Iterator[pd.DataFrame]:
     path = reading.path
+    with path.open("rb") as raw:
+        source = path if raw.read(4) == b"PAR1" else pa.BufferReader(unpacked(path))
     try:
-        with pyarrow.parquet.ParquetFile(path) as file:
+        with pyarrow.parquet.ParquetFile(source) as file:
             rows, width = file.metadata.num_rows, file.metadata.num_columns
             check_width(path, width)
             if reading.batch_rows and rows:
@@ -63,9 +66,9 @@ def _frame(reading: Reading, table: pa.Table) -> pd.DataFrame:
 def _cells(column: pa.ChunkedArray) -> pd.Series:
     kind = column.type
     if pa.types.is_decimal(kind):
-        return column.cast(pa.string()).cast(pa.float64()).to_pandas()
-    if pa.types.is_duration(kind):
-        return column.to_pandas().dt.total_seconds()
+        digits = column.cast(pa.string())
+        numbers = digits.cast(pa.float64()).to_pandas()
+        return digits.to_pandas() if (numbers.abs() >= EXACT).any() else numbers
     if pa.types.is_nested(kind) or pa.types.is_time(kind):
         return typed_cells([cell_text(cell) for cell in column.to_pylist()])
     if pa.types.is_integer(kind) and column.null_count:

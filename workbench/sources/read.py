@@ -3,22 +3,34 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from workbench.base.errors import WorkbenchError, listed, require_columns
-from workbench.base.read_options import ReadOptions
+from workbench.base.read_options import Format1Options, ReadOptions
 from workbench.base.text import count
 from workbench.sources import containers
-from workbench.sources.cells import Reading
+from workbench.sources.cells import Reading, typed_cells
 from workbench.sources.delimited import delimited_cells
-from workbench.sources.evidence import Evidence, as_text, compacted, examine
+from workbench.sources.evidence import (
+    Evidence,
+    as_text,
+    compacted,
+    examine,
+    has_percentages,
+    with_choices,
+)
 from workbench.sources.formats import MISSING, ColumnFormat
 from workbench.sources.infer import infer_column
+from workbench.sources.labelled import labelled_cells
 from workbench.sources.notes import ColumnNotes, column_notes, sentences
+from workbench.sources.numbers import Percentage
 from workbench.sources.records import is_json, json_cells
 from workbench.sources.table import Table
+from workbench.sources.weka import arff_cells, is_arff
 
 # Arrow and numpy let go of the interpreter, which pays once columns are long.
 THREADS, THREADED_ROWS = 4, 50_000
@@ -27,26 +39,30 @@ THREADS, THREADED_ROWS = 4, 50_000
 def read_table(path: Path, options: ReadOptions | None = None) -> Table:
     """Read any supported file. Options left at None are worked out from it."""
     given = {name: getattr(options, name) for name in ReadOptions.model_fields} if options else {}
-    reading = Reading(Path(path), ReadOptions(**given))
+    is_format1 = isinstance(options, Format1Options)
+    reading = Reading(Path(path), (Format1Options if is_format1 else ReadOptions)(**given))
     with ThreadPoolExecutor(1) as beside, containers.explained(reading.path):
         containers.container(reading.path)  # refuses what is no file, before anything waits on it
         containers.check_size(reading.path, reading.path.stat().st_size)
         hashing = beside.submit(containers.file_digest, reading.path)
         columns = _columns(reading)
         digest = hashing.result()
+    stored = _in_stored_units(columns) if is_format1 else {}
     kinds = reading.options.kinds
     require_columns(kinds, columns, reading.path.name)
     missing = reading.options.missing
     if missing is None:
         missing = _missing_spellings(columns)
     evidence = {name: examine(cells, missing, kinds.get(name)) for name, cells in columns.items()}
+    evidence = with_choices(evidence, columns, kinds)
     base = _conventions(reading, evidence, missing)
 
     def read_column(name: str) -> tuple[ColumnFormat, pd.Series, ColumnNotes]:
         # Popped, so that a column's text is freed as soon as it has been read.
         cells = compacted(columns.pop(name), evidence[name]) if large else columns.pop(name)
         format, values, failed = infer_column(name, cells, evidence[name], base, kinds.get(name))
-        return format, values, column_notes(name, cells, evidence[name], format, values, failed)
+        notes = column_notes(name, cells, evidence[name], format, values, failed)
+        return replace(format, **stored.get(name, {})), values, notes
 
     large = len(next(iter(columns.values()))) >= THREADED_ROWS
     with ThreadPoolExecutor(THREADS if large else 1) as pool:
@@ -72,6 +88,7 @@ def file_cells(reading: Reading) -> Iterator[pd.DataFrame]:
         container = containers.container(path)
         if reading.options.sheet and container != "workbook" and not reading.batch_rows:
             raise WorkbenchError(f"{path.name} is not a workbook, so it has no sheets.")
+        reading.notes += containers.archive_notes(path)
         if container == "workbook":
             from workbench.sources.sheets import sheet_cells
 
@@ -80,6 +97,8 @@ def file_cells(reading: Reading) -> Iterator[pd.DataFrame]:
             from workbench.sources.parquet import parquet_cells
 
             yield from parquet_cells(reading)
+        elif container != "text":
+            yield from labelled_cells(reading, container)
         else:
             encoding = containers.text_encoding(
                 path, reading.options.encoding, not reading.batch_rows
@@ -87,9 +106,12 @@ def file_cells(reading: Reading) -> Iterator[pd.DataFrame]:
             reading.decided["encoding"] = encoding
             if encoding not in ("utf-8", "utf-8-sig", "ascii"):
                 reading.notes.append(f"The text is encoded as {encoding}.")
-            yield from (json_cells if is_json(path, encoding) else delimited_cells)(
-                reading, encoding
-            )
+            if is_json(path, encoding):
+                yield from json_cells(reading, encoding)
+            elif is_arff(path, encoding):
+                yield from arff_cells(reading, encoding)
+            else:
+                yield from delimited_cells(reading, encoding)
 
 
 def _columns(reading: Reading) -> dict[str, pd.Series]:
@@ -108,6 +130,18 @@ def _columns(reading: Reading) -> dict[str, pd.Series]:
     if named and reading.decided.get("header_row"):
         reading.notes.append(f"Where the header has no name, the column is called {listed(named)}.")
     return {name: cells for name, cells in columns.items() if name not in blank}
+
+
+def _in_stored_units(columns: dict[str, pd.Series]) -> dict[str, dict[str, Any]]:
+    """Make percentages fractions, and durations seconds. Returns what their formats must say."""
+    settings: dict[str, dict[str, Any]] = {}
+    for name, cells in columns.items():
+        if cells.dtype.kind == "m":
+            columns[name], settings[name] = cells.dt.total_seconds(), {"unit": "seconds"}
+        elif has_percentages(cells):
+            plain = [float(cell) if isinstance(cell, Percentage) else cell for cell in cells]
+            columns[name], settings[name] = typed_cells(plain), {"percent": False}
+    return settings
 
 
 def _missing_spellings(columns: Mapping[str, pd.Series]) -> tuple[str, ...]:

@@ -14,6 +14,7 @@ from workbench.sources import layout
 from workbench.sources.cells import Reading, typed_cells
 from workbench.sources.containers import check_width, open_text
 from workbench.sources.formats import cell_text
+from workbench.sources.header import find_header, head_size
 
 DEEPEST = 32
 SUFFIXES = {".json", ".jsonl", ".ndjson"}
@@ -89,11 +90,9 @@ def _rows(reading: Reading, value: Any, depth: int = 0) -> Iterable[Any]:
     """The rows of a document, in each of the shapes that APIs and pandas write."""
     if isinstance(value, list):
         if len(value) > 1 and all(isinstance(row, list) for row in value):
-            head = [[cell_text(cell) for cell in row] for row in value[: layout.HEAD_ROWS]]
-            header = layout.find_header(head, reading.options.header_row, reading.expected)
-            reading.notes += layout.header_notes(header, head)
-            names = head[header.row - 1] if header.row else []
-            return _named(reading, names, value[header.start :])
+            head = [[cell_text(cell) for cell in row] for row in value[: head_size(reading)]]
+            header = find_header(reading, head)
+            return _named(reading, header.names, value[header.start :])
         return value
     if _is_list_of(value.get("data"), list) and isinstance(value.get("columns"), list):
         return _named(reading, [cell_text(name) for name in value["columns"]], value["data"])

@@ -24,11 +24,41 @@ def given_separator(sep: str) -> str:
 
 
 def split_rows(
-    lines: Iterable[str], sep: str, padded: bool, strict: bool = False
+    lines: Iterable[str], sep: str, padded: bool, escaped: bool = False, strict: bool = False
 ) -> Iterator[list[str]]:
     if sep == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    return csv.reader(lines, delimiter=sep, skipinitialspace=padded or sep == " ", strict=strict)
+    return csv.reader(
+        (only_escapes(line, sep) for line in lines) if escaped else lines,
+        delimiter=sep,
+        escapechar="\\" if escaped else None,
+        skipinitialspace=padded or sep == " ",
+        strict=strict,
+    )
+
+
+def only_escapes(text: str, sep: str) -> str:
+    """The text with those backslashes doubled that escape nothing, as in a path or MySQL's null."""
+    return re.sub(r"\\(.)", lambda pair: "\\" * (pair[1] not in f"\\\"'{sep}") + pair[0], text)
+
+
+def has_escapes(text: str, sep: str) -> bool | None:
+    """Whether more rows are whole if a backslash escapes what follows. None: nothing shows it."""
+    found = re.search(rf'\\["{re.escape(sep)}]', text) if "\\" in text else None
+    if not found:
+        return None
+
+    def whole_rows(escaped: bool) -> int:
+        widths: Counter[int] = Counter()
+        rows = split_rows(io.StringIO(text[: found.end() + 2**16]), sep, True, escaped, strict=True)
+        while True:
+            try:
+                widths.update(map(len, rows))
+                return max(widths.values(), default=0)
+            except csv.Error:  # the reader goes on with the next line
+                continue
+
+    return whole_rows(True) > whole_rows(False)
 
 
 def find_separator(start: str) -> str:
@@ -41,7 +71,8 @@ def find_separator(start: str) -> str:
             return ";"  # one column of numbers with commas in them
 
     def regularity(sep: str) -> float:
-        widths = [len(row) for row in split_rows(lines, sep, padded=True)]
+        escaped = bool(has_escapes("".join(lines), sep))
+        widths = [len(row) for row in split_rows(lines, sep, True, escaped)]
         split = Counter(width for width in widths if width > 1)
         if 2 * split.total() < len(widths) and widths[0] == 1:
             return 0

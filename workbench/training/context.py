@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from workbench.base.errors import WorkbenchError
 from workbench.base.project import Project
-from workbench.base.read_options import ReadOptions
+from workbench.base.read_options import Format1Options, ReadOptions
 from workbench.base.recipe import FORMAT, Recipe, digest
 from workbench.base.values import Result
 from workbench.sources.source import FileSource, Source
@@ -28,7 +28,8 @@ def source_key(table: Table) -> str:
 
 
 def reading_of(recipe: Recipe) -> ReadOptions:
-    return ReadOptions(**{name: getattr(recipe.data, name) for name in ReadOptions.model_fields})
+    kind = Format1Options if recipe.format == 1 else ReadOptions
+    return kind(**{name: getattr(recipe.data, name) for name in ReadOptions.model_fields})
 
 
 def source_of(recipe: Recipe) -> Source:

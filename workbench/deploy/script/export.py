@@ -35,7 +35,11 @@ PINNED_IF_USED = {
     "catboost": "from catboost ",
     "lightgbm": "lightgbm import |import lightgbm",
     "pyarrow": r"read_parquet\(",
-    "python-calamine": r"read_excel\(",
+    "python-calamine": "from python_calamine ",
+    "openpyxl": "import openpyxl",
+    "xlrd": "import xlrd",
+    "pyreadstat": "import pyreadstat",
+    "liac-arff": "import arff",
 }
 IMPORTS = {
     "import numpy as np",

@@ -4,9 +4,9 @@ Each way is tried on the training file. Without that file, the most careful one 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from pathlib import Path
 from typing import Any
@@ -22,40 +22,23 @@ from workbench.deploy.script.cells import (
     is_filled,
     parsed,
     plain_parquet,
-    read_json,
+    read_escaped,
     read_parquet,
-    read_text,
-    read_workbook,
+    sheet_numbers,
     to_dates,
+    to_durations,
     to_numbers,
-    under_header,
-    without_footer,
     without_units,
 )
-from workbench.estimators.source import LINE_LENGTH, Code, Script
-from workbench.sources.formats import ColumnFormat
+from workbench.deploy.script.layout import Call, careful_calls, text_layout
+from workbench.estimators.source import LINE_LENGTH, Script
+from workbench.sources.formats import SHEET_ERRORS, ColumnFormat
 from workbench.sources.table import Table
+
+Conversion = Call | dict[str, str]  # what types a column, or for a label, what is to be respelt
 
 MOST_RESPELLINGS = 200
 LONGEST_LISTED = 3 * LINE_LENGTH  # characters; a longer list of columns is given as all the others
-
-
-@dataclass(frozen=True)
-class Call:
-    """A function with its settings, to try here or to write in a script."""
-
-    function: Callable[..., Any]
-    settings: tuple[tuple[str, Any], ...] = ()
-
-    @classmethod
-    def of(cls, function: Callable[..., Any], **settings: Any) -> "Call":
-        return cls(function, tuple(settings.items()))
-
-    def __call__(self, argument: Any) -> Any:
-        return self.function(argument, **dict(self.settings))
-
-    def source(self, script: Script, argument: str) -> Code:
-        return script.call(self.function, Code(argument), **dict(self.settings))
 
 
 @dataclass
@@ -65,39 +48,22 @@ class Reader:
     predictor: Predictor
     table: Table | None
     _padded_names: bool = False
+    _conversions: dict[str, tuple[Conversion, bool]] = field(default_factory=dict)
 
     @cached_property
     def _text_layout(self) -> dict[str, Any]:
-        data = self.predictor.recipe.data
-        layout = {"sep": r"\s+" if data.sep == " " else data.sep, "encoding": data.encoding}
-        usual = (None, ",", "ascii", "utf-8", "utf-8-sig")
-        return {key: value for key, value in layout.items() if value not in usual}
-
-    def _careful(self) -> list[Call]:
-        """From a path to the cells under their names, for any layout that Workbench reads."""
-        data = self.predictor.recipe.data
-        above = {"skiprows": row - 1} if (row := data.header_row or 0) > 1 else {}
-        if data.sep:
-            first = Call.of(read_text, **self._text_layout, **above)
-        elif data.encoding:
-            first = Call.of(read_json, encoding=data.encoding)
-        elif data.sheet:
-            first = Call.of(read_workbook, sheet_name=data.sheet, **above)
-        else:
-            first = Call.of(read_parquet)
-        named = (
-            Call.of(under_header, has_header=False) if data.header_row == 0 else Call(under_header)
-        )
-        return [first, named, *[Call(without_footer)] * bool(data.footer_rows)]
+        return text_layout(self.predictor.recipe.data)
 
     @cached_property
     def _layout(self) -> tuple[list[Call], pd.DataFrame | None]:
         """The calls that read the file, none for plain `read_csv`, and its cells if those do."""
-        careful = self._careful()
+        predictor = self.predictor
+        careful = careful_calls(predictor.recipe.data, predictor.card, self.table is not None)
         if self.table is None:
             return [*careful, Call(without_units)], None
         typed = [[Call(plain_parquet)]] if careful[0].function is read_parquet else []
-        for calls in ([], *typed, careful, [*careful, Call(without_units)]):
+        plain: list[list[Call]] = [] if careful[0].function is read_escaped else [[]]
+        for calls in (*plain, *typed, careful, [*careful, Call(without_units)]):
             with suppress(ValueError, IndexError, AttributeError, TypeError):  # it is not that way
                 cells = self._read(calls, self.table.path)
                 if set(self.table.frame) <= set(cells) and len(cells) == len(self.table.frame):
@@ -114,35 +80,50 @@ class Reader:
 
     @property
     def is_faithful(self) -> bool:
-        return self.table is None or self._layout[1] is not None
+        """Whether the script reads from the training file the very values that the model uses."""
+        if self.table is None:
+            return True
+        card = self.predictor.card
+        used = filter(None, [*card.columns, card.context.target])
+        return self._layout[1] is not None and all(self._conversion(name)[1] for name in used)
 
-    def _conversion(self, name: str) -> Call | dict[str, str]:
-        """What types a column, or for a label, what is to be respelt."""
+    def _conversion(self, name: str) -> tuple[Conversion, bool]:
+        """What types a column, and whether that was seen to give Workbench's values."""
+        if name not in self._conversions:
+            self._conversions[name] = self._plainest(name)
+        return self._conversions[name]
+
+    def _plainest(self, name: str) -> tuple[Conversion, bool]:
         format, cells = self.predictor.card.formats[name], self._layout[1]
-        careful = Call.of(
-            parsed,
-            format=replace(
-                format, levels=format.levels if len(format.levels) <= MOST_RESPELLINGS else ()
-            ),
-        )
+        levels = format.levels if len(format.levels) <= MOST_RESPELLINGS else ()
+        careful = Call.of(parsed, format=replace(format, levels=levels))
         if cells is None or self.table is None:
-            return careful
-        first = ~cells[name].duplicated()
-        written = cells[name][first].str.strip().replace(list(format.missing), "")
+            return careful, False
+        first = ~pd.DataFrame({"cell": cells[name], "value": self.table.frame[name]}).duplicated()
+        written = cells[name][first].str.strip().replace(self._blanks, "")
         values = self.table.frame[name][first]
         if not format.holds_numbers and format.kind != "datetime":
-            pairs = zip(written, values.astype("str").fillna(""), strict=True)
-            respelt = {cell: label for cell, label in pairs if cell != label}
-            return respelt if len(respelt) <= MOST_RESPELLINGS else careful
-        for call in _conversions(format, written):
-            with (
-                suppress(ValueError, TypeError),
-                catch_warnings(action="ignore"),
-            ):
+            labels = values.astype("str").fillna("")
+            pairs = set(zip(written, labels, strict=True))
+            respelt = {cell: label for cell, label in sorted(pairs) if cell != label}
+            if len(respelt) <= MOST_RESPELLINGS:
+                return respelt, len(pairs) == written.nunique()
+            return careful, (careful(written).str.replace("\r\n", "\n") == labels).all()
+        in_sheet = bool(self.predictor.recipe.data.sheet)
+        for call in (*_conversions(format, written, in_sheet), careful):
+            with suppress(ValueError, TypeError), catch_warnings(action="ignore"):
                 found = call(written)
                 if ((found == values) | (found.isna() & values.isna())).all():
-                    return call
-        return careful
+                    return call, True
+        return careful, False
+
+    @cached_property
+    def _blanks(self) -> list[str]:
+        """The spellings of a missing value. Among labels, a spreadsheet's error is one."""
+        card = self.predictor.card
+        levels = {level for name in card.columns for level in card.formats[name].levels}
+        errors = [error for error in SHEET_ERRORS if levels and error not in levels]
+        return [*next(iter(card.formats.values())).missing, *errors]
 
     def source(self, script: Script, used: list[str]) -> list[str]:
         """Lines that make `train` and `new`, typed, and `cells`: the new rows as written."""
@@ -150,10 +131,10 @@ class Reader:
         roles = (card.context.target, card.context.scheme.group, card.context.scheme.time)
         needed = {*(card.formats if steps else used), *roles}
         unused = [name for name in card.formats if name not in card.columns]
-        missing = script.constant("BLANKS", list(next(iter(card.formats.values())).missing))
+        missing = script.constant("BLANKS", self._blanks)
         calls, respelt = defaultdict(list), {}
         for name in [name for name in card.formats if name in needed]:
-            conversion = self._conversion(name)
+            conversion = self._conversion(name)[0]
             if isinstance(conversion, Call):
                 calls[conversion].append(name)
             elif conversion:
@@ -193,9 +174,7 @@ class Reader:
             laid_out=laid_out if calls else plain.format(layout) + stripped,
             column=script(next(iter(self.predictor.card.columns))),
             plain=plain.format("") + stripped,
-            errors="ValueError, CalamineError" if "read_workbook" in laid_out else "ValueError",
         )
-        script.imports.add("from python_calamine import CalamineError")
         lines = ["train, cells = map(read, inputs)"]
         if calls:
             names = f"train.columns.intersection({script(list(self.predictor.card.formats))})"
@@ -206,24 +185,31 @@ class Reader:
 READ = '''\
 def read(path: Path) -> pd.DataFrame:
     """The cells of a file that is laid out as the training file was, or else is plain CSV."""
-    with suppress({errors}):
+    with suppress(ValueError):
         if {column} in (cells := {laid_out}):
             return cells
     return {plain}
 '''
 
 
-def _conversions(format: ColumnFormat, written: pd.Series) -> Iterator[Call]:
+def _conversions(format: ColumnFormat, written: pd.Series, in_sheet: bool) -> Iterator[Call]:
     """The plainest first."""
+    if format.clock:
+        yield Call.of(to_durations, unit=format.seconds, minutes_first=format.minutes_first)
+        return
     if format.holds_numbers:
-        yield Call(comma_numbers if format.decimal == "," else to_numbers)
-        yield Call.of(amounts, decimal=format.decimal)
+        if in_sheet and format.percent is not None:
+            yield Call.of(sheet_numbers, percent=format.percent)
+        else:
+            yield Call(comma_numbers if format.decimal == "," else to_numbers)
+        scale = {"percent": False} if format.percent is False else {}
+        yield Call.of(amounts, decimal=format.decimal, **scale)
         return
     yield Call.of(pd.to_datetime, format="ISO8601", errors="coerce")
     for cell in written[written != ""].head(20):
         with catch_warnings(action="ignore"):
             guess = guess_datetime_format(cell, dayfirst=bool(format.dayfirst))
-        if guess:
+        if guess and "%y" not in guess:  # pandas has a century of its own
             yield Call.of(to_dates, format=guess)
 
 
