@@ -21,7 +21,7 @@ from screens.footer import help_page
 from screens.opening import Opening
 from screens.shell import Page, Shell, with_children
 from screens.start import Start
-from workbench.base.errors import SourceMissingError
+from workbench.base.errors import SourceMissingError, WorkbenchError
 from workbench.base.recent import remember
 
 if TYPE_CHECKING:
@@ -109,18 +109,35 @@ class WorkbenchApp(Shell, inherit_bindings=False):
         try:
             store = opened.result()
         except SourceMissingError as error:
-            self.say(str(error), error=True)
-            self.open(PickFile("Where is the table now?", partial(self._relink, opening.path)))
+            self.say(f"The table is no longer at {error.path}.", error=True)
+            self._ask_for_table(opening, error.path.name)
             return
+        except WorkbenchError:
+            if picked := opening.options.get("path"):
+                self._ask_for_table(opening, Path(picked).name)
+            raise
         from screens.workspace import Workspace
 
         if not opening.lesson:
             remember(store.project.folder)
         self.workspace, self._start.display = Workspace(store, opening.lesson), False
         self.pending.append(self.screen.mount(self.workspace, before=0))
+        if store.read_only:
+            self.say(f"Open for viewing only. {store.read_only}")
+        elif "path" in opening.options and store.run and store.run.digest != store.table.digest:
+            self.say(f"{store.table.path.name} is not the table that run {store.run.id} used.")
 
-    def _relink(self, project: Path | None, table: Path) -> None:
-        self.open_project(project, {"path": str(table)})
+    def _ask_for_table(self, opening: Opening, name: str) -> None:
+        """With the cursor on a file of that name, if one is in or beside the project."""
+
+        def reopen(table: Path) -> None:
+            self.open_project(opening.path, {**opening.options, "path": str(table)})
+
+        opened = (opening.path or Path()).resolve()
+        near = [folder / name for folder in (opened, opened.parent, Path.cwd())]
+        self.open(
+            PickFile("Where is the table now?", reopen, next(filter(Path.exists, near), None))
+        )
 
     def _close_project(self, leave_running: bool) -> None:
         if self.workspace:
@@ -157,15 +174,21 @@ class WorkbenchApp(Shell, inherit_bindings=False):
 
     @action("q ctrl+q", "quit", footer="quit")
     def leave(self) -> None:
-        jobs = self.workspace.store.jobs.values() if self.workspace else []
-        if asked := [job.request.title for job in jobs if not job.request.automatic]:
-            options = [
-                Option(True, "Leave it running and quit", "reopen the project to catch up"),
-                Option(False, "Stop it and quit", "what has finished is kept"),
-            ]
-            self.open(Choose(f"Still at work: {asked[-1]}", options, self._quit))
-        else:
+        store = self.workspace.store if self.workspace else None
+        jobs = [job for job in store.jobs.values() if not job.request.automatic] if store else []
+        if not (store and jobs):
             self._quit(False)
+            return
+        options = []
+        if not store.read_only:
+            options += [Option(True, "Leave it running and quit", "reopen the project to catch up")]
+        if not all(job.other_host for job in jobs):
+            options += [Option(False, "Stop it and quit", "what has finished is kept")]
+        away = [f"“{job.request.title}” is {job.whereabouts}" for job in jobs if job.other_host]
+        note = f"{away[-1]}, and can be stopped only there." if away else ""
+        self.open(
+            Choose(f"Still at work: {jobs[-1].request.title}", options, self._quit, note=note)
+        )
 
     def _quit(self, leave_running: bool) -> None:
         if self.workspace:

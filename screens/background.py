@@ -53,6 +53,7 @@ class Derived:
 
     arrived: Callable[[], None]
     _calls: dict[Any, list[tuple[Any, Future[Any]]]] = field(default_factory=dict)
+    _unannounced: set[Callable[[], Any]] = field(default_factory=set)
 
     def get(self, function: Callable[..., T], arguments: tuple[Any, ...], key: Any = None) -> T:
         """`key`, if given, stands for the arguments in deciding whether a result is known."""
@@ -60,7 +61,7 @@ class Derived:
         calls = self._calls.setdefault(function, [])
         future = next((future for known, future in calls if _same(known, key)), None)
         if future is None and all(future.done() for _, future in calls):
-            future = in_thread(lambda: function(*arguments), self.arrived)
+            future = self._start(lambda: function(*arguments))
             calls[:] = [(key, future), *calls][:REMEMBERED]
             wait([future], GRACE_SECONDS)
         if future is None or not future.done():
@@ -68,9 +69,18 @@ class Derived:
         result: T = future.result()
         return result
 
+    def _start(self, work: Callable[[], T]) -> Future[T]:
+        def announce() -> None:
+            self.arrived()
+            self._unannounced.remove(work)
+
+        self._unannounced.add(work)
+        return in_thread(work, announce)
+
     @property
     def busy(self) -> bool:
-        return any(not future.done() for calls in self._calls.values() for _, future in calls)
+        """Until every call has ended and `arrived` has been told, which comes a moment later."""
+        return bool(self._unannounced)
 
     def forget(self) -> None:
         self._calls = {}

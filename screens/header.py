@@ -36,7 +36,7 @@ def project_line(store: Store, width: int) -> Text:
     job = line(("predict ", QUIET), fitted(target, min(target.cell_len, width // 4)))
     left = line(
         *(" ", fitted(name, min(name.cell_len, width // 4))),
-        (f"  {rows:,} × {columns:,}  ", QUIET),
+        ("  read-only  ", WARNING) if store.read_only else (f"  {rows:,} × {columns:,}  ", QUIET),
         ("find segments", QUIET) if not goal.supervised else job,
     )
     right = Text()

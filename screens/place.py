@@ -1,13 +1,12 @@
 """Where the user was in a project, so that reopening it goes back there."""
 
 import contextlib
-from pathlib import Path
 
 from pydantic import BaseModel
 
 from workbench.base.errors import WorkbenchError
-from workbench.base.files import write_text
 from workbench.base.findings import Stage
+from workbench.base.project import Project
 
 FILE = "place.json"
 
@@ -19,12 +18,12 @@ class Place(BaseModel):
     views: dict[str, str] = {}
 
     @classmethod
-    def load(cls, folder: Path) -> "Place":
+    def load(cls, project: Project) -> "Place":
         try:
-            return cls.model_validate_json((folder / FILE).read_bytes())
+            return cls.model_validate_json((project.folder / FILE).read_bytes())
         except (OSError, ValueError):
             return cls()
 
-    def save(self, folder: Path) -> None:
+    def save(self, project: Project) -> None:
         with contextlib.suppress(WorkbenchError):  # a full disk must not stop the user moving about
-            write_text(folder / FILE, self.model_dump_json(), durable=False)
+            project.write_text(project.folder / FILE, self.model_dump_json(), durable=False)

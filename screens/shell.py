@@ -21,7 +21,7 @@ from screens.footer import footer_line
 from screens.style import ERROR, line, spread
 from screens.widgets.lines import Drawn
 from screens.widgets.prose import Prose
-from workbench.base.errors import WorkbenchError
+from workbench.base.errors import NO_MEMORY, WorkbenchError
 from workbench.base.files import write_text
 from workbench.base.recent import state_folder
 
@@ -152,6 +152,8 @@ class Shell(App[None], inherit_bindings=False):
         self._status.show(self._said or (spread(*ends, self.size.width - 2) if ends else ""))
 
     def report_bug(self, error: Exception) -> str:
+        if isinstance(error, MemoryError):
+            return NO_MEMORY
         if self.strict:
             raise error
         log = state_folder() / "error.log"

@@ -86,6 +86,9 @@ class View(Part):
         """Whether it is listed. Asked often, so it must be instant."""
         return True
 
+    def on_resize(self) -> None:
+        self.shell.wake()  # `show` may go by the size, which a view learns only after it
+
 
 class Overlay(Part):
     """Lives under the view at every stage, and its actions work everywhere. Hidden at first."""

@@ -40,7 +40,7 @@ class Workspace(Widget, inherit_bindings=False):
     def __init__(self, store: Store, lesson: str | None = None) -> None:
         super().__init__()
         self.store, self.lesson = store, lesson
-        self.place = Place.load(store.project.folder)
+        self.place = Place.load(store.project)
         self.derived = Derived(self.shell.wake)
         self.awaited: Job | None = None  # the job that the view is waiting for
         self.zoomed = False
@@ -96,7 +96,7 @@ class Workspace(Widget, inherit_bindings=False):
         self.view.display = False
         self.view = self._view(self._last_view(self.stage))
         self.place.views[stage] = self.view.TITLE
-        self.place.save(self.store.project.folder)
+        self.place.save(self.store.project)
         if self.view.parent is None:
             self.shell.pending.append(self._frame.mount(self.view))
         self.shell.wake()
@@ -191,7 +191,10 @@ class Workspace(Widget, inherit_bindings=False):
             progress = asked[-1].progress
             meter = line("▕", (bar(progress.share, 8).ljust(8), ACCENT), "▏")
             left = line(meter, f"{asked[-1].request.title}: ", (progress.message, QUIET))
-            return left, line(("ctrl+c", ACCENT), " stops")
+            host = asked[-1].other_host
+            return left, line(f"on {host}") if host else line(("ctrl+c", ACCENT), " stops")
+        if self.store.project.was_moved:
+            return styled("The project was moved or deleted.", WARNING), line("ctrl+o opens it")
         said = next(filter(None, (overlay.status() for overlay in self.overlays)), None)
         if not said and self.store.faults:
             return styled(self.store.faults[0], WARNING), Text()

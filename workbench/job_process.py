@@ -2,15 +2,14 @@
 
 import contextlib
 import os
+import socket
 import time
 import traceback
 from pathlib import Path
 from pkgutil import resolve_name
 
-from workbench.base.errors import WorkbenchError
-from workbench.base.files import write_text
+from workbench.base.errors import NO_MEMORY, WorkbenchError
 from workbench.base.jobs.job import Job, Progress, Request
-from workbench.base.locks import Lock
 from workbench.base.project import Project
 from workbench.base.recipe import parse_recipe
 from workbench.base.values import Result
@@ -29,14 +28,17 @@ def run_request(path: Path, ticket: str) -> None:
         return None
 
     if request := wanted():
-        job = Job(Project(path.parent.parent), request)
+        here = path.parent.parent
+        project = Project(Path(request.viewed), here) if request.viewed else Project(here)
+        job = Job(project, request)
         try:
-            with Lock(job.file("lock"), f"the job “{request.title}”", "The project"):
+            with project.lock_file(job.file("lock"), f"the job “{request.title}”", "The project"):
                 publish(job, Progress())
                 if wanted():
                     publish(job, Progress(share=1, message="Done", error=work(job), finished=True))
         except (OSError, WorkbenchError):
-            path.unlink(missing_ok=True)  # the one way left to say so, on a full disk
+            if wanted():
+                path.unlink(missing_ok=True)  # the one way left to say so, on a full disk
 
 
 def work(job: Job) -> str | None:
@@ -60,13 +62,13 @@ def work(job: Job) -> str | None:
     except WorkbenchError as error:
         return str(error)
     except MemoryError:
-        return "The job ran out of memory."
+        return NO_MEMORY
     except Exception as error:
-        write_text(job.file("log"), traceback.format_exc())
+        job.project.write_text(job.file("log"), traceback.format_exc())
         return f"{type(error).__name__}: {error} (details in {job.file('log')})"
     return None
 
 
 def publish(job: Job, progress: Progress) -> None:
-    told = progress.model_copy(update={"pid": os.getpid()})
-    write_text(job.file("progress"), told.model_dump_json(), durable=False)
+    told = progress.model_copy(update={"pid": os.getpid(), "host": socket.gethostname()})
+    job.project.write_text(job.file("progress"), told.model_dump_json(), durable=False)

@@ -15,7 +15,7 @@ from workbench.base.recipe import FORMAT, Recipe, parse_recipe
 from workbench.checks.inspect import all_findings
 from workbench.deploy.card import Shipped
 from workbench.deploy.ship import ship
-from workbench.opening import locate
+from workbench.opening import locate, relink
 from workbench.sources.source import FrameSource
 from workbench.store import with_reading
 from workbench.training.context import Context, Report, load_table, reading_of
@@ -37,13 +37,13 @@ class Ran:
 
 
 def recipe_to_run(
-    source: Path, out: Path | None, changes: Mapping[str, Any]
+    source: Path, out: Path | None, changes: Mapping[str, Any], table: str | None = None
 ) -> tuple[Project, Recipe]:
     """The project to write and its recipe, from a table, a recipe or a project."""
-    if source.is_file() and source.suffix.lower() != ".toml":
+    if source.is_file() and source.suffix.lower() != ".toml" and not table:
         project, recipe = None, parse_recipe({"format": FORMAT, "data": {"path": str(source)}})
     else:
-        project, recipe = locate(source)
+        project, recipe = locate(source, table)
         project = project if source.resolve() in (project.folder, project.recipe_path) else None
     if (project := Project(out.absolute()) if out else project) is None:
         raise WorkbenchError("Name the project folder to write, with --out.")
@@ -54,7 +54,7 @@ def keep_frame(source: FrameSource, out: Path, changes: Mapping[str, Any]) -> Pa
     """Keep a frame in the project, and return its file. A refused recipe writes nothing."""
     recipe = parse_recipe({"format": FORMAT, "data": {"path": "frame"}}).edit(changes)
     check_race(Context(recipe, known_table=source.load(reading_of(recipe))).problem)
-    return source.stored(out / "data").path
+    return source.stored(Project(out)).path
 
 
 def run_project(
@@ -65,18 +65,21 @@ def run_project(
     report: Report = lambda share, message, partial: None,
 ) -> Ran:
     """Work that the project already holds is not done again. `refit` retrains the saved model."""
+    project.require_table(recipe)
     table = load_table(recipe)
     recipe = with_reading(recipe, table)
     context = Context(recipe, project, report, scheduler=scheduler, known_table=table)
-    check_race(context.problem)  # before anything is written
+    if not any(run.key == context.key(RACE) and run.finished for run in load_runs(project)[0]):
+        check_race(context.problem)  # before anything is written
     lock = project.lock("`workbench run`")
     try:
         if jobs := [job for job in running_jobs(project) if not job.request.automatic]:
-            title, pid = jobs[0].request.title, jobs[0].progress.pid
+            title, where = jobs[0].request.title, jobs[0].whereabouts
             raise WorkbenchError(
-                f"The project {project.folder} is held by the job “{title}” (process {pid}). "
+                f"The project {project.folder} is held by the job “{title}” ({where}). "
                 "Open the project to watch or stop it."
             )
+        relink(project, recipe, table)
         _adopt(project, recipe)
         run = _finished_run(context, refit)
         model = run.chosen(recipe)
@@ -89,6 +92,9 @@ def run_project(
         return Ran(
             project, recipe, run, model, holdout, shipped, findings, search.trials if search else []
         )
+    except WorkbenchError:
+        project.require_in_place()  # which would be the cause of a file that has gone
+        raise
     finally:
         lock.release()
 
@@ -109,6 +115,7 @@ def _finished_run(context: Context, refit: bool) -> Run:
     run = current_run(runs, context.recipe, key)
     if refit and not (run and run.best):
         raise WorkbenchError(f"{context.home.folder} has no recorded model to refit. Run it first.")
-    if run and (refit or (run.key == key and run.finished)):
+    restored = run and run.id == context.recipe.models.run
+    if run and (refit or (run.key == key and run.finished and (restored or not run.lost))):
         return run
     return load_run(context.home, race(context).run)

@@ -1,5 +1,7 @@
 """The reactive state: the table, the recipe and its history, results, runs and jobs."""
 
+import contextlib
+import shutil
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, Literal
@@ -36,11 +38,21 @@ class Slot(Generic[R]):
 
 
 class Store:
-    """Only the recipe is ever edited; everything else follows from it."""
+    """Only the recipe is ever edited; everything else follows from it.
+
+    Without a `lock` the project is open for viewing, and `read_only` says why.
+    """
 
     def __init__(
-        self, project: Project, recipe: Recipe, table: Table, lock: Lock, launcher: JobLauncher
+        self,
+        project: Project,
+        recipe: Recipe,
+        table: Table,
+        lock: Lock | None,
+        launcher: JobLauncher,
+        read_only: str | None = None,
     ) -> None:
+        self.read_only = read_only
         self.project = project
         self.recipe = recipe
         self.table = table
@@ -97,9 +109,11 @@ class Store:
 
     def _move_to(self, recipe: Recipe, past: list[Edit], future: list[Edit]) -> None:
         history = History(self.project, past, future)
-        # Both are on disk before anything changes here, so a full disk refuses the edit whole.
-        history.save()
-        self.project.save_recipe(recipe)
+        only_looks = recipe.edit({"models.use": self.recipe.models.use}) == self.recipe
+        if not (self.read_only and only_looks):
+            # Both are on disk before anything changes here, so a full disk refuses the edit whole.
+            history.save()
+            self.project.save_recipe(recipe)
         self.recipe, self.history = recipe, history
         self._drop_pointless_jobs()
         self._publish("recipe")
@@ -178,9 +192,10 @@ class Store:
         if not self.table_is_current:
             raise WorkbenchError("The file is being read again. Try once that is done.")
         if analysis is RACE:
+            self.project.require_writable()
             self.edit({"models.run": None}, "leave the restored run")
         for other in [k for k in self.jobs if k.startswith(analysis.topic(arguments))]:
-            self.jobs.pop(other).kill()
+            self._stop(other)
         request = Request(
             key=key,
             title=analysis.title,
@@ -198,9 +213,14 @@ class Store:
         return job
 
     def cancel(self, job: Job) -> None:
-        self.jobs.pop(job.request.key).kill()
+        self._stop(job.request.key)
         self._errors[job.request.key] = "Cancelled."
         self._refresh_from_disk()
+
+    def _stop(self, key: str) -> None:
+        if key in self.jobs:  # or it ended between the key press and now
+            self.jobs[key].kill()
+            del self.jobs[key]
 
     def forget_errors(self) -> bool:
         """Let failed and cancelled jobs be tried again. Says whether there were any."""
@@ -214,14 +234,14 @@ class Store:
             if job.request.automatic and key in self._started:
                 analysis, arguments = self._started[key]
                 if self.key(analysis, **arguments) != key:
-                    self.jobs.pop(key).kill()
+                    self._stop(key)
 
     def poll(self) -> list[Job]:
         """Catch up with the running jobs, and return those that have just ended."""
         changed = [job for job in self.jobs.values() if job.poll()]
-        ended = [job for job in changed if job.progress.finished]
+        ended = [job for job in self.jobs.values() if job.progress.finished]
         for job in ended:
-            self.jobs.pop(job.request.key).kill()
+            self._stop(job.request.key)
             if job.progress.error:
                 self._errors[job.request.key] = job.progress.error
         if ended:
@@ -237,16 +257,24 @@ class Store:
         # A job may save other results than its own, or replace one.
         self._results.clear()
         self._newest.clear()
-        self.runs, self.faults = load_runs(self.project)
+        if not self.project.was_moved:
+            self.runs, self.faults = load_runs(self.project)
         self._publish("results", "runs", "jobs")
 
     def close(self, leave_running: bool = False) -> None:
-        """Let go of the project. Jobs that the user asked for may be left to finish."""
+        """Let go of the project. Jobs that the user asked for may be left to finish.
+
+        Those of another host always are, and those in a read-only project's cache never.
+        """
         for job in self.jobs.values():
-            if job.request.automatic or not leave_running:
-                job.kill()
+            if job.request.automatic or self.read_only or not leave_running:
+                with contextlib.suppress(WorkbenchError):
+                    job.kill()
         self.jobs = {}
-        self._lock.release()
+        if self._lock:
+            self._lock.release()
+        if self.project.cache:
+            shutil.rmtree(self.project.cache, ignore_errors=True)
 
 
 def with_reading(recipe: Recipe, table: Table) -> Recipe:

@@ -73,6 +73,7 @@ class DeployView(View):
         if self.job(SHIP):
             raise WorkbenchError("The model is being saved. ctrl+c stops that.")
         run = self.run
+        self.store.project.require_writable()
         self.store.start(SHIP, run=run.id, model=run.chosen(self.store.recipe), again=again)
 
     @property

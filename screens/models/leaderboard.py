@@ -126,6 +126,9 @@ class RaceView(View):
             return line(("Stale", WARNING), f" ({what[:70]}). Enter races again.")
         if self.due:
             return line(("Stopped part-way.", WARNING), " Enter goes on from here.")
+        if self.settled and run.lost:
+            lost = (f"A worker was lost under {count(len(run.lost), 'model')}. ", WARNING)
+            return line(lost, ("r", ACCENT), " fits what is missing.")
         if self.settled and (stopped := sum(e.status == "stopped" for e in run.leaderboard)):
             late = (f"{count(stopped, 'model')} ran out of time. ", QUIET)
             return line(late, ("b", ACCENT), (" raises the budget.", QUIET))

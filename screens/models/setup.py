@@ -11,7 +11,8 @@ from screens.widgets.form import Field
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import duration
 from workbench.estimators.models.catalog import models
-from workbench.training.candidates import candidate_for
+from workbench.estimators.models.parameters import by_own_names
+from workbench.training.candidates import check_parameters, shape_of
 from workbench.training.problem import Problem
 
 
@@ -64,11 +65,15 @@ class SetupView(SettingsView):
         def ask(model: str) -> None:
             def accept(typed: str) -> None:
                 params = _parsed(typed)
-                candidate_for(problem, model, params)  # refuses a key that the model lacks
+                check_parameters(problem, model, params)
                 self.put(f"{model} parameters", f"models.params.{model}", params or None)
 
-            now = candidate_for(problem, model).params
-            more = ", ".join(key for key in models()[model].optional if key not in now)
+            spec = models()[model]
+            usual = {
+                k: v for k, v in spec.defaults(shape_of(problem)).items() if k in spec.parameters
+            }
+            now = usual | by_own_names(spec, given.get(model, {}))
+            more = ", ".join(key for key in spec.parameters if key not in now)
             note = f"Now: {_written(now)}." + f" Also: {more}." * bool(more)
             self.shell.open(
                 Ask(f"{model} parameters", accept, _written(given.get(model, {})), note)

@@ -17,6 +17,8 @@ from screens.widgets.rows import Rows
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS
 from workbench.base.text import duration, number, score
+from workbench.estimators.models.catalog import models
+from workbench.estimators.models.parameters import overridden
 from workbench.store import Store
 from workbench.training.run import RACE
 from workbench.training.tuning.reading import (
@@ -165,7 +167,8 @@ class TrialsView(View):
         )
         if search is None or trial is None:
             raise WorkbenchError("Put the cursor on a trial that has a score.")
-        params = self.store.recipe.models.params.get(search.model, {}) | trial.params
+        given = self.store.recipe.models.params.get(search.model, {})
+        params = overridden(models()[search.model], given, trial.params)
         changes = {f"models.params.{search.model}": params, "tuning": None}
         self.store.edit(changes, f"fix {search.model}'s parameters")
         self.workspace.go("models", "Race")

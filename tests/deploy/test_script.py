@@ -28,7 +28,6 @@ from workbench.deploy.script.export import export_script
 from workbench.deploy.ship import ship
 from workbench.estimators.clustering.catalog import CLUSTERERS
 from workbench.estimators.models.catalog import models
-from workbench.estimators.models.spec import Shape
 from workbench.estimators.source import Script
 from workbench.training.context import Context
 from workbench.training.replay import load_predictions, save_predictions
@@ -161,9 +160,8 @@ def test_every_model(name, target, table, make_shipped, compare):
     spec = models()[name]
     target = target if "classification" in spec.tasks else "spend"
     short = {"iterations": 15, "n_estimators": 8, "steps": 3, "evolve": False, "size": 6}
-    known = [*spec.optional, *spec.defaults(Shape(100, 3, 0, "rmse", 0))]
     changes = {"goal.target": target, "models.names": [name], "validation.folds": 2}
-    changes["models.params"] = {name: {key: short[key] for key in short if key in known}}
+    changes["models.params"] = {name: {key: short[key] for key in short if key in spec.parameters}}
     columns = ["size", "visits", "city", target]
     compare(make_shipped(table(target, 90)[columns], changes, name), table(target, 30, 1))
 

@@ -1,5 +1,6 @@
 """Against a real server process, on a free port of this machine."""
 
+import json
 import re
 import signal
 import socket
@@ -60,6 +61,9 @@ def test_the_schema_comes_from_the_models_columns(server):
     [
         ({key: cell for key, cell in ROW.items() if key != "city"}, "city"),
         (ROW | {"size": "big"}, "size"),
+        (ROW | {"size": True}, "size"),
+        (ROW | {"visits": False}, "visits"),
+        (ROW | {"joined": True}, "joined"),
         (ROW | {"visits": [1, 2]}, "visits"),
         (ROW | {"city": {"name": "Oslo"}}, "city"),
         (ROW | {"joined": "yesterday"}, "joined"),
@@ -95,6 +99,36 @@ def test_gaps_and_huge_numbers_are_answered(server, cell, flagged):
 def test_a_body_that_is_no_request_is_refused_briefly(server, body):
     reply = server.post("/predict", content=body, headers=JSON)
     assert reply.status_code in (400, 422) and len(reply.content) < 2000
+
+
+@pytest.mark.parametrize("kind", [None, "application/x-www-form-urlencoded", "text/plain"])
+def test_a_body_that_does_not_say_it_is_json_gets_a_hint(server, kind):
+    headers = {"Content-Type": kind} if kind else {}
+    reply = server.post("/predict", content=json.dumps({"rows": [ROW]}), headers=headers)
+    assert reply.status_code == 422 and "Content-Type: application/json" in reply.text
+
+
+@pytest.mark.parametrize("body", [ROW, [ROW], {"rows": ROW}])
+def test_rows_in_another_shape_get_an_example(server, body):
+    (fault,) = server.post("/predict", json=body).json()["detail"]
+    assert '{"rows": [{' in fault["msg"]
+
+
+async def test_keys_are_matched_as_a_files_header_is(make_shipped, generated):
+    rows = generated(60)[["size", "visits", "spend"]]
+    rows.columns = ["Floor\narea", " Cafe\u0301  visits ", "spend"]
+    context = make_shipped(rows.assign(member=[0, 1] * 30), {"goal.target": "spend"}, "linear")
+    clean = {"Floor area": 2.5, "Café visits": 3, "member": 1}
+    sent = [
+        clean,
+        dict(zip(rows.columns[:2], [2.5, 3], strict=True), member=True),
+        {key.upper(): cell for key, cell in clean.items()},
+        clean | {"floor\r\narea": 99},
+    ]
+    transport = httpx.ASGITransport(build_app(Predictor.open(context.project, context.recipe)))
+    async with httpx.AsyncClient(transport=transport, base_url="http://in-process") as client:
+        first, *rest = (await client.post("/predict", json={"rows": sent})).json()["predictions"]
+    assert rest == [pytest.approx(first)] * 3
 
 
 def test_a_body_past_the_limit_is_refused_with_or_without_its_length(server):

@@ -3,6 +3,9 @@
 import os
 import signal
 import socket
+import subprocess
+import sys
+from contextlib import contextmanager
 
 import pytest
 from distributed import LocalCluster
@@ -10,6 +13,7 @@ from distributed import LocalCluster
 from tests.conftest import QUICK
 from workbench.base.errors import WorkbenchError
 from workbench.base.jobs import cluster as clustering
+from workbench.base.jobs.pool import run_all
 from workbench.training.run import RACE, load_run
 
 GOAL = {"goal.target": "price"}
@@ -67,3 +71,50 @@ def test_an_unreachable_scheduler_is_named(make_context, monkeypatch):
             WorkbenchError, match=f"Cannot reach a Dask scheduler at {context.scheduler}"
         ):
             context.result(RACE)
+
+
+ONE_PROCESS = """
+from distributed import LocalCluster
+options = dict(host="127.0.0.1", protocol="tcp", dashboard_address=None, silence_logs=50)
+with LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **options) as cluster:
+    print(cluster.scheduler_address, flush=True)
+    input()
+"""
+
+
+@contextmanager
+def cluster_after(code):
+    command, pipe = [sys.executable, "-c", code + ONE_PROCESS], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as process:
+        try:
+            yield process.stdout.readline().strip()
+        finally:
+            process.kill()
+
+
+def test_a_scheduler_without_workbench_is_named():
+    with (
+        cluster_after("import sys; sys.modules['workbench'] = None") as address,
+        pytest.raises(WorkbenchError, match=f"scheduler at {address} cannot import Workbench"),
+    ):
+        clustering.ClusterPool(None, address)
+
+
+@pytest.mark.parametrize("name", ["workbench", "scikit-learn"])
+def test_a_worker_of_another_version_is_refused_also_if_it_joins_later(cluster, tmp_path, name):
+    (record := tmp_path / f"{name.replace('-', '_')}-0.1.dist-info").mkdir()
+    (record / "METADATA").write_text(f"Name: {name}\nVersion: 0.1\n")
+    pool, message = clustering.ClusterPool(2, cluster.scheduler_address), f"(?i)has {name} 0.1, and"
+    with cluster.get_client() as client:
+        client.wait_for_workers(2)
+        worker = min(client.nthreads())
+        client.run(lambda: sys.path.insert(0, str(tmp_path)), workers=[worker])
+        try:
+            with pytest.raises(WorkbenchError, match=f"{message}.*Install the same"):
+                clustering.ClusterPool(2, cluster.scheduler_address)
+            pool._checked.discard(worker)
+            with pytest.raises(WorkbenchError, match=message):
+                run_all(pool, pow, [(3,)])
+        finally:
+            client.run(lambda: sys.path.pop(0), workers=[worker])
+            pool.close()

@@ -1,5 +1,6 @@
 """Real processes: the app in a terminal that goes away, `kill -9`, and a disk that fills."""
 
+import os
 import resource
 import signal
 import subprocess
@@ -10,6 +11,7 @@ import pytest
 
 from benchmarks.terminal import WORKBENCH, Terminal
 from workbench.base.jobs.job import running_jobs
+from workbench.base.jobs.pool import LocalPool
 from workbench.training.run import load_runs
 
 # `linear` ends at once, and `mlp` would go on for hours.
@@ -87,6 +89,38 @@ def test_after_kill_9_a_run_resumes_without_refitting(project, cli, monkeypatch)
     )
     assert cli("run", project.folder, "--json").json["best"] == "linear"
     assert finished(project)["linear"].seconds == before.seconds and len(load_runs(project)[0]) == 1
+
+
+@pytest.mark.parametrize(
+    ("goal", "kept", "killed"),
+    [
+        ({"goal.target": "body_mass_g"}, "linear", "tree"),
+        ({"goal.task": "clustering", "clustering.k": 2}, "kmeans", "agglomerative"),
+    ],
+)
+def test_run_fits_the_models_whose_workers_were_killed(
+    make_context, cli, monkeypatch, goal, kept, killed
+):
+    race = {"models.names": [kept, killed], "models.budget": 600, "validation.folds": 2}
+    project, submit = make_context("penguins", goal | race).project, LocalPool.submit
+
+    def submit_fatally(pool, tag, *call):
+        submit(pool, tag, *([die] if isinstance(tag, tuple) and tag[0] == killed else call))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(LocalPool, "submit", submit_fatally)
+        assert "fits the models whose worker was lost" in cli("run", project.folder).stdout
+    board = cli("run", project.folder, "--json").json["leaderboard"]
+    assert {entry["status"] for entry in board} == {"done"}
+    cli("run", project.folder)
+    second, first = load_runs(project)[0]
+    assert [entry.model for entry in first.lost] == [killed] and second.entry(killed)
+    if first.task.supervised:
+        assert second.entry(kept).seconds == first.entry(kept).seconds
+
+
+def die(shared):
+    os.kill(os.getpid(), signal.SIGKILL)
 
 
 def skip_the_network(scheduler, name):

@@ -65,7 +65,7 @@ def test_a_model_learns_replays_exactly_and_predicts_each_row_alone(name, data):
         with pytest.raises(WorkbenchError, match=name):
             candidate_for(problem, name)
         return
-    short = {"iterations": 60} if "iterations" in models()[name].optional else {}
+    short = {"iterations": 60} if "iterations" in models()[name].parameters else {}
     candidate = candidate_for(problem, name, short)
     fit, scored = fit_fold(data, candidate, 0), problem.folds[0][1]
     X, y, count = problem.X.iloc[scored], problem.y[scored], max(fit.predictions)

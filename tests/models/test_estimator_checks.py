@@ -37,6 +37,7 @@ ESTIMATORS = [
     saved.LongTailScaler(),
     saved.PiecewiseLinearEncoder(),
     saved.LogScale(),
+    saved.UnitScale(),
     saved.BlendClassifier([("linear", LogisticRegression())]),
     saved.BlendRegressor([("linear", Ridge())]),
     saved.UniformPriorClassifier(KNeighborsClassifier()),

@@ -97,9 +97,19 @@ class Driver:
 
     def _busy(self, jobs):
         app, workspace = self.app, self.app.workspace
-        if app.opening or app.pending or app._woken:
+        # A thread wakes the app before it stops being busy, so it is asked first.
+        if workspace and (workspace.derived.busy or (jobs and workspace.store.jobs)):
             return True
-        return bool(workspace and (workspace.derived.busy or (jobs and workspace.store.jobs)))
+        return bool(app.opening or app.pending or app._woken or self._drawing())
+
+    def _drawing(self):
+        """Whether Textual has a resize, a layout or a message still to deal with."""
+        app, screen = self.app, self.app.screen
+        if app._batch_count or screen._compositor.size != app.size or screen._callbacks:
+            return True
+        widgets = screen.walk_children(with_self=True)
+        queued = any(each.message_queue_size for each in (app, *widgets))
+        return queued or any(each._layout_required for each in widgets)
 
     async def settle(self, jobs=True):
         deadline, quiet = time.monotonic() + PATIENCE, 0
@@ -114,6 +124,7 @@ class Driver:
         while not re.search(pattern, self.text):
             assert time.monotonic() < deadline, self.text
             await self.pilot.pause(0.05)
+        await self.settle(jobs=False)
 
     async def resize(self, width, height):
         await self.pilot.resize_terminal(width, height)

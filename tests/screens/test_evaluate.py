@@ -9,14 +9,18 @@ import pytest
 from screens.evaluate.scores import Whiskers
 from workbench.analyses.evaluation import ledger
 from workbench.base.uncertainty import Estimate
+from workbench.training.run import publish
 
 MODELS = {"models.names": ["linear", "tree"], "models.use": "linear"}
-TIMES = [r"(?<=│  fit ).*(?=│)", r"(?<= 1 row ).*(?=│)"]
 
 
 @pytest.fixture(scope="module")
 def churn(make_run):
-    return make_run("churn", MODELS | {"goal.target": "churn", "goal.success": 0.7})[0]
+    """With fixed times. Masking them is not enough, as their length sets the columns' widths."""
+    context, run = make_run("churn", MODELS | {"goal.target": "churn", "goal.success": 0.7})
+    fixed = [e.model_copy(update={"seconds": 1.5, "latency_ms": 2.5}) for e in run.leaderboard]
+    publish(context.project, run.model_copy(update={"leaderboard": fixed}))
+    return context
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +49,7 @@ async def snapshots(app, task, titles):
     for title in titles:
         await app.go("evaluate", title)
         assert title == app.view.TITLE
-        await app.snapshot(f"evaluate_{task}_{title.lower().replace(' ', '_')}", TIMES)
+        await app.snapshot(f"evaluate_{task}_{title.lower().replace(' ', '_')}")
 
 
 async def test_the_views_of_two_classes(open_app, churn):

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
+
+NO_MEMORY = "There is not enough memory. Close other programs, or take a sample of the rows."
 
 
 class WorkbenchError(ValueError):
@@ -10,6 +13,20 @@ class WorkbenchError(ValueError):
 
 class SourceMissingError(WorkbenchError):
     """A project whose table is no longer where its recipe says."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self.path = path
+
+    def __str__(self) -> str:
+        return (
+            f"The table is no longer at {self.path}. "
+            "Open the project and pick it, or point at it with --data FILE."
+        )
+
+
+class ReadOnlyError(WorkbenchError):
+    """A place that may not be written. What is only kept to save time can do without it."""
 
 
 def nearest(name: str, known: Iterable[str]) -> str:

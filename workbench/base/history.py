@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from workbench.base.files import write_text
+from workbench.base.errors import WorkbenchError
 from workbench.base.project import Project, anchored
 from workbench.base.recipe import Recipe, parse_recipe
 
@@ -31,7 +31,19 @@ class History:
 
     def save(self) -> None:
         saved = {"past": self.past[-MOST_EDITS:], "future": self.future}
-        write_text(self.project.folder / "history.json", json.dumps(saved), durable=False)
+        path = self.project.folder / "history.json"
+        self.project.write_text(path, json.dumps(saved), durable=False)
+
+    def relinked(self, old: str, new: str) -> "History":
+        """With the table's new place in every recipe, so that undo does not lose it again."""
+
+        def moved(edit: Edit) -> Edit:
+            with contextlib.suppress(WorkbenchError):
+                if (recipe := self.recipe_of(edit)).data.path == old:
+                    return self.entry(edit[0], recipe.edit({"data.path": new}))
+            return edit
+
+        return History(self.project, list(map(moved, self.past)), list(map(moved, self.future)))
 
     def entry(self, label: str, recipe: Recipe) -> Edit:
         return label, self.project.portable(recipe).plain()

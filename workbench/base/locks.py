@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import socket
 from pathlib import Path
 
@@ -15,8 +16,9 @@ class Lock:
 
     def __init__(self, path: Path, holder: str, what: str) -> None:
         """Take the lock for `holder`, or raise an error that says who is using `what`."""
-        path.parent.mkdir(parents=True, exist_ok=True)
-        self._file = os.open(path, os.O_RDWR | os.O_CREAT, 0o644)
+        if path.is_symlink() or path.is_fifo():
+            path.unlink(missing_ok=True)
+        self._file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
         try:
             fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -24,6 +26,8 @@ class Lock:
             os.close(self._file)
             raise WorkbenchError(f"{what} is in use by {other or 'another process'}.") from None
         _held.add(self)
+        if os.fstat(self._file).st_nlink > 1:
+            return  # under its other name it may be anyone's file
         label = f"{holder} (process {os.getpid()} on {socket.gethostname()})"
         try:
             os.pwrite(self._file, label.ljust(200).encode(), 0)
@@ -44,13 +48,28 @@ class Lock:
 
 def is_held(path: Path) -> bool:
     try:
-        with path.open("rb") as file:
+        with open(path, "rb", opener=_without_waiting) as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except BlockingIOError:
         return True
     except FileNotFoundError:
         return False
     return False
+
+
+def host_of(path: Path) -> str | None:
+    """The host that last signed a lock."""
+    try:
+        with open(path, "rb", opener=_without_waiting) as file:
+            label = (file.read(500) or b"").decode(errors="replace")
+    except OSError:
+        return None
+    signed = re.search(r"\(process \d+ on (.+?)\)", label)
+    return signed[1] if signed else None
+
+
+def _without_waiting(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_NONBLOCK)  # opening a pipe would wait for its writer
 
 
 def _forget_in_child() -> None:

@@ -1,17 +1,19 @@
 """The project folder: the recipe, and every result computed from it."""
 
+import contextlib
 import hashlib
 import json
 import os
 import tempfile
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import TypeVar
 
-from workbench.base.errors import WorkbenchError
-from workbench.base.files import write_text
+from workbench.base.errors import ReadOnlyError, SourceMissingError, WorkbenchError
+from workbench.base.files import replacing, sync_folder, write_failure
 from workbench.base.locks import Lock
 from workbench.base.recipe import Recipe, read_recipe
 from workbench.base.values import Result
@@ -19,13 +21,22 @@ from workbench.base.values import Result
 R = TypeVar("R", bound=Result)
 
 SUFFIX = ".workbench"
+FOLDERS = ("data", "model", "runs", "results", "jobs", "ledger")
 
 
 @dataclass(frozen=True)
 class Project:
-    """In memory a recipe's file paths are absolute; on disk they are relative to the recipe."""
+    """In memory a recipe's file paths are absolute; on disk they are relative to the recipe.
+
+    With a `cache` it is open for viewing: jobs and new results go there, and nothing into `folder`.
+    """
 
     folder: Path
+    cache: Path | None = None
+    _first_seen: list[os.stat_result] = field(default_factory=list, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        self.was_moved  # noqa: B018 - notes which folder this is
 
     @property
     def recipe_path(self) -> Path:
@@ -35,12 +46,86 @@ class Project:
     def exists(self) -> bool:
         return self.recipe_path.is_file()
 
+    @property
+    def working_folder(self) -> Path:
+        """Where `jobs/` and new `results/` are."""
+        return self.cache or self.folder
+
+    @property
+    def was_moved(self) -> bool:
+        """Whether the folder that was here has gone, or has made way for another."""
+        try:
+            now = self.folder.stat()
+        except OSError:
+            return bool(self._first_seen)
+        if not self._first_seen:
+            self._first_seen.append(now)
+        return not os.path.samestat(now, self._first_seen[0])
+
+    def require_in_place(self) -> None:
+        if self.was_moved:
+            raise WorkbenchError(
+                f"The project was moved or deleted while in use. It was at {self.folder}; "
+                "open it where it is now."
+            )
+
+    def require_writable(self) -> None:
+        self.require_in_place()
+        if self.cache:
+            raise ReadOnlyError("This project is read-only. To change it, open a copy of it.")
+
+    def require_table(self, recipe: Recipe) -> None:
+        self.require_in_place()
+        if not Path(recipe.data.path).exists():
+            raise SourceMissingError(Path(recipe.data.path))
+
     def lock(self, holder: str) -> Lock:
         """The right to change the recipe and start jobs."""
+        for name in FOLDERS:
+            _refuse_link(self.folder / name)
+        return self.lock_file(self.folder / "lock", holder, f"The project {self.folder}")
+
+    def lock_file(self, path: Path, holder: str, what: str) -> Lock:
         try:
-            return Lock(self.folder / "lock", holder, f"The project {self.folder}")
+            self._make_way_for(path)
+            if not os.access(path.parent, os.W_OK, effective_ids=True):
+                raise ReadOnlyError(f"{what} is read-only. To change it, work on a copy.")
+            return Lock(path, holder, what)
         except OSError as error:
-            raise WorkbenchError(f"Cannot write to {self.folder}: {error.strerror}.") from error
+            raise write_failure(path, error) from error
+
+    @contextlib.contextmanager
+    def replacing(self, path: Path, durable: bool = True) -> Iterator[Path]:
+        """Every file of the project is written through this, as by `files.replacing`."""
+        try:
+            self._make_way_for(path)
+            with replacing(path, durable, make_folder=False) as scratch:
+                yield scratch
+        except OSError as error:
+            raise write_failure(path, error) from error
+        except WorkbenchError:
+            self.require_in_place()
+            raise
+
+    def write_text(self, path: Path, content: str, durable: bool = True) -> None:
+        with self.replacing(path, durable) as scratch:
+            scratch.write_text(content, encoding="utf-8")
+
+    def _make_way_for(self, path: Path) -> None:
+        """Make a file's folders, but never through a link, nor a project that has left again."""
+        if not (self.cache and path.is_relative_to(self.cache)):
+            self.require_writable()
+            if not self._first_seen:
+                self.folder.mkdir(parents=True, exist_ok=True)
+                sync_folder(self.folder.parent)
+        self.require_in_place()
+        folder = self.working_folder
+        for name in path.parent.relative_to(folder).parts:
+            folder = folder / name
+            _refuse_link(folder)
+            if not folder.is_dir():
+                folder.mkdir(exist_ok=True)
+                sync_folder(folder.parent)
 
     def read_recipe(self) -> Recipe:
         if not self.exists:
@@ -49,7 +134,7 @@ class Project:
         return load_recipe(self.recipe_path)
 
     def save_recipe(self, recipe: Recipe) -> None:
-        write_text(self.recipe_path, self.portable(recipe).toml())
+        self.write_text(self.recipe_path, self.portable(recipe).toml())
 
     def portable(self, recipe: Recipe) -> Recipe:
         """The recipe with its paths relative to this folder."""
@@ -57,27 +142,36 @@ class Project:
         return recipe.edit({key: os.path.relpath(p, folder) for key, p in _paths(recipe).items()})
 
     def result_path(self, key: str) -> Path:
-        return self.folder / "results" / f"{key}.json"
+        """In the cache, unless only the project has it."""
+        own, new = (each / "results" / f"{key}.json" for each in (self.folder, self.working_folder))
+        return own if own.exists() and not new.exists() else new
 
     def save_result(self, key: str, result: Result) -> None:
-        content = result.model_dump_json()
-        write_text(self.result_path(key), f'{{"made_by": "{code_version()}", "result": {content}}}')
+        content = f'{{"made_by": "{code_version()}", "result": {result.model_dump_json()}}}'
+        self.write_text(self.working_folder / "results" / f"{key}.json", content)
 
     def load_result(self, key: str, kind: type[R], any_version: bool = False) -> R | None:
         """None if it is absent, unreadable or made by other code, which may have been wrong."""
-        try:
+        with contextlib.suppress(OSError, ValueError, AttributeError):
             saved = json.loads(self.result_path(key).read_bytes())
             if any_version or kind.is_record or saved.get("made_by") == code_version():
                 return kind.model_validate(saved.get("result", saved))  # format 1 had it bare
-        except (OSError, ValueError, AttributeError):
-            pass
         return None
 
     def newest_key(self, topic: str) -> str | None:
         """The last result on a topic, whatever recipe it came from."""
-        found = (self.folder / "results").glob(f"{topic}-*.json")
-        newest = max(found, key=lambda path: path.stat().st_mtime_ns, default=None)
+        folders = filter(None, (self.cache, self.folder))
+        found = [path for folder in folders for path in folder.glob(f"results/{topic}-*.json")]
+        newest = max(found, key=lambda path: path.lstat().st_mtime_ns, default=None)
         return newest.stem if newest else None
+
+
+def _refuse_link(folder: Path) -> None:
+    if folder.is_symlink():
+        raise ReadOnlyError(
+            f"`{folder.name}` in the project is a link, and nothing is written through one. "
+            f"Make {folder} a folder of its own."
+        )
 
 
 @cache
@@ -97,6 +191,15 @@ def anchored(recipe: Recipe, folder: Path) -> Recipe:
     """The recipe with its relative paths made absolute from `folder`."""
     paths = {key: Path(path).expanduser() for key, path in _paths(recipe).items()}
     return recipe.edit({key: str((folder / path).resolve()) for key, path in paths.items()})
+
+
+def with_table(recipe: Recipe, table: str | Path | None) -> Recipe:
+    """The recipe on the table that the user points at, if any."""
+    if not table:
+        return recipe
+    if not (path := Path(table).expanduser()).exists():
+        raise WorkbenchError(f"There is no file {table}.")
+    return recipe.edit({"data.path": str(path.resolve())})
 
 
 def load_recipe(path: Path) -> Recipe:

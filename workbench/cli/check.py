@@ -13,6 +13,7 @@ from workbench.cli.options import (
     PATH,
     availability_flags,
     column_names,
+    data_flag,
     json_flag,
     reading_flags,
     recipe_for,
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     help="Exit with status 1 on a finding at least this grave, or if a check cannot run.",
 )
 @availability_flags
+@data_flag
 @reading_flags
 @json_flag
 def command(
@@ -52,6 +54,7 @@ def command(
     available: tuple[str, ...],
     unavailable: tuple[str, ...],
     fail_on: Severity | None,
+    data: str | None,
     reading: dict[str, Any],
     as_json: bool,
     **goal: str | None,
@@ -66,7 +69,7 @@ def command(
 
     changes: dict[str, Any] = {f"goal.{key}": value for key, value in goal.items()}
     changes["data.test"] = test and str(test.absolute())
-    context = _opened(file, reading, changes)
+    context = _opened(file, data, reading, changes)
     context = context.with_recipe(with_answers(context.recipe, available, unavailable))
     run = _run_of(context)
     context = context.with_recipe(_with_flags(context, drop, dismiss))
@@ -96,16 +99,21 @@ def command(
             click.get_current_context().exit(1)
 
 
-def _opened(file: Path, reading: dict[str, Any], changes: dict[str, Any]) -> "Context":
+def _opened(
+    file: Path, data: str | None, reading: dict[str, Any], changes: dict[str, Any]
+) -> "Context":
     """What `file` names, with the flags applied."""
-    from workbench.base.project import Project, load_recipe
+    from workbench.base.project import Project, load_recipe, with_table
     from workbench.training.context import Context
 
     if not (file.is_dir() or file.suffix == ".toml"):
+        if data:
+            raise WorkbenchError(f"--data is for a project or a recipe, not for {file.name}.")
         return Context(recipe_for(file, reading, changes))
     project = Project(file) if file.is_dir() else None
     changes = changes | {f"data.{key}": value for key, value in reading.items()}
-    recipe = project.read_recipe() if project else load_recipe(file)
+    recipe = with_table(project.read_recipe() if project else load_recipe(file), data)
+    Project(file).require_table(recipe)
     return Context(recipe.edit({k: v for k, v in changes.items() if v is not None}), project)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from workbench.base.errors import WorkbenchError, nearest
+from workbench.base.errors import NO_MEMORY, WorkbenchError, nearest
 from workbench.base.text import safe
 
 COMMANDS = (
@@ -44,6 +44,8 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except WorkbenchError as error:
             message = str(error)
+        except MemoryError:
+            message = NO_MEMORY
         except BrokenPipeError:
             raise  # click ends quietly when the reader, such as `head`, has had enough
         except OSError as error:

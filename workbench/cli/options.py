@@ -17,6 +17,10 @@ PATH = click.Path(path_type=Path)
 
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
+data_flag = click.option(
+    "--data", metavar="FILE", help="Where the table of a project or a recipe is now."
+)
+
 _READING = {
     "sheet": click.option("--sheet", help="The Excel sheet to read."),
     "encoding": click.option("--encoding", help="The text encoding, such as cp1252."),

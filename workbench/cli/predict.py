@@ -17,13 +17,13 @@ if TYPE_CHECKING:
     from workbench.base.recipe import Recipe
 
 
-def open_project(folder: Path) -> tuple["Project", "Recipe"]:
+def open_project(folder: Path, data: str | None = None) -> tuple["Project", "Recipe"]:
     """A project that has a saved model, after saying what has changed since that was saved."""
-    from workbench.base.project import Project
+    from workbench.base.project import Project, with_table
     from workbench.deploy.card import load_card
 
     project = Project(folder.parent if folder.name == "recipe.toml" else folder)
-    recipe = project.read_recipe()
+    recipe = with_table(project.read_recipe(), data)
     for caution in load_card(project).cautions(recipe):
         report_progress(f"Note: {caution}")
     return project, recipe

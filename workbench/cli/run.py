@@ -11,6 +11,7 @@ from workbench.cli.options import (
     PATH,
     availability_flags,
     column_names,
+    data_flag,
     json_flag,
     reading_flags,
     with_answers,
@@ -44,6 +45,7 @@ RECIPE_KEYS = {
 @click.option("--refit", is_flag=True, help="Train a project's recorded model again.")
 @click.option("--out", type=PATH, metavar="PROJECT", help="The project folder to write.")
 @availability_flags
+@data_flag
 @reading_flags
 @json_flag
 def command(
@@ -55,6 +57,7 @@ def command(
     unavailable: tuple[str, ...],
     scheduler: str | None,
     refit: bool,
+    data: str | None,
     reading: dict[str, Any],
     as_json: bool,
     **keys: Any,
@@ -70,7 +73,7 @@ def command(
     changes = {RECIPE_KEYS[name]: value for name, value in keys.items() if value is not None}
     if models:
         changes["models.names"] = column_names([models])
-    project, recipe = recipe_to_run(source, out, changes)
+    project, recipe = recipe_to_run(source, out, changes, data)
     recipe = with_answers(read_as(recipe, reading), available, unavailable)
     if dropped := column_names(drop):
         step = {"op": "drop_columns", "columns": dropped}
@@ -123,6 +126,8 @@ def _print(ran: "Ran") -> None:
     say()
     for note in run.notes:
         say(note)
+    if run.lost:
+        say(f"`workbench run {ran.project.folder}` fits the models whose worker was lost.")
     if run.simplest_tied:
         say(f"{run.simplest_tied} is the simplest model that ties with the best.")
     if found := ran.holdout.scores.get(run.metric):

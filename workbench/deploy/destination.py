@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from workbench.base.errors import WorkbenchError
-from workbench.base.project import Project
+from workbench.base.project import FOLDERS, Project
 from workbench.base.recipe import Recipe
 
 PROJECT_FILES = ("recipe.toml", "history.json", "place.json", "lock")
-PROJECT_PARTS = (*PROJECT_FILES, "data", "model", "runs", "results", "jobs", "ledger")
+PROJECT_PARTS = (*PROJECT_FILES, *FOLDERS)
 NOT_CSV = (".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl", ".gz", ".zip")
 
 

@@ -1,6 +1,7 @@
 """The HTTP interface of a saved model. Its schema comes from the model's columns."""
 
 import threading
+from functools import lru_cache
 from types import GenericAlias
 from typing import Annotated, Any, NotRequired
 
@@ -8,7 +9,7 @@ import numpy as np
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from pydantic import Field, WithJsonSchema, create_model
+from pydantic import BeforeValidator, Field, WithJsonSchema, create_model
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
@@ -16,10 +17,13 @@ from workbench.base.errors import WorkbenchError, listed
 from workbench.base.text import number, safe
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.records import RecordReader, UnreadableCellError
+from workbench.sources.batches import matched_names
+from workbench.sources.layout import clean_name
 
 MOST_BODY_BYTES = 16 * 2**20
 MOST_ROWS = 50_000
 MOST_FAULTS = 20
+BODY = 'a body such as {"rows": [{"column": value}]}.'
 
 # A constraint makes pydantic check the text, and JSON can spell half of a surrogate pair.
 Cell = bool | int | float | Annotated[str, Field(max_length=MOST_BODY_BYTES)] | None
@@ -61,16 +65,38 @@ def _answer_fields(predictor: Predictor) -> dict[str, Any]:
     return fields
 
 
-def _list_of(name: str, fields: dict[str, Any]) -> Any:
+def _record(name: str, fields: dict[str, Any]) -> Any:
     """A typed dictionary takes any text as a key, which the fields of a model do not."""
-    return GenericAlias(list, TypedDict(name, fields))  # type: ignore[operator]
+    return TypedDict(name, fields)  # type: ignore[operator]
+
+
+def _named_as_in_a_file(predictor: Predictor) -> BeforeValidator:
+    """A row's keys are matched as a file's header is, whatever their spacing and letter case."""
+    card = predictor.card
+    expected = [name for name in card.formats if name != card.context.target]
+
+    @lru_cache(1)
+    def renames(keys: tuple[str, ...]) -> dict[str, str]:
+        loose = [key for key in keys if key not in card.formats]
+        absent = [name for name in expected if name not in keys]
+        names = matched_names([clean_name(key) for key in loose], absent)
+        return {name: key for name, key in zip(names, loose, strict=True) if name in absent}
+
+    def renamed(row: Any) -> Any:
+        if not isinstance(row, dict):
+            return row
+        return row | {name: row[key] for name, key in renames(tuple(row)).items()}
+
+    return BeforeValidator(renamed)
 
 
 def build_app(predictor: Predictor) -> FastAPI:
     card, reader, one_at_a_time = predictor.card, RecordReader(predictor), threading.Lock()
     rows = Field(max_length=MOST_ROWS, fail_fast=True)
-    body: Any = create_model("Rows", rows=(_list_of("Row", _row_fields(predictor)), rows))
-    answers = _list_of("Prediction", _answer_fields(predictor))
+    record = _record("Row", _row_fields(predictor))
+    row: Any = Annotated[record, _named_as_in_a_file(predictor)]
+    body: Any = create_model("Rows", rows=(GenericAlias(list, row), rows))
+    answers = GenericAlias(list, _record("Prediction", _answer_fields(predictor)))
     reply = create_model("Predictions", predictions=answers, warnings=(list[str], []))
     app = FastAPI(title="Workbench model", summary=card.summary, version=card.stamp)
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MOST_BODY_BYTES)
@@ -97,7 +123,11 @@ async def _refusal(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, RequestValidationError):
         for fault in error.errors():
             place, message = tuple(fault["loc"][:4]), fault["msg"]
-            if len(place) == 4 and fault["type"] == "missing":
+            if isinstance(error.body, bytes):  # FastAPI parses only what says that it is JSON
+                message = f"Send the header `Content-Type: application/json`, and {BODY}"
+            elif place in (("body",), ("body", "rows")) and fault["type"] != "too_long":
+                message = f"Send {BODY}"
+            elif len(place) == 4 and fault["type"] == "missing":
                 message = f"`{place[3]}` is required; send null for an empty cell."
             elif len(place) == 4:
                 message = f"`{place[3]}` must be one number, one text or null."

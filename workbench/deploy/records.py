@@ -65,6 +65,9 @@ class RecordReader:
         return pd.Categorical.from_codes(np.array(found, int), dtype=kind, validate=False)
 
     def _parsed(self, name: str, cells: list[Any], format: ColumnFormat) -> tuple[Any, np.ndarray]:
+        if format.holds_numbers and format.kind != "boolean":  # Python would take true for 1
+            for row in (row for row, cell in enumerate(cells) if isinstance(cell, bool)):
+                raise UnreadableCellError(row, name, str(cells[row]).lower(), format)
         values, failed = parse_column(pd.Series(cells, dtype=object), format)
         mask = failed.to_numpy()
         for row in np.flatnonzero(mask):

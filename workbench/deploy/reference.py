@@ -7,7 +7,6 @@ import pandas as pd
 
 from workbench.base.columns import sample_positions
 from workbench.base.errors import WorkbenchError
-from workbench.base.files import replacing
 from workbench.base.project import Project
 from workbench.base.recipe import Recipe
 from workbench.deploy.card import REFIT, Card
@@ -29,7 +28,7 @@ def save_reference(project: Project, card: Card, rows: pd.DataFrame, scored: pd.
     if len(card.classes) != 2:
         scored = scored.iloc[sample_positions(len(scored), MOST_ROWS, seed=0)]
     for frame, part in ((rows.iloc[kept], "rows.parquet"), (scored, "scored.parquet")):
-        with replacing(card.path(project, part)) as scratch:
+        with project.replacing(card.path(project, part)) as scratch:
             frame.to_parquet(scratch)
 
 

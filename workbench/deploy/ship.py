@@ -13,8 +13,6 @@ from workbench.analyses.evaluation.intervals import Intervals
 from workbench.analyses.evaluation.rows import domain_of
 from workbench.analyses.evaluation.thresholds import threshold_for
 from workbench.base.errors import WorkbenchError
-from workbench.base.files import replacing, write_text
-from workbench.base.locks import Lock
 from workbench.base.project import Project
 from workbench.base.recipe import Recipe, digest
 from workbench.deploy.card import (
@@ -43,7 +41,7 @@ def ship(context: Context, run: str, model: str, again: bool = False) -> Shipped
     card = _saved_card(project, again)
     whole = card and all(card.path(project, part).exists() for part in PARTS)
     if again or not (card and whole and card.is_of(load_run(project, run), model)):
-        with Lock(project.folder / "model" / "lock", "a refit", "The saved model"):
+        with project.lock_file(project.folder / "model" / "lock", "a refit", "The saved model"):
             card = _save(context.recipe, Replay.open(context, run), model, again)
     return Shipped.model_validate(card.model_dump(include=set(Shipped.model_fields)))
 
@@ -58,7 +56,7 @@ def _saved_card(project: Project, again: bool) -> Card | None:
 
 
 def _save(current: Recipe, replay: Replay, model: str, again: bool) -> Card:
-    """The card is written last, so the model before it stays whole until this one is."""
+    """The card is written last, and the model before is deleted once that is on the disk."""
     context, run = replay.context, replay.run
     project, problem, table = context.home, context.problem, context.table
     recipe = with_decisions(context.recipe, current)
@@ -101,7 +99,7 @@ def _save(current: Recipe, replay: Replay, model: str, again: bool) -> Card:
     )
     scored = pd.DataFrame(predicted, index=rows).rename(columns=str).assign(target=target)
     save_reference(project, card, table.frame.loc[problem.X_all.index], scored)
-    write_text(card_path(project), card.model_dump_json(indent=1))
+    project.write_text(card_path(project), card.model_dump_json(indent=1))
     for part in PARTS:
         for older in set(path.parent.glob(f"*.{part}")) - {card.path(project, part)}:
             older.unlink()
@@ -120,7 +118,7 @@ def _from_out_of_fold(
 
 def _save_segmenter(replay: Replay, model: str, path: Path) -> np.ndarray:
     segmenter = fitted_segmenter(replay.context, replay.run, model)
-    save_model(segmenter, path)
+    save_model(segmenter, path, replay.context.home)
     return np.asarray(segmenter.predict(replay.context.problem.X))
 
 
@@ -130,9 +128,9 @@ def _save_model(replay: Replay, model: str, path: Path, refitted: bool, again: b
     evaluated = entry_path(replay.context.home, run, model, ".skops")
     same_versions = installed_versions().items() <= run.versions.items()
     if refitted or again or not (same_versions and evaluated.exists()):
-        save_model(replay.refitted(model), path)
+        save_model(replay.refitted(model), path, replay.context.home)
         return time.monotonic() - started
-    with replacing(path) as scratch:
+    with replay.context.home.replacing(path) as scratch:
         shutil.copyfile(evaluated, scratch)
     raced = sum(entry.seconds for entry, _, _ in members_of(run, model))
     return raced * run.rows / sum(len(rows) for rows, _ in replay.problem.folds)

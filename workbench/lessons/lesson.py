@@ -83,7 +83,7 @@ def set_up(lesson: Lesson, folder: Path, data: Path | None = None) -> Recipe:
     project = Project(folder)
     with project.lock("a lesson"):
         for old in folder.iterdir():
-            if old.is_dir():
+            if old.is_dir() and not old.is_symlink():
                 shutil.rmtree(old)
             elif old.name != "lock":
                 old.unlink()

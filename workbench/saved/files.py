@@ -11,6 +11,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.files import replacing
+from workbench.base.project import Project
 from workbench.saved import names
 from workbench.saved.format1 import stand_ins
 from workbench.saved.format1.models import migrated
@@ -44,11 +45,12 @@ def trusted_types() -> list[str]:
     return [*FOREIGN_TYPES, *stable_names().values(), *stand_ins.NAMES.values()]
 
 
-def save_model(model: Any, path: Path) -> None:
+def save_model(model: Any, path: Path, project: Project | None = None) -> None:
+    """`project` is the one that `path` lies in."""
     import skops.io  # slow to import, and most work needs no saved model
 
     content = skops.io.dumps(packed(model))
-    with replacing(path) as scratch:
+    with project.replacing(path) if project else replacing(path) as scratch:
         _copy_renamed(BytesIO(content), scratch, stable_names(), ZIP_DEFLATED)
 
 

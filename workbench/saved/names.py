@@ -20,6 +20,7 @@ from workbench.estimators.models.balance import UniformPriorClassifier
 from workbench.estimators.models.boosting import LinearPlusTreesClassifier, LinearPlusTreesRegressor
 from workbench.estimators.models.kernels import CalibratedSVC, ProcessClassifier, ProcessRegressor
 from workbench.estimators.models.neural import NetworkClassifier, NetworkRegressor
+from workbench.estimators.models.objectives import UnitScale
 from workbench.estimators.preparation import Preparation
 from workbench.estimators.scalers import (
     LogScale,

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from workbench.base.errors import WorkbenchError, listed
-from workbench.base.files import replacing
+from workbench.base.project import Project
 from workbench.base.read_options import ReadOptions
 from workbench.sources.batches import matched_names, read_batches
 from workbench.sources.containers import file_digest
@@ -59,7 +59,7 @@ class FrameSource:
 
     def load(self, options: ReadOptions | None = None) -> Table:
         with TemporaryDirectory() as folder:
-            return self.stored(Path(folder)).load(options)
+            return self.stored(Project(Path(folder))).load(options)
 
     def batches(self, expected: Sequence[str]) -> Iterator[pd.DataFrame]:
         names = pd.Index(matched_names([clean_name(str(n)) for n in self.frame.columns], expected))
@@ -70,10 +70,10 @@ class FrameSource:
             cells = cells.loc[:, ~names.duplicated()]
         yield cells
 
-    def stored(self, folder: Path) -> FileSource:
-        """As a file of its own under `folder`, so that it replaces no frame kept before."""
-        path = folder / self.fingerprint()[:12] / "table.parquet"
-        with replacing(path) as scratch:
+    def stored(self, project: Project) -> FileSource:
+        """As a file of its own in the project, so that it replaces no frame kept before."""
+        path = project.folder / "data" / self.fingerprint()[:12] / "table.parquet"
+        with project.replacing(path) as scratch:
             scratch.write_bytes(self._parquet)
         return FileSource(path)
 

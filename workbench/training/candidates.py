@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from workbench.base.errors import WorkbenchError, nearest
+from workbench.base.errors import WorkbenchError
 from workbench.estimators.models.catalog import model_for, models
+from workbench.estimators.models.parameters import refusals, resolved
 from workbench.estimators.models.spec import Shape
 from workbench.training.problem import Problem
 from workbench.training.run import Candidate
@@ -56,19 +57,27 @@ def candidate_for(
 ) -> Candidate:
     """A model with its defaults, then the recipe's parameters, then `params`, all resolved."""
     spec, shape = model_for(model, problem.task), shape_of(problem)
-    resolved = spec.defaults(shape)
-    known = [*resolved, *spec.optional]
-    for key, value in {**problem.recipe.models.params.get(model, {}), **(params or {})}.items():
-        if spec.aliases.get(key, key) not in known:
-            raise WorkbenchError(f"`{model}` has no parameter `{key}`. {nearest(key, known)}")
-        resolved[spec.aliases.get(key, key)] = value
+    chosen = resolved(spec, shape, problem.recipe.models.params.get(model, {}), params or {})
+    if spec.objective(chosen).unit:
+        target = "none"
     return Candidate(
         name=name or model,
         model=model,
-        params=resolved,
+        params=chosen,
         target=target or goal_scale(problem),
         seed=shape.seed + seed,
     )
+
+
+def parameter_refusals(problem: Problem, model: str, params: Mapping[str, Any]) -> dict[str, str]:
+    spec, logged = model_for(model, problem.task), bool(problem.recipe.goal.transform)
+    return refusals(spec, shape_of(problem), problem.y_all, logged, params)
+
+
+def check_parameters(problem: Problem, model: str, params: Mapping[str, Any]) -> None:
+    """Refuse the first of these that would fail, mislead or do nothing."""
+    for message in parameter_refusals(problem, model, params).values():
+        raise WorkbenchError(message)
 
 
 def estimator_for(problem: Problem, candidate: Candidate, iterations: int = 0) -> Any:

@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from workbench.base.errors import WorkbenchError
+from workbench.base.errors import ReadOnlyError, WorkbenchError
 from workbench.base.project import Project
 from workbench.base.read_options import Format1Options, ReadOptions
 from workbench.base.recipe import FORMAT, Recipe, digest
@@ -59,6 +60,8 @@ class Context:
     @property
     def table(self) -> Table:
         if self.known_table is None:
+            if self.project:
+                self.project.require_table(self.recipe)
             self.known_table = load_table(self.recipe)
         return self.known_table
 
@@ -105,5 +108,6 @@ class Context:
         if result is None:
             result = analysis.compute(self, *args, **arguments)
             if self.project:
-                self.project.save_result(self.key(analysis, *args, **arguments), result)
+                with suppress(ReadOnlyError):
+                    self.project.save_result(self.key(analysis, *args, **arguments), result)
         return result

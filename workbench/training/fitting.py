@@ -146,7 +146,7 @@ class EarlyStopping:
         self.out_of_time = False
 
     def __call__(self, iteration: int, loss: float) -> bool:
-        if loss < self.best * (1 - 1e-4) - 1e-7:
+        if loss + 1e-4 * abs(loss) + 1e-7 < self.best:  # a likelihood may be negative
             self.best, self.best_at = loss, iteration
         if self.by_loss and iteration > 1.35 * self.best_at + 40:
             return True

@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Any
 
-from workbench.estimators.models.catalog import model_for
+from workbench.estimators.models.catalog import model_for, models
+from workbench.estimators.models.parameters import overridden
 from workbench.training.candidates import candidate_for, goal_scale, portfolio_scale
 from workbench.training.problem import Problem
 from workbench.training.run import Candidate, Entry
@@ -66,7 +67,9 @@ def default_slots(problem: Problem) -> list[Slot]:
 
     def variant(name: str, model: str, target: str, seed: int, params: dict[str, Any]) -> Candidate:
         given = problem.recipe.models.params.get(model, {})
-        return candidate_for(problem, model, params | given, name, target, seed)
+        return candidate_for(
+            problem, model, overridden(models()[model], params, given), name, target, seed
+        )
 
     def usual(model: str) -> Candidate:
         return candidate_for(problem, model, target=scale)

@@ -4,19 +4,19 @@ import time
 from contextlib import closing
 
 from workbench.base import text
-from workbench.base.errors import WorkbenchError
+from workbench.base.errors import WorkbenchError, listed
 from workbench.base.jobs.pool import Pool, open_pool
 from workbench.estimators.steps.pipeline import build_steps
 from workbench.saved.files import save_model
 from workbench.training.blend import blend
-from workbench.training.candidates import candidate_for
+from workbench.training.candidates import candidate_for, check_parameters
 from workbench.training.context import Context
 from workbench.training.fitting import FoldData, fit_fold
 from workbench.training.leaderboard import Leaderboard, begin_run
 from workbench.training.portfolio import portfolio, requests, sample_candidates
 from workbench.training.problem import Problem
-from workbench.training.replay import assemble, entry_path, members_of
-from workbench.training.run import Entry, Raced, Run
+from workbench.training.replay import assemble, entry_path, load_predictions, members_of
+from workbench.training.run import RACE, Entry, Raced, Run, load_runs
 from workbench.training.scheduler import CandidateResult, FoldScheduler, conclude
 from workbench.training.tuning.results import tuned_name
 from workbench.training.tuning.search import Searcher, tuned_result
@@ -44,30 +44,49 @@ def race(context: Context) -> Raced:
         from workbench.training.clustering.race import race_clusters
 
         return race_clusters(context)
-    run = begin_run(
-        context, FIRST_SAMPLE if len(problem.X) > 2.5 * FIRST_SAMPLE else len(problem.X)
-    )
+    board = _starting_board(context)
+    run = board.run
     # A race that was interrupted late still gets time to finish what it had started.
     seconds = max(budget - run.seconds, budget / 3)
     kept_back = CLOSING_SHARE
     if context.recipe.validation.holdout == 0:
         kept_back += FINAL_FIT_SHARE
     deadline = context.started + seconds * (1 - kept_back) - CLOSING_SECONDS
-    board = Leaderboard(context, run)
     while board.run.rows_used < run.rows and (rows := _try_sample(board, deadline)):
         board = board.on_more_rows(rows)
     _race_remaining(board, deadline)
     return Raced(run=_close(board.or_earlier()).id)
 
 
+def _starting_board(context: Context) -> Leaderboard:
+    """After a finished run that lost workers, a new one starts with all that it did not lose.
+
+    The old run stays as it is, since results and the saved model go by its number.
+    """
+    rows, key = len(context.problem.X), context.key(RACE)
+    run = begin_run(context, FIRST_SAMPLE if rows > 2.5 * FIRST_SAMPLE else rows)
+    last = next((each for each in load_runs(context.home)[0] if each.key == key), None)
+    if not (last and last.finished and last.lost):
+        return Leaderboard(context, run)
+    same_folds = last.model_dump(include={"rows_used", "format", "folds"})
+    board = Leaderboard(context, run.model_copy(update=same_folds))
+    for entry in last.leaderboard:
+        if entry not in last.lost and not entry.weights:
+            done = entry.status == "done"
+            predicted = load_predictions(context.home, last, entry.model) if done else None
+            board.record(CandidateResult(entry, predicted))
+    return board
+
+
 def check_race(problem: Problem) -> None:
-    """Refuse at once what would fail every model: a step that cannot run, or an unknown name."""
+    """Refuse at once a step that cannot run, an unknown name, or a parameter that cannot work."""
     recipe = problem.recipe
     few = problem.sample(2000)
     build_steps(recipe.steps, problem.context).fit_rows(few.X, few.y)
     if problem.task.supervised:
-        for name in {*recipe.models.params, *(recipe.models.names or ())} - {"blend"}:
-            candidate_for(problem, name)
+        names = [name for name in recipe.models.names or () if name != "blend"]
+        for name in [*names, *recipe.models.params]:
+            check_parameters(problem, name, recipe.models.params.get(name, {}))
         if recipe.tuning:
             space_of(problem, recipe.tuning)
 
@@ -157,6 +176,10 @@ def _close(board: Leaderboard) -> Run:
         raise WorkbenchError(f"Every model failed. {failed[0]}")
     if blended := blend(problem, [each for each in board.done if each.entry.candidate]):
         board.record(blended)
+    raced = {e.candidate.model for e in board.entries().values() if e.candidate}
+    if idle := [name for name in problem.recipe.models.params if name not in raced]:
+        note = f"The parameters of {listed(idle)} had no effect: no such model was in the race."
+        board.run = board.run.model_copy(update={"notes": [*board.run.notes, note]})
     run = board.publish(finished=True)
     winner = run.chosen(board.context.recipe)
     members = [
@@ -169,5 +192,5 @@ def _close(board: Leaderboard) -> Run:
             )
             for k in range(run.folds)
         ]
-        save_model(fitted, entry_path(project, run, winner, ".folds.skops"))
+        save_model(fitted, entry_path(project, run, winner, ".folds.skops"), project)
     return run

@@ -1,7 +1,7 @@
 """A run, opened again: its predictions, and its models loaded or trained from the record."""
 
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,8 +10,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from workbench.base.errors import WorkbenchError
-from workbench.base.files import replacing
+from workbench.base.errors import ReadOnlyError, WorkbenchError
 from workbench.base.jobs.pool import open_pool, run_all
 from workbench.base.project import Project
 from workbench.estimators.blend import combined
@@ -33,7 +32,7 @@ def entry_path(project: Project, run: Run, model: str, suffix: str) -> Path:
 
 
 def save_predictions(project: Project, run: Run, model: str, predicted: np.ndarray) -> None:
-    with replacing(entry_path(project, run, model, ".parquet")) as scratch:
+    with project.replacing(entry_path(project, run, model, ".parquet")) as scratch:
         pd.DataFrame(predicted).rename(columns=str).to_parquet(scratch, compression=None)
 
 
@@ -118,7 +117,8 @@ class Replay:
         path = entry_path(self.context.home, self.run, model, suffix)
         fitted: T = load_model(path) if path.exists() else train()
         if not path.exists():
-            save_model(fitted, path)
+            with suppress(ReadOnlyError):
+                save_model(fitted, path, self.context.home)
         return fitted
 
     def _train_once(self, model: str, X: pd.DataFrame, y: np.ndarray) -> StepPipeline:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from workbench.base.errors import WorkbenchError, nearest
-from workbench.base.files import write_text
+from workbench.base.jobs.pool import WORKER_LOST
 from workbench.base.project import Project, anchored
 from workbench.base.recipe import FORMAT, Recipe, parse_recipe
 from workbench.base.task import Task
@@ -90,6 +90,11 @@ class Run(Result):
         return [entry for entry in self.leaderboard if entry.status == "done"]
 
     @property
+    def lost(self) -> list[Entry]:
+        """The entries that failed because their worker did. Going on with the run fits them."""
+        return [entry for entry in self.leaderboard if (entry.error or "").startswith(WORKER_LOST)]
+
+    @property
     def best(self) -> str | None:
         return self.done[0].model if self.done else None
 
@@ -153,7 +158,7 @@ def run_ids(project: Project) -> list[str]:
 
 
 def publish(project: Project, run: Run) -> None:
-    write_text(run_folder(project, run.id) / "manifest.json", run.model_dump_json(indent=1))
+    project.write_text(run_folder(project, run.id) / "manifest.json", run.model_dump_json(indent=1))
 
 
 def load_run(project: Project, run_id: str) -> Run:

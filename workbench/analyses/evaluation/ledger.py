@@ -4,7 +4,6 @@ rewind it; each model is one small file, so two writers cannot lose each other's
 
 from pathlib import Path
 
-from workbench.base.files import write_text
 from workbench.base.project import Project
 from workbench.base.recipe import digest
 from workbench.training.run import Run
@@ -29,7 +28,7 @@ def _entry(project: Project, run: Run, model: str) -> Path:
 
 def record(project: Project, run: Run, model: str) -> None:
     if not is_revealed(project, run, model):
-        write_text(_entry(project, run, model), f"{model} of run {run.id}\n")
+        project.write_text(_entry(project, run, model), f"{model} of run {run.id}\n")
 
 
 def is_revealed(project: Project, run: Run, model: str) -> bool:

@@ -1,5 +1,6 @@
 """A run's model as scored rows: out of fold, or the holdout once it is revealed."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -10,8 +11,7 @@ from workbench.analyses.evaluation.domain import Domain
 from workbench.analyses.evaluation.intervals import Intervals
 from workbench.analyses.evaluation.scored import ScoredRows, baseline_predictions
 from workbench.analyses.evaluation.thresholds import with_threshold
-from workbench.base.errors import WorkbenchError
-from workbench.base.files import replacing
+from workbench.base.errors import ReadOnlyError, WorkbenchError
 from workbench.base.recipe import Goal
 from workbench.estimators.blend import response
 from workbench.estimators.steps.pipeline import required_columns
@@ -83,7 +83,7 @@ def _reveal(replay: Replay, model: str) -> np.ndarray:
         predicted = pd.read_parquet(path).to_numpy()
     except (OSError, ValueError):  # not predicted yet, or damaged
         predicted = response(replay.evaluated(model), problem.X_holdout)
-        with replacing(path) as scratch:
+        with suppress(ReadOnlyError), project.replacing(path) as scratch:
             pd.DataFrame(predicted).rename(columns=str).to_parquet(scratch)
     ledger.record(project, replay.run, model)
     return predicted

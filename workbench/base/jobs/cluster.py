@@ -4,16 +4,20 @@ import contextlib
 import logging
 import time
 from collections.abc import Callable, Hashable
+from importlib.metadata import version
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from workbench.base.errors import WorkbenchError
-from workbench.base.jobs.pool import Done, attempt
+from workbench.base.jobs.pool import WORKER_LOST, Done, attempt
+from workbench.base.project import code_version
 
 CONNECT_SECONDS = 5
 # A task is sent again when its worker dies, but one that kills every worker is a failed task.
 MOST_ATTEMPTS = 2
+# Tables and fitted models travel as pickles, which only the same minor release reads alike.
+PICKLED = ("numpy", "pandas", "scikit-learn", "lightgbm", "catboost")
 
 
 class ClusterPool:
@@ -36,21 +40,41 @@ class ClusterPool:
             ) from error
         self._address, self._value = address, shared
         self._running: dict[Hashable, tuple[Any, int, tuple[Any, ...]]] = {}
+        self._checked: set[str] = set()
         try:
+            _require_same(f"The scheduler at {address}", self._client.run_on_scheduler, ())
             self._send()
-        except WorkbenchError:
+        except BaseException:
             self.close()
             raise
+
+    def _check_workers(self) -> None:
+        """Each one once, and before anything that it has computed is used."""
+        for worker in sorted(self._client.nthreads().keys() - self._checked):
+
+            def ask(*call: Any, worker: str = worker) -> Any:
+                return self._client.run(*call, workers=[worker])[worker]
+
+            # If it has just died, what it was given is sent again.
+            with contextlib.suppress(OSError, KeyError):
+                _require_same(f"The worker at {worker}", ask, PICKLED)
+                self._checked.add(worker)
 
     def _send(self) -> None:
         try:
             self._client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+        except OSError as error:
+            raise WorkbenchError(
+                f"The scheduler at {self._address} has no worker. Start one with `dask worker`."
+            ) from error
+        self._check_workers()
+        try:
             self.size: int = sum(self._client.nthreads().values())
             (self._shared,) = self._client.scatter([self._value], broadcast=True, hash=False)
         except Exception as error:
             raise WorkbenchError(
-                f"The scheduler at {self._address} has no worker that can take the table. Each "
-                f"needs this version of Workbench installed. ({type(error).__name__}: {error})"
+                f"The scheduler at {self._address} has no worker that can take the table. "
+                f"({type(error).__name__}: {error})"
             ) from error
 
     @property
@@ -72,10 +96,11 @@ class ClusterPool:
             time.sleep(0.01)
         if self._client.status != "running":
             raise WorkbenchError(f"The connection to the scheduler at {self._address} was lost.")
+        ended = [(tag, task) for tag, task in self._running.items() if task[0].done()]
+        if ended:
+            self._check_workers()
         finished = []
-        for tag, (future, attempts, call) in list(self._running.items()):
-            if not future.done():
-                continue
+        for tag, (future, attempts, call) in ended:
             del self._running[tag]
             try:
                 finished.append(future.result())
@@ -83,7 +108,8 @@ class ClusterPool:
                 if attempts < MOST_ATTEMPTS:
                     self._submit(tag, attempts + 1, call)
                 else:
-                    finished.append(Done(tag, error=f"Its worker died ({type(error).__name__})."))
+                    cause = f"{type(error).__name__}: {str(error)[:200]}"
+                    finished.append(Done(tag, error=f"{WORKER_LOST} did not finish ({cause})."))
         return finished
 
     def cancel(self, tag: Hashable) -> None:
@@ -93,6 +119,29 @@ class ClusterPool:
     def close(self) -> None:
         with contextlib.suppress(OSError):
             self._client.close(timeout=CONNECT_SECONDS)
+
+
+def _require_same(who: str, ask: Callable[..., Any], libraries: tuple[str, ...]) -> None:
+    """`ask(function, *arguments)` calls a function over there."""
+
+    def differs(what: str, theirs: str, ours: str) -> WorkbenchError:
+        return WorkbenchError(
+            f"{who} has {what} {theirs}, and this machine has {ours}. Install the same on both."
+        )
+
+    try:
+        if (theirs := ask(version, "workbench")) != version("workbench"):
+            raise differs("Workbench", theirs, version("workbench"))
+        if (theirs := ask(code_version)) != code_version():
+            raise differs("Workbench", theirs, code_version())
+        for name in libraries:
+            if (theirs := ask(version, name)).split(".")[:2] != version(name).split(".")[:2]:
+                raise differs(name, theirs, version(name))
+    except ImportError as error:
+        raise WorkbenchError(
+            f"{who} cannot import Workbench ({error}). The scheduler and every worker need "
+            f"Workbench {version('workbench')} installed."
+        ) from error
 
 
 class _Task:

@@ -16,7 +16,13 @@ from threadpoolctl import threadpool_limits
 
 from workbench.base.errors import WorkbenchError
 
-OUT_OF_MEMORY = "Its worker ran out of memory."
+WORKER_LOST = "Its worker"  # starts the reason of a task that may well succeed another time
+OUT_OF_MEMORY = f"{WORKER_LOST} ran out of memory."
+ENDINGS: dict[int, str] = {
+    signal.SIGKILL: "was killed, most likely for lack of memory",
+    signal.SIGTERM: "was killed",
+    signal.SIGHUP: "was killed",
+}
 
 
 @dataclass(frozen=True)
@@ -101,7 +107,7 @@ class LocalPool:
         worker = self._free.pop() if self._free else self._start()
         try:
             worker.pipe.send((tag, function, arguments))
-        except BrokenPipeError:  # it was killed while it had nothing to do
+        except ConnectionError:  # it was killed while it had nothing to do
             worker.kill()
             self.submit(tag, function, *arguments)
         else:
@@ -131,10 +137,9 @@ class LocalPool:
                 self._free.append(worker)
             except (EOFError, OSError):
                 worker.process.join(1)
-                killed = worker.process.exitcode == -signal.SIGKILL
+                cause = ENDINGS.get(-(worker.process.exitcode or 0), "crashed")
                 worker.kill()
-                cause = "was killed, most likely for lack of memory" if killed else "crashed"
-                finished.append(Done(tag, error=f"Its worker {cause}."))
+                finished.append(Done(tag, error=f"{WORKER_LOST} {cause}."))
         return finished
 
     def cancel(self, tag: Hashable) -> None:

@@ -14,7 +14,9 @@ from sklearn.utils.validation import validate_data
 
 from workbench.base.recipe import Range
 from workbench.estimators.boosting import REPEATABLE, import_lightgbm
+from workbench.estimators.models import boosting_parameters as rules
 from workbench.estimators.models.balance import likeliest
+from workbench.estimators.models.objectives import catboost_objective, lightgbm_objective
 from workbench.estimators.models.spec import ModelSpec, Params, Shape, Stop
 from workbench.estimators.scalers import fitted_input
 from workbench.estimators.source import Code, Script, changed_parameters
@@ -112,9 +114,10 @@ class LightGBMIterations:
 
     def staged(self, fitted: Any, X: Any, stages: list[int]) -> Iterator[np.ndarray]:
         raw: Any = fitted.init_score(X) if isinstance(fitted, LinearPlusTrees) else 0
+        logged = lightgbm_objective(fitted.get_params()).log_link
         for first, last in pairwise([0, *stages]):
             raw = raw + _booster(fitted).predict(X, first, last - first, True, num_threads=1)
-            yield probabilities(raw) if is_classifier(fitted) else raw
+            yield probabilities(raw) if is_classifier(fitted) else np.exp(raw) if logged else raw
 
     def truncate(self, fitted: Any, iterations: int) -> None:
         _booster(fitted).best_iteration = iterations  # dropping the later trees would be slow
@@ -141,7 +144,7 @@ class CatBoostIterations:
         import catboost
 
         rows = catboost.Pool(X, cat_features=fitted.get_cat_feature_indices(), thread_count=1)
-        logged = fitted.get_params().get("loss_function", "").startswith(("Poisson", "Tweedie"))
+        logged = catboost_objective(fitted.get_params()).log_link
         raw: Any = 0
         for first, last in pairwise([0, *stages]):
             raw = raw + fitted.predict(rows, "RawFormulaVal", first, last, thread_count=1)
@@ -208,19 +211,6 @@ def catboost_defaults(shape: Shape) -> Params:
     }
 
 
-LIGHTGBM_KEYS = (
-    *("iterations", "max_depth", "subsample", "subsample_freq", "reg_alpha"),
-    *("extra_trees", "min_split_gain", "min_child_weight", "cat_smooth", "cat_l2", "path_smooth"),
-    *("max_cat_to_onehot", "objective", "feature_fraction_bynode", "max_delta_step"),
-)
-LIGHTGBM_ALIASES = {
-    "n_estimators": "iterations",
-    "num_iterations": "iterations",
-    "min_data_in_leaf": "min_child_samples",
-    "feature_fraction": "colsample_bytree",
-    "lambda_l2": "reg_lambda",
-    "lambda_l1": "reg_alpha",
-}
 LIGHTGBM_SPACE = {
     "num_leaves": Range(low=4, high=128, log=True),
     "min_child_samples": Range(low=2, high=100, log=True),
@@ -237,8 +227,11 @@ LIGHTGBM = ModelSpec(
     source=lightgbm_source,
     importance=("split gain", lambda fitted: _booster(fitted).feature_importance("gain")),
     defaults=lightgbm_defaults,
-    optional=LIGHTGBM_KEYS,
-    aliases=LIGHTGBM_ALIASES,
+    parameters=rules.LIGHTGBM_PARAMETERS | rules.LIGHTGBM_CATEGORY_PARAMETERS,
+    aliases=rules.LIGHTGBM_ALIASES,
+    implied=rules.lightgbm_implied,
+    refusals=rules.lightgbm_refusals,
+    objective=lightgbm_objective,
     space=LIGHTGBM_SPACE,
 )
 CATBOOST = ModelSpec(
@@ -251,12 +244,11 @@ CATBOOST = ModelSpec(
     source=catboost_source,
     importance=("PredictionValuesChange", lambda fitted: fitted.feature_importances_),
     defaults=catboost_defaults,
-    optional=(
-        *("iterations", "random_strength", "rsm", "subsample", "min_data_in_leaf"),
-        *("grow_policy", "boosting_type", "bootstrap_type", "bagging_temperature"),
-        *("max_ctr_complexity", "leaf_estimation_iterations", "loss_function"),
-    ),
-    aliases={"n_estimators": "iterations", "max_depth": "depth", "reg_lambda": "l2_leaf_reg"},
+    parameters=rules.CATBOOST_PARAMETERS | rules.CATBOOST_CATEGORY_PARAMETERS,
+    aliases=rules.CATBOOST_ALIASES,
+    implied=rules.catboost_implied,
+    refusals=rules.catboost_refusals,
+    objective=catboost_objective,
     space={"depth": [4, 6, 8], "l2_leaf_reg": Range(low=1.0, high=30.0, log=True)},
 )
 
@@ -270,6 +262,7 @@ SPECS = [
         importance=None,
         complexity=9,
         defaults=many_column_defaults,
+        parameters=rules.LIGHTGBM_PARAMETERS,
     ),
     replace(
         LIGHTGBM,
@@ -280,6 +273,8 @@ SPECS = [
         make=make_linear_plus_trees,
         importance=None,
         extrapolates=True,
+        parameters=rules.LIGHTGBM_PARAMETERS,
+        refusals=rules.linear_plus_trees_refusals,
     ),
     replace(
         LIGHTGBM,
@@ -290,6 +285,8 @@ SPECS = [
         make=make_linear_plus_trees,
         importance=None,
         defaults=many_column_defaults,
+        parameters=rules.LIGHTGBM_PARAMETERS,
+        refusals=rules.linear_plus_trees_refusals,
     ),
     CATBOOST,
     replace(
@@ -299,6 +296,7 @@ SPECS = [
         style="crossed",
         importance=None,
         complexity=12,
+        parameters=rules.CATBOOST_PARAMETERS,
         defaults=lambda shape: (
             catboost_defaults(shape) | {"border_count": 48, "depth": 5, "rsm": 0.3}
         ),

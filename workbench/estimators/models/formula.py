@@ -11,6 +11,7 @@ from workbench.estimators.formula.discovery import DISCOVERY_STAGES, LARGEST_SIZ
 from workbench.estimators.formula.equation import numpy_source
 from workbench.estimators.formula.estimator import EquationRegressor, FormulaRegressor
 from workbench.estimators.models.spec import ModelSpec, Params, Shape, Stop
+from workbench.estimators.models.values import COUNT, FLAG
 from workbench.estimators.source import Code, Script
 
 
@@ -51,6 +52,7 @@ SPECS = [
         iterations=FormulaIterations(),
         source=formula_source,
         defaults=lambda shape: {"size": LARGEST_SIZE, "evolve": find_spec("pyoperon") is not None},
+        parameters={"size": COUNT, "evolve": FLAG},
         space={"size": [8, 16, 30, 60]},
         tasks=(Task.REGRESSION,),
         extrapolates=True,

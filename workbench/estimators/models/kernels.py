@@ -1,5 +1,6 @@
 """Models that predict from similar rows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -16,7 +17,8 @@ from sklearn.utils.validation import validate_data
 
 from workbench.base.recipe import Range
 from workbench.estimators.models.balance import likeliest
-from workbench.estimators.models.spec import ModelSpec, Params, Shape
+from workbench.estimators.models.spec import ModelSpec, Params, Refusal, Shape
+from workbench.estimators.models.values import COUNT, NOT_NEGATIVE, POSITIVE, one_of, whole
 from workbench.estimators.scalers import fitted_input
 
 
@@ -148,13 +150,31 @@ def process_loss(logs: Any, X: Any, targets: Any, prior: Any, stiffness: float) 
 
 def neighbours(params: Params, shape: Shape) -> Any:
     kind = KNeighborsClassifier if shape.classes else KNeighborsRegressor
-    # A fold may hold as few as a third of the rows, and cannot give more neighbours than it has.
-    count = max(1, min(params["n_neighbors"], shape.rows // 8))
+    count = min(params["n_neighbors"], most_neighbours(shape))
     return kind(**params | {"n_neighbors": count}, algorithm="brute")
+
+
+def most_neighbours(shape: Shape) -> int:
+    """The first fold by time holds few of the rows, and cannot give more neighbours than it has."""
+    return max(1, shape.rows // 8)
+
+
+def neighbour_refusals(params: Params, shape: Shape) -> Iterator[Refusal]:
+    if params["n_neighbors"] > (most := most_neighbours(shape)):
+        yield "n_neighbors", f"must be at most {most:,}, an eighth of the training rows"
 
 
 def machine(params: Params, shape: Shape) -> Any:
     return CalibratedSVC(SVC(**params), shape.seed) if shape.classes else SVR(**params)
+
+
+def machine_refusals(params: Params, shape: Shape) -> Iterator[Refusal]:
+    if shape.classes:
+        yield "epsilon", "is for predicting a number"
+    if params.get("kernel") != "poly":
+        yield "degree", "has an effect only with the `kernel` poly"
+    if params.get("kernel") == "linear":
+        yield "gamma", "has no effect with the `kernel` linear"
 
 
 def process(params: Params, shape: Shape) -> Any:
@@ -170,7 +190,8 @@ SPECS = [
         complexity=6,
         make=neighbours,
         defaults=lambda shape: {"n_neighbors": 25 if shape.classes else 8, "weights": "distance"},
-        optional=("p",),
+        parameters={"n_neighbors": COUNT, "weights": one_of("uniform", "distance"), "p": POSITIVE},
+        refusals=neighbour_refusals,
         space={"n_neighbors": Range(low=1, high=100, log=True), "weights": ["uniform", "distance"]},
     ),
     ModelSpec(
@@ -180,7 +201,14 @@ SPECS = [
         complexity=13,
         make=machine,
         defaults=lambda shape: {"C": 1.0 if shape.classes else 3.0, "gamma": "scale"},
-        optional=("kernel", "epsilon", "degree"),
+        parameters={
+            "C": POSITIVE,
+            "gamma": POSITIVE | one_of("scale", "auto"),
+            "kernel": one_of("rbf", "linear", "poly", "sigmoid"),
+            "epsilon": NOT_NEGATIVE,
+            "degree": COUNT,
+        },
+        refusals=machine_refusals,
         space={
             "C": Range(low=0.03, high=100.0, log=True),
             "gamma": Range(low=0.001, high=1.0, log=True),
@@ -193,7 +221,12 @@ SPECS = [
         complexity=12,
         make=process,
         defaults=lambda shape: {"stiffness": 1.0, "scale_rows": 600, "steps": 20},
-        optional=("most_rows",),
+        parameters={
+            "stiffness": NOT_NEGATIVE,
+            "scale_rows": whole(2),
+            "steps": COUNT,
+            "most_rows": whole(2),
+        },
         space={"stiffness": Range(low=0.1, high=30.0, log=True)},
     ),
 ]

@@ -1,5 +1,6 @@
 """The baseline, and models that add up their columns."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from sklearn.dummy import DummyClassifier, DummyRegressor
@@ -7,7 +8,8 @@ from sklearn.linear_model import Lasso, LogisticRegression, Ridge
 
 from workbench.base.recipe import Range
 from workbench.base.task import Task
-from workbench.estimators.models.spec import ModelSpec, Params, Shape
+from workbench.estimators.models.spec import ModelSpec, Params, Refusal, Shape
+from workbench.estimators.models.values import NOT_NEGATIVE, POSITIVE
 
 
 def baseline(params: Params, shape: Shape) -> Any:
@@ -33,6 +35,11 @@ def lasso(params: Params, shape: Shape) -> Any:
     return Lasso(alpha=params["alpha"], precompute=shape.rows > 10 * shape.columns)
 
 
+def lasso_refusals(params: Params, shape: Shape) -> Iterator[Refusal]:
+    if not shape.classes:
+        yield "C", "is for classes. For a number, set `alpha`"
+
+
 SPECS = [
     ModelSpec(
         "baseline",
@@ -50,7 +57,8 @@ SPECS = [
         make=ridge,
         standardise_target=False,
         defaults=lambda shape: {"alpha": 3.0 if shape.classes else 1.0},
-        optional=("C",),
+        parameters={"alpha": NOT_NEGATIVE, "C": POSITIVE},
+        rivals=("alpha", "C"),
         space={"alpha": Range(low=0.001, high=1000.0, log=True)},
         has_coefficients=True,
         extrapolates=True,
@@ -62,7 +70,9 @@ SPECS = [
         complexity=2,
         make=lasso,
         defaults=lambda shape: {"alpha": round(0.15 / shape.rows**0.5, 6)},
-        optional=("C",),
+        parameters={"alpha": POSITIVE, "C": POSITIVE},
+        rivals=("alpha", "C"),
+        refusals=lasso_refusals,
         space={"alpha": Range(low=0.0001, high=0.3, log=True)},
         has_coefficients=True,
         extrapolates=True,
@@ -75,6 +85,7 @@ SPECS = [
         make=ridge,
         standardise_target=False,
         defaults=lambda shape: {"alpha": 10.0},
+        parameters={"alpha": NOT_NEGATIVE},
         space={"alpha": Range(low=0.1, high=1000.0, log=True)},
     ),
 ]

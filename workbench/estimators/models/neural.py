@@ -19,6 +19,7 @@ from sklearn.utils.validation import validate_data
 from workbench.base.recipe import Range
 from workbench.estimators.models.balance import likeliest
 from workbench.estimators.models.spec import ModelSpec, Params, Shape, Stop, checkpoints
+from workbench.estimators.models.values import COUNT, NOT_NEGATIVE, POSITIVE, Values, number
 from workbench.estimators.permutation import row_losses
 from workbench.estimators.scalers import fitted_input
 
@@ -177,7 +178,17 @@ NETWORK = ModelSpec(
     make=make_network,
     iterations=NetworkIterations(),
     defaults=network_defaults,
-    optional=("iterations",),
+    parameters={
+        "hidden_layer_sizes": Values(
+            "a list of sizes, such as [128, 64]",
+            lambda sizes: isinstance(sizes, list) and all(map(COUNT.allows, sizes)),
+        ),
+        "learning_rate": POSITIVE,
+        "alpha": NOT_NEGATIVE,
+        "dropout": number("a share from 0 and below 1", lambda share: 0 <= share < 1),
+        "batch_size": COUNT,
+        "iterations": COUNT,
+    },
     aliases={"learning_rate_init": "learning_rate", "max_iter": "iterations"},
     space={
         "alpha": Range(low=0.001, high=3.0, log=True),

@@ -1,6 +1,6 @@
 """An entry in the catalog of models."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -10,10 +10,13 @@ from sklearn.compose import TransformedTargetRegressor
 from workbench.base.recipe import Parameter, Range
 from workbench.base.task import SUPERVISED, Task
 from workbench.estimators.models.balance import with_balanced_classes
+from workbench.estimators.models.objectives import PLAIN, Objective, UnitScale
+from workbench.estimators.models.values import Values
 from workbench.estimators.scalers import LogScale, target_scaler
 from workbench.estimators.source import Code, Script
 
 Params = dict[str, Any]
+Refusal = tuple[str, str]  # a parameter, and the rest of a sentence on why it may not be set
 Stop = Callable[[int, float], bool]  # given an iteration and its validation loss
 
 
@@ -46,8 +49,9 @@ class Iterations(Protocol):
 class ModelSpec:
     """`make(params, shape)` builds the estimator from `defaults(shape)` and the user's values.
 
-    A recipe may set the keys of `defaults` and the `optional` ones, and may call them by their
-    `aliases`. `space` is the default for tuning, and its first key is the one that regularises.
+    A recipe may set the `parameters`, and may call them by their `aliases`. `implied` adds what
+    those set need in order to work, and `refusals` names those that cannot with these others.
+    `space` is the default for tuning, and its first key is the one that regularises.
     `source(script, fitted, categories)` writes it for a matrix that starts with so many categories.
     `importance` names its built-in importance, and reads it from the fitted estimator.
     """
@@ -58,8 +62,12 @@ class ModelSpec:
     complexity: int  # from 0; orders the race, and picks the simplest of tied models
     make: Callable[[Params, Shape], Any]
     defaults: Callable[[Shape], Params] = lambda shape: {}
-    optional: tuple[str, ...] = ()
+    parameters: Mapping[str, Values] = field(default_factory=dict)
     aliases: Mapping[str, str] = field(default_factory=dict)
+    rivals: tuple[str, ...] = ()  # parameters that say the same thing in other units
+    implied: Callable[[Params, Shape], Params] = lambda params, shape: {}
+    refusals: Callable[[Params, Shape], Iterable[Refusal]] = lambda params, shape: ()
+    objective: Callable[[Params], Objective] = lambda params: PLAIN
     space: Mapping[str, list[Parameter] | Range] = field(default_factory=dict)
     tasks: tuple[Task, ...] = SUPERVISED
     iterations: Iterations | None = None  # unless `iterations` is set, validation then decides
@@ -74,6 +82,10 @@ class ModelSpec:
         estimator = self.make(dict(params), shape)
         if shape.classes:
             return with_balanced_classes(estimator) if shape.balanced else estimator
+        if unit := self.objective(params).unit:
+            return TransformedTargetRegressor(
+                estimator, transformer=UnitScale(unit), check_inverse=False
+            )
         headroom = 1.0 if self.extrapolates else LogScale.headroom
         if (scaler := target_scaler(scale, self.standardise_target, headroom)) is None:
             return estimator

@@ -13,8 +13,18 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from workbench.base.recipe import Range
 from workbench.estimators.models.spec import ModelSpec, Params, Shape
+from workbench.estimators.models.values import COUNT, NOT_NEGATIVE, SHARE, number, one_of, whole
 
-TREE_KEYS = ("max_depth", "min_samples_split", "max_features", "max_leaf_nodes", "ccp_alpha")
+PART = number("a share between 0 and 1", lambda share: 0 < share < 1)
+TREE_PARAMETERS = {
+    "max_depth": COUNT,
+    "min_samples_leaf": COUNT | PART,
+    "min_samples_split": whole(2) | PART,
+    "max_features": COUNT | SHARE | one_of("sqrt", "log2"),
+    "max_leaf_nodes": whole(2),
+    "ccp_alpha": NOT_NEGATIVE,
+}
+FOREST_PARAMETERS = {"n_estimators": COUNT, **TREE_PARAMETERS}
 # A tree grown out on a large table takes megabytes, so leaves grow with the rows.
 MOST_LEAVES = 4000
 
@@ -48,7 +58,7 @@ SPECS = [
         complexity=3,
         make=maker(DecisionTreeClassifier, DecisionTreeRegressor),
         defaults=lambda shape: {"max_depth": 6, "min_samples_leaf": 5},
-        optional=TREE_KEYS,
+        parameters=TREE_PARAMETERS,
         space={"max_depth": Range(low=2, high=16), "min_samples_leaf": [1, 5, 20, 50]},
     ),
     ModelSpec(
@@ -59,7 +69,7 @@ SPECS = [
         complexity=10,
         make=maker(RandomForestClassifier, RandomForestRegressor),
         defaults=forest_defaults,
-        optional=(*TREE_KEYS, "max_samples"),
+        parameters=FOREST_PARAMETERS | {"max_samples": COUNT | SHARE},
         space=FOREST_SPACE,
     ),
     ModelSpec(
@@ -70,7 +80,7 @@ SPECS = [
         complexity=9,
         make=maker(ExtraTreesClassifier, ExtraTreesRegressor),
         defaults=forest_defaults,
-        optional=TREE_KEYS,
+        parameters=FOREST_PARAMETERS,
         space=FOREST_SPACE,
     ),
 ]

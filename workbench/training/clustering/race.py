@@ -8,8 +8,7 @@ from typing import Any
 
 from workbench.base import text
 from workbench.base.errors import WorkbenchError, listed
-from workbench.base.files import write_text
-from workbench.base.jobs.pool import Pool, open_pool
+from workbench.base.jobs.pool import WORKER_LOST, Pool, open_pool
 from workbench.estimators.clustering.catalog import CLUSTERERS, clusterer_for
 from workbench.estimators.clustering.segmenter import MOST_SEGMENTED_ROWS, Segmenter
 from workbench.training.clustering.replay import unfitted_segmenter
@@ -146,7 +145,7 @@ def _publish(context: Context, run: Run, lanes: dict[str, _Lane], finished: bool
     }
     run = run.model_copy(update=changes)
     sweep = Sweep(solutions=[each for lane in lanes.values() for each in lane.solutions])
-    write_text(sweep_path(context.home, run.id), sweep.model_dump_json())
+    context.home.write_text(sweep_path(context.home, run.id), sweep.model_dump_json())
     publish(context.home, run)
     return run
 
@@ -167,6 +166,7 @@ def _entry(lane: _Lane, seed: int, rows: int) -> Entry:
             "high": chosen.high,
             "latency_ms": chosen.latency_ms,
             "note": _note(lane, chosen, rows),
+            "error": next((each for each in lane.errors if each.startswith(WORKER_LOST)), None),
         }
     )
 

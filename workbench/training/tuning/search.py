@@ -6,7 +6,7 @@ from contextlib import closing
 
 from workbench.base import text
 from workbench.base.errors import WorkbenchError
-from workbench.base.jobs.pool import Pool, open_pool
+from workbench.base.jobs.pool import WORKER_LOST, Pool, open_pool
 from workbench.base.recipe import Tuning
 from workbench.estimators.models.spec import Params
 from workbench.training.candidates import candidate_for
@@ -81,7 +81,7 @@ class Searcher:
             trial
             for trial in (saved.trials if saved and saved.space == self.plan.space else [])
             if (trial.status == "done" and (self.in_race or not trial.hurried))
-            or (trial.status == "failed" and self.in_race)
+            or (trial.status == "failed" and self.in_race and WORKER_LOST not in str(trial.error))
         ]
         return [trial.model_copy(update={"number": n}) for n, trial in enumerate(kept, 1)]
 

@@ -10,7 +10,8 @@ import numpy as np
 from workbench.base.errors import WorkbenchError, listed, nearest
 from workbench.base.recipe import Parameter, Range, Tuning
 from workbench.estimators.models.catalog import model_for
-from workbench.training.candidates import shape_of
+from workbench.estimators.models.parameters import overridden
+from workbench.training.candidates import parameter_refusals, shape_of
 from workbench.training.problem import Problem
 
 Values = list[Parameter] | Range
@@ -24,13 +25,15 @@ _RANGE = re.compile(r"(\S+?) *(?:\.\.| to ) *(\S+?),?( +log)?")
 def parameters_of(problem: Problem, model: str) -> dict[str, Any]:
     """Every parameter that a model has, with its default; None where the library decides."""
     spec = model_for(model, problem.task)
-    return dict.fromkeys([*spec.space, *spec.optional]) | spec.defaults(shape_of(problem))
+    defaults = spec.defaults(shape_of(problem))
+    return {key: defaults.get(key) for key in [*spec.space, *spec.parameters]}
 
 
 def default_space(problem: Problem, model: str) -> Space:
     """Without the parameters that the recipe fixes, unless that leaves none."""
     spec = model_for(model, problem.task)
     fixed = {spec.aliases.get(key, key) for key in problem.recipe.models.params.get(model, {})}
+    fixed |= {key for key in spec.space if _refusal(problem, model, dict(spec.space), key)}
     return {k: values for k, values in spec.space.items() if k not in fixed} or dict(spec.space)
 
 
@@ -58,12 +61,32 @@ def space_of(problem: Problem, tuning: Tuning) -> Space:
             same = [other for other, each in zip(space, meant, strict=True) if each == name]
             raise WorkbenchError(f"{listed(same)} are the same parameter. Keep one.")
         _check(key, values)
+    for key in tuning.space:
+        if refusal := _refusal(problem, tuning.model, space, key):
+            raise WorkbenchError(refusal)
     if tuning.method == "grid" and (trials := trial_count(tuning, space)) > MOST_TRIALS:
         raise WorkbenchError(
             f"This grid has {trials:,} points, and a search takes up to {MOST_TRIALS:,}. "
             "Use fewer values, or the method `random` or `tpe`."
         )
     return space
+
+
+def _refusal(problem: Problem, model: str, space: Space, key: str) -> str | None:
+    """Why a listed value, or a whole range, works with no setting of the space's other keys."""
+    spec = model_for(model, problem.task)
+    fixed = problem.recipe.models.params.get(model, {})
+    others = [{k: v} for k, values in space.items() if k != key for v in grid_values(values, 2)]
+
+    def refusal(value: Parameter) -> str | None:
+        tried = [overridden(spec, fixed, other | {key: value}) for other in [{}, *others]]
+        found = [parameter_refusals(problem, model, params).get(key) for params in tried]
+        return found[0] if all(found) else None
+
+    found = [refusal(value) for value in grid_values(space[key], 3)]
+    if isinstance(space[key], Range) and not all(found):
+        return None
+    return next(filter(None, found), None)
 
 
 def _check(key: str, values: Values) -> None:
