@@ -42,7 +42,7 @@ def project_line(store: Store, width: int) -> Text:
     right = Text()
     if run and run.best:
         metric, entry = METRICS[run.metric], run.entry(run.chosen(store.recipe))
-        margin = (entry.high - entry.low) / 2
+        margin = entry.estimate.margin
         right = line((f"{metric.label} ", QUIET), score(entry.score))
         right.append("" if math.isnan(margin) else f" ±{number(margin, 2)}", QUIET)
         if not store.is_fresh(run):

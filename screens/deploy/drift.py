@@ -31,10 +31,11 @@ class DriftView(SavedModelView):
 
     PSI compares the shares of rows in ten bins: under 0.1 is stable, and over 0.25 a major shift.
     KS is the widest gap between the two cumulative distributions, from 0 to 1. A column has
-    "drifted" when its PSI is both sizeable and beyond chance; dates move on, so they never count.
+    "drifted" when its PSI is both sizeable and beyond chance, allowing for the groups or the time
+    of the training rows. Dates move on, so they never count.
 
-    The first row compares the predictions with those made out of fold. If the file has the target,
-    it is scored too, which settles whether the drift matters."""
+    The first row compares the predictions with those for the training rows. If the file has the
+    target, it is scored too, which settles whether the drift matters."""
 
     DEFAULT_CSS = "DriftView Rows { height: 2fr; } DriftView Plot { height: 3fr; }"
 

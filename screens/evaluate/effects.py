@@ -31,8 +31,8 @@ class CoefficientsView(ClassByClass):
     one in the term's own units. For classes both are in log odds, and
     for a log target on that scale.
 
-    ± is half the 95% interval over the folds. Columns that go together share their effect, and may
-    even take opposite signs. A coefficient is not a cause.
+    ± is half the 95% interval, by the jackknife over the folds. Columns that go together share
+    their effect, and may even take opposite signs. A coefficient is not a cause.
 
     If the chosen model is not linear, this shows the run's best linear model."""
 
@@ -77,7 +77,8 @@ class CoefficientsView(ClassByClass):
             self.rows.show(columns, rows, empty="The model has no terms.")
         term = None if self.rows.index is None else equation.terms[self.rows.index]
         whole = f"{term.term}: {number(term.per_unit, 3)} a unit" if term else ""
-        self.notes.show(styled(whole, QUIET))
+        why = styled(f"No interval: {found.no_interval}.", QUIET) if found.no_interval else None
+        self.notes.show(styled(whole, QUIET), why)
 
 
 class DependenceView(ModelView):

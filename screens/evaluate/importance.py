@@ -37,8 +37,8 @@ READINGS = {
 class ImportanceView(ModelView):
     TITLE = "Importance"
     HELP = """A probe is a random column, added to show what luck alone scores. A column below the
-    luckiest probe has not shown that it matters. ± is half the 95% interval over the folds, and a
-    column is clearly above the probes when all of its interval is.
+    luckiest probe has not shown that it matters. A column is clearly above the probes when all of
+    its 95% interval is.
 
     Permutation shuffles a column in rows that the model did not see, and works for any model.
     Columns that are nearly copies of each other are shuffled together and joined by +.
@@ -96,8 +96,9 @@ class ImportanceView(ModelView):
         twins = weights[self.rows.index or 0].columns if weights else []
         together = f"Shuffled together: {listed(twins, most=4)}." if len(twins) > 1 else None
         whole = twins[0] if twins and styled(twins[0]).cell_len > LONG_NAME else None
+        reading = _no_interval(ranking) or READINGS[self.kind]
         untested = ranking.untested and f"Not tested: {ranking.untested:,} that it uses least."
-        self.notes.show(styled(together or whole or untested or READINGS[self.kind], QUIET))
+        self.notes.show(styled(together or whole or untested or reading, QUIET))
 
     def _list(self, ranking: Ranking, weights: list[Weight]) -> None:
         values = [0.0, *(each.value for each in weights)]
@@ -111,11 +112,13 @@ class ImportanceView(ModelView):
             if id(each) in probes:
                 style = WARNING if each is ranking.probes[0] else QUIET
                 name = styled("┄┄ random probe ┄┄", style)
-            rows.append([name, Bar(each.value, high, low, style), each.value, each.margin])
+            rows.append([name, Bar(each.value, high, low, style), each.value, each.low, each.high])
         columns = [Column("Column"), Column(), Column("Mean", True, written)]
         turned = self._listed is None or self._listed.measure != ranking.measure
         keys = [tuple(each.columns) for each in weights]
-        self.rows.show([*columns, Column("±", True, written)], rows, keys)
+        self.rows.show(
+            [*columns, *(Column(end, True, written) for end in ("from", "to"))], rows, keys
+        )
         if turned:
             self.rows.first_row()
         self._listed = ranking
@@ -126,11 +129,15 @@ class ImportanceView(ModelView):
         self.kind = kinds[(kinds.index(self.kind) + 1) % len(kinds)]
 
 
+def _no_interval(ranking: Ranking) -> str | None:
+    return next((f"No interval: {each.why}." for each in ranking.weights if each.why), None)
+
+
 def _tally(ranking: Ranking) -> Text:
     above, clearly, total = (
         sum(len(each.columns) for each in some)
         for some in (ranking.above_probes, ranking.clearly_above_probes, ranking.weights)
     )
     beat = f" beat the best probe ({number(ranking.luck, 2)})"
-    surely = f", {clearly:,} clearly" if above and ranking.folds > 1 else ""
+    surely = f", {clearly:,} clearly" if above and not _no_interval(ranking) else ""
     return line((f"{above:,} of {count(total, 'column')}", STRONG), beat, surely, ".")

@@ -78,9 +78,9 @@ class ResidualsView(FitView):
             side = "low" if bias.value > 0 else "high"
             reading = line((f"predictions run too {side}.", WARNING))
         else:
-            reading = styled("no clear bias.", QUIET)
-        mean = f"Mean residual {number(bias.value, 3)} ±{number(bias.margin, 2)}: "
-        self.notes.show(line(mean, reading))
+            reading = styled("no clear bias." if bias.has_interval else f"{bias.span}.", QUIET)
+        ends = f" ({number(bias.low, 2)} to {number(bias.high, 2)})" * bias.has_interval
+        self.notes.show(line(f"Mean residual {number(bias.value, 3)}{ends}: ", reading))
 
     @action("t", "switch the plot: by prediction, histogram, over time", footer="other plot")
     def next_plot(self) -> None:
@@ -93,9 +93,9 @@ class IntervalsView(FitView):
     It is made from the out-of-fold errors of predictions of a similar size, and is the one that
     Deploy writes as lower and upper.
 
-    The promise is approximate, and is about rows like the training rows. The table checks it for
-    small and large predictions apart. Out of fold, each fold is checked against intervals made from
-    the other folds."""
+    The promise is approximate, and is about rows like the training rows. Only the holdout can
+    check it, since the out-of-fold rows set the width. On either, the table shows whether small and
+    large predictions are covered alike."""
 
     def __init__(self, workspace: "Workspace") -> None:
         super().__init__(workspace)
@@ -104,14 +104,7 @@ class IntervalsView(FitView):
 
     def fill(self) -> None:
         fit = self.fit()
-        found = fit.coverage
-        reading = (
-            ("too narrow", WARNING)
-            if found.high < COVERAGE
-            else ("wider than needed" if found.low > COVERAGE else "as promised", QUIET)
-        )
-        spread = f"{percent(found.low)} to {percent(found.high)}"
-        self.notes.show(line(f"90% intervals cover {percent(found.value)} ({spread}): ", reading))
+        self.notes.show(_cover_note(fit))
         columns = [
             *(Column(title, True) for title in ("Predicted", "to", "Rows")),
             Column("Covered", True, percent),
@@ -121,3 +114,16 @@ class IntervalsView(FitView):
             columns, [[b.low, b.high, b.rows, b.coverage.value, b.width] for b in fit.bands]
         )
         self.plot.show(fit.intervals)
+
+
+def _cover_note(fit: Fit) -> Text:
+    found = fit.coverage
+    if not fit.checked:
+        return styled("These rows set the width; only a holdout can check it.", QUIET)
+    cover = f"90% intervals cover {percent(found.value)}"
+    if not found.has_interval:
+        return line(f"{cover}. ", (f"No verdict: {found.why}.", QUIET))
+    reading = ("wider than needed" if found.low > COVERAGE else "consistent", QUIET)
+    if found.high < COVERAGE:
+        reading = ("too narrow", WARNING)
+    return line(f"{cover} ({percent(found.low)} to {percent(found.high)}): ", reading)

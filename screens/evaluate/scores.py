@@ -80,7 +80,8 @@ class ScoresView(HoldoutView):
     holdout was set aside before anything was tried; reveal it when you have settled on a model.
 
     The true score lies in the 95% interval, most likely. The goal is met or missed only when the
-    whole interval is on one side of it. The baseline ignores every column.
+    whole interval is on one side of it. Too few rows, groups or periods give no interval, and then
+    no verdict. The baseline ignores every column.
 
     These figures describe the evaluated model, which never saw the holdout. Deploy trains it again
     on all the rows."""
@@ -136,6 +137,7 @@ class ScoresView(HoldoutView):
             hint = f", {better} is better. Press 1 to set a goal."
             return line((metric.label, STRONG), (hint, QUIET))
         word, style, reason = VERDICTS[verdict]
+        reason = reason if shown.scores[name].has_interval else "no interval"
         goal = f"{metric.label} {'≥' if metric.greater_is_better else '≤'} {number(success)} "
         return line("Goal ", (goal, STRONG), (word, f"{STRONG} {style}"), (f": {reason}", QUIET))
 
@@ -162,6 +164,8 @@ def _cells(shown: Scores, name: str) -> list[Cell]:
 def _about(shown: Scores, name: str, classes: int) -> Text | None:
     if name not in shown.scores:
         return None
+    if why := shown.scores[name].why:
+        return line(("No interval: ", WARNING), f"{why}.")
     if name in shown.unreliable:
         return line(("Unreliable: ", WARNING), f"{shown.unreliable[name]}.")
     metric = METRICS[name]

@@ -27,7 +27,7 @@ STANDINGS = {"first": ("better", GOOD), "second": ("worse", WARNING), None: ("ti
 class SideBySideView(ModelView):
     TITLE = "Two models"
     HELP = """The chosen model against another, on the same folds. Lead is how much better the
-    chosen one is, and ± is half the 95% interval of that, corrected for the overlap of folds.
+    chosen one is, with its 95% interval, paired row by row.
 
     When the interval includes zero they tie, and the simpler or faster model is the better choice.
     The plot sets each row's two predictions against each other."""
@@ -57,8 +57,8 @@ class SideBySideView(ModelView):
         columns = [
             Column(),
             *(Column(name[:12], True, score) for name in (model, other)),
-            Column("Lead", True, lambda lead: number(lead, 2)),
-            Column("±", True, lambda margin: number(margin, 2), optional=True),
+            Column("Lead", True, lambda lead: number(lead, 2), optional=True),
+            *(Column(end, True, lambda lead: number(lead, 2)) for end in ("from", "to")),
             Column(),
         ]
         entries = [self.run.entry(name) for name in (model, other)]
@@ -69,7 +69,7 @@ class SideBySideView(ModelView):
         rows = [_cells(each) for each in found.contrasts]
         for name, seconds in times.items():
             written = ["–" if math.isnan(each) else duration(each) for each in seconds]
-            rows.append([name, *written, None, None, None])
+            rows.append([name, *written, None, None, None, None])
         self.rows.show(columns, rows)
 
     def _verdict(self, found: Comparison) -> Text:
@@ -78,6 +78,8 @@ class SideBySideView(ModelView):
         main = found.contrasts[0]
         winner = {"first": self.model, "second": self.other}.get(main.winner or "")
         standing = f"{winner} is better" if winner else "They tie"
+        if not main.lead.has_interval:
+            return line(("No verdict", STRONG), f": {main.lead.why}.")
         won = f"; {self.model} wins {found.folds_won} of {count(found.folds, 'fold')}."
         return line((f"{standing} on {METRICS[main.metric].label}", STRONG), won)
 
@@ -111,6 +113,7 @@ def _cells(each: Contrast) -> list[Cell]:
         each.first,
         each.second,
         lead.value,
-        lead.margin,
-        styled(*STANDINGS[each.winner]),
+        lead.low,
+        lead.high,
+        styled(*STANDINGS[each.winner]) if lead.has_interval else None,
     ]

@@ -88,7 +88,15 @@ class CurvesView(View):
                 Column("Validation", True, score),
                 Column("±", True, lambda margin: number(margin, 2)),
             ],
-            [(p.label, p.training, p.validation, (p.high - p.low) / 2) for p in curve.points],
+            [
+                (
+                    p.label,
+                    p.training,
+                    p.validation,
+                    max(p.high - p.validation, p.validation - p.low),
+                )
+                for p in curve.points
+            ],
         )
         self.verdict.show(curve.verdict or "Drawing…", *(styled(n, QUIET) for n in curve.notes))
 

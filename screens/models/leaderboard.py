@@ -26,10 +26,11 @@ if TYPE_CHECKING:
 
 class RaceView(View):
     TITLE = "Race"
-    HELP = """Every model is scored on rows it did not train on, over the same folds. ± is half the
-    95% interval. Fit is the time over all folds, and "1 row" the time for one prediction.
+    HELP = """Every model is scored on rows it did not train on, over the same folds. ± reaches the
+    farther end of the 95% interval; with too few rows, groups or periods there is none. Fit is the
+    time over all folds, and "1 row" the time for one prediction.
 
-    "tie" means that a model is not clearly worse than the best, fold by fold. Among ties, the
+    "tie" means that a model is not clearly worse than the best, row by row. Among ties, the
     simplest is easier to explain and to run. The blend is a weighted average of the others.
 
     ● marks the model that Evaluate and Deploy use: the best, unless you choose another."""
@@ -188,7 +189,7 @@ def _cells(run: Run, entry: Entry, chosen: bool) -> list[Cell]:
         return [name, None, None, None, None, styled(word, ERROR if word == "failed" else QUIET)]
     verdict = styled("best", GOOD) if entry.model == run.best else "tie" * entry.tied
     latency = None if math.isnan(entry.latency_ms) else entry.latency_ms
-    return [name, entry.score, (entry.high - entry.low) / 2, entry.seconds, latency, verdict]
+    return [name, entry.score, entry.estimate.margin, entry.seconds, latency, verdict]
 
 
 def _about(run: Run, entry: Entry) -> list[str | Text | None]:
@@ -200,5 +201,8 @@ def _about(run: Run, entry: Entry) -> list[str | Text | None]:
     simplest = run.simplest_tied if run.finished else None
     tie = f"{simplest} is the simplest model that ties with the best." if simplest else None
     if entry.model == run.recommended != run.best:
-        tie = "It ties with the best, and a blend usually does better on new rows."
-    return [about, *(styled(each, QUIET) for each in [entry.note, tie, *run.notes[-1:]] if each)]
+        standing = "ties" if entry.tied else "may tie"
+        tie = f"It {standing} with the best, and a blend usually does better on new rows."
+    why = entry.no_interval and f"No interval: {entry.no_interval}."
+    remarks = [why, entry.note, tie, *run.notes[-1:]]
+    return [about, *(styled(each, QUIET) for each in remarks if each)]

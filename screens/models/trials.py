@@ -186,4 +186,5 @@ def _cells(search: Search, trial: Trial, is_best: bool) -> list[Cell]:
         state = styled(word, ERROR if word == "failed" else QUIET)
         return [trial.number, None, None, *values, None, state]
     state = styled("best", GOOD) if is_best else styled("hurried" * trial.hurried, QUIET)
-    return [trial.number, trial.score, (trial.high - trial.low) / 2, *values, trial.seconds, state]
+    margin = max(trial.high - trial.score, trial.score - trial.low)
+    return [trial.number, trial.score, margin, *values, trial.seconds, state]

@@ -2,21 +2,23 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from workbench.analyses.evaluation.scored import ScoredRows
-from workbench.analyses.evaluation.side_by_side import contrast
 from workbench.base.chart import Bars
 from workbench.base.columns import column_kind
 from workbench.base.findings import Finding
+from workbench.base.metrics import Metric
 from workbench.base.text import score
+from workbench.base.uncertainty import Estimate
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
-from workbench.estimators.permutation import row_losses, standard_errors
-from workbench.training.scoring import training_loss
+from workbench.training.scoring import lead, training_loss
 
 # The winner of a race is the luckiest of several, so a lead this small proves nothing.
 LEAST_GAIN = 0.005
-# Two or three folds give an interval too wide to show any lead, so then the rows are asked.
-PLAIN_GAIN, PLAIN_ERRORS = 0.1, 4
+# Few groups or a long memory leave the size of a lead open, even where there plainly is one.
+PLAIN_GAIN, PLAIN_FOLDS = 0.1, 3
 
 WHY = (
     "A race always has a winner, even on random labels. Do not act on these predictions: look for "
@@ -33,18 +35,16 @@ def _in_the_race(given: CheckContext) -> Iterator[Finding]:
     if (model := given.scored).baseline is None:
         return
     baseline, naive = run.entry("baseline"), given.scored_by(run.entry("baseline"))
-    lead = contrast(model.metric, model, naive).lead
-    loss = contrast(training_loss(given.problem), model, naive)
-    gain = 1 - loss.first / (loss.second or 1)
-    if lead.low > 0 and (gain > LEAST_GAIN or lead.low > lead.margin):
-        return
-    if gain > PLAIN_GAIN and _leads_row_by_row(model, naive):
+    skilled, found = shows_skill(model, naive, training_loss(given.problem))
+    if skilled:
         return
     label = model.metric.label
+    standing = (
+        "worse" if found.high < 0 else "hardly better" if found.low > 0 else "not clearly better"
+    )
     message = (
-        f"{chosen.model} ({label} {score(chosen.score)}) is not clearly better than the baseline "
-        f"({score(baseline.score)}), which ignores every column. On {len(model.y):,} rows, its "
-        f"lead could be anywhere from {score(lead.low)} to {score(lead.high)}."
+        f"{chosen.model} ({label} {score(chosen.score)}) is {standing} than the baseline "
+        f"({score(baseline.score)}), which ignores every column. {_doubt(found, len(model.y))}"
     )
     if chosen == baseline:
         message = (
@@ -59,7 +59,7 @@ def _in_the_race(given: CheckContext) -> Iterator[Finding]:
         columns=[given.target],
         message=message,
         why=WHY,
-        evidence={"score": chosen.score, "baseline": baseline.score, "lead": lead.value},
+        evidence={"score": chosen.score, "baseline": baseline.score, "lead": found.value},
         figure=Bars(
             labels=[entry.model for entry in run.done],
             values=[entry.score for entry in run.done],
@@ -68,14 +68,27 @@ def _in_the_race(given: CheckContext) -> Iterator[Finding]:
     )
 
 
-def _leads_row_by_row(model: ScoredRows, naive: ScoredRows) -> bool:
-    """Whether it wins every fold, and the rows beyond doubt. They have to be independent."""
-    metric, scheme = model.metric, model.scheme
-    leads = metric.sign * (model.fold_scores(metric) - naive.fold_scores(metric))
-    if scheme.group or scheme.time or not (leads > 0).all():
-        return False
-    own, plain = (row_losses(each.predicted, each.y) for each in (model, naive))
-    return standard_errors(plain - own) > PLAIN_ERRORS
+def shows_skill(model: ScoredRows, naive: ScoredRows, loss: Metric) -> tuple[bool, Estimate]:
+    """Whether it clearly leads, and by how much, in the folds that had something to learn."""
+    taught = [rows for train, rows in model.folds if np.ptp(model.y_train[train])]
+    rows = np.sort(np.concatenate(taught or model.parts))
+    ours, theirs, metric = model.take(rows), naive.take(rows), model.metric
+    found = lead(metric, ours, theirs)
+    gain = 1 - ours.overall(loss) / (theirs.overall(loss) or 1)
+    if found.low > 0 and (gain > LEAST_GAIN or found.low > found.value / 2):
+        return True, found
+    leads = metric.sign * (ours.fold_scores(metric) - theirs.fold_scores(metric))
+    leads = leads[np.isfinite(leads)]
+    always = len(leads) >= PLAIN_FOLDS and bool((leads > 0).all())
+    return gain > PLAIN_GAIN and (always or lead(loss, ours, theirs).low > 0), found
+
+
+def _doubt(found: Estimate, rows: int) -> str:
+    if not found.has_interval:
+        return f"Its lead is {score(found.value)}, with {found.span}."
+    if found.low > 0:
+        return f"Its lead, {found.span}, is no more than the luckiest of several models may have."
+    return f"On {rows:,} rows, its lead could be anywhere from {found.span}."
 
 
 def _in_the_columns(given: CheckContext) -> Iterator[Finding]:

@@ -18,6 +18,7 @@ from workbench.cli.options import (
 )
 
 if TYPE_CHECKING:
+    from workbench.base.uncertainty import Estimate
     from workbench.running import Ran
 
 RECIPE_KEYS = {
@@ -100,9 +101,12 @@ def _plain(ran: "Ran") -> dict[str, Any]:
         "metric": run.metric,
         "best": run.best,
         "saved": ran.model,
-        "leaderboard": [entry.model_dump(include={*keys, "note"}) for entry in run.leaderboard],
+        "leaderboard": [
+            entry.model_dump(include={*keys, "note", "no_interval"}) for entry in run.leaderboard
+        ],
         "holdout": {name: each.value for name, each in scores.items()},
         "holdout_intervals": {name: [each.low, each.high] for name, each in scores.items()},
+        "holdout_no_interval": {name: each.why for name, each in scores.items() if each.why},
         "goal": ran.holdout.verdict(ran.recipe.goal),
         "findings": findings_json(ran.findings),
         "trials": ran.trials,
@@ -111,19 +115,25 @@ def _plain(ran: "Ran") -> dict[str, Any]:
     }
 
 
+def _span(found: "Estimate") -> str:
+    return found.span if found.has_interval else "–"
+
+
 def _print(ran: "Ran") -> None:
     from workbench.base.metrics import METRICS
     from workbench.cli.output import print_findings, print_table, say
 
     run, label = ran.run, METRICS[ran.run.metric].label
     rows = [
-        (e.model, score(e.score), f"{score(e.low)} to {score(e.high)}", duration(e.seconds), "")
+        (e.model, score(e.score), _span(e.estimate), duration(e.seconds), "")
         if e.status == "done"
         else (e.model, "", "", "", e.error or e.status)
         for e in run.leaderboard
     ]
     print_table(["model", label, "95% interval", "fit", ""], rows)
     say()
+    for why in dict.fromkeys(e.no_interval for e in run.done if e.no_interval):
+        say(f"No interval: {why}.")
     for note in run.notes:
         say(note)
     if run.lost:
@@ -134,7 +144,7 @@ def _print(ran: "Ran") -> None:
         verdict = ran.holdout.verdict(ran.recipe.goal)
         say(
             f"Holdout {label} of {ran.model}, before the refit: {score(found.value)} "
-            f"({score(found.low)} to {score(found.high)})." + f" Goal {verdict}." * bool(verdict)
+            f"({found.span})." + f" Goal {verdict}." * bool(verdict)
         )
     say(ran.shipped.summary)
     print_findings(ran.findings)

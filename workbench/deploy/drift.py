@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from workbench.analyses.evaluation.results import SCORES
 from workbench.analyses.exploring import plots
 from workbench.base.columns import sample_positions, with_columns
 from workbench.base.errors import WorkbenchError, listed
@@ -15,10 +16,10 @@ from workbench.base.labels import encode_target
 from workbench.base.metrics import METRICS, decide, measure
 from workbench.base.step_context import StepContext
 from workbench.base.text import count
-from workbench.checks.drift import ColumnDrift, column_drift, drift_findings
+from workbench.checks.drift import Clustering, ColumnDrift, column_drift, drift_findings
 from workbench.deploy.newfile import new_batches
 from workbench.deploy.predictor import Predictor
-from workbench.deploy.reference import sample_size, scored_rows, training_rows
+from workbench.deploy.reference import out_of_fold, sample_size, scored_rows, training_rows
 from workbench.deploy.results import Drift, Shift
 from workbench.estimators.steps.population import before_split
 from workbench.sources.batches import apply_formats
@@ -43,7 +44,7 @@ def drift_of_file(context: Context, file: str, reading: Mapping[str, Any] | None
     cells, new = cells.iloc[kept], new.iloc[kept]
     context.progress(0.5, f"Comparing {count(len(new), 'row')}")
     reference, predicted = training_rows(context.home, card), predictor.raw(new)
-    y_before, predicted_before = scored_rows(context.home, card)
+    scored = scored_rows(context.home, card)
     target, y = _labels(predictor, cells)
     known = ~np.isnan(y)
     flags = predictor.flags(new, {name: mask.iloc[kept] for name, mask in unreadable.items()})[0]
@@ -51,7 +52,9 @@ def drift_of_file(context: Context, file: str, reading: Mapping[str, Any] | None
     if known.any():  # the target is compared too, as the steps leave it
         before = with_columns(before, {str(target.name): _labels(predictor, reference)[0]})
         new = with_columns(new, {str(target.name): target})
-    found = _column_drift(before, new, known, card.context)
+    scheme, tests = card.context.scheme, before.shape[1] + 1
+    clustering = Clustering.of(reference, cells, scheme)
+    found = _column_drift(before, new, known, card.context, clustering, tests)
     scores = _scores(predictor, y[known], predicted[known])
     return Drift(
         stamp=card.stamp,
@@ -64,10 +67,10 @@ def drift_of_file(context: Context, file: str, reading: Mapping[str, Any] | None
             _shift(each, before[each.name], new[each.name], rank < MOST_PLOTS)
             for rank, each in enumerate(found)
         ],
-        prediction=_prediction_shift(predictor, predicted_before, predicted),
+        prediction=_prediction_shift(predictor, reference, scored, cells, predicted, tests),
         labelled=int(known.sum()),
         scores=scores,
-        expected=_scores(predictor, y_before.to_numpy(), predicted_before) if scores else {},
+        expected=_expected(context, predictor) if scores else {},
         findings=drift_findings(found, before, new, path.name),
         notes=list(_notes(predictor, same, rows, len(reference), known)),
     )
@@ -87,12 +90,17 @@ def _sample(batches: Iterable[pd.DataFrame], most: float) -> tuple[pd.DataFrame,
 
 
 def _column_drift(
-    before: pd.DataFrame, new: pd.DataFrame, known: np.ndarray, context: StepContext
+    before: pd.DataFrame,
+    new: pd.DataFrame,
+    known: np.ndarray,
+    context: StepContext,
+    clustering: Clustering,
+    tests: int,
 ) -> list[ColumnDrift]:
     """The target is compared where it is `known`. Time moves on whatever the world does."""
     target = [name for name in before if name == context.target and known.any()]
-    found = column_drift(before.drop(columns=target), new)
-    found += column_drift(before[target], new.loc[known, target])
+    found = column_drift(before.drop(columns=target), new, clustering, tests)
+    found += column_drift(before[target], new.loc[known, target], clustering, tests)
     calm = {"drifted": False}
     found = [e.model_copy(update=calm) if e.name == context.scheme.time else e for e in found]
     return sorted(found, key=lambda each: -np.nan_to_num(each.psi))
@@ -120,12 +128,36 @@ def _scores(predictor: Predictor, y: np.ndarray, predicted: np.ndarray) -> dict[
     return {name: score for name, score in scores.items() if np.isfinite(score)}
 
 
+def _expected(context: Context, predictor: Predictor) -> dict[str, float]:
+    """The out-of-fold scores that Evaluate shows, at today's threshold."""
+    card = predictor.card
+    with contextlib.suppress(WorkbenchError):  # the table may be needed, and gone
+        if (rows := out_of_fold(context.home, card, predictor.recipe)).folds:
+            scores = {name: rows.overall(m) for name, m in METRICS.items() if m.task == card.task}
+            return {name: score for name, score in scores.items() if np.isfinite(score)}
+        # An earlier version kept no folds with the model, so its run is asked.
+        found = context.with_recipe(predictor.recipe).result(SCORES, run=card.run, model=card.model)
+        return {name: each.value for name, each in found.scores.items()}
+    target, predicted = scored_rows(context.home, card)
+    return _scores(predictor, target.to_numpy(), predicted) | {card.metric: card.score}
+
+
 def _shift(found: ColumnDrift, before: pd.Series, after: pd.Series, plotted: bool = True) -> Shift:
     figure = plots.overlay({"training": before, "new": after}, found.name) if plotted else None
     return Shift(**found.model_dump(), figure=figure)
 
 
-def _prediction_shift(predictor: Predictor, before: np.ndarray, after: np.ndarray) -> Shift:
+def _prediction_shift(
+    predictor: Predictor,
+    reference: pd.DataFrame,
+    scored: tuple[pd.Series, np.ndarray],
+    cells: pd.DataFrame,
+    after: np.ndarray,
+    tests: int,
+) -> Shift:
+    """Against two references, since each can differ from new rows without any drift: the folds'
+    models have other leaves than the saved one, and that has seen the training rows.
+    """
     labels = predictor.labels
 
     def column(predicted: np.ndarray) -> pd.DataFrame:
@@ -135,8 +167,18 @@ def _prediction_shift(predictor: Predictor, before: np.ndarray, after: np.ndarra
         values = pd.Categorical(np.array(labels)[codes.astype(int)]) if labels else predicted
         return pd.DataFrame({"prediction": values})
 
-    first, second = column(before), column(after)
-    return _shift(column_drift(first, second)[0], first.iloc[:, 0], second.iloc[:, 0])
+    kept, second, found = scored[0].index.isin(reference.index), column(after), []
+    for rows, before in (
+        (reference.loc[scored[0].index[kept]], scored[1][kept]),
+        (reference, predictor.raw(predictor.with_history(reference))),
+    ):
+        first, clustering = (
+            column(before),
+            Clustering.of(rows, cells, predictor.card.context.scheme),
+        )
+        found.append((column_drift(first, second, clustering, tests)[0], first))
+    nearer, first = min(found, key=lambda pair: (pair[0].drifted, pair[0].psi))
+    return _shift(nearer, first.iloc[:, 0], second.iloc[:, 0])
 
 
 def _notes(

@@ -10,7 +10,6 @@ from workbench.base import text
 from workbench.base.findings import SEVERITIES, Finding
 from workbench.base.metrics import METRICS
 from workbench.base.recipe import Goal
-from workbench.base.uncertainty import Estimate
 from workbench.deploy.card import Card
 from workbench.deploy.results import Speed
 from workbench.training.run import Entry, Run
@@ -63,15 +62,14 @@ class Readiness:
 
     def _scores(self) -> Iterator[Fact]:
         metric, entry, success = METRICS[self.run.metric], self.entry, self.goal.success
-        estimate = Estimate(value=entry.score, low=entry.low, high=entry.high)
-        raced = Scores(metric=metric.name, scores={metric.name: estimate})
+        raced = Scores(metric=metric.name, scores={metric.name: entry.estimate})
         judged = [("Score" if not self.run.task.supervised else "Out of fold", raced)]
         if self.holdout and metric.name in self.holdout.scores:
             judged.append(("Holdout", self.holdout))
         for name, scores in judged:
             found = scores.scores[metric.name]
             written = f"{metric.label} {text.score(found.value)}"
-            written += f" ±{text.number(found.margin, 2)}" * isfinite(found.margin)
+            written += f" ({found.span})" if found.has_interval else ", no interval"
             if success is None or scores is not judged[-1][1]:
                 yield Fact(name, written)
             else:

@@ -7,10 +7,14 @@ import pandas as pd
 
 from workbench.base.columns import sample_positions
 from workbench.base.errors import WorkbenchError
+from workbench.base.metrics import METRICS
 from workbench.base.project import Project
 from workbench.base.recipe import Recipe
+from workbench.base.splits import Scheme
 from workbench.deploy.card import REFIT, Card
 from workbench.training.context import reading_of, source_of
+from workbench.training.problem import Problem, payoff_matrix
+from workbench.training.scoring import Predictions, design_of
 
 # With this many rows on each side, chance alone moves KS by less than 0.01.
 MOST_ROWS = 50_000
@@ -23,10 +27,8 @@ def sample_size(columns: int) -> int:
 
 
 def save_reference(project: Project, card: Card, rows: pd.DataFrame, scored: pd.DataFrame) -> None:
-    """Keep a sample of `rows`. `scored` is kept whole where a threshold may be chosen on it."""
+    """Keep a sample of `rows`. `scored` is kept whole, so that it gives the run's own scores."""
     kept = sample_positions(len(rows), sample_size(rows.shape[1]), seed=0)
-    if len(card.classes) != 2:
-        scored = scored.iloc[sample_positions(len(scored), MOST_ROWS, seed=0)]
     for frame, part in ((rows.iloc[kept], "rows.parquet"), (scored, "scored.parquet")):
         with project.replacing(card.path(project, part)) as scratch:
             frame.to_parquet(scratch)
@@ -40,8 +42,39 @@ def training_rows(project: Project, card: Card) -> pd.DataFrame:
 def scored_rows(project: Project, card: Card) -> tuple[pd.Series, np.ndarray]:
     """The target by source row, and the out-of-fold predictions; for segments, the segments."""
     scored = _read(card.path(project, "scored.parquet"))
-    target, predicted = scored.pop("target"), scored.to_numpy()
-    return target, predicted if card.classes else predicted[:, 0]
+    predicted = scored.filter(regex=r"^\d+$").to_numpy()
+    return scored["target"], predicted if card.classes else predicted[:, 0]
+
+
+def fold_columns(problem: Problem) -> dict[str, np.ndarray]:
+    """What is saved beside the out-of-fold predictions, for them to be scored again."""
+    fold, periods = np.zeros(len(problem.y), dtype=int), design_of(problem).periods
+    for number, (_, rows) in enumerate(problem.folds):
+        fold[rows] = number
+    columns = {"fold": fold} | ({} if periods is None else {"period": periods})
+    return {name: each[problem.scored] for name, each in columns.items()}
+
+
+def out_of_fold(project: Project, card: Card, recipe: Recipe) -> Predictions:
+    """At the threshold and the payoff of `recipe`. Without folds, if none were saved."""
+    target, predicted = scored_rows(project, card)
+    saved = _read(card.path(project, "scored.parquet")).filter(["fold", "period"])
+    parts = saved.groupby("fold").indices.values() if "fold" in saved else []
+    goal, two_classes = recipe.goal, len(card.classes) == 2
+    payoff = goal.payoff if two_classes else None
+    priced = [worth for worth in dict(payoff or {}).values() if isinstance(worth, str)]
+    cells = cells_of(project, card, recipe, target.index, priced if goal.threshold is None else [])
+    rows = Predictions(
+        X=saved,
+        scheme=Scheme(time="period" if "period" in saved else None, gap=card.context.scheme.gap),
+        y=target.to_numpy(),
+        predicted=predicted,
+        metric=METRICS[card.metric],
+        folds=[(rows[:0], rows) for rows in parts],
+        threshold=goal.threshold if two_classes else None,
+        payoff=payoff_matrix(payoff, cells) if goal.threshold is None else None,
+    )
+    return rows.tuned() if two_classes and goal.threshold is None else rows
 
 
 def cells_of(

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.analyses.evaluation.intervals import Intervals
-from workbench.analyses.evaluation.rows import domain_of
+from workbench.analyses.evaluation.rows import domain_of, prediction_intervals
 from workbench.analyses.evaluation.thresholds import threshold_for
 from workbench.base.errors import WorkbenchError
 from workbench.base.project import Project
@@ -24,7 +23,7 @@ from workbench.deploy.card import (
     record_of,
     with_decisions,
 )
-from workbench.deploy.reference import save_reference
+from workbench.deploy.reference import fold_columns, save_reference
 from workbench.estimators.steps.pipeline import required_columns
 from workbench.saved.files import save_model
 from workbench.training.clustering.replay import fitted_segmenter
@@ -95,9 +94,11 @@ def _save(current: Recipe, replay: Replay, model: str, again: bool) -> Card:
         columns=columns,
         formats=table.formats,
         domain=domain_of(problem, problem.X_all),
-        **_from_out_of_fold(recipe, replay, model, target, predicted),
+        **_from_out_of_fold(recipe, replay, model, predicted),
     )
     scored = pd.DataFrame(predicted, index=rows).rename(columns=str).assign(target=target)
+    if problem.task.supervised:
+        scored = scored.assign(**fold_columns(replay.problem))
     save_reference(project, card, table.frame.loc[problem.X_all.index], scored)
     project.write_text(card_path(project), card.model_dump_json(indent=1))
     for part in PARTS:
@@ -107,12 +108,12 @@ def _save(current: Recipe, replay: Replay, model: str, again: bool) -> Card:
 
 
 def _from_out_of_fold(
-    recipe: Recipe, replay: Replay, model: str, target: np.ndarray, predicted: np.ndarray
+    recipe: Recipe, replay: Replay, model: str, predicted: np.ndarray
 ) -> dict[str, Any]:
     if not replay.run.task.supervised:
         return {"segments": int(predicted.max()) + 1}
     if replay.run.task.predicts_number:
-        return {"intervals": Intervals.of(target, predicted)}
+        return {"intervals": prediction_intervals(replay, model)}
     return {"threshold": threshold_for(recipe, replay.problem, replay.out_of_fold(model))}
 
 

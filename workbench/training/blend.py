@@ -5,12 +5,13 @@ from functools import partial
 
 import numpy as np
 
+from workbench.base.design import Design
 from workbench.base.metrics import measure
 from workbench.estimators.blend import calibrate
 from workbench.training.problem import Problem
 from workbench.training.run import Entry
 from workbench.training.scheduler import CandidateResult, scored
-from workbench.training.scoring import empty_predictions, training_loss
+from workbench.training.scoring import design_of, empty_predictions, training_loss
 
 ROUNDS = 6  # each adds one more share of some model
 PARTS = 3
@@ -21,19 +22,22 @@ TEMPERATURES = np.linspace(0.75, 1.6, 18)
 
 
 def blend(problem: Problem, outcomes: list[CandidateResult]) -> CandidateResult | None:
-    """The blend of these models; each fold is scored with weights from the other folds."""
+    """The blend of these models; each fold is scored with weights from the other folds.
+
+    By time those are the earlier ones. The first has none, and takes the median of the models.
+    """
     members = [o for o in outcomes if o.predicted is not None and o.entry.model != "baseline"]
     if len(members) < 2:
         return None
     stack = np.stack([o.predicted for o in members if o.predicted is not None])
     everywhere, predicted = problem.scored, empty_predictions(problem)
-    # A single split has no other fold, so its two halves stand in.
-    parts = [rows for _, rows in problem.folds]
-    parts = parts if len(parts) > 1 else [everywhere[::2], everywhere[1::2]]
-    for rows in parts:
-        rest = np.setdiff1d(everywhere, rows)
-        weights, scale, shift = _fit(problem, stack, rest if len(rest) else rows)
-        predicted[rows] = calibrate(np.tensordot(weights, stack[:, rows], 1), scale, shift)
+    design, parts = design_of(problem), [rows for _, rows in problem.folds]
+    for rows in parts if len(parts) > 1 else _halves(design, everywhere):
+        if len(rest := np.intersect1d(everywhere, design.known_for(rows))):
+            weights, scale, shift = _fit(problem, stack, rest)
+            predicted[rows] = calibrate(np.tensordot(weights, stack[:, rows], 1), scale, shift)
+        else:
+            predicted[rows] = calibrate(np.median(stack[:, rows], axis=0), 1.0)
     weights, scale, shift = _fit(problem, stack, everywhere)
     used = [(o.entry, w) for o, w in zip(members, weights, strict=True) if w > 0]
     entry = Entry(
@@ -47,6 +51,16 @@ def blend(problem: Problem, outcomes: list[CandidateResult]) -> CandidateResult 
         shift=shift,
     )
     return CandidateResult(scored(problem, entry, predicted), predicted)
+
+
+def _halves(design: Design, rows: np.ndarray) -> list[np.ndarray]:
+    """A single split has no other fold, so its halves stand in: of whole periods or groups."""
+    if design.periods is not None:
+        second = design.periods[rows] > np.median(design.periods[rows])
+    else:
+        units = rows if design.groups is None else design.groups[rows]
+        second = np.unique(units, return_inverse=True)[1] % 2 == 1
+    return [half for half in (rows[~second], rows[second]) if len(half)]
 
 
 def _fit(problem: Problem, stack: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, float, float]:

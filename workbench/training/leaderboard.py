@@ -10,7 +10,7 @@ from workbench.training.context import Context, source_key
 from workbench.training.replay import load_predictions, save_predictions
 from workbench.training.run import RACE, Entry, Run, installed_versions, load_runs, publish, run_ids
 from workbench.training.scheduler import CandidateResult
-from workbench.training.scoring import out_of_fold, paired
+from workbench.training.scoring import lead, out_of_fold
 
 STATUS_ORDER = ("done", "running", "waiting", "stopped", "skipped", "failed")
 
@@ -88,11 +88,9 @@ class Leaderboard:
     def standings(self, finished: bool = False) -> Run:
         entries = sorted((each.entry for each in self.outcomes.values()), key=self._rank)
         entries = [e.model_copy(update={"tied": self._ties_with(entries[0], e)}) for e in entries]
-        tied = [entry for entry in entries if entry.tied]
-        simplest = min([entries[0], *tied], key=_complexity) if tied else None
         changes = {
             "leaderboard": entries,
-            "simplest_tied": simplest.model if simplest and simplest.tied else None,
+            "simplest_tied": self._simplest_tied(entries),
             "seconds": self._earlier_seconds + time.monotonic() - self.context.started,
             "finished": finished,
             "notes": [*self.run.notes, *self._notes(finished)],
@@ -116,6 +114,16 @@ class Leaderboard:
             return STATUS_ORDER.index(entry.status), math.inf
         return STATUS_ORDER.index(entry.status), float(f"{score:.12g}"), _complexity(entry)
 
+    def _simplest_tied(self, entries: list[Entry]) -> str | None:
+        """It has to tie with the model that is recommended too, which it would replace."""
+        run = self.run.model_copy(update={"leaderboard": entries})
+        if run.recommended is None:
+            return None
+        best, default = entries[0], run.entry(run.recommended)
+        simpler = [e for e in entries if e.tied and _complexity(e) < _complexity(best)]
+        tied = [e for e in simpler if self._ties_with(default, e)]
+        return min(tied, key=_complexity).model if tied else None
+
     def _ties_with(self, best: Entry, entry: Entry) -> bool:
         ahead, behind = (self.outcomes[each.model].predicted for each in (best, entry))
         if best.model == entry.model or ahead is None or behind is None:
@@ -126,8 +134,8 @@ class Leaderboard:
         pair = (best.model, entry.model)
         if pair not in self._ties:
             first, second = (out_of_fold(self.problem, each) for each in (ahead, behind))
-            *_, lead = paired(self.problem.metric, first, second)
-            self._ties[pair] = not lead.low > 0
+            found = lead(self.problem.metric, first, second)
+            self._ties[pair] = found.low <= 0 <= found.high
         return self._ties[pair]
 
 

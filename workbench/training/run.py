@@ -14,6 +14,7 @@ from workbench.base.jobs.pool import WORKER_LOST
 from workbench.base.project import Project, anchored
 from workbench.base.recipe import FORMAT, Recipe, parse_recipe
 from workbench.base.task import Task
+from workbench.base.uncertainty import Estimate
 from workbench.base.values import Result
 from workbench.training.analysis import PROBLEM, analysis
 from workbench.training.context import Context
@@ -46,6 +47,7 @@ class Entry(Result):
     score: float = nan
     low: float = nan
     high: float = nan
+    no_interval: str = ""  # why `low` and `high` are NaN, if they are
     fold_scores: list[float] = []
     train_score: float = nan
     folds_done: int = 0
@@ -58,6 +60,10 @@ class Entry(Result):
     weights: dict[str, float] = {}
     scale: float = 1.0
     shift: float = 0.0
+
+    @property
+    def estimate(self) -> Estimate:
+        return Estimate(value=self.score, low=self.low, high=self.high, why=self.no_interval)
 
 
 class Run(Result):
@@ -100,8 +106,8 @@ class Run(Result):
 
     @property
     def recommended(self) -> str | None:
-        """The blend if it ties with the best: a narrow lead among many models is mostly luck."""
-        blends = (entry.model for entry in self.done if entry.tied and len(entry.weights) > 1)
+        """The blend if it may tie with the best: a narrow lead among many models is mostly luck."""
+        blends = (e.model for e in self.done if (e.tied or e.no_interval) and len(e.weights) > 1)
         return next(blends, self.best)
 
     def entry(self, model: str) -> Entry:

@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,6 @@ import numpy as np
 from workbench.base import text
 from workbench.base.jobs.pool import Pool
 from workbench.base.metrics import measure
-from workbench.base.uncertainty import bootstrap, over_folds
 from workbench.training.fitting import FoldFit, fit_fold
 from workbench.training.problem import Problem
 from workbench.training.run import Candidate, Entry, Status
@@ -174,8 +172,9 @@ class FoldScheduler:
 def conclude(problem: Problem, entry: Entry, fits: list[FoldFit]) -> CandidateResult:
     """Settle the iterations and score the candidate.
 
-    A fold's predictions use the count that did best on the other folds, so that early stopping
-    does not flatter the score. The models that are kept use the best count over all folds.
+    A fold's predictions use the count that did best on the scored rows that it trained on: the
+    other folds, or by time the earlier ones. So early stopping does not flatter the score. The
+    models that are kept use the best count over all folds.
     """
     loss = training_loss(problem)
     counts = np.array(sorted({count for fit in fits for count in fit.predictions}))
@@ -185,13 +184,19 @@ def conclude(problem: Problem, entry: Entry, fits: list[FoldFit]) -> CandidateRe
     def reached(fit: FoldFit, count: int) -> int:
         return max((c for c in fit.predictions if c <= count), default=min(fit.predictions))
 
-    losses = np.zeros((len(fits), len(counts)))
-    for k, (fit, (_, rows)) in enumerate(zip(fits, problem.folds, strict=True)):
-        at = {c: measure(loss, problem.y[rows], p) for c, p in fit.predictions.items()}
-        losses[k] = np.nan_to_num([at[reached(fit, count)] for count in counts]) * len(rows)
-    total, predicted = losses.sum(axis=0), empty_predictions(problem)
-    for k, (fit, (_, rows)) in enumerate(zip(fits, problem.folds, strict=True)):
-        others = np.delete(losses, k, axis=0).sum(axis=0) if len(fits) > 1 else total
+    def losses_of(fold: int, among: np.ndarray) -> np.ndarray:
+        """At each count, over those of the fold's rows that the mask picks."""
+        fit, y = fits[fold], problem.y[problem.folds[fold][1]][among]
+        at = {c: measure(loss, y, each[among]) for c, each in fit.predictions.items()}
+        return np.nan_to_num([at[reached(fit, count)] for count in counts]) * len(y)
+
+    losses = [losses_of(k, np.ones(len(rows), bool)) for k, (_, rows) in enumerate(problem.folds)]
+    total, predicted = np.sum(losses, axis=0), empty_predictions(problem)
+    for fit, (train, rows) in zip(fits, problem.folds, strict=True):
+        others = np.zeros(len(counts)) if len(fits) > 1 else total
+        for k, (_, theirs) in enumerate(problem.folds):
+            if (known := np.isin(theirs, train)).any():
+                others = others + (losses[k] if known.all() else losses_of(k, known))
         # The last of equals: that the other folds ended early is no reason to cut this one short.
         count = counts[np.flatnonzero(others == others.min())[-1]]
         predicted[rows] = fit.predictions[reached(fit, count)]
@@ -216,10 +221,6 @@ def conclude(problem: Problem, entry: Entry, fits: list[FoldFit]) -> CandidateRe
 def scored(problem: Problem, entry: Entry, predicted: np.ndarray) -> Entry:
     """The entry with the score of its out-of-fold predictions."""
     rows, metric = out_of_fold(problem, predicted), problem.metric
-    each = rows.fold_scores(metric)
-    if np.isfinite(each).sum() >= 2:
-        found = over_folds(each, rows.folds).within(metric.bounds)
-    else:
-        found = bootstrap(partial(rows.score, metric), len(rows.y)).within(metric.bounds)
-    scores = {"score": found.value, "low": found.low, "high": found.high}
-    return entry.model_copy(update={**scores, "fold_scores": each.tolist()})
+    found, each = rows.estimate(metric), rows.fold_scores(metric).tolist()
+    scores = {"score": found.value, "low": found.low, "high": found.high, "no_interval": found.why}
+    return entry.model_copy(update={**scores, "fold_scores": each})

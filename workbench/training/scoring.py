@@ -1,14 +1,18 @@
 """Scores from out-of-fold predictions, which are NaN for rows that no fold scores."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import repeat
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
-from workbench.base.metrics import METRICS, Metric, best_threshold, measure
-from workbench.base.splits import Fold
-from workbench.base.uncertainty import Estimate, bootstrap, over_folds
+from workbench.base.design import Design
+from workbench.base.influence import Influence, influence
+from workbench.base.metrics import METRICS, Metric, best_threshold, decide, measure
+from workbench.base.splits import Fold, Scheme
+from workbench.base.uncertainty import Estimate, estimate
 from workbench.training.problem import Problem, payoff_matrix
 
 
@@ -16,9 +20,12 @@ from workbench.training.problem import Problem, payoff_matrix
 class Predictions:
     """Actual values beside predictions. A fold's second half is the positions that it predicted.
 
-    For classes, `y` holds their positions and `predicted` a probability for each.
+    For classes, `y` holds their positions and `predicted` a probability for each. `X` has at least
+    the group and time columns of the `scheme`.
     """
 
+    X: pd.DataFrame
+    scheme: Scheme
     y: np.ndarray
     predicted: np.ndarray
     metric: Metric
@@ -26,11 +33,77 @@ class Predictions:
     threshold: float | None = None
     fold_thresholds: tuple[float | None, ...] = ()  # if the threshold was tuned
     payoff: np.ndarray | None = None  # for each row
+    more: "Predictions | None" = None  # beside a holdout, the out-of-fold rows
 
     @property
     def parts(self) -> list[np.ndarray]:
         """The positions that each fold predicted; without folds, all of them together."""
         return [rows for _, rows in self.folds] or [np.arange(len(self.y))]
+
+    @cached_property
+    def design(self) -> Design:
+        design = Design.of(self.X, self.scheme)
+        if design.periods is None or not len(self.y):
+            return design
+        if self.predicted.ndim == 1:
+            return replace(design, errors=self.y - self.predicted)
+        commonest = np.bincount(self.y).argmax()
+        return replace(design, errors=(self.y == commonest) - self.predicted[:, commonest])
+
+    @property
+    def overlap(self) -> bool:
+        """Whether the folds' models learnt from each other's rows. By time they never do both."""
+        return len(self.folds) > 1 and not self.scheme.time
+
+    def overall(self, metric: Metric) -> float:
+        """The one out-of-fold figure: on all rows together, as small folds bias most metrics."""
+        if not self._by_fold(metric):
+            return measure(metric, self.y, self._judged(metric), None, self.payoff)
+        each = self.fold_scores(metric)
+        return float(np.nanmean(each)) if np.isfinite(each).any() else np.nan
+
+    def influence(self, metric: Metric) -> Influence:
+        """Of each row on the `overall` score."""
+        if not self._by_fold(metric):
+            return influence(metric, self.y, self._judged(metric), None, self.payoff)
+        found = Influence.mean_of(
+            [influence(metric, self.y[rows], self.predicted[rows]) for rows in self.parts]
+        )
+        return replace(found, rows=found.rows[np.argsort(np.concatenate(self.parts))])
+
+    def estimate(self, metric: Metric) -> Estimate:
+        more = self.more and (self.more.influence(metric), self.more.design)
+        return estimate(self.influence(metric), self.design, metric.bounds, self.overlap, more)
+
+    def _by_fold(self, metric: Metric) -> bool:
+        """AUC would set one model's probabilities against another's, and over time R² would
+        credit a model with the trend between folds. Unless no fold defines them.
+        """
+        within = metric.name == "roc_auc" or (metric.name == "r2" and bool(self.scheme.time))
+        return within and any(np.ptp(self.y[rows]) for _, rows in self.folds if len(rows))
+
+    def _judged(self, metric: Metric) -> np.ndarray:
+        """For a metric of decisions, all the weight on the class that each row's fold chooses."""
+        if not metric.decisions:
+            return self.predicted
+        labels = decide(self.predicted, self.threshold)
+        for cut, rows in zip(self.fold_thresholds, self.parts, strict=False):
+            labels[rows] = decide(self.predicted[rows], cut)
+        return np.eye(self.predicted.shape[1], dtype=bool)[labels]
+
+    def take(self, rows: np.ndarray) -> "Predictions":
+        """Some of the rows, given in order, each still in its fold."""
+        return Predictions(
+            X=self.X.iloc[rows],
+            scheme=self.scheme,
+            y=self.y[rows],
+            predicted=self.predicted[rows],
+            metric=self.metric,
+            folds=[(train, np.flatnonzero(np.isin(rows, part))) for train, part in self.folds],
+            threshold=self.threshold,
+            fold_thresholds=self.fold_thresholds,
+            payoff=None if self.payoff is None else self.payoff[rows],
+        )
 
     def score(self, metric: Metric, rows: np.ndarray) -> float:
         return self.score_at(self.threshold, metric, rows)
@@ -51,9 +124,8 @@ class Predictions:
         return best_threshold(METRICS["profit"], y, proba, self.payoff[rows])
 
     def tuned(self) -> Self:
-        """At the best threshold, and each fold at the best for the other folds."""
-        everyone = np.arange(len(self.y))
-        others = [np.delete(everyone, rows) for rows in self.parts if len(rows) < len(everyone)]
+        """At the best threshold, and each fold at the best for the other, or earlier, folds."""
+        others = [self.design.known_for(rows) for rows in self.parts if len(rows) < len(self.y)]
         cuts = tuple(map(self.best_threshold, others))
         return replace(self, threshold=self.best_threshold(), fold_thresholds=cuts)
 
@@ -63,6 +135,11 @@ def training_loss(problem: Problem) -> Metric:
     if problem.classes:
         return METRICS["log_loss"]
     return METRICS["rmse"] if problem.metric.name == "r2" else problem.metric
+
+
+def design_of(problem: Problem) -> Design:
+    """Of all the training rows."""
+    return Design.of(problem.X, problem.context.scheme)
 
 
 def empty_predictions(problem: Problem) -> np.ndarray:
@@ -75,7 +152,10 @@ def out_of_fold(problem: Problem, predicted: np.ndarray) -> Predictions:
     known, metric = problem.scored, problem.metric
     payoff = problem.recipe.goal.payoff if metric.name == "profit" else None
     worth = payoff_matrix(payoff, problem.X)
+    scheme = problem.context.scheme
     rows = Predictions(
+        X=problem.X[list({scheme.group, scheme.time} - {None})].iloc[known],
+        scheme=scheme,
         y=problem.y[known],
         predicted=predicted[known],
         metric=metric,
@@ -85,20 +165,8 @@ def out_of_fold(problem: Problem, predicted: np.ndarray) -> Predictions:
     return rows.tuned() if metric.decisions else rows
 
 
-def paired(
-    metric: Metric, first: Predictions, second: Predictions, clusters: np.ndarray | None = None
-) -> tuple[float, float, Estimate]:
-    """Both scores, and how much better the first is: over folds, or where too few of them define
-    the score, by resampling rows or their `clusters`.
-    """
-    ours, theirs = first.fold_scores(metric), second.fold_scores(metric)
-    if np.isfinite(ours - theirs).sum() >= 2:
-        lead = over_folds(metric.sign * (ours - theirs), first.folds)
-        return np.nanmean(ours), np.nanmean(theirs), lead
-    everyone = np.arange(len(first.y))
-    lead = bootstrap(
-        lambda rows: metric.sign * (first.score(metric, rows) - second.score(metric, rows)),
-        len(everyone),
-        clusters,
-    )
-    return first.score(metric, everyone), second.score(metric, everyone), lead
+def lead(metric: Metric, first: Predictions, second: Predictions) -> Estimate:
+    """How much better the first is, paired row by row."""
+    ours, theirs = first.influence(metric), second.influence(metric)
+    found = estimate(ours.minus(theirs), first.design, overlap=first.overlap)
+    return found if metric.greater_is_better else found.negated()

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.analyses.evaluation.explanations import Kind, Ranking, Rankings
+from workbench.analyses.evaluation.explanations import Kind, Ranking, Rankings, Weight
 from workbench.analyses.evaluation.importance import each_fold
 from workbench.analyses.evaluation.probes import (
-    Measured,
     Probed,
     Recorded,
     fit_with_probes,
@@ -19,6 +18,7 @@ from workbench.analyses.evaluation.probes import (
 )
 from workbench.base.columns import sample_positions
 from workbench.base.errors import WorkbenchError, nearest
+from workbench.base.uncertainty import Estimate, over_fits, over_folds
 from workbench.estimators.blend import is_constant
 from workbench.estimators.models.boosting import catboost_pool
 from workbench.estimators.models.catalog import models
@@ -29,9 +29,12 @@ from workbench.training.context import Context
 from workbench.training.fitting import only_member
 from workbench.training.problem import Problem
 from workbench.training.replay import Replay
+from workbench.training.scoring import design_of
 
 UNRACED_ITERATIONS = 300
 LOSS_ROWS = 3000  # of a fold
+
+Measured = dict[str, float]  # in one fold, the importance of each column
 
 
 def built_in(context: Context, run: str, family: str) -> Rankings:
@@ -50,7 +53,7 @@ def built_in(context: Context, run: str, family: str) -> Rankings:
     probes = {name for _, names in folds for name in names}
     rankings = []
     for kind in folds[0][0]:
-        weights = weights_of([measured[kind] for measured, _ in folds], problem.folds)
+        weights = _weights(problem, kind, [measured[kind] for measured, _ in folds])
         rankings.append(
             Ranking(
                 kind=kind,
@@ -63,6 +66,19 @@ def built_in(context: Context, run: str, family: str) -> Rankings:
             )
         )
     return Rankings(rankings=rankings)
+
+
+def _weights(problem: Problem, kind: Kind, measured: list[Measured]) -> list[Weight]:
+    """Over the folds. A column that a fold's model lacks counts as 0 there."""
+    table = pd.DataFrame(measured).fillna(0).T
+    centres, margins, why = over_fits(table.to_numpy(), problem.folds, design_of(problem))
+    found = [
+        Estimate(value=value, low=value - margin, high=value + margin, why=why)
+        for value, margin in zip(centres, margins, strict=True)
+    ]
+    if kind == "loss" and not why:  # from the scored rows, which folds do not share
+        found = [over_folds(each, problem.folds) for each in table.to_numpy()]
+    return weights_of({(name,): each for name, each in zip(table.index, found, strict=True)})
 
 
 def _measure(
@@ -82,7 +98,7 @@ def _measure(
         kind: pd.Series(each, dtype=float).groupby(owners).sum() for kind, each in found.items()
     }
     return {
-        kind: {(name,): float(each.get(name, 0.0)) for name in probed.frame}
+        kind: {name: float(each.get(name, 0.0)) for name in probed.frame}
         for kind, each in sums.items()
     }, probed.probes
 

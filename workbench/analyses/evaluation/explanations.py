@@ -6,6 +6,7 @@ Every analysis takes `run` and `model`, and asks each fold's model about rows th
 from typing import Literal
 
 from workbench.base.chart import Bars, Figure
+from workbench.base.uncertainty import Estimate
 from workbench.base.values import Result
 from workbench.training.analysis import analysis
 from workbench.training.context import Context
@@ -13,15 +14,10 @@ from workbench.training.context import Context
 Kind = Literal["permutation", "builtin", "loss"]
 
 
-class Weight(Result):
-    """The importance of one column, or of several so alike that they were shuffled together.
-
-    `margin` is half the width of its 95% interval over the folds; NaN with one fold.
-    """
+class Weight(Estimate):
+    """The importance of one column, or of several so alike that they were shuffled together."""
 
     columns: list[str]
-    value: float
-    margin: float
 
 
 class Ranking(Result):
@@ -48,7 +44,7 @@ class Ranking(Result):
     @property
     def clearly_above_probes(self) -> list[Weight]:
         """With the whole interval: a useless column beats five probes one time in six."""
-        return [weight for weight in self.weights if weight.value - weight.margin > self.luck]
+        return [weight for weight in self.weights if weight.low > self.luck]
 
     def bars(self, most: int = 20) -> Bars:
         """The largest weights, and the luckiest probe in its place among them."""
@@ -84,6 +80,7 @@ class Coefficients(Result):
 
     scale: str
     equations: list[Equation]
+    no_interval: str = ""  # why every margin is NaN, if it is
 
 
 class Curve(Result):

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.analyses.evaluation.explanations import PERMUTATION, Ranking
+from workbench.analyses.evaluation.explanations import PERMUTATION, Ranking, Weight
 from workbench.analyses.evaluation.probes import (
-    Measured,
+    Group,
     Recorded,
     fit_with_probes,
     recorded_for,
@@ -19,9 +19,12 @@ from workbench.analyses.evaluation.probes import (
     weights_of,
 )
 from workbench.base.columns import sample_positions
+from workbench.base.design import Design
+from workbench.base.influence import Influence, influence
 from workbench.base.jobs.pool import open_pool, run_all
-from workbench.base.metrics import measure
+from workbench.base.metrics import Metric
 from workbench.base.task import Task
+from workbench.base.uncertainty import estimate
 from workbench.estimators.blend import response
 from workbench.estimators.importance import twin_groups
 from workbench.estimators.pairs import coded_sample
@@ -31,7 +34,7 @@ from workbench.training.context import Context
 from workbench.training.problem import Problem
 from workbench.training.replay import Replay, assemble
 from workbench.training.run import Run
-from workbench.training.scoring import training_loss
+from workbench.training.scoring import design_of, training_loss
 
 PREDICTIONS = 80_000  # in all, shared out among the folds and columns
 FEWEST_ROWS, MOST_ROWS = 100, 3000  # of a fold
@@ -40,7 +43,8 @@ MOST_FOLDS = 5
 TWIN_ROWS = 5000
 MOST_GROUPS, SCREENING_PREDICTIONS = 100, 20_000
 
-Group = tuple[str, ...]
+# The rows of a fold that were shuffled, and the rise in their loss for each group of columns.
+Rises = tuple[np.ndarray, dict[Group, Influence]]
 
 
 def permutation(context: Context, run: str, model: str, probes: bool = False) -> Ranking:
@@ -52,7 +56,7 @@ def permutation(context: Context, run: str, model: str, probes: bool = False) ->
         recorded, rows = recorded_for(replay, model, problem), ranking.rows // ranking.folds
         shuffle = partial(_shuffle_probes, problem, recorded, replay.run, model, rows)
         measured = each_fold(context, shuffle, range(len(problem.folds)))
-        return ranking.model_copy(update={"probes": weights_of(measured, problem.folds)})
+        return ranking.model_copy(update={"probes": mean_rises(measured, design_of(problem))})
     problem, fitted = replay.problem, replay.fold_models(model)
     folds = range(len(problem.folds))[-MOST_FOLDS:]
     some = sample_positions(len(problem.y), TWIN_ROWS, 0)
@@ -67,7 +71,7 @@ def permutation(context: Context, run: str, model: str, probes: bool = False) ->
         measure=f"rise in {training_loss(problem).label}",
         rows=sum(min(rows, len(problem.folds[fold][1])) for fold in folds),
         folds=len(folds),
-        weights=weights_of(each_fold(context, shuffle, folds), problem.folds),
+        weights=mean_rises(each_fold(context, shuffle, folds), design_of(problem)),
         untested=frame.shape[1] - sum(map(len, tested)),
     )
 
@@ -116,23 +120,24 @@ def _shuffle_columns(
     tested: list[Group],
     most: int,
     fold: int,
-) -> Measured:
+) -> Rises:
     model, scored = models[fold], problem.folds[fold][1]
     scored = scored[sample_positions(len(scored), most, fold)]
     frame = _features(model, problem.X.iloc[scored])
     # Steps that learn, such as a selection, may leave other columns in this fold.
     others = frame.columns.difference([name for group in groups for name in group])
     tested = [*tested, *((name,) for name in others[:MOST_GROUPS])]
-    return _loss_rises(problem, model, frame, problem.y[scored], tested, most)
+    return scored, _loss_rises(problem, model, frame, problem.y[scored], tested, most)
 
 
 def _shuffle_probes(
     problem: Problem, recorded: Recorded, run: Run, name: str, most: int, fold: int
-) -> Measured:
+) -> Rises:
     probed = fit_with_probes(problem, recorded, fold)
     model, rows = assemble(run, name, probed.members), sample_positions(len(probed.y), most, fold)
     groups: list[Group] = [(probe,) for probe in probed.probes]
-    return _loss_rises(problem, model, probed.frame.iloc[rows], probed.y[rows], groups, most)
+    rises = _loss_rises(problem, model, probed.frame.iloc[rows], probed.y[rows], groups, most)
+    return problem.folds[fold][1][rows], rises
 
 
 def _loss_rises(
@@ -142,10 +147,28 @@ def _loss_rises(
     y: np.ndarray,
     groups: list[Group],
     most: int,
-) -> Measured:
+) -> dict[Group, Influence]:
     # Few rows are each shuffled several times, to average out the luck of the draw.
     repeats = int(np.clip(min(most, REPEATED_ROWS) // len(y), 1, MOST_REPEATS))
     rows, loss = np.tile(np.arange(len(y)), repeats), training_loss(problem)
-    predictions = _shuffled(model, frame.iloc[rows], groups)
-    plain, *losses = (measure(loss, y[rows], each) for each in predictions)
-    return {group: each - plain for group, each in zip(groups, losses, strict=True)}
+    plain, *shuffled = (
+        repeated_loss(loss, y, each) for each in _shuffled(model, frame.iloc[rows], groups)
+    )
+    return {group: each.minus(plain) for group, each in zip(groups, shuffled, strict=True)}
+
+
+def repeated_loss(loss: Metric, y: np.ndarray, predicted: np.ndarray) -> Influence:
+    """`predicted` goes through the rows of `y` once or more, and each is still one row."""
+    repeats = len(predicted) // len(y)
+    found = influence(loss, np.tile(y, repeats), predicted)
+    return Influence(found.value, found.rows.reshape(repeats, -1).sum(0), found.count / repeats)
+
+
+def mean_rises(folds: list[Rises], design: Design) -> list[Weight]:
+    """Means over the folds. A column that a fold's model lacks counts as 0 there."""
+    found, design = {}, design.take(np.concatenate([rows for rows, _ in folds]))
+    overlap = len(folds) > 1 and not design.scheme.time
+    for group in dict.fromkeys(group for _, rises in folds for group in rises):
+        each = [rises.get(group) or Influence.of_mean(np.zeros(len(rows))) for rows, rises in folds]
+        found[group] = estimate(Influence.mean_of(each), design, overlap=overlap)
+    return weights_of(found)

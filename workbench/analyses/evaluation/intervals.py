@@ -5,9 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from workbench.base.influence import Influence
+from workbench.base.uncertainty import Estimate, estimate
 from workbench.base.values import Result
 
 if TYPE_CHECKING:
+    from workbench.base.design import Design
     from workbench.estimators.source import Script
 
 COVERAGE = 0.9
@@ -16,6 +19,7 @@ ROWS_IN_BAND = 60
 MOST_BANDS = 10
 # A band with almost no error would otherwise turn one ordinary miss into a huge ratio.
 SMALLEST_SPREAD = 0.02
+FEWEST_WORTH = 3  # independent rows; at that, an interval is twice as wide
 
 
 class Intervals(Result):
@@ -30,7 +34,9 @@ class Intervals(Result):
     non_negative: bool
 
     @classmethod
-    def of(cls, y: np.ndarray, predicted: np.ndarray) -> "Intervals":
+    def of(
+        cls, y: np.ndarray, predicted: np.ndarray, design: "Design | None" = None
+    ) -> "Intervals":
         """From out-of-fold predictions. Rows that no fold scored (NaN) are passed over."""
         known = np.isfinite(predicted)
         non_negative, y, predicted = bool(y.min() >= 0), y[known], predicted[known]
@@ -39,11 +45,12 @@ class Intervals(Result):
         ratios = np.sort(errors / _spread_at(predicted, knots, spreads))
         # The conformal rank, with half of the misses allowed on each side.
         rank = max(math.floor((len(ratios) + 1) * (1 - COVERAGE) / 2 + 1e-9), 1)
+        wider = _widening(errors, None if design is None else design.take(np.flatnonzero(known)))
         return cls(
             knots=knots,
             spreads=spreads,
-            below=max(-ratios[rank - 1], 0),
-            above=max(ratios[-rank], 0),
+            below=wider * max(-ratios[rank - 1], 0),
+            above=wider * max(ratios[-rank], 0),
             non_negative=non_negative,
         )
 
@@ -76,6 +83,24 @@ class Intervals(Result):
     def covers(self, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         lower, upper = self.bounds(predicted)
         return (lower <= y) & (y <= upper)
+
+
+def coverage_of(covered: np.ndarray, design: "Design") -> Estimate:
+    """The share of rows that lie inside intervals which were set on other rows."""
+    return estimate(Influence.of_mean(1.0 * covered), design, (0, 1))
+
+
+def _widening(errors: np.ndarray, design: "Design | None") -> float:
+    """The conformal rank takes rows to be independent, and needs 19 of them. Errors that are worth
+    fewer widen the interval as Student's t does the normal one.
+    """
+    from scipy.special import ndtri, stdtrit
+
+    effect = design.effect(errors)[0] if design else 1.0
+    worth, level = max(len(errors) / effect, FEWEST_WORTH), (1 + COVERAGE) / 2
+    if effect == 1 and (len(errors) + 1) * (1 - level) >= 1:
+        return 1.0
+    return float(stdtrit(worth - 1, level) / ndtri(level) * math.sqrt(1 + 1 / worth))
 
 
 def _spread_by_band(predicted: np.ndarray, sizes: np.ndarray) -> tuple[list[float], list[float]]:

@@ -11,7 +11,7 @@ from workbench.analyses.evaluation.explanations import (
 )
 from workbench.base.columns import sample_positions
 from workbench.base.errors import WorkbenchError
-from workbench.base.uncertainty import over_folds
+from workbench.base.uncertainty import over_fits
 from workbench.estimators.models.catalog import models
 from workbench.estimators.steps.pipeline import StepPipeline
 from workbench.estimators.terms import terms_of
@@ -19,13 +19,14 @@ from workbench.training.context import Context
 from workbench.training.fitting import only_member
 from workbench.training.problem import Problem
 from workbench.training.replay import Replay
+from workbench.training.scoring import design_of
 
 SPREAD_ROWS = 20_000
 MOST_TERMS, MOST_IN_ALL = 2000, 20_000
 
 
 def coefficients(context: Context, run: str, model: str) -> Coefficients:
-    """Means over the fold models, whose differences show how firm each coefficient is."""
+    """From the fold models, whose differences show how firm each coefficient is."""
     replay = Replay.open(context, run)
     problem, candidate = replay.problem, replay.run.entry(model).candidate
     if candidate is None or not models()[candidate.model].has_coefficients:
@@ -36,24 +37,25 @@ def coefficients(context: Context, run: str, model: str) -> Coefficients:
         pd.concat(frames, axis=1, keys=range(len(folds))).fillna(0)
         for frames in zip(*folds, strict=True)
     )
-    labels = list(folds[0][0])
+    labels, design = list(folds[0][0]), design_of(problem)
     most, equations = min(MOST_TERMS, MOST_IN_ALL // len(labels)), []
     for label in labels:
         each, units = (frame.xs(label, axis=1, level=1) for frame in (standardised, per_unit))
-        order = each.mean(axis=1).abs().sort_values(ascending=False, kind="stable").index[:most]
-        terms = []
-        for term, unit, values in zip(
-            order, units.loc[order].mean(axis=1), each.loc[order].to_numpy(), strict=True
-        ):
-            found = over_folds(values, problem.folds)
-            terms.append(
-                Coefficient(term=term, standardised=found.value, margin=found.margin, per_unit=unit)
+        centres, margins, why = over_fits(np.vstack([each, units]), problem.folds, design)
+        terms = [
+            Coefficient(
+                term=each.index[k],
+                standardised=centres[k],
+                margin=margins[k],
+                per_unit=centres[len(each) + k],
             )
+            for k in np.argsort(-np.abs(centres[: len(each)]), kind="stable")[:most]
+        ]
         equations.append(Equation(label=label, terms=terms, left_out=len(each) - len(terms)))
     target = problem.context.target
     scaled = f"{candidate.target}({target})" if candidate.target in ("sqrt", "log") else target
     scale = "log odds" if problem.classes else f"standard deviations of {scaled}"
-    return Coefficients(scale=scale, equations=equations)
+    return Coefficients(scale=scale, equations=equations, no_interval=why)
 
 
 def _of_fold(

@@ -7,8 +7,7 @@ import pandas as pd
 
 from workbench.analyses.evaluation.explanations import Weight
 from workbench.base.columns import column_kind, with_columns
-from workbench.base.splits import Fold
-from workbench.base.uncertainty import over_folds
+from workbench.base.uncertainty import Estimate
 from workbench.estimators.steps.pipeline import StepPipeline
 from workbench.training.fitting import FoldData, fit_candidate
 from workbench.training.problem import Problem
@@ -23,8 +22,7 @@ REFIT_ROWS, REFIT_CELLS = 20_000, 2_000_000
 FEWEST_ITERATIONS, MOST_ITERATIONS = 50, 1000
 ITERATION_COLUMNS = 40_000
 
-# For one fold, the importance of each group of columns.
-Measured = dict[tuple[str, ...], float]
+Group = tuple[str, ...]  # columns that are measured together
 Recorded = list[tuple[Candidate, int]]  # a model's members, each with its iterations
 
 
@@ -72,10 +70,7 @@ def _with_probes(frame: pd.DataFrame, copied: list[str], rng: np.random.Generato
     return with_columns(frame, added={f"random probe {k}": c for k, c in enumerate(columns, 1)})
 
 
-def weights_of(measured: list[Measured], folds: list[Fold]) -> list[Weight]:
-    """Means over the folds, largest first. A column that a fold's model lacks counts as 0 there."""
-    weights = []
-    for columns in dict.fromkeys(columns for each in measured for columns in each):
-        found = over_folds([each.get(columns, 0.0) for each in measured], folds)
-        weights.append(Weight(columns=list(columns), value=found.value, margin=found.margin))
+def weights_of(found: dict[Group, Estimate]) -> list[Weight]:
+    """Largest first."""
+    weights = [Weight(columns=list(columns), **dict(each)) for columns, each in found.items()]
     return sorted(weights, key=lambda weight: -np.nan_to_num(weight.value))

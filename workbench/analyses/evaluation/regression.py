@@ -1,15 +1,19 @@
 """Where a regression's errors lie, and whether its intervals hold."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
-from workbench.analyses.evaluation.intervals import Intervals
+from workbench.analyses.evaluation.intervals import Intervals, coverage_of
 from workbench.analyses.evaluation.results import Band, Fit
 from workbench.analyses.evaluation.scored import ScoredRows
 from workbench.analyses.exploring.plots import date_ticks
 from workbench.base.chart import Chart, Series
 from workbench.base.columns import as_floats, column_kind, sample_positions
-from workbench.base.uncertainty import bootstrap, share_interval
+from workbench.base.influence import Influence, unusual_rows
+from workbench.base.uncertainty import Estimate, estimate
+from workbench.training.scoring import Predictions
 
 PLOTTED_ROWS = 1500
 LARGEST_ERRORS = 20  # always plotted, since a sample would lose them
@@ -26,7 +30,7 @@ def fit(scored: ScoredRows) -> Fit:
         lower, upper = intervals.bounds(predicted)
     else:
         signed = {"non_negative": bool(scored.y_train.min() >= 0)}
-        intervals = Intervals.of(y, predicted).model_copy(update=signed)
+        intervals = Intervals.of(y, predicted, scored.design).model_copy(update=signed)
         lower, upper = _crossed_bounds(scored, intervals)
     covered = (lower <= y) & (y <= upper)
     largest = np.argsort(-np.abs(errors))[:LARGEST_ERRORS]
@@ -42,15 +46,33 @@ def fit(scored: ScoredRows) -> Fit:
             y_label="actual",
         ),
         residuals=_residual_charts(scored, outside, shown),
-        bias=bootstrap(lambda rows: float(errors[rows].mean()), len(y), scored.clusters),
+        bias=bias(scored),
         outside=int(outside.sum()),
         outside_columns=by_column.index[by_column > 0].tolist(),
         error_inside=pd.Series(errors[~outside]).abs().mean(),
         error_outside=pd.Series(errors[outside]).abs().mean(),
         intervals=_interval_chart(scored, intervals, covered, shown),
-        coverage=share_interval(int(covered.sum()), len(y)),
-        bands=_bands(predicted, covered, upper - lower),
+        coverage=_coverage(scored, covered, np.arange(len(y))),
+        checked=scored.intervals is not None,
+        bands=_bands(scored, covered, upper - lower),
     )
+
+
+def bias(scored: ScoredRows) -> Estimate:
+    """The mean of actual minus predicted."""
+
+    def mean_error(rows: Predictions) -> Influence:
+        return replace(Influence.of_mean(rows.y - rows.predicted), count=unusual_rows(rows.y))
+
+    more = scored.more and (mean_error(scored.more), scored.more.design)
+    return estimate(mean_error(scored), scored.design, more=more)
+
+
+def _coverage(scored: ScoredRows, covered: np.ndarray, rows: np.ndarray) -> Estimate:
+    """Folds that set each other's intervals are covered 90% on average, whatever new rows do."""
+    if scored.intervals is None:
+        return Estimate(value=covered[rows].mean(), why="these rows set the width")
+    return coverage_of(covered[rows], scored.design.take(rows))
 
 
 def _crossed_bounds(scored: ScoredRows, whole: Intervals) -> tuple[np.ndarray, np.ndarray]:
@@ -61,7 +83,8 @@ def _crossed_bounds(scored: ScoredRows, whole: Intervals) -> tuple[np.ndarray, n
     bounds = np.array(whole.bounds(scored.predicted))
     for rows in parts:
         if 0 < len(rows) < len(scored.y):
-            others = Intervals.of(np.delete(scored.y, rows), np.delete(scored.predicted, rows))
+            rest = np.delete(np.arange(len(scored.y)), rows)
+            others = Intervals.of(scored.y[rest], scored.predicted[rest], scored.design.take(rest))
             bounds[:, rows] = others.bounds(scored.predicted[rows])
     return bounds[0], bounds[1]
 
@@ -115,14 +138,15 @@ def _interval_chart(
     return Chart(series=[*points, lower, upper], x_label="predicted", y_label="actual")
 
 
-def _bands(predicted: np.ndarray, covered: np.ndarray, widths: np.ndarray) -> list[Band]:
+def _bands(scored: ScoredRows, covered: np.ndarray, widths: np.ndarray) -> list[Band]:
+    predicted = scored.predicted
     bands = int(np.clip(len(predicted) // ROWS_IN_BAND, 1, BANDS))
     return [
         Band(
             low=predicted[rows[0]],
             high=predicted[rows[-1]],
             rows=len(rows),
-            coverage=share_interval(int(covered[rows].sum()), len(rows)),
+            coverage=_coverage(scored, covered, rows),
             width=widths[rows].mean(),
         )
         for rows in np.array_split(np.argsort(predicted, kind="stable"), bands)

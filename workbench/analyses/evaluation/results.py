@@ -4,7 +4,6 @@ Every analysis takes `run` and `model`, and describes out-of-fold predictions. W
 `FIT`, `CURVES` and `CONFUSION` describe the holdout instead, and enter the model in the ledger.
 """
 
-from math import isnan
 from typing import TYPE_CHECKING, Literal
 
 from workbench.analyses.evaluation.sweep import Sweep
@@ -54,7 +53,7 @@ class Scores(Result):
         if goal.success is None or name not in self.scores:
             return None
         found, sign = self.scores[name], METRICS[name].sign
-        if isnan(found.low):
+        if not found.has_interval:
             return "inconclusive"
         worst, best = sorted([sign * found.low, sign * found.high])
         if worst >= sign * goal.success:
@@ -76,6 +75,7 @@ class Fit(Result):
     """A regression's errors, as actual minus predicted. Scatter plots hold `plotted` of the rows.
 
     `outside` rows lie beyond the training range, and the errors beside it are mean absolute ones.
+    `coverage` is evidence only if `checked`: the intervals were set on other rows.
     """
 
     rows: int
@@ -89,6 +89,7 @@ class Fit(Result):
     error_outside: float
     intervals: Chart
     coverage: Estimate
+    checked: bool = False
     bands: list[Band]
 
 

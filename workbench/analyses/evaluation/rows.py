@@ -18,6 +18,7 @@ from workbench.estimators.steps.pipeline import required_columns
 from workbench.training.candidates import aims_at_the_mean, goal_scale
 from workbench.training.problem import Problem, payoff_matrix
 from workbench.training.replay import Replay, entry_path
+from workbench.training.scoring import design_of
 
 
 def input_columns(problem: Problem) -> list[str]:
@@ -51,6 +52,11 @@ def out_of_fold_rows(replay: Replay, model: str, goal: Goal | None = None) -> Sc
     return with_threshold(scored, goal.threshold, goal.payoff) if goal else scored
 
 
+def prediction_intervals(replay: Replay, model: str) -> Intervals:
+    """Those that the holdout checks and `predict` writes."""
+    return Intervals.of(replay.problem.y, replay.out_of_fold(model), design_of(replay.problem))
+
+
 def holdout_rows(replay: Replay, model: str, goal: Goal | None = None) -> ScoredRows:
     """With the threshold and the intervals that were set out of fold."""
     problem, scored = replay.context.problem, out_of_fold_rows(replay, model, goal)
@@ -64,8 +70,9 @@ def holdout_rows(replay: Replay, model: str, goal: Goal | None = None) -> Scored
         X_train=problem.X,
         y_train=problem.y,
         folds=[(np.arange(len(problem.y)), np.arange(len(predicted)))],
-        intervals=Intervals.of(scored.y_train, replay.out_of_fold(model)) if numbers else None,
+        intervals=prediction_intervals(replay, model) if numbers else None,
         fold_thresholds=(),
+        more=scored,
         payoff=payoff_matrix(payoff, problem.X_holdout),
     )
     log = goal_scale(problem) == "log" and not aims_at_the_mean(problem)

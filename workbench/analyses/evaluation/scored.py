@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -14,12 +13,10 @@ from workbench.base.columns import as_kind, column_kind
 from workbench.base.errors import WorkbenchError, require_columns
 from workbench.base.labels import encode_target, label_text
 from workbench.base.metrics import SMALLEST_PROBABILITY, metric_for
-from workbench.base.splits import Fold, Scheme, group_codes, period_codes
+from workbench.base.splits import Fold, Scheme
 from workbench.base.task import Task
 from workbench.training.scoring import Predictions
 
-# Neighbouring periods err alike, so they are resampled together, in about this many stretches.
-TIME_BLOCKS = 30
 # In rows: added to each class's count, and counted for an absent class, to keep log loss finite.
 SMOOTHING, ABSENT_CLASS = 0.01, 0.5
 
@@ -32,9 +29,7 @@ class ScoredRows(Predictions):
     none on record.
     """
 
-    X: pd.DataFrame
     classes: list[str]
-    scheme: Scheme
     inputs: list[str]
     X_train: pd.DataFrame
     y_train: np.ndarray
@@ -65,17 +60,17 @@ class ScoredRows(Predictions):
         chosen = metric_for(metric or task.default_metric(len(labels)), task)
         scheme, inputs = Scheme(group=group, time=time), [name for name in X if name != group]
         return cls(
-            X, labels, scheme, inputs, X, y, y=y, predicted=values, metric=chosen, folds=folds
+            labels,
+            inputs,
+            X,
+            y,
+            X=X,
+            scheme=scheme,
+            y=y,
+            predicted=values,
+            metric=chosen,
+            folds=folds,
         )
-
-    @cached_property
-    def clusters(self) -> np.ndarray | None:
-        """A code shared by rows that are not independent: of one group or one stretch of time."""
-        if self.scheme.time:
-            period = period_codes(self.X[self.scheme.time])
-            if period.max() + 1 >= TIME_BLOCKS / 3:
-                return period * TIME_BLOCKS // (period.max() + 1)
-        return group_codes(self.X[self.scheme.group]) if self.scheme.group else None
 
     def losses(self) -> np.ndarray:
         """Each row's log loss, or the size of its error: on a log scale if the metric is."""

@@ -9,7 +9,7 @@ from workbench.base.chart import Chart, Series
 from workbench.base.columns import sample_positions
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import Metric, decide
-from workbench.training.scoring import paired
+from workbench.training.scoring import Predictions, lead
 
 PLOTTED_ROWS = 1500
 
@@ -19,7 +19,7 @@ def compare(first: ScoredRows, second: ScoredRows, model: str, other: str) -> Co
     if first.classes != second.classes or not np.array_equal(first.y, second.y):
         raise WorkbenchError("Two models can be compared only on the same rows.")
     own = first.metric
-    contrasts = [contrast(each, first, second, first.clusters) for each in suited_metrics(first)]
+    contrasts = [contrast(each, first, second) for each in suited_metrics(first)]
     leads = own.sign * (first.fold_scores(own) - second.fold_scores(own))
     return Comparison(
         contrasts=[each for each in contrasts if np.isfinite(each.lead.value)],
@@ -30,11 +30,9 @@ def compare(first: ScoredRows, second: ScoredRows, model: str, other: str) -> Co
     )
 
 
-def contrast(
-    metric: Metric, first: ScoredRows, second: ScoredRows, clusters: np.ndarray | None = None
-) -> Contrast:
-    ours, theirs, lead = paired(metric, first, second, clusters)
-    return Contrast(metric=metric.name, first=ours, second=theirs, lead=lead)
+def contrast(metric: Metric, first: Predictions, second: Predictions) -> Contrast:
+    ours, theirs = first.overall(metric), second.overall(metric)
+    return Contrast(metric=metric.name, first=ours, second=theirs, lead=lead(metric, first, second))
 
 
 def _agreement(first: ScoredRows, second: ScoredRows) -> float:

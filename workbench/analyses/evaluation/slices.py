@@ -11,7 +11,10 @@ from workbench.analyses.evaluation.cells import brief_cell
 from workbench.analyses.evaluation.results import Slice, Slices
 from workbench.analyses.evaluation.scored import ScoredRows
 from workbench.base.columns import column_kind, common_levels, level_codes, sample_positions
+from workbench.base.design import Design
 from workbench.base.errors import WorkbenchError
+from workbench.base.influence import Influence
+from workbench.base.uncertainty import estimate
 
 MOST_ROWS, MOST_CELLS = 100_000, 10_000_000
 MOST_LEVELS = 50
@@ -54,7 +57,8 @@ def weakest(scored: ScoredRows, by_bias: bool = False) -> Slices:
     if by_bias and len(scored.classes) > 2:
         raise WorkbenchError("Predictions can run high or low only for a number or two classes.")
     guesses = scored.predicted[rows, 1] if scored.classes else scored.predicted[rows]
-    found, tried = find_slices(cuts, scored.y[rows] - guesses if by_bias else losses)
+    errors, design = scored.y[rows] - guesses if by_bias else losses, scored.design.take(rows)
+    found, tried = find_slices(cuts, errors)
     slices, one_number = [], len(scored.classes) <= 2
     for weak in found:
         mask = weak.mask()
@@ -67,7 +71,7 @@ def weakest(scored: ScoredRows, by_bias: bool = False) -> Slices:
                 score=scored.score(metric, rows[mask]),
                 actual=scored.y[rows[mask]].mean() if one_number else np.nan,
                 predicted=guesses[mask].mean() if one_number else np.nan,
-                sure=bool(weak.z > _sure_z(tried)),
+                sure=_is_sure(weak, errors, design, tried),
             )
         )
     return Slices(
@@ -78,6 +82,23 @@ def weakest(scored: ScoredRows, by_bias: bool = False) -> Slices:
         score=scored.score(metric, rows),
         slices=sorted(slices, key=lambda s: (not s.sure, -(abs(s.bias) if by_bias else s.ratio))),
     )
+
+
+def _is_sure(weak: Weak, errors: np.ndarray, design: Design, tried: int) -> bool:
+    """Rows of one group or period err alike, so other groups and periods must bear a slice out.
+
+    One that names a group says nothing about the others.
+    """
+    if weak.z <= _sure_z(tried):
+        return False
+    if not design.clusterings or any(cut.name == design.scheme.group for cut, _ in weak.conditions):
+        return True
+    mask, rows = weak.mask(), np.zeros(len(errors))
+    inside, rest = Influence.of_mean(errors[mask]), Influence.of_mean(errors[~mask])
+    rows[mask], rows[~mask] = inside.rows, -rest.rows
+    gap = Influence(inside.value - rest.value, rows, min(inside.count, rest.count))
+    found = estimate(gap, design, confidence=1 - FALSE_ALARMS / tried)
+    return found.low > 0 or found.high < 0
 
 
 def _sure_z(tried: int) -> float:

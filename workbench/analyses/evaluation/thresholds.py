@@ -23,7 +23,13 @@ def threshold_for(recipe: Recipe, problem: Problem, out_of_fold: np.ndarray) -> 
         return recipe.goal.threshold
     payoff = payoff_matrix(recipe.goal.payoff, problem.X)
     rows = Predictions(
-        y=problem.y, predicted=out_of_fold, metric=problem.metric, folds=[], payoff=payoff
+        X=problem.X,
+        scheme=problem.context.scheme,
+        y=problem.y,
+        predicted=out_of_fold,
+        metric=problem.metric,
+        folds=[],
+        payoff=payoff,
     )
     return rows.best_threshold(problem.scored)
 

@@ -60,6 +60,8 @@ def cross_fitted_score(search: Search) -> float:
     if len(scores) < 2 or (scores := scores[:, np.isfinite(scores).all(axis=0)]).shape[1] < 2:
         return math.nan
     others = METRICS[search.metric].sign * (scores.sum(axis=1, keepdims=True) - scores)
+    # A score is not the mean of its folds', so each trial's are moved to make it so.
+    scores += ([trial.score for trial in search.scored] - scores.mean(axis=1))[:, None]
     return float(scores[others.argmax(axis=0), np.arange(scores.shape[1])].mean())
 
 
