@@ -1,12 +1,9 @@
-"""What the product would show for one generated table, beside the truth.
-
-Each part yields the name of a figure and what happened: whether an interval covered or an alarm
-went off, the share of new rows inside their intervals, or None where nothing was shown.
-"""
+"""What the product would show for one generated table, beside the truth."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,25 +18,38 @@ from benchmarks.calibration_tables import (
     population_target,
 )
 from workbench.analyses.evaluation.importance import mean_rises, repeated_loss
-from workbench.analyses.evaluation.intervals import Intervals, coverage_of
+from workbench.analyses.evaluation.intervals import COVERAGE, Intervals, coverage_of
 from workbench.analyses.evaluation.regression import bias
 from workbench.analyses.evaluation.results import Scores
 from workbench.analyses.evaluation.scored import ScoredRows, baseline_predictions
-from workbench.analyses.evaluation.slices import weakest
+from workbench.analyses.evaluation.slices import FALSE_ALARMS, weakest
 from workbench.base.design import Design
+from workbench.base.influence import Influence
 from workbench.base.metrics import METRICS, Metric, measure
 from workbench.base.recipe import Goal
 from workbench.base.splits import make_folds, set_aside, single_split
-from workbench.base.uncertainty import Estimate, over_fits
-from workbench.checks.drift import Clustering, column_drift
+from workbench.base.uncertainty import CONFIDENCE, NORMAL_QUANTILE, Estimate, over_fits
+from workbench.checks.drift import DRIFT_ALPHA, Clustering, column_drift
 from workbench.checks.no_skill import shows_skill
 from workbench.training.scoring import lead
 
-Outcomes = Iterator[tuple[str, float | None]]
 EVERY, ONLY_A, ONLY_B, ONLY_IDLE = (0, 1, 2), (0,), (1,), (2,)
 HOLDOUT, FOLDS = 0.2, 5
 OF_NUMBERS = ("rmse", "mae", "r2")
 OF_CLASSES = ("roc_auc", "log_loss", "average_precision", "f1", "accuracy")
+
+
+class Outcome(NamedTuple):
+    """Whether an interval covered or an alarm went off, the share of new rows inside their
+    intervals, or None where nothing was shown. `width` is over that of a naive interval.
+    """
+
+    figure: str
+    happened: float | None
+    width: float = np.nan
+
+
+Outcomes = Iterator[Outcome]
 
 
 class Study:
@@ -104,32 +114,41 @@ class Study:
         )
 
 
-def covers(found: Estimate, truth: float) -> bool | None:
-    return found.low <= truth <= found.high if found.has_interval else None
+def covers(figure: str, found: Estimate, truth: float, naive: Influence | None = None) -> Outcome:
+    """The naive interval is the value ± 1.96 standard errors, as if rows were independent."""
+    if not found.has_interval:
+        return Outcome(figure, None)
+    width = 2 * NORMAL_QUANTILE * np.linalg.norm(naive.rows) if naive else 0
+    return Outcome(
+        figure, found.low <= truth <= found.high, (found.high - found.low) / (width or np.nan)
+    )
 
 
 def scores(study: Study) -> Outcomes:
-    """The default metric for every table, and one of the others in turn by lot."""
+    """The default metric for every table, and one of the others by lot."""
     own, other = study.metrics[0], study.metrics[study.rng.integers(1, len(study.metrics))]
     for metric, kind in ((own, ""), (other, ", other metrics")):
-        truth, held = study.truth(metric), study.holdout.estimate(metric)
-        yield f"leaderboard{kind}", covers(study.out_of_fold(EVERY).estimate(metric), truth)
-        yield f"holdout{kind}", covers(held, truth)
+        truth, folds = study.truth(metric), study.out_of_fold(EVERY)
+        yield covers(f"leaderboard{kind}", folds.estimate(metric), truth, folds.influence(metric))
+        held = study.holdout.estimate(metric)
+        yield covers(f"holdout{kind}", held, truth, study.holdout.influence(metric))
         if metric is own:
             shown = Scores(metric=metric.name, scores={metric.name: held})
-            out_of_reach = Goal(success=truth + metric.sign * 1e-9)
-            yield "goal out of reach is met", shown.verdict(out_of_reach) == "met"
+            met = shown.verdict(Goal(success=truth + metric.sign * 1e-9)) == "met"
+            yield Outcome("goal out of reach is met", met if held.has_interval else None)
 
 
 def ties(study: Study) -> Outcomes:
     metric = study.metrics[0]
     full, first, second, idle = map(study.out_of_fold, (EVERY, ONLY_A, ONLY_B, ONLY_IDLE))
     truth = metric.sign * (study.truth(metric) - study.truth(metric, ONLY_A))
-    yield "lead of one model over another", covers(lead(metric, full, first), truth)
-    tied = covers(lead(metric, first, second), 0)
-    yield "equal models do not tie", None if tied is None else not tied
+    paired = full.influence(metric).minus(first.influence(metric))
+    yield covers("lead of one model over another", lead(metric, full, first), truth, paired)
+    even = lead(metric, first, second)
+    apart = not even.low <= 0 <= even.high
+    yield Outcome("equal models do not tie", apart if even.has_interval else None)
     naive = replace(idle, predicted=baseline_predictions(idle))
-    yield "useless model escapes `no-skill`", shows_skill(idle, naive, study.loss)[0]
+    yield Outcome("useless model escapes `no-skill`", shows_skill(idle, naive, study.loss)[0])
 
 
 def coefficients(study: Study) -> Outcomes:
@@ -138,11 +157,15 @@ def coefficients(study: Study) -> Outcomes:
     centres, margins, _ = over_fits(fits, study.folds, Design.of(study.X_train, study.scheme))
     truths = least_squares(population()[:, :-1], study.y_population)[1:]
     k = study.rng.integers(len(COLUMNS))
-    yield "coefficient", None if np.isnan(margins[k]) else abs(centres[k] - truths[k]) <= margins[k]
+    found = Estimate(value=centres[k], low=centres[k] - margins[k], high=centres[k] + margins[k])
+    centred = X - X.mean(axis=0)
+    sandwich = np.linalg.pinv(centred)[k] * (y - y.mean() - centred @ centres)
+    yield covers("coefficient", found, truths[k], Influence(centres[k], sandwich, len(y)))
 
 
 def importance(study: Study) -> Outcomes:
     column, rng, folds = study.rng.choice([0, 2]), study.rng, []
+    group = (COLUMNS[column],)
 
     def shuffled(rows: np.ndarray) -> np.ndarray:
         rows = rows.copy()
@@ -152,10 +175,11 @@ def importance(study: Study) -> Outcomes:
     for model, (_, rows) in zip(study.fold_models(EVERY), study.folds, strict=True):
         X, y = study.draws[study.train[rows]], study.y_train[rows]
         plain, worse = (repeated_loss(study.loss, y, model(each)) for each in (X, shuffled(X)))
-        folds.append((rows, {(COLUMNS[column],): worse.minus(plain)}))
+        folds.append((rows, {group: worse.minus(plain)}))
     (found,) = mean_rises(folds, Design.of(study.X_train, study.scheme))
-    worse = measure(study.loss, study.y_population, study.model(EVERY)(shuffled(population())))
-    yield "permutation importance", covers(found, worse - study.truth(study.loss))
+    loss = measure(study.loss, study.y_population, study.model(EVERY)(shuffled(population())))
+    naive = Influence.mean_of([rises[group] for _, rises in folds])
+    yield covers("permutation importance", found, loss - study.truth(study.loss), naive)
 
 
 def predictions(study: Study) -> Outcomes:
@@ -164,20 +188,21 @@ def predictions(study: Study) -> Outcomes:
     scored, held, predicted = study.out_of_fold(EVERY), study.holdout, study.on_population(EVERY)
     intervals = Intervals.of(scored.y, scored.predicted, scored.design)
     truth = intervals.covers(study.y_population, predicted).mean()
-    yield "prediction interval", truth
-    checked = coverage_of(intervals.covers(held.y, held.predicted), held.design)
-    yield "its cover on the holdout", covers(checked, truth)
-    yield (
-        "mean residual on the holdout",
-        covers(bias(held), np.mean(study.y_population - predicted)),
-    )
+    lower, upper = intervals.bounds(predicted)
+    naive = np.ptp(np.quantile(scored.y - scored.predicted, [0.05, 0.95]))
+    yield Outcome("prediction interval", truth, np.mean(upper - lower) / (naive or np.nan))
+    inside = intervals.covers(held.y, held.predicted)
+    checked = coverage_of(inside, held.design)
+    yield covers("its cover on the holdout", checked, truth, Influence.of_mean(1.0 * inside))
+    errors, truth = Influence.of_mean(held.y - held.predicted), study.y_population - predicted
+    yield covers("mean residual on the holdout", bias(held), truth.mean(), errors)
 
 
 def slices(study: Study) -> Outcomes:
     """By a column on which neither the target nor the model depends."""
     scored = replace(study.out_of_fold((0, 1)), inputs=["idle"])
     found = [each for each in weakest(scored).slices if study.scheme.group not in each.columns]
-    yield "even model has a sure weak slice", any(each.sure for each in found)
+    yield Outcome("even model has a sure weak slice", any(each.sure for each in found))
 
 
 def drift(study: Study) -> Outcomes:
@@ -190,10 +215,31 @@ def drift(study: Study) -> Outcomes:
     table, draws = study.layout.draw(study.rng, len(study.y) // study.rng.integers(1, 4))
     clustering = Clustering.of(study.table, table, study.scheme)
     found = column_drift(columns(study.draws), columns(draws), clustering)
-    yield "same population drifts", any(each.drifted for each in found)
+    yield Outcome("same population drifts", any(each.drifted for each in found))
 
 
-PARTS = {
-    each.__name__: each
-    for each in (scores, ties, coefficients, importance, predictions, slices, drift)
+ONE_SIDED = (1 - CONFIDENCE) / 2
+# For each part, its figures and the rate that the product states for each.
+PARTS: dict[Callable[[Study], Outcomes], dict[str, float]] = {
+    scores: {
+        "leaderboard": CONFIDENCE,
+        "leaderboard, other metrics": CONFIDENCE,
+        "holdout": CONFIDENCE,
+        "holdout, other metrics": CONFIDENCE,
+        "goal out of reach is met": ONE_SIDED,
+    },
+    ties: {
+        "lead of one model over another": CONFIDENCE,
+        "equal models do not tie": 1 - CONFIDENCE,
+        "useless model escapes `no-skill`": ONE_SIDED,
+    },
+    coefficients: {"coefficient": CONFIDENCE},
+    importance: {"permutation importance": CONFIDENCE},
+    predictions: {
+        "prediction interval": COVERAGE,
+        "its cover on the holdout": CONFIDENCE,
+        "mean residual on the holdout": CONFIDENCE,
+    },
+    slices: {"even model has a sure weak slice": FALSE_ALARMS},
+    drift: {"same population drifts": DRIFT_ALPHA},
 }
