@@ -63,18 +63,26 @@ def test_columns_that_correlate_or_do_not_matter_raise_nothing(make_context, pat
 
 def test_dropping_a_hidden_column_says_the_cost_and_the_fix_brings_back_only_that(make_context):
     frame = table(PATTERNS["square"], rows=4000)
-    steps = [{"op": "drop_columns", "columns": ["a", "e", "leak"]}, {"op": "select"}]
+    steps = [{"op": "drop_columns", "columns": each} for each in (["leak"], ["a", "e"])]
+    steps.append({"op": "select"})
     context = make_context(frame.assign(leak=frame.y), {"goal.target": "y", "steps": steps})
     (finding,) = found(context)
     assert finding.columns == ["a"] and "Dropping it gives up" in finding.message
     assert finding.evidence["gain"] == pytest.approx(2 / 3.25, abs=0.06)
     after = fixed(context, finding)
     assert [step.plain() for step in after.recipe.steps] == [
-        {"op": "drop_columns", "columns": ["e", "leak"]},
+        {"op": "drop_columns", "columns": ["leak"]},
+        {"op": "drop_columns", "columns": ["e"]},
         {"op": "transform", "columns": ["a"], "method": "square"},
         {"op": "select"},
     ]
     assert found(after) == []
+
+
+def test_a_drop_that_was_not_by_low_correlation_is_never_undone(make_context):
+    frame, step = table(PATTERNS["square"]), {"op": "drop_columns", "columns": ["a", "leak"]}
+    context = make_context(frame.assign(leak=frame.y), {"goal.target": "y", "steps": [step]})
+    assert found(context) == []
 
 
 def test_a_column_may_be_dropped_once_its_term_is_made(make_context):

@@ -58,3 +58,16 @@ async def test_a_long_tailed_target_is_told_to_try_a_log(open_app, make_context)
         assert "so try log" in app.text
         await app.edit({"goal.transform": "log"})
         assert "so try log" not in app.text
+
+
+async def test_known_when_asks_takes_answers_and_undoes_them(open_app, make_context):
+    async with open_app(make_context("houses", {"goal.target": "price"})) as app:
+        await app.go("goal", "Known when")
+        await app.snapshot("goal-known")
+        first = app.view.rows.key
+        await app.press("x")
+        assert app.store.project.read_recipe().goal.unavailable == [first]
+        await app.press("A")
+        assert app.store.recipe.goal.available and "No question is open" in app.text
+        await app.press("u", "u")
+        assert app.store.recipe.goal.available == app.store.recipe.goal.unavailable == []

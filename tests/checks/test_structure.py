@@ -1,0 +1,89 @@
+"""Leaks, groups and time that only a table's structure shows. All tables are generated."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+
+def warned(findings):
+    return [each for each in findings if each.severity != "info"]
+
+
+@pytest.mark.parametrize("labels", [["b", "c", "a", "d"], [3, 1, 2, 0], ["low", "high"]])
+def test_the_target_cut_into_bands_is_a_leak(look, plain, labels):
+    table = plain.assign(grade=pd.qcut(plain.y, len(labels), labels=labels))
+    (finding,) = warned(look("target-leak", table))
+    assert finding.columns == ["grade"] and "cut" in finding.message
+
+
+def test_a_cause_that_parts_the_target_into_heaps_is_not_accused(look, plain):
+    assert warned(look("target-leak", plain.assign(y=plain.y + 90 * (plain.kind == "red")))) == []
+
+
+def test_a_level_that_fixes_a_class_is_a_leak(look, plain, rng):
+    y = np.where(plain.y > 58, "left", "stayed")
+    status = np.where((y == "left") & (rng.random(600) < 0.7), "closed", plain.kind)
+    (finding,) = warned(look("target-leak", plain.assign(y=y, kind=status)))
+    assert finding.columns == ["kind"]
+
+
+def test_a_near_copy_is_a_leak_even_beside_good_predictors(look, plain, rng):
+    y = 10 * plain.a + rng.normal(0, 2.5, 600)
+    (finding,) = warned(look("target-leak", plain.assign(y=y, final=y + rng.normal(0, 0.8, 600))))
+    assert finding.columns == ["final"]
+
+
+def test_classes_that_every_column_tells_apart_are_easy_and_no_leak(look, rng):
+    species = rng.integers(0, 3, 300)
+    sizes = species[:, None] * [5, 3, -3, 2] + rng.normal(size=(300, 4))
+    table = pd.DataFrame(sizes.round(2), columns=list("abcd")).assign(y=[f"s{k}" for k in species])
+    assert warned(look("target-leak", table)) == []
+
+
+def test_a_trend_is_no_leak_in_a_series_but_a_copy_is(look, rng):
+    y, prices = np.cumsum(rng.normal(1, 1, (2, 300)), axis=1)
+    table = pd.DataFrame({"date": pd.date_range("2020", periods=300), "prices": prices, "y": y})
+    assert warned(look("target-leak", table)) == []
+    (finding,) = warned(look("target-leak", table.assign(twice=2 * y + rng.normal(0, 0.1, 300))))
+    assert finding.columns == ["twice"]
+
+
+@pytest.fixture
+def panel(rng):
+    """120 people, six visits each, with traits by which a model can recognise them."""
+    people = pd.DataFrame(rng.normal(size=(120, 3)).round(2), columns=["height", "score", "y"])
+    rows = people.assign(nr=rng.choice(9_000, 120, replace=False)).loc[np.repeat(range(120), 6)]
+    rows["visit"], rows["dose"] = np.tile(range(6), 120), rng.normal(size=720).round(2)
+    return rows.assign(y=3 * rows.y + rows.dose + rng.normal(size=720))
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+@pytest.mark.parametrize("spelling", [int, "k{}".format], ids=["number", "text"])
+def test_repeated_people_are_found_under_any_name(look, panel, spelling, shuffled):
+    table = panel.assign(nr=panel.nr.map(spelling)).rename(columns={"nr": "qz"})
+    (finding,) = look("group-leak", table.sample(frac=1, random_state=0) if shuffled else table)
+    assert finding.fix.changes == {"goal.group": "qz"} and look.after(finding) == []
+    assert finding.evidence["seen"] > finding.evidence["new"] + 0.3
+
+
+def test_runs_of_rows_are_found_without_an_id_and_blocks_keep_them_together(look, panel):
+    (finding,) = look("group-leak", panel.drop(columns="nr"))
+    assert "runs of about 6" in finding.message and look.after(finding) == []
+    problem = look.after.problem
+    heights = panel.height.astype(str) + panel.score.astype(str)
+    for train, scored in problem.folds:
+        first, second = (set(heights.iloc[problem.X.index[rows]]) for rows in (train, scored))
+        assert not first & second
+
+
+@pytest.mark.parametrize("by", [["y"], ["kind", "a"], ["kind", "y"]])
+def test_a_sorted_file_has_neither_groups_nor_time(look, plain, by):
+    table = plain.sort_values(by).assign(number=range(600))
+    assert warned(look("group-leak", table) + look("time-order", table)) == []
+
+
+@pytest.mark.parametrize("name", ["t", "run", "zz"])
+def test_time_kept_as_a_counter_is_found(look, plain, rng, name):
+    table = plain.assign(y=plain.a + np.cumsum(rng.normal(size=600)), **{name: range(5, 3005, 5)})
+    (finding,) = look("time-order", table)
+    assert finding.fix.changes == {"goal.time": name} and look.after(finding) == []
