@@ -8,7 +8,9 @@ from workbench.checks.context import CheckContext
 from workbench.checks.holdout_reuse import luck
 from workbench.checks.inspect import inspect
 from workbench.checks.miscalibrated import is_miscalibrated
+from workbench.training.leaderboard import may_replace
 from workbench.training.replay import Replay
+from workbench.training.scheduler import CUT_SHORT
 
 UNPRUNED = {"tree": {"max_depth": 40, "min_samples_leaf": 1}}
 
@@ -33,7 +35,7 @@ def found(check, raced, changes=None):
 
 def test_a_sound_model_raises_no_warning(raced):
     whole = inspect(*raced)
-    assert len(whole.checked) == 19  # all but drift, which needs a second file
+    assert len(whole.checked) == len(checks()) - 2  # drift and sample-ratio need more
     assert [each.message for each in whole.findings if each.severity != "info"] == []
 
 
@@ -55,6 +57,14 @@ def test_a_tie_offers_the_simpler_model_until_one_is_chosen(raced):
     (finding,) = ties(context.recipe)
     assert finding.evidence["low"] < 0 < finding.evidence["high"]
     assert ties(finding.fix.apply(context.recipe)) == []
+
+
+def test_a_tie_is_not_offered_against_a_leader_that_was_cut_short_or_is_far_ahead(raced):
+    run = raced[1]
+    leader, simple = run.entry("lasso"), run.entry("linear")
+    assert may_replace(run, leader, simple) and not may_replace(run, leader, run.entry("tree"))
+    entries = [each.model_copy(update={"note": CUT_SHORT}) for each in run.leaderboard]
+    assert not may_replace(run.model_copy(update={"leaderboard": entries}), leader, simple)
 
 
 def test_latency_is_held_to_the_goal(raced):

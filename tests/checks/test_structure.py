@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from workbench.training.scoring import design_of
+
 
 def warned(findings):
     return [each for each in findings if each.severity != "info"]
@@ -74,6 +76,7 @@ def test_runs_of_rows_are_found_without_an_id_and_blocks_keep_them_together(look
     for train, scored in problem.folds:
         first, second = (set(heights.iloc[problem.X.index[rows]]) for rows in (train, scored))
         assert not first & second
+    assert len(design_of(problem).clusterings) == 1  # so intervals count blocks, and not rows
 
 
 @pytest.mark.parametrize("by", [["y"], ["kind", "a"], ["kind", "y"]])

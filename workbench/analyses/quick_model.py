@@ -164,7 +164,7 @@ def _with_aids(X: pd.DataFrame) -> tuple[pd.DataFrame, list[tuple[str, ...]]]:
         if close.flat[position] > CLOSE_RANKS:
             first, second = np.unravel_index(position, close.shape)
             a, b = numbers.iloc[:, first], numbers.iloc[:, second]
-            slope = np.sign(ranks[:, first] @ ranks[:, second]) * _spread(a) / _spread(b)
+            slope = float(np.sign(ranks[:, first] @ ranks[:, second])) * _spread(a) / _spread(b)
             aids.append(((str(a.name), str(b.name)), (a - slope * b).to_numpy()))
     added = {f"aid {k}": values for k, (_, values) in enumerate(aids)}
     return with_columns(X, added=added), [*((name,) for name in X), *(each for each, _ in aids)]

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from workbench.base.splits import Scheme, group_codes, period_codes
+from workbench.base.splits import BLOCK, Scheme, group_codes, period_codes
 from workbench.base.text import count, percent
 
 # benchmarks/calibration.py measures what these limits give.
@@ -82,6 +82,8 @@ class Design:
     @classmethod
     def of(cls, X: pd.DataFrame, scheme: Scheme) -> "Design":
         groups = group_codes(X[scheme.group]) if scheme.group else None
+        if scheme.block:
+            groups = X.index.to_numpy() // scheme.block
         periods = period_codes(X[scheme.time]) if scheme.time else None
         return cls(scheme, len(X), groups, periods)
 
@@ -103,7 +105,7 @@ class Design:
             found.append(Clusters(time_blocks(self.periods), str(self.scheme.time), in_time=True))
         if self.groups is not None and not self._groups_recur():
             codes = np.unique(self.groups, return_inverse=True)[1]
-            found.append(Clusters(codes, str(self.scheme.group), in_time=False))
+            found.append(Clusters(codes, self.scheme.group or BLOCK, in_time=False))
         return found
 
     def _groups_recur(self) -> bool:

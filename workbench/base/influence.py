@@ -61,7 +61,7 @@ def influence(
 
 def unusual_rows(y: np.ndarray) -> int:
     """If one value fills half of the rows, as zero may, the others are what a mean rests on."""
-    usual = np.count_nonzero(y == np.partition(y, len(y) // 2)[len(y) // 2])
+    usual = int((y == np.partition(y, len(y) // 2)[len(y) // 2]).sum())
     return len(y) - usual if 2 * usual >= len(y) else len(y)
 
 
@@ -81,7 +81,7 @@ def _rmse(y: np.ndarray, predicted: np.ndarray) -> Parts:
 def _mape(y: np.ndarray, predicted: np.ndarray) -> Parts:
     some, rows = y != 0, np.zeros(len(y))
     rows[some] = _of_mean(np.abs(1 - predicted[some] / y[some]))
-    return rows, np.count_nonzero(some)
+    return rows, int(some.sum())
 
 
 def _r2(y: np.ndarray, predicted: np.ndarray) -> Parts:
@@ -96,7 +96,7 @@ def _log_losses(y: np.ndarray, proba: np.ndarray) -> np.ndarray:
 def _over_classes(each: list[Parts]) -> Parts:
     """A mean over classes is as shaky as its smallest class, less so the more there are."""
     fewest = min(count for _, count in each)
-    return sum(rows for rows, _ in each) / np.float64(len(each)), len(each) * (fewest + 1) - 1
+    return np.mean([rows for rows, _ in each], axis=0), len(each) * (fewest + 1) - 1
 
 
 def _ranking(one: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]) -> Formula:

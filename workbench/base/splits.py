@@ -11,6 +11,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.periods import sortable
 
 Fold = tuple[np.ndarray, np.ndarray]  # positions of the training rows, and of the scored rows
+BLOCK = "validation.block"  # what blocks of rows are called where they act as groups
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Scheme:
     time: str | None = None
     gap: int = 0
     seed: int = 0
+    block: int = 0  # without a group or a time, so many neighbouring rows act as one group
 
 
 def make_folds(rows: pd.DataFrame, y: np.ndarray, scheme: Scheme, folds: int) -> list[Fold]:

@@ -38,7 +38,7 @@ def band_leak(column: pd.Series, y: np.ndarray, target: str) -> Leak | None:
         return None
     cuts = np.flatnonzero(np.diff(np.sort(rank))) + 1
     severity: Severity = "error" if agree == 1 else "warning"
-    if all(_is_gap(y[order], cut) for cut in cuts):
+    if all(_is_gap(y[order], int(cut)) for cut in cuts):
         severity = "info"
     what = f"Whether `{name}` is 0" if is_amount else f"`{name}`"
     where = f"at {number(y[order][cuts[0]])}" if len(cuts) == 1 else f"into {len(levels)} bands"

@@ -9,9 +9,7 @@ from workbench.base.text import score
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 from workbench.checks.fixes import using
-from workbench.training.replay import members_of
-
-MOST_GIVEN_UP = 0.1  # of the way from the baseline to the leader
+from workbench.training.leaderboard import may_replace
 
 WHY = (
     "The order at the top of a leaderboard is partly luck. Where the data cannot choose, the "
@@ -27,11 +25,7 @@ def tie(given: CheckContext) -> Iterator[Finding]:
     simple = run.entry(str(run.simplest_tied))
     metric = given.scored.metric
     lead = contrast(metric, given.scored, given.scored_by(simple)).lead
-    # A leader that the budget cut short would pull away, and a wide interval is not a tie.
-    cut_short = any(entry.note for entry, _, _ in members_of(run, best.model))
-    naive = next((each.score for each in run.done if each.model == "baseline"), None)
-    costly = naive is not None and lead.value > MOST_GIVEN_UP * abs(best.score - naive)
-    if cut_short or costly or not lead.low <= 0:
+    if not (may_replace(run, best, simple) and lead.low <= 0):
         return
     yield Finding(
         check="tie",

@@ -95,8 +95,9 @@ def build_app(predictor: Predictor) -> FastAPI:
     rows = Field(max_length=MOST_ROWS, fail_fast=True)
     record = _record("Row", _row_fields(predictor))
     row: Any = Annotated[record, _named_as_in_a_file(predictor)]
-    body: Any = create_model("Rows", rows=(GenericAlias(list, row), rows))
-    answers = GenericAlias(list, _record("Prediction", _answer_fields(predictor)))
+    records: Any = GenericAlias(list, row)
+    body: Any = create_model("Rows", rows=(records, rows))
+    answers: Any = GenericAlias(list, _record("Prediction", _answer_fields(predictor)))
     reply = create_model("Predictions", predictions=answers, warnings=(list[str], []))
     app = FastAPI(title="Workbench model", summary=card.summary, version=card.stamp)
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MOST_BODY_BYTES)

@@ -70,9 +70,9 @@ class RecordReader:
                 raise UnreadableCellError(row, name, str(cells[row]).lower(), format)
         values, failed = parse_column(pd.Series(cells, dtype=object), format)
         mask = failed.to_numpy()
-        for row in np.flatnonzero(mask):
+        for row in np.flatnonzero(mask).tolist():
             if not (format.holds_numbers and _is_number(cells[row])):
-                raise UnreadableCellError(int(row), name, cells[row], format)
+                raise UnreadableCellError(row, name, cells[row], format)
         return values.array, mask
 
     def reply(self, records: Sequence[Record]) -> dict[str, Any]:

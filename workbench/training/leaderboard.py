@@ -7,12 +7,13 @@ from datetime import UTC, datetime
 from workbench.base.project import Project
 from workbench.estimators.models.catalog import models
 from workbench.training.context import Context, source_key
-from workbench.training.replay import load_predictions, save_predictions
+from workbench.training.replay import load_predictions, members_of, save_predictions
 from workbench.training.run import RACE, Entry, Run, installed_versions, load_runs, publish, run_ids
-from workbench.training.scheduler import CandidateResult
+from workbench.training.scheduler import CUT_SHORT, CandidateResult
 from workbench.training.scoring import lead, out_of_fold
 
 STATUS_ORDER = ("done", "running", "waiting", "stopped", "skipped", "failed")
+MOST_GIVEN_UP = 0.1  # for a simpler model, of the way from the baseline to the leader
 
 
 def begin_run(context: Context, rows: int | None = None) -> Run:
@@ -121,7 +122,7 @@ class Leaderboard:
             return None
         best, default = entries[0], run.entry(run.recommended)
         simpler = [e for e in entries if e.tied and _complexity(e) < _complexity(best)]
-        tied = [e for e in simpler if self._ties_with(default, e)]
+        tied = [e for e in simpler if self._ties_with(default, e) and may_replace(run, default, e)]
         return min(tied, key=_complexity).model if tied else None
 
     def _ties_with(self, best: Entry, entry: Entry) -> bool:
@@ -137,6 +138,16 @@ class Leaderboard:
             found = lead(self.problem.metric, first, second)
             self._ties[pair] = found.low <= 0 <= found.high
         return self._ties[pair]
+
+
+def may_replace(run: Run, leader: Entry, simpler: Entry) -> bool:
+    """A leader that the budget cut short would pull away, and a wide interval is not a tie."""
+    if any(entry.note == CUT_SHORT for entry, _, _ in members_of(run, leader.model)):
+        return False
+    naive = next((each.score for each in run.done if each.model == "baseline"), None)
+    if naive is None or simpler.model == "baseline":
+        return True
+    return abs(leader.score - simpler.score) <= MOST_GIVEN_UP * abs(leader.score - naive)
 
 
 def _complexity(entry: Entry) -> float:

@@ -11,7 +11,7 @@ from workbench.base.labels import encode_target, label_text
 from workbench.base.metrics import Metric, metric_for
 from workbench.base.periods import require_an_order
 from workbench.base.recipe import FORMAT, Payoff, Recipe
-from workbench.base.splits import Fold, Scheme, make_folds, set_aside, single_split
+from workbench.base.splits import BLOCK, Fold, Scheme, make_folds, set_aside, single_split
 from workbench.base.step_context import StepContext
 from workbench.base.task import Task
 from workbench.estimators.steps.lineage import Lineage
@@ -21,7 +21,6 @@ from workbench.training.goal import order_classes, suggest_task
 
 FEWEST_ROWS = 6
 FEWEST_ROWS_IN_FOLD = 2
-BLOCK = "validation.block"
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +104,7 @@ def step_context(table: Table, recipe: Recipe, format: int = FORMAT) -> StepCont
     if goal.target and goal.target in (goal.group, goal.time):
         raise WorkbenchError(f"`{goal.target}` cannot be the target and the group or time column.")
     stratify = validation.stratify and task.has_classes
+    block = 0 if goal.group or goal.time else validation.block or 0
     unused = [name for name, kind in table.kinds.items() if kind in ("id", "empty")]
     if goal.time and format > 1:
         require_an_order(table.frame[goal.time])
@@ -119,7 +119,7 @@ def step_context(table: Table, recipe: Recipe, format: int = FORMAT) -> StepCont
     return StepContext(
         target=goal.target,
         task=task,
-        scheme=Scheme(stratify, goal.group, goal.time, validation.gap, validation.seed),
+        scheme=Scheme(stratify, goal.group, goal.time, validation.gap, validation.seed, block),
         ignored=tuple(n for n in dict.fromkeys(unused) if n != goal.target),
         unavailable=tuple(unavailable),
         label_delay=validation.gap if format > 1 else 0,
@@ -217,16 +217,14 @@ def _check_goal(
     payoff_matrix(goal.payoff, X.head(1))
 
 
-def _split_by(
-    rows: pd.DataFrame, scheme: Scheme, recipe: Recipe, format: int
-) -> tuple[pd.DataFrame, Scheme]:
+def _split_by(rows: pd.DataFrame, scheme: Scheme, format: int) -> tuple[pd.DataFrame, Scheme]:
     """Without a group or a time, blocks of the file's rows may act as groups."""
     if format == 1 and scheme.time:  # which put labels in alphabetical order
         periods = pd.factorize(rows[scheme.time].astype(object), sort=True)[0]
         return pd.DataFrame({scheme.time: periods}, index=rows.index), replace(scheme, group=None)
-    if not recipe.validation.block or scheme.group or scheme.time:
+    if not scheme.block:
         return rows, scheme
-    blocks = pd.DataFrame({BLOCK: rows.index // recipe.validation.block}, index=rows.index)
+    blocks = pd.DataFrame({BLOCK: rows.index // scheme.block}, index=rows.index)
     return blocks, replace(scheme, group=BLOCK)
 
 
@@ -243,8 +241,8 @@ def _holdout(
     share, target = recipe.validation.holdout, table.frame[recipe.goal.target]
     source = table.frame[[name for name in {scheme.group, scheme.time} if name]][target.notna()]
     strata = pd.factorize(target.dropna())[0]
-    source = _split_by(source, scheme, recipe, format)[0]
-    X, scheme = _split_by(X, scheme, recipe, format)
+    source = _split_by(source, scheme, format)[0]
+    X, scheme = _split_by(X, scheme, format)
     train, aside = (
         np.flatnonzero(X.index.isin(source.index[part]))
         for part in set_aside(source, strata, scheme, share)
@@ -268,7 +266,7 @@ def _folds(
     format: int,
 ) -> list[Fold]:
     wanted, split = recipe.validation.folds, recipe.validation.split
-    X, scheme = _split_by(X, scheme, recipe, format)
+    X, scheme = _split_by(X, scheme, format)
     splitter = make_folds if format > 1 else dealt_folds
     if split:
         return single_split(X, y, scheme, split)

@@ -17,6 +17,8 @@ from workbench.training.run import Candidate, Entry, Status
 from workbench.training.scoring import empty_predictions, out_of_fold, training_loss
 from workbench.training.totals import restored_total
 
+CUT_SHORT = "Stopped early by the budget; it was still improving."
+
 
 @dataclass(frozen=True)
 class Request:
@@ -211,7 +213,7 @@ def conclude(problem: Problem, entry: Entry, fits: list[FoldFit]) -> CandidateRe
         "iterations": iterations,
         "latency_ms": first.latency_ms,
         "train_score": measure(problem.metric, first.y_training, first.on_training[iterations[0]]),
-        "note": "Stopped early by the budget; it was still improving." if unfinished else "",
+        "note": CUT_SHORT if unfinished else "",
     }
     return CandidateResult(
         scored(problem, entry.model_copy(update=changes), predicted), predicted, fits

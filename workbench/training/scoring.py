@@ -72,7 +72,7 @@ class Predictions:
         return replace(found, rows=found.rows[np.argsort(np.concatenate(self.parts))])
 
     def estimate(self, metric: Metric) -> Estimate:
-        more = self.more and (self.more.influence(metric), self.more.design)
+        more = (self.more.influence(metric), self.more.design) if self.more else None
         return estimate(self.influence(metric), self.design, metric.bounds, self.overlap, more)
 
     def _by_fold(self, metric: Metric) -> bool:

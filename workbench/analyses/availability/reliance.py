@@ -87,7 +87,7 @@ class RelianceSearch:
         alike = np.abs(ranks.T @ ranks) > TWIN_CORRELATION
         first = dict(zip(own, range(len(own)), strict=True))
         for at, name in enumerate(own):
-            heads = [k for k in np.flatnonzero(alike[at, :at]) if first[own[k]] == k]
+            heads = [k for k in range(at) if alike[at, k] and first[own[k]] == k]
             first[name] = heads[0] if heads else at
         groups = [[name for name in own if first[name] == at] for at in sorted({*first.values()})]
         return groups + [[n] for n in self.sources if n not in own and self.made_from([n])]

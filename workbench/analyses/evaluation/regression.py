@@ -64,7 +64,7 @@ def bias(scored: ScoredRows) -> Estimate:
     def mean_error(rows: Predictions) -> Influence:
         return replace(Influence.of_mean(rows.y - rows.predicted), count=unusual_rows(rows.y))
 
-    more = scored.more and (mean_error(scored.more), scored.more.design)
+    more = (mean_error(scored.more), scored.more.design) if scored.more else None
     return estimate(mean_error(scored), scored.design, more=more)
 
 
