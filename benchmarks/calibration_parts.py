@@ -13,9 +13,11 @@ from benchmarks.calibration_tables import (
     LAWS,
     LAYOUTS,
     fit,
-    least_squares,
+    fit_tree,
     population,
     population_target,
+    slopes,
+    true_slopes,
 )
 from workbench.analyses.evaluation.importance import mean_rises, repeated_loss
 from workbench.analyses.evaluation.intervals import COVERAGE, Intervals, coverage_of
@@ -34,7 +36,9 @@ from workbench.checks.no_skill import shows_skill
 from workbench.training.scoring import lead
 
 EVERY, ONLY_A, ONLY_B, ONLY_IDLE = (0, 1, 2), (0,), (1,), (2,)
+TREE = ()  # in place of a model's columns
 HOLDOUT, FOLDS = 0.2, 5
+MOST_TREE_ROWS = 1_000  # more are slow, and steady a tree's score
 OF_NUMBERS = ("rmse", "mae", "r2")
 OF_CLASSES = ("roc_auc", "log_loss", "average_precision", "f1", "accuracy")
 
@@ -57,6 +61,7 @@ class Study:
 
     def __init__(self, rng: np.random.Generator, layout: str, law: str, rows: int) -> None:
         self.rng, self.layout, self.law = rng, LAYOUTS[layout], LAWS[law]
+        self.law_name = law
         self.classes, self.y_population = self.law.classes, population_target(law)
         self.scheme = replace(self.layout.scheme, stratify=bool(self.classes))
         self.table, self.draws = self.layout.draw(rng, rows)
@@ -73,11 +78,14 @@ class Study:
         self.out_of_fold, self.on_population = cache(self._out_of_fold), cache(self._on_population)
 
     def _fold_models(self, used: tuple[int, ...]) -> list[Callable]:
-        trained = (self.train[rows] for rows, _ in self.folds)
-        return [fit(self.draws[rows], self.y[rows], self.classes, list(used)) for rows in trained]
+        return [self._fit(self.train[rows], used) for rows, _ in self.folds]
 
     def _model(self, used: tuple[int, ...]) -> Callable:
-        return fit(self.draws[self.train], self.y_train, self.classes, list(used))
+        return self._fit(self.train, used)
+
+    def _fit(self, rows: np.ndarray, used: tuple[int, ...]) -> Callable:
+        given = self.draws[rows], self.y[rows], self.classes
+        return fit_tree(*given) if used == TREE else fit(*given, list(used))
 
     def _on_population(self, used: tuple[int, ...]) -> np.ndarray:
         return self.model(used)(population())
@@ -138,6 +146,13 @@ def scores(study: Study) -> Outcomes:
             yield Outcome("goal out of reach is met", met if held.has_interval else None)
 
 
+def tree(study: Study) -> Outcomes:
+    if len(study.y) <= MOST_TREE_ROWS:
+        metric, folds = study.metrics[0], study.out_of_fold(TREE)
+        found, truth = folds.estimate(metric), study.truth(metric, TREE)
+        yield covers("leaderboard, deep tree", found, truth, folds.influence(metric))
+
+
 def ties(study: Study) -> Outcomes:
     metric = study.metrics[0]
     full, first, second, idle = map(study.out_of_fold, (EVERY, ONLY_A, ONLY_B, ONLY_IDLE))
@@ -152,15 +167,17 @@ def ties(study: Study) -> Outcomes:
 
 
 def coefficients(study: Study) -> Outcomes:
-    X, y = study.draws[study.train, :-1], study.y_train
-    fits = np.column_stack([least_squares(X[rows], y[rows])[1:] for rows, _ in study.folds])
-    centres, margins, _ = over_fits(fits, study.folds, Design.of(study.X_train, study.scheme))
-    truths = least_squares(population()[:, :-1], study.y_population)[1:]
-    k = study.rng.integers(len(COLUMNS))
+    X, y, k = study.draws[study.train, :-1], study.y_train, study.rng.integers(len(COLUMNS))
+    fits = np.column_stack([slopes(X[rows], y[rows], study.classes) for rows, _ in study.folds])
+    design, target = Design.of(study.X_train, study.scheme), 1.0 * (y > 0) if study.classes else y
+    centres, margins, _ = over_fits(fits, study.folds, design, target)
     found = Estimate(value=centres[k], low=centres[k] - margins[k], high=centres[k] + margins[k])
-    centred = X - X.mean(axis=0)
-    sandwich = np.linalg.pinv(centred)[k] * (y - y.mean() - centred @ centres)
-    yield covers("coefficient", found, truths[k], Influence(centres[k], sandwich, len(y)))
+    truth = true_slopes(study.law_name, max(len(rows) for rows, _ in study.folds))[k]
+    naive, centred = None, X - X.mean(axis=0)
+    if not study.classes:
+        residuals = y - y.mean() - centred @ centres
+        naive = Influence(centres[k], np.linalg.pinv(centred)[k] * residuals, len(y))
+    yield covers("coefficient", found, truth, naive)
 
 
 def importance(study: Study) -> Outcomes:
@@ -192,7 +209,7 @@ def predictions(study: Study) -> Outcomes:
     naive = np.ptp(np.quantile(scored.y - scored.predicted, [0.05, 0.95]))
     yield Outcome("prediction interval", truth, np.mean(upper - lower) / (naive or np.nan))
     inside = intervals.covers(held.y, held.predicted)
-    checked = coverage_of(inside, held.design)
+    checked = coverage_of(intervals, held)
     yield covers("its cover on the holdout", checked, truth, Influence.of_mean(1.0 * inside))
     errors, truth = Influence.of_mean(held.y - held.predicted), study.y_population - predicted
     yield covers("mean residual on the holdout", bias(held), truth.mean(), errors)
@@ -228,6 +245,7 @@ PARTS: dict[Callable[[Study], Outcomes], dict[str, float]] = {
         "holdout, other metrics": CONFIDENCE,
         "goal out of reach is met": ONE_SIDED,
     },
+    tree: {"leaderboard, deep tree": CONFIDENCE},
     ties: {
         "lead of one model over another": CONFIDENCE,
         "equal models do not tie": 1 - CONFIDENCE,

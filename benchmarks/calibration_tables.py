@@ -11,6 +11,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 from scipy import signal, special, stats
+from sklearn.tree import DecisionTreeRegressor
 
 from workbench.base.splits import Scheme
 
@@ -18,6 +19,8 @@ COLUMNS = ["a", "b", "idle"]
 EFFECTS = np.array([0.42, 0.42, 0.0])  # `a` and `b` are worth the same
 NOISE = np.sqrt(1 - EFFECTS @ EFFECTS)
 POPULATION = 2**14
+PENALTY = 3.0  # that of the `linear` model for classes
+NEWTON_STEPS = 8
 
 
 @dataclass(frozen=True)
@@ -114,8 +117,40 @@ def population_target(law: str) -> np.ndarray:
 def least_squares(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     """The intercept, and then a coefficient for each column."""
     centred = X - X.mean(axis=0)
-    slopes = np.linalg.solve(centred.T @ centred + np.eye(X.shape[1]) / 100, centred.T @ y)
-    return np.concatenate([[y.mean(axis=0) - X.mean(axis=0) @ slopes], slopes])
+    found = np.linalg.solve(centred.T @ centred + np.eye(X.shape[1]) / 100, centred.T @ y)
+    return np.concatenate([[y.mean(axis=0) - X.mean(axis=0) @ found], found])
+
+
+def slopes(X: np.ndarray, y: np.ndarray, classes: int, weight: float = 1.0) -> np.ndarray:
+    """A line's, or a penalised logistic regression's for the classes after the first. Each row
+    counts for `weight` against the penalty.
+    """
+    if not classes:
+        return least_squares(X, y)[1:]
+    X, hit = np.column_stack([np.ones(len(X)), X]), y > 0
+    penalty = np.diag([1e-6, *[PENALTY / weight] * (X.shape[1] - 1)])
+    found = np.zeros(X.shape[1])
+    found[0] = special.logit((hit.sum() + 0.5) / (len(y) + 1))
+    for _ in range(NEWTON_STEPS):
+        chance = special.expit(X @ found)
+        curvature = X.T * (chance * (1 - chance)) @ X + penalty
+        found += np.linalg.solve(curvature, X.T @ (hit - chance) - penalty @ found)
+    return found[1:]
+
+
+@cache
+def true_slopes(law: str, rows: int) -> np.ndarray:
+    """What `slopes` aims at, with the penalty as heavy as it is on so many rows."""
+    return slopes(
+        population()[:, :-1], population_target(law), LAWS[law].classes, rows / POPULATION
+    )
+
+
+def fit_tree(X: np.ndarray, y: np.ndarray, classes: int) -> Callable[[np.ndarray], np.ndarray]:
+    """A deep tree, which a few other rows would change a lot."""
+    targets = np.eye(classes)[y] if classes else y
+    tree = DecisionTreeRegressor(min_samples_leaf=5, random_state=0).fit(X[:, :-1], targets)
+    return lambda new: tree.predict(new[:, :-1])
 
 
 def fit(
@@ -130,6 +165,6 @@ def fit(
     sizes = member.sum(axis=0) + 0.5
     means = member.T @ X / sizes[:, None]
     within = X - means[y]
-    slopes = np.linalg.solve((within.T @ within + np.eye(len(used))) / len(y), means.T).T
-    starts = np.log(sizes) - (means * slopes).sum(axis=1) / 2
-    return lambda new: special.softmax(slopes @ new[:, used].T + starts[:, None], axis=0).T
+    weights = np.linalg.solve((within.T @ within + np.eye(len(used))) / len(y), means.T).T
+    starts = np.log(sizes) - (means * weights).sum(axis=1) / 2
+    return lambda new: special.softmax(weights @ new[:, used].T + starts[:, None], axis=0).T

@@ -157,6 +157,13 @@ class Design:
                     found.append((effect, max(spread.freedom / spread.inflation, 1)))
         return max(found)
 
+    def concentration(self, values: np.ndarray) -> float:
+        """Kurtosis over count: 1 if one row, group or period holds all their variance."""
+        centred = values - values.mean()
+        sums = [centred, *(np.bincount(each.codes, centred) for each in self.clusterings)]
+        squares = [(each / np.abs(each).max()) ** 2 for each in sums if each.any()]
+        return max((float(each @ each / each.sum() ** 2) for each in squares), default=0.0)
+
 
 def time_blocks(periods: np.ndarray, most: int = BLOCKS) -> np.ndarray:
     """For each row its block: a run of whole periods, with about as many rows as the others."""

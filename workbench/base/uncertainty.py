@@ -8,7 +8,7 @@ import numpy as np
 
 from workbench.base import text
 from workbench.base.design import Design, Spread
-from workbench.base.influence import Influence
+from workbench.base.influence import Influence, unusual_rows
 from workbench.base.splits import Fold
 from workbench.base.values import Result
 
@@ -23,6 +23,8 @@ FEWEST_DECISIVE = 10
 OVERLAP = 2.0
 TAIL_ROWS = 10  # the largest influences, from which the length of their tail is judged
 LONGEST_TAIL = 1.0
+# What a target's kurtosis costs a jackknife. Satterthwaite has a half, but columns have tails too.
+KURTOSIS_COST = 0.75
 
 
 class Estimate(Result):
@@ -143,12 +145,13 @@ def _reach(spread: Spread, unseen: float, side: int, overlap: bool, confidence: 
 
 
 def over_fits(
-    values: np.ndarray, folds: Sequence[Fold], design: Design
+    values: np.ndarray, folds: Sequence[Fold], design: Design, y: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray, str]:
     """Centres and 95% margins of what each fold learnt (a column of `values`), or why none.
 
     Fits differ only by the training rows that they do not share. For ordinary folds this is the
     jackknife, and it holds as well for folds by time, of which each contains the one before.
+    A target `y` that varies in few rows, groups or periods leaves fewer degrees of freedom.
     """
     from scipy.special import stdtrit
 
@@ -161,10 +164,14 @@ def over_fits(
     centres = values @ precision.sum(axis=1) / precision.sum()
     apart, freedom = values - centres[:, None], len(folds) - 1
     variances = np.maximum((apart @ precision * apart).sum(axis=1), 0) / freedom / precision.sum()
-    margins = stdtrit(freedom, (1 + CONFIDENCE) / 2) * np.sqrt(variances)
+    why, cost = design.shortfall, 0.0
+    if y is not None:
+        why = _shortfall(replace(Influence.of_mean(y), count=unusual_rows(y)), design, False)
+        cost = KURTOSIS_COST * design.concentration(y)
+    margins = stdtrit(1 / (1 / freedom + cost), (1 + CONFIDENCE) / 2) * np.sqrt(variances)
     # A term that a penalty holds at zero in every fold has not been measured.
-    measured = values.any(axis=1) & (not design.shortfall)
-    return centres, np.where(measured, margins, np.nan), design.shortfall
+    measured = values.any(axis=1) & (not why)
+    return centres, np.where(measured, margins, np.nan), why
 
 
 def over_folds(values: Sequence[float] | np.ndarray, folds: Sequence[Fold]) -> Estimate:

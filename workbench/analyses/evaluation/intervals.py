@@ -12,6 +12,7 @@ from workbench.base.values import Result
 if TYPE_CHECKING:
     from workbench.base.design import Design
     from workbench.estimators.source import Script
+    from workbench.training.scoring import Predictions
 
 COVERAGE = 0.9
 # A band of predictions needs this many rows for its mean error to be known to within a tenth.
@@ -85,9 +86,16 @@ class Intervals(Result):
         return (lower <= y) & (y <= upper)
 
 
-def coverage_of(covered: np.ndarray, design: "Design") -> Estimate:
-    """The share of rows that lie inside intervals which were set on other rows."""
-    return estimate(Influence.of_mean(1.0 * covered), design, (0, 1))
+def coverage_of(intervals: Intervals, rows: "Predictions") -> Estimate:
+    """The share of rows that lie inside intervals which were set on other rows.
+
+    A few groups may all be well covered, so those other rows show how much groups differ.
+    """
+
+    def share(some: "Predictions") -> tuple[Influence, "Design"]:
+        return Influence.of_mean(1.0 * intervals.covers(some.y, some.predicted)), some.design
+
+    return estimate(*share(rows), (0, 1), more=share(rows.more) if rows.more else None)
 
 
 def _widening(errors: np.ndarray, design: "Design | None") -> float:

@@ -38,10 +38,12 @@ def coefficients(context: Context, run: str, model: str) -> Coefficients:
         for frames in zip(*folds, strict=True)
     )
     labels, design = list(folds[0][0]), design_of(problem)
-    most, equations = min(MOST_TERMS, MOST_IN_ALL // len(labels)), []
+    most, equations, reasons = min(MOST_TERMS, MOST_IN_ALL // len(labels)), [], []
     for label in labels:
         each, units = (frame.xs(label, axis=1, level=1) for frame in (standardised, per_unit))
-        centres, margins, why = over_fits(np.vstack([each, units]), problem.folds, design)
+        y = 1.0 * (problem.y == problem.classes.index(label)) if problem.classes else problem.y
+        centres, margins, why = over_fits(np.vstack([each, units]), problem.folds, design, y)
+        reasons.append(why)
         terms = [
             Coefficient(
                 term=each.index[k],
@@ -55,7 +57,9 @@ def coefficients(context: Context, run: str, model: str) -> Coefficients:
     target = problem.context.target
     scaled = f"{candidate.target}({target})" if candidate.target in ("sqrt", "log") else target
     scale = "log odds" if problem.classes else f"standard deviations of {scaled}"
-    return Coefficients(scale=scale, equations=equations, no_interval=why)
+    return Coefficients(
+        scale=scale, equations=equations, no_interval=next(filter(None, reasons), "")
+    )
 
 
 def _of_fold(

@@ -72,7 +72,11 @@ def _coverage(scored: ScoredRows, covered: np.ndarray, rows: np.ndarray) -> Esti
     """Folds that set each other's intervals are covered 90% on average, whatever new rows do."""
     if scored.intervals is None:
         return Estimate(value=covered[rows].mean(), why="these rows set the width")
-    return coverage_of(covered[rows], scored.design.take(rows))
+    band, more = scored.take(np.sort(rows)), scored.more
+    if more and len(rows) < len(scored.y):
+        alike = (band.predicted.min() <= more.predicted) & (more.predicted <= band.predicted.max())
+        more = more.take(np.flatnonzero(alike)) if alike.any() else None
+    return coverage_of(scored.intervals, replace(band, more=more))
 
 
 def _crossed_bounds(scored: ScoredRows, whole: Intervals) -> tuple[np.ndarray, np.ndarray]:

@@ -23,9 +23,6 @@ def scorecard(scored: ScoredRows) -> Scores:
         if np.isfinite((found := scored.estimate(metric)).value):
             scores[metric.name] = found
             naive_scores[metric.name] = _baseline_score(metric, naive)
-    coverage = None
-    if scored.intervals:
-        coverage = coverage_of(scored.intervals.covers(scored.y, scored.predicted), scored.design)
     return Scores(
         metric=scored.metric.name,
         rows=len(scored.y),
@@ -34,7 +31,7 @@ def scorecard(scored: ScoredRows) -> Scores:
         threshold=scored.threshold,
         unreliable=_unreliable(scored.y) if "mape" in scores else {},
         groups=_seen_and_new(scored),
-        coverage=coverage,
+        coverage=coverage_of(scored.intervals, scored) if scored.intervals else None,
     )
 
 
