@@ -82,7 +82,7 @@ def test_a_filter_may_still_read_an_unavailable_column(make_context, trips):
 @pytest.mark.parametrize("command", [("check",), ("run", "--models", "linear", "--budget", 600)])
 def test_a_command_prints_the_question_with_the_flags_that_answer_it(cli, trips, command):
     trips.to_csv("trips.csv", index=False)
-    asked = cli(*command, "trips.csv", "--target", "y").stdout
+    asked = cli(*command, "trips.csv", "--target", "y").output
     assert "known when the prediction is made?" in " ".join(asked.split())
     assert "--available" in asked and "--unavailable" in asked
     flags = ["--unavailable", ",".join(LATE), "--available", "hour", "--json"]

@@ -32,7 +32,7 @@ def test_the_gate_opens_once_the_finding_is_dealt_with(cli, leaky, flags):
 def test_a_second_file_is_compared(cli, leaky):
     result = cli("check", leaky, "--target", "y", "--drop", "after", "--test", "new.csv", "--json")
     found = {each["check"]: each["columns"] for each in result.json["findings"]}
-    assert found == {"drift": ["a"], "extrapolation": ["a"]}
+    assert found.pop("availability") and found == {"drift": ["a"], "extrapolation": ["a"]}
 
 
 def test_a_check_that_cannot_run_fails_any_gate(cli, leaky, monkeypatch):

@@ -48,4 +48,4 @@ def test_rows_whose_lags_are_unknown_are_flagged(make_shipped, days, predict):
     changes = {"goal.target": "y", "goal.time": "date", "steps": [step]}
     context = make_shipped(days[:-4], changes, "linear")
     flagged = predict(context, days.assign(y=days.y[:-4])[-6:]).out_of_domain_columns
-    assert [bool(each) for each in flagged] == [False] * 3 + [True] * 3
+    assert [bool(each) for each in flagged] == [True, False, False, True, True, True]

@@ -74,8 +74,8 @@ def test_a_missing_column_is_named_and_nothing_is_written(spend, generated, cli,
 def test_odd_cells_get_a_prediction_and_a_flag(fixture, request, generated, predict):
     context = request.getfixturevalue(fixture)
     odd = [
-        ("size", "", ""),
-        ("city", "", ""),
+        ("size", "", "size"),
+        ("city", "", "city"),
         ("city", "Lima", "city"),
         *(("size", cell, "size") for cell in ("inf", "-inf", "1e308", "1e999", "-5", "big")),
         ("visits", "9" * 400, "visits"),
@@ -235,7 +235,8 @@ def test_json_rows_are_read_as_a_files_cells_are(reader, column, cells):
     try:
         answers = pd.DataFrame(reader.answers(records))
     except UnreadableCellError as error:
-        assert error.column == column and unreadable[column][error.row]
+        assert error.column == column
+        assert unreadable[column][error.row] or isinstance(cells[error.row], bool)
     else:
         expected = pd.DataFrame(reader.predictor.answers(frame, unreadable))
         assert_frame_equal(answers, expected, check_dtype=False)

@@ -78,13 +78,13 @@ def test_a_bad_row_gets_a_422_that_names_it_and_its_field(server, row, field):
 
 @pytest.mark.parametrize(
     ("cell", "flagged"),
-    [("null", False), ("NaN", False), ('"2.5"', False), ("1e999", True), ("9" * 400, True)],
+    [("null", True), ("NaN", True), ('"2.5"', False), ("1e999", True), ("9" * 400, True)],
 )
 def test_gaps_and_huge_numbers_are_answered(server, cell, flagged):
     body = '{"rows": [{"size": CELL, "visits": 3, "city": null, "postcode": null, "joined": null}]}'
     reply = server.post("/predict", content=body.replace("CELL", cell), headers=JSON)
     (answer,) = reply.json()["predictions"]
-    assert answer["out_of_domain"] is flagged and 0 <= answer["proba_yes"] <= 1
+    assert ("size" in answer["out_of_domain_columns"]) is flagged and 0 <= answer["proba_yes"] <= 1
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ NEW = pd.DataFrame(
     {
         "size": [1.0, 5.01, -np.inf, np.inf, np.nan],
         "kind": pd.Categorical(["b", "unused", "new", None, "a"]),
-        "day": pd.to_datetime(["2019-12-31", "2020-01-25", "2020-06-01", None, "2020-01-01"]),
+        "day": pd.to_datetime(["2019-12-31", "2020-01-25", "2021-06-01", None, "2020-01-01"]),
         "note": "never seen",
         "blank": 3.0,
     }
@@ -40,7 +40,7 @@ def test_a_row_is_judged_the_same_alone_and_after_saving():
 
 def test_a_numeric_time_column_may_move_on():
     years, later = pd.DataFrame({"year": [2000, 2020]}), pd.DataFrame({"year": [2021, 2050]})
-    assert Domain.of(years, time="year").outside(later)["year"].tolist() == [False, True]
+    assert Domain.of(years, time=years.year).outside(later)["year"].tolist() == [False, True]
 
 
 def test_no_rows_and_no_columns_give_an_empty_answer():

@@ -1,13 +1,17 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics as sk
 
+from workbench.base.design import Design
 from workbench.base.errors import WorkbenchError
+from workbench.base.influence import Influence
 from workbench.base.metrics import METRICS, best_threshold, measure, metric_for
-from workbench.base.uncertainty import bootstrap, over_folds, share_interval
+from workbench.base.splits import Scheme
+from workbench.base.uncertainty import estimate, over_folds, share_interval
 
 SEEDS = st.integers(0, 10_000)
 
@@ -90,18 +94,13 @@ def test_the_interval_over_folds_is_the_t_interval_widened_for_overlap():
     assert np.isnan(over_folds([0.8, np.nan], folds).low)
 
 
-@pytest.mark.parametrize("rows", [500, 30_000])
-def test_the_bootstrap_of_a_mean_matches_its_standard_error(rows):
-    values = np.random.default_rng(0).normal(size=rows)
-    found = bootstrap(lambda some: values[some].mean(), rows)
-    assert found.margin == pytest.approx(1.96 * stats.sem(values), rel=0.15)
-
-
-def test_copies_within_a_group_do_not_narrow_the_interval():
-    values = np.random.default_rng(0).normal(size=100)
-    copies, groups = np.repeat(values, 20), np.repeat(np.arange(100), 20)
-    found = bootstrap(lambda some: copies[some].mean(), len(copies), groups)
-    assert found.margin == pytest.approx(1.96 * stats.sem(values), rel=0.15)
+@pytest.mark.parametrize("copies", [1, 20])
+def test_the_interval_of_a_mean_is_students_however_often_a_group_repeats_it(copies):
+    values = np.random.default_rng(0).normal(size=2000)
+    rows = pd.DataFrame({"group": np.arange(2000).repeat(copies)})
+    design = Design.of(rows, Scheme(group="group" if copies > 1 else None))
+    found = estimate(Influence.of_mean(values.repeat(copies)), design)
+    assert found.margin == pytest.approx(1.96 * stats.sem(values), rel=0.1)
 
 
 @pytest.mark.parametrize(("hits", "rows"), [(0, 7), (9, 10), (30, 30), (450, 500)])

@@ -110,7 +110,7 @@ def test_seen_and_new_groups_are_scored_apart(race):
     found = race(frame, LINEAR | {"goal.group": "shop", "goal.time": "day"}).ask(HOLDOUT)
     seen, unseen = found.groups
     assert (seen.rows, unseen.rows) == (120 - new.sum(), new.sum())
-    assert seen.score.high < 2 < 8 < unseen.score.low
+    assert seen.score.value < 2 < 8 < unseen.score.value
 
 
 def test_two_models_are_compared_on_paired_folds(numbers):

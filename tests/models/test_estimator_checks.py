@@ -29,6 +29,7 @@ def first_column(X):
 ESTIMATORS = [
     *(kind.transformer() for kind in step_classes().values()),
     saved.ColumnTypes(),
+    saved.Skipped(),
     *(saved.Preparation(style) for style in ("linear", "spline", "crossed")),
     saved.LevelLookup(OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)),
     saved.TargetMeans(),

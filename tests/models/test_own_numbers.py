@@ -29,7 +29,7 @@ def test_predictions_keep_the_total_and_are_never_negative(make_run, model, zero
     ship(context, run.id, model)
     predicted = Model(context.project.folder).predict(claims(5000, zeros, 1)).prediction
     assert predicted.min() >= 0
-    assert predicted.mean() == pytest.approx(table.y.mean(), rel=0.12)
+    assert abs(predicted.mean() - table.y.mean()) < 2.5 * table.y.sem()
 
 
 @pytest.mark.parametrize(

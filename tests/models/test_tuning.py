@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV, learning_curve, validation_curve
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -32,7 +33,7 @@ from workbench.training.tuning.space import grid_of, parse_values, space_of, tri
 GOAL = {"goal.target": "y", "validation.folds": 3, "models.budget": 600, "models.names": ["knn"]}
 ALPHAS = [0.1, 10.0, 1000.0]
 GRID = GOAL | {"tuning": {"model": "linear", "space": {"alpha": ALPHAS}}}
-RIDGE, RMSE = make_pipeline(StandardScaler(), Ridge()), "neg_root_mean_squared_error"
+RIDGE, MSE = make_pipeline(StandardScaler(), Ridge()), "neg_mean_squared_error"
 
 
 def table():
@@ -54,8 +55,8 @@ def test_a_grid_scores_as_scikit_learn_does_and_reports_as_it_goes(make_context)
     partials = []
     context = replace(make_context(table(), GRID), report=lambda *each: partials.append(each[2]))
     search, problem = context.result(SEARCH), context.problem
-    peer = GridSearchCV(RIDGE, {"ridge__alpha": ALPHAS}, scoring=RMSE, cv=problem.folds)
-    expected = -peer.fit(problem.X, problem.y).cv_results_["mean_test_score"]
+    peer = GridSearchCV(RIDGE, {"ridge__alpha": ALPHAS}, scoring=MSE, cv=problem.folds)
+    expected = np.sqrt(-peer.fit(problem.X, problem.y).cv_results_["mean_test_score"])
     assert [trial.score for trial in search.trials] == pytest.approx(expected)
     assert search.best.params == {"alpha": peer.best_params_["ridge__alpha"]}
     assert partials[0].ended == 0 and partials[-1].ended == 3
@@ -74,12 +75,16 @@ def test_a_search_goes_on_from_its_saved_trials(make_context, method):
     assert len({trial.params["alpha"] for trial in again.scored}) == 9
 
 
-def test_a_failed_trial_keeps_its_reason_and_the_rest_go_on(make_context):
-    tuning = {"model": "knn", "space": {"weights": ["uniform", "sideways"]}}
+def test_a_failed_trial_keeps_its_reason_and_the_rest_go_on(make_context, monkeypatch):
+    def fit(self, X, y, fit=KNeighborsRegressor.fit):
+        return fit(self, X, y) if self.weights == "uniform" else int("sideways")
+
+    monkeypatch.setattr(KNeighborsRegressor, "fit", fit)
+    tuning = {"model": "knn", "space": {"weights": ["uniform", "distance"]}}
     search = make_context(table(), GOAL | {"tuning": tuning}).result(SEARCH)
     assert search.best.number == 1 and "sideways" in search.trials[1].error
     with pytest.raises(WorkbenchError, match=r"No trial got a score.*sideways"):
-        tuning["space"] = {"weights": ["sideways"]}
+        tuning["space"] = {"weights": ["distance"]}
         make_context(table(), GOAL | {"tuning": tuning}).result(SEARCH)
 
 
@@ -133,7 +138,7 @@ def test_every_model_but_the_baseline_has_a_default_space_of_its_own_parameters(
         ("catboost", {"depth": [1], "max_depth": [2]}, "the same parameter"),
         ("linear", {"alpha": Range(low=2, high=1)}, "must rise"),
         ("linear", {"alpha": Range(low=0, high=1, log=True)}, "above 0"),
-        ("svm", {key: list(range(30)) for key in ("C", "gamma", "degree")}, "27,000 points"),
+        ("svm", {key: list(range(1, 31)) for key in ("C", "gamma", "degree")}, "27,000 points"),
     ],
 )
 def test_a_space_that_cannot_be_searched_is_refused(make_context, model, space, cause):
@@ -233,19 +238,20 @@ def test_the_regularisation_curve_matches_scikit_learn(make_context):
     context = make_context(table(), GOAL)
     curve, problem = context.result(REGULARISATION, model="linear"), context.problem
     alphas = {"param_name": "ridge__alpha", "param_range": [float(p.label) for p in curve.points]}
-    peer = validation_curve(RIDGE, problem.X, problem.y, cv=problem.folds, scoring=RMSE, **alphas)
-    assert [point.training for point in curve.points] == pytest.approx(-peer[0].mean(axis=1))
-    assert [point.validation for point in curve.points] == pytest.approx(-peer[1].mean(axis=1))
+    peer = validation_curve(RIDGE, problem.X, problem.y, cv=problem.folds, scoring=MSE, **alphas)
+    assert [point.training for point in curve.points] == pytest.approx(np.sqrt(-peer[0]).mean(1))
+    assert [point.validation for point in curve.points] == pytest.approx(np.sqrt(-peer[1].mean(1)))
 
 
 def test_the_learning_curve_ends_where_scikit_learns_does(make_context):
     context = make_context(table(), GOAL)
     curve, problem = context.result(LEARNING, model="linear"), context.problem
     _, training, validation = learning_curve(
-        RIDGE, problem.X, problem.y, cv=problem.folds, scoring=RMSE, train_sizes=[1.0]
+        RIDGE, problem.X, problem.y, cv=problem.folds, scoring=MSE, train_sizes=[1.0]
     )
     first, last = curve.points[0], curve.points[-1]
-    assert (last.training, last.validation) == pytest.approx((-training.mean(), -validation.mean()))
+    assert last.training == pytest.approx(np.sqrt(-training).mean())
+    assert last.validation == pytest.approx(np.sqrt(-validation.mean()))
     assert first.training < last.training and first.validation > last.validation
 
 

@@ -35,7 +35,7 @@ def coded_target(given: CheckContext) -> Iterator[Finding]:
     telling = [n for n in numbers if few and between_groups(y, ranks[[n]].to_numpy()) >= TELLING]
     # Along an amount the columns change little from one value to the next; along codes they jump.
     means = ranks[telling].groupby(y).median().loc[pd.Series(y).value_counts().sort_index() >= 3]
-    jumps = bool(telling) and (means.diff() ** 2).mean().sum() > 1.3 * means.var().sum()
+    jumps = bool(telling and (means.diff() ** 2).mean().sum() > 1.3 * means.var().sum())
     counts_up = values[0] in (0, 1) and len(values) >= UNBROKEN * (np.ptp(values) + 1)
     if not (few and (jumps or (counts_up and not (telling and _heaps(y))))):
         return

@@ -58,6 +58,7 @@ ADDED_BY_OTHERS = 0.05
 STANDS_OUT = 2.0  # the next best column leaves this many times more unexplained
 SERIES, SAME_CHANGES = 0.7, 0.9  # rank correlations: of neighbouring targets; of two columns' steps
 SERIES_ROWS = 20_000
+HEAP = 0.1  # of the rows
 EASY, TWINS = 0.75, 0.95  # the share that the other columns explain; a rank correlation
 
 WHY = (
@@ -108,7 +109,9 @@ class LeakSearch:
             yield from fresh(self.together(joint))
         for solo in solos[:EXAMINED]:
             if solo.name not in named and (severity := self.verdict(solo, solos, named)):
-                yield from fresh(self.alone(solo, severity))
+                doubtful = severity == "info" and self.task.has_classes
+                by_level = level_leak(self.X[solo.name], *about) if doubtful else None
+                yield from fresh(by_level or self.alone(solo, severity))
         if self.task.has_classes:
             yield from fresh(*(level_leak(self.X[each.name], *about) for each in solos[:LEVELLED]))
         if joint and not named and self.screens_off(joint.columns, joint.fitted, named):
@@ -292,6 +295,12 @@ def _predictable(X: pd.DataFrame, y: np.ndarray, least: float) -> bool:
     return gains.mean() > least and standard_errors(gains) > 2
 
 
+def _is_measurement(column: pd.Series) -> bool:
+    """A number with no heap at one value or in gaps, as a leak has where nothing happened."""
+    heap = column.value_counts(normalize=True, dropna=False).max()
+    return column_kind(column) == "number" and heap < HEAP
+
+
 def _by_class(first: pd.Series, second: pd.Series, y: np.ndarray, classes: list[str]) -> Figure:
     rarest = int(np.argmin(np.where(np.bincount(y) > 0, np.bincount(y), np.inf)))
     chart, marked = (
@@ -316,7 +325,9 @@ def target_leak(given: CheckContext) -> Iterator[Finding]:
         return not lineage.of(name) & set(given.table.frame) <= known and name not in known
 
     leaks = [leak for leak in search.find() if any(map(unconfirmed, leak.columns))]
-    suspects = {name for leak in leaks for name in leak.columns}
+    # Two leaks would excuse each other, but measurements that each part the classes do so rightly.
+    measured = all(_is_measurement(search.X[name]) for leak in leaks for name in leak.columns)
+    suspects = {name for leak in leaks[: 1 if measured else None] for name in leak.columns}
     easy = bool(leaks) and search.task.has_classes and search.are_easy_classes(suspects)
     for leak in leaks:
         first, own = search.X[leak.columns[0]], [n for n in leak.columns if n in lineage.origins]

@@ -14,7 +14,7 @@ HARDLY_EVER = 0.01  # the share of empty cells in training, below which an empty
 # them all. A time is outside once it is the training span past its end, and a date at least a year.
 YEAR_DAYS = 366
 CALENDAR = {"quarter": (1, 4), "month": (1, 12), "week": (1, 53), "day": (1, 31)}
-CALENDAR |= {"dayofyear": (1, 366), "day_of_week": (0, 6), "hour": (0, 23)}
+CALENDAR |= {"day_of_year": (1, 366), "day_of_week": (0, 6), "hour": (0, 23)}
 SAME_SHARE = 0.7  # of the rows; a date in UTC is a day ahead of a local one for some hours
 COMPARED_ROWS = 2_000
 

@@ -73,12 +73,10 @@ class Intervals(Result):
         if slope := _slope(self.knots, self.spreads):
             lines += [f"spread += {slope!r} * np.maximum(predicted - max({table}), 0)"]
         lower = f"predicted - {self.below!r} * spread"
-        if self.non_negative:
-            lines += [f"lower = np.maximum({lower}, np.minimum(predicted, 0))"]
-            lower = "lower"
-        upper = f"predicted + {self.above!r} * spread"
-        lines += [f'answers = {{"prediction": predicted, "lower": {lower}, "upper": {upper}}}']
-        return lines
+        lower = f"np.maximum({lower}, np.minimum(predicted, 0))" if self.non_negative else lower
+        lines += [f"lower = {lower}"]
+        lines += [f"upper = predicted + {self.above!r} * spread"]
+        return [*lines, 'answers = {"prediction": predicted, "lower": lower, "upper": upper}']
 
     def covers(self, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         lower, upper = self.bounds(predicted)

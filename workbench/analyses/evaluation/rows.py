@@ -54,7 +54,8 @@ def out_of_fold_rows(replay: Replay, model: str, goal: Goal | None = None) -> Sc
 
 def prediction_intervals(replay: Replay, model: str) -> Intervals:
     """Those that the holdout checks and `predict` writes."""
-    return Intervals.of(replay.problem.y, replay.out_of_fold(model), design_of(replay.problem))
+    design = design_of(replay.problem) if replay.run.format > 1 else None  # as its script has them
+    return Intervals.of(replay.problem.y, replay.out_of_fold(model), design)
 
 
 def holdout_rows(replay: Replay, model: str, goal: Goal | None = None) -> ScoredRows:

@@ -19,6 +19,7 @@ from workbench.estimators.clustering.segmenter import Segmenter
 from workbench.estimators.crosses import Crosses
 from workbench.estimators.models.catalog import spec_named
 from workbench.estimators.preparation import Preparation
+from workbench.estimators.scalers import non_negative
 from workbench.estimators.source import LINE_LENGTH, Code, Script
 
 # In characters. A longer transformer gets a line and a name of its own.
@@ -56,6 +57,7 @@ class ModelWriter:
     variables: dict[str, Code] = field(default_factory=dict)  # by their code
     numbers: dict[str, None] = field(default_factory=dict)  # the columns that are read, in order
     labels: dict[str, None] = field(default_factory=dict)
+    floored: bool = False  # a single model whose target's only scale is a floor at zero
 
     def variable(self, name: str, code: str) -> Code:
         """A name for `code`: the one that it has already, or a new one."""
@@ -128,7 +130,7 @@ class ModelWriter:
         spec = spec_named("baseline" if is_constant(member.learner) else name)
         code = spec.source(script, member.learner, preparation.categories_)
         script.topic = Script.topic
-        if isinstance(model, TransformedTargetRegressor):
+        if isinstance(model, TransformedTargetRegressor) and not self.floored:
             scaler = self.variable("scaler", script(model.transformer))
             code = script.call(on_scale, scaler, self.short("estimator", code, longest - 20))
         return script.call(make_pipeline, prepared, self.short("estimator", code, longest))
@@ -136,6 +138,8 @@ class ModelWriter:
     def predictions(self, blend: Any, predictor: Predictor) -> list[str]:
         script, names = self.script, [name for name, _ in blend.estimators]
         if len(names) == 1:
+            scaler = getattr(blend.estimators_[0][1], "transformer", None)
+            self.floored = getattr(scaler, "inverse_func", None) is non_negative
             model = self.member(names[0], blend.estimators_[0], LINE_LENGTH - 30)
         else:
             for member in blend.estimators_:
@@ -157,7 +161,7 @@ class ModelWriter:
         return [*lines, *self.classes_predicted(blend, predictor.threshold)]
 
     def numbers_predicted(self, blend: Any, intervals: Intervals) -> list[str]:
-        line = "predicted = model.predict(new)"
+        line = "predicted = model.predict(new)" + ".clip(min=0)" * self.floored
         line += f" * {blend.scale!r}" if blend.scale != 1 else ""
         line += f" + {blend.shift!r}" if blend.shift else ""
         return [line, *intervals.source(self.script)]

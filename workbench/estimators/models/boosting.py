@@ -92,7 +92,8 @@ class LinearPlusTreesClassifier(ClassifierMixin, LinearPlusTrees):
     classes_ = property(lambda self: self.linear_.classes_)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        return probabilities(self.raw_score(X))
+        raw = self.raw_score(X)  # a single score is the log odds of the second class
+        return softmax(np.column_stack([0 * raw, raw]) if raw.ndim == 1 else raw, axis=1)
 
 
 def probabilities(raw: np.ndarray) -> np.ndarray:
