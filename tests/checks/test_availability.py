@@ -79,7 +79,7 @@ def test_a_filter_may_still_read_an_unavailable_column(make_context, trips):
     assert len(make_context(trips, changes).problem.X_all) == (trips.gate_minutes > 30).sum()
 
 
-@pytest.mark.parametrize("command", [("check",), ("run", "--models", "linear", "--budget", 600)])
+@pytest.mark.parametrize("command", [("check",), ("run", "--models", "linear", "--out", "p")])
 def test_a_command_prints_the_question_with_the_flags_that_answer_it(cli, trips, command):
     trips.to_csv("trips.csv", index=False)
     asked = cli(*command, "trips.csv", "--target", "y").output

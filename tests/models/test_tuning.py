@@ -138,7 +138,7 @@ def test_every_model_but_the_baseline_has_a_default_space_of_its_own_parameters(
         ("catboost", {"depth": [1], "max_depth": [2]}, "the same parameter"),
         ("linear", {"alpha": Range(low=2, high=1)}, "must rise"),
         ("linear", {"alpha": Range(low=0, high=1, log=True)}, "above 0"),
-        ("svm", {key: list(range(1, 31)) for key in ("C", "gamma", "degree")}, "27,000 points"),
+        ("svm", {key: list(range(1, 31)) for key in ("C", "gamma", "epsilon")}, "27,000 points"),
     ],
 )
 def test_a_space_that_cannot_be_searched_is_refused(make_context, model, space, cause):

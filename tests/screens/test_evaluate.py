@@ -174,7 +174,7 @@ async def test_swapping_two_models_changes_the_one_in_use(open_app, churn):
     async with open_app(churn) as app:
         await app.go("evaluate", "Two models")
         await app.press("enter", *"tree", "enter")
-        lead = figures(app, "AUC")[2]
+        lead = figures(app, "AUC")[3]
         await app.press("s")
         assert app.store.recipe.models.use == "tree"
         assert figures(app, "AUC")[2] == -lead

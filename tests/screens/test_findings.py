@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -25,26 +27,26 @@ def kinds(app):
 
 async def test_findings_appear_by_themselves_at_their_stage(open_app, checked):
     async with open_app(checked, checks=True) as app:
-        await app.until("! 3 new")
+        await app.until("! 4 new")
         assert "✗ `after` alone explains" in app.text
         await app.press("!")
         await app.snapshot("findings")
         await app.press("enter")
         await app.snapshot("findings_enlarged")
-        await app.press("escape", "x", "escape")
+        await app.press("escape", "x", "g", "x", "escape")
         assert "new" not in app.text.splitlines()[0] and "! why" not in app.text
-        await app.go("features", "Steps")
+        await app.press("!", "g", "j")
         assert "say the same thing" in app.text and "\x1b" not in app.text
 
 
 async def test_fixes_apply_one_after_another_and_can_be_undone(open_app, checked):
     async with open_app(checked, checks=True) as app:
-        await app.until("! 3 new")
-        await app.press("!", "f", "f", settle=False)
+        await app.until("! 4 new")
+        await app.press("!", "f", "G", "f", settle=False)
         assert [step.columns for step in app.store.recipe.steps] == [(ODD,), ("after",)]
         await app.until("checks ran")
-        assert kinds(app) == ["id-column"]
-        await app.press("f")
+        assert kinds(app) == ["availability", "id-column"]
+        await app.press("G", "f")
         assert "No edit can fix this one" in app.text
         await app.press("u", "u")
         assert app.store.recipe.steps == () and kinds(app)[0] == "target-leak"
@@ -52,11 +54,11 @@ async def test_fixes_apply_one_after_another_and_can_be_undone(open_app, checked
 
 async def test_a_dismissal_is_saved_and_can_be_taken_back(open_app, checked):
     async with open_app(checked, checks=True) as app:
-        await app.until("! 3 new")
-        await app.press("!", "x")
+        await app.until("! 4 new")
+        await app.press("!", "x", "G")
         assert app.store.project.read_recipe().dismissed == ("target-leak:after",)
-        assert "target-leak" not in kinds(app) and "dismissed  target-leak" in app.text
-        await app.press("G", "x")
+        assert "target-leak" not in kinds(app) and re.search("dismissed +target-leak", app.text)
+        await app.press("x")
         assert app.store.recipe.dismissed == () and "Findings: target-leak" in app.text
 
 
@@ -71,7 +73,7 @@ async def test_a_check_that_failed_is_listed_and_can_be_run_again(open_app, chec
         assert "could not run" in app.text
         checks()["collinear"] = working
         await app.press("R")
-        await app.until("say the same thing")
+        await app.until("note +collinear")
 
 
 async def test_a_second_file_is_picked_from_the_list(open_app, checked, tmp_path):
@@ -95,7 +97,14 @@ async def test_a_race_brings_the_checks_of_its_model(open_app, make_run):
 
 async def test_the_badge_says_when_more_findings_may_come(open_app, checked):
     async with open_app(checked, checks=True) as app:
-        await app.until("! 3 new ?\n")
+        await app.until("! 4 new ?\n")
         findings = app.app.workspace.overlays[-1]
         findings.checking = True
-        assert findings.badge().plain == "! 3 new… "
+        assert findings.badge().plain == "! 4 new… "
+
+
+async def test_the_question_leads_to_the_view_that_answers_it(open_app, checked):
+    async with open_app(checked, checks=True) as app:
+        await app.until("! 4 new")
+        await app.press("!", "j", "f")
+        assert app.view.TITLE == "Known when"

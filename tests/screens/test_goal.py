@@ -66,8 +66,8 @@ async def test_known_when_asks_takes_answers_and_undoes_them(open_app, make_cont
         await app.snapshot("goal-known")
         first = app.view.rows.key
         await app.press("x")
-        assert app.store.project.read_recipe().goal.unavailable == [first]
+        assert app.store.project.read_recipe().goal.unavailable == (first,)
         await app.press("A")
         assert app.store.recipe.goal.available and "No question is open" in app.text
         await app.press("u", "u")
-        assert app.store.recipe.goal.available == app.store.recipe.goal.unavailable == []
+        assert app.store.recipe.goal.available == app.store.recipe.goal.unavailable == ()
