@@ -1,5 +1,8 @@
+import time
+
 import pytest
 
+from workbench.analyses.availability.results import RELIANCE
 from workbench.base.errors import SourceMissingError, WorkbenchError
 from workbench.base.jobs.job import JobLauncher
 from workbench.opening import open_store
@@ -60,3 +63,11 @@ def test_a_project_whose_table_has_gone_says_where_it_was(raced):
     raced.table.path.unlink()
     with pytest.raises(SourceMissingError, match=r"penguins\.csv"):
         open_store(raced.project.folder, JobLauncher())
+
+
+def test_a_result_that_newer_code_made_is_an_error_and_is_not_asked_for_again(raced, monkeypatch):
+    monkeypatch.setattr("workbench.base.project.code_version", lambda: "before the update")
+    raced.start_automatic(RELIANCE)
+    while not raced.poll():
+        time.sleep(0.05)
+    assert "was updated" in raced.slot(RELIANCE).error

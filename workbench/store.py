@@ -20,6 +20,7 @@ from workbench.training.run import RACE, Run, current_run, load_runs
 
 Slice = Literal["recipe", "table", "results", "runs", "jobs"]
 EVERYTHING: tuple[Slice, ...] = ("recipe", "table", "results", "runs", "jobs")
+UPDATED = "Workbench was updated while it was open. Quit, and open the project again."
 
 
 @dataclass(frozen=True)
@@ -244,6 +245,8 @@ class Store:
             self._stop(job.request.key)
             if job.progress.error:
                 self._errors[job.request.key] = job.progress.error
+            elif self.project.is_of_other_code(job.request.key):  # or it would be run for ever
+                self._errors[job.request.key] = UPDATED
         if ended:
             self._refresh_from_disk()
         elif any(job.request.function == RACE.function for job in changed):

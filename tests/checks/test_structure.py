@@ -90,3 +90,10 @@ def test_time_kept_as_a_counter_is_found(look, plain, rng, name):
     table = plain.assign(y=plain.a + np.cumsum(rng.normal(size=600)), **{name: range(5, 3005, 5)})
     (finding,) = look("time-order", table)
     assert finding.fix.changes == {"goal.time": name} and look.after(finding) == []
+
+
+@pytest.mark.parametrize("copy", [np.log, np.reciprocal, pd.Series.rank])
+def test_any_rising_or_falling_function_of_a_long_tailed_target_is_a_leak(look, plain, copy):
+    y = np.exp(2 * plain.a + plain.b)[:150]
+    (finding,) = warned(look("target-leak", plain[:150].assign(y=y, other=copy(y), c=0.5)))
+    assert finding.columns == ["other"]

@@ -158,6 +158,12 @@ class Project:
                 return kind.model_validate(saved.get("result", saved))  # format 1 had it bare
         return None
 
+    def is_of_other_code(self, key: str) -> bool:
+        with contextlib.suppress(OSError, ValueError, AttributeError):
+            saved = json.loads(self.result_path(key).read_bytes())
+            return bool(saved.get("made_by") != code_version())
+        return False
+
     def newest_key(self, topic: str) -> str | None:
         """The last result on a topic, whatever recipe it came from."""
         folders = filter(None, (self.cache, self.folder))

@@ -58,6 +58,7 @@ ADDED_BY_OTHERS = 0.05
 STANDS_OUT = 2.0  # the next best column leaves this many times more unexplained
 SERIES, SAME_CHANGES = 0.7, 0.9  # rank correlations: of neighbouring targets; of two columns' steps
 SERIES_ROWS = 20_000
+SAME_ORDER = 0.9999  # a rank correlation
 HEAP = 0.1  # of the rows
 EASY, TWINS = 0.75, 0.95  # the share that the other columns explain; a rank correlation
 
@@ -183,6 +184,7 @@ class LeakSearch:
         options = [looked_up(lookup_codes(column, classes), self.outcomes)]
         if classes is None and column_kind(column) in ("number", "date"):
             options += along(as_floats(column), self.outcomes)
+            options += [self.outcomes] * _in_the_same_order(as_floats(column), self.y)
         if column_kind(column) == "text":
             options.append(looked_up(telling_word(column, self.outcomes)[1], self.outcomes))
         shares = [explained(self.outcomes, each) for each in options]
@@ -293,6 +295,13 @@ def _predictable(X: pd.DataFrame, y: np.ndarray, least: float) -> bool:
         [booster.y[b] ** 2 - booster.losses(a, b) for a, b in (halves, halves[::-1])]
     )
     return gains.mean() > least and standard_errors(gains) > 2
+
+
+def _in_the_same_order(values: np.ndarray, y: np.ndarray) -> bool:
+    """As a logarithm or a rank is. A few giants can keep a fitted curve from showing that."""
+    if np.isnan(values).any() or len(np.unique(values)) < FEWEST_ROWS:
+        return False
+    return bool(abs(pd.DataFrame({"x": values, "y": y}).corr("spearman").iloc[0, 1]) > SAME_ORDER)
 
 
 def _is_measurement(column: pd.Series) -> bool:
