@@ -97,3 +97,11 @@ def test_any_rising_or_falling_function_of_a_long_tailed_target_is_a_leak(look, 
     y = np.exp(2 * plain.a + plain.b)[:150]
     (finding,) = warned(look("target-leak", plain[:150].assign(y=y, other=copy(y), c=0.5)))
     assert finding.columns == ["other"]
+
+
+def test_rows_of_one_day_that_share_its_weather_are_found_in_a_large_noisy_table(look, rng):
+    day, x = np.arange(30_000) // 200, rng.normal(size=30_000)
+    y = x / 2 + 0.7 * rng.normal(size=150)[day] + rng.logistic(size=30_000) > 1.5
+    table = pd.DataFrame({"date": np.datetime64("2020-01-01") + day, "x": x, "y": y})
+    (finding,) = warned(look("time-order", table))
+    assert finding.fix.changes == {"goal.time": "date"}

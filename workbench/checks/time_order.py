@@ -12,6 +12,7 @@ from workbench.base.columns import as_floats, column_kind, sample_positions
 from workbench.base.findings import Finding, Fix, Severity
 from workbench.base.periods import has_an_order
 from workbench.base.splits import period_codes
+from workbench.base.text import number
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 from workbench.checks.groupings import ENTITY
@@ -36,8 +37,10 @@ FEWEST_TO_COMPARE = 10  # rows, before and after the cut
 FOLLOWS, ERRORS_FOLLOW = 0.4, 0.25
 FIRST_ROWS = 20_000
 LATE_SHARE = 0.3
-FLATTERY = 0.1  # how much larger the loss is when only the past is known
-CLEAR_ERRORS = 3.0
+# How much larger the loss is when only the past is known, and by how many standard errors.
+FLATTERY = ((0.1, 3.0), (0.05, 6.0))
+# A sparse sample has few rows of any one day, and so hides what they give away about each other.
+MOST_ROWS, MOST_CELLS = 20_000, 400_000
 MEASURED = 2
 PLOTTED_PERIODS = 40
 
@@ -57,11 +60,11 @@ def time_order(given: CheckContext) -> Iterator[Finding]:
     )
     for name in clocks[:MEASURED]:
         shuffled, forward, errors = _losses(given, name)
-        if forward > (1 + FLATTERY) * shuffled and errors >= CLEAR_ERRORS:
+        if any(forward > (1 + more) * shuffled and errors >= clear for more, clear in FLATTERY):
             message = (
                 f"The folds ignore `{name}`. On the latest rows, a quick model's loss is "
-                f"{forward / max(shuffled, 1e-9):,.1f} times as large when it may learn only from "
-                "earlier ones."
+                f"{number(forward / max(shuffled, 1e-9), 3)} times as large when it may learn only "
+                "from earlier ones."
             )
             evidence = {"loss_shuffled": shuffled, "loss_forward": forward}
             # An unsorted `year` may as well be that of a car or a wine.
@@ -140,7 +143,8 @@ def _losses(given: CheckContext, name: str) -> tuple[float, float, float]:
     """The loss on the same late rows, learning from as many rows of any time or of the past."""
     problem, rng = given.problem, np.random.default_rng(0)
     dated = np.flatnonzero(problem.X[name].notna())
-    rows = dated[sample_positions(len(dated), BOOSTER_ROWS, 0)]
+    most = int(np.clip(MOST_CELLS // max(given.features.shape[1], 1), BOOSTER_ROWS, MOST_ROWS))
+    rows = dated[sample_positions(len(dated), most, 0)]
     times = _times(problem.X[name].iloc[rows])
     booster = QuickBooster.of(given.features.iloc[rows], problem.y[rows], problem.task)
     is_late = times > min(np.nanquantile(times, 1 - LATE_SHARE), np.unique(times)[-2])
