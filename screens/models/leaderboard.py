@@ -189,7 +189,9 @@ def _cells(run: Run, entry: Entry, chosen: bool) -> list[Cell]:
         return [name, None, None, None, None, styled(word, ERROR if word == "failed" else QUIET)]
     verdict = styled("best", GOOD) if entry.model == run.best else "tie" * entry.tied
     latency = None if math.isnan(entry.latency_ms) else entry.latency_ms
-    return [name, entry.score, entry.estimate.margin, entry.seconds, latency, verdict]
+    margin = entry.estimate.margin
+    margin = 0.0 if margin < 1e-4 * abs(entry.score) else margin  # past the score's last digit
+    return [name, entry.score, margin, entry.seconds, latency, verdict]
 
 
 def _about(run: Run, entry: Entry) -> list[str | Text | None]:

@@ -102,7 +102,8 @@ def test_columns_that_go_missing_together_are_found_and_a_sample_is_declared(mon
     a, b, c = found.columns
     assert (found.complete_rows, found.sampled) == (len(frame.dropna()), None)
     assert [(each.name, each.share) for each in b.partners] == [("a", pytest.approx(1))]
-    assert a.partners[0].correlation == pytest.approx(stats.pearsonr(absent["a"], absent["b"])[0])
+    expected = stats.pearsonr(1.0 * absent["a"], 1.0 * absent["b"])[0]
+    assert a.partners[0].correlation == pytest.approx(expected)
     assert (c.rows, c.partners) == (absent["c"].sum(), [])
     monkeypatch.setattr(missing, "MOST_CELLS", 1)
     assert missing.missingness(frame).sampled == 1000

@@ -10,6 +10,7 @@ from workbench.analyses.exploring.missing_codes import number_codes
 from workbench.base.findings import Finding, Fix
 from workbench.base.text import count, number, percent
 from workbench.checks.catalog import Check
+from workbench.checks.coded_target import coded_target
 from workbench.checks.context import CheckContext
 from workbench.estimators.expressions.syntax import quote_column
 
@@ -37,6 +38,8 @@ def capped_target(given: CheckContext) -> Iterator[Finding]:
         enough = pile >= max(FEWEST_ROWS, PILE * max(others)) and share >= NOTED_SHARE
         if not enough or limit == 0 or limit in codes:
             continue
+        if any(each.severity == "warning" for each in coded_target(given)):
+            return  # codes have no ceiling
         step = {"op": "filter_rows", "where": f"{quote_column(given.target)} {sign} {limit!r}"}
         yield Finding(
             check="capped-target",
