@@ -4,25 +4,19 @@ import numpy as np
 from scipy import stats
 
 from workbench.analyses.exploring.samples import Samples
+from workbench.base.design import BLOCKS, CORRELATIONS, ar1_fits, time_blocks
 
-BLOCKS = 50  # few enough to hold a slow drift, and enough to measure it
 COARSE_BLOCKS = 10
 FEWEST_BLOCKS = 20  # of two series side by side, for a slow drift between them to be seen at all
 IN_RUNS = 0.3  # the correlation of a row's arm with the next row's; 0 if arms are drawn by lot
 SPLIT_MOVES = 0.001  # the p-value from which the arms' shares have changed over time
 TIME_SHOWS = 0.25  # a lenient p-value: overlooking time costs more than allowing for it
-# Correlations to weigh, spaced by their reference prior, which crowds toward a random walk.
-CORRELATIONS = np.sin(np.linspace(0, np.pi / 2, 40, endpoint=False))
 
 
 def blocks_of(samples: Samples, most: int = BLOCKS) -> np.ndarray:
     """For each row its block: a run of whole periods, with about as many rows as the others."""
     assert samples.periods is not None
-    _, periods, sizes = np.unique(samples.periods, return_inverse=True, return_counts=True)
-    if len(sizes) <= most:
-        return periods
-    starts = (np.cumsum(sizes) - sizes) * most // len(periods)
-    return np.unique(starts, return_inverse=True)[1][periods]
+    return time_blocks(samples.periods, most)
 
 
 def side_by_side(samples: Samples) -> bool:
@@ -74,23 +68,7 @@ def added_variance(samples: Samples, blocks: np.ndarray, together: bool) -> floa
         weights = np.diff(sizes / samples.rows)[:, 0]
     if np.linalg.matrix_rank(design) < design.shape[1] or not series.any():
         return 0.0
-    likelihoods, variances = _fits(series, design, weights)
+    likelihoods, variances = ar1_fits(series, design, weights)
     if together and len(series) < FEWEST_BLOCKS:
         likelihoods *= (1 - CORRELATIONS) ** 2  # or a week's experiment would never show anything
     return max(float(np.average(variances, weights=likelihoods) - variances[0]), 0.0)
-
-
-def _fits(
-    series: np.ndarray, design: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """For each correlation, the restricted likelihood and the variance of the weighted sum."""
-    correlation, start = CORRELATIONS[:, None, None], np.sqrt(1 - CORRELATIONS**2)
-    both = np.column_stack([design, series])
-    # Prais and Winsten's transform makes the errors independent.
-    whitened = np.hstack([start[:, None, None] * both[:1], both[1:] - correlation * both[:-1]])
-    roots = np.abs(np.linalg.qr(whitened).R.diagonal(axis1=1, axis2=2))
-    logs, freedom = np.log(np.maximum(roots, np.finfo(float).tiny)), len(series) - design.shape[1]
-    fit = np.log(start) - logs[:, :-1].sum(axis=1) - freedom * logs[:, -1]
-    lags = np.abs(np.arange(1 - len(series), len(series)))
-    overlap = CORRELATIONS[:, None] ** lags @ np.correlate(weights, weights, "full")
-    return np.exp(fit - fit.max()), (roots[:, -1] / start) ** 2 / freedom * overlap
