@@ -98,7 +98,7 @@ def copied_target(world: World) -> Twins:
         leak = table.y * rng.uniform(0.1, 5) * (1 + world.normal() * rng.uniform(0, 0.03))
         leak = np.log(leak) if rng.random() < 0.3 else leak
     else:
-        codes = pd.factorize(table.y.mask(world.chance(0, 0.06), rng.permutation(table.y)))[0]
+        codes = pd.factorize(table.y.mask(world.chance(0, 0.06), rng.permutation([*table.y])))[0]
         leak = codes if rng.random() < 0.5 else codes + world.normal() * rng.uniform(0.05, 0.2)
     cause = world.normal()
     return Case(table.assign(p=leak), ["p"]), Case(world.table(2 * cause, p=cause))
