@@ -57,17 +57,18 @@ def contest(contender: str, case: dict, options: argparse.Namespace) -> dict:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         actual = write_split(case, options.data, folder, options.seed)
-        started = time.time()
+        started, ran = time.time(), []
         for command in commands(contender, case, options):
             ended = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+            ran.append(time.time() - started)
             if ended.returncode:
                 sys.exit(f"{contender} failed on {case['file']}:\n{ended.stderr}")
         row = {"contender": contender, "table": case["file"], "budget": options.budget}
         row["seconds"] = (folder / "predicted.csv").stat().st_mtime - started
         for timed in folder.glob("one_row.txt"):
             row["one_row_ms"] = float(timed.read_text())
-        for manifest in folder.glob("project/runs/*/manifest.json"):
-            row["race_seconds"] = json.loads(manifest.read_text())["seconds"]
+        if contender not in PEERS:
+            row["run_seconds"] = ran[0]
         predicted = pd.read_csv(folder / "predicted.csv")
     if case["task"] == "regression":
         return row | {"loss": root_mean_squared_error(actual, predicted["prediction"])}
@@ -84,6 +85,7 @@ def report(rows: pd.DataFrame) -> None:
     print(losses.to_string(float_format="{:.5g}".format))
     if peers and ratios is not None:
         print("\nWorkbench's loss over each peer's, geometric mean")
+        ratios["best peer"] = losses["over best peer"]
         print(np.exp(np.log(ratios).mean()).round(3).to_string())
     if {"workbench", "released"} <= set(losses):
         times = rows.pivot_table("one_row_ms", "table", "contender", sort=False)
@@ -93,10 +95,9 @@ def report(rows: pd.DataFrame) -> None:
         print(f"\nOver the released version\n{over.round(3).to_string()}")
     print("\nSeconds from start to predictions, imports included")
     print(rows.groupby("contender")["seconds"].agg(["median", "max"]).round(1).to_string())
-    if "race_seconds" in rows:
-        print(
-            f"\nLongest race over its budget: {(rows['race_seconds'] / rows['budget']).max():.2f}"
-        )
+    if "run_seconds" in rows:
+        over = (rows["run_seconds"] / rows["budget"]).groupby(rows["contender"])
+        print(f"\n`run` over its budget\n{over.agg(['median', 'max']).dropna().round(2)}")
 
 
 def main() -> None:
@@ -109,12 +110,20 @@ def main() -> None:
     parser.add_argument("--suite", type=Path, default=HERE / "suite.json")
     parser.add_argument("--only", default="", help="only files whose name holds this")
     parser.add_argument("--seed", type=int, default=0, help="of the split")
+    parser.add_argument("--log", type=Path, help="JSON Lines; what it holds is not run again")
     options = parser.parse_args()
+    logged = options.log.read_text().splitlines() if options.log and options.log.exists() else []
+    known = {(r["contender"], r["table"], r["budget"]): r for r in map(json.loads, logged)}
     rows = []
     for case in json.loads(options.suite.read_text()):
         for contender in options.contenders.split(",") if options.only in case["file"] else []:
-            rows.append(contest(contender, case, options))
-            print(json.dumps(rows[-1]), file=sys.stderr, flush=True)
+            if (row := known.get((contender, case["file"], options.budget))) is None:
+                row = contest(contender, case, options)
+                print(json.dumps(row), file=sys.stderr, flush=True)
+                if options.log:
+                    with options.log.open("a") as log:
+                        print(json.dumps(row), file=log)
+            rows.append(row)
     report(pd.DataFrame(rows))
 
 

@@ -1,8 +1,21 @@
 """One peer on the train.csv and test.csv of the working folder. accuracy.py runs this."""
 
 import sys
+import time
 
 import pandas as pd
+
+CATBOOST_SECONDS = 120
+
+
+class Clock:
+    """Ends CatBoost's 1,000 iterations early, on the few tables where they take many minutes."""
+
+    def __init__(self) -> None:
+        self.deadline = time.monotonic() + CATBOOST_SECONDS
+
+    def after_iteration(self, info: object) -> bool:
+        return time.monotonic() < self.deadline
 
 
 def catboost(
@@ -16,7 +29,8 @@ def catboost(
     for frame in (train, test):
         frame[words] = frame[words].astype(object).fillna("missing").astype(str)
     kind = CatBoostRegressor if regression else CatBoostClassifier
-    model = kind(verbose=0, allow_writing_files=False).fit(train, y, cat_features=words)
+    model = kind(verbose=0, allow_writing_files=False)
+    model.fit(train, y, cat_features=words, callbacks=[Clock()])
     if regression:
         return pd.DataFrame({"prediction": model.predict(test)})
     return pd.DataFrame(model.predict_proba(test), columns=model.classes_).add_prefix("proba_")
