@@ -33,6 +33,7 @@ class Model:
         for caution in load_card(self._project).cautions(self._recipe):
             warnings.warn(caution, stacklevel=3)
         self._predictor = Predictor.open(self._project, self._recipe)
+        self._explaining: dict[int, Predictor] = {}
 
     def __repr__(self) -> str:
         return f"<Workbench model: {self._predictor.card.summary}>"
@@ -63,27 +64,32 @@ class Model:
         """The model as a fitted scikit-learn estimator over the raw DataFrame."""
         return self._predictor.table_estimator()
 
-    def predict(self, rows: pd.DataFrame | PathLike) -> pd.DataFrame:
+    def predict(self, rows: pd.DataFrame | PathLike, reasons: int = 0) -> pd.DataFrame:
         """The columns that `workbench predict` adds, for a frame (on its index) or a file."""
-        predictor, blanks = self._predictor, Blanks(self._predictor.card.domain)
+        if reasons not in self._explaining:
+            self._explaining[reasons] = self._predictor.with_reasons(self._project, reasons)
+        predictor, blanks = self._explaining[reasons], Blanks(self._predictor.card.domain)
         if isinstance(rows, pd.DataFrame):
             (cells,) = FrameSource(rows).batches(list(predictor.card.formats))
-            answers = self._answers(cells, blanks).set_axis(rows.index)
+            answers = _answers(predictor, cells, blanks).set_axis(rows.index)
         elif isinstance(rows, str | os.PathLike):
             batches = new_batches(predictor, Path(rows).expanduser(), {})
-            answers = pd.concat((self._answers(b, blanks) for b in batches), ignore_index=True)
+            answers = pd.concat(
+                (_answers(predictor, b, blanks) for b in batches), ignore_index=True
+            )
         else:
             raise WorkbenchError(f"predict takes a DataFrame or a path, not {type(rows).__name__}.")
         for warning in blanks.warnings():
             warnings.warn(warning, stacklevel=2)
         return answers
 
-    def _answers(self, cells: pd.DataFrame, blanks: Blanks) -> pd.DataFrame:
-        frame, unreadable = self._predictor.typed(cells)
-        answers = self._predictor.answers(frame, unreadable)
-        blanks.add(frame)
-        answers["prediction"] = self._predictor.as_written(answers["prediction"])
-        return pd.DataFrame(answers)
+
+def _answers(predictor: Predictor, cells: pd.DataFrame, blanks: Blanks) -> pd.DataFrame:
+    frame, unreadable = predictor.typed(cells)
+    answers = predictor.answers(frame, unreadable)
+    blanks.add(frame)
+    answers["prediction"] = predictor.as_written(answers["prediction"])
+    return pd.DataFrame(answers)
 
 
 def load(project: PathLike) -> Model:

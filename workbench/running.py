@@ -1,10 +1,13 @@
 """A whole recipe without a terminal: race, reveal the holdout, save the model, check."""
 
+import time
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from workbench.analyses.evaluation import ledger
 from workbench.analyses.evaluation.results import HOLDOUT, Scores
 from workbench.base.errors import WorkbenchError
 from workbench.base.findings import Finding
@@ -12,16 +15,27 @@ from workbench.base.history import History
 from workbench.base.jobs.job import running_jobs
 from workbench.base.project import Project, anchored
 from workbench.base.recipe import FORMAT, Recipe, parse_recipe
+from workbench.base.text import duration
+from workbench.checks.beside import ChecksBeside
 from workbench.checks.inspect import all_findings
 from workbench.deploy.card import Shipped
 from workbench.deploy.ship import ship
 from workbench.opening import locate, relink
 from workbench.sources.source import FrameSource
 from workbench.store import with_reading
+from workbench.training.budget import Budget
 from workbench.training.context import Context, Report, load_table, reading_of
+from workbench.training.goal import suggest_loss
 from workbench.training.race import check_race, race
+from workbench.training.replay import Replay
 from workbench.training.run import RACE, Run, current_run, load_run, load_runs
 from workbench.training.tuning.results import SEARCH, UNFINISHED_SEARCH, Trial
+
+# Kept back for saving and for the checks on the model: these seconds, and so many times what
+# reading and splitting the table took.
+CLOSING_SECONDS, CLOSING_READS = 0.7, 1.0
+CHECKING_SECONDS = 6  # usual for the checks, which run beside the race
+LEAST_RACE_SHARE = 0.5  # of a budget that cannot be kept
 
 
 @dataclass(frozen=True)
@@ -34,6 +48,7 @@ class Ran:
     shipped: Shipped
     findings: list[Finding]
     trials: list[Trial]
+    suggested: tuple[str, str] | None = None  # a metric in place of the default, and why
 
 
 def recipe_to_run(
@@ -63,8 +78,13 @@ def run_project(
     refit: bool = False,
     scheduler: str | None = None,
     report: Report = lambda share, message, partial: None,
+    started: float | None = None,
 ) -> Ran:
-    """Work that the project already holds is not done again. `refit` retrains the saved model."""
+    """Work that the project already holds is not done again. `refit` retrains the saved model.
+
+    The budget is for all of it, and counts from the monotonic time `started`, or else from here.
+    """
+    started = started or time.monotonic()
     project.require_table(recipe)
     table = load_table(recipe)
     recipe = with_reading(recipe, table)
@@ -81,17 +101,23 @@ def run_project(
             )
         relink(project, recipe, table)
         _adopt(project, recipe)
-        run = _finished_run(context, refit)
-        model = run.chosen(recipe)
-        holdout = context.result(HOLDOUT, run=run.id, model=model)
-        shipped = ship(context, run.id, model, again=refit)
+        with closing(ChecksBeside(context)) as checking:
+            if (run := _finished_run(context, refit)) is None:
+                checking.start()
+                run = load_run(project, race(context, _budget(context, started, checking)).run)
+                _train_final(context, run, checking)
+            model = run.chosen(recipe)
+            holdout = context.result(HOLDOUT, run=run.id, model=model)
+            shipped = ship(context, run.id, model, again=refit)
+            checking.finish()
         findings, search = (
             all_findings(context, run),
             context.saved(SEARCH) or context.saved(UNFINISHED_SEARCH),
         )
-        return Ran(
-            project, recipe, run, model, holdout, shipped, findings, search.trials if search else []
-        )
+        is_default = run.task.supervised and not (recipe.goal.metric or recipe.goal.exposure)
+        suggested = suggest_loss(table, recipe.goal.target) if is_default else None
+        trials = search.trials if search else []
+        return Ran(project, recipe, run, model, holdout, shipped, findings, trials, suggested)
     except WorkbenchError:
         project.require_in_place()  # which would be the cause of a file that has gone
         raise
@@ -107,7 +133,7 @@ def _adopt(project: Project, recipe: Recipe) -> None:
     project.save_recipe(recipe)
 
 
-def _finished_run(context: Context, refit: bool) -> Run:
+def _finished_run(context: Context, refit: bool) -> Run | None:
     runs, faults = load_runs(context.home)
     if faults:
         raise WorkbenchError(faults[0])
@@ -118,4 +144,31 @@ def _finished_run(context: Context, refit: bool) -> Run:
     restored = run and run.id == context.recipe.models.run
     if run and (refit or (run.key == key and run.finished and (restored or not run.lost))):
         return run
-    return load_run(context.home, race(context).run)
+    return None
+
+
+def _budget(context: Context, started: float, checking: ChecksBeside) -> Budget:
+    """What is left for the race and the final fits. It says so at once if that is too little."""
+    problem, seconds = context.problem, context.recipe.models.budget
+    spent = time.monotonic() - started
+    closing_work = CLOSING_SECONDS + CLOSING_READS * (time.monotonic() - context.started)
+    left = seconds - spent - closing_work
+    if left < max(LEAST_RACE_SHARE * seconds, CHECKING_SECONDS):
+        context.progress(
+            0,
+            f"This may take longer than the budget of {duration(seconds)}: starting and reading "
+            f"took {duration(spent)}, and the checks and saving take about "
+            f"{duration(CHECKING_SECONDS + closing_work)} whatever the race does.",
+        )
+    ends = time.monotonic() + max(left, LEAST_RACE_SHARE * seconds)
+    return Budget(ends, tuple({len(problem.X), len(problem.X_all)}), checking.cores)
+
+
+def _train_final(context: Context, run: Run, checking: ChecksBeside) -> None:
+    """Both final fits and the checks at once, so that a blend of few models leaves no core idle."""
+    model = run.chosen(context.recipe)
+    if run.holdout_rows:
+        ledger.record(context.home, run, model)  # which the checks count
+    checking.start(run)
+    if run.holdout_rows:
+        Replay.open(context, run.id).train_final(model, [True, False])

@@ -1,5 +1,6 @@
 """Predicting a file."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,12 +27,15 @@ TITLES = {"out_of_domain_columns": "outside"}
 
 class PredictView(SavedModelView):
     TITLE = "Predict"
+    COVERS = ("reasons, SHAP, contributions",)
     HELP = """Every row gets a prediction, in its order, beside its own cells. The file is
     read as the training file was, and its columns are matched by name.
 
     Classes come with their probabilities, and numbers with a 90% interval. "Outside" names the
     columns where a row is beyond the training range, has a new category or cannot be read: trust
     such a prediction less.
+
+    r adds the columns that pushed each row most, and in the file how far each pushed.
 
     A submission holds only an id column and the target. Cells are written as they were read; for a
     spreadsheet, t puts an apostrophe before those that it would run as formulas."""
@@ -49,7 +53,10 @@ class PredictView(SavedModelView):
     def show(self) -> None:
         card, job = self.card, self.job(PREDICT)
         done = None if job else self.latest(PREDICT)
-        self.aside = "for a spreadsheet" * self.defuse
+        self.aside = ", ".join(
+            ["for a spreadsheet"] * self.defuse
+            + [count(self.reasons, "reason")] * bool(self.reasons)
+        )
         self.heading = f"Predict with {card.model} of run {card.run}"
         self.rows.display = done is not None
         if job:
@@ -68,15 +75,22 @@ class PredictView(SavedModelView):
     def _show_first(self, done: Predicted, card: Card) -> None:
         ids = [name for name, format in card.formats.items() if format.kind == "id"][:1]
         places = sorted(enumerate(done.header), key=lambda place: place[1] not in ids)
-        shown = {k: name for k, name in places if name != "out_of_domain"}
+        extra = [
+            name for name in done.header[: done.outputs] if re.fullmatch(r"(reason|push)_\d+", name)
+        ]
+        hidden = {"out_of_domain", *(name for name in extra if name.startswith("push"))}
+        shown = {k: name for k, name in places if name not in hidden}
         numeric = card.intervals is not None
-        numbers = range(not numeric, done.outputs - 2)
+        numbers = range(not numeric, done.outputs - 2 - len(extra))
         if numeric and not done.outputs:  # a submission: the id, then the prediction
             numbers = range(1, 2)
         written = number if numeric else "{:.3f}".format
         columns = [
             Column(
-                TITLES.get(name, name), k in numbers, written, k > 1 and name not in (*TITLES, *ids)
+                TITLES.get(name, name),
+                k in numbers,
+                written,
+                k > 1 and name not in (*TITLES, *ids, "reason_1"),
             )
             for k, name in shown.items()
         ]
@@ -85,7 +99,7 @@ class PredictView(SavedModelView):
             for row in done.first
         ]
         self.rows.show(columns, rows, empty="The file has no rows.")
-        if len(rows) < done.rows and not self.defuse:
+        if len(rows) < done.rows and not self.aside:
             self.aside = f"the first {len(rows)} rows"
 
     @action("enter", "predict a file", footer="predict a file", when="has_model")
@@ -96,7 +110,12 @@ class PredictView(SavedModelView):
             def start(out: Path) -> None:
                 check_predictions(out, self.store.project, self.store.recipe, file)
                 self.store.start(
-                    PREDICT, file=str(file), out=str(out), submission=submission, defuse=self.defuse
+                    PREDICT,
+                    file=str(file),
+                    out=str(out),
+                    submission=submission,
+                    defuse=self.defuse,
+                    reasons=0 if submission else self.reasons,
                 )
 
             kind = "submission" if submission else "predictions"
@@ -118,6 +137,10 @@ class PredictView(SavedModelView):
         names = sorted(kinds, key=lambda name: kinds[name] != "id")
         options = [Option(name, name, kinds[name]) for name in names]
         self.shell.open(Choose("The column that names each row", options, self.pick))
+
+    @action("r", "give reasons for each row", footer="reasons", when="has_model")
+    def choose_reasons(self) -> None:
+        self.ask_reasons()
 
     @action("t", "write for a spreadsheet, or verbatim", footer="spreadsheet", when="has_model")
     def toggle_spreadsheet(self) -> None:

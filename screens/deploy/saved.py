@@ -8,6 +8,7 @@ from rich.text import Text
 
 from screens.actions import action
 from screens.background import Waiting
+from screens.dialogs.choose import Choose, Option
 from screens.style import ACCENT, WARNING, line
 from screens.view import View
 from workbench.base.errors import WorkbenchError
@@ -83,6 +84,16 @@ class DeployView(View):
 
 class SavedModelView(DeployView):
     """A view that needs a saved model, and offers to save one."""
+
+    reasons = 0  # columns to name for each row, in views that predict
+
+    def ask_reasons(self) -> None:
+        def accept(count: int) -> None:
+            self.reasons = count
+
+        options = [Option(0, "none"), *(Option(k, str(k)) for k in (1, 2, 3, 4, 5, 10))]
+        note = "The columns that pushed each row's prediction most."
+        self.shell.open(Choose("Reasons for each row", options, accept, self.reasons, note))
 
     @property
     def unsaved(self) -> bool:

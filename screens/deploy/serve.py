@@ -65,6 +65,7 @@ class ServeView(SavedModelView):
             self.text.show("", "Starting the server…")
         else:
             command = f"workbench serve {shlex.quote(near(self.store.project.folder))}"
+            command += f" --reasons {self.reasons}" * bool(self.reasons)
             self.text.show(
                 *(self.caution(), "", press("Enter", f"to serve at http://{HOST}:{self.port}")),
                 *("", styled("Without the app:", QUIET), styled(command, QUIET)),
@@ -72,7 +73,7 @@ class ServeView(SavedModelView):
 
     @action("enter", "start the server", footer="start", when="stopped")
     def start(self) -> None:
-        self.store.start(SERVE, host=HOST, port=self.port)
+        self.store.start(SERVE, host=HOST, port=self.port, reasons=self.reasons)
 
     @action("enter x", "stop the server", footer="stop", when="started")
     def stop(self) -> None:
@@ -88,6 +89,10 @@ class ServeView(SavedModelView):
             self.port = int(port)
 
         self.shell.open(Ask("Port", accept, str(self.port), "0 takes any free one."))
+
+    @action("r", "give reasons for each row", footer="reasons", when="stopped")
+    def choose_reasons(self) -> None:
+        self.ask_reasons()
 
     @action("y", "copy the example request", footer="copy request", when="serving")
     def copy(self) -> None:

@@ -1,6 +1,7 @@
 """The Evaluate stage: how good the model is, where it fails and what it relies on."""
 
 from screens import clustering
+from screens.evaluate.by_group import ByGroupView
 from screens.evaluate.confusion import ConfusionView
 from screens.evaluate.curves import CalibrationView, LiftView, RocView
 from screens.evaluate.effects import CoefficientsView, DependenceView
@@ -18,7 +19,7 @@ VIEWS = [
     *(PredictionsView, ResidualsView, IntervalsView),
     *(ConfusionView, ThresholdView, RocView, CalibrationView, LiftView),
     *(ImportanceView, CoefficientsView, DependenceView),
-    *(SlicesView, WorstView, WhyView, SideBySideView),
+    *(SlicesView, ByGroupView, WorstView, WhyView, SideBySideView),
     *clustering.VIEWS,
 ]
 

@@ -1,12 +1,14 @@
 """How each column moves the prediction: as a coefficient, or as a curve."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from screens.actions import action
 from screens.background import Waiting
 from screens.dialogs.choose import Choose, Option
+from screens.dialogs.files import SaveAs
 from screens.evaluate.base import ClassByClass, ModelView, stepper
-from screens.style import QUIET, STRONG, WARNING, line, styled
+from screens.style import GOOD, QUIET, STRONG, WARNING, line, styled
 from screens.widgets.cells import Bar, Cell, Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
@@ -18,7 +20,9 @@ from workbench.analyses.evaluation.explanations import (
 )
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import count, number
-from workbench.estimators.models.catalog import models
+from workbench.deploy.destination import check_destination
+from workbench.deploy.results import COEFFICIENT_TABLE
+from workbench.training.candidates import linear_model
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
@@ -34,22 +38,20 @@ class CoefficientsView(ClassByClass):
     ± is half the 95% interval, by the jackknife over the folds. Columns that go together share
     their effect, and may even take opposite signs. A coefficient is not a cause.
 
-    If the chosen model is not linear, this shows the run's best linear model."""
+    If the chosen model is not linear, this shows the run's best linear model. These are means over
+    the folds. x writes that model, fitted on all rows, as a table from which its predictions can be
+    rebuilt: a row's lines add up to a score, and the last line says what that predicts."""
 
     def __init__(self, workspace: "Workspace") -> None:
         super().__init__(workspace)
         self.summary, self.rows, self.notes = Prose(), Rows(), Prose()
         self.widgets = [self.summary, self.rows, self.notes]
         self._listed: Equation | None = None
+        self._writing: dict[str, str] = {}
 
     def fill(self) -> None:
-        done = self.run.done
-        linear = [
-            e.model for e in done if e.candidate and models()[e.candidate.model].has_coefficients
-        ]
-        if not linear:
+        if (model := linear_model(self.run, self.model)) is None:
             raise Waiting("This run has no linear model.\nPress 4, then m to add one to the race.")
-        model = self.model if self.model in linear else linear[0]
         found = self.need(COEFFICIENTS, run=self.run.id, model=model)
         position = self.chosen.class_position % len(found.equations)
         equation = found.equations[position]
@@ -69,16 +71,33 @@ class CoefficientsView(ClassByClass):
                 [t.term, Bar(t.standardised, high, low), t.standardised, t.margin, t.per_unit]
                 for t in equation.terms
             ]
+            rows.append(["(intercept)", None, None, None, equation.intercept])
             columns = [
-                *(Column("Term"), Column()),
+                *(Column("Term"), Column(optional=True)),
                 *(Column(title, True, "{:z.2f}".format) for title in ("An SD", "±")),
-                Column("A unit", True, lambda value: number(value, 3), optional=True),
+                Column("A unit", True, lambda value: number(value, 3)),
             ]
             self.rows.show(columns, rows, empty="The model has no terms.")
-        term = None if self.rows.index is None else equation.terms[self.rows.index]
-        whole = f"{term.term}: {number(term.per_unit, 3)} a unit" if term else ""
+        term = next(iter(equation.terms[self.rows.index or 0 :]), None)
+        whole = f"{term.term}: {number(term.per_unit, 3)} a unit. " if term else ""
+        whole += f"Intercept: {number(equation.intercept, 4)}."
         why = styled(f"No interval: {found.no_interval}.", QUIET) if found.no_interval else None
-        self.notes.show(styled(whole, QUIET), why)
+        written = self._writing and self.store.slot(COEFFICIENT_TABLE, **self._writing).value
+        self.notes.show(
+            styled(whole, QUIET), why, styled(written.summary, GOOD) if written else None
+        )
+
+    @action("x", "write a table that rebuilds the predictions", footer="export table")
+    def export(self) -> None:
+        run, model = self.run.id, self.model
+
+        def start(out: Path) -> None:
+            check_destination(out, self.store.project, self.store.recipe)
+            self._writing = {"run": run, "model": model, "out": str(out)}
+            self.store.start(COEFFICIENT_TABLE, **self._writing)
+
+        name = f"{self.store.table.path.name.split('.')[0]}-coefficients.csv"
+        self.shell.open(SaveAs("Save the coefficients as", name, start))
 
 
 class DependenceView(ModelView):

@@ -2,5 +2,6 @@
 
 from screens.goal.form import GoalView
 from screens.goal.known import KnownView
+from screens.goal.money import MoneyView
 
-VIEWS = [GoalView, KnownView]
+VIEWS = [GoalView, KnownView, MoneyView]

@@ -19,6 +19,7 @@ from workbench.base.text import number, percent
 from workbench.training.goal import (
     label_shares,
     scale_of,
+    suggest_loss,
     suggest_target,
     suggest_task,
     suits_a_log,
@@ -30,6 +31,11 @@ if TYPE_CHECKING:
 
 # These were chosen for one target and task, and would be wrong for another.
 FOLLOWERS = ("metric", "positive", "success", "transform", "threshold", "payoff")
+FOLLOWERS_OF_AMOUNTS = ("exposure", "monotone", "power", "quantile")
+PARAMETERS = {
+    "tweedie": ("Power", "power", "Between 1, as for counts, and 2, as for amounts without zeros."),
+    "pinball": ("Quantile", "quantile", "At 0.9, nine rows in ten stay below the prediction."),
+}
 
 
 class GoalView(SettingsView):
@@ -64,13 +70,15 @@ class GoalView(SettingsView):
         self.verdict.show(line(("Scale  ", QUIET), scale.verdict), rows)
 
     def _suggested_task(self) -> tuple[Task, str]:
-        table, target = self.store.table, self.store.recipe.goal.target
-        return self.derive(suggest_task, table, target if target in table.kinds else None)
+        table, goal = self.store.table, self.store.recipe.goal
+        target = goal.target if goal.target in table.kinds else None
+        return self.derive(suggest_task, table, target, goal.is_amount)
 
     def fields(self) -> list[Field]:
         goal, classes = self.store.recipe.goal, self._problem.classes if self._problem else []
         task = goal.task or self._suggested_task()[0]
         metric = METRICS.get(goal.metric or "") or METRICS[task.default_metric(len(classes))]
+        metric = self._problem.metric if self._problem else metric
         question = "What you want to know, in your own words. It heads the report."
         fields = [
             self.text_field("Question", "goal.question", question),
@@ -80,9 +88,13 @@ class GoalView(SettingsView):
         if not task.supervised:
             return fields
         fields.append(self._metric(task, metric))
+        if metric.name in PARAMETERS:
+            label, key, hint = PARAMETERS[metric.name]
+            usual = number(getattr(METRICS[metric.name], key))
+            fields.append(self.number_field(label, f"goal.{key}", hint, usual))
         if len(classes) == 2:
             fields.append(self._positive(classes))
-        if task.predicts_number:
+        if task.predicts_number and not metric.power:
             fields.append(self._scale())
         sign = "≥" if metric.greater_is_better else "≤"
         return [
@@ -123,9 +135,13 @@ class GoalView(SettingsView):
 
     def _start_over(self, label: str, target: str | None, task: Task | None) -> None:
         goal = self.store.recipe.goal
-        changes: dict[str, object] = {f"goal.{key}": None for key in FOLLOWERS}
+        changes: dict[str, object] = {
+            f"goal.{key}": None for key in (*FOLLOWERS, *FOLLOWERS_OF_AMOUNTS)
+        }
         changes["goal.unavailable"] = [name for name in goal.unavailable if name != target]
-        changes |= {f"goal.{r}": None for r in ("group", "time") if getattr(goal, r) == target}
+        changes |= {
+            f"goal.{r}": None for r in ("group", "time", "weight") if getattr(goal, r) == target
+        }
         if (task is None or task.supervised) != goal.supervised:
             changes |= {"models.names": None, "models.params": None, "tuning": None}
         self.store.edit({**changes, "goal.target": target, "goal.task": task}, label)
@@ -167,9 +183,32 @@ class GoalView(SettingsView):
 
     def _metric(self, task: Task, metric: Metric) -> Field:
         options = [Option(m.name, m.label, hint=m.line) for m in METRICS.values() if m.task == task]
+        goal, aside = (
+            self.store.recipe.goal,
+            f"{'higher' if metric.greater_is_better else 'lower'} is better",
+        )
+        if goal.metric is None and (
+            suited := self.derive(suggest_loss, self.store.table, goal.target)
+        ):
+            better = METRICS[suited[0]]
+            aside = (
+                f"suggested: {suited[1]}"
+                if better == metric
+                else f"{suited[1]}: try {better.label}"
+            )
+            options += [Option(better.name, better.label, "as a number", better.line)] * (
+                better.task != task
+            )
 
         def choose(name: str | None) -> None:
             changes: dict[str, object] = {"goal.metric": name, "goal.success": None}
+            changes |= {"goal.power": None, "goal.quantile": None}
+            if name and METRICS[name].power:
+                changes |= {
+                    "goal.task": Task.REGRESSION,
+                    "goal.transform": None,
+                    "goal.positive": None,
+                }
             if name == "profit":
                 classes = self.problem.classes
                 if len(classes) != 2:
@@ -185,7 +224,7 @@ class GoalView(SettingsView):
             metric.label,
             lambda: self.shell.open(Choose("Metric", options, choose, metric.name)),
             metric.line,
-            f"{'higher' if metric.greater_is_better else 'lower'} is better",
+            aside,
             lambda: choose(None),
         )
 

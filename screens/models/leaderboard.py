@@ -33,6 +33,9 @@ class RaceView(View):
     "tie" means that a model is not clearly worse than the best, row by row. Among ties, the
     simplest is easier to explain and to run. The blend is a weighted average of the others.
 
+    When time is short, models get fewer folds, iterations or rows, and say so. + adds time, keeps
+    what has finished, and goes on. A name that ends in a number is a variant of a leading model.
+
     ● marks the model that Evaluate and Deploy use: the best, unless you choose another."""
 
     def __init__(self, workspace: "Workspace") -> None:
@@ -130,6 +133,9 @@ class RaceView(View):
         if self.settled and run.lost:
             lost = (f"A worker was lost under {count(len(run.lost), 'model')}. ", WARNING)
             return line(lost, ("r", ACCENT), " fits what is missing.")
+        if self.can_go_on:
+            more = (f"About {duration(run.more_time)} more would help. ", WARNING)
+            return line(more, ("+", ACCENT), " goes on from here.")
         if self.settled and (stopped := sum(e.status == "stopped" for e in run.leaderboard)):
             late = (f"{count(stopped, 'model')} ran out of time. ", QUIET)
             return line(late, ("b", ACCENT), (" raises the budget.", QUIET))
@@ -149,6 +155,19 @@ class RaceView(View):
     def again(self) -> None:
         if self.racing:
             raise WorkbenchError("The race is running. ctrl+c stops it.")
+        self.start()
+
+    @property
+    def can_go_on(self) -> bool:
+        return self.settled and bool(self.store.run and self.store.run.more_time)
+
+    @action(
+        "plus", "give the race more time, and go on from here", footer="more time", when="settled"
+    )
+    def go_on(self) -> None:
+        budget = self.store.recipe.models.budget
+        more = self.run.more_time or budget
+        self.store.edit({"models.budget": budget + more, "models.use": None}, "raise the budget")
         self.start()
 
     @action("s", "skip this model and go on with the rest", footer="skip", when="racing")
@@ -186,7 +205,9 @@ def _cells(run: Run, entry: Entry, chosen: bool) -> list[Cell]:
     if entry.status != "done":
         running = entry.status == "running" and run.folds
         word = f"{entry.folds_done}/{run.folds}" if running else entry.status
-        return [name, None, None, None, None, styled(word, ERROR if word == "failed" else QUIET)]
+        word = "left out" if (entry.error or "").startswith("Left out") else word
+        partial = None if math.isnan(entry.score) else entry.score
+        return [name, partial, None, None, None, styled(word, ERROR if word == "failed" else QUIET)]
     verdict = styled("best", GOOD) if entry.model == run.best else "tie" * entry.tied
     latency = None if math.isnan(entry.latency_ms) else entry.latency_ms
     margin = entry.estimate.margin

@@ -171,8 +171,8 @@ def _point(problem: Problem, setting: _Setting, results: list[Done]) -> CurvePoi
     training = []
     for fit, iterations in zip(fits, entry.iterations, strict=True):
         y, predicted = fit.y_training, fit.on_training[iterations]
-        threshold = best_threshold(problem.metric, y, predicted)
-        training.append(measure(problem.metric, y, predicted, threshold))
+        threshold = best_threshold(problem.metric, y, predicted, None, fit.w_training)
+        training.append(measure(problem.metric, y, predicted, threshold, None, fit.w_training))
     known = [score for score in training if not math.isnan(score)] or [math.nan]
     scores = {"training": float(np.mean(known)), "validation": entry.score}
     return setting.point.model_copy(update=scores | {"low": entry.low, "high": entry.high})

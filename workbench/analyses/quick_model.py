@@ -9,11 +9,14 @@ import numpy as np
 import pandas as pd
 
 from workbench.base.columns import as_floats, column_kind, date_part, with_columns
+from workbench.base.metrics import mean, some
+from workbench.base.weights import as_rates, times_exposure
 from workbench.estimators.boosting import (
     booster_response,
     booster_target,
     centred_ranks,
     coded_matrix,
+    few_classes,
     grow_trees,
     learn_levels,
 )
@@ -28,6 +31,7 @@ ROUNDS, LEARNING_RATE = 30, 0.25
 SHUFFLED_ROWS = 600  # of each fold
 # Trees need many cuts to see how two nearly equal columns differ, as actual and planned times do.
 CLOSE_RANKS, MOST_DIFFERENCES = 0.8, 15
+LEAST_RATE = 0.05  # of the mean, since a deviance is infinite at a prediction of zero
 CALENDAR = ("month", "weekday", "hour")
 
 
@@ -57,9 +61,10 @@ class QuickModel:
         self.problem = small.with_folds(folds)
         X = unlearnt_features(small.X, small.recipe.steps, small.context)
         self.log = goal_scale(small) == "log"
-        self.offset = float(small.y.min() <= 0)
-        self.scaled = np.log(small.y + self.offset) if self.log else small.y
-        self.y, self.classes = booster_target(self.scaled, small.task)
+        rates, self.weights = as_rates(small.X, small.y, small.context)
+        self.offset = float(rates.min() <= 0)
+        self.scaled = np.log(rates + self.offset) if self.log else rates
+        self.y, self.classes = booster_target(few_classes(self.scaled, small.task), small.task)
         X, self.sources = _with_aids(X[_promising(X, self.y)])
         levels = learn_levels(X, list(X))
         self.matrix = coded_matrix(X, levels)
@@ -83,13 +88,18 @@ class QuickModel:
 
     @cached_property
     def _naive_loss(self) -> float:
-        losses = [row_losses(self._naive(a, b), self.y[b]) for a, b in self.problem.folds]
+        losses = [self._losses(self._naive(a, b), b) for a, b in self.problem.folds]
         return float(np.concatenate(losses).mean()) or 1.0
 
+    def _losses(self, predicted: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        losses = row_losses(predicted, self.y[rows])
+        return losses if self.weights is None else losses * self.weights[rows]
+
     def _naive(self, train: np.ndarray, scored: np.ndarray) -> np.ndarray:
+        weights = some(self.weights, train)
         if not self.classes:
-            return np.full(len(scored), self.y[train].mean())
-        counts = np.bincount(self.y[train], minlength=self.classes) + 0.5
+            return np.full(len(scored), mean(self.y[train], weights))
+        counts = np.bincount(self.y[train], weights, self.classes) + 0.5
         return np.tile(counts / counts.sum(), (len(scored), 1))
 
     def fit(self, without: Collection[str] = ()) -> QuickFit:
@@ -105,10 +115,12 @@ class QuickModel:
             leaves, rounds = np.clip([len(train) // 100, len(train) // 20], [4, 12], [16, ROUNDS])
             settings: dict[str, Any] = {"learning_rate": LEARNING_RATE, "num_leaves": int(leaves)}
             rows = (matrix[train], self.y[train], self.classes, categorical)
-            boosters.append(grow_trees(*rows, int(rounds), **settings))
+            boosters.append(
+                grow_trees(*rows, int(rounds), None, some(self.weights, train), **settings)
+            )
             predicted[scored] = booster_response(boosters[-1], matrix[scored])
         known = self.problem.scored
-        losses = row_losses(predicted[known], self.y[known]) / self._naive_loss
+        losses = self._losses(predicted[known], known) / self._naive_loss
         rows_scored = out_of_fold(self.problem, self._in_goal_terms(predicted))
         scores = pd.Series(rows_scored.fold_scores(self.problem.metric))
         return QuickFit(boosters, used, losses, float(scores.mean()))
@@ -117,7 +129,10 @@ class QuickModel:
         """In the target's units; or for each class, with those that were pooled parted again."""
         if not self.classes:
             values = predicted * (self.scaled.std() or 1.0) + self.scaled.mean()
-            return np.exp(values) - self.offset if self.log else values
+            values = np.exp(values) - self.offset if self.log else values
+            if self.problem.metric.power:
+                values = np.maximum(values, LEAST_RATE * self.scaled.mean())
+            return times_exposure(values, self.problem.X, self.problem.context.exposure)
         counts = np.zeros((self.classes, len(self.problem.classes)))
         np.add.at(counts, (self.y, self.problem.y), 1)
         return predicted @ (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))
@@ -133,7 +148,7 @@ class QuickModel:
                 lambda matrix, booster=booster: booster_response(booster, matrix),  # type: ignore[misc]
                 *(self.matrix[rows][:, fit.used], moved, rng),
             )
-            losses = np.array([row_losses(each, self.y[rows]) for each in copies])
+            losses = np.array([self._losses(each, rows) for each in copies])
             rises.append(losses[1:] - losses[0])
         by_row = np.hstack(rises)
         return by_row.sum(axis=1) / max(by_row.shape[1], 1) / self._naive_loss

@@ -5,10 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from workbench.base.metrics import SMALLEST_PROBABILITY, Metric, decide, earnings, measure
+from workbench.base.metrics import (
+    Metric,
+    RowLoss,
+    Weights,
+    decide,
+    earnings,
+    log_losses,
+    mean,
+    measure,
+)
 
 Parts = tuple[np.ndarray, float]  # an influence's `rows` and `count`
-Formula = Callable[[np.ndarray, np.ndarray], Parts]
+Formula = Callable[[np.ndarray, np.ndarray, np.ndarray], Parts]  # the last is the weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +32,9 @@ class Influence:
     count: float
 
     @classmethod
-    def of_mean(cls, values: np.ndarray) -> "Influence":
-        return cls(float(values.mean()), _of_mean(values), len(values))
+    def of_mean(cls, values: np.ndarray, weights: Weights = None) -> "Influence":
+        rows = _of_mean(values, _unit_weights(weights, len(values)))
+        return cls(mean(values, weights), rows, len(values) * evenness(weights))
 
     @classmethod
     def mean_of(cls, parts: Sequence["Influence"]) -> "Influence":
@@ -46,17 +56,31 @@ def influence(
     predicted: np.ndarray,
     threshold: float | None = None,
     payoff: np.ndarray | None = None,
+    weights: Weights = None,
 ) -> Influence:
     """The score that `measure` gives, with each row's influence on it."""
-    value = measure(metric, y, predicted, threshold, payoff)
+    value = measure(metric, y, predicted, threshold, payoff, weights)
     if not np.isfinite(value):
         return Influence(value, np.zeros(len(y)), 0)
+    each = _unit_weights(weights, len(y))
     if metric.name == "profit" and payoff is not None:
         money = earnings(y, decide(predicted, threshold), payoff)
-        return Influence(value, _of_mean(money), unusual_rows(y))
-    if metric.decisions:
-        predicted = np.eye(predicted.shape[1], dtype=bool)[decide(predicted, threshold)]
-    return Influence(value, *_FORMULAS[metric.name](y, predicted))
+        rows, count = _of_mean(money, each), float(unusual_rows(y))
+    else:
+        if metric.decisions:
+            predicted = np.eye(predicted.shape[1], dtype=bool)[decide(predicted, threshold)]
+        formula = _mean_loss(metric.row_loss) if metric.row_loss else _FORMULAS[metric.name]
+        rows, count = formula(y, predicted, each)
+    return Influence(value, rows, count * evenness(weights))
+
+
+def evenness(weights: Weights) -> float:
+    """Kish's effective number of rows, as a share of them all."""
+    return 1.0 if weights is None else float(weights.mean() ** 2 / np.mean(weights**2))
+
+
+def _unit_weights(weights: Weights, rows: int) -> np.ndarray:
+    return np.ones(rows) if weights is None else weights / weights.mean()
 
 
 def unusual_rows(y: np.ndarray) -> int:
@@ -65,32 +89,28 @@ def unusual_rows(y: np.ndarray) -> int:
     return len(y) - usual if 2 * usual >= len(y) else len(y)
 
 
-def _of_mean(values: np.ndarray) -> np.ndarray:
-    return (values - values.mean()) / len(values)
+def _of_mean(values: np.ndarray, w: np.ndarray) -> np.ndarray:
+    return w * (values - np.average(values, weights=w)) / w.sum()
 
 
-def _mean_loss(loss: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Formula:
-    return lambda y, predicted: (_of_mean(loss(y, predicted)), unusual_rows(y))
+def _mean_loss(loss: RowLoss) -> Formula:
+    return lambda y, predicted, w: (_of_mean(loss(y, predicted), w), unusual_rows(y))
 
 
-def _rmse(y: np.ndarray, predicted: np.ndarray) -> Parts:
+def _rmse(y: np.ndarray, predicted: np.ndarray, w: np.ndarray) -> Parts:
     squares = (y - predicted) ** 2
-    return _of_mean(squares) / (2 * np.sqrt(squares.mean()) or 1), unusual_rows(y)
+    return _of_mean(squares, w) / (2 * np.sqrt(mean(squares, w)) or 1), unusual_rows(y)
 
 
-def _mape(y: np.ndarray, predicted: np.ndarray) -> Parts:
+def _mape(y: np.ndarray, predicted: np.ndarray, w: np.ndarray) -> Parts:
     some, rows = y != 0, np.zeros(len(y))
-    rows[some] = _of_mean(np.abs(1 - predicted[some] / y[some]))
+    rows[some] = _of_mean(np.abs(1 - predicted[some] / y[some]), w[some])
     return rows, int(some.sum())
 
 
-def _r2(y: np.ndarray, predicted: np.ndarray) -> Parts:
-    errors, spreads = (y - predicted) ** 2, (y - y.mean()) ** 2
+def _r2(y: np.ndarray, predicted: np.ndarray, w: np.ndarray) -> Parts:
+    errors, spreads = w * (y - predicted) ** 2, w * (y - mean(y, w)) ** 2
     return (errors.sum() / spreads.sum() * spreads - errors) / spreads.sum(), unusual_rows(y)
-
-
-def _log_losses(y: np.ndarray, proba: np.ndarray) -> np.ndarray:
-    return -np.log(np.maximum(proba[np.arange(len(y)), y], SMALLEST_PROBABILITY))
 
 
 def _over_classes(each: list[Parts]) -> Parts:
@@ -104,15 +124,15 @@ def _ranking(one: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarra
     influence of a hit and of a miss there.
     """
 
-    def of_class(hit: np.ndarray, probability: np.ndarray) -> Parts:
+    def of_class(hit: np.ndarray, probability: np.ndarray, w: np.ndarray) -> Parts:
         level = np.unique(-probability, return_inverse=True)[1]
-        hits, misses = np.bincount(level, hit), np.bincount(level, ~hit)
+        hits, misses = np.bincount(level, w * hit), np.bincount(level, w * ~hit)
         of_hit, of_miss = one(hits, misses)
-        return np.where(hit, of_hit[level], of_miss[level]), min(hits.sum(), misses.sum())
+        return w * np.where(hit, of_hit[level], of_miss[level]), min(hit.sum(), (~hit).sum())
 
-    def formula(y: np.ndarray, proba: np.ndarray) -> Parts:
+    def formula(y: np.ndarray, proba: np.ndarray, w: np.ndarray) -> Parts:
         classes = np.unique(y) if proba.shape[1] > 2 else [1]
-        return _over_classes([of_class(y == k, proba[:, k]) for k in classes])
+        return _over_classes([of_class(y == k, proba[:, k], w) for k in classes])
 
     return formula
 
@@ -134,15 +154,15 @@ def _precision_area(hits: np.ndarray, misses: np.ndarray) -> tuple[np.ndarray, n
 
 
 def _of_counts(weight_actual: float, weight_predicted: float, every_class: bool = False) -> Formula:
-    def of_class(actual: np.ndarray, called: np.ndarray) -> Parts:
+    def of_class(actual: np.ndarray, called: np.ndarray, w: np.ndarray) -> Parts:
         right, below = actual & called, weight_actual * actual + weight_predicted * called
-        total = below.sum() or 1
-        return (right - right.sum() / total * below) / total, below.sum()
+        total = w @ below or 1
+        return w * (right - w @ right / total * below) / total, below.sum()
 
-    def formula(y: np.ndarray, chosen: np.ndarray) -> Parts:
+    def formula(y: np.ndarray, chosen: np.ndarray, w: np.ndarray) -> Parts:
         classes = np.unique(y) if every_class else np.union1d(y, chosen.argmax(axis=1))
         only_positive = chosen.shape[1] == 2 and not every_class
-        each = [of_class(y == k, chosen[:, k]) for k in ([1] if only_positive else classes)]
+        each = [of_class(y == k, chosen[:, k], w) for k in ([1] if only_positive else classes)]
         return _over_classes(each)
 
     return formula
@@ -150,14 +170,14 @@ def _of_counts(weight_actual: float, weight_predicted: float, every_class: bool 
 
 _FORMULAS: dict[str, Formula] = {
     "rmse": _rmse,
-    "rmsle": lambda y, predicted: _rmse(np.log1p(y), np.log1p(np.maximum(predicted, 0))),
+    "rmsle": lambda y, predicted, w: _rmse(np.log1p(y), np.log1p(np.maximum(predicted, 0)), w),
     "mae": _mean_loss(lambda y, predicted: np.abs(y - predicted)),
     "mape": _mape,
     "r2": _r2,
     "roc_auc": _ranking(_roc_area),
-    "log_loss": _mean_loss(_log_losses),
+    "log_loss": _mean_loss(log_losses),
     "average_precision": _ranking(_precision_area),
-    "accuracy": lambda y, chosen: (_of_mean(1.0 * chosen[np.arange(len(y)), y]), len(y)),
+    "accuracy": lambda y, chosen, w: (_of_mean(1.0 * chosen[np.arange(len(y)), y], w), len(y)),
     "balanced_accuracy": _of_counts(1, 0, every_class=True),
     "f1": _of_counts(0.5, 0.5),
     "precision": _of_counts(0, 1),

@@ -26,7 +26,8 @@ from workbench.base.values import Setting
 
 FORMAT = 2
 # Keys that format 1 lacked. Until set they are no part of a fingerprint, so its runs stay fresh.
-LATER_KEYS = ("goal.unavailable", "validation.block")
+MONEY_AND_RISK = ("goal.weight", "goal.exposure", "goal.monotone", "goal.power", "goal.quantile")
+LATER_KEYS = ("goal.unavailable", "validation.block", *MONEY_AND_RISK)
 
 Parameter = bool | int | float | str | list[int]
 
@@ -63,11 +64,21 @@ class Goal(Setting):
     # Columns that are, and are not, known at the time when a prediction is made.
     available: Several[str] = ()
     unavailable: Several[str] = ()
+    weight: str | None = None
+    exposure: str | None = None
+    monotone: dict[str, Literal["up", "down"]] = {}
+    power: float | None = Field(None, gt=1, lt=2)  # of the metric `tweedie`
+    quantile: float | None = Field(None, gt=0, lt=1)  # of the metric `pinball`
 
     @property
     def supervised(self) -> bool:
         """Whether a target is wanted. It is, unless the chosen task has none."""
         return self.task is None or self.task.supervised
+
+    @property
+    def is_amount(self) -> bool:
+        """Whether it has an exposure, or a metric that only a count or an amount takes."""
+        return bool(self.exposure) or self.metric in ("poisson", "gamma", "tweedie", "pinball")
 
     @field_validator("positive", mode="before")
     @classmethod
@@ -144,6 +155,7 @@ class Recipe(Setting):
     tuning: Tuning | None = None
     clustering: Clustering = Field(default_factory=Clustering)
     dismissed: tuple[str, ...] = ()
+    by_group: Several[str] = ()  # the columns whose groups the report compares
 
     @field_validator("steps", mode="before")
     @classmethod

@@ -22,9 +22,22 @@ class StepContext:
     ignored: tuple[str, ...] = ()
     unavailable: tuple[str, ...] = ()
     label_delay: int = 0  # periods before a row's own whose targets are not yet known
+    weight: str | None = None
+    exposure: str | None = None
+    rising: tuple[str, ...] = ()  # the columns of `goal.monotone`, by direction
+    falling: tuple[str, ...] = ()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, task=Task(state["task"]))  # which a saved model holds as text
+
+    @property
+    def amounts(self) -> list[str]:
+        """The columns that say how much a row counts."""
+        return list(dict.fromkeys(name for name in (self.weight, self.exposure) if name))
+
+    @property
+    def directions(self) -> dict[str, int]:
+        return dict.fromkeys(self.rising, 1) | dict.fromkeys(self.falling, -1)
 
     def features(self, names: Iterable[str]) -> list[str]:
         """Those of `names` that a model may see."""

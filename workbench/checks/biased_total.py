@@ -28,9 +28,10 @@ WHY = (
 def biased_total(given: CheckContext) -> Iterator[Finding]:
     scored = given.scored
     # A total of values of both signs can be near zero, and is then no yardstick.
-    if scored.classes or scored.y.min() < 0 or not is_biased(scored):
+    if scored.classes or scored.y.min() < 0 or scored.metric.quantile or not is_biased(scored):
         return
-    actual, predicted = float(scored.y.sum()), float(scored.predicted.sum())
+    weights = _weights(scored)
+    actual, predicted = float(scored.y @ weights), float(scored.predicted @ weights)
     yield Finding(
         check="biased-total",
         severity="warning",
@@ -48,10 +49,14 @@ def biased_total(given: CheckContext) -> Iterator[Finding]:
     )
 
 
+def _weights(scored: ScoredRows) -> np.ndarray:
+    return np.ones(len(scored.y)) if scored.weights is None else scored.weights
+
+
 def is_biased(scored: ScoredRows) -> bool:
     """By a t-test on the errors of whole stretches of time, whole groups, or else rows."""
-    errors, scheme = scored.predicted - scored.y, scored.scheme
-    if abs(errors.sum()) <= WORTH_WARNING * scored.y.sum():
+    errors, scheme = (scored.predicted - scored.y) * _weights(scored), scored.scheme
+    if abs(errors.sum()) <= WORTH_WARNING * (scored.y @ _weights(scored)):
         return False
     if scheme.time and len(scored.parts) > 1:
         errors = np.array([errors[rows].sum() for rows in scored.parts])

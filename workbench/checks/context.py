@@ -16,6 +16,7 @@ from workbench.base.columns import sample_positions
 from workbench.base.recipe import Recipe
 from workbench.base.task import Task
 from workbench.checks.second_file import SecondFile, read_second_file
+from workbench.estimators.boosting import few_classes
 from workbench.estimators.importance import Importances, measure_importance
 from workbench.estimators.steps.pipeline import required_columns
 from workbench.estimators.steps.population import unlearnt_features
@@ -102,7 +103,7 @@ class CheckContext:
             others, y = self.features.iloc[rest], self.problem.y[rest]
             links = pd.Series({n: abs(correlation(others[n], y, small.task) or 0) for n in X})
             X = X[links.nlargest(IMPORTANCE_COLUMNS).index]
-        return measure_importance(X, small.y, small.task, small.folds)
+        return measure_importance(X, few_classes(small.y, small.task), small.task, small.folds)
 
     @cached_property
     def sources(self) -> list[str]:

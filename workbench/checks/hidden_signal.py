@@ -19,6 +19,7 @@ from workbench.base.step_catalog import steps_from
 from workbench.base.task import Task
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
+from workbench.estimators.boosting import few_classes
 from workbench.training.problem import Problem
 
 WEAK_CORRELATION = 0.1  # where correlation filters are usually set
@@ -43,7 +44,7 @@ def hidden_signal(given: CheckContext) -> list[Finding]:
     limit = max(WEAK_CORRELATION, CHANCE_CORRELATION / np.sqrt(len(rows.y)))
     restored = {name: rows.source[name] for name in dropped_as_weak(problem, rows, limit)}
     X = pd.concat([rows.X, pd.DataFrame(restored, index=rows.X.index)], axis=1)
-    signals = find_signals(X, rows.y, rows.task, rows.folds, rows.seed)
+    signals = find_signals(X, few_classes(rows.y, rows.task), rows.task, rows.folds, rows.seed)
     names = dict.fromkeys(name for signal in signals for name in signal.columns)
     links = {name: correlation(X[name], rows.y, rows.task) or 0.0 for name in names}
 

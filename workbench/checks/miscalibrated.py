@@ -8,6 +8,7 @@ from workbench.analyses.evaluation.classification import reliability
 from workbench.analyses.evaluation.scored import ScoredRows
 from workbench.base.chart import Chart, Series
 from workbench.base.findings import Finding, Fix
+from workbench.base.metrics import Weights, some
 from workbench.base.text import percent
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
@@ -27,10 +28,10 @@ def miscalibrated(given: CheckContext) -> Iterator[Finding]:
     chosen = given.chosen
     if not given.problem.task.has_classes or chosen.model == "baseline":
         return
-    said, happened = _claims(given.scored)
-    if not is_miscalibrated(said, happened):
+    said, happened, weights = _claims(given.scored)
+    if not is_miscalibrated(said, happened, weights):
         return
-    predicted, actual, rows = reliability(happened, said)
+    predicted, actual, rows = reliability(happened, said, weights)
     worst = np.argmax(np.abs(predicted - actual))
     error = float(np.average(np.abs(predicted - actual), weights=rows))
     yield Finding(
@@ -57,20 +58,21 @@ def miscalibrated(given: CheckContext) -> Iterator[Finding]:
     )
 
 
-def _claims(scored: ScoredRows) -> tuple[np.ndarray, np.ndarray]:
+def _claims(scored: ScoredRows) -> tuple[np.ndarray, np.ndarray, Weights]:
     """The probability of the positive class, or else the likeliest, and whether it came true."""
     step = len(scored.y) // MOST_ROWS + 1
     proba, y = scored.predicted[::step], scored.y[::step]
+    weights = some(scored.weights, slice(None, None, step))
     if proba.shape[1] == 2:
-        return proba[:, 1], y == 1
-    return proba.max(axis=1), y == proba.argmax(axis=1)
+        return proba[:, 1], y == 1, weights
+    return proba.max(axis=1), y == proba.argmax(axis=1), weights
 
 
-def is_miscalibrated(said: np.ndarray, happened: np.ndarray) -> bool:
+def is_miscalibrated(said: np.ndarray, happened: np.ndarray, weights: Weights = None) -> bool:
     """Against outcomes drawn from the probabilities themselves, which are calibrated by birth."""
 
     def error(outcomes: np.ndarray) -> float:
-        predicted, actual, rows = reliability(outcomes, said)
+        predicted, actual, rows = reliability(outcomes, said, weights)
         return float(np.average(np.abs(predicted - actual), weights=rows))
 
     if (found := error(happened)) < WORTH_WARNING:

@@ -11,6 +11,7 @@ from workbench.estimators.boosting import (
     booster_response,
     booster_target,
     coded_matrix,
+    few_classes,
     grow_trees,
     learn_levels,
 )
@@ -37,7 +38,7 @@ class QuickBooster:
         levels = learn_levels(X, names)
         matrix = coded_matrix(X, levels) if names else np.zeros((len(X), 1))
         categorical = [known is not None for known in levels.values()] or [False]
-        return cls(matrix, categorical, *booster_target(y, task))
+        return cls(matrix, categorical, *booster_target(few_classes(y, task), task))
 
     def predicted(self, train: np.ndarray, scored: np.ndarray) -> np.ndarray:
         booster = grow_trees(

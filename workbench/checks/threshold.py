@@ -7,7 +7,7 @@ import numpy as np
 from workbench.analyses.evaluation.thresholds import threshold_for
 from workbench.base.chart import Bars
 from workbench.base.findings import Effect, Finding, Fix
-from workbench.base.metrics import METRICS, best_threshold, decide, measure, roc_auc
+from workbench.base.metrics import METRICS, best_threshold, decide, mean, measure, roc_auc
 from workbench.base.text import count, number
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
@@ -28,11 +28,13 @@ def threshold(given: CheckContext) -> Iterator[Finding]:
     y, proba, model = given.scored.y, given.scored.predicted, given.chosen.model
     cut = threshold_for(given.recipe, given.problem, given.raced.out_of_fold(model))
     called, actual = int(decide(proba, cut).sum()), int(y.sum())
-    if actual < FEWEST_POSITIVES or called >= ALMOST_NONE * actual or roc_auc(y, proba) < LEAST_AUC:
+    weights = given.scored.weights
+    enough = mean(decide(proba, cut), weights) >= ALMOST_NONE * mean(y, weights)
+    if actual < FEWEST_POSITIVES or enough or roc_auc(y, proba, weights) < LEAST_AUC:
         return
     f1, priced = METRICS["f1"], given.recipe.goal.payoff and given.recipe.goal.threshold is None
-    better = float(f"{best_threshold(f1, y, proba):.3g}")
-    before, after = (measure(f1, y, proba, each) for each in (cut, better))
+    better = float(f"{best_threshold(f1, y, proba, None, weights):.3g}")
+    before, after = (measure(f1, y, proba, each, None, weights) for each in (cut, better))
     cut = 0.5 if cut is None else cut
     fix = Fix(
         label=f"Call a row `{classes[1]}` from {number(better, 3)}, where F1 is best",

@@ -15,6 +15,7 @@ from workbench.cli.options import (
     column_names,
     data_flag,
     json_flag,
+    money_flags,
     reading_flags,
     recipe_for,
     with_answers,
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
     help="Exit with status 1 on a finding at least this grave, or if a check cannot run.",
 )
 @availability_flags
+@money_flags
 @data_flag
 @reading_flags
 @json_flag
@@ -55,6 +57,7 @@ def command(
     unavailable: tuple[str, ...],
     fail_on: Severity | None,
     data: str | None,
+    money: dict[str, Any],
     reading: dict[str, Any],
     as_json: bool,
     **goal: str | None,
@@ -67,7 +70,7 @@ def command(
     from workbench.checks.inspect import inspect
     from workbench.checks.results import standing
 
-    changes: dict[str, Any] = {f"goal.{key}": value for key, value in goal.items()}
+    changes: dict[str, Any] = {f"goal.{key}": value for key, value in goal.items()} | money
     changes["data.test"] = test and str(test.absolute())
     context = _opened(file, data, reading, changes)
     context = context.with_recipe(with_answers(context.recipe, available, unavailable))

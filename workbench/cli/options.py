@@ -1,6 +1,7 @@
 """Flags that several commands share."""
 
 import functools
+import re
 from collections.abc import Callable, Container, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -37,6 +38,26 @@ _READING = {
         "--kind", "kinds", multiple=True, metavar="COLUMN=KIND", help="Set a kind; repeatable."
     ),
 }
+_MONEY = {
+    "weight": click.option("--weight", help="A column of row weights, for fitting and scoring."),
+    "exposure": click.option("--exposure", help="The prediction is a rate times this column."),
+    "monotone": click.option(
+        "--monotone",
+        multiple=True,
+        metavar="COLUMN=up|down",
+        help="The only way it may move the prediction; repeatable.",
+    ),
+    "power": click.option("--power", type=float, help="Of the metric tweedie. Default: 1.5."),
+    "quantile": click.option("--quantile", type=float, help="Of the metric pinball. Default: 0.5."),
+}
+
+reasons_flag = click.option(
+    "--reasons",
+    type=click.IntRange(0),
+    default=0,
+    metavar="N",
+    help="Name the N columns that pushed each row most.",
+)
 
 
 def reading_flags(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -63,6 +84,32 @@ def availability_flags(command: Callable[..., Any]) -> Callable[..., Any]:
         about = f"Columns that {which} known when the prediction is made, as A,B."
         click.option(f"--{name}", multiple=True, metavar="COLUMNS", help=about)(command)
     return command
+
+
+def money_flags(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the flags for weights, exposure and constraints. The command gets them as `money`."""
+
+    @functools.wraps(command)
+    def with_money(**arguments: Any) -> Any:
+        given = {name: arguments.pop(name) for name in _MONEY}
+        given["monotone"] = _directions(given["monotone"]) or None
+        money = {f"goal.{key}": value for key, value in given.items() if value is not None}
+        return command(money=money, **arguments)
+
+    for flag in reversed(_MONEY.values()):
+        flag(with_money)
+    return with_money
+
+
+def _directions(flags: Iterable[str]) -> dict[str, str]:
+    pairs = (pair for flag in flags for pair in re.split(r"(?:(?<==up)|(?<==down))\s*,\s*", flag))
+    directions = {}
+    for pair in pairs:
+        column, _, way = pair.rpartition("=")
+        if not column or way not in ("up", "down"):
+            raise WorkbenchError(f"--monotone takes COLUMN=up or COLUMN=down, not `{pair}`.")
+        directions[column] = way
+    return directions
 
 
 def column_names(flags: Iterable[str], columns: Container[str] = ()) -> list[str]:

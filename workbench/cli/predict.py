@@ -9,7 +9,7 @@ import click
 
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import count
-from workbench.cli.options import PATH, reading_flags
+from workbench.cli.options import PATH, reading_flags, reasons_flag
 from workbench.cli.output import print_json, report_progress
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ def open_project(folder: Path, data: str | None = None) -> tuple["Project", "Rec
 @click.option("--out", type=PATH, help="The CSV file to write, in place of standard output.")
 @click.option("--submission", metavar="ID_COLUMN", help="Write only this id and the target.")
 @click.option("--spreadsheet", is_flag=True, help="Keep cells that look like formulas as text.")
+@reasons_flag
 @reading_flags
 @click.option("--json", "as_json", is_flag=True, help="With --out: print a summary as JSON.")
 def command(
@@ -43,6 +44,7 @@ def command(
     out: Path | None,
     submission: str | None,
     spreadsheet: bool,
+    reasons: int,
     reading: dict[str, Any],
     as_json: bool,
 ) -> None:
@@ -54,7 +56,9 @@ def command(
     from workbench.deploy.predict import Writing
     from workbench.deploy.predictor import Predictor
 
-    writing = Writing(Predictor.open(project, recipe), file, reading, submission, spreadsheet)
+    writing = Writing(
+        Predictor.open(project, recipe, reasons), file, reading, submission, spreadsheet
+    )
     if out:
         check_predictions(out, project, recipe, file)
         predicted = writing.save(out)

@@ -1,5 +1,7 @@
 """`workbench run`."""
 
+import math
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +15,7 @@ from workbench.cli.options import (
     column_names,
     data_flag,
     json_flag,
+    money_flags,
     reading_flags,
     with_answers,
 )
@@ -34,7 +37,7 @@ RECIPE_KEYS = {
 @click.option("--task", type=click.Choice([task.value for task in Task]))
 @click.option("--metric", help="The score that drives the race, such as roc_auc or rmse.")
 @click.option("--positive", help="Which of two classes is the positive one.")
-@click.option("--budget", type=float, help="Seconds for the race. Default: 30.")
+@click.option("--budget", type=float, help="Seconds for all of it. Default: 30.")
 @click.option("--models", help="The models to race, as A,B. Default: the portfolio.")
 @click.option("--holdout", type=float, help="The share of rows set aside. Default: 0.2.")
 @click.option("--folds", type=int, help="Default: 5.")
@@ -46,6 +49,7 @@ RECIPE_KEYS = {
 @click.option("--refit", is_flag=True, help="Train a project's recorded model again.")
 @click.option("--out", type=PATH, metavar="PROJECT", help="The project folder to write.")
 @availability_flags
+@money_flags
 @data_flag
 @reading_flags
 @json_flag
@@ -59,6 +63,7 @@ def command(
     scheduler: str | None,
     refit: bool,
     data: str | None,
+    money: dict[str, Any],
     reading: dict[str, Any],
     as_json: bool,
     **keys: Any,
@@ -67,6 +72,7 @@ def command(
 
     Given a project, it resumes without refitting the models that had finished.
     """
+    started = time.monotonic()
     from workbench.cli.output import print_json, report_progress
     from workbench.opening import read_as
     from workbench.running import recipe_to_run, run_project
@@ -74,7 +80,7 @@ def command(
     changes = {RECIPE_KEYS[name]: value for name, value in keys.items() if value is not None}
     if models:
         changes["models.names"] = column_names([models])
-    project, recipe = recipe_to_run(source, out, changes, data)
+    project, recipe = recipe_to_run(source, out, changes | money, data)
     recipe = with_answers(read_as(recipe, reading), available, unavailable)
     if dropped := column_names(drop):
         step = {"op": "drop_columns", "columns": dropped}
@@ -87,7 +93,7 @@ def command(
             said.add(message)
             report_progress(message)
 
-    ran = run_project(project, recipe, refit, scheduler, report)
+    ran = run_project(project, recipe, refit, scheduler, report, started)
     print_json(_plain(ran)) if as_json else _print(ran)
 
 
@@ -112,6 +118,10 @@ def _plain(ran: "Ran") -> dict[str, Any]:
         "trials": ran.trials,
         "notes": run.notes,
         "seconds": run.seconds,
+        "more_time": run.more_time,
+        "suggested_metric": ran.suggested and ran.suggested[0],
+        "rows_fitted": ran.shipped.rows,
+        "constraint_cost": run.constraint_cost,
     }
 
 
@@ -127,7 +137,7 @@ def _print(ran: "Ran") -> None:
     rows = [
         (e.model, score(e.score), _span(e.estimate), duration(e.seconds), "")
         if e.status == "done"
-        else (e.model, "", "", "", e.error or e.status)
+        else (e.model, "" if math.isnan(e.score) else score(e.score), "", "", e.error or e.status)
         for e in run.leaderboard
     ]
     print_table(["model", label, "95% interval", "fit", ""], rows)
@@ -136,6 +146,11 @@ def _print(ran: "Ran") -> None:
         say(f"No interval: {why}.")
     for note in run.notes:
         say(note)
+    if ran.suggested:
+        say("`--metric {}` may suit the target better: {}.".format(*ran.suggested))
+    if run.more_time:
+        budget = f"{ran.recipe.models.budget + run.more_time:g}"
+        say(f"`workbench run {ran.project.folder} --budget {budget}` goes on from here.")
     if run.lost:
         say(f"`workbench run {ran.project.folder}` fits the models whose worker was lost.")
     if run.simplest_tied:

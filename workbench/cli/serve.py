@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from workbench.cli.options import PATH
+from workbench.cli.options import PATH, reasons_flag
 from workbench.cli.output import report_progress
 from workbench.cli.predict import open_project
 
@@ -20,7 +20,8 @@ from workbench.cli.predict import open_project
     show_default=True,
     help="0: any free one.",
 )
-def command(folder: Path, host: str, port: int) -> None:
+@reasons_flag
+def command(folder: Path, host: str, port: int, reasons: int) -> None:
     """Answer POST /predict with a project's saved model, until ctrl+c."""
     project, recipe = open_project(folder)
     from workbench.deploy.predictor import Predictor
@@ -33,4 +34,4 @@ def command(folder: Path, host: str, port: int) -> None:
             report_progress("Note: there is no login. Whoever reaches this address can predict.")
 
     with contextlib.suppress(KeyboardInterrupt):
-        serve(Predictor.open(project, recipe), host, port, announce)
+        serve(Predictor.open(project, recipe, reasons), host, port, announce)

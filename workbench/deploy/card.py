@@ -9,6 +9,7 @@ from pydantic import Field, ValidationError
 from workbench.analyses.evaluation.domain import Domain
 from workbench.analyses.evaluation.intervals import Intervals
 from workbench.base.errors import WorkbenchError
+from workbench.base.metrics import Metric, metric_for
 from workbench.base.project import Project
 from workbench.base.recipe import FORMAT, Recipe, digest, parse_recipe
 from workbench.base.step_context import StepContext
@@ -70,6 +71,10 @@ class Card(Shipped):
 
     def recorded_recipe(self) -> Recipe:
         return parse_recipe(self.recipe)
+
+    def scored_by(self) -> Metric:
+        goal = self.recorded_recipe().goal
+        return metric_for(self.metric, self.task, goal.power, goal.quantile)
 
     def version_changes(self) -> list[str]:
         """`pandas 3.0.1 (now 3.1.2)`, for each library that differs, and Workbench itself."""

@@ -10,10 +10,10 @@ import pandas as pd
 
 from workbench.analyses.evaluation.results import SCORES
 from workbench.analyses.exploring import plots
-from workbench.base.columns import sample_positions, with_columns
+from workbench.base.columns import as_floats, sample_positions, with_columns
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.labels import encode_target
-from workbench.base.metrics import METRICS, decide, measure
+from workbench.base.metrics import Weights, decide, measure, metrics_beside, some
 from workbench.base.step_context import StepContext
 from workbench.base.text import count
 from workbench.checks.drift import Clustering, ColumnDrift, column_drift, drift_findings
@@ -55,7 +55,10 @@ def drift_of_file(context: Context, file: str, reading: Mapping[str, Any] | None
     scheme, tests = card.context.scheme, before.shape[1] + 1
     clustering = Clustering.of(reference, cells, scheme)
     found = _column_drift(before, new, known, card.context, clustering, tests)
-    scores = _scores(predictor, y[known], predicted[known])
+    weights = _weights(predictor, cells)
+    counted = known & (predicted.ndim == 2 or np.isfinite(predicted))  # an exposure may be missing
+    counted &= weights is None or weights > 0
+    scores = _scores(predictor, y[counted], predicted[counted], some(weights, counted))
     return Drift(
         stamp=card.stamp,
         file=file,
@@ -72,7 +75,7 @@ def drift_of_file(context: Context, file: str, reading: Mapping[str, Any] | None
         scores=scores,
         expected=_expected(context, predictor) if scores else {},
         findings=drift_findings(found, before, new, path.name),
-        notes=list(_notes(predictor, same, rows, len(reference), known)),
+        notes=list(_notes(predictor, same, rows, len(reference), known, weights is not None)),
     )
 
 
@@ -120,11 +123,20 @@ def _labels(predictor: Predictor, cells: pd.DataFrame) -> tuple[pd.Series, np.nd
     return frame[name], encode_target(frame[name], card.classes)
 
 
-def _scores(predictor: Predictor, y: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+def _weights(predictor: Predictor, cells: pd.DataFrame) -> Weights:
+    card, name = predictor.card, predictor.card.context.weight
+    if name is None or name not in cells:
+        return None
+    return as_floats(apply_formats(cells, {name: card.formats[name]})[0][name])
+
+
+def _scores(
+    predictor: Predictor, y: np.ndarray, predicted: np.ndarray, weights: Weights = None
+) -> dict[str, float]:
     card = predictor.card
     y = y.astype(int if card.classes else float)
-    names = dict.fromkeys([card.metric, *(n for n, m in METRICS.items() if m.task == card.task)])
-    scores = {name: measure(METRICS[name], y, predicted, predictor.threshold) for name in names}
+    metrics = metrics_beside(card.scored_by())
+    scores = {m.name: measure(m, y, predicted, predictor.threshold, None, weights) for m in metrics}
     return {name: score for name, score in scores.items() if np.isfinite(score)}
 
 
@@ -133,7 +145,7 @@ def _expected(context: Context, predictor: Predictor) -> dict[str, float]:
     card = predictor.card
     with contextlib.suppress(WorkbenchError):  # the table may be needed, and gone
         if (rows := out_of_fold(context.home, card, predictor.recipe)).folds:
-            scores = {name: rows.overall(m) for name, m in METRICS.items() if m.task == card.task}
+            scores = {each.name: rows.overall(each) for each in metrics_beside(rows.metric)}
             return {name: score for name, score in scores.items() if np.isfinite(score)}
         # An earlier version kept no folds with the model, so its run is asked.
         found = context.with_recipe(predictor.recipe).result(SCORES, run=card.run, model=card.model)
@@ -182,7 +194,12 @@ def _prediction_shift(
 
 
 def _notes(
-    predictor: Predictor, is_training_file: bool, rows: int, remembered: int, known: np.ndarray
+    predictor: Predictor,
+    is_training_file: bool,
+    rows: int,
+    remembered: int,
+    known: np.ndarray,
+    weighted: bool,
 ) -> Iterator[str]:
     card = predictor.card
     if is_training_file:
@@ -193,5 +210,7 @@ def _notes(
         yield f"The training rows are a random {remembered:,} of {card.rows:,}."
     if known.any() and not known.all():
         yield f"Not scored, having no label that the model knows: {count(sum(~known), 'row')}."
+    if known.any() and card.context.weight and not weighted:
+        yield f"The file lacks `{card.context.weight}`, so only the expected scores are weighted."
     if text := [name for name in card.columns if card.formats[name].kind == "text"]:
         yield f"Free text is not compared: {listed(text)}."

@@ -60,6 +60,7 @@ def _row_fields(predictor: Predictor) -> dict[str, Any]:
 def _answer_fields(predictor: Predictor) -> dict[str, Any]:
     fields: dict[str, Any] = dict.fromkeys(predictor.outputs, float)
     fields |= {"out_of_domain": bool, "out_of_domain_columns": str}
+    fields |= {name: str for name in fields if name.startswith("reason_")}
     if predictor.labels and not predictor.numbered_classes:
         fields["prediction"] = str
     return fields

@@ -43,6 +43,8 @@ class Writing:
     progress: Callable[[int], None] = lambda rows: None
 
     def __post_init__(self) -> None:
+        if self.submission and self.predictor.reasons:
+            raise WorkbenchError("A submission holds only an id and the target, so no reasons.")
         self.rows = self.flagged = self.positives = 0
         self.outside: Counter[str] = Counter()
         self.unreadable: Counter[str] = Counter()
@@ -153,11 +155,16 @@ def _aside(name: str, cells: pd.DataFrame) -> str:
 
 
 def predict_file(
-    context: Context, file: str, out: str, submission: str | None = None, defuse: bool = False
+    context: Context,
+    file: str,
+    out: str,
+    submission: str | None = None,
+    defuse: bool = False,
+    reasons: int = 0,
 ) -> Predicted:
     check_predictions(Path(out), context.home, context.recipe, Path(file))
     context.progress(0, "Loading the model")
-    predictor = Predictor.open(context.home, context.recipe)
+    predictor = Predictor.open(context.home, context.recipe, reasons)
 
     def progress(rows: int) -> None:
         # The number of rows is unknown until the last, so the share only tends to 1.

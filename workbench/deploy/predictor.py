@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,12 +11,14 @@ import pandas as pd
 from sklearn.base import clone
 
 from workbench.analyses.evaluation.domain import HARDLY_EVER
+from workbench.base.columns import as_floats
 from workbench.base.errors import WorkbenchError, require_columns
 from workbench.base.metrics import METRICS, best_threshold, decide
 from workbench.base.project import Project
 from workbench.base.recipe import Recipe
 from workbench.deploy.card import REFIT, Card, load_card, with_decisions
-from workbench.deploy.reference import cells_of, scored_rows
+from workbench.deploy.reasons import Reasons, reason_columns
+from workbench.deploy.reference import cells_of, scored_rows, scored_weights, training_rows
 from workbench.estimators.blend import response
 from workbench.estimators.steps.lineage import Lineage
 from workbench.estimators.steps.pipeline import needs_history
@@ -42,14 +44,25 @@ class Predictor:
     recipe: Recipe
     estimator: Any
     threshold: float | None
+    reasons: Reasons | None = None
 
     @classmethod
-    def open(cls, project: Project, current: Recipe) -> "Predictor":
+    def open(cls, project: Project, current: Recipe, reasons: int = 0) -> "Predictor":
         card = load_card(project)
         recipe = with_decisions(card.recorded_recipe(), current)
         recipe = recipe.edit({"data.path": current.data.path})
         estimator = load_model(card.path(project, "skops"))
-        return cls(card, recipe, estimator, threshold_of(project, card, recipe))
+        predictor = cls(card, recipe, estimator, threshold_of(project, card, recipe))
+        return predictor.with_reasons(project, reasons)
+
+    def with_reasons(self, project: Project, count: int) -> "Predictor":
+        """Its answers also name so many of the columns that pushed each row most."""
+        if not count:
+            return self
+        training = self.with_history(training_rows(project, self.card))
+        return replace(
+            self, reasons=Reasons(self.estimator, self.card.scored_by(), training, count)
+        )
 
     @cached_property
     def needs_history(self) -> bool:
@@ -81,6 +94,7 @@ class Predictor:
             *self.card.task.outputs(self.card.classes),
             "out_of_domain",
             "out_of_domain_columns",
+            *reason_columns(self.reasons.count if self.reasons else 0),
         ]
 
     def formats(self, names: Any) -> dict[str, ColumnFormat]:
@@ -127,7 +141,11 @@ class Predictor:
             values = [np.array(self.labels, object)[decide(raw, self.threshold)], *raw.T]
         else:
             values = [np.array(self.labels, object)[raw.astype(int)]]
-        return dict(zip(self.outputs, [*values, *self.flags(frame, unreadable)], strict=True))
+        values += self.flags(frame, unreadable)
+        if self.reasons:
+            with warnings.catch_warnings(action="ignore"):
+                values += self.reasons.answers(frame, raw).values()
+        return dict(zip(self.outputs, values, strict=True))
 
     def flags(self, frame: pd.DataFrame, unreadable: Mapping[str, Any]) -> list[np.ndarray]:
         """Whether each row is out of domain, and the names of the columns that are: beyond their
@@ -141,6 +159,8 @@ class Predictor:
             flags[:, position[name]] |= np.asarray(unreadable[name])
         for name in self.card.domain.complete:
             flags[:, position[name]] |= pd.isna(frame[name].array)
+        if exposure := self.card.context.exposure:  # without which there is no prediction
+            flags[:, position[exposure]] |= ~(as_floats(frame[exposure]) >= 0)
         for hidden, name in self.past_values.items():
             flags[:, position[name]] |= pd.isna(frame[hidden].array)
         flagged, columns = flags.any(axis=1), np.full(len(frame), "", object)
@@ -185,10 +205,11 @@ def threshold_of(project: Project, card: Card, recipe: Recipe) -> float | None:
     if goal.threshold is not None:
         return goal.threshold
     target, proba = scored_rows(project, card)
+    weights = scored_weights(project, card)
     if goal.payoff is None:
-        return best_threshold(METRICS[card.metric], target.to_numpy(), proba)
+        return best_threshold(METRICS[card.metric], target.to_numpy(), proba, None, weights)
     names = [worth for _, worth in goal.payoff if isinstance(worth, str)]
     require_columns(names, card.formats, "the training file, which the payoff needs")
     rows = cells_of(project, card, recipe, target.index, list(dict.fromkeys(names)))
     payoff = payoff_matrix(goal.payoff, rows)
-    return best_threshold(METRICS["profit"], target.to_numpy(), proba, payoff)
+    return best_threshold(METRICS["profit"], target.to_numpy(), proba, payoff, weights)

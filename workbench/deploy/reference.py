@@ -7,7 +7,7 @@ import pandas as pd
 
 from workbench.base.columns import sample_positions
 from workbench.base.errors import WorkbenchError
-from workbench.base.metrics import METRICS
+from workbench.base.metrics import Weights
 from workbench.base.project import Project
 from workbench.base.recipe import Recipe
 from workbench.base.splits import Scheme
@@ -46,12 +46,19 @@ def scored_rows(project: Project, card: Card) -> tuple[pd.Series, np.ndarray]:
     return scored["target"], predicted if card.classes else predicted[:, 0]
 
 
+def scored_weights(project: Project, card: Card) -> Weights:
+    if card.context.weight is None:
+        return None
+    return np.asarray(_read(card.path(project, "scored.parquet"))["weight"])
+
+
 def fold_columns(problem: Problem) -> dict[str, np.ndarray]:
     """What is saved beside the out-of-fold predictions, for them to be scored again."""
     fold, periods = np.zeros(len(problem.y), dtype=int), design_of(problem).periods
     for number, (_, rows) in enumerate(problem.folds):
         fold[rows] = number
     columns = {"fold": fold} | ({} if periods is None else {"period": periods})
+    columns |= {} if problem.weights is None else {"weight": problem.weights}
     return {name: each[problem.scored] for name, each in columns.items()}
 
 
@@ -69,10 +76,11 @@ def out_of_fold(project: Project, card: Card, recipe: Recipe) -> Predictions:
         scheme=Scheme(time="period" if "period" in saved else None, gap=card.context.scheme.gap),
         y=target.to_numpy(),
         predicted=predicted,
-        metric=METRICS[card.metric],
+        metric=card.scored_by(),
         folds=[(rows[:0], rows) for rows in parts],
         threshold=goal.threshold if two_classes else None,
         payoff=payoff_matrix(payoff, cells) if goal.threshold is None else None,
+        weights=scored_weights(project, card),
     )
     return rows.tuned() if two_classes and goal.threshold is None else rows
 

@@ -87,11 +87,17 @@ DECISIONS = ("goal.threshold", "goal.payoff", "clustering.names")
 
 @analysis("predict", "Predicting", DECISIONS)
 def PREDICT(
-    context: Context, *, file: str, out: str, submission: str | None = None, defuse: bool = False
+    context: Context,
+    *,
+    file: str,
+    out: str,
+    submission: str | None = None,
+    defuse: bool = False,
+    reasons: int = 0,
 ) -> Predicted:
     from workbench.deploy.predict import predict_file
 
-    return predict_file(context, file, out, submission, defuse)
+    return predict_file(context, file, out, submission, defuse, reasons)
 
 
 @analysis("drift", "Comparing the files", DECISIONS)
@@ -108,11 +114,18 @@ def SCRIPT(context: Context, *, out: str) -> Exported:
     return export_script(context, out)
 
 
-@analysis("report", "Writing the report", DECISIONS)
+@analysis("report", "Writing the report", (*DECISIONS, "by_group"))
 def REPORT(context: Context, *, out: str) -> Exported:
     from workbench.deploy.report.export import export_report
 
     return export_report(context, out)
+
+
+@analysis("coefficient-table", "Writing the coefficients", ())
+def COEFFICIENT_TABLE(context: Context, *, run: str, model: str, out: str) -> Exported:
+    from workbench.deploy.coefficients import export_coefficients
+
+    return export_coefficients(context, run, model, out)
 
 
 @analysis("speed", "Timing the model", ())
@@ -123,7 +136,7 @@ def SPEED(context: Context, *, stamp: str) -> Speed:
 
 
 @analysis("serve", "Serving", ())
-def SERVE(context: Context, *, host: str, port: int) -> Serving:
+def SERVE(context: Context, *, host: str, port: int, reasons: int = 0) -> Serving:
     from workbench.deploy.serve import serve_project
 
-    return serve_project(context, host, port)
+    return serve_project(context, host, port, reasons)

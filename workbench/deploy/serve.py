@@ -53,7 +53,7 @@ def _listening(host: str, port: int) -> socket.socket:
     return listener
 
 
-def serve_project(context: Context, host: str, port: int) -> Serving:
+def serve_project(context: Context, host: str, port: int, reasons: int = 0) -> Serving:
     context.progress(0, "Loading the model")
-    predictor = Predictor.open(context.home, context.recipe)
+    predictor = Predictor.open(context.home, context.recipe, reasons)
     return serve(predictor, host, port, lambda serving: context.progress(1, serving.url, serving))

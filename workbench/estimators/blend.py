@@ -12,6 +12,9 @@ from sklearn.ensemble import VotingClassifier, VotingRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted, column_or_1d, has_fit_parameter
 
+from workbench.base.weights import times_exposure
+from workbench.estimators.monotone import constrain
+
 CATEGORY_PARAMETERS = ("categorical_feature", "cat_features")  # of LightGBM's and CatBoost's `fit`
 # No class is impossible. Each gets this many rows' worth of probability, or if the training rows
 # lacked it, the second.
@@ -21,10 +24,12 @@ SMOOTHING_ROWS, ABSENT_ROWS = 0.01, 0.5
 class Member(Pipeline):
     """A `preparation` and a `model`, which is told which columns hold categories."""
 
-    def fit(self, X: Any, y: Any) -> Self:
-        return self.fit_prepared(self[0].fit_transform(X, y), y)
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        return self.fit_prepared(self[0].fit_transform(X, y), y, sample_weight)
 
-    def fit_prepared(self, matrix: Any, y: Any, **params: Any) -> Self:
+    def fit_prepared(
+        self, matrix: Any, y: Any, weights: Any = None, constrained: bool = True, **params: Any
+    ) -> Self:
         """Fit the model on what the fitted preparation made of the training rows."""
         if len(np.unique(y)) == 1:  # most estimators refuse that, and there is nothing to learn
             constant = DummyClassifier() if is_classifier(self[1]) else DummyRegressor()
@@ -33,6 +38,10 @@ class Member(Pipeline):
         for name in CATEGORY_PARAMETERS if self[0].categories_ else ():
             if has_fit_parameter(learner, name):
                 params[name] = list(range(self[0].categories_))
+        if constrained and self[0].roles.directions:
+            constrain(learner, self[0])
+        if weights is not None:
+            params["sample_weight"] = weights
         self[1].fit(matrix, y, **params)
         return self
 
@@ -43,18 +52,31 @@ class Member(Pipeline):
 
 
 class BlendRegressor(VotingRegressor):
-    """The members' weighted average, calibrated by `scale` and `shift`."""
+    """The members' weighted average, calibrated by `scale` and `shift`.
+
+    With an `exposure` that is a rate, and the prediction is the rate times this column.
+    """
+
+    exposure: str | None = None  # as in a model that was saved before there was one
 
     def __init__(
-        self, estimators: Any, *, weights: Any = None, scale: float = 1.0, shift: float = 0.0
+        self,
+        estimators: Any,
+        *,
+        weights: Any = None,
+        scale: float = 1.0,
+        shift: float = 0.0,
+        exposure: str | None = None,
     ) -> None:
         super().__init__(estimators, weights=weights)
         self.scale = scale
         self.shift = shift
+        self.exposure = exposure
 
     def predict(self, X: Any) -> np.ndarray:
         each = [response(model, matrix) for model, matrix in _prepared(self, X)]
-        return calibrate(np.average(each, axis=0, weights=self.weights), self.scale, self.shift)
+        rates = calibrate(np.average(each, axis=0, weights=self.weights), self.scale, self.shift)
+        return times_exposure(rates, X, self.exposure)
 
 
 class BlendClassifier(VotingClassifier):
@@ -70,8 +92,8 @@ class BlendClassifier(VotingClassifier):
         self.scale = scale
         self.classes = classes
 
-    def fit(self, X: Any, y: Any) -> Self:
-        return self.adopt(super().fit(X, y).estimators_, column_or_1d(y))
+    def fit(self, X: Any, y: Any, **params: Any) -> Self:
+        return self.adopt(super().fit(X, y, **params).estimators_, column_or_1d(y))
 
     def adopt(self, members: list[Any], y: np.ndarray) -> Self:
         """Take members that were fitted elsewhere, on the positions of `y` among its classes."""
@@ -116,7 +138,7 @@ def blend_of(name: str, member: Member, y: Any, classes: int) -> Any:
     unfitted = [(name, clone(member))]
     if classes:
         return BlendClassifier(unfitted, classes=list(range(classes))).adopt([member], y)
-    blend = BlendRegressor(unfitted)
+    blend = BlendRegressor(unfitted, exposure=member[0].roles.exposure)
     blend.estimators_ = [member]
     return blend
 

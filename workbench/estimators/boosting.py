@@ -11,6 +11,7 @@ from workbench.base.task import Task
 
 BOOSTER_LEVELS = 60  # rarer levels share a code, which keeps a category within one set of bins
 BOOSTER_CLASSES = 10  # every class costs a tree per round, so rarer ones are pooled
+CHECKED_CLASSES = 4
 REPEATABLE = {"n_jobs": 1, "deterministic": True, "force_col_wise": True, "verbose": -1}
 
 
@@ -36,6 +37,13 @@ def coded_matrix(X: pd.DataFrame, levels: dict[str, list[str] | None]) -> np.nda
 
 def booster_target(y: np.ndarray, task: Task) -> tuple[np.ndarray, int]:
     return coded_target(y, task.has_classes)
+
+
+def few_classes(y: np.ndarray, task: Task) -> np.ndarray:
+    """For a check, which must be quick: of many classes the commonest, and the rest as one."""
+    if not task.has_classes or len(np.unique(y)) <= BOOSTER_CLASSES:
+        return y
+    return np.minimum(coded_target(y, True)[0], CHECKED_CLASSES - 1)
 
 
 def coded_target(y: np.ndarray, has_classes: bool) -> tuple[np.ndarray, int]:
@@ -71,6 +79,7 @@ def grow_trees(
     categorical: list[bool],
     rounds: int,
     watch: tuple[np.ndarray, np.ndarray] | None = None,
+    weights: np.ndarray | None = None,
     **settings: Any,
 ) -> Any:
     """A booster for a number (`classes` 0) or for class codes. It stops when `watch` worsens."""
@@ -89,7 +98,11 @@ def grow_trees(
         **REPEATABLE,
     } | settings
     train = lightgbm.Dataset(
-        matrix, y, categorical_feature=np.flatnonzero(categorical).tolist(), params=params
+        matrix,
+        y,
+        weight=weights,
+        categorical_feature=np.flatnonzero(categorical).tolist(),
+        params=params,
     )
     if watch is None:
         return lightgbm.train(params, train, rounds)

@@ -1,11 +1,13 @@
 """What each kind of model needs done to the columns that the recipe's steps leave."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_selection import VarianceThreshold
 from sklearn.impute import SimpleImputer
@@ -25,6 +27,7 @@ from workbench.estimators.crosses import MOST_CLASSES, Crosses
 from workbench.estimators.encoders import LevelLookup, TargetMeans
 from workbench.estimators.frames import FrameTransformer
 from workbench.estimators.scalers import LongTailScaler, PiecewiseLinearEncoder, soft_clip
+from workbench.estimators.text import TermWeights, TextScores
 
 PREPARATIONS = {
     "native": "numbers, missing values and categories as they are",
@@ -34,6 +37,7 @@ PREPARATIONS = {
     "linear": "numbers standardised; missing flagged, median filled; one-hot",
     "smooth": "as for linear, with long tails compressed",
     "spline": "as for smooth, in pieces that bend",
+    "sparse": "as for smooth, with a flag for every level and TF-IDF of every text",
 }
 EVERY_MODEL_GETS = "Dates become calendar parts, text its common words; id columns are left out."
 CODED, UNSCALED = ("native", "coded"), ("forest", "crossed")
@@ -44,6 +48,7 @@ MOST_ONE_HOT, MOST_ONE_HOT_FOR_TREES, FEWEST_ONE_HOT = 40, 12, 4
 MOST_CELLS, MOST_COLUMNS = 100_000_000, 2000
 REPEATED_SHARE = 0.1  # text is a category too, if more of its rows than this repeat another
 TINY = 0.01  # scikit-learn's trees take values within 1e-7 of each other for equal
+RICH_TEXT = 50_000  # characters in a column; fewer teach no more than its common words do
 FEWEST_PIECES, MOST_PIECES, ROWS_FOR_PIECE = 4, 24, 150
 
 Branch = tuple[str, Any, Any]  # of a ColumnTransformer: a name, a transformer and its columns
@@ -67,7 +72,15 @@ class Preparation(FrameTransformer):
         self.texts_ = [name for name in kinds if kinds[name] == "text"]
         X = self._filled(X)
         varying = {name: kind for name, kind in kinds.items() if _varies(X[name])}
-        numbers, levels = number_branches(X, varying), level_counts(X, varying)
+        levels = level_counts(X, varying)
+        if self.style == "sparse":
+            self._compose_sparse(X, varying, list(levels))
+            return self._finished(self.transformer_.fit_transform(X, y))
+        scored = rich_texts(X[list(varying)]) if y is not None and self.style != "linear" else []
+        # Flags for words cost more than they add beside a score, except to the main trees.
+        numbers = number_branches(X, varying, scored if self.style != "coded" else [])
+        for k, name in enumerate(scored, 1):
+            numbers.append(self._cross_fitted(f"score {k}", TextScores, [name]))
         words = sum(blocks.MOST_WORDS // 2 for name, _, _ in numbers if name.startswith("words"))
         room = min(MOST_CELLS // len(X), MOST_COLUMNS) // max(len(varying) + words, 1)
         most = MOST_ONE_HOT_FOR_TREES if self.style in UNSCALED else MOST_ONE_HOT
@@ -75,7 +88,7 @@ class Preparation(FrameTransformer):
         many = [name for name, count in levels.items() if count > most]
         categories = list(levels)
         if many and y is not None and self.style != "native":
-            numbers.append(self._means(many))
+            numbers.append(self._cross_fitted("means", TargetMeans, many))
             if self.style == "coded":
                 categories = [name for name in levels if name not in many]
         pieces = min(room, FEWEST_PIECES + len(X) // ROWS_FOR_PIECE, MOST_PIECES)
@@ -84,10 +97,21 @@ class Preparation(FrameTransformer):
             self.parts["numbers"].steps.append(("rescaled", MaxAbsScaler()))
         return self._finished(self.transformer_.fit_transform(X, y))
 
-    def _means(self, names: list[str]) -> Branch:
+    def _cross_fitted(self, name: str, kind: type, names: list[str]) -> Branch:
         scheme, classes = self.roles.scheme, MOST_CLASSES if self.roles.task.has_classes else 0
         keys = [HIDDEN + name for name in (scheme.group, scheme.time) if name]
-        return "means", TargetMeans(classes=classes, scheme=scheme), [*names, *keys]
+        return name, kind(classes=classes, scheme=scheme), [*names, *keys]
+
+    def _compose_sparse(self, X: pd.DataFrame, kinds: dict[str, str], levels: list[str]) -> None:
+        texts = [name for name, kind in kinds.items() if kind == "text"]
+        self.compose(number_branches(X, kinds, texts), [], None, 1)
+        codes = LevelLookup(OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1))
+        flags = make_pipeline(codes, OneHotEncoder(handle_unknown="ignore"))
+        branches = [(f"terms {k}", TermWeights(), name) for k, name in enumerate(texts, 1)]
+        branches += [("levels", flags, levels)] if levels else []
+        if branches:
+            part = ColumnTransformer(branches, sparse_threshold=1)
+            self.transformer_.transformer_list.append(("sparse", part))
 
     def compose(
         self, numbers: list[Branch], categories: list[str], most_levels: int | None, pieces: int
@@ -114,7 +138,7 @@ class Preparation(FrameTransformer):
             return [StandardScaler(), imputer]  # in this order, the indicators stay 0 and 1
         if self.style == "spline" and pieces > 1:
             return [imputer, LongTailScaler(), make_union(clipped, PiecewiseLinearEncoder(pieces))]
-        if self.style in ("smooth", "spline"):
+        if self.style in ("smooth", "spline", "sparse"):
             return [imputer, LongTailScaler(), clipped]
         return [Crosses(self.roles.task.has_classes)] if self.style == "crossed" else []
 
@@ -134,6 +158,8 @@ class Preparation(FrameTransformer):
     def transform_sharing(self, X: Any, shared: Blocks) -> Any:
         """`shared` keeps blocks of `X` for other preparations that were fitted on the same rows."""
         X = self._filled(self._frame(X, reset=False))
+        if self.style == "sparse":
+            return self._finished(_joined(self.transformer_, X, shared))
         return self._finished(_transform(self.transformer_, X, shared))
 
     def _filled(self, X: pd.DataFrame) -> pd.DataFrame:
@@ -151,8 +177,10 @@ class Preparation(FrameTransformer):
         return dict(self.transformer_.transformer_list)
 
 
-def number_branches(X: pd.DataFrame, kinds: dict[str, str]) -> list[Branch]:
-    """Numbers stay, dates become their parts, and text its length and common words."""
+def number_branches(
+    X: pd.DataFrame, kinds: dict[str, str], wordless: Collection[str] = ()
+) -> list[Branch]:
+    """Numbers stay, dates become their parts, and text its length and its common words."""
     numbers = [name for name in kinds if kinds[name] == "number"]
     branches: list[Branch] = []
     if numbers:
@@ -163,9 +191,14 @@ def number_branches(X: pd.DataFrame, kinds: dict[str, str]) -> list[Branch]:
             branches.append((f"date {k}", parts, name))
     for k, name in enumerate([name for name in kinds if kinds[name] == "text"], 1):
         branches.append((f"length {k}", FunctionTransformer(blocks.text_length), name))
-        if words := blocks.word_flags(X[name]):
+        if name not in wordless and (words := blocks.word_flags(X[name])):
             branches.append((f"words {k}", words, name))
     return branches
+
+
+def rich_texts(X: pd.DataFrame) -> list[str]:
+    texts = [name for name in X if column_kind(X[name]) == "text"]
+    return [name for name in texts if X[name].str.len().sum() >= RICH_TEXT and len(X) >= 10]
 
 
 def level_counts(X: pd.DataFrame, kinds: dict[str, str]) -> dict[str, int]:
@@ -203,6 +236,15 @@ def _transform(transformer: Any, X: Any, shared: Blocks) -> np.ndarray:
         return transformer.func(X)
     block = transformer.transform(X)
     return block if isinstance(block, np.ndarray) else block.toarray()
+
+
+def _joined(union: FeatureUnion, X: pd.DataFrame, shared: Blocks) -> Any:
+    """The parts of the style `sparse`, whose flags and terms would not fit in a dense matrix."""
+    parts = [
+        part.transform(X) if name == "sparse" else _transform(part, X, shared)
+        for name, part in union.transformer_list
+    ]
+    return sparse.hstack(list(map(sparse.csr_matrix, parts)), format="csr")
 
 
 def _block(branch: Branch, X: pd.DataFrame, shared: Blocks) -> np.ndarray:

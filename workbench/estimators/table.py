@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, ClusterMixin, Regressor
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
+from workbench.base.columns import as_floats
 from workbench.base.errors import WorkbenchError, require_columns
 from workbench.base.labels import encode_target, label_text
 from workbench.base.metrics import decide
@@ -49,7 +50,7 @@ class TableEstimator(BaseEstimator):
     def _population(self, X: Any, y: Any) -> pd.DataFrame:
         """Every column of the training file, the target among them, for the rows that count."""
         target, scheme = self.context.target, self.context.scheme
-        needed = [*self.columns, *filter(None, (scheme.group, scheme.time))]
+        needed = [*self.columns, *filter(None, (scheme.group, scheme.time)), *self.context.amounts]
         typed = dict(self._typed(X, [name for name in needed if name != target]).items())
         if target and self.context.task.supervised:
             if y is None or len(y) != len(X):
@@ -70,6 +71,8 @@ class TableEstimator(BaseEstimator):
         usable = ~np.isnan(y)
         if time := self.context.scheme.time:
             usable &= table[time].notna().to_numpy()
+        for name in self.context.amounts:
+            usable &= as_floats(table[name]) > 0
         X = table.drop(columns=self.context.target)
         return self.adopt(pipeline.fit(X[usable], y[usable].astype(kind)))
 

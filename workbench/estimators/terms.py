@@ -24,6 +24,8 @@ def terms_of(preparation: Preparation) -> list[Term]:
             lookup = part.named_transformers_["levels"]
             coded = preparation.style in CODED
             terms += [(column, "") for column in lookup.codes_] if coded else _flags(lookup)
+        elif name == "sparse":
+            terms += [term for branch in part.transformers_ for term in _gathered(*branch)]
     return terms
 
 
@@ -49,9 +51,16 @@ def _gathered(name: str, transformer: Any, columns: Any) -> list[Term]:
             return [(columns, "length")]
         case "words":
             return [(columns, f"has “{word}”") for word in transformer.get_feature_names_out()]
+        case "score":
+            return [(transformer.column_, "score")] * transformer.outputs_
         case "means":
             tables = zip(transformer.codes_, transformer.tables_, strict=True)
             return [(column, "target mean") for column, table in tables for _ in table.T]
+        case "terms":
+            return [(columns, "term")] * sum(len(kept) for kept, _ in transformer.kinds_)
+        case "levels":
+            levels = zip(columns, transformer[-1].categories_, strict=True)
+            return [(column, "level") for column, codes in levels for _ in codes]
     return []
 
 

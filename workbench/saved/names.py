@@ -19,8 +19,13 @@ from workbench.estimators.formula.estimator import FormulaRegressor
 from workbench.estimators.models.balance import UniformPriorClassifier
 from workbench.estimators.models.boosting import LinearPlusTreesClassifier, LinearPlusTreesRegressor
 from workbench.estimators.models.kernels import CalibratedSVC, ProcessClassifier, ProcessRegressor
-from workbench.estimators.models.neural import NetworkClassifier, NetworkRegressor
+from workbench.estimators.models.neural import (
+    LossNetworkRegressor,
+    NetworkClassifier,
+    NetworkRegressor,
+)
 from workbench.estimators.models.objectives import UnitScale
+from workbench.estimators.monotone import SignConstrainedClassifier, SignConstrainedRegressor
 from workbench.estimators.preparation import Preparation
 from workbench.estimators.scalers import (
     LogScale,
@@ -52,4 +57,5 @@ from workbench.estimators.steps.terms import (
 )
 from workbench.estimators.steps.transformer import Skipped
 from workbench.estimators.steps.vectors import TextTopics, dense
+from workbench.estimators.text import TermWeights, TextRidge, TextScores
 from workbench.saved.packing import Packed

@@ -1,22 +1,30 @@
 """A weighted average of the finished models, chosen greedily on out-of-fold predictions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from workbench.base.design import Design
-from workbench.base.metrics import measure
+from workbench.base.metrics import mean, measure, some
 from workbench.estimators.blend import calibrate
+from workbench.training.budget import Budget, elapsed
+from workbench.training.candidates import aims_at_the_mean
 from workbench.training.problem import Problem
 from workbench.training.run import Entry
 from workbench.training.scheduler import CandidateResult, scored
 from workbench.training.scoring import design_of, empty_predictions, training_loss
 
+Loss = Callable[[np.ndarray, np.ndarray], float]  # of some rows, and predictions for them
+
 ROUNDS = 6  # each adds one more share of some model
 PARTS = 3
 MOST_SHUFFLES = 8
 LEAST_WEIGHT = 0.03  # a model with less is not worth training again and predicting with
+MOST_MEMBERS = 8
+OVERRUN = 0.03  # of the budget, that the final fits may go past its end by
+MOST_CELLS = 100_000  # of rows by classes, to choose one temperature on
 MOST_ROWS = 20_000  # more would slow the search without moving the weights
 TEMPERATURES = np.linspace(0.75, 1.6, 18)
 
@@ -53,6 +61,41 @@ def blend(problem: Problem, outcomes: list[CandidateResult]) -> CandidateResult 
     return CandidateResult(scored(problem, entry, predicted), predicted)
 
 
+def draft_blend(
+    problem: Problem, outcomes: list[CandidateResult]
+) -> tuple[dict[str, float], float]:
+    """Quickly, during the race: about the weights that `blend` would give, and their loss."""
+    members = [o for o in outcomes if o.predicted is not None and o.entry.model != "baseline"]
+    if not members:
+        return {}, np.inf
+    rows = problem.scored[:: 1 + len(problem.scored) // MOST_ROWS]
+    stack, loss = _judged(problem, [o.predicted for o in members], rows)
+    weights = steady_weights(stack, loss, shuffles=1)
+    named = {o.entry.model: float(w) for o, w in zip(members, weights, strict=True) if w > 0}
+    return named, loss(np.arange(len(rows)), weights @ stack)
+
+
+def affordable(
+    problem: Problem, outcomes: list[CandidateResult], budget: Budget, cores: int
+) -> list[CandidateResult]:
+    """The models that may join the blend: all but those whose final fits there is no time for."""
+    left, kept = budget.left + OVERRUN * problem.recipe.models.budget, list(outcomes)
+    entries = {each.entry.model: each.entry for each in outcomes}
+
+    def seconds(names: Iterable[str]) -> float:
+        return elapsed(budget.final_fits([entries[name] for name in names], problem), cores)
+
+    if seconds(entries) <= left:
+        return outcomes
+    while len(weights := draft_blend(problem, kept)[0]) > 2 and seconds(weights) > left:
+        dearest = max(weights, key=lambda name: entries[name].refit_seconds / weights[name] ** 2)
+        kept = [each for each in kept if each.entry.model != dearest]
+    names = set(weights)  # and whichever others there is time for as well
+    for name in sorted(entries, key=lambda name: entries[name].refit_seconds):
+        names |= {name} if seconds(names | {name}) <= left else set()
+    return [each for each in outcomes if each.entry.model in names] if len(names) > 1 else kept
+
+
 def _halves(design: Design, rows: np.ndarray) -> list[np.ndarray]:
     """A single split has no other fold, so its halves stand in: of whole periods or groups."""
     if design.periods is not None:
@@ -63,37 +106,48 @@ def _halves(design: Design, rows: np.ndarray) -> list[np.ndarray]:
     return [half for half in (rows[~second], rows[second]) if len(half)]
 
 
+def _judged(
+    problem: Problem, predicted: Sequence[Any], rows: np.ndarray
+) -> tuple[np.ndarray, Loss]:
+    """Each model's predictions for the rows, as far as the training loss looks at them."""
+    y, weights, metric = problem.y[rows], some(problem.weights, rows), training_loss(problem)
+    if problem.classes:
+        of_actual = np.stack([each[rows, y] for each in predicted])
+        return of_actual, lambda part, mixed: mean(-np.log(mixed), some(weights, part))
+    stack = np.stack([each[rows] for each in predicted])
+    return stack, lambda part, mixed: measure(metric, y[part], mixed, weights=some(weights, part))
+
+
 def _fit(problem: Problem, stack: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, float, float]:
     """Weights, then one calibration step."""
     rows = rows[:: 1 + len(rows) // MOST_ROWS]
-    y, stack, metric = problem.y[rows], stack[:, rows], training_loss(problem)
+    shuffles = min(MOST_ROWS // len(rows), MOST_SHUFFLES) or 1
+    shares = steady_weights(*_judged(problem, list(stack), rows), shuffles)
+    rows = rows[:: 1 + len(rows) * len(problem.classes) // MOST_CELLS]
+    y, weights, metric = problem.y[rows], some(problem.weights, rows), training_loss(problem)
+    mixed = np.tensordot(shares[shares > 0], stack[np.ix_(shares > 0, rows)], 1)
     if problem.classes:
-        of_actual = stack[:, np.arange(len(y)), y]  # log loss looks at nothing else
-        weights = steady_weights(of_actual, y, lambda _, mixed: float(-np.log(mixed).mean()))
-        mixed = np.tensordot(weights, stack, 1)
-        losses = [measure(metric, y, calibrate(mixed, t, 0)) for t in TEMPERATURES]
-        return weights, float(TEMPERATURES[np.argmin(losses)]), 0.0
-    weights = steady_weights(stack, y, partial(measure, metric))
-    mixed = weights @ stack
-    if metric.name != "rmse" or mixed.std() == 0:
-        return weights, 1.0, 0.0
+        losses = [measure(metric, y, calibrate(mixed, t), weights=weights) for t in TEMPERATURES]
+        return shares, float(TEMPERATURES[np.argmin(losses)]), 0.0
+    if not aims_at_the_mean(problem) or mixed.std() == 0:
+        return shares, 1.0, 0.0
     if y.min() >= 0:  # a shift could make a count or a price negative
-        return weights, float(np.clip(y.sum() / (mixed.sum() or 1), 0.9, 1.1)), 0.0
-    return weights, 1.0, float(np.mean(y - mixed))
+        ratio = mean(y, weights) / (mean(mixed, weights) or 1)
+        return shares, float(np.clip(ratio, 0.9, 1.1)), 0.0
+    return shares, 1.0, 0.0 if problem.context.exposure else mean(y - mixed, weights)
 
 
-def steady_weights(
-    stack: np.ndarray, y: np.ndarray, loss: Callable[[np.ndarray, np.ndarray], float]
-) -> np.ndarray:
+def steady_weights(stack: np.ndarray, loss: Loss, shuffles: int) -> np.ndarray:
     """The mean of the weights that parts of the rows choose, so that no one row decides them."""
-    rng, shuffles = np.random.default_rng(0), min(MOST_ROWS // len(y), MOST_SHUFFLES) or 1
+    rng, rows = np.random.default_rng(0), stack.shape[1]
     chosen = [
-        greedy_weights(stack[:, rows], partial(loss, y[rows]))
+        greedy_weights(stack[:, part], partial(loss, part))
         for _ in range(shuffles)
-        for rows in np.array_split(rng.permutation(len(y)), min(PARTS, len(y)))
+        for part in np.array_split(rng.permutation(rows), min(PARTS, rows))
     ]
     weights = np.mean(chosen, axis=0)
     weights[weights < min(LEAST_WEIGHT, weights.max())] = 0
+    weights[np.argsort(-weights, kind="stable")[MOST_MEMBERS:]] = 0
     return weights / weights.sum()
 
 

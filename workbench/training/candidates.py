@@ -11,7 +11,7 @@ from workbench.estimators.models.catalog import model_for, models
 from workbench.estimators.models.parameters import refusals, resolved
 from workbench.estimators.models.spec import Shape
 from workbench.training.problem import Problem
-from workbench.training.run import Candidate
+from workbench.training.run import Candidate, Run
 
 SKEW_FOR_A_ROOT = 0.75
 # The square of a mean root counts the probability of a non-zero twice, which no factor puts right.
@@ -21,7 +21,14 @@ MOST_ZEROS_FOR_A_ROOT = 0.25
 def shape_of(problem: Problem) -> Shape:
     (rows, columns), seed = problem.X.shape, problem.context.scheme.seed
     balanced = bool(problem.recipe.models.class_weight)
-    return Shape(rows, columns, len(problem.classes), problem.metric.name, seed, balanced)
+    metric, roles = problem.metric, problem.context
+    return Shape(
+        *(rows, columns, len(problem.classes), metric.name, seed, balanced),
+        power=metric.power,
+        quantile=metric.quantile,
+        weighted=bool(roles.amounts),
+        monotone=bool(roles.directions),
+    )
 
 
 def goal_scale(problem: Problem) -> str:
@@ -36,12 +43,14 @@ def goal_scale(problem: Problem) -> str:
 
 def aims_at_the_mean(problem: Problem) -> bool:
     """Then predictions should add up to the total. The other metrics reward a typical value."""
-    return problem.metric.name in ("rmse", "r2")
+    return problem.metric.name in ("rmse", "r2") or problem.metric.power is not None
 
 
 def portfolio_scale(problem: Problem) -> str:
     """The square root for a right-skewed target. Undoing a log would magnify every overshoot."""
     y = problem.y
+    if problem.context.exposure:  # a rate is extreme wherever the exposure is small
+        return goal_scale(problem)
     if goal_scale(problem) != "floored" or np.mean(y == 0) > MOST_ZEROS_FOR_A_ROOT:
         return goal_scale(problem)
     return "sqrt" if np.mean((y - y.mean()) ** 3) > SKEW_FOR_A_ROOT * y.std() ** 3 else "floored"
@@ -58,7 +67,7 @@ def candidate_for(
     """A model with its defaults, then the recipe's parameters, then `params`, all resolved."""
     spec, shape = model_for(model, problem.task), shape_of(problem)
     chosen = resolved(spec, shape, problem.recipe.models.params.get(model, {}), params or {})
-    if spec.objective(chosen).unit:
+    if spec.unit(chosen, shape):
         target = "none"
     return Candidate(
         name=name or model,
@@ -67,6 +76,18 @@ def candidate_for(
         target=target or goal_scale(problem),
         seed=shape.seed + seed,
     )
+
+
+def linear_model(run: Run, preferred: str) -> str | None:
+    """That model if it has coefficients, or else the best that has."""
+    linear = [
+        e.model for e in run.done if e.candidate and models()[e.candidate.model].has_coefficients
+    ]
+    return preferred if preferred in linear else next(iter(linear), None)
+
+
+def why_unable(problem: Problem, candidate: Candidate) -> str | None:
+    return models()[candidate.model].unable(candidate.params, shape_of(problem))
 
 
 def parameter_refusals(problem: Problem, model: str, params: Mapping[str, Any]) -> dict[str, str]:

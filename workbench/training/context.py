@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from workbench.base.errors import ReadOnlyError, WorkbenchError
 from workbench.base.project import Project
@@ -56,6 +56,7 @@ class Context:
     known_table: Table | None = None
     format: int = FORMAT  # of the run that is being replayed, whose rows and columns it keeps
     started: float = field(default_factory=time.monotonic)
+    trained: dict[tuple[str, str, bool], Any] = field(default_factory=dict)  # ahead of their use
 
     @property
     def table(self) -> Table:

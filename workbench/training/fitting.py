@@ -2,15 +2,19 @@
 
 import pickle
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from sklearn.utils import _safe_indexing
 
+from workbench.base.columns import sample_positions
 from workbench.base.errors import WorkbenchError
+from workbench.base.metrics import Weights, some
 from workbench.base.splits import Fold
+from workbench.base.weights import amounts_in, as_rates, times_exposure
 from workbench.estimators.blend import Member, blend_of, response
 from workbench.estimators.models.catalog import models
 from workbench.estimators.models.spec import Iterations, Stop, checkpoints
@@ -22,18 +26,32 @@ from workbench.training.run import Candidate
 
 CACHE_BYTES = 1_000_000_000
 TRAINING_ROWS_SCORED = 1000
-FITTING_SHARE = 0.9  # of a fold's time; predicting and packing afterwards take the rest
+WATCHED_ROWS = 20_000
+FITTING_SHARE = 0.85  # of a fold's time; predicting and packing afterwards take the rest
+# A model that cannot be stopped is timed on few rows first, and then on as many as it has time for.
+FIRST_ROWS, ROW_GROWTH = 1000, 4
 
 
 @dataclass(frozen=True)
 class PreparedFold:
-    """A fold after the steps and one style of preparation."""
+    """A fold after the steps and one style of preparation. With an exposure, `y` holds rates."""
 
     steps: StepPipeline
     preparation: Preparation
     X: Any
     y: np.ndarray
     X_scored: Any
+    weights: Weights
+    rows: np.ndarray  # the positions of those in `X`
+    seconds: float
+
+    def on_fewer(self, rows: int, seed: int) -> "PreparedFold":
+        """With at most so many training rows; with 0, all."""
+        if not 0 < rows < len(self.y):
+            return self
+        kept = sample_positions(len(self.y), rows, seed)
+        X, weights = _safe_indexing(self.X, kept), some(self.weights, kept)
+        return replace(self, X=X, y=self.y[kept], weights=weights, rows=self.rows[kept])
 
 
 @dataclass(eq=False)
@@ -57,11 +75,14 @@ class FoldData:
             return ready
         if sum(8 * each.X.size for each in list(self._prepared.values())) > CACHE_BYTES / 2:
             self._stepped, self._prepared = {}, {}
+        started = time.monotonic()
         steps, frame, rows, unseen = self.stepped(fold)
+        y, weights = as_rates(frame, self.y[rows], self.problem.context)
         preparation = Preparation(style, self.problem.context)
-        X = preparation.fit_transform(frame, self.y[rows])
+        X = preparation.fit_transform(frame, y)
         X_scored = X[:0] if unseen is None else preparation.transform(unseen)
-        ready = PreparedFold(steps, preparation, X, self.y[rows], X_scored)
+        seconds = time.monotonic() - started
+        ready = PreparedFold(steps, preparation, X, y, X_scored, weights, rows, seconds)
         self._prepared[fold, style] = ready
         return ready
 
@@ -79,30 +100,48 @@ class FoldData:
 
 
 def fit_candidate(
-    data: FoldData, candidate: Candidate, fold: int, iterations: int = 0, stop: Stop | None = None
+    data: FoldData,
+    candidate: Candidate,
+    fold: int,
+    iterations: int = 0,
+    rows: int = 0,
+    stop: Stop | None = None,
 ) -> StepPipeline:
-    """The steps and a blend of this one model, fitted on a fold's training rows.
+    """The steps and a blend of this one model, fitted on a fold's training rows, or so many `rows`.
 
     It runs for so many `iterations`, or until `stop` has seen enough of its validation loss.
     """
-    ready, classes = data.prepared(fold, candidate), len(data.problem.classes)
+    ready = data.prepared(fold, candidate).on_fewer(rows, candidate.seed)
+    classes = len(data.problem.classes)
     model, spec = estimator_for(data.problem, candidate, iterations), models()[candidate.model]
     present = np.unique(ready.y) if classes else None
     y = ready.y if present is None else np.searchsorted(present, ready.y)
     params = {}
     if stop and spec.iterations:
-        X_val, y_val = ready.X_scored, data.y[data.folds[fold][1]]
+        X_val, y_val = _watched(data, fold, ready.X_scored)
         if present is not None:  # there is no loss for a class that the model never saw
             known = np.isin(y_val, present)
-            X_val, y_val = X_val[known], np.searchsorted(present, y_val[known])
+            X_val, y_val = _safe_indexing(X_val, known), np.searchsorted(present, y_val[known])
         if not len(y_val):
             X_val, y_val = ready.X, y
         if scaler := getattr(model, "transformer", None):
             y_val = clone(scaler).fit(y[:, None]).transform(y_val[:, None])[:, 0]
         params = spec.iterations.fit_params(X_val, y_val, stop)
     member = Member([("preparation", ready.preparation), ("model", model)])
-    member.fit_prepared(ready.X, y, **params)
+    member.fit_prepared(ready.X, y, ready.weights, candidate.constrained, **params)
     return ready.steps.with_model(blend_of(candidate.name, member, ready.y, classes))
+
+
+def _watched(data: FoldData, fold: int, X: Any) -> tuple[Any, np.ndarray]:
+    """The scored rows that early stopping looks at, drawn in proportion to their weights."""
+    scored, roles = data.folds[fold][1], data.problem.context
+    y, weights = as_rates(data.X[roles.amounts].iloc[scored], data.y[scored], roles)
+    if weights is None and len(y) <= WATCHED_ROWS:
+        return X, y
+    ends = np.cumsum(np.ones(len(y)) if weights is None else weights)
+    draws = min(2 * len(y), WATCHED_ROWS)
+    rows = np.searchsorted(ends, (np.arange(draws) + 0.5) / draws * ends[-1])
+    return _safe_indexing(X, rows), y[rows]
 
 
 def only_member(model: StepPipeline) -> Member:
@@ -121,7 +160,12 @@ class FoldFit:
     predictions: dict[int, np.ndarray]
     on_training: dict[int, np.ndarray]
     y_training: np.ndarray
+    w_training: Weights
+    rows: int  # that it learnt from
+    shrunk: bool  # those are fewer than the fold has, for lack of time
     seconds: float
+    preparing: float  # seconds, before those
+    fitting: float  # of those seconds, the ones in the fit itself
     latency_ms: float
     cut_short: bool
     packed: bytes
@@ -154,29 +198,66 @@ class EarlyStopping:
         return self.out_of_time
 
 
-def fit_fold(data: FoldData, candidate: Candidate, fold: int, seconds: float = np.inf) -> FoldFit:
-    """Fit on a fold's training rows and predict its scored rows. `seconds` limits iterations."""
-    deadline = time.monotonic() + FITTING_SHARE * seconds
-    stop = EarlyStopping(deadline, by_loss="iterations" not in candidate.params)
-    ready, scored = data.prepared(fold, candidate), data.folds[fold][1]
+def fit_fold(
+    data: FoldData, candidate: Candidate, fold: int, seconds: float = np.inf, rows: int = 0
+) -> FoldFit:
+    """Fit on a fold's training rows and predict its scored rows, in about so many `seconds`.
+
+    Those limit a model's iterations. One with none gets fewer rows, unless `rows` says how many.
+    """
+    spec, every = models()[candidate.model], len(data.prepared(fold, candidate).y)
+    if spec.iterations or rows or seconds == np.inf or every <= ROW_GROWTH * FIRST_ROWS:
+        return _fit_once(data, candidate, fold, seconds, rows)
     started = time.monotonic()
-    model = fit_candidate(data, candidate, fold, stop=stop)
+    fit = _fit_once(data, candidate, fold, seconds, FIRST_ROWS)
+    while fit.shrunk:
+        left = seconds - (time.monotonic() - started) - (fit.seconds - fit.fitting)
+        growth = (max(left, 0) / fit.fitting) ** (1 / spec.cost_exponent)
+        if growth < 2 and growth * fit.rows < every:
+            break
+        rows = every if growth * fit.rows >= every else int(fit.rows * min(growth, ROW_GROWTH))
+        fit = _fit_once(data, candidate, fold, seconds, rows)
+    return fit
+
+
+def _fit_once(
+    data: FoldData, candidate: Candidate, fold: int, seconds: float, rows: int
+) -> FoldFit:
+    whole, scored = data.prepared(fold, candidate), data.folds[fold][1]
+    ready, started = whole.on_fewer(rows, candidate.seed), time.monotonic()
+    by_loss = "iterations" not in candidate.params
+    stop = EarlyStopping(started + FITTING_SHARE * seconds, by_loss)
+    model = fit_candidate(data, candidate, fold, rows=rows, stop=stop)
+    fitting = time.monotonic() - started
     iterative = models()[candidate.model].iterations if np.ptp(ready.y) else None
-    predictions = _staged(model, iterative, ready.X_scored)
+
+    def staged(X: Any, positions: np.ndarray) -> dict[int, np.ndarray]:
+        roles = data.problem.context
+        amounts = data.X[roles.amounts].iloc[positions]
+        stages = _staged(model, iterative, X).items()
+        return {n: times_exposure(each, amounts, roles.exposure) for n, each in stages}
+
+    predictions = staged(ready.X_scored, scored)
     if not all(np.isfinite(stage).all() for stage in predictions.values()):
         raise WorkbenchError("Its predictions are not finite numbers.")
     seen = slice(0, len(ready.y) if fold == 0 else 0, 1 + len(ready.y) // TRAINING_ROWS_SCORED)
     latencies = []
-    for _ in range(3 if fold == 0 else 0):
+    for _ in range(2 if fold == 0 else 0):
         row, before = data.X.iloc[scored[:1]], time.perf_counter()
         response(model, row)
         latencies.append(1000 * (time.perf_counter() - before))
+    positions = ready.rows[seen]
     return FoldFit(
         packed=pickle.dumps(model),
         predictions=predictions,
-        on_training=_staged(model, iterative, ready.X[seen]) if fold == 0 else {},
-        y_training=ready.y[seen],
+        on_training=staged(ready.X[seen], positions) if fold == 0 else {},
+        y_training=data.y[positions],
+        w_training=amounts_in(data.X.iloc[positions], data.problem.context.weight),
+        rows=len(ready.y),
+        shrunk=ready is not whole,
         seconds=time.monotonic() - started,
+        preparing=whole.seconds,
+        fitting=fitting,
         latency_ms=min(latencies, default=np.nan),
         cut_short=stop.out_of_time,
     )

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.base import text
+from workbench.base.columns import known_floats
 from workbench.base.errors import WorkbenchError, listed, nearest
 from workbench.base.labels import label_text
 from workbench.base.task import Task
@@ -16,6 +17,9 @@ MOST_CLASSES = 500
 # Whole numbers with this few values are usually codes for classes, such as 0 and 1 or a rating.
 MOST_CODED_CLASSES = 10
 SKEWED = 1.0  # the usual rule of thumb for a highly skewed distribution
+# Counts start at zero, are mostly small, and thin out, which codes and ratings do not.
+LARGEST_USUAL_COUNT, COUNTS_IN_TOP_HALF = 20, 0.1
+MOSTLY_ZERO = 0.3
 TARGET_NAMES = ("target", "label", "class", "y", "outcome", "response", "churn", "survived")
 POSITIVE_WORDS = ("1", "true", "yes", "y", "t", "positive", "pos")
 # Peak memory of a race as a multiple of the table's: the app, the job, and a copy for each worker.
@@ -33,12 +37,15 @@ def suggest_target(table: Table) -> tuple[str | None, str]:
     return (usable[-1], "it is the last usable column") if usable else (None, "")
 
 
-def suggest_task(table: Table, target: str | None) -> tuple[Task, str]:
+def suggest_task(table: Table, target: str | None, amount: bool = False) -> tuple[Task, str]:
+    """With `amount`, the goal has something that only a count or an amount takes."""
     if target is None:
         return Task.CLUSTERING, "there is no target, so the rows are sorted into segments"
     column = table.frame[target]
     if not pd.api.types.is_numeric_dtype(column):
         return Task.CLASSIFICATION, f"`{target}` holds {text.count(column.nunique(), 'label')}"
+    if amount:
+        return Task.REGRESSION, f"the goal takes `{target}` for a count or an amount"
     values = column.to_numpy(float)
     values = values[np.isfinite(values)]
     distinct = len(pd.unique(values))
@@ -46,6 +53,20 @@ def suggest_task(table: Table, target: str | None) -> tuple[Task, str]:
     if distinct <= 2 or (coded and (values % 1 == 0).all()):
         return Task.CLASSIFICATION, f"`{target}` takes only {text.count(distinct, 'value')}"
     return Task.REGRESSION, f"`{target}` is a number with {distinct:,} different values"
+
+
+def suggest_loss(table: Table, target: str | None) -> tuple[str, str] | None:
+    """A deviance that suits the target better than squared error does, and why."""
+    if target not in table.kinds or not pd.api.types.is_numeric_dtype(table.frame[target]):
+        return None
+    values = known_floats(table.frame[target])
+    if len(pd.unique(values)) <= 2 or values.min() != 0:
+        return None
+    zeros, some = np.mean(values == 0), values[values > 0]
+    falls_off = np.mean(values > values.max() / 2) < COUNTS_IN_TOP_HALF
+    if (values % 1 == 0).all() and np.median(some) <= LARGEST_USUAL_COUNT and falls_off:
+        return "poisson", "it is a count"
+    return ("tweedie", f"{text.percent(zeros)} are zero") if zeros >= MOSTLY_ZERO else None
 
 
 def suits_a_log(table: Table, target: str | None) -> bool:

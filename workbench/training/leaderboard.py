@@ -3,16 +3,21 @@
 import math
 import time
 from datetime import UTC, datetime
+from functools import cached_property
 
 from workbench.base.project import Project
+from workbench.base.recipe import FORMAT, Models
 from workbench.estimators.models.catalog import models
+from workbench.training.budget import growth
 from workbench.training.context import Context, source_key
-from workbench.training.replay import load_predictions, members_of, save_predictions
+from workbench.training.portfolio import PILOT, Slot, portfolio
+from workbench.training.replay import load_predictions, members_of, raced_problem, save_predictions
 from workbench.training.run import RACE, Entry, Run, installed_versions, load_runs, publish, run_ids
 from workbench.training.scheduler import CUT_SHORT, CandidateResult
 from workbench.training.scoring import lead, out_of_fold
 
 STATUS_ORDER = ("done", "running", "waiting", "stopped", "skipped", "failed")
+LEAST_SECONDS = 0.1
 MOST_GIVEN_UP = 0.1  # for a simpler model, of the way from the baseline to the leader
 
 
@@ -41,6 +46,18 @@ def begin_run(context: Context, rows: int | None = None) -> Run:
     )
 
 
+def shorter_run(context: Context) -> Run | None:
+    """The newest finished run of this recipe with a smaller budget, unless it was on a sample."""
+    budget = context.recipe.models.budget
+    for run in load_runs(context.home)[0]:
+        then = run.recipe.get("models", {}).get("budget", Models().budget)
+        if run.finished and run.format == FORMAT and run.rows_used == run.rows and then < budget:
+            same = context.recipe.edit({"models.budget": then})
+            if run.key == RACE.key(same, source_key(context.table), {}):
+                return run
+    return None
+
+
 def _next_id(project: Project) -> str:
     return str(int(next(iter(run_ids(project)), "0")) + 1)
 
@@ -50,15 +67,33 @@ class Leaderboard:
 
     def __init__(self, context: Context, run: Run, earlier: "Leaderboard | None" = None) -> None:
         self.context = context
-        self.problem = context.of_format(run.format).problem.sample(run.rows_used)
-        self.run = run
+        self.problem = raced_problem(context.of_format(run.format).problem, run)
+        self.run = run.model_copy(update={"folds": len(self.problem.folds)})
         self._earlier = earlier
         self.outcomes = {
             entry.model: CandidateResult(entry, load_predictions(context.home, run, entry.model))
             for entry in run.done
         }
+        self.twin: CandidateResult | None = None  # the model that ignores `goal.monotone`
+        self.pilot: Entry | None = None
+        self.pilot_share = 1.0  # its loss over the baseline's
+        # Seconds for a fold: of a plain LightGBM going by the pilot, and the least worth giving.
+        self.pilot_cost, self.least_seconds = 0.0, LEAST_SECONDS
         self._earlier_seconds = run.seconds
         self._ties: dict[tuple[str, str], bool] = {}
+
+    @cached_property
+    def slots(self) -> list[Slot]:
+        return portfolio(self.problem)
+
+    def timed(self, cost: float, pilot: Entry, share: float, rows: int) -> None:
+        """Take note of what a fold cost the pilot on so many `rows`."""
+        more, self.pilot, self.pilot_share = len(self.problem.X) / rows, pilot, share
+        self.pilot_cost = cost * growth(more)
+        self.least_seconds = max(pilot.seconds * more / 3, LEAST_SECONDS)
+
+    def note(self, words: str) -> None:
+        self.run = self.run.model_copy(update={"notes": [*self.run.notes, words]})
 
     @property
     def done(self) -> list[CandidateResult]:
@@ -71,15 +106,24 @@ class Leaderboard:
     def has_model(self) -> bool:
         return any(each.entry.model != "baseline" for each in self.done)
 
-    def on_more_rows(self, rows: int) -> "Leaderboard":
-        """An empty board. This one stays on show until that has a model of its own."""
+    def planned(self, rows: int, folds: int) -> "Leaderboard":
+        """A board for so many rows and folds. This one stays on show until that has caught up."""
+        if (rows, folds) == (self.run.rows_used, self.run.folds):
+            return self
         # A resumed run may have been evaluated already, and those results go by its number.
         number = _next_id(self.context.home) if self.run.leaderboard else self.run.id
-        run = self.run.model_copy(update={"id": number, "rows_used": rows, "leaderboard": []})
-        return Leaderboard(self.context, run, self)
+        changes = {"id": number, "rows_used": rows, "folds": folds, "leaderboard": []}
+        changes["notes"] = list(self.context.problem.notes)
+        return Leaderboard(self.context, self.run.model_copy(update=changes), self)
 
     def or_earlier(self) -> "Leaderboard":
-        return self if self.has_model or self._earlier is None else self._earlier
+        """The pilot gives way only to a model that can bend as it does."""
+        if self._earlier is None or not self._earlier.has_model:
+            return self
+        done = [each.entry for each in self.done if each.entry.model != "baseline"]
+        if PILOT in self._earlier.outcomes:
+            done = [each for each in done if any(each.iterations)]
+        return self if done else self._earlier
 
     def record(self, outcome: CandidateResult) -> None:
         self.outcomes[outcome.entry.model] = outcome
@@ -102,7 +146,13 @@ class Leaderboard:
         used, rows = self.run.rows_used, self.run.rows
         note = f"Raced on a sample of {used:,} of the {rows:,} rows; the final model uses them all."
         empty = "No model but the baseline finished. Give the race a larger budget."
-        return [note] * (used < rows) + [empty] * (finished and not self.has_model)
+        every = len(self.context.problem.folds)
+        folds = f"To save time, {self.run.folds} of the {every} folds scored the models."
+        return (
+            [folds] * (self.run.folds < every)
+            + [note] * (used < rows)
+            + [empty] * (finished and not self.has_model)
+        )
 
     def publish(self, finished: bool = False) -> Run:
         run = self.or_earlier().standings(finished)

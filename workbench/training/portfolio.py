@@ -1,156 +1,114 @@
-"""Which models race, in what order, and for how long.
+"""Which models race by default, in order of what each adds to a blend for its cost."""
 
-Costs are rough core-seconds for all folds. They only ration the time: the clock has the last word.
-"""
-
-import math
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import accumulate
 from typing import Any
 
+from workbench.base.columns import column_kind
 from workbench.estimators.models.catalog import model_for, models
 from workbench.estimators.models.parameters import overridden
-from workbench.training.candidates import candidate_for, goal_scale, portfolio_scale
+from workbench.estimators.preparation import MOST_ONE_HOT
+from workbench.training.candidates import candidate_for, goal_scale, portfolio_scale, why_unable
 from workbench.training.problem import Problem
-from workbench.training.run import Candidate, Entry
-from workbench.training.scheduler import FoldScheduler, Request
+from workbench.training.run import UNCONSTRAINED, Candidate
 
-PILOT = "lightgbm"  # what it turns out to cost sets the pace of the other boosted models
-SLOWEST_PACE, FASTEST_PACE = 0.6, 3.0  # multiples of a model's default learning rate
-HIGHEST_LEARNING_RATE = 0.3
-PROCESS_ROWS = 4500  # a Gaussian process costs the cube of its rows, and seldom repays it past this
+PILOT = "lightgbm_quick"  # races first, on one fold, and what it costs decides the plan
+PILOT_RATE = 0.2
+PROCESS_ROWS = 9000  # a Gaussian process learns from 4,000, and seldom keeps up past this
+FOREST_ROWS = 2000  # past this a forest adds little to boosted trees, and much to a model's file
+FEWEST_SPARSE_ROWS = 1000  # with fewer, rare words and levels are seen too seldom to learn from
 
 
 @dataclass(frozen=True)
 class Slot:
     """A place in the race. `share` weighs its claim on the time that is left.
 
-    It is not worth starting with less than `needs`. A `spare` one claims nothing, and runs if time
-    is left. `pilots` is a boosted model's cost as a multiple of the pilot's.
+    Its `effort` is its cost as a multiple of a plain model of its family, which is measured.
+    A `sure` one is raced whatever the time.
     """
 
     candidate: Candidate
     share: float = 1.0
-    needs: float = 0.0
-    pilots: float = 0.0
-    spare: bool = False
+    effort: float = 1.0
     sure: bool = False
 
 
-def portfolio(problem: Problem, core_seconds: float) -> list[Slot]:
-    """The user's own models, simplest first; or as much of the default as there is time for."""
+def family_of(candidate: Candidate) -> str:
+    """Models of one family cost alike, and tend to suit the same tables."""
+    if "learning_rate" not in candidate.params:
+        return candidate.model
+    return "network" if "hidden_layer_sizes" in candidate.params else "boosting"
+
+
+def portfolio(problem: Problem) -> list[Slot]:
+    """The user's own models, simplest first, or else the default ones."""
+    slots = default_slots(problem)
     if names := problem.recipe.models.names:
         specs = {n: model_for(n, problem.task) for n in names if n not in ("blend", "baseline")}
         order = sorted(specs, key=lambda name: specs[name].complexity)
-        return [Slot(candidate_for(problem, name)) for name in order]
-    slots = default_slots(problem)
-    totals = accumulate(slot.needs for slot in slots)
-    return [
-        replace(slot, spare=True) if total > core_seconds and position > 1 else slot
-        for position, (slot, total) in enumerate(zip(slots, totals, strict=True))
-    ]
+        slots = [Slot(candidate_for(problem, name)) for name in order]
+    able = [each for each in slots if not why_unable(problem, each.candidate)]
+    if problem.context.directions and able:
+        twinned = able[-1 if names else 0]
+        name = twinned.candidate.name + UNCONSTRAINED
+        twin = twinned.candidate.model_copy(update={"name": name})
+        slots.insert(slots.index(twinned) + 1, Slot(twin, twinned.share, twinned.effort, True))
+    return slots
 
 
-def sample_candidates(problem: Problem) -> list[Slot]:
-    """What races on a sample, to show what more rows would cost."""
-    return portfolio(problem, math.inf)[: None if problem.recipe.models.names else 2]
+def pilot_slot(problem: Problem) -> Slot:
+    return Slot(_variant(problem, PILOT, "lightgbm", 0, learning_rate=PILOT_RATE), sure=True)
 
 
 def default_slots(problem: Problem) -> list[Slot]:
-    """In order of what each adds to the blend for its cost, over many tables."""
-    (rows, columns), scale = problem.X.shape, portfolio_scale(problem)
-    work, small = _rows_fitted(problem), rows < 5000
-    boosting, outputs = _boosting_cost(problem), _outputs(problem)
-    network = 0.6 + work * (1.5e-5 + 2e-7 * columns)
-    process = len(problem.folds) * (0.25 + 1e-3 * columns + 0.13 * min(rows / 1000, 5) ** 2)
+    rows, many_classes = len(problem.X), len(problem.classes) > 2
+    small = rows < 5000
+    # Networks take no longer for many classes, but need larger steps to get there in time.
+    bold, unregularised = many_classes and not small, {"learning_rate": 0.01, "dropout": 0.0}
 
-    def variant(name: str, model: str, target: str, seed: int, params: dict[str, Any]) -> Candidate:
-        given = problem.recipe.models.params.get(model, {})
-        return candidate_for(
-            problem, model, overridden(models()[model], params, given), name, target, seed
-        )
-
-    def usual(model: str) -> Candidate:
-        return candidate_for(problem, model, target=scale)
-
-    def boosted(candidate: Candidate, share: float, pilots: float, spare: bool = False) -> Slot:
-        return Slot(candidate, share, 0.45 * pilots * boosting, pilots, spare)
+    def usual(model: str, share: float, effort: float = 1.0, **params: Any) -> Slot:
+        return Slot(_variant(problem, model, model, 0, **params), share, effort)
 
     random_cuts = {"extra_trees": True, "num_leaves": 24 if small else 48, "min_child_samples": 4}
+    random = _variant(problem, "lightgbm_random", "lightgbm_crossed", 1, **random_cuts)
+    if random.target == "sqrt":
+        random = random.model_copy(update={"target": goal_scale(problem)})
     wide = {"hidden_layer_sizes": [256, 128], "learning_rate": 0.0015, "alpha": 1.0}
     wide |= {"dropout": 0.3 if problem.classes else 0.1, "batch_size": 64 if small else 256}
     catboosts = ["catboost_crossed", "catboost"] if small else ["catboost", "catboost_crossed"]
     slots = [
-        Slot(candidate_for(problem, "linear"), 0.1, sure=True),
-        boosted(usual(PILOT), 1.5, 1.0),
-        Slot(usual("splines"), 0.1, 4e-7 * work * columns * outputs),
-        Slot(usual("mlp"), 1.4, network),
-        boosted(usual("lightgbm_crossed"), 1.0, 1.2),
-        Slot(usual("gaussian_process"), 1.0, process, spare=rows > PROCESS_ROWS),
-        boosted(usual("splines_plus_trees"), 0.7, 1.5),
-        boosted(usual(catboosts[0]), 1.2, 2.0 if small else 3.0),
-        Slot(usual("mlp_smooth"), 0.5, network),
-        Slot(variant("mlp_wide", "mlp", scale, 1, wide), 1.0, 2.5 * network, spare=True),
-        boosted(usual(catboosts[1]), 1.0, 3.0, spare=True),
-        boosted(
-            variant("lightgbm_random", "lightgbm_crossed", goal_scale(problem), 1, random_cuts),
-            1.0,
-            1.3,
-            spare=True,
-        ),
-        Slot(candidate_for(problem, "extra_trees"), 1.0, 2 * boosting, spare=True),
+        replace(usual("lightgbm", 1.5), sure=True),
+        Slot(candidate_for(problem, "linear"), 0.3, sure=True),
+        usual("sparse_linear", 1.0),
+        usual("mlp", 1.4, **({"learning_rate": 0.01, "dropout": 0.1} if bold else {})),
+        usual("gaussian_process", 1.0),
+        usual("splines", 0.3),
+        usual("lightgbm_crossed", 1.0, 1.2),
+        usual("mlp_smooth", 0.7 + many_classes, 0.8, **(unregularised if bold else {})),
+        usual(catboosts[0], 1.2, 2.0 if small else 3.0),
+        usual("splines_plus_trees", 0.7, 1.5),
+        Slot(_variant(problem, "mlp_wide", "mlp", 1, **wide), 0.5, 2.5),
+        Slot(random, 0.5, 1.3),
+        usual(catboosts[1], 0.5, 3.0),
+        Slot(candidate_for(problem, "extra_trees"), 0.5),
     ]
-    too_big = {"gaussian_process": rows > 2 * PROCESS_ROWS, "extra_trees": rows > 2000}
-    too_big |= dict.fromkeys(catboosts, outputs > 15)
-    too_big["splines_plus_trees"] = outputs > 10 or columns > 200
-    suited = [each for each in slots if not too_big.get(each.candidate.name)]
-    return sorted(suited, key=lambda each: each.spare)
+    unsuited = {
+        "sparse_linear": not _has_many_levels(problem),
+        "gaussian_process": rows > PROCESS_ROWS,
+        "extra_trees": rows > FOREST_ROWS,
+    }
+    if many_classes:
+        slots.insert(4, slots.pop(7))
+    return [each for each in slots if not unsuited.get(each.candidate.name)]
 
 
-def _outputs(problem: Problem) -> int:
-    return len(problem.classes) if len(problem.classes) > 2 else 1
+def _variant(problem: Problem, name: str, model: str, seed: int, **params: Any) -> Candidate:
+    """What the user set of the model still holds."""
+    params = overridden(models()[model], params, problem.recipe.models.params.get(model, {}))
+    return candidate_for(problem, model, params, name, portfolio_scale(problem), seed)
 
 
-def _rows_fitted(problem: Problem) -> int:
-    return sum(len(train) for train, _ in problem.folds)
-
-
-def _boosting_cost(problem: Problem) -> float:
-    return 0.4 + 3e-6 * _rows_fitted(problem) * problem.X.shape[1] * _outputs(problem)
-
-
-def requests(
-    slots: list[Slot],
-    scheduler: FoldScheduler,
-    entries: Callable[[], dict[str, Entry]],
-    pace: float,
-) -> Iterator[Request | None]:
-    """Each slot in turn, with its share of the time that is left when a worker comes free.
-
-    None means that the next slot is waiting for the pilot to finish.
-    """
-    problem = scheduler.problem
-    cost, hurry = _boosting_cost(problem), 1.0
-    for position, slot in enumerate(slots):
-        if slot.pilots and slot.candidate.name != PILOT:
-            while (pilot := entries().get(PILOT)) and pilot.status == "running":
-                yield None
-            if pilot and pilot.status == "done":
-                cost = pilot.seconds * hurry * (2 if pilot.note else 1)
-        left = scheduler.unclaimed(pace)
-        if slot.needs > left and slot.candidate.name != PILOT:
-            continue
-        claims = slot.share + sum(each.share for each in slots[position + 1 :] if not each.spare)
-        # A spare one leaves half for those behind it.
-        allowed = max(left * slot.share / claims / (1 + slot.spare), slot.needs)
-        candidate = slot.candidate
-        if slot.pilots and not problem.recipe.models.params.get(candidate.model):
-            slowest = 1 if candidate.name == PILOT else SLOWEST_PACE
-            factor = min(max(1.2 * cost * slot.pilots / allowed, slowest), FASTEST_PACE)
-            hurry = factor if candidate.name == PILOT else hurry
-            rate = round(min(candidate.params["learning_rate"] * factor, HIGHEST_LEARNING_RATE), 4)
-            candidate = candidate.model_copy(
-                update={"params": candidate.params | {"learning_rate": rate}}
-            )
-        yield Request(candidate, allowed / len(problem.folds), slot.sure)
+def _has_many_levels(problem: Problem) -> bool:
+    """Whether any text or category has more values than the other linear models tell apart."""
+    X = problem.X[problem.context.features(problem.X)].head(20_000)
+    labelled = (name for name in X if column_kind(X[name]) in ("text", "category"))
+    return len(X) >= FEWEST_SPARSE_ROWS and any(X[n].nunique() > MOST_ONE_HOT for n in labelled)

@@ -1,6 +1,7 @@
 """A recipe applied to its table: the rows to learn from, the holdout and the folds."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -8,19 +9,22 @@ import pandas as pd
 from workbench.base import text
 from workbench.base.errors import WorkbenchError, require_columns
 from workbench.base.labels import encode_target, label_text
-from workbench.base.metrics import Metric, metric_for
+from workbench.base.metrics import Metric, Weights, metric_for, some
 from workbench.base.periods import require_an_order
 from workbench.base.recipe import FORMAT, Payoff, Recipe
 from workbench.base.splits import BLOCK, Fold, Scheme, make_folds, set_aside, single_split
 from workbench.base.step_context import StepContext
 from workbench.base.task import Task
+from workbench.base.weights import amounts_in
 from workbench.estimators.steps.lineage import Lineage
 from workbench.saved.format1.folds import dealt_folds
 from workbench.sources.table import Table
-from workbench.training.goal import order_classes, suggest_task
+from workbench.training.goal import order_classes, suggest_loss, suggest_task
+from workbench.training.money import check_loss, counted_rows, money_roles
 
 FEWEST_ROWS = 6
 FEWEST_ROWS_IN_FOLD = 2
+NOTHING = "(constant)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +51,19 @@ class Problem:
     y_all: np.ndarray
     format: int = FORMAT
 
-    @property
+    @cached_property
     def scored(self) -> np.ndarray:
         """The positions that some fold scores: not all, under a split or validation by time."""
         return np.sort(np.concatenate([scored for _, scored in self.folds]))
+
+    @cached_property
+    def weights(self) -> Weights:
+        """Of the training rows, in every score."""
+        return amounts_in(self.X, self.context.weight)
+
+    @property
+    def scored_weights(self) -> Weights:
+        return some(self.weights, self.scored)
 
     def without_features(self) -> "Problem":
         """The same rows and folds with nothing to learn from: what a baseline may use."""
@@ -59,8 +72,8 @@ class Problem:
         return replace(
             self,
             recipe=recipe,
-            X=self.X[[]].assign(constant=0.0),
-            context=replace(self.context, scheme=scheme),
+            X=self.X[self.context.amounts].assign(**{NOTHING: 0.0}),
+            context=replace(self.context, scheme=scheme, rising=(), falling=()),
         )
 
     def sample(self, rows: int) -> "Problem":
@@ -75,6 +88,10 @@ class Problem:
     def with_folds(self, folds: int) -> "Problem":
         recipe = self.recipe.edit({"validation.folds": folds, "validation.split": None})
         return replace(self, recipe=recipe)._split_again()
+
+    def on_last_folds(self, folds: int) -> "Problem":
+        """Fewer rows are scored, and each model still learns from as many as before."""
+        return replace(self, folds=self.folds[-folds:]) if 0 < folds < len(self.folds) else self
 
     def _split_again(self) -> "Problem":
         if not self.folds:
@@ -93,7 +110,7 @@ def task_of(table: Table, recipe: Recipe) -> Task:
             "Choose a target to predict (`goal.target`), or the task `clustering`."
         )
     require_columns([goal.target], table.frame, table.path.name)
-    return goal.task or suggest_task(table, goal.target)[0]
+    return goal.task or suggest_task(table, goal.target, goal.is_amount)[0]
 
 
 def step_context(table: Table, recipe: Recipe, format: int = FORMAT) -> StepContext:
@@ -116,6 +133,8 @@ def step_context(table: Table, recipe: Recipe, format: int = FORMAT) -> StepCont
     require_columns(answered, lineage.origins, table.path.name)
     unavailable = lineage.made_from(name for name in goal.unavailable if name != goal.target)
     unused += [name for name in unavailable if name in lineage.origins]
+    money = money_roles(table, goal, task, lineage)
+    unused += filter(None, (money.get("weight"), money.get("exposure")))
     return StepContext(
         target=goal.target,
         task=task,
@@ -123,6 +142,7 @@ def step_context(table: Table, recipe: Recipe, format: int = FORMAT) -> StepCont
         ignored=tuple(n for n in dict.fromkeys(unused) if n != goal.target),
         unavailable=tuple(unavailable),
         label_delay=validation.gap if format > 1 else 0,
+        **money,
     )
 
 
@@ -146,7 +166,10 @@ def build_problem(table: Table, recipe: Recipe, format: int = FORMAT) -> Problem
     if not set(X) - set(context.ignored):
         others = "ids, empty and unavailable" if context.unavailable else "ids and empty"
         raise WorkbenchError(f"There is no column to learn from, apart from {others} ones.")
-    metric = metric_for(goal.metric or task.default_metric(len(classes)), task)
+    suggested = suggest_loss(table, goal.target) if goal.exposure and not goal.transform else None
+    name = goal.metric or (suggested[0] if suggested else task.default_metric(len(classes)))
+    metric = metric_for(name, task, goal.power, goal.quantile)
+    check_loss(goal, metric, y, classes)
     _check_goal(recipe, metric, X, y, classes)
     train, aside = np.arange(len(X)), np.arange(0)
     if task.supervised:
@@ -198,6 +221,7 @@ def _labelled(
     if goal.time and (undated := usable & frame[goal.time].isna().to_numpy()).any():
         notes.append(f"{text.count(int(undated.sum()), 'row')} with no `{goal.time}` left out.")
         usable &= ~undated
+    usable = counted_rows(frame, goal, usable, notes)
     X = frame.drop(columns=goal.target)
     return X if usable.all() else X[usable], y[usable].astype(int if classes else float), classes
 

@@ -1,19 +1,25 @@
 """The race: cross-validate models against the clock, then blend them."""
 
+import math
 import time
-from contextlib import closing
+from contextlib import closing, suppress
+from dataclasses import replace
+from importlib import import_module
 
 from workbench.base import text
 from workbench.base.errors import WorkbenchError, listed
-from workbench.base.jobs.pool import Pool, open_pool
+from workbench.base.jobs.pool import Pool, open_pool, usable_cores
 from workbench.estimators.steps.pipeline import build_steps
 from workbench.saved.files import save_model
-from workbench.training.blend import blend
-from workbench.training.candidates import candidate_for, check_parameters
+from workbench.training.blend import affordable, blend
+from workbench.training.budget import Budget, elapsed
+from workbench.training.candidates import candidate_for, check_parameters, why_unable
+from workbench.training.constraints import check_constraints, without_twin
 from workbench.training.context import Context
 from workbench.training.fitting import FoldData, fit_fold
-from workbench.training.leaderboard import Leaderboard, begin_run
-from workbench.training.portfolio import portfolio, requests, sample_candidates
+from workbench.training.leaderboard import Leaderboard, begin_run, shorter_run
+from workbench.training.planner import Planner, fold_cost, rows_and_folds
+from workbench.training.portfolio import PILOT, Slot, pilot_slot
 from workbench.training.problem import Problem
 from workbench.training.replay import assemble, entry_path, load_predictions, members_of
 from workbench.training.run import RACE, Entry, Raced, Run, load_runs
@@ -23,21 +29,24 @@ from workbench.training.tuning.search import Searcher, tuned_result
 from workbench.training.tuning.space import space_of
 
 # Kept back from the budget for the blend.
-CLOSING_SHARE, CLOSING_SECONDS = 0.02, 0.3
-FINAL_FIT_SHARE = 0.12  # and, when no holdout calls for a refit, for the one fit that ships
+CLOSING_SHARE, CLOSING_SECONDS = 0.01, 0.3
+LIBRARIES = ("lightgbm", "catboost")
 PUBLISH_EVERY = 0.5  # seconds between manifests that only move a fold count
 TUNING_SHARE = 0.6
+PILOT_PACE = 0.04  # the share of all the cores' time that the pilot may take
+MOST_FOR_FINAL_FITS = 0.6  # of the time left; if the pilot's would take more, they come on top
+ANNOUNCED = 4  # of the default models are on the board before their turn
 
 # A table of over 2.5 first samples is raced on one, and then on as many rows as time allows.
 FIRST_SAMPLE = 20_000
 MOST_GROWTH, LEAST_GROWTH = 8, 1.5
-SAMPLE_PACE = 0.3  # the share of the remaining time that a trial on a sample aims to use
-NEXT_SAMPLE_SHARE = 0.5  # and the share that the same models may take on the next size
+SAMPLE_PACE = 0.3  # the share of the remaining time that the user's models take on a sample
+NEXT_SAMPLE_SHARE = 0.5  # and the share that they may take on the next size
 
 
-def race(context: Context) -> Raced:
-    """Run, or go on with, the race of this recipe. The budget counts from here."""
-    problem, budget = context.problem, context.recipe.models.budget
+def race(context: Context, budget: Budget | None = None) -> Raced:
+    """Run, or go on with, the race of this recipe. Without a `budget`, time counts from here."""
+    problem, seconds = context.problem, context.recipe.models.budget
     check_race(problem)
     context.started = time.monotonic()
     if not problem.task.supervised:
@@ -45,36 +54,43 @@ def race(context: Context) -> Raced:
 
         return race_clusters(context)
     board = _starting_board(context)
-    run = board.run
+    for library in LIBRARIES:  # once, and not in each worker
+        with suppress(ImportError, OSError):
+            import_module(library)
+    budget = budget or Budget(context.started + seconds)
     # A race that was interrupted late still gets time to finish what it had started.
-    seconds = max(budget - run.seconds, budget / 3)
-    kept_back = CLOSING_SHARE
-    if context.recipe.validation.holdout == 0:
-        kept_back += FINAL_FIT_SHARE
-    deadline = context.started + seconds * (1 - kept_back) - CLOSING_SECONDS
-    while board.run.rows_used < run.rows and (rows := _try_sample(board, deadline)):
-        board = board.on_more_rows(rows)
-    _race_remaining(board, deadline)
-    return Raced(run=_close(board.or_earlier()).id)
+    kept_back = min(board.run.seconds, budget.left * 2 / 3)
+    kept_back += CLOSING_SECONDS + CLOSING_SHARE * seconds
+    budget = replace(budget, ends=budget.ends - kept_back)
+    if context.recipe.models.names:
+        while board.run.rows_used < board.run.rows and (rows := _try_sample(board, budget)):
+            board = board.planned(rows, len(problem.folds))
+    elif set(board.outcomes) <= {"baseline", PILOT}:
+        board, budget = _piloted(board, budget)
+    planner = _race_slots(board, budget, board.slots)
+    if board.or_earlier() is board:
+        _advise(board, planner)
+    return Raced(run=_close(board.or_earlier(), budget).id)
 
 
 def _starting_board(context: Context) -> Leaderboard:
-    """After a finished run that lost workers, a new one starts with all that it did not lose.
+    """A new run starts with what a finished one has, if that lost workers or had a smaller budget.
 
     The old run stays as it is, since results and the saved model go by its number.
     """
     rows, key = len(context.problem.X), context.key(RACE)
     run = begin_run(context, FIRST_SAMPLE if rows > 2.5 * FIRST_SAMPLE else rows)
     last = next((each for each in load_runs(context.home)[0] if each.key == key), None)
-    if not (last and last.finished and last.lost):
+    last = last or shorter_run(context)
+    if not (last and last.finished and (last.lost or last.key != key)):
         return Leaderboard(context, run)
-    same_folds = last.model_dump(include={"rows_used", "format", "folds"})
-    board = Leaderboard(context, run.model_copy(update=same_folds))
+    same = {"rows_used", "format", "folds", *["seconds"] * (last.key != key)}
+    board = Leaderboard(context, run.model_copy(update=last.model_dump(include=same)))
     for entry in last.leaderboard:
-        if entry not in last.lost and not entry.weights:
-            done = entry.status == "done"
-            predicted = load_predictions(context.home, last, entry.model) if done else None
-            board.record(CandidateResult(entry, predicted))
+        if entry.status == "done" and not entry.weights:
+            board.record(CandidateResult(entry, load_predictions(context.home, last, entry.model)))
+        elif last.key == key and entry not in last.lost and not entry.weights:
+            board.record(CandidateResult(entry))
     return board
 
 
@@ -82,60 +98,99 @@ def check_race(problem: Problem) -> None:
     """Refuse at once a step that cannot run, an unknown name, or a parameter that cannot work."""
     recipe = problem.recipe
     few = problem.sample(2000)
-    build_steps(recipe.steps, problem.context).fit_rows(few.X, few.y)
+    steps = build_steps(recipe.steps, problem.context)
+    steps.fit_rows(few.X, few.y)
     if problem.task.supervised:
+        check_constraints(steps, few.X)
         names = [name for name in recipe.models.names or () if name != "blend"]
         for name in [*names, *recipe.models.params]:
             check_parameters(problem, name, recipe.models.params.get(name, {}))
+        reasons = {name: why_unable(problem, candidate_for(problem, name)) for name in names}
+        if reasons and all(reasons.values()):
+            raise WorkbenchError(
+                f"`{names[0]}` is left out: {reasons[names[0]]}. Add another model."
+            )
         if recipe.tuning:
             space_of(problem, recipe.tuning)
+            tuned = recipe.tuning.model
+            if reason := why_unable(problem, candidate_for(problem, tuned)):
+                raise WorkbenchError(f"`{tuned}` cannot be tuned here: {reason}.")
 
 
-def _try_sample(board: Leaderboard, deadline: float) -> int | None:
-    """Race a few models, and from what they cost work out how many more rows there is time for."""
-    cores = _race_remaining(board, deadline, on_sample=True)
+def _piloted(board: Leaderboard, budget: Budget) -> tuple[Leaderboard, Budget]:
+    """Race the pilot on one fold, and return the board that its cost leaves time for."""
+    context, whole = board.context, board.context.problem
+    slot = pilot_slot(board.problem)
+    if why_unable(whole, slot.candidate):
+        return board.planned(len(whole.X), len(whole.folds)), budget
+    if PILOT not in board.outcomes:
+        board = Leaderboard(context, board.run.model_copy(update={"folds": 1, "leaderboard": []}))
+    planner = _race_slots(board, replace(budget, final_rows=()), [slot], PILOT_PACE)
+    pilot, cores = board.outcomes[PILOT].entry, planner.scheduler.pool.size
+    if pilot.status != "done":
+        return board.planned(len(whole.X), len(whole.folds)), budget
+    final = elapsed(budget.final_fits([pilot], board.problem), cores)
+    if final > max(MOST_FOR_FINAL_FITS * budget.left, 1):
+        context.progress(
+            0,
+            f"This will take longer than the budget: fitting the final model on all "
+            f"{len(whole.X_all):,} rows takes {text.duration(final)} or more, on top of the race.",
+        )
+        budget = replace(budget, final_rows=())
+    planned = board.planned(*rows_and_folds(whole, board.problem, pilot, budget, cores))
+    share = planner.losses[PILOT] / (planner.losses["baseline"] or 1)
+    planned.timed(fold_cost(board.problem, pilot), pilot, share, len(board.problem.X))
+    return planned, budget
+
+
+def _try_sample(board: Leaderboard, budget: Budget) -> int | None:
+    """Race the models, and from what they cost work out how many more rows there is time for."""
+    planner = _race_slots(board, replace(budget, final_rows=()), board.slots, SAMPLE_PACE)
     cost = sum(outcome.entry.seconds for outcome in board.done)
-    growth = min(
-        NEXT_SAMPLE_SHARE * cores * (deadline - time.monotonic()) / max(cost, 1e-3), MOST_GROWTH
-    )
+    left = planner.scheduler.pool.size * budget.left
+    growth = min(NEXT_SAMPLE_SHARE * left / max(cost, 1e-3), MOST_GROWTH)
     rows = round(board.run.rows_used * growth, -2)
     if growth < LEAST_GROWTH or not board.has_model:
         return None
     return board.run.rows if rows > 0.75 * board.run.rows else int(rows)
 
 
-def _race_remaining(board: Leaderboard, deadline: float, on_sample: bool = False) -> int:
-    """Race the models that the board lacks until all have ended or the deadline passes.
-
-    Returns the number of workers there were.
-    """
+def _race_slots(board: Leaderboard, budget: Budget, slots: list[Slot], pace: float = 1) -> Planner:
+    """Race those that the board lacks. Below a `pace` of 1 it is a trial, with no variants."""
     context, problem = board.context, board.problem
+    own = bool(context.recipe.models.names)
     with closing(open_pool(FoldData.of(problem), context.scheduler)) as pool:
         if "baseline" not in board.outcomes:
             board.record(_baseline(problem))
-        time_left = pool.size * (deadline - time.monotonic())
-        slots = sample_candidates(problem) if on_sample else portfolio(problem, time_left)
-        slots = [slot for slot in slots if slot.candidate.name not in board.outcomes]
-        for slot in [slot for slot in slots if not slot.spare]:
-            board.record(
-                CandidateResult(Entry(model=slot.candidate.name, candidate=slot.candidate))
-            )
+        able: list[Slot] = []
+        for slot in [slot for slot in slots if slot.candidate.name not in board.outcomes]:
+            entry = Entry(model=slot.candidate.name, candidate=slot.candidate)
+            if reason := why_unable(problem, slot.candidate):
+                left_out = {"status": "skipped", "error": f"Left out: {reason}."}
+                board.record(CandidateResult(entry.model_copy(update=left_out)))
+                continue
+            able.append(slot)
+            if own or len(able) <= ANNOUNCED:
+                board.record(CandidateResult(entry))
         board.publish()
-        if not on_sample:
-            _tune(board, pool, deadline)
-        scheduler = FoldScheduler(problem, pool, deadline, context.skipped)
-        queue = requests(slots, scheduler, board.entries, SAMPLE_PACE if on_sample else 1)
+        if pace == 1:
+            _tune(board, pool, budget.ends)
+        beside = int if context.scheduler else budget.beside
+        scheduler = FoldScheduler(problem, pool, budget.ends, context.skipped, beside)
+        planner = Planner(board, scheduler, budget, able, pace, varies=pace == 1 and not own)
         published = time.monotonic()
-        for outcome in scheduler.run(lambda: next(queue, None)):
+        for outcome in scheduler.run(planner.next):
             now = time.monotonic()
             ended = outcome is not None and outcome.entry.status != "running"
             if outcome:
-                board.record(outcome)
+                board.record(without_twin(board, outcome))
+            if ended:
+                planner.update()
             if ended or now - published > PUBLISH_EVERY:
                 run, published = board.publish(), now
-                share = (now - context.started) / max(deadline - context.started, 0.001)
+                share = (now - context.started) / max(budget.ends - context.started, 0.001)
                 context.progress(min(share, 0.99), _standing(run, board.run))
-        return pool.size
+        return planner
 
 
 def _tune(board: Leaderboard, pool: Pool, deadline: float) -> None:
@@ -163,29 +218,49 @@ def _standing(shown: Run, racing: Run) -> str:
     return f"{len(shown.done)} done, {best}"
 
 
-def _close(board: Leaderboard) -> Run:
+def _advise(board: Leaderboard, planner: Planner) -> None:
+    """Say so if more time would clearly help, and how much."""
+    (slots, seconds), unfinished = planner.wanting(), planner.unfinished()
+    reasons = [
+        f"{each.model} was still improving, by {text.percent(each.gaining)} in its last half"
+        for each in unfinished[:1]
+    ]
+    if len(slots) > 1:
+        reasons.append(f"{len(slots)} promising models had no turn")
+    if reasons:
+        seconds = max(seconds, board.context.recipe.models.budget / 2)
+        more = float(f"{10 * math.ceil(seconds / 10):.2g}")
+        board.run = board.run.model_copy(update={"more_time": more})
+        board.note(f"About {text.duration(more)} more would help: {'; '.join(reasons)}.")
+
+
+def _close(board: Leaderboard, budget: Budget) -> Run:
     """Blend, publish the run as finished, and keep the winner's fold models for Evaluate."""
     problem, project = board.problem, board.context.home
     for outcome in list(board.outcomes.values()):
         if outcome.entry.status == "waiting":
             late = {"status": "stopped", "error": "The budget ran out before its turn."}
             board.record(CandidateResult(outcome.entry.model_copy(update=late)))
-    failed = [each.entry.error for each in board.outcomes.values() if each.entry.status == "failed"]
-    if len(failed) == len(board.outcomes) - 1 > 1 and len(set(failed)) == 1:
+    raced = [e for e in board.entries().values() if e.status != "skipped"]
+    failed = [entry.error for entry in raced if entry.status == "failed"]
+    if len(failed) == len(raced) - 1 > 1 and len(set(failed)) == 1:
         board.publish()
         raise WorkbenchError(f"Every model failed. {failed[0]}")
-    if blended := blend(problem, [each for each in board.done if each.entry.candidate]):
+    singles = [each for each in board.done if each.entry.candidate]
+    if blended := blend(problem, affordable(problem, singles, budget, usable_cores())):
         board.record(blended)
-    raced = {e.candidate.model for e in board.entries().values() if e.candidate}
-    if idle := [name for name in problem.recipe.models.params if name not in raced]:
-        note = f"The parameters of {listed(idle)} had no effect: no such model was in the race."
-        board.run = board.run.model_copy(update={"notes": [*board.run.notes, note]})
+    families = {e.candidate.model for e in raced if e.candidate}
+    if idle := [name for name in problem.recipe.models.params if name not in families]:
+        board.note(
+            f"The parameters of {listed(idle)} had no effect: no such model was in the race."
+        )
     run = board.publish(finished=True)
     winner = run.chosen(board.context.recipe)
     members = [
         (board.outcomes[e.model].fits, c, e.iterations) for e, c, _ in members_of(run, winner)
     ]
-    if all(fits for fits, _, _ in members):
+    # With final fits to come there is no time to spare, and Evaluate can train these again.
+    if all(fits for fits, _, _ in members) and not budget.final_rows:
         fitted = [
             assemble(
                 run, winner, [fits[k].model(each, counts[k]) for fits, each, counts in members]

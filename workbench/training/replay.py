@@ -16,6 +16,7 @@ from workbench.base.project import Project
 from workbench.estimators.blend import combined
 from workbench.estimators.steps.pipeline import StepPipeline
 from workbench.saved.files import load_model, save_model
+from workbench.training.budget import more_iterations
 from workbench.training.context import Context
 from workbench.training.fitting import FoldData, fit_candidate
 from workbench.training.problem import Problem
@@ -45,6 +46,11 @@ def load_predictions(project: Project, run: Run, model: str) -> np.ndarray:
     return predicted if run.classes else predicted[:, 0]
 
 
+def raced_problem(whole: Problem, run: Run) -> Problem:
+    """On a sample or on fewer folds, if the table was too large for the budget."""
+    return whole.sample(run.rows_used).on_last_folds(run.folds)
+
+
 def members_of(run: Run, model: str) -> list[tuple[Entry, Candidate, float]]:
     """The single models behind a row of the leaderboard, with their weights."""
     weights = run.entry(model).weights or {model: 1.0}
@@ -57,7 +63,7 @@ def iterations_for(problem: Problem, entry: Entry, rows: int) -> int:
     if entry.candidate and "iterations" in entry.candidate.params:
         return max(entry.iterations)
     more_rows = rows / max(len(train) for train, _ in problem.folds)
-    return round(max(entry.iterations) * min(more_rows**0.5, 2))
+    return round(max(entry.iterations) * more_iterations(more_rows))
 
 
 def assemble(run: Run, model: str, members: list[StepPipeline]) -> StepPipeline:
@@ -91,8 +97,7 @@ class Replay:
 
     @cached_property
     def problem(self) -> Problem:
-        """The problem as it was raced: on a sample, if the table was too large for the budget."""
-        return self.context.problem.sample(self.run.rows_used)
+        return raced_problem(self.context.problem, self.run)
 
     def out_of_fold(self, model: str) -> np.ndarray:
         """A prediction for each row of `problem.X`; only those at `problem.scored` are known."""
@@ -106,12 +111,26 @@ class Replay:
 
     def evaluated(self, model: str) -> StepPipeline:
         """The model that the holdout judges: one fit on all the training rows, and no others."""
-        whole = self.context.problem
-        return self._kept(model, ".skops", lambda: self._train_once(model, whole.X, whole.y))
+        return self._kept(model, ".skops", lambda: self._final(model, False))
 
     def refitted(self, model: str) -> StepPipeline:
         """The model trained on every labelled row, the holdout included."""
-        return self._train_once(model, self.context.problem.X_all, self.context.problem.y_all)
+        return self._final(model, True)
+
+    def train_final(self, model: str, refits: list[bool]) -> None:
+        """Side by side: the evaluated model for a False, and the refitted one for a True."""
+        whole = self.context.problem
+        training = whole.X_all.index.get_indexer(whole.X.index)
+        rows = [np.arange(len(whole.X_all)) if each else training for each in refits]
+        data = FoldData(self.problem, whole.X_all, whole.y_all, [(r, np.arange(0)) for r in rows])
+        for refit, fitted in zip(refits, self._train(model, data, once=True), strict=True):
+            self.context.trained[self.run.id, model, refit] = fitted
+
+    def _final(self, model: str, refit: bool) -> StepPipeline:
+        if (key := (self.run.id, model, refit)) not in self.context.trained:
+            self.train_final(model, [refit])
+        fitted: StepPipeline = self.context.trained.pop(key)
+        return fitted
 
     def _kept(self, model: str, suffix: str, train: Callable[[], T]) -> T:
         path = entry_path(self.context.home, self.run, model, suffix)
@@ -121,27 +140,25 @@ class Replay:
                 save_model(fitted, path, self.context.home)
         return fitted
 
-    def _train_once(self, model: str, X: pd.DataFrame, y: np.ndarray) -> StepPipeline:
-        data = FoldData(self.problem, X, y, [(np.arange(len(X)), np.arange(0))])
-        return self._train(model, data, once=True)[0]
-
     def _train(self, model: str, data: FoldData, once: bool) -> list[StepPipeline]:
-        """The recorded model for each of the folds of `data`, on every core."""
-        members, rows = members_of(self.run, model), len(data.X)
-        tasks = [
-            (
-                candidate,
-                k,
-                iterations_for(self.problem, entry, rows) if once else entry.iterations[k],
-            )
-            for k in range(len(data.folds))
-            for entry, candidate, _ in members
-        ]
-        message = f"Training {model} on {rows:,} rows"
+        """The recorded model for each of the folds of `data`, on every core, the slowest first."""
+        members, folds = members_of(self.run, model), range(len(data.folds))
+        tasks = {}
+        for entry, candidate, _ in sorted(members, key=lambda each: -each[0].refit_seconds):
+            for k, (train, _) in enumerate(data.folds):
+                if once:
+                    size = (iterations_for(self.problem, entry, len(train)), 0)
+                else:
+                    size = (entry.iterations[k], entry.rows[k] if entry.rows else 0)
+                tasks[entry.model, k] = (candidate, k, *size)
+        message = f"Training {model} on {len(data.X):,} rows"
         self.context.progress(0, message)
         with closing(open_pool(data, self.context.scheduler)) as pool:
-            fits = run_all(
-                pool, fit_candidate, tasks, lambda n: self.context.progress(n / len(tasks), message)
+            done = run_all(
+                pool,
+                fit_candidate,
+                list(tasks.values()),
+                lambda n: self.context.progress(n / len(tasks), message),
             )
-        size = len(members)
-        return [assemble(self.run, model, fits[k : k + size]) for k in range(0, len(fits), size)]
+        fits = dict(zip(tasks, done, strict=True))
+        return [assemble(self.run, model, [fits[e.model, k] for e, _, _ in members]) for k in folds]

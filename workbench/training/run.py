@@ -25,6 +25,7 @@ RACE_NEEDS = (
     *("models.names", "models.budget", "models.params", "models.class_weight"),
     *("tuning", "clustering.k", "clustering.scale"),
 )
+UNCONSTRAINED = "_unconstrained"
 Status = Literal["waiting", "running", "done", "failed", "stopped", "skipped"]
 
 
@@ -36,6 +37,11 @@ class Candidate(Result):
     params: dict[str, Any] = {}
     target: str = "none"
     seed: int = 0
+
+    @property
+    def constrained(self) -> bool:
+        """All are, but the twin that shows what `goal.monotone` costs."""
+        return not self.name.endswith(UNCONSTRAINED)
 
 
 class Entry(Result):
@@ -54,6 +60,10 @@ class Entry(Result):
     seconds: float = 0
     latency_ms: float = nan
     iterations: list[int] = []  # for each fold; 0 for a model without iterations
+    rows: list[int] = []  # that each fold learnt from, if time was too short for all of them
+    preparing: float = 0  # seconds for one fold's steps and preparation, which models share
+    refit_seconds: float = 0  # expected of one fit on all the rows of the race
+    gaining: float = 0  # if cut short, the share of its loss that the last half of its time removed
     tied: bool = False  # with the best, by the interval of their paired difference
     error: str | None = None
     note: str = ""
@@ -83,11 +93,15 @@ class Run(Result):
     rows: int  # training rows
     rows_used: int  # fewer, when the race ran on a sample
     holdout_rows: int
-    folds: int
+    folds: int  # fewer than the recipe has, when only the last ones were scored
     leaderboard: list[Entry] = []
     simplest_tied: str | None = None
     notes: list[str] = []
     seconds: float = 0
+    more_time: float = 0  # seconds that would clearly help, if any would
+    constraint_cost: Estimate | None = (
+        None  # how much better a model scores without `goal.monotone`
+    )
     finished: bool = False
 
     @property

@@ -1,16 +1,19 @@
 """Cross-validating many candidates at once on a pool of workers, against a deadline."""
 
 import math
+import sys
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from workbench.base import text
 from workbench.base.jobs.pool import Pool
-from workbench.base.metrics import measure
+from workbench.base.metrics import measure, some
+from workbench.estimators.models.catalog import models
+from workbench.training.budget import growth
 from workbench.training.fitting import FoldFit, fit_fold
 from workbench.training.problem import Problem
 from workbench.training.run import Candidate, Entry, Status
@@ -18,11 +21,16 @@ from workbench.training.scoring import empty_predictions, out_of_fold, training_
 from workbench.training.totals import restored_total
 
 CUT_SHORT = "Stopped early by the budget; it was still improving."
+FEWEST_FITTED_ROWS = 200
+SETUP_SHARE = 0.05  # of a fit, whatever its iterations
+SLACK = (
+    2.5  # what a later fold may take, over the seconds that were asked for, before it loses rows
+)
 
 
 @dataclass(frozen=True)
 class Request:
-    """A candidate, and the seconds for which each of its folds may go on iterating.
+    """A candidate, and the seconds for which each of its folds may go on.
 
     A `sure` one is quick, and finishes even past the deadline, so that a race always has a model.
     """
@@ -52,8 +60,9 @@ class CandidateRun:
 class FoldScheduler:
     """A candidate gets one worker until a first fold has shown what it costs.
 
-    So one that would take hours holds up nothing else, and is stopped as soon as it is certain to
-    miss the deadline. The pool must share `FoldData.of(problem)`.
+    Short of time it gets fewer iterations or rows. One that would take hours even so holds up
+    nothing else, and is stopped as soon as it is certain to miss the deadline. The pool must share
+    `FoldData.of(problem)`, and `beside` counts its cores that other work holds.
     """
 
     def __init__(
@@ -62,11 +71,14 @@ class FoldScheduler:
         pool: Pool,
         deadline: float = math.inf,
         skipped: Callable[[], set[str]] = set,
+        beside: Callable[[], int] = int,
     ) -> None:
         self.problem = problem
         self.pool = pool
         self.deadline = deadline
         self.skipped = skipped
+        self.beside = beside
+        self._warm: int | None = None  # the fold that the next worker has just prepared
         self._runs: dict[str, CandidateRun] = {}
         self._begun = False
 
@@ -74,15 +86,19 @@ class FoldScheduler:
     def seconds_left(self) -> float:
         return self.deadline - time.monotonic()
 
-    def unclaimed(self, share: float = 1.0) -> float:
-        """Worker-seconds in this `share` of the time left, less what those under way will need."""
+    def unclaimed(self) -> float:
+        """Worker-seconds until the deadline, less what those under way will need."""
+        return max(self.seconds_left * self.pool.size - self.claimed(), 0)
+
+    def claimed(self, more_fits: float = 0) -> float:
+        """Worker-seconds that those under way will need, with so many `more_fits` for each."""
         now, total = time.monotonic(), 0.0
         for run in self._runs.values():
             each = max((fit.seconds for fit in run.fits.values()), default=0.0)
-            each = each or min(run.request.seconds / 2, max(self.seconds_left, 0) / 8)
-            total += each * len(run.waiting)
+            each = each or min(run.request.seconds * 0.7, max(self.seconds_left, 0) / 2)
+            total += each * (len(run.waiting) + more_fits)
             total += sum(max(each - (now - since), 0) for since in run.running.values())
-        return max(share * self.seconds_left * self.pool.size - total, 0)
+        return total
 
     def run(self, supply: Callable[[], Request | None]) -> Iterator[CandidateResult | None]:
         """Ask `supply` whenever a worker is free, until it has none and all are finished.
@@ -101,7 +117,7 @@ class FoldScheduler:
                 yield None
 
     def _start_tasks(self, supply: Callable[[], Request | None]) -> Iterator[CandidateResult]:
-        while self.pool.idle:
+        while self.pool.idle > min(self.beside(), self.pool.size - 1):
             waiting = [run for run in self._runs.values() if run.waiting]
             run = next((run for run in waiting if run.fits), None)
             if run is None and (self.seconds_left > 0 or not self._begun) and (request := supply()):
@@ -117,10 +133,15 @@ class FoldScheduler:
             if run is None:
                 return
             rounds = math.ceil((len(run.waiting) + len(run.running)) / self.pool.size)
-            seconds = min(run.request.seconds, 0.9 * self.seconds_left / rounds)
-            fold, candidate = run.waiting.pop(), run.request.candidate
-            run.running[fold] = time.monotonic()
-            self.pool.submit((candidate.name, fold), fit_fold, candidate, fold, seconds)
+            most = np.inf if run.request.sure else 0.9 * self.seconds_left / rounds
+            warm = self._warm in run.waiting and (run.fits or not self.problem.context.scheme.time)
+            fold = run.waiting.pop(run.waiting.index(self._warm) if warm else -1)  # type: ignore[arg-type]
+            run.running[fold], candidate = time.monotonic(), run.request.candidate
+            limits = (
+                min(run.request.seconds, most),
+                _rows_for(run, min(SLACK * run.request.seconds, most)),
+            )
+            self.pool.submit((candidate.name, fold), fit_fold, candidate, fold, *limits)
 
     def _record(self, done: Any) -> CandidateResult | None:
         name, fold = done.tag
@@ -129,7 +150,7 @@ class FoldScheduler:
         if done.error:
             return self._stop(name, "failed", done.error)
         del run.running[fold]
-        run.fits[fold] = done.value
+        run.fits[fold], self._warm = done.value, fold
         if run.waiting or run.running:
             return CandidateResult(self._entry(run, "running"))
         del self._runs[name]
@@ -158,7 +179,13 @@ class FoldScheduler:
         run = self._runs.pop(name)
         for fold in run.running:
             self.pool.cancel((name, fold))
-        return CandidateResult(self._entry(run, status).model_copy(update={"error": reason}))
+        entry = self._entry(run, status)
+        if run.fits and status == "stopped":
+            folds = sorted(run.fits)
+            done = replace(self.problem, folds=[self.problem.folds[k] for k in folds])
+            entry = conclude(done, entry, [run.fits[k] for k in folds]).entry
+            reason += f" Its score is from {len(folds)} of {len(self.problem.folds)} folds."
+        return CandidateResult(entry.model_copy(update={"error": reason}))
 
     def _entry(self, run: CandidateRun, status: Status) -> Entry:
         candidate = run.request.candidate
@@ -169,6 +196,18 @@ class FoldScheduler:
             folds_done=len(run.fits),
             seconds=sum(fit.seconds for fit in run.fits.values()),
         )
+
+
+def _rows_for(run: CandidateRun, seconds: float) -> int:
+    """For a model without iterations, as many as its first fold shows there is time for."""
+    spec = models()[run.request.candidate.model]
+    if spec.iterations or not run.fits:
+        return 0
+    first = next(iter(run.fits.values()))
+    share = min(max(seconds, 0) / first.seconds, 1) ** (1 / spec.cost_exponent)
+    if share == 1 and not first.shrunk:
+        return sys.maxsize
+    return max(int(share * first.rows), FEWEST_FITTED_ROWS)
 
 
 def conclude(problem: Problem, entry: Entry, fits: list[FoldFit]) -> CandidateResult:
@@ -188,9 +227,12 @@ def conclude(problem: Problem, entry: Entry, fits: list[FoldFit]) -> CandidateRe
 
     def losses_of(fold: int, among: np.ndarray) -> np.ndarray:
         """At each count, over those of the fold's rows that the mask picks."""
-        fit, y = fits[fold], problem.y[problem.folds[fold][1]][among]
-        at = {c: measure(loss, y, each[among]) for c, each in fit.predictions.items()}
-        return np.nan_to_num([at[reached(fit, count)] for count in counts]) * len(y)
+        fit, rows = fits[fold], problem.folds[fold][1][among]
+        y, weights = problem.y[rows], some(problem.weights, rows)
+        picked = slice(None) if among.all() else among
+        at = {c: measure(loss, y, p[picked], weights=weights) for c, p in fit.predictions.items()}
+        size = len(y) if weights is None else weights.sum()
+        return np.nan_to_num([at[reached(fit, count)] for count in counts]) * size
 
     losses = [losses_of(k, np.ones(len(rows), bool)) for k, (_, rows) in enumerate(problem.folds)]
     total, predicted = np.sum(losses, axis=0), empty_predictions(problem)
@@ -203,21 +245,50 @@ def conclude(problem: Problem, entry: Entry, fits: list[FoldFit]) -> CandidateRe
         count = counts[np.flatnonzero(others == others.min())[-1]]
         predicted[rows] = fit.predictions[reached(fit, count)]
     iterations = [reached(fit, counts[total.argmin()]) for fit in fits]
-    first = fits[0]
+    first, shrunk = fits[0], [fit.rows for fit in fits if fit.shrunk]
     unfinished = any(
         f.cut_short and n == max(f.predictions) for f, n in zip(fits, iterations, strict=True)
     )
     scale, predicted = restored_total(problem, entry.candidate, predicted)
-    changes = {
+    changes: dict[str, Any] = {
         "scale": scale,
         "iterations": iterations,
         "latency_ms": first.latency_ms,
-        "train_score": measure(problem.metric, first.y_training, first.on_training[iterations[0]]),
-        "note": CUT_SHORT if unfinished else "",
+        "preparing": float(np.median([fit.preparing for fit in fits])),
+        "refit_seconds": _refit_seconds(problem, entry, fits, iterations),
     }
+    if on_training := first.on_training:
+        seen = (first.y_training, on_training[iterations[0]])
+        changes["train_score"] = measure(problem.metric, *seen, weights=first.w_training)
+    if unfinished:
+        halfway = total[np.searchsorted(counts, max(iterations) / 2)]
+        changes |= {
+            "note": CUT_SHORT,
+            "gaining": float(1 - total.min() / halfway) if halfway else 0,
+        }
+    if shrunk:
+        note = (
+            f"Short of time, it learnt from {min(shrunk):,} rows of a fold. A final fit takes all."
+        )
+        changes |= {"note": note, "rows": [fit.rows for fit in fits]}
     return CandidateResult(
         scored(problem, entry.model_copy(update=changes), predicted), predicted, fits
     )
+
+
+def _refit_seconds(
+    problem: Problem, entry: Entry, fits: list[FoldFit], iterations: list[int]
+) -> float:
+    """Of one fit on all the rows, from the folds' fits less the iterations that were not kept."""
+    spec, each = models()[entry.candidate.model if entry.candidate else "baseline"], []
+    for fit, (train, _) in zip(fits, problem.folds, strict=True):
+        more = len(problem.X) / fit.rows
+        if done := max(fit.predictions):
+            fitting = fit.fitting * (SETUP_SHARE + max(iterations) / done) * growth(more)
+        else:
+            fitting = fit.fitting * more**spec.cost_exponent
+        each.append(fitting + fit.preparing * len(problem.X) / len(train))
+    return float(np.median(each))
 
 
 def scored(problem: Problem, entry: Entry, predicted: np.ndarray) -> Entry:

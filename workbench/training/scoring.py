@@ -10,7 +10,7 @@ import pandas as pd
 
 from workbench.base.design import Design
 from workbench.base.influence import Influence, influence
-from workbench.base.metrics import METRICS, Metric, best_threshold, decide, measure
+from workbench.base.metrics import METRICS, Metric, Weights, best_threshold, decide, measure, some
 from workbench.base.splits import Fold, Scheme
 from workbench.base.uncertainty import Estimate, estimate
 from workbench.training.problem import Problem, payoff_matrix
@@ -33,6 +33,7 @@ class Predictions:
     threshold: float | None = None
     fold_thresholds: tuple[float | None, ...] = ()  # if the threshold was tuned
     payoff: np.ndarray | None = None  # for each row
+    weights: Weights = None
     more: "Predictions | None" = None  # beside a holdout, the out-of-fold rows
 
     @property
@@ -58,16 +59,21 @@ class Predictions:
     def overall(self, metric: Metric) -> float:
         """The one out-of-fold figure: on all rows together, as small folds bias most metrics."""
         if not self._by_fold(metric):
-            return measure(metric, self.y, self._judged(metric), None, self.payoff)
+            return measure(metric, self.y, self._judged(metric), None, self.payoff, self.weights)
         each = self.fold_scores(metric)
         return float(np.nanmean(each)) if np.isfinite(each).any() else np.nan
 
     def influence(self, metric: Metric) -> Influence:
         """Of each row on the `overall` score."""
         if not self._by_fold(metric):
-            return influence(metric, self.y, self._judged(metric), None, self.payoff)
+            return influence(metric, self.y, self._judged(metric), None, self.payoff, self.weights)
         found = Influence.mean_of(
-            [influence(metric, self.y[rows], self.predicted[rows]) for rows in self.parts]
+            [
+                influence(
+                    metric, self.y[rows], self.predicted[rows], weights=some(self.weights, rows)
+                )
+                for rows in self.parts
+            ]
         )
         return replace(found, rows=found.rows[np.argsort(np.concatenate(self.parts))])
 
@@ -103,6 +109,7 @@ class Predictions:
             threshold=self.threshold,
             fold_thresholds=self.fold_thresholds,
             payoff=None if self.payoff is None else self.payoff[rows],
+            weights=some(self.weights, rows),
         )
 
     def score(self, metric: Metric, rows: np.ndarray) -> float:
@@ -110,7 +117,9 @@ class Predictions:
 
     def score_at(self, threshold: float | None, metric: Metric, rows: np.ndarray) -> float:
         payoff = self.payoff[rows] if self.payoff is not None and metric.name == "profit" else None
-        return measure(metric, self.y[rows], self.predicted[rows], threshold, payoff)
+        return measure(
+            metric, self.y[rows], self.predicted[rows], threshold, payoff, some(self.weights, rows)
+        )
 
     def fold_scores(self, metric: Metric) -> np.ndarray:
         pairs = zip(self.fold_thresholds or repeat(self.threshold), self.parts, strict=False)
@@ -118,10 +127,10 @@ class Predictions:
 
     def best_threshold(self, rows: np.ndarray | slice = slice(None)) -> float | None:
         """For the payoff if there is one, or else for the metric."""
-        y, proba = self.y[rows], self.predicted[rows]
+        y, proba, weights = self.y[rows], self.predicted[rows], some(self.weights, rows)
         if self.payoff is None:
-            return best_threshold(self.metric, y, proba)
-        return best_threshold(METRICS["profit"], y, proba, self.payoff[rows])
+            return best_threshold(self.metric, y, proba, None, weights)
+        return best_threshold(METRICS["profit"], y, proba, self.payoff[rows], weights)
 
     def tuned(self) -> Self:
         """At the best threshold, and each fold at the best for the other, or earlier, folds."""
@@ -161,6 +170,7 @@ def out_of_fold(problem: Problem, predicted: np.ndarray) -> Predictions:
         metric=metric,
         folds=[(train, np.searchsorted(known, scored)) for train, scored in problem.folds],
         payoff=None if worth is None else worth[known],
+        weights=some(problem.weights, known),
     )
     return rows.tuned() if metric.decisions else rows
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from workbench.base.metrics import mean, some
 from workbench.training.candidates import aims_at_the_mean
 from workbench.training.problem import Problem
 from workbench.training.run import Candidate
@@ -20,8 +21,9 @@ def restored_total(
         return 1.0, predicted
 
     def factor(rows: np.ndarray) -> float:
-        total = predicted[rows].sum()
-        ratio = problem.y[rows].sum() / total if total else 1
+        weights = some(problem.weights, rows)
+        total = mean(predicted[rows], weights)
+        ratio = mean(problem.y[rows], weights) / total if total else 1
         return float(np.clip(ratio, SMALLEST_FACTOR, LARGEST_FACTOR))
 
     restored = predicted.copy()

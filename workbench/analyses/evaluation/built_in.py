@@ -98,7 +98,7 @@ def _measure(
         kind: pd.Series(each, dtype=float).groupby(owners).sum() for kind, each in found.items()
     }
     return {
-        kind: {name: float(each.get(name, 0.0)) for name in probed.frame}
+        kind: {name: float(each.get(name, 0.0)) for name in model.visible(probed.frame)}
         for kind, each in sums.items()
     }, probed.probes
 

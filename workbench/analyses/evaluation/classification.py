@@ -5,7 +5,16 @@ import numpy as np
 from workbench.analyses.evaluation.results import ClassCurves, ClassReport, Confusion, Curves, Gain
 from workbench.analyses.evaluation.scored import ScoredRows
 from workbench.base.chart import Chart, Series
-from workbench.base.metrics import average_precision, confusion, decide, ranked_counts, roc_auc
+from workbench.base.metrics import (
+    Weights,
+    as_rows,
+    average_precision,
+    confusion,
+    decide,
+    mean,
+    ranked_counts,
+    roc_auc,
+)
 
 CURVE_POINTS = 150
 CALIBRATION_BINS = 10
@@ -19,29 +28,31 @@ def curves(scored: ScoredRows) -> Curves:
     sizes = np.bincount(y, minlength=len(classes))
     wanted = [1] if len(classes) == 2 else range(len(classes))
     each = [
-        class_curves(classes[k], y == k, scored.predicted[:, k])
+        class_curves(classes[k], y == k, scored.predicted[:, k], as_rows(scored.weights))
         for k in wanted
         if 0 < sizes[k] < len(y)
     ]
     return Curves(rows=len(y), classes=each)
 
 
-def class_curves(label: str, hit: np.ndarray, probability: np.ndarray) -> ClassCurves:
-    _, hits, misses = ranked_counts(hit, probability)
-    share, pair = float(hit.mean()), np.column_stack([1 - probability, probability])
+def class_curves(
+    label: str, hit: np.ndarray, probability: np.ndarray, weights: Weights = None
+) -> ClassCurves:
+    _, hits, misses = ranked_counts(hit, probability, weights)
+    share, pair = mean(hit, weights), np.column_stack([1 - probability, probability])
     recall, alarms = np.r_[0, hits / hits[-1]], np.r_[0, misses / misses[-1]]
     acted, precision = np.r_[0, hits + misses] / len(hit), hits / (hits + misses)
     # Evenly along the ROC curve, which keeps the early detail that a rare class lives in.
     along = np.searchsorted(recall + alarms, np.linspace(0, 2, CURVE_POINTS))
     kept = np.unique(np.minimum(along, len(hits)))
-    said, happened, rows = reliability(hit, probability)
+    said, happened, rows = reliability(hit, probability, weights)
     return ClassCurves(
         label=label,
-        rows=int(hits[-1]),
-        auc=roc_auc(hit.astype(int), pair),
-        average_precision=average_precision(hit.astype(int), pair),
+        rows=int(hit.sum()),
+        auc=roc_auc(hit.astype(int), pair, weights),
+        average_precision=average_precision(hit.astype(int), pair, weights),
         calibration_error=float(np.average(np.abs(said - happened), weights=rows)),
-        mean_probability=float(probability.mean()),
+        mean_probability=mean(probability, weights),
         roc=_unit_chart(alarms[kept], recall[kept], "false alarm rate", "recall", DIAGONAL),
         precision_recall=_unit_chart(
             recall[kept],
@@ -71,7 +82,9 @@ def _gain(top: float, acted: np.ndarray, recall: np.ndarray, share: float, rows:
     return Gain(share=top, rows=taken, precision=lift * share, found=found, lift=lift)
 
 
-def reliability(hit: np.ndarray, probability: np.ndarray) -> tuple[np.ndarray, ...]:
+def reliability(
+    hit: np.ndarray, probability: np.ndarray, weights: Weights = None
+) -> tuple[np.ndarray, ...]:
     """For each bin of probabilities: the mean probability, the share that happened, and the rows.
 
     Bins hold equal sums of probability rather than equal rows, or a rare class would put all of
@@ -85,9 +98,11 @@ def reliability(hit: np.ndarray, probability: np.ndarray) -> tuple[np.ndarray, .
         if min(cut - starts[-1], len(probability) - cut) >= ROWS_IN_BIN:
             starts.append(cut)
     bins = np.searchsorted(ordered[starts[1:]], probability, side="right")
-    rows = np.bincount(bins)
+    rows, counted = np.bincount(bins, weights), 1 if weights is None else weights
     used = rows > 0
-    said, happened = (np.bincount(bins, each)[used] / rows[used] for each in (probability, hit))
+    said, happened = (
+        np.bincount(bins, each * counted)[used] / rows[used] for each in (probability, hit)
+    )
     return said, happened, rows[used]
 
 
@@ -108,20 +123,24 @@ def _calibration_chart(said: np.ndarray, happened: np.ndarray) -> Chart:
 
 def confusion_matrix(scored: ScoredRows) -> Confusion:
     classes, threshold = scored.classes, scored.threshold
-    counts = confusion(scored.y, decide(scored.predicted, threshold), len(classes))
+    counts = confusion(
+        scored.y, decide(scored.predicted, threshold), len(classes), as_rows(scored.weights)
+    )
     reports = [_class_report(classes, counts, k) for k in range(len(classes))]
-    return Confusion(classes=reports, counts=counts.tolist(), threshold=threshold)
+    return Confusion(
+        classes=reports, counts=counts.round().astype(int).tolist(), threshold=threshold
+    )
 
 
 def _class_report(classes: list[str], counts: np.ndarray, k: int) -> ClassReport:
-    right, actual, called = int(counts[k, k]), int(counts[k].sum()), int(counts[:, k].sum())
+    right, actual, called = counts[k, k], counts[k].sum(), counts[:, k].sum()
     wrong = np.where(np.arange(len(classes)) == k, 0, counts[k])
     return ClassReport(
         label=classes[k],
-        rows=actual,
+        rows=round(actual),
         precision=right / called if called else np.nan,
         recall=right / actual if actual else np.nan,
         f1=2 * right / (actual + called) if actual + called else np.nan,
         mistaken_for=classes[wrong.argmax()] if wrong.any() else None,
-        mistaken_rows=int(wrong.max()),
+        mistaken_rows=round(wrong.max()),
     )

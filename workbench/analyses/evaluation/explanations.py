@@ -3,6 +3,7 @@
 Every analysis takes `run` and `model`, and asks each fold's model about rows that it never saw.
 """
 
+from math import nan
 from typing import Literal
 
 from workbench.base.chart import Bars, Figure
@@ -73,6 +74,7 @@ class Equation(Result):
     label: str
     terms: list[Coefficient]
     left_out: int
+    intercept: float = nan  # beside the terms' `per_unit`
 
 
 class Coefficients(Result):

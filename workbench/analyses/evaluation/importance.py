@@ -22,7 +22,7 @@ from workbench.base.columns import sample_positions
 from workbench.base.design import Design
 from workbench.base.influence import Influence, influence
 from workbench.base.jobs.pool import open_pool, run_all
-from workbench.base.metrics import Metric
+from workbench.base.metrics import Metric, Weights, some
 from workbench.base.task import Task
 from workbench.base.uncertainty import estimate
 from workbench.estimators.blend import response
@@ -59,9 +59,9 @@ def permutation(context: Context, run: str, model: str, probes: bool = False) ->
         return ranking.model_copy(update={"probes": mean_rises(measured, design_of(problem))})
     problem, fitted = replay.problem, replay.fold_models(model)
     folds = range(len(problem.folds))[-MOST_FOLDS:]
-    some = sample_positions(len(problem.y), TWIN_ROWS, 0)
-    frame = _features(fitted[-1], problem.X.iloc[some])
-    groups = column_groups(frame)
+    sampled = sample_positions(len(problem.y), TWIN_ROWS, 0)
+    frame = _features(fitted[-1], problem.X.iloc[sampled])
+    groups = column_groups(fitted[-1].visible(frame))
     tested = _shortlist(fitted[-1], frame, groups)
     rows = int(np.clip(PREDICTIONS // (len(folds) * len(tested)), FEWEST_ROWS, MOST_ROWS))
     shuffle = partial(_shuffle_columns, problem, fitted, groups, tested, rows)
@@ -72,7 +72,7 @@ def permutation(context: Context, run: str, model: str, probes: bool = False) ->
         rows=sum(min(rows, len(problem.folds[fold][1])) for fold in folds),
         folds=len(folds),
         weights=mean_rises(each_fold(context, shuffle, folds), design_of(problem)),
-        untested=frame.shape[1] - sum(map(len, tested)),
+        untested=sum(map(len, groups)) - sum(map(len, tested)),
     )
 
 
@@ -92,7 +92,7 @@ def column_groups(frame: pd.DataFrame) -> list[Group]:
 
 
 def _features(model: StepPipeline, rows: pd.DataFrame) -> pd.DataFrame:
-    return model.visible(model[:-1].transform(rows))
+    return model.read(model[:-1].transform(rows))
 
 
 def _shuffled(model: StepPipeline, frame: pd.DataFrame, groups: list[Group]) -> Iterator[Any]:
@@ -125,9 +125,9 @@ def _shuffle_columns(
     scored = scored[sample_positions(len(scored), most, fold)]
     frame = _features(model, problem.X.iloc[scored])
     # Steps that learn, such as a selection, may leave other columns in this fold.
-    others = frame.columns.difference([name for group in groups for name in group])
+    others = model.visible(frame).columns.difference([name for group in groups for name in group])
     tested = [*tested, *((name,) for name in others[:MOST_GROUPS])]
-    return scored, _loss_rises(problem, model, frame, problem.y[scored], tested, most)
+    return scored, _loss_rises(problem, model, frame, scored, tested, most)
 
 
 def _shuffle_probes(
@@ -136,31 +136,39 @@ def _shuffle_probes(
     probed = fit_with_probes(problem, recorded, fold)
     model, rows = assemble(run, name, probed.members), sample_positions(len(probed.y), most, fold)
     groups: list[Group] = [(probe,) for probe in probed.probes]
-    rises = _loss_rises(problem, model, probed.frame.iloc[rows], probed.y[rows], groups, most)
-    return problem.folds[fold][1][rows], rises
+    scored = problem.folds[fold][1][rows]
+    return scored, _loss_rises(problem, model, probed.frame.iloc[rows], scored, groups, most)
 
 
 def _loss_rises(
     problem: Problem,
     model: StepPipeline,
     frame: pd.DataFrame,
-    y: np.ndarray,
+    scored: np.ndarray,
     groups: list[Group],
     most: int,
 ) -> dict[Group, Influence]:
+    y, weights = problem.y[scored], some(problem.weights, scored)
     # Few rows are each shuffled several times, to average out the luck of the draw.
     repeats = int(np.clip(min(most, REPEATED_ROWS) // len(y), 1, MOST_REPEATS))
     rows, loss = np.tile(np.arange(len(y)), repeats), training_loss(problem)
     plain, *shuffled = (
-        repeated_loss(loss, y, each) for each in _shuffled(model, frame.iloc[rows], groups)
+        repeated_loss(loss, y, each, weights) for each in _shuffled(model, frame.iloc[rows], groups)
     )
     return {group: each.minus(plain) for group, each in zip(groups, shuffled, strict=True)}
 
 
-def repeated_loss(loss: Metric, y: np.ndarray, predicted: np.ndarray) -> Influence:
+def repeated_loss(
+    loss: Metric, y: np.ndarray, predicted: np.ndarray, weights: Weights = None
+) -> Influence:
     """`predicted` goes through the rows of `y` once or more, and each is still one row."""
     repeats = len(predicted) // len(y)
-    found = influence(loss, np.tile(y, repeats), predicted)
+    found = influence(
+        loss,
+        np.tile(y, repeats),
+        predicted,
+        weights=some(weights, np.tile(np.arange(len(y)), repeats)),
+    )
     return Influence(found.value, found.rows.reshape(repeats, -1).sum(0), found.count / repeats)
 
 

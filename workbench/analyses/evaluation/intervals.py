@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from workbench.base.influence import Influence
+from workbench.base.influence import Influence, evenness
+from workbench.base.metrics import Weights
 from workbench.base.uncertainty import Estimate, estimate
 from workbench.base.values import Result
 
@@ -36,14 +37,19 @@ class Intervals(Result):
 
     @classmethod
     def of(
-        cls, y: np.ndarray, predicted: np.ndarray, design: "Design | None" = None
+        cls,
+        y: np.ndarray,
+        predicted: np.ndarray,
+        design: "Design | None" = None,
+        weights: Weights = None,
     ) -> "Intervals":
         """From out-of-fold predictions. Rows that no fold scored (NaN) are passed over."""
         known = np.isfinite(predicted)
         non_negative, y, predicted = bool(y.min() >= 0), y[known], predicted[known]
         errors = y - predicted
         knots, spreads = _spread_by_band(predicted, np.abs(errors))
-        ratios = np.sort(errors / _spread_at(predicted, knots, spreads))
+        ratios = errors / _spread_at(predicted, knots, spreads)
+        ratios = np.sort(ratios) if weights is None else _evened(ratios, weights[known])
         # The conformal rank, with half of the misses allowed on each side.
         rank = max(math.floor((len(ratios) + 1) * (1 - COVERAGE) / 2 + 1e-9), 1)
         wider = _widening(errors, None if design is None else design.take(np.flatnonzero(known)))
@@ -91,9 +97,17 @@ def coverage_of(intervals: Intervals, rows: "Predictions") -> Estimate:
     """
 
     def share(some: "Predictions") -> tuple[Influence, "Design"]:
-        return Influence.of_mean(1.0 * intervals.covers(some.y, some.predicted)), some.design
+        covered = 1.0 * intervals.covers(some.y, some.predicted)
+        return Influence.of_mean(covered, some.weights), some.design
 
     return estimate(*share(rows), (0, 1), more=share(rows.more) if rows.more else None)
+
+
+def _evened(ratios: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """In order, as many equal rows as the weighted ones are worth."""
+    rows = max(round(len(ratios) * evenness(weights)), 1)
+    shares = (np.arange(rows) + 0.5) / rows
+    return np.quantile(ratios, shares, weights=weights, method="inverted_cdf")
 
 
 def _widening(errors: np.ndarray, design: "Design | None") -> float:

@@ -10,6 +10,7 @@ from workbench.training.run import Run
 
 # The keys of the goal that change what is fitted.
 _GOAL_KEYS = ("target", "positive", "transform", "group", "time")
+_LATER_KEYS = ("unavailable", "weight", "exposure", "monotone", "power", "quantile")
 
 
 def _entry(project: Project, run: Run, model: str) -> Path:
@@ -22,7 +23,7 @@ def _entry(project: Project, run: Run, model: str) -> Path:
         [recipe.get("models", {}).get("class_weight"), entry.weights],
         [each.model_dump(mode="json", include={"candidate", "iterations"}) for each in members],
     ]
-    fitted += filter(None, [recipe.get("goal", {}).get("unavailable")])
+    fitted += filter(None, map(recipe.get("goal", {}).get, _LATER_KEYS))
     return project.folder / "ledger" / f"{digest(fitted)}.txt"
 
 

@@ -9,9 +9,11 @@ from workbench.analyses.evaluation.explanations import (
     Coefficients,
     Equation,
 )
+from workbench.analyses.evaluation.linear_table import own_units
 from workbench.base.columns import sample_positions
 from workbench.base.errors import WorkbenchError
 from workbench.base.uncertainty import over_fits
+from workbench.base.weights import as_rates
 from workbench.estimators.models.catalog import models
 from workbench.estimators.steps.pipeline import StepPipeline
 from workbench.estimators.terms import terms_of
@@ -22,6 +24,7 @@ from workbench.training.replay import Replay
 from workbench.training.scoring import design_of
 
 SPREAD_ROWS = 20_000
+INTERCEPT = ""  # which no term is called
 MOST_TERMS, MOST_IN_ALL = 2000, 20_000
 
 
@@ -41,6 +44,7 @@ def coefficients(context: Context, run: str, model: str) -> Coefficients:
     most, equations, reasons = min(MOST_TERMS, MOST_IN_ALL // len(labels)), [], []
     for label in labels:
         each, units = (frame.xs(label, axis=1, level=1) for frame in (standardised, per_unit))
+        units = units.loc[[*each.index, INTERCEPT]]
         y = 1.0 * (problem.y == problem.classes.index(label)) if problem.classes else problem.y
         centres, margins, why = over_fits(np.vstack([each, units]), problem.folds, design, y)
         reasons.append(why)
@@ -53,10 +57,18 @@ def coefficients(context: Context, run: str, model: str) -> Coefficients:
             )
             for k in np.argsort(-np.abs(centres[: len(each)]), kind="stable")[:most]
         ]
-        equations.append(Equation(label=label, terms=terms, left_out=len(each) - len(terms)))
+        equations.append(
+            Equation(
+                label=label, terms=terms, left_out=len(each) - len(terms), intercept=centres[-1]
+            )
+        )
     target = problem.context.target
     scaled = f"{candidate.target}({target})" if candidate.target in ("sqrt", "log") else target
     scale = "log odds" if problem.classes else f"standard deviations of {scaled}"
+    if problem.metric.power:
+        scale = f"the log of {target}" + f" per {problem.context.exposure}" * bool(
+            problem.context.exposure
+        )
     return Coefficients(
         scale=scale, equations=equations, no_interval=next(filter(None, reasons), "")
     )
@@ -69,26 +81,30 @@ def _of_fold(
     member = only_member(model)
     preparation, terms = member[0], _terms(terms_of(member[0]))
     labels = problem.classes if len(problem.classes) > 2 else problem.classes[1:]
-    weights = np.zeros((len(terms), max(len(problem.classes), 1)))
-    if hasattr(member.learner, "coef_") and terms:  # unless the fold's target never varies
-        fitted = np.atleast_2d(member.learner.coef_).T
+    per_unit = np.zeros((len(terms) + 1, max(len(problem.classes), 1)))
+    if hasattr(member.learner, "coef_"):  # unless the fold's target never varies
+        own = own_units(member)
+        fitted = np.vstack([own.per_unit, own.intercept])
         # A fold may lack some classes, and with two left there is one equation, for the second.
-        weights[:, model[-1].present_[-fitted.shape[1] :] if problem.classes else [0]] = fitted
-    weights = weights[:, -max(len(labels), 1) :]
+        per_unit[:, model[-1].present_[-fitted.shape[1] :] if problem.classes else [0]] = fitted
+    per_unit = per_unit[:, -max(len(labels), 1) :]
     rows = problem.X.iloc[train[sample_positions(len(train), SPREAD_ROWS, 0)]]
     # Numbers come first and were standardised; flags follow, and were left as 0 and 1.
     numbers = preparation.parts.get("numbers")
     spreads = numbers[1].scale_ if numbers else np.ones(0)
     flags = preparation.transform(model[:-1].transform(rows))[:, len(spreads) : len(terms)]
-    standardised = weights * np.r_[np.ones(len(spreads)), flags.std(axis=0)][:, None]
-    per_unit = weights / np.r_[spreads, np.ones(flags.shape[1])][:, None]
-    if not problem.classes:
-        y, scaler = problem.y[train, None], getattr(member[1], "transformer_", None)
-        standardised /= (scaler.transform(y) if scaler else y).std() or 1
+    standardised = per_unit[:-1] * np.r_[spreads, flags.std(axis=0)][:, None]
+    if not (problem.classes or problem.metric.power):
+        y = as_rates(problem.X.iloc[train], problem.y[train], problem.context)[0][:, None]
+        scaler = getattr(member[1], "transformer_", None)
         last = scaler[-1] if isinstance(scaler, Pipeline) else scaler
-        per_unit *= getattr(last, "scale_", 1)
+        standardised /= (scaler.transform(y) if scaler else y).std() * getattr(
+            last, "scale_", 1
+        ) or 1
     columns = labels or [str(problem.context.target)]
-    return pd.DataFrame(standardised, terms, columns), pd.DataFrame(per_unit, terms, columns)
+    return pd.DataFrame(standardised, terms, columns), pd.DataFrame(
+        per_unit, [*terms, INTERCEPT], columns
+    )
 
 
 def _terms(names: list[tuple[str, str]]) -> list[str]:

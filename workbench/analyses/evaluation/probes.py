@@ -55,7 +55,7 @@ def fit_with_probes(problem: Problem, recorded: Recorded, fold: int) -> Probed:
     after_steps = replace(problem, recipe=problem.recipe.model_copy(update={"steps": ()}))
     data = FoldData(after_steps, seen, problem.y[train], [(np.arange(len(seen)), scored[:0])])
     members = [fit_candidate(data, each, 0, min(count, most)) for each, count in recorded]
-    frame = unseen[problem.context.features(unseen)]
+    frame = members[0].read(unseen)
     return Probed(members, frame, problem.y[scored], list(seen)[width:])
 
 

@@ -12,6 +12,7 @@ from workbench.analyses.exploring.plots import date_ticks
 from workbench.base.chart import Chart, Series
 from workbench.base.columns import as_floats, column_kind, sample_positions
 from workbench.base.influence import Influence, unusual_rows
+from workbench.base.metrics import mean, some
 from workbench.base.uncertainty import Estimate, estimate
 from workbench.training.scoring import Predictions
 
@@ -30,7 +31,9 @@ def fit(scored: ScoredRows) -> Fit:
         lower, upper = intervals.bounds(predicted)
     else:
         signed = {"non_negative": bool(scored.y_train.min() >= 0)}
-        intervals = Intervals.of(y, predicted, scored.design).model_copy(update=signed)
+        intervals = Intervals.of(y, predicted, scored.design, scored.weights).model_copy(
+            update=signed
+        )
         lower, upper = _crossed_bounds(scored, intervals)
     covered = (lower <= y) & (y <= upper)
     largest = np.argsort(-np.abs(errors))[:LARGEST_ERRORS]
@@ -62,7 +65,9 @@ def bias(scored: ScoredRows) -> Estimate:
     """The mean of actual minus predicted."""
 
     def mean_error(rows: Predictions) -> Influence:
-        return replace(Influence.of_mean(rows.y - rows.predicted), count=unusual_rows(rows.y))
+        return replace(
+            Influence.of_mean(rows.y - rows.predicted, rows.weights), count=unusual_rows(rows.y)
+        )
 
     more = (mean_error(scored.more), scored.more.design) if scored.more else None
     return estimate(mean_error(scored), scored.design, more=more)
@@ -71,7 +76,9 @@ def bias(scored: ScoredRows) -> Estimate:
 def _coverage(scored: ScoredRows, covered: np.ndarray, rows: np.ndarray) -> Estimate:
     """Folds that set each other's intervals are covered 90% on average, whatever new rows do."""
     if scored.intervals is None:
-        return Estimate(value=covered[rows].mean(), why="these rows set the width")
+        return Estimate(
+            value=mean(covered[rows], some(scored.weights, rows)), why="these rows set the width"
+        )
     band, more = scored.take(np.sort(rows)), scored.more
     if more and len(rows) < len(scored.y):
         alike = (band.predicted.min() <= more.predicted) & (more.predicted <= band.predicted.max())
@@ -88,7 +95,12 @@ def _crossed_bounds(scored: ScoredRows, whole: Intervals) -> tuple[np.ndarray, n
     for rows in parts:
         if 0 < len(rows) < len(scored.y):
             rest = np.delete(np.arange(len(scored.y)), rows)
-            others = Intervals.of(scored.y[rest], scored.predicted[rest], scored.design.take(rest))
+            others = Intervals.of(
+                scored.y[rest],
+                scored.predicted[rest],
+                scored.design.take(rest),
+                some(scored.weights, rest),
+            )
             bounds[:, rows] = others.bounds(scored.predicted[rows])
     return bounds[0], bounds[1]
 

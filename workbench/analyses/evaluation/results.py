@@ -4,14 +4,17 @@ Every analysis takes `run` and `model`, and describes out-of-fold predictions. W
 `FIT`, `CURVES` and `CONFUSION` describe the holdout instead, and enter the model in the ledger.
 """
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 from workbench.analyses.evaluation.sweep import Sweep
 from workbench.base.chart import Chart
 from workbench.base.metrics import METRICS
 from workbench.base.recipe import Goal
+from workbench.base.step import Step
 from workbench.base.uncertainty import Estimate
 from workbench.base.values import Result
+from workbench.sources.table import Table
 from workbench.training.analysis import analysis
 from workbench.training.context import Context
 from workbench.training.run import load_run
@@ -23,6 +26,7 @@ Verdict = Literal["met", "missed", "inconclusive"]
 
 # All that an evaluation reads of the current recipe; the rest is in the run's record.
 DECISION = ("goal.threshold", "goal.payoff")
+MOST_GROUPS = 12
 
 
 class GroupScore(Result):
@@ -217,6 +221,31 @@ class Comparison(Result):
     chart: Chart
 
 
+class GroupFigures(Result):
+    """`figures` are shares for classes, and in the target's units for a number."""
+
+    label: str
+    rows: int
+    score: Estimate
+    figures: dict[str, Estimate]
+
+
+class ByGroup(Result):
+    column: str
+    metric: str
+    groups: list[GroupFigures]
+
+
+def grouping_columns(table: Table, goal: Goal, steps: Sequence[Step]) -> list[str]:
+    """The categories of few levels: first those that are kept from the models, as sex may be."""
+    dropped = {
+        name for step in steps if step.op == "drop_columns" for name in step.plain()["columns"]
+    }
+    labelled = [n for n, kind in table.kinds.items() if kind in ("categorical", "boolean")]
+    few = [n for n in labelled if n != goal.target and 1 < table.frame[n].nunique() <= MOST_GROUPS]
+    return sorted(few, key=lambda name: name not in {*dropped, *goal.unavailable})
+
+
 def _scored(
     context: Context, run: str, model: str, holdout: bool = False, goal: Goal | None = None
 ) -> "ScoredRows":
@@ -276,6 +305,15 @@ def SLICES(context: Context, *, run: str, model: str, by_bias: bool = False) -> 
     from workbench.analyses.evaluation.slices import weakest
 
     return weakest(_scored(context, run, model, goal=context.recipe.goal), by_bias)
+
+
+@analysis("by-group", "Scoring each group", DECISION)
+def BY_GROUP(
+    context: Context, *, run: str, model: str, column: str, holdout: bool = False
+) -> ByGroup:
+    from workbench.analyses.evaluation.by_group import by_group
+
+    return by_group(_scored(context, run, model, holdout, context.recipe.goal), column)
 
 
 @analysis("worst-rows", "Finding the worst rows", DECISION)

@@ -13,9 +13,11 @@ from workbench.analyses.evaluation.scored import ScoredRows, baseline_prediction
 from workbench.analyses.evaluation.thresholds import with_threshold
 from workbench.base.errors import ReadOnlyError, WorkbenchError
 from workbench.base.recipe import Goal
+from workbench.base.weights import amounts_in
 from workbench.estimators.blend import response
 from workbench.estimators.steps.pipeline import required_columns
-from workbench.training.candidates import aims_at_the_mean, goal_scale
+from workbench.training.candidates import aims_at_the_mean, candidate_for, goal_scale
+from workbench.training.fitting import FoldData, fit_candidate
 from workbench.training.problem import Problem, payoff_matrix
 from workbench.training.replay import Replay, entry_path
 from workbench.training.scoring import design_of
@@ -47,6 +49,7 @@ def out_of_fold_rows(replay: Replay, model: str, goal: Goal | None = None) -> Sc
         X_train=problem.X,
         y_train=problem.y,
         folds=[(train, np.searchsorted(known, rows)) for train, rows in problem.folds],
+        weights=problem.scored_weights,
         baseline=replay.out_of_fold("baseline")[known] if has_baseline else None,
     )
     return with_threshold(scored, goal.threshold, goal.payoff) if goal else scored
@@ -55,7 +58,7 @@ def out_of_fold_rows(replay: Replay, model: str, goal: Goal | None = None) -> Sc
 def prediction_intervals(replay: Replay, model: str) -> Intervals:
     """Those that the holdout checks and `predict` writes."""
     design = design_of(replay.problem) if replay.run.format > 1 else None  # as its script has them
-    return Intervals.of(replay.problem.y, replay.out_of_fold(model), design)
+    return Intervals.of(replay.problem.y, replay.out_of_fold(model), design, replay.problem.weights)
 
 
 def holdout_rows(replay: Replay, model: str, goal: Goal | None = None) -> ScoredRows:
@@ -75,10 +78,21 @@ def holdout_rows(replay: Replay, model: str, goal: Goal | None = None) -> Scored
         fold_thresholds=(),
         more=scored,
         payoff=payoff_matrix(payoff, problem.X_holdout),
+        weights=amounts_in(problem.X_holdout, problem.context.weight),
     )
+    if problem.context.amounts or problem.metric.quantile:
+        return replace(holdout, baseline=_fitted_baseline(problem))
     log = goal_scale(problem) == "log" and not aims_at_the_mean(problem)
     even = bool(problem.recipe.models.class_weight)
     return replace(holdout, baseline=baseline_predictions(holdout, log, even))
+
+
+def _fitted_baseline(problem: Problem) -> np.ndarray:
+    """Its predictions for the holdout."""
+    bare = problem.without_features()
+    data = FoldData(bare, bare.X, bare.y, [(np.arange(len(bare.y)), np.arange(0))])
+    fitted = fit_candidate(data, candidate_for(problem, "baseline"), 0)
+    return response(fitted, problem.X_holdout[problem.context.amounts])
 
 
 def _reveal(replay: Replay, model: str) -> np.ndarray:

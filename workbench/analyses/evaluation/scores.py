@@ -8,7 +8,7 @@ from workbench.analyses.evaluation.intervals import coverage_of
 from workbench.analyses.evaluation.results import GroupScore, Scores
 from workbench.analyses.evaluation.scored import ScoredRows, baseline_predictions
 from workbench.base import text
-from workbench.base.metrics import METRICS, Metric, best_threshold
+from workbench.base.metrics import Metric, best_threshold, metrics_beside, some
 
 # Against a target under a twentieth of the usual size, an ordinary miss is a huge percentage.
 NEAR_ZERO = 0.05
@@ -37,8 +37,7 @@ def scorecard(scored: ScoredRows) -> Scores:
 
 def suited_metrics(scored: ScoredRows) -> list[Metric]:
     """The rows' own metric first."""
-    own, priced = scored.metric, scored.payoff is not None
-    others = [each for each in METRICS.values() if each.task == own.task and each != own]
+    (own, *others), priced = metrics_beside(scored.metric), scored.payoff is not None
     return [own, *(each for each in others if priced or each.name != "profit")]
 
 
@@ -49,7 +48,11 @@ def _baseline_score(metric: Metric, naive: ScoredRows) -> float:
     cuts = []
     for rows in naive.parts:
         payoff = None if naive.payoff is None else naive.payoff[rows]
-        cuts.append(best_threshold(metric, naive.y[rows], naive.predicted[rows], payoff))
+        cuts.append(
+            best_threshold(
+                metric, naive.y[rows], naive.predicted[rows], payoff, some(naive.weights, rows)
+            )
+        )
     return replace(naive, fold_thresholds=tuple(cuts)).overall(metric)
 
 

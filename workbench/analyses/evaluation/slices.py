@@ -14,6 +14,7 @@ from workbench.base.columns import column_kind, common_levels, level_codes, samp
 from workbench.base.design import Design
 from workbench.base.errors import WorkbenchError
 from workbench.base.influence import Influence
+from workbench.base.metrics import mean, some
 from workbench.base.uncertainty import estimate
 
 MOST_ROWS, MOST_CELLS = 100_000, 10_000_000
@@ -62,15 +63,17 @@ def weakest(scored: ScoredRows, by_bias: bool = False) -> Slices:
     slices, one_number = [], len(scored.classes) <= 2
     for weak in found:
         mask = weak.mask()
+        inside, outside = some(scored.weights, rows[mask]), some(scored.weights, rows[~mask])
         slices.append(
             Slice(
                 rule=" and ".join(cut.rules[part] for cut, part in weak.conditions),
                 columns=[cut.name for cut, _ in weak.conditions],
                 rows=int(mask.sum()),
-                ratio=losses[mask].mean() / max(losses[~mask].mean(), np.finfo(float).tiny),
+                ratio=mean(losses[mask], inside)
+                / max(mean(losses[~mask], outside), np.finfo(float).tiny),
                 score=scored.score(metric, rows[mask]),
-                actual=scored.y[rows[mask]].mean() if one_number else np.nan,
-                predicted=guesses[mask].mean() if one_number else np.nan,
+                actual=mean(scored.y[rows[mask]], inside) if one_number else np.nan,
+                predicted=mean(guesses[mask], inside) if one_number else np.nan,
                 sure=_is_sure(weak, errors, design, tried),
             )
         )
@@ -161,11 +164,11 @@ def _parts(cuts: list[Cut], errors: np.ndarray, rows: np.ndarray, fewest: int) -
         sizes, sums, squares = (np.bincount(codes, each) for each in (None, errors, errors**2))
         for part in np.flatnonzero((sizes >= fewest) & (sizes <= len(rows) - fewest)):
             size, rest = sizes[part], len(rows) - sizes[part]
-            mean, others = sums[part] / size, (total - sums[part]) / rest
+            own, others = sums[part] / size, (total - sums[part]) / rest
             # With its own variance counted, one wild row cannot pass for a weak slice.
-            noise = np.sqrt(max(squares[part] / size - mean**2, variance) / size + variance / rest)
-            worse = abs(mean) > WEAK_RATIO * abs(others)
-            z = abs(mean - others) / noise if worse and noise else 0.0
+            noise = np.sqrt(max(squares[part] / size - own**2, variance) / size + variance / rest)
+            worse = abs(own) > WEAK_RATIO * abs(others)
+            z = abs(own - others) / noise if worse and noise else 0.0
             yield Weak(((cut, int(part)),), float(z))
 
 

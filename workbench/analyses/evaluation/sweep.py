@@ -8,7 +8,7 @@ from operator import neg
 import numpy as np
 
 from workbench.base.chart import Chart, Series
-from workbench.base.metrics import earnings, ranked_counts
+from workbench.base.metrics import Weights, earnings, mean, ranked_counts
 from workbench.base.values import Result
 
 # Past this many distinct probabilities, a sweep is exact at thresholds of three decimals only.
@@ -59,14 +59,23 @@ class Sweep(Result):
 
     @classmethod
     def of(
-        cls, y: np.ndarray, probability: np.ndarray, payoff: np.ndarray | None, best: float | None
+        cls,
+        y: np.ndarray,
+        probability: np.ndarray,
+        payoff: np.ndarray | None,
+        best: float | None,
+        weights: Weights = None,
     ) -> "Sweep":
-        probabilities, hits, misses = ranked_counts(y == 1, probability)
+        """With `weights`, which average 1, a count is of that many rows' worth."""
+        probabilities, *counts = ranked_counts(y == 1, probability, weights)
+        hits, misses = np.round(counts).astype(int)
         profits = np.full(len(probabilities) + 1, nan)
         if payoff is not None:
             idle = earnings(y, np.zeros_like(y), payoff)
-            gained = ranked_counts(earnings(y, np.ones_like(y), payoff) - idle, probability)[1]
-            profits = idle.sum() + np.r_[0, gained]
+            gained = ranked_counts(
+                earnings(y, np.ones_like(y), payoff) - idle, probability, weights
+            )[1]
+            profits = mean(idle, weights) * len(y) + np.r_[0, gained]
         kept = np.arange(len(probabilities) + 1)
         if len(probabilities) > MOST_CUTS:
             places = np.r_[np.arange(1001) / 1000, best or 0]

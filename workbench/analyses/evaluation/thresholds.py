@@ -7,6 +7,7 @@ import numpy as np
 from workbench.analyses.evaluation.scored import ScoredRows
 from workbench.analyses.evaluation.sweep import Sweep
 from workbench.base.errors import WorkbenchError
+from workbench.base.metrics import as_rows
 from workbench.base.recipe import Payoff, Recipe
 from workbench.training.problem import Problem, payoff_matrix
 from workbench.training.scoring import Predictions
@@ -30,6 +31,7 @@ def threshold_for(recipe: Recipe, problem: Problem, out_of_fold: np.ndarray) -> 
         metric=problem.metric,
         folds=[],
         payoff=payoff,
+        weights=problem.weights,
     )
     return rows.best_threshold(problem.scored)
 
@@ -49,4 +51,10 @@ def with_threshold(
 def sweep(scored: ScoredRows) -> Sweep:
     if len(scored.classes) != 2:
         raise WorkbenchError("A threshold is for two classes.")
-    return Sweep.of(scored.y, scored.predicted[:, 1], scored.payoff, scored.best_threshold())
+    return Sweep.of(
+        scored.y,
+        scored.predicted[:, 1],
+        scored.payoff,
+        scored.best_threshold(),
+        as_rows(scored.weights),
+    )

@@ -41,6 +41,7 @@ def explain(context: Context, run: str, model: str, row: int) -> Explanation:
         return response(fitted, rows).reshape(len(rows), -1)[:, k]
 
     players = {name: [name] for name in input_columns(whole)}
+    players |= {name: [name] for name in [whole.context.exposure] if name}
     for name in this:
         # History, such as a lag, is carried in hidden columns named after their step.
         step, _, shown = name.removeprefix(HIDDEN).partition(" ")

@@ -14,6 +14,7 @@ MOST_COLUMNS = 100
 
 def worst_rows(scored: ScoredRows) -> Worst:
     classes, losses = scored.classes, scored.losses()
+    losses = losses if scored.weights is None else losses * scored.weights
     rows = np.argsort(-losses, kind="stable")[:MOST_ROWS]
     y, predicted = scored.y[rows], scored.predicted[rows]
     if classes:

@@ -40,7 +40,9 @@ class ReportData:
             recipe = current
         else:
             kept = {"data.path": current.data.path, "data.test": current.data.test}
-            recipe = with_decisions(recipe, current).edit(kept | {"dismissed": current.dismissed})
+            recipe = with_decisions(recipe, current).edit(
+                kept | current.model_dump(include={"dismissed", "by_group"})
+            )
         if run.chosen(recipe) != card.model:
             recipe = recipe.edit({"models.use": card.model})
         return cls(context.with_recipe(recipe), card, run)

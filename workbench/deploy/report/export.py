@@ -62,7 +62,7 @@ def report_html(report: ReportData) -> str:
         card=card,
         recipe=recipe,
         run=report.run,
-        metric=METRICS[card.metric],
+        metric=card.scored_by(),
         file_name=Path(recipe.data.path).name,
         evaluation=sections.evaluation(report) if card.task.supervised else None,
         segmentation=None if card.task.supervised else sections.segmentation(report),

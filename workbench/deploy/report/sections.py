@@ -31,6 +31,7 @@ class Evaluation:
     weak_slices: list[results.Slice]
     importance: Bars | None
     dependence: list[Curve]
+    by_group: list[results.ByGroup]
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,18 @@ def evaluation(report: ReportData) -> Evaluation:
         weak_slices=[each for each in slices.slices if each.sure][:MOST_SLICES] if slices else [],
         importance=ranking.bars(MOST_IMPORTANCES) if ranking and ranking.weights else None,
         dependence=dependence.curves[:MOST_CURVES] if dependence else [],
+        by_group=_by_group(report),
     )
+
+
+def _by_group(report: ReportData) -> list[results.ByGroup]:
+    """Out of fold, which has the most rows. If the user chose no column, for the likeliest one."""
+    recipe = report.context.recipe
+    names, table = list(recipe.by_group), report.attempt(lambda: report.context.table)
+    if table and not names:
+        names = results.grouping_columns(table, recipe.goal, recipe.steps)[:1]
+    found = [report.result(results.BY_GROUP, column=name, holdout=False) for name in names]
+    return [each for each in found if each]
 
 
 def segmentation(report: ReportData) -> Segmentation | None:
@@ -104,6 +116,7 @@ def training_data(report: ReportData) -> TrainingData:
     table = report.attempt(lambda: report.context.table)
     reading_notes = table.notes if table and table.digest == card.digest else []
     roles = dict.fromkeys(card.columns, "input") | {target or "": "target"}
+    roles |= {card.context.weight or "": "weight", card.context.exposure or "": "exposure"}
     columns = []
     for name, format in card.formats.items():
         role, missing = roles.get(name, "not used"), rows[name].isna().mean()

@@ -7,12 +7,13 @@ from typing import Any
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.ensemble import VotingClassifier, VotingRegressor
 from sklearn.impute import SimpleImputer
-from sklearn.pipeline import FeatureUnion, make_pipeline, make_union
+from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer
 
 from workbench.analyses.evaluation.intervals import Intervals
 from workbench.base.columns import is_hidden
 from workbench.deploy.predictor import Predictor
+from workbench.deploy.script.steps import EXPOSURE, amounts
 from workbench.estimators import blocks
 from workbench.estimators.blend import ABSENT_ROWS, SMOOTHING_ROWS, Member, is_constant
 from workbench.estimators.clustering.segmenter import Segmenter
@@ -32,9 +33,17 @@ def on_scale(scaler: Any, model: Any) -> TransformedTargetRegressor:
     return TransformedTargetRegressor(model, transformer=scaler, check_inverse=False)
 
 
+class WeightedPipeline(Pipeline):
+    """Only its last step gets the weights."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        self[-1].fit(self[0].fit_transform(X, y), y, sample_weight=sample_weight)
+        return self
+
+
 def model_source(script: Script, predictor: Predictor, fitted: Any) -> tuple[list[str], list[str]]:
     """The lines from the end of the steps on, and the columns that they read."""
-    writer = ModelWriter(script)
+    writer = ModelWriter(script, weights=list(amounts(predictor)))
     if isinstance(fitted, Segmenter):
         last = writer.segments(fitted, predictor.labels)
     else:
@@ -57,6 +66,7 @@ class ModelWriter:
     variables: dict[str, Code] = field(default_factory=dict)  # by their code
     numbers: dict[str, None] = field(default_factory=dict)  # the columns that are read, in order
     labels: dict[str, None] = field(default_factory=dict)
+    weights: list[str] = field(default_factory=list)  # the columns whose product weights a row
     floored: bool = False  # a single model whose target's only scale is a floor at zero
 
     def variable(self, name: str, code: str) -> Code:
@@ -89,6 +99,9 @@ class ModelWriter:
                 parts.append(
                     self.variable("ordinal" if preparation.categories_ else "one_hot", code)
                 )
+            elif name == "sparse":
+                code = script.call(ColumnTransformer, self.branches(part), sparse_threshold=1)
+                parts.append(self.variable("terms", code))
             else:
                 parts.append(script(part))
         code = parts[0] if len(parts) == 1 else script.call(make_union, *parts)
@@ -133,7 +146,10 @@ class ModelWriter:
         if isinstance(model, TransformedTargetRegressor) and not self.floored:
             scaler = self.variable("scaler", script(model.transformer))
             code = script.call(on_scale, scaler, self.short("estimator", code, longest - 20))
-        return script.call(make_pipeline, prepared, self.short("estimator", code, longest))
+        code = self.short("estimator", code, longest)
+        if self.weights:
+            return script.call(WeightedPipeline, [("preparation", prepared), ("model", code)])
+        return script.call(make_pipeline, prepared, code)
 
     def predictions(self, blend: Any, predictor: Predictor) -> list[str]:
         script, names = self.script, [name for name, _ in blend.estimators]
@@ -156,6 +172,12 @@ class ModelWriter:
                 **voting,
             )
         lines = [f"model = {model}", THREADS, "model.fit(train, y)", ""]
+        if self.weights:
+            product = " * ".join(f"train[{script(name)}].to_numpy()" for name in self.weights)
+            lines[2:3] = [
+                f"weights = {product}",
+                "model.fit(train, y, sample_weight=weights / weights.mean())",
+            ]
         if intervals := predictor.card.intervals:
             return [*lines, *self.numbers_predicted(blend, intervals)]
         return [*lines, *self.classes_predicted(blend, predictor.threshold)]
@@ -164,6 +186,9 @@ class ModelWriter:
         line = "predicted = model.predict(new)" + ".clip(min=0)" * self.floored
         line += f" * {blend.scale!r}" if blend.scale != 1 else ""
         line += f" + {blend.shift!r}" if blend.shift else ""
+        if blend.exposure:
+            exposure = f"new[{self.script(EXPOSURE)}]"
+            line += f"\npredicted *= {exposure}.where({exposure} >= 0).to_numpy()"
         return [line, *intervals.source(self.script)]
 
     def classes_predicted(self, blend: Any, threshold: float | None) -> list[str]:

@@ -129,7 +129,7 @@ class Reader:
         """Lines that make `train` and `new`, typed, and `cells`: the new rows as written."""
         card, steps = self.predictor.card, self.predictor.recipe.steps
         roles = (card.context.target, card.context.scheme.group, card.context.scheme.time)
-        needed = {*(card.formats if steps else used), *roles}
+        needed = {*(card.formats if steps else used), *roles, *card.context.amounts}
         unused = [name for name in card.formats if name not in card.columns]
         missing = script.constant("BLANKS", self._blanks)
         calls, respelt = defaultdict(list), {}

@@ -19,7 +19,7 @@ from workbench.estimators.steps.population import (
 from workbench.estimators.steps.transformer import RowSelector, StepTransformer
 from workbench.sources.formats import parse_column
 
-COUNTED = "(counts)"
+COUNTED, WEIGHT, EXPOSURE = "(counts)", "(weight)", "(exposure)"
 VIEWS = "(train_view, new_view)"
 
 
@@ -64,7 +64,14 @@ def _copied_keys(script: Script, predictor: Predictor) -> list[str]:
     lines = [f"rows[{script(copy)}] = rows[{script(name)}]" for copy, name in pairs if copy != name]
     if time_is_labelled(predictor):
         lines[-1] += f'.map({script(period_key)}, na_action="ignore")'
+    lines += [f"rows[{script(copy)}] = rows[{script(n)}]" for copy, n in amounts(predictor).items()]
     return script.for_each_frame(*lines)
+
+
+def amounts(predictor: Predictor) -> dict[str, str]:
+    """The weight and exposure columns, by the names of their copies, which no step changes."""
+    roles = {WEIGHT: predictor.card.context.weight, EXPOSURE: predictor.card.context.exposure}
+    return {copy: name for copy, name in roles.items() if name}
 
 
 def time_is_labelled(predictor: Predictor) -> bool:
@@ -127,6 +134,8 @@ def _labelled(script: Script, predictor: Predictor, kind: str) -> list[str]:
         usable, y = "train[TARGET].isin(CLASSES)", "train[TARGET].map(CLASSES.index).to_numpy()"
     if script.time:
         usable += f" & train[{script(script.time)}].notna()"
+    usable += "".join(f" & (train[{script(copy)}] > 0)" for copy in amounts(predictor))
+    y += f" / train[{script(EXPOSURE)}].to_numpy()  # a rate" * bool(card.context.exposure)
     return [*[""] * bool(predictor.recipe.steps), f"train = train[{usable}]", f"y = {y}"]
 
 

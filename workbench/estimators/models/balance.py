@@ -25,10 +25,11 @@ class UniformPriorClassifier(ClassifierMixin, BaseEstimator):
 
     estimator: Any
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, **params: Any) -> Self:
         X, y = validate_data(self, X, y, ensure_all_finite=False)
-        self.estimator_ = clone(self.estimator).fit(X, y)
-        self.classes_, self.counts_ = np.unique(y, return_counts=True)
+        self.estimator_ = clone(self.estimator).fit(X, y, **params)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        self.counts_ = np.bincount(codes, params.get("sample_weight"))
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:

@@ -14,15 +14,21 @@ from sklearn.utils.validation import validate_data
 
 from workbench.base.recipe import Range
 from workbench.estimators.boosting import REPEATABLE, import_lightgbm
+from workbench.estimators.contributions import of_catboost, of_lightgbm
 from workbench.estimators.models import boosting_parameters as rules
 from workbench.estimators.models.balance import likeliest
-from workbench.estimators.models.objectives import catboost_objective, lightgbm_objective
-from workbench.estimators.models.spec import ModelSpec, Params, Shape, Stop
+from workbench.estimators.models.objectives import (
+    catboost_objective,
+    lightgbm_name,
+    lightgbm_objective,
+)
+from workbench.estimators.models.spec import EVERY_LOSS, ModelSpec, Params, Shape, Stop
 from workbench.estimators.scalers import fitted_input
 from workbench.estimators.source import Code, Script, changed_parameters
 
 MOST_TREES = 10_000
 CHECK_EVERY = 5  # iterations
+REFITS_LEAVES = ("l1", "quantile", "mape")  # LightGBM's losses that would undo a constraint
 # Every setting is fixed that CatBoost would otherwise derive from the number of iterations.
 CATBOOST_FIXED = {
     "boosting_type": "Plain",
@@ -69,7 +75,7 @@ class LinearPlusTrees(BaseEstimator):
 
     def fit(self, X: Any, y: Any, **params: Any) -> Self:
         X, y = validate_data(self, X, y, dtype=float)
-        self.linear_ = clone(self.linear).fit(X, y)
+        self.linear_ = clone(self.linear).fit(X, y, params.get("sample_weight"))
         params["eval_init_score"] = [self.init_score(params.get("eval_X", X[:1]))]
         self.trees_ = clone(self.trees).fit(X, y, init_score=self.init_score(X), **params)
         return self
@@ -191,7 +197,7 @@ def lightgbm_defaults(shape: Shape) -> Params:
         "reg_lambda": 3.0,
         "min_data_per_group": 20,
         "max_bin": 63 if shape.columns > 200 else 255 if small else 1023,
-        **({"objective": "l1"} if shape.metric == "mae" else {}),
+        **rules.lightgbm_loss(shape),
     }
 
 
@@ -208,7 +214,7 @@ def catboost_defaults(shape: Shape) -> Params:
         "l2_leaf_reg": 3.0,
         "border_count": 32 if shape.columns > 200 else 254,
         "one_hot_max_size": 64,
-        **({"loss_function": "MAE"} if shape.metric == "mae" else {}),
+        **rules.catboost_loss(shape),
     }
 
 
@@ -226,6 +232,7 @@ LIGHTGBM = ModelSpec(
     make=make_lightgbm,
     iterations=LightGBMIterations(),
     source=lightgbm_source,
+    contributions=of_lightgbm,
     importance=("split gain", lambda fitted: _booster(fitted).feature_importance("gain")),
     defaults=lightgbm_defaults,
     parameters=rules.LIGHTGBM_PARAMETERS | rules.LIGHTGBM_CATEGORY_PARAMETERS,
@@ -234,6 +241,8 @@ LIGHTGBM = ModelSpec(
     refusals=rules.lightgbm_refusals,
     objective=lightgbm_objective,
     space=LIGHTGBM_SPACE,
+    losses=EVERY_LOSS,
+    takes_monotone=lambda params: lightgbm_name(params.get("objective")) not in REFITS_LEAVES,
 )
 CATBOOST = ModelSpec(
     "catboost",
@@ -243,6 +252,7 @@ CATBOOST = ModelSpec(
     make=make_catboost,
     iterations=CatBoostIterations(),
     source=catboost_source,
+    contributions=of_catboost,
     importance=("PredictionValuesChange", lambda fitted: fitted.feature_importances_),
     defaults=catboost_defaults,
     parameters=rules.CATBOOST_PARAMETERS | rules.CATBOOST_CATEGORY_PARAMETERS,
@@ -251,6 +261,8 @@ CATBOOST = ModelSpec(
     refusals=rules.catboost_refusals,
     objective=catboost_objective,
     space={"depth": [4, 6, 8], "l2_leaf_reg": Range(low=1.0, high=30.0, log=True)},
+    losses=("poisson", "tweedie", "pinball"),
+    takes_monotone=lambda params: params.get("grow_policy", "SymmetricTree") == "SymmetricTree",
 )
 
 SPECS = [
@@ -262,6 +274,7 @@ SPECS = [
         style="crossed",
         importance=None,
         complexity=9,
+        takes_monotone=ModelSpec.takes_monotone,
         defaults=many_column_defaults,
         parameters=rules.LIGHTGBM_PARAMETERS,
     ),
@@ -274,6 +287,8 @@ SPECS = [
         make=make_linear_plus_trees,
         importance=None,
         extrapolates=True,
+        losses=("pinball",),
+        takes_monotone=ModelSpec.takes_monotone,
         parameters=rules.LIGHTGBM_PARAMETERS,
         refusals=rules.linear_plus_trees_refusals,
     ),
@@ -285,6 +300,8 @@ SPECS = [
         complexity=9,
         make=make_linear_plus_trees,
         importance=None,
+        losses=("pinball",),
+        takes_monotone=ModelSpec.takes_monotone,
         defaults=many_column_defaults,
         parameters=rules.LIGHTGBM_PARAMETERS,
         refusals=rules.linear_plus_trees_refusals,
@@ -297,6 +314,7 @@ SPECS = [
         style="crossed",
         importance=None,
         complexity=12,
+        takes_monotone=ModelSpec.takes_monotone,
         parameters=rules.CATBOOST_PARAMETERS,
         defaults=lambda shape: (
             catboost_defaults(shape) | {"border_count": 48, "depth": 5, "rsm": 0.3}

@@ -115,6 +115,27 @@ CATBOOST_REQUIRED_OPTIONS = {
 }
 
 
+def lightgbm_loss(shape: Shape) -> Params:
+    """The parameters that make it optimise the metric."""
+    if shape.quantile:
+        return {"objective": "quantile", "alpha": shape.quantile}
+    if shape.metric == "tweedie":
+        return {"objective": "tweedie", "tweedie_variance_power": shape.power}
+    if shape.power:
+        return {"objective": shape.metric}
+    return {"objective": "l1"} if shape.metric == "mae" and not shape.monotone else {}
+
+
+def catboost_loss(shape: Shape) -> Params:
+    names = {
+        "mae": "MAE",
+        "poisson": "Poisson",
+        "tweedie": f"Tweedie:variance_power={shape.power}",
+        "pinball": f"Quantile:alpha={shape.quantile}",
+    }
+    return {"loss_function": names[shape.metric]} if shape.metric in names else {}
+
+
 def lightgbm_implied(params: Params, shape: Shape) -> Params:
     """LightGBM samples rows only if it is also told how often."""
     return {"subsample_freq": 1} if "subsample" in params else {}

@@ -56,6 +56,7 @@ SPECS = [
         space={"size": [8, 16, 30, 60]},
         tasks=(Task.REGRESSION,),
         extrapolates=True,
+        takes_weights=False,
         standardise_target=False,
     )
 ]

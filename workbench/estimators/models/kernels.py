@@ -16,6 +16,7 @@ from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import validate_data
 
 from workbench.base.recipe import Range
+from workbench.estimators.contributions import Asked, by_gradients
 from workbench.estimators.models.balance import likeliest
 from workbench.estimators.models.spec import ModelSpec, Params, Refusal, Shape
 from workbench.estimators.models.values import COUNT, NOT_NEGATIVE, POSITIVE, one_of, whole
@@ -148,6 +149,16 @@ def process_loss(logs: Any, X: Any, targets: Any, prior: Any, stiffness: float) 
     return float(loss + 0.5 * stiffness * away @ away), gradient
 
 
+def process_gradient(fitted: Any, X: np.ndarray, asked: Asked) -> np.ndarray:
+    link = getattr(fitted, "link_", None)
+    outputs = (
+        asked.contrast(len(link.coef_)) @ link.coef_ if link else asked.contrast(1) * fitted.spread_
+    )
+    rows = X * fitted.scales_
+    pull = matern(rows, fitted.rows_)[1] * (outputs @ fitted.weights_.T)
+    return (pull @ fitted.rows_ - rows * pull.sum(axis=1, keepdims=True)) * fitted.scales_
+
+
 def neighbours(params: Params, shape: Shape) -> Any:
     kind = KNeighborsClassifier if shape.classes else KNeighborsRegressor
     count = min(params["n_neighbors"], most_neighbours(shape))
@@ -188,6 +199,7 @@ SPECS = [
         "Averages the most similar rows; suits a few columns that all matter.",
         style="smooth",
         complexity=6,
+        takes_weights=False,
         make=neighbours,
         defaults=lambda shape: {"n_neighbors": 25 if shape.classes else 8, "weights": "distance"},
         parameters={"n_neighbors": COUNT, "weights": one_of("uniform", "distance"), "p": POSITIVE},
@@ -199,6 +211,8 @@ SPECS = [
         "Smooth boundaries; strong on small tables, slow past 20,000 rows.",
         style="smooth",
         complexity=13,
+        takes_weights=False,
+        cost_exponent=2.0,
         make=machine,
         defaults=lambda shape: {"C": 1.0 if shape.classes else 3.0, "gamma": "scale"},
         parameters={
@@ -219,7 +233,10 @@ SPECS = [
         "A smooth surface that learns which columns matter; best under 5,000 rows.",
         style="smooth",
         complexity=12,
+        takes_weights=False,
+        cost_exponent=2.0,
         make=process,
+        contributions=by_gradients(process_gradient),
         defaults=lambda shape: {"stiffness": 1.0, "scale_rows": 600, "steps": 20},
         parameters={
             "stiffness": NOT_NEGATIVE,

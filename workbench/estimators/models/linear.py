@@ -4,25 +4,59 @@ from collections.abc import Iterator
 from typing import Any
 
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.linear_model import Lasso, LogisticRegression, Ridge
+from sklearn.linear_model import (
+    GammaRegressor,
+    Lasso,
+    LogisticRegression,
+    PoissonRegressor,
+    QuantileRegressor,
+    Ridge,
+    TweedieRegressor,
+)
 
 from workbench.base.recipe import Range
 from workbench.base.task import Task
-from workbench.estimators.models.spec import ModelSpec, Params, Refusal, Shape
+from workbench.estimators.contributions import of_linear
+from workbench.estimators.models.spec import EVERY_LOSS, ModelSpec, Params, Refusal, Shape
 from workbench.estimators.models.values import NOT_NEGATIVE, POSITIVE
+from workbench.estimators.monotone import SignConstrainedClassifier, SignConstrainedRegressor
+
+QUANTILE_PENALTY = 0.1
 
 
 def baseline(params: Params, shape: Shape) -> Any:
     if shape.classes:
         return DummyClassifier()
+    if shape.quantile:
+        return DummyRegressor(strategy="quantile", quantile=shape.quantile)
     return DummyRegressor(strategy=Task.REGRESSION.baseline_strategy(shape.metric))
 
 
 def ridge(params: Params, shape: Shape) -> Any:
-    alpha = 1 / params["C"] if "C" in params else params["alpha"]
+    model = _ridge(1 / params["C"] if "C" in params else params["alpha"], shape)
+    if not shape.monotone:
+        return model
+    return (SignConstrainedClassifier if shape.classes else SignConstrainedRegressor)(model)
+
+
+def _ridge(alpha: float, shape: Shape) -> Any:
+    """For a deviance the matching GLM, whose loss is a mean over the rows and not a sum."""
     if shape.classes:
         return LogisticRegression(C=1 / max(alpha, 1e-9), max_iter=300, tol=3e-4)
-    return Ridge(alpha=alpha)
+    if shape.quantile:  # whose penalty is on the sizes of the coefficients, and not their squares
+        penalty = QUANTILE_PENALTY * alpha / shape.rows
+        return QuantileRegressor(quantile=shape.quantile, alpha=penalty, solver="highs-ipm")
+    if shape.power is None:
+        return Ridge(alpha=alpha)
+    settings = {"alpha": alpha / shape.rows, "max_iter": 300}
+    if shape.power in (1, 2):
+        return (PoissonRegressor if shape.power == 1 else GammaRegressor)(**settings)
+    return TweedieRegressor(power=shape.power, link="log", **settings)
+
+
+def sparse_linear(params: Params, shape: Shape) -> Any:
+    model = _ridge(params["alpha"], shape)
+    return model.set_params(solver="lsqr", tol=1e-3) if isinstance(model, Ridge) else model
 
 
 def lasso(params: Params, shape: Shape) -> Any:
@@ -47,6 +81,8 @@ SPECS = [
         style="coded",
         complexity=0,
         make=baseline,
+        losses=EVERY_LOSS,
+        takes_monotone=lambda params: True,
         standardise_target=False,
     ),
     ModelSpec(
@@ -55,12 +91,15 @@ SPECS = [
         style="linear",
         complexity=1,
         make=ridge,
+        contributions=of_linear,
         standardise_target=False,
         defaults=lambda shape: {"alpha": 3.0 if shape.classes else 1.0},
         parameters={"alpha": NOT_NEGATIVE, "C": POSITIVE},
         rivals=("alpha", "C"),
         space={"alpha": Range(low=0.001, high=1000.0, log=True)},
         has_coefficients=True,
+        losses=EVERY_LOSS,
+        takes_monotone=lambda params: True,
         extrapolates=True,
     ),
     ModelSpec(
@@ -69,6 +108,7 @@ SPECS = [
         style="linear",
         complexity=2,
         make=lasso,
+        contributions=of_linear,
         defaults=lambda shape: {"alpha": round(0.15 / shape.rows**0.5, 6)},
         parameters={"alpha": POSITIVE, "C": POSITIVE},
         rivals=("alpha", "C"),
@@ -83,9 +123,25 @@ SPECS = [
         style="spline",
         complexity=4,
         make=ridge,
+        contributions=of_linear,
         standardise_target=False,
         defaults=lambda shape: {"alpha": 10.0},
         parameters={"alpha": NOT_NEGATIVE},
         space={"alpha": Range(low=0.1, high=1000.0, log=True)},
+        losses=EVERY_LOSS[:3],
+        takes_monotone=lambda params: True,
+    ),
+    ModelSpec(
+        "sparse_linear",
+        "A linear model of every word and every level; suits text, and thousands of levels.",
+        style="sparse",
+        complexity=5,
+        make=sparse_linear,
+        contributions=of_linear,
+        standardise_target=False,
+        defaults=lambda shape: {"alpha": 1.0 if shape.classes else 8.0},
+        parameters={"alpha": POSITIVE},
+        space={"alpha": Range(low=0.1, high=100.0, log=True)},
+        losses=EVERY_LOSS[:3],
     ),
 ]

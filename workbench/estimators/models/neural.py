@@ -6,6 +6,7 @@ network overfits a table long before it is accurate.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import Any, Self
 
@@ -16,15 +17,18 @@ from sklearn.utils import compute_sample_weight
 from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import validate_data
 
+from workbench.base.metrics import deviances, pinball_losses
 from workbench.base.recipe import Range
+from workbench.estimators.contributions import Asked, by_gradients
 from workbench.estimators.models.balance import likeliest
-from workbench.estimators.models.spec import ModelSpec, Params, Shape, Stop, checkpoints
+from workbench.estimators.models.spec import EVERY_LOSS, ModelSpec, Params, Shape, Stop, checkpoints
 from workbench.estimators.models.values import COUNT, NOT_NEGATIVE, POSITIVE, Values, number
 from workbench.estimators.permutation import row_losses
 from workbench.estimators.scalers import fitted_input
 
 MOST_ITERATIONS = 5000
 WATCHED_ROWS = 2000
+LARGEST_LOG = 10  # of a prediction over the mean
 
 
 @dataclass(eq=False, repr=False)
@@ -81,13 +85,15 @@ class Network(BaseEstimator):
                 out /= keep
             active.append(out)
         raw = active[-1] @ layers[-1][:-1] + layers[-1][-1]
-        out = softmax(raw, axis=1) if hasattr(self, "classes_") else raw
-        error = (out - targets) * weights / len(raw)
+        error = self.slope(raw, targets) * weights / len(raw)
         for depth in reversed(range(len(layers))):
             np.matmul(active[depth].T, error, out=slopes[depth][:-1])
             slopes[depth][-1] = error.sum(axis=0)
             if depth:
                 error = error @ (layers[depth][:-1].T / keep) * (active[depth] > 0)
+
+    def slope(self, raw: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return (softmax(raw, axis=1) if hasattr(self, "classes_") else raw) - targets
 
     def forward(self, X: np.ndarray, coefs: np.ndarray) -> np.ndarray:
         (*hidden, last), out = self._layers(coefs), (X - self.mean_).astype(coefs.dtype)
@@ -97,12 +103,30 @@ class Network(BaseEstimator):
 
 
 class NetworkRegressor(RegressorMixin, Network):
-    def fit(self, X: Any, y: Any, monitor: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, monitor: Any = None, **given: Any) -> Self:
         X, y = validate_data(self, X, y, dtype=float, y_numeric=True)
-        return self._train(X, y[:, None], np.ones(len(y)), 0, monitor)
+        return self._train(X, y[:, None], given.get("sample_weight", np.ones(len(y))), 0, monitor)
 
     def predict(self, X: Any) -> np.ndarray:
         return self.forward(fitted_input(self, X), self.coefs_.astype(float))[:, 0]
+
+
+@dataclass(eq=False, repr=False)
+class LossNetworkRegressor(NetworkRegressor):
+    """For the pinball loss at a `quantile`, or else a Tweedie deviance by a log link."""
+
+    power: float | None = None
+    quantile: float | None = None
+
+    def slope(self, raw: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        if self.power is None:
+            return (raw > targets).astype(raw.dtype) - self.quantile
+        predicted = np.exp(raw.clip(-LARGEST_LOG, LARGEST_LOG))
+        return (predicted - targets) * predicted ** (1 - self.power)
+
+    def forward(self, X: np.ndarray, coefs: np.ndarray) -> np.ndarray:
+        raw = super().forward(X, coefs)
+        return raw if self.power is None else np.exp(raw.clip(-LARGEST_LOG, LARGEST_LOG))
 
 
 @dataclass(eq=False, repr=False)
@@ -110,10 +134,10 @@ class NetworkClassifier(ClassifierMixin, Network):
     class_weight: Any = None
     predict = likeliest
 
-    def fit(self, X: Any, y: Any, monitor: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, monitor: Any = None, **given: Any) -> Self:
         X, y = validate_data(self, X, y, dtype=float)
         self.classes_, weights = unique_labels(y), compute_sample_weight(self.class_weight, y)
-        targets = y[:, None] == self.classes_
+        targets, weights = y[:, None] == self.classes_, weights * given.get("sample_weight", 1)
         return self._train(X, targets, weights, np.log(targets.mean(axis=0)), monitor)
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -132,7 +156,7 @@ class NetworkIterations:
                 stages.update(checkpoints(network.iterations))
             loss = np.inf
             if done in stages:
-                loss = row_losses(_response(network, X, network.coefs_), y).mean()
+                loss = _losses(network, _response(network, X, network.coefs_), y).mean()
             if (enough := stop(done, loss)) or done in stages:
                 network.snapshots_[done] = network.coefs_.copy()
             return enough
@@ -155,8 +179,33 @@ def _response(network: Network, X: np.ndarray, coefs: np.ndarray) -> np.ndarray:
     return softmax(out, axis=1) if hasattr(network, "classes_") else out[:, 0]
 
 
+def _losses(network: Network, predicted: np.ndarray, y: np.ndarray) -> np.ndarray:
+    if not isinstance(network, LossNetworkRegressor):
+        return row_losses(predicted, y)
+    if network.power:
+        return deviances(y, predicted, network.power)
+    return pinball_losses(y, predicted, network.quantile or 0.5)
+
+
+def network_gradient(network: Network, X: np.ndarray, asked: Asked) -> np.ndarray:
+    (*hidden, last), out, active = (
+        network._layers(network.coefs_.astype(float)),
+        X - network.mean_,
+        [],
+    )
+    for layer in hidden:
+        out = np.maximum(out @ layer[:-1] + layer[-1], 0)
+        active.append(out > 0)
+    slope = asked.contrast(last.shape[1]) @ last[:-1].T
+    for layer, is_active in zip(hidden[::-1], active[::-1], strict=True):
+        slope = (slope * is_active) @ layer[:-1].T
+    return slope
+
+
 def make_network(params: Params, shape: Shape) -> Network:
-    kind = NetworkClassifier if shape.classes else NetworkRegressor
+    kind: Any = NetworkClassifier if shape.classes else NetworkRegressor
+    if shape.own_loss:
+        kind = partial(LossNetworkRegressor, power=shape.power, quantile=shape.quantile)
     return kind(**{"iterations": MOST_ITERATIONS} | params, random_state=shape.seed)
 
 
@@ -176,8 +225,10 @@ NETWORK = ModelSpec(
     style="spline",
     complexity=14,
     make=make_network,
+    contributions=by_gradients(network_gradient),
     iterations=NetworkIterations(),
     defaults=network_defaults,
+    losses=EVERY_LOSS,
     parameters={
         "hidden_layer_sizes": Values(
             "a list of sizes, such as [128, 64]",

@@ -9,6 +9,7 @@ from sklearn.compose import TransformedTargetRegressor
 
 from workbench.base.recipe import Parameter, Range
 from workbench.base.task import SUPERVISED, Task
+from workbench.estimators.contributions import Contributions
 from workbench.estimators.models.balance import with_balanced_classes
 from workbench.estimators.models.objectives import PLAIN, Objective, UnitScale
 from workbench.estimators.models.values import Values
@@ -17,6 +18,7 @@ from workbench.estimators.source import Code, Script
 
 Params = dict[str, Any]
 Refusal = tuple[str, str]  # a parameter, and the rest of a sentence on why it may not be set
+EVERY_LOSS = ("poisson", "gamma", "tweedie", "pinball")
 Stop = Callable[[int, float], bool]  # given an iteration and its validation loss
 
 
@@ -30,6 +32,15 @@ class Shape:
     metric: str
     seed: int
     balanced: bool = False
+    power: float | None = None  # of the metric, if that is a deviance
+    quantile: float | None = None
+    weighted: bool = False
+    monotone: bool = False
+
+    @property
+    def own_loss(self) -> bool:
+        """Whether the metric is a loss that a model must be told to optimise."""
+        return self.power is not None or self.quantile is not None
 
 
 class Iterations(Protocol):
@@ -54,6 +65,7 @@ class ModelSpec:
     `space` is the default for tuning, and its first key is the one that regularises.
     `source(script, fitted, categories)` writes it for a matrix that starts with so many categories.
     `importance` names its built-in importance, and reads it from the fitted estimator.
+    `losses` are those metrics with a loss of their own that it can optimise.
     """
 
     name: str
@@ -73,16 +85,36 @@ class ModelSpec:
     iterations: Iterations | None = None  # unless `iterations` is set, validation then decides
     source: Callable[[Script, Any, int], Code] = lambda script, fitted, categories: script(fitted)
     importance: tuple[str, Callable[[Any], np.ndarray]] | None = None
+    contributions: Contributions | None = None  # if it has a better way than replacing columns
     has_coefficients: bool = False
     extrapolates: bool = False
     standardise_target: bool = True  # so that its defaults suit any units
+    losses: tuple[str, ...] = ()
+    takes_weights: bool = True
+    takes_monotone: Callable[[Params], bool] = lambda params: False
+    cost_exponent: float = 1.1  # how the time of a fit grows with its rows
+
+    def unable(self, params: Params, shape: Shape) -> str | None:
+        """Why it cannot do what the goal asks, if it cannot."""
+        if shape.monotone and not self.takes_monotone(params):
+            loss = " with this loss" * self.takes_monotone({})
+            return f"it cannot be made to obey the monotone constraints{loss}"
+        if shape.own_loss and shape.metric not in self.losses:
+            return f"it cannot optimise the {shape.metric} loss"
+        if shape.weighted and not self.takes_weights:
+            return "it cannot weight its rows"
+        return None
+
+    def unit(self, params: Params, shape: Shape) -> str | None:
+        """What its target is divided by, if its loss goes by ratios."""
+        return self.objective(params).unit or ("mean" if shape.power else None)
 
     def build(self, params: Params, shape: Shape, scale: str = "none") -> Any:
         """The estimator, unfitted. A number is learnt on the `scale` "none", "sqrt" or "log"."""
         estimator = self.make(dict(params), shape)
         if shape.classes:
             return with_balanced_classes(estimator) if shape.balanced else estimator
-        if unit := self.objective(params).unit:
+        if unit := self.unit(params, shape):
             return TransformedTargetRegressor(
                 estimator, transformer=UnitScale(unit), check_inverse=False
             )

@@ -31,7 +31,7 @@ MOST_LEAVES = 4000
 
 def maker(classifier: type, regressor: type) -> Callable[[Params, Shape], Any]:
     return lambda params, shape: (classifier if shape.classes else regressor)(
-        **params, random_state=shape.seed
+        **params, **({"criterion": "poisson"} if shape.power else {}), random_state=shape.seed
     )
 
 
@@ -55,6 +55,7 @@ SPECS = [
         "A few yes-or-no questions that anyone can follow; rarely the most accurate.",
         style="forest",
         importance=IMPURITY,
+        losses=("poisson",),
         complexity=3,
         make=maker(DecisionTreeClassifier, DecisionTreeRegressor),
         defaults=lambda shape: {"max_depth": 6, "min_samples_leaf": 5},
@@ -66,6 +67,7 @@ SPECS = [
         "Many trees averaged; a safe choice untuned, but cannot predict beyond its data.",
         style="forest",
         importance=IMPURITY,
+        losses=("poisson",),
         complexity=10,
         make=maker(RandomForestClassifier, RandomForestRegressor),
         defaults=forest_defaults,
@@ -77,6 +79,7 @@ SPECS = [
         "A forest with random cuts: quicker, and smoother on noisy numbers.",
         style="forest",
         importance=IMPURITY,
+        losses=("poisson",),
         complexity=9,
         make=maker(ExtraTreesClassifier, ExtraTreesRegressor),
         defaults=forest_defaults,

@@ -13,6 +13,7 @@ from workbench.base.columns import HIDDEN, as_kind, column_kind, dtype_kind, is_
 from workbench.base.errors import WorkbenchError, require_columns
 from workbench.base.step import Step
 from workbench.base.step_context import StepContext
+from workbench.base.weights import as_rates
 from workbench.estimators.frames import FrameTransformer
 from workbench.estimators.steps.transformer import RowSelector, StepTransformer, step_failure
 
@@ -21,7 +22,8 @@ from workbench.estimators.steps.transformer import RowSelector, StepTransformer,
 class ColumnTypes(FrameTransformer):
     """Gives columns the kinds that they had in training, and with `fill` adds absent ones empty.
 
-    It also copies the group and the time to hidden columns, where no step can change them.
+    It also copies the group, the time, the weight and the exposure to hidden columns, where no
+    step can change them.
     """
 
     context: StepContext | None = None
@@ -36,6 +38,7 @@ class ColumnTypes(FrameTransformer):
         X = self._frame(X, reset=False)
         given = {name: dtype_kind(dtype) for name, dtype in zip(X, X.dtypes, strict=True)}
         keys = [name for name in (self.roles.scheme.group, self.roles.scheme.time) if name]
+        keys += self.roles.amounts
         changed = {
             name: as_kind(X[name] if name in given else pd.Series(np.nan, X.index), kind)
             for name, kind in self.kinds_.items()
@@ -67,10 +70,16 @@ class StepPipeline(Pipeline):
         """The columns that a model sees."""
         return frame[self.context.features(frame)]
 
+    def read(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Those, and the exposure that its prediction is multiplied by."""
+        exposure = [HIDDEN + name for name in [self.context.exposure] if name]
+        return frame[[*self.context.features(frame), *exposure]]
+
     def fit(self, X: Any, y: Any = None) -> Self:
         frame, kept = self.fit_rows(X, y)
         if "model" in self.named_steps:
-            self[-1].fit(frame, np.asarray(y)[kept])
+            rates, weights = as_rates(frame, np.asarray(y)[kept], self.context)
+            self[-1].fit(frame, rates, **({} if weights is None else {"sample_weight": weights}))
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> pd.DataFrame:
@@ -185,7 +194,7 @@ def required_columns(
         if step.rescales() and step.changes_kind:
             present |= dict.fromkeys(present.keys() & (step.named() or present))
     used |= set(context.features(present))
-    used -= set(context.unavailable)
+    used = used - set(context.unavailable) | {context.exposure}
     if any(step.looks_around() for step in transformers):
         used |= set(filter(None, (context.scheme.group, context.scheme.time)))
     names, target = [name for name in kinds if name in used], context.target

@@ -1,0 +1,38 @@
+"""Writing a run's linear model as a table."""
+
+from pathlib import Path
+
+from workbench.analyses.evaluation.linear_table import linear_table
+from workbench.base import text
+from workbench.base.errors import WorkbenchError
+from workbench.base.files import replacing
+from workbench.deploy.card import find_card
+from workbench.deploy.destination import check_destination
+from workbench.deploy.results import Exported
+from workbench.deploy.sheet import Sheet, as_text
+from workbench.saved.files import load_model
+from workbench.training.candidates import linear_model
+from workbench.training.context import Context
+from workbench.training.replay import Replay
+from workbench.training.run import load_run
+
+
+def export_coefficients(context: Context, run: str, model: str, out: str) -> Exported:
+    """Of `model` if it is linear, or else of the run's best linear one, as Deploy would fit it."""
+    check_destination(Path(out), context.home, context.recipe)
+    record, card = load_run(context.home, run), find_card(context.home)
+    if (linear := linear_model(record, model)) is None:
+        raise WorkbenchError(f"Run {run} has no linear model. Add `linear` to the race.")
+    is_saved = bool(card and card.is_of(record, linear))
+    if card and is_saved:
+        fitted = load_model(card.path(context.home, "skops"))
+    else:
+        fitted = Replay.open(context, run).refitted(linear)
+    table = linear_table(fitted, record.classes)
+    with replacing(Path(out)) as path, path.open("w", encoding="utf-8", newline="") as stream:
+        sheet = Sheet(stream, defuse=True)
+        sheet.write(as_text([name]) for name in table)
+        sheet.write(as_text(table[name]) for name in table)
+    which = "" if is_saved else " It is not the saved model."
+    summary = f"Wrote {linear} to {out} ({text.count(len(table), 'line')}).{which}"
+    return Exported(stamp=card.stamp if card else "", out=out, summary=summary)

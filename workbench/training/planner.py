@@ -1,0 +1,279 @@
+"""What races next and for how long, from what the models so far have cost and scored."""
+
+import math
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from workbench.base.metrics import measure
+from workbench.estimators.models.catalog import models
+from workbench.training.blend import draft_blend
+from workbench.training.budget import Budget, elapsed, growth
+from workbench.training.candidates import shape_of
+from workbench.training.fitting import FoldData
+from workbench.training.leaderboard import Leaderboard
+from workbench.training.portfolio import PILOT, Slot, family_of
+from workbench.training.problem import Problem
+from workbench.training.run import Candidate, Entry
+from workbench.training.scheduler import CUT_SHORT, FoldScheduler, Request
+from workbench.training.scoring import training_loss
+from workbench.training.variants import variant_of
+
+SLOWEST_PACE, FASTEST_PACE = 0.6, 3.0  # multiples of a model's default learning rate
+HIGHEST_LEARNING_RATE = 0.3
+UNFINISHED = 2.0  # what a model that was cut short is taken to need, over what it had
+BESIDE_SHARE = 0.2  # of the time left, for which other work is taken to go on holding its core
+AHEAD_OF_BOOSTING = 3
+LARGE_CELLS, TIMED_SHARE, FEWEST_TIMED_ROWS = 400_000, 25, 1000  # a style is timed on 1 row in 25
+SPARE = 1.3  # what a model may take, over what it is expected to
+MOST_FOR_ONE, LEAST_UNMEASURED = 0.25, 0.15  # shares of the time left; see `_allowance`
+# A family this far behind the leader, as a share of the leader's loss or skill, races last.
+FAR_BEHIND = 0.25
+# The search for variants ends when so many in a row have taken no more than this off the loss.
+PATIENCE, LEAST_GAIN = 6, 0.001
+MOST_VARIANTS = 100
+CLEAR_GAIN = 0.005  # of its loss, in the last half of a model's time
+
+PORTFOLIO_PILOTS = 10  # what the default portfolio costs, in fits of a plain LightGBM
+FEWEST_SCORED_ROWS = 2000  # to choose iterations and a blend on
+PILOT_GROWTH_SHARE = 0.2  # of the time left: what the pilot may cost on the rows that are raced
+
+
+def fold_cost(problem: Problem, entry: Entry) -> float:
+    """Seconds for one fold, if it were left to finish at its model's usual learning rate."""
+    assert entry.candidate
+    cost = entry.seconds / entry.folds_done * (UNFINISHED if entry.note == CUT_SHORT else 1)
+    return cost * _pace(problem, entry.candidate) ** 0.8  # a stop comes as late at any rate
+
+
+def _style(entry: Entry) -> str:
+    return models()[entry.candidate.model].style if entry.candidate else ""
+
+
+def _pace(problem: Problem, candidate: Candidate) -> float:
+    if family_of(candidate) != "boosting":
+        return 1.0
+    usual = models()[candidate.model].defaults(shape_of(problem))["learning_rate"]
+    return float(candidate.params["learning_rate"] / usual)
+
+
+def rows_and_folds(
+    whole: Problem, piloted: Problem, pilot: Entry, budget: Budget, cores: int
+) -> tuple[int, int]:
+    """How many of the rows to race on, and how many of the folds to score."""
+    spent = pilot.seconds + pilot.preparing
+    more = max(PILOT_GROWTH_SHARE * budget.left / spent, 1)
+    rows = int(round(more * len(piloted.X), -2))
+    rows = len(whole.X) if rows > 0.5 * len(whole.X) else max(rows, len(piloted.X))
+    more, train, scored = rows / len(piloted.X), *map(len, piloted.folds[-1])
+    fit = fold_cost(piloted, pilot) * growth(more) + pilot.preparing * more
+    affordable = cores * budget.left / (PORTFOLIO_PILOTS * fit)
+    affordable -= sum(budget.growths(round(train * more))) / 2  # about half join the blend
+    return rows, min(
+        max(int(affordable), math.ceil(FEWEST_SCORED_ROWS / (scored * more))), len(whole.folds)
+    )
+
+
+class Planner:
+    """Supplies a scheduler. `pace` is the share of the time left that it aims to use."""
+
+    def __init__(
+        self,
+        board: Leaderboard,
+        scheduler: FoldScheduler,
+        budget: Budget,
+        slots: list[Slot],
+        pace: float = 1.0,
+        varies: bool = False,
+    ) -> None:
+        self.board, self.scheduler, self.budget, self.pace = board, scheduler, budget, pace
+        self.problem, self.pending, self.varies = board.problem, list(slots), varies
+        if board.pilot and board.pilot.note == CUT_SHORT:  # boosting is dear, so others go first
+            late = [replace(s, sure=False) for s in slots if s.candidate.name == "lightgbm"]
+            others = [slot for slot in slots if slot.candidate.name != "lightgbm"]
+            self.pending = [*others[:AHEAD_OF_BOOSTING], *late, *others[AHEAD_OF_BOOSTING:]]
+        self.weights: dict[str, float] = {}
+        self._efforts = {slot.candidate.name: slot.effort for slot in board.slots}
+        self.losses: dict[str, float] = {}
+        self._styles: dict[str, float] = {}
+        self._lengthened: set[str] = set()
+        self._best_loss, self._stale, self._variants = math.inf, 0, 0
+        self._folds = len(self.problem.folds)
+        self._finals = budget.growths(len(self.problem.folds[-1][0]))
+        self.update()
+
+    def update(self) -> None:
+        """Take in the models that have finished, and keep time back for the blend's final fits."""
+        known, loss = self.problem.scored, training_loss(self.problem)
+        y, weights = self.problem.y[known], self.problem.scored_weights
+        for each in self.board.done:
+            if each.entry.model not in self.losses and each.predicted is not None:
+                found = measure(loss, y, each.predicted[known], weights=weights)
+                self.losses[each.entry.model] = found
+        self.weights, blended = draft_blend(self.problem, self.board.done)
+        if blended < self._best_loss * (1 - LEAST_GAIN):
+            self._best_loss, self._stale = blended, 0
+        members = [self.board.outcomes[name].entry for name in self.weights]
+        self._reserved = self.budget.final_fits(members, self.problem)
+        self.scheduler.deadline = self.budget.ends - elapsed(self._reserved, self._cores)
+
+    @property
+    def _cores(self) -> int:
+        return self.scheduler.pool.size
+
+    @property
+    def _is_own(self) -> bool:
+        """Whether the user chose the models, which then all get their turn and equal shares."""
+        return bool(self.problem.recipe.models.names)
+
+    def _left(self) -> float:
+        """Core-seconds that nothing has a claim on."""
+        claimed = sum(self._reserved) + self.scheduler.claimed(sum(self._finals))
+        cores = self._cores - min(self.scheduler.beside(), 1) * BESIDE_SHARE
+        return max(self.pace * cores * self.budget.left - claimed, 0)
+
+    def next(self) -> Request | None:
+        left = self._left()
+        ranked = sorted(self.pending, key=lambda s: not s.sure and self._promise(s) < 0.5)
+        for slot in ranked:
+            if request := self._request(slot, self._allowance(slot, left), left):
+                self.pending.remove(slot)
+                return request
+        return self._variant(left) if self.varies else None
+
+    def _promise(self, slot: Slot) -> float:
+        """From 0.1 to 1.5: how well its family has done so far, alone or in the blend."""
+        kin = [entry.model for entry in self._kin(slot.candidate) if entry.model in self.losses]
+        losses = [self.losses[name] for name in kin]
+        if self.board.pilot and family_of(slot.candidate) == "boosting":
+            losses = losses or [self.board.pilot_share * self.losses["baseline"]]
+        if not losses or self._is_own:
+            return 1.0
+        best = min([*self.losses.values(), *losses])
+        room = min(best, self.losses["baseline"] - best) or 1.0
+        behind = (min(losses) - best) / room
+        in_blend = sum(self.weights.get(name, 0) for name in kin)
+        return float(np.clip(max(1 - 0.5 * behind / FAR_BEHIND, 0.1) + in_blend, 0.1, 1.5))
+
+    def _kin(self, candidate: Candidate) -> list[Entry]:
+        entries = (each.entry for each in self.board.done)
+        return [
+            e for e in entries if e.candidate and family_of(e.candidate) == family_of(candidate)
+        ]
+
+    def _cost(self, slot: Slot) -> float | None:
+        """Seconds for one fold, going by its family; None if none of those has been timed."""
+        if self._is_own:
+            return None
+        kin = [e for e in self._kin(slot.candidate) if e.model in self._efforts]
+        costs = [fold_cost(self.problem, e) / self._efforts[e.model] for e in kin]
+        if not costs and family_of(slot.candidate) == "boosting" and self.board.pilot_cost:
+            costs = [self.board.pilot_cost]
+        return slot.effort * float(np.median(costs)) if costs else None
+
+    def _allowance(self, slot: Slot, left: float) -> float:
+        """Its share of the time. An untimed one gets enough to show what it can do."""
+        rivals = [e for e in self.pending if e is slot or (self._cost(e) or 0) * self._fits < left]
+        claims = sum(each.share * self._promise(each) for each in rivals)
+        fair = left * slot.share * self._promise(slot) / claims
+        if self._cost(slot) is None:
+            return max(fair, left * LEAST_UNMEASURED * min(slot.share, 1))
+        return fair
+
+    def _preparing(self, candidate: Candidate) -> float:
+        """Seconds to prepare all its folds and final fits. A large table's style is timed first."""
+        style, X = models()[candidate.model].style, self.problem.X
+        done = [each.entry for each in self.board.done if each.entry.candidate]
+        alike = [e.preparing for e in done if _style(e) == style and e.model != "baseline"]
+        if alike or X.size < LARGE_CELLS or len(X) < TIMED_SHARE * FEWEST_TIMED_ROWS:
+            return max(alike or [each.preparing for each in done]) * self._fits
+        if style not in self._styles:
+            self._styles[style] = 0.0  # a preparation that fails says so in its own row
+            with suppress(Exception):
+                few = FoldData.of(self.problem.sample(len(X) // TIMED_SHARE))
+                self._styles[style] = (
+                    few.prepared(len(few.folds) - 1, candidate).seconds * TIMED_SHARE
+                )
+        return self._styles[style] * self._fits
+
+    @property
+    def _fits(self) -> float:
+        return self._folds + sum(self._finals)
+
+    def _request(
+        self, slot: Slot, allowed: float, left: float, cost: float | None = None
+    ) -> Request | None:
+        """None if there is too little time for it to be worth starting."""
+        candidate, cost = slot.candidate, cost or self._cost(slot)
+        preparing = self._preparing(candidate)
+        # Its folds and then its longest final fit follow each other, whatever else is idle.
+        in_turn = math.ceil(self._folds / self._cores) + max(self._finals, default=0)
+        most = min(
+            (left - preparing) / self._fits, self.budget.left / in_turn - preparing / self._fits
+        )
+        seconds = allowed / self._fits
+        if preparing > max(2 * allowed, left / 10) and not (slot.sure or self._is_own):
+            return None
+        hurries = family_of(candidate) == "boosting" and not self._is_set(candidate)
+        hurries = hurries and candidate.name in self._efforts  # a variant keeps its own pace
+        if cost is not None:
+            least = cost / (FASTEST_PACE**0.8 if hurries else 1.5)
+            if slot.sure:
+                least = min(least, MOST_FOR_ONE * left / self._fits)
+            elif least > most:
+                return None
+            seconds = min(max(seconds, least if hurries else cost), most)
+            if hurries:
+                candidate = self._paced(candidate, cost / max(seconds, 1e-3))
+            seconds = min(SPARE * max(seconds, least), most)
+        elif most <= 0 and not (slot.sure or self._is_own):
+            return None
+        return Request(candidate, max(min(seconds, most), self.board.least_seconds), slot.sure)
+
+    def _is_set(self, candidate: Candidate) -> bool:
+        return bool(self.problem.recipe.models.params.get(candidate.model))
+
+    def _paced(self, candidate: Candidate, too_slow: float) -> Candidate:
+        """With the learning rate at which it finishes in time."""
+        factor = min(max(too_slow**1.25, SLOWEST_PACE), FASTEST_PACE)
+        rate = round(min(candidate.params["learning_rate"] * factor, HIGHEST_LEARNING_RATE), 4)
+        return candidate.model_copy(update={"params": candidate.params | {"learning_rate": rate}})
+
+    def _variant(self, left: float) -> Request | None:
+        """Of a member of the blend, the weightier the likelier; first of one that was cut short."""
+        if self._stale >= PATIENCE or self._variants >= MOST_VARIANTS:
+            return None
+        number = len(self.board.outcomes)
+        draws = np.random.default_rng(number).random(len(self.weights))
+        odds = {
+            name: draw ** (1 / w)
+            for (name, w), draw in zip(self.weights.items(), draws, strict=True)
+        }
+        unfinished = [e.model for e in self.unfinished() if e.model not in self._lengthened]
+        for name in [*unfinished, *sorted(odds, key=lambda name: -odds[name])]:
+            entry, longer = self.board.outcomes[name].entry, name in unfinished
+            if entry.candidate is None or self._is_set(entry.candidate):
+                continue
+            if (slot := variant_of(entry.candidate, number, longer)) is None:
+                continue
+            cost = slot.effort * entry.seconds / entry.folds_done
+            cost *= UNFINISHED if entry.note == CUT_SHORT else 1
+            allowed = max(left / (2 if longer else 4), cost * self._fits)
+            if request := self._request(slot, allowed, left, cost):
+                self._lengthened |= {name} if longer else set()
+                self._stale, self._variants = self._stale + 1, self._variants + 1
+                return request
+        return None
+
+    def unfinished(self) -> list[Entry]:
+        """The members of the blend that were clearly still improving when their time was up."""
+        entries = (self.board.outcomes[name].entry for name in self.weights)
+        return [each for each in entries if each.gaining > CLEAR_GAIN and each.model != PILOT]
+
+    def wanting(self) -> tuple[list[Slot], float]:
+        """The promising slots that had no turn, and the seconds that they and `unfinished` need."""
+        slots = [s for s in self.pending if s.share >= 1 and self._promise(s) >= 1]
+        costs = [self._cost(slot) or self.board.pilot_cost for slot in slots]
+        costs += [2 * fold_cost(self.problem, each) for each in self.unfinished()]
+        return slots, sum(costs) * self._fits / self._cores
