@@ -22,6 +22,7 @@ from sklearn.model_selection import train_test_split
 
 HERE = Path(__file__).resolve().parent
 PEERS = ("autogluon", "autogluon_best", "catboost")
+PATIENCE = 120  # seconds past its budget, after which a peer has no result
 
 
 def write_split(case: dict, data: Path, folder: Path, seed: int) -> pd.Series:
@@ -33,8 +34,8 @@ def write_split(case: dict, data: Path, folder: Path, seed: int) -> pd.Series:
         rows[target] = "c_" + rows[target].astype(str)  # so that no reader takes them for numbers
     strata = rows[target] if labelled else None
     train, test = train_test_split(rows, test_size=0.25, random_state=seed, stratify=strata)
-    train.to_csv(folder / "train.csv", index=False)
-    test.drop(columns=target).to_csv(folder / "test.csv", index=False)
+    train.to_csv(folder / "train.csv", index=False, lineterminator="\r\n")
+    test.drop(columns=target).to_csv(folder / "test.csv", index=False, lineterminator="\r\n")
     return test[target]
 
 
@@ -58,12 +59,18 @@ def contest(contender: str, case: dict, options: argparse.Namespace) -> dict:
         folder = Path(scratch)
         actual = write_split(case, options.data, folder, options.seed)
         started, ran = time.time(), []
+        row = {"contender": contender, "table": case["file"], "budget": options.budget}
+        patience = options.budget + PATIENCE if contender in PEERS else None
         for command in commands(contender, case, options):
-            ended = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+            try:
+                ended = subprocess.run(
+                    command, cwd=folder, capture_output=True, text=True, timeout=patience
+                )
+            except subprocess.TimeoutExpired:
+                return row | {"seconds": patience, "loss": None}
             ran.append(time.time() - started)
             if ended.returncode:
                 sys.exit(f"{contender} failed on {case['file']}:\n{ended.stderr}")
-        row = {"contender": contender, "table": case["file"], "budget": options.budget}
         row["seconds"] = (folder / "predicted.csv").stat().st_mtime - started
         for timed in folder.glob("one_row.txt"):
             row["one_row_ms"] = float(timed.read_text())
@@ -77,7 +84,7 @@ def contest(contender: str, case: dict, options: argparse.Namespace) -> dict:
 
 
 def report(rows: pd.DataFrame) -> None:
-    losses = rows.pivot_table("loss", "table", "contender", sort=False)
+    losses = rows.astype({"loss": float}).pivot_table("loss", "table", "contender", sort=False)
     peers = [name for name in PEERS if name in losses]
     ratios = losses[peers].rdiv(losses["workbench"], axis=0) if "workbench" in losses else None
     if peers and ratios is not None:

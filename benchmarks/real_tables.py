@@ -35,4 +35,5 @@ if __name__ == "__main__":
     folder.mkdir(exist_ok=True)
     for suite in ("tuning.json", "held_back.json"):
         for each in json.loads(Path(__file__).with_name(suite).read_text()):
-            table(each, r_library).to_csv(folder / each["file"], index=False)
+            # With this ending, a lone carriage return inside a text is quoted too.
+            table(each, r_library).to_csv(folder / each["file"], index=False, lineterminator="\r\n")

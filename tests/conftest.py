@@ -8,6 +8,8 @@ from pathlib import Path
 # Before NumPy loads: tests run side by side, and its threads would fight over the cores.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", WORKBENCH_THREADS="2")
 
+import numpy as np
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
@@ -93,3 +95,52 @@ def cli():
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def policies():
+    """`policies(target)`: generated motor policies, with the true `rate` of claims left out."""
+
+    def make(target, rows=900, seed=0):
+        rng = np.random.default_rng(seed)
+        frame = pd.DataFrame(
+            {
+                "age": rng.integers(18, 80, rows),
+                "power": rng.normal(90, 25, rows).round(1),
+                "area": rng.choice(["city", "town", "farm"], rows),
+                "sex": rng.choice(["f", "m"], rows),
+                "years": rng.uniform(0.1, 2, rows).round(3),
+                "share": rng.lognormal(0, 0.8, rows).round(3),
+            }
+        )
+        rate = np.exp(-0.03 * frame.age + 0.012 * frame.power + 0.6 * (frame.area == "city"))
+        claims = rng.poisson(rate * frame.years)
+        targets = {
+            "claims": claims,
+            "cost": (rng.gamma(2 * claims + 1e-9, 400)).round(2),
+            "size": rng.gamma(4, 100 * rate).round(2),
+            "claimed": np.where(claims > 0, "yes", "no"),
+        }
+        frame["power"] = frame.power.mask(rng.random(rows) < 0.05)
+        return frame.assign(**{target: targets[target]})
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def reviews():
+    """Generated: each has a few of 1,600 words that tell, none common enough for a flag."""
+
+    def make(rows=1400, seed=0):
+        spelt = np.random.default_rng(0).choice(list("abcdefghijklmnopqrstuvwxyz"), (1600, 7))
+        words, rng = np.array(["".join(each) for each in spelt]), np.random.default_rng(seed)
+        liked = rng.integers(2, size=rows)
+        texts = [
+            " ".join(["well it was", *words[rng.integers(800, size=6) + 800 * k]]) for k in liked
+        ]
+        shops = [f"shop {k}" for k in rng.integers(60, size=rows)]
+        return pd.DataFrame(
+            {"review": texts, "shop": shops, "liked": np.take(["no", "yes"], liked)}
+        )
+
+    return make

@@ -27,7 +27,7 @@ class MoneyView(SettingsView):
     def fields(self) -> list[Field]:
         goal, kinds = self.store.recipe.goal, self.store.table.kinds
         numbers = [n for n, kind in kinds.items() if kind == "numeric" and n != goal.target]
-        options = [Option(None, "none"), *numbers]
+        options: list[Option | str] = [Option(None, "none"), *numbers]
         weight = "How much each row counts, in fitting and in every score."
         exposure = "The prediction is a rate times this column, such as the years insured."
         hint = "The prediction, or the positive class's probability, may only move one way."

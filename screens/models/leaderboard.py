@@ -136,9 +136,10 @@ class RaceView(View):
         if self.can_go_on:
             more = (f"About {duration(run.more_time)} more would help. ", WARNING)
             return line(more, ("+", ACCENT), " goes on from here.")
-        if self.settled and (stopped := sum(e.status == "stopped" for e in run.leaderboard)):
+        stopped = sum(entry.status == "stopped" for entry in run.leaderboard)
+        if self.settled and stopped and self.store.recipe.models.names:
             late = (f"{count(stopped, 'model')} ran out of time. ", QUIET)
-            return line(late, ("b", ACCENT), (" raises the budget.", QUIET))
+            return line(late, ("+", ACCENT), (" gives the race more.", QUIET))
         return None
 
     @property

@@ -201,3 +201,9 @@ def test_a_spreadsheets_errors_leave_a_column_numeric_however_many(read, error):
     table = read("rate,n\n" + f"1.5,1\n{error},2\n2.5,3\n" * 4)
     assert (table.kinds["rate"], table.frame["rate"].count()) == ("numeric", 8)
     assert error in " ".join(table.notes)
+
+
+def test_levels_that_an_inner_capital_tells_apart_stay_apart(make_context):
+    sounds, names = ["hid", "hId", "had", "hAd", "hod", "hOd"], ["McKay", "mckay", "Lee", "Kim"]
+    rows = pd.DataFrame({"sound": sounds * 4, "name": names * 6})
+    assert make_context(rows).table.frame.nunique().tolist() == [6, 3]

@@ -15,7 +15,7 @@ from workbench.deploy.card import card_path, load_card
 from workbench.deploy.ship import ship
 from workbench.saved import names
 from workbench.saved.files import load_model
-from workbench.training.fitting import FoldFit, only_member
+from workbench.training.fitting import EarlyStopping, only_member
 from workbench.training.replay import Replay
 
 
@@ -135,9 +135,7 @@ class Foreign:
         Foreign.loaded = True
 
 
-@pytest.mark.parametrize(
-    "foreign", [Foreign(), FunctionTransformer(print), FoldFit({}, {}, None, 0, 0, False, b"")]
-)
+@pytest.mark.parametrize("foreign", [Foreign(), FunctionTransformer(print), EarlyStopping(0, True)])
 def test_a_type_that_workbench_never_saves_is_refused_unloaded(foreign, tmp_path):
     skops.io.dump({"model": foreign}, tmp_path / "model.skops")
     with pytest.raises(WorkbenchError, match="never saves"):

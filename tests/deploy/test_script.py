@@ -446,3 +446,34 @@ def test_a_literal_reads_back_as_its_value(value):
     script.constant("VALUE", value)
     exec("\n".join(script.written_constants()), names)
     assert names["VALUE"] == value
+
+
+@pytest.mark.parametrize(
+    ("target", "changes"),
+    [
+        ("claims", {"goal.exposure": "years", "goal.weight": "share", "steps": [{"op": "scale"}]}),
+        ("size", {"goal.metric": "pinball", "goal.quantile": 0.8}),
+        ("claimed", {"goal.weight": "share", "goal.monotone": {"age": "up"}}),
+    ],
+)
+def test_weights_exposure_losses_and_constraints(target, changes, policies, make_run, compare):
+    names = ["linear", "lightgbm", "catboost", "mlp"]
+    params = {each: {"iterations": 8} for each in names[1:]}
+    goal = {"goal.target": target, "models.names": names, "models.params": params}
+    rows = policies(target, 300)
+    rows.loc[0, "share"] = 0
+    context, run = make_run(rows, goal | changes)
+    done = [name for name in names if name in {entry.model for entry in run.done}]
+    ship(context, with_blend(context, run, dict.fromkeys(done, 1 / len(done))).id, "blend")
+    compare(context, policies(target, 20, 1).drop(columns=changes.get("goal.weight", [])))
+
+
+@pytest.mark.parametrize("keys", [{}, {"goal.group": "shop"}])
+def test_text_and_its_score(keys, reviews, make_run, compare):
+    names, params = ["linear", "sparse_linear", "lightgbm"], {"lightgbm": {"iterations": 8}}
+    goal = {"goal.target": "liked", "models.names": names, "models.params": params}
+    context, run = make_run(reviews(), goal | keys)
+    ship(context, with_blend(context, run, dict.fromkeys(names, 1 / 3)).id, "blend")
+    new = reviews(20, 1)
+    new.loc[0, "review"] = None
+    assert "TextRidge" in compare(context, new)

@@ -17,6 +17,10 @@ OF_NUMBERS = {
     "mae": metrics.mean_absolute_error,
     "mape": metrics.mean_absolute_percentage_error,
     "r2": metrics.r2_score,
+    "poisson": metrics.mean_poisson_deviance,
+    "gamma": metrics.mean_gamma_deviance,
+    "tweedie": partial(metrics.mean_tweedie_deviance, power=1.5),
+    "pinball": metrics.mean_pinball_loss,
 }
 
 
@@ -34,13 +38,16 @@ def of_classes(name, y, proba, sample_weight=None):
 
 def assert_is_the_derivative(name, score, y, predicted):
     """A row's influence is the rate at which the score moves with its weight."""
-    found, step = influence(METRICS[name], y, predicted), 1e-5
-    value = score(y, predicted)
-    assert found.value == pytest.approx(value)
-    assert found.rows.sum() == pytest.approx(0, abs=1e-12)
-    for direction in np.random.default_rng(0).normal(size=(4, len(y))):
-        moved = score(y, predicted, sample_weight=1 + step * direction)
-        assert found.rows @ direction == pytest.approx((moved - value) / step, rel=1e-3, abs=1e-7)
+    rng, step = np.random.default_rng(0), 1e-5
+    for weights in (None, rng.lognormal(3, 1, len(y))):
+        found = influence(METRICS[name], y, predicted, weights=weights)
+        value = score(y, predicted, sample_weight=weights)
+        assert found.value == pytest.approx(value)
+        assert found.rows.sum() == pytest.approx(0, abs=1e-12)
+        for direction in rng.normal(size=(4, len(y))):
+            nudged = (1 if weights is None else weights) * (1 + step * direction)
+            slope = (score(y, predicted, sample_weight=nudged) - value) / step
+            assert found.rows @ direction == pytest.approx(slope, rel=1e-3, abs=1e-7)
 
 
 @pytest.mark.parametrize("name", OF_NUMBERS)

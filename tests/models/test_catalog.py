@@ -100,7 +100,10 @@ def test_a_preparation_gives_what_scikit_learns_own_transform_gives(style):
     frame["note"] = pd.Series([f"a {row % 3 * 'very '}good {row}" for row in range(len(frame))])
     preparation = Preparation(style).fit(frame[:200], targets["amount"][:200])
     expected = preparation.transformer_.transform(frame[200:])
-    np.testing.assert_allclose(preparation.transform(frame[200:]), expected, rtol=1e-6)
+    found = preparation.transform(frame[200:])
+    if style == "sparse":
+        found, expected = found.toarray(), expected.toarray()
+    np.testing.assert_allclose(found, expected, rtol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -47,6 +47,9 @@ ESTIMATORS = [
     saved.ProcessRegressor(steps=2),
     saved.NetworkClassifier((8,), learning_rate=0.05, iterations=15),
     saved.NetworkRegressor((8,), learning_rate=0.05, iterations=15),
+    saved.LossNetworkRegressor((8,), learning_rate=0.05, iterations=30, quantile=0.5),
+    saved.SignConstrainedClassifier(LogisticRegression()),
+    saved.SignConstrainedRegressor(Ridge()),
     saved.LinearPlusTreesClassifier(LogisticRegression(), LGBMClassifier(**TREES)),
     saved.LinearPlusTreesRegressor(Ridge(), LGBMRegressor(**TREES)),
     saved.FormulaRegressor(size=3, stages=1),
@@ -58,6 +61,7 @@ ESTIMATORS = [
 # on its table: with `clone` and `cross_val_score` in test_api.py, or in test_contract.py.
 FOR_ONE_TABLE = {"Member", "Segmenter", "StepPipeline"}
 FOR_ONE_TABLE |= {"TableClassifier", "TableClusterer", "TableRegressor"}
+FOR_TEXT = {"TermWeights", "TextRidge", "TextScores"}  # which test_text_models.py covers
 
 # It refuses one row in words for people, where the check looks for "1 sample".
 ONE_ROW = ["check_fit2d_1sample"]
@@ -90,7 +94,7 @@ def own_estimators():
 def test_every_estimator_is_checked_or_named():
     checked = {type(each) for each in ESTIMATORS}
     unchecked = {k.__name__ for k in own_estimators() - checked if not k.__subclasses__()}
-    assert unchecked == FOR_ONE_TABLE
+    assert unchecked == FOR_ONE_TABLE | FOR_TEXT
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -200,3 +200,21 @@ def test_whiskers_put_each_mark_where_its_value_is():
     start = estimate.index("├")
     assert [estimate.index(mark) - start for mark in "●┤│"] == [10, 20, 40]
     assert goal.index("▲") == estimate.index("│")
+
+
+async def test_groups_are_compared_and_put_in_the_report(open_app, churn):
+    async with open_app(churn) as app:
+        await app.go("evaluate", "By group")
+        await app.press("j", "p")
+        assert app.store.recipe.by_group == ("contract",)
+        await app.snapshot("evaluate-by-group")
+        await app.press("right", "p", "u", "u")
+        assert "internet" in app.text and not app.store.recipe.by_group
+
+
+async def test_the_coefficients_are_written_as_a_table(open_app, houses):
+    async with open_app(houses) as app:
+        await app.go("evaluate", "Coefficients")
+        await app.press("x", "enter")
+        assert "Wrote linear" in app.text
+        assert pd.read_csv("houses-coefficients.csv").kind[0] == "intercept"

@@ -71,3 +71,24 @@ async def test_known_when_asks_takes_answers_and_undoes_them(open_app, make_cont
         assert app.store.recipe.goal.available and "No question is open" in app.text
         await app.press("u", "u")
         assert app.store.recipe.goal.available == app.store.recipe.goal.unavailable == ()
+
+
+async def test_a_claims_model_is_set_up_from_the_keyboard_and_undone(
+    open_app, make_context, policies
+):
+    async with open_app(make_context(policies("claims"), {"goal.target": "claims"})) as app:
+        assert "it is a count: try Poisson" in app.text
+        await app.press("j", "j", "j", "enter")
+        await app.type("poisson")
+        await app.press("enter")
+        assert (app.store.recipe.goal.metric, app.store.recipe.goal.task) == (
+            "poisson",
+            "regression",
+        )
+        await app.go("goal", "Money, risk")
+        await app.press("j", "enter", "y", "enter", "j", "enter", "enter", "j", "enter")
+        goal = app.store.recipe.goal
+        assert goal.exposure == "years" and goal.monotone == {"age": "down"}
+        await app.snapshot("goal-money")
+        await app.press("u", "u")
+        assert not app.store.recipe.goal.exposure and not app.store.recipe.goal.monotone

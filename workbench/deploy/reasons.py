@@ -12,7 +12,13 @@ from workbench.base.jobs.pool import usable_cores
 from workbench.base.metrics import Metric
 from workbench.base.weights import times_exposure
 from workbench.estimators.blend import Member, is_constant
-from workbench.estimators.contributions import Asked, by_replacing, lightgbm_leaves, of_lightgbm
+from workbench.estimators.contributions import (
+    Asked,
+    by_replacing,
+    lightgbm_leaves,
+    of_forest,
+    of_lightgbm,
+)
 from workbench.estimators.models.catalog import spec_named
 from workbench.estimators.steps.pipeline import StepPipeline
 from workbench.estimators.terms import terms_of
@@ -38,6 +44,7 @@ class Explained:
     member: Member
     weight: float
     usual: np.ndarray
+    spread: np.ndarray
     owners: Any
     exact: bool
     kept: dict[str, Any] = field(default_factory=dict)
@@ -66,9 +73,9 @@ class Reasons:
                 continue
             if spec_named(name).contributions is of_lightgbm:
                 leaves += lightgbm_leaves(member.learner)
-            usual = np.ravel(_usual(member[0].transform(rows)))
+            usual = _usual(member[0].transform(rows))
             exact, share = len(weights) == 1 or leaves <= EXACT_LEAVES, weight / sum(weights)
-            self.members.append(Explained(name, member, share, usual, self._owners(member), exact))
+            self.members.append(Explained(name, member, share, *usual, self._owners(member), exact))
 
     def _owners(self, member: Member) -> Any:
         """A cross is credited half to each of its two columns."""
@@ -105,7 +112,14 @@ class Reasons:
                 X = each.member[0].transform_sharing(rows, blocks)
                 picked = None if classes is None else classes[part]
                 asked = Asked(
-                    X, each.usual, each.owners, picked, each.exact, usable_cores(), each.kept
+                    X,
+                    each.usual,
+                    each.spread,
+                    each.owners,
+                    picked,
+                    each.exact,
+                    usable_cores(),
+                    each.kept,
                 )
                 total[part] += each.weight * self._of_member(each, asked, predicted.ndim == 1)
         rates = np.full(len(frame), blend.scale)
@@ -117,9 +131,8 @@ class Reasons:
         pushes = (exact or by_replacing)(learner if exact is None else _inner(learner), asked)
         if not is_number:
             return pushes
-        logged = bool(
-            exact and (self.metric.power or spec.objective(learner.get_params()).log_link)
-        )
+        logged = bool(self.metric.power or spec.objective(learner.get_params()).log_link)
+        logged = logged and exact is not of_forest
         return pushes * _slopes(each.member, asked.X, pushes.sum(axis=1), logged)[:, None]
 
 
@@ -128,10 +141,12 @@ def _inner(learner: Any) -> Any:
     return getattr(learner, "estimator_", learner)
 
 
-def _usual(matrix: Any) -> Any:
+def _usual(matrix: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean and spread. A sparse matrix is for a linear model, which needs none."""
     if sparse.issparse(matrix):
-        return matrix.mean(axis=0)
-    return pd.DataFrame(matrix).mean().fillna(0).to_numpy()
+        return np.ravel(matrix.mean(axis=0)), np.zeros(matrix.shape[1])
+    frame = pd.DataFrame(matrix)
+    return frame.mean().fillna(0).to_numpy(), frame.std().fillna(0).to_numpy()
 
 
 def _slopes(member: Member, X: Any, pushed: np.ndarray, logged: bool) -> np.ndarray:

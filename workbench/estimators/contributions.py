@@ -8,13 +8,16 @@ import numpy as np
 from scipy import sparse
 from scipy.special import logit
 
+LEAST_SHARE = 0.05
+REPLACEMENTS = (-1.0, 0.0, 1.0)  # standard deviations from the usual value
 GRADIENT_POINTS = 3  # on the way from the usual row
 
 
 @dataclass
 class Asked:
-    """Rows of a prepared matrix `X`, beside the `usual` one. `owners` adds its columns up into
-    the table's. Of more than two classes, `classes` says which each row is explained for.
+    """Rows of a prepared matrix `X`, beside the `usual` one and its `spread`. `owners` adds its
+    columns up into the table's.
+    Of more than two classes, `classes` says which each row is explained for.
 
     Unless `exact`, a booster may credit the cuts on each row's own path, which is far quicker.
     `kept` lasts as long as the model.
@@ -22,6 +25,7 @@ class Asked:
 
     X: Any
     usual: np.ndarray
+    spread: np.ndarray
     owners: Any
     classes: np.ndarray | None = None
     exact: bool = True
@@ -115,6 +119,26 @@ def of_catboost(fitted: Any, asked: Asked) -> np.ndarray:
     return asked.of_outputs(values.reshape(len(values), -1, values.shape[-1])[:, :, :-1])
 
 
+def of_forest(fitted: Any, asked: Asked) -> np.ndarray:
+    """Each cut on a row's path is credited with the change that it makes (Saabas)."""
+    trees, pushes = getattr(fitted, "estimators_", [fitted]), 0
+    for tree in trees:
+        nodes, path = tree.tree_, tree.decision_path(asked.X)
+        cuts = np.flatnonzero(nodes.children_left >= 0)
+        children, parents = (
+            np.r_[nodes.children_left[cuts], nodes.children_right[cuts]],
+            np.r_[cuts, cuts],
+        )
+        values = nodes.value[:, 0]
+        if values.shape[1] > 1:  # from shares, which may be 0 or 1, to about log odds
+            values = np.log(values + LEAST_SHARE)
+        for share, steps in zip(asked.contrast(values.shape[1]).T, values.T, strict=True):
+            cells = (steps[children] - steps[parents], (children, nodes.feature[parents]))
+            by_node = sparse.csr_array(cells, (nodes.node_count, asked.X.shape[1]))
+            pushes += share[:, None] * (path @ (by_node @ asked.owners)).toarray()
+    return np.asarray(pushes) / len(trees)
+
+
 def by_gradients(gradient: Callable[[Any, np.ndarray, Asked], np.ndarray]) -> Contributions:
     """Integrated gradients (Sundararajan, Taly and Yan 2017), from the usual row."""
 
@@ -128,7 +152,7 @@ def by_gradients(gradient: Callable[[Any, np.ndarray, Asked], np.ndarray]) -> Co
 
 
 def by_replacing(fitted: Any, asked: Asked) -> np.ndarray:
-    """For any model: what is lost when one column at a time takes its usual value."""
+    """For any model: what is lost when one column at a time takes usual values."""
 
     def score(X: np.ndarray) -> np.ndarray:
         if not hasattr(fitted, "predict_proba"):
@@ -137,4 +161,6 @@ def by_replacing(fitted: Any, asked: Asked) -> np.ndarray:
         return logit(fitted.predict_proba(X)[np.arange(len(X)), picked].clip(1e-3, 1 - 1e-3))
 
     whole, owned = score(asked.X), asked.owners.toarray().T > 0
-    return np.column_stack([whole - score(np.where(each, asked.usual, asked.X)) for each in owned])
+    usual = [asked.usual + away * asked.spread for away in REPLACEMENTS]
+    without = [np.mean([score(np.where(each, row, asked.X)) for row in usual], 0) for each in owned]
+    return whole[:, None] - np.column_stack(without)

@@ -23,7 +23,7 @@ def constrain(learner: Any, preparation: Preparation) -> None:
     if isinstance(learner, SignConstrained):
         learner.set_params(signs=signs)
     elif hasattr(learner, "get_cat_feature_indices"):  # CatBoost cannot be cloned with a list
-        learner.set_params(monotone_constraints=str(tuple(signs)).replace(",)", ")"))
+        learner.set_params(monotone_constraints=f"({','.join(map(str, signs))})")
     elif hasattr(learner, "num_leaves"):
         learner.set_params(monotone_constraints=signs)
 

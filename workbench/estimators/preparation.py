@@ -48,7 +48,7 @@ MOST_ONE_HOT, MOST_ONE_HOT_FOR_TREES, FEWEST_ONE_HOT = 40, 12, 4
 MOST_CELLS, MOST_COLUMNS = 100_000_000, 2000
 REPEATED_SHARE = 0.1  # text is a category too, if more of its rows than this repeat another
 TINY = 0.01  # scikit-learn's trees take values within 1e-7 of each other for equal
-RICH_TEXT = 50_000  # characters in a column; fewer teach no more than its common words do
+RICH_TEXT = 30_000  # characters in a column; fewer teach no more than its common words do
 FEWEST_PIECES, MOST_PIECES, ROWS_FOR_PIECE = 4, 24, 150
 
 Branch = tuple[str, Any, Any]  # of a ColumnTransformer: a name, a transformer and its columns
@@ -107,7 +107,9 @@ class Preparation(FrameTransformer):
         self.compose(number_branches(X, kinds, texts), [], None, 1)
         codes = LevelLookup(OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1))
         flags = make_pipeline(codes, OneHotEncoder(handle_unknown="ignore"))
-        branches = [(f"terms {k}", TermWeights(), name) for k, name in enumerate(texts, 1)]
+        branches: list[Branch] = [
+            (f"terms {k}", TermWeights(), name) for k, name in enumerate(texts, 1)
+        ]
         branches += [("levels", flags, levels)] if levels else []
         if branches:
             part = ColumnTransformer(branches, sparse_threshold=1)

@@ -26,6 +26,7 @@ FOREIGN_TYPES = (
     "collections.defaultdict",
     "lightgbm.basic.Booster",
     "numpy.dtype",
+    "sklearn._loss.loss.HalfTweedieLoss",
     "sklearn.tree._tree.Tree",
 )
 

@@ -282,15 +282,17 @@ def _merged(commonest: list[str]) -> list[str]:
         for key, spellings in groups.items()
         if len(spellings) > 1 and (len(key) <= 2 or (" " not in key and re.search(r"\d", key)))
     }
+    odd = {
+        key: [t for t in spellings if t not in (t.lower(), t.upper(), t.title(), t.capitalize())]
+        for key, spellings in groups.items()
+        if len(spellings) > 1 and " " not in key
+    }
+    # A few clashes among short codes are slips (m, M); many are an alphabet of their own. So it is
+    # when most levels have a twin with a capital inside it (hid, hId; had, hAd).
+    twins = sum(map(bool, odd.values())) > max(2, len(groups) / 2)
     levels = []
     for key, spellings in groups.items():
-        odd = {
-            text
-            for text in spellings
-            if len(spellings) > 1
-            and text not in (text.lower(), text.upper(), text.title(), text.capitalize())
-        }
-        # A few clashes among short codes are slips (m, M); many are an alphabet of their own.
-        distinct = key in codes and (len(codes) > 4 or bool(odd))
-        levels += spellings if distinct or (len(odd) > 1 and " " not in key) else spellings[:1]
+        unusual = len(odd.get(key, ()))
+        distinct = key in codes and (len(codes) > 4 or unusual)
+        levels += spellings if distinct or unusual > 1 or (twins and unusual) else spellings[:1]
     return levels

@@ -70,7 +70,7 @@ def draft_blend(
         return {}, np.inf
     rows = problem.scored[:: 1 + len(problem.scored) // MOST_ROWS]
     stack, loss = _judged(problem, [o.predicted for o in members], rows)
-    weights = steady_weights(stack, loss, shuffles=1)
+    weights = steady_weights(stack, np.arange(len(rows)), loss, most_shuffles=1)
     named = {o.entry.model: float(w) for o, w in zip(members, weights, strict=True) if w > 0}
     return named, loss(np.arange(len(rows)), weights @ stack)
 
@@ -121,8 +121,8 @@ def _judged(
 def _fit(problem: Problem, stack: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, float, float]:
     """Weights, then one calibration step."""
     rows = rows[:: 1 + len(rows) // MOST_ROWS]
-    shuffles = min(MOST_ROWS // len(rows), MOST_SHUFFLES) or 1
-    shares = steady_weights(*_judged(problem, list(stack), rows), shuffles)
+    judged, loss = _judged(problem, list(stack), rows)
+    shares = steady_weights(judged, np.arange(len(rows)), loss)
     rows = rows[:: 1 + len(rows) * len(problem.classes) // MOST_CELLS]
     y, weights, metric = problem.y[rows], some(problem.weights, rows), training_loss(problem)
     mixed = np.tensordot(shares[shares > 0], stack[np.ix_(shares > 0, rows)], 1)
@@ -137,13 +137,18 @@ def _fit(problem: Problem, stack: np.ndarray, rows: np.ndarray) -> tuple[np.ndar
     return shares, 1.0, 0.0 if problem.context.exposure else mean(y - mixed, weights)
 
 
-def steady_weights(stack: np.ndarray, loss: Loss, shuffles: int) -> np.ndarray:
-    """The mean of the weights that parts of the rows choose, so that no one row decides them."""
-    rng, rows = np.random.default_rng(0), stack.shape[1]
+def steady_weights(
+    stack: np.ndarray, y: np.ndarray, loss: Loss, most_shuffles: int = MOST_SHUFFLES
+) -> np.ndarray:
+    """The mean of the weights that parts of the rows choose, so that no one row decides them.
+
+    `y` is whatever `loss` needs to know of each row.
+    """
+    rng, shuffles = np.random.default_rng(0), min(MOST_ROWS // len(y), most_shuffles) or 1
     chosen = [
-        greedy_weights(stack[:, part], partial(loss, part))
+        greedy_weights(stack[:, rows], partial(loss, y[rows]))
         for _ in range(shuffles)
-        for part in np.array_split(rng.permutation(rows), min(PARTS, rows))
+        for rows in np.array_split(rng.permutation(len(y)), min(PARTS, len(y)))
     ]
     weights = np.mean(chosen, axis=0)
     weights[weights < min(LEAST_WEIGHT, weights.max())] = 0

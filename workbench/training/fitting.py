@@ -27,6 +27,8 @@ from workbench.training.run import Candidate
 CACHE_BYTES = 1_000_000_000
 TRAINING_ROWS_SCORED = 1000
 WATCHED_ROWS = 20_000
+# Of more predictions than this, none are made before a fifth of the best iteration.
+MOST_STAGED, EARLIEST_STAGE = 10_000, 5
 FITTING_SHARE = 0.85  # of a fold's time; predicting and packing afterwards take the rest
 # A model that cannot be stopped is timed on few rows first, and then on as many as it has time for.
 FIRST_ROWS, ROW_GROWTH = 1000, 4
@@ -206,7 +208,8 @@ def fit_fold(
     Those limit a model's iterations. One with none gets fewer rows, unless `rows` says how many.
     """
     spec, every = models()[candidate.model], len(data.prepared(fold, candidate).y)
-    if spec.iterations or rows or seconds == np.inf or every <= ROW_GROWTH * FIRST_ROWS:
+    is_small = min(every, spec.most_rows) <= ROW_GROWTH * FIRST_ROWS
+    if spec.iterations or rows or seconds == np.inf or is_small:
         return _fit_once(data, candidate, fold, seconds, rows)
     started = time.monotonic()
     fit = _fit_once(data, candidate, fold, seconds, FIRST_ROWS)
@@ -231,10 +234,13 @@ def _fit_once(
     fitting = time.monotonic() - started
     iterative = models()[candidate.model].iterations if np.ptp(ready.y) else None
 
+    is_large = len(scored) * max(len(data.problem.classes), 1) > MOST_STAGED
+    earliest = stop.best_at // EARLIEST_STAGE if is_large else 0
+
     def staged(X: Any, positions: np.ndarray) -> dict[int, np.ndarray]:
         roles = data.problem.context
         amounts = data.X[roles.amounts].iloc[positions]
-        stages = _staged(model, iterative, X).items()
+        stages = _staged(model, iterative, X, earliest).items()
         return {n: times_exposure(each, amounts, roles.exposure) for n, each in stages}
 
     predictions = staged(ready.X_scored, scored)
@@ -263,13 +269,16 @@ def _fit_once(
     )
 
 
-def _staged(model: StepPipeline, iterative: Iterations | None, X: Any) -> dict[int, np.ndarray]:
+def _staged(
+    model: StepPipeline, iterative: Iterations | None, X: Any, earliest: int
+) -> dict[int, np.ndarray]:
     """Predictions from a prepared matrix at each checkpoint; without iterations, at the stage 0."""
     blend, member = model[-1], only_member(model)
     if iterative is None:
         staged = {0: response(member[1], X)}
     else:
-        stages = checkpoints(iterative.done(member.learner))
+        done = iterative.done(member.learner)
+        stages = [stage for stage in checkpoints(done) if stage >= min(earliest, done)]
         staged = dict(zip(stages, iterative.staged(member.learner, X, stages), strict=True))
         if scaler := getattr(member[1], "transformer_", None):
             staged = {n: scaler.inverse_transform(raw[:, None])[:, 0] for n, raw in staged.items()}

@@ -26,6 +26,7 @@ UNFINISHED = 2.0  # what a model that was cut short is taken to need, over what 
 BESIDE_SHARE = 0.2  # of the time left, for which other work is taken to go on holding its core
 AHEAD_OF_BOOSTING = 3
 LARGE_CELLS, TIMED_SHARE, FEWEST_TIMED_ROWS = 400_000, 25, 1000  # a style is timed on 1 row in 25
+MOST_FOR_A_MEMBER = 0.6  # of the time left, for the final fits of any but the leader
 SPARE = 1.3  # what a model may take, over what it is expected to
 MOST_FOR_ONE, LEAST_UNMEASURED = 0.25, 0.15  # shares of the time left; see `_allowance`
 # A family this far behind the leader, as a share of the leader's loss or skill, races last.
@@ -89,7 +90,8 @@ class Planner:
     ) -> None:
         self.board, self.scheduler, self.budget, self.pace = board, scheduler, budget, pace
         self.problem, self.pending, self.varies = board.problem, list(slots), varies
-        if board.pilot and board.pilot.note == CUT_SHORT:  # boosting is dear, so others go first
+        # Where boosting is dear, as it is for many classes, others go first.
+        if board.pilot and (board.pilot.note == CUT_SHORT or len(self.problem.classes) > 2):
             late = [replace(s, sure=False) for s in slots if s.candidate.name == "lightgbm"]
             others = [slot for slot in slots if slot.candidate.name != "lightgbm"]
             self.pending = [*others[:AHEAD_OF_BOOSTING], *late, *others[AHEAD_OF_BOOSTING:]]
@@ -97,6 +99,7 @@ class Planner:
         self._efforts = {slot.candidate.name: slot.effort for slot in board.slots}
         self.losses: dict[str, float] = {}
         self._styles: dict[str, float] = {}
+        self._too_dear: set[str] = set()
         self._lengthened: set[str] = set()
         self._best_loss, self._stale, self._variants = math.inf, 0, 0
         self._folds = len(self.problem.folds)
@@ -111,7 +114,13 @@ class Planner:
             if each.entry.model not in self.losses and each.predicted is not None:
                 found = measure(loss, y, each.predicted[known], weights=weights)
                 self.losses[each.entry.model] = found
-        self.weights, blended = draft_blend(self.problem, self.board.done)
+                final = elapsed(self.budget.final_fits([each.entry], self.problem), self._cores)
+                if final > MOST_FOR_A_MEMBER * self.budget.left and found > min(
+                    self.losses.values()
+                ):
+                    self._too_dear.add(each.entry.model)
+        eligible = [each for each in self.board.done if each.entry.model not in self._too_dear]
+        self.weights, blended = draft_blend(self.problem, eligible)
         if blended < self._best_loss * (1 - LEAST_GAIN):
             self._best_loss, self._stale = blended, 0
         members = [self.board.outcomes[name].entry for name in self.weights]
@@ -135,12 +144,18 @@ class Planner:
 
     def next(self) -> Request | None:
         left = self._left()
-        ranked = sorted(self.pending, key=lambda s: not s.sure and self._promise(s) < 0.5)
-        for slot in ranked:
+        promising = [slot for slot in self.pending if slot.sure or self._promise(slot) >= 0.5]
+        others = [slot for slot in self.pending if slot not in promising]
+        return (
+            self._first_of(promising, left) or self._variant(left) or self._first_of(others, left)
+        )
+
+    def _first_of(self, slots: list[Slot], left: float) -> Request | None:
+        for slot in slots:
             if request := self._request(slot, self._allowance(slot, left), left):
                 self.pending.remove(slot)
                 return request
-        return self._variant(left) if self.varies else None
+        return None
 
     def _promise(self, slot: Slot) -> float:
         """From 0.1 to 1.5: how well its family has done so far, alone or in the blend."""
@@ -212,8 +227,9 @@ class Planner:
         most = min(
             (left - preparing) / self._fits, self.budget.left / in_turn - preparing / self._fits
         )
+        most = min(most, self.scheduler.seconds_left / math.ceil(self._folds / self._cores))
         seconds = allowed / self._fits
-        if preparing > max(2 * allowed, left / 10) and not (slot.sure or self._is_own):
+        if preparing > max(allowed, left / 10) and not (slot.sure or self._is_own):
             return None
         hurries = family_of(candidate) == "boosting" and not self._is_set(candidate)
         hurries = hurries and candidate.name in self._efforts  # a variant keeps its own pace
@@ -242,7 +258,7 @@ class Planner:
 
     def _variant(self, left: float) -> Request | None:
         """Of a member of the blend, the weightier the likelier; first of one that was cut short."""
-        if self._stale >= PATIENCE or self._variants >= MOST_VARIANTS:
+        if not self.varies or self._stale >= PATIENCE or self._variants >= MOST_VARIANTS:
             return None
         number = len(self.board.outcomes)
         draws = np.random.default_rng(number).random(len(self.weights))
@@ -259,6 +275,8 @@ class Planner:
                 continue
             cost = slot.effort * entry.seconds / entry.folds_done
             cost *= UNFINISHED if entry.note == CUT_SHORT else 1
+            if SPARE * cost * self._folds > self.scheduler.seconds_left and not longer:
+                continue
             allowed = max(left / (2 if longer else 4), cost * self._fits)
             if request := self._request(slot, allowed, left, cost):
                 self._lengthened |= {name} if longer else set()

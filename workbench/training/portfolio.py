@@ -13,8 +13,11 @@ from workbench.training.run import UNCONSTRAINED, Candidate
 
 PILOT = "lightgbm_quick"  # races first, on one fold, and what it costs decides the plan
 PILOT_RATE = 0.2
-PROCESS_ROWS = 9000  # a Gaussian process learns from 4,000, and seldom keeps up past this
+# A Gaussian process costs the cube of its rows: past the first it waits, and past the second it
+# seldom repays that.
+PROMPT_PROCESS_ROWS, PROCESS_ROWS = 2500, 5000
 FOREST_ROWS = 2000  # past this a forest adds little to boosted trees, and much to a model's file
+FOREST_GROWTH = 4  # but with many classes it is the cheaper of the two
 FEWEST_SPARSE_ROWS = 1000  # with fewer, rare words and levels are seen too seldom to learn from
 
 
@@ -94,10 +97,14 @@ def default_slots(problem: Problem) -> list[Slot]:
     unsuited = {
         "sparse_linear": not _has_many_levels(problem),
         "gaussian_process": rows > PROCESS_ROWS,
-        "extra_trees": rows > FOREST_ROWS,
+        "splines": many_classes,
+        "extra_trees": rows > FOREST_ROWS * (FOREST_GROWTH if many_classes else 1),
     }
+    if rows > PROMPT_PROCESS_ROWS:
+        slots.sort(key=lambda slot: slot.candidate.name == "gaussian_process")
     if many_classes:
-        slots.insert(4, slots.pop(7))
+        early = ["lightgbm", "linear", "sparse_linear", "mlp_smooth", "mlp", "extra_trees"]
+        slots.sort(key=lambda slot: [*early, slot.candidate.name].index(slot.candidate.name))
     return [each for each in slots if not unsuited.get(each.candidate.name)]
 
 

@@ -129,7 +129,8 @@ def _piloted(board: Leaderboard, budget: Budget) -> tuple[Leaderboard, Budget]:
     pilot, cores = board.outcomes[PILOT].entry, planner.scheduler.pool.size
     if pilot.status != "done":
         return board.planned(len(whole.X), len(whole.folds)), budget
-    final = elapsed(budget.final_fits([pilot], board.problem), cores)
+    each_row = pilot.refit_seconds / len(board.problem.X)
+    final = elapsed([each_row * rows for rows in budget.final_rows], cores)
     if final > max(MOST_FOR_FINAL_FITS * budget.left, 1):
         context.progress(
             0,

@@ -88,6 +88,8 @@ class FoldScheduler:
 
     def unclaimed(self) -> float:
         """Worker-seconds until the deadline, less what those under way will need."""
+        if self.deadline == math.inf:
+            return math.inf
         return max(self.seconds_left * self.pool.size - self.claimed(), 0)
 
     def claimed(self, more_fits: float = 0) -> float:
@@ -207,7 +209,7 @@ def _rows_for(run: CandidateRun, seconds: float) -> int:
     share = min(max(seconds, 0) / first.seconds, 1) ** (1 / spec.cost_exponent)
     if share == 1 and not first.shrunk:
         return sys.maxsize
-    return max(int(share * first.rows), FEWEST_FITTED_ROWS)
+    return max(int(share * min(first.rows, spec.most_rows)), FEWEST_FITTED_ROWS)
 
 
 def conclude(problem: Problem, entry: Entry, fits: list[FoldFit]) -> CandidateResult:
@@ -282,7 +284,7 @@ def _refit_seconds(
     """Of one fit on all the rows, from the folds' fits less the iterations that were not kept."""
     spec, each = models()[entry.candidate.model if entry.candidate else "baseline"], []
     for fit, (train, _) in zip(fits, problem.folds, strict=True):
-        more = len(problem.X) / fit.rows
+        more = min(len(problem.X), spec.most_rows) / min(fit.rows, spec.most_rows)
         if done := max(fit.predictions):
             fitting = fit.fitting * (SETUP_SHARE + max(iterations) / done) * growth(more)
         else:

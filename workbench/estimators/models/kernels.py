@@ -236,6 +236,7 @@ SPECS = [
         takes_weights=False,
         cost_exponent=2.0,
         make=process,
+        most_rows=GaussianProcess.most_rows,
         contributions=by_gradients(process_gradient),
         defaults=lambda shape: {"stiffness": 1.0, "scale_rows": 600, "steps": 20},
         parameters={

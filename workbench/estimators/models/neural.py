@@ -76,7 +76,7 @@ class Network(BaseEstimator):
         pieces = np.split(values, np.cumsum([rows * columns for rows, columns in shapes])[:-1])
         return [piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)]
 
-    def _backward(self, layers: Any, slopes: Any, batch: Any, rng: Any) -> None:
+    def _backward(self: Any, layers: Any, slopes: Any, batch: Any, rng: Any) -> None:
         (*active, targets, weights), keep = batch, 1 - self.dropout
         for layer in layers[:-1]:
             out = np.maximum(active[-1] @ layer[:-1] + layer[-1], 0)
@@ -92,9 +92,6 @@ class Network(BaseEstimator):
             if depth:
                 error = error @ (layers[depth][:-1].T / keep) * (active[depth] > 0)
 
-    def slope(self, raw: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        return (softmax(raw, axis=1) if hasattr(self, "classes_") else raw) - targets
-
     def forward(self, X: np.ndarray, coefs: np.ndarray) -> np.ndarray:
         (*hidden, last), out = self._layers(coefs), (X - self.mean_).astype(coefs.dtype)
         for layer in hidden:
@@ -103,6 +100,8 @@ class Network(BaseEstimator):
 
 
 class NetworkRegressor(RegressorMixin, Network):
+    slope: Any = staticmethod(np.subtract)
+
     def fit(self, X: Any, y: Any, monitor: Any = None, **given: Any) -> Self:
         X, y = validate_data(self, X, y, dtype=float, y_numeric=True)
         return self._train(X, y[:, None], given.get("sample_weight", np.ones(len(y))), 0, monitor)
@@ -133,6 +132,7 @@ class LossNetworkRegressor(NetworkRegressor):
 class NetworkClassifier(ClassifierMixin, Network):
     class_weight: Any = None
     predict = likeliest
+    slope = staticmethod(lambda raw, targets: softmax(raw, axis=1) - targets)
 
     def fit(self, X: Any, y: Any, monitor: Any = None, **given: Any) -> Self:
         X, y = validate_data(self, X, y, dtype=float)

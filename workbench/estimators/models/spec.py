@@ -1,5 +1,6 @@
 """An entry in the catalog of models."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -93,6 +94,7 @@ class ModelSpec:
     takes_weights: bool = True
     takes_monotone: Callable[[Params], bool] = lambda params: False
     cost_exponent: float = 1.1  # how the time of a fit grows with its rows
+    most_rows: float = math.inf  # that it learns from, by default
 
     def unable(self, params: Params, shape: Shape) -> str | None:
         """Why it cannot do what the goal asks, if it cannot."""

@@ -12,6 +12,7 @@ from sklearn.ensemble import (
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from workbench.base.recipe import Range
+from workbench.estimators.contributions import of_forest
 from workbench.estimators.models.spec import ModelSpec, Params, Shape
 from workbench.estimators.models.values import COUNT, NOT_NEGATIVE, SHARE, number, one_of, whole
 
@@ -55,6 +56,7 @@ SPECS = [
         "A few yes-or-no questions that anyone can follow; rarely the most accurate.",
         style="forest",
         importance=IMPURITY,
+        contributions=of_forest,
         losses=("poisson",),
         complexity=3,
         make=maker(DecisionTreeClassifier, DecisionTreeRegressor),
@@ -67,6 +69,7 @@ SPECS = [
         "Many trees averaged; a safe choice untuned, but cannot predict beyond its data.",
         style="forest",
         importance=IMPURITY,
+        contributions=of_forest,
         losses=("poisson",),
         complexity=10,
         make=maker(RandomForestClassifier, RandomForestRegressor),
@@ -79,6 +82,7 @@ SPECS = [
         "A forest with random cuts: quicker, and smoother on noisy numbers.",
         style="forest",
         importance=IMPURITY,
+        contributions=of_forest,
         losses=("poisson",),
         complexity=9,
         make=maker(ExtraTreesClassifier, ExtraTreesRegressor),
