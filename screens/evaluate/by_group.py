@@ -40,7 +40,7 @@ class ByGroupView(HoldoutView):
     share of positive rows that are missed. The calibration gap is predicted minus actual, and zero
     for an honest model. Groups with different actual rates cannot be level on all of these at once.
 
-    Press p to put this column's table in the report."""
+    Press a to put this column's table in the report."""
 
     def __init__(self, workspace: "Workspace") -> None:
         super().__init__(workspace)
@@ -116,7 +116,7 @@ class ByGroupView(HoldoutView):
         options = [Option(name, name, self.store.table.kinds[name]) for name in self.columns]
         self.shell.open(Choose("Group by", options, self._go, self.column))
 
-    @action("p", "put this column in the report, or take it out", footer="report")
+    @action("a", "put this column in the report, or take it out", footer="in report")
     def report(self) -> None:
         name, listed = self.column, self.store.recipe.by_group
         self.picked = name

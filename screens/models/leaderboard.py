@@ -162,15 +162,6 @@ class RaceView(View):
     def can_go_on(self) -> bool:
         return self.settled and bool(self.store.run and self.store.run.more_time)
 
-    @action(
-        "plus", "give the race more time, and go on from here", footer="more time", when="settled"
-    )
-    def go_on(self) -> None:
-        budget = self.store.recipe.models.budget
-        more = self.run.more_time or budget
-        self.store.edit({"models.budget": budget + more, "models.use": None}, "raise the budget")
-        self.start()
-
     @action("s", "skip this model and go on with the rest", footer="skip", when="racing")
     def skip(self) -> None:
         if self.entry is None or self.entry.status not in ("waiting", "running"):
@@ -185,6 +176,13 @@ class RaceView(View):
         choice = None if name == self.shown.recommended else name
         self.store.edit({"models.use": choice}, f"use {name}")
         self.shell.say(f"Evaluate and Deploy use {name}. Press n to go on.")
+
+    @action("+", "give the race more time, and go on from here", footer="more time", when="settled")
+    def go_on(self) -> None:
+        budget = self.store.recipe.models.budget
+        more = self.run.more_time or budget
+        self.store.edit({"models.budget": budget + more, "models.use": None}, "raise the budget")
+        self.start()
 
     @action("m", "choose the models", footer="models")
     def choose_models(self) -> None:

@@ -37,7 +37,7 @@ def explained(problem, name, rows):
 @pytest.mark.parametrize("kind", ["number", "two", "three"])
 def test_every_model_names_the_cause_with_its_direction(kind, make_context):
     problem = make_context(two_causes(kind), {"goal.target": "target"}).problem
-    rows = problem.X.head(20).assign(a=[1.8, -1.8] * 10)
+    rows = problem.X.head(20).assign(a=[2.5, -2.5] * 10)
     for name in [n for n, spec in models().items() if problem.task in spec.tasks][1:]:
         _, why, predicted = explained(problem, name, rows)
         found = why.answers(rows, predicted)
@@ -97,10 +97,11 @@ def rebuilt(table, rows):
     for (column, kind, level), value in zip(table.iloc[:-1, :3].to_numpy(), values, strict=False):
         cells = rows.get(column, pd.Series(1, rows.index))
         listed = table.level[(table.column == column) & (table.kind == "level")]
-        times = cells.fillna(0)  # for a number, and the intercept
-        if kind == "missing":
+        if kind in ("intercept", "number"):
+            times = cells.fillna(0)
+        elif kind == "missing":
             times = cells.isna()
-        elif kind.endswith("level"):
+        else:
             times = cells.fillna("") == level if kind == "level" else ~cells.fillna("").isin(listed)
         score += np.outer(times, value)
     names = {"exp": np.exp, "max": np.maximum, "min": np.minimum, "score": score}

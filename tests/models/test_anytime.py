@@ -37,11 +37,13 @@ def few_models(monkeypatch):
     slots = lambda problem: default_slots(problem)[:2]  # noqa: E731
     monkeypatch.setattr("workbench.training.portfolio.default_slots", slots)
     monkeypatch.setattr(planner, "PATIENCE", 2)
+    monkeypatch.setattr(planner, "PATIENCE_SHARE", 0)
+    monkeypatch.setattr("workbench.estimators.models.boosting.MOST_TREES", 100)
 
 
 @pytest.mark.parametrize("classes", [0, 12])
 def test_even_no_time_gives_a_model_that_bends(classes, make_run):
-    context, run = make_run(rings(3000, classes), DEFAULT | {"models.budget": 0.01})
+    context, run = make_run(rings(8000, classes), DEFAULT | {"models.budget": 0.01})
     assert any(any(entry.iterations) for entry in run.done)
     assert run.done[0].score < 0.9 * run.entry("baseline").score
     assert run.folds == 1 and "1 of the 3 folds" in run.notes[-1]

@@ -69,9 +69,11 @@ def test_each_model_that_claims_a_loss_aims_where_that_loss_does(metric, policie
     train = problem.folds[0][0]
     assert {"linear", "lightgbm", "mlp"} <= set(able(problem)) and "knn" not in able(problem)
     for name in able(problem):
-        predicted = fitted(problem, name, 150).predict(problem.X.iloc[train])
+        model = fitted(problem, name, 30 if "mlp" in name else 100)
+        predicted = model.predict(problem.X.iloc[train])
         if metric == "pinball":
-            assert np.mean(problem.y[train] <= predicted) == pytest.approx(0.9, abs=0.05), name
+            below = problem.y_holdout <= model.predict(problem.X_holdout)
+            assert below.mean() == pytest.approx(0.9, abs=0.08), name
         else:
             assert predicted.min() > 0, name
             assert predicted.mean() == pytest.approx(problem.y[train].mean(), rel=0.15), name

@@ -205,10 +205,10 @@ def test_whiskers_put_each_mark_where_its_value_is():
 async def test_groups_are_compared_and_put_in_the_report(open_app, churn):
     async with open_app(churn) as app:
         await app.go("evaluate", "By group")
-        await app.press("j", "p")
+        await app.press("j", "a")
         assert app.store.recipe.by_group == ("contract",)
         await app.snapshot("evaluate-by-group")
-        await app.press("right", "p", "u", "u")
+        await app.press("right", "a", "u", "u")
         assert "internet" in app.text and not app.store.recipe.by_group
 
 

@@ -86,7 +86,7 @@ async def test_a_claims_model_is_set_up_from_the_keyboard_and_undone(
             "regression",
         )
         await app.go("goal", "Money, risk")
-        await app.press("j", "enter", "y", "enter", "j", "enter", "enter", "j", "enter")
+        await app.press("j", "enter", "y", "enter", "j", "enter", "enter", "down", "enter")
         goal = app.store.recipe.goal
         assert goal.exposure == "years" and goal.monotone == {"age": "down"}
         await app.snapshot("goal-money")

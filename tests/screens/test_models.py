@@ -116,4 +116,7 @@ async def test_models_that_ran_out_of_time_point_to_the_budget(open_app, raced):
         publish(app.store.project, run.model_copy(update={"leaderboard": [*run.leaderboard, late]}))
         folder = app.store.project.folder
     async with open_app(folder) as app:
-        assert "1 model ran out of time. b raises the budget." in app.text
+        assert "1 model ran out of time. + gives the race more." in app.text
+        await app.press("+")
+        assert app.store.recipe.models.budget == 1200 and app.store.run.id != run.id
+        assert app.store.run.entry("linear").seconds == run.entry("linear").seconds

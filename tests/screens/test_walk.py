@@ -59,5 +59,5 @@ async def test_every_view_shows_awkward_text_as_text(open_app, make_context, mak
                 await look()
                 await look("j", "j")
         await look("!")
-        await look("escape", "1", "g", "j", "enter")
+        await look("escape", "1", "tab", "g", "j", "enter")
         assert "[/]" in app.text and "␛[31mred" in app.text and "年龄 [kg]" in app.text

@@ -1,7 +1,10 @@
 """The checks, in processes beside a race and its final fits, so that all fit in one budget."""
 
 from workbench.base.jobs.pool import LocalPool
+from workbench.base.project import Project
+from workbench.base.recipe import Recipe
 from workbench.checks.results import inspections_for
+from workbench.sources.table import Table
 from workbench.training.context import Context
 from workbench.training.run import Run
 
@@ -10,8 +13,7 @@ class ChecksBeside:
     """Their results are saved in the project. If a process fails, whoever wants one computes it."""
 
     def __init__(self, context: Context) -> None:
-        quiet = Context(context.recipe, context.project, known_table=context.table)
-        self._pool = LocalPool(quiet, 2)
+        self._pool = LocalPool((context.recipe, context.project, context.table), 2)
 
     def start(self, run: Run | None = None) -> None:
         """Those on the table, or those on a run."""
@@ -30,6 +32,8 @@ class ChecksBeside:
         self._pool.close()
 
 
-def _check(context: Context, run: Run | None) -> None:
-    for analysis, arguments in inspections_for(context.recipe, context.project, run)[bool(run) :]:
+def _check(shared: tuple[Recipe, Project, Table], run: Run | None) -> None:
+    recipe, project, table = shared
+    context = Context(recipe, project, known_table=table)
+    for analysis, arguments in inspections_for(recipe, project, run)[bool(run) :]:
         context.result(analysis, **arguments)

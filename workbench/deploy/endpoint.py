@@ -37,7 +37,7 @@ def example_row(predictor: Predictor) -> dict[str, Any]:
 def _schema(predictor: Predictor, name: str) -> dict[str, Any]:
     format, domain = predictor.card.formats[name], predictor.card.domain
     if format.holds_numbers:
-        low, high = domain.ranges.get(name, (0, 0))
+        low, high = domain.ranges.get(name, (1, 1))
         middle = round(low / 2 + high / 2) if format.whole else float(f"{low / 2 + high / 2:.4g}")
         seen = f"From {number(low)} to {number(high)} in training." * (name in domain.ranges)
         return {"type": ["number", "null"], "description": seen, "examples": [middle]}

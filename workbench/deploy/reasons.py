@@ -19,7 +19,9 @@ from workbench.estimators.contributions import (
     of_forest,
     of_lightgbm,
 )
+from workbench.estimators.models.balance import UniformPriorClassifier
 from workbench.estimators.models.catalog import spec_named
+from workbench.estimators.monotone import SignConstrained
 from workbench.estimators.steps.pipeline import StepPipeline
 from workbench.estimators.terms import terms_of
 
@@ -138,7 +140,8 @@ class Reasons:
 
 def _inner(learner: Any) -> Any:
     """Without the wrapper that balances classes or holds signs, which moves no column's push."""
-    return getattr(learner, "estimator_", learner)
+    is_wrapped = isinstance(learner, SignConstrained | UniformPriorClassifier)
+    return learner.estimator_ if is_wrapped else learner
 
 
 def _usual(matrix: Any) -> tuple[np.ndarray, np.ndarray]:

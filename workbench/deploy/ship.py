@@ -125,12 +125,12 @@ def _save_segmenter(replay: Replay, model: str, path: Path) -> np.ndarray:
 
 def _save_model(replay: Replay, model: str, path: Path, refitted: bool, again: bool) -> float:
     """Returns the seconds that training takes. An evaluated model at hand is only copied."""
-    run, started = replay.run, time.monotonic()
+    run = replay.run
     evaluated = entry_path(replay.context.home, run, model, ".skops")
     same_versions = installed_versions().items() <= run.versions.items()
     if refitted or again or not (same_versions and evaluated.exists()):
         save_model(replay.refitted(model), path, replay.context.home)
-        return time.monotonic() - started
+        return replay.training_seconds
     with replay.context.home.replacing(path) as scratch:
         shutil.copyfile(evaluated, scratch)
     raced = sum(entry.seconds for entry, _, _ in members_of(run, model))

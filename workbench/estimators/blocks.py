@@ -1,5 +1,7 @@
 """Columns of numbers, dates and text as blocks of a matrix."""
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
@@ -38,10 +40,10 @@ def word_flags(column: pd.Series) -> CountVectorizer | None:
     flags = CountVectorizer(
         token_pattern=pattern, min_df=enough, max_features=MOST_WORDS, binary=True
     )
-    try:
-        return clone(flags.fit(column))
-    except ValueError:
-        return None
+    for rows in (column.head(4 * enough), column):  # the first mostly settle it
+        with suppress(ValueError):
+            return clone(flags.fit(rows))
+    return None
 
 
 def integer_codes(X: np.ndarray, categories: int) -> pd.DataFrame:

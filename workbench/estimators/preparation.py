@@ -37,7 +37,7 @@ PREPARATIONS = {
     "linear": "numbers standardised; missing flagged, median filled; one-hot",
     "smooth": "as for linear, with long tails compressed",
     "spline": "as for smooth, in pieces that bend",
-    "sparse": "as for smooth, with a flag for every level and TF-IDF of every text",
+    "sparse": "a flag for every level; TF-IDF of text",
 }
 EVERY_MODEL_GETS = "Dates become calendar parts, text its common words; id columns are left out."
 CODED, UNSCALED = ("native", "coded"), ("forest", "crossed")

@@ -8,7 +8,7 @@ from typing import Any, Self
 from zlib import crc32
 
 import numpy as np
-from scipy import sparse
+from scipy.sparse import csr_matrix, hstack
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import Ridge
@@ -48,7 +48,7 @@ def term_counts(texts: Any) -> Any:
     rows = [hashed_terms(text) for text in np.ravel(texts)]
     starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
     cells = (np.ones(starts[-1]), np.concatenate(rows), starts)
-    counts = sparse.csr_matrix(cells, shape=(len(rows), 2 * HASHES))
+    counts = csr_matrix(cells, shape=(len(rows), 2 * HASHES))
     counts.sum_duplicates()
     return counts
 
@@ -74,7 +74,7 @@ class TermWeights(TransformerMixin, BaseEstimator):
 
     def _weighted(self, counts: Any) -> Any:
         words, runs = (tfidf.transform(counts[:, kept]) for kept, tfidf in self.kinds_)
-        return sparse.hstack([WORD_SCALE * words, CHARACTER_SCALE * runs], format="csr")
+        return hstack([WORD_SCALE * words, CHARACTER_SCALE * runs], format="csr")
 
 
 @dataclass(eq=False, repr=False)

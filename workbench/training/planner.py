@@ -16,7 +16,7 @@ from workbench.training.leaderboard import Leaderboard
 from workbench.training.portfolio import PILOT, Slot, family_of
 from workbench.training.problem import Problem
 from workbench.training.run import Candidate, Entry
-from workbench.training.scheduler import CUT_SHORT, FoldScheduler, Request
+from workbench.training.scheduler import CUT_SHORT, SLACK, FoldScheduler, Request
 from workbench.training.scoring import training_loss
 from workbench.training.variants import variant_of
 
@@ -31,9 +31,10 @@ SPARE = 1.3  # what a model may take, over what it is expected to
 MOST_FOR_ONE, LEAST_UNMEASURED = 0.25, 0.15  # shares of the time left; see `_allowance`
 # A family this far behind the leader, as a share of the leader's loss or skill, races last.
 FAR_BEHIND = 0.25
-# The search for variants ends when so many in a row have taken no more than this off the loss.
-PATIENCE, LEAST_GAIN = 6, 0.001
-MOST_VARIANTS = 100
+# The search for variants ends when so many in a row have taken no more than this off the loss,
+# and they have had this share of the time that it took to reach that loss.
+PATIENCE, LEAST_GAIN, PATIENCE_SHARE = 6, 0.001, 1.0
+MOST_VARIANTS = 40
 CLEAR_GAIN = 0.005  # of its loss, in the last half of a model's time
 
 PORTFOLIO_PILOTS = 10  # what the default portfolio costs, in fits of a plain LightGBM
@@ -102,6 +103,7 @@ class Planner:
         self._too_dear: set[str] = set()
         self._lengthened: set[str] = set()
         self._best_loss, self._stale, self._variants = math.inf, 0, 0
+        self._spent_at_best = 0.0
         self._folds = len(self.problem.folds)
         self._finals = budget.growths(len(self.problem.folds[-1][0]))
         self.update()
@@ -122,7 +124,7 @@ class Planner:
         eligible = [each for each in self.board.done if each.entry.model not in self._too_dear]
         self.weights, blended = draft_blend(self.problem, eligible)
         if blended < self._best_loss * (1 - LEAST_GAIN):
-            self._best_loss, self._stale = blended, 0
+            self._best_loss, self._stale, self._spent_at_best = blended, 0, self._spent
         members = [self.board.outcomes[name].entry for name in self.weights]
         self._reserved = self.budget.final_fits(members, self.problem)
         self.scheduler.deadline = self.budget.ends - elapsed(self._reserved, self._cores)
@@ -229,6 +231,8 @@ class Planner:
         )
         most = min(most, self.scheduler.seconds_left / math.ceil(self._folds / self._cores))
         seconds = allowed / self._fits
+        if self._is_own and not models()[candidate.model].iterations:
+            seconds *= SLACK  # it would lose rows, which costs more than losing iterations
         if preparing > max(allowed, left / 10) and not (slot.sure or self._is_own):
             return None
         hurries = family_of(candidate) == "boosting" and not self._is_set(candidate)
@@ -256,11 +260,21 @@ class Planner:
         rate = round(min(candidate.params["learning_rate"] * factor, HIGHEST_LEARNING_RATE), 4)
         return candidate.model_copy(update={"params": candidate.params | {"learning_rate": rate}})
 
+    @property
+    def _is_exhausted(self) -> bool:
+        waited = self._spent >= (1 + PATIENCE_SHARE) * self._spent_at_best
+        return (self._stale >= PATIENCE and waited) or self._variants >= MOST_VARIANTS
+
+    @property
+    def _spent(self) -> float:
+        return sum(each.entry.seconds for each in self.board.done)
+
     def _variant(self, left: float) -> Request | None:
         """Of a member of the blend, the weightier the likelier; first of one that was cut short."""
-        if not self.varies or self._stale >= PATIENCE or self._variants >= MOST_VARIANTS:
+        if not self.varies or self._is_exhausted:
             return None
-        number = len(self.board.outcomes)
+        endings = (name.rpartition("_")[2] for name in self.board.outcomes)
+        number = 1 + max([1, *(int(each) for each in endings if each.isdecimal())])
         draws = np.random.default_rng(number).random(len(self.weights))
         odds = {
             name: draw ** (1 / w)

@@ -35,6 +35,7 @@ PUBLISH_EVERY = 0.5  # seconds between manifests that only move a fold count
 TUNING_SHARE = 0.6
 PILOT_PACE = 0.04  # the share of all the cores' time that the pilot may take
 MOST_FOR_FINAL_FITS = 0.6  # of the time left; if the pilot's would take more, they come on top
+WORTH_SAYING = 0.1  # of the budget, as an overrun
 ANNOUNCED = 4  # of the default models are on the board before their turn
 
 # A table of over 2.5 first samples is raced on one, and then on as many rows as time allows.
@@ -52,6 +53,7 @@ def race(context: Context, budget: Budget | None = None) -> Raced:
     if not problem.task.supervised:
         from workbench.training.clustering.race import race_clusters
 
+        context.started -= seconds - budget.left if budget else 0
         return race_clusters(context)
     board = _starting_board(context)
     for library in LIBRARIES:  # once, and not in each worker
@@ -260,6 +262,14 @@ def _close(board: Leaderboard, budget: Budget) -> Run:
     members = [
         (board.outcomes[e.model].fits, c, e.iterations) for e, c, _ in members_of(run, winner)
     ]
+    final = elapsed(
+        budget.final_fits((e for e, _, _ in members_of(run, winner)), problem), usable_cores()
+    )
+    if final > max(budget.left, 0) + WORTH_SAYING * board.context.recipe.models.budget + 1:
+        late = (
+            f"Fitting {winner} on all the rows takes about {text.duration(final)}, past the budget."
+        )
+        board.context.progress(0.99, late)
     # With final fits to come there is no time to spare, and Evaluate can train these again.
     if all(fits for fits, _, _ in members) and not budget.final_rows:
         fitted = [

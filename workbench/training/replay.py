@@ -1,5 +1,6 @@
 """A run, opened again: its predictions, and its models loaded or trained from the record."""
 
+import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -84,6 +85,7 @@ class Replay:
 
     context: Context
     run: Run
+    training_seconds: float = 0  # of the last final model that it gave
 
     @classmethod
     def open(cls, context: Context, run_id: str) -> "Replay":
@@ -123,13 +125,16 @@ class Replay:
         training = whole.X_all.index.get_indexer(whole.X.index)
         rows = [np.arange(len(whole.X_all)) if each else training for each in refits]
         data = FoldData(self.problem, whole.X_all, whole.y_all, [(r, np.arange(0)) for r in rows])
-        for refit, fitted in zip(refits, self._train(model, data, once=True), strict=True):
-            self.context.trained[self.run.id, model, refit] = fitted
+        started, fits = time.monotonic(), self._train(model, data, once=True)
+        each_row = (time.monotonic() - started) / sum(map(len, rows))
+        for refit, fitted, learnt in zip(refits, fits, rows, strict=True):
+            self.context.trained[self.run.id, model, refit] = fitted, each_row * len(learnt)
 
     def _final(self, model: str, refit: bool) -> StepPipeline:
         if (key := (self.run.id, model, refit)) not in self.context.trained:
             self.train_final(model, [refit])
-        fitted: StepPipeline = self.context.trained.pop(key)
+        fitted: StepPipeline
+        fitted, self.training_seconds = self.context.trained.pop(key)
         return fitted
 
     def _kept(self, model: str, suffix: str, train: Callable[[], T]) -> T:

@@ -63,7 +63,8 @@ class Searcher:
         self.winner: CandidateResult | None = None
         self._scheduler = FoldScheduler(problem, pool, deadline, self._skipped)
         self._proposals = proposals_for(space, tuning.method, planned, problem.context.scheme.seed)
-        self._on_all_rows = len(problem.X) == len(context.problem.X)
+        whole = context.problem
+        self._on_all_rows = (len(problem.X), len(problem.folds)) == (len(whole.X), len(whole.folds))
         self._trials = dict(enumerate(self._saved_trials(), 1))
         self._running: dict[str, int] = {}
         self._repeat = self.search.best if self.in_race else None
