@@ -33,7 +33,7 @@ from workbench.training.tuning.results import SEARCH, UNFINISHED_SEARCH, Trial
 
 # Kept back for saving and for the checks on the model: these seconds, and so many times what
 # reading and splitting the table took.
-CLOSING_SECONDS, CLOSING_READS = 0.7, 1.0
+CLOSING_SECONDS, CLOSING_READS = 0.7, 1.5
 CHECKING_SECONDS = 6  # usual for the checks, which run beside the race
 LEAST_RACE_SHARE = 0.5  # of a budget that cannot be kept
 

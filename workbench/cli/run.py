@@ -150,7 +150,7 @@ def _print(ran: "Ran") -> None:
         say("`--metric {}` may suit the target better: {}.".format(*ran.suggested))
     if run.more_time:
         budget = f"{ran.recipe.models.budget + run.more_time:g}"
-        say(f"`workbench run {ran.project.folder} --budget {budget}` goes on from here.")
+        say(f"`workbench run {ran.project.folder} --budget {budget}` {run.going_on}.")
     if run.lost:
         say(f"`workbench run {ran.project.folder}` fits the models whose worker was lost.")
     if run.simplest_tied:

@@ -28,7 +28,7 @@ AHEAD_OF_BOOSTING = 3
 LARGE_CELLS, TIMED_SHARE, FEWEST_TIMED_ROWS = 400_000, 25, 1000  # a style is timed on 1 row in 25
 MOST_FOR_A_MEMBER = 0.6  # of the time left, for the final fits of any but the leader
 SPARE = 1.3  # what a model may take, over what it is expected to
-MOST_FOR_ONE, LEAST_UNMEASURED = 0.25, 0.15  # shares of the time left; see `_allowance`
+MOST_FOR_ONE, LEAST_UNMEASURED = 0.55, 0.15  # shares of the time left; see `_allowance`
 # A family this far behind the leader, as a share of the leader's loss or skill, races last.
 FAR_BEHIND = 0.25
 # The search for variants ends when so many in a row have taken no more than this off the loss,
@@ -39,7 +39,7 @@ CLEAR_GAIN = 0.005  # of its loss, in the last half of a model's time
 
 PORTFOLIO_PILOTS = 10  # what the default portfolio costs, in fits of a plain LightGBM
 FEWEST_SCORED_ROWS = 2000  # to choose iterations and a blend on
-PILOT_GROWTH_SHARE = 0.2  # of the time left: what the pilot may cost on the rows that are raced
+PILOT_GROWTH_SHARE = 0.3  # of the time left: what the pilot may cost on the rows that are raced
 
 
 def fold_cost(problem: Problem, entry: Entry) -> float:
@@ -280,7 +280,7 @@ class Planner:
             name: draw ** (1 / w)
             for (name, w), draw in zip(self.weights.items(), draws, strict=True)
         }
-        unfinished = [e.model for e in self.unfinished() if e.model not in self._lengthened]
+        unfinished = [entry.model for entry in self.unfinished()]
         for name in [*unfinished, *sorted(odds, key=lambda name: -odds[name])]:
             entry, longer = self.board.outcomes[name].entry, name in unfinished
             if entry.candidate is None or self._is_set(entry.candidate):
@@ -300,8 +300,9 @@ class Planner:
 
     def unfinished(self) -> list[Entry]:
         """The members of the blend that were clearly still improving when their time was up."""
-        entries = (self.board.outcomes[name].entry for name in self.weights)
-        return [each for each in entries if each.gaining > CLEAR_GAIN and each.model != PILOT]
+        names = [name for name in self.weights if name not in (PILOT, *self._lengthened)]
+        entries = (self.board.outcomes[name].entry for name in names)
+        return [each for each in entries if each.gaining > CLEAR_GAIN]
 
     def wanting(self) -> tuple[list[Slot], float]:
         """The promising slots that had no turn, and the seconds that they and `unfinished` need."""

@@ -18,6 +18,7 @@ PILOT_RATE = 0.2
 PROMPT_PROCESS_ROWS, PROCESS_ROWS = 2500, 5000
 FOREST_ROWS = 2000  # past this a forest adds little to boosted trees, and much to a model's file
 FOREST_GROWTH = 4  # but with many classes it is the cheaper of the two
+WIDE = 100  # columns, from which a linear model also races with a far stronger penalty
 FEWEST_SPARSE_ROWS = 1000  # with fewer, rare words and levels are seen too seldom to learn from
 
 
@@ -63,7 +64,7 @@ def pilot_slot(problem: Problem) -> Slot:
 
 
 def default_slots(problem: Problem) -> list[Slot]:
-    rows, many_classes = len(problem.X), len(problem.classes) > 2
+    (rows, columns), many_classes = problem.X.shape, len(problem.classes) > 2
     small = rows < 5000
     # Networks take no longer for many classes, but need larger steps to get there in time.
     bold, unregularised = many_classes and not small, {"learning_rate": 0.01, "dropout": 0.0}
@@ -81,6 +82,7 @@ def default_slots(problem: Problem) -> list[Slot]:
     slots = [
         replace(usual("lightgbm", 1.5), sure=True),
         Slot(candidate_for(problem, "linear"), 0.3, sure=True),
+        Slot(_variant(problem, "linear_shrunk", "linear", 0, alpha=float(columns)), 0.3),
         usual("sparse_linear", 1.0),
         usual("mlp", 1.4, **({"learning_rate": 0.01, "dropout": 0.1} if bold else {})),
         usual("gaussian_process", 1.0),
@@ -97,13 +99,22 @@ def default_slots(problem: Problem) -> list[Slot]:
     unsuited = {
         "sparse_linear": not _has_many_levels(problem),
         "gaussian_process": rows > PROCESS_ROWS,
+        "linear_shrunk": columns < WIDE,
         "splines": many_classes,
         "extra_trees": rows > FOREST_ROWS * (FOREST_GROWTH if many_classes else 1),
     }
     if rows > PROMPT_PROCESS_ROWS:
         slots.sort(key=lambda slot: slot.candidate.name == "gaussian_process")
     if many_classes:
-        early = ["lightgbm", "linear", "sparse_linear", "mlp_smooth", "mlp", "extra_trees"]
+        early = [
+            "lightgbm",
+            "linear",
+            "sparse_linear",
+            "mlp_smooth",
+            "mlp",
+            "linear_shrunk",
+            "extra_trees",
+        ]
         slots.sort(key=lambda slot: [*early, slot.candidate.name].index(slot.candidate.name))
     return [each for each in slots if not unsuited.get(each.candidate.name)]
 

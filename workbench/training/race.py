@@ -36,6 +36,7 @@ TUNING_SHARE = 0.6
 PILOT_PACE = 0.04  # the share of all the cores' time that the pilot may take
 MOST_FOR_FINAL_FITS = 0.6  # of the time left; if the pilot's would take more, they come on top
 WORTH_SAYING = 0.1  # of the budget, as an overrun
+LEAST_MORE, MOST_MORE = 0.5, 4  # budgets, that one piece of advice asks for
 ANNOUNCED = 4  # of the default models are on the board before their turn
 
 # A table of over 2.5 first samples is raced on one, and then on as many rows as time allows.
@@ -231,7 +232,8 @@ def _advise(board: Leaderboard, planner: Planner) -> None:
     if len(slots) > 1:
         reasons.append(f"{len(slots)} promising models had no turn")
     if reasons:
-        seconds = max(seconds, board.context.recipe.models.budget / 2)
+        budget = board.context.recipe.models.budget
+        seconds = min(max(seconds, LEAST_MORE * budget), MOST_MORE * budget)
         more = float(f"{10 * math.ceil(seconds / 10):.2g}")
         board.run = board.run.model_copy(update={"more_time": more})
         board.note(f"About {text.duration(more)} more would help: {'; '.join(reasons)}.")
