@@ -1,6 +1,5 @@
 """The columns that pushed each row's prediction most."""
 
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -26,7 +25,7 @@ from workbench.estimators.steps.pipeline import StepPipeline
 from workbench.estimators.terms import terms_of
 
 MOST_REASONS = 20
-USUAL_ROWS = 1000
+USUAL_ROWS, BASE_ROWS = 1000, 5
 # LightGBM's exact contributions take a millisecond a row for every few thousand leaves. In a
 # blend, they are used until so many leaves are spent.
 EXACT_LEAVES = 2500
@@ -38,18 +37,42 @@ def reason_columns(count: int) -> list[str]:
     return [f"{kind}_{k}" for kind in ("reason", "push") for k in range(1, count + 1)]
 
 
-@dataclass(eq=False)
 class Explained:
-    """A member of the blend, with what explaining it needs for every batch."""
+    """A member of a blend. The usual row is the mean of the training `rows`, after the steps."""
 
-    name: str
-    member: Member
-    weight: float
-    usual: np.ndarray
-    spread: np.ndarray
-    owners: Any
-    exact: bool
-    kept: dict[str, Any] = field(default_factory=dict)
+    def __init__(
+        self, name: str, member: Member, rows: pd.DataFrame, columns: list[str], metric: Metric
+    ) -> None:
+        self.member, self.spec, self.exact = member, spec_named(name), True
+        self.kept: dict[str, Any] = {}
+        self.usual, self.spread = _usual(member[0].transform(rows))
+        self.owners, self.base = _owners(member, columns), 0.0
+        self.scaler = getattr(member[1], "transformer_", None)
+        if metric.task.predicts_number:
+            logged = metric.power or self.spec.objective(member.learner.get_params()).log_link
+            self.logged = bool(logged) and self.spec.contributions is not of_forest
+            X = member[0].transform(rows.head(BASE_ROWS))
+            raw = np.asarray(member.learner.predict(X))
+            raw = np.log(np.maximum(raw, np.finfo(float).tiny)) if self.logged else raw
+            self.base = float(np.median(raw - self.raw_pushes(X, None).sum(axis=1)))
+
+    def raw_pushes(self, X: Any, classes: np.ndarray | None) -> np.ndarray:
+        given = (self.usual, self.spread, self.owners, classes, self.exact, usable_cores())
+        learner, asked = self.member.learner, Asked(X, *given, self.kept)
+        if self.spec.contributions is None:
+            return by_replacing(learner, asked)
+        # A wrapper that balances classes or holds signs moves no column's push.
+        is_wrapped = isinstance(learner, SignConstrained | UniformPriorClassifier)
+        return self.spec.contributions(learner.estimator_ if is_wrapped else learner, asked)
+
+    def in_units(self, pushes: np.ndarray) -> np.ndarray:
+        """Stretched so that they add up to the way from the usual row in the target's units."""
+        total = pushes.sum(axis=1)
+        total = np.where(np.abs(total) < 1e-9, 1e-9, total)
+        ends = self.base + np.r_[0, total]
+        ends = np.exp(ends) if self.logged else ends
+        ends = self.scaler.inverse_transform(ends[:, None])[:, 0] if self.scaler else ends
+        return np.asarray(pushes * ((ends[1:] - ends[0]) / total)[:, None])
 
 
 class Reasons:
@@ -63,30 +86,22 @@ class Reasons:
             raise WorkbenchError("Reasons are for a model of a target. Segments have profiles.")
         if not 1 <= count <= MOST_REASONS:
             raise WorkbenchError(f"Ask for 1 to {MOST_REASONS} reasons, not {count}.")
-        self.model, self.metric, self.count = model, metric, count
+        self.model, self.count = model, count
         blend, rows = model[-1], model[:-1].transform(training[:: 1 + len(training) // USUAL_ROWS])
         self.columns = list(model.visible(rows))
-        weights, leaves = blend.weights or [1.0], 0
-        self.members = []
-        for (name, _), member, weight in zip(
-            blend.estimators, blend.estimators_, weights, strict=True
+        weights, leaves = np.array(blend.weights or [1.0]), 0
+        self.members: list[Explained] = []
+        self.weights: list[float] = []
+        for k, ((name, _), member) in enumerate(
+            zip(blend.estimators, blend.estimators_, strict=True)
         ):
             if is_constant(member.learner) or not terms_of(member[0]):
                 continue
-            if spec_named(name).contributions is of_lightgbm:
+            self.members.append(each := Explained(name, member, rows, self.columns, metric))
+            self.weights.append(weights[k] / weights.sum())
+            if each.spec.contributions is of_lightgbm and len(weights) > 1:
                 leaves += lightgbm_leaves(member.learner)
-            usual = _usual(member[0].transform(rows))
-            exact, share = len(weights) == 1 or leaves <= EXACT_LEAVES, weight / sum(weights)
-            self.members.append(Explained(name, member, share, *usual, self._owners(member), exact))
-
-    def _owners(self, member: Member) -> Any:
-        """A cross is credited half to each of its two columns."""
-        place, cells = {name: k for k, name in enumerate(self.columns)}, []
-        for k, (column, part) in enumerate(terms := terms_of(member[0])):
-            names = [column, part[2:]] if part.startswith(CROSS_SIGNS) else [column]
-            cells += [(1 / len(names), k, place[name]) for name in names]
-        shares, *at = zip(*cells, strict=True)
-        return sparse.csr_array((shares, tuple(at)), (len(terms), len(place)))
+                each.exact = leaves <= EXACT_LEAVES
 
     def answers(self, frame: pd.DataFrame, predicted: np.ndarray) -> dict[str, np.ndarray]:
         """Each of `reason_columns`. They are empty where fewer columns pushed at all."""
@@ -103,45 +118,30 @@ class Reasons:
         blend, total = self.model[-1], np.zeros((len(frame), len(self.columns)))
         many = predicted.ndim == 2 and len(blend.present_) > 2
         classes = predicted[:, blend.present_].argmax(axis=1) if many else None
-        widest = max(
-            [1, *(len(each.usual) for each in self.members if each.member[0].style != "sparse")]
-        )
-        size = min(CHUNK_CELLS // (widest * predicted[:1].size or 1) + 1, MOST_CHUNK_ROWS)
+        dense = [len(each.usual) for each in self.members if each.member[0].style != "sparse"]
+        cells = max(dense, default=1) * max(predicted[:1].size, 1)
+        size = min(CHUNK_CELLS // cells + 1, MOST_CHUNK_ROWS)
         for start in range(0, len(frame), size):
             part, blocks = slice(start, start + size), dict[Any, Any]()
             rows = self.model[:-1].transform(frame.iloc[part])
-            for each in self.members:
+            for each, weight in zip(self.members, self.weights, strict=True):
                 X = each.member[0].transform_sharing(rows, blocks)
-                picked = None if classes is None else classes[part]
-                asked = Asked(
-                    X,
-                    each.usual,
-                    each.spread,
-                    each.owners,
-                    picked,
-                    each.exact,
-                    usable_cores(),
-                    each.kept,
-                )
-                total[part] += each.weight * self._of_member(each, asked, predicted.ndim == 1)
+                pushes = each.raw_pushes(X, None if classes is None else classes[part])
+                total[part] += weight * (each.in_units(pushes) if predicted.ndim == 1 else pushes)
         rates = np.full(len(frame), blend.scale)
-        return total * times_exposure(rates, frame, self.model.context.exposure)[:, None]
-
-    def _of_member(self, each: Explained, asked: Asked, is_number: bool) -> np.ndarray:
-        spec, learner = spec_named(each.name), each.member.learner
-        exact = spec.contributions
-        pushes = (exact or by_replacing)(learner if exact is None else _inner(learner), asked)
-        if not is_number:
-            return pushes
-        logged = bool(self.metric.power or spec.objective(learner.get_params()).log_link)
-        logged = logged and exact is not of_forest
-        return pushes * _slopes(each.member, asked.X, pushes.sum(axis=1), logged)[:, None]
+        return np.asarray(
+            total * times_exposure(rates, frame, self.model.context.exposure)[:, None]
+        )
 
 
-def _inner(learner: Any) -> Any:
-    """Without the wrapper that balances classes or holds signs, which moves no column's push."""
-    is_wrapped = isinstance(learner, SignConstrained | UniformPriorClassifier)
-    return learner.estimator_ if is_wrapped else learner
+def _owners(member: Member, columns: list[str]) -> Any:
+    """Adds the columns of its matrix up into these. A cross goes half to each of its two."""
+    place, cells = {name: k for k, name in enumerate(columns)}, []
+    for k, (column, part) in enumerate(terms := terms_of(member[0])):
+        names = [column, part[2:]] if part.startswith(CROSS_SIGNS) else [column]
+        cells += [(1 / len(names), k, place[name]) for name in names]
+    shares, *at = zip(*cells, strict=True)
+    return sparse.csr_array((shares, tuple(at)), (len(terms), len(place)))
 
 
 def _usual(matrix: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -150,16 +150,3 @@ def _usual(matrix: Any) -> tuple[np.ndarray, np.ndarray]:
         return np.ravel(matrix.mean(axis=0)), np.zeros(matrix.shape[1])
     frame = pd.DataFrame(matrix)
     return frame.mean().fillna(0).to_numpy(), frame.std().fillna(0).to_numpy()
-
-
-def _slopes(member: Member, X: Any, pushed: np.ndarray, logged: bool) -> np.ndarray:
-    """What a unit of the raw score is in the target's units, on the way from the usual row."""
-    scaler, raw = getattr(member[1], "transformer_", None), np.asarray(member.learner.predict(X))
-    raw = np.log(np.maximum(raw, np.finfo(float).tiny)) if logged else raw
-
-    def in_units(values: np.ndarray) -> np.ndarray:
-        values = np.exp(values) if logged else values
-        return scaler.inverse_transform(values[:, None])[:, 0] if scaler else values
-
-    step = np.where(np.abs(pushed) < 1e-9, 1e-9, pushed)
-    return np.asarray((in_units(raw) - in_units(raw - step)) / step)

@@ -27,6 +27,7 @@ BESIDE_SHARE = 0.2  # of the time left, for which other work is taken to go on h
 AHEAD_OF_BOOSTING = 3
 LARGE_CELLS, TIMED_SHARE, FEWEST_TIMED_ROWS = 400_000, 25, 1000  # a style is timed on 1 row in 25
 MOST_FOR_A_MEMBER = 0.6  # of the time left, for the final fits of any but the leader
+LAST_RESORT = 0.5  # of the time that a model needs; with that it beats an idle core
 SPARE = 1.3  # what a model may take, over what it is expected to
 MOST_FOR_ONE, LEAST_UNMEASURED = 0.55, 0.15  # shares of the time left; see `_allowance`
 # A family this far behind the leader, as a share of the leader's loss or skill, races last.
@@ -149,12 +150,17 @@ class Planner:
         promising = [slot for slot in self.pending if slot.sure or self._promise(slot) >= 0.5]
         others = [slot for slot in self.pending if slot not in promising]
         return (
-            self._first_of(promising, left) or self._variant(left) or self._first_of(others, left)
+            self._first_of(promising, left)
+            or self._variant(left)
+            or self._first_of(others, left)
+            or self._first_of(promising, left, LAST_RESORT)
         )
 
-    def _first_of(self, slots: list[Slot], left: float) -> Request | None:
+    def _first_of(self, slots: list[Slot], left: float, part: float = 1) -> Request | None:
+        """The first for which there is time, or for that `part` of what it needs."""
         for slot in slots:
-            if request := self._request(slot, self._allowance(slot, left), left):
+            cost = part * (self._cost(slot) or 0)
+            if request := self._request(slot, self._allowance(slot, left), left, cost):
                 self.pending.remove(slot)
                 return request
         return None
