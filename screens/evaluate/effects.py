@@ -7,7 +7,7 @@ from screens.actions import action
 from screens.background import Waiting
 from screens.dialogs.choose import Choose, Option
 from screens.dialogs.files import SaveAs
-from screens.evaluate.base import ClassByClass, ModelView, stepper
+from screens.evaluate.base import ClassByClass, ModelView, aligned, stepper
 from screens.style import GOOD, QUIET, STRONG, WARNING, line, styled
 from screens.widgets.cells import Bar, Cell, Column
 from screens.widgets.plot import Plot
@@ -74,7 +74,7 @@ class CoefficientsView(ClassByClass):
             rows.append(["(intercept)", None, None, None, equation.intercept])
             columns = [
                 *(Column("Term"), Column(optional=True)),
-                *(Column(title, True, "{:z.2f}".format) for title in ("An SD", "±")),
+                *(Column(title, True, aligned(1)) for title in ("An SD", "±")),
                 Column("A unit", True, lambda value: number(value, 3)),
             ]
             self.rows.show(columns, rows, empty="The model has no terms.")

@@ -82,7 +82,7 @@ class RaceView(View):
         how = "" if not run.task.supervised else f", {count(run.folds, 'fold')}"
         self.heading = f"Run {run.id}: {metric.label}{how} on {run.rows_used:,} rows"
         self.aside = f"{'higher' if metric.greater_is_better else 'lower'} is better"
-        self.plan.show(problem or self._state(run))
+        self.plan.show(problem or self._state(run), _constraint_cost(run))
         columns = [
             Column("Model"),
             Column(metric.label, True, score),
@@ -191,6 +191,12 @@ class RaceView(View):
     @action("b", "set the time budget", footer="budget")
     def set_budget(self) -> None:
         self.shell.open(ask_budget(self.store))
+
+
+def _constraint_cost(run: Run) -> Text | None:
+    if (cost := run.constraint_cost) is None:
+        return None
+    return styled(f"The constraints cost {score(cost.value)} ({cost.span}).", QUIET)
 
 
 def _split(goal: Goal) -> str:

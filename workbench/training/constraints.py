@@ -61,20 +61,20 @@ def _probe(steps: StepPipeline, X: pd.DataFrame, name: str) -> None:
 
 def without_twin(board: "Leaderboard", outcome: CandidateResult) -> CandidateResult:
     """The unconstrained twin must never be saved, so it leaves only its score and its lead."""
-    entry, problem = outcome.entry, board.problem
-    if not entry.model.endswith(UNCONSTRAINED) or outcome.predicted is None:
+    name, problem = outcome.entry.model, board.problem
+    if outcome.predicted is None:
+        return outcome
+    if name.endswith(UNCONSTRAINED):
+        board.twin, bound = outcome, board.outcomes[name.removesuffix(UNCONSTRAINED)]
+        reason = "Left out: it breaks the constraints, and raced only to show what they cost."
+        left_out = outcome.entry.model_copy(update={"status": "skipped", "error": reason})
+        outcome = CandidateResult(left_out)
+    elif board.twin and board.twin.entry.model == name + UNCONSTRAINED:
         bound = outcome
-        free = (
-            board.twin
-            if board.twin and board.twin.entry.model == entry.model + UNCONSTRAINED
-            else None
-        )
     else:
-        board.twin = free = outcome
-        bound = board.outcomes[entry.model.removesuffix(UNCONSTRAINED)]
-        reason = "Breaks the constraints; it raced only to show what they cost."
-        outcome = CandidateResult(entry.model_copy(update={"status": "skipped", "error": reason}))
-    if free and free.predicted is not None and bound.predicted is not None:
+        return outcome
+    free = board.twin
+    if free.predicted is not None and bound.predicted is not None:
         both = (out_of_fold(problem, each) for each in (free.predicted, bound.predicted))
         cost = lead(problem.metric, *both)
         verdict = "cost" if cost.low > 0 else "helped" if cost.high < 0 else "cost nothing clear"

@@ -9,25 +9,26 @@ import numpy as np
 from workbench.base.metrics import measure
 from workbench.estimators.models.catalog import models
 from workbench.training.blend import draft_blend
-from workbench.training.budget import Budget, elapsed, growth
-from workbench.training.candidates import shape_of
+from workbench.training.budget import Budget, elapsed
+from workbench.training.costs import RATE_EXPONENT, UNFINISHED, fold_cost
 from workbench.training.fitting import FoldData
 from workbench.training.leaderboard import Leaderboard
 from workbench.training.portfolio import PILOT, Slot, family_of
-from workbench.training.problem import Problem
-from workbench.training.run import Candidate, Entry
+from workbench.training.run import UNCONSTRAINED, Candidate, Entry
 from workbench.training.scheduler import CUT_SHORT, SLACK, FoldScheduler, Request
 from workbench.training.scoring import training_loss
 from workbench.training.variants import variant_of
 
 SLOWEST_PACE, FASTEST_PACE = 0.6, 3.0  # multiples of a model's default learning rate
 HIGHEST_LEARNING_RATE = 0.3
-UNFINISHED = 2.0  # what a model that was cut short is taken to need, over what it had
 BESIDE_SHARE = 0.2  # of the time left, for which other work is taken to go on holding its core
 AHEAD_OF_BOOSTING = 3
 LARGE_CELLS, TIMED_SHARE, FEWEST_TIMED_ROWS = 400_000, 25, 1000  # a style is timed on 1 row in 25
 MOST_FOR_A_MEMBER = 0.6  # of the time left, for the final fits of any but the leader
 LAST_RESORT = 0.5  # of the time that a model needs; with that it beats an idle core
+SHORTEST_RUN = (
+    1.5  # a model that cannot hurry starts with no less than one part in this of its need
+)
 SPARE = 1.3  # what a model may take, over what it is expected to
 MOST_FOR_ONE, LEAST_UNMEASURED = 0.55, 0.15  # shares of the time left; see `_allowance`
 # A family this far behind the leader, as a share of the leader's loss or skill, races last.
@@ -36,46 +37,12 @@ FAR_BEHIND = 0.25
 # and they have had this share of the time that it took to reach that loss.
 PATIENCE, LEAST_GAIN, PATIENCE_SHARE = 6, 0.001, 1.0
 MOST_VARIANTS = 40
+FEW_VARIANTS = 4  # for a model without iterations, which has a parameter or two to try
 CLEAR_GAIN = 0.005  # of its loss, in the last half of a model's time
-
-PORTFOLIO_PILOTS = 10  # what the default portfolio costs, in fits of a plain LightGBM
-FEWEST_SCORED_ROWS = 2000  # to choose iterations and a blend on
-PILOT_GROWTH_SHARE = 0.3  # of the time left: what the pilot may cost on the rows that are raced
-
-
-def fold_cost(problem: Problem, entry: Entry) -> float:
-    """Seconds for one fold, if it were left to finish at its model's usual learning rate."""
-    assert entry.candidate
-    cost = entry.seconds / entry.folds_done * (UNFINISHED if entry.note == CUT_SHORT else 1)
-    return cost * _pace(problem, entry.candidate) ** 0.8  # a stop comes as late at any rate
 
 
 def _style(entry: Entry) -> str:
     return models()[entry.candidate.model].style if entry.candidate else ""
-
-
-def _pace(problem: Problem, candidate: Candidate) -> float:
-    if family_of(candidate) != "boosting":
-        return 1.0
-    usual = models()[candidate.model].defaults(shape_of(problem))["learning_rate"]
-    return float(candidate.params["learning_rate"] / usual)
-
-
-def rows_and_folds(
-    whole: Problem, piloted: Problem, pilot: Entry, budget: Budget, cores: int
-) -> tuple[int, int]:
-    """How many of the rows to race on, and how many of the folds to score."""
-    spent = pilot.seconds + pilot.preparing
-    more = max(PILOT_GROWTH_SHARE * budget.left / spent, 1)
-    rows = int(round(more * len(piloted.X), -2))
-    rows = len(whole.X) if rows > 0.5 * len(whole.X) else max(rows, len(piloted.X))
-    more, train, scored = rows / len(piloted.X), *map(len, piloted.folds[-1])
-    fit = fold_cost(piloted, pilot) * growth(more) + pilot.preparing * more
-    affordable = cores * budget.left / (PORTFOLIO_PILOTS * fit)
-    affordable -= sum(budget.growths(round(train * more))) / 2  # about half join the blend
-    return rows, min(
-        max(int(affordable), math.ceil(FEWEST_SCORED_ROWS / (scored * more))), len(whole.folds)
-    )
 
 
 class Planner:
@@ -101,6 +68,7 @@ class Planner:
         self._efforts = {slot.candidate.name: slot.effort for slot in board.slots}
         self.losses: dict[str, float] = {}
         self._styles: dict[str, float] = {}
+        self._requests: dict[str, Request] = {}
         self._too_dear: set[str] = set()
         self._lengthened: set[str] = set()
         self._best_loss, self._stale, self._variants = math.inf, 0, 0
@@ -159,11 +127,28 @@ class Planner:
     def _first_of(self, slots: list[Slot], left: float, part: float = 1) -> Request | None:
         """The first for which there is time, or for that `part` of what it needs."""
         for slot in slots:
+            if not slot.candidate.constrained:
+                if (request := self._twin_of(slot)) is None:
+                    continue
+                self.pending.remove(slot)
+                return request
             cost = part * (self._cost(slot) or 0)
             if request := self._request(slot, self._allowance(slot, left), left, cost):
                 self.pending.remove(slot)
+                self._requests[slot.candidate.name] = request
                 return request
         return None
+
+    def _twin_of(self, slot: Slot) -> Request | None:
+        """With the very parameters and time of the constrained model, once that has them."""
+        name = slot.candidate.name
+        bound = name.removesuffix(UNCONSTRAINED)
+        carried = [
+            Request(c) for e in self.board.done if (c := e.entry.candidate) and c.name == bound
+        ]
+        if (request := self._requests.get(bound) or next(iter(carried), None)) is None:
+            return None
+        return replace(request, candidate=request.candidate.model_copy(update={"name": name}))
 
     def _promise(self, slot: Slot) -> float:
         """From 0.1 to 1.5: how well its family has done so far, alone or in the blend."""
@@ -244,7 +229,7 @@ class Planner:
         hurries = family_of(candidate) == "boosting" and not self._is_set(candidate)
         hurries = hurries and candidate.name in self._efforts  # a variant keeps its own pace
         if cost is not None:
-            least = cost / (FASTEST_PACE**0.8 if hurries else 1.5)
+            least = cost / (FASTEST_PACE**RATE_EXPONENT if hurries else SHORTEST_RUN)
             if slot.sure:
                 least = min(least, MOST_FOR_ONE * left / self._fits)
             elif least > most:
@@ -262,7 +247,7 @@ class Planner:
 
     def _paced(self, candidate: Candidate, too_slow: float) -> Candidate:
         """With the learning rate at which it finishes in time."""
-        factor = min(max(too_slow**1.25, SLOWEST_PACE), FASTEST_PACE)
+        factor = min(max(too_slow ** (1 / RATE_EXPONENT), SLOWEST_PACE), FASTEST_PACE)
         rate = round(min(candidate.params["learning_rate"] * factor, HIGHEST_LEARNING_RATE), 4)
         return candidate.model_copy(update={"params": candidate.params | {"learning_rate": rate}})
 
@@ -290,6 +275,8 @@ class Planner:
         for name in [*unfinished, *sorted(odds, key=lambda name: -odds[name])]:
             entry, longer = self.board.outcomes[name].entry, name in unfinished
             if entry.candidate is None or self._is_set(entry.candidate):
+                continue
+            if not any(entry.iterations) and len(self._kin(entry.candidate)) > FEW_VARIANTS:
                 continue
             if (slot := variant_of(entry.candidate, number, longer)) is None:
                 continue

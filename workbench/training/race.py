@@ -16,9 +16,10 @@ from workbench.training.budget import Budget, elapsed
 from workbench.training.candidates import candidate_for, check_parameters, why_unable
 from workbench.training.constraints import check_constraints, without_twin
 from workbench.training.context import Context
+from workbench.training.costs import fold_cost, rows_and_folds
 from workbench.training.fitting import FoldData, fit_fold
 from workbench.training.leaderboard import Leaderboard, begin_run, shorter_run
-from workbench.training.planner import Planner, fold_cost, rows_and_folds
+from workbench.training.planner import Planner
 from workbench.training.portfolio import PILOT, Slot, pilot_slot
 from workbench.training.problem import Problem
 from workbench.training.replay import assemble, entry_path, load_predictions, members_of

@@ -18,7 +18,7 @@ from workbench.estimators.models.catalog import models
 from workbench.estimators.steps.pipeline import StepPipeline
 from workbench.estimators.terms import terms_of
 from workbench.training.context import Context
-from workbench.training.fitting import only_member
+from workbench.training.fitting import FoldData, fit_candidate, only_member
 from workbench.training.problem import Problem
 from workbench.training.replay import Replay
 from workbench.training.scoring import design_of
@@ -34,7 +34,13 @@ def coefficients(context: Context, run: str, model: str) -> Coefficients:
     problem, candidate = replay.problem, replay.run.entry(model).candidate
     if candidate is None or not models()[candidate.model].has_coefficients:
         raise WorkbenchError(f"`{model}` is not a linear model, so it has no coefficients.")
-    fitted = zip(replay.fold_models(model), problem.folds, strict=True)
+    if len(problem.folds) < len(replay.context.problem.folds):  # a margin takes them all
+        problem = replay.context.problem.sample(replay.run.rows_used)
+        data = FoldData.of(problem)
+        fits = [fit_candidate(data, candidate, k) for k in range(len(problem.folds))]
+    else:
+        fits = replay.fold_models(model)
+    fitted = zip(fits, problem.folds, strict=True)
     folds = [_of_fold(problem, each, train) for each, (train, _) in fitted]
     standardised, per_unit = (
         pd.concat(frames, axis=1, keys=range(len(folds))).fillna(0)

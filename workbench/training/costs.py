@@ -1,0 +1,49 @@
+"""What a model will cost, from what one has cost; and so how many rows and folds can race."""
+
+import math
+
+from workbench.estimators.models.catalog import models
+from workbench.training.budget import Budget, growth
+from workbench.training.candidates import shape_of
+from workbench.training.portfolio import family_of
+from workbench.training.problem import Problem
+from workbench.training.run import Candidate, Entry
+from workbench.training.scheduler import CUT_SHORT
+
+UNFINISHED = 2.0  # what a model that was cut short is taken to need, over what it had
+# Halving a learning rate less than doubles the time, since the wait before a stop is the same.
+RATE_EXPONENT = 0.8
+PORTFOLIO_PILOTS = 10  # what the default portfolio costs, in fits of a plain LightGBM
+FEWEST_SCORED_ROWS = 2000  # to choose iterations and a blend on
+PILOT_GROWTH_SHARE = 0.3  # of the time left: what the pilot may cost on the rows that are raced
+
+
+def fold_cost(problem: Problem, entry: Entry) -> float:
+    """Seconds for one fold, if it were left to finish at its model's usual learning rate."""
+    assert entry.candidate
+    cost = entry.seconds / entry.folds_done * (UNFINISHED if entry.note == CUT_SHORT else 1)
+    return cost * _pace(problem, entry.candidate) ** RATE_EXPONENT
+
+
+def _pace(problem: Problem, candidate: Candidate) -> float:
+    if family_of(candidate) != "boosting":
+        return 1.0
+    usual = models()[candidate.model].defaults(shape_of(problem))["learning_rate"]
+    return float(candidate.params["learning_rate"] / usual)
+
+
+def rows_and_folds(
+    whole: Problem, piloted: Problem, pilot: Entry, budget: Budget, cores: int
+) -> tuple[int, int]:
+    """How many of the rows to race on, and how many of the folds to score."""
+    spent = pilot.seconds + pilot.preparing
+    more = max(PILOT_GROWTH_SHARE * budget.left / spent, 1)
+    rows = int(round(more * len(piloted.X), -2))
+    rows = len(whole.X) if rows > 0.5 * len(whole.X) else max(rows, len(piloted.X))
+    more, train, scored = rows / len(piloted.X), *map(len, piloted.folds[-1])
+    fit = fold_cost(piloted, pilot) * growth(more) + pilot.preparing * more
+    affordable = cores * budget.left / (PORTFOLIO_PILOTS * fit)
+    affordable -= sum(budget.growths(round(train * more))) / 2  # about half join the blend
+    return rows, min(
+        max(int(affordable), math.ceil(FEWEST_SCORED_ROWS / (scored * more))), len(whole.folds)
+    )
