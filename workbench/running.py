@@ -35,7 +35,7 @@ from workbench.training.tuning.results import SEARCH, UNFINISHED_SEARCH, Trial
 # reading and splitting the table took.
 CLOSING_SECONDS, CLOSING_READS = 0.7, 1.5
 CHECKING_SECONDS = 6  # usual for the checks, which run beside the race
-LEAST_RACE_SHARE = 0.5  # of a budget that cannot be kept
+LEAST_RACE_SHARE, LEAST_RACE_SECONDS = 0.5, 5  # of a budget that cannot be kept
 
 
 @dataclass(frozen=True)
@@ -160,7 +160,7 @@ def _budget(context: Context, started: float, checking: ChecksBeside) -> Budget:
             f"took {duration(spent)}, and the checks and saving take about "
             f"{duration(CHECKING_SECONDS + closing_work)} whatever the race does.",
         )
-    ends = time.monotonic() + max(left, LEAST_RACE_SHARE * seconds)
+    ends = time.monotonic() + max(left, LEAST_RACE_SHARE * seconds, min(seconds, LEAST_RACE_SECONDS))
     return Budget(ends, tuple({len(problem.X), len(problem.X_all)}), checking.cores)
 
 

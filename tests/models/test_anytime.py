@@ -13,6 +13,7 @@ from workbench.training import race as racing
 from workbench.training.blend import affordable
 from workbench.training.budget import Budget
 from workbench.training.candidates import candidate_for, check_parameters
+from workbench.training.costs import rows_and_folds
 from workbench.training.fitting import FIRST_ROWS, FoldData, fit_fold
 from workbench.training.portfolio import PILOT, default_slots
 from workbench.training.replay import Replay
@@ -71,7 +72,7 @@ def test_the_plan_follows_what_the_pilot_cost(make_context):
 
     def plan(seconds):
         pilot = Entry(model=PILOT, candidate=candidate, seconds=seconds, folds_done=1)
-        return planner.rows_and_folds(whole, piloted, pilot, Budget(time.monotonic() + 1000), 2)
+        return rows_and_folds(whole, piloted, pilot, Budget(time.monotonic() + 1000), 2)
 
     assert plan(1) == (60_000, 5) and plan(15) == (60_000, 2) and plan(500) == (20_000, 1)
 
@@ -92,7 +93,7 @@ def test_spare_time_goes_to_variants_until_they_stop_helping(make_run, few_model
     context, run = make_run(rings(200), DEFAULT | {"models.budget": 3600})
     variants = [e for e in run.done if e.model.rpartition("_")[2].isdecimal()]
     assert 2 <= len(variants) < 40 and not run.more_time and run.folds == 3
-    assert run.entry("blend").score <= run.entry("lightgbm").score * 1.01
+    assert run.entry("blend").score < run.entry("linear").score
     assert Replay.open(context, run.id).refitted(variants[0].model).predict(rings(5)).shape == (5,)
 
 

@@ -269,10 +269,10 @@ def _close(board: Leaderboard, budget: Budget) -> Run:
         budget.final_fits((e for e, _, _ in members_of(run, winner)), problem), usable_cores()
     )
     if final > max(budget.left, 0) + WORTH_SAYING * board.context.recipe.models.budget + 1:
-        late = (
+        overrun = (
             f"Fitting {winner} on all the rows takes about {text.duration(final)}, past the budget."
         )
-        board.context.progress(0.99, late)
+        board.context.progress(0.99, overrun)
     # With final fits to come there is no time to spare, and Evaluate can train these again.
     if all(fits for fits, _, _ in members) and not budget.final_rows:
         fitted = [
