@@ -160,7 +160,9 @@ def _budget(context: Context, started: float, checking: ChecksBeside) -> Budget:
             f"took {duration(spent)}, and the checks and saving take about "
             f"{duration(CHECKING_SECONDS + closing_work)} whatever the race does.",
         )
-    ends = time.monotonic() + max(left, LEAST_RACE_SHARE * seconds, min(seconds, LEAST_RACE_SECONDS))
+    ends = time.monotonic() + max(
+        left, LEAST_RACE_SHARE * seconds, min(seconds, LEAST_RACE_SECONDS)
+    )
     return Budget(ends, tuple({len(problem.X), len(problem.X_all)}), checking.cores)
 
 
