@@ -1,4 +1,4 @@
-"""Workbench from Python: run a recipe, load a project, predict on a data frame."""
+"""Run a recipe, load a project, predict on a data frame."""
 
 import os
 import warnings
