@@ -1,9 +1,65 @@
 """Writing the saved model as an ONNX file, once it has proved to give the same answers."""
 
-from workbench.base.errors import WorkbenchError
+from importlib.util import find_spec
+from pathlib import Path
+
+from workbench.base import text
+from workbench.base.errors import WorkbenchError, listed
+from workbench.base.files import replacing
+from workbench.deploy.destination import check_destination
 from workbench.deploy.onnx.results import ExportedGraph
+from workbench.deploy.predictor import Predictor
+from workbench.deploy.reference import training_rows
 from workbench.training.context import Context
+
+LIBRARIES = ("onnx", "onnxmltools", "onnxruntime", "skl2onnx")
+NEEDS_EXTRA = (
+    "Exporting to ONNX needs skl2onnx, onnxmltools and onnxruntime, from the `onnx` extra: "
+    "`uv sync --extra onnx`, or `pip install '.[onnx]'`."
+)
 
 
 def export_onnx(context: Context, out: str) -> ExportedGraph:
-    raise WorkbenchError("No model can be converted to ONNX yet.")
+    if not all(map(find_spec, LIBRARIES)):
+        raise WorkbenchError(NEEDS_EXTRA)
+    from workbench.deploy.onnx.alternative import advice
+    from workbench.deploy.onnx.comparison import compare, trial_rows
+    from workbench.deploy.onnx.convert import convert, holding_rows
+    from workbench.deploy.onnx.graph import UnconvertibleError
+    from workbench.deploy.onnx.steps import UnconvertibleStepError
+
+    check_destination(Path(out), context.home, context.recipe)
+    context.progress(0, "Loading the model")
+    predictor = Predictor.open(context.home, context.recipe)
+    card = predictor.card
+    refusal = f"`{card.model}` cannot be converted to ONNX"
+    if not card.task.supervised:
+        raise WorkbenchError(f"{refusal}, nor can any clustering. Export it with --model FOLDER.")
+    cells = trial_rows(training_rows(context.home, card)[card.columns])
+    try:
+        model = convert(
+            predictor, lambda at, name: context.progress(0.7 * at, f"Converting {name}")
+        )
+        context.progress(0.7, "Running the graph in onnxruntime")
+        graph = model.SerializeToString()
+        found = compare(graph, predictor, cells)
+    except UnconvertibleStepError as error:
+        raise WorkbenchError(
+            f"{refusal}: {error}. Every model has that step, so none can. Remove it in the "
+            "Features stage and race again, or export with --model FOLDER."
+        ) from None
+    except UnconvertibleError as error:
+        raise WorkbenchError(f"{refusal}: {error}. {advice(context, predictor, cells)}") from None
+    with replacing(Path(out)) as scratch:
+        scratch.write_bytes(graph)
+    sentences = [
+        f"Wrote the ONNX graph of {card.model} to {out} ({text.byte_size(len(graph))}).",
+        f"In onnxruntime, on {text.count(found.rows, 'row')}, its largest difference from "
+        f"Workbench is {text.number(found.difference, 2)}.",
+    ]
+    if found.undecided:
+        sentences += [f"That tips {text.count(found.undecided, 'tied row')} to another class."]
+    if holders := holding_rows(predictor):
+        sentences += [f"It holds training rows, scaled, for {listed(holders)}."]
+    summary = " ".join(sentences)
+    return ExportedGraph(stamp=card.stamp, out=out, summary=summary, difference=found.difference)
