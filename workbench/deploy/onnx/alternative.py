@@ -8,8 +8,7 @@ import pandas as pd
 
 from workbench.base import text
 from workbench.base.errors import WorkbenchError
-from workbench.deploy.onnx.comparison import compare
-from workbench.deploy.onnx.convert import convert
+from workbench.deploy.onnx.comparison import checked_graph
 from workbench.deploy.predictor import Predictor
 from workbench.training.context import Context
 from workbench.training.fitting import FoldData, fit_candidate
@@ -51,8 +50,7 @@ def _best_convertible(replay: Replay, predictor: Predictor, cells: pd.DataFrame)
         ((_, candidate, _),) = members_of(run, model)
         try:
             fitted = fit_candidate(data, candidate, 0, TRIAL_ITERATIONS, TRIAL_ROWS)
-            trial = replace(predictor, estimator=fitted)
-            compare(convert(trial).SerializeToString(), trial, cells)
+            checked_graph(replace(predictor, estimator=fitted), cells)
         except WorkbenchError:
             return False
         return True

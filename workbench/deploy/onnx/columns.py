@@ -35,7 +35,9 @@ class Column:
             return cls(kind, graph.for_each_row(value or ""))
         if value is None:
             return cls(kind, graph.for_each_row(np.nan))
-        return cls(kind, graph.for_each_row(seconds_of(value) if kind == "date" else float(value)))
+        return cls(
+            kind, graph.for_each_row(microseconds_of(value) if kind == "date" else float(value))
+        )
 
     @property
     def is_string(self) -> bool:
@@ -72,8 +74,8 @@ class Column:
 Frame = dict[str, Column]
 
 
-def seconds_of(date: object) -> float:
-    return float((pd.Timestamp(date) - pd.Timestamp(0).as_unit("s")) / np.timedelta64(1, "s"))
+def microseconds_of(date: object) -> float:
+    return float(pd.Timestamp(date).as_unit("us").to_datetime64().astype(np.int64))
 
 
 def kind_of(format: ColumnFormat) -> str:

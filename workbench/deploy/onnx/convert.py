@@ -26,18 +26,17 @@ from workbench.deploy.predictor import Predictor
 from workbench.estimators.blend import ABSENT_ROWS, SMOOTHING_ROWS, Member
 from workbench.training.run import installed_versions
 
+Progress = Callable[[float, str], None]
 Outputs = dict[str, tuple[Tensor, int, int | None]]
 
 
-def convert(
-    predictor: Predictor, progress: Callable[[float, str], None] = lambda share, name: None
-) -> onnx.ModelProto:
+def convert(predictor: Predictor, progress: Progress) -> onnx.ModelProto:
     card, blend = predictor.card, predictor.estimator[-1]
     graph = Graph(card.columns)
     inputs = {name: read_input(graph, name, card.formats[name]) for name in card.columns}
     frame, each = after_steps(graph, predictor.estimator, inputs), []
     for name, member in members_of(blend).items():
-        progress(len(each) / len(blend.estimators_), name)
+        progress(len(each) / len(blend.estimators_), f"Converting {name}")
         with inside(f"the model `{name}`"):
             if type(member) is not Member:
                 raise UnconvertibleError(f"there is no converter for `{type(member).__name__}`")

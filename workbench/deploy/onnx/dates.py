@@ -1,4 +1,4 @@
-"""Dates in a graph: read from ISO text, and held as seconds since 1970.
+"""Dates in a graph: read from ISO text, and held as microseconds since 1970.
 
 The calendar arithmetic is Howard Hinnant's, whose years start in March.
 """
@@ -8,7 +8,8 @@ from onnx import TensorProto
 
 from workbench.deploy.onnx.graph import Tensor
 
-DAY = 86_400
+SECOND = 1_000_000
+MINUTE, HOUR, DAY = 60 * SECOND, 3600 * SECOND, 86_400 * SECOND
 ISO_DATE = r"\d{4}-\d\d-\d\d([T ]([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d{1,6})?)?)?"
 ERA_DAYS, EPOCH_DAYS = 146_097, 719_468  # in 400 years; from 1 March of the year 0 to 1970
 
@@ -21,14 +22,15 @@ def read_dates(text: Tensor, name: str) -> Tensor:
     date, time = _split(joined, "", 2)
     year, month, day = (part.cast() for part in _split(date, "-", 3))
     hour, minute, second = (part.cast() for part in _split(time.op("StringConcat", ":0"), ":", 3))
-    seconds = _days(year, month, day) * DAY + hour * 3600 + minute * 60 + second
-    _, its_month, its_day = _civil(seconds // DAY)
+    days = _days(year, month, day)
+    at = days * DAY + (hour * HOUR + minute * MINUTE + (second * SECOND).op("Round"))
+    _, its_month, its_day = _civil(days)
     exists = its_month.op("Equal", month) & its_day.op("Equal", day)
     unreadable = ~(missing | (is_iso & exists))
     # ONNX cannot raise, but a runtime names the node whose index is out of bounds.
     complaint = f"`{name}` must be a date such as 2024-01-31 or 2024-01-31T18:30:00, or empty"
     zero = text.graph.op("Gather", [0.0], unreadable.cast(TensorProto.INT64), name=complaint)
-    return missing.where(np.nan, seconds + zero)
+    return missing.where(np.nan, at + zero)
 
 
 def _split(text: Tensor, delimiter: str, pieces: int) -> list[Tensor]:
@@ -55,11 +57,11 @@ def _civil(days: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return 400 * era + years + early, from_march + 3 - 12 * early, day
 
 
-def date_parts(seconds: Tensor) -> dict[str, Tensor]:
+def date_parts(at: Tensor) -> dict[str, Tensor]:
     """Under the names that the step `date_parts` has for them."""
-    days, hours = seconds // DAY, seconds // 3600
+    days, hours = at // DAY, at // HOUR
     year, month, day = _civil(days)
-    one = seconds.graph.constant(1.0)
+    one = at.graph.constant(1.0)
     return {
         "year": year,
         "quarter": (month + 2) // 3,
@@ -68,13 +70,13 @@ def date_parts(seconds: Tensor) -> dict[str, Tensor]:
         "weekday": days + 3 - (days + 3) // 7 * 7,  # 1970 began on a Thursday
         "dayofyear": days - _days(year, one, one) + 1,
         "hour": hours - 24 * days,
-        "minute": seconds // 60 - 60 * hours,
+        "minute": at // MINUTE - 60 * hours,
     }
 
 
-def calendar(seconds: Tensor) -> list[Tensor]:
+def calendar(at: Tensor) -> list[Tensor]:
     """As `blocks.calendar`."""
-    parts = date_parts(seconds)
-    days = (seconds.floor() - np.datetime64("2000-01-01", "s").astype(float)) / DAY
+    parts = date_parts(at)
+    days = (at // SECOND - np.datetime64("2000-01-01", "s").astype(float)) / (DAY / SECOND)
     named = [parts[name] for name in ("month", "dayofyear", "day", "weekday")]
     return [days, *named, parts["hour"] + parts["minute"] / 60]

@@ -23,8 +23,8 @@ def export_onnx(context: Context, out: str) -> ExportedGraph:
     if not all(map(find_spec, LIBRARIES)):
         raise WorkbenchError(NEEDS_EXTRA)
     from workbench.deploy.onnx.alternative import advice
-    from workbench.deploy.onnx.comparison import compare, trial_rows
-    from workbench.deploy.onnx.convert import convert, holding_rows
+    from workbench.deploy.onnx.comparison import checked_graph, trial_rows
+    from workbench.deploy.onnx.convert import holding_rows
     from workbench.deploy.onnx.graph import UnconvertibleError
     from workbench.deploy.onnx.steps import UnconvertibleStepError
 
@@ -37,12 +37,7 @@ def export_onnx(context: Context, out: str) -> ExportedGraph:
         raise WorkbenchError(f"{refusal}, nor can any clustering. Export it with --model FOLDER.")
     cells = trial_rows(training_rows(context.home, card)[card.columns])
     try:
-        model = convert(
-            predictor, lambda at, name: context.progress(0.7 * at, f"Converting {name}")
-        )
-        context.progress(0.7, "Running the graph in onnxruntime")
-        graph = model.SerializeToString()
-        found = compare(graph, predictor, cells)
+        graph, found = checked_graph(predictor, cells, lambda at, m: context.progress(0.8 * at, m))
     except UnconvertibleStepError as error:
         raise WorkbenchError(
             f"{refusal}: {error}. Every model has that step, so none can. Remove it in the "

@@ -1,16 +1,21 @@
 """The expressions of the step `derive`, as `ExpressionEvaluator` works them out."""
 
-from functools import reduce
+from functools import cache, reduce
 from operator import methodcaller
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from workbench.deploy.onnx.columns import Column, Frame
 from workbench.deploy.onnx.dates import date_parts
 from workbench.deploy.onnx.graph import Graph, Tensor, UnconvertibleError
-from workbench.estimators.expressions.evaluation import COMPARISON_OPERATORS, DATE_FUNCTIONS
-from workbench.estimators.expressions.syntax import ExpressionTree
+from workbench.estimators.expressions.evaluation import (
+    COMPARISON_OPERATORS,
+    DATE_FUNCTIONS,
+    evaluate,
+)
+from workbench.estimators.expressions.syntax import ExpressionTree, columns_named
 
 OPERATORS = {"+": "Add", "-": "Sub", "*": "Mul", "/": "Div", "**": "Pow"}
 COMPARISONS = {"<": "Less", "<=": "LessOrEqual", ">": "Greater", ">=": "GreaterOrEqual"}
@@ -20,9 +25,9 @@ FUNCTIONS: dict[str, Any] = {
         for name in ("abs", "sqrt", "exp", "log", "sin", "cos", "tanh")
     },
     "sign": lambda x: x.op("IsNaN").where(x, x.op("Sign")),
-    "log1p": lambda x: (x + 1).op("Log"),
-    "log2": lambda x: x.op("Log") / np.log(2),
-    "log10": lambda x: x.op("Log") / np.log(10),
+    "log1p": lambda x: (x + 1).op("Equal", 1.0).where(x, (x + 1).op("Log") * (x / (x + 1 - 1))),
+    "log2": lambda x: _logarithm(x, 2),
+    "log10": lambda x: _logarithm(x, 10),
     "tan": lambda x: x.op("Sin") / x.op("Cos"),
     "floor": lambda x: x.floor(),
     "ceil": lambda x: 0 - (0 - x).floor(),
@@ -32,6 +37,13 @@ FUNCTIONS: dict[str, Any] = {
     "not": lambda x: 1 - x.filled(0.0),
 }
 SEARCHES = {"contains": ".*{}.*", "startswith": "{}.*", "endswith": ".*{}"}
+
+
+def _logarithm(x: Tensor, base: int) -> Tensor:
+    """Whole for a whole power, or `floor(log10(1000))` would be 2."""
+    logs = x.op("Log") / np.log(base)
+    whole = logs.op("Round")
+    return ((logs - whole).op("Abs") <= whole.op("Abs") * np.spacing(2.0)).where(whole, logs)
 
 
 def literal(text: str) -> str:
@@ -45,8 +57,9 @@ class ExpressionConverter:
     def __init__(self, graph: Graph, frame: Frame) -> None:
         self.graph = graph
         self.frame = frame
+        self.value = cache(self._value)  # an operand is often asked for twice
 
-    def value(self, tree: ExpressionTree, beside: Column | None = None) -> Column:
+    def _value(self, tree: ExpressionTree, beside: Column | None = None) -> Column:
         """Quoted text is a date `beside` a date."""
         match tree:
             case ("column", name):
@@ -94,8 +107,9 @@ class ExpressionConverter:
         if name == "number" and not first.is_string:
             return Column("number", first.floats)
         numbers = [first.values, *(self.value(each).values for each in arguments[1:])]
-        if name == "round" and all(each[0] == "number" for each in arguments[1:]):
-            scale = 10.0 ** np.round(arguments[1][1]) if arguments[1:] else 1.0
+        if name == "round" and not any(map(columns_named, arguments[1:])):
+            digits = [evaluate(each, pd.DataFrame(index=[0]))[0] for each in arguments[1:]]
+            scale = 10.0 ** np.round(sum(digits))
             return Column("number", ((first.values * scale).op("Round") / scale).finite())
         if name not in FUNCTIONS:
             raise UnconvertibleError(f"there is no converter for this use of `{name}`")

@@ -17,6 +17,7 @@ from workbench.base.errors import WorkbenchError
 ML, MICROSOFT = "ai.onnx.ml", "com.microsoft"
 OPSETS = {"": 20, ML: 4, MICROSOFT: 1}  # 20 is the first that splits and matches text
 IR_VERSION = 9
+INEXACT = ("Log", "Exp", "Pow", "Sin", "Cos", "Tanh")  # their last digit varies with the library
 
 T = TypeVar("T")
 
@@ -31,14 +32,18 @@ def inside(part: str) -> Iterator[None]:
     try:
         yield
     except UnconvertibleError as error:
-        raise type(error)(f"in {part}, {error}") from None
+        raise UnconvertibleError(f"in {part}, {error}") from None
+    except Exception as error:  # a library's converter, on settings that it does not expect
+        cause = f"{type(error).__name__}: {error}"
+        raise UnconvertibleError(f"in {part}, the converter failed ({cause})") from error
 
 
 def converter_for(converters: Mapping[Any, T], fitted: Any) -> T:
-    """By its exact type, since a subclass may do anything."""
-    if type(fitted) not in converters:
-        raise UnconvertibleError(f"there is no converter for `{type(fitted).__name__}`")
-    return converters[type(fitted)]
+    """By its exact type, since a subclass may do anything, or by that type's full name."""
+    kind = type(fitted)
+    if converter := converters.get(kind) or converters.get(f"{kind.__module__}.{kind.__name__}"):
+        return converter
+    raise UnconvertibleError(f"there is no converter for `{kind.__name__}`")
 
 
 def _operator(name: str, reflected: bool = False) -> Callable[..., "Tensor"]:
@@ -87,6 +92,7 @@ class Tensor:
 
     def clip(self, low: Any = -np.inf, high: Any = np.inf) -> "Tensor":
         """NaN stays, which runtimes disagree on in Clip, Min and Max."""
+        low, high = 1.0 * low, 1.0 * high
         raised = (self < low).where(low, self)
         return (raised > high).where(high, raised)
 
@@ -137,6 +143,7 @@ class Graph:
         self.inputs: list[onnx.ValueInfoProto] = []
         self.nodes: dict[str, onnx.NodeProto] = {}
         self.constants: dict[str, TensorProto] = {}
+        self.inexact: set[str] = set()  # the tensors that come of an operator in `INEXACT`
         self._names: dict[bytes, str] = {}
         self._prefix = "_" * (1 + max(len(name) - len(name.lstrip("_")) for name in columns))
 
@@ -171,6 +178,8 @@ class Graph:
         node.output.append(name)
         if node.op_type == "StringSplit":
             node.output.append(f"{name} count")
+        if node.op_type in INEXACT or self.inexact.intersection(node.input):
+            self.inexact.add(name)
         self.nodes.setdefault(name, node)
         return Tensor(self, name)
 

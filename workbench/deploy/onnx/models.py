@@ -6,8 +6,6 @@ from functools import reduce
 from itertools import combinations
 from typing import Any
 
-import catboost
-import lightgbm
 import numpy as np
 from sklearn import ensemble, linear_model, tree
 from sklearn.base import is_classifier
@@ -72,7 +70,7 @@ def _lightgbm(fitted: Any, given: Prepared) -> Tensor:
 
 def _catboost(fitted: Any, given: Prepared) -> Tensor:
     scores = catboost_scores(fitted, given)
-    if isinstance(fitted, catboost.CatBoostRegressor):
+    if not hasattr(fitted, "predict_proba"):
         return scores.op("Exp") if catboost_objective(fitted.get_params()).log_link else scores
     if fitted.get_all_params()["loss_function"] == "MultiClass":  # even of two
         return scores.op("Softmax", axis=1)
@@ -187,11 +185,12 @@ FORESTS = (
     *(tree.DecisionTreeClassifier, ensemble.RandomForestClassifier, ensemble.ExtraTreesClassifier),
     *(tree.DecisionTreeRegressor, ensemble.RandomForestRegressor, ensemble.ExtraTreesRegressor),
 )
-CONVERTERS: dict[type, Callable[[Any, Prepared], Tensor]] = {
+CONVERTERS: dict[type | str, Callable[[Any, Prepared], Tensor]] = {
     **dict.fromkeys(LINEAR_MODELS, _linear),
     **dict.fromkeys(FORESTS, forest),
-    **dict.fromkeys((lightgbm.LGBMClassifier, lightgbm.LGBMRegressor), _lightgbm),
-    **dict.fromkeys((catboost.CatBoostClassifier, catboost.CatBoostRegressor), _catboost),
+    # By name, since a library that does not load must not stop the others.
+    **{f"lightgbm.sklearn.LGBM{kind}": _lightgbm for kind in ("Classifier", "Regressor")},
+    **{f"catboost.core.CatBoost{kind}": _catboost for kind in ("Classifier", "Regressor")},
     **dict.fromkeys(
         (boosting.LinearPlusTreesClassifier, boosting.LinearPlusTreesRegressor), _linear_plus_trees
     ),

@@ -8,7 +8,8 @@ import numpy as np
 from onnx import TensorProto
 
 from workbench.base.columns import level_text
-from workbench.deploy.onnx.columns import Column, Frame, replaced, seconds_of
+from workbench.base.errors import listed
+from workbench.deploy.onnx.columns import Column, Frame, microseconds_of, replaced
 from workbench.deploy.onnx.dates import date_parts
 from workbench.deploy.onnx.expressions import FUNCTIONS, OPERATORS, ExpressionConverter
 from workbench.deploy.onnx.graph import (
@@ -19,7 +20,7 @@ from workbench.deploy.onnx.graph import (
     inside,
     side_by_side,
 )
-from workbench.deploy.onnx.preparation import transformed
+from workbench.deploy.onnx.preparation import ROUNDING, transformed
 from workbench.estimators.expressions.evaluation import parse
 from workbench.estimators.steps import cleaning, dates, encoding, impute, rows, scaling, terms
 from workbench.estimators.steps.learnt import ProbeSelector
@@ -65,15 +66,15 @@ def _as_missing(graph: Graph, step: Any, frame: Frame) -> Frame:
     for name in step.columns_:
         column = frame[name]
         if len(codes := step.codes("text" if column.is_string else column.kind)):
-            codes = codes.map(seconds_of) if column.kind == "date" else codes
+            codes = codes.map(microseconds_of) if column.kind == "date" else codes
             changed[name] = column.masked(column.among(codes.tolist()))
     return frame | changed
 
 
 def _merge_levels(graph: Graph, step: Any, frame: Frame) -> Frame:
     merged = dict.fromkeys(map(level_text, step.values), level_text(step.into))
-    for name in step.of_kind("number"):
-        raise UnconvertibleError(f"the numbers of `{name}` become levels")
+    if names := step.of_kind("number"):
+        raise UnconvertibleError(f"the numbers of {listed(names)} become levels")
     return frame | {n: Column("category", replaced(frame[n].values, merged)) for n in step.columns_}
 
 
@@ -83,8 +84,8 @@ def _clip(graph: Graph, step: Any, frame: Frame) -> Frame:
 
 
 def _impute(graph: Graph, step: Any, frame: Frame) -> Frame:
-    for name in step.models_:
-        raise UnconvertibleError(f"`{name}` is filled by a model")
+    if step.models_:
+        raise UnconvertibleError(f"a model fills {listed(step.models_)}")
     filled = {}
     for name, fill in step.fills_.items():
         column = frame[name]
@@ -129,7 +130,10 @@ def _scale(graph: Graph, step: Any, frame: Frame) -> Frame:
 def _bin(graph: Graph, step: Any, frame: Frame) -> Frame:
     binned = {}
     for name, cuts, levels in zip(step.columns_, step.cuts_, step.levels_, strict=True):
-        codes = (frame[name].values > [*cuts, np.inf]).cast().row_sums().cast(TensorProto.INT64)
+        values = frame[name].values
+        if values.name in graph.inexact:  # a cut is often a training row's own value
+            cuts = cuts + ROUNDING * np.abs(cuts).max(initial=1)
+        codes = (values > [*cuts, np.inf]).cast().row_sums().cast(TensorProto.INT64)
         binned[step._output(name)] = Column("category", codes.rows_of(levels)).masked(
             frame[name].missing
         )

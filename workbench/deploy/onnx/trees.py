@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 from onnx import TensorProto, numpy_helper
-from onnxmltools.convert.lightgbm.operator_converters import LightGbm
 from skl2onnx.common import tree_ensemble
 
 from workbench.deploy.onnx.graph import ML, Tensor, UnconvertibleError, side_by_side
@@ -20,6 +19,14 @@ from workbench.deploy.onnx.preparation import Prepared
 from workbench.estimators.blocks import integer_codes
 
 Attributes = dict[str, Any]
+
+# Over ten times a default forest's. So many take 400 MB, and a whole ONNX file holds 2 GB.
+MOST_NODES = 10_000_000
+
+
+def _require_room(nodes: int) -> None:
+    if nodes > MOST_NODES:
+        raise UnconvertibleError(f"the trees have {nodes:,} nodes, and the most is {MOST_NODES:,}")
 
 
 def _summed(x: Tensor, attributes: Attributes, outputs: int) -> Tensor:
@@ -43,6 +50,7 @@ def _summed(x: Tensor, attributes: Attributes, outputs: int) -> Tensor:
 def forest(fitted: Any, given: Prepared) -> Tensor:
     """The mean of its trees: a number, or the share of each class."""
     trees = [each.tree_ for each in getattr(fitted, "estimators_", [fitted])]
+    _require_room(sum(tree.node_count for tree in trees))
     attributes = tree_ensemble.get_default_tree_regressor_attribute_pairs()
     for number, tree in enumerate(trees):
         tree_ensemble.add_tree_to_attribute_pairs(
@@ -56,6 +64,8 @@ def forest(fitted: Any, given: Prepared) -> Tensor:
 
 def lightgbm_scores(booster: Any, x: Tensor) -> Tensor:
     """The raw scores, up to its best iteration."""
+    from onnxmltools.convert.lightgbm.operator_converters import LightGbm  # it loads LightGBM
+
     dumped, info = LightGbm.dump_booster_model(booster)
     LightGbm.modify_tree_for_rule_in_set(dumped, use_float=True, info=info)
     attributes = tree_ensemble.get_default_tree_classifier_attribute_pairs()
@@ -76,6 +86,7 @@ def catboost_scores(fitted: Any, given: Prepared) -> Tensor:
     if "oblivious_trees" not in dumped:
         raise UnconvertibleError("the trees are not symmetric, because of `grow_policy`")
     trees = [each | {"splits": each["splits"] or []} for each in dumped["oblivious_trees"]]
+    _require_room(sum(2 ** (len(tree["splits"]) + 1) for tree in trees))
     numbers = dumped["features_info"].get("float_features", [])
     x, flags = _with_category_splits(fitted, dumped["features_info"], trees, given)
     pieces = []
