@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 from workbench.base.errors import WorkbenchError
 
 if TYPE_CHECKING:
-    from workbench.api import Model, load, run
+    from workbench.api import Audit, Findings, Model, audit, check, load, run
 
-__all__ = ["Model", "WorkbenchError", "load", "run"]
+__all__ = ["Audit", "Findings", "Model", "WorkbenchError", "audit", "check", "load", "run"]
 
 
 def __getattr__(name: str) -> Any:

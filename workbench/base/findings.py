@@ -1,10 +1,13 @@
 """What a check found, and the recipe edit that fixes it."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
+
+from pydantic import Field
 
 from workbench.base.chart import Figure
 from workbench.base.recipe import Recipe
-from workbench.base.text import score
+from workbench.base.text import count, score
 from workbench.base.values import Result
 
 Severity = Literal["info", "warning", "error"]
@@ -52,10 +55,13 @@ class Finding(Result):
     message: str
     why: str
     evidence: dict[str, float] = {}
-    figure: Figure | None = None
+    figure: Figure | None = Field(None, repr=False)
     fix: Fix | None = None
     alternative: Fix | None = None
     question: bool = False  # for the user to answer; it accuses nothing
+
+    def __str__(self) -> str:
+        return f"{'question' if self.question else self.severity} [{self.check}] {self.message}"
 
     @property
     def key(self) -> str:
@@ -66,3 +72,16 @@ class Finding(Result):
     def stake(self) -> float:
         """How much of the model's skill its fix would change, either way; 0 if not measured."""
         return abs(self.fix.effect.share) if self.fix and self.fix.effect else 0.0
+
+
+def tally(findings: Sequence[Finding], checks: int, dismissed: int = 0) -> str:
+    """`24 checks: 1 error, 2 notes.`"""
+    parts = [
+        count(found, severity.replace("info", "note"))
+        for severity in reversed(SEVERITIES)
+        if (found := sum(each.severity == severity and not each.question for each in findings))
+    ]
+    parts += ["1 question" for each in findings if each.question]
+    if dismissed:
+        parts.append(f"{dismissed} dismissed")
+    return f"{count(checks, 'check')}: {', '.join(parts) or 'nothing found'}."

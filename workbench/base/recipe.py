@@ -3,7 +3,7 @@
 import hashlib
 import json
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
@@ -30,6 +30,8 @@ MONEY_AND_RISK = ("goal.weight", "goal.exposure", "goal.monotone", "goal.power",
 LATER_KEYS = ("goal.unavailable", "validation.block", *MONEY_AND_RISK)
 
 Parameter = bool | int | float | str | list[int]
+Holds = Literal["probability", "percent", "logit", "score", "label"]
+AUDIT_STEPS = ("filter_rows", "drop_duplicates")
 
 
 class Data(ReadOptions):
@@ -145,6 +147,36 @@ class Clustering(Setting):
     names: dict[str, str] = {}
 
 
+class Audit(Setting):
+    """Predictions made elsewhere, which are scored in place of a race.
+
+    `holds`, `classes` and `cutoffs` go by column, and `labels` by predicted label.
+    """
+
+    predictions: Several[str]
+    holds: dict[str, Holds] = {}
+    classes: dict[str, str] = {}
+    cutoffs: dict[str, float] = {}
+    labels: dict[str, str] = {}
+    train: str | None = None  # the file that the models learnt from
+
+    def only(self, columns: Sequence[str]) -> dict[str, Any]:
+        """The recipe changes that audit these columns, and forget what was said of others."""
+        said: dict[str, Mapping[str, Any]] = {
+            "holds": self.holds,
+            "classes": self.classes,
+            "cutoffs": self.cutoffs,
+        }
+        kept = {k: {n: v for n, v in by.items() if n in columns} for k, by in said.items()}
+        return {f"audit.{key}": value for key, value in {"predictions": columns, **kept}.items()}
+
+    def holding(self, columns: Sequence[str], holds: Holds | None) -> dict[str, Any]:
+        """The recipe changes that say what these columns hold. Only a score keeps its cutoff."""
+        said = self.holds | dict.fromkeys(columns, holds)
+        cutoffs = {n: c for n, c in self.cutoffs.items() if n not in columns or holds == "score"}
+        return {"audit.holds": {n: h for n, h in said.items() if h}, "audit.cutoffs": cutoffs}
+
+
 class Recipe(Setting):
     format: Literal[1, 2]  # a recipe is read alike in both
     data: Data
@@ -156,6 +188,18 @@ class Recipe(Setting):
     clustering: Clustering = Field(default_factory=Clustering)
     dismissed: tuple[str, ...] = ()
     by_group: Several[str] = ()  # the columns whose groups the report compares
+    # Unset, it is left out of every dump, and so of every digest.
+    audit: Audit | None = Field(None, exclude_if=lambda audit: audit is None)
+
+    @model_validator(mode="after")
+    def _audit_only_selects(self) -> Self:
+        for step in self.steps if self.audit else ():
+            if step.op not in AUDIT_STEPS or step.plain().get("scope") == "training":
+                raise ValueError(
+                    f"An audit trains nothing, so its only steps are {listed(AUDIT_STEPS)}, on "
+                    "the population."
+                )
+        return self
 
     @field_validator("steps", mode="before")
     @classmethod
@@ -194,7 +238,7 @@ class Recipe(Setting):
 
     def fingerprint(self, parts: Iterable[str]) -> str:
         """A digest of the dotted `parts`: equal exactly when those parts are."""
-        whole = self.model_dump(mode="json")
+        whole: dict[str, Any] = {"audit": None} | self.model_dump(mode="json")
         unset = [key for key in LATER_KEYS if not attrgetter(key)(self)]
         for table, _, key in (each.partition(".") for each in unset):
             del whole[table][key]

@@ -7,8 +7,9 @@ from scipy.stats import t as student
 
 from workbench.analyses.evaluation.scored import ScoredRows
 from workbench.base.chart import Bars
+from workbench.base.design import time_blocks
 from workbench.base.findings import Finding, Fix
-from workbench.base.splits import group_codes
+from workbench.base.splits import group_codes, period_codes
 from workbench.base.text import number, percent
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
@@ -16,6 +17,7 @@ from workbench.checks.fixes import using
 
 WORTH_WARNING = 0.05  # of the total
 ALPHA = 0.01
+STRETCHES = 10  # of time, where no folds cut it
 MEDIAN_METRICS = ("mae", "mape", "rmsle")  # what is best for them lies below a skewed mean
 
 WHY = (
@@ -26,26 +28,29 @@ WHY = (
 
 
 def biased_total(given: CheckContext) -> Iterator[Finding]:
-    scored = given.scored
+    if found := total_finding(given.scored, given.chosen.model, given.target):
+        yield found.model_copy(update={"fix": _fix(given)})
+
+
+def total_finding(scored: ScoredRows, model: str, target: str) -> Finding | None:
     # A total of values of both signs can be near zero, and is then no yardstick.
     if scored.classes or scored.y.min() < 0 or scored.metric.quantile or not is_biased(scored):
-        return
+        return None
     weights = _weights(scored)
     actual, predicted = float(scored.y @ weights), float(scored.predicted @ weights)
-    yield Finding(
+    return Finding(
         check="biased-total",
         severity="warning",
         stage="evaluate",
-        columns=[given.target],
-        message=f"The predictions of {given.chosen.model} add up to {percent(predicted / actual)} "
-        f"of the actual total of `{given.target}`: {number(predicted)} against {number(actual)}, "
-        f"on {len(scored.y):,} unseen rows.",
+        columns=[target],
+        message=f"The predictions of {model} add up to {percent(predicted / actual)} "
+        f"of the actual total of `{target}`: {number(predicted)} against {number(actual)}, "
+        f"on {len(scored.y):,} {'unseen ' * bool(scored.folds)}rows.",
         why=WHY,
         evidence={"predicted": predicted, "actual": actual, "ratio": predicted / actual},
         figure=Bars(
             labels=["actual", "predicted"], values=[actual, predicted], value_label="total"
         ),
-        fix=_fix(given),
     )
 
 
@@ -60,8 +65,12 @@ def is_biased(scored: ScoredRows) -> bool:
         return False
     if scheme.time and len(scored.parts) > 1:
         errors = np.array([errors[rows].sum() for rows in scored.parts])
+    elif scheme.time and not scored.folds:
+        errors = np.bincount(time_blocks(period_codes(scored.X[scheme.time]), STRETCHES), errors)
     elif scheme.group:
         errors = np.bincount(group_codes(scored.X[scheme.group]), errors)
+    if len(errors) < 2:
+        return False
     margin = student.isf(ALPHA / 2, len(errors) - 1) * errors.std(ddof=1) / np.sqrt(len(errors))
     return bool(abs(errors.mean()) > margin)
 

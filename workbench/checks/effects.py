@@ -14,7 +14,7 @@ HARM, CLEAR_ERRORS = 0.05, 3.0
 
 def tried(finding: Finding, given: CheckContext, must_not_harm: bool) -> Finding:
     """The finding with its fix's effect, where there is a score to compare."""
-    if not (finding.fix and given.has_target):
+    if not (finding.fix and given.has_target) or given.recipe.audit:
         return finding
     if given.replay and (model := finding.fix.changes.get("models.use")):
         effect, harms = _on_the_leaderboard(given, model), False

@@ -25,21 +25,26 @@ WHY = (
 
 
 def miscalibrated(given: CheckContext) -> Iterator[Finding]:
-    chosen = given.chosen
-    if not given.problem.task.has_classes or chosen.model == "baseline":
-        return
-    said, happened, weights = _claims(given.scored)
+    model = given.chosen.model
+    if model != "baseline" and (found := calibration_finding(given.scored, model)):
+        yield found.model_copy(update={"fix": _fix(given)})
+
+
+def calibration_finding(scored: ScoredRows, model: str) -> Finding | None:
+    if not scored.classes or scored.limited_to:
+        return None
+    said, happened, weights = _claims(scored)
     if not is_miscalibrated(said, happened, weights):
-        return
+        return None
     predicted, actual, rows = reliability(happened, said, weights)
     worst = np.argmax(np.abs(predicted - actual))
     error = float(np.average(np.abs(predicted - actual), weights=rows))
-    yield Finding(
+    return Finding(
         check="miscalibrated",
         severity="warning",
         stage="evaluate",
         columns=[],
-        message=f"Where {chosen.model} says {percent(predicted[worst])}, it happens "
+        message=f"Where {model} says {percent(predicted[worst])}, it happens "
         f"{percent(actual[worst])} of the time. Its probabilities are off by {100 * error:.0f} "
         "points on average.",
         why=WHY,
@@ -47,14 +52,13 @@ def miscalibrated(given: CheckContext) -> Iterator[Finding]:
         figure=Chart(
             series=[
                 Series(kind="guide", x=[0, 1], y=[0, 1], label="calibrated"),
-                Series(kind="line", x=predicted.tolist(), y=actual.tolist(), label=chosen.model),
+                Series(kind="line", x=predicted.tolist(), y=actual.tolist(), label=model),
             ],
             x_label="predicted probability",
             y_label="observed rate",
             x_range=(0, 1),
             y_range=(0, 1),
         ),
-        fix=_fix(given),
     )
 
 

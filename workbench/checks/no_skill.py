@@ -44,7 +44,7 @@ def _in_the_race(given: CheckContext) -> Iterator[Finding]:
     )
     message = (
         f"{chosen.model} ({label} {score(chosen.score)}) is {standing} than the baseline "
-        f"({score(baseline.score)}), which ignores every column. {_doubt(found, len(model.y))}"
+        f"({score(baseline.score)}), which ignores every column. {doubt(found, len(model.y))}"
     )
     if chosen == baseline:
         message = (
@@ -83,7 +83,7 @@ def shows_skill(model: ScoredRows, naive: ScoredRows, loss: Metric) -> tuple[boo
     return gain > PLAIN_GAIN and (always or lead(loss, ours, theirs).low > 0), found
 
 
-def _doubt(found: Estimate, rows: int) -> str:
+def doubt(found: Estimate, rows: int) -> str:
     if not found.has_interval:
         return f"Its lead is {score(found.value)}, with {found.span}."
     if found.low > 0:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from workbench.analyses.evaluation import ledger
+from workbench.analyses.evaluation.audit.results import audit_id
 from workbench.base.findings import SEVERITIES, Finding, Stage
 from workbench.base.project import Project
 from workbench.base.recipe import Recipe
@@ -29,6 +30,9 @@ def inspections_for(
     recipe: Recipe, project: Project | None, run: Run | None
 ) -> list[tuple[Analysis[..., Inspection], dict[str, Any]]]:
     """The analyses to ask for. Their `version` follows what can change outside the recipe."""
+    if recipe.audit:
+        ready = recipe.goal.target and recipe.audit.predictions
+        return [(AUDIT_CHECKS, {"version": audit_id(recipe)})] if ready else []
     test = Path(recipe.data.test or "")
     version = [test.stat().st_mtime_ns] if test.is_file() else []
     wanted: list[tuple[Analysis[..., Inspection], dict[str, Any]]] = [
@@ -89,3 +93,10 @@ def RUN_CHECKS(context: Context, *, run: str, version: Sequence[int] = ()) -> In
     from workbench.checks.inspect import inspect_run
 
     return inspect_run(context, run, version)
+
+
+@analysis("audit-checks", "Checking the predictions", ("goal.available", "goal.threshold"))
+def AUDIT_CHECKS(context: Context, *, version: str) -> Inspection:
+    from workbench.checks.audit.catalog import inspect_audit
+
+    return inspect_audit(context)

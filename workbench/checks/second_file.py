@@ -5,10 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from workbench.base.errors import WorkbenchError
+from workbench.analyses.evaluation.other_file import read_like
 from workbench.estimators.steps.population import before_predict
-from workbench.sources.batches import apply_formats
-from workbench.sources.source import FileSource
 from workbench.sources.table import Table
 from workbench.training.problem import Problem
 
@@ -23,26 +21,9 @@ class SecondFile:
 
 
 def read_second_file(path: Path, table: Table, problem: Problem) -> SecondFile:
-    batches = FileSource(path).batches(list(table.formats))
-    typed = []
-    for cells in batches:
-        formats = {name: format for name, format in table.formats.items() if name in cells}
-        if not formats:
-            raise WorkbenchError(f"{path.name} has none of the columns of {table.path.name}.")
-        typed.append(apply_formats(cells, formats)[0])
-    if not sum(map(len, typed)):
-        raise WorkbenchError(f"{path.name} has no rows of data.")
-    known = pd.concat(typed)
+    known = read_like(path, table)
     absent = [name for name in table.frame if name not in known]
-    # Batches with different levels are joined as text.
-    labels = [name for name in known if table.frame[name].dtype == "category"]
-    rows = pd.concat(
-        [
-            known.astype(dict.fromkeys(labels, "category")),
-            table.frame[absent].head(0).reindex(known.index),
-        ],
-        axis=1,
-    )
+    rows = pd.concat([known, table.frame[absent].head(0).reindex(known.index)], axis=1)
     return SecondFile(
         path.name, before_predict(rows, problem.recipe.steps, problem.context), absent
     )

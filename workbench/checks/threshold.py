@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from workbench.analyses.evaluation.scored import ScoredRows
 from workbench.analyses.evaluation.thresholds import threshold_for
 from workbench.base.chart import Bars
 from workbench.base.findings import Effect, Finding, Fix
@@ -23,16 +24,26 @@ WHY = (
 
 
 def threshold(given: CheckContext) -> Iterator[Finding]:
-    if len(classes := given.problem.classes) != 2:
+    if len(given.problem.classes) != 2:
         return
-    y, proba, model = given.scored.y, given.scored.predicted, given.chosen.model
+    model, goal = given.chosen.model, given.recipe.goal
     cut = threshold_for(given.recipe, given.problem, given.raced.out_of_fold(model))
+    priced = goal.payoff is not None and goal.threshold is None
+    if found := threshold_finding(given.scored, model, given.target, cut, priced):
+        yield found
+
+
+def threshold_finding(
+    scored: ScoredRows, model: str, target: str, cut: float | None, priced: bool
+) -> Finding | None:
+    """If `priced`, a payoff chose the threshold `cut`."""
+    y, proba, classes = scored.y, scored.predicted, scored.classes
     called, actual = int(decide(proba, cut).sum()), int(y.sum())
-    weights = given.scored.weights
+    weights = scored.weights
     enough = mean(decide(proba, cut), weights) >= ALMOST_NONE * mean(y, weights)
     if actual < FEWEST_POSITIVES or enough or roc_auc(y, proba, weights) < LEAST_AUC:
-        return
-    f1, priced = METRICS["f1"], given.recipe.goal.payoff and given.recipe.goal.threshold is None
+        return None
+    f1 = METRICS["f1"]
     better = float(f"{best_threshold(f1, y, proba, None, weights):.3g}")
     before, after = (measure(f1, y, proba, each, None, weights) for each in (cut, better))
     cut = 0.5 if cut is None else cut
@@ -43,15 +54,15 @@ def threshold(given: CheckContext) -> Iterator[Finding]:
             model=model, metric="F1", before=before, after=after, share=1 - before / after
         ),
     )
-    yield Finding(
+    return Finding(
         check="threshold",
         severity="info" if priced else "warning",
         stage="evaluate",
-        columns=[given.target],
+        columns=[target],
         message=f"At a threshold of {number(cut, 3)}, {model} calls {count(called, 'row')} of "
         f"{len(y):,} `{classes[1]}`, and {actual:,} are."
         + " By your payoff, acting on more would not pay."
-        * bool(priced),
+        * priced,
         why=WHY,
         evidence={"threshold": cut, "called": called, "actual": actual},
         figure=Bars(

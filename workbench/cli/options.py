@@ -86,6 +86,14 @@ def availability_flags(command: Callable[..., Any]) -> Callable[..., Any]:
     return command
 
 
+def gate_flags(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the flags that make a command's findings a gate for CI."""
+    fails = "Exit with status 1 on a finding at least this grave, or if a check cannot run."
+    click.option("--fail-on", type=click.Choice(["info", "warning", "error"]), help=fails)(command)
+    dismisses = "A check's id, to pass over it; repeatable."
+    return click.option("--dismiss", multiple=True, help=dismisses)(command)
+
+
 def money_flags(command: Callable[..., Any]) -> Callable[..., Any]:
     """Add the flags for weights, exposure and constraints. The command gets them as `money`."""
 

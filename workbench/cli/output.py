@@ -6,12 +6,16 @@ import shlex
 import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from workbench.base.findings import Finding
+from workbench.base.errors import listed
+from workbench.base.findings import SEVERITIES, Finding, Severity, tally
 from workbench.base.text import safe
+
+if TYPE_CHECKING:
+    from workbench.checks.results import Inspection
 
 
 def print_json(value: Any) -> None:
@@ -59,8 +63,7 @@ def findings_json(findings: Iterable[Finding]) -> list[dict[str, Any]]:
 
 def print_findings(findings: Iterable[Finding]) -> None:
     for finding in findings:
-        kind = "question" if finding.question else finding.severity
-        say(f"{kind} [{finding.check}] {finding.message}")
+        say(str(finding))
         if finding.question:
             names = shlex.quote(",".join(finding.columns))
             say(f"  If so: --available {names}")
@@ -69,3 +72,19 @@ def print_findings(findings: Iterable[Finding]) -> None:
             say(f"  Fix: {fix.label}" + (f" ({fix.effect})" if fix.effect else ""))
         if finding.alternative:
             say(f"  Or: {finding.alternative.label}")
+
+
+def print_inspection(inspection: "Inspection", standing: Sequence[Finding]) -> None:
+    """The findings that were not dismissed, and a count of them."""
+    print_findings(standing)
+    say(tally(standing, len(inspection.checked), len(inspection.findings) - len(standing)))
+    if inspection.failed:
+        say(f"{listed(inspection.failed)} could not run.")
+
+
+def exit_on(severity: Severity | None, findings: Iterable[Finding], failed: Sequence[str]) -> None:
+    """What `--fail-on` does."""
+    if severity:
+        grave = SEVERITIES[SEVERITIES.index(severity) :]
+        if any(each.severity in grave or each.check in failed for each in findings):
+            click.get_current_context().exit(1)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from workbench.analyses.evaluation.audit.results import Limit
 from workbench.analyses.evaluation.results import ByGroup, GroupFigures
 from workbench.analyses.evaluation.scored import ScoredRows
 from workbench.analyses.evaluation.slices import cut_column
@@ -14,6 +15,7 @@ from workbench.base.uncertainty import UNBOUNDED, Estimate, estimate
 from workbench.training.scoring import Predictions
 
 SHARE = (0.0, 1.0)
+OF_PROBABILITIES = ("predicted", "confidence", "calibration gap")
 
 
 def by_group(scored: ScoredRows, column: str) -> ByGroup:
@@ -21,14 +23,15 @@ def by_group(scored: ScoredRows, column: str) -> ByGroup:
     require_columns([column], [name for name in scored.X if not is_hidden(name)], "the scored rows")
     cells: pd.Series = scored.X[column]
     cut = cut_column(as_kind(cells, "category") if column_kind(cells) == "text" else cells)
-    groups = [_figures("all rows", scored)]
+    groups = [_figures("all rows", scored, scored.limited_to)]
     for code in np.unique(cut.codes):
         label = cut.rules[code].removeprefix(f"{column} = ")
-        groups.append(_figures(label, scored.take(np.flatnonzero(cut.codes == code))))
+        rows = scored.take(np.flatnonzero(cut.codes == code))
+        groups.append(_figures(label, rows, scored.limited_to))
     return ByGroup(column=column, metric=scored.metric.name, groups=groups)
 
 
-def _figures(label: str, rows: Predictions) -> GroupFigures:
+def _figures(label: str, rows: Predictions, limited_to: Limit | None) -> GroupFigures:
     def average(
         values: np.ndarray, bounds: tuple[float, float] = SHARE, among: np.ndarray | None = None
     ) -> Estimate:
@@ -63,4 +66,8 @@ def _figures(label: str, rows: Predictions) -> GroupFigures:
             "confidence": average(predicted.max(axis=1)),
             "calibration gap": average(predicted.max(axis=1) - right, (-1, 1)),
         }
+    if limited_to == "ranks" and rows.threshold is None:
+        figures = {"actual": average(y)}
+    elif limited_to:
+        figures = {name: each for name, each in figures.items() if name not in OF_PROBABILITIES}
     return GroupFigures(label=label, rows=len(y), score=rows.estimate(rows.metric), figures=figures)

@@ -2,6 +2,7 @@
 
 Every analysis takes `run` and `model`, and describes out-of-fold predictions. With `holdout=True`,
 `FIT`, `CURVES` and `CONFUSION` describe the holdout instead, and enter the model in the ledger.
+In an audit they describe the file's own predictions, and `run` only names the result.
 """
 
 from collections.abc import Sequence
@@ -178,7 +179,8 @@ class Slices(Result):
 
 class Miss(Result):
     """`row` counts the table's rows from 1. `error` is actual minus predicted, or for classes the
-    probability that was given to the actual one.
+    probability that was given to the actual one. Of a raw score it is the share of the other class
+    that lies on its wrong side.
     """
 
     row: int
@@ -247,8 +249,18 @@ def grouping_columns(table: Table, goal: Goal, steps: Sequence[Step]) -> list[st
 
 
 def _scored(
-    context: Context, run: str, model: str, holdout: bool = False, goal: Goal | None = None
+    context: Context,
+    run: str,
+    model: str,
+    holdout: bool = False,
+    goal: Goal | None = None,
+    with_domain: bool = False,
 ) -> "ScoredRows":
+    if context.recipe.audit:
+        from workbench.analyses.evaluation.audit.rows import audited_rows
+
+        return audited_rows(context, model, with_domain)
+
     from workbench.analyses.evaluation.rows import holdout_rows, out_of_fold_rows
     from workbench.training.replay import Replay
 
@@ -275,7 +287,7 @@ def HOLDOUT(context: Context, *, run: str, model: str) -> Scores:
 def FIT(context: Context, *, run: str, model: str, holdout: bool = False) -> Fit:
     from workbench.analyses.evaluation.regression import fit
 
-    return fit(_scored(context, run, model, holdout))
+    return fit(_scored(context, run, model, holdout, with_domain=True))
 
 
 @analysis("class-curves", "Drawing the curves", ())
@@ -320,7 +332,7 @@ def BY_GROUP(
 def WORST(context: Context, *, run: str, model: str) -> Worst:
     from workbench.analyses.evaluation.worst import worst_rows
 
-    return worst_rows(_scored(context, run, model, goal=context.recipe.goal))
+    return worst_rows(_scored(context, run, model, goal=context.recipe.goal, with_domain=True))
 
 
 @analysis("side-by-side", "Comparing the models", DECISION)
@@ -329,6 +341,8 @@ def SIDE_BY_SIDE(context: Context, *, run: str, model: str, other: str) -> Compa
     from workbench.analyses.evaluation.side_by_side import compare
     from workbench.training.replay import Replay
 
+    if context.recipe.audit:
+        return compare(_scored(context, run, model), _scored(context, run, other), model, other)
     replay, goal = Replay.open(context, run), context.recipe.goal
     first, second = (
         out_of_fold_rows(replay, replay.run.entry(name).model, goal) for name in (model, other)

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from workbench.analyses.evaluation.audit.results import Limit, defines
 from workbench.analyses.evaluation.domain import Domain
 from workbench.analyses.evaluation.intervals import Intervals
 from workbench.base.columns import as_kind, column_kind
 from workbench.base.errors import WorkbenchError, require_columns
 from workbench.base.labels import encode_target, label_text
-from workbench.base.metrics import SMALLEST_PROBABILITY, metric_for
+from workbench.base.metrics import SMALLEST_PROBABILITY, Metric, metric_for
 from workbench.base.splits import Fold, Scheme
 from workbench.base.task import Task
 from workbench.training.scoring import Predictions
@@ -26,7 +27,8 @@ class ScoredRows(Predictions):
     """Rows with predictions from models that never saw them, and the `inputs` that those read.
 
     A fold pairs a model's rows of `X_train` with the rows of `X` that it predicted; there may be
-    none on record.
+    none on record. Predictions that are `limited_to` labels have all the probability on one class,
+    and those limited to ranks have the share of rows with a lower score in its place.
     """
 
     classes: list[str]
@@ -35,6 +37,9 @@ class ScoredRows(Predictions):
     y_train: np.ndarray
     baseline: np.ndarray | None = None  # its predictions, if not those of `baseline_predictions`
     intervals: Intervals | None = None  # only if they were set on other rows
+    limited_to: Limit | None = None
+    raw_scores: np.ndarray | None = None  # that the ranks were made from
+    domain: Domain | None = None  # of a model that has no folds on record
 
     @classmethod
     def of(
@@ -72,8 +77,23 @@ class ScoredRows(Predictions):
             folds=folds,
         )
 
+    def defines(self, metric: Metric) -> bool:
+        return defines(self.limited_to, metric, self.threshold is not None)
+
+    @property
+    def loss_name(self) -> str:
+        names = {"labels": "error rate", "ranks": "share of misranked pairs", None: "log loss"}
+        return names[self.limited_to] if self.classes else "mean error"
+
     def losses(self) -> np.ndarray:
-        """Each row's log loss, or the size of its error: on a log scale if the metric is."""
+        """Each row's log loss, or the size of its error: on a log scale if the metric is.
+
+        Of labels it is 1 where they are wrong, and of ranks the row's part in 1 - AUC.
+        """
+        if self.limited_to == "labels":
+            return 1 - self.predicted[np.arange(len(self.y)), self.y]
+        if self.limited_to == "ranks":
+            return _misranked(self.y == 1, pd.Series(self.predicted[:, 1]))
         if self.classes:
             probability = self.predicted[np.arange(len(self.y)), self.y]
             return -np.log(np.maximum(probability, SMALLEST_PROBABILITY))
@@ -83,6 +103,8 @@ class ScoredRows(Predictions):
 
     def outside(self) -> pd.DataFrame:
         """The cells beyond what the model that predicted each row was trained on, if known."""
+        if self.domain:
+            return self.domain.outside(self.X)
         flags = []
         for train, rows in self.folds:
             X = self.X_train.iloc[train]
@@ -91,6 +113,13 @@ class ScoredRows(Predictions):
         columns = list(dict.fromkeys(name for each in flags for name in each))
         aligned = [each.reindex(columns=columns, fill_value=False) for each in flags]
         return pd.concat(aligned).reindex(self.X.index) if flags else self.X[[]]
+
+
+def _misranked(hit: np.ndarray, values: pd.Series) -> np.ndarray:
+    """The share of the other class that is on the wrong side of each row. A tie counts half."""
+    others_below = (values.rank() - values.groupby(hit).rank()).to_numpy()
+    share = others_below / np.maximum(np.where(hit, (~hit).sum(), hit.sum()), 1)
+    return np.where(hit, 1 - share, share)
 
 
 def baseline_predictions(scored: ScoredRows, log: bool = False, even: bool = False) -> np.ndarray:

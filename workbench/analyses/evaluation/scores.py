@@ -29,7 +29,8 @@ def scorecard(scored: ScoredRows) -> Scores:
         scores=scores,
         baseline=naive_scores,
         threshold=scored.threshold,
-        unreliable=_unreliable(scored.y) if "mape" in scores else {},
+        unreliable=(_unreliable(scored.y) if "mape" in scores else {})
+        | (_ruled_out(scored) if "log_loss" in scores else {}),
         groups=_seen_and_new(scored),
         coverage=coverage_of(scored.intervals, scored) if scored.intervals else None,
     )
@@ -38,6 +39,7 @@ def scorecard(scored: ScoredRows) -> Scores:
 def suited_metrics(scored: ScoredRows) -> list[Metric]:
     """The rows' own metric first."""
     (own, *others), priced = metrics_beside(scored.metric), scored.payoff is not None
+    others = [each for each in others if scored.defines(each)]
     return [own, *(each for each in others if priced or each.name != "profit")]
 
 
@@ -68,6 +70,14 @@ def _seen_and_new(scored: ScoredRows) -> list[GroupScore]:
         GroupScore(label=label, rows=len(rows), score=scored.take(rows).estimate(scored.metric))
         for label, rows in sides.items()
     ]
+
+
+def _ruled_out(scored: ScoredRows) -> dict[str, str]:
+    """Rounded probabilities reach 0, where log loss is only what it is clipped to."""
+    rows = int((scored.predicted[np.arange(len(scored.y)), scored.y] == 0).sum())
+    if scored.folds or not rows:
+        return {}
+    return {"log_loss": f"the actual class has a probability of 0 in {text.count(rows, 'row')}"}
 
 
 def _unreliable(y: np.ndarray) -> dict[str, str]:

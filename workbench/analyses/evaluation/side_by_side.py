@@ -19,7 +19,8 @@ def compare(first: ScoredRows, second: ScoredRows, model: str, other: str) -> Co
     if first.classes != second.classes or not np.array_equal(first.y, second.y):
         raise WorkbenchError("Two models can be compared only on the same rows.")
     own = first.metric
-    contrasts = [contrast(each, first, second) for each in suited_metrics(first)]
+    metrics = [each for each in suited_metrics(first) if second.defines(each)]
+    contrasts = [contrast(each, first, second) for each in metrics]
     leads = own.sign * (first.fold_scores(own) - second.fold_scores(own))
     return Comparison(
         contrasts=[each for each in contrasts if np.isfinite(each.lead.value)],
@@ -36,6 +37,8 @@ def contrast(metric: Metric, first: Predictions, second: Predictions) -> Contras
 
 
 def _agreement(first: ScoredRows, second: ScoredRows) -> float:
+    if any(each.limited_to == "ranks" and each.threshold is None for each in (first, second)):
+        return np.nan
     if first.classes:
         ours, theirs = (decide(each.predicted, each.threshold) for each in (first, second))
         return float(np.mean(ours == theirs))

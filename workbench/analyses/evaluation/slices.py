@@ -51,16 +51,18 @@ class Weak:
 def weakest(scored: ScoredRows, by_bias: bool = False) -> Slices:
     """Where errors are largest; or with `by_bias`, where they most lean to one side."""
     metric, group = scored.metric, scored.scheme.group
-    names = [*scored.inputs, *([group] if group else [])]
+    names = list(dict.fromkeys([*scored.inputs, *([group] if group else [])]))
     rows = sample_positions(len(scored.y), min(MOST_ROWS, MOST_CELLS // max(len(names), 1)), 0)
     X, losses = scored.X[names].iloc[rows], scored.losses()[rows]
     cuts = [cut_column(X[name]) for name in names if column_kind(X[name]) != "text"]
     if by_bias and len(scored.classes) > 2:
         raise WorkbenchError("Predictions can run high or low only for a number or two classes.")
+    if by_bias and scored.limited_to == "ranks":
+        raise WorkbenchError("Scores that only rank the rows cannot run high or low.")
     guesses = scored.predicted[rows, 1] if scored.classes else scored.predicted[rows]
     errors, design = scored.y[rows] - guesses if by_bias else losses, scored.design.take(rows)
     found, tried = find_slices(cuts, errors)
-    slices, one_number = [], len(scored.classes) <= 2
+    slices, one_number = [], len(scored.classes) <= 2 and scored.limited_to != "ranks"
     for weak in found:
         mask = weak.mask()
         inside, outside = some(scored.weights, rows[mask]), some(scored.weights, rows[~mask])
@@ -80,7 +82,7 @@ def weakest(scored: ScoredRows, by_bias: bool = False) -> Slices:
     return Slices(
         rows=len(rows),
         tried=tried,
-        loss="log loss" if scored.classes else "mean error",
+        loss=scored.loss_name,
         metric=metric.name,
         score=scored.score(metric, rows),
         slices=sorted(slices, key=lambda s: (not s.sure, -(abs(s.bias) if by_bias else s.ratio))),

@@ -47,7 +47,8 @@ class OperatingPoint:
 class Sweep(Result):
     """Entry k acts on the rows down to the k-th of the falling `probabilities`; entry 0 on none.
 
-    `best` is the threshold that the payoff or the metric picks, if either does.
+    `best` is the threshold that the payoff or the metric picks, if either does. Where ranks stand
+    in for probabilities, `raw_scores` has the score of each, and `cutoff_rank` the one in use.
     """
 
     probabilities: list[float]
@@ -56,6 +57,8 @@ class Sweep(Result):
     misses: list[int]
     profits: list[float]
     best: float | None
+    raw_scores: list[float] = []
+    cutoff_rank: float | None = None
 
     @classmethod
     def of(
@@ -107,6 +110,11 @@ class Sweep(Result):
     def at(self, threshold: float) -> OperatingPoint:
         return self._outcome(bisect_right(self.probabilities, -threshold, key=neg), threshold)
 
+    def last_score(self, threshold: float) -> float:
+        """The raw score of the last row that is acted on; NaN if none is."""
+        entry = bisect_right(self.probabilities, -threshold, key=neg)
+        return self.raw_scores[entry - 1] if entry else nan
+
     def top(self, rows: int) -> OperatingPoint:
         """Acting on as many of the likeliest rows as possible, and no more than `rows`."""
         entries = range(len(self.hits))
@@ -133,10 +141,11 @@ class Sweep(Result):
             )
             for name in names
         ]
+        along = "rank of the score" if self.raw_scores else "threshold"
         marks = [getattr(here, name) for name in names]
         return Chart(
             series=[*series, Series(kind="marked", x=[threshold] * len(marks), y=marks)],
-            x_label="profit by threshold" if priced else "threshold",
+            x_label=f"profit by {along}" if priced else along,
             x_range=(0, 1),
             y_range=None if priced else (0, 1),
         )

@@ -51,10 +51,15 @@ def with_threshold(
 def sweep(scored: ScoredRows) -> Sweep:
     if len(scored.classes) != 2:
         raise WorkbenchError("A threshold is for two classes.")
-    return Sweep.of(
+    found = Sweep.of(
         scored.y,
         scored.predicted[:, 1],
         scored.payoff,
         scored.best_threshold(),
         as_rows(scored.weights),
     )
+    if scored.raw_scores is None:
+        return found
+    ranks, first = np.unique(scored.predicted[:, 1], return_index=True)
+    raw = scored.raw_scores[first[np.searchsorted(ranks, found.probabilities)]]
+    return found.model_copy(update={"raw_scores": raw.tolist(), "cutoff_rank": scored.threshold})

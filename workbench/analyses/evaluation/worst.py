@@ -16,12 +16,16 @@ def worst_rows(scored: ScoredRows) -> Worst:
     classes, losses = scored.classes, scored.losses()
     losses = losses if scored.weights is None else losses * scored.weights
     rows = np.argsort(-losses, kind="stable")[:MOST_ROWS]
+    if scored.limited_to:
+        rows = rows[losses[rows] > 0]
     y, predicted = scored.y[rows], scored.predicted[rows]
     if classes:
         errors = predicted[np.arange(len(rows)), y]
         y, predicted = np.take(classes, y), np.take(classes, decide(predicted, scored.threshold))
     else:
         errors = y - predicted
+    if scored.raw_scores is not None:
+        predicted, errors = scored.raw_scores[rows], scored.losses()[rows]
     columns = [name for name in scored.X if not is_hidden(name)][:MOST_COLUMNS]
     X, outside = scored.X[columns].iloc[rows], scored.outside().iloc[rows]
     misses = [

@@ -60,6 +60,9 @@ def report_html(report: ReportData) -> str:
     card, recipe = report.card, report.context.recipe
     return TEMPLATES.get_template("report.html").render(
         card=card,
+        audit=None,
+        classes=card.classes,
+        limited_to=None,
         recipe=recipe,
         run=report.run,
         metric=card.scored_by(),

@@ -1,0 +1,1 @@
+"""Predictions made elsewhere: from the columns of a table to scored rows."""

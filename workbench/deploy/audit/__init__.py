@@ -1,0 +1,1 @@
+"""A whole audit of predictions made elsewhere, and its report."""
