@@ -34,7 +34,7 @@ def convert(predictor: Predictor, progress: Progress) -> onnx.ModelProto:
     card, blend = predictor.card, predictor.estimator[-1]
     graph = Graph(card.columns)
     inputs = {name: read_input(graph, name, card.formats[name]) for name in card.columns}
-    frame, each = after_steps(graph, predictor.estimator, inputs), []
+    frame, each = after_steps(graph, predictor.estimator, inputs), list[Tensor]()
     for name, member in members_of(blend).items():
         progress(len(each) / len(blend.estimators_), f"Converting {name}")
         with inside(f"the model `{name}`"):

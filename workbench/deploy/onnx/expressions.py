@@ -1,7 +1,7 @@
 """The expressions of the step `derive`, as `ExpressionEvaluator` works them out."""
 
 from functools import cache, reduce
-from operator import methodcaller
+from operator import and_, methodcaller, or_
 from typing import Any
 
 import numpy as np
@@ -71,12 +71,12 @@ class ExpressionConverter:
                 return self.call(name, arguments)
             case ("in", value, options):
                 found = [_compared("==", *self.pair(value, option)) for option in options]
-                return _condition(reduce(Tensor.__or__, found))
+                return _condition(reduce(or_, found))
             case ("chain", first, rest) if rest[0][0] in COMPARISON_OPERATORS:
                 lefts = [first, *(operand for _, operand in rest)]
                 links = zip(lefts, rest, strict=False)
                 holds = [_compared(symbol, *self.pair(a, b)) for a, (symbol, b) in links]
-                return _condition(reduce(Tensor.__and__, holds))
+                return _condition(reduce(and_, holds))
             case ("chain", first, rest):
                 left = self.pair(first, rest[0][1])[0]
                 for symbol, operand in rest:

@@ -209,7 +209,7 @@ class Graph:
                 name += "_"
             shaped = tensor if width else tensor.op("Reshape", [-1])
             ends.append(helper.make_node("Identity", [shaped.name], [name]))
-            shape = ["rows", width] if width else ["rows"]
+            shape: list[Any] = ["rows", width] if width else ["rows"]
             declared.append(helper.make_tensor_value_info(name, kind, shape))
         needed, nodes = {end.input[0] for end in ends}, []
         for name, node in reversed(self.nodes.items()):

@@ -160,7 +160,7 @@ def _terms(step: Any, frame: Frame, symbol: str) -> Frame:
 def _interact(graph: Graph, step: Any, frame: Frame) -> Frame:
     if not step.of_kind("category"):
         return _terms(step, frame, terms.INTERACTION_SYMBOLS[step.method])
-    first, second = [*step.of_kind("number"), *step.of_kind("category")]
+    first, second = step.of_kind("number") + step.of_kind("category")
     a, b, term = frame[first], frame[second], f"{first}*{second}"
     if a.is_string:
         left, right = (each.missing.where("(missing)", each.values) for each in (a, b))
@@ -171,7 +171,7 @@ def _interact(graph: Graph, step: Any, frame: Frame) -> Frame:
 
 
 def _date_parts(graph: Graph, step: Any, frame: Frame) -> Frame:
-    added = {}
+    added: dict[str, Tensor] = {}
     for name in step.columns_:
         parts = date_parts(frame[name].values)
         added |= {f"{name} {part}": parts[part] for part in step.parts or dates.USUAL_DATE_PARTS}

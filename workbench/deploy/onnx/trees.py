@@ -91,7 +91,7 @@ def catboost_scores(fitted: Any, given: Prepared) -> Tensor:
     x, flags = _with_category_splits(fitted, dumped["features_info"], trees, given)
     pieces = []
     for number, tree in enumerate(trees):
-        questions = []
+        questions: list[tuple[int, Any, bool]] = []
         for split in reversed(tree["splits"]):  # the last one is the highest bit of a leaf's index
             if split["split_type"] == "FloatFeature":
                 feature = numbers[split["float_feature_index"]]
