@@ -1,5 +1,6 @@
 """What the deploy views share: the saved model, and the last thing that was done with it."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,14 @@ from screens.background import Waiting
 from screens.dialogs.choose import Choose, Option
 from screens.style import ACCENT, WARNING, line
 from screens.view import View
+from screens.widgets.cells import Column
+from screens.widgets.rows import Rows
 from workbench.base.errors import WorkbenchError
 from workbench.base.jobs.job import Job
+from workbench.base.metrics import METRICS
 from workbench.base.project import Project
+from workbench.base.text import score
+from workbench.base.uncertainty import Estimate
 from workbench.deploy.card import SHIP, Card, card_path, find_card
 from workbench.store import EVERYTHING, Store
 from workbench.training.analysis import Analysis, R
@@ -45,6 +51,11 @@ def _result(project: Project, key: str, kind: Any, written: int) -> Any:
 
 def press(key: str, purpose: str) -> Text:
     return line("Press ", (key, ACCENT), f" {purpose}")
+
+
+def show_estimates(rows: Rows, metric: str, figures: Mapping[str, Estimate]) -> None:
+    columns: list[Column | str] = ["", Column(METRICS[metric].label, True, score), "95% interval"]
+    rows.show(columns, [[name, each.value, each.span] for name, each in figures.items()])
 
 
 def near(path: str | Path) -> str:

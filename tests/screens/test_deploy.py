@@ -1,11 +1,13 @@
 import re
 from pathlib import Path
+from unittest.mock import Mock
 
 import httpx
 import pandas as pd
 import pytest
 
-from workbench.deploy import card, speed
+from screens.deploy.saved import card_in_use
+from workbench.deploy import card, retrain, speed
 from workbench.deploy.card import load_card
 from workbench.deploy.results import Speed
 from workbench.deploy.ship import ship
@@ -82,7 +84,7 @@ async def test_too_slow_offers_the_best_model_that_is_fast_enough(open_app, make
 
 async def test_every_view_offers_to_save_a_model_first(open_app, raced):
     async with open_app(raced) as app:
-        for view in ("Predict", "What if", "Drift", "Export", "Serve"):
+        for view in ("Predict", "What if", "Drift", "Decay", "Retrain", "Export", "Serve"):
             await app.go("deploy", view)
             assert "Press Enter to refit linear and save it." in app.text
         await app.press("enter")
@@ -141,6 +143,29 @@ async def test_drift_names_the_column_that_moved(open_app, saved):
         await app.press("enter", "enter", "j")
         assert re.search(r"▸monthly_bill .* drifted", app.text)
         await app.snapshot("deploy-drift")
+
+
+async def test_a_decayed_model_is_retrained_replaced_and_brought_back(open_app, saved, monkeypatch):
+    monkeypatch.setattr(retrain, "ChecksBeside", Mock())
+    monkeypatch.setattr(retrain, "all_findings", lambda context: [])
+    rows = pd.read_csv(saved.table.path).head(600)
+    turned = rows.churn.mask(rows.index >= 200, rows.churn.map({"yes": "no", "no": "yes"}))
+    rows.assign(age=rows.age + 1, churn=turned).to_csv("later.csv", index=False)
+    async with open_app(saved) as app:
+        await app.edit({"data.test": str(Path("later.csv").resolve())})
+        await app.go("deploy", "Decay")
+        await app.press("enter", "enter")
+        await app.snapshot("deploy-decay")
+        before, recipe = load_card(app.store.project), app.store.recipe
+        await app.press("r")
+        await app.snapshot("deploy-retrain")
+        assert load_card(app.store.project) == before
+        await app.press("a")
+        assert "1,800 × 8" in app.text and load_card(app.store.project).rows == 1800
+        assert card_in_use(app.store) and app.store.is_fresh(app.store.run)
+        await app.press("b")
+        assert "1,200 × 8" in app.text and card_in_use(app.store).stamp == before.stamp
+        assert app.store.recipe == app.store.project.read_recipe() == recipe
 
 
 async def test_the_script_is_written_from_the_screen(open_app, saved):

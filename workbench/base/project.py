@@ -21,6 +21,7 @@ from workbench.base.values import Result
 R = TypeVar("R", bound=Result)
 
 SUFFIX = ".workbench"
+STAGED = ".recipe.toml"
 FOLDERS = ("data", "model", "runs", "results", "jobs", "ledger")
 
 
@@ -83,7 +84,10 @@ class Project:
         """The right to change the recipe and start jobs."""
         for name in FOLDERS:
             _refuse_link(self.folder / name)
-        return self.lock_file(self.folder / "lock", holder, f"The project {self.folder}")
+        lock = self.lock_file(self.folder / "lock", holder, f"The project {self.folder}")
+        if staged := self._staged_recipe():
+            self.save_recipe(staged)
+        return lock
 
     def lock_file(self, path: Path, holder: str, what: str) -> Lock:
         try:
@@ -131,10 +135,28 @@ class Project:
         if not self.exists:
             problem = "has no recipe.toml" if self.folder.exists() else "does not exist"
             raise WorkbenchError(f"{self.folder} is not a Workbench project: it {problem}.")
-        return load_recipe(self.recipe_path)
+        return self._staged_recipe() or load_recipe(self.recipe_path)
 
     def save_recipe(self, recipe: Recipe) -> None:
         self.write_text(self.recipe_path, self.portable(recipe).toml())
+        for staged in self.folder.glob(f"model/*{STAGED}"):
+            _refuse_link(staged.parent)
+            staged.unlink()
+            sync_folder(staged.parent)
+
+    def stage_recipe(self, stamp: str, recipe: Recipe) -> None:
+        """It is the project's from the moment that the model with this stamp is the saved one,
+        until the next is saved. So a crash cannot part a model from its recipe.
+        """
+        self.write_text(self.folder / "model" / f"{stamp}{STAGED}", self.portable(recipe).toml())
+
+    def _staged_recipe(self) -> Recipe | None:
+        for staged in self.folder.glob(f"model/*{STAGED}"):
+            with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
+                card = json.loads(staged.with_name("manifest.json").read_bytes())
+                if staged.name == card["stamp"] + STAGED:
+                    return anchored(read_recipe(staged), self.folder)
+        return None
 
     def portable(self, recipe: Recipe) -> Recipe:
         """The recipe with its paths relative to this folder."""

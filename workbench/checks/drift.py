@@ -1,6 +1,6 @@
 """`drift`: new rows are not distributed like those the model learns from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,9 +13,9 @@ from workbench.base.design import Design
 from workbench.base.errors import listed
 from workbench.base.findings import Finding, Stage
 from workbench.base.splits import Scheme, group_codes
-from workbench.base.values import Result
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
+from workbench.checks.decay_results import ColumnDrift
 from workbench.checks.fixes import dropping
 
 DRIFT_ALPHA = 0.01  # the probability that two samples of one population drift in any column
@@ -27,15 +27,6 @@ WHY = (
     "Scores were measured on rows like the training rows, and promise little about others. Look "
     "for a change of units or of source first; if the world has changed, train on newer rows."
 )
-
-
-class ColumnDrift(Result):
-    """`ks` is for numbers only. `drifted` says that the PSI is both sizeable and beyond chance."""
-
-    name: str
-    psi: float
-    ks: float | None
-    drifted: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +125,7 @@ def _p_value(before: np.ndarray, after: np.ndarray, effect: float, known: float)
 
 
 def drift_findings(
-    columns: list[ColumnDrift],
+    columns: Sequence[ColumnDrift],
     reference: pd.DataFrame,
     new: pd.DataFrame,
     name: str,
@@ -144,7 +135,7 @@ def drift_findings(
     drifted = [each for each in columns if each.drifted]
     if not drifted:
         return []
-    worst, names = drifted[0], [each.name for each in drifted]
+    worst, names = max(drifted, key=lambda each: each.psi), [each.name for each in drifted]
     message = (
         f"{listed(names)} {'is' if len(names) == 1 else 'are'} distributed differently in {name}: "
         f"PSI {'up to ' * (len(names) > 1)}{worst.psi:.2f}, where {effects.PSI_MODERATE} is "

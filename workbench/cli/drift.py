@@ -1,46 +1,83 @@
-"""`workbench drift`: how far a new file has moved from the training data."""
+"""`workbench drift`: how far a new file has moved from the training data, and what to do."""
 
+import math
+import shlex
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from workbench.base.findings import SEVERITIES, Severity
 from workbench.base.text import count, percent, score
 from workbench.cli.options import PATH, json_flag, reading_flags
 from workbench.cli.output import findings_json, print_findings, print_json, print_table, say
 from workbench.cli.predict import open_project
 
+if TYPE_CHECKING:
+    from workbench.checks.decay_results import Decay
+    from workbench.deploy.monitoring import Drift
+
+BAR_WIDTH = 20
+NOT_PRINTED: Any = {
+    "stamp": True,
+    "columns": {"__all__": {"figure"}},
+    "prediction": {"figure"},
+    "decay": {"figure"},
+}
+
 
 @click.command("drift")
 @click.argument("folder", metavar="PROJECT", type=PATH)
 @click.argument("file", type=PATH)
+@click.option(
+    "--fail-on",
+    type=click.Choice(SEVERITIES),
+    help="Exit with status 1 on a finding at least this grave. To retrain is an error.",
+)
 @reading_flags
 @json_flag
-def command(folder: Path, file: Path, reading: dict[str, Any], as_json: bool) -> None:
-    """Compare a new file with the rows that a saved model learnt from."""
+def command(
+    folder: Path, file: Path, fail_on: Severity | None, reading: dict[str, Any], as_json: bool
+) -> None:
+    """Compare a new file with a saved model's training rows: keep, watch or retrain."""
     project, recipe = open_project(folder)
-    from workbench.base.metrics import METRICS
     from workbench.deploy.drift import drift_of_file
     from workbench.training.context import Context
 
     drift = drift_of_file(Context(recipe, project), str(file), reading)
     if as_json:
-        plots: Any = {"stamp": True, "columns": {"__all__": {"figure"}}, "prediction": {"figure"}}
-        print_json(drift.model_dump(exclude=plots) | {"findings": findings_json(drift.findings)})
-        return
-    shifts = [
-        (f"({drift.prediction.name})", drift.prediction),
-        *((c.name, c) for c in drift.columns),
-    ]
+        findings = findings_json(drift.findings)
+        print_json(drift.model_dump(exclude=NOT_PRINTED) | {"findings": findings})
+    else:
+        _print(drift)
+        if drift.decay.verdict == "retrain":
+            retrain = shlex.join(["workbench", "retrain", str(folder), str(file)])
+            say(f"`{retrain}` trains a new model, and compares the two.")
+    grave = SEVERITIES[SEVERITIES.index(fail_on) :] if fail_on else ()
+    if any(each.severity in grave for each in drift.findings):
+        click.get_current_context().exit(1)
+
+
+def _print(drift: "Drift") -> None:
+    from workbench.base.metrics import METRICS
+
     print_table(
-        ["Column", "PSI", "KS", ""],
+        ["Column", "PSI", "KS", "Reliance", ""],
         [
-            (name, f"{s.psi:.3f}", "–" if s.ks is None else f"{s.ks:.3f}", "drifted" * s.drifted)
-            for name, s in shifts
+            (
+                f"({each.name})" if each is drift.prediction else each.name,
+                f"{each.psi:.3f}",
+                "–" if each.ks is None else f"{each.ks:.3f}",
+                "–" if each.reliance is None else f"{each.reliance:.0%}",
+                "drifted" * each.drifted,
+            )
+            for each in (drift.prediction, *drift.columns)
         ],
     )
     say()
     say(f"{count(drift.rows, 'row')}, {percent(drift.out_of_domain)} out of domain.")
+    for note in drift.notes:
+        say(note)
     if drift.scores:
         say()
         print_table(
@@ -50,6 +87,30 @@ def command(folder: Path, file: Path, reading: dict[str, Any], as_json: bool) ->
                 for n, v in drift.scores.items()
             ],
         )
-    for note in drift.notes:
-        say(note)
+    if drift.decay.figures:
+        _print_scores(drift.decay, METRICS[drift.decay.metric].label)
+    say()
     print_findings(drift.findings)
+    say(f"Verdict: {drift.decay.verdict}." + f" {drift.decay.reason}" * (not drift.decay.severity))
+
+
+def _print_scores(decay: "Decay", label: str) -> None:
+    if periods := decay.periods:
+        values = [each.score.value if math.isfinite(each.score.value) else 0 for each in periods]
+        scale = BAR_WIDTH / max(max(values), 1e-300)
+        say()
+        print_table(
+            ["From", "Rows", label, ""],
+            [
+                (
+                    each.period,
+                    f"{each.rows:,}",
+                    score(each.score.value),
+                    "#" * round(max(v, 0) * scale),
+                )
+                for each, v in zip(periods, values, strict=True)
+            ],
+        )
+    say()
+    rows = [(name, score(each.value), each.span) for name, each in decay.figures.items()]
+    print_table(["", label, "95% interval"], rows)

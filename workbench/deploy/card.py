@@ -23,6 +23,7 @@ from workbench.training.context import Context
 from workbench.training.run import Run, installed_versions, race_needs
 
 REFIT = "`workbench run PROJECT --refit` trains it again."
+STAMP = "^[0-9a-f]{16}$"
 
 
 class Shipped(Result):
@@ -46,7 +47,8 @@ class Card(Shipped):
     """`formats` covers every column of the training file, and `columns` lists those in use."""
 
     format: int = FORMAT
-    stamp: str = Field(pattern="^[0-9a-f]{16}$")  # starts the names of the model's files
+    stamp: str = Field(pattern=STAMP)  # starts the names of the model's files
+    previous: str | None = Field(None, pattern=STAMP)  # of the model that retraining replaced
     record: str
     versions: dict[str, str]
     digest: str
@@ -65,6 +67,9 @@ class Card(Shipped):
 
     def path(self, project: Project, part: str) -> Path:
         return card_path(project).with_name(f"{self.stamp}.{part}")
+
+    def shipped(self) -> Shipped:
+        return Shipped.model_validate(self.model_dump(include=set(Shipped.model_fields)))
 
     def is_of(self, run: Run, model: str) -> bool:
         return self.record == record_of(run, model)
@@ -91,9 +96,13 @@ class Card(Shipped):
         if changes := self.version_changes():
             cautions.append(f"The model was saved with {', '.join(changes)}. {REFIT}")
         if source.is_file() and FileSource(source).fingerprint() != self.digest:
+            trained_on = Path(self.recorded_recipe().data.path).name
             cautions.append(
                 f"{source.name} has changed since the model was trained on it. "
                 "`workbench run PROJECT` trains on the new contents."
+                if trained_on == source.name
+                else f"The model was trained on {trained_on}, and the recipe names {source.name}. "
+                "`workbench run PROJECT` trains on that."
             )
         parts = race_needs(recipe)
         if recipe.fingerprint(parts) != self.recorded_recipe().fingerprint(parts):
@@ -123,8 +132,10 @@ class NewerFormatError(WorkbenchError):
 def find_card(project: Project) -> Card | None:
     """None if no model has been saved."""
     path = card_path(project)
-    if not path.exists():
-        return None
+    return read_card(path) if path.exists() else None
+
+
+def read_card(path: Path) -> Card:
     try:
         plain = json.loads(path.read_bytes())
         if plain["format"] > FORMAT:
@@ -135,6 +146,8 @@ def find_card(project: Project) -> Card | None:
         card = Card.model_validate(plain)
         if not {*card.columns} <= {*card.formats}:
             raise KeyError("columns")
+    except FileNotFoundError:
+        raise WorkbenchError(f"{path} is missing.") from None
     except (
         json.JSONDecodeError,
         UnicodeError,

@@ -1,7 +1,7 @@
 """A new file against the training rows: its columns, its predictions and, given labels, scores."""
 
 import contextlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,86 +10,74 @@ import pandas as pd
 
 from workbench.analyses.evaluation.results import SCORES
 from workbench.analyses.exploring import plots
-from workbench.base.columns import as_floats, sample_positions, with_columns
+from workbench.base.columns import with_columns
 from workbench.base.errors import WorkbenchError, listed
-from workbench.base.labels import encode_target
-from workbench.base.metrics import Weights, decide, measure, metrics_beside, some
+from workbench.base.metrics import decide, metrics_beside
 from workbench.base.step_context import StepContext
 from workbench.base.text import count
+from workbench.checks.decay import decay_findings
 from workbench.checks.drift import Clustering, ColumnDrift, column_drift, drift_findings
-from workbench.deploy.newfile import new_batches
+from workbench.checks.new_labels import Labels, scorable
+from workbench.deploy.monitoring import Drift, Shift
+from workbench.deploy.new_rows import NewRows, read_new_rows
 from workbench.deploy.predictor import Predictor
-from workbench.deploy.reference import out_of_fold, sample_size, scored_rows, training_rows
-from workbench.deploy.results import Drift, Shift
-from workbench.estimators.steps.population import before_split
-from workbench.sources.batches import apply_formats
+from workbench.deploy.reference import out_of_fold, scored_rows, training_rows
+from workbench.deploy.reliance import reliance_on
+from workbench.deploy.verdict import matters, verdict_on
 from workbench.sources.containers import file_digest
 from workbench.training.context import Context
+from workbench.training.scoring import Predictions
 
 MOST_PLOTS = 200
 
 
 def drift_of_file(context: Context, file: str, reading: Mapping[str, Any] | None = None) -> Drift:
-    """Large files are compared by a random sample."""
+    """Rows that the model learnt from are left out, and large files are compared by a sample."""
     context.progress(0, "Loading the model")
     predictor, path = Predictor.open(context.home, context.recipe), Path(file)
-    card, most = predictor.card, sample_size(len(predictor.card.formats))
+    card, recipe, roles = predictor.card, predictor.recipe, predictor.card.context
     context.progress(0, f"Reading {path.name}")
-    batches = new_batches(predictor, path, reading or {})
-    cells, rows = _sample(batches, np.inf if predictor.needs_history else most)
-    if not rows:
-        raise WorkbenchError(f"{path.name} has no rows of data.")
-    new, unreadable = predictor.typed(cells, path.name)
-    kept = sample_positions(len(new), most, seed=0)
-    cells, new = cells.iloc[kept], new.iloc[kept]
-    context.progress(0.5, f"Comparing {count(len(new), 'row')}")
-    reference, predicted = training_rows(context.home, card), predictor.raw(new)
+    read = read_new_rows(context.home, predictor, path, reading or {})
+    context.progress(0.5, f"Comparing {count(len(read.typed), 'row')}")
+    reference, predicted = training_rows(context.home, card), predictor.raw(read.inputs)
+    labels = Labels.of(read.typed, recipe, roles, card.classes)
+    before, new = reference[card.columns], read.inputs
+    if labels.known.any():  # the target is compared too, as the steps leave it
+        trained = Labels.of(reference, recipe, roles, card.classes).target
+        before = with_columns(before, {str(roles.target): trained})
+        new = with_columns(new, {str(roles.target): labels.target})
+    tests, training = before.shape[1] + 1, predictor.with_history(reference)
+    clustering = Clustering.of(reference, read.typed, roles.scheme)
+    found = _column_drift(before, new, labels.known, roles, clustering, tests)
+    columns = _ranked(predictor, training, found, before, new)
     scored = scored_rows(context.home, card)
-    target, y = _labels(predictor, cells)
-    known = ~np.isnan(y)
-    flags = predictor.flags(new, {name: mask.iloc[kept] for name, mask in unreadable.items()})[0]
-    before = reference[card.columns]
-    if known.any():  # the target is compared too, as the steps leave it
-        before = with_columns(before, {str(target.name): _labels(predictor, reference)[0]})
-        new = with_columns(new, {str(target.name): target})
-    scheme, tests = card.context.scheme, before.shape[1] + 1
-    clustering = Clustering.of(reference, cells, scheme)
-    found = _column_drift(before, new, known, card.context, clustering, tests)
-    weights = _weights(predictor, cells)
-    counted = known & (predicted.ndim == 2 or np.isfinite(predicted))  # an exposure may be missing
-    counted &= weights is None or weights > 0
-    scores = _scores(predictor, y[counted], predicted[counted], some(weights, counted))
+    prediction = _prediction_shift(predictor, training, scored, read.typed, predicted, tests)
+    context.progress(0.9, "Judging the model")
+    rows = scorable(
+        read.typed, labels.y, predicted, recipe, roles, card.scored_by(), predictor.threshold
+    )
+    decay = verdict_on(context.home, predictor, read, labels, rows, columns, prediction)
+    findings = drift_findings(columns, before, new, path.name)
+    if not any(map(matters, [prediction, *columns])):
+        findings = [each.model_copy(update={"severity": "info"}) for each in findings]
+    scores, same = _scores(rows), file_digest(path) == card.digest
     return Drift(
         stamp=card.stamp,
         file=file,
-        is_training_file=(same := file_digest(path) == card.digest),
-        rows=rows,
+        is_training_file=same,
+        rows=read.rows,
+        seen=read.seen,
         compared=len(new),
-        out_of_domain=flags.mean(),
-        columns=[
-            _shift(each, before[each.name], new[each.name], rank < MOST_PLOTS)
-            for rank, each in enumerate(found)
-        ],
-        prediction=_prediction_shift(predictor, reference, scored, cells, predicted, tests),
-        labelled=int(known.sum()),
+        out_of_domain=read.flagged.mean(),
+        columns=columns,
+        prediction=prediction,
+        labelled=int(labels.known.sum()),
         scores=scores,
         expected=_expected(context, predictor) if scores else {},
-        findings=drift_findings(found, before, new, path.name),
-        notes=list(_notes(predictor, same, rows, len(reference), known, weights is not None)),
+        decay=decay,
+        findings=[*decay_findings(decay, path.name), *findings],
+        notes=[*read.notes, *_notes(predictor, reference, read, labels)],
     )
-
-
-def _sample(batches: Iterable[pd.DataFrame], most: float) -> tuple[pd.DataFrame, int]:
-    """Up to `most` rows at random, in their order, and the number of rows there were."""
-    rng, keys, rows = np.random.default_rng(0), np.zeros(0), 0
-    held: list[pd.DataFrame] = []
-    for batch in batches:
-        rows, keys = rows + len(batch), np.r_[keys, rng.random(len(batch))]
-        held = [pd.concat([*held, batch])]
-        if len(keys) > most:
-            kept = np.sort(np.argsort(keys)[: int(most)])
-            held, keys = [held[0].iloc[kept]], keys[kept]
-    return held[0], rows
 
 
 def _column_drift(
@@ -109,54 +97,51 @@ def _column_drift(
     return sorted(found, key=lambda each: -np.nan_to_num(each.psi))
 
 
-def _labels(predictor: Predictor, cells: pd.DataFrame) -> tuple[pd.Series, np.ndarray]:
-    """The target as training would have taken it, and encoded; NaN where a row has none."""
-    card, name = predictor.card, predictor.card.context.target
-    if name is None or name not in cells or not card.task.supervised:
-        return pd.Series(np.nan, cells.index), np.full(len(cells), np.nan)
-    steps = [step for step in predictor.recipe.steps if name in step.build().named()]
-    named = {name, *(column for step in steps for column in step.build().named())}
-    formats = {n: f for n, f in card.formats.items() if n in named and n in cells}
-    frame = apply_formats(cells, formats)[0]
-    with contextlib.suppress(WorkbenchError):  # the file may lack a column that a step names
-        frame = before_split(frame, steps, card.context).frame.reindex(cells.index)
-    return frame[name], encode_target(frame[name], card.classes)
+def _ranked(
+    predictor: Predictor,
+    training: pd.DataFrame,
+    found: list[ColumnDrift],
+    before: pd.DataFrame,
+    new: pd.DataFrame,
+) -> list[Shift]:
+    """Those that drifted first, by how much the model relies on them; then the others, by PSI."""
+    found = sorted(found, key=lambda each: not each.drifted)
+    inputs = [each.name for each in found if each.name in predictor.card.columns]
+    reliance = reliance_on(predictor, training, inputs)
+    found.sort(key=lambda each: (not each.drifted, -each.drifted * reliance.get(each.name, -1)))
+    return [
+        _shift(each, before[each.name], new[each.name], rank < MOST_PLOTS, reliance.get(each.name))
+        for rank, each in enumerate(found)
+    ]
 
 
-def _weights(predictor: Predictor, cells: pd.DataFrame) -> Weights:
-    card, name = predictor.card, predictor.card.context.weight
-    if name is None or name not in cells:
-        return None
-    return as_floats(apply_formats(cells, {name: card.formats[name]})[0][name])
-
-
-def _scores(
-    predictor: Predictor, y: np.ndarray, predicted: np.ndarray, weights: Weights = None
-) -> dict[str, float]:
-    card = predictor.card
-    y = y.astype(int if card.classes else float)
-    metrics = metrics_beside(card.scored_by())
-    scores = {m.name: measure(m, y, predicted, predictor.threshold, None, weights) for m in metrics}
+def _scores(rows: Predictions) -> dict[str, float]:
+    scores = {each.name: rows.overall(each) for each in metrics_beside(rows.metric)}
     return {name: score for name, score in scores.items() if np.isfinite(score)}
 
 
 def _expected(context: Context, predictor: Predictor) -> dict[str, float]:
     """The out-of-fold scores that Evaluate shows, at today's threshold."""
-    card = predictor.card
+    card, scores = predictor.card, {}
     with contextlib.suppress(WorkbenchError):  # the table may be needed, and gone
-        if (rows := out_of_fold(context.home, card, predictor.recipe)).folds:
-            scores = {each.name: rows.overall(each) for each in metrics_beside(rows.metric)}
-            return {name: score for name, score in scores.items() if np.isfinite(score)}
+        scores = _scores(rows := out_of_fold(context.home, card, predictor.recipe))
+        if rows.folds:
+            return scores
         # An earlier version kept no folds with the model, so its run is asked.
         found = context.with_recipe(predictor.recipe).result(SCORES, run=card.run, model=card.model)
         return {name: each.value for name, each in found.scores.items()}
-    target, predicted = scored_rows(context.home, card)
-    return _scores(predictor, target.to_numpy(), predicted) | {card.metric: card.score}
+    return scores | {card.metric: card.score}
 
 
-def _shift(found: ColumnDrift, before: pd.Series, after: pd.Series, plotted: bool = True) -> Shift:
+def _shift(
+    found: ColumnDrift,
+    before: pd.Series,
+    after: pd.Series,
+    plotted: bool = True,
+    reliance: float | None = None,
+) -> Shift:
     figure = plots.overlay({"training": before, "new": after}, found.name) if plotted else None
-    return Shift(**found.model_dump(), figure=figure)
+    return Shift(**found.model_dump(), reliance=reliance, figure=figure)
 
 
 def _prediction_shift(
@@ -182,7 +167,7 @@ def _prediction_shift(
     kept, second, found = scored[0].index.isin(reference.index), column(after), []
     for rows, before in (
         (reference.loc[scored[0].index[kept]], scored[1][kept]),
-        (reference, predictor.raw(predictor.with_history(reference))),
+        (reference, predictor.raw(reference)),
     ):
         first, clustering = (
             column(before),
@@ -194,23 +179,24 @@ def _prediction_shift(
 
 
 def _notes(
-    predictor: Predictor,
-    is_training_file: bool,
-    rows: int,
-    remembered: int,
-    known: np.ndarray,
-    weighted: bool,
+    predictor: Predictor, reference: pd.DataFrame, read: NewRows, labels: Labels
 ) -> Iterator[str]:
-    card = predictor.card
-    if is_training_file:
-        yield "This is the training file itself, so its scores flatter the model."
-    if len(known) < rows:
-        yield f"Compared by a random {len(known):,} of the file's {rows:,} rows."
-    if remembered < card.rows:
-        yield f"The training rows are a random {remembered:,} of {card.rows:,}."
-    if known.any() and not known.all():
-        yield f"Not scored, having no label that the model knows: {count(sum(~known), 'row')}."
-    if known.any() and card.context.weight and not weighted:
-        yield f"The file lacks `{card.context.weight}`, so only the expected scores are weighted."
+    card, scheme, rows = predictor.card, predictor.card.context.scheme, read.typed
+    if len(reference) < card.rows:
+        yield f"The training rows are a random {len(reference):,} of {card.rows:,}."
+    if outside := int(labels.outside.sum()):
+        yield f"Not scored, since the steps leave such rows out: {count(outside, 'row')}."
+    if labels.known.any():
+        if unknown := int((~labels.known).sum()) - outside:
+            yield f"Not scored, having no label that the model knows: {count(unknown, 'row')}."
+        if (weight := card.context.weight) and weight not in rows:
+            yield f"The file lacks `{weight}`, so only the expected scores are weighted."
+        if scheme.group in rows and not (scheme.time or read.is_flattered):
+            met = int(rows[scheme.group].isin(reference[scheme.group].dropna()).sum())
+            if met:
+                yield (
+                    f"The model has met the `{scheme.group}` of {count(met, 'row')}, which "
+                    "flatters it: the expected scores are for new groups."
+                )
     if text := [name for name in card.columns if card.formats[name].kind == "text"]:
         yield f"Free text is not compared: {listed(text)}."

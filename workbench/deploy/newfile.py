@@ -11,9 +11,12 @@ import pandas as pd
 from workbench.base.errors import WorkbenchError, require_columns
 from workbench.base.read_options import ReadOptions
 from workbench.base.recipe import validated
+from workbench.base.text import count
+from workbench.checks.seen_rows import id_column
+from workbench.deploy.card import Card
 from workbench.deploy.predictor import Predictor
 from workbench.sources import containers
-from workbench.sources.batches import read_batches
+from workbench.sources.batches import apply_formats, matched_names, read_batches
 
 BATCH_CELLS = 1_000_000
 LAYOUT = ("sheet", "encoding", "sep", "header_row", "header_rows", "footer_rows")
@@ -61,6 +64,26 @@ def _batches(
     expected = [name for name in card.formats if name != card.context.target]
     rows = int(np.clip(BATCH_CELLS // len(card.formats), 1000, 50_000))
     return read_batches(path, options, expected, rows, notes)
+
+
+def with_target(card: Card, cells: pd.DataFrame) -> pd.DataFrame:
+    """The cells with their target under the model's name for it, whatever its letter case."""
+    return cells.set_axis(pd.Index(matched_names(list(cells), list(card.formats))), axis=1)
+
+
+def typed_columns(card: Card, cells: pd.DataFrame) -> pd.DataFrame:
+    """Every column of the training file that is among the cells, read as it was there."""
+    return apply_formats(cells, {n: each for n, each in card.formats.items() if n in cells})[0]
+
+
+def updated_rows(card: Card, learnt: pd.DataFrame, unseen: pd.DataFrame) -> list[str]:
+    """A note if rows that count as new, by their keys, have the ids of rows that were `learnt`."""
+    again = int(unseen["id"].isin(learnt["id"]).sum()) if "id" in unseen and "id" in learnt else 0
+    note = (
+        f"The `{id_column(card.formats)}` of {count(again, 'row')} was in training, with other "
+        "values. They count as new; if they are the same cases, they flatter the scores."
+    )
+    return [note] if again else []
 
 
 def _layouts(predictor: Predictor, path: Path) -> list[dict[str, Any]]:

@@ -1,17 +1,19 @@
 """What a saved model remembers of its training rows, for drift, thresholds and examples."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from workbench.base.columns import sample_positions
-from workbench.base.errors import WorkbenchError
+from workbench.base.columns import sample_positions, with_columns
+from workbench.base.errors import WorkbenchError, listed
 from workbench.base.metrics import Weights
 from workbench.base.project import Project
 from workbench.base.recipe import Recipe
-from workbench.base.splits import Scheme
+from workbench.checks.seen_rows import row_keys
 from workbench.deploy.card import REFIT, Card
+from workbench.deploy.versions import KEYS
 from workbench.training.context import reading_of, source_of
 from workbench.training.problem import Problem, payoff_matrix
 from workbench.training.scoring import Predictions, design_of
@@ -29,7 +31,9 @@ def sample_size(columns: int) -> int:
 def save_reference(project: Project, card: Card, rows: pd.DataFrame, scored: pd.DataFrame) -> None:
     """Keep a sample of `rows`. `scored` is kept whole, so that it gives the run's own scores."""
     kept = sample_positions(len(rows), sample_size(rows.shape[1]), seed=0)
-    for frame, part in ((rows.iloc[kept], "rows.parquet"), (scored, "scored.parquet")):
+    keys = keys_of(card, rows).reset_index(drop=True)
+    parts = {"rows.parquet": rows.iloc[kept], "scored.parquet": scored, KEYS: keys}
+    for part, frame in parts.items():
         with project.replacing(card.path(project, part)) as scratch:
             frame.to_parquet(scratch)
 
@@ -37,6 +41,24 @@ def save_reference(project: Project, card: Card, rows: pd.DataFrame, scored: pd.
 def training_rows(project: Project, card: Card) -> pd.DataFrame:
     """The rows that the model learnt from, or a sample of them, indexed by source row."""
     return _read(card.path(project, "rows.parquet"))
+
+
+def keys_of(card: Card, rows: pd.DataFrame) -> pd.DataFrame:
+    return row_keys(rows, card.columns, card.context, card.formats)
+
+
+def training_keys(project: Project, card: Card, recipe: Recipe) -> pd.DataFrame:
+    """Of every row that the model learnt from. An earlier version saved none, so then they come
+    from the sample, or if that is not all of them, from the training file while it is there.
+    """
+    if (path := card.path(project, KEYS)).exists():
+        return _read(path)
+    rows = training_rows(project, card)
+    if len(rows) < card.rows:
+        with suppress(WorkbenchError):
+            table = _training_table(card, recipe, "the rows")
+            rows = table.loc[table[card.context.target].notna()] if card.context.target else table
+    return keys_of(card, rows)
 
 
 def scored_rows(project: Project, card: Card) -> tuple[pd.Series, np.ndarray]:
@@ -54,26 +76,30 @@ def scored_weights(project: Project, card: Card) -> Weights:
 
 def fold_columns(problem: Problem) -> dict[str, np.ndarray]:
     """What is saved beside the out-of-fold predictions, for them to be scored again."""
-    fold, periods = np.zeros(len(problem.y), dtype=int), design_of(problem).periods
+    fold, design = np.zeros(len(problem.y), dtype=int), design_of(problem)
     for number, (_, rows) in enumerate(problem.folds):
         fold[rows] = number
-    columns = {"fold": fold} | ({} if periods is None else {"period": periods})
-    columns |= {} if problem.weights is None else {"weight": problem.weights}
-    return {name: each[problem.scored] for name, each in columns.items()}
+    ties = {"period": design.periods, "group": design.groups}
+    columns = {"fold": fold, **ties, "weight": problem.weights}
+    return {name: each[problem.scored] for name, each in columns.items() if each is not None}
 
 
 def out_of_fold(project: Project, card: Card, recipe: Recipe) -> Predictions:
     """At the threshold and the payoff of `recipe`. Without folds, if none were saved."""
     target, predicted = scored_rows(project, card)
-    saved = _read(card.path(project, "scored.parquet")).filter(["fold", "period"])
+    saved = _read(card.path(project, "scored.parquet"))
     parts = saved.groupby("fold").indices.values() if "fold" in saved else []
     goal, two_classes = recipe.goal, len(card.classes) == 2
     payoff = goal.payoff if two_classes else None
     priced = [worth for worth in dict(payoff or {}).values() if isinstance(worth, str)]
     cells = cells_of(project, card, recipe, target.index, priced if goal.threshold is None else [])
+    scheme = card.context.scheme
+    roles = {name: key for name, key in ((scheme.group, "group"), (scheme.time, "period")) if name}
+    unsaved = [name for name, key in roles.items() if key not in saved]  # by an earlier version
+    ties = cells_of(project, card, recipe, target.index, unsaved)[unsaved]
     rows = Predictions(
-        X=saved,
-        scheme=Scheme(time="period" if "period" in saved else None, gap=card.context.scheme.gap),
+        X=with_columns(ties, {name: saved[key] for name, key in roles.items() if key in saved}),
+        scheme=scheme,
         y=target.to_numpy(),
         predicted=predicted,
         metric=card.scored_by(),
@@ -92,10 +118,14 @@ def cells_of(
     sample = training_rows(project, card) if names else pd.DataFrame(index=rows)
     if rows.isin(sample.index).all():
         return sample[names].reindex(rows)
+    return _training_table(card, recipe, listed(names)).loc[rows]
+
+
+def _training_table(card: Card, recipe: Recipe, wanted: str) -> pd.DataFrame:
     table = source_of(recipe).load(reading_of(card.recorded_recipe()))
     if table.digest != card.digest:
-        raise WorkbenchError(f"{table.path.name} has changed, and the new payoff needs its rows.")
-    return table.frame.loc[rows]
+        raise WorkbenchError(f"{table.path.name} has changed, and {wanted} must come from it.")
+    return table.frame
 
 
 def _read(path: Path) -> pd.DataFrame:

@@ -24,6 +24,7 @@ from workbench.deploy.card import (
     with_decisions,
 )
 from workbench.deploy.reference import fold_columns, save_reference
+from workbench.deploy.versions import PARTS, delete_unnamed, model_lock
 from workbench.estimators.steps.pipeline import required_columns
 from workbench.saved.files import save_model
 from workbench.training.clustering.replay import fitted_segmenter
@@ -31,18 +32,22 @@ from workbench.training.context import Context
 from workbench.training.replay import Replay, entry_path, members_of
 from workbench.training.run import installed_versions, load_run
 
-PARTS = ("skops", "rows.parquet", "scored.parquet")
-
 
 def ship(context: Context, run: str, model: str, again: bool = False) -> Shipped:
     """Make a row of a run the project's saved model. `again` trains it even if it already is."""
     project = context.home
     card = _saved_card(project, again)
     whole = card and all(card.path(project, part).exists() for part in PARTS)
-    if again or not (card and whole and card.is_of(load_run(project, run), model)):
-        with project.lock_file(project.folder / "model" / "lock", "a refit", "The saved model"):
-            card = _save(context.recipe, Replay.open(context, run), model, again)
-    return Shipped.model_validate(card.model_dump(include=set(Shipped.model_fields)))
+    if not again and card and whole and card.is_of(load_run(project, run), model):
+        return card.shipped()
+    # The card is written last, and the model before is deleted once that is on the disk.
+    with model_lock(project, "a refit"):
+        previous = card.previous if card else None
+        card = write_model(context.recipe, Replay.open(context, run), model, again)
+        card = card.model_copy(update={"previous": previous})
+        project.write_text(card_path(project), card.model_dump_json(indent=1))
+        delete_unnamed(project, card)
+    return card.shipped()
 
 
 def _saved_card(project: Project, again: bool) -> Card | None:
@@ -54,8 +59,8 @@ def _saved_card(project: Project, again: bool) -> Card | None:
         raise
 
 
-def _save(current: Recipe, replay: Replay, model: str, again: bool) -> Card:
-    """The card is written last, and the model before is deleted once that is on the disk."""
+def write_model(current: Recipe, replay: Replay, model: str, again: bool = False) -> Card:
+    """All of a model's files but its card, without which nothing uses them."""
     context, run = replay.context, replay.run
     project, problem, table = context.home, context.problem, context.table
     recipe = with_decisions(context.recipe, current)
@@ -100,10 +105,6 @@ def _save(current: Recipe, replay: Replay, model: str, again: bool) -> Card:
     if problem.task.supervised:
         scored = scored.assign(**fold_columns(replay.problem))
     save_reference(project, card, table.frame.loc[problem.X_all.index], scored)
-    project.write_text(card_path(project), card.model_dump_json(indent=1))
-    for part in PARTS:
-        for older in set(path.parent.glob(f"*.{part}")) - {card.path(project, part)}:
-            older.unlink()
     return card
 
 

@@ -1,0 +1,174 @@
+"""`decay`: a model scores worse on new rows than its validation promised."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from workbench.base.columns import column_kind
+from workbench.base.findings import Finding, Severity, Stage
+from workbench.base.metrics import METRICS, Metric
+from workbench.base.splits import period_codes
+from workbench.base.text import count, score
+from workbench.base.uncertainty import FEWEST_ROWS, Estimate
+from workbench.checks.by_period import period_chart, period_scores
+from workbench.checks.catalog import Check
+from workbench.checks.context import CheckContext
+from workbench.checks.decay_results import Advice, Decay
+from workbench.checks.new_labels import Labels, scorable
+from workbench.checks.score_change import score_change, skill
+from workbench.checks.seen_rows import row_keys, same_rows
+from workbench.estimators.blend import response
+from workbench.training.scoring import Predictions
+
+# benchmarks/decay.py measures what these limits give.
+# A loss matters from this share of the model's lead over a guess, or of its error if that is less.
+SKILL_SHARE, ERROR_SHARE = 0.05, 0.1
+MOST_DOUBT = 0.5  # of that lead: rows that cannot rule out such a loss do not say "keep"
+SUSPECT = 2 / 3  # of the way to the end of a 95% interval, which chance passes one time in ten
+LATEST_SHARE = 0.25  # of the rows, that are also judged by themselves
+RANKINGS = ("roc_auc", "average_precision")  # which no shift of all probabilities changes
+
+WHY = {
+    "retrain": "The scores that the model was chosen by no longer hold. Look for a change of "
+    "units, source or labelling first; if the world has changed, retrain on newer rows.",
+    "watch": "This does not call for a new model yet. Check again with more labelled rows.",
+}
+
+Ruling = tuple[Advice, Severity | None, str]
+
+
+@dataclass(frozen=True)
+class Loss:
+    """How much `worse` the new rows score, beside the model's `lead` over a guess."""
+
+    worse: Estimate
+    lead: float
+    tolerance: float
+
+    @classmethod
+    def of(cls, metric: Metric, expected: Predictions, new: Predictions) -> "Loss":
+        change, lead = score_change(metric, expected, new), skill(metric, expected)
+        tolerance = SKILL_SHARE * max(lead, 0)
+        if not metric.greater_is_better:
+            tolerance = min(tolerance, ERROR_SHARE * expected.overall(metric))
+        return cls(change.negated() if metric.greater_is_better else change, lead, tolerance)
+
+    @property
+    def is_clear(self) -> bool:
+        return self.worse.low > 0 and self.worse.value >= self.tolerance
+
+    @property
+    def is_suspect(self) -> bool:
+        value, low, high = self.worse.value, self.worse.low, self.worse.high
+        return value > SUSPECT * (value - low) and high >= self.tolerance
+
+
+def judge(expected: Predictions, new: Predictions, flattered: bool = False) -> Decay:
+    """If `flattered`, the model learnt from the new rows, so only a bad score tells anything."""
+    metric = expected.metric
+    before, after = expected.estimate(metric), new.estimate(metric)
+    loss = Loss.of(metric, expected, new)
+    verdict, severity, reason = _ruling(loss, expected, new, before, flattered)
+    dates = (name for name in new.X if column_kind(new.X[name]) == "date")
+    time = new.scheme.time or next(dates, None)
+    periods = period_scores(new, new.X[time]) if time else []
+    return Decay(
+        verdict=verdict,
+        reason=reason,
+        severity=severity,
+        metric=metric.name,
+        rows=len(new.y),
+        score=after,
+        expected=before,
+        change=loss.worse.negated() if metric.greater_is_better else loss.worse,
+        periods=periods,
+        figure=period_chart(periods, before.value, metric.label, str(time)) if periods else None,
+    )
+
+
+def _ruling(
+    loss: Loss, expected: Predictions, new: Predictions, before: Estimate, flattered: bool
+) -> Ruling:
+    metric, worse, rows = expected.metric, loss.worse, count(len(new.y), "row")
+    if not np.isfinite(worse.value):
+        lacking = "no payoff" if metric.name == "profit" else "too few different labels"
+        return "watch", "info", f"With {lacking} in {rows}, there is no {metric.label} to judge."
+    facts = (
+        f"{metric.label} is {score(new.overall(metric))} where {score(before.value)} was expected"
+    )
+    if loss.is_clear:
+        even = ", even on rows that the model learnt from" * flattered
+        return "retrain", "error", f"{facts}: worse beyond chance{even}."
+    if flattered:
+        return "watch", "info", "The model learnt from these rows, so their score tells nothing."
+    if not worse.has_interval:
+        return "watch", "info", f"{facts}, and that cannot be judged: {worse.why}."
+    if warning := _partial_loss(expected, new):
+        return "watch", "warning", f"{facts}, but {warning}."
+    if loss.is_suspect:
+        doubt = "worse, though not yet by much" if worse.low > 0 else "worse, but it may be chance"
+        return "watch", "info", f"{facts}: {doubt}."
+    if loss.lead <= 0:
+        return "keep", None, f"{facts}. But the model never did better than a guess."
+    if worse.high > MOST_DOUBT * loss.lead:
+        return "watch", "info", f"{facts}, but {rows} cannot rule out a large loss."
+    return "keep", None, f"{facts}: no loss that matters."
+
+
+def _partial_loss(expected: Predictions, new: Predictions) -> str:
+    """What the one score would hide: the latest rows, and probabilities that are all off."""
+    if time := new.scheme.time:
+        periods = period_codes(new.X[time])
+        latest = np.flatnonzero(periods >= np.quantile(periods, 1 - LATEST_SHARE))
+        if Loss.of(expected.metric, expected, new.take(latest)).is_clear:
+            return f"the latest {count(len(latest), 'row')} are clearly worse"
+    if expected.metric.name in RANKINGS and Loss.of(METRICS["log_loss"], expected, new).is_clear:
+        return "the probabilities are clearly worse, by log loss"
+    return ""
+
+
+def decay_findings(found: Decay, name: str, stage: Stage = "deploy") -> list[Finding]:
+    """The verdict on the file `name` as a finding, unless it is to keep the model."""
+    if found.severity is None:
+        return []
+    figures = {"score": found.score, "expected": found.expected, "change": found.change}
+    evidence = {key: each.value for key, each in figures.items() if each}
+    if found.change:
+        evidence |= {"low": found.change.low, "high": found.change.high}
+    finding = Finding(
+        check="decay",
+        severity=found.severity,
+        stage=stage,
+        columns=[],
+        message=f"{found.verdict.capitalize()}, by {name}. {found.reason}",
+        why=WHY[found.verdict],
+        evidence={key: value for key, value in evidence.items() if np.isfinite(value)},
+        figure=found.figure,
+    )
+    return [finding]
+
+
+def decay(given: CheckContext) -> Iterator[Finding]:
+    """Of the evaluated model on a second file, if that has labels."""
+    test, problem = given.test, given.raced.context.problem
+    if not test or {given.target, *given.sources} & {*test.absent}:
+        return
+    roles, rows = problem.context, test.rows.drop(columns=test.absent)
+    old, keys = (
+        row_keys(each, given.sources, roles, given.table.formats)
+        for each in (given.table.frame.loc[problem.X_all.index], rows)
+    )
+    rows = rows[~same_rows(old, keys)[1]]  # the holdout's among them, which stay unrevealed
+    labels, expected = Labels.of(rows, problem.recipe, roles, problem.classes), given.scored
+    if labels.known.sum() < FEWEST_ROWS:
+        return
+    predicted = response(given.raced.evaluated(given.chosen.model), rows)
+    new = scorable(
+        rows, labels.y, predicted, problem.recipe, roles, problem.metric, expected.threshold
+    )
+    if len(new.y) and (found := judge(expected, new)).severity != "info":
+        yield from decay_findings(found, test.name, "evaluate")
+
+
+CHECK = Check("decay", "The model scores worse on a second file than expected.", "run", decay)

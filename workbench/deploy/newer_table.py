@@ -1,0 +1,197 @@
+"""The table to retrain on: the old rows and those of a newer file, kept in the project.
+
+It holds the cells as they were written, so that a model of it reads new files as the last one did.
+"""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from workbench.base.columns import as_floats, column_kind
+from workbench.base.errors import WorkbenchError, listed, require_columns
+from workbench.base.project import Project
+from workbench.base.recipe import FORMAT, Recipe
+from workbench.base.text import count
+from workbench.checks.seen_rows import same_rows
+from workbench.deploy.card import Card
+from workbench.deploy.newfile import new_batches, typed_columns, updated_rows, with_target
+from workbench.deploy.predictor import Predictor
+from workbench.deploy.reference import keys_of, training_keys
+from workbench.sources.batches import apply_formats, read_batches
+from workbench.sources.containers import MOST_BYTES, check_size, file_digest
+from workbench.sources.formats import ColumnFormat, cell_texts, parse_column
+from workbench.sources.table import Table
+from workbench.training.context import load_table, reading_of
+
+WHOLE_SHARE = 0.9  # a file with so many of the old rows is the whole table, corrections and all
+MOST_UNREAD = 0.5  # of a column's cells in the new rows
+SEPARATORS = (",", ";", "\t", "|")
+
+
+@dataclass(frozen=True, eq=False)
+class NewerTable:
+    """The saved model has not learnt from the source rows `unseen`."""
+
+    recipe: Recipe
+    table: Table
+    unseen: pd.Index
+    notes: list[str]
+
+
+def newer_table(
+    project: Project,
+    predictor: Predictor,
+    recipe: Recipe,
+    path: Path,
+    reading: dict[str, object],
+    file_only: bool,
+) -> NewerTable:
+    """`recipe` is the saved model's, on its training file."""
+    card, notes = predictor.card, list[str]()
+    cells = _file_cells(predictor, path, reading, notes)
+    typed = typed_columns(card, cells)
+    keys, learnt = keys_of(card, typed), training_keys(project, card, recipe)
+    seen = same_rows(learnt, keys)[1]
+    labelled = typed[str(card.context.target)].notna().to_numpy()
+    if not labelled.any():
+        raise WorkbenchError(f"No row of {path.name} has a value in `{card.context.target}`.")
+    pairs = ["inputs", "target"]
+    if (
+        pd.MultiIndex.from_frame(keys[pairs][labelled])
+        .isin(pd.MultiIndex.from_frame(learnt[pairs]))
+        .all()
+        and seen[labelled].all()
+    ):
+        raise WorkbenchError(f"The model has already learnt every labelled row of {path.name}.")
+    _check_cells(card, cells[~seen], path.name, notes)
+    notes += updated_rows(card, learnt, keys[~seen])
+    parts, source = [cells], Path(recipe.data.path)
+    if source.exists() and path.samefile(source):
+        notes.append(f"{path.name} has changed in place, so its rows are the whole table.")
+    else:
+        if not file_only:
+            parts[:0] = [_old_cells(card, recipe, keys, path.name, notes)]
+        recipe = _stored(project, card, recipe, parts)
+    recipe, table = _read_alike(card, recipe, parts, path.name)
+    return NewerTable(recipe, table, table.frame.index[-len(cells) :][~seen], notes)
+
+
+def _file_cells(
+    predictor: Predictor, path: Path, reading: dict[str, object], notes: list[str]
+) -> pd.DataFrame:
+    """The columns of the training file. One that the model can do without may be absent."""
+    card, roles = predictor.card, predictor.card.context
+    needed = [roles.target, roles.scheme.group, roles.scheme.time, *roles.amounts]
+    needed += [worth for _, worth in predictor.recipe.goal.payoff or () if isinstance(worth, str)]
+    batches = new_batches(predictor, path, reading)
+    check_size(path, path.stat().st_size)
+    cells = with_target(card, pd.concat(batches))
+    require_columns(filter(None, needed), cells, path.name)
+    if cells.empty:
+        raise WorkbenchError(f"{path.name} has no rows of data.")
+    if extra := [name for name in cells if name not in card.formats]:
+        notes.append(f"Left out, since the training file lacks them: {listed(extra)}.")
+    if absent := [name for name in card.formats if name not in cells]:
+        notes.append(f"Empty in the new rows, since {path.name} lacks them: {listed(absent)}.")
+    return cells.drop(columns=extra)
+
+
+def _check_cells(card: Card, cells: pd.DataFrame, name: str, notes: list[str]) -> None:
+    used = {column: card.formats[column] for column in (*card.columns, str(card.context.target))}
+    for column, unread in apply_formats(cells, used)[1].items():
+        if unread.any():
+            said = (
+                f"In {count(int(unread.sum()), 'row')} of {name}, `{column}` is not written as in "
+                f"the training file, such as `{cells[column][unread].iloc[0]}`."
+            )
+            if unread.mean() > MOST_UNREAD:
+                raise WorkbenchError(said)
+            notes.append(said)
+
+
+def _old_cells(
+    card: Card, recipe: Recipe, keys: pd.DataFrame, name: str, notes: list[str]
+) -> pd.DataFrame:
+    """The rows of the training file that are to stand before those with these `keys`."""
+    source = Path(recipe.data.path)
+    if not (source.is_file() and file_digest(source) == card.digest):
+        raise WorkbenchError(
+            f"{source} is gone or has changed, so the old rows are not at hand. Point at them with "
+            f"--data FILE, or train on {name} alone with --file-only (`o` in the app)."
+        )
+    cells = pd.concat(read_batches(source, reading_of(recipe), list(card.formats)))
+    again = same_rows(keys_of(card, typed_columns(card, cells)), keys)[0]
+    if again.mean() < WHOLE_SHARE:
+        notes.append(f"{count(int((~again).sum()), 'row')} of {source.name} come before its own.")
+        return cells[~again]
+    lacks = f" It lacks {count(int((~again).sum()), 'old row')}." * (not again.all())
+    notes.append(f"{name} holds the old rows too, so it is the whole table.{lacks}")
+    return cells.head(0)
+
+
+def _stored(project: Project, card: Card, recipe: Recipe, parts: list[pd.DataFrame]) -> Recipe:
+    """As text with the training file's separator, which an exported script then expects."""
+    data = recipe.data
+    sep, has_header = data.sep if data.sep in SEPARATORS else ",", data.header_row != 0
+    written = [
+        pd.DataFrame({n: _texts(part[n], each) for n, each in card.formats.items() if n in part})
+        for part in parts
+    ]
+    frame = pd.concat(written).reindex(columns=list(card.formats))
+    # With this ending, a lone carriage return inside a text is quoted too.
+    text = frame.to_csv(index=False, sep=sep, header=has_header, lineterminator="\r\n")
+    encoding = data.encoding or "utf-8"
+    if (content := text.encode(encoding, "replace")).decode(encoding) != text:
+        content, encoding = text.encode(), "utf-8"
+    if len(content) > MOST_BYTES:
+        raise WorkbenchError("Together the old and the new rows are more than Workbench reads.")
+    stem = Path(data.path).name.split(".")[0].removesuffix("-retrained")
+    folder = project.folder / "data" / hashlib.sha256(content).hexdigest()[:12]
+    with project.replacing(path := folder / f"{stem}-retrained.csv") as scratch:
+        scratch.write_bytes(content)
+    layout = {"path": str(path.resolve()), "sheet": None, "encoding": encoding, "sep": sep}
+    layout |= {"header_row": int(has_header), "header_rows": None, "footer_rows": 0}  # type: ignore[dict-item]
+    return recipe.edit({"format": FORMAT} | {f"data.{key}": each for key, each in layout.items()})
+
+
+def _texts(cells: pd.Series, format: ColumnFormat) -> pd.Series:
+    """Labels as the model spells them. Other cells as written, if that reads as the same value."""
+    values = apply_formats(cells.to_frame("cells"), {"cells": format})[0]["cells"]
+    if column_kind(values) not in ("number", "date"):
+        return values.astype("str")
+    texts = cells if cells.dtype == "str" else cell_texts(cells)
+    if (lost := _differ(parse_column(texts, format)[0], values)).any():
+        plain = cell_texts(values[lost])
+        is_number = column_kind(values) == "number"
+        texts = texts.mask(lost, plain.str.replace(".", format.decimal) if is_number else plain)
+    return texts
+
+
+def _differ(first: pd.Series, second: pd.Series) -> np.ndarray:
+    return ~np.isclose(as_floats(first), as_floats(second), rtol=1e-12, atol=0, equal_nan=True)
+
+
+def _read_alike(
+    card: Card, recipe: Recipe, parts: list[pd.DataFrame], name: str
+) -> tuple[Recipe, Table]:
+    """The table with the kinds that the model knows, and its recipe, which then says so."""
+    table = load_table(recipe)
+    if other := {
+        n: f.kind for n, f in card.formats.items() if table.kinds.get(n, f.kind) != f.kind
+    }:
+        table = load_table(recipe := recipe.edit({"data.kinds": recipe.data.kinds | other}))
+    wanted = pd.concat(typed_columns(card, part) for part in parts if len(part))
+    if len(wanted) != len(table.frame):
+        raise WorkbenchError(f"Some rows of {name} are empty in all the training file's columns.")
+    for column in (*card.columns, str(card.context.target)):
+        is_quantity = column_kind(wanted[column]) in ("number", "date")
+        if is_quantity and _differ(table.frame[column], wanted[column]).any():
+            raise WorkbenchError(
+                f"`{column}` is written in two ways in {name} and the training file, and would not "
+                "keep its values in one table. Write it alike in both."
+            )
+    decided = {f"data.{key}": value for key, value in table.options.model_dump().items()}
+    return recipe.edit(decided), table

@@ -1,0 +1,157 @@
+"""The models beside the saved one: a retrained candidate, and the one before. Light to import.
+
+Each has a card of its own among its files. One rename of the saved card changes which is which.
+"""
+
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from workbench.base.errors import WorkbenchError
+from workbench.base.history import History
+from workbench.base.locks import Lock
+from workbench.base.project import Project, anchored
+from workbench.base.recipe import Recipe
+from workbench.deploy.card import Card, card_path, load_card, read_card, with_decisions
+from workbench.deploy.monitoring import Retrained
+from workbench.training.context import reading_of
+from workbench.training.run import load_runs, race_needs
+
+PARTS = ("skops", "rows.parquet", "scored.parquet")
+KEYS, CARD = "keys.parquet", "card.json"
+
+
+def model_lock(project: Project, holder: str) -> Lock:
+    return project.lock_file(card_path(project).with_name("lock"), holder, "The saved model")
+
+
+def _candidate_path(project: Project) -> Path:
+    return card_path(project).with_name("candidate.json")
+
+
+def _card_of(project: Project, stamp: str) -> Card:
+    return read_card(card_path(project).with_name(f"{stamp}.{CARD}"))
+
+
+def find_candidate(project: Project, saved: Card) -> Retrained | None:
+    path = _candidate_path(project)
+    try:
+        found = Retrained.model_validate_json(path.read_bytes())
+    except (OSError, ValidationError):
+        return None
+    return None if found.stamp in (saved.stamp, saved.previous) else found
+
+
+def find_previous(project: Project, saved: Card) -> Card | None:
+    return _card_of(project, saved.previous) if saved.previous else None
+
+
+def keep_candidate(project: Project, card: Card, retrained: Retrained) -> None:
+    """In place of any other. The caller holds the `model_lock`."""
+    project.write_text(card.path(project, CARD), card.model_dump_json(indent=1))
+    project.write_text(_candidate_path(project), retrained.model_dump_json(indent=1))
+    _tidy(project)
+
+
+def discard_candidate(project: Project) -> None:
+    with model_lock(project, "a change of model"):
+        _waiting(project, load_card(project))
+        _candidate_path(project).unlink()
+        _tidy(project)
+
+
+def _waiting(project: Project, saved: Card) -> Retrained:
+    if candidate := find_candidate(project, saved):
+        return candidate
+    raise WorkbenchError("No retrained model is waiting. Retrain on a newer file first.")
+
+
+def replace_saved(project: Project, current: Recipe) -> Recipe:
+    """Make the candidate the saved model. Returns the project's recipe, which is now its own."""
+    with model_lock(project, "a change of model"):
+        candidate = _waiting(project, saved := load_card(project))
+        if candidate.rival != saved.record:
+            raise WorkbenchError(
+                "The retrained model was compared with another model than the one saved now. "
+                f"Retrain on {Path(candidate.file).name} again."
+            )
+        return _switch(project, current, saved, _card_of(project, candidate.stamp))
+
+
+def restore_previous(project: Project, current: Recipe) -> Recipe:
+    """Swap the saved model and the one that it replaced. Returns the project's recipe."""
+    with model_lock(project, "a change of model"):
+        if (previous := find_previous(project, saved := load_card(project))) is None:
+            raise WorkbenchError("No model has been replaced, so there is none to bring back.")
+        return _switch(project, current, saved, previous)
+
+
+def _switch(project: Project, current: Recipe, old: Card, new: Card) -> Recipe:
+    """Nothing has changed until the card is written, and everything has from then on."""
+    if not (fitted := new.path(project, "skops")).exists():
+        raise WorkbenchError(f"{fitted} is missing, so the saved model stays.")
+    recipe = _choosing(project, new, recipe_of(project, new, current))
+    if not Path(recipe.data.path).exists():  # with which the project could not be opened
+        recipe = recipe.model_copy(update={"data": current.data})
+    table = project.portable(recipe_of(project, old, current)).data.path
+    located = old.recorded_recipe().edit({"data.path": table}).plain()
+    shelved = old.model_copy(update={"recipe": located, "previous": None})
+    project.write_text(old.path(project, CARD), shelved.model_dump_json(indent=1))
+    if recipe != current:
+        history = History.load(project)
+        History(project, [*history.past, history.entry(edit_label(new), current)], []).save()
+    project.stage_recipe(new.stamp, recipe)
+    saved = new.model_copy(update={"previous": old.stamp})
+    project.write_text(card_path(project), saved.model_dump_json(indent=1))
+    project.save_recipe(recipe)
+    _tidy(project)
+    return recipe
+
+
+def edit_label(card: Card) -> str:
+    return f"take the table of run {card.run} (the saved model stays)"
+
+
+def recipe_of(project: Project, card: Card, current: Recipe) -> Recipe:
+    """The recipe that trained a model, with all of the `current` one that needs no training."""
+    recorded = anchored(card.recorded_recipe(), project.folder)
+    needs, data = race_needs(recorded), recorded.data.model_copy(update={"test": current.data.test})
+    if not Path(data.path).exists() and reading_of(recorded) == reading_of(current):
+        data = current.data  # the table has moved, and the user has said where
+    if recorded.fingerprint(needs) == current.fingerprint(needs):
+        recipe = current.edit({"format": recorded.format})
+    else:
+        kept = current.model_dump(include={"dismissed", "by_group"})
+        recipe = with_decisions(recorded, current).edit(kept)
+    use = card.model if card.model in (recorded.models.use, current.models.use) else None
+    return recipe.model_copy(update={"data": data}).edit({"models.use": use, "models.run": None})
+
+
+def _choosing(project: Project, card: Card, recipe: Recipe) -> Recipe:
+    """So that Evaluate, Deploy and a refit all mean this very model."""
+    runs = load_runs(project)[0]
+    if (run := next((each for each in runs if each.id == card.run), None)) is None:
+        return recipe
+    if next(each for each in runs if each.key == run.key) is not run:
+        recipe = recipe.edit({"models.run": run.id})
+    return recipe if run.chosen(recipe) == card.model else recipe.edit({"models.use": card.model})
+
+
+def _tidy(project: Project) -> None:
+    saved = load_card(project)
+    if (candidate := find_candidate(project, saved)) is None:
+        _candidate_path(project).unlink(missing_ok=True)
+    for path in card_path(project).parent.glob(f"*.{CARD}"):
+        if path.name.partition(".")[0] not in (saved.previous, candidate and candidate.stamp):
+            path.unlink()
+    delete_unnamed(project, saved)
+
+
+def delete_unnamed(project: Project, saved: Card) -> None:
+    """The files of every model that has no card."""
+    folder = card_path(project).parent
+    named = {saved.stamp, *(path.name.partition(".")[0] for path in folder.glob(f"*.{CARD}"))}
+    for part in (*PARTS, KEYS):
+        for path in folder.glob(f"*.{part}"):
+            if path.name.partition(".")[0] not in named:
+                path.unlink()
