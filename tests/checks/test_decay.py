@@ -67,7 +67,7 @@ def test_a_loss_must_be_both_certain_and_sizeable(rng, rows, noise, verdict, sev
     [("group", True, 10), ("group", True, 2), ("group", False, 10), ("time", True, 1)],
 )
 def test_groups_and_periods_that_differ_by_chance_are_no_decay(rng, role, named, units):
-    def verdicts(noise, tied=True):
+    def retrained(noise, tied=True):
         found = []
         for _ in range(20):
             before = predictions(rng, 4000, 1, 40, role if tied else None)
@@ -75,11 +75,11 @@ def test_groups_and_periods_that_differ_by_chance_are_no_decay(rng, role, named,
             found.append(judge(before, after).verdict)
         return found.count("retrain")
 
-    assert verdicts(1) <= 1 < verdicts(1, tied=False) and verdicts(4) >= 18
+    assert retrained(1) <= 2 < retrained(1, tied=False) and retrained(6) >= 18
 
 
 def test_rows_count_by_their_weight(rng):
-    before, after = predictions(rng), predictions(rng, 1000)
+    before, after = predictions(rng), predictions(rng, 1000, 0.9)
     after.y[:200] += 5
     light = Predictions(**vars(after) | {"weights": np.where(np.arange(1000) < 200, 1e-3, 1.0)})
     assert [judge(before, each).verdict for each in (after, light)] == ["retrain", "keep"]

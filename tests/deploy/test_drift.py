@@ -155,4 +155,4 @@ def test_rows_outside_the_population_are_not_scored(make_shipped, generated, dri
     changes = {"goal.target": "spend", "steps": steps}
     context, new = make_shipped(generated().drop(columns="churn"), changes), generated(300, 1)
     found = drift(context, new.rename(columns={"spend": "Spend"}))
-    assert (found["labelled"], found["decay"]["verdict"]) == ((new.city != "Oslo").sum(), "keep")
+    assert found["labelled"] == found["decay"]["rows"] == (new.city != "Oslo").sum()

@@ -106,9 +106,9 @@ def test_a_crash_before_any_write_leaves_one_model_whole_and_the_other_at_hand(
 
         def dying(real, left=left):
             def write(path, *arguments, **keywords):
-                if not path.name.startswith(".") or arguments:  # not the removal of a scratch file
-                    if next(left, None) is None:
-                        raise Crash
+                removes_scratch = path.name.startswith(".") and not arguments
+                if not removes_scratch and next(left, None) is None:
+                    raise Crash
                 return real(path, *arguments, **keywords)
 
             return write

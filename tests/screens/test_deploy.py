@@ -150,7 +150,9 @@ async def test_a_decayed_model_is_retrained_replaced_and_brought_back(open_app, 
     monkeypatch.setattr(retrain, "all_findings", lambda context: [])
     rows = pd.read_csv(saved.table.path).head(600)
     turned = rows.churn.mask(rows.index >= 200, rows.churn.map({"yes": "no", "no": "yes"}))
-    rows.assign(age=rows.age + 1, churn=turned).to_csv("later.csv", index=False)
+    rows.assign(customer_id=rows.customer_id + "b", months=rows.months + 0.5, churn=turned).to_csv(
+        "later.csv", index=False
+    )
     async with open_app(saved) as app:
         await app.edit({"data.test": str(Path("later.csv").resolve())})
         await app.go("deploy", "Decay")

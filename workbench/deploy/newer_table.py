@@ -158,16 +158,17 @@ def _stored(project: Project, card: Card, recipe: Recipe, parts: list[pd.DataFra
 
 
 def _texts(cells: pd.Series, format: ColumnFormat) -> pd.Series:
-    """Labels as the model spells them. Other cells as written, if that reads as the same value."""
+    """Labels as the model spells them. Text stays, and other cells are spelt to keep their value."""
     values = apply_formats(cells.to_frame("cells"), {"cells": format})[0]["cells"]
     if column_kind(values) not in ("number", "date"):
         return values.astype("str")
-    texts = cells if cells.dtype == "str" else cell_texts(cells)
-    if (lost := _differ(parse_column(texts, format)[0], values)).any():
-        plain = cell_texts(values[lost])
-        is_number = column_kind(values) == "number"
-        texts = texts.mask(lost, plain.str.replace(".", format.decimal) if is_number else plain)
-    return texts
+    if cells.dtype == "str":
+        return cells
+    texts, plain = cell_texts(cells), cell_texts(values)
+    if column_kind(values) == "number":
+        plain = plain.str.replace(".", format.decimal)
+    is_bare = pd.to_numeric(texts, errors="coerce").notna() & cells.map(type).ne(str)
+    return texts.mask(is_bare | _differ(parse_column(texts, format)[0], values), plain)
 
 
 def _differ(first: pd.Series, second: pd.Series) -> np.ndarray:

@@ -12,7 +12,7 @@ from workbench.deploy.predictor import Predictor
 from workbench.deploy.reference import out_of_fold
 from workbench.training.scoring import Predictions
 
-LEAST_RELIANCE = 0.05  # a column with less can move without the predictions following
+LEAST_RELIANCE = 0.1  # a column with less can move without the predictions following
 MOST_STRANGE = 0.05  # of the labels, that may be none of the model's classes
 MOST_FLAGGED = 0.5  # of the rows, that may be out of domain
 FEWEST_UNLABELLED = 100  # in fewer rows, even a major shift passes for chance
