@@ -1,25 +1,32 @@
-"""Exporting the script and the report."""
+"""Exporting the report, the script and the fitted model."""
 
+import os
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from rich.text import Text
 from textual.app import ComposeResult
 
 from screens.actions import action
-from screens.deploy.saved import SavedModelView, near
-from screens.dialogs.files import SaveAs
-from screens.style import GOOD, QUIET, line, styled
+from screens.deploy.saved import SavedModelView, near, press, saved_card
+from screens.dialogs.ask import Ask
+from screens.dialogs.choose import Choose, Option
+from screens.dialogs.files import SaveAs, complete_path
+from screens.style import GOOD, QUIET, WARNING, line, styled
 from screens.widgets.cells import Cell
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
 from workbench.deploy.destination import check_destination
-from workbench.deploy.results import REPORT, SCRIPT
+from workbench.deploy.folder.place import check_folder
+from workbench.deploy.onnx.results import ONNX
+from workbench.deploy.results import FOLDER, REPORT, SCRIPT, ExportedFolder
+from workbench.training.analysis import Analysis
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
 
-EXPORTS = {
+EXPORTS: dict[str, tuple[Analysis[..., Any], str, str]] = {
     "Report": (
         REPORT,
         "report.html",
@@ -32,6 +39,18 @@ EXPORTS = {
         "One Python file that trains the saved model again without Workbench, and predicts the "
         "same.",
     ),
+    "Model folder": (
+        FOLDER,
+        "model",
+        "The fitted model, for an engineer who will not install Workbench: predict.py, pinned "
+        "requirements, the input schema, examples and a Dockerfile.",
+    ),
+    "ONNX graph": (
+        ONNX,
+        "model.onnx",
+        "The fitted model and its preparation as one graph, for onnxruntime in any language. Not "
+        "every model converts.",
+    ),
 }
 
 
@@ -40,7 +59,11 @@ class ExportView(SavedModelView):
     HELP = """The report reveals nothing new: it shows the holdout only if you already have.
 
     The script has every choice of the search written into it, and its library versions pinned in
-    its header. Both files hold column names and category names, but no whole rows."""
+    its header. Every export holds column names and category names.
+
+    The model folder is already fitted, and is tried against the saved model before it appears. Some
+    models, such as knn, svm and gaussian_process, predict from training rows that they keep. Their
+    folder is written only after you have been told, and press y."""
 
     def __init__(self, workspace: "Workspace") -> None:
         super().__init__(workspace)
@@ -60,21 +83,54 @@ class ExportView(SavedModelView):
             done, state = self.latest(analysis), styled("not written yet", QUIET)
             if self.job(analysis):
                 state = styled("writing…")
-            elif done and Path(done.out).exists():
+            elif analysis is FOLDER and self.held_back:
+                state = styled("not written: it would hold training data", WARNING)
+            elif done and getattr(done, "written", True) and Path(done.out).exists():
                 older = " (an earlier model)" * (done.stamp != self.card.stamp)
                 state = line(("✓ ", GOOD), near(done.out), (older, QUIET))
             rows.append([name, state])
         self.rows.show(["", ""], rows, list(EXPORTS))
-        about = EXPORTS[str(self.rows.key)][2] if self.rows.key else None
-        script = self.latest(SCRIPT) if self.rows.key == "Script" else None
-        files = [near(script.out), near(self.store.table.path)] if script else []
-        self.hint.show(about, "", shlex.join(["python", *files, "NEW", "OUT"]) if files else None)
+        self.hint.show(*self._about(self.chosen) if self.chosen else ())
+
+    def _about(self, name: str) -> list[str | Text]:
+        analysis, _, about = EXPORTS[name]
+        if not (done := self.latest(analysis)):
+            return [about]
+        if analysis is FOLDER and self.held_back:
+            choice = press("y", "to write it all the same, or choose another model in Models.")
+            return [choice, "", *done.kept]
+        if not (getattr(done, "written", True) and Path(done.out).exists()):
+            return [about]
+        out = near(done.out)
+        if analysis is SCRIPT:
+            return [
+                about,
+                "",
+                shlex.join(["python", out, near(self.store.table.path), "NEW", "OUT"]),
+            ]
+        said = done.summary.replace(done.out, out)
+        if analysis is FOLDER:
+            command = shlex.join(["python", f"{out}/predict.py", "NEW", "OUT"])
+            kept = [styled("It holds training data.", WARNING), *done.kept] if done.kept else []
+            return [said, "", command, "", *kept]
+        return [about, "", said] if analysis is ONNX else [about]
+
+    @property
+    def held_back(self) -> ExportedFolder | None:
+        """The saved model's folder, if it waits for the user to accept the rows that it keeps."""
+        done, card = self.latest(FOLDER), saved_card(self.store)
+        waits = done and card and not done.written and done.stamp == card.stamp
+        return done if waits and not self.job(FOLDER) else None
+
+    @property
+    def may_accept(self) -> bool:
+        return self.chosen == "Model folder" and self.held_back is not None
 
     @property
     def chosen(self) -> str | None:
         return str(self.rows.key) if self.has_model and self.rows.key else None
 
-    @action("enter", "write this file", footer="write", when="chosen")
+    @action("enter", "write this export", footer="write", when="chosen")
     def write(self) -> None:
         analysis, ending, _ = EXPORTS[str(self.chosen)]
 
@@ -83,4 +139,30 @@ class ExportView(SavedModelView):
             self.store.start(analysis, out=str(out))
 
         name = f"{self.store.table.path.name.split('.')[0]}-{ending}"
-        self.shell.open(SaveAs(f"Save the {str(self.chosen).lower()} as", name, start))
+        if analysis is FOLDER:
+            title, note = "Save the model folder as", f"In {Path.cwd()}"
+            self.shell.open(Ask(title, self._folder_named, name, note, complete_path))
+        else:
+            what = self.chosen if analysis is ONNX else str(self.chosen).lower()
+            self.shell.open(SaveAs(f"Save the {what} as", name, start))
+
+    def _folder_named(self, typed: str) -> None:
+        out = Path(os.path.expanduser(typed)).absolute()  # noqa: PTH111
+        check_folder(out, self.store.project)
+
+        def start(agreed: bool) -> None:
+            if agreed:
+                self.store.start(FOLDER, out=str(out))
+
+        if out.exists() and any(out.iterdir()):
+            options = [Option(False, "Keep it"), Option(True, "Replace it")]
+            self.shell.open(Choose(f"{out.name} is an earlier export", options, start))
+        else:
+            start(True)
+
+    @action(
+        "y", "write the folder with its training data", footer="write anyway", when="may_accept"
+    )
+    def accept_rows(self) -> None:
+        if held := self.held_back:
+            self.store.start(FOLDER, out=held.out, with_rows=True)

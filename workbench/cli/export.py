@@ -1,7 +1,8 @@
-"""`workbench export`: the saved model as a script, and the project as a report."""
+"""`workbench export`: the saved model as a folder, a graph or a script, and a report."""
 
-from itertools import combinations
+from itertools import permutations
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -13,6 +14,10 @@ from workbench.cli.predict import open_project
 
 @click.command("export")
 @click.argument("folder", metavar="PROJECT", type=PATH)
+@click.option(
+    "--model", type=PATH, metavar="FOLDER", help="Write the fitted model, to run without Workbench."
+)
+@click.option("--onnx", type=PATH, help="Write the fitted model as one ONNX graph.")
 @click.option("--script", type=PATH, help="Write a Python script that trains the model again.")
 @click.option("--report", type=PATH, help="Write a report as one HTML file.")
 @click.option(
@@ -23,6 +28,8 @@ from workbench.cli.predict import open_project
 @json_flag
 def command(
     folder: Path,
+    model: Path | None,
+    onnx: Path | None,
     script: Path | None,
     report: Path | None,
     by: tuple[str, ...],
@@ -30,19 +37,15 @@ def command(
     data: str | None,
     as_json: bool,
 ) -> None:
-    """Export a stand-alone training script, a report, or the linear model's coefficients."""
+    """Export the fitted model, a training script, a report, or the linear model's coefficients."""
     wanted = {"script": script, "report": report, "coefficients": coefficients}
-    if not (paths := {name: path.resolve() for name, path in wanted.items() if path}):
-        raise WorkbenchError(
-            "Say what to export: --script FILE, --report FILE or --coefficients FILE."
-        )
-    for first, second in combinations(paths, 2):
-        if paths[first] == paths[second]:
-            raise WorkbenchError(f"The {first} and the {second} cannot both be {wanted[first]}.")
+    wanted |= {"model": model, "onnx": onnx}
+    _check_apart({name: path for name, path in wanted.items() if path})
     if by and not report:
         raise WorkbenchError("--by is for the report, so it needs --report FILE.")
     project, recipe = open_project(folder, data)
     from workbench.deploy.card import load_card
+    from workbench.deploy.onnx.results import ONNX
     from workbench.deploy.results import COEFFICIENT_TABLE, REPORT, SCRIPT
     from workbench.training.context import Context
 
@@ -51,6 +54,20 @@ def command(
         require_columns(names, card.formats, "the training file")
         recipe = recipe.edit({"by_group": names})
     context = Context(recipe, project)
+    written: dict[str, Any] = {"script": None, "report": None}
+    written |= {name: str(path) for name, path in wanted.items() if path}
+    if model:
+        from workbench.deploy.folder.export import export_folder
+
+        exported = export_folder(
+            context, str(model), True, lambda line: report_progress(f"WARNING: {line}")
+        )
+        report_progress(exported.summary)
+        written["kept"] = exported.kept
+    if onnx:
+        graph = ONNX.compute(context, out=str(onnx))
+        report_progress(graph.summary)
+        written["difference"] = graph.difference
     for analysis, out in ((SCRIPT, script), (REPORT, report)):
         if out:
             report_progress(analysis.compute(context, out=str(out)).summary)
@@ -60,10 +77,19 @@ def command(
         )
         report_progress(table.summary)
     if as_json:
-        print_json(
-            {
-                name: path and str(path)
-                for name, path in wanted.items()
-                if path or name != "coefficients"
-            }
+        print_json(written)
+
+
+def _check_apart(paths: dict[str, Path]) -> None:
+    if not paths:
+        raise WorkbenchError(
+            "Say what to export: --model FOLDER, --onnx FILE, --script FILE, --report FILE or "
+            "--coefficients FILE."
         )
+    for first, second in permutations(paths, 2):
+        if paths[first].resolve() == paths[second].resolve():
+            raise WorkbenchError(f"The {first} and the {second} cannot both be {paths[first]}.")
+        if first == "model" and paths[second].resolve().is_relative_to(paths[first].resolve()):
+            raise WorkbenchError(
+                f"The {second} cannot go inside {paths[first]}, the model's folder."
+            )

@@ -17,6 +17,10 @@ def check_destination(out: Path, project: Project, recipe: Recipe, *inputs: Path
     read = [*inputs, *(Path(path) for path in (recipe.data.path, recipe.data.test) if path)]
     if out.exists() and any(path.exists() and path.samefile(out) for path in read):
         raise WorkbenchError(f"{out} is a source file, and is never overwritten. Use another name.")
+    check_outside_project(out, project)
+
+
+def check_outside_project(out: Path, project: Project) -> None:
     if any(out.resolve().is_relative_to(project.folder.resolve() / p) for p in PROJECT_PARTS):
         raise WorkbenchError(f"{out} belongs to the project's own files. Use another name.")
 

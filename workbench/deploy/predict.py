@@ -14,10 +14,11 @@ import pandas as pd
 from workbench.base.errors import WorkbenchError, listed, require_columns
 from workbench.base.files import replacing
 from workbench.base.text import count, number, percent
+from workbench.deploy.answers import COLUMN_SEPARATOR
 from workbench.deploy.blanks import Blanks
 from workbench.deploy.destination import check_predictions
 from workbench.deploy.newfile import new_batches
-from workbench.deploy.predictor import COLUMN_SEPARATOR, Answers, Predictor
+from workbench.deploy.predictor import Answers, Predictor
 from workbench.deploy.results import Predicted
 from workbench.deploy.sheet import Sheet, as_text
 from workbench.sources.layout import clean_name

@@ -11,15 +11,14 @@ import pandas as pd
 from sklearn.base import clone
 
 from workbench.analyses.evaluation.domain import HARDLY_EVER
-from workbench.base.columns import as_floats
 from workbench.base.errors import WorkbenchError, require_columns
 from workbench.base.metrics import METRICS, best_threshold, decide
 from workbench.base.project import Project
 from workbench.base.recipe import Recipe
+from workbench.deploy.answers import domain_flags, responses
 from workbench.deploy.card import REFIT, Card, load_card, with_decisions
 from workbench.deploy.reasons import Reasons, reason_columns
 from workbench.deploy.reference import cells_of, scored_rows, scored_weights, training_rows
-from workbench.estimators.blend import response
 from workbench.estimators.steps.lineage import Lineage
 from workbench.estimators.steps.pipeline import needs_history
 from workbench.estimators.steps.population import before_predict
@@ -29,9 +28,6 @@ from workbench.sources.batches import apply_formats
 from workbench.sources.formats import ColumnFormat, read_number
 from workbench.training.clustering.names import segment_names
 from workbench.training.problem import payoff_matrix
-
-CHUNK_ROWS = 10_000  # a prepared row may hold 2,000 numbers, in a matrix for each style
-COLUMN_SEPARATOR = "; "
 
 Answers = dict[str, np.ndarray]
 
@@ -119,14 +115,8 @@ class Predictor:
 
     def raw(self, frame: pd.DataFrame) -> np.ndarray:
         """Numbers, segment numbers, or a column of probabilities for each class."""
-        if len(frame) == 0:
-            return np.zeros((0, len(self.card.classes)) if self.card.classes else 0)
-        if len(frame) > CHUNK_ROWS:
-            chunks = (frame.iloc[at : at + CHUNK_ROWS] for at in range(0, len(frame), CHUNK_ROWS))
-            return np.concatenate([*map(self.raw, chunks)])
         try:
-            with warnings.catch_warnings(action="ignore"):  # huge values overflow, and are flagged
-                return response(self.estimator, frame)
+            return responses(self.estimator, frame, len(self.card.classes))
         except (AttributeError, KeyError, TypeError) as error:
             # What a model looks like when other versions of the libraries saved it.
             cause = f"{type(error).__name__}: {error}"
@@ -148,25 +138,11 @@ class Predictor:
         return dict(zip(self.outputs, values, strict=True))
 
     def flags(self, frame: pd.DataFrame, unreadable: Mapping[str, Any]) -> list[np.ndarray]:
-        """Whether each row is out of domain, and the names of the columns that are: beyond their
-        range, unreadable, empty where training hardly ever was, or without their past values.
-        """
-        names, outside = self.card.columns, self.card.domain.outside(frame)
-        flags = np.zeros((len(frame), len(names)), bool)
-        position = {name: at for at, name in enumerate(names)}
-        flags[:, [position[name] for name in outside.columns]] = outside.to_numpy()
-        for name in position.keys() & unreadable.keys():
-            flags[:, position[name]] |= np.asarray(unreadable[name])
-        for name in self.card.domain.complete:
-            flags[:, position[name]] |= pd.isna(frame[name].array)
-        if exposure := self.card.context.exposure:  # without which there is no prediction
-            flags[:, position[exposure]] |= ~(as_floats(frame[exposure]) >= 0)
-        for hidden, name in self.past_values.items():
-            flags[:, position[name]] |= pd.isna(frame[hidden].array)
-        flagged, columns = flags.any(axis=1), np.full(len(frame), "", object)
-        for row in np.flatnonzero(flagged):
-            columns[row] = COLUMN_SEPARATOR.join(names[at] for at in np.flatnonzero(flags[row]))
-        return [np.asarray(flagged), columns]
+        """Whether each row is out of domain, and the names of the columns that are."""
+        card = self.card
+        return domain_flags(
+            frame, unreadable, card.columns, card.domain, card.context.exposure, self.past_values
+        )
 
     @cached_property
     def numbered_classes(self) -> dict[str, int | float]:

@@ -36,6 +36,13 @@ class Exported(Result):
     summary: str
 
 
+class ExportedFolder(Exported):
+    """`kept` says what the model holds of its training rows. It is `written` only if it may."""
+
+    kept: list[str]
+    written: bool
+
+
 class Speed(Result):
     """From cells as written to finished answers, on this machine."""
 
@@ -112,6 +119,13 @@ def SCRIPT(context: Context, *, out: str) -> Exported:
     from workbench.deploy.script.export import export_script
 
     return export_script(context, out)
+
+
+@analysis("model-folder", "Writing the model folder", DECISIONS)
+def FOLDER(context: Context, *, out: str, with_rows: bool = False) -> ExportedFolder:
+    from workbench.deploy.folder.export import export_folder
+
+    return export_folder(context, out, with_rows)
 
 
 @analysis("report", "Writing the report", (*DECISIONS, "by_group"))

@@ -1,8 +1,6 @@
 """The script for a saved model: read the files, take the steps, fit and predict."""
 
 import re
-import subprocess
-import sys
 import textwrap
 from importlib.metadata import version
 from pathlib import Path
@@ -23,6 +21,7 @@ from workbench.deploy.results import Exported
 from workbench.deploy.script.model import model_source
 from workbench.deploy.script.reading import Reader
 from workbench.deploy.script.steps import steps_source, time_is_labelled
+from workbench.deploy.script.tidy import tidied
 from workbench.estimators.blend import response
 from workbench.estimators.source import LINE_LENGTH, Script
 from workbench.sources.table import Table
@@ -122,7 +121,7 @@ def script_source(
     body = [ARGUMENTS, *reader.source(script, used), *steps, *model]
     parts = ["\n".join(sorted(script.imports)), "\n".join(script.written_constants())]
     code = "\n\n".join([*parts, *script.definitions.values(), "\n".join(body)])
-    return _tidied(_header(predictor, name, code, cautions) + code)
+    return _finished(_header(predictor, name, code, cautions) + code)
 
 
 def _keys(predictor: Predictor) -> list[str | None]:
@@ -158,15 +157,8 @@ def _plain(words: str) -> str:
     return re.sub(r"[^\w .,+-]", "_", words)
 
 
-def _tidied(source: str) -> str:
-    """With its imports sorted and pruned, and its lines wrapped."""
-    width = f"--config=line-length={LINE_LENGTH}"
-    for command in (["check", "--fix-only", "--select=I,F401"], ["format"]):
-        ruff = [sys.executable, "-I", "-m", "ruff", *command, width, "--isolated", "-nq", "-"]
-        done = subprocess.run(ruff, input=source, capture_output=True, encoding="utf-8")
-        if done.returncode:
-            raise WorkbenchError(f"ruff could not format the script: {done.stderr.strip()}")
-        source = done.stdout
+def _finished(source: str) -> str:
+    source = tidied(source)
     if re.search(rf"^(?=from ).{{{DEFAULT_LINE_LENGTH + 1}}}", source, re.M):
         # Or a linter that is left at its defaults would want that import wrapped.
         source = source.replace('"""\n\n', '"""\n\n# isort: skip_file\n', 1)

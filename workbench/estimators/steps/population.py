@@ -63,12 +63,21 @@ def before_predict(
     frame: pd.DataFrame, steps: Sequence[Step], context: StepContext
 ) -> pd.DataFrame:
     """The hidden history columns for new rows, which all stay, in their order."""
+    return with_history(frame, history_steps(steps, context))
+
+
+def history_steps(steps: Sequence[Step], context: StepContext) -> list[StepTransformer]:
+    """Unfitted, up to the last that looks at other rows."""
     placed = transformers_of(steps, context)
-    last = max((each.position for each in placed if each.looks_around()), default=0)
+    return placed[: max((each.position for each in placed if each.looks_around()), default=0)]
+
+
+def with_history(frame: pd.DataFrame, placed: Sequence[StepTransformer]) -> pd.DataFrame:
+    """The frame with the hidden columns in which steps such as a lag find the rows around."""
     view = UnlearntView(frame, strict=False)
     # Rows that training never saw are predicted, but are no more a neighbour than they were then.
     counts = np.ones(len(frame), dtype=bool)
-    for step in placed[:last]:
+    for step in placed:
         try:
             if step.looks_around():
                 frame = with_columns(frame, view.look_around(step, frame, counts))

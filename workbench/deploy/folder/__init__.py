@@ -1,0 +1,1 @@
+"""The fitted model as a folder that predicts without Workbench."""

@@ -1,0 +1,1 @@
+"""What runs only inside an exported folder, beside the code that is copied there."""
