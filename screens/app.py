@@ -99,10 +99,14 @@ class WorkbenchApp(Shell, inherit_bindings=False):
                 await self._press(event)
 
     def open_project(
-        self, path: Path | None, options: Mapping[str, Any] | None = None, lesson: str | None = None
+        self,
+        path: Path | None,
+        options: Mapping[str, Any] | None = None,
+        lesson: str | None = None,
+        audit: bool = False,
     ) -> None:
         self._close_project(leave_running=True)
-        self.opening = Opening(path, options or {}, lesson)
+        self.opening = Opening(path, options or {}, lesson, audit)
         self._begin_opening()
 
     def _arrive(self, opening: Opening, opened: Future["Store"]) -> None:
@@ -155,12 +159,17 @@ class WorkbenchApp(Shell, inherit_bindings=False):
     @action("? f1", "help for this view", footer="help")
     def explain(self) -> None:
         view = self.workspace.view if self.workspace else None
-        about = view.HELP if view else Start.HELP
+        about = view.help_text if view else Start.HELP
         self.open(Message(view.TITLE if view else "Workbench", *help_page(about, self.actions())))
 
     @action("ctrl+o", "open another table or project")
     def browse(self) -> None:
         self.open(PickFile("Open a table or project", self.open_project, projects=True))
+
+    @action("", "audit a file of predictions made elsewhere")
+    def audit(self) -> None:
+        title = "The file with actual values and predictions"
+        self.open(PickFile(title, partial(self.open_project, audit=True), projects=True))
 
     @action("", "close the project and go to the start screen", when="workspace")
     def to_start(self) -> None:

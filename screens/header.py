@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from screens.stages import STAGES
 from screens.style import ACCENT, CURSOR, GOOD, QUIET, STRONG, WARNING, fitted, line, spread, styled
-from workbench.base.metrics import METRICS
+from workbench.analyses.evaluation.audit.results import SUMMARY, audit_id
+from workbench.analyses.evaluation.results import SCORES
+from workbench.base.metrics import METRICS, Metric
 from workbench.base.text import number, score
 from workbench.store import Store
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 def stage_tabs(workspace: "Workspace", width: int) -> Text:
     tabs = Text()
-    for position, stage in enumerate(STAGES.values(), 1):
+    for position, stage in enumerate(workspace.stages.values(), 1):
         label = f"{position} {stage.title}"
         if stage is workspace.stage:
             tabs.append(f"[{label}] ", f"{STRONG} {ACCENT}")
@@ -33,7 +34,8 @@ def project_line(store: Store, width: int) -> Text:
     goal, run = store.recipe.goal, store.run
     rows, columns = store.table.frame.shape
     name, target = styled(store.table.path.name), styled(goal.target or "?")
-    job = line(("predict ", QUIET), fitted(target, min(target.cell_len, width // 4)))
+    verb = "audit " if store.recipe.audit else "predict "
+    job = line((verb, QUIET), fitted(target, min(target.cell_len, width // 4)))
     left = line(
         *(" ", fitted(name, min(name.cell_len, width // 4))),
         ("  read-only  ", WARNING) if store.read_only else (f"  {rows:,} × {columns:,}  ", QUIET),
@@ -42,15 +44,23 @@ def project_line(store: Store, width: int) -> Text:
     right = Text()
     if run and run.best:
         metric, entry = METRICS[run.metric], run.entry(run.chosen(store.recipe))
-        margin = entry.estimate.margin
-        right = line((f"{metric.label} ", QUIET), score(entry.score))
-        right.append("" if math.isnan(margin) else f" ±{number(margin, 2)}", QUIET)
+        right = _headline(metric, entry.score, entry.estimate.margin)
         if not store.is_fresh(run):
             right.append(" stale", WARNING)
         elif goal.success is not None and left.cell_len + right.cell_len < width - 14:
             sign = "≥" if metric.greater_is_better else "≤"
             right = line((f"goal {sign} {number(goal.success)}  ", QUIET), right)
+    elif store.recipe.audit and (summary := store.slot(SUMMARY).value):
+        model = summary.chosen(store.recipe)
+        scores = store.slot(SCORES, run=audit_id(store.recipe), model=model).value
+        if scores and (found := scores.scores.get(scores.metric)):
+            right = _headline(METRICS[scores.metric], found.value, found.margin)
     return spread(left, right, width - 1)
+
+
+def _headline(metric: Metric, value: float, margin: float) -> Text:
+    within = "" if math.isnan(margin) else f" ±{number(margin, 2)}"
+    return line((f"{metric.label} ", QUIET), score(value), (within, QUIET))
 
 
 def view_list(workspace: "Workspace", width: int, height: int) -> list[Text]:

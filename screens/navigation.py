@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from screens.actions import Bound, action, actions_of
 from screens.dialogs.choose import Option
-from screens.stages import STAGES
 from screens.view import View
 from workbench.base.errors import WorkbenchError
 
@@ -20,7 +19,7 @@ class Navigation:
         self.say = workspace.shell.say
 
     def _step(self, stages: int) -> None:
-        names = list(STAGES)
+        names = list(self.workspace.stages)
         position = names.index(self.workspace.stage.name) + stages
         if not 0 <= position < len(names):
             raise WorkbenchError(f"This is the {'last' if stages > 0 else 'first'} stage.")
@@ -41,8 +40,10 @@ class Navigation:
 
     @action("1 2 3 4 5 6", "go to a stage")
     def numbered_stage(self) -> None:
-        key = self.workspace.shell.last_key
-        self.workspace.go(list(STAGES)[int(key) - 1 if key.isdecimal() else 0])
+        key, names = self.workspace.shell.last_key, list(self.workspace.stages)
+        if (position := int(key) if key.isdecimal() else 1) > len(names):
+            raise WorkbenchError(f"An audit has {len(names)} stages. Evaluate is the third.")
+        self.workspace.go(names[position - 1])
 
     @action("tab ]", "next view of this stage")
     def next_view(self) -> None:
@@ -81,7 +82,7 @@ class Navigation:
     def elsewhere(self) -> list[Option]:
         """For the palette: every view, and the actions of those that are not showing."""
         options = []
-        for stage in STAGES.values():
+        for stage in self.workspace.stages.values():
             for view in stage.listed(self.store):
                 where = f"{stage.title}: {view.TITLE}"
                 go_to = partial(self.workspace.go_to, view)

@@ -23,6 +23,7 @@ class Opening:
     path: Path | None
     options: Mapping[str, Any]
     lesson: str | None
+    audit: bool = False
     typed_ahead: list[Key] = field(default_factory=list)
     store: Future["Store"] | None = None
 
@@ -41,7 +42,7 @@ class Opening:
         if self.lesson:
             path = import_module("screens.lessons").prepare(self.lesson, path)
         assert path is not None
-        store = open_store(path, launcher, self.options)
+        store = open_store(path, launcher, self.options, self.audit)
         import_module("screens.workspace")
         return store
 

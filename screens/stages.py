@@ -1,10 +1,11 @@
-"""The six stages. Each package lists its `VIEWS`, and may say when it is `done`."""
+"""The six stages, and an audit's four. A package has its `VIEWS`, and may say if it is `done`."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import get_args
 
+from screens import audit
 from screens.view import View
 from workbench.base import findings
 from workbench.store import Store
@@ -15,10 +16,11 @@ class Stage:
     name: str
     views: Sequence[type[View]]
     done: Callable[[Store], bool]  # a stage gets its tick once this holds and it has been visited
+    label: str = ""
 
     @property
     def title(self) -> str:
-        return self.name.capitalize()
+        return self.label or self.name.capitalize()
 
     def listed(self, store: Store) -> list[type[View]]:
         return [view for view in self.views if view.applies(store)] or [self.views[0]]
@@ -30,3 +32,9 @@ def _stage(name: str) -> Stage:
 
 
 STAGES = {name: _stage(name) for name in get_args(findings.Stage)}
+AUDIT_STAGES = {
+    "goal": Stage("goal", audit.GOAL_VIEWS, audit.is_read),
+    "data": STAGES["data"],
+    "evaluate": Stage("evaluate", audit.EVALUATE_VIEWS, audit.is_read),
+    "deploy": Stage("deploy", [audit.ReportView], audit.is_read, "Report"),
+}

@@ -26,6 +26,9 @@ class Start(Widget, inherit_bindings=False):
     saves every change in a project folder beside where you started it, and never changes the
     table.
 
+    An audit scores and checks the predictions of any model, from a file that has them beside the
+    actual values.
+
     A sample is a small table to try things on. A lesson walks you into a classic mistake, and out
     of it again."""
 
@@ -48,6 +51,9 @@ class Start(Widget, inherit_bindings=False):
             for folder in recent_projects()[:5]
         ]
         entries.append(("Open", "a file…", "CSV, Excel, Parquet, JSON or a project", shell.browse))
+        entries.append(
+            ("Audit", "predictions…", "score and check a model made elsewhere", shell.audit)
+        )
         entries += [
             ("Sample", each.name, each.line, partial(shell.open_project, each.recipe))
             for each in SAMPLES
@@ -76,6 +82,10 @@ class Start(Widget, inherit_bindings=False):
     @action("o", "pick a file", footer="pick a file")
     def pick(self) -> None:
         self.shell.browse()
+
+    @action("a", "audit a file of predictions", footer="audit")
+    def pick_predictions(self) -> None:
+        self.shell.audit()
 
 
 def _short(folder: Path) -> str:

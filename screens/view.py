@@ -75,6 +75,7 @@ class View(Part):
 
     TITLE: ClassVar[str]  # at most 13 cells
     HELP: ClassVar[str]
+    AUDIT_HELP: ClassVar[str] = ""  # if an audit's is another
     COVERS: ClassVar[tuple[str, ...]] = ()  # its settings, for the palette to find it by
     WATCHES: ClassVar[tuple[Slice, ...]] = ("recipe", "table", "results", "runs")
 
@@ -85,6 +86,10 @@ class View(Part):
     def applies(cls, store: Store) -> bool:
         """Whether it is listed. Asked often, so it must be instant."""
         return True
+
+    @property
+    def help_text(self) -> str:
+        return (self.store.recipe.audit and self.AUDIT_HELP) or self.HELP
 
     def on_resize(self) -> None:
         self.shell.wake()  # `show` may go by the size, which a view learns only after it

@@ -16,7 +16,7 @@ from screens.findings import Findings
 from screens.lessons import Guide
 from screens.navigation import Navigation
 from screens.place import Place
-from screens.stages import STAGES, Stage
+from screens.stages import AUDIT_STAGES, STAGES, Stage
 from screens.style import ACCENT, QUIET, STRONG, WARNING, bar, line, styled
 from screens.view import Overlay, View
 from screens.widgets.lines import Drawn
@@ -62,8 +62,12 @@ class Workspace(Widget, inherit_bindings=False):
         return cast("WorkbenchApp", self.app)
 
     @property
+    def stages(self) -> dict[str, Stage]:
+        return AUDIT_STAGES if self.store.recipe.audit else STAGES
+
+    @property
     def stage(self) -> Stage:
-        return STAGES[self.place.stage]
+        return self.stages.get(self.place.stage, self.stages["goal"])
 
     def compose(self) -> ComposeResult:
         yield self._top
@@ -103,7 +107,8 @@ class Workspace(Widget, inherit_bindings=False):
         return self.view
 
     def go_to(self, kind: type[V]) -> V:
-        self.go(next(stage.name for stage in STAGES.values() if kind in stage.views), kind.TITLE)
+        stage = next(each for each in self.stages.values() if kind in each.views)
+        self.go(stage.name, kind.TITLE)
         return self._view(kind)
 
     def problem(self) -> Problem:

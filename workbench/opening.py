@@ -26,6 +26,7 @@ from workbench.training.context import Context, load_table, reading_of
 from workbench.training.goal import suggest_target
 
 FRAME = "the frame"  # what messages call a DataFrame, in place of a file's name
+WHOLE = {"validation.holdout": 0}  # an audit sets no rows aside, so Data shows them all
 
 
 def locate(path: Path, table: str | None = None) -> tuple[Project, Recipe]:
@@ -110,7 +111,7 @@ def with_predictions(
         )
     if names or not recipe.audit:
         columns = matching(names, list(context.table.frame))
-        changes = (recipe.audit or Audit(predictions=())).only(columns)
+        changes = (recipe.audit or Audit(predictions=())).only(columns) | WHOLE
     if train:
         changes["audit.train"] = str(train.resolve())
     if where:
@@ -171,7 +172,7 @@ def open_store(
     asked, recipe = recipe, with_reading(recipe, table)
     if audit and not recipe.audit:
         target, predictions = suggest_roles(table)
-        recipe = recipe.edit({"goal.target": target, "audit.predictions": predictions})
+        recipe = recipe.edit({"goal.target": target, "audit.predictions": predictions} | WHOLE)
     elif not project.exists and recipe.goal.target is None and recipe.goal.task is None:
         target = suggest_target(table)[0]
         recipe = recipe.edit({"goal.target": target} if target else {"goal.task": Task.CLUSTERING})

@@ -150,4 +150,6 @@ class RowsView(View):
             raise WorkbenchError("Press f and give a condition first.")
         step = {"op": "filter_rows", "where": self.asked.where}
         self.store.edit({"steps": [step, *self.store.recipe.steps]}, "filter rows")
-        self.shell.say("Added as the first step in Features. u takes it back.")
+        done = "Added as the first step in Features."
+        done = "Only these rows are scored." if self.store.recipe.audit else done
+        self.shell.say(f"{done} u takes it back.")

@@ -18,6 +18,7 @@ from screens.style import ACCENT, WARNING, line
 from screens.view import View
 from screens.widgets.prose import Prose
 from workbench.analyses.evaluation import ledger
+from workbench.analyses.evaluation.audit.results import SUMMARY, AuditSummary, Limit, audit_id
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS
 from workbench.base.text import count, score
@@ -40,10 +41,22 @@ class Focus:
 _FOCUS: WeakKeyDictionary[Store, Focus] = WeakKeyDictionary()
 
 
+def last_subject(store: Store) -> Run | AuditSummary | None:
+    """What the models come from, though it may be stale: a run, or an audit's columns."""
+    if not store.recipe.audit:
+        return store.run
+    slot = store.slot(SUMMARY)
+    return slot.value or slot.stale
+
+
 class ModelView(View):
-    """A subclass puts its widgets in `widgets` and fills them in `fill`."""
+    """A subclass puts its widgets in `widgets` and fills them in `fill`.
+
+    One that asks only for the `subject`, and not for the `run`, serves an audit too.
+    """
 
     TASK: ClassVar[str | None] = None  # if it is for one task only
+    NOT_FOR: ClassVar[tuple[Limit, ...]] = ()  # predictions that say too little for it
 
     def __init__(self, workspace: "Workspace") -> None:
         super().__init__(workspace)
@@ -55,7 +68,7 @@ class ModelView(View):
     def applies(cls, store: Store) -> bool:
         if not store.recipe.goal.supervised:
             return False
-        return cls.TASK is None or (store.run is not None and store.run.task == cls.TASK)
+        return cls.TASK is None or bool((known := last_subject(store)) and known.task == cls.TASK)
 
     def compose(self) -> ComposeResult:
         yield self._stale
@@ -69,15 +82,41 @@ class ModelView(View):
         return run
 
     @property
+    def audit(self) -> AuditSummary | None:
+        """How the predictions were read, if they are an audit's. May raise `Waiting`."""
+        if not self.store.recipe.audit:
+            return None
+        if error := self.store.slot(SUMMARY).error:
+            raise Waiting(f"{error}\nPress 1 to change what is audited, or R to try again.")
+        return self.need(SUMMARY)
+
+    @property
+    def has_run(self) -> bool:
+        return self.store.recipe.audit is None
+
+    @property
+    def subject(self) -> Run | AuditSummary:
+        return self.audit or self.run
+
+    @property
     def model(self) -> str:
-        return self.run.chosen(self.store.recipe)
+        return self.subject.chosen(self.store.recipe)
+
+    @property
+    def limited_to(self) -> Limit | None:
+        return audit.model(self.model).limited_to if (audit := self.audit) else None
 
     def show(self) -> None:
-        run = self.run
-        self._stale.display = not self.store.is_fresh(run)
-        self._stale.show(
-            line(("Stale:", WARNING), f" from run {run.id}, before your changes. 4 races again.")
-        )
+        if self.limited_to in self.NOT_FOR:
+            raise WorkbenchError(
+                f"`{self.model}` gives only {self.limited_to}, and this view needs probabilities."
+                "\nPress 1 to say what the column holds, or m for another model."
+            )
+        stale = self.run if self.has_run and not self.store.is_fresh(self.run) else None
+        self._stale.display = stale is not None
+        if stale:
+            why = f" from run {stale.id}, before your changes. 4 races again."
+            self._stale.show(line(("Stale:", WARNING), why))
         self.heading = f"{self.TITLE}: {self.model}"
         self.fill()
 
@@ -85,19 +124,22 @@ class ModelView(View):
         raise NotImplementedError
 
     def of_model(self, analysis: Analysis[..., R], /, **arguments: Any) -> R:
-        return self.need(analysis, run=self.run.id, model=self.model, **arguments)
+        run = self.run.id if self.has_run else audit_id(self.store.recipe)
+        return self.need(analysis, run=run, model=self.model, **arguments)
 
     def out_of_fold(self, rows: int) -> str:
         """For the frame: which rows are described, and whether they are a sample."""
-        some = f" of {self.run.rows:,}" if rows < self.run.rows else ""
-        return f"out of fold, {rows:,}{some} rows"
+        some = f" of {self.subject.rows:,}" if rows < self.subject.rows else ""
+        return f"{'out of fold, ' * self.has_run}{rows:,}{some} rows"
 
     def model_options(self) -> list[Option]:
+        if audit := self.audit:
+            return [Option(each.name, each.name, each.reading) for each in audit.models]
         label = METRICS[self.run.metric].label
         return [Option(e.model, e.model, f"{label} {score(e.score)}") for e in self.run.done]
 
     def use(self, model: str) -> None:
-        choice = None if model == self.run.recommended else model
+        choice = None if self.has_run and model == self.run.recommended else model
         self.store.edit({"models.use": choice}, f"use {model}")
 
     @action("m", "choose the model to evaluate and deploy", footer="model")
@@ -110,7 +152,7 @@ class ClassByClass(ModelView):
 
     @property
     def several(self) -> bool:
-        return self.store.run is not None and len(self.store.run.classes) > 2
+        return bool((known := last_subject(self.store)) and len(known.classes) > 2)
 
     @action("right l", "next class", footer="class", when="several")
     def next_class(self) -> None:
@@ -133,7 +175,7 @@ class HoldoutView(ModelView):
 
     @property
     def sealed(self) -> bool:
-        return not self.revealed
+        return self.has_run and not self.revealed
 
     @property
     def on_holdout(self) -> bool:

@@ -53,7 +53,8 @@ class ByGroupView(HoldoutView):
         recipe = self.store.recipe
         usual = self.derive(grouping_columns, self.store.table, recipe.goal, recipe.steps)
         others = [name for name in self.store.table.kinds if name != recipe.goal.target]
-        return list(dict.fromkeys([*usual, *others]))
+        predictions = recipe.audit.predictions if recipe.audit else ()
+        return sorted(dict.fromkeys([*usual, *others]), key=lambda name: name in predictions)
 
     @property
     def column(self) -> str:
@@ -74,7 +75,7 @@ class ByGroupView(HoldoutView):
             return
         self.aside = self.which_rows(found.groups[0].rows)
         listed, label = list(found.groups[0].figures)[:LISTED], METRICS[found.metric].label
-        written = percent if self.run.classes else lambda value: number(value, 3)
+        written = percent if self.subject.classes else lambda value: number(value, 3)
         figures = [Column(TITLES.get(n, n.split()[-1].capitalize()), True, written) for n in listed]
         rows: list[list[Cell]] = [
             [each.label, each.rows, each.score.value, *(each.figures[n].value for n in listed)]
@@ -87,7 +88,7 @@ class ByGroupView(HoldoutView):
     def _intervals(self, group: GroupFigures, label: str) -> list[Text]:
         lines = []
         for name, found in {label: group.score, **group.figures}.items():
-            written = percent if self.run.classes and name != label else score
+            written = percent if self.subject.classes and name != label else score
             span = f"{written(found.low)} to {written(found.high)}"
             span = span if found.has_interval else "no interval: too few rows"
             lines.append(

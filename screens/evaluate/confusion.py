@@ -11,6 +11,7 @@ from screens.widgets.cells import GAP, Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
 from workbench.analyses.evaluation.results import CONFUSION, Confusion
+from workbench.base.errors import WorkbenchError
 from workbench.base.task import Task
 from workbench.base.text import number, percent
 
@@ -120,6 +121,10 @@ class ConfusionView(HoldoutView):
 
     def fill(self) -> None:
         confusion = self.of_rows(CONFUSION)
+        if self.limited_to == "ranks" and confusion.threshold is None:
+            raise WorkbenchError(
+                "A raw score calls no class by itself.\nKeep a cutoff in Threshold."
+            )
         classes = confusion.classes
         total = sum(each.rows for each in classes)
         right = sum(row[k] for k, row in enumerate(confusion.counts))
@@ -130,7 +135,9 @@ class ConfusionView(HoldoutView):
         self.matrix.styles.height = len(classes) + 2 if few else "1fr"
         self.matrix.has_cursor, self.rows.has_cursor = not few, not self.matrix.display
         rule = "the likeliest class"
-        if confusion.threshold is not None:
+        if self.limited_to:
+            rule = "by its cutoff" if self.limited_to == "ranks" else "the label"
+        elif confusion.threshold is not None:
             rule = f"{classes[1].label} from probability {number(confusion.threshold, 3)}"
         self.notes.show(line(f"{percent(right / total)} right", (f", predicting {rule}.", QUIET)))
         self.matrix.show_matrix(confusion)

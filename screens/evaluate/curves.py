@@ -1,6 +1,6 @@
 """How a classifier ranks rows and how honest its probabilities are, a class at a time."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from screens.actions import action
 from screens.dialogs.choose import Choose, Option
@@ -10,6 +10,7 @@ from screens.widgets.cells import Bar, Cell, Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
+from workbench.analyses.evaluation.audit.results import Limit
 from workbench.analyses.evaluation.results import CURVES, ClassCurves
 from workbench.base.errors import WorkbenchError
 from workbench.base.task import Task
@@ -23,6 +24,7 @@ class ClassView(ClassByClass, HoldoutView):
     """Of two classes it shows the positive one; of more, each against the rest."""
 
     TASK = Task.CLASSIFICATION
+    NOT_FOR: ClassVar[tuple[Limit, ...]] = ("labels",)
 
     def __init__(self, workspace: "Workspace") -> None:
         super().__init__(workspace)
@@ -84,6 +86,7 @@ class CalibrationView(ClassView):
 
     Below the diagonal the model promises too much, and above it too little. Class weights bend the
     curve on purpose. It matters when the probability itself is used, as in pricing a risk."""
+    NOT_FOR = ("labels", "ranks")
 
     def fill(self) -> None:
         one = self.curves()

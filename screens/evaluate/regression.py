@@ -47,7 +47,9 @@ class PredictionsView(FitView):
     def fill(self) -> None:
         fit = self.fit()
         self.plot.show(fit.actual)
-        self.notes.show(_range_note(fit))
+        audit = self.store.recipe.audit
+        unknown = styled("With the training file, rows beyond its range are marked.", QUIET)
+        self.notes.show(unknown if audit and not audit.train else _range_note(fit))
 
 
 def _range_note(fit: Fit) -> Text:
@@ -67,6 +69,7 @@ class ResidualsView(FitView):
 
     A bend means that the model misses a pattern. A funnel means that errors grow with the target,
     which a log target in Goal often cures. A slope over time means that the world has moved on."""
+    AUDIT_HELP = HELP.replace("a log target in Goal", "modelling its log")
 
     turn = 0
 

@@ -85,6 +85,15 @@ class ScoresView(HoldoutView):
 
     These figures describe the evaluated model, which never saw the holdout. Deploy trains it again
     on all the rows."""
+    AUDIT_HELP = """The scores of the file's own predictions. They are honest only if the model
+    never saw these rows, which the training file can show: name it in Goal.
+
+    The true score lies in the 95% interval, most likely. It allows for the group and time columns,
+    if you have set them. The goal is met or missed only when the whole interval is on one side of
+    it. The baseline gives every row the same answer.
+
+    Labels have no AUC or log loss, and a raw score has only AUC and average precision until you
+    keep a cutoff in Threshold."""
 
     def __init__(self, workspace: "Workspace") -> None:
         super().__init__(workspace)
@@ -94,7 +103,7 @@ class ScoresView(HoldoutView):
 
     def fill(self) -> None:
         folds = self.of_model(SCORES)
-        both = {"out of fold": folds}
+        both = {"out of fold" if self.has_run else "all rows": folds}
         if self.revealed:
             try:
                 both["holdout"] = self.of_model(HOLDOUT)
@@ -105,7 +114,8 @@ class ScoresView(HoldoutView):
         goal = self.store.recipe.goal
         name = goal.metric if goal.metric and goal.metric in shown.scores else shown.metric
         # A goal for another target or metric says nothing about a stale run.
-        same = goal.target == self.run.recipe["goal"].get("target") and goal.metric in (None, name)
+        target = self.run.recipe["goal"].get("target") if self.has_run else goal.target
+        same = goal.target == target and goal.metric in (None, name)
         success = goal.success if same else None
         self.aside = self.which_rows(shown.rows)
         self.verdict.show(self._verdict(shown, name, success))
@@ -123,9 +133,14 @@ class ScoresView(HoldoutView):
             Column("Baseline", True, score),
         ]
         self.rows.show(columns, [_cells(shown, each) for each in shown.scores], list(shown.scores))
+        if audit := self.audit:
+            plain = shown.model_copy(update={"threshold": None}) if self.limited_to else shown
+            about = _about(plain, str(self.rows.key), len(self.subject.classes))
+            self.notes.show(about, f"Read as {audit.model(self.model).reading}.")
+            return
         # The leaderboard's remark, such as that a tuned model's score is a selection score.
         remark = None if self.on_holdout else self.run.entry(self.model).note or None
-        about = _about(shown, str(self.rows.key), len(self.run.classes))
+        about = _about(shown, str(self.rows.key), len(self.subject.classes))
         self.notes.show(about, remark, self._holdout_line(shown))
 
     def _verdict(self, shown: Scores, name: str, success: float | None) -> Text:

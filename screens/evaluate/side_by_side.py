@@ -31,6 +31,7 @@ class SideBySideView(ModelView):
 
     When the interval includes zero they tie, and the simpler or faster model is the better choice.
     The plot sets each row's two predictions against each other."""
+    AUDIT_HELP = HELP.replace("same folds", "same rows")
 
     def __init__(self, workspace: "Workspace") -> None:
         super().__init__(workspace)
@@ -42,15 +43,19 @@ class SideBySideView(ModelView):
     @property
     def other(self) -> str:
         """As picked; or else the simplest model that ties, or the best of the rest."""
-        rest = [entry.model for entry in self.run.done if entry.model != self.model]
+        rest = [each.value for each in self.model_options() if each.value != self.model]
+        if not (rest or self.has_run):
+            raise Waiting("This audit has only one model.\nPress 1 to add columns of predictions.")
         if not rest:
             raise Waiting("This run has only one model.\nPress 4, then m to race more.")
-        return next((m for m in (self.rival, self.run.simplest_tied) if m and m in rest), rest[0])
+        simplest = self.run.simplest_tied if self.has_run else None
+        return next((m for m in (self.rival, simplest) if m and m in rest), rest[0])
 
     def fill(self) -> None:
         model, other = self.model, self.other
         found = self.of_model(SIDE_BY_SIDE, other=other)
-        self.heading, self.aside = f"{model} against {other}", "out of fold"
+        self.heading = f"{model} against {other}"
+        self.aside = "out of fold" if self.has_run else self.out_of_fold(self.subject.rows)
         self.summary.show(self._verdict(found), styled(self._alike(found), QUIET))
         self.rows.display, self.plot.display = not self.plotted, self.plotted
         self.plot.show(found.chart)
@@ -61,30 +66,36 @@ class SideBySideView(ModelView):
             *(Column(end, True, lambda lead: number(lead, 2)) for end in ("from", "to")),
             Column(),
         ]
-        entries = [self.run.entry(name) for name in (model, other)]
-        times = {
-            "fit": [entry.seconds for entry in entries],
-            "1 row": [entry.latency_ms / 1000 for entry in entries],
-        }
         rows = [_cells(each) for each in found.contrasts]
-        for name, seconds in times.items():
+        for name, seconds in self._times(model, other).items():
             written = ["–" if math.isnan(each) else duration(each) for each in seconds]
             rows.append([name, *written, None, None, None, None])
         self.rows.show(columns, rows)
 
+    def _times(self, *models: str) -> dict[str, list[float]]:
+        if not self.has_run:
+            return {}
+        entries = [self.run.entry(name) for name in models]
+        return {
+            "fit": [entry.seconds for entry in entries],
+            "1 row": [entry.latency_ms / 1000 for entry in entries],
+        }
+
     def _verdict(self, found: Comparison) -> Text:
         if not found.contrasts:
-            return styled("No metric is defined on these rows.")
+            return styled("No metric is defined for both on these rows.")
         main = found.contrasts[0]
         winner = {"first": self.model, "second": self.other}.get(main.winner or "")
         standing = f"{winner} is better" if winner else "They tie"
         if not main.lead.has_interval:
             return line(("No verdict", STRONG), f": {main.lead.why}.")
         won = f"; {self.model} wins {found.folds_won} of {count(found.folds, 'fold')}."
-        return line((f"{standing} on {METRICS[main.metric].label}", STRONG), won)
+        return line((f"{standing} on {METRICS[main.metric].label}", STRONG), won * self.has_run)
 
     def _alike(self, found: Comparison) -> str:
-        if self.run.classes:
+        if self.subject.classes and math.isnan(found.agreement):
+            return ""
+        if self.subject.classes:
             return f"They give the same class to {percent(found.agreement)} of the rows."
         return f"Their errors have a correlation of {number(found.agreement, 2)}."
 
@@ -99,7 +110,7 @@ class SideBySideView(ModelView):
         model, other = self.model, self.other
         self.use(other)
         self.rival = model
-        self.shell.say(f"Evaluate and Deploy use {other}.")
+        self.shell.say(f"Evaluate and {'Deploy' if self.has_run else 'Report'} use {other}.")
 
     @action("t", "switch between the table and the plot", footer="table or plot")
     def turn(self) -> None:

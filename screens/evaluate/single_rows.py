@@ -31,6 +31,12 @@ class WorstView(ModelView):
 
     Read a few: they are often typing mistakes or wrong labels, or share something that no column
     records. An x marks a row beyond the training range. Enter explains a row's prediction."""
+    AUDIT_HELP = """The rows with the largest errors. Row 1 is the first row of data. P(actual) is
+    the probability that the model gave to the actual class. For a raw score, Misranked is the share
+    of the other class on the row's wrong side. Of labels, the first wrong ones are listed.
+
+    Read a few: they are often typing mistakes or wrong labels. With the training file, an x marks a
+    row beyond its range."""
 
     def __init__(self, workspace: "Workspace") -> None:
         super().__init__(workspace)
@@ -42,11 +48,13 @@ class WorstView(ModelView):
         self.rows.as_text = self._whole_rows  # type: ignore[method-assign]
 
     def _table(self, worst: Worst) -> tuple[list[Column], list[list[Cell]]]:
-        numbers = not self.run.classes
+        numbers, ranks = not self.subject.classes, self.limited_to == "ranks"
+        share = Column("Misranked" if ranks else "P(actual)", True, percent)
         columns = [
             Column("Row", True),
-            *(Column(title, numbers) for title in ("Actual", "Predicted")),
-            Column("Error", True) if numbers else Column("P(actual)", True, percent),
+            Column("Actual", numbers),
+            Column("Score" if ranks else "Predicted", numbers or ranks),
+            Column("Error", True) if numbers else share,
             Column("Out of range"),
         ]
         return columns, [
@@ -88,7 +96,7 @@ class WorstView(ModelView):
         lines = [texts[start : start + across] for start in range(0, len(texts), across)]
         return [Text(" ").join(fitted(each, room) for each in some) for some in lines]
 
-    @action("enter", "explain this row's prediction", footer="why")
+    @action("enter", "explain this row's prediction", footer="why", when="has_run")
     def explain(self) -> None:
         misses = self.of_model(WORST).misses
         self.workspace.go_to(WhyView).row = misses[self.rows.index or 0].row

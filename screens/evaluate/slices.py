@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from screens.actions import action
-from screens.evaluate.base import ModelView
+from screens.evaluate.base import ModelView, last_subject
 from screens.style import QUIET, STRONG, line
 from screens.widgets.cells import Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
+from workbench.analyses.evaluation.audit.results import AuditSummary
 from workbench.analyses.evaluation.results import SLICES, Slice, Slices
 from workbench.base.metrics import METRICS
 from workbench.base.text import count, number, percent, score
@@ -40,7 +41,11 @@ class SlicesView(ModelView):
     @property
     def one_number(self) -> bool:
         """Whether a prediction can be too high or too low."""
-        return self.store.run is not None and len(self.store.run.classes) <= 2
+        known = last_subject(self.store)
+        if isinstance(known, AuditSummary):
+            model = known.model(known.chosen(self.store.recipe))
+            return len(known.classes) <= 2 and model.limited_to != "ranks"
+        return known is not None and len(known.classes) <= 2
 
     def fill(self) -> None:
         by_bias = self.by_bias and self.one_number
@@ -54,7 +59,7 @@ class SlicesView(ModelView):
         )
         if by_bias:
             self.heading = f"Biased slices: {self.model}"
-            written = percent if self.run.classes else number
+            written = percent if self.subject.classes else number
             figures = [Column(title, True, written) for title in ("Actual", "Predicted")]
         else:
             figures = [Column("Error", True, "{:,.1f}×".format), Column(label, True, score, True)]
@@ -81,7 +86,7 @@ class SlicesView(ModelView):
         worse = f"Its {found.loss} is {number(weak.ratio, 2)} times that of the rest."
         means = None
         if not math.isnan(weak.actual):
-            classes = self.run.classes
+            classes = self.subject.classes
             what, written = (f"Share of {classes[1]}", percent) if classes else ("Mean", number)
             means = f"{what}: actual {written(weak.actual)}, predicted {written(weak.predicted)}."
         luck = "" if weak.sure else "  could be luck"

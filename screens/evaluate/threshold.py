@@ -7,7 +7,7 @@ from rich.text import Text
 
 from screens.actions import action
 from screens.dialogs.ask import Ask, parse_number
-from screens.evaluate.base import ModelView
+from screens.evaluate.base import ModelView, last_subject
 from screens.evaluate.payoff import PayoffDialog
 from screens.style import ACCENT, GOOD, QUIET, STRONG, WARNING, line, styled
 from screens.widgets.cells import Cell, Column
@@ -55,7 +55,8 @@ class ThresholdView(ModelView):
 
     @classmethod
     def applies(cls, store: Store) -> bool:
-        return super().applies(store) and store.run is not None and len(store.run.classes) == 2
+        known = last_subject(store)
+        return super().applies(store) and known is not None and len(known.classes) == 2
 
     @property
     def sweep(self) -> Sweep:
@@ -72,11 +73,11 @@ class ThresholdView(ModelView):
         return trial[1] if trial and trial[0] is self.store.recipe else self.in_use
 
     def fill(self) -> None:
-        sweep, (negative, positive) = self.sweep, self.run.classes
+        sweep, (negative, positive) = self.sweep, self.subject.classes
         here, priced = sweep.at(self.threshold), self.store.recipe.goal.payoff is not None
         self.aside = self.out_of_fold(sweep.rows)
-        value = line(("◂ ", ACCENT), (number(here.threshold, 3), STRONG), (" ▸ ", ACCENT))
-        self.state.show(line("Act from probability ", value, self._standing()))
+        value = line(("◂ ", ACCENT), (self._shown(here.threshold), STRONG), (" ▸ ", ACCENT))
+        self.state.show(line(self._rule(), value, self._standing()))
         self.matrix.show(
             ["", Column("act", True), Column("leave", True), ""],
             [
@@ -91,12 +92,12 @@ class ThresholdView(ModelView):
         )
         rules = {"this": here}
         if sweep.best is not None:
-            aim = "" if priced else f" {METRICS[self.run.metric].label}"
+            aim = "" if priced else f" {METRICS[self._metric()].label}"
             rules[f"best{aim}"] = sweep.at(sweep.best)
         if self.capacity is not None:
             rules[f"top {self.capacity:,}"] = sweep.top(self.capacity)
         rules |= {"everyone": sweep.everyone, "no one": sweep.no_one}
-        columns = [Column("Rule"), Column("From", True, _probability), Column("Acts", True)]
+        columns = [Column("Rule"), Column("From", True, self._listed), Column("Acts", True)]
         if priced:
             columns += [Column("Profit", True), Column("A row", True, lambda v: number(v, 3))]
             columns += [Column("v. this", True, _signed, optional=True)]
@@ -104,6 +105,18 @@ class ThresholdView(ModelView):
             columns += [Column(title, True, percent) for title in ("Precision", "Recall", "F1")]
         self.rows.show(columns, [_cells(name, each, here, sweep) for name, each in rules.items()])
         self.plot.show(sweep.chart(here.threshold))
+
+    def _metric(self) -> str:
+        return self.run.metric
+
+    def _rule(self) -> str:
+        return "Act from probability "
+
+    def _shown(self, threshold: float) -> str:
+        return number(threshold, 3)
+
+    def _listed(self, threshold: float) -> str:
+        return f"{threshold:.3f}" if threshold >= 0.01 or not threshold else number(threshold, 2)
 
     def _standing(self) -> Text:
         if self.threshold != self.in_use:
@@ -152,9 +165,9 @@ class ThresholdView(ModelView):
 
     @action("$", "say what each outcome is worth", footer="payoff")
     def set_payoff(self) -> None:
-        if len(self.run.classes) != 2:
+        if len(self.subject.classes) != 2:
             raise WorkbenchError("A payoff is for two classes.")
-        self.shell.open(PayoffDialog(self.store, self.run.classes))
+        self.shell.open(PayoffDialog(self.store, self.subject.classes))
 
     @action("c", "act on only the top so many rows", footer="capacity")
     def set_capacity(self) -> None:
@@ -205,10 +218,6 @@ def _right(rows: int) -> Text:
 
 def _share(share: float, words: str) -> Text:
     return styled("" if math.isnan(share) else f"{percent(share):>5} {words}", QUIET)
-
-
-def _probability(threshold: float) -> str:
-    return f"{threshold:.3f}" if threshold >= 0.01 or not threshold else number(threshold, 2)
 
 
 def _signed(amount: float) -> str:

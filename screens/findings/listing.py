@@ -6,6 +6,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 
 from screens.actions import action
+from screens.audit.predictions import pick_training_file
 from screens.dialogs.dialog import Dialog
 from screens.style import ACCENT, ERROR, QUIET, STRONG, WARNING, line, styled
 from screens.widgets.plot import Plot
@@ -114,7 +115,8 @@ class FindingList(Dialog):
         self.plot.show(finding.figure if finding else None)
         self.border_title = styled(f"Findings: {finding.check}" if finding else "Findings")
         if finding is None:
-            about = "The checks run again after every edit, and more of them after a race."
+            more = "with the training file" if self.auditing else "after a race"
+            about = f"The checks run again after every edit, and more of them {more}."
             self.message.show(trouble or styled(about, QUIET))
             self.why.show()
             return
@@ -192,6 +194,14 @@ class FindingList(Dialog):
     @action("enter z", "enlarge the plot, or go back to the list", footer="plot", when="current")
     def enlarge(self) -> None:
         self.enlarged = not self.enlarged
+
+    @property
+    def auditing(self) -> bool:
+        return self.store.recipe.audit is not None
+
+    @action("t", "compare with the training file", footer="training file", when="auditing")
+    def choose_training_file(self) -> None:
+        self.shell.open(pick_training_file(self.store))
 
     @action("t", "check a second file for drift and extrapolation", footer="test file")
     def pick_second_file(self) -> None:

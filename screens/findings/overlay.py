@@ -157,7 +157,11 @@ class Findings(Overlay):
         message = styled(finding.message, QUIET * quiet)
         return line(mark(finding), " ", message), line(("!", ACCENT), " why")
 
-    @action("", "check a second file for drift and extrapolation")
+    @property
+    def modelling(self) -> bool:
+        return self.store.recipe.audit is None
+
+    @action("", "check a second file for drift and extrapolation", when="modelling")
     def pick_second_file(self) -> None:
         def accept(path: Path) -> None:
             self.store.edit({"data.test": str(path.resolve())}, f"compare with {path.name}")

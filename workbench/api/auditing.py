@@ -63,11 +63,9 @@ class Audit:
 
     def report(self, path: str | os.PathLike[str]) -> Path:
         """Write the HTML report, and return its path."""
-        from workbench.deploy.audit.report import check_report_path, write_report
+        from workbench.deploy.audit.report import write_report
 
-        out = str(Path(path).expanduser())
-        check_report_path(out, self._outcome.context)
-        return Path(write_report(self._outcome, out).out)
+        return Path(write_report(self._outcome, str(Path(path).expanduser())).out)
 
     def __repr__(self) -> str:
         header, *rows = self._outcome.score_table

@@ -108,7 +108,7 @@ def command(
     FILE is a table with the actual values beside the predictions, or a saved audit.
     """
     from workbench.deploy.audit.outcome import run_audit
-    from workbench.deploy.audit.report import check_report_path, write_report
+    from workbench.deploy.audit.report import write_report
     from workbench.opening import context_of, keep_audit, with_predictions
 
     tables = {key: given.pop(key) for key in FLAGS}
@@ -119,8 +119,6 @@ def command(
     columns = context.table.frame
     context = with_predictions(context, column_names(predictions, columns), train, where)
     context = _with_tables(context, tables, column_names(by, columns))
-    if report:
-        check_report_path(str(report), context)
     outcome = run_audit(context, dismiss)
     if given["threshold"] is not None:
         _require_probabilities(outcome)

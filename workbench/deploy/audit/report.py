@@ -4,18 +4,10 @@ from pathlib import Path
 
 from workbench.base import text
 from workbench.base.files import write_text
-from workbench.base.project import Project
 from workbench.deploy.audit.outcome import AuditOutcome
-from workbench.deploy.destination import check_destination
+from workbench.deploy.audit.results import check_report_path
 from workbench.deploy.report.export import TEMPLATES
 from workbench.deploy.results import Exported
-from workbench.training.context import Context
-
-
-def check_report_path(out: str, context: Context) -> None:
-    audit, path = context.recipe.audit, Path(out)
-    train = [Path(audit.train)] if audit and audit.train else []
-    check_destination(path, context.project or Project(path), context.recipe, *train)
 
 
 def report_html(outcome: AuditOutcome) -> str:
@@ -34,6 +26,7 @@ def report_html(outcome: AuditOutcome) -> str:
 
 
 def write_report(outcome: AuditOutcome, out: str) -> Exported:
+    check_report_path(out, outcome.context.project, outcome.context.recipe)
     write_text(Path(out), report_html(outcome))
     size = text.byte_size(Path(out).stat().st_size)
     return Exported(stamp=outcome.model, out=out, summary=f"Wrote the report to {out} ({size}).")

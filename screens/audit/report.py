@@ -1,0 +1,56 @@
+"""Writing an audit's report."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from screens.actions import action
+from screens.deploy.saved import near
+from screens.dialogs.files import SaveAs
+from screens.evaluate.base import ModelView
+from screens.style import ACCENT, GOOD, QUIET, line, styled
+from screens.widgets.prose import Prose
+from workbench.deploy.audit.results import AUDIT_REPORT, check_report_path
+from workbench.store import EVERYTHING
+
+if TYPE_CHECKING:
+    from screens.workspace import Workspace
+
+ABOUT = (
+    "One HTML file with the scores, plots, weak slices, findings and limits, for someone who will "
+    "never open a terminal. It needs no network, and prints well."
+)
+
+
+class ReportView(ModelView):
+    TITLE = "Report"
+    WATCHES = EVERYTHING
+    HELP = """The report describes the chosen model, and compares it with the others. It holds
+    column names and category names. Of the worst rows it has only the number, the actual value and
+    the prediction."""
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.text = Prose()
+        self.widgets = [self.text]
+        self.out: str | None = None
+
+    def fill(self) -> None:
+        state = line(("Enter", ACCENT), " writes it.")
+        if self.out:
+            slot = self.store.slot(AUDIT_REPORT, out=self.out)
+            if slot.job:
+                state = styled("Writing…")
+            elif (slot.value or slot.stale) and not slot.error:
+                older = "" if slot.value else " (before your changes)"
+                state = line(("✓ ", GOOD), near(self.out), (older, QUIET))
+        self.text.show(ABOUT, "", state)
+
+    @action("enter", "write the report", footer="write")
+    def write(self) -> None:
+        def start(out: Path) -> None:
+            check_report_path(str(out), self.store.project, self.store.recipe)
+            self.store.start(AUDIT_REPORT, out=str(out))
+            self.out = str(out)
+
+        name = f"{self.store.table.path.name.split('.')[0]}-audit.html"
+        self.shell.open(SaveAs("Save the report as", name, start))
