@@ -225,7 +225,8 @@ def _about(run: Run, entry: Entry) -> list[str | Text | None]:
         return [line((f"{entry.model}: ", STRONG), entry.error)]
     family = entry.candidate.model if entry.candidate else entry.model
     weights = ", ".join(f"{share:.0%} {name}" for name, share in entry.weights.items())
-    about = line((f"{entry.model}: ", STRONG), weights or model_lines(run.task).get(family, ""))
+    own = entry.candidate.params.get("estimator", "") if entry.candidate else ""
+    about = line((f"{entry.model}: ", STRONG), weights or model_lines(run.task).get(family, own))
     simplest = run.simplest_tied if run.finished else None
     tie = f"{simplest} is the simplest model that ties with the best." if simplest else None
     if entry.model == run.recommended != run.best:

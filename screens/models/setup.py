@@ -12,7 +12,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.text import duration
 from workbench.estimators.models.catalog import models
 from workbench.estimators.models.parameters import by_own_names
-from workbench.training.candidates import check_parameters, shape_of
+from workbench.training.candidates import check_parameters, given_names, shape_of
 from workbench.training.problem import Problem
 
 
@@ -55,10 +55,24 @@ class SetupView(SettingsView):
             hint += "recall but distorts the probabilities; moving the threshold is often enough."
             options = [Option(None, "none"), Option("balanced", "balanced")]
             fields.append(self.choice_field("Class weights", "models.class_weight", options, hint))
-        return [*fields, self._parameters(problem), self._scheduler()]
+        own = [self._own(name) for name in given_names(store.recipe)]
+        return [*fields, self._parameters(problem), *own, self._scheduler()]
+
+    def _own(self, name: str) -> Field:
+        def refuse() -> None:
+            raise WorkbenchError("Change it in Python, with workbench.run(estimators=…).")
+
+        return Field(
+            name,
+            str(self.store.recipe.models.params[name].get("estimator", "")),
+            refuse,
+            "Your own estimator, from Python. It races beside the others; reset takes it out.",
+            reset=lambda: self.put(name, f"models.params.{name}", None),
+        )
 
     def _parameters(self, problem: Problem) -> Field:
-        given = self.store.recipe.models.params
+        every, own = self.store.recipe.models.params, given_names(self.store.recipe)
+        given = {name: params for name, params in every.items() if name not in own}
         suited = [name for name, spec in models().items() if problem.task in spec.tasks]
         options = [Option(name, name, _written(given.get(name, {}))) for name in suited[1:]]
 
@@ -85,7 +99,7 @@ class SetupView(SettingsView):
             lambda: self.shell.open(Choose("Parameters of", options, ask)),
             "Fix a model's parameters, as in: depth = 4, iterations = 500",
             "" if given else "each model's defaults",
-            lambda: self.put("Parameters", "models.params", None),
+            lambda: self.put("Parameters", "models.params", {n: every[n] for n in own} or None),
         )
 
     def _scheduler(self) -> Field:

@@ -138,7 +138,7 @@ class Foreign:
 @pytest.mark.parametrize("foreign", [Foreign(), FunctionTransformer(print), EarlyStopping(0, True)])
 def test_a_type_that_workbench_never_saves_is_refused_unloaded(foreign, tmp_path):
     skops.io.dump({"model": foreign}, tmp_path / "model.skops")
-    with pytest.raises(WorkbenchError, match="never saves"):
+    with pytest.raises(WorkbenchError, match="no installed plug-in declares"):
         load_model(tmp_path / "model.skops")
     assert not Foreign.loaded
 

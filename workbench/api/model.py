@@ -2,14 +2,17 @@
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
+from html import escape
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from workbench.base.errors import WorkbenchError
+from workbench.base import text
+from workbench.base.errors import WorkbenchError, listed
+from workbench.base.plugins import trusting
 from workbench.base.project import Project
 from workbench.deploy.blanks import Blanks
 from workbench.deploy.card import load_card
@@ -22,6 +25,7 @@ from workbench.training.run import load_run
 PathLike = str | os.PathLike[str]
 
 LEADERBOARD = ["model", "status", "score", "low", "high", "seconds", "error"]
+SHOWN_MODELS = 8
 
 
 class Model:
@@ -37,6 +41,18 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<Workbench model: {self._predictor.card.summary}>"
+
+    def _repr_html_(self) -> str:
+        """For a notebook: what it is, and the top of its leaderboard."""
+        card, rows = self._predictor.card, self.leaderboard
+        top = rows[rows["status"] == "done"][["model", "score", "low", "high", "seconds"]]
+        table = top.head(SHOWN_MODELS).to_html(index=False, na_rep="", float_format=text.score)
+        lines = [
+            f"Predicts {self._predictor.recipe.goal.target or 'segments'} from {listed(self.columns)}.",
+            f"Scores are out-of-fold {card.metric}, with 95% intervals.",
+        ]
+        words = "<br>".join(map(escape, lines))
+        return f"<p><b>Workbench model: {escape(card.summary)}</b><br>{words}</p>{table}"
 
     @property
     def name(self) -> str:
@@ -92,9 +108,19 @@ def _answers(predictor: Predictor, cells: pd.DataFrame, blanks: Blanks) -> pd.Da
     return pd.DataFrame(answers)
 
 
-def load(project: PathLike) -> Model:
-    """The saved model of a project folder. It warns of what has changed since it was saved."""
-    return Model(project)
+def load(project: PathLike, *, trusted: Iterable[type | str] = ()) -> Model:
+    """The saved model of a project folder. It warns of what has changed since it was saved.
+
+    `trusted` lists the foreign types that it may hold, as classes or by their dotted names.
+    """
+    with trusting(_listed(trusted)):
+        return Model(project)
+
+
+def _listed(trusted: Any) -> list[type | str]:
+    if isinstance(trusted, bool):
+        raise WorkbenchError("`trusted` lists types by name. Loading without it says which.")
+    return [trusted] if isinstance(trusted, str | type) else list(trusted)
 
 
 def run(
@@ -104,13 +130,17 @@ def run(
     target: str | None = None,
     settings: Mapping[str, Any] | None = None,
     refit: bool = False,
+    estimators: Mapping[str, Any] | None = None,
+    trusted: Iterable[type | str] = (),
 ) -> Model:
     """Race, evaluate and save, as `workbench run` does, from a table, a recipe or a project.
 
     A DataFrame is kept in the project, as Parquet. `settings` changes dotted keys of the
-    recipe, as in `{"models.budget": 60}`.
+    recipe, as in `{"models.budget": 60}`. `estimators` are scikit-learn's or like them, by name,
+    to race beside the others. `trusted` is as for `load`.
     """
     from workbench.running import keep_frame, recipe_to_run, run_project  # `load` needs none
+    from workbench.training import given
 
     is_frame = isinstance(source, pd.DataFrame)
     if not (is_frame or isinstance(source, str | os.PathLike)):
@@ -124,7 +154,18 @@ def run(
         **(settings or {}),
     }
     folder = None if out is None else Path(out).expanduser()
-    if is_frame and folder:
-        source = keep_frame(FrameSource(source), folder, changes)
-    project, recipe = recipe_to_run(Path(source).expanduser(), folder, changes)
-    return Model(run_project(project, recipe, refit=refit).project.folder)
+    if estimators is not None:
+        earlier = Project(folder or _project_of(source))
+        before = earlier.read_recipe() if earlier.exists else None
+        changes |= given.recipe_changes(estimators, before)
+    with trusting([*_listed(trusted), *given.unfitted_types(estimators or {})]):
+        if is_frame and folder:
+            source = keep_frame(FrameSource(source), folder, changes)
+        project, recipe = recipe_to_run(Path(source).expanduser(), folder, changes)
+        with trusting(given.fitted_types(Context(recipe).problem) if estimators else ()):
+            return Model(run_project(project, recipe, refit=refit).project.folder)
+
+
+def _project_of(source: PathLike) -> Path:
+    path = Path(source).expanduser()
+    return path if path.is_dir() else path.parent

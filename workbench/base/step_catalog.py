@@ -1,4 +1,4 @@
-"""The registry of steps: every `Step` with an `op` in a module of the steps' package."""
+"""The registry of steps: every `Step` with an `op` in the steps' package, and plug-ins."""
 
 from collections.abc import Iterable, Mapping
 from functools import cache
@@ -6,6 +6,7 @@ from importlib import import_module
 from pkgutil import iter_modules
 from typing import Any, get_args
 
+from workbench.base import plugins
 from workbench.base.errors import WorkbenchError, nearest
 from workbench.base.step import Family, Step
 
@@ -22,6 +23,15 @@ def step_classes() -> dict[str, type[Step]]:
         for value in vars(import_module(f"{STEP_PACKAGE}.{module.name}")).values()
         if isinstance(value, type) and issubclass(value, Step) and "transformer" in vars(value)
     ]
+
+    def add(name: str, kind: Any) -> None:
+        if not (issubclass(kind, Step) and kind.family in get_args(Family) and kind.title):
+            raise TypeError("It must be a Step, with a title and a known family.")
+        if kind.transformer.op in [each.transformer.op for each in found]:
+            raise ValueError(f"There is a step `{kind.transformer.op}` already.")
+        found.append(kind)
+
+    plugins.plugged_in("steps", add)
     found.sort(key=lambda kind: get_args(Family).index(kind.family))
     return {kind.transformer.op: kind for kind in found}
 
@@ -31,7 +41,9 @@ def step_class(op: object) -> type[Step]:
     if not isinstance(op, str):
         raise WorkbenchError(f"Every step needs an `op`. {nearest('', known)}")
     if op not in known:
-        raise WorkbenchError(f"There is no step `{op}`. {nearest(op, known)}")
+        raise WorkbenchError(
+            f"There is no step `{op}`. {plugins.faults.get(op) or nearest(op, known)}"
+        )
     return known[op]
 
 

@@ -1,13 +1,14 @@
-"""The registry of checks: the `CHECK` of every module in this package that has one."""
+"""The registry of checks: the `CHECK` of every module in this package, and plug-ins."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from workbench import checks as package
+from workbench.base import plugins
 from workbench.base.findings import Finding
 
 if TYPE_CHECKING:
@@ -34,6 +35,15 @@ class Check:
 def checks() -> dict[str, Check]:
     """Each check by its id, those that need least first."""
     names = [module.name for module in iter_modules(package.__path__, f"{package.__name__}.")]
-    found = [vars(import_module(name)).get("CHECK") for name in names]
-    ordered = sorted(filter(None, found), key=lambda c: (c.costly, get_args(Need).index(c.needs)))
+    found = [check for name in names if (check := vars(import_module(name)).get("CHECK"))]
+
+    def add(name: str, check: Any) -> None:
+        if not (isinstance(check, Check) and check.needs in get_args(Need)):
+            raise TypeError(f"It must be a Check that needs one of {', '.join(get_args(Need))}.")
+        if check.id in [each.id for each in found]:
+            raise ValueError(f"There is a check `{check.id}` already.")
+        found.append(check)
+
+    plugins.plugged_in("checks", add)
+    ordered = sorted(found, key=lambda c: (c.costly, get_args(Need).index(c.needs)))
     return {check.id: check for check in ordered}

@@ -21,6 +21,7 @@ from workbench.estimators.contributions import (
 from workbench.estimators.models.balance import UniformPriorClassifier
 from workbench.estimators.models.catalog import spec_named
 from workbench.estimators.monotone import SignConstrained
+from workbench.estimators.preparation import RAW
 from workbench.estimators.steps.pipeline import StepPipeline
 from workbench.estimators.terms import terms_of
 
@@ -45,7 +46,8 @@ class Explained:
     ) -> None:
         self.member, self.spec, self.exact = member, spec_named(name), True
         self.kept: dict[str, Any] = {}
-        self.usual, self.spread = _usual(member[0].transform(rows))
+        usual = _usual_cells if member[0].style == RAW else _usual
+        self.usual, self.spread = usual(member[0].transform(rows))
         self.owners, self.base = _owners(member, columns), 0.0
         self.scaler = getattr(member[1], "transformer_", None)
         if metric.task.predicts_number:
@@ -142,6 +144,15 @@ def _owners(member: Member, columns: list[str]) -> Any:
         cells += [(1 / len(names), k, place[name]) for name in names]
     shares, *at = zip(*cells, strict=True)
     return sparse.csr_array((shares, tuple(at)), (len(terms), len(place)))
+
+
+def _usual_cells(cells: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's median, or its commonest label."""
+    usual = [
+        column.value_counts(dropna=False).idxmax() if column.dtype == "str" else column.median()
+        for _, column in cells.items()
+    ]
+    return np.array(usual, object), np.zeros(len(usual))
 
 
 def _usual(matrix: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from scipy.special import logit
 
@@ -154,13 +155,17 @@ def by_gradients(gradient: Callable[[Any, np.ndarray, Asked], np.ndarray]) -> Co
 def by_replacing(fitted: Any, asked: Asked) -> np.ndarray:
     """For any model: what is lost when one column at a time takes usual values."""
 
-    def score(X: np.ndarray) -> np.ndarray:
+    def score(X: Any) -> np.ndarray:
         if not hasattr(fitted, "predict_proba"):
             return np.asarray(fitted.predict(X))
         picked = 1 if asked.classes is None else asked.classes
         return logit(fitted.predict_proba(X)[np.arange(len(X)), picked].clip(1e-3, 1 - 1e-3))
 
     whole, owned = score(asked.X), asked.owners.toarray().T > 0
+    if isinstance(asked.X, pd.DataFrame):  # the cells of a foreign pipeline, which need not add
+        cells = zip(asked.X, asked.usual, strict=True)
+        pushes = [whole - score(asked.X.assign(**{name: cell})) for name, cell in cells]
+        return np.column_stack(pushes) @ asked.owners
     usual = [asked.usual + away * asked.spread for away in REPLACEMENTS]
     without = [np.mean([score(np.where(each, row, asked.X)) for row in usual], 0) for each in owned]
     return whole[:, None] - np.column_stack(without)

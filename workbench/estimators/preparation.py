@@ -40,6 +40,7 @@ PREPARATIONS = {
     "sparse": "a flag for every level; TF-IDF of text",
 }
 EVERY_MODEL_GETS = "Dates become calendar parts, text its common words; id columns are left out."
+RAW = "raw"  # no preparation: a foreign pipeline gets the columns by name, as pandas reads them
 CODED, UNSCALED = ("native", "coded"), ("forest", "crossed")
 
 # A category with more levels also gets target means, and its rarer levels share one column.
@@ -69,6 +70,9 @@ class Preparation(FrameTransformer):
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         X = self._frame(X, reset=True)
         kinds = {name: column_kind(X[name]) for name in self.roles.features(X)}
+        if self.style == RAW:
+            self.columns_, self.categories_ = list(kinds), 0
+            return self.transform(X)
         self.texts_ = [name for name in kinds if kinds[name] == "text"]
         X = self._filled(X)
         varying = {name: kind for name, kind in kinds.items() if _varies(X[name])}
@@ -159,6 +163,9 @@ class Preparation(FrameTransformer):
 
     def transform_sharing(self, X: Any, shared: Blocks) -> Any:
         """`shared` keeps blocks of `X` for other preparations that were fitted on the same rows."""
+        if self.style == RAW:
+            X = self._frame(X, reset=False)[self.columns_]
+            return X.astype({name: "str" for name in X if column_kind(X[name]) == "category"})
         X = self._filled(self._frame(X, reset=False))
         if self.style == "sparse":
             return self._finished(_joined(self.transformer_, X, shared))

@@ -9,13 +9,15 @@ from sklearn.pipeline import FeatureUnion
 from workbench.estimators.blocks import CALENDAR_PARTS
 from workbench.estimators.crosses import Crosses
 from workbench.estimators.encoders import LevelLookup
-from workbench.estimators.preparation import CODED, Preparation
+from workbench.estimators.preparation import CODED, RAW, Preparation
 
 Term = tuple[str, str]  # the frame's column, and which part of it; empty for the column itself
 
 
 def terms_of(preparation: Preparation) -> list[Term]:
     """A term for each column of the matrix; none if no column varies."""
+    if preparation.style == RAW:
+        return [(column, "") for column in preparation.columns_]
     terms: list[Term] = []
     for name, part in preparation.parts.items():
         if name == "numbers":

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
+from workbench.base import plugins
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.files import replacing
 from workbench.base.project import Project
@@ -42,8 +43,33 @@ def stable_names() -> dict[str, str]:
 
 
 def trusted_types() -> list[str]:
-    """Fixed by the installed code, never by the file."""
-    return [*FOREIGN_TYPES, *stable_names().values(), *stand_ins.NAMES.values()]
+    """Fixed by the installed code and by the user, never by the file."""
+    own = [*stable_names().values(), *stand_ins.NAMES.values()]
+    return [*FOREIGN_TYPES, *own, *plugins.vouched_for(), *_plugged_in_types()]
+
+
+@cache
+def _plugged_in_types() -> list[str]:
+    """A plug-in that is a step or an estimator declares its class by that."""
+
+    def name_of(name: str, thing: Any) -> str:
+        return plugins.type_name(thing.transformer if isinstance(thing, type) else type(thing))
+
+    return [*plugins.plugged_in("steps", name_of), *plugins.plugged_in("models", name_of)]
+
+
+def foreign_types(file: Any) -> list[str]:
+    import skops.io
+
+    return sorted(set(skops.io.get_untrusted_types(file=file)) - set(trusted_types()))
+
+
+def untrusted(what: str, types: list[str]) -> WorkbenchError:
+    return WorkbenchError(
+        f"{what} holds {listed(types)}, which no installed plug-in declares. It was not loaded, "
+        f"since that could run their code. If you trust them, set {plugins.TRUSTED} to "
+        f"{','.join(types)} or, in Python, list them in `trusted`."
+    )
 
 
 def save_model(model: Any, path: Path, project: Project | None = None) -> None:
@@ -70,10 +96,9 @@ def load_model(path: Path) -> Any:
             saved = skops.io.load(file, trusted=trusted_types())
             return migrated(saved) if is_format_1 else unpacked(saved)
     except UntrustedTypesFoundException as error:
-        foreign = sorted(set(skops.io.get_untrusted_types(file=file)) - set(trusted_types()))
-        raise WorkbenchError(
-            f"{path} holds {listed(foreign)}, which this Workbench never saves. It was not loaded."
-        ) from error
+        raise untrusted(str(path), foreign_types(file)) from error
+    except ModuleNotFoundError as error:
+        raise WorkbenchError(f"The model in {path} needs `{error.name}`. Install it.") from error
     except Exception as error:
         raise WorkbenchError(
             f"The model in {path} is missing or damaged ({type(error).__name__}). It was left as "

@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 
 from workbench.base.errors import WorkbenchError
-from workbench.estimators.models.catalog import model_for, models
+from workbench.base.recipe import Recipe
+from workbench.estimators.models.catalog import GIVEN, check_new_name, model_for, models
+from workbench.estimators.models.foreign import style_for, takes_weights, task_of
 from workbench.estimators.models.parameters import refusals, resolved
 from workbench.estimators.models.spec import Shape
+from workbench.saved.estimators import restored
 from workbench.training.problem import Problem
 from workbench.training.run import Candidate, Run
 
@@ -65,6 +68,8 @@ def candidate_for(
     seed: int = 0,
 ) -> Candidate:
     """A model with its defaults, then the recipe's parameters, then `params`, all resolved."""
+    if model in given_names(problem.recipe):
+        return _given_candidate(problem, model)
     spec, shape = model_for(model, problem.task), shape_of(problem)
     chosen = resolved(spec, shape, problem.recipe.models.params.get(model, {}), params or {})
     if spec.unit(chosen, shape):
@@ -78,6 +83,30 @@ def candidate_for(
     )
 
 
+def given_names(recipe: Recipe) -> list[str]:
+    """Of the estimators that Python passed in."""
+    return [name for name, params in recipe.models.params.items() if "skops" in params]
+
+
+def _given(problem: Problem, name: str) -> Any:
+    return restored(name, problem.recipe.models.params[name])
+
+
+def _given_candidate(problem: Problem, name: str) -> Candidate:
+    check_new_name(name, models())
+    estimator, recorded = _given(problem, name), problem.recipe.models.params[name]
+    if (task := task_of(name, estimator)) != problem.task:
+        target = problem.recipe.goal.target
+        raise WorkbenchError(f"`{name}` is for {task}, and `{target}` calls for {problem.task}.")
+    return Candidate(
+        name=name,
+        model=GIVEN + style_for(estimator),
+        params={"estimator": recorded.get("estimator", "")},
+        target="none" if problem.metric.power else goal_scale(problem),
+        seed=problem.context.scheme.seed,
+    )
+
+
 def linear_model(run: Run, preferred: str) -> str | None:
     """That model if it has coefficients, or else the best that has."""
     linear = [
@@ -87,7 +116,10 @@ def linear_model(run: Run, preferred: str) -> str | None:
 
 
 def why_unable(problem: Problem, candidate: Candidate) -> str | None:
-    return models()[candidate.model].unable(candidate.params, shape_of(problem))
+    spec = models()[candidate.model]
+    if candidate.model.startswith(GIVEN):
+        spec = replace(spec, takes_weights=takes_weights(_given(problem, candidate.name)))
+    return spec.unable(candidate.params, shape_of(problem))
 
 
 def parameter_refusals(problem: Problem, model: str, params: Mapping[str, Any]) -> dict[str, str]:
@@ -104,5 +136,7 @@ def check_parameters(problem: Problem, model: str, params: Mapping[str, Any]) ->
 def estimator_for(problem: Problem, candidate: Candidate, iterations: int = 0) -> Any:
     """Unfitted, for a prepared matrix. `iterations` counts for a model that has any."""
     spec, shape = models()[candidate.model], replace(shape_of(problem), seed=candidate.seed)
-    fixed = {"iterations": iterations} if iterations and spec.iterations else {}
+    fixed: dict[str, Any] = {"iterations": iterations} if iterations and spec.iterations else {}
+    if candidate.model.startswith(GIVEN):
+        fixed = {"estimator": _given(problem, candidate.name)}
     return spec.build(candidate.params | fixed, shape, candidate.target)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from workbench.base.metrics import measure
-from workbench.estimators.models.catalog import models
+from workbench.estimators.models.catalog import GIVEN, models
 from workbench.training.blend import draft_blend
 from workbench.training.budget import Budget, elapsed
 from workbench.training.costs import RATE_EXPONENT, UNFINISHED, fold_cost
@@ -222,9 +222,10 @@ class Planner:
         )
         most = min(most, self.scheduler.seconds_left / math.ceil(self._folds / self._cores))
         seconds = allowed / self._fits
-        if self._is_own and not models()[candidate.model].iterations:
+        is_asked_for = self._is_own or candidate.model.startswith(GIVEN)
+        if is_asked_for and not models()[candidate.model].iterations:
             seconds *= SLACK  # it would lose rows, which costs more than losing iterations
-        if preparing > max(allowed, left / 10) and not (slot.sure or self._is_own):
+        if preparing > max(allowed, left / 10) and not (slot.sure or is_asked_for):
             return None
         hurries = family_of(candidate) == "boosting" and not self._is_set(candidate)
         hurries = hurries and candidate.name in self._efforts  # a variant keeps its own pace
@@ -238,7 +239,7 @@ class Planner:
             if hurries:
                 candidate = self._paced(candidate, cost / max(seconds, 1e-3))
             seconds = min(SPARE * max(seconds, least), most)
-        elif most <= 0 and not (slot.sure or self._is_own):
+        elif most <= 0 and not (slot.sure or is_asked_for):
             return None
         return Request(candidate, max(min(seconds, most), self.board.least_seconds), slot.sure)
 

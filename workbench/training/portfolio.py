@@ -4,10 +4,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from workbench.base.columns import column_kind
-from workbench.estimators.models.catalog import model_for, models
+from workbench.estimators.models.catalog import GIVEN, model_for, models
 from workbench.estimators.models.parameters import overridden
 from workbench.estimators.preparation import MOST_ONE_HOT
-from workbench.training.candidates import candidate_for, goal_scale, portfolio_scale, why_unable
+from workbench.training.candidates import (
+    candidate_for,
+    given_names,
+    goal_scale,
+    portfolio_scale,
+    why_unable,
+)
 from workbench.training.problem import Problem
 from workbench.training.run import UNCONSTRAINED, Candidate
 
@@ -18,6 +24,7 @@ PILOT_RATE = 0.2
 PROMPT_PROCESS_ROWS, PROCESS_ROWS = 2500, 5000
 FOREST_ROWS = 2000  # past this a forest adds little to boosted trees, and much to a model's file
 FOREST_GROWTH = 4  # but with many classes it is the cheaper of the two
+GIVEN_SHARE = 4.0  # the user wants to know how their own estimator does at its best
 WIDE = 100  # columns, from which a linear model also races with a far stronger penalty
 FEWEST_SPARSE_ROWS = 1000  # with fewer, rare words and levels are seen too seldom to learn from
 
@@ -38,6 +45,8 @@ class Slot:
 
 def family_of(candidate: Candidate) -> str:
     """Models of one family cost alike, and tend to suit the same tables."""
+    if candidate.model.startswith(GIVEN):
+        return candidate.name
     if "learning_rate" not in candidate.params:
         return candidate.model
     return "network" if "hidden_layer_sizes" in candidate.params else "boosting"
@@ -45,11 +54,14 @@ def family_of(candidate: Candidate) -> str:
 
 def portfolio(problem: Problem) -> list[Slot]:
     """The user's own models, simplest first, or else the default ones."""
-    slots = default_slots(problem)
+    given = [Slot(candidate_for(problem, n), GIVEN_SHARE) for n in given_names(problem.recipe)]
     if names := problem.recipe.models.names:
-        specs = {n: model_for(n, problem.task) for n in names if n not in ("blend", "baseline")}
+        apart = ("blend", "baseline", *given_names(problem.recipe))
+        specs = {n: model_for(n, problem.task) for n in names if n not in apart}
         order = sorted(specs, key=lambda name: specs[name].complexity)
-        slots = [Slot(candidate_for(problem, name)) for name in order]
+        slots = [Slot(candidate_for(problem, name)) for name in order] + given
+    else:
+        slots = given + default_slots(problem)
     able = [each for each in slots if not why_unable(problem, each.candidate)]
     if problem.context.directions and able:
         twinned = able[-1 if names else 0]

@@ -6,14 +6,14 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from importlib import import_module
 
-from workbench.base import text
+from workbench.base import plugins, text
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.jobs.pool import Pool, open_pool, usable_cores
 from workbench.estimators.steps.pipeline import build_steps
 from workbench.saved.files import save_model
 from workbench.training.blend import affordable, blend
 from workbench.training.budget import Budget, elapsed
-from workbench.training.candidates import candidate_for, check_parameters, why_unable
+from workbench.training.candidates import candidate_for, check_parameters, given_names, why_unable
 from workbench.training.constraints import check_constraints, without_twin
 from workbench.training.context import Context
 from workbench.training.costs import fold_cost, rows_and_folds
@@ -100,17 +100,17 @@ def _starting_board(context: Context) -> Leaderboard:
 
 def check_race(problem: Problem) -> None:
     """Refuse at once a step that cannot run, an unknown name, or a parameter that cannot work."""
-    recipe = problem.recipe
+    recipe, given = problem.recipe, given_names(problem.recipe)
     few = problem.sample(2000)
     steps = build_steps(recipe.steps, problem.context)
     steps.fit_rows(few.X, few.y)
     if problem.task.supervised:
         check_constraints(steps, few.X)
         names = [name for name in recipe.models.names or () if name != "blend"]
-        for name in [*names, *recipe.models.params]:
+        for name in [n for n in (*names, *recipe.models.params) if n not in given]:
             check_parameters(problem, name, recipe.models.params.get(name, {}))
-        reasons = {name: why_unable(problem, candidate_for(problem, name)) for name in names}
-        if reasons and all(reasons.values()):
+        reasons = {n: why_unable(problem, candidate_for(problem, n)) for n in (*names, *given)}
+        if names and all(reasons.values()):
             raise WorkbenchError(
                 f"`{names[0]}` is left out: {reasons[names[0]]}. Add another model."
             )
@@ -255,7 +255,9 @@ def _close(board: Leaderboard, budget: Budget) -> Run:
     singles = [each for each in board.done if each.entry.candidate]
     if blended := blend(problem, affordable(problem, singles, budget, usable_cores())):
         board.record(blended)
-    families = {e.candidate.model for e in raced if e.candidate}
+    families = {*(e.candidate.model for e in raced if e.candidate), *given_names(problem.recipe)}
+    for fault in plugins.faults.values():
+        board.note(fault)
     if idle := [name for name in problem.recipe.models.params if name not in families]:
         board.note(
             f"The parameters of {listed(idle)} had no effect: no such model was in the race."
