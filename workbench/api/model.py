@@ -47,8 +47,9 @@ class Model:
         card, rows = self._predictor.card, self.leaderboard
         top = rows[rows["status"] == "done"][["model", "score", "low", "high", "seconds"]]
         table = top.head(SHOWN_MODELS).to_html(index=False, na_rep="", float_format=text.score)
+        target = self._predictor.recipe.goal.target or "segments"
         lines = [
-            f"Predicts {self._predictor.recipe.goal.target or 'segments'} from {listed(self.columns)}.",
+            f"Predicts {target} from {listed(self.columns)}.",
             f"Scores are out-of-fold {card.metric}, with 95% intervals.",
         ]
         words = "<br>".join(map(escape, lines))

@@ -30,6 +30,20 @@ FOREIGN_TYPES = (
     "sklearn._loss.loss.HalfTweedieLoss",
     "sklearn.tree._tree.Tree",
 )
+# What scikit-learn's other estimators hold once fitted, for users who race those.
+SKLEARN_PARTS = {
+    "_loss.loss": "HalfTweedieLossIdentity",
+    "calibration": "_CalibratedClassifier _SigmoidCalibration",
+    "ensemble._hist_gradient_boosting.predictor": "TreePredictor",
+    "gaussian_process._gpc": "_BinaryGaussianProcessClassifierLaplace",
+    "gaussian_process.kernels": "ConstantKernel DotProduct Matern Product RBF Sum WhiteKernel",
+    "metrics._classification": "log_loss",
+    "metrics._dist_metrics": "EuclideanDistance64 ManhattanDistance64",
+    "metrics._scorer": "_PassthroughScorer _Scorer",
+    "neighbors._kd_tree": "KDTree",
+    "neural_network._stochastic_optimizers": "AdamOptimizer SGDOptimizer",
+    "utils._bunch": "Bunch",
+}
 
 
 @cache
@@ -45,7 +59,8 @@ def stable_names() -> dict[str, str]:
 def trusted_types() -> list[str]:
     """Fixed by the installed code and by the user, never by the file."""
     own = [*stable_names().values(), *stand_ins.NAMES.values()]
-    return [*FOREIGN_TYPES, *own, *plugins.vouched_for(), *_plugged_in_types()]
+    parts = [f"sklearn.{at}.{name}" for at, each in SKLEARN_PARTS.items() for name in each.split()]
+    return [*FOREIGN_TYPES, *parts, *own, *plugins.vouched_for(), *_plugged_in_types()]
 
 
 @cache

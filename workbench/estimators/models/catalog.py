@@ -55,7 +55,7 @@ def check_new_name(name: str, taken: Iterable[str]) -> None:
     """It names files and parameters. A known name with an ending is a variant of that model."""
     if not (isinstance(name, str) and re.fullmatch(r"[A-Za-z](_?[A-Za-z0-9]){0,39}", name)):
         raise WorkbenchError(
-            f"`{name}` cannot name a model. Use up to 40 letters and digits, and single underscores."
+            f"`{name}` cannot name a model. Use up to 40 letters, digits and lone underscores."
         )
     is_twin = name.endswith("_unconstrained")
     if is_twin or any(_is_of(name.lower(), each.lower()) for each in (*taken, *RESERVED)):
