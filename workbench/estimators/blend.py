@@ -82,15 +82,24 @@ class BlendRegressor(VotingRegressor):
 class BlendClassifier(VotingClassifier):
     """The members' weighted probabilities, raised to the power `scale` to calibrate them.
 
-    `classes` may list more than the training rows hold.
+    They are averaged by a `power` mean. `classes` may list more than the training rows hold.
     """
 
+    power: float = 1.0  # as in a model that was saved before there was one
+
     def __init__(
-        self, estimators: Any, *, weights: Any = None, scale: float = 1.0, classes: Any = None
+        self,
+        estimators: Any,
+        *,
+        weights: Any = None,
+        scale: float = 1.0,
+        classes: Any = None,
+        power: float = 1.0,
     ) -> None:
         super().__init__(estimators, voting="soft", weights=weights)
         self.scale = scale
         self.classes = classes
+        self.power = power
 
     def fit(self, X: Any, y: Any, **params: Any) -> Self:
         return self.adopt(super().fit(X, y, **params).estimators_, column_or_1d(y))
@@ -103,9 +112,8 @@ class BlendClassifier(VotingClassifier):
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        each = [response(model, matrix) for model, matrix in _prepared(self, X)]
-        average = np.average(each, axis=0, weights=self.weights)
-        return calibrate(self.smoothed(average), self.scale)
+        each = [self.smoothed(response(model, matrix)) for model, matrix in _prepared(self, X)]
+        return calibrate(power_mean(each, self.weights, self.power), self.scale)
 
     def smoothed(self, proba: np.ndarray) -> np.ndarray:
         """A probability above zero for every class, from a member's for the classes that it saw."""
@@ -143,15 +151,23 @@ def blend_of(name: str, member: Member, y: Any, classes: int) -> Any:
     return blend
 
 
-def combined(blends: dict[str, Any], weights: list[float], scale: float, shift: float) -> Any:
-    """One fitted blend, from blends of one member that were fitted on the same rows."""
+def combined(blends: dict[str, Any], weights: list[float], **settings: float) -> Any:
+    """One fitted blend, from blends of one member that were fitted on the same rows.
+
+    It takes those of the `settings` that its kind has.
+    """
     blend, preparations = copy(next(iter(blends.values()))), dict[str, Any]()
     blend.estimators = [(name, each.estimators[0][1]) for name, each in blends.items()]
     blend.estimators_ = [each.estimators_[0] for each in blends.values()]
     for member in blend.estimators_:  # so that a file holds each preparation's arrays once
         member.steps[0] = preparations.setdefault(member[0].style, member.steps[0])
-    blend.weights, blend.scale = weights, scale
-    return blend.set_params(shift=shift) if shift else blend
+    known = {key: value for key, value in settings.items() if hasattr(blend, key)}
+    return blend.set_params(weights=weights, **known)
+
+
+def power_mean(each: Any, weights: Any, power: float) -> np.ndarray:
+    """Below a power of 1, a class is likely only if every member finds it possible."""
+    return np.asarray(np.average(np.power(each, power), axis=0, weights=weights) ** (1 / power))
 
 
 def calibrate(predicted: np.ndarray, scale: float, shift: float = 0.0) -> np.ndarray:

@@ -26,12 +26,7 @@ class Crosses(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y, dtype=float, ensure_all_finite="allow-nan")
-        targets = y[:, None].astype(float)
-        if self.has_classes:
-            labels, counts = np.unique(y, return_counts=True)
-            common = labels[np.argsort(-counts, kind="stable")]
-            targets = (y[:, None] == common[: 1 if len(common) == 2 else MOST_CLASSES]) * 1.0
-        self.crosses_ = best_crosses(X, targets)
+        self.crosses_ = best_crosses(X, target_columns(y, MOST_CLASSES * self.has_classes))
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -47,6 +42,16 @@ class Crosses(TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.target_tags.required = True
         return tags
+
+
+def target_columns(y: Any, classes: int) -> np.ndarray:
+    """A number as one column; or a flag for each of so many `classes`, the commonest first."""
+    column = np.asarray(y)[:, None]
+    if not classes:
+        return column.astype(float)
+    labels, counts = np.unique(column, return_counts=True)
+    common = labels[np.argsort(-counts, kind="stable")]
+    return 1.0 * (column == common[: 1 if len(common) == 2 else classes])
 
 
 def with_crosses(X: np.ndarray, crosses: list[tuple[int, str, int]]) -> np.ndarray:

@@ -24,6 +24,8 @@ from workbench.estimators.frames import FrameTransformer
 from workbench.estimators.source import Code, Script
 
 TARGET_ENCODING_FOLDS = 5
+LEAST_SMOOTHING, MOST_SMOOTHING = 0.2, 10.0  # rows' worth of the overall mean in a level's own
+FEWEST_REPEATS = 100  # rows that share a level with an earlier one, to tell how alike they are
 
 
 @dataclass(eq=False, repr=False)
@@ -78,7 +80,7 @@ class TargetMeans(LevelLookup):
     `classes` is the most classes that get a column each, and 0 for a number.
     """
 
-    smooth: float = 10.0
+    smooth: float = MOST_SMOOTHING
     classes: int = 0
     scheme: Scheme | None = None
 
@@ -141,6 +143,23 @@ class CrossFittedTargetEncoder(TransformerMixin, BaseEstimator):
                 encoded[:] = np.tile([each.target_mean_ for each in part.encoders_], X.shape[1])
             encoded[test] = part.transform(X[test])
         return encoded
+
+
+def smoothing_for(X: pd.DataFrame, targets: np.ndarray) -> float:
+    """For the most telling column, the variance within its levels over that between them.
+
+    That is the best shrinkage of a level's mean, known as Bühlmann's credibility.
+    """
+    centred, least = targets - targets.mean(axis=0), MOST_SMOOTHING
+    for _, column in X.items():
+        codes = np.unique(split_labels(column)[0], return_inverse=True)[1]
+        sizes, rows = np.bincount(codes), len(codes)
+        if len(sizes) > 1 and rows - len(sizes) >= FEWEST_REPEATS:
+            between = sum((np.bincount(codes, each) ** 2 / sizes).sum() for each in centred.T)
+            within = ((centred**2).sum() - between) / (rows - len(sizes))
+            spread = (between - (len(sizes) - 1) * within) / (rows - sizes @ sizes / rows)
+            least = min(least, within / spread) if spread > 0 else least
+    return float(f"{max(least, LEAST_SMOOTHING):.1g}")
 
 
 def split_keys(X: pd.DataFrame, scheme: Scheme) -> pd.DataFrame:

@@ -23,8 +23,8 @@ from sklearn.preprocessing import (
 from workbench.base.columns import HIDDEN, as_floats, column_kind, known_floats, split_labels
 from workbench.base.step_context import StepContext
 from workbench.estimators import blocks
-from workbench.estimators.crosses import MOST_CLASSES, Crosses
-from workbench.estimators.encoders import LevelLookup, TargetMeans
+from workbench.estimators.crosses import MOST_CLASSES, Crosses, target_columns
+from workbench.estimators.encoders import LevelLookup, TargetMeans, smoothing_for
 from workbench.estimators.frames import FrameTransformer
 from workbench.estimators.scalers import LongTailScaler, PiecewiseLinearEncoder, soft_clip
 from workbench.estimators.text import TermWeights, TextScores
@@ -92,7 +92,8 @@ class Preparation(FrameTransformer):
         many = [name for name, count in levels.items() if count > most]
         categories = list(levels)
         if many and y is not None and self.style != "native":
-            numbers.append(self._cross_fitted("means", TargetMeans, many))
+            smooth = smoothing_for(X[many], target_columns(y, self._classes))
+            numbers.append(self._cross_fitted("means", TargetMeans, many, smooth=smooth))
             if self.style == "coded":
                 categories = [name for name in levels if name not in many]
         pieces = min(room, FEWEST_PIECES + len(X) // ROWS_FOR_PIECE, MOST_PIECES)
@@ -101,10 +102,14 @@ class Preparation(FrameTransformer):
             self.parts["numbers"].steps.append(("rescaled", MaxAbsScaler()))
         return self._finished(self.transformer_.fit_transform(X, y))
 
-    def _cross_fitted(self, name: str, kind: type, names: list[str]) -> Branch:
-        scheme, classes = self.roles.scheme, MOST_CLASSES if self.roles.task.has_classes else 0
+    @property
+    def _classes(self) -> int:
+        return MOST_CLASSES if self.roles.task.has_classes else 0
+
+    def _cross_fitted(self, name: str, kind: type, names: list[str], **params: Any) -> Branch:
+        scheme = self.roles.scheme
         keys = [HIDDEN + name for name in (scheme.group, scheme.time) if name]
-        return name, kind(classes=classes, scheme=scheme), [*names, *keys]
+        return name, kind(classes=self._classes, scheme=scheme, **params), [*names, *keys]
 
     def _compose_sparse(self, X: pd.DataFrame, kinds: dict[str, str], levels: list[str]) -> None:
         texts = [name for name, kind in kinds.items() if kind == "text"]

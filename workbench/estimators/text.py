@@ -16,6 +16,7 @@ from sklearn.model_selection import check_cv
 
 from workbench.base.columns import is_hidden
 from workbench.base.splits import Scheme, shuffled_splitter
+from workbench.estimators.crosses import target_columns
 from workbench.estimators.encoders import folds_source, inner_folds, inner_scheme
 from workbench.estimators.frames import FrameTransformer
 from workbench.estimators.source import Script
@@ -92,12 +93,7 @@ class TextRidge(TransformerMixin, BaseEstimator):
         return self
 
     def fit_transform(self, X: Any, y: Any) -> np.ndarray:
-        targets = np.asarray(y, float)[:, None]
-        if self.classes:
-            labels, counts = np.unique(targets, return_counts=True)
-            common = labels[np.argsort(-counts, kind="stable")]
-            targets = 1.0 * (targets == common[: 1 if len(common) == 2 else self.classes])
-        self.terms_ = TermWeights()
+        self.terms_, targets = TermWeights(), target_columns(y, self.classes)
         terms, scores = self.terms_.fit_transform(X), np.zeros(targets.shape)
         self.ridge_ = Ridge(TEXT_PENALTY, solver="lsqr", tol=1e-2)
         for fold, (train, test) in enumerate(check_cv(self.cv).split(targets, y)):

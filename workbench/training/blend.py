@@ -8,7 +8,7 @@ import numpy as np
 
 from workbench.base.design import Design
 from workbench.base.metrics import mean, measure, some
-from workbench.estimators.blend import calibrate
+from workbench.estimators.blend import calibrate, power_mean
 from workbench.training.budget import Budget, elapsed
 from workbench.training.candidates import aims_at_the_mean
 from workbench.training.problem import Problem
@@ -26,7 +26,12 @@ MOST_MEMBERS = 8
 OVERRUN = 0.03  # of the budget, that the final fits may go past its end by
 MOST_CELLS = 100_000  # of rows by classes, to choose one temperature on
 MOST_ROWS = 20_000  # more would slow the search without moving the weights
-TEMPERATURES = np.linspace(0.75, 1.6, 18)
+TEMPERATURES = np.geomspace(0.75, 2.2, 22)
+# With many classes a plain mean keeps every member's doubts, which add up.
+MANY_CLASS_POWER, FEWEST_JUDGED_ROWS = 0.25, 2000
+# A member is dropped if that changes the loss by less than the first share. While the members take
+# longer than so many seconds for a row, they may be dropped for up to the second share in all.
+NEXT_TO_NOTHING, MOST_FOR_SPEED, ROW_SECONDS = 0.0002, 0.003, 60e-6
 
 
 def blend(problem: Problem, outcomes: list[CandidateResult]) -> CandidateResult | None:
@@ -40,13 +45,14 @@ def blend(problem: Problem, outcomes: list[CandidateResult]) -> CandidateResult 
     stack = np.stack([o.predicted for o in members if o.predicted is not None])
     everywhere, predicted = problem.scored, empty_predictions(problem)
     design, parts = design_of(problem), [rows for _, rows in problem.folds]
+    costs, power = np.array([o.entry.row_seconds for o in members]), _power(problem)
     for rows in parts if len(parts) > 1 else _halves(design, everywhere):
         if len(rest := np.intersect1d(everywhere, design.known_for(rows))):
-            weights, scale, shift = _fit(problem, stack, rest)
-            predicted[rows] = calibrate(np.tensordot(weights, stack[:, rows], 1), scale, shift)
+            weights, scale, shift = _fit(problem, stack, rest, costs)
+            predicted[rows] = calibrate(_mixed(stack, rows, weights, power), scale, shift)
         else:
             predicted[rows] = calibrate(np.median(stack[:, rows], axis=0), 1.0)
-    weights, scale, shift = _fit(problem, stack, everywhere)
+    weights, scale, shift = _fit(problem, stack, everywhere, costs)
     used = [(o.entry, w) for o, w in zip(members, weights, strict=True) if w > 0]
     entry = Entry(
         model="blend",
@@ -54,6 +60,8 @@ def blend(problem: Problem, outcomes: list[CandidateResult]) -> CandidateResult 
         folds_done=len(problem.folds),
         seconds=sum(each.seconds for each, _ in used),
         latency_ms=sum(each.latency_ms for each, _ in used),
+        row_seconds=sum(each.row_seconds for each, _ in used),
+        power=power if len(used) > 1 else 1.0,
         weights={each.model: float(w) for each, w in sorted(used, key=lambda pair: -pair[1])},
         scale=scale,
         shift=shift,
@@ -68,11 +76,11 @@ def draft_blend(
     members = [o for o in outcomes if o.predicted is not None and o.entry.model != "baseline"]
     if not members:
         return {}, np.inf
-    rows = problem.scored[:: 1 + len(problem.scored) // MOST_ROWS]
+    rows = _thinned(problem, problem.scored)
     stack, loss = _judged(problem, [o.predicted for o in members], rows)
     weights = steady_weights(stack, np.arange(len(rows)), loss, most_shuffles=1)
     named = {o.entry.model: float(w) for o, w in zip(members, weights, strict=True) if w > 0}
-    return named, loss(np.arange(len(rows)), weights @ stack)
+    return named, loss(np.arange(len(rows)), np.tensordot(weights, stack, 1))
 
 
 def affordable(
@@ -106,11 +114,31 @@ def _halves(design: Design, rows: np.ndarray) -> list[np.ndarray]:
     return [half for half in (rows[~second], rows[second]) if len(half)]
 
 
+def _power(problem: Problem) -> float:
+    return MANY_CLASS_POWER if len(problem.classes) > 2 else 1.0
+
+
+def _mixed(stack: np.ndarray, rows: np.ndarray, weights: np.ndarray, power: float) -> np.ndarray:
+    return power_mean(stack[np.ix_(weights > 0, rows)], weights[weights > 0], power)
+
+
+def _thinned(problem: Problem, rows: np.ndarray) -> np.ndarray:
+    most = np.clip(MOST_CELLS // max(len(problem.classes), 1), FEWEST_JUDGED_ROWS, MOST_ROWS)
+    return rows[:: 1 + len(rows) // most]
+
+
 def _judged(
     problem: Problem, predicted: Sequence[Any], rows: np.ndarray
 ) -> tuple[np.ndarray, Loss]:
     """Each model's predictions for the rows, as far as the training loss looks at them."""
     y, weights, metric = problem.y[rows], some(problem.weights, rows), training_loss(problem)
+    if (power := _power(problem)) != 1:
+
+        def loss(part: np.ndarray, mixed: np.ndarray) -> float:
+            odds = (mixed / mixed[np.arange(len(part)), y[part], None]) ** (1 / power)
+            return mean(np.log(odds.sum(axis=1), dtype=float), some(weights, part))
+
+        return np.stack([each[rows].astype(np.float32) for each in predicted]) ** power, loss
     if problem.classes:
         of_actual = np.stack([each[rows, y] for each in predicted])
         return of_actual, lambda part, mixed: mean(-np.log(mixed), some(weights, part))
@@ -118,14 +146,15 @@ def _judged(
     return stack, lambda part, mixed: measure(metric, y[part], mixed, weights=some(weights, part))
 
 
-def _fit(problem: Problem, stack: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, float, float]:
+def _fit(
+    problem: Problem, stack: np.ndarray, rows: np.ndarray, costs: np.ndarray
+) -> tuple[np.ndarray, float, float]:
     """Weights, then one calibration step."""
-    rows = rows[:: 1 + len(rows) // MOST_ROWS]
-    judged, loss = _judged(problem, list(stack), rows)
-    shares = steady_weights(judged, np.arange(len(rows)), loss)
-    rows = rows[:: 1 + len(rows) * len(problem.classes) // MOST_CELLS]
+    rows = _thinned(problem, rows)
+    (judged, loss), every = _judged(problem, list(stack), rows), np.arange(len(rows))
+    shares = pruned(steady_weights(judged, every, loss), judged, partial(loss, every), costs)
     y, weights, metric = problem.y[rows], some(problem.weights, rows), training_loss(problem)
-    mixed = np.tensordot(shares[shares > 0], stack[np.ix_(shares > 0, rows)], 1)
+    mixed = _mixed(stack, rows, shares, _power(problem))
     if problem.classes:
         losses = [measure(metric, y, calibrate(mixed, t), weights=weights) for t in TEMPERATURES]
         return shares, float(TEMPERATURES[np.argmin(losses)]), 0.0
@@ -154,6 +183,30 @@ def steady_weights(
     weights[weights < min(LEAST_WEIGHT, weights.max())] = 0
     weights[np.argsort(-weights, kind="stable")[MOST_MEMBERS:]] = 0
     return weights / weights.sum()
+
+
+def pruned(
+    weights: np.ndarray, stack: np.ndarray, loss: Callable[[np.ndarray], float], costs: np.ndarray
+) -> np.ndarray:
+    """Without the members that add next to nothing, or too little for their `costs` in time."""
+
+    def without(kept: np.ndarray, member: int) -> tuple[np.ndarray, float]:
+        rest = np.where(np.arange(len(kept)) == member, 0, kept)
+        return rest / rest.sum(), loss(np.tensordot(rest / rest.sum(), stack, 1)) / whole - 1
+
+    whole, lost = loss(np.tensordot(weights, stack, 1)), 0.0
+    while whole > 0 and np.count_nonzero(weights) > 1:
+        tried = {k: without(weights, k) for k in np.flatnonzero(weights)}
+        allowed = [k for k, (_, more) in tried.items() if more <= MOST_FOR_SPEED]
+        if allowed and costs[weights > 0].sum() > ROW_SECONDS:
+            allowed = [k for k in allowed if costs[k] > 0.1 * costs[weights > 0].sum()]
+        else:
+            allowed = [k for k in allowed if abs(tried[k][1] - lost) <= NEXT_TO_NOTHING]
+        if not allowed:
+            break
+        worth = {k: costs[k] / max(tried[k][1] - lost, NEXT_TO_NOTHING) for k in allowed}
+        weights, lost = tried[max(worth, key=worth.__getitem__)]
+    return weights
 
 
 def greedy_weights(stack: np.ndarray, loss: Callable[[np.ndarray], float]) -> np.ndarray:

@@ -25,7 +25,7 @@ from workbench.training.problem import Problem
 from workbench.training.run import Candidate
 
 CACHE_BYTES = 1_000_000_000
-TRAINING_ROWS_SCORED = 1000
+TRAINING_ROWS_SCORED, TIMED_ROWS = 1000, 300
 WATCHED_ROWS = 20_000
 # Of more predictions than this, none are made before a fifth of the best iteration.
 MOST_STAGED, EARLIEST_STAGE = 10_000, 5
@@ -169,6 +169,7 @@ class FoldFit:
     preparing: float  # seconds, before those
     fitting: float  # of those seconds, the ones in the fit itself
     latency_ms: float
+    row_seconds: float  # to predict each row of a prepared batch, with every iteration that it ran
     cut_short: bool
     packed: bytes
 
@@ -252,7 +253,7 @@ def _fit_once(
         row, before = data.X.iloc[scored[:1]], time.perf_counter()
         response(model, row)
         latencies.append(1000 * (time.perf_counter() - before))
-    positions = ready.rows[seen]
+    positions, row_seconds = ready.rows[seen], _row_seconds(model, ready) if fold == 0 else np.nan
     return FoldFit(
         packed=pickle.dumps(model),
         predictions=predictions,
@@ -265,8 +266,19 @@ def _fit_once(
         preparing=whole.seconds,
         fitting=fitting,
         latency_ms=min(latencies, default=np.nan),
+        row_seconds=row_seconds,
         cut_short=stop.out_of_time,
     )
+
+
+def _row_seconds(model: StepPipeline, ready: PreparedFold) -> float:
+    """In processor time. A call on one row shows what is set-up, and not for each row."""
+    times = []
+    for rows in (1, TIMED_ROWS):
+        X, before = _safe_indexing(ready.X, np.arange(rows) % len(ready.y)), time.process_time()
+        response(only_member(model)[1], X)
+        times.append(time.process_time() - before)
+    return max(times[1] - times[0], 0) / TIMED_ROWS
 
 
 def _staged(

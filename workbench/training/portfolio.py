@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from workbench.base.columns import column_kind
+from workbench.estimators.crosses import MOST_CLASSES, target_columns
+from workbench.estimators.encoders import MOST_SMOOTHING, smoothing_for
 from workbench.estimators.models.catalog import GIVEN, model_for, models
 from workbench.estimators.models.parameters import overridden
 from workbench.estimators.preparation import MOST_ONE_HOT
@@ -12,6 +14,7 @@ from workbench.training.candidates import (
     given_names,
     goal_scale,
     portfolio_scale,
+    shape_of,
     why_unable,
 )
 from workbench.training.problem import Problem
@@ -77,7 +80,7 @@ def pilot_slot(problem: Problem) -> Slot:
 
 def default_slots(problem: Problem) -> list[Slot]:
     (rows, columns), many_classes = problem.X.shape, len(problem.classes) > 2
-    small = rows < 5000
+    small, many_levels = rows < 5000, _with_many_levels(problem)
     # Networks take no longer for many classes, but need larger steps to get there in time.
     bold, unregularised = many_classes and not small, {"learning_rate": 0.01, "dropout": 0.0}
 
@@ -95,7 +98,7 @@ def default_slots(problem: Problem) -> list[Slot]:
         replace(usual("lightgbm", 1.5), sure=True),
         Slot(candidate_for(problem, "linear"), 0.3, sure=True),
         Slot(_variant(problem, "linear_shrunk", "linear", 0, alpha=float(columns)), 0.3),
-        usual("sparse_linear", 1.0),
+        usual("sparse_linear", 1.0, alpha=_sparse_penalty(problem, many_levels)),
         usual("mlp", 1.4, **({"learning_rate": 0.01, "dropout": 0.1} if bold else {})),
         usual("gaussian_process", 1.0),
         usual("splines", 0.3),
@@ -109,7 +112,7 @@ def default_slots(problem: Problem) -> list[Slot]:
         Slot(candidate_for(problem, "extra_trees"), 0.5),
     ]
     unsuited = {
-        "sparse_linear": not _has_many_levels(problem),
+        "sparse_linear": not many_levels or rows < FEWEST_SPARSE_ROWS,
         "gaussian_process": rows > PROCESS_ROWS,
         "linear_shrunk": columns < WIDE,
         "splines": many_classes,
@@ -137,8 +140,15 @@ def _variant(problem: Problem, name: str, model: str, seed: int, **params: Any) 
     return candidate_for(problem, model, params, name, portfolio_scale(problem), seed)
 
 
-def _has_many_levels(problem: Problem) -> bool:
-    """Whether any text or category has more values than the other linear models tell apart."""
+def _with_many_levels(problem: Problem) -> list[str]:
+    """The texts and categories with more values than the other linear models tell apart."""
     X = problem.X[problem.context.features(problem.X)].head(20_000)
     labelled = (name for name in X if column_kind(X[name]) in ("text", "category"))
-    return len(X) >= FEWEST_SPARSE_ROWS and any(X[n].nunique() > MOST_ONE_HOT for n in labelled)
+    return [name for name in labelled if X[name].nunique() > MOST_ONE_HOT]
+
+
+def _sparse_penalty(problem: Problem, columns: list[str]) -> float:
+    """Lighter than usual where the rows of a level are much alike."""
+    targets = target_columns(problem.y, MOST_CLASSES * bool(problem.classes))
+    usual = models()["sparse_linear"].defaults(shape_of(problem))["alpha"]
+    return float(round(usual * smoothing_for(problem.X[columns], targets) / MOST_SMOOTHING, 2))

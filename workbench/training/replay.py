@@ -75,7 +75,7 @@ def assemble(run: Run, model: str, members: list[StepPipeline]) -> StepPipeline:
     if entry.weights and any(each.scale != 1 for each, _, _ in recorded):
         weights = [weight * each.scale for each, _, weight in recorded]
         scale *= sum(weights)  # which the average divides by
-    blend = combined(blends, weights, scale, entry.shift)
+    blend = combined(blends, weights, scale=scale, shift=entry.shift, power=entry.power)
     return members[0][:-1].with_model(blend)
 
 

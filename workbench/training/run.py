@@ -63,6 +63,7 @@ class Entry(Result):
     rows: list[int] = []  # that each fold learnt from, if time was too short for all of them
     preparing: float = 0  # seconds for one fold's steps and preparation, which models share
     refit_seconds: float = 0  # expected of one fit on all the rows of the race
+    row_seconds: float = 0  # expected of that fit, for each row of a batch that it predicts
     gaining: float = 0  # if cut short, the share of its loss that the last half of its time removed
     tied: bool = False  # with the best, by the interval of their paired difference
     error: str | None = None
@@ -70,6 +71,7 @@ class Entry(Result):
     weights: dict[str, float] = {}
     scale: float = 1.0
     shift: float = 0.0
+    power: float = 1.0  # of the mean that a blend takes
 
     @property
     def estimate(self) -> Estimate:

@@ -13,8 +13,9 @@ from workbench.base import text
 from workbench.base.jobs.pool import Pool
 from workbench.base.metrics import measure, some
 from workbench.estimators.models.catalog import models
-from workbench.training.budget import growth
+from workbench.training.budget import MOST_EXTRA_ITERATIONS, growth, more_iterations
 from workbench.training.fitting import FoldFit, fit_fold
+from workbench.training.portfolio import family_of
 from workbench.training.problem import Problem
 from workbench.training.run import Candidate, Entry, Status
 from workbench.training.scoring import empty_predictions, out_of_fold, training_loss
@@ -258,6 +259,7 @@ def conclude(problem: Problem, entry: Entry, fits: list[FoldFit]) -> CandidateRe
         "latency_ms": first.latency_ms,
         "preparing": float(np.median([fit.preparing for fit in fits])),
         "refit_seconds": _refit_seconds(problem, entry, fits, iterations),
+        "row_seconds": _row_seconds(problem, entry, first, max(iterations)),
     }
     if on_training := first.on_training:
         seen = (first.y_training, on_training[iterations[0]])
@@ -291,6 +293,16 @@ def _refit_seconds(
             fitting = fit.fitting * more**spec.cost_exponent
         each.append(fitting + fit.preparing * len(problem.X) / len(train))
     return float(np.median(each))
+
+
+def _row_seconds(problem: Problem, entry: Entry, fit: FoldFit, iterations: int) -> float:
+    """Of a fit on all the rows. Boosting has a tree for each iteration, and a kernel every row."""
+    more = len(problem.X_all) / fit.rows
+    if entry.candidate and family_of(entry.candidate) == "boosting":
+        more = more_iterations(more) * iterations / max(*fit.predictions, 1)
+    elif iterations:
+        more = 1
+    return float(np.nan_to_num(fit.row_seconds * min(more, MOST_EXTRA_ITERATIONS)))
 
 
 def scored(problem: Problem, entry: Entry, predicted: np.ndarray) -> Entry:

@@ -54,7 +54,7 @@ def _pipeline(old: Any, part: Any) -> StepPipeline:
         )
         blends[member.name] = fitted(blend, rows_=learner.rows_)
     weights = [member.weight for member in old.members]
-    return steps.with_model(combined(blends, weights, old.scale, old.shift))
+    return steps.with_model(combined(blends, weights, scale=old.scale, shift=old.shift))
 
 
 def _model(learner: Any) -> Any:
