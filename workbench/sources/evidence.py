@@ -46,6 +46,7 @@ class Evidence:
     dayfirst: bool | None = None
     needs_order: bool = False  # it has dates that start with a day or a month in digits
     dotted: bool = False
+    only_digits: bool = False
     settings: dict[str, Any] = field(default_factory=dict)  # of a format for numbers
 
 
@@ -57,6 +58,8 @@ def examine(cells: pd.Series, missing: tuple[str, ...], kind: Kind | None) -> Ev
         return Evidence("clock", pd.Series([], dtype="str"), settings={"clock": True})
     sample = _sample(cells, missing)
     plain = kind != "datetime" and len(sample) > 0 and cast_floats(pa.array(sample)) is not None
+    if plain and cells.dtype == "str" and pc.all(pc.ascii_is_decimal(pa.array(sample))).as_py():
+        return Evidence("number", sample, only_digits=True)  # which spares a wide table the rest
     shape, settings = ("number", {}) if plain else _shape(sample, kind)
     if isinstance(cells.dtype, pd.CategoricalDtype) and kind is None:
         shape = "label"
@@ -95,7 +98,8 @@ def with_choices(
     suspects = {
         name: each.sample.unique()
         for name, each in numbers.items()
-        if name not in kinds and each.decimal != "." and each.sample.str.contains("[,;|]").any()
+        if not (name in kinds or each.decimal == "." or each.only_digits)
+        and each.sample.str.contains("[,;|]").any()
     }
     if not suspects:
         return evidence

@@ -218,9 +218,9 @@ def _are_long_ids(cells: pd.Series, values: pd.Series) -> bool:
 def _has_leading_zeros(cells: pd.Series, low: float) -> bool:
     if cells.dtype.kind in "iuf" or low < 0:
         return False
-    text = written(cells)
-    suspects = text[text < "1"]  # they start with a zero or with padding
-    return bool(suspects.str.fullmatch(r"\s*0\d+\s*").any())
+    text = pa.array(cells if cells.dtype == "str" else written(cells))
+    suspects = text.filter(pc.less(text, "1"))  # they start with a zero or with padding
+    return any(re.fullmatch(r"\s*0\d+\s*", each) for each in suspects.unique().to_pylist())
 
 
 def _is_identifier(name: str, known: np.ndarray, rows: int) -> bool:

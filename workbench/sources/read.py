@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from workbench.base.errors import WorkbenchError, listed, require_columns
 from workbench.base.read_options import Format1Options, ReadOptions
@@ -148,9 +150,8 @@ def _missing_spellings(columns: Mapping[str, pd.Series]) -> tuple[str, ...]:
     """The usual spellings, less NA where it is only ever Namibia or North America."""
     as_code = False
     for cells in columns.values():
-        start = cells.iloc[:50_000]
-        if cells.dtype == "str" and (start == "NA").any():
-            others = set(start.dropna().unique()) - {"NA", ""}
+        if cells.dtype == "str" and pc.index(pa.array(cells.array)[:50_000], "NA").as_py() >= 0:
+            others = set(cells.iloc[:50_000].dropna().unique()) - {"NA", ""}
             letters = all(len(code) == 2 and code.isalpha() and code.isupper() for code in others)
             if not (letters and len(others) > 1) and not others & {"EU", "EMEA", "APAC", "LATAM"}:
                 return MISSING
