@@ -42,15 +42,17 @@ def write_split(case: dict, data: Path, folder: Path, seed: int) -> pd.Series:
 def commands(contender: str, case: dict, options: argparse.Namespace) -> list[list[str]]:
     target, task, budget = case["target"], case["task"], options.budget
     if contender in PEERS:
-        return [[options.peer_python, str(HERE / "peers.py"), contender, target, task, str(budget)]]
+        peer = [options.peer_python, str(HERE / "peers.py"), contender, target, task, str(budget)]
+        return [[*peer, *["--speed"] * options.speed]]
     python = options.released_python if contender == "released" else sys.executable
     workbench = [python, "-m", "workbench"]
     goal = ["--target", target, "--task", task, "--budget", str(budget), "--holdout", "0"]
     goal += ["--metric", "rmse" if task == "regression" else "log_loss"]
+    speed = [python, str(HERE / "predict_speed.py"), "project", "test.csv"]
     return [
         [*workbench, "run", "train.csv", *goal, "--out", "project"],
         [*workbench, "predict", "project", "test.csv", "--out", "predicted.csv"],
-        [python, str(HERE / "one_row.py"), "project", "test.csv", "one_row.txt"],
+        *[speed] * options.speed,
     ]
 
 
@@ -72,8 +74,8 @@ def contest(contender: str, case: dict, options: argparse.Namespace) -> dict:
             if ended.returncode:
                 sys.exit(f"{contender} failed on {case['file']}:\n{ended.stderr}")
         row["seconds"] = (folder / "predicted.csv").stat().st_mtime - started
-        for timed in folder.glob("one_row.txt"):
-            row["one_row_ms"] = float(timed.read_text())
+        for timed in folder.glob("speed.json"):
+            row |= json.loads(timed.read_text())
         if contender not in PEERS:
             row["run_seconds"] = ran[0]
         predicted = pd.read_csv(folder / "predicted.csv")
@@ -95,11 +97,11 @@ def report(rows: pd.DataFrame) -> None:
         ratios["best peer"] = losses["over best peer"]
         print(np.exp(np.log(ratios).mean()).round(3).to_string())
     if {"workbench", "released"} <= set(losses):
-        times = rows.pivot_table("one_row_ms", "table", "contender", sort=False)
-        both = {"loss": losses, "one row": times}
-        over = pd.DataFrame({what: t["workbench"] / t["released"] for what, t in both.items()})
+        over = (losses["workbench"] / losses["released"]).to_frame("loss")
         over.loc["geometric mean"] = np.exp(np.log(over).mean())
         print(f"\nOver the released version\n{over.round(3).to_string()}")
+    for figure in rows.columns.intersection(["one_row_ms", "rows_per_second", "megabytes"]):
+        print(f"\n{figure}\n{rows.pivot_table(figure, 'table', 'contender', sort=False).round(1)}")
     print("\nSeconds from start to predictions, imports included")
     print(rows.groupby("contender")["seconds"].agg(["median", "max"]).round(1).to_string())
     if "run_seconds" in rows:
@@ -117,6 +119,7 @@ def main() -> None:
     parser.add_argument("--suite", type=Path, default=HERE / "suite.json")
     parser.add_argument("--only", default="", help="only files whose name holds this")
     parser.add_argument("--seed", type=int, default=0, help="of the split")
+    parser.add_argument("--speed", action="store_true", help="time the saved models too")
     parser.add_argument("--log", type=Path, help="JSON Lines; what it holds is not run again")
     options = parser.parse_args()
     logged = options.log.read_text().splitlines() if options.log and options.log.exists() else []

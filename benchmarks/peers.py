@@ -2,6 +2,7 @@
 
 import sys
 import time
+from pathlib import Path
 
 import pandas as pd
 
@@ -51,8 +52,18 @@ def autogluon(
     return model.predict_proba(test).add_prefix("proba_")
 
 
+def time_autogluon(test: pd.DataFrame) -> None:
+    """As its manual says to deploy it: only the models that it needs, held in memory."""
+    from autogluon.tabular import TabularPredictor
+    from predict_speed import write_speed
+
+    model = TabularPredictor.load("model").clone_for_deployment("deployed", return_clone=True)
+    model.persist()
+    write_speed(model.predict, test, Path("deployed"))
+
+
 if __name__ == "__main__":
-    name, column, task, budget = sys.argv[1:]
+    name, column, task, budget = sys.argv[1:5]
     given = (pd.read_csv("train.csv"), pd.read_csv("test.csv"), column, task == "regression")
     # best_quality would spend a quarter of a short budget probing for overfitting.
     preset = {"presets": "best_quality", "dynamic_stacking": False} if "best" in name else {}
@@ -61,3 +72,5 @@ if __name__ == "__main__":
     else:
         predicted = autogluon(*given, time_limit=float(budget), **preset)
     predicted.to_csv("predicted.csv", index=False)
+    if "--speed" in sys.argv and name != "catboost":
+        time_autogluon(given[1])

@@ -77,7 +77,8 @@ def blend(context, *names, **params):
         short = {k: v for k, v in SHORT.items() if k in catalog.models()[name].parameters}
         fits[name] = fit_candidate(data, candidate_for(problem, name, short | params), 0)
     weights, shift = list(1 / np.arange(1, len(names) + 1)), 0 if problem.classes else 0.2
-    model = combined({name: fit[-1] for name, fit in fits.items()}, weights, 1.1, shift)
+    members, power = {name: fit[-1] for name, fit in fits.items()}, 1 / len(names)
+    model = combined(members, weights, scale=1.1, shift=shift, power=power)
     predictor = Predictor.open(context.project, context.recipe)
     return replace(predictor, estimator=fits[names[0]][:-1].with_model(model))
 

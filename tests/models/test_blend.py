@@ -1,8 +1,14 @@
+from functools import partial
+
 import numpy as np
+import pandas as pd
 import pytest
+from scipy import stats
 from sklearn.metrics import root_mean_squared_error
 
-from workbench.training.blend import steady_weights
+from workbench.estimators.blend import power_mean
+from workbench.estimators.encoders import smoothing_for
+from workbench.training.blend import pruned, steady_weights
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -27,3 +33,30 @@ def test_weights_are_near_the_inverse_of_independent_errors_variances():
 def test_an_exact_model_takes_all_the_weight(rows):
     y = np.arange(rows, dtype=float)
     assert steady_weights(np.stack([y + 1, y]), y, root_mean_squared_error).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("error", "seconds", "kept"),
+    [(0.001, 0, False), (0.1, 0, True), (0.1, 1e-3, False), (1, 1e-3, True)],
+)
+def test_a_member_must_earn_its_place_and_its_time(error, seconds, kept):
+    """The second member cancels an `error` of the first's, which costs 0%, 0.2% or 20%."""
+    shared, own = np.tile([[1, 1, -1, -1], [1, -1, 1, -1]], 50)
+    stack = shared + 0.65 * error * np.stack([own, -own])
+    loss = partial(root_mean_squared_error, np.zeros(200))
+    weights = pruned(np.array([0.5, 0.5]), stack, loss, np.array([0, seconds]))
+    assert weights.sum() == 1 and (np.count_nonzero(weights) == 2) == kept
+    assert weights[0] or not seconds
+
+
+def test_the_power_mean_is_scipys():
+    each, weights = np.random.default_rng(0).dirichlet(np.ones(4), (3, 9)), [0.5, 0.3, 0.2]
+    expected = stats.pmean(each, 0.25, weights=np.reshape(weights, (3, 1, 1)))
+    assert power_mean(each, weights, 0.25) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("within", "expected"), [(0.01, 0.2), (2, 2), (1000, 10)])
+def test_target_means_are_shrunk_by_the_variance_within_levels_over_that_between(within, expected):
+    rng, codes = np.random.default_rng(0), np.arange(6000) % 1500
+    y = rng.normal(size=1500)[codes] + rng.normal(0, within**0.5, 6000)
+    assert smoothing_for(pd.DataFrame({"shop": codes.astype(str)}), y[:, None]) == expected

@@ -180,6 +180,21 @@ async def test_the_script_is_written_from_the_screen(open_app, saved):
         await app.snapshot("deploy-export")
 
 
+async def test_a_folder_that_would_hold_rows_waits_for_a_yes(open_app, make_run):
+    rows = pd.DataFrame({"x": [k % 17 for k in range(60)], "y": [k % 17 / 3 for k in range(60)]})
+    context, run = make_run(rows, {"goal.target": "y", "models.names": ["knn"]})
+    ship(context, run.id, "knn")
+    async with open_app(context) as app:
+        await app.go("deploy", "Export")
+        await app.press("j", "j", "enter", "enter")
+        assert "keeps 60 training rows" in app.text
+        assert not Path("table-model").exists()
+        await app.press("y")
+        assert Path("table-model/predict.py").exists() and "It holds training data" in app.text
+        await app.press("j", "enter", "enter")
+        assert "cannot be converted to ONNX" in app.text
+
+
 async def test_the_server_starts_answers_and_stops(open_app, saved):
     async with open_app(saved, real_jobs=True) as app:
         await app.go("deploy", "Serve")

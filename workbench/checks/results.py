@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, get_args
+from zlib import crc32
 
 from workbench.analyses.evaluation import ledger
 from workbench.analyses.evaluation.audit.results import audit_id
+from workbench.base import plugins
 from workbench.base.findings import SEVERITIES, Finding, Stage
 from workbench.base.project import Project
 from workbench.base.recipe import Recipe
@@ -35,6 +37,7 @@ def inspections_for(
         return [(AUDIT_CHECKS, {"version": audit_id(recipe)})] if ready else []
     test = Path(recipe.data.test or "")
     version = [test.stat().st_mtime_ns] if test.is_file() else []
+    version += [crc32(each.value.encode()) for each in plugins.declared("checks")]
     wanted: list[tuple[Analysis[..., Inspection], dict[str, Any]]] = [
         (TABLE_CHECKS, {"version": version})
     ]

@@ -158,7 +158,7 @@ def _stored(project: Project, card: Card, recipe: Recipe, parts: list[pd.DataFra
 
 
 def _texts(cells: pd.Series, format: ColumnFormat) -> pd.Series:
-    """Labels as the model spells them. Text stays, and other cells are spelt to keep their value."""
+    """Labels as the model spells them. Text stays; other cells are spelt to keep their value."""
     values = apply_formats(cells.to_frame("cells"), {"cells": format})[0]["cells"]
     if column_kind(values) not in ("number", "date"):
         return values.astype("str")

@@ -1,10 +1,5 @@
 """What the Deploy stage computes, as plain data. It is light to import."""
 
-from collections.abc import Mapping
-from typing import Any
-
-from workbench.base.chart import Figure
-from workbench.base.findings import Finding
 from workbench.base.values import Result
 from workbench.training.analysis import analysis
 from workbench.training.context import Context
@@ -50,37 +45,6 @@ class Speed(Result):
     rows_per_second: float
 
 
-class Shift(Result):
-    """How far a column has moved. `ks` is for numbers and dates only."""
-
-    name: str
-    psi: float
-    ks: float | None
-    drifted: bool
-    figure: Figure | None = None
-
-
-class Drift(Result):
-    """`compared` of the file's `rows` against the training rows. `labelled` of those are scored.
-
-    `expected` has the same metrics as `scores`, out of fold.
-    """
-
-    stamp: str  # of the model
-    file: str
-    is_training_file: bool
-    rows: int
-    compared: int
-    out_of_domain: float
-    columns: list[Shift]
-    prediction: Shift
-    labelled: int
-    scores: dict[str, float]
-    expected: dict[str, float]
-    findings: list[Finding]
-    notes: list[str]
-
-
 class Serving(Result):
     """A running server, and a request that it would answer."""
 
@@ -105,13 +69,6 @@ def PREDICT(
     from workbench.deploy.predict import predict_file
 
     return predict_file(context, file, out, submission, defuse, reasons)
-
-
-@analysis("drift", "Comparing the files", DECISIONS)
-def DRIFT(context: Context, *, file: str, reading: Mapping[str, Any] | None = None) -> Drift:
-    from workbench.deploy.drift import drift_of_file
-
-    return drift_of_file(context, file, reading)
 
 
 @analysis("script", "Writing the script", DECISIONS)

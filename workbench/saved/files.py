@@ -68,7 +68,7 @@ def _plugged_in_types() -> list[str]:
     """A plug-in that is a step or an estimator declares its class by that."""
 
     def name_of(name: str, thing: Any) -> str:
-        return plugins.type_name(thing.transformer if isinstance(thing, type) else type(thing))
+        return plugins.type_name(getattr(thing, "transformer", None) or type(thing))
 
     return [*plugins.plugged_in("steps", name_of), *plugins.plugged_in("models", name_of)]
 

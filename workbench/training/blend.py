@@ -196,7 +196,7 @@ def pruned(
 
     whole, lost = loss(np.tensordot(weights, stack, 1)), 0.0
     while whole > 0 and np.count_nonzero(weights) > 1:
-        tried = {k: without(weights, k) for k in np.flatnonzero(weights)}
+        tried = {k: without(weights, k) for k in np.flatnonzero(weights).tolist()}
         allowed = [k for k, (_, more) in tried.items() if more <= MOST_FOR_SPEED]
         if allowed and costs[weights > 0].sum() > ROW_SECONDS:
             allowed = [k for k in allowed if costs[k] > 0.1 * costs[weights > 0].sum()]

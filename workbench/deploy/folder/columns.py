@@ -73,7 +73,7 @@ def example_rows(card: Card) -> pd.DataFrame:
     rows = pd.DataFrame({name: _example_cells(card, name, rng) for name in card.columns})
     if card.context.scheme.group in rows:  # so that rows have others before them
         rows[card.context.scheme.group] = rows[card.context.scheme.group][0]
-    rows.iloc[2, 0], rows.iloc[4, -1] = "never seen", ""
+    rows.loc[2, card.columns[0]], rows.loc[4, card.columns[-1]] = "never seen", ""
     return rows
 
 

@@ -41,13 +41,11 @@ def convert(predictor: Predictor, progress: Progress) -> onnx.ModelProto:
             if type(member) is not Member:
                 raise UnconvertibleError(f"there is no converter for `{type(member).__name__}`")
             each.append(response(member[1], prepared(member[0], frame)))
-    weights = np.ones(len(each)) if blend.weights is None else np.array(blend.weights)
-    average = reduce(Tensor.__add__, map(Tensor.__mul__, each, weights)) / weights.sum()
     outside = _outside(graph, card.domain, inputs)
     if card.classes:
-        outputs = _classes(predictor, average)
+        outputs = _classes(predictor, each)
     else:
-        predicted = average * blend.scale + blend.shift
+        predicted = _average(each, blend) * blend.scale + blend.shift
         if blend.exposure:
             exposure = inputs[blend.exposure].values
             predicted = predicted * (exposure >= 0).where(exposure, np.nan)
@@ -69,11 +67,17 @@ def holding_rows(predictor: Predictor) -> list[str]:
     return [n for n, m in learners.items() if isinstance(getattr(m, "estimator_", m), HOLD_ROWS)]
 
 
-def _classes(predictor: Predictor, average: Tensor) -> Outputs:
+def _average(each: list[Tensor], blend: Any) -> Tensor:
+    weights = np.ones(len(each)) if blend.weights is None else np.array(blend.weights)
+    return reduce(Tensor.__add__, map(Tensor.__mul__, each, weights)) / weights.sum()
+
+
+def _classes(predictor: Predictor, each: list[Tensor]) -> Outputs:
     blend, labels = predictor.estimator[-1], predictor.card.classes
     placed = np.eye(len(labels))[blend.present_]
     floor = np.where(placed.any(axis=0), SMOOTHING_ROWS, ABSENT_ROWS) / blend.rows_
-    proba = normalised(normalised(average @ placed + floor) ** blend.scale)
+    powered = [normalised(member @ placed + floor) ** blend.power for member in each]
+    proba = normalised(_average(powered, blend) ** (blend.scale / blend.power))
     if predictor.threshold is None or len(labels) != 2:
         codes = proba.op("ArgMax", axis=1)
     else:

@@ -33,7 +33,7 @@ from workbench.deploy.onnx.graph import (
 from workbench.estimators import blocks
 from workbench.estimators.crosses import Crosses
 from workbench.estimators.encoders import LevelLookup, TargetMeans
-from workbench.estimators.preparation import Preparation
+from workbench.estimators.preparation import RAW, Preparation
 from workbench.estimators.scalers import LongTailScaler, PiecewiseLinearEncoder, soft_clip
 from workbench.estimators.text import TermWeights, TextScores
 
@@ -57,6 +57,8 @@ class Prepared:
 
 
 def prepared(preparation: Preparation, frame: Frame) -> Prepared:
+    if preparation.style == RAW:
+        raise UnconvertibleError("it prepares the columns itself")
     parts = preparation.parts
     flags = _sparse_flags(parts.pop("sparse"), frame) if "sparse" in parts else []
     matrix = side_by_side([transformed(part, frame) for part in parts.values()])

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
 from workbench.base import text
-from workbench.base.errors import WorkbenchError
+from workbench.base.errors import WorkbenchError, listed
 from workbench.base.files import write_text
 from workbench.base.metrics import METRICS
 from workbench.deploy.destination import check_destination
@@ -23,6 +23,7 @@ from workbench.deploy.script.reading import Reader
 from workbench.deploy.script.steps import steps_source, time_is_labelled
 from workbench.deploy.script.tidy import tidied
 from workbench.estimators.blend import response
+from workbench.estimators.models.catalog import is_known
 from workbench.estimators.source import LINE_LENGTH, Script
 from workbench.sources.table import Table
 from workbench.training.context import Context, load_table
@@ -69,6 +70,7 @@ def export_script(context: Context, out: str) -> Exported:
     check_destination(path, context.home, context.recipe)
     context.progress(0, "Loading the model")
     predictor = Predictor.open(context.home, context.recipe)
+    _refuse_given(predictor)
     table = _training_table(predictor)
     fitted, cautions = predictor.estimator, []
     if predictor.card.format == 1:
@@ -83,6 +85,17 @@ def export_script(context: Context, out: str) -> Exported:
     lines = text.count(source.count("\n"), "line")
     summary = " ".join([f"Wrote the script to {out} ({lines}).", *cautions])
     return Exported(stamp=predictor.card.stamp, out=out, summary=summary)
+
+
+def _refuse_given(predictor: Predictor) -> None:
+    """Their code is the user's, and may be nowhere that a script could import it from."""
+    blend = predictor.estimator[-1] if predictor.card.task.supervised else None
+    members = [name for name, _ in getattr(blend, "estimators", ())]
+    if given := [name for name in members if not is_known(name)]:
+        raise WorkbenchError(
+            f"A script cannot build {listed(given)}, which is not in the catalog. Export the "
+            "model as a folder (--model FOLDER), or choose another."
+        )
 
 
 def _training_table(predictor: Predictor) -> Table | None:
@@ -139,14 +152,14 @@ def _header(predictor: Predictor, name: str, code: str, cautions: list[str]) -> 
         f'"{each}=={_plain(card.versions.get(each) or version(each))}"'
         for each in sorted([*ALWAYS_PINNED, *used])
     ]
-    listed = f"# dependencies = [{', '.join(pins)}]"
+    needs = f"# dependencies = [{', '.join(pins)}]"
     score = f"{METRICS[card.metric].label} {text.score(card.score)}"
     paragraphs = [
         f"python {_plain(name)} TRAIN NEW OUT: trains {_plain(card.model)} ({score}), and "
         "predicts the rows of NEW.",
         *cautions,
     ]
-    pinned = textwrap.fill(listed, LINE_LENGTH, subsequent_indent="#     ", break_on_hyphens=False)
+    pinned = textwrap.fill(needs, LINE_LENGTH, subsequent_indent="#     ", break_on_hyphens=False)
     words = "\n\n".join(textwrap.fill(each, LINE_LENGTH - 6) for each in paragraphs)
     end = "\n" if "\n" in words else ""
     return f'# /// script\n{pinned}\n# ///\n"""{words}{end}"""\n\n'

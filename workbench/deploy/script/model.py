@@ -192,7 +192,14 @@ class ModelWriter:
         return [line, *intervals.source(self.script)]
 
     def classes_predicted(self, blend: Any, threshold: float | None) -> list[str]:
-        lines = [f"proba = model.predict_proba(new) + {SMOOTHING_ROWS} / len(y)  # none is zero"]
+        floor = f" + {SMOOTHING_ROWS} / len(y)"
+        lines = [f"proba = model.predict_proba(new){floor}  # none is zero"]
+        if (power := blend.power) != 1:
+            lines = [
+                "# A power mean of the members.",
+                f"each = [(m.predict_proba(new){floor}) ** {power!r} for m in model.estimators_]",
+                f"proba = np.average(each, axis=0, weights=WEIGHTS) ** {1 / power!r}",
+            ]
         if len(blend.present_) < len(blend.classes_):
             lines += [
                 f"seen, proba = proba, np.full((len(new), len(CLASSES)), {ABSENT_ROWS} / len(y))"

@@ -76,5 +76,9 @@ def spec_named(row: str) -> ModelSpec:
     return models()[max((name for name in models() if _is_of(row, name)), key=len, default=row)]
 
 
+def is_known(row: str) -> bool:
+    return any(_is_of(row, name) for name in models())
+
+
 def _is_of(row: str, model: str) -> bool:
     return f"{row}_".startswith(f"{model}_")

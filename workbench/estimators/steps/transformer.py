@@ -149,7 +149,7 @@ class StepTransformer(FrameTransformer):
 
     def source(self, script: Script) -> list[str]:
         """The fitted step as lines of pandas and scikit-learn. `y` is the target of `train`."""
-        raise NotImplementedError
+        raise WorkbenchError(f"A script cannot hold the step `{self.op}`, which has no `source`.")
 
     def history_source(self, script: Script) -> list[str]:
         """For a step that looks around: lines that do what `history` and `reveal` do."""

@@ -51,7 +51,8 @@ class Audited:
         binary, own = len(problem.classes) == 2, problem.metric
         if model.metric == "profit" and not (binary and goal.payoff):
             raise WorkbenchError("The metric `profit` needs two classes and a payoff.")
-        threshold, raw = goal.threshold if binary and not model.limited_to else None, None
+        cut = 0.5 if goal.threshold is None else goal.threshold
+        threshold, raw = cut if binary and not model.limited_to else None, None
         if model.limited_to == "ranks":
             raw = problem.X[name].to_numpy(float)
             if recipe.audit and (cutoff := recipe.audit.cutoffs.get(name)) is not None:
