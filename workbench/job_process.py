@@ -47,6 +47,8 @@ def work(job: Job) -> str | None:
 
     def report(share: float, message: str, partial: Result | None) -> None:
         nonlocal reported, latest
+        if not isinstance(partial, analysis.result):  # it is of another, which this one asked for
+            partial = None
         latest = partial.model_dump() if partial else latest
         if partial or time.monotonic() - reported > REPORT_EVERY or share == 0:
             reported = time.monotonic()
@@ -57,7 +59,8 @@ def work(job: Job) -> str | None:
         context = Context(recipe, job.project, report, job.skipped, request.scheduler)
         if context.table.digest != request.digest:
             return f"{context.table.path.name} has changed on disk. Open the project again."
-        result = resolve_name(request.function).compute(context, **request.arguments)
+        analysis = resolve_name(request.function)
+        result = analysis.compute(context, **request.arguments)
         job.project.save_result(request.key, result)
     except WorkbenchError as error:
         return str(error)

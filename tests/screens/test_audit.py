@@ -1,4 +1,3 @@
-import re
 from pathlib import Path
 
 import numpy as np
@@ -50,6 +49,6 @@ async def test_a_raw_score_keeps_a_cutoff_in_its_own_units_and_it_can_be_undone(
         await app.type("700")
         await app.press("enter")
         assert app.store.recipe.audit.cutoffs == {"score": 700}
-        assert re.search(r"Act from a score of 70\d", app.text)
+        assert "Act from a score of ◂ 700 ▸ in use" in app.text
         await app.press("u")
         assert not app.store.recipe.audit.cutoffs
