@@ -14,7 +14,10 @@ from pathlib import Path
 WORKBENCH = [sys.executable, "-m", "workbench"]
 ESCAPES = re.compile(rb"\x1b\[[\d;?<>=$]*[a-zA-Z]")
 # Makes the terminal the program's own, so that closing it is a hang-up, as when SSH drops.
-LOG_IN = "import os, sys; os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])"
+LOG_IN = (
+    "import os, signal, sys; os.login_tty(0); signal.signal(signal.SIGHUP, signal.SIG_DFL); "
+    "os.execv(sys.argv[1], sys.argv[1:])"
+)
 
 
 class Terminal:

@@ -46,6 +46,7 @@ def test_no_file_is_written_through_a_link_in_the_project(context, outside, link
 
 
 def test_a_lock_that_is_a_dangling_link_creates_nothing_outside(context, outside):
+    (context.project.folder / "lock").unlink(missing_ok=True)
     (context.project.folder / "lock").symlink_to(outside / "new")
     context.project.lock("a test").release()
     assert not (outside / "new").exists()
@@ -145,8 +146,9 @@ def test_the_old_model_is_deleted_only_once_the_new_one_is_on_the_disk(context, 
     monkeypatch.setattr(Path, "replace", lambda old, new: events.append(rename(old, new).suffix))
     monkeypatch.setattr(Path, "unlink", deleted)
     ship(context, "1", "linear", again=True)
-    written = [["file", part, "folder"] for part in (".skops", ".parquet", ".parquet", ".json")]
-    assert events == [event for each in written for event in each] + ["delete"] * 3
+    parts = [".skops", *[".parquet"] * 3]
+    written = [["file", part, "folder"] for part in (*parts, ".json")]
+    assert events == [event for each in written for event in each] + ["delete"] * len(parts)
 
 
 def test_predictions_keep_the_mode_of_the_file_they_replace(spend, tmp_path, cli):

@@ -15,7 +15,7 @@ def table(tmp_path):
 async def test_the_start_screen_opens_a_sample_and_then_offers_it_again(open_app):
     async with open_app() as app:
         await app.snapshot("start")
-        await app.press("j", "j", "enter")
+        await app.press("j", "j", "j", "enter")
         assert app.store.recipe.goal.target == "price"
     async with open_app() as app:
         assert re.search(r"▸Recent +houses.workbench", app.text)
