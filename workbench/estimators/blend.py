@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, has_fit_para
 
 from workbench.base.weights import times_exposure
 from workbench.estimators.monotone import constrain
+from workbench.estimators.tree_blocks import lightgbm_response
 
 CATEGORY_PARAMETERS = ("categorical_feature", "cat_features")  # of LightGBM's and CatBoost's `fit`
 # No class is impossible. Each gets this many rows' worth of probability, or if the training rows
@@ -180,9 +181,14 @@ def calibrate(predicted: np.ndarray, scale: float, shift: float = 0.0) -> np.nda
 
 def response(model: Any, X: Any) -> np.ndarray:
     """What scores are made from: a number, or a probability for each class."""
+    learner = model.regressor_ if isinstance(model, TransformedTargetRegressor) else model
+    if (found := lightgbm_response(learner, X)) is not None:
+        if learner is model:
+            return found
+        return np.ravel(model.transformer_.inverse_transform(found[:, None]))
     predict = model.predict_proba if hasattr(model, "predict_proba") else model.predict
     # CatBoost alone forgets, when it predicts, how many threads it was given.
-    is_catboost = hasattr(getattr(model, "regressor_", model), "tree_count_")
+    is_catboost = hasattr(learner, "tree_count_")
     return np.asarray(predict(X, thread_count=1) if is_catboost else predict(X))
 
 

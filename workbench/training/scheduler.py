@@ -300,9 +300,9 @@ def _row_seconds(problem: Problem, entry: Entry, fit: FoldFit, iterations: int) 
     more = len(problem.X_all) / fit.rows
     if entry.candidate and family_of(entry.candidate) == "boosting":
         more = more_iterations(more) * iterations / max(*fit.predictions, 1)
-    elif iterations:
-        more = 1
-    return float(np.nan_to_num(fit.row_seconds * min(more, MOST_EXTRA_ITERATIONS)))
+    else:
+        more = 1 if iterations else min(more, MOST_EXTRA_ITERATIONS)
+    return float(np.nan_to_num(fit.row_seconds * more))
 
 
 def scored(problem: Problem, entry: Entry, predicted: np.ndarray) -> Entry:

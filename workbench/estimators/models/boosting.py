@@ -25,6 +25,7 @@ from workbench.estimators.models.objectives import (
 from workbench.estimators.models.spec import EVERY_LOSS, ModelSpec, Params, Shape, Stop
 from workbench.estimators.scalers import fitted_input
 from workbench.estimators.source import Code, Script, changed_parameters
+from workbench.estimators.tree_blocks import probabilities
 
 MOST_TREES = 10_000
 CHECK_EVERY = 5  # iterations
@@ -100,11 +101,6 @@ class LinearPlusTreesClassifier(ClassifierMixin, LinearPlusTrees):
     def predict_proba(self, X: Any) -> np.ndarray:
         raw = self.raw_score(X)  # a single score is the log odds of the second class
         return softmax(np.column_stack([0 * raw, raw]) if raw.ndim == 1 else raw, axis=1)
-
-
-def probabilities(raw: np.ndarray) -> np.ndarray:
-    """From raw scores. A single one is the log odds of the second class."""
-    return softmax(np.column_stack([0 * raw, raw]) if raw.ndim == 1 else raw, axis=1)
 
 
 class LightGBMIterations:

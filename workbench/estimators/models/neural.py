@@ -93,7 +93,7 @@ class Network(BaseEstimator):
                 error = error @ (layers[depth][:-1].T / keep) * (active[depth] > 0)
 
     def forward(self, X: np.ndarray, coefs: np.ndarray) -> np.ndarray:
-        (*hidden, last), out = self._layers(coefs), (X - self.mean_).astype(coefs.dtype)
+        (*hidden, last), out = self._layers(coefs), np.asarray(X - self.mean_, coefs.dtype)
         for layer in hidden:
             out = np.maximum(out @ layer[:-1] + layer[-1], 0)
         return (out @ last[:-1] + last[-1]).astype(float)
