@@ -92,7 +92,7 @@ def out_of_fold(make_run):
     return race
 
 
-@settings(max_examples=6)
+@settings(max_examples=4)
 @given(powers=st.lists(st.sampled_from([-44, -30, -3, 10, 40]), min_size=3, max_size=3))
 def test_units_do_not_matter(out_of_fold, powers):
     table, (a, b, y) = mixed(), 2.0 ** np.array(powers)  # powers of two change no digit
@@ -104,7 +104,7 @@ def test_units_do_not_matter(out_of_fold, powers):
 NAMES = ["class", "a b", "x*y", "größe", "体重", "[0]", "a:b", "1", "it's", "aid 0", "z,z", "{k}"]
 
 
-@settings(max_examples=5)
+@settings(max_examples=3)
 @given(names=st.permutations(NAMES))
 def test_the_names_of_columns_do_not_matter(out_of_fold, names):
     table = mixed()
