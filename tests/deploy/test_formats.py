@@ -43,7 +43,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:The model was saved with")
 @pytest.fixture(autouse=True)
 def unpacked(private_home):
     with tarfile.open(ARCHIVE) as archive:
-        archive.extractall(filter="data")
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # new in 3.11.4
+        archive.extractall()
 
 
 def opened(name):

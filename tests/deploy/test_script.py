@@ -155,6 +155,7 @@ def test_every_step(steps, table, make_shipped, compare):
     compare(make_shipped(table("spend"), changes, "linear"), table("spend", 30, 1))
 
 
+@pytest.mark.slow(keep=7)
 @pytest.mark.parametrize(("name", "target"), list(zip(models(), cycle(TARGETS))))
 def test_every_model(name, target, table, make_shipped, compare):
     spec = models()[name]
@@ -166,6 +167,7 @@ def test_every_model(name, target, table, make_shipped, compare):
     compare(make_shipped(table(target, 90)[columns], changes, name), table(target, 30, 1))
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     "changes",
     [
@@ -193,6 +195,7 @@ def with_blend(context, run, weights):
     return run
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     "keys",
     [
@@ -228,6 +231,7 @@ def test_a_target_that_the_steps_clean(table, make_shipped, compare):
     compare(make_shipped(table("band"), changes, "linear"), table("band", 30, 1))
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("name", CLUSTERERS)
 def test_every_clustering(name, make_shipped, compare):
     rng = np.random.default_rng(0)
@@ -264,6 +268,7 @@ SAVERS = {
 }
 
 
+@pytest.mark.slow(keep=3)
 @pytest.mark.parametrize("name", SAVERS)
 def test_a_file_is_read_however_pandas_saved_it(name, generated, make_shipped, compare, tmp_path):
     SAVERS[name](generated(40)[["size", "postcode", "spend"]], path := tmp_path / name)
@@ -318,6 +323,7 @@ def with_readme(rows, path):
         archive.writestr("rows.csv", rows[["size", "city", "spend"]].to_csv(index=False))
 
 
+@pytest.mark.slow(keep=2)
 @pytest.mark.parametrize(
     ("save", "suffix", "target"),
     [
@@ -387,6 +393,7 @@ def wide_table(generated, target):
     return rows.join(more).drop(columns="spend" if target == "churn" else "churn")
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("target", ["spend", "churn"])
 @pytest.mark.parametrize(("name", "most"), [("linear", 100), ("catboost", 120), ("blend", 450)])
 def test_a_script_is_short(name, most, target, generated, make_run, compare, monkeypatch):
@@ -405,6 +412,7 @@ def test_a_script_is_short(name, most, target, generated, make_run, compare, mon
     assert lines <= most
 
 
+@pytest.mark.slow
 def test_without_the_training_file_the_script_reads_with_care(churn, copied, generated, compare):
     context = copied(churn)
     export_script(context, "plain.py")
@@ -449,6 +457,7 @@ def test_a_literal_reads_back_as_its_value(value):
     assert names["VALUE"] == value
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     ("target", "changes"),
     [

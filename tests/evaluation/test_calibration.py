@@ -15,6 +15,7 @@ def only_once(monkeypatch):
     monkeypatch.setattr(calibration, "AGAIN", 0)
 
 
+@pytest.mark.slow(keep=3)
 @pytest.mark.parametrize(
     ("setting", "figures"),
     [

@@ -189,6 +189,7 @@ def awkward(rows):
     )
 
 
+@pytest.mark.slow(keep=2)
 @pytest.mark.parametrize(
     ("rows", "target", "changes"),
     [

@@ -21,6 +21,7 @@ def claims(rows, zeros, seed):
     return frame.assign(y=claimed * rng.gamma(1, 100 * np.exp(frame.b / 2)))
 
 
+@pytest.mark.slow(keep=5)
 @pytest.mark.parametrize("zeros", [0.0, 0.2, 0.75])
 @pytest.mark.parametrize("model", ["linear", "splines", "lightgbm", "mlp"])
 def test_predictions_keep_the_total_and_are_never_negative(make_run, model, zeros):
@@ -92,7 +93,8 @@ def out_of_fold(make_run):
     return race
 
 
-@settings(max_examples=4)
+@pytest.mark.slow
+@settings(max_examples=6)
 @given(powers=st.lists(st.sampled_from([-44, -30, -3, 10, 40]), min_size=3, max_size=3))
 def test_units_do_not_matter(out_of_fold, powers):
     table, (a, b, y) = mixed(), 2.0 ** np.array(powers)  # powers of two change no digit
@@ -104,7 +106,8 @@ def test_units_do_not_matter(out_of_fold, powers):
 NAMES = ["class", "a b", "x*y", "größe", "体重", "[0]", "a:b", "1", "it's", "aid 0", "z,z", "{k}"]
 
 
-@settings(max_examples=3)
+@pytest.mark.slow
+@settings(max_examples=5)
 @given(names=st.permutations(NAMES))
 def test_the_names_of_columns_do_not_matter(out_of_fold, names):
     table = mixed()
