@@ -78,6 +78,16 @@ def test_groups_and_periods_that_differ_by_chance_are_no_decay(rng, role, named,
     assert retrained(1) <= 2 < retrained(1, tied=False) and retrained(6) >= 18
 
 
+@pytest.mark.parametrize("metric", ["mae", "rmse", "r2"])
+def test_a_model_that_never_beat_a_guess_is_not_called_fit_to_keep(rng, metric):
+    before, after = (predictions(rng, 2000, metric=metric) for _ in range(2))
+    rng.shuffle(before.y)
+    after.y[:] = before.y
+    after.predicted[:] = before.predicted
+    found = judge(before, after)
+    assert found.verdict == "watch" and "never did better than a guess" in found.reason
+
+
 def test_rows_count_by_their_weight(rng):
     before, after = predictions(rng), predictions(rng, 1000, 0.9)
     after.y[:200] += 5

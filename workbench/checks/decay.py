@@ -110,7 +110,7 @@ def _ruling(
         doubt = "worse, though not yet by much" if worse.low > 0 else "worse, but it may be chance"
         return "watch", "info", f"{facts}: {doubt}."
     if loss.lead <= 0:
-        return "keep", None, f"{facts}. But the model never did better than a guess."
+        return "watch", "info", f"{facts}, but the model never did better than a guess."
     if worse.high > MOST_DOUBT * loss.lead:
         return "watch", "info", f"{facts}, but {rows} cannot rule out a large loss."
     return "keep", None, f"{facts}: no loss that matters."
