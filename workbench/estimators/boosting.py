@@ -57,8 +57,15 @@ def coded_target(y: np.ndarray, has_classes: bool) -> tuple[np.ndarray, int]:
 
 def centred_ranks(matrix: np.ndarray) -> np.ndarray:
     """Columns whose dot products are rank correlations, with missing values at the centre."""
-    ranks = pd.DataFrame(matrix).rank()
-    centred = (ranks - ranks.mean()).fillna(0).to_numpy(np.float32)
+    values = np.asarray(matrix, float)
+    # Sorting is slow, and a column of two values needs none: wide tables are mostly such flags.
+    low = values == np.fmin.reduce(values, initial=np.inf)
+    high = (values == np.fmax.reduce(values, initial=-np.inf)) & ~low
+    lows, highs = (each.sum(axis=0, dtype=np.float32) for each in (low, high))
+    centred = (high * lows - low * highs) / 2
+    others = ~(low | high | np.isnan(values)).all(axis=0)
+    ranks = pd.DataFrame(values[:, others]).rank()
+    centred[:, others] = (ranks - ranks.mean()).fillna(0)
     return centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-12)
 
 
