@@ -80,7 +80,8 @@ def test_a_target_that_the_steps_change_is_compared_as_they_leave_it(
         {"op": "merge_levels", "columns": ["city"], "values": ["Oslo", "None"], "into": "West"}
     ]
     found = drift(make_shipped(rows(0), {"goal.target": "city", "steps": steps}, "linear"), rows(1))
-    assert found["labelled"] == 200 and found["findings"] == []
+    (note,) = found["findings"]  # no drift: `size` just says nothing about the city
+    assert found["labelled"] == 200 and "never did better than a guess" in note["message"]
 
 
 def shuffled(rows, name="churn"):
