@@ -32,9 +32,9 @@ from workbench.training.run import RACE, Run, current_run, load_run, load_runs
 from workbench.training.tuning.results import SEARCH, UNFINISHED_SEARCH, Trial
 
 # Kept back for saving and for the checks on the model: these seconds, and so many times what
-# reading and splitting the table took.
-CLOSING_SECONDS, CLOSING_READS = 0.7, 1.5
-CHECKING_SECONDS = 6  # usual for the checks, which run beside the race
+# starting took, and what reading and splitting the table did. So it follows the machine's speed.
+CLOSING_SECONDS, CLOSING_STARTS, CLOSING_READS = 0.5, 0.3, 1.0
+CHECKING_SECONDS, CHECKING_A_COLUMN = 6, 0.03  # usual for the checks, which run beside the race
 LEAST_RACE_SHARE, LEAST_RACE_SECONDS = 0.5, 5  # of a budget that cannot be kept
 
 
@@ -109,6 +109,8 @@ def run_project(
             model = run.chosen(recipe)
             holdout = context.result(HOLDOUT, run=run.id, model=model)
             shipped = ship(context, run.id, model, again=refit)
+            if checking.cores() and time.monotonic() > started + recipe.models.budget:
+                report(0.99, "The model is saved. The checks go on, past the budget.", None)
             checking.finish()
         findings, search = (
             all_findings(context, run),
@@ -151,14 +153,16 @@ def _budget(context: Context, started: float, checking: ChecksBeside) -> Budget:
     """What is left for the race and the final fits. It says so at once if that is too little."""
     problem, seconds = context.problem, context.recipe.models.budget
     spent = time.monotonic() - started
-    closing_work = CLOSING_SECONDS + CLOSING_READS * (time.monotonic() - context.started)
+    reading = time.monotonic() - context.started
+    closing_work = CLOSING_SECONDS + CLOSING_STARTS * (spent - reading) + CLOSING_READS * reading
+    checks = CHECKING_SECONDS + CHECKING_A_COLUMN * problem.X.shape[1]
     left = seconds - spent - closing_work
-    if left < max(LEAST_RACE_SHARE * seconds, CHECKING_SECONDS):
+    if left < max(LEAST_RACE_SHARE * seconds, checks):
         context.progress(
             0,
             f"This may take longer than the budget of {duration(seconds)}: starting and reading "
             f"took {duration(spent)}, and the checks and saving take about "
-            f"{duration(CHECKING_SECONDS + closing_work)} whatever the race does.",
+            f"{duration(checks + closing_work)} whatever the race does.",
         )
     ends = time.monotonic() + max(
         left, LEAST_RACE_SHARE * seconds, min(seconds, LEAST_RACE_SECONDS)

@@ -14,7 +14,7 @@ from workbench.training.blend import affordable
 from workbench.training.budget import Budget
 from workbench.training.candidates import candidate_for, check_parameters
 from workbench.training.costs import rows_and_folds
-from workbench.training.fitting import FIRST_ROWS, FoldData, fit_fold
+from workbench.training.fitting import FIRST_ROWS, EarlyStopping, FoldData, fit_fold
 from workbench.training.portfolio import PILOT, default_slots
 from workbench.training.replay import Replay
 from workbench.training.run import RACE, Entry, load_run
@@ -136,3 +136,23 @@ def test_a_budget_that_cannot_be_kept_is_announced_first(cli):
     short, long = cli(*run, 1, "--out", "short"), cli(*run, 600, "--out", "long")
     assert short.stderr.startswith("This may take longer than the budget of 1 s")
     assert "longer than" not in long.stderr and long.json["rows_fitted"] == 100
+
+
+def test_trees_that_must_finish_get_past_their_first_rounds_when_time_is_up(monkeypatch):
+    monkeypatch.setattr(time, "monotonic", lambda: 100.0)
+    stop = EarlyStopping(deadline=90, by_loss=True, fewest=20, last=110)
+    assert not stop(15, 1.0) and stop(20, 0.9) and stop.out_of_time
+    assert EarlyStopping(deadline=90, by_loss=True, fewest=20, last=95)(15, 1.0)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_slow_pilot_does_not_keep_the_full_trees_out(classes, make_run, few_models, monkeypatch):
+    def slow_pilot(problem, entry, fits):
+        found = conclude(problem, entry, fits)
+        slow = {"note": CUT_SHORT, "seconds": 300.0} if entry.model == PILOT else {}
+        return replace(found, entry=found.entry.model_copy(update=slow))
+
+    monkeypatch.setattr("workbench.training.scheduler.conclude", slow_pilot)
+    monkeypatch.setattr(planner, "PATIENCE", 0)
+    _, run = make_run(rings(300, classes), DEFAULT | {"models.budget": 600})
+    assert run.entry("lightgbm").score < run.entry("linear").score / 2

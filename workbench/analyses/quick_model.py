@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,7 @@ from workbench.estimators.boosting import (
     grow_trees,
     learn_levels,
 )
-from workbench.estimators.permutation import permuted_predictions, row_losses
+from workbench.estimators.permutation import permuted_predictions, row_losses, standard_errors
 from workbench.estimators.steps.population import unlearnt_features
 from workbench.training.candidates import goal_scale
 from workbench.training.problem import Problem
@@ -85,6 +86,11 @@ class QuickModel:
     @cached_property
     def whole(self) -> QuickFit:
         return self.fit()
+
+    def has_skill(self, least: float, errors: float) -> bool:
+        """Whether its skill is over `least`, and so many standard `errors` over none."""
+        gains = self.baseline.losses - self.whole.losses
+        return bool(gains.mean() > least and standard_errors(gains) > errors)
 
     @cached_property
     def _naive_loss(self) -> float:
@@ -152,6 +158,16 @@ class QuickModel:
             rises.append(losses[1:] - losses[0])
         by_row = np.hstack(rises)
         return by_row.sum(axis=1) / max(by_row.shape[1], 1) / self._naive_loss
+
+
+_MODELS = WeakKeyDictionary[Problem, QuickModel]()
+
+
+def quick_model(problem: Problem) -> QuickModel:
+    """One for each problem, so that the checks share its fits."""
+    if problem not in _MODELS:
+        _MODELS[problem] = QuickModel(problem)
+    return _MODELS[problem]
 
 
 def _promising(X: pd.DataFrame, y: np.ndarray) -> list[str]:

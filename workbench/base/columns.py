@@ -90,9 +90,10 @@ def level_codes(column: pd.Series, levels: list[str], unseen: int = -1) -> np.nd
 
 def common_levels(column: pd.Series, most: int | None = None) -> list[str]:
     """The levels that occur, commonest first; ties go by spelling, so row order is no matter."""
-    counts = pd.Series(as_levels(column)).value_counts()
-    counts = counts[counts > 0].set_axis(counts.index[counts > 0].astype("str")).sort_index()
-    return counts.sort_values(ascending=False, kind="stable").index[:most].tolist()
+    values = as_levels(column)
+    counts = np.bincount(values.codes[values.codes >= 0], minlength=len(values.categories))
+    ranked = sorted(zip((-counts).tolist(), values.categories.tolist(), strict=True))
+    return [level for rows, level in ranked[:most] if rows]
 
 
 def is_measure(column: pd.Series) -> bool:

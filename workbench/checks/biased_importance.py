@@ -38,6 +38,11 @@ def biased_importance(given: CheckContext) -> Iterator[Finding]:
     if len(given.problem.y) < FEWEST_ROWS or any(s.op == "select" for s in given.recipe.steps):
         return
     X, y = given.sample(FOREST_ROWS)
+    many_valued = [name for name, count in X.nunique().items() if count > MANY_VALUES]
+    many_valued = [name for name in many_valued if column_kind(X[name]) != "text"]
+    suspects = _unrelated(many_valued, X, y, given.problem.task)
+    if not (suspects or races_a_forest(given.recipe)):
+        return
     unseen = sorted(given.importances.columns, key=lambda each: -each.importance)
     unseen = [each for each in unseen if column_kind(X[each.name]) != "text"][: BOOSTER_COLUMNS - 1]
     # Columns that stand in for each other share their credit, which is another matter.
@@ -50,8 +55,8 @@ def biased_importance(given: CheckContext) -> Iterator[Finding]:
         return [each for each in useful if built_in[name] > CLEAR_LEAD * built_in[each]]
 
     idle = [each.name for each in unseen if each.verdict == "noise"]
-    idle = [name for name in idle if X[name].nunique() > MANY_VALUES and buried_by(name)]
-    noise = sorted(_unrelated(idle, X, y, given.problem.task), key=lambda name: -built_in[name])
+    noise = [name for name in idle if name in suspects and buried_by(name)]
+    noise.sort(key=lambda name: -built_in[name])
     worst = noise[0] if noise else built_in.index[-1]
     if not (buried := buried_by(worst)):
         return

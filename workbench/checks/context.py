@@ -11,7 +11,7 @@ from workbench.analyses.evaluation.rows import out_of_fold_rows
 from workbench.analyses.evaluation.scored import ScoredRows
 from workbench.analyses.evaluation.thresholds import with_threshold
 from workbench.analyses.features.correlation import correlation
-from workbench.analyses.quick_model import QuickModel
+from workbench.analyses.quick_model import QuickModel, quick_model
 from workbench.base.columns import sample_positions
 from workbench.base.recipe import Recipe
 from workbench.base.task import Task
@@ -82,9 +82,9 @@ class CheckContext:
         barred = self.problem.context.unavailable
         return [n for n in self.problem.X if n in self.table.formats and n not in barred]
 
-    @cached_property
+    @property
     def quick(self) -> QuickModel:
-        return QuickModel(self.problem)
+        return quick_model(self.problem)
 
     def sample(self, most: int = SAMPLE_ROWS) -> tuple[pd.DataFrame, np.ndarray]:
         """Some of the training rows' features, in the file's order, and their targets."""

@@ -39,7 +39,7 @@ def duplicate_rows(given: CheckContext) -> Iterator[Finding]:
     keys = X[X[names].head(1_000).nunique().sort_values(ascending=False).index]
     if not names or (alike := count_duplicates(keys)) < NOTED_SHARE * len(X):
         return
-    rows = keys.set_axis(range(len(names)), axis=1).assign(target=problem.y_all)
+    rows = keys.set_axis(range(len(names)), axis=1).copy().assign(target=problem.y_all)
     copies, chance = count_duplicates(rows), count_duplicates(_scrambled(rows))
     # Rows that agree in their id as well are no coincidence.
     sure = count_duplicates(rows.assign(id=X[ids[0]])) if ids else 0

@@ -19,8 +19,10 @@ from workbench.base.step_catalog import steps_from
 from workbench.base.task import Task
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
+from workbench.checks.results import inspections_for
 from workbench.estimators.boosting import few_classes
 from workbench.training.problem import Problem
+from workbench.training.run import RACE
 
 WEAK_CORRELATION = 0.1  # where correlation filters are usually set
 CHANCE_CORRELATION = 5.0  # over the root of the rows: an interaction widens r's sampling error
@@ -39,11 +41,15 @@ WHY = (
 
 def hidden_signal(given: CheckContext) -> list[Finding]:
     """One finding for the hidden columns that the recipe drops, and one for those it keeps."""
+    if given.replay and _found_nothing(given):
+        return []
     problem = given.problem
     rows = after_steps(problem)
     limit = max(WEAK_CORRELATION, CHANCE_CORRELATION / np.sqrt(len(rows.y)))
     restored = {name: rows.source[name] for name in dropped_as_weak(problem, rows, limit)}
     X = pd.concat([rows.X, pd.DataFrame(restored, index=rows.X.index)], axis=1)
+    if all(abs(correlation(X[name], rows.y, rows.task) or 0) >= limit for name in X):
+        return []
     signals = find_signals(X, few_classes(rows.y, rows.task), rows.task, rows.folds, rows.seed)
     names = dict.fromkeys(name for signal in signals for name in signal.columns)
     links = {name: correlation(X[name], rows.y, rows.task) or 0.0 for name in names}
@@ -68,6 +74,15 @@ def hidden_signal(given: CheckContext) -> list[Finding]:
                 update = {"severity": "info", "message": message, "fix": None}
                 findings[-1] = findings[-1].model_copy(update=update)
     return findings
+
+
+def _found_nothing(given: CheckContext) -> bool:
+    """Before the race, on the same rows. A run can then only bear that out."""
+    analysis, arguments = inspections_for(given.recipe, None, None)[0]
+    before = given.context.saved(analysis, **arguments)
+    if not before or given.raced.context.key(RACE) != given.context.key(RACE):
+        return False
+    return CHECK.id in before.checked and all(each.check != CHECK.id for each in before.findings)
 
 
 def dropped_as_weak(problem: Problem, rows: Stepped, limit: float) -> list[str]:

@@ -19,6 +19,7 @@ from workbench.training.scoring import lead, training_loss
 LEAST_GAIN = 0.005
 # Few groups or a long memory leave the size of a lead open, even where there plainly is one.
 PLAIN_GAIN, PLAIN_FOLDS = 0.1, 3
+PLAIN_ERRORS = 4.0  # a quick model so far ahead of a guess settles it, without ranking the columns
 
 WHY = (
     "A race always has a winner, even on random labels. Do not act on these predictions: look for "
@@ -94,6 +95,8 @@ def doubt(found: Estimate, rows: int) -> str:
 def _in_the_columns(given: CheckContext) -> Iterator[Finding]:
     """Only a note: a race may yet find what this quick look misses."""
     if any(column_kind(column) == "text" for _, column in given.features.items()):
+        return
+    if given.quick.has_skill(PLAIN_GAIN / 2, PLAIN_ERRORS):
         return
     found = given.importances
     best = sorted(found.columns, key=lambda each: -each.importance)[:6]

@@ -12,6 +12,7 @@ from workbench.base.task import Task
 BOOSTER_LEVELS = 60  # rarer levels share a code, which keeps a category within one set of bins
 BOOSTER_CLASSES = 10  # every class costs a tree per round, so rarer ones are pooled
 CHECKED_CLASSES = 4
+CHECKED_CELLS = 10_000  # rows × classes, up to which a check can afford to tell more apart
 REPEATABLE = {"n_jobs": 1, "deterministic": True, "force_col_wise": True, "verbose": -1}
 
 
@@ -41,7 +42,8 @@ def booster_target(y: np.ndarray, task: Task) -> tuple[np.ndarray, int]:
 
 def few_classes(y: np.ndarray, task: Task) -> np.ndarray:
     """For a check, which must be quick: of many classes the commonest, and the rest as one."""
-    if not task.has_classes or len(np.unique(y)) <= BOOSTER_CLASSES:
+    classes = len(np.unique(y)) if task.has_classes else 0
+    if classes <= np.clip(CHECKED_CELLS // len(y), CHECKED_CLASSES, BOOSTER_CLASSES):
         return y
     return np.minimum(coded_target(y, True)[0], CHECKED_CLASSES - 1)
 

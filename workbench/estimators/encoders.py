@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.model_selection import check_cv
-from sklearn.preprocessing import TargetEncoder
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from workbench.base.columns import HIDDEN, is_hidden, split_labels
@@ -43,15 +43,21 @@ class LevelLookup(FrameTransformer):
         unfitted = self._encoder(X, y)
         self.codes_: dict[str, dict[str, int]] = {}
         self.tables_: list[np.ndarray] = []  # the last row of each is for an unseen level
-        blocks = []
+        blocks, by_count = [], dict[int, np.ndarray]()
         for name in [name for name in X if not is_hidden(name)]:
             found, labels = split_labels(X[name])
             levels = sorted({labels[k] for k in np.flatnonzero(np.bincount(found))})
             self.codes_[name] = {level: code for code, level in enumerate(levels)}
-            encoder = clone(unfitted)
-            with warnings.catch_warnings(action="ignore"):  # of that unseen level
-                blocks.append(encoder.fit_transform(self._codes(X[name], name)[:, None], y))
-                table = encoder.transform(np.arange(len(levels) + 1)[:, None])
+            codes = self._codes(X[name], name)
+            if _goes_by_count(unfitted, len(levels)) and len(levels) in by_count:
+                table = by_count[len(levels)]
+                blocks.append(table[codes])
+            else:
+                encoder = clone(unfitted)
+                with warnings.catch_warnings(action="ignore"):  # of that unseen level
+                    blocks.append(encoder.fit_transform(codes[:, None], y))
+                    table = encoder.transform(np.arange(len(levels) + 1)[:, None])
+                by_count[len(levels)] = table
             self.tables_.append(table.astype(bool) if np.isin(table, (0, 1)).all() else table)
         return np.hstack(blocks)
 
@@ -71,6 +77,13 @@ class LevelLookup(FrameTransformer):
         """With its default output, which a script's ColumnTransformer makes dense."""
         is_dense = getattr(self.encoder, "sparse_output", None) is False
         return clone(self.encoder).set_params(sparse_output=True) if is_dense else self.encoder
+
+
+def _goes_by_count(encoder: Any, levels: int) -> bool:
+    """Whether it encodes alike all columns of so many levels, so that one fit serves them all."""
+    if not isinstance(encoder, OneHotEncoder | OrdinalEncoder) or encoder.min_frequency:
+        return False
+    return encoder.max_categories is None or levels < encoder.max_categories
 
 
 @dataclass(eq=False, repr=False)

@@ -87,6 +87,11 @@ def untrusted(what: str, types: list[str]) -> WorkbenchError:
     )
 
 
+def prepare_to_save() -> None:
+    """The import takes seconds, which a core that waits for the last fits has to spare."""
+    import skops.io  # noqa: F401
+
+
 def save_model(model: Any, path: Path, project: Project | None = None) -> None:
     """`project` is the one that `path` lies in."""
     import skops.io  # slow to import, and most work needs no saved model

@@ -30,6 +30,7 @@ WATCHED_ROWS = 20_000
 # Of more predictions than this, none are made before a fifth of the best iteration.
 MOST_STAGED, EARLIEST_STAGE = 10_000, 5
 FITTING_SHARE = 0.85  # of a fold's time; predicting and packing afterwards take the rest
+OVERTIME = 2.5
 # A model that cannot be stopped is timed on few rows first, and then on as many as it has time for.
 FIRST_ROWS, ROW_GROWTH = 1000, 4
 
@@ -184,10 +185,11 @@ class EarlyStopping:
     """Stops a model well past its best loss, or when its time is up.
 
     It lets the model run on generously: the count that is kept is chosen later, on other folds.
+    Short of `fewest` iterations it would be useless, and its time is up only at `last`.
     """
 
-    def __init__(self, deadline: float, by_loss: bool) -> None:
-        self.deadline = deadline
+    def __init__(self, deadline: float, by_loss: bool, fewest: int = 0, last: float = 0) -> None:
+        self.deadline, self.fewest, self.last = deadline, fewest, max(last, deadline)
         self.by_loss = by_loss
         self.best, self.best_at = np.inf, 0
         self.out_of_time = False
@@ -197,21 +199,29 @@ class EarlyStopping:
             self.best, self.best_at = loss, iteration
         if self.by_loss and iteration > 1.35 * self.best_at + 40:
             return True
-        self.out_of_time = time.monotonic() > self.deadline
+        self.out_of_time = time.monotonic() > (
+            self.last if iteration < self.fewest else self.deadline
+        )
         return self.out_of_time
 
 
 def fit_fold(
-    data: FoldData, candidate: Candidate, fold: int, seconds: float = np.inf, rows: int = 0
+    data: FoldData,
+    candidate: Candidate,
+    fold: int,
+    seconds: float = np.inf,
+    rows: int = 0,
+    fewest: int = 0,
 ) -> FoldFit:
     """Fit on a fold's training rows and predict its scored rows, in about so many `seconds`.
 
     Those limit a model's iterations. One with none gets fewer rows, unless `rows` says how many.
+    To reach `fewest` iterations it may take several times as long.
     """
     spec, every = models()[candidate.model], len(data.prepared(fold, candidate).y)
     is_small = min(every, spec.most_rows) <= ROW_GROWTH * FIRST_ROWS
     if spec.iterations or rows or seconds == np.inf or is_small:
-        return _fit_once(data, candidate, fold, seconds, rows)
+        return _fit_once(data, candidate, fold, seconds, rows, fewest)
     started = time.monotonic()
     fit = _fit_once(data, candidate, fold, seconds, FIRST_ROWS)
     while fit.shrunk:
@@ -225,12 +235,14 @@ def fit_fold(
 
 
 def _fit_once(
-    data: FoldData, candidate: Candidate, fold: int, seconds: float, rows: int
+    data: FoldData, candidate: Candidate, fold: int, seconds: float, rows: int, fewest: int = 0
 ) -> FoldFit:
     whole, scored = data.prepared(fold, candidate), data.folds[fold][1]
     ready, started = whole.on_fewer(rows, candidate.seed), time.monotonic()
     by_loss = "iterations" not in candidate.params
-    stop = EarlyStopping(started + FITTING_SHARE * seconds, by_loss)
+    stop = EarlyStopping(
+        started + FITTING_SHARE * seconds, by_loss, fewest, started + OVERTIME * seconds
+    )
     model = fit_candidate(data, candidate, fold, rows=rows, stop=stop)
     fitting = time.monotonic() - started
     iterative = models()[candidate.model].iterations if np.ptp(ready.y) else None

@@ -1,6 +1,7 @@
 """What races next and for how long, from what the models so far have cost and scored."""
 
 import math
+import time
 from contextlib import suppress
 from dataclasses import replace
 
@@ -21,7 +22,7 @@ from workbench.training.variants import variant_of
 
 SLOWEST_PACE, FASTEST_PACE = 0.6, 3.0  # multiples of a model's default learning rate
 HIGHEST_LEARNING_RATE = 0.3
-BESIDE_SHARE = 0.2  # of the time left, for which other work is taken to go on holding its core
+BESIDE_SHARES = (0.2, 0.7)  # the least and most of the time left
 AHEAD_OF_BOOSTING = 3
 LARGE_CELLS, TIMED_SHARE, FEWEST_TIMED_ROWS = 400_000, 25, 1000  # a style is timed on 1 row in 25
 MOST_FOR_A_MEMBER = 0.6  # of the time left, for the final fits of any but the leader
@@ -60,7 +61,7 @@ class Planner:
         self.board, self.scheduler, self.budget, self.pace = board, scheduler, budget, pace
         self.problem, self.pending, self.varies = board.problem, list(slots), varies
         # Where boosting is dear, as it is for many classes, others go first.
-        if board.pilot and (board.pilot.note == CUT_SHORT or len(self.problem.classes) > 2):
+        if board.pilot and len(self.problem.classes) > 2:
             late = [replace(s, sure=False) for s in slots if s.candidate.name == "lightgbm"]
             others = [slot for slot in slots if slot.candidate.name != "lightgbm"]
             self.pending = [*others[:AHEAD_OF_BOOSTING], *late, *others[AHEAD_OF_BOOSTING:]]
@@ -110,8 +111,14 @@ class Planner:
     def _left(self) -> float:
         """Core-seconds that nothing has a claim on."""
         claimed = sum(self._reserved) + self.scheduler.claimed(sum(self._finals))
-        cores = self._cores - min(self.scheduler.beside(), 1) * BESIDE_SHARE
-        return max(self.pace * cores * self.budget.left - claimed, 0)
+        return max(self.pace * self._expected_cores * self.budget.left - claimed, 0)
+
+    @property
+    def _expected_cores(self) -> float:
+        """Other work is taken to go on holding its core for as long again as it has."""
+        held = time.monotonic() - self.board.context.started
+        share = np.clip(held / max(self.budget.left, 1e-3), *BESIDE_SHARES)
+        return float(self._cores - min(self.scheduler.beside(), 1) * share)
 
     def next(self) -> Request | None:
         left = self._left()
@@ -122,7 +129,18 @@ class Planner:
             or self._variant(left)
             or self._first_of(others, left)
             or self._first_of(promising, left, LAST_RESORT)
+            or self._trees_at_last(left)
         )
+
+    def _trees_at_last(self, left: float) -> Request | None:
+        """No race ends with time to spare and no trees, however dear they seem."""
+        slot = next((s for s in self.pending if s.candidate.name == "lightgbm"), None)
+        if slot is None or self._kin(slot.candidate) or not self.board.pilot:
+            return None
+        if left < self.board.pilot.seconds * self._fits / 2:
+            return None
+        self.pending.remove(slot)
+        return self._request(replace(slot, sure=True), left, left)
 
     def _first_of(self, slots: list[Slot], left: float, part: float = 1) -> Request | None:
         """The first for which there is time, or for that `part` of what it needs."""

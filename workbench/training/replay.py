@@ -16,7 +16,7 @@ from workbench.base.jobs.pool import open_pool, run_all
 from workbench.base.project import Project
 from workbench.estimators.blend import combined
 from workbench.estimators.steps.pipeline import StepPipeline
-from workbench.saved.files import load_model, save_model
+from workbench.saved.files import load_model, prepare_to_save, save_model
 from workbench.training.budget import more_iterations
 from workbench.training.context import Context
 from workbench.training.fitting import FoldData, fit_candidate
@@ -164,6 +164,7 @@ class Replay:
                 fit_candidate,
                 list(tasks.values()),
                 lambda n: self.context.progress(n / len(tasks), message),
+                meanwhile=prepare_to_save,
             )
         fits = dict(zip(tasks, done, strict=True))
         return [assemble(self.run, model, [fits[e.model, k] for e, _, _ in members]) for k in folds]

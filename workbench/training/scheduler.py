@@ -23,6 +23,9 @@ from workbench.training.totals import restored_total
 
 CUT_SHORT = "Stopped early by the budget; it was still improving."
 FEWEST_FITTED_ROWS = 200
+# Iterations × learning rate. Before this, boosting has not even caught up with a linear model.
+LEAST_BOOSTING = 4.0
+LAST_FOLDS, GRACE = 0.5, 1.5  # of the first fold's time, whatever the deadline; and at most seconds
 SETUP_SHARE = 0.05  # of a fit, whatever its iterations
 SLACK = (
     2.5  # what a later fold may take, over the seconds that were asked for, before it loses rows
@@ -87,6 +90,11 @@ class FoldScheduler:
     def seconds_left(self) -> float:
         return self.deadline - time.monotonic()
 
+    @property
+    def cores(self) -> int:
+        """Those that it has to itself just now."""
+        return max(self.pool.size - self.beside(), 1)
+
     def unclaimed(self) -> float:
         """Worker-seconds until the deadline, less what those under way will need."""
         if self.deadline == math.inf:
@@ -120,7 +128,7 @@ class FoldScheduler:
                 yield None
 
     def _start_tasks(self, supply: Callable[[], Request | None]) -> Iterator[CandidateResult]:
-        while self.pool.idle > min(self.beside(), self.pool.size - 1):
+        while self.pool.idle > self.pool.size - self.cores:
             waiting = [run for run in self._runs.values() if run.waiting]
             run = next((run for run in waiting if run.fits), None)
             if run is None and (self.seconds_left > 0 or not self._begun) and (request := supply()):
@@ -135,14 +143,17 @@ class FoldScheduler:
             run = run or next(iter(waiting), None)
             if run is None:
                 return
-            rounds = math.ceil((len(run.waiting) + len(run.running)) / self.pool.size)
-            most = np.inf if run.request.sure else 0.9 * self.seconds_left / rounds
+            rounds = math.ceil((len(run.waiting) + len(run.running)) / self.cores)
+            preparing = max((fit.preparing for fit in run.fits.values()), default=0.0)
+            most = np.inf if run.request.sure else 0.9 * self.seconds_left / rounds - preparing
+            most = max(most, LAST_FOLDS * max((f.seconds for f in run.fits.values()), default=0))
             warm = self._warm in run.waiting and (run.fits or not self.problem.context.scheme.time)
             fold = run.waiting.pop(run.waiting.index(self._warm) if warm else -1)  # type: ignore[arg-type]
             run.running[fold], candidate = time.monotonic(), run.request.candidate
             limits = (
                 min(run.request.seconds, most),
                 _rows_for(run, min(SLACK * run.request.seconds, most)),
+                _fewest_iterations(run.request),
             )
             self.pool.submit((candidate.name, fold), fit_fold, candidate, fold, *limits)
 
@@ -166,7 +177,7 @@ class FoldScheduler:
             return self._stop(name, "skipped", "Skipped.")
         if run.request.sure:
             return None
-        if left <= 0:
+        if left + _grace(run) <= 0:
             return self._stop(name, "stopped", "Stopped at the budget.")
         if run.waiting and run.running and not run.fits:
             spent = time.monotonic() - min(run.running.values())
@@ -199,6 +210,19 @@ class FoldScheduler:
             folds_done=len(run.fits),
             seconds=sum(fit.seconds for fit in run.fits.values()),
         )
+
+
+def _grace(run: CandidateRun) -> float:
+    """Seconds past the deadline for a model's last folds, rather than lose those that it has."""
+    if run.waiting or not run.fits:
+        return 0
+    return min(LAST_FOLDS * max(fit.seconds + fit.preparing for fit in run.fits.values()), GRACE)
+
+
+def _fewest_iterations(request: Request) -> int:
+    if not request.sure or family_of(request.candidate) != "boosting":
+        return 0
+    return round(LEAST_BOOSTING / request.candidate.params["learning_rate"])
 
 
 def _rows_for(run: CandidateRun, seconds: float) -> int:

@@ -7,10 +7,9 @@ from threadpoolctl import threadpool_limits
 
 from workbench.analyses.availability.results import Reliance, Reliances
 from workbench.analyses.features.stepped import require_target
-from workbench.analyses.quick_model import QuickFit, QuickModel
+from workbench.analyses.quick_model import QuickFit, quick_model
 from workbench.estimators.boosting import centred_ranks
 from workbench.estimators.importance import TWIN_CORRELATION
-from workbench.estimators.permutation import standard_errors
 from workbench.estimators.steps.lineage import Lineage
 from workbench.estimators.steps.pipeline import required_columns
 from workbench.training.problem import Problem
@@ -31,7 +30,8 @@ def measure_reliance(
     require_target(problem)
     with threadpool_limits(1):  # so that the figures do not depend on the machine
         search = RelianceSearch(problem)
-        groups = search.groups(progress) if search.has_skill else []
+        has_skill = search.model.has_skill(LEAST_SKILL, CLEAR_ERRORS)
+        groups = search.groups(progress) if has_skill else []
         leading, rest = search.leading(groups)
     named = {name for group in groups for name in group.columns}
     return Reliances(
@@ -51,17 +51,12 @@ class RelianceSearch:
     """It speaks of the table's columns. Leaving one out leaves out all that is made from it."""
 
     def __init__(self, problem: Problem) -> None:
-        self.model, steps = QuickModel(problem), problem.recipe.steps
+        self.model, steps = quick_model(problem), problem.recipe.steps
         needed = required_columns(problem.X, steps, problem.context)
         self.sources = [name for name in needed if name in problem.X]
         lineage = Lineage([*problem.X, str(problem.context.target)], steps)
         self.origins = {name: lineage.of(name) for name in self.model.columns}
         self._fits: dict[frozenset[str], QuickFit] = {frozenset(): self.model.whole}
-
-    @property
-    def has_skill(self) -> bool:
-        gains = self.model.baseline.losses - self.model.whole.losses
-        return gains.mean() > LEAST_SKILL and standard_errors(gains) > CLEAR_ERRORS
 
     def made_from(self, columns: list[str]) -> list[str]:
         return [name for name, origins in self.origins.items() if origins.intersection(columns)]

@@ -7,6 +7,11 @@ from workbench.base.splits import Fold
 RIDGE = 1.0  # on columns of variance about 1: enough to keep rare levels and twins solvable
 NEWTON_STEPS = 8
 CONVERGED = 0.05  # a mean change in log-odds that no longer alters which term is best
+SINGLE = np.float32  # the time goes into passes over the design, and the ridge dwarfs the rounding
+
+
+def _times(design: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return (design @ other.astype(SINGLE)).astype(float)
 
 
 class FoldModel:
@@ -23,25 +28,27 @@ class FoldModel:
         return 0.5 + 0.5 * np.tanh(linear / 2) if self.logistic else linear
 
     def loss(self, linear: np.ndarray, y: np.ndarray) -> np.ndarray:
-        return np.logaddexp(0, linear) - y * linear if self.logistic else (y - linear) ** 2
+        if not self.logistic:
+            return (y - linear) ** 2
+        return np.maximum(linear, 0) + np.log1p(np.exp(-np.abs(linear))) - y * linear
 
     def fit(self, design: np.ndarray) -> None:
         """Newton's method from the last weights; columns added since then start at zero."""
         self.seen, self.unseen = design[self.train], design[self.scored]
         self.weights = np.pad(self.weights, (0, design.shape[1] - len(self.weights)))
-        linear = self.seen @ self.weights
+        linear = _times(self.seen, self.weights)
         for _ in range(NEWTON_STEPS if self.logistic else 1):
             mean = self.mean_of(linear)
             self.curvature = mean * (1 - mean) + 1e-4 if self.logistic else np.ones(len(mean))
-            scaled = self.seen * np.sqrt(self.curvature)[:, None]
+            scaled = self.seen * np.sqrt(self.curvature, dtype=SINGLE)[:, None]
             self.inverse = np.linalg.inv(scaled.T @ scaled + RIDGE * np.eye(design.shape[1]))
-            step = self.inverse @ (self.seen.T @ (self.y_train - mean) - RIDGE * self.weights)
-            change = self.seen @ step
+            step = self.inverse @ (_times(self.seen.T, self.y_train - mean) - RIDGE * self.weights)
+            change = _times(self.seen, step)
             size = self.step_size(linear, change)
             self.weights, linear = self.weights + size * step, linear + size * change
             if np.abs(change).mean() < CONVERGED:
                 break
-        self.linear_seen, self.linear = linear, self.unseen @ self.weights
+        self.linear_seen, self.linear = linear, _times(self.unseen, self.weights)
         self.slope = self.y_train - self.mean_of(linear)
 
     def step_size(self, linear: np.ndarray, change: np.ndarray) -> float:
@@ -54,14 +61,14 @@ class FoldModel:
         """The fall in each scored row's loss if the columns of `block` joined the model."""
         seen = block[self.train]
         weighted = seen * self.curvature[:, None]
-        overlap = self.seen.T @ weighted
+        overlap = _times(self.seen.T, weighted)
         taken_over = self.inverse @ overlap
         own = seen.T @ weighted - overlap.T @ taken_over + RIDGE * np.eye(block.shape[1])
         weights = np.linalg.solve(own, seen.T @ self.slope)
         shift = taken_over @ weights
-        change = block[self.scored] @ weights - self.unseen @ shift
+        change = block[self.scored] @ weights - _times(self.unseen, shift)
         if self.logistic:
-            change *= self.step_size(self.linear_seen, seen @ weights - self.seen @ shift)
+            change *= self.step_size(self.linear_seen, seen @ weights - _times(self.seen, shift))
         before = self.loss(self.linear, self.y_scored)
         return before - self.loss(self.linear + change, self.y_scored)
 
@@ -79,7 +86,7 @@ class AdditiveModel:
         self.add(blocks)
 
     def add(self, blocks: list[np.ndarray]) -> None:
-        self.design = np.hstack([self.design, *blocks])
+        self.design = np.hstack([self.design, *blocks], dtype=SINGLE)
         for fit in self.fits:
             fit.fit(self.design)
 

@@ -44,7 +44,8 @@ def find_signals(
     X: pd.DataFrame, y: np.ndarray, task: Task, folds: list[Fold], seed: int = 0, most: int = 10
 ) -> list[Signal]:
     """The strongest first. Long tables are sampled; text and hidden columns are passed over."""
-    sample = coded_sample(X, y, task, folds, SCREEN_ROWS, seed)
+    several = task.has_classes and len(np.unique(y)) > 2  # each class is a search of its own
+    sample = coded_sample(X, y, task, folds, SCREEN_ROWS // 2 if several else SCREEN_ROWS, seed)
     if not sample.names or not sample.folds or len(sample.y) < FEWEST_ROWS:
         return []
     classes = range(min(sample.classes, SCREENED_CLASSES) if sample.classes > 2 else 1)

@@ -177,14 +177,20 @@ def run_all(
     function: Callable[..., Any],
     tasks: list[tuple[Any, ...]],
     progress: Callable[[int], None] = lambda finished: None,
+    meanwhile: Callable[[], None] = lambda: None,
 ) -> list[Any]:
-    """Every task's value, in order. The first failure is raised."""
+    """Every task's value, in order. The first failure is raised.
+
+    `meanwhile` is called while the last tasks run.
+    """
     waiting = list(enumerate(tasks))[::-1]
     values: dict[Hashable, Any] = {}
     while len(values) < len(tasks):
         while waiting and pool.idle:
             position, arguments = waiting.pop()
             pool.submit(position, function, *arguments)
+        if not waiting:
+            meanwhile()
         for done in pool.wait(1):
             if done.error:
                 raise WorkbenchError(done.error)
