@@ -154,5 +154,6 @@ def test_a_slow_pilot_does_not_keep_the_full_trees_out(classes, make_run, few_mo
 
     monkeypatch.setattr("workbench.training.scheduler.conclude", slow_pilot)
     monkeypatch.setattr(planner, "PATIENCE", 0)
-    _, run = make_run(rings(300, classes), DEFAULT | {"models.budget": 600})
+    goal = {"models.budget": 600, "goal.metric": "log_loss"}
+    _, run = make_run(rings(300, classes), DEFAULT | goal)
     assert run.entry("lightgbm").score < run.entry("linear").score / 2
