@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from functools import cached_property, partial
 from pathlib import Path
@@ -15,25 +15,28 @@ from textual.widget import Widget
 
 from screens.actions import action
 from screens.dialogs.choose import Choose, Option
+from screens.dialogs.database import Reading, fetch_rows, pick_rows
 from screens.dialogs.dialog import Message
 from screens.dialogs.files import PickFile
 from screens.footer import help_page
 from screens.opening import Opening
 from screens.shell import Page, Shell, with_children
 from screens.start import Start
-from workbench.base.errors import SourceMissingError, WorkbenchError
+from workbench.base.address import Origin, database_kind, origin_of
+from workbench.base.errors import QueryNotRunError, SourceMissingError, WorkbenchError
 from workbench.base.recent import remember
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
     from workbench.base.jobs.job import JobLauncher
+    from workbench.sources.snapshot import Fetch
     from workbench.store import Store
 
 
 class WorkbenchApp(Shell, inherit_bindings=False):
     def __init__(
         self,
-        path: Path | None = None,
+        path: str | Path | None = None,
         options: Mapping[str, Any] | None = None,
         ascii_only: bool = False,
         lesson: str | None = None,
@@ -41,7 +44,12 @@ class WorkbenchApp(Shell, inherit_bindings=False):
     ) -> None:
         super().__init__(ascii_only, strict)
         self.workspace: Workspace | None = None
-        self.opening = Opening(path, options or {}, lesson) if path or lesson else None
+        self.opening: Opening | None = None
+        self._database: Callable[[], None] | None = None
+        if path and database_kind(path):
+            self._database = partial(self.open_project, path, options)
+        elif path or lesson:
+            self.opening = Opening(Path(path) if path else None, options or {}, lesson)
         self._start = Start(self)
 
     def compose(self) -> ComposeResult:
@@ -49,7 +57,7 @@ class WorkbenchApp(Shell, inherit_bindings=False):
         yield from super().compose()
 
     def on_mount(self) -> None:
-        self.call_after_refresh(self._begin_opening)
+        self.call_after_refresh(self._database or self._begin_opening)
 
     def _begin_opening(self) -> None:
         if self.opening and self.opening.store is None:
@@ -100,14 +108,56 @@ class WorkbenchApp(Shell, inherit_bindings=False):
 
     def open_project(
         self,
-        path: Path | None,
+        path: str | Path | None,
         options: Mapping[str, Any] | None = None,
         lesson: str | None = None,
         audit: bool = False,
     ) -> None:
+        if path and database_kind(path):
+            self._open_database(path, dict(options or {}), audit)
+            return
         self._close_project(leave_running=True)
-        self.opening = Opening(path, options or {}, lesson, audit)
+        self.opening = Opening(Path(path) if path else None, options or {}, lesson, audit)
         self._begin_opening()
+
+    def _open_database(self, address: str | Path, options: dict[str, Any], audit: bool) -> None:
+        """A project that has a snapshot of the same rows is opened as it is."""
+
+        def open_rows(origin: Origin) -> None:
+            def find(fetch: "Fetch") -> tuple[Path, dict[str, Any]]:
+                from workbench.opening import project_of_query  # slow to import
+
+                folder = project_of_query(origin, audit)
+                return (
+                    (folder, options) if folder else (fetch.run(), options | origin.recipe_keys())
+                )
+
+            self.open(
+                Reading(
+                    origin, find, lambda found: self.open_project(found[0], found[1], audit=audit)
+                )
+            )
+
+        origin = origin_of(address, options.pop("table", None), options.pop("query", None))
+        open_rows(origin) if origin.table or origin.query else pick_rows(self, origin, open_rows)
+        self.wake()
+
+    def _ask_to_query(self, opening: Opening, origin: Origin) -> None:
+        def reopen(path: Path) -> None:
+            keys = origin.recipe_keys() | {"path": str(path)}
+            self.open_project(opening.path, {**opening.options, **keys}, audit=opening.audit)
+
+        options = [Option(False, "Leave it"), Option(True, "Run it", "on a read-only connection")]
+        note = f"It would read from {origin.label}: {origin.query or origin.table or 'its table'}"
+        title = "No snapshot holds this project's rows"
+        self.open(
+            Choose(
+                title,
+                options,
+                lambda yes: fetch_rows(self, origin, reopen) if yes else None,
+                note=note,
+            )
+        )
 
     def _arrive(self, opening: Opening, opened: Future["Store"]) -> None:
         try:
@@ -115,6 +165,9 @@ class WorkbenchApp(Shell, inherit_bindings=False):
         except SourceMissingError as error:
             self.say(f"The table is no longer at {error.path}.", error=True)
             self._ask_for_table(opening, error.path.name)
+            return
+        except QueryNotRunError as error:
+            self._ask_to_query(opening, error.origin)
             return
         except WorkbenchError:
             if picked := opening.options.get("path"):
@@ -216,4 +269,6 @@ def run_app(**arguments: Any) -> None:
     app = WorkbenchApp(**arguments)
     app.run(mouse=False)  # which leaves the terminal's own text selection working
     sys.stdout.flush()
+    if snapshots := sys.modules.get("workbench.sources.snapshot"):
+        snapshots.discard_fetched()
     os._exit(app.return_code or 0)  # a thread inside pandas cannot be joined or safely outlived

@@ -32,13 +32,14 @@ def stage_tabs(workspace: "Workspace", width: int) -> Text:
 
 def project_line(store: Store, width: int) -> Text:
     goal, run = store.recipe.goal, store.run
-    rows, columns = store.table.frame.shape
+    rows, columns = store.table.rows, store.table.frame.shape[1]
     name, target = styled(store.table.path.name), styled(goal.target or "?")
     verb = "audit " if store.recipe.audit else "predict "
     job = line((verb, QUIET), fitted(target, min(target.cell_len, width // 4)))
+    size = f"  {rows:,} × {columns:,}{', sampled' * bool(store.table.sample)}  "
     left = line(
         *(" ", fitted(name, min(name.cell_len, width // 4))),
-        ("  read-only  ", WARNING) if store.read_only else (f"  {rows:,} × {columns:,}  ", QUIET),
+        ("  read-only  ", WARNING) if store.read_only else (size, QUIET),
         ("find segments", QUIET) if not goal.supervised else job,
     )
     right = Text()

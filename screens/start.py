@@ -22,9 +22,9 @@ if TYPE_CHECKING:
 
 
 class Start(Widget, inherit_bindings=False):
-    HELP = """Open a table (CSV, TSV, Excel, Parquet or JSON), a recipe or a project. Workbench
-    saves every change in a project folder beside where you started it, and never changes the
-    table.
+    HELP = """Open a table (a file, a folder of files or a database), a recipe or a project.
+    Workbench saves every change in a project folder beside where you started it, and never
+    changes the table.
 
     An audit scores and checks the predictions of any model, from a file that has them beside the
     actual values.
@@ -50,7 +50,9 @@ class Start(Widget, inherit_bindings=False):
             ("Recent", folder.name, _short(folder.parent), partial(shell.open_project, folder))
             for folder in recent_projects()[:5]
         ]
-        entries.append(("Open", "a file…", "CSV, Excel, Parquet, JSON or a project", shell.browse))
+        entries.append(
+            ("Open", "a file…", "CSV, Excel, Parquet, a database or a project", shell.browse)
+        )
         entries.append(
             ("Audit", "predictions…", "score and check a model made elsewhere", shell.audit)
         )

@@ -23,10 +23,13 @@ from screens.widgets.lines import Drawn
 from screens.widgets.prose import Prose
 from workbench.base.errors import WorkbenchError
 from workbench.base.jobs.job import Job
-from workbench.sources.read import read_table
+from workbench.base.project import Project
+from workbench.base.recipe import Recipe
+from workbench.sources.table import Table
 from workbench.store import EVERYTHING, Slice, Store
 from workbench.training.analysis import PROBLEM
-from workbench.training.context import reading_of
+from workbench.training.drawing import DRAW
+from workbench.training.loading import load_table, sample_key
 from workbench.training.problem import Problem, build_problem
 
 if TYPE_CHECKING:
@@ -178,9 +181,14 @@ class Workspace(Widget, inherit_bindings=False):
         store = self.store
         if store.table_is_current:
             return
-        path = Path(store.recipe.data.path)
+        if store.is_read_as_told and not (slot := store.slot(DRAW)).value:
+            if not (slot.job or slot.error):
+                store.start_automatic(DRAW)
+            return
+        recipe, path = store.recipe, Path(store.recipe.data.path)
+        key = (recipe.data, sample_key(recipe), store.is_read_as_told)
         try:
-            table = self.derived.get(read_table, (path, reading_of(store.recipe)))
+            table = self.derived.get(_table_of, (recipe, store.project, not key[2]), key)
         except Waiting:
             raise Waiting(f"Reading {path.name} again…", keep=True) from None
         except WorkbenchError as error:
@@ -194,13 +202,26 @@ class Workspace(Widget, inherit_bindings=False):
         """The newest job that the user asked for, or else what an overlay has to say."""
         if asked := [job for job in self.store.jobs.values() if not job.request.automatic]:
             progress = asked[-1].progress
-            meter = line("▕", (bar(progress.share, 8).ljust(8), ACCENT), "▏")
-            left = line(meter, f"{asked[-1].request.title}: ", (progress.message, QUIET))
+            meter = _meter(progress.share, f"{asked[-1].request.title}: ")
+            left = line(meter, (progress.message, QUIET))
             host = asked[-1].other_host
             return left, line(f"on {host}") if host else line(("ctrl+c", ACCENT), " stops")
+        if self.store.lacks_sample:
+            slot = self.store.slot(DRAW)
+            if slot.error:
+                return styled(f"No sample. {slot.error}", WARNING), line(("R", ACCENT), " retries")
+            return _meter(slot.job.progress.share if slot.job else 1, DRAW.title), Text()
         if self.store.project.was_moved:
             return styled("The project was moved or deleted.", WARNING), line("ctrl+o opens it")
         said = next(filter(None, (overlay.status() for overlay in self.overlays)), None)
         if not said and self.store.faults:
             return styled(self.store.faults[0], WARNING), Text()
         return said
+
+
+def _meter(share: float, title: str) -> Text:
+    return line("▕", (bar(share, 8).ljust(8), ACCENT), "▏", title)
+
+
+def _table_of(recipe: Recipe, project: Project, at_once: bool) -> Table:
+    return load_table(recipe, project, at_once=at_once)

@@ -3,6 +3,8 @@
 import gc
 import json
 import os
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 # Before NumPy loads: tests run side by side, and its threads would fight over the cores.
@@ -15,6 +17,7 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 import sample_data
+from tests.postgres import running_postgres
 from workbench.base.project import Project
 from workbench.cli.main import commands
 from workbench.cli.options import recipe_for
@@ -158,3 +161,42 @@ def reviews():
         )
 
     return make
+
+
+@pytest.fixture(scope="session")
+def orders():
+    """`orders(rows)`: generated orders, in the order of their days."""
+
+    def make(rows=300, seed=0):
+        rng = np.random.default_rng(seed)
+        frame = pd.DataFrame(
+            {
+                "day": pd.Timestamp("2024-01-01")
+                + pd.to_timedelta(np.arange(rows) * 90 // rows, "D"),
+                "shop": rng.choice(["north", "south", "east"], rows),
+                "km": rng.gamma(2, 10, rows).round(1),
+                "items": rng.integers(1, 40, rows),
+            }
+        )
+        bend = 8 * np.sin(frame["items"] / 4) + 6 * (frame.shop == "north")
+        frame["delay"] = (0.4 * frame.km + bend + rng.normal(0, 2, rows)).round(1)
+        return frame.assign(km=frame.km.mask(rng.random(rows) < 0.05))
+
+    return make
+
+
+@pytest.fixture
+def shop_db(orders, tmp_path):
+    """A SQLite file with the tables `orders` and `new orders`."""
+    with closing(sqlite3.connect(path := tmp_path / "shop.db")) as file:
+        orders().to_sql("orders", file, index=False)
+        orders(40, 1).drop(columns="delay").to_sql("new orders", file, index=False)
+    return path
+
+
+@pytest.fixture(scope="session")
+def postgres(orders):
+    """The URL of a PostgreSQL server of the tests' own, with `orders`. Its user may write."""
+    with running_postgres() as url:
+        orders().to_sql("orders", url.replace("postgresql:", "postgresql+psycopg:"), index=False)
+        yield url

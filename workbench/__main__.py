@@ -24,6 +24,7 @@ def launch(**arguments: Any) -> None:
 def main() -> None:
     # Arrow's allocator would ask for huge pages, and spend a second of a big read clearing them.
     os.environ.setdefault("MIMALLOC_ALLOW_THP", "0")
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # a thread that spins holds up the checks
     gc.set_threshold(20_000)  # the libraries' imports would set off hundreds of collections
     atexit.register(gc.freeze)  # or the exit begins with a walk over every library's objects
     commands(prog_name="workbench", obj=launch)

@@ -11,6 +11,15 @@ from typing import Any
 import pandas as pd
 
 from workbench.analyses.evaluation.audit.roles import matching, suggest_roles
+from workbench.base.address import (
+    STANDARD_INPUT,
+    Origin,
+    database_kind,
+    is_project_path,
+    is_there,
+    is_url,
+    root_of,
+)
 from workbench.base.errors import ReadOnlyError, WorkbenchError, require_columns
 from workbench.base.files import discard_abandoned, scratch_in
 from workbench.base.history import History
@@ -19,85 +28,132 @@ from workbench.base.project import SUFFIX, Project, load_recipe, project_for, wi
 from workbench.base.read_options import overriding
 from workbench.base.recipe import FORMAT, Audit, Recipe, parse_recipe
 from workbench.base.task import Task
+from workbench.sources.batches import read_batches
+from workbench.sources.origins import due_query, keep_rows, with_rows
 from workbench.sources.source import FrameSource
 from workbench.sources.table import Table
 from workbench.store import Store, with_reading
-from workbench.training.context import Context, load_table, reading_of
+from workbench.training.context import Context
+from workbench.training.derived_target import DEFINITION, target_changes
 from workbench.training.goal import suggest_target
+from workbench.training.loading import load_table, reading_of
 
 FRAME = "the frame"  # what messages call a DataFrame, in place of a file's name
 WHOLE = {"validation.holdout": 0}  # an audit sets no rows aside, so Data shows them all
 
 
-def locate(path: Path, table: str | None = None) -> tuple[Project, Recipe]:
-    """The project that a path stands for, and its recipe, on another `table` if one is given.
+def locate(address: str | Path, table: str | None = None) -> tuple[Project, Recipe]:
+    """The project that an address stands for, and its recipe, on another `table` if one is given.
 
-    It is one to train, and no audit. Nothing is written.
+    It is one to train, and no audit. Nothing is written, and no query is run.
     """
-    project, recipe = _locate(path, table)
+    project, recipe = _locate(address, table)
     if recipe.audit:
         raise WorkbenchError(
-            f"{path} is an audit, and has no model to train. `workbench audit` scores it."
+            f"{address} is an audit, and has no model to train. `workbench audit` scores it."
         )
     return project, recipe
 
 
-def _locate(path: Path, table: str | None, audit: bool = False) -> tuple[Project, Recipe]:
+def new_recipe(address: str | Path) -> Recipe:
+    is_path = not is_url(address) and str(address) != STANDARD_INPUT
+    path = Path(address).absolute() if is_path else address
+    return parse_recipe({"format": FORMAT, "data": {"path": str(path)}})
+
+
+def _locate(address: str | Path, table: str | None, audit: bool = False) -> tuple[Project, Recipe]:
     """With `audit`, a table stands for the audit of its predictions."""
-    if not path.exists():
-        raise WorkbenchError(f"There is no file or project at {path}.")
+    if not is_there(path := Path(address)):
+        raise WorkbenchError(f"There is no file or project at {address}.")
     path = path.resolve()
-    if path.is_dir() or (path.name == "recipe.toml" and (path.parent / "lock").exists()):
-        project = Project(path if path.is_dir() else path.parent)
-        return project, with_table(project.read_recipe(), table)
-    if path.suffix.lower() == ".toml":
+    if is_project_path(path):
+        if path.is_dir() or (path.name == "recipe.toml" and (path.parent / "lock").exists()):
+            project = Project(path if path.is_dir() else path.parent)
+            return project, with_table(project.read_recipe(), table)
         recipe = with_table(load_recipe(path), table)
-        return _project_of(Path(recipe.data.path), bool(recipe.audit)), recipe
+        rows = due_query(recipe) or Path(recipe.data.path)
+        return _project_of(rows, bool(recipe.audit)), recipe
     if table:
         raise WorkbenchError(f"--data is for a project or a recipe, not for {path.name}.")
     project = _project_of(path, audit)
-    if project.exists:
-        return project, project.read_recipe()
-    return project, parse_recipe({"format": FORMAT, "data": {"path": str(path)}})
+    return project, project.read_recipe() if project.exists else new_recipe(path)
 
 
-def _project_of(table: Path, audit: bool) -> Project:
+def settled(recipe: Recipe, may_query: bool, refresh: bool = False) -> Recipe:
+    """The recipe on a file of its rows, and with a target such as `late = delay > 15` as a step."""
+    recipe, target = with_rows(recipe, may_query, refresh), recipe.goal.target or ""
+    if DEFINITION.fullmatch(target):
+        first = next(read_batches(Path(recipe.data.path), reading_of(recipe), rows=1), ())
+        if target not in first:
+            return recipe.edit(target_changes(recipe, target))
+    return recipe
+
+
+def _project_of(table: Path | Origin, audit: bool) -> Project:
     """An audit has a folder of its own, beside the one for models of the same file."""
     project = project_for(table)
     if not audit:
         return project
-    stem = f"{table.name.split('.')[0]}-audit"
+    stem = f"{(root_of(table) if isinstance(table, Path) else table).name.split('.')[0]}-audit"
     names = chain([stem], (f"{stem}-{attempt}" for attempt in count(2)))
     projects = (Project(project.folder.with_name(name + SUFFIX)) for name in names)
     return next(each for each in projects if not each.exists or _audits(each, table))
 
 
-def _audits(project: Project, table: Path) -> bool:
-    recipe = project.read_recipe()
-    return bool(recipe.audit) and Path(recipe.data.path) == table.resolve()
+def _audits(project: Project, table: Path | Origin) -> bool:
+    recipe, rows = project.read_recipe(), table.resolve() if isinstance(table, Path) else table
+    return bool(recipe.audit) and rows in (Path(recipe.data.path), recipe.data.origin)
+
+
+def project_of_query(origin: Origin, audit: bool) -> Path | None:
+    """The project here that already has a snapshot of these rows, if there is one."""
+    project = _project_of(origin, audit)
+    return project.folder if project.exists else None
 
 
 def context_of(
-    source: Path | pd.DataFrame, changes: Mapping[str, Any], table: str | None = None
+    source: str | Path | pd.DataFrame,
+    changes: Mapping[str, Any],
+    table: str | None = None,
+    refresh: bool = False,
 ) -> Context:
     """A frame, table, recipe or project with these dotted keys changed, to look at.
 
     Of a project the saved results are used. No other is made, and no recipe is saved.
     """
     changes = {key: value for key, value in changes.items() if value is not None}
-    if isinstance(source, Path) and (source.is_dir() or source.suffix == ".toml"):
-        project = Project(source) if source.is_dir() else None
-        recipe = with_table(project.read_recipe() if project else load_recipe(source), table)
-        Project(source).require_table(recipe)
-        return Context(recipe.edit(changes), project)
-    path = source.absolute() if isinstance(source, Path) else Path(FRAME)
-    if table:
-        raise WorkbenchError(f"--data is for a project or a recipe, not for {path.name}.")
-    recipe = parse_recipe({"format": FORMAT, "data": {"path": str(path)}}).edit(changes)
-    if isinstance(source, Path):
-        return Context(recipe)
-    loaded = FrameSource(source).load(reading_of(recipe))
-    return Context(recipe, known_table=replace(loaded, path=path))
+    if isinstance(source, pd.DataFrame):
+        recipe = parse_recipe({"format": FORMAT, "data": {"path": FRAME}}).edit(changes)
+        loaded, target = FrameSource(source).load(reading_of(recipe)), recipe.goal.target or ""
+        if target not in loaded.frame and DEFINITION.fullmatch(target):
+            recipe = recipe.edit(target_changes(recipe, target))
+        return Context(recipe, known_table=replace(loaded, path=Path(FRAME)))
+    if not is_project_path(source):
+        if table:
+            raise WorkbenchError(
+                f"--data is for a project or a recipe, not for {Path(source).name}."
+            )
+        return Context(settled(new_recipe(source).edit(changes), True, refresh))
+    project = Project(path) if (path := Path(source)).is_dir() else None
+    recipe = with_table(project.read_recipe() if project else load_recipe(path), table)
+    is_own_recipe = not (project or recipe.data.origin or path.with_name("lock").exists())
+    asked = is_own_recipe or asks_for_rows(changes, table)
+    recipe = settled(recipe.edit(one_of_rows(changes)), asked, refresh)
+    Project(path).require_table(recipe)
+    return Context(recipe, project)
+
+
+def asks_for_rows(changes: Mapping[str, Any], table: str | None) -> bool:
+    """Whether the user has just said which rows of a database to read."""
+    return bool(
+        changes.get("data.table") or changes.get("data.query") or database_kind(table or "")
+    )
+
+
+def one_of_rows(changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A new table takes the place of a query, and a new query that of a table."""
+    unset = dict.fromkeys(["data.table", "data.query"]) if asks_for_rows(changes, None) else {}
+    return unset | dict(changes)
 
 
 def with_predictions(
@@ -126,8 +182,9 @@ def keep_audit(context: Context, folder: Path) -> None:
         raise WorkbenchError(f"{folder} is a project of models. Name another folder.")
     recipe = with_reading(context.recipe, context.table)
     lock = project.lock("`workbench audit`")
+    recipe, table = keep_rows(project, recipe, context.table)
     saved = project.read_recipe() if project.exists else recipe
-    with closing(Store(project, saved, context.table, lock, JobLauncher())) as store:
+    with closing(Store(project, saved, table, lock, JobLauncher())) as store:
         store.apply(recipe, "workbench audit")
         project.save_recipe(recipe)
 
@@ -138,13 +195,14 @@ def read_as(recipe: Recipe, reading: Mapping[str, Any]) -> Recipe:
     for key, value in reading.items():
         if getattr(recipe.data, key) not in (None, value):
             changes |= overriding(key, value)
-    return recipe.edit({f"data.{key}": value for key, value in {**changes, **reading}.items()})
+    keys = {f"data.{key}": value for key, value in {**changes, **reading}.items()}
+    return recipe.edit(one_of_rows(keys))
 
 
 def relink(project: Project, recipe: Recipe, table: Table) -> None:
     """If the project's table has gone, it is now the one that `recipe` names. That is no edit."""
     saved = project.read_recipe() if project.exists else recipe
-    if saved.data.path == recipe.data.path or Path(saved.data.path).exists():
+    if saved.data.path == recipe.data.path or is_there(Path(saved.data.path)) or recipe.data.origin:
         return
     if target := recipe.goal.target:
         require_columns([target], table.frame.columns, table.path.name)
@@ -160,15 +218,15 @@ def open_store(
 ) -> Store:
     """Read the table and take the project. `reading` overrides keys of the recipe's `[data]`.
 
-    With `audit`, the table holds predictions made elsewhere.
+    With `audit`, the table holds predictions made elsewhere. No query is run.
     """
     project, recipe = _locate(path, (reading or {}).get("path"), audit)
     if audit and not recipe.audit and (project.exists or path.suffix.lower() == ".toml"):
         raise WorkbenchError(f"{path.name} is not an audit. Pick a file of predictions.")
     reading = {key: value for key, value in (reading or {}).items() if key != "path"}
-    recipe = read_as(recipe, reading)
+    recipe = with_rows(read_as(recipe, reading), may_query=False)
     project.require_table(recipe)
-    table = load_table(recipe)
+    table = load_table(recipe, project, at_once=True)
     asked, recipe = recipe, with_reading(recipe, table)
     if audit and not recipe.audit:
         target, predictions = suggest_roles(table)
@@ -184,6 +242,7 @@ def open_store(
         viewed = Project(project.folder, _new_cache())
         return Store(viewed, recipe, table, None, launcher, read_only=str(error))
     try:
+        recipe, table = keep_rows(project, recipe, table)
         relink(project, recipe, table)
         saved = project.read_recipe() if project.exists else recipe
         if not project.exists or (saved == asked != recipe and not reading):

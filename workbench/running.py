@@ -3,29 +3,42 @@
 import time
 from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from workbench.analyses.evaluation import ledger
 from workbench.analyses.evaluation.results import HOLDOUT, Scores
+from workbench.base.address import STANDARD_INPUT, is_project_path, is_there, is_url
 from workbench.base.errors import WorkbenchError
 from workbench.base.findings import Finding
 from workbench.base.history import History
 from workbench.base.jobs.job import running_jobs
 from workbench.base.project import Project, anchored
-from workbench.base.recipe import FORMAT, Recipe, parse_recipe
+from workbench.base.recipe import Recipe
 from workbench.base.text import duration
 from workbench.checks.beside import ChecksBeside
 from workbench.checks.inspect import all_findings
 from workbench.deploy.card import Shipped
 from workbench.deploy.ship import ship
-from workbench.opening import locate, relink
+from workbench.opening import (
+    asks_for_rows,
+    context_of,
+    locate,
+    new_recipe,
+    one_of_rows,
+    read_as,
+    relink,
+    settled,
+)
+from workbench.sources.origins import keep_rows
 from workbench.sources.source import FrameSource
 from workbench.store import with_reading
 from workbench.training.budget import Budget
-from workbench.training.context import Context, Report, load_table, reading_of
+from workbench.training.context import Context, Report
+from workbench.training.every_row.fit import every_row_candidate
 from workbench.training.goal import suggest_loss
+from workbench.training.loading import load_table
 from workbench.training.race import check_race, race
 from workbench.training.replay import Replay
 from workbench.training.run import RACE, Run, current_run, load_run, load_runs
@@ -49,26 +62,39 @@ class Ran:
     findings: list[Finding]
     trials: list[Trial]
     suggested: tuple[str, str] | None = None  # a metric in place of the default, and why
+    sampled: int | None = None  # the rows that were held, if not all
 
 
 def recipe_to_run(
-    source: Path, out: Path | None, changes: Mapping[str, Any], table: str | None = None
+    source: str | Path,
+    out: Path | None,
+    changes: Mapping[str, Any],
+    table: str | None = None,
+    reading: Mapping[str, Any] | None = None,
+    refresh: bool = False,
 ) -> tuple[Project, Recipe]:
-    """The project to write and its recipe, from a table, a recipe or a project."""
-    if source.is_file() and source.suffix.lower() != ".toml" and not table:
-        project, recipe = None, parse_recipe({"format": FORMAT, "data": {"path": str(source)}})
+    """The project to write and its recipe, from a table, a recipe or a project.
+
+    A query is run only if it is new: a project's snapshot stands until it is to be `refresh`ed.
+    """
+    is_rows = is_url(source) or str(source) == STANDARD_INPUT or is_there(Path(source))
+    if is_rows and not (is_project_path(source) or table):
+        project, recipe = None, new_recipe(source)
     else:
         project, recipe = locate(source, table)
-        project = project if source.resolve() in (project.folder, project.recipe_path) else None
+        is_own = Path(source).resolve() in (project.folder, project.recipe_path)
+        project = project if is_own else None
     if (project := Project(out.absolute()) if out else project) is None:
         raise WorkbenchError("Name the project folder to write, with --out.")
-    return project, anchored(recipe.edit(changes), Path.cwd())
+    keys = {f"data.{key}": value for key, value in (reading or {}).items()}
+    asked = not recipe.data.origin or asks_for_rows({**changes, **keys}, table)
+    recipe = settled(read_as(recipe.edit(one_of_rows(changes)), reading or {}), asked, refresh)
+    return project, anchored(recipe, Path.cwd())
 
 
 def keep_frame(source: FrameSource, out: Path, changes: Mapping[str, Any]) -> Path:
     """Keep a frame in the project, and return its file. A refused recipe writes nothing."""
-    recipe = parse_recipe({"format": FORMAT, "data": {"path": "frame"}}).edit(changes)
-    check_race(Context(recipe, known_table=source.load(reading_of(recipe))).problem)
+    check_race(context_of(source.frame, changes).problem)
     return source.stored(Project(out)).path
 
 
@@ -86,7 +112,7 @@ def run_project(
     """
     started = started or time.monotonic()
     project.require_table(recipe)
-    table = load_table(recipe)
+    table = load_table(recipe, project, lambda plan: report(0, plan, None))
     recipe = with_reading(recipe, table)
     context = Context(recipe, project, report, scheduler=scheduler, known_table=table)
     if not any(run.key == context.key(RACE) and run.finished for run in load_runs(project)[0]):
@@ -99,6 +125,9 @@ def run_project(
                 f"The project {project.folder} is held by the job “{title}” ({where}). "
                 "Open the project to watch or stop it."
             )
+        if (kept := keep_rows(project, recipe, table))[0] != recipe:
+            recipe, table = kept
+            context = replace(context, recipe=recipe, known_table=table)
         relink(project, recipe, table)
         _adopt(project, recipe)
         with closing(ChecksBeside(context)) as checking:
@@ -109,7 +138,11 @@ def run_project(
             model = run.chosen(recipe)
             holdout = context.result(HOLDOUT, run=run.id, model=model)
             shipped = ship(context, run.id, model, again=refit)
-            if checking.cores() and time.monotonic() > started + recipe.models.budget:
+            if (
+                checking.cores()
+                and not table.sample
+                and time.monotonic() > started + recipe.models.budget
+            ):
                 report(0.99, "The model is saved. The checks go on, past the budget.", None)
             checking.finish()
         findings, search = (
@@ -119,7 +152,10 @@ def run_project(
         is_default = run.task.supervised and not (recipe.goal.metric or recipe.goal.exposure)
         suggested = suggest_loss(table, recipe.goal.target) if is_default else None
         trials = search.trials if search else []
-        return Ran(project, recipe, run, model, holdout, shipped, findings, trials, suggested)
+        sampled = len(table.frame) if table.sample else None
+        return Ran(
+            project, recipe, run, model, holdout, shipped, findings, trials, suggested, sampled
+        )
     except WorkbenchError:
         project.require_in_place()  # which would be the cause of a file that has gone
         raise
@@ -157,7 +193,10 @@ def _budget(context: Context, started: float, checking: ChecksBeside) -> Budget:
     closing_work = CLOSING_SECONDS + CLOSING_STARTS * (spent - reading) + CLOSING_READS * reading
     checks = CHECKING_SECONDS + CHECKING_A_COLUMN * problem.X.shape[1]
     left = seconds - spent - closing_work
-    if left < max(LEAST_RACE_SHARE * seconds, checks):
+    if every_row_candidate(context):
+        rows = context.table.rows
+        context.progress(0, f"Learning from all {rows:,} rows takes longer, on top of the budget.")
+    elif left < max(LEAST_RACE_SHARE * seconds, checks):
         context.progress(
             0,
             f"This may take longer than the budget of {duration(seconds)}: starting and reading "

@@ -4,6 +4,7 @@ import contextlib
 import shutil
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Generic, Literal
 
 from workbench.base.errors import WorkbenchError
@@ -15,7 +16,10 @@ from workbench.base.recipe import Recipe
 from workbench.base.values import Result
 from workbench.sources.table import Table
 from workbench.training.analysis import Analysis, P, R
-from workbench.training.context import reading_of, source_key
+from workbench.training.context import source_key
+from workbench.training.derived_target import with_target
+from workbench.training.drawing import DRAW
+from workbench.training.loading import reading_of, sample_key
 from workbench.training.run import RACE, Run, current_run, load_runs
 
 Slice = Literal["recipe", "table", "results", "runs", "jobs"]
@@ -56,8 +60,8 @@ class Store:
         self.read_only = read_only
         self.project = project
         self.recipe = recipe
-        self.table = table
-        self.source = source_key(table)
+        self.table = with_target(table, recipe)
+        self.source = source_key(self.table)
         self.history = History.load(project)
         self.runs, self.faults = load_runs(project)
         self.jobs = {job.request.key: job for job in running_jobs(project)}
@@ -109,25 +113,37 @@ class Store:
         return edit[0]
 
     def _move_to(self, recipe: Recipe, past: list[Edit], future: list[Edit]) -> None:
-        history = History(self.project, past, future)
+        history, table = History(self.project, past, future), with_target(self.table, recipe)
         only_looks = recipe.edit({"models.use": self.recipe.models.use}) == self.recipe
         if not (self.read_only and only_looks):
             # Both are on disk before anything changes here, so a full disk refuses the edit whole.
             history.save()
             self.project.save_recipe(recipe)
+        changed: list[Slice] = ["recipe"] if table is self.table else ["recipe", "table"]
         self.recipe, self.history = recipe, history
+        self.table, self.source = table, source_key(table)
         self._drop_pointless_jobs()
-        self._publish("recipe")
+        self._publish(*changed)
 
     @property
     def table_is_current(self) -> bool:
         """False from an edit to how the file is read until `set_table` brings the new reading."""
+        return self.is_read_as_told and not self.lacks_sample
+
+    @property
+    def lacks_sample(self) -> bool:
+        """Whether the table is a first look, or the sample for another goal. `DRAW` draws one."""
+        return bool(self.table.sample and self.table.sample.key != sample_key(self.recipe))
+
+    @property
+    def is_read_as_told(self) -> bool:
         same_file = str(self.table.path) == self.recipe.data.path
         return same_file and reading_of(self.recipe) == self.table.options
 
     def set_table(self, table: Table) -> None:
         """Take a new reading, and note in the recipe what the reader decided."""
-        self.table, self.source = table, source_key(table)
+        self.table = with_target(table, self.recipe)
+        self.source = source_key(self.table)
         self.recipe = with_reading(self.recipe, table)
         self.project.save_recipe(self.recipe)
         self._drop_pointless_jobs()
@@ -140,14 +156,16 @@ class Store:
 
     def restore(self, run: Run) -> None:
         """Go back to a run's recipe, and to that run if the recipe was raced again since."""
-        if run.digest != self.table.digest:
+        recorded = run.recorded_recipe(self.project)
+        is_snapshot = recorded.data.origin and Path(recorded.data.path).exists()
+        if run.digest != self.table.digest and not is_snapshot:
             raise WorkbenchError(f"{self.table.path.name} has changed since run {run.id}.")
         newest = next(each for each in self.runs if each.key == run.key)
         changes = {
-            "data.path": self.recipe.data.path,
+            "data.path": (recorded if is_snapshot else self.recipe).data.path,
             "models.run": None if newest is run else run.id,
         }
-        self.apply(run.recorded_recipe(self.project).edit(changes), f"restore run {run.id}")
+        self.apply(recorded.edit(changes), f"restore run {run.id}")
 
     def is_fresh(self, run: Run) -> bool:
         return run.key == self.key(RACE)
@@ -190,7 +208,9 @@ class Store:
         key = self.key(analysis, **arguments)
         if key in self.jobs:
             return self.jobs[key]
-        if not self.table_is_current:
+        if self.lacks_sample and analysis is not DRAW:
+            raise WorkbenchError("The sample is still being drawn. Try once that is done.")
+        if not self.is_read_as_told:
             raise WorkbenchError("The file is being read again. Try once that is done.")
         if analysis is RACE:
             self.project.require_writable()

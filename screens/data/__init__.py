@@ -9,8 +9,9 @@ from screens.data.missing import MissingView
 from screens.data.overview import OverviewView
 from screens.data.pairs import PairsView, TargetView
 from screens.data.reading import ReadingView
+from screens.data.source import SourceView
 
 VIEWS = [
-    *(ColumnsView, OverviewView, ReadingView, DistributionView, QuantileView, MissingView),
-    *(RowsView, CorrelationsView, PairsView, TargetView, CompareView),
+    *(ColumnsView, OverviewView, SourceView, ReadingView, DistributionView, QuantileView),
+    *(MissingView, RowsView, CorrelationsView, PairsView, TargetView, CompareView),
 ]

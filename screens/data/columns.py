@@ -10,6 +10,7 @@ from screens.actions import action
 from screens.background import Waiting
 from screens.data.distribution import DistributionView
 from screens.data.focus import focus_of
+from screens.data.whole import profile_for, scope_of
 from screens.dialogs.choose import Choose, ChooseMany, Option
 from screens.style import ACCENT, QUIET, WARNING, line, styled
 from screens.view import View
@@ -78,11 +79,13 @@ class ColumnsView(View):
 
     def show(self) -> None:
         table, name = self.store.table, str(focus_of(self.store).column)
-        self.heading = f"{count(len(table.frame), 'row')} × {count(len(table.formats), 'column')}"
+        self.heading = f"{count(table.rows, 'row')} × {count(len(table.formats), 'column')}"
         self.aside = f"{count(len(table.notes), 'note')} in Overview" if table.notes else ""
-        columns: dict[str, ColumnProfile] = {}
+        columns, rows = dict[str, ColumnProfile](), 0
         try:
-            columns = {each.name: each for each in self.derive(profile_table, table).columns}
+            profile = profile_for(self)
+            columns, rows = {each.name: each for each in profile.columns}, profile.rows
+            self.aside = scope_of(self, profile) or self.aside
             found = self.derive(describe, table, name)
         except Waiting:  # the list and its cursor wait for nothing
             self.plot.show(None, "Working…")
@@ -90,17 +93,17 @@ class ColumnsView(View):
         else:
             self.plot.show(found.sketch, "It has no values.")
             self.summary.show(*_summary(columns[name], found))
-        self._list(columns)
+        self._list(columns, rows)
         self.rows.select(name)
 
-    def _list(self, columns: Mapping[str, ColumnProfile]) -> None:
+    def _list(self, columns: Mapping[str, ColumnProfile], counted: int) -> None:
         table, target = self.store.table, self.store.recipe.goal.target
-        if self._listed == (table, target, bool(columns)):
+        if self._listed == (table, target, counted):
             return
-        self._listed = (table, target, bool(columns))
+        self._listed = (table, target, counted)
         rows = [
             [line(name, (" ●" * (name == target), ACCENT))]
-            + (_cells(columns[name], len(table.frame)) if columns else [kind, None, None, None])
+            + (_cells(columns[name], counted) if columns else [kind, None, None, None])
             for name, kind in table.kinds.items()
         ]
         self.rows.show(COLUMNS, rows, list(table.formats))

@@ -8,10 +8,10 @@ from textual.app import ComposeResult
 from screens.actions import action
 from screens.data.facts import fact_lines
 from screens.data.reading import ReadingView
+from screens.data.whole import profile_for, scope_of
 from screens.style import QUIET, STRONG, line, styled
 from screens.view import View
 from screens.widgets.prose import Prose
-from workbench.analyses.exploring.profile import profile_table
 from workbench.base.errors import listed
 from workbench.base.text import byte_size, count, percent
 
@@ -36,15 +36,16 @@ class OverviewView(View):
 
     def show(self) -> None:
         table = self.store.table
-        profile = self.derive(profile_table, table)
+        profile = profile_for(self)
+        self.aside = scope_of(self, profile)
         kinds = ", ".join(f"{n:,} {k}" for k, n in Counter(table.kinds.values()).most_common())
         counts = [each.missing for each in profile.columns if each.missing]
-        share = percent(sum(counts) / table.frame.size)
+        share = percent(sum(counts) / (profile.rows * len(profile.columns)))
         missing = f"{count(sum(counts), 'cell')} ({share}) in {count(len(counts), 'column')}"
         repeats = f"{count(profile.duplicate_rows, 'row')}"
-        repeats += f" ({percent(profile.duplicate_rows / profile.rows)})"
+        repeats += f" ({percent(profile.duplicate_rows / len(table.frame))})"
         facts = [
-            ("Rows", f"{profile.rows:,}"),
+            ("Rows", f"{table.rows:,}"),
             ("Columns", f"{len(profile.columns):,}"),
             ("Memory", byte_size(profile.memory)),
             ("Missing", missing if counts else "none"),

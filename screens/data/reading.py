@@ -33,6 +33,7 @@ ENCODINGS = {
 }
 DECIMALS = [Option(".", "point", "1,234.5"), Option(",", "comma", "1.234,5")]
 ORDERS = [Option(True, "day first", "31/12/2024"), Option(False, "month first", "12/31/2024")]
+WORTH_SAMPLING = 100_000  # rows
 OTHER = Option(..., "another…")
 
 
@@ -89,7 +90,19 @@ class ReadingView(SettingsView):
             self._choice("Decimal mark", "decimal", DECIMALS, decimal),
             self._choice("Date order", "dayfirst", ORDERS, order),
             self._typed("Missing", "missing", _spellings, missing),
+            *[self._sample()] * (table.rows > WORTH_SAMPLING or options.sample is not None),
         ]
+
+    def _sample(self) -> Field:
+        rows, put = self.store.table.options.sample, partial(self.put, "Sample", "sample")
+        hint = "The rows to hold in memory, with the rest streamed. 0 holds them all."
+
+        def edit() -> None:
+            ask = Ask("Sample", lambda typed: put(_whole(typed.replace(",", ""))), "", hint)
+            self.shell.open(ask)
+
+        written = f"{rows:,} rows" if rows else ""
+        return Field("Sample", written, edit, hint, "" if rows else "all rows", lambda: put(None))
 
     def put(self, label: str, key: str, value: Any) -> None:
         changes = {f"data.{name}": each for name, each in overriding(key, value).items()}

@@ -2,22 +2,31 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from textual.events import Key
 
 from screens.actions import action
 from screens.dialogs.ask import Ask
 from screens.dialogs.choose import Choose, Option
+from screens.dialogs.database import ask_server, fetch_rows, pick_rows
+from workbench.base.address import DELIMITED, PARQUET, Origin, database_kind, is_collection
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import byte_size
+
+if TYPE_CHECKING:
+    from screens.app import WorkbenchApp
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".data", ".xlsx", ".xls", ".parquet", ".pq"}
 TABLE_SUFFIXES |= {".json", ".jsonl", ".ndjson", ".gz", ".bz2", ".xz", ".zip", ".zst", ".toml"}
 TABLE_SUFFIXES |= {".xlsm", ".xlsb", ".ods", ".arff", ".dta", ".sav", ".zsav", ".por"}
-TABLE_SUFFIXES |= {".sas7bdat", ".xpt"}
+TABLE_SUFFIXES |= {".sas7bdat", ".xpt", ".db", ".sqlite", ".sqlite3", ".duckdb", ".ddb"}
 HIDDEN = (".", "__init__.py", "__pycache__")  # the last two lie beside the samples
 MOST_ENTRIES = 5000
+WHOLE_FOLDER = Option("folder", "this folder", "as one table")
+SERVER = Option("server", "a database server…", "by its URL")
 
 
 def complete_path(typed: str) -> list[str]:
@@ -34,15 +43,16 @@ def complete_path(typed: str) -> list[str]:
 
 
 class PickFile(Choose):
-    """A folder's tables first. Typing narrows them, and a typed path goes wherever it leads.
+    """A folder's tables first. Typing narrows them, and a typed path or pattern is taken as it is.
 
-    With `projects`, a project folder is picked like a file. `suggested` starts under the cursor.
+    With `projects`, a project folder is picked like a file, and a database is handed over as it
+    is. Without, `accept` gets a file of the rows chosen in it. `suggested` starts under the cursor.
     """
 
     def __init__(
         self,
         title: str,
-        accept: Callable[[Path], object],
+        accept: Callable[[Any], object],
         suggested: Path | None = None,
         projects: bool = False,
     ) -> None:
@@ -61,7 +71,11 @@ class PickFile(Choose):
         paths.sort(key=lambda path: (path.suffix.lower() not in TABLE_SUFFIXES, path.name.lower()))
         options = [self._option(path) for path in paths[:MOST_ENTRIES]]
         self.folder = folder
-        self.offer([*options, Option(folder.parent, "../", "up")])
+        options.append(Option(folder.parent, "../", "up"))
+        parts = [p for p in paths if PARQUET.search(p.name) or DELIMITED.search(p.name)]
+        if len(parts) > 1 or any("=" in path.name for path in paths):
+            options.append(WHOLE_FOLDER)
+        self.offer([*options, SERVER])
         self.rows.set_filter("")
         self.rows.select(0)
         self.note.show(str(folder))
@@ -89,17 +103,27 @@ class PickFile(Choose):
 
     @action("enter tab right", "open", footer="open")
     def choose(self) -> None:
-        path = self._typed()
-        if not (self.rows.filter and os.path.exists(path)):  # noqa: PTH110
+        path, shell = self._typed(), self.shell
+        if not (self.rows.filter and (os.path.exists(path) or is_collection(path))):  # noqa: PTH110
             if self.option is None:
                 raise WorkbenchError(f"There is no file at {path}.")
+            if self.option is WHOLE_FOLDER:
+                return self.finish(lambda: self.accept(self.folder))
+            if self.option is SERVER:
+                return self.finish(lambda: shell.open(ask_server(partial(self._take, shell))))
             path = self.option.value
-        if self._option(path).label.endswith("/") and not (
-            self.projects and self._option(path).aside == "project"
-        ):
-            self._enter(path)
-        else:
-            self.finish(lambda: self.accept(path))
+        shown = self._option(path)
+        if shown.label.endswith("/") and not (self.projects and shown.aside == "project"):
+            return self._enter(path)
+        return self.finish(lambda: self._take(shell, path))
+
+    def _take(self, shell: "WorkbenchApp", address: str | Path) -> None:
+        if self.projects or not database_kind(address):
+            self.accept(address)
+            return
+        store = shell.workspace.store if shell.workspace else None
+        project = store.project if store and not store.read_only else None
+        pick_rows(shell, Origin(str(address)), lambda o: fetch_rows(shell, o, self.accept, project))
 
 
 class SaveAs(Ask):

@@ -1,11 +1,12 @@
 """The goal, as a form whose every field has a default with a reason."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from textual.app import ComposeResult
 
 from screens.background import Waiting
+from screens.dialogs.ask import Ask
 from screens.dialogs.choose import Choose, Option
 from screens.evaluate.payoff import PayoffDialog
 from screens.settings import SettingsView
@@ -16,6 +17,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS, Metric
 from workbench.base.task import Task
 from workbench.base.text import number, percent
+from workbench.training.derived_target import target_changes
 from workbench.training.goal import (
     label_shares,
     scale_of,
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
 # These were chosen for one target and task, and would be wrong for another.
 FOLLOWERS = ("metric", "positive", "success", "transform", "threshold", "payoff")
 FOLLOWERS_OF_AMOUNTS = ("exposure", "monotone", "power", "quantile")
+DERIVE = Option(..., "a new column…", "from an expression")
 PARAMETERS = {
     "tweedie": ("Power", "power", "Between 1, as for counts, and 2, as for amounts without zeros."),
     "pinball": ("Quantile", "quantile", "At 0.9, nine rows in ten stay below the prediction."),
@@ -66,6 +69,8 @@ class GoalView(SettingsView):
             rows = line(("Rows   counting…", QUIET))
         except WorkbenchError as error:
             rows = line(("✗ ", ERROR), str(error))
+        if self.store.lacks_sample:
+            rows = line(("Rows   drawing the sample…", QUIET))
         super().show()
         self.verdict.show(line(("Scale  ", QUIET), scale.verdict), rows)
 
@@ -133,8 +138,13 @@ class GoalView(SettingsView):
         options = [o for o in self._columns("none") if o.value != self.store.recipe.goal.target]
         return self.choice_field(label, key, [options[-1], *options[:-1]], hint)
 
-    def _start_over(self, label: str, target: str | None, task: Task | None) -> None:
-        goal = self.store.recipe.goal
+    def _start_over(
+        self, label: str, target: str | None, task: Task | None, definition: str = ""
+    ) -> None:
+        recipe, derived = self.store.recipe, self.store.table.derived
+        goal = recipe.goal
+        if derived and (definition or target != goal.target):  # or it would stay, as a feature
+            recipe = recipe.edit({"steps": [s for s in recipe.steps if s != derived[1][-1]]})
         changes: dict[str, object] = {
             f"goal.{key}": None for key in (*FOLLOWERS, *FOLLOWERS_OF_AMOUNTS)
         }
@@ -144,21 +154,38 @@ class GoalView(SettingsView):
         }
         if (task is None or task.supervised) != goal.supervised:
             changes |= {"models.names": None, "models.params": None, "tuning": None}
-        self.store.edit({**changes, "goal.target": target, "goal.task": task}, label)
+        changes |= {"goal.target": target, "goal.task": task}
+        changes |= target_changes(recipe, definition) if definition else {}
+        if definition and changes["goal.target"] in self.store.table.as_read.frame:
+            raise WorkbenchError(f"There is a column `{changes['goal.target']}`. Use another name.")
+        self.store.apply(recipe.edit(changes), label)
 
     def _target(self) -> Field:
         target = self.store.recipe.goal.target
         suggested, why = self.derive(suggest_target, self.store.table)
 
-        def choose(name: str | None) -> None:
-            if name != target:
+        derived = self.store.table.derived
+        written = derived[1][-1].summary() if derived else ""
+
+        def derive(definition: str) -> None:
+            self._start_over("derive the target", None, None, definition or " ")
+
+        def choose(name: Any) -> None:
+            if name is DERIVE.value:
+                note = "Such as late = arr_delay > 15. No model sees the columns that it reads."
+                self.shell.open(Ask("A new column as the target", derive, written, note))
+            elif name != target:
                 self._start_over("change the target", name, None if name else Task.CLUSTERING)
 
         def edit() -> None:
-            self.shell.open(Choose("Target", self._columns("none: find segments"), choose, target))
+            *columns, none = self._columns("none: find segments")
+            options = [*columns, DERIVE, none]
+            self.shell.open(Choose("Target", options, choose, target))
 
         aside = "none" if target is None else f"suggested: {why}" * (target == suggested)
-        return Field("Target", target or "", edit, "The column to predict.", aside)
+        return Field(
+            "Target", written or target or "", edit, "The column to predict.", aside * (not derived)
+        )
 
     def _task_field(self) -> Field:
         goal, (suggested, why) = self.store.recipe.goal, self._suggested_task()

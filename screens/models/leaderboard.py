@@ -81,6 +81,8 @@ class RaceView(View):
         metric = METRICS[run.metric]
         how = "" if not run.task.supervised else f", {count(run.folds, 'fold')}"
         self.heading = f"Run {run.id}: {metric.label}{how} on {run.rows_used:,} rows"
+        if self.store.table.sample:
+            self.heading = f"Run {run.id}: {metric.label}, on a sample of {run.rows_used:,} rows"
         self.aside = f"{'higher' if metric.greater_is_better else 'lower'} is better"
         self.plan.show(problem or self._state(run), _constraint_cost(run))
         columns = [
@@ -233,5 +235,7 @@ def _about(run: Run, entry: Entry) -> list[str | Text | None]:
         standing = "ties" if entry.tied else "may tie"
         tie = f"It {standing} with the best, and a blend usually does better on new rows."
     why = entry.no_interval and f"No interval: {entry.no_interval}."
-    remarks = [why, entry.note, tie, *run.notes[-1:]]
+    if entry.stages:
+        about, tie = line((f"{entry.model}: ", STRONG), "Boosted trees on the whole table."), None
+    remarks = dict.fromkeys([why, entry.note, tie, *run.notes[-1:]])
     return [about, *(styled(each, QUIET) for each in remarks if each)]

@@ -10,7 +10,7 @@ import xlwt
 
 from workbench.base.recipe import parse_recipe
 from workbench.sources.formats import ColumnFormat
-from workbench.training.context import load_table
+from workbench.training.loading import load_table
 
 
 def rewritten(book, old, new, part="xl/worksheets/sheet1.xml"):

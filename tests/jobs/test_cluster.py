@@ -7,14 +7,20 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
+import pandas as pd
 import pytest
 from distributed import LocalCluster
 
 from tests.conftest import QUICK
+from workbench.analyses.evaluation.results import HOLDOUT
 from workbench.base.errors import WorkbenchError
 from workbench.base.jobs import cluster as clustering
 from workbench.base.jobs.pool import run_all
-from workbench.training.run import RACE, load_run
+from workbench.deploy.ship import ship
+from workbench.training.every_row import fit
+from workbench.training.every_row.cluster import ClusterBoosting
+from workbench.training.every_row.rows import WholeRows
+from workbench.training.run import EVERY_ROW, RACE, load_run
 
 GOAL = {"goal.target": "price"}
 
@@ -118,3 +124,49 @@ def test_a_worker_of_another_version_is_refused_also_if_it_joins_later(cluster, 
         finally:
             client.run(lambda: sys.path.pop(0), workers=[worker])
             pool.close()
+
+
+@pytest.fixture
+def streamed(orders, make_context, cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr(fit, "MOST_ROUNDS", 2)
+    cluster.wait_for_workers(2)
+    frame = orders(12_000).assign(speed=lambda rows: pd.qcut(rows.delay, 3, ["a", "b", "c"]))
+    frame.drop(columns="delay").to_parquet(tmp_path / "orders", partition_cols=["speed"])
+    keys = {"goal.target": "speed", "data.sample": 1000, "models.names": ["lightgbm"]}
+    context = make_context(tmp_path / "orders", QUICK | keys)
+    context.scheduler = cluster.scheduler_address
+    return context
+
+
+def test_the_workers_read_learn_score_and_predict_every_row(streamed, cli, monkeypatch):
+    """Each part has one class, so each worker lacks some."""
+    monkeypatch.setattr(WholeRows, "batches", lambda *_: pytest.fail("The client read the table."))
+    run = load_run(streamed.project, streamed.result(RACE).run)
+    entry, holdout = run.entry(EVERY_ROW), streamed.result(HOLDOUT, run=run.id, model=EVERY_ROW)
+    assert entry.stage_rows[-1] == 12_000 and entry.score < run.entry("lightgbm").score
+    assert entry.stages == sorted(set(entry.stages))
+    assert holdout.rows > 2000 and holdout.scores["accuracy"].value > 0.75
+    ship(streamed, run.id, EVERY_ROW)
+    predict = ["predict", streamed.project.folder, "orders", "--out"]
+    cli(*predict, "here.parquet")
+    cli(*predict, "there.parquet", "--scheduler", streamed.scheduler)
+    pd.testing.assert_frame_equal(pd.read_parquet("there.parquet"), pd.read_parquet("here.parquet"))
+
+
+def test_a_worker_killed_with_its_rows_gives_one_message_and_loses_nothing(
+    streamed, cluster, monkeypatch
+):
+    victims, grow = [next(iter(cluster.workers.values())).pid], ClusterBoosting.grow
+
+    def kill_then_grow(boosting, stage, *arguments):
+        if stage == 1 and victims:
+            os.kill(victims.pop(), signal.SIGKILL)
+        return grow(boosting, stage, *arguments)
+
+    monkeypatch.setattr(ClusterBoosting, "grow", kill_then_grow)
+    with pytest.raises(WorkbenchError, match=r"The worker at \S+ was lost.*The race is kept"):
+        streamed.result(RACE)
+    raced = load_run(streamed.project, "1").entry("lightgbm")
+    cluster.wait_for_workers(2)
+    run = load_run(streamed.project, streamed.result(RACE).run)
+    assert run.entry("lightgbm").seconds == raced.seconds and run.entry(EVERY_ROW).stages

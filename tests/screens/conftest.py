@@ -14,6 +14,7 @@ import pytest
 from textual import events
 
 from screens.app import WorkbenchApp
+from screens.dialogs.database import Reading
 from screens.findings import Findings
 from workbench import job_process as child
 from workbench.base.jobs.job import Job, JobLauncher, Progress
@@ -99,6 +100,8 @@ class Driver:
         app, workspace = self.app, self.app.workspace
         # A thread wakes the app before it stops being busy, so it is asked first.
         if workspace and (workspace.derived.busy or (jobs and workspace.store.jobs)):
+            return True
+        if any(isinstance(each, Reading) for each in app.dialogs):
             return True
         return bool(app.opening or app.pending or app._woken or self._drawing())
 

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 
+from workbench.base.address import address_of
 from workbench.base.errors import WorkbenchError
 from workbench.base.findings import Finding, tally
 from workbench.base.project import Project
 from workbench.base.text import safe
 from workbench.sources.layout import clean_name
+from workbench.sources.origins import as_file as fetched
 from workbench.sources.source import FrameSource
 
 if TYPE_CHECKING:
@@ -51,12 +53,12 @@ def notebook_html(findings: Findings, audit: object = None) -> str:
     return template.render(findings=findings, tally=findings._tally, audit=audit)
 
 
-def as_source(rows: Rows, taker: str) -> pd.DataFrame | Path:
+def as_source(rows: Rows, taker: str) -> pd.DataFrame | str | Path:
     if isinstance(rows, pd.DataFrame):
         return rows
     if not isinstance(rows, str | os.PathLike):
         raise WorkbenchError(f"{taker} takes a DataFrame or a path, not {type(rows).__name__}.")
-    return Path(rows).expanduser()
+    return address_of(rows)
 
 
 def column_name(name: object, argument: str) -> str | None:
@@ -81,7 +83,7 @@ def as_file(rows: Rows | None, argument: str) -> Iterator[Path | None]:
     """A second table's path. A frame has one only meanwhile."""
     source = None if rows is None else as_source(rows, f"`{argument}`")
     if not isinstance(source, pd.DataFrame):
-        yield source and source.absolute()
+        yield fetched(source).absolute() if source else None
         return
     with TemporaryDirectory() as folder:
         stored = FrameSource(source).stored(Project(Path(folder))).path

@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from workbench.base import text
+from workbench.base.address import address_of
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.plugins import trusting
 from workbench.base.project import Project
@@ -18,6 +19,7 @@ from workbench.deploy.blanks import Blanks
 from workbench.deploy.card import load_card
 from workbench.deploy.newfile import new_batches
 from workbench.deploy.predictor import Predictor
+from workbench.sources.origins import as_file
 from workbench.sources.source import FrameSource
 from workbench.training.context import Context
 from workbench.training.run import load_run
@@ -74,7 +76,7 @@ class Model:
     @cached_property
     def table(self) -> pd.DataFrame:
         """The training file as Workbench read it, before any step."""
-        return Context(self._recipe).table.frame
+        return Context(self._recipe, self._project).table.frame
 
     @cached_property
     def estimator(self) -> Any:
@@ -90,7 +92,7 @@ class Model:
             (cells,) = FrameSource(rows).batches(list(predictor.card.formats))
             answers = _answers(predictor, cells, blanks).set_axis(rows.index)
         elif isinstance(rows, str | os.PathLike):
-            batches = new_batches(predictor, Path(rows).expanduser(), {})
+            batches = new_batches(predictor, as_file(address_of(rows)), {})
             answers = pd.concat(
                 (_answers(predictor, b, blanks) for b in batches), ignore_index=True
             )
@@ -162,7 +164,7 @@ def run(
     with trusting([*_listed(trusted), *given.unfitted_types(estimators or {})]):
         if is_frame and folder:
             source = keep_frame(FrameSource(source), folder, changes)
-        project, recipe = recipe_to_run(Path(source).expanduser(), folder, changes)
+        project, recipe = recipe_to_run(address_of(source), folder, changes)
         with trusting(given.fitted_types(Context(recipe).problem) if estimators else ()):
             return Model(run_project(project, recipe, refit=refit).project.folder)
 

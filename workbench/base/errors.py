@@ -4,7 +4,12 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
 
-NO_MEMORY = "There is not enough memory. Close other programs, or take a sample of the rows."
+from workbench.base.address import Origin
+
+NO_MEMORY = (
+    "There is not enough memory. Close other programs, or give --memory the amount that is free, "
+    "and Workbench works on a sample."
+)
 
 
 class WorkbenchError(ValueError):
@@ -22,6 +27,25 @@ class SourceMissingError(WorkbenchError):
         return (
             f"The table is no longer at {self.path}. "
             "Open the project and pick it, or point at it with --data FILE."
+        )
+
+
+class PasswordError(WorkbenchError):
+    """A database server wants a password, or another."""
+
+
+class QueryNotRunError(WorkbenchError):
+    """A project whose rows would have to be fetched, which nobody has asked for."""
+
+    def __init__(self, origin: Origin) -> None:
+        super().__init__(origin)
+        self.origin = origin
+
+    def __str__(self) -> str:
+        asked = self.origin.query or f"the table {self.origin.table or 'that it holds'}"
+        return (
+            f"No snapshot holds this project's rows, and its query is not run unasked. "
+            f"--refresh reads from {self.origin.label}: {asked}"
         )
 
 

@@ -12,6 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TypeVar
 
+from workbench.base.address import Origin, database_kind, is_there, is_url, root_of
 from workbench.base.errors import ReadOnlyError, SourceMissingError, WorkbenchError
 from workbench.base.files import replacing, sync_folder, write_failure
 from workbench.base.locks import Lock
@@ -77,7 +78,7 @@ class Project:
 
     def require_table(self, recipe: Recipe) -> None:
         self.require_in_place()
-        if not Path(recipe.data.path).exists():
+        if not is_there(Path(recipe.data.path)):
             raise SourceMissingError(Path(recipe.data.path))
 
     def lock(self, holder: str) -> Lock:
@@ -212,7 +213,8 @@ def code_version() -> str:
 
 def _paths(recipe: Recipe) -> dict[str, str]:
     given = {"data.path": recipe.data.path, "data.test": recipe.data.test}
-    return {key: path for key, path in given.items() if path}
+    given["data.database"] = recipe.data.database
+    return {key: path for key, path in given.items() if path and not is_url(path)}
 
 
 def anchored(recipe: Recipe, folder: Path) -> Recipe:
@@ -225,26 +227,34 @@ def with_table(recipe: Recipe, table: str | Path | None) -> Recipe:
     """The recipe on the table that the user points at, if any."""
     if not table:
         return recipe
-    if not (path := Path(table).expanduser()).exists():
+    path, changes = Path(table).expanduser(), dict[str, str | None]()
+    if not (is_url(table) or is_there(path)):
         raise WorkbenchError(f"There is no file {table}.")
-    return recipe.edit({"data.path": str(path.resolve())})
+    if database_kind(table):
+        changes = {"data.database": None}
+    elif path.name != Path(recipe.data.path).name:  # or it is the snapshot, moved
+        changes = dict.fromkeys(["data.database", "data.table", "data.query"])
+    return recipe.edit(changes | {"data.path": str(table if is_url(table) else path.resolve())})
 
 
 def load_recipe(path: Path) -> Recipe:
     return anchored(read_recipe(path), path.parent)
 
 
-def project_for(source: Path, parent: Path | None = None) -> Project:
-    """The project of a data file: in the working folder, named after the file.
+def project_for(source: Path | Origin, parent: Path | None = None) -> Project:
+    """The project of a data file or a query: in the working folder, named after the file.
 
     A folder of that name that belongs to another file is left alone.
     """
     parent = parent or Path.cwd()
     if not os.access(parent, os.W_OK):
         parent = Path.home() if os.access(Path.home(), os.W_OK) else Path(tempfile.gettempdir())
-    stem, attempt = source.name.split(".")[0] or "table", 1
+    named = source if isinstance(source, Origin) else root_of(source := source.resolve())
+    stem, attempt = named.name.split(".")[0] or "table", 1
     while True:
         project = Project(parent / f"{stem}{f'-{attempt}' if attempt > 1 else ''}{SUFFIX}")
-        if not project.exists or Path(project.read_recipe().data.path) == source.resolve():
+        if not project.exists:
+            return project
+        if source in (Path((data := project.read_recipe().data).path), data.origin):
             return project
         attempt += 1

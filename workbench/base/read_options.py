@@ -23,6 +23,8 @@ class ReadOptions(Setting):
     dayfirst: bool | None = None
     missing: tuple[str, ...] | None = None
     kinds: dict[str, Kind] = {}
+    # The rows to hold in memory, with the rest streamed; 0 for all. Unset, as many as fit.
+    sample: int | None = Field(None, ge=0, exclude_if=lambda rows: rows is None)
 
 
 class Format1Options(ReadOptions):
@@ -39,5 +41,5 @@ LAYOUT_ORDER = ("sheet", "encoding", "sep", "header_row", "header_rows")
 def overriding(key: str, value: object) -> dict[str, object]:
     """The options to change for one override: those that followed from it are worked out anew."""
     names = list(ReadOptions.model_fields)
-    unsettled = names[names.index(key) + 1 :] if key in LAYOUT_ORDER else []
+    unsettled = names[names.index(key) + 1 : -1] if key in LAYOUT_ORDER else []
     return {key: value, **dict.fromkeys(unsettled)}

@@ -18,6 +18,7 @@ from pydantic import (
     model_validator,
 )
 
+from workbench.base.address import Origin, without_secrets
 from workbench.base.errors import WorkbenchError, listed, nearest
 from workbench.base.read_options import ReadOptions
 from workbench.base.step import Several, Step
@@ -35,10 +36,25 @@ AUDIT_STEPS = ("filter_rows", "drop_duplicates")
 
 
 class Data(ReadOptions):
-    """The file, relative to the recipe, and how to read it."""
+    """The file, relative to the recipe, and how to read it.
+
+    With a `database`, the file is the snapshot of its `table` or its `query`.
+    """
 
     path: str
     test: str | None = None
+    database: str | None = None
+    table: str | None = None
+    query: str | None = None
+
+    @field_validator("path", "database")
+    @classmethod
+    def _without_password(cls, address: str | None) -> str | None:
+        return address and without_secrets(address)
+
+    @property
+    def origin(self) -> Origin | None:
+        return Origin(self.database, self.table, self.query) if self.database else None
 
 
 class Payoff(Setting):

@@ -26,6 +26,7 @@ class StepContext:
     exposure: str | None = None
     rising: tuple[str, ...] = ()  # the columns of `goal.monotone`, by direction
     falling: tuple[str, ...] = ()
+    target_is_derived: bool = False  # by a step, since the table lacks it
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, task=Task(state["task"]))  # which a saved model holds as text

@@ -14,12 +14,15 @@ from workbench.base.recipe import Holds
 from workbench.base.task import SUPERVISED
 from workbench.base.text import score
 from workbench.cli.options import (
+    ADDRESS,
     PATH,
     column_names,
     data_flag,
     gate_flags,
     json_flag,
+    loaded,
     reading_flags,
+    refresh_flag,
 )
 from workbench.cli.output import (
     exit_on,
@@ -40,7 +43,7 @@ FLAGS = {"holds": "--holds", "classes": "--class-of", "cutoffs": "--cutoff", "la
 
 
 @click.command("audit")
-@click.argument("file", type=PATH)
+@click.argument("file", type=ADDRESS)
 @click.option("--target", help="The column of actual values.")
 @click.option(
     "--predictions",
@@ -85,10 +88,11 @@ FLAGS = {"holds": "--holds", "classes": "--class-of", "cutoffs": "--cutoff", "la
 @click.option("--out", type=PATH, help="Keep the audit as a project, which the app opens.")
 @gate_flags
 @data_flag
+@refresh_flag
 @reading_flags
 @json_flag
 def command(
-    file: Path,
+    file: str | Path,
     predictions: tuple[str, ...],
     train: Path | None,
     payoff: str | None,
@@ -99,6 +103,7 @@ def command(
     dismiss: tuple[str, ...],
     fail_on: Severity | None,
     data: str | None,
+    refresh: bool,
     reading: dict[str, Any],
     as_json: bool,
     **given: Any,
@@ -115,7 +120,7 @@ def command(
     changes = {f"goal.{key}": value for key, value in given.items()}
     changes |= {f"data.{key}": value for key, value in reading.items()}
     changes["goal.payoff"] = payoff and _payoff(payoff)
-    context = context_of(file, changes, data)
+    context = loaded(context_of(file, changes, data, refresh))
     columns = context.table.frame
     context = with_predictions(context, column_names(predictions, columns), train, where)
     context = _with_tables(context, tables, column_names(by, columns))

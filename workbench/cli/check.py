@@ -8,21 +8,24 @@ import click
 from workbench.base.findings import Severity
 from workbench.base.task import Task
 from workbench.cli.options import (
+    ADDRESS,
     PATH,
     availability_flags,
     column_names,
     data_flag,
     gate_flags,
     json_flag,
+    loaded,
     money_flags,
     reading_flags,
+    refresh_flag,
     with_answers,
 )
 from workbench.cli.output import exit_on, findings_json, print_inspection, print_json
 
 
 @click.command("check")
-@click.argument("file", type=PATH)
+@click.argument("file", type=ADDRESS)
 @click.option("--target", help="The column to predict. Without one, fewer checks can run.")
 @click.option("--test", type=PATH, help="A second file, such as the rows to predict.")
 @click.option("--task", type=click.Choice([task.value for task in Task]))
@@ -34,10 +37,11 @@ from workbench.cli.output import exit_on, findings_json, print_inspection, print
 @availability_flags
 @money_flags
 @data_flag
+@refresh_flag
 @reading_flags
 @json_flag
 def command(
-    file: Path,
+    file: str | Path,
     test: Path | None,
     drop: str | None,
     dismiss: tuple[str, ...],
@@ -45,6 +49,7 @@ def command(
     unavailable: tuple[str, ...],
     fail_on: Severity | None,
     data: str | None,
+    refresh: bool,
     money: dict[str, Any],
     reading: dict[str, Any],
     as_json: bool,
@@ -61,7 +66,7 @@ def command(
     changes: dict[str, Any] = {f"goal.{key}": value for key, value in goal.items()} | money
     changes["data.test"] = test and str(test.absolute())
     changes |= {f"data.{key}": value for key, value in reading.items()}
-    context = context_of(file, changes, data)
+    context = loaded(context_of(file, changes, data, refresh))
     context = context.with_recipe(with_answers(context.recipe, available, unavailable))
     dropped = column_names([drop], context.table.frame) if drop else []
     inspection, recipe = check_source(context, dropped, dismiss)

@@ -6,8 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from workbench.base.address import is_project_path
 from workbench.base.errors import WorkbenchError, nearest
-from workbench.cli.options import PATH, json_flag, read_options, reading_flags
+from workbench.cli.options import (
+    ADDRESS,
+    json_flag,
+    loaded,
+    reading_flags,
+    recipe_for,
+)
 from workbench.cli.output import findings_json, print_findings, print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -21,7 +28,7 @@ HEADLINE = {
 
 
 @click.command("compare")
-@click.argument("file", type=PATH)
+@click.argument("file", type=ADDRESS)
 @click.option("--value", required=True, multiple=True, help="The columns to compare, as A,B.")
 @click.option("--by", required=True, help="The column that names the groups.")
 @click.option("--reference", help="The group that the others are compared with.")
@@ -36,7 +43,7 @@ HEADLINE = {
 @reading_flags
 @json_flag
 def command(
-    file: Path,
+    file: str | Path,
     value: tuple[str, ...],
     by: str,
     reference: str | None,
@@ -52,17 +59,17 @@ def command(
     FILE is a table, or a recipe or project, whose goal gives --group and --time.
     """
     from workbench.checks.readout import Question, read_out
-    from workbench.sources.read import read_table
+    from workbench.opening import locate, read_as, settled
+    from workbench.training.context import Context
 
-    if file.is_dir() or file.suffix == ".toml":
-        from workbench.opening import locate, read_as
-        from workbench.training.context import load_table
-
-        recipe = read_as(locate(file)[1], reading)
-        table = load_table(recipe)
+    if is_project_path(file):
+        recipe = settled(
+            read_as(locate(file)[1], reading), bool(reading.keys() & {"table", "query"})
+        )
         group, time = group or recipe.goal.group, time or recipe.goal.time
     else:
-        table = read_table(file, read_options(reading))
+        recipe = recipe_for(file, reading, {})
+    table = loaded(Context(recipe)).table
     values = [name for given in value for name in _names(given, table.formats)]
     asked = Question(values, by, reference, _thresholds(matters, values), split, group, time)
     found = read_out(table.frame, asked, table.notes)

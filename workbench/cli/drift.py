@@ -9,7 +9,13 @@ import click
 
 from workbench.base.findings import SEVERITIES, Severity
 from workbench.base.text import count, percent, score
-from workbench.cli.options import PATH, json_flag, reading_flags
+from workbench.cli.options import (
+    ADDRESS,
+    PATH,
+    fetched,
+    json_flag,
+    reading_flags,
+)
 from workbench.cli.output import findings_json, print_findings, print_json, print_table, say
 from workbench.cli.predict import open_project
 
@@ -28,7 +34,7 @@ NOT_PRINTED: Any = {
 
 @click.command("drift")
 @click.argument("folder", metavar="PROJECT", type=PATH)
-@click.argument("file", type=PATH)
+@click.argument("file", type=ADDRESS)
 @click.option(
     "--fail-on",
     type=click.Choice(SEVERITIES),
@@ -37,21 +43,24 @@ NOT_PRINTED: Any = {
 @reading_flags
 @json_flag
 def command(
-    folder: Path, file: Path, fail_on: Severity | None, reading: dict[str, Any], as_json: bool
+    folder: Path, file: str | Path, fail_on: Severity | None, reading: dict[str, Any], as_json: bool
 ) -> None:
     """Compare a new file with a saved model's training rows: keep, watch or retrain."""
     project, recipe = open_project(folder)
+    rows = [
+        part for key in ("table", "query") if key in reading for part in (f"--{key}", reading[key])
+    ]
     from workbench.deploy.drift import drift_of_file
     from workbench.training.context import Context
 
-    drift = drift_of_file(Context(recipe, project), str(file), reading)
+    drift = drift_of_file(Context(recipe, project), str(fetched(file, reading)), reading)
     if as_json:
         findings = findings_json(drift.findings)
         print_json(drift.model_dump(exclude=NOT_PRINTED) | {"findings": findings})
     else:
         _print(drift)
         if drift.decay.verdict == "retrain":
-            retrain = shlex.join(["workbench", "retrain", str(folder), str(file)])
+            retrain = shlex.join(["workbench", "retrain", str(folder), str(file), *rows])
             say(f"`{retrain}` trains a new model, and compares the two.")
     grave = SEVERITIES[SEVERITIES.index(fail_on) :] if fail_on else ()
     if any(each.severity in grave for each in drift.findings):

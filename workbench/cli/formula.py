@@ -7,14 +7,20 @@ import click
 
 from workbench.base.task import Task
 from workbench.base.text import count, number
-from workbench.cli.options import PATH, json_flag, reading_flags, recipe_for
+from workbench.cli.options import (
+    ADDRESS,
+    json_flag,
+    loaded,
+    reading_flags,
+    recipe_for,
+)
 from workbench.cli.output import print_json, print_table, say
 
 HELD_OUT = 0.2
 
 
 @click.command("formula")
-@click.argument("file", type=PATH)
+@click.argument("file", type=ADDRESS)
 @click.option("--target", required=True, help="The number to explain.")
 @click.option("--drop", help="Columns to leave out, separated by commas.")
 @click.option("--group", help="Hold out whole groups of this column.")
@@ -24,7 +30,7 @@ HELD_OUT = 0.2
 @reading_flags
 @json_flag
 def command(
-    file: Path,
+    file: str | Path,
     target: str,
     drop: str | None,
     group: str | None,
@@ -43,7 +49,7 @@ def command(
     changes |= {"validation.holdout": 0, "validation.split": HELD_OUT, "validation.seed": seed}
     if drop:
         changes["steps"] = [{"op": "drop_columns", "columns": drop.split(",")}]
-    context = Context(recipe_for(file, reading, changes))
+    context = loaded(Context(recipe_for(file, reading, changes)))
     found = EQUATIONS.compute(context, **{"size": size} if size else {})
     if as_json:
         print_json(found.chosen.model_dump() | found.model_dump())

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from workbench.base.address import without_secrets
 from workbench.base.errors import NO_MEMORY, WorkbenchError, nearest
 from workbench.base.text import safe
 
@@ -33,6 +34,7 @@ class Commands(click.Group):
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        args = [without_secrets(each) for each in args]  # or a usage error would repeat it
         if not args or args[0] not in (*COMMANDS, "--help", "-h", "--version"):
             if len(args) > 1 and args[0].isalpha() and not Path(args[0]).exists():
                 ctx.fail(f"There is no command `{args[0]}`. {nearest(args[0], COMMANDS)}")

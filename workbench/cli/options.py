@@ -8,13 +8,45 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from workbench.base import memory
+from workbench.base.address import address_of
 from workbench.base.errors import WorkbenchError
 
 if TYPE_CHECKING:
-    from workbench.base.read_options import ReadOptions
     from workbench.base.recipe import Recipe
+    from workbench.training.context import Context
 
 PATH = click.Path(path_type=Path)
+
+
+class Address(click.ParamType):
+    """A path, a pattern, `-` or a database's URL, which loses its password here."""
+
+    name = "file"
+
+    def convert(self, value: Any, *context: Any) -> str | Path:
+        return address_of(value)
+
+
+ADDRESS = Address()
+
+
+def _limit_memory(context: click.Context, parameter: Any, typed: str | None) -> None:
+    if typed:
+        context.with_resource(memory.limited_to(typed))
+
+
+memory_flag = click.option(
+    "--memory",
+    metavar="SIZE",
+    expose_value=False,
+    callback=_limit_memory,
+    help="The most to use, such as 4GB. Default: the container's or the machine's.",
+)
+refresh_flag = click.option(
+    "--refresh", is_flag=True, help="Run a project's query again, for a new snapshot."
+)
+scheduler_flag = click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.")
 
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
@@ -23,6 +55,8 @@ data_flag = click.option(
 )
 
 _READING = {
+    "table": click.option("--table", help="The database's table to read."),
+    "query": click.option("--query", metavar="SQL", help="Or the query that gives the rows."),
     "sheet": click.option("--sheet", help="The Excel sheet to read."),
     "encoding": click.option("--encoding", help="The text encoding, such as cp1252."),
     "sep": click.option("--sep", help="The separator, such as ';' or 'tab'."),
@@ -36,6 +70,9 @@ _READING = {
     "missing": click.option("--missing", multiple=True, help="A spelling of missing; repeatable."),
     "kinds": click.option(
         "--kind", "kinds", multiple=True, metavar="COLUMN=KIND", help="Set a kind; repeatable."
+    ),
+    "sample": click.option(
+        "--sample", type=click.IntRange(0), metavar="ROWS", help="Hold so many; stream the rest."
     ),
 }
 _MONEY = {
@@ -73,7 +110,7 @@ def reading_flags(command: Callable[..., Any]) -> Callable[..., Any]:
             reading["kinds"] = dict(_kind(pair) for pair in reading["kinds"])
         return command(reading=reading, **arguments)
 
-    for flag in reversed(_READING.values()):
+    for flag in (memory_flag, *reversed(_READING.values())):
         flag(with_reading)
     return with_reading
 
@@ -128,11 +165,11 @@ def column_names(flags: Iterable[str], columns: Container[str] = ()) -> list[str
 
 def with_answers(recipe: "Recipe", known: Sequence[str], unknown: Sequence[str]) -> "Recipe":
     """The recipe with what `availability_flags` said."""
-    from workbench.training.context import load_table
+    from workbench.training.loading import load_table
 
     # Only reading the table can tell a list from a name with a comma in it.
     spaced = any(", " in flag for flag in (*known, *unknown))
-    columns = load_table(recipe).frame if spaced else ()
+    columns = load_table(recipe, at_once=True).frame if spaced else ()
     return recipe.edit(recipe.goal.answered(*(column_names(f, columns) for f in (known, unknown))))
 
 
@@ -143,18 +180,25 @@ def _kind(pair: str) -> tuple[str, str]:
     return column, kind
 
 
-def read_options(reading: dict[str, Any]) -> "ReadOptions":
-    """The `reading` dict as validated `ReadOptions`."""
-    # Opening the app uses these flags too, and draws its first frame without pydantic.
-    from workbench.base.read_options import ReadOptions
-    from workbench.base.recipe import validated
+def fetched(address: str | Path, reading: dict[str, Any]) -> Path:
+    """A file of the address's rows. It takes `table` and `query` out of `reading`."""
+    from workbench.sources.origins import as_file
 
-    return validated(ReadOptions, reading)
+    return as_file(address, reading.pop("table", None), reading.pop("query", None))
 
 
-def recipe_for(path: Path, reading: dict[str, Any], changes: dict[str, Any]) -> "Recipe":
-    """A recipe for a file named on the command line, with the dotted keys that were given."""
-    from workbench.base.recipe import FORMAT, parse_recipe
+def recipe_for(address: str | Path, reading: dict[str, Any], changes: dict[str, Any]) -> "Recipe":
+    """A recipe for a table named on the command line, with the dotted keys that were given."""
+    from workbench.opening import new_recipe, settled
 
-    recipe = parse_recipe({"format": FORMAT, "data": {"path": str(path.absolute()), **reading}})
-    return recipe.edit({key: value for key, value in changes.items() if value is not None})
+    changes = {f"data.{key}": value for key, value in reading.items()} | changes
+    given = {key: value for key, value in changes.items() if value is not None}
+    return settled(new_recipe(address).edit(given), may_query=True)
+
+
+def loaded(context: "Context") -> "Context":
+    """With its table read. If that takes a sample, it says so first."""
+    from workbench.cli.output import report_progress
+
+    context.load(announce=report_progress)
+    return context

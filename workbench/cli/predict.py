@@ -9,7 +9,14 @@ import click
 
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import count
-from workbench.cli.options import PATH, reading_flags, reasons_flag
+from workbench.cli.options import (
+    ADDRESS,
+    PATH,
+    fetched,
+    reading_flags,
+    reasons_flag,
+    scheduler_flag,
+)
 from workbench.cli.output import print_json, report_progress
 
 if TYPE_CHECKING:
@@ -31,20 +38,24 @@ def open_project(folder: Path, data: str | None = None) -> tuple["Project", "Rec
 
 @click.command("predict")
 @click.argument("folder", metavar="PROJECT", type=PATH)
-@click.argument("file", type=PATH)
-@click.option("--out", type=PATH, help="The CSV file to write, in place of standard output.")
+@click.argument("file", type=ADDRESS)
+@click.option(
+    "--out", type=PATH, help="The CSV or Parquet file to write. Default: standard output."
+)
 @click.option("--submission", metavar="ID_COLUMN", help="Write only this id and the target.")
 @click.option("--spreadsheet", is_flag=True, help="Keep cells that look like formulas as text.")
 @reasons_flag
+@scheduler_flag
 @reading_flags
 @click.option("--json", "as_json", is_flag=True, help="With --out: print a summary as JSON.")
 def command(
     folder: Path,
-    file: Path,
+    file: str | Path,
     out: Path | None,
     submission: str | None,
     spreadsheet: bool,
     reasons: int,
+    scheduler: str | None,
     reading: dict[str, Any],
     as_json: bool,
 ) -> None:
@@ -56,9 +67,8 @@ def command(
     from workbench.deploy.predict import Writing
     from workbench.deploy.predictor import Predictor
 
-    writing = Writing(
-        Predictor.open(project, recipe, reasons), file, reading, submission, spreadsheet
-    )
+    predictor, file = Predictor.open(project, recipe, reasons), fetched(file, reading)
+    writing = Writing(predictor, file, reading, submission, spreadsheet, scheduler=scheduler)
     if out:
         check_predictions(out, project, recipe, file)
         predicted = writing.save(out)

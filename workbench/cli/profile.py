@@ -7,8 +7,13 @@ import click
 
 from workbench.base import text
 from workbench.base.errors import listed, require_columns
-from workbench.cli.options import PATH, json_flag, read_options, reading_flags
-from workbench.cli.output import print_json, print_table, say
+from workbench.cli.options import (
+    ADDRESS,
+    fetched,
+    json_flag,
+    reading_flags,
+)
+from workbench.cli.output import print_json, print_table, report_progress, say
 
 if TYPE_CHECKING:
     from workbench.analyses.exploring.distribution import Distribution
@@ -19,24 +24,31 @@ SHOWN = 10
 
 
 @click.command("profile")
-@click.argument("file", type=PATH)
+@click.argument("file", type=ADDRESS)
 @click.option("--column", "columns", multiple=True, help="Describe a column in depth; repeatable.")
 @click.option("--correlations", is_flag=True, help="List the strongest pairs by each measure.")
 @reading_flags
 @json_flag
 def command(
-    file: Path, columns: tuple[str, ...], correlations: bool, reading: dict[str, Any], as_json: bool
+    file: str | Path,
+    columns: tuple[str, ...],
+    correlations: bool,
+    reading: dict[str, Any],
+    as_json: bool,
 ) -> None:
     """Describe a table and how it was read."""
     from workbench.analyses.exploring.associations import MEASURES, associations
     from workbench.analyses.exploring.distribution import describe
     from workbench.analyses.exploring.missing import missingness
-    from workbench.analyses.exploring.profile import profile_table
-    from workbench.sources.read import read_table
+    from workbench.analyses.exploring.totals import whole_profile
+    from workbench.base.recipe import FORMAT, parse_recipe
+    from workbench.training.loading import load_table
 
-    table = read_table(file, read_options(reading))
+    file = fetched(file, reading)
+    recipe = parse_recipe({"format": FORMAT, "data": {"path": str(file), **reading}})
+    table = load_table(recipe, announce=report_progress)
     require_columns(columns, table.frame, file.name)
-    profile = profile_table(table)
+    profile = whole_profile(table)
     missing = missingness(table.frame[[each.name for each in profile.columns if each.missing]])
     details = [describe(table, name) for name in columns]
     links = [associations(table.measured, measure) for measure in MEASURES if correlations]

@@ -6,12 +6,18 @@ from typing import Any
 import click
 
 from workbench.base.task import SUPERVISED
-from workbench.cli.options import PATH, json_flag, reading_flags, recipe_for
+from workbench.cli.options import (
+    ADDRESS,
+    json_flag,
+    loaded,
+    reading_flags,
+    recipe_for,
+)
 from workbench.cli.output import print_json, print_table, say
 
 
 @click.command("rank")
-@click.argument("file", type=PATH)
+@click.argument("file", type=ADDRESS)
 @click.option("--target", required=True, help="The column to predict.")
 @click.option(
     "--task", type=click.Choice([task.value for task in SUPERVISED]), help="If not guessed."
@@ -24,7 +30,7 @@ from workbench.cli.output import print_json, print_table, say
 @reading_flags
 @json_flag
 def command(
-    file: Path,
+    file: str | Path,
     drop: str | None,
     holdout: float | None,
     seed: int | None,
@@ -38,10 +44,10 @@ def command(
 
     changes: dict[str, Any] = {f"goal.{key}": value for key, value in goal.items()}
     changes |= {"validation.holdout": holdout, "validation.seed": seed}
-    context = Context(recipe_for(file, reading, changes))
+    context = loaded(Context(recipe_for(file, reading, changes)))
     if drop:
         names = [drop] if drop in context.table.frame else [n.strip() for n in drop.split(",")]
-        steps = [{"op": "drop_columns", "columns": names}]
+        steps = [*context.recipe.steps, {"op": "drop_columns", "columns": names}]
         context = context.with_recipe(context.recipe.edit({"steps": steps}))
     ranking = rank(context)
     if as_json:

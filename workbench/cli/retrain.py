@@ -7,7 +7,14 @@ import click
 
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import count, score
-from workbench.cli.options import PATH, data_flag, json_flag, reading_flags
+from workbench.cli.options import (
+    ADDRESS,
+    PATH,
+    data_flag,
+    fetched,
+    json_flag,
+    reading_flags,
+)
 from workbench.cli.output import (
     findings_json,
     print_findings,
@@ -25,7 +32,7 @@ if TYPE_CHECKING:
 
 @click.command("retrain")
 @click.argument("folder", metavar="PROJECT", type=PATH)
-@click.argument("file", type=PATH, required=False)
+@click.argument("file", type=ADDRESS, required=False)
 @click.option("--replace", is_flag=True, help="Make the retrained model the saved one.")
 @click.option("--replace-if-better", is_flag=True, help="The same, only if it is clearly better.")
 @click.option("--discard", is_flag=True, help="Delete the retrained model that is waiting.")
@@ -41,7 +48,7 @@ if TYPE_CHECKING:
 @json_flag
 def command(
     folder: Path,
-    file: Path | None,
+    file: str | Path | None,
     file_only: bool,
     budget: float | None,
     data: str | None,
@@ -67,12 +74,14 @@ def command(
             _require_idle(project)
             recipe = with_table(project.read_recipe(), data)
             if file:
-                candidate = _train(project, recipe, file, reading, file_only, budget)
+                candidate = _train(
+                    project, recipe, fetched(file, reading), reading, file_only, budget
+                )
             done = _carry_out(choice, project, recipe, candidate)
     _report(project, None if done in ("restored", "discarded") else candidate, done, as_json)
 
 
-def _choice(choices: dict[str, bool], file: Path | None, trains: bool) -> str | None:
+def _choice(choices: dict[str, bool], file: object, trains: bool) -> str | None:
     chosen = [name for name, given in choices.items() if given]
     flags = [f"--{name.replace('_', '-')}" for name in chosen]
     if len(chosen) > 1:

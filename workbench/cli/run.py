@@ -10,6 +10,7 @@ import click
 from workbench.base.task import Task
 from workbench.base.text import duration, score
 from workbench.cli.options import (
+    ADDRESS,
     PATH,
     availability_flags,
     column_names,
@@ -17,6 +18,8 @@ from workbench.cli.options import (
     json_flag,
     money_flags,
     reading_flags,
+    refresh_flag,
+    scheduler_flag,
     with_answers,
 )
 
@@ -32,8 +35,8 @@ RECIPE_KEYS = {
 
 
 @click.command("run")
-@click.argument("source", type=PATH, metavar="FILE|RECIPE|PROJECT")
-@click.option("--target", help="The column to predict.")
+@click.argument("source", type=ADDRESS, metavar="FILE|RECIPE|PROJECT")
+@click.option("--target", help="The column to predict, or a new one: 'late = delay > 15'.")
 @click.option("--task", type=click.Choice([task.value for task in Task]))
 @click.option("--metric", help="The score that drives the race, such as roc_auc or rmse.")
 @click.option("--positive", help="Which of two classes is the positive one.")
@@ -45,16 +48,17 @@ RECIPE_KEYS = {
 @click.option("--group", help="Keep rows with the same value on one side of every split.")
 @click.option("--time", help="Validate forward in this column.")
 @click.option("--seed", type=int)
-@click.option("--scheduler", metavar="ADDRESS", help="Run folds and trials on this Dask cluster.")
+@scheduler_flag
 @click.option("--refit", is_flag=True, help="Train a project's recorded model again.")
 @click.option("--out", type=PATH, metavar="PROJECT", help="The project folder to write.")
 @availability_flags
 @money_flags
 @data_flag
+@refresh_flag
 @reading_flags
 @json_flag
 def command(
-    source: Path,
+    source: str | Path,
     out: Path | None,
     models: str | None,
     drop: tuple[str, ...],
@@ -63,6 +67,7 @@ def command(
     scheduler: str | None,
     refit: bool,
     data: str | None,
+    refresh: bool,
     money: dict[str, Any],
     reading: dict[str, Any],
     as_json: bool,
@@ -74,14 +79,13 @@ def command(
     """
     started = time.monotonic()
     from workbench.cli.output import print_json, report_progress
-    from workbench.opening import read_as
     from workbench.running import recipe_to_run, run_project
 
     changes = {RECIPE_KEYS[name]: value for name, value in keys.items() if value is not None}
     if models:
         changes["models.names"] = column_names([models])
-    project, recipe = recipe_to_run(source, out, changes | money, data)
-    recipe = with_answers(read_as(recipe, reading), available, unavailable)
+    project, recipe = recipe_to_run(source, out, changes | money, data, reading, refresh)
+    recipe = with_answers(recipe, available, unavailable)
     if dropped := column_names(drop):
         step = {"op": "drop_columns", "columns": dropped}
         if step not in recipe.plain().get("steps", []):
@@ -121,6 +125,8 @@ def _plain(ran: "Ran") -> dict[str, Any]:
         "more_time": run.more_time,
         "suggested_metric": ran.suggested and ran.suggested[0],
         "rows_fitted": ran.shipped.rows,
+        "rows_sampled": ran.sampled,
+        "holdout_rows": ran.holdout.rows,
         "constraint_cost": run.constraint_cost,
     }
 

@@ -8,16 +8,19 @@ from pydantic import Field, ValidationError
 
 from workbench.analyses.evaluation.domain import Domain
 from workbench.analyses.evaluation.intervals import Intervals
+from workbench.base.address import is_collection, is_there
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import Metric, metric_for
 from workbench.base.project import Project
+from workbench.base.read_options import ReadOptions
 from workbench.base.recipe import FORMAT, Recipe, digest, parse_recipe
 from workbench.base.step_context import StepContext
 from workbench.base.task import Task
 from workbench.base.text import count
 from workbench.base.values import Result
+from workbench.sources.containers import file_digest
 from workbench.sources.formats import ColumnFormat
-from workbench.sources.source import FileSource
+from workbench.sources.scan import Scan
 from workbench.training.analysis import analysis
 from workbench.training.context import Context
 from workbench.training.run import Run, installed_versions, race_needs
@@ -36,9 +39,13 @@ class Shipped(Result):
     seconds: float  # that training took
     size: int  # of the fitted model, in bytes
     saved: str
+    sampled_from: int = 0  # the rows of the table, if it learnt from only a sample of them
 
     @property
     def summary(self) -> str:
+        if self.sampled_from:
+            rows = f"a sample of {self.rows:,} of the {self.sampled_from:,} rows"
+            return f"{self.model} of run {self.run}, on {rows}"
         how = "refitted on all" if self.refitted else "as evaluated, on"
         return f"{self.model} of run {self.run}, {how} {count(self.rows, 'row')}"
 
@@ -74,6 +81,19 @@ class Card(Shipped):
     def is_of(self, run: Run, model: str) -> bool:
         return self.record == record_of(run, model)
 
+    @property
+    def file_formats(self) -> dict[str, ColumnFormat]:
+        """Of the columns that the training file has, which a derived target is not."""
+        derived = self.context.target if self.context.target_is_derived else None
+        return {name: format for name, format in self.formats.items() if name != derived}
+
+    def was_trained_on(self, path: Path) -> bool:
+        if not (path.is_file() or is_collection(path)):
+            return False
+        is_sampled = self.recipe["data"].get("sample")
+        scan = Scan(path, ReadOptions())
+        return self.digest == (scan.fingerprint() if is_sampled else file_digest(path))
+
     def recorded_recipe(self) -> Recipe:
         return parse_recipe(self.recipe)
 
@@ -95,7 +115,7 @@ class Card(Shipped):
         cautions, source = [], Path(recipe.data.path)
         if changes := self.version_changes():
             cautions.append(f"The model was saved with {', '.join(changes)}. {REFIT}")
-        if source.is_file() and FileSource(source).fingerprint() != self.digest:
+        if is_there(source) and not self.was_trained_on(source):
             trained_on = Path(self.recorded_recipe().data.path).name
             cautions.append(
                 f"{source.name} has changed since the model was trained on it. "

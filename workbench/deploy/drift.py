@@ -24,7 +24,6 @@ from workbench.deploy.predictor import Predictor
 from workbench.deploy.reference import out_of_fold, scored_rows, training_rows
 from workbench.deploy.reliance import reliance_on
 from workbench.deploy.verdict import matters, verdict_on
-from workbench.sources.containers import file_digest
 from workbench.training.context import Context
 from workbench.training.scoring import Predictions
 
@@ -60,7 +59,7 @@ def drift_of_file(context: Context, file: str, reading: Mapping[str, Any] | None
     findings = drift_findings(columns, before, new, path.name)
     if not any(map(matters, [prediction, *columns])):
         findings = [each.model_copy(update={"severity": "info"}) for each in findings]
-    scores, same = _scores(rows), file_digest(path) == card.digest
+    scores, same = _scores(rows), card.was_trained_on(path)
     return Drift(
         stamp=card.stamp,
         file=file,

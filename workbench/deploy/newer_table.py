@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from workbench.base.address import root_of
 from workbench.base.columns import as_floats, column_kind
 from workbench.base.errors import WorkbenchError, listed, require_columns
 from workbench.base.project import Project
@@ -21,10 +22,10 @@ from workbench.deploy.newfile import new_batches, typed_columns, updated_rows, w
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.reference import keys_of, training_keys
 from workbench.sources.batches import apply_formats, read_batches
-from workbench.sources.containers import MOST_BYTES, check_size, file_digest
+from workbench.sources.containers import MOST_BYTES, check_size
 from workbench.sources.formats import ColumnFormat, cell_texts, parse_column
 from workbench.sources.table import Table
-from workbench.training.context import load_table, reading_of
+from workbench.training.loading import load_table, reading_of
 
 WHOLE_SHARE = 0.9  # a file with so many of the old rows is the whole table, corrections and all
 MOST_UNREAD = 0.5  # of a column's cells in the new rows
@@ -51,6 +52,11 @@ def newer_table(
 ) -> NewerTable:
     """`recipe` is the saved model's, on its training file."""
     card, notes = predictor.card, list[str]()
+    if recipe.data.sample:
+        raise WorkbenchError(
+            "Retraining holds both tables in memory, and this one is too large for that. Put the "
+            "new file in its folder, and race again."
+        )
     cells = _file_cells(predictor, path, reading, notes)
     typed = typed_columns(card, cells)
     keys, learnt = keys_of(card, typed), training_keys(project, card, recipe)
@@ -69,7 +75,7 @@ def newer_table(
     _check_cells(card, cells[~seen], path.name, notes)
     notes += updated_rows(card, learnt, keys[~seen])
     parts, source = [cells], Path(recipe.data.path)
-    if source.exists() and path.samefile(source):
+    if path.resolve() == source or (source.exists() and path.exists() and path.samefile(source)):
         notes.append(f"{path.name} has changed in place, so its rows are the whole table.")
     else:
         if not file_only:
@@ -84,23 +90,25 @@ def _file_cells(
 ) -> pd.DataFrame:
     """The columns of the training file. One that the model can do without may be absent."""
     card, roles = predictor.card, predictor.card.context
-    needed = [roles.target, roles.scheme.group, roles.scheme.time, *roles.amounts]
+    target = None if roles.target_is_derived else roles.target
+    needed = [target, roles.scheme.group, roles.scheme.time, *roles.amounts]
     needed += [worth for _, worth in predictor.recipe.goal.payoff or () if isinstance(worth, str)]
     batches = new_batches(predictor, path, reading)
-    check_size(path, path.stat().st_size)
+    check_size(path, root_of(path).stat().st_size)
     cells = with_target(card, pd.concat(batches))
     require_columns(filter(None, needed), cells, path.name)
+    require_columns([str(roles.target)], typed_columns(card, cells.head(0)), path.name)
     if cells.empty:
         raise WorkbenchError(f"{path.name} has no rows of data.")
-    if extra := [name for name in cells if name not in card.formats]:
+    if extra := [name for name in cells if name not in card.file_formats]:
         notes.append(f"Left out, since the training file lacks them: {listed(extra)}.")
-    if absent := [name for name in card.formats if name not in cells]:
+    if absent := [name for name in card.file_formats if name not in cells]:
         notes.append(f"Empty in the new rows, since {path.name} lacks them: {listed(absent)}.")
     return cells.drop(columns=extra)
 
 
 def _check_cells(card: Card, cells: pd.DataFrame, name: str, notes: list[str]) -> None:
-    used = {column: card.formats[column] for column in (*card.columns, str(card.context.target))}
+    used = {n: f for n, f in card.file_formats.items() if n in (*card.columns, card.context.target)}
     for column, unread in apply_formats(cells, used)[1].items():
         if unread.any():
             said = (
@@ -117,7 +125,7 @@ def _old_cells(
 ) -> pd.DataFrame:
     """The rows of the training file that are to stand before those with these `keys`."""
     source = Path(recipe.data.path)
-    if not (source.is_file() and file_digest(source) == card.digest):
+    if not card.was_trained_on(source):
         raise WorkbenchError(
             f"{source} is gone or has changed, so the old rows are not at hand. Point at them with "
             f"--data FILE, or train on {name} alone with --file-only (`o` in the app)."
@@ -140,7 +148,7 @@ def _stored(project: Project, card: Card, recipe: Recipe, parts: list[pd.DataFra
         pd.DataFrame({n: _texts(part[n], each) for n, each in card.formats.items() if n in part})
         for part in parts
     ]
-    frame = pd.concat(written).reindex(columns=list(card.formats))
+    frame = pd.concat(written).reindex(columns=list(card.file_formats))
     # With this ending, a lone carriage return inside a text is quoted too.
     text = frame.to_csv(index=False, sep=sep, header=has_header, lineterminator="\r\n")
     encoding = data.encoding or "utf-8"
@@ -148,12 +156,13 @@ def _stored(project: Project, card: Card, recipe: Recipe, parts: list[pd.DataFra
         content, encoding = text.encode(), "utf-8"
     if len(content) > MOST_BYTES:
         raise WorkbenchError("Together the old and the new rows are more than Workbench reads.")
-    stem = Path(data.path).name.split(".")[0].removesuffix("-retrained")
+    stem = root_of(Path(data.path)).name.split(".")[0].removesuffix("-retrained")
     folder = project.folder / "data" / hashlib.sha256(content).hexdigest()[:12]
     with project.replacing(path := folder / f"{stem}-retrained.csv") as scratch:
         scratch.write_bytes(content)
     layout = {"path": str(path.resolve()), "sheet": None, "encoding": encoding, "sep": sep}
     layout |= {"header_row": int(has_header), "header_rows": None, "footer_rows": 0}  # type: ignore[dict-item]
+    layout |= dict.fromkeys(["database", "table", "query"])
     return recipe.edit({"format": FORMAT} | {f"data.{key}": each for key, each in layout.items()})
 
 

@@ -1,6 +1,7 @@
 """Reading a new file for a saved model, a batch at a time."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from workbench.base.address import is_collection
+from workbench.base.columns import with_columns
 from workbench.base.errors import WorkbenchError, require_columns
 from workbench.base.read_options import ReadOptions
 from workbench.base.recipe import validated
@@ -17,6 +20,7 @@ from workbench.deploy.card import Card
 from workbench.deploy.predictor import Predictor
 from workbench.sources import containers
 from workbench.sources.batches import apply_formats, matched_names, read_batches
+from workbench.training.derived_target import derived_values, deriving_steps
 
 BATCH_CELLS = 1_000_000
 LAYOUT = ("sheet", "encoding", "sep", "header_row", "header_rows", "footer_rows")
@@ -41,6 +45,8 @@ def new_batches(
             f"{flags[0]} does not apply here: a new file is read with the kinds, missing values "
             "and date formats that were saved with the model."
         )
+    if "sample" in reading:
+        raise WorkbenchError("--sample does not apply here: a new file is read a batch at a time.")
     failures, notes = [], [] if notes is None else notes
     for layout in _layouts(predictor, path):
         notes.clear()
@@ -73,7 +79,12 @@ def with_target(card: Card, cells: pd.DataFrame) -> pd.DataFrame:
 
 def typed_columns(card: Card, cells: pd.DataFrame) -> pd.DataFrame:
     """Every column of the training file that is among the cells, read as it was there."""
-    return apply_formats(cells, {n: each for n, each in card.formats.items() if n in cells})[0]
+    typed = apply_formats(cells, {n: each for n, each in card.formats.items() if n in cells})[0]
+    if card.context.target_is_derived:
+        steps, target = deriving_steps(card.recorded_recipe()), str(card.context.target)
+        with suppress(WorkbenchError):  # a file to predict lacks what the target is made from
+            return with_columns(typed, {target: derived_values(typed, steps, target)})
+    return typed
 
 
 def updated_rows(card: Card, learnt: pd.DataFrame, unseen: pd.DataFrame) -> list[str]:
@@ -93,7 +104,7 @@ def _layouts(predictor: Predictor, path: Path) -> list[dict[str, Any]]:
         return [trained, {}]
     as_it_looks: dict[str, Any] = {}
     # Older encodings cannot be told apart in a few rows, and the training file's is the best guess.
-    if not (trained["encoding"] or "utf").startswith("utf"):
+    if not ((trained["encoding"] or "utf").startswith("utf") or is_collection(path)):
         with containers.explained(path):
             is_text = containers.container(path) == "text"
             if is_text and not containers.text_encoding(path, None, False).startswith("utf"):

@@ -1,6 +1,7 @@
-"""Predicting a file into CSV, a batch at a time."""
+"""Predicting a file into CSV or Parquet, a batch at a time."""
 
 import re
+import shutil
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
@@ -11,17 +12,20 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 
+from workbench.base.address import PARQUET
 from workbench.base.errors import WorkbenchError, listed, require_columns
-from workbench.base.files import replacing
+from workbench.base.files import replacing, scratch_in
 from workbench.base.text import count, number, percent
+from workbench.deploy.answering import Answered, answered, can_spread
 from workbench.deploy.answers import COLUMN_SEPARATOR
 from workbench.deploy.blanks import Blanks
 from workbench.deploy.destination import check_predictions
-from workbench.deploy.newfile import new_batches
+from workbench.deploy.parquet_out import parquet_batch
 from workbench.deploy.predictor import Answers, Predictor
 from workbench.deploy.results import Predicted
 from workbench.deploy.sheet import Sheet, as_text
 from workbench.sources.layout import clean_name
+from workbench.sources.spool import write_batches
 from workbench.training.context import Context
 
 # Of what the reader says, encodings and separators are no news; rows that it passed over are.
@@ -42,6 +46,7 @@ class Writing:
     submission: str | None = None
     defuse: bool = False
     progress: Callable[[int], None] = lambda rows: None
+    scheduler: str | None = None
 
     def __post_init__(self) -> None:
         if self.submission and self.predictor.reasons:
@@ -51,10 +56,13 @@ class Writing:
         self.unreadable: Counter[str] = Counter()
         self.renamed: dict[str, str] = {}
         self.remarks: list[str] = []
+        self.first: dict[str, list[str]] = {}
         self.blanks = Blanks(self.predictor.card.domain)
 
     def save(self, out: Path) -> Predicted:
         """The file appears whole or not at all. Excel knows UTF-8 only by its byte order mark."""
+        if PARQUET.search(out.name):
+            return self._save_parquet(out)
         with ExitStack() as stack:
             is_device = out.exists() and not out.is_file()  # a pipe or /dev/null must stay one
             path = out if is_device else stack.enter_context(replacing(out))
@@ -62,19 +70,47 @@ class Writing:
             stream = stack.enter_context(path.open("w", encoding=encoding, newline=""))
             return self.write(stream, str(out), "\t" if out.suffix.lower() == ".tsv" else ",")
 
+    def _save_parquet(self, out: Path) -> Predicted:
+        if self.defuse:
+            raise WorkbenchError("--spreadsheet is for CSV. In Parquet no cell is a formula.")
+        formats = self.predictor.card.formats
+        with replacing(out) as path:
+            (waiting := scratch_in(out.parent)).mkdir()
+            try:
+                batches = (parquet_batch(each, formats) for each in self._batches(typed=True))
+                write_batches(batches, path, waiting)
+            finally:
+                shutil.rmtree(waiting)
+        return self._summary(str(out), 0)
+
     def write(self, stream: IO[str], name: str, sep: str = ",") -> Predicted:
         sheet = Sheet(stream, sep, self.defuse)
-        first: dict[str, list[str]] = {}
-        outputs = [] if self.submission else self.predictor.outputs
-        for cells in new_batches(self.predictor, self.file, self.reading, self.remarks):
-            columns = {key: as_text(column) for key, column in self._columns(cells).items()}
-            if not first:
+        for position, columns in enumerate(self._batches(typed=False)):
+            if not position:
                 sheet.write(as_text([key]) for key in columns)
-                inputs = [key for key in columns if key not in outputs][:FIRST_INPUTS]
-                first = {key: columns[key][:FIRST_ROWS].to_pylist() for key in (*outputs, *inputs)}
-            sheet.write(columns.values())
-            self.rows += len(cells)
+            sheet.write(map(as_text, columns.values()))
+        return self._summary(name, sheet.formulas)
+
+    @property
+    def _outputs(self) -> list[str]:
+        return [] if self.submission else self.predictor.outputs
+
+    def _batches(self, typed: bool) -> Iterator[dict[str, Any]]:
+        """The columns to write. Unless they are `typed`, flags and classes are text."""
+        for batch in answered(
+            self.predictor, self.file, self.reading, self.remarks, self.scheduler
+        ):
+            columns = self._columns(batch, typed)
+            if not self.first:
+                inputs = [key for key in columns if key not in self._outputs][:FIRST_INPUTS]
+                shown = {key: columns[key][:FIRST_ROWS] for key in (*self._outputs, *inputs)}
+                self.first = {key: as_text(cells).to_pylist() for key, cells in shown.items()}
+            yield columns
+            self.rows += len(batch.cells)
             self.progress(self.rows)
+
+    def _summary(self, name: str, formulas: int) -> Predicted:
+        rows = zip(*self.first.values(), strict=True)
         return Predicted(
             stamp=self.predictor.card.stamp,
             file=str(self.file),
@@ -82,21 +118,23 @@ class Writing:
             rows=self.rows,
             flagged=self.flagged,
             decision=self._decision(),
-            header=list(first),
-            outputs=len(outputs),
-            first=[[c[:FIRST_LETTERS] for c in row] for row in zip(*first.values(), strict=True)],
-            notes=list(self._notes(sheet.formulas)),
+            header=list(self.first),
+            outputs=len(self._outputs),
+            first=[[cell[:FIRST_LETTERS] for cell in row] for row in rows],
+            notes=list(self._notes(formulas)),
             warnings=self.blanks.warnings(),
         )
 
-    def _columns(self, cells: pd.DataFrame) -> dict[str, Any]:
-        frame, unreadable = self.predictor.typed(cells, self.file.name)
-        answers = self.predictor.answers(frame, unreadable)
-        self._count(answers, unreadable)
-        self.blanks.add(frame)
+    def _columns(self, batch: Answered, typed: bool) -> dict[str, Any]:
+        cells, answers = batch.cells, batch.answers
+        self._count(answers, batch.unreadable)
+        self.blanks.add(batch.frame)
+        if typed:
+            answers["prediction"] = self.predictor.as_written(answers["prediction"])
+        else:
+            answers["out_of_domain"] = np.where(answers["out_of_domain"], "true", "false")
         if self.submission:
             return self._submitted(cells, clean_name(self.submission), answers["prediction"])
-        answers["out_of_domain"] = np.where(answers["out_of_domain"], "true", "false")
         self.renamed = {name: _aside(name, cells) for name in answers if name in cells}
         return {self.renamed.get(name, name): column for name, column in cells.items()} | answers
 
@@ -171,4 +209,7 @@ def predict_file(
         # The number of rows is unknown until the last, so the share only tends to 1.
         context.progress(rows / (rows + 100_000), f"{count(rows, 'row')} so far")
 
-    return Writing(predictor, Path(file), {}, submission, defuse, progress).save(Path(out))
+    scheduler = context.scheduler if can_spread(predictor, Path(file)) else None
+    return Writing(predictor, Path(file), {}, submission, defuse, progress, scheduler).save(
+        Path(out)
+    )

@@ -14,7 +14,7 @@ from workbench.base.recipe import Recipe
 from workbench.checks.seen_rows import row_keys
 from workbench.deploy.card import REFIT, Card
 from workbench.deploy.versions import KEYS
-from workbench.training.context import reading_of, source_of
+from workbench.training.loading import load_table
 from workbench.training.problem import Problem, payoff_matrix
 from workbench.training.scoring import Predictions, design_of
 
@@ -122,7 +122,7 @@ def cells_of(
 
 
 def _training_table(card: Card, recipe: Recipe, wanted: str) -> pd.DataFrame:
-    table = source_of(recipe).load(reading_of(card.recorded_recipe()))
+    table = load_table(card.recorded_recipe().edit({"data.path": recipe.data.path}))
     if table.digest != card.digest:
         raise WorkbenchError(f"{table.path.name} has changed, and {wanted} must come from it.")
     return table.frame

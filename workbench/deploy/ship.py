@@ -67,7 +67,7 @@ def write_model(current: Recipe, replay: Replay, model: str, again: bool = False
     saved = datetime.now(UTC)
     stamp = digest([record_of(run, model), saved.isoformat()])
     path = card_path(project).with_name(f"{stamp}.skops")
-    refitted = len(problem.X) < len(problem.X_all)
+    refitted, learnt = len(problem.X) < len(problem.X_all), run.entry(model).stage_rows
     if not problem.task.supervised:
         started = time.monotonic()
         target = predicted = _save_segmenter(replay, model, path)
@@ -81,7 +81,10 @@ def write_model(current: Recipe, replay: Replay, model: str, again: bool = False
     card = Card(
         run=run.id,
         model=model,
-        rows=len(problem.X_all),
+        rows=learnt[-1] if learnt else len(problem.X_all),
+        sampled_from=table.rows
+        if table.sample and not (learnt and run.entry(model).row_share == 1)
+        else 0,
         refitted=refitted,
         seconds=seconds,
         size=path.stat().st_size,
@@ -130,7 +133,7 @@ def _save_model(replay: Replay, model: str, path: Path, refitted: bool, again: b
     evaluated = entry_path(replay.context.home, run, model, ".skops")
     same_versions = installed_versions().items() <= run.versions.items()
     if refitted or again or not (same_versions and evaluated.exists()):
-        save_model(replay.refitted(model), path, replay.context.home)
+        save_model(replay.refitted(model, again), path, replay.context.home)
         return replay.training_seconds
     with replay.context.home.replacing(path) as scratch:
         shutil.copyfile(evaluated, scratch)

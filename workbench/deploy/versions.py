@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from workbench.base.address import is_there
 from workbench.base.errors import WorkbenchError
 from workbench.base.history import History
 from workbench.base.locks import Lock
@@ -14,7 +15,7 @@ from workbench.base.project import Project, anchored
 from workbench.base.recipe import Recipe
 from workbench.deploy.card import Card, card_path, load_card, read_card, with_decisions
 from workbench.deploy.monitoring import Retrained
-from workbench.training.context import reading_of
+from workbench.training.loading import reading_of
 from workbench.training.run import load_runs, race_needs
 
 PARTS = ("skops", "rows.parquet", "scored.parquet")
@@ -91,7 +92,7 @@ def _switch(project: Project, current: Recipe, old: Card, new: Card) -> Recipe:
     if not (fitted := new.path(project, "skops")).exists():
         raise WorkbenchError(f"{fitted} is missing, so the saved model stays.")
     recipe = _choosing(project, new, recipe_of(project, new, current))
-    if not Path(recipe.data.path).exists():  # with which the project could not be opened
+    if not is_there(Path(recipe.data.path)):  # with which the project could not be opened
         recipe = recipe.model_copy(update={"data": current.data})
     table = project.portable(recipe_of(project, old, current)).data.path
     located = old.recorded_recipe().edit({"data.path": table}).plain()
@@ -116,7 +117,7 @@ def recipe_of(project: Project, card: Card, current: Recipe) -> Recipe:
     """The recipe that trained a model, with all of the `current` one that needs no training."""
     recorded = anchored(card.recorded_recipe(), project.folder)
     needs, data = race_needs(recorded), recorded.data.model_copy(update={"test": current.data.test})
-    if not Path(data.path).exists() and reading_of(recorded) == reading_of(current):
+    if not is_there(Path(data.path)) and reading_of(recorded) == reading_of(current):
         data = current.data  # the table has moved, and the user has said where
     if recorded.fingerprint(needs) == current.fingerprint(needs):
         recipe = current.edit({"format": recorded.format})

@@ -18,6 +18,7 @@ class Reading:
     options: ReadOptions
     expected: Sequence[str] = ()
     batch_rows: int | None = None  # None: the whole table is wanted, to learn from
+    keeps_empty_rows: bool = True  # in batches, so that predictions line up with a file's rows
     decided: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     unnamed: set[str] = field(default_factory=set)

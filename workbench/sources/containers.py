@@ -16,6 +16,7 @@ from typing import IO, Any, Literal
 import chardet
 import pyarrow as pa
 
+from workbench.base.address import database_kind, files_of, is_collection, root_of
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.text import byte_size
 
@@ -54,13 +55,15 @@ PAPERWORK = re.compile(
 def container(path: Path) -> Container:
     """What a file holds once unpacked, by its first bytes, since names lie."""
     if path.is_dir():
-        raise WorkbenchError(f"{path} is a folder. Choose a file in it.")
+        raise WorkbenchError(f"{path} is a folder with no Parquet or CSV files in it.")
     if not path.exists():
         raise WorkbenchError(f"There is no file {path}.")
     if not path.is_file():
         raise WorkbenchError(f"{path} is a pipe or a device. Save its contents to a file first.")
     if not path.stat().st_size:
         raise WorkbenchError(f"{path.name} is empty.")
+    if database_kind(path):
+        raise WorkbenchError(f"{path.name} is a database. Save the rows that you want as a file.")
     with open_bytes(path) as file:
         return container_of(file.read(MAGIC_SIZE))
 
@@ -73,8 +76,8 @@ def check_size(path: Path, size: int) -> None:
     """Refuse a file that is, or unpacks to, `size` bytes if that is too many."""
     if size > MOST_BYTES:
         raise WorkbenchError(
-            f"{path.name} holds more than {byte_size(MOST_BYTES)}, the most that Workbench reads. "
-            "Take a sample of its rows."
+            f"{path.name} holds more than {byte_size(MOST_BYTES)}, the most that Workbench holds. "
+            "As CSV or Parquet, a table of any size is streamed."
         )
     if size > max(FREE_EXPANSION, MOST_EXPANSION * path.stat().st_size):
         raise WorkbenchError(
@@ -106,6 +109,11 @@ def explained(path: Path) -> Iterator[None]:
 
 
 def file_digest(path: Path) -> str:
+    if is_collection(path):
+        named = [
+            f"{each.relative_to(root_of(path))} {file_digest(each)}" for each in files_of(path)
+        ]
+        return hashlib.sha256("\n".join(named).encode(errors="replace")).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -36,8 +36,8 @@ def data_blocks(reading: Reading, header: Header, blocks: Iterable[pa.Table]) ->
             if len(repeats := _rows_equal(block, row)):
                 headers += len(repeats)
                 block = _without(block, repeats)
-        # A file to predict keeps its empty rows, so that the answers line up with it.
-        if reading.batch_rows is None and len(empty := _rows_equal(block, [""] * width)):
+        keeps_empty = reading.batch_rows and reading.keeps_empty_rows
+        if not keeps_empty and len(empty := _rows_equal(block, [""] * width)):
             empty_rows += len(empty)
             block = _without(block, empty)
         held.append(block)

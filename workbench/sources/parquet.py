@@ -1,6 +1,6 @@
 """Parquet files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 import pyarrow as pa
@@ -17,23 +17,30 @@ from workbench.sources.numbers import EXACT
 MOST_CELLS = MOST_BYTES // 8
 
 
-def parquet_cells(reading: Reading) -> Iterator[pd.DataFrame]:
+def parquet_cells(
+    reading: Reading, groups: Sequence[int] | None = None, columns: Sequence[str] | None = None
+) -> Iterator[pd.DataFrame]:
+    """In batches it may be of some row `groups`, and then has at least these `columns`."""
     path = reading.path
     with path.open("rb") as raw:
         source = path if raw.read(4) == b"PAR1" else pa.BufferReader(unpacked(path))
     try:
-        with pyarrow.parquet.ParquetFile(source) as file:
+        with pyarrow.parquet.ParquetFile(source, pre_buffer=False, buffer_size=2**18) as file:
             rows, width = file.metadata.num_rows, file.metadata.num_columns
             check_width(path, width)
             if reading.batch_rows and rows:
-                start = 0
-                for batch in file.iter_batches(reading.batch_rows):
+                before = range(groups[0] if groups else 0)
+                start = sum(file.metadata.row_group(at).num_rows for at in before)
+                known = columns and set(columns) <= set(file.schema_arrow.names)
+                for batch in file.iter_batches(
+                    reading.batch_rows, groups, columns if known else None
+                ):
                     yield _frame(reading, _with_index(pa.Table.from_batches([batch]), start, rows))
                     start += len(batch)
             elif rows * width > MOST_CELLS:
                 raise WorkbenchError(
-                    f"{path.name} has {rows:,} rows of {width:,} columns, and Workbench reads up "
-                    f"to {MOST_CELLS:,} cells. Take a sample of its rows."
+                    f"{path.name} has {rows:,} rows of {width:,} columns, and Workbench holds up "
+                    f"to {MOST_CELLS:,} cells. With --sample ROWS it streams the rest."
                 )
             else:
                 yield _frame(reading, _with_index(file.read(), 0, rows))
@@ -72,5 +79,6 @@ def _cells(column: pa.ChunkedArray) -> pd.Series:
     if pa.types.is_nested(kind) or pa.types.is_time(kind):
         return typed_cells([cell_text(cell) for cell in column.to_pylist()])
     if pa.types.is_integer(kind) and column.null_count:
-        return typed_cells(column.to_pylist())
+        numbers = column.to_pandas().rename(None)
+        return numbers if numbers.abs().max() < EXACT else typed_cells(column.to_pylist())
     return column.to_pandas(date_as_object=False).rename(None)

@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from workbench.base.address import is_collection
 from workbench.base.errors import WorkbenchError, listed, require_columns
 from workbench.base.read_options import Format1Options, ReadOptions
 from workbench.base.text import count
@@ -25,6 +26,7 @@ from workbench.sources.evidence import (
     has_percentages,
     with_choices,
 )
+from workbench.sources.folder import folder_cells
 from workbench.sources.formats import MISSING, ColumnFormat
 from workbench.sources.infer import infer_column
 from workbench.sources.labelled import labelled_cells
@@ -44,12 +46,22 @@ def read_table(path: Path, options: ReadOptions | None = None) -> Table:
     is_format1 = isinstance(options, Format1Options)
     reading = Reading(Path(path), (Format1Options if is_format1 else ReadOptions)(**given))
     with ThreadPoolExecutor(1) as beside, containers.explained(reading.path):
-        containers.container(reading.path)  # refuses what is no file, before anything waits on it
-        containers.check_size(reading.path, reading.path.stat().st_size)
+        if not is_collection(reading.path):
+            containers.container(reading.path)  # refuses what is no file, before anything waits
+            containers.check_size(reading.path, reading.path.stat().st_size)
         hashing = beside.submit(containers.file_digest, reading.path)
-        columns = _columns(reading)
+        columns = _columns(reading, next(iter([*file_cells(reading)]), pd.DataFrame()))
         digest = hashing.result()
-    stored = _in_stored_units(columns) if is_format1 else {}
+    return _typed(reading, columns, digest)
+
+
+def typed_table(reading: Reading, cells: pd.DataFrame, digest: str) -> Table:
+    """From cells that this reading has given."""
+    return _typed(reading, _columns(reading, cells), digest)
+
+
+def _typed(reading: Reading, columns: dict[str, pd.Series], digest: str) -> Table:
+    stored = _in_stored_units(columns) if isinstance(reading.options, Format1Options) else {}
     kinds = reading.options.kinds
     require_columns(kinds, columns, reading.path.name)
     missing = reading.options.missing
@@ -87,6 +99,9 @@ def file_cells(reading: Reading) -> Iterator[pd.DataFrame]:
     """The cells of any supported file, under their column names."""
     path = reading.path
     with containers.explained(path):
+        if is_collection(path):
+            yield from folder_cells(reading, file_cells)
+            return
         container = containers.container(path)
         if reading.options.sheet and container != "workbook" and not reading.batch_rows:
             raise WorkbenchError(f"{path.name} is not a workbook, so it has no sheets.")
@@ -116,11 +131,10 @@ def file_cells(reading: Reading) -> Iterator[pd.DataFrame]:
                 yield from delimited_cells(reading, encoding)
 
 
-def _columns(reading: Reading) -> dict[str, pd.Series]:
-    frames = list(file_cells(reading))
-    if not frames or frames[0].empty:
+def _columns(reading: Reading, cells: pd.DataFrame) -> dict[str, pd.Series]:
+    if cells.empty:
         raise WorkbenchError(f"{reading.path.name} has no rows of data.")
-    columns = dict(frames[0].items())
+    columns = dict(cells.items())
     blank = [
         name
         for name in columns

@@ -15,9 +15,9 @@ import pyarrow.parquet
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.project import Project
 from workbench.base.read_options import ReadOptions
+from workbench.sources.arrow_cells import arrow_column
 from workbench.sources.batches import matched_names, read_batches
 from workbench.sources.containers import file_digest
-from workbench.sources.formats import cell_text
 from workbench.sources.layout import clean_name, column_names
 from workbench.sources.read import read_table
 from workbench.sources.table import Table
@@ -83,19 +83,7 @@ class FrameSource:
             raise WorkbenchError("The frame has no rows or no columns.")
         names = [" ".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in self.frame]
         names, _ = column_names(names, len(names), [])
-        columns = [_as_arrow(column) for _, column in self.frame.items()]
+        columns = [arrow_column(column) for _, column in self.frame.items()]
         buffer = pa.BufferOutputStream()
         pyarrow.parquet.write_table(pa.table(columns, names=names), buffer)
         return bytes(buffer.getvalue())
-
-
-def _as_arrow(column: pd.Series) -> pa.Array:
-    """What Arrow has no plain type for, such as a mix of numbers and words, is kept as text."""
-    try:
-        cells = pa.array(column)
-        kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
-        if not (pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType)):
-            return cells
-    except (pa.ArrowException, TypeError, OverflowError):
-        pass
-    return pa.array([cell_text(cell) for cell in column], pa.string())

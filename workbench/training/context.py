@@ -5,40 +5,30 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from workbench.base.errors import ReadOnlyError, WorkbenchError
 from workbench.base.project import Project
-from workbench.base.read_options import Format1Options, ReadOptions
 from workbench.base.recipe import FORMAT, Recipe, digest
 from workbench.base.values import Result
-from workbench.sources.source import FileSource, Source
 from workbench.sources.table import Table
 from workbench.training.analysis import Analysis, P, R
+from workbench.training.derived_target import with_target
+from workbench.training.loading import load_table, reading_of
 
 if TYPE_CHECKING:
     from workbench.training.problem import Problem
 
+DRAWING = "Drawing a sample"
 Report = Callable[[float, str, Result | None], None]
 
 
 def source_key(table: Table) -> str:
     """Names the table as it was read: its bytes, and the options that shaped it."""
-    return digest([table.digest, table.options.model_dump(mode="json")])
-
-
-def reading_of(recipe: Recipe) -> ReadOptions:
-    kind = Format1Options if recipe.format == 1 else ReadOptions
-    return kind(**{name: getattr(recipe.data, name) for name in ReadOptions.model_fields})
-
-
-def source_of(recipe: Recipe) -> Source:
-    return FileSource(Path(recipe.data.path))
-
-
-def load_table(recipe: Recipe) -> Table:
-    return source_of(recipe).load(reading_of(recipe))
+    parts: list[Any] = [table.digest, table.options.model_dump(mode="json")]
+    parts += [table.sample.key] if table.sample else []
+    parts += [step.plain() for step in table.derived[1]] if table.derived else []
+    return digest(parts)
 
 
 @dataclass
@@ -63,7 +53,14 @@ class Context:
         if self.known_table is None:
             if self.project:
                 self.project.require_table(self.recipe)
-            self.known_table = load_table(self.recipe)
+            self.load(progress=lambda share: self.progress(share, DRAWING))
+        assert self.known_table
+        self.known_table = with_target(self.known_table, self.recipe)
+        return self.known_table
+
+    def load(self, **how: Any) -> Table:
+        """Read the table now, with these arguments of `load_table`."""
+        self.known_table = load_table(self.recipe, self.project, **how)
         return self.known_table
 
     @cached_property

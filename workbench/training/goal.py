@@ -1,6 +1,5 @@
 """Defaults for the goal, each with its reason, and a verdict on the table's scale."""
 
-import os
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +9,7 @@ from workbench.base import text
 from workbench.base.columns import known_floats
 from workbench.base.errors import WorkbenchError, listed, nearest
 from workbench.base.labels import label_text
+from workbench.base.memory import FIXED_COST, memory_limit
 from workbench.base.task import Task
 from workbench.sources.table import Table
 
@@ -22,8 +22,7 @@ LARGEST_USUAL_COUNT, COUNTS_IN_TOP_HALF = 20, 0.1
 MOSTLY_ZERO = 0.3
 TARGET_NAMES = ("target", "label", "class", "y", "outcome", "response", "churn", "survived")
 POSITIVE_WORDS = ("1", "true", "yes", "y", "t", "positive", "pos")
-# Peak memory of a race as a multiple of the table's: the app, the job, and a copy for each worker.
-WORKING_COPIES = 10
+WORKING_COPIES = 5  # the peak memory of a run over the table's, with some to spare
 
 
 def suggest_target(table: Table) -> tuple[str | None, str]:
@@ -124,28 +123,31 @@ class Scale:
     columns: int
     memory: int
     machine_memory: int
+    sampled: int = 0  # rows that are held, if not all
 
     @property
     def verdict(self) -> str:
-        needed = self.memory * WORKING_COPIES
+        needed, limit = FIXED_COST + self.memory * WORKING_COPIES, self.machine_memory
         size = f"{self.rows:,} rows × {self.columns:,} columns, {text.byte_size(self.memory)}."
-        if needed < self.machine_memory / 4:
-            return f"{size} One machine will easily do."
-        machine = text.byte_size(self.machine_memory)
-        if needed < self.machine_memory:
+        if self.sampled:
             return (
-                f"{size} One machine will do: expect to use {text.byte_size(needed)} of {machine}."
+                f"{size} Within {text.byte_size(limit)}, checks and the race use a sample of "
+                f"{self.sampled:,}; the saved model learns from every row."
             )
-        return (
-            f"{size} Training may need {text.byte_size(needed)} and this machine has {machine}: "
-            "drop columns, filter rows or move to a larger machine."
-        )
+        if needed < limit / 4 or self.memory < FIXED_COST / 100:
+            return f"{size} One machine will easily do."
+        use = f"{text.byte_size(needed)} of {text.byte_size(limit)}"
+        if needed < limit:
+            return f"{size} One machine will do: expect to use {use}."
+        return f"{size} Training may need {use}: set a sample under Data, Reading."
 
 
 def scale_of(table: Table) -> Scale:
+    held = int(table.frame.memory_usage(deep=True).sum())
     return Scale(
-        rows=len(table.frame),
+        rows=table.rows,
         columns=len(table.frame.columns),
-        memory=int(table.frame.memory_usage(deep=True).sum()),
-        machine_memory=os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"),
+        memory=round(held * table.rows / len(table.frame)),
+        machine_memory=memory_limit(),
+        sampled=(table.sample and table.options.sample) or 0,
     )

@@ -12,7 +12,16 @@ from workbench.training.budget import growth
 from workbench.training.context import Context, source_key
 from workbench.training.portfolio import PILOT, Slot, portfolio
 from workbench.training.replay import load_predictions, members_of, raced_problem, save_predictions
-from workbench.training.run import RACE, Entry, Run, installed_versions, load_runs, publish, run_ids
+from workbench.training.run import (
+    EVERY_ROW,
+    RACE,
+    Entry,
+    Run,
+    installed_versions,
+    load_runs,
+    publish,
+    run_ids,
+)
 from workbench.training.scheduler import CUT_SHORT, CandidateResult
 from workbench.training.scoring import lead, out_of_fold
 
@@ -26,7 +35,8 @@ def begin_run(context: Context, rows: int | None = None) -> Run:
     project, problem, key = context.home, context.problem, context.key(RACE)
     last = next((run for run in load_runs(project)[0] if run.key == key), None)
     if last and not last.finished:
-        return last.model_copy(update={"leaderboard": last.done, "notes": list(problem.notes)})
+        notes = last.notes if last.raced else list(problem.notes)
+        return last.model_copy(update={"leaderboard": last.done, "notes": notes})
     return Run(
         id=_next_id(project),
         key=key,
@@ -41,7 +51,7 @@ def begin_run(context: Context, rows: int | None = None) -> Run:
         rows=len(problem.X),
         rows_used=rows or len(problem.X),
         holdout_rows=len(problem.X_holdout),
-        folds=len(problem.folds),
+        folds=1 if context.table.sample else len(problem.folds),
         notes=list(problem.notes),
     )
 
@@ -108,6 +118,8 @@ class Leaderboard:
 
     def planned(self, rows: int, folds: int) -> "Leaderboard":
         """A board for so many rows and folds. This one stays on show until that has caught up."""
+        if self.context.table.sample:  # the model of every row can be scored on only one
+            folds = 1
         if (rows, folds) == (self.run.rows_used, self.run.folds):
             return self
         # A resumed run may have been evaluated already, and those results go by its number.
@@ -138,7 +150,7 @@ class Leaderboard:
             "simplest_tied": self._simplest_tied(entries),
             "seconds": self._earlier_seconds + time.monotonic() - self.context.started,
             "finished": finished,
-            "notes": [*self.run.notes, *self._notes(finished)],
+            "notes": list(dict.fromkeys([*self.run.notes, *self._notes(finished)])),
         }
         return self.run.model_copy(update=changes)
 
@@ -148,6 +160,8 @@ class Leaderboard:
         empty = "No model but the baseline finished. Give the race a larger budget."
         every = len(self.context.problem.folds)
         folds = f"To save time, {self.run.folds} of the {every} folds scored the models."
+        if self.context.table.sample:
+            return [empty] * (finished and not self.has_model)
         return (
             [folds] * (self.run.folds < every)
             + [note] * (used < rows)
@@ -168,9 +182,9 @@ class Leaderboard:
     def _simplest_tied(self, entries: list[Entry]) -> str | None:
         """It has to tie with the model that is recommended too, which it would replace."""
         run = self.run.model_copy(update={"leaderboard": entries})
-        if run.recommended is None:
+        if run.recommended in (None, EVERY_ROW):
             return None
-        best, default = entries[0], run.entry(run.recommended)
+        best, default = entries[0], run.entry(str(run.recommended))
         simpler = [e for e in entries if e.tied and _complexity(e) < _complexity(best)]
         tied = [e for e in simpler if self._ties_with(default, e) and may_replace(run, default, e)]
         return min(tied, key=_complexity).model if tied else None

@@ -24,6 +24,7 @@ SLOWEST_PACE, FASTEST_PACE = 0.6, 3.0  # multiples of a model's default learning
 HIGHEST_LEARNING_RATE = 0.3
 BESIDE_SHARES = (0.2, 0.7)  # the least and most of the time left
 AHEAD_OF_BOOSTING = 3
+TREES_PILOTS = 4  # what to keep for the full trees, in fits of the pilot
 LARGE_CELLS, TIMED_SHARE, FEWEST_TIMED_ROWS = 400_000, 25, 1000  # a style is timed on 1 row in 25
 MOST_FOR_A_MEMBER = 0.6  # of the time left, for the final fits of any but the leader
 LAST_RESORT = 0.5  # of the time that a model needs; with that it beats an idle core
@@ -122,6 +123,7 @@ class Planner:
 
     def next(self) -> Request | None:
         left = self._left()
+        self._hasten_trees(left)
         promising = [slot for slot in self.pending if slot.sure or self._promise(slot) >= 0.5]
         others = [slot for slot in self.pending if slot not in promising]
         return (
@@ -131,6 +133,13 @@ class Planner:
             or self._first_of(promising, left, LAST_RESORT)
             or self._trees_at_last(left)
         )
+
+    def _hasten_trees(self, left: float) -> None:
+        """Where the pilot had time to finish, the full trees go next before time gets short."""
+        pilot, trees = self.board.pilot, [s for s in self.pending if s.candidate.name == "lightgbm"]
+        if pilot and pilot.note != CUT_SHORT and left < TREES_PILOTS * pilot.seconds * self._fits:
+            others = [slot for slot in self.pending if slot not in trees]
+            self.pending = [*(replace(slot, sure=True) for slot in trees), *others]
 
     def _trees_at_last(self, left: float) -> Request | None:
         """No race ends with time to spare and no trees, however dear they seem."""

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from workbench.base import text
-from workbench.base.errors import WorkbenchError, require_columns
+from workbench.base.errors import WorkbenchError, listed, require_columns
 from workbench.base.labels import encode_target, label_text
 from workbench.base.metrics import Metric, Weights, metric_for, some
 from workbench.base.periods import require_an_order
-from workbench.base.recipe import FORMAT, Payoff, Recipe
+from workbench.base.recipe import FORMAT, Goal, Payoff, Recipe
 from workbench.base.splits import BLOCK, Fold, Scheme, make_folds, set_aside, single_split
 from workbench.base.step_context import StepContext
 from workbench.base.task import Task
@@ -131,7 +131,10 @@ def step_context(table: Table, recipe: Recipe, format: int = FORMAT) -> StepCont
     lineage = Lineage(table.frame, recipe.steps)
     answered = [*goal.available, *goal.unavailable]
     require_columns(answered, lineage.origins, table.path.name)
-    unavailable = lineage.made_from(name for name in goal.unavailable if name != goal.target)
+    # What a derived target is made from gives it away, unless the user says that it is known.
+    inputs = lineage.of(table.derived[0]) - set(goal.available) if table.derived else set()
+    barred = lineage.made_from({*goal.unavailable, *inputs} - {goal.target or ""})
+    unavailable = [name for name in barred if name != goal.target]
     unused += [name for name in unavailable if name in lineage.origins]
     money = money_roles(table, goal, task, lineage)
     unused += filter(None, (money.get("weight"), money.get("exposure")))
@@ -142,6 +145,7 @@ def step_context(table: Table, recipe: Recipe, format: int = FORMAT) -> StepCont
         ignored=tuple(n for n in dict.fromkeys(unused) if n != goal.target),
         unavailable=tuple(unavailable),
         label_delay=validation.gap if format > 1 else 0,
+        target_is_derived=bool(table.derived),
         **money,
     )
 
@@ -152,8 +156,13 @@ def build_problem(table: Table, recipe: Recipe, format: int = FORMAT) -> Problem
 
     context = step_context(table, recipe, format)
     goal, task = recipe.goal, context.task
+    if table.sample:
+        _require_no_neighbours(recipe)
     population = before_split(table.frame, recipe.steps, context)
-    notes = [
+    notes = [*table.sample.notes] if table.sample else []
+    if table.derived and (hidden := [n for n in context.unavailable if n not in goal.unavailable]):
+        notes.append(f"`{goal.target}` is made from {listed(hidden)}, which no model sees.")
+    notes += [
         f"Step {position} leaves out {text.count(rows, 'row')}."
         for position, rows in population.dropped
         if rows
@@ -196,6 +205,15 @@ def build_problem(table: Table, recipe: Recipe, format: int = FORMAT) -> Problem
     )
 
 
+def _require_no_neighbours(recipe: Recipe) -> None:
+    for position, step in enumerate(recipe.steps, 1):
+        if step.op == "drop_duplicates" or step.build().looks_around():
+            raise WorkbenchError(
+                f"Step {position} ({step.op}) compares rows with each other, and a sample lacks "
+                "most of them. Do it in the query or the file, or hold all the rows: --sample 0."
+            )
+
+
 def _labelled(
     frame: pd.DataFrame, recipe: Recipe, task: Task, notes: list[str]
 ) -> tuple[pd.DataFrame, np.ndarray, list[str]]:
@@ -213,7 +231,13 @@ def _labelled(
         raise WorkbenchError(
             f"Regression needs numbers, and `{goal.target}` holds values such as `{example}`."
         )
-    y = encode_target(target, classes)
+    return *labelled_rows(frame, goal, classes, notes), classes
+
+
+def labelled_rows(
+    frame: pd.DataFrame, goal: Goal, classes: list[str], notes: list[str]
+) -> tuple[pd.DataFrame, np.ndarray]:
+    y = encode_target(frame[goal.target], classes)
     usable = ~np.isnan(y)
     if not usable.all():
         left_out = text.count(int((~usable).sum()), "row")
@@ -223,7 +247,7 @@ def _labelled(
         usable &= ~undated
     usable = counted_rows(frame, goal, usable, notes)
     X = frame.drop(columns=goal.target)
-    return X if usable.all() else X[usable], y[usable].astype(int if classes else float), classes
+    return X if usable.all() else X[usable], y[usable].astype(int if classes else float)
 
 
 def _check_goal(

@@ -17,13 +17,15 @@ from workbench.training.candidates import candidate_for, check_parameters, given
 from workbench.training.constraints import check_constraints, without_twin
 from workbench.training.context import Context
 from workbench.training.costs import fold_cost, rows_and_folds
+from workbench.training.every_row.fit import every_row_candidate
+from workbench.training.every_row.racing import add_every_row
 from workbench.training.fitting import FoldData, fit_fold
 from workbench.training.leaderboard import Leaderboard, begin_run, shorter_run
 from workbench.training.planner import Planner
 from workbench.training.portfolio import PILOT, Slot, pilot_slot
 from workbench.training.problem import Problem
 from workbench.training.replay import assemble, entry_path, load_predictions, members_of
-from workbench.training.run import RACE, Entry, Raced, Run, load_runs
+from workbench.training.run import EVERY_ROW, RACE, Entry, Raced, Run, load_runs
 from workbench.training.scheduler import CandidateResult, FoldScheduler, conclude
 from workbench.training.tuning.results import tuned_name
 from workbench.training.tuning.search import Searcher, tuned_result
@@ -62,6 +64,22 @@ def race(context: Context, budget: Budget | None = None) -> Raced:
         with suppress(ImportError, OSError):
             import_module(library)
     budget = budget or Budget(context.started + seconds)
+    if every_row := every_row_candidate(context):
+        budget = replace(budget, final_rows=())
+    if not board.run.raced:
+        board = _raced(board, budget, bool(every_row))
+    if every_row:
+        add_every_row(board, every_row)
+        board.publish(finished=True)
+    return Raced(run=board.run.id)
+
+
+def _raced(board: Leaderboard, budget: Budget, goes_on: bool) -> Leaderboard:
+    context, problem, seconds = (
+        board.context,
+        board.context.problem,
+        board.context.recipe.models.budget,
+    )
     # A race that was interrupted late still gets time to finish what it had started.
     kept_back = min(board.run.seconds, budget.left * 2 / 3)
     kept_back += CLOSING_SECONDS + CLOSING_SHARE * seconds
@@ -72,9 +90,15 @@ def race(context: Context, budget: Budget | None = None) -> Raced:
     elif set(board.outcomes) <= {"baseline", PILOT}:
         board, budget = _piloted(board, budget)
     planner = _race_slots(board, budget, board.slots)
-    if board.or_earlier() is board:
+    if board.or_earlier() is board and not goes_on:
         _advise(board, planner)
-    return Raced(run=_close(board.or_earlier(), budget).id)
+    board = board.or_earlier()
+    _blend(board, budget)
+    if goes_on:
+        board.run = board.run.model_copy(update={"raced": True})
+    else:
+        _close(board, budget)
+    return board
 
 
 def _starting_board(context: Context) -> Leaderboard:
@@ -90,7 +114,7 @@ def _starting_board(context: Context) -> Leaderboard:
         return Leaderboard(context, run)
     same = {"rows_used", "format", "folds", *["seconds"] * (last.key != key)}
     board = Leaderboard(context, run.model_copy(update=last.model_dump(include=same)))
-    for entry in last.leaderboard:
+    for entry in (each for each in last.leaderboard if each.model != EVERY_ROW):
         if entry.status == "done" and not entry.weights:
             board.record(CandidateResult(entry, load_predictions(context.home, last, entry.model)))
         elif last.key == key and entry not in last.lost and not entry.weights:
@@ -240,9 +264,9 @@ def _advise(board: Leaderboard, planner: Planner) -> None:
         board.note(f"About {text.duration(more)} more would help: {'; '.join(reasons)}.")
 
 
-def _close(board: Leaderboard, budget: Budget) -> Run:
-    """Blend, publish the run as finished, and keep the winner's fold models for Evaluate."""
-    problem, project = board.problem, board.context.home
+def _blend(board: Leaderboard, budget: Budget) -> None:
+    """End what is still waiting, blend, and note what had no effect."""
+    problem = board.problem
     for outcome in list(board.outcomes.values()):
         if outcome.entry.status == "waiting":
             late = {"status": "stopped", "error": "The budget ran out before its turn."}
@@ -262,7 +286,15 @@ def _close(board: Leaderboard, budget: Budget) -> Run:
         board.note(
             f"The parameters of {listed(idle)} had no effect: no such model was in the race."
         )
-    run = board.publish(finished=True)
+    if board.context.table.sample and not every_row_candidate(board.context):
+        board.note(
+            "Only `lightgbm` can learn from every row, so this model learns from the sample."
+        )
+
+
+def _close(board: Leaderboard, budget: Budget) -> None:
+    """Publish the run as finished, and keep the winner's fold models for Evaluate."""
+    problem, project, run = board.problem, board.context.home, board.publish(finished=True)
     winner = run.chosen(board.context.recipe)
     members = [
         (board.outcomes[e.model].fits, c, e.iterations) for e, c, _ in members_of(run, winner)
@@ -284,4 +316,3 @@ def _close(board: Leaderboard, budget: Budget) -> Run:
             for k in range(run.folds)
         ]
         save_model(fitted, entry_path(project, run, winner, ".folds.skops"), project)
-    return run

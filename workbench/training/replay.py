@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -20,10 +20,12 @@ from workbench.saved.files import load_model, prepare_to_save, save_model
 from workbench.training.budget import more_iterations
 from workbench.training.context import Context
 from workbench.training.fitting import FoldData, fit_candidate
+from workbench.training.loading import sample_key
 from workbench.training.problem import Problem
 from workbench.training.run import Candidate, Entry, Run, load_run, run_folder
 
 T = TypeVar("T")
+STAGES_FILE = ".stages.skops"
 
 
 def entry_path(project: Project, run: Run, model: str, suffix: str) -> Path:
@@ -91,7 +93,10 @@ class Replay:
     def open(cls, context: Context, run_id: str) -> "Replay":
         run = load_run(context.home, run_id)
         recipe = run.recorded_recipe(context.home).edit({"data.path": context.recipe.data.path})
-        replay = cls(context.with_recipe(recipe).of_format(run.format), run)
+        then = context.with_recipe(recipe).of_format(run.format)
+        if then.table.sample and then.table.sample.key != sample_key(recipe):
+            then = replace(then, known_table=None)
+        replay = cls(then, run)
         if replay.context.table.digest != run.digest:
             name = replay.context.table.path.name
             raise WorkbenchError(f"{name} has changed since run {run.id}. Race again.")
@@ -107,20 +112,43 @@ class Replay:
 
     def fold_models(self, model: str) -> list[StepPipeline]:
         """One for each fold, which has not seen the rows that the fold scores."""
+        if self.run.entry(model).stages:
+            return [self._stage(model, 0)]
         data = FoldData.of(self.problem)
         kept = self._kept(model, ".folds.skops", lambda: self._train(model, data, once=False))
         return kept if isinstance(kept, list) else [kept]  # as format 1 has a single split's
 
     def evaluated(self, model: str) -> StepPipeline:
         """The model that the holdout judges: one fit on all the training rows, and no others."""
+        if self.run.entry(model).stages:
+            return self._stage(model, 1)
         return self._kept(model, ".skops", lambda: self._final(model, False))
 
-    def refitted(self, model: str) -> StepPipeline:
-        """The model trained on every labelled row, the holdout included."""
+    def refitted(self, model: str, again: bool = False) -> StepPipeline:
+        """The model trained on every labelled row, the holdout included.
+
+        That of a whole table is kept from its race, unless it is to be trained `again`.
+        """
+        if self.run.entry(model).stages:
+            return self._stage(model, 2, again)
         return self._final(model, True)
+
+    def _stage(self, model: str, stage: int, again: bool = False) -> StepPipeline:
+        from workbench.training.every_row.fit import at_stage, fit_every_row  # it is seldom needed
+
+        def train() -> StepPipeline:
+            return fit_every_row(self.context, self.problem, entry, self.context.progress).model
+
+        entry, home = self.run.entry(model), self.context.home
+        if again:
+            save_model(train(), entry_path(home, self.run, model, STAGES_FILE), home)
+        fitted, self.training_seconds = self._kept(model, STAGES_FILE, train), entry.seconds
+        return assemble(self.run, model, [at_stage(fitted, entry.stages[stage])])
 
     def train_final(self, model: str, refits: list[bool]) -> None:
         """Side by side: the evaluated model for a False, and the refitted one for a True."""
+        if self.run.entry(model).stages:
+            return
         whole = self.context.problem
         training = whole.X_all.index.get_indexer(whole.X.index)
         rows = [np.arange(len(whole.X_all)) if each else training for each in refits]

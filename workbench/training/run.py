@@ -26,6 +26,7 @@ RACE_NEEDS = (
     *("tuning", "clustering.k", "clustering.scale"),
 )
 UNCONSTRAINED = "_unconstrained"
+EVERY_ROW = "lightgbm_all"  # after a race on a sample, it learns from the whole table
 Status = Literal["waiting", "running", "done", "failed", "stopped", "skipped"]
 
 
@@ -72,6 +73,10 @@ class Entry(Result):
     scale: float = 1.0
     shift: float = 0.0
     power: float = 1.0  # of the mean that a blend takes
+    # Of `EVERY_ROW`, the rounds and the rows of its scored, evaluated and saved models.
+    stages: list[int] = []
+    stage_rows: list[int] = []
+    row_share: float = 1.0  # of the rows, that memory had room for
 
     @property
     def estimate(self) -> Estimate:
@@ -104,6 +109,7 @@ class Run(Result):
     constraint_cost: Estimate | None = (
         None  # how much better a model scores without `goal.monotone`
     )
+    raced: bool = False  # all is done but the model of every row
     finished: bool = False
 
     @property
@@ -122,7 +128,12 @@ class Run(Result):
 
     @property
     def recommended(self) -> str | None:
-        """The blend if it may tie with the best: a narrow lead among many models is mostly luck."""
+        """The blend if it may tie with the best: a narrow lead among many models is mostly luck.
+
+        Of a table that was sampled, the model of every row.
+        """
+        if any(entry.stages for entry in self.done):
+            return EVERY_ROW
         blends = (e.model for e in self.done if (e.tied or e.no_interval) and len(e.weights) > 1)
         return next(blends, self.best)
 

@@ -276,11 +276,15 @@ def SCORES(context: Context, *, run: str, model: str) -> Scores:
 
 @analysis("holdout", "Scoring the holdout", DECISION)
 def HOLDOUT(context: Context, *, run: str, model: str) -> Scores:
+    from workbench.analyses.evaluation.rows import holdout_rows
     from workbench.analyses.evaluation.scores import scorecard
+    from workbench.training.replay import Replay
 
     if not (record := load_run(context.home, run)).holdout_rows:
         return Scores(metric=record.metric)
-    return scorecard(_scored(context, run, model, holdout=True, goal=context.recipe.goal))
+    return scorecard(
+        holdout_rows(Replay.open(context, run), model, context.recipe.goal, whole=True)
+    )
 
 
 @analysis("fit", "Measuring the errors", ())

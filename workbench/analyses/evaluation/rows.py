@@ -17,6 +17,7 @@ from workbench.base.weights import amounts_in
 from workbench.estimators.blend import response
 from workbench.estimators.steps.pipeline import required_columns
 from workbench.training.candidates import aims_at_the_mean, candidate_for, goal_scale
+from workbench.training.every_row.holdout import whole_holdout
 from workbench.training.fitting import FoldData, fit_candidate
 from workbench.training.problem import Problem, payoff_matrix
 from workbench.training.replay import Replay, entry_path
@@ -61,11 +62,23 @@ def prediction_intervals(replay: Replay, model: str) -> Intervals:
     return Intervals.of(replay.problem.y, replay.out_of_fold(model), design, replay.problem.weights)
 
 
-def holdout_rows(replay: Replay, model: str, goal: Goal | None = None) -> ScoredRows:
-    """With the threshold and the intervals that were set out of fold."""
+def holdout_rows(
+    replay: Replay, model: str, goal: Goal | None = None, whole: bool = False
+) -> ScoredRows:
+    """With the threshold and the intervals that were set out of fold.
+
+    Of a table that was sampled they are the sample's, unless the `whole` table's are asked for.
+    Those come with only the columns that scores need.
+    """
     problem, scored = replay.context.problem, out_of_fold_rows(replay, model, goal)
     predicted, numbers = _reveal(replay, model), problem.task.predicts_number
     payoff = goal.payoff if goal and len(problem.classes) == 2 else None
+    if whole and replay.context.table.sample:
+        roles, worths = problem.context, [w for _, w in payoff or () if isinstance(w, str)]
+        needed = filter(None, (roles.scheme.group, roles.scheme.time, *roles.amounts, *worths))
+        found = whole_holdout(replay, model, list(dict.fromkeys(needed)))
+        problem = replace(problem, X_holdout=found.X, y_holdout=found.y)
+        predicted = found.predicted
     holdout = replace(
         scored,
         X=problem.X_holdout,

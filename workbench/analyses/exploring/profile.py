@@ -42,12 +42,15 @@ class Profile(Result):
     duplicate_rows: int
     notes: list[str]
     columns: list[ColumnProfile]
+    sampled: int = 0  # the rows that are held, if not all
 
     @property
     def scale(self) -> str:
         return (
             f"{count(self.rows, 'row')} × {count(len(self.columns), 'column')}, "
             f"{byte_size(self.memory)} in memory, {count(self.duplicate_rows, 'duplicate row')}"
+            + " in the sample"
+            * bool(self.sampled)
         )
 
 

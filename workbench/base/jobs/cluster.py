@@ -78,6 +78,25 @@ class ClusterPool:
             ) from error
 
     @property
+    def client(self) -> Any:
+        return self._client
+
+    @property
+    def shared(self) -> Any:
+        """The future of the shared value."""
+        return self._shared
+
+    def workers(self) -> dict[str, int]:
+        """The memory of each, by its address; 0 if it has no limit."""
+        try:
+            found = self._client.sync(self._client.scheduler.identity, n_workers=-1)["workers"]
+        except (OSError, AttributeError) as error:
+            raise WorkbenchError(
+                f"The connection to the scheduler at {self._address} was lost."
+            ) from error
+        return {address: each["memory_limit"] or 0 for address, each in sorted(found.items())}
+
+    @property
     def idle(self) -> int:
         return max(self.size - len(self._running), 0)
 

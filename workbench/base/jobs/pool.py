@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from typing import Any, Protocol
@@ -170,6 +170,24 @@ def _die_with(parent: int) -> None:
     while os.getppid() == parent:
         time.sleep(0.25)
     os._exit(1)
+
+
+def in_order(
+    pool: Pool, function: Callable[..., Any], tasks: list[tuple[Any, ...]]
+) -> Iterator[Any]:
+    """Each task's value in turn, with few of them waiting. The first failure is raised."""
+    values: dict[Hashable, Any] = {}
+    begun = 0
+    for position in range(len(tasks)):
+        while position not in values:
+            while pool.idle and begun < min(position + 2 * pool.size, len(tasks)):
+                pool.submit(begun, function, *tasks[begun])
+                begun += 1
+            for done in pool.wait(1):
+                if done.error:
+                    raise WorkbenchError(done.error)
+                values[done.tag] = done.value
+        yield values.pop(position)
 
 
 def run_all(

@@ -10,6 +10,7 @@ import pandas as pd
 
 from workbench.analyses.evaluation.ledger import is_revealed
 from workbench.analyses.evaluation.results import HOLDOUT, Scores
+from workbench.base.address import is_there
 from workbench.base.errors import WorkbenchError
 from workbench.base.findings import Finding
 from workbench.checks.inspect import all_findings
@@ -63,7 +64,7 @@ class ReportData:
         self._asked += 1
         self.context.progress(self._asked / (self._asked + 4), analysis.title)
         # Without the table, what an earlier version worked out is all that there is.
-        table_gone = not Path(self.context.recipe.data.path).exists()
+        table_gone = not is_there(Path(self.context.recipe.data.path))
         saved = self.context.home.load_result(key, analysis.result, any_version=table_gone)
         return saved or self.attempt(lambda: self.context.result(analysis, **arguments))
 

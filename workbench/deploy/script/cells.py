@@ -12,8 +12,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from workbench.base.address import files_of, root_of
 from workbench.sources.containers import table_members
 from workbench.sources.durations import read_duration
+from workbench.sources.folder import partitions_of, with_partitions
 from workbench.sources.footer import TAIL_ROWS, footer_size
 from workbench.sources.formats import ColumnFormat, cell_text, parse_column
 from workbench.sources.labelled import load_labelled, with_labels
@@ -144,6 +146,15 @@ def plain_parquet(path: Path) -> pd.DataFrame:
 def read_parquet(path: Path) -> pd.DataFrame:
     frame = pd.read_parquet(io.BytesIO(path.read_bytes()))
     return as_lines(frame.reset_index([name for name in frame.index.names if name]))
+
+
+def read_files(path: Path, **layout: Any) -> pd.DataFrame:
+    """One file, or those of a folder or a pattern, where `year=2024/` in a path is a column."""
+    parts = []
+    for file in files_of(path):
+        lines = read_parquet(file) if file.suffix.startswith(".p") else read_text(file, **layout)
+        parts.append(with_partitions(under_header(lines), partitions_of(file, root_of(path))))
+    return pd.concat(parts, ignore_index=True).fillna("")
 
 
 def read_json(path: Path, encoding: str) -> pd.DataFrame:

@@ -26,7 +26,8 @@ from workbench.estimators.blend import response
 from workbench.estimators.models.catalog import is_known
 from workbench.estimators.source import LINE_LENGTH, Script
 from workbench.sources.table import Table
-from workbench.training.context import Context, load_table
+from workbench.training.context import Context
+from workbench.training.loading import load_table
 
 TOLERANCE = 1e-6
 DEFAULT_LINE_LENGTH = 88
@@ -71,6 +72,7 @@ def export_script(context: Context, out: str) -> Exported:
     context.progress(0, "Loading the model")
     predictor = Predictor.open(context.home, context.recipe)
     _refuse_given(predictor)
+    _refuse_source(predictor)
     table = _training_table(predictor)
     fitted, cautions = predictor.estimator, []
     if predictor.card.format == 1:
@@ -98,10 +100,20 @@ def _refuse_given(predictor: Predictor) -> None:
         )
 
 
+def _refuse_source(predictor: Predictor) -> None:
+    """A script reads its table whole, and could not give this model from it."""
+    data = predictor.recipe.data
+    if data.sample:
+        raise WorkbenchError(
+            "A script holds its table in memory, and this one was streamed. Export the model as a "
+            "folder (--model FOLDER), which predicts a file of any size."
+        )
+
+
 def _training_table(predictor: Predictor) -> Table | None:
     """None if the file is gone, or is no longer the one that the model learnt from."""
     try:
-        table = load_table(predictor.recipe)
+        table = load_table(predictor.recipe).as_read
     except WorkbenchError:
         return None
     return table if table.digest == predictor.card.digest else None

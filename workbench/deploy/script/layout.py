@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from workbench.base.address import is_collection
 from workbench.base.recipe import Data
 from workbench.deploy.card import Card
 from workbench.deploy.script import cells
@@ -49,6 +50,8 @@ def text_layout(data: Data) -> dict[str, Any]:
 def careful_calls(data: Data, card: Card, at_hand: bool) -> list[Call]:
     """For any layout that Workbench reads. Unless the file is `at_hand`, its name must tell."""
     path = Path(data.path)
+    if is_collection(path):
+        return [Call.of(cells.read_files, **text_layout(data))]
     if at_hand:
         is_archive = zipfile.is_zipfile(path) and bool(containers.archive_notes(path))
     else:

@@ -64,7 +64,9 @@ class Reader:
         typed = [[Call(plain_parquet)]] if careful[0].function is read_parquet else []
         plain: list[list[Call]] = [] if careful[0].function is read_escaped else [[]]
         for calls in (*plain, *typed, careful, [*careful, Call(without_units)]):
-            with suppress(ValueError, IndexError, AttributeError, TypeError):  # it is not that way
+            with suppress(
+                ValueError, IndexError, AttributeError, TypeError, OSError
+            ):  # not that way
                 cells = self._read(calls, self.table.path)
                 if set(self.table.frame) <= set(cells) and len(cells) == len(self.table.frame):
                     return calls, cells.reset_index(drop=True)
@@ -85,7 +87,9 @@ class Reader:
             return True
         card = self.predictor.card
         used = filter(None, [*card.columns, card.context.target])
-        return self._layout[1] is not None and all(self._conversion(name)[1] for name in used)
+        return self._layout[1] is not None and all(
+            self._conversion(name)[1] for name in used if name in card.file_formats
+        )
 
     def _conversion(self, name: str) -> tuple[Conversion, bool]:
         """What types a column, and whether that was seen to give Workbench's values."""
@@ -133,7 +137,7 @@ class Reader:
         unused = [name for name in card.formats if name not in card.columns]
         missing = script.constant("BLANKS", self._blanks)
         calls, respelt = defaultdict(list), {}
-        for name in [name for name in card.formats if name in needed]:
+        for name in [name for name in card.file_formats if name in needed]:
             conversion = self._conversion(name)[0]
             if isinstance(conversion, Call):
                 calls[conversion].append(name)

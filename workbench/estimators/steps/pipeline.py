@@ -115,6 +115,15 @@ class StepPipeline(Pipeline):
             gone |= dict.fromkeys(before.difference(frame.columns), step.position)
             yield frame, kept
 
+    def transform_fitted_rows(self, X: pd.DataFrame, y: Any) -> tuple[pd.DataFrame, np.ndarray]:
+        """More training rows after the fitted steps, and a mask of those that a fit would keep."""
+        frame, kept = self[0].transform(X), np.ones(len(X), bool)
+        for step in self.transformers:
+            if isinstance(step, RowSelector) and step.scope == "training":
+                kept &= step.keep(self._with_target(frame, y))
+            frame = step.transform(frame)
+        return frame, kept
+
     def _with_target(self, frame: pd.DataFrame, labels: np.ndarray | None) -> pd.DataFrame:
         target = self.context.target
         if target is None or labels is None:

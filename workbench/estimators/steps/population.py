@@ -28,17 +28,24 @@ class Population:
     dropped: list[tuple[int, int]]
 
 
-def before_split(frame: pd.DataFrame, steps: Sequence[Step], context: StepContext) -> Population:
-    """Apply the population's row steps, clean the target, and add the hidden history columns."""
+def before_split(
+    frame: pd.DataFrame, steps: Sequence[Step], context: StepContext, whole: bool = True
+) -> Population:
+    """Apply the population's row steps, clean the target, and add the hidden history columns.
+
+    A frame that is not the `whole` table may be left with no rows.
+    """
     placed = transformers_of(steps, context)
     last = max((each.position for each in placed if acts_before_split(each)), default=0)
-    view = UnlearntView(frame)
+    view = UnlearntView(frame, strict=whole)
     dropped = []
     for step in placed[:last]:
         try:
             if drops_from_population(step) and isinstance(step, RowSelector):
                 view.require(step)
-                stays = rows_kept(step, view.frame)
+                stays = (
+                    rows_kept(step, view.frame) if whole else step.fit(view.frame).keep(view.frame)
+                )
                 frame, view.frame = frame[stays], view.frame[stays]
                 dropped.append((step.position, int((~stays).sum())))
             elif step.looks_around():
@@ -112,7 +119,9 @@ def drops_from_population(step: StepTransformer) -> bool:
 
 def acts_before_split(step: StepTransformer) -> bool:
     cleans_target = step.takes_target and step.roles.target in step.named()
-    return drops_from_population(step) or step.looks_around() or cleans_target
+    return (
+        drops_from_population(step) or step.looks_around() or cleans_target or step.makes_target()
+    )
 
 
 class UnlearntView:

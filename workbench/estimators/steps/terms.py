@@ -28,7 +28,7 @@ from workbench.base.errors import WorkbenchError, listed
 from workbench.base.step import ColumnStep, Several, Step
 from workbench.estimators.expressions.evaluation import evaluate, parse
 from workbench.estimators.expressions.pandas_source import PandasWriter, days, finite
-from workbench.estimators.expressions.syntax import columns_named
+from workbench.estimators.expressions.syntax import columns_named, expression_nodes
 from workbench.estimators.source import Code, Script
 from workbench.estimators.steps.transformer import StatelessTransformer, StepTransformer
 
@@ -285,24 +285,43 @@ class DerivedColumn(StatelessTransformer):
         return self.named()
 
     def spreads(self) -> bool:
-        return self.name not in self.roles.ignored
+        return self.name not in self.roles.ignored and not self.makes_target()
+
+    def makes_target(self) -> bool:
+        return self.roles.target_is_derived and self.name == self.roles.target
+
+    def _needed_for_target(self) -> list[str]:
+        """A row that lacks one has no label, unless the expression itself deals with that."""
+        calls = {node[1] for node in expression_nodes(parse(self.expression)) if node[0] == "call"}
+        return [] if calls & {"missing", "fill"} else self.named()
 
     def choose(self, X: pd.DataFrame) -> list[str]:
         return self.named()
 
     def _fit(self, X: pd.DataFrame, y: Any) -> None:
-        if self.name in {self.roles.target, *self.roles.ignored} - {*self.roles.unavailable}:
+        taken = {self.roles.target, *self.roles.ignored} - {*self.roles.unavailable}
+        if self.name in taken and not self.makes_target():
             role = "the target" if self.name == self.roles.target else "hidden from the models"
             raise WorkbenchError(f"`{self.name}` is {role}. Give the new column another name.")
         evaluate(parse(self.expression), X, strict=True)
 
     def _transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        if self.makes_target() and self.name not in X:  # past the split, where it is set apart
+            return X
         values = evaluate(parse(self.expression), X)
-        return with_columns(X, {self.name: values.astype(int) if values.dtype == bool else values})
+        values = values.astype(int) if values.dtype == bool else values
+        if self.makes_target():
+            values = values.where(X[self._needed_for_target()].notna().all(axis=1))
+        return with_columns(X, {self.name: values})
 
     def source(self, script: Script) -> list[str]:
         values = PandasWriter(script, self.kinds_).column(parse(self.expression))
-        return script.for_each_frame(f"rows[{script(self.name)}] = {values}")
+        lines = [f"rows[{script(self.name)}] = {values}"]
+        if self.makes_target() and (needed := self._needed_for_target()):
+            lines += [
+                f"rows[TARGET] = rows[TARGET].where(rows[{script(needed)}].notna().all(axis=1))"
+            ]
+        return script.for_each_frame(*lines)
 
 
 class Derive(Step):

@@ -59,6 +59,9 @@ class StepTransformer(FrameTransformer):
         """Whether what it reads could reach a model through a column that the model does see."""
         return True
 
+    def makes_target(self) -> bool:
+        return False
+
     def suits(self, column: pd.Series) -> bool:
         """Whether to take this column when none is named."""
         return column_kind(column) in (self.prefers or self.accepts)

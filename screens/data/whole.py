@@ -1,0 +1,24 @@
+"""The profile that Columns and Overview show."""
+
+from screens.view import View
+from workbench.analyses.exploring.profile import Profile, profile_table
+from workbench.analyses.exploring.totals import TOTALS
+
+
+def profile_for(view: View) -> Profile:
+    """Of a table that was sampled it is the sample's, until a job has counted all the rows."""
+    store = view.store
+    if store.table.sample and store.table_is_current:
+        slot = store.slot(TOTALS)
+        if slot.value:
+            return slot.value
+        if not (slot.job or slot.error):
+            store.start_automatic(TOTALS)
+    return view.derive(profile_table, store.table)
+
+
+def scope_of(view: View, profile: Profile) -> str:
+    """Which rows its figures are of, unless the table is whole."""
+    if profile.sampled:
+        return "figures of all rows, plots of a sample"
+    return "of a sample, while all rows are counted" if view.store.table.sample else ""
