@@ -55,11 +55,10 @@ def work(job: Job) -> str | None:
             publish(job, Progress(share=share, message=message, partial=latest))
 
     try:
-        recipe = parse_recipe(request.recipe)
+        recipe, analysis = parse_recipe(request.recipe), resolve_name(request.function)
         context = Context(recipe, job.project, report, job.skipped, request.scheduler)
         if context.table.digest != request.digest:
             return f"{context.table.path.name} has changed on disk. Open the project again."
-        analysis = resolve_name(request.function)
         result = analysis.compute(context, **request.arguments)
         job.project.save_result(request.key, result)
     except WorkbenchError as error:

@@ -156,7 +156,7 @@ def test_the_rows_that_decide_are_kept_from_the_race_and_from_both_models(
     judged, fitted = Mock(wraps=challenge.scorable), []
     monkeypatch.setattr(challenge, "scorable", judged)
     refitted = Replay.refitted
-    monkeypatch.setattr(Replay, "refitted", lambda r, m: fitted.append(r) or refitted(r, m))
+    monkeypatch.setattr(Replay, "refitted", lambda r, *m: fitted.append(r) or refitted(r, *m))
     found = command(context, new)["retrained"]["comparison"]
     test, trial = judged.call_args.args[0], fitted[0]
     learnt = trial.context.problem.X_all

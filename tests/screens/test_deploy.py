@@ -97,7 +97,7 @@ async def test_a_submission_and_a_refused_name(open_app, saved):
         await app.press("s", "enter", "enter")
         await app.type("out.xlsx")
         await app.press("enter")
-        assert "name a .csv file" in app.text
+        assert "CSV or Parquet" in app.text
         await app.press("ctrl+u")
         await app.type("out.csv")
         await app.press("enter")

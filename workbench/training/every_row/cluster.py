@@ -122,7 +122,8 @@ class ClusterBoosting:
 
         def run() -> None:
             try:
-                outcome.set_result(work())
+                with self._pool.client.as_current():
+                    outcome.set_result(work())
             except BaseException as error:
                 outcome.set_exception(error)
 
