@@ -9,6 +9,7 @@ parameters of Workbench's model and as many rounds as it had, and fits once, on 
 import argparse
 import contextlib
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -66,7 +67,7 @@ def written(folder: Path, rows: int) -> Path:
 
 def watched(command: list, folder: Path, others: list[int] | None = None) -> dict[str, float]:
     """Seconds, and the peak memory of the command with its children, and of any of the `others`."""
-    started, peak, worker = time.monotonic(), 0, 0
+    started, before, peak, worker = time.monotonic(), sum(os.times()[2:4]), 0, 0
     with (folder / "out.json").open("w") as out:
         child = subprocess.Popen(list(map(str, command)), cwd=folder, stdout=out)
     while child.poll() is None:
@@ -76,6 +77,7 @@ def watched(command: list, folder: Path, others: list[int] | None = None) -> dic
     if child.returncode:
         sys.exit(f"{command} failed")
     found = {"seconds": time.monotonic() - started, "peak GB": peak / 1e9}
+    found["processor seconds"] = sum(os.times()[2:4]) - before
     return found | ({"worker's peak GB": worker / 1e9} if others else {})
 
 

@@ -13,7 +13,7 @@ from workbench.training import race as racing
 from workbench.training.blend import affordable
 from workbench.training.budget import Budget
 from workbench.training.candidates import candidate_for, check_parameters
-from workbench.training.costs import rows_and_folds
+from workbench.training.costs import rows_and_folds, why_too_large
 from workbench.training.fitting import FIRST_ROWS, EarlyStopping, FoldData, fit_fold
 from workbench.training.portfolio import PILOT, default_slots
 from workbench.training.replay import Replay
@@ -157,3 +157,16 @@ def test_a_slow_pilot_does_not_keep_the_full_trees_out(classes, make_run, few_mo
     goal = {"models.budget": 600, "goal.metric": "log_loss"}
     _, run = make_run(rings(300, classes), DEFAULT | goal)
     assert run.entry("lightgbm").score < run.entry("linear").score / 2
+
+
+def test_a_model_whose_matrix_would_not_fit_is_left_out_with_that_reason(
+    make_context, tmp_path, monkeypatch
+):
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(6000, 9))).add_prefix("x")
+    rows.to_parquet(path := tmp_path / "rows.parquet")
+    problem = make_context(path, {"goal.target": "x0"}).problem
+    monkeypatch.setenv("WORKBENCH_MEMORY", "50MB")
+    assert "would need about" in why_too_large(problem, candidate_for(problem, "mlp"), 2)
+    assert why_too_large(problem, candidate_for(problem, "lightgbm"), 2) is None
+    monkeypatch.setenv("WORKBENCH_MEMORY", "4GB")
+    assert why_too_large(problem, candidate_for(problem, "mlp"), 2) is None

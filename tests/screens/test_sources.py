@@ -113,4 +113,4 @@ async def test_a_streamed_table_goes_from_goal_to_every_row(open_app, orders, mo
         assert "6,000 rows" in app.text and "figures of all rows" in app.text
         await app.go("models", "Race")
         await app.press("enter")
-        assert f"{EVERY_ROW} ●" in app.text and "better by" in app.text
+        assert f"{EVERY_ROW} ●" in app.text and "rows against lightgbm's" in app.text

@@ -10,8 +10,10 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
+from workbench.base import memory
 from workbench.base.columns import sample_positions
 from workbench.base.errors import WorkbenchError
+from workbench.base.jobs.pool import usable_cores
 from workbench.base.metrics import Weights, some
 from workbench.base.splits import Fold
 from workbench.base.weights import amounts_in, as_rates, times_exposure
@@ -24,7 +26,7 @@ from workbench.training.candidates import estimator_for
 from workbench.training.problem import Problem
 from workbench.training.run import Candidate
 
-CACHE_BYTES = 1_000_000_000
+CACHE_BYTES, CACHES_IN_ROOM = 500_000_000, 16  # of each worker, and its part of the memory
 TRAINING_ROWS_SCORED, TIMED_ROWS = 1000, 300
 WATCHED_ROWS = 20_000
 # Of more predictions than this, none are made before a fifth of the best iteration.
@@ -76,7 +78,8 @@ class FoldData:
         style = models()[candidate.model].style
         if (ready := self._prepared.get((fold, style))) is not None:
             return ready
-        if sum(8 * each.X.size for each in list(self._prepared.values())) > CACHE_BYTES / 2:
+        held = sum(8 * each.X.size for each in list(self._prepared.values()))
+        if held > min(CACHE_BYTES, memory.room() / (CACHES_IN_ROOM * usable_cores())):
             self._stepped, self._prepared = {}, {}
         started = time.monotonic()
         steps, frame, rows, unseen = self.stepped(fold)

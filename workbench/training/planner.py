@@ -11,12 +11,12 @@ from workbench.base.metrics import measure
 from workbench.estimators.models.catalog import GIVEN, models
 from workbench.training.blend import draft_blend
 from workbench.training.budget import Budget, elapsed
-from workbench.training.costs import RATE_EXPONENT, UNFINISHED, fold_cost
+from workbench.training.costs import RATE_EXPONENT, UNFINISHED, fold_cost, why_too_large
 from workbench.training.fitting import FoldData
 from workbench.training.leaderboard import Leaderboard
 from workbench.training.portfolio import PILOT, Slot, family_of
 from workbench.training.run import UNCONSTRAINED, Candidate, Entry
-from workbench.training.scheduler import CUT_SHORT, SLACK, FoldScheduler, Request
+from workbench.training.scheduler import CUT_SHORT, SLACK, CandidateResult, FoldScheduler, Request
 from workbench.training.scoring import training_loss
 from workbench.training.variants import variant_of
 
@@ -153,7 +153,7 @@ class Planner:
 
     def _first_of(self, slots: list[Slot], left: float, part: float = 1) -> Request | None:
         """The first for which there is time, or for that `part` of what it needs."""
-        for slot in slots:
+        for slot in [slot for slot in slots if slot in self.pending]:
             if not slot.candidate.constrained:
                 if (request := self._twin_of(slot)) is None:
                     continue
@@ -162,9 +162,22 @@ class Planner:
             cost = part * (self._cost(slot) or 0)
             if request := self._request(slot, self._allowance(slot, left), left, cost):
                 self.pending.remove(slot)
+                if self._is_too_large(slot):
+                    continue
                 self._requests[slot.candidate.name] = request
                 return request
         return None
+
+    def _is_too_large(self, slot: Slot) -> bool:
+        """One that is gets a row with the reason. The user's own models always race."""
+        candidate = slot.candidate
+        if slot.sure or self._is_own or self.board.context.scheduler:
+            return False
+        if reason := why_too_large(self.problem, candidate, self._cores):
+            left_out = {"status": "skipped", "error": f"Left out: {reason}."}
+            entry = Entry(model=candidate.name, candidate=candidate).model_copy(update=left_out)
+            self.board.record(CandidateResult(entry))
+        return bool(reason)
 
     def _twin_of(self, slot: Slot) -> Request | None:
         """With the very parameters and time of the constrained model, once that has them."""
