@@ -19,4 +19,6 @@ SAMPLES = [
     Sample("houses", "regression: what will it sell for? (generated)"),
     Sample("penguins", "three classes: which species? (Palmer Station)"),
     Sample("shoppers", "clustering: what kinds are there? (generated)"),
+    Sample("members", "two tables: who will stay away? (generated)"),
+    Sample("sales", "forecast: what will each shop sell? (generated)"),
 ]

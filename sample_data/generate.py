@@ -63,6 +63,41 @@ def shoppers(rows: int = 600) -> pd.DataFrame:
     return pd.DataFrame(np.maximum(values.round(), 1).astype(int), columns=columns)
 
 
+def gym(people: int = 150) -> dict[str, pd.DataFrame]:
+    """Members on the first of each month, whether they will stay away for it, and their visits."""
+    rng, days = np.random.default_rng(4), pd.date_range("2024-01-01", "2024-12-31")
+    keenness = rng.normal(-2.3, 0.6, people) + rng.normal(0, 0.09, (len(days), people)).cumsum(0)
+    day, member = np.nonzero(rng.random(keenness.shape) < 0.4 / (1 + np.exp(-keenness)))
+    visits = pd.DataFrame(
+        {
+            "member_id": member + 1,
+            "day": days[day],
+            "minutes": (60 + 12 * keenness[day, member] + rng.normal(15, 9, len(day))).astype(int),
+            "activity": rng.choice(["weights", "swim", "class"], len(day), p=[0.5, 0.2, 0.3]),
+        }
+    )
+    months = pd.date_range("2024-03-01", "2024-12-01", freq="MS")
+    grid = pd.MultiIndex.from_product([months, np.arange(people) + 1], names=["month", "member_id"])
+    came = grid.isin([*zip(visits.day.dt.to_period("M").dt.start_time, member + 1, strict=True)])
+    plan = np.tile(rng.choice(["monthly", "yearly"], people), len(months))
+    members = grid.to_frame(index=False).assign(plan=plan, stays_away=np.where(came, "no", "yes"))
+    return {"members": members, "visits": visits}
+
+
+def sales() -> pd.DataFrame:
+    """Daily, of six shops. One opened late, and all are shut on a few days."""
+    rng, days = np.random.default_rng(5), pd.date_range("2024-01-01", "2024-10-27")
+    week, parts = np.array([-0.15, -0.2, -0.1, 0, 0.2, 0.4, -0.1])[days.day_of_week], []
+    for shop, size in zip("ABCDEF", (220, 140, 90, 310, 60, 120), strict=True):
+        level = np.log(size) + rng.normal(0, 0.012, len(days)).cumsum()
+        mean = np.exp(level + week * rng.uniform(0.6, 1.3) + rng.normal(0, 0.05, len(days)))
+        part = pd.DataFrame({"day": days, "shop": f"shop {shop}", "sold": rng.poisson(mean)})
+        parts.append(part.iloc[180 * (shop == "F") :])
+    table = pd.concat(parts).sort_values(["day", "shop"])
+    return table[~table.day.isin(pd.to_datetime(["2024-03-29", "2024-05-01"]))]
+
+
 if __name__ == "__main__":
-    for make in (churn, houses, shoppers):
-        make().to_csv(Path(__file__).with_name(f"{make.__name__}.csv"), index=False)
+    tables = {make.__name__: make() for make in (churn, houses, shoppers, sales)} | gym()
+    for name, table in tables.items():
+        table.to_csv(Path(__file__).with_name(f"{name}.csv"), index=False)

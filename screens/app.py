@@ -142,9 +142,10 @@ class WorkbenchApp(Shell, inherit_bindings=False):
         open_rows(origin) if origin.table or origin.query else pick_rows(self, origin, open_rows)
         self.wake()
 
-    def _ask_to_query(self, opening: Opening, origin: Origin) -> None:
+    def _ask_to_query(self, opening: Opening, origin: Origin, table: str) -> None:
         def reopen(path: Path) -> None:
             keys = origin.recipe_keys() | {"path": str(path)}
+            keys = {f"{table}.{key}".removeprefix("data."): value for key, value in keys.items()}
             self.open_project(opening.path, {**opening.options, **keys}, audit=opening.audit)
 
         options = [Option(False, "Leave it"), Option(True, "Run it", "on a read-only connection")]
@@ -167,7 +168,7 @@ class WorkbenchApp(Shell, inherit_bindings=False):
             self._ask_for_table(opening, error.path.name)
             return
         except QueryNotRunError as error:
-            self._ask_to_query(opening, error.origin)
+            self._ask_to_query(opening, error.origin, error.table)
             return
         except WorkbenchError:
             if picked := opening.options.get("path"):

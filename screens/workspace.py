@@ -28,7 +28,6 @@ from workbench.base.recipe import Recipe
 from workbench.sources.table import Table
 from workbench.store import EVERYTHING, Slice, Store
 from workbench.training.analysis import PROBLEM
-from workbench.training.drawing import DRAW
 from workbench.training.loading import load_table, sample_key
 from workbench.training.problem import Problem, build_problem
 
@@ -181,12 +180,13 @@ class Workspace(Widget, inherit_bindings=False):
         store = self.store
         if store.table_is_current:
             return
-        if store.is_read_as_told and not (slot := store.slot(DRAW)).value:
+        analysis, arguments = store.completion
+        if store.is_read_as_told and not (slot := store.slot(analysis, **arguments)).value:
             if not (slot.job or slot.error):
-                store.start_automatic(DRAW)
+                store.start_automatic(analysis, **arguments)
             return
         recipe, path = store.recipe, Path(store.recipe.data.path)
-        key = (recipe.data, sample_key(recipe), store.is_read_as_told)
+        key = (recipe.data, sample_key(recipe), store.is_read_as_told, arguments)
         try:
             table = self.derived.get(_table_of, (recipe, store.project, not key[2]), key)
         except Waiting:
@@ -206,11 +206,11 @@ class Workspace(Widget, inherit_bindings=False):
             left = line(meter, (progress.message, QUIET))
             host = asked[-1].other_host
             return left, line(f"on {host}") if host else line(("ctrl+c", ACCENT), " stops")
-        if self.store.lacks_sample:
-            slot = self.store.slot(DRAW)
-            if slot.error:
-                return styled(f"No sample. {slot.error}", WARNING), line(("R", ACCENT), " retries")
-            return _meter(slot.job.progress.share if slot.job else 1, DRAW.title), Text()
+        if self.store.lacks_sample or self.store.lacks_related:
+            analysis, arguments = self.store.completion
+            if (slot := self.store.slot(analysis, **arguments)).error:
+                return styled(slot.error, WARNING), line(("R", ACCENT), " retries")
+            return _meter(slot.job.progress.share if slot.job else 1, analysis.title), Text()
         if self.store.project.was_moved:
             return styled("The project was moved or deleted.", WARNING), line("ctrl+o opens it")
         said = next(filter(None, (overlay.status() for overlay in self.overlays)), None)

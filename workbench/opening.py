@@ -29,7 +29,7 @@ from workbench.base.read_options import overriding
 from workbench.base.recipe import FORMAT, Audit, Recipe, parse_recipe
 from workbench.base.task import Task
 from workbench.sources.batches import read_batches
-from workbench.sources.origins import due_query, keep_rows, with_rows
+from workbench.sources.origins import due_query, has_snapshots, keep_rows, with_rows
 from workbench.sources.source import FrameSource
 from workbench.sources.table import Table
 from workbench.store import Store, with_reading
@@ -136,7 +136,7 @@ def context_of(
         return Context(settled(new_recipe(source).edit(changes), True, refresh))
     project = Project(path) if (path := Path(source)).is_dir() else None
     recipe = with_table(project.read_recipe() if project else load_recipe(path), table)
-    is_own_recipe = not (project or recipe.data.origin or path.with_name("lock").exists())
+    is_own_recipe = not (project or has_snapshots(recipe) or path.with_name("lock").exists())
     asked = is_own_recipe or asks_for_rows(changes, table)
     recipe = settled(recipe.edit(one_of_rows(changes)), asked, refresh)
     Project(path).require_table(recipe)
@@ -193,7 +193,7 @@ def read_as(recipe: Recipe, reading: Mapping[str, Any]) -> Recipe:
     """The recipe with these `[data]` keys, less what the reader decided from their old values."""
     changes: dict[str, Any] = {}
     for key, value in reading.items():
-        if getattr(recipe.data, key) not in (None, value):
+        if getattr(recipe.data, key, None) not in (None, value):
             changes |= overriding(key, value)
     keys = {f"data.{key}": value for key, value in {**changes, **reading}.items()}
     return recipe.edit(one_of_rows(keys))

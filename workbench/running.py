@@ -31,7 +31,7 @@ from workbench.opening import (
     relink,
     settled,
 )
-from workbench.sources.origins import keep_rows
+from workbench.sources.origins import has_snapshots, keep_rows, pointed_at
 from workbench.sources.source import FrameSource
 from workbench.store import with_reading
 from workbench.training.budget import Budget
@@ -72,6 +72,7 @@ def recipe_to_run(
     table: str | None = None,
     reading: Mapping[str, Any] | None = None,
     refresh: bool = False,
+    related: Mapping[str, str] | None = None,
 ) -> tuple[Project, Recipe]:
     """The project to write and its recipe, from a table, a recipe or a project.
 
@@ -87,7 +88,8 @@ def recipe_to_run(
     if (project := Project(out.absolute()) if out else project) is None:
         raise WorkbenchError("Name the project folder to write, with --out.")
     keys = {f"data.{key}": value for key, value in (reading or {}).items()}
-    asked = not recipe.data.origin or asks_for_rows({**changes, **keys}, table)
+    asked = not has_snapshots(recipe) or asks_for_rows({**changes, **keys}, table)
+    recipe = pointed_at(recipe, related or {})
     recipe = settled(read_as(recipe.edit(one_of_rows(changes)), reading or {}), asked, refresh)
     return project, anchored(recipe, Path.cwd())
 

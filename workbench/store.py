@@ -14,11 +14,12 @@ from workbench.base.locks import Lock
 from workbench.base.project import Project
 from workbench.base.recipe import Recipe
 from workbench.base.values import Result
+from workbench.sources.related import asked_of
 from workbench.sources.table import Table
 from workbench.training.analysis import Analysis, P, R
 from workbench.training.context import source_key
 from workbench.training.derived_target import with_target
-from workbench.training.drawing import DRAW
+from workbench.training.drawing import DRAW, JOIN, Sampled
 from workbench.training.loading import reading_of, sample_key
 from workbench.training.run import RACE, Run, current_run, load_runs
 
@@ -128,7 +129,18 @@ class Store:
     @property
     def table_is_current(self) -> bool:
         """False from an edit to how the file is read until `set_table` brings the new reading."""
-        return self.is_read_as_told and not self.lacks_sample
+        return self.is_read_as_told and not (self.lacks_sample or self.lacks_related)
+
+    @property
+    def lacks_related(self) -> bool:
+        """Whether its columns from related tables are not the recipe's. `JOIN` makes those."""
+        joined = self.table.joined
+        return asked_of(self.recipe) != (joined.asked if joined else None)
+
+    @property
+    def completion(self) -> tuple[Analysis[..., Sampled], dict[str, Any]]:
+        """The job that the table waits for, with its arguments."""
+        return (JOIN, {"asked": asked_of(self.recipe)}) if self.lacks_related else (DRAW, {})
 
     @property
     def lacks_sample(self) -> bool:
@@ -208,7 +220,10 @@ class Store:
         key = self.key(analysis, **arguments)
         if key in self.jobs:
             return self.jobs[key]
-        if self.lacks_sample and analysis is not DRAW:
+        if self.lacks_related and analysis is not JOIN:
+            failure = self.slot(JOIN, asked=asked_of(self.recipe)).error
+            raise WorkbenchError(failure or "The related tables are still being read.")
+        if self.lacks_sample and analysis not in (DRAW, JOIN):
             raise WorkbenchError("The sample is still being drawn. Try once that is done.")
         if not self.is_read_as_told:
             raise WorkbenchError("The file is being read again. Try once that is done.")
@@ -223,7 +238,7 @@ class Store:
             function=analysis.function,
             arguments=arguments,
             recipe=self.recipe.plain(),
-            digest=self.table.digest,
+            digest=self.table.digest if analysis is JOIN else self.table.fingerprint,
             scheduler=self.scheduler,
             automatic=automatic,
         )

@@ -9,9 +9,11 @@ from screens.data.missing import MissingView
 from screens.data.overview import OverviewView
 from screens.data.pairs import PairsView, TargetView
 from screens.data.reading import ReadingView
+from screens.data.related import RelatedView
 from screens.data.source import SourceView
 
 VIEWS = [
     *(ColumnsView, OverviewView, SourceView, ReadingView, DistributionView, QuantileView),
     *(MissingView, RowsView, CorrelationsView, PairsView, TargetView, CompareView),
+    RelatedView,
 ]

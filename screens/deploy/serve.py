@@ -59,6 +59,7 @@ class ServeView(SavedModelView):
                 self.caution(serving.stamp),
                 line(("Serving", GOOD), " at ", (serving.url, STRONG)),
                 styled("POST /predict   GET /health   GET /docs", QUIET),
+                *serving.notes,
                 *("", _request(serving)),
             )
         elif self.started:

@@ -19,7 +19,7 @@ from workbench.deploy.blanks import Blanks
 from workbench.deploy.card import load_card
 from workbench.deploy.newfile import new_batches
 from workbench.deploy.predictor import Predictor
-from workbench.sources.origins import as_file
+from workbench.sources.origins import afresh, as_file, pointed_at
 from workbench.sources.source import FrameSource
 from workbench.training.context import Context
 from workbench.training.run import load_run
@@ -33,12 +33,13 @@ SHOWN_MODELS = 8
 class Model:
     """A project's saved model, as it was when loaded. `load` and `run` return one."""
 
-    def __init__(self, folder: PathLike) -> None:
+    def __init__(self, folder: PathLike, related: Mapping[str, PathLike] | None = None) -> None:
         self._project = Project(Path(folder).expanduser().absolute())
         self._recipe = self._project.read_recipe()
         for caution in load_card(self._project).cautions(self._recipe):
             warnings.warn(caution, stacklevel=3)
-        self._predictor = Predictor.open(self._project, self._recipe)
+        places = {name: address_of(place) for name, place in (related or {}).items()}
+        self._predictor = Predictor.open(self._project, afresh(pointed_at(self._recipe, places)))
         self._explaining: dict[int, Predictor] = {}
 
     def __repr__(self) -> str:
@@ -87,7 +88,7 @@ class Model:
         """The columns that `workbench predict` adds, for a frame (on its index) or a file."""
         if reasons not in self._explaining:
             self._explaining[reasons] = self._predictor.with_reasons(self._project, reasons)
-        predictor, blanks = self._explaining[reasons], Blanks(self._predictor.card.domain)
+        predictor, blanks = self._explaining[reasons], self._predictor.blanks()
         if isinstance(rows, pd.DataFrame):
             (cells,) = FrameSource(rows).batches(list(predictor.card.formats))
             answers = _answers(predictor, cells, blanks).set_axis(rows.index)
@@ -111,13 +112,19 @@ def _answers(predictor: Predictor, cells: pd.DataFrame, blanks: Blanks) -> pd.Da
     return pd.DataFrame(answers)
 
 
-def load(project: PathLike, *, trusted: Iterable[type | str] = ()) -> Model:
+def load(
+    project: PathLike,
+    *,
+    trusted: Iterable[type | str] = (),
+    related: Mapping[str, PathLike] | None = None,
+) -> Model:
     """The saved model of a project folder. It warns of what has changed since it was saved.
 
     `trusted` lists the foreign types that it may hold, as classes or by their dotted names.
+    `related` says where related tables are now, by name.
     """
     with trusting(_listed(trusted)):
-        return Model(project)
+        return Model(project, related)
 
 
 def _listed(trusted: Any) -> list[type | str]:

@@ -37,9 +37,9 @@ class PasswordError(WorkbenchError):
 class QueryNotRunError(WorkbenchError):
     """A project whose rows would have to be fetched, which nobody has asked for."""
 
-    def __init__(self, origin: Origin) -> None:
-        super().__init__(origin)
-        self.origin = origin
+    def __init__(self, origin: Origin, table: str = "data") -> None:
+        super().__init__(origin, table)
+        self.origin, self.table = origin, table  # its dotted key in the recipe
 
     def __str__(self) -> str:
         asked = self.origin.query or f"the table {self.origin.table or 'that it holds'}"

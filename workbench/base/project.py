@@ -212,8 +212,9 @@ def code_version() -> str:
 
 
 def _paths(recipe: Recipe) -> dict[str, str]:
-    given = {"data.path": recipe.data.path, "data.test": recipe.data.test}
-    given["data.database"] = recipe.data.database
+    given = {"data.test": recipe.data.test}
+    for key, rows in recipe.data.tables.items():
+        given |= {f"{key}.path": rows.path, f"{key}.database": rows.database}
     return {key: path for key, path in given.items() if path and not is_url(path)}
 
 
@@ -235,6 +236,17 @@ def with_table(recipe: Recipe, table: str | Path | None) -> Recipe:
     elif path.name != Path(recipe.data.path).name:  # or it is the snapshot, moved
         changes = dict.fromkeys(["data.database", "data.table", "data.query"])
     return recipe.edit(changes | {"data.path": str(table if is_url(table) else path.resolve())})
+
+
+def on_files_of(recorded: Recipe, current: Recipe) -> Recipe:
+    """An earlier recipe, on its tables where they are now."""
+    changes, now = {"data.path": current.data.path}, {e.name: e for e in current.data.related}
+    for k, related in enumerate(recorded.data.related):
+        place = now.get(related.name, related).model_dump(
+            include={"path", "database", "table", "query"}
+        )
+        changes |= {f"data.related.{k}.{key}": value for key, value in place.items()}
+    return recorded.edit(changes)
 
 
 def load_recipe(path: Path) -> Recipe:

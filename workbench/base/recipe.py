@@ -28,21 +28,21 @@ from workbench.base.values import Setting
 FORMAT = 2
 # Keys that format 1 lacked. Until set they are no part of a fingerprint, so its runs stay fresh.
 MONEY_AND_RISK = ("goal.weight", "goal.exposure", "goal.monotone", "goal.power", "goal.quantile")
-LATER_KEYS = ("goal.unavailable", "validation.block", *MONEY_AND_RISK)
+THE_PAST = ("data.related", "goal.series", "goal.horizon")
+LATER_KEYS = ("goal.unavailable", "validation.block", *MONEY_AND_RISK, *THE_PAST)
 
 Parameter = bool | int | float | str | list[int]
 Holds = Literal["probability", "percent", "logit", "score", "label"]
 AUDIT_STEPS = ("filter_rows", "drop_duplicates")
 
 
-class Data(ReadOptions):
+class Rows(ReadOptions):
     """The file, relative to the recipe, and how to read it.
 
     With a `database`, the file is the snapshot of its `table` or its `query`.
     """
 
     path: str
-    test: str | None = None
     database: str | None = None
     table: str | None = None
     query: str | None = None
@@ -55,6 +55,46 @@ class Data(ReadOptions):
     @property
     def origin(self) -> Origin | None:
         return Origin(self.database, self.table, self.query) if self.database else None
+
+
+class Related(Rows):
+    """Another table, whose rows are joined or summarised. `on` maps our columns to its own.
+
+    `time` says when each of its rows became known. Without a `path` it is in the main database.
+    """
+
+    name: str = Field(min_length=1)
+    path: str = ""
+    on: dict[str, str] = Field(min_length=1)
+    time: str | None = None
+    delay: float | str | None = None  # a length such as `2 days`; a number is days, of dates
+    windows: Several[float | str] | None = None
+    ignore: Several[str] = ()
+
+    @model_validator(mode="after")
+    def _is_somewhere(self) -> Self:
+        if not (self.path or self.table or self.query):
+            raise ValueError(f"The related table `{self.name}` needs a `path`, `table` or `query`.")
+        if (self.delay or self.windows) and not self.time:
+            raise ValueError(f"`{self.name}` needs a `time` to have a `delay` or `windows`.")
+        return self
+
+
+class Data(Rows):
+    test: str | None = None
+    related: tuple[Related, ...] = ()
+
+    @model_validator(mode="after")
+    def _named_apart(self) -> Self:
+        names = [each.name for each in self.related]
+        if twice := {name for name in names if names.count(name) > 1}:
+            raise ValueError(f"Two related tables are called {listed(twice)}.")
+        return self
+
+    @property
+    def tables(self) -> dict[str, Rows]:
+        """The main table and the related ones, each by its dotted key."""
+        return {"data": self} | {f"data.related.{k}": each for k, each in enumerate(self.related)}
 
 
 class Payoff(Setting):
@@ -87,6 +127,8 @@ class Goal(Setting):
     monotone: dict[str, Literal["up", "down"]] = {}
     power: float | None = Field(None, gt=1, lt=2)  # of the metric `tweedie`
     quantile: float | None = Field(None, gt=0, lt=1)  # of the metric `pinball`
+    series: Several[str] = ()  # the columns that tell one series to forecast from another
+    horizon: int | None = Field(None, ge=1, le=1000)  # periods; with one, the task is forecasting
 
     @property
     def supervised(self) -> bool:
@@ -244,9 +286,10 @@ class Recipe(Setting):
         plain = self.plain()
         for dotted, value in changes.items():
             *parents, last = dotted.split(".")
-            table = plain
+            table: Any = plain
             for parent in parents:
-                table = table.setdefault(parent, {})
+                is_list = isinstance(table, list)
+                table = table[int(parent)] if is_list else table.setdefault(parent, {})
             table[last] = value
             if value is None:
                 del table[last]
@@ -268,13 +311,22 @@ class Recipe(Setting):
 
     def toml(self) -> str:
         plain = self.plain()
-        steps = plain.pop("steps", [])
+        lists = {"data.related": plain["data"].pop("related", []), "steps": plain.pop("steps", [])}
         # Written one by one, or short steps would be folded into a hard-to-edit inline array.
         blocks = [
-            "[[steps]]\n" + "".join(tomli_w.dumps({key: value}) for key, value in step.items())
-            for step in steps
+            f"[[{name}]]\n" + "".join(_entry(key, value) for key, value in item.items())
+            for name, items in lists.items()
+            for item in items
         ]
         return "\n".join([tomli_w.dumps(plain), *blocks])
+
+
+def _entry(key: str, value: Any) -> str:
+    """A table is written inline, since a header would end the list's item."""
+    if not isinstance(value, dict):
+        return tomli_w.dumps({key: value})
+    pairs = ", ".join(tomli_w.dumps({name: each}).strip() for name, each in value.items())
+    return f"{key} = {{ {pairs} }}\n"
 
 
 def digest(value: Any) -> str:

@@ -27,6 +27,7 @@ class StepContext:
     rising: tuple[str, ...] = ()  # the columns of `goal.monotone`, by direction
     falling: tuple[str, ...] = ()
     target_is_derived: bool = False  # by a step, since the table lacks it
+    summaries: tuple[str, ...] = ()  # of related tables; each must beat the probes to stay
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, task=Task(state["task"]))  # which a saved model holds as text

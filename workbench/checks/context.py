@@ -79,7 +79,7 @@ class CheckContext:
     @cached_property
     def columns(self) -> list[str]:
         """The table's own columns that a finding may name: not the target, nor the unavailable."""
-        barred = self.problem.context.unavailable
+        barred = {*self.problem.context.unavailable, *self.table.summaries}
         return [n for n in self.problem.X if n in self.table.formats and n not in barred]
 
     @property
@@ -109,7 +109,8 @@ class CheckContext:
     def sources(self) -> list[str]:
         """The file's columns that reach a model, as they are or through a step."""
         problem = self.problem
-        return required_columns(problem.X, problem.recipe.steps, problem.context)
+        needed = required_columns(problem.X, problem.recipe.steps, problem.context)
+        return [name for name in needed if name not in self.table.summaries]
 
     @cached_property
     def test(self) -> SecondFile | None:

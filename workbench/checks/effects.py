@@ -48,7 +48,8 @@ def _after(fix: Fix, given: CheckContext) -> QuickModel | None:
     added = [step.build() for step in fixed.steps if step not in recipe.steps]
     unseen = any(step.learns(given.features) and not step.takes_target for step in added)
     selects = any(given.target in step.named() and step.op != "drop_duplicates" for step in added)
-    same = fixed.fingerprint(PROBLEM) == recipe.fingerprint(PROBLEM)
+    parts = [*PROBLEM, "data.related"]
+    same = fixed.fingerprint(parts) == recipe.fingerprint(parts)
     asked = [each.fingerprint(["goal.metric", "goal.task"]) for each in (recipe, fixed)]
     if same or unseen or selects or asked[0] != asked[1]:
         return None

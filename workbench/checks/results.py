@@ -17,7 +17,14 @@ from workbench.training.context import Context
 from workbench.training.run import Run
 
 FORESTS = ("random_forest", "extra_trees", "tree")
-LEAKS = ("target-leak", "availability", "group-leak", "time-order", "duplicate-rows")
+LEAKS = (
+    "target-leak",
+    "availability",
+    "group-leak",
+    "time-order",
+    "duplicate-rows",
+    "related-time",
+)
 
 
 class Inspection(Result):

@@ -7,6 +7,7 @@ import pandas as pd
 
 from workbench.analyses.evaluation.other_file import read_like
 from workbench.estimators.steps.population import before_predict
+from workbench.sources.related import RelatedTables
 from workbench.sources.table import Table
 from workbench.training.problem import Problem
 
@@ -22,6 +23,8 @@ class SecondFile:
 
 def read_second_file(path: Path, table: Table, problem: Problem) -> SecondFile:
     known = read_like(path, table)
+    related = RelatedTables(table.links, problem.recipe.data.related)
+    known = related.joined(known) if set(related.ours) <= set(known) else known
     absent = [name for name in table.frame if name not in known]
     rows = pd.concat([known, table.frame[absent].head(0).reindex(known.index)], axis=1)
     return SecondFile(

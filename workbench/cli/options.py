@@ -46,6 +46,21 @@ memory_flag = click.option(
 refresh_flag = click.option(
     "--refresh", is_flag=True, help="Run a project's query again, for a new snapshot."
 )
+
+
+def _named_files(context: click.Context, parameter: Any, pairs: Sequence[str]) -> dict[str, Any]:
+    if bare := [pair for pair in pairs if "=" not in pair]:
+        raise WorkbenchError(f"--related takes NAME=FILE, not `{bare[0].split(':')[0]}`.")
+    return {name: address_of(file) for name, file in (pair.split("=", 1) for pair in pairs)}
+
+
+related_flag = click.option(
+    "--related",
+    multiple=True,
+    metavar="NAME=FILE",
+    callback=_named_files,
+    help="Where a related table is now; repeatable.",
+)
 scheduler_flag = click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.")
 
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
@@ -169,7 +184,7 @@ def with_answers(recipe: "Recipe", known: Sequence[str], unknown: Sequence[str])
 
     # Only reading the table can tell a list from a name with a comma in it.
     spaced = any(", " in flag for flag in (*known, *unknown))
-    columns = load_table(recipe, at_once=True).frame if spaced else ()
+    columns = load_table(recipe, at_once=not recipe.data.related).frame if spaced else ()
     return recipe.edit(recipe.goal.answered(*(column_names(f, columns) for f in (known, unknown))))
 
 

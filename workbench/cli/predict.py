@@ -15,6 +15,8 @@ from workbench.cli.options import (
     fetched,
     reading_flags,
     reasons_flag,
+    refresh_flag,
+    related_flag,
     scheduler_flag,
 )
 from workbench.cli.output import print_json, report_progress
@@ -36,6 +38,15 @@ def open_project(folder: Path, data: str | None = None) -> tuple["Project", "Rec
     return project, recipe
 
 
+def with_related(recipe: "Recipe", places: dict[str, str], refresh: bool) -> "Recipe":
+    """The recipe on its related tables as they are now."""
+    from workbench.sources.origins import afresh, pointed_at
+
+    if refresh and not any(each.origin for each in recipe.data.related):
+        raise WorkbenchError("--refresh is for related tables in a database, and there are none.")
+    return afresh(pointed_at(recipe, places), refresh)
+
+
 @click.command("predict")
 @click.argument("folder", metavar="PROJECT", type=PATH)
 @click.argument("file", type=ADDRESS)
@@ -45,6 +56,8 @@ def open_project(folder: Path, data: str | None = None) -> tuple["Project", "Rec
 @click.option("--submission", metavar="ID_COLUMN", help="Write only this id and the target.")
 @click.option("--spreadsheet", is_flag=True, help="Keep cells that look like formulas as text.")
 @reasons_flag
+@related_flag
+@refresh_flag
 @scheduler_flag
 @reading_flags
 @click.option("--json", "as_json", is_flag=True, help="With --out: print a summary as JSON.")
@@ -55,6 +68,8 @@ def command(
     submission: str | None,
     spreadsheet: bool,
     reasons: int,
+    related: dict[str, str],
+    refresh: bool,
     scheduler: str | None,
     reading: dict[str, Any],
     as_json: bool,
@@ -63,6 +78,7 @@ def command(
     if as_json and not out:
         raise WorkbenchError("--json prints a summary, so the predictions need --out FILE.")
     project, recipe = open_project(folder)
+    recipe = with_related(recipe, related, refresh)
     from workbench.deploy.destination import check_predictions
     from workbench.deploy.predict import Writing
     from workbench.deploy.predictor import Predictor

@@ -19,6 +19,7 @@ from workbench.cli.options import (
     money_flags,
     reading_flags,
     refresh_flag,
+    related_flag,
     scheduler_flag,
     with_answers,
 )
@@ -55,6 +56,7 @@ RECIPE_KEYS = {
 @money_flags
 @data_flag
 @refresh_flag
+@related_flag
 @reading_flags
 @json_flag
 def command(
@@ -68,6 +70,7 @@ def command(
     refit: bool,
     data: str | None,
     refresh: bool,
+    related: dict[str, str],
     money: dict[str, Any],
     reading: dict[str, Any],
     as_json: bool,
@@ -84,9 +87,9 @@ def command(
     changes = {RECIPE_KEYS[name]: value for name, value in keys.items() if value is not None}
     if models:
         changes["models.names"] = column_names([models])
-    project, recipe = recipe_to_run(source, out, changes | money, data, reading, refresh)
+    project, recipe = recipe_to_run(source, out, changes | money, data, reading, refresh, related)
     recipe = with_answers(recipe, available, unavailable)
-    if dropped := column_names(drop):
+    if dropped := column_names(drop, [name for name in drop if ": " in name]):
         step = {"op": "drop_columns", "columns": dropped}
         if step not in recipe.plain().get("steps", []):
             recipe = recipe.edit({"steps": [*recipe.steps, step]})

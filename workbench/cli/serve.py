@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
-from workbench.cli.options import PATH, reasons_flag
+from workbench.cli.options import PATH, reasons_flag, refresh_flag, related_flag
 from workbench.cli.output import report_progress
-from workbench.cli.predict import open_project
+from workbench.cli.predict import open_project, with_related
 
 
 @click.command("serve")
@@ -21,15 +21,22 @@ from workbench.cli.predict import open_project
     help="0: any free one.",
 )
 @reasons_flag
-def command(folder: Path, host: str, port: int, reasons: int) -> None:
+@related_flag
+@refresh_flag
+def command(
+    folder: Path, host: str, port: int, reasons: int, related: dict[str, str], refresh: bool
+) -> None:
     """Answer POST /predict with a project's saved model, until ctrl+c."""
     project, recipe = open_project(folder)
+    recipe = with_related(recipe, related, refresh)
     from workbench.deploy.predictor import Predictor
     from workbench.deploy.results import Serving
     from workbench.deploy.serve import serve
 
     def announce(serving: Serving) -> None:
         report_progress(f"Serving at {serving.url} (POST /predict, GET /health, GET /docs).")
+        for note in serving.notes:
+            report_progress(f"Note: {note}")
         if host not in ("127.0.0.1", "::1", "localhost"):
             report_progress("Note: there is no login. Whoever reaches this address can predict.")
 

@@ -29,8 +29,11 @@ class Answered:
 
 def can_spread(predictor: Predictor, file: Path) -> bool:
     """Workers each take a part, which Parquet has, and which lacks a lag's earlier rows."""
-    scan = Scan(file, ReadOptions())
-    return not predictor.needs_history and scan.kind == "parquet" and bool(scan.parts)
+    scan, looks_around = (
+        Scan(file, ReadOptions()),
+        predictor.needs_history or predictor.card.related,
+    )
+    return not looks_around and scan.kind == "parquet" and bool(scan.parts)
 
 
 def answered(
@@ -47,7 +50,7 @@ def answered(
     if not can_spread(predictor, file):
         raise WorkbenchError(
             "A cluster predicts Parquet files that have rows, with a model that reads no "
-            "neighbouring rows. Leave out --scheduler."
+            "neighbouring rows or related tables. Leave out --scheduler."
         )
     scan = Scan(file.resolve(), ReadOptions())
     scan.names  # noqa: B018 - found once, before the workers get it

@@ -1,6 +1,7 @@
 """Inputs that a model was trained with and that new rows leave empty."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -18,6 +19,8 @@ class Blanks:
     """Counts the empty cells of typed rows, a batch at a time."""
 
     domain: Domain
+    doubts: Callable[[pd.DataFrame], dict[str, str]] = lambda frame: {}  # of related tables
+    doubted: dict[str, str] = field(default_factory=dict)
     rows: int = 0
     blank_rows: int = 0
     cells: Counter[str] = field(default_factory=Counter)
@@ -29,10 +32,11 @@ class Blanks:
             self.cells.update(dict(zip(names, empty.sum(axis=0).tolist(), strict=True)))
             self.blank_rows += int(empty.all(axis=1).sum()) * (len(names) > 1)
         self.rows += len(frame)
+        self.doubted |= self.doubts(frame)
         return self
 
     def warnings(self) -> list[str]:
-        shares, warnings = self.domain.empty, []
+        shares, warnings = self.domain.empty, [*self.doubted.values()]
         whole = [name for name, cells in self.cells.items() if cells == self.rows > 0]
         odd = [n for n in whole if shares[n] <= HARDLY_EVER or shares[n] ** self.rows < BY_CHANCE]
         if odd:

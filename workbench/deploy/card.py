@@ -20,6 +20,8 @@ from workbench.base.text import count
 from workbench.base.values import Result
 from workbench.sources.containers import file_digest
 from workbench.sources.formats import ColumnFormat
+from workbench.sources.links import Link
+from workbench.sources.related import settings_of
 from workbench.sources.scan import Scan
 from workbench.training.analysis import analysis
 from workbench.training.context import Context
@@ -71,6 +73,7 @@ class Card(Shipped):
     domain: Domain
     intervals: Intervals | None = None
     threshold: float | None = None
+    related: list[Link] = Field([], exclude_if=lambda links: not links)
 
     def path(self, project: Project, part: str) -> Path:
         return card_path(project).with_name(f"{self.stamp}.{part}")
@@ -125,7 +128,11 @@ class Card(Shipped):
                 "`workbench run PROJECT` trains on that."
             )
         parts = race_needs(recipe)
-        if recipe.fingerprint(parts) != self.recorded_recipe().fingerprint(parts):
+        recorded = self.recorded_recipe()
+        if (recipe.fingerprint(parts), settings_of(recipe)[1:]) != (
+            recorded.fingerprint(parts),
+            settings_of(recorded)[1:],
+        ):
             cautions.append(
                 "The recipe has changed since the model was saved. "
                 "`workbench run PROJECT` trains on the new one."

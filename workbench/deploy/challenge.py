@@ -65,7 +65,9 @@ def challenge(saved: Predictor, replay: Replay, unseen: pd.Index, notes: list[st
         return scorable(rows, y, predicted, context.recipe, problem.context, metric, cut)
 
     ours = scored(response(stand_in, rows), trial.problem.classes, threshold)
-    theirs = scored(saved.raw(rows), saved.card.classes, saved.threshold)
+    theirs = scored(
+        saved.raw(saved.related.joined(rows, anew=True)), saved.card.classes, saved.threshold
+    )
     if by_time and ours.design.shortfall:
         scheme = replace(ours.scheme, time=None)
         ours, theirs = replace(ours, scheme=scheme), replace(theirs, scheme=scheme)

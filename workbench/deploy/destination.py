@@ -15,14 +15,8 @@ NOT_CSV = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".gz", ".zip")
 def check_destination(out: Path, project: Project, recipe: Recipe, *inputs: Path) -> None:
     if out.is_dir():
         raise WorkbenchError(f"{out} is a folder. Name a file to write.")
-    read = [
-        *inputs,
-        *(
-            Path(path)
-            for path in (recipe.data.path, recipe.data.test, recipe.data.database)
-            if path
-        ),
-    ]
+    named = [path for each in recipe.data.tables.values() for path in (each.path, each.database)]
+    read = [*inputs, *(Path(path) for path in (*named, recipe.data.test) if path)]
     if out.exists() and any(path.exists() and path.samefile(out) for path in read):
         raise WorkbenchError(f"{out} is a source file, and is never overwritten. Use another name.")
     if table := next((path for path in read if _would_join(out.resolve(), path.resolve())), None):

@@ -24,6 +24,7 @@ from workbench.deploy.predictor import Predictor
 from workbench.deploy.reference import out_of_fold, scored_rows, training_rows
 from workbench.deploy.reliance import reliance_on
 from workbench.deploy.verdict import matters, verdict_on
+from workbench.sources.origins import afresh
 from workbench.training.context import Context
 from workbench.training.scoring import Predictions
 
@@ -33,7 +34,7 @@ MOST_PLOTS = 200
 def drift_of_file(context: Context, file: str, reading: Mapping[str, Any] | None = None) -> Drift:
     """Rows that the model learnt from are left out, and large files are compared by a sample."""
     context.progress(0, "Loading the model")
-    predictor, path = Predictor.open(context.home, context.recipe), Path(file)
+    predictor, path = Predictor.open(context.home, afresh(context.recipe)), Path(file)
     card, recipe, roles = predictor.card, predictor.recipe, predictor.card.context
     context.progress(0, f"Reading {path.name}")
     read = read_new_rows(context.home, predictor, path, reading or {})

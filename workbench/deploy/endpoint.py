@@ -101,12 +101,13 @@ def build_app(predictor: Predictor) -> FastAPI:
     answers: Any = GenericAlias(list, _record("Prediction", _answer_fields(predictor)))
     reply = create_model("Predictions", predictions=answers, warnings=(list[str], []))
     app = FastAPI(title="Workbench model", summary=card.summary, version=card.stamp)
+    related = {"related": said[0]} if (said := predictor.related.as_loaded()) else {}
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MOST_BODY_BYTES)
 
     @app.get("/health")
     async def health() -> dict[str, str]:
         """Answers once the model is loaded, even while it is busy."""
-        return {"status": "ok", "model": card.model, "run": card.run, "saved": card.saved}
+        return {"status": "ok", "model": card.model, "run": card.run, "saved": card.saved} | related
 
     @app.post("/predict", response_model=reply)
     def predict(request: body) -> Any:

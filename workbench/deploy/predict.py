@@ -18,13 +18,13 @@ from workbench.base.files import replacing, scratch_in
 from workbench.base.text import count, number, percent
 from workbench.deploy.answering import Answered, answered, can_spread
 from workbench.deploy.answers import COLUMN_SEPARATOR
-from workbench.deploy.blanks import Blanks
 from workbench.deploy.destination import check_predictions
 from workbench.deploy.parquet_out import parquet_batch
 from workbench.deploy.predictor import Answers, Predictor
 from workbench.deploy.results import Predicted
 from workbench.deploy.sheet import Sheet, as_text
 from workbench.sources.layout import clean_name
+from workbench.sources.origins import afresh, snapshot_notes
 from workbench.sources.spool import write_batches
 from workbench.training.context import Context
 
@@ -57,7 +57,7 @@ class Writing:
         self.renamed: dict[str, str] = {}
         self.remarks: list[str] = []
         self.first: dict[str, list[str]] = {}
-        self.blanks = Blanks(self.predictor.card.domain)
+        self.blanks = self.predictor.blanks()
 
     def save(self, out: Path) -> Predicted:
         """The file appears whole or not at all. Excel knows UTF-8 only by its byte order mark."""
@@ -167,6 +167,7 @@ class Writing:
         source = Path(self.predictor.recipe.data.path)
         if self.predictor.card.task.supervised and self.file.resolve() == source:
             yield "These are the training rows; expect worse on new ones."
+        yield from snapshot_notes(self.predictor.recipe)
         yield from filter(ABOUT_ROWS.search, self.remarks)
         if self.flagged:
             columns = listed(name for name, _ in self.outside.most_common())
@@ -203,7 +204,7 @@ def predict_file(
 ) -> Predicted:
     check_predictions(Path(out), context.home, context.recipe, Path(file))
     context.progress(0, "Loading the model")
-    predictor = Predictor.open(context.home, context.recipe, reasons)
+    predictor = Predictor.open(context.home, afresh(context.recipe), reasons)
 
     def progress(rows: int) -> None:
         # The number of rows is unknown until the last, so the share only tends to 1.

@@ -13,9 +13,10 @@ from sklearn.base import clone
 from workbench.analyses.evaluation.domain import HARDLY_EVER
 from workbench.base.errors import WorkbenchError, require_columns
 from workbench.base.metrics import METRICS, best_threshold, decide
-from workbench.base.project import Project
+from workbench.base.project import Project, anchored, on_files_of
 from workbench.base.recipe import Recipe
 from workbench.deploy.answers import domain_flags, responses
+from workbench.deploy.blanks import Blanks
 from workbench.deploy.card import REFIT, Card, load_card, with_decisions
 from workbench.deploy.reasons import Reasons, reason_columns
 from workbench.deploy.reference import cells_of, scored_rows, scored_weights, training_rows
@@ -26,6 +27,7 @@ from workbench.estimators.table import TableClassifier, TableClusterer, TableReg
 from workbench.saved.files import load_model
 from workbench.sources.batches import apply_formats
 from workbench.sources.formats import ColumnFormat, read_number
+from workbench.sources.related import RelatedTables
 from workbench.training.clustering.names import segment_names
 from workbench.training.problem import payoff_matrix
 
@@ -45,8 +47,9 @@ class Predictor:
     @classmethod
     def open(cls, project: Project, current: Recipe, reasons: int = 0) -> "Predictor":
         card = load_card(project)
-        recipe = with_decisions(card.recorded_recipe(), current)
-        recipe = recipe.edit({"data.path": current.data.path})
+        recorded = card.recorded_recipe()
+        recorded = anchored(recorded, project.folder) if card.related else recorded
+        recipe = on_files_of(with_decisions(recorded, current), current)
         estimator = load_model(card.path(project, "skops"))
         predictor = cls(card, recipe, estimator, threshold_of(project, card, recipe))
         return predictor.with_reasons(project, reasons)
@@ -59,6 +62,10 @@ class Predictor:
         return replace(
             self, reasons=Reasons(self.estimator, self.card.scored_by(), training, count)
         )
+
+    @cached_property
+    def related(self) -> RelatedTables:
+        return RelatedTables(self.card.related, self.recipe.data.related)
 
     @cached_property
     def needs_history(self) -> bool:
@@ -93,6 +100,9 @@ class Predictor:
             *reason_columns(self.reasons.count if self.reasons else 0),
         ]
 
+    def blanks(self) -> Blanks:
+        return Blanks(self.card.domain, self.related.warnings)
+
     def formats(self, names: Any) -> dict[str, ColumnFormat]:
         """The columns to read among `names`. Which rows are history may depend on any column."""
         card = self.card
@@ -109,6 +119,7 @@ class Predictor:
         return self.with_history(frame), unreadable
 
     def with_history(self, frame: pd.DataFrame) -> pd.DataFrame:
+        frame = self.related.joined(frame)
         if not self.needs_history:
             return frame
         return before_predict(frame, self.recipe.steps, self.card.context)
@@ -160,11 +171,12 @@ class Predictor:
         """The model as a scikit-learn estimator over the raw frame."""
         card, fitted = self.card, self.estimator
         given = (clone(fitted), card.formats, card.columns, self.recipe.steps, card.context)
+        related = self.related if card.related else None
         if not card.task.has_classes:
-            return (TableRegressor if card.task.supervised else TableClusterer)(*given).adopt(
-                fitted
-            )
-        classifier = TableClassifier(*given, card.classes, self.threshold).adopt(fitted)
+            kind = TableRegressor if card.task.supervised else TableClusterer
+            return kind(*given, related=related).adopt(fitted)
+        classifier = TableClassifier(*given, card.classes, self.threshold, related=related)
+        classifier.adopt(fitted)
         return classifier.named(list(self.numbered_classes.values()) or card.classes, card.classes)
 
     def as_written(self, predictions: np.ndarray) -> np.ndarray:

@@ -77,7 +77,7 @@ class RecordReader:
 
     def reply(self, records: Sequence[Record]) -> dict[str, Any]:
         """The `predictions`, and `warnings` if there are any."""
-        blanks = Blanks(self.predictor.card.domain)
+        blanks = self.predictor.blanks()
         reply: dict[str, Any] = {"predictions": self.answers(records, blanks)}
         return reply | ({"warnings": found} if (found := blanks.warnings()) else {})
 

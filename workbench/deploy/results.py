@@ -51,6 +51,7 @@ class Serving(Result):
     url: str
     example: str
     stamp: str  # of the model
+    notes: list[str] = []
 
 
 DECISIONS = ("goal.threshold", "goal.payoff", "clustering.names")

@@ -11,6 +11,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.records import RecordReader
 from workbench.deploy.results import Serving
+from workbench.sources.origins import afresh, snapshot_notes
 from workbench.training.context import Context
 
 
@@ -33,6 +34,7 @@ def serve(predictor: Predictor, host: str, port: int, ready: Callable[[Serving],
             url=f"http://{address}:{listener.getsockname()[1]}",
             example=json.dumps({"rows": example}, ensure_ascii=False),
             stamp=predictor.card.stamp,
+            notes=[*predictor.related.as_loaded(), *snapshot_notes(predictor.recipe)],
         )
         ready(serving)
         uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
@@ -55,5 +57,5 @@ def _listening(host: str, port: int) -> socket.socket:
 
 def serve_project(context: Context, host: str, port: int, reasons: int = 0) -> Serving:
     context.progress(0, "Loading the model")
-    predictor = Predictor.open(context.home, context.recipe, reasons)
+    predictor = Predictor.open(context.home, afresh(context.recipe), reasons)
     return serve(predictor, host, port, lambda serving: context.progress(1, serving.url, serving))

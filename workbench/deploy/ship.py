@@ -26,7 +26,9 @@ from workbench.deploy.card import (
 from workbench.deploy.reference import fold_columns, save_reference
 from workbench.deploy.versions import PARTS, delete_unnamed, model_lock
 from workbench.estimators.steps.pipeline import required_columns
-from workbench.saved.files import save_model
+from workbench.saved.files import load_model, save_model
+from workbench.sources.links import Link
+from workbench.sources.table import Table
 from workbench.training.clustering.replay import fitted_segmenter
 from workbench.training.context import Context
 from workbench.training.replay import Replay, entry_path, members_of
@@ -77,7 +79,12 @@ def write_model(current: Recipe, replay: Replay, model: str, again: bool = False
         known = replay.problem.scored
         rows, target = replay.problem.X.index[known], replay.problem.y[known]
         predicted = replay.out_of_fold(model)[known]
-    columns = required_columns(problem.X_all, recipe.steps, problem.context)
+    needed = required_columns(problem.X_all, recipe.steps, problem.context)
+    links = _links_in_use(table, needed, path if problem.context.summaries else None)
+    needed += [name for link in links for name in link.query.ours]
+    formats = {name: each for name, each in table.formats.items() if name not in table.summaries}
+    columns = [name for name in dict.fromkeys(needed) if name in formats]
+    summaries = [name for link in links for name in link.outputs]
     card = Card(
         run=run.id,
         model=model,
@@ -100,15 +107,26 @@ def write_model(current: Recipe, replay: Replay, model: str, again: bool = False
         classes=run.classes,
         context=problem.context,
         columns=columns,
-        formats=table.formats,
-        domain=domain_of(problem, problem.X_all),
+        formats=formats,
+        related=links,
+        domain=domain_of(problem, problem.X_all, without=table.summaries),
         **_from_out_of_fold(recipe, replay, model, predicted),
     )
     scored = pd.DataFrame(predicted, index=rows).rename(columns=str).assign(target=target)
     if problem.task.supervised:
         scored = scored.assign(**fold_columns(replay.problem))
-    save_reference(project, card, table.frame.loc[problem.X_all.index], scored)
+    save_reference(
+        project, card, table.frame.loc[problem.X_all.index, [*formats, *summaries]], scored
+    )
     return card
+
+
+def _links_in_use(table: Table, needed: list[str], model: Path | None) -> list[Link]:
+    """With the summaries that the saved model has kept. A table that gives none is not needed."""
+    fitted = load_model(model) if model else None
+    dropped = getattr(fitted, "steps_", fitted)[0].dropped if fitted else []
+    kept = [name for name in needed if name not in dropped]
+    return [link.only(kept) for link in table.links if link.outputs.keys() & kept]
 
 
 def _from_out_of_fold(

@@ -11,7 +11,7 @@ from workbench.base.address import is_there
 from workbench.base.errors import WorkbenchError
 from workbench.base.history import History
 from workbench.base.locks import Lock
-from workbench.base.project import Project, anchored
+from workbench.base.project import Project, anchored, on_files_of
 from workbench.base.recipe import Recipe
 from workbench.deploy.card import Card, card_path, load_card, read_card, with_decisions
 from workbench.deploy.monitoring import Retrained
@@ -119,6 +119,7 @@ def recipe_of(project: Project, card: Card, current: Recipe) -> Recipe:
     needs, data = race_needs(recorded), recorded.data.model_copy(update={"test": current.data.test})
     if not is_there(Path(data.path)) and reading_of(recorded) == reading_of(current):
         data = current.data  # the table has moved, and the user has said where
+    data = data.model_copy(update={"related": on_files_of(recorded, current).data.related})
     if recorded.fingerprint(needs) == current.fingerprint(needs):
         recipe = current.edit({"format": recorded.format})
     else:

@@ -90,7 +90,7 @@ def what_if(
     predictor, original = loaded.predictor, loaded.rows.iloc[[row]]
     changed = original
     for name, cell in changes.items():
-        changed = _with_cells(predictor.card, changed, name, [cell])
+        changed = _with_cells(predictor, changed, name, [cell])
     before, after = (predictor.raw(each) for each in (original, changed))
     # Of two classes the positive one is followed; of more, the one first predicted.
     followed = 0 if before.ndim == 1 else 1 if before.shape[1] == 2 else int(before.argmax())
@@ -106,11 +106,13 @@ def what_if(
     )
 
 
-def _with_cells(card: Card, row: pd.DataFrame, name: str, cells: list[Any]) -> pd.DataFrame:
+def _with_cells(
+    predictor: "Predictor", row: pd.DataFrame, name: str, cells: list[Any]
+) -> pd.DataFrame:
     """The row once for each of `cells`, which stand in the column `name`."""
     rows = row.iloc[[0] * len(cells)].reset_index(drop=True)
-    rows[name] = parse_column(pd.Series(cells, dtype=object), card.formats[name])[0]
-    return rows
+    rows[name] = parse_column(pd.Series(cells, dtype=object), predictor.card.formats[name])[0]
+    return predictor.related.joined(rows, anew=name in predictor.related.ours)
 
 
 def _outcome(predictor: "Predictor", raw: np.ndarray, followed: int) -> RowPrediction:
@@ -135,7 +137,7 @@ def _curve(
     measure = measure if now.value is not None else "segment"
 
     def along(cells: list[Any]) -> list[float]:
-        raw = predictor.raw(_with_cells(card, row, name, cells))
+        raw = predictor.raw(_with_cells(predictor, row, name, cells))
         return list(raw[:, followed] if card.classes else raw + (now.value is None))
 
     if levels := card.domain.levels.get(name):

@@ -1,6 +1,6 @@
 """A saved model as an estimator over the raw DataFrame: cells as written in, labels out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +18,7 @@ from workbench.base.step_context import StepContext
 from workbench.estimators.steps.population import before_predict, before_split
 from workbench.sources.batches import apply_formats
 from workbench.sources.formats import ColumnFormat, parse_column
+from workbench.sources.related import RelatedTables
 from workbench.sources.source import FrameSource
 
 
@@ -34,6 +35,7 @@ class TableEstimator(BaseEstimator):
     columns: list[str]
     steps: tuple[Step, ...]
     context: StepContext
+    related: RelatedTables | None = field(default=None, kw_only=True)
 
     def adopt(self, pipeline: Any) -> Self:
         """Take a pipeline that is fitted already."""
@@ -61,7 +63,10 @@ class TableEstimator(BaseEstimator):
             n: typed[n] if n in typed else parse_column(empty, f)[0]
             for n, f in self.formats.items()
         }
-        return before_split(pd.DataFrame(table), self.steps, self.context).frame
+        return before_split(self._joined(pd.DataFrame(table)), self.steps, self.context).frame
+
+    def _joined(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return self.related.joined(rows) if self.related else rows
 
     def _target(self, y: Any) -> pd.Series:
         cells = y.reset_index(drop=True) if isinstance(y, pd.Series) else pd.Series(np.ravel(y))
@@ -78,7 +83,7 @@ class TableEstimator(BaseEstimator):
 
     def _rows(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self)
-        return before_predict(self._typed(X, self.columns), self.steps, self.context)
+        return before_predict(self._joined(self._typed(X, self.columns)), self.steps, self.context)
 
 
 class TableRegressor(RegressorMixin, TableEstimator):

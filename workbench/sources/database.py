@@ -115,7 +115,7 @@ def _sqlite(path: str) -> Iterator[Connection]:
 
         def batches(sql: str) -> Iterator[pa.Table]:
             cursor = file.execute(sql)
-            return _as_batches([each[0] for each in cursor.description or ()], cursor.fetchmany)
+            return _as_batches([each[0] for each in cursor.description or []], cursor.fetchmany)
 
         yield Connection(tables, batches, file.interrupt)
 
@@ -135,7 +135,8 @@ def _duckdb(path: str) -> Iterator[Connection]:
             }
 
         def batches(sql: str) -> Iterator[pa.Table]:
-            for batch in file.execute(sql).to_arrow_reader(BATCH_ROWS):
+            reader: Any = file.execute(sql).to_arrow_reader(BATCH_ROWS)
+            for batch in reader:
                 yield pa.table(list(map(plain_column, batch.columns)), names=batch.schema.names)
 
         yield Connection(tables, batches, file.interrupt)

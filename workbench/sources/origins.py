@@ -1,12 +1,13 @@
 """A recipe that names a database or a pipe, as one that names a file of those rows."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from workbench.base.address import STANDARD_INPUT, Origin, database_kind, origin_of
-from workbench.base.errors import QueryNotRunError, WorkbenchError
+from workbench.base.address import STANDARD_INPUT, Origin, database_kind, is_there, origin_of
+from workbench.base.errors import QueryNotRunError, WorkbenchError, listed, nearest
 from workbench.base.project import Project
-from workbench.base.recipe import Recipe
+from workbench.base.recipe import Recipe, Rows
 from workbench.sources.snapshot import Fetch, from_standard_input, is_fetched, is_snapshot_of, kept
 from workbench.sources.table import Table
 
@@ -23,40 +24,85 @@ def as_file(address: str | Path, table: str | None = None, query: str | None = N
     return from_standard_input() if str(address) == STANDARD_INPUT else Path(address)
 
 
-def due_query(recipe: Recipe) -> Origin | None:
-    """What would have to be run for its rows, since no snapshot holds them."""
-    data = recipe.data
-    if database_kind(data.path):
-        return origin_of(data.path, data.table, data.query)
+def due_query(recipe: Recipe, related: Rows | None = None) -> Origin | None:
+    """What would have to be run for its rows, or a related table's, since no snapshot has them."""
+    data = related or recipe.data
+    address = data.path or data.database or recipe.data.database or recipe.data.path
+    if database_kind(address):
+        return origin_of(address, data.table, data.query)
+    if not data.path:
+        raise WorkbenchError(
+            f"A related table needs a `path`, since {Path(address).name} is no database."
+        )
     return None if not data.origin or is_snapshot_of(Path(data.path), data.origin) else data.origin
 
 
 def with_rows(recipe: Recipe, may_query: bool, refresh: bool = False) -> Recipe:
-    """With `refresh` the query is run even if there is a snapshot."""
-    data = recipe.data
-    origin = due_query(recipe) or (data.origin if refresh else None)
-    if origin and not (may_query or refresh):
-        raise QueryNotRunError(origin)
-    if origin:
-        return on_snapshot(recipe, origin, Fetch(origin).run())
-    if refresh:
+    """With `refresh` every query is run, even if it has a snapshot."""
+    data, queried = recipe.data, False
+    for key, rows in data.tables.items():
+        if origin := due_query(recipe, rows) or (rows.origin if refresh else None):
+            if not (may_query or refresh):
+                raise QueryNotRunError(origin, key)
+            recipe, queried = on_snapshot(recipe, origin, Fetch(origin).run(), key), True
+        elif not rows.origin:
+            recipe = recipe.edit({f"{key}.path": str(as_file(rows.path, rows.table, rows.query))})
+    if refresh and not queried:
         raise WorkbenchError(f"--refresh is for a database, and {Path(data.path).name} is none.")
-    if data.origin:
-        return recipe
-    return recipe.edit({"data.path": str(as_file(data.path, data.table, data.query))})
+    return recipe
 
 
-def on_snapshot(recipe: Recipe, origin: Origin, path: Path) -> Recipe:
+def on_snapshot(recipe: Recipe, origin: Origin, path: Path, table: str = "data") -> Recipe:
     keys = origin.recipe_keys() | {"path": str(path)}
-    return recipe.edit({f"data.{key}": value for key, value in keys.items()})
+    return recipe.edit({f"{table}.{key}": value for key, value in keys.items()})
 
 
 def keep_rows(project: Project, recipe: Recipe, table: Table) -> tuple[Recipe, Table]:
     """Rows that were fetched, or are another project's snapshot, become this project's own."""
-    path = Path(recipe.data.path)
-    if not (is_fetched(path) or recipe.data.origin) or path.is_relative_to(
-        project.folder.resolve()
-    ):
-        return recipe, table
-    path = kept(path, project)
-    return recipe.edit({"data.path": str(path)}), replace(table, path=path)
+    before = recipe
+    for key, rows in before.data.tables.items():
+        path = Path(rows.path)
+        if (is_fetched(path) or rows.origin) and not path.is_relative_to(project.folder.resolve()):
+            recipe = recipe.edit({f"{key}.path": str(kept(path, project))})
+    return recipe, table if recipe == before else replace(table, path=Path(recipe.data.path))
+
+
+def has_snapshots(recipe: Recipe) -> bool:
+    """Whether Workbench wrote it, so that its queries may be someone else's."""
+    return any(rows.origin for rows in recipe.data.tables.values())
+
+
+def pointed_at(recipe: Recipe, places: Mapping[str, str | Path]) -> Recipe:
+    """With related tables, by name, in other files. Of a database it reads the same rows."""
+    names = [each.name for each in recipe.data.related]
+    for name, place in places.items():
+        if name not in names:
+            raise WorkbenchError(f"There is no related table `{name}`. {nearest(name, names)}")
+        key, was = f"data.related.{names.index(name)}", recipe.data.related[names.index(name)]
+        if database_kind(place):
+            origin = origin_of(place, was.table or (None if was.query else name), was.query)
+            recipe = on_snapshot(recipe, origin, Fetch(origin).run(), key)
+        elif is_there(path := Path(place).expanduser()):
+            unset = dict.fromkeys(f"{key}.{each}" for each in ("database", "table", "query"))
+            recipe = recipe.edit(unset | {f"{key}.path": str(path.resolve())})
+        else:
+            raise WorkbenchError(f"There is no file {place}.")
+    return recipe
+
+
+def afresh(recipe: Recipe, refresh: bool = False) -> Recipe:
+    """For predicting: related tables of a database file as they are now. A query, or a server's
+    table, keeps its snapshot unless it is to be `refresh`ed.
+    """
+    for k, related in enumerate(recipe.data.related):
+        if (origin := related.origin) and not is_fetched(Path(related.path)):
+            is_plain = not origin.query and database_kind(origin.database) in ("sqlite", "duckdb")
+            if is_plain or refresh:
+                recipe = on_snapshot(recipe, origin, Fetch(origin).run(), f"data.related.{k}")
+    return recipe
+
+
+def snapshot_notes(recipe: Recipe) -> list[str]:
+    kept = [e.name for e in recipe.data.related if e.origin and not is_fetched(Path(e.path))]
+    how = "--refresh, or r under Data, Related, reads the database again."
+    return [f"The project's snapshot stands in for {listed(kept)}. {how}"] * bool(kept)

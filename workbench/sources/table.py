@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from workbench.base.read_options import Kind, ReadOptions
 from workbench.sources.formats import ColumnFormat
+
+if TYPE_CHECKING:
+    from workbench.sources.links import Link
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +24,15 @@ class Sample:
     positions: np.ndarray = field(default_factory=lambda: np.arange(0))
     key: str | None = None
     notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Joined:
+    """`key` names what the `links` were made from, and `asked` also where its files were."""
+
+    asked: str
+    key: str
+    links: tuple["Link", ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +54,7 @@ class Table:
     unparsed: dict[str, int] = field(default_factory=dict)  # cells that failed, by column
     sample: Sample | None = None  # if the source is too large; `frame` then counts its own rows
     derived: tuple[str, tuple[Any, ...]] | None = None  # a target, and the steps that added it
+    joined: Joined | None = None  # the columns from related tables
 
     @property
     def rows(self) -> int:
@@ -49,12 +62,33 @@ class Table:
         return self.sample.rows if self.sample else len(self.frame)
 
     @property
+    def links(self) -> tuple["Link", ...]:
+        return self.joined.links if self.joined else ()
+
+    @property
+    def summaries(self) -> list[str]:
+        """The columns that come from related tables."""
+        return [name for link in self.links for name in link.outputs]
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with its file, or with a related one."""
+        return self.digest + (self.joined.key if self.joined else "")
+
+    @property
+    def without_target(self) -> "Table":
+        """Without a derived one."""
+        return self._without([self.derived[0]], derived=None) if self.derived else self
+
+    @property
     def as_read(self) -> "Table":
-        """Without a derived target."""
-        if not self.derived:
-            return self
-        formats = {name: each for name, each in self.formats.items() if name != self.derived[0]}
-        return replace(self, frame=self.frame[list(formats)], formats=formats, derived=None)
+        """With only the file's own columns."""
+        table = self.without_target
+        return table._without(self.summaries, joined=None) if self.joined else table
+
+    def _without(self, names: list[str], **changes: Any) -> "Table":
+        formats = {name: each for name, each in self.formats.items() if name not in names}
+        return replace(self, frame=self.frame[list(formats)], formats=formats, **changes)
 
     @property
     def kinds(self) -> dict[str, Kind]:

@@ -11,6 +11,7 @@ from workbench.base.errors import ReadOnlyError, WorkbenchError
 from workbench.base.project import Project
 from workbench.base.recipe import FORMAT, Recipe, digest
 from workbench.base.values import Result
+from workbench.sources.related import with_related
 from workbench.sources.table import Table
 from workbench.training.analysis import Analysis, P, R
 from workbench.training.derived_target import with_target
@@ -19,7 +20,7 @@ from workbench.training.loading import load_table, reading_of
 if TYPE_CHECKING:
     from workbench.training.problem import Problem
 
-DRAWING = "Drawing a sample"
+DRAWING, JOINING = "Drawing a sample", "Reading the related tables"
 Report = Callable[[float, str, Result | None], None]
 
 
@@ -28,6 +29,7 @@ def source_key(table: Table) -> str:
     parts: list[Any] = [table.digest, table.options.model_dump(mode="json")]
     parts += [table.sample.key] if table.sample else []
     parts += [step.plain() for step in table.derived[1]] if table.derived else []
+    parts += [table.joined.key] if table.joined else []
     return digest(parts)
 
 
@@ -53,9 +55,11 @@ class Context:
         if self.known_table is None:
             if self.project:
                 self.project.require_table(self.recipe)
-            self.load(progress=lambda share: self.progress(share, DRAWING))
+            doing = JOINING if self.recipe.data.related else DRAWING
+            self.load(progress=lambda share: self.progress(share, doing))
         assert self.known_table
-        self.known_table = with_target(self.known_table, self.recipe)
+        joined = with_related(self.known_table, self.recipe, self.project)
+        self.known_table = with_target(joined, self.recipe)
         return self.known_table
 
     def load(self, **how: Any) -> Table:

@@ -40,7 +40,7 @@ def with_target(table: Table, recipe: Recipe) -> Table:
     steps, target = deriving_steps(recipe), str(recipe.goal.target)
     if table.derived and table.derived == (target, steps):
         return table
-    table = table.as_read
+    table = table.without_target
     if not steps or target in table.frame:
         return table
     values = derived_values(table.frame, steps, target)

@@ -1,12 +1,12 @@
-"""Drawing a large table's sample, as a job."""
+"""The slow parts of making a table, as jobs: drawing its sample, and joining related tables."""
 
 from workbench.base.values import Result
 from workbench.training.analysis import analysis
-from workbench.training.context import DRAWING, Context
+from workbench.training.context import DRAWING, JOINING, Context
 
 
 class Sampled(Result):
-    """The sample itself is kept in the project."""
+    """The rows themselves are kept in the project."""
 
     rows: int
 
@@ -16,4 +16,10 @@ _ROLES = ("goal.target", "goal.task", "goal.metric", "goal.exposure", "goal.grou
 
 @analysis("sample", DRAWING, (*_ROLES, "validation.block", "validation.seed", "steps"))
 def DRAW(context: Context) -> Sampled:
+    return Sampled(rows=len(context.table.frame))
+
+
+@analysis("join", JOINING, ())
+def JOIN(context: Context, *, asked: str | None) -> Sampled:
+    """`asked` only names the result."""
     return Sampled(rows=len(context.table.frame))

@@ -18,6 +18,7 @@ from workbench.base.text import byte_size
 from workbench.sources.batches import apply_formats
 from workbench.sources.containers import MOST_BYTES
 from workbench.sources.read import read_table
+from workbench.sources.related import with_related
 from workbench.sources.sampling import Drawn, Progress, Strata, draw, first_look
 from workbench.sources.scan import Scan
 from workbench.sources.table import Table
@@ -54,17 +55,29 @@ def load_table(
     progress: Progress = lambda share: None,
     at_once: bool = False,
 ) -> Table:
-    """A `project` keeps a sample for the next time. With `at_once`, a first look stands in for
-    a sample that is still to be drawn.
+    """A `project` keeps a sample, and the columns from related tables, for the next time. With
+    `at_once`, a first look stands in for a sample that is still to be drawn, and those columns
+    are absent if they are still to be made.
     """
+    table = _rows(recipe, project, announce, progress, at_once)
+    return with_target(with_related(table, recipe, project, progress, at_once), recipe)
+
+
+def _rows(
+    recipe: Recipe,
+    project: Project | None,
+    announce: Callable[[str], None],
+    progress: Progress,
+    at_once: bool,
+) -> Table:
     scan = Scan(Path(recipe.data.path), reading_of(recipe))
     if not (rows := _sample_rows(scan)):
-        return with_target(read_table(scan.path, scan.options), recipe)
+        return read_table(scan.path, scan.options)
     scan = Scan(scan.path, scan.options.model_copy(update={"sample": rows}))
     fingerprint = scan.fingerprint()
     name = digest([fingerprint, rows, sample_key(recipe)])
     if (drawn := _kept_sample(project, name, scan)) and _has_its_layout(drawn, scan.options):
-        return with_target(drawn.table(fingerprint), recipe)
+        return drawn.table(fingerprint)
     look = with_target(first_look(scan), recipe)
     if at_once:
         return look
@@ -72,7 +85,7 @@ def load_table(
     drawn = draw(scan, rows, _strata(look, recipe), progress)
     if project:
         _keep(project, name, drawn)
-    return with_target(drawn.table(fingerprint), recipe)
+    return drawn.table(fingerprint)
 
 
 def _sample_rows(scan: Scan) -> int | None:

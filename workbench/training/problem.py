@@ -18,6 +18,7 @@ from workbench.base.task import Task
 from workbench.base.weights import amounts_in
 from workbench.estimators.steps.lineage import Lineage
 from workbench.saved.format1.folds import dealt_folds
+from workbench.sources.infer import ID_NAME
 from workbench.sources.table import Table
 from workbench.training.goal import order_classes, suggest_loss, suggest_task
 from workbench.training.money import check_loss, counted_rows, money_roles
@@ -123,6 +124,9 @@ def step_context(table: Table, recipe: Recipe, format: int = FORMAT) -> StepCont
     stratify = validation.stratify and task.has_classes
     block = 0 if goal.group or goal.time else validation.block or 0
     unused = [name for name, kind in table.kinds.items() if kind in ("id", "empty")]
+    # A numbered key names rows, and its size says nothing.
+    keys = (key.ours for link in table.links for key in link.query.keys)
+    unused += [name for name in keys if table.kinds[name] == "numeric" and ID_NAME.search(name)]
     if goal.time and format > 1:
         require_an_order(table.frame[goal.time])
     # By time the same groups come again, so a model may know which is which.
@@ -136,6 +140,12 @@ def step_context(table: Table, recipe: Recipe, format: int = FORMAT) -> StepCont
     barred = lineage.made_from({*goal.unavailable, *inputs} - {goal.target or ""})
     unavailable = [name for name in barred if name != goal.target]
     unused += [name for name in unavailable if name in lineage.origins]
+    roles += filter(None, (goal.weight, goal.exposure))
+    if foreign := [name for name in table.summaries if name in {*roles, *inputs}]:
+        raise WorkbenchError(
+            f"`{foreign[0]}` comes from a related table, and the target, group, time, weight and "
+            "exposure must come from the main one. Join it in a query."
+        )
     money = money_roles(table, goal, task, lineage)
     unused += filter(None, (money.get("weight"), money.get("exposure")))
     return StepContext(
@@ -146,8 +156,17 @@ def step_context(table: Table, recipe: Recipe, format: int = FORMAT) -> StepCont
         unavailable=tuple(unavailable),
         label_delay=validation.gap if format > 1 else 0,
         target_is_derived=bool(table.derived),
+        summaries=_on_trial(table, recipe, lineage),
         **money,
     )
+
+
+def _on_trial(table: Table, recipe: Recipe, lineage: Lineage) -> tuple[str, ...]:
+    """The summaries that the user has not named. A lag may read any, so then they all stay."""
+    if not table.links or any(step.build().looks_around() for step in recipe.steps):
+        return ()
+    named = set(recipe.goal.monotone).union(*map(lineage.of, lineage.named))
+    return tuple(name for name in table.summaries if name not in named)
 
 
 def build_problem(table: Table, recipe: Recipe, format: int = FORMAT) -> Problem:

@@ -13,12 +13,12 @@ import pandas as pd
 
 from workbench.base.errors import ReadOnlyError, WorkbenchError
 from workbench.base.jobs.pool import open_pool, run_all
-from workbench.base.project import Project
+from workbench.base.project import Project, on_files_of
 from workbench.estimators.blend import combined
 from workbench.estimators.steps.pipeline import StepPipeline
 from workbench.saved.files import load_model, prepare_to_save, save_model
 from workbench.training.budget import more_iterations
-from workbench.training.context import Context
+from workbench.training.context import Context, source_key
 from workbench.training.fitting import FoldData, fit_candidate
 from workbench.training.loading import sample_key
 from workbench.training.problem import Problem
@@ -92,7 +92,7 @@ class Replay:
     @classmethod
     def open(cls, context: Context, run_id: str) -> "Replay":
         run = load_run(context.home, run_id)
-        recipe = run.recorded_recipe(context.home).edit({"data.path": context.recipe.data.path})
+        recipe = on_files_of(run.recorded_recipe(context.home), context.recipe)
         then = context.with_recipe(recipe).of_format(run.format)
         if then.table.sample and then.table.sample.key != sample_key(recipe):
             then = replace(then, known_table=None)
@@ -100,6 +100,8 @@ class Replay:
         if replay.context.table.digest != run.digest:
             name = replay.context.table.path.name
             raise WorkbenchError(f"{name} has changed since run {run.id}. Race again.")
+        if recipe.data.related and source_key(replay.context.table) != run.source:
+            raise WorkbenchError(f"A related table has changed since run {run.id}. Race again.")
         return replay
 
     @cached_property

@@ -1,6 +1,6 @@
 """How much of a quick model's skill rests on each column, found by refitting without it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -25,14 +25,18 @@ MOST_ASKED = 8  # columns
 
 
 def measure_reliance(
-    problem: Problem, progress: Callable[[float], None] = lambda share: None
+    problem: Problem,
+    progress: Callable[[float], None] = lambda share: None,
+    past: Collection[str] = (),
 ) -> Reliances:
+    """Nobody is asked about the columns of the `past`, which are known by how they are made."""
     require_target(problem)
     with threadpool_limits(1):  # so that the figures do not depend on the machine
         search = RelianceSearch(problem)
         has_skill = search.model.has_skill(LEAST_SKILL, CLEAR_ERRORS)
         groups = search.groups(progress) if has_skill else []
-        leading, rest = search.leading(groups)
+        asked = [g for g in groups if set(g.columns) - set(past) and g.share >= WORTH_ASKING]
+        leading, rest = search.leading(asked if past else groups)
     named = {name for group in groups for name in group.columns}
     return Reliances(
         metric=problem.metric.label,

@@ -35,4 +35,5 @@ class Reliances(Result):
 def RELIANCE(context: Context) -> Reliances:
     from workbench.analyses.availability.reliance import measure_reliance
 
-    return measure_reliance(context.problem, lambda share: context.progress(share, "Refitting"))
+    past = [name for link in context.table.links if link.query.known for name in link.outputs]
+    return measure_reliance(context.problem, lambda at: context.progress(at, "Refitting"), past)

@@ -1,5 +1,6 @@
 """A run's model as scored rows: out of fold, or the holdout once it is revealed."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -30,9 +31,11 @@ def input_columns(problem: Problem) -> list[str]:
     return [name for name in needed if name in problem.X and name not in problem.context.ignored]
 
 
-def domain_of(problem: Problem, X: pd.DataFrame) -> Domain:
+def domain_of(problem: Problem, X: pd.DataFrame, without: Sequence[str] = ()) -> Domain:
     """The domain of a model of this problem that was trained on the rows `X`."""
-    return Domain.of(X[input_columns(problem)], X.get(problem.context.scheme.time))
+    skipped = {*without, *problem.context.summaries}  # a count of the past only ever grows
+    names = [name for name in input_columns(problem) if name not in skipped]
+    return Domain.of(X[names], X.get(problem.context.scheme.time))
 
 
 def out_of_fold_rows(replay: Replay, model: str, goal: Goal | None = None) -> ScoredRows:

@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from io import BytesIO
 from pathlib import Path
@@ -19,6 +20,7 @@ from workbench.deploy.folder.excerpts import is_ours
 from workbench.deploy.folder.kept import kept_of_rows
 from workbench.deploy.folder.parts import PartWriter
 from workbench.deploy.folder.place import check_folder, replacing_folder
+from workbench.deploy.folder.related import example_events, file_stems, write_queries
 from workbench.deploy.folder.requirements import packages_of, require_installable, requirements_text
 from workbench.deploy.folder.runtime import Runtime
 from workbench.deploy.folder.trial import largest_difference
@@ -30,6 +32,8 @@ from workbench.deploy.script.tidy import tidy_folder
 from workbench.estimators.source import Script
 from workbench.estimators.steps.population import history_steps
 from workbench.saved.files import _copy_renamed
+from workbench.sources.batches import apply_formats
+from workbench.sources.origins import pointed_at
 from workbench.training.context import Context
 
 TRIED_ROWS = 1000
@@ -60,7 +64,7 @@ def export_folder(
             return ExportedFolder(**result, summary=summary, written=False)
         warn(" ".join(["The folder will hold training data.", *export.kept]))
     with replacing_folder(path, project) as folder:
-        checked = export.write(folder)
+        checked = export.write(folder, path)
         size = sum(each.stat().st_size for each in folder.rglob("*") if each.is_file())
     summary = f"Wrote the model to {out} ({text.byte_size(size)}). {checked}"
     return ExportedFolder(**result, summary=summary, written=True)
@@ -76,11 +80,14 @@ class FolderExport:
     def kept(self) -> list[str]:
         return kept_of_rows(self.predictor.estimator, self.predictor.card, self.rows)
 
-    def write(self, folder: Path) -> str:
-        """Returns a sentence on how it was checked."""
+    def write(self, folder: Path, out: Path) -> str:
+        """It will be moved to `out`. Returns a sentence on how it was checked."""
         self.context.progress(0.3, "Writing the fitted parts")
         package = self._write_model(folder)
         _write_json(folder / "model" / "inputs.json", saved_inputs(self.predictor))
+        if self.predictor.card.related:
+            related = write_queries(self.predictor, folder / "model", out)
+            _write_json(folder / "model" / "related.json", related)
         _write_json(folder / "schema.json", row_schema(self.predictor))
         examples = self._write_examples(folder / "examples")
         tidy_folder(folder)
@@ -103,7 +110,7 @@ class FolderExport:
         for kind in foreign:
             require_installable(kind)
         code = self._filled("predict.py")
-        runtime = Runtime.of(code, types, self.predictor.recipe.data)
+        runtime = Runtime.of(code, types, self.predictor)
         moved = {kind: runtime.moved(kind) for kind in types}
         _copy_renamed(BytesIO(archive), parts / "pipeline.skops", moved, ZIP_DEFLATED)
         modules = ALWAYS_NEEDED | runtime.libraries | writer.libraries
@@ -125,7 +132,13 @@ class FolderExport:
         folder.mkdir()
         rows = example_rows(self.predictor.card)
         rows.to_csv(folder / "rows.csv", index=False)
-        Writing(self.predictor, folder / "rows.csv").save(folder / "expected.csv")
+        predictor, card = self.predictor, self.predictor.card
+        typed = apply_formats(rows, predictor.formats(rows))[0]
+        files = {name: folder / f"{stem}.parquet" for name, stem in file_stems(predictor).items()}
+        for link in card.related:
+            example_events(link, typed).to_parquet(files[link.name])
+        predictor = replace(predictor, recipe=pointed_at(predictor.recipe, files))
+        Writing(predictor, folder / "rows.csv").save(folder / "expected.csv")
         return rows
 
     def _filled(self, name: str, **more: Any) -> str:
@@ -133,6 +146,7 @@ class FolderExport:
             predictor=self.predictor,
             card=self.predictor.card,
             history=bool(self.history),
+            related=file_stems(self.predictor),
             kept=self.kept,
             python=f"{sys.version_info.major}.{sys.version_info.minor}",
             **more,

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from workbench.base.recipe import Data, digest
+from workbench.base.recipe import digest
 from workbench.deploy.folder.excerpts import OURS, Excerpts, Import, is_ours
+from workbench.deploy.predictor import Predictor
 
 STANDALONE = "workbench.deploy.folder.standalone"
 STAND_INS = f"{STANDALONE}.stand_ins"
@@ -29,9 +30,9 @@ class Runtime:
     libraries: set[str]
 
     @classmethod
-    def of(cls, code: str, types: Iterable[str], data: Data) -> "Runtime":
-        """For `code` and a model of these `types`, which learnt from a file that `data` reads."""
-        excerpts = Excerpts(WITHOUT_PYDANTIC | _without_readers(data))
+    def of(cls, code: str, types: Iterable[str], predictor: Predictor) -> "Runtime":
+        """For `code`, and a model that holds these `types`."""
+        excerpts = Excerpts(WITHOUT_PYDANTIC | _without_readers(predictor))
         excerpts.add([Import(*name.rsplit(".", 1)) for name in types if is_ours(name)], code)
         return cls(excerpts.sources(), excerpts.libraries - BOOSTERS)
 
@@ -55,11 +56,12 @@ class Runtime:
         }
 
 
-def _without_readers(data: Data) -> dict[str, Import]:
-    """A reader with libraries of its own stays only if the training file needed it."""
-    suffixes = {suffix.lower() for suffix in Path(data.path).suffixes}
+def _without_readers(predictor: Predictor) -> dict[str, Import]:
+    """A reader with libraries of its own stays only if a file in training needed it."""
+    data, links = predictor.recipe.data, predictor.card.related
+    suffixes = {end.lower() for rows in data.tables.values() for end in Path(rows.path).suffixes}
     needed = {
-        "sheets.sheet_cells": data.sheet,
+        "sheets.sheet_cells": data.sheet or any(link.layout.get("sheet") for link in links),
         "labelled.labelled_cells": suffixes & STATISTICS_FILES,
         "weka.arff_cells": ".arff" in suffixes,
     }

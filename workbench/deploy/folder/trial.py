@@ -37,6 +37,8 @@ def largest_difference(
     expected = [predictor.answers(*predictor.typed(rows)) for rows in tables]
     try:
         with imported(folder, package) as names, warnings.catch_warnings(action="ignore"):
+            for link in predictor.card.related:
+                names["RELATED"].point_at({link.name: predictor.related.path(link)})
             found = [names["predict"](rows) for rows in tables]
     except Exception as error:
         raise _refusal(predictor, f"does not run ({type(error).__name__}: {error})") from error

@@ -35,6 +35,8 @@ def export_onnx(context: Context, out: str) -> ExportedGraph:
     refusal = f"`{card.model}` cannot be converted to ONNX"
     if not card.task.supervised:
         raise WorkbenchError(f"{refusal}, nor can any clustering. Export it with --model FOLDER.")
+    if card.related:
+        raise WorkbenchError(f"{refusal}: it reads related tables. Export it with --model FOLDER.")
     cells = trial_rows(training_rows(context.home, card)[card.columns])
     try:
         graph, found = checked_graph(predictor, cells, lambda at, m: context.progress(0.8 * at, m))

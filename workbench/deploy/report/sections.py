@@ -121,6 +121,9 @@ def training_data(report: ReportData) -> TrainingData:
     for name, format in card.formats.items():
         role, missing = roles.get(name, "not used"), rows[name].isna().mean()
         columns.append(ColumnSummary(name, format.kind, role, missing, _spread(rows[name])))
+    for name, format in (each for link in card.related for each in link.outputs.items()):
+        missing = rows[name].isna().mean()
+        columns.append(ColumnSummary(name, format.kind, "related", missing, _spread(rows[name])))
     figure = _target_figure(rows[target], bool(card.classes)) if card.task.supervised else None
     return TrainingData(len(rows), [*reading_notes, *report.run.notes], figure, columns)
 

@@ -20,11 +20,13 @@ from workbench.deploy.reference import training_rows
 from workbench.deploy.results import Exported
 from workbench.deploy.script.model import model_source
 from workbench.deploy.script.reading import Reader
+from workbench.deploy.script.related import related_readers, related_source
 from workbench.deploy.script.steps import steps_source, time_is_labelled
 from workbench.deploy.script.tidy import tidied
 from workbench.estimators.blend import response
 from workbench.estimators.models.catalog import is_known
 from workbench.estimators.source import LINE_LENGTH, Script
+from workbench.sources.links import Link
 from workbench.sources.table import Table
 from workbench.training.context import Context
 from workbench.training.loading import load_table
@@ -35,7 +37,8 @@ ALWAYS_PINNED = ("numpy", "pandas", "scikit-learn", "scipy")
 PINNED_IF_USED = {
     "catboost": "from catboost ",
     "lightgbm": "lightgbm import |import lightgbm",
-    "pyarrow": r"read_parquet\(",
+    "pyarrow": r"read_parquet\(|import pyarrow",
+    "duckdb": "import duckdb",
     "python-calamine": "from python_calamine ",
     "openpyxl": "import openpyxl",
     "xlrd": "import xlrd",
@@ -81,8 +84,10 @@ def export_script(context: Context, out: str) -> Exported:
         cautions += [] if same else [NEEDS_REFIT]
     context.progress(0.7, "Writing the script")
     reader = Reader(predictor, table)
-    cautions += [] if reader.is_faithful else [NEEDS_PLAIN_CSV]
-    source = script_source(predictor, fitted, reader, path.name, cautions)
+    related = related_readers(predictor)
+    is_faithful = reader.is_faithful and all(each.is_faithful for _, each in related)
+    cautions += [] if is_faithful else [NEEDS_PLAIN_CSV]
+    source = script_source(predictor, fitted, reader, path.name, cautions, related)
     write_text(path, source)
     lines = text.count(source.count("\n"), "line")
     summary = " ".join([f"Wrote the script to {out} ({lines}).", *cautions])
@@ -113,7 +118,7 @@ def _refuse_source(predictor: Predictor) -> None:
 def _training_table(predictor: Predictor) -> Table | None:
     """None if the file is gone, or is no longer the one that the model learnt from."""
     try:
-        table = load_table(predictor.recipe).as_read
+        table = load_table(predictor.recipe.edit({"data.related": None})).as_read
     except WorkbenchError:
         return None
     return table if table.digest == predictor.card.digest else None
@@ -134,7 +139,12 @@ def _refitted(context: Context, predictor: Predictor, table: Table | None) -> tu
 
 
 def script_source(
-    predictor: Predictor, fitted: Any, reader: Reader, name: str, cautions: list[str]
+    predictor: Predictor,
+    fitted: Any,
+    reader: Reader,
+    name: str,
+    cautions: list[str],
+    related: list[tuple[Link, Reader]],
 ) -> str:
     """Written from the last part to the first, since each says what it needs of those before."""
     script = Script(imports=set(IMPORTS))
@@ -143,7 +153,8 @@ def script_source(
         script.constant("TARGET", target)
     steps = steps_source(script, predictor, fitted)
     model, used = model_source(script, predictor, fitted)
-    body = [ARGUMENTS, *reader.source(script, used), *steps, *model]
+    joins = related_source(script, related, Path(predictor.recipe.data.path))
+    body = [ARGUMENTS, *reader.source(script, used), *joins, *steps, *model]
     parts = ["\n".join(sorted(script.imports)), "\n".join(script.written_constants())]
     code = "\n\n".join([*parts, *script.definitions.values(), "\n".join(body)])
     return _finished(_header(predictor, name, code, cautions) + code)
@@ -169,6 +180,7 @@ def _header(predictor: Predictor, name: str, code: str, cautions: list[str]) -> 
     paragraphs = [
         f"python {_plain(name)} TRAIN NEW OUT: trains {_plain(card.model)} ({score}), and "
         "predicts the rows of NEW.",
+        *["RELATED has the other tables' files, from the folder of TRAIN."] * bool(card.related),
         *cautions,
     ]
     pinned = textwrap.fill(needs, LINE_LENGTH, subsequent_indent="#     ", break_on_hyphens=False)

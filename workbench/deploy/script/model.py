@@ -49,7 +49,9 @@ def model_source(script: Script, predictor: Predictor, fitted: Any) -> tuple[lis
     else:
         last = writer.predictions(fitted[-1], predictor)
     filled = []
-    if writer.labels and (predictor.recipe.steps or script.group or script.time):
+    if writer.labels and (
+        predictor.recipe.steps or predictor.card.related or script.group or script.time
+    ):
         labels = f"rows[{script.listed(list(writer.labels))}]"
         filled = script.for_each_frame(f'{labels} = {labels}.fillna("")  # missing is a level too')
     saving = [

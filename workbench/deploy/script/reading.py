@@ -37,6 +37,7 @@ from workbench.sources.table import Table
 
 Conversion = Call | dict[str, str]  # what types a column, or for a label, what is to be respelt
 
+PLAIN, STRIPPED = "pd.read_csv(path, dtype=str, na_filter=False{})", ".rename(columns=str.strip)"
 MOST_RESPELLINGS = 200
 LONGEST_LISTED = 3 * LINE_LENGTH  # characters; a longer list of columns is given as all the others
 
@@ -134,24 +135,17 @@ class Reader:
         card, steps = self.predictor.card, self.predictor.recipe.steps
         roles = (card.context.target, card.context.scheme.group, card.context.scheme.time)
         needed = {*(card.formats if steps else used), *roles, *card.context.amounts}
+        needed |= set(self.predictor.related.ours)
         unused = [name for name in card.formats if name not in card.columns]
         missing = script.constant("BLANKS", self._blanks)
-        calls, respelt = defaultdict(list), {}
-        for name in [name for name in card.file_formats if name in needed]:
-            conversion = self._conversion(name)[0]
-            if isinstance(conversion, Call):
-                calls[conversion].append(name)
-            elif conversion:
-                respelt[name] = conversion
-        typing = [line for call, names in calls.items() for line in _typing(script, call, names)]
-        typing += [f"rows.replace({script(respelt)}, inplace=True)"] if respelt else []
-        if steps or script.group or script.time:
+        typing = self._typing(script, [name for name in card.file_formats if name in needed])
+        if steps or script.group or script.time or card.related:
             typing += ['rows.replace("", np.nan, inplace=True)']
         kinds = ("categorical", "boolean")
         labels = [name for name in card.columns if card.formats[name].kind in kinds]
         labels = [name for name in labels if name in needed and not card.formats[name].as_number]
         optional, respelling = script.listed(unused, "cells"), _in_any_case(script, labels)
-        rest = [] if steps else _as_the_rest(script, list(card.formats))
+        rest = [] if steps or card.related else _as_the_rest(script, list(card.formats))
         return [
             *self._reading(script),
             f"if absent := [name for name in train if name not in {optional}]:",
@@ -166,18 +160,43 @@ class Reader:
             '    print(f"Unreadable cells in {name} are taken as missing.", file=sys.stderr)',
         ]
 
-    def _reading(self, script: Script) -> list[str]:
-        calls, plain = self._layout[0], "pd.read_csv(path, dtype=str, na_filter=False{})"
+    def typed_rows(self, script: Script) -> list[str]:
+        """Lines that make `rows` from the file at `path`: the model's columns, typed."""
+        names, blanks = self.predictor.card.columns, script.constant("BLANKS", self._blanks)
+        return [
+            f"rows = {self._laid_out(script)}",
+            f'rows = rows[{script(names)}].map(str.strip).replace({blanks}, "")',
+            *self._typing(script, names),
+            'rows.replace("", np.nan, inplace=True)',
+        ]
+
+    def _typing(self, script: Script, columns: list[str]) -> list[str]:
+        calls, respelt = defaultdict(list), {}
+        for name in columns:
+            conversion = self._conversion(name)[0]
+            if isinstance(conversion, Call):
+                calls[conversion].append(name)
+            elif conversion:
+                respelt[name] = conversion
+        typing = [line for call, names in calls.items() for line in _typing(script, call, names)]
+        return typing + ([f"rows.replace({script(respelt)}, inplace=True)"] if respelt else [])
+
+    def _laid_out(self, script: Script) -> str:
+        """The code for the cells at `path`, laid out as in training."""
+        if calls := self._layout[0]:
+            return reduce(lambda code, call: call.source(script, code), calls, "path")
         layout = "".join(f", {key}={script(value)}" for key, value in self._text_layout.items())
-        stripped = ".rename(columns=str.strip)" if calls or self._padded_names else ""
-        if not (calls or layout):
-            return [f"train, cells = ({plain.format('')}{stripped} for path in inputs)"]
-        laid_out = reduce(lambda code, call: call.source(script, code), calls, "path")
+        return PLAIN.format(layout) + STRIPPED * self._padded_names
+
+    def _reading(self, script: Script) -> list[str]:
+        calls = self._layout[0]
+        if not (calls or self._text_layout):
+            return [f"train, cells = ({self._laid_out(script)} for path in inputs)"]
         script.imports.add("from contextlib import suppress")
         script.definitions["read"] = READ.format(
-            laid_out=laid_out if calls else plain.format(layout) + stripped,
+            laid_out=self._laid_out(script),
             column=script(next(iter(self.predictor.card.columns))),
-            plain=plain.format("") + stripped,
+            plain=PLAIN.format("") + STRIPPED * bool(calls or self._padded_names),
         )
         lines = ["train, cells = map(read, inputs)"]
         if calls:

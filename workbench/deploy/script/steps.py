@@ -35,7 +35,8 @@ def steps_source(script: Script, predictor: Predictor, fitted: Any) -> list[str]
     early = early[: max((each.position for each in early if acts_before_split(each)), default=0)]
     # One empty row shows which columns there are at each step, and of which kind.
     empty = pd.Series([""], dtype="str")
-    table = pd.DataFrame({name: parse_column(empty, f)[0] for name, f in card.formats.items()})
+    formats = card.formats | {n: f for link in card.related for n, f in link.outputs.items()}
+    table = pd.DataFrame({name: parse_column(empty, f)[0] for name, f in formats.items()})
     direct = _is_direct(early, UnlearntView(table, strict=False))
     view = UnlearntView(table, strict=False)
     if any(map(drops_from_population, early)) and predictor.needs_history:

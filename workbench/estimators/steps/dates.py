@@ -25,6 +25,7 @@ from workbench.estimators.steps.transformer import (
     StepTransformer,
     ordered_source,
 )
+from workbench.sources.as_of import preceding
 
 Part = Literal["year", "quarter", "month", "day", "weekday", "dayofyear", "hour", "minute"]
 USUAL_DATE_PARTS = ("year", "month", "day", "weekday", "hour")
@@ -170,8 +171,9 @@ class Lags(PastValues):
         self, column: pd.Series, start: np.ndarray, end: np.ndarray
     ) -> Iterator[tuple[str, Any]]:
         values = pd.array(as_floats(column), float) if column.dtype.kind in "biuf" else column.array
-        for periods in self.periods:
-            source = np.where(end - periods >= start, end - periods, -1)
+        oldest = preceding(np.arange(len(column)), start, end, [("min", n) for n in self.periods])
+        for periods, at in zip(self.periods, oldest, strict=True):
+            source = np.where(at == end - periods, at, -1).astype(int)
             yield f"lag {periods}", values.take(source, allow_fill=True)
 
     def past_source(self, script: Script, column: str, periods: int) -> tuple[str, str]:
@@ -192,6 +194,12 @@ class Lag(ColumnStep):
         return f"{', '.join(map(str, self.periods))} back: {super().summary()}"
 
 
+def steadied(means: Any) -> Any:
+    """Rounded to 11 digits, which the order of adding does not reach."""
+    fraction, exponent = np.frexp(means)
+    return np.ldexp(np.rint(fraction * 2**38), exponent - 38)
+
+
 class RollingMeans(PastValues):
     op = "rolling"
     accepts = ("number",)
@@ -199,15 +207,14 @@ class RollingMeans(PastValues):
     def from_past(
         self, column: pd.Series, start: np.ndarray, end: np.ndarray
     ) -> Iterator[tuple[str, Any]]:
-        runs = pd.Series(as_floats(column)).groupby(start)
-        for periods in self.periods if len(column) else ():
-            means = runs.rolling(periods, min_periods=1).mean().to_numpy()
-            yield f"mean of last {periods}", np.where(end > start, means[end - 1], np.nan)
+        means = preceding(as_floats(column), start, end, [("mean", n) for n in self.periods])
+        for periods, values in zip(self.periods, means, strict=True):
+            yield f"mean of last {periods}", steadied(values)
 
     def past_source(self, script: Script, column: str, periods: int) -> tuple[str, str]:
         mean = f"lambda values: values.rolling({periods}, min_periods=1).mean().shift()"
         apply = "transform" if script.group else "pipe"
-        return f"mean of last {periods}", f"{column}.{apply}({mean})"
+        return f"mean of last {periods}", f"{column}.{apply}({mean}).pipe({script(steadied)})"
 
 
 class Rolling(ColumnStep):

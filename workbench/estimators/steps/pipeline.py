@@ -15,6 +15,7 @@ from workbench.base.step import Step
 from workbench.base.step_context import StepContext
 from workbench.base.weights import as_rates
 from workbench.estimators.frames import FrameTransformer
+from workbench.estimators.probing import idle_summaries
 from workbench.estimators.steps.transformer import RowSelector, StepTransformer, step_failure
 
 
@@ -23,7 +24,7 @@ class ColumnTypes(FrameTransformer):
     """Gives columns the kinds that they had in training, and with `fill` adds absent ones empty.
 
     It also copies the group, the time, the weight and the exposure to hidden columns, where no
-    step can change them.
+    step can change them. And it drops the summaries of related tables that do not beat the probes.
     """
 
     context: StepContext | None = None
@@ -31,11 +32,19 @@ class ColumnTypes(FrameTransformer):
 
     def fit_transform(self, X: Any, y: Any = None) -> pd.DataFrame:
         X = self._frame(X, reset=True)
-        self.kinds_ = {name: column_kind(X[name]) for name in X if not is_hidden(name)}
+        if self.roles.summaries and self.roles.task.supervised and y is not None:
+            self.dropped_ = idle_summaries(X, np.asarray(y), self.roles)
+        names = (name for name in X if not is_hidden(name) and name not in self.dropped)
+        self.kinds_ = {name: column_kind(X[name]) for name in names}
         return self.transform(X)
+
+    @property
+    def dropped(self) -> list[str]:
+        return getattr(self, "dropped_", [])
 
     def transform(self, X: Any) -> pd.DataFrame:
         X = self._frame(X, reset=False)
+        X = X.drop(columns=self.dropped, errors="ignore") if self.dropped else X
         given = {name: dtype_kind(dtype) for name, dtype in zip(X, X.dtypes, strict=True)}
         keys = [name for name in (self.roles.scheme.group, self.roles.scheme.time) if name]
         keys += self.roles.amounts
@@ -94,7 +103,7 @@ class StepPipeline(Pipeline):
 
     def stages(self, X: pd.DataFrame, y: Any) -> Iterator[tuple[pd.DataFrame, np.ndarray]]:
         """Fit one step at a time. Yields the frame and the kept positions, first and after each."""
-        frame, kept = self[0].fit_transform(X), np.arange(len(X))
+        frame, kept = self[0].fit_transform(X, y), np.arange(len(X))
         gone: dict[str, int] = {}
         yield frame, kept
         for step in self.transformers:

@@ -89,19 +89,26 @@ def predict_rows(inputs: Inputs, answer: Answer, rows: Any) -> pd.DataFrame:
     return answers.set_axis(rows.index) if isinstance(rows, pd.DataFrame) else answers
 
 
-def run_command(inputs: Inputs, answer: Answer, arguments: list[str] | None) -> None:
+def run_command(
+    inputs: Inputs, answer: Answer, arguments: list[str] | None, related: Any = None
+) -> None:
     parser = argparse.ArgumentParser(description="Predict every row of a file.")
     parser.add_argument("new", metavar="NEW", type=Path, help="the rows to predict")
     parser.add_argument("out", metavar="OUT", type=Path, help="the CSV file to write")
     parser.add_argument(
         "--spreadsheet", dest="defuse", action="store_true", help="keep formulas in OUT as text"
     )
+    if related:
+        about = f"where one of these tables is: {', '.join(related.tables)}".replace("%", "%%")
+        parser.add_argument("--related", action="append", metavar="NAME=FILE", help=about)
     layout = parser.add_argument_group("of NEW, if they are not found")
     for flag in ("--encoding", "--sep", "--sheet"):
         layout.add_argument(flag, default=argparse.SUPPRESS)
     layout.add_argument("--header-row", type=int, default=argparse.SUPPRESS)
     given, run = parser.parse_args(arguments), Pass(inputs, answer)
     try:
+        if pairs := vars(given).pop("related", None):
+            related.point_at(dict(pair.partition("=")[::2] for pair in pairs))
         run.write_csv(**vars(given))
     except WorkbenchError as error:
         parser.exit(2, f"Error: {safe(error)}\n")

@@ -1,0 +1,300 @@
+"""As-of features: summaries of the events that were known before each row's time, as SQL.
+
+Related tables, lags and forecasts all ask this one question. Rows and events are never paired up:
+events are first merged into pieces that no window cuts through, and windows then slide over those.
+"""
+
+import tempfile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+How = Literal["count", "since", "last", "age", "sum", "mean", "min", "max", "share"]
+Match = Literal["number", "text", "date", "any case", "loose"]
+
+POSITION = "(row)"
+DAY = 86_400
+TIME_UNITS = {"day": DAY, "hour": 3600, "minute": 60, "second": 1}
+MATCHES = {
+    "number": "{}::DOUBLE",
+    "text": "{}::VARCHAR",
+    "date": "{}::TIMESTAMP",
+    "any case": "lower({}::VARCHAR)",
+    "loose": r"regexp_replace(lower({}::VARCHAR), '^0*(\d+)(\.0)?$', '\1')",  # 007, 7 and 7.0
+}
+
+
+@dataclass(frozen=True)
+class Summary:
+    """`window` reaches so far back, in seconds if times are dates; without one, all the way.
+
+    A `share` is of the events whose `column` is `level`, or with no level, is empty. `since` is
+    the time from the last event, and `age` that from the date in its `column`.
+    """
+
+    name: str
+    how: How
+    column: str | None = None
+    window: float | None = None
+    level: float | str | None = None
+
+
+@dataclass(frozen=True)
+class Key:
+    ours: str
+    theirs: str
+    match: Match = "number"
+
+
+@dataclass(frozen=True)
+class AsOf:
+    """`time` is a column of the rows, and `known` one of the events. A row sees those strictly
+    before its time less `delay`, and without `known` it sees them all.
+
+    If `rounded`, sums have single precision, which the order of adding does not reach.
+    """
+
+    keys: tuple[Key, ...]
+    summaries: tuple[Summary, ...]
+    time: str | None = None
+    known: str | None = None
+    dated: bool = False
+    delay: float = 0
+    rounded: bool = True
+    merges: bool = True  # worth it once events far outnumber rows
+
+    @property
+    def ours(self) -> list[str]:
+        """The columns that it reads of the rows."""
+        return _each_once([*(key.ours for key in self.keys), self.time])
+
+    @property
+    def theirs(self) -> list[str]:
+        read = (summary.column for summary in self.summaries)
+        return _each_once([*(key.theirs for key in self.keys), self.known, *read])
+
+    def sql(self) -> str:
+        """Over the tables `main_rows` and `events`, as `answer` gives them."""
+        return _Query(self).text()
+
+
+def _each_once(names: Iterable[str | None]) -> list[str]:
+    return list(dict.fromkeys(name for name in names if name))
+
+
+def in_time_order(events: pd.DataFrame, time: str | None = None) -> pa.Table:
+    """Numbered by time, and within one time as they stand."""
+    order = np.arange(len(events)) if time is None else events[time].to_numpy().argsort(stable=True)
+    positions = np.empty(len(events), int)
+    positions[order] = np.arange(len(events))
+    return pa.Table.from_pandas(events.assign(**{POSITION: positions}), preserve_index=False)
+
+
+def answer(sql: str, rows: pd.DataFrame, events: pa.Table, **settings: Any) -> pd.DataFrame:
+    """The query's columns, for each of the rows."""
+    import duckdb  # slow to import
+
+    with tempfile.TemporaryDirectory() as spill:
+        with duckdb.connect(config={"temp_directory": spill, **settings}) as database:
+            database.execute("SET enable_external_access = false; SET enable_progress_bar = false")
+            database.register("main_rows", in_time_order(rows))
+            database.register("events", events)
+            found = database.sql(sql).to_arrow_table().to_pandas().set_index(POSITION)
+        return found.reindex(range(len(rows))).set_axis(rows.index)
+
+
+def preceding(
+    values: np.ndarray, start: np.ndarray, end: np.ndarray, hows: Sequence[tuple[How, int]]
+) -> np.ndarray:
+    """Summaries of the last so many of values[start[i]:end[i]], a row for each of `hows`.
+
+    Values are in order, and those with one `start` are a series.
+    """
+    events = pd.DataFrame({"series": start, "at": np.arange(len(values)), "value": values})
+    summaries = (Summary(str(k), how, "value", count) for k, (how, count) in enumerate(hows))
+    asked = AsOf((Key("series", "series"),), tuple(summaries), "at", "at", False, 0, False, False)
+    found = answer(asked.sql(), events[["series"]].assign(at=end), in_time_order(events))
+    return found.to_numpy(float).T
+
+
+def span_of(seconds: float) -> tuple[int, str]:
+    """In the largest unit that it is a whole number of."""
+    unit = next((name for name, size in TIME_UNITS.items() if seconds % size == 0), "second")
+    return round(seconds / TIME_UNITS[unit]), unit
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _literal(value: float | str) -> str:
+    if isinstance(value, str):
+        return "'" + value.replace("'", "''") + "'"
+    return str(int(value)) if float(value).is_integer() else repr(float(value))
+
+
+def _block(lines: Sequence[str]) -> str:
+    return ",\n".join(f"        {line}" for line in lines)
+
+
+class _Query:
+    """Its own columns are named in brackets, apart from the user's."""
+
+    def __init__(self, asked: AsOf) -> None:
+        self.asked = asked
+        self.keys = [f'"(key {number})"' for number in range(1, len(asked.keys) + 1)]
+        self.parts: dict[str, str] = {}  # what is worked out for each piece, and its name there
+        self.windows = sorted({each.window or np.inf for each in asked.summaries})
+
+    def length(self, amount: float) -> str:
+        if not self.asked.dated:
+            return _literal(amount)
+        return "INTERVAL '{} {}'".format(*span_of(amount))
+
+    def window(self, length: float | None) -> str:
+        if (length or np.inf) == np.inf:
+            return "ever"
+        return quoted("last " + self.length(length or 0).removeprefix("INTERVAL ").strip("'"))
+
+    def total(self, function: str, part: str, label: str, window: float | None = None) -> str:
+        """`function` of the pieces in the window, each of which has worked out `part`."""
+        while part not in self.parts and label.lower() in map(str.lower, self.parts.values()):
+            label += "'"  # to SQL, names that differ in letter case are one
+        name = quoted(self.parts.setdefault(part, label))
+        if not self.asked.known:
+            return name
+        return f"{function}({name}{' IGNORE NULLS' * (function == 'last')}) OVER " + self.window(
+            window
+        )
+
+    def value(self, summary: Summary) -> str:
+        how, name, window = summary.how, summary.column or "", summary.window
+        column = f"events.{quoted(name)}"
+        if how in ("count", "share"):
+            rows = self.total("sum", "count(*)::DOUBLE", "all events", window)
+            if how == "count":
+                return f"coalesce({rows}, 0)"
+            test = "IS NULL" if summary.level is None else f"= {_literal(summary.level)}"
+            part = f"count(*) FILTER ({column} {test})::DOUBLE"
+            return f"{self.total('sum', part, f'{name} {test}', window)} / {rows}"
+        if how in ("min", "max"):
+            return self.total(how, f"{how}({column})::DOUBLE", f"{how} {name}", window)
+        if how in ("sum", "mean"):
+            value = self.total("sum", f"sum({column}::DOUBLE)", f"sum {name}", window)
+            if how == "mean":
+                count = f"count({column})::DOUBLE"
+                value += f" / {self.total('sum', count, f'count {name}', window)}"
+            return f"TRY_CAST({value} AS FLOAT)" if self.asked.rounded else value
+        if how == "since":
+            last = self.total("max", 'max("(time)")', "latest event")
+        else:
+            part = f"arg_max({column}, events.{quoted(POSITION)})"
+            last = self.total("last", part, f"last {name}", window)
+        if how == "last":
+            return last
+        return f'epoch("(now)" - {last}) / {DAY}' if self.asked.dated else f'"(now)" - {last}'
+
+    def clock(self, name: str) -> str:
+        return f"{quoted(name)}::{'TIMESTAMP' if self.asked.dated else 'DOUBLE'}"
+
+    def matched(self, side: str) -> list[str]:
+        return [
+            f"{MATCHES[key.match].format(quoted(getattr(key, side)))} AS {alias}"
+            for key, alias in zip(self.asked.keys, self.keys, strict=True)
+        ]
+
+    def text(self) -> str:
+        asked, row, keys = self.asked, quoted(POSITION), ", ".join(self.keys)
+        outputs = [f"{self.value(each)} AS {quoted(each.name)}" for each in asked.summaries]
+        parts = [f"{part} AS {quoted(name)}" for part, name in self.parts.items()]
+        ours = [row, *self.matched("ours")]
+        ours += [f'{self.clock(asked.time)} AS "(now)"'] if asked.time else []
+        theirs = ", ".join(self.matched("theirs"))
+        select = "SELECT\n" + _block([row, *outputs]).replace("\n    ", "\n")[4:]
+        if not asked.known:
+            return UNTIMED.format(
+                ours=_block(ours), theirs=theirs, parts=_block(parts), keys=keys, select=select
+            )
+        ours += [f'"(now)"{f" - {self.length(asked.delay)}" * bool(asked.delay)} AS "(time)"']
+        frames = [
+            f"{self.window(each)} AS (past RANGE BETWEEN "
+            f"{'UNBOUNDED' if each == np.inf else self.length(each)} PRECEDING "
+            "AND CURRENT ROW EXCLUDE GROUP)"
+            for each in self.windows
+        ]
+        starts = [f'"(time)" - {self.length(each)}' for each in self.windows if each < np.inf]
+        edges = EDGES.format(keys=keys, times=", ".join(['"(time)"', *starts]))
+        own_keys = ", ".join(f"events.{key}" for key in self.keys)
+        equal = " AND ".join(f"events.{key} = edges.{key}" for key in self.keys)
+        pieces = MERGED if asked.merges else UNMERGED
+        return TIMED.format(
+            ours=_block(ours),
+            edges=edges * asked.merges,
+            theirs=f'{theirs}, {self.clock(asked.known)} AS "(time)"',
+            parts=_block(parts),
+            pieces=pieces.format(keys=keys, theirs=own_keys, equal=equal),
+            own_keys=own_keys,
+            keys=keys,
+            select=select,
+            frames=",\n    ".join(frames),
+            row=row,
+        )
+
+
+UNTIMED = """\
+WITH asked AS (
+    SELECT
+{ours}
+    FROM main_rows
+),
+-- One row for each key, so the join adds no rows.
+by_key AS (
+    SELECT
+        {keys},
+{parts}
+    FROM (SELECT *, {theirs} FROM events) AS events
+    GROUP BY {keys}
+)
+{select}
+FROM asked LEFT JOIN by_key USING ({keys})
+"""
+EDGES = """
+-- Where some row's window starts or ends.
+edges AS (
+    SELECT DISTINCT {keys}, unnest([{times}]) AS "(edge)" FROM asked
+),"""
+MERGED = """\
+ASOF JOIN edges ON {equal} AND "(time)" < "(edge)"
+    GROUP BY {theirs}, "(edge)\""""
+UNMERGED = """\
+SEMI JOIN asked USING ({keys})
+    WHERE "(time)" IS NOT NULL
+    GROUP BY {theirs}, events."(time)\""""
+TIMED = """\
+WITH asked AS (
+    SELECT
+{ours}
+    FROM main_rows
+    WHERE "(now)" IS NOT NULL
+),{edges}
+-- The events, in pieces that are wholly inside or wholly outside any window.
+pieces AS (
+    SELECT
+        {own_keys},
+        max("(time)") AS "(time)",
+{parts}
+    FROM (SELECT *, {theirs} FROM events) AS events
+    {pieces}
+)
+{select}
+FROM (FROM pieces UNION ALL BY NAME FROM asked)
+-- EXCLUDE GROUP leaves out what happens at the row's very time.
+WINDOW
+    past AS (PARTITION BY {keys} ORDER BY "(time)"),
+    {frames}
+QUALIFY {row} IS NOT NULL
+"""
