@@ -84,7 +84,8 @@ def main() -> None:
         command = [given.peer_python, "-c", PEER, json.dumps(recipe.plain())]
         theirs, columns = json.loads(subprocess.check_output(command))
         print(
-            f"featuretools: {columns} columns in {theirs:.1f} s, {theirs / seconds:.0f} times as long"
+            f"featuretools: {columns} columns in {theirs:.1f} s, {theirs / seconds:.0f} times as "
+            "long"
         )
 
 

@@ -34,7 +34,7 @@ def project_line(store: Store, width: int) -> Text:
     goal, run = store.recipe.goal, store.run
     rows, columns = store.table.rows, store.table.frame.shape[1]
     name, target = styled(store.table.path.name), styled(goal.target or "?")
-    verb = "audit " if store.recipe.audit else "predict "
+    verb = "audit " if store.recipe.audit else "forecast " if goal.forecasts else "predict "
     job = line((verb, QUIET), fitted(target, min(target.cell_len, width // 4)))
     size = f"  {rows:,} × {columns:,}{', sampled' * bool(store.table.sample)}  "
     left = line(

@@ -1,11 +1,11 @@
 """The six stages, and an audit's four. A package has its `VIEWS`, and may say if it is `done`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import get_args
 
-from screens import audit
+from screens import audit, forecast
 from screens.view import View
 from workbench.base import findings
 from workbench.store import Store
@@ -32,6 +32,10 @@ def _stage(name: str) -> Stage:
 
 
 STAGES = {name: _stage(name) for name in get_args(findings.Stage)}
+FORECAST_STAGES = {
+    name: replace(stage, views=forecast.VIEWS.get(name, stage.views))
+    for name, stage in STAGES.items()
+}
 AUDIT_STAGES = {
     "goal": Stage("goal", audit.GOAL_VIEWS, audit.is_read),
     "data": STAGES["data"],

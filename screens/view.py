@@ -63,6 +63,8 @@ class Part(Widget, inherit_bindings=False):
             raise Waiting("The race is still running.\nPress 4 to watch it, or ctrl+c to stop it.")
         if (run := self.store.run) is None or run.best is None:
             raise Waiting("There is no model yet.\nPress 4 for Models, then Enter to race.")
+        if run.task.looks_ahead != self.store.recipe.goal.forecasts:
+            raise Waiting("The last race was for another task.\nPress 4 for Models, then Enter.")
         return run
 
 

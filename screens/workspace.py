@@ -16,7 +16,7 @@ from screens.findings import Findings
 from screens.lessons import Guide
 from screens.navigation import Navigation
 from screens.place import Place
-from screens.stages import AUDIT_STAGES, STAGES, Stage
+from screens.stages import AUDIT_STAGES, FORECAST_STAGES, STAGES, Stage
 from screens.style import ACCENT, QUIET, STRONG, WARNING, bar, line, styled
 from screens.view import Overlay, View
 from screens.widgets.lines import Drawn
@@ -65,6 +65,8 @@ class Workspace(Widget, inherit_bindings=False):
 
     @property
     def stages(self) -> dict[str, Stage]:
+        if self.store.recipe.goal.forecasts:
+            return FORECAST_STAGES
         return AUDIT_STAGES if self.store.recipe.audit else STAGES
 
     @property

@@ -8,9 +8,19 @@ from typing import TYPE_CHECKING, Any
 from workbench.base.errors import WorkbenchError
 
 if TYPE_CHECKING:
-    from workbench.api import Audit, Findings, Model, audit, check, load, run
+    from workbench.api import Audit, Findings, Forecast, Model, audit, check, load, run
 
-__all__ = ["Audit", "Findings", "Model", "WorkbenchError", "audit", "check", "load", "run"]
+__all__ = [
+    "Audit",
+    "Findings",
+    "Forecast",
+    "Model",
+    "WorkbenchError",
+    "audit",
+    "check",
+    "load",
+    "run",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -9,6 +9,7 @@ from typing import Any
 
 from workbench.analyses.evaluation import ledger
 from workbench.analyses.evaluation.results import HOLDOUT, Scores
+from workbench.analyses.forecast.results import BACKTESTS
 from workbench.base.address import STANDARD_INPUT, is_project_path, is_there, is_url
 from workbench.base.errors import WorkbenchError
 from workbench.base.findings import Finding
@@ -20,6 +21,7 @@ from workbench.base.text import duration
 from workbench.checks.beside import ChecksBeside
 from workbench.checks.inspect import all_findings
 from workbench.deploy.card import Shipped
+from workbench.deploy.forecast.forecaster import save_forecast
 from workbench.deploy.ship import ship
 from workbench.opening import (
     asks_for_rows,
@@ -37,6 +39,7 @@ from workbench.store import with_reading
 from workbench.training.budget import Budget
 from workbench.training.context import Context, Report
 from workbench.training.every_row.fit import every_row_candidate
+from workbench.training.forecast.race import check_forecast, race_forecasts
 from workbench.training.goal import suggest_loss
 from workbench.training.loading import load_table
 from workbench.training.race import check_race, race
@@ -96,7 +99,7 @@ def recipe_to_run(
 
 def keep_frame(source: FrameSource, out: Path, changes: Mapping[str, Any]) -> Path:
     """Keep a frame in the project, and return its file. A refused recipe writes nothing."""
-    check_race(context_of(source.frame, changes).problem)
+    _check(context_of(source.frame, changes))
     return source.stored(Project(out)).path
 
 
@@ -118,7 +121,7 @@ def run_project(
     recipe = with_reading(recipe, table)
     context = Context(recipe, project, report, scheduler=scheduler, known_table=table)
     if not any(run.key == context.key(RACE) and run.finished for run in load_runs(project)[0]):
-        check_race(context.problem)  # before anything is written
+        _check(context)  # before anything is written
     lock = project.lock("`workbench run`")
     try:
         if jobs := [job for job in running_jobs(project) if not job.request.automatic]:
@@ -132,6 +135,8 @@ def run_project(
             context = replace(context, recipe=recipe, known_table=table)
         relink(project, recipe, table)
         _adopt(project, recipe)
+        if recipe.goal.forecasts:
+            return _run_forecast(context, refit, started)
         with closing(ChecksBeside(context)) as checking:
             if (run := _finished_run(context, refit)) is None:
                 checking.start()
@@ -163,6 +168,24 @@ def run_project(
         raise
     finally:
         lock.release()
+
+
+def _check(context: Context) -> None:
+    if context.recipe.goal.forecasts:
+        check_forecast(context)
+    else:
+        check_race(context.problem)
+
+
+def _run_forecast(context: Context, refit: bool, started: float) -> Ran:
+    project, recipe = context.home, context.recipe
+    if (run := _finished_run(context, refit)) is None:
+        ends = max(started + recipe.models.budget - CLOSING_SECONDS, time.monotonic() + 1)
+        run = load_run(project, race_forecasts(context, ends).run)
+    model = run.chosen(recipe)
+    holdout = context.result(BACKTESTS, run=run.id, model=model, holdout=True)
+    card = save_forecast(context, run.id, model, refit)
+    return Ran(project, recipe, run, model, holdout, card, all_findings(context, run), [])
 
 
 def _adopt(project: Project, recipe: Recipe) -> None:

@@ -60,7 +60,7 @@ class RelatedView(View):
 
     @classmethod
     def applies(cls, store: Store) -> bool:
-        return not (store.recipe.audit or store.recipe.goal.horizon)
+        return not (store.recipe.audit or store.recipe.goal.forecasts)
 
     def compose(self) -> ComposeResult:
         yield from (self.rows, self.detail)

@@ -9,6 +9,7 @@ from screens.deploy.retrain import RetrainView
 from screens.deploy.saved import card_in_use
 from screens.deploy.serve import ServeView
 from screens.deploy.whatif import WhatIfView
+from workbench.deploy.forecast.card import forecast_path
 from workbench.store import Store
 
 VIEWS = [
@@ -24,4 +25,6 @@ VIEWS = [
 
 
 def done(store: Store) -> bool:
+    if store.recipe.goal.forecasts:
+        return forecast_path(store.project).exists()
     return bool(store.run and store.is_fresh(store.run) and card_in_use(store))

@@ -1,7 +1,7 @@
 """The goal, as a form whose every field has a default with a reason."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual.app import ComposeResult
 
@@ -18,6 +18,7 @@ from workbench.base.metrics import METRICS, Metric
 from workbench.base.task import Task
 from workbench.base.text import number, percent
 from workbench.training.derived_target import target_changes
+from workbench.training.forecast.suggest import forecast_changes
 from workbench.training.goal import (
     label_shares,
     scale_of,
@@ -43,7 +44,12 @@ PARAMETERS = {
 
 class GoalView(SettingsView):
     TITLE = "Goal"
-    COVERS = ("target, task, metric, positive class", "log scale for the target", "latency")
+    COVERS: ClassVar[tuple[str, ...]] = (
+        "target, task, metric, positive class",
+        "log scale for the target",
+        "latency",
+        "forecast a time series, as the task",
+    )
     HELP = """Say what you want to predict and how good is good enough, before you see any score.
     Every field has a default, so you can press n at once.
 
@@ -152,9 +158,15 @@ class GoalView(SettingsView):
         changes |= {
             f"goal.{r}": None for r in ("group", "time", "weight") if getattr(goal, r) == target
         }
-        if (task is None or task.supervised) != goal.supervised:
+        forecasts = bool(task and task.looks_ahead)
+        if (task is None or task.supervised) != goal.supervised or forecasts != goal.forecasts:
             changes |= {"models.names": None, "models.params": None, "tuning": None}
+            changes |= {"goal.series": None, "goal.horizon": None, "forecast": None}
         changes |= {"goal.target": target, "goal.task": task}
+        if forecasts and not goal.forecasts:
+            changes |= forecast_changes(
+                self.store.table, goal.model_copy(update={"target": target})
+            )
         changes |= target_changes(recipe, definition) if definition else {}
         if definition and changes["goal.target"] in self.store.table.as_read.frame:
             raise WorkbenchError(f"There is a column `{changes['goal.target']}`. Use another name.")
@@ -164,18 +176,19 @@ class GoalView(SettingsView):
         target = self.store.recipe.goal.target
         suggested, why = self.derive(suggest_target, self.store.table)
 
+        kept = Task.FORECASTING if self.store.recipe.goal.forecasts else None
         derived = self.store.table.derived
         written = derived[1][-1].summary() if derived else ""
 
         def derive(definition: str) -> None:
-            self._start_over("derive the target", None, None, definition or " ")
+            self._start_over("derive the target", None, kept, definition or " ")
 
         def choose(name: Any) -> None:
             if name is DERIVE.value:
                 note = "Such as late = arr_delay > 15. No model sees the columns that it reads."
                 self.shell.open(Ask("A new column as the target", derive, written, note))
             elif name != target:
-                self._start_over("change the target", name, None if name else Task.CLUSTERING)
+                self._start_over("change the target", name, kept if name else Task.CLUSTERING)
 
         def edit() -> None:
             *columns, none = self._columns("none: find segments")
@@ -189,7 +202,7 @@ class GoalView(SettingsView):
 
     def _task_field(self) -> Field:
         goal, (suggested, why) = self.store.recipe.goal, self._suggested_task()
-        task = goal.task or suggested
+        task = Task.FORECASTING if goal.forecasts else goal.task or suggested
 
         def choose(chosen: Task | None) -> None:
             if (chosen or suggested) != task:

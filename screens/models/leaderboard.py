@@ -79,10 +79,7 @@ class RaceView(View):
             self.plan.show(problem, *self._plan())
             return
         metric = METRICS[run.metric]
-        how = "" if not run.task.supervised else f", {count(run.folds, 'fold')}"
-        self.heading = f"Run {run.id}: {metric.label}{how} on {run.rows_used:,} rows"
-        if self.store.table.sample:
-            self.heading = f"Run {run.id}: {metric.label}, on a sample of {run.rows_used:,} rows"
+        self.heading = f"Run {run.id}: {metric.label}{self.scored_on(run)}"
         self.aside = f"{'higher' if metric.greater_is_better else 'lower'} is better"
         self.plan.show(problem or self._state(run), _constraint_cost(run))
         columns = [
@@ -99,6 +96,11 @@ class RaceView(View):
         if self._follow and chosen:
             self.rows.select(chosen)
         self.detail.show(*(_about(run, self.entry) if self.entry else []))
+
+    def scored_on(self, run: Run) -> str:
+        if self.store.table.sample:
+            return f", on a sample of {run.rows_used:,} rows"
+        return f", {count(run.folds, 'fold')}" * run.task.supervised + f" on {run.rows_used:,} rows"
 
     def _plan(self) -> list[str | Text]:
         if self.racing:

@@ -6,12 +6,15 @@ from workbench.base.task import Task
 from workbench.estimators.clustering.catalog import CLUSTERERS
 from workbench.estimators.models.catalog import models
 from workbench.store import Store
+from workbench.training.forecast.catalog import FORECASTERS
 
 BUDGET_HINT = "Seconds for the whole race. A model that cannot finish in time is stopped."
 
 
 def model_lines(task: Task) -> dict[str, str]:
     """When each model of a task suits, by its name."""
+    if task.looks_ahead:
+        return FORECASTERS
     if not task.supervised:
         return {name: each.line for name, each in CLUSTERERS.items()}
     return {name: each.line for name, each in models().items() if task in each.tasks}

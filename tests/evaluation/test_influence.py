@@ -59,7 +59,7 @@ def test_influence_on_a_metric_of_numbers(name):
 
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize(
-    "name", [name for name in METRICS if name not in (*OF_NUMBERS, "profit", "silhouette")]
+    "name", [name for name in METRICS if name not in (*OF_NUMBERS, "profit", "silhouette", "mase")]
 )
 def test_influence_on_a_metric_of_classes_with_tied_probabilities(name, classes):
     rng = np.random.default_rng(2)

@@ -2,6 +2,7 @@
 
 from workbench.api.auditing import Audit, audit
 from workbench.api.findings import Findings, check
+from workbench.api.forecast import Forecast
 from workbench.api.model import Model, load, run
 
-__all__ = ["Audit", "Findings", "Model", "audit", "check", "load", "run"]
+__all__ = ["Audit", "Findings", "Forecast", "Model", "audit", "check", "load", "run"]

@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from workbench.api.forecast import Forecast
 from workbench.base import text
 from workbench.base.address import address_of
 from workbench.base.errors import WorkbenchError, listed
@@ -17,6 +18,7 @@ from workbench.base.plugins import trusting
 from workbench.base.project import Project
 from workbench.deploy.blanks import Blanks
 from workbench.deploy.card import load_card
+from workbench.deploy.forecast.card import forecast_path
 from workbench.deploy.newfile import new_batches
 from workbench.deploy.predictor import Predictor
 from workbench.sources.origins import afresh, as_file, pointed_at
@@ -37,7 +39,7 @@ class Model:
         self._project = Project(Path(folder).expanduser().absolute())
         self._recipe = self._project.read_recipe()
         for caution in load_card(self._project).cautions(self._recipe):
-            warnings.warn(caution, stacklevel=3)
+            warnings.warn(caution, stacklevel=4)
         places = {name: address_of(place) for name, place in (related or {}).items()}
         self._predictor = Predictor.open(self._project, afresh(pointed_at(self._recipe, places)))
         self._explaining: dict[int, Predictor] = {}
@@ -117,14 +119,21 @@ def load(
     *,
     trusted: Iterable[type | str] = (),
     related: Mapping[str, PathLike] | None = None,
-) -> Model:
-    """The saved model of a project folder. It warns of what has changed since it was saved.
+) -> Any:
+    """A project's saved `Model`, or its `Forecast`. It warns of what has changed since.
 
     `trusted` lists the foreign types that it may hold, as classes or by their dotted names.
     `related` says where related tables are now, by name.
     """
     with trusting(_listed(trusted)):
-        return Model(project, related)
+        return _opened(Path(project), related)
+
+
+def _opened(folder: Path, related: Mapping[str, PathLike] | None = None) -> Model | Forecast:
+    project = Project(folder.expanduser().absolute())
+    if project.read_recipe().goal.forecasts and forecast_path(project).exists():
+        return Forecast(project.folder)
+    return Model(folder, related)
 
 
 def _listed(trusted: Any) -> list[type | str]:
@@ -142,7 +151,7 @@ def run(
     refit: bool = False,
     estimators: Mapping[str, Any] | None = None,
     trusted: Iterable[type | str] = (),
-) -> Model:
+) -> Any:
     """Race, evaluate and save, as `workbench run` does, from a table, a recipe or a project.
 
     A DataFrame is kept in the project, as Parquet. `settings` changes dotted keys of the
@@ -173,7 +182,7 @@ def run(
             source = keep_frame(FrameSource(source), folder, changes)
         project, recipe = recipe_to_run(address_of(source), folder, changes)
         with trusting(given.fitted_types(Context(recipe).problem) if estimators else ()):
-            return Model(run_project(project, recipe, refit=refit).project.folder)
+            return _opened(run_project(project, recipe, refit=refit).project.folder)
 
 
 def _project_of(source: PathLike) -> Path:

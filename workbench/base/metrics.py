@@ -233,17 +233,25 @@ METRICS = {metric.name: metric for metric in (
            "Of the positive rows, the share that are found.", _of_counts(1, 0), True),
     Metric("profit", "profit", Task.CLASSIFICATION, True,
            "Money per row, from the payoff of each outcome.", None, True, (-np.inf, np.inf)),
+    Metric("mase", "MASE", Task.FORECASTING, False,
+           "Average error over that of repeating last season; every series counts alike.",
+           bounds=_POSITIVE),
     Metric("silhouette", "silhouette", Task.CLUSTERING, True,
            "How far apart the segments are: near 1 distinct, near 0 blurred.", bounds=(-1, 1)),
 )}
 # fmt: on
 
 
+def metrics_of(task: Task) -> list[Metric]:
+    own = [each for each in METRICS.values() if each.task == task]
+    return own + [METRICS[name] for name in ("mae", "rmse", "mape") if task.looks_ahead]
+
+
 def metric_for(
     name: str, task: Task, power: float | None = None, quantile: float | None = None
 ) -> Metric:
     """`power` is for `tweedie` and `quantile` for `pinball`, and no other metric takes them."""
-    suited = [each.name for each in METRICS.values() if each.task == task]
+    suited = [each.name for each in metrics_of(task)]
     if name not in METRICS:
         raise WorkbenchError(f"There is no metric `{name}`. {nearest(name, suited)}")
     if name not in suited:

@@ -23,7 +23,7 @@ R = TypeVar("R", bound=Result)
 
 SUFFIX = ".workbench"
 STAGED = ".recipe.toml"
-FOLDERS = ("data", "model", "runs", "results", "jobs", "ledger")
+FOLDERS = ("data", "model", "runs", "results", "jobs", "ledger", "forecast")
 
 
 @dataclass(frozen=True)

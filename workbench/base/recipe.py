@@ -33,6 +33,7 @@ LATER_KEYS = ("goal.unavailable", "validation.block", *MONEY_AND_RISK, *THE_PAST
 
 Parameter = bool | int | float | str | list[int]
 Holds = Literal["probability", "percent", "logit", "score", "label"]
+Frequency = Literal["minute", "hour", "day", "weekday", "week", "month", "quarter", "year"]
 AUDIT_STEPS = ("filter_rows", "drop_duplicates")
 
 
@@ -136,6 +137,11 @@ class Goal(Setting):
         return self.task is None or self.task.supervised
 
     @property
+    def forecasts(self) -> bool:
+        """It does with a horizon or series, unless another task is chosen."""
+        return self.task.looks_ahead if self.task else bool(self.horizon or self.series)
+
+    @property
     def is_amount(self) -> bool:
         """Whether it has an exposure, or a metric that only a count or an amount takes."""
         return bool(self.exposure) or self.metric in ("poisson", "gamma", "tweedie", "pinball")
@@ -149,6 +155,12 @@ class Goal(Setting):
     @classmethod
     def _in_order(cls, names: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(sorted(set(names)))
+
+    @model_validator(mode="after")
+    def _horizon_of_a_forecast(self) -> Self:
+        if (self.horizon or self.series) and not self.forecasts:
+            raise ValueError(f"A horizon and series are for forecasting, and not for {self.task}.")
+        return self
 
     @model_validator(mode="after")
     def _answered_once(self) -> Self:
@@ -205,6 +217,15 @@ class Clustering(Setting):
     names: dict[str, str] = {}
 
 
+class Forecast(Setting):
+    """How rows become series. What is left at None is worked out from them."""
+
+    frequency: Frequency | None = None
+    season: int | None = Field(None, ge=1, le=10_000)  # in periods; 1 for none
+    repeats: Literal["sum", "mean", "last"] | None = None  # of several rows for one period
+    gaps: Literal["unknown", "zero"] = "unknown"  # a period with no row
+
+
 class Audit(Setting):
     """Predictions made elsewhere, which are scored in place of a race.
 
@@ -244,6 +265,7 @@ class Recipe(Setting):
     models: Models = Field(default_factory=Models)
     tuning: Tuning | None = None
     clustering: Clustering = Field(default_factory=Clustering)
+    forecast: Forecast = Field(default_factory=Forecast)
     dismissed: tuple[str, ...] = ()
     by_group: Several[str] = ()  # the columns whose groups the report compares
     # Unset, it is left out of every dump, and so of every digest.

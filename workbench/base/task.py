@@ -9,11 +9,14 @@ class Task(StrEnum):
     CLASSIFICATION = "classification"
     REGRESSION = "regression"
     CLUSTERING = "clustering"
+    FORECASTING = "forecasting"
 
     @property
     def line(self) -> str:
         if not self.supervised:
             return "sort rows into segments, with no target"
+        if self.looks_ahead:
+            return "predict the next periods of each series"
         return "predict a label" if self.has_classes else "predict a number"
 
     @property
@@ -29,7 +32,14 @@ class Task(StrEnum):
     def predicts_number(self) -> bool:
         return self is Task.REGRESSION
 
+    @property
+    def looks_ahead(self) -> bool:
+        """Whether it continues series in time, and does not predict rows that are given."""
+        return self is Task.FORECASTING
+
     def default_metric(self, classes: int) -> str:
+        if self.looks_ahead:
+            return "mase"
         if self.has_classes:
             return "roc_auc" if classes == 2 else "log_loss"
         return "rmse" if self.supervised else "silhouette"
@@ -47,4 +57,4 @@ class Task(StrEnum):
         return ["prediction", *(f"proba_{label}" for label in classes)]
 
 
-SUPERVISED = tuple(task for task in Task if task.supervised)
+SUPERVISED = tuple(task for task in Task if task.supervised and not task.looks_ahead)  # of rows

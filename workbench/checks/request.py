@@ -9,6 +9,7 @@ from workbench.base.errors import WorkbenchError, nearest, require_columns
 from workbench.base.recipe import Recipe
 from workbench.checks.audit.catalog import AUDIT_CHECKS
 from workbench.checks.catalog import checks
+from workbench.checks.forecasts import FORECAST_CHECKS
 from workbench.checks.inspect import inspect
 from workbench.checks.results import Inspection
 from workbench.training.context import Context
@@ -20,7 +21,8 @@ def check_source(
 ) -> tuple[Inspection, Recipe]:
     """What the checks find, on a project's run of this recipe too, and the recipe they saw."""
     recipe = context.recipe
-    known = [each.id for each in AUDIT_CHECKS] if recipe.audit else list(checks())
+    own = AUDIT_CHECKS if recipe.audit else FORECAST_CHECKS if recipe.goal.forecasts else None
+    known = [each.id for each in own or checks().values()]
     for name in dismiss:
         if name.partition(":")[0] not in known:
             raise WorkbenchError(f"There is no check `{name}`. {nearest(name, known)}")

@@ -14,7 +14,7 @@ from workbench.base.recipe import Recipe
 from workbench.base.values import Result
 from workbench.training.analysis import PROBLEM, Analysis, analysis
 from workbench.training.context import Context
-from workbench.training.run import Run
+from workbench.training.run import PANEL_NEEDS, Run
 
 FORESTS = ("random_forest", "extra_trees", "tree")
 LEAKS = (
@@ -42,6 +42,11 @@ def inspections_for(
     if recipe.audit:
         ready = recipe.goal.target and recipe.audit.predictions
         return [(AUDIT_CHECKS, {"version": audit_id(recipe)})] if ready else []
+    if recipe.goal.forecasts:
+        asked: list[dict[str, Any]] = [{}]
+        if project and run and run.done and run.task.looks_ahead:
+            asked.append({"run": run.id, "version": [ledger.models_scored(project)]})
+        return list(zip((SERIES_CHECKS, BACKTEST_CHECKS), asked, strict=False))
     test = Path(recipe.data.test or "")
     version = [test.stat().st_mtime_ns] if test.is_file() else []
     version += [crc32(each.value.encode()) for each in plugins.declared("checks")]
@@ -110,3 +115,17 @@ def AUDIT_CHECKS(context: Context, *, version: str) -> Inspection:
     from workbench.checks.audit.catalog import inspect_audit
 
     return inspect_audit(context)
+
+
+@analysis("series-checks", "Checking the series", (*PROBLEM, *PANEL_NEEDS))
+def SERIES_CHECKS(context: Context) -> Inspection:
+    from workbench.checks.forecasts import inspect_forecast
+
+    return inspect_forecast(context, None)
+
+
+@analysis("backtest-checks", "Checking the backtests", ("models",))
+def BACKTEST_CHECKS(context: Context, *, run: str, version: Sequence[int] = ()) -> Inspection:
+    from workbench.checks.forecasts import inspect_forecast
+
+    return inspect_forecast(context, run)

@@ -14,9 +14,9 @@ from workbench.cli.options import (
     column_names,
     data_flag,
     gate_flags,
+    goal_flags,
     json_flag,
     loaded,
-    money_flags,
     reading_flags,
     refresh_flag,
     with_answers,
@@ -35,7 +35,7 @@ from workbench.cli.output import exit_on, findings_json, print_inspection, print
 @click.option("--time", help="The column that validation moves forward along.")
 @gate_flags
 @availability_flags
-@money_flags
+@goal_flags
 @data_flag
 @refresh_flag
 @reading_flags
@@ -50,7 +50,7 @@ def command(
     fail_on: Severity | None,
     data: str | None,
     refresh: bool,
-    money: dict[str, Any],
+    more_goal: dict[str, Any],
     reading: dict[str, Any],
     as_json: bool,
     **goal: str | None,
@@ -63,7 +63,7 @@ def command(
     from workbench.checks.results import standing
     from workbench.opening import context_of
 
-    changes: dict[str, Any] = {f"goal.{key}": value for key, value in goal.items()} | money
+    changes: dict[str, Any] = {f"goal.{key}": value for key, value in goal.items()} | more_goal
     changes["data.test"] = test and str(test.absolute())
     changes |= {f"data.{key}": value for key, value in reading.items()}
     context = loaded(context_of(file, changes, data, refresh))

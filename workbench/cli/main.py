@@ -13,7 +13,7 @@ from workbench.base.text import safe
 
 COMMANDS = (
     *("profile", "compare", "rank", "check", "run", "formula"),
-    *("predict", "export", "serve", "drift", "retrain", "audit", "lesson"),
+    *("predict", "forecast", "export", "serve", "drift", "retrain", "audit", "lesson"),
 )
 
 # Opens the terminal app. `__main__` supplies it as the click context's `obj`, with the keywords

@@ -90,7 +90,13 @@ _READING = {
         "--sample", type=click.IntRange(0), metavar="ROWS", help="Hold so many; stream the rest."
     ),
 }
-_MONEY = {
+_GOAL = {
+    "series": click.option(
+        "--series", multiple=True, metavar="COLUMNS", help="Forecast each of these, as A,B."
+    ),
+    "horizon": click.option(
+        "--horizon", type=int, help="Forecast so many periods of --time ahead."
+    ),
     "weight": click.option("--weight", help="A column of row weights, for fitting and scoring."),
     "exposure": click.option("--exposure", help="The prediction is a rate times this column."),
     "monotone": click.option(
@@ -146,19 +152,20 @@ def gate_flags(command: Callable[..., Any]) -> Callable[..., Any]:
     return click.option("--dismiss", multiple=True, help=dismisses)(command)
 
 
-def money_flags(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add the flags for weights, exposure and constraints. The command gets them as `money`."""
+def goal_flags(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the flags for money, risk and forecasts. The command gets them as `more_goal`."""
 
     @functools.wraps(command)
-    def with_money(**arguments: Any) -> Any:
-        given = {name: arguments.pop(name) for name in _MONEY}
+    def with_goal(**arguments: Any) -> Any:
+        given = {name: arguments.pop(name) for name in _GOAL}
         given["monotone"] = _directions(given["monotone"]) or None
-        money = {f"goal.{key}": value for key, value in given.items() if value is not None}
-        return command(money=money, **arguments)
+        given["series"] = column_names(given["series"]) or None
+        keys = {f"goal.{key}": value for key, value in given.items() if value is not None}
+        return command(more_goal=keys, **arguments)
 
-    for flag in reversed(_MONEY.values()):
-        flag(with_money)
-    return with_money
+    for flag in reversed(_GOAL.values()):
+        flag(with_goal)
+    return with_goal
 
 
 def _directions(flags: Iterable[str]) -> dict[str, str]:

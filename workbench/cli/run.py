@@ -15,8 +15,8 @@ from workbench.cli.options import (
     availability_flags,
     column_names,
     data_flag,
+    goal_flags,
     json_flag,
-    money_flags,
     reading_flags,
     refresh_flag,
     related_flag,
@@ -53,7 +53,7 @@ RECIPE_KEYS = {
 @click.option("--refit", is_flag=True, help="Train a project's recorded model again.")
 @click.option("--out", type=PATH, metavar="PROJECT", help="The project folder to write.")
 @availability_flags
-@money_flags
+@goal_flags
 @data_flag
 @refresh_flag
 @related_flag
@@ -71,7 +71,7 @@ def command(
     data: str | None,
     refresh: bool,
     related: dict[str, str],
-    money: dict[str, Any],
+    more_goal: dict[str, Any],
     reading: dict[str, Any],
     as_json: bool,
     **keys: Any,
@@ -87,7 +87,9 @@ def command(
     changes = {RECIPE_KEYS[name]: value for name, value in keys.items() if value is not None}
     if models:
         changes["models.names"] = column_names([models])
-    project, recipe = recipe_to_run(source, out, changes | money, data, reading, refresh, related)
+    project, recipe = recipe_to_run(
+        source, out, changes | more_goal, data, reading, refresh, related
+    )
     recipe = with_answers(recipe, available, unavailable)
     if dropped := column_names(drop, [name for name in drop if ": " in name]):
         step = {"op": "drop_columns", "columns": dropped}

@@ -190,6 +190,8 @@ def read_card(path: Path) -> Card:
 def load_card(project: Project) -> Card:
     if card := find_card(project):
         return card
+    if (project.folder / "forecast").is_dir():
+        raise WorkbenchError(f"{project.folder} is a forecast. Use `workbench forecast PROJECT`.")
     raise WorkbenchError(
         f"{project.folder} has no saved model yet. Press Enter in the Deploy stage, "
         "or use `workbench run PROJECT`."

@@ -108,11 +108,14 @@ def answer(sql: str, rows: pd.DataFrame, events: pa.Table, **settings: Any) -> p
 
 
 def preceding(
-    values: np.ndarray, start: np.ndarray, end: np.ndarray, hows: Sequence[tuple[How, int]]
+    values: np.ndarray,
+    start: np.ndarray,
+    end: np.ndarray,
+    hows: Sequence[tuple[How, int | None]],
 ) -> np.ndarray:
     """Summaries of the last so many of values[start[i]:end[i]], a row for each of `hows`.
 
-    Values are in order, and those with one `start` are a series.
+    Values are in order, and those with one `start` are a series. A count of None takes them all.
     """
     events = pd.DataFrame({"series": start, "at": np.arange(len(values)), "value": values})
     summaries = (Summary(str(k), how, "value", count) for k, (how, count) in enumerate(hows))

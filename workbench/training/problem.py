@@ -173,6 +173,9 @@ def build_problem(table: Table, recipe: Recipe, format: int = FORMAT) -> Problem
     """With an earlier `format` it is the problem as a run of that format had it."""
     from workbench.estimators.steps.population import before_split  # slow to import
 
+    if recipe.goal.forecasts:  # whose rows are explored, and put through steps, as a regression's
+        plain = dict.fromkeys(["goal.series", "goal.horizon", "goal.metric"])
+        recipe = recipe.edit(plain | {"goal.task": Task.REGRESSION})
     context = step_context(table, recipe, format)
     goal, task = recipe.goal, context.task
     if table.sample:

@@ -25,6 +25,7 @@ RACE_NEEDS = (
     *("models.names", "models.budget", "models.params", "models.class_weight"),
     *("tuning", "clustering.k", "clustering.scale"),
 )
+PANEL_NEEDS = ("goal.series", "goal.horizon", "goal.available", "forecast")
 UNCONSTRAINED = "_unconstrained"
 EVERY_ROW = "lightgbm_all"  # after a race on a sample, it learns from the whole table
 Status = Literal["waiting", "running", "done", "failed", "stopped", "skipped"]
@@ -174,6 +175,8 @@ def installed_versions() -> dict[str, str]:
 
 
 def race_needs(recipe: Recipe) -> tuple[str, ...]:
+    if recipe.goal.forecasts:
+        return (*RACE_NEEDS, *PANEL_NEEDS)
     return (*RACE_NEEDS, "goal.payoff") if recipe.goal.metric == "profit" else RACE_NEEDS
 
 
@@ -226,6 +229,10 @@ def load_runs(project: Project) -> tuple[list[Run], list[str]]:
 
 @analysis("race", "Racing models", race_needs)
 def RACE(context: Context) -> Raced:
+    if context.recipe.goal.forecasts:
+        from workbench.training.forecast.race import race_forecasts
+
+        return race_forecasts(context)
     from workbench.training.race import race
 
     return race(context)

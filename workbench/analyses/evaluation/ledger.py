@@ -10,7 +10,16 @@ from workbench.training.run import Run
 
 # The keys of the goal that change what is fitted.
 _GOAL_KEYS = ("target", "positive", "transform", "group", "time")
-_LATER_KEYS = ("unavailable", "weight", "exposure", "monotone", "power", "quantile")
+_LATER_KEYS = (
+    "unavailable",
+    "weight",
+    "exposure",
+    "monotone",
+    "power",
+    "quantile",
+    "series",
+    "horizon",
+)
 
 
 def _entry(project: Project, run: Run, model: str) -> Path:
@@ -24,6 +33,7 @@ def _entry(project: Project, run: Run, model: str) -> Path:
         [each.model_dump(mode="json", include={"candidate", "iterations"}) for each in members],
     ]
     fitted += filter(None, map(recipe.get("goal", {}).get, _LATER_KEYS))
+    fitted += filter(None, [recipe.get("forecast")])
     return project.folder / "ledger" / f"{digest(fitted)}.txt"
 
 

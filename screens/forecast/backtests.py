@@ -1,0 +1,174 @@
+"""How a forecast did in its backtests: step by step, and series by series."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from screens.actions import action
+from screens.background import Waiting
+from screens.dialogs.choose import Choose, Option
+from screens.style import GOOD, QUIET, WARNING, line, styled
+from screens.view import View
+from screens.widgets.cells import Cell, Column
+from screens.widgets.plot import Plot
+from screens.widgets.prose import Prose
+from screens.widgets.rows import Rows
+from workbench.analyses.evaluation import ledger
+from workbench.analyses.forecast.results import AHEAD, BACKTESTS, Backtests, Part
+from workbench.base.chart import Chart
+from workbench.base.errors import WorkbenchError
+from workbench.base.metrics import METRICS
+from workbench.base.text import count, number, percent, score
+
+if TYPE_CHECKING:
+    from screens.workspace import Workspace
+
+
+class RacedView(View):
+    @property
+    def model(self) -> str:
+        return self.run.chosen(self.store.recipe)
+
+    @property
+    def stale(self) -> Text | None:
+        is_fresh = self.store.is_fresh(self.run)
+        return None if is_fresh else line(("Stale.", WARNING), " Race again under Models.")
+
+
+def _show_parts(rows: Rows, title: str, found: Backtests, parts: Sequence[Part]) -> None:
+    columns = [
+        Column(title),
+        Column(METRICS[found.metric].label, True, score),
+        Column("Naive", True, score),
+        Column("90% ±", True, lambda reach: number(reach, 3), optional=True),
+        Column("Inside", True, lambda share: percent(round(share, 2)), optional=True),
+    ]
+    cells: list[list[Cell]] = [
+        [
+            each.name,
+            *(v if v == v else None for v in (each.score, each.naive, each.reach, each.cover)),
+        ]
+        for each in parts
+    ]
+    rows.show(columns, cells, [each.name for each in parts])
+
+
+class BacktestView(RacedView):
+    TITLE = "Scores"
+    HELP = """Forecasts from earlier origins against what then happened, for each step ahead. Naive
+    is what repeating last season scores. "90% ±" is how far the interval reaches on average, and
+    Inside the share of values that it held, with each origin's intervals taken from the others.
+
+    The holdout is the last horizon. Look at it once, when you have chosen: every model that is
+    scored on it is counted."""
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.summary, self.rows = Prose(), Rows(classes="ruled")
+        self.on_holdout = False
+
+    def compose(self) -> ComposeResult:
+        yield from (self.summary, self.rows)
+
+    def show(self) -> None:
+        run, model = self.run, self.model
+        self.on_holdout &= ledger.is_revealed(self.store.project, run, model)
+        found = self.need(BACKTESTS, run=run.id, model=model, holdout=self.on_holdout)
+        where = (
+            "on the holdout" if self.on_holdout else f"from {count(len(found.origins), 'origin')}"
+        )
+        self.heading, own = f"{model}, {where}", found.scores.get(found.metric)
+        verdict = found.verdict(self.store.recipe.goal) if self.on_holdout else None
+        others = (
+            f"{METRICS[n].label} {score(e.value)}"
+            for n, e in found.scores.items()
+            if n != found.metric
+        )
+        scored = ledger.models_scored(self.store.project)
+        self.summary.show(
+            self.stale,
+            f"{METRICS[found.metric].label} {score(own.value)} ({own.span}); naive has "
+            f"{score(found.baseline[found.metric])}."
+            if own
+            else None,
+            styled(", ".join(others), QUIET),
+            styled(f"Goal {verdict}.", GOOD if verdict == "met" else WARNING) if verdict else None,
+            styled(f"{scored} models have been scored on it.", WARNING)
+            if self.on_holdout and scored > 1
+            else None,
+        )
+        self.aside = (
+            f"{percent(found.coverage.value)} inside"
+            if found.coverage and found.coverage.value >= 0
+            else ""
+        )
+        _show_parts(self.rows, "Step", found, found.steps)
+
+    @action("h", "reveal the holdout, or go back to the backtests", footer="holdout")
+    def reveal(self) -> None:
+        run, model, project = self.run, self.model, self.store.project
+        if not run.holdout_rows:
+            raise WorkbenchError("This run has no holdout.")
+
+        def turn(yes: bool = True) -> None:
+            if yes:
+                ledger.record(project, run, model)
+                self.on_holdout = not self.on_holdout
+
+        if ledger.is_revealed(project, run, model):
+            return turn()
+        options = [Option(True, f"Score {model} on it"), Option(False, "Not yet")]
+        note = "It is an honest test only once. Undo cannot hide it again."
+        return self.shell.open(Choose("Reveal the holdout?", options, turn, note=note))
+
+
+def _opened(*arguments: Any) -> Any:
+    from workbench.analyses.forecast.backtests import open_raced  # slow to import
+
+    return open_raced(*arguments)
+
+
+def _chart(*arguments: Any) -> Chart:
+    from workbench.analyses.forecast.backtests import series_chart
+
+    return series_chart(*arguments)
+
+
+class SeriesView(RacedView):
+    TITLE = "Series"
+    WATCHES = (*View.WATCHES, "jobs")
+    HELP = """The series, the worst against seasonal naive first. The plot has the history of the
+    one under the cursor, its backtests, and its forecast with the 90% interval.
+
+    A series that is far worse than naive has often changed: it opened, closed or was redefined."""
+
+    DEFAULT_CSS = "SeriesView Rows { height: 6; }"
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.note, self.rows, self.plot = Prose(), Rows(), Plot()
+        self.is_whole = False
+
+    def compose(self) -> ComposeResult:
+        yield from (self.note, self.rows, self.plot)
+
+    def show(self) -> None:
+        run, model, store = self.run, self.model, self.store
+        found = self.need(BACKTESTS, run=run.id, model=model, holdout=False)
+        _show_parts(self.rows, "Worst first", found, found.series)
+        self.heading, self.aside, ahead = f"{model}, by series", "", None
+        try:
+            ahead = self.need(AHEAD, run=run.id, model=model)
+        except Waiting:
+            self.aside = "forecasting…" * (not store.slot(AHEAD, run=run.id, model=model).error)
+        self.note.show(
+            self.stale, line((ahead.why_not, QUIET)) if ahead and ahead.why_not else None
+        )
+        raced = self.derive(_opened, store.project, store.table, store.recipe, run.id)
+        self.plot.show(self.derive(_chart, raced, model, self.rows.key, ahead, self.is_whole))
+
+    @action("a", "plot all the history, or only the recent", footer="all history")
+    def toggle_whole(self) -> None:
+        self.is_whole = not self.is_whole

@@ -1,0 +1,241 @@
+"""What to forecast and how far, what is known ahead, and how rows become periods."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, get_args
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from screens.actions import action
+from screens.background import Waiting
+from screens.dialogs.choose import ChooseMany, Option
+from screens.goal.form import GoalView
+from screens.settings import SettingsView
+from screens.style import ACCENT, ERROR, GOOD, QUIET, WARNING, line, styled
+from screens.view import Part, View
+from screens.widgets.form import Field
+from screens.widgets.prose import Prose
+from screens.widgets.rows import Rows
+from workbench.base.errors import WorkbenchError
+from workbench.base.metrics import METRICS, metrics_of
+from workbench.base.recipe import Frequency
+from workbench.base.task import Task
+from workbench.base.text import count, number
+from workbench.training.analysis import PROBLEM
+from workbench.training.forecast.panel import Panel, build_panel
+from workbench.training.run import PANEL_NEEDS
+
+if TYPE_CHECKING:
+    from screens.workspace import Workspace
+
+
+def panel_in(part: Part) -> Panel:
+    """The current recipe's series. May raise `Waiting`."""
+    table, recipe = part.store.table, part.store.recipe
+    key = (table, recipe.fingerprint([*PROBLEM, *PANEL_NEEDS]))
+    return part.workspace.derived.get(build_panel, (table, recipe), key)
+
+
+def _panel_or_why(part: Part) -> tuple[Panel | None, list[Text]]:
+    try:
+        panel = panel_in(part)
+    except Waiting:
+        return None, [styled("Counting…", QUIET)]
+    except WorkbenchError as error:
+        return None, [line(("✗ ", ERROR), str(error))]
+    noun = panel.calendar.noun
+    seasons = " and ".join(map(str, panel.seasons))
+    said = (
+        f"{count(len(panel.values), 'series', 'series')}, {panel.calendar.words} from "
+        f"{panel.label(0)} to "
+        f"{panel.label(panel.periods - 1)}, "
+        + (f"repeating every {seasons} {noun}s." if seasons else "with no season.")
+    )
+    return panel, [styled(said), *(styled(note, QUIET) for note in panel.notes)]
+
+
+class ForecastGoalView(GoalView):
+    COVERS = ("target, time, series, horizon, metric",)
+    HELP = """A forecast continues each series for so many periods: the horizon. The series columns
+    tell one shop, city or product from another; without any, there is one series.
+
+    The length of a period and of a season are worked out from the times, and can be changed under
+    Periods. MASE is the error over that of repeating last season, so that series of any size count
+    alike."""
+
+    def show(self) -> None:
+        self._panel, said = _panel_or_why(self)
+        SettingsView.show(self)
+        self.verdict.show(*said[:3])
+
+    def fields(self) -> list[Field]:
+        goal = self.store.recipe.goal
+        metric = METRICS.get(goal.metric or "", METRICS["mase"])
+        metrics = [
+            Option(each.name, each.label, hint=each.line) for each in metrics_of(Task.FORECASTING)
+        ]
+        noun = self._panel.calendar.noun if self._panel else "period"
+        scored = self.choice_field("Metric", "goal.metric", metrics, metric.line)
+        return [
+            self.text_field(
+                "Question", "goal.question", "What you want to know, in your own words."
+            ),
+            self._target(),
+            self._task_field(),
+            self._column("Time column", "goal.time", "When each value was observed."),
+            self._series(),
+            self.number_field(
+                "Horizon",
+                "goal.horizon",
+                "How many periods to look ahead.",
+                shown=lambda n: count(n, noun),
+            ),
+            replace(scored, value=metric.label, aside="lower is better"),
+            self.number_field(
+                "Success",
+                "goal.success",
+                f"The {metric.label} that would make the forecast worth using.",
+                shown=lambda value: f"{metric.label} ≤ {number(value)}",
+            ),
+        ]
+
+    def _series(self) -> Field:
+        goal = self.store.recipe.goal
+        options = [
+            each for each in self._columns("")[:-1] if each.value not in (goal.target, goal.time)
+        ]
+
+        def put(names: list[str] | None = None) -> None:
+            self.put("Series", "goal.series", names)
+
+        def edit() -> None:
+            self.shell.open(
+                ChooseMany("Series", options, put, goal.series, "Space marks a column.")
+            )
+
+        hint = "The columns that tell one series from another, such as the shop and the product."
+        return Field(
+            "Series", ", ".join(goal.series), edit, hint, "" if goal.series else "one", put
+        )
+
+
+class PeriodsView(SettingsView):
+    TITLE = "Periods"
+    COVERS = ("frequency, season, missing and repeated periods", "backtest origins, holdout")
+    HELP = """How rows become one value for each period of each series, and how forecasts are
+    tested. A backtest forecasts from an earlier origin, knowing only what came before it. The
+    holdout is the last horizon, which no backtest reaches."""
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.verdict = Prose(classes="ruled bottom")
+
+    def compose(self) -> ComposeResult:
+        yield from super().compose()
+        yield self.verdict
+
+    def show(self) -> None:
+        self._panel, said = _panel_or_why(self)
+        super().show()
+        self.verdict.show(*said)
+
+    def fields(self) -> list[Field]:
+        panel, holdout = self._panel, self.store.recipe.validation.holdout
+
+        def choice(label: str, key: str, values: tuple[str, ...], hint: str, found: str) -> Field:
+            options: list[Option | str] = [
+                Option(None, f"worked out{': ' * bool(found)}{found}"),
+                *values,
+            ]
+            return self.choice_field(label, f"forecast.{key}", options, hint)
+
+        held = [Option(holdout or None, "the last horizon"), Option(0, "none")]
+        gaps = "Zero, if a period with nothing to record has no row."
+        return [
+            choice(
+                "Period",
+                "frequency",
+                get_args(Frequency),
+                "Rows are gathered into periods of this length.",
+                panel.calendar.noun if panel else "",
+            ),
+            self.number_field(
+                "Season",
+                "forecast.season",
+                "In periods: 7 days, 12 months. 1 for none.",
+                f"worked out: {panel.season}" if panel else "",
+            ),
+            choice(
+                "Several rows",
+                "repeats",
+                ("sum", "mean", "last"),
+                "For one period of one series.",
+                panel.repeats if panel else "",
+            ),
+            self.choice_field("No row", "forecast.gaps", ["unknown", "zero"], gaps),
+            self.number_field(
+                "Origins", "validation.folds", "Of the backtests. A few series get more."
+            ),
+            self.choice_field(
+                "Holdout", "validation.holdout", held, "It is scored only when you ask."
+            ),
+        ]
+
+
+class AheadView(View):
+    TITLE = "Known when"
+    COVERS = ("columns known ahead, future",)
+    HELP = """A planned price or a holiday is known ahead: the models see its value in the period
+    that they forecast, and you give those values when you forecast. The weather or the number of
+    visitors is known only for the past, so the models see it up to the origin.
+
+    A column that never changes within a series needs no answer. Until you answer, only a column's
+    past is used."""
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.ask, self.rows = Prose(), Rows()
+
+    def compose(self) -> ComposeResult:
+        yield from (self.ask, self.rows)
+
+    def show(self) -> None:
+        panel, goal = panel_in(self), self.store.recipe.goal
+        answers = dict.fromkeys(panel.past, line(("? ", WARNING), "only the past, for now"))
+        answers |= dict.fromkeys(answers.keys() & set(goal.unavailable), styled("only the past"))
+        answers |= dict.fromkeys(panel.ahead, styled("✓ ahead", GOOD))
+        answers |= dict.fromkeys(
+            set(panel.static) - set(goal.series), styled("one value for each series", QUIET)
+        )
+        names = sorted(answers)
+        self.ask.show(
+            line(
+                "Is it known for the periods to come? ",
+                ("a", ACCENT),
+                " yes, ",
+                ("x", ACCENT),
+                " no.",
+            )
+            if names
+            else None
+        )
+        self.rows.show(
+            ["Column", "Known"],
+            [(n, answers[n]) for n in names],
+            names,
+            "There are no other columns.",
+        )
+
+    def _answer(self, ahead: bool) -> None:
+        if not isinstance(name := self.rows.key, str):
+            raise WorkbenchError("There is no column here.")
+        changes = self.store.recipe.goal.answered([name] * ahead, [name] * (not ahead))
+        self.store.edit(changes, f"mark {name} as known {'ahead' if ahead else 'for the past'}")
+
+    @action("a", "mark this column as known ahead", footer="ahead")
+    def known(self) -> None:
+        self._answer(True)
+
+    @action("x", "mark this column as known only for the past", footer="only the past")
+    def not_known(self) -> None:
+        self._answer(False)

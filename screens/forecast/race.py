@@ -1,0 +1,92 @@
+"""What the models of a forecast are given, and their race."""
+
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from screens.actions import action
+from screens.forecast.goal import panel_in
+from screens.models.leaderboard import RaceView
+from screens.models.picker import pick_models
+from screens.style import ACCENT, QUIET, STRONG, line, styled
+from screens.view import View
+from screens.widgets.prose import Prose
+from workbench.base.errors import listed
+from workbench.base.task import Task
+from workbench.base.text import count, duration
+from workbench.training.forecast.backtest import backtest_origins, forecast_metric, holdout_origin
+from workbench.training.run import Run
+
+if TYPE_CHECKING:
+    from screens.workspace import Workspace
+
+
+class InputsView(View):
+    TITLE = "Inputs"
+    HELP = """The linear model and the trees learn from every series at once. Each example is a
+    forecast from some origin, so all that they see of a series was known before it. Values are
+    divided by the size of their series, and so a large shop teaches about a small one.
+
+    Steps may filter rows, mark missing values and derive columns. Lags and scales are made here."""
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self.page = Prose(classes="page")
+
+    def compose(self) -> ComposeResult:
+        yield self.page
+
+    def show(self) -> None:
+        panel = panel_in(self)
+        noun, season = panel.calendar.noun, panel.season
+        longer = "".join(f", and {count(each, noun)} back" for each in panel.seasons[1:])
+        seasonal = f"The same {noun} in the last 8 seasons of {season}{longer}, in every series."
+        said = {
+            "Each series, up to the origin": "Its last values, recent means, size and noise.",
+            "The season": seasonal * (season > 1),
+            "Known ahead": listed(panel.ahead, 20) if panel.ahead else "",
+            "Known up to the origin": listed(panel.past, 20) if panel.past else "",
+            "Of each series": listed(panel.static, 20) if panel.static else "",
+        }
+        self.page.show(
+            *(
+                each
+                for title, words in said.items()
+                if words
+                for each in (styled(title, STRONG), words, "")
+            )
+        )
+
+
+class ForecastRaceView(RaceView):
+    HELP = """Every model forecasts from the same earlier origins, knowing only what came before
+    each. ± reaches the farther end of the 95% interval, from how the score varies between origins.
+    The baseline repeats last season.
+
+    The blend is the mean of the middle half of the others' forecasts, weighted by their errors at
+    earlier origins. ● marks the model that Evaluate and Deploy use."""
+
+    def scored_on(self, run: Run) -> str:
+        return f", from {count(run.folds, 'origin')}" if run.task.looks_ahead else ""
+
+    def _plan(self) -> list[str | Text]:
+        if self.racing:
+            return ["", "Preparing the series…"]
+        panel, recipe = panel_in(self), self.store.recipe
+        origins, cut = backtest_origins(panel, recipe), holdout_origin(panel, recipe)
+        first, last = panel.label(origins[0]), panel.label(origins[-1])
+        ahead = count(panel.horizon, panel.calendar.noun)
+        plan = {
+            "Models": ", ".join(recipe.models.names or ["all"]),
+            "Budget": duration(recipe.models.budget),
+            "Scored": f"by {forecast_metric(recipe).label}, {ahead} ahead",
+            "Origins": f"{len(origins)}, from {first} to {last}",
+            "Holdout": f"from {panel.label(cut)}, which no model sees" * (cut < panel.periods),
+        }
+        lines = (line((label.ljust(9), QUIET), said) for label, said in plan.items() if said)
+        return ["", line("Press ", ("Enter", ACCENT), " to race."), "", *lines]
+
+    @action("m", "choose the models", footer="models")
+    def choose_models(self) -> None:
+        self.shell.open(pick_models(self.store, Task.FORECASTING))

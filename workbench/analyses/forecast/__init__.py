@@ -1,0 +1,1 @@
+"""Looking at the backtests of a forecast."""

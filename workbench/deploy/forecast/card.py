@@ -1,0 +1,90 @@
+"""The record of a saved forecast. Its models are fitted anew on the history, so none is stored."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from workbench.base.errors import WorkbenchError
+from workbench.base.project import Project
+from workbench.base.recipe import FORMAT
+from workbench.base.values import Result
+from workbench.deploy.card import REFIT, STAMP, NewerFormatError, Shipped
+from workbench.sources.formats import ColumnFormat
+from workbench.training.analysis import analysis
+from workbench.training.context import Context
+from workbench.training.forecast.calendar import Calendar
+
+
+class ForecastCard(Shipped):
+    """An interval reaches so many times its series' noise: `reaches`, for each step."""
+
+    format: int = FORMAT
+    stamp: str = Field(pattern=STAMP)
+    record: str
+    versions: dict[str, str]
+    digest: str
+    recipe: dict[str, Any]
+    formats: dict[str, ColumnFormat]
+    calendar: Calendar
+    seasons: list[int]
+    repeats: str
+    ahead: list[str]  # the columns that are known ahead
+    weights: dict[str, float]
+    whole: bool
+    reaches: list[float]
+
+    def history_path(self, project: Project) -> Path:
+        return forecast_path(project).with_name(f"{self.stamp}.parquet")
+
+
+class Forecasted(Result):
+    """A file of forecasts in brief. `first` holds its first rows, under `header`."""
+
+    is_record = True
+
+    run: str
+    model: str
+    out: str
+    rows: int
+    series: int
+    header: list[str]
+    first: list[list[str]]
+    notes: list[str]
+
+
+def forecast_path(project: Project) -> Path:
+    return project.folder / "forecast" / "manifest.json"
+
+
+def find_forecast(project: Project) -> ForecastCard | None:
+    if not (path := forecast_path(project)).exists():
+        return None
+    try:
+        if (plain := json.loads(path.read_bytes()))["format"] <= FORMAT:
+            return ForecastCard.model_validate(plain)
+    except (ValueError, RecursionError, KeyError, TypeError):
+        raise WorkbenchError(f"{path} is damaged. It was left as it is; {REFIT}") from None
+    raise NewerFormatError(f"{path} has format {plain['format']}. Upgrade Workbench to open it.")
+
+
+def load_forecast(project: Project) -> ForecastCard:
+    if card := find_forecast(project):
+        return card
+    raise WorkbenchError(
+        f"{project.folder} has no saved forecast. `workbench run` makes one, with --time and "
+        "--horizon."
+    )
+
+
+@analysis("forecast", "Forecasting", ())
+def FORECAST(
+    context: Context, *, run: str, model: str, out: str, history: str | None, future: str | None
+) -> Forecasted:
+    from workbench.deploy.forecast.forecaster import Forecaster, save_forecast
+
+    save_forecast(context, run, model)
+    forecaster = Forecaster.open(context.home, context.recipe, context.progress)
+    newer, plans = (Path(each) if each else None for each in (history, future))
+    return forecaster.write(Path(out), newer, plans)

@@ -1,0 +1,1 @@
+"""Forecasting: rows as series, the models that continue them, and their backtests."""
