@@ -90,10 +90,16 @@ def first_model(table: Path, folder: Path) -> float:
     return seconds
 
 
+def _new(parent: Path) -> Path:
+    return Path(tempfile.mkdtemp(dir=parent))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--race", type=Path, help="a table on which to time the first model")
+    parser.add_argument("--rows", type=int, default=1_000_000, help="raced on; 0 for none")
+    parser.add_argument(
+        "--race", type=Path, help="a table on which to time Goal and the first model"
+    )
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         folder = Path(scratch)
@@ -104,9 +110,13 @@ def main() -> None:
             f"First frame: {1000 * ours:.0f} ms, bare {1000 * bare:.0f} ms, ratio {ours / bare:.2f}"
         )
         if options.race:
+            opening = [*WORKBENCH, options.race.resolve()]
+            waits = [first_frame(opening, "Latency allowed", _new(folder)) for _ in range(9)]
+            print(f"Goal: {1000 * np.median(waits):.0f} ms, ratio {np.median(waits) / bare:.2f}")
             waits = [first_model(options.race, folder / str(turn)) for turn in range(5)]
             print(f"First model: median {np.median(waits):.1f} s, slowest {max(waits):.1f} s")
-        during_a_race(write_table(folder / "table.csv", options.rows, 20))
+        if options.rows:
+            during_a_race(write_table(folder / "table.csv", options.rows, 20))
 
 
 if __name__ == "__main__":

@@ -1,9 +1,10 @@
 """The registry of actions. Keys, the footer, help and the palette are four views of it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from textual.events import Key
 
@@ -31,6 +32,11 @@ class Action:
     label: str
     footer: str = ""
     when: str = ""
+    owner: str = ""  # its class, in short
+
+    @property
+    def id(self) -> str:
+        return f"{self.owner}.{self.name}"
 
     @property
     def key_names(self) -> list[str]:
@@ -46,6 +52,9 @@ class Bound:
         getattr(self.owner, self.action.name)()
 
 
+ACTIONS: dict[str, Action] = {}  # by id, of every class that has been imported
+
+
 def action(keys: str, label: str, footer: str = "", when: str = "") -> Callable[[Method], Method]:
     """Make a method an action. `keys` are separated by spaces; with none it is palette-only.
 
@@ -53,7 +62,12 @@ def action(keys: str, label: str, footer: str = "", when: str = "") -> Callable[
     """
 
     def mark(method: Method) -> Method:
-        vars(method)["action"] = Action(method.__name__, tuple(keys.split()), label, footer, when)
+        kind = re.sub("(?<=.)View$", "", method.__qualname__.split(".")[-2]).replace(
+            "Workbench", ""
+        )
+        owner = re.sub("(?<=[a-z])(?=[A-Z])", "_", kind).lower()
+        made = Action(method.__name__, tuple(keys.split()), label, footer, when, owner)
+        vars(method)["action"] = ACTIONS[made.id] = made
         return method
 
     return mark
@@ -70,16 +84,25 @@ def actions_of(kind: type) -> list[Action]:
     return list(found.values())
 
 
-def available(owners: list[Any]) -> list[Bound]:
-    """What these owners can do now. Of two actions on one key, the earlier owner's wins."""
+def available(owners: list[Any], own_keys: Mapping[str, tuple[str, ...]]) -> list[Bound]:
+    """What these owners can do now. Of two actions on one key, the one that the user gave it wins,
+    and else the earlier owner's.
+    """
+    possible = [
+        (each, owner, own_keys.get(each.id, own_keys.get(each.name)))
+        for owner in owners
+        for each in actions_of(cast(type, type(owner)))
+        if not each.when or getattr(owner, each.when)
+    ]
+    claimed = {key for *_, keys in possible for key in keys or ()}
     bound, taken = [], set[str]()
-    for owner in owners:
-        kind: type = type(owner)
-        for each in actions_of(kind):
-            shadowed = each.keys and taken.issuperset(each.keys)
-            if not shadowed and (not each.when or getattr(owner, each.when)):
-                bound.append(Bound(each, owner))
-                taken.update(each.keys)
+    for each, owner, keys in possible:
+        if own_keys:
+            kept = tuple(key for key in each.keys if key not in claimed)
+            each = replace(each, keys=kept if keys is None else keys)
+        if not (each.keys and taken.issuperset(each.keys)):
+            bound.append(Bound(each, owner))
+            taken.update(each.keys)
     return bound
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.events import Key
+from textual.events import Key, MouseEvent
 from textual.widget import Widget
 
 from screens.actions import action
@@ -78,11 +78,18 @@ class WorkbenchApp(Shell, inherit_bindings=False):
             return [*with_children(workspace.view), *parts, self]
         return [self] if self.opening else [*with_children(self._start), self]
 
+    def point(self, event: MouseEvent) -> None:
+        if self.workspace:
+            self.workspace.finish_importing()
+        super().point(event)
+
     def status(self) -> tuple[Text, Text] | None:
         return self.workspace.status() if self.workspace else None
 
     def _act(self, event: Key) -> None:
         key = self.last_key
+        if self.workspace and key not in ("up", "down", "j", "k", "q", "ctrl+q"):
+            self.workspace.finish_importing()
         if self.opening and not self.dialogs and key not in ("q", "ctrl+q"):
             if key in ("escape", "ctrl+c"):
                 self.opening.abandon()
@@ -206,7 +213,10 @@ class WorkbenchApp(Shell, inherit_bindings=False):
 
     @action(": ctrl+p", "list every action", footer="commands")
     def palette(self) -> None:
-        here = [Option(b, b.action.label, " ".join(b.action.key_names)) for b in self.actions()]
+        here = [
+            Option(b, b.action.label, " ".join(b.action.key_names), f"In keys.toml: {b.action.id}")
+            for b in self.actions()
+        ]
         elsewhere = self.workspace.navigation.elsewhere() if self.workspace else []
         self.open(Choose("Commands", [*here, *elsewhere], self.afterwards.append))
 
@@ -216,7 +226,7 @@ class WorkbenchApp(Shell, inherit_bindings=False):
         about = view.help_text if view else Start.HELP
         self.open(Message(view.TITLE if view else "Workbench", *help_page(about, self.actions())))
 
-    @action("ctrl+o", "open another table or project")
+    @action("ctrl+o", "open another table, project or SQL database")
     def browse(self) -> None:
         self.open(PickFile("Open a table or project", self.open_project, projects=True))
 
@@ -268,7 +278,7 @@ class WorkbenchApp(Shell, inherit_bindings=False):
 def run_app(**arguments: Any) -> None:
     sys.setswitchinterval(0.002)  # a busy thread must hand the interpreter back quickly
     app = WorkbenchApp(**arguments)
-    app.run(mouse=False)  # which leaves the terminal's own text selection working
+    app.run(mouse=app.keymap.mouse)
     sys.stdout.flush()
     if snapshots := sys.modules.get("workbench.sources.snapshot"):
         snapshots.discard_fetched()

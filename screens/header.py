@@ -13,6 +13,7 @@ from workbench.base.text import number, score
 from workbench.store import Store
 
 if TYPE_CHECKING:
+    from screens.view import View
     from screens.workspace import Workspace
 
 
@@ -28,6 +29,14 @@ def stage_tabs(workspace: "Workspace", width: int) -> Text:
     tabs.rstrip()
     badges = Text(" ").join(filter(None, (overlay.badge() for overlay in workspace.overlays)))
     return spread(tabs, badges, width)
+
+
+def click_stage(workspace: "Workspace", x: int, y: int, height: int) -> None:
+    for position, stage in enumerate(workspace.stages.values(), 1):
+        x -= len(f"[{position} {stage.title}] ")
+        if x < 0 and y == 0:
+            workspace.go(stage.name)
+            return
 
 
 def project_line(store: Store, width: int) -> Text:
@@ -64,12 +73,22 @@ def _headline(metric: Metric, value: float, margin: float) -> Text:
     return line((f"{metric.label} ", QUIET), score(value), (within, QUIET))
 
 
-def view_list(workspace: "Workspace", width: int, height: int) -> list[Text]:
+def _listed(workspace: "Workspace", height: int) -> list[type["View"]]:
+    """From the first that there is room for."""
     views, current = workspace.stage.listed(workspace.store), type(workspace.view)
-    first = max(views.index(current) - height + 1, 0) if current in views else 0
+    return views[max(views.index(current) - height + 1, 0) if current in views else 0 :]
+
+
+def click_view(workspace: "Workspace", x: int, y: int, height: int) -> None:
+    for view in _listed(workspace, height)[y : y + 1] if y >= 0 else ():
+        workspace.go_to(view)
+
+
+def view_list(workspace: "Workspace", width: int, height: int) -> list[Text]:
+    current = type(workspace.view)
     return [
         styled(fitted(Text(f"▸{view.TITLE}"), width), CURSOR)
         if view is current
         else Text(f" {view.TITLE}")
-        for view in views[first:]
+        for view in _listed(workspace, height)
     ]

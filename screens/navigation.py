@@ -40,8 +40,14 @@ class Navigation:
 
     @action("1 2 3 4 5 6", "go to a stage")
     def numbered_stage(self) -> None:
-        key, names = self.workspace.shell.last_key, list(self.workspace.stages)
-        if (position := int(key) if key.isdecimal() else 1) > len(names):
+        shell, names = self.workspace.shell, list(self.workspace.stages)
+        keys = next(
+            (b.action.keys for b in shell.actions() if b.action.name == "numbered_stage"), ()
+        )
+        keys = keys if set(keys) - set("123456") else tuple("123456")
+        if (position := keys.index(shell.last_key) + 1 if shell.last_key in keys else 1) > len(
+            names
+        ):
             raise WorkbenchError(f"An audit has {len(names)} stages. Evaluate is the third.")
         self.workspace.go(names[position - 1])
 

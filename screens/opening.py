@@ -35,7 +35,6 @@ class Opening:
         self.store = in_thread(lambda: self._open(launcher()), then)
 
     def _open(self, launcher: "JobLauncher") -> "Store":
-        launcher.warm_up()
         from workbench.opening import open_store
 
         path = self.path
@@ -44,6 +43,9 @@ class Opening:
         assert path is not None
         store = open_store(path, launcher, self.options, self.audit)
         import_module("screens.workspace")
+        if self.lesson or not store.is_new or store.recipe.audit or store.recipe.goal.forecasts:
+            import_module("screens.stages").import_everything()
+        import_module("screens.goal")
         return store
 
     def abandon(self) -> None:

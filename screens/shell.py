@@ -11,6 +11,7 @@ from rich.text import Text
 from textual import events
 from textual.app import App, ComposeResult
 from textual.containers import Container
+from textual.errors import NoWidget
 from textual.filter import LineFilter
 from textual.widget import Widget
 
@@ -18,8 +19,9 @@ from screens.actions import Bound, available, key_name
 from screens.ascii import Ascii
 from screens.dialogs.dialog import Dialog
 from screens.footer import footer_line
+from screens.keymap import Keymap
 from screens.style import ERROR, line, spread
-from screens.widgets.lines import Drawn
+from screens.widgets.lines import Drawn, Lines
 from screens.widgets.prose import Prose
 from workbench.base.errors import NO_MEMORY, WorkbenchError
 from workbench.base.files import write_text
@@ -42,6 +44,7 @@ class Shell(App[None], inherit_bindings=False):
         super().__init__(ansi_color=True)
         self.theme, self.animation_level = "ansi-dark", "none"
         self.ascii, self.strict = Ascii(ascii_only), strict
+        self.keymap = Keymap.load()
         self.dialogs: list[Dialog] = []
         self.pending: list[Awaitable[Any]] = []  # mounts to finish before the next key
         self.afterwards: list[Callable[[], None]] = []  # and what to do once they have
@@ -69,6 +72,8 @@ class Shell(App[None], inherit_bindings=False):
 
     def on_mount(self) -> None:
         self._event_loop = asyncio.get_running_loop()
+        if self.keymap.fault:
+            self.say(self.keymap.fault, error=True)
         self.wake()
 
     def on_resize(self) -> None:
@@ -81,7 +86,7 @@ class Shell(App[None], inherit_bindings=False):
         return with_children(self.dialogs[-1]) if self.dialogs else self.page_owners()
 
     def actions(self) -> list[Bound]:
-        return available(self.owners())
+        return available(self.owners(), self.keymap.keys)
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key):
@@ -90,8 +95,22 @@ class Shell(App[None], inherit_bindings=False):
             for character in next(iter(event.text.splitlines()), ""):
                 self.attempt(partial(self._captured, events.Key(character, character)))
             await self._settle()
-        else:
+        elif isinstance(event, events.MouseDown | events.MouseScrollDown | events.MouseScrollUp):
+            self._said = None
+            self.attempt(partial(self.point, event))
+            await self._settle()
+        elif not isinstance(event, events.MouseEvent):
             await super().on_event(event)
+
+    def point(self, event: events.MouseEvent) -> None:
+        """A click or a turn of the wheel, for the widget under it, unless a dialog is open."""
+        with contextlib.suppress(NoWidget):
+            widget = self.screen.get_widget_at(event.screen_x, event.screen_y)[0]
+            if isinstance(widget, Lines) and (not self.dialogs or widget in self.owners()):
+                if isinstance(event, events.MouseDown):
+                    widget.click_at(*(event.screen_offset - widget.content_region.offset))
+                else:
+                    widget.wheel(1 if isinstance(event, events.MouseScrollDown) else -1)
 
     async def _press(self, event: events.Key) -> None:
         self.last_key, self._said = key_name(event), None

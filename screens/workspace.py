@@ -1,5 +1,6 @@
 """An open project: the current view, kept in step with the store."""
 
+from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,12 +12,13 @@ from textual.containers import Horizontal, Vertical
 from textual.widget import Widget
 
 from screens import header
-from screens.background import Derived, Waiting
+from screens.actions import ACTIONS
+from screens.background import Derived, Waiting, in_thread
 from screens.findings import Findings
 from screens.lessons import Guide
 from screens.navigation import Navigation
 from screens.place import Place
-from screens.stages import AUDIT_STAGES, FORECAST_STAGES, STAGES, Stage
+from screens.stages import AUDIT_STAGES, FORECAST_STAGES, STAGES, Stage, import_everything
 from screens.style import ACCENT, QUIET, STRONG, WARNING, bar, line, styled
 from screens.view import Overlay, View
 from screens.widgets.lines import Drawn
@@ -36,6 +38,8 @@ if TYPE_CHECKING:
 
 V = TypeVar("V", bound=View)
 POLL_SECONDS = 0.1
+# The other stages are imported so long after the first view is ready, or at the latest after this.
+DRAWING_SECONDS, IMPORT_SECONDS = 0.08, 0.5
 
 
 class Workspace(Widget, inherit_bindings=False):
@@ -44,14 +48,17 @@ class Workspace(Widget, inherit_bindings=False):
         self.store, self.lesson = store, lesson
         self.place = Place.load(store.project)
         self.derived = Derived(self.shell.wake)
+        self.importing: Future[None] | None = None  # the other stages, once Goal is on screen
         self.awaited: Job | None = None  # the job that the view is waiting for
         self.zoomed = False
         self._views: dict[type[View], View] = {}
         self._shown: set[View] = set()
         self._problem: tuple[Problem, Problem] | None = None
         self._titles = (Text(), Text())
-        self._top = Drawn(self._draw_top, "top")
-        self._list = Drawn(partial(header.view_list, self), "views")
+        self._top = Drawn(self._draw_top, "top", partial(header.click_stage, self))
+        self._list = Drawn(
+            partial(header.view_list, self), "views", partial(header.click_view, self)
+        )
         self._list.border_title = "tab"
         self._notice = Prose(classes="notice")
         self._frame = Vertical(self._notice, classes="frame")
@@ -83,6 +90,22 @@ class Workspace(Widget, inherit_bindings=False):
         for each in EVERYTHING:
             self.store.subscribe([each], partial(self._changed, each))
         self.go(self.place.stage)
+        self.set_timer(IMPORT_SECONDS, self._import_the_rest)
+
+    def _import_the_rest(self) -> Future[None]:
+        shell = self.shell
+        shell.launcher.warm_up()  # no sooner, or it would take the processor from the first screen
+
+        def imported() -> None:
+            if fault := shell.keymap.unknown(ACTIONS):
+                shell.afterwards.append(partial(shell.say, fault, True))
+            shell.wake()
+
+        self.importing = self.importing or in_thread(import_everything, imported)
+        return self.importing
+
+    def finish_importing(self) -> None:
+        self._import_the_rest().result()
 
     def _draw_top(self, width: int, height: int) -> list[Text]:
         return [header.stage_tabs(self, width), header.project_line(self.store, width)]
@@ -116,6 +139,8 @@ class Workspace(Widget, inherit_bindings=False):
         return self._view(kind)
 
     def problem(self) -> Problem:
+        if self.store.is_new and not (self.importing and self.importing.done()):
+            raise Waiting("Working…", keep=True)
         table, recipe = self.store.table, self.store.recipe
         key = (table, recipe.fingerprint([*PROBLEM, "goal.payoff"]))
         built = self.derived.get(build_problem, (table, recipe), key)
@@ -162,6 +187,8 @@ class Workspace(Widget, inherit_bindings=False):
             self._keep_table_current()
             view.show()
             self._shown.add(view)
+            if not self.importing:
+                self.set_timer(DRAWING_SECONDS, self._import_the_rest)
         except WorkbenchError as error:
             keep = isinstance(error, Waiting) and error.keep and view in self._shown
             notice, aside = ("", "working…") if keep else (str(error), "")

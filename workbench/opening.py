@@ -227,7 +227,7 @@ def open_store(
     recipe = with_rows(read_as(recipe, reading), may_query=False)
     project.require_table(recipe)
     table = load_table(recipe, project, at_once=True)
-    asked, recipe = recipe, with_reading(recipe, table)
+    asked, recipe, is_new = recipe, with_reading(recipe, table), not project.exists
     if audit and not recipe.audit:
         target, predictions = suggest_roles(table)
         recipe = recipe.edit({"goal.target": target, "audit.predictions": predictions} | WHOLE)
@@ -250,6 +250,7 @@ def open_store(
             project.save_recipe(recipe)
         store = Store(project, saved, table, lock, launcher)
         store.apply(recipe, f"open {path.name}")
+        store.is_new, store.suggested = is_new, None if asked.goal.target else recipe.goal.target
     except BaseException:
         lock.release()
         raise

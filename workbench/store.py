@@ -67,6 +67,8 @@ class Store:
         self.runs, self.faults = load_runs(project)
         self.jobs = {job.request.key: job for job in running_jobs(project)}
         self.scheduler: str | None = None
+        self.is_new = False  # the project was made by this opening
+        self.suggested: str | None = None  # the target, if Workbench chose it
         self._lock = lock
         self._launcher = launcher
         self._results: dict[str, Result | None] = {}

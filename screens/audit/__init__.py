@@ -15,8 +15,7 @@ from screens.evaluate.slices import SlicesView
 from workbench.analyses.evaluation.audit.results import SUMMARY
 from workbench.store import Store
 
-__all__ = ["EVALUATE_VIEWS", "GOAL_VIEWS", "ReportView", "is_read"]
-
+REPORT_VIEWS = [ReportView]
 GOAL_VIEWS = [PredictionColumnsView, ScoringView]
 EVALUATE_VIEWS = [
     *(ScoresView, PredictionsView, ResidualsView),
@@ -25,5 +24,5 @@ EVALUATE_VIEWS = [
 ]
 
 
-def is_read(store: Store) -> bool:
+def done(store: Store) -> bool:
     return store.slot(SUMMARY).value is not None

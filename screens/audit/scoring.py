@@ -2,7 +2,7 @@
 
 from screens.audit.form import AuditForm
 from screens.dialogs.choose import Choose, Option
-from screens.evaluate.payoff import PayoffDialog
+from screens.dialogs.payoff import PayoffDialog
 from screens.goal.form import PARAMETERS
 from screens.widgets.form import Field
 from workbench.base.errors import WorkbenchError

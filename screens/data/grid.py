@@ -51,6 +51,13 @@ class Grid(Lines):
         self.column = max(min(self.column + columns, self.frame.shape[1] - 1), 0)
         self.redraw()
 
+    def wheel(self, lines: int) -> None:
+        self.move(lines * self.has_cursor, 0)
+
+    def click_at(self, x: int, y: int) -> None:
+        if self.has_cursor and y > 0:
+            self.move(self._top + y - 1 - self.row, 0)
+
     def draw(self, width: int, height: int) -> list[Text]:
         if not self.frame.shape[1]:
             return []

@@ -19,14 +19,14 @@ if TYPE_CHECKING:
     from screens.workspace import Workspace
 
 SHADES = ((0.7, "█"), (0.5, "▓"), (0.3, "▒"), (0.1, "░"))
-NARROW, WIDE = 3, 6  # cells across: a shade alone, or with its figure
+NARROW, WIDE = 4, 6  # cells across: one decimal, or two with a shade
 
 
 class CorrelationsView(MeasuredPairs):
     TITLE = "Correlations"
-    HELP = f"""Every pair of columns. The numbers along the top are those of the rows. A darker cell
-    is a stronger link, a minus sign a negative one, and a blank one has no value. Pairs lists the
-    same values in order, which suits wide tables.
+    HELP = f"""Every pair of columns. The numbers along the top are those of the rows. A dot is a
+    link of under 0.05, and a blank has no value. Where there is room, a darker shade marks a
+    stronger link. Pairs lists the same values in order, which suits wide tables.
 
     {ABOUT_MEASURES}"""
     DEFAULT_CSS = "CorrelationsView Prose { max-height: 6; }"
@@ -59,7 +59,6 @@ class CorrelationsView(MeasuredPairs):
         value = strength(found.matrix[self.row][self.column])
         names = f"  {found.columns[self.row]} × {found.columns[self.column]}"
         self.about.show(line((value, STRONG), names), *footnotes(found.notes))
-        self.aside = "from " + "  ".join(f"{shade} {low}" for low, shade in reversed(SHADES))
         self.map.redraw()
 
     def _draw(self, width: int, height: int) -> list[Text]:
@@ -85,20 +84,22 @@ class CorrelationsView(MeasuredPairs):
         return lines
 
     def _cell(self, value: float, row: int, column: int, width: int) -> Text:
-        figure = "" if math.isnan(value) else strength(value).replace("0.", ".").replace(".00", "")
-        figure = figure or "0" * (not math.isnan(value))
-        if (row, column) == (self.row, self.column):
-            short = (
-                figure if len(figure) <= width else f"{round(value, 1) + 0:g}".replace("0.", ".")
-            )
-            return Text((f"{figure} " if width == WIDE else short[:width]).rjust(width), CURSOR)
-        if row == column or math.isnan(value):
-            return Text(("╲" * (row == column) + " " * (width == WIDE)).rjust(width), QUIET)
-        shade = next((shade for low, shade in SHADES if abs(value) >= low), "")
-        colour = QUIET if not shade else ACCENT if value > 0 else WARNING
-        if width == WIDE:
-            return Text(f"{figure:>5}{shade or ' '}", colour)
-        return Text(("-" * (value < 0) + shade * 2 if shade else "·").rjust(width), colour)
+        """A space always stands before the figure, so that a minus sign is plainly its own."""
+        is_wide, size = width == WIDE, abs(value)
+        shade = next((shade for low, shade in SHADES if size >= low), "")
+        figure = (
+            f"{value:.{1 + is_wide}f}".replace("0.", ".").replace("1.00", "1").replace("1.0", "1")
+        )
+        figure = (
+            "╲" if row == column else "" if math.isnan(value) else "·" if size < 0.05 else figure
+        )
+        colour = QUIET if row == column or not shade else ACCENT if value > 0 else WARNING
+        style = CURSOR if (row, column) == (self.row, self.column) else colour
+        end = (shade if row != column and shade else " ") * is_wide
+        return Text(
+            f"{figure}{end}".rjust(width),
+            f"{style} {STRONG}" if size >= 0.5 and row != column else style,
+        )
 
     def _move(self, rows: int, columns: int) -> None:
         if self.found is None:

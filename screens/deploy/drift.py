@@ -58,7 +58,7 @@ class DriftView(NewerFileView):
             [name, each.psi, each.ks, each.reliance, styled("drifted" * each.drifted, WARNING)]
             for name, each in zip(names, shifts, strict=True)
         ]
-        measures = [Column(name, True, THREE_DECIMALS) for name in ("PSI", "KS")]
+        measures = [Column(name, True, THREE_DECIMALS, name == "KS") for name in ("PSI", "KS")]
         self.rows.show(["Column", *measures, Column("Reliance", True, "{:.0%}".format), ""], rows)
         figure = None if self.rows.index is None else shifts[self.rows.index].figure
         self.plot.show(figure, "Only the columns that moved most are drawn.")

@@ -74,7 +74,7 @@ class CoefficientsView(ClassByClass):
             rows.append(["(intercept)", None, None, None, equation.intercept])
             columns = [
                 *(Column("Term"), Column(optional=True)),
-                *(Column(title, True, aligned(1)) for title in ("An SD", "±")),
+                *(Column(title, True, aligned(1), title == "±") for title in ("An SD", "±")),
                 Column("A unit", True, lambda value: number(value, 3)),
             ]
             self.rows.show(columns, rows, empty="The model has no terms.")

@@ -117,7 +117,7 @@ class ImportanceView(ModelView):
         turned = self._listed is None or self._listed.measure != ranking.measure
         keys = [tuple(each.columns) for each in weights]
         self.rows.show(
-            [*columns, *(Column(end, True, written) for end in ("from", "to"))], rows, keys
+            [*columns, *(Column(end, True, written, True) for end in ("from", "to"))], rows, keys
         )
         if turned:
             self.rows.first_row()

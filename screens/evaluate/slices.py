@@ -72,7 +72,7 @@ class SlicesView(ModelView):
             for each in found.slices
         ]
         empty = "No slice with enough rows does worse than the rest."
-        self.rows.show(["Slice", Column("Rows", True), *figures], rows, empty=empty)
+        self.rows.show(["Slice", Column("Rows", True, optional=True), *figures], rows, empty=empty)
         self.detail.display = self.rows.index is not None
         if self.rows.index is not None:
             self.detail.show(*self._about(found, found.slices[self.rows.index]))
@@ -90,4 +90,5 @@ class SlicesView(ModelView):
             what, written = (f"Share of {classes[1]}", percent) if classes else ("Mean", number)
             means = f"{what}: actual {written(weak.actual)}, predicted {written(weak.predicted)}."
         luck = "" if weak.sure else "  could be luck"
-        return [line((weak.rule, STRONG), (luck, QUIET)), worse, means]
+        rows = f"{count(weak.rows, 'row')}. "
+        return [line((weak.rule, STRONG), (luck, QUIET)), rows + worse, means]

@@ -7,8 +7,8 @@ from rich.text import Text
 
 from screens.actions import action
 from screens.dialogs.ask import Ask, parse_number
+from screens.dialogs.payoff import PayoffDialog
 from screens.evaluate.base import ModelView, last_subject
-from screens.evaluate.payoff import PayoffDialog
 from screens.style import ACCENT, GOOD, QUIET, STRONG, WARNING, line, styled
 from screens.widgets.cells import Cell, Column
 from screens.widgets.plot import Plot

@@ -1,14 +1,13 @@
 """The list of findings, each with its evidence, its reason and its fix."""
 
-from typing import TYPE_CHECKING
-
 from rich.text import Text
 from textual.app import ComposeResult
 
 from screens.actions import action
 from screens.audit.predictions import pick_training_file
 from screens.dialogs.dialog import Dialog
-from screens.style import ACCENT, ERROR, QUIET, STRONG, WARNING, line, styled
+from screens.findings.overlay import Findings, mark
+from screens.style import ACCENT, ERROR, QUIET, STRONG, line, styled
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
@@ -17,15 +16,7 @@ from workbench.base.findings import Finding, Fix
 from workbench.base.recipe import Recipe
 from workbench.base.text import count, number
 
-if TYPE_CHECKING:
-    from screens.findings.overlay import Findings
-
-MARKS = {"error": ("✗", ERROR), "warning": ("!", WARNING), "info": ("i", QUIET)}
 SEVERITY_WORDS = {"error": "error", "warning": "warning", "info": "note"}
-
-
-def mark(finding: Finding) -> Text:
-    return styled("?", WARNING) if finding.question else styled(*MARKS[finding.severity])
 
 
 def still_fits(finding: Finding, fix: Fix, recipe: Recipe) -> bool:

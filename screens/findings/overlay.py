@@ -7,7 +7,6 @@ from rich.text import Text
 
 from screens.actions import action
 from screens.dialogs.files import PickFile
-from screens.findings.listing import FindingList, mark
 from screens.style import ACCENT, ERROR, QUIET, WARNING, line, styled
 from screens.view import Overlay, View
 from workbench.base.findings import SEVERITIES, Finding, Stage
@@ -20,6 +19,11 @@ if TYPE_CHECKING:
     from screens.workspace import Workspace
 
 PAUSE_SECONDS = 0.3  # a run of quick edits starts one job, not one for each
+MARKS = {"error": ("✗", ERROR), "warning": ("!", WARNING), "info": ("i", QUIET)}
+
+
+def mark(finding: Finding) -> Text:
+    return styled("?", WARNING) if finding.question else styled(*MARKS[finding.severity])
 
 
 class Findings(Overlay):
@@ -180,4 +184,6 @@ class Findings(Overlay):
 
     @action("!", "list what the checks found", footer="findings")
     def list_findings(self) -> None:
+        from screens.findings.listing import FindingList  # whose plots are slow to import
+
         self.shell.open(FindingList(self))

@@ -6,12 +6,9 @@ from screens.forecast.backtests import BacktestView, SeriesView
 from screens.forecast.goal import AheadView, ForecastGoalView, PeriodsView
 from screens.forecast.race import ForecastRaceView, InputsView
 from screens.models.runs import RunsView
-from screens.view import View
 
-VIEWS: dict[str, list[type[View]]] = {
-    "goal": [ForecastGoalView, AheadView, PeriodsView],
-    "features": [InputsView, StepsView],
-    "models": [ForecastRaceView, RunsView],
-    "evaluate": [BacktestView, SeriesView],
-    "deploy": [ForecastView],
-}
+GOAL_VIEWS = [ForecastGoalView, AheadView, PeriodsView]
+FEATURES_VIEWS = [InputsView, StepsView]
+MODELS_VIEWS = [ForecastRaceView, RunsView]
+EVALUATE_VIEWS = [BacktestView, SeriesView]
+DEPLOY_VIEWS = [ForecastView]

@@ -144,11 +144,11 @@ class SeriesView(RacedView):
 
     A series that is far worse than naive has often changed: it opened, closed or was redefined."""
 
-    DEFAULT_CSS = "SeriesView Rows { height: 6; }"
+    DEFAULT_CSS = "SeriesView Rows.fit { max-height: 30%; }"
 
     def __init__(self, workspace: "Workspace") -> None:
         super().__init__(workspace)
-        self.note, self.rows, self.plot = Prose(), Rows(), Plot()
+        self.note, self.rows, self.plot = Prose(), Rows(classes="fit"), Plot()
         self.is_whole = False
 
     def compose(self) -> ComposeResult:

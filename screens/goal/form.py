@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from screens.background import Waiting
 from screens.dialogs.ask import Ask
 from screens.dialogs.choose import Choose, Option
-from screens.evaluate.payoff import PayoffDialog
+from screens.dialogs.payoff import PayoffDialog
 from screens.settings import SettingsView
 from screens.style import ERROR, QUIET, line
 from screens.widgets.form import Field
@@ -195,7 +195,8 @@ class GoalView(SettingsView):
             options = [*columns, DERIVE, none]
             self.shell.open(Choose("Target", options, choose, target))
 
-        aside = "none" if target is None else f"suggested: {why}" * (target == suggested)
+        is_ours = target == suggested == self.store.suggested
+        aside = "none" if target is None else f"suggested: {why}" * is_ours
         return Field(
             "Target", written or target or "", edit, "The column to predict.", aside * (not derived)
         )

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from textual.app import ComposeResult
 
 from screens.actions import action
-from screens.data.compare import CompareView
 from screens.style import ACCENT, ERROR, QUIET, STRONG, line, styled
 from screens.view import Overlay
 from screens.widgets.prose import Prose
@@ -99,6 +98,8 @@ class Guide(Overlay):
             return
         self.arrived = True
         view = self.workspace.go(page.stage, page.view)
+        from screens.data.compare import CompareView  # slow to import, and seldom needed
+
         if isinstance(view, CompareView):
             view.choose(**page.settings)
         else:

@@ -69,7 +69,9 @@ def plain_value(cell: Cell) -> object:
 def column_widths(
     columns: Sequence[Column], rows: Sequence[Sequence[Cell]], room: int
 ) -> list[int]:
-    """A width for each column, 0 for one left out. Long text gives way, and bars take the rest."""
+    """A width for each column, 0 for one left out. The first text names the row, so it gives way
+    only after the optional columns have. Bars take the rest.
+    """
     sample = rows[:: 1 + len(rows) // MEASURED_ROWS]
     bars = [k for k in range(len(columns)) if any(isinstance(row[k], Bar) for row in sample)]
     widths = [
@@ -82,14 +84,14 @@ def column_widths(
     def excess() -> int:
         return sum(width + GAP for width in widths if width) - GAP - room
 
-    def squeeze(floor: int) -> None:
+    def squeeze(texts: list[int], floor: int) -> None:
         while texts and excess() > 0 and widths[k := max(texts, key=widths.__getitem__)] > floor:
             widths[k] -= 1
 
-    squeeze(room // 2)
+    squeeze(texts[1:], room // 2)
     for k in reversed(range(len(columns))):
         if columns[k].optional and excess() > 0:
             widths[k] = 0
-    squeeze(NARROWEST_TEXT)
+    squeeze(texts, NARROWEST_TEXT)
     spare = max(-excess(), 0) // max(len(bars), 1)
     return [min(w + spare, WIDEST_BAR) if w and k in bars else w for k, w in enumerate(widths)]

@@ -32,6 +32,12 @@ class Lines(Widget, inherit_bindings=False):
         """At most `height` lines. Longer ones are cropped."""
         raise NotImplementedError
 
+    def click_at(self, x: int, y: int) -> None:
+        """The mouse chose this cell. Whatever it does, a key does too."""
+
+    def wheel(self, lines: int) -> None:
+        """The wheel turned, by so many lines down."""
+
     def natural_height(self, width: int) -> int:
         """The height it takes where the stylesheet says `auto`."""
         return 1
@@ -76,9 +82,17 @@ class Lines(Widget, inherit_bindings=False):
 class Drawn(Lines):
     """Lines from a function of the width and height."""
 
-    def __init__(self, draw: Callable[[int, int], Sequence[Text]], classes: str = "") -> None:
+    def __init__(
+        self,
+        draw: Callable[[int, int], Sequence[Text]],
+        classes: str = "",
+        click: Callable[[int, int, int], None] = lambda x, y, height: None,
+    ) -> None:
         super().__init__(classes)
-        self._draw = draw
+        self._draw, self._click = draw, click
+
+    def click_at(self, x: int, y: int) -> None:
+        self._click(x, y, self.size.height)
 
     def draw(self, width: int, height: int) -> Sequence[Text]:
         return self._draw(width, height)

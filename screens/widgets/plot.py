@@ -8,7 +8,7 @@ import plotext
 from rich.text import Text
 
 from screens.style import ACCENT, GOOD, QUIET, WARNING, fitted, line, spread, styled
-from screens.widgets.cells import Bar
+from screens.widgets.cells import NARROWEST_BAR, Bar
 from screens.widgets.lines import Lines
 from workbench.base.chart import Bars, Chart, Figure, Series
 from workbench.base.text import number
@@ -45,8 +45,9 @@ def draw_bars(bars: Bars, width: int, height: int) -> list[Text]:
     shown = len(bars.labels) if len(bars.labels) <= room else max(room - 1, 0)
     labels = [styled(label) for label in bars.labels[:shown]]
     values = [number(value, 3) for value in bars.values[:shown]]
-    left = min(max((label.cell_len for label in labels), default=0), width // 2)
     right = max(map(len, values), default=0)
+    longest = max((label.cell_len for label in labels), default=0)
+    left = min(longest, max(width - right - 2 - NARROWEST_BAR, width // 2))
     middle = max(width - left - right - 2, 1)
     finite = [0.0, *filter(math.isfinite, bars.values)]
     lines = [fitted(styled(bars.value_label, QUIET), width, True)] if bars.value_label else []

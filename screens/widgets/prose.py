@@ -49,22 +49,22 @@ class Prose(Lines):
     def overflows(self) -> bool:
         return self.has_class("page") and len(self._wrapped[1]) > self.size.height
 
-    def _scroll(self, lines: int) -> None:
-        self.top += lines
+    def wheel(self, lines: int) -> None:
+        self.top += lines * self.overflows
         self.redraw()
 
     @action("down j", "scroll down", when="overflows")
     def line_down(self) -> None:
-        self._scroll(1)
+        self.wheel(1)
 
     @action("up k", "scroll up", when="overflows")
     def line_up(self) -> None:
-        self._scroll(-1)
+        self.wheel(-1)
 
     @action("pagedown", "scroll a page down", when="overflows")
     def page_down(self) -> None:
-        self._scroll(self.size.height - 1)
+        self.wheel(self.size.height - 1)
 
     @action("pageup", "scroll a page up", when="overflows")
     def page_up(self) -> None:
-        self._scroll(1 - self.size.height)
+        self.wheel(1 - self.size.height)

@@ -43,7 +43,7 @@ class Rows(Lines):
         self.typing = False
         self._empty = ""
         self._shown: Sequence[int] = []
-        self._at = self._top = 0
+        self._at = self._top = self._room = 0
         self._widths: tuple[int, list[int]] = (0, [])
 
     def show(
@@ -125,7 +125,7 @@ class Rows(Lines):
             lines.append(line(" " * gutter, (titles, QUIET)))
         filtering = bool(self.filter or self.typing)
         footed = filtering or len(self._shown) > height - len(lines)
-        room = max(height - len(lines) - footed, 1)
+        room = self._room = max(height - len(lines) - footed, 1)
         self._top = max(min(self._top, self._at, len(self._shown) - room), self._at - room + 1, 0)
         visible = range(self._top, min(self._top + room, len(self._shown)))
         lines += [self._row(at, width) for at in visible]
@@ -167,6 +167,15 @@ class Rows(Lines):
         self.redraw()
         if self.moved:
             self.moved()
+
+    def wheel(self, lines: int) -> None:
+        if self.has_cursor:
+            self.move(lines)
+
+    def click_at(self, x: int, y: int) -> None:
+        at = self._top + y - self._has_header
+        if self.has_cursor and self._top <= at < min(self._top + self._room, len(self._shown)):
+            self.move(at - self._at)
 
     @action("down j", "next row", when="has_cursor")
     def next_row(self) -> None:

@@ -99,6 +99,8 @@ class Driver:
     def _busy(self, jobs):
         app, workspace = self.app, self.app.workspace
         # A thread wakes the app before it stops being busy, so it is asked first.
+        if workspace and not (workspace.importing and workspace.importing.done()):
+            return True
         if workspace and (workspace.derived.busy or (jobs and workspace.store.jobs)):
             return True
         if any(isinstance(each, Reading) for each in app.dialogs):

@@ -16,7 +16,7 @@ class Task(StrEnum):
         if not self.supervised:
             return "sort rows into segments, with no target"
         if self.looks_ahead:
-            return "predict the next periods of each series"
+            return "continue series in time"
         return "predict a label" if self.has_classes else "predict a number"
 
     @property

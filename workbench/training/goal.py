@@ -1,5 +1,6 @@
 """Defaults for the goal, each with its reason, and a verdict on the table's scale."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +22,10 @@ SKEWED = 1.0  # the usual rule of thumb for a highly skewed distribution
 LARGEST_USUAL_COUNT, COUNTS_IN_TOP_HALF = 20, 0.1
 MOSTLY_ZERO = 0.3
 TARGET_NAMES = ("target", "label", "class", "y", "outcome", "response", "churn", "survived")
+TARGET_WORDS = {"target", "label", "outcome", "churn", "churned", "survived", "fraud", "attrition"}
+OUTCOME_WORDS = {"price", "sales", "sold", "revenue", "default", "defaulted", "diagnosis", "died"}
+OUTCOME_WORDS |= {"species", "salary", "wage", "charges", "claims", "spam", "converted", "mpg"}
+MANY_LABELS = 50  # a last column with more is a name or a remark
 POSITIVE_WORDS = ("1", "true", "yes", "y", "t", "positive", "pos")
 WORKING_COPIES = 5  # the peak memory of a run over the table's, with some to spare
 
@@ -33,7 +38,21 @@ def suggest_target(table: Table) -> tuple[str | None, str]:
         for name in usable:
             if name.lower() == wanted:
                 return name, "its name says so"
-    return (usable[-1], "it is the last usable column") if usable else (None, "")
+    if not usable:
+        return None, ""
+    words = {name: set(re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)) for name in usable}
+    words = {name: {word.lower() for word in found} for name, found in words.items()}
+    for telling in (TARGET_WORDS, OUTCOME_WORDS):
+        if named := [name for name in usable if words[name] & telling]:
+            last = usable[-1]
+            # Of several, the plainest: `price`, and not `price per night of the last stay`.
+            best = last if last in named else min(named, key=lambda name: len(words[name]))
+            if telling is TARGET_WORDS or table.kinds[last] != "boolean" or best == last:
+                return best, "its name suggests it"
+    if table.kinds[usable[-1]] == "categorical" and table.frame[usable[-1]].nunique() > MANY_LABELS:
+        fewer = [n for n in usable if table.kinds[n] != "categorical"]
+        return (fewer or usable)[-1], "it is the last likely column"
+    return usable[-1], "it is the last usable column"
 
 
 def suggest_task(table: Table, target: str | None, amount: bool = False) -> tuple[Task, str]:

@@ -20,6 +20,7 @@ from workbench.sources.table import Table
 from workbench.training.context import Context
 from workbench.training.forecast.backtest import (
     Backtest,
+    as_whole_as,
     backtest_origins,
     forecast_metric,
     holdout_origin,
@@ -30,8 +31,6 @@ from workbench.training.forecast.panel import Panel, build_panel
 from workbench.training.forecast.race import from_record, members_in
 from workbench.training.replay import load_predictions
 from workbench.training.run import Run, load_run
-
-PLOTTED_HORIZONS = 3  # of backtests; the history goes a season further back
 
 
 @dataclass(eq=False)
@@ -101,10 +100,9 @@ class Raced:
     def ahead(self, model: str) -> Ahead:
         if lacking := unknown_ahead(self.panel):
             return Ahead(why_not=f"The forecast itself needs {listed(lacking)} for its periods.")
-        reaches = reaches_ahead(self.test.inputs, self.test.reaches(self.predicted(model)))
-        return Ahead(
-            predicted=self._anew(model, self.panel.origins).tolist(), reaches=reaches.tolist()
-        )
+        predicted, usual = self._anew(model, self.panel.origins), self.predicted(model)
+        reaches = reaches_ahead(self.test.inputs, predicted, self.test.reaches(usual))
+        return Ahead(predicted=predicted.tolist(), reaches=reaches.tolist())
 
 
 def open_raced(project: Project, table: Table, recipe: Recipe, run: str) -> Raced:
@@ -130,9 +128,10 @@ def unknown_ahead(panel: Panel, wanted: np.ndarray | None = None) -> dict[str, t
     return lacking
 
 
-def reaches_ahead(inputs: Inputs, reaches: np.ndarray) -> np.ndarray:
+def reaches_ahead(inputs: Inputs, predicted: np.ndarray, reaches: np.ndarray) -> np.ndarray:
     origins = inputs.panel.origins
-    return np.outer(inputs.noise[np.arange(len(origins)), origins - 1], reaches)
+    noise = inputs.noise[np.arange(len(origins)), origins - 1]
+    return as_whole_as(predicted, np.outer(noise, reaches))
 
 
 def _scored(
@@ -181,9 +180,7 @@ def series_chart(raced: Raced, model: str, name: str, ahead: Ahead | None, whole
     tried = np.full(panel.periods, np.nan)
     for row, origin in enumerate(test.origins):
         tried[origin : origin + horizon] = predicted[row, series]
-    start = (
-        0 if whole else max(test.origins[-1] - (PLOTTED_HORIZONS - 1) * horizon - panel.season, 0)
-    )
+    start = 0 if whole else max(test.origins[-1] - max(panel.season, horizon // 2, 6), 0)
     shown = slice(start, panel.periods)
     drawn = [
         Series(

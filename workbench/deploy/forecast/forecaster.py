@@ -130,7 +130,7 @@ class Forecaster:
         inputs, card, origins = Inputs(panel), self.card, panel.origins
         squared = forecast_metric(self.recipe).name == "rmse"
         predicted = from_record(inputs, card.weights, card.whole, squared, origins, self.progress)
-        reaches = reaches_ahead(inputs, np.array(card.reaches))
+        reaches = reaches_ahead(inputs, predicted, np.array(card.reaches))
         lower = finished(inputs, (predicted - reaches)[None], origins[None], False)[0]
         asked = Asked.ahead_of(origins, panel.horizon)
         rows = panel.keys.iloc[asked.series].reset_index(drop=True)

@@ -139,7 +139,7 @@ class Backtest:
         if reaches is None:
             residuals, every = self._residuals(predicted), range(len(self.origins))
             reaches = np.array([_conformal(np.delete(residuals, k, 0)) for k in every])[:, None]
-        return np.asarray(reaches * self._at_origins(self.inputs.noise))
+        return as_whole_as(predicted, reaches * self._at_origins(self.inputs.noise))
 
     def cover(
         self, predicted: np.ndarray, widths: np.ndarray, axis: tuple[int, ...] = (0, 1, 2)
@@ -175,6 +175,11 @@ def finished(inputs: Inputs, predicted: np.ndarray, origins: np.ndarray, whole: 
     ]
     predicted = np.where(lowest[:, :, None] >= 0, np.maximum(predicted, 0), predicted)
     return np.round(predicted) if whole else predicted
+
+
+def as_whole_as(predicted: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    """Forecasts of whole numbers get intervals that end on whole numbers."""
+    return widths if (np.nan_to_num(predicted) % 1).any() else widths.round()
 
 
 def middle_half(members: np.ndarray, weights: np.ndarray) -> np.ndarray:
