@@ -14,6 +14,5 @@ from screens.data.source import SourceView
 
 VIEWS = [
     *(ColumnsView, OverviewView, SourceView, ReadingView, DistributionView, QuantileView),
-    *(MissingView, RowsView, CorrelationsView, PairsView, TargetView, CompareView),
-    RelatedView,
+    *(MissingView, RowsView, CorrelationsView, PairsView, TargetView, RelatedView, CompareView),
 ]

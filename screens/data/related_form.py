@@ -118,7 +118,12 @@ class RelatedDialog(Dialog):
             self._typed("Windows", "windows", "Such as 7 days, 90 days.", "from its rhythm"),
         ]
         return [
-            Field("Add it" if self.position is None else "Save", "", self.save, "Or press s."),
+            Field(
+                "Add it" if self.position is None else "Save",
+                "",
+                self.save,
+                "Enter accepts these settings, and u takes them back.",
+            ),
             self._typed("Name", "name", "It starts the names of its columns.", ""),
             Field(
                 "Key",

@@ -71,7 +71,12 @@ class ImportanceView(ModelView):
             family = self.own_family if self.kind == "own" and self.own_family else "catboost"
             rankings = self.need(BUILT_IN, run=self.run.id, family=family).rankings
             return rankings[self.kind == "loss"], None
-        ranking = self.of_model(PERMUTATION)
+        try:
+            ranking = self.of_model(PERMUTATION)
+        except Waiting:
+            if first := self.store.slot(PERMUTATION, run=self.run.id, model=self.model).partial:
+                return first, "A first look, while more rows are shuffled…"
+            raise
         try:
             return self.of_model(PERMUTATION, probes=True), None
         except Waiting as waiting:

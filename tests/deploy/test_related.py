@@ -218,3 +218,12 @@ def test_tables_of_the_main_database_are_kept_as_snapshots_and_read_again_to_pre
     assert "run 1" in cli("run", "p").stdout
     TABLES["members"].to_csv("new.csv", index=False)
     assert "snapshot stands in for `visits`" in cli("predict", "p", "new.csv").stderr
+
+
+def test_a_label_is_a_likelier_key_than_a_day_that_both_tables_have():
+    both = pd.DataFrame(
+        {"day": np.arange(90) % 30, "airport": [*"ABC"] * 30, "x": np.arange(90) / 7}
+    )
+    both.to_csv("both.csv", index=False)
+    table = read_table(Path("both.csv"))
+    assert proposal(table, None, "x", table)["on"] == {"airport": "airport"}

@@ -6,7 +6,7 @@ from screens.data.boxes import draw_boxes
 from screens.stages import STAGES
 from workbench.analyses.exploring.pair_plot import Box, Boxes
 
-TITLES = [view.TITLE for view in STAGES["data"].views if view.TITLE not in ("Source", "Related")]
+TITLES = [view.TITLE for view in STAGES["data"].views if view.TITLE != "Source"]
 
 
 @pytest.fixture(scope="module")

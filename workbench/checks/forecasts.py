@@ -67,7 +67,7 @@ def repeated_periods(given: ForecastContext) -> Iterator[Finding]:
 def missing_periods(given: ForecastContext) -> Iterator[Finding]:
     panel = given.panel
     known = panel.values[~np.isnan(panel.values)]
-    is_sparse = panel.gaps > COMMON_GAPS * len(known) and 0 < known.min() <= max(
+    is_sparse = panel.rowless > COMMON_GAPS * len(known) and 0 < known.min() <= max(
         np.median(known) / 5, 1
     )
     if is_sparse and given.recipe.forecast.gaps != "zero":
@@ -75,7 +75,7 @@ def missing_periods(given: ForecastContext) -> Iterator[Finding]:
             "missing-periods",
             "warning",
             "goal",
-            f"{count(panel.gaps, panel.calendar.noun)} have no row, and no row is zero. "
+            f"{count(panel.rowless, panel.calendar.noun)} have no row, and no row is zero. "
             "They are taken as unknown.",
             "If a period with nothing to record has no row, the forecasts are too high.",
             fix=Fix(label="Take them as zero", changes={"forecast.gaps": "zero"}),

@@ -8,7 +8,7 @@ import click
 
 from workbench.base.errors import WorkbenchError, require_columns
 from workbench.cli.options import PATH, column_names, data_flag, json_flag
-from workbench.cli.output import print_json, report_progress
+from workbench.cli.output import print_json, report_progress, told_once
 from workbench.cli.predict import open_project
 
 
@@ -53,7 +53,7 @@ def command(
     if names := column_names(by, card.formats):
         require_columns(names, card.formats, "the training file")
         recipe = recipe.edit({"by_group": names})
-    context = Context(recipe, project)
+    context = Context(recipe, project, told_once("Going", "Refitting"))
     written: dict[str, Any] = {"script": None, "report": None}
     written |= {name: str(path) for name, path in wanted.items() if path}
     if model:

@@ -5,7 +5,7 @@ import math
 import shlex
 import sys
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -39,6 +39,18 @@ def say(line: str = "") -> None:
 
 def report_progress(message: str) -> None:
     print(safe(message), file=sys.stderr, flush=True)
+
+
+def told_once(*skipped: str) -> Callable[[float, str, object], None]:
+    """For a `Context`: prints each new message of progress, but those that start like `skipped`."""
+    said: set[str] = set()
+
+    def report(share: float, message: str, partial: object) -> None:
+        if message not in said and not message.startswith(skipped):
+            said.add(message)
+            report_progress(message)
+
+    return report
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -81,7 +81,7 @@ def command(
     Given a project, it resumes without refitting the models that had finished.
     """
     started = time.monotonic()
-    from workbench.cli.output import print_json, report_progress
+    from workbench.cli.output import print_json, told_once
     from workbench.running import recipe_to_run, run_project
 
     changes = {RECIPE_KEYS[name]: value for name, value in keys.items() if value is not None}
@@ -95,14 +95,7 @@ def command(
         step = {"op": "drop_columns", "columns": dropped}
         if step not in recipe.plain().get("steps", []):
             recipe = recipe.edit({"steps": [*recipe.steps, step]})
-    said: set[str] = set()
-
-    def report(share: float, message: str, partial: object) -> None:
-        if message not in said and not message.startswith("Checking"):
-            said.add(message)
-            report_progress(message)
-
-    ran = run_project(project, recipe, refit, scheduler, report, started)
+    ran = run_project(project, recipe, refit, scheduler, told_once("Checking"), started)
     print_json(_plain(ran)) if as_json else _print(ran)
 
 

@@ -28,6 +28,17 @@ MOST_CODES = 12  # a number with more different values is an amount, unless its 
 MOST_SUMMARIES, MOST_CELLS = 200, 100_000_000  # of one table
 LOOKED_AT = 200_000  # rows, for the rhythm and the common levels
 KEPT_LEVELS = 1000  # with more, a saved model does not list a column's spellings
+BARE_NUMBER = 0.1  # as a key's odds: a day or a count is in both tables, and names nothing
+CLOCK_PARTS = (
+    "year",
+    "quarter",
+    "month",
+    "week",
+    "weekday",
+    "day",
+    "hour",
+    "minute",
+)  # of its time
 MERGES_FROM = 10  # events for each main row
 NUMBER = ColumnFormat("numeric")
 
@@ -171,6 +182,8 @@ def _summaries(
             continue
         if name in used or kind in ("id", "empty") or (kind == "text" and is_many):
             continue
+        if query.known and query.dated and name.lower() in CLOCK_PARTS:
+            continue
         last = f"last {name}" if is_many else name
         if kind == "datetime" and query.dated:
             if query.known or not is_many:
@@ -282,7 +295,8 @@ def proposal(main: Table, time: str | None, target: str | None, other: Table) ->
         for theirs in dict.fromkeys([*alike, *unlike[:10]]):
             key = Key(ours, theirs, _match(rows[ours], other.frame[theirs]))
             share = matched_share(rows, other.frame[[theirs]].drop_duplicates(), (key,))
-            named = 1 + 2 * (theirs in alike) + 2 * bool(ID_NAME.search(ours))
+            named = 1.0 + 2 * (theirs in alike) + 2 * bool(ID_NAME.search(ours))
+            named *= 1 if ID_NAME.search(ours) or not is_number else BARE_NUMBER
             best = max(best, (share * named * math.log(1 + rows[ours].nunique()), ours, theirs))
     if not best[0]:
         return {}
@@ -307,7 +321,9 @@ def described(link: Link) -> list[str]:
     said = [f"Joined by {' and '.join(pairs)}."]
     if query.known:
         delay = f", less {span_text(query.delay, query.dated)}" * bool(query.delay)
-        said.append(f"A row sees those whose `{query.known}` is before its `{query.time}`{delay}.")
+        said.append(
+            f"A row sees those whose `{query.known}` is before the row's `{query.time}`{delay}."
+        )
     if windows := sorted({each.window for each in query.summaries if each.window}):
         said.append(
             f"Windows: {', '.join(span_text(w, query.dated) for w in windows)}, and all time."

@@ -45,7 +45,7 @@ def measure_reliance(
         rows=len(search.model.y),
         groups=groups,
         rest=[name for name in search.sources if name not in named],
-        leading=leading,
+        leading=[name for name in leading if name not in past],
         leading_share=search.lost(rest),
         without_leading=rest.score,
     )

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.analyses.evaluation.explanations import PERMUTATION, Curve, Dependence
-from workbench.analyses.evaluation.importance import MOST_FOLDS, each_fold
+from workbench.analyses.evaluation.importance import WIDE, asked_folds, each_fold
 from workbench.analyses.evaluation.rows import input_columns
 from workbench.analyses.exploring.plots import date_ticks
 from workbench.base.chart import Bars, Chart, Figure, Series
@@ -36,8 +36,9 @@ def dependence(context: Context, run: str, model: str, column: str | None = None
     elif len(columns) > FIRST_COLUMNS:
         weights = context.result(PERMUTATION, run=run, model=model).weights
         columns = _by_importance(columns, [name for each in weights for name in each.columns])
-    chosen = columns[:FIRST_COLUMNS] if column is None else [column]
-    folds = range(len(problem.folds))[-MOST_FOLDS:]
+    first = FIRST_COLUMNS // 3 if X.shape[1] > WIDE else FIRST_COLUMNS
+    chosen = columns[:first] if column is None else [column]
+    folds = asked_folds(problem)
     grids = {name: grid_of(X[name]) for name in chosen}
     fitted, rows = replay.fold_models(model), AVERAGED_ROWS // len(folds)
     responses = each_fold(context, partial(_respond, problem, fitted, grids, rows), folds)

@@ -37,9 +37,12 @@ from workbench.training.run import Run
 from workbench.training.scoring import design_of, training_loss
 
 PREDICTIONS = 80_000  # in all, shared out among the folds and columns
+FIRST_PREDICTIONS = 5_000  # for the bars that are shown meanwhile
 FEWEST_ROWS, MOST_ROWS = 100, 3000  # of a fold
 MOST_REPEATS, REPEATED_ROWS = 5, 400
 MOST_FOLDS = 5
+# A prediction costs by its columns, so a table with more gets fewer folds, columns and rows.
+WIDE, WIDE_FOLDS, WIDE_GROUPS = 500, 2, 30
 TWIN_ROWS = 5000
 MOST_GROUPS, SCREENING_PREDICTIONS = 100, 20_000
 
@@ -58,29 +61,42 @@ def permutation(context: Context, run: str, model: str, probes: bool = False) ->
         measured = each_fold(context, shuffle, range(len(problem.folds)))
         return ranking.model_copy(update={"probes": mean_rises(measured, design_of(problem))})
     problem, fitted = replay.problem, replay.fold_models(model)
-    folds = range(len(problem.folds))[-MOST_FOLDS:]
+    folds, is_wide = asked_folds(problem), problem.X.shape[1] > WIDE
     sampled = sample_positions(len(problem.y), TWIN_ROWS, 0)
     frame = _features(fitted[-1], problem.X.iloc[sampled])
     groups = column_groups(fitted[-1].visible(frame))
-    tested = _shortlist(fitted[-1], frame, groups)
-    rows = int(np.clip(PREDICTIONS // (len(folds) * len(tested)), FEWEST_ROWS, MOST_ROWS))
-    shuffle = partial(_shuffle_columns, problem, fitted, groups, tested, rows)
-    return Ranking(
-        kind="permutation",
-        model=model,
-        measure=f"rise in {training_loss(problem).label}",
-        rows=sum(min(rows, len(problem.folds[fold][1])) for fold in folds),
-        folds=len(folds),
-        weights=mean_rises(each_fold(context, shuffle, folds), design_of(problem)),
-        untested=sum(map(len, groups)) - sum(map(len, tested)),
-    )
+    tested = _shortlist(fitted[-1], frame, groups)[: WIDE_GROUPS if is_wide else None]
+    predictions = PREDICTIONS * min(WIDE / problem.X.shape[1], 1) / (1 + is_wide)
+    rows = int(np.clip(predictions // (len(folds) * len(tested)), FEWEST_ROWS, MOST_ROWS))
+
+    def ranked(measured: list[Rises]) -> Ranking:
+        return Ranking(
+            kind="permutation",
+            model=model,
+            measure=f"rise in {training_loss(problem).label}",
+            rows=sum(len(scored) for scored, _ in measured),
+            folds=len(measured),
+            weights=mean_rises(measured, design_of(problem)),
+            untested=sum(map(len, groups)) - sum(map(len, tested)),
+        )
+
+    shuffle = partial(_shuffle_columns, problem, fitted, groups, tested)
+    if (few := FIRST_PREDICTIONS // len(tested)) * 4 < len(problem.scored) and not is_wide:
+        context.progress(0.1, "Shuffling columns", ranked([shuffle(few, folds[-1])]))
+    return ranked(each_fold(context, partial(shuffle, rows), folds))
+
+
+def asked_folds(problem: Problem) -> range:
+    return range(len(problem.folds))[-(WIDE_FOLDS if problem.X.shape[1] > WIDE else MOST_FOLDS) :]
 
 
 def each_fold(context: Context, task: Callable[[int], Any], folds: range) -> list[Any]:
     """`task(fold)` for each fold, on every core. The workers share the task, so it must pickle."""
     with closing(open_pool(task)) as pool:
         tasks = [(fold,) for fold in folds]
-        return run_all(pool, call, tasks, lambda n: context.progress(n / len(tasks), "folds"))
+        return run_all(
+            pool, call, tasks, lambda n: context.progress(n / len(tasks), "Going through the folds")
+        )
 
 
 def column_groups(frame: pd.DataFrame) -> list[Group]:

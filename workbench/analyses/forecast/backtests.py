@@ -198,5 +198,8 @@ def series_chart(raced: Raced, model: str, name: str, ahead: Ahead | None, whole
             edge = middle + side * np.array(ahead.reaches[series])
             edge = np.maximum(edge, 0) if np.nanmin(panel.values[series]) >= 0 else edge
             drawn.append(Series(kind="guide", x=at, y=edge.tolist(), label=label))
-    end = x[-1] if len(drawn) > 2 else x[panel.periods - 1]
-    return Chart(series=drawn, x_ticks=date_ticks(x[start], end) if panel.calendar.is_dated else [])
+    end = len(x) - 1 if len(drawn) > 2 else panel.periods - 1
+    ticks = [(x[at], f"{x[at]:.6g}") for at in (start, (start + end) // 2, end)]
+    return Chart(
+        series=drawn, x_ticks=date_ticks(x[start], x[end]) if panel.calendar.is_dated else ticks
+    )

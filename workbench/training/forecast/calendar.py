@@ -108,6 +108,8 @@ class Calendar(Result):
     @property
     def noun(self) -> str:
         """For one period, as in `14 days`."""
+        if self.unit == "number":
+            return {1 / 12: "month", 1 / 4: "quarter"}.get(self.step, "period")
         unit = "month" if self.unit == "yyyymm" else self.unit
         return next((n for n, each in FREQUENCIES.items() if each == (unit, self.step)), "period")
 
@@ -117,7 +119,7 @@ class Calendar(Result):
             return f"every {self.noun}"
         if self.unit == "second":
             return f"every {count(*span_of(self.step))}" if self.step >= 1 else "sub-second"
-        return f"every {number(self.step)}" + " months" * (self.unit != "number")
+        return f"in steps of {number(self.step)}" + " months" * (self.unit != "number")
 
     @property
     def seasons(self) -> list[int]:

@@ -43,6 +43,7 @@ class Panel:
     repeated: int = 0  # periods of a series with several rows
     repeats: str = "mean"
     gaps: int = 0  # periods with no value, after a series began
+    rowless: int = 0  # and those with no row at all, even if they are taken as zero
     notes: tuple[str, ...] = ()
 
     @property
@@ -67,7 +68,8 @@ class Panel:
         return np.where(self.periods - ends > max(self.horizon, self.season), ends, self.periods)
 
     def label(self, period: int) -> str:
-        return cell_text(self.calendar.times(np.array([self.first + period]))[0])
+        time = self.calendar.times(np.array([self.first + period]))[0]
+        return cell_text(time) if self.calendar.is_dated else f"{time:.12g}"
 
 
 def series_rows(frame: pd.DataFrame, recipe: Recipe, strict: bool = True) -> pd.DataFrame:
@@ -172,8 +174,10 @@ def panel_of(
     values = laid_out(frame["(y)"].to_numpy(), repeats)[:, : shape[1]]
     absent = np.isnan(values) & np.maximum.accumulate(~np.isnan(values), axis=1)
     panel = Panel(keys, calendar, first, values, horizon, repeated=repeated, repeats=repeats)
+    no_row = absent & np.isnan(laid_out(np.zeros(len(frame)), "last")[:, : shape[1]])
+    panel = replace(panel, rowless=int(no_row.sum()))
     if recipe.forecast.gaps == "zero":
-        panel = replace(panel, values=np.where(absent, 0, values))
+        panel, absent = replace(panel, values=np.where(no_row, 0, values)), absent & ~no_row
     seasons = tuple(like[1]) if like else _seasons(panel, recipe.forecast.season)
     panel = replace(panel, seasons=seasons)
     panel = replace(
@@ -266,17 +270,14 @@ def _strongest_cycle(values: np.ndarray) -> int | None:
 
 def _counts(panel: Panel, recipe: Recipe) -> list[str]:
     noun, known = panel.calendar.noun, (~np.isnan(panel.values)).sum(axis=1)
-    taken = (
-        "taken as zero"
-        if recipe.forecast.gaps == "zero"
-        else "filled from earlier ones, and not scored"
-    )
     merged = {"sum": "added up", "mean": "averaged", "last": "the last one taken"}[panel.repeats]
     short = int((known < 2 * max(panel.season, 4)).sum())
     ended = int((panel.origins < panel.periods).sum())
     said = {
         f"The times are gathered by {noun}.": not panel.calendar.regular,
-        f"{count(panel.gaps, f'missing {noun}')}: {taken}.": panel.gaps,
+        f"{count(panel.gaps, f'missing {noun}')}: filled in, and not scored.": panel.gaps,
+        f"{count(panel.rowless, noun)} with no row: taken as zero.": panel.rowless
+        and recipe.forecast.gaps == "zero",
         f"{count(panel.repeated, noun)} with several rows of a series: {merged}.": panel.repeated,
         f"{count(short, 'short or new series', 'short or new series')}, forecast mostly from what "
         "the others do.": short and len(known) > short,

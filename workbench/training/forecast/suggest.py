@@ -10,7 +10,7 @@ from workbench.base.task import Task
 from workbench.sources.table import Table
 from workbench.training.forecast.calendar import Calendar
 
-TIME_NAMES = ("year", "time", "period", "week", "month", "day", "t")
+TIME_NAMES = ("date", "year", "time", "period", "week", "month", "day", "t")
 MOST_KEYS, MOST_TRIED, FEWEST_ROWS = 3, 30, 8
 HORIZONS = {
     "minute": 60,
@@ -48,7 +48,8 @@ def suggest_series(
 def forecast_changes(table: Table, goal: Goal) -> dict[str, Any]:
     """The recipe changes that turn a goal into a forecast, with all that it needs."""
     dates = [name for name, kind in table.kinds.items() if kind == "datetime"]
-    named = [n for wanted in TIME_NAMES for n in table.kinds if n.lower() == wanted]
+    named = [name for name in table.kinds if name.lower() in TIME_NAMES]
+    named.sort(key=lambda name: -table.frame[name].nunique())
     time = goal.time or next((name for name in (*dates, *named) if name != goal.target), None)
     changes: dict[str, Any] = {"goal.task": Task.FORECASTING, "goal.time": time, "goal.horizon": 3}
     if time:
