@@ -44,7 +44,7 @@ def panels(folder: Path) -> dict[str, tuple[pd.DataFrame, int, int, str]]:
     weeks = pd.date_range("1991-02-04", periods=len(fuel), freq="W-MON")
     months = pd.to_datetime(jobs.Month, format="%Y %b")
     kinds = jails.state + " " + jails.gender + " " + jails.legal
-    years = pd.to_datetime(states.year, format="%Y")
+    years = pd.to_datetime(states.year.astype(str), format="%Y")
     return {
         "us_employment": (wide(jobs, months, jobs.Series_ID, "Employed")["2000":], 12, 12, "MS"),
         "aus_accommodation": (wide(rooms, quarters, rooms.State, "Takings"), 4, 8, "QS"),

@@ -125,6 +125,7 @@ def main() -> None:
                 [*WORKBENCH, "predict", "p", "test.parquet", "--out", "p.parquet", *flags], folder
             )
         ours["log loss"] = log_loss(actual, pd.read_parquet(folder / "p.parquet")["proba_1"])
+        print(ours, file=sys.stderr)  # so that hours are not lost to a failure below
         ours["seconds to Goal"] = seconds_to_goal(table, given.memory, folder)
         record = json.loads(max(folder.glob("p/runs/*/manifest.json")).read_text())
         (entry,) = [each for each in record["leaderboard"] if each["stages"]]

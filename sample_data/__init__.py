@@ -20,5 +20,5 @@ SAMPLES = [
     Sample("penguins", "three classes: which species? (Palmer Station)"),
     Sample("shoppers", "clustering: what kinds are there? (generated)"),
     Sample("members", "two tables: who will stay away? (generated)"),
-    Sample("sales", "forecast: what will each shop sell? (generated)"),
+    Sample("sales", "forecast: what will shops sell? (generated)"),
 ]

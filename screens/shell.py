@@ -48,6 +48,7 @@ class Shell(App[None], inherit_bindings=False):
         self.dialogs: list[Dialog] = []
         self.pending: list[Awaitable[Any]] = []  # mounts to finish before the next key
         self.afterwards: list[Callable[[], None]] = []  # and what to do once they have
+        self.stale: dict[Lines, None] | None = None  # during a key, the widgets to draw after it
         self.last_key = ""
         self._said: Text | None = None
         self._woken = False
@@ -114,6 +115,7 @@ class Shell(App[None], inherit_bindings=False):
 
     async def _press(self, event: events.Key) -> None:
         self.last_key, self._said = key_name(event), None
+        self.stale = self.stale or {}
         self.attempt(lambda: self._act(event))
         await self._settle()
 
@@ -151,9 +153,12 @@ class Shell(App[None], inherit_bindings=False):
             while True:
                 while self.pending:
                     await self.pending.pop(0)
-                self._woken = False
+                self._woken, self.stale = False, self.stale or {}
                 for part in (self.page(), *self.dialogs):
                     self.attempt(part.show)
+                stale, self.stale = self.stale or {}, None
+                for widget in stale:
+                    self.attempt(widget.redraw)
                 if self.afterwards and not self.pending:
                     self.attempt(self.afterwards.pop(0))
                 elif not self.pending:

@@ -30,10 +30,11 @@ def line(*parts: object) -> Text:
 
 def fitted(text: Text, width: int, right: bool = False) -> Text:
     """Exactly `width` cells: padded, or cut with an ellipsis."""
-    text = text[: 2 * width + 8]
     if width < 1:
         return Text()
-    text.truncate(width, overflow="ellipsis")
+    if len(text) > 2 * width + 8 or text.cell_len > width:
+        text = text[: 2 * width + 8]
+        text.truncate(width, overflow="ellipsis")
     padding = " " * (width - text.cell_len)
     return Text.assemble(padding, text) if right else Text.assemble(text, padding)
 

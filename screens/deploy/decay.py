@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 class DecayView(NewerFileView):
     TITLE = "Decay"
-    COVERS = ("monitor, score by period, keep or retrain",)
+    COVERS = ("monitor, score by period",)
     HELP = """The saved model's score on a new file, against the expected one, out of fold.
     Both are uncertain, so the interval of their change decides. Rows that the model learnt from are
     left out.

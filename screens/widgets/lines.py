@@ -21,6 +21,7 @@ class Lines(Widget, inherit_bindings=False):
     def __init__(self, classes: str = "") -> None:
         super().__init__(classes=classes)
         self._strips: list[Strip] = []
+        self._rendered: dict[object, Strip] = {}  # the same strips, by what they show
         self._drawn_size = Size()
         self._asked_height = 0
 
@@ -47,7 +48,11 @@ class Lines(Widget, inherit_bindings=False):
         return self._asked_height
 
     def redraw(self) -> None:
+        """During a key it waits for the end, so that many changes cost one drawing."""
         if not self.is_mounted:
+            return
+        if self.shell.stale is not None:
+            self.shell.stale[self] = None
             return
         width, height = self.size
         automatic = self.styles.height is not None and self.styles.height.is_auto
@@ -64,12 +69,16 @@ class Lines(Widget, inherit_bindings=False):
     def _paint(self) -> None:
         width, height = self._drawn_size = self.size
         console, base = self.app.console, self.rich_style
-        self._strips = [
-            Strip(Text.assemble(styled(text)).render(console))
+        lines, before = self.draw(width, height)[:height], self._rendered
+        looks = [(text.plain, text.style, tuple(text.spans), width, base) for text in lines]
+        self._rendered = {
+            look: before.get(look)
+            or Strip(Text.assemble(styled(text)).render(console))
             .adjust_cell_length(width)
             .apply_style(base)
-            for text in self.draw(width, height)[:height]
-        ]
+            for look, text in zip(looks, lines, strict=True)
+        }
+        self._strips = [self._rendered[look] for look in looks]
 
     def render_line(self, y: int) -> Strip:
         if self._drawn_size != self.size:

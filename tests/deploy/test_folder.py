@@ -106,7 +106,7 @@ def test_a_blend_of_every_model(target, generated, make_shipped, new):
     predictor = replace(predictor, estimator=fits["linear"][:-1].with_model(blend))
     export, folder = FolderExport(context, predictor), Path("model").absolute()
     folder.mkdir()
-    export.write(folder)
+    export.write(folder, folder)
     assert_same(answers(new), pd.DataFrame(predictor.answers(*predictor.typed(new))))
     assert {"knn", "svm", "gaussian_process"} == {re.match("`(.*?)`", s)[1] for s in export.kept}
     assert {".txt", ".cbm", ".skops", ".json"} == {p.suffix for p in folder.glob("model/*")}

@@ -53,7 +53,7 @@ def command(
     if names := column_names(by, card.formats):
         require_columns(names, card.formats, "the training file")
         recipe = recipe.edit({"by_group": names})
-    context = Context(recipe, project, told_once("Going", "Refitting"))
+    context = Context(recipe, project, told_once("Going", "Refitting", "Checking for"))
     written: dict[str, Any] = {"script": None, "report": None}
     written |= {name: str(path) for name, path in wanted.items() if path}
     if model:
