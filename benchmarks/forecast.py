@@ -82,8 +82,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--peer-python", required=True)
+    parser.add_argument("--only", help="one panel")
     given, found = parser.parse_args(), {}
     for name, (panel, season, horizon, frequency) in panels(given.folder).items():
+        if given.only not in (None, name):
+            continue
         panel, tried, started = panel.dropna(axis=1), [], time.monotonic()
         for end in (len(panel) - horizon, len(panel) - 2 * horizon):
             actual = panel.iloc[end : end + horizon]

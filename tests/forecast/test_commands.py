@@ -125,3 +125,16 @@ def test_a_saved_forecast_of_format_2_forecasts_what_it_did():
     np.testing.assert_allclose(
         found[["prediction", "upper"]], expected[["prediction", "upper"]], 1e-4
     )
+
+
+@pytest.mark.parametrize("frequency", ["h", "15min", "D"])
+def test_the_written_times_have_one_spelling_across_midnight(cli, frequency):
+    times = pd.date_range(end="2024-03-05", periods=63, freq=frequency)
+    times += times.freq
+    pd.DataFrame({"at": times[:60], "load": [k % 11 + 0.5 for k in range(60)]}).to_csv(
+        "load.csv", index=False
+    )
+    goal = ["--target", "load", "--time", "at", "--horizon", "3", "--models", "seasonal_mean"]
+    assert cli("run", "load.csv", *goal, "--out", "p").exit_code == 0
+    assert cli("forecast", "p", "--out", "next.csv").exit_code == 0
+    assert list(pd.to_datetime(pd.read_csv("next.csv")["at"])) == list(times[60:])

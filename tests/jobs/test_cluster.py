@@ -138,13 +138,14 @@ def streamed(orders, make_context, cluster, tmp_path, monkeypatch):
     return context
 
 
-def test_the_workers_read_learn_score_and_predict_every_row(streamed, cli, monkeypatch):
+def test_the_workers_read_learn_score_and_predict_every_row(streamed, cli, monkeypatch, capsys):
     """Each part has one class, so each worker lacks some."""
     monkeypatch.setattr(WholeRows, "batches", lambda *_: pytest.fail("The client read the table."))
     run = load_run(streamed.project, streamed.result(RACE).run)
     entry, holdout = run.entry(EVERY_ROW), streamed.result(HOLDOUT, run=run.id, model=EVERY_ROW)
     assert entry.stage_rows[-1] == 12_000 and entry.score < run.entry("lightgbm").score
     assert entry.stages == sorted(set(entry.stages))
+    assert not capsys.readouterr().out  # which is for --json
     assert holdout.rows > 2000 and holdout.scores["accuracy"].value > 0.75
     ship(streamed, run.id, EVERY_ROW)
     predict = ["predict", streamed.project.folder, "orders", "--out"]

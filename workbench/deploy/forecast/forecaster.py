@@ -240,6 +240,8 @@ class Forecaster:
             if out and file:
                 check_predictions(out, self.project, self.current, file)
         rows = self.forecast(history, future, reading)
+        # One spelling for the whole column, in which midnight keeps its hour if others have one.
+        spelt = rows.astype({name: "str" for name in rows if rows[name].dtype.kind == "M"})
         with ExitStack() as stack:
             is_file = out and not (out.exists() and not out.is_file())  # a pipe must stay one
             path = stack.enter_context(replacing(out)) if out and is_file else out
@@ -253,12 +255,12 @@ class Forecaster:
                 )
                 sheet = Sheet(stream, "\t" if out and out.suffix.lower() == ".tsv" else ",")
                 sheet.write(as_text([name]) for name in rows)
-                sheet.write(as_text(rows[name]) for name in rows)
+                sheet.write(as_text(spelt[name]) for name in rows)
                 if sheet.formulas:
                     self.notes.append(
                         f"A spreadsheet would run {count(sheet.formulas, 'cell')} as a formula."
                     )
-        head = rows.head(FIRST_ROWS)
+        head = spelt.head(FIRST_ROWS)
         shown = [
             head[n].map(number) if n in OUTPUTS else as_text(head[n]).to_pylist() for n in head
         ]

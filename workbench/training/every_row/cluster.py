@@ -1,8 +1,10 @@
 """Boosting on a Dask cluster, by LightGBM's own means. Each worker holds the parts that it read."""
 
 import time
+import warnings
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from itertools import cycle
 from threading import Thread
@@ -112,7 +114,9 @@ class ClusterBoosting:
         params = self._encoder.params | {"tree_learner": "data", "feature_pre_filter": False}
         model = DaskLGBMRegressor(client=self._pool.client, n_estimators=rounds, **params)
         how = {"categorical_feature": self._encoder.categories, "init_model": self._booster}
-        self._watched(lambda: model.fit(X, y, weights, callbacks=[_Stopping(stop)], **how))
+        # LightGBM prints and warns of its own workings, however quiet it is told to be.
+        with redirect_stdout(None), warnings.catch_warnings(action="ignore"):
+            self._watched(lambda: model.fit(X, y, weights, callbacks=[_Stopping(stop)], **how))
         self._booster = import_lightgbm().Booster(model_str=model.booster_.model_to_string())
         return self._booster
 
