@@ -14,8 +14,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -65,24 +66,26 @@ def written(folder: Path, rows: int) -> Path:
     return table
 
 
-def watched(command: list, folder: Path, others: list[int] | None = None) -> dict[str, float]:
-    """Seconds, and the peak memory of the command with its children, and of any of the `others`."""
+def watched(command: list, folder: Path, nannies: Collection[Any] = ()) -> dict[str, float]:
+    """Seconds, and the peak memory of the command with its children, and of any one worker."""
     started, before, peak, worker = time.monotonic(), sum(os.times()[2:4]), 0, 0
     with (folder / "out.json").open("w") as out:
         child = subprocess.Popen(list(map(str, command)), cwd=folder, stdout=out)
     while child.poll() is None:
         peak = max(peak, memory_of(psutil.Process(child.pid)))
-        worker = max([worker, *(psutil.Process(pid).memory_info().rss for pid in others or [])])
+        for pid in filter(None, (each.pid for each in nannies)):  # a killed one starts again
+            with contextlib.suppress(psutil.Error):
+                worker = max(worker, psutil.Process(pid).memory_info().rss)
         time.sleep(0.5)
     if child.returncode:
         sys.exit(f"{command} failed")
     found = {"seconds": time.monotonic() - started, "peak GB": peak / 1e9}
     found["processor seconds"] = sum(os.times()[2:4]) - before
-    return found | ({"worker's peak GB": worker / 1e9} if others else {})
+    return found | ({"worker's peak GB": worker / 1e9} if nannies else {})
 
 
 @contextlib.contextmanager
-def cluster(workers: int, memory: str) -> Iterator[tuple[list[str], list[int]]]:
+def cluster(workers: int, memory: str) -> Iterator[tuple[list[str], list[Any]]]:
     if not workers:
         yield [], []
         return
@@ -90,7 +93,7 @@ def cluster(workers: int, memory: str) -> Iterator[tuple[list[str], list[int]]]:
 
     how = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": memory}
     with LocalCluster(n_workers=workers, threads_per_worker=1, silence_logs=50, **how) as started:
-        yield ["--scheduler", started.scheduler_address], [w.pid for w in started.workers.values()]
+        yield ["--scheduler", started.scheduler_address], list(started.workers.values())
 
 
 def seconds_to_goal(table: Path, memory: str, folder: Path) -> float:

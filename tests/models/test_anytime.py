@@ -1,12 +1,15 @@
 """The race when time is short, or long. No test here depends on how fast the machine is."""
 
 import time
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from workbench.base import memory
+from workbench.estimators import blend
 from workbench.estimators.models.catalog import models
 from workbench.training import planner
 from workbench.training import race as racing
@@ -14,7 +17,14 @@ from workbench.training.blend import affordable
 from workbench.training.budget import Budget
 from workbench.training.candidates import candidate_for, check_parameters
 from workbench.training.costs import rows_and_folds, why_too_large
-from workbench.training.fitting import FIRST_ROWS, EarlyStopping, FoldData, fit_fold
+from workbench.training.fitting import (
+    FIRST_ROWS,
+    TABLE_COPIES,
+    EarlyStopping,
+    FoldData,
+    fit_candidate,
+    fit_fold,
+)
 from workbench.training.portfolio import PILOT, default_slots
 from workbench.training.replay import Replay
 from workbench.training.run import RACE, Entry, load_run
@@ -87,6 +97,33 @@ def test_a_blend_leaves_out_what_there_is_no_time_to_fit_again(make_context):
     budget = Budget(time.monotonic() + 1000, (len(problem.y),))
     assert [o.entry.model for o in affordable(problem, outcomes, budget, 2)] == ["a", "c"]
     assert affordable(problem, outcomes, replace(budget, final_rows=()), 2) == outcomes
+
+
+@pytest.mark.parametrize(
+    ("costs", "overtime", "names"),
+    [((500, 500, 500), 0, "a"), ((500, 500, 50), 0, "ac"), ((500, 500, 50), 5000, "abc")],
+)
+def test_final_fits_past_the_budget_are_the_leaders_and_what_adds_little(
+    make_context, costs, overtime, names
+):
+    problem = make_context(rings(600), {"goal.target": "y"}).problem
+    errors = np.random.default_rng(1).normal(size=(3, len(problem.y))) * [[0.1], [0.15], [0.15]]
+    outcomes = [
+        CandidateResult(Entry(model=name, refit_seconds=seconds), problem.y + each)
+        for name, seconds, each in zip("abc", costs, errors, strict=True)
+    ]
+    late = Budget(0, overtime=Budget(time.monotonic() + overtime, (len(problem.y),)))
+    assert "".join(o.entry.model for o in affordable(problem, outcomes, late, 1)) == names
+
+
+def test_more_rows_cost_a_network_their_preparing_and_trees_every_round(make_context):
+    problem = make_context(rings(600), {"goal.target": "y"}).problem
+    entries = [
+        Entry(model=name, candidate=candidate_for(problem, name), refit_seconds=10, preparing=1)
+        for name in ("mlp", "lightgbm")
+    ]
+    seconds = Budget(0, (16 * len(problem.X),)).final_fits(entries, problem)
+    assert seconds == pytest.approx([16 + 2 * 9, 2 * 16 * 10], abs=0.1)
 
 
 def test_spare_time_goes_to_variants_until_they_stop_helping(make_run, few_models):
@@ -170,3 +207,26 @@ def test_a_model_whose_matrix_would_not_fit_is_left_out_with_that_reason(
     assert why_too_large(problem, candidate_for(problem, "lightgbm"), 2) is None
     monkeypatch.setenv("WORKBENCH_MEMORY", "4GB")
     assert why_too_large(problem, candidate_for(problem, "mlp"), 2) is None
+
+
+@pytest.mark.parametrize(("spare_tables", "workers"), [(-1, 1), (4, 1), (11, 3), (1000, 8)])
+def test_no_more_fits_run_at_once_than_the_memory_holds(
+    make_context, tmp_path, monkeypatch, spare_tables, workers
+):
+    rings(3000).to_parquet(path := tmp_path / "rings.parquet")
+    problem = make_context(path, DEFAULT | {"validation.holdout": 0}).problem
+    room = (TABLE_COPIES + spare_tables) * problem.X_all.memory_usage().sum()
+    monkeypatch.setattr(memory, "room", lambda: room)
+    monkeypatch.setenv("WORKBENCH_THREADS", "8")
+    with closing(FoldData.of(problem).pool(None)) as pool:
+        assert pool.size == workers
+
+
+@pytest.mark.parametrize("classes", [0, 3])
+def test_a_model_predicts_the_same_in_batches(make_context, tmp_path, monkeypatch, classes):
+    rings(300, classes).to_parquet(path := tmp_path / "rings.parquet")
+    problem = make_context(path, DEFAULT).problem
+    model = fit_candidate(FoldData.of(problem), candidate_for(problem, "splines"), 0)
+    at_once = blend.response(model, problem.X)
+    monkeypatch.setattr(blend, "BATCH_ROWS", 70)
+    np.testing.assert_allclose(blend.response(model, problem.X), at_once)

@@ -10,7 +10,7 @@ import numpy as np
 from workbench.base import text
 from workbench.base.chart import Chart, Series
 from workbench.base.errors import WorkbenchError
-from workbench.base.jobs.pool import Done, attempt, open_pool, run_all
+from workbench.base.jobs.pool import Done, attempt, run_all
 from workbench.base.metrics import METRICS, best_threshold, measure
 from workbench.base.recipe import Range
 from workbench.base.splits import period_codes
@@ -134,7 +134,7 @@ def _draw(
         notes.append("Log loss stands in for profit, which a few rows can swing.")
     model, folds = settings[0].candidate.model, range(len(problem.folds))
     curve = Curve(model=model, metric=problem.metric.name, axis=axis, notes=notes)
-    with closing(open_pool(FoldData.of(problem), context.scheduler)) as pool:
+    with closing(FoldData.of(problem).pool(context.scheduler)) as pool:
         for done, each in enumerate(settings):
             context.progress(done / len(settings), f"{model} at {each.point.label}", curve)
             fits = run_all(pool, fit_share, [(each.candidate, k, each.share) for k in folds])

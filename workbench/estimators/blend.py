@@ -5,11 +5,13 @@ from copy import copy
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone, is_classifier
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import VotingClassifier, VotingRegressor
 from sklearn.pipeline import Pipeline
+from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, column_or_1d, has_fit_parameter
 
 from workbench.base.weights import times_exposure
@@ -20,6 +22,7 @@ CATEGORY_PARAMETERS = ("categorical_feature", "cat_features")  # of LightGBM's a
 # No class is impossible. Each gets this many rows' worth of probability, or if the training rows
 # lacked it, the second.
 SMOOTHING_ROWS, ABSENT_ROWS = 0.01, 0.5
+BATCH_ROWS = 50_000
 
 
 class Member(Pipeline):
@@ -75,7 +78,7 @@ class BlendRegressor(VotingRegressor):
         self.exposure = exposure
 
     def predict(self, X: Any) -> np.ndarray:
-        each = [response(model, matrix) for model, matrix in _prepared(self, X)]
+        each = _responses(self, X)
         rates = calibrate(np.average(each, axis=0, weights=self.weights), self.scale, self.shift)
         return times_exposure(rates, X, self.exposure)
 
@@ -113,7 +116,7 @@ class BlendClassifier(VotingClassifier):
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        each = [self.smoothed(response(model, matrix)) for model, matrix in _prepared(self, X)]
+        each = [self.smoothed(proba) for proba in _responses(self, X)]
         return calibrate(power_mean(each, self.weights, self.power), self.scale)
 
     def smoothed(self, proba: np.ndarray) -> np.ndarray:
@@ -125,6 +128,14 @@ class BlendClassifier(VotingClassifier):
     def predict(self, X: Any) -> np.ndarray:
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
+
+
+def _responses(blend: Any, X: Any) -> list[np.ndarray]:
+    """Each member's. Prepared rows can be many times as wide, so they are made in batches."""
+    if not isinstance(X, pd.DataFrame) or len(X) <= BATCH_ROWS:
+        return [response(model, matrix) for model, matrix in _prepared(blend, X)]
+    batches = [_responses(blend, X.iloc[rows]) for rows in gen_batches(len(X), BATCH_ROWS)]
+    return [np.concatenate(each) for each in zip(*batches, strict=True)]
 
 
 def _prepared(blend: Any, X: Any) -> Iterator[tuple[Any, Any]]:

@@ -19,8 +19,9 @@ FEWEST_ROWS_FOR_WORD, SMALLEST_SHARE_FOR_WORD = 5, 0.01
 
 
 def finite_numbers(numbers: pd.DataFrame) -> np.ndarray:
-    values = numbers.to_numpy(float, na_value=np.nan)
-    return np.where(np.isinf(values), np.nan, values.clip(-LARGEST_NUMBER, LARGEST_NUMBER))
+    values = numbers.to_numpy(float, na_value=np.nan, copy=True)
+    values[np.isinf(values)] = np.nan
+    return values.clip(-LARGEST_NUMBER, LARGEST_NUMBER, out=values)
 
 
 def calendar(column: pd.Series) -> np.ndarray:

@@ -35,7 +35,8 @@ class LongTailScaler(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> np.ndarray:
         X, long = fitted_input(self, X).copy(), self.tails_ > 0
         X[:, long] = np.arcsinh(X[:, long] / self.tails_[long])
-        return (X - self.mean_) / self.scale_
+        X -= self.mean_
+        return np.divide(X, self.scale_, out=X)
 
 
 def soft_clip(z: np.ndarray) -> np.ndarray:
@@ -62,8 +63,10 @@ class PiecewiseLinearEncoder(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> np.ndarray:
-        ramps = fitted_input(self, X)[:, self.columns_.astype(int)] - self.lows_
-        return np.clip(ramps / (self.highs_ - self.lows_), 0, 1, out=ramps)
+        ramps = fitted_input(self, X)[:, self.columns_.astype(int)]
+        ramps -= self.lows_
+        ramps /= self.highs_ - self.lows_
+        return np.clip(ramps, 0, 1, out=ramps)
 
 
 @dataclass(eq=False, repr=False)

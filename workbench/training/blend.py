@@ -24,6 +24,7 @@ MOST_SHUFFLES = 8
 LEAST_WEIGHT = 0.03  # a model with less is not worth training again and predicting with
 MOST_MEMBERS = 8
 OVERRUN = 0.03  # of the budget, that the final fits may go past its end by
+BESIDE_LEADER = 1.25  # in overtime, the time of all the final fits over that of the leader's
 MOST_CELLS = 100_000  # of rows by classes, to choose one temperature on
 MOST_ROWS = 20_000  # more would slow the search without moving the weights
 TEMPERATURES = np.geomspace(0.75, 2.2, 22)
@@ -86,7 +87,11 @@ def draft_blend(
 def affordable(
     problem: Problem, outcomes: list[CandidateResult], budget: Budget, cores: int
 ) -> list[CandidateResult]:
-    """The models that may join the blend: all but those whose final fits there is no time for."""
+    """The models that may join the blend: all but those whose final fits there is no time for.
+
+    Any two are worth their time. In overtime only the leader is, and what adds little to it.
+    """
+    fewest, budget = (1, budget.overtime) if budget.overtime else (2, budget)
     left, kept = budget.left + OVERRUN * problem.recipe.models.budget, list(outcomes)
     entries = {each.entry.model: each.entry for each in outcomes}
 
@@ -95,13 +100,17 @@ def affordable(
 
     if seconds(entries) <= left:
         return outcomes
-    while len(weights := draft_blend(problem, kept)[0]) > 2 and seconds(weights) > left:
+    if fewest == 1 and (weights := draft_blend(problem, kept)[0]):
+        left = max(left, BESIDE_LEADER * seconds([max(weights, key=weights.__getitem__)]))
+    while len(weights := draft_blend(problem, kept)[0]) > fewest and seconds(weights) > left:
         dearest = max(weights, key=lambda name: entries[name].refit_seconds / weights[name] ** 2)
         kept = [each for each in kept if each.entry.model != dearest]
     names = set(weights)  # and whichever others there is time for as well
     for name in sorted(entries, key=lambda name: entries[name].refit_seconds):
         names |= {name} if seconds(names | {name}) <= left else set()
-    return [each for each in outcomes if each.entry.model in names] if len(names) > 1 else kept
+    return (
+        [each for each in outcomes if each.entry.model in names] if len(names) >= fewest else kept
+    )
 
 
 def _halves(design: Design, rows: np.ndarray) -> list[np.ndarray]:

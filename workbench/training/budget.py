@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from workbench.training.portfolio import family_of
 from workbench.training.problem import Problem
 from workbench.training.run import Entry
 
@@ -15,12 +16,14 @@ SAVING_SECONDS = 0.08  # for each member of each final model
 class Budget:
     """All is to be done by the monotonic time `ends`, with a final fit on each of `final_rows`.
 
-    `beside` counts the cores that other work holds just now.
+    `beside` counts the cores that other work holds just now. Final fits that cannot be done in
+    time have an `overtime` of their own.
     """
 
     ends: float
     final_rows: tuple[int, ...] = ()
     beside: Callable[[], int] = int
+    overtime: "Budget | None" = None
 
     @property
     def left(self) -> float:
@@ -32,8 +35,16 @@ class Budget:
 
     def final_fits(self, members: Iterable[Entry], problem: Problem) -> list[float]:
         """The seconds that each will take."""
-        growths = self.growths(len(problem.X))
-        return [SAVING_SECONDS + e.refit_seconds * each for e in members for each in growths]
+        more = [final / len(problem.X) for final in self.final_rows]
+        return [SAVING_SECONDS + _refit_seconds(entry, each) for entry in members for each in more]
+
+
+def _refit_seconds(entry: Entry, more_rows: float) -> float:
+    """A network's iteration is a few batches, however many rows there are to prepare."""
+    if entry.candidate and family_of(entry.candidate) == "network":
+        fitting = max(entry.refit_seconds - entry.preparing, 0)
+        return entry.preparing * more_rows + fitting * more_iterations(more_rows)
+    return entry.refit_seconds * growth(more_rows)
 
 
 def more_iterations(more_rows: float) -> float:

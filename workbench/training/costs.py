@@ -9,7 +9,7 @@ from workbench.estimators.models.catalog import models
 from workbench.estimators.preparation import MOST_CELLS, MOST_COLUMNS
 from workbench.training.budget import Budget, growth
 from workbench.training.candidates import shape_of
-from workbench.training.fitting import FoldData
+from workbench.training.fitting import FoldData, spare_memory
 from workbench.training.portfolio import family_of
 from workbench.training.problem import Problem
 from workbench.training.run import Candidate, Entry
@@ -20,7 +20,7 @@ UNFINISHED = 2.0  # what a model that was cut short is taken to need, over what 
 RATE_EXPONENT = 0.8
 PORTFOLIO_PILOTS = 10  # what the default portfolio costs, in fits of a plain LightGBM
 FEWEST_SCORED_ROWS = 2000  # to choose iterations and a blend on
-MATRIX_COPIES, TABLE_COPIES = 3, 4  # that a fit holds of its matrix, and a race of its table
+MATRIX_COPIES = 3  # that a fit holds of its matrix
 SIZED_ROWS = 4000  # a matrix's width is found on so many
 PILOT_GROWTH_SHARE = 0.3  # of the time left: what the pilot may cost on the rows that are raced
 
@@ -59,7 +59,7 @@ def rows_and_folds(
 def why_too_large(problem: Problem, candidate: Candidate, cores: int) -> str | None:
     """If its prepared rows, on every core at once, would not fit in the memory that is left."""
     X, copies = problem.X, cores * MATRIX_COPIES
-    spare = memory.room() - TABLE_COPIES * problem.X_all.memory_usage().sum()
+    spare = spare_memory(problem) - cores * problem.X_all.memory_usage().sum()
     if copies * 8 * len(problem.X_all) * MOST_COLUMNS < spare or len(X) < SIZED_ROWS:
         return None
     with suppress(Exception):  # a preparation that fails says so in its own row
@@ -67,6 +67,6 @@ def why_too_large(problem: Problem, candidate: Candidate, cores: int) -> str | N
         matrix = few.prepared(len(few.folds) - 1, candidate).X
         cells = min(matrix.size / matrix.shape[0] * len(problem.X_all), max(MOST_CELLS, X.size))
         if (need := round(copies * 8 * cells)) > spare:
-            left, limit = byte_size(max(spare, 0)), byte_size(memory.memory_limit())
+            left, limit = byte_size(max(round(spare), 0)), byte_size(memory.memory_limit())
             return f"it would need about {byte_size(need)}, and {left} of the {limit} is left"
     return None

@@ -13,7 +13,7 @@ from sklearn.utils import _safe_indexing
 from workbench.base import memory
 from workbench.base.columns import sample_positions
 from workbench.base.errors import WorkbenchError
-from workbench.base.jobs.pool import usable_cores
+from workbench.base.jobs.pool import Pool, open_pool, usable_cores
 from workbench.base.metrics import Weights, some
 from workbench.base.splits import Fold
 from workbench.base.weights import amounts_in, as_rates, times_exposure
@@ -27,6 +27,10 @@ from workbench.training.problem import Problem
 from workbench.training.run import Candidate
 
 CACHE_BYTES, CACHES_IN_ROOM = 500_000_000, 16  # of each worker, and its part of the memory
+TABLE_COPIES, FIT_COPIES = (
+    2.5,
+    3.5,
+)  # that a run holds of its table, and the leanest fit of its rows
 TRAINING_ROWS_SCORED, TIMED_ROWS = 1000, 300
 WATCHED_ROWS = 20_000
 # Of more predictions than this, none are made before a fifth of the best iteration.
@@ -74,6 +78,9 @@ class FoldData:
     def of(cls, problem: Problem) -> "FoldData":
         return cls(problem, problem.X, problem.y, problem.folds)
 
+    def pool(self, scheduler: str | None) -> Pool:
+        return open_pool(self, scheduler, fits_at_once(self.problem, self.X))
+
     def prepared(self, fold: int, candidate: Candidate) -> PreparedFold:
         style = models()[candidate.model].style
         if (ready := self._prepared.get((fold, style))) is not None:
@@ -103,6 +110,17 @@ class FoldData:
             unseen = steps.transform(self.X.iloc[scored]) if len(scored) else None
             self._stepped[fold] = (steps, frame, train[kept], unseen)
         return self._stepped[fold]
+
+
+def spare_memory(problem: Problem) -> float:
+    """The bytes that are left for fits."""
+    return float(memory.room() - TABLE_COPIES * problem.X_all.memory_usage().sum())
+
+
+def fits_at_once(problem: Problem, X: pd.DataFrame) -> int:
+    """One for each core, or as many on these rows as the memory holds."""
+    fitting = spare_memory(problem) // (FIT_COPIES * X.memory_usage().sum())
+    return int(np.clip(fitting, 1, usable_cores()))
 
 
 def fit_candidate(

@@ -27,7 +27,7 @@ OUTCOME_WORDS = {"price", "sales", "sold", "revenue", "default", "defaulted", "d
 OUTCOME_WORDS |= {"species", "salary", "wage", "charges", "claims", "spam", "converted", "mpg"}
 MANY_LABELS = 50  # a last column with more is a name or a remark
 POSITIVE_WORDS = ("1", "true", "yes", "y", "t", "positive", "pos")
-WORKING_COPIES = 5  # the peak memory of a run over the table's, with some to spare
+WORKING_COPIES = 7  # the peak memory of a run over the table's, with one lean fit at a time
 
 
 def suggest_target(table: Table) -> tuple[str | None, str]:

@@ -8,7 +8,7 @@ from importlib import import_module
 
 from workbench.base import plugins, text
 from workbench.base.errors import WorkbenchError, listed
-from workbench.base.jobs.pool import Pool, open_pool, usable_cores
+from workbench.base.jobs.pool import Pool
 from workbench.estimators.steps.pipeline import build_steps
 from workbench.saved.files import save_model
 from workbench.training.blend import affordable, blend
@@ -19,7 +19,7 @@ from workbench.training.context import Context
 from workbench.training.costs import fold_cost, rows_and_folds
 from workbench.training.every_row.fit import every_row_candidate
 from workbench.training.every_row.racing import add_every_row
-from workbench.training.fitting import FoldData, fit_fold
+from workbench.training.fitting import FoldData, fit_fold, fits_at_once
 from workbench.training.leaderboard import Leaderboard, begin_run, shorter_run
 from workbench.training.planner import Planner
 from workbench.training.portfolio import PILOT, Slot, pilot_slot
@@ -158,14 +158,16 @@ def _piloted(board: Leaderboard, budget: Budget) -> tuple[Leaderboard, Budget]:
     if pilot.status != "done":
         return board.planned(len(whole.X), len(whole.folds)), budget
     each_row = pilot.refit_seconds / len(board.problem.X)
-    final = elapsed([each_row * rows for rows in budget.final_rows], cores)
+    at_once = cores if context.scheduler else fits_at_once(whole, whole.X_all)
+    final = elapsed([each_row * rows for rows in budget.final_rows], at_once)
     if final > max(MOST_FOR_FINAL_FITS * budget.left, 1):
         context.progress(
             0,
             f"This will take longer than the budget: fitting the final model on all "
             f"{len(whole.X_all):,} rows takes {text.duration(final)} or more, on top of the race.",
         )
-        budget = replace(budget, final_rows=())
+        overtime = replace(budget, ends=budget.ends + final)
+        budget = replace(budget, final_rows=(), overtime=overtime)
     planned = board.planned(*rows_and_folds(whole, board.problem, pilot, budget, cores))
     share = planner.losses[PILOT] / (planner.losses["baseline"] or 1)
     planned.timed(fold_cost(board.problem, pilot), pilot, share, len(board.problem.X))
@@ -188,7 +190,7 @@ def _race_slots(board: Leaderboard, budget: Budget, slots: list[Slot], pace: flo
     """Race those that the board lacks. Below a `pace` of 1 it is a trial, with no variants."""
     context, problem = board.context, board.problem
     own = bool(context.recipe.models.names)
-    with closing(open_pool(FoldData.of(problem), context.scheduler)) as pool:
+    with closing(FoldData.of(problem).pool(context.scheduler)) as pool:
         if "baseline" not in board.outcomes:
             board.record(_baseline(problem))
         able: list[Slot] = []
@@ -277,7 +279,8 @@ def _blend(board: Leaderboard, budget: Budget) -> None:
         board.publish()
         raise WorkbenchError(f"Every model failed. {failed[0]}")
     singles = [each for each in board.done if each.entry.candidate]
-    if blended := blend(problem, affordable(problem, singles, budget, usable_cores())):
+    cores = fits_at_once(problem, problem.X_all)
+    if blended := blend(problem, affordable(problem, singles, budget, cores)):
         board.record(blended)
     families = {*(e.candidate.model for e in raced if e.candidate), *given_names(problem.recipe)}
     for fault in plugins.faults.values():
@@ -299,9 +302,9 @@ def _close(board: Leaderboard, budget: Budget) -> None:
     members = [
         (board.outcomes[e.model].fits, c, e.iterations) for e, c, _ in members_of(run, winner)
     ]
-    final = elapsed(
-        budget.final_fits((e for e, _, _ in members_of(run, winner)), problem), usable_cores()
-    )
+    entries = [entry for entry, _, _ in members_of(run, winner)]
+    finals = (budget.overtime or budget).final_fits(entries, problem)
+    final = elapsed(finals, fits_at_once(problem, problem.X_all))
     if final > max(budget.left, 0) + WORTH_SAYING * board.context.recipe.models.budget + 1:
         overrun = (
             f"Fitting {winner} on all the rows takes about {text.duration(final)}, past the budget."

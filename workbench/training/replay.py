@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.base.errors import ReadOnlyError, WorkbenchError
-from workbench.base.jobs.pool import open_pool, run_all
+from workbench.base.jobs.pool import run_all
 from workbench.base.project import Project, on_files_of
 from workbench.estimators.blend import combined
 from workbench.estimators.steps.pipeline import StepPipeline
@@ -188,7 +188,7 @@ class Replay:
                 tasks[entry.model, k] = (candidate, k, *size)
         message = f"Training {model} on {len(data.X):,} rows"
         self.context.progress(0, message)
-        with closing(open_pool(data, self.context.scheduler)) as pool:
+        with closing(data.pool(self.context.scheduler)) as pool:
             done = run_all(
                 pool,
                 fit_candidate,

@@ -57,9 +57,10 @@ def usable_cores() -> int:
     return int(cpu_count())
 
 
-def open_pool(shared: Any, scheduler: str | None = None) -> Pool:
+def open_pool(shared: Any, scheduler: str | None = None, workers: int = 0) -> Pool:
+    """On this machine it has so many `workers`, or else one for each core."""
     if scheduler is None:
-        return LocalPool(shared, usable_cores())
+        return LocalPool(shared, workers or usable_cores())
     from workbench.base.jobs.cluster import ClusterPool
 
     return ClusterPool(shared, scheduler)

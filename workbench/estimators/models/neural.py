@@ -47,7 +47,8 @@ class Network(BaseEstimator):
         rng, rate = np.random.default_rng(self.random_state), self.learning_rate
         self.mean_, per_epoch = X.mean(axis=0), max(len(X) // self.batch_size, 1)
         self.sizes_ = [X.shape[1], *self.hidden_layer_sizes, targets.shape[1]]
-        data = [each.astype(np.float32) for each in (X - self.mean_, targets, weights[:, None])]
+        centred = np.subtract(X, self.mean_, out=np.empty(X.shape, np.float32))
+        data = [centred, targets.astype(np.float32), weights[:, None].astype(np.float32)]
         size = sum((inputs + 1) * outputs for inputs, outputs in pairwise(self.sizes_))
         values, self.coefs_, gradient, velocity, energy = np.zeros((5, size), np.float32)
         layers, slopes, batches = self._layers(values), self._layers(gradient), list[Any]()

@@ -3,7 +3,6 @@
 import time
 from contextlib import closing
 
-from workbench.base.jobs.pool import open_pool
 from workbench.estimators.models.catalog import models
 from workbench.training.candidates import candidate_for
 from workbench.training.context import Context
@@ -27,7 +26,7 @@ def measure_cost(context: Context) -> Cost:
     ]
     seconds: list[float] = []
     started: dict[int, float] = {}
-    with closing(open_pool(FoldData.of(problem), context.scheduler)) as pool:
+    with closing(FoldData.of(problem).pool(context.scheduler)) as pool:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while (waiting or started) and time.monotonic() < deadline:
             while waiting and pool.idle:

@@ -6,7 +6,7 @@ from contextlib import closing
 
 from workbench.base import text
 from workbench.base.errors import WorkbenchError
-from workbench.base.jobs.pool import WORKER_LOST, Pool, open_pool
+from workbench.base.jobs.pool import WORKER_LOST, Pool
 from workbench.base.recipe import Tuning
 from workbench.estimators.models.spec import Params
 from workbench.training.candidates import candidate_for
@@ -34,7 +34,7 @@ def run_search(context: Context) -> Search:
     """Every trial of the recipe's search, going on from those that are saved."""
     problem = context.problem
     space_of(problem, tuning_of(context))  # a mistake is refused before any worker starts
-    with closing(open_pool(FoldData.of(problem), context.scheduler)) as pool:
+    with closing(FoldData.of(problem).pool(context.scheduler)) as pool:
         search = Searcher(context, problem, pool).run()
     if search.best is None:
         reason = next((trial.error for trial in search.trials if trial.error), None)
