@@ -131,7 +131,9 @@ def main() -> None:
         print(ours, file=sys.stderr)  # so that hours are not lost to a failure below
         ours["seconds to Goal"] = seconds_to_goal(table, given.memory, folder)
         record = json.loads(max(folder.glob("p/runs/*/manifest.json")).read_text())
-        (entry,) = [each for each in record["leaderboard"] if each["stages"]]
+        if not (entry := next((each for each in record["leaderboard"] if each["stages"]), None)):
+            print(f"The table was held whole.\n{pd.Series(ours).to_string()}")
+            return
         found = {"workbench": ours | {"rounds": entry["stages"][-1]}}
         print(entry["note"])
         if given.peer:
