@@ -91,7 +91,7 @@ def affordable(
 
     Any two are worth their time. In overtime only the leader is, and what adds little to it.
     """
-    fewest, budget = (1, budget.overtime) if budget.overtime else (2, budget)
+    is_late, budget = bool(budget.overtime), budget.overtime or budget
     left, kept = budget.left + OVERRUN * problem.recipe.models.budget, list(outcomes)
     entries = {each.entry.model: each.entry for each in outcomes}
 
@@ -100,17 +100,19 @@ def affordable(
 
     if seconds(entries) <= left:
         return outcomes
-    if fewest == 1 and (weights := draft_blend(problem, kept)[0]):
+    weights, fewest = draft_blend(problem, kept)[0], 1 if is_late else 2
+    if is_late and weights:
         left = max(left, BESIDE_LEADER * seconds([max(weights, key=weights.__getitem__)]))
-    while len(weights := draft_blend(problem, kept)[0]) > fewest and seconds(weights) > left:
+    while len(weights) > fewest and seconds(weights) > left:
         dearest = max(weights, key=lambda name: entries[name].refit_seconds / weights[name] ** 2)
         kept = [each for each in kept if each.entry.model != dearest]
+        weights = draft_blend(problem, kept)[0]
     names = set(weights)  # and whichever others there is time for as well
     for name in sorted(entries, key=lambda name: entries[name].refit_seconds):
         names |= {name} if seconds(names | {name}) <= left else set()
-    return (
-        [each for each in outcomes if each.entry.model in names] if len(names) >= fewest else kept
-    )
+    if len(names) < fewest:
+        return kept
+    return [each for each in outcomes if each.entry.model in names]
 
 
 def _halves(design: Design, rows: np.ndarray) -> list[np.ndarray]:

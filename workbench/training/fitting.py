@@ -27,10 +27,8 @@ from workbench.training.problem import Problem
 from workbench.training.run import Candidate
 
 CACHE_BYTES, CACHES_IN_ROOM = 500_000_000, 16  # of each worker, and its part of the memory
-TABLE_COPIES, FIT_COPIES = (
-    2.5,
-    3.5,
-)  # that a run holds of its table, and the leanest fit of its rows
+TABLE_COPIES = 2.5  # that a run holds of its table
+FIT_COPIES = 3.5  # that the leanest fit holds of its rows
 TRAINING_ROWS_SCORED, TIMED_ROWS = 1000, 300
 WATCHED_ROWS = 20_000
 # Of more predictions than this, none are made before a fifth of the best iteration.

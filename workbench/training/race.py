@@ -299,11 +299,9 @@ def _close(board: Leaderboard, budget: Budget) -> None:
     """Publish the run as finished, and keep the winner's fold models for Evaluate."""
     problem, project, run = board.problem, board.context.home, board.publish(finished=True)
     winner = run.chosen(board.context.recipe)
-    members = [
-        (board.outcomes[e.model].fits, c, e.iterations) for e, c, _ in members_of(run, winner)
-    ]
-    entries = [entry for entry, _, _ in members_of(run, winner)]
-    finals = (budget.overtime or budget).final_fits(entries, problem)
+    recorded = members_of(run, winner)
+    members = [(board.outcomes[e.model].fits, c, e.iterations) for e, c, _ in recorded]
+    finals = (budget.overtime or budget).final_fits((e for e, _, _ in recorded), problem)
     final = elapsed(finals, fits_at_once(problem, problem.X_all))
     if final > max(budget.left, 0) + WORTH_SAYING * board.context.recipe.models.budget + 1:
         overrun = (
