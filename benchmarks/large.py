@@ -132,7 +132,8 @@ def main() -> None:
         ours["seconds to Goal"] = seconds_to_goal(table, given.memory, folder)
         record = json.loads(max(folder.glob("p/runs/*/manifest.json")).read_text())
         if not (entry := next((each for each in record["leaderboard"] if each["stages"]), None)):
-            print(f"The table was held whole.\n{pd.Series(ours).to_string()}")
+            print("The table was held whole.")
+            print(pd.Series(ours).to_string(float_format="{:.4f}".format))
             return
         found = {"workbench": ours | {"rounds": entry["stages"][-1]}}
         print(entry["note"])
