@@ -254,6 +254,8 @@ def preparations() -> tuple[list[tuple[str, str]], str]:
     from workbench.estimators.preparation import EVERY_MODEL_GETS, PREPARATIONS
 
     specs = [spec for spec in models().values() if spec.name != "baseline"]
-    users = {style: [spec.name for spec in specs if spec.style == style] for style in PREPARATIONS}
-    listed = [(", ".join(users[style]), PREPARATIONS[style]) for style in users if users[style]]
+    users: dict[str, list[str]] = {words: [] for words in PREPARATIONS.values()}
+    for spec in [spec for spec in specs if spec.style in PREPARATIONS]:
+        users[PREPARATIONS[spec.style]].append(spec.name)
+    listed = [(", ".join(names), words) for words, names in users.items() if names]
     return listed, EVERY_MODEL_GETS

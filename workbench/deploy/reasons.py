@@ -23,7 +23,7 @@ from workbench.estimators.models.catalog import spec_named
 from workbench.estimators.monotone import SignConstrained
 from workbench.estimators.preparation import RAW
 from workbench.estimators.steps.pipeline import StepPipeline
-from workbench.estimators.terms import terms_of
+from workbench.estimators.terms import columns_of, terms_of
 
 MOST_REASONS = 20
 USUAL_ROWS, BASE_ROWS = 1000, 5
@@ -31,7 +31,6 @@ USUAL_ROWS, BASE_ROWS = 1000, 5
 # blend, they are used until so many leaves are spent.
 EXACT_LEAVES = 2500
 CHUNK_CELLS, MOST_CHUNK_ROWS = 10_000_000, 5000
-CROSS_SIGNS = ("/ ", "- ", "+ ", "* ")
 
 
 def reason_columns(count: int) -> list[str]:
@@ -137,10 +136,9 @@ class Reasons:
 
 
 def _owners(member: Member, columns: list[str]) -> Any:
-    """Adds the columns of its matrix up into these. A cross goes half to each of its two."""
+    """Adds the columns of its matrix up into these. One made of several is shared evenly."""
     place, cells = {name: k for k, name in enumerate(columns)}, []
-    for k, (column, part) in enumerate(terms := terms_of(member[0])):
-        names = [column, part[2:]] if part.startswith(CROSS_SIGNS) else [column]
+    for k, names in enumerate(map(columns_of, terms := terms_of(member[0]))):
         cells += [(1 / len(names), k, place[name]) for name in names]
     shares, *at = zip(*cells, strict=True)
     return sparse.csr_array((shares, tuple(at)), (len(terms), len(place)))

@@ -23,12 +23,15 @@ from sklearn.preprocessing import (
 from workbench.base.columns import HIDDEN, as_floats, column_kind, known_floats, split_labels
 from workbench.base.step_context import StepContext
 from workbench.estimators import blocks
+from workbench.estimators.combination_search import best_combinations
+from workbench.estimators.combinations import CombinationMeans
 from workbench.estimators.crosses import MOST_CLASSES, Crosses, target_columns
 from workbench.estimators.encoders import LevelLookup, TargetMeans, smoothing_for
 from workbench.estimators.frames import FrameTransformer
 from workbench.estimators.scalers import LongTailScaler, PiecewiseLinearEncoder, soft_clip
 from workbench.estimators.text import TermWeights, TextScores
 
+ALSO_COMBINED = "plus the target means of rows that agree in several columns"
 PREPARATIONS = {
     "native": "numbers, missing values and categories as they are",
     "coded": "the same, but many levels become target means",
@@ -38,10 +41,13 @@ PREPARATIONS = {
     "smooth": "as for linear, with long tails compressed",
     "spline": "as for smooth, in pieces that bend",
     "sparse": "a flag for every level; TF-IDF of text",
+    "coded_combined": ALSO_COMBINED,
+    "smooth_combined": ALSO_COMBINED,
 }
 EVERY_MODEL_GETS = "Dates become calendar parts, text its common words; id columns are left out."
 RAW = "raw"  # no preparation: a foreign pipeline gets the columns by name, as pandas reads them
-CODED, UNSCALED = ("native", "coded"), ("forest", "crossed")
+CODED, UNSCALED = ("native", "coded", "coded_combined"), ("forest", "crossed")
+COMBINED = "_combined"  # ends a style that adds `CombinationMeans` to the one before it
 
 # A category with more levels also gets target means, and its rarer levels share one column.
 MOST_ONE_HOT, MOST_ONE_HOT_FOR_TREES, FEWEST_ONE_HOT = 40, 12, 4
@@ -82,7 +88,7 @@ class Preparation(FrameTransformer):
             return self._finished(self.transformer_.fit_transform(X, y))
         scored = rich_texts(X[list(varying)]) if y is not None and self.style != "linear" else []
         # Flags for words cost more than they add beside a score, except to the main trees.
-        numbers = number_branches(X, varying, scored if self.style != "coded" else [])
+        numbers = number_branches(X, varying, scored if self._base != "coded" else [])
         for k, name in enumerate(scored, 1):
             numbers.append(self._cross_fitted(f"score {k}", TextScores, [name]))
         words = sum(blocks.MOST_WORDS // 2 for name, _, _ in numbers if name.startswith("words"))
@@ -94,8 +100,10 @@ class Preparation(FrameTransformer):
         if many and y is not None and self.style != "native":
             smooth = smoothing_for(X[many], target_columns(y, self._classes))
             numbers.append(self._cross_fitted("means", TargetMeans, many, smooth=smooth))
-            if self.style == "coded":
+            if self._base == "coded":
                 categories = [name for name in levels if name not in many]
+        if self.style.endswith(COMBINED) and y is not None:
+            numbers += self._combined(X, y, list(varying))
         pieces = min(room, FEWEST_PIECES + len(X) // ROWS_FOR_PIECE, MOST_PIECES)
         self.compose(numbers, categories, most + 1 if many else None, pieces)
         if self.style == "forest" and self.context and any(_is_tiny(X[name]) for name in varying):
@@ -105,6 +113,16 @@ class Preparation(FrameTransformer):
     @property
     def _classes(self) -> int:
         return MOST_CLASSES if self.roles.task.has_classes else 0
+
+    @property
+    def _base(self) -> str:
+        return self.style.removesuffix(COMBINED)
+
+    def _combined(self, X: pd.DataFrame, y: Any, names: list[str]) -> list[Branch]:
+        found = [list(each) for each in best_combinations(X, y, names, self.roles)]
+        used = [name for name in names if any(name in each for each in found)]
+        branch = self._cross_fitted("combinations", CombinationMeans, used, combinations=found)
+        return [branch] if found else []
 
     def _cross_fitted(self, name: str, kind: type, names: list[str], **params: Any) -> Branch:
         scheme = self.roles.scheme
@@ -149,7 +167,7 @@ class Preparation(FrameTransformer):
             return [StandardScaler(), imputer]  # in this order, the indicators stay 0 and 1
         if self.style == "spline" and pieces > 1:
             return [imputer, LongTailScaler(), make_union(clipped, PiecewiseLinearEncoder(pieces))]
-        if self.style in ("smooth", "spline", "sparse"):
+        if self._base in ("smooth", "spline", "sparse"):
             return [imputer, LongTailScaler(), clipped]
         return [Crosses(self.roles.task.has_classes)] if self.style == "crossed" else []
 

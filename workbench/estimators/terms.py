@@ -12,6 +12,16 @@ from workbench.estimators.encoders import LevelLookup
 from workbench.estimators.preparation import CODED, RAW, Preparation
 
 Term = tuple[str, str]  # the frame's column, and which part of it; empty for the column itself
+CROSS_SIGNS = ("/ ", "- ", "+ ", "* ")
+WITH = "\0"  # stands before each further column of a combination
+
+
+def columns_of(term: Term) -> list[str]:
+    """The frame's columns that it is made of."""
+    column, part = term
+    if part.startswith(CROSS_SIGNS):
+        return [column, part[2:]]
+    return (column + part).split(WITH) if part.startswith(WITH) else [column]
 
 
 def terms_of(preparation: Preparation) -> list[Term]:
@@ -58,6 +68,13 @@ def _gathered(name: str, transformer: Any, columns: Any) -> list[Term]:
         case "means":
             tables = zip(transformer.codes_, transformer.tables_, strict=True)
             return [(column, "target mean") for column, table in tables for _ in table.T]
+        case "combinations":
+            pairs = zip(transformer.combinations, transformer.means_.tables_, strict=True)
+            return [
+                (first, "".join(WITH + each for each in others))
+                for (first, *others), table in pairs
+                for _ in table.T
+            ]
         case "terms":
             return [(columns, "term")] * sum(len(kept) for kept, _ in transformer.kinds_)
         case "levels":

@@ -13,6 +13,7 @@ from workbench.estimators.blocks import calendar, finite_numbers, no_columns, te
 from workbench.estimators.clustering.partition import Partition
 from workbench.estimators.clustering.placement import Placement
 from workbench.estimators.clustering.segmenter import Segmenter
+from workbench.estimators.combinations import CellMeans, CombinationMeans, whole_days
 from workbench.estimators.crosses import Crosses
 from workbench.estimators.encoders import LevelLookup, TargetMeans
 from workbench.estimators.formula.estimator import FormulaRegressor

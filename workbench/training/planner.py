@@ -67,7 +67,7 @@ class Planner:
             others = [slot for slot in slots if slot.candidate.name != "lightgbm"]
             self.pending = [*others[:AHEAD_OF_BOOSTING], *late, *others[AHEAD_OF_BOOSTING:]]
         self.weights: dict[str, float] = {}
-        self._efforts = {slot.candidate.name: slot.effort for slot in board.slots}
+        self._efforts = {slot.candidate.name: slot.effort for slot in board.slots} if varies else {}
         self.losses: dict[str, float] = {}
         self._styles: dict[str, float] = {}
         self._requests: dict[str, Request] = {}

@@ -1,9 +1,13 @@
 """Which models race by default, in order of what each adds to a blend for its cost."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 from workbench.base.columns import column_kind
+from workbench.base.errors import listed
+from workbench.base.weights import as_rates
+from workbench.estimators.combination_search import SEARCHED_ROWS, STRONG, best_combinations
 from workbench.estimators.crosses import MOST_CLASSES, target_columns
 from workbench.estimators.encoders import MOST_SMOOTHING, smoothing_for
 from workbench.estimators.models.catalog import GIVEN, model_for, models
@@ -17,6 +21,7 @@ from workbench.training.candidates import (
     shape_of,
     why_unable,
 )
+from workbench.training.fitting import FoldData
 from workbench.training.problem import Problem
 from workbench.training.run import UNCONSTRAINED, Candidate
 
@@ -37,13 +42,14 @@ class Slot:
     """A place in the race. `share` weighs its claim on the time that is left.
 
     Its `effort` is its cost as a multiple of a plain model of its family, which is measured.
-    A `sure` one is raced whatever the time.
+    A `sure` one is raced whatever the time. The run says the `caution` if its model is used.
     """
 
     candidate: Candidate
     share: float = 1.0
     effort: float = 1.0
     sure: bool = False
+    caution: str = ""
 
 
 def family_of(candidate: Candidate) -> str:
@@ -131,7 +137,40 @@ def default_slots(problem: Problem) -> list[Slot]:
             "extra_trees",
         ]
         slots.sort(key=lambda slot: [*early, slot.candidate.name].index(slot.candidate.name))
-    return [each for each in slots if not unsuited.get(each.candidate.name)]
+    return _with_combined(problem, [s for s in slots if not unsuited.get(s.candidate.name)])
+
+
+def _with_combined(problem: Problem, slots: list[Slot]) -> list[Slot]:
+    """If the rows that agree in some columns are alike, two more models: early if very alike."""
+    if not (found := _first_combination(problem)):
+        return slots
+    ((columns, share),) = found.items()
+    caution = (
+        f"The model learns from rows with the same {listed(columns)}. If new rows will not share "
+        "those with these, its score is too good: set a time or group column in Goal."
+    )
+    names = [slot.candidate.name for slot in slots]
+    is_early = share >= STRONG and len(problem.classes) <= 2
+    after = ("linear", "mlp") if is_early else ("mlp", "lightgbm_crossed")
+    for kin, before in zip(("mlp_smooth", "lightgbm"), after[::-1], strict=True):
+        plain, model = slots[names.index(kin)], kin.partition("_")[0] + "_combined"
+        own = problem.recipe.models.params.get(plain.candidate.model)
+        candidate = _variant(problem, model, model, 0, **({} if own else plain.candidate.params))
+        slot = Slot(candidate, 1.5 if is_early else 0.8, plain.effort, caution=caution)
+        slots.insert(names.index(before) + 1, slot)
+        names.insert(names.index(before) + 1, model)
+    return slots
+
+
+def _first_combination(problem: Problem) -> dict[tuple[str, ...], float]:
+    """In one fold's training rows. This only orders the race: each fit searches for itself."""
+    if not problem.context.directions:
+        with suppress(Exception):  # a step that fails says so in every model's row
+            few = problem.sample(SEARCHED_ROWS)
+            _, X, rows, _ = FoldData.of(few).stepped(len(few.folds) - 1)
+            y, _ = as_rates(X, few.y[rows], few.context)
+            return best_combinations(X, y, few.context.features(X), few.context, 1)
+    return {}
 
 
 def _variant(problem: Problem, name: str, model: str, seed: int, **params: Any) -> Candidate:

@@ -282,6 +282,10 @@ def _blend(board: Leaderboard, budget: Budget) -> None:
     cores = fits_at_once(problem, problem.X_all)
     if blended := blend(problem, affordable(problem, singles, budget, cores)):
         board.record(blended)
+    run = board.standings()
+    used = {each.model for _, each, _ in members_of(run, run.chosen(problem.recipe))}
+    for slot in [slot for slot in board.slots if slot.caution and slot.candidate.model in used]:
+        board.note(slot.caution)
     families = {*(e.candidate.model for e in raced if e.candidate), *given_names(problem.recipe)}
     for fault in plugins.faults.values():
         board.note(fault)

@@ -5,9 +5,11 @@ from typing import Any
 
 import pandas as pd
 
+from workbench.base.errors import listed
 from workbench.base.text import count
 from workbench.deploy.card import Card
 from workbench.deploy.folder.parts import contents, named_parts
+from workbench.estimators.combinations import CombinationMeans
 from workbench.sources.formats import cell_texts
 
 # Where estimators keep rows. Anything else that is as long as the table counts as well.
@@ -18,7 +20,7 @@ FEWEST_IDENTIFYING = 20  # levels; fewer are categories even in a small table
 
 def kept_of_rows(fitted: Any, card: Card, rows: pd.DataFrame) -> list[str]:
     """A sentence for each part that keeps rows, and each column whose cells are kept whole."""
-    return [*_kept_rows(fitted, card), *_kept_cells(fitted, card, rows)]
+    return [*_kept_rows(fitted, card), *_kept_combinations(fitted), *_kept_cells(fitted, card, rows)]
 
 
 def _kept_rows(fitted: Any, card: Card) -> Iterator[str]:
@@ -32,6 +34,16 @@ def _kept_rows(fitted: Any, card: Card) -> Iterator[str]:
         ]
         if most := max(lengths, default=0):
             yield f"`{name}` keeps {count(most, 'training row')}, as numbers that can be decoded."
+
+
+def _kept_combinations(fitted: Any) -> Iterator[str]:
+    for name, part in named_parts(fitted):
+        found = (each for _, each in contents(part) if isinstance(each, CombinationMeans))
+        if columns := {c: None for each in found for names in each.combinations for c in names}:
+            yield (
+                f"`{name}` keeps the values of {listed(columns)} that occur together, with their "
+                "mean target, which may be a single row's."
+            )
 
 
 def _kept_cells(fitted: Any, card: Card, rows: pd.DataFrame) -> Iterator[str]:

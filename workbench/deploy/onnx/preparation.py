@@ -21,7 +21,7 @@ from sklearn.preprocessing import (
 )
 
 from workbench.deploy.onnx.columns import Column, Frame
-from workbench.deploy.onnx.dates import calendar
+from workbench.deploy.onnx.dates import DAY, calendar
 from workbench.deploy.onnx.expressions import OPERATORS, literal
 from workbench.deploy.onnx.graph import (
     MICROSOFT,
@@ -31,6 +31,7 @@ from workbench.deploy.onnx.graph import (
     side_by_side,
 )
 from workbench.estimators import blocks
+from workbench.estimators.combinations import CombinationMeans, whole_days
 from workbench.estimators.crosses import Crosses
 from workbench.estimators.encoders import LevelLookup, TargetMeans
 from workbench.estimators.preparation import RAW, Preparation
@@ -110,6 +111,20 @@ def _looked_up(lookup: LevelLookup, frame: Frame) -> Tensor:
     return side_by_side([frame[name].codes(list(known)).rows_of(t) for (name, known), t in tables])
 
 
+def _combination_means(fitted: CombinationMeans, frame: Frame) -> Tensor:
+    """As `CellMeans`, whose keys and cells count from 1."""
+    x, means, tables = _gathered(fitted.keys_, frame), fitted.means_, []
+    keys = x.op("Equal", x.op("Round")).where(x, x.as_float32()).filled(np.inf) + 0.0  # not -0
+    for columns, known, table in zip(means.combinations, means.cells_, means.tables_, strict=True):
+        cells: Any = 1.0
+        for k, seen in zip(columns, known, strict=True):
+            places = keys.columns([k]).positions_in(means.values_[k] + 0.0).cast() + 1
+            found = (cells * (len(means.values_[k]) + 1) + places).positions_in(seen)
+            cells = found.cast() + 1
+        tables.append(found.rows_of(np.roll(table, -1, axis=0)))
+    return side_by_side(tables)
+
+
 def _finite_numbers(frame: Frame) -> Tensor:
     numbers = side_by_side([column.values for column in frame.values()])
     return numbers.finite().clip(-blocks.LARGEST_NUMBER, blocks.LARGEST_NUMBER)
@@ -172,6 +187,7 @@ def _crossed(fitted: Crosses, x: Tensor) -> Tensor:
 FUNCTIONS: dict[Any, Callable[[Any], Tensor]] = {
     blocks.finite_numbers: _finite_numbers,
     blocks.calendar: lambda column: side_by_side(calendar(column.values)),
+    whole_days: lambda frame: side_by_side([column.values // DAY for column in frame.values()]),
     blocks.text_length: _text_length,
     blocks.no_columns: lambda frame: next(iter(frame.values())).values.graph.for_each_row(0.0),
     soft_clip: lambda z: z / (1 + (z / 5) * (z / 5)).op("Sqrt"),
@@ -195,4 +211,5 @@ CONVERTERS: dict[type, Callable[[Any, Any], Tensor]] = {
     LongTailScaler: _long_tails,
     PiecewiseLinearEncoder: _ramps,
     Crosses: _crossed,
+    CombinationMeans: _combination_means,
 }

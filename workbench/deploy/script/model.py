@@ -121,7 +121,7 @@ class ModelWriter:
             kind = name.partition(" ")[0]
             names = [chosen] if isinstance(chosen, str) else [n for n in chosen if not is_hidden(n)]
             read = self.numbers if kind in ("numbers", "date") else self.labels
-            read.update(dict.fromkeys(names))
+            read.update(dict.fromkeys(names if kind != "combinations" else []))  # as others do
             if kind in ("numbers", "levels"):
                 chosen = script.constant("NUMBERS" if kind == "numbers" else "CATEGORIES", names)
             elif not isinstance(chosen, str):
@@ -134,8 +134,10 @@ class ModelWriter:
             written.append(script((name, code, script(chosen))))
         if len(written) == 1:
             return Code(f"[{written[0]}]")
-        if means := [each for each in written if each.startswith('("means"')]:
-            return Code(f"[*{self.variable('columns', script(written[:-1]))}, {means[0]}]")
+        if own := [each for each in written if each.startswith(('("means"', '("combinations"'))]:
+            shared = written[: -len(own)]
+            first = [f"*{self.variable('columns', script(shared))}"] if shared else []
+            return Code(f"[{', '.join([*first, *own])}]")
         return self.variable("columns", script(written))
 
     def member(self, name: str, member: Member, longest: int) -> Code:

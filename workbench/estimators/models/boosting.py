@@ -276,6 +276,15 @@ SPECS = [
     ),
     replace(
         LIGHTGBM,
+        name="lightgbm_combined",
+        line="Boosted trees that also get the mean target of rows that agree in several columns.",
+        style="coded_combined",
+        importance=None,
+        complexity=9,
+        takes_monotone=ModelSpec.takes_monotone,
+    ),
+    replace(
+        LIGHTGBM,
         name="linear_plus_trees",
         line="A linear trend with trees on what it leaves; follows rows beyond the training range.",
         style="linear",

@@ -257,4 +257,10 @@ SPECS = [
         line="The same network on plain scaled numbers; suits gentle effects and few rows.",
         style="smooth",
     ),
+    replace(
+        NETWORK,
+        name="mlp_combined",
+        line="A network that also gets the mean target of rows that agree in several columns.",
+        style="smooth_combined",
+    ),
 ]

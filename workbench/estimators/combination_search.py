@@ -1,0 +1,159 @@
+"""Which combinations of columns say something about the target that quick trees have missed."""
+
+import numpy as np
+import pandas as pd
+
+from workbench.base.columns import column_kind, sample_positions
+from workbench.base.splits import Fold
+from workbench.base.step_context import StepContext
+from workbench.estimators.boosting import BOOSTER_LEVELS, grow_trees
+from workbench.estimators.combinations import exact_keys, key_coder
+from workbench.estimators.crosses import target_columns
+from workbench.estimators.encoders import inner_folds, split_keys
+
+SEARCHED_ROWS, FEWEST_ROWS, WIDEST = 50_000, 200, 200
+SEARCHED_CLASSES, SEARCH_FOLDS = 3, 5
+QUICK_ROUNDS, QUICK_RATE = 40, 0.2
+MOST_PARENTS, LONGEST, BEAM = 16, 4, 3  # columns in all, in one combination, and those extended
+MOST_COMBINATIONS, FINALISTS = 5, 20
+FEWEST_CELLS = 30  # trees can cut out fewer by themselves
+LEAST_REPEATS = 1.5  # rows for each value of a column
+PRIOR_ROWS = 2
+STRONG = 0.02  # such a share makes it worth racing early, and searching again
+LABEL_WORTH = 10  # as a parent, a level counts for so many values of a number
+WILDEST = 6  # standard deviations, that one error may count for
+# A combination must explain this share of what the trees left, at so many standard errors. One
+# with a further column must explain so many times as much.
+LEAST_SHARE, LEAST_ERRORS, WORTH_A_COLUMN = 0.002, 3.0, 1.05
+
+Combination = tuple[int, ...]
+
+
+class Others:
+    """What the rows of a cell say of each other. A row hears only those that its fold trains on."""
+
+    def __init__(self, folds: list[Fold], rows: int) -> None:
+        trains = np.zeros((rows, len(folds) + 1))  # the last is for rows that no fold scores
+        self.fold = np.full(rows, len(folds))
+        for k, (train, test) in enumerate(folds):
+            trains[train, k], self.fold[test] = 1, k
+        # Rows that the same folds train on are alike, and there are few such kinds.
+        _, first, self.kind = np.unique(
+            trains @ 2.0 ** np.arange(trains.shape[1]), return_index=True, return_inverse=True
+        )
+        self.heard = trains[first]
+        self.known: list[np.ndarray] = []  # orthonormal: means that count for nothing any more
+
+    def means(self, cells: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Shrunk towards 0."""
+        (kinds, folds), size = self.heard.shape, cells.max() + 1
+        spoken, asked = cells * kinds + self.kind, cells * folds + self.fold
+        counts, *sums = (
+            (np.bincount(spoken, each, size * kinds).reshape(size, -1) @ self.heard).take(asked)
+            for each in (None, *values)
+        )
+        return np.array(sums) / (counts + PRIOR_ROWS)
+
+    def news(self, cells: np.ndarray, left: np.ndarray) -> np.ndarray:
+        means = self.means(cells, left)
+        for each in self.known:
+            means -= each * np.vdot(each, means)
+        return means
+
+    def take_out(self, cells: np.ndarray, left: np.ndarray) -> None:
+        news = self.news(cells, left)
+        self.known.append(news / (np.linalg.norm(news) or 1))
+
+    def share(self, cells: np.ndarray, left: np.ndarray) -> float:
+        """Of the sum of squares that is `left`, what the cells explain; 0 if that may be luck."""
+        means = self.news(cells, left)
+        agreement = (means * left).sum(axis=0)
+        # Each pair of rows is counted from both of its ends.
+        if agreement.sum() <= LEAST_ERRORS * np.sqrt(2 * agreement @ agreement):
+            return 0.0
+        return float(agreement.sum() ** 2 / np.vdot(means, means) / np.vdot(left, left))
+
+
+def best_combinations(
+    X: pd.DataFrame,
+    y: np.ndarray,
+    names: list[str],
+    context: StepContext,
+    most: int = MOST_COMBINATIONS,
+) -> dict[tuple[str, ...], float]:
+    """Of the columns `names`, each with the share of the trees' squared error that it explains."""
+    if len(X) < FEWEST_ROWS or not 0 < len(names) <= WIDEST:
+        return {}
+    rows, scheme = sample_positions(len(X), SEARCHED_ROWS, 0), context.scheme
+    X, y = X.iloc[rows], np.asarray(y)[rows]
+    coder, names = key_coder(X[names])
+    matrix = coder.fit_transform(X[names])
+    codes = [pd.factorize(column)[0] for column in exact_keys(matrix).T]
+    is_label = np.array([column_kind(X[name]) in ("category", "text") for name in names])
+    levels = np.array([each.max() + 1 for each in codes])
+    repeating = np.flatnonzero((levels > 1) & (levels * LEAST_REPEATS <= len(X))).tolist()
+    if not repeating or not np.ptp(y):
+        return {}
+    others = Others(inner_folds(split_keys(X, scheme), y, scheme, SEARCH_FOLDS), len(X))
+    averaged = {int(k): codes[k] for k in np.flatnonzero(is_label & (levels > BOOSTER_LEVELS))}
+    targets = target_columns(y, SEARCHED_CLASSES * context.task.has_classes).T
+    left = np.array([_errors(matrix, each, is_label, averaged, others) for each in targets])
+    parents = sorted(repeating, key=lambda k: -levels[k] * (LABEL_WORTH if is_label[k] else 1))
+    parents = parents[:MOST_PARENTS]
+    # Having its mean makes a level's errors cancel, which would hide how alike its parts are.
+    for k in [k for k in parents if k in averaged]:
+        others.take_out(codes[k], left)
+    found: dict[Combination, float] = {}
+    finalists = _finalists(others, codes, parents, left)
+    while finalists and len(found) < most:
+        shares = {key: others.share(cells, left) for key, cells in finalists.items()}
+        if shares[best := max(shares, key=shares.__getitem__)] < LEAST_SHARE:
+            break
+        found[best] = shares[best]
+        others.take_out(finalists.pop(best), left)
+        if len(found) == 1 < most and shares[best] >= STRONG:  # it overshadowed the others
+            finalists = _finalists(others, codes, parents, left)
+    return {tuple(names[k] for k in columns): share for columns, share in found.items()}
+
+
+def _errors(
+    matrix: np.ndarray,
+    target: np.ndarray,
+    is_label: np.ndarray,
+    averaged: dict[int, np.ndarray],
+    others: Others,
+) -> np.ndarray:
+    """Of quick trees. Those get the `averaged` categories, which have many levels, as means."""
+    target = (target - target.mean()) / target.std()
+    for k, codes in averaged.items():
+        matrix[:, k] = others.means(codes, target[None])[0]
+    coded = [bool(each) and k not in averaged for k, each in enumerate(is_label)]
+    trees = grow_trees(matrix, target, 0, coded, QUICK_ROUNDS, learning_rate=QUICK_RATE)
+    errors = target - trees.predict(matrix, num_threads=1)
+    errors = errors.clip(-WILDEST * errors.std(), WILDEST * errors.std())
+    return np.asarray(errors - errors.mean())
+
+
+def _finalists(
+    others: Others, codes: list[np.ndarray], parents: list[int], left: np.ndarray
+) -> dict[Combination, np.ndarray]:
+    """The cells of the best: of all single columns and pairs, and then of the best made longer."""
+    shares: dict[Combination, float] = {}
+    kept: dict[Combination, np.ndarray] = {}
+    beam: dict[Combination, np.ndarray] = {(): np.zeros(left.shape[1], int)}
+    for length in range(1, LONGEST + 1):
+        longer = {}
+        for columns, cells in beam.items():
+            for k in parents:
+                if (key := tuple(sorted({*columns, k}))) in shares:
+                    continue
+                joined = pd.factorize(cells * (codes[k].max() + 1) + codes[k])[0]
+                shares[key] = others.share(joined, left) if joined.max() >= FEWEST_CELLS else 0
+                parts = [tuple(each for each in key if each != gone) for gone in key]
+                if shares[key] > WORTH_A_COLUMN * max(shares.get(part, 0) for part in parts):
+                    kept[key] = joined
+                if length == 1 or key in kept:
+                    longer[key] = joined
+        best = sorted(longer, key=lambda key: -shares[key])[: BEAM if length > 1 else None]
+        beam = {key: longer[key] for key in best}
+    return {key: kept[key] for key in sorted(kept, key=lambda key: -shares[key])[:FINALISTS]}
