@@ -146,6 +146,36 @@ def policies():
 
 
 @pytest.fixture(scope="session")
+def departures():
+    """Generated: the delay goes by the airport's weather that day, and by the gate and fare."""
+
+    def make(target="delay", rows=1200, seed=0):
+        fixed, rng = np.random.default_rng(0), np.random.default_rng(seed + 1)
+        airport, day, gate, fare = (rng.integers(most, size=rows) for most in (8, 20, 15, 10))
+        delay = fixed.normal(0, 2, (8, 20))[airport, day] + fixed.normal(0, 1, (15, 10))[gate, fare]
+        distance = rng.normal(size=rows).round(4)
+        delay += distance + rng.normal(0, 0.5, rows)
+        dates = pd.Timestamp("2024-03-01") + pd.to_timedelta(24 * day + gate, "h")
+        targets = {
+            "delay": delay.round(2),
+            "late": np.where(delay > 0, "yes", "no"),
+            "band": pd.cut(delay, [-99, -1, 1, 99], labels=["early", "near", "late"]),
+        }
+        return pd.DataFrame(
+            {
+                "airport": np.take([None, *(f"port {k}" for k in "ABCDEFG")], airport),
+                "leaves": dates,
+                "gate": gate,
+                "fare": np.where(fare == 0, np.nan, fare / 10 + 0.01),
+                "distance": distance,
+                target: targets[target],
+            }
+        )
+
+    return make
+
+
+@pytest.fixture(scope="session")
 def reviews():
     """Generated: each has a few of 1,600 words that tell, none common enough for a flag."""
 

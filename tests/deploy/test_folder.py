@@ -147,6 +147,15 @@ def test_a_model_that_keeps_rows_says_so_before_it_is_written(generated, make_sh
     assert "This folder holds training data" in Path("model/README.md").read_text()
 
 
+def test_means_of_combinations_are_owned_up_to_and_travel(departures, make_shipped):
+    keys = QUICK | {"goal.target": "delay", "models.names": ["lightgbm_combined"]}
+    context, new = make_shipped(departures(), keys), departures("delay", 30, 1)
+    (kept,) = export_folder(context, "model", False).kept
+    assert "`airport`" in kept and "mean target" in kept
+    export_folder(context, "model", True)
+    assert_same(answers(new), workbench.load(context.home.folder).predict(new))
+
+
 def test_only_an_untouched_export_is_replaced(spend, cli):
     def export(out="model"):
         return cli("export", spend.home.folder, "--model", out)

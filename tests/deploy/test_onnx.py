@@ -208,6 +208,17 @@ def test_boosters_that_split_on_many_levels(shipped):
     agrees(shipped(rows, {}), new, "lightgbm", "catboost")
 
 
+@pytest.mark.parametrize("target", ["delay", "band"])
+def test_means_of_combinations(target, departures, shipped):
+    context, new = shipped(departures(target), {}), departures(target, 60, 1).drop(columns=target)
+    new["leaves"] = new.leaves.dt.strftime("%Y-%m-%dT%H:%M:%S")
+    new.loc[0, ["airport", "leaves", "gate"]] = ["port Z", None, 99]
+    new.loc[1:9, "gate"], new["fare"] = 0, np.nextafter(new.fare, 9)
+    new["gate"] = new.gate.astype(float).replace(0.0, -0.0)
+    plain = agrees(context, new, "lightgbm", "mlp_smooth")
+    assert len(agrees(context, new, "lightgbm_combined", "mlp_combined")) > len(plain)
+
+
 def test_short_text_gives_its_length_and_its_words(shipped):
     rng = np.random.default_rng(0)
     words = ["Good", "good's", "goodness", "bad_2", "很好", "ÉTÉ", "été.", "½bad", "x\nlate"]

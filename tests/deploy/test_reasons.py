@@ -137,3 +137,13 @@ def test_the_table_rebuilds_the_saved_models_predictions(
     found = rebuilt(pd.read_csv("table.csv", dtype=str, keep_default_na=False), new)
     wanted = expected.filter(like="proba_") if context.problem.classes else expected[["prediction"]]
     np.testing.assert_allclose(found, wanted.iloc[:, -found.shape[1] :], rtol=1e-8)
+
+
+def test_the_push_of_a_combination_goes_to_each_of_its_columns(departures, make_context):
+    problem = make_context(departures(), {"goal.target": "delay"}).problem
+    rows = problem.X.head(100)
+    _, why, predicted = explained(problem, "lightgbm_combined", rows)
+    pushes = pd.DataFrame(why.pushes(rows, predicted), columns=why.columns)
+    assert (predicted - pushes.sum(axis=1)).std() < 1e-5
+    assert pushes.airport.corr(pushes.leaves) > 0.8
+    assert min(pushes.airport.std(), pushes.leaves.std()) > 0.5

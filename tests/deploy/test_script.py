@@ -487,3 +487,18 @@ def test_text_and_its_score(keys, reviews, make_run, compare):
     new = reviews(20, 1)
     new.loc[0, "review"] = None
     assert "TextRidge" in compare(context, new)
+
+
+@pytest.mark.parametrize(
+    ("target", "keys"),
+    [("delay", {}), ("band", {"goal.group": "gate"}), ("delay", {"goal.time": "leaves"})],
+)
+def test_means_of_combinations(target, keys, departures, make_run, compare):
+    names = ["lightgbm_combined", "mlp_combined"]
+    goal = {"goal.target": target, "models.names": ["linear", *names]}
+    goal["models.params"] = {name: {"iterations": 8} for name in names}
+    context, run = make_run(departures(target), goal | keys)
+    ship(context, with_blend(context, run, dict.fromkeys(names, 0.5)).id, "blend")
+    new = departures(target, 30, 1)
+    new.loc[0, ["airport", "leaves", "gate"]] = ["port Z", None, 99]
+    assert "CellMeans" in compare(context, new)

@@ -37,6 +37,7 @@ ESTIMATORS = [
     saved.Crosses(),
     saved.LongTailScaler(),
     saved.PiecewiseLinearEncoder(),
+    saved.MedianImputer(strategy="median"),
     saved.LogScale(),
     saved.UnitScale(),
     saved.BlendClassifier([("linear", LogisticRegression())]),
@@ -62,6 +63,7 @@ ESTIMATORS = [
 FOR_ONE_TABLE = {"Member", "Segmenter", "StepPipeline"}
 FOR_ONE_TABLE |= {"TableClassifier", "TableClusterer", "TableRegressor"}
 FOR_TEXT = {"TermWeights", "TextRidge", "TextScores"}  # which test_text_models.py covers
+FOR_KEYS = {"CellMeans", "CombinationMeans"}  # and test_combinations.py these
 
 # It refuses one row in words for people, where the check looks for "1 sample".
 ONE_ROW = ["check_fit2d_1sample"]
@@ -94,7 +96,7 @@ def own_estimators():
 def test_every_estimator_is_checked_or_named():
     checked = {type(each) for each in ESTIMATORS}
     unchecked = {k.__name__ for k in own_estimators() - checked if not k.__subclasses__()}
-    assert unchecked == FOR_ONE_TABLE | FOR_TEXT
+    assert unchecked == FOR_ONE_TABLE | FOR_TEXT | FOR_KEYS
 
 
 @pytest.mark.slow(keep=14)

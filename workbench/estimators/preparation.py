@@ -10,7 +10,6 @@ import pandas as pd
 from scipy import sparse
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_selection import VarianceThreshold
-from sklearn.impute import SimpleImputer
 from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline, make_union
 from sklearn.preprocessing import (
     FunctionTransformer,
@@ -28,10 +27,15 @@ from workbench.estimators.combinations import CombinationMeans
 from workbench.estimators.crosses import MOST_CLASSES, Crosses, target_columns
 from workbench.estimators.encoders import LevelLookup, TargetMeans, smoothing_for
 from workbench.estimators.frames import FrameTransformer
-from workbench.estimators.scalers import LongTailScaler, PiecewiseLinearEncoder, soft_clip
+from workbench.estimators.scalers import (
+    LongTailScaler,
+    MedianImputer,
+    PiecewiseLinearEncoder,
+    soft_clip,
+)
 from workbench.estimators.text import TermWeights, TextScores
 
-ALSO_COMBINED = "plus the target means of rows that agree in several columns"
+ALSO_COMBINED = "means of rows that agree"
 PREPARATIONS = {
     "native": "numbers, missing values and categories as they are",
     "coded": "the same, but many levels become target means",
@@ -44,7 +48,7 @@ PREPARATIONS = {
     "coded_combined": ALSO_COMBINED,
     "smooth_combined": ALSO_COMBINED,
 }
-EVERY_MODEL_GETS = "Dates become calendar parts, text its common words; id columns are left out."
+EVERY_MODEL_GETS = "Dates become their parts, text its words; ids are left out."
 RAW = "raw"  # no preparation: a foreign pipeline gets the columns by name, as pandas reads them
 CODED, UNSCALED = ("native", "coded", "coded_combined"), ("forest", "crossed")
 COMBINED = "_combined"  # ends a style that adds `CombinationMeans` to the one before it
@@ -161,7 +165,7 @@ class Preparation(FrameTransformer):
         self.categories_ = len(categories) if self.style in CODED else 0
 
     def _scalers(self, pieces: int) -> list[Any]:
-        imputer = SimpleImputer(strategy="median", add_indicator=True)
+        imputer = MedianImputer(strategy="median", add_indicator=True)
         clipped = FunctionTransformer(soft_clip)
         if self.style == "linear":
             return [StandardScaler(), imputer]  # in this order, the indicators stay 0 and 1

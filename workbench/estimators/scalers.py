@@ -3,15 +3,35 @@
 `benchmarks/preparations.py` measures them against scikit-learn's nearest.
 """
 
+import warnings
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.utils.validation import check_is_fitted, validate_data
+
+
+class MedianImputer(SimpleImputer):
+    """Fitted on two rows that stand for all, since its own median sorts a masked array."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        X = validate_data(self, X, dtype=float, ensure_all_finite="allow-nan")
+        with warnings.catch_warnings(action="ignore"):  # of an empty column
+            medians = np.nanmedian(X, axis=0)
+        return super().fit([medians, np.where(np.isnan(X).any(axis=0), np.nan, medians)])
+
+    def as_source(self, script: Any) -> SimpleImputer:
+        return SimpleImputer(**self.get_params())
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = False
+        return tags
 
 
 class LongTailScaler(TransformerMixin, BaseEstimator):
@@ -20,7 +40,8 @@ class LongTailScaler(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         X = validate_data(self, X, dtype=float)[:: max(1, len(np.asarray(X)) // 50_000)]
         centred = X - X.mean(axis=0)
-        skewed = np.mean(centred**3, axis=0) > np.mean(centred**2, axis=0) ** 1.5
+        squares = centred**2  # any other power is twenty times as slow
+        skewed = np.mean(squares * centred, axis=0) > np.mean(squares, axis=0) ** 1.5
         self.tails_ = np.zeros(X.shape[1])
         for k in np.flatnonzero(skewed & (X.min(axis=0) >= 0)):
             self.tails_[k] = np.quantile(X[X[:, k] > 0, k], 0.25) / 2

@@ -31,6 +31,7 @@ from workbench.estimators.preparation import Preparation
 from workbench.estimators.scalers import (
     LogScale,
     LongTailScaler,
+    MedianImputer,
     PiecewiseLinearEncoder,
     non_negative,
     soft_clip,

@@ -61,10 +61,12 @@ class Planner:
     ) -> None:
         self.board, self.scheduler, self.budget, self.pace = board, scheduler, budget, pace
         self.problem, self.pending, self.varies = board.problem, list(slots), varies
+        mains = (s.candidate for s in slots if s.sure and family_of(s.candidate) == "boosting")
+        self._trees = next((each.name for each in mains), None)  # which always have their turn
         # Where boosting is dear, as it is for many classes, others go first.
         if board.pilot and len(self.problem.classes) > 2:
-            late = [replace(s, sure=False) for s in slots if s.candidate.name == "lightgbm"]
-            others = [slot for slot in slots if slot.candidate.name != "lightgbm"]
+            late = [replace(s, sure=False) for s in slots if s.candidate.name == self._trees]
+            others = [slot for slot in slots if slot.candidate.name != self._trees]
             self.pending = [*others[:AHEAD_OF_BOOSTING], *late, *others[AHEAD_OF_BOOSTING:]]
         self.weights: dict[str, float] = {}
         self._efforts = {slot.candidate.name: slot.effort for slot in board.slots} if varies else {}
@@ -136,14 +138,17 @@ class Planner:
 
     def _hasten_trees(self, left: float) -> None:
         """Where the pilot had time to finish, the full trees go next before time gets short."""
-        pilot, trees = self.board.pilot, [s for s in self.pending if s.candidate.name == "lightgbm"]
+        pilot, trees = (
+            self.board.pilot,
+            [s for s in self.pending if s.candidate.name == self._trees],
+        )
         if pilot and pilot.note != CUT_SHORT and left < TREES_PILOTS * pilot.seconds * self._fits:
             others = [slot for slot in self.pending if slot not in trees]
             self.pending = [*(replace(slot, sure=True) for slot in trees), *others]
 
     def _trees_at_last(self, left: float) -> Request | None:
         """No race ends with time to spare and no trees, however dear they seem."""
-        slot = next((s for s in self.pending if s.candidate.name == "lightgbm"), None)
+        slot = next((s for s in self.pending if s.candidate.name == self._trees), None)
         if slot is None or self._kin(slot.candidate) or not self.board.pilot:
             return None
         if left < self.board.pilot.seconds * self._fits / 2:

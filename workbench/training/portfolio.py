@@ -33,6 +33,7 @@ PROMPT_PROCESS_ROWS, PROCESS_ROWS = 2500, 5000
 FOREST_ROWS = 2000  # past this a forest adds little to boosted trees, and much to a model's file
 FOREST_GROWTH = 4  # but with many classes it is the cheaper of the two
 GIVEN_SHARE = 4.0  # the user wants to know how their own estimator does at its best
+SLIGHT_SHARE = 0.8  # of a combined model, where rows that agree are only a little alike
 WIDE = 100  # columns, from which a linear model also races with a far stronger penalty
 FEWEST_SPARSE_ROWS = 1000  # with fewer, rare words and levels are seen too seldom to learn from
 
@@ -141,25 +142,43 @@ def default_slots(problem: Problem) -> list[Slot]:
 
 
 def _with_combined(problem: Problem, slots: list[Slot]) -> list[Slot]:
-    """If the rows that agree in some columns are alike, two more models: early if very alike."""
+    """If the rows that agree in some columns are alike, two more models.
+
+    If they are very alike those go early. Their trees then take the place of the main ones, unless
+    the user has set parameters, or each cell's few rows would be spread over many classes.
+    """
     if not (found := _first_combination(problem)):
         return slots
     ((columns, share),) = found.items()
+    scheme, named = problem.context.scheme, {slot.candidate.name: slot for slot in slots}
     caution = (
         f"The model learns from rows with the same {listed(columns)}. If new rows will not share "
         "those with these, its score is too good: set a time or group column in Goal."
-    )
-    names = [slot.candidate.name for slot in slots]
-    is_early = share >= STRONG and len(problem.classes) <= 2
-    after = ("linear", "mlp") if is_early else ("mlp", "lightgbm_crossed")
-    for kin, before in zip(("mlp_smooth", "lightgbm"), after[::-1], strict=True):
-        plain, model = slots[names.index(kin)], kin.partition("_")[0] + "_combined"
-        own = problem.recipe.models.params.get(plain.candidate.model)
-        candidate = _variant(problem, model, model, 0, **({} if own else plain.candidate.params))
-        slot = Slot(candidate, 1.5 if is_early else 0.8, plain.effort, caution=caution)
-        slots.insert(names.index(before) + 1, slot)
-        names.insert(names.index(before) + 1, model)
-    return slots
+    ) * (not (scheme.time or scheme.group))
+
+    def combined(model: str, twin: Slot) -> Slot:
+        """With the parameters of its twin, the user's included."""
+        return Slot(
+            _variant(problem, model, model, 0, **twin.candidate.params),
+            twin.share if share >= STRONG else SLIGHT_SHARE,
+            twin.effort,
+            caution=caution,
+        )
+
+    plain, network = named["lightgbm"], combined("mlp_combined", named["mlp_smooth"])
+    trees = combined("lightgbm_combined", plain)
+    if share < STRONG:
+        instead = {"lightgbm_crossed": [trees, network, named["lightgbm_crossed"]]}
+    elif len(problem.classes) > 2 or problem.recipe.models.params:
+        instead = {"mlp_smooth": [network, named["mlp_smooth"]], "mlp": [named["mlp"], trees]}
+    else:
+        later = [
+            replace(network, share=named["mlp"].share),
+            named["mlp"],
+            replace(plain, sure=False),
+        ]
+        instead = {"lightgbm": [replace(trees, sure=True)], "mlp": later}
+    return [each for slot in slots for each in instead.get(slot.candidate.name, [slot])]
 
 
 def _first_combination(problem: Problem) -> dict[tuple[str, ...], float]:

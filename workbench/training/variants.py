@@ -13,6 +13,7 @@ from workbench.training.run import Candidate
 STEP = 0.8  # the spread of a move, in the logarithm of a parameter
 SLOWER = 0.6
 SLOWEST_RATE = 0.01
+PENALTIES = Range(low=0.1, high=30.0, log=True)
 NARROWEST, WIDEST = 32, 1024  # of a network's first layer
 
 
@@ -51,6 +52,7 @@ def _boosting_moves(params: Params, before: Params, rng: np.random.Generator) ->
     effort = before["learning_rate"] / params["learning_rate"]
     if "depth" in params:
         return float(effort * 1.5 ** ((params["depth"] - before["depth"]) / 2))
+    params["reg_lambda"] = _moved(before, "reg_lambda", PENALTIES, rng)
     params["extra_trees"] = bool(before.get("extra_trees")) != (rng.random() < 1 / 3)
     return float(effort * (params["num_leaves"] / before["num_leaves"]) ** 0.3)
 

@@ -20,7 +20,11 @@ FEWEST_IDENTIFYING = 20  # levels; fewer are categories even in a small table
 
 def kept_of_rows(fitted: Any, card: Card, rows: pd.DataFrame) -> list[str]:
     """A sentence for each part that keeps rows, and each column whose cells are kept whole."""
-    return [*_kept_rows(fitted, card), *_kept_combinations(fitted), *_kept_cells(fitted, card, rows)]
+    return [
+        *_kept_rows(fitted, card),
+        *_kept_combinations(fitted),
+        *_kept_cells(fitted, card, rows),
+    ]
 
 
 def _kept_rows(fitted: Any, card: Card) -> Iterator[str]:

@@ -35,7 +35,12 @@ from workbench.estimators.combinations import CombinationMeans, whole_days
 from workbench.estimators.crosses import Crosses
 from workbench.estimators.encoders import LevelLookup, TargetMeans
 from workbench.estimators.preparation import RAW, Preparation
-from workbench.estimators.scalers import LongTailScaler, PiecewiseLinearEncoder, soft_clip
+from workbench.estimators.scalers import (
+    LongTailScaler,
+    MedianImputer,
+    PiecewiseLinearEncoder,
+    soft_clip,
+)
 from workbench.estimators.text import TermWeights, TextScores
 
 NOT_A_LETTER = r"[^\pL\p{Nl}\p{No}]"  # Python's [\W\d_]
@@ -207,7 +212,7 @@ CONVERTERS: dict[type, Callable[[Any, Any], Tensor]] = {
     MinMaxScaler: lambda fitted, x: x * fitted.scale_ + fitted.min_,
     VarianceThreshold: lambda fitted, x: x.columns(fitted.get_support(indices=True)),
     CountVectorizer: _word_flags,
-    SimpleImputer: _imputed,
+    **dict.fromkeys((SimpleImputer, MedianImputer), _imputed),
     LongTailScaler: _long_tails,
     PiecewiseLinearEncoder: _ramps,
     Crosses: _crossed,

@@ -233,4 +233,4 @@ class ModelWriter:
 
 def _name_of(step: Any) -> str:
     names = {SimpleImputer: "imputer", Crosses: "crosses", FeatureUnion: "pieces"}
-    return names.get(type(step), "clipped")
+    return next((name for kind, name in names.items() if isinstance(step, kind)), "clipped")

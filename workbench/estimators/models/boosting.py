@@ -28,6 +28,7 @@ from workbench.estimators.source import Code, Script, changed_parameters
 from workbench.estimators.tree_blocks import probabilities
 
 MOST_TREES = 10_000
+FEWEST_BAGGED_ROWS = 100
 CHECK_EVERY = 5  # iterations
 REFITS_LEAVES = ("l1", "quantile", "mape")  # LightGBM's losses that would undo a constraint
 # Every setting is fixed that CatBoost would otherwise derive from the number of iterations.
@@ -185,7 +186,10 @@ def catboost_source(script: Script, fitted: Any, categories: int) -> Code:
 
 def lightgbm_defaults(shape: Shape) -> Params:
     small = shape.rows < 5000
+    # Given all of few rows, each tree separates the same ones, and the probabilities harden.
+    bagged = small and shape.classes and shape.rows >= FEWEST_BAGGED_ROWS
     return {
+        **({"subsample": 0.7, "subsample_freq": 1} if bagged else {}),
         "learning_rate": 0.04 if small else 0.08,
         "num_leaves": 12 if small else 31,
         "min_child_samples": int(np.clip(shape.rows // 100, 2, 20)),
