@@ -240,4 +240,6 @@ def _about(run: Run, entry: Entry) -> list[str | Text | None]:
     if entry.stages:
         about, tie = line((f"{entry.model}: ", STRONG), "Boosted trees on the whole table."), None
     remarks = dict.fromkeys([why, entry.note, tie, *run.notes[-1:]])
-    return [about, *(styled(each, QUIET) for each in remarks if each)]
+    caution = styled(entry.caution, WARNING) if entry.caution else None
+    cautions = {each.caution for each in run.done}
+    return [about, caution, *(styled(r, QUIET) for r in remarks if r and r not in cautions)]

@@ -115,7 +115,9 @@ def test_the_default_race_gains_by_them_and_says_on_what(departures, make_run):
     changes = {"goal.target": "delay", "models.names": None, "models.budget": 2}
     _, run = make_run(departures(), changes)
     assert run.entry("lightgbm_combined").score < 0.75 * run.entry("baseline").score
-    assert any("rows with the same" in note and "`airport`" in note for note in run.notes)
+    caution = run.entry(run.recommended).caution
+    assert "`airport`" in caution and caution in run.notes
+    assert not run.entry("linear").caution
 
 
 @pytest.mark.filterwarnings("ignore:Skipping features")

@@ -43,7 +43,7 @@ class Slot:
     """A place in the race. `share` weighs its claim on the time that is left.
 
     Its `effort` is its cost as a multiple of a plain model of its family, which is measured.
-    A `sure` one is raced whatever the time. The run says the `caution` if its model is used.
+    A `sure` one is raced whatever the time. The `caution` goes with every use of its model.
     """
 
     candidate: Candidate
@@ -152,8 +152,8 @@ def _with_combined(problem: Problem, slots: list[Slot]) -> list[Slot]:
     ((columns, share),) = found.items()
     scheme, named = problem.context.scheme, {slot.candidate.name: slot for slot in slots}
     caution = (
-        f"The model learns from rows with the same {listed(columns)}. If new rows will not share "
-        "those with these, its score is too good: set a time or group column in Goal."
+        f"Part of the score comes from rows with the same {listed(columns)}. If new rows will "
+        "have other values, set a time or group column in Goal."
     ) * (not (scheme.time or scheme.group))
 
     def combined(model: str, twin: Slot) -> Slot:

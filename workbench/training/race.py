@@ -282,10 +282,7 @@ def _blend(board: Leaderboard, budget: Budget) -> None:
     cores = fits_at_once(problem, problem.X_all)
     if blended := blend(problem, affordable(problem, singles, budget, cores)):
         board.record(blended)
-    run = board.standings()
-    used = {each.model for _, each, _ in members_of(run, run.chosen(problem.recipe))}
-    for slot in [slot for slot in board.slots if slot.caution and slot.candidate.model in used]:
-        board.note(slot.caution)
+    _caution(board)
     families = {*(e.candidate.model for e in raced if e.candidate), *given_names(problem.recipe)}
     for fault in plugins.faults.values():
         board.note(fault)
@@ -297,6 +294,21 @@ def _blend(board: Leaderboard, budget: Budget) -> None:
         board.note(
             "Only `lightgbm` can learn from every row, so this model learns from the sample."
         )
+
+
+def _caution(board: Leaderboard) -> None:
+    """On each row that it concerns, and on the run if that is the chosen one."""
+    cautions = {slot.candidate.model: slot.caution for slot in board.slots if slot.caution}
+    if not cautions:
+        return
+    run = board.standings()
+    for each in board.done:
+        used = [candidate.model for _, candidate, _ in members_of(run, each.entry.model)]
+        if caution := next(filter(None, map(cautions.get, used)), ""):
+            entry = each.entry.model_copy(update={"caution": caution})
+            board.outcomes[entry.model] = replace(each, entry=entry)
+            if entry.model == run.chosen(board.problem.recipe):
+                board.note(caution)
 
 
 def _close(board: Leaderboard, budget: Budget) -> None:

@@ -70,6 +70,7 @@ class Entry(Result):
     tied: bool = False  # with the best, by the interval of their paired difference
     error: str | None = None
     note: str = ""
+    caution: str = ""  # what its score takes for granted
     weights: dict[str, float] = {}
     scale: float = 1.0
     shift: float = 0.0

@@ -24,6 +24,7 @@ from workbench.deploy.onnx.preparation import prepared
 from workbench.deploy.onnx.steps import after_steps
 from workbench.deploy.predictor import Predictor
 from workbench.estimators.blend import ABSENT_ROWS, SMOOTHING_ROWS, Member
+from workbench.estimators.preparation import COMBINED
 from workbench.training.run import installed_versions
 
 Progress = Callable[[float, str], None]
@@ -65,6 +66,12 @@ def holding_rows(predictor: Predictor) -> list[str]:
     """The members that predict from training rows, which the graph then holds."""
     learners = {name: each.learner for name, each in members_of(predictor.estimator[-1]).items()}
     return [n for n, m in learners.items() if isinstance(getattr(m, "estimator_", m), HOLD_ROWS)]
+
+
+def holding_cells(predictor: Predictor) -> list[str]:
+    """The members that look up the rows which agree with a new one in several columns."""
+    members = members_of(predictor.estimator[-1]).items()
+    return [name for name, each in members if each[0].style.endswith(COMBINED)]
 
 
 def _average(each: list[Tensor], blend: Any) -> Tensor:

@@ -24,7 +24,7 @@ def export_onnx(context: Context, out: str) -> ExportedGraph:
         raise WorkbenchError(NEEDS_EXTRA)
     from workbench.deploy.onnx.alternative import advice
     from workbench.deploy.onnx.comparison import checked_graph, trial_rows
-    from workbench.deploy.onnx.convert import holding_rows
+    from workbench.deploy.onnx.convert import holding_cells, holding_rows
     from workbench.deploy.onnx.graph import UnconvertibleError
     from workbench.deploy.onnx.steps import UnconvertibleStepError
 
@@ -58,5 +58,7 @@ def export_onnx(context: Context, out: str) -> ExportedGraph:
         sentences += [f"That tips {text.count(found.undecided, 'tied row')} to another class."]
     if holders := holding_rows(predictor):
         sentences += [f"It holds training rows, scaled, for {listed(holders)}."]
+    if holders := holding_cells(predictor):
+        sentences += [f"It may hold single rows' values and target, for {listed(holders)}."]
     summary = " ".join(sentences)
     return ExportedGraph(stamp=card.stamp, out=out, summary=summary, difference=found.difference)
