@@ -17,12 +17,13 @@ from workbench.base.columns import HIDDEN
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import measure
 from workbench.base.splits import Scheme
+from workbench.base.step_context import StepContext
 from workbench.estimators.blend import response
 from workbench.estimators.crosses import best_crosses
 from workbench.estimators.encoders import LevelLookup, TargetMeans
 from workbench.estimators.models.catalog import models
 from workbench.estimators.models.kernels import matern, process_loss
-from workbench.estimators.preparation import PREPARATIONS, Preparation
+from workbench.estimators.preparation import POOLING, PREPARATIONS, Preparation
 from workbench.estimators.terms import terms_of
 from workbench.saved.files import load_model, save_model
 from workbench.training.candidates import candidate_for
@@ -170,3 +171,19 @@ def test_thousands_of_levels_are_saved_as_one_item_and_come_back_whole(tmp_path)
     loaded = load_model(tmp_path / "saved.skops")
     assert terms_of(loaded) == terms_of(preparation)
     np.testing.assert_array_equal(loaded.transform(frame.assign(x=np.arange(6000.0))), matrix)
+
+
+@pytest.mark.parametrize("style", ["linear", "forest", "smooth", "spline", "crossed"])
+@pytest.mark.parametrize("common", [3, 60])
+def test_a_new_level_is_taken_for_a_rare_one(style, common):
+    """`usual` has as many levels as `kind`, and none that is rare."""
+    kinds = [f"kind {k}" for k in range(common)] * 8 + ["lone", "lonely"]
+    usual = [f"usual {k % (common + 2)}" for k in range(len(kinds))]
+    X = pd.DataFrame({"kind": kinds, "usual": usual}, dtype="category")
+    preparation = Preparation(style, StepContext()).fit(X, np.arange(len(X)) % 2)
+    asked = pd.DataFrame({"kind": ["new", "lone"], "usual": "usual 0"}, dtype="category")
+    matrix = pd.DataFrame(preparation.transform(asked), columns=terms_of(preparation))
+    is_pooled = common == 60 or style in POOLING
+    assert (("kind", "= (other)") in matrix) == is_pooled
+    assert not is_pooled or matrix["kind", "= (other)"].tolist() == [1, 1]
+    assert (("usual", "= (other)") in matrix) == (common == 60)

@@ -11,9 +11,11 @@ from workbench.base.columns import HIDDEN
 from workbench.base.splits import Scheme, forward_folds
 from workbench.base.step_context import StepContext
 from workbench.base.task import Task
-from workbench.estimators.combination_search import best_combinations
+from workbench.estimators.combination_search import NARROWED, best_combinations
 from workbench.estimators.combinations import CELL_SMOOTHING, CellMeans, CombinationMeans
+from workbench.estimators.preparation import Preparation
 from workbench.estimators.scalers import MedianImputer
+from workbench.estimators.terms import columns_of, terms_of
 from workbench.training.portfolio import default_slots
 
 
@@ -131,3 +133,16 @@ def test_the_quick_imputer_is_scikit_learns(rows):
         for kind in (MedianImputer, SimpleImputer)
     )
     np.testing.assert_array_equal(ours.transform(new), peer.transform(new))
+
+
+def test_of_a_wide_table_they_take_the_columns_that_matter(departures, make_context):
+    flags = np.random.default_rng(0).integers(2, size=(1200, 150))
+    rows = departures().join(pd.DataFrame(flags).add_prefix("flag"))
+    problem = make_context(
+        rows.assign(delay=rows.delay + rows.flag77), {"goal.target": "delay"}
+    ).problem
+    preparation = Preparation("coded_combined", problem.context).fit(problem.X, problem.y)
+    used = {name for term in terms_of(preparation) for name in columns_of(term)}
+    assert {"airport", "leaves", "distance", "flag77"} <= used and len(used) <= NARROWED + 1
+    names = [slot.candidate.name for slot in default_slots(problem)]
+    assert names[:4] == ["lightgbm", "lightgbm_combined", "linear", "mlp_combined"]

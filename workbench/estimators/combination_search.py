@@ -1,4 +1,4 @@
-"""Which combinations of columns say something about the target that quick trees have missed."""
+"""The columns that quick trees use, and the combinations of them that those trees miss."""
 
 import numpy as np
 import pandas as pd
@@ -6,12 +6,20 @@ import pandas as pd
 from workbench.base.columns import column_kind, sample_positions
 from workbench.base.splits import Fold
 from workbench.base.step_context import StepContext
-from workbench.estimators.boosting import BOOSTER_LEVELS, grow_trees
+from workbench.estimators.boosting import (
+    BOOSTER_LEVELS,
+    booster_target,
+    coded_matrix,
+    few_classes,
+    grow_trees,
+    learn_levels,
+)
 from workbench.estimators.combinations import exact_keys, key_coder
 from workbench.estimators.crosses import target_columns
 from workbench.estimators.encoders import inner_folds, split_keys
 
-SEARCHED_ROWS, FEWEST_ROWS, WIDEST = 50_000, 200, 200
+SEARCHED_ROWS, FEWEST_ROWS = 50_000, 200
+WIDEST, NARROWED, NARROWING_CELLS = 100, 60, 8_000_000  # of more columns, so many are kept
 SEARCHED_CLASSES, SEARCH_FOLDS = 3, 5
 QUICK_ROUNDS, QUICK_RATE = 40, 0.2
 MOST_PARENTS, LONGEST, BEAM = 16, 4, 3  # columns in all, in one combination, and those extended
@@ -74,6 +82,22 @@ class Others:
         return float(agreement.sum() ** 2 / np.vdot(means, means) / np.vdot(left, left))
 
 
+def most_used(X: pd.DataFrame, y: np.ndarray, names: list[str], context: StepContext) -> list[str]:
+    """Of a wide table's columns, those that quick trees gain most by. Text and dates all stay."""
+    if len(names) <= WIDEST or not np.ptp(y):
+        return names
+    rows = sample_positions(len(X), min(SEARCHED_ROWS, NARROWING_CELLS // len(names)), 0)
+    X, y = X.iloc[rows], few_classes(np.asarray(y)[rows], context.task)
+    y, classes = booster_target(y, context.task)
+    levels = learn_levels(X, names)
+    coded = [each is not None for each in levels.values()]
+    trees = grow_trees(
+        coded_matrix(X, levels), y, classes, coded, QUICK_ROUNDS, feature_fraction=0.5
+    )
+    best = set(np.argsort(-trees.feature_importance("gain"), kind="stable")[:NARROWED])
+    return [n for k, n in enumerate(names) if k in best or column_kind(X[n]) in ("text", "date")]
+
+
 def best_combinations(
     X: pd.DataFrame,
     y: np.ndarray,
@@ -82,7 +106,7 @@ def best_combinations(
     most: int = MOST_COMBINATIONS,
 ) -> dict[tuple[str, ...], float]:
     """Of the columns `names`, each with the share of the trees' squared error that it explains."""
-    if len(X) < FEWEST_ROWS or not 0 < len(names) <= WIDEST:
+    if len(X) < FEWEST_ROWS or not names:
         return {}
     rows, scheme = sample_positions(len(X), SEARCHED_ROWS, 0), context.scheme
     X, y = X.iloc[rows], np.asarray(y)[rows]

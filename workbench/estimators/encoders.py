@@ -49,7 +49,8 @@ class LevelLookup(FrameTransformer):
             levels = sorted({labels[k] for k in np.flatnonzero(np.bincount(found))})
             self.codes_[name] = {level: code for code, level in enumerate(levels)}
             codes = self._codes(X[name], name)
-            if _goes_by_count(unfitted, len(levels)) and len(levels) in by_count:
+            is_usual = _goes_by_count(unfitted, len(levels), np.bincount(codes).min())
+            if is_usual and len(levels) in by_count:
                 table = by_count[len(levels)]
                 blocks.append(table[codes])
             else:
@@ -57,7 +58,7 @@ class LevelLookup(FrameTransformer):
                 with warnings.catch_warnings(action="ignore"):  # of that unseen level
                     blocks.append(encoder.fit_transform(codes[:, None], y))
                     table = encoder.transform(np.arange(len(levels) + 1)[:, None])
-                by_count[len(levels)] = table
+                by_count |= {len(levels): table} if is_usual else {}
             self.tables_.append(table.astype(bool) if np.isin(table, (0, 1)).all() else table)
         return np.hstack(blocks)
 
@@ -79,9 +80,11 @@ class LevelLookup(FrameTransformer):
         return clone(self.encoder).set_params(sparse_output=True) if is_dense else self.encoder
 
 
-def _goes_by_count(encoder: Any, levels: int) -> bool:
+def _goes_by_count(encoder: Any, levels: int, rarest: int) -> bool:
     """Whether it encodes alike all columns of so many levels, so that one fit serves them all."""
-    if not isinstance(encoder, OneHotEncoder | OrdinalEncoder) or encoder.min_frequency:
+    if not isinstance(encoder, OneHotEncoder | OrdinalEncoder):
+        return False
+    if encoder.min_frequency and not rarest >= encoder.min_frequency >= 1:
         return False
     return encoder.max_categories is None or levels < encoder.max_categories
 

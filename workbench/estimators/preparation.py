@@ -22,7 +22,7 @@ from sklearn.preprocessing import (
 from workbench.base.columns import HIDDEN, as_floats, column_kind, known_floats, split_labels
 from workbench.base.step_context import StepContext
 from workbench.estimators import blocks
-from workbench.estimators.combination_search import best_combinations
+from workbench.estimators.combination_search import best_combinations, most_used
 from workbench.estimators.combinations import CombinationMeans
 from workbench.estimators.crosses import MOST_CLASSES, Crosses, target_columns
 from workbench.estimators.encoders import LevelLookup, TargetMeans, smoothing_for
@@ -51,6 +51,8 @@ PREPARATIONS = {
 EVERY_MODEL_GETS = "Dates become their parts, text its words; ids are left out."
 RAW = "raw"  # no preparation: a foreign pipeline gets the columns by name, as pandas reads them
 CODED, UNSCALED = ("native", "coded", "coded_combined"), ("forest", "crossed")
+# In these, levels of one row share a flag, which teaches a model what a new level is like.
+POOLING = ("smooth", "spline", "crossed")
 COMBINED = "_combined"  # ends a style that adds `CombinationMeans` to the one before it
 
 # A category with more levels also gets target means, and its rarer levels share one column.
@@ -86,6 +88,9 @@ class Preparation(FrameTransformer):
         self.texts_ = [name for name in kinds if kinds[name] == "text"]
         X = self._filled(X)
         varying = {name: kind for name, kind in kinds.items() if _varies(X[name])}
+        is_combined = self.style.endswith(COMBINED) and y is not None
+        if is_combined:
+            varying = {name: kinds[name] for name in most_used(X, y, list(varying), self.roles)}
         levels = level_counts(X, varying)
         if self.style == "sparse":
             self._compose_sparse(X, varying, list(levels))
@@ -106,10 +111,16 @@ class Preparation(FrameTransformer):
             numbers.append(self._cross_fitted("means", TargetMeans, many, smooth=smooth))
             if self._base == "coded":
                 categories = [name for name in levels if name not in many]
-        if self.style.endswith(COMBINED) and y is not None:
+        if is_combined:
             numbers += self._combined(X, y, list(varying))
         pieces = min(room, FEWEST_PIECES + len(X) // ROWS_FOR_PIECE, MOST_PIECES)
         self.compose(numbers, categories, most + 1 if many else None, pieces)
+        if (
+            self._base in POOLING
+            and self.context
+            and any(_has_lone_level(X[n]) for n in categories)
+        ):
+            self.parts["levels"].set_params(levels__encoder__min_frequency=2)
         if self.style == "forest" and self.context and any(_is_tiny(X[name]) for name in varying):
             self.parts["numbers"].steps.append(("rescaled", MaxAbsScaler()))
         return self._finished(self.transformer_.fit_transform(X, y))
@@ -181,7 +192,7 @@ class Preparation(FrameTransformer):
         return OneHotEncoder(
             drop="if_binary",
             sparse_output=False,
-            handle_unknown="ignore",
+            handle_unknown="infrequent_if_exist",
             max_categories=most_levels,
         )
 
@@ -246,6 +257,10 @@ def level_counts(X: pd.DataFrame, kinds: dict[str, str]) -> dict[str, int]:
             if kind == "category" or rows[rows > 1].sum() > REPEATED_SHARE * len(X):
                 counts[name] = int(np.count_nonzero(rows))
     return counts
+
+
+def _has_lone_level(column: pd.Series) -> bool:
+    return bool((np.bincount(split_labels(column)[0]) == 1).any())
 
 
 def _is_tiny(column: pd.Series) -> bool:

@@ -86,7 +86,7 @@ def _gathered(name: str, transformer: Any, columns: Any) -> list[Term]:
 def _flags(lookup: LevelLookup) -> list[Term]:
     terms = []
     for (column, codes), table in zip(lookup.codes_.items(), lookup.tables_, strict=True):
-        levels = list(codes)
+        levels = [*codes, None]  # the last is any new one
         for flag in table.T:
             first, *others = (levels[code] for code in np.flatnonzero(flag))
             level = "(other)" if others else first

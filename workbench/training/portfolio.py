@@ -7,7 +7,12 @@ from typing import Any
 from workbench.base.columns import column_kind
 from workbench.base.errors import listed
 from workbench.base.weights import as_rates
-from workbench.estimators.combination_search import SEARCHED_ROWS, STRONG, best_combinations
+from workbench.estimators.combination_search import (
+    SEARCHED_ROWS,
+    STRONG,
+    best_combinations,
+    most_used,
+)
 from workbench.estimators.crosses import MOST_CLASSES, target_columns
 from workbench.estimators.encoders import MOST_SMOOTHING, smoothing_for
 from workbench.estimators.models.catalog import GIVEN, model_for, models
@@ -34,6 +39,7 @@ FOREST_ROWS = 2000  # past this a forest adds little to boosted trees, and much 
 FOREST_GROWTH = 4  # but with many classes it is the cheaper of the two
 GIVEN_SHARE = 4.0  # the user wants to know how their own estimator does at its best
 SLIGHT_SHARE = 0.8  # of a combined model, where rows that agree are only a little alike
+NARROWED_EFFORT = 0.5  # of a combined model, which takes few of a wide table's columns
 WIDE = 100  # columns, from which a linear model also races with a far stronger penalty
 FEWEST_SPARSE_ROWS = 1000  # with fewer, rare words and levels are seen too seldom to learn from
 
@@ -142,54 +148,62 @@ def default_slots(problem: Problem) -> list[Slot]:
 
 
 def _with_combined(problem: Problem, slots: list[Slot]) -> list[Slot]:
-    """If the rows that agree in some columns are alike, two more models.
+    """Two more models, if the table is wide or the rows that agree in some columns are alike.
 
-    If they are very alike those go early. Their trees then take the place of the main ones, unless
+    If those are very alike they go early. Their trees then take the place of the main ones, unless
     the user has set parameters, or each cell's few rows would be spread over many classes.
     """
-    if not (found := _first_combination(problem)):
+    columns, share, is_wide = _first_combination(problem)
+    if not (columns or is_wide):
         return slots
-    ((columns, share),) = found.items()
     scheme, named = problem.context.scheme, {slot.candidate.name: slot for slot in slots}
-    caution = (
-        f"Part of the score comes from rows with the same {listed(columns)}. If new rows will "
-        "have other values, set a time or group column in Goal."
-    ) * (not (scheme.time or scheme.group))
+    caution = ""
+    if columns and not (scheme.time or scheme.group):
+        caution = (
+            f"Part of the score comes from rows with the same {listed(columns)}. If new rows will "
+            "have other values, set a time or group column in Goal."
+        )
 
     def combined(model: str, twin: Slot) -> Slot:
         """With the parameters of its twin, the user's included."""
         return Slot(
             _variant(problem, model, model, 0, **twin.candidate.params),
-            twin.share if share >= STRONG else SLIGHT_SHARE,
-            twin.effort,
+            twin.share if share >= STRONG or is_wide else SLIGHT_SHARE,
+            twin.effort * (NARROWED_EFFORT if is_wide else 1),
             caution=caution,
         )
 
-    plain, network = named["lightgbm"], combined("mlp_combined", named["mlp_smooth"])
-    trees = combined("lightgbm_combined", plain)
-    if share < STRONG:
+    plain, mlp = named["lightgbm"], named["mlp"]
+    trees, network = (
+        combined("lightgbm_combined", plain),
+        combined("mlp_combined", named["mlp_smooth"]),
+    )
+    if is_wide:
+        instead = {"lightgbm": [plain, trees], "linear": [named["linear"], network]}
+    elif share < STRONG:
         instead = {"lightgbm_crossed": [trees, network, named["lightgbm_crossed"]]}
     elif len(problem.classes) > 2 or problem.recipe.models.params:
-        instead = {"mlp_smooth": [network, named["mlp_smooth"]], "mlp": [named["mlp"], trees]}
+        instead = {"mlp_smooth": [network, named["mlp_smooth"]], "mlp": [mlp, trees]}
     else:
-        later = [
-            replace(network, share=named["mlp"].share),
-            named["mlp"],
-            replace(plain, sure=False),
-        ]
+        later = [replace(network, share=mlp.share), mlp, replace(plain, sure=False)]
         instead = {"lightgbm": [replace(trees, sure=True)], "mlp": later}
     return [each for slot in slots for each in instead.get(slot.candidate.name, [slot])]
 
 
-def _first_combination(problem: Problem) -> dict[tuple[str, ...], float]:
-    """In one fold's training rows. This only orders the race: each fit searches for itself."""
+def _first_combination(problem: Problem) -> tuple[tuple[str, ...], float, bool]:
+    """In one fold's training rows, with its share; and whether the columns had to be narrowed.
+
+    This only orders the race: each fit searches for itself.
+    """
     if not problem.context.directions:
         with suppress(Exception):  # a step that fails says so in every model's row
-            few = problem.sample(SEARCHED_ROWS)
+            few, roles = problem.sample(SEARCHED_ROWS), problem.context
             _, X, rows, _ = FoldData.of(few).stepped(len(few.folds) - 1)
-            y, _ = as_rates(X, few.y[rows], few.context)
-            return best_combinations(X, y, few.context.features(X), few.context, 1)
-    return {}
+            y, every = as_rates(X, few.y[rows], roles)[0], roles.features(X)
+            names = most_used(X, y, every, roles)
+            found = best_combinations(X, y, names, roles, 1) or {(): 0.0}
+            return *found.popitem(), len(names) < len(every)
+    return (), 0.0, False
 
 
 def _variant(problem: Problem, name: str, model: str, seed: int, **params: Any) -> Candidate:
