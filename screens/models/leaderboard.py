@@ -139,7 +139,7 @@ class RaceView(View):
             return line(lost, ("r", ACCENT), " fits what is missing.")
         if self.can_go_on:
             more = (f"About {duration(run.more_time)} more would help. ", WARNING)
-            return line(more, ("+", ACCENT), f" {run.going_on}.")
+            return line(more, ("+", ACCENT), " goes on from here.")
         stopped = sum(entry.status == "stopped" for entry in run.leaderboard)
         if self.settled and stopped and self.store.recipe.models.names:
             late = (f"{count(stopped, 'model')} ran out of time. ", QUIET)

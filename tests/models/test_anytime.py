@@ -25,6 +25,7 @@ from workbench.training.fitting import (
     fit_candidate,
     fit_fold,
 )
+from workbench.training.leaderboard import shorter_run
 from workbench.training.portfolio import PILOT, default_slots
 from workbench.training.replay import Replay
 from workbench.training.run import RACE, Entry, load_run
@@ -146,25 +147,30 @@ def test_every_variant_has_parameters_that_a_recipe_could_set(make_context):
         assert parent.params != slot.candidate.params
 
 
+@pytest.mark.parametrize("raced", [300, 100])
 def test_an_unfinished_leader_asks_for_time_and_a_larger_budget_goes_on(
-    make_context, few_models, monkeypatch
+    raced, make_context, few_models, monkeypatch
 ):
     def cut_short(problem, entry, fits):
         found = conclude(problem, entry, fits)
         cut = {"note": CUT_SHORT, "gaining": 0.2} if entry.model == "lightgbm" else {}
         return replace(found, entry=found.entry.model_copy(update=cut))
 
-    context = make_context(rings(200), DEFAULT | {"models.budget": 600})
+    goal = {"models.budget": 600, "validation.holdout": 0}
+    context = make_context(rings(300), DEFAULT | goal)
     with monkeypatch.context() as patch:
+        patch.setattr(racing, "rows_and_folds", lambda *_: (raced, 3))
         patch.setattr("workbench.training.scheduler.conclude", cut_short)
         patch.setattr(planner, "PATIENCE", 0)
         first = load_run(context.project, context.result(RACE).run)
-    assert first.more_time >= 300 and "lightgbm was still improving, by 20%" in first.notes[-1]
+    assert first.more_time >= 300 and "lightgbm was still improving, by 20%" in str(first.notes)
+    far_longer = context.with_recipe(context.recipe.edit({"models.budget": 6000}))
+    assert bool(shorter_run(far_longer)) == (raced == 300)
     longer = context.with_recipe(context.recipe.edit({"models.budget": 600 + first.more_time}))
     second = load_run(context.project, racing.race(longer).run)
     assert second.id != first.id and second.seconds > first.seconds and not second.more_time
     assert second.entry("lightgbm").seconds == first.entry("lightgbm").seconds
-    assert len(second.done) > len(first.done)
+    assert len(second.done) > len(first.done) and second.rows_used == first.rows_used == raced
 
 
 def test_a_budget_that_cannot_be_kept_is_announced_first(cli):

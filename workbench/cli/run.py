@@ -153,8 +153,8 @@ def _print(ran: "Ran") -> None:
     if ran.suggested:
         say("`--metric {}` may suit the target better: {}.".format(*ran.suggested))
     if run.more_time:
-        budget = f"{ran.recipe.models.budget + run.more_time:g}"
-        say(f"`workbench run {ran.project.folder} --budget {budget}` {run.going_on}.")
+        budget = f"{ran.recipe.models.budget + run.more_time:.15g}"
+        say(f"`workbench run {ran.project.folder} --budget {budget}` goes on from here.")
     if run.lost:
         say(f"`workbench run {ran.project.folder}` fits the models whose worker was lost.")
     if run.simplest_tied:

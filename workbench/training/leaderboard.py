@@ -57,11 +57,15 @@ def begin_run(context: Context, rows: int | None = None) -> Run:
 
 
 def shorter_run(context: Context) -> Run | None:
-    """The newest finished run of this recipe with a smaller budget, unless it was on a sample."""
+    """The newest finished run of this recipe with a smaller budget.
+
+    One on a sample goes on for the time that it asked for. More is better spent on more rows.
+    """
     budget = context.recipe.models.budget
     for run in load_runs(context.home)[0]:
         then = run.recipe.get("models", {}).get("budget", Models().budget)
-        if run.finished and run.format == FORMAT and run.rows_used == run.rows and then < budget:
+        most = math.inf if run.rows_used == run.rows else then + run.more_time
+        if run.finished and run.format == FORMAT and then < budget <= most:
             same = context.recipe.edit({"models.budget": then})
             if run.key == RACE.key(same, source_key(context.table), {}):
                 return run

@@ -89,6 +89,8 @@ def _raced(board: Leaderboard, budget: Budget, goes_on: bool) -> Leaderboard:
             board = board.planned(rows, len(problem.folds))
     elif set(board.outcomes) <= {"baseline", PILOT}:
         board, budget = _piloted(board, budget)
+    elif leader := next((e for e in board.standings().done if e.candidate), None):
+        budget = _with_overtime(board, budget, leader)
     planner = _race_slots(board, budget, board.slots)
     if board.or_earlier() is board and not goes_on:
         _advise(board, planner)
@@ -157,21 +159,26 @@ def _piloted(board: Leaderboard, budget: Budget) -> tuple[Leaderboard, Budget]:
     pilot, cores = board.outcomes[PILOT].entry, planner.scheduler.pool.size
     if pilot.status != "done":
         return board.planned(len(whole.X), len(whole.folds)), budget
-    each_row = pilot.refit_seconds / len(board.problem.X)
-    at_once = cores if context.scheduler else fits_at_once(whole, whole.X_all)
-    final = elapsed([each_row * rows for rows in budget.final_rows], at_once)
-    if final > max(MOST_FOR_FINAL_FITS * budget.left, 1):
-        context.progress(
-            0,
-            f"This will take longer than the budget: fitting the final model on all "
-            f"{len(whole.X_all):,} rows takes {text.duration(final)} or more, on top of the race.",
-        )
-        overtime = replace(budget, ends=budget.ends + final)
-        budget = replace(budget, final_rows=(), overtime=overtime)
+    budget = _with_overtime(board, budget, pilot, cores if context.scheduler else 0)
     planned = board.planned(*rows_and_folds(whole, board.problem, pilot, budget, cores))
     share = planner.losses[PILOT] / (planner.losses["baseline"] or 1)
     planned.timed(fold_cost(board.problem, pilot), pilot, share, len(board.problem.X))
     return planned, budget
+
+
+def _with_overtime(board: Leaderboard, budget: Budget, timed: Entry, cores: int = 0) -> Budget:
+    """If the final fits of the `timed` model would leave no time to race, they come on top."""
+    whole, each_row = board.context.problem, timed.refit_seconds / len(board.problem.X)
+    at_once = cores or fits_at_once(whole, whole.X_all)
+    final = elapsed([each_row * rows for rows in budget.final_rows], at_once)
+    if final <= max(MOST_FOR_FINAL_FITS * budget.left, 1):
+        return budget
+    board.context.progress(
+        0,
+        f"This will take longer than the budget: fitting the final model on all "
+        f"{len(whole.X_all):,} rows takes {text.duration(final)} or more, on top of the race.",
+    )
+    return replace(budget, final_rows=(), overtime=replace(budget, ends=budget.ends + final))
 
 
 def _try_sample(board: Leaderboard, budget: Budget) -> int | None:

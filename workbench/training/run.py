@@ -139,11 +139,6 @@ class Run(Result):
         blends = (e.model for e in self.done if (e.tied or e.no_interval) and len(e.weights) > 1)
         return next(blends, self.best)
 
-    @property
-    def going_on(self) -> str:
-        """What a larger budget does."""
-        return "races on more rows" if self.rows_used < self.rows else "goes on from here"
-
     def entry(self, model: str) -> Entry:
         for entry in self.done:
             if entry.model == model:
