@@ -95,6 +95,7 @@ class RaceView(View):
         self.rows.show(columns, rows, [entry.model for entry in run.leaderboard])
         if self._follow and chosen:
             self.rows.select(chosen)
+        self.detail.set_class(any(each.caution for each in run.leaderboard), "tall")
         self.detail.show(*(_about(run, self.entry) if self.entry else []))
 
     def scored_on(self, run: Run) -> str:
