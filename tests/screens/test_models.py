@@ -120,3 +120,14 @@ async def test_models_that_ran_out_of_time_point_to_the_budget(open_app, raced):
         await app.press("+")
         assert app.store.recipe.models.budget == 1200 and app.store.run.id != run.id
         assert app.store.run.entry("linear").seconds == run.entry("linear").seconds
+
+
+async def test_a_caution_is_shown_whole(open_app, raced):
+    caution = "Part of the score comes from " + "rows that agree, " * 12 + "to the end."
+    async with open_app(raced) as app:
+        await app.press("4")
+        run, folder = app.store.run, app.store.project.folder
+        rows = [each.model_copy(update={"caution": caution}) for each in run.leaderboard]
+        publish(app.store.project, run.model_copy(update={"leaderboard": rows}))
+    async with open_app(folder) as app:
+        assert "Part of the score" in app.text and "end." in app.text
