@@ -13,7 +13,7 @@ from workbench.estimators import blend
 from workbench.estimators.models.catalog import models
 from workbench.training import planner
 from workbench.training import race as racing
-from workbench.training.blend import affordable
+from workbench.training.blend import affordable, draft_blend
 from workbench.training.budget import Budget
 from workbench.training.candidates import candidate_for, check_parameters
 from workbench.training.costs import rows_and_folds, why_too_large
@@ -236,3 +236,12 @@ def test_a_model_predicts_the_same_in_batches(make_context, tmp_path, monkeypatc
     at_once = blend.response(model, problem.X)
     monkeypatch.setattr(blend, "BATCH_ROWS", 70)
     np.testing.assert_allclose(blend.response(model, problem.X), at_once)
+
+
+def test_variants_end_on_a_solved_table_however_its_last_crumbs_shrink(
+    make_run, few_models, monkeypatch
+):
+    losses = (1e-9 * 0.5**k for k in range(1000))
+    monkeypatch.setattr(planner, "draft_blend", lambda *of: (draft_blend(*of)[0], next(losses)))
+    _, run = make_run(rings(200), DEFAULT | {"models.budget": 3600})
+    assert len([e for e in run.done if e.model.rpartition("_")[2].isdecimal()]) <= 4

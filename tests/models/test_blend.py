@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from sklearn.metrics import root_mean_squared_error
+from sklearn.metrics import log_loss, root_mean_squared_error
 
-from workbench.estimators.blend import power_mean
+from workbench.estimators.blend import calibrate, power_mean
 from workbench.estimators.encoders import smoothing_for
-from workbench.training.blend import pruned, steady_weights
+from workbench.training.blend import pruned, steady_weights, temperature
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -47,6 +47,15 @@ def test_a_member_must_earn_its_place_and_its_time(error, seconds, kept):
     weights = pruned(np.array([0.5, 0.5]), stack, loss, np.array([0, seconds]))
     assert weights.sum() == 1 and (np.count_nonzero(weights) == 2) == kept
     assert weights[0] or not seconds
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+@pytest.mark.parametrize("rows", [50, 500])
+def test_rows_without_a_mistake_are_not_sharpened_into_certainty(rows, classes):
+    y = np.arange(rows) % classes
+    doubting = np.where(np.eye(classes)[y], 0.97, 0.03 / (classes - 1))
+    loss = log_loss(y, calibrate(doubting, temperature(y, doubting)))
+    assert 0.5 / rows < loss <= 1 / rows
 
 
 def test_the_power_mean_is_scipys():

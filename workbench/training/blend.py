@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from workbench.base.design import Design
-from workbench.base.metrics import mean, measure, some
+from workbench.base.metrics import METRICS, mean, measure, some
 from workbench.estimators.blend import calibrate, power_mean
 from workbench.training.budget import Budget, elapsed
 from workbench.training.candidates import aims_at_the_mean
@@ -164,17 +164,26 @@ def _fit(
     rows = _thinned(problem, rows)
     (judged, loss), every = _judged(problem, list(stack), rows), np.arange(len(rows))
     shares = pruned(steady_weights(judged, every, loss), judged, partial(loss, every), costs)
-    y, weights, metric = problem.y[rows], some(problem.weights, rows), training_loss(problem)
+    y, weights = problem.y[rows], some(problem.weights, rows)
     mixed = _mixed(stack, rows, shares, _power(problem))
     if problem.classes:
-        losses = [measure(metric, y, calibrate(mixed, t), weights=weights) for t in TEMPERATURES]
-        return shares, float(TEMPERATURES[np.argmin(losses)]), 0.0
+        return shares, temperature(y, mixed, weights), 0.0
     if not aims_at_the_mean(problem) or mixed.std() == 0:
         return shares, 1.0, 0.0
     if y.min() >= 0:  # a shift could make a count or a price negative
         ratio = mean(y, weights) / (mean(mixed, weights) or 1)
         return shares, float(np.clip(ratio, 0.9, 1.1)), 0.0
     return shares, 1.0, 0.0 if problem.context.exposure else mean(y - mixed, weights)
+
+
+def temperature(y: np.ndarray, mixed: np.ndarray, weights: np.ndarray | None = None) -> float:
+    """The softest with the least log loss.
+
+    Without a mistake sharper is always better, but n rows cannot show a loss below about 1/n.
+    """
+    metric = METRICS["log_loss"]
+    losses = [measure(metric, y, calibrate(mixed, t), weights=weights) for t in TEMPERATURES]
+    return float(TEMPERATURES[np.argmin(np.maximum(losses, 1 / len(y)))])
 
 
 def steady_weights(

@@ -38,6 +38,7 @@ FAR_BEHIND = 0.25
 # The search for variants ends when so many in a row have taken no more than this off the loss,
 # and they have had this share of the time that it took to reach that loss.
 PATIENCE, LEAST_GAIN, PATIENCE_SHARE = 6, 0.001, 1.0
+SOLVED = 1e-5  # of the baseline's loss; less is no gain, whatever share it is of what is left
 MOST_VARIANTS = 40
 FEW_VARIANTS = 4  # for a model without iterations, which has a parameter or two to try
 CLEAR_GAIN = 0.005  # of its loss, in the last half of a model's time
@@ -96,7 +97,7 @@ class Planner:
                     self._too_dear.add(each.entry.model)
         eligible = [each for each in self.board.done if each.entry.model not in self._too_dear]
         self.weights, blended = draft_blend(self.problem, eligible)
-        if blended < self._best_loss * (1 - LEAST_GAIN):
+        if blended < self._best_loss * (1 - LEAST_GAIN) - SOLVED * self.losses["baseline"]:
             self._best_loss, self._stale, self._spent_at_best = blended, 0, self._spent
         members = [self.board.outcomes[name].entry for name in self.weights]
         self._reserved = self.budget.final_fits(members, self.problem)
