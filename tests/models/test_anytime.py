@@ -147,9 +147,9 @@ def test_every_variant_has_parameters_that_a_recipe_could_set(make_context):
         assert parent.params != slot.candidate.params
 
 
-@pytest.mark.parametrize("raced", [300, 100])
+@pytest.mark.parametrize(("raced", "advice"), [(300, -1), (100, -2)])
 def test_an_unfinished_leader_asks_for_time_and_a_larger_budget_goes_on(
-    raced, make_context, few_models, monkeypatch
+    raced, advice, make_context, few_models, monkeypatch
 ):
     def cut_short(problem, entry, fits):
         found = conclude(problem, entry, fits)
@@ -159,11 +159,11 @@ def test_an_unfinished_leader_asks_for_time_and_a_larger_budget_goes_on(
     goal = {"models.budget": 600, "validation.holdout": 0}
     context = make_context(rings(300), DEFAULT | goal)
     with monkeypatch.context() as patch:
-        patch.setattr(racing, "rows_and_folds", lambda *_: (raced, 3))
+        patch.setattr(racing, "rows_and_folds", lambda whole, *_: (raced, len(whole.folds)))
         patch.setattr("workbench.training.scheduler.conclude", cut_short)
         patch.setattr(planner, "PATIENCE", 0)
         first = load_run(context.project, context.result(RACE).run)
-    assert first.more_time >= 300 and "lightgbm was still improving, by 20%" in str(first.notes)
+    assert first.more_time >= 300 and "lightgbm was still improving, by 20%" in first.notes[advice]
     far_longer = context.with_recipe(context.recipe.edit({"models.budget": 6000}))
     assert bool(shorter_run(far_longer)) == (raced == 300)
     longer = context.with_recipe(context.recipe.edit({"models.budget": 600 + first.more_time}))
