@@ -4,10 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from sklearn.linear_model import Ridge
 from sklearn.metrics import log_loss, root_mean_squared_error
 
-from workbench.estimators.blend import calibrate, power_mean
+from workbench.base.step_context import StepContext
+from workbench.base.task import Task
+from workbench.estimators.blend import Member, blend_of, calibrate, combined, power_mean
 from workbench.estimators.encoders import smoothing_for
+from workbench.estimators.preparation import PREPARATIONS, Preparation
 from workbench.training.blend import pruned, steady_weights, temperature
 
 
@@ -69,3 +73,21 @@ def test_target_means_are_shrunk_by_the_variance_within_levels_over_that_between
     rng, codes = np.random.default_rng(0), np.arange(6000) % 1500
     y = rng.normal(size=1500)[codes] + rng.normal(0, within**0.5, 6000)
     assert smoothing_for(pd.DataFrame({"shop": codes.astype(str)}), y[:, None]) == expected
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_no_member_reads_the_columns_of_another(order):
+    """Some styles pool the levels that are seen once, so their columns differ from the others'."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"size": rng.normal(size=90), "shop": rng.choice(list("bcd"), 90)})
+    X.loc[0, "shop"] = "a"
+    X = X.astype({"shop": "category"})
+    y = X["size"].to_numpy() + 5 * X.shop.cat.codes.to_numpy()
+    blends, context = {}, StepContext(task=Task.REGRESSION)
+    for k, style in enumerate([*PREPARATIONS, *PREPARATIONS][::order]):
+        member = Member([("preparation", Preparation(style, context)), ("model", Ridge())])
+        blends[f"{style}{k}"] = blend_of(style, member.fit(X, y), y, 0)
+    each = [blend.estimators_[0].predict(X) for blend in blends.values()]
+    blend = combined(blends, [1.0] * len(blends))
+    assert blend.predict(X) == pytest.approx(np.mean(each, axis=0))
+    assert len({id(member[0]) for member in blend.estimators_}) == len(PREPARATIONS)

@@ -123,10 +123,10 @@ class Reasons:
         cells = max(dense, default=1) * max(predicted[:1].size, 1)
         size = min(CHUNK_CELLS // cells + 1, MOST_CHUNK_ROWS)
         for start in range(0, len(frame), size):
-            part, blocks = slice(start, start + size), dict[Any, Any]()
+            part = slice(start, start + size)
             rows = self.model[:-1].transform(frame.iloc[part])
             for each, weight in zip(self.members, self.weights, strict=True):
-                X = each.member[0].transform_sharing(rows, blocks)
+                X = each.member[0].transform(rows)
                 pushes = each.raw_pushes(X, None if classes is None else classes[part])
                 total[part] += weight * (each.in_units(pushes) if predicted.ndim == 1 else pushes)
         rates = np.full(len(frame), blend.scale)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from copy import copy
 from typing import Any, Self
 
+import joblib
 import numpy as np
 import pandas as pd
 from sklearn.base import clone, is_classifier
@@ -139,18 +140,17 @@ def _responses(blend: Any, X: Any) -> list[np.ndarray]:
 
 
 def _prepared(blend: Any, X: Any) -> Iterator[tuple[Any, Any]]:
-    """Each member's model with its input. Members of one style have the same."""
+    """Each member's model with its input. Members that share a preparation share its matrix."""
     check_is_fitted(blend, "estimators_")
-    matrices: dict[str, Any] = {}
-    blocks: dict[Any, Any] = {}
+    matrices: dict[int, Any] = {}
     for member in blend.estimators_:
         if not isinstance(member, Member):
             yield member, X
             continue
         (_, preparation), (_, model) = member.steps
-        if preparation.style not in matrices:
-            matrices[preparation.style] = preparation.transform_sharing(X, blocks)
-        yield model, matrices[preparation.style]
+        if id(preparation) not in matrices:
+            matrices[id(preparation)] = preparation.transform(X)
+        yield model, matrices[id(preparation)]
 
 
 def blend_of(name: str, member: Member, y: Any, classes: int) -> Any:
@@ -171,8 +171,8 @@ def combined(blends: dict[str, Any], weights: list[float], **settings: float) ->
     blend, preparations = copy(next(iter(blends.values()))), dict[str, Any]()
     blend.estimators = [(name, each.estimators[0][1]) for name, each in blends.items()]
     blend.estimators_ = [each.estimators_[0] for each in blends.values()]
-    for member in blend.estimators_:  # so that a file holds each preparation's arrays once
-        member.steps[0] = preparations.setdefault(member[0].style, member.steps[0])
+    for member in blend.estimators_:  # equal preparations are saved once, and run once
+        member.steps[0] = preparations.setdefault(joblib.hash(member[0]), member.steps[0])
     known = {key: value for key, value in settings.items() if hasattr(blend, key)}
     return blend.set_params(weights=weights, **known)
 

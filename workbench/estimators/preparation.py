@@ -65,7 +65,6 @@ RICH_TEXT = 30_000  # characters in a column; fewer teach no more than its commo
 FEWEST_PIECES, MOST_PIECES, ROWS_FOR_PIECE = 4, 24, 150
 
 Branch = tuple[str, Any, Any]  # of a ColumnTransformer: a name, a transformer and its columns
-Blocks = dict[tuple[Any, ...], np.ndarray]
 
 
 @dataclass(eq=False, repr=False)
@@ -197,17 +196,13 @@ class Preparation(FrameTransformer):
         )
 
     def transform(self, X: Any) -> Any:
-        return self.transform_sharing(X, {})
-
-    def transform_sharing(self, X: Any, shared: Blocks) -> Any:
-        """`shared` keeps blocks of `X` for other preparations that were fitted on the same rows."""
         if self.style == RAW:
             X = self._frame(X, reset=False)[self.columns_]
             return X.astype({name: "str" for name in X if column_kind(X[name]) == "category"})
         X = self._filled(self._frame(X, reset=False))
         if self.style == "sparse":
-            return self._finished(_joined(self.transformer_, X, shared))
-        return self._finished(_transform(self.transformer_, X, shared))
+            return self._finished(_joined(self.transformer_, X))
+        return self._finished(_transform(self.transformer_, X))
 
     def _filled(self, X: pd.DataFrame) -> pd.DataFrame:
         missing = {name: "" for name in self.texts_ if name in X and X[name].hasnans}
@@ -274,35 +269,31 @@ def _varies(column: pd.Series) -> bool:
     return bool(column.nunique(dropna=False) > 1)
 
 
-def _transform(transformer: Any, X: Any, shared: Blocks) -> np.ndarray:
+def _transform(transformer: Any, X: Any) -> np.ndarray:
     """`transformer.transform(X)`, less the 3 ms that each composite spends on its set-up."""
     if isinstance(transformer, Pipeline):
-        return reduce(lambda done, step: _transform(step[1], done, shared), transformer.steps, X)
+        return reduce(lambda done, step: _transform(step[1], done), transformer.steps, X)
     if isinstance(transformer, FeatureUnion):
-        return np.hstack([_transform(each, X, shared) for _, each in transformer.transformer_list])
+        return np.hstack([_transform(each, X) for _, each in transformer.transformer_list])
     if isinstance(transformer, ColumnTransformer):
         branches = [branch for branch in transformer.transformers_ if branch[0] != "remainder"]
-        return np.hstack([_block(branch, X, shared) for branch in branches])
+        return np.hstack([_block(branch, X) for branch in branches])
     if isinstance(transformer, FunctionTransformer):
         return transformer.func(X)
     block = transformer.transform(X)
     return block if isinstance(block, np.ndarray) else block.toarray()
 
 
-def _joined(union: FeatureUnion, X: pd.DataFrame, shared: Blocks) -> Any:
+def _joined(union: FeatureUnion, X: pd.DataFrame) -> Any:
     """The parts of the style `sparse`, whose flags and terms would not fit in a dense matrix."""
     parts = [
-        part.transform(X) if name == "sparse" else _transform(part, X, shared)
+        part.transform(X) if name == "sparse" else _transform(part, X)
         for name, part in union.transformer_list
     ]
     return sparse.hstack(list(map(sparse.csr_matrix, parts)), format="csr")
 
 
-def _block(branch: Branch, X: pd.DataFrame, shared: Blocks) -> np.ndarray:
-    name, transformer, columns = branch
-    encoder = getattr(transformer, "encoder", None)
-    key = (name, str(columns), type(encoder), getattr(encoder, "max_categories", None))
-    if key not in shared:
-        finds_its_own = isinstance(transformer, LevelLookup)
-        shared[key] = _transform(transformer, X if finds_its_own else X[columns], shared)
-    return shared[key]
+def _block(branch: Branch, X: pd.DataFrame) -> np.ndarray:
+    _, transformer, columns = branch
+    finds_its_own = isinstance(transformer, LevelLookup)
+    return _transform(transformer, X if finds_its_own else X[columns])
