@@ -85,6 +85,11 @@ class Data(Rows):
     test: str | None = None
     related: tuple[Related, ...] = ()
 
+    @field_validator("test")
+    @classmethod
+    def _test_without_password(cls, address: str | None) -> str | None:
+        return address and without_secrets(address)
+
     @model_validator(mode="after")
     def _named_apart(self) -> Self:
         names = [each.name for each in self.related]
@@ -238,6 +243,11 @@ class Audit(Setting):
     cutoffs: dict[str, float] = {}
     labels: dict[str, str] = {}
     train: str | None = None  # the file that the models learnt from
+
+    @field_validator("train")
+    @classmethod
+    def _without_password(cls, address: str | None) -> str | None:
+        return address and without_secrets(address)
 
     def only(self, columns: Sequence[str]) -> dict[str, Any]:
         """The recipe changes that audit these columns, and forget what was said of others."""

@@ -47,6 +47,13 @@ def with_rows(recipe: Recipe, may_query: bool, refresh: bool = False) -> Recipe:
             recipe, queried = on_snapshot(recipe, origin, Fetch(origin).run(), key), True
         elif not rows.origin:
             recipe = recipe.edit({f"{key}.path": str(as_file(rows.path, rows.table, rows.query))})
+    if data.test and database_kind(data.test):
+        if not (may_query or refresh):
+            raise WorkbenchError(
+                "`data.test` names a database, which is not read unasked. Pick its rows with "
+                "--test, or in the app."
+            )
+        recipe = recipe.edit({"data.test": str(as_file(data.test))})
     if refresh and not queried:
         raise WorkbenchError(f"--refresh is for a database, and {Path(data.path).name} is none.")
     return recipe
@@ -64,6 +71,8 @@ def keep_rows(project: Project, recipe: Recipe, table: Table) -> tuple[Recipe, T
         path = Path(rows.path)
         if (is_fetched(path) or rows.origin) and not path.is_relative_to(project.folder.resolve()):
             recipe = recipe.edit({f"{key}.path": str(kept(path, project))})
+    if before.data.test and is_fetched(test := Path(before.data.test)):
+        recipe = recipe.edit({"data.test": str(kept(test, project))})
     return recipe, table if recipe == before else replace(table, path=Path(recipe.data.path))
 
 
@@ -80,7 +89,9 @@ def pointed_at(recipe: Recipe, places: Mapping[str, str | Path]) -> Recipe:
             raise WorkbenchError(f"There is no related table `{name}`. {nearest(name, names)}")
         key, was = f"data.related.{names.index(name)}", recipe.data.related[names.index(name)]
         if database_kind(place):
-            origin = origin_of(place, was.table or (None if was.query else name), was.query)
+            origin = origin_of(place)
+            if not origin.table:
+                origin = origin_of(place, was.table or (None if was.query else name), was.query)
             recipe = on_snapshot(recipe, origin, Fetch(origin).run(), key)
         elif is_there(path := Path(place).expanduser()):
             unset = dict.fromkeys(f"{key}.{each}" for each in ("database", "table", "query"))

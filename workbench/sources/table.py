@@ -9,9 +9,12 @@ import pandas as pd
 
 from workbench.base.read_options import Kind, ReadOptions
 from workbench.sources.formats import ColumnFormat
+from workbench.sources.infer import ID_NAME
 
 if TYPE_CHECKING:
     from workbench.sources.links import Link
+
+MOST_ANONYMOUS = 20  # levels of a key or a group; with more, each is taken to name someone
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +27,7 @@ class Sample:
     positions: np.ndarray = field(default_factory=lambda: np.arange(0))
     key: str | None = None
     notes: tuple[str, ...] = ()
+    weights: np.ndarray | None = None  # the source rows that each stands for, unless all alike
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +73,18 @@ class Table:
     def summaries(self) -> list[str]:
         """The columns that come from related tables."""
         return [name for link in self.links for name in link.outputs]
+
+    @property
+    def identifying_keys(self) -> list[str]:
+        """The keys of related tables that name individuals, which no model is to learn or keep."""
+        keys = dict.fromkeys(key.ours for link in self.links for key in link.query.keys)
+        return [name for name in keys if self._identifies(name)]
+
+    def _identifies(self, key: str) -> bool:
+        format = self.formats[key]
+        if format.kind == "numeric":
+            return bool(ID_NAME.search(key))
+        return format.kind == "text" or len(format.levels) > MOST_ANONYMOUS
 
     @property
     def fingerprint(self) -> str:
