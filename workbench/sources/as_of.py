@@ -4,7 +4,6 @@ Related tables, lags and forecasts all ask this one question. Rows and events ar
 events are first merged into pieces that no window cuts through, and windows then slide over those.
 """
 
-import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -12,6 +11,8 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+
+from workbench.sources.duckdb_session import open_duckdb
 
 How = Literal["count", "since", "last", "age", "sum", "mean", "min", "max", "share"]
 Match = Literal["number", "text", "date", "any case", "loose"]
@@ -94,17 +95,18 @@ def in_time_order(events: pd.DataFrame, time: str | None = None) -> pa.Table:
     return pa.Table.from_pandas(events.assign(**{POSITION: positions}), preserve_index=False)
 
 
-def answer(sql: str, rows: pd.DataFrame, events: pa.Table, **settings: Any) -> pd.DataFrame:
+def answer(sql: str, rows: pd.DataFrame, events: pa.Table) -> pd.DataFrame:
     """The query's columns, for each of the rows."""
-    import duckdb  # slow to import
+    with open_duckdb() as database:
+        return answer_in(database, sql, rows, events)
 
-    with tempfile.TemporaryDirectory() as spill:
-        with duckdb.connect(config={"temp_directory": spill, **settings}) as database:
-            database.execute("SET enable_external_access = false; SET enable_progress_bar = false")
-            database.register("main_rows", in_time_order(rows))
-            database.register("events", events)
-            found = database.sql(sql).to_arrow_table().to_pandas().set_index(POSITION)
-        return found.reindex(range(len(rows))).set_axis(rows.index)
+
+def answer_in(database: Any, sql: str, rows: pd.DataFrame, events: pa.Table) -> pd.DataFrame:
+    """The query's columns, for each of the rows, from this connection to DuckDB."""
+    database.register("main_rows", in_time_order(rows))
+    database.register("events", events)
+    found = database.sql(sql).to_arrow_table().to_pandas().set_index(POSITION)
+    return found.reindex(range(len(rows))).set_axis(rows.index)
 
 
 def preceding(

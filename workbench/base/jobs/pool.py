@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from workbench.base.errors import WorkbenchError
 
+IN_WORKER = "WORKBENCH_IN_WORKER"  # a variable that only a worker has
 WORKER_LOST = "Its worker"  # starts the reason of a task that may well succeed another time
 OUT_OF_MEMORY = f"{WORKER_LOST} ran out of memory."
 ENDINGS: dict[int, str] = {
@@ -55,6 +56,11 @@ def usable_cores() -> int:
     from joblib import cpu_count  # knows about affinity masks and container quotas
 
     return int(cpu_count())
+
+
+def own_threads() -> int:
+    """This process's part of that budget."""
+    return 1 if IN_WORKER in os.environ else usable_cores()
 
 
 def open_pool(shared: Any, scheduler: str | None = None, workers: int = 0) -> Pool:
@@ -158,6 +164,7 @@ def _serve(pipe: Connection, shared: Any, parent: int) -> None:
     os.dup2(2, 1)  # what a library prints must not end up in a command's JSON
     threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    os.environ[IN_WORKER] = "1"
     threadpool_limits(1)
     while True:
         try:

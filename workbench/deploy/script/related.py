@@ -12,7 +12,7 @@ from workbench.base.recipe import Data
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.script.reading import Reader
 from workbench.estimators.source import Script
-from workbench.sources.as_of import answer, in_time_order
+from workbench.sources.as_of import answer_in, in_time_order
 from workbench.sources.links import Link
 from workbench.sources.read import read_table
 
@@ -41,12 +41,13 @@ def related_source(script: Script, readers: list[tuple[Link, Reader]], train: Pa
         return []
     paths = {link.name: reader.predictor.recipe.data.path for link, reader in readers}
     script.constants["RELATED"] = {n: os.path.relpath(p, train.parent) for n, p in paths.items()}
+    script.imports.add("import duckdb")
     lines = []
     for number, (link, reader) in enumerate(readers, 1):
         name = "_".join(re.findall("[A-Z]+", link.name.upper())) or "TABLE"
         name = f"{name}_SQL" + f"_{number}" * (f"{name}_SQL" in script.definitions)
         script.definitions[name] = f'{name} = """\n{_escaped(link.query.sql())}"""\n'
-        asked = f"{script(answer)}({name}, rows[{script(link.query.ours)}], events)"
+        asked = f"{script(answer_in)}(duckdb, {name}, rows[{script(link.query.ours)}], events)"
         lines += [
             "",
             f"path = inputs[0].parent / RELATED[{script(link.name)}]",
