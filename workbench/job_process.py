@@ -38,7 +38,7 @@ def run_request(path: Path, ticket: str) -> None:
                     publish(job, Progress(share=1, message="Done", error=work(job), finished=True))
         except (OSError, WorkbenchError):
             if wanted():
-                path.unlink(missing_ok=True)  # the one way left to say so, on a full disk
+                project.delete(path)  # the one way left to say so, on a full disk
 
 
 def work(job: Job) -> str | None:

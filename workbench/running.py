@@ -15,7 +15,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.findings import Finding
 from workbench.base.history import History
 from workbench.base.jobs.job import running_jobs
-from workbench.base.project import Project, anchored
+from workbench.base.project import Project, anchored, project_at
 from workbench.base.recipe import Recipe
 from workbench.base.text import duration
 from workbench.checks.beside import ChecksBeside
@@ -88,7 +88,9 @@ def recipe_to_run(
         project, recipe = locate(source, table)
         is_own = Path(source).resolve() in (project.folder, project.recipe_path)
         project = project if is_own else None
-    if (project := Project(out.absolute()) if out else project) is None:
+    if out and not (project and project.folder == out.resolve() == Path(source).resolve()):
+        project = project_at(out)
+    if project is None:
         raise WorkbenchError("Name the project folder to write, with --out.")
     keys = {f"data.{key}": value for key, value in (reading or {}).items()}
     asked = not has_snapshots(recipe) or asks_for_rows({**changes, **keys}, table)
@@ -100,7 +102,7 @@ def recipe_to_run(
 def keep_frame(source: FrameSource, out: Path, changes: Mapping[str, Any]) -> Path:
     """Keep a frame in the project, and return its file. A refused recipe writes nothing."""
     _check(context_of(source.frame, changes))
-    return source.stored(Project(out)).path
+    return source.stored(project_at(out)).path
 
 
 def run_project(

@@ -120,8 +120,15 @@ class Store:
         only_looks = recipe.edit({"models.use": self.recipe.models.use}) == self.recipe
         if not (self.read_only and only_looks):
             # Both are on disk before anything changes here, so a full disk refuses the edit whole.
-            history.save()
-            self.project.save_recipe(recipe)
+            with history.saving():
+                self.project.save_recipe(recipe)
+        self._show(recipe, history, table)
+
+    def follow(self, recipe: Recipe) -> None:
+        """Take up a recipe that is in the project already, with its history. It writes nothing."""
+        self._show(recipe, History.load(self.project), with_target(self.table, recipe))
+
+    def _show(self, recipe: Recipe, history: History, table: Table) -> None:
         changed: list[Slice] = ["recipe"] if table is self.table else ["recipe", "table"]
         self.recipe, self.history = recipe, history
         self.table, self.source = table, source_key(table)

@@ -1,6 +1,5 @@
 """Writing an audit's report."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from screens.actions import action
@@ -9,7 +8,9 @@ from screens.dialogs.files import SaveAs
 from screens.evaluate.base import ModelView
 from screens.style import ACCENT, GOOD, QUIET, line, styled
 from screens.widgets.prose import Prose
-from workbench.deploy.audit.results import AUDIT_REPORT, check_report_path
+from workbench.base.file_kinds import HTML_FILE
+from workbench.deploy.audit.results import AUDIT_REPORT
+from workbench.deploy.destination import Destination
 from workbench.store import EVERYTHING
 
 if TYPE_CHECKING:
@@ -47,10 +48,9 @@ class ReportView(ModelView):
 
     @action("enter", "write the report", footer="write")
     def write(self) -> None:
-        def start(out: Path) -> None:
-            check_report_path(str(out), self.store.project, self.store.recipe)
-            self.store.start(AUDIT_REPORT, out=str(out))
-            self.out = str(out)
+        def start(out: Destination) -> None:
+            self.store.start(AUDIT_REPORT, out=str(out.path))
+            self.out = str(out.path)
 
         name = f"{self.store.table.path.name.split('.')[0]}-audit.html"
-        self.shell.open(SaveAs("Save the report as", name, start))
+        self.shell.open(SaveAs("Save the report as", name, HTML_FILE, start))

@@ -17,7 +17,8 @@ from screens.style import GOOD, QUIET, WARNING, line, styled
 from screens.widgets.cells import Cell
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.deploy.destination import check_destination
+from workbench.base.file_kinds import HTML_FILE, ONNX_FILE, PYTHON_FILE
+from workbench.deploy.destination import Destination
 from workbench.deploy.folder.place import check_folder
 from workbench.deploy.onnx.results import ONNX
 from workbench.deploy.results import FOLDER, REPORT, SCRIPT, ExportedFolder
@@ -26,6 +27,7 @@ from workbench.training.analysis import Analysis
 if TYPE_CHECKING:
     from screens.workspace import Workspace
 
+KINDS = {".html": HTML_FILE, ".py": PYTHON_FILE, ".onnx": ONNX_FILE}
 EXPORTS: dict[str, tuple[Analysis[..., Any], str, str]] = {
     "Report": (
         REPORT,
@@ -134,9 +136,8 @@ class ExportView(SavedModelView):
     def write(self) -> None:
         analysis, ending, _ = EXPORTS[str(self.chosen)]
 
-        def start(out: Path) -> None:
-            check_destination(out, self.store.project, self.store.recipe)
-            self.store.start(analysis, out=str(out))
+        def start(out: Destination) -> None:
+            self.store.start(analysis, out=str(out.path))
 
         name = f"{self.store.table.path.name.split('.')[0]}-{ending}"
         if analysis is FOLDER:
@@ -144,7 +145,7 @@ class ExportView(SavedModelView):
             self.shell.open(Ask(title, self._folder_named, name, note, complete_path))
         else:
             what = self.chosen if analysis is ONNX else str(self.chosen).lower()
-            self.shell.open(SaveAs(f"Save the {what} as", name, start))
+            self.shell.open(SaveAs(f"Save the {what} as", name, KINDS[Path(name).suffix], start))
 
     def _folder_named(self, typed: str) -> None:
         out = Path(os.path.expanduser(typed)).absolute()  # noqa: PTH111

@@ -16,7 +16,7 @@ from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
 from workbench.base.text import count, number
 from workbench.deploy.card import Card
-from workbench.deploy.destination import check_predictions
+from workbench.deploy.destination import Destination, predictions_file
 from workbench.deploy.results import PREDICT, Predicted
 
 if TYPE_CHECKING:
@@ -107,21 +107,22 @@ class PredictView(SavedModelView):
         card = self.card
 
         def name_output(file: Path) -> None:
-            def start(out: Path) -> None:
-                check_predictions(out, self.store.project, self.store.recipe, file)
+            def guarded(out: Path) -> Destination:
+                return predictions_file(out, self.store.project, self.store.recipe, file)
+
+            def start(out: Destination) -> None:
                 self.store.start(
                     PREDICT,
                     file=str(file),
-                    out=str(out),
+                    out=str(out.path),
                     submission=submission,
                     defuse=self.defuse,
                     reasons=0 if submission else self.reasons,
                 )
 
             kind = "submission" if submission else "predictions"
-            self.shell.open(
-                SaveAs(f"Save the {kind} as", f"{file.name.split('.')[0]}-{kind}.csv", start)
-            )
+            name = f"{file.name.split('.')[0]}-{kind}.csv"
+            self.shell.open(SaveAs(f"Save the {kind} as", name, guarded, start))
 
         file = self.default_file
         if submission and not self.store.recipe.data.test:  # a competition calls its file "test"

@@ -116,7 +116,7 @@ class RetrainView(SavedModelView):
         self._require_idle()
         recipe = change(self.store.project, self.store.recipe)
         card = load_card(self.store.project)
-        self.store.apply(recipe, versions.edit_label(card))
+        self.store.follow(recipe)
         serving = " Restart the server to serve it." * bool(self.job(SERVE))
         self.shell.say(
             f"The saved model is now {card.model} of run {card.run}. b swaps back.{serving}"

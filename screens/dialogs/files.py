@@ -15,6 +15,7 @@ from screens.dialogs.database import ask_server, fetch_rows, pick_rows
 from workbench.base.address import DELIMITED, PARQUET, Origin, database_kind, is_collection
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import byte_size
+from workbench.deploy.destination import Destination
 
 if TYPE_CHECKING:
     from screens.app import WorkbenchApp
@@ -127,26 +128,40 @@ class PickFile(Choose):
 
 
 class SaveAs(Ask):
-    """`accept` gets an absolute path. Replacing a file is confirmed, and the table is refused."""
+    """`accept` gets a destination with an absolute path. Replacing a file is confirmed.
 
-    def __init__(self, title: str, suggested: str, accept: Callable[[Path], object]) -> None:
+    `kind` is that of the file, or a function from its path to its destination.
+    """
+
+    def __init__(
+        self,
+        title: str,
+        suggested: str,
+        kind: str | Callable[[Path], Destination],
+        accept: Callable[[Destination], object],
+    ) -> None:
         path, attempt = Path(suggested), 1
         while path.exists():
             attempt += 1
             path = path.with_stem(f"{Path(suggested).stem}-{attempt}")
         super().__init__(title, self._named, str(path), f"In {Path.cwd()}", complete_path)
-        self.write = accept
+        self.kind, self.write = kind, accept
 
     def _named(self, typed: str) -> None:
         path = Path(os.path.expanduser(typed)).resolve()  # noqa: PTH111
-        if os.path.isdir(path):  # noqa: PTH112
-            raise WorkbenchError(f"{path} is a folder. Add a file name.")
-        if (workspace := self.shell.workspace) and path == workspace.store.table.path.resolve():
+        store = self.shell.workspace.store if self.shell.workspace else None
+        if store and path == store.table.path.resolve():
             raise WorkbenchError(f"{path.name} is the project's table, which is never changed.")
-        if os.path.exists(path):  # noqa: PTH110
+        if callable(self.kind):
+            out = self.kind(path)
+        elif store:
+            out = Destination(path, self.kind, store.project, store.recipe)
+        else:
+            out = Destination(path, self.kind, None, None)
+        if path.exists():
             options = [Option(False, "Keep it"), Option(True, "Replace it")]
             self.shell.open(
-                Choose(f"{path.name} exists", options, lambda yes: yes and self.write(path))
+                Choose(f"{path.name} exists", options, lambda yes: yes and self.write(out))
             )
         else:
-            self.write(path)
+            self.write(out)

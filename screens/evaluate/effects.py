@@ -1,6 +1,5 @@
 """How each column moves the prediction: as a coefficient, or as a curve."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from screens.actions import action
@@ -19,8 +18,9 @@ from workbench.analyses.evaluation.explanations import (
     Equation,
 )
 from workbench.base.errors import WorkbenchError
+from workbench.base.file_kinds import CSV_FILE
 from workbench.base.text import count, number
-from workbench.deploy.destination import check_destination
+from workbench.deploy.destination import Destination
 from workbench.deploy.results import COEFFICIENT_TABLE
 from workbench.training.candidates import linear_model
 
@@ -91,13 +91,12 @@ class CoefficientsView(ClassByClass):
     def export(self) -> None:
         run, model = self.run.id, self.model
 
-        def start(out: Path) -> None:
-            check_destination(out, self.store.project, self.store.recipe)
-            self._writing = {"run": run, "model": model, "out": str(out)}
+        def start(out: Destination) -> None:
+            self._writing = {"run": run, "model": model, "out": str(out.path)}
             self.store.start(COEFFICIENT_TABLE, **self._writing)
 
         name = f"{self.store.table.path.name.split('.')[0]}-coefficients.csv"
-        self.shell.open(SaveAs("Save the coefficients as", name, start))
+        self.shell.open(SaveAs("Save the coefficients as", name, CSV_FILE, start))
 
 
 class DependenceView(ModelView):

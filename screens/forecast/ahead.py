@@ -15,6 +15,7 @@ from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
 from workbench.base.errors import listed
 from workbench.base.text import count
+from workbench.deploy.destination import Destination, predictions_file
 from workbench.deploy.forecast.card import FORECAST
 
 if TYPE_CHECKING:
@@ -73,19 +74,23 @@ class ForecastView(RacedView, DeployView):
         run, model = self.run, self.model
         self.store.project.require_writable()
 
-        def start(out: Path) -> None:
+        def guarded(out: Path) -> Destination:
+            inputs = [Path(file) for file in self.files.values() if file]
+            return predictions_file(out, self.store.project, self.store.recipe, *inputs)
+
+        def start(out: Destination) -> None:
             files = self.files
             self.store.start(
                 FORECAST,
                 run=run.id,
                 model=model,
-                out=str(out),
+                out=str(out.path),
                 history=files["history"],
                 future=files["future"],
             )
 
         name = f"{self.store.table.path.name.split('.')[0]}-forecast.csv"
-        self.shell.open(SaveAs("Save the forecast as", name, start))
+        self.shell.open(SaveAs("Save the forecast as", name, guarded, start))
 
     def _pick(self, key: str, title: str) -> None:
         self.shell.open(

@@ -3,7 +3,6 @@
 import csv
 import io
 from collections.abc import Callable, Hashable, Sequence
-from pathlib import Path
 
 from rich.text import Text
 from textual.events import Key
@@ -12,8 +11,9 @@ from screens.actions import action
 from screens.style import ACCENT, CURSOR, QUIET, fitted, line, spread, styled
 from screens.widgets.cells import GAP, Bar, Cell, Column, column_widths, plain_value
 from screens.widgets.lines import Lines
-from workbench.base.files import write_text
+from workbench.base.file_kinds import CSV_FILE
 from workbench.base.text import count
+from workbench.deploy.destination import Destination
 
 
 class Rows(Lines):
@@ -244,8 +244,8 @@ class Rows(Lines):
     def save(self) -> None:
         from screens.dialogs.files import SaveAs  # a dialog is itself made of rows
 
-        def write(path: Path) -> None:
-            write_text(path, self.as_text(","))
-            self.shell.say(f"Saved {count(len(self._shown), 'row')} to {path}.")
+        def write(out: Destination) -> None:
+            out.write_text(self.as_text(","))
+            self.shell.say(f"Saved {count(len(self._shown), 'row')} to {out.path}.")
 
-        self.shell.open(SaveAs("Save this table", "table.csv", write))
+        self.shell.open(SaveAs("Save this table", "table.csv", CSV_FILE, write))

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,9 +31,16 @@ class History:
         return cls(project)
 
     def save(self) -> None:
+        with self.saving():
+            pass
+
+    @contextlib.contextmanager
+    def saving(self) -> Iterator[None]:
+        """It is written at once, and takes the place of the old one if the block succeeds."""
         saved = {"past": self.past[-MOST_EDITS:], "future": self.future}
-        path = self.project.folder / "history.json"
-        self.project.write_text(path, json.dumps(saved), durable=False)
+        with self.project.replacing(self.project.folder / "history.json", durable=False) as new:
+            new.write_text(json.dumps(saved), encoding="utf-8")
+            yield
 
     def relinked(self, old: str, new: str) -> "History":
         """With the table's new place in every recipe, so that undo does not lose it again."""

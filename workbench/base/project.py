@@ -4,8 +4,9 @@ import contextlib
 import hashlib
 import json
 import os
+import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import version
@@ -13,9 +14,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from workbench.base.address import Origin, database_kind, is_there, is_url, root_of
-from workbench.base.errors import ReadOnlyError, SourceMissingError, WorkbenchError
+from workbench.base.errors import ReadOnlyError, SourceMissingError, WorkbenchError, listed
 from workbench.base.files import replacing, sync_folder, write_failure
 from workbench.base.locks import Lock
+from workbench.base.ownership import FOLDERS, GITIGNORE, STAMP, contents, in_the_way, was_worked_in
 from workbench.base.recipe import Recipe, read_recipe
 from workbench.base.values import Result
 
@@ -23,7 +25,6 @@ R = TypeVar("R", bound=Result)
 
 SUFFIX = ".workbench"
 STAGED = ".recipe.toml"
-FOLDERS = ("data", "model", "runs", "results", "jobs", "ledger", "forecast")
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Project:
     folder: Path
     cache: Path | None = None
     _first_seen: list[os.stat_result] = field(default_factory=list, compare=False, repr=False)
+    _claimed: set[Path] = field(default_factory=set, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         self.was_moved  # noqa: B018 - notes which folder this is
@@ -47,6 +49,11 @@ class Project:
     @property
     def exists(self) -> bool:
         return self.recipe_path.is_file()
+
+    @property
+    def is_vacant(self) -> bool:
+        """Whether a new project can be made here."""
+        return not (self.exists or self.folder.is_file() or in_the_way(self.folder))
 
     @property
     def working_folder(self) -> Path:
@@ -86,8 +93,7 @@ class Project:
         for name in FOLDERS:
             _refuse_link(self.folder / name)
         lock = self.lock_file(self.folder / "lock", holder, f"The project {self.folder}")
-        if staged := self._staged_recipe():
-            self.save_recipe(staged)
+        self.adopt_staged_recipe()
         return lock
 
     def lock_file(self, path: Path, holder: str, what: str) -> Lock:
@@ -116,6 +122,47 @@ class Project:
         with self.replacing(path, durable) as scratch:
             scratch.write_text(content, encoding="utf-8")
 
+    def delete(self, path: Path) -> None:
+        """Every file of the project is deleted through this, by a name that Workbench gave it."""
+        if self.was_moved or path.parent.resolve() != self._inside(path.parent):
+            return
+        try:
+            path.unlink(missing_ok=True)
+        except OSError as error:
+            raise write_failure(path, error) from error
+
+    def stamped(self, folder: Path, ending: str) -> list[Path]:
+        """The files named by a digest and this ending. Any others there are the user's."""
+        return list(folder.glob(STAMP + ending))
+
+    def sweep(self, folder: Path, ending: str, keep: Collection[str | None] = ()) -> None:
+        """Delete the `stamped` files of all stamps but those to `keep`. Nothing needs them, so
+        one that cannot go now waits for the next time.
+        """
+        for path in self.stamped(folder, ending):
+            if path.name.removesuffix(ending) not in keep:
+                with contextlib.suppress(WorkbenchError):
+                    self.delete(path)
+
+    def keep_newest(self, folder: Path, most: int) -> None:
+        """Of a folder of tables that can be made again."""
+        tables = sorted(self.stamped(folder, ".parquet"), key=lambda each: -each.stat().st_mtime)
+        self.sweep(folder, ".parquet", keep=[each.stem for each in tables[:most]])
+
+    def _inside(self, path: Path) -> Path:
+        """What a path of the working folder resolves to, unless it leads through a link."""
+        return self.working_folder.resolve() / path.relative_to(self.working_folder)
+
+    def _claim(self) -> None:
+        """Before the first write: refuse a folder of the user's, and keep the rows out of git."""
+        if theirs := in_the_way(self.folder):
+            raise ReadOnlyError(_not_a_project(self.folder, theirs))
+        ignore = self.folder / ".gitignore"
+        if not os.path.lexists(ignore):
+            with contextlib.suppress(ReadOnlyError), replacing(ignore, make_folder=False) as new:
+                new.write_text(GITIGNORE, encoding="utf-8")
+        self._claimed.add(self.folder)
+
     def _make_way_for(self, path: Path) -> None:
         """Make a file's folders, but never through a link, nor a project that has left again."""
         if not (self.cache and path.is_relative_to(self.cache)):
@@ -123,6 +170,8 @@ class Project:
             if not self._first_seen:
                 self.folder.mkdir(parents=True, exist_ok=True)
                 sync_folder(self.folder.parent)
+            if not self._claimed:
+                self._claim()
         self.require_in_place()
         folder = self.working_folder
         for name in path.parent.relative_to(folder).parts:
@@ -136,13 +185,12 @@ class Project:
         if not self.exists:
             problem = "has no recipe.toml" if self.folder.exists() else "does not exist"
             raise WorkbenchError(f"{self.folder} is not a Workbench project: it {problem}.")
-        return self._staged_recipe() or load_recipe(self.recipe_path)
+        return anchored(read_recipe(self._staged_recipe() or self.recipe_path), self.folder)
 
     def save_recipe(self, recipe: Recipe) -> None:
         self.write_text(self.recipe_path, self.portable(recipe).toml())
-        for staged in self.folder.glob(f"model/*{STAGED}"):
-            _refuse_link(staged.parent)
-            staged.unlink()
+        for staged in self.stamped(self.folder / "model", STAGED):
+            self.delete(staged)
             sync_folder(staged.parent)
 
     def stage_recipe(self, stamp: str, recipe: Recipe) -> None:
@@ -151,12 +199,21 @@ class Project:
         """
         self.write_text(self.folder / "model" / f"{stamp}{STAGED}", self.portable(recipe).toml())
 
-    def _staged_recipe(self) -> Recipe | None:
-        for staged in self.folder.glob(f"model/*{STAGED}"):
+    def adopt_staged_recipe(self) -> None:
+        """By a rename, which needs no room. Should that fail, the staged file goes on serving."""
+        if (staged := self._staged_recipe()) and staged.resolve() == self._inside(staged):
+            with contextlib.suppress(OSError):
+                shutil.copymode(self.recipe_path, staged)
+            with contextlib.suppress(OSError):
+                staged.replace(self.recipe_path)
+                sync_folder(self.folder)
+
+    def _staged_recipe(self) -> Path | None:
+        for staged in self.stamped(self.folder / "model", STAGED):
             with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
                 card = json.loads(staged.with_name("manifest.json").read_bytes())
                 if staged.name == card["stamp"] + STAGED:
-                    return anchored(read_recipe(staged), self.folder)
+                    return staged
         return None
 
     def portable(self, recipe: Recipe) -> Recipe:
@@ -193,6 +250,38 @@ class Project:
         found = [path for folder in folders for path in folder.glob(f"results/{topic}-*.json")]
         newest = max(found, key=lambda path: path.lstat().st_mtime_ns, default=None)
         return newest.stem if newest else None
+
+
+def project_at(out: Path) -> Project:
+    """The project that the user names to write: a new or empty folder, or a project already."""
+    project = Project(out.absolute())
+    if out.exists() and not out.is_dir():
+        raise WorkbenchError(f"{out} is a file. Name a new folder for the project.")
+    try:
+        theirs = in_the_way(out) if _is_made_by_workbench(project) else contents(out)
+    except OSError as error:
+        raise write_failure(out, error) from error
+    if theirs:
+        raise WorkbenchError(_not_a_project(out, theirs))
+    return project
+
+
+def _is_made_by_workbench(project: Project) -> bool:
+    """A clone has only its recipe, and one that was written by hand is not to be replaced."""
+    if project.folder.suffix == SUFFIX or was_worked_in(project.folder):
+        return True
+    with contextlib.suppress(WorkbenchError):
+        if contents(project.folder) == ["recipe.toml"]:
+            written = read_recipe(project.recipe_path).toml()
+            return project.recipe_path.read_text(encoding="utf-8") == written
+    return False
+
+
+def _not_a_project(folder: Path, theirs: list[str]) -> str:
+    problem = f"{folder} is neither empty nor a Workbench project: it holds {listed(theirs, 3)}."
+    if (recipe := folder / "recipe.toml").is_file():
+        return f"{problem} To use its recipe: `workbench run {recipe} --out NEW_FOLDER`."
+    return f"{problem} Name a new folder."
 
 
 def _refuse_link(folder: Path) -> None:
@@ -265,8 +354,9 @@ def project_for(source: Path | Origin, parent: Path | None = None) -> Project:
     stem, attempt = named.name.split(".")[0] or "table", 1
     while True:
         project = Project(parent / f"{stem}{f'-{attempt}' if attempt > 1 else ''}{SUFFIX}")
-        if not project.exists:
+        if project.is_vacant:
             return project
-        if source in (Path((data := project.read_recipe().data).path), data.origin):
+        data = project.read_recipe().data if project.exists else None
+        if data and source in (Path(data.path), data.origin):
             return project
         attempt += 1

@@ -5,9 +5,9 @@ from pathlib import Path
 from workbench.analyses.evaluation.linear_table import linear_table
 from workbench.base import text
 from workbench.base.errors import WorkbenchError
-from workbench.base.files import replacing
+from workbench.base.file_kinds import CSV_FILE
 from workbench.deploy.card import find_card
-from workbench.deploy.destination import check_destination
+from workbench.deploy.destination import Destination
 from workbench.deploy.results import Exported
 from workbench.deploy.sheet import Sheet, as_text
 from workbench.saved.files import load_model
@@ -19,7 +19,7 @@ from workbench.training.run import load_run
 
 def export_coefficients(context: Context, run: str, model: str, out: str) -> Exported:
     """Of `model` if it is linear, or else of the run's best linear one, as Deploy would fit it."""
-    check_destination(Path(out), context.home, context.recipe)
+    destination = Destination(Path(out), CSV_FILE, context.home, context.recipe)
     record, card = load_run(context.home, run), find_card(context.home)
     if (linear := linear_model(record, model)) is None:
         raise WorkbenchError(f"Run {run} has no linear model. Add `linear` to the race.")
@@ -29,7 +29,7 @@ def export_coefficients(context: Context, run: str, model: str, out: str) -> Exp
     else:
         fitted = Replay.open(context, run).refitted(linear)
     table = linear_table(fitted, record.classes)
-    with replacing(Path(out)) as path, path.open("w", encoding="utf-8", newline="") as stream:
+    with destination.writing() as path, path.open("w", encoding="utf-8", newline="") as stream:
         sheet = Sheet(stream, defuse=True)
         sheet.write(as_text([name]) for name in table)
         sheet.write(as_text(table[name]) for name in table)

@@ -1,44 +1,151 @@
-"""Where a result may be written: never over something that the project or the command reads."""
+"""The one way to write outside a project: never over an input, or a file of another kind."""
 
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
-from workbench.base.address import DELIMITED, PARQUET, is_collection, is_pattern
+from workbench.base.address import DELIMITED, PARQUET, files_of, is_collection, is_pattern
 from workbench.base.errors import WorkbenchError
-from workbench.base.project import FOLDERS, Project
-from workbench.base.recipe import Recipe
+from workbench.base.file_kinds import CSV_FILE, PARQUET_FILE, require_kind
+from workbench.base.files import replacing, write_failure
+from workbench.base.ownership import PARTS, project_holding
+from workbench.base.project import Project, anchored
+from workbench.base.recipe import Recipe, parse_recipe
 
-PROJECT_FILES = ("recipe.toml", "history.json", "place.json", "lock")
-PROJECT_PARTS = (*PROJECT_FILES, *FOLDERS)
 NOT_CSV = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".gz", ".zip")
+# The files of a project that hold a recipe: cards and runs.
+RECORDS = ("*/manifest.json", "model/*.card.json", "runs/*/manifest.json")
+MADE_FROM = "made-from.json"  # beside a table that retraining put together: the files it read
+STANDARD_INPUT = Path("/dev/stdin")  # which the shell may have redirected from a file
 
 
-def check_destination(out: Path, project: Project, recipe: Recipe, *inputs: Path) -> None:
-    if out.is_dir():
-        raise WorkbenchError(f"{out} is a folder. Name a file to write.")
-    named = [path for each in recipe.data.tables.values() for path in (each.path, each.database)]
-    read = [*inputs, *(Path(path) for path in (*named, recipe.data.test) if path)]
-    if out.exists() and any(path.exists() and path.samefile(out) for path in read):
+@dataclass(frozen=True)
+class Destination:
+    """A file that may be written. It is checked when it is named, and again before it is replaced.
+
+    `inputs` are what this call reads, besides the tables of the `recipe` and of the `project`.
+    """
+
+    path: Path
+    kind: str
+    project: Project | None
+    recipe: Recipe | None
+    inputs: Sequence[Path] = ()
+
+    def __post_init__(self) -> None:
+        self.check()
+
+    def check(self) -> None:
+        try:
+            if self.path.is_dir():
+                raise WorkbenchError(f"{self.path} is a folder. Name a file to write.")
+            for table in {*self.inputs, STANDARD_INPUT, *tables_read(self.project, self.recipe)}:
+                _require_apart(self.path, table)
+            check_outside_projects(self.path, self.project)
+            if not self.is_stream:
+                require_kind(self.path, self.kind)
+        except OSError as error:
+            raise write_failure(self.path, error) from error
+
+    @property
+    def is_stream(self) -> bool:
+        """A pipe or a device must stay one, as must /dev/stdout when it leads to a file."""
+        is_device = self.path.parent in (Path("/dev"), Path("/dev/fd"))
+        return self.path.exists() and (is_device or not self.path.is_file())
+
+    @contextmanager
+    def writing(self) -> Iterator[Path]:
+        """Yield the path to write to. A file appears whole or not at all."""
+        if self.is_stream:
+            yield self.path
+            return
+        with replacing(self.path) as scratch:
+            yield scratch
+            self.check()
+
+    def write_text(self, content: str) -> None:
+        with self.writing() as scratch:
+            scratch.write_text(content, encoding="utf-8")
+
+
+def predictions_file(out: Path, project: Project, recipe: Recipe, *inputs: Path) -> Destination:
+    """CSV or Parquet, by its name."""
+    kind = PARQUET_FILE if PARQUET.search(out.name) else CSV_FILE
+    destination = Destination(out, kind, project, recipe, inputs)
+    if out.suffix.lower() in NOT_CSV:
+        raise WorkbenchError(
+            f"Predictions are CSV or Parquet, so name such a file, not {out.name}."
+        )
+    return destination
+
+
+def check_predictions(out: Path, project: Project, recipe: Recipe, file: Path) -> None:
+    predictions_file(out, project, recipe, file)
+
+
+def tables_read(project: Project | None, recipe: Recipe | None) -> set[Path]:
+    """Those of this recipe, and those that any model or run of the project was made from."""
+    recipes, tables = [recipe] if recipe else [], set[Path]()
+    if project and project.exists:
+        recipes += _recorded_recipes(project)
+        tables |= _retrained_from(project)
+    for each in recipes:
+        named = [each.data.test, each.audit.train if each.audit else None]
+        named += [path for rows in each.data.tables.values() for path in (rows.path, rows.database)]
+        tables |= {Path(path) for path in named if path}
+    return tables
+
+
+def _recorded_recipes(project: Project) -> Iterator[Recipe]:
+    """A damaged record names nothing."""
+    with suppress(WorkbenchError):
+        yield project.read_recipe()
+    for path in (path for pattern in RECORDS for path in project.folder.glob(pattern)):
+        with suppress(OSError, ValueError, KeyError, TypeError, WorkbenchError):
+            yield anchored(parse_recipe(json.loads(path.read_bytes())["recipe"]), project.folder)
+
+
+def _retrained_from(project: Project) -> set[Path]:
+    files = set[Path]()
+    for path in project.folder.glob(f"data/*/{MADE_FROM}"):
+        with suppress(OSError, ValueError, TypeError):
+            files |= {project.folder / name for name in json.loads(path.read_bytes())}
+    return files
+
+
+def _require_apart(out: Path, table: Path) -> None:
+    if out.is_file() and any(out.samefile(file) for file in _files(table)):
         raise WorkbenchError(f"{out} is a source file, and is never overwritten. Use another name.")
-    if table := next((path for path in read if _would_join(out.resolve(), path.resolve())), None):
+    if would_join(_place_of(out), table.resolve()):
         raise WorkbenchError(f"{out} would become a part of the table {table}. Use another folder.")
-    check_outside_project(out, project)
 
 
-def _would_join(file: Path, table: Path) -> bool:
+def _files(table: Path) -> list[Path]:
+    """Those that can be reached. An earlier run's table may have gone, or be unreadable now."""
+    with suppress(OSError, WorkbenchError):
+        files = files_of(table) if is_collection(table) else [table]
+        return [file for file in files if file.is_file()]
+    return []
+
+
+def _place_of(out: Path) -> Path:
+    """Where it is written: a link at the end of the path is replaced, and not followed."""
+    return out.parent.resolve() / out.name
+
+
+def would_join(file: Path, table: Path) -> bool:
     if is_pattern(table):
         return file.match(str(table))
     is_table = PARQUET.search(file.name) or DELIMITED.search(file.name)
     return bool(is_table) and file.is_relative_to(table) and is_collection(table)
 
 
-def check_outside_project(out: Path, project: Project) -> None:
-    if any(out.resolve().is_relative_to(project.folder.resolve() / p) for p in PROJECT_PARTS):
-        raise WorkbenchError(f"{out} belongs to the project's own files. Use another name.")
-
-
-def check_predictions(out: Path, project: Project, recipe: Recipe, file: Path) -> None:
-    check_destination(out, project, recipe, file)
-    if out.suffix.lower() in NOT_CSV:
-        raise WorkbenchError(
-            f"Predictions are CSV or Parquet, so name such a file, not {out.name}."
-        )
+def check_outside_projects(out: Path, project: Project | None) -> None:
+    own = project.folder.resolve() if project else None
+    for place in (_place_of(out), out.resolve()):
+        if own and any(place.is_relative_to(own / part) for part in PARTS):
+            raise WorkbenchError(f"{out} belongs to the project's own files. Use another name.")
+        if other := project_holding(place):
+            raise WorkbenchError(f"{out} belongs to the project {other}. Use another name.")

@@ -3,6 +3,7 @@
 Each has a card of its own among its files. One rename of the saved card changes which is which.
 """
 
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -11,7 +12,7 @@ from workbench.base.address import is_there
 from workbench.base.errors import WorkbenchError
 from workbench.base.history import History
 from workbench.base.locks import Lock
-from workbench.base.project import Project, anchored, on_files_of
+from workbench.base.project import STAGED, Project, anchored, on_files_of
 from workbench.base.recipe import Recipe
 from workbench.deploy.card import Card, card_path, load_card, read_card, with_decisions
 from workbench.deploy.monitoring import Retrained
@@ -57,7 +58,7 @@ def keep_candidate(project: Project, card: Card, retrained: Retrained) -> None:
 def discard_candidate(project: Project) -> None:
     with model_lock(project, "a change of model"):
         _waiting(project, load_card(project))
-        _candidate_path(project).unlink()
+        project.delete(_candidate_path(project))
         _tidy(project)
 
 
@@ -97,14 +98,20 @@ def _switch(project: Project, current: Recipe, old: Card, new: Card) -> Recipe:
     table = project.portable(recipe_of(project, old, current)).data.path
     located = old.recorded_recipe().edit({"data.path": table}).plain()
     shelved = old.model_copy(update={"recipe": located, "previous": None})
-    project.write_text(old.path(project, CARD), shelved.model_dump_json(indent=1))
-    if recipe != current:
-        history = History.load(project)
-        History(project, [*history.past, history.entry(edit_label(new), current)], []).save()
-    project.stage_recipe(new.stamp, recipe)
     saved = new.model_copy(update={"previous": old.stamp})
-    project.write_text(card_path(project), saved.model_dump_json(indent=1))
-    project.save_recipe(recipe)
+    history = History.load(project)
+    history = History(project, [*history.past, history.entry(edit_label(new), current)], [])
+    try:
+        project.write_text(old.path(project, CARD), shelved.model_dump_json(indent=1))
+        project.stage_recipe(new.stamp, recipe)
+        with history.saving() if recipe != current else nullcontext():
+            project.write_text(card_path(project), saved.model_dump_json(indent=1))
+    except WorkbenchError as error:
+        if load_card(project).stamp != new.stamp:
+            project.sweep(card_path(project).parent, STAGED, keep=[old.stamp])
+            _tidy(project)
+            raise type(error)(f"{error} Nothing has changed: the saved model stays.") from error
+    project.adopt_staged_recipe()
     _tidy(project)
     return recipe
 
@@ -140,20 +147,20 @@ def _choosing(project: Project, card: Card, recipe: Recipe) -> Recipe:
 
 
 def _tidy(project: Project) -> None:
+    """What cannot be deleted now is in nobody's way, and goes the next time."""
     saved = load_card(project)
     if (candidate := find_candidate(project, saved)) is None:
-        _candidate_path(project).unlink(missing_ok=True)
-    for path in card_path(project).parent.glob(f"*.{CARD}"):
-        if path.name.partition(".")[0] not in (saved.previous, candidate and candidate.stamp):
-            path.unlink()
+        with suppress(WorkbenchError):
+            project.delete(_candidate_path(project))
+    kept = [saved.previous, candidate.stamp if candidate else None]
+    project.sweep(card_path(project).parent, f".{CARD}", kept)
     delete_unnamed(project, saved)
 
 
 def delete_unnamed(project: Project, saved: Card) -> None:
     """The files of every model that has no card."""
     folder = card_path(project).parent
-    named = {saved.stamp, *(path.name.partition(".")[0] for path in folder.glob(f"*.{CARD}"))}
+    cards = project.stamped(folder, f".{CARD}")
+    named = [saved.stamp, *(path.name.partition(".")[0] for path in cards)]
     for part in (*PARTS, KEYS):
-        for path in folder.glob(f"*.{part}"):
-            if path.name.partition(".")[0] not in named:
-                path.unlink()
+        project.sweep(folder, f".{part}", named)

@@ -10,8 +10,8 @@ from typing import Any
 import pandas as pd
 
 from workbench.base.errors import WorkbenchError
-from workbench.base.files import write_text
 from workbench.base.findings import Stage
+from workbench.base.ownership import STATE
 from workbench.base.project import Project, anchored
 from workbench.base.recipe import FORMAT, Recipe, parse_recipe
 from workbench.base.values import Result
@@ -82,13 +82,13 @@ def set_up(lesson: Lesson, folder: Path, data: Path | None = None) -> Recipe:
         tables, changes = lesson.adopt(data)
     project = Project(folder)
     with project.lock("a lesson"):
-        for old in folder.iterdir():
+        for old in (folder / name for name in STATE if name != "lock"):
             if old.is_dir() and not old.is_symlink():
                 shutil.rmtree(old)
-            elif old.name != "lock":
-                old.unlink()
+            else:
+                project.delete(old)
         for name, frame in tables.items():
-            write_text(folder / name, frame.to_csv(index=False), durable=False)
+            project.write_text(folder / name, frame.to_csv(index=False), durable=False)
         recipe = parse_recipe(
             {"format": FORMAT, "data": {"path": str(folder / next(iter(tables)))}}
         )

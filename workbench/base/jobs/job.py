@@ -127,10 +127,8 @@ class Job:
             self._remove(suffix)
 
     def _remove(self, suffix: str) -> None:
-        path = self.file(suffix)
-        if not (path.parent.is_symlink() or self.project.was_moved):
-            with contextlib.suppress(OSError):
-                path.unlink()
+        with contextlib.suppress(WorkbenchError):
+            self.project.delete(self.file(suffix))
 
 
 def running_jobs(project: Project) -> list[Job]:

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from workbench.base import text
-from workbench.base.files import write_text
+from workbench.base.file_kinds import HTML_FILE
 from workbench.deploy.audit.outcome import AuditOutcome
-from workbench.deploy.audit.results import check_report_path
+from workbench.deploy.destination import Destination
 from workbench.deploy.report.export import TEMPLATES
 from workbench.deploy.results import Exported
 
@@ -26,7 +26,8 @@ def report_html(outcome: AuditOutcome) -> str:
 
 
 def write_report(outcome: AuditOutcome, out: str) -> Exported:
-    check_report_path(out, outcome.context.project, outcome.context.recipe)
-    write_text(Path(out), report_html(outcome))
+    context = outcome.context
+    destination = Destination(Path(out), HTML_FILE, context.project, context.recipe)
+    destination.write_text(report_html(outcome))
     size = text.byte_size(Path(out).stat().st_size)
     return Exported(stamp=outcome.model, out=out, summary=f"Wrote the report to {out} ({size}).")

@@ -17,14 +17,20 @@ from workbench.base.files import (
     write_failure,
 )
 from workbench.base.project import Project
-from workbench.deploy.destination import check_outside_project
+from workbench.deploy.destination import check_outside_projects, tables_read, would_join
 
 MANIFEST, MARK = "manifest.json", "workbench_export"
+EXAMPLES = "examples/rows.csv"
 
 
 def check_folder(out: Path, project: Project) -> None:
     """It must be new, empty, or an earlier export in which nothing was added or changed."""
-    check_outside_project(out, project)
+    check_outside_projects(out, project)
+    for table in map(Path.resolve, tables_read(project, None)):
+        if table.exists() and table.is_relative_to(out.resolve()):
+            raise WorkbenchError(f"{out} is or holds {table}, a source. Name a new folder.")
+        if would_join(out.resolve() / EXAMPLES, table):
+            raise WorkbenchError(f"{out} would add to the table {table}. Use another folder.")
     if Path.cwd().is_relative_to(out.resolve()):
         raise WorkbenchError(f"{out} is or holds the working folder. Name a new folder.")
     try:

@@ -15,13 +15,12 @@ from workbench.analyses.forecast.backtests import Raced, reaches_ahead, unknown_
 from workbench.base.address import PARQUET
 from workbench.base.columns import as_levels
 from workbench.base.errors import WorkbenchError, listed, require_columns
-from workbench.base.files import replacing
 from workbench.base.project import Project
 from workbench.base.read_options import LAYOUT_ORDER, ReadOptions
 from workbench.base.recipe import Recipe, digest, parse_recipe
 from workbench.base.text import count, number
 from workbench.deploy.card import REFIT, NewerFormatError, record_of
-from workbench.deploy.destination import check_predictions
+from workbench.deploy.destination import predictions_file
 from workbench.deploy.forecast.card import (
     ForecastCard,
     Forecasted,
@@ -84,10 +83,7 @@ def save_forecast(context: Context, run_id: str, model: str, again: bool = False
     with project.replacing(card.history_path(project)) as scratch:
         history.to_parquet(scratch, index=False)
     project.write_text(forecast_path(project), card.model_dump_json(indent=1))
-    for old in set(forecast_path(project).parent.glob("[!.]*.parquet")) - {
-        card.history_path(project)
-    }:
-        old.unlink(missing_ok=True)
+    project.sweep(forecast_path(project).parent, ".parquet", keep=[card.stamp])
     return card
 
 
@@ -236,15 +232,13 @@ class Forecaster:
         reading: Mapping[str, Any] | None = None,
     ) -> Forecasted:
         """Without `out`, to standard output."""
-        for file in (history, future, Path(self.current.data.path)) if out else ():
-            if out and file:
-                check_predictions(out, self.project, self.current, file)
+        inputs = filter(None, (history, future))
+        destination = predictions_file(out, self.project, self.current, *inputs) if out else None
         rows = self.forecast(history, future, reading)
         # One spelling for the whole column, in which midnight keeps its hour if others have one.
         spelt = rows.astype({name: "str" for name in rows if rows[name].dtype.kind == "M"})
         with ExitStack() as stack:
-            is_file = out and not (out.exists() and not out.is_file())  # a pipe must stay one
-            path = stack.enter_context(replacing(out)) if out and is_file else out
+            path = stack.enter_context(destination.writing()) if destination else None
             if path and out and PARQUET.search(out.name):
                 rows.to_parquet(path, index=False)
             else:

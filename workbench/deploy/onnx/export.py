@@ -5,8 +5,8 @@ from pathlib import Path
 
 from workbench.base import text
 from workbench.base.errors import WorkbenchError, listed
-from workbench.base.files import replacing
-from workbench.deploy.destination import check_destination
+from workbench.base.file_kinds import ONNX_FILE
+from workbench.deploy.destination import Destination
 from workbench.deploy.onnx.results import ExportedGraph
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.reference import training_rows
@@ -28,7 +28,7 @@ def export_onnx(context: Context, out: str) -> ExportedGraph:
     from workbench.deploy.onnx.graph import UnconvertibleError
     from workbench.deploy.onnx.steps import UnconvertibleStepError
 
-    check_destination(Path(out), context.home, context.recipe)
+    destination = Destination(Path(out), ONNX_FILE, context.home, context.recipe)
     context.progress(0, "Loading the model")
     predictor = Predictor.open(context.home, context.recipe)
     card = predictor.card
@@ -47,7 +47,7 @@ def export_onnx(context: Context, out: str) -> ExportedGraph:
         ) from None
     except UnconvertibleError as error:
         raise WorkbenchError(f"{refusal}: {error}. {advice(context, predictor, cells)}") from None
-    with replacing(Path(out)) as scratch:
+    with destination.writing() as scratch:
         scratch.write_bytes(graph)
     sentences = [
         f"Wrote the ONNX graph of {card.model} to {out} ({text.byte_size(len(graph))}).",

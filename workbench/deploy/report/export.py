@@ -8,9 +8,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from workbench.analyses.evaluation.ledger import models_scored
 from workbench.base import text
-from workbench.base.files import write_text
+from workbench.base.file_kinds import HTML_FILE
 from workbench.base.metrics import METRICS
-from workbench.deploy.destination import check_destination
+from workbench.deploy.destination import Destination
 from workbench.deploy.report import sections
 from workbench.deploy.report.data import ReportData
 from workbench.deploy.report.drawing import draw
@@ -47,9 +47,9 @@ TEMPLATES.filters.update(
 
 def export_report(context: Context, out: str) -> Exported:
     path = Path(out)
-    check_destination(path, context.home, context.recipe)
+    destination = Destination(path, HTML_FILE, context.home, context.recipe)
     report = ReportData.of(context)
-    write_text(path, report_html(report))
+    destination.write_text(report_html(report))
     summary = f"Wrote the report to {out} ({text.byte_size(path.stat().st_size)})."
     if report.omissions:
         summary += f" Part of it is missing: {report.omissions[0]}"

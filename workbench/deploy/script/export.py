@@ -12,9 +12,9 @@ from threadpoolctl import threadpool_limits
 
 from workbench.base import text
 from workbench.base.errors import WorkbenchError, listed
-from workbench.base.files import write_text
+from workbench.base.file_kinds import PYTHON_FILE
 from workbench.base.metrics import METRICS
-from workbench.deploy.destination import check_destination
+from workbench.deploy.destination import Destination
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.reference import training_rows
 from workbench.deploy.results import Exported
@@ -71,7 +71,7 @@ NEEDS_PLAIN_CSV = (
 
 def export_script(context: Context, out: str) -> Exported:
     path = Path(out)
-    check_destination(path, context.home, context.recipe)
+    destination = Destination(path, PYTHON_FILE, context.home, context.recipe)
     context.progress(0, "Loading the model")
     predictor = Predictor.open(context.home, context.recipe)
     _refuse_given(predictor)
@@ -88,7 +88,7 @@ def export_script(context: Context, out: str) -> Exported:
     is_faithful = reader.is_faithful and all(each.is_faithful for _, each in related)
     cautions += [] if is_faithful else [NEEDS_PLAIN_CSV]
     source = script_source(predictor, fitted, reader, path.name, cautions, related)
-    write_text(path, source)
+    destination.write_text(source)
     lines = text.count(source.count("\n"), "line")
     summary = " ".join([f"Wrote the script to {out} ({lines}).", *cautions])
     return Exported(stamp=predictor.card.stamp, out=out, summary=summary)
