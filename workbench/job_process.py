@@ -57,7 +57,7 @@ def work(job: Job) -> str | None:
     try:
         recipe, analysis = parse_recipe(request.recipe), resolve_name(request.function)
         context = Context(recipe, job.project, report, job.skipped, request.scheduler)
-        if not request.digest.startswith(context.table.digest):
+        if request.digest and not request.digest.startswith(context.table.digest):
             return f"{context.table.path.name} has changed on disk. Open the project again."
         if not context.table.fingerprint.startswith(request.digest):
             return "A related table has changed on disk. Try again."

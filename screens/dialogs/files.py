@@ -12,7 +12,7 @@ from screens.actions import action
 from screens.dialogs.ask import Ask
 from screens.dialogs.choose import Choose, Option
 from screens.dialogs.database import ask_server, fetch_rows, pick_rows
-from workbench.base.address import DELIMITED, PARQUET, Origin, database_kind, is_collection
+from workbench.base.address import DELIMITED, PARQUET, database_kind, is_collection, origin_of
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import byte_size
 from workbench.deploy.destination import Destination
@@ -124,7 +124,7 @@ class PickFile(Choose):
             return
         store = shell.workspace.store if shell.workspace else None
         project = store.project if store and not store.read_only else None
-        pick_rows(shell, Origin(str(address)), lambda o: fetch_rows(shell, o, self.accept, project))
+        pick_rows(shell, origin_of(address), lambda o: fetch_rows(shell, o, self.accept, project))
 
 
 class SaveAs(Ask):

@@ -15,6 +15,13 @@ MOST_EDITS = 200
 Edit = tuple[str, dict[str, Any]]  # what was done, and the recipe on the other side of it
 
 
+def _without_secrets(plain: dict[str, Any]) -> dict[str, Any]:
+    """An earlier version may have left a password in a URL, which reading a recipe takes out."""
+    with contextlib.suppress(WorkbenchError):
+        return parse_recipe(plain).plain() if "://" in json.dumps(plain) else plain
+    return plain
+
+
 @dataclass
 class History:
     project: Project
@@ -26,7 +33,9 @@ class History:
         """An unreadable history is an empty one: the recipe itself is what matters."""
         with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
             saved = json.loads((project.folder / "history.json").read_bytes())
-            past, future = ([(a, b) for a, b in saved[key]] for key in ("past", "future"))
+            past, future = (
+                [(a, _without_secrets(b)) for a, b in saved[key]] for key in ("past", "future")
+            )
             return cls(project, past, future)
         return cls(project)
 

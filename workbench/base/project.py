@@ -127,7 +127,9 @@ class Project:
         if self.was_moved or path.parent.resolve() != self._inside(path.parent):
             return
         try:
-            path.unlink(missing_ok=True)
+            path.unlink()
+        except FileNotFoundError:
+            return
         except OSError as error:
             raise write_failure(path, error) from error
 
