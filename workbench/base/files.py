@@ -75,6 +75,17 @@ def scratch_in(folder: Path) -> Path:
     return folder / f".{_host_tag()}.{os.getpid()}.{uuid4().hex[:12]}.partial"
 
 
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """A hidden folder that is deleted afterwards, with all that it holds."""
+    folder = scratch_in(parent)
+    try:
+        folder.mkdir()
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
 def discard_abandoned(folder: Path, killed: int | None = None) -> None:
     """Remove the scratch files of this host's dead processes, and of one just `killed`."""
     with contextlib.suppress(OSError):
