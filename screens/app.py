@@ -189,7 +189,11 @@ class WorkbenchApp(Shell, inherit_bindings=False):
         self.pending.append(self.screen.mount(self.workspace, before=0))
         if store.read_only:
             self.say(f"Open for viewing only. {store.read_only}")
-        elif "path" in opening.options and store.run and store.run.digest != store.table.digest:
+        elif (
+            "path" in opening.options
+            and store.run
+            and store.table.digest not in ("", store.run.digest)
+        ):
             self.say(f"{store.table.path.name} is not the table that run {store.run.id} used.")
 
     def _ask_for_table(self, opening: Opening, name: str) -> None:

@@ -1,6 +1,5 @@
 """A table that is read a batch at a time, since it may not fit in memory."""
 
-import hashlib
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -15,9 +14,11 @@ import pyarrow.parquet
 
 from workbench.base.address import is_collection, root_of
 from workbench.base.errors import WorkbenchError
+from workbench.base.project import Project
 from workbench.base.read_options import ReadOptions
 from workbench.sources import containers
 from workbench.sources.cells import Reading
+from workbench.sources.fingerprint import as_recorded, known_digest, spot_digest, whole_digest
 from workbench.sources.folder import (
     aligned,
     column_union,
@@ -33,7 +34,6 @@ from workbench.sources.read import file_cells
 BATCH_CELLS = 2_000_000
 PART_ROWS = 250_000  # that a cluster's worker takes at a time, unless one row group has more
 LOOKED_AT, LOOKED_AT_PARTS = 20_000, 16  # rows for a first look, and the places they come from
-FINGERPRINT_BLOCKS = 256
 PACKING = 6  # what compressed text is taken to unpack to
 TEXT_TYPES = ("BYTE_ARRAY", "FIXED_LEN_BYTE_ARRAY")
 
@@ -91,18 +91,15 @@ class Scan:
         separators = max(map(start.count, (b",", b";", b"\t", b"|"))) / max(len(start), 1)
         return rows, int(max(text, 8 * (text * separators + rows)))
 
-    def fingerprint(self) -> str:
-        """Of each file's name, size, end and evenly spaced stretches. All of it would take long."""
-        found, root = hashlib.sha256(), root_of(self.path)
-        blocks = max(FINGERPRINT_BLOCKS // len(self.files), 2)
-        for path in self.files:
-            with containers.explained(path), path.open("rb") as file:
-                size = path.stat().st_size
-                found.update(f"{path.relative_to(root)} {size}".encode(errors="replace"))
-                for start in np.linspace(0, max(size - containers.BLOCK, 0), blocks, dtype=int):
-                    file.seek(start)
-                    found.update(file.read(containers.BLOCK))
-        return found.hexdigest()
+    def fingerprint(self, project: Project | None = None, at_once: bool = False) -> str:
+        """Of all its bytes. `at_once`, it is empty if they would have to be read for it."""
+        whole = (known_digest if at_once else whole_digest)(self.path, self.files)
+        if not (whole and project):
+            return whole
+        return as_recorded(project, whole, spot_digest(self.path, self.files))
+
+    def has_fingerprint(self, digest: str) -> bool:
+        return digest == spot_digest(self.path, self.files) or digest == self.fingerprint()
 
     def reading(self) -> Reading:
         """For one pass, in which it gathers what is decided and noted."""
