@@ -1,7 +1,7 @@
 """From what the user named (a table, a recipe or a project) to a store."""
 
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import chain, count
@@ -29,7 +29,9 @@ from workbench.base.read_options import overriding
 from workbench.base.recipe import FORMAT, Audit, Recipe, parse_recipe
 from workbench.base.task import Task
 from workbench.sources.batches import read_batches
+from workbench.sources.naming import names_columns, with_spelling
 from workbench.sources.origins import due_query, has_snapshots, keep_rows, with_rows
+from workbench.sources.snapshot import is_fetched, kept
 from workbench.sources.source import FrameSource
 from workbench.sources.table import Table
 from workbench.store import Store, with_reading
@@ -80,12 +82,25 @@ def _locate(address: str | Path, table: str | None, audit: bool = False) -> tupl
 
 
 def settled(recipe: Recipe, may_query: bool, refresh: bool = False) -> Recipe:
-    """The recipe on a file of its rows, and with a target such as `late = delay > 15` as a step."""
-    recipe, target = with_rows(recipe, may_query, refresh), recipe.goal.target or ""
-    if DEFINITION.fullmatch(target):
-        first = next(read_batches(Path(recipe.data.path), reading_of(recipe), rows=1), ())
-        if target not in first:
-            return recipe.edit(target_changes(recipe, target))
+    """The recipe on a file of its rows, with its columns spelt as there, and with a target such
+    as `late = delay > 15` as a step.
+    """
+    recipe = with_rows(recipe, may_query, refresh)
+    return _on_columns(recipe, header_of(recipe)) if names_columns(recipe) else recipe
+
+
+def header_of(recipe: Recipe) -> list[str]:
+    """The names in the table's header; none if it is no longer there."""
+    if not is_there(path := Path(recipe.data.path)):
+        return []
+    return list(next(read_batches(path, reading_of(recipe), rows=1), ()))
+
+
+def _on_columns(recipe: Recipe, columns: Collection[str]) -> Recipe:
+    recipe = with_spelling(recipe, columns)
+    target = recipe.goal.target or ""
+    if target not in columns and DEFINITION.fullmatch(target):
+        return recipe.edit(target_changes(recipe, target))
     return recipe
 
 
@@ -124,9 +139,8 @@ def context_of(
     changes = {key: value for key, value in changes.items() if value is not None}
     if isinstance(source, pd.DataFrame):
         recipe = parse_recipe({"format": FORMAT, "data": {"path": FRAME}}).edit(changes)
-        loaded, target = FrameSource(source).load(reading_of(recipe)), recipe.goal.target or ""
-        if target not in loaded.frame and DEFINITION.fullmatch(target):
-            recipe = recipe.edit(target_changes(recipe, target))
+        loaded = FrameSource(source).load(reading_of(recipe))
+        recipe = _on_columns(recipe, loaded.formats)
         return Context(recipe, known_table=replace(loaded, path=Path(FRAME)))
     if not is_project_path(source):
         if table:
@@ -183,6 +197,8 @@ def keep_audit(context: Context, folder: Path) -> None:
     recipe = with_reading(context.recipe, context.table)
     lock = project.lock("`workbench audit`")
     recipe, table = keep_rows(project, recipe, context.table)
+    if recipe.audit and recipe.audit.train and is_fetched(train := Path(recipe.audit.train)):
+        recipe = recipe.edit({"audit.train": str(kept(train, project))})
     saved = project.read_recipe() if project.exists else recipe
     with closing(Store(project, saved, table, lock, JobLauncher())) as store:
         store.apply(recipe, "workbench audit")
@@ -227,6 +243,7 @@ def open_store(
     recipe = with_rows(read_as(recipe, reading), may_query=False)
     project.require_table(recipe)
     table = load_table(recipe, project, at_once=True)
+    recipe = with_spelling(recipe, table.formats)
     asked, recipe, is_new = recipe, with_reading(recipe, table), not project.exists
     if audit and not recipe.audit:
         target, predictions = suggest_roles(table)

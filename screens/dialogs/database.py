@@ -28,8 +28,10 @@ if TYPE_CHECKING:
     from workbench.base.project import Project
     from workbench.sources.snapshot import Fetch
 
-# Up to the last `@`; and before one is typed, whatever is not plainly a port and a database.
-TYPED_PASSWORD = re.compile(r"^[^/]+//[^:/@]*:(?:(.*)@|(?!\d+/)(.*))")
+# A URL that is half typed cannot be parsed. What is hidden runs up to the last `@`; and before one
+# is typed, it is whatever is not plainly a port and a database.
+TYPED_PASSWORD = re.compile(r"^[^/]+//(?:[^:/]*:(.*)@|[^:/@]*:(?!\d+/)(.*))")
+TYPED_OPTION = re.compile(rf"(?:{SECRET_OPTION.pattern})\w*\s*=([^&]*)", re.I)
 HIDING = "•"
 QUERY = Option(None, "a query…", "one SELECT")
 
@@ -38,7 +40,7 @@ class _HiddenPassword(Highlighter):
     def highlight(self, text: Text) -> None:
         plain, found = safe(text.plain), TYPED_PASSWORD.match(text.plain)
         spans = [found.span(found.lastindex or 0)] if found else []
-        spans += [(plain.index("=", m.start()) + 1, m.end()) for m in SECRET_OPTION.finditer(plain)]
+        spans += [option.span(1) for option in TYPED_OPTION.finditer(plain)]
         for start, end in spans:
             plain = plain[:start] + HIDING * (end - start) + plain[end:]
         text.plain = plain

@@ -51,7 +51,7 @@ def test_a_project_is_checked_with_its_run(cli, make_run, leaky):
 @pytest.mark.parametrize(
     ("flags", "named"),
     [
-        (("--target", "Y"), "Did you mean `y`"),
+        (("--target", "yy"), "Did you mean `y`"),
         (("--target", "y", "--test", "gone.csv"), "gone.csv"),
         (("--drop", "a,z"), "`z`"),
         (("--dismiss", "leak"), "no check `leak`"),

@@ -98,6 +98,7 @@ def audit(
     """
     from workbench.deploy.audit.outcome import run_audit  # `load` needs neither
     from workbench.opening import context_of, with_predictions
+    from workbench.sources.naming import with_spelling
 
     several = isinstance(predictions, list | tuple | pd.Index)
     names = [column_name(n, "predictions") for n in (predictions if several else [predictions])]
@@ -107,4 +108,5 @@ def audit(
     context = context_of(as_source(source, "audit"), changes)
     with as_file(train, "train") as path:
         context = with_predictions(context, list(filter(None, names)), path)
-        return Audit(run_audit(context.with_recipe(context.recipe.edit(of_audit))))
+        recipe = with_spelling(context.recipe.edit(of_audit), context.table.formats)
+        return Audit(run_audit(context.with_recipe(recipe)))

@@ -6,28 +6,41 @@ It imports nothing slow, since the command line and the first frame need it.
 import glob
 import os
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import unquote
+from typing import TYPE_CHECKING, Any
+
+from workbench.base.table_files import current_parts, entries_under, is_hidden, is_part
+
+if TYPE_CHECKING:
+    import sqlalchemy
 
 STANDARD_INPUT = "-"
 PARQUET = re.compile(r"\.(parquet|parq|pq)$", re.I)
 DELIMITED = re.compile(r"\.(csv|tsv)(\.(gz|bz2|xz|zst))?$", re.I)
 DATABASE_MAGIC = {"sqlite": rb"SQLite format 3\0", "duckdb": rb"(?s).{8}DUCK(?=.{0,15}\0)"}
 
-URL = re.compile(r"[a-z][\w+]+://", re.I)
-PASSWORD = re.compile(r"(?s)^[^/]+//[^:/]*(:(?!\d+/)(.*))@")
-SECRET_OPTION = re.compile(
-    r"(?<=[?&])[^=&]*(pass|pwd|secret|token|odbc_connect)[^=&]*=[^&]*&?", re.I
+URL = re.compile(r"\s*[a-z][\w+]+://", re.I)
+# What other programs take in place of a URL, and a URL that has lost its scheme or a slash.
+CONNECTION_STRING = re.compile(
+    r"\s*(jdbc:|odbc:|[\w+.-]+:\S+@[\w.:-]+/\w"
+    r"|(host|hostaddr|port|dbname|user|user id|uid|server|driver|dsn|data source|database)"
+    r"\s*=(?!=).*[\s;](password|pwd)\s*=(?!=)"
+    r"|(password|pwd)=\S.*[\s;](host|dbname|user|uid|server)=)",
+    re.I | re.S,
 )
+OPTION = re.compile(r"\?\w+=")
+SECRET_OPTION = re.compile(r"pass|pwd|secret|token|odbc_connect", re.I)
+# Stands for an address in which the password cannot be told from the rest.
+UNREADABLE = "unreadable://…"
 PASSWORD_VARIABLE = "WORKBENCH_PASSWORD"
 
 
 @dataclass(frozen=True, repr=False)
 class Secrets:
     password: str | None = None
-    options: tuple[str, ...] = ()  # of the URL, each as name=value
+    options: Mapping[str, Any] = field(default_factory=dict)  # of the URL, such as a token
 
 
 # By address, and only in this process's memory: nothing that is saved or sent to a job has them.
@@ -35,7 +48,8 @@ _secrets: dict[str, Secrets] = {}
 
 
 def is_url(address: object) -> bool:
-    return bool(URL.match(str(address)))
+    text = str(address)
+    return bool(URL.match(text) or (CONNECTION_STRING.match(text) and not os.path.lexists(text)))
 
 
 def address_of(typed: str | os.PathLike[str]) -> str | Path:
@@ -51,18 +65,35 @@ def is_project_path(address: str | Path) -> bool:
     return path.is_dir() or path.suffix.lower() == ".toml"
 
 
+def parsed_url(address: str) -> "sqlalchemy.URL | None":
+    """As SQLAlchemy reads it. None if it cannot, or may leave a password in another part."""
+    import sqlalchemy
+
+    login, at, place = address.strip().rpartition("@")
+    is_in_option = bool(OPTION.search(login))
+    if not is_in_option:
+        login = login.replace("@", "%40")  # SQLAlchemy would end a password at its first
+    try:
+        url = sqlalchemy.make_url(login + at + place)
+    except (sqlalchemy.exc.ArgumentError, ValueError):
+        return None
+    if is_in_option and url.password is not None:
+        return None
+    return None if url.host and re.search("[@;=]", f"{url.host} {url.database}") else url
+
+
 def without_secrets(address: str) -> str:
     """A URL less its password, which is kept for `secrets_of`. Any other address stays."""
     if not is_url(address):
         return address
-    password = None
-    if found := PASSWORD.match(address):
-        password, address = unquote(found[2]), address[: found.start(1)] + address[found.end(1) :]
-    options = tuple(each[0].rstrip("&") for each in SECRET_OPTION.finditer(address))
-    address = SECRET_OPTION.sub("", address).rstrip("?&")
-    if password or options:
-        _secrets[address] = Secrets(password, options)
-    return address
+    if (url := parsed_url(address)) is None:
+        return UNREADABLE
+    options = {name: value for name, value in url.query.items() if SECRET_OPTION.search(name)}
+    if url.password is None and not options:
+        return address.strip()
+    bare = url.difference_update_query(options)._replace(password=None).render_as_string()
+    _secrets[bare] = Secrets(url.password, options)
+    return bare
 
 
 def secrets_of(address: str) -> Secrets:
@@ -107,7 +138,17 @@ class Origin:
 
 
 def origin_of(address: str | Path, table: str | None = None, query: str | None = None) -> Origin:
-    return Origin(str(address if is_url(address) else Path(address).resolve()), table, query)
+    """A URL may name its own table, as in `postgresql://host/shop?table=orders`."""
+    if not is_url(address):
+        return Origin(str(Path(address).resolve()), table, query)
+    database = without_secrets(str(address))
+    if (url := parsed_url(database)) and "table" in url.query:
+        with_table, database = database, url.difference_update_query(["table"]).render_as_string()
+        if with_table in _secrets:
+            _secrets[database] = _secrets[with_table]
+        if not (table or query):
+            table = url.normalized_query["table"][-1]
+    return Origin(database, table, query)
 
 
 def is_pattern(path: Path) -> bool:
@@ -116,9 +157,7 @@ def is_pattern(path: Path) -> bool:
 
 def is_collection(path: Path) -> bool:
     """Whether it stands for several files that make one table. A project's folder does not."""
-    if path.is_dir():
-        return not _is_project(path) and next(_files_under(path), None) is not None
-    return is_pattern(path) and bool(files_of(path))
+    return (path.is_dir() or is_pattern(path)) and next(_parts(path), None) is not None
 
 
 def is_there(path: Path) -> bool:
@@ -132,29 +171,28 @@ def root_of(path: Path) -> Path:
 
 def files_of(path: Path) -> list[Path]:
     """In the order that people would count them: `month=2` comes before `month=10`."""
+    if path.is_file():
+        return [path]
+
+    def counted(file: Path) -> str:
+        return re.sub(r"\d+", lambda number: number[0].zfill(20), str(file))
+
+    return sorted(current_parts(sorted(_parts(path))), key=counted)
+
+
+def _parts(path: Path) -> Iterator[Path]:
     root = root_of(path)
-    matches = [root] if path == root else root.glob(str(path.relative_to(root)))
-    visible = (m for m in matches if not any(map(_is_hidden, m.relative_to(root).parts)))
-    found = {file for m in visible for file in (_files_under(m) if m.is_dir() else [m])}
-    return sorted(found, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file)))
-
-
-def _files_under(folder: Path) -> Iterator[Path]:
-    for parent, folders, names in os.walk(folder):
-        if _is_project(Path(parent)):
-            folders.clear()
-            continue
-        folders[:] = [name for name in folders if not _is_hidden(name)]
-        tables = (name for name in names if PARQUET.search(name) or DELIMITED.search(name))
-        yield from (Path(parent, name) for name in tables if not _is_hidden(name))
-
-
-def _is_hidden(name: str) -> bool:
-    """As Spark and Arrow have it, who write `_SUCCESS` and `_temporary/` beside a table."""
-    return name.startswith((".", "_")) and "=" not in name
-
-
-def _is_project(folder: Path) -> bool:
-    return folder.suffix == ".workbench" or any(
-        os.path.lexists(folder / name) for name in ("recipe.toml", "history.json")
-    )
+    if path == root:
+        yield from filter(is_part, entries_under(root))
+        return
+    pattern = path.relative_to(root)
+    for depth in (pattern, *pattern.parents[:-1]):
+        # Unlike pathlib's, this `**` goes through links.
+        for name in glob.iglob(str(depth), root_dir=root, recursive=True):  # noqa: PTH207
+            match = root / name
+            if any(map(is_hidden, Path(name).parts)):
+                continue
+            if depth == pattern:
+                yield from filter(is_part, entries_under(match)) if match.is_dir() else [match]
+            elif not (match.is_file() or os.access(match, os.R_OK | os.X_OK)):
+                yield match  # a folder that the pattern could not look into

@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from workbench.base.address import Origin
+if TYPE_CHECKING:
+    from workbench.base.address import Origin
 
 NO_MEMORY = (
     "There is not enough memory. Close other programs, or give --memory the amount that is free, "
@@ -37,7 +39,7 @@ class PasswordError(WorkbenchError):
 class QueryNotRunError(WorkbenchError):
     """A project whose rows would have to be fetched, which nobody has asked for."""
 
-    def __init__(self, origin: Origin, table: str = "data") -> None:
+    def __init__(self, origin: "Origin", table: str = "data") -> None:
         super().__init__(origin, table)
         self.origin, self.table = origin, table  # its dotted key in the recipe
 

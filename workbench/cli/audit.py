@@ -18,6 +18,7 @@ from workbench.cli.options import (
     PATH,
     column_names,
     data_flag,
+    fetched,
     gate_flags,
     json_flag,
     loaded,
@@ -51,7 +52,7 @@ FLAGS = {"holds": "--holds", "classes": "--class-of", "cutoffs": "--cutoff", "la
     metavar="COLUMNS",
     help="One or more models' columns, as A,B or as 'proba_*'.",
 )
-@click.option("--train", type=PATH, help="The training file, to find what the two share.")
+@click.option("--train", type=ADDRESS, help="The training table, to find what the two share.")
 @click.option("--task", type=click.Choice([task.value for task in SUPERVISED]))
 @click.option("--metric", help="The metric to judge by.")
 @click.option("--success", type=float, help="The score that meets the goal.")
@@ -94,7 +95,7 @@ FLAGS = {"holds": "--holds", "classes": "--class-of", "cutoffs": "--cutoff", "la
 def command(
     file: str | Path,
     predictions: tuple[str, ...],
-    train: Path | None,
+    train: str | Path | None,
     payoff: str | None,
     where: str | None,
     by: tuple[str, ...],
@@ -122,7 +123,8 @@ def command(
     changes["goal.payoff"] = payoff and _payoff(payoff)
     context = loaded(context_of(file, changes, data, refresh))
     columns = context.table.frame
-    context = with_predictions(context, column_names(predictions, columns), train, where)
+    training = fetched(train, {}) if train else None
+    context = with_predictions(context, column_names(predictions, columns), training, where)
     context = _with_tables(context, tables, column_names(by, columns))
     outcome = run_audit(context, dismiss)
     if given["threshold"] is not None:
@@ -148,11 +150,15 @@ def _payoff(flag: str) -> dict[str, float | str]:
 
 def _pairs(flag: str, pairs: Iterable[str], columns: Sequence[str]) -> dict[str, str]:
     """A value that names none of the `columns` is for all. It may hold `=`, as `<=50K` does."""
-    found = {}
+    from workbench.sources.naming import spelt
+
+    found: dict[str, str] = {}
     for pair in pairs:
-        if named := [name for name in columns if pair.startswith(f"{name}=")]:
-            name = max(named, key=len)
-            found[name] = pair[len(name) + 1 :]
+        splits = [
+            (spelt(pair[: m.start()], columns), pair[m.end() :]) for m in re.finditer("=", pair)
+        ]
+        if named := [(name, value) for name, value in splits if name in columns]:
+            found |= dict(named[-1:])
         elif columns:
             found |= dict.fromkeys(columns, pair)
         elif parts := re.fullmatch(r"(.*?[^<>])=(.+)", pair):

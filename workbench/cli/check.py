@@ -9,10 +9,10 @@ from workbench.base.findings import Severity
 from workbench.base.task import Task
 from workbench.cli.options import (
     ADDRESS,
-    PATH,
     availability_flags,
     column_names,
     data_flag,
+    fetched,
     gate_flags,
     goal_flags,
     json_flag,
@@ -27,7 +27,7 @@ from workbench.cli.output import exit_on, findings_json, print_inspection, print
 @click.command("check")
 @click.argument("file", type=ADDRESS)
 @click.option("--target", help="The column to predict. Without one, fewer checks can run.")
-@click.option("--test", type=PATH, help="A second file, such as the rows to predict.")
+@click.option("--test", type=ADDRESS, help="A second table, such as the rows to predict.")
 @click.option("--task", type=click.Choice([task.value for task in Task]))
 @click.option("--metric", help="The metric that models would be judged by.")
 @click.option("--drop", help="Columns to leave out, as A,B.")
@@ -42,7 +42,7 @@ from workbench.cli.output import exit_on, findings_json, print_inspection, print
 @json_flag
 def command(
     file: str | Path,
-    test: Path | None,
+    test: str | Path | None,
     drop: str | None,
     dismiss: tuple[str, ...],
     available: tuple[str, ...],
@@ -64,7 +64,7 @@ def command(
     from workbench.opening import context_of
 
     changes: dict[str, Any] = {f"goal.{key}": value for key, value in goal.items()} | more_goal
-    changes["data.test"] = test and str(test.absolute())
+    changes["data.test"] = test and str(fetched(test, {}).absolute())
     changes |= {f"data.{key}": value for key, value in reading.items()}
     context = loaded(context_of(file, changes, data, refresh))
     context = context.with_recipe(with_answers(context.recipe, available, unavailable))

@@ -9,6 +9,7 @@ from workbench.base.task import Task
 from workbench.base.text import count, number
 from workbench.cli.options import (
     ADDRESS,
+    column_names,
     json_flag,
     loaded,
     reading_flags,
@@ -47,9 +48,10 @@ def command(
     goal = {"target": target, "task": Task.REGRESSION, "group": group, "time": time}
     changes: dict[str, Any] = {f"goal.{key}": value for key, value in goal.items()}
     changes |= {"validation.holdout": 0, "validation.split": HELD_OUT, "validation.seed": seed}
-    if drop:
-        changes["steps"] = [{"op": "drop_columns", "columns": drop.split(",")}]
     context = loaded(Context(recipe_for(file, reading, changes)))
+    if drop:
+        step = {"op": "drop_columns", "columns": column_names([drop], context.table.frame)}
+        context = context.with_recipe(context.recipe.edit({"steps": [*context.recipe.steps, step]}))
     found = EQUATIONS.compute(context, **{"size": size} if size else {})
     if as_json:
         print_json(found.chosen.model_dump() | found.model_dump())

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from workbench.base.address import without_secrets
+from workbench.base.address import is_url, without_secrets
 from workbench.base.errors import NO_MEMORY, WorkbenchError, nearest
 from workbench.base.text import safe
 
@@ -19,6 +19,14 @@ COMMANDS = (
 # Opens the terminal app. `__main__` supplies it as the click context's `obj`, with the keywords
 # `path`, `options` (how to read it), `lesson` and `ascii_only`.
 Launcher = Callable[..., None]
+
+
+def _without_secrets(argument: str) -> str:
+    """A URL may follow a flag or a name, as in `--related=visits=URL`."""
+    name, equals, value = argument.partition("=")
+    if is_url(argument) or not equals:
+        return without_secrets(argument)
+    return name + equals + _without_secrets(value)
 
 
 class Commands(click.Group):
@@ -34,7 +42,7 @@ class Commands(click.Group):
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        args = [without_secrets(each) for each in args]  # or a usage error would repeat it
+        args = list(map(_without_secrets, args))  # or an error would repeat them
         if not args or args[0] not in (*COMMANDS, "--help", "-h", "--version"):
             if len(args) > 1 and args[0].isalpha() and not Path(args[0]).exists():
                 ctx.fail(f"There is no command `{args[0]}`. {nearest(args[0], COMMANDS)}")

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -179,19 +179,27 @@ def _directions(flags: Iterable[str]) -> dict[str, str]:
     return directions
 
 
-def column_names(flags: Iterable[str], columns: Container[str] = ()) -> list[str]:
-    """The names in flags such as `A,B`. One that is among `columns` may itself hold a comma."""
-    parts = (part for flag in flags for part in ([flag] if flag in columns else flag.split(",")))
-    return [part if part in columns else part.strip() for part in parts if part.strip()]
+def column_names(flags: Iterable[str], columns: Iterable[str] = ()) -> list[str]:
+    """The names in flags such as `A,B`, spelt as the `columns` are, which may hold a comma."""
+    from workbench.sources.naming import spelt
+
+    known, names = list(columns), []
+    for flag in flags:
+        parts = [flag] if spelt(flag, known) in known else flag.split(",")
+        names += [spelt(part.strip(), known) for part in parts if part.strip()]
+    return names
 
 
 def with_answers(recipe: "Recipe", known: Sequence[str], unknown: Sequence[str]) -> "Recipe":
     """The recipe with what `availability_flags` said."""
+    from workbench.opening import header_of
     from workbench.training.loading import load_table
 
-    # Only reading the table can tell a list from a name with a comma in it.
-    spaced = any(", " in flag for flag in (*known, *unknown))
-    columns = load_table(recipe, at_once=not recipe.data.related).frame if spaced else ()
+    if not (known or unknown):
+        return recipe
+    # The name of a related table's summary may hold a comma, and only joining it can tell.
+    joins = recipe.data.related and any(", " in flag for flag in (*known, *unknown))
+    columns = load_table(recipe).formats if joins else header_of(recipe)
     return recipe.edit(recipe.goal.answered(*(column_names(f, columns) for f in (known, unknown))))
 
 

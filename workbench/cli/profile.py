@@ -42,11 +42,13 @@ def command(
     from workbench.analyses.exploring.missing import missingness
     from workbench.analyses.exploring.totals import whole_profile
     from workbench.base.recipe import FORMAT, parse_recipe
+    from workbench.sources.naming import spelt
     from workbench.training.loading import load_table
 
     file = fetched(file, reading)
     recipe = parse_recipe({"format": FORMAT, "data": {"path": str(file), **reading}})
     table = load_table(recipe, announce=report_progress)
+    columns = tuple(spelt(name, table.formats) for name in columns)
     require_columns(columns, table.frame, file.name)
     profile = whole_profile(table)
     missing = missingness(table.frame[[each.name for each in profile.columns if each.missing]])

@@ -8,6 +8,7 @@ import click
 from workbench.base.task import SUPERVISED
 from workbench.cli.options import (
     ADDRESS,
+    column_names,
     json_flag,
     loaded,
     reading_flags,
@@ -46,7 +47,7 @@ def command(
     changes |= {"validation.holdout": holdout, "validation.seed": seed}
     context = loaded(Context(recipe_for(file, reading, changes)))
     if drop:
-        names = [drop] if drop in context.table.frame else [n.strip() for n in drop.split(",")]
+        names = column_names([drop], context.table.frame)
         steps = [*context.recipe.steps, {"op": "drop_columns", "columns": names}]
         context = context.with_recipe(context.recipe.edit({"steps": steps}))
     ranking = rank(context)

@@ -18,6 +18,7 @@ import pyarrow as pa
 
 from workbench.base.address import database_kind, files_of, is_collection, root_of
 from workbench.base.errors import WorkbenchError, listed
+from workbench.base.table_files import PAPERWORK
 from workbench.base.text import byte_size
 
 # A table is held in memory whole, and reading takes about three times the size of its text.
@@ -44,18 +45,12 @@ MAGIC: dict[Container, bytes] = {
 }
 MAGIC_SIZE = 64
 WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
-# What comes with a table in an archive.
-PAPERWORK = re.compile(
-    r"read.?me|licen[cs]e|copying|citation|changelog|code.?book|dictionary|metadata|datapackage"
-    r"|\.(md|rst|pdf|docx?|rtf|html?|xml|ya?ml|names|png|jpe?g|py|ipynb|r|do|sps|sas)$",
-    re.I,
-)
 
 
 def container(path: Path) -> Container:
     """What a file holds once unpacked, by its first bytes, since names lie."""
     if path.is_dir():
-        raise WorkbenchError(f"{path} is a folder with no Parquet or CSV files in it.")
+        raise WorkbenchError(f"{path} is a folder with no Parquet, CSV or JSON files in it.")
     if not path.exists():
         raise WorkbenchError(f"There is no file {path}.")
     if not path.is_file():

@@ -8,23 +8,25 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qsl
 
 import pyarrow as pa
 
-from workbench.base.address import PASSWORD_VARIABLE, Origin, database_kind, secrets_of
+from workbench.base.address import (
+    PASSWORD_VARIABLE,
+    UNREADABLE,
+    Origin,
+    database_kind,
+    is_url,
+    parsed_url,
+    secrets_of,
+)
 from workbench.base.errors import PasswordError, WorkbenchError, listed, nearest
-from workbench.base.memory import room
 from workbench.sources.arrow_cells import arrow_column, plain_column
+from workbench.sources.duckdb_session import open_duckdb
 
 BATCH_ROWS = 50_000
-CONNECT_SECONDS = 10
-# Without these a query could read or write any file, or fetch an extension.
-DUCKDB_CLOSED = {
-    "enable_external_access": False,
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-}
+# A database in SQL_ASCII would otherwise give bytes, even for its own version.
+POSTGRES_DEFAULTS = {"connect_timeout": "10", "client_encoding": "utf8"}
 READ_ONLY = {
     "postgresql": "SET TRANSACTION READ ONLY",
     "oracle": "SET TRANSACTION READ ONLY",
@@ -32,7 +34,11 @@ READ_ONLY = {
     "mariadb": "START TRANSACTION READ ONLY",
 }
 SYSTEM_SCHEMAS = {"information_schema", "pg_catalog", "mysql", "performance_schema", "sys"}
-QUOTED_OR_COMMENT = re.compile(r"""'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/""", re.S)
+QUOTED_OR_COMMENT = re.compile(
+    r"""\b[eE]'(?:[^'\\]|\\.|'')*'|'[^']*'|"[^"]*"|`[^`]*`"""
+    r"|(?<![\w$])(\$\w*\$).*?\1|--[^\n]*|/\*.*?\*/",
+    re.S,
+)
 SELECTS = re.compile(r"[\s(]*(select|with|values|table|from)\b[^;]*[;\s]*", re.I)
 
 Tables = dict[str, str]  # by the name that a person would give, each as SQL names it
@@ -51,8 +57,15 @@ class Connection:
 def connect(origin: Origin) -> Iterator[Connection]:
     """Whatever goes wrong becomes one message, without the password."""
     address = origin.database
-    if found := re.fullmatch(r"(?:sqlite|duckdb)[\w+]*:///(.+)", address):
-        address = found[1]
+    url = parsed_url(address) if is_url(address) else None
+    if address == UNREADABLE or (is_url(address) and not url):
+        raise WorkbenchError(
+            "That is no URL that Workbench can read, and it is not shown, since it may hold a "
+            "password. Write it as postgresql://user@host:5432/database, and give the password in "
+            f"{PASSWORD_VARIABLE}, or in the URL with %40 for @ and %3F for ?."
+        )
+    if url and url.database and url.get_backend_name() in ("sqlite", "duckdb"):
+        address = url.database
     if (kind := database_kind(address)) is None:
         problem = "is no database" if Path(address).exists() else "does not exist"
         raise WorkbenchError(f"{address} {problem}.")
@@ -79,7 +92,7 @@ def statement(connection: Connection, origin: Origin) -> str:
     if origin.table is None and len(tables) > 1:
         raise WorkbenchError(
             f"{origin.label} holds the tables {listed(tables, 30)}. "
-            "Choose one with --table, or give a --query."
+            "Choose one with --table, or give a --query. A URL may also end in ?table=NAME."
         )
     wanted = origin.table or next(iter(tables))
     spellings = {name.lower(): sql for name, sql in tables.items()} | tables
@@ -95,8 +108,14 @@ def _quoted(*names: str) -> str:
     return ".".join('"' + name.replace('"', '""') + '"' for name in names)
 
 
+def _no_rows(names: list[str]) -> pa.Table:
+    """The first batch, so that a query with no rows still has its columns."""
+    return pa.table([pa.nulls(0) for _ in names], names=names)
+
+
 def _as_batches(names: list[str], fetch: Callable[[int], Any]) -> Iterator[pa.Table]:
     size = max(min(BATCH_ROWS, 20 * BATCH_ROWS // max(len(names), 1)), 1)
+    yield _no_rows(names)
     while rows := fetch(size):
         yield pa.table([arrow_column(cells) for cells in zip(*rows, strict=True)], names=names)
 
@@ -122,10 +141,7 @@ def _sqlite(path: str) -> Iterator[Connection]:
 
 @contextmanager
 def _duckdb(path: str) -> Iterator[Connection]:
-    import duckdb
-
-    config: dict[str, Any] = DUCKDB_CLOSED | {"memory_limit": f"{room()}B"}
-    with duckdb.connect(path, read_only=True, config=config) as file:
+    with open_duckdb(path) as file:
 
         def tables() -> Tables:
             rows = file.execute("SELECT table_schema, table_name FROM information_schema.tables")
@@ -135,7 +151,8 @@ def _duckdb(path: str) -> Iterator[Connection]:
             }
 
         def batches(sql: str) -> Iterator[pa.Table]:
-            reader: Any = file.execute(sql).to_arrow_reader(BATCH_ROWS)
+            reader: Any = file.sql(sql).to_arrow_reader(BATCH_ROWS)
+            yield _no_rows(reader.schema.names)
             for batch in reader:
                 yield pa.table(list(map(plain_column, batch.columns)), names=batch.schema.names)
 
@@ -151,8 +168,13 @@ def _server(address: str) -> Iterator[Connection]:
         if read_only := READ_ONLY.get(engine.dialect.name):
             server.exec_driver_sql(read_only)
 
+        def quote(name: str) -> str:
+            """SQLAlchemy doubles a `%` for the driver's parameters, and our queries have none."""
+            quoted: str = engine.dialect.identifier_preparer.quote(name)
+            return quoted if quoted.count("%") == name.count("%") else quoted.replace("%%", "%")
+
         def tables() -> Tables:
-            inspector, quote = sqlalchemy.inspect(server), engine.dialect.identifier_preparer.quote
+            inspector = sqlalchemy.inspect(server)
             found: Tables = {}
             for schema in sorted(set(inspector.get_schema_names()) - SYSTEM_SCHEMAS):
                 names = inspector.get_table_names(schema) + inspector.get_view_names(schema)
@@ -169,20 +191,46 @@ def _server(address: str) -> Iterator[Connection]:
             return _as_batches(list(result.keys()), result.fetchmany)
 
         driver = server.connection.driver_connection
+        if engine.dialect.driver == "psycopg":
+            _keep_endless_times(driver)
         yield Connection(tables, batches, getattr(driver, "cancel", lambda: None))
+
+
+def _keep_endless_times(driver: Any) -> None:
+    """Python has no date for `infinity` or `0044-03-15 BC`, so such a cell comes as its text."""
+    from psycopg import DataError
+    from psycopg.adapt import Loader
+    from psycopg.pq import Format
+
+    def lenient(strict: type[Loader]) -> type[Loader]:
+        class Lenient(Loader):
+            def __init__(self, oid: int, context: Any = None) -> None:
+                super().__init__(oid, context)
+                self.strict = strict(oid, context)
+
+            def load(self, data: Any) -> Any:
+                try:
+                    return self.strict.load(data)
+                except DataError:
+                    return bytes(data).decode()
+
+        return Lenient
+
+    for name in ("date", "time", "timestamp", "timestamptz", "interval"):
+        oid = driver.adapters.types[name].oid
+        driver.adapters.register_loader(oid, lenient(driver.adapters.get_loader(oid, Format.TEXT)))
 
 
 def _engine(address: str) -> Any:
     import sqlalchemy
 
-    url, secrets = sqlalchemy.make_url(address), secrets_of(address)
-    url = url.set(password=secrets.password).update_query_pairs(
-        parse_qsl("&".join(secrets.options))
-    )
+    url, secrets = parsed_url(address), secrets_of(address)
+    assert url, "`connect` has refused any other"
+    url = url.set(password=secrets.password).update_query_dict(secrets.options)
     if url.drivername in ("postgres", "postgresql"):
         url = url.set(drivername="postgresql+psycopg")
-    if url.get_backend_name() == "postgresql" and "connect_timeout" not in url.query:
-        url = url.update_query_dict({"connect_timeout": str(CONNECT_SECONDS)})
+    if url.get_backend_name() == "postgresql":
+        url = url.set(query={**POSTGRES_DEFAULTS, **url.query})
     try:
         return sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
     except sqlalchemy.exc.NoSuchModuleError:
@@ -199,8 +247,10 @@ def _explained(origin: Origin, error: Exception) -> WorkbenchError:
     secrets = secrets_of(origin.database)
     cause = next(iter(str(getattr(error, "orig", None) or error).strip().splitlines()), "")
     wants_password = re.search(r"password|access denied", cause, re.I)
-    for secret in filter(None, [secrets.password, *(o.partition("=")[2] for o in secrets.options)]):
-        cause = cause.replace(secret, "***")
+    for secret in filter(None, [secrets.password, *secrets.options.values()]):
+        cause = cause.replace(str(secret), "***")
+    if "invalid byte sequence" in cause:
+        cause += ". Add its encoding to the URL, as in ?client_encoding=latin1"
     if re.search(r"read.?only|not authorized|data-modifying", cause, re.I):
         cause += ". Workbench only reads a database"
     message = f"Cannot read {origin.label}: {' '.join(cause.split()).rstrip('.')[:400]}."

@@ -31,6 +31,10 @@ DATES = [
     )
 ]
 SERIAL_OF_1970 = 25_569  # a spreadsheet counts days from 1900
+# Numbers that may be dates: 20240131; and from 1970 or 2000 up to 2050, a spreadsheet's serial days
+# and Unix seconds and milliseconds.
+DIGIT_DATES = (18000101, 21001231)
+COUNTED_DATES = ((25_569, 55_000), (9.4e8, 2.5e9), (9.4e11, 2.5e12))
 LAST_SHORT_YEAR = 2068  # as in POSIX: 68 is 2068 and 69 is 1969
 
 

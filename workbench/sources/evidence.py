@@ -16,13 +16,14 @@ import pyarrow.compute as pc
 from workbench.base.read_options import Kind
 from workbench.sources import conventions
 from workbench.sources.conventions import READABLE
-from workbench.sources.dates import read_date
+from workbench.sources.dates import COUNTED_DATES, read_date
 from workbench.sources.durations import unit_seconds
 from workbench.sources.formats import PLACEHOLDER, SHEET_ERRORS, cell_texts
-from workbench.sources.numbers import Percentage, read_number
+from workbench.sources.numbers import FLAG, Percentage, read_number
 
 SAMPLE = 2000  # cells, spread over the column, that suggest what it holds
 FEW_LEVELS = 12
+FEWEST_WRITTEN_DATES = 0.02  # the share of a column that shows its numbers to be dates as well
 DAY_AND_MONTH = re.compile(r"(?:[a-z]+\.?,? )?(\d\d?)([-/.]) ?(\d\d?)[-/.] ?\d\d", re.I)
 # What only a decimal point can explain; with the marks swapped, a decimal comma.
 POINT_PROOF = r"^[^.]*\.(?:\d\d?|\d{4,})(?:\D*$|[eE])|(?:^|[^\d.,])(?:0|\d{4,})?\.\d|,\d{3}[.,]\d"
@@ -184,6 +185,8 @@ def _shape(sample: pd.Series, kind: Kind | None) -> tuple[Shape, dict[str, Any]]
     counts = Counter({text: n for text, n in counts.items() if _shows_kind(text)})
     if not counts:
         return "number" if kind == "numeric" else "label", {}
+    if _are_flagged(sample):
+        return "number", {"flagged": True}
     if settings := conventions.duration_format(counts):
         return "clock", settings
     if minus := conventions.minus_word(list(counts)):
@@ -191,12 +194,40 @@ def _shape(sample: pd.Series, kind: Kind | None) -> tuple[Shape, dict[str, Any]]
     numbers = [
         text for text in counts if not math.isnan(read_number(text)) or INFINITY.fullmatch(text)
     ]
+    if kind != "numeric" and _are_dates(counts, numbers):
+        return "date", {}
     if kind == "numeric" or sum(counts[text] for text in numbers) >= 0.7 * counts.total():
         return "number", {}
     if len(numbers) > FEW_LEVELS and len(counts) - len(numbers) <= 3:
         return "number", {}  # amounts, and a word such as "pending"
-    dates = sum(n for text, n in counts.items() if _looks_like_date(text))
-    return "date" if dates >= READABLE * counts.total() else "label", {}
+    return "label", {}
+
+
+def _are_flagged(sample: pd.Series) -> bool:
+    """Whether these are Eurostat's numbers. A flag that could be a unit needs a `:` to prove it."""
+    texts = set(sample.tolist())
+    if not (flags := {found[0].strip() for found in map(FLAG.search, texts) if found}):
+        return False
+    numbers = [read_number(FLAG.sub("", text)) for text in texts if _shows_kind(text)]
+    if any(map(math.isnan, numbers)):
+        return False
+    has_bare = any(not math.isnan(read_number(text)) for text in texts)
+    return any(text.startswith(":") for text in texts) or (
+        has_bare and flags <= {"b", "e", "p", "ep"}
+    )
+
+
+def _are_dates(counts: Counter[str], numbers: list[str]) -> bool:
+    """Among dates, those of the `numbers` count that could be Unix times or a sheet's days."""
+    finite = Counter({text: n for text, n in counts.items() if not INFINITY.fullmatch(text)})
+    counted = [
+        text
+        for text in numbers
+        if any(first <= read_number(text) <= last for first, last in COUNTED_DATES)
+    ]
+    dates = sum(n for text, n in finite.items() if text not in counted and _looks_like_date(text))
+    readable = dates + sum(finite[text] for text in counted)
+    return dates > FEWEST_WRITTEN_DATES * readable and readable >= READABLE * finite.total()
 
 
 def _unit(sample: pd.Series, kind: Kind | None) -> str:

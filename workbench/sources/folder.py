@@ -8,8 +8,9 @@ from urllib.parse import unquote
 
 import pandas as pd
 
-from workbench.base.address import PARQUET, files_of, root_of
+from workbench.base.address import files_of, root_of
 from workbench.base.errors import WorkbenchError, listed
+from workbench.base.table_files import PAPERWORK, entries_under, file_kind, is_part
 from workbench.base.text import count
 from workbench.sources.cells import Reading
 from workbench.sources.formats import folded
@@ -25,14 +26,15 @@ Reader = Callable[[Reading], Iterator[pd.DataFrame]]
 def table_files(path: Path) -> list[Path]:
     files = [file for file in files_of(path) if file.stat().st_size]
     if not files:
-        raise WorkbenchError(f"Every file of {path} is empty.")
+        raise WorkbenchError(f"Every file of {path} is empty, or has been deleted from it.")
     if len(files) > MOST_FILES:
         raise WorkbenchError(f"{path} has {len(files):,} files; Workbench reads {MOST_FILES:,}.")
-    kinds = {bool(PARQUET.search(file.name)): file for file in reversed(files)}
+    kinds = {file_kind(file) or "CSV": file for file in reversed(files)}
     if len(kinds) > 1:
+        first, other = sorted(kinds.values(), key=files.index)[:2]
         raise WorkbenchError(
-            f"{path.name} holds both {kinds[True].name} and {kinds[False].name}. Name the files of "
-            f"one kind with a pattern, such as '{root_of(path) / '**' / '*.parquet'}'."
+            f"{path.name} holds both {first.name} and {other.name}. Name the files of one kind "
+            f"with a pattern, such as '{root_of(path) / '**' / f'*{first.suffix}'}'."
         )
     return files
 
@@ -81,7 +83,13 @@ def folder_notes(path: Path, files: list[Path]) -> list[str]:
         return []
     keys = list({key: 0 for file in files for key in partitions_of(file, root_of(path))})
     named = f" The folders' names give {listed(keys)}." * bool(keys)
-    return [f"Read {count(len(files), 'file')} as one table.{named}"]
+    notes = [f"Read {count(len(files), 'file')} as one table.{named}"]
+    others = [each for each in entries_under(path) if not is_part(each)] if path.is_dir() else []
+    if left := [each.relative_to(path) for each in others if not PAPERWORK.search(each.name)]:
+        notes.append(
+            f"Left out {listed(sorted(left))}. A pattern such as '{path / '*'}' takes any file."
+        )
+    return notes
 
 
 def column_union(reading: Reading, files: list[Path], read: Reader) -> list[str]:

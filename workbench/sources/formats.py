@@ -21,13 +21,13 @@ import pandas as pd
 from workbench.base.read_options import Kind
 from workbench.sources.dates import LAST_SHORT_YEAR, counted_date, read_date
 from workbench.sources.durations import read_duration, unit_seconds
-from workbench.sources.numbers import CREDIT_OR_DEBIT, Percentage, read_number
+from workbench.sources.numbers import CREDIT_OR_DEBIT, FLAG, Percentage, read_number
 
 MISSING = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "\\N", "?")
 # Among numbers and dates these also mean "no value"; among categories they may mean something.
 PLACEHOLDER = re.compile(
     r"[-–—.…?_*]*|#?n[./]?a\.?|n[./]d\.?|na[nt]|<na>|\\n|null|none|nil|missing|unknown"
-    r"|0000-00-00( 00:00:00)?",
+    r"|0000-00-00( 00:00:00)?|:( ?@?[a-z]{1,3})?",  # the last is Eurostat's, with its flags
     re.I,
 )
 SHEET_ERRORS = ("#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NULL!", "#NAME?", "#SPILL!", "#CALC!")
@@ -54,6 +54,7 @@ class ColumnFormat:
     percent: bool | None = None  # 30% is 30, or if False 0.3. None: 0.3 only in a sheet.
     minus: str = ""  # DR or CR, whichever marks an amount as negative
     dash: bool = False  # a lone dash is zero
+    flagged: bool = False  # letters after a number remark on it: 12 p is 12, provisionally
 
     def __post_init__(self) -> None:
         # JSON gives lists back.
@@ -172,6 +173,8 @@ def _number(cell: Any, format: ColumnFormat) -> float:
     side = CREDIT_OR_DEBIT.search(text) if format.minus else None
     if side:
         digits = text[: side.start()]
+    elif format.flagged:
+        digits = FLAG.sub("", text)
     elif format.unit and text.lower().endswith(format.unit.lower()):
         digits = text[: -len(format.unit)].rstrip() or text
     value = read_number(digits, format.decimal, format.grouped)

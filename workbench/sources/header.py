@@ -11,9 +11,11 @@ from workbench.sources.cells import Reading
 from workbench.sources.formats import folded
 from workbench.sources.header_rows import (
     MOST_HEADER_ROWS,
+    describes_only,
     first_header_row,
     last_header_row,
     past_keys,
+    past_metadata,
 )
 from workbench.sources.layout import (
     FULL_ROW,
@@ -62,7 +64,7 @@ def find_header(reading: Reading, head: Sequence[Row], merged: Merged = ()) -> H
         notes.insert(0, "There is no header row, so the columns are numbered.")
     else:
         # A file to predict loses no row to a guess: an odd first row is flagged instead.
-        if reading.expected and (start := past_keys(rows, top, end)) > end:
+        if reading.expected and (start := _past_certain_rows(rows, top, end)) > end:
             notes.append(f"Skipped {count(start - end, 'more row')} of the header.")
         elif not options.header_rows and (more := last_header_row(rows, top, end, merged)) > end:
             notes.append(
@@ -80,9 +82,22 @@ def find_header(reading: Reading, head: Sequence[Row], merged: Merged = ()) -> H
     reading.decided["header_row"] = top + 1 if end > top else 0
     if end - top > 1:
         reading.decided["header_rows"] = end - top
+    if end - top > 1 and describes_only(rows, top, end, merged):
+        skipped = count(end - top - 1, "row")
+        notes.append(
+            f"Skipped {skipped} of metadata below the header{quoted(rows[top + 1 : end])}."
+        )
+        end = top + 1
+    elif end - top > 1:
         notes.append(f"Rows {top + 1:,} to {end:,} are the header, and the names join them.")
     reading.notes += notes
     return Header(joined_names(head, top, end, merged), head[top:start], start)
+
+
+def _past_certain_rows(rows: Sequence[Row], top: int, end: int) -> int:
+    """One odd row may be data, but not a survey tool's keys, nor several rows of metadata."""
+    metadata = past_metadata(rows, top)
+    return max(past_keys(rows, top, end), metadata if metadata > top + 2 else end)
 
 
 def _known_rows(reading: Reading, rows: Sequence[Row], merged: Merged) -> tuple[int, int] | None:
@@ -114,14 +129,21 @@ def _guessed_rows(reading: Reading, rows: Sequence[Row], merged: Merged) -> tupl
     numbered = reading.expected and all(map(GENERATED_NAME.fullmatch, reading.expected))
     if reading.options.header_row == 0 or numbered:
         return first, first
-    first = _skip_preamble(rows, first)
+    later = _skip_preamble(rows, first)
+    is_table = all(filled_cells(row) >= filled_cells(rows[later]) > 2 for row in rows[first:][:3])
+    if not (is_table and past_metadata(rows, first) > later):  # which may have an empty row in it
+        first = later
     body = [row for row in rows[first + 1 :] if filled_cells(row)]
     if _is_header(rows[first], body):
         end = last_header_row(rows, first, first + 1, merged)
         top = first if height == 1 else first_header_row(rows, first, end, merged)
         if height:
             return top, min(top + height, len(rows))
-        return top, last_header_row(rows, top, end, merged) if top < first else end
+        if top < first:
+            return top, last_header_row(rows, top, end, merged)
+        metadata = past_metadata(rows, top)
+        only_units = metadata == end + 1 and _starts_with_units(rows[end:])
+        return top, end if only_units else max(end, metadata)
     # A lower row may repeat its years under each heading, or be too sparse to count as full.
     for end in (first + 1, first):
         top = first_header_row(rows, end - 1, end, merged) if end > 1 else end

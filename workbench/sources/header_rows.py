@@ -22,6 +22,7 @@ from workbench.sources.layout import (
 )
 
 MOST_HEADER_ROWS = 4
+MOST_METADATA_ROWS = 12
 # A row of data may have a word among the numbers, or a rare level, but hardly three at once.
 ENOUGH_SIGNS = 3
 SURVEY_MONKEY = re.compile(r"(Open-Ended )?Response")
@@ -49,6 +50,41 @@ def past_keys(rows: Sequence[Row], top: int, end: int) -> int:
         if filled_cells(rows[at]) and all(map(NO_NAME.fullmatch, filter(None, rows[at]))):
             return at + 1
     return end
+
+
+def past_metadata(rows: Sequence[Row], top: int) -> int:
+    """The row after those that describe the columns, as `Units` and `Source` do below a header.
+
+    They have words where the rows further down have numbers, and share no cell with those rows.
+    """
+    below = [row for row in rows[top + 1 :] if row != rows[top]]
+    body = [row for row in below[min(MOST_METADATA_ROWS, len(below) // 2) :] if filled_cells(row)]
+    if len(body) < 3 or not (values := value_columns(body)):
+        return top + 1
+    end, described, titled = top + 1, 0, 0
+    for position, row in enumerate(rows[end : end + MOST_METADATA_ROWS], end):
+        cells = {at: cell for at, cell in enumerate(row[:SAMPLED_COLUMNS]) if is_known(cell)}
+        words = {at: column_cells(body, at) for at, cell in cells.items() if is_label(cell)}
+        if not cells:
+            continue
+        if any(cells[at] in column for at, column in words.items()):
+            break
+        in_numbers = [at for at in cells if at in values]
+        is_titled = 0 in values and 0 in words  # as in `Multiplier,1,1`
+        has_only_words = len(in_numbers) > 1 and all(at in words for at in in_numbers)
+        if has_only_words or (is_titled and cells[0].endswith(":")):
+            described += 1
+        elif is_titled:
+            titled += 1
+        elif not all(at in words and has_levels(words[at]) for at in cells):
+            break
+        end = position + 1
+    return end if described and titled <= 2 * described else top + 1
+
+
+def describes_only(rows: Sequence[Row], top: int, end: int, merged: Merged) -> bool:
+    """Whether the header's rows below its first are metadata, and no part of its names."""
+    return past_metadata(rows, top) == end > last_header_row(rows, top, top + 1, merged)
 
 
 def _groups(upper: Row, lower: Row) -> list[int]:

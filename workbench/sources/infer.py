@@ -13,6 +13,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.read_options import Kind
 from workbench.sources import conventions
 from workbench.sources.conventions import FEWEST_ID_ROWS, READABLE
+from workbench.sources.dates import COUNTED_DATES, DIGIT_DATES
 from workbench.sources.evidence import (
     FEW_LEVELS,
     INFINITY,
@@ -36,6 +37,8 @@ from workbench.sources.formats import (
 )
 from workbench.sources.numbers import EXACT, loses_digits
 
+BITS = {"0": 0, "1": 1, "0.0": 0, "1.0": 1}
+FEWEST_DAYS = 3
 SHORT_COLUMN = 50_000  # cells; in fewer, a call for each chunk costs more than joining them
 ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|key)$|^id[\W_]|^(user|customer|row|order|record)id$)"
@@ -51,10 +54,6 @@ MOMENT_NAME = re.compile(
     r"(?i:(?<![a-z])(?<!to[ _-])(date|datetime|datum|fecha|(time)?stamp)(?![a-z])|_at$|日期)"
     r"|(?<=[a-z])(?<!To)(Date|At)$"
 )
-# Numbers that are dates, if the name says so: 20240131; and from 1970 or 2000 up to 2050, a
-# spreadsheet's serial days and Unix seconds and milliseconds.
-DIGIT_DATES = (18000101, 21001231)
-COUNTED_DATES = ((25_569, 55_000), (9.4e8, 2.5e9), (9.4e11, 2.5e12))
 
 
 def plain_numbers(cells: pd.Series, format: ColumnFormat) -> pd.Series:
@@ -130,6 +129,8 @@ def _fits(cells: pd.Series, values: pd.Series, failed: pd.Series) -> bool:
     spellings = as_text(cells[failed]).unique()
     if all(INFINITY.fullmatch(text) or text in SHEET_ERRORS for text in spellings):
         return True
+    if _sides([*spellings, *BITS]) and set(values.dropna().unique()) <= {0, 1}:
+        return False
     share, words, distinct = bad / (bad + good), len(spellings), values.nunique()
     if distinct <= FEW_LEVELS and good >= 3 * distinct and bad > 1:
         return share <= 0.02  # "1", "2", "3+" are levels
@@ -181,7 +182,7 @@ def _as_numbers(
         return format, values, failed
     if whole and max(-low, high) >= EXACT and _are_long_ids(cells, values):
         return None
-    if kind is None and _are_dates(name, low, high):
+    if kind is None and (_are_dates(name, low, high) or (whole and _are_days(name, known))):
         dates = ColumnFormat("datetime", base.missing)
         moments, wrong = parse_column(cells, dates)
         if wrong.sum() <= failed.sum():
@@ -203,6 +204,15 @@ def _are_dates(name: str, low: float, high: float) -> bool:
     spans = [*COUNTED_DATES] if MOMENT_NAME.search(name) else []
     spans += [DIGIT_DATES] if DATE_NAME.search(name) else []
     return any(first <= low and high <= last for first, last in spans)
+
+
+def _are_days(name: str, known: np.ndarray) -> bool:
+    """Whatever the column's name: other numbers would hardly all be days such as 20240131."""
+    if ID_NAME.search(name) or not DIGIT_DATES[0] <= known.min() <= known.max() <= DIGIT_DATES[1]:
+        return False
+    distinct = np.unique(known).astype("int64").astype(str)
+    days = pd.to_datetime(distinct, format="%Y%m%d", errors="coerce")
+    return len(distinct) >= FEWEST_DAYS and bool(days.notna().all())
 
 
 def _are_long_ids(cells: pd.Series, values: pd.Series) -> bool:
@@ -263,13 +273,23 @@ def _label_format(
             return ColumnFormat("text", missing)
     tally = dict(zip(counts.index.tolist(), counts.tolist(), strict=True))
     commonest = sorted(tally, key=lambda text: (-tally[text], text))
-    sides = {TRUTH.get(folded(text)): text for text in reversed(commonest[:50])}
-    if set(sides) == {0, 1} and kind != "categorical":
-        return ColumnFormat("boolean", missing, levels=(sides[0], sides[1]))
+    if kind != "categorical" and (sides := _sides(commonest[:50])):
+        return ColumnFormat("boolean", missing, levels=sides)
     levels = _merged(commonest)
     if kind == "boolean" and len(levels) > 2:
         raise WorkbenchError(f"`{name}` cannot be boolean: it has {len(levels):,} distinct values.")
     return ColumnFormat(kind or "categorical", missing, levels=tuple(sorted(levels)))
+
+
+def _sides(commonest: list[str]) -> tuple[str, str] | None:
+    """The commonest word for no and for yes, if every text is one. Beside such words, so are 0
+    and 1; but beside `N` alone they are not, since that may be "not applicable".
+    """
+    words = [text for text in commonest if text not in BITS]
+    sides = {TRUTH.get(folded(text)): text for text in reversed(words)}
+    if words and all(folded(text) in ("true", "false") for text in words):
+        sides = {BITS[text]: text for text in commonest if text in BITS} | sides
+    return (sides[0], sides[1]) if set(sides) == {0, 1} else None
 
 
 def _merged(commonest: list[str]) -> list[str]:

@@ -18,7 +18,7 @@ HEAD_ROWS = 200  # searched for the header
 SAMPLED_COLUMNS = 60  # enough to tell a header from data in a table of any width
 FULL_ROW = 0.6  # a title fills less of the table's width than this
 ROWS_PER_LEVEL = 5  # with this many, a first row of data would hardly bring a level of its own
-YEARS = range(1800, 2101)
+FIRST_YEAR, LAST_YEAR = 1800, 2100
 # Qualtrics puts its own keys below the questions, and pandas names a header's empty cells.
 NO_NAME = re.compile(r'\{"ImportId":.*|Unnamed: \d+_level_\d+')
 GENERATED_NAME = re.compile(r"column_\d+")
@@ -42,7 +42,9 @@ def is_known(cell: str) -> bool:
 def is_period(cell: str) -> bool:
     """Whether a cell is a date or a year, which may name a column of amounts."""
     number = read_number(cell)
-    return is_value(cell) if math.isnan(number) else cell.isdecimal() and int(number) in YEARS
+    if math.isnan(number):
+        return is_value(cell)
+    return cell.isdecimal() and FIRST_YEAR <= number <= LAST_YEAR
 
 
 def has_levels(cells: Sequence[str]) -> bool:

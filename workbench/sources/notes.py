@@ -144,6 +144,8 @@ def _on_numbers(evidence: Evidence, format: ColumnFormat) -> list[str]:
         notes.append("Read decimal commas in {}.")
     elif group in signs:
         notes.append("Read thousands separators in {}.")
+    if format.flagged:
+        notes.append("Dropped the flags after the numbers in {}, so `12 p` is 12.")
     if format.unit:
         notes.append(f"Dropped the unit `{format.unit}` in {{}}.")
     if signs - set("0123456789.,-+eE% "):
@@ -190,6 +192,8 @@ def _has_long_or_padded_digits(cells: pd.Series) -> bool:
 
 
 def _on_labels(cells: pd.Series, evidence: Evidence, format: ColumnFormat) -> list[str]:
+    if format.kind == "boolean":
+        return []
     notes = []
     if evidence.shape == "choices":
         notes.append(

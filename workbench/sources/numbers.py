@@ -17,6 +17,7 @@ DIGITS = {  # by decimal mark: ungrouped, in threes, or in lakhs
 TYPOGRAPHY = str.maketrans("−–—’\u00a0\u202f\u2009．，％－", "---'   .,%-")
 NO_AMOUNT = re.compile(rf"{CURRENCY} *-|- *{CURRENCY}")  # how accountants write zero
 NO_CENTS = re.compile(r"(?<=\d)[.,]--?(?=\D*$)")  # 12,- is twelve, and not negative
+FLAG = re.compile(r"(?<=\d) [bcdefnprsuz]{1,3}$")  # Eurostat's, such as p for provisional
 CREDIT_OR_DEBIT = re.compile(r"(?<![a-z]) ?([CD]R)\.?$", re.I)
 
 

@@ -30,6 +30,7 @@ from workbench.sources.folder import folder_cells
 from workbench.sources.formats import MISSING, ColumnFormat
 from workbench.sources.infer import infer_column
 from workbench.sources.labelled import labelled_cells
+from workbench.sources.naming import spelt
 from workbench.sources.notes import ColumnNotes, column_notes, sentences
 from workbench.sources.numbers import Percentage
 from workbench.sources.records import is_json, json_cells
@@ -62,7 +63,7 @@ def typed_table(reading: Reading, cells: pd.DataFrame, digest: str) -> Table:
 
 def _typed(reading: Reading, columns: dict[str, pd.Series], digest: str) -> Table:
     stored = _in_stored_units(columns) if isinstance(reading.options, Format1Options) else {}
-    kinds = reading.options.kinds
+    kinds = {spelt(name, columns): kind for name, kind in reading.options.kinds.items()}
     require_columns(kinds, columns, reading.path.name)
     missing = reading.options.missing
     if missing is None:

@@ -39,14 +39,14 @@ class Fetch:
         with connect(self.origin) as self._connection:
             return list(self._connection.tables())
 
-    def run(self, project: Project | None = None) -> Path:
+    def run(self, project: Project | None = None, may_be_empty: bool = False) -> Path:
         """A Parquet file that lasts as long as this process, unless a `project` keeps it."""
         folder = _new_folder()
         path = folder / f"{self.origin.name}.parquet"
         try:
             with closing(self._batches()) as batches:
                 write_batches(batches, path, folder, {ASKED: _asked(self.origin)})
-            if not self.rows:
+            if not (self.rows or may_be_empty):
                 what = f"`{self.origin.table}` has" if self.origin.table else "The query gives"
                 raise WorkbenchError(f"{what} no rows in {self.origin.label}.")
         except BaseException as error:

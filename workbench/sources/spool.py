@@ -32,6 +32,9 @@ def write_batches(
     with pyarrow.parquet.ParquetWriter(path, schema) as writer:
         for each in waiting:
             with pyarrow.parquet.ParquetFile(each) as file:
-                columns = list(map(as_type, file.read().columns, kinds))
-            writer.write_table(pa.table(columns, schema=schema))
+                batch = file.read()
+            if len(batch):  # an empty row group would change the file's bytes, and so its digest
+                writer.write_table(
+                    pa.table(list(map(as_type, batch.columns, kinds)), schema=schema)
+                )
             each.unlink()

@@ -12,6 +12,7 @@ from workbench.base.errors import WorkbenchError, listed, nearest
 from workbench.base.labels import label_text
 from workbench.base.memory import FIXED_COST, memory_limit
 from workbench.base.task import Task
+from workbench.sources.numbers import read_number
 from workbench.sources.table import Table
 
 MOST_CLASSES = 500
@@ -71,6 +72,13 @@ def suggest_task(table: Table, target: str | None, amount: bool = False) -> tupl
     if distinct <= 2 or (coded and (values % 1 == 0).all()):
         return Task.CLASSIFICATION, f"`{target}` takes only {text.count(distinct, 'value')}"
     return Task.REGRESSION, f"`{target}` is a number with {distinct:,} different values"
+
+
+def non_number(column: pd.Series) -> str:
+    """The cell that keeps a column from being numbers, such as `<1`; or else its first."""
+    cells = column.dropna().drop_duplicates().astype("str")
+    words = (cell for cell in cells if np.isnan(read_number(cell)))
+    return str(next(words, next(iter(cells), "")))
 
 
 def suggest_loss(table: Table, target: str | None) -> tuple[str, str] | None:

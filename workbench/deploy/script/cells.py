@@ -13,13 +13,15 @@ import numpy as np
 import pandas as pd
 
 from workbench.base.address import files_of, root_of
+from workbench.base.table_files import file_kind
 from workbench.sources.containers import table_members
 from workbench.sources.durations import read_duration
 from workbench.sources.folder import partitions_of, with_partitions
 from workbench.sources.footer import TAIL_ROWS, footer_size
 from workbench.sources.formats import ColumnFormat, cell_text, parse_column
+from workbench.sources.header_rows import describes_only
 from workbench.sources.labelled import load_labelled, with_labels
-from workbench.sources.layout import UNIT, column_names, joined_names
+from workbench.sources.layout import HEAD_ROWS, UNIT, column_names, joined_names
 from workbench.sources.numbers import read_number
 from workbench.sources.separator import has_escapes, split_rows
 from workbench.sources.sheet_display import fill_merged
@@ -152,7 +154,14 @@ def read_files(path: Path, **layout: Any) -> pd.DataFrame:
     """One file, or those of a folder or a pattern, where `year=2024/` in a path is a column."""
     parts = []
     for file in files_of(path):
-        lines = read_parquet(file) if file.suffix.startswith(".p") else read_text(file, **layout)
+        if not file.stat().st_size:
+            continue
+        if file_kind(file) == "Parquet":
+            lines = read_parquet(file)
+        elif file_kind(file) == "JSON":
+            lines = read_json(file, layout.get("encoding", "utf-8"))
+        else:
+            lines = read_text(file, **layout)
         parts.append(with_partitions(under_header(lines), partitions_of(file, root_of(path))))
     return pd.concat(parts, ignore_index=True).fillna("")
 
@@ -177,7 +186,9 @@ def read_json(path: Path, encoding: str) -> pd.DataFrame:
 def joined_header(lines: pd.DataFrame, rows: int) -> pd.DataFrame:
     """The lines with one header in place of these first rows, and without their repeats."""
     header, body = lines[:rows].to_numpy().tolist(), lines[rows:].to_numpy().tolist()
-    names = joined_names(header, 0, rows, lines.attrs.get("merged", ()))
+    merged = lines.attrs.get("merged", ())
+    head = lines[:HEAD_ROWS].map(str.strip).to_numpy().tolist()
+    names = joined_names(header, 0, 1 if describes_only(head, 0, rows, merged) else rows, merged)
     return pd.DataFrame([names, *(row for row in body if row not in header or not any(row))])
 
 

@@ -102,6 +102,8 @@ class Reader:
         format, cells = self.predictor.card.formats[name], self._layout[1]
         levels = format.levels if len(format.levels) <= MOST_RESPELLINGS else ()
         careful = Call.of(parsed, format=replace(format, levels=levels))
+        if format.kind == "categorical" and not format.levels:
+            return {}, True  # a key or a group, whose values stay out of the script
         if cells is None or self.table is None:
             return careful, False
         first = ~pd.DataFrame({"cell": cells[name], "value": self.table.frame[name]}).duplicated()

@@ -14,6 +14,7 @@ from workbench.base.text import count
 from workbench.sources.formats import cell_text
 from workbench.sources.table import Table
 from workbench.training.forecast.calendar import Calendar
+from workbench.training.goal import non_number
 
 MOST_CELLS = 5_000_000  # series × periods; older periods than fit are left out
 MOST_SERIES, FEWEST_PERIODS, MOST_COLUMNS, MOST_LEVELS = 50_000, 8, 20, 60
@@ -145,7 +146,7 @@ def panel_of(
         [str(goal.target), str(goal.time), *goal.series, *goal.available], frame, "the table"
     )
     if column_kind(frame[goal.target]) != "number":
-        example = next(iter(frame[goal.target].dropna()), "")
+        example = non_number(frame[goal.target])
         raise WorkbenchError(f"A forecast needs numbers, and `{goal.target}` holds `{example}`.")
     if undated := int(frame[goal.time].isna().sum()):
         notes.append(f"{count(undated, 'row')} with no `{goal.time}` left out.")

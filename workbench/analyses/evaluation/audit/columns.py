@@ -17,12 +17,16 @@ from workbench.base.recipe import Audit, Holds
 from workbench.base.text import number
 from workbench.sources.formats import folded
 from workbench.sources.table import Table
+from workbench.training.goal import non_number
 
 SLACK = 1e-6  # by which float32 arithmetic passes 0 or 1
 ROUNDED = 0.005  # what two decimals can add to a sum, for each column
 MOST_ROUNDED = 0.1
 PERCENT_NAME = re.compile(r"%|pct(?!l|ile)|percent(?!ile)", re.I)
 LOGIT_NAME = re.compile(r"logits?(?![a-z])|log[\W_]?odds", re.I)
+OUTPUT_WORDS = re.compile(
+    r"pred(ict(ion|ed))?|prob(a(bility)?)?|conf(idence)?|score|label|class|^y|[\W_]"
+)
 # Numbers up to 100 are percentages if their mean is within this factor of the actual rate, unless
 # they are whole and no higher than a rating or a decile.
 PERCENT_FACTOR, TOP_GRADE = 2, 20
@@ -39,10 +43,14 @@ class Predicted:
 
 def numbers_in(column: pd.Series) -> np.ndarray:
     if column_kind(column) != "number":
-        words = column.dropna().astype("str")
-        example = next(iter(words[pd.to_numeric(words, errors="coerce").isna()]), words.iloc[0])
+        example = non_number(column)
         raise WorkbenchError(f"`{column.name}` must hold numbers, and holds `{example}`.")
     return as_floats(column)
+
+
+def _model_name(column: str) -> str:
+    """What is left without the words for a prediction: of `xgb_score`, `xgb`."""
+    return OUTPUT_WORDS.sub("", column.lower())
 
 
 def read_numbers(column: pd.Series) -> Predicted:
@@ -180,6 +188,8 @@ class ClassColumns:
         classes, holds, of = self.spellings.classes, self._said([name]), self._class_of(name)
         if holds == "label" or (not holds and not of and self._are_labels(name)):
             return self._labels(name)
+        if not of and holds in (None, "probability") and (label := self._its_label(name)):
+            return self._confidence(name, label)
         if len(classes) > 2:
             is_number = column_kind(self.rows[self.spellings.target]) == "number"
             raise WorkbenchError(
@@ -199,6 +209,46 @@ class ClassColumns:
             share = share if of == classes[1] else 1 - share
         unsure = found == "score" and not holds
         model = AuditedModel(name=name, columns=[name], holds=found, of=of, unsure=unsure)
+        return Predicted(model, pd.DataFrame({classes[0]: 1 - share, classes[1]: share}))
+
+    def _its_label(self, name: str) -> str | None:
+        """The column of predicted labels whose probability this is, as PyCaret writes them.
+
+        Such a probability is never below chance, and does not sort the labels as a class's would.
+        """
+        score, chance = self.rows[name], 1 / len(self.spellings.classes)
+        if column_kind(score) != "number" or not score.dropna().between(chance - ROUNDED, 1).all():
+            return None
+        for other in self.rows.columns.drop([name, self.spellings.target]):
+            if _model_name(other) != _model_name(name) or not self._are_labels(other):
+                continue
+            labels = label_text(self.rows[other])
+            if not all(map(self.spellings.class_of, labels.dropna().unique())):
+                continue
+            ranges = score.groupby(labels, observed=True).agg(["min", "max"])
+            ranges = ranges.sort_values("min")
+            overlap = (ranges["min"] < ranges["max"].shift()).any()
+            if overlap or len(ranges) == 1:
+                return str(other)
+        return None
+
+    def _confidence(self, name: str, label: str) -> Predicted:
+        classes = self.spellings.classes
+        if len(classes) > 2:
+            raise WorkbenchError(
+                f"`{name}` is the probability of the label in `{label}`, and says nothing of the "
+                f"other classes. Audit `{label}` alone, or give a column for each class."
+            )
+        called = self._labels(label).values
+        is_positive = (
+            called.reindex(columns=[classes[1]], fill_value=0)[classes[1]] == 1
+        ).to_numpy()
+        confidence = self._shares(name, "probability")
+        share = np.where(is_positive, confidence, 1 - confidence)
+        share[called.isna().any(axis=1)] = np.nan
+        model = AuditedModel(
+            name=name, columns=[name], holds="probability", of=classes[1], of_label=label
+        )
         return Predicted(model, pd.DataFrame({classes[0]: 1 - share, classes[1]: share}))
 
     def _class_of(self, name: str) -> str | None:

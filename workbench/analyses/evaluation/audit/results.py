@@ -24,13 +24,15 @@ def defines(limited_to: Limit | None, metric: Metric, has_threshold: bool) -> bo
 
 class AuditedModel(Result):
     """One model's `columns`. `of` is the class that a lone number is for, and `labels` has the
-    class of each predicted label. If `unsure`, nothing showed what the numbers are.
+    class of each predicted label. If `unsure`, nothing showed what the numbers are. With
+    `of_label`, the number is for whichever class that column predicts.
     """
 
     name: str
     columns: list[str]
     holds: Holds | Literal["number"]
     of: str | None = None
+    of_label: str | None = None
     labels: dict[str, str] = {}
     unsure: bool = False
     metric: str = ""
@@ -51,6 +53,8 @@ class AuditedModel(Result):
             return f"the {noun} of each class ({how})"
         if self.holds == "score":
             return f"a score that rises with `{self.of}`"
+        if self.of_label:
+            return f"the {noun} of the label in `{self.of_label}`"
         if self.of:
             return f"the {noun} of `{self.of}`"
         pairs = [f"`{label}` is `{each}`" for label, each in self.labels.items() if label != each]

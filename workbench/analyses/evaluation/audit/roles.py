@@ -8,6 +8,7 @@ from workbench.base.columns import column_kind, known_floats
 from workbench.base.errors import WorkbenchError, listed, require_columns
 from workbench.base.labels import label_text
 from workbench.base.recipe import Audit, Recipe
+from workbench.sources.naming import spelt
 from workbench.sources.table import Table
 from workbench.training.goal import suggest_target
 
@@ -34,7 +35,8 @@ def matching(patterns: Iterable[str], columns: Sequence[str]) -> list[str]:
     found = []
     for each in patterns:
         pattern = re.compile(".*".join(map(re.escape, each.split("*"))))
-        found += [each] if each in columns else [*filter(pattern.fullmatch, columns)] or [each]
+        name = spelt(each, columns)
+        found += [name] if name in columns else [*filter(pattern.fullmatch, columns)] or [name]
     return list(dict.fromkeys(found))
 
 
