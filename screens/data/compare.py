@@ -24,6 +24,7 @@ from workbench.analyses.exploring.links import training_rows
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.findings import Finding
 from workbench.checks.readout import Question, Readout, read_out
+from workbench.sources.sampling import uniform_frame
 from workbench.sources.table import Table
 
 if TYPE_CHECKING:
@@ -44,8 +45,8 @@ class Choice:
 
 
 def _read_out(table: Table, problem: "Problem | None", asked: Question) -> Readout:
-    rows, notes = training_rows(table.frame[[]], problem)
-    return read_out(table.frame, asked, notes, rows.index)
+    rows, notes = training_rows(table, problem)
+    return read_out(uniform_frame(table), asked, notes, rows)
 
 
 class CompareView(View):

@@ -13,6 +13,7 @@ from screens.widgets.rows import Rows
 from workbench.analyses.exploring.missing import MissingColumn, missingness
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import count, percent
+from workbench.sources.sampling import uniform_frame
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
@@ -46,7 +47,7 @@ class MissingView(View):
         yield self.together
 
     def show(self) -> None:
-        found = self.derive(missingness, self.store.table.frame)
+        found = self.derive(missingness, self.derive(uniform_frame, self.store.table))
         if not found.columns:
             raise WorkbenchError(
                 "No cell is missing.\nIf a code such as -1 stands for no value, add it in Reading."

@@ -20,6 +20,7 @@ RowLoss = Callable[[np.ndarray, np.ndarray], np.ndarray]
 SMALLEST_PROBABILITY = 1e-15
 SMALLEST_AMOUNT = 1e-12  # a deviance is infinite at a prediction of zero
 DEFAULT_POWER, DEFAULT_QUANTILE = 1.5, 0.5
+CLEAR_ERRORS = 3.0  # standard errors; two are too few for the best of many thresholds
 
 
 @dataclass(frozen=True)
@@ -305,6 +306,28 @@ def measure(
             return np.nan if payoff is None else mean(earnings(y, labels, payoff), weights)
         predicted = np.eye(predicted.shape[1], dtype=bool)[labels]
     return np.nan if metric.formula is None else metric.formula(y, predicted, weights)
+
+
+def break_even_threshold(
+    y: np.ndarray, proba: np.ndarray, payoff: np.ndarray, weights: Weights
+) -> float | None:
+    """The probability at which acting pays on average, unless another clearly earns more.
+
+    It is for a sample of a table with a rare class. So few of the other rows lie near the
+    threshold that the best one on them is mostly luck.
+    """
+    if (best := best_threshold(METRICS["profit"], y, proba, payoff, weights)) is None:
+        return None
+    acting = earnings(y, np.ones_like(y), payoff) - earnings(y, np.zeros_like(y), payoff)
+    gain = mean(acting[y == 1], some(weights, y == 1))
+    cost = -mean(acting[y == 0], some(weights, y == 0))
+    if gain <= 0 or cost <= 0:
+        return best
+    even = cost / (cost + gain)
+    extra = acting * (decide(proba, best) - decide(proba, even))
+    if weights is not None:
+        extra = extra * weights
+    return best if extra.sum() > CLEAR_ERRORS * np.sqrt(extra @ extra) else even
 
 
 def best_threshold(

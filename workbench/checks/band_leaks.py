@@ -8,6 +8,7 @@ from workbench.base.chart import Bars
 from workbench.base.columns import as_levels, column_kind
 from workbench.base.errors import listed
 from workbench.base.findings import Severity
+from workbench.base.metrics import Weights
 from workbench.base.text import number, percent
 from workbench.checks.missing_leaks import FEWEST_MARKED, PURE, PURE_BY_CHANCE, Leak
 
@@ -56,13 +57,16 @@ def _is_gap(ordered: np.ndarray, cut: int) -> bool:
     return bool(gap > GAP * np.ptp(around) and gap > 3 * np.median(steps))
 
 
-def level_leak(column: pd.Series, y: np.ndarray, target: str, classes: list[str]) -> Leak | None:
+def level_leak(
+    column: pd.Series, y: np.ndarray, target: str, classes: list[str], weights: Weights = None
+) -> Leak | None:
     """Levels that occur for one of the smaller classes only, and for much of it."""
     if not 2 <= column.nunique() <= (MOST_LEVELS if column_kind(column) == "category" else 10):
         return None
     levels = as_levels(column)
     counts = pd.crosstab(levels, y)
-    shares = counts.div(counts.sum(axis=1), axis=0)
+    totals = counts if weights is None else pd.crosstab(levels, y, weights, aggfunc="sum").fillna(0)
+    shares = totals.div(totals.sum(axis=1), axis=0)
     for code in counts.columns:
         pure = counts.index[(shares[code] >= PURE) & (counts[code] >= FEWEST_MARKED)]
         rows, member = counts.loc[pure, code].sum(), y == code

@@ -6,8 +6,9 @@ import numpy as np
 
 from workbench.base.chart import Bars
 from workbench.base.findings import Finding, Fix
-from workbench.base.metrics import METRICS, as_rows
+from workbench.base.metrics import METRICS
 from workbench.base.text import percent
+from workbench.base.weights import as_counts
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 
@@ -25,7 +26,7 @@ def class_imbalance(given: CheckContext) -> Iterator[Finding]:
     problem = given.problem
     if not problem.classes or problem.metric.name not in DOMINANT:
         return
-    counts = np.bincount(problem.y, as_rows(problem.weights), len(problem.classes))
+    counts = np.bincount(problem.y, as_counts(problem.weights, problem.X), len(problem.classes))
     counts = counts.round().astype(int)
     share, (noted, warned) = counts.max() / counts.sum(), DOMINANT[problem.metric.name]
     if share < noted:

@@ -15,6 +15,7 @@ from workbench.analyses.quick_model import QuickModel, quick_model
 from workbench.base.columns import sample_positions
 from workbench.base.recipe import Recipe
 from workbench.base.task import Task
+from workbench.base.weights import sample_weights, uniform_positions
 from workbench.checks.second_file import SecondFile, read_second_file
 from workbench.estimators.boosting import few_classes
 from workbench.estimators.importance import Importances, measure_importance
@@ -87,8 +88,12 @@ class CheckContext:
         return quick_model(self.problem)
 
     def sample(self, most: int = SAMPLE_ROWS) -> tuple[pd.DataFrame, np.ndarray]:
-        """Some of the training rows' features, in the file's order, and their targets."""
-        rows = sample_positions(len(self.features), most, 0)
+        """Some of the training rows' features, in the file's order, and their targets.
+
+        Each class has its share of the table.
+        """
+        rows = uniform_positions(len(self.features), sample_weights(self.problem.X))
+        rows = rows[sample_positions(len(rows), most, 0)]
         return self.features.iloc[rows], self.problem.y[rows]
 
     @cached_property

@@ -7,6 +7,7 @@ from contextlib import suppress
 from workbench.analyses.exploring.compare import compare_groups
 from workbench.base.errors import WorkbenchError
 from workbench.base.findings import Finding
+from workbench.base.weights import uniform_rows
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 from workbench.checks.small_effect import small_effect
@@ -23,7 +24,7 @@ SMALLEST_ARM = 0.05
 
 
 def experiments(given: CheckContext) -> Iterator[Finding]:
-    X, target = given.problem.X, given.target
+    X, target = uniform_rows(given.problem.X), given.target
     group, time = given.recipe.goal.group, given.recipe.goal.time
     for name in given.sources:
         start = X[name].head(1_000).dropna().unique() if name in X else []

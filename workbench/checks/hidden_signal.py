@@ -48,11 +48,11 @@ def hidden_signal(given: CheckContext) -> list[Finding]:
     limit = max(WEAK_CORRELATION, CHANCE_CORRELATION / np.sqrt(len(rows.y)))
     restored = {name: rows.source[name] for name in dropped_as_weak(problem, rows, limit)}
     X = pd.concat([rows.X, pd.DataFrame(restored, index=rows.X.index)], axis=1)
-    if all(abs(correlation(X[name], rows.y, rows.task) or 0) >= limit for name in X):
+    if all(abs(correlation(X[name], rows.y, rows.task, rows.weights) or 0) >= limit for name in X):
         return []
     signals = find_signals(X, few_classes(rows.y, rows.task), rows.task, rows.folds, rows.seed)
     names = dict.fromkeys(name for signal in signals for name in signal.columns)
-    links = {name: correlation(X[name], rows.y, rows.task) or 0.0 for name in names}
+    links = {name: correlation(X[name], rows.y, rows.task, rows.weights) or 0.0 for name in names}
 
     def hidden_in(signal: Signal) -> list[str]:
         most = min(limit, np.sqrt(signal.gain / HIDDEN_FACTOR))
@@ -94,7 +94,10 @@ def dropped_as_weak(problem: Problem, rows: Stepped, limit: float) -> list[str]:
     if not named:
         return []
     own = problem.context.features(rows.source)
-    links = {name: abs(correlation(rows.source[name], rows.y, rows.task) or 0) for name in own}
+    links = {
+        name: abs(correlation(rows.source[name], rows.y, rows.task, rows.weights) or 0)
+        for name in own
+    }
     weakest_kept = min((links[name] for name in own if name in rows.X), default=1.0)
     cut = min(limit, weakest_kept + RANKING_NOISE / np.sqrt(len(rows.y)))
     drops = [[name for name in each if name in links and name not in rows.X] for each in named]

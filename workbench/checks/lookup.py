@@ -5,6 +5,7 @@ import pandas as pd
 
 from workbench.analyses.features.signals import standardised
 from workbench.base.columns import as_floats, column_kind, common_levels, level_codes
+from workbench.base.metrics import Weights
 
 MOST_BINS, MOST_LEVELS = 200, 50
 TEXT_LENGTH = 500
@@ -32,11 +33,13 @@ def lookup_codes(column: pd.Series, y: np.ndarray | None = None) -> np.ndarray:
     return np.where(known, np.searchsorted(cuts, values, side="right"), 0)
 
 
-def looked_up(codes: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
+def looked_up(codes: np.ndarray, outcomes: np.ndarray, weights: Weights = None) -> np.ndarray:
     """Each row's outcomes as the mean of the other rows with its code, or else of all rows."""
-    others = np.bincount(codes)[codes, None] - 1
-    sums = np.column_stack([np.bincount(codes, each) for each in outcomes.T])[codes] - outcomes
-    return np.where(others > 0, sums / np.maximum(others, 1), outcomes.mean(axis=0))
+    own = np.ones(len(codes)) if weights is None else weights
+    others, counted = (np.bincount(codes, own)[codes] - own)[:, None], outcomes * own[:, None]
+    sums = np.column_stack([np.bincount(codes, each) for each in counted.T])[codes] - counted
+    alone = others == 0
+    return np.where(alone, np.average(outcomes, 0, weights), sums / np.where(alone, 1, others))
 
 
 def along(values: np.ndarray, outcomes: np.ndarray) -> list[np.ndarray]:
@@ -63,7 +66,8 @@ def telling_word(column: pd.Series, outcomes: np.ndarray) -> tuple[str, np.ndarr
     return best, texts.index.isin(found["index"][found["word"] == best]).astype(int)
 
 
-def explained(outcomes: np.ndarray, predicted: np.ndarray) -> float:
+def explained(outcomes: np.ndarray, predicted: np.ndarray, weights: Weights = None) -> float:
     """R², which for class flags is the Brier skill score."""
-    spread = ((outcomes - outcomes.mean(axis=0)) ** 2).sum()
-    return float(1 - ((outcomes - predicted) ** 2).sum() / spread) if spread else 0.0
+    spread = np.average((outcomes - np.average(outcomes, 0, weights)) ** 2, 0, weights).sum()
+    missed = np.average((outcomes - predicted) ** 2, 0, weights).sum()
+    return float(1 - missed / spread) if spread else 0.0

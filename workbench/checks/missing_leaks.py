@@ -8,7 +8,7 @@ import pandas as pd
 from workbench.base.chart import Bars, Figure
 from workbench.base.columns import column_kind, level_text
 from workbench.base.findings import Severity
-from workbench.base.metrics import roc_area
+from workbench.base.metrics import Weights, mean, roc_area, some
 from workbench.base.text import percent
 from workbench.checks.lookup import explained
 
@@ -33,21 +33,29 @@ class Leak:
     figure: Figure
 
 
-def missing_leak(column: pd.Series, y: np.ndarray, target: str, classes: list[str]) -> Leak | None:
+def missing_leak(
+    column: pd.Series, y: np.ndarray, target: str, classes: list[str], weights: Weights = None
+) -> Leak | None:
     """For classes, an amount's commonest value is tried too: a refund of 0 is no refund, and a
     follow-up that ran its whole length saw no event.
     """
     name = str(column.name)
-    found = _leak_in(name, "empty", column.isna().to_numpy(), y, target, classes)
+    found = _leak_in(name, "empty", column.isna().to_numpy(), y, target, classes, weights)
     if not found and classes and column_kind(column) == "number" and column.nunique() > AMOUNTS:
         for value in dict.fromkeys([0, column.mode()[0]]):
             held = (column == value).to_numpy()
-            found = found or _leak_in(name, level_text(value), held, y, target, classes)
+            found = found or _leak_in(name, level_text(value), held, y, target, classes, weights)
     return found
 
 
 def _leak_in(
-    name: str, state: str, empty: np.ndarray, y: np.ndarray, target: str, classes: list[str]
+    name: str,
+    state: str,
+    empty: np.ndarray,
+    y: np.ndarray,
+    target: str,
+    classes: list[str],
+    weights: Weights,
 ) -> Leak | None:
     if min(empty.sum(), (~empty).sum()) < FEWEST_MARKED:
         return None
@@ -66,11 +74,11 @@ def _leak_in(
         )
     for code in np.argsort(np.bincount(y), kind="stable")[-TESTED_CLASSES:]:
         member = y == code
-        rates = [member[empty].mean(), member[~empty].mean()]
-        share = explained(member, np.where(empty, *rates))
+        rates = [mean(member[rows], some(weights, rows)) for rows in (empty, ~empty)]
+        share = explained(member, np.where(empty, *rates), weights)
         # That a zero settles the outcome is common: nobody graduates with no exam passed.
         side = empty if rates[0] > rates[1] and state == "empty" else ~empty
-        if share >= TELLING_SHARE or (state in ("empty", "0") and _only_for(member, side)):
+        if share >= TELLING_SHARE or (state in ("empty", "0") and _only_for(member, side, weights)):
             message = (
                 f"Whether `{name}` is {state} gives `{target}` away: it is `{classes[code]}` in "
                 f"{percent(rates[0])} of those rows and {percent(rates[1])} of the others."
@@ -82,7 +90,7 @@ def _leak_in(
     return None
 
 
-def _only_for(member: np.ndarray, side: np.ndarray) -> bool:
+def _only_for(member: np.ndarray, side: np.ndarray, weights: Weights) -> bool:
     """Whether these rows are all of one class, in a way that its being common cannot explain."""
-    pure = member[side].mean() >= PURE and side.sum() >= COVERED * member.sum()
+    pure = mean(member[side], some(weights, side)) >= PURE and side.sum() >= COVERED * member.sum()
     return bool(pure and member.mean() < 0.7 and member.mean() ** side.sum() < PURE_BY_CHANCE)

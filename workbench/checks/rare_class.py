@@ -8,6 +8,7 @@ import pandas as pd
 from workbench.base.errors import listed
 from workbench.base.findings import Finding, Fix
 from workbench.base.text import count
+from workbench.base.weights import sample_weights
 from workbench.checks.catalog import Check
 from workbench.checks.class_imbalance import class_bars
 from workbench.checks.context import CheckContext
@@ -27,7 +28,8 @@ def rare_class(given: CheckContext) -> Iterator[Finding]:
     problem = given.problem
     if not problem.classes:
         return
-    counts = np.bincount(problem.y_all, minlength=len(problem.classes))
+    counts = np.bincount(problem.y_all, sample_weights(problem.X_all), len(problem.classes))
+    counts = counts.round().astype(int)
     fewest = np.clip(RARE_SHARE * counts.sum(), FEWEST_ROWS, 2 * FEWEST_ROWS)
     is_rare = (counts < fewest) & (counts * RARER <= counts.max())
     if not is_rare.any():

@@ -55,10 +55,13 @@ class Readout:
 
 
 def read_out(
-    frame: pd.DataFrame, asked: Question, notes: Sequence[str] = (), rows: pd.Index | None = None
+    frame: pd.DataFrame,
+    asked: Question,
+    notes: Sequence[str] = (),
+    rows: pd.DataFrame | None = None,
 ) -> Readout:
     """The values are compared on `rows`, if given. The arms' sizes are always those of `frame`."""
-    some = frame if rows is None else frame.loc[rows]
+    some = frame if rows is None else rows
     by, group, time = asked.by, asked.group, asked.time
     comparisons = compare_values(
         some, asked.values, by, asked.reference, asked.matters, notes, group, time

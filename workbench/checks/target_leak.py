@@ -15,9 +15,10 @@ from workbench.base.chart import Figure
 from workbench.base.columns import as_floats, column_kind, sample_positions
 from workbench.base.errors import listed
 from workbench.base.findings import Finding, Fix, Severity
-from workbench.base.metrics import roc_area
+from workbench.base.metrics import roc_area, some
 from workbench.base.task import Task
 from workbench.base.text import percent
+from workbench.base.weights import sample_weights
 from workbench.checks import joint_leaks
 from workbench.checks.band_leaks import band_leak, level_leak
 from workbench.checks.catalog import Check
@@ -83,7 +84,10 @@ class LeakSearch:
 
     def __init__(self, given: CheckContext) -> None:
         self.given, self.task = given, given.problem.task
-        self.X, self.y = given.sample(BOOSTER_ROWS * 2)
+        # With all of a sample's rare rows, since a leak shows only in them.
+        rows = sample_positions(len(given.features), BOOSTER_ROWS * 2, 0)
+        self.X, self.y = given.features.iloc[rows], given.problem.y[rows]
+        self.weights = some(sample_weights(given.problem.X), rows)
         self.outcomes = outcome_columns(self.y, self.task)
 
     def find(self) -> Iterator[Leak]:
@@ -99,7 +103,7 @@ class LeakSearch:
                     named.update(leak.columns)
                     yield leak
 
-        about = (self.y, self.given.target, self.given.problem.classes)
+        about = (self.y, self.given.target, self.given.problem.classes, self.weights)
         yield from fresh(*(missing_leak(self.X[name], *about) for name in self.X))
         exact = EXACT[self.task]
         yield from fresh(*(self.alone(solo, "error") for solo in solos if solo.share >= exact))
@@ -181,13 +185,14 @@ class LeakSearch:
 
     def solo(self, name: str) -> Solo:
         column, classes = self.X[name], self.y if self.task.has_classes else None
-        options = [looked_up(lookup_codes(column, classes), self.outcomes)]
+        options = [looked_up(lookup_codes(column, classes), self.outcomes, self.weights)]
         if classes is None and column_kind(column) in ("number", "date"):
             options += along(as_floats(column), self.outcomes)
             options += [self.outcomes] * _in_the_same_order(as_floats(column), self.y)
         if column_kind(column) == "text":
-            options.append(looked_up(telling_word(column, self.outcomes)[1], self.outcomes))
-        shares = [explained(self.outcomes, each) for each in options]
+            has_word = telling_word(column, self.outcomes)[1]
+            options.append(looked_up(has_word, self.outcomes, self.weights))
+        shares = [explained(self.outcomes, each, self.weights) for each in options]
         return Solo(name, max(shares), options[int(np.argmax(shares))])
 
     def verdict(self, solo: Solo, solos: list[Solo], named: set[str]) -> Severity | None:

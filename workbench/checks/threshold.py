@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from workbench.analyses.evaluation.scored import ScoredRows
 from workbench.analyses.evaluation.thresholds import threshold_for
 from workbench.base.chart import Bars
 from workbench.base.findings import Effect, Finding, Fix
 from workbench.base.metrics import METRICS, best_threshold, decide, mean, measure, roc_auc
 from workbench.base.text import count, number
+from workbench.base.weights import sample_weights
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 
@@ -38,11 +37,13 @@ def threshold_finding(
 ) -> Finding | None:
     """If `priced`, a payoff chose the threshold `cut`."""
     y, proba, classes = scored.y, scored.predicted, scored.classes
-    called, actual = int(decide(proba, cut).sum()), int(y.sum())
     weights = scored.weights
     enough = mean(decide(proba, cut), weights) >= ALMOST_NONE * mean(y, weights)
-    if actual < FEWEST_POSITIVES or enough or roc_auc(y, proba, weights) < LEAST_AUC:
+    if y.sum() < FEWEST_POSITIVES or enough or roc_auc(y, proba, weights) < LEAST_AUC:
         return None
+    drawn = sample_weights(scored.X)
+    total = len(y) if drawn is None else round(drawn.sum())
+    called, actual = (round(total * mean(each, drawn)) for each in (decide(proba, cut), y))
     f1 = METRICS["f1"]
     better = float(f"{best_threshold(f1, y, proba, None, weights):.3g}")
     before, after = (measure(f1, y, proba, each, None, weights) for each in (cut, better))
@@ -60,14 +61,14 @@ def threshold_finding(
         stage="evaluate",
         columns=[target],
         message=f"At a threshold of {number(cut, 3)}, {model} calls {count(called, 'row')} of "
-        f"{len(y):,} `{classes[1]}`, and {actual:,} are."
+        f"{total:,} `{classes[1]}`, and {actual:,} are."
         + " By your payoff, acting on more would not pay."
         * priced,
         why=WHY,
         evidence={"threshold": cut, "called": called, "actual": actual},
         figure=Bars(
             labels=["actual", f"called from {number(cut, 3)}", f"called from {number(better, 3)}"],
-            values=[actual, called, int(np.sum(proba[:, 1] >= better))],
+            values=[actual, called, round(total * mean(decide(proba, better), drawn))],
             value_label=f"rows that are {classes[1]}",
         ),
         fix=None if priced else fix,

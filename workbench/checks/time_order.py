@@ -13,6 +13,7 @@ from workbench.base.findings import Finding, Fix, Severity
 from workbench.base.periods import has_an_order
 from workbench.base.splits import period_codes
 from workbench.base.text import number
+from workbench.base.weights import sample_weights
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 from workbench.checks.groupings import ENTITY
@@ -167,7 +168,10 @@ def _finding(
     code = 1 if len(problem.classes) == 2 else 0
     outcome = pd.Series(problem.y == code if problem.classes else problem.y, dtype=float)
     period = times.rank(pct=True) // (1.001 / min(PLOTTED_PERIODS, len(times) // 5))
-    x, y = (each.groupby(period).mean().tolist() for each in (times, outcome))
+    drawn = sample_weights(problem.X)
+    weights = pd.Series(np.ones(len(outcome)) if drawn is None else drawn)
+    x = times.groupby(period).mean().tolist()
+    y = ((outcome * weights).groupby(period).sum() / weights.groupby(period).sum()).tolist()
     return Finding(
         check="time-order",
         severity=severity,

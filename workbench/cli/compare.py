@@ -60,6 +60,7 @@ def command(
     """
     from workbench.checks.readout import Question, read_out
     from workbench.opening import locate, read_as, settled
+    from workbench.sources.sampling import uniform_frame
     from workbench.training.context import Context
 
     if is_project_path(file):
@@ -72,7 +73,7 @@ def command(
     table = loaded(Context(recipe)).table
     values = [name for given in value for name in _names(given, table.formats)]
     asked = Question(values, by, reference, _thresholds(matters, values), split, group, time)
-    found = read_out(table.frame, asked, table.notes)
+    found = read_out(uniform_frame(table), asked, table.notes)
     if as_json:
         print_json(
             _as_json(found.headline)

@@ -20,6 +20,7 @@ from workbench.base.splits import (
     make_folds,
     shuffled_splitter,
 )
+from workbench.base.weights import sample_weights
 from workbench.estimators.frames import FrameTransformer
 from workbench.estimators.source import Code, Script
 
@@ -93,12 +94,25 @@ def _goes_by_count(encoder: Any, levels: int, rarest: int) -> bool:
 class TargetMeans(LevelLookup):
     """Each level's mean target; for a training row, from other rows as `scheme` splits them.
 
-    `classes` is the most classes that get a column each, and 0 for a number.
+    `classes` is the most classes that get a column each, and 0 for a number. If the classes
+    were drawn with unequal chances, `class_totals` has the sum of each one's sample weights.
     """
 
     smooth: float = MOST_SMOOTHING
     classes: int = 0
     scheme: Scheme | None = None
+    class_totals: list[float] | None = None
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        means = super().fit_transform(X, y)
+        if self.class_totals is None or len(np.unique(y)) < 2:
+            return means
+        # Prior correction: a class's odds in the table, over its odds among these rows.
+        drawn = np.bincount(y)[self.labels_] / len(y)
+        actual = np.array(self.class_totals)[self.labels_] / sum(self.class_totals)
+        ratios = actual / (1 - actual) * (1 - drawn) / drawn
+        self.tables_ = [_with_odds_times(table, ratios) for table in self.tables_]
+        return _with_odds_times(means, np.tile(ratios, len(self.tables_)))
 
     def _encoder(self, X: pd.DataFrame, y: Any) -> Any:
         y = column_or_1d(y)
@@ -128,6 +142,16 @@ class TargetMeans(LevelLookup):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
+
+
+def class_totals(X: pd.DataFrame, y: Any) -> list[float] | None:
+    """For `TargetMeans`, if the rows have sample weights."""
+    weights = sample_weights(X)
+    return None if weights is None else np.bincount(y, weights).tolist()
+
+
+def _with_odds_times(shares: np.ndarray, ratios: np.ndarray) -> np.ndarray:
+    return np.asarray(shares * ratios / (shares * ratios + 1 - shares))
 
 
 @dataclass(eq=False, repr=False)

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from workbench.base.errors import WorkbenchError, listed
+from workbench.base.weights import uniform_positions
 from workbench.sources.arrow_cells import arrow_column
 from workbench.sources.cells import Reading
 from workbench.sources.folder import joined
@@ -23,7 +24,7 @@ RARE_CLASS_ROWS = 100  # a class gets about so many, or all that it has
 MOST_CLASSES = 1000  # more are no classes, as the goal will say
 FEWEST_GROUPS = 200  # if a sample has room for fewer whole groups, it takes some rows of them all
 BINS = 2**20
-DRAWN = b"workbench.sample"
+DRAWN = b"workbench.weighted_sample"  # a file under another key has no weights, and is drawn again
 
 Progress = Callable[[float], None]
 
@@ -81,7 +82,9 @@ class Drawn:
         sample, reading = self.sample, self.reading
         facts = [sample.rows, sample.key, sample.notes, reading.decided, reading.notes]
         metadata = {DRAWN: json.dumps([*facts, sorted(reading.unnamed), list(self.cells)])}
-        columns = [pa.array(sample.positions), *(arrow_column(c) for _, c in self.cells.items())]
+        weights = np.ones(len(sample.positions)) if sample.weights is None else sample.weights
+        columns = [pa.array(sample.positions), pa.array(weights)]
+        columns += [arrow_column(column) for _, column in self.cells.items()]
         table = pa.table(columns, names=list(map(str, range(len(columns)))), metadata=metadata)
         pyarrow.parquet.write_table(table, path, compression="lz4")
 
@@ -90,10 +93,11 @@ class Drawn:
         with pyarrow.parquet.ParquetFile(path) as file:
             table = file.read()
         rows, key, said, decided, notes, unnamed, names = json.loads(table.schema.metadata[DRAWN])
-        positions, *columns = (each.to_pandas(date_as_object=False) for each in table.columns)
+        positions, weights = (each.to_numpy() for each in table.columns[:2])
+        columns = [each.to_pandas(date_as_object=False) for each in table.columns[2:]]
         reading = replace(scan.reading(), decided=decided, notes=notes, unnamed=set(unnamed))
         cells = pd.DataFrame(dict(zip(names, columns, strict=True)), copy=False)
-        return cls(cells, Sample(rows, positions.to_numpy(), key, tuple(said)), reading)
+        return cls(cells, Sample(rows, positions, key, tuple(said), _if_uneven(weights)), reading)
 
 
 def draw(scan: Scan, size: int, strata: Strata, progress: Progress = lambda share: None) -> Drawn:
@@ -106,13 +110,15 @@ def draw(scan: Scan, size: int, strata: Strata, progress: Progress = lambda shar
     if whole_groups := bool(np.count_nonzero(by_group[:last]) >= FEWEST_GROUPS):
         rate = min(last / BINS, 1)
     rare = {k: RARE_CLASS_ROWS / n for k, n in classes.items() if n * rate < RARE_CLASS_ROWS}
-    reading, taken = scan.reading(), []
+    reading, taken, labels = scan.reading(), [], []
     for cells in scan.batches(None, reading):
         groups = strata.groups(cells) if strata.groups and whole_groups else None
         drawn = chances(unit_keys(cells.index, groups), strata.seed, 0) < rate
         if rare and strata.labels:
-            rates = strata.labels(cells).map(rare).to_numpy(float, na_value=0)
+            found = strata.labels(cells)
+            rates = found.map(rare).to_numpy(float, na_value=0)
             drawn |= chances(unit_keys(cells.index), strata.seed, 0) < rates
+            labels.append(found[drawn].astype(object))
         taken.append(cells[drawn])
         progress(0.25 + 0.75 * cells.index.stop / rows)
     positions = np.concatenate([each.index for each in taken])
@@ -120,11 +126,43 @@ def draw(scan: Scan, size: int, strata: Strata, progress: Progress = lambda shar
     notes = [f"This is a sample of {len(positions):,} of the {rows:,} rows{how}."]
     if raised := [label for label, own in rare.items() if min(own, 1) > 1.5 * rate]:
         notes.append(
-            f"It has more than its share of the rare {listed(raised)}, which flatters precision. "
-            "The holdout's scores are from the whole table."
+            f"It has more than its share of the rare {listed(raised)}, so its rows are weighted "
+            "to stand for the whole table."
         )
-    sample = Sample(rows, positions, strata.key, tuple(notes))
+    weights = _weights(pd.concat(labels), {k: classes[k] for k in rare}, rows) if labels else None
+    sample = Sample(rows, positions, strata.key, tuple(notes), weights)
     return Drawn(joined(taken, list(taken[0])), sample, reading)
+
+
+def _weights(labels: pd.Series, rare: dict[str, int], rows: int) -> np.ndarray | None:
+    """Post-stratified: the rows of each `rare` class add up to its size, and the others to the rest
+    of the `rows`. So the luck of the draw does not move a class's share.
+    """
+    strata = pd.Index(list(rare)).get_indexer(labels) + 1
+    sizes = np.array([rows - sum(rare.values()), *rare.values()])
+    return _if_uneven(sizes[strata] / np.bincount(strata)[strata])
+
+
+def _if_uneven(weights: np.ndarray) -> np.ndarray | None:
+    return weights if len(np.unique(weights)) > 1 else None
+
+
+def uniform_frame(table: Table) -> pd.DataFrame:
+    """The table's rows, with no more than its share of any class."""
+    if (weights := weights_of(table)) is None:
+        return table.frame
+    return table.frame.iloc[uniform_positions(len(weights), weights)]
+
+
+def weights_of(table: Table) -> np.ndarray | None:
+    return table.sample.weights if table.sample else None
+
+
+def unweighted(table: Table) -> Table:
+    """As a run from before samples had weights saw it."""
+    if table.sample is None or table.sample.weights is None:
+        return table
+    return replace(table, sample=replace(table.sample, weights=None))
 
 
 def _count(scan: Scan, strata: Strata, progress: Progress) -> tuple[int, Counter[str], np.ndarray]:

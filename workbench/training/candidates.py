@@ -8,10 +8,11 @@ import numpy as np
 
 from workbench.base.errors import WorkbenchError
 from workbench.base.recipe import Recipe
+from workbench.base.weights import SAMPLE_WEIGHT
 from workbench.estimators.models.catalog import GIVEN, check_new_name, model_for, models
 from workbench.estimators.models.foreign import style_for, takes_weights, task_of
 from workbench.estimators.models.parameters import refusals, resolved
-from workbench.estimators.models.spec import Shape
+from workbench.estimators.models.spec import ModelSpec, Shape
 from workbench.saved.estimators import restored
 from workbench.training.problem import Problem
 from workbench.training.run import Candidate, Run
@@ -31,6 +32,7 @@ def shape_of(problem: Problem) -> Shape:
         quantile=metric.quantile,
         weighted=bool(roles.amounts),
         monotone=bool(roles.directions),
+        has_sample_weights=SAMPLE_WEIGHT in problem.X,
     )
 
 
@@ -115,11 +117,15 @@ def linear_model(run: Run, preferred: str) -> str | None:
     return preferred if preferred in linear else next(iter(linear), None)
 
 
-def why_unable(problem: Problem, candidate: Candidate) -> str | None:
+def spec_for(problem: Problem, candidate: Candidate) -> ModelSpec:
     spec = models()[candidate.model]
     if candidate.model.startswith(GIVEN):
         spec = replace(spec, takes_weights=takes_weights(_given(problem, candidate.name)))
-    return spec.unable(candidate.params, shape_of(problem))
+    return spec
+
+
+def why_unable(problem: Problem, candidate: Candidate) -> str | None:
+    return spec_for(problem, candidate).unable(candidate.params, shape_of(problem))
 
 
 def parameter_refusals(problem: Problem, model: str, params: Mapping[str, Any]) -> dict[str, str]:

@@ -12,6 +12,7 @@ from workbench.base.project import Project
 from workbench.base.recipe import FORMAT, Recipe, digest
 from workbench.base.values import Result
 from workbench.sources.related import with_related
+from workbench.sources.sampling import weights_of
 from workbench.sources.table import Table
 from workbench.training.analysis import Analysis, P, R
 from workbench.training.derived_target import with_target
@@ -28,6 +29,7 @@ def source_key(table: Table) -> str:
     """Names the table as it was read: its bytes, and the options that shaped it."""
     parts: list[Any] = [table.digest, table.options.model_dump(mode="json")]
     parts += [table.sample.key] if table.sample else []
+    parts += [] if weights_of(table) is None else ["weighted"]
     parts += [step.plain() for step in table.derived[1]] if table.derived else []
     parts += [table.joined.key] if table.joined else []
     return digest(parts)

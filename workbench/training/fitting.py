@@ -16,13 +16,21 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.jobs.pool import Pool, open_pool, usable_cores
 from workbench.base.metrics import Weights, some
 from workbench.base.splits import Fold
-from workbench.base.weights import amounts_in, as_rates, times_exposure
-from workbench.estimators.blend import Member, blend_of, response
+from workbench.base.weights import (
+    SAMPLE_WEIGHT,
+    amount_columns,
+    as_rates,
+    class_weights,
+    times_exposure,
+    uniform_positions,
+    weights_in,
+)
+from workbench.estimators.blend import Member, blend_of, is_constant, response
 from workbench.estimators.models.catalog import models
 from workbench.estimators.models.spec import Iterations, Stop, checkpoints
 from workbench.estimators.preparation import Preparation
 from workbench.estimators.steps.pipeline import StepPipeline, build_steps
-from workbench.training.candidates import estimator_for
+from workbench.training.candidates import estimator_for, spec_for
 from workbench.training.problem import Problem
 from workbench.training.run import Candidate
 
@@ -56,7 +64,13 @@ class PreparedFold:
         """With at most so many training rows; with 0, all."""
         if not 0 < rows < len(self.y):
             return self
-        kept = sample_positions(len(self.y), rows, seed)
+        return self._take(sample_positions(len(self.y), rows, seed))
+
+    def unweighted(self) -> "PreparedFold":
+        """For a model that takes no weights: the rows that a uniform sample would hold."""
+        return replace(self._take(uniform_positions(len(self.y), self.weights)), weights=None)
+
+    def _take(self, kept: np.ndarray) -> "PreparedFold":
         X, weights = _safe_indexing(self.X, kept), some(self.weights, kept)
         return replace(self, X=X, y=self.y[kept], weights=weights, rows=self.rows[kept])
 
@@ -80,7 +94,15 @@ class FoldData:
         return open_pool(self, scheduler, fits_at_once(self.problem, self.X))
 
     def prepared(self, fold: int, candidate: Candidate) -> PreparedFold:
-        style = models()[candidate.model].style
+        spec = models()[candidate.model]
+        ready = self._in_style(fold, spec.style)
+        if ready.weights is None or spec.correct_prior:
+            return ready
+        if spec_for(self.problem, candidate).takes_weights:
+            return ready
+        return ready.unweighted()
+
+    def _in_style(self, fold: int, style: str) -> PreparedFold:
         if (ready := self._prepared.get((fold, style))) is not None:
             return ready
         held = sum(8 * each.X.size for each in list(self._prepared.values()))
@@ -88,6 +110,8 @@ class FoldData:
             self._stepped, self._prepared = {}, {}
         started = time.monotonic()
         steps, frame, rows, unseen = self.stepped(fold)
+        if self.problem.recipe.models.class_weight:  # which evens the classes out, however drawn
+            frame = frame.drop(columns=SAMPLE_WEIGHT, errors="ignore")
         y, weights = as_rates(frame, self.y[rows], self.problem.context)
         preparation = Preparation(style, self.problem.context)
         X = preparation.fit_transform(frame, y)
@@ -150,14 +174,17 @@ def fit_candidate(
             y_val = clone(scaler).fit(y[:, None]).transform(y_val[:, None])[:, 0]
         params = spec.iterations.fit_params(X_val, y_val, stop)
     member = Member([("preparation", ready.preparation), ("model", model)])
-    member.fit_prepared(ready.X, y, ready.weights, candidate.constrained, **params)
+    weights = ready.weights if spec.takes_weights else None
+    member.fit_prepared(ready.X, y, weights, candidate.constrained, **params)
+    if spec.correct_prior and ready.weights is not None and not is_constant(member.learner):
+        spec.correct_prior(member.learner, class_weights(y, ready.weights))
     return ready.steps.with_model(blend_of(candidate.name, member, ready.y, classes))
 
 
 def _watched(data: FoldData, fold: int, X: Any) -> tuple[Any, np.ndarray]:
     """The scored rows that early stopping looks at, drawn in proportion to their weights."""
     scored, roles = data.folds[fold][1], data.problem.context
-    y, weights = as_rates(data.X[roles.amounts].iloc[scored], data.y[scored], roles)
+    y, weights = as_rates(amount_columns(data.X, roles).iloc[scored], data.y[scored], roles)
     if weights is None and len(y) <= WATCHED_ROWS:
         return X, y
     ends = np.cumsum(np.ones(len(y)) if weights is None else weights)
@@ -290,7 +317,7 @@ def _fit_once(
         predictions=predictions,
         on_training=staged(ready.X[seen], positions) if fold == 0 else {},
         y_training=data.y[positions],
-        w_training=amounts_in(data.X.iloc[positions], data.problem.context.weight),
+        w_training=weights_in(data.X.iloc[positions], data.problem.context),
         rows=len(ready.y),
         shrunk=ready is not whole,
         seconds=time.monotonic() - started,

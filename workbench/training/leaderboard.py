@@ -8,6 +8,7 @@ from functools import cached_property
 from workbench.base.project import Project
 from workbench.base.recipe import FORMAT, Models
 from workbench.estimators.models.catalog import models
+from workbench.sources.sampling import weights_of
 from workbench.training.budget import growth
 from workbench.training.context import Context, source_key
 from workbench.training.portfolio import PILOT, Slot, portfolio
@@ -51,6 +52,7 @@ def begin_run(context: Context, rows: int | None = None) -> Run:
         rows=len(problem.X),
         rows_used=rows or len(problem.X),
         holdout_rows=len(problem.X_holdout),
+        sample_is_weighted=weights_of(context.table) is not None,
         folds=1 if context.table.sample else len(problem.folds),
         notes=list(problem.notes),
     )

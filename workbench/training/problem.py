@@ -15,10 +15,10 @@ from workbench.base.recipe import FORMAT, Goal, Payoff, Recipe
 from workbench.base.splits import BLOCK, Fold, Scheme, make_folds, set_aside, single_split
 from workbench.base.step_context import StepContext
 from workbench.base.task import Task
-from workbench.base.weights import amounts_in
+from workbench.base.weights import amount_columns, weights_in, with_sample_weights
 from workbench.estimators.steps.lineage import Lineage
 from workbench.saved.format1.folds import dealt_folds
-from workbench.sources.infer import ID_NAME
+from workbench.sources.sampling import weights_of
 from workbench.sources.table import Table
 from workbench.training.goal import order_classes, suggest_loss, suggest_task
 from workbench.training.money import check_loss, counted_rows, money_roles
@@ -60,7 +60,7 @@ class Problem:
     @cached_property
     def weights(self) -> Weights:
         """Of the training rows, in every score."""
-        return amounts_in(self.X, self.context.weight)
+        return weights_in(self.X, self.context)
 
     @property
     def scored_weights(self) -> Weights:
@@ -73,7 +73,7 @@ class Problem:
         return replace(
             self,
             recipe=recipe,
-            X=self.X[self.context.amounts].assign(**{NOTHING: 0.0}),
+            X=amount_columns(self.X, self.context).assign(**{NOTHING: 0.0}),
             context=replace(self.context, scheme=scheme, rising=(), falling=()),
         )
 
@@ -124,9 +124,7 @@ def step_context(table: Table, recipe: Recipe, format: int = FORMAT) -> StepCont
     stratify = validation.stratify and task.has_classes
     block = 0 if goal.group or goal.time else validation.block or 0
     unused = [name for name, kind in table.kinds.items() if kind in ("id", "empty")]
-    # A numbered key names rows, and its size says nothing.
-    keys = (key.ours for link in table.links for key in link.query.keys)
-    unused += [name for name in keys if table.kinds[name] == "numeric" and ID_NAME.search(name)]
+    unused += table.identifying_keys
     if goal.time and format > 1:
         require_an_order(table.frame[goal.time])
     # By time the same groups come again, so a model may know which is which.
@@ -202,6 +200,7 @@ def build_problem(table: Table, recipe: Recipe, format: int = FORMAT) -> Problem
     metric = metric_for(name, task, goal.power, goal.quantile)
     check_loss(goal, metric, y, classes)
     _check_goal(recipe, metric, X, y, classes)
+    X = with_sample_weights(X, weights_of(table))
     train, aside = np.arange(len(X)), np.arange(0)
     if task.supervised:
         train, aside = _holdout(table, X, y, recipe, context.scheme, notes, format)

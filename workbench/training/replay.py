@@ -17,6 +17,7 @@ from workbench.base.project import Project, on_files_of
 from workbench.estimators.blend import combined
 from workbench.estimators.steps.pipeline import StepPipeline
 from workbench.saved.files import load_model, prepare_to_save, save_model
+from workbench.sources.sampling import unweighted, weights_of
 from workbench.training.budget import more_iterations
 from workbench.training.context import Context, source_key
 from workbench.training.fitting import FoldData, fit_candidate
@@ -96,6 +97,8 @@ class Replay:
         then = context.with_recipe(recipe).of_format(run.format)
         if then.table.sample and then.table.sample.key != sample_key(recipe):
             then = replace(then, known_table=None)
+        if weights_of(then.table) is not None and not run.sample_is_weighted:
+            then = replace(then, known_table=unweighted(then.table))
         replay = cls(then, run)
         if replay.context.table.digest != run.digest:
             name = replay.context.table.path.name

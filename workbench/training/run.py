@@ -28,6 +28,7 @@ RACE_NEEDS = (
 PANEL_NEEDS = ("goal.series", "goal.horizon", "goal.available", "forecast")
 UNCONSTRAINED = "_unconstrained"
 EVERY_ROW = "lightgbm_all"  # after a race on a sample, it learns from the whole table
+MOST_BEHIND = 0.25  # for the default model, of the way from the baseline to the best
 Status = Literal["waiting", "running", "done", "failed", "stopped", "skipped"]
 
 
@@ -102,6 +103,7 @@ class Run(Result):
     rows: int  # training rows
     rows_used: int  # fewer, when the race ran on a sample
     holdout_rows: int
+    sample_is_weighted: bool = False
     folds: int  # fewer than the recipe has, when only the last ones were scored
     leaderboard: list[Entry] = []
     simplest_tied: str | None = None
@@ -132,12 +134,21 @@ class Run(Result):
     def recommended(self) -> str | None:
         """The blend if it may tie with the best: a narrow lead among many models is mostly luck.
 
-        Of a table that was sampled, the model of every row.
+        Of a table that was sampled, the model of every row comes first, unless it is clearly worse.
         """
-        if any(entry.stages for entry in self.done):
-            return EVERY_ROW
-        blends = (e.model for e in self.done if (e.tied or e.no_interval) and len(e.weights) > 1)
+        for entry in self.done:
+            if entry.stages and (entry.model == self.best or entry.tied or self._may_tie(entry)):
+                return entry.model
+        blends = (e.model for e in self.done if len(e.weights) > 1 and self._may_tie(e))
         return next(blends, self.best)
+
+    def _may_tie(self, entry: Entry) -> bool:
+        """An interval that is wide, or absent, does not excuse a score far behind the best."""
+        if not (entry.tied or entry.no_interval):
+            return False
+        best = self.done[0].score
+        naive = next((each.score for each in self.done if each.model == "baseline"), None)
+        return naive is None or abs(best - entry.score) <= MOST_BEHIND * abs(best - naive)
 
     def entry(self, model: str) -> Entry:
         for entry in self.done:

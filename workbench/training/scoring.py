@@ -10,9 +10,19 @@ import pandas as pd
 
 from workbench.base.design import Design
 from workbench.base.influence import Influence, influence
-from workbench.base.metrics import METRICS, Metric, Weights, best_threshold, decide, measure, some
+from workbench.base.metrics import (
+    METRICS,
+    Metric,
+    Weights,
+    best_threshold,
+    break_even_threshold,
+    decide,
+    measure,
+    some,
+)
 from workbench.base.splits import Fold, Scheme
 from workbench.base.uncertainty import Estimate, estimate
+from workbench.base.weights import SAMPLE_WEIGHT
 from workbench.training.problem import Problem, payoff_matrix
 
 
@@ -130,6 +140,8 @@ class Predictions:
         y, proba, weights = self.y[rows], self.predicted[rows], some(self.weights, rows)
         if self.payoff is None:
             return best_threshold(self.metric, y, proba, None, weights)
+        if SAMPLE_WEIGHT in self.X:
+            return break_even_threshold(y, proba, self.payoff[rows], weights)
         return best_threshold(METRICS["profit"], y, proba, self.payoff[rows], weights)
 
     def tuned(self) -> Self:
@@ -162,8 +174,9 @@ def out_of_fold(problem: Problem, predicted: np.ndarray) -> Predictions:
     payoff = problem.recipe.goal.payoff if metric.name == "profit" else None
     worth = payoff_matrix(payoff, problem.X)
     scheme = problem.context.scheme
+    needed = [name for name in problem.X if name in (scheme.group, scheme.time, SAMPLE_WEIGHT)]
     rows = Predictions(
-        X=problem.X[list({scheme.group, scheme.time} - {None})].iloc[known],
+        X=problem.X[needed].iloc[known],
         scheme=scheme,
         y=problem.y[known],
         predicted=predicted[known],

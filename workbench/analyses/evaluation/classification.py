@@ -7,7 +7,6 @@ from workbench.analyses.evaluation.scored import ScoredRows
 from workbench.base.chart import Chart, Series
 from workbench.base.metrics import (
     Weights,
-    as_rows,
     average_precision,
     confusion,
     decide,
@@ -15,6 +14,7 @@ from workbench.base.metrics import (
     ranked_counts,
     roc_auc,
 )
+from workbench.base.weights import as_counts
 
 CURVE_POINTS = 150
 CALIBRATION_BINS = 10
@@ -27,12 +27,13 @@ def curves(scored: ScoredRows) -> Curves:
     classes, y = scored.classes, scored.y
     sizes = np.bincount(y, minlength=len(classes))
     wanted = [1] if len(classes) == 2 else range(len(classes))
+    weights = as_counts(scored.weights, scored.X)
     each = [
-        class_curves(classes[k], y == k, scored.predicted[:, k], as_rows(scored.weights))
+        class_curves(classes[k], y == k, scored.predicted[:, k], weights)
         for k in wanted
         if 0 < sizes[k] < len(y)
     ]
-    return Curves(rows=len(y), classes=each)
+    return Curves(rows=len(y) if weights is None else round(weights.sum()), classes=each)
 
 
 def class_curves(
@@ -41,14 +42,15 @@ def class_curves(
     _, hits, misses = ranked_counts(hit, probability, weights)
     share, pair = mean(hit, weights), np.column_stack([1 - probability, probability])
     recall, alarms = np.r_[0, hits / hits[-1]], np.r_[0, misses / misses[-1]]
-    acted, precision = np.r_[0, hits + misses] / len(hit), hits / (hits + misses)
+    total = hits[-1] + misses[-1]
+    acted, precision = np.r_[0, hits + misses] / total, hits / (hits + misses)
     # Evenly along the ROC curve, which keeps the early detail that a rare class lives in.
     along = np.searchsorted(recall + alarms, np.linspace(0, 2, CURVE_POINTS))
     kept = np.unique(np.minimum(along, len(hits)))
     said, happened, rows = reliability(hit, probability, weights)
     return ClassCurves(
         label=label,
-        rows=int(hit.sum()),
+        rows=round(hits[-1]),
         auc=roc_auc(hit.astype(int), pair, weights),
         average_precision=average_precision(hit.astype(int), pair, weights),
         calibration_error=float(np.average(np.abs(said - happened), weights=rows)),
@@ -63,7 +65,7 @@ def class_curves(
         ),
         calibration=_calibration_chart(said, happened),
         gains=_unit_chart(acted[kept], recall[kept], "share acted on", "share found", DIAGONAL),
-        tops=[_gain(top, acted, recall, share, len(hit)) for top in TOP_SHARES],
+        tops=[_gain(top, acted, recall, share, round(total)) for top in TOP_SHARES],
     )
 
 
@@ -124,7 +126,10 @@ def _calibration_chart(said: np.ndarray, happened: np.ndarray) -> Chart:
 def confusion_matrix(scored: ScoredRows) -> Confusion:
     classes, threshold = scored.classes, scored.threshold
     counts = confusion(
-        scored.y, decide(scored.predicted, threshold), len(classes), as_rows(scored.weights)
+        scored.y,
+        decide(scored.predicted, threshold),
+        len(classes),
+        as_counts(scored.weights, scored.X),
     )
     reports = [_class_report(classes, counts, k) for k in range(len(classes))]
     return Confusion(

@@ -12,6 +12,8 @@ from workbench.analyses.exploring.plots import date_ticks
 from workbench.base.chart import Bars, Chart, Figure, Series
 from workbench.base.columns import as_floats, column_kind, sample_positions, with_columns
 from workbench.base.errors import require_columns
+from workbench.base.metrics import some
+from workbench.base.weights import sample_weights, uniform_positions
 from workbench.estimators.blend import response
 from workbench.estimators.steps.pipeline import StepPipeline
 from workbench.training.context import Context
@@ -85,6 +87,7 @@ def _respond(
 ) -> dict[str, np.ndarray]:
     """For each column, predictions by grid value, row and class (one, for a number)."""
     scored = problem.folds[fold][1]
+    scored = scored[uniform_positions(len(scored), some(sample_weights(problem.X), scored))]
     scored = scored[sample_positions(len(scored), most, fold)]
     responses = {}
     for name, grid in grids.items():

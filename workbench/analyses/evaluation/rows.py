@@ -14,7 +14,7 @@ from workbench.analyses.evaluation.scored import ScoredRows, baseline_prediction
 from workbench.analyses.evaluation.thresholds import with_threshold
 from workbench.base.errors import ReadOnlyError, WorkbenchError
 from workbench.base.recipe import Goal
-from workbench.base.weights import amounts_in
+from workbench.base.weights import amount_columns, weights_in
 from workbench.estimators.blend import response
 from workbench.estimators.steps.pipeline import required_columns
 from workbench.training.candidates import aims_at_the_mean, candidate_for, goal_scale
@@ -94,9 +94,9 @@ def holdout_rows(
         fold_thresholds=(),
         more=scored,
         payoff=payoff_matrix(payoff, problem.X_holdout),
-        weights=amounts_in(problem.X_holdout, problem.context.weight),
+        weights=weights_in(problem.X_holdout, problem.context),
     )
-    if problem.context.amounts or problem.metric.quantile:
+    if problem.weights is not None or problem.context.exposure or problem.metric.quantile:
         return replace(holdout, baseline=_fitted_baseline(problem))
     log = goal_scale(problem) == "log" and not aims_at_the_mean(problem)
     even = bool(problem.recipe.models.class_weight)
@@ -108,7 +108,7 @@ def _fitted_baseline(problem: Problem) -> np.ndarray:
     bare = problem.without_features()
     data = FoldData(bare, bare.X, bare.y, [(np.arange(len(bare.y)), np.arange(0))])
     fitted = fit_candidate(data, candidate_for(problem, "baseline"), 0)
-    return response(fitted, problem.X_holdout[problem.context.amounts])
+    return response(fitted, amount_columns(problem.X_holdout, problem.context))
 
 
 def _reveal(replay: Replay, model: str) -> np.ndarray:

@@ -14,8 +14,9 @@ from workbench.base.columns import column_kind, common_levels, level_codes, samp
 from workbench.base.design import Design
 from workbench.base.errors import WorkbenchError
 from workbench.base.influence import Influence
-from workbench.base.metrics import mean, some
+from workbench.base.metrics import as_rows, mean, some
 from workbench.base.uncertainty import estimate
+from workbench.base.weights import sample_weights
 
 MOST_ROWS, MOST_CELLS = 100_000, 10_000_000
 MOST_LEVELS = 50
@@ -61,6 +62,8 @@ def weakest(scored: ScoredRows, by_bias: bool = False) -> Slices:
         raise WorkbenchError("Scores that only rank the rows cannot run high or low.")
     guesses = scored.predicted[rows, 1] if scored.classes else scored.predicted[rows]
     errors, design = scored.y[rows] - guesses if by_bias else losses, scored.design.take(rows)
+    if (drawn := as_rows(some(sample_weights(scored.X), rows))) is not None:
+        errors = errors * drawn
     found, tried = find_slices(cuts, errors)
     slices, one_number = [], len(scored.classes) <= 2 and scored.limited_to != "ranks"
     for weak in found:

@@ -69,7 +69,7 @@ class Sweep(Result):
         best: float | None,
         weights: Weights = None,
     ) -> "Sweep":
-        """With `weights`, which average 1, a count is of that many rows' worth."""
+        """With `weights`, a count is of that many rows' worth."""
         probabilities, *counts = ranked_counts(y == 1, probability, weights)
         hits, misses = np.round(counts).astype(int)
         profits = np.full(len(probabilities) + 1, nan)
@@ -78,7 +78,8 @@ class Sweep(Result):
             gained = ranked_counts(
                 earnings(y, np.ones_like(y), payoff) - idle, probability, weights
             )[1]
-            profits = mean(idle, weights) * len(y) + np.r_[0, gained]
+            rows = len(y) if weights is None else weights.sum()
+            profits = mean(idle, weights) * rows + np.r_[0, gained]
         kept = np.arange(len(probabilities) + 1)
         if len(probabilities) > MOST_CUTS:
             places = np.r_[np.arange(1001) / 1000, best or 0]

@@ -7,8 +7,8 @@ import numpy as np
 from workbench.analyses.evaluation.scored import ScoredRows
 from workbench.analyses.evaluation.sweep import Sweep
 from workbench.base.errors import WorkbenchError
-from workbench.base.metrics import as_rows
 from workbench.base.recipe import Payoff, Recipe
+from workbench.base.weights import as_counts
 from workbench.training.problem import Problem, payoff_matrix
 from workbench.training.scoring import Predictions
 
@@ -56,7 +56,7 @@ def sweep(scored: ScoredRows) -> Sweep:
         scored.predicted[:, 1],
         scored.payoff,
         scored.best_threshold(),
-        as_rows(scored.weights),
+        as_counts(scored.weights, scored.X),
     )
     if scored.raw_scores is None:
         return found

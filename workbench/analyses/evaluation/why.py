@@ -15,6 +15,7 @@ from workbench.analyses.evaluation.explanations import Explanation, Push
 from workbench.analyses.evaluation.rows import input_columns
 from workbench.base.columns import HIDDEN, is_hidden, sample_positions
 from workbench.base.errors import WorkbenchError
+from workbench.base.weights import sample_weights, uniform_positions
 from workbench.estimators.blend import response
 from workbench.estimators.steps.pipeline import StepPipeline
 from workbench.training.context import Context
@@ -87,6 +88,7 @@ def _model_without(replay: Replay, model: str, row: int) -> tuple[StepPipeline, 
 
 def _background(train: pd.DataFrame, predict: Predict) -> pd.DataFrame:
     """Rows spread evenly over the predictions, so that their mean is the usual prediction."""
+    train = train.iloc[uniform_positions(len(train), sample_weights(train))]
     rows = train.iloc[sample_positions(len(train), CANDIDATE_ROWS, 0)]
     count = min(BACKGROUND_ROWS, len(rows))
     evenly = ((np.arange(count) + 0.5) * len(rows) / count).astype(int)

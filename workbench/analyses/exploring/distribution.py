@@ -13,6 +13,7 @@ from workbench.base.chart import Bars, Chart, Figure, Series
 from workbench.base.text import count, number, percent
 from workbench.base.values import Result
 from workbench.sources.formats import cell_text
+from workbench.sources.sampling import uniform_frame, weights_of
 from workbench.sources.table import Table
 
 QUANTILES = (0, 0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99, 1)
@@ -127,7 +128,7 @@ class Distribution(Result):
 
 
 def describe(table: Table, name: str) -> Distribution:
-    values, kind = table.frame[name], table.formats[name].kind
+    values, kind = uniform_frame(table)[name], table.formats[name].kind
     known = values.dropna()
     found = partial(Distribution, name=name, rows=len(values), missing=len(values) - len(known))
     if known.empty:
@@ -138,10 +139,22 @@ def describe(table: Table, name: str) -> Distribution:
     if kind != "boolean" and plots.is_quantity(known):
         numbers = describe_numbers(plots.known_floats(known))
         return found(figure=plots.histogram(known), numbers=numbers)
-    counts = (plots.as_levels(known) if kind == "boolean" else known).value_counts()
+    return _describe_levels(table, name)
+
+
+def _describe_levels(table: Table, name: str) -> Distribution:
+    """A weighted sample's rows count as those that they stand for, so no rare level is lost."""
+    values, weights = table.frame[name], weights_of(table)
+    known = values.dropna()
+    labels = plots.as_levels(known) if table.formats[name].kind == "boolean" else known
+    if weights is None:
+        counts, total = labels.value_counts(), len(values)
+    else:
+        sums = pd.Series(weights[known.index], known.index).groupby(labels).sum()
+        counts, total = sums.sort_values(ascending=False), round(weights.sum())
     counts = counts[counts > 0]
     levels = [
-        Level(name=str(level)[:LONGEST_LEVEL], rows=rows, share=rows / len(values))
+        Level(name=str(level)[:LONGEST_LEVEL], rows=round(rows), share=rows / total)
         for level, rows in counts.head(MOST_LEVELS).items()
     ]
     bars = Bars(
@@ -149,7 +162,14 @@ def describe(table: Table, name: str) -> Distribution:
         values=[100 * level.share for level in levels],
         value_label="% of rows",
     )
-    return found(figure=bars, levels=levels, other_levels=len(counts) - len(levels))
+    return Distribution(
+        name=name,
+        rows=total,
+        missing=total - round(counts.sum()),
+        figure=bars,
+        levels=levels,
+        other_levels=len(counts) - len(levels),
+    )
 
 
 def describe_numbers(numbers: np.ndarray) -> Numbers:

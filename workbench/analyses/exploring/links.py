@@ -1,5 +1,6 @@
 """Analyses that relate columns to each other. With a target, they see the training rows only."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -13,6 +14,8 @@ from workbench.analyses.exploring.associations import (
 )
 from workbench.analyses.exploring.pair_plot import PairPlot, pair_plot
 from workbench.base.errors import WorkbenchError
+from workbench.base.weights import uniform_rows
+from workbench.sources.sampling import uniform_frame
 from workbench.sources.table import Table
 from workbench.training.analysis import analysis
 from workbench.training.context import Context
@@ -21,19 +24,26 @@ if TYPE_CHECKING:
     from workbench.training.problem import Problem
 
 
-def training_rows(frame: pd.DataFrame, problem: "Problem | None") -> tuple[pd.DataFrame, list[str]]:
-    """The source rows that models train on, with a note if that is not all of them."""
-    if problem is None or not problem.task.supervised or len(problem.X) == len(frame):
-        return frame, []
-    return frame.loc[problem.X.index], [f"On the {len(problem.X):,} training rows."]
+def training_rows(table: Table, problem: "Problem | None") -> tuple[pd.DataFrame, list[str]]:
+    """The source rows that models train on, with a note if that is not all of them.
+
+    Of a sample, each class has only its share.
+    """
+    if problem is None or not problem.task.supervised or len(problem.X) == len(table.frame):
+        return uniform_frame(table), []
+    rows = uniform_rows(problem.X).index
+    which = "the" if len(rows) == len(problem.X) else "a sample of"
+    return table.frame.loc[rows], [f"On {which} {len(rows):,} training rows."]
 
 
 @analysis("associations", "Measuring every pair")
 def ASSOCIATIONS(context: Context, *, measure: Measure) -> Associations:
-    frame, target = _measured(context.table, context.recipe.goal.target), context.recipe.goal.target
+    target = context.recipe.goal.target
+    table = _measured(context.table, target)
     try:
-        frame, notes = training_rows(frame, context.problem)
+        frame, notes = training_rows(table, context.problem)
     except WorkbenchError:  # with no holdout to protect, only the target has to stay out
+        frame = uniform_frame(table)
         notes = [f"`{target}` is left out until the goal can be trained."] * (target in frame)
         frame = frame.drop(columns=target, errors="ignore") if target else frame
     return associations(frame, measure, notes)
@@ -47,17 +57,21 @@ def TARGET_LINKS(context: Context) -> TargetLinks:
         frame = frame.assign(**{target: frame[target].astype("category")})
     elif problem.classes:
         positive = pd.Series(problem.y.astype(float), problem.X.index)
-        frame = frame.assign(**{target: positive})
+        frame = frame.assign(**{target: positive.loc[frame.index]})
         if problem.classes != ["0", "1"]:
             notes.append(f"A positive sign means more `{problem.classes[1]}`.")
     return target_links(frame, target, notes)
 
 
 def plot_pair(table: Table, problem: "Problem | None", first: str, second: str) -> PairPlot:
-    frame, notes = training_rows(table.frame[list({first, second})], problem)
+    frame, notes = training_rows(_with_only(table, list({first, second})), problem)
     return pair_plot(frame[first], frame[second], notes)
 
 
-def _measured(table: Table, target: str | None) -> pd.DataFrame:
+def _measured(table: Table, target: str | None) -> Table:
     measured = table.measured
-    return table.frame[[name for name in table.frame if name in measured or name == target]]
+    return _with_only(table, [name for name in table.frame if name in measured or name == target])
+
+
+def _with_only(table: Table, names: list[str]) -> Table:
+    return replace(table, frame=table.frame[names])

@@ -1,6 +1,7 @@
 """A table at a glance: its scale, and a line on each column."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 from workbench.base.read_options import Kind
 from workbench.base.text import byte_size, count
 from workbench.base.values import Result
+from workbench.sources.sampling import uniform_frame
 from workbench.sources.table import Table
 
 THREADS = 4
@@ -55,6 +57,7 @@ class Profile(Result):
 
 
 def profile_table(table: Table) -> Profile:
+    table = replace(table, frame=uniform_frame(table))
     with ThreadPoolExecutor(THREADS) as pool:  # sorting lets go of the interpreter
         columns = list(pool.map(partial(profile_column, table), table.frame))
     varied_first = [each.name for each in sorted(columns, key=lambda each: -each.distinct)]

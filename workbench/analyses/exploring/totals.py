@@ -86,7 +86,7 @@ def whole_profile(table: Table, progress: Callable[[float], None] = lambda share
     changes = {
         "rows": rows,
         "sampled": len(table.frame),
-        "memory": round(profile.memory * rows / len(table.frame)),
+        "memory": round(profile.memory * rows / profile.rows),
         "columns": [totals[each.name].exact(each, rows) for each in profile.columns],
         "notes": [*profile.notes[:1], NOTE, *profile.notes[1:]],
     }

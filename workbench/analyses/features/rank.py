@@ -29,7 +29,7 @@ def rank(context: Context) -> Ranking:
     features = [
         RankedColumn(
             name=each.name,
-            correlation=correlation(rows.X[each.name], rows.y, rows.task),
+            correlation=correlation(rows.X[each.name], rows.y, rows.task, rows.weights),
             importance=each.importance,
             error=each.error,
             verdict=verdict(each, signals),

@@ -6,6 +6,7 @@ import pandas as pd
 from workbench.analyses.features.results import Signal
 from workbench.base.chart import Chart, Series
 from workbench.base.columns import as_floats, column_kind, common_levels, level_codes
+from workbench.base.weights import sample_weights
 from workbench.training.problem import Problem
 
 PLOTTED_BINS = 12
@@ -23,12 +24,15 @@ def signal_chart(signal: Signal, X: pd.DataFrame, y: np.ndarray, problem: Proble
     if classes := problem.classes:
         codes = [1] if len(classes) == 2 else np.argsort(-np.bincount(y))[:PLOTTED_LEVELS]
         outcomes = {f"share {classes[code]}": pd.Series(y == code, dtype=float) for code in codes}
+    drawn_with = sample_weights(problem.X.loc[X.index])
+    weights = pd.Series(np.ones(len(y)) if drawn_with is None else drawn_with)
 
     def lines(outcome: pd.Series) -> list[Series]:
         found = []
         for label, members in parts.items():
-            groups = outcome[members].groupby(place[members])
-            means = groups.mean()[groups.size() >= FEWEST_ROWS]
+            groups = weights[members].groupby(place[members])
+            totals = (outcome * weights)[members].groupby(place[members]).sum()
+            means = (totals / groups.sum())[groups.size() >= FEWEST_ROWS]
             found.append(Series(kind="line", x=list(means.index), y=list(means), label=label))
         return [each for each in found if each.x]
 

@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 
 from workbench.base.errors import WorkbenchError
+from workbench.base.metrics import Weights
 from workbench.base.splits import Fold
 from workbench.base.step import closing_index
 from workbench.base.task import Task
+from workbench.base.weights import sample_weights
 from workbench.estimators.steps.pipeline import build_steps
 from workbench.training.problem import Problem
 
@@ -28,6 +30,11 @@ class Stepped:
     task: Task
     folds: list[Fold]
     seed: int
+
+    @property
+    def weights(self) -> Weights:
+        """The sample's, for any figure that is stated of the table."""
+        return sample_weights(self.source)
 
 
 def affordable(problem: Problem) -> Problem:

@@ -119,6 +119,12 @@ class ProcessClassifier(ClassifierMixin, GaussianProcess):
         return self.link_.predict_proba(posterior)
 
 
+def correct_link(fitted: Any, weights: np.ndarray) -> None:
+    """King and Zeng's prior correction: each class's log weight goes into the link's intercept."""
+    logs = np.log(weights)
+    fitted.link_.intercept_ += logs[1] - logs[0] if len(logs) == 2 else logs
+
+
 def matern(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The kernel (1 + r)·exp(-r) between two sets of rows, and its factor exp(-r)."""
     r = a @ (-2 * b.T)
@@ -212,6 +218,7 @@ SPECS = [
         style="smooth",
         complexity=13,
         takes_weights=False,
+        correct_prior=correct_link,
         cost_exponent=2.0,
         make=machine,
         defaults=lambda shape: {"C": 1.0 if shape.classes else 3.0, "gamma": "scale"},
@@ -234,6 +241,7 @@ SPECS = [
         style="smooth",
         complexity=12,
         takes_weights=False,
+        correct_prior=correct_link,
         cost_exponent=2.0,
         make=process,
         most_rows=GaussianProcess.most_rows,

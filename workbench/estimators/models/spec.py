@@ -37,6 +37,7 @@ class Shape:
     quantile: float | None = None
     weighted: bool = False
     monotone: bool = False
+    has_sample_weights: bool = False
 
     @property
     def own_loss(self) -> bool:
@@ -67,6 +68,7 @@ class ModelSpec:
     `source(script, fitted, categories)` writes it for a matrix that starts with so many categories.
     `importance` names its built-in importance, and reads it from the fitted estimator.
     `losses` are those metrics with a loss of their own that it can optimise.
+    `correct_prior(fitted, weights)` applies a weight for each class to one that took no weights.
     """
 
     name: str
@@ -92,6 +94,7 @@ class ModelSpec:
     standardise_target: bool = True  # so that its defaults suit any units
     losses: tuple[str, ...] = ()
     takes_weights: bool = True
+    correct_prior: Callable[[Any, np.ndarray], None] | None = None
     takes_monotone: Callable[[Params], bool] = lambda params: False
     cost_exponent: float = 1.1  # how the time of a fit grows with its rows
     most_rows: float = math.inf  # that it learns from, by default

@@ -31,9 +31,17 @@ MOST_LEAVES = 4000
 
 
 def maker(classifier: type, regressor: type) -> Callable[[Params, Shape], Any]:
-    return lambda params, shape: (classifier if shape.classes else regressor)(
-        **params, **({"criterion": "poisson"} if shape.power else {}), random_state=shape.seed
-    )
+    def make(params: Params, shape: Shape) -> Any:
+        if shape.power:
+            params = params | {"criterion": "poisson"}
+        if shape.has_sample_weights and not shape.balanced:
+            # Or a few rare rows, which weigh next to nothing, would make a leaf that is sure.
+            leaf = params["min_samples_leaf"]
+            share = leaf if leaf < 1 else leaf / shape.rows
+            params = params | {"min_weight_fraction_leaf": min(share, 0.5)}
+        return (classifier if shape.classes else regressor)(**params, random_state=shape.seed)
+
+    return make
 
 
 def forest_defaults(shape: Shape) -> Params:

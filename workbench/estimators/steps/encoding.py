@@ -19,7 +19,7 @@ from workbench.base.columns import (
 )
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.step import ColumnStep, Several
-from workbench.estimators.encoders import TargetMeans, split_keys
+from workbench.estimators.encoders import TargetMeans, class_totals, split_keys
 from workbench.estimators.source import Script
 from workbench.estimators.steps.transformer import StepTransformer
 
@@ -176,7 +176,12 @@ class TargetMeanColumns(StepTransformer):
         classes = np.unique(y).tolist() if self.roles.task.has_classes else []
         self.suffixes_ = [f" {code}" for code in classes] if len(classes) > 2 else [""]
         require_room(len(self.columns_) * len(self.suffixes_), len(X))
-        self.encoder_ = TargetMeans(smooth=self.smoothing, classes=len(classes), scheme=scheme)
+        self.encoder_ = TargetMeans(
+            smooth=self.smoothing,
+            classes=len(classes),
+            scheme=scheme,
+            class_totals=class_totals(X, y),
+        )
         if not self.columns_:
             return X
         levels = pd.concat([X[self.columns_], split_keys(X, scheme).add_prefix(HIDDEN)], axis=1)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import redirect_stdout
 from dataclasses import dataclass
+from functools import partial
 from itertools import cycle
 from threading import Thread
 from typing import Any
@@ -19,7 +20,7 @@ from workbench.base.text import byte_size
 from workbench.estimators.boosting import import_lightgbm
 from workbench.sources.scan import Part
 from workbench.training.every_row.local import READING_SHARE, Progress
-from workbench.training.every_row.matrix import Encoder, Learnt
+from workbench.training.every_row.matrix import Encoder, Learnt, stage_weights
 from workbench.training.every_row.rows import STAGES, WholeRows
 
 CELL_BYTES = 9  # a worker has each cell twice in single precision, and once as a bin
@@ -36,11 +37,10 @@ def _read(shared: tuple[WholeRows, Encoder], part: Part) -> Learnt:
 
 
 def _counts(rows: Learnt) -> list[int]:
-    return [len(rows.roles), *(int((_weights(rows, k) > 0).sum()) for k in range(len(STAGES)))]
-
-
-def _weights(rows: Learnt, stage: int) -> np.ndarray:
-    return np.asarray(rows.weights * (rows.roles <= STAGES[stage]))
+    return [
+        len(rows.roles),
+        *(int(np.count_nonzero(rows.weights[rows.roles <= k])) for k in STAGES),
+    ]
 
 
 @dataclass(eq=False)
@@ -110,7 +110,10 @@ class ClusterBoosting:
         from lightgbm.dask import DaskLGBMRegressor
 
         X = self._array(getattr, "matrix", self._encoder.fitted_matrix.shape[1])
-        y, weights = self._array(getattr, "labels"), self._array(_weights, stage)
+        y = self._array(getattr, "labels")
+        weights = self._array(
+            partial(stage_weights, first_weights=self._encoder.first_weights), stage
+        )
         params = self._encoder.params | {"tree_learner": "data", "feature_pre_filter": False}
         model = DaskLGBMRegressor(client=self._pool.client, n_estimators=rounds, **params)
         how = {"categorical_feature": self._encoder.categories, "init_model": self._booster}

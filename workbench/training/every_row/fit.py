@@ -12,7 +12,7 @@ import numpy as np
 from workbench.base import memory, text
 from workbench.base.metrics import some
 from workbench.base.recipe import Models
-from workbench.base.weights import amounts_in
+from workbench.base.weights import SAMPLE_WEIGHT, amounts_in, sample_weights, uniform_positions
 from workbench.estimators.blend import response
 from workbench.estimators.boosting import import_lightgbm
 from workbench.estimators.models.catalog import models
@@ -72,10 +72,15 @@ def fit_every_row(context: Context, raced: Problem, entry: Entry, progress: Prog
     started, whole, table = time.monotonic(), context.problem, context.table
     assert entry.candidate and table.sample
     watched = watched_rows(whole, raced)
-    data = FoldData(whole, whole.X, whole.y, [(np.flatnonzero(~watched), np.arange(0))])
+    # Trees can tell the encoder's own rows by their cross-fitted target means. If a rare class
+    # had more than its share of those, they would learn that, and miss it in new rows.
+    own = np.flatnonzero(~watched)
+    own = own[uniform_positions(len(own), some(sample_weights(whole.X), own))]
+    X = whole.X.drop(columns=SAMPLE_WEIGHT, errors="ignore")
+    data = FoldData(whole, X, whole.y, [(own, np.arange(0))])
     ready = data.prepared(0, entry.candidate)
-    encoder = Encoder.of(whole, entry.candidate, ready, table.sample.positions)
-    del data, ready
+    encoder = Encoder.of(whole, entry.candidate, ready, table.sample.positions, watched)
+    del X, data, ready
     rows, stop = WholeRows.of(table, whole, raced), _plateau(encoder, whole, watched)
     row_bytes = ROW_BYTES + CLASS_BYTES * encoder.params.get("num_class", 1)
     boosting: LocalBoosting | ClusterBoosting

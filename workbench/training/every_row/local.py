@@ -13,7 +13,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.jobs.pool import usable_cores
 from workbench.estimators.boosting import import_lightgbm
 from workbench.sources.sampling import chances, unit_keys
-from workbench.training.every_row.matrix import Encoder, Learnt
+from workbench.training.every_row.matrix import Encoder, Learnt, stage_weights
 from workbench.training.every_row.rows import STAGES, Batch, WholeRows
 
 Progress = Callable[[float, str], None]
@@ -99,13 +99,14 @@ class LocalBoosting:
         kinds = (np.float32, np.float32, np.int8)
         matrices = _Matrices(learnt(), *(np.empty(count, kind) for kind in kinds))
         self._data = lightgbm.Dataset(matrices, matrices.labels, reference=bins, **how).construct()
-        self._weights, self._roles = matrices.weights, matrices.roles
-        self.rows = [int(np.count_nonzero(self._weights[self._roles <= last])) for last in STAGES]
+        self._learnt = Learnt(np.empty(0), matrices.labels, matrices.weights, matrices.roles)
+        self._first_weights = encoder.first_weights
+        self.rows = [int(np.count_nonzero(matrices.weights[matrices.roles <= k])) for k in STAGES]
         self._booster: Any = None
 
     def grow(self, stage: int, rounds: int, stop: Callable[[Any], bool]) -> Any:
         """More trees, from the rows of this stage. The others have no weight."""
-        self._data.set_field("weight", self._weights * (self._roles <= STAGES[stage]))
+        self._data.set_field("weight", stage_weights(self._learnt, stage, self._first_weights))
         release_memory()
         if self._booster is None:
             self._booster = import_lightgbm().Booster(self._params, self._data)
@@ -117,5 +118,5 @@ class LocalBoosting:
         return self._booster
 
     def close(self) -> None:
-        del self._booster, self._data, self._weights, self._roles
+        del self._booster, self._data, self._learnt
         release_memory()

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from workbench.base.errors import WorkbenchError
-from workbench.base.metrics import Metric, Weights, measure
-from workbench.base.weights import amounts_in
+from workbench.base.metrics import Metric, Weights, mean, measure
+from workbench.base.weights import amounts_in, sample_weights
 from workbench.estimators.blend import Member, blend_of
 from workbench.estimators.models.objectives import lightgbm_objective
 from workbench.estimators.steps.pipeline import StepPipeline
 from workbench.estimators.tree_blocks import probabilities
 from workbench.training.candidates import estimator_for
-from workbench.training.every_row.rows import Batch
+from workbench.training.every_row.rows import STAGES, Batch
 from workbench.training.fitting import PreparedFold
 from workbench.training.money import check_loss
 from workbench.training.problem import Problem
@@ -44,13 +44,19 @@ class Encoder:
     fitted_rows: pd.Index
     fitted_matrix: np.ndarray
     class_weights: np.ndarray | None
+    first_weights: np.ndarray | None  # of each class, in the first stage
     mean_weight: float
     goal: Any
     metric: Metric
 
     @classmethod
     def of(
-        cls, problem: Problem, candidate: Candidate, ready: PreparedFold, positions: np.ndarray
+        cls,
+        problem: Problem,
+        candidate: Candidate,
+        ready: PreparedFold,
+        positions: np.ndarray,
+        watched: np.ndarray,
     ) -> "Encoder":
         """`positions` has the source row of each row of the sample."""
         classes = len(problem.classes)
@@ -67,9 +73,12 @@ class Encoder:
             counts = np.maximum(np.bincount(problem.y, problem.weights, classes), 1e-9)
             balanced = counts.sum() / counts / classes
         rows = pd.Index(positions[problem.X.index[ready.rows]])
-        weight = float(_weights(problem.X, model).mean())
+        weight = mean(_weights(problem.X, model), sample_weights(problem.X))
         matrix = np.ascontiguousarray(ready.X, np.float32)
-        return cls(model, rows, matrix, balanced, weight, problem.recipe.goal, problem.metric)
+        first = _first_weights(problem, watched)
+        return cls(
+            model, rows, matrix, balanced, first, weight, problem.recipe.goal, problem.metric
+        )
 
     @property
     def member(self) -> Member:
@@ -132,7 +141,27 @@ class Encoder:
         return self.model
 
 
+def _first_weights(problem: Problem, watched: np.ndarray) -> np.ndarray | None:
+    """The watched rows are the sample's, so they take more than its share of a rare class from the
+    first stage. The rest of the class makes up for them. By time, whole periods are watched.
+    """
+    if (drawn := sample_weights(problem.X)) is None or problem.context.scheme.time:
+        return None
+    sizes = np.bincount(problem.y, drawn, len(problem.classes))
+    left = sizes - np.bincount(problem.y[watched], minlength=len(sizes))
+    return np.asarray(sizes / np.maximum(left, 1))
+
+
+def stage_weights(rows: Learnt, stage: int, first_weights: np.ndarray | None) -> np.ndarray:
+    """The rows of later stages have no weight."""
+    weights = np.where(rows.roles <= STAGES[stage], rows.weights, 0)
+    if stage == 0 and first_weights is not None:
+        weights *= first_weights[rows.labels.astype(int)]
+    return weights
+
+
 def _weights(X: pd.DataFrame, model: StepPipeline) -> np.ndarray:
+    """The goal's alone: among all the rows, one of the sample stands only for itself."""
     amounts = [amounts_in(X, name) for name in (model.context.weight, model.context.exposure)]
     return np.prod([np.ones(len(X)), *(each for each in amounts if each is not None)], axis=0)
 

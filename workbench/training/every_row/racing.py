@@ -46,7 +46,7 @@ def _bought(board: Leaderboard, outcome: CandidateResult) -> str:
     if gain.low > 0:
         verdict = f"better by {text.score(gain.value)} ({gain.span})"
     elif gain.high < 0:
-        verdict = f"worse by {text.score(-gain.value)}, so {best.model} may be the one to use"
+        verdict = f"worse by {text.score(-gain.value)}, so it is not the one to use"
     return (
         f"{entry.stage_rows[0]:,} rows against {best.model}'s {len(problem.folds[-1][0]):,}: "
         f"{problem.metric.label} {text.score(entry.score)} against {text.score(best.score)}, "
