@@ -1,6 +1,6 @@
 """`workbench compare`: how much some columns differ between groups."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +10,7 @@ from workbench.base.address import is_project_path
 from workbench.base.errors import WorkbenchError, nearest
 from workbench.cli.options import (
     ADDRESS,
+    column_names,
     json_flag,
     loaded,
     reading_flags,
@@ -60,6 +61,7 @@ def command(
     """
     from workbench.checks.readout import Question, read_out
     from workbench.opening import locate, read_as, settled
+    from workbench.sources.naming import spelt
     from workbench.sources.sampling import uniform_frame
     from workbench.training.context import Context
 
@@ -71,7 +73,8 @@ def command(
     else:
         recipe = recipe_for(file, reading, {})
     table = loaded(Context(recipe)).table
-    values = [name for given in value for name in _names(given, table.formats)]
+    values, by = column_names(value, table.formats), spelt(by, table.formats)
+    group, time = (name and spelt(name, table.formats) for name in (group, time))
     asked = Question(values, by, reference, _thresholds(matters, values), split, group, time)
     found = read_out(uniform_frame(table), asked, table.notes)
     if as_json:
@@ -84,14 +87,12 @@ def command(
         _print(found)
 
 
-def _names(given: str, columns: Collection[str]) -> list[str]:
-    """A column's own name may hold a comma."""
-    return [given] if given in columns else [name.strip() for name in given.split(",")]
-
-
 def _thresholds(given: Sequence[str], values: list[str]) -> dict[str | None, str]:
     """One that names no column is for all the others."""
-    parts = {name or None: amount for name, _, amount in (each.rpartition("=") for each in given)}
+    from workbench.sources.naming import spelt
+
+    split = (each.rpartition("=") for each in given)
+    parts = {spelt(name, values) if name else None: amount for name, _, amount in split}
     if unknown := [name for name in parts if name and name not in values]:
         hint = nearest(unknown[0], values)
         raise WorkbenchError(f"--matters names `{unknown[0]}`, which is not compared. {hint}")

@@ -82,6 +82,7 @@ def command(
     """
     started = time.monotonic()
     from workbench.cli.output import print_json, told_once
+    from workbench.opening import header_of
     from workbench.running import recipe_to_run, run_project
 
     changes = {RECIPE_KEYS[name]: value for name, value in keys.items() if value is not None}
@@ -91,7 +92,8 @@ def command(
         source, out, changes | more_goal, data, reading, refresh, related
     )
     recipe = with_answers(recipe, available, unavailable)
-    if dropped := column_names(drop, [name for name in drop if ": " in name]):
+    if drop:
+        dropped = column_names(drop, header_of(recipe) + [name for name in drop if ": " in name])
         step = {"op": "drop_columns", "columns": dropped}
         if step not in recipe.plain().get("steps", []):
             recipe = recipe.edit({"steps": [*recipe.steps, step]})

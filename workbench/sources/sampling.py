@@ -60,10 +60,10 @@ def chances(keys: np.ndarray, seed: int, purpose: int) -> np.ndarray:
 
 
 def first_look(scan: Scan) -> Table:
-    """The columns and their kinds, while the sample is still to be drawn."""
+    """The columns and their kinds, while the sample is still to be drawn. It has no digest."""
     reading = scan.reading()
     cells = scan.first_look(reading)
-    return replace(typed_table(reading, cells, scan.fingerprint()), sample=Sample(scan.size[0]))
+    return replace(typed_table(reading, cells, ""), sample=Sample(scan.size[0]))
 
 
 @dataclass(frozen=True, eq=False)

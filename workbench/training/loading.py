@@ -74,7 +74,7 @@ def _rows(
     if not (rows := _sample_rows(scan)):
         return read_table(scan.path, scan.options)
     scan = Scan(scan.path, scan.options.model_copy(update={"sample": rows}))
-    fingerprint = scan.fingerprint()
+    fingerprint = scan.fingerprint(project, at_once)
     name = digest([fingerprint, rows, sample_key(recipe)])
     if (drawn := _kept_sample(project, name, scan)) and _has_its_layout(drawn, scan.options):
         return drawn.table(fingerprint)
@@ -162,8 +162,7 @@ def _kept_sample(project: Project | None, name: str, scan: Scan) -> Drawn | None
 def _keep(project: Project, name: str, drawn: Drawn) -> None:
     """The oldest make way, since each can be drawn again."""
     path = project.working_folder / "data" / "samples" / f"{name}.parquet"
-    with suppress(ReadOnlyError), project.replacing(path, durable=False) as scratch:
-        drawn.save(scratch)
-        others = sorted(path.parent.glob("*.parquet"), key=lambda each: -each.stat().st_mtime)
-        for old in others[KEPT_SAMPLES - 1 :]:
-            old.unlink(missing_ok=True)
+    with suppress(ReadOnlyError):
+        with project.replacing(path, durable=False) as scratch:
+            drawn.save(scratch)
+        project.keep_newest(path.parent, KEPT_SAMPLES)

@@ -20,7 +20,7 @@ from workbench.estimators.steps.lineage import Lineage
 from workbench.saved.format1.folds import dealt_folds
 from workbench.sources.sampling import weights_of
 from workbench.sources.table import Table
-from workbench.training.goal import order_classes, suggest_loss, suggest_task
+from workbench.training.goal import non_number, order_classes, suggest_loss, suggest_task
 from workbench.training.money import check_loss, counted_rows, money_roles
 
 FEWEST_ROWS = 6
@@ -248,7 +248,7 @@ def _labelled(
     if task.has_classes:
         classes = order_classes(label_text(target), goal.positive, goal.target)
     elif not pd.api.types.is_numeric_dtype(target):
-        example = next(iter(target.dropna()), "")
+        example = non_number(target)
         raise WorkbenchError(
             f"Regression needs numbers, and `{goal.target}` holds values such as `{example}`."
         )
