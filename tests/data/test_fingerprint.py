@@ -53,7 +53,7 @@ def test_a_copy_is_the_same_table_and_an_untouched_one_is_not_read(monkeypatch):
 
 def test_a_run_that_recorded_a_spot_digest_is_fresh_until_the_table_changes():
     spot = fingerprint.spot_digest(Path("t.csv"), [Path("t.csv")])
-    Project(Path("p")).save_recipe(parse_recipe({"format": 2, "data": {"path": "t.csv"}}))
+    Project(Path("p")).lock("a test").release()
     Path("p/runs/1").mkdir(parents=True)
     Path("p/runs/1/manifest.json").write_text(json.dumps({"digest": spot}))
     assert scan().fingerprint(Project(Path("p"))) == spot and scan().has_fingerprint(spot)

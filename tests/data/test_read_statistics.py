@@ -72,3 +72,11 @@ def test_eurostats_colons_are_missing_and_its_flags_are_dropped():
     assert table.frame.flagged.tolist() == [n / 2 for n in range(30)]
     assert table.frame.both.dropna().tolist() == list(range(1, 30, 2))
     assert not table.formats["days"].flagged and not table.unparsed
+
+
+def test_numbers_are_days_by_their_name_or_by_all_being_days():
+    rows = [f"{45361 + n},{20240310 + n},{20240310 + 9 * n},{20240310 + n}" for n in range(14)]
+    Path("t.csv").write_text("\n".join(["day,posted,turnover,order_id", *rows]))
+    table, days = read_table(Path("t.csv")), list(pd.date_range("2024-03-10", periods=14))
+    assert table.frame.day.tolist() == table.frame.posted.tolist() == days
+    assert (table.kinds["turnover"], table.kinds["order_id"]) == ("numeric", "id")

@@ -51,7 +51,7 @@ COUNTER_NAME = re.compile(
 )
 DATE_NAME = re.compile(r"date|day|datum|fecha|日期|(^|_)dt$", re.I)
 MOMENT_NAME = re.compile(
-    r"(?i:(?<![a-z])(?<!to[ _-])(date|datetime|datum|fecha|(time)?stamp)(?![a-z])|_at$|日期)"
+    r"(?i:(?<![a-z])(?<!to[ _-])(date|datetime|datum|fecha|(time)?stamp)(?![a-z])|_at$|^day$|日期)"
     r"|(?<=[a-z])(?<!To)(Date|At)$"
 )
 
