@@ -1,5 +1,6 @@
 """Anyone's scikit-learn estimator, passed to `workbench.run`."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -104,6 +105,16 @@ def test_a_foreign_type_loads_only_when_named(rows, monkeypatch):
     assert workbench.load("p", trusted=[Middle]).predict(rows).prediction.equals(expected)
     monkeypatch.setenv("WORKBENCH_TRUSTED", name)
     assert workbench.run("p", refit=True).predict(rows).prediction.equals(expected)
+
+
+def test_a_class_that_cannot_be_imported_is_named(rows, monkeypatch):
+    run(rows, {"mine": Middle()})
+    monkeypatch.setenv("WORKBENCH_TRUSTED", f"{Middle.__module__}.Middle")
+    monkeypatch.delattr(sys.modules[Middle.__module__], "Middle")
+    with pytest.raises(workbench.WorkbenchError, match="`Middle`, which cannot be imported"):
+        workbench.load("p")
+    with pytest.raises(workbench.WorkbenchError, match="`Middle`, which cannot be imported"):
+        workbench.run("p", settings={"validation.seed": 5})
 
 
 def test_the_project_keeps_them_until_others_are_given(rows):

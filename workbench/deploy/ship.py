@@ -1,6 +1,5 @@
 """Saving a model together with everything that predicting needs without the training file."""
 
-import shutil
 import time
 from datetime import UTC, datetime
 from pathlib import Path
@@ -24,9 +23,10 @@ from workbench.deploy.card import (
     with_decisions,
 )
 from workbench.deploy.reference import fold_columns, save_reference
+from workbench.deploy.self_check import require_faithful
 from workbench.deploy.versions import PARTS, delete_unnamed, model_lock
 from workbench.estimators.steps.pipeline import required_columns
-from workbench.saved.files import load_model, save_model
+from workbench.saved.files import load_model, write_archive
 from workbench.sources.links import Link
 from workbench.sources.table import Table
 from workbench.training.clustering.replay import fitted_segmenter
@@ -72,7 +72,7 @@ def write_model(current: Recipe, replay: Replay, model: str, again: bool = False
     refitted, learnt = len(problem.X) < len(problem.X_all), run.entry(model).stage_rows
     if not problem.task.supervised:
         started = time.monotonic()
-        target = predicted = _save_segmenter(replay, model, path)
+        target = predicted = _save_segmenter(replay, current, model, path)
         rows, seconds = problem.X.index, time.monotonic() - started
     else:
         seconds = _save_model(replay, model, path, refitted, again)
@@ -139,21 +139,27 @@ def _from_out_of_fold(
     return {"threshold": threshold_for(recipe, replay.problem, replay.out_of_fold(model))}
 
 
-def _save_segmenter(replay: Replay, model: str, path: Path) -> np.ndarray:
-    segmenter = fitted_segmenter(replay.context, replay.run, model)
-    save_model(segmenter, path, replay.context.home)
+def _save_segmenter(replay: Replay, current: Recipe, model: str, path: Path) -> np.ndarray:
+    named = replay.context.recipe.edit({"clustering.names": current.clustering.names})
+    segmenter = fitted_segmenter(replay.context.with_recipe(named), replay.run, model)
+    _save_checked(segmenter, replay, model, path)
     return np.asarray(segmenter.predict(replay.context.problem.X))
 
 
 def _save_model(replay: Replay, model: str, path: Path, refitted: bool, again: bool) -> float:
-    """Returns the seconds that training takes. An evaluated model at hand is only copied."""
+    """Returns the seconds that training takes. An evaluated model at hand is not trained again."""
     run = replay.run
     evaluated = entry_path(replay.context.home, run, model, ".skops")
     same_versions = installed_versions().items() <= run.versions.items()
     if refitted or again or not (same_versions and evaluated.exists()):
-        save_model(replay.refitted(model, again), path, replay.context.home)
+        _save_checked(replay.refitted(model, again), replay, model, path)
         return replay.training_seconds
-    with replay.context.home.replacing(path) as scratch:
-        shutil.copyfile(evaluated, scratch)
+    _save_checked(load_model(evaluated), replay, model, path)
     raced = sum(entry.seconds for entry, _, _ in members_of(run, model))
     return raced * run.rows / sum(len(rows) for rows, _ in replay.problem.folds)
+
+
+def _save_checked(fitted: Any, replay: Replay, model: str, path: Path) -> None:
+    with replay.context.home.replacing(path) as scratch:
+        write_archive(fitted, scratch)
+        require_faithful(scratch, fitted, model, replay.context.problem.X_all)

@@ -79,7 +79,10 @@ class BlendRegressor(VotingRegressor):
         self.exposure = exposure
 
     def predict(self, X: Any) -> np.ndarray:
-        each = _responses(self, X)
+        return self.mix(_responses(self, X), X)
+
+    def mix(self, each: list[np.ndarray], X: Any) -> np.ndarray:
+        """The blend's predictions for `X`, from each member's."""
         rates = calibrate(np.average(each, axis=0, weights=self.weights), self.scale, self.shift)
         return times_exposure(rates, X, self.exposure)
 
@@ -117,7 +120,11 @@ class BlendClassifier(VotingClassifier):
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        each = [self.smoothed(proba) for proba in _responses(self, X)]
+        return self.mix(_responses(self, X), X)
+
+    def mix(self, each: list[np.ndarray], X: Any) -> np.ndarray:
+        """The blend's probabilities for `X`, from each member's."""
+        each = [self.smoothed(proba) for proba in each]
         return calibrate(power_mean(each, self.weights, self.power), self.scale)
 
     def smoothed(self, proba: np.ndarray) -> np.ndarray:

@@ -195,6 +195,12 @@ class Preparation(FrameTransformer):
             max_categories=most_levels,
         )
 
+    def transform_plainly(self, X: pd.DataFrame) -> Any:
+        """What `transform` must give, by scikit-learn's own path."""
+        if self.style == RAW:
+            return self.transform(X)
+        return self._finished(self.transformer_.transform(self._filled(X)))
+
     def transform(self, X: Any) -> Any:
         if self.style == RAW:
             X = self._frame(X, reset=False)[self.columns_]

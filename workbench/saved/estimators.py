@@ -10,7 +10,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.plugins import trusting
-from workbench.saved.files import foreign_types, trusted_types, untrusted
+from workbench.saved.files import foreign_types, require_importable, trusted_types, untrusted
 
 LONGEST_SUMMARY = 200
 MOST_BYTES = 1_000_000  # parameters take a few thousand
@@ -46,6 +46,7 @@ def restored(name: str, recorded: Mapping[str, Any]) -> Any:
     except UntrustedTypesFoundException as error:
         raise untrusted(f"The estimator `{name}`", foreign_types(BytesIO(content))) from error
     except Exception as error:
+        require_importable(error, f"The estimator `{name}`")
         raise WorkbenchError(f"The estimator `{name}` cannot be loaded: {error}") from error
 
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from functools import cache
 from io import BytesIO
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
@@ -94,11 +95,15 @@ def prepare_to_save() -> None:
 
 def save_model(model: Any, path: Path, project: Project | None = None) -> None:
     """`project` is the one that `path` lies in."""
+    with project.replacing(path) if project else replacing(path) as scratch:
+        write_archive(model, scratch)
+
+
+def write_archive(model: Any, scratch: Path) -> None:
     import skops.io  # slow to import, and most work needs no saved model
 
     content = skops.io.dumps(packed(model))
-    with project.replacing(path) if project else replacing(path) as scratch:
-        _copy_renamed(BytesIO(content), scratch, stable_names(), ZIP_DEFLATED)
+    _copy_renamed(BytesIO(content), scratch, stable_names(), ZIP_DEFLATED)
 
 
 def load_model(path: Path) -> Any:
@@ -120,9 +125,20 @@ def load_model(path: Path) -> Any:
     except ModuleNotFoundError as error:
         raise WorkbenchError(f"The model in {path} needs `{error.name}`. Install it.") from error
     except Exception as error:
+        require_importable(error, f"The model in {path}")
         raise WorkbenchError(
             f"The model in {path} is missing or damaged ({type(error).__name__}). It was left as "
             "it is; `workbench run PROJECT --refit` trains it again."
+        ) from error
+
+
+def require_importable(error: Exception, what: str) -> None:
+    """Raise the real cause, if loading failed for a class that its module does not have."""
+    if isinstance(error, AttributeError) and isinstance(error.obj, ModuleType):
+        raise WorkbenchError(
+            f"{what} holds the class `{error.name}`, which cannot be imported from "
+            f"`{error.obj.__name__}`. Define it there before loading. A class from a script or a "
+            "notebook is found only in that; for use elsewhere, move it to a module and run again."
         ) from error
 
 
