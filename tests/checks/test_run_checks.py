@@ -35,7 +35,7 @@ def found(check, raced, changes=None):
 
 def test_a_sound_model_raises_no_warning(raced):
     whole = inspect(*raced)
-    assert len(whole.checked) == len(checks()) - 1  # all but drift, which needs a second file
+    assert set(checks()) - set(whole.checked) == {"drift", "holdout-gap"}  # which need more rows
     assert [each.message for each in whole.findings if each.severity != "info"] == []
 
 

@@ -3,7 +3,7 @@
 from workbench.base.jobs.pool import LocalPool
 from workbench.base.project import Project
 from workbench.base.recipe import Recipe
-from workbench.checks.results import inspections_for
+from workbench.checks.results import RUN_CHECKS, TABLE_CHECKS, inspections_for
 from workbench.sources.table import Table
 from workbench.training.context import Context
 from workbench.training.run import Run
@@ -35,5 +35,7 @@ class ChecksBeside:
 def _check(shared: tuple[Recipe, Project, Table], run: Run | None) -> None:
     recipe, project, table = shared
     context = Context(recipe, project, known_table=table)
-    for analysis, arguments in inspections_for(recipe, project, run)[bool(run) :]:
-        context.result(analysis, **arguments)
+    wanted = RUN_CHECKS if run else TABLE_CHECKS  # those on the holdout wait for the final fit
+    for analysis, arguments in inspections_for(recipe, project, run):
+        if analysis is wanted:
+            context.result(analysis, **arguments)

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from workbench.checks.context import CheckContext
 
 # `table` runs with or without a target, `problem` needs one, and `test` needs a second file.
-Need = Literal["table", "test", "problem", "run"]
+# `holdout` is for a model whose holdout has been revealed.
+Need = Literal["table", "test", "problem", "run", "holdout"]
 
 
 @dataclass(frozen=True)

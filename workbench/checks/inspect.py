@@ -68,6 +68,11 @@ def inspect_run(context: Context, run: str, version: Sequence[int] = ()) -> Insp
     return run_checks(wanted, given)
 
 
+def inspect_holdout(context: Context, run: str) -> Inspection:
+    given = CheckContext.of_run(context, Replay.open(context, run))
+    return run_checks([check for check in checks().values() if check.needs == "holdout"], given)
+
+
 def run_checks(wanted: list[Check], given: CheckContext) -> Inspection:
     so_far = Inspection()
     # One thread: these run in the background, beside a race that wants every core.

@@ -56,6 +56,8 @@ def inspections_for(
     if project and run and run.done and run.task.supervised:
         progress = [len(run.done), run.rows_used, ledger.models_scored(project)]
         wanted.append((RUN_CHECKS, {"run": run.id, "version": [*version, *progress]}))
+        if run.holdout_rows and ledger.is_revealed(project, run, run.chosen(recipe)):
+            wanted.append((HOLDOUT_CHECKS, {"run": run.id, "version": [*version, len(run.done)]}))
     return wanted
 
 
@@ -108,6 +110,13 @@ def RUN_CHECKS(context: Context, *, run: str, version: Sequence[int] = ()) -> In
     from workbench.checks.inspect import inspect_run
 
     return inspect_run(context, run, version)
+
+
+@analysis("holdout-checks", "Checking the holdout", (*_DECISIONS, "models"))
+def HOLDOUT_CHECKS(context: Context, *, run: str, version: Sequence[int] = ()) -> Inspection:
+    from workbench.checks.inspect import inspect_holdout
+
+    return inspect_holdout(context, run)
 
 
 @analysis("audit-checks", "Checking the predictions", ("goal.available", "goal.threshold"))
