@@ -29,7 +29,7 @@ class ClusteringView(View):
         return self.need(SEGMENTS, run=run.id, model=run.chosen(self.store.recipe))
 
     def names(self, found: Segments) -> list[str]:
-        return segment_names(self.store.recipe, found.k)
+        return segment_names(self.store.recipe, found.numbers)
 
     @action("m", "use another method's segments", footer="method")
     def choose_method(self) -> None:

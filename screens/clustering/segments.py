@@ -26,8 +26,8 @@ class SegmentsView(ClusteringView):
     apart, in the file's own units: the median, or the commonest level and its share. A bar to the
     right means higher, or commoner, than in the whole table; to the left, lower.
 
-    A name is what predictions will say. Names go by position, so look at them again after any
-    change that moves the segments."""
+    A name is what predictions will say. After a new race it stays with the segment that holds
+    much the same rows, and is not used if there is none."""
     DEFAULT_CSS = "SegmentsView Rows.fit { max-height: 50%; }"
 
     def __init__(self, workspace: "Workspace") -> None:
@@ -75,7 +75,7 @@ class SegmentsView(ClusteringView):
         found = self.found()
         if (at := self.rows.index) is None:
             raise WorkbenchError("Put the cursor on a segment.")
-        names, key = self.names(found), str(at + 1)
+        names, key = self.names(found), str(found.numbers[at])
 
         def accept(typed: str) -> None:
             if typed in names[:at] + names[at + 1 :]:

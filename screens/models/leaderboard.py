@@ -179,7 +179,10 @@ class RaceView(View):
             raise WorkbenchError("Only a model that finished can be used.")
         name = self.entry.model
         choice = None if name == self.shown.recommended else name
-        self.store.edit({"models.use": choice}, f"use {name}")
+        changes: dict[str, object] = {"models.use": choice}
+        if name != self.shown.chosen(self.store.recipe):
+            changes["clustering.names"] = None  # they were given to another method's segments
+        self.store.edit(changes, f"use {name}")
         self.shell.say(f"Evaluate and Deploy use {name}. Press n to go on.")
 
     @action("+", "give the race more time, and go on from here", footer="more time", when="settled")

@@ -165,4 +165,4 @@ def test_a_mistake_is_named(make_run, frame, changes, cause):
 
 def test_segments_without_a_name_are_numbered_from_one(raced):
     recipe = raced[0].recipe.edit({"clustering.names": {"2": "Shops", "9": "Gone"}})
-    assert segment_names(recipe, 3) == ["Segment 1", "Shops", "Segment 3"]
+    assert segment_names(recipe, [1, 2, 3]) == ["Segment 1", "Shops", "Segment 3"]

@@ -27,7 +27,7 @@ def describe(context: Context, run: str, model: str) -> Segments:
     replay = Replay.open(context, run)
     problem, table = replay.context.problem, replay.context.table
     context.progress(0.1, "Assigning the rows")
-    segmenter = fitted_segmenter(replay.context, replay.run, model)
+    segmenter = fitted_segmenter(context, replay.run, model)
     order = np.random.default_rng(0).permutation(len(problem.X))
     rows, k = problem.X.iloc[order[:MOST_PROFILED_ROWS]], segmenter.k
     labels = segmenter.predict(rows)
@@ -52,6 +52,7 @@ def describe(context: Context, run: str, model: str) -> Segments:
         sweep=_sweep(context, run).of(model),
         segments=[
             Segment(
+                number=segmenter.numbers[n],
                 rows=round(shares[n] * len(problem.X)),
                 share=shares[n],
                 summary=summary(columns, n),

@@ -48,6 +48,7 @@ class ColumnProfile(Result):
 class Segment(Result):
     """`x` and `y` place some of its rows on the two leading principal components."""
 
+    number: int = 0  # by which it is named; 0 stands for its rank
     rows: int
     share: float
     summary: str
@@ -82,6 +83,10 @@ class Segments(Result):
     def k(self) -> int:
         return len(self.segments)
 
+    @property
+    def numbers(self) -> list[int]:
+        return [each.number or rank for rank, each in enumerate(self.segments, 1)]
+
     def map(self, names: list[str], picked: int | None = None) -> Chart:
         """Every segment's rows on the two components, or the `picked` one's against the rest."""
         series = [
@@ -93,7 +98,8 @@ class Segments(Result):
             x, y = [v for s in series for v in s.x], [v for s in series for v in s.y]
             series = [Series(kind="points", x=x, y=y, label="the rest"), own]
         elif self.k > MOST_NAMED_ON_MAP:
-            series = [each.model_copy(update={"label": str(n)}) for n, each in enumerate(series, 1)]
+            numbered = zip(self.numbers, series, strict=True)
+            series = [each.model_copy(update={"label": str(n)}) for n, each in numbered]
         return Chart(series=series, x_label=self.axes[0], y_label=self.axes[1])
 
 

@@ -94,7 +94,7 @@ def _by_group(report: ReportData) -> list[results.ByGroup]:
 def segmentation(report: ReportData) -> Segmentation | None:
     if (found := report.result(SEGMENTS)) is None:
         return None
-    names = segment_names(report.context.recipe, found.k)
+    names = segment_names(report.context.recipe, found.numbers)
     series = [
         Series(kind="points", x=each.x, y=each.y, label=name)
         for name, each in zip(names, found.segments, strict=True)

@@ -1,6 +1,6 @@
 """The clustering as it is shipped: the steps, the placement of rows, and the rule."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ class Segmenter(BaseEstimator):
     steps: Any
     placement: Placement
     partition: Partition
+    numbers_: list[int] = field(init=False)
 
     def place(self, X: pd.DataFrame) -> np.ndarray:
         """Fit the steps and the placement on a sample, and return its points in random order."""
@@ -44,12 +45,17 @@ class Segmenter(BaseEstimator):
         """The number of segments."""
         return int(self.partition_.k_)
 
+    @property
+    def numbers(self) -> list[int]:
+        """What the recipe's names know each segment by: its rank, unless it inherited a number."""
+        return getattr(self, "numbers_", list(range(1, self.k + 1)))
+
     def points(self, X: pd.DataFrame) -> np.ndarray:
         """The rows as points."""
         return self.placement_.transform(self.steps_.transform(X))
 
     def predict(self, X: pd.DataFrame) -> np.ndarray:
-        """Each row's segment, from 0, as a position in `segment_names`."""
+        """Each row's segment, from 0, as a position in `numbers`."""
         segments = np.zeros(len(X), dtype=int)
         for start in range(0, len(X), ASSIGNED_AT_ONCE):
             rows = slice(start, start + ASSIGNED_AT_ONCE)

@@ -1,8 +1,11 @@
 """What segments are called. It is light to import."""
 
+from collections.abc import Iterable
+
 from workbench.base.recipe import Recipe
 
 
-def segment_names(recipe: Recipe, k: int) -> list[str]:
-    """What each of `k` segments is called. The recipe numbers them from 1."""
-    return [recipe.clustering.names.get(str(n)) or f"Segment {n}" for n in range(1, k + 1)]
+def segment_names(recipe: Recipe, numbers: Iterable[int] | int) -> list[str]:
+    """What the segments with these numbers are called."""
+    numbers = range(1, numbers + 1) if isinstance(numbers, int) else numbers
+    return [recipe.clustering.names.get(str(n)) or f"Segment {n}" for n in numbers]

@@ -6,6 +6,7 @@ from workbench.estimators.clustering.partition import Partition
 from workbench.estimators.clustering.placement import Placement
 from workbench.estimators.clustering.segmenter import Segmenter
 from workbench.estimators.steps.pipeline import build_steps
+from workbench.training.clustering.numbering import numbered
 from workbench.training.context import Context
 from workbench.training.problem import Problem
 from workbench.training.replay import Replay
@@ -27,4 +28,5 @@ def fitted_segmenter(context: Context, run: Run, model: str) -> Segmenter:
     if candidate is None:
         raise WorkbenchError(f"Run {run.id} does not record how `{model}` was made. Race again.")
     problem = Replay.open(context, run.id).context.problem
-    return unfitted_segmenter(problem, candidate).fit(problem.X)
+    segmenter = unfitted_segmenter(problem, candidate).fit(problem.X)
+    return numbered(segmenter, context, run, model, problem.X)
