@@ -159,7 +159,7 @@ def decay(given: CheckContext) -> Iterator[Finding]:
         row_keys(each, given.sources, roles, given.table.formats)
         for each in (given.table.frame.loc[problem.X_all.index], rows)
     )
-    rows = rows[~same_rows(old, keys)[1]]  # the holdout's among them, which stay unrevealed
+    rows = rows[~same_rows(old, keys).new]  # the holdout's among them, which stay unrevealed
     labels, expected = Labels.of(rows, problem.recipe, roles, problem.classes), given.scored
     if labels.known.sum() < FEWEST_ROWS:
         return

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from workbench.base.address import database_kind, origin_of
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import count, score
 from workbench.cli.options import (
@@ -74,9 +75,10 @@ def command(
             _require_idle(project)
             recipe = with_table(project.read_recipe(), data)
             if file:
-                candidate = _train(
-                    project, recipe, fetched(file, reading), reading, file_only, budget
-                )
+                rows = reading.get("table"), reading.get("query")
+                origin = origin_of(file, *rows) if database_kind(file) else None
+                path = fetched(file, reading)
+                candidate = _train(project, recipe, path, reading, file_only, budget, origin)
             done = _carry_out(choice, project, recipe, candidate)
     _report(project, None if done in ("restored", "discarded") else candidate, done, as_json)
 

@@ -17,6 +17,7 @@ from workbench.checks.seen_rows import same_rows
 from workbench.deploy.newfile import new_batches, typed_columns, updated_rows, with_target
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.reference import keys_of, sample_size, training_keys
+from workbench.saved.exact_keys import are_exact
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,21 +39,21 @@ def read_new_rows(
     project: Project, predictor: Predictor, path: Path, reading: Mapping[str, Any]
 ) -> NewRows:
     card, most = predictor.card, sample_size(len(predictor.card.formats))
-    parts = []
+    parts, learnt = [], training_keys(project, card, predictor.recipe)
 
     def batches() -> Iterator[pd.DataFrame]:
         return (with_target(card, batch) for batch in new_batches(predictor, path, reading))
 
     def keyed() -> Iterator[pd.DataFrame]:
         for batch in batches():
-            parts.append(keys_of(card, typed_columns(card, batch)))
+            parts.append(keys_of(card, typed_columns(card, batch), learnt))
             yield batch
 
     cells = _sample(keyed(), np.inf if predictor.needs_history else most)
     if cells.empty:
         raise WorkbenchError(f"{path.name} has no rows of data.")
-    keys, learnt = pd.concat(parts), training_keys(project, card, predictor.recipe)
-    seen = same_rows(learnt, keys)[1]
+    keys = pd.concat(parts)
+    seen = same_rows(learnt, keys).new
     is_flattered = bool(seen.sum() > (~seen).sum() < FEWEST_ROWS)
     wanted = ~seen | is_flattered
     if len(cells) < len(keys) and not wanted.all():  # the sample would be mostly of old rows
@@ -70,6 +71,8 @@ def read_new_rows(
         notes.append(f"Compared by a random {len(kept):,} of {wanted.sum():,} rows.")
     if len(learnt) < card.rows:
         notes.append("Only some of the training rows are known, so others may pass for new.")
+    if are_exact(learnt):
+        notes.append("Without the training file, rows that have lost digits since pass for new.")
     return NewRows(
         rows=len(keys),
         seen=int(seen.sum()),

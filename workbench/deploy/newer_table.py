@@ -4,30 +4,38 @@ It holds the cells as they were written, so that a model of it reads new files a
 """
 
 import hashlib
+import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 
-from workbench.base.address import root_of
+from workbench.base.address import Origin, root_of
 from workbench.base.columns import as_floats, column_kind
 from workbench.base.errors import WorkbenchError, listed, require_columns
 from workbench.base.project import Project
+from workbench.base.read_options import ReadOptions
 from workbench.base.recipe import FORMAT, Recipe
 from workbench.base.text import count
 from workbench.checks.seen_rows import same_rows
 from workbench.deploy.card import Card
-from workbench.deploy.newfile import new_batches, typed_columns, updated_rows, with_target
+from workbench.deploy.destination import MADE_FROM
+from workbench.deploy.newfile import LAYOUT, new_batches, typed_columns, updated_rows, with_target
+from workbench.deploy.old_rows import old_cells, rolled_off
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.reference import keys_of, training_keys
-from workbench.sources.batches import apply_formats, read_batches
+from workbench.sources.arrow_cells import arrow_column
+from workbench.sources.batches import apply_formats
 from workbench.sources.containers import MOST_BYTES, check_size
 from workbench.sources.formats import ColumnFormat, cell_texts, parse_column
+from workbench.sources.snapshot import ASKED, _asked, is_fetched
 from workbench.sources.table import Table
-from workbench.training.loading import load_table, reading_of
+from workbench.training.loading import load_table
 
-WHOLE_SHARE = 0.9  # a file with so many of the old rows is the whole table, corrections and all
 MOST_UNREAD = 0.5  # of a column's cells in the new rows
 SEPARATORS = (",", ";", "\t", "|")
 
@@ -49,8 +57,9 @@ def newer_table(
     path: Path,
     reading: dict[str, object],
     file_only: bool,
+    origin: Origin | None = None,
 ) -> NewerTable:
-    """`recipe` is the saved model's, on its training file."""
+    """`recipe` is the saved model's, on its training file. `path` may hold an `origin`'s rows."""
     card, notes = predictor.card, list[str]()
     if recipe.data.sample:
         raise WorkbenchError(
@@ -59,12 +68,14 @@ def newer_table(
         )
     cells = _file_cells(predictor, path, reading, notes)
     typed = typed_columns(card, cells)
-    keys, learnt = keys_of(card, typed), training_keys(project, card, recipe)
-    seen = same_rows(learnt, keys)[1]
+    learnt = training_keys(project, card, recipe)
+    keys = keys_of(card, typed, learnt)
+    same = same_rows(learnt, keys)
+    seen = same.new
     labelled = typed[str(card.context.target)].notna().to_numpy()
     if not labelled.any():
         raise WorkbenchError(f"No row of {path.name} has a value in `{card.context.target}`.")
-    pairs = ["inputs", "target"]
+    pairs = [part for part in learnt if part != "id"]
     if (
         pd.MultiIndex.from_frame(keys[pairs][labelled])
         .isin(pd.MultiIndex.from_frame(learnt[pairs]))
@@ -74,13 +85,21 @@ def newer_table(
         raise WorkbenchError(f"The model has already learnt every labelled row of {path.name}.")
     _check_cells(card, cells[~seen], path.name, notes)
     notes += updated_rows(card, learnt, keys[~seen])
-    parts, source = [cells], Path(recipe.data.path)
-    if path.resolve() == source or (source.exists() and path.exists() and path.samefile(source)):
-        notes.append(f"{path.name} has changed in place, so its rows are the whole table.")
+    source = Path(recipe.data.path)
+    in_place = path.resolve() == source or (
+        source.exists() and path.exists() and path.samefile(source)
+    )
+    if file_only:
+        old = cells.head(0)
+    elif in_place:
+        old = rolled_off(project, card, typed, same, path.name, notes)
     else:
-        if not file_only:
-            parts[:0] = [_old_cells(card, recipe, keys, path.name, notes)]
-        recipe = _stored(project, card, recipe, parts)
+        old = old_cells(card, recipe, typed, path.name, notes)
+    parts = [old, cells] if len(old) else [cells]
+    if len(old) or not in_place:
+        link = origin if origin and not len(old) else recipe.data.origin
+        recipe = _stored(project, card, recipe, parts, link)
+        _note_sources(project, Path(recipe.data.path), [source, path])
     recipe, table = _read_alike(card, recipe, parts, path.name)
     return NewerTable(recipe, table, table.frame.index[-len(cells) :][~seen], notes)
 
@@ -120,28 +139,53 @@ def _check_cells(card: Card, cells: pd.DataFrame, name: str, notes: list[str]) -
             notes.append(said)
 
 
-def _old_cells(
-    card: Card, recipe: Recipe, keys: pd.DataFrame, name: str, notes: list[str]
-) -> pd.DataFrame:
-    """The rows of the training file that are to stand before those with these `keys`."""
-    source = Path(recipe.data.path)
-    if not card.was_trained_on(source):
-        raise WorkbenchError(
-            f"{source} is gone or has changed, so the old rows are not at hand. Point at them with "
-            f"--data FILE, or train on {name} alone with --file-only (`o` in the app)."
-        )
-    cells = pd.concat(read_batches(source, reading_of(recipe), list(card.formats)))
-    again = same_rows(keys_of(card, typed_columns(card, cells)), keys)[0]
-    if again.mean() < WHOLE_SHARE:
-        notes.append(f"{count(int((~again).sum()), 'row')} of {source.name} come before its own.")
-        return cells[~again]
-    lacks = f" It lacks {count(int((~again).sum()), 'old row')}." * (not again.all())
-    notes.append(f"{name} holds the old rows too, so it is the whole table.{lacks}")
-    return cells.head(0)
+def _stored(
+    project: Project, card: Card, recipe: Recipe, parts: list[pd.DataFrame], link: Origin | None
+) -> Recipe:
+    """With a `link` it is a snapshot of that database, which --refresh reads again."""
+    if link:
+        content, suffix = _as_snapshot(card, parts, link), ".parquet"
+        layout: dict[str, object] = {key: getattr(ReadOptions(), key) for key in LAYOUT}
+        layout |= link.recipe_keys()
+    else:
+        (content, layout), suffix = _as_text(card, recipe, parts), ".csv"
+        layout |= dict.fromkeys(["database", "table", "query"])
+    if len(content) > MOST_BYTES:
+        raise WorkbenchError("Together the old and the new rows are more than Workbench reads.")
+    stem = root_of(Path(recipe.data.path)).name.split(".")[0].removesuffix("-retrained")
+    folder = project.folder / "data" / hashlib.sha256(content).hexdigest()[:12]
+    with project.replacing(path := folder / f"{stem}-retrained{suffix}") as scratch:
+        scratch.write_bytes(content)
+    layout["path"] = str(path.resolve())
+    return recipe.edit({"format": FORMAT} | {f"data.{key}": each for key, each in layout.items()})
 
 
-def _stored(project: Project, card: Card, recipe: Recipe, parts: list[pd.DataFrame]) -> Recipe:
-    """As text with the training file's separator, which an exported script then expects."""
+def _note_sources(project: Project, table: Path, sources: list[Path]) -> None:
+    """So that no result is written over one of them."""
+    folder = project.folder.resolve()
+    names = [os.path.relpath(each.resolve(), folder) for each in sources if not is_fetched(each)]
+    beside = project.folder / table.parent.relative_to(folder)
+    project.write_text(beside / MADE_FROM, json.dumps(names))
+
+
+def _as_snapshot(card: Card, parts: list[pd.DataFrame], link: Origin) -> bytes:
+    """A column keeps its type if all the parts agree on one."""
+    columns = {}
+    for name, each in card.file_formats.items():
+        pieces = [part.reindex(columns=[name])[name] for part in parts]
+        kinds = {piece.dtype.kind for piece in pieces if piece.notna().any()}
+        if len(kinds) > 1 and not kinds <= set("iuf"):
+            pieces = [_texts(piece, each) for piece in pieces]
+        columns[name] = arrow_column(pd.concat(pieces))
+    buffer = pa.BufferOutputStream()
+    pyarrow.parquet.write_table(pa.table(columns, metadata={ASKED: _asked(link)}), buffer)
+    return bytes(buffer.getvalue())
+
+
+def _as_text(
+    card: Card, recipe: Recipe, parts: list[pd.DataFrame]
+) -> tuple[bytes, dict[str, object]]:
+    """With the training file's separator, which an exported script then expects, and its layout."""
     data = recipe.data
     sep, has_header = data.sep if data.sep in SEPARATORS else ",", data.header_row != 0
     written = [
@@ -154,16 +198,8 @@ def _stored(project: Project, card: Card, recipe: Recipe, parts: list[pd.DataFra
     encoding = data.encoding or "utf-8"
     if (content := text.encode(encoding, "replace")).decode(encoding) != text:
         content, encoding = text.encode(), "utf-8"
-    if len(content) > MOST_BYTES:
-        raise WorkbenchError("Together the old and the new rows are more than Workbench reads.")
-    stem = root_of(Path(data.path)).name.split(".")[0].removesuffix("-retrained")
-    folder = project.folder / "data" / hashlib.sha256(content).hexdigest()[:12]
-    with project.replacing(path := folder / f"{stem}-retrained.csv") as scratch:
-        scratch.write_bytes(content)
-    layout = {"path": str(path.resolve()), "sheet": None, "encoding": encoding, "sep": sep}
-    layout |= {"header_row": int(has_header), "header_rows": None, "footer_rows": 0}  # type: ignore[dict-item]
-    layout |= dict.fromkeys(["database", "table", "query"])
-    return recipe.edit({"format": FORMAT} | {f"data.{key}": each for key, each in layout.items()})
+    rows = {"header_row": int(has_header), "header_rows": None, "footer_rows": 0}
+    return content, {"sheet": None, "encoding": encoding, "sep": sep, **rows}
 
 
 def _texts(cells: pd.Series, format: ColumnFormat) -> pd.Series:

@@ -11,9 +11,10 @@ from workbench.base.errors import WorkbenchError, listed
 from workbench.base.metrics import Weights
 from workbench.base.project import Project
 from workbench.base.recipe import Recipe
-from workbench.checks.seen_rows import row_keys
+from workbench.checks.seen_rows import key_columns, row_keys
 from workbench.deploy.card import REFIT, Card
 from workbench.deploy.versions import KEYS
+from workbench.saved.exact_keys import are_exact, exact_keys
 from workbench.training.loading import load_table
 from workbench.training.problem import Problem, payoff_matrix
 from workbench.training.scoring import Predictions, design_of
@@ -43,22 +44,32 @@ def training_rows(project: Project, card: Card) -> pd.DataFrame:
     return _read(card.path(project, "rows.parquet"))
 
 
-def keys_of(card: Card, rows: pd.DataFrame) -> pd.DataFrame:
+def keys_of(card: Card, rows: pd.DataFrame, like: pd.DataFrame | None = None) -> pd.DataFrame:
+    """They can be compared with the keys that they are `like`."""
+    if like is not None and are_exact(like):
+        return exact_keys(rows, key_columns(rows, card.columns, card.context, card.formats))
     return row_keys(rows, card.columns, card.context, card.formats)
 
 
 def training_keys(project: Project, card: Card, recipe: Recipe) -> pd.DataFrame:
-    """Of every row that the model learnt from. An earlier version saved none, so then they come
-    from the sample, or if that is not all of them, from the training file while it is there.
+    """Of every row that the model learnt from. Earlier versions saved none, or exact ones. So then
+    they come from the sample, or if that is not all of them, from the training file if it is there.
     """
-    if (path := card.path(project, KEYS)).exists():
-        return _read(path)
-    rows = training_rows(project, card)
-    if len(rows) < card.rows:
-        with suppress(WorkbenchError):
-            table = _training_table(card, recipe, "the rows")
-            rows = table.loc[table[card.context.target].notna()] if card.context.target else table
-    return keys_of(card, rows)
+    saved = _read(path) if (path := card.path(project, KEYS)).exists() else None
+    if saved is not None and not are_exact(saved):
+        return saved
+    with suppress(WorkbenchError):
+        rows = training_rows(project, card)
+        if len(rows) >= (card.rows if saved is None else len(saved)):
+            return keys_of(card, rows)
+    try:
+        rows = _training_table(card, recipe, "the rows")
+    except WorkbenchError:
+        return keys_of(card, training_rows(project, card)) if saved is None else saved
+    if saved is not None:
+        rows = rows.loc[keys_of(card, rows, saved)["inputs"].isin(saved["inputs"])]
+    target = card.context.target
+    return keys_of(card, rows.loc[rows[target].notna()] if target else rows)
 
 
 def scored_rows(project: Project, card: Card) -> tuple[pd.Series, np.ndarray]:

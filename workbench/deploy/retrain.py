@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from workbench.base.address import Origin
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.recipe import Recipe
 from workbench.base.values import Result
@@ -32,6 +33,7 @@ def retrain(
     reading: Mapping[str, Any] | None = None,
     file_only: bool = False,
     budget: float | None = None,
+    origin: Origin | None = None,
 ) -> Retrained:
     """Neither the recipe nor the saved model changes. A race that was cut short goes on."""
     project, path = context.home, Path(file)
@@ -44,7 +46,7 @@ def retrain(
         )
     own = recipe_of(project, saved.card, context.recipe)
     recipe = own.edit({"models.budget": budget} if budget else {})
-    newer = newer_table(project, saved, recipe, path, dict(reading or {}), file_only)
+    newer = newer_table(project, saved, recipe, path, dict(reading or {}), file_only, origin)
     racing = _same_question(context, newer, saved.card)
     notes = [*newer.notes, *_differences(saved.card, own, context.recipe, racing)]
     with closing(ChecksBeside(racing)) as checking:

@@ -14,7 +14,7 @@ from workbench.analyses.evaluation.other_file import read_like
 from workbench.analyses.evaluation.scored import ScoredRows
 from workbench.base.recipe import Audit
 from workbench.base.text import score
-from workbench.checks.audit.matching import Matches, shared_rows
+from workbench.checks.audit.trained_on import Matches, shared_rows
 from workbench.checks.context import CheckContext
 from workbench.checks.groupings import Grouping, GroupSearch
 from workbench.training.context import Context

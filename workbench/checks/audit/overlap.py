@@ -15,7 +15,7 @@ from workbench.base.periods import require_an_order
 from workbench.base.splits import period_codes
 from workbench.base.text import count, number, percent
 from workbench.checks.audit.context import AuditContext
-from workbench.checks.audit.matching import hashed, is_in, numbers_its_rows
+from workbench.checks.audit.trained_on import equal_rows, numbers_its_rows
 from workbench.checks.drift import DRIFT_ROWS, Clustering, column_drift, drift_findings
 from workbench.checks.duplicate_rows import WARNING_SHARE, duplicate_rows
 from workbench.checks.groupings import ENTITY, FEWEST_SURE_GROUPS
@@ -103,7 +103,7 @@ def shared_groups(given: AuditContext) -> Iterator[Finding]:
         return
     for name in _group_columns(given) if given.audit.train else []:
         column = given.rows[name]
-        seen = is_in(hashed(column), hashed(given.training[name])) & column.notna().to_numpy()
+        seen = equal_rows(given.rows, given.training, [], name)
         if (seen & ~given.shared.shared).any():
             message = (
                 f"The training file has {column[seen].nunique():,} of the {column.nunique():,} "
