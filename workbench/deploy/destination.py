@@ -6,13 +6,14 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from workbench.base.address import DELIMITED, PARQUET, files_of, is_collection, is_pattern
+from workbench.base.address import PARQUET, files_of, is_collection, is_pattern
 from workbench.base.errors import WorkbenchError
 from workbench.base.file_kinds import CSV_FILE, PARQUET_FILE, require_kind
 from workbench.base.files import replacing, write_failure
 from workbench.base.ownership import PARTS, project_holding
 from workbench.base.project import Project, anchored
 from workbench.base.recipe import Recipe, parse_recipe
+from workbench.base.table_files import file_kind, is_hidden, is_project
 
 NOT_CSV = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".gz", ".zip")
 # The files of a project that hold a recipe: cards and runs.
@@ -138,8 +139,10 @@ def _place_of(out: Path) -> Path:
 def would_join(file: Path, table: Path) -> bool:
     if is_pattern(table):
         return file.match(str(table))
-    is_table = PARQUET.search(file.name) or DELIMITED.search(file.name)
-    return bool(is_table) and file.is_relative_to(table) and is_collection(table)
+    if not (file.is_relative_to(table) and file_kind(file) and is_collection(table)):
+        return False
+    on_the_way = [each for each in (file, *file.parents) if table in each.parents]
+    return not any(is_hidden(each.name) or is_project(each) for each in on_the_way)
 
 
 def check_outside_projects(out: Path, project: Project | None) -> None:

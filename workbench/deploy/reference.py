@@ -11,6 +11,7 @@ from workbench.base.errors import WorkbenchError, listed
 from workbench.base.metrics import Weights
 from workbench.base.project import Project
 from workbench.base.recipe import Recipe
+from workbench.base.weights import SAMPLE_WEIGHT, sample_weights, uniform_rows
 from workbench.checks.seen_rows import key_columns, row_keys
 from workbench.deploy.card import REFIT, Card
 from workbench.deploy.versions import KEYS
@@ -41,6 +42,11 @@ def save_reference(project: Project, card: Card, rows: pd.DataFrame, scored: pd.
 
 def training_rows(project: Project, card: Card) -> pd.DataFrame:
     """The rows that the model learnt from, or a sample of them, indexed by source row."""
+    return uniform_rows(_saved_rows(project, card))
+
+
+def _saved_rows(project: Project, card: Card) -> pd.DataFrame:
+    """With their sample weights, if a rare class has more than its share of them."""
     return _read(card.path(project, "rows.parquet"))
 
 
@@ -59,13 +65,13 @@ def training_keys(project: Project, card: Card, recipe: Recipe) -> pd.DataFrame:
     if saved is not None and not are_exact(saved):
         return saved
     with suppress(WorkbenchError):
-        rows = training_rows(project, card)
+        rows = _saved_rows(project, card)
         if len(rows) >= (card.rows if saved is None else len(saved)):
             return keys_of(card, rows)
     try:
         rows = _training_table(card, recipe, "the rows")
     except WorkbenchError:
-        return keys_of(card, training_rows(project, card)) if saved is None else saved
+        return keys_of(card, _saved_rows(project, card)) if saved is None else saved
     if saved is not None:
         rows = rows.loc[keys_of(card, rows, saved)["inputs"].isin(saved["inputs"])]
     target = card.context.target
@@ -80,9 +86,12 @@ def scored_rows(project: Project, card: Card) -> tuple[pd.Series, np.ndarray]:
 
 
 def scored_weights(project: Project, card: Card) -> Weights:
-    if card.context.weight is None:
-        return None
-    return np.asarray(_read(card.path(project, "scored.parquet"))["weight"])
+    scored = _read(card.path(project, "scored.parquet"))
+    return scored["weight"].to_numpy() if "weight" in scored else None
+
+
+def has_sample_weights(project: Project, card: Card) -> bool:
+    return SAMPLE_WEIGHT in _read(card.path(project, "scored.parquet"))
 
 
 def fold_columns(problem: Problem) -> dict[str, np.ndarray]:
@@ -92,6 +101,7 @@ def fold_columns(problem: Problem) -> dict[str, np.ndarray]:
         fold[rows] = number
     ties = {"period": design.periods, "group": design.groups}
     columns = {"fold": fold, **ties, "weight": problem.weights}
+    columns[SAMPLE_WEIGHT] = sample_weights(problem.X)
     return {name: each[problem.scored] for name, each in columns.items() if each is not None}
 
 
@@ -108,6 +118,8 @@ def out_of_fold(project: Project, card: Card, recipe: Recipe) -> Predictions:
     roles = {name: key for name, key in ((scheme.group, "group"), (scheme.time, "period")) if name}
     unsaved = [name for name, key in roles.items() if key not in saved]  # by an earlier version
     ties = cells_of(project, card, recipe, target.index, unsaved)[unsaved]
+    if SAMPLE_WEIGHT in saved:
+        ties = with_columns(ties, {SAMPLE_WEIGHT: saved[SAMPLE_WEIGHT]})
     rows = Predictions(
         X=with_columns(ties, {name: saved[key] for name, key in roles.items() if key in saved}),
         scheme=scheme,
@@ -126,7 +138,7 @@ def cells_of(
     project: Project, card: Card, recipe: Recipe, rows: pd.Index, names: list[str]
 ) -> pd.DataFrame:
     """Some columns of these source rows: from the sample if it has them, else from the file."""
-    sample = training_rows(project, card) if names else pd.DataFrame(index=rows)
+    sample = _saved_rows(project, card) if names else pd.DataFrame(index=rows)
     if rows.isin(sample.index).all():
         return sample[names].reindex(rows)
     return _training_table(card, recipe, listed(names)).loc[rows]

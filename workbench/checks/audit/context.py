@@ -36,7 +36,8 @@ class AuditContext(CheckContext):
 
     @cached_property
     def columns(self) -> list[str]:
-        return [name for name in self.problem.X if name not in self.audit.predictions]
+        own = [name for name in self.problem.X if name in self.table.formats]
+        return [name for name in own if name not in self.audit.predictions]
 
     def models(self) -> Iterator[tuple[AuditedModel, ScoredRows]]:
         for model in self.audited.summary.models:
