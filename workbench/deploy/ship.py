@@ -13,6 +13,7 @@ from workbench.analyses.evaluation.thresholds import threshold_for
 from workbench.base.errors import WorkbenchError
 from workbench.base.project import Project
 from workbench.base.recipe import Recipe, digest
+from workbench.base.weights import with_sample_weights
 from workbench.deploy.card import (
     Card,
     NewerFormatError,
@@ -28,6 +29,7 @@ from workbench.deploy.versions import PARTS, delete_unnamed, model_lock
 from workbench.estimators.steps.pipeline import required_columns
 from workbench.saved.files import load_model, write_archive
 from workbench.sources.links import Link
+from workbench.sources.sampling import weights_of
 from workbench.sources.table import Table
 from workbench.training.clustering.replay import fitted_segmenter
 from workbench.training.context import Context
@@ -115,9 +117,8 @@ def write_model(current: Recipe, replay: Replay, model: str, again: bool = False
     scored = pd.DataFrame(predicted, index=rows).rename(columns=str).assign(target=target)
     if problem.task.supervised:
         scored = scored.assign(**fold_columns(replay.problem))
-    save_reference(
-        project, card, table.frame.loc[problem.X_all.index, [*formats, *summaries]], scored
-    )
+    training = table.frame.loc[problem.X_all.index, [*formats, *summaries]]
+    save_reference(project, card, with_sample_weights(training, weights_of(table)), scored)
     return card
 
 

@@ -25,7 +25,7 @@ from workbench.estimators import blocks
 from workbench.estimators.combination_search import best_combinations, most_used
 from workbench.estimators.combinations import CombinationMeans
 from workbench.estimators.crosses import MOST_CLASSES, Crosses, target_columns
-from workbench.estimators.encoders import LevelLookup, TargetMeans, smoothing_for
+from workbench.estimators.encoders import LevelLookup, TargetMeans, class_totals, smoothing_for
 from workbench.estimators.frames import FrameTransformer
 from workbench.estimators.scalers import (
     LongTailScaler,
@@ -107,7 +107,8 @@ class Preparation(FrameTransformer):
         categories = list(levels)
         if many and y is not None and self.style != "native":
             smooth = smoothing_for(X[many], target_columns(y, self._classes))
-            numbers.append(self._cross_fitted("means", TargetMeans, many, smooth=smooth))
+            params = {"smooth": smooth, "class_totals": class_totals(X, y)}
+            numbers.append(self._cross_fitted("means", TargetMeans, many, **params))
             if self._base == "coded":
                 categories = [name for name in levels if name not in many]
         if is_combined:
