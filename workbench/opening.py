@@ -24,7 +24,7 @@ from workbench.base.errors import ReadOnlyError, WorkbenchError, require_columns
 from workbench.base.files import discard_abandoned, scratch_in
 from workbench.base.history import History
 from workbench.base.jobs.job import JobLauncher
-from workbench.base.project import SUFFIX, Project, load_recipe, project_for, with_table
+from workbench.base.project import SUFFIX, Project, load_recipe, project_at, project_for, with_table
 from workbench.base.read_options import overriding
 from workbench.base.recipe import FORMAT, Audit, Recipe, parse_recipe
 from workbench.base.task import Task
@@ -112,7 +112,9 @@ def _project_of(table: Path | Origin, audit: bool) -> Project:
     stem = f"{(root_of(table) if isinstance(table, Path) else table).name.split('.')[0]}-audit"
     names = chain([stem], (f"{stem}-{attempt}" for attempt in count(2)))
     projects = (Project(project.folder.with_name(name + SUFFIX)) for name in names)
-    return next(each for each in projects if not each.exists or _audits(each, table))
+    return next(
+        each for each in projects if each.is_vacant or (each.exists and _audits(each, table))
+    )
 
 
 def _audits(project: Project, table: Path | Origin) -> bool:
@@ -191,7 +193,7 @@ def with_predictions(
 
 def keep_audit(context: Context, folder: Path) -> None:
     """Save an audit's recipe as a project. One that it replaces stays within reach of undo."""
-    project = Project(folder.absolute())
+    project = project_at(folder)
     if project.exists and not project.read_recipe().audit:
         raise WorkbenchError(f"{folder} is a project of models. Name another folder.")
     recipe = with_reading(context.recipe, context.table)

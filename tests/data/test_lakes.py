@@ -151,3 +151,11 @@ def test_no_file_is_passed_over_unnamed():
     rows().to_excel("t/3.xlsx", index=False)
     with pytest.raises(WorkbenchError, match=r"both 0\.csv and 3\.xlsx"):
         read_table(Path("t"))
+
+
+def test_a_model_of_other_files_is_exported_without_deltalake(cli):
+    athena()
+    assert cli("run", "t", *RUN, "--out", "p").exit_code == 0
+    assert cli("export", "p", "--model", "m", "--script", "train.py").exit_code == 0
+    assert "deltalake" not in Path("m/requirements.txt").read_text()
+    assert "deltalake==" not in Path("train.py").read_text()

@@ -6,6 +6,7 @@ The exported training script carries these definitions.
 import os
 import re
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
 
 from workbench.base.errors import WorkbenchError, listed
@@ -112,17 +113,17 @@ def _distance(part: Path) -> tuple[int, int]:
 
 def _delta_files(folder: Path) -> set[Path]:
     try:
-        from deltalake import DeltaTable
-        from deltalake.exceptions import DeltaError
+        deltalake = import_module("deltalake")  # by name, so that not every export requires it
     except ImportError:
         raise WorkbenchError(
-            f"{folder} is a Delta table, and needs the `delta` extra: run `uv sync --extra delta`."
+            f"{folder} is a Delta table, which needs the package `deltalake`. In Workbench that is "
+            "the `delta` extra: run `uv sync --extra delta`."
         ) from None
     try:
-        table = DeltaTable(folder)
+        table = deltalake.DeltaTable(folder)
         # It refuses deletion vectors and column mapping, with which a file is not what it seems.
         names = table.to_pyarrow_dataset().files
-    except DeltaError as error:
+    except deltalake.exceptions.DeltaError as error:
         raise WorkbenchError(f"Cannot read the Delta table {folder}: {error}") from None
     for name in names:
         if not (folder / name).is_file():

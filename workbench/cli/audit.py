@@ -130,9 +130,10 @@ def command(
     if given["threshold"] is not None:
         _require_probabilities(outcome)
     plain = _plain(outcome) if as_json else None
+    if out:  # first, since the report may go inside it
+        keep_audit(outcome.context, out)
     done = [write_report(outcome, str(report)).summary] if report else []
     if out:
-        keep_audit(outcome.context, out)
         done.append(f"`workbench {out}` opens it in the app.")
     print_json(plain) if plain else _print(outcome, done)
     exit_on(fail_on, outcome.findings, outcome.inspection.failed)
