@@ -13,6 +13,7 @@ from workbench.base.labels import label_text
 from workbench.base.memory import FIXED_COST, memory_limit
 from workbench.base.task import Task
 from workbench.sources.numbers import read_number
+from workbench.sources.sampling import weights_of
 from workbench.sources.table import Table
 
 MOST_CLASSES = 500
@@ -140,7 +141,12 @@ def order_classes(labels: pd.Series, positive: str | None, target: str) -> list[
 
 def label_shares(table: Table, target: str) -> dict[str, float]:
     """The commonest values of a column as labels, each with its share of the labelled rows."""
-    shares = label_text(table.frame[target]).value_counts(normalize=True)
+    labels = label_text(table.frame[target])
+    if (weights := weights_of(table)) is None:
+        shares = labels.value_counts(normalize=True)
+    else:
+        totals = pd.Series(weights, labels.index).groupby(labels).sum()
+        shares = totals.sort_values(ascending=False) / totals.sum()
     return dict(shares.head(MOST_CLASSES).items())
 
 

@@ -21,7 +21,9 @@ from workbench.base.metrics import METRICS, Metric, mean, metric_for, quantile_o
 from workbench.base.recipe import Audit, Goal, Recipe
 from workbench.base.task import Task
 from workbench.base.text import count
+from workbench.base.weights import with_sample_weights
 from workbench.estimators.steps.population import before_split
+from workbench.sources.sampling import weights_of
 from workbench.sources.table import Table
 from workbench.training.context import Context
 from workbench.training.goal import MOST_CLASSES, POSITIVE_WORDS, order_classes, suggest_task
@@ -116,6 +118,7 @@ def read_audit(table: Table, recipe: Recipe) -> Audited:
     y = encode_target(rows[target], classes).astype(int if classes else float)
     known = _predicted_by_all(table, models, notes)
     X, y, unpredicted = rows.drop(columns=target)[known], y[known], y[~known]
+    X = with_sample_weights(X, weights_of(table))
     wanted = goal.metric or task.default_metric(len(classes))
     metric = metric_for(wanted, task, goal.power, goal.quantile)
     check_loss(goal, metric, y, classes)
