@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from textual.app import ComposeResult
 
@@ -16,7 +16,7 @@ from screens.view import View
 from screens.widgets.form import Field, Form
 from screens.widgets.prose import Prose
 from workbench.base.errors import WorkbenchError, listed
-from workbench.base.read_options import ReadOptions
+from workbench.base.read_options import Kind, ReadOptions
 from workbench.base.recipe import Related, validated
 from workbench.base.text import percent
 from workbench.sources.read import read_table
@@ -24,6 +24,7 @@ from workbench.sources.summaries import described, plan_link, proposal
 from workbench.sources.table import Table
 
 NONE = Option(None, "none")
+KINDS = [Option(kind, kind) for kind in get_args(Kind)]
 
 
 class RelatedDialog(Dialog):
@@ -43,13 +44,14 @@ class RelatedDialog(Dialog):
 
     @property
     def related(self) -> Related:
-        if not self.draft.get("on"):
-            raise WorkbenchError("No column looks like a key that both tables share. Choose one.")
+        if not (self.draft.get("on") or self.draft.get("time")):
+            raise WorkbenchError("No column looks like a shared key. Choose a key or a time.")
         return validated(Related, {k: v for k, v in self.draft.items() if v is not None})
 
     def show(self) -> None:
         goal, derive = self.store.recipe.goal, self.view.derive
         reading = {k: v for k, v in self.draft.items() if k in ReadOptions.model_fields}
+        reading["kinds"] = reading.get("kinds") or {}
         try:
             self.other = derive(read_table, Path(self.draft["path"]), ReadOptions(**reading))
             if "on" not in self.draft:
@@ -63,12 +65,15 @@ class RelatedDialog(Dialog):
             self.outcome.show(styled("Reading…", QUIET))
         except WorkbenchError as error:
             self.fault = str(error)
+            if self.other:  # as last read, so that a kind which was refused can be changed
+                self.form.show(self._fields(self.other))
             self.outcome.show(line(("✗ ", ERROR), self.fault))
         else:
             self.fault, each = None, "many rows" if link.is_many else "one row"
             risk = f"Without a time, rows see their future in {listed(link.dates)}."
+            matches = f"{percent(link.matched)} of the rows match, with {each} for each key."
             self.outcome.show(
-                f"{percent(link.matched)} of the rows match, with {each} for each key.",
+                matches if link.query.keys else described(link)[0],
                 *described(link)[1:],
                 styled(risk, WARNING)
                 if link.dates and link.is_many and not link.query.known
@@ -111,6 +116,14 @@ class RelatedDialog(Dialog):
         def set_time(name: str | None) -> None:
             draft.update({"time": name} | ({} if name else {"delay": None, "windows": None}))
 
+        kinds = draft.get("kinds") or {}
+
+        def choose_kind(name: str) -> None:
+            def set_kind(kind: str) -> None:
+                draft["kinds"] = kinds | {name: kind}
+
+            open_(Choose(f"The kind of {name}", KINDS, set_kind, other.kinds[name]))
+
         timed = [
             self._typed(
                 "Delay", "delay", "How long a row takes to arrive, such as 2 days.", "none"
@@ -132,6 +145,8 @@ class RelatedDialog(Dialog):
                     ChooseMany("The main table's key", ours, lambda n: pair(n, {}), [*draft["on"]])
                 ),
                 "The columns that say which of its rows belong to a main row.",
+                "" if draft["on"] else "none",
+                lambda: draft.update(on={}),
             ),
             Field(
                 "Time",
@@ -148,6 +163,14 @@ class RelatedDialog(Dialog):
                 "Columns that are filled in later than its time, or that no model should see.",
                 "nothing" * (not left),
                 lambda: self._put("ignore")(None),
+            ),
+            Field(
+                "Kinds",
+                ", ".join(f"{name}: {kind}" for name, kind in kinds.items()),
+                lambda: open_(Choose("The kind of which column?", theirs, choose_kind)),
+                "For a column that was misread, such as dates taken for numbers.",
+                "" if kinds else "as they look",
+                lambda: self._put("kinds")(None),
             ),
         ]
 

@@ -66,7 +66,7 @@ class Related(Rows):
 
     name: str = Field(min_length=1)
     path: str = ""
-    on: dict[str, str] = Field(min_length=1)
+    on: dict[str, str] = {}  # without one, each row sees all of its past
     time: str | None = None
     delay: float | str | None = None  # a length such as `2 days`; a number is days, of dates
     windows: Several[float | str] | None = None
@@ -76,6 +76,8 @@ class Related(Rows):
     def _is_somewhere(self) -> Self:
         if not (self.path or self.table or self.query):
             raise ValueError(f"The related table `{self.name}` needs a `path`, `table` or `query`.")
+        if not (self.on or self.time):
+            raise ValueError(f"The related table `{self.name}` needs a key (`on`) or a `time`.")
         if (self.delay or self.windows) and not self.time:
             raise ValueError(f"`{self.name}` needs a `time` to have a `delay` or `windows`.")
         return self

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator
 
-from workbench.base.columns import as_floats
 from workbench.base.errors import listed
 from workbench.base.findings import Finding, Fix, Severity
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
-from workbench.sources.as_of import DAY
 from workbench.sources.links import Link
 
 WHY = (
@@ -18,20 +16,8 @@ WHY = (
 
 def related_time(given: CheckContext) -> Iterator[Finding]:
     for position, link in enumerate(given.table.links):
-        key = f"data.related.{position}"
         if link.dates and not link.query.known:
-            yield _untimed(given, link, key)
-        elif link.whole_days and link.query.delay < DAY and _has_hours(given, link):
-            message = (
-                f"The `{link.query.known}` of `{link.name}` has no hour, and `{link.query.time}` "
-                "has. So a row sees all of its own day, the hours after it too."
-            )
-            fix = Fix(label=f"Delay {link.name} by a day", changes={f"{key}.delay": "1 day"})
-            yield _finding(link, "warning", message, fix)
-
-
-def _has_hours(given: CheckContext, link: Link) -> bool:
-    return bool((as_floats(given.table.frame[link.query.time].dropna()) % 1).any())
+            yield _untimed(given, link, f"data.related.{position}")
 
 
 def _untimed(given: CheckContext, link: Link, key: str) -> Finding:

@@ -15,7 +15,7 @@ import pyarrow as pa
 from workbench.sources.duckdb_session import open_duckdb
 
 How = Literal["count", "since", "last", "age", "sum", "mean", "min", "max", "share"]
-Match = Literal["number", "text", "date", "any case", "loose"]
+Match = Literal["number", "text", "date", "day", "any case", "any spelling", "loose"]
 
 POSITION = "(row)"
 DAY = 86_400
@@ -24,7 +24,11 @@ MATCHES = {
     "number": "{}::DOUBLE",
     "text": "{}::VARCHAR",
     "date": "{}::TIMESTAMP",
+    "day": "{}::TIMESTAMP::DATE",
     "any case": "lower({}::VARCHAR)",
+    # As the levels of a category are merged: also whatever its spacing, a last full stop or `.0`.
+    "any spelling": r"regexp_replace(regexp_replace(lower(nfc_normalize({}::VARCHAR)), "
+    r"'[\s\pZ]+', ' ', 'g'), '(\pL\pL)\.$|^(\d+)\.0$', '\1\2')",
     "loose": r"regexp_replace(lower({}::VARCHAR), '^0*(\d+)(\.0)?$', '\1')",  # 007, 7 and 7.0
 }
 
@@ -54,9 +58,11 @@ class Key:
 @dataclass(frozen=True)
 class AsOf:
     """`time` is a column of the rows, and `known` one of the events. A row sees those strictly
-    before its time less `delay`, and without `known` it sees them all.
+    before its time less `delay`, and without `known` it sees them all. Without `keys`, every event
+    is every row's.
 
-    If `rounded`, sums have single precision, which the order of adding does not reach.
+    If `rounded`, sums have single precision, which the order of adding does not reach. The last
+    two fields are off in the queries of models that were saved before they existed.
     """
 
     keys: tuple[Key, ...]
@@ -67,6 +73,8 @@ class AsOf:
     delay: float = 0
     rounded: bool = True
     merges: bool = True  # worth it once events far outnumber rows
+    whole_days: bool = False  # `known` has no hour, so an event is seen once its day has ended
+    last_may_be_empty: bool = False  # or else `last` and `age` pass over empty cells
 
     @property
     def ours(self) -> list[str]:
@@ -151,7 +159,7 @@ class _Query:
 
     def __init__(self, asked: AsOf) -> None:
         self.asked = asked
-        self.keys = [f'"(key {number})"' for number in range(1, len(asked.keys) + 1)]
+        self.keys = [f'"(key {number})"' for number in range(1, max(len(asked.keys), 1) + 1)]
         self.parts: dict[str, str] = {}  # what is worked out for each piece, and its name there
         self.windows = sorted({each.window or np.inf for each in asked.summaries})
 
@@ -196,6 +204,9 @@ class _Query:
             return f"TRY_CAST({value} AS FLOAT)" if self.asked.rounded else value
         if how == "since":
             last = self.total("max", 'max("(time)")', "latest event")
+        elif self.asked.last_may_be_empty:  # in a list, which arg_max does not pass over
+            part = f"arg_max([{column}], events.{quoted(POSITION)})"
+            last = f"({self.total('last', part, f'last {name}', window)})[1]"
         else:
             part = f"arg_max({column}, events.{quoted(POSITION)})"
             last = self.total("last", part, f"last {name}", window)
@@ -207,10 +218,17 @@ class _Query:
         return f"{quoted(name)}::{'TIMESTAMP' if self.asked.dated else 'DOUBLE'}"
 
     def matched(self, side: str) -> list[str]:
+        if not self.asked.keys:
+            return [f"0 AS {self.keys[0]}"]
         return [
             f"{MATCHES[key.match].format(quoted(getattr(key, side)))} AS {alias}"
             for key, alias in zip(self.asked.keys, self.keys, strict=True)
         ]
+
+    def cutoff(self) -> str:
+        """A row sees the events before this."""
+        moment = f'"(now)" - {self.length(self.asked.delay)}' if self.asked.delay else '"(now)"'
+        return f"date_trunc('day', {moment})::TIMESTAMP" if self.asked.whole_days else moment
 
     def text(self) -> str:
         asked, row, keys = self.asked, quoted(POSITION), ", ".join(self.keys)
@@ -224,7 +242,7 @@ class _Query:
             return UNTIMED.format(
                 ours=_block(ours), theirs=theirs, parts=_block(parts), keys=keys, select=select
             )
-        ours += [f'"(now)"{f" - {self.length(asked.delay)}" * bool(asked.delay)} AS "(time)"']
+        ours += [f'{self.cutoff()} AS "(time)"']
         frames = [
             f"{self.window(each)} AS (past RANGE BETWEEN "
             f"{'UNBOUNDED' if each == np.inf else self.length(each)} PRECEDING "

@@ -36,7 +36,7 @@ class Link:
     seen: float = 0  # and of those that see a row in time
     silence: float = 0  # the longest that it went without a row, in days if its times are dates
     dates: tuple[str, ...] = ()  # its columns of dates, the likeliest time first
-    whole_days: bool = False  # its times have no hour
+    is_revised: bool = False  # earlier versions made other summaries of the same tables
     notes: tuple[str, ...] = ()
     layout: dict[str, Any] = field(default_factory=dict)
 

@@ -91,6 +91,8 @@ def with_related(
         if project:
             _keep(project, name, *found)
     columns, links = found
+    if any(link.is_revised for link in links):  # so that no run on the earlier ones counts as fresh
+        key = digest([key, "revised"])
     formats = table.formats | {n: each for link in links for n, each in link.outputs.items()}
     frame = with_columns(table.frame, dict(columns.set_axis(table.frame.index).items()))
     return replace(table, frame=frame, formats=formats, joined=Joined(asked, key, tuple(links)))

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from workbench.base.columns import as_floats, column_kind
+from workbench.base.columns import as_floats, column_kind, with_columns
 from workbench.base.errors import WorkbenchError, require_columns
 from workbench.base.recipe import Related
 from workbench.base.text import count, number
@@ -53,7 +53,7 @@ def plan_link(main: Table, time: str | None, related: Related, other: Table) -> 
     dated = _is_dated(main, time, related, events) if known else False
     if not known and time and main.kinds.get(time) == "datetime":
         dated = True  # so that its dates can become ages
-    is_many = bool(events[list(related.on.values())].dropna().duplicated().any())
+    is_many = _has_many(events, keys)
     past = events[events[known] < main.frame[time].max()] if known else events
     windows = _windows(related, past, dated) if known and is_many else []
     query = AsOf(
@@ -64,6 +64,8 @@ def plan_link(main: Table, time: str | None, related: Related, other: Table) -> 
         dated,
         length_of(related.delay or 0, dated, f"The delay of `{name}`"),
         merges=len(events) > MERGES_FROM * len(main.frame),
+        whole_days=bool(known and dated and not has_hours(events[known])),
+        last_may_be_empty=True,
     )
     some = past.iloc[:: len(past) // LOOKED_AT + 1]
     tried = list(_summaries(related, query, other, some, windows, is_many))
@@ -94,9 +96,34 @@ def plan_link(main: Table, time: str | None, related: Related, other: Table) -> 
         matched=matched,
         silence=float(np.diff(times).max(initial=0)),
         dates=tuple(n for n in likely_times(other, time) if n not in related.on.values()),
-        whole_days=bool(known and dated and not (times % 1).any()),
+        is_revised=_is_revised(query, main.frame, events),
         notes=(*notes, *other.notes),
     )
+
+
+def has_hours(dates: pd.Series) -> bool:
+    known = dates.dropna()
+    return bool((known != known.dt.normalize()).any())
+
+
+def _has_many(events: pd.DataFrame, keys: tuple[Key, ...]) -> bool:
+    """Whether some key has more than one row."""
+    if not keys:
+        return True
+    days = {key.theirs: events[key.theirs].dt.normalize() for key in keys if key.match == "day"}
+    matched = with_columns(events[[key.theirs for key in keys]], days)
+    return bool(matched.dropna().duplicated().any())
+
+
+def _is_revised(query: AsOf, rows: pd.DataFrame, events: pd.DataFrame) -> bool:
+    """Whether matching by day, `whole_days` or `last_may_be_empty` changes these summaries."""
+    days = [key for key in query.keys if key.match == "day"]
+    if any(has_hours(rows[key.ours]) or has_hours(events[key.theirs]) for key in days):
+        return True
+    if query.whole_days and (query.delay % DAY or has_hours(rows[query.time])):
+        return True
+    lasts = [each.column for each in query.summaries if each.how in ("last", "age")]
+    return bool(query.known and events[lasts].isna().any(axis=None))
 
 
 def _is_dated(main: Table, time: str | None, related: Related, events: pd.DataFrame) -> bool:
@@ -135,7 +162,9 @@ def _windows(related: Related, events: pd.DataFrame, dated: bool) -> list[float]
     if related.windows is not None:
         what = f"A window of `{related.name}`"
         return sorted({length_of(each, dated, what) for each in related.windows} - {0})
-    keys = pd.util.hash_pandas_object(events[list(related.on.values())], index=False).to_numpy()
+    keys = np.zeros(len(events), "uint64")
+    if theirs := list(related.on.values()):
+        keys = pd.util.hash_pandas_object(events[theirs], index=False).to_numpy()
     kept = keys % (len(keys) // LOOKED_AT + 1) == 0  # whole keys
     kept = kept if kept.sum() > 1 else np.arange(len(keys)) < LOOKED_AT
     times = pd.Series(as_floats(events[related.time][kept]) * (DAY if dated else 1), keys[kept])
@@ -251,7 +280,7 @@ def _format_of(summary: Summary, other: Table) -> ColumnFormat:
 def _match(ours: pd.Series, theirs: pd.Series) -> Match:
     kinds = {column_kind(ours), column_kind(theirs)}
     if kinds == {"date"}:
-        return "date"
+        return "date" if has_hours(ours) and has_hours(theirs) else "day"
     if "number" in kinds:
         return "number" if len(kinds) == 1 else "loose"
     sides = (pd.Series(each.dropna().unique()).astype("str") for each in (ours, theirs))
@@ -259,6 +288,8 @@ def _match(ours: pd.Series, theirs: pd.Series) -> Match:
 
 
 def matched_share(rows: pd.DataFrame, events: pd.DataFrame, keys: tuple[Key, ...]) -> float:
+    if not keys:
+        return 1.0
     query = AsOf(keys, (Summary("rows", "count"),))
     found = answer(query.sql(), rows[query.ours], in_time_order(events[query.theirs]))
     return float((found["rows"] > 0).mean())
@@ -298,11 +329,19 @@ def proposal(main: Table, time: str | None, target: str | None, other: Table) ->
             named = 1.0 + 2 * (theirs in alike) + 2 * bool(ID_NAME.search(ours))
             named *= 1 if ID_NAME.search(ours) or not is_number else BARE_NUMBER
             best = max(best, (share * named * math.log(1 + rows[ours].nunique()), ours, theirs))
+    times = likely_times(other, time)
+    is_dated = bool(times) and main.kinds.get(time or "") == "datetime"
     if not best[0]:
-        return {}
-    times, is_many = likely_times(other, time), other.frame[best[2]].dropna().duplicated().any()
-    is_dated = is_many and times and main.kinds.get(time or "") == "datetime"
-    return {"on": {best[1]: best[2]}, "time": times[0] if is_dated else None}
+        return {"on": {}, "time": times[0]} if is_dated else _day_key(main, other, times)
+    is_many = other.frame[best[2]].dropna().duplicated().any()
+    return {"on": {best[1]: best[2]}, "time": times[0] if is_dated and is_many else None}
+
+
+def _day_key(main: Table, other: Table, times: list[str]) -> dict[str, object]:
+    """For a table with a row a day, such as the weather."""
+    ours = [name for name, kind in main.kinds.items() if kind == "datetime"]
+    days = [n for n in times if other.frame[n].is_unique and not has_hours(other.frame[n])]
+    return {"on": {ours[0]: days[0]}, "time": None} if ours and days else {}
 
 
 def _could_be_key(table: Table, name: str) -> bool:
@@ -315,17 +354,21 @@ def _could_be_key(table: Table, name: str) -> bool:
 def described(link: Link) -> list[str]:
     """What a row is joined by, what it sees, and over which windows."""
     query = link.query
-    pairs = (
-        f"`{key.ours}`" + f" = its `{key.theirs}`" * (key.ours != key.theirs) for key in query.keys
-    )
-    said = [f"Joined by {' and '.join(pairs)}."]
+    pairs = " and ".join(map(_pair_text, query.keys))
+    said = [f"Joined by {pairs}." if pairs else "It has no key, so it is the same for every row."]
     if query.known:
-        delay = f", less {span_text(query.delay, query.dated)}" * bool(query.delay)
+        delay = f", less {span_text(query.delay, query.dated)}" if query.delay else ""
+        verb = "has ended by" if query.whole_days else "is before"
         said.append(
-            f"A row sees those whose `{query.known}` is before the row's `{query.time}`{delay}."
+            f"A row sees those whose `{query.known}` {verb} the row's `{query.time}`{delay}."
         )
     if windows := sorted({each.window for each in query.summaries if each.window}):
         said.append(
             f"Windows: {', '.join(span_text(w, query.dated) for w in windows)}, and all time."
         )
     return said
+
+
+def _pair_text(key: Key) -> str:
+    ours = f"the day of `{key.ours}`" if key.match == "day" else f"`{key.ours}`"
+    return ours if key.ours == key.theirs else f"{ours} = its `{key.theirs}`"
