@@ -33,5 +33,5 @@ def test_too_little_memory_is_one_message(monkeypatch):
     monkeypatch.setenv("WORKBENCH_MEMORY", "50MB")
     rows = pd.DataFrame({"k": np.arange(3000)})
     greedy = 'SELECT 0 AS "(row)", list(events.k) AS every FROM main_rows, events'
-    with pytest.raises(WorkbenchError, match="DuckDB needs more than 50.* MB.*--memory"):
+    with pytest.raises(WorkbenchError, match=r"DuckDB needs more than 50.* MB.*--memory"):
         answer(greedy, rows, in_time_order(rows))

@@ -112,13 +112,12 @@ def test_a_mistake_is_one_message_with_its_cause(related, goal, message):
         context_with(related, goal=goal).problem  # noqa: B018
 
 
-def test_dates_without_a_time_and_days_without_hours_get_findings_whose_fixes_clear_them():
+def test_dates_without_a_time_get_a_finding_whose_fix_clears_it():
     members = TABLES["members"].assign(month=lambda rows: rows.month + pd.Timedelta(hours=9))
     context = context_with(VISITS | {"time": None}, members=members)
-    for expected in ("its future too", "has no hour"):
-        (finding,) = related_time(CheckContext.of(context))
-        assert finding.severity == "warning" and expected in finding.message
-        context = context.with_recipe(finding.fix.apply(context.recipe))
+    (finding,) = related_time(CheckContext.of(context))
+    assert finding.severity == "warning" and "its future too" in finding.message
+    context = context.with_recipe(finding.fix.apply(context.recipe))
     assert not list(related_time(CheckContext.of(context)))
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pandas as pd
 
-from workbench.analyses.evaluation.domain import Domain
 from workbench.analyses.evaluation.rows import domain_of
+from workbench.base.domain import Domain
 
 TRAINING = pd.DataFrame(
     {

@@ -21,7 +21,7 @@ from workbench.deploy.card import load_card
 from workbench.deploy.forecast.card import forecast_path
 from workbench.deploy.newfile import new_batches
 from workbench.deploy.predictor import Predictor
-from workbench.sources.origins import afresh, as_file, pointed_at
+from workbench.sources.origins import afresh, as_file, pointed_at, read_again, related_stamps
 from workbench.sources.source import FrameSource
 from workbench.training.context import Context
 from workbench.training.run import load_run
@@ -35,14 +35,27 @@ SHOWN_MODELS = 8
 class Model:
     """A project's saved model, as it was when loaded. `load` and `run` return one."""
 
-    def __init__(self, folder: PathLike, related: Mapping[str, PathLike] | None = None) -> None:
+    def __init__(
+        self,
+        folder: PathLike,
+        related: Mapping[str, PathLike] | None = None,
+        refresh: bool = False,
+    ) -> None:
         self._project = Project(Path(folder).expanduser().absolute())
         self._recipe = self._project.read_recipe()
         for caution in load_card(self._project).cautions(self._recipe):
             warnings.warn(caution, stacklevel=4)
         places = {name: address_of(place) for name, place in (related or {}).items()}
-        self._predictor = Predictor.open(self._project, afresh(pointed_at(self._recipe, places)))
+        self._current = afresh(pointed_at(self._recipe, places), refresh)
+        self._stamps = related_stamps(self._current)
+        self._predictor = Predictor.open(self._project, self._current)
         self._explaining: dict[int, Predictor] = {}
+
+    def _follow_related(self) -> None:
+        """Read the related tables again if their files have changed."""
+        if (stamps := related_stamps(self._current)) != self._stamps:
+            self._current, self._stamps = read_again(self._current), stamps
+            self._predictor.related.point_at(self._current.data.related)
 
     def __repr__(self) -> str:
         return f"<Workbench model: {self._predictor.card.summary}>"
@@ -88,6 +101,7 @@ class Model:
 
     def predict(self, rows: pd.DataFrame | PathLike, reasons: int = 0) -> pd.DataFrame:
         """The columns that `workbench predict` adds, for a frame (on its index) or a file."""
+        self._follow_related()
         if reasons not in self._explaining:
             self._explaining[reasons] = self._predictor.with_reasons(self._project, reasons)
         predictor, blanks = self._explaining[reasons], self._predictor.blanks()
@@ -119,21 +133,25 @@ def load(
     *,
     trusted: Iterable[type | str] = (),
     related: Mapping[str, PathLike] | None = None,
+    refresh: bool = False,
 ) -> Any:
     """A project's saved `Model`, or its `Forecast`. It warns of what has changed since.
 
     `trusted` lists the foreign types that it may hold, as classes or by their dotted names.
-    `related` says where related tables are now, by name.
+    `related` says where related tables are now, by name. `refresh` runs the queries of those that
+    are in a database, in place of the project's snapshots.
     """
     with trusting(_listed(trusted)):
-        return _opened(Path(project), related)
+        return _opened(Path(project), related, refresh)
 
 
-def _opened(folder: Path, related: Mapping[str, PathLike] | None = None) -> Model | Forecast:
+def _opened(
+    folder: Path, related: Mapping[str, PathLike] | None = None, refresh: bool = False
+) -> Model | Forecast:
     project = Project(folder.expanduser().absolute())
     if project.read_recipe().goal.forecasts and forecast_path(project).exists():
         return Forecast(project.folder)
-    return Model(folder, related)
+    return Model(folder, related, refresh)
 
 
 def _listed(trusted: Any) -> list[type | str]:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from workbench.analyses.evaluation.domain import Domain
 from workbench.analyses.exploring import plots
 from workbench.analyses.features.correlation import correlation
 from workbench.base.chart import Chart, Figure, Series
 from workbench.base.columns import as_floats, column_kind, sample_positions
+from workbench.base.domain import Domain
 from workbench.base.errors import listed
 from workbench.base.findings import Finding, Fix
 from workbench.base.labels import encode_target

@@ -15,9 +15,11 @@ from workbench.cli.options import (
     fetched,
     json_flag,
     reading_flags,
+    refresh_flag,
+    related_flag,
 )
 from workbench.cli.output import findings_json, print_findings, print_json, print_table, say
-from workbench.cli.predict import open_project
+from workbench.cli.predict import open_project, with_related
 
 if TYPE_CHECKING:
     from workbench.checks.decay_results import Decay
@@ -40,13 +42,22 @@ NOT_PRINTED: Any = {
     type=click.Choice(SEVERITIES),
     help="Exit with status 1 on a finding at least this grave. To retrain is an error.",
 )
+@related_flag
+@refresh_flag
 @reading_flags
 @json_flag
 def command(
-    folder: Path, file: str | Path, fail_on: Severity | None, reading: dict[str, Any], as_json: bool
+    folder: Path,
+    file: str | Path,
+    fail_on: Severity | None,
+    related: dict[str, str],
+    refresh: bool,
+    reading: dict[str, Any],
+    as_json: bool,
 ) -> None:
     """Compare a new file with a saved model's training rows: keep, watch or retrain."""
     project, recipe = open_project(folder)
+    recipe = with_related(recipe, related, refresh)
     rows = [
         part for key in ("table", "query") if key in reading for part in (f"--{key}", reading[key])
     ]

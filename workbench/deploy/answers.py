@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.analyses.evaluation.domain import Domain
 from workbench.base.columns import as_floats
+from workbench.base.domain import Domain
 from workbench.estimators.blend import response
 
 CHUNK_ROWS = 10_000  # a prepared row may hold 2,000 numbers, in a matrix for each style
@@ -33,9 +33,11 @@ def domain_flags(
     domain: Domain,
     exposure: str | None,
     past_values: Mapping[str, str],
+    related: Mapping[str, np.ndarray],
 ) -> list[np.ndarray]:
     """Whether each row is out of domain, and those of the `names` that are: beyond their range,
-    unreadable, empty where training hardly ever was, or without their past values.
+    unreadable, empty where training hardly ever was, or without their past values. `related` has
+    the same for the columns of related tables.
     """
     outside = domain.outside(frame)
     flags = np.zeros((len(frame), len(names)), bool)
@@ -49,6 +51,7 @@ def domain_flags(
         flags[:, position[exposure]] |= ~(as_floats(frame[exposure]) >= 0)
     for hidden, name in past_values.items():
         flags[:, position[name]] |= pd.isna(frame[hidden].array)
+    names, flags = [*names, *related], np.column_stack([flags, *related.values()])
     flagged, columns = flags.any(axis=1), np.full(len(frame), "", object)
     for row in np.flatnonzero(flagged):
         columns[row] = COLUMN_SEPARATOR.join(names[at] for at in np.flatnonzero(flags[row]))

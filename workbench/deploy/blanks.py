@@ -7,11 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from workbench.analyses.evaluation.domain import HARDLY_EVER, Domain
-from workbench.base.errors import listed
+from workbench.base.domain import Domain, emptied_warning
 from workbench.base.text import count
-
-BY_CHANCE = 1e-4  # that rows like the training rows would all be empty in a column
 
 
 @dataclass
@@ -36,15 +33,11 @@ class Blanks:
         return self
 
     def warnings(self) -> list[str]:
-        shares, warnings = self.domain.empty, [*self.doubted.values()]
-        whole = [name for name, cells in self.cells.items() if cells == self.rows > 0]
-        odd = [n for n in whole if shares[n] <= HARDLY_EVER or shares[n] ** self.rows < BY_CHANCE]
-        if odd:
-            verb, were = ("is", "it was") if len(odd) == 1 else ("are", "they were")
+        warnings = [*self.doubted.values()]
+        if emptied := self.domain.emptied(self.cells, self.rows):
             warnings.append(
-                f"{listed(odd)} {verb} empty in every row, but {were} filled in training, so the "
-                "model's scores do not hold for these predictions. If a column is not known yet "
-                "when you predict, mark it so under Goal, or with `run --unavailable`, and retrain."
+                f"{emptied_warning(emptied)} If a column is not known yet when you predict, mark "
+                "it so under Goal, or with `run --unavailable`, and retrain."
             )
         if 0 < self.blank_rows < self.rows:
             warnings.append(

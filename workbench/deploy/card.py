@@ -1,14 +1,15 @@
 """The saved model's card: what it is, and all that predicting needs besides the fitted model."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, model_validator
 
-from workbench.analyses.evaluation.domain import Domain
 from workbench.analyses.evaluation.intervals import Intervals
 from workbench.base.address import is_collection, is_there
+from workbench.base.domain import Domain
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import Metric, metric_for
 from workbench.base.project import Project
@@ -18,6 +19,7 @@ from workbench.base.step_context import StepContext
 from workbench.base.task import Task
 from workbench.base.text import count
 from workbench.base.values import Result
+from workbench.deploy.identities import anonymous_formats, anonymous_links
 from workbench.sources.containers import file_digest
 from workbench.sources.formats import ColumnFormat
 from workbench.sources.links import Link
@@ -75,6 +77,12 @@ class Card(Shipped):
     threshold: float | None = None
     related: list[Link] = Field([], exclude_if=lambda links: not links)
 
+    @model_validator(mode="after")
+    def _anonymous(self) -> Self:
+        """As it is made and as it is read, since earlier versions listed every key."""
+        vars(self).update(related=anonymous_links(self), formats=anonymous_formats(self))
+        return self
+
     def path(self, project: Project, part: str) -> Path:
         return card_path(project).with_name(f"{self.stamp}.{part}")
 
@@ -95,7 +103,13 @@ class Card(Shipped):
             return False
         is_sampled = self.recipe["data"].get("sample")
         scan = Scan(path, ReadOptions())
-        return self.digest == (scan.fingerprint() if is_sampled else file_digest(path))
+        with suppress(WorkbenchError):  # a folder that can no longer be listed
+            return (
+                scan.has_fingerprint(self.digest)
+                if is_sampled
+                else self.digest == file_digest(path)
+            )
+        return False
 
     def recorded_recipe(self) -> Recipe:
         return parse_recipe(self.recipe)

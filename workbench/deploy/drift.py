@@ -41,7 +41,7 @@ def drift_of_file(context: Context, file: str, reading: Mapping[str, Any] | None
     context.progress(0.5, f"Comparing {count(len(read.typed), 'row')}")
     reference, predicted = training_rows(context.home, card), predictor.raw(read.inputs)
     labels = Labels.of(read.typed, recipe, roles, card.classes)
-    before, new = reference[card.columns], read.inputs
+    before, new = reference[_compared(predictor)], read.inputs
     if labels.known.any():  # the target is compared too, as the steps leave it
         trained = Labels.of(reference, recipe, roles, card.classes).target
         before = with_columns(before, {str(roles.target): trained})
@@ -80,6 +80,14 @@ def drift_of_file(context: Context, file: str, reading: Mapping[str, Any] | None
     )
 
 
+def _compared(predictor: Predictor) -> list[str]:
+    """The model's inputs, but for keys that only join and summaries that move with time."""
+    card = predictor.card
+    keys = {key.ours for link in card.related for key in link.query.keys}
+    own = [name for name in card.columns if name not in keys or name not in card.context.ignored]
+    return [*own, *(name for link in card.related for name in link.steady_outputs)]
+
+
 def _column_drift(
     before: pd.DataFrame,
     new: pd.DataFrame,
@@ -106,7 +114,8 @@ def _ranked(
 ) -> list[Shift]:
     """Those that drifted first, by how much the model relies on them; then the others, by PSI."""
     found = sorted(found, key=lambda each: not each.drifted)
-    inputs = [each.name for each in found if each.name in predictor.card.columns]
+    compared = set(_compared(predictor))
+    inputs = [each.name for each in found if each.name in compared]
     reliance = reliance_on(predictor, training, inputs)
     found.sort(key=lambda each: (not each.drifted, -each.drifted * reliance.get(each.name, -1)))
     return [
@@ -182,6 +191,7 @@ def _notes(
     predictor: Predictor, reference: pd.DataFrame, read: NewRows, labels: Labels
 ) -> Iterator[str]:
     card, scheme, rows = predictor.card, predictor.card.context.scheme, read.typed
+    yield from predictor.related.warnings(read.inputs).values()
     if len(reference) < card.rows:
         yield f"The training rows are a random {len(reference):,} of {card.rows:,}."
     if outside := int(labels.outside.sum()):

@@ -23,8 +23,8 @@ from workbench.deploy.parquet_out import parquet_batch
 from workbench.deploy.predictor import Answers, Predictor
 from workbench.deploy.results import Predicted
 from workbench.deploy.sheet import Sheet, as_text
-from workbench.sources.layout import clean_name
-from workbench.sources.origins import afresh, snapshot_notes
+from workbench.sources.naming import spelt
+from workbench.sources.origins import afresh
 from workbench.sources.spool import write_batches
 from workbench.training.context import Context
 
@@ -134,7 +134,9 @@ class Writing:
         else:
             answers["out_of_domain"] = np.where(answers["out_of_domain"], "true", "false")
         if self.submission:
-            return self._submitted(cells, clean_name(self.submission), answers["prediction"])
+            return self._submitted(
+                cells, spelt(self.submission, cells.columns), answers["prediction"]
+            )
         self.renamed = {name: _aside(name, cells) for name in answers if name in cells}
         return {self.renamed.get(name, name): column for name, column in cells.items()} | answers
 
@@ -167,8 +169,7 @@ class Writing:
         source = Path(self.predictor.recipe.data.path)
         if self.predictor.card.task.supervised and self.file.resolve() == source:
             yield "These are the training rows; expect worse on new ones."
-        yield from snapshot_notes(self.predictor.recipe)
-        yield from filter(ABOUT_ROWS.search, self.remarks)
+        yield from filter(ABOUT_ROWS.search, [*self.remarks, *self.predictor.related.notes()])
         if self.flagged:
             columns = listed(name for name, _ in self.outside.most_common())
             share = percent(self.flagged / self.rows)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from workbench.analyses.evaluation.domain import HARDLY_EVER
+from workbench.base.domain import HARDLY_EVER
 from workbench.base.errors import WorkbenchError, require_columns
 from workbench.base.metrics import METRICS, best_threshold, decide
 from workbench.base.project import Project, anchored, on_files_of
@@ -42,6 +42,7 @@ class Predictor:
     recipe: Recipe
     estimator: Any
     threshold: float | None
+    related: RelatedTables
     reasons: Reasons | None = None
 
     @classmethod
@@ -51,7 +52,8 @@ class Predictor:
         recorded = anchored(recorded, project.folder) if card.related else recorded
         recipe = on_files_of(with_decisions(recorded, current), current)
         estimator = load_model(card.path(project, "skops"))
-        predictor = cls(card, recipe, estimator, threshold_of(project, card, recipe))
+        related = RelatedTables(card.related, recipe.data.related)
+        predictor = cls(card, recipe, estimator, threshold_of(project, card, recipe), related)
         return predictor.with_reasons(project, reasons)
 
     def with_reasons(self, project: Project, count: int) -> "Predictor":
@@ -62,10 +64,6 @@ class Predictor:
         return replace(
             self, reasons=Reasons(self.estimator, self.card.scored_by(), training, count)
         )
-
-    @cached_property
-    def related(self) -> RelatedTables:
-        return RelatedTables(self.card.related, self.recipe.data.related)
 
     @cached_property
     def needs_history(self) -> bool:
@@ -150,10 +148,9 @@ class Predictor:
 
     def flags(self, frame: pd.DataFrame, unreadable: Mapping[str, Any]) -> list[np.ndarray]:
         """Whether each row is out of domain, and the names of the columns that are."""
-        card = self.card
-        return domain_flags(
-            frame, unreadable, card.columns, card.domain, card.context.exposure, self.past_values
-        )
+        card, related = self.card, self.related.flags(frame)
+        exposure, past = card.context.exposure, self.past_values
+        return domain_flags(frame, unreadable, card.columns, card.domain, exposure, past, related)
 
     @cached_property
     def numbered_classes(self) -> dict[str, int | float]:

@@ -11,7 +11,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.records import RecordReader
 from workbench.deploy.results import Serving
-from workbench.sources.origins import afresh, snapshot_notes
+from workbench.sources.origins import afresh
 from workbench.training.context import Context
 
 
@@ -28,13 +28,14 @@ def serve(predictor: Predictor, host: str, port: int, ready: Callable[[Serving],
 
     app, example = build_app(predictor), [example_row(predictor)]
     RecordReader(predictor).answers(example)  # a model that cannot run is refused now, not later
+    no_rows = RecordReader(predictor).typed(example)[0].head(0)
     with _listening(host, port) as listener, threadpool_limits(1):
         address = f"[{host}]" if ":" in host else host
         serving = Serving(
             url=f"http://{address}:{listener.getsockname()[1]}",
             example=json.dumps({"rows": example}, ensure_ascii=False),
             stamp=predictor.card.stamp,
-            notes=[*predictor.related.as_loaded(), *snapshot_notes(predictor.recipe)],
+            notes=[*predictor.related.as_loaded(), *predictor.related.warnings(no_rows).values()],
         )
         ready(serving)
         uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])

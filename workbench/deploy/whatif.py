@@ -16,6 +16,7 @@ from workbench.base.recipe import Recipe
 from workbench.base.values import Result
 from workbench.deploy.card import Card
 from workbench.sources.formats import ColumnFormat, cell_text, parse_column
+from workbench.sources.origins import afresh
 
 if TYPE_CHECKING:
     from workbench.deploy.predictor import Predictor
@@ -56,7 +57,7 @@ def load_for_what_if(
     """`stamp` tells one saved model from the next."""
     from workbench.deploy.predictor import Predictor  # slow, and a screen imports this module
 
-    predictor = Predictor.open(project, recipe)
+    predictor = Predictor.open(project, afresh(recipe))
     return LoadedModel(predictor, predictor.typed(frame, "the table")[0])
 
 

@@ -26,9 +26,9 @@ MATCHES = {
     "date": "{}::TIMESTAMP",
     "day": "{}::TIMESTAMP::DATE",
     "any case": "lower({}::VARCHAR)",
-    # As the levels of a category are merged: also whatever its spacing, a last full stop or `.0`.
+    # As a category's levels are read: also whatever the spacing, a last full stop or zeros.
     "any spelling": r"regexp_replace(regexp_replace(lower(nfc_normalize({}::VARCHAR)), "
-    r"'[\s\pZ]+', ' ', 'g'), '(\pL\pL)\.$|^(\d+)\.0$', '\1\2')",
+    r"'[\s\pZ]+', ' ', 'g'), '(\pL\pL)\.$|^0*(\d+)(?:\.0+)?$', '\1\2')",
     "loose": r"regexp_replace(lower({}::VARCHAR), '^0*(\d+)(\.0)?$', '\1')",  # 007, 7 and 7.0
 }
 

@@ -1,21 +1,17 @@
 """How a related table becomes columns of the main one. A saved model keeps this, and no rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
 from workbench.base.columns import as_floats, as_kind, with_columns
-from workbench.base.errors import WorkbenchError, require_columns
-from workbench.base.read_options import ReadOptions
-from workbench.sources.as_of import AsOf, answer, in_time_order
-from workbench.sources.batches import apply_formats, read_batches
+from workbench.base.domain import Domain
+from workbench.base.errors import require_columns
+from workbench.sources.as_of import AsOf, Key, answer
 from workbench.sources.formats import ColumnFormat
-
-EVENT_BATCH = 500_000
 
 
 @dataclass(frozen=True)
@@ -39,10 +35,23 @@ class Link:
     is_revised: bool = False  # earlier versions made other summaries of the same tables
     notes: tuple[str, ...] = ()
     layout: dict[str, Any] = field(default_factory=dict)
+    domain: Domain = field(default_factory=Domain)  # of its columns; of its keys, only the blanks
 
     @property
     def counter(self) -> str:
         return self.query.summaries[0].name
+
+    @property
+    def steady_outputs(self) -> list[str]:
+        """Without ages, and totals and extremes over all time, which grow whatever happens."""
+        growing = ("age", "count", "sum", "min", "max") if self.query.known else ("age",)
+        return [
+            each.name for each in self.query.summaries if each.window or each.how not in growing
+        ]
+
+    def label(self, column: str) -> str:
+        """One of the related table's own columns, as flags and warnings name it."""
+        return f"{self.name}: {column}"
 
     def only(self, names: Sequence[str]) -> "Link":
         """With these summaries and the count, and only the columns that they read."""
@@ -50,50 +59,26 @@ class Link:
         query = replace(self.query, summaries=tuple(kept))
         formats = {name: self.formats[name] for name in query.theirs}
         outputs = {each.name: self.outputs[each.name] for each in kept}
-        return replace(self, query=query, formats=formats, outputs=outputs)
+        domain = self.domain.only(formats)
+        return replace(self, query=query, formats=formats, outputs=outputs, domain=domain)
 
 
-def read_events(
-    path: Path, formats: Mapping[str, ColumnFormat], time: str | None, layout: Mapping[str, Any]
-) -> pa.Table:
-    """Read as in training: from the file as it looks, or else with the `layout` that it had."""
-    failures = []
-    for options in ({"sheet": layout.get("sheet")}, layout):
-        try:
-            typed = []
-            for cells in read_batches(path, ReadOptions(**options), list(formats), EVENT_BATCH):
-                require_columns(formats, cells.columns, path.name)
-                frame, failed = apply_formats(cells, formats)
-                if time and len(cells) and failed[time].mean() > 0.5:
-                    raise WorkbenchError(
-                        f"In {path.name}, `{time}` is not written as in training, such as "
-                        f"`{cells[time][failed[time]].iloc[0]}`."
-                    )
-                typed.append(frame)
-            if not sum(map(len, typed)):
-                raise WorkbenchError(f"{path.name} has no rows of data.")
-            return in_time_order(pd.concat(typed), time)
-        except WorkbenchError as error:
-            failures.append(error)
-    raise failures[0]
+def spelt_freely(key: Key, ours: ColumnFormat, theirs: ColumnFormat) -> Key:
+    """The key as it is matched without the levels, which would have put its spellings right."""
+    clashes = any(None in each.spellings.values() for each in (ours, theirs))
+    if key.match == "any case" and (ours.levels or theirs.levels) and not clashes:
+        return replace(key, match="any spelling")
+    return key
 
 
-def with_summaries(
-    rows: pd.DataFrame, sql: str, ours: Sequence[str], events: pa.Table, outputs: Mapping[str, str]
-) -> pd.DataFrame:
-    """The rows, as many and in their order, with the query's `outputs`: a kind for each name."""
-    require_columns(ours, rows.columns, "the rows, which a related table is joined to")
-    found = answer(sql, rows[list(ours)], events)
-    made = {}
-    for name, kind in outputs.items():
-        column = as_kind(found[name], kind)
-        made[name] = as_floats(column) if kind == "number" else column
+def with_summaries(rows: pd.DataFrame, link: Link, sql: str, events: pa.Table) -> pd.DataFrame:
+    """The rows, as many and in their order, with the link's outputs as `sql` gives them."""
+    require_columns(link.query.ours, rows.columns, "the rows, which a related table is joined to")
+    found, made = answer(sql, rows[link.query.ours], events), {}
+    for name, format in link.outputs.items():
+        if format.holds_numbers:
+            made[name] = as_floats(as_kind(found[name], "number"))
+        else:
+            kind = {"datetime": "date", "text": "text"}.get(format.kind, "category")
+            made[name] = as_kind(found[name], kind)
     return with_columns(rows, made)
-
-
-def kinds_of(outputs: Mapping[str, ColumnFormat]) -> dict[str, str]:
-    others = {"datetime": "date", "text": "text"}
-    return {
-        name: "number" if each.holds_numbers else others.get(each.kind, "category")
-        for name, each in outputs.items()
-    }

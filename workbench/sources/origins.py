@@ -4,8 +4,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from workbench.base.address import STANDARD_INPUT, Origin, database_kind, is_there, origin_of
-from workbench.base.errors import QueryNotRunError, WorkbenchError, listed, nearest
+from workbench.base.address import (
+    STANDARD_INPUT,
+    Origin,
+    database_kind,
+    files_of,
+    is_there,
+    is_url,
+    origin_of,
+)
+from workbench.base.errors import QueryNotRunError, WorkbenchError, nearest
 from workbench.base.project import Project
 from workbench.base.recipe import Recipe, Rows
 from workbench.sources.snapshot import Fetch, from_standard_input, is_fetched, is_snapshot_of, kept
@@ -92,13 +100,19 @@ def pointed_at(recipe: Recipe, places: Mapping[str, str | Path]) -> Recipe:
             origin = origin_of(place)
             if not origin.table:
                 origin = origin_of(place, was.table or (None if was.query else name), was.query)
-            recipe = on_snapshot(recipe, origin, Fetch(origin).run(), key)
+            recipe = _fetched(recipe, origin, names.index(name))
         elif is_there(path := Path(place).expanduser()):
             unset = dict.fromkeys(f"{key}.{each}" for each in ("database", "table", "query"))
             recipe = recipe.edit(unset | {f"{key}.path": str(path.resolve())})
         else:
             raise WorkbenchError(f"There is no file {place}.")
     return recipe
+
+
+def _fetched(recipe: Recipe, origin: Origin, position: int) -> Recipe:
+    """A related table that has no rows gives counts of 0, and a warning."""
+    rows = Fetch(origin).run(may_be_empty=True)
+    return on_snapshot(recipe, origin, rows, f"data.related.{position}")
 
 
 def afresh(recipe: Recipe, refresh: bool = False) -> Recipe:
@@ -109,11 +123,24 @@ def afresh(recipe: Recipe, refresh: bool = False) -> Recipe:
         if (origin := related.origin) and not is_fetched(Path(related.path)):
             is_plain = not origin.query and database_kind(origin.database) in ("sqlite", "duckdb")
             if is_plain or refresh:
-                recipe = on_snapshot(recipe, origin, Fetch(origin).run(), f"data.related.{k}")
+                recipe = _fetched(recipe, origin, k)
     return recipe
 
 
-def snapshot_notes(recipe: Recipe) -> list[str]:
-    kept = [e.name for e in recipe.data.related if e.origin and not is_fetched(Path(e.path))]
-    how = "--refresh, or r under Data, Related, reads the database again."
-    return [f"The project's snapshot stands in for {listed(kept)}. {how}"] * bool(kept)
+def related_stamps(recipe: Recipe) -> list[tuple[int, int]]:
+    """These change when a related table's file does, or the file of its database."""
+    files: list[Path] = []
+    for related in recipe.data.related:
+        if not related.database:
+            files += files_of(Path(related.path)) if is_there(Path(related.path)) else []
+        elif not is_url(related.database):  # with the logs of SQLite and DuckDB
+            files += [Path(related.database + end) for end in ("", "-wal", ".wal")]
+    return [(stat.st_mtime_ns, stat.st_size) for stat in (f.stat() for f in files if f.exists())]
+
+
+def read_again(recipe: Recipe) -> Recipe:
+    """With the related tables that this process took from a database, as they are now."""
+    for k, related in enumerate(recipe.data.related):
+        if (origin := related.origin) and is_fetched(Path(related.path)):
+            recipe = _fetched(recipe, origin, k)
+    return recipe

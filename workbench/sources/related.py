@@ -1,36 +1,34 @@
 """The main table with the columns made from its related ones, in training and afterwards."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 from pydantic import TypeAdapter
 
 from workbench.base.address import is_there, root_of
-from workbench.base.columns import as_floats, with_columns
-from workbench.base.errors import ReadOnlyError, WorkbenchError
+from workbench.base.columns import with_columns
+from workbench.base.domain import Domain
+from workbench.base.errors import ReadOnlyError, WorkbenchError, listed
 from workbench.base.project import Project, code_version
 from workbench.base.read_options import LAYOUT_ORDER, ReadOptions
 from workbench.base.recipe import Recipe, Related, digest
-from workbench.base.text import count, percent
-from workbench.sources.as_of import DAY, in_time_order
+from workbench.base.text import count
+from workbench.sources.as_of import in_time_order
 from workbench.sources.containers import file_digest
-from workbench.sources.formats import cell_text
-from workbench.sources.links import Link, kinds_of, read_events, with_summaries
+from workbench.sources.events import LinkedTables
+from workbench.sources.links import Link, with_summaries
 from workbench.sources.read import read_table
+from workbench.sources.snapshot import is_fetched
 from workbench.sources.summaries import plan_link
 from workbench.sources.table import Joined, Table
 
 PLACE = {"path", "database", "table", "query"}
 KEPT_JOINS = 6
-BY_CHANCE = 1e-4
 
 
 def asked_of(recipe: Recipe) -> str | None:
@@ -109,16 +107,22 @@ def _made(
         link = plan_link(table, recipe.goal.time, related, other)
         events = in_time_order(other.frame[link.query.theirs], link.query.known)
         layout = other.options.model_dump(include=set(LAYOUT_ORDER))
+        link = replace(link, layout=layout, domain=_domain(link, other.frame))
         del other
-        frame = _joined(frame, link, events)
+        frame = with_summaries(frame, link, link.query.sql(), events)
         varied = [name for name in link.outputs if frame[name].nunique(dropna=False) > 1]
         seen = float((frame[link.counter] > 0).mean())
-        links.append(replace(link.only(varied), seen=seen, layout=layout))
+        links.append(replace(link.only(varied), seen=seen))
     return frame[[name for link in links for name in link.outputs]], links
 
 
-def _joined(rows: pd.DataFrame, link: Link, events: pa.Table) -> pd.DataFrame:
-    return with_summaries(rows, link.query.sql(), link.query.ours, events, kinds_of(link.outputs))
+def _domain(link: Link, events: pd.DataFrame) -> Domain:
+    query = link.query
+    read = list(dict.fromkeys(each.column for each in query.summaries if each.column))
+    found = Domain.of(events[read], events[query.known] if query.known else None)
+    levels = {name: each for name, each in found.levels.items() if link.formats[name].levels}
+    empty = {name: float(events[name].isna().mean()) for name in query.theirs}
+    return Domain(ranges=found.ranges, levels=levels, empty=empty)
 
 
 def _kept(project: Project | None, name: str) -> tuple[pd.DataFrame, list[Link]] | None:
@@ -140,61 +144,47 @@ def _keep(project: Project, name: str, columns: pd.DataFrame, links: list[Link])
 
 
 @dataclass(eq=False)
-class RelatedTables:
-    """The tables behind some `links`, as they are when first needed."""
+class RelatedTables(LinkedTables):
+    """A model's `links`, on the `tables` of a recipe."""
 
-    links: Sequence[Link]
     tables: Sequence[Related]
-    _events: dict[str, pa.Table] = field(default_factory=dict, repr=False)
 
     def __sklearn_clone__(self) -> Self:
         return self
 
-    @property
-    def ours(self) -> list[str]:
-        """The main table's columns that they are joined by."""
-        return list(dict.fromkeys(name for link in self.links for name in link.query.ours))
-
     def path(self, link: Link) -> Path:
         return path_of(next(each for each in self.tables if each.name == link.name))
 
-    def events(self, link: Link) -> pa.Table:
-        if link.name not in self._events:
-            reading = (link.formats, link.query.known, link.layout)
-            self._events[link.name] = read_events(self.path(link), *reading)
-        return self._events[link.name]
+    @property
+    def in_databases(self) -> list[str]:
+        return [each.name for each in self.tables if each.origin]
 
-    def joined(self, rows: pd.DataFrame, anew: bool = False) -> pd.DataFrame:
-        """Rows that have their summaries already keep them, unless `anew`."""
-        for link in self.links:
-            if anew or not link.outputs.keys() <= set(rows):
-                rows = _joined(rows, link, self.events(link))
-        return rows
+    def point_at(self, tables: Sequence[Related]) -> None:
+        """They are read again when next needed."""
+        self.tables = tables
+        self._events.clear()
 
     def as_loaded(self) -> list[str]:
         """For a server, which reads them once."""
-        tables = ", ".join(f"`{e.name}` ({count(len(self.events(e)), 'row')})" for e in self.links)
-        said = f"It uses {tables} as read at the start. Restart it to pick up newer rows."
-        return [said] * bool(tables)
+        if not self.links:
+            return []
+        sizes = (f"`{e.name}` ({count(len(self.events(e).table), 'row')})" for e in self.links)
+        return [
+            f"It uses {', '.join(sizes)} as read at the start. Restart it to pick up newer rows."
+        ]
 
     def warnings(self, rows: pd.DataFrame) -> dict[str, str]:
-        """By table, a reason to doubt the summaries of these joined rows."""
-        return {link.name: said for link in self.links for said in self._doubts(link, rows)}
+        used = {link.name for link in self.links}
+        frozen = [each.name for each in self.tables if each.name in used and is_frozen(each)]
+        if not frozen:
+            return super().warnings(rows)
+        snapshot = (
+            f"The project's snapshot stands in for {listed(frozen)}. To read the database again, "
+            "use --refresh, `refresh=True` in Python, or r under Data, Related."
+        )
+        return {"snapshot": snapshot} | super().warnings(rows)
 
-    def _doubts(self, link: Link, rows: pd.DataFrame) -> Iterator[str]:
-        query, how = link.query, f"Give a newer one with --related {link.name}=FILE."
-        seen = (rows[link.counter] > 0).mean() if len(rows) else 1
-        if query.known and link.is_many and query.time and rows[query.time].notna().any():
-            newest = pc.max(self.events(link)[query.known]).as_py()
-            end = as_floats(pd.Series([newest]))[0] + query.delay / (DAY if query.dated else 1)
-            if link.silence and np.nanmax(as_floats(rows[query.time])) > end + 1.5 * link.silence:
-                yield (
-                    f"`{link.name}` ends at {cell_text(newest)}, long before the last row to "
-                    f"predict, so the model takes it that nothing has happened since. {how}"
-                )
-                return
-        if seen < link.seen / 2 and (1 - link.seen) ** (len(rows) / 2) < BY_CHANCE:
-            yield (
-                f"{percent(seen)} of the rows have a match in `{link.name}`, against "
-                f"{percent(link.seen)} in training. {how}"
-            )
+
+def is_frozen(related: Related) -> bool:
+    """Whether its rows are a database's as a project kept them, and not as they are now."""
+    return bool(related.origin) and not is_fetched(Path(related.path))

@@ -15,7 +15,7 @@ from workbench.base.text import count, number
 from workbench.sources.as_of import DAY, AsOf, Key, Match, Summary, answer, in_time_order, span_of
 from workbench.sources.formats import ColumnFormat, folded
 from workbench.sources.infer import ID_NAME
-from workbench.sources.links import Link
+from workbench.sources.links import Link, spelt_freely
 from workbench.sources.table import Table
 
 WINDOW_GAPS = (4, 24, 72)  # each window holds about so many of a key's rows
@@ -49,7 +49,7 @@ def plan_link(main: Table, time: str | None, related: Related, other: Table) -> 
     require_columns(related.on, main.frame, f"{main.path.name}, which `{name}` is joined to")
     named = [*related.on.values(), *filter(None, [known]), *related.ignore]
     require_columns(named, events, f"the related table `{name}`")
-    keys = tuple(Key(a, b, _match(main.frame[a], events[b])) for a, b in related.on.items())
+    keys = tuple(_key(main, ours, other, theirs) for ours, theirs in related.on.items())
     dated = _is_dated(main, time, related, events) if known else False
     if not known and time and main.kinds.get(time) == "datetime":
         dated = True  # so that its dates can become ages
@@ -275,6 +275,11 @@ def _format_of(summary: Summary, other: Table) -> ColumnFormat:
     if summary.how != "last" or (format := other.formats[str(summary.column)]).kind == "numeric":
         return NUMBER
     return _brief(format)
+
+
+def _key(main: Table, ours: str, other: Table, theirs: str) -> Key:
+    key = Key(ours, theirs, _match(main.frame[ours], other.frame[theirs]))
+    return spelt_freely(key, main.formats[ours], other.formats[theirs])
 
 
 def _match(ours: pd.Series, theirs: pd.Series) -> Match:

@@ -34,6 +34,7 @@ from workbench.estimators.steps.population import history_steps
 from workbench.saved.files import _copy_renamed
 from workbench.sources.batches import apply_formats
 from workbench.sources.origins import pointed_at
+from workbench.sources.related import RelatedTables
 from workbench.training.context import Context
 
 TRIED_ROWS = 1000
@@ -137,7 +138,8 @@ class FolderExport:
         files = {name: folder / f"{stem}.parquet" for name, stem in file_stems(predictor).items()}
         for link in card.related:
             example_events(link, typed).to_parquet(files[link.name])
-        predictor = replace(predictor, recipe=pointed_at(predictor.recipe, files))
+        tables = pointed_at(predictor.recipe, files).data.related
+        predictor = replace(predictor, related=RelatedTables(card.related, tables))
         Writing(predictor, folder / "rows.csv").save(folder / "expected.csv")
         return rows
 

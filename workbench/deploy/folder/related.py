@@ -2,15 +2,15 @@
 
 import os
 import re
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic import TypeAdapter
 
 from workbench.deploy.predictor import Predictor
-from workbench.sources.links import Link, kinds_of
+from workbench.sources.links import Link
 
 EXAMPLE_EVENTS = 3  # for each example row
 
@@ -27,26 +27,25 @@ def write_queries(predictor: Predictor, parts: Path, out: Path) -> dict[str, Any
     tables, stems = {}, file_stems(predictor)
     for link in predictor.card.related:
         (parts / (sql := f"{stems[link.name]}.sql")).write_text(link.query.sql(), encoding="utf-8")
-        tables[link.name] = {
-            "path": os.path.relpath(predictor.related.path(link), out.resolve() / parts.name),
-            "sql": sql,
-            "on": link.query.ours,
-            "time": link.query.known,
-            "layout": link.layout,
-            "formats": {name: asdict(format) for name, format in link.formats.items()},
-            "outputs": kinds_of(link.outputs),
-        }
+        path = None
+        if link.name not in predictor.related.in_databases:
+            path = os.path.relpath(predictor.related.path(link), out.resolve() / parts.name)
+        saved = TypeAdapter(Link).dump_python(link, mode="json")
+        tables[link.name] = {"path": path, "sql": sql, "link": saved}
     return tables
 
 
 def example_events(link: Link, rows: pd.DataFrame) -> pd.DataFrame:
-    """Generated from the formats alone, for the keys of these typed rows and before their times."""
+    """Generated from formats and ranges, for these typed rows' keys and before their times."""
     query, rng = link.query, np.random.default_rng(0)
     rows = rows.loc[rows.index.repeat(EXAMPLE_EVENTS if link.is_many else 1)].reset_index(drop=True)
     steps, columns = rng.integers(1, 30, len(rows)), dict[str, Any]()
     for name, format in link.formats.items():
         if format.kind == "datetime":
             columns[name] = pd.Timestamp("2000-01-01") + pd.to_timedelta(steps, "D")
+        elif ends := link.domain.ranges.get(name):
+            values = ends[0] + rng.random(len(rows)) * (ends[1] / 2 - ends[0] / 2)
+            columns[name] = values.round() if format.whole else values
         elif format.holds_numbers:
             columns[name] = rng.integers(0, 2 if format.kind == "boolean" else 10, len(rows))
         else:

@@ -33,6 +33,8 @@ class Pass:
 
     def __post_init__(self) -> None:
         self.blanks, self.flagged = Blanks(self.inputs.domain), 0
+        if self.inputs.related:
+            self.blanks.doubts = self.inputs.related.warnings
 
     def answered(self, rows: Any, **options: Any) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
         """Each batch of cells with its answers."""
@@ -51,8 +53,10 @@ class Pass:
 
     def write_csv(self, new: Path, out: Path, defuse: bool, **options: Any) -> None:
         """The cells verbatim, and then their answers. The file appears whole or not at all."""
-        if out.exists() and new.exists() and out.samefile(new):
-            raise WorkbenchError(f"{out} is the input, and would be overwritten.")
+        related = self.inputs.related
+        read = [new, *(map(related.path, related.links) if related else ())]
+        if out.exists() and any(each.exists() and out.samefile(each) for each in read):
+            raise WorkbenchError(f"{out} is an input, and would be overwritten.")
         if out.is_dir():
             raise WorkbenchError(f"{out} is a folder. Name a file to write.")
         is_device = out.exists() and not out.is_file()  # such as /dev/stdout
@@ -89,16 +93,14 @@ def predict_rows(inputs: Inputs, answer: Answer, rows: Any) -> pd.DataFrame:
     return answers.set_axis(rows.index) if isinstance(rows, pd.DataFrame) else answers
 
 
-def run_command(
-    inputs: Inputs, answer: Answer, arguments: list[str] | None, related: Any = None
-) -> None:
+def run_command(inputs: Inputs, answer: Answer, arguments: list[str] | None) -> None:
     parser = argparse.ArgumentParser(description="Predict every row of a file.")
     parser.add_argument("new", metavar="NEW", type=Path, help="the rows to predict")
     parser.add_argument("out", metavar="OUT", type=Path, help="the CSV file to write")
     parser.add_argument(
         "--spreadsheet", dest="defuse", action="store_true", help="keep formulas in OUT as text"
     )
-    if related:
+    if related := inputs.related:
         about = f"where one of these tables is: {', '.join(related.tables)}".replace("%", "%%")
         parser.add_argument("--related", action="append", metavar="NAME=FILE", help=about)
     layout = parser.add_argument_group("of NEW, if they are not found")
@@ -112,10 +114,11 @@ def run_command(
         run.write_csv(**vars(given))
     except WorkbenchError as error:
         parser.exit(2, f"Error: {safe(error)}\n")
+    notes = [*run.notes, *(related.notes() if related else ())]
     said = [
         f"Wrote {count(run.blanks.rows, 'prediction')} to {given.out}; "
         f"{run.flagged:,} out of domain.",
-        *(f"Note: {n}" for n in run.notes if re.search(r"\b(row|line|sheet|formula)s?\b", n)),
+        *(f"Note: {n}" for n in notes if re.search(r"\b(row|line|sheet|formula)s?\b", n)),
         *(f"WARNING: {warning}" for warning in run.blanks.warnings()),
     ]
     print(*map(safe, said), sep="\n", file=sys.stderr)
