@@ -89,7 +89,7 @@ def program(monkeypatch, capsys):
 
 
 def read_answers(path):
-    return pd.read_csv(path).fillna({"out_of_domain_columns": ""})
+    return pd.read_csv(path, converters={"out_of_domain_columns": str})
 
 
 def with_cell(column, cell):
