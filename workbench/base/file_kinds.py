@@ -19,6 +19,7 @@ SIGNATURES = {
     "an archive or a workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0|\x1f\x8b",
     "a binary file": rb"[^\n]*\0",
     HTML_FILE: rb"\s*<(?i:!doctype html|html)",
+    PYTHON_FILE: rb"# /// script\n",
 }
 TEXT_SUFFIXES = {".csv": CSV_FILE, ".tsv": CSV_FILE, ".py": PYTHON_FILE, ".html": HTML_FILE}
 SNIFFED_BYTES = 2**17  # the longest cell that `csv` takes
@@ -42,9 +43,7 @@ def kind_of(path: Path) -> str:
             return kind
     if named := TEXT_SUFFIXES.get(path.suffix.lower()):
         return named
-    if _has_columns(start):
-        return CSV_FILE
-    return PYTHON_FILE if start.startswith(b'"""') else "a text file"
+    return CSV_FILE if _has_columns(start) else "a text file"
 
 
 def _has_columns(start: bytes) -> bool:
