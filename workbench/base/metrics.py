@@ -323,7 +323,7 @@ def break_even_threshold(
     cost = -mean(acting[y == 0], some(weights, y == 0))
     if gain <= 0 or cost <= 0:
         return best
-    even = cost / (cost + gain)
+    even = float(f"{cost / (cost + gain):.12g}")  # without the rounding error of the means
     extra = acting * (decide(proba, best) - decide(proba, even))
     if weights is not None:
         extra = extra * weights

@@ -8,7 +8,7 @@ from workbench.analyses.evaluation.scores import suited_metrics
 from workbench.base.chart import Chart, Series
 from workbench.base.columns import sample_positions
 from workbench.base.errors import WorkbenchError
-from workbench.base.metrics import Metric, decide
+from workbench.base.metrics import Metric, decide, mean
 from workbench.training.scoring import Predictions, lead
 
 PLOTTED_ROWS = 1500
@@ -41,7 +41,7 @@ def _agreement(first: ScoredRows, second: ScoredRows) -> float:
         return np.nan
     if first.classes:
         ours, theirs = (decide(each.predicted, each.threshold) for each in (first, second))
-        return float(np.mean(ours == theirs))
+        return mean(ours == theirs, first.weights)
     errors = np.array([each.y - each.predicted for each in (first, second)])
     return float(np.corrcoef(errors)[0, 1]) if errors.std(axis=1).all() else np.nan
 

@@ -42,7 +42,9 @@ def ridge(params: Params, shape: Shape) -> Any:
 def _ridge(alpha: float, shape: Shape) -> Any:
     """For a deviance the matching GLM, whose loss is a mean over the rows and not a sum."""
     if shape.classes:
-        return LogisticRegression(C=1 / max(alpha, 1e-9), max_iter=300, tol=3e-4)
+        # The tolerance bounds the error in a class's rate, so a rare class needs a smaller one.
+        tolerance = 1e-6 if shape.has_sample_weights else 3e-4
+        return LogisticRegression(C=1 / max(alpha, 1e-9), max_iter=300, tol=tolerance)
     if shape.quantile:  # whose penalty is on the sizes of the coefficients, and not their squares
         penalty = QUANTILE_PENALTY * alpha / shape.rows
         return QuantileRegressor(quantile=shape.quantile, alpha=penalty, solver="highs-ipm")

@@ -17,7 +17,7 @@ from sklearn.utils import compute_sample_weight
 from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import validate_data
 
-from workbench.base.metrics import deviances, pinball_losses
+from workbench.base.metrics import SMALLEST_PROBABILITY, deviances, pinball_losses
 from workbench.base.recipe import Range
 from workbench.estimators.contributions import Asked, by_gradients
 from workbench.estimators.models.balance import likeliest
@@ -139,7 +139,9 @@ class NetworkClassifier(ClassifierMixin, Network):
         X, y = validate_data(self, X, y, dtype=float)
         self.classes_, weights = unique_labels(y), compute_sample_weight(self.class_weight, y)
         targets, weights = y[:, None] == self.classes_, weights * given.get("sample_weight", 1)
-        return self._train(X, targets, weights, np.log(targets.mean(axis=0)), monitor)
+        shares = np.average(targets, axis=0, weights=given.get("sample_weight"))
+        bias = np.log(np.maximum(shares, SMALLEST_PROBABILITY))
+        return self._train(X, targets, weights, bias, monitor)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         return softmax(self.forward(fitted_input(self, X), self.coefs_.astype(float)), axis=1)
