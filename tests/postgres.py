@@ -21,7 +21,8 @@ def running_postgres():
         *filter(None, [shutil.which("initdb")]),
     ]
     if not found:
-        pytest.skip("PostgreSQL is not installed: apt-get install postgresql")
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop("PostgreSQL is not installed: apt-get install postgresql")
     programs, user = Path(found[0]).resolve().parent, "nobody" if os.geteuid() == 0 else None
     with tempfile.TemporaryDirectory() as folder, socket.socket() as free:
 
