@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from workbench.analyses.evaluation.thresholds import threshold_for
+from workbench.base.file_kinds import CSV_FILE
 from workbench.deploy import newfile
+from workbench.deploy.destination import Destination
 from workbench.deploy.predict import Writing
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.records import RecordReader, UnreadableCellError
@@ -168,7 +170,8 @@ def test_memory_follows_the_batch_and_not_the_file(spend, generated, monkeypatch
     for copies in (3, 15):
         pd.concat([generated(1000)] * copies).to_csv("new.csv", index=False)
         tracemalloc.start()
-        done = Writing(predictor, tmp_path / "new.csv").save(tmp_path / "out.csv")
+        out = Destination(tmp_path / "out.csv", CSV_FILE, None, None)
+        done = Writing(predictor, tmp_path / "new.csv").save(out)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     with (tmp_path / "out.csv").open() as file:

@@ -79,15 +79,15 @@ def command(
         raise WorkbenchError("--json prints a summary, so the predictions need --out FILE.")
     project, recipe = open_project(folder)
     recipe = with_related(recipe, related, refresh)
-    from workbench.deploy.destination import check_predictions
+    from workbench.deploy.destination import predictions_file
     from workbench.deploy.predict import Writing
     from workbench.deploy.predictor import Predictor
 
+    named = [Path(place) for place in (file, *related.values())]
     predictor, file = Predictor.open(project, recipe, reasons), fetched(file, reading)
     writing = Writing(predictor, file, reading, submission, spreadsheet, scheduler=scheduler)
     if out:
-        check_predictions(out, project, recipe, file)
-        predicted = writing.save(out)
+        predicted = writing.save(predictions_file(out, project, recipe, *named))
         report_progress(f"Wrote {count(predicted.rows, 'prediction')} to {out}.")
         if predicted.decision:
             report_progress(predicted.decision)

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -170,8 +171,17 @@ class NewerFormatError(WorkbenchError):
     """A file that a later Workbench wrote, and that this one must not replace."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class PinnedProject(Project):
+    """Its saved model stays the one of this `card`, also once another has replaced it."""
+
+    card: Card
+
+
 def find_card(project: Project) -> Card | None:
     """None if no model has been saved."""
+    if isinstance(project, PinnedProject):
+        return project.card
     path = card_path(project)
     return read_card(path) if path.exists() else None
 

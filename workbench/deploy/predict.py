@@ -1,10 +1,8 @@
 """Predicting a file into CSV or Parquet, a batch at a time."""
 
 import re
-import shutil
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
@@ -12,13 +10,13 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 
-from workbench.base.address import PARQUET
 from workbench.base.errors import WorkbenchError, listed, require_columns
-from workbench.base.files import replacing, scratch_in
+from workbench.base.file_kinds import PARQUET_FILE
+from workbench.base.files import scratch_folder
 from workbench.base.text import count, number, percent
 from workbench.deploy.answering import Answered, answered, can_spread
 from workbench.deploy.answers import COLUMN_SEPARATOR
-from workbench.deploy.destination import check_predictions
+from workbench.deploy.destination import Destination, predictions_file
 from workbench.deploy.parquet_out import parquet_batch
 from workbench.deploy.predictor import Answers, Predictor
 from workbench.deploy.results import Predicted
@@ -59,29 +57,23 @@ class Writing:
         self.first: dict[str, list[str]] = {}
         self.blanks = self.predictor.blanks()
 
-    def save(self, out: Path) -> Predicted:
+    def save(self, out: Destination) -> Predicted:
         """The file appears whole or not at all. Excel knows UTF-8 only by its byte order mark."""
-        if PARQUET.search(out.name):
+        if out.kind == PARQUET_FILE:
             return self._save_parquet(out)
-        with ExitStack() as stack:
-            is_device = out.exists() and not out.is_file()  # a pipe or /dev/null must stay one
-            path = out if is_device else stack.enter_context(replacing(out))
-            encoding = "utf-8-sig" if self.defuse else "utf-8"
-            stream = stack.enter_context(path.open("w", encoding=encoding, newline=""))
-            return self.write(stream, str(out), "\t" if out.suffix.lower() == ".tsv" else ",")
+        encoding = "utf-8-sig" if self.defuse else "utf-8"
+        sep = "\t" if out.path.suffix.lower() == ".tsv" else ","
+        with out.writing() as path, path.open("w", encoding=encoding, newline="") as stream:
+            return self.write(stream, str(out.path), sep)
 
-    def _save_parquet(self, out: Path) -> Predicted:
+    def _save_parquet(self, out: Destination) -> Predicted:
         if self.defuse:
             raise WorkbenchError("--spreadsheet is for CSV. In Parquet no cell is a formula.")
         formats = self.predictor.card.formats
-        with replacing(out) as path:
-            (waiting := scratch_in(out.parent)).mkdir()
-            try:
-                batches = (parquet_batch(each, formats) for each in self._batches(typed=True))
-                write_batches(batches, path, waiting)
-            finally:
-                shutil.rmtree(waiting)
-        return self._summary(str(out), 0)
+        with out.writing() as path, scratch_folder(out.path.parent) as waiting:
+            batches = (parquet_batch(each, formats) for each in self._batches(typed=True))
+            write_batches(batches, path, waiting)
+        return self._summary(str(out.path), 0)
 
     def write(self, stream: IO[str], name: str, sep: str = ",") -> Predicted:
         sheet = Sheet(stream, sep, self.defuse)
@@ -203,7 +195,7 @@ def predict_file(
     defuse: bool = False,
     reasons: int = 0,
 ) -> Predicted:
-    check_predictions(Path(out), context.home, context.recipe, Path(file))
+    destination = predictions_file(Path(out), context.home, context.recipe, Path(file))
     context.progress(0, "Loading the model")
     predictor = Predictor.open(context.home, afresh(context.recipe), reasons)
 
@@ -212,6 +204,5 @@ def predict_file(
         context.progress(rows / (rows + 100_000), f"{count(rows, 'row')} so far")
 
     scheduler = context.scheduler if can_spread(predictor, Path(file)) else None
-    return Writing(predictor, Path(file), {}, submission, defuse, progress, scheduler).save(
-        Path(out)
-    )
+    writing = Writing(predictor, Path(file), {}, submission, defuse, progress, scheduler)
+    return writing.save(destination)

@@ -15,6 +15,8 @@ import skops.io
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from workbench.base import text
+from workbench.base.file_kinds import CSV_FILE
+from workbench.deploy.destination import Destination
 from workbench.deploy.folder.columns import example_rows, row_schema, saved_inputs
 from workbench.deploy.folder.excerpts import is_ours
 from workbench.deploy.folder.kept import kept_of_rows
@@ -140,7 +142,8 @@ class FolderExport:
             example_events(link, typed).to_parquet(files[link.name])
         tables = pointed_at(predictor.recipe, files).data.related
         predictor = replace(predictor, related=RelatedTables(card.related, tables))
-        Writing(predictor, folder / "rows.csv").save(folder / "expected.csv")
+        expected = Destination(folder / "expected.csv", CSV_FILE, None, None)
+        Writing(predictor, folder / "rows.csv").save(expected)
         return rows
 
     def _filled(self, name: str, **more: Any) -> str:

@@ -9,8 +9,8 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper
 
-from workbench.analyses.evaluation.domain import Domain
 from workbench.analyses.evaluation.intervals import COVERAGE, Intervals, _slope
+from workbench.base.domain import Domain
 from workbench.deploy.onnx.columns import CONVENTIONS, Frame, kind_of, read_input
 from workbench.deploy.onnx.graph import (
     Graph,

@@ -14,6 +14,7 @@ from typing import Any
 import pandas as pd
 
 from workbench.base.errors import WorkbenchError
+from workbench.base.file_kinds import CSV_FILE, require_kind
 from workbench.base.files import replacing
 from workbench.base.text import count, safe
 from workbench.deploy.blanks import Blanks
@@ -60,6 +61,7 @@ class Pass:
         if out.is_dir():
             raise WorkbenchError(f"{out} is a folder. Name a file to write.")
         is_device = out.exists() and not out.is_file()  # such as /dev/stdout
+        require_kind(out, CSV_FILE)
         with (
             nullcontext(out) if is_device else replacing(out) as path,
             path.open("w", encoding="utf-8-sig" if defuse else "utf-8", newline="") as stream,
