@@ -7,6 +7,7 @@ from workbench.base import text
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.file_kinds import ONNX_FILE
 from workbench.deploy.destination import Destination
+from workbench.deploy.folder.kept import kept_cells
 from workbench.deploy.onnx.results import ExportedGraph
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.reference import training_rows
@@ -60,5 +61,6 @@ def export_onnx(context: Context, out: str) -> ExportedGraph:
         sentences += [f"It holds training rows, scaled, for {listed(holders)}."]
     if holders := holding_cells(predictor):
         sentences += [f"It may hold single rows' values and target, for {listed(holders)}."]
+    sentences += kept_cells(predictor.estimator, card, training_rows(context.home, card))
     summary = " ".join(sentences)
     return ExportedGraph(stamp=card.stamp, out=out, summary=summary, difference=found.difference)

@@ -14,6 +14,7 @@ from workbench.deploy.destination import Destination
 from workbench.deploy.report import sections
 from workbench.deploy.report.data import ReportData
 from workbench.deploy.report.drawing import draw
+from workbench.deploy.report.redaction import Redaction
 from workbench.deploy.results import Exported
 from workbench.estimators.preparation import EVERY_MODEL_GETS
 from workbench.estimators.steps.pipeline import needs_history
@@ -58,7 +59,9 @@ def export_report(context: Context, out: str) -> Exported:
 
 def report_html(report: ReportData) -> str:
     card, recipe = report.card, report.context.recipe
-    return TEMPLATES.get_template("report.html").render(
+    redaction = Redaction.of(report)
+    evaluation = sections.evaluation(report) if card.task.supervised else None
+    page = TEMPLATES.get_template("report.html").render(
         card=card,
         audit=None,
         classes=card.classes,
@@ -67,13 +70,14 @@ def report_html(report: ReportData) -> str:
         run=report.run,
         metric=card.scored_by(),
         file_name=Path(recipe.data.path).name,
-        evaluation=sections.evaluation(report) if card.task.supervised else None,
+        evaluation=redaction.evaluation(evaluation) if evaluation else None,
         segmentation=None if card.task.supervised else sections.segmentation(report),
         facts=sections.facts(report),
         data=sections.training_data(report),
         holdout=report.holdout,
-        findings=report.findings,
+        findings=redaction.findings(report.findings),
         models_scored=models_scored(report.context.home),
         needs_history=needs_history(recipe.steps),
         omissions=report.omissions,
     )
+    return redaction.page(page)

@@ -20,7 +20,7 @@ from workbench.deploy.reference import training_rows
 from workbench.deploy.results import Exported
 from workbench.deploy.script.model import model_source
 from workbench.deploy.script.reading import Reader
-from workbench.deploy.script.related import related_readers, related_source
+from workbench.deploy.script.related import RelatedReader, related_readers, related_source
 from workbench.deploy.script.steps import steps_source, time_is_labelled
 from workbench.deploy.script.tidy import tidied
 from workbench.estimators.blend import response
@@ -62,6 +62,10 @@ if out in inputs:
 NEEDS_REFIT = (
     "An earlier Workbench saved the model, and this script matches it only after a refit: "
     "`workbench run PROJECT --refit`."
+)
+ABOUT_RELATED = (
+    "RELATED has the other tables' files, from the folder of TRAIN. --related NAME=FILE gives a "
+    "newer one for the rows of NEW."
 )
 NEEDS_PLAIN_CSV = (
     "pandas does not read the training file as Workbench does, so the predictions will differ: "
@@ -144,7 +148,7 @@ def script_source(
     reader: Reader,
     name: str,
     cautions: list[str],
-    related: list[tuple[Link, Reader]],
+    related: list[tuple[Link, RelatedReader]],
 ) -> str:
     """Written from the last part to the first, since each says what it needs of those before."""
     script = Script(imports=set(IMPORTS))
@@ -180,7 +184,7 @@ def _header(predictor: Predictor, name: str, code: str, cautions: list[str]) -> 
     paragraphs = [
         f"python {_plain(name)} TRAIN NEW OUT: trains {_plain(card.model)} ({score}), and "
         "predicts the rows of NEW.",
-        *["RELATED has the other tables' files, from the folder of TRAIN."] * bool(card.related),
+        *([ABOUT_RELATED] if card.related else []),
         *cautions,
     ]
     pinned = textwrap.fill(needs, LINE_LENGTH, subsequent_indent="#     ", break_on_hyphens=False)
