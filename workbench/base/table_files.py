@@ -6,7 +6,6 @@ The exported training script carries these definitions.
 import os
 import re
 from collections.abc import Iterator
-from importlib import import_module
 from pathlib import Path
 
 from workbench.base.errors import WorkbenchError, listed
@@ -113,7 +112,7 @@ def _distance(part: Path) -> tuple[int, int]:
 
 def _delta_files(folder: Path) -> set[Path]:
     try:
-        deltalake = import_module("deltalake")  # by name, so that not every export requires it
+        import deltalake
     except ImportError:
         raise WorkbenchError(
             f"{folder} is a Delta table, which needs the package `deltalake`. In Workbench that is "

@@ -162,16 +162,6 @@ class Reader:
             '    print(f"Unreadable cells in {name} are taken as missing.", file=sys.stderr)',
         ]
 
-    def typed_rows(self, script: Script) -> list[str]:
-        """Lines that make `rows` from the file at `path`: the model's columns, typed."""
-        names, blanks = self.predictor.card.columns, script.constant("BLANKS", self._blanks)
-        return [
-            f"rows = {self._laid_out(script)}",
-            f'rows = rows[{script(names)}].map(str.strip).replace({blanks}, "")',
-            *self._typing(script, names),
-            'rows.replace("", np.nan, inplace=True)',
-        ]
-
     def _typing(self, script: Script, columns: list[str]) -> list[str]:
         calls, respelt = defaultdict(list), {}
         for name in columns:

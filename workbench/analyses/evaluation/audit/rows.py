@@ -11,10 +11,10 @@ from workbench.analyses.evaluation.audit.columns import ClassColumns, Predicted,
 from workbench.analyses.evaluation.audit.results import AUDIT, AuditedModel, AuditSummary, defines
 from workbench.analyses.evaluation.audit.roles import checked_roles
 from workbench.analyses.evaluation.audit.spelling import Spellings
-from workbench.analyses.evaluation.domain import Domain
 from workbench.analyses.evaluation.other_file import read_like
 from workbench.analyses.evaluation.scored import ScoredRows
 from workbench.base.columns import column_kind, known_floats
+from workbench.base.domain import Domain
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.labels import encode_target, label_text
 from workbench.base.metrics import METRICS, Metric, mean, metric_for, quantile_of
