@@ -104,7 +104,10 @@ class Replay:
             name = replay.context.table.path.name
             raise WorkbenchError(f"{name} has changed since run {run.id}. Race again.")
         if recipe.data.related and source_key(replay.context.table) != run.source:
-            raise WorkbenchError(f"A related table has changed since run {run.id}. Race again.")
+            raise WorkbenchError(
+                f"A related table has changed since run {run.id}, or an earlier Workbench "
+                "summarised it otherwise. Race again."
+            )
         return replay
 
     @cached_property

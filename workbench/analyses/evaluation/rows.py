@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from workbench.analyses.evaluation import ledger
-from workbench.analyses.evaluation.domain import Domain
 from workbench.analyses.evaluation.intervals import Intervals
 from workbench.analyses.evaluation.scored import ScoredRows, baseline_predictions
 from workbench.analyses.evaluation.thresholds import with_threshold
+from workbench.base.domain import Domain
 from workbench.base.errors import ReadOnlyError, WorkbenchError
 from workbench.base.recipe import Goal
 from workbench.base.weights import amount_columns, weights_in

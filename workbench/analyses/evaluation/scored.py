@@ -8,9 +8,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from workbench.analyses.evaluation.audit.results import Limit, defines
-from workbench.analyses.evaluation.domain import Domain
 from workbench.analyses.evaluation.intervals import Intervals
 from workbench.base.columns import as_kind, column_kind
+from workbench.base.domain import Domain
 from workbench.base.errors import WorkbenchError, require_columns
 from workbench.base.labels import encode_target, label_text
 from workbench.base.metrics import SMALLEST_PROBABILITY, Metric, metric_for
