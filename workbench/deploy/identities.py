@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from workbench.base.errors import listed
 from workbench.sources.as_of import Key
 from workbench.sources.formats import ColumnFormat
 from workbench.sources.infer import ID_NAME
@@ -20,6 +21,13 @@ def naming_columns(card: "Card") -> list[str]:
     named |= {n for n, each in card.formats.items() if each.kind == "id" or ID_NAME.search(n)}
     named -= {card.context.target, card.context.scheme.time}
     return [name for name in card.formats if name in named]
+
+
+def quoted_identities(card: "Card", source: str) -> list[str]:
+    """A warning if this source names someone, as it must to merge spellings or to list levels."""
+    many = (n for n in naming_columns(card) if len(card.formats[n].levels) > MOST_ANONYMOUS)
+    quoted = [n for n in many if any(f'"{level}"' in source for level in card.formats[n].levels)]
+    return [f"It holds cells of {listed(quoted)} word for word."] if quoted else []
 
 
 def anonymous_formats(card: "Card") -> dict[str, ColumnFormat]:
@@ -40,8 +48,8 @@ def anonymous_links(card: "Card") -> list[Link]:
     for link in card.related:
         keys = tuple(_key(card, link, key) for key in link.query.keys)
         formats = {name: _needed(link, name) for name in link.formats}
-        listed = {n: v for n, v in link.domain.levels.items() if {*v} <= {*formats[n].levels}}
-        domain = link.domain.model_copy(update={"levels": listed})
+        known = {n: v for n, v in link.domain.levels.items() if {*v} <= {*formats[n].levels}}
+        domain = link.domain.model_copy(update={"levels": known})
         query = replace(link.query, keys=keys)
         links.append(replace(link, query=query, formats=formats, domain=domain, notes=()))
     return links

@@ -12,14 +12,20 @@ from sklearn.base import clone
 
 from workbench.base.domain import HARDLY_EVER
 from workbench.base.errors import WorkbenchError, require_columns
-from workbench.base.metrics import METRICS, best_threshold, decide
+from workbench.base.metrics import METRICS, best_threshold, break_even_threshold, decide
 from workbench.base.project import Project, anchored, on_files_of
 from workbench.base.recipe import Recipe
 from workbench.deploy.answers import domain_flags, responses
 from workbench.deploy.blanks import Blanks
 from workbench.deploy.card import REFIT, Card, load_card, with_decisions
 from workbench.deploy.reasons import Reasons, reason_columns
-from workbench.deploy.reference import cells_of, scored_rows, scored_weights, training_rows
+from workbench.deploy.reference import (
+    cells_of,
+    has_sample_weights,
+    scored_rows,
+    scored_weights,
+    training_rows,
+)
 from workbench.estimators.steps.lineage import Lineage
 from workbench.estimators.steps.pipeline import needs_history
 from workbench.estimators.steps.population import before_predict
@@ -87,7 +93,7 @@ class Predictor:
         """The classes, or the segments' names; none for a number."""
         if self.card.task.supervised:
             return self.card.classes
-        return segment_names(self.recipe, self.card.segments)
+        return segment_names(self.recipe, self.estimator.numbers)
 
     @property
     def outputs(self) -> list[str]:
@@ -197,4 +203,6 @@ def threshold_of(project: Project, card: Card, recipe: Recipe) -> float | None:
     require_columns(names, card.formats, "the training file, which the payoff needs")
     rows = cells_of(project, card, recipe, target.index, list(dict.fromkeys(names)))
     payoff = payoff_matrix(goal.payoff, rows)
+    if payoff is not None and has_sample_weights(project, card):
+        return break_even_threshold(target.to_numpy(), proba, payoff, weights)
     return best_threshold(METRICS["profit"], target.to_numpy(), proba, payoff, weights)

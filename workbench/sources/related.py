@@ -136,11 +136,10 @@ def _kept(project: Project | None, name: str) -> tuple[pd.DataFrame, list[Link]]
 def _keep(project: Project, name: str, columns: pd.DataFrame, links: list[Link]) -> None:
     path, columns = project.working_folder / "data" / "related" / name, columns.copy(deep=False)
     columns.attrs["links"] = json.dumps(TypeAdapter(list[Link]).dump_python(links, mode="json"))
-    with suppress(ReadOnlyError), project.replacing(path, durable=False) as scratch:
-        columns.to_parquet(scratch, compression="lz4")
-        others = sorted(path.parent.glob("*.parquet"), key=lambda each: -each.stat().st_mtime)
-        for old in others[KEPT_JOINS - 1 :]:
-            old.unlink(missing_ok=True)
+    with suppress(ReadOnlyError):
+        with project.replacing(path, durable=False) as scratch:
+            columns.to_parquet(scratch, compression="lz4")
+        project.keep_newest(path.parent, KEPT_JOINS)
 
 
 @dataclass(eq=False)

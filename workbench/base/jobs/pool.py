@@ -1,5 +1,6 @@
 """Worker processes that share one value, each on one thread. Any task can be killed."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -129,8 +130,13 @@ class LocalPool:
         ours, theirs = starter.Pipe()
         process = starter.Process(target=_serve, args=(theirs, self._shared, os.getpid()))
         process.daemon = True
-        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            process.start()
+        # A fork must not collect this process's garbage: freeing it may wait for our threads.
+        gc.freeze()
+        try:
+            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+                process.start()
+        finally:
+            gc.unfreeze()
         theirs.close()
         return _Worker(process, ours)
 
