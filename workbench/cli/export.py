@@ -2,14 +2,17 @@
 
 from itertools import permutations
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from workbench.base.errors import WorkbenchError, require_columns
 from workbench.cli.options import PATH, column_names, data_flag, json_flag
 from workbench.cli.output import print_json, report_progress, told_once
-from workbench.cli.predict import open_project
+
+if TYPE_CHECKING:
+    from workbench.base.recipe import Recipe
+    from workbench.deploy.card import PinnedProject
 
 
 @click.command("export")
@@ -43,13 +46,12 @@ def command(
     _check_apart({name: path for name, path in wanted.items() if path})
     if by and not report:
         raise WorkbenchError("--by is for the report, so it needs --report FILE.")
-    project, recipe = open_project(folder, data)
-    from workbench.deploy.card import load_card
+    project, recipe = _pinned(folder, data)
     from workbench.deploy.onnx.results import ONNX
     from workbench.deploy.results import COEFFICIENT_TABLE, REPORT, SCRIPT
     from workbench.training.context import Context
 
-    card = load_card(project)
+    card = project.card
     if names := column_names(by, card.formats):
         require_columns(names, card.formats, "the training file")
         recipe = recipe.edit({"by_group": names})
@@ -78,6 +80,23 @@ def command(
         report_progress(table.summary)
     if as_json:
         print_json(written)
+
+
+def _pinned(folder: Path, data: str | None) -> tuple["PinnedProject", "Recipe"]:
+    """One model and its recipe for all the exports, though `retrain --replace` may be at work."""
+    from workbench.base.project import Project, with_table
+    from workbench.deploy.card import PinnedProject, load_card
+
+    project = Project(folder.parent if folder.name == "recipe.toml" else folder)
+    project.read_recipe()  # which says if it is no project
+    while True:
+        card, recipe = load_card(project), project.read_recipe()
+        if load_card(project).stamp == card.stamp:
+            break
+    recipe = with_table(recipe, data)
+    for caution in card.cautions(recipe):
+        report_progress(f"Note: {caution}")
+    return PinnedProject(project.folder, card=card), recipe
 
 
 def _check_apart(paths: dict[str, Path]) -> None:

@@ -82,10 +82,6 @@ def predictions_file(out: Path, project: Project, recipe: Recipe, *inputs: Path)
     return destination
 
 
-def check_predictions(out: Path, project: Project, recipe: Recipe, file: Path) -> None:
-    predictions_file(out, project, recipe, file)
-
-
 def tables_read(project: Project | None, recipe: Recipe | None) -> set[Path]:
     """Those of this recipe, and those that any model or run of the project was made from."""
     recipes, tables = [recipe] if recipe else [], set[Path]()

@@ -30,7 +30,16 @@ def old_cells(
             f"--data FILE, or train on {name} alone with --file-only (`o` in the app)."
         )
     cells = pd.concat(read_batches(source, reading_of(recipe), list(card.formats)))
-    return cells[_lacking(card, typed_columns(card, cells), new, name, notes)]
+    old = typed_columns(card, cells)
+    same = same_rows(keys_of(card, old), keys_of(card, new))
+    corrected = _corrected(card, old, new, same)
+    if corrected.any():
+        notes.append(f"{name} corrects {count(int(corrected.sum()), 'old row')}, known by id.")
+    if len(lacking := cells[~same.old & ~corrected]):
+        notes.append(f"{count(len(lacking), 'row')} of {source.name} come before its own.")
+    else:
+        notes.append(f"{name} holds the old rows too, so it is the whole table.")
+    return lacking
 
 
 def rolled_off(
@@ -59,22 +68,6 @@ def rolled_off(
         )
     notes.append(f"Kept from the saved model, since {name} no longer has them: {rows}.")
     return old[behind]
-
-
-def _lacking(
-    card: Card, old: pd.DataFrame, new: pd.DataFrame, name: str, notes: list[str]
-) -> np.ndarray:
-    same = same_rows(keys_of(card, old), keys_of(card, new))
-    corrected = _corrected(card, old, new, same)
-    if corrected.any():
-        notes.append(f"{name} corrects {count(int(corrected.sum()), 'old row')}, known by id.")
-    lacking = ~same.old & ~corrected
-    if lacking.any():
-        rows = count(int(lacking.sum()), "old row")
-        notes.append(f"Kept beside the rows of {name}, which lacks them: {rows}.")
-    else:
-        notes.append(f"{name} holds the old rows too, so it is the whole table.")
-    return lacking
 
 
 def _corrected(card: Card, old: pd.DataFrame, new: pd.DataFrame, same: SameRows) -> np.ndarray:
