@@ -15,6 +15,7 @@ from workbench.base.errors import WorkbenchError, listed
 from workbench.base.file_kinds import PYTHON_FILE
 from workbench.base.metrics import METRICS
 from workbench.deploy.destination import Destination
+from workbench.deploy.identities import quoted_identities
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.reference import training_rows
 from workbench.deploy.results import Exported
@@ -94,6 +95,7 @@ def export_script(context: Context, out: str) -> Exported:
     source = script_source(predictor, fitted, reader, path.name, cautions, related)
     destination.write_text(source)
     lines = text.count(source.count("\n"), "line")
+    cautions += quoted_identities(predictor.card, source)
     summary = " ".join([f"Wrote the script to {out} ({lines}).", *cautions])
     return Exported(stamp=predictor.card.stamp, out=out, summary=summary)
 
