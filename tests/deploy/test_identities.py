@@ -79,7 +79,7 @@ def test_a_model_that_learns_its_groups_says_so_and_its_report_names_none(cli):
     done = cli("export", "p", *EXPORTS, "--onnx", "model.onnx")
     readme, said = Path("folder/README.md").read_text(), "60 different cells of `email` word for"
     assert said in readme and "no training rows" not in readme and done.output.count(said) == 2
-    assert holding_addresses("report.html") == []
+    assert "It holds cells of `email`" in done.output and holding_addresses("report.html") == []
 
 
 def test_a_card_that_lists_the_keys_predicts_the_same_and_exports_none(cli):
@@ -90,6 +90,7 @@ def test_a_card_that_lists_the_keys_predicts_the_same_and_exports_none(cli):
     link["query"]["keys"][0]["match"] = "any case"
     del link["domain"], link["query"]["whole_days"], link["query"]["last_may_be_empty"]
     path.write_text(json.dumps(card))
-    pd.testing.assert_frame_equal(workbench.load("p").predict("rows.csv"), expected)
+    with pytest.warns(UserWarning, match="without the ranges of `ev`"):
+        pd.testing.assert_frame_equal(workbench.load("p").predict("rows.csv"), expected)
     assert cli("export", "p", *EXPORTS).exit_code == 0
     assert holding_addresses(*EXPORTS[1::2]) == []

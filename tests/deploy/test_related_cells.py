@@ -89,7 +89,7 @@ def program(monkeypatch, capsys):
 
 
 def read_answers(path):
-    return pd.read_csv(path, converters={"out_of_domain_columns": str})
+    return pd.read_csv(path, dtype={"out_of_domain_columns": str}).fillna("")
 
 
 def with_cell(column, cell):

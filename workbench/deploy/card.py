@@ -11,7 +11,7 @@ from pydantic import Field, ValidationError, model_validator
 from workbench.analyses.evaluation.intervals import Intervals
 from workbench.base.address import is_collection, is_there
 from workbench.base.domain import Domain
-from workbench.base.errors import WorkbenchError
+from workbench.base.errors import WorkbenchError, listed
 from workbench.base.metrics import Metric, metric_for
 from workbench.base.project import Project
 from workbench.base.read_options import ReadOptions
@@ -141,6 +141,11 @@ class Card(Shipped):
                 if trained_on == source.name
                 else f"The model was trained on {trained_on}, and the recipe names {source.name}. "
                 "`workbench run PROJECT` trains on that."
+            )
+        if unchecked := [link.name for link in self.related if not link.domain.empty]:
+            cautions.append(
+                f"The model was saved without the ranges of {listed(unchecked)}, so cells there "
+                f"that are out of range or empty are not flagged. {REFIT}"
             )
         parts = race_needs(recipe)
         recorded = self.recorded_recipe()

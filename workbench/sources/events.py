@@ -13,7 +13,7 @@ from workbench.base.columns import HIDDEN, as_floats
 from workbench.base.domain import BY_CHANCE, HARDLY_EVER, emptied_warning
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.text import count, percent
-from workbench.sources.as_of import DAY, AsOf, Summary, answer, in_time_order
+from workbench.sources.as_of import DAY, AsOf, How, Summary, answer, in_time_order
 from workbench.sources.batches import apply_formats
 from workbench.sources.formats import cell_text
 from workbench.sources.links import Link, with_summaries
@@ -122,11 +122,7 @@ class LinkedTables:
         for link in self.links:
             if link.seen >= 1 - HARDLY_EVER:
                 flags[link.counter] = rows[link.counter].to_numpy() == 0
-            events = self.events(link)
-            for column in events.flagged:
-                query = _marks_query(link.query, column)
-                marks = answer(query.sql(), rows[query.ours], events.table)
-                flags[link.label(column)] = (marks.astype(float) > 0).any(axis=1).to_numpy()
+            flags |= _marked_rows(link, self.events(link), rows)
         return flags
 
     def notes(self) -> list[str]:
@@ -156,17 +152,29 @@ class LinkedTables:
             yield "empty", emptied_warning([*map(link.label, emptied)])
 
 
-def _marks_query(query: AsOf, column: str) -> AsOf:
-    """For each summary of the column, whether any cell that it reads is marked."""
-    reads = dict.fromkeys(
-        ("last" if each.how in ("last", "age") else "max", each.window)
+def _marked_rows(link: Link, events: Events, rows: pd.DataFrame) -> dict[str, np.ndarray]:
+    """By column, the rows with a summary that reads one of its marked cells."""
+    query = link.query
+    in_cells = tuple(
+        Summary(each.name, _mark_of(each), f"{HIDDEN}{each.column}", each.window)
         for each in query.summaries
-        if each.column == column
+        if each.column in events.flagged
     )
-    if not reads:  # a key or the time, without which the event could belong to any moment
-        return AsOf(query.keys, (Summary("marked", "max", HIDDEN + column),))
-    marks = (Summary(f"{how} {window}", how, HIDDEN + column, window) for how, window in reads)
-    return replace(query, summaries=tuple(marks))
+    # An event whose time is in doubt could belong to any of its key's rows.
+    placing = {query.known, *(key.theirs for key in query.keys)}
+    in_place = tuple(Summary(n, "max", HIDDEN + n) for n in events.flagged if n in placing)
+    flags: dict[str, np.ndarray] = {}
+    for asked in (replace(query, summaries=in_cells), AsOf(query.keys, in_place)):
+        if asked.summaries:
+            marks = answer(asked.sql(), rows[asked.ours], events.table).astype(float) > 0
+            for each in asked.summaries:
+                label = link.label(str(each.column).removeprefix(HIDDEN))
+                flags[label] = flags.get(label, False) | marks[each.name].to_numpy()
+    return flags
+
+
+def _mark_of(summary: Summary) -> How:
+    return "last" if summary.how in ("last", "age") else "max"
 
 
 def _stale(link: Link, events: Events, rows: pd.DataFrame) -> str | None:

@@ -56,7 +56,7 @@ def _link(saved: dict[str, Any]) -> Link:
     query = saved["query"]
     keys = tuple(Key(**each) for each in query["keys"])
     summaries = tuple(Summary(**each) for each in query["summaries"])
-    typed = {
+    typed: dict[str, Any] = {
         "query": AsOf(**query | {"keys": keys, "summaries": summaries}),
         "formats": {name: ColumnFormat(**each) for name, each in saved["formats"].items()},
         "outputs": {name: ColumnFormat(**each) for name, each in saved["outputs"].items()},
