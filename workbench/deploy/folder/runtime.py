@@ -65,8 +65,13 @@ def _without_readers(predictor: Predictor) -> dict[str, Import]:
         "labelled.labelled_cells": suffixes & STATISTICS_FILES,
         "weka.arff_cells": ".arff" in suffixes,
     }
-    return {
+    stand_ins = {
         f"workbench.sources.{name}": Import(STAND_INS, "refuse_file", name.partition(".")[2])
         for name in needed
         if not needed[name]
     }
+    paths = [Path(rows.path) for rows in data.tables.values()]
+    if not any((up / "_delta_log").is_dir() for path in paths for up in (path, *path.parents)):
+        refusal = Import(STAND_INS, "refuse_delta", "_delta_files")
+        stand_ins["workbench.base.table_files._delta_files"] = refusal
+    return stand_ins

@@ -13,3 +13,9 @@ def refuse_file(reading: Any, *details: Any) -> NoReturn:
     raise WorkbenchError(
         f"This folder has no reader for {reading.path.name}. Save it as CSV, JSON or Parquet."
     )
+
+
+def refuse_delta(folder: Any) -> NoReturn:
+    raise WorkbenchError(
+        f"This folder has no reader for the Delta table {folder}. Save its rows as Parquet."
+    )
