@@ -10,6 +10,7 @@ import pandas as pd
 from pydantic import TypeAdapter
 
 from workbench.deploy.predictor import Predictor
+from workbench.sources.as_of import DAY
 from workbench.sources.links import Link
 
 EXAMPLE_EVENTS = 3  # for each example row
@@ -52,10 +53,12 @@ def example_events(link: Link, rows: pd.DataFrame) -> pd.DataFrame:
             columns[name] = rng.choice(format.levels or ["generated"], len(rows))
     columns |= {key.theirs: rows[key.ours] for key in query.keys}
     if query.known:
-        back = (
-            pd.to_timedelta(steps * 86_400 + query.delay, "s")
-            if query.dated
-            else steps + query.delay
-        )
-        columns[query.known] = rows[query.time] - back
+        back = steps.astype(float)
+        if link.is_many and link.silence:  # or the table would seem to have ended long ago
+            back[::EXAMPLE_EVENTS] = link.silence
+        if query.dated:
+            seconds = np.ceil(back * DAY + query.delay).astype(int)
+            columns[query.known] = rows[query.time] - pd.to_timedelta(seconds, "s")
+        else:
+            columns[query.known] = rows[query.time] - back - query.delay
     return pd.DataFrame(columns)
