@@ -155,7 +155,6 @@ def test_every_step(steps, table, make_shipped, compare):
     compare(make_shipped(table("spend"), changes, "linear"), table("spend", 30, 1))
 
 
-@pytest.mark.slow(keep=7)
 @pytest.mark.parametrize(("name", "target"), list(zip(models(), cycle(TARGETS))))
 def test_every_model(name, target, table, make_shipped, compare):
     spec = models()[name]
@@ -167,7 +166,6 @@ def test_every_model(name, target, table, make_shipped, compare):
     compare(make_shipped(table(target, 90)[columns], changes, name), table(target, 30, 1))
 
 
-@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     "changes",
     [
@@ -195,7 +193,6 @@ def with_blend(context, run, weights):
     return run
 
 
-@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     "keys",
     [
@@ -231,7 +228,6 @@ def test_a_target_that_the_steps_clean(table, make_shipped, compare):
     compare(make_shipped(table("band"), changes, "linear"), table("band", 30, 1))
 
 
-@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("name", CLUSTERERS)
 def test_every_clustering(name, make_shipped, compare):
     rng = np.random.default_rng(0)
@@ -268,7 +264,6 @@ SAVERS = {
 }
 
 
-@pytest.mark.slow(keep=3)
 @pytest.mark.parametrize("name", SAVERS)
 def test_a_file_is_read_however_pandas_saved_it(name, generated, make_shipped, compare, tmp_path):
     SAVERS[name](generated(40)[["size", "postcode", "spend"]], path := tmp_path / name)
@@ -323,7 +318,6 @@ def with_readme(rows, path):
         archive.writestr("rows.csv", rows[["size", "city", "spend"]].to_csv(index=False))
 
 
-@pytest.mark.slow(keep=2)
 @pytest.mark.parametrize(
     ("save", "suffix", "target"),
     [
@@ -393,9 +387,8 @@ def wide_table(generated, target):
     return rows.join(more).drop(columns="spend" if target == "churn" else "churn")
 
 
-@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("target", ["spend", "churn"])
-@pytest.mark.parametrize(("name", "most"), [("linear", 100), ("catboost", 120), ("blend", 450)])
+@pytest.mark.parametrize(("name", "most"), [("linear", 100), ("catboost", 120), ("blend", 470)])
 def test_a_script_is_short(name, most, target, generated, make_run, compare, monkeypatch):
     """The blend has as many kinds of model as the default portfolio's."""
     names = PORTFOLIO if name == "blend" else [name]
@@ -412,7 +405,6 @@ def test_a_script_is_short(name, most, target, generated, make_run, compare, mon
     assert lines <= most
 
 
-@pytest.mark.slow
 def test_without_the_training_file_the_script_reads_with_care(churn, copied, generated, compare):
     context = copied(churn)
     export_script(context, "plain.py")
@@ -457,7 +449,6 @@ def test_a_literal_reads_back_as_its_value(value):
     assert names["VALUE"] == value
 
 
-@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     ("target", "changes"),
     [
@@ -502,3 +493,11 @@ def test_means_of_combinations(target, keys, departures, make_run, compare):
     new = departures(target, 30, 1)
     new.loc[0, ["airport", "leaves", "gate"]] = ["port Z", None, 99]
     assert "CellMeans" in compare(context, new)
+
+
+@pytest.mark.parametrize("trained", [(1, 0), (True, False), ("Yes", "No")], ids=str)
+def test_yes_and_no_may_be_spelt_otherwise_in_a_new_file(trained, table, make_shipped, compare):
+    rows, new = table("spend"), table("spend", 30, 1)
+    rows["member"] = np.where(rows.spend > 60, *trained)
+    new["member"] = np.resize(["1", "0", "TRUE", "false", "y", "No", "", "1.0"], len(new))
+    compare(make_shipped(rows, {"goal.target": "spend"}, "linear"), new)

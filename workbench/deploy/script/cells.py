@@ -18,7 +18,7 @@ from workbench.sources.containers import table_members
 from workbench.sources.durations import read_duration
 from workbench.sources.folder import partitions_of, with_partitions
 from workbench.sources.footer import TAIL_ROWS, footer_size
-from workbench.sources.formats import ColumnFormat, cell_text, parse_column
+from workbench.sources.formats import TRUTH, ColumnFormat, cell_text, parse_column
 from workbench.sources.header_rows import describes_only
 from workbench.sources.labelled import load_labelled, with_labels
 from workbench.sources.layout import HEAD_ROWS, UNIT, column_names, joined_names
@@ -44,6 +44,12 @@ def sheet_numbers(cells: pd.Series, percent: bool) -> pd.Series:
 def amounts(cells: pd.Series, decimal: str, percent: bool = True) -> pd.Series:
     numbers = cells.map(lambda cell: read_number(cell, decimal)).astype(float)
     return numbers if percent else numbers.mask(cells.str.contains("%"), numbers / 100)
+
+
+def as_yes_or_no(cells: pd.Series, yes: str, no: str) -> pd.Series:
+    """Any other word for one of them becomes the one that training had."""
+    meanings = cells.str.casefold().map(TRUTH).fillna(pd.to_numeric(cells, errors="coerce"))
+    return cells.mask(meanings == 1, yes).mask(meanings == 0, no)
 
 
 def to_durations(cells: pd.Series, unit: float, minutes_first: bool) -> pd.Series:

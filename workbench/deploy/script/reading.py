@@ -18,6 +18,7 @@ from pandas.tseries.api import guess_datetime_format
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.script.cells import (
     amounts,
+    as_yes_or_no,
     comma_numbers,
     is_filled,
     parsed,
@@ -156,11 +157,25 @@ class Reader:
             f'train, new = (rows.map(str.strip).replace({missing}, "") for rows in (train, new))',
             *rest,
             *respelling,
+            *self._yes_or_no(script, [name for name in card.columns if name in needed]),
             'filled = new != ""',
             *script.for_each_frame(*typing),
             "for name in new.columns[(filled & new.isna()).any()]:",
             '    print(f"Unreadable cells in {name} are taken as missing.", file=sys.stderr)',
         ]
+
+    def _yes_or_no(self, script: Script, columns: list[str]) -> list[str]:
+        """A database writes 1 for what a CSV file calls True."""
+        calls = defaultdict(list)
+        for name in columns:
+            format = self.predictor.card.formats[name]
+            words = {1: "1", 0: "0"} if format.as_number else format.spellings
+            if format.kind == "boolean" and words.get(1) and words.get(0):
+                calls[Call.of(as_yes_or_no, yes=words[1], no=words[0])].append(name)
+        lines = []
+        for call, names in calls.items():
+            lines += _typing(script, call, names, "new")
+        return lines
 
     def _typing(self, script: Script, columns: list[str]) -> list[str]:
         calls, respelt = defaultdict(list), {}
@@ -228,13 +243,13 @@ def _conversions(format: ColumnFormat, written: pd.Series, in_sheet: bool) -> It
             yield Call.of(to_dates, format=guess)
 
 
-def _typing(script: Script, call: Call, names: list[str]) -> list[str]:
+def _typing(script: Script, call: Call, names: list[str], frame: str = "rows") -> list[str]:
     if len(names) == 1:
-        column = f"rows[{script(names[0])}]"
+        column = f"{frame}[{script(names[0])}]"
         return [f"{column} = {call.source(script, column)}"]
     return [
         f"for name in {script.listed(names)}:",
-        f"    rows[name] = {call.source(script, 'rows[name]')}",
+        f"    {frame}[name] = {call.source(script, f'{frame}[name]')}",
     ]
 
 
