@@ -207,3 +207,9 @@ def test_levels_that_an_inner_capital_tells_apart_stay_apart(make_context):
     sounds, names = ["hid", "hId", "had", "hAd", "hod", "hOd"], ["McKay", "mckay", "Lee", "Kim"]
     rows = pd.DataFrame({"sound": sounds * 4, "name": names * 6})
     assert make_context(rows).table.frame.nunique().tolist() == [6, 3]
+
+
+def test_e_mail_addresses_are_ids_however_often_they_repeat(read):
+    rows = [f"p{k % 30}@mail.example,@p{k % 30},desk{k % 3}@shop.example" for k in range(300)]
+    kinds = read("\n".join(["buyer,handle,desk", *rows])).kinds
+    assert kinds == {"buyer": "id", "handle": "categorical", "desk": "categorical"}

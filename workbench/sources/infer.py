@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -40,6 +41,7 @@ from workbench.sources.numbers import EXACT, loses_digits
 BITS = {"0": 0, "1": 1, "0.0": 0, "1.0": 1}
 FEWEST_DAYS = 3
 SHORT_COLUMN = 50_000  # cells; in fewer, a call for each chunk costs more than joining them
+ADDRESS = re.compile(r"[^@\s]+@[^@\s.]+\.[^@\s]+")
 ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|key)$|^id[\W_]|^(user|customer|row|order|record)id$)"
     r"|[a-z](Id|ID)$|编号$"
@@ -266,6 +268,8 @@ def _label_format(
             filled > 1 if named else filled >= FEWEST_ID_ROWS and words < 1.2 and not prose
         ):
             return ColumnFormat("id", missing)
+        if len(counts) > FEW_LEVELS and _are_addresses(some):
+            return ColumnFormat("id", missing)
         varied = len(counts) > max(0.5 * filled, FEW_LEVELS)
         if (varied and (prose or (unique and words > 1))) or (
             words >= 8 and len(counts) > FEW_LEVELS
@@ -279,6 +283,11 @@ def _label_format(
     if kind == "boolean" and len(levels) > 2:
         raise WorkbenchError(f"`{name}` cannot be boolean: it has {len(levels):,} distinct values.")
     return ColumnFormat(kind or "categorical", missing, levels=tuple(sorted(levels)))
+
+
+def _are_addresses(texts: Iterable[str]) -> bool:
+    """E-mail addresses name people however often they repeat, so no model is to keep them."""
+    return bool(np.mean([bool(ADDRESS.fullmatch(text)) for text in texts]) > 0.5)
 
 
 def _sides(commonest: list[str]) -> tuple[str, str] | None:
