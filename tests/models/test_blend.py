@@ -62,6 +62,14 @@ def test_rows_without_a_mistake_are_not_sharpened_into_certainty(rows, classes):
     assert 0.5 / rows < loss <= 1 / rows
 
 
+@pytest.mark.parametrize("rate", [0.001, 0.01, 0.3])
+@pytest.mark.parametrize("too_sharp", [0.9, 1, 1.1])
+def test_calibration_keeps_the_rate_of_a_rare_class(rate, too_sharp):
+    y, weights = np.tile([0, 1], 500), np.tile([1 - rate, rate], 500)
+    proba = calibrate(np.tile([1 - rate, rate], (1000, 1)), too_sharp)
+    assert calibrate(proba, temperature(y, proba, weights))[0, 1] == pytest.approx(rate, rel=0.04)
+
+
 def test_the_power_mean_is_scipys():
     each, weights = np.random.default_rng(0).dirichlet(np.ones(4), (3, 9)), [0.5, 0.3, 0.2]
     expected = stats.pmean(each, 0.25, weights=np.reshape(weights, (3, 1, 1)))

@@ -27,7 +27,9 @@ OVERRUN = 0.03  # of the budget, that the final fits may go past its end by
 BESIDE_LEADER = 1.25  # in overtime, the time of all the final fits over that of the leader's
 MOST_CELLS = 100_000  # of rows by classes, to choose one temperature on
 MOST_ROWS = 20_000  # more would slow the search without moving the weights
-TEMPERATURES = np.geomspace(0.75, 2.2, 22)
+SOFTEST, SHARPEST = 0.75, 2.2
+# Each grid lies around the best of the last. A step of 5% would move a rate of 0.1% by a third.
+GRIDS, GRID_POINTS = 3, 9
 # With many classes a plain mean keeps every member's doubts, which add up.
 MANY_CLASS_POWER, FEWEST_JUDGED_ROWS = 0.25, 2000
 # A member is dropped if that changes the loss by less than the first share. While the members take
@@ -181,9 +183,13 @@ def temperature(y: np.ndarray, mixed: np.ndarray, weights: np.ndarray | None = N
 
     Without a mistake sharper is always better, but n rows cannot show a loss below about 1/n.
     """
-    metric = METRICS["log_loss"]
-    losses = [measure(metric, y, calibrate(mixed, t), weights=weights) for t in TEMPERATURES]
-    return float(TEMPERATURES[np.argmin(np.maximum(losses, 1 / len(y)))])
+    metric, low, high = METRICS["log_loss"], SOFTEST, SHARPEST
+    for _ in range(GRIDS):
+        grid = np.geomspace(low, high, GRID_POINTS)
+        losses = [measure(metric, y, calibrate(mixed, t), weights=weights) for t in grid]
+        best = int(np.argmin(np.maximum(losses, 1 / len(y))))
+        low, high = grid[max(best - 1, 0)], grid[min(best + 1, GRID_POINTS - 1)]
+    return float(grid[best])
 
 
 def steady_weights(
