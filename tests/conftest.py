@@ -45,20 +45,6 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--update-snapshots", action="store_true", help="Accept what screens show.")
-    parser.addoption("--slow", action="store_true", help="Run every case of the slow tests too.")
-
-
-def pytest_collection_modifyitems(config, items):
-    """Without `--slow`, a test marked `slow(keep=n)` runs n of its cases, evenly spaced."""
-    cases, left_out = {}, set()
-    for item in () if config.getoption("--slow") else items:
-        if marker := item.get_closest_marker("slow"):
-            test = (item.path, item.originalname, marker.kwargs.get("keep", 0))
-            cases.setdefault(test, []).append(item)
-    for (*_, keep), found in cases.items():
-        left_out |= set(found) - {found[k * len(found) // keep] for k in range(keep)}
-    config.hook.pytest_deselected(items=list(left_out))
-    items[:] = [item for item in items if item not in left_out]
 
 
 @pytest.fixture(autouse=True)

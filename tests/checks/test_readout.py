@@ -119,7 +119,6 @@ def test_ordinary_rows_are_not_blamed(law):
         assert found(frame, "few-rows") == []
 
 
-@pytest.mark.slow(keep=3)
 @pytest.mark.parametrize(
     "setting",
     [

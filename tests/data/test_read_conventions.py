@@ -73,7 +73,6 @@ DURATIONS = {
 }
 
 
-@pytest.mark.slow(keep=3)
 @pytest.mark.parametrize("spelling", DURATIONS)
 @given(st.lists(st.integers(1, 10**6), max_size=8))
 def test_a_duration_in_any_spelling_is_hours(column, spelling, seconds):

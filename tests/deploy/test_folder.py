@@ -88,7 +88,6 @@ def test_it_predicts_a_file_without_workbench_or_the_training_file(spend, copied
     assert b"requirements.txt" in files[Path("model/Dockerfile")]
 
 
-@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("target", ["spend", "band"])
 def test_a_blend_of_every_model(target, generated, make_shipped, new):
     rows = generated(140)

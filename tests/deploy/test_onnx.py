@@ -120,7 +120,6 @@ def refusal(context):
     return str(raised.value)
 
 
-@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("target", TARGETS)
 def test_a_blend_of_every_model(target, table, shipped):
     task = "regression" if target == "spend" else "classification"

@@ -34,7 +34,6 @@ def explained(problem, name, rows):
     return model, reasons.Reasons(model, problem.metric, problem.X, 2), response(model, rows)
 
 
-@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("kind", ["number", "two", "three"])
 def test_every_model_names_the_cause_with_its_direction(kind, make_context):
     problem = make_context(two_causes(kind), {"goal.target": "target"}).problem
@@ -110,7 +109,6 @@ def rebuilt(table, rows):
     return eval(table.level.iloc[-1], names)
 
 
-@pytest.mark.slow(keep=2)
 @pytest.mark.parametrize(
     ("target", "changes"),
     [

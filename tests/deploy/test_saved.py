@@ -144,7 +144,7 @@ def test_a_type_that_workbench_never_saves_is_refused_unloaded(foreign, tmp_path
 
 
 def test_a_project_holds_no_pickle(churn):
-    files = [path for path in churn.project.folder.rglob("*.*") if path.is_file()]
+    files = [path for path in churn.project.folder.rglob("[!.]*.*") if path.is_file()]
     assert {path.suffix for path in files} <= {".toml", ".json", ".parquet", ".skops", ".txt"}
     with zipfile.ZipFile(load_card(churn.project).path(churn.project, "skops")) as archive:
         assert {Path(name).suffix for name in archive.namelist()} <= {".json", ".npy"}

@@ -15,7 +15,6 @@ def only_once(monkeypatch):
     monkeypatch.setattr(calibration, "AGAIN", 0)
 
 
-@pytest.mark.slow(keep=3)
 @pytest.mark.parametrize(
     ("setting", "figures"),
     [

@@ -189,7 +189,6 @@ def awkward(rows):
     )
 
 
-@pytest.mark.slow(keep=2)
 @pytest.mark.parametrize(
     ("rows", "target", "changes"),
     [

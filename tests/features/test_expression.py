@@ -146,7 +146,6 @@ def test_fuzzed_expressions_give_a_value_for_each_row_or_one_clear_error():
     assert evaluated > 500
 
 
-@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_fuzzed_expressions_give_the_same_as_pandas_code():
     rng, compared = random.Random(1), 0

@@ -12,7 +12,6 @@ from workbench.base.step_catalog import steps_from
 from workbench.base.task import Task
 
 
-@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("noise", [0, 50])
 def test_the_law_is_ranked_suggested_and_then_fitted_by_a_line(make_context, law, noise, tmp_path):
     law(50_000, noise).to_parquet(tmp_path / "law.parquet")

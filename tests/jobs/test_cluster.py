@@ -154,7 +154,6 @@ def test_the_workers_read_learn_score_and_predict_every_row(streamed, cli, monke
     pd.testing.assert_frame_equal(pd.read_parquet("there.parquet"), pd.read_parquet("here.parquet"))
 
 
-@pytest.mark.slow
 def test_a_worker_killed_with_its_rows_gives_one_message_and_loses_nothing(
     streamed, cluster, monkeypatch
 ):

@@ -52,7 +52,6 @@ def project(make_context):
         job.kill()
 
 
-@pytest.mark.slow
 def test_a_race_outlives_its_terminal_and_is_picked_up_and_stopped(project):
     first = Terminal(*WORKBENCH, project.folder)
     first.press("4")
@@ -92,7 +91,6 @@ def test_after_kill_9_a_run_resumes_without_refitting(project, cli, monkeypatch)
     assert finished(project)["linear"].seconds == before.seconds and len(load_runs(project)[0]) == 1
 
 
-@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     ("goal", "kept", "killed"),
     [
@@ -129,7 +127,6 @@ def skip_the_network(scheduler, name):
     return scheduler._stop(name, "skipped", "Skipped.")
 
 
-@pytest.mark.slow
 def test_a_disk_that_fills_is_one_message_and_the_run_resumes(make_context, cli):
     quick = {
         "goal.target": "price",

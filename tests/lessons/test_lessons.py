@@ -21,7 +21,6 @@ def test_correlation_keeps_one_column_and_a_quarter_of_the_signal(cli):
     assert figures["r2_all"] == pytest.approx(0.87, abs=0.03)
 
 
-@pytest.mark.slow
 def test_depth_closes_the_gap_inside_the_range_but_not_beyond_it(cli):
     figures = cli("lesson", "extrapolation", "--json").json
     assert figures["r2_deep"] > 0.98 and figures["rows_outside"] < 10

@@ -59,7 +59,6 @@ def data(request, make_context):
     return FoldData.of(make_context(frame.assign(**{name: targets[name]}), changes).problem)
 
 
-@pytest.mark.slow(keep=20)
 @pytest.mark.parametrize("name", [name for name in models() if name != "baseline"])
 def test_a_model_learns_replays_exactly_and_predicts_each_row_alone(name, data):
     problem = data.problem

@@ -99,7 +99,6 @@ def test_every_estimator_is_checked_or_named():
     assert unchecked == FOR_ONE_TABLE | FOR_TEXT | FOR_KEYS
 
 
-@pytest.mark.slow(keep=14)
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("estimator", ESTIMATORS, ids=lambda each: type(each).__name__)
 def test_an_estimator_passes_scikit_learns_checks(estimator):

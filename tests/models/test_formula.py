@@ -30,7 +30,6 @@ def law_of(text):
     return lambda X: function(*X.T[:4])
 
 
-@pytest.mark.slow(keep=4)
 @pytest.mark.parametrize(
     ("law", "low", "high", "noise", "evolve"),
     [

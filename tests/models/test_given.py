@@ -79,7 +79,6 @@ def test_a_pipeline_gets_the_named_columns_and_the_same_folds(rows):
     assert again == pytest.approx(answers.prediction, abs=1e-6)
 
 
-@pytest.mark.slow
 def test_classifiers_of_any_kind_race_and_load_without_trust(rows):
     rows = rows.assign(y=np.where(rows.y > 0, "up", "down"), a=rows.a.mask(rows.index < 9))
     given = {

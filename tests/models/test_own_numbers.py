@@ -21,7 +21,6 @@ def claims(rows, zeros, seed):
     return frame.assign(y=claimed * rng.gamma(1, 100 * np.exp(frame.b / 2)))
 
 
-@pytest.mark.slow(keep=5)
 @pytest.mark.parametrize("zeros", [0.0, 0.2, 0.75])
 @pytest.mark.parametrize("model", ["linear", "splines", "lightgbm", "mlp"])
 def test_predictions_keep_the_total_and_are_never_negative(make_run, model, zeros):
@@ -93,7 +92,6 @@ def out_of_fold(make_run):
     return race
 
 
-@pytest.mark.slow
 @settings(max_examples=6)
 @given(powers=st.lists(st.sampled_from([-44, -30, -3, 10, 40]), min_size=3, max_size=3))
 def test_units_do_not_matter(out_of_fold, powers):
@@ -106,7 +104,6 @@ def test_units_do_not_matter(out_of_fold, powers):
 NAMES = ["class", "a b", "x*y", "größe", "体重", "[0]", "a:b", "1", "it's", "aid 0", "z,z", "{k}"]
 
 
-@pytest.mark.slow
 @settings(max_examples=5)
 @given(names=st.permutations(NAMES))
 def test_the_names_of_columns_do_not_matter(out_of_fold, names):

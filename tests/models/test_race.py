@@ -171,7 +171,6 @@ def test_random_labels_score_near_a_coin(make_run):
     assert all(abs(entry.score - 0.5) < 0.07 for entry in run.done)
 
 
-@pytest.mark.slow
 def test_the_default_portfolio_copes_with_many_classes_and_levels(make_run):
     rng = np.random.default_rng(2)
     frame = noise(400).assign(level=[f"L{k}" for k in rng.integers(0, 150, 400)])

@@ -31,7 +31,6 @@ def test_a_training_rows_score_knows_nothing_of_its_own_target(scheme):
     assert roc_auc_score(y, scores.transform(X)[:, 0]) > 0.75
 
 
-@pytest.mark.slow
 def test_rare_words_reach_the_sparse_model_and_the_trees(reviews, make_run):
     changes = {"goal.target": "liked", "models.names": ["linear", "sparse_linear", "lightgbm"]}
     context, run = make_run(reviews(), changes)

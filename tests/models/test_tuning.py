@@ -270,7 +270,6 @@ def test_a_point_that_cannot_be_fitted_is_left_out_with_its_reason(make_context)
     assert curve.points[0].error and curve.scored and "n_neighbors" in curve.notes[-1]
 
 
-@pytest.mark.slow
 def test_trials_and_clusterings_score_the_same_on_a_cluster(make_context):
     def scores(scheduler):
         search = replace(make_context(table(), GRID), scheduler=scheduler).result(SEARCH)

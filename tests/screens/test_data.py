@@ -192,7 +192,6 @@ def test_a_box_is_drawn_to_scale():
     assert draw_boxes(figure, 27, 5)[1].plain == "a (9) ├────▒▒▒▒▒█▒▒───────┤"
 
 
-@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     "table",
     [

@@ -133,7 +133,6 @@ async def test_one_key_says_whether_a_step_helped(opened):
         assert "linear ▲" in app.text
 
 
-@pytest.mark.slow
 async def test_one_key_compares_the_fills_and_another_uses_one(opened):
     async with opened() as app:
         await app.go("features", "Fills")

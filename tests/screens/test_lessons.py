@@ -26,7 +26,6 @@ def guide(app):
     return app.app.workspace.overlays[0]
 
 
-@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("name", LESSONS)
 async def test_n_walks_through_a_lesson_on_the_real_screens(open_app, name):
     async with open_app(lesson=name) as app:
@@ -50,7 +49,6 @@ def test_pages_name_real_views_and_read_without_their_figures(name):
         assert "{" not in page.words(None)
 
 
-@pytest.mark.slow
 async def test_making_the_mistake_and_fixing_it_by_hand_turns_the_pages(open_app):
     async with open_app(lesson="hidden-signal", checks=True) as app:
         await app.press("n")

@@ -37,7 +37,6 @@ def awkward_table(rows=150):
     return pd.DataFrame(dict(zip(AWKWARD, columns, strict=True)))
 
 
-@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("target", [2, 3, 4, None], ids=["many", "two", "number", "segments"])
 async def test_every_view_shows_awkward_text_as_text(open_app, make_context, make_run, target):
     names = list(make_context(awkward_table()).table.frame)
