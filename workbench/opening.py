@@ -142,7 +142,7 @@ def context_of(
     if isinstance(source, pd.DataFrame):
         recipe = parse_recipe({"format": FORMAT, "data": {"path": FRAME}}).edit(changes)
         loaded = FrameSource(source).load(reading_of(recipe))
-        recipe = _on_columns(recipe, loaded.formats)
+        recipe = _on_columns(with_rows(recipe, may_query=True), loaded.formats)
         return Context(recipe, known_table=replace(loaded, path=Path(FRAME)))
     if not is_project_path(source):
         if table:

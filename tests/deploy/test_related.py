@@ -226,3 +226,12 @@ def test_a_label_is_a_likelier_key_than_a_day_that_both_tables_have():
     both.to_csv("both.csv", index=False)
     table = read_table(Path("both.csv"))
     assert proposal(table, None, "x", table)["on"] == {"airport": "airport"}
+
+
+def test_a_frame_may_have_a_related_table_in_a_database():
+    with closing(sqlite3.connect("gym.db")) as file:
+        PEOPLE.to_sql("people", file, index=False)
+    people = JOINED | {"path": "gym.db", "table": "people"}
+    settings = QUICK | {"data.related": [people], "models.names": ["linear"]}
+    model = workbench.run(TABLES["members"], "p", target="stays_away", settings=settings)
+    assert model.table["people: town"].notna().mean() == pytest.approx(48 / 50, abs=0.03)
