@@ -149,4 +149,4 @@ def test_a_disk_that_fills_is_one_message_and_the_run_resumes(make_context, cli)
     before = finished(project)["extra_trees"]
     assert cli("run", project.folder).exit_code == 0
     assert finished(project)["extra_trees"].seconds == before.seconds
-    assert not list(project.folder.rglob(".*"))
+    assert [path.name for path in project.folder.rglob(".*")] == [".gitignore"]

@@ -20,7 +20,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*has changed")
 def run(sizes, **settings):
     rows = TYPICAL.loc[TYPICAL.index.repeat(sizes)]
     (rows + np.random.default_rng(0).normal(0, 0.5, rows.shape)).to_csv("t.csv", index=False)
-    k = {"clustering.k": np.count_nonzero(sizes).item()}
+    k = {"clustering.k": int(np.count_nonzero(sizes))}
     return workbench.run("t.csv", "p", settings=KMEANS | k | settings).predict(TYPICAL).prediction
 
 

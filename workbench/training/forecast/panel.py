@@ -169,7 +169,7 @@ def panel_of(
     def laid_out(values: np.ndarray, how: str) -> np.ndarray:
         matrix, known = np.full((shape[0], shape[1] + horizon), np.nan), ~np.isnan(values)
         found = pd.Series(values[known]).groupby(cells.to_numpy(int)[known]).agg(how)
-        matrix.flat[found.index] = found
+        matrix.flat[found.index.to_numpy()] = found.to_numpy()
         return matrix
 
     values = laid_out(frame["(y)"].to_numpy(), repeats)[:, : shape[1]]
