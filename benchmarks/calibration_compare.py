@@ -16,12 +16,12 @@ import numpy as np
 import pandas as pd
 from scipy import signal, special, stats
 
-from workbench.analyses.exploring.allocation import allocation
-from workbench.analyses.exploring.compare import lifts
-from workbench.analyses.exploring.comparison import ALPHA, Scale, both_tests_hold
-from workbench.analyses.exploring.contrasts import Inference, infer, textbook_tests
-from workbench.analyses.exploring.samples import Samples
 from workbench.checks.sample_ratio import DOUBTFUL
+from workbench.data.compare.allocation import allocation
+from workbench.data.compare.comparison import ALPHA, Scale, both_tests_hold
+from workbench.data.compare.contrasts import Inference, infer, textbook_tests
+from workbench.data.compare.groups import lifts
+from workbench.data.compare.samples import Samples
 
 LIFT = 0.5
 SIZES = (50, 500, 5_000)

@@ -19,12 +19,6 @@ from benchmarks.calibration_tables import (
     slopes,
     true_slopes,
 )
-from workbench.analyses.evaluation.importance import mean_rises, repeated_loss
-from workbench.analyses.evaluation.intervals import COVERAGE, Intervals, coverage_of
-from workbench.analyses.evaluation.regression import bias
-from workbench.analyses.evaluation.results import Scores
-from workbench.analyses.evaluation.scored import ScoredRows, baseline_predictions
-from workbench.analyses.evaluation.slices import FALSE_ALARMS, weakest
 from workbench.base.design import Design
 from workbench.base.influence import Influence
 from workbench.base.metrics import METRICS, Metric, measure
@@ -33,7 +27,13 @@ from workbench.base.splits import make_folds, set_aside, single_split
 from workbench.base.uncertainty import CONFIDENCE, NORMAL_QUANTILE, Estimate, over_fits
 from workbench.checks.drift import DRIFT_ALPHA, Clustering, column_drift
 from workbench.checks.no_skill import shows_skill
-from workbench.training.scoring import lead
+from workbench.evaluate.permutation_importance import mean_rises, repeated_loss
+from workbench.evaluate.prediction_intervals import COVERAGE, Intervals, coverage_of
+from workbench.evaluate.regression import bias
+from workbench.evaluate.scored_rows import ScoredRows, baseline_predictions
+from workbench.evaluate.scores import Scores
+from workbench.evaluate.slices import FALSE_ALARMS, weakest
+from workbench.models.scoring import lead
 
 EVERY, ONLY_A, ONLY_B, ONLY_IDLE = (0, 1, 2), (0,), (1,), (2,)
 TREE = ()  # in place of a model's columns

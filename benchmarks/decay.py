@@ -21,13 +21,13 @@ from workbench.base.project import Project
 from workbench.checks.decay import judge
 from workbench.checks.new_labels import Labels, scorable
 from workbench.cli.options import recipe_for
-from workbench.deploy.new_rows import read_new_rows
+from workbench.deploy.monitor.reliance import reliance_on
+from workbench.deploy.monitor.sampled_rows import read_new_rows
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.reference import out_of_fold
-from workbench.deploy.reliance import reliance_on
 from workbench.deploy.ship import ship
-from workbench.training.context import Context
-from workbench.training.run import RACE, load_run
+from workbench.models.run import RACE, load_run
+from workbench.problem.context import Context
 
 PLAIN = (
     *("titanic.csv", "students.csv", "telco_churn.csv", "adult.csv", "concrete.csv", "ames.tsv"),

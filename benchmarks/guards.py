@@ -19,8 +19,8 @@ from workbench.checks.context import CheckContext
 from workbench.checks.inspect import all_findings, run_checks
 from workbench.cli.options import recipe_for
 from workbench.cli.output import print_table
-from workbench.training.context import Context
-from workbench.training.run import RACE, load_run
+from workbench.models.run import RACE, load_run
+from workbench.problem.context import Context
 
 TARGET_CAUGHT, TARGET_ALARMS = 0.95, 0.05
 RACE_SECONDS = 20  # a limit: the few models named finish well within it

@@ -14,9 +14,9 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.inspection import permutation_importance
 from threadpoolctl import threadpool_limits
 
-from workbench.analyses.features.rank import rank
 from workbench.cli.options import recipe_for
-from workbench.training.context import Context
+from workbench.features.rank import rank
+from workbench.problem.context import Context
 
 REAL = {"x1", "x2", "x3"}
 # Rows, columns that do not matter, the deviation of the target's noise, and seeds.

@@ -19,7 +19,7 @@ from workbench.base.recipe import FORMAT, parse_recipe
 from workbench.checks.catalog import checks
 from workbench.checks.context import CheckContext
 from workbench.checks.inspect import inspect_table, run_checks
-from workbench.training.context import Context
+from workbench.problem.context import Context
 
 ACCUSATIONS = ("target-leak", "group-leak", "time-order", "disguised-missing")
 

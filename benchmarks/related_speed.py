@@ -20,7 +20,7 @@ import pandas as pd
 
 from workbench.base.project import load_recipe
 from workbench.base.recipe import Recipe, parse_recipe
-from workbench.training.loading import load_table
+from workbench.problem.loading import load_table
 
 PEER = """
 import json, sys, time, warnings

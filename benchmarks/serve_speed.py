@@ -24,11 +24,11 @@ import pandas as pd
 import sample_data
 from workbench.base.project import Project
 from workbench.cli.options import recipe_for
+from workbench.deploy.json_rows import as_records
 from workbench.deploy.predictor import Predictor
-from workbench.deploy.records import as_records
 from workbench.deploy.ship import ship
-from workbench.training.context import Context
-from workbench.training.run import RACE
+from workbench.models.run import RACE
+from workbench.problem.context import Context
 
 MODELS = ("linear", "lightgbm", "catboost")
 ROUNDS = 300

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from screens.style import ACCENT, CURSOR, GOOD, QUIET, STRONG, WARNING, fitted, line, spread, styled
-from workbench.analyses.evaluation.audit.results import SUMMARY, audit_id
-from workbench.analyses.evaluation.results import SCORES
 from workbench.base.metrics import METRICS, Metric
 from workbench.base.text import number, score
+from workbench.evaluate.scores import SCORES
 from workbench.store import Store
+from workbench.tasks.audit.roles import audit_id
+from workbench.tasks.audit.rows import SUMMARY
 
 if TYPE_CHECKING:
     from screens.view import View

@@ -8,10 +8,10 @@ from textual.widget import Widget
 
 from screens.background import Waiting
 from workbench.base.text import percent
+from workbench.models.run import RACE, Run
+from workbench.problem.analysis import Analysis, P, R
+from workbench.problem.problem import Problem
 from workbench.store import Slice, Store
-from workbench.training.analysis import Analysis, P, R
-from workbench.training.problem import Problem
-from workbench.training.run import RACE, Run
 
 if TYPE_CHECKING:
     from screens.app import WorkbenchApp

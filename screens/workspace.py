@@ -27,11 +27,11 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.jobs.job import Job
 from workbench.base.project import Project
 from workbench.base.recipe import Recipe
+from workbench.problem.analysis import PROBLEM
+from workbench.problem.loading import load_table, sample_key
+from workbench.problem.problem import Problem, build_problem
 from workbench.sources.table import Table
 from workbench.store import EVERYTHING, Slice, Store
-from workbench.training.analysis import PROBLEM
-from workbench.training.loading import load_table, sample_key
-from workbench.training.problem import Problem, build_problem
 
 if TYPE_CHECKING:
     from screens.app import WorkbenchApp

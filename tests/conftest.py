@@ -21,9 +21,11 @@ from tests.postgres import running_postgres
 from workbench.base.project import Project
 from workbench.cli.main import commands
 from workbench.cli.options import recipe_for
+from workbench.models.run import RACE, load_run
+from workbench.problem.context import Context
 from workbench.store import with_reading
-from workbench.training.context import Context
-from workbench.training.run import RACE, load_run
+
+pytest_plugins = ["tests.shipped_models"]
 
 SAMPLES = Path(sample_data.__file__).parent
 # A race of these ends long before its budget, so its scores do not depend on the machine's load.

@@ -11,7 +11,7 @@ GUARDS = {
     "workbench/base/locks.py",
     "workbench/base/project.py",
     "workbench/deploy/destination.py",
-    "workbench/deploy/folder/place.py",
+    "workbench/export/folder/place.py",
 }
 IN_THE_EXPORT = "it fills the new folder that `replacing_folder` yields"
 TEMPORARY = "it is in a temporary folder of this process"
@@ -19,12 +19,12 @@ GIVEN_SCRATCH = "its callers give it a guard's scratch path"
 STATE = "it is Workbench's own, in the state folder"
 # A file, or one function of it, with the reason that no file of the user's can be there.
 EXEMPT = {
-    "workbench/deploy/folder/export.py": IN_THE_EXPORT,
-    "workbench/deploy/folder/parts.py": IN_THE_EXPORT,
-    "workbench/deploy/folder/related.py": IN_THE_EXPORT,
-    "workbench/deploy/folder/standalone/running.py:write_csv": "it runs without a project",
-    "workbench/deploy/challenge.py:_race_without_test": "it removes its own scratch project",
-    "workbench/deploy/onnx/trees.py": TEMPORARY,
+    "workbench/export/folder/export.py": IN_THE_EXPORT,
+    "workbench/export/folder/parts.py": IN_THE_EXPORT,
+    "workbench/export/folder/related.py": IN_THE_EXPORT,
+    "workbench/export/folder/standalone/running.py:write_csv": "it runs without a project",
+    "workbench/deploy/retraining/challenge.py:_race_without_test": "its own scratch project",
+    "workbench/export/onnx/trees.py": TEMPORARY,
     "workbench/api/findings.py:as_file": TEMPORARY,
     "workbench/sources/snapshot.py:run": TEMPORARY,
     "workbench/sources/snapshot.py:from_standard_input": TEMPORARY,
@@ -33,7 +33,7 @@ EXEMPT = {
     "workbench/sources/spool.py:write_batches": GIVEN_SCRATCH,
     "workbench/sources/sampling.py:save": GIVEN_SCRATCH,
     "workbench/saved/files.py": "its callers name a project, or this test faults them",
-    "workbench/analyses/exploring/plots.py:overlay": "it renames a Series",
+    "workbench/data/plots.py:overlay": "it renames a Series",
     "workbench/sources/fingerprint.py:whole_digest": STATE,
     "workbench/forkserver.py": "it writes to /proc",
     "workbench/lessons/lesson.py:set_up": STATE,

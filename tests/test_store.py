@@ -2,11 +2,11 @@ import time
 
 import pytest
 
-from workbench.analyses.availability.results import RELIANCE
 from workbench.base.errors import SourceMissingError, WorkbenchError
 from workbench.base.jobs.job import JobLauncher
+from workbench.features.reliance import RELIANCE
+from workbench.models.run import RACE
 from workbench.opening import open_store
-from workbench.training.run import RACE
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-NEEDED = ("workbench.job_process", "workbench.training.race")
+NEEDED = ("workbench.job_process", "workbench.models.race")
 WORTH_PRELOADING = ("sklearn.ensemble", "lightgbm", "catboost", "skops.io")
 NICENESS = 5
 

@@ -13,7 +13,7 @@ from workbench.base.jobs.job import Job, Progress, Request
 from workbench.base.project import Project
 from workbench.base.recipe import parse_recipe
 from workbench.base.values import Result
-from workbench.training.context import Context
+from workbench.problem.context import Context
 
 REPORT_EVERY = 0.1
 

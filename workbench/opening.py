@@ -10,7 +10,6 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.analyses.evaluation.audit.roles import matching, suggest_roles
 from workbench.base.address import (
     STANDARD_INPUT,
     Origin,
@@ -28,6 +27,10 @@ from workbench.base.project import SUFFIX, Project, load_recipe, project_at, pro
 from workbench.base.read_options import overriding
 from workbench.base.recipe import FORMAT, Audit, Recipe, parse_recipe
 from workbench.base.task import Task
+from workbench.problem.context import Context
+from workbench.problem.derived_target import DEFINITION, target_changes
+from workbench.problem.goal import suggest_target
+from workbench.problem.loading import load_table, reading_of
 from workbench.sources.batches import read_batches
 from workbench.sources.naming import names_columns, with_spelling
 from workbench.sources.origins import due_query, has_snapshots, keep_rows, with_rows
@@ -35,10 +38,7 @@ from workbench.sources.snapshot import is_fetched, kept
 from workbench.sources.source import FrameSource
 from workbench.sources.table import Table
 from workbench.store import Store, with_reading
-from workbench.training.context import Context
-from workbench.training.derived_target import DEFINITION, target_changes
-from workbench.training.goal import suggest_target
-from workbench.training.loading import load_table, reading_of
+from workbench.tasks.audit.roles import matching, suggest_roles
 
 FRAME = "the frame"  # what messages call a DataFrame, in place of a file's name
 WHOLE = {"validation.holdout": 0}  # an audit sets no rows aside, so Data shows them all

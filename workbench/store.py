@@ -14,14 +14,14 @@ from workbench.base.locks import Lock
 from workbench.base.project import Project
 from workbench.base.recipe import Recipe
 from workbench.base.values import Result
+from workbench.models.run import RACE, Run, current_run, load_runs
+from workbench.problem.analysis import Analysis, P, R
+from workbench.problem.context import source_key
+from workbench.problem.derived_target import with_target
+from workbench.problem.loading import reading_of, sample_key
+from workbench.problem.loading_jobs import DRAW, JOIN, Sampled
 from workbench.sources.related import asked_of
 from workbench.sources.table import Table
-from workbench.training.analysis import Analysis, P, R
-from workbench.training.context import source_key
-from workbench.training.derived_target import with_target
-from workbench.training.drawing import DRAW, JOIN, Sampled
-from workbench.training.loading import reading_of, sample_key
-from workbench.training.run import RACE, Run, current_run, load_runs
 
 Slice = Literal["recipe", "table", "results", "runs", "jobs"]
 EVERYTHING: tuple[Slice, ...] = ("recipe", "table", "results", "runs", "jobs")

@@ -12,8 +12,8 @@ from screens.evaluate.scores import ScoresView
 from screens.evaluate.side_by_side import SideBySideView
 from screens.evaluate.single_rows import WorstView
 from screens.evaluate.slices import SlicesView
-from workbench.analyses.evaluation.audit.results import SUMMARY
 from workbench.store import Store
+from workbench.tasks.audit.rows import SUMMARY
 
 REPORT_VIEWS = [ReportView]
 GOAL_VIEWS = [PredictionColumnsView, ScoringView]

@@ -10,9 +10,9 @@ from screens.settings import SettingsView
 from screens.style import ERROR, QUIET, line, styled
 from screens.widgets.form import Field
 from screens.widgets.prose import Prose
-from workbench.analyses.evaluation.audit.results import SUMMARY, AuditSummary
 from workbench.base.recipe import Audit
 from workbench.base.text import count
+from workbench.tasks.audit.rows import SUMMARY, AuditSummary
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

@@ -11,12 +11,12 @@ from screens.dialogs.choose import Choose, ChooseMany, Option
 from screens.dialogs.files import PickFile
 from screens.goal.form import FOLLOWERS, FOLLOWERS_OF_AMOUNTS
 from screens.widgets.form import Field
-from workbench.analyses.evaluation.audit.roles import labels_in
 from workbench.base.errors import WorkbenchError
 from workbench.base.recipe import Holds
 from workbench.base.task import SUPERVISED, Task
+from workbench.problem.goal import label_shares
 from workbench.store import Store
-from workbench.training.goal import label_shares
+from workbench.tasks.audit.roles import labels_in
 
 HOLDS: dict[Holds | None, str] = {
     None: "from the values and the name",

@@ -9,9 +9,9 @@ from screens.evaluate.base import ModelView
 from screens.style import ACCENT, GOOD, QUIET, line, styled
 from screens.widgets.prose import Prose
 from workbench.base.file_kinds import HTML_FILE
-from workbench.deploy.audit.results import AUDIT_REPORT
 from workbench.deploy.destination import Destination
 from workbench.store import EVERYTHING
+from workbench.tasks.audit.report import AUDIT_REPORT
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

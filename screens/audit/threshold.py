@@ -8,9 +8,9 @@ from screens.actions import action
 from screens.dialogs.ask import Ask, parse_number
 from screens.evaluate.threshold import EVEN, ThresholdView
 from screens.style import ACCENT, QUIET, WARNING, line
-from workbench.analyses.evaluation.audit.results import AuditedModel
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import number
+from workbench.tasks.audit.columns import AuditedModel
 
 
 class CutoffView(ThresholdView):

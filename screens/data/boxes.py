@@ -4,8 +4,8 @@ from rich.text import Text
 
 from screens.style import ACCENT, QUIET, STRONG, fitted, line, styled
 from screens.widgets.plot import Plot
-from workbench.analyses.exploring.pair_plot import Box, Boxes
 from workbench.base.chart import Figure
+from workbench.data.pair_plot import Box, Boxes
 
 
 class BoxPlot(Plot):

@@ -14,11 +14,11 @@ from screens.dialogs.dialog import Message
 from screens.style import ACCENT, QUIET, line
 from screens.view import View
 from screens.widgets.prose import Prose
-from workbench.analyses.exploring.browse import Query, row_order, same_as, shown_cell
-from workbench.analyses.features.completion import complete_expression
-from workbench.analyses.features.results import ColumnNote
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import count
+from workbench.data.browse import Query, row_order, same_as, shown_cell
+from workbench.features.completion import complete_expression
+from workbench.features.preview import ColumnNote
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

@@ -18,11 +18,11 @@ from screens.widgets.cells import Cell, Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.analyses.exploring.distribution import Distribution, describe
-from workbench.analyses.exploring.profile import ColumnProfile, profile_table
 from workbench.base.errors import WorkbenchError
 from workbench.base.read_options import Kind
 from workbench.base.text import count, number, percent
+from workbench.data.distribution import Distribution, describe
+from workbench.data.profile import ColumnProfile, profile_table
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

@@ -13,23 +13,23 @@ from screens.dialogs.ask import Ask
 from screens.dialogs.choose import Choose, ChooseMany, Option
 from screens.view import View
 from screens.widgets.prose import Prose
-from workbench.analyses.exploring.allocation import group_names, read_split
-from workbench.analyses.exploring.compare import read_threshold, suggest_columns
-from workbench.analyses.exploring.comparison import (
+from workbench.base.errors import WorkbenchError, listed
+from workbench.base.findings import Finding
+from workbench.checks.readout import Question, Readout, read_out
+from workbench.data.compare.allocation import group_names, read_split
+from workbench.data.compare.comparison import (
     Comparison,
     Contrast,
     contrast_facts,
 )
-from workbench.analyses.exploring.links import training_rows
-from workbench.base.errors import WorkbenchError, listed
-from workbench.base.findings import Finding
-from workbench.checks.readout import Question, Readout, read_out
+from workbench.data.compare.groups import read_threshold, suggest_columns
+from workbench.data.relationships import training_rows
 from workbench.sources.sampling import uniform_frame
 from workbench.sources.table import Table
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
-    from workbench.training.problem import Problem
+    from workbench.problem.problem import Problem
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ from screens.widgets.cells import Bar, Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.analyses.exploring.distribution import FEWEST_FOR_SHAPE, Distribution, describe
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import count, percent
+from workbench.data.distribution import FEWEST_FOR_SHAPE, Distribution, describe
 from workbench.store import Store
 
 if TYPE_CHECKING:

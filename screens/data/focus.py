@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
-from workbench.analyses.exploring.associations import Measure
+from workbench.data.associations import Measure
 from workbench.store import Store
 
 

@@ -9,7 +9,7 @@ from rich.text import Text
 from screens.actions import action
 from screens.style import ACCENT, CURSOR, QUIET, STRONG, fitted, line, styled
 from screens.widgets.lines import Lines
-from workbench.analyses.exploring.browse import shown_cell
+from workbench.data.browse import shown_cell
 
 GAP = 2
 WIDEST = 28

@@ -12,8 +12,8 @@ from screens.dialogs.choose import Choose, Option
 from screens.style import ACCENT, CURSOR, QUIET, STRONG, WARNING, fitted, line, styled
 from screens.widgets.lines import Drawn
 from screens.widgets.prose import Prose
-from workbench.analyses.exploring.associations import Associations
 from workbench.base.errors import WorkbenchError
+from workbench.data.associations import Associations
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

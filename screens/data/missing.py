@@ -10,9 +10,9 @@ from screens.view import View
 from screens.widgets.cells import Bar, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.analyses.exploring.missing import MissingColumn, missingness
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import count, percent
+from workbench.data.missing import MissingColumn, missingness
 from workbench.sources.sampling import uniform_frame
 
 if TYPE_CHECKING:

@@ -16,12 +16,12 @@ from screens.view import View
 from screens.widgets.cells import Bar, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.analyses.exploring.associations import MEASURES, Associations
-from workbench.analyses.exploring.links import ASSOCIATIONS, TARGET_LINKS, plot_pair
-from workbench.analyses.exploring.pair_plot import PairPlot
 from workbench.base.chart import Bars
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import percent
+from workbench.data.associations import MEASURES, Associations
+from workbench.data.pair_plot import PairPlot
+from workbench.data.relationships import ASSOCIATIONS, TARGET_LINKS, plot_pair
 from workbench.store import Store
 
 if TYPE_CHECKING:

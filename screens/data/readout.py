@@ -13,7 +13,8 @@ from screens.widgets.cells import Cell, Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.analyses.exploring.comparison import (
+from workbench.checks.readout import Readout, few_rows_text
+from workbench.data.compare.comparison import (
     Comparison,
     Contrast,
     contrast_facts,
@@ -21,7 +22,6 @@ from workbench.analyses.exploring.comparison import (
     p_text,
     size_text,
 )
-from workbench.checks.readout import Readout, few_rows_text
 
 FEWEST_PLOT_LINES = 5
 

@@ -19,11 +19,11 @@ from screens.view import View
 from screens.widgets.cells import Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.analyses.features.kept_summaries import KEPT_SUMMARIES
 from workbench.base.address import Origin, database_kind, origin_of
 from workbench.base.errors import WorkbenchError
 from workbench.base.recipe import Related
 from workbench.base.text import count, percent
+from workbench.features.kept_summaries import KEPT_SUMMARIES
 from workbench.sources.links import Link
 from workbench.sources.summaries import described
 from workbench.store import Store

@@ -1,8 +1,8 @@
 """The profile that Columns and Overview show."""
 
 from screens.view import View
-from workbench.analyses.exploring.profile import Profile, profile_table
-from workbench.analyses.exploring.totals import TOTALS
+from workbench.data.profile import Profile, profile_table
+from workbench.data.streamed_profile import TOTALS
 
 
 def profile_for(view: View) -> Profile:

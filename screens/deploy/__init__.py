@@ -9,8 +9,8 @@ from screens.deploy.retrain import RetrainView
 from screens.deploy.saved import card_in_use
 from screens.deploy.serve import ServeView
 from screens.deploy.whatif import WhatIfView
-from workbench.deploy.forecast.card import forecast_path
 from workbench.store import Store
+from workbench.tasks.forecast.card import forecast_path
 
 VIEWS = [
     ReadyView,

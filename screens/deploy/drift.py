@@ -11,7 +11,7 @@ from screens.widgets.cells import Cell, Column
 from screens.widgets.plot import Plot
 from screens.widgets.rows import Rows
 from workbench.base.text import count, percent
-from workbench.deploy.monitoring import Drift
+from workbench.deploy.monitor.drift import Drift
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

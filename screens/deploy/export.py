@@ -19,10 +19,12 @@ from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
 from workbench.base.file_kinds import HTML_FILE, ONNX_FILE, PYTHON_FILE
 from workbench.deploy.destination import Destination
-from workbench.deploy.folder.place import check_folder
-from workbench.deploy.onnx.results import ONNX
-from workbench.deploy.results import FOLDER, REPORT, SCRIPT, ExportedFolder
-from workbench.training.analysis import Analysis
+from workbench.export.folder.export import FOLDER, ExportedFolder
+from workbench.export.folder.place import check_folder
+from workbench.export.onnx.export import ONNX
+from workbench.export.report.export import REPORT
+from workbench.export.script.export import SCRIPT
+from workbench.problem.analysis import Analysis
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

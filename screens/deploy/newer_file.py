@@ -15,7 +15,7 @@ from screens.widgets.prose import Prose
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS
 from workbench.base.text import count, score
-from workbench.deploy.monitoring import DRIFT, Drift
+from workbench.deploy.monitor.drift import DRIFT, Drift
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

@@ -17,7 +17,7 @@ from screens.widgets.rows import Rows
 from workbench.base.text import count, number
 from workbench.deploy.card import Card
 from workbench.deploy.destination import Destination, predictions_file
-from workbench.deploy.results import PREDICT, Predicted
+from workbench.deploy.predict import PREDICT, Predicted
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

@@ -14,18 +14,18 @@ from screens.goal.known import KnownView
 from screens.style import ACCENT, ERROR, GOOD, QUIET, WARNING, line, styled
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.analyses.evaluation.ledger import is_revealed
-from workbench.analyses.evaluation.results import HOLDOUT, SCORES
 from workbench.base.errors import WorkbenchError
 from workbench.base.findings import Finding
 from workbench.base.metrics import METRICS
 from workbench.base.text import count, score
-from workbench.checks.results import inspections_for, merged, standing
-from workbench.deploy.card import SHIP
+from workbench.checks.inspections import inspections_for, merged, standing
 from workbench.deploy.readiness import Fact, Readiness
-from workbench.deploy.results import SPEED
-from workbench.training.analysis import Analysis, R
-from workbench.training.run import Run
+from workbench.deploy.ship import SHIP
+from workbench.deploy.speed import SPEED
+from workbench.evaluate.ledger import is_revealed
+from workbench.evaluate.scores import HOLDOUT, SCORES
+from workbench.models.run import Run
+from workbench.problem.analysis import Analysis, R
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

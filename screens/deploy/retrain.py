@@ -20,8 +20,10 @@ from workbench.base.recipe import Recipe
 from workbench.base.text import count
 from workbench.deploy import versions
 from workbench.deploy.card import Card, load_card
-from workbench.deploy.monitoring import DRIFT, RETRAIN, Retrained
-from workbench.deploy.results import SERVE
+from workbench.deploy.monitor.drift import DRIFT
+from workbench.deploy.retraining.retrain import RETRAIN
+from workbench.deploy.serve import SERVE
+from workbench.deploy.versions import Retrained
 from workbench.store import Store
 
 if TYPE_CHECKING:

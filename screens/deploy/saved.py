@@ -20,9 +20,10 @@ from workbench.base.metrics import METRICS
 from workbench.base.project import Project
 from workbench.base.text import score
 from workbench.base.uncertainty import Estimate
-from workbench.deploy.card import SHIP, Card, card_path, find_card
+from workbench.deploy.card import Card, card_path, find_card
+from workbench.deploy.ship import SHIP
+from workbench.problem.analysis import Analysis, R
 from workbench.store import EVERYTHING, Store
-from workbench.training.analysis import Analysis, R
 
 
 @lru_cache(1)

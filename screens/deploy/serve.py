@@ -11,7 +11,7 @@ from screens.dialogs.ask import Ask, parse_number
 from screens.style import GOOD, QUIET, STRONG, line, styled
 from screens.widgets.prose import Prose
 from workbench.base.errors import WorkbenchError
-from workbench.deploy.results import SERVE, Serving
+from workbench.deploy.serve import SERVE, Serving
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

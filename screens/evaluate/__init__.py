@@ -1,6 +1,6 @@
 """The Evaluate stage: how good the model is, where it fails and what it relies on."""
 
-from screens import clustering
+from screens import segments
 from screens.evaluate.by_group import ByGroupView
 from screens.evaluate.confusion import ConfusionView
 from screens.evaluate.curves import CalibrationView, LiftView, RocView
@@ -20,7 +20,7 @@ VIEWS = [
     *(ConfusionView, ThresholdView, RocView, CalibrationView, LiftView),
     *(ImportanceView, CoefficientsView, DependenceView),
     *(SlicesView, ByGroupView, WorstView, WhyView, SideBySideView),
-    *clustering.VIEWS,
+    *segments.VIEWS,
 ]
 
 

@@ -17,14 +17,16 @@ from screens.dialogs.dialog import Message
 from screens.style import ACCENT, WARNING, line
 from screens.view import View
 from screens.widgets.prose import Prose
-from workbench.analyses.evaluation import ledger
-from workbench.analyses.evaluation.audit.results import SUMMARY, AuditSummary, Limit, audit_id
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS
 from workbench.base.text import count, score
+from workbench.evaluate import ledger
+from workbench.evaluate.scored_rows import Limit
+from workbench.models.run import Run
+from workbench.problem.analysis import Analysis, R
 from workbench.store import Store
-from workbench.training.analysis import Analysis, R
-from workbench.training.run import Run
+from workbench.tasks.audit.roles import audit_id
+from workbench.tasks.audit.rows import SUMMARY, AuditSummary
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

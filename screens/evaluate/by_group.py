@@ -12,9 +12,9 @@ from screens.style import GOOD, QUIET, STRONG, line
 from screens.widgets.cells import Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.analyses.evaluation.results import BY_GROUP, GroupFigures, grouping_columns
 from workbench.base.metrics import METRICS
 from workbench.base.text import number, percent, score
+from workbench.evaluate.by_group import BY_GROUP, GroupFigures, grouping_columns
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

@@ -10,10 +10,10 @@ from screens.style import GOOD, QUIET, STRONG, fitted, line, styled
 from screens.widgets.cells import GAP, Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.analyses.evaluation.results import CONFUSION, Confusion
 from workbench.base.errors import WorkbenchError
 from workbench.base.task import Task
 from workbench.base.text import number, percent
+from workbench.evaluate.classification import CONFUSION, Confusion
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

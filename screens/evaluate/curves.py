@@ -10,11 +10,11 @@ from screens.widgets.cells import Bar, Cell, Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.analyses.evaluation.audit.results import Limit
-from workbench.analyses.evaluation.results import CURVES, ClassCurves
 from workbench.base.errors import WorkbenchError
 from workbench.base.task import Task
 from workbench.base.text import count, number, percent, score
+from workbench.evaluate.classification import CURVES, ClassCurves
+from workbench.evaluate.scored_rows import Limit
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

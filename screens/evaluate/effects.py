@@ -12,17 +12,14 @@ from screens.widgets.cells import Bar, Cell, Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.analyses.evaluation.explanations import (
-    COEFFICIENTS,
-    DEPENDENCE,
-    Equation,
-)
 from workbench.base.errors import WorkbenchError
 from workbench.base.file_kinds import CSV_FILE
 from workbench.base.text import count, number
 from workbench.deploy.destination import Destination
-from workbench.deploy.results import COEFFICIENT_TABLE
-from workbench.training.candidates import linear_model
+from workbench.evaluate.coefficients import COEFFICIENTS, Equation
+from workbench.evaluate.dependence import DEPENDENCE
+from workbench.export.coefficients import COEFFICIENT_TABLE
+from workbench.models.candidates import linear_model
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

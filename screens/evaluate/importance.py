@@ -11,15 +11,12 @@ from screens.style import ACCENT, QUIET, STRONG, WARNING, line, styled
 from screens.widgets.cells import Bar, Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.analyses.evaluation.explanations import (
-    BUILT_IN,
-    PERMUTATION,
-    Ranking,
-    Weight,
-)
 from workbench.base.errors import listed
 from workbench.base.text import count, number
 from workbench.estimators.models.catalog import models
+from workbench.evaluate.built_in_importance import BUILT_IN
+from workbench.evaluate.permutation_importance import PERMUTATION, Ranking
+from workbench.evaluate.probes import Weight
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

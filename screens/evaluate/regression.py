@@ -11,11 +11,11 @@ from screens.widgets.cells import Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.analyses.evaluation.intervals import COVERAGE
-from workbench.analyses.evaluation.results import FIT, Fit
 from workbench.base.errors import listed
 from workbench.base.task import Task
 from workbench.base.text import count, number, percent
+from workbench.evaluate.prediction_intervals import COVERAGE
+from workbench.evaluate.regression import FIT, Fit
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

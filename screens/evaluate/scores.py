@@ -12,11 +12,11 @@ from screens.widgets.cells import Cell, Column
 from screens.widgets.lines import Lines
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.analyses.evaluation import ledger
-from workbench.analyses.evaluation.results import HOLDOUT, SCORES, Scores
 from workbench.base.metrics import METRICS
 from workbench.base.text import count, number, percent, score
 from workbench.base.uncertainty import Estimate
+from workbench.evaluate import ledger
+from workbench.evaluate.scores import HOLDOUT, SCORES, Scores
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

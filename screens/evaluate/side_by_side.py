@@ -14,9 +14,9 @@ from screens.widgets.cells import Cell, Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.analyses.evaluation.results import SIDE_BY_SIDE, Comparison, Contrast
 from workbench.base.metrics import METRICS
 from workbench.base.text import count, duration, number, percent, score
+from workbench.evaluate.side_by_side import SIDE_BY_SIDE, Comparison, Contrast
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

@@ -13,10 +13,10 @@ from screens.widgets.cells import Bar, Cell, Column
 from screens.widgets.lines import Drawn
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.analyses.evaluation.explanations import WHY
-from workbench.analyses.evaluation.results import WORST, Worst
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.text import count, number, percent
+from workbench.evaluate.row_explanation import WHY
+from workbench.evaluate.worst_rows import WORST, Worst
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

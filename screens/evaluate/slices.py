@@ -11,10 +11,10 @@ from screens.style import QUIET, STRONG, line
 from screens.widgets.cells import Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.analyses.evaluation.audit.results import AuditSummary
-from workbench.analyses.evaluation.results import SLICES, Slice, Slices
 from workbench.base.metrics import METRICS
 from workbench.base.text import count, number, percent, score
+from workbench.evaluate.slices import SLICES, Slice, Slices
+from workbench.tasks.audit.rows import AuditSummary
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

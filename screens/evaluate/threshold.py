@@ -14,13 +14,13 @@ from screens.widgets.cells import Cell, Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.analyses.evaluation.results import SWEEP
-from workbench.analyses.evaluation.sweep import OperatingPoint, Sweep
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS
 from workbench.base.recipe import Recipe
 from workbench.base.task import Task
 from workbench.base.text import number, percent
+from workbench.evaluate.classification import SWEEP
+from workbench.evaluate.threshold_sweep import OperatingPoint, Sweep
 from workbench.store import Store
 
 if TYPE_CHECKING:

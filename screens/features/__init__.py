@@ -4,7 +4,7 @@ from screens.features.fills import FillsView
 from screens.features.ranking import PairsView, RankingView
 from screens.features.steps import StepsView
 from screens.features.suggestions import SuggestionsView
-from workbench.analyses.features.results import PREVIEWS
+from workbench.features.preview import PREVIEWS
 from workbench.store import Store
 
 VIEWS = [StepsView, SuggestionsView, RankingView, PairsView, FillsView]

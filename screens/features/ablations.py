@@ -13,11 +13,11 @@ from screens.style import ERROR, GOOD, QUIET, STRONG, line, styled
 from screens.widgets.cells import Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.analyses.features.results import FILL_ABLATION, Ablation, VariantScore
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import percent, score
+from workbench.features.ablation import FILL_ABLATION, Ablation, VariantScore
+from workbench.problem.analysis import Analysis
 from workbench.store import Store
-from workbench.training.analysis import Analysis
 
 MARKS = {
     "better": ("▲", GOOD),

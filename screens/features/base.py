@@ -11,7 +11,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.step import Step, with_steps
 from workbench.base.step_catalog import steps_from
 from workbench.base.text import count
-from workbench.training.analysis import Analysis, R
+from workbench.problem.analysis import Analysis, R
 
 
 class FeaturesView(View):

@@ -13,16 +13,6 @@ from screens.dialogs.dialog import Dialog
 from screens.style import ACCENT, QUIET, WARNING, line, styled
 from screens.widgets.form import Field, Form
 from screens.widgets.prose import Prose
-from workbench.analyses.features.completion import complete_expression, complete_list
-from workbench.analyses.features.entries import (
-    Entry,
-    check_entry,
-    entries_for,
-    entries_of,
-    read_entry,
-    written,
-)
-from workbench.analyses.features.results import PREVIEWS, RANKING, ColumnNote
 from workbench.base.columns import KIND_NOUNS, column_kind
 from workbench.base.errors import WorkbenchError, require_columns
 from workbench.base.recipe import validated
@@ -30,6 +20,17 @@ from workbench.base.step import Step
 from workbench.base.step_catalog import step_classes
 from workbench.estimators.expressions.evaluation import parse
 from workbench.estimators.expressions.syntax import columns_named, quote_text
+from workbench.features.completion import complete_expression, complete_list
+from workbench.features.entries import (
+    Entry,
+    check_entry,
+    entries_for,
+    entries_of,
+    read_entry,
+    written,
+)
+from workbench.features.preview import PREVIEWS, ColumnNote
+from workbench.features.rank import RANKING
 from workbench.store import Store
 
 COMPLETED_LEVELS = 200

@@ -10,8 +10,8 @@ from screens.style import QUIET, styled
 from screens.widgets.cells import Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.analyses.features.results import PREVIEWS, StepPreview
 from workbench.base.text import percent
+from workbench.features.preview import PREVIEWS, StepPreview
 from workbench.sources.table import Table
 
 if TYPE_CHECKING:

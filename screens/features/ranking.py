@@ -12,8 +12,9 @@ from screens.widgets.cells import Bar, Cell, Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.analyses.features.results import RANKING, RankedColumn, Ranking, Signal
 from workbench.base.errors import WorkbenchError, listed
+from workbench.features.rank import RANKING, RankedColumn, Ranking
+from workbench.features.signals import Signal
 from workbench.store import Store
 
 if TYPE_CHECKING:

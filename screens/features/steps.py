@@ -19,10 +19,11 @@ from screens.widgets.lines import Lines
 from screens.widgets.plot import draw_bars, draw_chart
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.analyses.features.results import PREVIEWS, STEP_ABLATION, Distribution, StepPreview
 from workbench.base.chart import Bars
 from workbench.base.errors import WorkbenchError
 from workbench.base.step import Step
+from workbench.features.ablation import STEP_ABLATION
+from workbench.features.preview import PREVIEWS, Distribution, StepPreview
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

@@ -11,10 +11,11 @@ from screens.style import QUIET, styled
 from screens.widgets.cells import Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.analyses.features.results import ADDITION_ABLATION, SUGGESTIONS, Suggestion
 from workbench.base.errors import WorkbenchError
 from workbench.base.step_catalog import steps_from
 from workbench.base.text import count
+from workbench.features.ablation import ADDITION_ABLATION
+from workbench.features.suggest import SUGGESTIONS, Suggestion
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

@@ -11,9 +11,9 @@ from screens.style import ACCENT, ERROR, QUIET, WARNING, line, styled
 from screens.view import Overlay, View
 from workbench.base.findings import SEVERITIES, Finding, Stage
 from workbench.base.recipe import Recipe
-from workbench.checks.results import Inspection, inspections_for, merged, standing
-from workbench.training.analysis import Analysis
-from workbench.training.run import RACE
+from workbench.checks.inspections import Inspection, inspections_for, merged, standing
+from workbench.models.run import RACE
+from workbench.problem.analysis import Analysis
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

@@ -16,7 +16,7 @@ from screens.widgets.rows import Rows
 from workbench.base.errors import listed
 from workbench.base.text import count
 from workbench.deploy.destination import Destination, predictions_file
-from workbench.deploy.forecast.card import FORECAST
+from workbench.tasks.forecast.forecaster import FORECAST
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

@@ -15,12 +15,12 @@ from screens.widgets.cells import Cell, Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.analyses.evaluation import ledger
-from workbench.analyses.forecast.results import AHEAD, BACKTESTS, Backtests, Part
 from workbench.base.chart import Chart
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS
 from workbench.base.text import count, number, percent, score
+from workbench.evaluate import ledger
+from workbench.tasks.forecast.evaluation import AHEAD, BACKTESTS, Backtests, Part
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
@@ -125,13 +125,13 @@ class BacktestView(RacedView):
 
 
 def _opened(*arguments: Any) -> Any:
-    from workbench.analyses.forecast.backtests import open_raced  # slow to import
+    from workbench.tasks.forecast.evaluation import open_raced  # slow to import
 
     return open_raced(*arguments)
 
 
 def _chart(*arguments: Any) -> Chart:
-    from workbench.analyses.forecast.backtests import series_chart
+    from workbench.tasks.forecast.evaluation import series_chart
 
     return series_chart(*arguments)
 

@@ -21,9 +21,9 @@ from workbench.base.metrics import METRICS, metrics_of
 from workbench.base.recipe import Frequency
 from workbench.base.task import Task
 from workbench.base.text import count, number
-from workbench.training.analysis import PROBLEM
-from workbench.training.forecast.panel import Panel, build_panel
-from workbench.training.run import PANEL_NEEDS
+from workbench.models.run import PANEL_NEEDS
+from workbench.problem.analysis import PROBLEM
+from workbench.tasks.forecast.panel import Panel, build_panel
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

@@ -15,8 +15,8 @@ from screens.widgets.prose import Prose
 from workbench.base.errors import listed
 from workbench.base.task import Task
 from workbench.base.text import count, duration
-from workbench.training.forecast.backtest import backtest_origins, forecast_metric, holdout_origin
-from workbench.training.run import Run
+from workbench.models.run import Run
+from workbench.tasks.forecast.backtest import backtest_origins, forecast_metric, holdout_origin
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

@@ -17,9 +17,8 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS, Metric
 from workbench.base.task import Task
 from workbench.base.text import number, percent
-from workbench.training.derived_target import target_changes
-from workbench.training.forecast.suggest import forecast_changes
-from workbench.training.goal import (
+from workbench.problem.derived_target import target_changes
+from workbench.problem.goal import (
     label_shares,
     scale_of,
     suggest_loss,
@@ -27,7 +26,8 @@ from workbench.training.goal import (
     suggest_task,
     suits_a_log,
 )
-from workbench.training.problem import Problem
+from workbench.problem.problem import Problem
+from workbench.tasks.forecast.suggest import forecast_changes
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

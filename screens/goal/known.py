@@ -12,9 +12,9 @@ from screens.view import View
 from screens.widgets.cells import Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.analyses.availability.results import RELIANCE, Reliance, Reliances
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.text import percent, score
+from workbench.features.reliance import RELIANCE, Reliance, Reliances
 from workbench.store import Store
 
 if TYPE_CHECKING:

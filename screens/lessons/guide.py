@@ -14,7 +14,7 @@ from workbench.base.recent import state_folder
 from workbench.base.values import Result
 from workbench.lessons.catalog import listing_for, load_lesson
 from workbench.lessons.lesson import Lesson, Page, set_up
-from workbench.training.run import RACE
+from workbench.models.run import RACE
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

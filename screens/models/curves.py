@@ -13,12 +13,12 @@ from screens.widgets.cells import Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.analyses.curves import LEARNING, REGULARISATION, Curve
 from workbench.base.metrics import METRICS
 from workbench.base.text import number, score
 from workbench.estimators.models.catalog import models
+from workbench.models.learning_curves import LEARNING, REGULARISATION, Curve
+from workbench.problem.analysis import Analysis
 from workbench.store import Store
-from workbench.training.analysis import Analysis
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

@@ -11,11 +11,11 @@ from screens.widgets.cells import Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.analyses.formula.results import EQUATIONS, Equation, Equations
 from workbench.base.errors import WorkbenchError
 from workbench.base.task import Task
+from workbench.models.formula.equations import EQUATIONS, Equation, Equations
+from workbench.models.run import RACE
 from workbench.store import Store
-from workbench.training.run import RACE
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

@@ -18,7 +18,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS
 from workbench.base.recipe import Goal
 from workbench.base.text import count, duration, number, score
-from workbench.training.run import RACE, Entry, Run
+from workbench.models.run import RACE, Entry, Run
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

@@ -6,7 +6,7 @@ from workbench.base.task import Task
 from workbench.estimators.clustering.catalog import CLUSTERERS
 from workbench.estimators.models.catalog import models
 from workbench.store import Store
-from workbench.training.forecast.catalog import FORECASTERS
+from workbench.tasks.forecast.catalog import FORECASTERS
 
 BUDGET_HINT = "Seconds for the whole race. A model that cannot finish in time is stopped."
 

@@ -15,7 +15,7 @@ from workbench.base.differences import differences
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS
 from workbench.base.text import score
-from workbench.training.run import Run
+from workbench.models.run import Run
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

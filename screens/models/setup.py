@@ -12,8 +12,8 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.text import duration
 from workbench.estimators.models.catalog import models
 from workbench.estimators.models.parameters import by_own_names
-from workbench.training.candidates import check_parameters, given_names, shape_of
-from workbench.training.problem import Problem
+from workbench.models.candidates import check_parameters, given_names, shape_of
+from workbench.problem.problem import Problem
 
 
 class SetupView(SettingsView):

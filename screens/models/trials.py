@@ -19,17 +19,19 @@ from workbench.base.metrics import METRICS
 from workbench.base.text import duration, number, score
 from workbench.estimators.models.catalog import models
 from workbench.estimators.models.parameters import overridden
-from workbench.store import Store
-from workbench.training.run import RACE
-from workbench.training.tuning.reading import (
+from workbench.models.run import RACE
+from workbench.models.tuning.search import SEARCH, UNFINISHED_SEARCH, tuned_name
+from workbench.models.tuning.space import written_value
+from workbench.models.tuning.trials import (
+    Search,
+    Trial,
     cross_fitted_score,
     edge_notes,
     parameter_chart,
     progress_chart,
     written_params,
 )
-from workbench.training.tuning.results import SEARCH, UNFINISHED_SEARCH, Search, Trial, tuned_name
-from workbench.training.tuning.space import written_value
+from workbench.store import Store
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace

@@ -16,9 +16,9 @@ from workbench.base.recipe import Range, Tuning
 from workbench.base.task import Task
 from workbench.base.text import count, duration, score
 from workbench.estimators.models.catalog import model_for
-from workbench.store import Store
-from workbench.training.tuning.results import COST, SEARCH
-from workbench.training.tuning.space import (
+from workbench.models.tuning.cost import COST
+from workbench.models.tuning.search import SEARCH
+from workbench.models.tuning.space import (
     Space,
     Values,
     default_space,
@@ -31,6 +31,7 @@ from workbench.training.tuning.space import (
     written,
     written_value,
 )
+from workbench.store import Store
 
 METHODS = [
     Option("grid", "grid", hint="Every combination. Thorough for one or two parameters."),

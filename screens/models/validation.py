@@ -11,10 +11,10 @@ from screens.settings import SettingsView
 from screens.style import ACCENT, ERROR, QUIET, WARNING, line, styled
 from screens.widgets.form import Field
 from screens.widgets.lines import Drawn
-from workbench.analyses.fold_map import FoldMap, fold_map
 from workbench.base.errors import WorkbenchError
 from workbench.base.task import Task
 from workbench.base.text import count, percent
+from workbench.models.fold_map import FoldMap, fold_map
 from workbench.store import Store
 
 if TYPE_CHECKING:

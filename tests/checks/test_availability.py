@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 from workbench import Model
-from workbench.analyses.availability.results import RELIANCE
 from workbench.checks.inspect import inspect
 from workbench.deploy.ship import ship
 from workbench.estimators.steps.lineage import Lineage
+from workbench.features.reliance import RELIANCE
 
 LATE = ["departed_late", "gate_minutes"]
 MADE_FROM_LATE = [

@@ -11,7 +11,7 @@ from workbench.checks import catalog
 from workbench.checks.catalog import Check, checks
 from workbench.checks.context import CheckContext
 from workbench.checks.inspect import all_findings, inspect
-from workbench.checks.results import Inspection, merged
+from workbench.checks.inspections import Inspection, merged
 from workbench.estimators.steps.pipeline import build_steps
 
 IDS = """hidden-signal extrapolation small-effect biased-importance target-leak id-column

@@ -11,9 +11,9 @@ from workbench.checks.context import CheckContext
 from workbench.checks.decay import decay, judge
 from workbench.checks.score_change import score_change
 from workbench.checks.seen_rows import row_keys, same_rows
+from workbench.models.replay import Replay
+from workbench.models.scoring import Predictions
 from workbench.sources.formats import ColumnFormat
-from workbench.training.replay import Replay
-from workbench.training.scoring import Predictions
 
 
 def predictions(rng, rows=600, noise=1.0, units=0, role=None, metric="mae", weights=None):

@@ -3,12 +3,12 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from workbench.analyses.evaluation import ledger
-from workbench.analyses.evaluation.results import HOLDOUT
 from workbench.base.uncertainty import Estimate
 from workbench.checks.holdout_gap import are_far_apart
 from workbench.checks.inspect import inspect
 from workbench.estimators.blend import BlendRegressor
+from workbench.evaluate import ledger
+from workbench.evaluate.scores import HOLDOUT
 
 LINEAR = {"goal.target": "y", "models.names": ["linear"]}
 

@@ -2,15 +2,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from workbench.analyses.evaluation import ledger
 from workbench.checks.catalog import checks
 from workbench.checks.context import CheckContext
 from workbench.checks.holdout_reuse import luck
 from workbench.checks.inspect import inspect
 from workbench.checks.miscalibrated import is_miscalibrated
-from workbench.training.leaderboard import may_replace
-from workbench.training.replay import Replay
-from workbench.training.scheduler import CUT_SHORT
+from workbench.evaluate import ledger
+from workbench.models.leaderboard import may_replace
+from workbench.models.replay import Replay
+from workbench.models.scheduler import CUT_SHORT
 
 UNPRUNED = {"tree": {"max_depth": 40, "min_samples_leaf": 1}}
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from workbench.training.scoring import design_of
+from workbench.models.scoring import design_of
 
 
 def warned(findings):

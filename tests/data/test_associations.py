@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from workbench.analyses.exploring import associations as module
-from workbench.analyses.exploring.associations import associations
-from workbench.analyses.exploring.links import ASSOCIATIONS, TARGET_LINKS, plot_pair
-from workbench.analyses.exploring.pair_plot import pair_plot
 from workbench.base.chart import Chart
+from workbench.data import associations as module
+from workbench.data.associations import associations
+from workbench.data.pair_plot import pair_plot
+from workbench.data.relationships import ASSOCIATIONS, TARGET_LINKS, plot_pair
 
 
 @pytest.fixture(scope="module")

@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from workbench.analyses.exploring import effects
-from workbench.analyses.exploring.compare import compare_groups, compare_values, suggest_columns
-from workbench.analyses.exploring.comparison import contrast_facts
 from workbench.base.errors import WorkbenchError
 from workbench.checks.small_effect import small_effect
+from workbench.data.compare import effect_size as effects
+from workbench.data.compare.comparison import contrast_facts
+from workbench.data.compare.groups import compare_groups, compare_values, suggest_columns
 
 
 def groups(**samples):

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from workbench.analyses.exploring import missing, plots
-from workbench.analyses.exploring.browse import Query, row_order, same_as, shown_cell
-from workbench.analyses.exploring.distribution import describe, describe_numbers
-from workbench.analyses.exploring.profile import count_duplicates, looks_like_codes, profile_table
+from workbench.data import missing, plots
+from workbench.data.browse import Query, row_order, same_as, shown_cell
+from workbench.data.distribution import describe, describe_numbers
+from workbench.data.profile import count_duplicates, looks_like_codes, profile_table
 
 TEXT = "n,town,day\n3,Oslo,2024-01-31\n,Rome,2024-03-01\n1.5,Oslo,\n3,Oslo,2024-01-31\n"
 

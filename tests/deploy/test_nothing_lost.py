@@ -19,11 +19,12 @@ from tests.surroundings import contents
 from workbench.base.errors import WorkbenchError
 from workbench.base.jobs.job import JobLauncher
 from workbench.base.project import Project
-from workbench.deploy import retrain, versions
+from workbench.deploy import versions
 from workbench.deploy.card import load_card
+from workbench.deploy.retraining import retrain
 from workbench.deploy.ship import ship
 from workbench.opening import open_store
-from workbench.training.context import Context
+from workbench.problem.context import Context
 
 QUICK = ("--models", "linear", "--folds", 2)
 THEIRS = ["forecast/q1.parquet", "model/mine.skops", "model/mine.card.json", "model/a.recipe.toml"]
@@ -32,7 +33,7 @@ THEIRS += ["data/samples/mine.parquet", "data/related/mine.parquet", "notes.txt"
 
 @pytest.fixture(autouse=True)
 def unchecked(monkeypatch):
-    for module in ("workbench.deploy.retrain", "workbench.running"):
+    for module in ("workbench.deploy.retraining.retrain", "workbench.tasks.running"):
         monkeypatch.setattr(f"{module}.ChecksBeside", lambda _: Mock(cores=lambda: 0))
         monkeypatch.setattr(f"{module}.all_findings", lambda *_: [])
 
@@ -242,7 +243,7 @@ def test_a_full_disk_changes_all_or_nothing_and_the_message_says_which(
 def test_one_call_exports_one_model_though_it_is_replaced_meanwhile(
     waiting, copied, cli, monkeypatch
 ):
-    from workbench.deploy.folder import export
+    from workbench.export.folder import export
 
     project, real = copied(waiting).project, export.export_folder
     flags = ["--onnx", "m.onnx", "--script", "m.py", "--coefficients", "m.csv"]

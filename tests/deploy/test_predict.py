@@ -9,15 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
-from workbench.analyses.evaluation.thresholds import threshold_for
 from workbench.base.file_kinds import CSV_FILE
-from workbench.deploy import newfile
+from workbench.deploy import input_file as newfile
+from workbench.deploy.csv_out import Sheet, as_text
 from workbench.deploy.destination import Destination
+from workbench.deploy.json_rows import RecordReader, UnreadableCellError
 from workbench.deploy.predict import Writing
 from workbench.deploy.predictor import Predictor
-from workbench.deploy.records import RecordReader, UnreadableCellError
-from workbench.deploy.sheet import Sheet, as_text
-from workbench.training.replay import Replay
+from workbench.evaluate.thresholds import threshold_for
+from workbench.models.replay import Replay
 
 FLAGS = ["out_of_domain", "out_of_domain_columns"]
 INPUTS = ["size", "visits", "city", "postcode", "joined"]

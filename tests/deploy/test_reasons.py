@@ -9,12 +9,12 @@ from scipy.special import logit
 from workbench import Model
 from workbench.deploy import reasons
 from workbench.deploy.endpoint import build_app
+from workbench.deploy.json_rows import as_records
 from workbench.deploy.predictor import Predictor
-from workbench.deploy.records import as_records
 from workbench.estimators.blend import response
 from workbench.estimators.models.catalog import models
-from workbench.training.candidates import candidate_for
-from workbench.training.fitting import FoldData, fit_candidate, only_member
+from workbench.models.candidates import candidate_for
+from workbench.models.fitting import FoldData, fit_candidate, only_member
 
 
 def two_causes(kind):

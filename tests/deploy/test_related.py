@@ -23,10 +23,10 @@ from workbench.checks.context import CheckContext
 from workbench.checks.related_time import related_time
 from workbench.deploy.endpoint import build_app
 from workbench.deploy.predictor import Predictor
+from workbench.models.fitting import FoldData
+from workbench.problem.context import Context
 from workbench.sources.read import read_table
 from workbench.sources.summaries import proposal
-from workbench.training.context import Context
-from workbench.training.fitting import FoldData
 
 TABLES = gym(50)
 PEOPLE = pd.DataFrame({"ID": range(1, 49), "town": ["Oslo", "Bergen"] * 24, "born": "1990-05-01"})

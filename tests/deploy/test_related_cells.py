@@ -18,12 +18,12 @@ from tests.conftest import QUICK
 from workbench.base.project import Project
 from workbench.base.recipe import parse_recipe
 from workbench.deploy.endpoint import build_app
-from workbench.deploy.folder.export import export_folder
 from workbench.deploy.predictor import Predictor
-from workbench.deploy.script.export import export_script
 from workbench.deploy.whatif import load_for_what_if, what_if
+from workbench.export.folder.export import export_folder
+from workbench.export.script.export import export_script
+from workbench.problem.context import Context
 from workbench.sources.read import read_table
-from workbench.training.context import Context
 
 EV = {"name": "ev", "path": "ev.csv", "on": {"customer": "customer"}, "time": "at"}
 START = pd.Timestamp("2024-01-01")

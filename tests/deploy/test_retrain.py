@@ -11,12 +11,13 @@ import pytest
 from sklearn.metrics import root_mean_squared_error
 
 from workbench.base.project import Project
-from workbench.deploy import challenge, retrain, versions
+from workbench.deploy import versions
 from workbench.deploy.card import load_card
+from workbench.deploy.retraining import challenge, retrain
 from workbench.deploy.ship import ship
-from workbench.training.context import Context
-from workbench.training.replay import Replay
-from workbench.training.run import RACE, current_run, load_runs
+from workbench.models.replay import Replay
+from workbench.models.run import RACE, current_run, load_runs
+from workbench.problem.context import Context
 
 
 def later(generated, rows=200):

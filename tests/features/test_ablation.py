@@ -7,11 +7,11 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from workbench.analyses.features import ablation
-from workbench.analyses.features.ablation import try_fills, try_step, without_fill
-from workbench.analyses.features.preview import preview_steps
 from workbench.base.errors import WorkbenchError
 from workbench.base.step_catalog import steps_from
+from workbench.features import ablation
+from workbench.features.ablation import try_fills, try_step, without_fill
+from workbench.features.preview import preview_steps
 
 SQUARE = {"op": "transform", "columns": "x3", "method": "square"}
 KEYS = {"goal.target": "y", "goal.metric": "rmse"}

@@ -10,7 +10,6 @@ from pandas.testing import assert_frame_equal
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from workbench.analyses.features.entries import check_entry, entries_of, read_entry, written
 from workbench.base.recipe import parse_recipe, read_recipe
 from workbench.base.step_catalog import step_classes, steps_from
 from workbench.base.step_context import StepContext
@@ -18,6 +17,7 @@ from workbench.base.task import SUPERVISED, Task
 from workbench.estimators.expressions.evaluation import FUNCTION_ARGUMENTS
 from workbench.estimators.steps.pipeline import build_steps, needs_history, required_columns
 from workbench.estimators.steps.population import before_predict, before_split
+from workbench.features.entries import check_entry, entries_of, read_entry, written
 from workbench.saved.files import load_model, save_model
 
 CASES = [

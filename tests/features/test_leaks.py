@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from workbench.analyses.features.ablation import cross_validate
-from workbench.analyses.features.preview import preview_steps
-from workbench.analyses.features.rank import rank
-from workbench.analyses.features.suggest import suggest
-from workbench.training.replay import Replay
+from workbench.features.ablation import cross_validate
+from workbench.features.preview import preview_steps
+from workbench.features.rank import rank
+from workbench.features.suggest import suggest
+from workbench.models.replay import Replay
 
 LEARNING = [
     {"op": "impute", "method": "model"},

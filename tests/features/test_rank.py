@@ -3,13 +3,13 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from workbench.analyses.features.ablation import try_addition
-from workbench.analyses.features.correlation import correlation
-from workbench.analyses.features.rank import rank
-from workbench.analyses.features.suggest import suggest
 from workbench.base.step import with_steps
 from workbench.base.step_catalog import steps_from
 from workbench.base.task import Task
+from workbench.features.ablation import try_addition
+from workbench.features.correlation import correlation
+from workbench.features.rank import rank
+from workbench.features.suggest import suggest
 
 
 @pytest.mark.parametrize("noise", [0, 50])

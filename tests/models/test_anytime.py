@@ -11,13 +11,13 @@ import pytest
 from workbench.base import memory
 from workbench.estimators import blend
 from workbench.estimators.models.catalog import models
-from workbench.training import planner
-from workbench.training import race as racing
-from workbench.training.blend import affordable, draft_blend
-from workbench.training.budget import Budget
-from workbench.training.candidates import candidate_for, check_parameters
-from workbench.training.costs import rows_and_folds, why_too_large
-from workbench.training.fitting import (
+from workbench.models import planner
+from workbench.models import race as racing
+from workbench.models.blend import affordable, draft_blend
+from workbench.models.budget import Budget
+from workbench.models.candidates import candidate_for, check_parameters
+from workbench.models.costs import rows_and_folds, why_too_large
+from workbench.models.fitting import (
     FIRST_ROWS,
     TABLE_COPIES,
     EarlyStopping,
@@ -25,12 +25,12 @@ from workbench.training.fitting import (
     fit_candidate,
     fit_fold,
 )
-from workbench.training.leaderboard import shorter_run
-from workbench.training.portfolio import PILOT, default_slots
-from workbench.training.replay import Replay
-from workbench.training.run import RACE, Entry, load_run
-from workbench.training.scheduler import CUT_SHORT, CandidateResult, conclude
-from workbench.training.variants import variant_of
+from workbench.models.leaderboard import shorter_run
+from workbench.models.portfolio import PILOT, default_slots
+from workbench.models.replay import Replay
+from workbench.models.run import RACE, Entry, load_run
+from workbench.models.scheduler import CUT_SHORT, CandidateResult, conclude
+from workbench.models.variants import variant_of
 
 DEFAULT = {"goal.target": "y", "models.names": None}
 
@@ -47,7 +47,7 @@ def rings(rows, classes=0):
 @pytest.fixture
 def few_models(monkeypatch):
     slots = lambda problem: default_slots(problem)[:2]  # noqa: E731
-    monkeypatch.setattr("workbench.training.portfolio.default_slots", slots)
+    monkeypatch.setattr("workbench.models.portfolio.default_slots", slots)
     monkeypatch.setattr(planner, "PATIENCE", 2)
     monkeypatch.setattr(planner, "PATIENCE_SHARE", 0)
     monkeypatch.setattr("workbench.estimators.models.boosting.MOST_TREES", 100)
@@ -160,7 +160,7 @@ def test_an_unfinished_leader_asks_for_time_and_a_larger_budget_goes_on(
     context = make_context(rings(300), DEFAULT | goal)
     with monkeypatch.context() as patch:
         patch.setattr(racing, "rows_and_folds", lambda whole, *_: (raced, len(whole.folds)))
-        patch.setattr("workbench.training.scheduler.conclude", cut_short)
+        patch.setattr("workbench.models.scheduler.conclude", cut_short)
         patch.setattr(planner, "PATIENCE", 0)
         first = load_run(context.project, context.result(RACE).run)
     assert first.more_time >= 300 and "lightgbm was still improving, by 20%" in first.notes[advice]
@@ -195,7 +195,7 @@ def test_a_slow_pilot_does_not_keep_the_full_trees_out(classes, make_run, few_mo
         slow = {"note": CUT_SHORT, "seconds": 300.0} if entry.model == PILOT else {}
         return replace(found, entry=found.entry.model_copy(update=slow))
 
-    monkeypatch.setattr("workbench.training.scheduler.conclude", slow_pilot)
+    monkeypatch.setattr("workbench.models.scheduler.conclude", slow_pilot)
     monkeypatch.setattr(planner, "PATIENCE", 0)
     goal = {"models.budget": 600, "goal.metric": "log_loss"}
     _, run = make_run(rings(300, classes), DEFAULT | goal)

@@ -12,7 +12,7 @@ from workbench.base.task import Task
 from workbench.estimators.blend import Member, blend_of, calibrate, combined, power_mean
 from workbench.estimators.encoders import smoothing_for
 from workbench.estimators.preparation import PREPARATIONS, Preparation
-from workbench.training.blend import pruned, steady_weights, temperature
+from workbench.models.blend import pruned, steady_weights, temperature
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -8,20 +8,20 @@ import pytest
 from sklearn.metrics import root_mean_squared_error
 
 from tests.conftest import QUICK
-from workbench.analyses.evaluation.results import HOLDOUT
-from workbench.analyses.exploring.profile import profile_table
-from workbench.analyses.exploring.totals import whole_profile
 from workbench.base import memory
 from workbench.base.errors import WorkbenchError
 from workbench.cli.options import recipe_for
+from workbench.data.profile import profile_table
+from workbench.data.streamed_profile import whole_profile
 from workbench.estimators.blend import response
+from workbench.evaluate.scores import HOLDOUT
+from workbench.models.every_row import fit
+from workbench.models.every_row.rows import Role, WholeRows
+from workbench.models.replay import Replay
+from workbench.models.run import EVERY_ROW, RACE, load_run
+from workbench.problem import loading
+from workbench.problem.loading import load_table
 from workbench.sources import scan
-from workbench.training import loading
-from workbench.training.every_row import fit
-from workbench.training.every_row.rows import Role, WholeRows
-from workbench.training.loading import load_table
-from workbench.training.replay import Replay
-from workbench.training.run import EVERY_ROW, RACE, load_run
 
 ROWS = 12_000
 SAMPLED = {"data.sample": 1500, "goal.target": "delay"}

@@ -9,13 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import r2_score
 
-from workbench.analyses.formula.writing import for_sympy, readable
 from workbench.base.errors import WorkbenchError
 from workbench.estimators.formula import equation as eq
 from workbench.estimators.formula.estimator import FormulaRegressor
 from workbench.estimators.formula.evolution import evolved_equations
+from workbench.models.formula.writing import for_sympy, readable
+from workbench.models.replay import Replay
 from workbench.saved.files import load_model, save_model
-from workbench.training.replay import Replay
 
 needs_operon = pytest.mark.skipif(not find_spec("pyoperon"), reason="needs the extra `formula`")
 NAMES = list("abcdefghij")

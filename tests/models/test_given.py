@@ -23,9 +23,9 @@ from sklearn.svm import LinearSVC
 
 import workbench
 from workbench.base.project import Project
-from workbench.training.context import Context
-from workbench.training.replay import Replay
-from workbench.training.run import load_runs
+from workbench.models.replay import Replay
+from workbench.models.run import load_runs
+from workbench.problem.context import Context
 
 QUICK = {"models.names": ["linear"], "models.budget": 600, "validation.folds": 2}
 

@@ -8,15 +8,15 @@ import pytest
 from sklearn import metrics
 from sklearn.linear_model import PoissonRegressor
 
-from workbench.analyses.evaluation.results import HOLDOUT, SCORES
 from workbench.base.errors import WorkbenchError
 from workbench.estimators.blend import response
 from workbench.estimators.models.catalog import models
-from workbench.training.candidates import candidate_for, why_unable
-from workbench.training.fitting import FoldData, fit_candidate, only_member
-from workbench.training.goal import suggest_loss
-from workbench.training.race import check_race
-from workbench.training.replay import Replay
+from workbench.evaluate.scores import HOLDOUT, SCORES
+from workbench.models.candidates import candidate_for, why_unable
+from workbench.models.fitting import FoldData, fit_candidate, only_member
+from workbench.models.race import check_race
+from workbench.models.replay import Replay
+from workbench.problem.goal import suggest_loss
 
 FEW_TREES = {"models.params": {"lightgbm": {"iterations": 40}}}
 LOSSES = {

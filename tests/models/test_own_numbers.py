@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from workbench import Model
 from workbench.base.errors import WorkbenchError
 from workbench.deploy.ship import ship
-from workbench.training.replay import load_predictions
+from workbench.models.replay import load_predictions
 
 
 def claims(rows, zeros, seed):

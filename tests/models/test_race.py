@@ -8,10 +8,10 @@ from sklearn.metrics import roc_auc_score
 from workbench.base.errors import WorkbenchError
 from workbench.estimators.models.catalog import models
 from workbench.estimators.models.spec import ModelSpec
-from workbench.training import race as racing
-from workbench.training.fitting import only_member
-from workbench.training.replay import Replay
-from workbench.training.run import RACE, load_run, publish
+from workbench.models import race as racing
+from workbench.models.fitting import only_member
+from workbench.models.replay import Replay
+from workbench.models.run import RACE, load_run, publish
 
 
 @pytest.fixture(scope="module")

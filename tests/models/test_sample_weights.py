@@ -14,27 +14,27 @@ from sklearn.preprocessing import StandardScaler
 
 import workbench
 from tests.conftest import QUICK
-from workbench.analyses.evaluation.classification import confusion_matrix
-from workbench.analyses.evaluation.rows import holdout_rows, out_of_fold_rows
-from workbench.analyses.evaluation.scores import scorecard
-from workbench.analyses.evaluation.thresholds import sweep
-from workbench.analyses.exploring.distribution import describe
-from workbench.analyses.exploring.links import training_rows
-from workbench.analyses.features.correlation import correlation
-from workbench.analyses.features.stepped import after_steps
 from workbench.base.columns import HIDDEN
 from workbench.base.metrics import break_even_threshold, mean
 from workbench.base.project import Project
 from workbench.base.weights import uniform_positions
 from workbench.checks.inspect import all_findings
+from workbench.data.distribution import describe
+from workbench.data.relationships import training_rows
 from workbench.deploy.card import load_card
 from workbench.estimators.blend import response
+from workbench.evaluate.classification import confusion_matrix
+from workbench.evaluate.run_rows import holdout_rows, out_of_fold_rows
+from workbench.evaluate.scores import scorecard
+from workbench.evaluate.thresholds import sweep
+from workbench.features.correlation import correlation
+from workbench.features.stepped import after_steps
+from workbench.models.candidates import candidate_for
+from workbench.models.fitting import FoldData, fit_candidate
+from workbench.models.replay import Replay
+from workbench.models.run import EVERY_ROW, RACE, Entry, Run, load_run
+from workbench.problem.context import Context
 from workbench.sources import sampling
-from workbench.training.candidates import candidate_for
-from workbench.training.context import Context
-from workbench.training.fitting import FoldData, fit_candidate
-from workbench.training.replay import Replay
-from workbench.training.run import EVERY_ROW, RACE, Entry, Run, load_run
 
 ROWS = 30_000
 HELD = {"goal.target": "fraud", "goal.payoff": {"tp": 190, "fp": -10}}

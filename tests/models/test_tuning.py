@@ -13,22 +13,25 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from workbench.analyses.curves import LEARNING, REGULARISATION
 from workbench.base.errors import WorkbenchError
 from workbench.base.recipe import Range, Tuning
 from workbench.estimators.models.catalog import models
-from workbench.training.candidates import candidate_for
-from workbench.training.replay import Replay
-from workbench.training.run import RACE, load_run
-from workbench.training.tuning.proposals import proposals_for
-from workbench.training.tuning.reading import (
+from workbench.models.candidates import candidate_for
+from workbench.models.learning_curves import LEARNING, REGULARISATION
+from workbench.models.replay import Replay
+from workbench.models.run import RACE, load_run
+from workbench.models.tuning.cost import COST, Cost
+from workbench.models.tuning.proposals import proposals_for
+from workbench.models.tuning.search import SEARCH, UNFINISHED_SEARCH
+from workbench.models.tuning.space import grid_of, parse_values, space_of, trial_count, written
+from workbench.models.tuning.trials import (
+    Search,
+    Trial,
     cross_fitted_score,
     edge_notes,
     parameter_chart,
     progress_chart,
 )
-from workbench.training.tuning.results import COST, SEARCH, UNFINISHED_SEARCH, Cost, Search, Trial
-from workbench.training.tuning.space import grid_of, parse_values, space_of, trial_count, written
 
 GOAL = {"goal.target": "y", "validation.folds": 3, "models.budget": 600, "models.names": ["knn"]}
 ALPHAS = [0.1, 10.0, 1000.0]

@@ -1,6 +1,6 @@
 import pytest
 
-from workbench.analyses.segments.results import SEGMENTS
+from workbench.tasks.segments.describe import SEGMENTS
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ import pytest
 
 from screens.data.boxes import draw_boxes
 from screens.stages import STAGES
-from workbench.analyses.exploring.pair_plot import Box, Boxes
+from workbench.data.pair_plot import Box, Boxes
 
 TITLES = [view.TITLE for view in STAGES["data"].views if view.TITLE != "Source"]
 

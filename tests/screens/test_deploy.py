@@ -7,11 +7,12 @@ import pandas as pd
 import pytest
 
 from screens.deploy.saved import card_in_use
-from workbench.deploy import card, retrain, speed
+from workbench.deploy import card, speed
 from workbench.deploy.card import load_card
-from workbench.deploy.results import Speed
+from workbench.deploy.retraining import retrain
 from workbench.deploy.ship import ship
-from workbench.training.run import publish
+from workbench.deploy.speed import Speed
+from workbench.models.run import publish
 
 LINEAR = {"models.names": ["linear"], "goal.target": "churn", "goal.success": 0.7}
 # Sizes and times vary in length too, so the whole of their cell is masked.

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from screens.evaluate.scores import Whiskers
-from workbench.analyses.evaluation import ledger
 from workbench.base.uncertainty import Estimate
-from workbench.training.run import publish
+from workbench.evaluate import ledger
+from workbench.models.run import publish
 
 MODELS = {"models.names": ["linear", "tree"], "models.use": "linear"}
 

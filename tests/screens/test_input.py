@@ -8,7 +8,7 @@ from textual import events
 
 from screens.actions import ACTIONS
 from screens.keymap import keymap_path
-from workbench.training.run import RACE
+from workbench.models.run import RACE
 
 
 @pytest.fixture(scope="module")

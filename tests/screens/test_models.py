@@ -1,6 +1,6 @@
 import pytest
 
-from workbench.training.run import Entry, publish
+from workbench.models.run import Entry, publish
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from workbench.base.recipe import Range
-from workbench.training.tuning.results import COST, SEARCH, UNFINISHED_SEARCH, Cost
+from workbench.models.tuning.cost import COST, Cost
+from workbench.models.tuning.search import SEARCH, UNFINISHED_SEARCH
 
 HOUSES = {"goal.target": "price", "validation.folds": 3}
 HOUSES |= {"models.names": ["tree"], "models.budget": 600}

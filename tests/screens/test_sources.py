@@ -7,8 +7,8 @@ from pathlib import Path
 
 from tests.postgres import PASSWORD
 from workbench.base import address
-from workbench.training.every_row import fit
-from workbench.training.run import EVERY_ROW
+from workbench.models.every_row import fit
+from workbench.models.run import EVERY_ROW
 
 TIME = r"\d{4}-\d\d-\d\d \d\d:\d\d"
 

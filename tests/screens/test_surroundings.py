@@ -10,7 +10,7 @@ from screens.background import Derived, Waiting
 from tests.surroundings import OTHER_HOST, contents, job_on_another_host, read_only
 from workbench.base.jobs.pool import OUT_OF_MEMORY
 from workbench.base.project import Project
-from workbench.training.run import Entry, load_run, publish
+from workbench.models.run import Entry, load_run, publish
 
 
 @pytest.fixture(scope="module")

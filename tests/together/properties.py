@@ -21,8 +21,8 @@ from workbench.checks.inspect import inspect
 from workbench.cli.main import commands
 from workbench.deploy.card import load_card
 from workbench.deploy.whatif import load_for_what_if, what_if
-from workbench.training.context import Context
-from workbench.training.run import load_run
+from workbench.models.run import load_run
+from workbench.problem.context import Context
 
 # Thousands of draws must pass, so a figure may be off by five standard errors, where an interval
 # reaches two.

@@ -25,7 +25,7 @@ from workbench.base.project import Project
 from workbench.cli.main import commands
 from workbench.deploy.endpoint import build_app
 from workbench.deploy.predictor import Predictor
-from workbench.training import blend
+from workbench.models import blend
 
 FRESH_ROWS, COMPARED_ROWS = 2000, 70
 # The refusals that the manual describes. Any other is a failure, so that refusing cannot pass.

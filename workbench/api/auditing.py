@@ -19,7 +19,7 @@ from workbench.api.findings import (
 from workbench.base.text import count, safe
 
 if TYPE_CHECKING:
-    from workbench.deploy.audit.outcome import AuditOutcome
+    from workbench.tasks.audit.outcome import AuditOutcome
 
 
 class Audit:
@@ -63,7 +63,7 @@ class Audit:
 
     def report(self, path: str | os.PathLike[str]) -> Path:
         """Write the HTML report, and return its path."""
-        from workbench.deploy.audit.report import write_report
+        from workbench.tasks.audit.report import write_report
 
         return Path(write_report(self._outcome, str(Path(path).expanduser())).out)
 
@@ -96,9 +96,9 @@ def audit(
     `train` is the table that the models learnt from. `settings` changes dotted keys of the recipe,
     as in `{"audit.holds": {"score": "logit"}}`.
     """
-    from workbench.deploy.audit.outcome import run_audit  # `load` needs neither
     from workbench.opening import context_of, with_predictions
     from workbench.sources.naming import with_spelling
+    from workbench.tasks.audit.outcome import run_audit  # `load` needs neither
 
     several = isinstance(predictions, list | tuple | pd.Index)
     names = [column_name(n, "predictions") for n in (predictions if several else [predictions])]

@@ -19,7 +19,7 @@ from workbench.sources.origins import as_file as fetched
 from workbench.sources.source import FrameSource
 
 if TYPE_CHECKING:
-    from workbench.checks.results import Inspection
+    from workbench.checks.inspections import Inspection
 
 Rows: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 
@@ -47,7 +47,7 @@ class Findings(list[Finding]):
 
 
 def notebook_html(findings: Findings, audit: object = None) -> str:
-    from workbench.deploy.report.export import TEMPLATES
+    from workbench.export.report.export import TEMPLATES
 
     template = TEMPLATES.get_template("notebook.html")
     return template.render(findings=findings, tally=findings._tally, audit=audit)
@@ -104,8 +104,8 @@ def check(
     `test` is a second table, such as the rows to predict. `settings` changes dotted keys of the
     recipe, as in `{"goal.unavailable": ["duration"]}`.
     """
+    from workbench.checks.inspections import standing
     from workbench.checks.request import check_source  # `load` needs none of these
-    from workbench.checks.results import standing
     from workbench.opening import context_of
 
     changes = goal_changes(settings, target=target, group=group, time=time)

@@ -8,8 +8,8 @@ import pandas as pd
 
 from workbench.api.findings import Rows, as_source
 from workbench.base.project import Project
-from workbench.deploy.forecast.card import load_forecast
 from workbench.sources.origins import as_file
+from workbench.tasks.forecast.card import load_forecast
 
 
 class Forecast:
@@ -29,7 +29,7 @@ class Forecast:
 
     def forecast(self, history: Rows | None = None, future: Rows | None = None) -> pd.DataFrame:
         """What `workbench forecast` writes. Its notes come as warnings."""
-        from workbench.deploy.forecast.forecaster import Forecaster
+        from workbench.tasks.forecast.forecaster import Forecaster
 
         forecaster = Forecaster.open(self._project, self._project.read_recipe())
         rows = forecaster.forecast(_rows(history), _rows(future))

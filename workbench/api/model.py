@@ -16,15 +16,15 @@ from workbench.base.address import address_of
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.plugins import trusting
 from workbench.base.project import Project
-from workbench.deploy.blanks import Blanks
 from workbench.deploy.card import load_card
-from workbench.deploy.forecast.card import forecast_path
-from workbench.deploy.newfile import new_batches
+from workbench.deploy.empty_inputs import Blanks
+from workbench.deploy.input_file import new_batches
 from workbench.deploy.predictor import Predictor
+from workbench.models.run import load_run
+from workbench.problem.context import Context
 from workbench.sources.origins import afresh, as_file, pointed_at, read_again, related_stamps
 from workbench.sources.source import FrameSource
-from workbench.training.context import Context
-from workbench.training.run import load_run
+from workbench.tasks.forecast.card import forecast_path
 
 PathLike = str | os.PathLike[str]
 
@@ -176,8 +176,8 @@ def run(
     recipe, as in `{"models.budget": 60}`. `estimators` are scikit-learn's or like them, by name,
     to race beside the others. `trusted` is as for `load`.
     """
-    from workbench.running import keep_frame, recipe_to_run, run_project  # `load` needs none
-    from workbench.training import given
+    from workbench.models import user_estimators as given
+    from workbench.tasks.running import keep_frame, recipe_to_run, run_project  # `load` needs none
 
     is_frame = isinstance(source, pd.DataFrame)
     if not (is_frame or isinstance(source, str | os.PathLike)):

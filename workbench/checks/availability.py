@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from workbench.analyses.availability.results import RELIANCE
 from workbench.base.chart import Bars
 from workbench.base.errors import listed
 from workbench.base.findings import Finding
 from workbench.base.text import percent, score
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
+from workbench.features.reliance import RELIANCE
 
 WHY = (
     "No statistic can tell a leak from a strong cause, but you can. A column that is filled in "

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from workbench.analyses.exploring import plots
 from workbench.base.chart import Bars
 from workbench.base.columns import as_levels, column_kind
 from workbench.base.errors import listed
@@ -11,6 +10,7 @@ from workbench.base.findings import Severity
 from workbench.base.metrics import Weights
 from workbench.base.text import number, percent
 from workbench.checks.missing_leaks import FEWEST_MARKED, PURE, PURE_BY_CHANCE, Leak
+from workbench.data import plots
 
 MOST_LEVELS = 50
 IN_ITS_BAND = 0.95  # Cohen's kappa, between a row's level and the band that its target lies in

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-from workbench.analyses.features.correlation import correlation
 from workbench.base.chart import Bars
 from workbench.base.columns import column_kind
 from workbench.base.errors import listed
@@ -16,8 +15,9 @@ from workbench.base.text import count
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 from workbench.checks.fixes import dropping
+from workbench.checks.inspections import races_a_forest
 from workbench.checks.quick_booster import BOOSTER_COLUMNS, QuickBooster
-from workbench.checks.results import races_a_forest
+from workbench.features.correlation import correlation
 
 PROBE = "random probe"
 FOREST_ROWS, FOREST_TREES, FEWEST_ROWS = 3_000, 30, 100

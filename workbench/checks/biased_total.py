@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.stats import t as student
 
-from workbench.analyses.evaluation.scored import ScoredRows
 from workbench.base.chart import Bars
 from workbench.base.design import time_blocks
 from workbench.base.findings import Finding, Fix
@@ -14,6 +13,7 @@ from workbench.base.text import number, percent
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 from workbench.checks.fixes import using
+from workbench.evaluate.scored_rows import ScoredRows
 
 WORTH_WARNING = 0.05  # of the total
 ALPHA = 0.01

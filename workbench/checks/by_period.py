@@ -8,7 +8,7 @@ from workbench.base.columns import column_kind, level_text
 from workbench.base.design import time_blocks
 from workbench.base.splits import period_codes
 from workbench.checks.decay_results import PeriodScore
-from workbench.training.scoring import Predictions
+from workbench.models.scoring import Predictions
 
 MOST_PERIODS = 24
 PERIOD_ROWS = 30  # on average, at least

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from workbench.analyses.exploring import plots
-from workbench.analyses.exploring.missing_codes import number_codes
 from workbench.base.findings import Finding, Fix
 from workbench.base.text import count, number, percent
 from workbench.checks.catalog import Check
 from workbench.checks.coded_target import coded_target
 from workbench.checks.context import CheckContext
+from workbench.data import plots
+from workbench.data.missing_codes import number_codes
 from workbench.estimators.expressions.syntax import quote_column
 
 FEWEST_VALUES = 15  # on a short scale, as a rating has, the top mark is a value like any other

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from workbench.analyses.exploring.associations import pearson_matrix
-from workbench.analyses.exploring.plots import scatter
 from workbench.base.chart import Bars
 from workbench.base.columns import as_floats, column_kind
 from workbench.base.errors import listed
@@ -14,6 +12,8 @@ from workbench.base.findings import Finding
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 from workbench.checks.fixes import dropping
+from workbench.data.associations import pearson_matrix
+from workbench.data.plots import scatter
 
 NOTED = 0.95  # a variance inflation factor of 10, the textbook limit
 FEWEST_ROWS = 30

@@ -7,11 +7,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from workbench.analyses.evaluation.rows import out_of_fold_rows
-from workbench.analyses.evaluation.scored import ScoredRows
-from workbench.analyses.evaluation.thresholds import with_threshold
-from workbench.analyses.features.correlation import correlation
-from workbench.analyses.quick_model import QuickModel, quick_model
 from workbench.base.columns import sample_positions
 from workbench.base.recipe import Recipe
 from workbench.base.task import Task
@@ -21,11 +16,16 @@ from workbench.estimators.boosting import few_classes
 from workbench.estimators.importance import Importances, measure_importance
 from workbench.estimators.steps.pipeline import required_columns
 from workbench.estimators.steps.population import unlearnt_features
+from workbench.evaluate.run_rows import out_of_fold_rows
+from workbench.evaluate.scored_rows import ScoredRows
+from workbench.evaluate.thresholds import with_threshold
+from workbench.features.correlation import correlation
+from workbench.features.quick_model import QuickModel, quick_model
+from workbench.models.replay import Replay
+from workbench.models.run import Entry, Run
+from workbench.problem.context import Context
+from workbench.problem.problem import Problem
 from workbench.sources.table import Table
-from workbench.training.context import Context
-from workbench.training.problem import Problem
-from workbench.training.replay import Replay
-from workbench.training.run import Entry, Run
 
 # Pitfalls are large effects, and so many rows show them as clearly as a million would.
 SAMPLE_ROWS = 10_000

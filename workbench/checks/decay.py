@@ -19,7 +19,7 @@ from workbench.checks.new_labels import Labels, scorable
 from workbench.checks.score_change import score_change, skill
 from workbench.checks.seen_rows import row_keys, same_rows
 from workbench.estimators.blend import response
-from workbench.training.scoring import Predictions
+from workbench.models.scoring import Predictions
 
 # benchmarks/decay.py measures what these limits give.
 # A loss matters from this share of the model's lead over a guess, or of its error if that is less.

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from workbench.analyses.exploring.missing_codes import FEWEST_CELLS, SPIKE, number_codes
 from workbench.base.chart import Bars, Chart, Figure, Series
 from workbench.base.columns import column_kind, known_floats, level_text
 from workbench.base.errors import listed
@@ -14,6 +13,7 @@ from workbench.base.findings import Finding, Fix
 from workbench.base.text import count, percent
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
+from workbench.data.missing_codes import FEWEST_CELLS, SPIKE, number_codes
 
 WORDS = ("unknown", "missing", "n/a", "na", "nan", "null", "?", "??", "-", "--", "not available")
 DATES = ("1899-12-30", "1899-12-31", "1900-01-01", "1970-01-01", "2099-12-31", "9999-12-31")

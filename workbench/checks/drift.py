@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, fdtrc
 
-from workbench.analyses.exploring import effects, plots
 from workbench.base.columns import as_floats, column_kind, sample_positions
 from workbench.base.design import Design
 from workbench.base.errors import listed
@@ -17,6 +16,8 @@ from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 from workbench.checks.decay_results import ColumnDrift
 from workbench.checks.fixes import dropping
+from workbench.data import plots
+from workbench.data.compare import effect_size as effects
 
 DRIFT_ALPHA = 0.01  # the probability that two samples of one population drift in any column
 WARNED_PSI = 0.15  # a normal column's mean has moved by 0.4 standard deviations

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.analyses.exploring.profile import count_duplicates
 from workbench.base.chart import Bars
 from workbench.base.findings import Finding, Fix
 from workbench.base.task import Task
@@ -14,6 +13,7 @@ from workbench.base.text import count, percent
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 from workbench.checks.id_column import identifies
+from workbench.data.profile import count_duplicates
 
 WARNING_SHARE = 0.01  # fewer copies move a score by less than its interval
 NOTED_SHARE = 0.002

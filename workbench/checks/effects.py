@@ -1,11 +1,11 @@
 """A fix is tried before it is offered, to show what it would do to the score."""
 
-from workbench.analyses.quick_model import QuickModel
 from workbench.base.errors import WorkbenchError
 from workbench.base.findings import Effect, Finding, Fix
 from workbench.checks.context import CheckContext
 from workbench.estimators.permutation import standard_errors
-from workbench.training.analysis import PROBLEM
+from workbench.features.quick_model import QuickModel
+from workbench.problem.analysis import PROBLEM
 
 LEAST_SKILL = 0.02  # a change in next to no skill is no large share of anything
 # A fix that is meant to improve the model is not offered if it clearly costs so much of the skill.

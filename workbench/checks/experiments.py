@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from workbench.analyses.exploring.compare import compare_groups
 from workbench.base.errors import WorkbenchError
 from workbench.base.findings import Finding
 from workbench.base.weights import uniform_rows
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 from workbench.checks.small_effect import small_effect
+from workbench.data.compare.groups import compare_groups
 
 # Almost any column has a significant but small effect. It misleads where that is the question.
 ARM = re.compile(

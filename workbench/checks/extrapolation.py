@@ -6,8 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from workbench.analyses.exploring import plots
-from workbench.analyses.features.correlation import correlation
 from workbench.base.chart import Chart, Figure, Series
 from workbench.base.columns import as_floats, column_kind, sample_positions
 from workbench.base.domain import Domain
@@ -19,12 +17,14 @@ from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 from workbench.checks.fixes import using
 from workbench.checks.quick_booster import BOOSTER_ROWS, QuickBooster
+from workbench.data import plots
 from workbench.estimators.blend import response
 from workbench.estimators.importance import naive_loss
 from workbench.estimators.models.catalog import models
 from workbench.estimators.permutation import row_losses
-from workbench.training.replay import members_of
-from workbench.training.run import Entry
+from workbench.features.correlation import correlation
+from workbench.models.replay import members_of
+from workbench.models.run import Entry
 
 NEW_ROWS = 200_000
 MEASURED_ROWS = 5_000

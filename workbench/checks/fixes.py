@@ -5,7 +5,7 @@ from typing import Any
 from workbench.base.errors import listed
 from workbench.base.findings import Fix
 from workbench.base.recipe import Recipe
-from workbench.training.run import Entry
+from workbench.models.run import Entry
 
 
 def dropping(columns: list[str], recipe: Recipe) -> Fix:

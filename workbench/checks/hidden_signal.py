@@ -3,11 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from workbench.analyses.features.correlation import correlation
-from workbench.analyses.features.results import Signal
-from workbench.analyses.features.signal_chart import signal_chart
-from workbench.analyses.features.signals import find_signals
-from workbench.analyses.features.stepped import Stepped, after_steps
 from workbench.base import text
 from workbench.base.chart import Chart
 from workbench.base.errors import listed
@@ -19,10 +14,14 @@ from workbench.base.step_catalog import steps_from
 from workbench.base.task import Task
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
-from workbench.checks.results import inspections_for
+from workbench.checks.inspections import inspections_for
 from workbench.estimators.boosting import few_classes
-from workbench.training.problem import Problem
-from workbench.training.run import RACE
+from workbench.features.correlation import correlation
+from workbench.features.signal_chart import signal_chart
+from workbench.features.signals import Signal, find_signals
+from workbench.features.stepped import Stepped, after_steps
+from workbench.models.run import RACE
+from workbench.problem.problem import Problem
 
 WEAK_CORRELATION = 0.1  # where correlation filters are usually set
 CHANCE_CORRELATION = 5.0  # over the root of the rows: an interaction widens r's sampling error

@@ -5,9 +5,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from workbench.analyses.evaluation.rows import holdout_rows, out_of_fold_rows
-from workbench.analyses.evaluation.scored import ScoredRows
-from workbench.analyses.evaluation.scores import scorecard
 from workbench.base.chart import Bars
 from workbench.base.errors import listed
 from workbench.base.findings import Finding
@@ -15,6 +12,9 @@ from workbench.base.text import count, percent, score
 from workbench.base.uncertainty import Estimate
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
+from workbench.evaluate.run_rows import holdout_rows, out_of_fold_rows
+from workbench.evaluate.scored_rows import ScoredRows
+from workbench.evaluate.scores import scorecard
 
 FAR = 2  # times the 95% margin of the difference, so about four standard errors
 # Of the way from the validation score to the baseline's or to a perfect one, whichever is nearer.

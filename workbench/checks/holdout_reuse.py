@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from scipy.special import ndtri
 
-from workbench.analyses.evaluation import ledger
 from workbench.base.chart import Bars
 from workbench.base.findings import Finding
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
+from workbench.evaluate import ledger
 
 NOTED, WARNED = 2, 3  # the best of three equal models is ahead by nearly one standard error
 

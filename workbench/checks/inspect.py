@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 from threadpoolctl import threadpool_limits
 
-from workbench.analyses.features.stepped import after_steps
 from workbench.base.errors import WorkbenchError
 from workbench.base.findings import Finding
 from workbench.checks.catalog import Check, checks
 from workbench.checks.context import CheckContext
 from workbench.checks.effects import tried
-from workbench.checks.results import Inspection, inspections_for, merged, standing
-from workbench.training.context import Context
-from workbench.training.replay import Replay
-from workbench.training.run import Run
+from workbench.checks.inspections import Inspection, inspections_for, merged, standing
+from workbench.features.stepped import after_steps
+from workbench.models.replay import Replay
+from workbench.models.run import Run
+from workbench.problem.context import Context
 
 STEPS = "steps"  # stands for every check, when a step stops them all
 MOST_TRIED = 3  # fixes of one check; each costs a fit of the quick model

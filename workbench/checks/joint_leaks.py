@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
-from workbench.analyses.features.signals import standardised
 from workbench.base.columns import as_floats, column_kind
 from workbench.checks.lookup import explained, looked_up, lookup_codes
+from workbench.features.signals import standardised
 
 JOINT_ROWS = 2_000
 JOINT_COLUMNS = 1_000

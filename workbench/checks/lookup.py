@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from workbench.analyses.features.signals import standardised
 from workbench.base.columns import as_floats, column_kind, common_levels, level_codes
 from workbench.base.metrics import Weights
+from workbench.features.signals import standardised
 
 MOST_BINS, MOST_LEVELS = 200, 50
 TEXT_LENGTH = 500

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from workbench.analyses.evaluation.classification import reliability
-from workbench.analyses.evaluation.scored import ScoredRows
 from workbench.base.chart import Chart, Series
 from workbench.base.findings import Finding, Fix
 from workbench.base.metrics import Weights, some
@@ -13,6 +11,8 @@ from workbench.base.text import percent
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 from workbench.checks.fixes import using
+from workbench.evaluate.classification import reliability
+from workbench.evaluate.scored_rows import ScoredRows
 
 WORTH_WARNING = 0.05  # the average miss in probability, beyond what chance would give
 DRAWS = 100

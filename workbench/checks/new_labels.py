@@ -15,8 +15,8 @@ from workbench.base.recipe import Recipe
 from workbench.base.step import Step
 from workbench.base.step_context import StepContext
 from workbench.estimators.steps.population import before_split, drops_from_population
-from workbench.training.problem import payoff_matrix
-from workbench.training.scoring import Predictions
+from workbench.models.scoring import Predictions
+from workbench.problem.problem import payoff_matrix
 
 
 @dataclass(frozen=True, eq=False)

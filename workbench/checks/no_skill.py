@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from workbench.analyses.evaluation.scored import ScoredRows
 from workbench.base.chart import Bars
 from workbench.base.columns import column_kind
 from workbench.base.findings import Finding
@@ -13,7 +12,8 @@ from workbench.base.text import score
 from workbench.base.uncertainty import Estimate
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
-from workbench.training.scoring import lead, training_loss
+from workbench.evaluate.scored_rows import ScoredRows
+from workbench.models.scoring import lead, training_loss
 
 # The winner of a race is the luckiest of several, so a lead this small proves nothing.
 LEAST_GAIN = 0.005

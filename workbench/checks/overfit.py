@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from workbench.analyses.evaluation.side_by_side import contrast
 from workbench.base.chart import Bars
 from workbench.base.findings import Finding, Fix
 from workbench.base.text import score
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 from workbench.checks.fixes import using
-from workbench.training.run import Entry
+from workbench.evaluate.side_by_side import contrast
+from workbench.models.run import Entry
 
 # The gap between the two scores, as a share of the way from the baseline to a perfect score.
 WIDE_GAP = 0.3

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from workbench.analyses.exploring.allocation import Allocation, allocation
-from workbench.analyses.exploring.compare import Thresholds, compare_values
-from workbench.analyses.exploring.comparison import Comparison, Contrast, p_text
 from workbench.base.errors import listed
 from workbench.base.findings import SEVERITIES, Finding, Fix
 from workbench.base.text import number, percent
 from workbench.checks.sample_ratio import repeated_id, sample_ratio
 from workbench.checks.small_effect import small_effect
+from workbench.data.compare.allocation import Allocation, allocation
+from workbench.data.compare.comparison import Comparison, Contrast, p_text
+from workbench.data.compare.groups import Thresholds, compare_values
 
 FEW_ROWS_WHY = (
     "A mean follows its most extreme rows, and which group they fell in is luck. See whether they "

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from workbench.analyses.evaluation.audit.rows import audited
-from workbench.analyses.evaluation.other_file import read_like
 from workbench.base.errors import WorkbenchError, nearest, require_columns
 from workbench.base.recipe import Recipe
-from workbench.checks.audit.catalog import AUDIT_CHECKS
 from workbench.checks.catalog import checks
-from workbench.checks.forecasts import FORECAST_CHECKS
 from workbench.checks.inspect import inspect
-from workbench.checks.results import Inspection
-from workbench.training.context import Context
-from workbench.training.run import RACE, load_runs
+from workbench.checks.inspections import Inspection
+from workbench.evaluate.other_file import read_like
+from workbench.models.run import RACE, load_runs
+from workbench.problem.context import Context
+from workbench.tasks.audit.checks.catalog import AUDIT_CHECKS
+from workbench.tasks.audit.rows import audited
+from workbench.tasks.forecast.checks import FORECAST_CHECKS
 
 
 def check_source(

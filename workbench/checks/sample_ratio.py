@@ -5,19 +5,19 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from workbench.analyses.exploring.allocation import (
+from workbench.base.chart import Bars
+from workbench.base.columns import sample_positions
+from workbench.base.errors import listed
+from workbench.base.findings import Finding
+from workbench.checks.catalog import Check
+from workbench.data.compare.allocation import (
     MOST_ARMS,
     Allocation,
     allocation,
     are_arms,
     split_text,
 )
-from workbench.analyses.exploring.comparison import p_text
-from workbench.base.chart import Bars
-from workbench.base.columns import sample_positions
-from workbench.base.errors import listed
-from workbench.base.findings import Finding
-from workbench.checks.catalog import Check
+from workbench.data.compare.comparison import p_text
 from workbench.sources.infer import ID_NAME
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from workbench.base.design import FEWEST_CLUSTERS, Design
 from workbench.base.metrics import Metric, mean, quantile_of
 from workbench.base.splits import Scheme
 from workbench.base.uncertainty import CONFIDENCE, Estimate, estimate
-from workbench.training.scoring import Predictions
+from workbench.models.scoring import Predictions
 
 
 def score_change(metric: Metric, expected: Predictions, new: Predictions) -> Estimate:

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from workbench.analyses.evaluation.other_file import read_like
 from workbench.estimators.steps.population import before_predict
+from workbench.evaluate.other_file import read_like
+from workbench.problem.problem import Problem
 from workbench.sources.related import RelatedTables
 from workbench.sources.table import Table
-from workbench.training.problem import Problem
 
 
 @dataclass(frozen=True, eq=False)

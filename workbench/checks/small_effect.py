@@ -1,8 +1,8 @@
 """`small-effect`: a difference that is statistically significant and may be too small to act on."""
 
-from workbench.analyses.exploring.comparison import Comparison, p_text
 from workbench.base.findings import Finding
 from workbench.base.text import number
+from workbench.data.compare.comparison import Comparison, p_text
 
 LARGE_LIFT = 0.2  # Cohen's h calls even the doubling of a rare outcome negligible
 

@@ -9,8 +9,6 @@ import pandas as pd
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
-from workbench.analyses.exploring import plots
-from workbench.analyses.features.signals import standardised
 from workbench.base.chart import Figure
 from workbench.base.columns import as_floats, column_kind, sample_positions
 from workbench.base.errors import listed
@@ -41,8 +39,10 @@ from workbench.checks.structure import (
     neighbours,
     pair_correlation,
 )
+from workbench.data import plots
 from workbench.estimators.permutation import standard_errors
 from workbench.estimators.steps.lineage import Lineage
+from workbench.features.signals import standardised
 
 FEWEST_ROWS = 20
 EXAMINED, LEVELLED = 5, 20  # columns, the most telling first

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from workbench.analyses.evaluation.scored import ScoredRows
-from workbench.analyses.evaluation.thresholds import threshold_for
 from workbench.base.chart import Bars
 from workbench.base.findings import Effect, Finding, Fix
 from workbench.base.metrics import METRICS, best_threshold, decide, mean, measure, roc_auc
@@ -11,6 +9,8 @@ from workbench.base.text import count, number
 from workbench.base.weights import sample_weights
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
+from workbench.evaluate.scored_rows import ScoredRows
+from workbench.evaluate.thresholds import threshold_for
 
 ALMOST_NONE = 0.1  # rows called positive, for each that is
 FEWEST_POSITIVES = 20

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from workbench.analyses.evaluation.side_by_side import contrast
 from workbench.base.chart import Bars
 from workbench.base.findings import Finding
 from workbench.base.text import score
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 from workbench.checks.fixes import using
-from workbench.training.leaderboard import may_replace
+from workbench.evaluate.side_by_side import contrast
+from workbench.models.leaderboard import may_replace
 
 WHY = (
     "The order at the top of a leaderboard is partly luck. Where the data cannot choose, the "

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from workbench.analyses.exploring.plots import date_ticks
 from workbench.base.chart import Chart, Series
 from workbench.base.columns import as_floats, column_kind, sample_positions
 from workbench.base.findings import Finding, Fix, Severity
@@ -26,6 +25,7 @@ from workbench.checks.structure import (
     looks_like_time,
     pair_correlation,
 )
+from workbench.data.plots import date_ticks
 from workbench.estimators.permutation import standard_errors
 from workbench.sources.infer import ID_NAME
 

@@ -35,9 +35,9 @@ from workbench.cli.output import (
 )
 
 if TYPE_CHECKING:
-    from workbench.analyses.evaluation.results import Scores
-    from workbench.deploy.audit.outcome import AuditOutcome
-    from workbench.training.context import Context
+    from workbench.evaluate.scores import Scores
+    from workbench.problem.context import Context
+    from workbench.tasks.audit.outcome import AuditOutcome
 
 # For each key of `[audit]` that is a table, the flag that sets it.
 FLAGS = {"holds": "--holds", "classes": "--class-of", "cutoffs": "--cutoff", "labels": "--label"}
@@ -113,9 +113,9 @@ def command(
 
     FILE is a table with the actual values beside the predictions, or a saved audit.
     """
-    from workbench.deploy.audit.outcome import run_audit
-    from workbench.deploy.audit.report import write_report
     from workbench.opening import context_of, keep_audit, with_predictions
+    from workbench.tasks.audit.outcome import run_audit
+    from workbench.tasks.audit.report import write_report
 
     tables = {key: given.pop(key) for key in FLAGS}
     changes = {f"goal.{key}": value for key, value in given.items()}

@@ -59,8 +59,8 @@ def command(
 
     FILE is a table, a recipe or a project. Of a project, the latest run is checked too.
     """
+    from workbench.checks.inspections import standing
     from workbench.checks.request import check_source
-    from workbench.checks.results import standing
     from workbench.opening import context_of
 
     changes: dict[str, Any] = {f"goal.{key}": value for key, value in goal.items()} | more_goal

@@ -19,8 +19,8 @@ from workbench.cli.options import (
 from workbench.cli.output import findings_json, print_findings, print_json, print_table, say
 
 if TYPE_CHECKING:
-    from workbench.analyses.exploring.comparison import Comparison
     from workbench.checks.readout import Readout
+    from workbench.data.compare.comparison import Comparison
 
 HEADLINE = {
     *("difference", "low", "high", "p_value", "effect_size", "magnitude", "ks", "psi"),
@@ -61,9 +61,9 @@ def command(
     """
     from workbench.checks.readout import Question, read_out
     from workbench.opening import locate, read_as, settled
+    from workbench.problem.context import Context
     from workbench.sources.naming import spelt
     from workbench.sources.sampling import uniform_frame
-    from workbench.training.context import Context
 
     if is_project_path(file):
         recipe = settled(
@@ -114,7 +114,7 @@ def _as_json(comparison: "Comparison") -> dict[str, Any]:
 
 
 def _print(found: "Readout") -> None:
-    from workbench.analyses.exploring.comparison import contrast_facts, size_text
+    from workbench.data.compare.comparison import contrast_facts, size_text
 
     for each in found.comparisons:
         groups = [each.reference, *(contrast.group for contrast in each.contrasts)]

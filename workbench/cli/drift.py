@@ -23,7 +23,7 @@ from workbench.cli.predict import open_project, with_related
 
 if TYPE_CHECKING:
     from workbench.checks.decay_results import Decay
-    from workbench.deploy.monitoring import Drift
+    from workbench.deploy.monitor.drift import Drift
 
 BAR_WIDTH = 20
 NOT_PRINTED: Any = {
@@ -61,8 +61,8 @@ def command(
     rows = [
         part for key in ("table", "query") if key in reading for part in (f"--{key}", reading[key])
     ]
-    from workbench.deploy.drift import drift_of_file
-    from workbench.training.context import Context
+    from workbench.deploy.monitor.drift import drift_of_file
+    from workbench.problem.context import Context
 
     drift = drift_of_file(Context(recipe, project), str(fetched(file, reading)), reading)
     if as_json:

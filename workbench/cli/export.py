@@ -47,9 +47,11 @@ def command(
     if by and not report:
         raise WorkbenchError("--by is for the report, so it needs --report FILE.")
     project, recipe = _pinned(folder, data)
-    from workbench.deploy.onnx.results import ONNX
-    from workbench.deploy.results import COEFFICIENT_TABLE, REPORT, SCRIPT
-    from workbench.training.context import Context
+    from workbench.export.coefficients import COEFFICIENT_TABLE
+    from workbench.export.onnx.export import ONNX
+    from workbench.export.report.export import REPORT
+    from workbench.export.script.export import SCRIPT
+    from workbench.problem.context import Context
 
     card = project.card
     if names := column_names(by, card.formats):
@@ -59,7 +61,7 @@ def command(
     written: dict[str, Any] = {"script": None, "report": None}
     written |= {name: str(path) for name, path in wanted.items() if path}
     if model:
-        from workbench.deploy.folder.export import export_folder
+        from workbench.export.folder.export import export_folder
 
         exported = export_folder(
             context, str(model), True, lambda line: report_progress(f"WARNING: {line}")

@@ -34,7 +34,7 @@ def command(
 ) -> None:
     """Forecast the next periods with a project's saved forecast."""
     from workbench.base.project import Project
-    from workbench.deploy.forecast.forecaster import Forecaster
+    from workbench.tasks.forecast.forecaster import Forecaster
 
     if as_json and not out:
         raise WorkbenchError("--json prints a summary, so the forecasts need --out FILE.")

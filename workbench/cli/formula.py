@@ -42,8 +42,8 @@ def command(
     as_json: bool,
 ) -> None:
     """Find a short equation that explains a number."""
-    from workbench.analyses.formula.results import EQUATIONS
-    from workbench.training.context import Context
+    from workbench.models.formula.equations import EQUATIONS
+    from workbench.problem.context import Context
 
     goal = {"target": target, "task": Task.REGRESSION, "group": group, "time": time}
     changes: dict[str, Any] = {f"goal.{key}": value for key, value in goal.items()}

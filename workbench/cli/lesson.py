@@ -41,7 +41,7 @@ def command(
         launch(path=data, options={}, lesson=name, ascii_only=ascii_only)
         return
     from workbench.lessons.lesson import set_up
-    from workbench.training.context import Context
+    from workbench.problem.context import Context
 
     lesson = load_lesson(name)
     with tempfile.TemporaryDirectory() as folder:

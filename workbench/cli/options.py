@@ -14,7 +14,7 @@ from workbench.base.errors import WorkbenchError
 
 if TYPE_CHECKING:
     from workbench.base.recipe import Recipe
-    from workbench.training.context import Context
+    from workbench.problem.context import Context
 
 PATH = click.Path(path_type=Path)
 
@@ -193,7 +193,7 @@ def column_names(flags: Iterable[str], columns: Iterable[str] = ()) -> list[str]
 def with_answers(recipe: "Recipe", known: Sequence[str], unknown: Sequence[str]) -> "Recipe":
     """The recipe with what `availability_flags` said."""
     from workbench.opening import header_of
-    from workbench.training.loading import load_table
+    from workbench.problem.loading import load_table
 
     if not (known or unknown):
         return recipe

@@ -15,7 +15,7 @@ from workbench.base.findings import SEVERITIES, Finding, Severity, tally
 from workbench.base.text import safe
 
 if TYPE_CHECKING:
-    from workbench.checks.results import Inspection
+    from workbench.checks.inspections import Inspection
 
 
 def print_json(value: Any) -> None:

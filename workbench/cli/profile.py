@@ -16,9 +16,9 @@ from workbench.cli.options import (
 from workbench.cli.output import print_json, print_table, report_progress, say
 
 if TYPE_CHECKING:
-    from workbench.analyses.exploring.distribution import Distribution
-    from workbench.analyses.exploring.missing import Missingness
-    from workbench.analyses.exploring.profile import Profile
+    from workbench.data.distribution import Distribution
+    from workbench.data.missing import Missingness
+    from workbench.data.profile import Profile
 
 SHOWN = 10
 
@@ -37,13 +37,13 @@ def command(
     as_json: bool,
 ) -> None:
     """Describe a table and how it was read."""
-    from workbench.analyses.exploring.associations import MEASURES, associations
-    from workbench.analyses.exploring.distribution import describe
-    from workbench.analyses.exploring.missing import missingness
-    from workbench.analyses.exploring.totals import whole_profile
     from workbench.base.recipe import FORMAT, parse_recipe
+    from workbench.data.associations import MEASURES, associations
+    from workbench.data.distribution import describe
+    from workbench.data.missing import missingness
+    from workbench.data.streamed_profile import whole_profile
+    from workbench.problem.loading import load_table
     from workbench.sources.naming import spelt
-    from workbench.training.loading import load_table
 
     file = fetched(file, reading)
     recipe = parse_recipe({"format": FORMAT, "data": {"path": str(file), **reading}})

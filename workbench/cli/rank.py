@@ -40,8 +40,8 @@ def command(
     **goal: str | None,
 ) -> None:
     """Rank columns by their importance on unseen rows, and list the strongest pairs."""
-    from workbench.analyses.features.rank import rank
-    from workbench.training.context import Context
+    from workbench.features.rank import rank
+    from workbench.problem.context import Context
 
     changes: dict[str, Any] = {f"goal.{key}": value for key, value in goal.items()}
     changes |= {"validation.holdout": holdout, "validation.seed": seed}

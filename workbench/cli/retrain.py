@@ -28,7 +28,7 @@ from workbench.cli.output import (
 if TYPE_CHECKING:
     from workbench.base.project import Project
     from workbench.base.recipe import Recipe
-    from workbench.deploy.monitoring import Retrained
+    from workbench.deploy.versions import Retrained
 
 
 @click.command("retrain")
@@ -107,8 +107,8 @@ def _require_idle(project: "Project") -> None:
 
 
 def _train(project: "Project", recipe: "Recipe", file: Path, *arguments: Any) -> "Retrained":
-    from workbench.deploy.retrain import retrain
-    from workbench.training.context import Context
+    from workbench.deploy.retraining.retrain import retrain
+    from workbench.problem.context import Context
 
     last = ""
 

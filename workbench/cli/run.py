@@ -26,7 +26,7 @@ from workbench.cli.options import (
 
 if TYPE_CHECKING:
     from workbench.base.uncertainty import Estimate
-    from workbench.running import Ran
+    from workbench.tasks.running import Ran
 
 RECIPE_KEYS = {
     **{name: f"goal.{name}" for name in ("target", "task", "metric", "positive", "group", "time")},
@@ -83,7 +83,7 @@ def command(
     started = time.monotonic()
     from workbench.cli.output import print_json, told_once
     from workbench.opening import header_of
-    from workbench.running import recipe_to_run, run_project
+    from workbench.tasks.running import recipe_to_run, run_project
 
     changes = {RECIPE_KEYS[name]: value for name, value in keys.items() if value is not None}
     if models:

@@ -30,8 +30,7 @@ def command(
     project, recipe = open_project(folder)
     recipe = with_related(recipe, related, refresh)
     from workbench.deploy.predictor import Predictor
-    from workbench.deploy.results import Serving
-    from workbench.deploy.serve import serve
+    from workbench.deploy.serve import Serving, serve
 
     def announce(serving: Serving) -> None:
         report_progress(f"Serving at {serving.url} (POST /predict, GET /health, GET /docs).")

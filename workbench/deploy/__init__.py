@@ -1,1 +1,1 @@
-"""A model that leaves the workbench: predict, export, serve, drift."""
+"""The Deploy stage: saving a model, predicting, serving and monitoring."""

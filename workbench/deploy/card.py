@@ -8,7 +8,6 @@ from typing import Any, Self
 
 from pydantic import Field, ValidationError, model_validator
 
-from workbench.analyses.evaluation.intervals import Intervals
 from workbench.base.address import is_collection, is_there
 from workbench.base.domain import Domain
 from workbench.base.errors import WorkbenchError, listed
@@ -21,17 +20,19 @@ from workbench.base.task import Task
 from workbench.base.text import count
 from workbench.base.values import Result
 from workbench.deploy.identities import anonymous_formats, anonymous_links
+from workbench.evaluate.prediction_intervals import Intervals
+from workbench.models.run import Run, installed_versions, race_needs
 from workbench.sources.containers import file_digest
 from workbench.sources.formats import ColumnFormat
 from workbench.sources.links import Link
 from workbench.sources.related import settings_of
 from workbench.sources.scan import Scan
-from workbench.training.analysis import analysis
-from workbench.training.context import Context
-from workbench.training.run import Run, installed_versions, race_needs
 
 REFIT = "`workbench run PROJECT --refit` trains it again."
 STAMP = "^[0-9a-f]{16}$"
+
+
+DECISIONS = ("goal.threshold", "goal.payoff", "clustering.names")
 
 
 class Shipped(Result):
@@ -235,11 +236,3 @@ def with_decisions(recorded: Recipe, current: Recipe) -> Recipe:
     kept = ("question", "success", "latency_ms", "threshold", "payoff")
     changes = {f"goal.{key}": getattr(current.goal, key) for key in kept}
     return recorded.edit(changes | {"clustering.names": current.clustering.names})
-
-
-@analysis("ship", "Saving the model", ())
-def SHIP(context: Context, *, run: str, model: str, again: bool = False) -> Shipped:
-    """Its saved result says what was once shipped. What is shipped now, only the card says."""
-    from workbench.deploy.ship import ship
-
-    return ship(context, run, model, again)

@@ -15,8 +15,8 @@ from typing_extensions import TypedDict  # pydantic needs this one before Python
 
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.text import number, safe
+from workbench.deploy.json_rows import RecordReader, UnreadableCellError
 from workbench.deploy.predictor import Predictor
-from workbench.deploy.records import RecordReader, UnreadableCellError
 from workbench.sources.batches import matched_names
 from workbench.sources.layout import clean_name
 

@@ -14,21 +14,55 @@ from workbench.base.errors import WorkbenchError, listed, require_columns
 from workbench.base.file_kinds import PARQUET_FILE
 from workbench.base.files import scratch_folder
 from workbench.base.text import count, number, percent
-from workbench.deploy.answering import Answered, answered, can_spread
+from workbench.base.values import Result
 from workbench.deploy.answers import COLUMN_SEPARATOR
+from workbench.deploy.batches import Answered, answered, can_spread
+from workbench.deploy.card import DECISIONS
+from workbench.deploy.csv_out import Sheet, as_text
 from workbench.deploy.destination import Destination, predictions_file
 from workbench.deploy.parquet_out import parquet_batch
 from workbench.deploy.predictor import Answers, Predictor
-from workbench.deploy.results import Predicted
-from workbench.deploy.sheet import Sheet, as_text
+from workbench.problem.analysis import analysis
+from workbench.problem.context import Context
 from workbench.sources.naming import spelt
 from workbench.sources.origins import afresh
 from workbench.sources.spool import write_batches
-from workbench.training.context import Context
 
 # Of what the reader says, encodings and separators are no news; rows that it passed over are.
 ABOUT_ROWS = re.compile(r"\b(row|line|sheet)s?\b")
 FIRST_ROWS, FIRST_INPUTS, FIRST_LETTERS = 200, 8, 200  # what a screen gets to show
+
+
+class Predicted(Result):
+    """A file of predictions in brief. `first` holds its first rows, under `header`."""
+
+    is_record = True
+
+    stamp: str  # of the model
+    file: str
+    out: str
+    rows: int
+    flagged: int
+    decision: str  # of two classes: where the line was drawn, and how many rows are above it
+    header: list[str]
+    outputs: int  # how many of those the model wrote
+    first: list[list[str]]
+    notes: list[str]
+    warnings: list[str] = []  # reasons not to trust any of it
+
+
+@analysis("predict", "Predicting", DECISIONS)
+def PREDICT(
+    context: Context,
+    *,
+    file: str,
+    out: str,
+    submission: str | None = None,
+    defuse: bool = False,
+    reasons: int = 0,
+) -> Predicted:
+
+    return predict_file(context, file, out, submission, defuse, reasons)
 
 
 @dataclass

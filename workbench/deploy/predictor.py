@@ -16,8 +16,8 @@ from workbench.base.metrics import METRICS, best_threshold, break_even_threshold
 from workbench.base.project import Project, anchored, on_files_of
 from workbench.base.recipe import Recipe
 from workbench.deploy.answers import domain_flags, responses
-from workbench.deploy.blanks import Blanks
 from workbench.deploy.card import REFIT, Card, load_card, with_decisions
+from workbench.deploy.empty_inputs import Blanks
 from workbench.deploy.reasons import Reasons, reason_columns
 from workbench.deploy.reference import (
     cells_of,
@@ -30,12 +30,12 @@ from workbench.estimators.steps.lineage import Lineage
 from workbench.estimators.steps.pipeline import needs_history
 from workbench.estimators.steps.population import before_predict
 from workbench.estimators.table import TableClassifier, TableClusterer, TableRegressor
+from workbench.problem.problem import payoff_matrix
 from workbench.saved.files import load_model
 from workbench.sources.batches import apply_formats
 from workbench.sources.formats import ColumnFormat, read_number
 from workbench.sources.related import RelatedTables
-from workbench.training.clustering.names import segment_names
-from workbench.training.problem import payoff_matrix
+from workbench.tasks.segments.names import segment_names
 
 Answers = dict[str, np.ndarray]
 

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from math import isfinite
 
-from workbench.analyses.evaluation.results import Scores, Verdict
 from workbench.base import text
 from workbench.base.findings import SEVERITIES, Finding
 from workbench.base.metrics import METRICS
 from workbench.base.recipe import Goal
 from workbench.deploy.card import Card
-from workbench.deploy.results import Speed
-from workbench.training.run import Entry, Run
+from workbench.deploy.speed import Speed
+from workbench.evaluate.scores import Scores, Verdict
+from workbench.models.run import Entry, Run
 
 SEVERITY_NOUNS = {"info": "note", "warning": "warning", "error": "error"}
 

@@ -15,10 +15,10 @@ from workbench.base.weights import SAMPLE_WEIGHT, sample_weights, uniform_rows
 from workbench.checks.seen_rows import key_columns, row_keys
 from workbench.deploy.card import REFIT, Card
 from workbench.deploy.versions import KEYS
+from workbench.models.scoring import Predictions, design_of
+from workbench.problem.loading import load_table
+from workbench.problem.problem import Problem, payoff_matrix
 from workbench.saved.exact_keys import are_exact, exact_keys
-from workbench.training.loading import load_table
-from workbench.training.problem import Problem, payoff_matrix
-from workbench.training.scoring import Predictions, design_of
 
 # With this many rows on each side, chance alone moves KS by less than 0.01.
 MOST_ROWS = 50_000

@@ -8,11 +8,27 @@ from importlib.util import find_spec
 from threadpoolctl import threadpool_limits
 
 from workbench.base.errors import WorkbenchError
+from workbench.base.values import Result
+from workbench.deploy.json_rows import RecordReader
 from workbench.deploy.predictor import Predictor
-from workbench.deploy.records import RecordReader
-from workbench.deploy.results import Serving
+from workbench.problem.analysis import analysis
+from workbench.problem.context import Context
 from workbench.sources.origins import afresh
-from workbench.training.context import Context
+
+
+class Serving(Result):
+    """A running server, and a request that it would answer."""
+
+    url: str
+    example: str
+    stamp: str  # of the model
+    notes: list[str] = []
+
+
+@analysis("serve", "Serving", ())
+def SERVE(context: Context, *, host: str, port: int, reasons: int = 0) -> Serving:
+
+    return serve_project(context, host, port, reasons)
 
 
 def serve(predictor: Predictor, host: str, port: int, ready: Callable[[Serving], None]) -> Serving:

@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.analyses.evaluation.rows import domain_of, prediction_intervals
-from workbench.analyses.evaluation.thresholds import threshold_for
 from workbench.base.errors import WorkbenchError
 from workbench.base.project import Project
 from workbench.base.recipe import Recipe, digest
@@ -27,14 +25,24 @@ from workbench.deploy.reference import fold_columns, save_reference
 from workbench.deploy.self_check import require_faithful
 from workbench.deploy.versions import PARTS, delete_unnamed, model_lock
 from workbench.estimators.steps.pipeline import required_columns
+from workbench.evaluate.run_rows import domain_of, prediction_intervals
+from workbench.evaluate.thresholds import threshold_for
+from workbench.models.replay import Replay, entry_path, members_of
+from workbench.models.run import installed_versions, load_run
+from workbench.problem.analysis import analysis
+from workbench.problem.context import Context
 from workbench.saved.files import load_model, write_archive
 from workbench.sources.links import Link
 from workbench.sources.sampling import weights_of
 from workbench.sources.table import Table
-from workbench.training.clustering.replay import fitted_segmenter
-from workbench.training.context import Context
-from workbench.training.replay import Replay, entry_path, members_of
-from workbench.training.run import installed_versions, load_run
+from workbench.tasks.segments.replay import fitted_segmenter
+
+
+@analysis("ship", "Saving the model", ())
+def SHIP(context: Context, *, run: str, model: str, again: bool = False) -> Shipped:
+    """Its saved result says what was once shipped. What is shipped now, only the card says."""
+
+    return ship(context, run, model, again)
 
 
 def ship(context: Context, run: str, model: str, again: bool = False) -> Shipped:

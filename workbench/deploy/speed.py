@@ -6,14 +6,28 @@ from collections.abc import Callable
 
 from threadpoolctl import threadpool_limits
 
+from workbench.base.values import Result
+from workbench.deploy.json_rows import RecordReader, as_records
 from workbench.deploy.predictor import Predictor
-from workbench.deploy.records import RecordReader, as_records
 from workbench.deploy.reference import training_rows
-from workbench.deploy.results import Speed
-from workbench.training.context import Context
+from workbench.problem.analysis import analysis
+from workbench.problem.context import Context
 
 BATCH_ROWS = 5000
 MOST_TRIALS, MOST_SECONDS = 50, 0.5
+
+
+class Speed(Result):
+    """From cells as written to finished answers, on this machine."""
+
+    row_ms: float
+    rows_per_second: float
+
+
+@analysis("speed", "Timing the model", ())
+def SPEED(context: Context, *, stamp: str) -> Speed:
+
+    return measure_speed(context, stamp)
 
 
 def measure_speed(context: Context, stamp: str) -> Speed:

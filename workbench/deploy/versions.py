@@ -5,22 +5,87 @@ Each has a card of its own among its files. One rename of the saved card changes
 
 from contextlib import nullcontext, suppress
 from pathlib import Path
+from typing import Literal
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from workbench.base.address import is_there
 from workbench.base.errors import WorkbenchError
+from workbench.base.findings import Finding
 from workbench.base.history import History
 from workbench.base.locks import Lock
+from workbench.base.metrics import METRICS
 from workbench.base.project import STAGED, Project, anchored, on_files_of
 from workbench.base.recipe import Recipe
-from workbench.deploy.card import Card, card_path, load_card, read_card, with_decisions
-from workbench.deploy.monitoring import Retrained
-from workbench.training.loading import reading_of
-from workbench.training.run import load_runs, race_needs
+from workbench.base.text import count, score
+from workbench.base.uncertainty import Estimate
+from workbench.base.values import Result
+from workbench.deploy.card import (
+    STAMP,
+    Card,
+    Shipped,
+    card_path,
+    load_card,
+    read_card,
+    with_decisions,
+)
+from workbench.models.run import load_runs, race_needs
+from workbench.problem.loading import reading_of
 
 PARTS = ("skops", "rows.parquet", "scored.parquet")
 KEYS, CARD = "keys.parquet", "card.json"
+
+
+class Challenge(Result):
+    """The saved model and a new one on so many `rows` that neither has seen.
+
+    `gain` is how much better the new one is, paired row by row.
+    """
+
+    metric: str
+    rows: int
+    saved: Estimate
+    new: Estimate
+    gain: Estimate
+
+    @property
+    def verdict(self) -> Literal["better", "worse", "unclear"]:
+        return "better" if self.gain.low > 0 else "worse" if self.gain.high < 0 else "unclear"
+
+    @property
+    def figures(self) -> dict[str, Estimate]:
+        return {"Saved model": self.saved, "New model": self.new, "Better by": self.gain}
+
+    @property
+    def summary(self) -> str:
+        label, rows = METRICS[self.metric].label, count(self.rows, "row")
+        if not self.rows:
+            return f"The models were not compared: {self.gain.why}."
+        if self.verdict == "unclear":
+            return f"Neither model is clearly better on {rows} that neither has seen."
+        by = f"{score(abs(self.gain.value))} of {label}"
+        return f"The new model is {self.verdict}, by {by} on {rows} that neither has seen."
+
+
+class Retrained(Result):
+    """A `model` that waits to replace the one whose record is `rival`."""
+
+    is_record = True
+
+    stamp: str = Field(pattern=STAMP)
+    rival: str
+    file: str
+    model: Shipped
+    new_rows: int
+    comparison: Challenge
+    findings: list[Finding]  # that would make the comparison meaningless
+    notes: list[str]
+
+    @property
+    def wins(self) -> bool:
+        """Clearly, and not through a leak that is certain."""
+        honest = all(each.severity != "error" for each in self.findings)
+        return honest and self.comparison.verdict == "better"
 
 
 def model_lock(project: Project, holder: str) -> Lock:

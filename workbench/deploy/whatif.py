@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from workbench.analyses.exploring import plots
 from workbench.base.chart import Bars, Chart, Figure, Series
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import decide
 from workbench.base.project import Project
 from workbench.base.recipe import Recipe
 from workbench.base.values import Result
+from workbench.data import plots
 from workbench.deploy.card import Card
 from workbench.sources.formats import ColumnFormat, cell_text, parse_column
 from workbench.sources.origins import afresh

@@ -11,11 +11,11 @@ from workbench.estimators.models.boosting import catboost_pool
 from workbench.estimators.terms import terms_of
 from workbench.lessons.lesson import Changes, Lesson, Page, restarted
 from workbench.lessons.students import CODES, NOISE, adopt, student_table
-from workbench.training.analysis import analysis
-from workbench.training.candidates import candidate_for
-from workbench.training.context import Context
-from workbench.training.fitting import FoldData, fit_candidate, only_member
-from workbench.training.problem import Problem
+from workbench.models.candidates import candidate_for
+from workbench.models.fitting import FoldData, fit_candidate, only_member
+from workbench.problem.analysis import analysis
+from workbench.problem.context import Context
+from workbench.problem.problem import Problem
 
 MODEL = {
     "goal.metric": "roc_auc",

@@ -2,14 +2,14 @@
 
 import pandas as pd
 
-from workbench.analyses.formula.results import EQUATIONS
 from workbench.base.domain import Domain
 from workbench.base.metrics import r2
 from workbench.base.values import Result
 from workbench.lessons.law import TERMS, fit_and_score, forest, law_table, only, starting_with
 from workbench.lessons.lesson import Lesson, Page, restarted
-from workbench.training.analysis import analysis
-from workbench.training.context import Context
+from workbench.models.formula.equations import EQUATIONS
+from workbench.problem.analysis import analysis
+from workbench.problem.context import Context
 
 WIDE_ROWS, WIDER = 10_000, 3
 DEEP = 30

@@ -1,12 +1,12 @@
 """Lesson: choosing columns by correlation throws away an interaction and a curve."""
 
-from workbench.analyses.features.correlation import correlation
 from workbench.base.recipe import Recipe
 from workbench.base.values import Result
+from workbench.features.correlation import correlation
 from workbench.lessons.law import TERMS, fit_and_score, forest, law_table, only, starting_with
 from workbench.lessons.lesson import Lesson, Page, restarted
-from workbench.training.analysis import analysis
-from workbench.training.context import Context
+from workbench.problem.analysis import analysis
+from workbench.problem.context import Context
 
 WEAK_CORRELATION = 0.1
 START = starting_with(forest(10))

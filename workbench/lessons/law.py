@@ -7,9 +7,9 @@ import pandas as pd
 
 from workbench.base.metrics import r2
 from workbench.lessons.lesson import Changes, restarted
-from workbench.training.candidates import candidate_for
-from workbench.training.context import Context
-from workbench.training.fitting import FoldData, fit_candidate
+from workbench.models.candidates import candidate_for
+from workbench.models.fitting import FoldData, fit_candidate
+from workbench.problem.context import Context
 
 ROWS = 50_000
 TREES = 15  # with three columns and no noise, more trees change only the third decimal

@@ -15,8 +15,8 @@ from workbench.base.ownership import STATE
 from workbench.base.project import Project, anchored
 from workbench.base.recipe import FORMAT, Recipe, parse_recipe
 from workbench.base.values import Result
-from workbench.training.analysis import Analysis
-from workbench.training.context import Context
+from workbench.problem.analysis import Analysis
+from workbench.problem.context import Context
 
 Changes = dict[str, Any]
 

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from workbench.analyses.exploring.compare import compare_groups
 from workbench.base.values import Result
+from workbench.data.compare.groups import compare_groups
 from workbench.lessons.lesson import Lesson, Page, restarted
-from workbench.training.analysis import analysis
-from workbench.training.context import Context
+from workbench.problem.analysis import analysis
+from workbench.problem.context import Context
 
 VALUE, BY = "muscle_lb", "programme"
 MEAN, SPREAD, GAP = 70.0, 16.0, 0.5

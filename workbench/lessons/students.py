@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from workbench.analyses.exploring.profile import profile_table
 from workbench.base.errors import WorkbenchError
 from workbench.base.labels import label_text
+from workbench.data.profile import profile_table
 from workbench.lessons.lesson import Changes
+from workbench.problem.goal import suggest_target
 from workbench.sources.read import read_table
-from workbench.training.goal import suggest_target
 
 NOISE = "Random noise"
 OUTCOMES = ["Graduate", "Dropout"]

@@ -1,0 +1,141 @@
+"""What released versions saved still opens, whole.
+
+`format1/project` and the projects in `format1/every_class.tar.xz` were saved by commit 6692b95, and
+`format2/project` by version 0.2, all from generated tables. Beside each is what it predicted then.
+If a test fails, mend the code that reads them; do not write them again.
+"""
+
+import json
+import re
+import runpy
+import shutil
+import sys
+import tarfile
+import warnings
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+
+import workbench
+from workbench.base.project import Project
+from workbench.checks.inspections import TABLE_CHECKS
+from workbench.deploy.card import load_card
+from workbench.estimators.blend import response
+from workbench.models.replay import Replay, load_predictions
+from workbench.models.run import load_run, publish
+from workbench.models.scoring import out_of_fold
+from workbench.models.tuning.search import UNFINISHED_SEARCH
+from workbench.problem.context import Context
+from workbench.saved.format1.stand_ins import NAMES
+
+HERE = Path(__file__).parent
+ARCHIVE = HERE / "format1" / "every_class.tar.xz"
+with tarfile.open(ARCHIVE) as archive:
+    PROJECTS = sorted(n.split("/")[0] for n in archive.getnames() if n.endswith("recipe.toml"))
+
+pytestmark = pytest.mark.filterwarnings("ignore:The model was saved with")
+
+
+@pytest.fixture(autouse=True)
+def unpacked(private_home):
+    with tarfile.open(ARCHIVE) as archive:
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # new in 3.11.4
+        archive.extractall()
+
+
+def opened(name):
+    project = Project(Path(name).absolute())
+    return Context(project.read_recipe(), project)
+
+
+def alike(found, expected):
+    columns = expected.filter(regex="^(prediction|proba_|lower|upper)").columns
+    pd.testing.assert_frame_equal(
+        found[columns], expected[columns], check_dtype=False, rtol=0, atol=1e-6
+    )
+
+
+@pytest.mark.parametrize("format", ["format1", "format2"])
+def test_a_project_predicts_what_it_did_when_it_was_written(format, cli):
+    shutil.copytree(HERE / format, "old")
+    assert cli("predict", "old/project", "old/new.csv", "--out", "now.csv").exit_code == 0
+    pd.testing.assert_frame_equal(pd.read_csv("now.csv"), pd.read_csv("old/then.csv"), atol=1e-6)
+    assert cli("drift", "old/project", "old/new.csv").exit_code == 0
+    assert cli("run", "old/project", "--refit", "--json").exit_code == 0
+
+
+def test_the_projects_hold_every_class_that_format_1_could_save():
+    found = set()
+    for path in Path().glob("*/model/*.skops"):
+        with zipfile.ZipFile(path) as saved:
+            pairs = re.findall(
+                r'"__class__": "(\w+)",\s+"__module__": "(workbench[\w.]+)"',
+                saved.read("schema.json").decode(),
+            )
+        found |= {f"{module}.{name}" for name, module in pairs}
+    assert found == set(NAMES)
+
+
+@pytest.mark.parametrize("name", PROJECTS)
+def test_a_format_1_model_predicts_exports_and_refits(name, cli, monkeypatch):
+    with pytest.warns(UserWarning, match=r"workbench 0\.1\.0 \(now"):
+        model = workbench.load(name)
+    alike(before := model.predict("new.csv"), pd.read_csv(f"{name}.csv"))
+    said = cli("export", name, "--script", "model.py").stderr
+    monkeypatch.setattr(sys, "argv", ["model.py", "table.csv", "new.csv", "out.csv"])
+    with warnings.catch_warnings(action="ignore"):
+        runpy.run_path("model.py", run_name="__main__")
+    warned = "only after a refit" in said
+    assert warned == ("only after a refit" in " ".join(Path("model.py").read_text().split()))
+    if not warned:
+        alike(pd.read_csv("out.csv"), before)
+    alike(pd.read_csv("out.csv"), workbench.run(name, refit=True).predict("new.csv"))
+    assert load_card(Project(Path(name))).format == 2
+
+
+def test_an_old_model_is_an_estimator_too():
+    model, rows = workbench.load("blend_payoff"), pd.read_csv("table.csv")
+    np.testing.assert_array_equal(model.estimator.predict(rows), model.predict(rows).prediction)
+    assert clone(model.estimator).fit(rows, rows.left).score(rows, rows.left) > 0.7
+
+
+def test_an_old_run_keeps_its_folds_and_its_fold_models():
+    replay = Replay.open(opened("blend_payoff"), "1")
+    problem, entry = replay.problem, replay.run.entry("linear")
+    rows = out_of_fold(problem, replay.out_of_fold("linear"))
+    assert rows.fold_scores(problem.metric) == pytest.approx(entry.fold_scores)
+    weights = replay.run.entry("blend").weights
+    for model, (_, rows) in zip(replay.fold_models("blend"), problem.folds, strict=True):
+        for name, member in zip(weights, model[-1].estimators_, strict=True):
+            if name != "lightgbm":  # whose out-of-fold iterations are chosen on the other folds
+                found = response(member, model[:-1].transform(problem.X.iloc[rows]))
+                np.testing.assert_allclose(found, replay.out_of_fold(name)[rows], atol=1e-3)
+
+
+def test_an_interrupted_old_race_resumes_on_its_own_folds(cli):
+    project = Project(Path("blend_payoff"))
+    run = load_run(project, "1")
+    then = load_predictions(project, run, "linear")
+    kept = [entry for entry in run.done if entry.model in ("baseline", "knn")]
+    publish(project, run.model_copy(update={"finished": False, "leaderboard": kept}))
+    assert cli("run", "blend_payoff").exit_code == 0
+    resumed = load_run(project, "1")
+    assert resumed.entry("knn").seconds == run.entry("knn").seconds
+    assert resumed.entry("linear").seconds != run.entry("linear").seconds
+    # Preparations differ a little between the formats, and other folds would move it far more.
+    assert np.abs(load_predictions(project, resumed, "linear") - then).mean() < 0.03
+
+
+def test_findings_of_other_code_are_not_served_but_trials_are_kept():
+    context = opened("tuned")
+    path = context.project.result_path(context.key(TABLE_CHECKS, version=[]))
+    next(path.parent.glob("checks-*.json")).replace(path)
+    assert context.saved(TABLE_CHECKS, version=[]) is None
+    assert context.result(TABLE_CHECKS, version=[]) == context.saved(TABLE_CHECKS, version=[])
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"made_by": "0.2.0+other"}))
+    assert context.saved(TABLE_CHECKS, version=[]) is None
+    assert context.saved(UNFINISHED_SEARCH).trials

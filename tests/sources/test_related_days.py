@@ -1,0 +1,117 @@
+"""What a row sees of a related table's days, cleared fields and keys, worked out on paper."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from workbench.base.recipe import parse_recipe
+from workbench.checks.context import CheckContext
+from workbench.checks.related_time import related_time
+from workbench.problem.context import Context
+from workbench.sources.as_of import answer
+from workbench.sources.read import read_table
+from workbench.sources.related import RelatedTables
+from workbench.sources.summaries import proposal
+
+DAYS = pd.date_range("2024-03-01", periods=30)
+WEATHER = pd.DataFrame({"date": DAYS, "rain": np.arange(30) + 0.5})
+TRIPS = pd.DataFrame({"start": DAYS + pd.Timedelta(hours=10), "shop": "A", "y": np.arange(30) / 7})
+TIMED = {"on": {"shop": "shop"}, "time": "date"}
+
+
+def joined(rows, events, related, time="start"):
+    rows.to_csv("rows.csv", index=False)
+    events.to_csv("ev.csv", index=False)
+    data = {"path": "rows.csv", "related": [{"name": "ev", "path": "ev.csv"} | related]}
+    return Context(parse_recipe({"format": 2, "data": data, "goal": {"target": "y", "time": time}}))
+
+
+@pytest.mark.parametrize(("delay", "hidden"), [(None, 0), ("10 hours", 0), ("11 hours", 1), (2, 2)])
+def test_a_row_sees_only_the_days_that_have_ended(delay, hidden):
+    related = TIMED | {"delay": delay, "windows": ["3 days"]}
+    frame = joined(TRIPS, WEATHER.assign(shop="A"), related).table.frame
+    ended = (np.arange(30) - hidden).clip(0)
+    np.testing.assert_array_equal(frame["ev: count"], ended)
+    np.testing.assert_array_equal(frame["ev: count, last 3 days"], ended.clip(0, 3))
+
+
+def test_a_model_of_midnights_sees_no_more_of_a_day_when_rows_come_with_hours():
+    context = joined(TRIPS.assign(start=DAYS), WEATHER.assign(shop="A"), TIMED)
+    related = RelatedTables(context.table.links, context.recipe.data.related)
+    np.testing.assert_array_equal(related.joined(TRIPS)["ev: count"], np.arange(30))
+
+
+def test_a_moment_matches_its_day():
+    table = joined(TRIPS, WEATHER, {"on": {"start": "date"}}, time=None).table
+    np.testing.assert_array_equal(table.frame["ev: rain"], WEATHER.rain)
+    found = proposal(table.as_read, None, "y", read_table(Path("ev.csv")))
+    assert found == {"on": {"start": "date"}, "time": None}
+
+
+def test_a_day_matches_all_of_its_moments():
+    hourly = pd.concat(
+        WEATHER.assign(date=DAYS + pd.Timedelta(hours=h), rain=WEATHER.rain + h) for h in (6, 8)
+    )
+    frame = joined(TRIPS.assign(start=DAYS), hourly, {"on": {"start": "date"}}).table.frame
+    np.testing.assert_array_equal(frame["ev: mean rain"], WEATHER.rain + 7)
+
+
+def test_a_table_may_have_a_time_and_no_key():
+    table = joined(TRIPS, WEATHER, {"time": "date"}).table
+    np.testing.assert_array_equal(table.frame["ev: last rain"], WEATHER.rain.shift())
+    found = proposal(table.as_read, "start", "y", read_table(Path("ev.csv")))
+    assert found == {"on": {}, "time": "date"}
+
+
+def test_dates_in_digits_are_proposed_as_the_time_and_missed_without_one():
+    events = pd.DataFrame({"shop": "A", "posted": DAYS.strftime("%Y%m%d"), "rain": WEATHER.rain})
+    context = joined(TRIPS, events, {"on": {"shop": "shop"}})
+    found = proposal(context.table.as_read, "start", "y", read_table(Path("ev.csv")))
+    assert found == {"on": {"shop": "shop"}, "time": "posted"}
+    (finding,) = related_time(CheckContext.of(context))
+    fixed = context.with_recipe(finding.fix.apply(context.recipe))
+    np.testing.assert_array_equal(fixed.table.frame["ev: count"], np.arange(30))
+
+
+@pytest.mark.parametrize("every", [1, 15])  # with few rows, the events are first merged
+def test_a_cleared_field_is_empty_but_not_in_an_earlier_query(every):
+    plan = pd.Series(["gold", None, "blue", None, None] * 6)
+    events = WEATHER.assign(shop="A", plan=plan, rain=WEATHER.rain.where(plan.notna()))
+    rows = TRIPS.iloc[[2, 18]] if every > 1 else TRIPS
+    context = joined(rows, events, TIMED)
+    frame, (link,) = context.table.frame, context.table.links
+    assert link.query.merges == (every > 1)
+    assert (
+        frame["ev: last plan"].astype(str).fillna("").tolist()
+        == plan.shift().fillna("")[rows.index].tolist()
+    )
+    np.testing.assert_array_equal(frame["ev: last rain"], events.rain.shift()[rows.index])
+    earlier = replace(link.query, whole_days=False, last_may_be_empty=False)
+    read = RelatedTables([link], context.recipe.data.related).events(link).table
+    found = answer(earlier.sql(), frame[earlier.ours], read)
+    np.testing.assert_array_equal(found["ev: last rain"], events.rain.ffill()[rows.index])
+
+
+def test_runs_stay_fresh_unless_todays_rules_change_their_summaries():
+    weather, midnights = WEATHER.assign(shop="A"), TRIPS.assign(start=DAYS)
+    cleared = weather.assign(rain=weather.rain.mask(weather.index == 3))
+    tables = [(midnights, weather), (TRIPS, weather), (midnights, cleared)]
+    assert [joined(*each, TIMED).table.links[0].is_revised for each in tables] == [
+        False,
+        True,
+        True,
+    ]
+
+
+@pytest.mark.parametrize(("key", "respelt"), [("Acme {} Ltd", "ACME  {} ltd."), ("00{}", "{}")])
+def test_a_key_matches_in_a_new_spelling_though_no_level_is_kept(key, respelt):
+    rows = TRIPS.assign(shop=[key.format(k % 3) for k in range(30)])
+    context = joined(rows, WEATHER.assign(shop=rows.shop), TIMED)
+    (link,) = context.table.links
+    link = replace(link, formats={n: replace(f, levels=()) for n, f in link.formats.items()})
+    WEATHER.assign(shop=[respelt.format(k % 3) for k in range(30)]).to_csv("ev.csv", index=False)
+    found = RelatedTables([link], context.recipe.data.related).joined(rows)
+    np.testing.assert_array_equal(found["ev: count"], np.arange(30) // 3)

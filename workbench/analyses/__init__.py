@@ -1,1 +1,0 @@
-"""Whatever looks at a table or a run."""

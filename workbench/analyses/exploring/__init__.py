@@ -1,1 +1,0 @@
-"""What the Data stage shows of a table."""

@@ -1,1 +1,0 @@
-"""What the Features stage shows: previews, rankings, suggestions and ablations."""

@@ -1,1 +1,0 @@
-"""Looking at the backtests of a forecast."""

@@ -1,1 +1,0 @@
-"""What the segments of a clustering are like."""

@@ -1,0 +1,1 @@
+"""The Data stage: profiles, plots and relationships of the columns."""

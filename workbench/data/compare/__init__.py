@@ -1,0 +1,1 @@
+"""Comparing groups, as in an experiment."""

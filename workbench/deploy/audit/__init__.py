@@ -1,1 +1,0 @@
-"""A whole audit of predictions made elsewhere, and its report."""

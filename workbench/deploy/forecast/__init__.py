@@ -1,1 +1,0 @@
-"""A saved forecast: its record and its history, and the next periods from them."""

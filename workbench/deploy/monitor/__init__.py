@@ -1,0 +1,1 @@
+"""Drift and decay of a saved model on new rows."""

@@ -1,0 +1,1 @@
+"""Training the saved recipe on newer rows, and comparing the two models."""

@@ -1,0 +1,1 @@
+"""The Evaluate stage: scores, errors and explanations."""

@@ -1,0 +1,185 @@
+"""Actual values beside predictions, from a race or from anywhere else."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from workbench.base.columns import as_kind, column_kind
+from workbench.base.domain import Domain
+from workbench.base.errors import WorkbenchError, require_columns
+from workbench.base.labels import encode_target, label_text
+from workbench.base.metrics import SMALLEST_PROBABILITY, Metric, metric_for
+from workbench.base.splits import Fold, Scheme
+from workbench.base.task import Task
+from workbench.evaluate.prediction_intervals import Intervals
+from workbench.models.scoring import Predictions
+
+# In rows: added to each class's count, and counted for an absent class, to keep log loss finite.
+SMOOTHING, ABSENT_CLASS = 0.01, 0.5
+
+
+Limit = Literal["labels", "ranks"]  # all that predictions of classes say, short of probabilities
+RANKING_METRICS = ("roc_auc", "average_precision")
+
+
+def defines(limited_to: Limit | None, metric: Metric, has_threshold: bool) -> bool:
+    """Whether such predictions have a score on this metric."""
+    if limited_to == "ranks":
+        return metric.name in RANKING_METRICS or (metric.decisions and has_threshold)
+    return limited_to is None or metric.decisions
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredRows(Predictions):
+    """Rows with predictions from models that never saw them, and the `inputs` that those read.
+
+    A fold pairs a model's rows of `X_train` with the rows of `X` that it predicted; there may be
+    none on record. Predictions that are `limited_to` labels have all the probability on one class,
+    and those limited to ranks have the share of rows with a lower score in its place.
+    """
+
+    classes: list[str]
+    inputs: list[str]
+    X_train: pd.DataFrame
+    y_train: np.ndarray
+    baseline: np.ndarray | None = None  # its predictions, if not those of `baseline_predictions`
+    intervals: Intervals | None = None  # only if they were set on other rows
+    limited_to: Limit | None = None
+    raw_scores: np.ndarray | None = None  # that the ranks were made from
+    domain: Domain | None = None  # of a model that has no folds on record
+
+    @classmethod
+    def of(
+        cls,
+        X: pd.DataFrame,
+        actual: ArrayLike,
+        predicted: ArrayLike,
+        classes: Sequence[object] = (),
+        *,
+        metric: str | None = None,
+        group: str | None = None,
+        time: str | None = None,
+        folds: Iterable[Fold] = (),
+    ) -> "ScoredRows":
+        """`classes` name the columns of `predicted`. Of two, the second's column is enough."""
+        labels = label_text(pd.Series(classes)).tolist() if len(classes) else []
+        task = Task.CLASSIFICATION if labels else Task.REGRESSION
+        y, values = _checked(len(X), pd.Series(actual), np.asarray(predicted, dtype=float), labels)
+        X, folds = _typed(X), list(folds)
+        require_columns(filter(None, (group, time)), X, "the table")
+        if folds and sorted(np.concatenate([rows for _, rows in folds])) != list(range(len(X))):
+            raise WorkbenchError("The folds must predict every row exactly once.")
+        chosen = metric_for(metric or task.default_metric(len(labels)), task)
+        scheme, inputs = Scheme(group=group, time=time), [name for name in X if name != group]
+        return cls(
+            labels,
+            inputs,
+            X,
+            y,
+            X=X,
+            scheme=scheme,
+            y=y,
+            predicted=values,
+            metric=chosen,
+            folds=folds,
+        )
+
+    def defines(self, metric: Metric) -> bool:
+        return defines(self.limited_to, metric, self.threshold is not None)
+
+    @property
+    def loss_name(self) -> str:
+        names = {"labels": "error rate", "ranks": "share of misranked pairs", None: "log loss"}
+        return names[self.limited_to] if self.classes else "mean error"
+
+    def losses(self) -> np.ndarray:
+        """Each row's log loss, or the size of its error: on a log scale if the metric is.
+
+        Of labels it is 1 where they are wrong, and of ranks the row's part in 1 - AUC.
+        """
+        if self.limited_to == "labels":
+            return 1 - self.predicted[np.arange(len(self.y)), self.y]
+        if self.limited_to == "ranks":
+            return _misranked(self.y == 1, pd.Series(self.predicted[:, 1]))
+        if self.classes:
+            probability = self.predicted[np.arange(len(self.y)), self.y]
+            return -np.log(np.maximum(probability, SMALLEST_PROBABILITY))
+        if self.metric.name == "rmsle":
+            return np.abs(np.log1p(self.y) - np.log1p(np.maximum(self.predicted, 0)))
+        return np.abs(self.y - self.predicted)
+
+    def outside(self) -> pd.DataFrame:
+        """The cells beyond what the model that predicted each row was trained on, if known."""
+        if self.domain:
+            return self.domain.outside(self.X)
+        flags = []
+        for train, rows in self.folds:
+            X = self.X_train.iloc[train]
+            domain = Domain.of(X[self.inputs], X.get(self.scheme.time))
+            flags.append(domain.outside(self.X.iloc[rows]))
+        columns = list(dict.fromkeys(name for each in flags for name in each))
+        aligned = [each.reindex(columns=columns, fill_value=False) for each in flags]
+        return pd.concat(aligned).reindex(self.X.index) if flags else self.X[[]]
+
+
+def _misranked(hit: np.ndarray, values: pd.Series) -> np.ndarray:
+    """The share of the other class that is on the wrong side of each row. A tie counts half."""
+    others_below = (values.rank() - values.groupby(hit).rank()).to_numpy()
+    share = others_below / np.maximum(np.where(hit, (~hit).sum(), hit.sum()), 1)
+    return np.where(hit, 1 - share, share)
+
+
+def baseline_predictions(scored: ScoredRows, log: bool = False, even: bool = False) -> np.ndarray:
+    """What ignoring every column predicts: from each fold's training targets, or else the rows'.
+
+    `log` and `even` say that the models learnt on a log scale, or with classes weighted evenly.
+    """
+    metric, predicted = scored.metric, np.empty_like(scored.predicted, dtype=float)
+    strategy = metric.task.baseline_strategy(metric.name)
+    for train, rows in scored.folds or [(scored.parts[0], scored.parts[0])]:
+        y = scored.y_train[train]
+        if strategy == "prior":
+            counts = np.bincount(y, minlength=len(scored.classes))
+            weights = len(y) / np.count_nonzero(counts) if even else counts
+            weights = np.where(counts > 0, weights + SMOOTHING, ABSENT_CLASS)
+            predicted[rows] = weights / weights.sum()
+        else:
+            average, offset = np.median if strategy == "median" else np.mean, float(y.min() <= 0)
+            predicted[rows] = np.exp(average(np.log(y + offset))) - offset if log else average(y)
+    return predicted
+
+
+def _checked(
+    rows: int, actual: pd.Series, predicted: np.ndarray, classes: list[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    if len(classes) == 2 and predicted.ndim == 1:
+        predicted = np.column_stack([1 - predicted, predicted])
+    shape = (rows, len(classes)) if classes else (rows,)
+    if not rows or len(actual) != rows or predicted.shape != shape:
+        wanted = "a probability for each class" if classes else "one prediction"
+        raise WorkbenchError(f"Each of the {rows:,} rows needs an actual value and {wanted}.")
+    y = encode_target(actual if classes else as_kind(actual, "number"), classes)
+    known = np.isfinite(np.column_stack([y, predicted])).all(axis=1)
+    if not known.all():
+        kind = "one of the classes" if classes else "a number"
+        raise WorkbenchError(
+            f"In {(~known).sum():,} of {rows:,} rows the prediction is missing, "
+            f"or the actual value is not {kind}."
+        )
+    if classes and not 0 <= predicted.min() <= predicted.max() <= 1:
+        raise WorkbenchError("Predictions of classes must be probabilities, from 0 to 1.")
+    return y.astype(int if classes else float), predicted
+
+
+def _typed(X: pd.DataFrame) -> pd.DataFrame:
+    """As a table is read: numbered rows, and text that mostly repeats as a category."""
+    numbered = X.index.is_unique and X.index.dtype.kind in "iu"
+    X = (X if numbered else X.reset_index(drop=True)).rename(columns=str)
+    for name in X:
+        if column_kind(X[name]) == "text" and X[name].nunique() <= len(X) / 2:
+            X[name] = as_kind(X[name], "category")
+    return X

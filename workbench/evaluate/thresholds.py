@@ -1,0 +1,65 @@
+"""The one threshold that evaluation, predict, serve and export all use."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from workbench.base.errors import WorkbenchError
+from workbench.base.recipe import Payoff, Recipe
+from workbench.base.weights import as_counts
+from workbench.evaluate.scored_rows import ScoredRows
+from workbench.evaluate.threshold_sweep import Sweep
+from workbench.models.scoring import Predictions
+from workbench.problem.problem import Problem, payoff_matrix
+
+
+def threshold_for(recipe: Recipe, problem: Problem, out_of_fold: np.ndarray) -> float | None:
+    """`goal.threshold`, else the best for the payoff or the metric; None for the likeliest class.
+
+    `recipe` is the current one, whose payoff may be newer than the run.
+    """
+    if len(problem.classes) != 2:
+        return None
+    if recipe.goal.threshold is not None:
+        return recipe.goal.threshold
+    payoff = payoff_matrix(recipe.goal.payoff, problem.X)
+    rows = Predictions(
+        X=problem.X,
+        scheme=problem.context.scheme,
+        y=problem.y,
+        predicted=out_of_fold,
+        metric=problem.metric,
+        folds=[],
+        payoff=payoff,
+        weights=problem.weights,
+    )
+    return rows.best_threshold(problem.scored)
+
+
+def with_threshold(
+    scored: ScoredRows, threshold: float | None = None, payoff: Payoff | None = None
+) -> ScoredRows:
+    """These rows at `threshold`, or else at the best one: for each fold, that of the others."""
+    if len(scored.classes) != 2:
+        return scored
+    priced = replace(scored, payoff=payoff_matrix(payoff, scored.X))
+    if threshold is None:
+        return priced.tuned()
+    return replace(priced, threshold=threshold, fold_thresholds=())
+
+
+def sweep(scored: ScoredRows) -> Sweep:
+    if len(scored.classes) != 2:
+        raise WorkbenchError("A threshold is for two classes.")
+    found = Sweep.of(
+        scored.y,
+        scored.predicted[:, 1],
+        scored.payoff,
+        scored.best_threshold(),
+        as_counts(scored.weights, scored.X),
+    )
+    if scored.raw_scores is None:
+        return found
+    ranks, first = np.unique(scored.predicted[:, 1], return_index=True)
+    raw = scored.raw_scores[first[np.searchsorted(ranks, found.probabilities)]]
+    return found.model_copy(update={"raw_scores": raw.tolist(), "cutoff_rank": scored.threshold})

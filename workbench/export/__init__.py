@@ -1,0 +1,1 @@
+"""A saved model, written for use elsewhere: a folder, a graph, a script, a report."""

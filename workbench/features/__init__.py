@@ -1,0 +1,1 @@
+"""The Features stage: what each step does, and which would help."""

@@ -1,0 +1,205 @@
+"""A small boosted model of a whole problem: what a column or a fix is worth, within a second."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+
+from workbench.base.columns import as_floats, column_kind, date_part, with_columns
+from workbench.base.metrics import mean, some
+from workbench.base.weights import as_rates, times_exposure
+from workbench.estimators.boosting import (
+    booster_response,
+    booster_target,
+    centred_ranks,
+    coded_matrix,
+    few_classes,
+    grow_trees,
+    learn_levels,
+)
+from workbench.estimators.permutation import permuted_predictions, row_losses, standard_errors
+from workbench.estimators.steps.population import unlearnt_features
+from workbench.models.candidates import goal_scale
+from workbench.models.scoring import out_of_fold
+from workbench.problem.problem import Problem
+
+MOST_ROWS, MOST_COLUMNS = 8_000, 100
+ROUNDS, LEARNING_RATE = 30, 0.25
+SHUFFLED_ROWS = 600  # of each fold
+# Trees need many cuts to see how two nearly equal columns differ, as actual and planned times do.
+CLOSE_RANKS, MOST_DIFFERENCES = 0.8, 15
+LEAST_RATE = 0.05  # of the mean, since a deviance is infinite at a prediction of zero
+CALENDAR = ("month", "weekday", "hour")
+
+
+@dataclass(frozen=True, eq=False)
+class QuickFit:
+    """`losses` has each scored row's loss, in units of the average loss of knowing nothing."""
+
+    boosters: list[Any]
+    used: list[int]  # positions in the model's matrix
+    losses: np.ndarray
+    score: float
+
+    @property
+    def skill(self) -> float:
+        """The share of the squared error or the log loss that it removes."""
+        return float(1 - self.losses.mean())
+
+
+class QuickModel:
+    """It learns from a sample of the training rows, after the steps that learn nothing, and is
+    scored on a few folds of the problem's own kind.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        small = problem.sample(MOST_ROWS)
+        folds = 5 if len(small.y) < 600 else 3 if len(small.y) < 2_000 else 2
+        self.problem = small.with_folds(folds)
+        X = unlearnt_features(small.X, small.recipe.steps, small.context)
+        self.log = goal_scale(small) == "log"
+        rates, self.weights = as_rates(small.X, small.y, small.context)
+        self.offset = float(rates.min() <= 0)
+        self.scaled = np.log(rates + self.offset) if self.log else rates
+        self.y, self.classes = booster_target(few_classes(self.scaled, small.task), small.task)
+        X, self.sources = _with_aids(X[_promising(X, self.y)])
+        levels = learn_levels(X, list(X))
+        self.matrix = coded_matrix(X, levels)
+        self.categorical = np.array([known is not None for known in levels.values()], dtype=bool)
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(name for names in self.sources for name in names))
+
+    def positions(self, columns: Collection[str]) -> list[int]:
+        """Of all that is made from any of these columns."""
+        return [at for at, names in enumerate(self.sources) if set(names) & set(columns)]
+
+    @cached_property
+    def baseline(self) -> QuickFit:
+        return self.fit(without=self.columns)
+
+    @cached_property
+    def whole(self) -> QuickFit:
+        return self.fit()
+
+    def has_skill(self, least: float, errors: float) -> bool:
+        """Whether its skill is over `least`, and so many standard `errors` over none."""
+        gains = self.baseline.losses - self.whole.losses
+        return bool(gains.mean() > least and standard_errors(gains) > errors)
+
+    @cached_property
+    def _naive_loss(self) -> float:
+        losses = [self._losses(self._naive(a, b), b) for a, b in self.problem.folds]
+        return float(np.concatenate(losses).mean()) or 1.0
+
+    def _losses(self, predicted: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        losses = row_losses(predicted, self.y[rows])
+        return losses if self.weights is None else losses * self.weights[rows]
+
+    def _naive(self, train: np.ndarray, scored: np.ndarray) -> np.ndarray:
+        weights = some(self.weights, train)
+        if not self.classes:
+            return np.full(len(scored), mean(self.y[train], weights))
+        counts = np.bincount(self.y[train], weights, self.classes) + 0.5
+        return np.tile(counts / counts.sum(), (len(scored), 1))
+
+    def fit(self, without: Collection[str] = ()) -> QuickFit:
+        used = sorted(set(range(len(self.sources))) - set(self.positions(without)))
+        matrix, categorical = self.matrix[:, used], self.categorical[used].tolist()
+        predicted = np.zeros((len(self.y), self.classes) if self.classes else len(self.y))
+        boosters = []
+        for train, scored in self.problem.folds:
+            if not used:
+                predicted[scored] = self._naive(train, scored)
+                continue
+            # Few rows allow few and small trees before they fit noise.
+            leaves, rounds = np.clip([len(train) // 100, len(train) // 20], [4, 12], [16, ROUNDS])
+            settings: dict[str, Any] = {"learning_rate": LEARNING_RATE, "num_leaves": int(leaves)}
+            rows = (matrix[train], self.y[train], self.classes, categorical)
+            boosters.append(
+                grow_trees(*rows, int(rounds), None, some(self.weights, train), **settings)
+            )
+            predicted[scored] = booster_response(boosters[-1], matrix[scored])
+        known = self.problem.scored
+        losses = self._losses(predicted[known], known) / self._naive_loss
+        rows_scored = out_of_fold(self.problem, self._in_goal_terms(predicted))
+        scores = pd.Series(rows_scored.fold_scores(self.problem.metric))
+        return QuickFit(boosters, used, losses, float(scores.mean()))
+
+    def _in_goal_terms(self, predicted: np.ndarray) -> np.ndarray:
+        """In the target's units; or for each class, with those that were pooled parted again."""
+        if not self.classes:
+            values = predicted * (self.scaled.std() or 1.0) + self.scaled.mean()
+            values = np.exp(values) - self.offset if self.log else values
+            if self.problem.metric.power:
+                values = np.maximum(values, LEAST_RATE * self.scaled.mean())
+            return times_exposure(values, self.problem.X, self.problem.context.exposure)
+        counts = np.zeros((self.classes, len(self.problem.classes)))
+        np.add.at(counts, (self.y, self.problem.y), 1)
+        return predicted @ (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))
+
+    def importances(self, fit: QuickFit, groups: Sequence[Sequence[str]]) -> np.ndarray:
+        """The skill that `fit` loses when each group of columns is shuffled."""
+        place = {at: k for k, at in enumerate(fit.used)}
+        moved = [[place[at] for at in self.positions(each) if at in place] for each in groups]
+        rises, rng = [np.zeros((len(groups), 0))], np.random.default_rng(0)
+        for booster, (_, scored) in zip(fit.boosters, self.problem.folds, strict=False):
+            rows = scored[:: len(scored) // SHUFFLED_ROWS + 1]
+            copies = permuted_predictions(
+                lambda matrix, booster=booster: booster_response(booster, matrix),  # type: ignore[misc]
+                *(self.matrix[rows][:, fit.used], moved, rng),
+            )
+            losses = np.array([self._losses(each, rows) for each in copies])
+            rises.append(losses[1:] - losses[0])
+        by_row = np.hstack(rises)
+        return by_row.sum(axis=1) / max(by_row.shape[1], 1) / self._naive_loss
+
+
+_MODELS = WeakKeyDictionary[Problem, QuickModel]()
+
+
+def quick_model(problem: Problem) -> QuickModel:
+    """One for each problem, so that the checks share its fits."""
+    if problem not in _MODELS:
+        _MODELS[problem] = QuickModel(problem)
+    return _MODELS[problem]
+
+
+def _promising(X: pd.DataFrame, y: np.ndarray) -> list[str]:
+    """Of a wide table, the columns whose ranks follow the target's most closely."""
+    if X.shape[1] <= MOST_COLUMNS:
+        return list(X)
+    ranks = centred_ranks(coded_matrix(X, learn_levels(X, list(X))))
+    links = pd.Series(np.abs(centred_ranks(y[:, None])[:, 0] @ ranks), index=X.columns)
+    return list(links.nlargest(MOST_COLUMNS).index)
+
+
+def _with_aids(X: pd.DataFrame) -> tuple[pd.DataFrame, list[tuple[str, ...]]]:
+    """The columns and what the race's models make of them, with the sources of each."""
+    aids: list[tuple[tuple[str, ...], Any]] = []
+    kinds = {name: column_kind(X[name]) for name in X}
+    for name, kind in kinds.items():
+        if kind == "date":
+            aids += [((name,), date_part(X[name], part)) for part in CALENDAR]
+        elif kind == "text":
+            aids.append(((name,), X[name].str.len().astype(float)))
+    numbers = pd.DataFrame({n: as_floats(X[n]) for n in X if kinds[n] in ("number", "date")})
+    ranks = centred_ranks(numbers.to_numpy(float))
+    close = np.triu(np.abs(ranks.T @ ranks), 1)
+    for position in np.argsort(-close, axis=None, kind="stable")[:MOST_DIFFERENCES]:
+        if close.flat[position] > CLOSE_RANKS:
+            first, second = np.unravel_index(position, close.shape)
+            a, b = numbers.iloc[:, first], numbers.iloc[:, second]
+            slope = float(np.sign(ranks[:, first] @ ranks[:, second])) * _spread(a) / _spread(b)
+            aids.append(((str(a.name), str(b.name)), (a - slope * b).to_numpy()))
+    added = {f"aid {k}": values for k, (_, values) in enumerate(aids)}
+    return with_columns(X, added=added), [*((name,) for name in X), *(each for each, _ in aids)]
+
+
+def _spread(values: pd.Series) -> float:
+    return float((values - values.median()).abs().mean()) or 1.0

@@ -1,0 +1,1 @@
+"""The Models stage: the race, tuning and the blend."""

@@ -1,0 +1,61 @@
+"""The clock of a race, and the fits that have to follow it within the same time."""
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from workbench.models.portfolio import family_of
+from workbench.models.run import Entry
+from workbench.problem.problem import Problem
+
+MOST_EXTRA_ITERATIONS = 2.0  # the factor by which more rows may lengthen a fit
+SAVING_SECONDS = 0.08  # for each member of each final model
+
+
+@dataclass(frozen=True)
+class Budget:
+    """All is to be done by the monotonic time `ends`, with a final fit on each of `final_rows`.
+
+    `beside` counts the cores that other work holds just now. Final fits that cannot be done in
+    time have an `overtime` of their own.
+    """
+
+    ends: float
+    final_rows: tuple[int, ...] = ()
+    beside: Callable[[], int] = int
+    overtime: "Budget | None" = None
+
+    @property
+    def left(self) -> float:
+        return self.ends - time.monotonic()
+
+    def growths(self, rows: int) -> list[float]:
+        """What each final fit costs, as a multiple of a fit on so many rows."""
+        return [growth(final / rows) for final in self.final_rows]
+
+    def final_fits(self, members: Iterable[Entry], problem: Problem) -> list[float]:
+        """The seconds that each will take."""
+        more = [final / len(problem.X) for final in self.final_rows]
+        return [SAVING_SECONDS + _refit_seconds(entry, each) for entry in members for each in more]
+
+
+def _refit_seconds(entry: Entry, more_rows: float) -> float:
+    """A network's iteration is a few batches, however many rows there are to prepare."""
+    if entry.candidate and family_of(entry.candidate) == "network":
+        fitting = max(entry.refit_seconds - entry.preparing, 0)
+        return entry.preparing * more_rows + fitting * more_iterations(more_rows)
+    return entry.refit_seconds * growth(more_rows)
+
+
+def more_iterations(more_rows: float) -> float:
+    """More rows support a longer fit."""
+    return float(min(more_rows**0.5, MOST_EXTRA_ITERATIONS))
+
+
+def growth(more_rows: float) -> float:
+    return more_rows * more_iterations(more_rows)
+
+
+def elapsed(tasks: list[float], cores: int) -> float:
+    """The time that these seconds of work take side by side."""
+    return max([sum(tasks) / cores, *tasks])

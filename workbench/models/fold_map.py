@@ -1,0 +1,41 @@
+"""A picture of the validation: what each fold does with rows spread across the table."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from workbench.base.splits import group_codes, period_codes
+from workbench.problem.problem import Problem
+
+Role = Literal["train", "score", "holdout", "unused"]
+
+
+@dataclass(frozen=True)
+class FoldMap:
+    """For each fold, the role of the same evenly spaced rows, and its two row counts."""
+
+    order: str
+    roles: list[list[Role]]
+    sizes: list[tuple[int, int]]
+
+
+def fold_map(problem: Problem, cells: int = 200) -> FoldMap:
+    scheme, rows = problem.context.scheme, problem.X_all
+    rank, order = np.arange(len(rows)), "in file order"
+    if scheme.time:
+        rank, order = period_codes(rows[scheme.time]), f"by `{scheme.time}`"
+    elif scheme.group:
+        rank, order = group_codes(rows[scheme.group]), f"by `{scheme.group}`"
+    spaced = np.linspace(0, len(rows) - 1, cells).round().astype(int)
+    shown = rows.index[np.argsort(rank, kind="stable")[spaced]]
+    position, aside = problem.X.index.get_indexer(shown), shown.isin(problem.X_holdout.index)
+    roles = [
+        np.select(
+            [np.isin(position, train), np.isin(position, scored), aside],
+            ["train", "score", "holdout"],
+            "unused",
+        ).tolist()
+        for train, scored in problem.folds
+    ]
+    return FoldMap(order, roles, [(len(train), len(scored)) for train, scored in problem.folds])

@@ -1,0 +1,341 @@
+"""The race: cross-validate models against the clock, then blend them."""
+
+import math
+import time
+from contextlib import closing, suppress
+from dataclasses import replace
+from importlib import import_module
+
+from workbench.base import plugins, text
+from workbench.base.errors import WorkbenchError, listed
+from workbench.base.jobs.pool import Pool
+from workbench.estimators.steps.pipeline import build_steps
+from workbench.models.blend import affordable, blend
+from workbench.models.budget import Budget, elapsed
+from workbench.models.candidates import candidate_for, check_parameters, given_names, why_unable
+from workbench.models.costs import fold_cost, rows_and_folds
+from workbench.models.every_row.fit import every_row_candidate
+from workbench.models.every_row.racing import add_every_row
+from workbench.models.fitting import FoldData, fit_fold, fits_at_once
+from workbench.models.leaderboard import Leaderboard, begin_run, shorter_run
+from workbench.models.monotone_cost import check_constraints, without_twin
+from workbench.models.planner import Planner
+from workbench.models.portfolio import PILOT, Slot, pilot_slot
+from workbench.models.replay import assemble, entry_path, load_predictions, members_of
+from workbench.models.run import EVERY_ROW, RACE, Entry, Raced, Run, load_runs
+from workbench.models.scheduler import CandidateResult, FoldScheduler, conclude
+from workbench.models.tuning.search import Searcher, tuned_name, tuned_result
+from workbench.models.tuning.space import space_of
+from workbench.problem.context import Context
+from workbench.problem.problem import Problem
+from workbench.saved.files import save_model
+
+# Kept back from the budget for the blend.
+CLOSING_SHARE, CLOSING_SECONDS = 0.01, 0.3
+LIBRARIES = ("lightgbm", "catboost")
+PUBLISH_EVERY = 0.5  # seconds between manifests that only move a fold count
+TUNING_SHARE = 0.6
+PILOT_PACE = 0.04  # the share of all the cores' time that the pilot may take
+MOST_FOR_FINAL_FITS = 0.6  # of the time left; if the pilot's would take more, they come on top
+WORTH_SAYING = 0.1  # of the budget, as an overrun
+LEAST_MORE, MOST_MORE = 0.5, 4  # budgets, that one piece of advice asks for
+ANNOUNCED = 4  # of the default models are on the board before their turn
+
+# A table of over 2.5 first samples is raced on one, and then on as many rows as time allows.
+FIRST_SAMPLE = 20_000
+MOST_GROWTH, LEAST_GROWTH = 8, 1.5
+SAMPLE_PACE = 0.3  # the share of the remaining time that the user's models take on a sample
+NEXT_SAMPLE_SHARE = 0.5  # and the share that they may take on the next size
+
+
+def race(context: Context, budget: Budget | None = None) -> Raced:
+    """Run, or go on with, the race of this recipe. Without a `budget`, time counts from here."""
+    problem, seconds = context.problem, context.recipe.models.budget
+    check_race(problem)
+    context.started = time.monotonic()
+    if not problem.task.supervised:
+        from workbench.tasks.segments.race import race_clusters
+
+        context.started -= seconds - budget.left if budget else 0
+        return race_clusters(context)
+    board = _starting_board(context)
+    for library in LIBRARIES:  # once, and not in each worker
+        with suppress(ImportError, OSError):
+            import_module(library)
+    budget = budget or Budget(context.started + seconds)
+    if every_row := every_row_candidate(context):
+        budget = replace(budget, final_rows=())
+    if not board.run.raced:
+        board = _raced(board, budget, bool(every_row))
+    if every_row:
+        add_every_row(board, every_row)
+        board.publish(finished=True)
+    return Raced(run=board.run.id)
+
+
+def _raced(board: Leaderboard, budget: Budget, goes_on: bool) -> Leaderboard:
+    context, problem, seconds = (
+        board.context,
+        board.context.problem,
+        board.context.recipe.models.budget,
+    )
+    # A race that was interrupted late still gets time to finish what it had started.
+    kept_back = min(board.run.seconds, budget.left * 2 / 3)
+    kept_back += CLOSING_SECONDS + CLOSING_SHARE * seconds
+    budget = replace(budget, ends=budget.ends - kept_back)
+    if context.recipe.models.names:
+        while board.run.rows_used < board.run.rows and (rows := _try_sample(board, budget)):
+            board = board.planned(rows, len(problem.folds))
+    elif set(board.outcomes) <= {"baseline", PILOT}:
+        board, budget = _piloted(board, budget)
+    elif leader := next((e for e in board.standings().done if e.candidate), None):
+        budget = _with_overtime(board, budget, leader)
+    planner = _race_slots(board, budget, board.slots)
+    if board.or_earlier() is board and not goes_on:
+        _advise(board, planner)
+    board = board.or_earlier()
+    _blend(board, budget)
+    if goes_on:
+        board.run = board.run.model_copy(update={"raced": True})
+    else:
+        _close(board, budget)
+    return board
+
+
+def _starting_board(context: Context) -> Leaderboard:
+    """A new run starts with what a finished one has, if that lost workers or had a smaller budget.
+
+    The old run stays as it is, since results and the saved model go by its number.
+    """
+    rows, key = len(context.problem.X), context.key(RACE)
+    run = begin_run(context, FIRST_SAMPLE if rows > 2.5 * FIRST_SAMPLE else rows)
+    last = next((each for each in load_runs(context.home)[0] if each.key == key), None)
+    last = last or shorter_run(context)
+    if not (last and last.finished and (last.lost or last.key != key)):
+        return Leaderboard(context, run)
+    same = {"rows_used", "format", "folds", *["seconds"] * (last.key != key)}
+    board = Leaderboard(context, run.model_copy(update=last.model_dump(include=same)))
+    for entry in (each for each in last.leaderboard if each.model != EVERY_ROW):
+        if entry.status == "done" and not entry.weights:
+            board.record(CandidateResult(entry, load_predictions(context.home, last, entry.model)))
+        elif last.key == key and entry not in last.lost and not entry.weights:
+            board.record(CandidateResult(entry))
+    return board
+
+
+def check_race(problem: Problem) -> None:
+    """Refuse at once a step that cannot run, an unknown name, or a parameter that cannot work."""
+    recipe, given = problem.recipe, given_names(problem.recipe)
+    few = problem.sample(2000)
+    steps = build_steps(recipe.steps, problem.context)
+    steps.fit_rows(few.X, few.y)
+    if problem.task.supervised:
+        check_constraints(steps, few.X)
+        names = [name for name in recipe.models.names or () if name != "blend"]
+        for name in [n for n in (*names, *recipe.models.params) if n not in given]:
+            check_parameters(problem, name, recipe.models.params.get(name, {}))
+        reasons = {n: why_unable(problem, candidate_for(problem, n)) for n in (*names, *given)}
+        if names and all(reasons.values()):
+            raise WorkbenchError(
+                f"`{names[0]}` is left out: {reasons[names[0]]}. Add another model."
+            )
+        if recipe.tuning:
+            space_of(problem, recipe.tuning)
+            tuned = recipe.tuning.model
+            if reason := why_unable(problem, candidate_for(problem, tuned)):
+                raise WorkbenchError(f"`{tuned}` cannot be tuned here: {reason}.")
+
+
+def _piloted(board: Leaderboard, budget: Budget) -> tuple[Leaderboard, Budget]:
+    """Race the pilot on one fold, and return the board that its cost leaves time for."""
+    context, whole = board.context, board.context.problem
+    slot = pilot_slot(board.problem)
+    if why_unable(whole, slot.candidate):
+        return board.planned(len(whole.X), len(whole.folds)), budget
+    if PILOT not in board.outcomes:
+        board = Leaderboard(context, board.run.model_copy(update={"folds": 1, "leaderboard": []}))
+    planner = _race_slots(board, replace(budget, final_rows=()), [slot], PILOT_PACE)
+    pilot, cores = board.outcomes[PILOT].entry, planner.scheduler.pool.size
+    if pilot.status != "done":
+        return board.planned(len(whole.X), len(whole.folds)), budget
+    budget = _with_overtime(board, budget, pilot, cores if context.scheduler else 0)
+    planned = board.planned(*rows_and_folds(whole, board.problem, pilot, budget, cores))
+    share = planner.losses[PILOT] / (planner.losses["baseline"] or 1)
+    planned.timed(fold_cost(board.problem, pilot), pilot, share, len(board.problem.X))
+    return planned, budget
+
+
+def _with_overtime(board: Leaderboard, budget: Budget, timed: Entry, cores: int = 0) -> Budget:
+    """If the final fits of the `timed` model would leave no time to race, they come on top."""
+    whole, each_row = board.context.problem, timed.refit_seconds / len(board.problem.X)
+    at_once = cores or fits_at_once(whole, whole.X_all)
+    final = elapsed([each_row * rows for rows in budget.final_rows], at_once)
+    if final <= max(MOST_FOR_FINAL_FITS * budget.left, 1):
+        return budget
+    board.context.progress(
+        0,
+        f"This will take longer than the budget: fitting the final model on all "
+        f"{len(whole.X_all):,} rows takes {text.duration(final)} or more, on top of the race.",
+    )
+    return replace(budget, final_rows=(), overtime=replace(budget, ends=budget.ends + final))
+
+
+def _try_sample(board: Leaderboard, budget: Budget) -> int | None:
+    """Race the models, and from what they cost work out how many more rows there is time for."""
+    planner = _race_slots(board, replace(budget, final_rows=()), board.slots, SAMPLE_PACE)
+    cost = sum(outcome.entry.seconds for outcome in board.done)
+    left = planner.scheduler.pool.size * budget.left
+    growth = min(NEXT_SAMPLE_SHARE * left / max(cost, 1e-3), MOST_GROWTH)
+    rows = round(board.run.rows_used * growth, -2)
+    if growth < LEAST_GROWTH or not board.has_model:
+        return None
+    return board.run.rows if rows > 0.75 * board.run.rows else int(rows)
+
+
+def _race_slots(board: Leaderboard, budget: Budget, slots: list[Slot], pace: float = 1) -> Planner:
+    """Race those that the board lacks. Below a `pace` of 1 it is a trial, with no variants."""
+    context, problem = board.context, board.problem
+    own = bool(context.recipe.models.names)
+    with closing(FoldData.of(problem).pool(context.scheduler)) as pool:
+        if "baseline" not in board.outcomes:
+            board.record(_baseline(problem))
+        able: list[Slot] = []
+        for slot in [slot for slot in slots if slot.candidate.name not in board.outcomes]:
+            entry = Entry(model=slot.candidate.name, candidate=slot.candidate)
+            if reason := why_unable(problem, slot.candidate):
+                left_out = {"status": "skipped", "error": f"Left out: {reason}."}
+                board.record(CandidateResult(entry.model_copy(update=left_out)))
+                continue
+            able.append(slot)
+            if own or len(able) <= ANNOUNCED:
+                board.record(CandidateResult(entry))
+        board.publish()
+        if pace == 1:
+            _tune(board, pool, budget.ends)
+        beside = int if context.scheduler else budget.beside
+        scheduler = FoldScheduler(problem, pool, budget.ends, context.skipped, beside)
+        planner = Planner(board, scheduler, budget, able, pace, varies=pace == 1 and not own)
+        published = time.monotonic()
+        for outcome in scheduler.run(planner.next):
+            now = time.monotonic()
+            ended = outcome is not None and outcome.entry.status != "running"
+            if outcome:
+                board.record(without_twin(board, outcome))
+            if ended:
+                planner.update()
+            if ended or now - published > PUBLISH_EVERY:
+                run, published = board.publish(), now
+                share = (now - context.started) / max(budget.ends - context.started, 0.001)
+                context.progress(min(share, 0.99), _standing(run, board.run))
+        return planner
+
+
+def _tune(board: Leaderboard, pool: Pool, deadline: float) -> None:
+    tuning = board.context.recipe.tuning
+    if tuning and (name := tuned_name(tuning.model)) not in board.outcomes:
+        board.record(CandidateResult(Entry(model=name, status="running")))
+        board.publish()
+        until = deadline - (1 - TUNING_SHARE) * (deadline - time.monotonic())
+        board.record(tuned_result(Searcher(board.context, board.problem, pool, until), name))
+
+
+def _baseline(problem: Problem) -> CandidateResult:
+    """Fitted here and on no column, so that it is there whatever else fails or runs late."""
+    candidate = candidate_for(problem, "baseline")
+    bare = FoldData.of(problem.without_features())
+    fits = [fit_fold(bare, candidate, fold) for fold in range(len(problem.folds))]
+    entry = Entry(model="baseline", status="done", candidate=candidate, folds_done=len(fits))
+    return conclude(problem, entry, fits)
+
+
+def _standing(shown: Run, racing: Run) -> str:
+    best = f"best {shown.done[0].model} {text.score(shown.done[0].score)}"
+    if racing.rows_used < racing.rows:
+        return f"sample of {racing.rows_used:,} rows, {best}"
+    return f"{len(shown.done)} done, {best}"
+
+
+def _advise(board: Leaderboard, planner: Planner) -> None:
+    """Say so if more time would clearly help, and how much."""
+    (slots, seconds), unfinished = planner.wanting(), planner.unfinished()
+    reasons = [
+        f"{each.model} was still improving, by {text.percent(each.gaining)} in its last half"
+        for each in unfinished[:1]
+    ]
+    if len(slots) > 1:
+        reasons.append(f"{len(slots)} promising models had no turn")
+    if reasons:
+        budget = board.context.recipe.models.budget
+        seconds = min(max(seconds, LEAST_MORE * budget), MOST_MORE * budget)
+        more = float(f"{10 * math.ceil(seconds / 10):.2g}")
+        board.run = board.run.model_copy(update={"more_time": more})
+        board.note(f"About {text.duration(more)} more would help: {'; '.join(reasons)}.")
+
+
+def _blend(board: Leaderboard, budget: Budget) -> None:
+    """End what is still waiting, blend, and note what had no effect."""
+    problem = board.problem
+    for outcome in list(board.outcomes.values()):
+        if outcome.entry.status == "waiting":
+            late = {"status": "stopped", "error": "The budget ran out before its turn."}
+            board.record(CandidateResult(outcome.entry.model_copy(update=late)))
+    raced = [e for e in board.entries().values() if e.status != "skipped"]
+    failed = [entry.error for entry in raced if entry.status == "failed"]
+    if len(failed) == len(raced) - 1 > 1 and len(set(failed)) == 1:
+        board.publish()
+        raise WorkbenchError(f"Every model failed. {failed[0]}")
+    singles = [each for each in board.done if each.entry.candidate]
+    cores = fits_at_once(problem, problem.X_all)
+    if blended := blend(problem, affordable(problem, singles, budget, cores)):
+        board.record(blended)
+    _caution(board)
+    families = {*(e.candidate.model for e in raced if e.candidate), *given_names(problem.recipe)}
+    for fault in plugins.faults.values():
+        board.note(fault)
+    if idle := [name for name in problem.recipe.models.params if name not in families]:
+        board.note(
+            f"The parameters of {listed(idle)} had no effect: no such model was in the race."
+        )
+    if board.context.table.sample and not every_row_candidate(board.context):
+        board.note(
+            "Only `lightgbm` can learn from every row, so this model learns from the sample."
+        )
+
+
+def _caution(board: Leaderboard) -> None:
+    """On each row that it concerns, and on the run if that is the chosen one."""
+    cautions = {slot.candidate.model: slot.caution for slot in board.slots if slot.caution}
+    if not cautions:
+        return
+    run = board.standings()
+    for each in board.done:
+        used = [candidate.model for _, candidate, _ in members_of(run, each.entry.model)]
+        if caution := next(filter(None, map(cautions.get, used)), ""):
+            entry = each.entry.model_copy(update={"caution": caution})
+            board.outcomes[entry.model] = replace(each, entry=entry)
+            if entry.model == run.chosen(board.problem.recipe):
+                board.note(caution)
+
+
+def _close(board: Leaderboard, budget: Budget) -> None:
+    """Publish the run as finished, and keep the winner's fold models for Evaluate."""
+    problem, project, run = board.problem, board.context.home, board.publish(finished=True)
+    winner = run.chosen(board.context.recipe)
+    recorded = members_of(run, winner)
+    members = [(board.outcomes[e.model].fits, c, e.iterations) for e, c, _ in recorded]
+    finals = (budget.overtime or budget).final_fits((e for e, _, _ in recorded), problem)
+    final = elapsed(finals, fits_at_once(problem, problem.X_all))
+    if final > max(budget.left, 0) + WORTH_SAYING * board.context.recipe.models.budget + 1:
+        overrun = (
+            f"Fitting {winner} on all the rows takes about {text.duration(final)}, past the budget."
+        )
+        board.context.progress(0.99, overrun)
+    # With final fits to come there is no time to spare, and Evaluate can train these again.
+    if all(fits for fits, _, _ in members) and not budget.final_rows:
+        fitted = [
+            assemble(
+                run, winner, [fits[k].model(each, counts[k]) for fits, each, counts in members]
+            )
+            for k in range(run.folds)
+        ]
+        save_model(fitted, entry_path(project, run, winner, ".folds.skops"), project)

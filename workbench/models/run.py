@@ -1,0 +1,245 @@
+"""A run: the record of one race, from which any of its models can be trained again."""
+
+import json
+from functools import cache
+from importlib.metadata import version
+from math import nan
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ValidationError
+
+from workbench.base.errors import WorkbenchError, nearest
+from workbench.base.jobs.pool import WORKER_LOST
+from workbench.base.project import Project, anchored
+from workbench.base.recipe import FORMAT, Recipe, parse_recipe
+from workbench.base.task import Task
+from workbench.base.uncertainty import Estimate
+from workbench.base.values import Result
+from workbench.problem.analysis import PROBLEM, analysis
+from workbench.problem.context import Context
+
+LIBRARIES = ("workbench", "numpy", "pandas", "scipy", "scikit-learn", "catboost", "lightgbm")
+RACE_NEEDS = (
+    *PROBLEM,
+    *("models.names", "models.budget", "models.params", "models.class_weight"),
+    *("tuning", "clustering.k", "clustering.scale"),
+)
+PANEL_NEEDS = ("goal.series", "goal.horizon", "goal.available", "forecast")
+UNCONSTRAINED = "_unconstrained"
+EVERY_ROW = "lightgbm_all"  # after a race on a sample, it learns from the whole table
+MOST_BEHIND = 0.25  # for the default model, of the way from the baseline to the best
+Status = Literal["waiting", "running", "done", "failed", "stopped", "skipped"]
+
+
+class Candidate(Result):
+    """A model of the catalog with every choice made. `name` is its row on the leaderboard."""
+
+    name: str
+    model: str
+    params: dict[str, Any] = {}
+    target: str = "none"
+    seed: int = 0
+
+    @property
+    def constrained(self) -> bool:
+        """All are, but the twin that shows what `goal.monotone` costs."""
+        return not self.name.endswith(UNCONSTRAINED)
+
+
+class Entry(Result):
+    """A row of the leaderboard. A blend has `weights` in place of a `candidate`."""
+
+    model: str
+    status: Status = "waiting"
+    candidate: Candidate | None = None
+    score: float = nan
+    low: float = nan
+    high: float = nan
+    no_interval: str = ""  # why `low` and `high` are NaN, if they are
+    fold_scores: list[float] = []
+    train_score: float = nan
+    folds_done: int = 0
+    seconds: float = 0
+    latency_ms: float = nan
+    iterations: list[int] = []  # for each fold; 0 for a model without iterations
+    rows: list[int] = []  # that each fold learnt from, if time was too short for all of them
+    preparing: float = 0  # seconds for one fold's steps and preparation, which models share
+    refit_seconds: float = 0  # expected of one fit on all the rows of the race
+    row_seconds: float = 0  # expected of that fit, for each row of a batch that it predicts
+    gaining: float = 0  # if cut short, the share of its loss that the last half of its time removed
+    tied: bool = False  # with the best, by the interval of their paired difference
+    error: str | None = None
+    note: str = ""
+    caution: str = ""  # what its score takes for granted
+    weights: dict[str, float] = {}
+    scale: float = 1.0
+    shift: float = 0.0
+    power: float = 1.0  # of the mean that a blend takes
+    # Of `EVERY_ROW`, the rounds and the rows of its scored, evaluated and saved models.
+    stages: list[int] = []
+    stage_rows: list[int] = []
+    row_share: float = 1.0  # of the rows, that memory had room for
+
+    @property
+    def estimate(self) -> Estimate:
+        return Estimate(value=self.score, low=self.low, high=self.high, why=self.no_interval)
+
+
+class Run(Result):
+    """`key` names the table and the recipe parts behind it; `source` the table alone."""
+
+    format: int = FORMAT
+    id: str
+    key: str
+    source: str
+    digest: str
+    recipe: dict[str, Any]
+    versions: dict[str, str]
+    started: str
+    task: Task
+    metric: str
+    classes: list[str]
+    rows: int  # training rows
+    rows_used: int  # fewer, when the race ran on a sample
+    holdout_rows: int
+    sample_is_weighted: bool = False
+    folds: int  # fewer than the recipe has, when only the last ones were scored
+    leaderboard: list[Entry] = []
+    simplest_tied: str | None = None
+    notes: list[str] = []
+    seconds: float = 0
+    more_time: float = 0  # seconds that would clearly help, if any would
+    constraint_cost: Estimate | None = (
+        None  # how much better a model scores without `goal.monotone`
+    )
+    raced: bool = False  # all is done but the model of every row
+    finished: bool = False
+
+    @property
+    def done(self) -> list[Entry]:
+        """The entries with a score, best first."""
+        return [entry for entry in self.leaderboard if entry.status == "done"]
+
+    @property
+    def lost(self) -> list[Entry]:
+        """The entries that failed because their worker did. Going on with the run fits them."""
+        return [entry for entry in self.leaderboard if (entry.error or "").startswith(WORKER_LOST)]
+
+    @property
+    def best(self) -> str | None:
+        return self.done[0].model if self.done else None
+
+    @property
+    def recommended(self) -> str | None:
+        """The blend if it may tie with the best: a narrow lead among many models is mostly luck.
+
+        Of a table that was sampled, the model of every row comes first, unless it is clearly worse.
+        """
+        for entry in self.done:
+            if entry.stages and (entry.model == self.best or entry.tied or self._may_tie(entry)):
+                return entry.model
+        blends = (e.model for e in self.done if len(e.weights) > 1 and self._may_tie(e))
+        return next(blends, self.best)
+
+    def _may_tie(self, entry: Entry) -> bool:
+        """An interval that is wide, or absent, does not excuse a score far behind the best."""
+        if not (entry.tied or entry.no_interval):
+            return False
+        best = self.done[0].score
+        naive = next((each.score for each in self.done if each.model == "baseline"), None)
+        return naive is None or abs(best - entry.score) <= MOST_BEHIND * abs(best - naive)
+
+    def entry(self, model: str) -> Entry:
+        for entry in self.done:
+            if entry.model == model:
+                return entry
+        names = [entry.model for entry in self.done]
+        raise WorkbenchError(f"Run {self.id} has no finished `{model}`. {nearest(model, names)}")
+
+    def chosen(self, recipe: Recipe) -> str:
+        """The model to evaluate and deploy: the user's pick if it finished, else the default."""
+        if (default := self.recommended) is None:
+            raise WorkbenchError("No model has finished yet.")
+        return next((e.model for e in self.done if e.model == recipe.models.use), default)
+
+    def recorded_recipe(self, project: Project) -> Recipe:
+        return anchored(parse_recipe(self.recipe), project.folder)
+
+
+class Raced(Result):
+    """The race job's answer. The run itself is in its own folder, rewritten as models finish."""
+
+    is_record = True
+
+    run: str
+
+
+@cache
+def installed_versions() -> dict[str, str]:
+    """Of Workbench, and of the libraries whose objects a saved model holds."""
+    return {name: version(name) for name in LIBRARIES}
+
+
+def race_needs(recipe: Recipe) -> tuple[str, ...]:
+    if recipe.goal.forecasts:
+        return (*RACE_NEEDS, *PANEL_NEEDS)
+    return (*RACE_NEEDS, "goal.payoff") if recipe.goal.metric == "profit" else RACE_NEEDS
+
+
+def current_run(runs: list[Run], recipe: Recipe, key: str) -> Run | None:
+    """Of `runs`, newest first: the restored or newest one with this `key`, else the newest."""
+    fresh = [run for run in runs if run.key == key]
+    return next(iter([run for run in fresh if run.id == recipe.models.run] or fresh or runs), None)
+
+
+def run_folder(project: Project, run_id: str) -> Path:
+    if not run_id.isdecimal():
+        raise WorkbenchError(f"`{run_id}` is not the number of a run.")
+    return project.folder / "runs" / run_id
+
+
+def run_ids(project: Project) -> list[str]:
+    """The published runs, newest first."""
+    names = [path.parent.name for path in project.folder.glob("runs/*/manifest.json")]
+    return sorted(filter(str.isdecimal, names), key=int, reverse=True)
+
+
+def publish(project: Project, run: Run) -> None:
+    project.write_text(run_folder(project, run.id) / "manifest.json", run.model_dump_json(indent=1))
+
+
+def load_run(project: Project, run_id: str) -> Run:
+    path = run_folder(project, run_id) / "manifest.json"
+    try:
+        plain = json.loads(path.read_bytes())
+        if plain["format"] > FORMAT:
+            raise WorkbenchError(
+                f"{path} has format {plain['format']}, and this Workbench reads up to format "
+                f"{FORMAT}. Upgrade Workbench to open it."
+            )
+        return Run.model_validate(plain)
+    except (OSError, json.JSONDecodeError, UnicodeError, KeyError, TypeError, ValidationError) as e:
+        raise WorkbenchError(f"{path} is missing or damaged. It was left as it is.") from e
+
+
+def load_runs(project: Project) -> tuple[list[Run], list[str]]:
+    """The runs that can be read, newest first, and a message for each that cannot."""
+    runs, faults = [], []
+    for run_id in run_ids(project):
+        try:
+            runs.append(load_run(project, run_id))
+        except WorkbenchError as error:
+            faults.append(str(error))
+    return runs, faults
+
+
+@analysis("race", "Racing models", race_needs)
+def RACE(context: Context) -> Raced:
+    if context.recipe.goal.forecasts:
+        from workbench.tasks.forecast.race import race_forecasts
+
+        return race_forecasts(context)
+    from workbench.models.race import race
+
+    return race(context)

@@ -1,0 +1,1 @@
+"""A recipe applied to its table: its roles, its splits, and the context of an analysis."""

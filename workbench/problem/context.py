@@ -1,0 +1,117 @@
+"""What an analysis is given to work with, in a job, a command or a notebook alike."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from workbench.base.errors import ReadOnlyError, WorkbenchError
+from workbench.base.project import Project
+from workbench.base.recipe import FORMAT, Recipe, digest
+from workbench.base.values import Result
+from workbench.problem.analysis import Analysis, P, R
+from workbench.problem.derived_target import with_target
+from workbench.problem.loading import load_table, reading_of
+from workbench.sources.related import with_related
+from workbench.sources.sampling import weights_of
+from workbench.sources.table import Table
+
+if TYPE_CHECKING:
+    from workbench.problem.problem import Problem
+
+DRAWING, JOINING = "Drawing a sample", "Reading the related tables"
+Report = Callable[[float, str, Result | None], None]
+
+
+def source_key(table: Table) -> str:
+    """Names the table as it was read: its bytes, and the options that shaped it."""
+    parts: list[Any] = [table.digest, table.options.model_dump(mode="json")]
+    parts += [table.sample.key] if table.sample else []
+    parts += [] if weights_of(table) is None else ["weighted"]
+    parts += [step.plain() for step in table.derived[1]] if table.derived else []
+    parts += [table.joined.key] if table.joined else []
+    return digest(parts)
+
+
+@dataclass
+class Context:
+    """The table is read, and the problem built, when first asked for.
+
+    Without a `project` nothing is saved. `skipped` says which models the user gave up on.
+    """
+
+    recipe: Recipe
+    project: Project | None = None
+    report: Report = lambda share, message, partial: None
+    skipped: Callable[[], set[str]] = set
+    scheduler: str | None = None
+    known_table: Table | None = None
+    format: int = FORMAT  # of the run that is being replayed, whose rows and columns it keeps
+    started: float = field(default_factory=time.monotonic)
+    trained: dict[tuple[str, str, bool], Any] = field(default_factory=dict)  # ahead of their use
+
+    @property
+    def table(self) -> Table:
+        if self.known_table is None:
+            if self.project:
+                self.project.require_table(self.recipe)
+            doing = JOINING if self.recipe.data.related else DRAWING
+            self.load(progress=lambda share: self.progress(share, doing))
+        assert self.known_table
+        joined = with_related(self.known_table, self.recipe, self.project)
+        self.known_table = with_target(joined, self.recipe)
+        return self.known_table
+
+    def load(self, **how: Any) -> Table:
+        """Read the table now, with these arguments of `load_table`."""
+        self.known_table = load_table(self.recipe, self.project, **how)
+        return self.known_table
+
+    @cached_property
+    def problem(self) -> "Problem":
+        from workbench.problem.problem import build_problem  # slow, and not always needed
+
+        return build_problem(self.table, self.recipe, self.format)
+
+    @property
+    def home(self) -> Project:
+        """The project, for work that cannot do without one."""
+        if self.project is None:
+            raise WorkbenchError("This needs a project folder to keep its results in.")
+        return self.project
+
+    def progress(self, share: float, message: str, partial: Result | None = None) -> None:
+        """Say how far the work is, from 0 to 1. `partial` is the result so far, for live views."""
+        self.report(share, message, partial)
+
+    def with_recipe(self, recipe: Recipe) -> "Context":
+        """The same surroundings for another recipe, without reading the same table twice."""
+        if recipe == self.recipe:
+            return self
+        same_file = recipe.data.path == self.recipe.data.path
+        same = same_file and reading_of(recipe) == reading_of(self.recipe)
+        return replace(self, recipe=recipe, known_table=self.known_table if same else None)
+
+    def of_format(self, format: int) -> "Context":
+        return self if format == self.format else replace(self, format=format)
+
+    def key(self, analysis: Analysis[P, R], /, *args: P.args, **arguments: P.kwargs) -> str:
+        return analysis.key(self.recipe, source_key(self.table), arguments)
+
+    def saved(self, analysis: Analysis[P, R], /, *args: P.args, **arguments: P.kwargs) -> R | None:
+        """The fresh result in the project folder, if there is one."""
+        if self.project is None:
+            return None
+        return self.project.load_result(self.key(analysis, *args, **arguments), analysis.result)
+
+    def result(self, analysis: Analysis[P, R], /, *args: P.args, **arguments: P.kwargs) -> R:
+        """The saved result, or a new one, which is then saved."""
+        result = self.saved(analysis, *args, **arguments)
+        if result is None:
+            result = analysis.compute(self, *args, **arguments)
+            if self.project:
+                with suppress(ReadOnlyError):
+                    self.project.save_result(self.key(analysis, *args, **arguments), result)
+        return result

@@ -1,0 +1,1 @@
+"""Forecasting: series, backtests and the next periods."""

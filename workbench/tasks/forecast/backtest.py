@@ -1,0 +1,190 @@
+"""The origins that forecasts are tried from, and how they are scored, blended and given intervals.
+
+Forecasts are arrays by origin, series and step.
+"""
+
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from workbench.base.errors import WorkbenchError
+from workbench.base.metrics import Metric, metric_for
+from workbench.base.recipe import Recipe
+from workbench.base.task import Task
+from workbench.base.text import count
+from workbench.base.uncertainty import Estimate
+from workbench.tasks.forecast.inputs import Inputs
+from workbench.tasks.forecast.panel import Panel
+
+COVER = 0.9
+WANTED_TRIALS, MOST_ORIGINS = 100, 20  # few series are tried from more origins
+FEWEST_RESIDUALS = 80  # for one step's interval; with fewer, the steps beside it help
+FEWEST_WINDOWS = 3
+SHARPNESS, LEAST_WEIGHT = 3, 0.25  # a member's weight is its error to this power, against the best
+
+
+def forecast_metric(recipe: Recipe) -> Metric:
+    return metric_for(recipe.goal.metric or "mase", Task.FORECASTING)
+
+
+def holdout_origin(panel: Panel, recipe: Recipe) -> int:
+    """The last horizon is the holdout, if there is one and the history can spare it."""
+    spare = panel.periods - 3 * panel.horizon >= max(2 * panel.season, 6)
+    return panel.periods - panel.horizon * bool(recipe.validation.holdout and spare)
+
+
+def backtest_origins(panel: Panel, recipe: Recipe) -> np.ndarray:
+    """A horizon apart where there is room, within the later half of the history."""
+    horizon, last = panel.horizon, holdout_origin(panel, recipe) - panel.horizon
+    if last < max(panel.season, 4):
+        noun = panel.calendar.noun
+        raise WorkbenchError(
+            f"A horizon of {count(horizon, noun)} cannot be tested on {count(panel.periods, noun)} "
+            f"of history. Make it {max(panel.periods - max(panel.season, 4), 1)} at most."
+        )
+    wanted = max(recipe.validation.folds, min(WANTED_TRIALS // len(panel.values), MOST_ORIGINS))
+    earliest = min(max(last // 2, 2 * panel.season, 4), last)
+    stride = int(np.clip((last - earliest) // (wanted - 1), 1, horizon))
+    return np.arange(last, earliest - 1, -stride)[:wanted][::-1]
+
+
+@dataclass(eq=False)
+class Backtest:
+    inputs: Inputs
+    origins: np.ndarray
+    metric: Metric
+
+    @cached_property
+    def actual(self) -> np.ndarray:
+        """NaN where it is unknown, or the series had not begun at the origin."""
+        panel = self.inputs.panel
+        values = np.stack([panel.values[:, at : at + panel.horizon] for at in self.origins])
+        return np.where(np.isnan(self._at_origins(self.inputs.filled)), np.nan, values)
+
+    def _at_origins(self, matrix: np.ndarray) -> np.ndarray:
+        return matrix[:, self.origins - 1].T[:, :, None]
+
+    @property
+    def for_every_series(self) -> np.ndarray:
+        return np.repeat(self.origins[:, None], len(self.inputs.panel.values), axis=1)
+
+    @cached_property
+    def _divisor(self) -> np.ndarray:
+        """A series that never changed has no MASE, and a zero no percentage."""
+        by = {"mase": self._at_origins(self.inputs.errors[1]), "mape": np.abs(self.actual)}
+        divisor = by.get(self.metric.name, np.ones(1))
+        return np.broadcast_to(np.where(divisor > 0, divisor, np.nan), self.actual.shape)
+
+    @property
+    def is_squared(self) -> bool:
+        return self.metric.name == "rmse"
+
+    def losses(self, predicted: np.ndarray) -> np.ndarray:
+        return np.asarray(
+            (np.abs(predicted - self.actual) / self._divisor) ** (1 + self.is_squared)
+        )
+
+    def score(self, predicted: np.ndarray, axis: tuple[int, ...] = (0, 1, 2)) -> np.ndarray:
+        with warnings.catch_warnings(action="ignore"):
+            return np.asarray(
+                np.nanmean(self.losses(predicted), axis) ** (1 / (1 + self.is_squared))
+            )
+
+    @property
+    def windows(self) -> float:
+        """How many trials the origins are worth. Those whose horizons overlap share their luck."""
+        return float(1 + np.ptp(self.origins) / self.inputs.panel.horizon)
+
+    def estimate(self, predicted: np.ndarray, less: np.ndarray | None = None) -> Estimate:
+        """With a 95% interval from how it varies between origins; or its lead over another."""
+        from scipy.special import stdtrit
+
+        value, each = float(self.score(predicted)), self.score(predicted, (1, 2))
+        if less is not None:
+            value, each = value - float(self.score(less)), each - self.score(less, (1, 2))
+        each = each[np.isfinite(each)]
+        windows = min(len(each), self.windows)
+        if windows < FEWEST_WINDOWS:
+            return Estimate(value=value, why=f"it takes {FEWEST_WINDOWS} horizons of backtests")
+        reach = float(stdtrit(windows - 1, 0.975) * each.std(ddof=1) / np.sqrt(windows))
+        low = value - reach if less is not None else max(value - reach, 0)
+        return Estimate(value=value, low=low, high=value + reach)
+
+    def weights(self, members: np.ndarray, origins: int) -> np.ndarray:
+        """From the errors at the first so many origins. So few cannot bear a finer choice."""
+        known = np.arange(len(self.origins))[:, None, None] < origins
+        scores = np.array([self.score(np.where(known, each, np.nan)) for each in members])
+        scores = np.nan_to_num(scores, nan=1.0) + 1e-12
+        weights = (scores.min() / scores) ** SHARPNESS
+        weights[weights < LEAST_WEIGHT] = 0
+        return np.asarray(weights / weights.sum())
+
+    def blended(self, members: np.ndarray) -> np.ndarray:
+        """Each origin with the weights of those whose answers were known by then."""
+        known = np.searchsorted(self.origins, self.origins - self.inputs.panel.horizon, "right")
+        weights = (self.weights(members, origins) for origins in known.tolist())
+        return np.array([middle_half(members[:, k], each) for k, each in enumerate(weights)])
+
+    def _residuals(self, predicted: np.ndarray) -> np.ndarray:
+        return np.asarray(np.abs(predicted - self.actual) / self._at_origins(self.inputs.noise))
+
+    def reaches(self, predicted: np.ndarray) -> np.ndarray:
+        """For each step, how many times its series' noise an interval reaches to either side."""
+        return _conformal(self._residuals(predicted))
+
+    def widths(self, predicted: np.ndarray, reaches: np.ndarray | None = None) -> np.ndarray:
+        """Half of each interval. Unless `reaches` are given, an origin gets those of the others."""
+        if reaches is None:
+            residuals, every = self._residuals(predicted), range(len(self.origins))
+            reaches = np.array([_conformal(np.delete(residuals, k, 0)) for k in every])[:, None]
+        return as_whole_as(predicted, reaches * self._at_origins(self.inputs.noise))
+
+    def cover(
+        self, predicted: np.ndarray, widths: np.ndarray, axis: tuple[int, ...] = (0, 1, 2)
+    ) -> np.ndarray:
+        misses = np.abs(predicted - self.actual) - widths
+        with warnings.catch_warnings(action="ignore"):
+            return np.asarray(np.nanmean(np.where(np.isnan(misses), np.nan, misses <= 1e-9), axis))
+
+
+def _conformal(residuals: np.ndarray) -> np.ndarray:
+    """It never narrows with the step, and is NaN if there are too few errors to say."""
+    from sklearn.isotonic import isotonic_regression
+
+    horizon, known = residuals.shape[2], int((~np.isnan(residuals)).sum())
+    if known < 1 / (1 - COVER):
+        return np.full(horizon, np.nan)
+    beside, reaches = int(FEWEST_RESIDUALS * horizon / known), []
+    for step in range(horizon):
+        near = residuals[:, :, max(step - beside, 0) : step + beside + 1]
+        near = (
+            near[~np.isnan(near)]
+            if (~np.isnan(near)).sum() >= 10
+            else residuals[~np.isnan(residuals)]
+        )
+        reaches.append(np.quantile(near, min(COVER * (1 + 1 / len(near)), 1), method="higher"))
+    return np.asarray(isotonic_regression(reaches))
+
+
+def finished(inputs: Inputs, predicted: np.ndarray, origins: np.ndarray, whole: bool) -> np.ndarray:
+    """Never below zero for a series that never was. `origins` is by origin and series."""
+    lowest = np.fmin.accumulate(inputs.panel.values, axis=1)[
+        np.arange(origins.shape[1]), origins - 1
+    ]
+    predicted = np.where(lowest[:, :, None] >= 0, np.maximum(predicted, 0), predicted)
+    return np.round(predicted) if whole else predicted
+
+
+def as_whole_as(predicted: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    """Forecasts of whole numbers get intervals that end on whole numbers."""
+    return widths if (np.nan_to_num(predicted) % 1).any() else widths.round()
+
+
+def middle_half(members: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weighted interquartile mean, so that one member's wild forecast does no harm."""
+    order = np.argsort(members, axis=0)
+    ends = weights[order].cumsum(axis=0)
+    inside = np.maximum(np.minimum(ends, 0.75) - np.maximum(ends - weights[order], 0.25), 0)
+    return np.asarray(np.average(np.take_along_axis(members, order, 0), 0, inside))

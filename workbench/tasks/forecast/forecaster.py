@@ -1,0 +1,324 @@
+"""Saving a forecast, and making the next periods from its history or from a newer one."""
+
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from workbench.base.address import PARQUET
+from workbench.base.columns import as_levels
+from workbench.base.errors import WorkbenchError, listed, require_columns
+from workbench.base.project import Project
+from workbench.base.read_options import LAYOUT_ORDER, ReadOptions
+from workbench.base.recipe import Recipe, digest, parse_recipe
+from workbench.base.text import count, number
+from workbench.base.values import Result
+from workbench.deploy.card import REFIT, NewerFormatError, record_of
+from workbench.deploy.csv_out import Sheet, as_text
+from workbench.deploy.destination import predictions_file
+from workbench.models.run import installed_versions, race_needs
+from workbench.problem.analysis import analysis
+from workbench.problem.context import Context
+from workbench.sources.batches import apply_formats, read_batches
+from workbench.sources.containers import file_digest
+from workbench.sources.source import FrameSource
+from workbench.tasks.forecast.backtest import finished, forecast_metric
+from workbench.tasks.forecast.card import ForecastCard, find_forecast, forecast_path, load_forecast
+from workbench.tasks.forecast.evaluation import Raced, reaches_ahead, unknown_ahead
+from workbench.tasks.forecast.inputs import Asked, Inputs
+from workbench.tasks.forecast.panel import Panel, panel_of, series_rows, usable_columns
+from workbench.tasks.forecast.race import from_record, members_in
+
+Rows: TypeAlias = Path | pd.DataFrame
+OUTPUTS = ("step", "prediction", "lower", "upper")
+FIRST_ROWS = 200
+
+
+class Forecasted(Result):
+    """A file of forecasts in brief. `first` holds its first rows, under `header`."""
+
+    is_record = True
+
+    run: str
+    model: str
+    out: str
+    rows: int
+    series: int
+    header: list[str]
+    first: list[list[str]]
+    notes: list[str]
+
+
+@analysis("forecast", "Forecasting", ())
+def FORECAST(
+    context: Context, *, run: str, model: str, out: str, history: str | None, future: str | None
+) -> Forecasted:
+
+    save_forecast(context, run, model)
+    forecaster = Forecaster.open(context.home, context.recipe, context.progress)
+    newer, plans = (Path(each) if each else None for each in (history, future))
+    return forecaster.write(Path(out), newer, plans)
+
+
+def save_forecast(context: Context, run_id: str, model: str, again: bool = False) -> ForecastCard:
+    """Make a row of a run the project's saved forecast. The card is written last."""
+    project, raced = context.home, Raced.open(context, run_id)
+    record, recipe = record_of(raced.run, model), raced.context.recipe
+    try:
+        card = find_forecast(project)
+    except WorkbenchError as error:
+        if not again or isinstance(error, NewerFormatError):
+            raise
+        card = None
+    if card and not again and card.record == record and card.history_path(project).exists():
+        return card
+    table, saved = raced.context.table, datetime.now(UTC)
+    history, (weights, whole) = usable_columns(table, recipe), members_in(raced.run.entry(model))
+    card = ForecastCard(
+        run=run_id,
+        model=model,
+        rows=raced.run.rows + raced.run.holdout_rows,
+        refitted=True,
+        seconds=0,
+        size=0,
+        saved=saved.isoformat(timespec="seconds"),
+        stamp=digest([record, saved.isoformat()]),
+        record=record,
+        versions=installed_versions(),
+        digest=table.digest,
+        recipe=project.portable(recipe).plain(),
+        formats={name: table.formats[name] for name in history},
+        calendar=raced.panel.calendar,
+        seasons=list(raced.panel.seasons),
+        repeats=raced.panel.repeats,
+        ahead=list(raced.panel.ahead),
+        weights=weights,
+        whole=whole,
+        reaches=raced.test.reaches(raced.predicted(model)).tolist(),
+    )
+    with project.replacing(card.history_path(project)) as scratch:
+        history.to_parquet(scratch, index=False)
+    project.write_text(forecast_path(project), card.model_dump_json(indent=1))
+    project.sweep(forecast_path(project).parent, ".parquet", keep=[card.stamp])
+    return card
+
+
+@dataclass(eq=False)
+class Forecaster:
+    """`recipe` is the forecast's own. `notes` has what there is to say of the last one made."""
+
+    project: Project
+    card: ForecastCard
+    recipe: Recipe
+    current: Recipe
+    progress: Callable[[float, str], None]
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def open(
+        cls,
+        project: Project,
+        current: Recipe,
+        progress: Callable[[float, str], None] = lambda share, message: None,
+    ) -> "Forecaster":
+        card = load_forecast(project)
+        recipe = parse_recipe(card.recipe).edit({"forecast.repeats": card.repeats})
+        return cls(project, card, recipe, current, progress)
+
+    def forecast(
+        self,
+        history: Rows | None = None,
+        future: Rows | None = None,
+        reading: Mapping[str, Any] | None = None,
+    ) -> pd.DataFrame:
+        """The series and the time, then `OUTPUTS`. `reading` says how `history` is laid out."""
+        self.notes = self._cautions(history is None)
+        panel, wanted = self._panel(history, future, reading or {})
+        for name, (series, period) in unknown_ahead(panel, wanted).items():
+            raise WorkbenchError(
+                f"`{name}` is known ahead, and has no value for {panel.names[series]} at "
+                f"{panel.label(period)}. Give the periods to forecast with --future FILE."
+            )
+        inputs, card, origins = Inputs(panel), self.card, panel.origins
+        squared = forecast_metric(self.recipe).name == "rmse"
+        predicted = from_record(inputs, card.weights, card.whole, squared, origins, self.progress)
+        reaches = reaches_ahead(inputs, predicted, np.array(card.reaches))
+        lower = finished(inputs, (predicted - reaches)[None], origins[None], False)[0]
+        asked = Asked.ahead_of(origins, panel.horizon)
+        rows = panel.keys.iloc[asked.series].reset_index(drop=True)
+        rows[str(self.recipe.goal.time)] = panel.calendar.times(panel.first + asked.target)
+        rows = rows.rename(columns={name: f"input_{name}" for name in OUTPUTS})
+        made = (asked.step, predicted, lower, predicted + reaches)
+        rows = rows.assign(
+            **{name: np.ravel(each) for name, each in zip(OUTPUTS, made, strict=True)}
+        )
+        if np.isnan(card.reaches).any():
+            self.notes.append("There were too few backtests to give intervals.")
+        return rows[wanted[asked.series]].reset_index(drop=True)
+
+    def _cautions(self, is_own_history: bool) -> list[str]:
+        needs, cautions = race_needs(self.recipe), []
+        if parse_recipe(self.card.recipe).fingerprint(needs) != self.current.fingerprint(needs):
+            cautions.append("The recipe has changed since the forecast was saved.")
+        with suppress(OSError, WorkbenchError):
+            if (
+                is_own_history
+                and file_digest(path := Path(self.current.data.path)) != self.card.digest
+            ):
+                cautions.append(
+                    f"{path.name} has changed. To forecast from it, give it as --history."
+                )
+        return cautions
+
+    def _panel(
+        self, history: Rows | None, future: Rows | None, reading: Mapping[str, Any]
+    ) -> tuple[Panel, np.ndarray]:
+        """With a mask of the series to forecast: those of a newer history, or else all."""
+        goal, card = self.recipe.goal, self.card
+        target, time, series = str(goal.target), str(goal.time), list(goal.series)
+        try:
+            rows = pd.read_parquet(card.history_path(self.project))
+        except (OSError, ValueError) as error:
+            raise WorkbenchError(
+                f"{card.history_path(self.project)} is missing or damaged. {REFIT}"
+            ) from error
+        rows, newer = series_rows(rows, self.recipe), None
+        if history is not None:
+            newer = self._read(history, [*series, time, target], reading)
+            rows = _continued(rows, newer, series, time, target, card)
+        if future is not None:
+            if not card.ahead:
+                raise WorkbenchError(
+                    "--future is for columns that are known ahead, and there are none."
+                )
+            plans = self._read(future, [time], {})
+            require_columns(card.ahead, plans, _name(future))
+            if absent := [
+                name for name in series if name not in plans
+            ]:  # then it holds for them all
+                plans = plans.merge(rows[absent].drop_duplicates(), how="cross")
+            end = np.nanmax(card.calendar.periods(rows[time][rows[target].notna()]))
+            rows = rows[~(card.calendar.periods(rows[time]) > end)]
+            plans = plans[card.calendar.periods(plans[time]) > end]
+            rows = _stacked(rows, plans[list(dict.fromkeys([*series, time, *card.ahead]))])
+        panel = panel_of(rows, self.recipe, (card.calendar, card.seasons))
+        asked = _keyed(rows if newer is None else newer, series)
+        wanted = _keyed(panel.keys, series).isin(asked).to_numpy()
+        if wanted.all():
+            self.notes += panel.notes
+        else:
+            own = rows[_keyed(rows, series).isin(asked)]
+            with suppress(WorkbenchError):  # they may be too short alone
+                self.notes += panel_of(own, self.recipe, (card.calendar, card.seasons)).notes
+            lacking = (name for name, kept in zip(panel.names, wanted, strict=True) if not kept)
+            self.notes.append(f"Not in the newer history, and not forecast: {listed(lacking)}.")
+        return panel, wanted
+
+    def _read(self, rows: Rows, needed: list[str], reading: Mapping[str, Any]) -> pd.DataFrame:
+        """Typed as in training, and after the steps."""
+        formats, name, time = self.card.formats, _name(rows), str(self.recipe.goal.time)
+        if odd := [key for key in reading if key not in (*LAYOUT_ORDER, "footer_rows")]:
+            raise WorkbenchError(
+                f"--{odd[0].removesuffix('s')} does not apply: cells are read as in training."
+            )
+        if isinstance(rows, Path):
+            cells = pd.concat(read_batches(rows, ReadOptions(**reading), list(formats)))
+        else:
+            (cells,) = FrameSource(rows).batches(list(formats))
+        require_columns([each for each in needed if each in formats], cells.columns, name)
+        typed, failed = apply_formats(cells, {n: each for n, each in formats.items() if n in cells})
+        for column in (each for each in failed if failed[each].any()):
+            said = f"{count(int(failed[column].sum()), 'cell')} of `{column}` in {name}"
+            example = cells[column][failed[column]].iloc[0]
+            said += f" cannot be read as in training, such as `{example}`."
+            if column == time or failed[column].mean() > 0.5:
+                raise WorkbenchError(said)
+            self.notes.append(said)
+        typed = series_rows(typed, self.recipe, strict=False)
+        require_columns(needed, typed, name)
+        if typed[needed[-1]].isna().all():
+            raise WorkbenchError(f"No row of {name} has a value in `{needed[-1]}`.")
+        return typed
+
+    def write(
+        self,
+        out: Path | None,
+        history: Path | None = None,
+        future: Path | None = None,
+        reading: Mapping[str, Any] | None = None,
+    ) -> Forecasted:
+        """Without `out`, to standard output."""
+        inputs = filter(None, (history, future))
+        destination = predictions_file(out, self.project, self.current, *inputs) if out else None
+        rows = self.forecast(history, future, reading)
+        # One spelling for the whole column, in which midnight keeps its hour if others have one.
+        spelt = rows.astype({name: "str" for name in rows if rows[name].dtype.kind == "M"})
+        with ExitStack() as stack:
+            path = stack.enter_context(destination.writing()) if destination else None
+            if path and out and PARQUET.search(out.name):
+                rows.to_parquet(path, index=False)
+            else:
+                stream = (
+                    stack.enter_context(path.open("w", encoding="utf-8", newline=""))
+                    if path
+                    else sys.stdout
+                )
+                sheet = Sheet(stream, "\t" if out and out.suffix.lower() == ".tsv" else ",")
+                sheet.write(as_text([name]) for name in rows)
+                sheet.write(as_text(spelt[name]) for name in rows)
+                if sheet.formulas:
+                    self.notes.append(
+                        f"A spreadsheet would run {count(sheet.formulas, 'cell')} as a formula."
+                    )
+        head = spelt.head(FIRST_ROWS)
+        shown = [
+            head[n].map(number) if n in OUTPUTS else as_text(head[n]).to_pylist() for n in head
+        ]
+        return Forecasted(
+            run=self.card.run,
+            model=self.card.model,
+            out=str(out or "standard output"),
+            rows=len(rows),
+            series=len(rows) // (self.recipe.goal.horizon or 1),
+            header=list(rows),
+            first=[list(row) for row in zip(*shown, strict=True)],
+            notes=self.notes,
+        )
+
+
+def _name(rows: Rows) -> str:
+    return rows.name if isinstance(rows, Path) else "the frame"
+
+
+def _keyed(rows: pd.DataFrame, series: list[str]) -> pd.Series:
+    """One value for each series, however its columns are typed."""
+    labels = pd.DataFrame({name: as_levels(rows[name]) for name in series} or {"": 0}, rows.index)
+    return pd.util.hash_pandas_object(labels, index=False)
+
+
+def _continued(
+    saved: pd.DataFrame,
+    newer: pd.DataFrame,
+    series: list[str],
+    time: str,
+    target: str,
+    card: ForecastCard,
+) -> pd.DataFrame:
+    """The newer rows, after those saved ones of each series that they do not reach back to."""
+    known = newer[newer[target].notna()]
+    periods = pd.Series(card.calendar.periods(known[time]), known.index)
+    starts = _keyed(saved, series).map(periods.groupby(_keyed(known, series)).min())
+    return _stacked(
+        saved[card.calendar.periods(saved[time]) < starts.fillna(periods.max() + 1)], newer
+    )
+
+
+def _stacked(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    labels = [name for name in first if first[name].dtype == "category"]
+    return pd.concat([first, second], ignore_index=True).astype(dict.fromkeys(labels, "category"))

@@ -1,0 +1,1 @@
+"""Clustering: finding, describing and naming segments."""

@@ -1,1 +1,0 @@
-"""The problem, the race, tuning and the blend."""

@@ -1,1 +1,0 @@
-"""The race without a target."""

@@ -1,1 +1,0 @@
-"""Forecasting: rows as series, the models that continue them, and their backtests."""
