@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pandas as pd
 import pytest
 
@@ -63,3 +65,18 @@ def test_a_mistake_is_one_message_and_writes_nothing(cli, tmp_path, arguments, c
     result = cli("run", *arguments, "--out", "p")
     assert result.exit_code == 2 and cause in result.stderr
     assert len(result.stderr.splitlines()) == 1 and not Project(tmp_path / "p").exists
+
+
+@pytest.mark.parametrize(("censored", "exit_code"), [(2, 0), (100, 2)])
+def test_a_target_that_is_no_number_is_named(censored, exit_code, cli):
+    rows = [f"{k},{'<1' if k < censored else k / 7}" for k in range(300)]
+    Path("t.csv").write_text("\n".join(["x,y", *rows]))
+    run = ["run", "t.csv", "--target", "y", "--models", "linear", "--out", "p"]
+    done = cli(*run)
+    assert done.exit_code == exit_code and f"in {censored} rows, such as `<1`" in done.output
+    assert cli(*run, "--missing", "<1").exit_code == 0
+
+
+def test_a_url_is_no_place_to_write_to(cli):
+    done = cli("predict", "p", "new.csv", "--out", "postgresql://ann:secret@db.example/shop")
+    assert done.exit_code == 2 and "is a URL" in done.stderr and "secret" not in done.stderr

@@ -146,7 +146,7 @@ def test_rows_without_a_usable_target_are_left_out_and_counted(make_run):
         y=lambda rows: rows.a.mask(rows.index < 3).mask(rows.index == 9, np.inf)
     )
     _, run = make_run(frame, {"goal.target": "y", "models.names": ["linear"]})
-    assert run.rows + run.holdout_rows == 56 and "4 rows with an empty or infinite" in run.notes[0]
+    assert run.rows + run.holdout_rows == 56 and "4 rows with no usable" in run.notes[0]
 
 
 def test_few_rows_get_fewer_folds_with_a_note_or_a_refusal(make_run):

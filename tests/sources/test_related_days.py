@@ -38,6 +38,15 @@ def test_a_row_sees_only_the_days_that_have_ended(delay, hidden):
     np.testing.assert_array_equal(frame["ev: count, last 3 days"], ended.clip(0, 3))
 
 
+@pytest.mark.parametrize("zone", [None, "Europe/Berlin", "America/New_York", "Asia/Kolkata"])
+@pytest.mark.parametrize("stray", [False, True])
+def test_days_are_whole_in_any_zone_and_beside_a_stray_hour(zone, stray):
+    days, hours = DAYS.tz_localize(zone), pd.to_timedelta([9 * stray] + [0] * 29, "h")
+    trips = TRIPS.assign(start=days + pd.Timedelta(hours=10))
+    frame = joined(trips, WEATHER.assign(shop="A", date=days + hours), TIMED).table.frame
+    np.testing.assert_array_equal(frame["ev: count"], np.arange(30))
+
+
 def test_a_model_of_midnights_sees_no_more_of_a_day_when_rows_come_with_hours():
     context = joined(TRIPS.assign(start=DAYS), WEATHER.assign(shop="A"), TIMED)
     related = RelatedTables(context.table.links, context.recipe.data.related)

@@ -9,14 +9,22 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from workbench.base import memory
-from workbench.base.address import address_of
+from workbench.base.address import address_of, is_url
 from workbench.base.errors import WorkbenchError
 
 if TYPE_CHECKING:
     from workbench.base.recipe import Recipe
     from workbench.problem.context import Context
 
-PATH = click.Path(path_type=Path)
+
+class LocalPath(click.Path):
+    def convert(self, value: Any, *context: Any) -> Any:
+        if is_url(str(value)):
+            raise WorkbenchError(f"{value} is a URL. Workbench writes only files: name one.")
+        return super().convert(value, *context)
+
+
+PATH = LocalPath(path_type=Path)
 
 
 class Address(click.ParamType):

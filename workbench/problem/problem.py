@@ -24,6 +24,7 @@ from workbench.sources.sampling import weights_of
 from workbench.sources.table import Table
 
 FEWEST_ROWS = 6
+MOST_UNREADABLE_TARGETS = 0.05  # of the rows; fewer are left out, and named
 FEWEST_ROWS_IN_FOLD = 2
 NOTHING = "(constant)"
 
@@ -188,6 +189,8 @@ def build_problem(table: Table, recipe: Recipe, format: int = FORMAT) -> Problem
         if rows
     ]
     X, y, classes = _labelled(population.frame, recipe, task, notes)
+    if task.supervised and goal.target in table.unparsed:
+        notes.append(_unreadable_targets(table, goal.target))
     if len(X) < FEWEST_ROWS:
         raise WorkbenchError(
             f"Only {text.count(len(X), 'row')} can be used; a model needs at least {FEWEST_ROWS}."
@@ -255,6 +258,18 @@ def _labelled(
     return *labelled_rows(frame, goal, classes, notes), classes
 
 
+def _unreadable_targets(table: Table, target: str) -> str:
+    """Cells such as `<1` are no accident, so leaving out many would bias the model."""
+    cells, example = table.unparsed[target], table.first_unparsed[target]
+    said = f"`{target}` is no number in {text.count(cells, 'row')}, such as `{example}`."
+    if cells > MOST_UNREADABLE_TARGETS * len(table.frame):
+        raise WorkbenchError(
+            f"{said} A model of the others would be biased. Write numbers there, or leave those "
+            "rows out on purpose, by naming their cells with --missing."
+        )
+    return said
+
+
 def labelled_rows(
     frame: pd.DataFrame, goal: Goal, classes: list[str], notes: list[str]
 ) -> tuple[pd.DataFrame, np.ndarray]:
@@ -262,7 +277,7 @@ def labelled_rows(
     usable = ~np.isnan(y)
     if not usable.all():
         left_out = text.count(int((~usable).sum()), "row")
-        notes.append(f"{left_out} with an empty or infinite `{goal.target}` left out.")
+        notes.append(f"{left_out} with no usable `{goal.target}` left out.")
     if goal.time and (undated := usable & frame[goal.time].isna().to_numpy()).any():
         notes.append(f"{text.count(int(undated.sum()), 'row')} with no `{goal.time}` left out.")
         usable &= ~undated

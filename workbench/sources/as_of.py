@@ -19,6 +19,7 @@ Match = Literal["number", "text", "date", "day", "any case", "any spelling", "lo
 
 POSITION = "(row)"
 DAY = 86_400
+ALL_OF_A_DAY = "INTERVAL '23:59:59.999999'"  # from its first moment to its last
 TIME_UNITS = {"day": DAY, "hour": 3600, "minute": 60, "second": 1}
 MATCHES = {
     "number": "{}::DOUBLE",
@@ -73,7 +74,7 @@ class AsOf:
     delay: float = 0
     rounded: bool = True
     merges: bool = True  # worth it once events far outnumber rows
-    whole_days: bool = False  # `known` has no hour, so an event is seen once its day has ended
+    whole_days: bool = False  # `known` is when a day began, and is seen once that has ended
     last_may_be_empty: bool = False  # or else `last` and `age` pass over empty cells
 
     @property
@@ -228,7 +229,7 @@ class _Query:
     def cutoff(self) -> str:
         """A row sees the events before this."""
         moment = f'"(now)" - {self.length(self.asked.delay)}' if self.asked.delay else '"(now)"'
-        return f"date_trunc('day', {moment})::TIMESTAMP" if self.asked.whole_days else moment
+        return f"{moment} - {ALL_OF_A_DAY}" if self.asked.whole_days else moment
 
     def text(self) -> str:
         asked, row, keys = self.asked, quoted(POSITION), ", ".join(self.keys)

@@ -27,6 +27,7 @@ class ColumnNotes:
     shared: list[str]  # with {} for the names of the columns that it is true of
     missing: dict[str, int]  # cells under each spelling of missing
     unparsed: int
+    first_unparsed: str
 
 
 def column_notes(
@@ -53,7 +54,8 @@ def column_notes(
         ):
             missing[cell_text(cell)] += rows
         del missing[""]
-    return ColumnNotes(own, shared, +missing, int(failed.sum()))
+    first_unparsed = cell_text(cells[failed].iloc[0]) if failed.any() else ""
+    return ColumnNotes(own, shared, +missing, int(failed.sum()), first_unparsed)
 
 
 def sentences(columns: Mapping[str, ColumnNotes]) -> list[str]:

@@ -93,6 +93,7 @@ def _typed(reading: Reading, columns: dict[str, pd.Series], digest: str) -> Tabl
         digest=digest,
         sheets=sheets,
         unparsed={name: said.unparsed for name, said in notes.items() if said.unparsed},
+        first_unparsed={name: said.first_unparsed for name, said in notes.items() if said.unparsed},
     )
 
 

@@ -18,6 +18,7 @@ from workbench.sources.infer import ID_NAME
 from workbench.sources.links import Link, spelt_freely
 from workbench.sources.table import Table
 
+NEARLY_ALL = 0.9  # of a table of days; the rest may have been stamped with an hour
 WINDOW_GAPS = (4, 24, 72)  # each window holds about so many of a key's rows
 ROUND_SECONDS = np.array(
     [10, 60, 300, 900, *(3600 * h for h in (1, 3, 6, 12))]
@@ -64,7 +65,7 @@ def plan_link(main: Table, time: str | None, related: Related, other: Table) -> 
         dated,
         length_of(related.delay or 0, dated, f"The delay of `{name}`"),
         merges=len(events) > MERGES_FROM * len(main.frame),
-        whole_days=bool(known and dated and not has_hours(events[known])),
+        whole_days=bool(known and dated and _are_days(events[known])),
         last_may_be_empty=True,
     )
     some = past.iloc[:: len(past) // LOOKED_AT + 1]
@@ -106,6 +107,20 @@ def has_hours(dates: pd.Series) -> bool:
     return bool((known != known.dt.normalize()).any())
 
 
+def _are_days(times: pd.Series) -> bool:
+    """Whether nearly all are at one time of day, as any zone's midnights are in UTC.
+
+    Summer time moves some of those by an hour.
+    """
+    known = times.dropna()
+    seconds = (known - known.dt.normalize()).dt.total_seconds()
+    if seconds.empty:
+        return True
+    usual = seconds.mode()[0]
+    alike = (seconds.isin([usual, (usual + shift) % DAY]).mean() for shift in (3600, -3600))
+    return bool(max(alike) >= NEARLY_ALL)
+
+
 def _has_many(events: pd.DataFrame, keys: tuple[Key, ...]) -> bool:
     """Whether some key has more than one row."""
     if not keys:
@@ -120,7 +135,9 @@ def _is_revised(query: AsOf, rows: pd.DataFrame, events: pd.DataFrame) -> bool:
     days = [key for key in query.keys if key.match == "day"]
     if any(has_hours(rows[key.ours]) or has_hours(events[key.theirs]) for key in days):
         return True
-    if query.whole_days and (query.delay % DAY or has_hours(rows[query.time])):
+    if query.whole_days and (
+        query.delay % DAY or has_hours(rows[query.time]) or has_hours(events[query.known])
+    ):
         return True
     lasts = [each.column for each in query.summaries if each.how in ("last", "age")]
     return bool(query.known and events[lasts].isna().any(axis=None))

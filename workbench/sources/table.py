@@ -56,6 +56,7 @@ class Table:
     digest: str  # of the file's bytes
     sheets: tuple[str, ...] = ()  # of a workbook
     unparsed: dict[str, int] = field(default_factory=dict)  # cells that failed, by column
+    first_unparsed: dict[str, str] = field(default_factory=dict)
     sample: Sample | None = None  # if the source is too large; `frame` then counts its own rows
     derived: tuple[str, tuple[Any, ...]] | None = None  # a target, and the steps that added it
     joined: Joined | None = None  # the columns from related tables
