@@ -26,7 +26,7 @@ from workbench.base.jobs.job import JobLauncher
 from workbench.base.project import SUFFIX, Project, load_recipe, project_at, project_for, with_table
 from workbench.base.read_options import overriding
 from workbench.base.recipe import FORMAT, Audit, Recipe, parse_recipe
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.problem.context import Context
 from workbench.problem.derived_target import DEFINITION, target_changes
 from workbench.problem.goal import suggest_target
@@ -252,7 +252,9 @@ def open_store(
         recipe = recipe.edit({"goal.target": target, "audit.predictions": predictions} | WHOLE)
     elif not project.exists and recipe.goal.target is None and recipe.goal.task is None:
         target = suggest_target(table)[0]
-        recipe = recipe.edit({"goal.target": target} if target else {"goal.task": Task.CLUSTERING})
+        recipe = recipe.edit(
+            {"goal.target": target} if target else {"goal.task": TaskType.CLUSTERING}
+        )
     try:
         lock = project.lock("the Workbench app")
     except ReadOnlyError as error:

@@ -13,7 +13,7 @@ from screens.goal.form import FOLLOWERS, FOLLOWERS_OF_AMOUNTS
 from screens.widgets.form import Field
 from workbench.base.errors import WorkbenchError
 from workbench.base.recipe import Holds
-from workbench.base.task import SUPERVISED, Task
+from workbench.base.task_type import SUPERVISED, TaskType
 from workbench.problem.goal import label_shares
 from workbench.store import Store
 from workbench.tasks.audit.roles import labels_in
@@ -108,7 +108,7 @@ class PredictionColumnsView(AuditForm):
     def _task_field(self) -> Field:
         task = self.store.recipe.goal.task or (self.summary and self.summary.task)
 
-        def choose(chosen: Task | None) -> None:
+        def choose(chosen: TaskType | None) -> None:
             if chosen != task:
                 self._start_over("change the task", {"goal.task": chosen})
 

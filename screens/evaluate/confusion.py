@@ -11,7 +11,7 @@ from screens.widgets.cells import GAP, Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
 from workbench.base.errors import WorkbenchError
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.base.text import number, percent
 from workbench.evaluate.classification import CONFUSION, Confusion
 
@@ -111,7 +111,7 @@ class ConfusionView(HoldoutView):
     Recall is the share of a class that was found. Precision is the share of the rows given a class
     that really have it. With many classes the list comes first, weakest on top, and t shows the
     matrix."""
-    TASK = Task.CLASSIFICATION
+    TASK = TaskType.CLASSIFICATION
 
     def __init__(self, workspace: "Workspace") -> None:
         super().__init__(workspace)

@@ -11,7 +11,7 @@ from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
 from workbench.base.errors import WorkbenchError
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.base.text import count, number, percent, score
 from workbench.evaluate.classification import CURVES, ClassCurves
 from workbench.evaluate.scored_rows import Limit
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 class ClassView(ClassByClass, HoldoutView):
     """Of two classes it shows the positive one; of more, each against the rest."""
 
-    TASK = Task.CLASSIFICATION
+    TASK = TaskType.CLASSIFICATION
     NOT_FOR: ClassVar[tuple[Limit, ...]] = ("labels",)
 
     def __init__(self, workspace: "Workspace") -> None:

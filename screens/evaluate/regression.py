@@ -12,7 +12,7 @@ from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
 from workbench.base.errors import listed
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.base.text import count, number, percent
 from workbench.evaluate.prediction_intervals import COVERAGE
 from workbench.evaluate.regression import FIT, Fit
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 class FitView(HoldoutView):
-    TASK = Task.REGRESSION
+    TASK = TaskType.REGRESSION
 
     def __init__(self, workspace: "Workspace") -> None:
         super().__init__(workspace)

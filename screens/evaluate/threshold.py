@@ -17,7 +17,7 @@ from screens.widgets.rows import Rows
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS
 from workbench.base.recipe import Recipe
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.base.text import number, percent
 from workbench.evaluate.classification import SWEEP
 from workbench.evaluate.threshold_sweep import OperatingPoint, Sweep
@@ -42,7 +42,7 @@ class ThresholdView(ModelView):
 
     The figures are always out of fold, for the rows named in the frame. The best profit here is a
     little hopeful, since it was picked on the same rows; Scores has the fair figure."""
-    TASK = Task.CLASSIFICATION
+    TASK = TaskType.CLASSIFICATION
 
     def __init__(self, workspace: "Workspace") -> None:
         super().__init__(workspace)

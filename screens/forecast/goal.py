@@ -19,7 +19,7 @@ from screens.widgets.rows import Rows
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS, metrics_of
 from workbench.base.recipe import Frequency
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.base.text import count, number
 from workbench.models.run import PANEL_NEEDS
 from workbench.problem.analysis import PROBLEM
@@ -72,7 +72,8 @@ class ForecastGoalView(GoalView):
         goal = self.store.recipe.goal
         metric = METRICS.get(goal.metric or "", METRICS["mase"])
         metrics = [
-            Option(each.name, each.label, hint=each.line) for each in metrics_of(Task.FORECASTING)
+            Option(each.name, each.label, hint=each.line)
+            for each in metrics_of(TaskType.FORECASTING)
         ]
         noun = self._panel.calendar.noun if self._panel else "period"
         scored = self.choice_field("Metric", "goal.metric", metrics, metric.line)

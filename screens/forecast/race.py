@@ -13,7 +13,7 @@ from screens.style import ACCENT, QUIET, STRONG, line, styled
 from screens.view import View
 from screens.widgets.prose import Prose
 from workbench.base.errors import listed
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.base.text import count, duration
 from workbench.models.run import Run
 from workbench.tasks.forecast.backtest import backtest_origins, forecast_metric, holdout_origin
@@ -89,4 +89,4 @@ class ForecastRaceView(RaceView):
 
     @action("m", "choose the models", footer="models")
     def choose_models(self) -> None:
-        self.shell.open(pick_models(self.store, Task.FORECASTING))
+        self.shell.open(pick_models(self.store, TaskType.FORECASTING))

@@ -15,7 +15,7 @@ from screens.widgets.form import Field
 from screens.widgets.prose import Prose
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS, Metric
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.base.text import number, percent
 from workbench.problem.derived_target import target_changes
 from workbench.problem.goal import (
@@ -80,7 +80,7 @@ class GoalView(SettingsView):
         super().show()
         self.verdict.show(line(("Scale  ", QUIET), scale.verdict), rows)
 
-    def _suggested_task(self) -> tuple[Task, str]:
+    def _suggested_task(self) -> tuple[TaskType, str]:
         table, goal = self.store.table, self.store.recipe.goal
         target = goal.target if goal.target in table.kinds else None
         return self.derive(suggest_task, table, target, goal.is_amount)
@@ -145,7 +145,7 @@ class GoalView(SettingsView):
         return self.choice_field(label, key, [options[-1], *options[:-1]], hint)
 
     def _start_over(
-        self, label: str, target: str | None, task: Task | None, definition: str = ""
+        self, label: str, target: str | None, task: TaskType | None, definition: str = ""
     ) -> None:
         recipe, derived = self.store.recipe, self.store.table.derived
         goal = recipe.goal
@@ -176,7 +176,7 @@ class GoalView(SettingsView):
         target = self.store.recipe.goal.target
         suggested, why = self.derive(suggest_target, self.store.table)
 
-        kept = Task.FORECASTING if self.store.recipe.goal.forecasts else None
+        kept = TaskType.FORECASTING if self.store.recipe.goal.forecasts else None
         derived = self.store.table.derived
         written = derived[1][-1].summary() if derived else ""
 
@@ -188,7 +188,7 @@ class GoalView(SettingsView):
                 note = "Such as late = arr_delay > 15. No model sees the columns that it reads."
                 self.shell.open(Ask("A new column as the target", derive, written, note))
             elif name != target:
-                self._start_over("change the target", name, kept if name else Task.CLUSTERING)
+                self._start_over("change the target", name, kept if name else TaskType.CLUSTERING)
 
         def edit() -> None:
             *columns, none = self._columns("none: find segments")
@@ -203,16 +203,16 @@ class GoalView(SettingsView):
 
     def _task_field(self) -> Field:
         goal, (suggested, why) = self.store.recipe.goal, self._suggested_task()
-        task = Task.FORECASTING if goal.forecasts else goal.task or suggested
+        task = TaskType.FORECASTING if goal.forecasts else goal.task or suggested
 
-        def choose(chosen: Task | None) -> None:
+        def choose(chosen: TaskType | None) -> None:
             if (chosen or suggested) != task:
                 target = goal.target or suggest_target(self.store.table)[0]
                 self._start_over(
-                    "change the task", None if chosen == Task.CLUSTERING else target, chosen
+                    "change the task", None if chosen == TaskType.CLUSTERING else target, chosen
                 )
 
-        options = [Option(each, each, each.line) for each in Task]
+        options = [Option(each, each, each.line) for each in TaskType]
         return Field(
             "Task",
             task,
@@ -222,7 +222,7 @@ class GoalView(SettingsView):
             lambda: choose(None),
         )
 
-    def _metric(self, task: Task, metric: Metric) -> Field:
+    def _metric(self, task: TaskType, metric: Metric) -> Field:
         options = [Option(m.name, m.label, hint=m.line) for m in METRICS.values() if m.task == task]
         goal, aside = (
             self.store.recipe.goal,
@@ -246,7 +246,7 @@ class GoalView(SettingsView):
             changes |= {"goal.power": None, "goal.quantile": None}
             if name and METRICS[name].power:
                 changes |= {
-                    "goal.task": Task.REGRESSION,
+                    "goal.task": TaskType.REGRESSION,
                     "goal.transform": None,
                     "goal.positive": None,
                 }

@@ -12,7 +12,7 @@ from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
 from workbench.base.errors import WorkbenchError
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.models.formula.equations import EQUATIONS, Equation, Equations
 from workbench.models.run import RACE
 from workbench.store import Store
@@ -44,7 +44,7 @@ class FormulaView(View):
     def applies(cls, store: Store) -> bool:
         goal = store.recipe.goal
         is_number = store.table.kinds.get(goal.target or "") == "numeric"
-        return goal.task is Task.REGRESSION or (goal.task is None and is_number)
+        return goal.task is TaskType.REGRESSION or (goal.task is None and is_number)
 
     def compose(self) -> ComposeResult:
         yield self.rows

@@ -2,7 +2,7 @@
 
 from screens.dialogs.ask import Ask, parse_number
 from screens.dialogs.choose import ChooseMany, Option
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.estimators.clustering.catalog import CLUSTERERS
 from workbench.estimators.models.catalog import models
 from workbench.store import Store
@@ -11,7 +11,7 @@ from workbench.tasks.forecast.catalog import FORECASTERS
 BUDGET_HINT = "Seconds for the whole race. A model that cannot finish in time is stopped."
 
 
-def model_lines(task: Task) -> dict[str, str]:
+def model_lines(task: TaskType) -> dict[str, str]:
     """When each model of a task suits, by its name."""
     if task.looks_ahead:
         return FORECASTERS
@@ -20,7 +20,7 @@ def model_lines(task: Task) -> dict[str, str]:
     return {name: each.line for name, each in models().items() if task in each.tasks}
 
 
-def pick_models(store: Store, task: Task) -> ChooseMany:
+def pick_models(store: Store, task: TaskType) -> ChooseMany:
     default = Option(None, "default portfolio", hint="A varied set, sized to the table and budget.")
     lines = model_lines(task)
     options = [Option(name, name, hint=line) for name, line in lines.items() if name != "baseline"]

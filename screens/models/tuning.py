@@ -13,7 +13,7 @@ from screens.style import ACCENT, ERROR, styled
 from screens.widgets.form import Field
 from workbench.base.errors import WorkbenchError
 from workbench.base.recipe import Range, Tuning
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.base.text import count, duration, score
 from workbench.estimators.models.catalog import model_for
 from workbench.models.tuning.cost import COST
@@ -177,7 +177,7 @@ class TuningView(SettingsView):
 
 
 def pick_one_model(
-    store: Store, task: Task, accept: Callable[[str], None], current: str | None
+    store: Store, task: TaskType, accept: Callable[[str], None], current: str | None
 ) -> Choose:
     """The models that have parameters, with the leaderboard's best under the cursor."""
     scores = {entry.model: score(entry.score) for entry in store.run.done} if store.run else {}

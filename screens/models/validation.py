@@ -12,7 +12,7 @@ from screens.style import ACCENT, ERROR, QUIET, WARNING, line, styled
 from screens.widgets.form import Field
 from screens.widgets.lines import Drawn
 from workbench.base.errors import WorkbenchError
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.base.text import count, percent
 from workbench.models.fold_map import FoldMap, fold_map
 from workbench.store import Store
@@ -98,7 +98,7 @@ class ValidationView(SettingsView):
         try:
             labelled = bool(self.problem.classes)
         except WorkbenchError:
-            labelled = goal.task is not Task.REGRESSION
+            labelled = goal.task is not TaskType.REGRESSION
         plain = "stratified" if recipe.validation.stratify and labelled else "shuffled"
         plain = "blocks" if recipe.validation.block else plain
         current = "time" if goal.time else "group" if goal.group else plain

@@ -11,7 +11,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.influence import Influence
 from workbench.base.metrics import METRICS, best_threshold, measure, metric_for
 from workbench.base.splits import Scheme
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.base.uncertainty import estimate, over_folds, share_interval
 
 SEEDS = st.integers(0, 10_000)
@@ -82,9 +82,9 @@ def test_no_threshold_beats_the_best(seed, name):
 
 def test_a_wrong_metric_is_refused_with_a_way_out():
     with pytest.raises(WorkbenchError, match="Did you mean `rmse`"):
-        metric_for("rmes", Task.REGRESSION)
+        metric_for("rmes", TaskType.REGRESSION)
     with pytest.raises(WorkbenchError, match="is a metric for classification"):
-        metric_for("f1", Task.REGRESSION)
+        metric_for("f1", TaskType.REGRESSION)
 
 
 def test_the_interval_over_folds_is_the_t_interval_widened_for_overlap():

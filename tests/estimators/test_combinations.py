@@ -10,7 +10,7 @@ from sklearn.preprocessing import TargetEncoder
 from workbench.base.columns import HIDDEN
 from workbench.base.splits import Scheme, forward_folds
 from workbench.base.step_context import StepContext
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.estimators.combination_search import NARROWED, best_combinations
 from workbench.estimators.combinations import CELL_SMOOTHING, CellMeans, CombinationMeans
 from workbench.estimators.preparation import Preparation
@@ -79,7 +79,7 @@ def test_the_search_seldom_finds_anything_in_noise():
     for seed in range(20):
         rng = np.random.default_rng(seed)
         X = pd.DataFrame(rng.integers(12, size=(600, 6))).add_prefix("x")
-        y, context = X.x0 + rng.standard_t(3, 600), StepContext(task=Task.REGRESSION)
+        y, context = X.x0 + rng.standard_t(3, 600), StepContext(task=TaskType.REGRESSION)
         finds += bool(best_combinations(X, y, list(X), context))
     assert finds <= 1
 

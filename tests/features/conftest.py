@@ -5,7 +5,7 @@ import pytest
 from workbench.base.splits import Scheme
 from workbench.base.step_catalog import steps_from
 from workbench.base.step_context import StepContext
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.estimators.steps.pipeline import build_steps
 from workbench.estimators.steps.population import before_split
 
@@ -27,7 +27,7 @@ def law():
 def apply():
     """`apply(frame, *steps)`: the training rows as a model gets them. The target is `y`."""
 
-    def run(frame, *steps, task=Task.REGRESSION, **scheme):
+    def run(frame, *steps, task=TaskType.REGRESSION, **scheme):
         target = "y" if "y" in frame else None
         context, steps = StepContext(target, task, Scheme(**scheme)), steps_from(steps)
         rows = before_split(frame, steps, context).frame

@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from workbench.base.recipe import parse_recipe, read_recipe
 from workbench.base.step_catalog import step_classes, steps_from
 from workbench.base.step_context import StepContext
-from workbench.base.task import SUPERVISED, Task
+from workbench.base.task_type import SUPERVISED, TaskType
 from workbench.estimators.expressions.evaluation import FUNCTION_ARGUMENTS
 from workbench.estimators.steps.pipeline import build_steps, needs_history, required_columns
 from workbench.estimators.steps.population import before_predict, before_split
@@ -75,7 +75,7 @@ def table(rows, seed, cities=("Oslo", "Rome", "北京"), gaps=0.1):
     return frame
 
 
-def training(case, task=Task.REGRESSION):
+def training(case, task=TaskType.REGRESSION):
     frame = table(120, 0)
     signal = frame["count"] + frame["rate [/h]"]
     frame["y"] = signal if task.predicts_number else pd.qcut(signal, 3, labels=False)

@@ -5,7 +5,7 @@ from scipy import stats
 
 from workbench.base.step import with_steps
 from workbench.base.step_catalog import steps_from
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.features.ablation import try_addition
 from workbench.features.correlation import correlation
 from workbench.features.rank import rank
@@ -56,15 +56,15 @@ def test_correlations_match_scipy():
     rng = np.random.default_rng(0)
     groups = rng.integers(3, size=200)
     x = pd.Series(groups + rng.normal(size=200))
-    assert correlation(x * 1e200, groups * 1.0, Task.REGRESSION) == pytest.approx(
+    assert correlation(x * 1e200, groups * 1.0, TaskType.REGRESSION) == pytest.approx(
         stats.pearsonr(x, groups)[0]
     )
     f = stats.f_oneway(*(x[groups == k] for k in range(3))).statistic
     epsilon = np.sqrt((f - 1) / (f + 197 / 2))
-    assert correlation(x, groups, Task.CLASSIFICATION) == pytest.approx(epsilon)
+    assert correlation(x, groups, TaskType.CLASSIFICATION) == pytest.approx(epsilon)
     levels = pd.Series(groups).astype("str").astype("category")
-    assert correlation(levels, x.to_numpy(), Task.REGRESSION) == pytest.approx(epsilon)
-    assert correlation(x * 0, groups, Task.REGRESSION) is None
+    assert correlation(levels, x.to_numpy(), TaskType.REGRESSION) == pytest.approx(epsilon)
+    assert correlation(x * 0, groups, TaskType.REGRESSION) is None
 
 
 def test_suggestions_come_from_the_columns_all_run_and_are_not_made_twice(make_context):

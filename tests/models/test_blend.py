@@ -8,7 +8,7 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import log_loss, root_mean_squared_error
 
 from workbench.base.step_context import StepContext
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.estimators.blend import Member, blend_of, calibrate, combined, power_mean
 from workbench.estimators.encoders import smoothing_for
 from workbench.estimators.preparation import PREPARATIONS, Preparation
@@ -91,7 +91,7 @@ def test_no_member_reads_the_columns_of_another(order):
     X.loc[0, "shop"] = "a"
     X = X.astype({"shop": "category"})
     y = X["size"].to_numpy() + 5 * X.shop.cat.codes.to_numpy()
-    blends, context = {}, StepContext(task=Task.REGRESSION)
+    blends, context = {}, StepContext(task=TaskType.REGRESSION)
     for k, style in enumerate([*PREPARATIONS, *PREPARATIONS][::order]):
         member = Member([("preparation", Preparation(style, context)), ("model", Ridge())])
         blends[f"{style}{k}"] = blend_of(style, member.fit(X, y), y, 0)

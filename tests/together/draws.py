@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.estimators.clustering.catalog import CLUSTERERS
 from workbench.estimators.models.catalog import models
 
@@ -86,8 +86,10 @@ class Draw:
     @property
     def task(self):
         if self.target == "none":
-            return Task.CLUSTERING
-        return Task.REGRESSION if self.target in ("amount", "count") else Task.CLASSIFICATION
+            return TaskType.CLUSTERING
+        return (
+            TaskType.REGRESSION if self.target in ("amount", "count") else TaskType.CLASSIFICATION
+        )
 
     @property
     def reads_other_rows(self):
@@ -140,7 +142,7 @@ def draw(seed):
     supervised, streamed = target != "none", chance(0.5 if target == "rare" else 0.15)
     columns = tuple(name for name in COLUMNS if chance(0.4))
     steps = [step for needed, step in STEPS if needed in (None, *columns)]
-    task = Task.REGRESSION if target in ("amount", "count") else Task.CLASSIFICATION
+    task = TaskType.REGRESSION if target in ("amount", "count") else TaskType.CLASSIFICATION
     suited = [name for name, spec in models().items() if task in spec.tasks and name != "baseline"]
     rows = int(rng.integers(250, 700))
     if streamed or target == "rare":

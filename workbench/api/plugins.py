@@ -3,7 +3,7 @@
 from workbench.base.findings import Finding
 from workbench.base.recipe import Range
 from workbench.base.step import ColumnStep, Step
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType as Task
 from workbench.checks.catalog import Check
 from workbench.estimators.models.spec import ModelSpec
 from workbench.estimators.models.values import COUNT, NOT_NEGATIVE, POSITIVE, SHARE

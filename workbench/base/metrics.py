@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 from workbench.base.errors import WorkbenchError, listed, nearest
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 
 Weights = np.ndarray | None
 Formula = Callable[[np.ndarray, np.ndarray, Weights], float]
@@ -32,7 +32,7 @@ class Metric:
 
     name: str
     label: str
-    task: Task
+    task: TaskType
     greater_is_better: bool
     line: str
     formula: Formula | None = None
@@ -191,65 +191,65 @@ def accuracy(y: np.ndarray, chosen: np.ndarray, weights: Weights = None) -> floa
 _POSITIVE = (0.0, np.inf)
 # fmt: off
 METRICS = {metric.name: metric for metric in (
-    Metric("rmse", "RMSE", Task.REGRESSION, False,
+    Metric("rmse", "RMSE", TaskType.REGRESSION, False,
            "Typical error in the target's units; large misses count extra.", rmse,
            bounds=_POSITIVE),
-    Metric("rmsle", "RMSLE", Task.REGRESSION, False,
+    Metric("rmsle", "RMSLE", TaskType.REGRESSION, False,
            "Typical error on a log scale: 0.1 is about 10% off.", rmsle, bounds=_POSITIVE),
-    Metric("mae", "MAE", Task.REGRESSION, False,
+    Metric("mae", "MAE", TaskType.REGRESSION, False,
            "Average error in the target's units; calm about outliers.", mae, bounds=_POSITIVE),
-    Metric("mape", "MAPE", Task.REGRESSION, False,
+    Metric("mape", "MAPE", TaskType.REGRESSION, False,
            "Average error as a share of the target; unreliable near zero.", mape, bounds=_POSITIVE),
-    Metric("r2", "R²", Task.REGRESSION, True,
+    Metric("r2", "R²", TaskType.REGRESSION, True,
            "Share of the variation explained: 1 is perfect, 0 is the mean.", r2,
            bounds=(-np.inf, 1)),
-    Metric("poisson", "Poisson dev.", Task.REGRESSION, False,
+    Metric("poisson", "Poisson dev.", TaskType.REGRESSION, False,
            "The deviance for counts, such as claims; predictions add up to the total.",
            bounds=_POSITIVE, power=1),
-    Metric("gamma", "gamma dev.", Task.REGRESSION, False,
+    Metric("gamma", "gamma dev.", TaskType.REGRESSION, False,
            "The deviance for amounts above zero, whose errors grow with their size.",
            bounds=_POSITIVE, power=2),
-    Metric("tweedie", "Tweedie dev.", Task.REGRESSION, False,
+    Metric("tweedie", "Tweedie dev.", TaskType.REGRESSION, False,
            "The deviance for amounts that are often zero, such as the cost of claims.",
            bounds=_POSITIVE, power=DEFAULT_POWER),
-    Metric("pinball", "pinball loss", Task.REGRESSION, False,
+    Metric("pinball", "pinball loss", TaskType.REGRESSION, False,
            "For a quantile, such as the amount that nine rows in ten stay below.",
            bounds=_POSITIVE, quantile=DEFAULT_QUANTILE),
-    Metric("roc_auc", "AUC", Task.CLASSIFICATION, True,
+    Metric("roc_auc", "AUC", TaskType.CLASSIFICATION, True,
            "How often a positive row outranks a negative one; 0.5 is a coin.", roc_auc),
-    Metric("log_loss", "log loss", Task.CLASSIFICATION, False,
+    Metric("log_loss", "log loss", TaskType.CLASSIFICATION, False,
            "How good the probabilities are; punishes confident mistakes.", log_loss,
            bounds=_POSITIVE),
-    Metric("average_precision", "avg precision", Task.CLASSIFICATION, True,
+    Metric("average_precision", "avg precision", TaskType.CLASSIFICATION, True,
            "Precision over all thresholds; suits a rare positive class.", average_precision),
-    Metric("accuracy", "accuracy", Task.CLASSIFICATION, True,
+    Metric("accuracy", "accuracy", TaskType.CLASSIFICATION, True,
            "Share of rows labelled right; flatters when one class dominates.", accuracy, True),
-    Metric("balanced_accuracy", "bal. accuracy", Task.CLASSIFICATION, True,
+    Metric("balanced_accuracy", "bal. accuracy", TaskType.CLASSIFICATION, True,
            "Accuracy with every class counted equally.", _of_counts(1, 0, every_class=True), True),
-    Metric("f1", "F1", Task.CLASSIFICATION, True,
+    Metric("f1", "F1", TaskType.CLASSIFICATION, True,
            "One number that balances precision and recall.", _of_counts(0.5, 0.5), True),
-    Metric("precision", "precision", Task.CLASSIFICATION, True,
+    Metric("precision", "precision", TaskType.CLASSIFICATION, True,
            "Of the rows called positive, the share that are.", _of_counts(0, 1), True),
-    Metric("recall", "recall", Task.CLASSIFICATION, True,
+    Metric("recall", "recall", TaskType.CLASSIFICATION, True,
            "Of the positive rows, the share that are found.", _of_counts(1, 0), True),
-    Metric("profit", "profit", Task.CLASSIFICATION, True,
+    Metric("profit", "profit", TaskType.CLASSIFICATION, True,
            "Money per row, from the payoff of each outcome.", None, True, (-np.inf, np.inf)),
-    Metric("mase", "MASE", Task.FORECASTING, False,
+    Metric("mase", "MASE", TaskType.FORECASTING, False,
            "Average error over that of repeating last season; every series counts alike.",
            bounds=_POSITIVE),
-    Metric("silhouette", "silhouette", Task.CLUSTERING, True,
+    Metric("silhouette", "silhouette", TaskType.CLUSTERING, True,
            "How far apart the segments are: near 1 distinct, near 0 blurred.", bounds=(-1, 1)),
 )}
 # fmt: on
 
 
-def metrics_of(task: Task) -> list[Metric]:
+def metrics_of(task: TaskType) -> list[Metric]:
     own = [each for each in METRICS.values() if each.task == task]
     return own + [METRICS[name] for name in ("mae", "rmse", "mape") if task.looks_ahead]
 
 
 def metric_for(
-    name: str, task: Task, power: float | None = None, quantile: float | None = None
+    name: str, task: TaskType, power: float | None = None, quantile: float | None = None
 ) -> Metric:
     """`power` is for `tweedie` and `quantile` for `pinball`, and no other metric takes them."""
     suited = [each.name for each in metrics_of(task)]

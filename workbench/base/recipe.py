@@ -22,7 +22,7 @@ from workbench.base.address import Origin, without_secrets
 from workbench.base.errors import WorkbenchError, listed, nearest
 from workbench.base.read_options import ReadOptions
 from workbench.base.step import Several, Step
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.base.values import Setting
 
 FORMAT = 2
@@ -117,7 +117,7 @@ class Payoff(Setting):
 class Goal(Setting):
     question: str | None = None
     target: str | None = None
-    task: Task | None = None
+    task: TaskType | None = None
     metric: str | None = None
     positive: str | None = None
     success: float | None = None

@@ -6,7 +6,7 @@ from typing import Any
 
 from workbench.base.columns import is_hidden
 from workbench.base.splits import Scheme
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class StepContext:
     """
 
     target: str | None = None
-    task: Task = Task.REGRESSION
+    task: TaskType = TaskType.REGRESSION
     scheme: Scheme = field(default_factory=Scheme)
     ignored: tuple[str, ...] = ()
     unavailable: tuple[str, ...] = ()
@@ -30,7 +30,7 @@ class StepContext:
     summaries: tuple[str, ...] = ()  # of related tables; each must beat the probes to stay
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, task=Task(state["task"]))  # which a saved model holds as text
+        vars(self).update(state, task=TaskType(state["task"]))  # which a saved model holds as text
 
     @property
     def amounts(self) -> list[str]:

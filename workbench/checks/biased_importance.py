@@ -10,7 +10,7 @@ from workbench.base.chart import Bars
 from workbench.base.columns import column_kind
 from workbench.base.errors import listed
 from workbench.base.findings import Finding, Fix
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.base.text import count
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
@@ -90,13 +90,13 @@ def biased_importance(given: CheckContext) -> Iterator[Finding]:
     )
 
 
-def _unrelated(names: list[str], X: pd.DataFrame, y: np.ndarray, task: Task) -> list[str]:
+def _unrelated(names: list[str], X: pd.DataFrame, y: np.ndarray, task: TaskType) -> list[str]:
     """Those with no link to the target even alone: the others are redundant, not noise."""
     limit = 3.5 / np.sqrt(len(y))
     return [n for n in names if abs(correlation(X[n], y, task) or 0) < limit]
 
 
-def forest_importance(X: pd.DataFrame, y: np.ndarray, task: Task) -> pd.Series:
+def forest_importance(X: pd.DataFrame, y: np.ndarray, task: TaskType) -> pd.Series:
     """A grown-out forest's impurity importance of each column, and last of a Gaussian probe."""
     booster = QuickBooster.of(X, y, task)
     probe = np.random.default_rng(0).normal(size=len(X))

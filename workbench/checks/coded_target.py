@@ -8,7 +8,7 @@ import pandas as pd
 from workbench.base.chart import Bars
 from workbench.base.columns import column_kind
 from workbench.base.findings import Finding, Fix
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 from workbench.checks.groupings import between_groups
@@ -55,7 +55,7 @@ def coded_target(given: CheckContext) -> Iterator[Finding]:
         fix=Fix(
             label="Predict it by classification",
             changes={f"goal.{key}": None for key in ("metric", "success", "transform")}
-            | {"goal.task": Task.CLASSIFICATION},
+            | {"goal.task": TaskType.CLASSIFICATION},
         ),
     )
 

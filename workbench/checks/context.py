@@ -9,7 +9,7 @@ import pandas as pd
 
 from workbench.base.columns import sample_positions
 from workbench.base.recipe import Recipe
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.base.weights import sample_weights, uniform_positions
 from workbench.checks.second_file import SecondFile, read_second_file
 from workbench.estimators.boosting import few_classes
@@ -45,7 +45,7 @@ class CheckContext:
         """Until there is a target, the rows are prepared as they would be for clustering."""
         recipe = context.recipe
         if recipe.goal.target is None:
-            recipe = recipe.edit({"goal.task": Task.CLUSTERING, "goal.metric": None})
+            recipe = recipe.edit({"goal.task": TaskType.CLUSTERING, "goal.metric": None})
         context.table  # noqa: B018 - read once, before the context is copied
         return cls(context, context.with_recipe(recipe).problem)
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from workbench.base.chart import Bars
 from workbench.base.findings import Finding, Fix
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.base.text import count, percent
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
@@ -20,7 +20,7 @@ NOTED_SHARE = 0.002
 ABOVE_CHANCE = 5
 FEWEST_COPIES = 5
 # Rows that agree by coincidence often differ in the target; copies never do.
-AGREEING_SHARE = {Task.CLASSIFICATION: 0.9, Task.REGRESSION: 0.5, Task.CLUSTERING: 0}
+AGREEING_SHARE = {TaskType.CLASSIFICATION: 0.9, TaskType.REGRESSION: 0.5, TaskType.CLUSTERING: 0}
 
 WHY = (
     "When one copy trains the model and the other scores it, the model is marked on a row it has "

@@ -11,7 +11,7 @@ from workbench.base.recipe import Recipe
 from workbench.base.splits import Scheme, make_folds
 from workbench.base.step import closing_index, with_steps
 from workbench.base.step_catalog import steps_from
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 from workbench.checks.inspections import inspections_for
@@ -116,7 +116,7 @@ def already_uses(given: CheckContext, rows: Stepped, signals: list[Signal]) -> b
         pairs = [(y, predicted)]
     folds, left = make_folds(X, y, Scheme(), 3), 0.0
     for actual, guess in pairs:
-        found = find_signals(X, actual - guess, Task.REGRESSION, folds, rows.seed)
+        found = find_signals(X, actual - guess, TaskType.REGRESSION, folds, rows.seed)
         left += sum(each.gain for each in found) * np.var(actual - guess)
     whole = sum(np.var(actual) for actual, _ in pairs)
     return bool(left < LEFT_UNUSED * sum(each.gain for each in signals) * whole)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.base.columns import column_kind
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.estimators.boosting import (
     booster_response,
     booster_target,
@@ -33,7 +33,7 @@ class QuickBooster:
     classes: int
 
     @classmethod
-    def of(cls, X: pd.DataFrame, y: np.ndarray, task: Task) -> "QuickBooster":
+    def of(cls, X: pd.DataFrame, y: np.ndarray, task: TaskType) -> "QuickBooster":
         names = [name for name in X if column_kind(X[name]) != "text"][:BOOSTER_COLUMNS]
         levels = learn_levels(X, names)
         matrix = coded_matrix(X, levels) if names else np.zeros((len(X), 1))
@@ -73,7 +73,7 @@ class QuickBooster:
         return np.eye(self.classes)[self.y] - predicted
 
 
-def outcome_columns(y: np.ndarray, task: Task) -> np.ndarray:
+def outcome_columns(y: np.ndarray, task: TaskType) -> np.ndarray:
     """The target as columns of numbers: itself, or a flag for each of the main classes."""
     target, classes = booster_target(y, task)
     if not classes:

@@ -14,7 +14,7 @@ from workbench.base.columns import as_floats, column_kind, sample_positions
 from workbench.base.errors import listed
 from workbench.base.findings import Finding, Fix, Severity
 from workbench.base.metrics import roc_area, some
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.base.text import percent
 from workbench.base.weights import sample_weights
 from workbench.checks import joint_leaks
@@ -48,10 +48,10 @@ FEWEST_ROWS = 20
 EXAMINED, LEVELLED = 5, 20  # columns, the most telling first
 # Shares of the target's variation that one column explains. A label copied with one row in twenty
 # wrong explains 81%.
-EXACT = {Task.REGRESSION: 0.9999, Task.CLASSIFICATION: 0.98}
-CERTAIN = {Task.REGRESSION: 0.995, Task.CLASSIFICATION: 0.98}
-TELLING = {Task.REGRESSION: 0.95, Task.CLASSIFICATION: 0.78}
-SUSPECT = {Task.REGRESSION: 0.95, Task.CLASSIFICATION: 0.6}
+EXACT = {TaskType.REGRESSION: 0.9999, TaskType.CLASSIFICATION: 0.98}
+CERTAIN = {TaskType.REGRESSION: 0.995, TaskType.CLASSIFICATION: 0.98}
+TELLING = {TaskType.REGRESSION: 0.95, TaskType.CLASSIFICATION: 0.78}
+SUSPECT = {TaskType.REGRESSION: 0.95, TaskType.CLASSIFICATION: 0.6}
 NEAR_COPY = 0.98  # whatever the other columns add to it
 SUSPECT_AUC, RARE_SHARE = 0.975, 0.15
 # A leak is a copy of the target, so beside it the target's real causes have nothing to add.
@@ -293,7 +293,7 @@ class LeakSearch:
 
 
 def _predictable(X: pd.DataFrame, y: np.ndarray, least: float) -> bool:
-    booster = QuickBooster.of(X, y, Task.REGRESSION)
+    booster = QuickBooster.of(X, y, TaskType.REGRESSION)
     order = np.random.default_rng(0).permutation(len(y))
     halves = order[::2], order[1::2]
     gains = np.concatenate(

@@ -11,7 +11,7 @@ import click
 from workbench.base.errors import WorkbenchError
 from workbench.base.findings import Finding, Severity
 from workbench.base.recipe import Holds
-from workbench.base.task import SUPERVISED
+from workbench.base.task_type import SUPERVISED
 from workbench.base.text import score
 from workbench.cli.options import (
     ADDRESS,

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from workbench.base.findings import Severity
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.cli.options import (
     ADDRESS,
     availability_flags,
@@ -28,7 +28,7 @@ from workbench.cli.output import exit_on, findings_json, print_inspection, print
 @click.argument("file", type=ADDRESS)
 @click.option("--target", help="The column to predict. Without one, fewer checks can run.")
 @click.option("--test", type=ADDRESS, help="A second table, such as the rows to predict.")
-@click.option("--task", type=click.Choice([task.value for task in Task]))
+@click.option("--task", type=click.Choice([task.value for task in TaskType]))
 @click.option("--metric", help="The metric that models would be judged by.")
 @click.option("--drop", help="Columns to leave out, as A,B.")
 @click.option("--group", help="The column whose rows validation keeps together.")

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.base.text import count, number
 from workbench.cli.options import (
     ADDRESS,
@@ -45,7 +45,7 @@ def command(
     from workbench.models.formula.equations import EQUATIONS
     from workbench.problem.context import Context
 
-    goal = {"target": target, "task": Task.REGRESSION, "group": group, "time": time}
+    goal = {"target": target, "task": TaskType.REGRESSION, "group": group, "time": time}
     changes: dict[str, Any] = {f"goal.{key}": value for key, value in goal.items()}
     changes |= {"validation.holdout": 0, "validation.split": HELD_OUT, "validation.seed": seed}
     context = loaded(Context(recipe_for(file, reading, changes)))

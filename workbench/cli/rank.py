@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from workbench.base.task import SUPERVISED
+from workbench.base.task_type import SUPERVISED
 from workbench.cli.options import (
     ADDRESS,
     column_names,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.base.text import duration, score
 from workbench.cli.options import (
     ADDRESS,
@@ -38,7 +38,7 @@ RECIPE_KEYS = {
 @click.command("run")
 @click.argument("source", type=ADDRESS, metavar="FILE|RECIPE|PROJECT")
 @click.option("--target", help="The column to predict, or a new one: 'late = delay > 15'.")
-@click.option("--task", type=click.Choice([task.value for task in Task]))
+@click.option("--task", type=click.Choice([task.value for task in TaskType]))
 @click.option("--metric", help="The score that drives the race, such as roc_auc or rmse.")
 @click.option("--positive", help="Which of two classes is the positive one.")
 @click.option("--budget", type=float, help="Seconds for all of it. Default: 30.")

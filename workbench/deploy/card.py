@@ -16,7 +16,7 @@ from workbench.base.project import Project
 from workbench.base.read_options import ReadOptions
 from workbench.base.recipe import FORMAT, Recipe, digest, parse_recipe
 from workbench.base.step_context import StepContext
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.base.text import count
 from workbench.base.values import Result
 from workbench.deploy.identities import anonymous_formats, anonymous_links
@@ -66,7 +66,7 @@ class Card(Shipped):
     versions: dict[str, str]
     digest: str
     recipe: dict[str, Any]
-    task: Task
+    task: TaskType
     metric: str
     score: float
     classes: list[str]

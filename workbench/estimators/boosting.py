@@ -7,7 +7,7 @@ import pandas as pd
 
 from workbench.base.columns import as_floats, column_kind, common_levels, level_codes
 from workbench.base.errors import WorkbenchError
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 
 BOOSTER_LEVELS = 60  # rarer levels share a code, which keeps a category within one set of bins
 BOOSTER_CLASSES = 10  # every class costs a tree per round, so rarer ones are pooled
@@ -36,11 +36,11 @@ def coded_matrix(X: pd.DataFrame, levels: dict[str, list[str] | None]) -> np.nda
     return matrix
 
 
-def booster_target(y: np.ndarray, task: Task) -> tuple[np.ndarray, int]:
+def booster_target(y: np.ndarray, task: TaskType) -> tuple[np.ndarray, int]:
     return coded_target(y, task.has_classes)
 
 
-def few_classes(y: np.ndarray, task: Task) -> np.ndarray:
+def few_classes(y: np.ndarray, task: TaskType) -> np.ndarray:
     """For a check, which must be quick: of many classes the commonest, and the rest as one."""
     classes = len(np.unique(y)) if task.has_classes else 0
     if classes <= np.clip(CHECKED_CELLS // len(y), CHECKED_CLASSES, BOOSTER_CLASSES):
@@ -93,7 +93,7 @@ def grow_trees(
 ) -> Any:
     """A booster for a number (`classes` 0) or for class codes. It stops when `watch` worsens."""
     lightgbm = import_lightgbm()
-    objective = {0: Task.REGRESSION, 2: "binary"}.get(classes, "multiclass")
+    objective = {0: TaskType.REGRESSION, 2: "binary"}.get(classes, "multiclass")
     params = {
         "objective": objective,
         "num_class": classes if objective == "multiclass" else 1,

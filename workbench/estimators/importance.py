@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from workbench.base.columns import is_hidden
 from workbench.base.errors import WorkbenchError
 from workbench.base.splits import Fold
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.estimators.boosting import booster_response, grow_trees
 from workbench.estimators.pairs import CodedSample, PairScan, coarse_codes, coded_sample
 from workbench.estimators.permutation import permuted_predictions, row_losses
@@ -61,7 +61,7 @@ class Importances:
 def measure_importance(
     X: pd.DataFrame,
     y: np.ndarray,
-    task: Task,
+    task: TaskType,
     folds: list[Fold],
     seed: int = 0,
     progress: Callable[[float], None] | None = None,

@@ -7,7 +7,7 @@ import pandas as pd
 
 from workbench.base.columns import column_kind, is_hidden, sample_positions
 from workbench.base.splits import Fold
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.estimators.boosting import booster_target, centred_ranks, coded_matrix, learn_levels
 
 RARE_CLASS_ROWS = 500  # a sample keeps at least this many rows of each class that has them
@@ -36,7 +36,7 @@ class CodedSample:
 
 
 def coded_sample(
-    X: pd.DataFrame, y: np.ndarray, task: Task, folds: list[Fold], most: int, seed: int
+    X: pd.DataFrame, y: np.ndarray, task: TaskType, folds: list[Fold], most: int, seed: int
 ) -> CodedSample:
     """About `most` rows, with the folds cut down to them."""
     target, classes = booster_target(np.asarray(y), task)

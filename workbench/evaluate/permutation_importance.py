@@ -15,7 +15,7 @@ from workbench.base.design import Design
 from workbench.base.influence import Influence, influence
 from workbench.base.jobs.pool import open_pool, run_all
 from workbench.base.metrics import Metric, Weights, some
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.base.uncertainty import estimate
 from workbench.base.values import Result
 from workbench.estimators.blend import response
@@ -148,7 +148,7 @@ def each_fold(context: Context, task: Callable[[int], Any], folds: range) -> lis
 
 def column_groups(frame: pd.DataFrame) -> list[Group]:
     """Each column alone, or with those that follow it so closely that they could stand in."""
-    sample = coded_sample(frame, np.zeros(len(frame)), Task.REGRESSION, [], TWIN_ROWS, 0)
+    sample = coded_sample(frame, np.zeros(len(frame)), TaskType.REGRESSION, [], TWIN_ROWS, 0)
     twins = twin_groups(sample) if sample.names else []
     texts = frame.columns.difference(sample.names, sort=False)
     return [*(tuple(sample.names[k] for k in each) for each in twins), *((n,) for n in texts)]

@@ -14,7 +14,7 @@ from workbench.base.errors import WorkbenchError, require_columns
 from workbench.base.labels import encode_target, label_text
 from workbench.base.metrics import SMALLEST_PROBABILITY, Metric, metric_for
 from workbench.base.splits import Fold, Scheme
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.evaluate.prediction_intervals import Intervals
 from workbench.models.scoring import Predictions
 
@@ -67,7 +67,7 @@ class ScoredRows(Predictions):
     ) -> "ScoredRows":
         """`classes` name the columns of `predicted`. Of two, the second's column is enough."""
         labels = label_text(pd.Series(classes)).tolist() if len(classes) else []
-        task = Task.CLASSIFICATION if labels else Task.REGRESSION
+        task = TaskType.CLASSIFICATION if labels else TaskType.REGRESSION
         y, values = _checked(len(X), pd.Series(actual), np.asarray(predicted, dtype=float), labels)
         X, folds = _typed(X), list(folds)
         require_columns(filter(None, (group, time)), X, "the table")

@@ -5,13 +5,13 @@ import pandas as pd
 
 from workbench.base.columns import as_floats, as_levels, column_kind
 from workbench.base.metrics import Weights, as_rows, some
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 
 COMPARED_CLASSES = 30
 
 
 def correlation(
-    column: pd.Series, y: np.ndarray, task: Task, weights: Weights = None
+    column: pd.Series, y: np.ndarray, task: TaskType, weights: Weights = None
 ) -> float | None:
     """Pearson's r; where either side has levels, the unsigned correlation ratio.
 

@@ -12,7 +12,7 @@ from scipy.special import chdtri
 from threadpoolctl import threadpool_limits
 
 from workbench.base.splits import Fold
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.base.values import Result
 from workbench.estimators.pairs import (
     SCAN_ALPHA,
@@ -93,7 +93,7 @@ class Signal(Result):
 
 
 def find_signals(
-    X: pd.DataFrame, y: np.ndarray, task: Task, folds: list[Fold], seed: int = 0, most: int = 10
+    X: pd.DataFrame, y: np.ndarray, task: TaskType, folds: list[Fold], seed: int = 0, most: int = 10
 ) -> list[Signal]:
     """The strongest first. Long tables are sampled; text and hidden columns are passed over."""
     several = task.has_classes and len(np.unique(y)) > 2  # each class is a search of its own

@@ -9,7 +9,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import Weights
 from workbench.base.splits import Fold
 from workbench.base.step import closing_index
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.base.weights import sample_weights
 from workbench.estimators.steps.pipeline import build_steps
 from workbench.problem.analysis import PROBLEM
@@ -32,7 +32,7 @@ class Stepped:
     X: pd.DataFrame
     source: pd.DataFrame
     y: np.ndarray
-    task: Task
+    task: TaskType
     folds: list[Fold]
     seed: int
 

@@ -13,7 +13,7 @@ from workbench.base.errors import WorkbenchError, nearest
 from workbench.base.jobs.pool import WORKER_LOST
 from workbench.base.project import Project, anchored
 from workbench.base.recipe import FORMAT, Recipe, parse_recipe
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.base.uncertainty import Estimate
 from workbench.base.values import Result
 from workbench.problem.analysis import PROBLEM, analysis
@@ -97,7 +97,7 @@ class Run(Result):
     recipe: dict[str, Any]
     versions: dict[str, str]
     started: str
-    task: Task
+    task: TaskType
     metric: str
     classes: list[str]
     rows: int  # training rows

@@ -11,7 +11,7 @@ from workbench.base.columns import known_floats
 from workbench.base.errors import WorkbenchError, listed, nearest
 from workbench.base.labels import label_text
 from workbench.base.memory import FIXED_COST, memory_limit
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.sources.numbers import read_number
 from workbench.sources.sampling import weights_of
 from workbench.sources.table import Table
@@ -57,22 +57,22 @@ def suggest_target(table: Table) -> tuple[str | None, str]:
     return usable[-1], "it is the last usable column"
 
 
-def suggest_task(table: Table, target: str | None, amount: bool = False) -> tuple[Task, str]:
+def suggest_task(table: Table, target: str | None, amount: bool = False) -> tuple[TaskType, str]:
     """With `amount`, the goal has something that only a count or an amount takes."""
     if target is None:
-        return Task.CLUSTERING, "there is no target, so the rows are sorted into segments"
+        return TaskType.CLUSTERING, "there is no target, so the rows are sorted into segments"
     column = table.frame[target]
     if not pd.api.types.is_numeric_dtype(column):
-        return Task.CLASSIFICATION, f"`{target}` holds {text.count(column.nunique(), 'label')}"
+        return TaskType.CLASSIFICATION, f"`{target}` holds {text.count(column.nunique(), 'label')}"
     if amount:
-        return Task.REGRESSION, f"the goal takes `{target}` for a count or an amount"
+        return TaskType.REGRESSION, f"the goal takes `{target}` for a count or an amount"
     values = column.to_numpy(float)
     values = values[np.isfinite(values)]
     distinct = len(pd.unique(values))
     coded = distinct <= MOST_CODED_CLASSES and distinct * 2 <= len(values)
     if distinct <= 2 or (coded and (values % 1 == 0).all()):
-        return Task.CLASSIFICATION, f"`{target}` takes only {text.count(distinct, 'value')}"
-    return Task.REGRESSION, f"`{target}` is a number with {distinct:,} different values"
+        return TaskType.CLASSIFICATION, f"`{target}` takes only {text.count(distinct, 'value')}"
+    return TaskType.REGRESSION, f"`{target}` is a number with {distinct:,} different values"
 
 
 def non_number(column: pd.Series) -> str:

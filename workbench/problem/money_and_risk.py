@@ -10,12 +10,12 @@ from workbench.base.columns import as_floats, column_kind
 from workbench.base.errors import WorkbenchError, require_columns
 from workbench.base.metrics import Metric
 from workbench.base.recipe import Goal
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.estimators.steps.lineage import Lineage
 from workbench.sources.table import Table
 
 
-def money_roles(table: Table, goal: Goal, task: Task, lineage: Lineage) -> dict[str, Any]:
+def money_roles(table: Table, goal: Goal, task: TaskType, lineage: Lineage) -> dict[str, Any]:
     """The fields of a `StepContext` that say so. Clustering has none."""
     if not task.supervised:
         return {}

@@ -14,7 +14,7 @@ from workbench.base.periods import require_an_order
 from workbench.base.recipe import FORMAT, Goal, Payoff, Recipe
 from workbench.base.splits import BLOCK, Fold, Scheme, make_folds, set_aside, single_split
 from workbench.base.step_context import StepContext
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.base.weights import amount_columns, weights_in, with_sample_weights
 from workbench.estimators.steps.lineage import Lineage
 from workbench.problem.goal import non_number, order_classes, suggest_loss, suggest_task
@@ -38,7 +38,7 @@ class Problem:
     """
 
     recipe: Recipe
-    task: Task
+    task: TaskType
     metric: Metric
     classes: list[str]
     context: StepContext
@@ -102,11 +102,11 @@ class Problem:
         return replace(self, folds=_folds(self.X, self.y, scheme, self.recipe, [], self.format))
 
 
-def task_of(table: Table, recipe: Recipe) -> Task:
+def task_of(table: Table, recipe: Recipe) -> TaskType:
     """The chosen task, or the one that the target suggests."""
     goal = recipe.goal
     if not goal.supervised:
-        return Task.CLUSTERING
+        return TaskType.CLUSTERING
     if goal.target is None:
         raise WorkbenchError(
             "Choose a target to predict (`goal.target`), or the task `clustering`."
@@ -174,7 +174,7 @@ def build_problem(table: Table, recipe: Recipe, format: int = FORMAT) -> Problem
 
     if recipe.goal.forecasts:  # whose rows are explored, and put through steps, as a regression's
         plain = dict.fromkeys(["goal.series", "goal.horizon", "goal.metric"])
-        recipe = recipe.edit(plain | {"goal.task": Task.REGRESSION})
+        recipe = recipe.edit(plain | {"goal.task": TaskType.REGRESSION})
     context = step_context(table, recipe, format)
     goal, task = recipe.goal, context.task
     if table.sample:
@@ -239,7 +239,7 @@ def _require_no_neighbours(recipe: Recipe) -> None:
 
 
 def _labelled(
-    frame: pd.DataFrame, recipe: Recipe, task: Task, notes: list[str]
+    frame: pd.DataFrame, recipe: Recipe, task: TaskType, notes: list[str]
 ) -> tuple[pd.DataFrame, np.ndarray, list[str]]:
     """The rows that have a target, and a time if one is needed."""
     goal = recipe.goal

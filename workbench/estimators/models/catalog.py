@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 from workbench.base import plugins
 from workbench.base.errors import WorkbenchError, nearest
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.estimators import models as package
 from workbench.estimators.models.foreign import ready_to_race, spec_of, stand_in
 from workbench.estimators.models.spec import ModelSpec, Params, Shape
@@ -63,7 +63,7 @@ def check_new_name(name: str, taken: Iterable[str]) -> None:
         raise WorkbenchError(f"`{name}` is too like a name that is taken. Try {other}.")
 
 
-def model_for(name: str, task: Task) -> ModelSpec:
+def model_for(name: str, task: TaskType) -> ModelSpec:
     suited = [spec.name for spec in models().values() if task in spec.tasks]
     if name not in suited:
         hint = plugins.faults.get(name) or nearest(name, suited)

@@ -11,21 +11,21 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from workbench.base.errors import WorkbenchError
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.estimators.models.spec import EVERY_LOSS, ModelSpec, Params, Shape
 
 COMPLEXITY = 15  # past every model of the catalog, so it is never called the simplest
 CALIBRATION_FOLDS = 3
 
 
-def task_of(name: str, estimator: Any) -> Task:
+def task_of(name: str, estimator: Any) -> TaskType:
     if isinstance(estimator, type):
         raise WorkbenchError(f"`{name}` is a class. Give an instance: {estimator.__name__}().")
     if hasattr(estimator, "__sklearn_tags__"):
         if is_classifier(estimator):
-            return Task.CLASSIFICATION
+            return TaskType.CLASSIFICATION
         if is_regressor(estimator):
-            return Task.REGRESSION
+            return TaskType.REGRESSION
     kind = type(estimator).__name__
     raise WorkbenchError(f"`{name}` is a {kind}, and not a scikit-learn classifier or regressor.")
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.estimators.formula.discovery import DISCOVERY_STAGES, LARGEST_SIZE
 from workbench.estimators.formula.equation import numpy_source
 from workbench.estimators.formula.estimator import EquationRegressor, FormulaRegressor
@@ -54,7 +54,7 @@ SPECS = [
         defaults=lambda shape: {"size": LARGEST_SIZE, "evolve": find_spec("pyoperon") is not None},
         parameters={"size": COUNT, "evolve": FLAG},
         space={"size": [8, 16, 30, 60]},
-        tasks=(Task.REGRESSION,),
+        tasks=(TaskType.REGRESSION,),
         extrapolates=True,
         takes_weights=False,
         standardise_target=False,

@@ -15,7 +15,7 @@ from sklearn.linear_model import (
 )
 
 from workbench.base.recipe import Range
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.estimators.contributions import of_linear
 from workbench.estimators.models.spec import EVERY_LOSS, ModelSpec, Params, Refusal, Shape
 from workbench.estimators.models.values import NOT_NEGATIVE, POSITIVE
@@ -29,7 +29,7 @@ def baseline(params: Params, shape: Shape) -> Any:
         return DummyClassifier()
     if shape.quantile:
         return DummyRegressor(strategy="quantile", quantile=shape.quantile)
-    return DummyRegressor(strategy=Task.REGRESSION.baseline_strategy(shape.metric))
+    return DummyRegressor(strategy=TaskType.REGRESSION.baseline_strategy(shape.metric))
 
 
 def ridge(params: Params, shape: Shape) -> Any:

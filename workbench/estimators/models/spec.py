@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.compose import TransformedTargetRegressor
 
 from workbench.base.recipe import Parameter, Range
-from workbench.base.task import SUPERVISED, Task
+from workbench.base.task_type import SUPERVISED, TaskType
 from workbench.estimators.contributions import Contributions
 from workbench.estimators.models.balance import with_balanced_classes
 from workbench.estimators.models.objectives import PLAIN, Objective, UnitScale
@@ -84,7 +84,7 @@ class ModelSpec:
     refusals: Callable[[Params, Shape], Iterable[Refusal]] = lambda params, shape: ()
     objective: Callable[[Params], Objective] = lambda params: PLAIN
     space: Mapping[str, list[Parameter] | Range] = field(default_factory=dict)
-    tasks: tuple[Task, ...] = SUPERVISED
+    tasks: tuple[TaskType, ...] = SUPERVISED
     iterations: Iterations | None = None  # unless `iterations` is set, validation then decides
     source: Callable[[Script, Any, int], Code] = lambda script, fitted, categories: script(fitted)
     importance: tuple[str, Callable[[Any], np.ndarray]] | None = None

@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from workbench.base.splits import Scheme
 from workbench.base.step_catalog import step_class
 from workbench.base.step_context import StepContext
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.estimators.encoders import TARGET_ENCODING_FOLDS, TargetMeans
 from workbench.estimators.steps.learnt import STEP_INNER_FOLDS
 from workbench.estimators.steps.pipeline import StepPipeline, pipeline_of
@@ -46,7 +46,7 @@ def learnt(old: Any) -> dict[str, Any]:
 
 def migrated_steps(old: Any) -> StepPipeline:
     was = old.context
-    context = StepContext(was.target, Task(was.task), Scheme(**vars(was.scheme)), was.ignored)
+    context = StepContext(was.target, TaskType(was.task), Scheme(**vars(was.scheme)), was.ignored)
     pipeline = pipeline_of([_step(each, context, old.kinds_) for each in old.fitted_], context)
     fitted(pipeline[0], kinds_=old.kinds_, n_features_in_=len(old.kinds_))
     return pipeline

@@ -13,7 +13,7 @@ from workbench.base.errors import WorkbenchError, listed
 from workbench.base.labels import encode_target, label_text
 from workbench.base.metrics import METRICS, Metric, mean, metric_for, quantile_of
 from workbench.base.recipe import Audit, Goal, Recipe
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.base.text import count
 from workbench.base.values import Result
 from workbench.base.weights import with_sample_weights
@@ -44,7 +44,7 @@ MOST_PROBABILITIES = 200_000_000
 class AuditSummary(Result):
     """To the views of a model it is what a `Run` is. `notes` has every guess and row left out."""
 
-    task: Task
+    task: TaskType
     classes: list[str]
     rows: int
     models: list[AuditedModel]
@@ -169,7 +169,7 @@ def read_audit(table: Table, recipe: Recipe) -> Audited:
     return Audited(problem, summary, predicted, unpredicted)
 
 
-def _task(table: Table, goal: Goal, target: str, audit: Audit, notes: list[str]) -> Task:
+def _task(table: Table, goal: Goal, target: str, audit: Audit, notes: list[str]) -> TaskType:
     """Whole numbers may be classes or amounts, and the predictions show which."""
     if goal.metric in METRICS and METRICS[goal.metric].task.supervised:
         return METRICS[goal.metric].task
@@ -181,13 +181,13 @@ def _task(table: Table, goal: Goal, target: str, audit: Audit, notes: list[str])
     spellings = Spellings(target, label_text(actual).dropna().unique().tolist(), audit.labels)
     families = ClassColumns(table, table.frame, audit, spellings).families()
     if any({*spellings.classes} <= {*each.values()} for each in families):
-        return Task.CLASSIFICATION
+        return TaskType.CLASSIFICATION
     if not task.has_classes:
         return task
     numbers = table.frame[list(audit.predictions)].select_dtypes("number").stack().dropna()
     if (numbers % 1 != 0).any() and not numbers.between(0, 1).all():
         notes.append(f"`{target}` is scored as an amount, since the predictions have fractions.")
-        return Task.REGRESSION
+        return TaskType.REGRESSION
     notes.append(
         f"The {actual.nunique()} values of `{target}` are scored as classes. If they are amounts, "
         "choose the task `regression`."
@@ -210,7 +210,7 @@ def _labelled(frame: pd.DataFrame, goal: Goal, target: str, notes: list[str]) ->
 def _read(
     table: Table,
     rows: pd.DataFrame,
-    task: Task,
+    task: TaskType,
     goal: Goal,
     target: str,
     audit: Audit,

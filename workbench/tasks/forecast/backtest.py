@@ -12,7 +12,7 @@ import numpy as np
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import Metric, metric_for
 from workbench.base.recipe import Recipe
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.base.text import count
 from workbench.base.uncertainty import Estimate
 from workbench.tasks.forecast.inputs import Inputs
@@ -26,7 +26,7 @@ SHARPNESS, LEAST_WEIGHT = 3, 0.25  # a member's weight is its error to this powe
 
 
 def forecast_metric(recipe: Recipe) -> Metric:
-    return metric_for(recipe.goal.metric or "mase", Task.FORECASTING)
+    return metric_for(recipe.goal.metric or "mase", TaskType.FORECASTING)
 
 
 def holdout_origin(panel: Panel, recipe: Recipe) -> int:

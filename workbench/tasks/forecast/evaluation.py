@@ -11,7 +11,7 @@ from workbench.base.errors import WorkbenchError, listed
 from workbench.base.metrics import metrics_of
 from workbench.base.project import Project, on_files_of
 from workbench.base.recipe import Recipe
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.base.uncertainty import Estimate
 from workbench.base.values import Result
 from workbench.data.plots import date_ticks
@@ -197,7 +197,7 @@ def _scored(
         ratio = part.score / part.naive if part.naive else np.inf if part.score else 1
         return float(np.nan_to_num(-ratio, nan=np.inf))
 
-    others = [each for each in metrics_of(Task.FORECASTING) if each != test.metric]
+    others = [each for each in metrics_of(TaskType.FORECASTING) if each != test.metric]
     tests = {each.name: replace(test, metric=each) for each in (test.metric, *others)}
     scores = {name: each.estimate(predicted) for name, each in tests.items()}
     return Backtests(

@@ -14,7 +14,7 @@ from workbench.base import text
 from workbench.base.errors import WorkbenchError, nearest
 from workbench.base.jobs.pool import Pool, open_pool
 from workbench.base.recipe import Recipe
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.models.replay import save_predictions
 from workbench.models.run import (
     RACE,
@@ -257,7 +257,7 @@ def _new_run(context: Context, panel: Panel, test: Backtest) -> Run:
         recipe=project.portable(context.recipe).plain(),
         versions=installed_versions(),
         started=datetime.now(UTC).isoformat(timespec="seconds"),
-        task=Task.FORECASTING,
+        task=TaskType.FORECASTING,
         metric=test.metric.name,
         classes=[],
         rows=rows,

@@ -6,7 +6,7 @@ from typing import Any
 
 from workbench.base.errors import WorkbenchError
 from workbench.base.recipe import Goal
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.sources.table import Table
 from workbench.tasks.forecast.calendar import Calendar
 
@@ -51,7 +51,11 @@ def forecast_changes(table: Table, goal: Goal) -> dict[str, Any]:
     named = [name for name in table.kinds if name.lower() in TIME_NAMES]
     named.sort(key=lambda name: -table.frame[name].nunique())
     time = goal.time or next((name for name in (*dates, *named) if name != goal.target), None)
-    changes: dict[str, Any] = {"goal.task": Task.FORECASTING, "goal.time": time, "goal.horizon": 3}
+    changes: dict[str, Any] = {
+        "goal.task": TaskType.FORECASTING,
+        "goal.time": time,
+        "goal.horizon": 3,
+    }
     if time:
         given = [goal.group] if goal.group else []
         changes["goal.series"] = suggest_series(table, time, goal.target, given)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.base.columns import column_kind, known_floats
-from workbench.base.task import Task
+from workbench.base.task_type import TaskType
 from workbench.checks.duplicate_rows import ABOVE_CHANCE, AGREEING_SHARE, WARNING_SHARE
 from workbench.checks.id_column import identifies
 from workbench.checks.seen_rows import hashed, is_beyond, is_in, share_rows
@@ -42,7 +42,7 @@ def equal_rows(
 
 
 def shared_rows(
-    rows: pd.DataFrame, training: pd.DataFrame, ids: Collection[str], target: str, task: Task
+    rows: pd.DataFrame, training: pd.DataFrame, ids: Collection[str], target: str, task: TaskType
 ) -> Matches:
     """Rows are one if they agree in an id and all else, or in too much for coincidence."""
     ids = [n for n in training if n != target and (n in ids or identifies(rows[n]))]
@@ -64,7 +64,7 @@ def shared_rows(
 
 
 def _copies(
-    rows: pd.DataFrame, training: pd.DataFrame, names: list[str], target: str, task: Task
+    rows: pd.DataFrame, training: pd.DataFrame, names: list[str], target: str, task: TaskType
 ) -> Matches:
     """Every copy counts, since the model recalls each of them."""
     nothing = np.zeros(len(rows), dtype=bool)

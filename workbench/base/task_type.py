@@ -3,7 +3,7 @@
 from enum import StrEnum
 
 
-class Task(StrEnum):
+class TaskType(StrEnum):
     """Its value is how a recipe spells it."""
 
     CLASSIFICATION = "classification"
@@ -22,20 +22,20 @@ class Task(StrEnum):
     @property
     def supervised(self) -> bool:
         """Whether there is a target, and with it folds, a holdout and a baseline."""
-        return self is not Task.CLUSTERING
+        return self is not TaskType.CLUSTERING
 
     @property
     def has_classes(self) -> bool:
-        return self is Task.CLASSIFICATION
+        return self is TaskType.CLASSIFICATION
 
     @property
     def predicts_number(self) -> bool:
-        return self is Task.REGRESSION
+        return self is TaskType.REGRESSION
 
     @property
     def looks_ahead(self) -> bool:
         """Whether it continues series in time, and does not predict rows that are given."""
-        return self is Task.FORECASTING
+        return self is TaskType.FORECASTING
 
     def default_metric(self, classes: int) -> str:
         if self.looks_ahead:
@@ -57,4 +57,4 @@ class Task(StrEnum):
         return ["prediction", *(f"proba_{label}" for label in classes)]
 
 
-SUPERVISED = tuple(task for task in Task if task.supervised and not task.looks_ahead)  # of rows
+SUPERVISED = tuple(task for task in TaskType if task.supervised and not task.looks_ahead)  # of rows
