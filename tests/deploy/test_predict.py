@@ -11,11 +11,11 @@ from pandas.testing import assert_frame_equal
 
 from workbench.base.file_kinds import CSV_FILE
 from workbench.deploy import input_file as newfile
-from workbench.deploy.csv_out import Sheet, as_text
 from workbench.deploy.destination import Destination
 from workbench.deploy.json_rows import RecordReader, UnreadableCellError
 from workbench.deploy.predict import Writing
 from workbench.deploy.predictor import Predictor
+from workbench.deploy.writer import write_csv
 from workbench.evaluate.thresholds import threshold_for
 from workbench.models.replay import Replay
 
@@ -248,12 +248,12 @@ def test_json_rows_are_read_as_a_files_cells_are(reader, column, cells):
 @given(st.lists(st.tuples(st.text(), st.text(' ",\r\n\t=a')), min_size=1), st.sampled_from(",\t"))
 def test_any_text_reads_back_from_the_csv(rows, sep):
     stream = io.StringIO(newline="")
-    Sheet(stream, sep).write(as_text(list(column)) for column in zip(*rows, strict=True))
+    write_csv([{"a": [a for a, _ in rows], "b": [b for _, b in rows]}], stream, sep)
     stream.seek(0)
-    assert list(map(tuple, csv.reader(stream, delimiter=sep))) == rows
+    assert list(map(tuple, csv.reader(stream, delimiter=sep))) == [("a", "b"), *rows]
 
 
 def test_a_terminal_is_shown_control_characters_and_not_sent_them():
     terminal = type("Terminal", (io.StringIO,), {"isatty": lambda self: True})()
-    Sheet(terminal).write([as_text(["\x1b[2J"]), as_text([1.5])])
-    assert terminal.getvalue() == "␛[2J,1.5\n"
+    write_csv([{"a": ["\x1b[2J"], "b": [1.5]}], terminal)
+    assert terminal.getvalue() == "a,b\n␛[2J,1.5\n"

@@ -11,22 +11,18 @@ import numpy as np
 import pandas as pd
 
 from workbench.base.errors import WorkbenchError, listed, require_columns
-from workbench.base.file_kinds import PARQUET_FILE
-from workbench.base.files import scratch_folder
 from workbench.base.text import count, number, percent
 from workbench.base.values import Result
 from workbench.deploy.answers import COLUMN_SEPARATOR
 from workbench.deploy.batches import Answered, answered, can_spread
 from workbench.deploy.card import DECISIONS
-from workbench.deploy.csv_out import Sheet, as_text
 from workbench.deploy.destination import Destination, predictions_file
-from workbench.deploy.parquet_out import parquet_batch
 from workbench.deploy.predictor import Answers, Predictor
+from workbench.deploy.writer import as_text, input_names, is_parquet, write_predictions
 from workbench.problem.analysis import analysis
 from workbench.problem.context import Context
 from workbench.sources.naming import spelt
 from workbench.sources.origins import afresh
-from workbench.sources.spool import write_batches
 
 # Of what the reader says, encodings and separators are no news; rows that it passed over are.
 ABOUT_ROWS = re.compile(r"\b(row|line|sheet)s?\b")
@@ -61,8 +57,17 @@ def PREDICT(
     defuse: bool = False,
     reasons: int = 0,
 ) -> Predicted:
+    destination = predictions_file(Path(out), context.home, context.recipe, Path(file))
+    context.progress(0, "Loading the model")
+    predictor = Predictor.open(context.home, afresh(context.recipe), reasons)
 
-    return predict_file(context, file, out, submission, defuse, reasons)
+    def progress(rows: int) -> None:
+        # The number of rows is unknown until the last, so the share only tends to 1.
+        context.progress(rows / (rows + 100_000), f"{count(rows, 'row')} so far")
+
+    scheduler = context.scheduler if can_spread(predictor, Path(file)) else None
+    writing = Writing(predictor, Path(file), {}, submission, defuse, progress, scheduler)
+    return writing.save(destination)
 
 
 @dataclass
@@ -91,31 +96,14 @@ class Writing:
         self.first: dict[str, list[str]] = {}
         self.blanks = self.predictor.blanks()
 
-    def save(self, out: Destination) -> Predicted:
-        """The file appears whole or not at all. Excel knows UTF-8 only by its byte order mark."""
-        if out.kind == PARQUET_FILE:
-            return self._save_parquet(out)
-        encoding = "utf-8-sig" if self.defuse else "utf-8"
-        sep = "\t" if out.path.suffix.lower() == ".tsv" else ","
-        with out.writing() as path, path.open("w", encoding=encoding, newline="") as stream:
-            return self.write(stream, str(out.path), sep)
+    def save(self, out: Destination | None) -> Predicted:
+        """Without `out`, to standard output."""
+        batches = self._batches(typed=is_parquet(out))
+        formulas = write_predictions(batches, out, self.predictor.card.formats, self.defuse)
+        return self._summary(str(out.path) if out else "standard output", formulas)
 
-    def _save_parquet(self, out: Destination) -> Predicted:
-        if self.defuse:
-            raise WorkbenchError("--spreadsheet is for CSV. In Parquet no cell is a formula.")
-        formats = self.predictor.card.formats
-        with out.writing() as path, scratch_folder(out.path.parent) as waiting:
-            batches = (parquet_batch(each, formats) for each in self._batches(typed=True))
-            write_batches(batches, path, waiting)
-        return self._summary(str(out.path), 0)
-
-    def write(self, stream: IO[str], name: str, sep: str = ",") -> Predicted:
-        sheet = Sheet(stream, sep, self.defuse)
-        for position, columns in enumerate(self._batches(typed=False)):
-            if not position:
-                sheet.write(as_text([key]) for key in columns)
-            sheet.write(map(as_text, columns.values()))
-        return self._summary(name, sheet.formulas)
+    def write(self, stream: IO[str], name: str) -> Predicted:
+        return self.save(None)
 
     @property
     def _outputs(self) -> list[str]:
@@ -163,7 +151,7 @@ class Writing:
             return self._submitted(
                 cells, spelt(self.submission, cells.columns), answers["prediction"]
             )
-        self.renamed = {name: _aside(name, cells) for name in answers if name in cells}
+        self.renamed = input_names(cells, answers)
         return {self.renamed.get(name, name): column for name, column in cells.items()} | answers
 
     def _submitted(self, cells: pd.DataFrame, key: str, predicted: np.ndarray) -> dict[str, Any]:
@@ -213,30 +201,3 @@ class Writing:
                 f"A spreadsheet would run {count(formulas, 'cell')} as a formula. "
                 "To keep such cells text, use --spreadsheet, or t in the app."
             )
-
-
-def _aside(name: str, cells: pd.DataFrame) -> str:
-    while name in cells:
-        name = f"input_{name}"
-    return name
-
-
-def predict_file(
-    context: Context,
-    file: str,
-    out: str,
-    submission: str | None = None,
-    defuse: bool = False,
-    reasons: int = 0,
-) -> Predicted:
-    destination = predictions_file(Path(out), context.home, context.recipe, Path(file))
-    context.progress(0, "Loading the model")
-    predictor = Predictor.open(context.home, afresh(context.recipe), reasons)
-
-    def progress(rows: int) -> None:
-        # The number of rows is unknown until the last, so the share only tends to 1.
-        context.progress(rows / (rows + 100_000), f"{count(rows, 'row')} so far")
-
-    scheduler = context.scheduler if can_spread(predictor, Path(file)) else None
-    writing = Writing(predictor, Path(file), {}, submission, defuse, progress, scheduler)
-    return writing.save(destination)

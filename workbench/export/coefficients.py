@@ -6,8 +6,8 @@ from workbench.base import text
 from workbench.base.errors import WorkbenchError
 from workbench.base.file_kinds import CSV_FILE
 from workbench.deploy.card import find_card
-from workbench.deploy.csv_out import Sheet, as_text
 from workbench.deploy.destination import Destination
+from workbench.deploy.writer import write_csv
 from workbench.evaluate.linear_table import linear_table
 from workbench.export.exported import Exported
 from workbench.models.candidates import linear_model
@@ -20,11 +20,6 @@ from workbench.saved.files import load_model
 
 @analysis("coefficient-table", "Writing the coefficients", ())
 def COEFFICIENT_TABLE(context: Context, *, run: str, model: str, out: str) -> Exported:
-
-    return export_coefficients(context, run, model, out)
-
-
-def export_coefficients(context: Context, run: str, model: str, out: str) -> Exported:
     """Of `model` if it is linear, or else of the run's best linear one, as Deploy would fit it."""
     destination = Destination(Path(out), CSV_FILE, context.home, context.recipe)
     record, card = load_run(context.home, run), find_card(context.home)
@@ -37,9 +32,7 @@ def export_coefficients(context: Context, run: str, model: str, out: str) -> Exp
         fitted = Replay.open(context, run).refitted(linear)
     table = linear_table(fitted, record.classes)
     with destination.writing() as path, path.open("w", encoding="utf-8", newline="") as stream:
-        sheet = Sheet(stream, defuse=True)
-        sheet.write(as_text([name]) for name in table)
-        sheet.write(as_text(table[name]) for name in table)
+        write_csv([table], stream, defuse=True)
     which = "" if is_saved else " It is not the saved model."
     summary = f"Wrote {linear} to {out} ({text.count(len(table), 'line')}).{which}"
     return Exported(stamp=card.stamp if card else "", out=out, summary=summary)

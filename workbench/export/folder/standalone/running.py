@@ -17,8 +17,8 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.file_kinds import CSV_FILE, require_kind
 from workbench.base.files import replacing
 from workbench.base.text import count, safe
-from workbench.deploy.csv_out import Sheet, as_text
 from workbench.deploy.empty_inputs import Blanks
+from workbench.deploy.writer import input_names, save_csv
 from workbench.export.folder.standalone.inputs import Inputs
 
 Answer = Callable[[pd.DataFrame, dict[str, pd.Series]], dict[str, Any]]
@@ -62,27 +62,16 @@ class Pass:
             raise WorkbenchError(f"{out} is a folder. Name a file to write.")
         is_device = out.exists() and not out.is_file()  # such as /dev/stdout
         require_kind(out, CSV_FILE)
-        with (
-            nullcontext(out) if is_device else replacing(out) as path,
-            path.open("w", encoding="utf-8-sig" if defuse else "utf-8", newline="") as stream,
-        ):
-            sheet = Sheet(stream, "\t" if out.suffix.lower() == ".tsv" else ",", defuse)
-            for batch, (cells, answers) in enumerate(self.answered(new, **options)):
-                table = side_by_side(cells, answers)
-                if batch == 0:
-                    sheet.write(as_text([name]) for name in table)
-                sheet.write(as_text(table[name]) for name in table)
-        if sheet.formulas and not defuse:
-            formulas = count(sheet.formulas, "cell")
-            self.notes.append(f"A spreadsheet would run {formulas} as a formula; see --help.")
+        batches = (side_by_side(*each) for each in self.answered(new, **options))
+        with nullcontext(out) if is_device else replacing(out) as path:
+            formulas = save_csv(batches, path, out.suffix, defuse)
+        if formulas and not defuse:
+            cells = count(formulas, "cell")
+            self.notes.append(f"A spreadsheet would run {cells} as a formula; see --help.")
 
 
 def side_by_side(cells: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
-    for name in answers.columns.intersection(cells.columns):
-        aside = name
-        while aside in cells:
-            aside = f"input_{aside}"
-        cells = cells.rename(columns={name: aside})
+    cells = cells.rename(columns=input_names(cells, answers))
     flags = answers["out_of_domain"].map({True: "true", False: "false"})
     return cells.join(answers.assign(out_of_domain=flags))
 
