@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.dialogs.ask import Ask, parse_number
 from screens.dialogs.choose import Choose, Option
@@ -13,19 +13,13 @@ from screens.view import View
 from screens.widgets.form import Field, Form
 from workbench.base.text import number
 
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
-
 
 class SettingsView(View):
     """A subclass lists its `fields`. An empty answer, or Backspace, restores a default."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.form = Form()
-
-    def compose(self) -> ComposeResult:
-        yield self.form
+        return [self.form]
 
     def fields(self) -> list[Field]:
         raise NotImplementedError

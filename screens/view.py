@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
 
 from rich.text import Text
+from textual.app import ComposeResult
 from textual.widget import Widget
 
 from screens.background import Waiting
@@ -21,12 +22,20 @@ T = TypeVar("T")
 
 
 class Part(Widget, inherit_bindings=False):
-    """A piece of the workspace. Subclasses create their widgets in `__init__`."""
+    """A piece of the workspace. It makes its widgets in `build`, and fills them in `show`."""
 
     def __init__(self, workspace: "Workspace") -> None:
         super().__init__()
         self.workspace = workspace
         self.store = workspace.store
+        self.widgets = self.build()
+
+    def build(self) -> list[Widget]:
+        """Make the widgets and any other state, once. Returns the widgets from top to bottom."""
+        return []
+
+    def compose(self) -> ComposeResult:
+        yield from self.widgets
 
     @property
     def shell(self) -> "WorkbenchApp":
@@ -98,11 +107,7 @@ class View(Part):
 
 
 class Overlay(Part):
-    """Lives under the view at every stage, and its actions work everywhere. Hidden at first."""
-
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
-        self.display = False
+    """Lives under the view at every stage, and its actions work everywhere."""
 
     def badge(self) -> Text | None:
         """For the top right corner; at most 10 cells."""

@@ -1,8 +1,6 @@
 """What the two forms of an audit share: how the columns were read, or why they cannot be."""
 
-from typing import TYPE_CHECKING
-
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.background import Waiting
 from screens.dialogs.choose import Option
@@ -14,21 +12,14 @@ from workbench.base.recipe import Audit
 from workbench.base.text import count
 from workbench.tasks.audit.rows import SUMMARY, AuditSummary
 
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
-
 
 class AuditForm(SettingsView):
     """`summary` is the last reading that worked, so that the fields keep still during an edit."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.verdict = Prose(classes="ruled bottom")
         self.summary: AuditSummary | None = None
-
-    def compose(self) -> ComposeResult:
-        yield from super().compose()
-        yield self.verdict
+        return [*super().build(), self.verdict]
 
     @property
     def audit(self) -> Audit:

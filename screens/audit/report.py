@@ -1,6 +1,6 @@
 """Writing an audit's report."""
 
-from typing import TYPE_CHECKING
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.deploy.saved import near
@@ -12,9 +12,6 @@ from workbench.base.file_kinds import HTML_FILE
 from workbench.deploy.destination import Destination
 from workbench.store import EVERYTHING
 from workbench.tasks.audit.report import AUDIT_REPORT
-
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
 
 ABOUT = (
     "One HTML file with the scores, plots, weak slices, findings and limits, for someone who will "
@@ -29,11 +26,10 @@ class ReportView(ModelView):
     column names and category names. Of the worst rows it has only the number, the actual value and
     the prediction."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.text = Prose()
-        self.widgets = [self.text]
         self.out: str | None = None
+        return [self.text]
 
     def fill(self) -> None:
         state = line(("Enter", ACCENT), " writes it.")

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.data.grid import Grid
@@ -20,9 +20,6 @@ from workbench.data.browse import Query, row_order, same_as, shown_cell
 from workbench.features.completion import complete_expression
 from workbench.features.preview import ColumnNote
 
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
-
 COMPLETED_LEVELS = 200
 TRIAL_ROWS = 1000  # enough to refuse a wrong condition while its dialog is still open
 
@@ -37,15 +34,11 @@ class RowsView(View):
     only, add the condition as a step."""
     DEFAULT_CSS = "RowsView Prose { max-height: 2; }"
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.grid = Grid()
         self.filters = Prose()
         self.asked = Query()
-
-    def compose(self) -> ComposeResult:
-        yield self.grid
-        yield self.filters
+        return [self.grid, self.filters]
 
     def show(self) -> None:
         frame, grid = self.store.table.frame, self.grid

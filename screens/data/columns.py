@@ -1,10 +1,10 @@
 """Every column in a list, above a plot of the one under the cursor."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 from rich.text import Text
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.background import Waiting
@@ -23,9 +23,6 @@ from workbench.base.read_options import Kind
 from workbench.base.text import count, number, percent
 from workbench.data.distribution import Distribution, describe
 from workbench.data.profile import ColumnProfile, profile_table
-
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
 
 KINDS = {
     "numeric": "an amount: twice the number is twice as much",
@@ -61,17 +58,12 @@ class ColumnsView(View):
     ColumnsView Prose { min-height: 2; }
     """
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.rows = Rows(on_move=self._follow, classes="fit")
         self.summary = Prose()
         self.plot = Plot(classes="ruled")
         self._listed: object = None
-
-    def compose(self) -> ComposeResult:
-        yield self.rows
-        yield self.plot
-        yield self.summary
+        return [self.rows, self.plot, self.summary]
 
     def _follow(self) -> None:
         if self.rows.key is not None:

@@ -1,9 +1,9 @@
 """Comparing columns between groups."""
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.background import Waiting
@@ -24,12 +24,9 @@ from workbench.data.compare.comparison import (
 )
 from workbench.data.compare.groups import read_threshold, suggest_columns
 from workbench.data.relationships import training_rows
+from workbench.problem.problem import Problem
 from workbench.sources.sampling import uniform_frame
 from workbench.sources.table import Table
-
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
-    from workbench.problem.problem import Problem
 
 
 @dataclass(frozen=True)
@@ -44,7 +41,7 @@ class Choice:
     all_rows: bool = False
 
 
-def _read_out(table: Table, problem: "Problem | None", asked: Question) -> Readout:
+def _read_out(table: Table, problem: Problem | None, asked: Question) -> Readout:
     rows, notes = training_rows(table, problem)
     return read_out(uniform_frame(table), asked, notes, rows)
 
@@ -67,18 +64,13 @@ class CompareView(View):
     COVERS = ("experiment", "A/B test", "lift", "planned split")
     DEFAULT_CSS = "CompareView Rows.fit { max-height: 28%; }"
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.choice = Choice()
         self.readout: Readout | None = None
         self.findings: list[Finding] = []
         self.groups = ContrastRows(classes="fit")
         self.figures, self.plot = Prose(), PlotIfRoom()
-
-    def compose(self) -> ComposeResult:
-        yield self.groups
-        yield self.figures
-        yield self.plot
+        return [self.groups, self.figures, self.plot]
 
     def choose(self, **changes: Any) -> None:
         """Set any field of `Choice`, or one `value` and what `matters` in it."""

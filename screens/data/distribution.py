@@ -1,8 +1,6 @@
 """One column at a time: its distribution, and its Q-Q plot."""
 
-from typing import TYPE_CHECKING
-
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.data.facts import fact_lines
@@ -18,19 +16,16 @@ from workbench.base.text import count, percent
 from workbench.data.distribution import FEWEST_FOR_SHAPE, Distribution, describe
 from workbench.store import Store
 
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
-
 LEVEL_COLUMNS = [Column("Value"), Column("Rows", True), Column("Share", True, percent), Column()]
 
 
 class OneColumn(View):
     """Steps through `names`, and keeps the other views on the same column."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.plot = Plot()
         self.facts = Prose(classes="ruled")
+        return [self.plot, self.facts]
 
     def names(self) -> list[str]:
         return list(self.store.table.formats)
@@ -83,15 +78,10 @@ class DistributionView(OneColumn):
     Skew is 0 for a symmetric column, and above 0 when it has a long right tail. An outlier lies
     more than 1.5 interquartile ranges beyond a quartile. It is unusual, and not always wrong."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.levels = Rows()
         self._shown_name: str | None = None
-
-    def compose(self) -> ComposeResult:
-        yield self.levels
-        yield self.plot
-        yield self.facts
+        return [self.levels, *super().build()]
 
     def show(self) -> None:
         found = self.described()
@@ -128,10 +118,6 @@ class QuantileView(OneColumn):
 
     def names(self) -> list[str]:
         return [name for name, kind in self.store.table.kinds.items() if kind == "numeric"]
-
-    def compose(self) -> ComposeResult:
-        yield self.plot
-        yield self.facts
 
     def show(self) -> None:
         numbers = self.described().numbers

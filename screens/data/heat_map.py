@@ -1,10 +1,9 @@
 """Every pair of columns as a heat map with a cursor."""
 
 import math
-from typing import TYPE_CHECKING
 
 from rich.text import Text
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.data.pairs import ABOUT_MEASURES, MeasuredPairs, footnotes, strength
@@ -14,9 +13,6 @@ from screens.widgets.lines import Drawn
 from screens.widgets.prose import Prose
 from workbench.base.errors import WorkbenchError
 from workbench.data.associations import Associations
-
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
 
 SHADES = ((0.7, "█"), (0.5, "▓"), (0.3, "▒"), (0.1, "░"))
 NARROW, WIDE = 4, 6  # cells across: one decimal, or two with a shade
@@ -31,17 +27,13 @@ class CorrelationsView(MeasuredPairs):
     {ABOUT_MEASURES}"""
     DEFAULT_CSS = "CorrelationsView Prose { max-height: 6; }"
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.map = Drawn(self._draw)
         self.about = Prose(classes="ruled")
         self.found: Associations | None = None
         self.row, self.column = 1, 0
         self._top = self._left = 0
-
-    def compose(self) -> ComposeResult:
-        yield self.map
-        yield self.about
+        return [self.map, self.about]
 
     @property
     def pair(self) -> tuple[str, str] | None:

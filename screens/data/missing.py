@@ -1,9 +1,7 @@
 """Missing values, and the columns that go missing together."""
 
-from typing import TYPE_CHECKING
-
 from rich.text import Text
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.style import QUIET, line, styled
 from screens.view import View
@@ -14,9 +12,6 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.text import count, percent
 from workbench.data.missing import MissingColumn, missingness
 from workbench.sources.sampling import uniform_frame
-
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
 
 COLUMNS = [
     Column("Column"),
@@ -37,14 +32,10 @@ class MissingView(View):
     value is then information: keep it, or fill it and add an indicator, in Features."""
     DEFAULT_CSS = "MissingView Rows.fit { max-height: 55%; }"
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.rows = Rows(classes="fit")
         self.together = Prose(classes="ruled")
-
-    def compose(self) -> ComposeResult:
-        yield self.rows
-        yield self.together
+        return [self.rows, self.together]
 
     def show(self) -> None:
         found = self.derive(missingness, self.derive(uniform_frame, self.store.table))

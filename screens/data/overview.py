@@ -1,9 +1,8 @@
 """The table's scale, and everything that was decided while reading it."""
 
 from collections import Counter
-from typing import TYPE_CHECKING
 
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.data.facts import fact_lines
@@ -15,9 +14,6 @@ from screens.widgets.prose import Prose
 from workbench.base.errors import listed
 from workbench.base.text import byte_size, count, percent
 
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
-
 
 class OverviewView(View):
     TITLE = "Overview"
@@ -27,12 +23,9 @@ class OverviewView(View):
     A duplicate row repeats an earlier one in every column. If a decision is wrong, overrule it in
     Reading, or change a column's kind in Columns."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.page = Prose(classes="page")
-
-    def compose(self) -> ComposeResult:
-        yield self.page
+        return [self.page]
 
     def show(self) -> None:
         table = self.store.table

@@ -1,10 +1,10 @@
 """The strongest pairs of columns, each column against the target, and a pair's plot."""
 
 import math
-from typing import TYPE_CHECKING
 
 from rich.text import Text
 from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.background import Waiting
@@ -23,9 +23,6 @@ from workbench.data.associations import MEASURES, Associations
 from workbench.data.pair_plot import PairPlot
 from workbench.data.relationships import ASSOCIATIONS, TARGET_LINKS, plot_pair
 from workbench.store import Store
-
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
 
 WEAK = "A weak correlation does not make a column useless."
 ABOUT_MEASURES = """Pearson measures a straight line and Spearman any steady rise or fall, both from
@@ -141,14 +138,10 @@ class PairsView(MeasuredPairs):
 
     {ABOUT_MEASURES}"""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.rows = Rows()
         self.notes = Prose(classes="ruled")
-
-    def compose(self) -> ComposeResult:
-        yield self.rows
-        yield self.notes
+        return [self.rows, self.notes]
 
     @property
     def pair(self) -> tuple[str, str] | None:
@@ -172,20 +165,15 @@ class TargetView(PairsPart):
     {ABOUT_MEASURES}"""
     DEFAULT_CSS = "TargetView Rows.fit { max-height: 40%; }"
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.rows = Rows(classes="fit")
         self.plot = BoxPlot(classes="ruled")
         self.notes = Prose()
+        return [self.rows, self.plot, self.notes]
 
     @classmethod
     def applies(cls, store: Store) -> bool:
         return store.recipe.goal.target is not None and store.recipe.goal.supervised
-
-    def compose(self) -> ComposeResult:
-        yield self.rows
-        yield self.plot
-        yield self.notes
 
     @property
     def pair(self) -> tuple[str, str] | None:

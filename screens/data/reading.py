@@ -4,9 +4,9 @@ import csv
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.data.grid import Grid
 from screens.dialogs.ask import Ask
@@ -16,9 +16,6 @@ from screens.widgets.form import Field
 from workbench.base.errors import WorkbenchError
 from workbench.base.read_options import overriding
 from workbench.sources.separator import SEPARATORS
-
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
 
 ENCODINGS = {
     "utf-8": "most files",
@@ -51,13 +48,9 @@ class ReadingView(SettingsView):
     ReadingView Prose.hint { min-height: 3; }
     """
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.preview = Grid(cursor=False, classes="ruled")
-
-    def compose(self) -> ComposeResult:
-        yield from super().compose()
-        yield self.preview
+        return [*super().build(), self.preview]
 
     def show(self) -> None:
         super().show()

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rich.text import Text
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.background import Waiting
@@ -27,9 +27,6 @@ from workbench.features.kept_summaries import KEPT_SUMMARIES
 from workbench.sources.links import Link
 from workbench.sources.summaries import described
 from workbench.store import Store
-
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
 
 COLUMNS = [Column("Table"), Column("Rows", True, "{:,}".format), Column("Match", True, percent)]
 COLUMNS += [Column("For each"), Column("Columns", True)]
@@ -53,17 +50,14 @@ class RelatedView(View):
     Each fit keeps the columns that beat random probes on its training rows; c shows those of all
     the training rows. Predictions read the file as it is then, and f points at a newer one."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.rows = Rows(on_move=self.workspace.shell.wake, classes="fit")
         self.detail = Prose(classes="page")
+        return [self.rows, self.detail]
 
     @classmethod
     def applies(cls, store: Store) -> bool:
         return not (store.recipe.audit or store.recipe.goal.forecasts)
-
-    def compose(self) -> ComposeResult:
-        yield from (self.rows, self.detail)
 
     @property
     def tables(self) -> tuple[Related, ...]:

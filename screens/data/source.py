@@ -3,10 +3,9 @@
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rich.text import Text
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.data.facts import fact_lines
@@ -19,9 +18,6 @@ from workbench.base.text import count
 from workbench.sources.origins import on_snapshot
 from workbench.store import Store
 
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
-
 
 class SourceView(View):
     TITLE = "Source"
@@ -32,12 +28,9 @@ class SourceView(View):
     r takes a new snapshot, which makes the results stale if the rows differ. Undo brings the last
     one back, with its results. The database is only ever read, and its password is not saved."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.page = Prose(classes="page")
-
-    def compose(self) -> ComposeResult:
-        yield self.page
+        return [self.page]
 
     @classmethod
     def applies(cls, store: Store) -> bool:

@@ -1,8 +1,6 @@
 """The saved model's score on a new file, and whether to keep it."""
 
-from typing import TYPE_CHECKING
-
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.deploy.newer_file import NewerFileView, verdict_line
 from screens.deploy.saved import show_estimates
@@ -10,9 +8,6 @@ from screens.style import QUIET, styled
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
 
 
 class DecayView(NewerFileView):
@@ -28,17 +23,11 @@ class DecayView(NewerFileView):
 
     With a time or date column, the plot has the score of each period, named after its start."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.rows = Rows(cursor=False, classes="fit ruled")
         self.plot = Plot(classes="ruled")
         self.notes = Prose(classes="ruled page")
-
-    def compose(self) -> ComposeResult:
-        yield self.state
-        yield self.rows
-        yield self.plot
-        yield self.notes
+        return [*super().build(), self.rows, self.plot, self.notes]
 
     def show(self) -> None:
         drift = self.compared("to score the saved model on a newer file.")

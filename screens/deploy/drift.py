@@ -1,9 +1,7 @@
 """A new file against the training rows."""
 
-from typing import TYPE_CHECKING
-
 from rich.text import Text
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.deploy.newer_file import NewerFileView, verdict_line
 from screens.style import GOOD, STRONG, WARNING, line, styled
@@ -12,9 +10,6 @@ from screens.widgets.plot import Plot
 from screens.widgets.rows import Rows
 from workbench.base.text import count, percent
 from workbench.deploy.monitor.drift import Drift
-
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
 
 THREE_DECIMALS = "{:.3f}".format
 
@@ -36,15 +31,10 @@ class DriftView(NewerFileView):
 
     DEFAULT_CSS = "DriftView Rows { height: 2fr; } DriftView Plot { height: 3fr; }"
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.rows = Rows()
         self.plot = Plot(classes="ruled")
-
-    def compose(self) -> ComposeResult:
-        yield self.state
-        yield self.rows
-        yield self.plot
+        return [*super().build(), self.rows, self.plot]
 
     def show(self) -> None:
         drift = self.compared("to compare a new file with the training rows.")

@@ -3,10 +3,10 @@
 import os
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rich.text import Text
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.deploy.saved import SavedModelView, near, press, saved_card
@@ -25,9 +25,6 @@ from workbench.export.onnx.export import ONNX
 from workbench.export.report.export import REPORT
 from workbench.export.script.export import SCRIPT
 from workbench.problem.analysis import Analysis
-
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
 
 KINDS = {".html": HTML_FILE, ".py": PYTHON_FILE, ".onnx": ONNX_FILE}
 EXPORTS: dict[str, tuple[Analysis[..., Any], str, str]] = {
@@ -69,16 +66,11 @@ class ExportView(SavedModelView):
     models, such as knn, svm and gaussian_process, predict from training rows that they keep. Their
     folder is written only after you have been told, and press y."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.warning = Prose()
         self.rows = Rows(menu=True, classes="fit")
         self.hint = Prose(classes="hint")
-
-    def compose(self) -> ComposeResult:
-        yield self.warning
-        yield self.rows
-        yield self.hint
+        return [self.warning, self.rows, self.hint]
 
     def show(self) -> None:
         self.warning.show(self.caution())

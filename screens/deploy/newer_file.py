@@ -1,9 +1,9 @@
 """What the views of a newer file share: the last comparison, and the keys to make another."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rich.text import Text
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.deploy.retrain import RetrainView
@@ -17,9 +17,6 @@ from workbench.base.metrics import METRICS
 from workbench.base.text import count, score
 from workbench.deploy.monitor.drift import DRIFT, Drift
 
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
-
 COLOURS = {"keep": GOOD, "watch": WARNING, "retrain": ERROR}
 
 
@@ -30,10 +27,10 @@ def verdict_line(drift: Drift) -> Text:
 
 
 class NewerFileView(SavedModelView):
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.state = Prose()
         self.drift: Drift | None = None
+        return [self.state]
 
     def compared(self, purpose: str) -> Drift | None:
         """The last comparison. Without one, the view says what Enter is for."""

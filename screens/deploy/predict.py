@@ -2,9 +2,8 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.deploy.saved import SavedModelView, near, press
@@ -18,9 +17,6 @@ from workbench.base.text import count, number
 from workbench.deploy.card import Card
 from workbench.deploy.destination import Destination, predictions_file
 from workbench.deploy.predict import PREDICT, Predicted
-
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
 
 TITLES = {"out_of_domain_columns": "outside"}
 
@@ -40,15 +36,11 @@ class PredictView(SavedModelView):
     A submission holds only an id column and the target. Cells are written as they were read; for a
     spreadsheet, t puts an apostrophe before those that it would run as formulas."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.state = Prose()
         self.rows = Rows(classes="ruled")
         self.defuse = False
-
-    def compose(self) -> ComposeResult:
-        yield self.state
-        yield self.rows
+        return [self.state, self.rows]
 
     def show(self) -> None:
         card, job = self.card, self.job(PREDICT)

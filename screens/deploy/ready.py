@@ -1,10 +1,10 @@
 """Ready or not, and the key that saves the model."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rich.text import Text
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.background import Waiting
@@ -27,9 +27,6 @@ from workbench.evaluate.scores import HOLDOUT, SCORES
 from workbench.models.run import Run
 from workbench.problem.analysis import Analysis, R
 
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
-
 MARKS = {"met": ("✓", GOOD), "missed": ("✗", ERROR), "inconclusive": ("?", WARNING)}
 
 
@@ -45,16 +42,12 @@ class ReadyView(DeployView):
     One row is timed as the server takes it, and a batch on one core of this machine. A later change
     of threshold, payoff or segment names needs no refit."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.rows = Rows(cursor=False, classes="fit")
         self.next_step = Prose(classes="ruled page")
         self.quicker: str | None = None
         self.unanswered = False
-
-    def compose(self) -> ComposeResult:
-        yield self.rows
-        yield self.next_step
+        return [self.rows, self.next_step]
 
     @property
     def is_saved(self) -> bool:

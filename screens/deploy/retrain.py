@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rich.text import Text
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.deploy.saved import SavedModelView, press, show_estimates
@@ -26,9 +25,6 @@ from workbench.deploy.serve import SERVE
 from workbench.deploy.versions import Retrained
 from workbench.store import Store
 
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
-
 COLOURS = {"better": GOOD, "worse": ERROR, "unclear": WARNING}
 
 
@@ -45,23 +41,18 @@ class RetrainView(SavedModelView):
     Nothing changes until you replace the saved model. The project then goes on with the new table,
     which it keeps. Bringing back the previous model brings back its table too."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.state = Prose()
         self.rows = Rows(cursor=False, classes="fit ruled")
         self.more = Prose(classes="ruled page")
         self.candidate: Retrained | None = None
         self.previous: Card | None = None
         self.file_only = False
+        return [self.state, self.rows, self.more]
 
     @classmethod
     def applies(cls, store: Store) -> bool:
         return store.recipe.goal.supervised
-
-    def compose(self) -> ComposeResult:
-        yield self.state
-        yield self.rows
-        yield self.more
 
     def show(self) -> None:
         card, job, project = self.card, self.job(RETRAIN), self.store.project

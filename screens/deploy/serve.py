@@ -1,9 +1,8 @@
 """Starting and stopping the server."""
 
 import shlex
-from typing import TYPE_CHECKING
 
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.deploy.saved import SavedModelView, near, press
@@ -12,9 +11,6 @@ from screens.style import GOOD, QUIET, STRONG, line, styled
 from screens.widgets.prose import Prose
 from workbench.base.errors import WorkbenchError
 from workbench.deploy.serve import SERVE, Serving
-
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
 
 HOST = "127.0.0.1"
 
@@ -28,13 +24,10 @@ class ServeView(SavedModelView):
     It serves the model and the threshold that it started with. From another machine, reach it
     through `ssh -L 8000:127.0.0.1:8000`. For lasting use, run `workbench serve PROJECT`."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.text = Prose(classes="page")
         self.port = 8000
-
-    def compose(self) -> ComposeResult:
-        yield self.text
+        return [self.text]
 
     @property
     def serving(self) -> Serving | None:

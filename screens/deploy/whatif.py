@@ -1,10 +1,10 @@
 """Editing one row and watching its prediction."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 from rich.text import Text
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.background import Waiting
@@ -29,9 +29,6 @@ from workbench.deploy.whatif import (
 )
 from workbench.sources.formats import cell_text
 
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
-
 
 class WhatIfView(SavedModelView):
     TITLE = "What if"
@@ -44,19 +41,14 @@ class WhatIfView(SavedModelView):
 
     DEFAULT_CSS = "WhatIfView Rows { height: 2fr; } WhatIfView Plot { height: 3fr; }"
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.answer = Prose()
         self.rows = Rows()
         self.plot = Plot(classes="ruled")
         self.row = 0
         self.changes: dict[str, Any] = {}
         self._loaded: Any = None
-
-    def compose(self) -> ComposeResult:
-        yield self.answer
-        yield self.rows
-        yield self.plot
+        return [self.answer, self.rows, self.plot]
 
     def show(self) -> None:
         card, frame = self.card, self.store.table.frame

@@ -1,14 +1,13 @@
 """What the views of a model share: which model, which rows, and whether the run is stale."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 from weakref import WeakKeyDictionary
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.widget import Widget
 
 from screens.actions import action
 from screens.background import Waiting
@@ -27,9 +26,6 @@ from workbench.problem.analysis import Analysis, R
 from workbench.store import Store
 from workbench.tasks.audit.roles import audit_id
 from workbench.tasks.audit.rows import SUMMARY, AuditSummary
-
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
 
 
 @dataclass
@@ -52,7 +48,7 @@ def last_subject(store: Store) -> Run | AuditSummary | None:
 
 
 class ModelView(View):
-    """A subclass puts its widgets in `widgets` and fills them in `fill`.
+    """A subclass fills its widgets in `fill`, below a line that says when the run is stale.
 
     One that asks only for the `subject`, and not for the `run`, serves an audit too.
     """
@@ -60,11 +56,9 @@ class ModelView(View):
     TASK: ClassVar[str | None] = None  # if it is for one task only
     NOT_FOR: ClassVar[tuple[Limit, ...]] = ()  # predictions that say too little for it
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
-        self.chosen = _FOCUS.setdefault(self.store, Focus())
-        self.widgets: Sequence[Widget] = []
-        self._stale = Prose()
+    @property
+    def chosen(self) -> Focus:
+        return _FOCUS.setdefault(self.store, Focus())
 
     @classmethod
     def applies(cls, store: Store) -> bool:
@@ -73,6 +67,7 @@ class ModelView(View):
         return cls.TASK is None or bool((known := last_subject(store)) and known.task == cls.TASK)
 
     def compose(self) -> ComposeResult:
+        self._stale = Prose()
         yield self._stale
         yield from self.widgets
 

@@ -1,8 +1,7 @@
 """The model's score, errors and calibration in each group of a column."""
 
-from typing import TYPE_CHECKING
-
 from rich.text import Text
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.background import Waiting
@@ -15,9 +14,6 @@ from screens.widgets.rows import Rows
 from workbench.base.metrics import METRICS
 from workbench.base.text import number, percent, score
 from workbench.evaluate.by_group import BY_GROUP, GroupFigures, grouping_columns
-
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
 
 TITLES = {
     "called positive": "Called",
@@ -42,11 +38,10 @@ class ByGroupView(HoldoutView):
 
     Press a to put this column's table in the report."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.which, self.rows, self.detail = Prose(), Rows(), Prose(classes="ruled")
-        self.widgets = [self.which, self.rows, self.detail]
         self.picked: str | None = None
+        return [self.which, self.rows, self.detail]
 
     @property
     def columns(self) -> list[str]:

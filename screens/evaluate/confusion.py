@@ -1,8 +1,7 @@
 """Which classes are taken for which."""
 
-from typing import TYPE_CHECKING
-
 from rich.text import Text
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.evaluate.base import HoldoutView
@@ -14,9 +13,6 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.task_type import TaskType
 from workbench.base.text import number, percent
 from workbench.evaluate.classification import CONFUSION, Confusion
-
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
 
 FEW_CLASSES = 5  # so many fit with the matrix and the list of classes both showing
 LABEL_WIDTH = 16
@@ -113,11 +109,10 @@ class ConfusionView(HoldoutView):
     matrix."""
     TASK = TaskType.CLASSIFICATION
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.notes, self.matrix, self.rows = Prose(), Matrix(), Rows(classes="ruled")
-        self.widgets = [self.notes, self.matrix, self.rows]
         self.turned = False
+        return [self.notes, self.matrix, self.rows]
 
     def fill(self) -> None:
         confusion = self.of_rows(CONFUSION)

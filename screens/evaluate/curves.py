@@ -1,6 +1,8 @@
 """How a classifier ranks rows and how honest its probabilities are, a class at a time."""
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
+
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.dialogs.choose import Choose, Option
@@ -16,9 +18,6 @@ from workbench.base.text import count, number, percent, score
 from workbench.evaluate.classification import CURVES, ClassCurves
 from workbench.evaluate.scored_rows import Limit
 
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
-
 
 class ClassView(ClassByClass, HoldoutView):
     """Of two classes it shows the positive one; of more, each against the rest."""
@@ -26,11 +25,10 @@ class ClassView(ClassByClass, HoldoutView):
     TASK = TaskType.CLASSIFICATION
     NOT_FOR: ClassVar[tuple[Limit, ...]] = ("labels",)
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.which, self.plot, self.notes = Prose(), Plot(), Prose()
-        self.widgets = [self.which, self.plot, self.notes]
         self.scored_rows = 0
+        return [self.which, self.plot, self.notes]
 
     def curves(self) -> ClassCurves:
         curves = self.of_rows(CURVES)
@@ -106,10 +104,10 @@ class LiftView(ClassView):
     The plot shows the share found for every length of list. Threshold turns a length into a rule,
     and into money."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
+        super().build()
         self.rows = Rows(cursor=False, classes="fit")
-        self.widgets = [self.which, self.rows, self.plot]
+        return [self.which, self.rows, self.plot]
 
     def fill(self) -> None:
         one = self.curves()

@@ -1,6 +1,6 @@
 """How each column moves the prediction: as a coefficient, or as a curve."""
 
-from typing import TYPE_CHECKING
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.background import Waiting
@@ -21,9 +21,6 @@ from workbench.evaluate.dependence import DEPENDENCE
 from workbench.export.coefficients import COEFFICIENT_TABLE
 from workbench.models.candidates import linear_model
 
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
-
 
 class CoefficientsView(ClassByClass):
     TITLE = "Coefficients"
@@ -39,12 +36,11 @@ class CoefficientsView(ClassByClass):
     the folds. x writes that model, fitted on all rows, as a table from which its predictions can be
     rebuilt: a row's lines add up to a score, and the last line says what that predicts."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.summary, self.rows, self.notes = Prose(), Rows(), Prose()
-        self.widgets = [self.summary, self.rows, self.notes]
         self._listed: Equation | None = None
         self._writing: dict[str, str] = {}
+        return [self.summary, self.rows, self.notes]
 
     def fill(self) -> None:
         if (model := linear_model(self.run, self.model)) is None:
@@ -105,11 +101,10 @@ class DependenceView(ModelView):
     asks about rows that could not exist. A flat line can hide an interaction, in which rows move in
     opposite ways; the view says so when they do."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.which, self.plot, self.notes = Prose(), Plot(), Prose()
-        self.widgets = [self.which, self.plot, self.notes]
         self.column: str | None = None
+        return [self.which, self.plot, self.notes]
 
     def _columns(self) -> list[str]:
         first = self.of_model(DEPENDENCE)

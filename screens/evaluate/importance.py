@@ -1,8 +1,7 @@
 """Which columns the model relies on, against random probes."""
 
-from typing import TYPE_CHECKING
-
 from rich.text import Text
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.background import Waiting
@@ -17,9 +16,6 @@ from workbench.estimators.models.catalog import models
 from workbench.evaluate.built_in_importance import BUILT_IN
 from workbench.evaluate.permutation_importance import PERMUTATION, Ranking
 from workbench.evaluate.probes import Weight
-
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
 
 LONG_NAME = 30  # such a name may be cut in the table, so it is written out below
 ON_TRAINING_ROWS = "From the training rows, so noise with many values does well."
@@ -46,12 +42,11 @@ class ImportanceView(ModelView):
 
     Columns are as the model sees them, after the steps. Importance is not cause."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.summary, self.rows, self.notes = Prose(), Rows(), Prose()
-        self.widgets = [self.summary, self.rows, self.notes]
         self.kind = "permutation"  # a key of READINGS
         self._listed: Ranking | None = None
+        return [self.summary, self.rows, self.notes]
 
     @property
     def own_family(self) -> str | None:

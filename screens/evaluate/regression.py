@@ -1,8 +1,7 @@
 """A regression's predictions, errors and intervals."""
 
-from typing import TYPE_CHECKING
-
 from rich.text import Text
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.evaluate.base import HoldoutView
@@ -17,17 +16,13 @@ from workbench.base.text import count, number, percent
 from workbench.evaluate.prediction_intervals import COVERAGE
 from workbench.evaluate.regression import FIT, Fit
 
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
-
 
 class FitView(HoldoutView):
     TASK = TaskType.REGRESSION
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.plot, self.notes = Plot(), Prose()
-        self.widgets = [self.plot, self.notes]
+        return [self.plot, self.notes]
 
     def fit(self) -> Fit:
         fit = self.of_rows(FIT)
@@ -100,10 +95,10 @@ class IntervalsView(FitView):
     check it, since the out-of-fold rows set the width. On either, the table shows whether small and
     large predictions are covered alike."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
+        super().build()
         self.rows = Rows(cursor=False, classes="fit")
-        self.widgets = [self.notes, self.rows, self.plot]
+        return [self.notes, self.rows, self.plot]
 
     def fill(self) -> None:
         fit = self.fit()

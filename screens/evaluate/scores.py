@@ -1,9 +1,9 @@
 """Scores with their intervals, beside the baseline and the goal."""
 
 import math
-from typing import TYPE_CHECKING
 
 from rich.text import Text
+from textual.widget import Widget
 
 from screens.background import Waiting
 from screens.evaluate.base import HoldoutView
@@ -17,9 +17,6 @@ from workbench.base.text import count, number, percent, score
 from workbench.base.uncertainty import Estimate
 from workbench.evaluate import ledger
 from workbench.evaluate.scores import HOLDOUT, SCORES, Scores
-
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
 
 EACH_CLASS = ("roc_auc", "average_precision", "f1", "precision", "recall")
 VERDICTS = {
@@ -95,11 +92,10 @@ class ScoresView(HoldoutView):
     Labels have no AUC or log loss, and a raw score has only AUC and average precision until you
     keep a cutoff in Threshold."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.verdict, self.whiskers = Prose(), Whiskers()
         self.rows, self.notes = Rows(classes="ruled"), Prose()
-        self.widgets = [self.verdict, self.whiskers, self.rows, self.notes]
+        return [self.verdict, self.whiskers, self.rows, self.notes]
 
     def fill(self) -> None:
         folds = self.of_model(SCORES)

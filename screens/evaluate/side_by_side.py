@@ -1,9 +1,9 @@
 """Two models of the run, side by side."""
 
 import math
-from typing import TYPE_CHECKING
 
 from rich.text import Text
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.background import Waiting
@@ -18,9 +18,6 @@ from workbench.base.metrics import METRICS
 from workbench.base.text import count, duration, number, percent, score
 from workbench.evaluate.side_by_side import SIDE_BY_SIDE, Comparison, Contrast
 
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
-
 STANDINGS = {"first": ("better", GOOD), "second": ("worse", WARNING), None: ("tie", QUIET)}
 
 
@@ -33,12 +30,11 @@ class SideBySideView(ModelView):
     The plot sets each row's two predictions against each other."""
     AUDIT_HELP = HELP.replace("same folds", "same rows")
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.summary, self.rows, self.plot = Prose(), Rows(classes="ruled"), Plot()
-        self.widgets = [self.summary, self.rows, self.plot]
         self.rival: str | None = None
         self.plotted = False
+        return [self.summary, self.rows, self.plot]
 
     @property
     def other(self) -> str:

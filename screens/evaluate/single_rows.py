@@ -1,9 +1,9 @@
 """The rows that the model gets most wrong, and why a row got its prediction."""
 
 import math
-from typing import TYPE_CHECKING
 
 from rich.text import Text
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.dialogs.ask import Ask, parse_number
@@ -17,9 +17,6 @@ from workbench.base.errors import WorkbenchError, listed
 from workbench.base.text import count, number, percent
 from workbench.evaluate.row_explanation import WHY
 from workbench.evaluate.worst_rows import WORST, Worst
-
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
 
 CELL_WIDTH = 28  # a column's name and its value
 
@@ -38,14 +35,13 @@ class WorstView(ModelView):
     Read a few: they are often typing mistakes or wrong labels. With the training file, an x marks a
     row beyond its range."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.summary, self.rows = Prose(), Rows()
         self.cells: list[tuple[str, str]] = []
         self.detail = Drawn(self._draw_cells, "ruled")
         self.detail.styles.max_height = "40%"
-        self.widgets = [self.summary, self.rows, self.detail]
         self.rows.as_text = self._whole_rows  # type: ignore[method-assign]
+        return [self.summary, self.rows, self.detail]
 
     def _table(self, worst: Worst) -> tuple[list[Column], list[list[Cell]]]:
         numbers, ranks = not self.subject.classes, self.limited_to == "ranks"
@@ -115,11 +111,10 @@ class WhyView(ModelView):
     time, so small ones are rough. They describe the model, not the world. A blend is asked with its
     final weights, so its prediction may differ a little from that under Worst rows."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.summary, self.rows = Prose(), Rows()
-        self.widgets = [self.summary, self.rows]
         self.row: int | None = None
+        return [self.summary, self.rows]
 
     def fill(self) -> None:
         row = self.row or self.of_model(WORST).misses[0].row

@@ -1,9 +1,9 @@
 """The parts of the table where the model does worst."""
 
 import math
-from typing import TYPE_CHECKING
 
 from rich.text import Text
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.evaluate.base import ModelView, last_subject
@@ -15,9 +15,6 @@ from workbench.base.metrics import METRICS
 from workbench.base.text import count, number, percent, score
 from workbench.evaluate.slices import SLICES, Slice, Slices
 from workbench.tasks.audit.rows import AuditSummary
-
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
 
 
 class SlicesView(ModelView):
@@ -32,11 +29,10 @@ class SlicesView(ModelView):
     Press t for the slices where predictions run too high or too low on average,
     which is the model's fault."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.summary, self.rows, self.detail = Prose(), Rows(), Prose(classes="ruled")
-        self.widgets = [self.summary, self.rows, self.detail]
         self.by_bias = False
+        return [self.summary, self.rows, self.detail]
 
     @property
     def one_number(self) -> bool:

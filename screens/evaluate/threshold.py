@@ -1,9 +1,9 @@
 """Moving the threshold while the matrix and the money follow."""
 
 import math
-from typing import TYPE_CHECKING
 
 from rich.text import Text
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.dialogs.ask import Ask, parse_number
@@ -23,9 +23,6 @@ from workbench.evaluate.classification import SWEEP
 from workbench.evaluate.threshold_sweep import OperatingPoint, Sweep
 from workbench.store import Store
 
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
-
 EVEN = 0.5
 STEP, FINE_STEP, LARGE_STEP = 0.01, 0.001, 0.1
 
@@ -44,14 +41,13 @@ class ThresholdView(ModelView):
     little hopeful, since it was picked on the same rows; Scores has the fair figure."""
     TASK = TaskType.CLASSIFICATION
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.state, self.plot = Prose(), Plot()
         self.matrix = Rows(cursor=False, menu=True, classes="fit")
         self.rows = Rows(cursor=False, classes="fit ruled")
-        self.widgets = [self.state, self.matrix, self.rows, self.plot]
         self.capacity: int | None = None
         self._trial: tuple[Recipe, float] | None = None  # any edit or undo ends it
+        return [self.state, self.matrix, self.rows, self.plot]
 
     @classmethod
     def applies(cls, store: Store) -> bool:

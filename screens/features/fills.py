@@ -1,8 +1,6 @@
 """The columns that have empty cells, and the way to each one's comparison of fills."""
 
-from typing import TYPE_CHECKING
-
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.features.ranking import TargetView
@@ -14,9 +12,6 @@ from workbench.base.text import percent
 from workbench.features.preview import PREVIEWS, StepPreview
 from workbench.sources.table import Table
 
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
-
 
 class FillsView(TargetView):
     TITLE = "Fills"
@@ -25,15 +20,11 @@ class FillsView(TargetView):
 
     No fill is needed for a model to run. When none is clearly better, keep the simplest."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.rows = Rows()
         self.hint = Prose("Enter compares every fill of this column, side by side.", classes="hint")
         self.missing: dict[str, float] = {}
-
-    def compose(self) -> ComposeResult:
-        yield self.rows
-        yield self.hint
+        return [self.rows, self.hint]
 
     def show(self) -> None:
         self.missing = {}

@@ -1,9 +1,7 @@
 """Which columns matter, alone and in pairs."""
 
-from typing import TYPE_CHECKING
-
 from rich.text import Text
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.features.base import FeaturesView
@@ -16,9 +14,6 @@ from workbench.base.errors import WorkbenchError, listed
 from workbench.features.rank import RANKING, RankedColumn, Ranking
 from workbench.features.signals import Signal
 from workbench.store import Store
-
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
 
 VERDICT_STYLES = {"keep": GOOD, "unsure": "", "noise": QUIET}
 VERDICT_LINES = {
@@ -46,15 +41,11 @@ class RankingView(TargetView):
 
     It ranks the columns as your steps leave them, on the training rows."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.rows = Rows(markable=True)
         self.detail = Prose(classes="ruled detail")
         self.ranking: Ranking | None = None
-
-    def compose(self) -> ComposeResult:
-        yield self.rows
-        yield self.detail
+        return [self.rows, self.detail]
 
     def show(self) -> None:
         self.ranking = None
@@ -142,15 +133,11 @@ class PairsView(TargetView):
 
     DEFAULT_CSS = "PairsView Rows.fit { max-height: 40%; }"
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.rows = Rows(classes="fit")
         self.plot = Plot(classes="ruled")
         self.signals: list[Signal] = []
-
-    def compose(self) -> ComposeResult:
-        yield self.rows
-        yield self.plot
+        return [self.rows, self.plot]
 
     def show(self) -> None:
         self.signals = []

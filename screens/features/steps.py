@@ -1,11 +1,10 @@
 """The list of steps, with what the one under the cursor does to the table."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from rich.text import Text
-from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.background import Waiting
@@ -24,9 +23,6 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.step import Step
 from workbench.features.ablation import STEP_ABLATION
 from workbench.features.preview import PREVIEWS, Distribution, StepPreview
-
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
 
 
 class Shape(Lines):
@@ -70,8 +66,7 @@ class StepsView(FeaturesView):
     StepsView Shape.after { margin-left: 2; }
     """
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.unprepared = Prose(classes="page")
         self.rows = Rows(on_move=self._rewind, menu=True, classes="fit")
         self.about = Prose(classes="ruled")
@@ -79,10 +74,7 @@ class StepsView(FeaturesView):
         self.body = Vertical(self.rows, self.about, Horizontal(self.before, self.after))
         self.previews: list[StepPreview] = []
         self.change = 0  # which of the step's changed columns is plotted
-
-    def compose(self) -> ComposeResult:
-        yield self.unprepared
-        yield self.body
+        return [self.unprepared, self.body]
 
     def _rewind(self) -> None:
         self.change = 0

@@ -1,8 +1,6 @@
 """Steps that the data asks for, each accepted with a key."""
 
-from typing import TYPE_CHECKING
-
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.features.ablations import AblationDialog, marks
@@ -17,9 +15,6 @@ from workbench.base.text import count
 from workbench.features.ablation import ADDITION_ABLATION
 from workbench.features.suggest import SUGGESTIONS, Suggestion
 
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
-
 
 class SuggestionsView(FeaturesView):
     TITLE = "Suggestions"
@@ -30,15 +25,11 @@ class SuggestionsView(FeaturesView):
     The others come from the look of a column, and have no gain until you test them with t.
     Trees often find the same patterns unaided."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.rows = Rows()
         self.detail = Prose(classes="ruled detail")
         self.items: list[Suggestion] = []
-
-    def compose(self) -> ComposeResult:
-        yield self.rows
-        yield self.detail
+        return [self.rows, self.detail]
 
     def show(self) -> None:
         self.items = []

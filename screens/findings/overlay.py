@@ -1,9 +1,10 @@
 """Keeps the checks running behind the user's work, and says what they found without blocking."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import Any, get_args
 
 from rich.text import Text
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.dialogs.files import PickFile
@@ -14,9 +15,6 @@ from workbench.base.recipe import Recipe
 from workbench.checks.inspections import Inspection, inspections_for, merged, standing
 from workbench.models.run import RACE
 from workbench.problem.analysis import Analysis
-
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
 
 PAUSE_SECONDS = 0.3  # a run of quick edits starts one job, not one for each
 MARKS = {"error": ("✗", ERROR), "warning": ("!", WARNING), "info": ("i", QUIET)}
@@ -33,8 +31,8 @@ class Findings(Overlay):
     of those that it has judged with more knowledge.
     """
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
+        self.display = False
         self.found: list[Finding] = []
         self.outdated: list[Finding] = []
         self.seen: set[tuple[str, str]] = set()
@@ -45,6 +43,7 @@ class Findings(Overlay):
         self._of_views: dict[type[View], list[Finding]] = {}
         self._answered: dict[type[View], list[str]] = {}
         self._due: tuple[list[str], Recipe] | None = None
+        return []
 
     def on_mount(self) -> None:
         self.store.subscribe(["jobs"], self._progressed)

@@ -1,9 +1,8 @@
 """Saving the forecast, and writing the next periods."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.deploy.saved import DeployView, near, press
@@ -18,9 +17,6 @@ from workbench.base.text import count
 from workbench.deploy.destination import Destination, predictions_file
 from workbench.tasks.forecast.forecaster import FORECAST
 
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
-
 
 class ForecastView(RacedView, DeployView):
     TITLE = "Forecast"
@@ -33,13 +29,10 @@ class ForecastView(RacedView, DeployView):
 
     Without the app: workbench forecast PROJECT [--history FILE] [--future FILE] [--out FILE]."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.state, self.rows = Prose(), Rows(classes="ruled")
         self.files: dict[str, str | None] = {"history": None, "future": None}
-
-    def compose(self) -> ComposeResult:
-        yield from (self.state, self.rows)
+        return [self.state, self.rows]
 
     def show(self) -> None:
         run, model, job = self.run, self.model, self.job(FORECAST)

@@ -1,10 +1,10 @@
 """How a forecast did in its backtests: step by step, and series by series."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rich.text import Text
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.background import Waiting
@@ -21,9 +21,6 @@ from workbench.base.metrics import METRICS
 from workbench.base.text import count, number, percent, score
 from workbench.evaluate import ledger
 from workbench.tasks.forecast.evaluation import AHEAD, BACKTESTS, Backtests, Part
-
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
 
 
 class RacedView(View):
@@ -64,13 +61,10 @@ class BacktestView(RacedView):
     The holdout is the last horizon. Look at it once, when you have chosen: every model that is
     scored on it is counted."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.summary, self.rows = Prose(), Rows(classes="ruled")
         self.on_holdout = False
-
-    def compose(self) -> ComposeResult:
-        yield from (self.summary, self.rows)
+        return [self.summary, self.rows]
 
     def show(self) -> None:
         run, model = self.run, self.model
@@ -146,13 +140,10 @@ class SeriesView(RacedView):
 
     DEFAULT_CSS = "SeriesView Rows.fit { max-height: 30%; }"
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.note, self.rows, self.plot = Prose(), Rows(classes="fit"), Plot()
         self.is_whole = False
-
-    def compose(self) -> ComposeResult:
-        yield from (self.note, self.rows, self.plot)
+        return [self.note, self.rows, self.plot]
 
     def show(self) -> None:
         run, model, store = self.run, self.model, self.store

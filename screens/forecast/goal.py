@@ -1,10 +1,10 @@
 """What to forecast and how far, what is known ahead, and how rows become periods."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 from rich.text import Text
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.background import Waiting
@@ -24,9 +24,6 @@ from workbench.base.text import count, number
 from workbench.models.run import PANEL_NEEDS
 from workbench.problem.analysis import PROBLEM
 from workbench.tasks.forecast.panel import Panel, build_panel
-
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
 
 
 def panel_in(part: Part) -> Panel:
@@ -127,13 +124,9 @@ class PeriodsView(SettingsView):
     tested. A backtest forecasts from an earlier origin, knowing only what came before it. The
     holdout is the last horizon, which no backtest reaches."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.verdict = Prose(classes="ruled bottom")
-
-    def compose(self) -> ComposeResult:
-        yield from super().compose()
-        yield self.verdict
+        return [*super().build(), self.verdict]
 
     def show(self) -> None:
         self._panel, said = _panel_or_why(self)
@@ -193,12 +186,9 @@ class AheadView(View):
     A column that never changes within a series needs no answer. Until you answer, only a column's
     past is used."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.ask, self.rows = Prose(), Rows()
-
-    def compose(self) -> ComposeResult:
-        yield from (self.ask, self.rows)
+        return [self.ask, self.rows]
 
     def show(self) -> None:
         panel, goal = panel_in(self), self.store.recipe.goal

@@ -1,9 +1,7 @@
 """What the models of a forecast are given, and their race."""
 
-from typing import TYPE_CHECKING
-
 from rich.text import Text
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.forecast.goal import panel_in
@@ -18,9 +16,6 @@ from workbench.base.text import count, duration
 from workbench.models.run import Run
 from workbench.tasks.forecast.backtest import backtest_origins, forecast_metric, holdout_origin
 
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
-
 
 class InputsView(View):
     TITLE = "Inputs"
@@ -30,12 +25,9 @@ class InputsView(View):
 
     Steps may filter rows, mark missing values and derive columns. Lags and scales are made here."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.page = Prose(classes="page")
-
-    def compose(self) -> ComposeResult:
-        yield self.page
+        return [self.page]
 
     def show(self) -> None:
         panel = panel_in(self)

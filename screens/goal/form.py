@@ -1,9 +1,9 @@
 """The goal, as a form whose every field has a default with a reason."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.background import Waiting
 from screens.dialogs.ask import Ask
@@ -28,9 +28,6 @@ from workbench.problem.goal import (
 )
 from workbench.problem.problem import Problem
 from workbench.tasks.forecast.suggest import forecast_changes
-
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
 
 # These were chosen for one target and task, and would be wrong for another.
 FOLLOWERS = ("metric", "positive", "success", "transform", "threshold", "payoff")
@@ -57,13 +54,9 @@ class GoalView(SettingsView):
     when the model will predict the future. Both change how rows are split, so that the score is
     the one you will get in use."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.verdict = Prose(classes="ruled bottom")
-
-    def compose(self) -> ComposeResult:
-        yield from super().compose()
-        yield self.verdict
+        return [*super().build(), self.verdict]
 
     def show(self) -> None:
         scale = self.derive(scale_of, self.store.table)

@@ -1,9 +1,7 @@
 """Which columns are known when a prediction is made, those that carry the skill first."""
 
-from typing import TYPE_CHECKING
-
 from rich.text import Text
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.background import Waiting
@@ -16,9 +14,6 @@ from workbench.base.errors import WorkbenchError, listed
 from workbench.base.text import percent, score
 from workbench.features.reliance import RELIANCE, Reliance, Reliances
 from workbench.store import Store
-
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
 
 
 class KnownView(View):
@@ -35,20 +30,17 @@ class KnownView(View):
     A column that is not known reaches no model, and nor does anything that a step makes from it.
     Filters can still read it, and it can still be the time or the group."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.ask = Prose()
         self.rows = Rows(on_move=self._describe)
         self.detail = Prose(classes="ruled bottom")
         self.found: Reliances | None = None
         self.measuring = False
+        return [self.ask, self.rows, self.detail]
 
     @classmethod
     def applies(cls, store: Store) -> bool:
         return store.recipe.goal.target is not None and store.recipe.goal.supervised
-
-    def compose(self) -> ComposeResult:
-        yield from (self.ask, self.rows, self.detail)
 
     def show(self) -> None:
         """While an answer is being measured, the last figures stay, so that the next can follow."""

@@ -1,9 +1,8 @@
 """The panel that leads through a lesson. Every other key works as it always does."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.style import ACCENT, ERROR, QUIET, STRONG, line, styled
@@ -15,9 +14,6 @@ from workbench.base.values import Result
 from workbench.lessons.catalog import listing_for, load_lesson
 from workbench.lessons.lesson import Lesson, Page, set_up
 from workbench.models.run import RACE
-
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
 
 KEYS = "n goes on and p goes back. Every other key works as usual."
 
@@ -36,15 +32,12 @@ class Guide(Overlay):
     Guide { border-top: solid ansi_cyan; border-title-color: ansi_default; padding: 0 1; }
     """
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
-        self.display = self.teaching = workspace.lesson is not None
+    def build(self) -> list[Widget]:
+        self.display = self.teaching = self.workspace.lesson is not None
         self.position, self.arrived = 0, False
         self.figures: Result | None = None
         self.words = Prose()
-
-    def compose(self) -> ComposeResult:
-        yield self.words
+        return [self.words]
 
     @property
     def lesson(self) -> Lesson:

@@ -1,8 +1,6 @@
 """The regularisation curve and the learning curve."""
 
-from typing import TYPE_CHECKING
-
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.background import Waiting
@@ -20,9 +18,6 @@ from workbench.models.learning_curves import LEARNING, REGULARISATION, Curve
 from workbench.problem.analysis import Analysis
 from workbench.store import Store
 
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
-
 
 class CurvesView(View):
     TITLE = "Curves"
@@ -35,21 +30,16 @@ class CurvesView(View):
     edge, more rows will help. If the two lines have met, they will not."""
     WATCHES = (*View.WATCHES, "jobs")
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.plot, self.rows, self.verdict = Plot(), Rows(), Prose(classes="ruled")
         self.rows.display = False
         self.learning = False
         self.picked: str | None = None
+        return [self.plot, self.rows, self.verdict]
 
     @classmethod
     def applies(cls, store: Store) -> bool:
         return store.recipe.goal.supervised
-
-    def compose(self) -> ComposeResult:
-        yield self.plot
-        yield self.rows
-        yield self.verdict
 
     @property
     def analysis(self) -> Analysis[..., Curve]:

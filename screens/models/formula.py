@@ -1,8 +1,6 @@
 """Equations for the target, from the shortest to the closest."""
 
-from typing import TYPE_CHECKING
-
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.style import ACCENT, QUIET, STRONG, line, styled
@@ -16,9 +14,6 @@ from workbench.base.task_type import TaskType
 from workbench.models.formula.equations import EQUATIONS, Equation, Equations
 from workbench.models.run import RACE
 from workbench.store import Store
-
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
 
 
 class FormulaView(View):
@@ -34,22 +29,17 @@ class FormulaView(View):
     WATCHES = (*View.WATCHES, "jobs")
     DEFAULT_CSS = "FormulaView Prose { max-height: 55%; }"
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.rows, self.plot, self.detail = Rows(), Plot(), Prose(classes="ruled")
         self.plot.display = False
         self._chosen: Equation | None = None
+        return [self.rows, self.plot, self.detail]
 
     @classmethod
     def applies(cls, store: Store) -> bool:
         goal = store.recipe.goal
         is_number = store.table.kinds.get(goal.target or "") == "numeric"
         return goal.task is TaskType.REGRESSION or (goal.task is None and is_number)
-
-    def compose(self) -> ComposeResult:
-        yield self.rows
-        yield self.plot
-        yield self.detail
 
     @property
     def found(self) -> Equations | None:

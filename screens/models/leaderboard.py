@@ -1,10 +1,9 @@
 """The leaderboard, filling in as the race runs."""
 
 import math
-from typing import TYPE_CHECKING
 
 from rich.text import Text
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.models.picker import ask_budget, model_lines, pick_models
@@ -19,9 +18,6 @@ from workbench.base.metrics import METRICS
 from workbench.base.recipe import Goal
 from workbench.base.text import count, duration, number, score
 from workbench.models.run import RACE, Entry, Run
-
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
 
 
 class RaceView(View):
@@ -38,19 +34,14 @@ class RaceView(View):
 
     ● marks the model that Evaluate and Deploy use: the best, unless you choose another."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.plan = Prose()
         self.rows = Rows()
         self.detail = Prose(classes="ruled detail")
         self.shown: Run | None = None
         self._follow = True  # the cursor stays on the leader until the user moves it
         self.rows.moved = lambda: setattr(self, "_follow", False)
-
-    def compose(self) -> ComposeResult:
-        yield self.plan
-        yield self.rows
-        yield self.detail
+        return [self.plan, self.rows, self.detail]
 
     @property
     def racing(self) -> bool:

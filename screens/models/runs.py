@@ -1,8 +1,6 @@
 """Earlier runs, what differed in each, and the way back to one."""
 
-from typing import TYPE_CHECKING
-
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.background import Waiting
@@ -17,9 +15,6 @@ from workbench.base.metrics import METRICS
 from workbench.base.text import score
 from workbench.models.run import Run
 
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
-
 
 class RunsView(View):
     TITLE = "Runs"
@@ -29,14 +24,10 @@ class RunsView(View):
 
     Scores compare only if the rows, folds and metric are the same."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.rows = Rows()
         self.detail = Prose(classes="ruled detail")
-
-    def compose(self) -> ComposeResult:
-        yield self.rows
-        yield self.detail
+        return [self.rows, self.detail]
 
     def show(self) -> None:
         runs = self.store.runs

@@ -1,10 +1,9 @@
 """The trials of a search, live, with their plots."""
 
 import math
-from typing import TYPE_CHECKING
 
 from rich.text import Text
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.background import Waiting
@@ -33,9 +32,6 @@ from workbench.models.tuning.trials import (
 )
 from workbench.store import Store
 
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
-
 
 class TrialsView(View):
     TITLE = "Trials"
@@ -50,22 +46,17 @@ class TrialsView(View):
     Deploy."""
     WATCHES = (*View.WATCHES, "jobs")
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.rows = Rows(on_move=lambda: setattr(self, "_follow", False))
         self.plot, self.reading = Plot(classes="ruled"), Prose()
         self.plot.styles.height = "1.5fr"
         self.turn = 0  # which plot: best so far, each parameter, then none
         self._follow = True  # the cursor stays on the leader until the user moves it
+        return [self.rows, self.plot, self.reading]
 
     @classmethod
     def applies(cls, store: Store) -> bool:
         return store.recipe.goal.supervised and store.recipe.tuning is not None
-
-    def compose(self) -> ComposeResult:
-        yield self.rows
-        yield self.plot
-        yield self.reading
 
     @property
     def search(self) -> Search | None:

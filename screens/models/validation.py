@@ -1,9 +1,7 @@
 """How rows are split, with the folds drawn."""
 
-from typing import TYPE_CHECKING
-
 from rich.text import Text
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.background import Waiting
 from screens.dialogs.choose import Choose, Option
@@ -16,9 +14,6 @@ from workbench.base.task_type import TaskType
 from workbench.base.text import count, percent
 from workbench.models.fold_map import FoldMap, fold_map
 from workbench.store import Store
-
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
 
 MARKS = {"train": ("─", ""), "score": ("█", ACCENT), "holdout": ("h", WARNING), "unused": (" ", "")}
 SCHEMES = {
@@ -41,18 +36,14 @@ class ValidationView(SettingsView):
     Split by group or by time whenever new rows will come from new groups or from the future, or
     the score will flatter the model."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.picture = Drawn(self._draw, "folds")
         self._map: FoldMap | str = ""
+        return [*super().build(), self.picture]
 
     @classmethod
     def applies(cls, store: Store) -> bool:
         return store.recipe.goal.supervised
-
-    def compose(self) -> ComposeResult:
-        yield from super().compose()
-        yield self.picture
 
     def show(self) -> None:
         super().show()

@@ -1,8 +1,6 @@
 """The rows on their two leading principal components."""
 
-from typing import TYPE_CHECKING
-
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.segments.base import ClusteringView
@@ -10,9 +8,6 @@ from screens.style import QUIET, styled
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from workbench.base.text import percent
-
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
 
 
 class MapView(ClusteringView):
@@ -23,14 +18,10 @@ class MapView(ClusteringView):
     Segments that overlap here may still be apart in the directions that are left out. Picking one
     out shows what the others cover."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.plot, self.note = Plot(), Prose()
         self.turn = 0  # 0 shows every segment, and n the nth against the rest
-
-    def compose(self) -> ComposeResult:
-        yield self.plot
-        yield self.note
+        return [self.plot, self.note]
 
     def show(self) -> None:
         found = self.found()

@@ -1,8 +1,6 @@
 """Every column in every segment, side by side."""
 
-from typing import TYPE_CHECKING
-
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.segments.base import ClusteringView
@@ -13,9 +11,6 @@ from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
 from workbench.base.text import percent
 from workbench.tasks.segments.profile import NOTABLE_LEAN, ColumnProfile, Trait
-
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
 
 CELLS_FOR_LABELS, CELLS_FOR_SEGMENT = 22, 12
 
@@ -28,15 +23,11 @@ class ProfilesView(ClusteringView):
     The columns that differ most come first. "Apart" is the share of a column's variation that lies
     between the segments. A column that was not used can still describe them."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.rows, self.notes = Rows(), Prose()
         self.first = 0
         self.paged = False
-
-    def compose(self) -> ComposeResult:
-        yield self.rows
-        yield self.notes
+        return [self.rows, self.notes]
 
     def show(self) -> None:
         found = self.found()

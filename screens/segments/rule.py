@@ -1,9 +1,8 @@
 """How a new row gets its segment."""
 
 import math
-from typing import TYPE_CHECKING
 
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.segments.base import ClusteringView
 from screens.style import QUIET, line
@@ -11,9 +10,6 @@ from screens.widgets.cells import Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
 from workbench.base.text import percent
-
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
 
 
 class RuleView(ClusteringView):
@@ -24,13 +20,9 @@ class RuleView(ClusteringView):
     table that meets them, and "Right" the share of those that the exact rule puts in the same
     segment. A missing value counts as the column's median."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.exact, self.rows = Prose(), Rows(classes="ruled")
-
-    def compose(self) -> ComposeResult:
-        yield self.exact
-        yield self.rows
+        return [self.exact, self.rows]
 
     def show(self) -> None:
         found = self.found()

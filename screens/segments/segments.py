@@ -1,9 +1,7 @@
 """The segments, each with what sets it apart and a name."""
 
-from typing import TYPE_CHECKING
-
 from rich.text import Text
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.dialogs.ask import Ask
@@ -16,9 +14,6 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.text import count, percent
 from workbench.tasks.segments.profile import ColumnProfile, Trait
 
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
-
 
 class SegmentsView(ClusteringView):
     TITLE = "Segments"
@@ -30,16 +25,11 @@ class SegmentsView(ClusteringView):
     much the same rows, and is not used if there is none."""
     DEFAULT_CSS = "SegmentsView Rows.fit { max-height: 50%; }"
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.rows = Rows(classes="fit")
         self.traits = Rows(cursor=False, menu=True, classes="ruled")
         self.notes = Prose()
-
-    def compose(self) -> ComposeResult:
-        yield self.rows
-        yield self.traits
-        yield self.notes
+        return [self.rows, self.traits, self.notes]
 
     def show(self) -> None:
         found = self.found()

@@ -1,8 +1,6 @@
 """The sweep over the number of segments."""
 
-from typing import TYPE_CHECKING
-
-from textual.app import ComposeResult
+from textual.widget import Widget
 
 from screens.actions import action
 from screens.dialogs.ask import Ask, parse_number
@@ -16,9 +14,6 @@ from workbench.base.text import percent, score
 from workbench.models.run import RACE
 from workbench.tasks.segments.describe import sweep_chart
 
-if TYPE_CHECKING:
-    from screens.workspace import Workspace
-
 
 class SweepView(ClusteringView):
     TITLE = "How many"
@@ -31,15 +26,11 @@ class SweepView(ClusteringView):
     Unless you choose, k has the best silhouette among those that are stable and do more than split
     off outliers. A k that you can act on is worth more than a small lead."""
 
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
+    def build(self) -> list[Widget]:
         self.rows, self.plot = Rows(), Plot(classes="ruled")
         self.plot.styles.height = "1.5fr"
         self._in_use = ("", 0)
-
-    def compose(self) -> ComposeResult:
-        yield self.rows
-        yield self.plot
+        return [self.rows, self.plot]
 
     def show(self) -> None:
         found = self.found()
