@@ -146,7 +146,10 @@ class WorkbenchApp(Shell, inherit_bindings=False):
             )
 
         origin = origin_of(address, options.pop("table", None), options.pop("query", None))
-        open_rows(origin) if origin.table or origin.query else pick_rows(self, origin, open_rows)
+        if origin.table or origin.query:
+            open_rows(origin)
+        else:
+            pick_rows(self, origin, open_rows)
         self.wake()
 
     def _ask_to_query(self, opening: Opening, origin: Origin, table: str) -> None:

@@ -46,9 +46,10 @@ def project_line(store: Store, width: int) -> Text:
     name, target = styled(store.table.path.name), styled(goal.target or "?")
     verb = "audit " if store.recipe.audit else "forecast " if goal.forecasts else "predict "
     job = line((verb, QUIET), fitted(target, min(target.cell_len, width // 4)))
-    size = f"  {rows:,} × {columns:,}{', sampled' * bool(store.table.sample)}  "
+    size = f"  {rows:,} × {columns:,}{', sampled' if store.table.sample else ''}  "
     left = line(
-        *(" ", fitted(name, min(name.cell_len, width // 4))),
+        " ",
+        fitted(name, min(name.cell_len, width // 4)),
         ("  read-only  ", WARNING) if store.read_only else (size, QUIET),
         ("find segments", QUIET) if not goal.supervised else job,
     )

@@ -45,11 +45,11 @@ class Navigation:
             (b.action.keys for b in shell.actions() if b.action.name == "numbered_stage"), ()
         )
         keys = keys if set(keys) - set("123456") else tuple("123456")
-        if (position := keys.index(shell.last_key) + 1 if shell.last_key in keys else 1) > len(
-            names
-        ):
-            raise WorkbenchError(f"An audit has {len(names)} stages. Evaluate is the third.")
-        self.workspace.go(names[position - 1])
+        position = keys.index(shell.last_key) if shell.last_key in keys else 0
+        if position >= len(names):
+            evaluate = names.index("evaluate") + 1
+            raise WorkbenchError(f"There are {len(names)} stages here. Evaluate is {evaluate}.")
+        self.workspace.go(names[position])
 
     @action("tab ]", "next view of this stage")
     def next_view(self) -> None:

@@ -68,5 +68,5 @@ class SettingsView(View):
         def edit() -> None:
             self.shell.open(Choose(label, options, put, value))
 
-        unset = value is None
-        return Field(label, written * (not unset), edit, hint, written * unset, lambda: put(None))
+        shown, aside = ("", written) if value is None else (written, "")
+        return Field(label, shown, edit, hint, aside, lambda: put(None))

@@ -20,7 +20,7 @@ from screens.ascii import Ascii
 from screens.dialogs.dialog import Dialog
 from screens.footer import footer_line
 from screens.keymap import Keymap
-from screens.style import ERROR, line, spread
+from screens.style import failed, line, spread
 from screens.widgets.lines import Drawn, Lines
 from screens.widgets.prose import Prose
 from workbench.base.errors import NO_MEMORY, WorkbenchError
@@ -81,7 +81,8 @@ class Shell(App[None], inherit_bindings=False):
         self.call_after_refresh(self.wake)
 
     def get_line_filters(self) -> Sequence[LineFilter]:
-        return [*super().get_line_filters(), *[self.ascii] * self.ascii.enabled]
+        filters = super().get_line_filters()
+        return [*filters, self.ascii] if self.ascii.enabled else filters
 
     def owners(self) -> list[Any]:
         return with_children(self.dialogs[-1]) if self.dialogs else self.page_owners()
@@ -124,9 +125,10 @@ class Shell(App[None], inherit_bindings=False):
         return any(each.capture(event) for each in self.owners() if hasattr(each, "capture"))
 
     def _act(self, event: events.Key) -> None:
-        if not self._captured(event):
-            for bound in [each for each in self.actions() if self.last_key in each.action.keys][:1]:
-                bound()
+        if self._captured(event):
+            return
+        if bound := next((b for b in self.actions() if self.last_key in b.action.keys), None):
+            bound()
 
     def attempt(self, work: Callable[[], object]) -> None:
         try:
@@ -168,7 +170,7 @@ class Shell(App[None], inherit_bindings=False):
 
     def say(self, message: str, error: bool = False) -> None:
         """A line that stays until the next key."""
-        self._said = line(("✗ ", ERROR), message) if error else line(message)
+        self._said = failed(message) if error else line(message)
         self.show_status()
 
     def show_status(self) -> None:

@@ -1,5 +1,7 @@
 """The few styles there are, in the terminal's own colours, so that they suit light and dark."""
 
+from collections.abc import Sequence
+
 from rich.text import Text
 
 from workbench.base.text import safe
@@ -26,6 +28,20 @@ def line(*parts: object) -> Text:
     for part in parts:
         joined.append_text(styled(*part) if isinstance(part, tuple) else styled(part))
     return joined
+
+
+def failed(message: object) -> Text:
+    return line(("✗ ", ERROR), message)
+
+
+def press(key: str, purpose: str) -> Text:
+    return line("Press ", (key, ACCENT), f" {purpose}")
+
+
+def fact_lines(facts: Sequence[tuple[str, str]]) -> list[Text]:
+    """Values in a column, each after its label."""
+    room = max((len(label) for label, _ in facts), default=0) + 1
+    return [line((label.ljust(room), QUIET), value) for label, value in facts]
 
 
 def fitted(text: Text, width: int, right: bool = False) -> Text:

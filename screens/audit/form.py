@@ -5,7 +5,7 @@ from textual.widget import Widget
 from screens.background import Waiting
 from screens.dialogs.choose import Option
 from screens.settings import SettingsView
-from screens.style import ERROR, QUIET, line, styled
+from screens.style import QUIET, failed, styled
 from screens.widgets.form import Field
 from screens.widgets.prose import Prose
 from workbench.base.recipe import Audit
@@ -35,7 +35,7 @@ class AuditForm(SettingsView):
             self.verdict.show(" ".join([scored, *found.notes]))
         except Waiting:
             waiting = styled("Reading the predictions…", QUIET)
-            self.verdict.show(line(("✗ ", ERROR), slot.error) if slot.error else waiting)
+            self.verdict.show(failed(slot.error) if slot.error else waiting)
         super().show()
 
     def column_field(self, label: str, key: str, hint: str, numbers: bool = False) -> Field:

@@ -89,11 +89,8 @@ class PredictionColumnsView(AuditForm):
         return Field("Target", goal.target or "", edit, hint, "" if goal.target else "none")
 
     def _predictions(self) -> Field:
-        kinds, target, names = (
-            self.store.table.kinds,
-            self.store.recipe.goal.target,
-            self.audit.predictions,
-        )
+        kinds, target = self.store.table.kinds, self.store.recipe.goal.target
+        names = self.audit.predictions
         options = [Option(name, name, kind) for name, kind in kinds.items() if name != target]
 
         def choose(chosen: list[str]) -> None:
@@ -150,15 +147,16 @@ class PredictionColumnsView(AuditForm):
         def choose(holds: Holds | None) -> None:
             changes = self.audit.holding(columns, holds)
             others = {n: each for n, each in self.audit.classes.items() if n != name}
+
+            def put(of: str) -> None:
+                self.store.edit(changes | {"audit.classes": others | {name: of}}, label)
+
             if len(columns) > 1:
                 self.store.edit(changes, label)
             elif holds is None or holds == "label":
                 self.store.edit(changes | {"audit.classes": others}, label)
             else:
                 title = f"{name} rises with which class?"
-                put = lambda of: self.store.edit(  # noqa: E731
-                    changes | {"audit.classes": others | {name: of}}, label
-                )
                 self.shell.open(Choose(title, classes, put, model and model.of))
 
         options = [Option(key, key or "work it out", about) for key, about in HOLDS.items()]
@@ -172,7 +170,8 @@ class PredictionColumnsView(AuditForm):
                 self.put("Labels", "audit.labels", given | {label: meant})
 
             options: list[Option | str] = [*self._actual_classes]
-            options += [Option(label, label, "a class of its own")] * (label not in options)
+            if label not in options:
+                options.append(Option(label, label, "a class of its own"))
             self.shell.open(Choose(f"{label} stands for", options, put, given.get(label)))
 
         def edit() -> None:
@@ -224,7 +223,7 @@ class PredictionColumnsView(AuditForm):
         hint = "Score only the rows that meet a condition, such as split == 'test'."
 
         def put(typed: str) -> None:
-            first = [{"op": "filter_rows", "where": typed}] * bool(typed)
+            first = [{"op": "filter_rows", "where": typed}] if typed else []
             self.put("Rows", "steps", [*first, *others])
 
         def edit() -> None:

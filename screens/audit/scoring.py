@@ -1,9 +1,12 @@
 """What an audit's predictions are judged by, and what ties its rows together."""
 
+from functools import partial
+
 from screens.audit.form import AuditForm
 from screens.dialogs.choose import Choose, Option
 from screens.dialogs.payoff import PayoffDialog
 from screens.goal.form import PARAMETERS
+from screens.metrics import direction, goal_text
 from screens.widgets.form import Field
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS, Metric
@@ -42,16 +45,13 @@ class ScoringView(AuditForm):
             label, key, hint = PARAMETERS[metric.name]
             usual = number(getattr(metric, key))
             fields.append(self.number_field(label, f"goal.{key}", hint, usual))
-        sign = "≥" if metric.greater_is_better else "≤"
         hint = f"The {metric.label} that would make the model worth using."
-        written = lambda value: f"{metric.label} {sign} {number(value)}"  # noqa: E731
+        written = partial(goal_text, metric)
         fields.append(self.number_field("Success", "goal.success", hint, shown=written))
         if self.summary and len(self.summary.classes) == 2:
-            priced = self.store.recipe.goal.payoff is not None
+            value, aside = ("set", "") if self.store.recipe.goal.payoff else ("", "none")
             hint = "What each outcome of acting on a prediction is worth."
-            fields.append(
-                Field("Payoff", "set" * priced, self._payoff, hint, "none" * (not priced))
-            )
+            fields.append(Field("Payoff", value, self._payoff, hint, aside))
         return fields
 
     def _payoff(self) -> None:
@@ -77,5 +77,6 @@ class ScoringView(AuditForm):
         def edit() -> None:
             self.shell.open(Choose("Metric", options, choose, metric.name))
 
-        better = f"{'higher' if metric.greater_is_better else 'lower'} is better"
-        return Field("Metric", metric.label, edit, metric.line, better, lambda: choose(None))
+        return Field(
+            "Metric", metric.label, edit, metric.line, direction(metric), lambda: choose(None)
+        )

@@ -86,8 +86,10 @@ class CutoffView(ThresholdView):
 
     @action("=", "type a threshold")
     def type_threshold(self) -> None:
+        def accept(typed: str) -> None:
+            self._keep_cutoff(parse_number(typed))
+
         if self.of_scores:
-            accept = lambda typed: self._keep_cutoff(parse_number(typed))  # noqa: E731
             self.shell.open(Ask("Cutoff", accept, self._shown(self.threshold)))
         else:
             super().type_threshold()

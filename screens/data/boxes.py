@@ -33,7 +33,7 @@ def draw_boxes(figure: Boxes, width: int, height: int) -> list[Text]:
     left = names + max(map(len, counts)) + 1
     across = max(width - left, 2)
     hidden = len(figure.boxes) - len(shown)
-    title = figure.value_label + f"; {hidden} more not drawn" * bool(hidden)
+    title = f"{figure.value_label}; {hidden} more not drawn" if hidden else figure.value_label
     lines = [fitted(styled(title, QUIET), width, right=True)]
     for box, rows in zip(shown, counts, strict=True):
         label = fitted(line(fitted(styled(box.label), names), (rows, QUIET)), left)
@@ -50,12 +50,12 @@ def _box(box: Box, low: float, high: float, width: int) -> Text:
         ("▒" * (median - q1), ACCENT),
         ("█", STRONG),
         ("▒" * (q3 - median), ACCENT),
-        "─" * (end - q3 - 1) + "┤" * (end > q3),
+        "─" * (end - q3 - 1) + "┤" if end > q3 else "",
     )
 
 
 def _axis(labels: list[str], width: int) -> str:
-    first, last = labels[0], labels[-1] * (len(labels) > 1)
+    first, last = labels[0], labels[-1] if len(labels) > 1 else ""
     middle = labels[1] if len(labels) > 2 and sum(map(len, labels)) + 6 < width else ""
     start = first.ljust((width - len(middle)) // 2) + middle
     return start + last.rjust(width - len(start))

@@ -55,9 +55,8 @@ class RowsView(View):
         )
         rows = len(grid.order)
         self.heading = f"{rows:,} of {len(frame):,} rows" if self.narrowed else count(rows, "row")
-        self.aside = (
-            f"row {grid.row + bool(rows):,}, column {grid.column + 1:,} of {frame.shape[1]:,}"
-        )
+        row = grid.row + 1 if rows else 0
+        self.aside = f"row {row:,}, column {grid.column + 1:,} of {frame.shape[1]:,}"
         said = (("where ", asked.where), ("holding ", asked.search))
         parts = [line((word, QUIET), (text, ACCENT), " ") for word, text in said if text]
         self.filters.show(line(*parts) if parts else None)
@@ -97,13 +96,19 @@ class RowsView(View):
             for name, each in self.store.table.formats.items()
         ]
         complete = partial(complete_expression, columns=columns)
-        accept = lambda where: self._ask_for(where=where)  # noqa: E731
+
+        def accept(where: str) -> None:
+            self._ask_for(where=where)
+
         self.shell.open(Ask("Show rows where", accept, self.asked.where, note, complete))
 
     @action("/", "show the rows that hold a text or a number", footer="find")
     def search(self) -> None:
         note = "Part of a text or a date, or a whole number, in any column."
-        accept = lambda text: self._ask_for(search=text)  # noqa: E731
+
+        def accept(text: str) -> None:
+            self._ask_for(search=text)
+
         self.shell.open(Ask("Show rows that hold", accept, self.asked.search, note))
 
     @action("=", "show the rows with this cell's value", footer="same")
@@ -127,7 +132,10 @@ class RowsView(View):
     def to_column(self) -> None:
         kinds = self.store.table.kinds.items()
         options = [Option(at, name, kind) for at, (name, kind) in enumerate(kinds)]
-        go = lambda at: self.grid.move(0, at - self.grid.column)  # noqa: E731
+
+        def go(at: int) -> None:
+            self.grid.move(0, at - self.grid.column)
+
         self.shell.open(Choose("Go to column", options, go, self.grid.column))
 
     @action("#", "go to a row")

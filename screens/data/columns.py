@@ -93,8 +93,8 @@ class ColumnsView(View):
         if self._listed == (table, target, counted):
             return
         self._listed = (table, target, counted)
-        rows = [
-            [line(name, (" ●" * (name == target), ACCENT))]
+        rows: list[list[Cell]] = [
+            [line(name, (" ●", ACCENT)) if name == target else name]
             + (_cells(columns[name], counted) if columns else [kind, None, None, None])
             for name, kind in table.kinds.items()
         ]
@@ -139,7 +139,7 @@ class ColumnsView(View):
 
 
 def _cells(column: ColumnProfile, rows: int) -> list[Cell]:
-    doubt = " !" if column.unparsed else "?" * column.looks_categorical
+    doubt = " !" if column.unparsed else "?" if column.looks_categorical else ""
     kind = line(column.kind, (doubt, WARNING))
     return [kind, column.missing / rows or None, column.distinct, _range(column)]
 

@@ -7,10 +7,10 @@ from textual.widget import Widget
 
 from screens.actions import action
 from screens.background import Waiting
-from screens.data.facts import fact_lines
 from screens.data.readout import ContrastRows, Overlaid, PlotIfRoom, conclusions, doubts
 from screens.dialogs.ask import Ask
 from screens.dialogs.choose import Choose, ChooseMany, Option
+from screens.style import fact_lines
 from screens.view import View
 from screens.widgets.prose import Prose
 from workbench.base.errors import WorkbenchError, listed
@@ -117,13 +117,15 @@ class CompareView(View):
         self.heading = f"{found.measure}, by {by}"
         held_out = problem is not None and len(problem.X) < len(self.store.table.frame)
         rows = "training rows; a for all" if held_out else "all rows"
-        self.aside = rows + f"; {found.left_out:,} left out" * bool(found.left_out)
+        self.aside = f"{rows}; {found.left_out:,} left out" if found.left_out else rows
         facts = contrast_facts(found, contrast)
         if len(values) > 1:  # the shapes make room, and stand under the enlarged plot
             means = (
                 f"{found.amount(x.mean)} in {x.name}" for x in (found.reference, contrast.group)
             )
-            facts = [("Groups", ", ".join(means))] * (found.scale != "mix") + facts[:-1]
+            facts = facts[:-1]
+            if found.scale != "mix":
+                facts.insert(0, ("Groups", ", ".join(means)))
         self.figures.show(*doubts(readout), *fact_lines(facts), *conclusions(found, contrast))
         self.plot.show(contrast.figure)
 
@@ -132,7 +134,9 @@ class CompareView(View):
         """The keys of the background checks' findings that were judged here by the user's plan."""
         choice, by = self.choice, self.choice.by or ""
         asked = [["small-effect", *sorted([value, by])] for value in choice.thresholds if value]
-        return [":".join(each) for each in asked + [["sample-ratio", by]] * bool(choice.split)]
+        if choice.split:
+            asked.append(["sample-ratio", by])
+        return [":".join(each) for each in asked]
 
     @property
     def comparison(self) -> Comparison:
@@ -222,7 +226,7 @@ class CompareView(View):
                 read_split(typed, by, arms)
             self._keep(split=typed or None)
 
-        example = ":".join(["2", *"1" * (len(arms) - 1)])
+        example = "2" + ":1" * (len(arms) - 1)
         note = f"The shares of {listed(arms)}, such as {example}. Leave it empty for even ones."
         self.shell.open(Ask("Planned split", accept, self.choice.split or "", note))
 

@@ -3,9 +3,9 @@
 from textual.widget import Widget
 
 from screens.actions import action
-from screens.data.facts import fact_lines
 from screens.data.focus import focus_of
 from screens.dialogs.choose import Choose, Option
+from screens.style import fact_lines
 from screens.view import View
 from screens.widgets.cells import Bar, Column
 from screens.widgets.plot import Plot

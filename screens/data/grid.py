@@ -52,7 +52,8 @@ class Grid(Lines):
         self.redraw()
 
     def wheel(self, lines: int) -> None:
-        self.move(lines * self.has_cursor, 0)
+        if self.has_cursor:
+            self.move(lines, 0)
 
     def click_at(self, x: int, y: int) -> None:
         if self.has_cursor and y > 0:

@@ -65,7 +65,8 @@ class CorrelationsView(MeasuredPairs):
         self._left = max(min(self._left, self.column, size - across), self.column - across + 1, 0)
         self._top = max(min(self._top, self.row, size - down), self.row - down + 1, 0)
         columns = range(self._left, min(self._left + across, size))
-        heads = {at: f"{at + 1}{' ' * (cell == WIDE)}".rjust(cell) for at in columns}
+        over_shade = " " if cell == WIDE else ""
+        heads = {at: f"{at + 1}{over_shade}".rjust(cell) for at in columns}
         numbers = ((head, STRONG if at == self.column else QUIET) for at, head in heads.items())
         place = f"of {size}" if size > min(across, down) else ""
         lines = [line(fitted(Text(place, QUIET), label), *numbers)]
@@ -79,15 +80,17 @@ class CorrelationsView(MeasuredPairs):
         """A space always stands before the figure, so that a minus sign is plainly its own."""
         is_wide, size = width == WIDE, abs(value)
         shade = next((shade for low, shade in SHADES if size >= low), "")
-        figure = (
-            f"{value:.{1 + is_wide}f}".replace("0.", ".").replace("1.00", "1").replace("1.0", "1")
-        )
-        figure = (
-            "╲" if row == column else "" if math.isnan(value) else "·" if size < 0.05 else figure
-        )
-        colour = QUIET if row == column or not shade else ACCENT if value > 0 else WARNING
+        figure = f"{value:.2f}" if is_wide else f"{value:.1f}"
+        figure = figure.replace("0.", ".").replace("1.00", "1").replace("1.0", "1")
+        if row == column:
+            figure, shade = "╲", ""
+        elif math.isnan(value):
+            figure = ""
+        elif size < 0.05:
+            figure = "·"
+        colour = QUIET if not shade else ACCENT if value > 0 else WARNING
         style = CURSOR if (row, column) == (self.row, self.column) else colour
-        end = (shade if row != column and shade else " ") * is_wide
+        end = shade.ljust(1) if is_wide else ""
         return Text(
             f"{figure}{end}".rjust(width),
             f"{style} {STRONG}" if size >= 0.5 and row != column else style,
@@ -118,11 +121,13 @@ class CorrelationsView(MeasuredPairs):
 
     @action("pagedown", "a page along the diagonal")
     def next_page(self) -> None:
-        self._move(*[max(self.map.size.height - 1, 1)] * 2)
+        page = max(self.map.size.height - 1, 1)
+        self._move(page, page)
 
     @action("pageup", "a page back along the diagonal")
     def previous_page(self) -> None:
-        self._move(*[-max(self.map.size.height - 1, 1)] * 2)
+        page = max(self.map.size.height - 1, 1)
+        self._move(-page, -page)
 
     @action("/ c", "go to a column's strongest link", footer="find")
     def find(self) -> None:

@@ -40,7 +40,7 @@ HEADINGS = {
 
 
 def strength(value: float) -> str:
-    return "–" if math.isnan(value) else f"{round(value, 2) + 0:.2f}"
+    return "–" if math.isnan(value) else f"{value:z.2f}"
 
 
 def footnotes(notes: list[str]) -> list[Text]:
@@ -95,10 +95,8 @@ class PairDialog(Dialog):
         self.bars.display = isinstance(figure, Bars)
         self.plot.display = not self.bars.display
         if isinstance(figure, Bars):  # as rows, which scroll
-            top, named = (
-                max(figure.values, default=1),
-                zip(figure.labels, figure.values, strict=True),
-            )
+            top = max(figure.values, default=1)
+            named = zip(figure.labels, figure.values, strict=True)
             rows = [(label, value / 100, Bar(value, top)) for label, value in named]
             self.bars.show([Column(), Column("", True, percent), Column()], rows)
             notes = [f"{figure.value_label}.", *notes]
@@ -120,7 +118,7 @@ class MeasuredPairs(PairsPart):
         measure = focus_of(self.store).measure
         found = self.need(ASSOCIATIONS, measure=measure)
         if not found.pairs:
-            other = "\nPress t for another measure." * (measure != "dependence")
+            other = "" if measure == "dependence" else "\nPress t for another measure."
             raise WorkbenchError(f"{measure.capitalize()} needs two columns that vary.{other}")
         self.heading = HEADINGS[measure]
         return found

@@ -78,13 +78,14 @@ class ReadingView(SettingsView):
         decimal = "For numbers such as 1,234, in a column whose other cells do not settle it."
         order = "For dates such as 01/02/2024, in a column whose other cells do not settle it."
         missing = "The cells that mean no value, with commas between. A code such as -200 will do."
-        return [
-            *fields,
+        fields += [
             self._choice("Decimal mark", "decimal", DECIMALS, decimal),
             self._choice("Date order", "dayfirst", ORDERS, order),
             self._typed("Missing", "missing", _spellings, missing),
-            *[self._sample()] * (table.rows > WORTH_SAMPLING or options.sample is not None),
         ]
+        if table.rows > WORTH_SAMPLING or options.sample is not None:
+            fields.append(self._sample())
+        return fields
 
     def _sample(self) -> Field:
         rows, put = self.store.table.options.sample, partial(self.put, "Sample", "sample")

@@ -6,9 +6,8 @@ from rich.text import Text
 from textual.app import ComposeResult
 
 from screens.actions import action
-from screens.data.facts import fact_lines
 from screens.dialogs.dialog import Dialog
-from screens.style import QUIET, STRONG, WARNING, line, styled
+from screens.style import QUIET, STRONG, WARNING, fact_lines, line, styled
 from screens.widgets.cells import Cell, Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
@@ -56,7 +55,11 @@ def _groups(found: Comparison) -> list[list[Cell]]:
 def _tests(readout: Readout) -> list[list[Cell]]:
     named = len({contrast.group.name for _, contrast in readout.pairs}) > 1
     return [
-        [found.value + f" · {each.group.name}" * named, found.gap(each.difference), _outcome(each)]
+        [
+            f"{found.value} · {each.group.name}" if named else found.value,
+            found.gap(each.difference),
+            _outcome(each),
+        ]
         for found, each in readout.pairs
     ]
 

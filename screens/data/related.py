@@ -14,7 +14,7 @@ from screens.data.related_form import RelatedDialog
 from screens.dialogs.database import fetch_rows, pick_rows
 from screens.dialogs.dialog import Message
 from screens.dialogs.files import PickFile
-from screens.style import ACCENT, ERROR, GOOD, QUIET, line, styled
+from screens.style import GOOD, QUIET, failed, line, press, styled
 from screens.view import View
 from screens.widgets.cells import Cell, Column
 from screens.widgets.prose import Prose
@@ -71,14 +71,14 @@ class RelatedView(View):
         self.rows.display = bool(self.tables)
         self.rows.show(COLUMNS, list(map(self._row, self.tables)), [t.name for t in self.tables])
         if self.rows.index is None:
-            self.detail.show(INVITATION, "", line("Press ", ("a", ACCENT), " to add a table."))
+            self.detail.show(INVITATION, "", press("a", "to add a table."))
             return
         related = self.tables[self.rows.index]
         said: list[str | Text] = [styled("Reading…", QUIET)]
         if link := self._link(related.name):
             said = [*described(link), *(styled(note, QUIET) for note in link.notes)]
         elif error := self.store.slot(self.store.completion[0], **self.store.completion[1]).error:
-            said = [line(("✗ ", ERROR), error)]
+            said = [failed(error)]
         place = related.origin.label if related.origin else Path(related.path).name
         self.detail.show("", line(("From ", QUIET), place), *said)
 

@@ -11,7 +11,7 @@ from screens.background import Waiting
 from screens.dialogs.ask import Ask
 from screens.dialogs.choose import Choose, ChooseMany, Option
 from screens.dialogs.dialog import Dialog
-from screens.style import ERROR, QUIET, WARNING, line, styled
+from screens.style import QUIET, WARNING, failed, styled
 from screens.view import View
 from screens.widgets.form import Field, Form
 from screens.widgets.prose import Prose
@@ -67,7 +67,7 @@ class RelatedDialog(Dialog):
             self.fault = str(error)
             if self.other:  # as last read, so that a kind which was refused can be changed
                 self.form.show(self._fields(self.other))
-            self.outcome.show(line(("✗ ", ERROR), self.fault))
+            self.outcome.show(failed(self.fault))
         else:
             self.fault, each = None, "many rows" if link.is_many else "one row"
             risk = f"Without a time, rows see their future in {listed(link.dates)}."
@@ -97,7 +97,7 @@ class RelatedDialog(Dialog):
         def edit() -> None:
             self.shell.open(Ask(label, accept, written, hint))
 
-        return Field(label, written, edit, hint, unset * (not written), lambda: put(None))
+        return Field(label, written, edit, hint, "" if written else unset, lambda: put(None))
 
     def _fields(self, other: Table) -> list[Field]:
         draft, open_ = self.draft, self.shell.open
@@ -153,7 +153,7 @@ class RelatedDialog(Dialog):
                 draft.get("time") or "",
                 lambda: open_(Choose("Time", [NONE, *clocks], set_time, draft.get("time"))),
                 "When each of its rows became known.",
-                "none" * (not draft.get("time")),
+                "" if draft.get("time") else "none",
             ),
             *(timed if draft.get("time") else []),
             Field(
@@ -161,7 +161,7 @@ class RelatedDialog(Dialog):
                 ", ".join(left := draft.get("ignore") or ()),
                 lambda: open_(ChooseMany("Leave out", theirs, self._put("ignore"), left)),
                 "Columns that are filled in later than its time, or that no model should see.",
-                "nothing" * (not left),
+                "" if left else "nothing",
                 lambda: self._put("ignore")(None),
             ),
             Field(

@@ -8,9 +8,8 @@ from rich.text import Text
 from textual.widget import Widget
 
 from screens.actions import action
-from screens.data.facts import fact_lines
 from screens.dialogs.database import fetch_rows, pick_rows
-from screens.style import ACCENT, QUIET, STRONG, line, styled
+from screens.style import ACCENT, QUIET, STRONG, fact_lines, line, styled
 from screens.view import View
 from screens.widgets.prose import Prose
 from workbench.base.address import Origin
@@ -44,7 +43,9 @@ class SourceView(View):
     def show(self) -> None:
         origin, table = self.origin, self.store.table
         taken = datetime.fromtimestamp(table.path.stat().st_mtime) if table.path.exists() else None
-        facts = [("Database", origin.label), *[("Table", origin.table or "")] * bool(origin.table)]
+        facts = [("Database", origin.label)]
+        if origin.table:
+            facts.append(("Table", origin.table))
         when = f", taken {taken:%Y-%m-%d %H:%M}" if taken else ""
         query: list[str | Text] = ["", styled("Query", STRONG), *(origin.query or "").splitlines()]
         self.page.show(

@@ -12,6 +12,7 @@ from workbench.base.text import count, percent
 from workbench.deploy.monitor.drift import Drift
 
 THREE_DECIMALS = "{:.3f}".format
+DRIFTED = styled("drifted", WARNING)
 
 
 class DriftView(NewerFileView):
@@ -43,9 +44,9 @@ class DriftView(NewerFileView):
             return
         self.state.show(self.caution(drift.stamp), verdict_line(drift), _moved(drift))
         shifts = [drift.prediction, *drift.columns]
-        names = [styled(each.name, STRONG * (each is drift.prediction)) for each in shifts]
+        names = [styled(drift.prediction.name, STRONG), *(styled(c.name) for c in drift.columns)]
         rows: list[list[Cell]] = [
-            [name, each.psi, each.ks, each.reliance, styled("drifted" * each.drifted, WARNING)]
+            [name, each.psi, each.ks, each.reliance, DRIFTED if each.drifted else ""]
             for name, each in zip(names, shifts, strict=True)
         ]
         measures = [Column(name, True, THREE_DECIMALS, name == "KS") for name in ("PSI", "KS")]

@@ -9,11 +9,11 @@ from rich.text import Text
 from textual.widget import Widget
 
 from screens.actions import action
-from screens.deploy.saved import SavedModelView, near, press, saved_card
+from screens.deploy.saved import SavedModelView, near, saved_card
 from screens.dialogs.ask import Ask
 from screens.dialogs.choose import Choose, Option
 from screens.dialogs.files import SaveAs, complete_path
-from screens.style import GOOD, QUIET, WARNING, line, styled
+from screens.style import GOOD, QUIET, WARNING, line, press, styled
 from screens.widgets.cells import Cell
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
@@ -82,7 +82,7 @@ class ExportView(SavedModelView):
             elif analysis is FOLDER and self.held_back:
                 state = styled("not written: it would hold training data", WARNING)
             elif done and getattr(done, "written", True) and Path(done.out).exists():
-                older = " (an earlier model)" * (done.stamp != self.card.stamp)
+                older = "" if done.stamp == self.card.stamp else " (an earlier model)"
                 state = line(("✓ ", GOOD), near(done.out), (older, QUIET))
             rows.append([name, state])
         self.rows.show(["", ""], rows, list(EXPORTS))

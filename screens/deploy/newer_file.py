@@ -7,10 +7,10 @@ from textual.widget import Widget
 
 from screens.actions import action
 from screens.deploy.retrain import RetrainView
-from screens.deploy.saved import SavedModelView, near, press
+from screens.deploy.saved import SavedModelView, near
 from screens.dialogs.dialog import Message
 from screens.dialogs.files import PickFile
-from screens.style import ERROR, GOOD, QUIET, STRONG, WARNING, line
+from screens.style import ERROR, GOOD, QUIET, STRONG, WARNING, line, press
 from screens.widgets.prose import Prose
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS
@@ -41,7 +41,7 @@ class NewerFileView(SavedModelView):
             self.state.show(caution, "", "Comparing…" if job else press("Enter", purpose))
             return None
         self.heading = f"{self.TITLE}: {Path(drift.file).name}"
-        sampled = f"{drift.compared:,} of " * (drift.compared < drift.rows)
+        sampled = f"{drift.compared:,} of " if drift.compared < drift.rows else ""
         self.aside = sampled + count(drift.rows, "row")
         return drift
 

@@ -6,10 +6,10 @@ from pathlib import Path
 from textual.widget import Widget
 
 from screens.actions import action
-from screens.deploy.saved import SavedModelView, near, press
+from screens.deploy.saved import SavedModelView, near
 from screens.dialogs.choose import Choose, Option
 from screens.dialogs.files import PickFile, SaveAs
-from screens.style import ERROR, GOOD, QUIET, WARNING, line, styled
+from screens.style import ERROR, GOOD, QUIET, WARNING, line, press, styled
 from screens.widgets.cells import Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
@@ -45,10 +45,10 @@ class PredictView(SavedModelView):
     def show(self) -> None:
         card, job = self.card, self.job(PREDICT)
         done = None if job else self.latest(PREDICT)
-        self.aside = ", ".join(
-            ["for a spreadsheet"] * self.defuse
-            + [count(self.reasons, "reason")] * bool(self.reasons)
-        )
+        options = ["for a spreadsheet"] if self.defuse else []
+        if self.reasons:
+            options.append(count(self.reasons, "reason"))
+        self.aside = ", ".join(options)
         self.heading = f"Predict with {card.model} of run {card.run}"
         self.rows.display = done is not None
         if job:
@@ -73,7 +73,7 @@ class PredictView(SavedModelView):
         hidden = {"out_of_domain", *(name for name in extra if name.startswith("push"))}
         shown = {k: name for k, name in places if name not in hidden}
         numeric = card.intervals is not None
-        numbers = range(not numeric, done.outputs - 2 - len(extra))
+        numbers = range(0 if numeric else 1, done.outputs - 2 - len(extra))
         if numeric and not done.outputs:  # a submission: the id, then the prediction
             numbers = range(1, 2)
         written = number if numeric else "{:.3f}".format

@@ -9,9 +9,9 @@ from textual.widget import Widget
 from screens.actions import action
 from screens.background import Waiting
 from screens.deploy.predict import PredictView
-from screens.deploy.saved import DeployView, card_in_use, press, saved_card
+from screens.deploy.saved import DeployView, card_in_use, saved_card
 from screens.goal.known import KnownView
-from screens.style import ACCENT, ERROR, GOOD, QUIET, WARNING, line, styled
+from screens.style import ACCENT, ERROR, GOOD, QUIET, WARNING, line, press, styled
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
 from workbench.base.errors import WorkbenchError
@@ -80,7 +80,10 @@ class ReadyView(DeployView):
         model, card = run.chosen(store.recipe), card_in_use(store)
         revealed = run.holdout_rows and is_revealed(store.project, run, model)
         ready = Readiness(
-            *(store.recipe.goal, run, model, card),
+            store.recipe.goal,
+            run,
+            model,
+            card,
             holdout=self._if_known(HOLDOUT, run=run.id, model=model) if revealed else None,
             speed=self._if_known(SPEED, stamp=card.stamp) if card and self.is_saved else None,
             findings=self._findings(run),
@@ -89,7 +92,7 @@ class ReadyView(DeployView):
         self.heading = f"Ready or not: {model} of run {run.id}"
         self.aside = "saved" if card else "not saved"
         facts = ready.facts()
-        header = ["", "", "Found", "Goal" * any(fact.goal for fact in facts)]
+        header = ["", "", "Found", "Goal" if any(fact.goal for fact in facts) else ""]
         self.rows.show(header, [_cells(fact) for fact in facts])
         self.next_step.show(*self._next_step(ready), *self._cautions(ready))
 

@@ -7,10 +7,10 @@ from rich.text import Text
 from textual.widget import Widget
 
 from screens.actions import action
-from screens.deploy.saved import SavedModelView, press, show_estimates
+from screens.deploy.saved import SavedModelView, show_estimates
 from screens.dialogs.choose import Choose, Option
 from screens.dialogs.files import PickFile
-from screens.style import ERROR, GOOD, QUIET, WARNING, line, styled
+from screens.style import ERROR, GOOD, QUIET, WARNING, line, press, styled
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
 from workbench.base.errors import WorkbenchError
@@ -110,7 +110,7 @@ class RetrainView(SavedModelView):
         recipe = change(self.store.project, self.store.recipe)
         card = load_card(self.store.project)
         self.store.follow(recipe)
-        serving = " Restart the server to serve it." * bool(self.job(SERVE))
+        serving = " Restart the server to serve it." if self.job(SERVE) else ""
         self.shell.say(
             f"The saved model is now {card.model} of run {card.run}. b swaps back.{serving}"
         )

@@ -10,7 +10,7 @@ from rich.text import Text
 from screens.actions import action
 from screens.background import Waiting
 from screens.dialogs.choose import Choose, Option
-from screens.style import ACCENT, WARNING, line
+from screens.style import WARNING, line
 from screens.view import View
 from screens.widgets.cells import Column
 from screens.widgets.rows import Rows
@@ -48,10 +48,6 @@ def card_in_use(store: Store) -> Card | None:
 @lru_cache(4)
 def _result(project: Project, key: str, kind: Any, written: int) -> Any:
     return project.load_result(key, kind)
-
-
-def press(key: str, purpose: str) -> Text:
-    return line("Press ", (key, ACCENT), f" {purpose}")
 
 
 def show_estimates(rows: Rows, metric: str, figures: Mapping[str, Estimate]) -> None:

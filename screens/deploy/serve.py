@@ -5,9 +5,9 @@ import shlex
 from textual.widget import Widget
 
 from screens.actions import action
-from screens.deploy.saved import SavedModelView, near, press
+from screens.deploy.saved import SavedModelView, near
 from screens.dialogs.ask import Ask, parse_number
-from screens.style import GOOD, QUIET, STRONG, line, styled
+from screens.style import GOOD, QUIET, STRONG, line, press, styled
 from screens.widgets.prose import Prose
 from workbench.base.errors import WorkbenchError
 from workbench.deploy.serve import SERVE, Serving
@@ -53,16 +53,22 @@ class ServeView(SavedModelView):
                 line(("Serving", GOOD), " at ", (serving.url, STRONG)),
                 styled("POST /predict   GET /health   GET /docs", QUIET),
                 *serving.notes,
-                *("", _request(serving)),
+                "",
+                _request(serving),
             )
         elif self.started:
             self.text.show("", "Starting the server…")
         else:
             command = f"workbench serve {shlex.quote(near(self.store.project.folder))}"
-            command += f" --reasons {self.reasons}" * bool(self.reasons)
+            if self.reasons:
+                command += f" --reasons {self.reasons}"
             self.text.show(
-                *(self.caution(), "", press("Enter", f"to serve at http://{HOST}:{self.port}")),
-                *("", styled("Without the app:", QUIET), styled(command, QUIET)),
+                self.caution(),
+                "",
+                press("Enter", f"to serve at http://{HOST}:{self.port}"),
+                "",
+                styled("Without the app:", QUIET),
+                styled(command, QUIET),
             )
 
     @action("enter", "start the server", footer="start", when="stopped")

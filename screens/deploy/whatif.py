@@ -137,7 +137,7 @@ def _written(cell: Any) -> str:
 
 def _answer(moved: WhatIf) -> list[Text]:
     def change(before: str, after: str) -> Text:
-        return line((f"{before} → " * (before != after), QUIET), (after, STRONG))
+        return line(("" if before == after else f"{before} → ", QUIET), (after, STRONG))
 
     def value(prediction: RowPrediction) -> str:
         return percent(prediction.value or 0) if prediction.label else number(prediction.value)

@@ -81,7 +81,9 @@ class Ask(Dialog):
             shared = os.path.commonprefix([self.input.value, *found])  # noqa: RUF071
             start = max(shared.rfind(mark) for mark in "/ (*+-,") + 1
             offers = "  ".join(each[start:] for each in found[:MOST_COMPLETIONS])
-            self.offers.show(styled(offers + "  …" * (len(found) > MOST_COMPLETIONS), QUIET))
+            if len(found) > MOST_COMPLETIONS:
+                offers += "  …"
+            self.offers.show(styled(offers, QUIET))
         else:
             self.offers.show()
 

@@ -37,7 +37,7 @@ def complete_path(typed: str) -> list[str]:
     except (OSError, RuntimeError):
         return []
     return [
-        f"{folder}{slash}{entry.name}{'/' * os.path.isdir(entry)}"  # noqa: PTH112
+        f"{folder}{slash}{entry.name}{'/' if os.path.isdir(entry) else ''}"  # noqa: PTH112
         for entry in entries
         if entry.name.startswith(start) and (start or not entry.name.startswith("."))
     ]
@@ -84,7 +84,8 @@ class PickFile(Choose):
     def _option(self, path: Path) -> Option:
         try:
             if path.is_dir():
-                return Option(path, f"{path.name}/", "project" * (path / "recipe.toml").exists())
+                is_project = (path / "recipe.toml").exists()
+                return Option(path, f"{path.name}/", "project" if is_project else "")
             return Option(path, path.name, byte_size(path.stat().st_size))
         except OSError:
             return Option(path, path.name, "unreadable")

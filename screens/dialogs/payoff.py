@@ -52,10 +52,9 @@ class PayoffDialog(Dialog):
         payoff, fields = self.store.recipe.goal.payoff or Payoff(), []
         for key, label in self.labels.items():
             worth = getattr(payoff, key)
-            named = isinstance(worth, str)
             ask, reset = partial(self._ask, key, worth), partial(self._put, key, "0")
-            written = worth if named else number(worth, 6)
-            fields.append(Field(label, written, ask, HINTS[key], "column" * named, reset))
+            written, aside = (worth, "column") if isinstance(worth, str) else (number(worth, 6), "")
+            fields.append(Field(label, written, ask, HINTS[key], aside, reset))
         self.form.show(fields)
 
     def _ask(self, key: str, worth: float | str) -> None:

@@ -127,7 +127,8 @@ class ModelView(View):
     def out_of_fold(self, rows: int) -> str:
         """For the frame: which rows are described, and whether they are a sample."""
         some = f" of {self.subject.rows:,}" if rows < self.subject.rows else ""
-        return f"{'out of fold, ' * self.has_run}{rows:,}{some} rows"
+        counted = f"{rows:,}{some} rows"
+        return f"out of fold, {counted}" if self.has_run else counted
 
     def model_options(self) -> list[Option]:
         if audit := self.audit:
@@ -227,5 +228,6 @@ def stepper(label: str, position: int, total: int) -> Text:
 
 def aligned(span: float, sign: str = "") -> Callable[[float], str]:
     """A format with the same decimals for a whole column: about three digits of its `span`."""
-    decimals = min(max(2 - math.floor(math.log10(span or 1)), span < 1000), 8)
-    return lambda value: "–" if math.isnan(value) else f"{value:{sign}z,.{decimals:d}f}"
+    fewest = 1 if span < 1000 else 0
+    decimals = min(max(2 - math.floor(math.log10(span or 1)), fewest), 8)
+    return lambda value: "–" if math.isnan(value) else f"{value:{sign}z,.{decimals}f}"

@@ -58,7 +58,7 @@ class ByGroupView(HoldoutView):
 
     def fill(self) -> None:
         columns, name = self.columns, self.column
-        reported = "  ✓ in the report" * (name in self.store.recipe.by_group)
+        reported = "  ✓ in the report" if name in self.store.recipe.by_group else ""
         self.which.show(
             line((stepper(name, columns.index(name), len(columns)), STRONG), (reported, GOOD))
         )

@@ -147,7 +147,11 @@ class ConfusionView(HoldoutView):
         ordered = classes if few else sorted(classes, key=lambda c: c.f1 if c.rows else 2)
         rows: list[list[Cell]] = [
             [
-                *(c.label, c.rows, c.recall, c.precision, c.f1),
+                c.label,
+                c.rows,
+                c.recall,
+                c.precision,
+                c.f1,
                 f"{c.mistaken_rows:,} {c.mistaken_for}" if c.mistaken_rows else "",
             ]
             for c in ordered

@@ -48,10 +48,10 @@ class CoefficientsView(ClassByClass):
         found = self.need(COEFFICIENTS, run=self.run.id, model=model)
         position = self.chosen.class_position % len(found.equations)
         equation = found.equations[position]
-        self.heading = f"{self.TITLE}: {model}" + f", not {self.model}" * (model != self.model)
-        self.aside = f"{count(equation.left_out, 'smaller term')} left out" * bool(
-            equation.left_out
-        )
+        if model != self.model:
+            self.heading = f"{self.TITLE}: {model}, not {self.model}"
+        left_out = equation.left_out
+        self.aside = f"{count(left_out, 'smaller term')} left out" if left_out else ""
         label = equation.label
         of = stepper(label, position, len(found.equations)) if self.several else label
         of_class = line(" of ", (of, STRONG)) if self.run.classes else ""
@@ -66,7 +66,8 @@ class CoefficientsView(ClassByClass):
             ]
             rows.append(["(intercept)", None, None, None, equation.intercept])
             columns = [
-                *(Column("Term"), Column(optional=True)),
+                Column("Term"),
+                Column(optional=True),
                 *(Column(title, True, aligned(1), title == "±") for title in ("An SD", "±")),
                 Column("A unit", True, lambda value: number(value, 3)),
             ]
@@ -131,7 +132,7 @@ class DependenceView(ModelView):
         self.plot.show(curve.figure)
         uneven = " Single rows move far more: it acts together with another column."
         swing = styled(f"It moves the mean by up to {number(curve.swing, 3)}.", QUIET)
-        self.notes.show(line(swing, (uneven * curve.uneven, WARNING)))
+        self.notes.show(line(swing, (uneven, WARNING)) if curve.uneven else swing)
 
     def _go(self, column: str) -> None:
         """Leaving a column that is still being worked out ends its job."""

@@ -62,7 +62,7 @@ class ImportanceView(ModelView):
         if self.kind != "permutation":
             family = self.own_family if self.kind == "own" and self.own_family else "catboost"
             rankings = self.need(BUILT_IN, run=self.run.id, family=family).rankings
-            return rankings[self.kind == "loss"], None
+            return rankings[1 if self.kind == "loss" else 0], None
         try:
             ranking = self.of_model(PERMUTATION)
         except Waiting:
@@ -81,11 +81,10 @@ class ImportanceView(ModelView):
         self.heading = f"{title}: {ranking.model}"
         folds = count(ranking.folds, "fold")
         refit = f"refitted in {folds} of {ranking.rows:,} rows"
-        self.aside = (
-            f"{ranking.measure}, {self.out_of_fold(ranking.rows)}"
-            if self.kind == "permutation"
-            else f"{'% of all use, ' * (ranking.kind == 'builtin')}{refit}"
-        )
+        if self.kind == "permutation":
+            self.aside = f"{ranking.measure}, {self.out_of_fold(ranking.rows)}"
+        else:
+            self.aside = f"% of all use, {refit}" if ranking.kind == "builtin" else refit
         self.summary.show(styled(lacking.replace("\n", " "), QUIET) if lacking else _tally(ranking))
         weights = sorted([*ranking.weights, *ranking.probes], key=lambda each: -each.value)
         if ranking is not self._listed:

@@ -77,7 +77,7 @@ class ResidualsView(FitView):
             reading = line((f"predictions run too {side}.", WARNING))
         else:
             reading = styled("no clear bias." if bias.has_interval else f"{bias.span}.", QUIET)
-        ends = f" ({number(bias.low, 2)} to {number(bias.high, 2)})" * bias.has_interval
+        ends = f" ({number(bias.low, 2)} to {number(bias.high, 2)})" if bias.has_interval else ""
         self.notes.show(line(f"Mean residual {number(bias.value, 3)}{ends}: ", reading))
 
     @action("t", "switch the plot: by prediction, histogram, over time", footer="other plot")

@@ -7,6 +7,7 @@ from textual.widget import Widget
 
 from screens.background import Waiting
 from screens.evaluate.base import HoldoutView
+from screens.metrics import direction, goal_text
 from screens.style import ACCENT, ERROR, GOOD, QUIET, STRONG, WARNING, fitted, line, styled
 from screens.widgets.cells import Cell, Column
 from screens.widgets.lines import Lines
@@ -144,12 +145,11 @@ class ScoresView(HoldoutView):
         if name not in shown.scores:
             return line((metric.label, STRONG), " is not defined on these rows.")
         if success is None or (verdict := shown.verdict(self.store.recipe.goal)) is None:
-            better = "higher" if metric.greater_is_better else "lower"
-            hint = f", {better} is better. Press 1 to set a goal."
+            hint = f", {direction(metric)}. Press 1 to set a goal."
             return line((metric.label, STRONG), (hint, QUIET))
         word, style, reason = VERDICTS[verdict]
         reason = reason if shown.scores[name].has_interval else "no interval"
-        goal = f"{metric.label} {'≥' if metric.greater_is_better else '≤'} {number(success)} "
+        goal = f"{goal_text(metric, success)} "
         return line("Goal ", (goal, STRONG), (word, f"{STRONG} {style}"), (f": {reason}", QUIET))
 
     def _holdout_line(self, shown: Scores) -> Text:
@@ -182,5 +182,6 @@ def _about(shown: Scores, name: str, classes: int) -> Text | None:
     metric = METRICS[name]
     if classes > 2 and name in EACH_CLASS:
         return styled("For each class against the rest, then averaged evenly.", QUIET)
-    cut = shown.threshold is not None and metric.decisions
-    return styled(metric.line + f" At threshold {number(shown.threshold, 3)}." * cut, QUIET)
+    if shown.threshold is not None and metric.decisions:
+        return styled(f"{metric.line} At threshold {number(shown.threshold, 3)}.", QUIET)
+    return styled(metric.line, QUIET)

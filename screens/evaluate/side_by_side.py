@@ -86,7 +86,8 @@ class SideBySideView(ModelView):
         if not main.lead.has_interval:
             return line(("No verdict", STRONG), f": {main.lead.why}.")
         won = f"; {self.model} wins {found.folds_won} of {count(found.folds, 'fold')}."
-        return line((f"{standing} on {METRICS[main.metric].label}", STRONG), won * self.has_run)
+        verdict = styled(f"{standing} on {METRICS[main.metric].label}", STRONG)
+        return line(verdict, won if self.has_run else "")
 
     def _alike(self, found: Comparison) -> str:
         if self.subject.classes and math.isnan(found.agreement):
@@ -98,7 +99,10 @@ class SideBySideView(ModelView):
     @action("enter", "choose the model to compare with", footer="compare with")
     def choose_other(self) -> None:
         options = [option for option in self.model_options() if option.value != self.model]
-        pick = lambda name: setattr(self, "rival", name)  # noqa: E731
+
+        def pick(name: str) -> None:
+            self.rival = name
+
         self.shell.open(Choose("Compare with", options, pick, self.other))
 
     @action("s", "swap them: evaluate and deploy the other model", footer="swap")

@@ -217,11 +217,13 @@ def _share(share: float, words: str) -> Text:
 
 
 def _signed(amount: float) -> str:
-    return f"{'+' * (amount > 0)}{number(amount)}" if amount else ""
+    if amount > 0:
+        return f"+{number(amount)}"
+    return number(amount) if amount else ""
 
 
 def _cells(name: str, rule: OperatingPoint, here: OperatingPoint, sweep: Sweep) -> list[Cell]:
-    start: list[Cell] = [styled(name, STRONG * (rule is here)), rule.threshold, rule.acted]
+    start: list[Cell] = [styled(name, STRONG if rule is here else ""), rule.threshold, rule.acted]
     if math.isnan(rule.profit):
         return [*start, rule.precision, rule.recall, rule.f1]
     return [*start, rule.profit, rule.profit / sweep.rows, rule.profit - here.profit]

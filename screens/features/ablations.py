@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 
 from screens.actions import action
 from screens.dialogs.dialog import Dialog
-from screens.style import ERROR, GOOD, QUIET, STRONG, line, styled
+from screens.style import ERROR, GOOD, QUIET, STRONG, failed, line, styled
 from screens.widgets.cells import Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
@@ -70,7 +70,7 @@ class AblationDialog(Dialog):
         if slot.job:
             self.state.show(f"Cross-validating… {percent(slot.job.progress.share)}. Esc stops it.")
         elif slot.error:
-            self.state.show(line(("✗ ", ERROR), slot.error))
+            self.state.show(failed(slot.error))
         elif ablation:
             self.state.show(styled(self.conclusion(ablation), STRONG), "")
         self.rows.display = bool(ablation and len(ablation.variants) > 1)
@@ -101,7 +101,10 @@ class AblationDialog(Dialog):
         without, with_step = (variant.outcomes for variant in ablation.variants)
         rows: list[list[Cell]] = [
             [
-                *(model, before.score, after.score, change_text(after, finer=1)),
+                model,
+                before.score,
+                after.score,
+                change_text(after, finer=1),
                 line(MARKS[after.verdict], f" {VERDICTS[after.verdict]}"),
             ]
             for model, before, after in zip(ablation.models, without, with_step, strict=True)

@@ -43,7 +43,9 @@ def pick_step(accept: Callable[[type[Step]], object]) -> Choose:
         methods = [
             each for entry in entries_of(kind) if entry.key == "method" for each in entry.options
         ]
-        aside = f"{kind.family:12} {op}{': ' * bool(methods)}{', '.join(methods)}"
+        aside = f"{kind.family:12} {op}"
+        if methods:
+            aside += f": {', '.join(methods)}"
         options.append(Option(kind, kind.title, aside, kind.does))
     return Choose("Add a step", options, accept)
 

@@ -56,11 +56,13 @@ class RankingView(TargetView):
         top = max([ranking.probe, *(each.importance for each in features)])
         rows: list[list[Cell]] = [
             [
-                *(each.name, each.correlation),
+                each.name,
+                each.correlation,
                 Bar(
                     max(each.importance, 0), top, style=ACCENT if each.verdict == "keep" else QUIET
                 ),
-                *(each.importance, styled(each.verdict, VERDICT_STYLES[each.verdict])),
+                each.importance,
+                styled(each.verdict, VERDICT_STYLES[each.verdict]),
             ]
             for each in features
         ]
@@ -70,8 +72,11 @@ class RankingView(TargetView):
         rows.insert(above, [probe, None, Bar(ranking.probe, top, style=QUIET), ranking.probe, ""])
         keys.insert(above, "")
         columns = [
-            *(Column("Column"), Column("r", True, "{:z.2f}".format), Column(optional=True)),
-            *(Column("Importance", True, "{:z.3f}".format), Column("Verdict", True)),
+            Column("Column"),
+            Column("r", True, "{:z.2f}".format),
+            Column(optional=True),
+            Column("Importance", True, "{:z.3f}".format),
+            Column("Verdict", True),
         ]
         self.rows.marked = [key for key in self.rows.marked if key in keys]
         self.rows.show(columns, rows, keys)

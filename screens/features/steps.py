@@ -21,6 +21,8 @@ from screens.widgets.rows import Rows
 from workbench.base.chart import Bars
 from workbench.base.errors import WorkbenchError
 from workbench.base.step import Step
+from workbench.estimators.models.catalog import models
+from workbench.estimators.preparation import EVERY_MODEL_GETS, PREPARATIONS
 from workbench.features.ablation import STEP_ABLATION
 from workbench.features.preview import PREVIEWS, Distribution, StepPreview
 
@@ -115,14 +117,13 @@ class StepsView(FeaturesView):
     def without_steps(self) -> list[str | Text]:
         opening = line(
             "No steps are needed: each model gets the preparation that suits it. ",
-            *(("a", ACCENT), " adds a step; ", ("tab", ACCENT), " shows suggestions."),
+            ("a", ACCENT),
+            " adds a step; ",
+            ("tab", ACCENT),
+            " shows suggestions.",
         )
-        try:
-            by_models, every = self.derive(preparations)
-        except Waiting:
-            return [opening]
-        lines = [line((f"{models}: ", STRONG), gets) for models, gets in by_models]
-        return [opening, "", *lines, styled(every, QUIET)]
+        lines = [line((f"{names}: ", STRONG), gets) for names, gets in preparations()]
+        return [opening, "", *lines, styled(EVERY_MODEL_GETS, QUIET)]
 
     def cells(self, at: int, step: Step) -> list[Cell]:
         failed = at < len(self.previews) and self.previews[at].error
@@ -241,14 +242,10 @@ def arrow(before: int, after: int) -> Text:
     return styled(f"{before:,}") if before == after else styled(f"{before:,} → {after:,}", STRONG)
 
 
-def preparations() -> tuple[list[tuple[str, str]], str]:
-    """What each group of models is given, and what all are. Both imports load scikit-learn."""
-    from workbench.estimators.models.catalog import models
-    from workbench.estimators.preparation import EVERY_MODEL_GETS, PREPARATIONS
-
+def preparations() -> list[tuple[str, str]]:
+    """The preparation that each group of models gets, after the group's names."""
     specs = [spec for spec in models().values() if spec.name != "baseline"]
     users: dict[str, list[str]] = {words: [] for words in PREPARATIONS.values()}
     for spec in [spec for spec in specs if spec.style in PREPARATIONS]:
         users[PREPARATIONS[spec.style]].append(spec.name)
-    listed = [(", ".join(names), words) for words, names in users.items() if names]
-    return listed, EVERY_MODEL_GETS
+    return [(", ".join(names), words) for words, names in users.items() if names]

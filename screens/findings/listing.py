@@ -117,7 +117,7 @@ class FindingList(Dialog):
                 (key, ACCENT),
                 " ",
                 (fix.label, STRONG),
-                (f": {fix.effect}" * bool(fix.effect), QUIET),
+                (f": {fix.effect}" if fix.effect else "", QUIET),
             )
             for key, fix in offers
             if fix
@@ -164,8 +164,7 @@ class FindingList(Dialog):
         self.store.apply(fix.apply(self.store.recipe), fix.label[0].lower() + fix.label[1:])
         self.findings.forget(finding)
         self._wanted = next((each for each in self.findings.standing if each != finding), None)
-        effect = f"{fix.effect}. " * bool(fix.effect)
-        self.shell.say(f"Done: {effect or f'{fix.label}. '}Press u to undo.")
+        self.shell.say(f"Done: {fix.effect or fix.label}. Press u to undo.")
 
     @action("x", "dismiss this finding", footer="dismiss", when="can_dismiss")
     def dismiss(self) -> None:

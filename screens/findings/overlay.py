@@ -129,7 +129,7 @@ class Findings(Overlay):
             found[0].severity if found else "", QUIET
         )
         if new := sum(map(self.is_new, found)):
-            return styled(f"! {new} new{'…' * self.checking} ", gravest)
+            return styled(f"! {new} new… " if self.checking else f"! {new} new ", gravest)
         if self.trouble:
             return styled("! failed ", WARNING)
         return styled("! … " if self.checking else f"! {len(found)} ", gravest)
@@ -149,15 +149,15 @@ class Findings(Overlay):
             if shown["warning" if finding.question else finding.severity] and (
                 finding not in self.outdated
             ):
-                rank = -SEVERITIES.index(finding.severity) - finding.question / 2
-                due.append((rank, abs(lag), finding))
-        return min(due, key=lambda each: each[:2])[2] if due else None
+                order = (-SEVERITIES.index(finding.severity), not finding.question, abs(lag))
+                due.append((order, finding))
+        return min(due, key=lambda each: each[0])[1] if due else None
 
     def status(self) -> tuple[Text, Text] | None:
         if self.shell.dialogs or not (finding := self.pressing):
             return None
         quiet = finding.severity == "info" and not finding.question
-        message = styled(finding.message, QUIET * quiet)
+        message = styled(finding.message, QUIET if quiet else "")
         return line(mark(finding), " ", message), line(("!", ACCENT), " why")
 
     @property

@@ -5,10 +5,10 @@ from pathlib import Path
 from textual.widget import Widget
 
 from screens.actions import action
-from screens.deploy.saved import DeployView, near, press
+from screens.deploy.saved import DeployView, near
 from screens.dialogs.files import PickFile, SaveAs
 from screens.forecast.backtests import RacedView
-from screens.style import GOOD, QUIET, WARNING, line
+from screens.style import GOOD, QUIET, WARNING, line, press
 from screens.widgets.cells import Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
@@ -47,7 +47,9 @@ class ForecastView(RacedView, DeployView):
         elif done is None:
             ahead = self.store.recipe.goal.available
             self.state.show(
-                *(self.stale, *given, ""),
+                self.stale,
+                *given,
+                "",
                 press("Enter", "to save it and write the next periods."),
                 press("h", "to go on from a newer history."),
                 press("f", f"to give {listed(ahead)} for those periods.") if ahead else None,

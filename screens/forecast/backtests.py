@@ -1,7 +1,7 @@
 """How a forecast did in its backtests: step by step, and series by series."""
 
+import math
 from collections.abc import Sequence
-from typing import Any
 
 from rich.text import Text
 from textual.widget import Widget
@@ -15,12 +15,18 @@ from screens.widgets.cells import Cell, Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.base.chart import Chart
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS
 from workbench.base.text import count, number, percent, score
 from workbench.evaluate import ledger
-from workbench.tasks.forecast.evaluation import AHEAD, BACKTESTS, Backtests, Part
+from workbench.tasks.forecast.evaluation import (
+    AHEAD,
+    BACKTESTS,
+    Backtests,
+    Part,
+    open_raced,
+    series_chart,
+)
 
 
 class RacedView(View):
@@ -45,7 +51,10 @@ def _show_parts(rows: Rows, title: str, found: Backtests, parts: Sequence[Part])
     cells: list[list[Cell]] = [
         [
             each.name,
-            *(v if v == v else None for v in (each.score, each.naive, each.reach, each.cover)),
+            *(
+                None if math.isnan(v) else v
+                for v in (each.score, each.naive, each.reach, each.cover)
+            ),
         ]
         for each in parts
     ]
@@ -118,18 +127,6 @@ class BacktestView(RacedView):
         return self.shell.open(Choose("Reveal the holdout?", options, turn, note=note))
 
 
-def _opened(*arguments: Any) -> Any:
-    from workbench.tasks.forecast.evaluation import open_raced  # slow to import
-
-    return open_raced(*arguments)
-
-
-def _chart(*arguments: Any) -> Chart:
-    from workbench.tasks.forecast.evaluation import series_chart
-
-    return series_chart(*arguments)
-
-
 class SeriesView(RacedView):
     TITLE = "Series"
     WATCHES = (*View.WATCHES, "jobs")
@@ -153,12 +150,13 @@ class SeriesView(RacedView):
         try:
             ahead = self.need(AHEAD, run=run.id, model=model)
         except Waiting:
-            self.aside = "forecasting…" * (not store.slot(AHEAD, run=run.id, model=model).error)
+            if not store.slot(AHEAD, run=run.id, model=model).error:
+                self.aside = "forecasting…"
         self.note.show(
             self.stale, line((ahead.why_not, QUIET)) if ahead and ahead.why_not else None
         )
-        raced = self.derive(_opened, store.project, store.table, store.recipe, run.id)
-        self.plot.show(self.derive(_chart, raced, model, self.rows.key, ahead, self.is_whole))
+        raced = self.derive(open_raced, store.project, store.table, store.recipe, run.id)
+        self.plot.show(self.derive(series_chart, raced, model, self.rows.key, ahead, self.is_whole))
 
     @action("a", "plot all the history, or only the recent", footer="all history")
     def toggle_whole(self) -> None:

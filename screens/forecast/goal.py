@@ -1,6 +1,7 @@
 """What to forecast and how far, what is known ahead, and how rows become periods."""
 
 from dataclasses import replace
+from functools import partial
 from typing import get_args
 
 from rich.text import Text
@@ -10,8 +11,9 @@ from screens.actions import action
 from screens.background import Waiting
 from screens.dialogs.choose import ChooseMany, Option
 from screens.goal.form import GoalView
+from screens.metrics import goal_text
 from screens.settings import SettingsView
-from screens.style import ACCENT, ERROR, GOOD, QUIET, WARNING, line, styled
+from screens.style import ACCENT, GOOD, QUIET, WARNING, failed, line, styled
 from screens.view import Part, View
 from screens.widgets.form import Field
 from screens.widgets.prose import Prose
@@ -20,7 +22,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS, metrics_of
 from workbench.base.recipe import Frequency
 from workbench.base.task_type import TaskType
-from workbench.base.text import count, number
+from workbench.base.text import count
 from workbench.models.run import PANEL_NEEDS
 from workbench.problem.analysis import PROBLEM
 from workbench.tasks.forecast.panel import Panel, build_panel
@@ -39,7 +41,7 @@ def _panel_or_why(part: Part) -> tuple[Panel | None, list[Text]]:
     except Waiting:
         return None, [styled("Counting…", QUIET)]
     except WorkbenchError as error:
-        return None, [line(("✗ ", ERROR), str(error))]
+        return None, [failed(str(error))]
     noun = panel.calendar.noun
     seasons = " and ".join(map(str, panel.seasons))
     said = (
@@ -93,7 +95,7 @@ class ForecastGoalView(GoalView):
                 "Success",
                 "goal.success",
                 f"The {metric.label} that would make the forecast worth using.",
-                shown=lambda value: f"{metric.label} ≤ {number(value)}",
+                shown=partial(goal_text, metric),
             ),
         ]
 
@@ -138,7 +140,7 @@ class PeriodsView(SettingsView):
 
         def choice(label: str, key: str, values: tuple[str, ...], hint: str, found: str) -> Field:
             options: list[Option | str] = [
-                Option(None, f"worked out{': ' * bool(found)}{found}"),
+                Option(None, f"worked out: {found}" if found else "worked out"),
                 *values,
             ]
             return self.choice_field(label, f"forecast.{key}", options, hint)
@@ -220,7 +222,8 @@ class AheadView(View):
     def _answer(self, ahead: bool) -> None:
         if not isinstance(name := self.rows.key, str):
             raise WorkbenchError("There is no column here.")
-        changes = self.store.recipe.goal.answered([name] * ahead, [name] * (not ahead))
+        goal = self.store.recipe.goal
+        changes = goal.answered([name], []) if ahead else goal.answered([], [name])
         self.store.edit(changes, f"mark {name} as known {'ahead' if ahead else 'for the past'}")
 
     @action("a", "mark this column as known ahead", footer="ahead")

@@ -7,7 +7,7 @@ from screens.actions import action
 from screens.forecast.goal import panel_in
 from screens.models.leaderboard import RaceView
 from screens.models.picker import pick_models
-from screens.style import ACCENT, QUIET, STRONG, line, styled
+from screens.style import QUIET, STRONG, line, press, styled
 from screens.view import View
 from screens.widgets.prose import Prose
 from workbench.base.errors import listed
@@ -36,19 +36,16 @@ class InputsView(View):
         seasonal = f"The same {noun} in the last 8 seasons of {season}{longer}, in every series."
         said = {
             "Each series, up to the origin": "Its last values, recent means, size and noise.",
-            "The season": seasonal * (season > 1),
+            "The season": seasonal if season > 1 else "",
             "Known ahead": listed(panel.ahead, 20) if panel.ahead else "",
             "Known up to the origin": listed(panel.past, 20) if panel.past else "",
             "Of each series": listed(panel.static, 20) if panel.static else "",
         }
-        self.page.show(
-            *(
-                each
-                for title, words in said.items()
-                if words
-                for each in (styled(title, STRONG), words, "")
-            )
-        )
+        paragraphs: list[str | Text] = []
+        for title, words in said.items():
+            if words:
+                paragraphs += [styled(title, STRONG), words, ""]
+        self.page.show(*paragraphs)
 
 
 class ForecastRaceView(RaceView):
@@ -74,10 +71,11 @@ class ForecastRaceView(RaceView):
             "Budget": duration(recipe.models.budget),
             "Scored": f"by {forecast_metric(recipe).label}, {ahead} ahead",
             "Origins": f"{len(origins)}, from {first} to {last}",
-            "Holdout": f"from {panel.label(cut)}, which no model sees" * (cut < panel.periods),
         }
-        lines = (line((label.ljust(9), QUIET), said) for label, said in plan.items() if said)
-        return ["", line("Press ", ("Enter", ACCENT), " to race."), "", *lines]
+        if cut < panel.periods:
+            plan["Holdout"] = f"from {panel.label(cut)}, which no model sees"
+        lines = (line((label.ljust(9), QUIET), said) for label, said in plan.items())
+        return ["", press("Enter", "to race."), "", *lines]
 
     @action("m", "choose the models", footer="models")
     def choose_models(self) -> None:

@@ -1,6 +1,7 @@
 """The goal, as a form whose every field has a default with a reason."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar
 
 from textual.widget import Widget
@@ -9,8 +10,9 @@ from screens.background import Waiting
 from screens.dialogs.ask import Ask
 from screens.dialogs.choose import Choose, Option
 from screens.dialogs.payoff import PayoffDialog
+from screens.metrics import direction, goal_text
 from screens.settings import SettingsView
-from screens.style import ERROR, QUIET, line
+from screens.style import QUIET, failed, line
 from screens.widgets.form import Field
 from screens.widgets.prose import Prose
 from workbench.base.errors import WorkbenchError
@@ -67,7 +69,7 @@ class GoalView(SettingsView):
         except Waiting:
             rows = line(("Rows   counting…", QUIET))
         except WorkbenchError as error:
-            rows = line(("✗ ", ERROR), str(error))
+            rows = failed(str(error))
         if self.store.lacks_sample:
             rows = line(("Rows   drawing the sample…", QUIET))
         super().show()
@@ -100,7 +102,6 @@ class GoalView(SettingsView):
             fields.append(self._positive(classes))
         if task.predicts_number and not metric.power:
             fields.append(self._scale())
-        sign = "≥" if metric.greater_is_better else "≤"
         return [
             *fields,
             self.number_field(
@@ -108,7 +109,7 @@ class GoalView(SettingsView):
                 "goal.success",
                 f"The {metric.label} that would make the model worth using. Decide it now: "
                 "afterwards, any score looks like the one you wanted.",
-                shown=lambda value: f"{metric.label} {sign} {number(value)}",
+                shown=partial(goal_text, metric),
             ),
             self._column(
                 "Group column",
@@ -188,11 +189,12 @@ class GoalView(SettingsView):
             options = [*columns, DERIVE, none]
             self.shell.open(Choose("Target", options, choose, target))
 
-        is_ours = target == suggested == self.store.suggested
-        aside = "none" if target is None else f"suggested: {why}" * is_ours
-        return Field(
-            "Target", written or target or "", edit, "The column to predict.", aside * (not derived)
-        )
+        aside = ""
+        if target is None:
+            aside = "none"
+        elif target == suggested == self.store.suggested and not derived:
+            aside = f"suggested: {why}"
+        return Field("Target", written or target or "", edit, "The column to predict.", aside)
 
     def _task_field(self) -> Field:
         goal, (suggested, why) = self.store.recipe.goal, self._suggested_task()
@@ -217,10 +219,7 @@ class GoalView(SettingsView):
 
     def _metric(self, task: TaskType, metric: Metric) -> Field:
         options = [Option(m.name, m.label, hint=m.line) for m in METRICS.values() if m.task == task]
-        goal, aside = (
-            self.store.recipe.goal,
-            f"{'higher' if metric.greater_is_better else 'lower'} is better",
-        )
+        goal, aside = self.store.recipe.goal, direction(metric)
         if goal.metric is None and (
             suited := self.derive(suggest_loss, self.store.table, goal.target)
         ):
@@ -230,9 +229,8 @@ class GoalView(SettingsView):
                 if better == metric
                 else f"{suited[1]}: try {better.label}"
             )
-            options += [Option(better.name, better.label, "as a number", better.line)] * (
-                better.task != task
-            )
+            if better.task != task:
+                options.append(Option(better.name, better.label, "as a number", better.line))
 
         def choose(name: str | None) -> None:
             changes: dict[str, object] = {"goal.metric": name, "goal.success": None}

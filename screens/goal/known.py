@@ -1,11 +1,11 @@
-"""Which columns are known when a prediction is made, those that carry the skill first."""
+"""Which columns are known when a prediction is made, those that the score rests on first."""
 
 from rich.text import Text
 from textual.widget import Widget
 
 from screens.actions import action
 from screens.background import Waiting
-from screens.style import ACCENT, ERROR, GOOD, QUIET, WARNING, line, styled
+from screens.style import ACCENT, ERROR, GOOD, QUIET, WARNING, failed, line, styled
 from screens.view import View
 from screens.widgets.cells import Cell, Column
 from screens.widgets.prose import Prose
@@ -58,7 +58,7 @@ class KnownView(View):
         self.rows.show(columns, [self._row(name) for name in names], names)
         if self.found is not was and self._open() and self.rows.key not in self._open():
             self.rows.select(self._open()[0])
-        self.ask.show(line(("✗ ", ERROR), trouble) if trouble else self._question())
+        self.ask.show(failed(trouble) if trouble else self._question())
         self._describe()
 
     def _names(self) -> list[str]:
@@ -103,7 +103,7 @@ class KnownView(View):
         elif found is None:
             about = "Measuring what the skill rests on. You can answer meanwhile."
         elif group := self._group(name):
-            together = ", which stand in for each other" * (len(group.columns) > 1)
+            together = ", which stand in for each other" if len(group.columns) > 1 else ""
             about = (
                 f"A quick model's {found.metric} is {score(found.score)}. It is "
                 f"{score(group.without)} without {listed(group.columns, 4)}{together}."

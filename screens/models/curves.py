@@ -4,6 +4,7 @@ from textual.widget import Widget
 
 from screens.actions import action
 from screens.background import Waiting
+from screens.metrics import direction
 from screens.models.tuning import pick_one_model
 from screens.style import QUIET, styled
 from screens.view import View
@@ -69,7 +70,7 @@ class CurvesView(View):
                 "Drawing…" if slot.job else f"Press Enter to draw the {kind} curve.\n{idle}"
             )
         metric = METRICS[curve.metric]
-        self.aside = f"{'higher' if metric.greater_is_better else 'lower'} is better"
+        self.aside = direction(metric)
         self.plot.show(curve.chart(ticked=not self.learning))
         self.rows.show(
             [

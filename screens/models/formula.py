@@ -55,7 +55,11 @@ class FormulaView(View):
         self.rows.show(
             [Column("Size", True), Column("R²", True, "{:.4f}".format), "Formula"],
             [
-                (each.size, each.r2, line(("● " * (each is found.chosen), ACCENT), each.text))
+                (
+                    each.size,
+                    each.r2,
+                    line(("● " if each is found.chosen else "", ACCENT), each.text),
+                )
                 for each in found.equations
             ],
             [each.size for each in found.equations],

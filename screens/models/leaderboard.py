@@ -6,8 +6,9 @@ from rich.text import Text
 from textual.widget import Widget
 
 from screens.actions import action
+from screens.metrics import direction
 from screens.models.picker import ask_budget, model_lines, pick_models
-from screens.style import ACCENT, ERROR, GOOD, QUIET, STRONG, WARNING, line, styled
+from screens.style import ACCENT, ERROR, GOOD, QUIET, STRONG, WARNING, failed, line, press, styled
 from screens.view import View
 from screens.widgets.cells import Cell, Column
 from screens.widgets.prose import Prose
@@ -64,14 +65,14 @@ class RaceView(View):
         self.shown = run
         self.rows.display = self.detail.display = run is not None
         failure = slot.error if slot.error != "Cancelled." else None
-        problem = line(("✗ ", ERROR), failure) if failure else None
+        problem = failed(failure) if failure else None
         if run is None:
             self.heading, self.aside = "Race", ""
             self.plan.show(problem, *self._plan())
             return
         metric = METRICS[run.metric]
         self.heading = f"Run {run.id}: {metric.label}{self.scored_on(run)}"
-        self.aside = f"{'higher' if metric.greater_is_better else 'lower'} is better"
+        self.aside = direction(metric)
         self.plan.show(problem or self._state(run), _constraint_cost(run))
         columns = [
             Column("Model"),
@@ -92,7 +93,8 @@ class RaceView(View):
     def scored_on(self, run: Run) -> str:
         if self.store.table.sample:
             return f", on a sample of {run.rows_used:,} rows"
-        return f", {count(run.folds, 'fold')}" * run.task.supervised + f" on {run.rows_used:,} rows"
+        folds = f", {count(run.folds, 'fold')}" if run.task.supervised else ""
+        return f"{folds} on {run.rows_used:,} rows"
 
     def _plan(self) -> list[str | Text]:
         if self.racing:
@@ -110,7 +112,7 @@ class RaceView(View):
         }
         return [
             "",
-            line("Press ", ("Enter", ACCENT), " to race."),
+            press("Enter", "to race."),
             "",
             *(line((label.ljust(9), QUIET), said) for label, said in plan.items() if said),
             "",
@@ -122,7 +124,9 @@ class RaceView(View):
             changed = differences(
                 run.recipe, self.store.project.portable(self.store.recipe).plain()
             )
-            what = changed[0] + ", …" * (len(changed) > 1) if changed else "the table changed"
+            what = changed[0] if changed else "the table changed"
+            if len(changed) > 1:
+                what += ", …"
             return line(("Stale", WARNING), f" ({what[:70]}). Enter races again.")
         if self.due:
             return line(("Stopped part-way.", WARNING), " Enter goes on from here.")
@@ -212,7 +216,7 @@ def _cells(run: Run, entry: Entry, chosen: bool) -> list[Cell]:
         word = "left out" if (entry.error or "").startswith("Left out") else word
         partial = None if math.isnan(entry.score) else entry.score
         return [name, partial, None, None, None, styled(word, ERROR if word == "failed" else QUIET)]
-    verdict = styled("best", GOOD) if entry.model == run.best else "tie" * entry.tied
+    verdict = styled("best", GOOD) if entry.model == run.best else "tie" if entry.tied else ""
     latency = None if math.isnan(entry.latency_ms) else entry.latency_ms
     margin = entry.estimate.margin
     margin = 0.0 if margin < 1e-4 * abs(entry.score) else margin  # past the score's last digit

@@ -50,7 +50,7 @@ class RunsView(View):
     def _cells(self, run: Run, before: Run | None) -> list[Cell]:
         changed = differences(before.recipe, run.recipe) if before else ["first run"]
         best = f"{METRICS[run.metric].label} {score(run.done[0].score)}" if run.done else ""
-        name = run.id + " ●" * (run is self.store.run)
+        name = f"{run.id} ●" if run is self.store.run else run.id
         return [name, run.best, best, "; ".join(changed) or "nothing"]
 
     @action("enter", "restore this run", footer="restore")

@@ -88,7 +88,9 @@ class SetupView(SettingsView):
             }
             now = usual | by_own_names(spec, given.get(model, {}))
             more = ", ".join(key for key in spec.parameters if key not in now)
-            note = f"Now: {_written(now)}." + f" Also: {more}." * bool(more)
+            note = f"Now: {_written(now)}."
+            if more:
+                note += f" Also: {more}."
             self.shell.open(
                 Ask(f"{model} parameters", accept, _written(given.get(model, {})), note)
             )

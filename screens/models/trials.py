@@ -7,6 +7,7 @@ from textual.widget import Widget
 
 from screens.actions import action
 from screens.background import Waiting
+from screens.metrics import direction
 from screens.style import ERROR, GOOD, QUIET, WARNING, line, styled
 from screens.view import View
 from screens.widgets.cells import Cell, Column
@@ -85,7 +86,7 @@ class TrialsView(View):
             raise Waiting("Starting the search…" if self.searching else idle)
         metric, best = METRICS[search.metric], search.best
         self.heading = f"{search.model}, {search.method}: {search.ended} of {search.planned} trials"
-        self.aside = f"{'higher' if metric.greater_is_better else 'lower'} is better"
+        self.aside = direction(metric)
         trials = [each for each in search.trials if each.status == "running" and self.searching]
         trials += sorted(search.scored, key=search.loss)
         trials += [each for each in search.trials if each.status != "running" and not each.scored]
@@ -125,7 +126,7 @@ class TrialsView(View):
         if self.due:
             lines = [line(("Stopped part-way.", WARNING), " Enter goes on; r refits the best.")]
         expected = cross_fitted_score(search)
-        fair = f"; expect {score(expected)}" * (not math.isnan(expected))
+        fair = "" if math.isnan(expected) else f"; expect {score(expected)}"
         return [f"Best {score(search.best.score)} is a selection score{fair}.", *lines]
 
     @action("enter", "start the search, or go on with it", footer="search", when="due")
@@ -178,6 +179,6 @@ def _cells(search: Search, trial: Trial, is_best: bool) -> list[Cell]:
         word = f"{trial.folds_done}/{search.folds}" if trial.status == "running" else trial.status
         state = styled(word, ERROR if word == "failed" else QUIET)
         return [trial.number, None, None, *values, None, state]
-    state = styled("best", GOOD) if is_best else styled("hurried" * trial.hurried, QUIET)
+    state = styled("best", GOOD) if is_best else styled("hurried" if trial.hurried else "", QUIET)
     margin = max(trial.high - trial.score, trial.score - trial.low)
     return [trial.number, trial.score, margin, *values, trial.seconds, state]

@@ -127,7 +127,9 @@ class TuningView(SettingsView):
             self._put_space(space | {key: parse_values(typed, is_fractional(problem, model, key))})
 
         default = parameters_of(problem, model).get(key)
-        note = VALUES_HINT + f" Untuned, it is {written_value(default)}." * (default is not None)
+        note = VALUES_HINT
+        if default is not None:
+            note += f" Untuned, it is {written_value(default)}."
         self.shell.open(Ask(key, accept, written(suggested) if suggested else "", note))
 
     def _put_space(self, space: dict[str, Values]) -> None:

@@ -6,7 +6,7 @@ from textual.widget import Widget
 from screens.background import Waiting
 from screens.dialogs.choose import Choose, Option
 from screens.settings import SettingsView
-from screens.style import ACCENT, ERROR, QUIET, WARNING, line, styled
+from screens.style import ACCENT, QUIET, WARNING, failed, line, styled
 from screens.widgets.form import Field
 from screens.widgets.lines import Drawn
 from workbench.base.errors import WorkbenchError
@@ -126,7 +126,7 @@ class ValidationView(SettingsView):
     def _draw(self, width: int, height: int) -> list[Text]:
         found = self._map
         if isinstance(found, str):
-            return list(line(("✗ " * bool(found), ERROR), found).wrap(self.app.console, width))
+            return list(failed(found).wrap(self.app.console, width)) if found else []
         counts = [f" {train:,} / {scored:,}" for train, scored in found.sizes]
         room = width - max(map(len, counts)) - 3
         key = Text(" ").join(

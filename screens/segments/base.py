@@ -16,9 +16,6 @@ class ClusteringView(View):
     def applies(cls, store: Store) -> bool:
         return not store.recipe.goal.supervised
 
-    def on_resize(self) -> None:
-        self.shell.wake()  # how many columns and segments are shown depends on the room
-
     def found(self) -> Segments:
         """The segments of the chosen method. May raise `Waiting`."""
         run = self.run

@@ -35,7 +35,7 @@ class ProfilesView(ClusteringView):
         self.first, self.paged = max(min(self.first, found.k - room), 0), found.k > room
         page = slice(self.first, self.first + room)
         which = f", segments {self.first + 1}–{self.first + room} of {found.k}"
-        self.heading = "Typical values" + which * self.paged
+        self.heading = f"Typical values{which}" if self.paged else "Typical values"
         self.rows.show(
             [
                 "Column",

@@ -27,10 +27,11 @@ class RuleView(ClusteringView):
     def show(self) -> None:
         found = self.found()
         names, self.heading = self.names(found), "The rule for new rows"
-        agreement = (
-            f"The shortcuts below agree with it on {percent(found.agreement)} of unseen rows."
-        )
-        self.exact.show(f"{found.exact_rule} {agreement * (not math.isnan(found.agreement))}")
+        exact = found.exact_rule
+        if not math.isnan(found.agreement):
+            share = percent(found.agreement)
+            exact += f" The shortcuts below agree with it on {share} of unseen rows."
+        self.exact.show(exact)
         rows: list[tuple[Cell, ...]] = []
         for rule in found.rules:
             first, *rest = rule.conditions or ["always"]

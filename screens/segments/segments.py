@@ -78,8 +78,8 @@ class SegmentsView(ClusteringView):
 
 
 def column_label(column: ColumnProfile) -> Text:
-    return line(column.name, (" (not used)" * (not column.used), QUIET))
+    return line(column.name, ("" if column.used else " (not used)", QUIET))
 
 
 def typical(column: ColumnProfile, trait: Trait) -> Text:
-    return line(trait.typical, (f" ({trait.spread})" * column.is_category, QUIET))
+    return line(trait.typical, (f" ({trait.spread})" if column.is_category else "", QUIET))

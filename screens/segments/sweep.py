@@ -46,7 +46,7 @@ class SweepView(ClusteringView):
             ],
             [
                 (
-                    line(each.k, (" ●" * (each.k == found.k), ACCENT)),
+                    line(each.k, (" ●" if each.k == found.k else "", ACCENT)),
                     each.silhouette,
                     each.stability,
                     each.sizes[-1],

@@ -30,7 +30,7 @@ class Bar:
         if not (math.isfinite(self.value) and 0 < span < math.inf):
             return Text()
         zero = min(math.ceil(width * -self.low / span), width - 1)
-        cells = abs(self.value) / span * (width - bool(zero))
+        cells = abs(self.value) / span * (width - 1 if zero else width)
         if self.value < 0:
             return fitted(Text(("█" * round(cells) or "▐")[:zero], WARNING), zero, right=True)
         return Text.assemble(" " * zero, (bar(cells / (width - zero), width - zero), self.style))
@@ -78,7 +78,9 @@ def column_widths(
         max([styled(column.title).cell_len, *(column.text(row[k]).cell_len for row in sample)])
         for k, column in enumerate(columns)
     ]
-    widths = [min(max(w, NARROWEST_BAR * (k in bars)), room) for k, w in enumerate(widths)]
+    for k in bars:
+        widths[k] = max(widths[k], NARROWEST_BAR)
+    widths = [min(width, room) for width in widths]
     texts = [k for k, column in enumerate(columns) if not column.right and k not in bars]
 
     def excess() -> int:

@@ -39,7 +39,7 @@ class Form(Widget, inherit_bindings=False):
 
     def show(self, fields: Sequence[Field]) -> None:
         self.fields = fields
-        rows = [(f.label, line(f.value, "  " * bool(f.value), (f.aside, QUIET))) for f in fields]
+        rows = [(f.label, line(f.value, "  " if f.value else "", (f.aside, QUIET))) for f in fields]
         self.rows.show(["", ""], rows, [field.label for field in fields])
         self._explain()
 

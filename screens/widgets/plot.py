@@ -41,7 +41,7 @@ class Plot(Lines):
 
 
 def draw_bars(bars: Bars, width: int, height: int) -> list[Text]:
-    room = height - bool(bars.value_label)
+    room = height - 1 if bars.value_label else height
     shown = len(bars.labels) if len(bars.labels) <= room else max(room - 1, 0)
     labels = [styled(label) for label in bars.labels[:shown]]
     values = [number(value, 3) for value in bars.values[:shown]]
@@ -68,7 +68,7 @@ def draw_chart(chart: Chart, width: int, height: int) -> list[Text]:
     has_bars = any(series.kind == "bars" for series, _ in points)
     edges = [_edges(xy[:, 0]) for series, xy in points if series.kind == "bars"]
     x_range = _limits(chart.x_range, np.concatenate([everything[:, 0], *edges]))
-    y_range = _limits(chart.y_range, np.r_[everything[:, 1], [0] * has_bars])
+    y_range = _limits(chart.y_range, np.r_[everything[:, 1], 0] if has_bars else everything[:, 1])
     looks = _looks([series for series, _ in points])
     top = _legend(chart, [series for series, _ in points], looks, width)
     bottom = [fitted(styled(f"{chart.x_label} →", QUIET), width, True)] if chart.x_label else []

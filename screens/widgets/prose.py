@@ -50,8 +50,9 @@ class Prose(Lines):
         return self.has_class("page") and len(self._wrapped[1]) > self.size.height
 
     def wheel(self, lines: int) -> None:
-        self.top += lines * self.overflows
-        self.redraw()
+        if self.overflows:
+            self.top += lines
+            self.redraw()
 
     @action("down j", "scroll down", when="overflows")
     def line_down(self) -> None:

@@ -113,18 +113,17 @@ class Rows(Lines):
         return any(column.title for column in self.columns)
 
     def natural_height(self, width: int) -> int:
-        return max(len(self.rows), 1) + self._has_header + bool(self.filter or self.typing)
+        return max(len(self.rows), 1) + self._has_header + self.filtered
 
     def draw(self, width: int, height: int) -> list[Text]:
-        gutter = self.has_cursor + 2 * self.markable
+        gutter = len(self._gutter(current=False, marked=False))
         if self._widths[0] != width:
             self._widths = (width, column_widths(self.columns, self.rows, width - gutter))
         lines = []
         if self._has_header and self.rows:
             titles = self._line([column.title for column in self.columns])
             lines.append(line(" " * gutter, (titles, QUIET)))
-        filtering = bool(self.filter or self.typing)
-        footed = filtering or len(self._shown) > height - len(lines)
+        footed = self.filtered or len(self._shown) > height - len(lines)
         room = self._room = max(height - len(lines) - footed, 1)
         self._top = max(min(self._top, self._at, len(self._shown) - room), self._at - room + 1, 0)
         visible = range(self._top, min(self._top + room, len(self._shown)))
@@ -132,10 +131,11 @@ class Rows(Lines):
         if not self._shown:
             lines.append(styled("Nothing matches." if self.rows else self._empty, QUIET))
         if footed:
-            typed = line(("/ ", ACCENT), self.filter, (" " * self.typing, CURSOR))
-            place = Text(f"{self._at + bool(self._shown):,} of {len(self._shown):,}", QUIET)
+            typed = line(("/ ", ACCENT), self.filter, (" " if self.typing else "", CURSOR))
+            position = self._at + 1 if self._shown else 0
+            place = Text(f"{position:,} of {len(self._shown):,}", QUIET)
             lines += [Text()] * (height - len(lines) - 1)
-            lines.append(spread(typed if filtering else Text(), place, width))
+            lines.append(spread(typed if self.filtered else Text(), place, width))
         return lines
 
     def _line(self, cells: Sequence[Cell]) -> Text:
@@ -146,17 +146,24 @@ class Rows(Lines):
             if room
         )
 
+    def _gutter(self, current: bool, marked: bool) -> str:
+        gutter = ""
+        if self.has_cursor:
+            gutter += "▸" if current else " "
+        if self.markable:
+            gutter += "● " if marked else "○ "
+        return gutter
+
     def _row(self, at: int, width: int) -> Text:
         index = self._shown[at]
         cells, current = list(self.rows[index]), self.has_cursor and at == self._at
-        pointer = ("▸" if current else " ") * self.has_cursor
-        mark = ("● " if self.keys[index] in self.marked else "○ ") * self.markable
-        text = line((pointer + mark, ACCENT), self._line(cells))
+        gutter = self._gutter(current, self.keys[index] in self.marked)
+        text = line((gutter, ACCENT), self._line(cells))
         if current:
             # Only up to the first bar: in reverse video a bar would read as its opposite.
             bars = [k for k, cell in enumerate(cells) if isinstance(cell, Bar)]
             shown = [room + GAP for room in self._widths[1][: bars[0] if bars else None] if room]
-            reach = len(pointer + mark) + sum(shown) - GAP
+            reach = len(gutter) + sum(shown) - GAP
             head = Text(text.plain)
             head.truncate(max(reach, 1))
             return Text.assemble((head.plain, CURSOR), text[len(head) :])
