@@ -1,175 +1,192 @@
-"""Where the lines, bars and labels of a figure go. A template writes them as SVG."""
+"""A `Chart` or `Bars` as inline SVG, drawn by matplotlib, which is imported on first use."""
 
+import io
 import math
-from dataclasses import dataclass, field
+import re
+import warnings
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+from unicodedata import east_asian_width
 
 import numpy as np
 
 from workbench.base.chart import Bars, Chart, Figure, Series
-from workbench.base.text import number
+from workbench.base.text import number, safe
 
-WIDTH, HEIGHT = 420, 280
-RIGHT, TOP, BOTTOM = 16, 26, 44
-Y_TITLE = 30  # the strip left of the tick labels, which holds the y axis's title
-BAR_HEIGHT, MOST_BARS = 22, 30
-LETTER = 6.4  # about how wide one is at the size used here
-COLOURS, MOST_NAMED_TICKS = 6, 8
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.text import Text
 
-
-@dataclass(frozen=True)
-class Label:
-    text: str
-    x: float
-    y: float
-    anchor: str
-    room: float = WIDTH
-    css: str = ""
-
-    @property
-    def shown(self) -> str:
-        # Scripts without spaces, such as Chinese, are twice as wide.
-        widths = np.cumsum([LETTER * (1 + (ord(letter) > 0x2E7F)) for letter in self.text[:200]])
-        fits = int((widths <= self.room).sum())
-        return self.text if fits == len(self.text) else self.text[: max(fits - 1, 0)] + "…"
-
-
-@dataclass
-class Drawing:
-    """A path is its SVG commands and its CSS classes; a bar is its x, y and width."""
-
-    width: int
-    height: int
-    paths: list[tuple[str, str]] = field(default_factory=list)
-    bars: list[tuple[float, float, float]] = field(default_factory=list)
-    labels: list[Label] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class Axis:
-    """Values from `low` to `high`, drawn from `start` to `end`."""
-
-    low: float
-    high: float
-    start: float
-    end: float
-
-    @classmethod
-    def over(
-        cls, values: np.ndarray, given: tuple[float, float] | None, start: float, end: float
-    ) -> "Axis":
-        low, high = given if given and np.isfinite(given).all() else (values.min(), values.max())
-        margin = 0 if high - low > 1e-12 * abs(high) else abs(high) / 10 or 1
-        return cls(float(low - margin), float(high + margin), start, end)
-
-    def at(self, value: float) -> float:
-        share = min(max((value - self.low) / (self.high - self.low), 0), 1)
-        return round(self.start + share * (self.end - self.start), 1)
-
-    def ticks(self) -> list[tuple[float, str]]:
-        span = self.high - self.low
-        unit = 10.0 ** math.floor(math.log10(span / 5))
-        step = next(unit * times for times in (1, 2, 5, 10) if span / (unit * times) <= 5.5)
-        steps = range(math.ceil(self.low / step - 1e-9), math.floor(self.high / step + 1e-9) + 1)
-        digits = max(4, 1 + math.ceil(math.log10(max(abs(self.low), abs(self.high)) / step)))
-        return [(k * step, number(k * step, digits)) for k in steps]
+WIDTH, HEIGHT, BAR_HEIGHT = 420, 280, 22  # in points
+LETTER_WIDTH = 6.5
+MOST_BARS, MOST_NAMED_TICKS = 30, 8
+# matplotlib takes no CSS variable for a colour, so a placeholder stands for each of report.css's.
+VARIABLES = ("ink", "quiet", "rule", "bad", "c0", "c1", "c2", "c3", "c4", "c5")
+PLACEHOLDERS = {name: f"#{k:06}" for k, name in enumerate(VARIABLES, 1)}
+INK, QUIET, RULE, BAD, *PALETTE = PLACEHOLDERS.values()
+STYLE = {
+    "svg.fonttype": "none",  # text stays text, and the browser finds a font for it
+    "text.parse_math": False,
+    "text.color": INK,
+    "font.size": 11,
+    "font.sans-serif": ["DejaVu Sans"],
+    "axes.labelcolor": INK,
+    "axes.edgecolor": QUIET,
+    "axes.axisbelow": True,
+    "axes.spines.left": False,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "grid.color": RULE,
+    "xtick.color": QUIET,
+    "ytick.color": QUIET,
+    "ytick.left": False,
+    "legend.frameon": False,
+    "legend.columnspacing": 1,
+    "savefig.transparent": True,
+}
+SERIES_STYLES: dict[str, dict[str, Any]] = {
+    "line": {"linewidth": 1.8},
+    "guide": {"color": QUIET, "linewidth": 1, "linestyle": "--"},
+    "points": {"linestyle": "", "marker": "o", "markersize": 3.5, "mew": 0, "alpha": 0.6},
+    "marked": {"color": BAD, "linestyle": "", "marker": "x", "mew": 1.8},
+}
 
 
-def draw(figure: Figure | None, wide: bool = False) -> Drawing | None:
-    """None if there is nothing to draw."""
-    if isinstance(figure, Bars):
-        return _bars(figure, 2 * WIDTH if wide else WIDTH)
-    return _chart(figure) if figure else None
+def draw(content: Figure | None, wide: bool = False, key: str = "") -> str:
+    """Empty if there is nothing to draw. Equal plots on one page need different keys."""
+    import matplotlib.figure
+    import matplotlib.style
+
+    if content is None:
+        return ""
+    width = 2 * WIDTH if wide else WIDTH
+    id_salt = {"svg.hashsalt": key + repr(content)}
+    with matplotlib.style.context(["default", STYLE, id_salt]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure = matplotlib.figure.Figure((width / 72, HEIGHT / 72), dpi=72, layout="constrained")
+        axes = figure.subplots()
+        if isinstance(content, Bars):
+            bars = _draw_bars(axes, content, width)
+            figure.set_figheight((bars + 1.5) * BAR_HEIGHT / 72)
+        else:
+            _draw_chart(axes, content)
+        if not axes.has_data():
+            return ""
+        svg = io.StringIO()
+        figure.savefig(svg, format="svg")
+    return _inline(svg.getvalue())
 
 
-def _bars(bars: Bars, width: int) -> Drawing | None:
+def _draw_bars(axes: "Axes", bars: Bars, width: int) -> int:
+    """Returns how many there are."""
     pairs = [(k, v) for k, v in zip(bars.labels, bars.values, strict=True) if math.isfinite(v)]
-    if not (shown := pairs[:MOST_BARS]):
-        return None
-    left = min(0.42 * width, LETTER * max(len(label) for label, _ in shown) + 24)
-    axis = Axis.over(np.array([0, *(value for _, value in shown)]), None, left, width - 64)
-    drawing = Drawing(width, (len(shown) + 1) * BAR_HEIGHT)
-    for row, (label, value) in enumerate(shown):
-        start, end = sorted([axis.at(0), axis.at(value)])
-        y = row * BAR_HEIGHT
-        drawing.bars.append((start, y + 4, max(end - start, 1)))
-        drawing.labels.append(Label(label, left - 8, y + 15, "end", left - 8))
-        drawing.labels.append(Label(number(value, 3), end + 6, y + 15, "start"))
-    unit = bars.value_label
-    if len(pairs) > len(shown):
-        unit += f" (and {len(pairs) - len(shown):,} more)"
-    drawing.labels.append(Label(unit, width - 4, drawing.height - 6, "end", css="quiet"))
-    return drawing
+    if not pairs:
+        return 0
+    labels, values = zip(*pairs[:MOST_BARS], strict=True)
+    rows = range(len(values))
+    axes.barh(rows, values, height=0.7, color=PALETTE[0], clip_on=False)
+    for row, value in enumerate(values):
+        end = (max(value, 0), row)
+        axes.annotate(number(value, 3), end, (6, 0), textcoords="offset points", va="center")
+    axes.set(xticks=[], ylim=(len(rows) - 0.5, -0.5), frame_on=False)
+    axes.set_yticks(rows, [_shortened(label, 0.42 * width) for label in labels], color=INK)
+    _add_tooltips(axes.get_yticklabels(), labels)
+    more = f" (and {len(pairs) - MOST_BARS:,} more)" if len(pairs) > MOST_BARS else ""
+    axes.set_xlabel(_shortened(bars.value_label + more, width - 60), loc="right", color=QUIET)
+    return len(rows)
 
 
-def _chart(chart: Chart) -> Drawing | None:
-    drawn = [(series, xy) for series in chart.series if len(xy := _finite(series))]
-    if not drawn:
-        return None
-    xs, ys = np.vstack([xy for _, xy in drawn]).T
-    for series, xy in drawn:
+def _draw_chart(axes: "Axes", chart: Chart) -> None:
+    handles, labels, coloured = [], [], 0
+    for series in chart.series:
+        x, y = _finite(series)
+        if not len(x):
+            continue
+        style = dict(SERIES_STYLES.get(series.kind, {}))
+        if "color" not in style:
+            style["color"] = PALETTE[coloured % len(PALETTE)]
+            coloured += 1
+        if series.kind == "line" and style["color"] == PALETTE[1]:
+            style["dashes"] = (4, 1)  # so that colour alone does not tell two lines apart
         if series.kind == "bars":
-            xs, ys = np.r_[xs, xy[:, 0] - _half(xy), xy[:, 0] + _half(xy)], np.r_[ys, 0]
-    y = Axis.over(ys, chart.y_range, HEIGHT - BOTTOM, TOP)
-    left = Y_TITLE + round(LETTER * max(len(label) for _, label in y.ticks()))
-    x = Axis.over(xs, chart.x_range, left, WIDTH - RIGHT)
-    drawing, legend, colour = _frame(chart, x, y), [], 0
-    for series, xy in drawn:
-        css = str(series.kind)
-        if series.kind not in ("guide", "marked"):
-            css, colour = f"c{colour % COLOURS}", colour + 1
-        drawing.paths.append(_path(series, xy, x, y, css))
+            spacing = np.diff(np.unique(x)).min() if len(set(x)) > 1 else 1
+            drawn: Any = axes.bar(x, y, width=0.94 * spacing, **style)
+        else:
+            (drawn,) = axes.plot(x, y, **style)
         if series.label:
-            legend.append((series.label, css))
-    room = (WIDTH - left) // max(len(legend), 1)
-    for label, css in legend:
-        swatch = f"M{left + 3} 7l6 6m0 -6l-6 6" if css == "marked" else f"M{left} 10h12"
-        drawing.paths.append((swatch, f"line {css}"))
-        drawing.labels.append(Label(label, left + 16, 14, "start", room - 20))
-        left += min(room, round(LETTER * len(label)) + 32)
-    return drawing
+            handles.append(drawn)
+            labels.append(series.label)
+    _draw_axes(axes, chart)
+    if labels:
+        columns = min(len(labels), 3)
+        room = (WIDTH - 20) / columns - 42 if len("".join(labels)) > 40 else WIDTH
+        shown = [_shortened(label, room) for label in labels]
+        legend = axes.figure.legend(handles, shown, loc="outside upper right", ncols=columns)
+        _add_tooltips(legend.get_texts(), labels)
 
 
-def _frame(chart: Chart, x: Axis, y: Axis) -> Drawing:
-    paths, labels = [], []
-    for value, label in y.ticks():
-        paths.append((f"M{x.start} {y.at(value)}H{x.end}", "grid"))
-        labels.append(Label(label, x.start - 6, y.at(value) + 4, "end", css="quiet"))
+def _draw_axes(axes: "Axes", chart: Chart) -> None:
+    for limits, set_limits in ((chart.x_range, axes.set_xlim), (chart.y_range, axes.set_ylim)):
+        if limits and np.isfinite(limits).all() and limits[0] < limits[1]:
+            margin = 0.02 * (limits[1] - limits[0])  # or a line along the edge is half cut off
+            set_limits(limits[0] - margin, limits[1] + margin)
+    axes.grid(axis="y")
+    axes.set_xlabel(_shortened(chart.x_label, WIDTH - 80))
+    axes.set_ylabel(_shortened(chart.y_label, HEIGHT - 60))
+    _add_tooltips([axes.xaxis.label, axes.yaxis.label], [chart.x_label, chart.y_label])
+    longest = max(len(number(limit)) for limit in axes.get_xlim())
+    axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
+    axes.locator_params("x", nbins=min(50 // (longest + 2), 6))
+    axes.xaxis.set_major_formatter(lambda value, _: _tick_label(value, *axes.get_xlim()))
+    axes.yaxis.set_major_formatter(lambda value, _: _tick_label(value, *axes.get_ylim()))
     if chart.x_ticks:
-        ticks = chart.x_ticks[:: math.ceil(len(chart.x_ticks) / MOST_NAMED_TICKS)]
-    else:
-        needed = sum(LETTER * (len(label) + 1) for _, label in x.ticks())
-        ticks = x.ticks()[:: math.ceil(needed / (x.end - x.start))]
-    for value, label in ticks:
-        paths.append((f"M{x.at(value)} {y.start}v4", "axis"))
-        centre = min(x.at(value), WIDTH - LETTER * min(len(label), 10) / 2)
-        labels.append(Label(label, centre, y.start + 17, "middle", WIDTH / len(ticks), "quiet"))
-    paths.append((f"M{x.start} {y.start}H{x.end}", "axis"))
-    labels += [
-        Label(chart.x_label, (x.start + x.end) / 2, HEIGHT - 6, "middle", WIDTH - x.start),
-        Label(chart.y_label, -(y.start + y.end) / 2, 11, "middle", HEIGHT - 40, "upright"),
-    ]
-    return Drawing(WIDTH, HEIGHT, paths=paths, labels=labels)
+        every = math.ceil(len(chart.x_ticks) / MOST_NAMED_TICKS)
+        positions, names = zip(*chart.x_ticks[::every], strict=True)
+        axes.set_xticks(positions, [_shortened(name, (WIDTH - 60) / len(names)) for name in names])
+        _add_tooltips(axes.get_xticklabels(), names)
 
 
 def _finite(series: Series) -> np.ndarray:
-    xy = np.column_stack([series.x, series.y]).astype(float)
-    return xy[(np.abs(xy) < 1e300).all(axis=1)]
+    """Its x and its y. Larger values would overflow when the axes are scaled."""
+    xy = np.array([series.x, series.y], dtype=float)
+    return xy[:, (np.abs(xy) < 1e300).all(axis=0)]
 
 
-def _half(xy: np.ndarray) -> float:
-    """Half the width of a histogram's bars."""
-    centres = np.unique(xy[:, 0])
-    return float(np.diff(centres).min() / 2) if len(centres) > 1 else 0.5
+def _tick_label(value: float, low: float, high: float) -> str:
+    """With as many digits as it takes to tell the ticks between `low` and `high` apart."""
+    span = high - low
+    if abs(value) < 1e-9 * span:  # zero, but for a rounding error
+        return "0"
+    return number(value, max(4, 2 + math.ceil(math.log10(max(abs(low), abs(high)) / span))))
 
 
-def _path(series: Series, xy: np.ndarray, x: Axis, y: Axis, css: str) -> tuple[str, str]:
-    """One path for the whole series, so that thousands of points stay a few kilobytes."""
-    if series.kind == "bars":
-        half, floor = 0.94 * _half(xy), y.at(0)
-        boxes = (f"M{x.at(a - half)} {floor}V{y.at(b)}H{x.at(a + half)}V{floor}z" for a, b in xy)
-        return "".join(boxes), css
-    places = [f"{x.at(a)} {y.at(b)}" for a, b in xy]
-    if series.kind in ("line", "guide"):
-        return "M" + "L".join(places), f"line {css}"
-    mark, stroke = ("m-3 -3l6 6m0 -6l-6 6", "line") if series.kind == "marked" else ("h0", "dots")
-    return "".join(f"M{place}{mark}" for place in dict.fromkeys(places)), f"{stroke} {css}"
+def _shortened(label: str, room: float) -> str:
+    label = safe(label)
+    letters = np.cumsum([2 if east_asian_width(letter) in "WF" else 1 for letter in label])
+    fitting = int(np.sum(letters * LETTER_WIDTH <= room))
+    return label if fitting == len(label) else label[: max(fitting - 1, 0)] + "…"
+
+
+def _add_tooltips(texts: "list[Text]", labels: Sequence[str]) -> None:
+    """A shortened text carries its whole label as its id, which `_inline` makes a title."""
+    for text, label in zip(texts, map(safe, labels), strict=True):
+        if text.get_text() != label:
+            text.set_gid(f"title:{label}")
+
+
+def _inline(document: str) -> str:
+    """The drawing alone, in the page's colours and font, and without the ids of its groups."""
+    svg = document[document.index("<svg") :]
+    svg = re.sub(r"<(metadata|style)\b.*?</\1>", "", svg, flags=re.S)
+    svg = re.sub(r'<svg .*?(viewBox="[^"]*").*?>', r"<svg \1>", svg)
+    svg = re.sub(r'<g id="title:([^"]*)">', r"<g><title>\1</title>", svg)
+    svg = re.sub(r'<g id="[^"]*">', "<g>", svg)
+    svg = re.sub(r">\s+<", "><", svg)
+    return re.sub(r"<[^>]+>", _restyled, svg)  # in text, matplotlib has escaped every `<`
+
+
+def _restyled(match: re.Match[str]) -> str:
+    tag = match[0].replace("'DejaVu Sans'", "system-ui")
+    for name, placeholder in PLACEHOLDERS.items():
+        tag = tag.replace(placeholder, f"var(--{name})")
+    return re.sub(r"(\.\d\d)\d+", r"\1", " ".join(tag.split()))  # to a hundredth of a point
