@@ -12,6 +12,7 @@ from workbench.base.project import Project
 from workbench.base.read_options import ReadOptions
 from workbench.base.recipe import parse_recipe
 from workbench.problem.loading import load_table
+from workbench.saved.spot_digests import as_recorded, is_digest_of, spot_digest
 from workbench.sources import fingerprint
 from workbench.sources.scan import Scan
 
@@ -29,7 +30,7 @@ def correct_in_place():
 @pytest.fixture(autouse=True)
 def table(monkeypatch):
     """With its middle between the blocks of a spot digest."""
-    monkeypatch.setattr(fingerprint, "SPOT_BLOCKS", 2)
+    monkeypatch.setattr("workbench.saved.spot_digests.SPOT_BLOCKS", 2)
     Path("t.csv").write_text("x,y\n" + "".join(f"{n},{n % 3}\n" for n in range(30_000)))
 
 
@@ -52,11 +53,12 @@ def test_a_copy_is_the_same_table_and_an_untouched_one_is_not_read(monkeypatch):
 
 
 def test_a_run_that_recorded_a_spot_digest_is_fresh_until_the_table_changes():
-    spot = fingerprint.spot_digest(Path("t.csv"), [Path("t.csv")])
+    spot = spot_digest(scan())
     Project(Path("p")).lock("a test").release()
     Path("p/runs/1").mkdir(parents=True)
     Path("p/runs/1/manifest.json").write_text(json.dumps({"digest": spot}))
-    assert scan().fingerprint(Project(Path("p"))) == spot and scan().has_fingerprint(spot)
+    assert as_recorded(scan().fingerprint(), scan(), Project(Path("p"))) == spot
+    assert is_digest_of(spot, scan())
     correct_in_place()
-    assert fingerprint.spot_digest(Path("t.csv"), [Path("t.csv")]) == spot
-    assert scan().fingerprint(Project(Path("p"))) != spot
+    assert spot_digest(scan()) == spot
+    assert as_recorded(scan().fingerprint(), scan(), Project(Path("p"))) != spot

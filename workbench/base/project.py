@@ -234,10 +234,10 @@ class Project:
 
     def load_result(self, key: str, kind: type[R], any_version: bool = False) -> R | None:
         """None if it is absent, unreadable or made by other code, which may have been wrong."""
-        with contextlib.suppress(OSError, ValueError, AttributeError):
+        with contextlib.suppress(OSError, ValueError, AttributeError, KeyError, TypeError):
             saved = json.loads(self.result_path(key).read_bytes())
             if any_version or kind.is_record or saved.get("made_by") == code_version():
-                return kind.model_validate(saved.get("result", saved))  # format 1 had it bare
+                return kind.model_validate(saved["result"])
         return None
 
     def is_of_other_code(self, key: str) -> bool:

@@ -25,13 +25,8 @@ class ReadOptions(Setting):
     kinds: dict[str, Kind] = {}
     # The rows to hold in memory, with the rest streamed; 0 for all. Unset, as many as fit.
     sample: int | None = Field(None, ge=0, exclude_if=lambda rows: rows is None)
-
-
-class Format1Options(ReadOptions):
-    """Of a recipe in format 1, whose steps and goal count on the units that a file stores.
-
-    There a sheet's 30% is 0.3, and a Parquet duration is in seconds.
-    """
+    # Numbers as the file stores them: a sheet's 30% as 0.3, and a Parquet duration in seconds.
+    stored_units: bool = Field(False, exclude_if=lambda stored: not stored)
 
 
 # Each of these decides what the cells are, and so unsettles everything after it.
@@ -41,5 +36,5 @@ LAYOUT_ORDER = ("sheet", "encoding", "sep", "header_row", "header_rows")
 def overriding(key: str, value: object) -> dict[str, object]:
     """The options to change for one override: those that followed from it are worked out anew."""
     names = list(ReadOptions.model_fields)
-    unsettled = names[names.index(key) + 1 : -1] if key in LAYOUT_ORDER else []
+    unsettled = names[names.index(key) + 1 : names.index("sample")] if key in LAYOUT_ORDER else []
     return {key: value, **dict.fromkeys(unsettled)}

@@ -26,15 +26,16 @@ from workbench.base.task_type import TaskType
 from workbench.base.values import Setting
 
 FORMAT = 2
-# Keys that format 1 lacked. Until set they are no part of a fingerprint, so its runs stay fresh.
-MONEY_AND_RISK = ("goal.weight", "goal.exposure", "goal.monotone", "goal.power", "goal.quantile")
-THE_PAST = ("data.related", "goal.series", "goal.horizon")
-LATER_KEYS = ("goal.unavailable", "validation.block", *MONEY_AND_RISK, *THE_PAST)
 
 Parameter = bool | int | float | str | list[int]
 Holds = Literal["probability", "percent", "logit", "score", "label"]
 Frequency = Literal["minute", "hour", "day", "weekday", "week", "month", "quarter", "year"]
 AUDIT_STEPS = ("filter_rows", "drop_duplicates")
+
+
+def _optional(default: Any = None, **limits: Any) -> Any:
+    """A key that is in no dump or fingerprint until it is set, so adding one makes no run stale."""
+    return Field(default, exclude_if=lambda value: not value, **limits)
 
 
 class Rows(ReadOptions):
@@ -85,7 +86,7 @@ class Related(Rows):
 
 class Data(Rows):
     test: str | None = None
-    related: tuple[Related, ...] = ()
+    related: tuple[Related, ...] = _optional(())
 
     @field_validator("test")
     @classmethod
@@ -129,14 +130,14 @@ class Goal(Setting):
     payoff: Payoff | None = None
     # Columns that are, and are not, known at the time when a prediction is made.
     available: Several[str] = ()
-    unavailable: Several[str] = ()
-    weight: str | None = None
-    exposure: str | None = None
-    monotone: dict[str, Literal["up", "down"]] = {}
-    power: float | None = Field(None, gt=1, lt=2)  # of the metric `tweedie`
-    quantile: float | None = Field(None, gt=0, lt=1)  # of the metric `pinball`
-    series: Several[str] = ()  # the columns that tell one series to forecast from another
-    horizon: int | None = Field(None, ge=1, le=1000)  # periods; with one, the task is forecasting
+    unavailable: Several[str] = _optional(())
+    weight: str | None = _optional()
+    exposure: str | None = _optional()
+    monotone: dict[str, Literal["up", "down"]] = _optional({})
+    power: float | None = _optional(gt=1, lt=2)  # of the metric `tweedie`
+    quantile: float | None = _optional(gt=0, lt=1)  # of the metric `pinball`
+    series: Several[str] = _optional(())  # the columns that tell one series from another
+    horizon: int | None = _optional(ge=1, le=1000)  # periods; with one, the task is forecasting
 
     @property
     def supervised(self) -> bool:
@@ -190,7 +191,7 @@ class Validation(Setting):
     stratify: bool = True
     holdout: float = Field(0.2, ge=0, lt=0.9)
     gap: int = Field(0, ge=0)
-    block: int | None = Field(None, ge=2)  # so many neighbouring rows stay on one side of a split
+    block: int | None = _optional(ge=2)  # so many neighbouring rows stay on one side of a split
     seed: int = Field(0, ge=0, lt=2**31)
 
 
@@ -269,7 +270,7 @@ class Audit(Setting):
 
 
 class Recipe(Setting):
-    format: Literal[1, 2]  # a recipe is read alike in both
+    format: Literal[2]
     data: Data
     goal: Goal = Field(default_factory=Goal)
     validation: Validation = Field(default_factory=Validation)
@@ -280,8 +281,7 @@ class Recipe(Setting):
     forecast: Forecast = Field(default_factory=Forecast)
     dismissed: tuple[str, ...] = ()
     by_group: Several[str] = ()  # the columns whose groups the report compares
-    # Unset, it is left out of every dump, and so of every digest.
-    audit: Audit | None = Field(None, exclude_if=lambda audit: audit is None)
+    audit: Audit | None = _optional()
 
     @model_validator(mode="after")
     def _audit_only_selects(self) -> Self:
@@ -332,15 +332,12 @@ class Recipe(Setting):
     def fingerprint(self, parts: Iterable[str]) -> str:
         """A digest of the dotted `parts`: equal exactly when those parts are."""
         whole: dict[str, Any] = {"audit": None} | self.model_dump(mode="json")
-        unset = [key for key in LATER_KEYS if not attrgetter(key)(self)]
-        for table, _, key in (each.partition(".") for each in unset):
-            del whole[table][key]
         picked = []
-        for dotted in (part for part in parts if part not in unset):
-            value: Any = whole
-            for key in dotted.split("."):
-                value = value[key]
-            picked.append(value)
+        for dotted in parts:
+            table, _, key = dotted.rpartition(".")
+            values = whole[table] if table else whole
+            if key in values or attrgetter(dotted)(self):  # else it is optional, and not set
+                picked.append(values[key])
         return digest(picked)
 
     def toml(self) -> str:
@@ -376,7 +373,15 @@ def parse_recipe(plain: Mapping[str, Any]) -> Recipe:
             f"This recipe has format {found}, and this Workbench reads up to format {FORMAT}. "
             "Upgrade Workbench to open it."
         )
-    return validated(Recipe, plain)
+    return validated(Recipe, _from_format_1(plain) if found == 1 else plain)
+
+
+def _from_format_1(plain: Mapping[str, Any]) -> dict[str, Any]:
+    """Its steps and goal count on the units that a file stores, which delimited text has not."""
+    recipe, data = {**plain, "format": FORMAT}, plain.get("data")
+    if isinstance(data, Mapping) and "sep" not in data:
+        recipe["data"] = {**data, "stored_units": True}
+    return recipe
 
 
 def read_recipe(path: Path) -> Recipe:

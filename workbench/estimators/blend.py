@@ -62,8 +62,6 @@ class BlendRegressor(VotingRegressor):
     With an `exposure` that is a rate, and the prediction is the rate times this column.
     """
 
-    exposure: str | None = None  # as in a model that was saved before there was one
-
     def __init__(
         self,
         estimators: Any,
@@ -92,8 +90,6 @@ class BlendClassifier(VotingClassifier):
 
     They are averaged by a `power` mean. `classes` may list more than the training rows hold.
     """
-
-    power: float = 1.0  # as in a model that was saved before there was one
 
     def __init__(
         self,

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar
 
-from workbench.base.recipe import MONEY_AND_RISK, Recipe, digest
+from workbench.base.recipe import Recipe, digest
 from workbench.base.values import Result
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ Needs = tuple[str, ...] | Callable[[Recipe], tuple[str, ...]]
 PROBLEM = (
     *("goal.target", "goal.task", "goal.metric", "goal.positive", "goal.transform"),
     *("goal.group", "goal.time", "goal.unavailable", "validation", "steps"),
-    *MONEY_AND_RISK,
+    *("goal.weight", "goal.exposure", "goal.monotone", "goal.power", "goal.quantile"),
 )
 
 

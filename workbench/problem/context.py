@@ -27,11 +27,18 @@ Report = Callable[[float, str, Result | None], None]
 
 def source_key(table: Table) -> str:
     """Names the table as it was read: its bytes, and the options that shaped it."""
-    parts: list[Any] = [table.digest, table.options.model_dump(mode="json")]
-    parts += [table.sample.key] if table.sample else []
-    parts += [] if weights_of(table) is None else ["weighted"]
-    parts += [step.plain() for step in table.derived[1]] if table.derived else []
-    parts += [table.joined.key] if table.joined else []
+    options = table.options.model_dump(mode="json", exclude={"stored_units"})
+    parts: list[Any] = [table.digest, options]
+    if table.in_stored_units:
+        parts.append("stored units")
+    if table.sample:
+        parts.append(table.sample.key)
+    if weights_of(table) is not None:
+        parts.append("weighted")
+    if table.derived:
+        parts += [step.plain() for step in table.derived[1]]
+    if table.joined:
+        parts.append(table.joined.key)
     return digest(parts)
 
 
@@ -49,6 +56,7 @@ class Context:
     scheduler: str | None = None
     known_table: Table | None = None
     format: int = FORMAT  # of the run that is being replayed, whose rows and columns it keeps
+    scored_rows: Callable[..., Any] | None = None  # the task's, if its predictions are not a run's
     started: float = field(default_factory=time.monotonic)
     trained: dict[tuple[str, str, bool], Any] = field(default_factory=dict)  # ahead of their use
 

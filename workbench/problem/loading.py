@@ -12,11 +12,12 @@ from workbench.base import memory
 from workbench.base.columns import level_text
 from workbench.base.errors import ReadOnlyError, WorkbenchError, require_columns
 from workbench.base.project import Project
-from workbench.base.read_options import LAYOUT_ORDER, Format1Options, ReadOptions
+from workbench.base.read_options import LAYOUT_ORDER, ReadOptions
 from workbench.base.recipe import Recipe, digest
 from workbench.base.text import byte_size
 from workbench.problem.derived_target import derived_values, deriving_steps, with_target
 from workbench.problem.goal import WORKING_COPIES, suggest_task
+from workbench.saved.spot_digests import as_recorded
 from workbench.sources.batches import apply_formats
 from workbench.sources.containers import MOST_BYTES
 from workbench.sources.read import read_table
@@ -32,8 +33,7 @@ KEPT_SAMPLES = 4
 
 
 def reading_of(recipe: Recipe) -> ReadOptions:
-    kind = Format1Options if recipe.format == 1 else ReadOptions
-    return kind(**{name: getattr(recipe.data, name) for name in ReadOptions.model_fields})
+    return ReadOptions(**{name: getattr(recipe.data, name) for name in ReadOptions.model_fields})
 
 
 def sample_key(recipe: Recipe) -> str:
@@ -74,7 +74,9 @@ def _rows(
     if not (rows := _sample_rows(scan)):
         return read_table(scan.path, scan.options)
     scan = Scan(scan.path, scan.options.model_copy(update={"sample": rows}))
-    fingerprint = scan.fingerprint(project, at_once)
+    fingerprint = scan.fingerprint(at_once)
+    if fingerprint and project:
+        fingerprint = as_recorded(fingerprint, scan, project)
     name = digest([fingerprint, rows, sample_key(recipe)])
     if (drawn := _kept_sample(project, name, scan)) and _has_its_layout(drawn, scan.options):
         return drawn.table(fingerprint)

@@ -19,7 +19,7 @@ from workbench.base.weights import amount_columns, weights_in, with_sample_weigh
 from workbench.estimators.steps.lineage import Lineage
 from workbench.problem.goal import non_number, order_classes, suggest_loss, suggest_task
 from workbench.problem.money_and_risk import check_loss, counted_rows, money_roles
-from workbench.saved.format1.folds import dealt_folds
+from workbench.saved.format1.folds import recorded_folds
 from workbench.sources.sampling import weights_of
 from workbench.sources.table import Table
 
@@ -351,10 +351,11 @@ def _folds(
 ) -> list[Fold]:
     wanted, split = recipe.validation.folds, recipe.validation.split
     X, scheme = _split_by(X, scheme, format)
-    splitter = make_folds if format > 1 else dealt_folds
     if split:
         return single_split(X, y, scheme, split)
-    folds = splitter(X, y, scheme, max(2, min(wanted, len(X) // FEWEST_ROWS_IN_FOLD)))
+    folds = make_folds(X, y, scheme, max(2, min(wanted, len(X) // FEWEST_ROWS_IN_FOLD)))
+    if format == 1:
+        folds = recorded_folds(X, y, scheme, folds)
     if len(folds) < wanted:
         unit = "periods" if scheme.time else "groups" if scheme.group else "rows"
         notes.append(f"{len(folds)} folds, not {wanted}: there are too few {unit} for more.")

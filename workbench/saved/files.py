@@ -119,7 +119,7 @@ def load_model(path: Path) -> Any:
             _copy_renamed(path, file := BytesIO(), stand_ins.NAMES, ZIP_STORED)
         with warnings.catch_warnings(action="ignore"):  # versions are compared by the caller
             saved = skops.io.load(file, trusted=trusted_types())
-            return migrated(saved) if is_format_1 else unpacked(saved)
+            return migrated(saved, path) if is_format_1 else unpacked(saved)
     except UntrustedTypesFoundException as error:
         raise untrusted(str(path), foreign_types(file)) from error
     except ModuleNotFoundError as error:

@@ -13,7 +13,14 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from workbench.estimators.blend import BlendClassifier, BlendRegressor
+
 SHORTEST_PACKED = 100  # characters
+# The parameters that a type has gained, with the values that an earlier model stands for.
+ADDED_PARAMETERS: dict[type, dict[str, Any]] = {
+    BlendClassifier: {"power": 1.0},
+    BlendRegressor: {"exposure": None},
+}
 
 
 @dataclass
@@ -42,6 +49,8 @@ def _integer(value: Any) -> int:
 
 
 def unpacked(saved: Any) -> Any:
+    for name, value in ADDED_PARAMETERS.get(type(saved), {}).items():
+        vars(saved).setdefault(name, value)
     if not isinstance(saved, Packed):
         return _rebuilt(saved, unpacked)
     value = json.loads(saved.text)

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from workbench.base.address import is_collection
 from workbench.base.errors import WorkbenchError, listed, require_columns
-from workbench.base.read_options import Format1Options, ReadOptions
+from workbench.base.read_options import ReadOptions
 from workbench.base.text import count
 from workbench.sources import containers
 from workbench.sources.cells import Reading, typed_cells
@@ -44,8 +44,7 @@ THREADS, THREADED_ROWS = 4, 50_000
 def read_table(path: Path, options: ReadOptions | None = None) -> Table:
     """Read any supported file. Options left at None are worked out from it."""
     given = {name: getattr(options, name) for name in ReadOptions.model_fields} if options else {}
-    is_format1 = isinstance(options, Format1Options)
-    reading = Reading(Path(path), (Format1Options if is_format1 else ReadOptions)(**given))
+    reading = Reading(Path(path), ReadOptions(**given))
     with ThreadPoolExecutor(1) as beside, containers.explained(reading.path):
         if not is_collection(reading.path):
             containers.container(reading.path)  # refuses what is no file, before anything waits
@@ -62,7 +61,7 @@ def typed_table(reading: Reading, cells: pd.DataFrame, digest: str) -> Table:
 
 
 def _typed(reading: Reading, columns: dict[str, pd.Series], digest: str) -> Table:
-    stored = _in_stored_units(columns) if isinstance(reading.options, Format1Options) else {}
+    stored = _in_stored_units(columns) if reading.options.stored_units else {}
     kinds = {spelt(name, columns): kind for name, kind in reading.options.kinds.items()}
     require_columns(kinds, columns, reading.path.name)
     missing = reading.options.missing
@@ -92,6 +91,7 @@ def _typed(reading: Reading, columns: dict[str, pd.Series], digest: str) -> Tabl
         notes=(*reading.notes, *sentences(notes)),
         digest=digest,
         sheets=sheets,
+        in_stored_units=bool(stored),
         unparsed={name: said.unparsed for name, said in notes.items() if said.unparsed},
         first_unparsed={name: said.first_unparsed for name, said in notes.items() if said.unparsed},
     )

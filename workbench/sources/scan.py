@@ -14,11 +14,10 @@ import pyarrow.parquet
 
 from workbench.base.address import is_collection, root_of
 from workbench.base.errors import WorkbenchError
-from workbench.base.project import Project
 from workbench.base.read_options import ReadOptions
 from workbench.sources import containers
 from workbench.sources.cells import Reading
-from workbench.sources.fingerprint import as_recorded, known_digest, spot_digest, whole_digest
+from workbench.sources.fingerprint import known_digest, whole_digest
 from workbench.sources.folder import (
     aligned,
     column_union,
@@ -91,15 +90,14 @@ class Scan:
         separators = max(map(start.count, (b",", b";", b"\t", b"|"))) / max(len(start), 1)
         return rows, int(max(text, 8 * (text * separators + rows)))
 
-    def fingerprint(self, project: Project | None = None, at_once: bool = False) -> str:
+    def fingerprint(self, at_once: bool = False) -> str:
         """Of all its bytes. `at_once`, it is empty if they would have to be read for it."""
-        whole = (known_digest if at_once else whole_digest)(self.path, self.files)
-        if not (whole and project):
-            return whole
-        return as_recorded(project, whole, spot_digest(self.path, self.files))
+        return (known_digest if at_once else whole_digest)(self.path, self.files)
 
     def has_fingerprint(self, digest: str) -> bool:
-        return digest == spot_digest(self.path, self.files) or digest == self.fingerprint()
+        from workbench.saved.spot_digests import is_digest_of
+
+        return is_digest_of(digest, self)
 
     def reading(self) -> Reading:
         """For one pass, in which it gathers what is decided and noted."""

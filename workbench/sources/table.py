@@ -55,6 +55,7 @@ class Table:
     notes: tuple[str, ...]
     digest: str  # of the file's bytes
     sheets: tuple[str, ...] = ()  # of a workbook
+    in_stored_units: bool = False  # whether `options.stored_units` changed a column
     unparsed: dict[str, int] = field(default_factory=dict)  # cells that failed, by column
     first_unparsed: dict[str, str] = field(default_factory=dict)
     sample: Sample | None = None  # if the source is too large; `frame` then counts its own rows

@@ -1,5 +1,6 @@
 """A saved model of format 1, as today's estimators with the same predictions."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,12 +25,12 @@ from workbench.saved.format1.stand_ins import kind_of
 from workbench.saved.format1.steps import fitted, learnt, migrated_steps, standard_scaler
 
 
-def migrated(old: Any) -> Any:
+def migrated(old: Any, path: Path) -> Any:
     """A model; or from the file of a run's fold models, a list of them."""
     if kind_of(old) == "Segmenter":
         return _segmenter(old)
     models = [_pipeline(old, part) for part in old.parts_]
-    return models if len(models) > 1 else models[0]
+    return models if path.name.endswith(".folds.skops") else models[0]
 
 
 def _segmenter(old: Any) -> Segmenter:

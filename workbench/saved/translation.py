@@ -1,0 +1,60 @@
+"""The manifests of runs and models, translated as they are read into what today's code writes."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from workbench.base.errors import WorkbenchError
+from workbench.base.recipe import FORMAT
+from workbench.sources.as_of import Key
+from workbench.sources.formats import ColumnFormat
+from workbench.sources.links import spelt_freely
+
+OLD_RULES = (
+    "Workbench 0.1 scored this run. A refit or a new race follows today's rules for folds, time "
+    "and groups, so its model and scores may differ."
+)
+
+
+class NewerFormatError(WorkbenchError):
+    """A file that a later Workbench wrote, and that this one must not replace."""
+
+
+def read_manifest(path: Path) -> dict[str, Any]:
+    plain: dict[str, Any] = json.loads(path.read_bytes())
+    if plain["format"] > FORMAT:
+        raise NewerFormatError(
+            f"{path} has format {plain['format']}, and this Workbench reads up to format "
+            f"{FORMAT}. Upgrade Workbench to open it."
+        )
+    return plain
+
+
+def run_manifest(path: Path) -> dict[str, Any]:
+    """A run of format 1 gets a key that no recipe has, so that no race goes on with it."""
+    run = read_manifest(path)
+    if run["format"] == 1:
+        run |= {"format": FORMAT, "migrated": True, "notes": [*run.get("notes", []), OLD_RULES]}
+        run |= {"key": f"{run['key']}-migrated", "former_key": run["key"]}
+    return run
+
+
+def card_manifest(path: Path) -> dict[str, Any]:
+    card = read_manifest(path)
+    if card["format"] == 1:
+        card |= {"format": FORMAT, "migrated": True}
+    for link in card.get("related", []):
+        query = link["query"]
+        if "last_may_be_empty" not in query:
+            query["last_may_be_empty"] = False
+            query["keys"] = [_key(key, card["formats"], link["formats"]) for key in query["keys"]]
+    return card
+
+
+def _key(plain: dict[str, Any], ours: dict[str, Any], theirs: dict[str, Any]) -> Key:
+    """Version 0.2 matched a key's spellings through its levels, which a card no longer keeps."""
+    key, parse = Key(**plain), TypeAdapter(ColumnFormat).validate_python
+    our_format, their_format = parse(ours[key.ours]), parse(theirs[key.theirs])
+    return spelt_freely(key, our_format, their_format) if their_format.levels else key
