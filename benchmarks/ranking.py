@@ -15,7 +15,7 @@ from sklearn.inspection import permutation_importance
 from threadpoolctl import threadpool_limits
 
 from workbench.cli.options import recipe_for
-from workbench.features.rank import rank
+from workbench.features.rank import RANKING
 from workbench.problem.context import Context
 
 REAL = {"x1", "x2", "x3"}
@@ -32,7 +32,7 @@ def generated(rows: int, idle: int, noise: float, seed: int) -> pd.DataFrame:
 
 
 def kept_by_workbench(path: Path) -> set[str]:
-    ranking = rank(Context(recipe_for(path, {}, {"goal.target": "y"})))
+    ranking = RANKING.compute(Context(recipe_for(path, {}, {"goal.target": "y"})))
     return {column.name for column in ranking.features if column.verdict == "keep"}
 
 

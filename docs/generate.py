@@ -19,7 +19,7 @@ from screens.stages import import_everything
 from workbench.cli.main import COMMANDS
 
 DOCS = Path(__file__).resolve().parent
-THRESHOLD = re.compile(r"\d[\d.,]*(%?)(<!--(\w+)\.(\w+)-->)")
+THRESHOLD = re.compile(r"\d[\d.,]*(%?)(<!--([\w.]+)\.(\w+)-->)")
 
 
 def threshold(found: re.Match[str]) -> str:

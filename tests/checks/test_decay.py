@@ -9,7 +9,7 @@ from workbench.base.splits import Scheme
 from workbench.base.step_context import StepContext
 from workbench.checks.context import CheckContext
 from workbench.checks.decay import decay, judge
-from workbench.checks.score_change import score_change
+from workbench.checks.evidence.score_change import score_change
 from workbench.checks.seen_rows import row_keys, same_rows
 from workbench.models.replay import Replay
 from workbench.models.scoring import Predictions

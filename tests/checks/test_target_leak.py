@@ -4,7 +4,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import roc_auc_score
 
 from workbench.base.metrics import roc_area
-from workbench.checks.joint_leaks import pair_shares
+from workbench.checks.evidence.joint_leaks import pair_shares
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,8 @@ from scipy import stats
 
 from workbench.base.chart import Chart
 from workbench.data import associations as module
-from workbench.data.associations import associations
-from workbench.data.pair_plot import pair_plot
-from workbench.data.relationships import ASSOCIATIONS, TARGET_LINKS, plot_pair
+from workbench.data.associations import ASSOCIATIONS, TARGET_LINKS, associations
+from workbench.data.pair_plot import pair_plot, plot_pair
 
 
 @pytest.fixture(scope="module")

@@ -6,13 +6,14 @@ from workbench.base.errors import WorkbenchError
 from workbench.checks.inspect import inspect
 from workbench.deploy.ship import ship
 from workbench.evaluate.by_group import BY_GROUP
-from workbench.evaluate.classification import CONFUSION, CURVES, SWEEP
+from workbench.evaluate.classification import CONFUSION, CURVES
 from workbench.evaluate.coefficients import COEFFICIENTS
 from workbench.evaluate.dependence import DEPENDENCE
 from workbench.evaluate.permutation_importance import PERMUTATION
 from workbench.evaluate.regression import FIT
 from workbench.evaluate.row_explanation import WHY
 from workbench.evaluate.slices import SLICES
+from workbench.evaluate.threshold_sweep import SWEEP
 from workbench.models.replay import Replay
 
 WITHOUT_SEX = {"steps": [{"op": "drop_columns", "columns": ["sex"]}], "models.names": ["linear"]}

@@ -9,14 +9,18 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import KFold, cross_val_predict, cross_val_score
 
 from workbench.base.errors import WorkbenchError
+from workbench.base.metrics import metric_for
 from workbench.base.recipe import Payoff
+from workbench.base.splits import Scheme
+from workbench.base.task_type import TaskType
 from workbench.evaluate.classification import confusion_matrix, curves
 from workbench.evaluate.regression import fit
 from workbench.evaluate.scored_rows import ScoredRows, baseline_predictions
 from workbench.evaluate.scores import scorecard
 from workbench.evaluate.side_by_side import compare
 from workbench.evaluate.slices import weakest
-from workbench.evaluate.thresholds import sweep, with_threshold
+from workbench.evaluate.threshold_sweep import sweep
+from workbench.evaluate.thresholds import with_threshold
 from workbench.evaluate.worst_rows import worst_rows
 
 ROWS, INPUTS = 600, ["a", "b"]
@@ -27,9 +31,26 @@ def table():
     """y = 30 + 3a − 2b, with noise that is five times as wide in the east."""
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(ROWS, 2)), columns=INPUTS)
-    X["region"] = rng.choice(["north", "south", "east"], ROWS)
+    X["region"] = pd.Categorical(rng.choice(["north", "south", "east"], ROWS))
     noise = np.where(X.region == "east", 2.5, 0.5) * rng.normal(size=ROWS)
     return X, 30 + 3 * X.a - 2 * X.b + noise
+
+
+def scored_rows(X, actual, predicted, classes=(), metric=None, folds=()):
+    task = TaskType.CLASSIFICATION if len(classes) else TaskType.REGRESSION
+    y = pd.Index(classes).get_indexer(actual) if len(classes) else np.asarray(actual)
+    return ScoredRows(
+        X=X,
+        y=y,
+        predicted=np.asarray(predicted),
+        classes=[str(label) for label in classes],
+        metric=metric_for(metric or task.default_metric(len(classes)), task),
+        scheme=Scheme(),
+        inputs=list(X),
+        X_train=X,
+        y_train=y,
+        folds=list(folds),
+    )
 
 
 def second_half(model, X, y):
@@ -38,7 +59,7 @@ def second_half(model, X, y):
     model.fit(X[INPUTS][:half], y[:half])
     classes = getattr(model, "classes_", ())
     predicted = (model.predict_proba if len(classes) else model.predict)(X[INPUTS][half:])
-    return ScoredRows.of(X[half:], y[half:], predicted, classes), np.asarray(y[half:]), predicted
+    return scored_rows(X[half:], y[half:], predicted, classes), np.asarray(y[half:]), predicted
 
 
 def test_a_regression_is_scored_as_scikit_learn_scores_it(table):
@@ -85,9 +106,9 @@ def test_a_classifier_is_scored_as_scikit_learn_scores_it(table, cuts):
     assert found.baseline["log_loss"] == pytest.approx(sk.log_loss(y, prior))
 
 
-def test_a_threshold_and_a_payoff_apply_to_one_column_of_probabilities(table):
+def test_a_threshold_and_a_payoff_apply_to_the_probabilities(table):
     rows, y, proba = second_half(LogisticRegression(), table[0], table[1] > 31)
-    plain = ScoredRows.of(rows.X, y, proba[:, 1], [False, True])
+    plain = scored_rows(rows.X, y, proba, [False, True])
     scored = with_threshold(plain, 0.3, Payoff(tp=80, fp=-20))
     counts = sk.confusion_matrix(y, proba[:, 1] >= 0.3)
     profit = 80 * counts[1, 1] - 20 * counts[0, 1]
@@ -101,7 +122,7 @@ def test_folds_give_the_scores_of_cross_validation(table):
     X, y, folds = table[0][INPUTS], table[1], list(KFold(4).split(table[0]))
     models = LinearRegression(), DummyRegressor(strategy="median")
     first, second = (
-        ScoredRows.of(X, y, cross_val_predict(model, X, y, cv=folds), metric="mae", folds=folds)
+        scored_rows(X, y, cross_val_predict(model, X, y, cv=folds), metric="mae", folds=folds)
         for model in models
     )
     ours, naive = (
@@ -113,27 +134,9 @@ def test_folds_give_the_scores_of_cross_validation(table):
     assert (both.contrasts[0].lead.value, both.folds_won) == (pytest.approx(naive - ours), 4)
     assert fit(first).outside > 0
     with pytest.raises(WorkbenchError, match="same rows"):
-        compare(first, ScoredRows.of(X, -y, y), "linear", "other")
+        compare(first, scored_rows(X, -y, y), "linear", "other")
 
 
 def test_the_baseline_rules_out_no_class():
-    scored = ScoredRows.of(pd.DataFrame(index=range(4)), list("aaab"), np.eye(4, 3), list("abc"))
+    scored = scored_rows(pd.DataFrame(index=range(4)), list("aaab"), np.eye(4, 3), list("abc"))
     assert baseline_predictions(scored)[0] == pytest.approx(np.array([3.01, 1.01, 0.5]) / 4.52)
-
-
-@pytest.mark.parametrize(
-    ("actual", "predicted", "options", "message"),
-    [
-        ([1, 2], [1], {}, "Each of the 2 rows"),
-        ([1, 2], [1, np.nan], {}, "In 1 of 2 rows"),
-        (["a", "b"], [1, 2], {}, "not a number"),
-        (["a", "c"], [0.1, 0.9], {"classes": ["a", "b"]}, "not one of the classes"),
-        (["a", "b"], [-2, 3], {"classes": ["a", "b"]}, "from 0 to 1"),
-        ([1, 2], [1, 2], {"metric": "f1"}, "metric for classification"),
-        ([1, 2], [1, 2], {"group": "shop"}, "no column `shop`"),
-        ([1, 2], [1, 2], {"folds": [([0], [1])]}, "exactly once"),
-    ],
-)
-def test_what_cannot_be_scored_is_refused(actual, predicted, options, message):
-    with pytest.raises(WorkbenchError, match=message):
-        ScoredRows.of(pd.DataFrame({"x": [1, 2]}), actual, predicted, **options)

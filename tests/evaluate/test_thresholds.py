@@ -3,9 +3,9 @@ import pytest
 from sklearn import metrics as sk
 
 from workbench.base.errors import WorkbenchError
-from workbench.evaluate.classification import CONFUSION, SWEEP
+from workbench.evaluate.classification import CONFUSION
 from workbench.evaluate.scores import SCORES
-from workbench.evaluate.threshold_sweep import MOST_CUTS, Sweep
+from workbench.evaluate.threshold_sweep import MOST_CUTS, SWEEP, Sweep
 from workbench.evaluate.thresholds import threshold_for
 
 CALLS = {"goal.payoff": {"tp": 80, "fp": -20}}

@@ -10,8 +10,8 @@ from sklearn.preprocessing import StandardScaler
 from workbench.base.errors import WorkbenchError
 from workbench.base.step_catalog import steps_from
 from workbench.features import ablation
-from workbench.features.ablation import try_fills, try_step, without_fill
-from workbench.features.preview import preview_steps
+from workbench.features.ablation import FILL_ABLATION, STEP_ABLATION, without_fill
+from workbench.features.preview import PREVIEWS
 
 SQUARE = {"op": "transform", "columns": "x3", "method": "square"}
 KEYS = {"goal.target": "y", "goal.metric": "rmse"}
@@ -19,7 +19,9 @@ KEYS = {"goal.target": "y", "goal.metric": "rmse"}
 
 def test_a_difference_is_paired_over_the_folds_with_the_nadeau_bengio_interval(make_context, law):
     context = make_context(law(400), KEYS | {"steps": [SQUARE]})
-    without, with_step = (each.outcomes[0] for each in try_step(context, 0).variants)
+    without, with_step = (
+        each.outcomes[0] for each in STEP_ABLATION.compute(context, index=0).variants
+    )
 
     X, y, folds = context.problem.X, context.problem.y, context.problem.folds
     model, scoring = make_pipeline(StandardScaler(), Ridge()), "neg_root_mean_squared_error"
@@ -39,14 +41,14 @@ def test_a_version_that_was_scored_before_is_not_fitted_again(make_context, law,
     monkeypatch.setattr(
         ablation, "cross_validate", lambda problem: fitted.append(1) or real(problem)
     )
-    try_step(context, 0)
-    assert try_step(context, 1).variants[1].outcomes[0].verdict == "same"
+    STEP_ABLATION.compute(context, index=0)
+    assert STEP_ABLATION.compute(context, index=1).variants[1].outcomes[0].verdict == "same"
     assert len(fitted) == 3
 
 
 def test_a_step_that_later_ones_need_is_tested_without_them(make_context, law):
     steps = [SQUARE, {"op": "scale", "columns": "x3^2"}]
-    found = try_step(make_context(law(300), KEYS | {"steps": steps}), 0)
+    found = STEP_ABLATION.compute(make_context(law(300), KEYS | {"steps": steps}), index=0)
     assert "left out of both" in found.notes[0]
     assert [len(each.steps) for each in found.variants] == [0, 1]
 
@@ -54,7 +56,7 @@ def test_a_step_that_later_ones_need_is_tested_without_them(make_context, law):
 def test_copies_of_scored_rows_do_not_make_dropping_duplicates_look_harmful(make_context):
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(150, 3)), columns=["a", "b", "y"])
     context = make_context(pd.concat([frame] * 5), KEYS | {"steps": [{"op": "drop_duplicates"}]})
-    without, _ = try_step(context, 0).variants
+    without, _ = STEP_ABLATION.compute(context, index=0).variants
     assert without.outcomes[1].score > 0.95 * frame.y.std()
 
 
@@ -62,15 +64,15 @@ def test_a_filter_that_changes_the_classes_cannot_be_compared(make_context):
     frame = pd.DataFrame({"x": np.arange(90) % 7, "y": list("abc") * 30})
     steps = [{"op": "filter_rows", "where": "y != 'c'"}]
     with pytest.raises(WorkbenchError, match="changes the classes"):
-        try_step(make_context(frame, {"goal.target": "y", "steps": steps}), 0)
+        STEP_ABLATION.compute(make_context(frame, {"goal.target": "y", "steps": steps}), index=0)
 
 
 def test_of_all_fills_the_neighbour_wins_on_a_slow_wave(make_context):
     rng = np.random.default_rng(0)
     wave = np.sin(np.arange(300) / 10)
     frame = pd.DataFrame({"x": np.where(rng.random(300) < 0.3, np.nan, wave), "y": wave})
-    found = try_fills(
-        make_context(frame, KEYS | {"steps": [{"op": "impute", "columns": "x"}]}), "x"
+    found = FILL_ABLATION.compute(
+        make_context(frame, KEYS | {"steps": [{"op": "impute", "columns": "x"}]}), column="x"
     )
     linear = {each.label: each.outcomes[0] for each in found.variants}
     assert len(linear) == 10 and found.variants[0].steps == []
@@ -95,7 +97,7 @@ def test_previews_count_rows_and_columns_and_stop_at_the_step_that_cannot_run(ma
         {"op": "scale"},
     ]
     keys = {"goal.target": "y", "validation.holdout": 0, "steps": steps}
-    previews = preview_steps(make_context(frame, keys))
+    previews = PREVIEWS.compute(make_context(frame, keys))
     filtered, filled, coded, failed = previews.steps
     assert (filtered.rows, filled.rows, coded.columns) == ((100, 80), (80, 80), (2, 3))
     assert filled.changes[0].before.line == "mean 2, SD 0.816, 20 empty"
@@ -115,5 +117,5 @@ def test_previews_count_rows_and_columns_and_stop_at_the_step_that_cannot_run(ma
 )
 def test_a_step_that_spoils_the_problem_is_the_one_that_is_blamed(make_context, law, step, reason):
     steps = [SQUARE, step, {"op": "scale"}]
-    ran, failed = preview_steps(make_context(law(100), KEYS | {"steps": steps})).steps
+    ran, failed = PREVIEWS.compute(make_context(law(100), KEYS | {"steps": steps})).steps
     assert ran.added == ["x3^2"] and reason in failed.error

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from workbench.features.ablation import cross_validate
-from workbench.features.preview import preview_steps
-from workbench.features.rank import rank
-from workbench.features.suggest import suggest
+from workbench.features.preview import PREVIEWS
+from workbench.features.rank import RANKING
+from workbench.features.suggest import SUGGESTIONS
 from workbench.models.replay import Replay
 
 LEARNING = [
@@ -41,7 +41,9 @@ def test_scrambling_the_holdouts_labels_leaves_the_evaluated_model_unchanged(
     def everything(rows):
         context, run = make_run(rows, keys)
         predicted = Replay.open(context, run.id).evaluated(run.best).predict(holdout)
-        views = [view(context).model_dump_json() for view in (rank, suggest, preview_steps)]
+        views = [
+            view.compute(context).model_dump_json() for view in (RANKING, SUGGESTIONS, PREVIEWS)
+        ]
         return predicted.tolist(), [entry.score for entry in run.done], views
 
     assert everything(scrambled) == everything(frame)

@@ -6,17 +6,17 @@ from scipy import stats
 from workbench.base.step import with_steps
 from workbench.base.step_catalog import steps_from
 from workbench.base.task_type import TaskType
-from workbench.features.ablation import try_addition
+from workbench.features.ablation import ADDITION_ABLATION
 from workbench.features.correlation import correlation
-from workbench.features.rank import rank
-from workbench.features.suggest import suggest
+from workbench.features.rank import RANKING
+from workbench.features.suggest import SUGGESTIONS
 
 
 @pytest.mark.parametrize("noise", [0, 50])
 def test_the_law_is_ranked_suggested_and_then_fitted_by_a_line(make_context, law, noise, tmp_path):
     law(50_000, noise).to_parquet(tmp_path / "law.parquet")
     context = make_context(tmp_path / "law.parquet", {"goal.target": "y", "goal.metric": "r2"})
-    ranking = rank(context)
+    ranking = RANKING.compute(context)
     columns = {each.name: each for each in ranking.features}
     assert abs(columns["x2"].correlation) < 0.02 > abs(columns["x3"].correlation)
     assert {name for name in columns if columns[name].verdict == "keep"} == {"x1", "x2", "x3"}
@@ -25,18 +25,18 @@ def test_the_law_is_ranked_suggested_and_then_fitted_by_a_line(make_context, law
     assert gains == pytest.approx({"x3²": 0.5, "x1 × x2": 0.25}, abs=0.03)
     assert "through x1 × x2" in ranking.cost_of_dropping(["x2"])[0]
 
-    terms = [each for each in suggest(context).items if each.gain]
+    terms = [each for each in SUGGESTIONS.compute(context).items if each.gain]
     assert [each.label for each in terms] == ["Add x3²", "Add x1 × x2"]
     steps = [step for each in terms for step in each.steps]
-    without, accepted = try_addition(context, steps, first=False).variants
+    without, accepted = ADDITION_ABLATION.compute(context, steps=steps, first=False).variants
     assert without.outcomes[0].score < 0.3 and accepted.outcomes[0].score > 0.999
     after = context.with_recipe(context.recipe.edit({"steps": steps}))
-    assert not [each for each in suggest(after).items if each.gain]
+    assert not [each for each in SUGGESTIONS.compute(after).items if each.gain]
 
 
 def test_pure_noise_is_not_kept_and_has_no_patterns(make_context):
     frame = pd.DataFrame(np.random.default_rng(1).normal(size=(600, 21))).add_prefix("c")
-    ranking = rank(make_context(frame, {"goal.target": "c20"}))
+    ranking = RANKING.compute(make_context(frame, {"goal.target": "c20"}))
     assert "keep" not in {each.verdict for each in ranking.features}
     assert ranking.signals == ranking.cost_of_dropping(["c0"]) == []
 
@@ -44,7 +44,7 @@ def test_pure_noise_is_not_kept_and_has_no_patterns(make_context):
 def test_near_copies_are_shuffled_together_and_either_may_be_dropped(make_context):
     a, b, noise = np.random.default_rng(0).normal(size=(3, 600))
     frame = pd.DataFrame({"a": a, "copy": a + noise / 100, "b": b, "y": a + noise / 5})
-    ranking = rank(make_context(frame, {"goal.target": "y"}))
+    ranking = RANKING.compute(make_context(frame, {"goal.target": "y"}))
     assert [(each.twins, each.verdict) for each in ranking.features[:2]] == [
         (["copy"], "keep"),
         (["a"], "keep"),
@@ -84,7 +84,7 @@ def test_suggestions_come_from_the_columns_all_run_and_are_not_made_twice(make_c
     )
     keys = {"goal.target": "y", "goal.time": "day", "data.kinds": {"review": "text"}}
     context = make_context(frame, keys)
-    items = [each for each in suggest(context).items if not each.gain]
+    items = [each for each in SUGGESTIONS.compute(context).items if not each.gain]
     assert {each.steps[0]["op"]: each.steps[0]["columns"] for each in items} == {
         "as_missing": ["heat"],
         "strip_html": ["review"],
@@ -100,7 +100,7 @@ def test_suggestions_come_from_the_columns_all_run_and_are_not_made_twice(make_c
     steps = []
     for each in items:
         steps = with_steps(steps, steps_from(each.steps), each.first)
-    again = suggest(context.with_recipe(context.recipe.edit({"steps": steps})))
+    again = SUGGESTIONS.compute(context.with_recipe(context.recipe.edit({"steps": steps})))
     assert not {each.label for each in items} & {each.label for each in again.items}
 
 

@@ -11,8 +11,7 @@ from tests.conftest import QUICK
 from workbench.base import memory
 from workbench.base.errors import WorkbenchError
 from workbench.cli.options import recipe_for
-from workbench.data.profile import profile_table
-from workbench.data.streamed_profile import whole_profile
+from workbench.data.profile import profile_table, whole_profile
 from workbench.estimators.blend import response
 from workbench.evaluate.scores import HOLDOUT
 from workbench.models.every_row import fit

@@ -20,13 +20,13 @@ from workbench.base.project import Project
 from workbench.base.weights import uniform_positions
 from workbench.checks.inspect import all_findings
 from workbench.data.distribution import describe
-from workbench.data.relationships import training_rows
+from workbench.data.training_rows import training_rows
 from workbench.deploy.card import load_card
 from workbench.estimators.blend import response
 from workbench.evaluate.classification import confusion_matrix
 from workbench.evaluate.run_rows import holdout_rows, out_of_fold_rows
 from workbench.evaluate.scores import scorecard
-from workbench.evaluate.thresholds import sweep
+from workbench.evaluate.threshold_sweep import sweep
 from workbench.features.correlation import correlation
 from workbench.features.stepped import after_steps
 from workbench.models.candidates import candidate_for

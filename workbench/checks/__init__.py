@@ -1,1 +1,1 @@
-"""The guards: a file for each pitfall."""
+"""The checks. A pitfall's file is named after its id, and ends in its `CHECK`."""

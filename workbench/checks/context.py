@@ -11,11 +11,11 @@ from workbench.base.columns import sample_positions
 from workbench.base.recipe import Recipe
 from workbench.base.task_type import TaskType
 from workbench.base.weights import sample_weights, uniform_positions
-from workbench.checks.second_file import SecondFile, read_second_file
 from workbench.estimators.boosting import few_classes
 from workbench.estimators.importance import Importances, measure_importance
 from workbench.estimators.steps.pipeline import required_columns
-from workbench.estimators.steps.population import unlearnt_features
+from workbench.estimators.steps.population import before_predict, unlearnt_features
+from workbench.evaluate.other_file import read_like
 from workbench.evaluate.run_rows import out_of_fold_rows
 from workbench.evaluate.scored_rows import ScoredRows
 from workbench.evaluate.thresholds import with_threshold
@@ -25,11 +25,21 @@ from workbench.models.replay import Replay
 from workbench.models.run import Entry, Run
 from workbench.problem.context import Context
 from workbench.problem.problem import Problem
+from workbench.sources.related import RelatedTables
 from workbench.sources.table import Table
 
 # Pitfalls are large effects, and so many rows show them as clearly as a million would.
 SAMPLE_ROWS = 10_000
 IMPORTANCE_ROWS, IMPORTANCE_COLUMNS = 4_000, 100
+
+
+@dataclass(frozen=True, eq=False)
+class SecondFile:
+    """`rows` has every column of the table. Those that the file lacks are `absent`, and empty."""
+
+    name: str
+    rows: pd.DataFrame
+    absent: list[str]
 
 
 @dataclass
@@ -119,8 +129,18 @@ class CheckContext:
 
     @cached_property
     def test(self) -> SecondFile | None:
-        path = self.recipe.data.test
-        return read_second_file(Path(path), self.table, self.problem) if path else None
+        """The file of `data.test`, read as a model of the table would read it."""
+        if not self.recipe.data.test:
+            return None
+        path, table, problem = Path(self.recipe.data.test), self.table, self.problem
+        known = read_like(path, table)
+        related = RelatedTables(table.links, problem.recipe.data.related)
+        if set(related.ours) <= set(known):
+            known = related.joined(known)
+        absent = [name for name in table.frame if name not in known]
+        rows = pd.concat([known, table.frame[absent].head(0).reindex(known.index)], axis=1)
+        rows = before_predict(rows, problem.recipe.steps, problem.context)
+        return SecondFile(path.name, rows, absent)
 
     @property
     def raced(self) -> Replay:

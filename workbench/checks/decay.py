@@ -2,21 +2,24 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
+import pandas as pd
 
-from workbench.base.columns import column_kind
+from workbench.base.chart import Chart, Series
+from workbench.base.columns import column_kind, level_text
+from workbench.base.design import time_blocks
 from workbench.base.findings import Finding, Severity, Stage
 from workbench.base.metrics import METRICS, Metric
 from workbench.base.splits import period_codes
 from workbench.base.text import count, score
 from workbench.base.uncertainty import FEWEST_ROWS, Estimate
-from workbench.checks.by_period import period_chart, period_scores
+from workbench.base.values import Result
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
-from workbench.checks.decay_results import Advice, Decay
+from workbench.checks.evidence.score_change import score_change, skill
 from workbench.checks.new_labels import Labels, scorable
-from workbench.checks.score_change import score_change, skill
 from workbench.checks.seen_rows import row_keys, same_rows
 from workbench.estimators.blend import response
 from workbench.models.scoring import Predictions
@@ -28,6 +31,9 @@ MOST_DOUBT = 0.5  # of that lead: rows that cannot rule out such a loss do not s
 SUSPECT = 2 / 3  # of the way to the end of a 95% interval, which chance passes one time in ten
 LATEST_SHARE = 0.25  # of the rows, that are also judged by themselves
 RANKINGS = ("roc_auc", "average_precision")  # which no shift of all probabilities changes
+MOST_PERIODS = 24
+PERIOD_ROWS = 30  # on average, at least
+CALENDAR = {"h": "%m-%d %H:00", "D": "%Y-%m-%d", "W": "%Y-%m-%d", "M": "%Y-%m", "Q": "%Y-%m"}
 
 WHY = {
     "retrain": "The scores that the model was chosen by no longer hold. Look for a change of "
@@ -35,7 +41,37 @@ WHY = {
     "watch": "This does not call for a new model yet. Check again with more labelled rows.",
 }
 
+Advice = Literal["keep", "watch", "retrain"]
 Ruling = tuple[Advice, Severity | None, str]
+
+
+class PeriodScore(Result):
+    period: str
+    rows: int
+    score: Estimate
+
+
+class Decay(Result):
+    """`score` is on so many labelled `rows`, and `change` is that less the `expected` one.
+
+    Without a `severity` it is no finding.
+    """
+
+    verdict: Advice
+    reason: str
+    severity: Severity | None = None
+    metric: str = ""
+    rows: int = 0
+    score: Estimate | None = None
+    expected: Estimate | None = None
+    change: Estimate | None = None
+    periods: list[PeriodScore] = []
+    figure: Chart | None = None
+
+    @property
+    def figures(self) -> dict[str, Estimate]:
+        named = {"New rows": self.score, "Expected": self.expected, "Change": self.change}
+        return {name: each for name, each in named.items() if each}
 
 
 @dataclass(frozen=True)
@@ -126,6 +162,45 @@ def _partial_loss(expected: Predictions, new: Predictions) -> str:
     if expected.metric.name in RANKINGS and Loss.of(METRICS["log_loss"], expected, new).is_clear:
         return "the probabilities are clearly worse, by log loss"
     return ""
+
+
+def period_scores(rows: Predictions, times: pd.Series) -> list[PeriodScore]:
+    """Each is named after its start. None, unless there are two or more."""
+    dated = np.flatnonzero(times.notna())
+    if len(dated) < 2:
+        return []
+    most = int(np.clip(len(dated) // PERIOD_ROWS, 2, MOST_PERIODS))
+    codes, labels = _periods(times.iloc[dated], most)
+    parts = [rows.take(dated[codes == code]) for code in range(len(labels))]
+    scores = [
+        PeriodScore(period=label, rows=len(part.y), score=part.estimate(rows.metric))
+        for label, part in zip(labels, parts, strict=True)
+    ]
+    return scores if len(scores) > 1 else []
+
+
+def _periods(times: pd.Series, most: int) -> tuple[np.ndarray, list[str]]:
+    """The shortest of the calendar's that are few enough, or else runs of about equal size."""
+    is_date = column_kind(times) == "date"
+    for unit, spelling in CALENDAR.items() if is_date else ():
+        codes, periods = pd.factorize(times.dt.to_period(unit), sort=True)
+        midnights = unit == "h" and (times == times.dt.normalize()).all()
+        if 1 < len(periods) <= most and not midnights:
+            return codes, list(periods.start_time.strftime(spelling))
+    order = period_codes(times)
+    codes = time_blocks(order, most)
+    starts = times.iloc[pd.Series(order).groupby(codes).idxmin()]
+    return codes, [level_text(start).removesuffix(" 00:00:00") for start in starts]
+
+
+def period_chart(periods: list[PeriodScore], expected: float, label: str, time: str) -> Chart:
+    x, y = [float(k) for k in range(len(periods))], [each.score.value for each in periods]
+    ticks = [(x[k], periods[k].period) for k in sorted({0, len(x) // 2, len(x) - 1})]
+    series = [
+        Series(kind="line", x=x, y=y, label="new rows"),
+        Series(kind="guide", x=[x[0], x[-1]], y=[expected] * 2, label="expected"),
+    ]
+    return Chart(series=series, x_label=time, y_label=label, x_ticks=ticks)
 
 
 def decay_findings(found: Decay, name: str, stage: Stage = "deploy") -> list[Finding]:

@@ -12,9 +12,9 @@ from workbench.base.design import Design
 from workbench.base.errors import listed
 from workbench.base.findings import Finding, Stage
 from workbench.base.splits import Scheme, group_codes
+from workbench.base.values import Result
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
-from workbench.checks.decay_results import ColumnDrift
 from workbench.checks.fixes import dropping
 from workbench.data import plots
 from workbench.data.compare import effect_size as effects
@@ -28,6 +28,15 @@ WHY = (
     "Scores were measured on rows like the training rows, and promise little about others. Look "
     "for a change of units or of source first; if the world has changed, train on newer rows."
 )
+
+
+class ColumnDrift(Result):
+    """`ks` is for numbers only. `drifted` says that the PSI is both sizeable and beyond chance."""
+
+    name: str
+    psi: float
+    ks: float | None
+    drifted: bool
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,11 +1,19 @@
-"""Recipe edits that several checks offer."""
+"""Recipe edits that several checks offer, and what a fix would do to the score."""
 
 from typing import Any
 
-from workbench.base.errors import listed
-from workbench.base.findings import Fix
+from workbench.base.errors import WorkbenchError, listed
+from workbench.base.findings import Effect, Finding, Fix
 from workbench.base.recipe import Recipe
+from workbench.checks.context import CheckContext
+from workbench.estimators.permutation import standard_errors
+from workbench.features.quick_model import QuickModel
 from workbench.models.run import Entry
+from workbench.problem.analysis import PROBLEM
+
+LEAST_SKILL = 0.02  # a change in next to no skill is no large share of anything
+# A fix that is meant to improve the model is not offered if it clearly costs so much of the skill.
+HARM, CLEAR_ERRORS = 0.05, 3.0
 
 
 def dropping(columns: list[str], recipe: Recipe) -> Fix:
@@ -37,3 +45,50 @@ def dropping(columns: list[str], recipe: Recipe) -> Fix:
 def using(entry: Entry) -> Fix:
     """Evaluate and deploy another row of the leaderboard."""
     return Fix(label=f"Use {entry.model}", changes={"models.use": entry.model})
+
+
+def tried(finding: Finding, given: CheckContext, must_not_harm: bool) -> Finding:
+    """The finding with its fix's effect, where there is a score to compare."""
+    if not (finding.fix and given.has_target) or given.recipe.audit:
+        return finding
+    if given.replay and (model := finding.fix.changes.get("models.use")):
+        effect, harms = _on_the_leaderboard(given, model), False
+    elif model := _after(finding.fix, given):
+        before, after = given.quick.whole, model.whole
+        share = (after.skill - before.skill) / max(before.skill, after.skill, LEAST_SKILL)
+        scores = {"before": before.score, "after": after.score, "share": share}
+        effect = Effect(model="a quick model", metric=given.problem.metric.label, **scores)
+        same_rows = model.problem.X.index.equals(given.quick.problem.X.index)
+        harms = must_not_harm and same_rows and share < -HARM
+        harms = harms and standard_errors(after.losses - before.losses) > CLEAR_ERRORS
+    else:
+        return finding
+    if harms:
+        message = f"{finding.message} The usual fix was tried, and does harm: {effect}."
+        return finding.model_copy(update={"fix": None, "message": message})
+    return finding.model_copy(update={"fix": finding.fix.model_copy(update={"effect": effect})})
+
+
+def _on_the_leaderboard(given: CheckContext, model: str) -> Effect:
+    metric, before, after = given.problem.metric, given.chosen.score, given.run.entry(model).score
+    naive = next((each.score for each in given.run.done if each.model == "baseline"), before)
+    skill = max(abs(before - naive), abs(after - naive))
+    share = metric.sign * (after - before) / skill if skill else 0.0
+    return Effect(model=model, metric=metric.label, before=before, after=after, share=share)
+
+
+def _after(fix: Fix, given: CheckContext) -> QuickModel | None:
+    """The quick model after the fix; None if it would not notice, or the question changes."""
+    recipe, fixed = given.recipe, fix.apply(given.recipe)
+    added = [step.build() for step in fixed.steps if step not in recipe.steps]
+    unseen = any(step.learns(given.features) and not step.takes_target for step in added)
+    selects = any(given.target in step.named() and step.op != "drop_duplicates" for step in added)
+    parts = [*PROBLEM, "data.related"]
+    same = fixed.fingerprint(parts) == recipe.fingerprint(parts)
+    asked = [each.fingerprint(["goal.metric", "goal.task"]) for each in (recipe, fixed)]
+    if same or unseen or selects or asked[0] != asked[1]:
+        return None
+    try:
+        return QuickModel(given.context.with_recipe(fixed).problem)
+    except WorkbenchError:  # as when no column is left; applying the fix will say so
+        return None

@@ -9,9 +9,9 @@ from scipy.special import fdtrc
 
 from workbench.base.columns import column_kind, known_floats
 from workbench.base.splits import group_codes
-from workbench.checks import structure
 from workbench.checks.context import CheckContext
-from workbench.checks.lookup import looked_up
+from workbench.checks.evidence import structure
+from workbench.checks.evidence.lookup import looked_up
 from workbench.checks.quick_booster import outcome_columns
 from workbench.sources.infer import ID_NAME
 

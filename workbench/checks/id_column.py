@@ -12,8 +12,8 @@ from workbench.base.findings import Finding
 from workbench.base.text import percent
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
+from workbench.checks.evidence.structure import in_order, looks_like_time
 from workbench.checks.fixes import dropping
-from workbench.checks.structure import in_order, looks_like_time
 from workbench.sources.infer import ID_NAME
 
 FEWEST_ROWS = 50  # in fewer, a measurement may well be different on every row

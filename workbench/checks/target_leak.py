@@ -17,27 +17,27 @@ from workbench.base.metrics import roc_area, some
 from workbench.base.task_type import TaskType
 from workbench.base.text import percent
 from workbench.base.weights import sample_weights
-from workbench.checks import joint_leaks
-from workbench.checks.band_leaks import band_leak, level_leak
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
-from workbench.checks.fixes import dropping
-from workbench.checks.joint_leaks import JOINT_ROWS, JointLeak
-from workbench.checks.lookup import along, explained, looked_up, lookup_codes, telling_word
-from workbench.checks.missing_leaks import FEWEST_MARKED, Leak, missing_leak
-from workbench.checks.quick_booster import (
-    BOOSTER_COLUMNS,
-    BOOSTER_ROWS,
-    QuickBooster,
-    outcome_columns,
-)
-from workbench.checks.structure import (
+from workbench.checks.evidence import joint_leaks
+from workbench.checks.evidence.band_leaks import band_leak, level_leak
+from workbench.checks.evidence.joint_leaks import JOINT_ROWS, JointLeak
+from workbench.checks.evidence.lookup import along, explained, looked_up, lookup_codes, telling_word
+from workbench.checks.evidence.missing_leaks import FEWEST_MARKED, Leak, missing_leak
+from workbench.checks.evidence.structure import (
     in_order,
     is_counter,
     is_sorted_by,
     looks_like_time,
     neighbours,
     pair_correlation,
+)
+from workbench.checks.fixes import dropping
+from workbench.checks.quick_booster import (
+    BOOSTER_COLUMNS,
+    BOOSTER_ROWS,
+    QuickBooster,
+    outcome_columns,
 )
 from workbench.data import plots
 from workbench.estimators.permutation import standard_errors

@@ -15,9 +15,7 @@ from workbench.base.text import number
 from workbench.base.weights import sample_weights
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
-from workbench.checks.groupings import ENTITY
-from workbench.checks.quick_booster import BOOSTER_ROWS, QuickBooster, outcome_columns
-from workbench.checks.structure import (
+from workbench.checks.evidence.structure import (
     FEWEST_PAIRS,
     in_order,
     is_counter,
@@ -25,6 +23,8 @@ from workbench.checks.structure import (
     looks_like_time,
     pair_correlation,
 )
+from workbench.checks.groupings import ENTITY
+from workbench.checks.quick_booster import BOOSTER_ROWS, QuickBooster, outcome_columns
 from workbench.data.plots import date_ticks
 from workbench.estimators.permutation import standard_errors
 from workbench.sources.infer import ID_NAME

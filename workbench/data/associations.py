@@ -1,15 +1,22 @@
 """How strongly columns go together: along a line, in order, or in any way at all."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from workbench.base.columns import sample_positions
+from workbench.base.errors import WorkbenchError
 from workbench.base.text import count
 from workbench.base.values import Result
 from workbench.data import plots
+from workbench.data.training_rows import training_rows
+from workbench.problem.analysis import analysis
+from workbench.problem.context import Context
+from workbench.sources.sampling import uniform_frame
+from workbench.sources.table import Table
 
 Measure = Literal["pearson", "spearman", "dependence"]
 MEASURES: tuple[Measure, ...] = ("pearson", "spearman", "dependence")
@@ -53,6 +60,20 @@ class TargetLinks(Result):
     notes: list[str]
 
 
+@analysis("associations", "Measuring every pair")
+def ASSOCIATIONS(context: Context, *, measure: Measure) -> Associations:
+    target = context.recipe.goal.target
+    table = _measured(context.table, target)
+    try:
+        frame, notes = training_rows(table, context.problem)
+    except WorkbenchError:  # with no holdout to protect, only the target has to stay out
+        frame, notes = uniform_frame(table), []
+        if target in frame:
+            frame = frame.drop(columns=target)
+            notes = [f"`{target}` is left out until the goal can be trained."]
+    return associations(frame, measure, notes)
+
+
 def associations(frame: pd.DataFrame, measure: Measure, notes: Sequence[str] = ()) -> Associations:
     said = list(notes)
     names = [name for name in frame if measure == "dependence" or _is_ordered(frame[name])]
@@ -86,12 +107,22 @@ def associations(frame: pd.DataFrame, measure: Measure, notes: Sequence[str] = (
     )
 
 
-def target_links(frame: pd.DataFrame, target: str, notes: Sequence[str] = ()) -> TargetLinks:
+@analysis("target-links", "Measuring against the target")
+def TARGET_LINKS(context: Context) -> TargetLinks:
     """Each column against the target, by all three measures."""
-    said, links = list(notes), []
-    frame = _sample(frame, max(min(MOST_ROWS, 10**7 // frame.shape[1]), FEWEST_ROWS), said)
+    problem, target = context.problem, str(context.recipe.goal.target)
+    frame, notes = training_rows(_measured(context.table, target), problem)
+    if len(problem.classes) > 2:  # classes may be written as numbers, which have no order
+        frame = frame.assign(**{target: frame[target].astype("category")})
+    elif problem.classes:
+        positive = pd.Series(problem.y.astype(float), problem.X.index)
+        frame = frame.assign(**{target: positive.loc[frame.index]})
+        if problem.classes != ["0", "1"]:
+            notes.append(f"A positive sign means more `{problem.classes[1]}`.")
+    frame = _sample(frame, max(min(MOST_ROWS, 10**7 // frame.shape[1]), FEWEST_ROWS), notes)
     y = frame[target]
     y_floats, y_bins, y_ordered = plots.as_floats(y), _bins(y), _is_ordered(y)
+    links = []
     for name in frame.columns.drop(target):
         pearson = spearman = np.nan
         if y_ordered and _is_ordered(frame[name]):
@@ -104,7 +135,13 @@ def target_links(frame: pd.DataFrame, target: str, notes: Sequence[str] = ()) ->
             TargetLink(name=name, pearson=pearson, spearman=spearman, dependence=dependence)
         )
     links.sort(key=lambda link: -np.nan_to_num(link.dependence, nan=-1))
-    return TargetLinks(target=target, links=links, notes=said)
+    return TargetLinks(target=target, links=links, notes=notes)
+
+
+def _measured(table: Table, target: str | None) -> Table:
+    measured = table.measured
+    names = [name for name in table.frame if name in measured or name == target]
+    return replace(table, frame=table.frame[names])
 
 
 def association_matrix(frame: pd.DataFrame, measure: Measure, notes: list[str]) -> np.ndarray:

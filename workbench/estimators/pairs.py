@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtri
 
 from workbench.base.columns import column_kind, is_hidden, sample_positions
 from workbench.base.splits import Fold
@@ -104,8 +105,6 @@ class PairScan:
 
     def strongest(self, rows: np.ndarray, residual: np.ndarray, most: int) -> list[tuple[int, int]]:
         """The pairs whose pattern in the residuals of `rows` is beyond chance, strongest first."""
-        from scipy.special import chdtri
-
         if len(self.columns) < 2 or not residual.any():
             return []
         shapes = self.shapes[rows]

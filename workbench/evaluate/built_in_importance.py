@@ -45,13 +45,10 @@ class Rankings(Result):
 
 @analysis("built-in", "Refitting with probes", ())
 def BUILT_IN(context: Context, *, run: str, family: str) -> Rankings:
-    """CatBoost has a second ranking, by loss."""
+    """For the run's best model of this family, or if it has none, one with the defaults.
 
-    return built_in(context, run, family)
-
-
-def built_in(context: Context, run: str, family: str) -> Rankings:
-    """For the run's best model of this family, or if it has none, one with the defaults."""
+    CatBoost has a second ranking, by loss.
+    """
     if (importance := getattr(models().get(family), "importance", None)) is None:
         hint = nearest(family, [name for name, spec in models().items() if spec.importance])
         raise WorkbenchError(f"`{family}` has no built-in importance. {hint}")

@@ -14,7 +14,7 @@ from workbench.base.step import Step
 from workbench.base.uncertainty import UNBOUNDED, Estimate, estimate
 from workbench.base.values import Result
 from workbench.evaluate.run_rows import DECISION, scored_rows_of
-from workbench.evaluate.scored_rows import Limit, ScoredRows
+from workbench.evaluate.scored_rows import Limit
 from workbench.evaluate.slices import cut_column
 from workbench.models.scoring import Predictions
 from workbench.problem.analysis import analysis
@@ -23,8 +23,6 @@ from workbench.sources.table import Table
 
 SHARE = (0.0, 1.0)
 OF_PROBABILITIES = ("predicted", "confidence", "calibration gap")
-
-
 MOST_GROUPS = 12
 
 
@@ -57,12 +55,8 @@ def grouping_columns(table: Table, goal: Goal, steps: Sequence[Step]) -> list[st
 def BY_GROUP(
     context: Context, *, run: str, model: str, column: str, holdout: bool = False
 ) -> ByGroup:
-
-    return by_group(scored_rows_of(context, run, model, holdout, context.recipe.goal), column)
-
-
-def by_group(scored: ScoredRows, column: str) -> ByGroup:
     """Numbers and dates are cut into fifths. The first group is all the rows."""
+    scored = scored_rows_of(context, run, model, holdout, context.recipe.goal)
     require_columns([column], [name for name in scored.X if not is_hidden(name)], "the scored rows")
     cells: pd.Series = scored.X[column]
     cut = cut_column(as_kind(cells, "category") if column_kind(cells) == "text" else cells)

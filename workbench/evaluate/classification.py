@@ -16,8 +16,9 @@ from workbench.base.values import Result
 from workbench.base.weights import as_counts
 from workbench.evaluate.run_rows import DECISION, scored_rows_of
 from workbench.evaluate.scored_rows import ScoredRows
-from workbench.evaluate.threshold_sweep import Sweep
-from workbench.evaluate.thresholds import sweep
+from workbench.evaluate.threshold_sweep import (
+    SWEEP,  # noqa: F401
+)
 from workbench.problem.analysis import analysis
 from workbench.problem.context import Context
 
@@ -81,21 +82,7 @@ class Confusion(Result):
 
 @analysis("class-curves", "Drawing the curves", ())
 def CURVES(context: Context, *, run: str, model: str, holdout: bool = False) -> Curves:
-
     return curves(scored_rows_of(context, run, model, holdout))
-
-
-@analysis("confusion", "Counting the mistakes", DECISION)
-def CONFUSION(context: Context, *, run: str, model: str, holdout: bool = False) -> Confusion:
-
-    return confusion_matrix(scored_rows_of(context, run, model, holdout, context.recipe.goal))
-
-
-@analysis("sweep", "Trying every threshold", ("goal.payoff",))
-def SWEEP(context: Context, *, run: str, model: str) -> Sweep:
-    """Always out of fold: a threshold chosen on the holdout would spoil it."""
-
-    return sweep(scored_rows_of(context, run, model, goal=context.recipe.goal))
 
 
 def curves(scored: ScoredRows) -> Curves:
@@ -196,6 +183,11 @@ def _calibration_chart(said: np.ndarray, happened: np.ndarray) -> Chart:
         x_range=(0, top),
         y_range=(0, top),
     )
+
+
+@analysis("confusion", "Counting the mistakes", DECISION)
+def CONFUSION(context: Context, *, run: str, model: str, holdout: bool = False) -> Confusion:
+    return confusion_matrix(scored_rows_of(context, run, model, holdout, context.recipe.goal))
 
 
 def confusion_matrix(scored: ScoredRows) -> Confusion:

@@ -55,11 +55,6 @@ class Coefficients(Result):
 
 @analysis("coefficients", "Reading the coefficients", ())
 def COEFFICIENTS(context: Context, *, run: str, model: str) -> Coefficients:
-
-    return coefficients(context, run, model)
-
-
-def coefficients(context: Context, run: str, model: str) -> Coefficients:
     """From the fold models, whose differences show how firm each coefficient is."""
     replay = Replay.open(context, run)
     problem, candidate = replay.problem, replay.run.entry(model).candidate

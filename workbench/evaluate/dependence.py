@@ -52,11 +52,6 @@ class Dependence(Result):
 @analysis("dependence", "Varying each column", ())
 def DEPENDENCE(context: Context, *, run: str, model: str, column: str | None = None) -> Dependence:
     """For the columns that matter most, or with `column` for that one."""
-
-    return dependence(context, run, model, column)
-
-
-def dependence(context: Context, run: str, model: str, column: str | None = None) -> Dependence:
     replay = Replay.open(context, run)
     problem = replay.problem
     X = problem.X

@@ -51,8 +51,6 @@ MOST_GROUPS, SCREENING_PREDICTIONS = 100, 20_000
 
 # The rows of a fold that were shuffled, and the rise in their loss for each group of columns.
 Rises = tuple[np.ndarray, dict[Group, Influence]]
-
-
 Kind = Literal["permutation", "builtin", "loss"]
 
 
@@ -92,13 +90,10 @@ class Ranking(Result):
 
 @analysis("permutation", "Shuffling each column", ())
 def PERMUTATION(context: Context, *, run: str, model: str, probes: bool = False) -> Ranking:
-    """`probes` also refits the model with random columns, which takes about as long as its race."""
+    """The columns are measured on the race's own fold models, and the probes on refits of them.
 
-    return permutation(context, run, model, probes)
-
-
-def permutation(context: Context, run: str, model: str, probes: bool = False) -> Ranking:
-    """The columns are measured on the race's own fold models, and the probes on refits of them."""
+    `probes` also refits the model with random columns, which takes about as long as its race.
+    """
     replay = Replay.open(context, run)
     if probes:
         ranking = context.result(PERMUTATION, run=run, model=model)

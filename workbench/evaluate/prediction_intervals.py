@@ -1,19 +1,17 @@
 """Conformal prediction intervals for a number, from out-of-fold errors."""
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
+from workbench.base.design import Design
 from workbench.base.influence import Influence, evenness
 from workbench.base.metrics import Weights
 from workbench.base.uncertainty import Estimate, estimate
 from workbench.base.values import Result
-
-if TYPE_CHECKING:
-    from workbench.base.design import Design
-    from workbench.estimators.source import Script
-    from workbench.models.scoring import Predictions
+from workbench.estimators.source import Script
+from workbench.models.scoring import Predictions
 
 COVERAGE = 0.9
 # A band of predictions needs this many rows for its mean error to be known to within a tenth.
@@ -40,7 +38,7 @@ class Intervals(Result):
         cls,
         y: np.ndarray,
         predicted: np.ndarray,
-        design: "Design | None" = None,
+        design: Design | None = None,
         weights: Weights = None,
     ) -> "Intervals":
         """From out-of-fold predictions. Rows that no fold scored (NaN) are passed over."""
@@ -70,7 +68,7 @@ class Intervals(Result):
             lower = np.maximum(lower, np.minimum(predicted, 0))
         return lower, predicted + self.above * spread
 
-    def source(self, script: "Script") -> list[str]:
+    def source(self, script: Script) -> list[str]:
         """Lines that do what `bounds` does for `predicted`, and make the `answers`."""
         table = script.constant("SPREADS", dict(zip(self.knots, self.spreads, strict=True)))
         lines = [
@@ -90,13 +88,13 @@ class Intervals(Result):
         return (lower <= y) & (y <= upper)
 
 
-def coverage_of(intervals: Intervals, rows: "Predictions") -> Estimate:
+def coverage_of(intervals: Intervals, rows: Predictions) -> Estimate:
     """The share of rows that lie inside intervals which were set on other rows.
 
     A few groups may all be well covered, so those other rows show how much groups differ.
     """
 
-    def share(some: "Predictions") -> tuple[Influence, "Design"]:
+    def share(some: Predictions) -> tuple[Influence, Design]:
         covered = 1.0 * intervals.covers(some.y, some.predicted)
         return Influence.of_mean(covered, some.weights), some.design
 
@@ -110,12 +108,10 @@ def _evened(ratios: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.quantile(ratios, shares, weights=weights, method="inverted_cdf")
 
 
-def _widening(errors: np.ndarray, design: "Design | None") -> float:
+def _widening(errors: np.ndarray, design: Design | None) -> float:
     """The conformal rank takes rows to be independent, and needs 19 of them. Errors that are worth
     fewer widen the interval as Student's t does the normal one.
     """
-    from scipy.special import ndtri, stdtrit
-
     effect = design.effect(errors)[0] if design else 1.0
     worth, level = max(len(errors) / effect, FEWEST_WORTH), (1 + COVERAGE) / 2
     if effect == 1 and (len(errors) + 1) * (1 - level) >= 1:

@@ -60,7 +60,6 @@ class Fit(Result):
 
 @analysis("fit", "Measuring the errors", ())
 def FIT(context: Context, *, run: str, model: str, holdout: bool = False) -> Fit:
-
     return fit(scored_rows_of(context, run, model, holdout, with_domain=True))
 
 

@@ -50,11 +50,6 @@ class Explanation(Result):
 @analysis("why", "Explaining the row", ())
 def WHY(context: Context, *, run: str, model: str, row: int) -> Explanation:
     """`row` counts from 1."""
-
-    return explain(context, run, model, row)
-
-
-def explain(context: Context, run: str, model: str, row: int) -> Explanation:
     replay = Replay.open(context, run)
     fitted, train = _model_without(replay, model, row)
     whole, classes = replay.context.problem, replay.run.classes

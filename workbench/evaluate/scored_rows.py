@@ -1,26 +1,18 @@
 """Actual values beside predictions, from a race or from anywhere else."""
 
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
-from workbench.base.columns import as_kind, column_kind
 from workbench.base.domain import Domain
-from workbench.base.errors import WorkbenchError, require_columns
-from workbench.base.labels import encode_target, label_text
-from workbench.base.metrics import SMALLEST_PROBABILITY, Metric, metric_for
-from workbench.base.splits import Fold, Scheme
-from workbench.base.task_type import TaskType
+from workbench.base.metrics import SMALLEST_PROBABILITY, Metric
 from workbench.evaluate.prediction_intervals import Intervals
 from workbench.models.scoring import Predictions
 
 # In rows: added to each class's count, and counted for an absent class, to keep log loss finite.
 SMOOTHING, ABSENT_CLASS = 0.01, 0.5
-
 
 Limit = Literal["labels", "ranks"]  # all that predictions of classes say, short of probabilities
 RANKING_METRICS = ("roc_auc", "average_precision")
@@ -51,42 +43,6 @@ class ScoredRows(Predictions):
     limited_to: Limit | None = None
     raw_scores: np.ndarray | None = None  # that the ranks were made from
     domain: Domain | None = None  # of a model that has no folds on record
-
-    @classmethod
-    def of(
-        cls,
-        X: pd.DataFrame,
-        actual: ArrayLike,
-        predicted: ArrayLike,
-        classes: Sequence[object] = (),
-        *,
-        metric: str | None = None,
-        group: str | None = None,
-        time: str | None = None,
-        folds: Iterable[Fold] = (),
-    ) -> "ScoredRows":
-        """`classes` name the columns of `predicted`. Of two, the second's column is enough."""
-        labels = label_text(pd.Series(classes)).tolist() if len(classes) else []
-        task = TaskType.CLASSIFICATION if labels else TaskType.REGRESSION
-        y, values = _checked(len(X), pd.Series(actual), np.asarray(predicted, dtype=float), labels)
-        X, folds = _typed(X), list(folds)
-        require_columns(filter(None, (group, time)), X, "the table")
-        if folds and sorted(np.concatenate([rows for _, rows in folds])) != list(range(len(X))):
-            raise WorkbenchError("The folds must predict every row exactly once.")
-        chosen = metric_for(metric or task.default_metric(len(labels)), task)
-        scheme, inputs = Scheme(group=group, time=time), [name for name in X if name != group]
-        return cls(
-            labels,
-            inputs,
-            X,
-            y,
-            X=X,
-            scheme=scheme,
-            y=y,
-            predicted=values,
-            metric=chosen,
-            folds=folds,
-        )
 
     def defines(self, metric: Metric) -> bool:
         return defines(self.limited_to, metric, self.threshold is not None)
@@ -151,35 +107,3 @@ def baseline_predictions(scored: ScoredRows, log: bool = False, even: bool = Fal
             average, offset = np.median if strategy == "median" else np.mean, float(y.min() <= 0)
             predicted[rows] = np.exp(average(np.log(y + offset))) - offset if log else average(y)
     return predicted
-
-
-def _checked(
-    rows: int, actual: pd.Series, predicted: np.ndarray, classes: list[str]
-) -> tuple[np.ndarray, np.ndarray]:
-    if len(classes) == 2 and predicted.ndim == 1:
-        predicted = np.column_stack([1 - predicted, predicted])
-    shape = (rows, len(classes)) if classes else (rows,)
-    if not rows or len(actual) != rows or predicted.shape != shape:
-        wanted = "a probability for each class" if classes else "one prediction"
-        raise WorkbenchError(f"Each of the {rows:,} rows needs an actual value and {wanted}.")
-    y = encode_target(actual if classes else as_kind(actual, "number"), classes)
-    known = np.isfinite(np.column_stack([y, predicted])).all(axis=1)
-    if not known.all():
-        kind = "one of the classes" if classes else "a number"
-        raise WorkbenchError(
-            f"In {(~known).sum():,} of {rows:,} rows the prediction is missing, "
-            f"or the actual value is not {kind}."
-        )
-    if classes and not 0 <= predicted.min() <= predicted.max() <= 1:
-        raise WorkbenchError("Predictions of classes must be probabilities, from 0 to 1.")
-    return y.astype(int if classes else float), predicted
-
-
-def _typed(X: pd.DataFrame) -> pd.DataFrame:
-    """As a table is read: numbered rows, and text that mostly repeats as a category."""
-    numbered = X.index.is_unique and X.index.dtype.kind in "iu"
-    X = (X if numbered else X.reset_index(drop=True)).rename(columns=str)
-    for name in X:
-        if column_kind(X[name]) == "text" and X[name].nunique() <= len(X) / 2:
-            X[name] = as_kind(X[name], "category")
-    return X

@@ -22,7 +22,6 @@ from workbench.problem.context import Context
 NEAR_ZERO = 0.05
 NEAR_ZERO_ROWS = 0.005
 
-
 Verdict = Literal["met", "missed", "inconclusive"]
 
 
@@ -64,13 +63,11 @@ class Scores(Result):
 
 @analysis("scores", "Scoring the model", DECISION)
 def SCORES(context: Context, *, run: str, model: str) -> Scores:
-
     return scorecard(scored_rows_of(context, run, model, goal=context.recipe.goal))
 
 
 @analysis("holdout", "Scoring the holdout", DECISION)
 def HOLDOUT(context: Context, *, run: str, model: str) -> Scores:
-
     if not (record := load_run(context.home, run)).holdout_rows:
         return Scores(metric=record.metric)
     return scorecard(

@@ -46,7 +46,6 @@ class Comparison(Result):
 
 @analysis("side-by-side", "Comparing the models", DECISION)
 def SIDE_BY_SIDE(context: Context, *, run: str, model: str, other: str) -> Comparison:
-
     if context.recipe.audit:
         return compare(
             scored_rows_of(context, run, model), scored_rows_of(context, run, other), model, other

@@ -60,12 +60,6 @@ class Slices(Result):
     slices: list[Slice]
 
 
-@analysis("slices", "Looking for weak slices", DECISION)
-def SLICES(context: Context, *, run: str, model: str, by_bias: bool = False) -> Slices:
-
-    return weakest(scored_rows_of(context, run, model, goal=context.recipe.goal), by_bias)
-
-
 @dataclass(frozen=True, eq=False)
 class Cut:
     """A column cut into parts: each row's part, and the rule that describes each part."""
@@ -84,6 +78,11 @@ class Weak:
 
     def mask(self) -> np.ndarray:
         return np.logical_and.reduce([cut.codes == part for cut, part in self.conditions])
+
+
+@analysis("slices", "Looking for weak slices", DECISION)
+def SLICES(context: Context, *, run: str, model: str, by_bias: bool = False) -> Slices:
+    return weakest(scored_rows_of(context, run, model, goal=context.recipe.goal), by_bias)
 
 
 def weakest(scored: ScoredRows, by_bias: bool = False) -> Slices:

@@ -8,8 +8,14 @@ from operator import neg
 import numpy as np
 
 from workbench.base.chart import Chart, Series
+from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import Weights, earnings, mean, ranked_counts
 from workbench.base.values import Result
+from workbench.base.weights import as_counts
+from workbench.evaluate.run_rows import scored_rows_of
+from workbench.evaluate.scored_rows import ScoredRows
+from workbench.problem.analysis import analysis
+from workbench.problem.context import Context
 
 # Past this many distinct probabilities, a sweep is exact at thresholds of three decimals only.
 MOST_CUTS = 10_000
@@ -150,6 +156,29 @@ class Sweep(Result):
             x_range=(0, 1),
             y_range=None if priced else (0, 1),
         )
+
+
+@analysis("sweep", "Trying every threshold", ("goal.payoff",))
+def SWEEP(context: Context, *, run: str, model: str) -> Sweep:
+    """Always out of fold: a threshold chosen on the holdout would spoil it."""
+    return sweep(scored_rows_of(context, run, model, goal=context.recipe.goal))
+
+
+def sweep(scored: ScoredRows) -> Sweep:
+    if len(scored.classes) != 2:
+        raise WorkbenchError("A threshold is for two classes.")
+    found = Sweep.of(
+        scored.y,
+        scored.predicted[:, 1],
+        scored.payoff,
+        scored.best_threshold(),
+        as_counts(scored.weights, scored.X),
+    )
+    if scored.raw_scores is None:
+        return found
+    ranks, first = np.unique(scored.predicted[:, 1], return_index=True)
+    raw = scored.raw_scores[first[np.searchsorted(ranks, found.probabilities)]]
+    return found.model_copy(update={"raw_scores": raw.tolist(), "cutoff_rank": scored.threshold})
 
 
 def _shortest_between(below: float, upto: float) -> float:

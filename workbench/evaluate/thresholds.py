@@ -4,11 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from workbench.base.errors import WorkbenchError
 from workbench.base.recipe import Payoff, Recipe
-from workbench.base.weights import as_counts
 from workbench.evaluate.scored_rows import ScoredRows
-from workbench.evaluate.threshold_sweep import Sweep
 from workbench.models.scoring import Predictions
 from workbench.problem.problem import Problem, payoff_matrix
 
@@ -46,20 +43,3 @@ def with_threshold(
     if threshold is None:
         return priced.tuned()
     return replace(priced, threshold=threshold, fold_thresholds=())
-
-
-def sweep(scored: ScoredRows) -> Sweep:
-    if len(scored.classes) != 2:
-        raise WorkbenchError("A threshold is for two classes.")
-    found = Sweep.of(
-        scored.y,
-        scored.predicted[:, 1],
-        scored.payoff,
-        scored.best_threshold(),
-        as_counts(scored.weights, scored.X),
-    )
-    if scored.raw_scores is None:
-        return found
-    ranks, first = np.unique(scored.predicted[:, 1], return_index=True)
-    raw = scored.raw_scores[first[np.searchsorted(ranks, found.probabilities)]]
-    return found.model_copy(update={"raw_scores": raw.tolist(), "cutoff_rank": scored.threshold})

@@ -40,7 +40,6 @@ class Worst(Result):
 
 @analysis("worst-rows", "Finding the worst rows", DECISION)
 def WORST(context: Context, *, run: str, model: str) -> Worst:
-
     return worst_rows(
         scored_rows_of(context, run, model, goal=context.recipe.goal, with_domain=True)
     )

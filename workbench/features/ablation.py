@@ -81,23 +81,6 @@ def ablation_needs(recipe: Recipe) -> tuple[str, ...]:
 
 @analysis("step-trial", "Testing the step", ablation_needs)
 def STEP_ABLATION(context: Context, *, index: int) -> Ablation:
-
-    return try_step(context, index)
-
-
-@analysis("addition-trial", "Testing the suggestion", ablation_needs)
-def ADDITION_ABLATION(context: Context, *, steps: list[dict[str, Any]], first: bool) -> Ablation:
-
-    return try_addition(context, steps, first)
-
-
-@analysis("fills-trial", "Comparing fills", ablation_needs)
-def FILL_ABLATION(context: Context, *, column: str) -> Ablation:
-
-    return try_fills(context, column)
-
-
-def try_step(context: Context, index: int) -> Ablation:
     """The recipe without and with its step at `index`, counted from 0."""
     steps = context.recipe.steps
     without = [*steps[:index], *steps[index + 1 :]]
@@ -113,14 +96,16 @@ def try_step(context: Context, index: int) -> Ablation:
     return ablation.model_copy(update={"notes": [note, *ablation.notes]})
 
 
-def try_addition(context: Context, steps: list[dict[str, Any]], first: bool) -> Ablation:
+@analysis("addition-trial", "Testing the suggestion", ablation_needs)
+def ADDITION_ABLATION(context: Context, *, steps: list[dict[str, Any]], first: bool) -> Ablation:
     """The recipe as it is, and with some steps that it does not have yet."""
     now = context.recipe.steps
     versions = [("Without", now), ("With", with_steps(now, steps_from(steps), first))]
     return run_ablation(context, versions, strict=True)
 
 
-def try_fills(context: Context, column: str) -> Ablation:
+@analysis("fills-trial", "Comparing fills", ablation_needs)
+def FILL_ABLATION(context: Context, *, column: str) -> Ablation:
     """Every way to fill one column, in place of the way that the recipe has."""
     rest, at = without_fill(context.recipe.steps, column)
     source = context.table.frame.get(column)

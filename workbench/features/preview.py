@@ -81,11 +81,6 @@ class Previews(Result):
 
 @analysis("previews", "Previewing the steps", STEPS)
 def PREVIEWS(context: Context) -> Previews:
-
-    return preview_steps(context)
-
-
-def preview_steps(context: Context) -> Previews:
     """Fits the steps once, on the training rows, up to the first that cannot run."""
     whole, fault = runnable_part(context)
     problem, steps = affordable(whole), whole.recipe.steps

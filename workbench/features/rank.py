@@ -1,13 +1,16 @@
 """Each column's correlation with the target beside its importance on unseen rows."""
 
-from typing import Literal
-
 from workbench.base import text
 from workbench.base.chart import Chart
 from workbench.base.columns import column_kind
 from workbench.base.errors import listed
 from workbench.base.values import Result
-from workbench.estimators.importance import KEEP_ERRORS, ColumnImportance, measure_importance
+from workbench.estimators.importance import (
+    KEEP_ERRORS,
+    ColumnImportance,
+    Verdict,
+    measure_importance,
+)
 from workbench.features.correlation import correlation
 from workbench.features.signal_chart import signal_chart
 from workbench.features.signals import Signal, find_signals
@@ -16,9 +19,6 @@ from workbench.problem.analysis import analysis
 from workbench.problem.context import Context
 
 LISTED_SIGNALS = 15
-
-
-Verdict = Literal["keep", "unsure", "noise"]
 
 
 class RankedColumn(Result):
@@ -72,11 +72,6 @@ class Ranking(Result):
 
 @analysis("ranking", "Ranking the columns", STEPS)
 def RANKING(context: Context) -> Ranking:
-
-    return rank(context)
-
-
-def rank(context: Context) -> Ranking:
     """The columns that the steps leave, on the training rows."""
     problem = context.problem
     require_target(problem)
@@ -123,3 +118,6 @@ def verdict(column: ColumnImportance, signals: list[Signal]) -> Verdict:
     if any(signal.gain > KEEP_ERRORS * signal.error for signal in own):
         return "keep"
     return "unsure" if own and column.verdict == "noise" else column.verdict
+
+
+rank = RANKING.compute

@@ -1,6 +1,6 @@
 """How much of a quick model's skill rests on each column, found by refitting without it."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -54,22 +54,14 @@ class Reliances(Result):
 
 @analysis("reliance", "Measuring what the skill rests on")
 def RELIANCE(context: Context) -> Reliances:
-
+    """Summaries of a related table's past are known in time, so they are never `leading`."""
     past = [name for link in context.table.links if link.query.known for name in link.outputs]
-    return measure_reliance(context.problem, lambda at: context.progress(at, "Refitting"), past)
-
-
-def measure_reliance(
-    problem: Problem,
-    progress: Callable[[float], None] = lambda share: None,
-    past: Collection[str] = (),
-) -> Reliances:
-    """Nobody is asked about the columns of the `past`, which are known by how they are made."""
+    problem = context.problem
     require_target(problem)
     with threadpool_limits(1):  # so that the figures do not depend on the machine
         search = RelianceSearch(problem)
         has_skill = search.model.has_skill(LEAST_SKILL, CLEAR_ERRORS)
-        groups = search.groups(progress) if has_skill else []
+        groups = search.groups(lambda at: context.progress(at, "Refitting")) if has_skill else []
         asked = [g for g in groups if set(g.columns) - set(past) and g.share >= WORTH_ASKING]
         leading, rest = search.leading(asked if past else groups)
     named = {name for group in groups for name in group.columns}

@@ -38,13 +38,11 @@ SCREENED_CLASSES = 3
 MIN_GAIN = 0.003  # a smaller gain is not worth a column
 MIN_ERRORS = 2.0  # standard errors by which the gain on unseen rows must exceed zero
 FLEXIBLE_PREMIUM = 1.5  # bins must beat a one-column formula by this factor to be preferred
+CURVE_BINS, CELL_BINS = 12, 4  # for a curve, and for each column of a binned pair
 
 Columns = tuple[int, ...]
-
-
 Form = Literal["square", "log", "sqrt", "bins", "product", "ratio", "cells", "curves"]
-CURVE_BINS = 12
-CELL_BINS = 4
+
 FORM_LABELS = {
     "square": "{}²",
     "log": "log({})",

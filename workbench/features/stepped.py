@@ -20,7 +20,6 @@ MOST_ROWS = 100_000
 MOST_CELLS = 10_000_000
 FEWEST_ROWS = 10_000
 
-
 # The metric plays no part in these, so choosing another leaves them fresh.
 STEPS = tuple(key for key in PROBLEM if key != "goal.metric")
 

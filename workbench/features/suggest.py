@@ -47,11 +47,6 @@ class Suggestions(Result):
 
 @analysis("suggestions", "Looking for useful steps", STEPS)
 def SUGGESTIONS(context: Context) -> Suggestions:
-
-    return suggest(context)
-
-
-def suggest(context: Context) -> Suggestions:
     problem = context.problem
     rows = after_steps(problem)
     context.progress(0.2, "Screening the residuals of a linear model")

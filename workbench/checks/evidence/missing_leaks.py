@@ -10,7 +10,7 @@ from workbench.base.columns import column_kind, level_text
 from workbench.base.findings import Severity
 from workbench.base.metrics import Weights, mean, roc_area, some
 from workbench.base.text import percent
-from workbench.checks.lookup import explained
+from workbench.checks.evidence.lookup import explained
 
 FEWEST_MARKED = 10  # rows of the rarer of empty and filled
 TELLING_AUC = 0.95

@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
 from workbench.base.columns import as_floats, column_kind
-from workbench.checks.lookup import explained, looked_up, lookup_codes
+from workbench.checks.evidence.lookup import explained, looked_up, lookup_codes
 from workbench.features.signals import standardised
 
 JOINT_ROWS = 2_000

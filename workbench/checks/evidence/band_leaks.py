@@ -9,7 +9,7 @@ from workbench.base.errors import listed
 from workbench.base.findings import Severity
 from workbench.base.metrics import Weights
 from workbench.base.text import number, percent
-from workbench.checks.missing_leaks import FEWEST_MARKED, PURE, PURE_BY_CHANCE, Leak
+from workbench.checks.evidence.missing_leaks import FEWEST_MARKED, PURE, PURE_BY_CHANCE, Leak
 from workbench.data import plots
 
 MOST_LEVELS = 50
