@@ -16,7 +16,7 @@ from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 from workbench.checks.fixes import dropping
 from workbench.checks.inspections import races_a_forest
-from workbench.checks.quick_booster import BOOSTER_COLUMNS, QuickBooster
+from workbench.estimators.quick_booster import BOOSTER_COLUMNS, QuickBooster
 from workbench.features.correlation import correlation
 
 PROBE = "random probe"
@@ -98,13 +98,12 @@ def _unrelated(names: list[str], X: pd.DataFrame, y: np.ndarray, task: TaskType)
 
 def forest_importance(X: pd.DataFrame, y: np.ndarray, task: TaskType) -> pd.Series:
     """A grown-out forest's impurity importance of each column, and last of a Gaussian probe."""
-    booster = QuickBooster.of(X, y, task)
-    probe = np.random.default_rng(0).normal(size=len(X))
+    booster = QuickBooster.for_check(X, y, task).with_probes(np.random.default_rng(0), noise=1)
     # Ranks split as the values do, and fit the forest's single precision whatever their size.
-    matrix = pd.DataFrame(np.column_stack([booster.matrix, probe])).rank().fillna(0)
+    matrix = pd.DataFrame(booster.matrix).rank().fillna(0)
     kind = RandomForestClassifier if booster.classes else RandomForestRegressor
     forest = kind(FOREST_TREES, max_features="sqrt" if booster.classes else 0.33, random_state=0)
-    name = PROBE + " " * (PROBE in X)
+    name = f"{PROBE} " if PROBE in X else PROBE
     return pd.Series(forest.fit(matrix, booster.y).feature_importances_, [*X, name])
 
 

@@ -16,12 +16,11 @@ from workbench.base.text import number, percent
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 from workbench.checks.fixes import using
-from workbench.checks.quick_booster import BOOSTER_ROWS, QuickBooster
 from workbench.data import plots
 from workbench.estimators.blend import response
-from workbench.estimators.importance import naive_loss
 from workbench.estimators.models.catalog import models
 from workbench.estimators.permutation import row_losses
+from workbench.estimators.quick_booster import BOOSTER_ROWS, QuickBooster
 from workbench.features.correlation import correlation
 from workbench.models.replay import members_of
 from workbench.models.run import Entry
@@ -155,8 +154,8 @@ def _booster_losses(
     X = pd.concat([train.iloc[known], new.iloc[rows]], ignore_index=True)
     X = X.astype({name: "category" for name in train if column_kind(train[name]) == "category"})
     y = np.r_[ahead.y_train[known], ahead.y[rows].astype(ahead.y_train.dtype)]
-    booster, cut = QuickBooster.of(X, y, given.problem.task), len(known) * 4 // 5
-    unit = naive_loss(booster.y, booster.classes) if booster.classes else y.var()
+    booster, cut = QuickBooster.for_check(X, y, given.problem.task), len(known) * 4 // 5
+    unit = booster.baseline_loss if booster.classes else y.var()
     losses = unit * booster.losses(np.arange(cut), np.arange(cut, len(y)))
     return losses[: len(known) - cut], losses[len(known) - cut :]
 

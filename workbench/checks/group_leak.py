@@ -15,8 +15,8 @@ from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 from workbench.checks.evidence.lookup import explained, looked_up
 from workbench.checks.groupings import Grouping, GroupSearch, between_groups
-from workbench.checks.quick_booster import BOOSTER_ROWS, QuickBooster, outcome_columns
 from workbench.estimators.permutation import standard_errors
+from workbench.estimators.quick_booster import BOOSTER_ROWS, QuickBooster, outcome_columns
 
 VERY_ALIKE, MANY_GROUPS = 0.3, 50  # worth a note even if it may be a plain category
 MEASURED = 3  # candidates, the surest first
@@ -70,7 +70,7 @@ def _gap(given: CheckContext, grouping: Grouping) -> Gap:
     some = shared[sample_positions(len(shared), max(BOOSTER_ROWS, 40 * (codes.max() + 1)), 0)]
     rows = some[np.argsort(draw[some], kind="stable")[:BOOSTER_ROWS]]
     X = given.features.iloc[rows].drop(columns=[grouping.name], errors="ignore")
-    booster = QuickBooster.of(X, problem.y[rows], problem.task)
+    booster = QuickBooster.for_check(X, problem.y[rows], problem.task)
     mixed = booster.out_of_fold(rng.permutation(len(rows)) % 3)
     apart = booster.out_of_fold(pd.factorize(draw[rows])[0] % 3)
     seen, new = booster.losses_of(mixed), booster.losses_of(apart)

@@ -12,7 +12,7 @@ from workbench.base.splits import group_codes
 from workbench.checks.context import CheckContext
 from workbench.checks.evidence import structure
 from workbench.checks.evidence.lookup import looked_up
-from workbench.checks.quick_booster import outcome_columns
+from workbench.estimators.quick_booster import outcome_columns
 from workbench.sources.infer import ID_NAME
 
 ENTITY = re.compile(

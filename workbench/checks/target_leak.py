@@ -33,14 +33,14 @@ from workbench.checks.evidence.structure import (
     pair_correlation,
 )
 from workbench.checks.fixes import dropping
-from workbench.checks.quick_booster import (
+from workbench.data import plots
+from workbench.estimators.permutation import standard_errors
+from workbench.estimators.quick_booster import (
     BOOSTER_COLUMNS,
     BOOSTER_ROWS,
     QuickBooster,
     outcome_columns,
 )
-from workbench.data import plots
-from workbench.estimators.permutation import standard_errors
 from workbench.estimators.steps.lineage import Lineage
 from workbench.features.signals import standardised
 
@@ -170,7 +170,7 @@ class LeakSearch:
         twins = alike.index[(alike > TWINS).any(axis=1)]
         if (X := X.drop(columns=list({*suspects, *twins}))).empty:
             return False
-        booster = QuickBooster.of(X, y, self.task)
+        booster = QuickBooster.for_check(X, y, self.task)
         flags = np.eye(booster.classes)[booster.y]
         if explained(flags, booster.out_of_fold()) >= EASY:
             return True
@@ -293,7 +293,7 @@ class LeakSearch:
 
 
 def _predictable(X: pd.DataFrame, y: np.ndarray, least: float) -> bool:
-    booster = QuickBooster.of(X, y, TaskType.REGRESSION)
+    booster = QuickBooster.for_check(X, y, TaskType.REGRESSION)
     order = np.random.default_rng(0).permutation(len(y))
     halves = order[::2], order[1::2]
     gains = np.concatenate(

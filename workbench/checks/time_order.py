@@ -24,9 +24,9 @@ from workbench.checks.evidence.structure import (
     pair_correlation,
 )
 from workbench.checks.groupings import ENTITY
-from workbench.checks.quick_booster import BOOSTER_ROWS, QuickBooster, outcome_columns
 from workbench.data.plots import date_ticks
 from workbench.estimators.permutation import standard_errors
+from workbench.estimators.quick_booster import BOOSTER_ROWS, QuickBooster, outcome_columns
 from workbench.sources.infer import ID_NAME
 
 SURE_CLOCKS = ("year", "period", "timestamp")
@@ -113,7 +113,7 @@ def _autocorrelation(given: CheckContext, name: str, named: bool) -> float:
         return follows
     # Under another name it may be a cause that the file is sorted by, which a model explains away.
     X = given.features.head(BOOSTER_ROWS).drop(columns=[name] * is_series, errors="ignore")
-    booster = QuickBooster.of(X, y[:BOOSTER_ROWS], problem.task)
+    booster = QuickBooster.for_check(X, y[:BOOSTER_ROWS], problem.task)
     errors, first = booster.errors_of(booster.out_of_fold()), first[first + 1 < len(X)]
     return follows if pair_correlation(errors, first, first + 1) >= ERRORS_FOLLOW else 0.0
 
@@ -147,7 +147,7 @@ def _losses(given: CheckContext, name: str) -> tuple[float, float, float]:
     most = int(np.clip(MOST_CELLS // max(given.features.shape[1], 1), BOOSTER_ROWS, MOST_ROWS))
     rows = dated[sample_positions(len(dated), most, 0)]
     times = _times(problem.X[name].iloc[rows])
-    booster = QuickBooster.of(given.features.iloc[rows], problem.y[rows], problem.task)
+    booster = QuickBooster.for_check(given.features.iloc[rows], problem.y[rows], problem.task)
     is_late = times > min(np.nanquantile(times, 1 - LATE_SHARE), np.unique(times)[-2])
     early, late = np.flatnonzero(~is_late), rng.permutation(np.flatnonzero(is_late))
     if min(len(early), len(late)) < FEWEST_TO_COMPARE:

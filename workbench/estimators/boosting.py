@@ -1,4 +1,7 @@
-"""Small, quick boosters for steps and checks. The models of the race are LightGBM's own classes."""
+"""Small boosters for steps and checks, as plain functions that an exported script can copy.
+
+The models of the race are LightGBM's own classes.
+"""
 
 from typing import Any
 
@@ -34,10 +37,6 @@ def coded_matrix(X: pd.DataFrame, levels: dict[str, list[str] | None]) -> np.nda
             as_floats(X[name]) if known is None else level_codes(X[name], known, len(known)) + 1
         )
     return matrix
-
-
-def booster_target(y: np.ndarray, task: TaskType) -> tuple[np.ndarray, int]:
-    return coded_target(y, task.has_classes)
 
 
 def few_classes(y: np.ndarray, task: TaskType) -> np.ndarray:
@@ -93,7 +92,7 @@ def grow_trees(
 ) -> Any:
     """A booster for a number (`classes` 0) or for class codes. It stops when `watch` worsens."""
     lightgbm = import_lightgbm()
-    objective = {0: TaskType.REGRESSION, 2: "binary"}.get(classes, "multiclass")
+    objective = {0: "regression", 2: "binary"}.get(classes, "multiclass")
     params = {
         "objective": objective,
         "num_class": classes if objective == "multiclass" else 1,

@@ -8,15 +8,12 @@ from workbench.base.splits import Fold
 from workbench.base.step_context import StepContext
 from workbench.estimators.boosting import (
     BOOSTER_LEVELS,
-    booster_target,
-    coded_matrix,
-    few_classes,
     grow_trees,
-    learn_levels,
 )
 from workbench.estimators.combinations import exact_keys, key_coder
 from workbench.estimators.crosses import target_columns
 from workbench.estimators.encoders import inner_folds, split_keys
+from workbench.estimators.quick_booster import QuickBooster
 
 SEARCHED_ROWS, FEWEST_ROWS = 50_000, 200
 WIDEST, NARROWED, NARROWING_CELLS = 100, 60, 8_000_000  # of more columns, so many are kept
@@ -29,16 +26,16 @@ LEAST_REPEATS = 1.5  # rows for each value of a column
 PRIOR_ROWS = 2
 STRONG = 0.02  # such a share makes it worth racing early, and searching again
 LABEL_WORTH = 10  # as a parent, a level counts for so many values of a number
-WILDEST = 6  # standard deviations, that one error may count for
-# A combination must explain this share of what the trees left, at so many standard errors. One
+CLIPPED_AT = 6  # standard deviations, at which a residual is clipped
+# A combination must explain this share of the trees' residuals, at so many standard errors. One
 # with a further column must explain so many times as much.
 LEAST_SHARE, LEAST_ERRORS, WORTH_A_COLUMN = 0.002, 3.0, 1.05
 
 Combination = tuple[int, ...]
 
 
-class Others:
-    """What the rows of a cell say of each other. A row hears only those that its fold trains on."""
+class CellMeans:
+    """Out-of-fold means of cells: a row's comes only from the rows that its fold trains on."""
 
     def __init__(self, folds: list[Fold], rows: int) -> None:
         trains = np.zeros((rows, len(folds) + 1))  # the last is for rows that no fold scores
@@ -49,37 +46,39 @@ class Others:
         _, first, self.kind = np.unique(
             trains @ 2.0 ** np.arange(trains.shape[1]), return_index=True, return_inverse=True
         )
-        self.heard = trains[first]
-        self.known: list[np.ndarray] = []  # orthonormal: means that count for nothing any more
+        self.trained_on = trains[first]
+        self.known: list[np.ndarray] = []  # orthonormal: means that are already accounted for
 
     def means(self, cells: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Shrunk towards 0."""
-        (kinds, folds), size = self.heard.shape, cells.max() + 1
-        spoken, asked = cells * kinds + self.kind, cells * folds + self.fold
+        (kinds, folds), size = self.trained_on.shape, cells.max() + 1
+        by_kind, by_fold = cells * kinds + self.kind, cells * folds + self.fold
         counts, *sums = (
-            (np.bincount(spoken, each, size * kinds).reshape(size, -1) @ self.heard).take(asked)
+            (np.bincount(by_kind, each, size * kinds).reshape(size, -1) @ self.trained_on).take(
+                by_fold
+            )
             for each in (None, *values)
         )
         return np.array(sums) / (counts + PRIOR_ROWS)
 
-    def news(self, cells: np.ndarray, left: np.ndarray) -> np.ndarray:
-        means = self.means(cells, left)
+    def new_part(self, cells: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+        means = self.means(cells, residuals)
         for each in self.known:
             means -= each * np.vdot(each, means)
         return means
 
-    def take_out(self, cells: np.ndarray, left: np.ndarray) -> None:
-        news = self.news(cells, left)
-        self.known.append(news / (np.linalg.norm(news) or 1))
+    def take_out(self, cells: np.ndarray, residuals: np.ndarray) -> None:
+        new_part = self.new_part(cells, residuals)
+        self.known.append(new_part / (np.linalg.norm(new_part) or 1))
 
-    def share(self, cells: np.ndarray, left: np.ndarray) -> float:
-        """Of the sum of squares that is `left`, what the cells explain; 0 if that may be luck."""
-        means = self.news(cells, left)
-        agreement = (means * left).sum(axis=0)
+    def share(self, cells: np.ndarray, residuals: np.ndarray) -> float:
+        """The share of the sum of squares that the cells explain; 0 if that may be luck."""
+        means = self.new_part(cells, residuals)
+        agreement = (means * residuals).sum(axis=0)
         # Each pair of rows is counted from both of its ends.
         if agreement.sum() <= LEAST_ERRORS * np.sqrt(2 * agreement @ agreement):
             return 0.0
-        return float(agreement.sum() ** 2 / np.vdot(means, means) / np.vdot(left, left))
+        return float(agreement.sum() ** 2 / np.vdot(means, means) / np.vdot(residuals, residuals))
 
 
 def most_used(X: pd.DataFrame, y: np.ndarray, names: list[str], context: StepContext) -> list[str]:
@@ -87,13 +86,8 @@ def most_used(X: pd.DataFrame, y: np.ndarray, names: list[str], context: StepCon
     if len(names) <= WIDEST or not np.ptp(y):
         return names
     rows = sample_positions(len(X), min(SEARCHED_ROWS, NARROWING_CELLS // len(names)), 0)
-    X, y = X.iloc[rows], few_classes(np.asarray(y)[rows], context.task)
-    y, classes = booster_target(y, context.task)
-    levels = learn_levels(X, names)
-    coded = [each is not None for each in levels.values()]
-    trees = grow_trees(
-        coded_matrix(X, levels), y, classes, coded, QUICK_ROUNDS, feature_fraction=0.5
-    )
+    booster = QuickBooster.of(X.iloc[rows][names], np.asarray(y)[rows], context.task)
+    trees = booster.fit(QUICK_ROUNDS, feature_fraction=0.5)
     best = set(np.argsort(-trees.feature_importance("gain"), kind="stable")[:NARROWED])
     return [n for k, n in enumerate(names) if k in best or column_kind(X[n]) in ("text", "date")]
 
@@ -118,53 +112,55 @@ def best_combinations(
     repeating = np.flatnonzero((levels > 1) & (levels * LEAST_REPEATS <= len(X))).tolist()
     if not repeating or not np.ptp(y):
         return {}
-    others = Others(inner_folds(split_keys(X, scheme), y, scheme, SEARCH_FOLDS), len(X))
+    cell_means = CellMeans(inner_folds(split_keys(X, scheme), y, scheme, SEARCH_FOLDS), len(X))
     averaged = {int(k): codes[k] for k in np.flatnonzero(is_label & (levels > BOOSTER_LEVELS))}
-    targets = target_columns(y, SEARCHED_CLASSES * context.task.has_classes).T
-    left = np.array([_errors(matrix, each, is_label, averaged, others) for each in targets])
+    targets = target_columns(y, SEARCHED_CLASSES if context.task.has_classes else 0).T
+    residuals = np.array(
+        [_residuals(matrix, each, is_label, averaged, cell_means) for each in targets]
+    )
     parents = sorted(repeating, key=lambda k: -levels[k] * (LABEL_WORTH if is_label[k] else 1))
     parents = parents[:MOST_PARENTS]
     # Having its mean makes a level's errors cancel, which would hide how alike its parts are.
     for k in [k for k in parents if k in averaged]:
-        others.take_out(codes[k], left)
+        cell_means.take_out(codes[k], residuals)
     found: dict[Combination, float] = {}
-    finalists = _finalists(others, codes, parents, left)
+    finalists = _finalists(cell_means, codes, parents, residuals)
     while finalists and len(found) < most:
-        shares = {key: others.share(cells, left) for key, cells in finalists.items()}
+        shares = {key: cell_means.share(cells, residuals) for key, cells in finalists.items()}
         if shares[best := max(shares, key=shares.__getitem__)] < LEAST_SHARE:
             break
         found[best] = shares[best]
-        others.take_out(finalists.pop(best), left)
+        cell_means.take_out(finalists.pop(best), residuals)
         if len(found) == 1 < most and shares[best] >= STRONG:  # it overshadowed the others
-            finalists = _finalists(others, codes, parents, left)
+            finalists = _finalists(cell_means, codes, parents, residuals)
     return {tuple(names[k] for k in columns): share for columns, share in found.items()}
 
 
-def _errors(
+def _residuals(
     matrix: np.ndarray,
     target: np.ndarray,
     is_label: np.ndarray,
     averaged: dict[int, np.ndarray],
-    others: Others,
+    cell_means: CellMeans,
 ) -> np.ndarray:
-    """Of quick trees. Those get the `averaged` categories, which have many levels, as means."""
+    """Of quick trees, which get the `averaged` categories, those of many levels, as means."""
     target = (target - target.mean()) / target.std()
     for k, codes in averaged.items():
-        matrix[:, k] = others.means(codes, target[None])[0]
+        matrix[:, k] = cell_means.means(codes, target[None])[0]
     coded = [bool(each) and k not in averaged for k, each in enumerate(is_label)]
     trees = grow_trees(matrix, target, 0, coded, QUICK_ROUNDS, learning_rate=QUICK_RATE)
     errors = target - trees.predict(matrix, num_threads=1)
-    errors = errors.clip(-WILDEST * errors.std(), WILDEST * errors.std())
+    errors = errors.clip(-CLIPPED_AT * errors.std(), CLIPPED_AT * errors.std())
     return np.asarray(errors - errors.mean())
 
 
 def _finalists(
-    others: Others, codes: list[np.ndarray], parents: list[int], left: np.ndarray
+    cell_means: CellMeans, codes: list[np.ndarray], parents: list[int], residuals: np.ndarray
 ) -> dict[Combination, np.ndarray]:
     """The cells of the best: of all single columns and pairs, and then of the best made longer."""
     shares: dict[Combination, float] = {}
     kept: dict[Combination, np.ndarray] = {}
-    beam: dict[Combination, np.ndarray] = {(): np.zeros(left.shape[1], int)}
+    beam: dict[Combination, np.ndarray] = {(): np.zeros(residuals.shape[1], int)}
     for length in range(1, LONGEST + 1):
         longer = {}
         for columns, cells in beam.items():
@@ -172,7 +168,9 @@ def _finalists(
                 if (key := tuple(sorted({*columns, k}))) in shares:
                     continue
                 joined = pd.factorize(cells * (codes[k].max() + 1) + codes[k])[0]
-                shares[key] = others.share(joined, left) if joined.max() >= FEWEST_CELLS else 0
+                shares[key] = (
+                    cell_means.share(joined, residuals) if joined.max() >= FEWEST_CELLS else 0
+                )
                 parts = [tuple(each for each in key if each != gone) for gone in key]
                 if shares[key] > WORTH_A_COLUMN * max(shares.get(part, 0) for part in parts):
                     kept[key] = joined

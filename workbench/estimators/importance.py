@@ -1,8 +1,8 @@
 """How much each column matters on unseen rows, against random probes.
 
 Boosted trees are fitted in each fold with the probes among the columns. A column's importance is
-the rise in loss on the fold's scored rows when it is shuffled, as a share of the loss of knowing
-nothing; for regression that is the fall in R².
+the rise in loss on the fold's scored rows when it is shuffled, as a share of the baseline's
+loss; for regression that is the fall in R².
 """
 
 from collections.abc import Callable
@@ -13,13 +13,16 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from workbench.base.columns import is_hidden
+from workbench.base.columns import column_kind, is_hidden, sample_positions
 from workbench.base.errors import WorkbenchError
 from workbench.base.splits import Fold
+from workbench.base.step_context import StepContext
 from workbench.base.task_type import TaskType
+from workbench.base.weights import as_rates
 from workbench.estimators.boosting import booster_response, grow_trees
 from workbench.estimators.pairs import CodedSample, PairScan, coarse_codes, coded_sample
-from workbench.estimators.permutation import permuted_predictions, row_losses
+from workbench.estimators.permutation import loss_rises
+from workbench.estimators.quick_booster import QuickBooster
 
 Verdict = Literal["keep", "unsure", "noise"]
 
@@ -29,13 +32,14 @@ IMPORTANCE_SHORTLIST = 120  # in wider tables, only the columns that first trees
 IMPORTANCE_PAIRS = 6
 ALL_FOLDS_CELLS = 100_000  # small tables need every fold; larger ones are settled by three
 SHUFFLED_CELLS = 150_000  # scored rows × columns in a fold, which is what prediction time follows
-# Columns this alike stand in for each other, so shuffling one alone would hide both.
-TWIN_CORRELATION = 0.9
 # Standard errors above zero. The folds share their rows, which flatters chance patterns, so `keep`
 # asks for more than the usual two.
 KEEP_ERRORS = 3.5
 UNSURE_ERRORS = 1.5
 NEGLIGIBLE_IMPORTANCE = 1e-4
+# For the summaries of related tables, which are too many to shuffle.
+SUMMARY_ROWS, SUMMARY_PROBES, SUMMARY_ROUNDS = 10_000, 40, 60
+BEATEN_SHARE = 0.95  # of the probes
 
 
 @dataclass(frozen=True)
@@ -78,10 +82,10 @@ def measure_importance(
     with threadpool_limits(1):  # so that the verdicts do not depend on the machine
         shuffler = ColumnShuffler(sample, seed)
         for done, fold in enumerate(used, 1):
-            rises.append(shuffler.loss_rises(*fold))
+            rises.append(shuffler.fold_rises(*fold))
             if progress:
                 progress(done / len(used))
-    by_row = np.hstack(rises) / naive_loss(sample.y, sample.classes)
+    by_row = np.hstack(rises) / sample.baseline_loss
     means, errors = by_row.mean(axis=1), by_row.std(axis=1) / np.sqrt(by_row.shape[1])
     probe = max(float(means[-IMPORTANCE_PROBES:].max()), 0.0)
     for group, mean, error in zip(
@@ -99,28 +103,6 @@ def measure_importance(
     return Importances(list(found.values()), probe, len(sample.y))
 
 
-def naive_loss(y: np.ndarray, classes: int) -> float:
-    """The loss of always predicting the mean, or the classes' shares."""
-    if not classes:
-        return float(y.var()) or 1.0
-    shares = np.unique(y, return_counts=True)[1] / len(y)
-    return float(-(shares * np.log(shares)).sum()) or 1.0
-
-
-def twin_groups(sample: CodedSample) -> list[list[int]]:
-    """The columns in groups, each of those that follow its first member closely."""
-    free = np.ones(len(sample.names), dtype=bool)
-    ranks, groups = sample.ranks[:: len(sample.y) // 5_000 + 1], []
-    ranks = ranks / np.maximum(np.linalg.norm(ranks, axis=0), 1e-12)
-    alike = np.abs(ranks.T @ ranks) > TWIN_CORRELATION
-    np.fill_diagonal(alike, True)
-    for index in range(len(free)):
-        if free[index]:
-            groups.append(np.flatnonzero(alike[index] & free).tolist())
-            free[groups[-1]] = False
-    return groups
-
-
 class ColumnShuffler:
     """Fits a fold, and shuffles each group of columns in its scored rows."""
 
@@ -128,29 +110,19 @@ class ColumnShuffler:
         self.sample = sample
         self.rng = np.random.default_rng(seed)
         self.scan = PairScan(sample)
-        rows, count = sample.matrix.shape
-        # Half the probes are shuffled real columns, so that they have real columns' advantages.
+        count = len(sample.names)
         copied = self.rng.integers(count, size=IMPORTANCE_PROBES // 2)
-        noise = self.rng.normal(size=(rows, IMPORTANCE_PROBES - len(copied)))
-        probes = self.rng.permuted(sample.matrix[:, copied], axis=0)
-        self.matrix = np.hstack([sample.matrix, probes, noise])
-        self.categorical = np.r_[
-            sample.categorical, sample.categorical[copied], np.zeros(noise.shape[1], dtype=bool)
-        ]
+        self.probed = sample.with_probes(self.rng, IMPORTANCE_PROBES - len(copied), copied)
         self.probes = list(range(count, count + IMPORTANCE_PROBES))
-        self.groups = [*twin_groups(sample), *([probe] for probe in self.probes)]
+        self.groups = [*sample.twins(), *([probe] for probe in self.probes)]
 
     def shortlist(self, train: np.ndarray) -> tuple[list[int], list[tuple[int, int]]]:
         """The columns worth testing, and the pairs that trees miss, from the training rows."""
         sample = self.sample
         y, matrix = sample.y[train], sample.matrix[train]
         wide = len(sample.names) > IMPORTANCE_SHORTLIST
-        first = grow_trees(
-            *(matrix, y, sample.classes, sample.categorical.tolist(), 40 if wide else 12),
-            num_leaves=8,
-            learning_rate=0.2 if wide else 0.4,
-            max_bin=15,
-        )
+        rounds, rate = (40, 0.2) if wide else (12, 0.4)
+        first = sample.fit(rounds, train, num_leaves=8, learning_rate=rate, max_bin=15)
         guess = first.predict(matrix, num_threads=1)
         residuals = [(y == k) - guess[:, k] for k in range(3)] if guess.ndim > 1 else [y - guess]
         most = IMPORTANCE_PAIRS // len(residuals)
@@ -160,13 +132,13 @@ class ColumnShuffler:
         chosen = best[gains[best] > 0] if wide else best
         return sorted({*chosen.tolist(), *(i for pair in pairs for i in pair), *self.probes}), pairs
 
-    def loss_rises(self, train: np.ndarray, scored: np.ndarray) -> np.ndarray:
+    def fold_rises(self, train: np.ndarray, scored: np.ndarray) -> np.ndarray:
         """For each group and scored row, how much the loss rises when the group is shuffled."""
         columns, pairs = self.shortlist(train)
         # A pure interaction gives a tree no first split, so each pair's cell is offered as well.
         paired = sorted({index for pair in pairs for index in pair})
-        cells = [coarse_codes(self.matrix[:, i], self.categorical[i]) for i in paired]
-        table = np.column_stack([self.matrix[:, columns], *cells])
+        cells = [coarse_codes(self.probed.matrix[:, i], self.probed.categorical[i]) for i in paired]
+        table = np.column_stack([self.probed.matrix[:, columns], *cells])
         owners = np.array([*columns, *paired])
         slots = [[len(columns) + paired.index(index) for index in pair] for pair in pairs]
 
@@ -178,7 +150,7 @@ class ColumnShuffler:
             design(table[train]),
             self.sample.y[train],
             self.sample.classes,
-            [*self.categorical[columns], *[True] * len(pairs)],
+            [*self.probed.categorical[columns], *[True] * len(pairs)],
             int(np.clip(len(train) // 15, 30, 80)),
             learning_rate=0.1,
             num_leaves=int(np.clip(len(train) // 100, 4, 16)),
@@ -195,10 +167,35 @@ class ColumnShuffler:
         rises = np.zeros((len(self.groups), len(scored)), dtype=np.float32)
         tested = [k for k, group in enumerate(self.groups) if active.intersection(group)]
         moved = [np.flatnonzero(np.isin(owners, self.groups[k])).tolist() for k in tested]
-        predictions = permuted_predictions(
-            lambda some: booster_response(booster, design(some)), rows, moved, self.rng
+        found = loss_rises(
+            lambda some: booster_response(booster, design(some)), rows, y, moved, self.rng
         )
-        plain, *losses = (row_losses(each, y) for each in predictions)
-        for k, loss in zip(tested, losses, strict=True):
-            rises[k] = (loss - plain).reshape(repeats, -1).mean(axis=0)
+        rises[tested] = found.reshape(len(tested), repeats, len(scored)).mean(axis=1)
         return rises
+
+
+def idle_summaries(X: pd.DataFrame, y: np.ndarray, roles: StepContext) -> list[str]:
+    """The summaries of related tables that trees gain no more from than from shuffled ones.
+
+    Each tree sees few of the columns, so that summaries which say the same do not hide each other.
+    The main table's columns compete too. Free text is not tested, and stays.
+    """
+    names = [name for name in roles.features(X) if column_kind(X[name]) != "text"]
+    tried = [k for k, name in enumerate(names) if name in roles.summaries]
+    if not tried:
+        return []
+    rows, rng = sample_positions(len(X), SUMMARY_ROWS, 0), np.random.default_rng(roles.scheme.seed)
+    X = X.iloc[rows]
+    rates, weights = as_rates(X, y[rows], roles)
+    copied = np.resize(rng.permutation(tried), SUMMARY_PROBES)
+    probed = QuickBooster.of(X[names], rates, roles.task, weights).with_probes(rng, copied=copied)
+    booster = probed.fit(
+        SUMMARY_ROUNDS,
+        learning_rate=0.08,
+        num_leaves=int(np.clip(len(X) // 100, 4, 12)),
+        max_bin=31,
+        feature_fraction=0.3,
+    )
+    gains = booster.feature_importance("gain")
+    bar = np.quantile(gains[-SUMMARY_PROBES:], BEATEN_SHARE)
+    return [names[k] for k in tried if gains[k] <= bar and k != gains[: len(names)].argmax()]

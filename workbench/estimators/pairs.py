@@ -9,38 +9,37 @@ from scipy.special import chdtri
 from workbench.base.columns import column_kind, is_hidden, sample_positions
 from workbench.base.splits import Fold
 from workbench.base.task_type import TaskType
-from workbench.estimators.boosting import booster_target, centred_ranks, coded_matrix, learn_levels
+from workbench.estimators.boosting import centred_ranks, coded_matrix, coded_target, learn_levels
+from workbench.estimators.permutation import twin_groups
+from workbench.estimators.quick_booster import QuickBooster
 
 RARE_CLASS_ROWS = 500  # a sample keeps at least this many rows of each class that has them
+TWIN_ROWS = 5_000
 # The scan costs rows × shapes², so wide tables get fewer shapes for each column.
 SCAN_SHAPES = 600
 SCAN_COLUMNS = 2_000
 SCAN_ALPHA = 0.01  # the probability that a whole scan of pure noise reports anything
 
 
-@dataclass(frozen=True, eq=False)
-class CodedSample:
-    """`classes` is 0 for regression. Free text and hidden columns are left out."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CodedSample(QuickBooster):
+    """Free text and hidden columns are left out."""
 
     names: list[str]
     kinds: list[str]
-    matrix: np.ndarray
     ranks: np.ndarray
     lowest: list[float]  # of each number in all the rows, which decides if it has a log
-    y: np.ndarray
-    classes: int
     folds: list[Fold]
 
-    @property
-    def categorical(self) -> np.ndarray:
-        return np.array([kind == "category" for kind in self.kinds], dtype=bool)
+    def twins(self) -> list[list[int]]:
+        return twin_groups(self.ranks[:: len(self.y) // TWIN_ROWS + 1])
 
 
 def coded_sample(
     X: pd.DataFrame, y: np.ndarray, task: TaskType, folds: list[Fold], most: int, seed: int
 ) -> CodedSample:
     """About `most` rows, with the folds cut down to them."""
-    target, classes = booster_target(np.asarray(y), task)
+    target, classes = coded_target(np.asarray(y), task.has_classes)
     taken = np.zeros(len(X), dtype=bool)
     taken[sample_positions(len(X), most, seed)] = True
     for code in range(classes):
@@ -52,9 +51,11 @@ def coded_sample(
     names = [name for name in X if not is_hidden(name) and column_kind(X[name]) != "text"]
     rows = X[names][taken]
     matrix = coded_matrix(rows, learn_levels(rows, names))
+    kinds = [column_kind(rows[name]) for name in names]
     return CodedSample(
         names=names,
-        kinds=[column_kind(rows[name]) for name in names],
+        kinds=kinds,
+        categorical=np.array([kind == "category" for kind in kinds], dtype=bool),
         matrix=matrix,
         ranks=centred_ranks(matrix) * np.float32(np.sqrt(len(rows))),
         lowest=[X[name].min() if column_kind(X[name]) == "number" else np.nan for name in names],
@@ -75,7 +76,8 @@ def orthonormal_part(block: np.ndarray, known: np.ndarray | None = None) -> np.n
             rest -= axis * (axis @ rest / len(rest))
         if rest.std() > 1e-5 * size > 0:
             basis.append(rest / rest.std())
-            given += index == 0 and known is not None
+            if index == 0 and known is not None:
+                given = 2
     return np.array(basis[given:]).reshape(-1, len(block)).T
 
 

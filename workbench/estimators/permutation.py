@@ -13,6 +13,21 @@ from workbench.base.columns import with_columns
 
 BATCH_ROWS, BATCH_CELLS = 10_000, 2_000_000
 SMALLEST_PROBABILITY = 1e-6  # so that no one row decides a mean loss
+# Columns this alike stand in for each other, so shuffling one alone would hide both.
+TWIN_CORRELATION = 0.9
+
+
+def twin_groups(ranks: np.ndarray) -> list[list[int]]:
+    """Columns of centred ranks in groups, each of those that follow its first member closely."""
+    ranks = ranks / np.maximum(np.linalg.norm(ranks, axis=0), 1e-12)
+    alike = np.abs(ranks.T @ ranks) > TWIN_CORRELATION
+    np.fill_diagonal(alike, True)
+    free, groups = np.ones(len(alike), dtype=bool), []
+    for index in range(len(free)):
+        if free[index]:
+            groups.append(np.flatnonzero(alike[index] & free).tolist())
+            free[groups[-1]] = False
+    return groups
 
 
 def permuted_predictions(
@@ -45,6 +60,18 @@ def _stacked(X: Any, rows: np.ndarray, orders: dict[Any, np.ndarray]) -> Any:
     for column, order in orders.items():
         stacked[:, column] = X[order, column]
     return stacked
+
+
+def loss_rises(
+    predict: Callable[[np.ndarray], np.ndarray],
+    X: np.ndarray,
+    y: np.ndarray,
+    groups: Sequence[Sequence[int]],
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """For each group and row, how much its loss rises when the group is shuffled."""
+    losses = np.array([row_losses(p, y) for p in permuted_predictions(predict, X, groups, rng)])
+    return losses[1:] - losses[0]
 
 
 def row_losses(predicted: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -19,8 +19,7 @@ from workbench.base.task_type import TaskType
 from workbench.base.uncertainty import estimate
 from workbench.base.values import Result
 from workbench.estimators.blend import response
-from workbench.estimators.importance import twin_groups
-from workbench.estimators.pairs import coded_sample
+from workbench.estimators.pairs import TWIN_ROWS, coded_sample
 from workbench.estimators.permutation import permuted_predictions
 from workbench.estimators.steps.pipeline import StepPipeline
 from workbench.evaluate.probes import (
@@ -46,7 +45,6 @@ MOST_REPEATS, REPEATED_ROWS = 5, 400
 MOST_FOLDS = 5
 # A prediction costs by its columns, so a table with more gets fewer folds, columns and rows.
 WIDE, WIDE_FOLDS, WIDE_GROUPS = 500, 2, 30
-TWIN_ROWS = 5000
 MOST_GROUPS, SCREENING_PREDICTIONS = 100, 20_000
 
 # The rows of a fold that were shuffled, and the rise in their loss for each group of columns.
@@ -144,7 +142,7 @@ def each_fold(context: Context, task: Callable[[int], Any], folds: range) -> lis
 def column_groups(frame: pd.DataFrame) -> list[Group]:
     """Each column alone, or with those that follow it so closely that they could stand in."""
     sample = coded_sample(frame, np.zeros(len(frame)), TaskType.REGRESSION, [], TWIN_ROWS, 0)
-    twins = twin_groups(sample) if sample.names else []
+    twins = sample.twins()
     texts = frame.columns.difference(sample.names, sort=False)
     return [*(tuple(sample.names[k] for k in each) for each in twins), *((n,) for n in texts)]
 

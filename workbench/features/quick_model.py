@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -11,17 +11,14 @@ import pandas as pd
 
 from workbench.base.columns import as_floats, column_kind, date_part, with_columns
 from workbench.base.metrics import mean, some
+from workbench.base.task_type import TaskType
 from workbench.base.weights import as_rates, times_exposure
 from workbench.estimators.boosting import (
     booster_response,
-    booster_target,
     centred_ranks,
-    coded_matrix,
-    few_classes,
-    grow_trees,
-    learn_levels,
 )
-from workbench.estimators.permutation import permuted_predictions, row_losses, standard_errors
+from workbench.estimators.permutation import loss_rises, row_losses, standard_errors
+from workbench.estimators.quick_booster import QuickBooster
 from workbench.estimators.steps.population import unlearnt_features
 from workbench.models.candidates import goal_scale
 from workbench.models.scoring import out_of_fold
@@ -38,7 +35,7 @@ CALENDAR = ("month", "weekday", "hour")
 
 @dataclass(frozen=True, eq=False)
 class QuickFit:
-    """`losses` has each scored row's loss, in units of the average loss of knowing nothing."""
+    """`losses` has each scored row's loss, in units of the baseline's mean loss."""
 
     boosters: list[Any]
     used: list[int]  # positions in the model's matrix
@@ -65,11 +62,9 @@ class QuickModel:
         rates, self.weights = as_rates(small.X, small.y, small.context)
         self.offset = float(rates.min() <= 0)
         self.scaled = np.log(rates + self.offset) if self.log else rates
-        self.y, self.classes = booster_target(few_classes(self.scaled, small.task), small.task)
-        X, self.sources = _with_aids(X[_promising(X, self.y)])
-        levels = learn_levels(X, list(X))
-        self.matrix = coded_matrix(X, levels)
-        self.categorical = np.array([known is not None for known in levels.values()], dtype=bool)
+        X, self.sources = _with_derived(_shortlist(X, self.scaled, small.task))
+        self.booster = QuickBooster.of(X, self.scaled, small.task, self.weights)
+        self.y, self.classes = self.booster.y, self.booster.classes
 
     @property
     def columns(self) -> list[str]:
@@ -93,15 +88,17 @@ class QuickModel:
         return bool(gains.mean() > least and standard_errors(gains) > errors)
 
     @cached_property
-    def _naive_loss(self) -> float:
-        losses = [self._losses(self._naive(a, b), b) for a, b in self.problem.folds]
+    def _baseline_loss(self) -> float:
+        losses = [self._losses(self._baseline_predictions(a, b), b) for a, b in self.problem.folds]
         return float(np.concatenate(losses).mean()) or 1.0
 
     def _losses(self, predicted: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        losses = row_losses(predicted, self.y[rows])
+        return self._weighted(row_losses(predicted, self.y[rows]), rows)
+
+    def _weighted(self, losses: np.ndarray, rows: np.ndarray) -> np.ndarray:
         return losses if self.weights is None else losses * self.weights[rows]
 
-    def _naive(self, train: np.ndarray, scored: np.ndarray) -> np.ndarray:
+    def _baseline_predictions(self, train: np.ndarray, scored: np.ndarray) -> np.ndarray:
         weights = some(self.weights, train)
         if not self.classes:
             return np.full(len(scored), mean(self.y[train], weights))
@@ -110,23 +107,20 @@ class QuickModel:
 
     def fit(self, without: Collection[str] = ()) -> QuickFit:
         used = sorted(set(range(len(self.sources))) - set(self.positions(without)))
-        matrix, categorical = self.matrix[:, used], self.categorical[used].tolist()
+        kept = self.booster.only(used)
         predicted = np.zeros((len(self.y), self.classes) if self.classes else len(self.y))
         boosters = []
         for train, scored in self.problem.folds:
             if not used:
-                predicted[scored] = self._naive(train, scored)
+                predicted[scored] = self._baseline_predictions(train, scored)
                 continue
             # Few rows allow few and small trees before they fit noise.
-            leaves, rounds = np.clip([len(train) // 100, len(train) // 20], [4, 12], [16, ROUNDS])
-            settings: dict[str, Any] = {"learning_rate": LEARNING_RATE, "num_leaves": int(leaves)}
-            rows = (matrix[train], self.y[train], self.classes, categorical)
-            boosters.append(
-                grow_trees(*rows, int(rounds), None, some(self.weights, train), **settings)
-            )
-            predicted[scored] = booster_response(boosters[-1], matrix[scored])
+            leaves = int(np.clip(len(train) // 100, 4, 16))
+            rounds = int(np.clip(len(train) // 20, 12, ROUNDS))
+            boosters.append(kept.fit(rounds, train, learning_rate=LEARNING_RATE, num_leaves=leaves))
+            predicted[scored] = booster_response(boosters[-1], kept.matrix[scored])
         known = self.problem.scored
-        losses = self._losses(predicted[known], known) / self._naive_loss
+        losses = self._losses(predicted[known], known) / self._baseline_loss
         rows_scored = out_of_fold(self.problem, self._in_goal_terms(predicted))
         scores = pd.Series(rows_scored.fold_scores(self.problem.metric))
         return QuickFit(boosters, used, losses, float(scores.mean()))
@@ -150,14 +144,11 @@ class QuickModel:
         rises, rng = [np.zeros((len(groups), 0))], np.random.default_rng(0)
         for booster, (_, scored) in zip(fit.boosters, self.problem.folds, strict=False):
             rows = scored[:: len(scored) // SHUFFLED_ROWS + 1]
-            copies = permuted_predictions(
-                lambda matrix, booster=booster: booster_response(booster, matrix),  # type: ignore[misc]
-                *(self.matrix[rows][:, fit.used], moved, rng),
-            )
-            losses = np.array([self._losses(each, rows) for each in copies])
-            rises.append(losses[1:] - losses[0])
+            matrix = self.booster.matrix[rows][:, fit.used]
+            found = loss_rises(partial(booster_response, booster), matrix, self.y[rows], moved, rng)
+            rises.append(self._weighted(found, rows))
         by_row = np.hstack(rises)
-        return by_row.sum(axis=1) / max(by_row.shape[1], 1) / self._naive_loss
+        return by_row.sum(axis=1) / max(by_row.shape[1], 1) / self._baseline_loss
 
 
 _MODELS = WeakKeyDictionary[Problem, QuickModel]()
@@ -170,24 +161,24 @@ def quick_model(problem: Problem) -> QuickModel:
     return _MODELS[problem]
 
 
-def _promising(X: pd.DataFrame, y: np.ndarray) -> list[str]:
-    """Of a wide table, the columns whose ranks follow the target's most closely."""
+def _shortlist(X: pd.DataFrame, y: np.ndarray, task: TaskType) -> pd.DataFrame:
+    """Of a wide table, the columns with the highest rank correlation with the target."""
     if X.shape[1] <= MOST_COLUMNS:
-        return list(X)
-    ranks = centred_ranks(coded_matrix(X, learn_levels(X, list(X))))
-    links = pd.Series(np.abs(centred_ranks(y[:, None])[:, 0] @ ranks), index=X.columns)
-    return list(links.nlargest(MOST_COLUMNS).index)
+        return X
+    coded = QuickBooster.of(X, y, task)
+    links = np.abs(centred_ranks(coded.y[:, None])[:, 0] @ centred_ranks(coded.matrix))
+    return X[pd.Series(links, X.columns).nlargest(MOST_COLUMNS).index]
 
 
-def _with_aids(X: pd.DataFrame) -> tuple[pd.DataFrame, list[tuple[str, ...]]]:
+def _with_derived(X: pd.DataFrame) -> tuple[pd.DataFrame, list[tuple[str, ...]]]:
     """The columns and what the race's models make of them, with the sources of each."""
-    aids: list[tuple[tuple[str, ...], Any]] = []
+    derived: list[tuple[tuple[str, ...], Any]] = []
     kinds = {name: column_kind(X[name]) for name in X}
     for name, kind in kinds.items():
         if kind == "date":
-            aids += [((name,), date_part(X[name], part)) for part in CALENDAR]
+            derived += [((name,), date_part(X[name], part)) for part in CALENDAR]
         elif kind == "text":
-            aids.append(((name,), X[name].str.len().astype(float)))
+            derived.append(((name,), X[name].str.len().astype(float)))
     numbers = pd.DataFrame({n: as_floats(X[n]) for n in X if kinds[n] in ("number", "date")})
     ranks = centred_ranks(numbers.to_numpy(float))
     close = np.triu(np.abs(ranks.T @ ranks), 1)
@@ -196,9 +187,9 @@ def _with_aids(X: pd.DataFrame) -> tuple[pd.DataFrame, list[tuple[str, ...]]]:
             first, second = np.unravel_index(position, close.shape)
             a, b = numbers.iloc[:, first], numbers.iloc[:, second]
             slope = float(np.sign(ranks[:, first] @ ranks[:, second])) * _spread(a) / _spread(b)
-            aids.append(((str(a.name), str(b.name)), (a - slope * b).to_numpy()))
-    added = {f"aid {k}": values for k, (_, values) in enumerate(aids)}
-    return with_columns(X, added=added), [*((name,) for name in X), *(each for each, _ in aids)]
+            derived.append(((str(a.name), str(b.name)), (a - slope * b).to_numpy()))
+    added = {f"derived {k}": values for k, (_, values) in enumerate(derived)}
+    return with_columns(X, added=added), [*((name,) for name in X), *(each for each, _ in derived)]
 
 
 def _spread(values: pd.Series) -> float:

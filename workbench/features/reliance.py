@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from workbench.base.values import Result
 from workbench.estimators.boosting import centred_ranks
-from workbench.estimators.importance import TWIN_CORRELATION
+from workbench.estimators.permutation import twin_groups
 from workbench.estimators.steps.lineage import Lineage
 from workbench.estimators.steps.pipeline import required_columns
 from workbench.features.quick_model import QuickFit, quick_model
@@ -109,13 +109,8 @@ class RelianceSearch:
         """The columns in groups, each of those that follow its first member closely."""
         model = self.model
         own = [name for name in self.sources if name in model.columns]
-        ranks = centred_ranks(model.matrix[:, [model.sources.index((name,)) for name in own]])
-        alike = np.abs(ranks.T @ ranks) > TWIN_CORRELATION
-        first = dict(zip(own, range(len(own)), strict=True))
-        for at, name in enumerate(own):
-            heads = [k for k in range(at) if alike[at, k] and first[own[k]] == k]
-            first[name] = heads[0] if heads else at
-        groups = [[name for name in own if first[name] == at] for at in sorted({*first.values()})]
+        matrix = model.booster.matrix[:, [model.sources.index((name,)) for name in own]]
+        groups = [[own[k] for k in group] for group in twin_groups(centred_ranks(matrix))]
         return groups + [[n] for n in self.sources if n not in own and self.made_from([n])]
 
     def groups(self, progress: Callable[[float], None]) -> list[Reliance]:
@@ -130,10 +125,10 @@ class RelianceSearch:
                 if not waiting or self.lost(fit) > WON_BACK * weight:
                     break
                 now = self.shuffled(fit, [twins[each] for each in waiting])
-                heir = int(np.argmax(now - weights[waiting]))
-                if now[heir] - weights[waiting[heir]] < LEANS * weight:
+                stand_in = int(np.argmax(now - weights[waiting]))
+                if now[stand_in] - weights[waiting[stand_in]] < LEANS * weight:
                     break
-                columns = columns + twins[waiting.pop(heir)]
+                columns = columns + twins[waiting.pop(stand_in)]
             fit = self.without(columns)
             found.append(Reliance(columns=columns, share=self.lost(fit), without=fit.score))
             progress(len(found) / MOST_REFITTED)
