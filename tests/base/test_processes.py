@@ -84,7 +84,7 @@ def test_after_kill_9_a_run_resumes_without_refitting(project, cli, monkeypatch)
     command.wait()
     wait_for(lambda: ended(workers))
 
-    monkeypatch.setattr("workbench.models.scheduler.FoldScheduler._stop_if_lost", skip_the_network)
+    monkeypatch.setattr("workbench.models.cross_validation.Folds.why_late", lambda *_: "Late.")
     assert cli("run", project.folder, "--json").json["best"] == "linear"
     assert finished(project)["linear"].seconds == before.seconds and len(load_runs(project)[0]) == 1
 
@@ -119,10 +119,6 @@ def test_run_fits_the_models_whose_workers_were_killed(
 
 def die(shared):
     os.kill(os.getpid(), signal.SIGKILL)
-
-
-def skip_the_network(scheduler, name):
-    return scheduler._stop(name, "skipped", "Skipped.")
 
 
 def test_a_disk_that_fills_is_one_message_and_the_run_resumes(make_context, cli):

@@ -10,7 +10,7 @@ from workbench.checks.miscalibrated import is_miscalibrated
 from workbench.evaluate import ledger
 from workbench.models.leaderboard import may_replace
 from workbench.models.replay import Replay
-from workbench.models.scheduler import CUT_SHORT
+from workbench.models.run import StopReason
 
 UNPRUNED = {"tree": {"max_depth": 40, "min_samples_leaf": 1}}
 
@@ -63,7 +63,7 @@ def test_a_tie_is_not_offered_against_a_leader_that_was_cut_short_or_is_far_ahea
     run = raced[1]
     leader, simple = run.entry("lasso"), run.entry("linear")
     assert may_replace(run, leader, simple) and not may_replace(run, leader, run.entry("tree"))
-    entries = [each.model_copy(update={"note": CUT_SHORT}) for each in run.leaderboard]
+    entries = [each.model_copy(update={"stop": StopReason.CUT_SHORT}) for each in run.leaderboard]
     assert not may_replace(run.model_copy(update={"leaderboard": entries}), leader, simple)
 
 

@@ -11,12 +11,13 @@ import pytest
 from workbench.base import memory
 from workbench.estimators import blend
 from workbench.estimators.models.catalog import models
-from workbench.models import planner
+from workbench.models import planned_race, planner
 from workbench.models import race as racing
 from workbench.models.blend import affordable, draft_blend
 from workbench.models.budget import Budget
 from workbench.models.candidates import candidate_for, check_parameters
 from workbench.models.costs import rows_and_folds, why_too_large
+from workbench.models.cross_validation import CandidateResult, conclude
 from workbench.models.fitting import (
     FIRST_ROWS,
     TABLE_COPIES,
@@ -25,11 +26,10 @@ from workbench.models.fitting import (
     fit_candidate,
     fit_fold,
 )
-from workbench.models.leaderboard import shorter_run
+from workbench.models.fold_leaderboard import shorter_run
 from workbench.models.portfolio import PILOT, default_slots
 from workbench.models.replay import Replay
-from workbench.models.run import RACE, Entry, load_run
-from workbench.models.scheduler import CUT_SHORT, CandidateResult, conclude
+from workbench.models.run import RACE, Entry, StopReason, load_run
 from workbench.models.variants import variant_of
 
 DEFAULT = {"goal.target": "y", "models.names": None}
@@ -153,14 +153,14 @@ def test_an_unfinished_leader_asks_for_time_and_a_larger_budget_goes_on(
 ):
     def cut_short(problem, entry, fits):
         found = conclude(problem, entry, fits)
-        cut = {"note": CUT_SHORT, "gaining": 0.2} if entry.model == "lightgbm" else {}
+        cut = {"stop": StopReason.CUT_SHORT, "gaining": 0.2} if entry.model == "lightgbm" else {}
         return replace(found, entry=found.entry.model_copy(update=cut))
 
     goal = {"models.budget": 600, "validation.holdout": 0}
     context = make_context(rings(300), DEFAULT | goal)
     with monkeypatch.context() as patch:
         patch.setattr(racing, "rows_and_folds", lambda whole, *_: (raced, len(whole.folds)))
-        patch.setattr("workbench.models.scheduler.conclude", cut_short)
+        patch.setattr("workbench.models.cross_validation.conclude", cut_short)
         patch.setattr(planner, "PATIENCE", 0)
         first = load_run(context.project, context.result(RACE).run)
     assert first.more_time >= 300 and "lightgbm was still improving, by 20%" in first.notes[advice]
@@ -192,10 +192,10 @@ def test_trees_that_must_finish_get_past_their_first_rounds_when_time_is_up(monk
 def test_a_slow_pilot_does_not_keep_the_full_trees_out(classes, make_run, few_models, monkeypatch):
     def slow_pilot(problem, entry, fits):
         found = conclude(problem, entry, fits)
-        slow = {"note": CUT_SHORT, "seconds": 300.0} if entry.model == PILOT else {}
+        slow = {"stop": StopReason.CUT_SHORT, "seconds": 300.0} if entry.model == PILOT else {}
         return replace(found, entry=found.entry.model_copy(update=slow))
 
-    monkeypatch.setattr("workbench.models.scheduler.conclude", slow_pilot)
+    monkeypatch.setattr("workbench.models.cross_validation.conclude", slow_pilot)
     monkeypatch.setattr(planner, "PATIENCE", 0)
     goal = {"models.budget": 600, "goal.metric": "log_loss"}
     _, run = make_run(rings(300, classes), DEFAULT | goal)
@@ -242,6 +242,8 @@ def test_variants_end_on_a_solved_table_however_its_last_crumbs_shrink(
     make_run, few_models, monkeypatch
 ):
     losses = (1e-9 * 0.5**k for k in range(1000))
-    monkeypatch.setattr(planner, "draft_blend", lambda *of: (draft_blend(*of)[0], next(losses)))
+    monkeypatch.setattr(
+        planned_race, "draft_blend", lambda *of: (draft_blend(*of)[0], next(losses))
+    )
     _, run = make_run(rings(200), DEFAULT | {"models.budget": 3600})
     assert len([e for e in run.done if e.model.rpartition("_")[2].isdecimal()]) <= 4

@@ -11,8 +11,8 @@ from workbench.base.metrics import METRICS, mean, measure, some
 from workbench.estimators.blend import calibrate, power_mean
 from workbench.models.budget import Budget, elapsed
 from workbench.models.candidates import aims_at_the_mean
+from workbench.models.cross_validation import CandidateResult, scored
 from workbench.models.run import Entry
-from workbench.models.scheduler import CandidateResult, scored
 from workbench.models.scoring import design_of, empty_predictions, training_loss
 from workbench.problem.problem import Problem
 
@@ -24,7 +24,7 @@ MOST_SHUFFLES = 8
 LEAST_WEIGHT = 0.03  # a model with less is not worth training again and predicting with
 MOST_MEMBERS = 8
 OVERRUN = 0.03  # of the budget, that the final fits may go past its end by
-BESIDE_LEADER = 1.25  # in overtime, the time of all the final fits over that of the leader's
+MOST_OVER_LEADER = 1.25  # in overtime, the time of all the final fits over that of the leader's
 MOST_CELLS = 100_000  # of rows by classes, to choose one temperature on
 MOST_ROWS = 20_000  # more would slow the search without moving the weights
 SOFTEST, SHARPEST = 0.75, 2.2
@@ -104,14 +104,15 @@ def affordable(
         return outcomes
     weights, fewest = draft_blend(problem, kept)[0], 1 if is_late else 2
     if is_late and weights:
-        left = max(left, BESIDE_LEADER * seconds([max(weights, key=weights.__getitem__)]))
+        left = max(left, MOST_OVER_LEADER * seconds([max(weights, key=weights.__getitem__)]))
     while len(weights) > fewest and seconds(weights) > left:
-        dearest = max(weights, key=lambda name: entries[name].refit_seconds / weights[name] ** 2)
-        kept = [each for each in kept if each.entry.model != dearest]
+        costliest = max(weights, key=lambda name: entries[name].refit_seconds / weights[name] ** 2)
+        kept = [each for each in kept if each.entry.model != costliest]
         weights = draft_blend(problem, kept)[0]
     names = set(weights)  # and whichever others there is time for as well
     for name in sorted(entries, key=lambda name: entries[name].refit_seconds):
-        names |= {name} if seconds(names | {name}) <= left else set()
+        if seconds(names | {name}) <= left:
+            names.add(name)
     if len(names) < fewest:
         return kept
     return [each for each in outcomes if each.entry.model in names]

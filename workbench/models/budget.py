@@ -4,7 +4,8 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from workbench.models.portfolio import family_of
+from workbench.estimators.models.spec import Family
+from workbench.models.candidates import family_of
 from workbench.models.run import Entry
 from workbench.problem.problem import Problem
 
@@ -16,13 +17,13 @@ SAVING_SECONDS = 0.08  # for each member of each final model
 class Budget:
     """All is to be done by the monotonic time `ends`, with a final fit on each of `final_rows`.
 
-    `beside` counts the cores that other work holds just now. Final fits that cannot be done in
-    time have an `overtime` of their own.
+    `busy_cores` counts those that background work holds just now. Final fits that cannot be done
+    in time have an `overtime` of their own.
     """
 
     ends: float
     final_rows: tuple[int, ...] = ()
-    beside: Callable[[], int] = int
+    busy_cores: Callable[[], int] = lambda: 0
     overtime: "Budget | None" = None
 
     @property
@@ -41,7 +42,7 @@ class Budget:
 
 def _refit_seconds(entry: Entry, more_rows: float) -> float:
     """A network's iteration is a few batches, however many rows there are to prepare."""
-    if entry.candidate and family_of(entry.candidate) == "network":
+    if entry.candidate and family_of(entry.candidate) is Family.NETWORK:
         fitting = max(entry.refit_seconds - entry.preparing, 0)
         return entry.preparing * more_rows + fitting * more_iterations(more_rows)
     return entry.refit_seconds * growth(more_rows)

@@ -12,7 +12,7 @@ from workbench.base.weights import SAMPLE_WEIGHT
 from workbench.estimators.models.catalog import GIVEN, check_new_name, model_for, models
 from workbench.estimators.models.foreign import style_for, takes_weights, task_of
 from workbench.estimators.models.parameters import refusals, resolved
-from workbench.estimators.models.spec import ModelSpec, Shape
+from workbench.estimators.models.spec import Family, ModelSpec, Shape
 from workbench.models.run import Candidate, Run
 from workbench.problem.problem import Problem
 from workbench.saved.estimators import restored
@@ -83,6 +83,13 @@ def candidate_for(
         target=target or goal_scale(problem),
         seed=shape.seed + seed,
     )
+
+
+def family_of(candidate: Candidate) -> Family | str:
+    """A model that states none is a family of its own, with its variants."""
+    if candidate.model.startswith(GIVEN):
+        return candidate.name
+    return models()[candidate.model].family or candidate.model
 
 
 def given_names(recipe: Recipe) -> list[str]:

@@ -2,17 +2,17 @@
 
 import math
 from contextlib import suppress
+from dataclasses import dataclass
 
 from workbench.base import memory
 from workbench.base.text import byte_size
 from workbench.estimators.models.catalog import models
+from workbench.estimators.models.spec import Family, Shape
 from workbench.estimators.preparation import MOST_CELLS, MOST_COLUMNS
 from workbench.models.budget import Budget, growth
-from workbench.models.candidates import shape_of
+from workbench.models.candidates import family_of, shape_of
 from workbench.models.fitting import FoldData, spare_memory
-from workbench.models.portfolio import family_of
-from workbench.models.run import Candidate, Entry
-from workbench.models.scheduler import CUT_SHORT
+from workbench.models.run import Candidate, Entry, StopReason
 from workbench.problem.problem import Problem
 
 UNFINISHED = 2.0  # what a model that was cut short is taken to need, over what it had
@@ -22,21 +22,46 @@ PORTFOLIO_PILOTS = 10  # what the default portfolio costs, in fits of a plain Li
 FEWEST_SCORED_ROWS = 2000  # to choose iterations and a blend on
 MATRIX_COPIES = 3  # that a fit holds of its matrix
 SIZED_ROWS = 4000  # a matrix's width is found on so many
+LARGE_CELLS, TIMED_SHARE, FEWEST_TIMED_ROWS = 400_000, 25, 1000  # a style is timed on 1 row in 25
 PILOT_GROWTH_SHARE = 0.3  # of the time left: what the pilot may cost on the rows that are raced
 
 
-def fold_cost(problem: Problem, entry: Entry) -> float:
-    """Seconds for one fold, if it were left to finish at its model's usual learning rate."""
-    assert entry.candidate
-    cost = entry.seconds / entry.folds_done * (UNFINISHED if entry.note == CUT_SHORT else 1)
-    return cost * _pace(problem, entry.candidate) ** RATE_EXPONENT
+@dataclass(frozen=True)
+class Pilot:
+    """What the pilot showed. All but its own `seconds` are for the rows that go on to race."""
+
+    seconds: float
+    cut_short: bool
+    relative_loss: float  # over the baseline's
+    fold_cost: float  # of a plain LightGBM
+    least_seconds: float  # that are worth giving to a fold
+
+    @classmethod
+    def of(cls, entry: Entry, relative_loss: float, shape: Shape, rows: int) -> "Pilot":
+        """From its entry on a table of this `shape`, for a race on so many `rows`."""
+        more_rows = rows / shape.rows
+        return cls(
+            seconds=entry.seconds,
+            cut_short=entry.stop is StopReason.CUT_SHORT,
+            relative_loss=relative_loss,
+            fold_cost=fold_cost(shape, entry) * growth(more_rows),
+            least_seconds=entry.seconds * more_rows / 3,
+        )
 
 
-def _pace(problem: Problem, candidate: Candidate) -> float:
-    if family_of(candidate) != "boosting":
-        return 1.0
-    usual = models()[candidate.model].defaults(shape_of(problem))["learning_rate"]
-    return float(candidate.params["learning_rate"] / usual)
+def unhurried_seconds(entry: Entry) -> float:
+    """For one fold, if it were left to finish."""
+    seconds = entry.seconds / entry.folds_done
+    return UNFINISHED * seconds if entry.stop is StopReason.CUT_SHORT else seconds
+
+
+def fold_cost(shape: Shape, entry: Entry) -> float:
+    """The same, at its model's usual learning rate."""
+    candidate, pace = entry.candidate, 1.0
+    if candidate and family_of(candidate) is Family.BOOSTING:
+        usual = models()[candidate.model].defaults(shape)["learning_rate"]
+        pace = candidate.params["learning_rate"] / usual
+    return float(unhurried_seconds(entry) * pace**RATE_EXPONENT)
 
 
 def rows_and_folds(
@@ -48,12 +73,24 @@ def rows_and_folds(
     rows = int(round(more * len(piloted.X), -2))
     rows = len(whole.X) if rows > 0.5 * len(whole.X) else max(rows, len(piloted.X))
     more, train, scored = rows / len(piloted.X), *map(len, piloted.folds[-1])
-    fit = fold_cost(piloted, pilot) * growth(more) + pilot.preparing * more
+    fit = fold_cost(shape_of(piloted), pilot) * growth(more) + pilot.preparing * more
     affordable = cores * budget.left / (PORTFOLIO_PILOTS * fit)
     affordable -= sum(budget.growths(round(train * more))) / 2  # about half join the blend
     return rows, min(
         max(int(affordable), math.ceil(FEWEST_SCORED_ROWS / (scored * more))), len(whole.folds)
     )
+
+
+def is_slow_to_prepare(problem: Problem) -> bool:
+    return problem.X.size >= LARGE_CELLS and len(problem.X) >= TIMED_SHARE * FEWEST_TIMED_ROWS
+
+
+def preparing_seconds(problem: Problem, candidate: Candidate) -> float:
+    """For one fold in the candidate's style, from a few of the rows."""
+    with suppress(Exception):  # a preparation that fails says so in its own row
+        few = FoldData.of(problem.sample(len(problem.X) // TIMED_SHARE))
+        return few.prepared(len(few.folds) - 1, candidate).seconds * TIMED_SHARE
+    return 0.0
 
 
 def why_too_large(problem: Problem, candidate: Candidate, cores: int) -> str | None:

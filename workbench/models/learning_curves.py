@@ -17,9 +17,9 @@ from workbench.base.splits import period_codes
 from workbench.base.values import Result
 from workbench.estimators.models.catalog import model_for
 from workbench.models.candidates import candidate_for
+from workbench.models.cross_validation import conclude
 from workbench.models.fitting import FoldData, FoldFit, fit_fold
 from workbench.models.run import Candidate, Entry
-from workbench.models.scheduler import conclude
 from workbench.models.scoring import training_loss
 from workbench.models.tuning.search import FITTING
 from workbench.models.tuning.space import grid_values, written_value

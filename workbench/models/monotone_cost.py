@@ -1,7 +1,5 @@
 """`goal.monotone` in a race: that the steps keep to it, and what it costs."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
@@ -9,12 +7,10 @@ from workbench.base import text
 from workbench.base.columns import KIND_NOUNS, column_kind, known_floats
 from workbench.base.errors import WorkbenchError
 from workbench.estimators.steps.pipeline import StepPipeline
+from workbench.models.cross_validation import CandidateResult
+from workbench.models.fold_leaderboard import FoldLeaderboard
 from workbench.models.run import UNCONSTRAINED
-from workbench.models.scheduler import CandidateResult
 from workbench.models.scoring import lead, out_of_fold
-
-if TYPE_CHECKING:
-    from workbench.models.leaderboard import Leaderboard
 
 PROBED_ROWS, PROBED_VALUES = 20, 25
 
@@ -59,7 +55,7 @@ def _probe(steps: StepPipeline, X: pd.DataFrame, name: str) -> None:
         raise WorkbenchError(f"A step changes the order of `{name}`, which is in `goal.monotone`.")
 
 
-def without_twin(board: "Leaderboard", outcome: CandidateResult) -> CandidateResult:
+def without_twin(board: FoldLeaderboard, outcome: CandidateResult) -> CandidateResult:
     """The unconstrained twin must never be saved, so it leaves only its score and its lead."""
     name, problem = outcome.entry.model, board.problem
     if outcome.predicted is None:

@@ -1,8 +1,14 @@
-"""Which models race by default, in order of what each adds to a blend for its cost."""
+"""Which models race: the user's, or the rows of portfolio.toml that suit the table."""
 
+import math
+import tomllib
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel
 
 from workbench.base.columns import column_kind
 from workbench.base.errors import listed
@@ -15,8 +21,9 @@ from workbench.estimators.combination_search import (
 )
 from workbench.estimators.crosses import MOST_CLASSES, target_columns
 from workbench.estimators.encoders import MOST_SMOOTHING, smoothing_for
-from workbench.estimators.models.catalog import GIVEN, model_for, models
+from workbench.estimators.models.catalog import model_for, models
 from workbench.estimators.models.parameters import overridden
+from workbench.estimators.models.spec import Shape
 from workbench.estimators.preparation import MOST_ONE_HOT
 from workbench.models.candidates import (
     candidate_for,
@@ -32,16 +39,9 @@ from workbench.problem.problem import Problem
 
 PILOT = "lightgbm_quick"  # races first, on one fold, and what it costs decides the plan
 PILOT_RATE = 0.2
-# A Gaussian process costs the cube of its rows: past the first it waits, and past the second it
-# seldom repays that.
-PROMPT_PROCESS_ROWS, PROCESS_ROWS = 2500, 5000
-FOREST_ROWS = 2000  # past this a forest adds little to boosted trees, and much to a model's file
-FOREST_GROWTH = 4  # but with many classes it is the cheaper of the two
 GIVEN_SHARE = 4.0  # the user wants to know how their own estimator does at its best
 SLIGHT_SHARE = 0.8  # of a combined model, where rows that agree are only a little alike
 NARROWED_EFFORT = 0.5  # of a combined model, which takes few of a wide table's columns
-WIDE = 100  # columns, from which a linear model also races with a far stronger penalty
-FEWEST_SPARSE_ROWS = 1000  # with fewer, rare words and levels are seen too seldom to learn from
 
 
 @dataclass(frozen=True)
@@ -49,23 +49,62 @@ class Slot:
     """A place in the race. `share` weighs its claim on the time that is left.
 
     Its `effort` is its cost as a multiple of a plain model of its family, which is measured.
-    A `sure` one is raced whatever the time. The `caution` goes with every use of its model.
+    A `sure` one is raced whatever the time, and the planner sees to it that the `main` trees are.
+    The `caution` goes with every use of its model.
     """
 
     candidate: Candidate
     share: float = 1.0
     effort: float = 1.0
     sure: bool = False
+    main: bool = False
     caution: str = ""
 
+    @property
+    def name(self) -> str:
+        return self.candidate.name
 
-def family_of(candidate: Candidate) -> str:
-    """Models of one family cost alike, and tend to suit the same tables."""
-    if candidate.model.startswith(GIVEN):
-        return candidate.name
-    if "learning_rate" not in candidate.params:
-        return candidate.model
-    return "network" if "hidden_layer_sizes" in candidate.params else "boosting"
+
+class When(BaseModel, frozen=True, extra="forbid"):
+    """The tables that a row of the portfolio is for. None stands for either."""
+
+    min_rows: int = 0
+    max_rows: float = math.inf
+    min_columns: int = 0
+    classes: bool | None = None
+    many_classes: bool | None = None  # more than two
+    many_levels: bool | None = None  # in some text or category
+
+    def holds(self, shape: Shape, many_levels: bool) -> bool:
+        return (
+            self.min_rows <= shape.rows <= self.max_rows
+            and self.min_columns <= shape.columns
+            and self.classes in (None, shape.classes > 0)
+            and self.many_classes in (None, shape.classes > 2)
+            and self.many_levels in (None, many_levels)
+        )
+
+
+class Row(BaseModel, frozen=True, extra="forbid"):
+    """A row of portfolio.toml, from which a `Slot` is made."""
+
+    model: str
+    name: str = ""  # if it is not the model's
+    share: float = 1.0
+    effort: float = 1.0
+    sure: bool = False
+    main: bool = False
+    seed: int = 0  # added to the recipe's
+    root: bool = True  # whether it learns a skewed target as its square root
+    params: dict[str, Any] = {}
+    penalty: Literal["columns", "levels"] | None = None  # what its `alpha` is worked out from
+    when: When = When()
+
+
+@cache
+def portfolio_rows() -> list[Row]:
+    table = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    return [Row(**row) for row in table["rows"]]
 
 
 def portfolio(problem: Problem) -> list[Slot]:
@@ -81,70 +120,38 @@ def portfolio(problem: Problem) -> list[Slot]:
     able = [each for each in slots if not why_unable(problem, each.candidate)]
     if problem.context.directions and able:
         twinned = able[-1 if names else 0]
-        name = twinned.candidate.name + UNCONSTRAINED
+        name = twinned.name + UNCONSTRAINED
         twin = twinned.candidate.model_copy(update={"name": name})
-        slots.insert(slots.index(twinned) + 1, Slot(twin, twinned.share, twinned.effort, True))
+        slots.insert(slots.index(twinned) + 1, Slot(twin, twinned.share, twinned.effort, sure=True))
     return slots
 
 
 def pilot_slot(problem: Problem) -> Slot:
-    return Slot(_variant(problem, PILOT, "lightgbm", 0, learning_rate=PILOT_RATE), sure=True)
+    pilot = Row(model="lightgbm", name=PILOT, sure=True, params={"learning_rate": PILOT_RATE})
+    return _slot(problem, pilot)
 
 
 def default_slots(problem: Problem) -> list[Slot]:
-    (rows, columns), many_classes = problem.X.shape, len(problem.classes) > 2
-    small, many_levels = rows < 5000, _with_many_levels(problem)
-    # Networks take no longer for many classes, but need larger steps to get there in time.
-    bold, unregularised = many_classes and not small, {"learning_rate": 0.01, "dropout": 0.0}
+    shape, many_levels = shape_of(problem), bool(_with_many_levels(problem))
+    suited: dict[str, Row] = {}
+    for row in portfolio_rows():
+        if row.when.holds(shape, many_levels):
+            suited.setdefault(row.name or row.model, row)
+    return _with_combined(problem, [_slot(problem, row) for row in suited.values()])
 
-    def usual(model: str, share: float, effort: float = 1.0, **params: Any) -> Slot:
-        return Slot(_variant(problem, model, model, 0, **params), share, effort)
 
-    random_cuts = {"extra_trees": True, "num_leaves": 24 if small else 48, "min_child_samples": 4}
-    random = _variant(problem, "lightgbm_random", "lightgbm_crossed", 1, **random_cuts)
-    if random.target == "sqrt":
-        random = random.model_copy(update={"target": goal_scale(problem)})
-    wide = {"hidden_layer_sizes": [256, 128], "learning_rate": 0.0015, "alpha": 1.0}
-    wide |= {"dropout": 0.3 if problem.classes else 0.1, "batch_size": 64 if small else 256}
-    catboosts = ["catboost_crossed", "catboost"] if small else ["catboost", "catboost_crossed"]
-    slots = [
-        replace(usual("lightgbm", 1.5), sure=True),
-        Slot(candidate_for(problem, "linear"), 0.3, sure=True),
-        Slot(_variant(problem, "linear_shrunk", "linear", 0, alpha=float(columns)), 0.3),
-        usual("sparse_linear", 1.0, alpha=_sparse_penalty(problem, many_levels)),
-        usual("mlp", 1.4, **({"learning_rate": 0.01, "dropout": 0.1} if bold else {})),
-        usual("gaussian_process", 1.0),
-        usual("splines", 0.3),
-        usual("lightgbm_crossed", 1.0, 1.2),
-        usual("mlp_smooth", 0.7 + many_classes, 0.8, **(unregularised if bold else {})),
-        usual(catboosts[0], 1.2, 2.0 if small else 3.0),
-        usual("splines_plus_trees", 0.7, 1.5),
-        Slot(_variant(problem, "mlp_wide", "mlp", 1, **wide), 0.5, 2.5),
-        Slot(random, 0.5, 1.3),
-        usual(catboosts[1], 0.5, 3.0),
-        Slot(candidate_for(problem, "extra_trees"), 0.5),
-    ]
-    unsuited = {
-        "sparse_linear": not many_levels or rows < FEWEST_SPARSE_ROWS,
-        "gaussian_process": rows > PROCESS_ROWS,
-        "linear_shrunk": columns < WIDE,
-        "splines": many_classes,
-        "extra_trees": rows > FOREST_ROWS * (FOREST_GROWTH if many_classes else 1),
-    }
-    if rows > PROMPT_PROCESS_ROWS:
-        slots.sort(key=lambda slot: slot.candidate.name == "gaussian_process")
-    if many_classes:
-        early = [
-            "lightgbm",
-            "linear",
-            "sparse_linear",
-            "mlp_smooth",
-            "mlp",
-            "linear_shrunk",
-            "extra_trees",
-        ]
-        slots.sort(key=lambda slot: [*early, slot.candidate.name].index(slot.candidate.name))
-    return _with_combined(problem, [s for s in slots if not unsuited.get(s.candidate.name)])
+def _slot(problem: Problem, row: Row) -> Slot:
+    """What the user set of the model still holds."""
+    params = dict(row.params)
+    if row.penalty == "columns":
+        params["alpha"] = float(problem.X.shape[1])
+    elif row.penalty == "levels":
+        params["alpha"] = _sparse_penalty(problem)
+    users = problem.recipe.models.params.get(row.model, {})
+    params = overridden(models()[row.model], params, users)
+    scale = portfolio_scale(problem) if row.root else goal_scale(problem)
+    candidate = candidate_for(problem, row.model, params, row.name, scale, row.seed)
+    return Slot(candidate, row.share, row.effort, sure=row.sure or row.main, main=row.main)
 
 
 def _with_combined(problem: Problem, slots: list[Slot]) -> list[Slot]:
@@ -156,7 +163,7 @@ def _with_combined(problem: Problem, slots: list[Slot]) -> list[Slot]:
     columns, share, is_wide = _first_combination(problem)
     if not (columns or is_wide):
         return slots
-    scheme, named = problem.context.scheme, {slot.candidate.name: slot for slot in slots}
+    scheme, named = problem.context.scheme, {slot.name: slot for slot in slots}
     caution = ""
     if columns and not (scheme.time or scheme.group):
         caution = (
@@ -166,18 +173,17 @@ def _with_combined(problem: Problem, slots: list[Slot]) -> list[Slot]:
 
     def combined(model: str, twin: Slot) -> Slot:
         """With the parameters of its twin, the user's included."""
+        candidate = _slot(problem, Row(model=model, params=twin.candidate.params)).candidate
         return Slot(
-            _variant(problem, model, model, 0, **twin.candidate.params),
+            candidate,
             twin.share if share >= STRONG or is_wide else SLIGHT_SHARE,
-            twin.effort * (NARROWED_EFFORT if is_wide else 1),
+            twin.effort * NARROWED_EFFORT if is_wide else twin.effort,
             caution=caution,
         )
 
     plain, mlp = named["lightgbm"], named["mlp"]
-    trees, network = (
-        combined("lightgbm_combined", plain),
-        combined("mlp_combined", named["mlp_smooth"]),
-    )
+    trees = combined("lightgbm_combined", plain)
+    network = combined("mlp_combined", named["mlp_smooth"])
     if is_wide:
         instead = {"lightgbm": [plain, trees], "linear": [named["linear"], network]}
     elif share < STRONG:
@@ -185,9 +191,9 @@ def _with_combined(problem: Problem, slots: list[Slot]) -> list[Slot]:
     elif len(problem.classes) > 2 or problem.recipe.models.params:
         instead = {"mlp_smooth": [network, named["mlp_smooth"]], "mlp": [mlp, trees]}
     else:
-        later = [replace(network, share=mlp.share), mlp, replace(plain, sure=False)]
-        instead = {"lightgbm": [replace(trees, sure=True)], "mlp": later}
-    return [each for slot in slots for each in instead.get(slot.candidate.name, [slot])]
+        later = [replace(network, share=mlp.share), mlp, replace(plain, sure=False, main=False)]
+        instead = {"lightgbm": [replace(trees, sure=True, main=True)], "mlp": later}
+    return [each for slot in slots for each in instead.get(slot.name, [slot])]
 
 
 def _first_combination(problem: Problem) -> tuple[tuple[str, ...], float, bool]:
@@ -206,12 +212,6 @@ def _first_combination(problem: Problem) -> tuple[tuple[str, ...], float, bool]:
     return (), 0.0, False
 
 
-def _variant(problem: Problem, name: str, model: str, seed: int, **params: Any) -> Candidate:
-    """What the user set of the model still holds."""
-    params = overridden(models()[model], params, problem.recipe.models.params.get(model, {}))
-    return candidate_for(problem, model, params, name, portfolio_scale(problem), seed)
-
-
 def _with_many_levels(problem: Problem) -> list[str]:
     """The texts and categories with more values than the other linear models tell apart."""
     X = problem.X[problem.context.features(problem.X)].head(20_000)
@@ -219,8 +219,9 @@ def _with_many_levels(problem: Problem) -> list[str]:
     return [name for name in labelled if X[name].nunique() > MOST_ONE_HOT]
 
 
-def _sparse_penalty(problem: Problem, columns: list[str]) -> float:
+def _sparse_penalty(problem: Problem) -> float:
     """Lighter than usual where the rows of a level are much alike."""
-    targets = target_columns(problem.y, MOST_CLASSES * bool(problem.classes))
+    columns = _with_many_levels(problem)
+    targets = target_columns(problem.y, MOST_CLASSES if problem.classes else 0)
     usual = models()["sparse_linear"].defaults(shape_of(problem))["alpha"]
     return float(round(usual * smoothing_for(problem.X[columns], targets) / MOST_SMOOTHING, 2))

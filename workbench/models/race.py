@@ -13,17 +13,18 @@ from workbench.estimators.steps.pipeline import build_steps
 from workbench.models.blend import affordable, blend
 from workbench.models.budget import Budget, elapsed
 from workbench.models.candidates import candidate_for, check_parameters, given_names, why_unable
-from workbench.models.costs import fold_cost, rows_and_folds
+from workbench.models.costs import Pilot, rows_and_folds
+from workbench.models.cross_validation import CandidateResult, conclude
 from workbench.models.every_row.fit import every_row_candidate
-from workbench.models.every_row.racing import add_every_row
 from workbench.models.fitting import FoldData, fit_fold, fits_at_once
-from workbench.models.leaderboard import Leaderboard, begin_run, shorter_run
+from workbench.models.fold_leaderboard import FoldLeaderboard, starting_board
 from workbench.models.monotone_cost import check_constraints, without_twin
-from workbench.models.planner import Planner
+from workbench.models.planned_race import PlannedRace
+from workbench.models.planner import RaceState, still_improving, wanting
 from workbench.models.portfolio import PILOT, Slot, pilot_slot
-from workbench.models.replay import assemble, entry_path, load_predictions, members_of
-from workbench.models.run import EVERY_ROW, RACE, Entry, Raced, Run, load_runs
-from workbench.models.scheduler import CandidateResult, FoldScheduler, conclude
+from workbench.models.race_every_row import add_every_row
+from workbench.models.replay import assemble, entry_path, members_of
+from workbench.models.run import Entry, Raced, Run
 from workbench.models.tuning.search import Searcher, tuned_name, tuned_result
 from workbench.models.tuning.space import space_of
 from workbench.problem.context import Context
@@ -56,9 +57,9 @@ def race(context: Context, budget: Budget | None = None) -> Raced:
     if not problem.task.supervised:
         from workbench.tasks.segments.race import race_clusters
 
-        context.started -= seconds - budget.left if budget else 0
-        return race_clusters(context)
-    board = _starting_board(context)
+        return race_clusters(context, budget)
+    rows = len(problem.X)
+    board = starting_board(context, FIRST_SAMPLE if rows > 2.5 * FIRST_SAMPLE else rows)
     for library in LIBRARIES:  # once, and not in each worker
         with suppress(ImportError, OSError):
             import_module(library)
@@ -73,53 +74,29 @@ def race(context: Context, budget: Budget | None = None) -> Raced:
     return Raced(run=board.run.id)
 
 
-def _raced(board: Leaderboard, budget: Budget, goes_on: bool) -> Leaderboard:
-    context, problem, seconds = (
-        board.context,
-        board.context.problem,
-        board.context.recipe.models.budget,
-    )
+def _raced(board: FoldLeaderboard, budget: Budget, goes_on: bool) -> FoldLeaderboard:
+    """Race and blend. If the run `goes_on` to the model of every row, it is left unfinished."""
+    context, chosen, pilot = board.context, board.context.recipe.models, None
     # A race that was interrupted late still gets time to finish what it had started.
     kept_back = min(board.run.seconds, budget.left * 2 / 3)
-    kept_back += CLOSING_SECONDS + CLOSING_SHARE * seconds
+    kept_back += CLOSING_SECONDS + CLOSING_SHARE * chosen.budget
     budget = replace(budget, ends=budget.ends - kept_back)
-    if context.recipe.models.names:
+    if chosen.names:
         while board.run.rows_used < board.run.rows and (rows := _try_sample(board, budget)):
-            board = board.planned(rows, len(problem.folds))
+            board = board.resized(rows, len(context.problem.folds))
     elif set(board.outcomes) <= {"baseline", PILOT}:
-        board, budget = _piloted(board, budget)
+        board, budget, pilot = _piloted(board, budget)
     elif leader := next((e for e in board.standings().done if e.candidate), None):
         budget = _with_overtime(board, budget, leader)
-    planner = _race_slots(board, budget, board.slots)
-    if board.or_earlier() is board and not goes_on:
-        _advise(board, planner)
-    board = board.or_earlier()
+    state = _race_slots(board, budget, board.slots, pilot=pilot)
+    if board.on_show() is board and not goes_on:
+        _advise(board, state)
+    board = board.on_show()
     _blend(board, budget)
     if goes_on:
         board.run = board.run.model_copy(update={"raced": True})
     else:
         _close(board, budget)
-    return board
-
-
-def _starting_board(context: Context) -> Leaderboard:
-    """A new run starts with what a finished one has, if that lost workers or had a smaller budget.
-
-    The old run stays as it is, since results and the saved model go by its number.
-    """
-    rows, key = len(context.problem.X), context.key(RACE)
-    run = begin_run(context, FIRST_SAMPLE if rows > 2.5 * FIRST_SAMPLE else rows)
-    last = next((each for each in load_runs(context.home)[0] if each.key == key), None)
-    last = last or shorter_run(context)
-    if not (last and last.finished and (last.lost or last.key != key)):
-        return Leaderboard(context, run)
-    same = {"rows_used", "format", "folds", *["seconds"] * (last.key != key)}
-    board = Leaderboard(context, run.model_copy(update=last.model_dump(include=same)))
-    for entry in (each for each in last.leaderboard if each.model != EVERY_ROW):
-        if entry.status == "done" and not entry.weights:
-            board.record(CandidateResult(entry, load_predictions(context.home, last, entry.model)))
-        elif last.key == key and entry not in last.lost and not entry.weights:
-            board.record(CandidateResult(entry))
     return board
 
 
@@ -146,26 +123,27 @@ def check_race(problem: Problem) -> None:
                 raise WorkbenchError(f"`{tuned}` cannot be tuned here: {reason}.")
 
 
-def _piloted(board: Leaderboard, budget: Budget) -> tuple[Leaderboard, Budget]:
+def _piloted(
+    board: FoldLeaderboard, budget: Budget
+) -> tuple[FoldLeaderboard, Budget, Pilot | None]:
     """Race the pilot on one fold, and return the board that its cost leaves time for."""
     context, whole = board.context, board.context.problem
     slot = pilot_slot(board.problem)
     if why_unable(whole, slot.candidate):
-        return board.planned(len(whole.X), len(whole.folds)), budget
+        return board.resized(len(whole.X), len(whole.folds)), budget, None
     if PILOT not in board.outcomes:
-        board = Leaderboard(context, board.run.model_copy(update={"folds": 1, "leaderboard": []}))
-    planner = _race_slots(board, replace(budget, final_rows=()), [slot], PILOT_PACE)
-    pilot, cores = board.outcomes[PILOT].entry, planner.scheduler.pool.size
-    if pilot.status != "done":
-        return board.planned(len(whole.X), len(whole.folds)), budget
-    budget = _with_overtime(board, budget, pilot, cores if context.scheduler else 0)
-    planned = board.planned(*rows_and_folds(whole, board.problem, pilot, budget, cores))
-    share = planner.losses[PILOT] / (planner.losses["baseline"] or 1)
-    planned.timed(fold_cost(board.problem, pilot), pilot, share, len(board.problem.X))
-    return planned, budget
+        one_fold = board.run.model_copy(update={"folds": 1, "leaderboard": []})
+        board = FoldLeaderboard(context, one_fold)
+    state = _race_slots(board, replace(budget, final_rows=()), [slot], PILOT_PACE)
+    if (entry := state.finished.get(PILOT)) is None:
+        return board.resized(len(whole.X), len(whole.folds)), budget, None
+    budget = _with_overtime(board, budget, entry, state.cores if context.scheduler else 0)
+    board = board.resized(*rows_and_folds(whole, board.problem, entry, budget, state.cores))
+    relative_loss = state.losses[PILOT] / (state.losses["baseline"] or 1)
+    return board, budget, Pilot.of(entry, relative_loss, state.shape, len(board.problem.X))
 
 
-def _with_overtime(board: Leaderboard, budget: Budget, timed: Entry, cores: int = 0) -> Budget:
+def _with_overtime(board: FoldLeaderboard, budget: Budget, timed: Entry, cores: int = 0) -> Budget:
     """If the final fits of the `timed` model would leave no time to race, they come on top."""
     whole, each_row = board.context.problem, timed.refit_seconds / len(board.problem.X)
     at_once = cores or fits_at_once(whole, whole.X_all)
@@ -180,60 +158,60 @@ def _with_overtime(board: Leaderboard, budget: Budget, timed: Entry, cores: int 
     return replace(budget, final_rows=(), overtime=replace(budget, ends=budget.ends + final))
 
 
-def _try_sample(board: Leaderboard, budget: Budget) -> int | None:
+def _try_sample(board: FoldLeaderboard, budget: Budget) -> int | None:
     """Race the models, and from what they cost work out how many more rows there is time for."""
-    planner = _race_slots(board, replace(budget, final_rows=()), board.slots, SAMPLE_PACE)
-    cost = sum(outcome.entry.seconds for outcome in board.done)
-    left = planner.scheduler.pool.size * budget.left
-    growth = min(NEXT_SAMPLE_SHARE * left / max(cost, 1e-3), MOST_GROWTH)
+    state = _race_slots(board, replace(budget, final_rows=()), board.slots, SAMPLE_PACE)
+    left = state.cores * budget.left
+    growth = min(NEXT_SAMPLE_SHARE * left / max(state.spent, 1e-3), MOST_GROWTH)
     rows = round(board.run.rows_used * growth, -2)
     if growth < LEAST_GROWTH or not board.has_model:
         return None
     return board.run.rows if rows > 0.75 * board.run.rows else int(rows)
 
 
-def _race_slots(board: Leaderboard, budget: Budget, slots: list[Slot], pace: float = 1) -> Planner:
+def _race_slots(
+    board: FoldLeaderboard,
+    budget: Budget,
+    slots: list[Slot],
+    pace: float = 1,
+    pilot: Pilot | None = None,
+) -> RaceState:
     """Race those that the board lacks. Below a `pace` of 1 it is a trial, with no variants."""
     context, problem = board.context, board.problem
-    own = bool(context.recipe.models.names)
     with closing(FoldData.of(problem).pool(context.scheduler)) as pool:
         if "baseline" not in board.outcomes:
             board.record(_baseline(problem))
         able: list[Slot] = []
-        for slot in [slot for slot in slots if slot.candidate.name not in board.outcomes]:
-            entry = Entry(model=slot.candidate.name, candidate=slot.candidate)
+        for slot in [slot for slot in slots if slot.name not in board.outcomes]:
             if reason := why_unable(problem, slot.candidate):
-                left_out = {"status": "skipped", "error": f"Left out: {reason}."}
-                board.record(CandidateResult(entry.model_copy(update=left_out)))
+                board.leave_out(slot, reason)
                 continue
             able.append(slot)
-            if own or len(able) <= ANNOUNCED:
-                board.record(CandidateResult(entry))
+            if context.recipe.models.names or len(able) <= ANNOUNCED:
+                board.mark(Entry(model=slot.name, candidate=slot.candidate))
         board.publish()
         if pace == 1:
             _tune(board, pool, budget.ends)
-        beside = int if context.scheduler else budget.beside
-        scheduler = FoldScheduler(problem, pool, budget.ends, context.skipped, beside)
-        planner = Planner(board, scheduler, budget, able, pace, varies=pace == 1 and not own)
+        planned = PlannedRace(board, pool, budget, able, pace, pilot)
         published = time.monotonic()
-        for outcome in scheduler.run(planner.next):
+        for outcome in planned.validator.run(planned.next_request):
             now = time.monotonic()
             ended = outcome is not None and outcome.entry.status != "running"
             if outcome:
                 board.record(without_twin(board, outcome))
             if ended:
-                planner.update()
+                planned.update()
             if ended or now - published > PUBLISH_EVERY:
                 run, published = board.publish(), now
                 share = (now - context.started) / max(budget.ends - context.started, 0.001)
                 context.progress(min(share, 0.99), _standing(run, board.run))
-        return planner
+        return planned.state
 
 
-def _tune(board: Leaderboard, pool: Pool, deadline: float) -> None:
+def _tune(board: FoldLeaderboard, pool: Pool, deadline: float) -> None:
     tuning = board.context.recipe.tuning
     if tuning and (name := tuned_name(tuning.model)) not in board.outcomes:
-        board.record(CandidateResult(Entry(model=name, status="running")))
+        board.mark(Entry(model=name, status="running"))
         board.publish()
         until = deadline - (1 - TUNING_SHARE) * (deadline - time.monotonic())
         board.record(tuned_result(Searcher(board.context, board.problem, pool, until), name))
@@ -255,9 +233,9 @@ def _standing(shown: Run, racing: Run) -> str:
     return f"{len(shown.done)} done, {best}"
 
 
-def _advise(board: Leaderboard, planner: Planner) -> None:
+def _advise(board: FoldLeaderboard, state: RaceState) -> None:
     """Say so if more time would clearly help, and how much."""
-    (slots, seconds), unfinished = planner.wanting(), planner.unfinished()
+    (slots, seconds), unfinished = wanting(state), still_improving(state)
     reasons = [
         f"{each.model} was still improving, by {text.percent(each.gaining)} in its last half"
         for each in unfinished[:1]
@@ -272,14 +250,13 @@ def _advise(board: Leaderboard, planner: Planner) -> None:
         board.note(f"About {text.duration(more)} more would help: {'; '.join(reasons)}.")
 
 
-def _blend(board: Leaderboard, budget: Budget) -> None:
+def _blend(board: FoldLeaderboard, budget: Budget) -> None:
     """End what is still waiting, blend, and note what had no effect."""
     problem = board.problem
     for outcome in list(board.outcomes.values()):
         if outcome.entry.status == "waiting":
-            late = {"status": "stopped", "error": "The budget ran out before its turn."}
-            board.record(CandidateResult(outcome.entry.model_copy(update=late)))
-    raced = [e for e in board.entries().values() if e.status != "skipped"]
+            board.mark(outcome.entry, status="stopped", error="The budget ran out before its turn.")
+    raced = [each.entry for each in board.outcomes.values() if each.entry.status != "skipped"]
     failed = [entry.error for entry in raced if entry.status == "failed"]
     if len(failed) == len(raced) - 1 > 1 and len(set(failed)) == 1:
         board.publish()
@@ -289,10 +266,10 @@ def _blend(board: Leaderboard, budget: Budget) -> None:
     if blended := blend(problem, affordable(problem, singles, budget, cores)):
         board.record(blended)
     _caution(board)
-    families = {*(e.candidate.model for e in raced if e.candidate), *given_names(problem.recipe)}
+    in_race = {*(e.candidate.model for e in raced if e.candidate), *given_names(problem.recipe)}
     for fault in plugins.faults.values():
         board.note(fault)
-    if idle := [name for name in problem.recipe.models.params if name not in families]:
+    if idle := [name for name in problem.recipe.models.params if name not in in_race]:
         board.note(
             f"The parameters of {listed(idle)} had no effect: no such model was in the race."
         )
@@ -302,7 +279,7 @@ def _blend(board: Leaderboard, budget: Budget) -> None:
         )
 
 
-def _caution(board: Leaderboard) -> None:
+def _caution(board: FoldLeaderboard) -> None:
     """On each row that it concerns, and on the run if that is the chosen one."""
     cautions = {slot.candidate.model: slot.caution for slot in board.slots if slot.caution}
     if not cautions:
@@ -317,7 +294,7 @@ def _caution(board: Leaderboard) -> None:
                 board.note(caution)
 
 
-def _close(board: Leaderboard, budget: Budget) -> None:
+def _close(board: FoldLeaderboard, budget: Budget) -> None:
     """Publish the run as finished, and keep the winner's fold models for Evaluate."""
     problem, project, run = board.problem, board.context.home, board.publish(finished=True)
     winner = run.chosen(board.context.recipe)

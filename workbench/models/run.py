@@ -1,6 +1,7 @@
 """A run: the record of one race, from which any of its models can be trained again."""
 
 import json
+from enum import StrEnum
 from functools import cache
 from importlib.metadata import version
 from math import nan
@@ -10,14 +11,15 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from workbench.base.errors import WorkbenchError, nearest
-from workbench.base.jobs.pool import WORKER_LOST
 from workbench.base.project import Project, anchored
 from workbench.base.recipe import FORMAT, Recipe, parse_recipe
 from workbench.base.task_type import TaskType
 from workbench.base.uncertainty import Estimate
 from workbench.base.values import Result
 from workbench.problem.analysis import PROBLEM, analysis
-from workbench.problem.context import Context
+from workbench.problem.context import Context, source_key
+from workbench.saved.manifests import translated
+from workbench.sources.table import Table
 
 LIBRARIES = ("workbench", "numpy", "pandas", "scipy", "scikit-learn", "catboost", "lightgbm")
 RACE_NEEDS = (
@@ -30,6 +32,13 @@ UNCONSTRAINED = "_unconstrained"
 EVERY_ROW = "lightgbm_all"  # after a race on a sample, it learns from the whole table
 MOST_BEHIND = 0.25  # for the default model, of the way from the baseline to the best
 Status = Literal["waiting", "running", "done", "failed", "stopped", "skipped"]
+
+
+class StopReason(StrEnum):
+    """Why a model did less than it could have, where a later race can make up for that."""
+
+    CUT_SHORT = "cut_short"  # by the budget, while it was still improving
+    WORKER_LOST = "worker_lost"
 
 
 class Candidate(Result):
@@ -69,6 +78,7 @@ class Entry(Result):
     row_seconds: float = 0  # expected of that fit, for each row of a batch that it predicts
     gaining: float = 0  # if cut short, the share of its loss that the last half of its time removed
     tied: bool = False  # with the best, by the interval of their paired difference
+    stop: StopReason | None = None
     error: str | None = None
     note: str = ""
     caution: str = ""  # what its score takes for granted
@@ -110,9 +120,7 @@ class Run(Result):
     notes: list[str] = []
     seconds: float = 0
     more_time: float = 0  # seconds that would clearly help, if any would
-    constraint_cost: Estimate | None = (
-        None  # how much better a model scores without `goal.monotone`
-    )
+    constraint_cost: Estimate | None = None  # what a model gains without `goal.monotone`
     raced: bool = False  # all is done but the model of every row
     finished: bool = False
 
@@ -124,7 +132,7 @@ class Run(Result):
     @property
     def lost(self) -> list[Entry]:
         """The entries that failed because their worker did. Going on with the run fits them."""
-        return [entry for entry in self.leaderboard if (entry.error or "").startswith(WORKER_LOST)]
+        return [entry for entry in self.leaderboard if entry.stop is StopReason.WORKER_LOST]
 
     @property
     def best(self) -> str | None:
@@ -187,6 +195,11 @@ def race_needs(recipe: Recipe) -> tuple[str, ...]:
     return (*RACE_NEEDS, "goal.payoff") if recipe.goal.metric == "profit" else RACE_NEEDS
 
 
+def race_key(recipe: Recipe, table: Table) -> str:
+    """The `key` of a run of this recipe on this table."""
+    return RACE.key(recipe, source_key(table), {})
+
+
 def current_run(runs: list[Run], recipe: Recipe, key: str) -> Run | None:
     """Of `runs`, newest first: the restored or newest one with this `key`, else the newest."""
     fresh = [run for run in runs if run.key == key]
@@ -218,7 +231,7 @@ def load_run(project: Project, run_id: str) -> Run:
                 f"{path} has format {plain['format']}, and this Workbench reads up to format "
                 f"{FORMAT}. Upgrade Workbench to open it."
             )
-        return Run.model_validate(plain)
+        return Run.model_validate(translated(plain))
     except (OSError, json.JSONDecodeError, UnicodeError, KeyError, TypeError, ValidationError) as e:
         raise WorkbenchError(f"{path} is missing or damaged. It was left as it is.") from e
 

@@ -1,90 +1,73 @@
-"""Cross-validating many candidates at once on a pool of workers, against a deadline."""
+"""The loop of every race: it keeps a pool busy, and ends what is skipped, fails or runs late."""
 
 import math
-import sys
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
 
-import numpy as np
-
-from workbench.base import text
+from workbench.base.jobs.attempt import Done
 from workbench.base.jobs.pool import Pool
-from workbench.base.metrics import measure, some
-from workbench.estimators.models.catalog import models
-from workbench.models.budget import MOST_EXTRA_ITERATIONS, growth, more_iterations
-from workbench.models.fitting import FoldFit, fit_fold
-from workbench.models.portfolio import family_of
-from workbench.models.retransformation import restored_total
-from workbench.models.run import Candidate, Entry, Status
-from workbench.models.scoring import empty_predictions, out_of_fold, training_loss
-from workbench.problem.problem import Problem
+from workbench.models.run import Entry, Status, StopReason
 
-CUT_SHORT = "Stopped early by the budget; it was still improving."
-FEWEST_FITTED_ROWS = 200
-# Iterations × learning rate. Before this, boosting has not even caught up with a linear model.
-LEAST_BOOSTING = 4.0
-LAST_FOLDS, GRACE = 0.5, 1.5  # of the first fold's time, whatever the deadline; and at most seconds
-SETUP_SHARE = 0.05  # of a fit, whatever its iterations
-SLACK = (
-    2.5  # what a later fold may take, over the seconds that were asked for, before it loses rows
-)
+POLL_SECONDS = 0.05
+SKIPPED, OUT_OF_TIME = "Skipped.", "Stopped at the budget."
 
 
-@dataclass(frozen=True)
-class Request:
-    """A candidate, and the seconds for which each of its folds may go on.
+@dataclass(eq=False)
+class Work(ABC):
+    """One model's numbered tasks: its folds, its parts of a backtest, or its settings."""
 
-    A `sure` one is quick, and finishes even past the deadline, so that a race always has a model.
-    """
-
-    candidate: Candidate
-    seconds: float = math.inf
-    sure: bool = False
-
-
-@dataclass(frozen=True)
-class CandidateResult:
-    """A candidate's row. Once done, it also has its out-of-fold predictions and fold models."""
-
-    entry: Entry
-    predicted: np.ndarray | None = None
-    fits: list[FoldFit] = field(default_factory=list)
-
-
-@dataclass
-class CandidateRun:
-    request: Request
+    name: str
     waiting: list[int]
-    running: dict[int, float] = field(default_factory=dict)  # fold: when it started
-    fits: dict[int, FoldFit] = field(default_factory=dict)
+    running: dict[int, float] = field(default_factory=dict, init=False)  # and when each started
+    results: dict[int, Any] = field(default_factory=dict, init=False)
+    failures: list[Done] = field(default_factory=list, init=False)
+    status: Status = field(default="waiting", init=False)
+    error: str | None = field(default=None, init=False)
+
+    survives_failure = False  # whether its other tasks go on after one has failed
+
+    @abstractmethod
+    def next_task(self, scheduler: "Scheduler[Any]") -> tuple[int, tuple[Any, ...]]:
+        """One of the `waiting` numbers, and the function and arguments to submit for it."""
+
+    @abstractmethod
+    def why_late(self, scheduler: "Scheduler[Any]") -> str | None:
+        """The reason to stop it now for lack of time, if there is one."""
+
+    @property
+    def may_spread(self) -> bool:
+        """Whether it takes a free worker ahead of a model that has not started."""
+        return True
+
+    def entry(self) -> Entry:
+        """Its row, without a score."""
+        is_lost = any(each.worker_lost for each in self.failures)
+        stop = StopReason.WORKER_LOST if is_lost else None
+        return Entry(model=self.name, status=self.status, error=self.error, stop=stop)
 
 
-class FoldScheduler:
-    """A candidate gets one worker until a first fold has shown what it costs.
+W = TypeVar("W", bound=Work)
 
-    Short of time it gets fewer iterations or rows. One that would take hours even so holds up
-    nothing else, and is stopped as soon as it is certain to miss the deadline. The pool must share
-    `FoldData.of(problem)`, and `beside` counts its cores that other work holds.
-    """
+
+class Scheduler(Generic[W]):
+    """`deadline` is a monotonic time. `busy_cores` counts those that background work holds."""
 
     def __init__(
         self,
-        problem: Problem,
         pool: Pool,
         deadline: float = math.inf,
         skipped: Callable[[], set[str]] = set,
-        beside: Callable[[], int] = int,
+        busy_cores: Callable[[], int] = lambda: 0,
     ) -> None:
-        self.problem = problem
         self.pool = pool
         self.deadline = deadline
         self.skipped = skipped
-        self.beside = beside
-        self._warm: int | None = None  # the fold that the next worker has just prepared
-        self._runs: dict[str, CandidateRun] = {}
-        self._begun = False
+        self.busy_cores = busy_cores
+        self.works: dict[str, W] = {}  # all that it was given, the ended ones too
+        self.last_task: int | None = None  # the number of the one that finished last
 
     @property
     def seconds_left(self) -> float:
@@ -93,245 +76,67 @@ class FoldScheduler:
     @property
     def cores(self) -> int:
         """Those that it has to itself just now."""
-        return max(self.pool.size - self.beside(), 1)
+        return max(self.pool.size - self.busy_cores(), 1)
 
-    def unclaimed(self) -> float:
-        """Worker-seconds until the deadline, less what those under way will need."""
-        if self.deadline == math.inf:
-            return math.inf
-        return max(self.seconds_left * self.pool.size - self.claimed(), 0)
+    @property
+    def active(self) -> list[W]:
+        return [work for work in self.works.values() if work.status in ("waiting", "running")]
 
-    def claimed(self, more_fits: float = 0) -> float:
-        """Worker-seconds that those under way will need, with so many `more_fits` for each."""
-        now, total = time.monotonic(), 0.0
-        for run in self._runs.values():
-            each = max((fit.seconds for fit in run.fits.values()), default=0.0)
-            each = each or min(run.request.seconds * 0.7, max(self.seconds_left, 0) / 2)
-            total += each * (len(run.waiting) + more_fits)
-            total += sum(max(each - (now - since), 0) for since in run.running.values())
-        return total
+    def add(self, work: W) -> None:
+        self.works[work.name] = work
 
-    def run(self, supply: Callable[[], Request | None]) -> Iterator[CandidateResult | None]:
-        """Ask `supply` whenever a worker is free, until it has none and all are finished.
+    def run(self, supply: Callable[[], W | None] = lambda: None) -> Iterator[W | None]:
+        """Run what was added, and what `supply` gives for a free worker, until all has ended.
 
-        Yields every change in a candidate's row, and None when a moment passes without one.
+        Yields a work whenever it changes, and None when a moment passes without a change.
         """
         while True:
-            yield from self._start_tasks(supply)
-            if not self._runs:
+            yield from self._submit(supply)
+            if not self.active:
                 return
-            changes = [self._record(done) for done in self.pool.wait(0.05)]
-            for name in list(self._runs):
-                changes.append(self._stop_if_lost(name))
-            yield from filter(None, changes)
-            if not any(changes):
-                yield None
+            changed = [self._collect(done) for done in self.pool.wait(POLL_SECONDS)]
+            skipped = self.skipped()
+            for work in self.active:
+                if work.name in skipped:
+                    changed.append(self._end(work, "skipped", SKIPPED))
+                elif reason := work.why_late(self):
+                    changed.append(self._end(work, "stopped", reason))
+            yield from dict.fromkeys(filter(None, changed)) or [None]
 
-    def _start_tasks(self, supply: Callable[[], Request | None]) -> Iterator[CandidateResult]:
+    def _submit(self, supply: Callable[[], W | None]) -> Iterator[W]:
         while self.pool.idle > self.pool.size - self.cores:
-            waiting = [run for run in self._runs.values() if run.waiting]
-            run = next((run for run in waiting if run.fits), None)
-            if run is None and (self.seconds_left > 0 or not self._begun) and (request := supply()):
-                self._begun = True
-                # The largest fold goes first, so that the cost it shows is not an underestimate.
-                folds = self.problem.folds
-                run = CandidateRun(
-                    request, sorted(range(len(folds)), key=lambda k: len(folds[k][0]))
-                )
-                self._runs[request.candidate.name] = run
-                yield CandidateResult(self._entry(run, "running"))
-            run = run or next(iter(waiting), None)
-            if run is None:
+            waiting = [work for work in self.active if work.waiting]
+            work = next((work for work in waiting if work.may_spread), None)
+            work = work or supply() or next(iter(waiting), None)
+            if work is None:
                 return
-            rounds = math.ceil((len(run.waiting) + len(run.running)) / self.cores)
-            preparing = max((fit.preparing for fit in run.fits.values()), default=0.0)
-            most = np.inf if run.request.sure else 0.9 * self.seconds_left / rounds - preparing
-            most = max(most, LAST_FOLDS * max((f.seconds for f in run.fits.values()), default=0))
-            warm = self._warm in run.waiting and (run.fits or not self.problem.context.scheme.time)
-            fold = run.waiting.pop(run.waiting.index(self._warm) if warm else -1)  # type: ignore[arg-type]
-            run.running[fold], candidate = time.monotonic(), run.request.candidate
-            limits = (
-                min(run.request.seconds, most),
-                _rows_for(run, min(SLACK * run.request.seconds, most)),
-                _fewest_iterations(run.request),
-            )
-            self.pool.submit((candidate.name, fold), fit_fold, candidate, fold, *limits)
+            if work.status == "waiting":
+                work.status = "running"
+                self.add(work)
+                yield work
+            number, call = work.next_task(self)
+            work.waiting.remove(number)
+            work.running[number] = time.monotonic()
+            self.pool.submit((work.name, number), *call)
 
-    def _record(self, done: Any) -> CandidateResult | None:
-        name, fold = done.tag
-        if (run := self._runs.get(name)) is None:
+    def _collect(self, done: Any) -> W | None:
+        name, number = done.tag
+        work = self.works[name]
+        if work.status != "running":  # another of its tasks failed at the same moment
             return None
+        del work.running[number]
         if done.error:
-            return self._stop(name, "failed", done.error)
-        del run.running[fold]
-        run.fits[fold], self._warm = done.value, fold
-        if run.waiting or run.running:
-            return CandidateResult(self._entry(run, "running"))
-        del self._runs[name]
-        fits = [run.fits[fold] for fold in sorted(run.fits)]
-        return conclude(self.problem, self._entry(run, "done"), fits)
-
-    def _stop_if_lost(self, name: str) -> CandidateResult | None:
-        run, left = self._runs[name], self.seconds_left
-        if name in self.skipped():
-            return self._stop(name, "skipped", "Skipped.")
-        if run.request.sure:
-            return None
-        if left + _grace(run) <= 0:
-            return self._stop(name, "stopped", "Stopped at the budget.")
-        if run.waiting and run.running and not run.fits:
-            spent = time.monotonic() - min(run.running.values())
-            overdue = spent > 1.5 * run.request.seconds
-            if overdue and spent * len(run.waiting) / self.pool.size > left:
-                slow = (
-                    f"Stopped: one fold takes over {text.duration(spent)}, too long for the budget."
-                )
-                return self._stop(name, "stopped", slow)
-        return None
-
-    def _stop(self, name: str, status: Status, reason: str) -> CandidateResult:
-        run = self._runs.pop(name)
-        for fold in run.running:
-            self.pool.cancel((name, fold))
-        entry = self._entry(run, status)
-        if run.fits and status == "stopped":
-            folds = sorted(run.fits)
-            done = replace(self.problem, folds=[self.problem.folds[k] for k in folds])
-            entry = conclude(done, entry, [run.fits[k] for k in folds]).entry
-            reason += f" Its score is from {len(folds)} of {len(self.problem.folds)} folds."
-        return CandidateResult(entry.model_copy(update={"error": reason}))
-
-    def _entry(self, run: CandidateRun, status: Status) -> Entry:
-        candidate = run.request.candidate
-        return Entry(
-            model=candidate.name,
-            status=status,
-            candidate=candidate,
-            folds_done=len(run.fits),
-            seconds=sum(fit.seconds for fit in run.fits.values()),
-        )
-
-
-def _grace(run: CandidateRun) -> float:
-    """Seconds past the deadline for a model's last folds, rather than lose those that it has."""
-    if run.waiting or not run.fits:
-        return 0
-    return min(LAST_FOLDS * max(fit.seconds + fit.preparing for fit in run.fits.values()), GRACE)
-
-
-def _fewest_iterations(request: Request) -> int:
-    if not request.sure or family_of(request.candidate) != "boosting":
-        return 0
-    return round(LEAST_BOOSTING / request.candidate.params["learning_rate"])
-
-
-def _rows_for(run: CandidateRun, seconds: float) -> int:
-    """For a model without iterations, as many as its first fold shows there is time for."""
-    spec = models()[run.request.candidate.model]
-    if spec.iterations or not run.fits:
-        return 0
-    first = next(iter(run.fits.values()))
-    share = min(max(seconds, 0) / first.seconds, 1) ** (1 / spec.cost_exponent)
-    if share == 1 and not first.shrunk:
-        return sys.maxsize
-    return max(int(share * min(first.rows, spec.most_rows)), FEWEST_FITTED_ROWS)
-
-
-def conclude(problem: Problem, entry: Entry, fits: list[FoldFit]) -> CandidateResult:
-    """Settle the iterations and score the candidate.
-
-    A fold's predictions use the count that did best on the scored rows that it trained on: the
-    other folds, or by time the earlier ones. So early stopping does not flatter the score. The
-    models that are kept use the best count over all folds.
-    """
-    loss = training_loss(problem)
-    counts = np.array(sorted({count for fit in fits for count in fit.predictions}))
-    if entry.candidate and "iterations" in entry.candidate.params:
-        counts = counts[-1:]
-
-    def reached(fit: FoldFit, count: int) -> int:
-        return max((c for c in fit.predictions if c <= count), default=min(fit.predictions))
-
-    def losses_of(fold: int, among: np.ndarray) -> np.ndarray:
-        """At each count, over those of the fold's rows that the mask picks."""
-        fit, rows = fits[fold], problem.folds[fold][1][among]
-        y, weights = problem.y[rows], some(problem.weights, rows)
-        picked = slice(None) if among.all() else among
-        at = {c: measure(loss, y, p[picked], weights=weights) for c, p in fit.predictions.items()}
-        size = len(y) if weights is None else weights.sum()
-        return np.nan_to_num([at[reached(fit, count)] for count in counts]) * size
-
-    losses = [losses_of(k, np.ones(len(rows), bool)) for k, (_, rows) in enumerate(problem.folds)]
-    total, predicted = np.sum(losses, axis=0), empty_predictions(problem)
-    for fit, (train, rows) in zip(fits, problem.folds, strict=True):
-        others = np.zeros(len(counts)) if len(fits) > 1 else total
-        for k, (_, theirs) in enumerate(problem.folds):
-            if (known := np.isin(theirs, train)).any():
-                others = others + (losses[k] if known.all() else losses_of(k, known))
-        # The last of equals: that the other folds ended early is no reason to cut this one short.
-        count = counts[np.flatnonzero(others == others.min())[-1]]
-        predicted[rows] = fit.predictions[reached(fit, count)]
-    iterations = [reached(fit, counts[total.argmin()]) for fit in fits]
-    first, shrunk = fits[0], [fit.rows for fit in fits if fit.shrunk]
-    unfinished = any(
-        f.cut_short and n == max(f.predictions) for f, n in zip(fits, iterations, strict=True)
-    )
-    scale, predicted = restored_total(problem, entry.candidate, predicted)
-    changes: dict[str, Any] = {
-        "scale": scale,
-        "iterations": iterations,
-        "latency_ms": first.latency_ms,
-        "preparing": float(np.median([fit.preparing for fit in fits])),
-        "refit_seconds": _refit_seconds(problem, entry, fits, iterations),
-        "row_seconds": _row_seconds(problem, entry, first, max(iterations)),
-    }
-    if on_training := first.on_training:
-        seen = (first.y_training, on_training[iterations[0]])
-        changes["train_score"] = measure(problem.metric, *seen, weights=first.w_training)
-    if unfinished:
-        halfway = total[np.searchsorted(counts, max(iterations) / 2)]
-        changes |= {
-            "note": CUT_SHORT,
-            "gaining": float(1 - total.min() / halfway) if halfway else 0,
-        }
-    if shrunk:
-        note = (
-            f"Short of time, it learnt from {min(shrunk):,} rows of a fold. A final fit takes all."
-        )
-        changes |= {"note": note, "rows": [fit.rows for fit in fits]}
-    return CandidateResult(
-        scored(problem, entry.model_copy(update=changes), predicted), predicted, fits
-    )
-
-
-def _refit_seconds(
-    problem: Problem, entry: Entry, fits: list[FoldFit], iterations: list[int]
-) -> float:
-    """Of one fit on all the rows, from the folds' fits less the iterations that were not kept."""
-    spec, each = models()[entry.candidate.model if entry.candidate else "baseline"], []
-    for fit, (train, _) in zip(fits, problem.folds, strict=True):
-        more = min(len(problem.X), spec.most_rows) / min(fit.rows, spec.most_rows)
-        if done := max(fit.predictions):
-            fitting = fit.fitting * (SETUP_SHARE + max(iterations) / done) * growth(more)
+            work.failures.append(done)
+            if not work.survives_failure:
+                return self._end(work, "failed", done.error)
         else:
-            fitting = fit.fitting * more**spec.cost_exponent
-        each.append(fitting + fit.preparing * len(problem.X) / len(train))
-    return float(np.median(each))
+            work.results[number], self.last_task = done.value, number
+        if not (work.waiting or work.running):
+            work.status = "done"
+        return work
 
-
-def _row_seconds(problem: Problem, entry: Entry, fit: FoldFit, iterations: int) -> float:
-    """Of a fit on all the rows. Boosting has a tree for each iteration, and a kernel every row."""
-    more = len(problem.X_all) / fit.rows
-    if entry.candidate and family_of(entry.candidate) == "boosting":
-        more = more_iterations(more) * iterations / max(*fit.predictions, 1)
-    else:
-        more = 1 if iterations else min(more, MOST_EXTRA_ITERATIONS)
-    return float(np.nan_to_num(fit.row_seconds * more))
-
-
-def scored(problem: Problem, entry: Entry, predicted: np.ndarray) -> Entry:
-    """The entry with the score of its out-of-fold predictions."""
-    rows, metric = out_of_fold(problem, predicted), problem.metric
-    found, each = rows.estimate(metric), rows.fold_scores(metric).tolist()
-    scores = {"score": found.value, "low": found.low, "high": found.high, "no_interval": found.why}
-    return entry.model_copy(update={**scores, "fold_scores": each})
+    def _end(self, work: W, status: Status, reason: str) -> W:
+        for number in work.running:
+            self.pool.cancel((work.name, number))
+        work.status, work.error = status, reason
+        return work

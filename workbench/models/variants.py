@@ -6,8 +6,9 @@ import numpy as np
 
 from workbench.base.recipe import Range
 from workbench.estimators.models.catalog import models
-from workbench.estimators.models.spec import Params
-from workbench.models.portfolio import Slot, family_of
+from workbench.estimators.models.spec import Family, Params
+from workbench.models.candidates import family_of
+from workbench.models.portfolio import Slot
 from workbench.models.run import Candidate
 
 STEP = 0.8  # the spread of a move, in the logarithm of a parameter
@@ -25,9 +26,9 @@ def variant_of(parent: Candidate, number: int, longer: bool) -> Slot | None:
         if not spec.space:
             return None
         params |= {key: _moved(params, key, values, rng) for key, values in spec.space.items()}
-        if family_of(parent) == "boosting":
+        if family_of(parent) is Family.BOOSTING:
             effort = _boosting_moves(params, parent.params, rng)
-        elif family_of(parent) == "network":
+        elif family_of(parent) is Family.NETWORK:
             effort = _network_moves(params, rng)
     changes = {"name": f"{parent.model}_{number}", "params": params, "seed": parent.seed + number}
     return Slot(parent.model_copy(update=changes), effort=effort)

@@ -10,7 +10,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from workbench.base.errors import WorkbenchError
-from workbench.base.jobs.pool import WORKER_LOST, Done, attempt
+from workbench.base.jobs.attempt import Done, attempt
 from workbench.base.project import code_version
 
 CONNECT_SECONDS = 5
@@ -128,7 +128,7 @@ class ClusterPool:
                     self._submit(tag, attempts + 1, call)
                 else:
                     cause = f"{type(error).__name__}: {str(error)[:200]}"
-                    finished.append(Done(tag, error=f"{WORKER_LOST} did not finish ({cause})."))
+                    finished.append(Done.lost(tag, f"did not finish ({cause})"))
         return finished
 
     def cancel(self, tag: Hashable) -> None:

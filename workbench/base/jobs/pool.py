@@ -16,24 +16,15 @@ from typing import Any, Protocol
 from threadpoolctl import threadpool_limits
 
 from workbench.base.errors import WorkbenchError
+from workbench.base.jobs.attempt import Done, attempt
+from workbench.base.jobs.cluster import ClusterPool
 
 IN_WORKER = "WORKBENCH_IN_WORKER"  # a variable that only a worker has
-WORKER_LOST = "Its worker"  # starts the reason of a task that may well succeed another time
-OUT_OF_MEMORY = f"{WORKER_LOST} ran out of memory."
 ENDINGS: dict[int, str] = {
     signal.SIGKILL: "was killed, most likely for lack of memory",
     signal.SIGTERM: "was killed",
     signal.SIGHUP: "was killed",
 }
-
-
-@dataclass(frozen=True)
-class Done:
-    """A finished task: its `value`, or the reason it has none."""
-
-    tag: Hashable
-    value: Any = None
-    error: str | None = None
 
 
 class Pool(Protocol):
@@ -68,23 +59,7 @@ def open_pool(shared: Any, scheduler: str | None = None, workers: int = 0) -> Po
     """On this machine it has so many `workers`, or else one for each core."""
     if scheduler is None:
         return LocalPool(shared, workers or usable_cores())
-    from workbench.base.jobs.cluster import ClusterPool
-
     return ClusterPool(shared, scheduler)
-
-
-def attempt(tag: Hashable, function: Callable[..., Any], shared: Any, *arguments: Any) -> Done:
-    """Run a task where it has landed, and turn any failure into its reason."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return Done(tag, function(shared, *arguments))
-    except WorkbenchError as error:
-        return Done(tag, error=str(error))
-    except MemoryError:
-        return Done(tag, error=OUT_OF_MEMORY)
-    except Exception as error:
-        reason = next(iter(str(error).strip().splitlines()), "")
-        return Done(tag, error=f"{type(error).__name__}: {reason[:300]}")
 
 
 @dataclass
@@ -152,7 +127,7 @@ class LocalPool:
                 worker.process.join(1)
                 cause = ENDINGS.get(-(worker.process.exitcode or 0), "crashed")
                 worker.kill()
-                finished.append(Done(tag, error=f"{WORKER_LOST} {cause}."))
+                finished.append(Done.lost(tag, cause))
         return finished
 
     def cancel(self, tag: Hashable) -> None:

@@ -22,7 +22,7 @@ from workbench.estimators.models.objectives import (
     lightgbm_name,
     lightgbm_objective,
 )
-from workbench.estimators.models.spec import EVERY_LOSS, ModelSpec, Params, Shape, Stop
+from workbench.estimators.models.spec import EVERY_LOSS, Family, ModelSpec, Params, Shape, Stop
 from workbench.estimators.scalers import fitted_input
 from workbench.estimators.source import Code, Script, changed_parameters
 from workbench.estimators.tree_blocks import probabilities
@@ -229,6 +229,7 @@ LIGHTGBM = ModelSpec(
     "Boosted trees; quick, and usually among the best on large tables.",
     style="coded",
     complexity=8,
+    family=Family.BOOSTING,
     make=make_lightgbm,
     iterations=LightGBMIterations(),
     source=lightgbm_source,
@@ -249,6 +250,7 @@ CATBOOST = ModelSpec(
     "Boosted trees that handle categories well; strong without tuning.",
     style="native",
     complexity=11,
+    family=Family.BOOSTING,
     make=make_catboost,
     iterations=CatBoostIterations(),
     source=catboost_source,

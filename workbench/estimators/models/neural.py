@@ -21,7 +21,15 @@ from workbench.base.metrics import SMALLEST_PROBABILITY, deviances, pinball_loss
 from workbench.base.recipe import Range
 from workbench.estimators.contributions import Asked, by_gradients
 from workbench.estimators.models.balance import likeliest
-from workbench.estimators.models.spec import EVERY_LOSS, ModelSpec, Params, Shape, Stop, checkpoints
+from workbench.estimators.models.spec import (
+    EVERY_LOSS,
+    Family,
+    ModelSpec,
+    Params,
+    Shape,
+    Stop,
+    checkpoints,
+)
 from workbench.estimators.models.values import COUNT, NOT_NEGATIVE, POSITIVE, Values, number
 from workbench.estimators.permutation import row_losses
 from workbench.estimators.scalers import fitted_input
@@ -227,6 +235,7 @@ NETWORK = ModelSpec(
     "A small neural network; its errors differ from the trees', so it helps a blend.",
     style="spline",
     complexity=14,
+    family=Family.NETWORK,
     make=make_network,
     contributions=by_gradients(network_gradient),
     iterations=NetworkIterations(),

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Any, Protocol
 
 import numpy as np
@@ -21,6 +22,13 @@ Params = dict[str, Any]
 Refusal = tuple[str, str]  # a parameter, and the rest of a sentence on why it may not be set
 EVERY_LOSS = ("poisson", "gamma", "tweedie", "pinball")
 Stop = Callable[[int, float], bool]  # given an iteration and its validation loss
+
+
+class Family(StrEnum):
+    """Models that cost alike, and tend to suit the same tables. Each has a `learning_rate`."""
+
+    BOOSTING = "boosting"
+    NETWORK = "network"
 
 
 @dataclass(frozen=True)
@@ -96,13 +104,14 @@ class ModelSpec:
     takes_weights: bool = True
     correct_prior: Callable[[Any, np.ndarray], None] | None = None
     takes_monotone: Callable[[Params], bool] = lambda params: False
+    family: Family | None = None  # without one, a race judges it by itself
     cost_exponent: float = 1.1  # how the time of a fit grows with its rows
     most_rows: float = math.inf  # that it learns from, by default
 
     def unable(self, params: Params, shape: Shape) -> str | None:
         """Why it cannot do what the goal asks, if it cannot."""
         if shape.monotone and not self.takes_monotone(params):
-            loss = " with this loss" * self.takes_monotone({})
+            loss = " with this loss" if self.takes_monotone({}) else ""
             return f"it cannot be made to obey the monotone constraints{loss}"
         if shape.own_loss and shape.metric not in self.losses:
             return f"it cannot optimise the {shape.metric} loss"

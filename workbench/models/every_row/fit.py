@@ -19,6 +19,7 @@ from workbench.estimators.models.catalog import models
 from workbench.estimators.models.parameters import overridden
 from workbench.estimators.steps.pipeline import StepPipeline
 from workbench.models.candidates import candidate_for, why_unable
+from workbench.models.cross_validation import CandidateResult, scored
 from workbench.models.every_row.cluster import ClusterBoosting
 from workbench.models.every_row.local import READING_SHARE, LocalBoosting, Progress
 from workbench.models.every_row.matrix import Encoder, Plateau
@@ -26,7 +27,6 @@ from workbench.models.every_row.rows import WholeRows, watched_rows
 from workbench.models.fitting import FoldData
 from workbench.models.retransformation import restored_total
 from workbench.models.run import EVERY_ROW, Candidate, Entry
-from workbench.models.scheduler import CandidateResult, scored
 from workbench.models.scoring import empty_predictions, training_loss
 from workbench.problem.context import Context
 from workbench.problem.problem import Problem

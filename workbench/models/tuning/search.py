@@ -7,13 +7,14 @@ from dataclasses import replace
 
 from workbench.base import text
 from workbench.base.errors import WorkbenchError
-from workbench.base.jobs.pool import WORKER_LOST, Pool
+from workbench.base.jobs.pool import Pool
 from workbench.base.recipe import Tuning
 from workbench.estimators.models.spec import Params
 from workbench.models.candidates import candidate_for
+from workbench.models.cross_validation import CandidateResult, CrossValidator, Request
 from workbench.models.fitting import FoldData
-from workbench.models.run import Entry
-from workbench.models.scheduler import CandidateResult, FoldScheduler, Request
+from workbench.models.run import Entry, StopReason
+from workbench.models.scheduler import SKIPPED
 from workbench.models.tuning.proposals import proposals_for
 from workbench.models.tuning.space import space_of, trial_count
 from workbench.models.tuning.trials import Search, Trial, edge_notes, written_params
@@ -22,9 +23,7 @@ from workbench.problem.context import Context
 from workbench.problem.problem import Problem
 
 REPORT_SECONDS = 0.25
-TRIALS_IN_A_HURRY = 6  # before a deadline, a trial may take this fraction of the time that is left
-
-
+FEWEST_TRIALS = 6  # before a deadline, a trial may take 1/6 of the time that is left
 FITTING = (*PROBLEM, "goal.payoff", "models.params", "models.class_weight")
 
 
@@ -80,7 +79,7 @@ class Searcher:
             planned=planned,
         )
         self.winner: CandidateResult | None = None
-        self._scheduler = FoldScheduler(problem, pool, deadline, self._skipped)
+        self._validator = CrossValidator(problem, pool, deadline, self._skipped)
         self._proposals = proposals_for(space, tuning.method, planned, problem.context.scheme.seed)
         whole = context.problem
         self._on_all_rows = (len(problem.X), len(problem.folds)) == (len(whole.X), len(whole.folds))
@@ -101,13 +100,13 @@ class Searcher:
             trial
             for trial in (saved.trials if saved and saved.space == self.plan.space else [])
             if (trial.status == "done" and (self.in_race or not trial.hurried))
-            or (trial.status == "failed" and self.in_race and WORKER_LOST not in str(trial.error))
+            or (trial.status == "failed" and self.in_race and trial.stop != StopReason.WORKER_LOST)
         ]
         return [trial.model_copy(update={"number": n}) for n, trial in enumerate(kept, 1)]
 
     def run(self) -> Search:
         reported = 0.0
-        for outcome in self._scheduler.run(self._next):
+        for outcome in self._validator.run(self._next):
             if outcome:
                 self._record(outcome)
             if time.monotonic() - reported > REPORT_SECONDS:
@@ -131,7 +130,7 @@ class Searcher:
             return None
         number = len(self._trials) + 1
         self._trials[number] = Trial(number=number, params=params)
-        seconds = self._scheduler.unclaimed() / min(left, TRIALS_IN_A_HURRY) / self.plan.folds
+        seconds = self._validator.unclaimed() / min(left, FEWEST_TRIALS) / self.plan.folds
         return self._request(number, params, seconds)
 
     def _request(self, number: int, params: Params, seconds: float) -> Request:
@@ -172,7 +171,7 @@ def tuned_result(searcher: Searcher, name: str) -> CandidateResult:
     """The search as one row of a race: its best trial, of those saved or finished in time."""
     search = searcher.run()
     if name in searcher.context.skipped():
-        return CandidateResult(Entry(model=name, status="skipped", error="Skipped."))
+        return CandidateResult(Entry(model=name, status="skipped", error=SKIPPED))
     if (winner := searcher.winner) is None or winner.entry.candidate is None:
         return CandidateResult(_without_winner(search, name))
     candidate = winner.entry.candidate.model_copy(update={"name": name})

@@ -10,7 +10,7 @@ from workbench.base.chart import Chart, Series
 from workbench.base.metrics import METRICS
 from workbench.base.recipe import Parameter, Range
 from workbench.base.values import Result
-from workbench.models.run import Status
+from workbench.models.run import Status, StopReason
 from workbench.models.tuning.space import Values, grid_values, share_of, written_value
 
 EDGE_SHARE = 0.05  # of a range's length
@@ -35,6 +35,7 @@ class Trial(Result):
     folds_done: int = 0
     seconds: float = 0
     hurried: bool = False
+    stop: StopReason | None = None
     error: str | None = None
 
     @property

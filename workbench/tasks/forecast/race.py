@@ -5,28 +5,26 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from importlib import import_module
+from typing import Any
 
 import numpy as np
 
 from workbench.base import text
 from workbench.base.errors import WorkbenchError, nearest
-from workbench.base.jobs.pool import Pool, open_pool
+from workbench.base.jobs.pool import open_pool
 from workbench.base.recipe import Recipe
 from workbench.base.task_type import TaskType
-from workbench.models.replay import save_predictions
+from workbench.models.cross_validation import CandidateResult
+from workbench.models.leaderboard import Leaderboard, new_run
 from workbench.models.run import (
-    RACE,
     Candidate,
     Entry,
     Raced,
     Run,
-    installed_versions,
-    publish,
-    run_ids,
 )
-from workbench.problem.context import Context, source_key
+from workbench.models.scheduler import Scheduler, Work
+from workbench.problem.context import Context
 from workbench.tasks.forecast.backtest import (
     Backtest,
     backtest_origins,
@@ -41,11 +39,8 @@ from workbench.tasks.forecast.models import forecasts
 from workbench.tasks.forecast.panel import Panel, build_panel
 
 CHUNK_SERIES, MOST_FITS = 4, 5
+FINAL_SHARE = 0.3  # the final forecasts cost about this share of the backtests
 WHOLE = "whole"  # a candidate's parameter: its forecasts are rounded
-
-
-class TooSlowError(WorkbenchError):
-    """A model that would not finish, or that the user skipped."""
 
 
 def raced_names(recipe: Recipe) -> list[str]:
@@ -62,42 +57,49 @@ def check_forecast(context: Context) -> None:
     backtest_origins(build_panel(context.table, context.recipe), context.recipe)
 
 
-def gathered(
-    pool: Pool,
-    inputs: Inputs,
-    model: str,
-    origins: np.ndarray,
-    squared: bool,
-    watch: Callable[[float], None] = lambda share: None,
-) -> np.ndarray:
-    """A model's `forecasts` of every series, from the workers. `watch` may raise to stop it."""
-    series, horizon = inputs.panel.values.shape[0], inputs.panel.horizon
-    parts = [(slice(None), slice(None))]
-    if model in PER_SERIES:
-        import_module("workbench.tasks.forecast.per_series")  # once, if workers start after
-        parts = [(slice(None), slice(k, k + CHUNK_SERIES)) for k in range(0, series, CHUNK_SERIES)]
-    elif model in GLOBAL:
-        size = math.ceil(len(origins) / MOST_FITS)
-        parts = [(slice(k, k + size), slice(None)) for k in range(0, len(origins), size)]
-    else:
-        return forecasts(inputs, model, origins, slice(None), squared)
-    found, begun, done = np.empty((len(origins), series, horizon)), 0, 0
-    try:
-        while done < len(parts):
-            while pool.idle and begun < len(parts):
-                pool.submit(
-                    begun, forecasts, model, origins[parts[begun][0]], parts[begun][1], squared
-                )
-                begun += 1
-            for each in pool.wait(0.2):
-                if each.error:
-                    raise WorkbenchError(each.error)
-                found[parts[int(str(each.tag))]], done = each.value, done + 1
-            watch(done / len(parts))
-    finally:
-        for tag in range(begun):
-            pool.cancel(tag)
-    return found
+@dataclass(eq=False)
+class Parts(Work):
+    """A model's forecasts of every series from each origin, in parts that workers can share."""
+
+    inputs: Inputs
+    origins: np.ndarray
+    squared: bool
+    is_sure: bool = True  # to finish whatever the time
+    started: float = field(default_factory=time.monotonic)
+
+    def __post_init__(self) -> None:
+        series, origins, every = len(self.inputs.panel.values), len(self.origins), slice(None)
+        self.parts: list[tuple[slice, slice]] = [(every, every)]
+        if self.name in PER_SERIES:
+            import_module("workbench.tasks.forecast.per_series")  # once, if workers start after
+            size = CHUNK_SERIES
+            self.parts = [(every, slice(k, k + size)) for k in range(0, series, size)]
+        elif self.name in GLOBAL:
+            size = math.ceil(origins / MOST_FITS)
+            self.parts = [(slice(k, k + size), every) for k in range(0, origins, size)]
+        else:  # too quick to be worth a worker
+            self.results[0] = forecasts(self.inputs, self.name, self.origins, every, self.squared)
+            self.status = "done"
+        self.waiting = list(range(len(self.results), len(self.parts)))
+
+    def next_task(self, scheduler: Scheduler[Any]) -> tuple[int, tuple[Any, ...]]:
+        origins, series = self.parts[number := self.waiting[0]]
+        return number, (forecasts, self.name, self.origins[origins], series, self.squared)
+
+    def why_late(self, scheduler: Scheduler[Any]) -> str | None:
+        allowed, needed = scheduler.deadline - self.started, time.monotonic() - self.started
+        if self.name in PER_SERIES and self.results and needed > allowed / 5:
+            needed *= len(self.parts) / len(self.results)
+        if self.is_sure or needed <= allowed:
+            return None
+        return f"Stopped: it needs {text.duration(needed)} or more, too long for the budget."
+
+    def joined(self) -> np.ndarray:
+        panel = self.inputs.panel
+        found = np.empty((len(self.origins), len(panel.values), panel.horizon))
+        for number, part in enumerate(self.parts):
+            found[part] = self.results[number]
+        return found
 
 
 def from_record(
@@ -111,73 +113,60 @@ def from_record(
     """By series and step: a row of the leaderboard, fitted anew up to an origin for each series."""
     members = []
     with closing(open_pool(inputs.warm())) as pool:
+        scheduler = Scheduler[Parts](pool)
         for done, model in enumerate(weights):
             progress(done / len(weights), f"Forecasting with {model}")
-            found = gathered(pool, inputs, model, origins[None], squared)
-            members.append(finished(inputs, found, origins[None], False))
+            scheduler.add(work := Parts(model, [], inputs, origins[None], squared))
+            for _ in scheduler.run():
+                if work.error:
+                    raise WorkbenchError(work.error)
+            members.append(finished(inputs, work.joined(), origins[None], False))
     total = middle_half(np.array(members), np.array([*weights.values()]))
     return np.asarray(finished(inputs, total, origins[None], whole)[0])
 
 
 def members_in(entry: Entry) -> tuple[dict[str, float], bool]:
     """The weights of a row's models, and whether it rounds."""
-    return entry.weights or {entry.model: 1.0}, bool(
-        entry.candidate and entry.candidate.params.get(WHOLE)
-    )
+    rounds = bool(entry.candidate and entry.candidate.params.get(WHOLE))
+    return entry.weights or {entry.model: 1.0}, rounds
 
 
-@dataclass
-class Board:
-    context: Context
-    test: Backtest
-    run: Run
-    entries: dict[str, Entry]
-    predicted: dict[str, np.ndarray] = field(default_factory=dict)
-    unrounded: dict[str, np.ndarray] = field(default_factory=dict)
-    started: float = field(default_factory=time.monotonic)
+class BacktestLeaderboard(Leaderboard):
+    def __init__(self, context: Context, run: Run, test: Backtest) -> None:
+        super().__init__(context, run, time.monotonic())
+        self.test = test
+        self.unrounded: dict[str, np.ndarray] = {}
+        self._scored: dict[str, np.ndarray] = {}
 
-    def record(self, name: str, predicted: np.ndarray, **more: object) -> None:
+    def score(self, entry: Entry, predicted: np.ndarray) -> None:
         """Whole numbers are forecast as such where that lowers the error, as for small counts."""
-        test, origins = self.test, self.test.for_every_series
+        test, origins, name = self.test, self.test.for_every_series, entry.model
         known = test.inputs.panel.values[:, : test.origins[0]]
         self.unrounded[name] = predicted = finished(test.inputs, predicted, origins, False)
         is_count = not np.nanmax(known % 1, initial=0) and not test.is_squared
         whole = bool(is_count and test.score(predicted.round()) < test.score(predicted))
-        self.predicted[name] = predicted = predicted.round() if whole else predicted
-        save_predictions(self.context.home, self.run, name, predicted.ravel())
+        self._scored[name] = predicted = predicted.round() if whole else predicted
         found = test.estimate(predicted)
-        self.entries[name] = Entry.model_validate(
-            {
-                "model": name,
-                "status": "done",
-                "candidate": Candidate(name=name, model=name, params={WHOLE: whole}),
-                "score": found.value,
-                "low": found.low,
-                "high": found.high,
-                "no_interval": found.why,
-                "fold_scores": test.score(predicted, (1, 2)).tolist(),
-                "folds_done": len(origins),
-                **more,
-            }
-        )
+        scores = {
+            "status": "done",
+            "candidate": Candidate(name=name, model=name, params={WHOLE: whole}),
+            "score": found.value,
+            "low": found.low,
+            "high": found.high,
+            "no_interval": found.why,
+            "fold_scores": test.score(predicted, (1, 2)).tolist(),
+            "folds_done": len(origins),
+        }
+        self.record(CandidateResult(entry.model_copy(update=scores), predicted.ravel()))
 
-    def mark(self, name: str, **changes: object) -> None:
-        self.entries[name] = self.entries[name].model_copy(update=changes)
+    def rank(self, entry: Entry) -> tuple[float, ...]:
+        return (entry.score,)
 
-    def publish(self, is_finished: bool = False) -> None:
-        ranked = sorted(
-            self.entries.values(), key=lambda e: (e.status != "done", np.nan_to_num(e.score))
-        )
-        for entry in (each for each in ranked[1:] if each.status == "done"):
-            gap = self.test.estimate(self.predicted[entry.model], self.predicted[ranked[0].model])
-            signs = (gap.low <= 0, entry.score <= ranked[0].high)
-            # The best of several over a few origins is partly luck, so a blend gets the benefit.
-            self.mark(entry.model, tied=any(signs) if entry.weights else all(signs))
-        self.mark(ranked[0].model, tied=False)
-        changes = {"leaderboard": [self.entries[each.model] for each in ranked]}
-        timing = {"seconds": time.monotonic() - self.started, "finished": is_finished}
-        self.run = self.run.model_copy(update=changes | timing)
-        publish(self.context.home, self.run)
+    def ties(self, best: Entry, entry: Entry) -> bool:
+        gap = self.test.estimate(self._scored[entry.model], self._scored[best.model])
+        signs = (gap.low <= 0, entry.score <= best.high)
+        # The best of several over a few origins is partly luck, so a blend gets the benefit.
+        return any(signs) if entry.weights else all(signs)
 
 
 def race_forecasts(context: Context, ends: float | None = None) -> Raced:
@@ -186,77 +175,58 @@ def race_forecasts(context: Context, ends: float | None = None) -> Raced:
     names, panel = raced_names(context.recipe), build_panel(context.table, context.recipe)
     origins = backtest_origins(panel, context.recipe)
     test = Backtest(Inputs(panel).warm(), origins, forecast_metric(context.recipe))
-    board = Board(context, test, _new_run(context, panel, test), {n: Entry(model=n) for n in names})
+    board = BacktestLeaderboard(context, _new_run(context, panel, test), test)
+    for name in names:
+        board.mark(Entry(model=name))
     with closing(open_pool(test.inputs, context.scheduler)) as pool:
         for name in names:
-            board.mark(name, status="running")
-            board.publish()
-            _race_one(board, pool, name, ends)
-    if np.isnan(board.entries[BASELINE].score):
+            _backtest(board, Scheduler(pool, skipped=context.skipped), name, ends)
+    if np.isnan(board.outcomes[BASELINE].entry.score):
         raise WorkbenchError(
             f"The backtests have no {test.metric.label}: no series varies, or has values there."
         )
-    if len(board.predicted) > 1:
+    if len(board.done) > 1:
         _blend(board)
-    if late := [e.model for e in board.entries.values() if e.status == "stopped"]:
-        note = f"A larger budget would give {' and '.join(late)} a turn."
-        board.run = board.run.model_copy(update={"notes": [*board.run.notes, note]})
-    board.publish(is_finished=True)
-    return Raced(run=board.run.id)
+    if late := [name for name in names if board.outcomes[name].entry.status == "stopped"]:
+        board.note(f"A larger budget would give {' and '.join(late)} a turn.")
+    return Raced(run=board.publish(finished=True).id)
 
 
-def _race_one(board: Board, pool: Pool, name: str, ends: float) -> None:
-    context, test, started = board.context, board.test, time.monotonic()
-    # The final forecasts cost about a third of the backtests.
-    left = (ends - started - (started - board.started) / 3) / 1.3
+def _backtest(
+    board: BacktestLeaderboard, scheduler: Scheduler[Parts], name: str, ends: float
+) -> None:
+    """One model has every worker, until a deadline that leaves time for the final forecasts."""
+    context, test = board.context, board.test
+    board.mark(Entry(model=name, status="running"))
+    board.publish()
     is_sure = name not in ("lightgbm", *PER_SERIES) or bool(context.recipe.models.names)
-
-    def watch(share: float) -> None:
-        spent = time.monotonic() - started
-        context.progress(
-            min((time.monotonic() - board.started) / (ends - board.started), 0.99),
-            f"Backtesting {name}",
-        )
-        if name in context.skipped():
-            raise TooSlowError("Skipped.")
-        needed = spent / share if share and spent > left / 5 and name in PER_SERIES else spent
-        if not is_sure and share < 1 and needed > left:
-            raise TooSlowError(
-                f"Stopped: it needs {text.duration(needed)} or more, too long for the budget."
-            )
-
-    try:
-        found = gathered(pool, test.inputs, name, test.for_every_series, test.is_squared, watch)
-    except TooSlowError as error:
-        board.mark(
-            name, status="skipped" if name in context.skipped() else "stopped", error=str(error)
-        )
-    except WorkbenchError as error:
-        board.mark(name, status="failed", error=str(error))
+    work = Parts(name, [], test.inputs, test.for_every_series, test.is_squared, is_sure)
+    left = ends - work.started - (work.started - board.started) / 3  # less those of the others
+    scheduler.deadline = work.started + left / (1 + FINAL_SHARE)
+    scheduler.add(work)
+    for _ in scheduler.run():
+        share = (time.monotonic() - board.started) / (ends - board.started)
+        context.progress(min(share, 0.99), f"Backtesting {name}")
+    if work.status == "done":
+        board.score(Entry(model=name, seconds=time.monotonic() - work.started), work.joined())
     else:
-        board.record(name, found, seconds=time.monotonic() - started)
+        board.mark(work.entry())
 
 
-def _blend(board: Board) -> None:
+def _blend(board: BacktestLeaderboard) -> None:
     test, members = board.test, np.array(list(board.unrounded.values()))
     found = dict(zip(board.unrounded, test.weights(members, len(test.origins)), strict=True))
     weights = {n: float(found[n]) for n in sorted(found, key=lambda n: -found[n]) if found[n]}
     if len(weights) > 1:
-        seconds = sum(board.entries[name].seconds for name in weights)
-        board.record("blend", test.blended(members), weights=weights, seconds=seconds)
+        seconds = sum(board.outcomes[name].entry.seconds for name in weights)
+        board.score(Entry(model="blend", weights=weights, seconds=seconds), test.blended(members))
 
 
 def _new_run(context: Context, panel: Panel, test: Backtest) -> Run:
-    project, cut = context.home, holdout_origin(panel, context.recipe)
+    cut = holdout_origin(panel, context.recipe)
     rows, held = (int((~np.isnan(part)).sum()) for part in np.split(panel.values, [cut], axis=1))
-    return Run(
-        id=str(int(next(iter(run_ids(project)), "0")) + 1),
-        key=context.key(RACE),
-        source=source_key(context.table),
-        digest=context.table.digest,
-        recipe=project.portable(context.recipe).plain(),
-        versions=installed_versions(),
-        started=datetime.now(UTC).isoformat(timespec="seconds"),
+    return new_run(
+        context,
         task=TaskType.FORECASTING,
         metric=test.metric.name,
         classes=[],

@@ -3,16 +3,19 @@
 import time
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from workbench.base import text
 from workbench.base.errors import WorkbenchError, listed
-from workbench.base.jobs.pool import WORKER_LOST, Pool, open_pool
+from workbench.base.jobs.pool import open_pool
 from workbench.estimators.clustering.catalog import CLUSTERERS, clusterer_for
 from workbench.estimators.clustering.segmenter import MOST_SEGMENTED_ROWS, Segmenter
-from workbench.models.leaderboard import STATUS_ORDER, begin_run
-from workbench.models.run import Candidate, Entry, Raced, Run, Status, publish
+from workbench.models.budget import Budget
+from workbench.models.leaderboard import Leaderboard, begin_run
+from workbench.models.race import check_race
+from workbench.models.run import Candidate, Entry, Raced, Run
+from workbench.models.scheduler import OUT_OF_TIME, Scheduler, Work
 from workbench.problem.context import Context
 from workbench.tasks.segments.replay import unfitted_segmenter
 from workbench.tasks.segments.solutions import Solution, Sweep, sweep_path
@@ -29,160 +32,126 @@ from workbench.tasks.segments.sweep import (
 BUDGET_SHARE = 0.95  # the rest is for publishing
 
 
-@dataclass
-class _Lane:
-    """One method's way through its settings. `ended` says why it did not get to the end."""
+@dataclass(eq=False)
+class Settings(Work):
+    """One method's way through its settings."""
 
-    model: str
     settings: list[dict[str, Any]]
     wanted_k: int | None
-    started: int = 0
-    running: set[int] = field(default_factory=set)
-    found: dict[int, Solution] = field(default_factory=dict)
-    errors: list[str] = field(default_factory=list)
-    ended: tuple[Status, str] | None = None
 
-    @property
-    def waiting(self) -> bool:
-        return self.ended is None and self.started < len(self.settings)
+    survives_failure = True
+
+    def next_task(self, scheduler: Scheduler[Any]) -> tuple[int, tuple[Any, ...]]:
+        return self.waiting[0], (solve, self.name, self.settings[self.waiting[0]])
+
+    def why_late(self, scheduler: Scheduler[Any]) -> str | None:
+        """However short the budget, a first setting is waited for: it is the one most wanted."""
+        has_first = any(0 in work.results for work in scheduler.works.values())
+        return OUT_OF_TIME if has_first and scheduler.seconds_left < 0 else None
 
     @property
     def solutions(self) -> list[Solution]:
-        return one_for_each_k([self.found[n] for n in sorted(self.found)])
+        return one_for_each_k([self.results[number] for number in sorted(self.results)])
 
     @property
     def chosen(self) -> Solution | None:
-        if self.waiting or self.running or (self.ended and self.ended[0] == "skipped"):
-            return None
         allowed = [each for each in self.solutions if self.wanted_k in (None, each.k)]
-        return choose(allowed) if allowed else None
-
-    def end(self, pool: Pool, status: Status, reason: str) -> None:
-        if self.waiting or self.running:
-            for number in self.running:
-                pool.cancel((self.model, number))
-            self.running, self.ended = set(), (status, reason)
+        return choose(allowed) if allowed and self.status in ("done", "stopped") else None
 
 
-def race_clusters(context: Context) -> Raced:
+class SweepLeaderboard(Leaderboard):
+    """A row for each method, at its best setting. The methods are listed simplest first."""
+
+    def __init__(self, context: Context, run: Run, started: float, works: list[Settings]) -> None:
+        super().__init__(context, run, started)
+        self.works = {work.name: work for work in works}
+
+    def rank(self, entry: Entry) -> tuple[float, ...]:
+        return *self._flaws(entry), -round(entry.score, 6)
+
+    def _flaws(self, entry: Entry) -> tuple[bool, bool]:
+        chosen = self.works[entry.model].chosen
+        assert chosen
+        return chosen.lopsided, bool(chosen.flaw)
+
+    def ties(self, best: Entry, entry: Entry) -> bool:
+        return self._flaws(entry) == self._flaws(best) and entry.high >= best.low
+
+    def simplest_tied(self, run: Run) -> str | None:
+        tied = {run.best, *(entry.model for entry in run.done if entry.tied)}
+        simplest = next((name for name in self.works if name in tied), None)
+        return None if simplest == run.best else simplest
+
+    def publish(self, finished: bool = False) -> Run:
+        project, works = self.context.home, self.works.values()
+        for work in works:
+            self.mark(_entry(work, self.context.recipe.validation.seed, self.run.rows))
+        sweep = Sweep(solutions=[each for work in works for each in work.solutions])
+        project.write_text(sweep_path(project, self.run.id), sweep.model_dump_json())
+        return super().publish(finished)
+
+
+def race_clusters(context: Context, budget: Budget | None = None) -> Raced:
     """Sweep every method within the budget, publishing the run as each one finishes."""
     problem, recipe = context.problem, context.recipe
+    check_race(problem)
     for name in (*(recipe.models.names or ()), *recipe.models.params):
         clusterer_for(name)
+    started = budget.ends - recipe.models.budget if budget else time.monotonic()
     context.progress(0, "Placing the rows")
     seed = recipe.validation.seed
     segmenter = unfitted_segmenter(problem, Candidate(name="kmeans", model="kmeans", seed=seed))
     cloud = Cloud(segmenter.place(problem.X), seed)
-    lanes = {
-        name: _Lane(name, settings_to_try(recipe, name, cloud), recipe.clustering.k)
-        for name in CLUSTERERS
-        if name in (recipe.models.names or CLUSTERERS)
-    }
+    works = []
+    for name in CLUSTERERS:
+        if name in (recipe.models.names or CLUSTERERS):
+            settings = settings_to_try(recipe, name, cloud)
+            works.append(Settings(name, list(range(len(settings))), settings, recipe.clustering.k))
     notes = [*problem.notes, *_notes(segmenter, len(problem.X), len(cloud.points))]
     rows_used = min(len(problem.X), MOST_SEGMENTED_ROWS)
     run = begin_run(context).model_copy(update={"rows_used": rows_used, "notes": notes})
-    total = sum(len(lane.settings) for lane in lanes.values())
+    board = SweepLeaderboard(context, run, started, works)
+    total = sum(len(work.settings) for work in works)
     with closing(open_pool(cloud, context.scheduler)) as pool:
-        for _ in _sweep(context, pool, lanes):
-            run = _publish(context, run, lanes)
-            tried = sum(len(lane.found) + len(lane.errors) for lane in lanes.values())
+        deadline = started + BUDGET_SHARE * recipe.models.budget
+        scheduler = Scheduler[Settings](pool, deadline, context.skipped)
+        for work in works:
+            scheduler.add(work)
+        for _ in filter(None, scheduler.run()):
+            board.publish()
+            tried = sum(len(work.results) + len(work.failures) for work in works)
             context.progress(tried / total, f"{tried} of {total} segmentations tried")
-    run = _publish(context, run, lanes, finished=any(lane.chosen for lane in lanes.values()))
+    run = board.publish(finished=any(work.chosen for work in works))
     if not run.finished:
         first = run.leaderboard[0]
         raise WorkbenchError(f"No method gave segments. {first.model}: {first.error}")
     return Raced(run=run.id)
 
 
-def _sweep(context: Context, pool: Pool, lanes: dict[str, _Lane]) -> Iterator[None]:
-    """Keep the workers busy, and yield at the start and after each change."""
-    deadline = context.started + BUDGET_SHARE * context.recipe.models.budget
-    yield
-    while any(lane.waiting or lane.running for lane in lanes.values()):
-        while pool.idle and (lane := next((e for e in lanes.values() if e.waiting), None)):
-            pool.submit((lane.model, lane.started), solve, lane.model, lane.settings[lane.started])
-            lane.running.add(lane.started)
-            lane.started += 1
-        finished: list[Any] = pool.wait(0.05)
-        for done in finished:
-            model, number = done.tag
-            lanes[model].running.discard(number)
-            if done.error:
-                lanes[model].errors.append(done.error)
-            else:
-                lanes[model].found[number] = done.value
-        skipped = context.skipped()
-        # However short the budget, the first setting is waited for: it is the one most wanted.
-        late = time.monotonic() > deadline and any(0 in lane.found for lane in lanes.values())
-        for lane in lanes.values():
-            if lane.model in skipped:
-                lane.end(pool, "skipped", "Skipped.")
-            elif late:
-                lane.end(pool, "stopped", "Stopped at the budget.")
-        if finished:
-            yield
-
-
-def _publish(context: Context, run: Run, lanes: dict[str, _Lane], finished: bool = False) -> Run:
-    def rank(entry: Entry) -> tuple[float, ...]:
-        chosen = lanes[entry.model].chosen
-        if chosen is None:
-            return (STATUS_ORDER.index(entry.status),)
-        return 0, chosen.lopsided, bool(chosen.flaw), -round(entry.score, 6)
-
-    seed = context.recipe.validation.seed
-    best, *rest = sorted((_entry(lane, seed, run.rows) for lane in lanes.values()), key=rank)
-    rest = [
-        each.model_copy(update={"tied": rank(each)[:3] == rank(best)[:3] and each.high >= best.low})
-        for each in rest
-    ]
-    simplest = min([best, *(e for e in rest if e.tied)], key=lambda e: list(lanes).index(e.model))
-    changes = {
-        "leaderboard": [best, *rest],
-        "simplest_tied": simplest.model if simplest.tied else None,
-        "seconds": time.monotonic() - context.started,
-        "finished": finished,
-    }
-    run = run.model_copy(update=changes)
-    sweep = Sweep(solutions=[each for lane in lanes.values() for each in lane.solutions])
-    context.home.write_text(sweep_path(context.home, run.id), sweep.model_dump_json())
-    publish(context.home, run)
-    return run
-
-
-def _entry(lane: _Lane, seed: int, rows: int) -> Entry:
-    entry = Entry(model=lane.model, seconds=sum(each.seconds for each in lane.found.values()))
-    if (chosen := lane.chosen) is None:
-        status, error = _why_not_done(lane)
-        return entry.model_copy(update={"status": status, "error": error})
-    return entry.model_copy(
-        update={
+def _entry(work: Settings, seed: int, rows: int) -> Entry:
+    name, seconds = work.name, sum(each.seconds for each in work.results.values())
+    changes: dict[str, Any] = {"seconds": seconds}
+    if chosen := work.chosen:
+        changes |= {
             "status": "done",
-            "candidate": Candidate(
-                name=lane.model, model=lane.model, params=chosen.params, seed=seed
-            ),
+            "candidate": Candidate(name=name, model=name, params=chosen.params, seed=seed),
             "score": chosen.silhouette,
             "low": chosen.low,
             "high": chosen.high,
             "latency_ms": chosen.latency_ms,
-            "note": _note(lane, chosen, rows),
-            "error": next((each for each in lane.errors if each.startswith(WORKER_LOST)), None),
+            "note": _note(work, chosen, rows),
+            "error": next((each.error for each in work.failures if each.worker_lost), None),
         }
-    )
+    elif work.status == "done" and work.results:
+        found = " or ".join(str(each.k) for each in work.solutions)
+        error = f"It finds {found} segments, not the {work.wanted_k} asked for."
+        changes |= {"status": "skipped", "error": error}
+    elif work.status == "done":
+        changes |= {"status": "failed", "error": work.failures[0].error}
+    return work.entry().model_copy(update=changes)
 
 
-def _why_not_done(lane: _Lane) -> tuple[Status, str | None]:
-    if lane.waiting or lane.running:
-        return "running" if lane.started else "waiting", None
-    if lane.ended:
-        return lane.ended
-    if lane.found:
-        found = " or ".join(str(each.k) for each in lane.solutions)
-        return "skipped", f"It finds {found} segments, not the {lane.wanted_k} asked for."
-    return "failed", lane.errors[0]
-
-
-def _note(lane: _Lane, chosen: Solution, rows: int) -> str:
+def _note(work: Settings, chosen: Solution, rows: int) -> str:
     parts = [f"{chosen.k} {chosen.structure} segments, stability {chosen.stability:.2f}."]
     if chosen.lopsided:
         largest = text.percent(chosen.sizes[0])
@@ -192,11 +161,11 @@ def _note(lane: _Lane, chosen: Solution, rows: int) -> str:
     if chosen.stray_share:
         strays = text.percent(chosen.stray_share)
         parts.append(f"{strays} of rows lie outside the dense regions and join the nearest.")
-    if rows > CLUSTERERS[lane.model].most_points:
-        parts.append(f"Fitted on a sample of {CLUSTERERS[lane.model].most_points:,} rows.")
-    if lane.ended:
-        parts.append(f"The budget ended its sweep at {len(lane.found)} of {len(lane.settings)}.")
-    elif chosen.k == MOST_SWEPT and not lane.wanted_k:
+    if rows > CLUSTERERS[work.name].most_points:
+        parts.append(f"Fitted on a sample of {CLUSTERERS[work.name].most_points:,} rows.")
+    if work.status == "stopped":
+        parts.append(f"The budget ended its sweep at {len(work.results)} of {len(work.settings)}.")
+    elif chosen.k == MOST_SWEPT and not work.wanted_k:
         parts.append("That is the most that is tried; `clustering.k` can ask for more.")
     return " ".join(parts)
 

@@ -1,4 +1,4 @@
-"""The solutions that a race of clusterings tried, as plain data. It is light to import."""
+"""The solutions that a race of clusterings tried, as plain data."""
 
 from math import nan
 from pathlib import Path

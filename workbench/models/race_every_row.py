@@ -2,30 +2,29 @@
 
 from workbench.base import memory, text
 from workbench.base.errors import WorkbenchError
+from workbench.models.cross_validation import CandidateResult
 from workbench.models.every_row.fit import fit_every_row
-from workbench.models.leaderboard import Leaderboard
+from workbench.models.fold_leaderboard import FoldLeaderboard
 from workbench.models.replay import STAGES_FILE, entry_path
 from workbench.models.run import Candidate, Entry
-from workbench.models.scheduler import CandidateResult
 from workbench.models.scoring import lead, out_of_fold
 from workbench.saved.files import save_model
 
 
-def add_every_row(board: Leaderboard, candidate: Candidate) -> None:
+def add_every_row(board: FoldLeaderboard, candidate: Candidate) -> None:
     """If it fails or is stopped the run stays unfinished, and racing again comes straight here."""
     context, entry = board.context, Entry(model=candidate.name, candidate=candidate)
-    board.record(CandidateResult(entry.model_copy(update={"status": "running"})))
+    board.mark(entry, status="running")
     board.publish()
     try:
         fitted = fit_every_row(context, board.problem, entry, context.progress)
     except WorkbenchError as error:
-        failed = {"status": "failed", "error": str(error)}
-        board.record(CandidateResult(entry.model_copy(update=failed)))
+        board.mark(entry, status="failed", error=str(error))
         board.publish()
         raise
     path = entry_path(context.home, board.run, entry.model, STAGES_FILE)
     save_model(fitted.model, path, context.home)
-    entry = fitted.outcome.entry.model_copy(update={"note": _bought(board, fitted.outcome)})
+    entry = fitted.outcome.entry.model_copy(update={"note": _gain_note(board, fitted.outcome)})
     if entry.row_share < 1:
         board.note(
             f"Within {text.byte_size(memory.memory_limit())}, {entry.model} had room for "
@@ -36,7 +35,7 @@ def add_every_row(board: Leaderboard, candidate: Candidate) -> None:
     board.note(entry.note)
 
 
-def _bought(board: Leaderboard, outcome: CandidateResult) -> str:
+def _gain_note(board: FoldLeaderboard, outcome: CandidateResult) -> str:
     """What the extra rows did, row by row against the best model of the sample."""
     problem, entry, best = board.problem, outcome.entry, board.standings().done[0]
     theirs = board.outcomes[best.model].predicted

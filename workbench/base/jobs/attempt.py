@@ -1,0 +1,36 @@
+"""One task where it has landed, in a worker or on a cluster: its value, or why it has none."""
+
+import warnings
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any
+
+from workbench.base.errors import WorkbenchError
+
+
+@dataclass(frozen=True)
+class Done:
+    """A finished task. One whose worker was lost may well succeed another time."""
+
+    tag: Hashable
+    value: Any = None
+    error: str | None = None
+    worker_lost: bool = False
+
+    @classmethod
+    def lost(cls, tag: Hashable, cause: str) -> "Done":
+        return cls(tag, error=f"Its worker {cause}.", worker_lost=True)
+
+
+def attempt(tag: Hashable, function: Callable[..., Any], shared: Any, *arguments: Any) -> Done:
+    """Run a task, and turn any failure into its reason."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return Done(tag, function(shared, *arguments))
+    except WorkbenchError as error:
+        return Done(tag, error=str(error))
+    except MemoryError:
+        return Done.lost(tag, "ran out of memory")
+    except Exception as error:
+        reason = next(iter(str(error).strip().splitlines()), "")
+        return Done(tag, error=f"{type(error).__name__}: {reason[:300]}")
