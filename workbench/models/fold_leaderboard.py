@@ -3,10 +3,17 @@
 import math
 from functools import cached_property
 
-from workbench.base.recipe import FORMAT, Models
+from workbench.base.recipe import Models
 from workbench.estimators.models.catalog import models
 from workbench.models.cross_validation import CandidateResult
-from workbench.models.leaderboard import Leaderboard, begin_run, last_run, may_replace, next_run_id
+from workbench.models.leaderboard import (
+    Leaderboard,
+    begin_run,
+    last_run,
+    may_replace,
+    next_run_id,
+    opening_notes,
+)
 from workbench.models.portfolio import PILOT, Slot, portfolio
 from workbench.models.replay import load_predictions, raced_problem
 from workbench.models.run import EVERY_ROW, Entry, Run, load_runs, race_key
@@ -20,7 +27,7 @@ class FoldLeaderboard(Leaderboard):
     def __init__(
         self, context: Context, run: Run, earlier: "FoldLeaderboard | None" = None
     ) -> None:
-        self.problem = raced_problem(context.of_format(run.format).problem, run)
+        self.problem = raced_problem(context.problem, run)
         run = run.model_copy(update={"folds": len(self.problem.folds)})
         super().__init__(context, run, context.started - run.seconds)
         for entry in run.done:
@@ -51,7 +58,7 @@ class FoldLeaderboard(Leaderboard):
         # A resumed run may have been evaluated already, and those results go by its number.
         number = next_run_id(self.context.home) if self.run.leaderboard else self.run.id
         changes = {"id": number, "rows_used": rows, "folds": folds, "leaderboard": []}
-        changes["notes"] = list(self.context.problem.notes)
+        changes["notes"] = opening_notes(self.context)
         return FoldLeaderboard(self.context, self.run.model_copy(update=changes), self)
 
     def on_show(self) -> "FoldLeaderboard":
@@ -120,7 +127,7 @@ def starting_board(context: Context, rows: int) -> FoldLeaderboard:
     run, last = begin_run(context, rows), last_run(context) or shorter_run(context)
     if not (last and last.finished and (last.lost or last.key != run.key)):
         return FoldLeaderboard(context, run)
-    kept, has_more_time = {"rows_used", "format", "folds"}, last.key != run.key
+    kept, has_more_time = {"rows_used", "folds"}, last.key != run.key
     if has_more_time:
         kept.add("seconds")
     board = FoldLeaderboard(context, run.model_copy(update=last.model_dump(include=kept)))
@@ -143,7 +150,7 @@ def shorter_run(context: Context) -> Run | None:
     for run in load_runs(context.home)[0]:
         then = run.recipe.get("models", {}).get("budget", Models().budget)
         most = math.inf if run.rows_used == run.rows else then + run.more_time
-        if run.finished and run.format == FORMAT and then < budget <= most:
+        if run.finished and then < budget <= most:
             same = context.recipe.edit({"models.budget": then})
             if run.key == race_key(same, context.table):
                 return run

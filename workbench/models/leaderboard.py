@@ -20,7 +20,6 @@ from workbench.models.run import (
     run_ids,
 )
 from workbench.problem.context import Context, source_key
-from workbench.sources.sampling import weights_of
 
 STATUS_ORDER = ("done", "running", "waiting", "stopped", "skipped", "failed")
 MOST_GIVEN_UP = 0.1  # for a simpler model, of the way from the baseline to the leader
@@ -50,11 +49,22 @@ def last_run(context: Context) -> Run | None:
     return next((run for run in load_runs(context.home)[0] if run.key == key), None)
 
 
+def opening_notes(context: Context) -> list[str]:
+    """The problem's, and a warning if the run before this one was scored under other rules."""
+    notes = list(context.problem.notes)
+    before = next((run for run in load_runs(context.home)[0] if run.finished), None)
+    if before and before.migrated:
+        notes.append(
+            f"This race follows today's rules, so its scores differ from run {before.id}'s."
+        )
+    return notes
+
+
 def begin_run(context: Context, rows: int | None = None) -> Run:
     """The unfinished run of the context's problem, to go on with, or a new one on `rows` rows."""
     problem, last = context.problem, last_run(context)
     if last and not last.finished:
-        notes = last.notes if last.raced else list(problem.notes)
+        notes = last.notes if last.raced else opening_notes(context)
         return last.model_copy(update={"leaderboard": last.done, "notes": notes})
     return new_run(
         context,
@@ -64,9 +74,8 @@ def begin_run(context: Context, rows: int | None = None) -> Run:
         rows=len(problem.X),
         rows_used=rows or len(problem.X),
         holdout_rows=len(problem.X_holdout),
-        sample_is_weighted=weights_of(context.table) is not None,
         folds=1 if context.table.sample else len(problem.folds),
-        notes=list(problem.notes),
+        notes=opening_notes(context),
     )
 
 

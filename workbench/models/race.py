@@ -16,13 +16,13 @@ from workbench.models.candidates import candidate_for, check_parameters, given_n
 from workbench.models.costs import Pilot, rows_and_folds
 from workbench.models.cross_validation import CandidateResult, conclude
 from workbench.models.every_row.fit import every_row_candidate
+from workbench.models.every_row_race import add_every_row
 from workbench.models.fitting import FoldData, fit_fold, fits_at_once
 from workbench.models.fold_leaderboard import FoldLeaderboard, starting_board
 from workbench.models.monotone_cost import check_constraints, without_twin
 from workbench.models.planned_race import PlannedRace
 from workbench.models.planner import RaceState, still_improving, wanting
 from workbench.models.portfolio import PILOT, Slot, pilot_slot
-from workbench.models.race_every_row import add_every_row
 from workbench.models.replay import assemble, entry_path, members_of
 from workbench.models.run import Entry, Raced, Run
 from workbench.models.tuning.search import Searcher, tuned_name, tuned_result

@@ -17,13 +17,15 @@ from workbench.base.project import Project, on_files_of
 from workbench.estimators.blend import combined
 from workbench.estimators.steps.pipeline import StepPipeline
 from workbench.models.budget import more_iterations
+from workbench.models.every_row.fit import at_stage, fit_every_row
 from workbench.models.fitting import FoldData, fit_candidate
 from workbench.models.run import Candidate, Entry, Run, load_run, run_folder
 from workbench.problem.context import Context, source_key
 from workbench.problem.loading import sample_key
 from workbench.problem.problem import Problem
 from workbench.saved.files import load_model, prepare_to_save, save_model
-from workbench.sources.sampling import unweighted, weights_of
+from workbench.saved.format1.folds import recorded_folds, require_same_periods
+from workbench.sources.sampling import weights_of
 
 T = TypeVar("T")
 STAGES_FILE = ".stages.skops"
@@ -52,7 +54,11 @@ def load_predictions(project: Project, run: Run, model: str) -> np.ndarray:
 
 def raced_problem(whole: Problem, run: Run) -> Problem:
     """On a sample or on fewer folds, if the table was too large for the budget."""
-    return whole.sample(run.rows_used).on_last_folds(run.folds)
+    problem = whole.sample(run.rows_used)
+    if run.migrated:
+        folds = recorded_folds(problem.X, problem.y, problem.context.scheme, problem.folds)
+        problem = replace(problem, folds=folds)
+    return problem.on_last_folds(run.folds)
 
 
 def members_of(run: Run, model: str) -> list[tuple[Entry, Candidate, float]]:
@@ -94,11 +100,9 @@ class Replay:
     def open(cls, context: Context, run_id: str) -> "Replay":
         run = load_run(context.home, run_id)
         recipe = on_files_of(run.recorded_recipe(context.home), context.recipe)
-        then = context.with_recipe(recipe).of_format(run.format)
+        then = context.with_recipe(recipe)
         if then.table.sample and then.table.sample.key != sample_key(recipe):
             then = replace(then, known_table=None)
-        if weights_of(then.table) is not None and not run.sample_is_weighted:
-            then = replace(then, known_table=unweighted(then.table))
         replay = cls(then, run)
         if replay.context.table.digest != run.digest:
             name = replay.context.table.path.name
@@ -108,6 +112,8 @@ class Replay:
                 f"A related table has changed since run {run.id}, or an earlier Workbench "
                 "summarised it otherwise. Race again."
             )
+        if run.migrated and recipe.goal.time:
+            require_same_periods(then.table.frame[recipe.goal.time], run.id)
         return replay
 
     @cached_property
@@ -123,8 +129,7 @@ class Replay:
         if self.run.entry(model).stages:
             return [self._stage(model, 0)]
         data = FoldData.of(self.problem)
-        kept = self._kept(model, ".folds.skops", lambda: self._train(model, data, once=False))
-        return kept if isinstance(kept, list) else [kept]  # as format 1 has a single split's
+        return self._kept(model, ".folds.skops", lambda: self._train(model, data, once=False))
 
     def evaluated(self, model: str) -> StepPipeline:
         """The model that the holdout judges: one fit on all the training rows, and no others."""
@@ -142,9 +147,8 @@ class Replay:
         return self._final(model, True)
 
     def _stage(self, model: str, stage: int, again: bool = False) -> StepPipeline:
-        from workbench.models.every_row.fit import at_stage, fit_every_row  # it is seldom needed
-
         def train() -> StepPipeline:
+            self._require_same_weights()
             return fit_every_row(self.context, self.problem, entry, self.context.progress).model
 
         entry, home = self.run.entry(model), self.context.home
@@ -173,6 +177,14 @@ class Replay:
         fitted, self.training_seconds = self.context.trained.pop(key)
         return fitted
 
+    def _require_same_weights(self) -> None:
+        """A threshold from the run's predictions would not fit a model with other weights."""
+        table = self.context.table
+        if weights_of(table) is not None and source_key(table) != self.run.source:
+            raise WorkbenchError(
+                f"Run {self.run.id} did not weight its sample as a model does now. Race again."
+            )
+
     def _kept(self, model: str, suffix: str, train: Callable[[], T]) -> T:
         path = entry_path(self.context.home, self.run, model, suffix)
         fitted: T = load_model(path) if path.exists() else train()
@@ -183,6 +195,7 @@ class Replay:
 
     def _train(self, model: str, data: FoldData, once: bool) -> list[StepPipeline]:
         """The recorded model for each of the folds of `data`, on every core, the slowest first."""
+        self._require_same_weights()
         members, folds = members_of(self.run, model), range(len(data.folds))
         tasks = {}
         for entry, candidate, _ in sorted(members, key=lambda each: -each[0].refit_seconds):

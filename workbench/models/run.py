@@ -1,14 +1,11 @@
 """A run: the record of one race, from which any of its models can be trained again."""
 
-import json
 from enum import StrEnum
 from functools import cache
 from importlib.metadata import version
 from math import nan
 from pathlib import Path
 from typing import Any, Literal
-
-from pydantic import ValidationError
 
 from workbench.base.errors import WorkbenchError, nearest
 from workbench.base.project import Project, anchored
@@ -18,7 +15,7 @@ from workbench.base.uncertainty import Estimate
 from workbench.base.values import Result
 from workbench.problem.analysis import PROBLEM, analysis
 from workbench.problem.context import Context, source_key
-from workbench.saved.manifests import translated
+from workbench.saved.translation import run_manifest
 from workbench.sources.table import Table
 
 LIBRARIES = ("workbench", "numpy", "pandas", "scipy", "scikit-learn", "catboost", "lightgbm")
@@ -113,7 +110,6 @@ class Run(Result):
     rows: int  # training rows
     rows_used: int  # fewer, when the race ran on a sample
     holdout_rows: int
-    sample_is_weighted: bool = False
     folds: int  # fewer than the recipe has, when only the last ones were scored
     leaderboard: list[Entry] = []
     simplest_tied: str | None = None
@@ -123,6 +119,8 @@ class Run(Result):
     constraint_cost: Estimate | None = None  # what a model gains without `goal.monotone`
     raced: bool = False  # all is done but the model of every row
     finished: bool = False
+    migrated: bool = False  # scored under an earlier version's rules, on its `recorded_folds`
+    former_key: str = ""  # of a migrated run, whose `key` is no recipe's
 
     @property
     def done(self) -> list[Entry]:
@@ -225,15 +223,9 @@ def publish(project: Project, run: Run) -> None:
 def load_run(project: Project, run_id: str) -> Run:
     path = run_folder(project, run_id) / "manifest.json"
     try:
-        plain = json.loads(path.read_bytes())
-        if plain["format"] > FORMAT:
-            raise WorkbenchError(
-                f"{path} has format {plain['format']}, and this Workbench reads up to format "
-                f"{FORMAT}. Upgrade Workbench to open it."
-            )
-        return Run.model_validate(translated(plain))
-    except (OSError, json.JSONDecodeError, UnicodeError, KeyError, TypeError, ValidationError) as e:
-        raise WorkbenchError(f"{path} is missing or damaged. It was left as it is.") from e
+        return Run.model_validate(run_manifest(path))
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise WorkbenchError(f"{path} is missing or damaged. It was left as it is.") from error
 
 
 def load_runs(project: Project) -> tuple[list[Run], list[str]]:

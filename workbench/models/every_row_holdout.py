@@ -63,7 +63,8 @@ def whole_holdout(replay: Replay, model: str, columns: list[str]) -> Holdout:
     for each in _scored(scorer, context.scheduler):
         read += each.read
         context.progress(0.9 * read / rows.count, "Scoring the holdout of the whole table")
-        found += [each] if len(each.y) else []
+        if len(each.y):
+            found.append(each)
     if not found:
         raise WorkbenchError("No row of the holdout is left in the table.")
     release_memory()
