@@ -18,7 +18,7 @@ from workbench.base.findings import Finding
 from workbench.base.recipe import FORMAT, parse_recipe
 from workbench.checks.catalog import checks
 from workbench.checks.context import CheckContext
-from workbench.checks.inspect import inspect_table, run_checks
+from workbench.checks.runner import inspect_table, run_checks
 from workbench.problem.context import Context
 
 ACCUSATIONS = ("target-leak", "group-leak", "time-order", "disguised-missing")

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from workbench.base.project import Project
-from workbench.deploy.ship import ship
 from workbench.problem.context import Context
+from workbench.tasks.catalog import task_of
 
 
 def customers(rows=300, seed=0):
@@ -42,7 +42,7 @@ def make_shipped(make_run):
 
     def make(table, changes, model=None):
         context, run = make_run(table, {"models.names": ["linear"]} | changes)
-        ship(context, run.id, model or run.chosen(context.recipe))
+        task_of(context.recipe).save(context, run.id, model or run.chosen(context.recipe))
         return context
 
     return make

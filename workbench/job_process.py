@@ -14,6 +14,7 @@ from workbench.base.project import Project
 from workbench.base.recipe import parse_recipe
 from workbench.base.values import Result
 from workbench.problem.context import Context
+from workbench.tasks.catalog import task_of
 
 REPORT_EVERY = 0.1
 
@@ -57,6 +58,7 @@ def work(job: Job) -> str | None:
     try:
         recipe, analysis = parse_recipe(request.recipe), resolve_name(request.function)
         context = Context(recipe, job.project, report, job.skipped, request.scheduler)
+        context.scored_rows = task_of(recipe).scored_rows
         if request.digest and not request.digest.startswith(context.table.digest):
             return f"{context.table.path.name} has changed on disk. Open the project again."
         if not context.table.fingerprint.startswith(request.digest):

@@ -14,7 +14,7 @@ from workbench.base.locks import Lock
 from workbench.base.project import Project
 from workbench.base.recipe import Recipe
 from workbench.base.values import Result
-from workbench.models.run import RACE, Run, current_run, load_runs
+from workbench.models.run import Run, current_run, load_runs
 from workbench.problem.analysis import Analysis, P, R
 from workbench.problem.context import source_key
 from workbench.problem.derived_target import with_target
@@ -22,6 +22,8 @@ from workbench.problem.loading import reading_of, sample_key
 from workbench.problem.loading_jobs import DRAW, JOIN, Sampled
 from workbench.sources.related import asked_of
 from workbench.sources.table import Table
+from workbench.tasks.catalog import RACE, task_of
+from workbench.tasks.task import Task
 
 Slice = Literal["recipe", "table", "results", "runs", "jobs"]
 EVERYTHING: tuple[Slice, ...] = ("recipe", "table", "results", "runs", "jobs")
@@ -171,6 +173,10 @@ class Store:
         self._publish("table", "recipe")
 
     @property
+    def task(self) -> Task:
+        return task_of(self.recipe)
+
+    @property
     def run(self) -> Run | None:
         """The newest run of this recipe; failing that the newest of all, which is then stale."""
         return current_run(self.runs, self.recipe, self.key(RACE))
@@ -236,7 +242,7 @@ class Store:
             raise WorkbenchError("The sample is still being drawn. Try once that is done.")
         if not self.is_read_as_told:
             raise WorkbenchError("The file is being read again. Try once that is done.")
-        if analysis is RACE:
+        if analysis.name == RACE.name:
             self.project.require_writable()
             self.edit({"models.run": None}, "leave the restored run")
         for other in [k for k in self.jobs if k.startswith(analysis.topic(arguments))]:
@@ -293,7 +299,7 @@ class Store:
                 self._errors[job.request.key] = UPDATED
         if ended:
             self._refresh_from_disk()
-        elif any(job.request.function == RACE.function for job in changed):
+        elif any(job.request.title == RACE.title for job in changed):
             self.runs, self.faults = load_runs(self.project)
             self._publish("runs", "jobs")
         elif changed:

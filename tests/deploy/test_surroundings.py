@@ -15,7 +15,7 @@ from workbench.base.project import FOLDERS, Project
 from workbench.deploy.ship import ship
 from workbench.models.run import RACE, load_runs
 from workbench.opening import open_store
-from workbench.tasks.running import run_project
+from workbench.running import run_project
 
 
 @pytest.fixture

@@ -63,9 +63,7 @@ class Audit:
 
     def report(self, path: str | os.PathLike[str]) -> Path:
         """Write the HTML report, and return its path."""
-        from workbench.tasks.audit.report import write_report
-
-        return Path(write_report(self._outcome, str(Path(path).expanduser())).out)
+        return Path(self._outcome.write_report(str(Path(path).expanduser())).out)
 
     def __repr__(self) -> str:
         header, *rows = self._outcome.score_table
@@ -98,7 +96,7 @@ def audit(
     """
     from workbench.opening import context_of, with_predictions
     from workbench.sources.naming import with_spelling
-    from workbench.tasks.audit.outcome import run_audit  # `load` needs neither
+    from workbench.tasks.audit.task import Auditing
 
     several = isinstance(predictions, list | tuple | pd.Index)
     names = [column_name(n, "predictions") for n in (predictions if several else [predictions])]
@@ -109,4 +107,4 @@ def audit(
     with as_file(train, "train") as path:
         context = with_predictions(context, list(filter(None, names)), path)
         recipe = with_spelling(context.recipe.edit(of_audit), context.table.formats)
-        return Audit(run_audit(context.with_recipe(recipe)))
+        return Audit(Auditing().outcome(context.with_recipe(recipe)))

@@ -47,7 +47,7 @@ class Findings(list[Finding]):
 
 
 def notebook_html(findings: Findings, audit: object = None) -> str:
-    from workbench.export.report.export import TEMPLATES
+    from workbench.export.report.page import TEMPLATES
 
     template = TEMPLATES.get_template("notebook.html")
     return template.render(findings=findings, tally=findings._tally, audit=audit)
@@ -105,13 +105,13 @@ def check(
     recipe, as in `{"goal.unavailable": ["duration"]}`.
     """
     from workbench.checks.inspections import standing
-    from workbench.checks.request import check_source  # `load` needs none of these
     from workbench.opening import context_of
+    from workbench.tasks.catalog import task_of
 
     changes = goal_changes(settings, target=target, group=group, time=time)
     with as_file(test, "test") as path:
         context = context_of(
             as_source(source, "check"), {"data.test": path and str(path)} | changes
         )
-        inspection, recipe = check_source(context)
+        inspection, recipe = task_of(context.recipe).check(context)
     return Findings(standing(inspection.findings, recipe), inspection)

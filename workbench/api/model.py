@@ -177,7 +177,7 @@ def run(
     to race beside the others. `trusted` is as for `load`.
     """
     from workbench.models import user_estimators as given
-    from workbench.tasks.running import keep_frame, recipe_to_run, run_project  # `load` needs none
+    from workbench.running import keep_frame, recipe_to_run, run_project  # `load` needs none
 
     is_frame = isinstance(source, pd.DataFrame)
     if not (is_frame or isinstance(source, str | os.PathLike)):

@@ -1,101 +1,81 @@
-"""Running the checks. One that fails says so in a finding, and the others still run."""
+"""Which checks are due on a table, a run and its holdout, as analyses.
 
-from collections.abc import Sequence
+The first screen asks for them, so the checks themselves are imported when they run.
+"""
 
-from threadpoolctl import threadpool_limits
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from zlib import crc32
 
-from workbench.base.errors import WorkbenchError
+from workbench.base import plugins
 from workbench.base.findings import Finding
-from workbench.checks.catalog import Check, checks
-from workbench.checks.context import CheckContext
-from workbench.checks.effects import tried
-from workbench.checks.inspections import Inspection, inspections_for, merged, standing
-from workbench.features.stepped import after_steps
-from workbench.models.replay import Replay
+from workbench.base.project import Project
+from workbench.base.recipe import Recipe
+from workbench.checks.inspections import Inspection, Wanted, merged, races_a_forest, standing
+from workbench.evaluate import ledger
 from workbench.models.run import Run
+from workbench.problem.analysis import PROBLEM, analysis
 from workbench.problem.context import Context
 
-STEPS = "steps"  # stands for every check, when a step stops them all
-MOST_TRIED = 3  # fixes of one check; each costs a fit of the quick model
+DECISIONS = ("goal.latency_ms", "goal.threshold", "goal.payoff")
 
 
-def all_findings(context: Context, run: Run | None = None) -> list[Finding]:
-    """What has not been dismissed, gravest first. Results saved in the project are reused."""
-    return standing(inspect(context, run).findings, context.recipe)
+def inspections_for(recipe: Recipe, project: Project | None, run: Run | None) -> Wanted:
+    """A `version` only names the result. It follows what can change outside the recipe."""
+    test = Path(recipe.data.test or "")
+    version = [test.stat().st_mtime_ns] if test.is_file() else []
+    version += [crc32(each.value.encode()) for each in plugins.declared("checks")]
+    wanted: Wanted = [(TABLE_CHECKS, {"version": version})]
+    if project and run and run.done:
+        progress = [len(run.done), run.rows_used, ledger.models_scored(project)]
+        wanted.append((RUN_CHECKS, {"run": run.id, "version": [*version, *progress]}))
+        if run.holdout_rows and ledger.is_revealed(project, run, run.chosen(recipe)):
+            wanted.append((HOLDOUT_CHECKS, {"run": run.id, "version": [*version, len(run.done)]}))
+    return wanted
 
 
-def inspect(context: Context, run: Run | None = None) -> Inspection:
+def inspect(
+    context: Context,
+    run: Run | None = None,
+    due: Callable[[Recipe, Project | None, Run | None], Wanted] = inspections_for,
+) -> Inspection:
+    """Results saved in the project are reused, unless a check in them could not run."""
     found = []
-    for analysis, arguments in inspections_for(context.recipe, context.project, run):
-        saved = context.saved(analysis, **arguments)
-        if saved and saved.failed:  # the cause may have passed
-            found.append(analysis.compute(context, **arguments))
+    for each, arguments in due(context.recipe, context.project, run):
+        saved = context.saved(each, **arguments)
+        if saved and saved.failed:
+            found.append(each.compute(context, **arguments))
         else:
-            found.append(context.result(analysis, **arguments))
+            found.append(context.result(each, **arguments))
     return merged(found)
 
 
-def inspect_table(context: Context, version: Sequence[int] = ()) -> Inspection:
-    """The checks that need no model. `version` only names the result."""
-    given = CheckContext.of(context)
-    if failure := _failing_step(given):
-        return Inspection(findings=[failure], checked=[STEPS], failed=[STEPS])
-    met = {"table": True, "test": context.recipe.data.test, "problem": given.has_target}
-    return run_checks([check for check in checks().values() if met.get(check.needs)], given)
+def all_findings(context: Context, run: Run | None = None) -> list[Finding]:
+    """What has not been dismissed, gravest first."""
+    return standing(inspect(context, run).findings, context.recipe)
 
 
-def _failing_step(given: CheckContext) -> Finding | None:
-    """One finding for a step that cannot run, which would otherwise stop every check in turn."""
-    try:
-        if given.recipe.steps:
-            after_steps(given.problem)
-    except WorkbenchError as error:
-        return Finding(
-            check=STEPS,
-            severity="warning",
-            stage="features",
-            columns=[],
-            message=f"The checks could not run. {error}",
-            why="No pitfall has been ruled out. Mend or remove the step under Features.",
-        )
-    return None
+def _table_needs(recipe: Recipe) -> tuple[str, ...]:
+    needs = (*PROBLEM, "goal.available", "data.test")
+    return (*needs, "models") if races_a_forest(recipe) else needs
 
 
-def inspect_run(context: Context, run: str, version: Sequence[int] = ()) -> Inspection:
-    """The checks on a run's chosen model. `version` only names the result."""
-    given = CheckContext.of_run(context, Replay.open(context, run))
-    wanted = [check for check in checks().values() if check.needs == "run" or check.again_with_run]
-    return run_checks(wanted, given)
+@analysis("checks", "Checking the table", _table_needs)
+def TABLE_CHECKS(context: Context, *, version: Sequence[int] = ()) -> Inspection:
+    from workbench.checks.runner import inspect_table
+
+    return inspect_table(context)
 
 
-def inspect_holdout(context: Context, run: str) -> Inspection:
-    given = CheckContext.of_run(context, Replay.open(context, run))
-    return run_checks([check for check in checks().values() if check.needs == "holdout"], given)
+@analysis("run-checks", "Checking the model", ("data.test", *DECISIONS, "models"))
+def RUN_CHECKS(context: Context, *, run: str, version: Sequence[int] = ()) -> Inspection:
+    from workbench.checks.runner import inspect_run
+
+    return inspect_run(context, run)
 
 
-def run_checks(wanted: list[Check], given: CheckContext) -> Inspection:
-    so_far = Inspection()
-    # One thread: these run in the background, beside a race that wants every core.
-    with threadpool_limits(1):
-        for done, check in enumerate(wanted):
-            given.context.progress(done / len(wanted), f"Checking for {check.id}", so_far)
-            so_far = merged([so_far, _attempt(check, given)])
-    return so_far
+@analysis("holdout-checks", "Checking the holdout", (*DECISIONS, "models"))
+def HOLDOUT_CHECKS(context: Context, *, run: str, version: Sequence[int] = ()) -> Inspection:
+    from workbench.checks.runner import inspect_holdout
 
-
-def _attempt(check: Check, given: CheckContext) -> Inspection:
-    try:
-        found = list(check.find(given))
-        found[:MOST_TRIED] = [tried(each, given, check.improves) for each in found[:MOST_TRIED]]
-        return Inspection(findings=found, checked=[check.id])
-    except Exception as error:
-        cause = error if isinstance(error, WorkbenchError) else f"{type(error).__name__}: {error}"
-        failure = Finding(
-            check=check.id,
-            severity="warning",
-            stage="evaluate" if given.replay else "data",
-            columns=[],
-            message=f"The check for {check.id} could not run. {cause}",
-            why=f"So this has not been ruled out: {check.detects}",
-        )
-        return Inspection(findings=[failure], checked=[check.id], failed=[check.id])
+    return inspect_holdout(context, run)

@@ -114,8 +114,7 @@ def command(
     FILE is a table with the actual values beside the predictions, or a saved audit.
     """
     from workbench.opening import context_of, keep_audit, with_predictions
-    from workbench.tasks.audit.outcome import run_audit
-    from workbench.tasks.audit.report import write_report
+    from workbench.tasks.audit.task import Auditing
 
     tables = {key: given.pop(key) for key in FLAGS}
     changes = {f"goal.{key}": value for key, value in given.items()}
@@ -126,13 +125,13 @@ def command(
     training = fetched(train, {}) if train else None
     context = with_predictions(context, column_names(predictions, columns), training, where)
     context = _with_tables(context, tables, column_names(by, columns))
-    outcome = run_audit(context, dismiss)
+    outcome = Auditing().outcome(context, dismiss)
     if given["threshold"] is not None:
         _require_probabilities(outcome)
     plain = _plain(outcome) if as_json else None
     if out:  # first, since the report may go inside it
         keep_audit(outcome.context, out)
-    done = [write_report(outcome, str(report)).summary] if report else []
+    done = [outcome.write_report(str(report)).summary] if report else []
     if out:
         done.append(f"`workbench {out}` opens it in the app.")
     print_json(plain) if plain else _print(outcome, done)

@@ -60,8 +60,8 @@ def command(
     FILE is a table, a recipe or a project. Of a project, the latest run is checked too.
     """
     from workbench.checks.inspections import standing
-    from workbench.checks.request import check_source
     from workbench.opening import context_of
+    from workbench.tasks.catalog import task_of
 
     changes: dict[str, Any] = {f"goal.{key}": value for key, value in goal.items()} | more_goal
     changes["data.test"] = test and str(fetched(test, {}).absolute())
@@ -69,7 +69,7 @@ def command(
     context = loaded(context_of(file, changes, data, refresh))
     context = context.with_recipe(with_answers(context.recipe, available, unavailable))
     dropped = column_names([drop], context.table.frame) if drop else []
-    inspection, recipe = check_source(context, dropped, dismiss)
+    inspection, recipe = task_of(context.recipe).check(context, dropped, dismiss)
     findings = standing(inspection.findings, recipe)
     if as_json:
         report = inspection.model_dump(include={"checked", "failed"})

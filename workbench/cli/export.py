@@ -2,17 +2,15 @@
 
 from itertools import permutations
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from workbench.base.errors import WorkbenchError, require_columns
-from workbench.cli.options import PATH, column_names, data_flag, json_flag
-from workbench.cli.output import print_json, report_progress, told_once
+from workbench.cli.options import PATH, column_names, data_flag, json_flag, project_in
+from workbench.cli.output import print_json, report_notes, report_progress, told_once
 
-if TYPE_CHECKING:
-    from workbench.base.recipe import Recipe
-    from workbench.deploy.card import PinnedProject
+KINDS = ("model", "onnx", "script", "report", "coefficients")  # in the order of writing
 
 
 @click.command("export")
@@ -30,75 +28,37 @@ if TYPE_CHECKING:
 @data_flag
 @json_flag
 def command(
-    folder: Path,
-    model: Path | None,
-    onnx: Path | None,
-    script: Path | None,
-    report: Path | None,
-    by: tuple[str, ...],
-    coefficients: Path | None,
-    data: str | None,
-    as_json: bool,
+    folder: Path, by: tuple[str, ...], data: str | None, as_json: bool, **paths: Path | None
 ) -> None:
     """Export the fitted model, a training script, a report, or the linear model's coefficients."""
-    wanted = {"script": script, "report": report, "coefficients": coefficients}
-    wanted |= {"model": model, "onnx": onnx}
-    _check_apart({name: path for name, path in wanted.items() if path})
-    if by and not report:
-        raise WorkbenchError("--by is for the report, so it needs --report FILE.")
-    project, recipe = _pinned(folder, data)
-    from workbench.export.coefficients import COEFFICIENT_TABLE
-    from workbench.export.onnx.export import ONNX
-    from workbench.export.report.export import REPORT
-    from workbench.export.script.export import SCRIPT
+    from workbench.base.project import with_table
     from workbench.problem.context import Context
+    from workbench.tasks.catalog import saved_task
 
-    card = project.card
+    wanted = {kind: path for kind in KINDS if (path := paths[kind])}
+    _check_apart(wanted)
+    if by and "report" not in wanted:
+        raise WorkbenchError("--by is for the report, so it needs --report FILE.")
+    project = project_in(folder)
+    task = saved_task(project, project.read_recipe())
+    task.require_saved(project)
+    task.require_exports(wanted)
+    project, recipe = task.pinned(project)
+    recipe, card = with_table(recipe, data), task.require_saved(project)
+    report_notes(card.cautions(recipe))
+    if by and "by_group" not in task.report_needs:
+        raise WorkbenchError(f"The report of the task `{task.name}` has no groups for --by.")
     if names := column_names(by, card.formats):
         require_columns(names, card.formats, "the training file")
         recipe = recipe.edit({"by_group": names})
     context = Context(recipe, project, told_once("Going", "Refitting", "Checking for"))
     written: dict[str, Any] = {"script": None, "report": None}
-    written |= {name: str(path) for name, path in wanted.items() if path}
-    if model:
-        from workbench.export.folder.export import export_folder
-
-        exported = export_folder(
-            context, str(model), True, lambda line: report_progress(f"WARNING: {line}")
-        )
+    for kind, path in wanted.items():
+        exported = task.export(context, kind, str(path))
         report_progress(exported.summary)
-        written["kept"] = exported.kept
-    if onnx:
-        graph = ONNX.compute(context, out=str(onnx))
-        report_progress(graph.summary)
-        written["difference"] = graph.difference
-    for analysis, out in ((SCRIPT, script), (REPORT, report)):
-        if out:
-            report_progress(analysis.compute(context, out=str(out)).summary)
-    if coefficients:
-        table = COEFFICIENT_TABLE.compute(
-            context, run=card.run, model=card.model, out=str(coefficients)
-        )
-        report_progress(table.summary)
+        written |= {kind: str(path), **exported.model_dump(include={"kept", "difference"})}
     if as_json:
         print_json(written)
-
-
-def _pinned(folder: Path, data: str | None) -> tuple["PinnedProject", "Recipe"]:
-    """One model and its recipe for all the exports, though `retrain --replace` may be at work."""
-    from workbench.base.project import Project, with_table
-    from workbench.deploy.card import PinnedProject, load_card
-
-    project = Project(folder.parent if folder.name == "recipe.toml" else folder)
-    project.read_recipe()  # which says if it is no project
-    while True:
-        card, recipe = load_card(project), project.read_recipe()
-        if load_card(project).stamp == card.stamp:
-            break
-    recipe = with_table(recipe, data)
-    for caution in card.cautions(recipe):
-        report_progress(f"Note: {caution}")
-    return PinnedProject(project.folder, card=card), recipe
 
 
 def _check_apart(paths: dict[str, Path]) -> None:

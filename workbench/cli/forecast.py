@@ -7,8 +7,8 @@ import click
 
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import count
-from workbench.cli.options import ADDRESS, PATH, fetched, reading_flags
-from workbench.cli.output import print_json, report_progress
+from workbench.cli.options import ADDRESS, PATH, fetched, project_in, reading_flags
+from workbench.cli.output import print_json, report_notes, report_progress
 
 
 @click.command("forecast")
@@ -33,14 +33,13 @@ def command(
     as_json: bool,
 ) -> None:
     """Forecast the next periods with a project's saved forecast."""
-    from workbench.base.project import Project
     from workbench.tasks.forecast.forecaster import Forecaster
 
     if as_json and not out:
         raise WorkbenchError("--json prints a summary, so the forecasts need --out FILE.")
     if reading and not history:
         raise WorkbenchError("The reading flags are for --history FILE.")
-    project = Project(folder.parent if folder.name == "recipe.toml" else folder)
+    project = project_in(folder)
     forecaster = Forecaster.open(project, project.read_recipe())
     newer, plans = (
         fetched(each, flags) if each else None for each, flags in ((history, reading), (future, {}))
@@ -49,7 +48,6 @@ def command(
     if out:
         series = count(written.series, "series", "series")
         report_progress(f"Wrote {count(written.rows, 'forecast')} of {series} to {out}.")
-    for note in written.notes:
-        report_progress(f"Note: {note}")
+    report_notes(written.notes)
     if as_json:
         print_json(written.model_dump(exclude={"header", "first"}))

@@ -13,6 +13,7 @@ from workbench.base.address import address_of, is_url
 from workbench.base.errors import WorkbenchError
 
 if TYPE_CHECKING:
+    from workbench.base.project import Project
     from workbench.base.recipe import Recipe
     from workbench.problem.context import Context
 
@@ -240,3 +241,10 @@ def loaded(context: "Context") -> "Context":
 
     context.load(announce=report_progress)
     return context
+
+
+def project_in(path: Path) -> "Project":
+    """A project is named by its folder or by its recipe."""
+    from workbench.base.project import Project
+
+    return Project(path.parent if path.name == "recipe.toml" else path)

@@ -41,6 +41,11 @@ def report_progress(message: str) -> None:
     print(safe(message), file=sys.stderr, flush=True)
 
 
+def report_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        report_progress(f"Note: {note}")
+
+
 def told_once(*skipped: str) -> Callable[[float, str, object], None]:
     """For a `Context`: prints each new message of progress, but those that start like `skipped`."""
     said: set[str] = set()

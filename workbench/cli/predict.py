@@ -1,7 +1,5 @@
 """`workbench predict`: a saved model's predictions for a file."""
 
-import io
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,13 +11,14 @@ from workbench.cli.options import (
     ADDRESS,
     PATH,
     fetched,
+    project_in,
     reading_flags,
     reasons_flag,
     refresh_flag,
     related_flag,
     scheduler_flag,
 )
-from workbench.cli.output import print_json, report_progress
+from workbench.cli.output import print_json, report_notes, report_progress
 
 if TYPE_CHECKING:
     from workbench.base.project import Project
@@ -28,13 +27,12 @@ if TYPE_CHECKING:
 
 def open_project(folder: Path, data: str | None = None) -> tuple["Project", "Recipe"]:
     """A project that has a saved model, after saying what has changed since that was saved."""
-    from workbench.base.project import Project, with_table
+    from workbench.base.project import with_table
     from workbench.deploy.card import load_card
 
-    project = Project(folder.parent if folder.name == "recipe.toml" else folder)
+    project = project_in(folder)
     recipe = with_table(project.read_recipe(), data)
-    for caution in load_card(project).cautions(recipe):
-        report_progress(f"Note: {caution}")
+    report_notes(load_card(project).cautions(recipe))
     return project, recipe
 
 
@@ -92,11 +90,8 @@ def command(
         if predicted.decision:
             report_progress(predicted.decision)
     else:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8", newline="")
-        predicted = writing.write(sys.stdout, "standard output")
-    for note in predicted.notes:
-        report_progress(f"Note: {note}")
+        predicted = writing.save(None)
+    report_notes(predicted.notes)
     for warning in predicted.warnings:
         report_progress(f"WARNING: {warning}")
     if as_json:

@@ -26,7 +26,7 @@ from workbench.cli.options import (
 
 if TYPE_CHECKING:
     from workbench.base.uncertainty import Estimate
-    from workbench.tasks.running import Ran
+    from workbench.running import Ran
 
 RECIPE_KEYS = {
     **{name: f"goal.{name}" for name in ("target", "task", "metric", "positive", "group", "time")},
@@ -83,7 +83,7 @@ def command(
     started = time.monotonic()
     from workbench.cli.output import print_json, told_once
     from workbench.opening import header_of
-    from workbench.tasks.running import recipe_to_run, run_project
+    from workbench.running import recipe_to_run, run_project
 
     changes = {RECIPE_KEYS[name]: value for name, value in keys.items() if value is not None}
     if models:
@@ -104,29 +104,30 @@ def command(
 def _plain(ran: "Ran") -> dict[str, Any]:
     from workbench.cli.output import findings_json
 
-    run, scores = ran.run, ran.holdout.scores
+    trained = ran.trained
+    run, scores = trained.run, trained.holdout.scores
     keys = {"model", "status", "score", "low", "high", "seconds", "latency_ms", "tied", "error"}
     return {
         "task": run.task,
         "metric": run.metric,
         "best": run.best,
-        "saved": ran.model,
+        "saved": trained.shipped.model,
         "leaderboard": [
             entry.model_dump(include={*keys, "note", "no_interval"}) for entry in run.leaderboard
         ],
         "holdout": {name: each.value for name, each in scores.items()},
         "holdout_intervals": {name: [each.low, each.high] for name, each in scores.items()},
         "holdout_no_interval": {name: each.why for name, each in scores.items() if each.why},
-        "goal": ran.holdout.verdict(ran.recipe.goal),
+        "goal": trained.holdout.verdict(ran.recipe.goal),
         "findings": findings_json(ran.findings),
-        "trials": ran.trials,
+        "trials": trained.trials,
         "notes": run.notes,
         "seconds": run.seconds,
         "more_time": run.more_time,
-        "suggested_metric": ran.suggested and ran.suggested[0],
-        "rows_fitted": ran.shipped.rows,
-        "rows_sampled": ran.sampled,
-        "holdout_rows": ran.holdout.rows,
+        "suggested_metric": trained.suggested and trained.suggested[0],
+        "rows_fitted": trained.shipped.rows,
+        "rows_sampled": trained.sampled,
+        "holdout_rows": trained.holdout.rows,
         "constraint_cost": run.constraint_cost,
     }
 
@@ -139,7 +140,8 @@ def _print(ran: "Ran") -> None:
     from workbench.base.metrics import METRICS
     from workbench.cli.output import print_findings, print_table, say
 
-    run, label = ran.run, METRICS[ran.run.metric].label
+    trained = ran.trained
+    run, label = trained.run, METRICS[trained.run.metric].label
     rows = [
         (e.model, score(e.score), _span(e.estimate), duration(e.seconds), "")
         if e.status == "done"
@@ -152,8 +154,8 @@ def _print(ran: "Ran") -> None:
         say(f"No interval: {why}.")
     for note in run.notes:
         say(note)
-    if ran.suggested:
-        say("`--metric {}` may suit the target better: {}.".format(*ran.suggested))
+    if trained.suggested:
+        say("`--metric {}` may suit the target better: {}.".format(*trained.suggested))
     if run.more_time:
         budget = f"{ran.recipe.models.budget + run.more_time:.15g}"
         say(f"`workbench run {ran.project.folder} --budget {budget}` goes on from here.")
@@ -161,11 +163,10 @@ def _print(ran: "Ran") -> None:
         say(f"`workbench run {ran.project.folder}` fits the models whose worker was lost.")
     if run.simplest_tied:
         say(f"{run.simplest_tied} is the simplest model that ties with the best.")
-    if found := ran.holdout.scores.get(run.metric):
-        verdict = ran.holdout.verdict(ran.recipe.goal)
-        say(
-            f"Holdout {label} of {ran.model}, before the refit: {score(found.value)} "
-            f"({found.span})." + f" Goal {verdict}." * bool(verdict)
-        )
-    say(ran.shipped.summary)
+    if found := trained.holdout.scores.get(run.metric):
+        model = trained.shipped.model
+        line = f"Holdout {label} of {model}, before the refit: {score(found.value)} ({found.span})."
+        verdict = trained.holdout.verdict(ran.recipe.goal)
+        say(f"{line} Goal {verdict}." if verdict else line)
+    say(trained.shipped.summary)
     print_findings(ran.findings)

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
-from workbench.cli.options import PATH, reasons_flag, refresh_flag, related_flag
-from workbench.cli.output import report_progress
-from workbench.cli.predict import open_project, with_related
+from workbench.cli.options import PATH, project_in, reasons_flag, refresh_flag, related_flag
+from workbench.cli.output import report_notes, report_progress
+from workbench.cli.predict import with_related
 
 
 @click.command("serve")
@@ -27,17 +27,20 @@ def command(
     folder: Path, host: str, port: int, reasons: int, related: dict[str, str], refresh: bool
 ) -> None:
     """Answer POST /predict with a project's saved model, until ctrl+c."""
-    project, recipe = open_project(folder)
-    recipe = with_related(recipe, related, refresh)
-    from workbench.deploy.predictor import Predictor
     from workbench.deploy.serve import Serving, serve
+    from workbench.tasks.catalog import saved_task
+
+    project = project_in(folder)
+    recipe = project.read_recipe()
+    task = saved_task(project, recipe)
+    report_notes(task.require_saved(project).cautions(recipe))
+    recipe = with_related(recipe, related, refresh)
 
     def announce(serving: Serving) -> None:
         report_progress(f"Serving at {serving.url} (POST /predict, GET /health, GET /docs).")
-        for note in serving.notes:
-            report_progress(f"Note: {note}")
+        report_notes(serving.notes)
         if host not in ("127.0.0.1", "::1", "localhost"):
             report_progress("Note: there is no login. Whoever reaches this address can predict.")
 
     with contextlib.suppress(KeyboardInterrupt):
-        serve(Predictor.open(project, recipe, reasons), host, port, announce)
+        serve(lambda: task.service(project, recipe, reasons), host, port, announce)

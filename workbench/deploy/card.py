@@ -22,6 +22,8 @@ from workbench.base.values import Result
 from workbench.deploy.identities import anonymous_formats, anonymous_links
 from workbench.evaluate.prediction_intervals import Intervals
 from workbench.models.run import Run, installed_versions, race_needs
+from workbench.saved.spot_digests import is_digest_of
+from workbench.saved.translation import card_manifest
 from workbench.sources.containers import file_digest
 from workbench.sources.formats import ColumnFormat
 from workbench.sources.links import Link
@@ -56,16 +58,35 @@ class Shipped(Result):
         return f"{self.model} of run {self.run}, {how} {count(self.rows, 'row')}"
 
 
-class Card(Shipped):
-    """`formats` covers every column of the training file, and `columns` lists those in use."""
+class SavedModel(Shipped):
+    """What the card of every task has."""
 
     format: int = FORMAT
     stamp: str = Field(pattern=STAMP)  # starts the names of the model's files
-    previous: str | None = Field(None, pattern=STAMP)  # of the model that retraining replaced
     record: str
     versions: dict[str, str]
     digest: str
     recipe: dict[str, Any]
+    formats: dict[str, ColumnFormat]  # how the columns of the training file were read
+
+    def shipped(self) -> Shipped:
+        return Shipped.model_validate(self.model_dump(include=set(Shipped.model_fields)))
+
+    def is_of(self, run: Run, model: str) -> bool:
+        return self.record == record_of(run, model)
+
+    def recorded_recipe(self) -> Recipe:
+        return parse_recipe(self.recipe)
+
+    def cautions(self, recipe: Recipe) -> list[str]:
+        """What has changed around the model since it was saved. It still answers."""
+        return []
+
+
+class Card(SavedModel):
+    """Of a saved estimator. `columns` lists those of the `formats` that it uses."""
+
+    previous: str | None = Field(None, pattern=STAMP)  # of the model that retraining replaced
     task: TaskType
     metric: str
     score: float
@@ -73,26 +94,20 @@ class Card(Shipped):
     segments: int = 0
     context: StepContext
     columns: list[str]
-    formats: dict[str, ColumnFormat]
     domain: Domain
     intervals: Intervals | None = None
     threshold: float | None = None
+    migrated: bool = False  # from an earlier version's estimators, which a refit does not reproduce
     related: list[Link] = Field([], exclude_if=lambda links: not links)
 
     @model_validator(mode="after")
     def _anonymous(self) -> Self:
-        """As it is made and as it is read, since earlier versions listed every key."""
+        """No card holds the values of keys that its model does not need."""
         vars(self).update(related=anonymous_links(self), formats=anonymous_formats(self))
         return self
 
     def path(self, project: Project, part: str) -> Path:
         return card_path(project).with_name(f"{self.stamp}.{part}")
-
-    def shipped(self) -> Shipped:
-        return Shipped.model_validate(self.model_dump(include=set(Shipped.model_fields)))
-
-    def is_of(self, run: Run, model: str) -> bool:
-        return self.record == record_of(run, model)
 
     @property
     def file_formats(self) -> dict[str, ColumnFormat]:
@@ -107,14 +122,9 @@ class Card(Shipped):
         scan = Scan(path, ReadOptions())
         with suppress(WorkbenchError):  # a folder that can no longer be listed
             return (
-                scan.has_fingerprint(self.digest)
-                if is_sampled
-                else self.digest == file_digest(path)
+                is_digest_of(self.digest, scan) if is_sampled else self.digest == file_digest(path)
             )
         return False
-
-    def recorded_recipe(self) -> Recipe:
-        return parse_recipe(self.recipe)
 
     def scored_by(self) -> Metric:
         goal = self.recorded_recipe().goal
@@ -130,7 +140,6 @@ class Card(Shipped):
         ]
 
     def cautions(self, recipe: Recipe) -> list[str]:
-        """What has changed around the model since it was saved. It still predicts."""
         cautions, source = [], Path(recipe.data.path)
         if changes := self.version_changes():
             cautions.append(f"The model was saved with {', '.join(changes)}. {REFIT}")
@@ -173,10 +182,6 @@ def card_path(project: Project) -> Path:
     return project.folder / "model" / "manifest.json"
 
 
-class NewerFormatError(WorkbenchError):
-    """A file that a later Workbench wrote, and that this one must not replace."""
-
-
 @dataclass(frozen=True, kw_only=True)
 class PinnedProject(Project):
     """Its saved model stays the one of this `card`, also once another has replaced it."""
@@ -194,13 +199,7 @@ def find_card(project: Project) -> Card | None:
 
 def read_card(path: Path) -> Card:
     try:
-        plain = json.loads(path.read_bytes())
-        if plain["format"] > FORMAT:
-            raise NewerFormatError(
-                f"{path} has format {plain['format']}, and this Workbench reads up to format "
-                f"{FORMAT}. Upgrade Workbench to open it."
-            )
-        card = Card.model_validate(plain)
+        card = Card.model_validate(card_manifest(path))
         if not {*card.columns} <= {*card.formats}:
             raise KeyError("columns")
     except FileNotFoundError:

@@ -1,29 +1,33 @@
-"""The HTTP interface of a saved model. Its schema comes from the model's columns."""
+"""The HTTP interface of a saved model. An estimator's schema comes from its columns."""
 
 import threading
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from types import GenericAlias
 from typing import Annotated, Any, NotRequired
 
 import numpy as np
+import pandas as pd
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from pydantic import BeforeValidator, Field, WithJsonSchema, create_model
+from pydantic import BeforeValidator, ConfigDict, Field, WithJsonSchema, create_model
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.text import number, safe
-from workbench.deploy.json_rows import RecordReader, UnreadableCellError
+from workbench.deploy.card import SavedModel
+from workbench.deploy.json_rows import RecordReader, UnreadableCellError, as_records
 from workbench.deploy.predictor import Predictor
+from workbench.deploy.serve import Service
+from workbench.deploy.writer import with_times_as_text
 from workbench.sources.batches import matched_names
 from workbench.sources.layout import clean_name
 
 MOST_BODY_BYTES = 16 * 2**20
 MOST_ROWS = 50_000
 MOST_FAULTS = 20
-BODY = 'a body such as {"rows": [{"column": value}]}.'
 
 # A constraint makes pydantic check the text, and JSON can spell half of a surrogate pair.
 Cell = bool | int | float | Annotated[str, Field(max_length=MOST_BODY_BYTES)] | None
@@ -39,7 +43,9 @@ def _schema(predictor: Predictor, name: str) -> dict[str, Any]:
     if format.holds_numbers:
         low, high = domain.ranges.get(name, (1, 1))
         middle = round(low / 2 + high / 2) if format.whole else float(f"{low / 2 + high / 2:.4g}")
-        seen = f"From {number(low)} to {number(high)} in training." * (name in domain.ranges)
+        seen = ""
+        if name in domain.ranges:
+            seen = f"From {number(low)} to {number(high)} in training."
         return {"type": ["number", "null"], "description": seen, "examples": [middle]}
     if format.kind == "datetime":
         day = np.datetime64(int(domain.ranges.get(name, (0, 0))[0]) + 1, "D")
@@ -91,23 +97,24 @@ def _named_as_in_a_file(predictor: Predictor) -> BeforeValidator:
     return BeforeValidator(renamed)
 
 
+def rows_service(predictor: Predictor) -> Service:
+    reader, example = RecordReader(predictor), [example_row(predictor)]
+    reader.answers(example)  # a model that cannot run is refused now, not at the first request
+    no_rows = reader.typed(example)[0].head(0)
+    notes = [*predictor.related.as_loaded(), *predictor.related.warnings(no_rows).values()]
+    return Service(build_app(predictor), {"rows": example}, predictor.card.stamp, notes)
+
+
 def build_app(predictor: Predictor) -> FastAPI:
-    card, reader, one_at_a_time = predictor.card, RecordReader(predictor), threading.Lock()
-    rows = Field(max_length=MOST_ROWS, fail_fast=True)
+    reader, one_at_a_time = RecordReader(predictor), threading.Lock()
     record = _record("Row", _row_fields(predictor))
     row: Any = Annotated[record, _named_as_in_a_file(predictor)]
     records: Any = GenericAlias(list, row)
-    body: Any = create_model("Rows", rows=(records, rows))
+    body: Any = create_model("Rows", rows=(records, Field(max_length=MOST_ROWS, fail_fast=True)))
     answers: Any = GenericAlias(list, _record("Prediction", _answer_fields(predictor)))
     reply = create_model("Predictions", predictions=answers, warnings=(list[str], []))
-    app = FastAPI(title="Workbench model", summary=card.summary, version=card.stamp)
     related = {"related": said[0]} if (said := predictor.related.as_loaded()) else {}
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MOST_BODY_BYTES)
-
-    @app.get("/health")
-    async def health() -> dict[str, str]:
-        """Answers once the model is loaded, even while it is busy."""
-        return {"status": "ok", "model": card.model, "run": card.run, "saved": card.saved} | related
+    app = _app(predictor.card, ["rows"], related)
 
     @app.post("/predict", response_model=reply)
     def predict(request: body) -> Any:
@@ -115,28 +122,69 @@ def build_app(predictor: Predictor) -> FastAPI:
         with one_at_a_time:
             return JSONResponse(reader.reply(vars(request)["rows"]))
 
-    app.add_exception_handler(RequestValidationError, _refusal)
-    app.add_exception_handler(WorkbenchError, _refusal)
     return app
 
 
-async def _refusal(request: Request, error: Exception) -> JSONResponse:
+def tables_service(
+    card: SavedModel,
+    takes: Sequence[str],
+    answer: Callable[[dict[str, pd.DataFrame]], tuple[pd.DataFrame, list[str]]],
+) -> Service:
+    """For a model that answers whole tables, any of which a request may leave out."""
+    table = (list[dict[str, Cell]] | None, Field(None, max_length=MOST_ROWS))
+    fields: dict[str, Any] = dict.fromkeys(takes, table)
+    body: Any = create_model("Tables", __config__=ConfigDict(extra="forbid"), **fields)
+    app, one_at_a_time = _app(card, takes, {}), threading.Lock()
+
+    @app.post("/predict")
+    def predict(request: body) -> Any:
+        """The model's answer, as rows. An empty cell is `null`."""
+        given = {name: pd.DataFrame(rows) for name, rows in request if rows is not None}
+        with one_at_a_time:
+            rows, warnings = answer(given)
+        reply: dict[str, Any] = {"predictions": as_records(with_times_as_text(rows))}
+        if warnings:
+            reply["warnings"] = warnings
+        return JSONResponse(reply)
+
+    return Service(app, {}, card.stamp, [f"A request may hold rows as {listed(takes)}."])
+
+
+def _app(card: SavedModel, tables: Sequence[str], facts: dict[str, str]) -> FastAPI:
+    """With all but `/predict`. `facts` are added to what `/health` says."""
+    app = FastAPI(title="Workbench model", summary=card.summary, version=card.stamp)
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MOST_BODY_BYTES)
+    app.add_exception_handler(RequestValidationError, partial(_refusal, tables))
+    app.add_exception_handler(WorkbenchError, partial(_refusal, tables))
+
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        """Answers once the model is loaded, even while it is busy."""
+        return {"status": "ok", "model": card.model, "run": card.run, "saved": card.saved} | facts
+
+    return app
+
+
+async def _refusal(tables: Sequence[str], request: Request, error: Exception) -> JSONResponse:
     """FastAPI's form of a 422, without its echo of the input, which JSON may be unable to hold."""
     faults: dict[tuple[Any, ...], tuple[str, str]] = {}
+    shape = ", ".join(f'"{name}": [{{"column": value}}]' for name in tables)
+    body = f"a body such as {{{shape}}}."
     if isinstance(error, RequestValidationError):
         for fault in error.errors():
             place, message = tuple(fault["loc"][:4]), fault["msg"]
             if isinstance(error.body, bytes):  # FastAPI parses only what says that it is JSON
-                message = f"Send the header `Content-Type: application/json`, and {BODY}"
-            elif place in (("body",), ("body", "rows")) and fault["type"] != "too_long":
-                message = f"Send {BODY}"
+                message = f"Send the header `Content-Type: application/json`, and {body}"
+            elif len(place) <= 2 and fault["type"] not in ("too_long", "json_invalid"):
+                message = f"Send {body}"
             elif len(place) == 4 and fault["type"] == "missing":
                 message = f"`{place[3]}` is required; send null for an empty cell."
             elif len(place) == 4:
                 message = f"`{place[3]}` must be one number, one text or null."
             faults.setdefault(place, (fault["type"], message))
     else:
+        table = tables if len(tables) == 1 else ()
         cell = (error.row, error.column) if isinstance(error, UnreadableCellError) else ()
-        faults["body", "rows", *cell] = ("value_error", str(error))
+        faults["body", *table, *cell] = ("value_error", str(error))
     detail = [{"loc": at, "type": kind, "msg": safe(why)} for at, (kind, why) in faults.items()]
     return JSONResponse({"detail": detail[:MOST_FAULTS]}, status_code=422)

@@ -26,6 +26,7 @@ from workbench.deploy.reference import (
     scored_weights,
     training_rows,
 )
+from workbench.estimators.clustering.names import segment_names
 from workbench.estimators.steps.lineage import Lineage
 from workbench.estimators.steps.pipeline import needs_history
 from workbench.estimators.steps.population import before_predict
@@ -35,7 +36,6 @@ from workbench.saved.files import load_model
 from workbench.sources.batches import apply_formats
 from workbench.sources.formats import ColumnFormat, read_number
 from workbench.sources.related import RelatedTables
-from workbench.tasks.segments.names import segment_names
 
 Answers = dict[str, np.ndarray]
 

@@ -2,18 +2,27 @@
 
 import json
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from importlib.util import find_spec
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from workbench.base.errors import WorkbenchError
 from workbench.base.values import Result
-from workbench.deploy.json_rows import RecordReader
-from workbench.deploy.predictor import Predictor
 from workbench.problem.analysis import analysis
 from workbench.problem.context import Context
-from workbench.sources.origins import afresh
+
+
+@dataclass(frozen=True)
+class Service:
+    """A saved model as a web application, and the body of a request that it would answer."""
+
+    app: Any
+    example: dict[str, Any]
+    stamp: str  # of the model
+    notes: Sequence[str] = ()
 
 
 class Serving(Result):
@@ -27,11 +36,14 @@ class Serving(Result):
 
 @analysis("serve", "Serving", ())
 def SERVE(context: Context, *, host: str, port: int, reasons: int = 0) -> Serving:
+    from workbench.tasks.analyses import SERVE
 
-    return serve_project(context, host, port, reasons)
+    return SERVE.compute(context, host=host, port=port, reasons=reasons)
 
 
-def serve(predictor: Predictor, host: str, port: int, ready: Callable[[Serving], None]) -> Serving:
+def serve(
+    load: Callable[[], Service], host: str, port: int, ready: Callable[[Serving], None]
+) -> Serving:
     """Answer requests until a signal says stop. Port 0 takes any free one."""
     if not (find_spec("fastapi") and find_spec("uvicorn")):
         raise WorkbenchError(
@@ -40,21 +52,17 @@ def serve(predictor: Predictor, host: str, port: int, ready: Callable[[Serving],
         )
     import uvicorn
 
-    from workbench.deploy.endpoint import build_app, example_row
-
-    app, example = build_app(predictor), [example_row(predictor)]
-    RecordReader(predictor).answers(example)  # a model that cannot run is refused now, not later
-    no_rows = RecordReader(predictor).typed(example)[0].head(0)
+    service = load()
     with _listening(host, port) as listener, threadpool_limits(1):
         address = f"[{host}]" if ":" in host else host
         serving = Serving(
             url=f"http://{address}:{listener.getsockname()[1]}",
-            example=json.dumps({"rows": example}, ensure_ascii=False),
-            stamp=predictor.card.stamp,
-            notes=[*predictor.related.as_loaded(), *predictor.related.warnings(no_rows).values()],
+            example=json.dumps(service.example, ensure_ascii=False),
+            stamp=service.stamp,
+            notes=list(service.notes),
         )
         ready(serving)
-        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+        uvicorn.Server(uvicorn.Config(service.app, log_level="warning")).run([listener])
     return serving
 
 
@@ -70,9 +78,3 @@ def _listening(host: str, port: int) -> socket.socket:
     # Or a reply, which leaves in two writes, would wait 40 ms for the first to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
-
-
-def serve_project(context: Context, host: str, port: int, reasons: int = 0) -> Serving:
-    context.progress(0, "Loading the model")
-    predictor = Predictor.open(context.home, afresh(context.recipe), reasons)
-    return serve(predictor, host, port, lambda serving: context.progress(1, serving.url, serving))

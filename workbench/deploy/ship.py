@@ -1,11 +1,11 @@
 """Saving a model together with everything that predicting needs without the training file."""
 
-import time
+from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from workbench.base.errors import WorkbenchError
@@ -14,7 +14,6 @@ from workbench.base.recipe import Recipe, digest
 from workbench.base.weights import with_sample_weights
 from workbench.deploy.card import (
     Card,
-    NewerFormatError,
     Shipped,
     card_path,
     find_card,
@@ -32,20 +31,50 @@ from workbench.models.run import installed_versions, load_run
 from workbench.problem.analysis import analysis
 from workbench.problem.context import Context
 from workbench.saved.files import load_model, write_archive
+from workbench.saved.translation import NewerFormatError
 from workbench.sources.links import Link
 from workbench.sources.sampling import weights_of
 from workbench.sources.table import Table
-from workbench.tasks.segments.replay import fitted_segmenter
 
 
 @analysis("ship", "Saving the model", ())
 def SHIP(context: Context, *, run: str, model: str, again: bool = False) -> Shipped:
     """Its saved result says what was once shipped. What is shipped now, only the card says."""
 
-    return ship(context, run, model, again)
+    from workbench.tasks.catalog import task_of
+
+    return task_of(context.recipe).save(context, run, model, again)
 
 
-def ship(context: Context, run: str, model: str, again: bool = False) -> Shipped:
+@dataclass(frozen=True)
+class Fitted:
+    """What writing an estimator leaves for its card."""
+
+    seconds: float  # that training takes
+    scored: pd.DataFrame  # its predictions for the training rows, beside `target`
+    card: dict[str, Any]  # more of the card's fields
+
+
+# Fits a row of a run and writes it to a path, given today's recipe and whether to fit `again`.
+Writer = Callable[[Recipe, Replay, str, Path, bool], Fitted]
+
+
+def write_estimator(current: Recipe, replay: Replay, model: str, path: Path, again: bool) -> Fitted:
+    """A classifier or a regressor, with its threshold or its intervals set out of fold."""
+    seconds = _save_model(replay, model, path, again)
+    problem, predicted = replay.problem, replay.out_of_fold(model)
+    known = problem.scored
+    scored = pd.DataFrame(predicted[known], index=problem.X.index[known]).rename(columns=str)
+    scored = scored.assign(target=problem.y[known], **fold_columns(problem))
+    if problem.task.predicts_number:
+        return Fitted(seconds, scored, {"intervals": prediction_intervals(replay, model)})
+    recipe = with_decisions(replay.context.recipe, current)
+    return Fitted(seconds, scored, {"threshold": threshold_for(recipe, problem, predicted)})
+
+
+def ship(
+    context: Context, run: str, model: str, again: bool = False, write: Writer = write_estimator
+) -> Shipped:
     """Make a row of a run the project's saved model. `again` trains it even if it already is."""
     project = context.home
     card = _saved_card(project, again)
@@ -55,7 +84,7 @@ def ship(context: Context, run: str, model: str, again: bool = False) -> Shipped
     # The card is written last, and the model before is deleted once that is on the disk.
     with model_lock(project, "a refit"):
         previous = card.previous if card else None
-        card = write_model(context.recipe, Replay.open(context, run), model, again)
+        card = write_model(context.recipe, Replay.open(context, run), model, again, write)
         card = card.model_copy(update={"previous": previous})
         project.write_text(card_path(project), card.model_dump_json(indent=1))
         delete_unnamed(project, card)
@@ -71,7 +100,13 @@ def _saved_card(project: Project, again: bool) -> Card | None:
         raise
 
 
-def write_model(current: Recipe, replay: Replay, model: str, again: bool = False) -> Card:
+def write_model(
+    current: Recipe,
+    replay: Replay,
+    model: str,
+    again: bool = False,
+    write: Writer = write_estimator,
+) -> Card:
     """All of a model's files but its card, without which nothing uses them."""
     context, run = replay.context, replay.run
     project, problem, table = context.home, context.problem, context.table
@@ -80,15 +115,7 @@ def write_model(current: Recipe, replay: Replay, model: str, again: bool = False
     stamp = digest([record_of(run, model), saved.isoformat()])
     path = card_path(project).with_name(f"{stamp}.skops")
     refitted, learnt = len(problem.X) < len(problem.X_all), run.entry(model).stage_rows
-    if not problem.task.supervised:
-        started = time.monotonic()
-        target = predicted = _save_segmenter(replay, current, model, path)
-        rows, seconds = problem.X.index, time.monotonic() - started
-    else:
-        seconds = _save_model(replay, model, path, refitted, again)
-        known = replay.problem.scored
-        rows, target = replay.problem.X.index[known], replay.problem.y[known]
-        predicted = replay.out_of_fold(model)[known]
+    fitted = write(current, replay, model, path, again)
     needed = required_columns(problem.X_all, recipe.steps, problem.context)
     links = _links_in_use(table, needed, path if problem.context.summaries else None)
     needed += [name for link in links for name in link.query.ours]
@@ -103,7 +130,7 @@ def write_model(current: Recipe, replay: Replay, model: str, again: bool = False
         if table.sample and not (learnt and run.entry(model).row_share == 1)
         else 0,
         refitted=refitted,
-        seconds=seconds,
+        seconds=fitted.seconds,
         size=path.stat().st_size,
         saved=saved.isoformat(timespec="seconds"),
         stamp=stamp,
@@ -120,13 +147,10 @@ def write_model(current: Recipe, replay: Replay, model: str, again: bool = False
         formats=formats,
         related=links,
         domain=domain_of(problem, problem.X_all, without=table.summaries),
-        **_from_out_of_fold(recipe, replay, model, predicted),
+        **fitted.card,
     )
-    scored = pd.DataFrame(predicted, index=rows).rename(columns=str).assign(target=target)
-    if problem.task.supervised:
-        scored = scored.assign(**fold_columns(replay.problem))
     training = table.frame.loc[problem.X_all.index, [*formats, *summaries]]
-    save_reference(project, card, with_sample_weights(training, weights_of(table)), scored)
+    save_reference(project, card, with_sample_weights(training, weights_of(table)), fitted.scored)
     return card
 
 
@@ -138,37 +162,21 @@ def _links_in_use(table: Table, needed: list[str], model: Path | None) -> list[L
     return [link.only(kept) for link in table.links if link.outputs.keys() & kept]
 
 
-def _from_out_of_fold(
-    recipe: Recipe, replay: Replay, model: str, predicted: np.ndarray
-) -> dict[str, Any]:
-    if not replay.run.task.supervised:
-        return {"segments": int(predicted.max()) + 1}
-    if replay.run.task.predicts_number:
-        return {"intervals": prediction_intervals(replay, model)}
-    return {"threshold": threshold_for(recipe, replay.problem, replay.out_of_fold(model))}
-
-
-def _save_segmenter(replay: Replay, current: Recipe, model: str, path: Path) -> np.ndarray:
-    named = replay.context.recipe.edit({"clustering.names": current.clustering.names})
-    segmenter = fitted_segmenter(replay.context.with_recipe(named), replay.run, model)
-    _save_checked(segmenter, replay, model, path)
-    return np.asarray(segmenter.predict(replay.context.problem.X))
-
-
-def _save_model(replay: Replay, model: str, path: Path, refitted: bool, again: bool) -> float:
+def _save_model(replay: Replay, model: str, path: Path, again: bool) -> float:
     """Returns the seconds that training takes. An evaluated model at hand is not trained again."""
-    run = replay.run
+    run, problem = replay.run, replay.context.problem
+    refitted = len(problem.X) < len(problem.X_all)
     evaluated = entry_path(replay.context.home, run, model, ".skops")
     same_versions = installed_versions().items() <= run.versions.items()
     if refitted or again or not (same_versions and evaluated.exists()):
-        _save_checked(replay.refitted(model, again), replay, model, path)
+        save_checked(replay.refitted(model, again), replay, model, path)
         return replay.training_seconds
-    _save_checked(load_model(evaluated), replay, model, path)
+    save_checked(load_model(evaluated), replay, model, path)
     raced = sum(entry.seconds for entry, _, _ in members_of(run, model))
     return raced * run.rows / sum(len(rows) for rows, _ in replay.problem.folds)
 
 
-def _save_checked(fitted: Any, replay: Replay, model: str, path: Path) -> None:
+def save_checked(fitted: Any, replay: Replay, model: str, path: Path) -> None:
     with replay.context.home.replacing(path) as scratch:
         write_archive(fitted, scratch)
         require_faithful(scratch, fitted, model, replay.context.problem.X_all)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -29,6 +29,15 @@ from workbench.problem.problem import Problem, payoff_matrix
 DECISION = ("goal.threshold", "goal.payoff")
 
 
+@dataclass(frozen=True)
+class RowsAsked:
+    run: str
+    model: str
+    holdout: bool
+    goal: Goal | None  # for the threshold and the payoff, which may be newer than the run
+    with_domain: bool
+
+
 def scored_rows_of(
     context: Context,
     run: str,
@@ -36,15 +45,15 @@ def scored_rows_of(
     holdout: bool = False,
     goal: Goal | None = None,
     with_domain: bool = False,
-) -> "ScoredRows":
-    if context.recipe.audit:
-        from workbench.tasks.audit.rows import audited_rows
+) -> ScoredRows:
+    """The rows that the context's task gives, or else those of the run."""
+    rows_of = context.scored_rows or rows_of_run
+    return rows_of(context, RowsAsked(run, model, holdout, goal, with_domain))
 
-        return audited_rows(context, model, with_domain)
 
-    from workbench.models.replay import Replay
-
-    return (holdout_rows if holdout else out_of_fold_rows)(Replay.open(context, run), model, goal)
+def rows_of_run(context: Context, asked: RowsAsked) -> ScoredRows:
+    rows = holdout_rows if asked.holdout else out_of_fold_rows
+    return rows(Replay.open(context, asked.run), asked.model, asked.goal)
 
 
 def input_columns(problem: Problem) -> list[str]:
@@ -83,8 +92,8 @@ def out_of_fold_rows(replay: Replay, model: str, goal: Goal | None = None) -> Sc
 
 def prediction_intervals(replay: Replay, model: str) -> Intervals:
     """Those that the holdout checks and `predict` writes."""
-    design = design_of(replay.problem) if replay.run.format > 1 else None  # as its script has them
-    return Intervals.of(replay.problem.y, replay.out_of_fold(model), design, replay.problem.weights)
+    problem = replay.problem
+    return Intervals.of(problem.y, replay.out_of_fold(model), design_of(problem), problem.weights)
 
 
 def holdout_rows(

@@ -9,12 +9,12 @@ from sklearn.metrics import adjusted_rand_score, silhouette_score
 from workbench.base.errors import WorkbenchError
 from workbench.estimators.clustering import segmenter
 from workbench.estimators.clustering.catalog import CLUSTERERS
+from workbench.estimators.clustering.names import segment_names
 from workbench.estimators.clustering.placement import Placement
 from workbench.models.run import RACE, load_run
 from workbench.saved.files import load_model, save_model
 from workbench.tasks.segments import race
 from workbench.tasks.segments.describe import SEGMENTS
-from workbench.tasks.segments.names import segment_names
 from workbench.tasks.segments.replay import fitted_segmenter
 from workbench.tasks.segments.solutions import Solution
 from workbench.tasks.segments.sweep import choose

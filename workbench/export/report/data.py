@@ -11,7 +11,6 @@ import pandas as pd
 from workbench.base.address import is_there
 from workbench.base.errors import WorkbenchError
 from workbench.base.findings import Finding
-from workbench.checks.inspect import all_findings
 from workbench.deploy.card import Card, load_card, with_decisions
 from workbench.deploy.reference import training_rows
 from workbench.evaluate.ledger import is_revealed
@@ -30,11 +29,12 @@ class ReportData:
     context: Context
     card: Card
     run: Run
+    find: Callable[[Context, Run], list[Finding]]
     omissions: list[str] = field(default_factory=list)
     _asked: int = 0
 
     @classmethod
-    def of(cls, context: Context) -> "ReportData":
+    def of(cls, context: Context, find: Callable[[Context, Run], list[Finding]]) -> "ReportData":
         card, current = load_card(context.home), context.recipe
         run, recipe = load_run(context.home, card.run), card.recorded_recipe()
         if recipe.fingerprint(race_needs(recipe)) == current.fingerprint(race_needs(recipe)):
@@ -46,7 +46,7 @@ class ReportData:
             )
         if run.chosen(recipe) != card.model:
             recipe = recipe.edit({"models.use": card.model})
-        return cls(context.with_recipe(recipe), card, run)
+        return cls(context.with_recipe(recipe), card, run, find)
 
     def attempt(self, work: Callable[[], T]) -> T | None:
         try:
@@ -76,7 +76,7 @@ class ReportData:
 
     @cached_property
     def findings(self) -> list[Finding] | None:
-        return self.attempt(lambda: all_findings(self.context, self.run))
+        return self.attempt(lambda: self.find(self.context, self.run))
 
     @cached_property
     def rows(self) -> pd.DataFrame:

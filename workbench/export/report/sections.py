@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from workbench.base import text
-from workbench.base.chart import Bars, Chart, Figure, Series
+from workbench.base.chart import Bars, Figure
 from workbench.data import plots
 from workbench.deploy.readiness import Fact, Readiness
 from workbench.deploy.speed import SPEED
@@ -18,8 +18,6 @@ from workbench.evaluate.scores import SCORES, Scores
 from workbench.evaluate.slices import SLICES, Slice
 from workbench.export.report.data import ReportData
 from workbench.sources.formats import cell_text
-from workbench.tasks.segments.describe import SEGMENTS, Segments, sweep_chart
-from workbench.tasks.segments.names import segment_names
 
 MOST_CURVES, MOST_SLICES, MOST_IMPORTANCES = 4, 5, 15
 
@@ -37,14 +35,6 @@ class Evaluation:
     importance: Bars | None
     dependence: list[Curve]
     by_group: list[ByGroup]
-
-
-@dataclass(frozen=True)
-class Segmentation:
-    found: Segments
-    names: list[str]
-    scatter: Chart
-    sweep: Chart | None
 
 
 @dataclass(frozen=True)
@@ -94,19 +84,6 @@ def _by_group(report: ReportData) -> list[ByGroup]:
         names = grouping_columns(table, recipe.goal, recipe.steps)[:1]
     found = [report.result(BY_GROUP, column=name, holdout=False) for name in names]
     return [each for each in found if each]
-
-
-def segmentation(report: ReportData) -> Segmentation | None:
-    if (found := report.result(SEGMENTS)) is None:
-        return None
-    names = segment_names(report.context.recipe, found.numbers)
-    series = [
-        Series(kind="points", x=each.x, y=each.y, label=name)
-        for name, each in zip(names, found.segments, strict=True)
-    ]
-    scatter = Chart(series=series, x_label=found.axes[0], y_label=found.axes[1])
-    sweep = sweep_chart(found.sweep) if len(found.sweep) > 1 else None
-    return Segmentation(found, names, scatter, sweep)
 
 
 def facts(report: ReportData) -> list[Fact]:

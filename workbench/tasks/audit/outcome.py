@@ -1,6 +1,5 @@
 """Everything that an audit finds, for a command, a notebook or the report."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,7 +9,6 @@ from workbench.base.metrics import METRICS
 from workbench.base.text import number, score
 from workbench.base.uncertainty import Estimate
 from workbench.checks.inspections import Inspection, standing
-from workbench.checks.request import check_source
 from workbench.evaluate.by_group import BY_GROUP, grouping_columns
 from workbench.evaluate.classification import CONFUSION, CURVES
 from workbench.evaluate.regression import FIT
@@ -18,11 +16,13 @@ from workbench.evaluate.scores import SCORES, Scores
 from workbench.evaluate.side_by_side import SIDE_BY_SIDE, Comparison
 from workbench.evaluate.slices import SLICES
 from workbench.evaluate.worst_rows import WORST, Worst
+from workbench.export.exported import Exported
+from workbench.export.report.page import TEMPLATES, Page, write_page
 from workbench.export.report.sections import MOST_CURVES, MOST_SLICES, Evaluation
 from workbench.problem.analysis import Analysis, R
 from workbench.problem.context import Context
 from workbench.tasks.audit.roles import audit_id
-from workbench.tasks.audit.rows import AuditSummary, audited, audited_rows
+from workbench.tasks.audit.rows import AuditSummary, audited_rows
 
 
 @dataclass(frozen=True)
@@ -127,6 +127,23 @@ class AuditOutcome:
         """A sentence on each comparison."""
         return [_standing(self.model, name, each) for name, each in self.comparisons.items()]
 
+    def page(self) -> Page:
+        html = TEMPLATES.get_template("audit.html").render(
+            audit=self,
+            recipe=self.context.recipe,
+            table_read=self.context.table,
+            model=self.model,
+            classes=self.summary.classes,
+            limited_to=self.summary.model(self.model).limited_to,
+            evaluation=self.evaluation,
+            findings=self.findings,
+            holdout=None,
+        )
+        return Page(html, self.model)
+
+    def write_report(self, out: str) -> Exported:
+        return write_page(self.context, out, lambda _: self.page())
+
 
 def _written(found: Estimate | None) -> str:
     if found is None:
@@ -144,9 +161,3 @@ def _standing(model: str, other: str, found: Comparison) -> str:
         f"`{model}` {words} `{other}` on {METRICS[main.metric].label}: its lead is "
         f"{score(main.lead.value)} ({main.lead.span})."
     )
-
-
-def run_audit(context: Context, dismiss: Sequence[str] = ()) -> AuditOutcome:
-    summary = audited(context).summary
-    inspection, recipe = check_source(context, dismiss=dismiss)
-    return AuditOutcome(context.with_recipe(recipe), summary, inspection)

@@ -1,29 +1,17 @@
 """The record of a saved forecast. Its models are fitted anew on the history, so none is stored."""
 
-import json
 from pathlib import Path
-from typing import Any
-
-from pydantic import Field
 
 from workbench.base.errors import WorkbenchError
 from workbench.base.project import Project
-from workbench.base.recipe import FORMAT
-from workbench.deploy.card import REFIT, STAMP, NewerFormatError, Shipped
-from workbench.sources.formats import ColumnFormat
+from workbench.deploy.card import REFIT, SavedModel
+from workbench.saved.translation import read_manifest
 from workbench.tasks.forecast.calendar import Calendar
 
 
-class ForecastCard(Shipped):
+class ForecastCard(SavedModel):
     """An interval reaches so many times its series' noise: `reaches`, for each step."""
 
-    format: int = FORMAT
-    stamp: str = Field(pattern=STAMP)
-    record: str
-    versions: dict[str, str]
-    digest: str
-    recipe: dict[str, Any]
-    formats: dict[str, ColumnFormat]
     calendar: Calendar
     seasons: list[int]
     repeats: str
@@ -44,11 +32,9 @@ def find_forecast(project: Project) -> ForecastCard | None:
     if not (path := forecast_path(project)).exists():
         return None
     try:
-        if (plain := json.loads(path.read_bytes()))["format"] <= FORMAT:
-            return ForecastCard.model_validate(plain)
+        return ForecastCard.model_validate(read_manifest(path))
     except (ValueError, RecursionError, KeyError, TypeError):
         raise WorkbenchError(f"{path} is damaged. It was left as it is; {REFIT}") from None
-    raise NewerFormatError(f"{path} has format {plain['format']}. Upgrade Workbench to open it.")
 
 
 def load_forecast(project: Project) -> ForecastCard:

@@ -1,8 +1,7 @@
 """Saving a forecast, and making the next periods from its history or from a newer one."""
 
-import sys
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,7 +10,6 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from workbench.base.address import PARQUET
 from workbench.base.columns import as_levels
 from workbench.base.errors import WorkbenchError, listed, require_columns
 from workbench.base.project import Project
@@ -19,12 +17,13 @@ from workbench.base.read_options import LAYOUT_ORDER, ReadOptions
 from workbench.base.recipe import Recipe, digest, parse_recipe
 from workbench.base.text import count, number
 from workbench.base.values import Result
-from workbench.deploy.card import REFIT, NewerFormatError, record_of
-from workbench.deploy.csv_out import Sheet, as_text
+from workbench.deploy.card import REFIT, record_of
 from workbench.deploy.destination import predictions_file
+from workbench.deploy.writer import as_text, with_times_as_text, write_frame
 from workbench.models.run import installed_versions, race_needs
 from workbench.problem.analysis import analysis
 from workbench.problem.context import Context
+from workbench.saved.translation import NewerFormatError
 from workbench.sources.batches import apply_formats, read_batches
 from workbench.sources.containers import file_digest
 from workbench.sources.source import FrameSource
@@ -59,7 +58,6 @@ class Forecasted(Result):
 def FORECAST(
     context: Context, *, run: str, model: str, out: str, history: str | None, future: str | None
 ) -> Forecasted:
-
     save_forecast(context, run, model)
     forecaster = Forecaster.open(context.home, context.recipe, context.progress)
     newer, plans = (Path(each) if each else None for each in (history, future))
@@ -117,6 +115,7 @@ class Forecaster:
     card: ForecastCard
     recipe: Recipe
     current: Recipe
+    saved_rows: pd.DataFrame
     progress: Callable[[float, str], None]
     notes: list[str] = field(default_factory=list)
 
@@ -129,7 +128,14 @@ class Forecaster:
     ) -> "Forecaster":
         card = load_forecast(project)
         recipe = parse_recipe(card.recipe).edit({"forecast.repeats": card.repeats})
-        return cls(project, card, recipe, current, progress)
+        try:
+            rows = pd.read_parquet(path := card.history_path(project))
+        except (OSError, ValueError) as error:
+            raise WorkbenchError(f"{path} is missing or damaged. {REFIT}") from error
+        return cls(project, card, recipe, current, rows, progress)
+
+    def answer(self, tables: Mapping[str, Rows]) -> tuple[pd.DataFrame, list[str]]:
+        return self.forecast(tables.get("history"), tables.get("future")), self.notes
 
     def forecast(
         self,
@@ -182,13 +188,7 @@ class Forecaster:
         """With a mask of the series to forecast: those of a newer history, or else all."""
         goal, card = self.recipe.goal, self.card
         target, time, series = str(goal.target), str(goal.time), list(goal.series)
-        try:
-            rows = pd.read_parquet(card.history_path(self.project))
-        except (OSError, ValueError) as error:
-            raise WorkbenchError(
-                f"{card.history_path(self.project)} is missing or damaged. {REFIT}"
-            ) from error
-        rows, newer = series_rows(rows, self.recipe), None
+        rows, newer = series_rows(self.saved_rows, self.recipe), None
         if history is not None:
             newer = self._read(history, [*series, time, target], reading)
             rows = _continued(rows, newer, series, time, target, card)
@@ -199,9 +199,8 @@ class Forecaster:
                 )
             plans = self._read(future, [time], {})
             require_columns(card.ahead, plans, _name(future))
-            if absent := [
-                name for name in series if name not in plans
-            ]:  # then it holds for them all
+            absent = [name for name in series if name not in plans]
+            if absent:  # the plans then hold for every series
                 plans = plans.merge(rows[absent].drop_duplicates(), how="cross")
             end = np.nanmax(card.calendar.periods(rows[time][rows[target].notna()]))
             rows = rows[~(card.calendar.periods(rows[time]) > end)]
@@ -257,26 +256,9 @@ class Forecaster:
         inputs = filter(None, (history, future))
         destination = predictions_file(out, self.project, self.current, *inputs) if out else None
         rows = self.forecast(history, future, reading)
-        # One spelling for the whole column, in which midnight keeps its hour if others have one.
-        spelt = rows.astype({name: "str" for name in rows if rows[name].dtype.kind == "M"})
-        with ExitStack() as stack:
-            path = stack.enter_context(destination.writing()) if destination else None
-            if path and out and PARQUET.search(out.name):
-                rows.to_parquet(path, index=False)
-            else:
-                stream = (
-                    stack.enter_context(path.open("w", encoding="utf-8", newline=""))
-                    if path
-                    else sys.stdout
-                )
-                sheet = Sheet(stream, "\t" if out and out.suffix.lower() == ".tsv" else ",")
-                sheet.write(as_text([name]) for name in rows)
-                sheet.write(as_text(spelt[name]) for name in rows)
-                if sheet.formulas:
-                    self.notes.append(
-                        f"A spreadsheet would run {count(sheet.formulas, 'cell')} as a formula."
-                    )
-        head = spelt.head(FIRST_ROWS)
+        if formulas := write_frame(rows, destination):
+            self.notes.append(f"A spreadsheet would run {count(formulas, 'cell')} as a formula.")
+        head = with_times_as_text(rows).head(FIRST_ROWS)
         shown = [
             head[n].map(number) if n in OUTPUTS else as_text(head[n]).to_pylist() for n in head
         ]

@@ -1,11 +1,3 @@
-"""What segments are called. It is light to import."""
+from workbench.estimators.clustering.names import segment_names
 
-from collections.abc import Iterable
-
-from workbench.base.recipe import Recipe
-
-
-def segment_names(recipe: Recipe, numbers: Iterable[int] | int) -> list[str]:
-    """What the segments with these numbers are called."""
-    numbers = range(1, numbers + 1) if isinstance(numbers, int) else numbers
-    return [recipe.clustering.names.get(str(n)) or f"Segment {n}" for n in numbers]
+__all__ = ["segment_names"]

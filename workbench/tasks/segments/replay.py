@@ -1,6 +1,14 @@
-"""A clustering of a finished run, fitted again from its record."""
+"""A clustering of a finished run, fitted again from its record, and saved."""
+
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
 
 from workbench.base.errors import WorkbenchError
+from workbench.base.recipe import Recipe
+from workbench.deploy.ship import Fitted, save_checked
 from workbench.estimators.clustering.catalog import clusterer_for
 from workbench.estimators.clustering.partition import Partition
 from workbench.estimators.clustering.placement import Placement
@@ -30,3 +38,13 @@ def fitted_segmenter(context: Context, run: Run, model: str) -> Segmenter:
     problem = Replay.open(context, run.id).context.problem
     segmenter = unfitted_segmenter(problem, candidate).fit(problem.X)
     return numbered(segmenter, context, run, model, problem.X)
+
+
+def write_segmenter(current: Recipe, replay: Replay, model: str, path: Path, again: bool) -> Fitted:
+    started, context = time.monotonic(), replay.context
+    named = context.recipe.edit({"clustering.names": current.clustering.names})
+    segmenter = fitted_segmenter(context.with_recipe(named), replay.run, model)
+    save_checked(segmenter, replay, model, path)
+    segments = np.asarray(segmenter.predict(context.problem.X))
+    scored = pd.DataFrame({"0": segments, "target": segments}, index=context.problem.X.index)
+    return Fitted(time.monotonic() - started, scored, {"segments": int(segments.max()) + 1})

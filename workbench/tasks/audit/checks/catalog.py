@@ -7,8 +7,8 @@ from workbench.base.findings import Finding
 from workbench.checks.catalog import Check, Need
 from workbench.checks.coded_target import coded_target
 from workbench.checks.context import CheckContext
-from workbench.checks.inspect import run_checks
 from workbench.checks.inspections import Inspection
+from workbench.checks.runner import run_checks
 from workbench.problem.context import Context
 from workbench.tasks.audit.checks import overlap, predictions, scores
 from workbench.tasks.audit.checks.context import AuditContext

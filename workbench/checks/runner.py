@@ -1,0 +1,82 @@
+"""Running the checks. One that fails says so in a finding, and the others still run."""
+
+from threadpoolctl import threadpool_limits
+
+from workbench.base.errors import WorkbenchError
+from workbench.base.findings import Finding
+from workbench.checks.catalog import Check, checks
+from workbench.checks.context import CheckContext
+from workbench.checks.effects import tried
+from workbench.checks.inspections import Inspection, merged
+from workbench.features.stepped import after_steps
+from workbench.models.replay import Replay
+from workbench.problem.context import Context
+
+STEPS = "steps"  # stands for every check, when a step stops them all
+MOST_TRIED = 3  # fixes of one check; each costs a fit of the quick model
+
+
+def inspect_table(context: Context) -> Inspection:
+    """The checks that need no model."""
+    given = CheckContext.of(context)
+    if failure := _failing_step(given):
+        return Inspection(findings=[failure], checked=[STEPS], failed=[STEPS])
+    met = {"table": True, "test": context.recipe.data.test, "problem": given.has_target}
+    return run_checks([check for check in checks().values() if met.get(check.needs)], given)
+
+
+def _failing_step(given: CheckContext) -> Finding | None:
+    """One finding for a step that cannot run, which would otherwise stop every check in turn."""
+    try:
+        if given.recipe.steps:
+            after_steps(given.problem)
+    except WorkbenchError as error:
+        return Finding(
+            check=STEPS,
+            severity="warning",
+            stage="features",
+            columns=[],
+            message=f"The checks could not run. {error}",
+            why="No pitfall has been ruled out. Mend or remove the step under Features.",
+        )
+    return None
+
+
+def inspect_run(context: Context, run: str) -> Inspection:
+    """The checks on a run's chosen model."""
+    given = CheckContext.of_run(context, Replay.open(context, run))
+    wanted = [check for check in checks().values() if check.needs == "run" or check.again_with_run]
+    return run_checks(wanted, given)
+
+
+def inspect_holdout(context: Context, run: str) -> Inspection:
+    given = CheckContext.of_run(context, Replay.open(context, run))
+    return run_checks([check for check in checks().values() if check.needs == "holdout"], given)
+
+
+def run_checks(wanted: list[Check], given: CheckContext) -> Inspection:
+    so_far = Inspection()
+    # One thread: these run in the background, beside a race that wants every core.
+    with threadpool_limits(1):
+        for done, check in enumerate(wanted):
+            given.context.progress(done / len(wanted), f"Checking for {check.id}", so_far)
+            so_far = merged([so_far, _attempt(check, given)])
+    return so_far
+
+
+def _attempt(check: Check, given: CheckContext) -> Inspection:
+    try:
+        found = list(check.find(given))
+        found[:MOST_TRIED] = [tried(each, given, check.improves) for each in found[:MOST_TRIED]]
+        return Inspection(findings=found, checked=[check.id])
+    except Exception as error:
+        cause = error if isinstance(error, WorkbenchError) else f"{type(error).__name__}: {error}"
+        failure = Finding(
+            check=check.id,
+            severity="warning",
+            stage="evaluate" if given.replay else "data",
+            columns=[],
+            message=f"The check for {check.id} could not run. {cause}",
+            why=f"So this has not been ruled out: {check.detects}",
+        )
+        return Inspection(findings=[failure], checked=[check.id], failed=[check.id])

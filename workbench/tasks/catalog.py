@@ -1,0 +1,30 @@
+"""The tasks, and which of them a recipe asks for."""
+
+from workbench.base.project import Project
+from workbench.base.recipe import Recipe
+from workbench.models.run import Raced
+from workbench.problem.analysis import analysis
+from workbench.problem.context import Context
+from workbench.tasks.audit.task import Auditing
+from workbench.tasks.forecast.task import Forecasting
+from workbench.tasks.prediction.task import Prediction
+from workbench.tasks.segments.task import Segmenting
+from workbench.tasks.task import Task
+
+# The first that applies is taken, and prediction applies to any recipe.
+TASKS: list[Task] = [Auditing(), Forecasting(), Segmenting(), Prediction()]
+
+
+def task_of(recipe: Recipe) -> Task:
+    return next(task for task in TASKS if task.applies(recipe))
+
+
+def saved_task(project: Project, recipe: Recipe) -> Task:
+    """The task of the project's saved model, which the recipe may have left since."""
+    own = task_of(recipe)
+    return next((task for task in (own, *TASKS) if task.saved(project)), own)
+
+
+@analysis("race", "Racing models", lambda recipe: task_of(recipe).race_needs(recipe))
+def RACE(context: Context) -> Raced:
+    return task_of(context.recipe).race(context)

@@ -1,0 +1,101 @@
+"""Forecasting as a task."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from workbench.base.project import Project
+from workbench.base.recipe import Recipe
+from workbench.base.task_type import TaskType
+from workbench.checks.inspections import Inspection, Wanted
+from workbench.evaluate import ledger
+from workbench.models.run import RACE_NEEDS, Raced, Run
+from workbench.problem.analysis import PROBLEM, analysis
+from workbench.problem.context import Context
+from workbench.tasks.task import Answerer, Task
+
+if TYPE_CHECKING:
+    from workbench.checks.catalog import Check
+    from workbench.deploy.card import Shipped
+    from workbench.evaluate.scores import Scores
+    from workbench.export.report.page import Section
+    from workbench.models.budget import Budget
+    from workbench.tasks.forecast.card import ForecastCard
+
+PANEL_NEEDS = ("goal.series", "goal.horizon", "goal.available", "forecast")
+FORECAST_NEEDS = (*RACE_NEEDS, *PANEL_NEEDS)
+
+
+class Forecasting(Task):
+    name = "forecast"
+    verb = "forecast"
+    types = (TaskType.FORECASTING,)
+    takes = ("history", "future")
+
+    def applies(self, recipe: Recipe) -> bool:
+        return recipe.goal.forecasts
+
+    def race_needs(self, recipe: Recipe) -> tuple[str, ...]:
+        return FORECAST_NEEDS
+
+    def validate(self, context: Context) -> None:
+        from workbench.tasks.forecast.race import check_forecast
+
+        check_forecast(context)
+
+    def race(self, context: Context, budget: Budget | None = None) -> Raced:
+        from workbench.tasks.forecast.race import race_forecasts
+
+        return race_forecasts(context, budget.ends if budget else None)
+
+    def holdout(self, context: Context, run: str, model: str) -> Scores:
+        from workbench.tasks.forecast.evaluation import BACKTESTS
+
+        return context.result(BACKTESTS, run=run, model=model, holdout=True)
+
+    def save(self, context: Context, run: str, model: str, again: bool = False) -> Shipped:
+        from workbench.tasks.forecast.forecaster import save_forecast
+
+        return save_forecast(context, run, model, again).shipped()
+
+    def checks(self) -> Sequence[Check]:
+        from workbench.tasks.forecast.checks import FORECAST_CHECKS
+
+        return FORECAST_CHECKS
+
+    def inspections(self, recipe: Recipe, project: Project | None, run: Run | None) -> Wanted:
+        wanted: Wanted = [(SERIES_CHECKS, {})]
+        if project and run and run.done and self.owns(run):
+            version = [ledger.models_scored(project)]
+            wanted.append((BACKTEST_CHECKS, {"run": run.id, "version": version}))
+        return wanted
+
+    def saved(self, project: Project) -> ForecastCard | None:
+        from workbench.tasks.forecast.card import find_forecast
+
+        return find_forecast(project)
+
+    def answerer(self, project: Project, recipe: Recipe) -> Answerer:
+        from workbench.tasks.forecast.forecaster import Forecaster
+
+        return Forecaster.open(project, recipe).answer
+
+    def sections(self, context: Context, run: Run, model: str) -> list[Section]:
+        from workbench.tasks.forecast.report import sections
+
+        return sections(context, run, model)
+
+
+@analysis("series-checks", "Checking the series", (*PROBLEM, *PANEL_NEEDS))
+def SERIES_CHECKS(context: Context) -> Inspection:
+    from workbench.tasks.forecast.checks import inspect_forecast
+
+    return inspect_forecast(context, None)
+
+
+@analysis("backtest-checks", "Checking the backtests", ("models",))
+def BACKTEST_CHECKS(context: Context, *, run: str, version: Sequence[int] = ()) -> Inspection:
+    from workbench.tasks.forecast.checks import inspect_forecast
+
+    return inspect_forecast(context, run)

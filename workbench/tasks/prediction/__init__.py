@@ -1,0 +1,1 @@
+"""Predicting a label or a number for each row."""

@@ -1,0 +1,51 @@
+"""Segments as a task. Like a prediction, it saves an estimator that answers rows."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from workbench.base.project import Project
+from workbench.base.recipe import Recipe
+from workbench.base.task_type import TaskType
+from workbench.checks.inspect import inspections_for
+from workbench.checks.inspections import Wanted
+from workbench.models.run import Raced, Run
+from workbench.problem.context import Context
+from workbench.tasks.prediction.task import Prediction
+
+if TYPE_CHECKING:
+    from workbench.deploy.card import Shipped
+    from workbench.export.report.page import Page
+    from workbench.models.budget import Budget
+
+
+class Segmenting(Prediction):
+    name = "segments"
+    verb = "find segments"
+    types = (TaskType.CLUSTERING,)
+    has_target = False
+
+    def applies(self, recipe: Recipe) -> bool:
+        return not recipe.goal.supervised
+
+    def race(self, context: Context, budget: Budget | None = None) -> Raced:
+        from workbench.models.race import race
+
+        return race(context, budget)
+
+    def save(self, context: Context, run: str, model: str, again: bool = False) -> Shipped:
+        from workbench.deploy.ship import ship
+        from workbench.tasks.segments.replay import write_segmenter
+
+        return ship(context, run, model, again, write_segmenter)
+
+    def inspections(self, recipe: Recipe, project: Project | None, run: Run | None) -> Wanted:
+        return inspections_for(recipe, project, None)  # no check looks at a clustering
+
+    def report(self, context: Context) -> Page:
+        from workbench.export.report.data import ReportData
+        from workbench.export.report.export import model_page
+        from workbench.tasks.segments.report import segmentation
+
+        data = ReportData.of(context, self.findings)
+        return model_page(data, segmentation=segmentation(data))
