@@ -31,7 +31,9 @@ def column_kind(column: pd.Series) -> str:
 def dtype_kind(dtype: Any) -> str:
     if isinstance(dtype, pd.CategoricalDtype):
         return "category"
-    return {"M": "date"}.get(dtype.kind, "number" if dtype.kind in "biuf" else "text")
+    if dtype.kind == "M":
+        return "date"
+    return "number" if dtype.kind in "biuf" else "text"
 
 
 def as_kind(column: pd.Series, kind: str) -> pd.Series:

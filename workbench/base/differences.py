@@ -15,7 +15,9 @@ def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
     was, now = old.get("steps", []), new.get("steps", [])
     steps = [f"+ {_step(step)}" for step in now if step not in was]
     steps += [f"− {_step(step)}" for step in was if step not in now]
-    return [*(steps or ["steps reordered or repeated"] * (was != now)), *found]
+    if was != now and not steps:
+        steps = ["steps reordered or repeated"]
+    return [*steps, *found]
 
 
 def _flat(plain: Mapping[str, Any], prefix: str = "") -> dict[str, str]:

@@ -124,7 +124,10 @@ def moves_with(column: pd.Series, periods: np.ndarray) -> bool:
     # Within a period the rows have no order, so each period is judged by its extremes.
     ends = pd.Series(values).groupby(periods[known][order]).agg(["min", "max"]).to_numpy()
     rises = (ends[1:, 0] >= ends[:-1, 1]).all()
-    return bool(len(ends) > 1 and rises and (ends[:, 0] == ends[:, 1]).mean() > 0.5 < np.ptp(ends))
+    if len(ends) < 2 or not rises:
+        return False
+    is_constant_within = (ends[:, 0] == ends[:, 1]).mean() > 0.5
+    return bool(is_constant_within and np.ptp(ends) > 0.5)
 
 
 def calendar_range(column: pd.Series, dates: list[pd.Series]) -> tuple[float, float] | None:

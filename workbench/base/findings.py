@@ -18,7 +18,7 @@ Stage = Literal["goal", "data", "features", "models", "evaluate", "deploy"]
 class Effect(Result):
     """The score that `model` gets before a fix and after it.
 
-    `share` is the change as a share of the model's skill, and above zero if the score improves.
+    `share` is the change as a share of the model's gain over the baseline; above zero is better.
     """
 
     model: str
@@ -70,7 +70,7 @@ class Finding(Result):
 
     @property
     def stake(self) -> float:
-        """How much of the model's skill its fix would change, either way; 0 if not measured."""
+        """The size of its fix's effect, either way; 0 if not measured."""
         return abs(self.fix.effect.share) if self.fix and self.fix.effect else 0.0
 
 

@@ -147,15 +147,15 @@ def _roc_area(hits: np.ndarray, misses: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 def _precision_area(hits: np.ndarray, misses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A row moves the precision at each hit below it, and a hit adds a precision of its own."""
-    called = np.cumsum(hits + misses)
-    precision = np.cumsum(hits) / called
-    gain, loss = (np.cumsum((hits * x / called)[::-1])[::-1] for x in (1 - precision, precision))
+    taken = np.cumsum(hits + misses)
+    precision = np.cumsum(hits) / taken
+    gain, loss = (np.cumsum((hits * x / taken)[::-1])[::-1] for x in (1 - precision, precision))
     return (precision - hits @ precision / hits.sum() + gain) / hits.sum(), -loss / hits.sum()
 
 
 def _of_counts(weight_actual: float, weight_predicted: float, every_class: bool = False) -> Formula:
-    def of_class(actual: np.ndarray, called: np.ndarray, w: np.ndarray) -> Parts:
-        right, below = actual & called, weight_actual * actual + weight_predicted * called
+    def of_class(actual: np.ndarray, predicted: np.ndarray, w: np.ndarray) -> Parts:
+        right, below = actual & predicted, weight_actual * actual + weight_predicted * predicted
         total = w @ below or 1
         return w * (right - w @ right / total * below) / total, below.sum()
 

@@ -1,4 +1,4 @@
-"""What every step of a recipe has in common. Light to import: the recipe depends on it."""
+"""What every step of a recipe has in common."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar

@@ -194,7 +194,7 @@ def over_folds(values: Sequence[float] | np.ndarray, folds: Sequence[Fold]) -> E
 
 
 def share_interval(hits: int, rows: int, errors: float = NORMAL_QUANTILE) -> Estimate:
-    """A share with its Wilson interval, which stays honest at none or all of a few rows."""
+    """A share with its Wilson interval, which also holds at none or all of a few rows."""
     if not rows:
         return Estimate(value=np.nan)
     square = errors**2

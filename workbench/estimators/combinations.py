@@ -1,4 +1,4 @@
-"""Target means of the rows that agree in several columns, such as one airport on one day.
+"""Target encoding of column combinations, such as one airport on one day.
 
 Trees cannot cut out thousands of such cells, and a mean for each column alone misses them.
 """
@@ -68,7 +68,7 @@ class CellMeans(TransformerMixin, BaseEstimator):
         for cells in self._cells(X):
             self.tables_.append(self._table(cells, targets, slice(None)))
             # The earliest period has no past, and gets what an unseen cell would.
-            block = self._table(cells, targets, folds[0][0])[0 * cells]
+            block = self._table(cells, targets, folds[0][0])[np.zeros_like(cells)]
             for train, test in folds:
                 block[test] = self._table(cells, targets, train)[cells[test]]
             blocks.append(block)

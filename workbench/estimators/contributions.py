@@ -1,4 +1,4 @@
-"""How far each column pushes a fitted model's raw score: its log odds, or its link's scale."""
+"""Each column's contribution to a fitted model's raw score: log odds, or on its link's scale."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -49,13 +49,13 @@ Contributions = Callable[[Any, Asked], np.ndarray]
 
 def of_linear(fitted: Any, asked: Asked) -> np.ndarray:
     coefficients = np.atleast_2d(fitted.coef_)
-    contrast, pushes = asked.contrast(len(coefficients)), 0
+    contrast, added = asked.contrast(len(coefficients)), 0
     for share, each in zip(contrast.T, coefficients, strict=True):
         by_column = sparse.diags_array(each) @ asked.owners
         own = asked.X @ by_column
         own = own.toarray() if sparse.issparse(own) else own
-        pushes += share[:, None] * (own - asked.usual @ by_column)
-    return np.asarray(pushes)
+        added += share[:, None] * (own - asked.usual @ by_column)
+    return np.asarray(added)
 
 
 def of_lightgbm(fitted: Any, asked: Asked) -> np.ndarray:
@@ -97,10 +97,8 @@ def _paths(booster: Any) -> tuple[np.ndarray, Any]:
             yield from walk(child, added | {column: added.get(column, 0) + step})
 
     trees, columns = booster.dump_model()["tree_info"], booster.num_feature()
-    outputs, starts = (
-        booster.num_model_per_iteration(),
-        np.cumsum([0, *(t["num_leaves"] for t in trees)]),
-    )
+    outputs = booster.num_model_per_iteration()
+    starts = np.cumsum([0, *(tree["num_leaves"] for tree in trees)])
     cells = [
         (starts[k] + leaf, k % outputs * columns + column, value)
         for k, tree in enumerate(trees)
@@ -122,22 +120,20 @@ def of_catboost(fitted: Any, asked: Asked) -> np.ndarray:
 
 def of_forest(fitted: Any, asked: Asked) -> np.ndarray:
     """Each cut on a row's path is credited with the change that it makes (Saabas)."""
-    trees, pushes = getattr(fitted, "estimators_", [fitted]), 0
+    trees, added = getattr(fitted, "estimators_", [fitted]), 0
     for tree in trees:
         nodes, path = tree.tree_, tree.decision_path(asked.X)
         cuts = np.flatnonzero(nodes.children_left >= 0)
-        children, parents = (
-            np.r_[nodes.children_left[cuts], nodes.children_right[cuts]],
-            np.r_[cuts, cuts],
-        )
+        children = np.r_[nodes.children_left[cuts], nodes.children_right[cuts]]
+        parents = np.r_[cuts, cuts]
         values = nodes.value[:, 0]
         if values.shape[1] > 1:  # from shares, which may be 0 or 1, to about log odds
             values = np.log(values + LEAST_SHARE)
         for share, steps in zip(asked.contrast(values.shape[1]).T, values.T, strict=True):
             cells = (steps[children] - steps[parents], (children, nodes.feature[parents]))
             by_node = sparse.csr_array(cells, (nodes.node_count, asked.X.shape[1]))
-            pushes += share[:, None] * (path @ (by_node @ asked.owners)).toarray()
-    return np.asarray(pushes) / len(trees)
+            added += share[:, None] * (path @ (by_node @ asked.owners)).toarray()
+    return np.asarray(added) / len(trees)
 
 
 def by_gradients(gradient: Callable[[Any, np.ndarray, Asked], np.ndarray]) -> Contributions:
@@ -164,8 +160,8 @@ def by_replacing(fitted: Any, asked: Asked) -> np.ndarray:
     whole, owned = score(asked.X), asked.owners.toarray().T > 0
     if isinstance(asked.X, pd.DataFrame):  # the cells of a foreign pipeline, which need not add
         cells = zip(asked.X, asked.usual, strict=True)
-        pushes = [whole - score(asked.X.assign(**{name: cell})) for name, cell in cells]
-        return np.column_stack(pushes) @ asked.owners
+        added = [whole - score(asked.X.assign(**{name: cell})) for name, cell in cells]
+        return np.column_stack(added) @ asked.owners
     usual = [asked.usual + away * asked.spread for away in REPLACEMENTS]
     without = [np.mean([score(np.where(each, row, asked.X)) for row in usual], 0) for each in owned]
     return whole[:, None] - np.column_stack(without)

@@ -26,7 +26,8 @@ class Crosses(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y, dtype=float, ensure_all_finite="allow-nan")
-        self.crosses_ = best_crosses(X, target_columns(y, MOST_CLASSES * self.has_classes))
+        classes = MOST_CLASSES if self.has_classes else 0
+        self.crosses_ = best_crosses(X, target_columns(y, classes))
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -51,7 +52,8 @@ def target_columns(y: Any, classes: int) -> np.ndarray:
         return column.astype(float)
     labels, counts = np.unique(column, return_counts=True)
     common = labels[np.argsort(-counts, kind="stable")]
-    return 1.0 * (column == common[: 1 if len(common) == 2 else classes])
+    flagged = common[:1] if len(common) == 2 else common[:classes]
+    return (column == flagged).astype(float)
 
 
 def with_crosses(X: np.ndarray, crosses: list[tuple[int, str, int]]) -> np.ndarray:

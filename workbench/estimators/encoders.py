@@ -59,7 +59,8 @@ class LevelLookup(FrameTransformer):
                 with warnings.catch_warnings(action="ignore"):  # of that unseen level
                     blocks.append(encoder.fit_transform(codes[:, None], y))
                     table = encoder.transform(np.arange(len(levels) + 1)[:, None])
-                by_count |= {len(levels): table} if is_usual else {}
+                if is_usual:
+                    by_count[len(levels)] = table
             self.tables_.append(table.astype(bool) if np.isin(table, (0, 1)).all() else table)
         return np.hstack(blocks)
 

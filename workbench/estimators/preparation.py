@@ -115,11 +115,8 @@ class Preparation(FrameTransformer):
             numbers += self._combined(X, y, list(varying))
         pieces = min(room, FEWEST_PIECES + len(X) // ROWS_FOR_PIECE, MOST_PIECES)
         self.compose(numbers, categories, most + 1 if many else None, pieces)
-        if (
-            self._base in POOLING
-            and self.context
-            and any(_has_lone_level(X[n]) for n in categories)
-        ):
+        may_pool = self._base in POOLING and self.context
+        if may_pool and any(_has_lone_level(X[name]) for name in categories):
             self.parts["levels"].set_params(levels__encoder__min_frequency=2)
         if self.style == "forest" and self.context and any(_is_tiny(X[name]) for name in varying):
             self.parts["numbers"].steps.append(("rescaled", MaxAbsScaler()))

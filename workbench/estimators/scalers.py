@@ -124,11 +124,15 @@ def target_scaler(scale: str, standardise: bool, headroom: float) -> Any:
 
     "floored" is "none" for a target that is never negative, and then nor is a prediction.
     """
-    steps: list[Any] = [LogScale(headroom)] if scale == "log" else []
-    steps += [FunctionTransformer(np.sqrt, squared, check_inverse=False)] if scale == "sqrt" else []
-    if scale == "floored":
+    steps: list[Any] = []
+    if scale == "log":
+        steps.append(LogScale(headroom))
+    elif scale == "sqrt":
+        steps.append(FunctionTransformer(np.sqrt, squared, check_inverse=False))
+    elif scale == "floored":
         steps.append(FunctionTransformer(non_negative, non_negative, check_inverse=False))
-    steps += [StandardScaler()] if standardise else []
+    if standardise:
+        steps.append(StandardScaler())
     return make_pipeline(*steps) if len(steps) > 1 else next(iter(steps), None)
 
 

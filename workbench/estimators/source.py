@@ -132,7 +132,8 @@ class Script:
             if isinstance(value, ModuleType):
                 package, _, module = value.__name__.rpartition(".")
                 alias = f" as {name}" if name != module else ""
-                self.imports.add(f"from {package} " * bool(package) + f"import {module}{alias}")
+                line = f"import {module}{alias}"
+                self.imports.add(f"from {package} {line}" if package else line)
             elif get_origin(value):  # a type's alias, which only annotations use
                 self.constants[name] = self.name_of(Any)
             elif getattr(value, "__name__", None) == name or getattr(value, "_name", "") == name:

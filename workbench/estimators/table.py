@@ -119,11 +119,8 @@ class TableClassifier(ClassifierMixin, TableEstimator):
 
     def named(self, values: list[Any], labels: list[str]) -> Self:
         """Set what each of the pipeline's classes is to the caller, and in the training file."""
-        self.values_, self.labels_ = (
-            np.array(values, object if isinstance(values[0], str) else None),
-            labels,
-        )
-        self.classes_ = np.sort(self.values_)
+        self.values_ = np.array(values, object if isinstance(values[0], str) else None)
+        self.labels_, self.classes_ = labels, np.sort(self.values_)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:

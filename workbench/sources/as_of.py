@@ -62,8 +62,7 @@ class AsOf:
     before its time less `delay`, and without `known` it sees them all. Without `keys`, every event
     is every row's.
 
-    If `rounded`, sums have single precision, which the order of adding does not reach. The last
-    two fields are off in the queries of models that were saved before they existed.
+    If `rounded`, sums have single precision, which the order of adding does not reach.
     """
 
     keys: tuple[Key, ...]
@@ -130,7 +129,8 @@ def preceding(
     """
     events = pd.DataFrame({"series": start, "at": np.arange(len(values)), "value": values})
     summaries = (Summary(str(k), how, "value", count) for k, (how, count) in enumerate(hows))
-    asked = AsOf((Key("series", "series"),), tuple(summaries), "at", "at", False, 0, False, False)
+    keys = (Key("series", "series"),)
+    asked = AsOf(keys, tuple(summaries), time="at", known="at", rounded=False, merges=False)
     found = answer(asked.sql(), events[["series"]].assign(at=end), in_time_order(events))
     return found.to_numpy(float).T
 
@@ -181,9 +181,8 @@ class _Query:
         name = quoted(self.parts.setdefault(part, label))
         if not self.asked.known:
             return name
-        return f"{function}({name}{' IGNORE NULLS' * (function == 'last')}) OVER " + self.window(
-            window
-        )
+        argument = f"{name} IGNORE NULLS" if function == "last" else name
+        return f"{function}({argument}) OVER {self.window(window)}"
 
     def value(self, summary: Summary) -> str:
         how, name, window = summary.how, summary.column or "", summary.window
@@ -257,7 +256,7 @@ class _Query:
         pieces = MERGED if asked.merges else UNMERGED
         return TIMED.format(
             ours=_block(ours),
-            edges=edges * asked.merges,
+            edges=edges if asked.merges else "",
             theirs=f'{theirs}, {self.clock(asked.known)} AS "(time)"',
             parts=_block(parts),
             pieces=pieces.format(keys=keys, theirs=own_keys, equal=equal),

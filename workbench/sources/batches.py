@@ -35,7 +35,9 @@ def read_batches(
     for frame in file_cells(reading):
         frame.columns = pd.Index(matched_names(list(frame.columns), expected))
         frame.index = pd.RangeIndex(done, done + len(frame))
-        for start in range(0, len(frame) or (not done), rows):
+        if not (len(frame) or done):
+            yield frame
+        for start in range(0, len(frame), rows):
             yield frame.iloc[start : start + rows]
         done += len(frame)
 

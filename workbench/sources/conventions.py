@@ -143,7 +143,8 @@ def last_year(name: str, short: Collection[int]) -> int:
             return 100 + DECADE
         if now < min(years(last)) and last <= now + DECADE:
             return -1  # the coming years, rather than those of a century ago
-        return max(years(last)) - min(years(last)) + DECADE * (last != now)
+        span = max(years(last)) - min(years(last))
+        return span if last == now else span + DECADE
 
     may_be_old = BIRTH_NAME.search(name) or len(short) >= MANY_YEARS
     candidates = [now, *years(now)] if may_be_old else [now]

@@ -126,7 +126,9 @@ def _sqlite(path: str) -> Iterator[Connection]:
         file.text_factory = partial(str, encoding="utf-8", errors="replace")
         # A read-only connection could still write other files, by ATTACH or VACUUM INTO.
         writes = (sqlite3.SQLITE_ATTACH, sqlite3.SQLITE_INSERT, sqlite3.SQLITE_DELETE)
-        file.set_authorizer(lambda action, *_: sqlite3.SQLITE_DENY * (action in writes))
+        file.set_authorizer(
+            lambda action, *_: sqlite3.SQLITE_DENY if action in writes else sqlite3.SQLITE_OK
+        )
 
         def tables() -> Tables:
             rows = file.execute("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")

@@ -82,4 +82,6 @@ def counted_date(text: str) -> str:
 
 
 def _hour(hour: str, half: str | None) -> int:
-    return int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour)
+    if not half:
+        return int(hour)
+    return int(hour) % 12 + (12 if half.lower() == "pm" else 0)

@@ -101,7 +101,8 @@ class _Splitter:
             block = block.lstrip("\ufeff")
             if "\0" in block:
                 block = self._without_nuls(block)
-            block += "" if block.endswith("\n") else "\n"
+            if not block.endswith("\n"):
+                block += "\n"
             padded = '"' in block and f'{self.sep} "' in block
             if self.escaped is None:
                 self.escaped = has_escapes(block, self.sep)

@@ -42,7 +42,8 @@ def unit_seconds(word: str) -> float | None:
 def duration_parts(text: str, minutes_first: bool = False) -> dict[float, float]:
     """The amount of each unit, under the unit's length in seconds. Empty if it is no duration."""
     if found := AM_OR_PM.fullmatch(text):
-        text = f"{int(found[1]) % 12 + 12 * (found[3] in 'pP')}{found[2]}"
+        hour = int(found[1]) % 12 + (12 if found[3] in "pP" else 0)
+        text = f"{hour}{found[2]}"
     sign = -1 if text.startswith("-") else 1
     if found := WITH_COLONS.fullmatch(text):
         amounts = [float(n) for n in found.group("first", "second", "third") if n]

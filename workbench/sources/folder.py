@@ -81,8 +81,8 @@ def folder_cells(reading: Reading, read: Reader) -> Iterator[pd.DataFrame]:
 def folder_notes(path: Path, files: list[Path]) -> list[str]:
     if files == [path]:
         return []
-    keys = list({key: 0 for file in files for key in partitions_of(file, root_of(path))})
-    named = f" The folders' names give {listed(keys)}." * bool(keys)
+    keys = dict.fromkeys(key for file in files for key in partitions_of(file, root_of(path)))
+    named = f" The folders' names give {listed(keys)}." if keys else ""
     notes = [f"Read {count(len(files), 'file')} as one table.{named}"]
     others = [each for each in entries_under(path) if not is_part(each)] if path.is_dir() else []
     if left := [each.relative_to(path) for each in others if not PAPERWORK.search(each.name)]:
@@ -100,9 +100,8 @@ def column_union(reading: Reading, files: list[Path], read: Reader) -> list[str]
         own = Reading(file, reading.options, reading.expected, batch_rows=1)
         first = with_partitions(next(read(own), pd.DataFrame()), partitions_of(file, root))
         keys = present[file] = set(map(folded, first))
-        if names and len(keys & present[files[0]]) <= SHARED_COLUMNS * len(
-            keys | present[files[0]]
-        ):
+        shared, either = keys & present[files[0]], keys | present[files[0]]
+        if names and len(shared) <= SHARED_COLUMNS * len(either):
             raise WorkbenchError(
                 f"{file.relative_to(root)} has other columns than {files[0].relative_to(root)}, so "
                 "they are not one table. Name the files that belong together with a pattern."
@@ -127,8 +126,10 @@ def aligned(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
 
 def joined(frames: list[pd.DataFrame], names: list[str]) -> pd.DataFrame:
     """A part in which a column is empty has no say in its type."""
-    columns = {} if frames else dict.fromkeys(names, pd.Series(dtype="str"))
-    for name in names if frames else ():
+    if not frames:
+        return pd.DataFrame(dict.fromkeys(names, pd.Series(dtype="str")))
+    columns = {}
+    for name in names:
         parts = [frame.pop(name) for frame in frames]
         if len({part.dtype for part in parts}) > 1:
             like = next((part for part in parts if part.notna().any()), parts[0]).iloc[:0]

@@ -39,7 +39,7 @@ def footer_size(rows: Sequence[Row]) -> int:
     while end > max(1, len(rows) - MOST_FOOTER_ROWS):
         row, above = rows[end - 1], rows[: end - 1]
         if _is_total(row, above, values):
-            end -= 1 + _shares_aggregate_labels(row, above)
+            end -= 2 if _shares_aggregate_labels(row, above) else 1
         elif _is_remark(row, above, values, usual):
             end -= 1
         else:

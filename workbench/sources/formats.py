@@ -117,7 +117,9 @@ def with_date_order(cells: pd.Series, format: ColumnFormat) -> ColumnFormat:
     day, month = (replace(format, dayfirst=order) for order in (True, False))
     by_day, by_month = (parse_column(cells, each)[1] for each in (day, month))
     only_day, only_month = (by_month & ~by_day).any(), (by_day & ~by_month).any()
-    return format if only_day == only_month else day if only_day else month
+    if only_day == only_month:
+        return format
+    return day if only_day else month
 
 
 def cell_text(cell: Any) -> str:

@@ -117,7 +117,8 @@ def _known_rows(reading: Reading, rows: Sequence[Row], merged: Merged) -> tuple[
     best, most = spans[0], 0
     for span in spans:
         found = len(wanted & set(map(folded, joined_names(rows, *span, merged))))
-        best, most = (span, found) if found > most else (best, most)
+        if found > most:
+            best, most = span, found
         if most == len(wanted):
             break
     return best if given or 2 * most >= len(wanted) else None

@@ -264,16 +264,14 @@ def _label_format(
         prose = words >= 3 or (length >= 30 and not all(map(str.isascii, some)))
         named = bool(ID_NAME.search(name))
         unique = len(counts) >= 0.98 * filled and filled >= 0.9 * len(cells)
-        if unique and (
-            filled > 1 if named else filled >= FEWEST_ID_ROWS and words < 1.2 and not prose
-        ):
+        like_codes = filled >= FEWEST_ID_ROWS and words < 1.2 and not prose
+        if unique and (filled > 1 if named else like_codes):
             return ColumnFormat("id", missing)
         if len(counts) > FEW_LEVELS and _are_addresses(some):
             return ColumnFormat("id", missing)
         varied = len(counts) > max(0.5 * filled, FEW_LEVELS)
-        if (varied and (prose or (unique and words > 1))) or (
-            words >= 8 and len(counts) > FEW_LEVELS
-        ):
+        are_sentences = words >= 8 and len(counts) > FEW_LEVELS
+        if are_sentences or (varied and (prose or (unique and words > 1))):
             return ColumnFormat("text", missing)
     tally = dict(zip(counts.index.tolist(), counts.tolist(), strict=True))
     commonest = sorted(tally, key=lambda text: (-tally[text], text))

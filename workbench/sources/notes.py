@@ -49,9 +49,8 @@ def column_notes(
         shared, own = _on_labels(cells, evidence, format), _merges(name, cells, format)
     missing: Counter[str] = Counter()
     if values.hasnans:
-        for cell, rows in (
-            cells[values.isna().to_numpy() & ~failed.to_numpy()].value_counts().items()
-        ):
+        blanked = cells[values.isna().to_numpy() & ~failed.to_numpy()]
+        for cell, rows in blanked.value_counts().items():
             missing[cell_text(cell)] += rows
         del missing[""]
     first_unparsed = cell_text(cells[failed].iloc[0]) if failed.any() else ""

@@ -45,11 +45,11 @@ def read_table(path: Path, options: ReadOptions | None = None) -> Table:
     """Read any supported file. Options left at None are worked out from it."""
     given = {name: getattr(options, name) for name in ReadOptions.model_fields} if options else {}
     reading = Reading(Path(path), ReadOptions(**given))
-    with ThreadPoolExecutor(1) as beside, containers.explained(reading.path):
+    with ThreadPoolExecutor(1) as background, containers.explained(reading.path):
         if not is_collection(reading.path):
             containers.container(reading.path)  # refuses what is no file, before anything waits
             containers.check_size(reading.path, reading.path.stat().st_size)
-        hashing = beside.submit(containers.file_digest, reading.path)
+        hashing = background.submit(containers.file_digest, reading.path)
         columns = _columns(reading, next(iter([*file_cells(reading)]), pd.DataFrame()))
         digest = hashing.result()
     return _typed(reading, columns, digest)

@@ -116,9 +116,9 @@ def _rows(reading: Reading, value: Any, depth: int = 0) -> Iterable[Any]:
         labels = dict.fromkeys(label for part in inner for label in part)
         if all(map(str.isdecimal, labels)) and not all(map(str.isdecimal, value)):
             return ({name: cells.get(label) for name, cells in value.items()} for label in labels)
-        return (
-            inner if all(map(str.isdecimal, value)) else ({"key": k} | v for k, v in value.items())
-        )
+        if all(map(str.isdecimal, value)):
+            return inner
+        return ({"key": key} | record for key, record in value.items())
     return [value]
 
 

@@ -24,7 +24,7 @@ RARE_CLASS_ROWS = 100  # a class gets about so many, or all that it has
 MOST_CLASSES = 1000  # more are no classes, as the goal will say
 FEWEST_GROUPS = 200  # if a sample has room for fewer whole groups, it takes some rows of them all
 BINS = 2**20
-DRAWN = b"workbench.weighted_sample"  # a file under another key has no weights, and is drawn again
+DRAWN = b"workbench.weighted_sample"  # in the metadata of a kept sample
 
 Progress = Callable[[float], None]
 
@@ -122,7 +122,7 @@ def draw(scan: Scan, size: int, strata: Strata, progress: Progress = lambda shar
         taken.append(cells[drawn])
         progress(0.25 + 0.75 * cells.index.stop / rows)
     positions = np.concatenate([each.index for each in taken])
-    how = f", in whole groups of {strata.group_name}" * whole_groups
+    how = f", in whole groups of {strata.group_name}" if whole_groups else ""
     notes = [f"This is a sample of {len(positions):,} of the {rows:,} rows{how}."]
     if raised := [label for label, own in rare.items() if min(own, 1) > 1.5 * rate]:
         notes.append(

@@ -26,8 +26,8 @@ def batches_as_trained(
     """The cells, from the file as it looks or else with the training file's `layout`."""
     # Older encodings cannot be told apart in a few rows, so the training file's is tried first.
     trained = layout.get("encoding") or "utf"
-    is_legacy = not trained.startswith("utf") and _has_older_encoding(path)
-    usual = {"encoding": trained if is_legacy else None}
+    may_be_trained = not trained.startswith("utf") and _has_older_encoding(path)
+    usual = {"encoding": trained if may_be_trained else None}
     failures = []
     for tried in (usual, {**layout, **usual}, {}):
         notes.clear()

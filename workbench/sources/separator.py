@@ -39,7 +39,8 @@ def split_rows(
 
 def only_escapes(text: str, sep: str) -> str:
     """The text with those backslashes doubled that escape nothing, as in a path or MySQL's null."""
-    return re.sub(r"\\(.)", lambda pair: "\\" * (pair[1] not in f"\\\"'{sep}") + pair[0], text)
+    escapable = f"\\\"'{sep}"
+    return re.sub(r"\\(.)", lambda pair: pair[0] if pair[1] in escapable else "\\" + pair[0], text)
 
 
 def has_escapes(text: str, sep: str) -> bool | None:

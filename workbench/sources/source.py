@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Protocol
 
 import pandas as pd
 import pyarrow as pa
@@ -21,17 +20,6 @@ from workbench.sources.containers import file_digest
 from workbench.sources.layout import clean_name, column_names
 from workbench.sources.read import read_table
 from workbench.sources.table import Table
-
-
-class Source(Protocol):
-    def fingerprint(self) -> str:
-        """Changes when the rows do. A loaded table has it as its `digest`."""
-
-    def load(self, options: ReadOptions | None = None) -> Table:
-        """Every row, typed. Options left at None are worked out."""
-
-    def batches(self, expected: Sequence[str]) -> Iterator[pd.DataFrame]:
-        """The cells as they are, in parts, with the `expected` names spelt as given."""
 
 
 @dataclass(frozen=True)

@@ -27,19 +27,10 @@ ROUND_SECONDS = np.array(
 MOST_LEVELS, LEAST_SHARE = 5, 0.02
 MOST_CODES = 12  # a number with more different values is an amount, unless its name says otherwise
 MOST_SUMMARIES, MOST_CELLS = 200, 100_000_000  # of one table
-LOOKED_AT = 200_000  # rows, for the rhythm and the common levels
+LOOKED_AT = 200_000  # rows, for the usual gap and the common levels
 KEPT_LEVELS = 1000  # with more, a saved model does not list a column's spellings
 BARE_NUMBER = 0.1  # as a key's odds: a day or a count is in both tables, and names nothing
-CLOCK_PARTS = (
-    "year",
-    "quarter",
-    "month",
-    "week",
-    "weekday",
-    "day",
-    "hour",
-    "minute",
-)  # of its time
+CLOCK_PARTS = ("year", "quarter", "month", "week", "weekday", "day", "hour", "minute")
 MERGES_FROM = 10  # events for each main row
 NUMBER = ColumnFormat("numeric")
 
@@ -72,9 +63,9 @@ def plan_link(main: Table, time: str | None, related: Related, other: Table) -> 
     tried = list(_summaries(related, query, other, some, windows, is_many))
     room = min(MOST_SUMMARIES, max(MOST_CELLS // len(main.frame), 20))
     summaries = _named_apart([each for _, each in sorted(tried, key=lambda t: t[0])], main)
-    notes = [f"Of {len(summaries)} summaries, the first {room} are tried."] * (
-        len(summaries) > room
-    )
+    notes = []
+    if len(summaries) > room:
+        notes.append(f"Of {len(summaries)} summaries, the first {room} are tried.")
     if known and (undated := int(events[known].isna().sum())):
         notes.append(f"{count(undated, 'row')} with no `{known}` are never seen.")
     order = {each: k for k, (_, each) in enumerate(tried)}
@@ -102,7 +93,7 @@ def plan_link(main: Table, time: str | None, related: Related, other: Table) -> 
     )
 
 
-def has_hours(dates: pd.Series) -> bool:
+def _has_hours(dates: pd.Series) -> bool:
     known = dates.dropna()
     return bool((known != known.dt.normalize()).any())
 
@@ -133,10 +124,10 @@ def _has_many(events: pd.DataFrame, keys: tuple[Key, ...]) -> bool:
 def _is_revised(query: AsOf, rows: pd.DataFrame, events: pd.DataFrame) -> bool:
     """Whether matching by day, `whole_days` or `last_may_be_empty` changes these summaries."""
     days = [key for key in query.keys if key.match == "day"]
-    if any(has_hours(rows[key.ours]) or has_hours(events[key.theirs]) for key in days):
+    if any(_has_hours(rows[key.ours]) or _has_hours(events[key.theirs]) for key in days):
         return True
     if query.whole_days and (
-        query.delay % DAY or has_hours(rows[query.time]) or has_hours(events[query.known])
+        query.delay % DAY or _has_hours(rows[query.time]) or _has_hours(events[query.known])
     ):
         return True
     lasts = [each.column for each in query.summaries if each.how in ("last", "age")]
@@ -242,9 +233,9 @@ def _summaries(
             continue
         is_number = column_kind(column) == "number"
         if is_number and not is_named_code:
-            yield from (
-                (1 + (w != middle), made(f"mean {name}", "mean", name, window=w)) for w in every
-            )
+            for window in every:
+                rank = 1 if window == middle else 2
+                yield rank, made(f"mean {name}", "mean", name, window=window)
             if column.nunique() > 2:
                 yield 3, made(f"sum of {name}", "sum", name, window=middle)
                 yield 3, made(f"lowest {name}", "min", name, window=middle)
@@ -254,7 +245,8 @@ def _summaries(
             label = f"empty {name}" if level is None else f"{name} {_level_text(level)}"
             for window in every if place == 0 or level is None else [middle]:
                 share = made(f"share of {label}", "share", name, window=window, level=level)
-                yield (1 if window == middle else 2) + (place > 1), share
+                rank = 1 if window == middle else 2
+                yield rank + 1 if place > 1 else rank, share
 
 
 def _level_text(level: float | str) -> str:
@@ -272,7 +264,9 @@ def _common_levels(column: pd.Series, is_coded: bool) -> list[float | str | None
         for each in ranked
         if each not in (np.inf, -np.inf)
     ]
-    return levels + [None] * bool(LEAST_SHARE <= column.isna().mean() <= 1 - LEAST_SHARE)
+    if LEAST_SHARE <= column.isna().mean() <= 1 - LEAST_SHARE:
+        levels.append(None)
+    return levels
 
 
 def _named_apart(summaries: list[Summary], main: Table) -> list[Summary]:
@@ -302,7 +296,7 @@ def _key(main: Table, ours: str, other: Table, theirs: str) -> Key:
 def _match(ours: pd.Series, theirs: pd.Series) -> Match:
     kinds = {column_kind(ours), column_kind(theirs)}
     if kinds == {"date"}:
-        return "date" if has_hours(ours) and has_hours(theirs) else "day"
+        return "date" if _has_hours(ours) and _has_hours(theirs) else "day"
     if "number" in kinds:
         return "number" if len(kinds) == 1 else "loose"
     sides = (pd.Series(each.dropna().unique()).astype("str") for each in (ours, theirs))
@@ -333,6 +327,7 @@ def proposal(main: Table, time: str | None, target: str | None, other: Table) ->
     rows, stem = main.frame.iloc[:: len(main.frame) // 5000 + 1], folded(other.path.stem)
     best: tuple[float, str, str] = (0, "", "")
     candidates = [name for name in other.frame if _could_be_key(other, name)]
+    not_numbers = [name for name in candidates if column_kind(other.frame[name]) != "number"]
     for ours in (name for name in rows if name != target and _could_be_key(main, name)):
         alike = [name for name in candidates if folded(name) == folded(ours)]
         alike += [
@@ -342,15 +337,17 @@ def proposal(main: Table, time: str | None, target: str | None, other: Table) ->
             and (stem[:4] in folded(ours) or ID_NAME.search(ours))
         ]
         is_number = column_kind(rows[ours]) == "number"  # small numbers match by chance
-        unlike = [n for n in candidates if column_kind(other.frame[n]) != "number"] * (
-            not is_number
-        )
+        unlike = [] if is_number else not_numbers
+        is_id = bool(ID_NAME.search(ours))
         for theirs in dict.fromkeys([*alike, *unlike[:10]]):
             key = Key(ours, theirs, _match(rows[ours], other.frame[theirs]))
             share = matched_share(rows, other.frame[[theirs]].drop_duplicates(), (key,))
-            named = 1.0 + 2 * (theirs in alike) + 2 * bool(ID_NAME.search(ours))
-            named *= 1 if ID_NAME.search(ours) or not is_number else BARE_NUMBER
-            best = max(best, (share * named * math.log(1 + rows[ours].nunique()), ours, theirs))
+            odds = 3.0 if theirs in alike else 1.0
+            if is_id:
+                odds += 2
+            elif is_number:
+                odds *= BARE_NUMBER
+            best = max(best, (share * odds * math.log(1 + rows[ours].nunique()), ours, theirs))
     times = likely_times(other, time)
     is_dated = bool(times) and main.kinds.get(time or "") == "datetime"
     if not best[0]:
@@ -362,7 +359,7 @@ def proposal(main: Table, time: str | None, target: str | None, other: Table) ->
 def _day_key(main: Table, other: Table, times: list[str]) -> dict[str, object]:
     """For a table with a row a day, such as the weather."""
     ours = [name for name, kind in main.kinds.items() if kind == "datetime"]
-    days = [n for n in times if other.frame[n].is_unique and not has_hours(other.frame[n])]
+    days = [n for n in times if other.frame[n].is_unique and not _has_hours(other.frame[n])]
     return {"on": {ours[0]: days[0]}, "time": None} if ours and days else {}
 
 

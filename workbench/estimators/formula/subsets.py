@@ -32,9 +32,8 @@ class SubsetSearch:
         values /= peaks[:, None]
         energy = np.einsum("ij,ij->i", values, values)
         values /= np.sqrt(energy)[:, None]
-        usable = energy[:-1] >= (
-            0 if library.spiky else min(1 / MOST_CONCENTRATED, len(rows.y) / 20)
-        )
+        least_energy = 0 if library.spiky else min(1 / MOST_CONCENTRATED, len(rows.y) / 20)
+        usable = energy[:-1] >= least_energy
         self.terms = [term for term, fit in zip(listed, usable, strict=True) if fit]
         self._values = values[:-1][usable]
         self._fit = self._values @ np.nan_to_num(values[-1])

@@ -56,7 +56,9 @@ class DatePartsExtractor(StatelessTransformer):
             f'rows[f"{{name}} {part}"] = rows[name].dt.{DATE_FIELDS.get(part, part)}.astype(float)'
             for part in self.parts or USUAL_DATE_PARTS
         ]
-        return script.for_each_column(self.columns_, *lines, *["del rows[name]"] * (not self.keep))
+        if not self.keep:
+            lines.append("del rows[name]")
+        return script.for_each_column(self.columns_, *lines)
 
 
 class DateParts(ColumnStep):
@@ -111,7 +113,7 @@ class PastValues(StepTransformer):
         require_room(len(names) * len(self.periods), len(frame))
         rows, here = order["row"].to_numpy(), np.arange(len(order))
         new_group = order["group"].diff().ne(0).to_numpy()
-        start = np.maximum.accumulate(here * new_group)
+        start = np.maximum.accumulate(np.where(new_group, here, 0))
         # The target of a row in the same period, or in the gap, is as unknown as this row's own.
         delay, period = self.roles.label_delay, order["period"].to_numpy()
         moment = np.cumsum(new_group) * (period.max(initial=0) + delay + 2) + period

@@ -1,4 +1,4 @@
-"""The step that fills missing values."""
+"""The step that imputes missing values."""
 
 from dataclasses import dataclass
 from typing import Any, Literal, Self

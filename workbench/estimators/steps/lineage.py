@@ -26,7 +26,8 @@ class Lineage:
         found: set[str] = set()
         for each in sorted((n for n in self.origins if n in name), key=len, reverse=True):
             name, times = re.subn(rf"(?<!\w){re.escape(each)}(?!\w)", " ", name, flags=re.ASCII)
-            found |= self.origins[each] if times else set()
+            if times:
+                found |= self.origins[each]
         return found
 
     def made_from(self, sources: Iterable[str]) -> list[str]:

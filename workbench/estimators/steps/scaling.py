@@ -32,9 +32,7 @@ class ColumnScaler(StepTransformer):
         # The scalers overflow on huge numbers and take tiny ones for constant. Dividing by a power
         # of two avoids both, and changes no digit.
         largest = [np.abs(known_floats(X[name])).max(initial=0) for name in self.columns_]
-        self.units_ = np.array(
-            [2.0 ** np.frexp(v)[1] if not 1e-6 < v < 1e99 else 1 for v in largest]
-        )
+        self.units_ = np.array([1 if 1e-6 < v < 1e99 else 2.0 ** np.frexp(v)[1] for v in largest])
         self.scaler_ = SCALERS[self.method]()
         if self.columns_:
             with warnings.catch_warnings(action="ignore"):  # a column may be empty

@@ -76,7 +76,8 @@ class PowerTerms(StepTransformer):
         return is_measure(column) and (self.method == "square" or column.min() >= 0)
 
     def _fit(self, X: pd.DataFrame, y: Any) -> None:
-        require_room(len(self.columns_) * self.keep, len(X))
+        if self.keep:
+            require_room(len(self.columns_), len(X))
         self.shifted_ = []
         for name in self.columns_ if self.method != "square" else ():
             values = known_floats(X[name])

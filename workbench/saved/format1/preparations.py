@@ -83,7 +83,7 @@ def _set_scales(old: Any, scalers: list[Any]) -> None:
             encoder.columns_, encoder.lows_, encoder.highs_ = np.array(ramps).T
 
 
-def _fit_imputer(imputer: Any, fills: np.ndarray, flagged: np.ndarray) -> None:
-    rows = np.array([fills, fills])
+def _fit_imputer(imputer: Any, medians: np.ndarray, flagged: np.ndarray) -> None:
+    rows = np.array([medians, medians])
     rows[1, flagged] = np.nan
     imputer.fit(rows)
