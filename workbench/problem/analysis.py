@@ -56,8 +56,5 @@ class Analysis(Generic[P, R]):
 def analysis(
     name: str, title: str, needs: Needs = PROBLEM
 ) -> Callable[[Callable[Concatenate["Context", P], R]], Analysis[P, R]]:
-    """Declare a function of a `Context` and of keyword arguments, which must be JSON values.
-
-    Screens import the declaration, so a function with slow imports makes them in its body.
-    """
+    """Declare a function of a `Context` and of keyword arguments, which must be JSON values."""
     return lambda compute: Analysis(name, title, needs, compute)

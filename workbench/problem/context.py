@@ -5,21 +5,19 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from workbench.base.errors import ReadOnlyError, WorkbenchError
 from workbench.base.project import Project
-from workbench.base.recipe import FORMAT, Recipe, digest
+from workbench.base.recipe import Recipe, digest
 from workbench.base.values import Result
 from workbench.problem.analysis import Analysis, P, R
 from workbench.problem.derived_target import with_target
 from workbench.problem.loading import load_table, reading_of
+from workbench.problem.problem import Problem, build_problem
 from workbench.sources.related import with_related
 from workbench.sources.sampling import weights_of
 from workbench.sources.table import Table
-
-if TYPE_CHECKING:
-    from workbench.problem.problem import Problem
 
 DRAWING, JOINING = "Drawing a sample", "Reading the related tables"
 Report = Callable[[float, str, Result | None], None]
@@ -55,7 +53,6 @@ class Context:
     skipped: Callable[[], set[str]] = set
     scheduler: str | None = None
     known_table: Table | None = None
-    format: int = FORMAT  # of the run that is being replayed, whose rows and columns it keeps
     scored_rows: Callable[..., Any] | None = None  # the task's, if its predictions are not a run's
     started: float = field(default_factory=time.monotonic)
     trained: dict[tuple[str, str, bool], Any] = field(default_factory=dict)  # ahead of their use
@@ -78,10 +75,8 @@ class Context:
         return self.known_table
 
     @cached_property
-    def problem(self) -> "Problem":
-        from workbench.problem.problem import build_problem  # slow, and not always needed
-
-        return build_problem(self.table, self.recipe, self.format)
+    def problem(self) -> Problem:
+        return build_problem(self.table, self.recipe)
 
     @property
     def home(self) -> Project:
@@ -101,9 +96,6 @@ class Context:
         same_file = recipe.data.path == self.recipe.data.path
         same = same_file and reading_of(recipe) == reading_of(self.recipe)
         return replace(self, recipe=recipe, known_table=self.known_table if same else None)
-
-    def of_format(self, format: int) -> "Context":
-        return self if format == self.format else replace(self, format=format)
 
     def key(self, analysis: Analysis[P, R], /, *args: P.args, **arguments: P.kwargs) -> str:
         return analysis.key(self.recipe, source_key(self.table), arguments)

@@ -11,7 +11,7 @@ from workbench.base.errors import WorkbenchError, listed, require_columns
 from workbench.base.labels import encode_target, label_text
 from workbench.base.metrics import Metric, Weights, metric_for, some
 from workbench.base.periods import require_an_order
-from workbench.base.recipe import FORMAT, Goal, Payoff, Recipe
+from workbench.base.recipe import Goal, Payoff, Recipe
 from workbench.base.splits import BLOCK, Fold, Scheme, make_folds, set_aside, single_split
 from workbench.base.step_context import StepContext
 from workbench.base.task_type import TaskType
@@ -19,7 +19,6 @@ from workbench.base.weights import amount_columns, weights_in, with_sample_weigh
 from workbench.estimators.steps.lineage import Lineage
 from workbench.problem.goal import non_number, order_classes, suggest_loss, suggest_task
 from workbench.problem.money_and_risk import check_loss, counted_rows, money_roles
-from workbench.saved.format1.folds import recorded_folds
 from workbench.sources.sampling import weights_of
 from workbench.sources.table import Table
 
@@ -51,7 +50,6 @@ class Problem:
     # The training rows, the holdout and any time gap between them, in the file's order.
     X_all: pd.DataFrame
     y_all: np.ndarray
-    format: int = FORMAT
 
     @cached_property
     def scored(self) -> np.ndarray:
@@ -99,7 +97,7 @@ class Problem:
         if not self.folds:
             return self
         scheme = self.context.scheme
-        return replace(self, folds=_folds(self.X, self.y, scheme, self.recipe, [], self.format))
+        return replace(self, folds=_folds(self.X, self.y, scheme, self.recipe, []))
 
 
 def task_of(table: Table, recipe: Recipe) -> TaskType:
@@ -115,7 +113,7 @@ def task_of(table: Table, recipe: Recipe) -> TaskType:
     return goal.task or suggest_task(table, goal.target, goal.is_amount)[0]
 
 
-def step_context(table: Table, recipe: Recipe, format: int = FORMAT) -> StepContext:
+def step_context(table: Table, recipe: Recipe) -> StepContext:
     goal, validation = recipe.goal, recipe.validation
     task = task_of(table, recipe)
     roles = [name for name in (goal.target, goal.group, goal.time) if name]
@@ -126,10 +124,10 @@ def step_context(table: Table, recipe: Recipe, format: int = FORMAT) -> StepCont
     block = 0 if goal.group or goal.time else validation.block or 0
     unused = [name for name, kind in table.kinds.items() if kind in ("id", "empty")]
     unused += table.identifying_keys
-    if goal.time and format > 1:
+    if goal.time:
         require_an_order(table.frame[goal.time])
     # By time the same groups come again, so a model may know which is which.
-    if goal.group and (format == 1 or not goal.time):
+    if goal.group and not goal.time:
         unused.append(goal.group)
     lineage = Lineage(table.frame, recipe.steps)
     answered = [*goal.available, *goal.unavailable]
@@ -153,7 +151,7 @@ def step_context(table: Table, recipe: Recipe, format: int = FORMAT) -> StepCont
         scheme=Scheme(stratify, goal.group, goal.time, validation.gap, validation.seed, block),
         ignored=tuple(n for n in dict.fromkeys(unused) if n != goal.target),
         unavailable=tuple(unavailable),
-        label_delay=validation.gap if format > 1 else 0,
+        label_delay=validation.gap,
         target_is_derived=bool(table.derived),
         summaries=_on_trial(table, recipe, lineage),
         **money,
@@ -168,14 +166,13 @@ def _on_trial(table: Table, recipe: Recipe, lineage: Lineage) -> tuple[str, ...]
     return tuple(name for name in table.summaries if name not in named)
 
 
-def build_problem(table: Table, recipe: Recipe, format: int = FORMAT) -> Problem:
-    """With an earlier `format` it is the problem as a run of that format had it."""
-    from workbench.estimators.steps.population import before_split  # slow to import
+def build_problem(table: Table, recipe: Recipe) -> Problem:
+    from workbench.estimators.steps.population import before_split  # Goal opens without sklearn
 
     if recipe.goal.forecasts:  # whose rows are explored, and put through steps, as a regression's
         plain = dict.fromkeys(["goal.series", "goal.horizon", "goal.metric"])
         recipe = recipe.edit(plain | {"goal.task": TaskType.REGRESSION})
-    context = step_context(table, recipe, format)
+    context = step_context(table, recipe)
     goal, task = recipe.goal, context.task
     if table.sample:
         _require_no_neighbours(recipe)
@@ -206,11 +203,11 @@ def build_problem(table: Table, recipe: Recipe, format: int = FORMAT) -> Problem
     X = with_sample_weights(X, weights_of(table))
     train, aside = np.arange(len(X)), np.arange(0)
     if task.supervised:
-        train, aside = _holdout(table, X, y, recipe, context.scheme, notes, format)
+        train, aside = _holdout(table, X, y, recipe, context.scheme, notes)
     X_train = X.iloc[train] if len(train) < len(X) else X
     folds = []
     if task.supervised:
-        folds = _folds(X_train, y[train], context.scheme, recipe, notes, format)
+        folds = _folds(X_train, y[train], context.scheme, recipe, notes)
     return Problem(
         recipe=recipe,
         task=task,
@@ -225,7 +222,6 @@ def build_problem(table: Table, recipe: Recipe, format: int = FORMAT) -> Problem
         notes=tuple(notes),
         X_all=X,
         y_all=y,
-        format=format,
     )
 
 
@@ -301,11 +297,8 @@ def _check_goal(
     payoff_matrix(goal.payoff, X.head(1))
 
 
-def _split_by(rows: pd.DataFrame, scheme: Scheme, format: int) -> tuple[pd.DataFrame, Scheme]:
+def _split_by(rows: pd.DataFrame, scheme: Scheme) -> tuple[pd.DataFrame, Scheme]:
     """Without a group or a time, blocks of the file's rows may act as groups."""
-    if format == 1 and scheme.time:  # which put labels in alphabetical order
-        periods = pd.factorize(rows[scheme.time].astype(object), sort=True)[0]
-        return pd.DataFrame({scheme.time: periods}, index=rows.index), replace(scheme, group=None)
     if not scheme.block:
         return rows, scheme
     blocks = pd.DataFrame({BLOCK: rows.index // scheme.block}, index=rows.index)
@@ -313,20 +306,14 @@ def _split_by(rows: pd.DataFrame, scheme: Scheme, format: int) -> tuple[pd.DataF
 
 
 def _holdout(
-    table: Table,
-    X: pd.DataFrame,
-    y: np.ndarray,
-    recipe: Recipe,
-    scheme: Scheme,
-    notes: list[str],
-    format: int,
+    table: Table, X: pd.DataFrame, y: np.ndarray, recipe: Recipe, scheme: Scheme, notes: list[str]
 ) -> Fold:
     """Drawn on the source rows before any step, so that editing the steps cannot redraw it."""
     share, target = recipe.validation.holdout, table.frame[recipe.goal.target]
     source = table.frame[[name for name in {scheme.group, scheme.time} if name]][target.notna()]
     strata = pd.factorize(target.dropna())[0]
-    source = _split_by(source, scheme, format)[0]
-    X, scheme = _split_by(X, scheme, format)
+    source = _split_by(source, scheme)[0]
+    X, scheme = _split_by(X, scheme)
     train, aside = (
         np.flatnonzero(X.index.isin(source.index[part]))
         for part in set_aside(source, strata, scheme, share)
@@ -342,20 +329,13 @@ def _holdout(
 
 
 def _folds(
-    X: pd.DataFrame,
-    y: np.ndarray,
-    scheme: Scheme,
-    recipe: Recipe,
-    notes: list[str],
-    format: int,
+    X: pd.DataFrame, y: np.ndarray, scheme: Scheme, recipe: Recipe, notes: list[str]
 ) -> list[Fold]:
     wanted, split = recipe.validation.folds, recipe.validation.split
-    X, scheme = _split_by(X, scheme, format)
+    X, scheme = _split_by(X, scheme)
     if split:
         return single_split(X, y, scheme, split)
     folds = make_folds(X, y, scheme, max(2, min(wanted, len(X) // FEWEST_ROWS_IN_FOLD)))
-    if format == 1:
-        folds = recorded_folds(X, y, scheme, folds)
     if len(folds) < wanted:
         unit = "periods" if scheme.time else "groups" if scheme.group else "rows"
         notes.append(f"{len(folds)} folds, not {wanted}: there are too few {unit} for more.")

@@ -38,7 +38,17 @@ def run_manifest(path: Path) -> dict[str, Any]:
     if run["format"] == 1:
         run |= {"format": FORMAT, "migrated": True, "notes": [*run.get("notes", []), OLD_RULES]}
         run |= {"key": f"{run['key']}-migrated", "former_key": run["key"]}
+    run["leaderboard"] = [{"stop": _stop_of({**e}), **e} for e in run.get("leaderboard", [])]
     return run
+
+
+def _stop_of(entry: dict[str, Any]) -> str | None:
+    """Up to version 0.2, only a sentence said why a model had stopped."""
+    if str(entry.get("error")).startswith("Its worker"):
+        return "worker_lost"
+    if str(entry.get("note")).endswith("Stopped early by the budget; it was still improving."):
+        return "cut_short"
+    return None
 
 
 def card_manifest(path: Path) -> dict[str, Any]:
@@ -55,6 +65,7 @@ def card_manifest(path: Path) -> dict[str, Any]:
 
 def _key(plain: dict[str, Any], ours: dict[str, Any], theirs: dict[str, Any]) -> Key:
     """Version 0.2 matched a key's spellings through its levels, which a card no longer keeps."""
-    key, parse = Key(**plain), TypeAdapter(ColumnFormat).validate_python
+    key = TypeAdapter(Key).validate_python(plain)
+    parse = TypeAdapter(ColumnFormat).validate_python
     our_format, their_format = parse(ours[key.ours]), parse(theirs[key.theirs])
     return spelt_freely(key, our_format, their_format) if their_format.levels else key

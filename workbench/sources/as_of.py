@@ -74,7 +74,7 @@ class AsOf:
     rounded: bool = True
     merges: bool = True  # worth it once events far outnumber rows
     whole_days: bool = False  # `known` is when a day began, and is seen once that has ended
-    last_may_be_empty: bool = False  # or else `last` and `age` pass over empty cells
+    last_may_be_empty: bool = True  # or else `last` and `age` pass over empty cells
 
     @property
     def ours(self) -> list[str]:

@@ -158,13 +158,6 @@ def weights_of(table: Table) -> np.ndarray | None:
     return table.sample.weights if table.sample else None
 
 
-def unweighted(table: Table) -> Table:
-    """As a run from before samples had weights saw it."""
-    if table.sample is None or table.sample.weights is None:
-        return table
-    return replace(table, sample=replace(table.sample, weights=None))
-
-
 def _count(scan: Scan, strata: Strata, progress: Progress) -> tuple[int, Counter[str], np.ndarray]:
     """The rows in all, in each class, and by their group's chance."""
     rows, classes, by_group = 0, Counter[str](), np.zeros(BINS, int)

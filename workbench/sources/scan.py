@@ -94,11 +94,6 @@ class Scan:
         """Of all its bytes. `at_once`, it is empty if they would have to be read for it."""
         return (known_digest if at_once else whole_digest)(self.path, self.files)
 
-    def has_fingerprint(self, digest: str) -> bool:
-        from workbench.saved.spot_digests import is_digest_of
-
-        return is_digest_of(digest, self)
-
     def reading(self) -> Reading:
         """For one pass, in which it gathers what is decided and noted."""
         return Reading(self.path, self.options, batch_rows=LOOKED_AT, keeps_empty_rows=False)

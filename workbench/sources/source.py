@@ -16,7 +16,6 @@ from workbench.base.project import Project
 from workbench.base.read_options import ReadOptions
 from workbench.sources.arrow_cells import arrow_column
 from workbench.sources.batches import matched_names, read_batches
-from workbench.sources.containers import file_digest
 from workbench.sources.layout import clean_name, column_names
 from workbench.sources.read import read_table
 from workbench.sources.table import Table
@@ -25,9 +24,6 @@ from workbench.sources.table import Table
 @dataclass(frozen=True)
 class FileSource:
     path: Path
-
-    def fingerprint(self) -> str:
-        return file_digest(self.path)
 
     def load(self, options: ReadOptions | None = None) -> Table:
         return read_table(self.path, options)

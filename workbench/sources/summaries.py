@@ -57,7 +57,6 @@ def plan_link(main: Table, time: str | None, related: Related, other: Table) -> 
         length_of(related.delay or 0, dated, f"The delay of `{name}`"),
         merges=len(events) > MERGES_FROM * len(main.frame),
         whole_days=bool(known and dated and _are_days(events[known])),
-        last_may_be_empty=True,
     )
     some = past.iloc[:: len(past) // LOOKED_AT + 1]
     tried = list(_summaries(related, query, other, some, windows, is_many))

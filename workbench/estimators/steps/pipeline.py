@@ -15,7 +15,7 @@ from workbench.base.step import Step
 from workbench.base.step_context import StepContext
 from workbench.base.weights import as_rates
 from workbench.estimators.frames import FrameTransformer
-from workbench.estimators.probing import idle_summaries
+from workbench.estimators.importance import idle_summaries
 from workbench.estimators.steps.transformer import RowSelector, StepTransformer, step_failure
 
 
