@@ -1,7 +1,7 @@
 """Writes what the manual repeats of the code: `python docs/generate.py [--check]`.
 
-That is reference.md, and in checks.md each number before a comment such as `<!--drift.NAME-->`,
-which names a constant of a module in `workbench.checks`.
+That is reference.md, and in checks.md each number before a comment such as `<!--checks.drift.X-->`,
+which names a constant of a module in `workbench`.
 """
 
 import re
@@ -24,7 +24,7 @@ THRESHOLD = re.compile(r"\d[\d.,]*(%?)(<!--([\w.]+)\.(\w+)-->)")
 
 def threshold(found: re.Match[str]) -> str:
     sign, comment, module, name = found.groups()
-    value = resolve_name(f"workbench.checks.{module}:{name}")
+    value = resolve_name(f"workbench.{module}:{name}")
     return f"{value * (100 if sign else 1):,g}{sign}{comment}"
 
 

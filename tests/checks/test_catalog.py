@@ -28,6 +28,11 @@ def test_every_id_is_registered_and_documented():
     assert [name for name in IDS if f"### `{name}`" not in page] == []
 
 
+def test_a_pitfall_is_in_the_file_of_its_id():
+    for name, check in checks().items():
+        assert check.find.__module__ == f"workbench.checks.{name.replace('-', '_')}"
+
+
 @pytest.mark.parametrize("pitfall", [name for name in PITFALLS if name not in RACED])
 def test_a_planted_pitfall_is_caught_and_its_fix_clears_it(pitfall, tmp_path):
     name, plant = PITFALLS[pitfall]

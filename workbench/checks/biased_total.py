@@ -45,7 +45,7 @@ def total_finding(scored: ScoredRows, model: str, target: str) -> Finding | None
         columns=[target],
         message=f"The predictions of {model} add up to {percent(predicted / actual)} "
         f"of the actual total of `{target}`: {number(predicted)} against {number(actual)}, "
-        f"on {len(scored.y):,} {'unseen ' * bool(scored.folds)}rows.",
+        f"on {len(scored.y):,} {'unseen rows' if scored.folds else 'rows'}.",
         why=WHY,
         evidence={"predicted": predicted, "actual": actual, "ratio": predicted / actual},
         figure=Bars(

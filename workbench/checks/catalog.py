@@ -29,7 +29,7 @@ class Check:
     find: Callable[["CheckContext"], Iterable[Finding]]
     again_with_run: bool = False
     costly: bool = False  # it runs last, so that the others need not wait for it
-    improves: bool = False  # its fix is meant to raise the score, and not to make it honest
+    improves: bool = False  # its fix is meant to raise the score, and not to correct it
 
 
 @cache

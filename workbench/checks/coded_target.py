@@ -29,26 +29,31 @@ def coded_target(given: CheckContext) -> Iterator[Finding]:
     values = np.unique(y)
     if given.recipe.goal.task or given.problem.classes or (values % 1 != 0).any():
         return
-    few = len(values) <= min(MOST_CODES, len(y) / ROWS_FOR_A_CODE)
+    if len(values) > min(MOST_CODES, len(y) / ROWS_FOR_A_CODE):
+        return
     numbers = [name for name in X if column_kind(X[name]) == "number"][:MOST_COLUMNS]
     ranks = X[numbers].rank(pct=True).fillna(0.5)
-    telling = [n for n in numbers if few and between_groups(y, ranks[[n]].to_numpy()) >= TELLING]
+    telling = [n for n in numbers if between_groups(y, ranks[[n]].to_numpy()) >= TELLING]
     # Along an amount the columns change little from one value to the next; along codes they jump.
-    means = ranks[telling].groupby(y).median().loc[pd.Series(y).value_counts().sort_index() >= 3]
+    rows = pd.Series(y).value_counts().sort_index()
+    means = ranks[telling].groupby(y).median().loc[rows >= 3]
     jumps = bool(telling and (means.diff() ** 2).mean().sum() > 1.3 * means.var().sum())
     counts_up = values[0] in (0, 1) and len(values) >= UNBROKEN * (np.ptp(values) + 1)
-    if not (few and (jumps or (counts_up and not (telling and _heaps(y))))):
+    if not (jumps or (counts_up and not (telling and _heaps(rows)))):
         return
-    common = pd.Series(y).value_counts().sort_index().head(12)
+    common = rows.head(12)
+    message = (
+        f"Regression is a guess: `{given.target}` holds {len(values)} whole numbers from "
+        f"{values[0]:g} to {values[-1]:g}, which could be the codes of classes."
+    )
+    if jumps:
+        message += " Rows with neighbouring numbers are no more alike than any others."
     yield Finding(
         check="coded-target",
         severity="warning" if jumps else "info",
         stage="goal",
         columns=[given.target],
-        message=f"Regression is a guess: `{given.target}` holds {len(values)} whole numbers from "
-        f"{values[0]:g} to {values[-1]:g}, which could be the codes of classes."
-        + " Rows with neighbouring numbers are no more alike than any others."
-        * jumps,
+        message=message,
         why=WHY,
         evidence={"values": len(values)},
         figure=Bars(labels=[f"{v:g}" for v in common.index], values=[*common], value_label="rows"),
@@ -60,9 +65,8 @@ def coded_target(given: CheckContext) -> Iterator[Finding]:
     )
 
 
-def _heaps(y: np.ndarray) -> bool:
+def _heaps(rows: pd.Series) -> bool:
     """Whether the values thin out smoothly from a peak, as counts do and codes need not."""
-    rows = pd.Series(y).value_counts().sort_index()
     return bool(rows.autocorr() > 0.7)
 
 

@@ -18,7 +18,7 @@ from workbench.base.uncertainty import FEWEST_ROWS, Estimate
 from workbench.base.values import Result
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
-from workbench.checks.evidence.score_change import score_change, skill
+from workbench.checks.evidence.score_change import gain_over_baseline, score_change
 from workbench.checks.new_labels import Labels, scorable
 from workbench.checks.seen_rows import row_keys, same_rows
 from workbench.estimators.blend import response
@@ -84,7 +84,7 @@ class Loss:
 
     @classmethod
     def of(cls, metric: Metric, expected: Predictions, new: Predictions) -> "Loss":
-        change, lead = score_change(metric, expected, new), skill(metric, expected)
+        change, lead = score_change(metric, expected, new), gain_over_baseline(metric, expected)
         tolerance = SKILL_SHARE * max(lead, 0)
         if not metric.greater_is_better:
             tolerance = min(tolerance, ERROR_SHARE * expected.overall(metric))
@@ -134,7 +134,7 @@ def _ruling(
         f"{metric.label} is {score(new.overall(metric))} where {score(before.value)} was expected"
     )
     if loss.is_clear:
-        even = ", even on rows that the model learnt from" * flattered
+        even = ", even on rows that the model learnt from" if flattered else ""
         return "retrain", "error", f"{facts}: worse beyond chance{even}."
     if flattered:
         return "watch", "info", "The model learnt from these rows, so their score tells nothing."

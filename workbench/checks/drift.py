@@ -146,9 +146,10 @@ def drift_findings(
     if not drifted:
         return []
     worst, names = max(drifted, key=lambda each: each.psi), [each.name for each in drifted]
+    up_to = "up to " if len(names) > 1 else ""
     message = (
         f"{listed(names)} {'is' if len(names) == 1 else 'are'} distributed differently in {name}: "
-        f"PSI {'up to ' * (len(names) > 1)}{worst.psi:.2f}, where {effects.PSI_MODERATE} is "
+        f"PSI {up_to}{worst.psi:.2f}, where {effects.PSI_MODERATE} is "
         f"moderate and {effects.PSI_MAJOR} major."
     )
     finding = Finding(

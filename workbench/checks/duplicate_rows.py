@@ -49,6 +49,7 @@ def duplicate_rows(given: CheckContext) -> Iterator[Finding]:
         return
     # Equal rows share a group and a period, so validation by either keeps them together.
     leaks = given.has_target and not (goal.group or goal.time)
+    many = copies >= max(WARNING_SHARE * len(X), FEWEST_COPIES)
     whole = not (ids or unmarked) or sure >= copies / 2
     step: dict[str, Any] = {"op": "drop_duplicates"}
     if unmarked or set(ids).intersection(names):
@@ -60,9 +61,7 @@ def duplicate_rows(given: CheckContext) -> Iterator[Finding]:
     )
     yield Finding(
         check="duplicate-rows",
-        severity="warning"
-        if leaks and copies >= max(WARNING_SHARE * len(X), FEWEST_COPIES)
-        else "info",
+        severity="warning" if leaks and many else "info",
         stage="data",
         columns=[],
         message=message,

@@ -20,7 +20,7 @@ from workbench.estimators.quick_booster import BOOSTER_ROWS, QuickBooster, outco
 
 VERY_ALIKE, MANY_GROUPS = 0.3, 50  # worth a note even if it may be a plain category
 MEASURED = 3  # candidates, the surest first
-FLATTERY = 0.1  # of the loss of knowing nothing
+FLATTERY = 0.1  # of the baseline's loss
 CLEAR_ERRORS = 3.0
 # A file that is only sorted by its causes has runs too, but a model's errors do not follow them.
 ERRORS_ALIKE = 0.25
@@ -56,9 +56,8 @@ def group_leak(given: CheckContext) -> Iterator[Finding]:
     if runs and (gap := _gap(given, runs)).errors_alike >= ERRORS_ALIKE:
         yield _finding(given, runs, gap)
         return
-    for grouping in named[:1]:
-        if grouping.alike >= VERY_ALIKE and grouping.codes.max() >= MANY_GROUPS:
-            yield _finding(given, grouping, None).model_copy(update={"severity": "info"})
+    if named and named[0].alike >= VERY_ALIKE and named[0].codes.max() >= MANY_GROUPS:
+        yield _finding(given, named[0], None).model_copy(update={"severity": "info"})
 
 
 def _gap(given: CheckContext, grouping: Grouping) -> Gap:

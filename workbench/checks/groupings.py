@@ -94,7 +94,8 @@ class GroupSearch:
         elif together or (groups >= MANY_SMALL_GROUPS and sizes.mean() <= SMALL_GROUP):
             traits = structure.traits(self.file[name], self.file, self.codes)
             sign = next((f"Each has one `{trait}` throughout." for trait in traits), "")
-        sign = sign or "Its name says that it is an id." * by_name
+        if by_name and not sign:
+            sign = "Its name says that it is an id."
         # With no other sign, a number is a code only if it counts up without gaps from the start.
         counts_up = is_number and column.min() in (0, 1) and column.max() <= 1.1 * groups
         plausible = sign or (groups >= FEWEST_GROUPS and (counts_up or not is_number))

@@ -105,7 +105,7 @@ def dropped_as_weak(problem: Problem, rows: Stepped, limit: float) -> list[str]:
 
 def already_uses(given: CheckContext, rows: Stepped, signals: list[Signal]) -> bool:
     """Whether the chosen model's errors hold only a small part of these patterns."""
-    scored, names = given.scored, list({name: 0 for each in signals for name in each.columns})
+    scored, names = given.scored, list(dict.fromkeys(n for each in signals for n in each.columns))
     shared = scored.X.index.isin(rows.X.index)
     X, y = rows.X.loc[scored.X.index[shared], names], scored.y[shared]
     predicted = scored.predicted[shared]

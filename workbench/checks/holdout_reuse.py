@@ -34,7 +34,7 @@ def holdout_reuse(given: CheckContext) -> Iterator[Finding]:
         why=WHY,
         evidence={"models": models, "standard_errors": luck(models)},
         figure=Bars(
-            labels=[f"best of {each:,}" + " (now)" * (each == models) for each in shown],
+            labels=[f"best of {k:,} (now)" if k == models else f"best of {k:,}" for k in shown],
             values=[luck(each) for each in shown],
             value_label="standard errors of luck",
         ),

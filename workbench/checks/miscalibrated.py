@@ -11,7 +11,7 @@ from workbench.base.text import percent
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 from workbench.checks.fixes import using
-from workbench.evaluate.classification import reliability
+from workbench.evaluate.classification import calibration_error, reliability
 from workbench.evaluate.scored_rows import ScoredRows
 
 WORTH_WARNING = 0.05  # the average miss in probability, beyond what chance would give
@@ -33,12 +33,12 @@ def miscalibrated(given: CheckContext) -> Iterator[Finding]:
 def calibration_finding(scored: ScoredRows, model: str) -> Finding | None:
     if not scored.classes or scored.limited_to:
         return None
-    said, happened, weights = _claims(scored)
-    if not is_miscalibrated(said, happened, weights):
+    probability, hit, weights = _probabilities(scored)
+    if not is_miscalibrated(probability, hit, weights):
         return None
-    predicted, actual, rows = reliability(happened, said, weights)
+    predicted, actual, rows = reliability(hit, probability, weights)
     worst = np.argmax(np.abs(predicted - actual))
-    error = float(np.average(np.abs(predicted - actual), weights=rows))
+    error = calibration_error(predicted, actual, rows)
     return Finding(
         check="miscalibrated",
         severity="warning",
@@ -62,7 +62,7 @@ def calibration_finding(scored: ScoredRows, model: str) -> Finding | None:
     )
 
 
-def _claims(scored: ScoredRows) -> tuple[np.ndarray, np.ndarray, Weights]:
+def _probabilities(scored: ScoredRows) -> tuple[np.ndarray, np.ndarray, Weights]:
     """The probability of the positive class, or else the likeliest, and whether it came true."""
     step = len(scored.y) // MOST_ROWS + 1
     proba, y = scored.predicted[::step], scored.y[::step]
@@ -72,17 +72,16 @@ def _claims(scored: ScoredRows) -> tuple[np.ndarray, np.ndarray, Weights]:
     return proba.max(axis=1), y == proba.argmax(axis=1), weights
 
 
-def is_miscalibrated(said: np.ndarray, happened: np.ndarray, weights: Weights = None) -> bool:
-    """Against outcomes drawn from the probabilities themselves, which are calibrated by birth."""
+def is_miscalibrated(probability: np.ndarray, hit: np.ndarray, weights: Weights = None) -> bool:
+    """Against outcomes drawn from the probabilities themselves, for which they are calibrated."""
 
     def error(outcomes: np.ndarray) -> float:
-        predicted, actual, rows = reliability(outcomes, said, weights)
-        return float(np.average(np.abs(predicted - actual), weights=rows))
+        return calibration_error(*reliability(outcomes, probability, weights))
 
-    if (found := error(happened)) < WORTH_WARNING:
+    if (found := error(hit)) < WORTH_WARNING:
         return False
     rng = np.random.default_rng(0)
-    by_chance = np.array([error(rng.random(len(said)) < said) for _ in range(DRAWS)])
+    by_chance = np.array([error(rng.random(len(probability)) < probability) for _ in range(DRAWS)])
     return bool(found > by_chance.max() and found**2 - by_chance.mean() ** 2 > WORTH_WARNING**2)
 
 
@@ -91,7 +90,9 @@ def _fix(given: CheckContext) -> Fix | None:
     if models.class_weight:
         return Fix(label="Stop weighting the classes", changes={"models.class_weight": None})
     for entry in given.run.done:
-        if entry.model != "baseline" and not is_miscalibrated(*_claims(given.scored_by(entry))):
+        if entry.model != "baseline" and not is_miscalibrated(
+            *_probabilities(given.scored_by(entry))
+        ):
             return using(entry)
     if models.names is None:
         return None

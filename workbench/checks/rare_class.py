@@ -12,6 +12,7 @@ from workbench.base.weights import sample_weights
 from workbench.checks.catalog import Check
 from workbench.checks.class_imbalance import class_bars
 from workbench.checks.context import CheckContext
+from workbench.estimators.expressions.syntax import quote_text
 
 FEWEST_ROWS = 10  # two for each of five folds
 RARE_SHARE = 0.01  # below it, a class needs twice as many rows not to be drowned
@@ -48,7 +49,7 @@ def rare_class(given: CheckContext) -> Iterator[Finding]:
         severity="warning",
         stage="goal",
         columns=[given.target],
-        message=f"{which} only {count(rows, 'row')}{' in all' * (len(rare) > 1)}, "
+        message=f"{which} only {count(rows, 'row')}{' in all' if len(rare) > 1 else ''}, "
         f"among the {counts.sum():,} of `{given.target}`.",
         why=WHY,
         evidence={"classes": len(rare), "rows": rows},
@@ -77,10 +78,8 @@ def _most_similar(given: CheckContext, rare: list[str], common: list[str]) -> st
 
 
 def _leaving_out(given: CheckContext, labels: list[str], rows: int) -> Fix:
-    if not pd.api.types.is_numeric_dtype(given.table.frame[given.target]):
-        spelt = ["'" + label.replace("'", "''") + "'" for label in labels]
-    else:
-        spelt = labels
+    numeric = pd.api.types.is_numeric_dtype(given.table.frame[given.target])
+    spelt = labels if numeric else [quote_text(label) for label in labels]
     where = f"`{given.target.replace('`', '``')}` not in ({', '.join(spelt)})"
     return Fix(
         label=f"Leave out the {count(rows, 'row')} of {listed(labels, 3)}",

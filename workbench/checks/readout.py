@@ -68,7 +68,9 @@ def read_out(
     )
     repeated = None if group else repeated_id(frame, by)
     split = allocation(frame, by, asked.split, group or repeated, time)
-    findings = sample_ratio(split) + ([_repeats(frame[repeated], by)] if repeated else [])
+    findings = sample_ratio(split)
+    if repeated:
+        findings.append(_repeats(frame[repeated], by))
     for each in comparisons:
         findings += few_rows(each) + small_effect(each)
     findings.sort(key=lambda each: -SEVERITIES.index(each.severity))
@@ -81,7 +83,8 @@ def few_rows_text(comparison: Comparison, contrast: Contrast) -> str:
     assert few is not None
     one = len(few.names) == 1
     who = listed(few.names, 3).replace("`", "")
-    does = ("hide" if few.hides else "make") + "s" * one
+    verb = "hide" if few.hides else "make"
+    does = f"{verb}s" if one else verb
     what = "a difference"
     if not few.hides:
         share = 1 - few.difference / contrast.difference

@@ -20,7 +20,7 @@ from workbench.data.compare.allocation import (
 from workbench.data.compare.comparison import p_text
 from workbench.sources.infer import ID_NAME
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # `workbench compare` needs no model, and so no scikit-learn
     from workbench.checks.context import CheckContext
 
 # Every experiment is tested and a mismatch voids it, so the bar is higher than the usual 5%.

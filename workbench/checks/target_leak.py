@@ -188,7 +188,8 @@ class LeakSearch:
         options = [looked_up(lookup_codes(column, classes), self.outcomes, self.weights)]
         if classes is None and column_kind(column) in ("number", "date"):
             options += along(as_floats(column), self.outcomes)
-            options += [self.outcomes] * _in_the_same_order(as_floats(column), self.y)
+            if _in_the_same_order(as_floats(column), self.y):
+                options.append(self.outcomes)
         if column_kind(column) == "text":
             has_word = telling_word(column, self.outcomes)[1]
             options.append(looked_up(has_word, self.outcomes, self.weights))
@@ -235,10 +236,8 @@ class LeakSearch:
         if X.empty:
             return None
         if self.task.predicts_number:
-            doubt, missed = (
-                np.ones(len(y), dtype=bool),
-                y - along(fitted[known], y[:, None])[0][:, 0],
-            )
+            doubt = np.ones(len(y), dtype=bool)
+            missed = y - along(fitted[known], y[:, None])[0][:, 0]
         else:  # where the column leaves doubt, the errors of a leak are random
             doubt, missed = np.abs(fitted[known] - 0.5) < 0.45, y - fitted[known]
         if doubt.sum() > FEWEST_ROWS and _predictable(X[doubt], missed[doubt], ADDED_BY_OTHERS):

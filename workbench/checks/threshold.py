@@ -1,4 +1,4 @@
-"""`threshold`: at its threshold, the model calls almost no row positive."""
+"""`threshold`: at its threshold, the model predicts almost no row positive."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ from workbench.checks.context import CheckContext
 from workbench.evaluate.scored_rows import ScoredRows
 from workbench.evaluate.thresholds import threshold_for
 
-ALMOST_NONE = 0.1  # rows called positive, for each that is
+ALMOST_NONE = 0.1  # predicted positives for each actual one
 FEWEST_POSITIVES = 20
 LEAST_AUC = 0.55  # below it no threshold helps, which is for `no-skill` to say
 
@@ -55,15 +55,18 @@ def threshold_finding(
             model=model, metric="F1", before=before, after=after, share=1 - before / after
         ),
     )
+    message = (
+        f"At a threshold of {number(cut, 3)}, {model} calls {count(called, 'row')} of "
+        f"{total:,} `{classes[1]}`, and {actual:,} are."
+    )
+    if priced:
+        message += " By your payoff, acting on more would not pay."
     return Finding(
         check="threshold",
         severity="info" if priced else "warning",
         stage="evaluate",
         columns=[target],
-        message=f"At a threshold of {number(cut, 3)}, {model} calls {count(called, 'row')} of "
-        f"{total:,} `{classes[1]}`, and {actual:,} are."
-        + " By your payoff, acting on more would not pay."
-        * priced,
+        message=message,
         why=WHY,
         evidence={"threshold": cut, "called": called, "actual": actual},
         figure=Bars(

@@ -112,7 +112,9 @@ def _autocorrelation(given: CheckContext, name: str, named: bool) -> float:
     if named or follows < FOLLOWS:
         return follows
     # Under another name it may be a cause that the file is sorted by, which a model explains away.
-    X = given.features.head(BOOSTER_ROWS).drop(columns=[name] * is_series, errors="ignore")
+    X = given.features.head(BOOSTER_ROWS)
+    if is_series:
+        X = X.drop(columns=name, errors="ignore")
     booster = QuickBooster.for_check(X, y[:BOOSTER_ROWS], problem.task)
     errors, first = booster.errors_of(booster.out_of_fold()), first[first + 1 < len(X)]
     return follows if pair_correlation(errors, first, first + 1) >= ERRORS_FOLLOW else 0.0

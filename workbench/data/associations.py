@@ -75,16 +75,16 @@ def ASSOCIATIONS(context: Context, *, measure: Measure) -> Associations:
 
 
 def associations(frame: pd.DataFrame, measure: Measure, notes: Sequence[str] = ()) -> Associations:
-    said = list(notes)
+    remarks = list(notes)
     names = [name for name in frame if measure == "dependence" or _is_ordered(frame[name])]
     if unordered := frame.shape[1] - len(names):
-        said.append(f"{count(unordered, 'category column')} left out: dependence covers them.")
+        remarks.append(f"{count(unordered, 'category column')} left out: dependence covers them.")
     if len(names) > MOST_COLUMNS:
-        said.append(f"The first {MOST_COLUMNS:,} of {len(names):,} columns.")
+        remarks.append(f"The first {MOST_COLUMNS:,} of {len(names):,} columns.")
         names = names[:MOST_COLUMNS]
     rows = int(np.clip(2 * WORK[measure] // max(len(names), 1) ** 2, FEWEST_ROWS, MOST_ROWS))
     rows = min(rows, max(2 * 10**7 // max(len(names), 1), FEWEST_ROWS))
-    matrix = association_matrix(_sample(frame[names], rows, said), measure, said)
+    matrix = association_matrix(_sample(frame[names], rows, remarks), measure, remarks)
     strength = np.nan_to_num(np.abs(matrix), nan=-1)
     first, second = np.triu_indices(len(names), 1)
     order = np.argsort(-strength[first, second], kind="stable")[:MOST_PAIRS]
@@ -97,13 +97,13 @@ def associations(frame: pd.DataFrame, measure: Measure, notes: Sequence[str] = (
     if len(names) > MOST_MAPPED:
         np.fill_diagonal(strength, -1)
         mapped = np.sort(np.argsort(-strength.max(axis=0), kind="stable")[:MOST_MAPPED])
-        said.append(f"The map has the {MOST_MAPPED} most linked of {len(names):,} columns.")
+        remarks.append(f"The map has the {MOST_MAPPED} most linked of {len(names):,} columns.")
     return Associations(
         measure=measure,
         columns=[names[at] for at in mapped],
         matrix=matrix[np.ix_(mapped, mapped)].round(4).tolist(),
         pairs=pairs,
-        notes=said,
+        notes=remarks,
     )
 
 

@@ -121,7 +121,7 @@ class Distribution(Result):
         if self.dates:
             facts.append(("Range", " to ".join(self.dates)))
         if self.levels:
-            listed = f"; the commonest {len(self.levels)} are listed" * bool(self.other_levels)
+            listed = f"; the commonest {len(self.levels)} are listed" if self.other_levels else ""
             facts.append(("Distinct", f"{len(self.levels) + self.other_levels:,}{listed}"))
         missing = f"{count(self.missing, 'row')} ({percent(self.missing / self.rows)})"
         return [*facts, ("Missing", missing if self.missing else "none")]
@@ -183,7 +183,8 @@ def describe_numbers(numbers: np.ndarray) -> Numbers:
     varies = ordered[0] < ordered[-1]
     z = (scaled - scaled.mean()) / scaled.std() if varies else np.zeros(1)
     squares = z * z
-    skew, kurtosis = (squares * z).mean(), (squares * squares).mean() - 3 * varies
+    skew = (squares * z).mean()
+    kurtosis = (squares * squares).mean() - 3 if varies else 0.0
     return Numbers(
         mean=scaled.mean() * scale,
         sd=scaled.std(ddof=1) * scale if varies else 0,

@@ -1,6 +1,7 @@
 """Numbers such as -999 that stand for a missing value."""
 
 import re
+from itertools import takewhile
 
 import numpy as np
 
@@ -39,9 +40,10 @@ def number_codes(values: np.ndarray) -> list[float]:
 
 
 def _codes_at_start(distinct: np.ndarray) -> int:
-    ends = distinct[:MOST_CODES].tolist()
-    spelt = [value == 0 or bool(CODE.fullmatch(level_text(value))) for value in ends]
-    return [*spelt, False].index(False)
+    def could_be_code(value: float) -> bool:
+        return value == 0 or bool(CODE.fullmatch(level_text(value)))
+
+    return len(list(takewhile(could_be_code, distinct[:MOST_CODES].tolist())))
 
 
 def _is_code(code: float, cells: int, real: np.ndarray, counts: np.ndarray) -> bool:

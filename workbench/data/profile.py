@@ -62,17 +62,17 @@ class Profile(Result):
 
     @property
     def scale(self) -> str:
+        where = " in the sample" if self.sampled else ""
         return (
             f"{count(self.rows, 'row')} × {count(len(self.columns), 'column')}, "
-            f"{byte_size(self.memory)} in memory, {count(self.duplicate_rows, 'duplicate row')}"
-            + " in the sample"
-            * bool(self.sampled)
+            f"{byte_size(self.memory)} in memory, "
+            f"{count(self.duplicate_rows, 'duplicate row')}{where}"
         )
 
 
 def profile_table(table: Table) -> Profile:
     table = replace(table, frame=uniform_frame(table))
-    with ThreadPoolExecutor(THREADS) as pool:  # sorting lets go of the interpreter
+    with ThreadPoolExecutor(THREADS) as pool:  # sorting releases the GIL
         columns = list(pool.map(partial(profile_column, table), table.frame))
     varied_first = [each.name for each in sorted(columns, key=lambda each: -each.distinct)]
     all_differ = any(each.distinct == len(table.frame) for each in columns)
@@ -181,11 +181,8 @@ class Totals:
         self.filled += len(known)
         if len(known) and known.dtype.kind in "ifM":
             self.ends = [min([known.min(), *self.ends]), max([known.max(), *self.ends])]
-            self.sum += (
-                known.to_numpy()
-                .astype("int64" if known.dtype.kind == "M" else float)
-                .sum(dtype=float)
-            )
+            numbers = known.to_numpy().astype("int64" if known.dtype.kind == "M" else float)
+            self.sum += numbers.sum(dtype=float)
         if self.levels is not None:
             counts = known.value_counts(sort=False)
             self.levels.update(counts[counts > 0].to_dict())
@@ -201,7 +198,8 @@ class Totals:
             figures |= {"min": low, "max": high, "mean": float(self.sum / self.filled)}
         if self.levels:
             figures["distinct"] = len(self.levels)
-            figures |= {"top": self.levels.most_common(1)[0][0]} if sampled.top else {}
+            if sampled.top:
+                figures["top"] = self.levels.most_common(1)[0][0]
         return sampled.model_copy(update=figures)
 
 

@@ -1,4 +1,4 @@
-"""Missing values guessed from the other columns."""
+"""Missing values imputed from the other columns."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ from workbench.estimators.boosting import (
     learn_levels,
 )
 
-# A fill is a rough guess, and more rows, predictors or trees than these barely sharpen it.
+# More rows, predictors or trees than these barely improve an imputed value.
 FILL_MODEL_ROWS = 20_000
 FILL_MODEL_PREDICTORS = 30
 FILL_MODEL_ROUNDS = 40
@@ -64,7 +64,7 @@ def fit_fill_models(X: pd.DataFrame, names: list[str], others: list[str], seed: 
 
 
 def modelled_fills(X: pd.DataFrame, known_levels: Any, models: Any) -> dict[str, pd.Series]:
-    """The columns that have a model, filled by it."""
+    """The columns that have a model, imputed by it."""
     names = [name for name in models if X[name].hasnans]
     matrix = coded_matrix(X, known_levels) if names else np.zeros(0)
     filled = {}

@@ -75,7 +75,7 @@ def _figures(label: str, rows: Predictions, limited_to: Limit | None) -> GroupFi
         kept = np.arange(len(values)) if among is None else np.flatnonzero(among)
         if not len(kept):
             return Estimate(value=np.nan, why="there are no such rows")
-        found = Influence.of_mean(1.0 * values[kept], some(rows.weights, kept))
+        found = Influence.of_mean(values[kept].astype(float), some(rows.weights, kept))
         return estimate(found, rows.design.take(kept), bounds, rows.overlap)
 
     y, predicted = rows.y, rows.predicted
@@ -87,11 +87,11 @@ def _figures(label: str, rows: Predictions, limited_to: Limit | None) -> GroupFi
             "mean error": average(np.abs(predicted - y), (0, np.inf)),
         }
     elif predicted.shape[1] == 2:
-        called = decide(predicted, rows.threshold) == 1
+        positive = decide(predicted, rows.threshold) == 1
         figures = {
-            "called positive": average(called),
-            "false positive rate": average(called, among=y == 0),
-            "false negative rate": average(~called, among=y == 1),
+            "called positive": average(positive),
+            "false positive rate": average(positive, among=y == 0),
+            "false negative rate": average(~positive, among=y == 1),
             "actual": average(y),
             "predicted": average(predicted[:, 1]),
             "calibration gap": average(predicted[:, 1] - y, (-1, 1)),

@@ -1,4 +1,4 @@
-"""How a classifier ranks rows, whether its probabilities are honest, and what it confuses."""
+"""How a classifier ranks rows, whether its probabilities are calibrated, and what it confuses."""
 
 import numpy as np
 
@@ -109,13 +109,13 @@ def class_curves(
     # Evenly along the ROC curve, which keeps the early detail that a rare class lives in.
     along = np.searchsorted(recall + alarms, np.linspace(0, 2, CURVE_POINTS))
     kept = np.unique(np.minimum(along, len(hits)))
-    said, happened, rows = reliability(hit, probability, weights)
+    predicted, observed, rows = reliability(hit, probability, weights)
     return ClassCurves(
         label=label,
         rows=round(hits[-1]),
         auc=roc_auc(hit.astype(int), pair, weights),
         average_precision=average_precision(hit.astype(int), pair, weights),
-        calibration_error=float(np.average(np.abs(said - happened), weights=rows)),
+        calibration_error=calibration_error(predicted, observed, rows),
         mean_probability=mean(probability, weights),
         roc=_unit_chart(alarms[kept], recall[kept], "false alarm rate", "recall", DIAGONAL),
         precision_recall=_unit_chart(
@@ -125,7 +125,7 @@ def class_curves(
             "precision",
             Series(kind="guide", x=[0, 1], y=[share, share], label="chance"),
         ),
-        calibration=_calibration_chart(said, happened),
+        calibration=_calibration_chart(predicted, observed),
         gains=_unit_chart(acted[kept], recall[kept], "share acted on", "share found", DIAGONAL),
         tops=[_gain(top, acted, recall, share, round(total)) for top in TOP_SHARES],
     )
@@ -149,7 +149,7 @@ def _gain(top: float, acted: np.ndarray, recall: np.ndarray, share: float, rows:
 def reliability(
     hit: np.ndarray, probability: np.ndarray, weights: Weights = None
 ) -> tuple[np.ndarray, ...]:
-    """For each bin of probabilities: the mean probability, the share that happened, and the rows.
+    """For each bin of probabilities: the mean probability, the observed rate, and the rows.
 
     Bins hold equal sums of probability rather than equal rows, or a rare class would put all of
     them near zero. One with too few rows joins its neighbour.
@@ -164,18 +164,23 @@ def reliability(
     bins = np.searchsorted(ordered[starts[1:]], probability, side="right")
     rows, counted = np.bincount(bins, weights), 1 if weights is None else weights
     used = rows > 0
-    said, happened = (
+    predicted, observed = (
         np.bincount(bins, each * counted)[used] / rows[used] for each in (probability, hit)
     )
-    return said, happened, rows[used]
+    return predicted, observed, rows[used]
 
 
-def _calibration_chart(said: np.ndarray, happened: np.ndarray) -> Chart:
-    top = min(1.0, 1.2 * max(said.max(), happened.max()))
+def calibration_error(predicted: np.ndarray, observed: np.ndarray, rows: np.ndarray) -> float:
+    """The expected calibration error, from the bins of `reliability`."""
+    return float(np.average(np.abs(predicted - observed), weights=rows))
+
+
+def _calibration_chart(predicted: np.ndarray, observed: np.ndarray) -> Chart:
+    top = min(1.0, 1.2 * max(predicted.max(), observed.max()))
     return Chart(
         series=[
-            Series(kind="line", x=said.tolist(), y=happened.tolist()),
-            Series(kind="marked", x=said.tolist(), y=happened.tolist(), label="model"),
+            Series(kind="line", x=predicted.tolist(), y=observed.tolist()),
+            Series(kind="marked", x=predicted.tolist(), y=observed.tolist(), label="model"),
             Series(kind="guide", x=[0, top], y=[0, top], label="honest"),
         ],
         x_label="predicted probability",
@@ -205,14 +210,14 @@ def confusion_matrix(scored: ScoredRows) -> Confusion:
 
 
 def _class_report(classes: list[str], counts: np.ndarray, k: int) -> ClassReport:
-    right, actual, called = counts[k, k], counts[k].sum(), counts[:, k].sum()
+    right, actual, predicted = counts[k, k], counts[k].sum(), counts[:, k].sum()
     wrong = np.where(np.arange(len(classes)) == k, 0, counts[k])
     return ClassReport(
         label=classes[k],
         rows=round(actual),
-        precision=right / called if called else np.nan,
+        precision=right / predicted if predicted else np.nan,
         recall=right / actual if actual else np.nan,
-        f1=2 * right / (actual + called) if actual + called else np.nan,
+        f1=2 * right / (actual + predicted) if actual + predicted else np.nan,
         mistaken_for=classes[wrong.argmax()] if wrong.any() else None,
         mistaken_rows=round(wrong.max()),
     )

@@ -77,7 +77,9 @@ def COEFFICIENTS(context: Context, *, run: str, model: str) -> Coefficients:
     for label in labels:
         each, units = (frame.xs(label, axis=1, level=1) for frame in (standardised, per_unit))
         units = units.loc[[*each.index, INTERCEPT]]
-        y = 1.0 * (problem.y == problem.classes.index(label)) if problem.classes else problem.y
+        y = problem.y
+        if problem.classes:
+            y = (y == problem.classes.index(label)).astype(float)
         centres, margins, why = over_fits(np.vstack([each, units]), problem.folds, design, y)
         reasons.append(why)
         terms = [
@@ -98,9 +100,8 @@ def COEFFICIENTS(context: Context, *, run: str, model: str) -> Coefficients:
     scaled = f"{candidate.target}({target})" if candidate.target in ("sqrt", "log") else target
     scale = "log odds" if problem.classes else f"standard deviations of {scaled}"
     if problem.metric.power:
-        scale = f"the log of {target}" + f" per {problem.context.exposure}" * bool(
-            problem.context.exposure
-        )
+        exposure = problem.context.exposure
+        scale = f"the log of {target} per {exposure}" if exposure else f"the log of {target}"
     return Coefficients(
         scale=scale, equations=equations, no_interval=next(filter(None, reasons), "")
     )
@@ -130,12 +131,12 @@ def _of_fold(
         y = as_rates(problem.X.iloc[train], problem.y[train], problem.context)[0][:, None]
         scaler = getattr(member[1], "transformer_", None)
         last = scaler[-1] if isinstance(scaler, Pipeline) else scaler
-        standardised /= (scaler.transform(y) if scaler else y).std() * getattr(
-            last, "scale_", 1
-        ) or 1
+        spread = (scaler.transform(y) if scaler else y).std() * getattr(last, "scale_", 1)
+        standardised /= spread or 1
     columns = labels or [str(problem.context.target)]
-    return pd.DataFrame(standardised, terms, columns), pd.DataFrame(
-        per_unit, [*terms, INTERCEPT], columns
+    return (
+        pd.DataFrame(standardised, terms, columns),
+        pd.DataFrame(per_unit, [*terms, INTERCEPT], columns),
     )
 
 

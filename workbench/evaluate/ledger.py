@@ -10,7 +10,8 @@ from workbench.models.run import Run
 
 # The keys of the goal that change what is fitted.
 _GOAL_KEYS = ("target", "positive", "transform", "group", "time")
-_LATER_KEYS = (
+# These count only once they are set.
+_OPTIONAL_KEYS = (
     "unavailable",
     "weight",
     "exposure",
@@ -32,7 +33,7 @@ def _entry(project: Project, run: Run, model: str) -> Path:
         [recipe.get("models", {}).get("class_weight"), entry.weights],
         [each.model_dump(mode="json", include={"candidate", "iterations"}) for each in members],
     ]
-    fitted += filter(None, map(recipe.get("goal", {}).get, _LATER_KEYS))
+    fitted += filter(None, map(recipe.get("goal", {}).get, _OPTIONAL_KEYS))
     fitted += filter(None, [recipe.get("forecast")])
     return project.folder / "ledger" / f"{digest(fitted)}.txt"
 

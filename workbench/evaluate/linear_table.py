@@ -36,10 +36,8 @@ def own_units(member: Member) -> OwnUnits:
         count, flagged = len(scaler.scale_), imputer.indicator_.features_
         medians = imputer.statistics_ * scaler.scale_ + scaler.mean_
         weights[:count] /= scaler.scale_[:, None]
-        intercept, missing = (
-            intercept - scaler.mean_ @ weights[:count],
-            weights[:count] * medians[:, None],
-        )
+        intercept = intercept - scaler.mean_ @ weights[:count]
+        missing = weights[:count] * medians[:, None]
         missing[flagged] += weights[count : count + len(flagged)]
     last = _target_scalers(member)[-1]
     if isinstance(last, UnitScale):  # under a log link
@@ -105,5 +103,6 @@ def _formula(model: StepPipeline) -> str:
         formula = "exp(score)"
     elif isinstance(first, LogScale):
         formula = f"max(exp(min(score, {float(first.ceiling_)!r})) - {first.offset_:g}, 0)"
-    formula += f" * {blend.scale!r}" if blend.scale != 1 else ""
-    return formula + " * exposure" * bool(blend.exposure)
+    if blend.scale != 1:
+        formula += f" * {blend.scale!r}"
+    return f"{formula} * exposure" if blend.exposure else formula

@@ -19,7 +19,7 @@ ROWS_IN_BAND = 60
 MOST_BANDS = 10
 # A band with almost no error would otherwise turn one ordinary miss into a huge ratio.
 SMALLEST_SPREAD = 0.02
-FEWEST_WORTH = 3  # independent rows; at that, an interval is twice as wide
+FEWEST_EFFECTIVE_ROWS = 3  # the effective sample size; at that, an interval is twice as wide
 
 
 class Intervals(Result):
@@ -95,7 +95,7 @@ def coverage_of(intervals: Intervals, rows: Predictions) -> Estimate:
     """
 
     def share(some: Predictions) -> tuple[Influence, Design]:
-        covered = 1.0 * intervals.covers(some.y, some.predicted)
+        covered = intervals.covers(some.y, some.predicted).astype(float)
         return Influence.of_mean(covered, some.weights), some.design
 
     return estimate(*share(rows), (0, 1), more=share(rows.more) if rows.more else None)
@@ -113,7 +113,7 @@ def _widening(errors: np.ndarray, design: Design | None) -> float:
     fewer widen the interval as Student's t does the normal one.
     """
     effect = design.effect(errors)[0] if design else 1.0
-    worth, level = max(len(errors) / effect, FEWEST_WORTH), (1 + COVERAGE) / 2
+    worth, level = max(len(errors) / effect, FEWEST_EFFECTIVE_ROWS), (1 + COVERAGE) / 2
     if effect == 1 and (len(errors) + 1) * (1 - level) >= 1:
         return 1.0
     return float(stdtrit(worth - 1, level) / ndtri(level) * math.sqrt(1 + 1 / worth))

@@ -70,10 +70,8 @@ def fit(scored: ScoredRows) -> Fit:
     if intervals := scored.intervals:
         lower, upper = intervals.bounds(predicted)
     else:
-        signed = {"non_negative": bool(scored.y_train.min() >= 0)}
-        intervals = Intervals.of(y, predicted, scored.design, scored.weights).model_copy(
-            update=signed
-        )
+        intervals = Intervals.of(y, predicted, scored.design, scored.weights)
+        intervals = intervals.model_copy(update={"non_negative": bool(scored.y_train.min() >= 0)})
         lower, upper = _crossed_bounds(scored, intervals)
     covered = (lower <= y) & (y <= upper)
     largest = np.argsort(-np.abs(errors))[:LARGEST_ERRORS]

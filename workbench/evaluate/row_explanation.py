@@ -1,7 +1,7 @@
 """Why one row got its prediction: Shapley values, by sampling, for any model or blend.
 
 A typical training row is turned into this one a column at a time, and each column is credited with
-the change that it makes. That is averaged over many rows and orders, so the credits add up exactly.
+the change that it makes. That is averaged over rows and orders, and the parts add up exactly.
 """
 
 from collections.abc import Callable
@@ -62,7 +62,8 @@ def WHY(context: Context, *, run: str, model: str, row: int) -> Explanation:
         return response(fitted, rows).reshape(len(rows), -1)[:, k]
 
     players = {name: [name] for name in input_columns(whole)}
-    players |= {name: [name] for name in [whole.context.exposure] if name}
+    if exposure := whole.context.exposure:
+        players[exposure] = [exposure]
     for name in this:
         # History, such as a lag, is carried in hidden columns named after their step.
         step, _, shown = name.removeprefix(HIDDEN).partition(" ")
@@ -163,5 +164,5 @@ def shapley_values(
     turns, others = np.vstack([turns, count - 1 - turns]), pd.concat([background, background])
     taken = turns[:, None, :] < np.arange(count + 1)[:, None]
     walks = _mixed(predict, this, others, players, taken)
-    credits = np.take_along_axis(np.diff(walks, axis=1), turns, axis=1)
-    return float(walks[:, 0].mean()), credits.mean(axis=0)
+    contributions = np.take_along_axis(np.diff(walks, axis=1), turns, axis=1)
+    return float(walks[:, 0].mean()), contributions.mean(axis=0)

@@ -70,9 +70,8 @@ def SCORES(context: Context, *, run: str, model: str) -> Scores:
 def HOLDOUT(context: Context, *, run: str, model: str) -> Scores:
     if not (record := load_run(context.home, run)).holdout_rows:
         return Scores(metric=record.metric)
-    return scorecard(
-        holdout_rows(Replay.open(context, run), model, context.recipe.goal, whole=True)
-    )
+    replay = Replay.open(context, run)
+    return scorecard(holdout_rows(replay, model, context.recipe.goal, whole=True))
 
 
 def scorecard(scored: ScoredRows) -> Scores:
@@ -104,7 +103,7 @@ def suited_metrics(scored: ScoredRows) -> list[Metric]:
 
 
 def _baseline_score(metric: Metric, naive: ScoredRows) -> float:
-    """The baseline calls every row or none positive, whichever does better on the metric."""
+    """The baseline predicts every row or none positive, whichever does better on the metric."""
     if not metric.decisions:
         return naive.overall(metric)
     cuts = []

@@ -88,7 +88,7 @@ def SLICES(context: Context, *, run: str, model: str, by_bias: bool = False) -> 
 def weakest(scored: ScoredRows, by_bias: bool = False) -> Slices:
     """Where errors are largest; or with `by_bias`, where they most lean to one side."""
     metric, group = scored.metric, scored.scheme.group
-    names = list(dict.fromkeys([*scored.inputs, *([group] if group else [])]))
+    names = list(dict.fromkeys([*scored.inputs, group] if group else scored.inputs))
     rows = sample_positions(len(scored.y), min(MOST_ROWS, MOST_CELLS // max(len(names), 1)), 0)
     X, losses = scored.X[names].iloc[rows], scored.losses()[rows]
     cuts = [cut_column(X[name]) for name in names if column_kind(X[name]) != "text"]
@@ -188,7 +188,7 @@ def find_slices(cuts: list[Cut], errors: np.ndarray) -> tuple[list[Weak], int]:
     for parent in found[:NARROWED]:
         within = list(_parts(cuts, errors, np.flatnonzero(parent.mask()), fewest))
         tried += len(within)
-        for second in sorted(within, key=lambda each: -each.z)[:1]:
+        if second := max(within, key=lambda each: each.z, default=None):
             # Each condition has to prove itself among the rows that the other picks.
             back = _parts([parent.conditions[0][0]], errors, np.flatnonzero(second.mask()), fewest)
             z = next((each.z for each in back if each.conditions == parent.conditions), 0.0)

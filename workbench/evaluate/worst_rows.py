@@ -47,7 +47,8 @@ def WORST(context: Context, *, run: str, model: str) -> Worst:
 
 def worst_rows(scored: ScoredRows) -> Worst:
     classes, losses = scored.classes, scored.losses()
-    losses = losses if scored.weights is None else losses * scored.weights
+    if scored.weights is not None:
+        losses = losses * scored.weights
     rows = np.argsort(-losses, kind="stable")[:MOST_ROWS]
     if scored.limited_to:
         rows = rows[losses[rows] > 0]

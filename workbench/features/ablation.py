@@ -36,7 +36,7 @@ MODELS: dict[str, tuple[str, dict[str, Any]]] = {
     "trees": ("lightgbm", {"learning_rate": 0.08, "max_bin": 63}),
 }
 SAME = 1e-4  # of the score: a smaller difference is rounding, or of no use to anyone
-FILLS = ("median", "mean", "mode", "previous", "next", "model")
+IMPUTATIONS = ("median", "mean", "mode", "previous", "next", "model")
 
 Version = tuple[str, Sequence[Step]]
 
@@ -106,14 +106,14 @@ def ADDITION_ABLATION(context: Context, *, steps: list[dict[str, Any]], first: b
 
 @analysis("fills-trial", "Comparing fills", ablation_needs)
 def FILL_ABLATION(context: Context, *, column: str) -> Ablation:
-    """Every way to fill one column, in place of the way that the recipe has."""
+    """Every way to impute one column, in place of the way that the recipe has."""
     rest, at = without_fill(context.recipe.steps, column)
     source = context.table.frame.get(column)
     kind = "number" if source is None else column_kind(source)
     is_number = kind in ("number", "date")
     fills: dict[str, dict[str, Any]] = {
         method: {"method": method}
-        for method in FILLS
+        for method in IMPUTATIONS
         if (is_number or method not in ("mean", "median"))
         and not (method == "next" and context.recipe.goal.time)
     }
@@ -134,17 +134,18 @@ def FILL_ABLATION(context: Context, *, column: str) -> Ablation:
 
 
 def without_fill(steps: Sequence[Step], column: str) -> tuple[list[Step], int]:
-    """The steps with `column` taken out of those that fill it, and the place for a new fill."""
+    """The steps with `column` taken out of those that impute it, and the place for a new one."""
     rest: list[Step] = []
     at = 0
     for step in steps:
         names = getattr(step, "columns", None) or ()
         if step.family == "Missing" and column in names:
             others = tuple(name for name in names if name != column)
-            rest += [step.model_copy(update={"columns": others})] if others else []
+            if others:
+                rest.append(step.model_copy(update={"columns": others}))
             continue
         rest.append(step)
-        # A fill follows whatever makes or empties the column, and precedes whatever reads it.
+        # Imputation follows whatever makes or empties the column, and precedes whatever reads it.
         makes = getattr(step, "name", None) == column
         if makes or (step.op in ("as_missing", "strip_html") and column in (names or [column])):
             at = len(rest)
@@ -158,7 +159,7 @@ def run_ablation(context: Context, versions: Sequence[Version], strict: bool) ->
     context.table  # noqa: B018 - read once, before the context is copied
     reference = problem_with(context, versions[0][1])
     require_target(reference)
-    # Only a version that stands or falls with the ablation may change which rows there are.
+    # Only a version that must not fail may change which rows there are.
     problems = [reference, *(problem_with(context, v[1]) for v in versions[1:] if strict)]
     rows = SharedRows(problems)
     variants: list[Variant] = []
@@ -171,7 +172,7 @@ def run_ablation(context: Context, versions: Sequence[Version], strict: bool) ->
         variant = Variant(label=label, steps=[step.plain() for step in steps])
         try:
             problem = rows.of(problems[done] if strict else problem_with(context, steps))
-            scores = remembered_scores(context, problem, rows.name)
+            scores = cached_scores(context, problem, rows.name)
             baseline = baseline or scores
             pairs = zip(scores, baseline, strict=True)
             compared = [variant_score(problem, *pair) for pair in pairs]
@@ -229,7 +230,7 @@ class SharedRows:
         return replace(problem, X=problem.X.iloc[found[has]], y=problem.y[found[has]], folds=folds)
 
 
-def remembered_scores(context: Context, problem: Problem, rows: str) -> list[list[float]]:
+def cached_scores(context: Context, problem: Problem, rows: str) -> list[list[float]]:
     """Most ablations share a version with an earlier one, which is then not fitted again."""
     parts = [source_key(context.table), problem.recipe.fingerprint(ablation_needs(problem.recipe))]
     key = f"fold-scores-{digest([*parts, rows])}"
@@ -262,8 +263,9 @@ def variant_score(problem: Problem, scores: list[float], reference: list[float])
     change = over_folds(np.subtract(scores, reference), problem.folds)
     if max(abs(change.low), abs(change.high)) <= SAME * abs(score):
         return VariantScore(score=score, verdict="same")
-    sure, better = change.low > 0 or change.high < 0, change.value * problem.metric.sign > 0
-    verdict = "unclear" if not sure else "better" if better else "worse"
+    verdict = "unclear"
+    if change.low > 0 or change.high < 0:
+        verdict = "better" if change.value * problem.metric.sign > 0 else "worse"
     return VariantScore(
         score=score, change=change.value, low=change.low, high=change.high, verdict=verdict
     )

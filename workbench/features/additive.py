@@ -1,4 +1,4 @@
-"""A cross-validated linear or logistic model that can price an extra term without refitting."""
+"""A cross-validated linear or logistic model that can score an extra term without refitting."""
 
 import numpy as np
 
@@ -74,7 +74,7 @@ class FoldModel:
 
 
 class AdditiveModel:
-    """Savings are on unseen rows, as a share of the loss of a model that knows nothing."""
+    """Savings are on unseen rows, as a share of the baseline's loss."""
 
     def __init__(self, blocks: list[np.ndarray], y: np.ndarray, logistic: bool, folds: list[Fold]):
         self.design = np.ones((len(y), 1))

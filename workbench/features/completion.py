@@ -42,7 +42,8 @@ def complete_list(typed: str, options: Sequence[str]) -> list[str]:
     head, comma, begun = typed.rpartition(",")
     listed = {item.strip() for item in head.split(",")}
     fresh = (option for option in options if option not in listed)
-    return [head + ", " * bool(comma) + written([each]) for each in matching(begun.strip(), fresh)]
+    start = f"{head}, " if comma else ""
+    return [start + written([each]) for each in matching(begun.strip(), fresh)]
 
 
 def matching(begun: str, names: Iterable[str], anywhere: bool = True) -> list[str]:

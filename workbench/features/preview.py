@@ -100,9 +100,11 @@ def PREVIEWS(context: Context) -> Previews:
             context.progress(len(previews) / len(steps), f"Step {len(previews)} of {len(steps)}")
     except WorkbenchError as error:
         fault = reason_of(error)
+    if fault:
+        previews.append(StepPreview(error=fault))
     sampled = len(problem.X) < len(whole.X)
     return Previews(
-        steps=[*previews, *([StepPreview(error=fault)] if fault else [])],
+        steps=previews,
         note=f"A sample of the {len(whole.X):,} training rows." if sampled else "",
     )
 
@@ -141,8 +143,9 @@ def compare(step: StepTransformer, before: pd.DataFrame, after: pd.DataFrame) ->
         Change(before=distribution(before[name]), after=distribution(after[name]))
         for name in changed[:SHOWN_CHANGES]
     ]
-    changes += made_from(inputs, added, before, after) if added else []
-    if not added:
+    if added:
+        changes += made_from(inputs, added, before, after)
+    else:
         changes += [Change(before=distribution(before[name])) for name in removed[:SHOWN_CHANGES]]
     idle = not (changed or added or removed) or (len(before) == len(after) and not inputs + added)
     return StepPreview(

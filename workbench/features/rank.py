@@ -78,11 +78,12 @@ def RANKING(context: Context) -> Ranking:
     rows = after_steps(problem)
     context.progress(0.1, "Screening for curves and pairs")
     signals = find_signals(rows.X, rows.y, rows.task, rows.folds, rows.seed, LISTED_SIGNALS)
-    context.progress(0.3, "Shuffling columns")
-    found = measure_importance(
-        *(rows.X, rows.y, rows.task, rows.folds, rows.seed),
-        progress=lambda share: context.progress(0.3 + 0.7 * share, "Shuffling columns"),
-    )
+
+    def shuffled(share: float) -> None:
+        context.progress(0.3 + 0.7 * share, "Shuffling columns")
+
+    shuffled(0)
+    found = measure_importance(rows.X, rows.y, rows.task, rows.folds, rows.seed, shuffled)
     features = [
         RankedColumn(
             name=each.name,

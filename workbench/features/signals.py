@@ -58,7 +58,7 @@ FORM_LABELS = {
 class Signal(Result):
     """A curve (one column) or an interaction (two) that a linear model misses.
 
-    `gain` is the share of a know-nothing model's loss that the term removes on unseen rows: for
+    `gain` is the share of the baseline's loss that the term removes on unseen rows: for
     regression, the rise in R². `error` is its standard error.
     """
 
@@ -135,7 +135,7 @@ class Terms:
         self.sample = sample
         room = min(LEVEL_COLUMNS, len(sample.y) // 10) // max(sample.categorical.sum(), 1)
         levels = int(np.clip(room, CROSSED_LEVELS, MOST_LEVELS))
-        self.straight = [self.main_effect(index, levels) for index in range(len(sample.names))]
+        self.linear = [self.main_effect(index, levels) for index in range(len(sample.names))]
         self.bends = [self.bend(index) for index in range(len(sample.names))]
         self.bins = [self.codes(i, CURVE_BINS).astype(np.int8) for i in range(len(sample.names))]
 
@@ -148,18 +148,19 @@ class Terms:
         return coarse_codes(self.sample.matrix[:, index], self.sample.categorical[index], bins)
 
     def bend(self, index: int) -> np.ndarray:
-        """Smooth shapes of a number, apart from its straight line."""
+        """The quadratic and cubic parts of a number's ranks, apart from its linear term."""
         if self.sample.kinds[index] != "number":
             return np.zeros((len(self.sample.y), 0), dtype=np.float32)
         rank = self.sample.ranks[:, index].astype(float)
         powers = np.column_stack([rank, rank * rank, rank * rank * rank])
-        return orthonormal_part(powers, self.straight[index][:, 0]).astype(np.float32)
+        return orthonormal_part(powers, self.linear[index][:, 0]).astype(np.float32)
 
     def curves(self, index: int) -> dict[Form, np.ndarray]:
-        values, line = self.sample.matrix[:, index], self.straight[index][:, 0]
+        values, line = self.sample.matrix[:, index], self.linear[index][:, 0]
         curves: dict[Form, np.ndarray] = {"square": line**2}
         if (lowest := self.sample.lowest[index]) >= 0:
-            curves |= {"log": np.log(values + (lowest == 0)), "sqrt": np.sqrt(values)}
+            offset = 1 if lowest == 0 else 0
+            curves |= {"log": np.log(values + offset), "sqrt": np.sqrt(values)}
         blocks = {
             form: orthonormal_part(standardised(curve)[:, None], line)
             for form, curve in curves.items()
@@ -201,11 +202,11 @@ class Search:
         centred = y - y.mean()
         strength = [
             ((centred @ block) ** 2 / np.maximum((block**2).sum(axis=0), 1)).sum()
-            for block in terms.straight
+            for block in terms.linear
         ]
         room = min(LINEAR_COLUMNS, max(len(y) // 10, 3))
         self.included = set(np.argsort(strength)[::-1][:room].tolist())
-        blocks = [terms.straight[index] for index in sorted(self.included)]
+        blocks = [terms.linear[index] for index in sorted(self.included)]
         folds = sample.folds if len(y) * len(blocks) < 100_000 else sample.folds[-3:]
         self.model = AdditiveModel(blocks, y, sample.classes > 0, folds)
         self.bent: set[int] = set()
@@ -251,9 +252,9 @@ class Search:
         self.tried.update(found)
         return found
 
-    def groundwork(self, columns: Columns) -> list[np.ndarray]:
+    def main_effects(self, columns: Columns) -> list[np.ndarray]:
         """What must be in the model before a term can be credited: each column's own effect."""
-        blocks = [self.terms.straight[index] for index in columns if index not in self.included]
+        blocks = [self.terms.linear[index] for index in columns if index not in self.included]
         if len(columns) == 2:
             blocks += [self.terms.bends[index] for index in columns if index not in self.bent]
         return blocks
@@ -266,7 +267,7 @@ class Search:
             blocks = {(form, columns): block for form, block in curves.items() if block.size}
         else:
             blocks = self.terms.crossings(*columns)
-        smooth = self.groundwork(columns)
+        smooth = self.main_effects(columns)
         smooth_base = self.model.savings(np.hstack(smooth)) if smooth else 0.0
         offers = []
         for (form, order), block in blocks.items():
@@ -290,7 +291,7 @@ class Search:
         return max(offers, key=lambda offer: offer[0])[1:] if offers else None
 
     def accept(self, columns: Columns, block: np.ndarray) -> None:
-        blocks = [self.terms.straight[index] for index in columns if index not in self.included]
+        blocks = [self.terms.linear[index] for index in columns if index not in self.included]
         if len(columns) == 1:
             # The rest of the curve goes in too, or it would come back disguised as a pair.
             blocks.append(self.terms.bends[columns[0]])

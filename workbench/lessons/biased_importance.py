@@ -154,10 +154,4 @@ PAGES = [
     ),
 ]
 
-LESSON = Lesson(
-    figures,
-    lambda: {"generated_students.csv": student_table()},
-    START,
-    PAGES,
-    adopt,
-)
+LESSON = Lesson(figures, lambda: {"generated_students.csv": student_table()}, START, PAGES, adopt)

@@ -1,4 +1,4 @@
-"""The lessons by name. Light to import, because the start screen lists them."""
+"""The lessons by name. The start screen lists them, so each is loaded only when it is opened."""
 
 from dataclasses import dataclass
 from importlib import import_module

@@ -111,9 +111,4 @@ PAGES = [
     ),
 ]
 
-LESSON = Lesson(
-    figures,
-    lambda: {"law.csv": law_table(), "wide.csv": wide_table()},
-    START,
-    PAGES,
-)
+LESSON = Lesson(figures, lambda: {"law.csv": law_table(), "wide.csv": wide_table()}, START, PAGES)

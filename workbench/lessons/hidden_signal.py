@@ -92,9 +92,4 @@ PAGES = [
     ),
 ]
 
-LESSON = Lesson(
-    figures,
-    lambda: {"law.csv": law_table()},
-    START,
-    PAGES,
-)
+LESSON = Lesson(figures, lambda: {"law.csv": law_table()}, START, PAGES)

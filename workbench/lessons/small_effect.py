@@ -94,10 +94,4 @@ PAGES = [
     ),
 ]
 
-LESSON = Lesson(
-    figures,
-    lambda: {"fitness.csv": fitness_table()},
-    START,
-    PAGES,
-    sizes=SIZES,
-)
+LESSON = Lesson(figures, lambda: {"fitness.csv": fitness_table()}, START, PAGES, sizes=SIZES)

@@ -51,7 +51,7 @@ def along(values: np.ndarray, outcomes: np.ndarray) -> list[np.ndarray]:
     between[order] = (np.r_[y[order][1], y[order][:-1]] + np.r_[y[order][1:], y[order][-2]]) / 2
     # Among equal values, a row's neighbours would be its neighbours in the file.
     distinct = len(np.unique(x)) > 0.9 * len(x)
-    return [line[:, None], *([between[:, None]] if distinct else [])]
+    return [line[:, None], between[:, None]] if distinct else [line[:, None]]
 
 
 def telling_word(column: pd.Series, outcomes: np.ndarray) -> tuple[str, np.ndarray]:

@@ -77,7 +77,7 @@ def _swings(influence: np.ndarray, units: np.ndarray, length: float) -> tuple[fl
     return max(margin, -least), max(margin, most)
 
 
-def skill(metric: Metric, rows: Predictions) -> float:
+def gain_over_baseline(metric: Metric, rows: Predictions) -> float:
     """How much better they score than one guess for all of them."""
     y, weights = rows.y, rows.weights
     guess: np.ndarray | float

@@ -99,10 +99,11 @@ def traits(column: pd.Series, X: pd.DataFrame, columns: dict[str, np.ndarray]) -
             continue
         if column_kind(X[name]) != "number" and others.max() >= codes.max():
             continue  # another name for the same groups
-        by_value = pd.Series(others).groupby(column.to_numpy(), observed=True).first()
-        stretches = (by_value.diff() != 0).sum()
-        measured = column_kind(X[name]) == "number" and X[name].groupby(column).first()
-        restates = stretches <= others.max() + 1 if measured is False else in_order(measured)
+        if column_kind(X[name]) == "number":
+            restates = in_order(X[name].groupby(column).first())
+        else:
+            by_value = pd.Series(others).groupby(column.to_numpy(), observed=True).first()
+            restates = (by_value.diff() != 0).sum() <= others.max() + 1
         if column_kind(column) != "number" or not restates:
             yield name
 

@@ -21,7 +21,7 @@ ARM_NAME = re.compile(
     r"(^|_)(arm|variant|variation|treatment|experiment)s?(_(name|id|group))?$"
     r"|^(a_?b(_?test)?|(a_?b|a_?b_?test|test|exp|experimental)_?(group|bucket|cell))$"
 )
-# These also name what nobody drew by lot, such as the versions of a program that people run.
+# These also name what was not randomised, such as the versions of a program that people run.
 LOOSE_NAME = re.compile(r"(^|_)(version|bucket)$|^(group|cell)$")
 CONTROL_LEVEL = re.compile(r"(^|_)(control|ctrl|placebo)($|_)")
 TREATED_LEVEL = re.compile(
@@ -82,7 +82,7 @@ def words_of(name: object) -> str:
 def are_arms(name: str, sizes: dict[str, int]) -> bool:
     """By the column's name and its levels. Where those only hint, the sizes must be near even."""
     name, levels = words_of(name), {words_of(level) for level in sizes}
-    if not 2 <= len(sizes) <= MOST_ARMS or levels & {"case", "cases"}:  # cases are not drawn by lot
+    if not 2 <= len(sizes) <= MOST_ARMS or levels & {"case", "cases"}:  # cases are not randomised
         return False
     controlled = any(map(CONTROL_LEVEL.search, levels))
     lettered = levels == set("abc"[: len(levels)])

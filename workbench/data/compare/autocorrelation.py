@@ -8,7 +8,7 @@ from workbench.data.compare.samples import Samples
 
 COARSE_BLOCKS = 10
 FEWEST_BLOCKS = 20  # of two series side by side, for a slow drift between them to be seen at all
-IN_RUNS = 0.3  # the correlation of a row's arm with the next row's; 0 if arms are drawn by lot
+IN_RUNS = 0.3  # the correlation of a row's arm with the next row's; 0 if arms are randomised
 SPLIT_MOVES = 0.001  # the p-value from which the arms' shares have changed over time
 TIME_SHOWS = 0.25  # a lenient p-value: overlooking time costs more than allowing for it
 

@@ -116,7 +116,7 @@ class Comparison(Result):
         if self.scale == "mean":
             return number(value, 3)
         points = number(100 * value, 3)
-        return f"{points} point{'s' * (points.lstrip('-') != '1')}"
+        return f"{points} point" if points.lstrip("-") == "1" else f"{points} points"
 
     def size(self, difference: float, lift: float) -> str:
         """A difference without its sign, and in brackets its share of the reference's mean."""
@@ -196,7 +196,7 @@ def lift_text(lift: float) -> str:
     """`+4.3%`."""
     if not math.isfinite(lift):  # it has no bound where the reference's mean could be 0
         return "–" if math.isnan(lift) else "any size"
-    return f"{'+' * int(lift > 0)}{number(100 * lift, 2)}%"
+    return f"{'+' if lift > 0 else ''}{number(100 * lift, 2)}%"
 
 
 def size_text(group: Group, unit: str | None) -> str:
@@ -210,7 +210,7 @@ def contrast_facts(comparison: Comparison, contrast: Contrast) -> list[tuple[str
     facts = []
     if comparison.scale != "mix":
         interval = comparison.interval(contrast).removesuffix(" points")
-        level = f" ({1 - ALPHA:.0%}{' joint' * several}: {interval})" if interval else ""
+        level = f" ({1 - ALPHA:.0%}{' joint' if several else ''}: {interval})" if interval else ""
         facts.append(("Difference", comparison.gap(contrast.difference) + level))
     effect = f"{comparison.effect_name} = {number(contrast.effect_size, 2)}"
     if not math.isnan(contrast.lift):

@@ -167,8 +167,8 @@ def _mixes(samples: Samples) -> Inference:
 
 def _each_level(samples: Samples, alpha: float) -> Inference:
     """Chi-squared needs independent rows, so each level's share is tested, and corrected."""
-    shares = [replace(samples, values=1.0 * (samples.values == k)) for k in set(samples.values)]
-    found = [infer(each, "rate", alpha) for each in shares]
+    flags = [(samples.values == level).astype(float) for level in set(samples.values)]
+    found = [infer(replace(samples, values=each), "rate", alpha) for each in flags]
     if not (tested := [each for each in found if not each.unsupported]):
         return found[0]
     corrected = effects.holm([each.p_value for each in tested])

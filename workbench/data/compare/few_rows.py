@@ -37,9 +37,8 @@ def few_rows(
         if (samples.rows - np.bincount(samples.arm[gone], minlength=2)).min() < FEWEST_LEFT:
             return None
         kept = samples.only(~gone)
-        if makes := np.sign(samples.difference) * kept.difference < MOST_OF * abs(
-            samples.difference
-        ):
+        remaining = np.sign(samples.difference) * kept.difference
+        if makes := remaining < MOST_OF * abs(samples.difference):
             break
     p_value = infer(kept, "mean", alpha).p_value
     hides = not significant and p_value < alpha
