@@ -20,7 +20,7 @@ from workbench.features.correlation import correlation
 from workbench.features.signal_chart import signal_chart
 from workbench.features.signals import Signal, find_signals
 from workbench.features.stepped import Stepped, after_steps
-from workbench.models.run import RACE
+from workbench.models.run import race_key
 from workbench.problem.problem import Problem
 
 WEAK_CORRELATION = 0.1  # where correlation filters are usually set
@@ -79,7 +79,8 @@ def _found_nothing(given: CheckContext) -> bool:
     """Before the race, on the same rows. A run can then only bear that out."""
     analysis, arguments = inspections_for(given.recipe, None, None)[0]
     before = given.context.saved(analysis, **arguments)
-    if not before or given.raced.context.key(RACE) != given.context.key(RACE):
+    raced = given.raced.context
+    if not before or race_key(raced.recipe, raced.table) != race_key(given.recipe, given.table):
         return False
     return CHECK.id in before.checked and all(each.check != CHECK.id for each in before.findings)
 
