@@ -6,7 +6,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.findings import Finding
 from workbench.checks.catalog import Check, checks
 from workbench.checks.context import CheckContext
-from workbench.checks.effects import tried
+from workbench.checks.fixes import tried
 from workbench.checks.inspections import Inspection, merged
 from workbench.features.stepped import after_steps
 from workbench.models.replay import Replay

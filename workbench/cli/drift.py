@@ -22,7 +22,7 @@ from workbench.cli.output import findings_json, print_findings, print_json, prin
 from workbench.cli.predict import open_project, with_related
 
 if TYPE_CHECKING:
-    from workbench.checks.decay_results import Decay
+    from workbench.checks.decay import Decay
     from workbench.deploy.monitor.drift import Drift
 
 BAR_WIDTH = 20

@@ -41,7 +41,7 @@ def command(
     from workbench.data.associations import MEASURES, associations
     from workbench.data.distribution import describe
     from workbench.data.missing import missingness
-    from workbench.data.streamed_profile import whole_profile
+    from workbench.data.profile import whole_profile
     from workbench.problem.loading import load_table
     from workbench.sources.naming import spelt
 
