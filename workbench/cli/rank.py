@@ -40,7 +40,7 @@ def command(
     **goal: str | None,
 ) -> None:
     """Rank columns by their importance on unseen rows, and list the strongest pairs."""
-    from workbench.features.rank import rank
+    from workbench.features.rank import RANKING
     from workbench.problem.context import Context
 
     changes: dict[str, Any] = {f"goal.{key}": value for key, value in goal.items()}
@@ -50,7 +50,7 @@ def command(
         names = column_names([drop], context.table.frame)
         steps = [*context.recipe.steps, {"op": "drop_columns", "columns": names}]
         context = context.with_recipe(context.recipe.edit({"steps": steps}))
-    ranking = rank(context)
+    ranking = RANKING.compute(context)
     if as_json:
         patterns: list[dict[str, Any]] = [
             {"columns": each.columns, "strength": each.gain, "error": each.error, "form": each.form}

@@ -175,7 +175,8 @@ def record_of(run: Run, model: str) -> str:
     entry = run.entry(model)
     decisive = {"candidate", "iterations", "weights", "scale", "shift"}
     entries = [entry, *map(run.entry, entry.weights)]
-    return digest([run.id, run.key, [e.model_dump(mode="json", include=decisive) for e in entries]])
+    recorded = [each.model_dump(mode="json", include=decisive) for each in entries]
+    return digest([run.id, run.former_key or run.key, recorded])
 
 
 def card_path(project: Project) -> Path:

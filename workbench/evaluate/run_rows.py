@@ -18,7 +18,7 @@ from workbench.evaluate.prediction_intervals import Intervals
 from workbench.evaluate.scored_rows import ScoredRows, baseline_predictions
 from workbench.evaluate.thresholds import with_threshold
 from workbench.models.candidates import aims_at_the_mean, candidate_for, goal_scale
-from workbench.models.every_row.holdout import whole_holdout
+from workbench.models.every_row_holdout import whole_holdout
 from workbench.models.fitting import FoldData, fit_candidate
 from workbench.models.replay import Replay, entry_path
 from workbench.models.scoring import design_of

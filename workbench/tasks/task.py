@@ -62,6 +62,7 @@ class Task(ABC):
     verb: str  # for the header, before the target
     types: tuple[TaskType, ...] = ()  # of its runs
     has_target = True
+    races = True  # or its predictions are read from the table
     takes: tuple[str, ...] = ("rows",)  # the tables that its `answerer` may be given
     exports: tuple[str, ...] = ("report",)
     report_needs: tuple[str, ...] = ("dismissed",)  # recipe keys whose change outdates a report
@@ -74,6 +75,10 @@ class Task(ABC):
         return run.task in self.types
 
     # Training
+
+    def models(self, kind: TaskType) -> dict[str, str]:
+        """The models that the user may pick, each with a line on when it suits."""
+        return {}
 
     def race_needs(self, recipe: Recipe) -> tuple[str, ...]:
         """The recipe keys whose change makes a run stale."""

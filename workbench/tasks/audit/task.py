@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 class Auditing(Task):
     name = "audit"
     verb = "audit"
+    races = False
     report_needs = (*AUDIT, "goal", "models", "by_group", "dismissed")
 
     def applies(self, recipe: Recipe) -> bool:

@@ -13,6 +13,7 @@ from workbench.evaluate import ledger
 from workbench.models.run import RACE_NEEDS, Raced, Run
 from workbench.problem.analysis import PROBLEM, analysis
 from workbench.problem.context import Context
+from workbench.tasks.forecast.catalog import FORECASTERS
 from workbench.tasks.task import Answerer, Task
 
 if TYPE_CHECKING:
@@ -35,6 +36,9 @@ class Forecasting(Task):
 
     def applies(self, recipe: Recipe) -> bool:
         return recipe.goal.forecasts
+
+    def models(self, kind: TaskType) -> dict[str, str]:
+        return FORECASTERS
 
     def race_needs(self, recipe: Recipe) -> tuple[str, ...]:
         return FORECAST_NEEDS

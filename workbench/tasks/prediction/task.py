@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from workbench.base.project import Project
 from workbench.base.recipe import Recipe
-from workbench.base.task_type import SUPERVISED
+from workbench.base.task_type import SUPERVISED, TaskType
 from workbench.checks.inspect import inspections_for
 from workbench.checks.inspections import Wanted
 from workbench.export.exported import Exported
@@ -33,6 +33,11 @@ class Prediction(Task):
 
     def applies(self, recipe: Recipe) -> bool:
         return True
+
+    def models(self, kind: TaskType) -> dict[str, str]:
+        from workbench.estimators.models.catalog import models
+
+        return {name: each.line for name, each in models().items() if kind in each.tasks}
 
     def validate(self, context: Context) -> None:
         from workbench.models.race import check_race

@@ -28,10 +28,15 @@ class Segmenting(Prediction):
     def applies(self, recipe: Recipe) -> bool:
         return not recipe.goal.supervised
 
-    def race(self, context: Context, budget: Budget | None = None) -> Raced:
-        from workbench.models.race import race
+    def models(self, kind: TaskType) -> dict[str, str]:
+        from workbench.estimators.clustering.catalog import CLUSTERERS
 
-        return race(context, budget)
+        return {name: each.line for name, each in CLUSTERERS.items()}
+
+    def race(self, context: Context, budget: Budget | None = None) -> Raced:
+        from workbench.tasks.segments.race import race_clusters
+
+        return race_clusters(context, budget)
 
     def save(self, context: Context, run: str, model: str, again: bool = False) -> Shipped:
         from workbench.deploy.ship import ship
