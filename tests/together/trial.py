@@ -34,6 +34,10 @@ REFUSALS = (
     r"ONNX: it reads related tables|ONNX, nor can any clustering",
     r"ONNX: in step \d \((lag|rolling|strip_html|text_vectors|tree_leaves|impute)\)",
     r"ONNX: in the model `knn`|ONNX: .*the text of `note` is read as hashed terms",
+    r"Related tables need the main one in memory",
+    r"It learns from the target, and clustering has none",
+    r"`code` is gone: step \d removed it",
+    r"is left out: it cannot .*Add another model",
     r"A script holds its table in memory",
 )
 
