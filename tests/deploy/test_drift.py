@@ -4,7 +4,7 @@ from scipy.stats import ks_2samp
 from sklearn.metrics import roc_auc_score
 
 from workbench.deploy import reference
-from workbench.deploy.monitor.drift import drift_of_file
+from workbench.deploy.monitor.drift import DRIFT
 
 
 @pytest.fixture
@@ -57,7 +57,7 @@ def test_a_large_file_is_sampled_from_end_to_end_and_says_so(spend, generated, m
     new = generated(6000, 3)
     new.loc[3000:, "size"] += 1000
     new.to_csv("new.csv", index=False)
-    found = drift_of_file(spend, "new.csv")
+    found = DRIFT.compute(spend, file="new.csv")
     assert (found.rows, found.compared) == (6000, 2000) and "2,000" in found.notes[0]
     assert found.columns[0].ks == pytest.approx(0.5, abs=0.05)
 
@@ -115,7 +115,7 @@ def test_rows_that_the_model_learnt_from_cannot_hide_decay(churn, generated, dri
 def test_the_sample_of_a_large_file_is_of_its_new_rows(spend, generated, monkeypatch):
     monkeypatch.setattr("workbench.deploy.monitor.sampled_rows.sample_size", lambda columns: 100)
     pd.concat([generated(), generated(80, 1)]).to_csv("new.csv", index=False)
-    found = drift_of_file(spend, "new.csv")
+    found = DRIFT.compute(spend, file="new.csv")
     assert (found.rows, found.seen, found.compared) == (380, 300, 80)
 
 

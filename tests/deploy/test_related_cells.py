@@ -21,7 +21,7 @@ from workbench.deploy.endpoint import build_app
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.whatif import load_for_what_if, what_if
 from workbench.export.folder.export import export_folder
-from workbench.export.script.export import export_script
+from workbench.export.script.export import SCRIPT
 from workbench.problem.context import Context
 from workbench.sources.read import read_table
 
@@ -70,7 +70,7 @@ def exported(tmp_path_factory):
     project = Project(folder / "p")
     context = Context(project.read_recipe(), project)
     export_folder(context, str(folder / "folder"), with_rows=False)
-    export_script(context, str(folder / "train.py"))
+    SCRIPT.compute(context, out=str(folder / "train.py"))
     return folder
 
 

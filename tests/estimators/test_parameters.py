@@ -16,7 +16,7 @@ from workbench.estimators.blend import response
 from workbench.estimators.models.boosting_parameters import CATBOOST_REQUIRED_OPTIONS
 from workbench.estimators.models.catalog import models
 from workbench.estimators.models.objectives import CATBOOST_OBJECTIVES, LIGHTGBM_OBJECTIVES
-from workbench.export.script.export import export_script
+from workbench.export.script.export import SCRIPT
 from workbench.models.candidates import candidate_for, check_parameters, shape_of
 from workbench.models.fitting import EarlyStopping, FoldData, fit_candidate, fit_fold
 from workbench.models.portfolio import default_slots
@@ -201,7 +201,7 @@ def test_counts_are_raced_saved_and_exported_alike(make_run, params, monkeypatch
     ship(context, run.id, model)
     saved = Model(context.project.folder).predict(frame).prediction
     assert saved.min() > 0 and saved.sum() == pytest.approx(frame.y.sum(), rel=0.05)
-    export_script(context, "script.py")
+    SCRIPT.compute(context, out="script.py")
     table_path = str(context.table.path)
     monkeypatch.setattr(sys, "argv", ["script.py", table_path, table_path, "out.csv"])
     runpy.run_path("script.py", run_name="__main__")

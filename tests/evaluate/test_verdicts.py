@@ -12,7 +12,7 @@ from benchmarks.calibration_tables import LAWS, NOISE, Layout
 from workbench.base.recipe import Goal
 from workbench.checks.catalog import checks
 from workbench.checks.context import CheckContext
-from workbench.deploy.monitor.drift import drift_of_file
+from workbench.deploy.monitor.drift import DRIFT
 from workbench.deploy.ship import ship
 from workbench.evaluate.coefficients import COEFFICIENTS
 from workbench.evaluate.regression import FIT
@@ -116,7 +116,7 @@ def test_evaluate_and_drift_give_one_out_of_fold_figure(race):
     raced = race(rows[:500], BY_DAY)
     ship(raced.context, raced.run.id, "linear")
     rows[500:].to_csv("new.csv", index=False)
-    expected = drift_of_file(raced.context, "new.csv").expected
+    expected = DRIFT.compute(raced.context, file="new.csv").expected
     assert expected == pytest.approx({k: v.value for k, v in raced.ask(SCORES).scores.items()})
     assert expected["roc_auc"] == pytest.approx(raced.run.entry("linear").score)
 
@@ -160,7 +160,7 @@ def test_only_another_population_drifts(race, layout, changes, model):
 
     def alarms(rows):
         rows.to_csv("new.csv", index=False)
-        found = drift_of_file(raced.context, "new.csv")
+        found = DRIFT.compute(raced.context, file="new.csv")
         return [each.name for each in (*found.columns, found.prediction) if each.drifted]
 
     assert [alarms(table(layout, 600, seed)) for seed in range(1, 5)] == [[]] * 4

@@ -28,7 +28,7 @@ from workbench.deploy.ship import ship
 from workbench.estimators.clustering.catalog import CLUSTERERS
 from workbench.estimators.models.catalog import models
 from workbench.estimators.source import Script
-from workbench.export.script.export import export_script
+from workbench.export.script.export import SCRIPT
 from workbench.models.replay import load_predictions, save_predictions
 from workbench.models.run import Entry, publish
 from workbench.problem.context import Context
@@ -126,7 +126,7 @@ def compare(monkeypatch, tmp_path):
 
 
 def exported(context):
-    assert export_script(context, "model.py").summary.endswith("lines).")
+    assert SCRIPT.compute(context, out="model.py").summary.endswith("lines).")
     source = Path("model.py").read_text(encoding="utf-8")
     lint = [sys.executable, "-m", "ruff", "check", "--config", str(PYPROJECT), "model.py"]
     assert (found := subprocess.run(lint, capture_output=True, text=True)).returncode == 0, found
@@ -346,7 +346,7 @@ def test_export_says_so_if_the_script_reads_other_values(generated, make_shipped
         for name in source.namelist():
             copy.writestr(name, re.sub(rb"<v ?/>|<v></v>", b"<v>0</v>", source.read(name)))
     context = make_shipped(path, {"goal.target": "spend", "validation.folds": 2}, "linear")
-    assert "the predictions will differ" in export_script(context, "model.py").summary
+    assert "the predictions will differ" in SCRIPT.compute(context, out="model.py").summary
 
 
 def test_names_stay_data_and_the_script_stands_alone(make_shipped, generated, compare, cli):
@@ -407,7 +407,7 @@ def test_a_script_is_short(name, most, target, generated, make_run, compare, mon
 
 def test_without_the_training_file_the_script_reads_with_care(churn, copied, generated, compare):
     context = copied(churn)
-    export_script(context, "plain.py")
+    SCRIPT.compute(context, out="plain.py")
     context.table.path.rename("away.csv")
     careful = exported(Context(context.recipe, context.project))
     Path("away.csv").rename(context.table.path)

@@ -153,6 +153,15 @@ def test_no_file_is_passed_over_unnamed():
         read_table(Path("t"))
 
 
+@pytest.mark.parametrize("named", ["lake", "lake/t", "lake/t/*.parquet"])
+def test_the_exports_of_a_delta_table_pin_deltalake(named, cli):
+    write_deltalake("lake/t", rows())
+    assert cli("run", named, *RUN, "--out", "p").exit_code == 0
+    assert cli("export", "p", "--model", "m", "--script", "train.py").exit_code == 0
+    assert "deltalake==" in Path("m/requirements.txt").read_text()
+    assert '"deltalake==' in Path("train.py").read_text()
+
+
 def test_a_model_of_other_files_is_exported_without_deltalake(cli):
     athena()
     assert cli("run", "t", *RUN, "--out", "p").exit_code == 0

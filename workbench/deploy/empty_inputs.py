@@ -27,7 +27,8 @@ class Blanks:
         if names:
             empty = np.column_stack([pd.isna(frame[name].array) for name in names])
             self.cells.update(dict(zip(names, empty.sum(axis=0).tolist(), strict=True)))
-            self.blank_rows += int(empty.all(axis=1).sum()) * (len(names) > 1)
+            if len(names) > 1:
+                self.blank_rows += int(empty.all(axis=1).sum())
         self.rows += len(frame)
         self.doubted |= self.doubts(frame)
         return self

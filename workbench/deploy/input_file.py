@@ -2,25 +2,23 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from workbench.base.address import is_collection
 from workbench.base.columns import with_columns
-from workbench.base.errors import WorkbenchError, require_columns
+from workbench.base.errors import WorkbenchError
 from workbench.base.read_options import ReadOptions
-from workbench.base.recipe import validated
+from workbench.base.recipe import Data, validated
 from workbench.base.text import count
 from workbench.checks.seen_rows import id_column
 from workbench.deploy.card import Card
 from workbench.deploy.predictor import Predictor
 from workbench.problem.derived_target import derived_values, deriving_steps
-from workbench.sources import containers
-from workbench.sources.batches import apply_formats, matched_names, read_batches
+from workbench.sources.batches import apply_formats, matched_names
+from workbench.sources.saved_reading import batches_as_trained
 
 BATCH_CELLS = 1_000_000
 LAYOUT = ("sheet", "encoding", "sep", "header_row", "header_rows", "footer_rows")
@@ -47,29 +45,28 @@ def new_batches(
         )
     if "sample" in reading:
         raise WorkbenchError("--sample does not apply here: a new file is read a batch at a time.")
-    failures, notes = [], [] if notes is None else notes
-    for layout in _layouts(predictor, path):
-        notes.clear()
-        batches = _batches(predictor, path, validated(ReadOptions, layout | dict(reading)), notes)
-        try:
-            if (first := next(batches, None)) is None:
-                raise WorkbenchError(f"{path.name} has no columns.")
-            require_columns(predictor.card.columns, first.columns, path.name)
-        except WorkbenchError as error:
-            failures.append(error)
-            continue
-        every = chain([first], batches)
-        return iter([pd.concat(every)]) if predictor.needs_history else every
-    raise failures[0]
+    validated(ReadOptions, dict(reading))
+    card, data, notes = predictor.card, predictor.recipe.data, [] if notes is None else notes
+    header = [name for name in card.formats if name != card.context.target]
+
+    def read(options: Mapping[str, Any]) -> Iterator[pd.DataFrame]:
+        layout, rows = saved_layout(data), batch_rows(card)
+        batches = batches_as_trained(path, layout, header, card.columns, rows, notes, **options)
+        return iter([pd.concat(batches)]) if predictor.needs_history else batches
+
+    if path.resolve() == Path(data.path):
+        with suppress(WorkbenchError):  # it may have been overwritten in another layout
+            return read({key: getattr(data, key) for key in LAYOUT} | dict(reading))
+    return read(reading)
 
 
-def _batches(
-    predictor: Predictor, path: Path, options: ReadOptions, notes: list[str]
-) -> Iterator[pd.DataFrame]:
-    card = predictor.card
-    expected = [name for name in card.formats if name != card.context.target]
-    rows = int(np.clip(BATCH_CELLS // len(card.formats), 1000, 50_000))
-    return read_batches(path, options, expected, rows, notes)
+def saved_layout(data: Data) -> dict[str, Any]:
+    """How the training file was laid out, as far as that can hold for another file."""
+    return {key: getattr(data, key) for key in LAYOUT if key != "footer_rows"}
+
+
+def batch_rows(card: Card) -> int:
+    return int(np.clip(BATCH_CELLS // len(card.formats), 1000, 50_000))
 
 
 def with_target(card: Card, cells: pd.DataFrame) -> pd.DataFrame:
@@ -95,19 +92,3 @@ def updated_rows(card: Card, learnt: pd.DataFrame, unseen: pd.DataFrame) -> list
         "values. They count as new; if they are the same cases, they flatter the scores."
     )
     return [note] if again else []
-
-
-def _layouts(predictor: Predictor, path: Path) -> list[dict[str, Any]]:
-    """Ways to read the file, likeliest first: as it looks, then as the training file was read."""
-    trained = {key: getattr(predictor.recipe.data, key) for key in LAYOUT}
-    if path.resolve() == Path(predictor.recipe.data.path):
-        return [trained, {}]
-    as_it_looks: dict[str, Any] = {}
-    # Older encodings cannot be told apart in a few rows, and the training file's is the best guess.
-    if not ((trained["encoding"] or "utf").startswith("utf") or is_collection(path)):
-        with containers.explained(path):
-            is_text = containers.container(path) == "text"
-            if is_text and not containers.text_encoding(path, None, False).startswith("utf"):
-                as_it_looks = {"encoding": trained["encoding"]}
-    trained |= {"footer_rows": None, "encoding": as_it_looks.get("encoding")}
-    return [as_it_looks, trained, {}]

@@ -1,8 +1,9 @@
-"""Predicting a file into CSV or Parquet, a batch at a time."""
+"""Predicting a file into CSV or Parquet, a batch at a time: here, or by a cluster's workers."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
@@ -11,20 +12,24 @@ import numpy as np
 import pandas as pd
 
 from workbench.base.errors import WorkbenchError, listed, require_columns
+from workbench.base.jobs.pool import in_order, open_pool
+from workbench.base.read_options import ReadOptions
 from workbench.base.text import count, number, percent
 from workbench.base.values import Result
 from workbench.deploy.answers import COLUMN_SEPARATOR
-from workbench.deploy.batches import Answered, answered, can_spread
 from workbench.deploy.card import DECISIONS
 from workbench.deploy.destination import Destination, predictions_file
+from workbench.deploy.input_file import new_batches
 from workbench.deploy.predictor import Answers, Predictor
 from workbench.deploy.writer import as_text, input_names, is_parquet, write_predictions
 from workbench.problem.analysis import analysis
 from workbench.problem.context import Context
+from workbench.sources.batches import matched_names
 from workbench.sources.naming import spelt
 from workbench.sources.origins import afresh
+from workbench.sources.scan import Part, Scan
 
-# Of what the reader says, encodings and separators are no news; rows that it passed over are.
+# The reader's notes that are worth repeating: on skipped rows, not on encodings or separators.
 ABOUT_ROWS = re.compile(r"\b(row|line|sheet)s?\b")
 FIRST_ROWS, FIRST_INPUTS, FIRST_LETTERS = 200, 8, 200  # what a screen gets to show
 
@@ -70,6 +75,59 @@ def PREDICT(
     return writing.save(destination)
 
 
+@dataclass(frozen=True, eq=False)
+class Answered:
+    """`frame` has the model's columns of the `cells`, typed."""
+
+    cells: pd.DataFrame
+    frame: pd.DataFrame
+    unreadable: dict[str, pd.Series]
+    answers: Answers
+
+
+def can_spread(predictor: Predictor, file: Path) -> bool:
+    """Workers each take a part of a Parquet file, so no row may depend on others."""
+    if predictor.needs_history or predictor.card.related:
+        return False
+    scan = Scan(file, ReadOptions())
+    return scan.kind == "parquet" and bool(scan.parts)
+
+
+def _answered_batches(
+    predictor: Predictor,
+    file: Path,
+    reading: Mapping[str, Any],
+    notes: list[str],
+    scheduler: str | None = None,
+) -> Iterator[Answered]:
+    if scheduler is None:
+        batches = new_batches(predictor, file, reading, notes)
+        yield from (_answered(predictor, cells, file) for cells in batches)
+        return
+    if not can_spread(predictor, file):
+        raise WorkbenchError(
+            "A cluster predicts Parquet files that have rows, with a model that reads no "
+            "neighbouring rows or related tables. Leave out --scheduler."
+        )
+    scan = Scan(file.resolve(), ReadOptions())
+    scan.names  # noqa: B018 - found once, before the workers get it
+    with closing(open_pool((predictor, scan), scheduler)) as pool:
+        for part in in_order(pool, _answered_part, [(part,) for part in scan.parts]):
+            yield from part
+
+
+def _answered(predictor: Predictor, cells: pd.DataFrame, file: Path) -> Answered:
+    frame, unreadable = predictor.typed(cells, file.name)
+    return Answered(cells, frame, unreadable, predictor.answers(frame, unreadable))
+
+
+def _answered_part(shared: tuple[Predictor, Scan], part: Part) -> list[Answered]:
+    predictor, scan = shared
+    names = pd.Index(matched_names(scan.names, list(predictor.card.formats)))
+    batches = (cells.set_axis(names, axis=1) for cells in scan.batches_of(part))
+    return [_answered(predictor, cells, scan.path) for cells in batches]
+
+
 @dataclass
 class Writing:
     """One pass over a file. With `submission`, only that column and the prediction are written.
@@ -111,7 +169,7 @@ class Writing:
 
     def _batches(self, typed: bool) -> Iterator[dict[str, Any]]:
         """The columns to write. Unless they are `typed`, flags and classes are text."""
-        for batch in answered(
+        for batch in _answered_batches(
             self.predictor, self.file, self.reading, self.remarks, self.scheduler
         ):
             columns = self._columns(batch, typed)

@@ -1,4 +1,4 @@
-"""The columns that pushed each row's prediction most."""
+"""The columns that contributed most to each row's prediction."""
 
 from typing import Any
 
@@ -62,7 +62,7 @@ class Explained:
         learner, asked = self.member.learner, Asked(X, *given, self.kept)
         if self.spec.contributions is None:
             return by_replacing(learner, asked)
-        # A wrapper that balances classes or holds signs moves no column's push.
+        # A wrapper that balances classes or holds signs changes no contribution.
         is_wrapped = isinstance(learner, SignConstrained | UniformPriorClassifier)
         return self.spec.contributions(learner.estimator_ if is_wrapped else learner, asked)
 
@@ -77,9 +77,9 @@ class Explained:
 
 
 class Reasons:
-    """A push is in the target's units, or in log odds: of the positive class, or the likeliest.
+    """Contributions, counted from the mean of the `training` rows.
 
-    It is counted from the usual one of the `training` rows.
+    They are in the target's units, or in log odds: of the positive class, or the likeliest.
     """
 
     def __init__(self, model: StepPipeline, metric: Metric, training: pd.DataFrame, count: int):
@@ -105,7 +105,7 @@ class Reasons:
                 each.exact = leaves <= EXACT_LEAVES
 
     def answers(self, frame: pd.DataFrame, predicted: np.ndarray) -> dict[str, np.ndarray]:
-        """Each of `reason_columns`. They are empty where fewer columns pushed at all."""
+        """Each of `reason_columns`. They are empty where fewer columns contributed at all."""
         pushes = np.pad(self.pushes(frame, predicted), ((0, 0), (0, self.count)))
         order = np.argsort(-np.abs(pushes), axis=1, kind="stable")[:, : self.count]
         sizes = np.take_along_axis(pushes, order, axis=1)

@@ -12,13 +12,12 @@ from workbench.base.metrics import Weights
 from workbench.base.project import Project
 from workbench.base.recipe import Recipe
 from workbench.base.weights import SAMPLE_WEIGHT, sample_weights, uniform_rows
-from workbench.checks.seen_rows import key_columns, row_keys
+from workbench.checks.seen_rows import row_keys
 from workbench.deploy.card import REFIT, Card
 from workbench.deploy.versions import KEYS
 from workbench.models.scoring import Predictions, design_of
 from workbench.problem.loading import load_table
 from workbench.problem.problem import Problem, payoff_matrix
-from workbench.saved.exact_keys import are_exact, exact_keys
 
 # With this many rows on each side, chance alone moves KS by less than 0.01.
 MOST_ROWS = 50_000
@@ -50,30 +49,21 @@ def _saved_rows(project: Project, card: Card) -> pd.DataFrame:
     return _read(card.path(project, "rows.parquet"))
 
 
-def keys_of(card: Card, rows: pd.DataFrame, like: pd.DataFrame | None = None) -> pd.DataFrame:
-    """They can be compared with the keys that they are `like`."""
-    if like is not None and are_exact(like):
-        return exact_keys(rows, key_columns(rows, card.columns, card.context, card.formats))
+def keys_of(card: Card, rows: pd.DataFrame) -> pd.DataFrame:
     return row_keys(rows, card.columns, card.context, card.formats)
 
 
 def training_keys(project: Project, card: Card, recipe: Recipe) -> pd.DataFrame:
-    """Of every row that the model learnt from. Earlier versions saved none, or exact ones. So then
-    they come from the sample, or if that is not all of them, from the training file if it is there.
-    """
-    saved = _read(path) if (path := card.path(project, KEYS)).exists() else None
-    if saved is not None and not are_exact(saved):
+    """Of every row that the model learnt from: as saved, or else from its rows or its file."""
+    if (path := card.path(project, KEYS)).exists() and "cells" in (saved := _read(path)):
         return saved
     with suppress(WorkbenchError):
-        rows = _saved_rows(project, card)
-        if len(rows) >= (card.rows if saved is None else len(saved)):
+        if len(rows := _saved_rows(project, card)) >= card.rows:
             return keys_of(card, rows)
     try:
         rows = _training_table(card, recipe, "the rows")
     except WorkbenchError:
-        return keys_of(card, _saved_rows(project, card)) if saved is None else saved
-    if saved is not None:
-        rows = rows.loc[keys_of(card, rows, saved)["inputs"].isin(saved["inputs"])]
+        return keys_of(card, _saved_rows(project, card))
     target = card.context.target
     return keys_of(card, rows.loc[rows[target].notna()] if target else rows)
 

@@ -1,4 +1,4 @@
-"""The models beside the saved one: a retrained candidate, and the one before. Light to import.
+"""The models beside the saved one: a retrained candidate, and the one before.
 
 Each has a card of its own among its files. One rename of the saved card changes which is which.
 """
@@ -50,7 +50,9 @@ class Challenge(Result):
 
     @property
     def verdict(self) -> Literal["better", "worse", "unclear"]:
-        return "better" if self.gain.low > 0 else "worse" if self.gain.high < 0 else "unclear"
+        if self.gain.low > 0:
+            return "better"
+        return "worse" if self.gain.high < 0 else "unclear"
 
     @property
     def figures(self) -> dict[str, Estimate]:
@@ -84,8 +86,8 @@ class Retrained(Result):
     @property
     def wins(self) -> bool:
         """Clearly, and not through a leak that is certain."""
-        honest = all(each.severity != "error" for each in self.findings)
-        return honest and self.comparison.verdict == "better"
+        has_leak = any(each.severity == "error" for each in self.findings)
+        return not has_leak and self.comparison.verdict == "better"
 
 
 def model_lock(project: Project, holder: str) -> Lock:
@@ -193,7 +195,7 @@ def recipe_of(project: Project, card: Card, current: Recipe) -> Recipe:
         data = current.data  # the table has moved, and the user has said where
     data = data.model_copy(update={"related": on_files_of(recorded, current).data.related})
     if recorded.fingerprint(needs) == current.fingerprint(needs):
-        recipe = current.edit({"format": recorded.format})
+        recipe = current
     else:
         kept = current.model_dump(include={"dismissed", "by_group"})
         recipe = with_decisions(recorded, current).edit(kept)
@@ -212,7 +214,7 @@ def _choosing(project: Project, card: Card, recipe: Recipe) -> Recipe:
 
 
 def _tidy(project: Project) -> None:
-    """What cannot be deleted now is in nobody's way, and goes the next time."""
+    """Delete stale candidates and unused files. Any that cannot be deleted go the next time."""
     saved = load_card(project)
     if (candidate := find_candidate(project, saved)) is None:
         with suppress(WorkbenchError):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,11 +15,9 @@ from workbench.base.recipe import Recipe
 from workbench.base.values import Result
 from workbench.data import plots
 from workbench.deploy.card import Card
+from workbench.deploy.predictor import Predictor
 from workbench.sources.formats import ColumnFormat, cell_text, parse_column
 from workbench.sources.origins import afresh
-
-if TYPE_CHECKING:
-    from workbench.deploy.predictor import Predictor
 
 NUDGES = 20  # across a column's training range
 MOST_LEVELS = 12
@@ -47,7 +45,7 @@ class WhatIf(Result):
 class LoadedModel:
     """A loaded model and a table's rows, with the history that it needs."""
 
-    predictor: "Predictor"
+    predictor: Predictor
     rows: pd.DataFrame
 
 
@@ -55,8 +53,6 @@ def load_for_what_if(
     project: Project, recipe: Recipe, stamp: str, frame: pd.DataFrame
 ) -> LoadedModel:
     """`stamp` tells one saved model from the next."""
-    from workbench.deploy.predictor import Predictor  # slow, and a screen imports this module
-
     predictor = Predictor.open(project, afresh(recipe))
     return LoadedModel(predictor, predictor.typed(frame, "the table")[0])
 
@@ -94,8 +90,9 @@ def what_if(
         changed = _with_cells(predictor, changed, name, [cell])
     before, after = (predictor.raw(each) for each in (original, changed))
     # Of two classes the positive one is followed; of more, the one first predicted.
-    followed = 0 if before.ndim == 1 else 1 if before.shape[1] == 2 else int(before.argmax())
-    classes = predictor.card.classes
+    classes, followed = predictor.card.classes, 0
+    if classes:
+        followed = 1 if len(classes) == 2 else int(before.argmax())
     measure = f"P({classes[followed]})" if classes else "prediction"
     now = _outcome(predictor, after, followed)
     return WhatIf(
@@ -108,7 +105,7 @@ def what_if(
 
 
 def _with_cells(
-    predictor: "Predictor", row: pd.DataFrame, name: str, cells: list[Any]
+    predictor: Predictor, row: pd.DataFrame, name: str, cells: list[Any]
 ) -> pd.DataFrame:
     """The row once for each of `cells`, which stand in the column `name`."""
     rows = row.iloc[[0] * len(cells)].reset_index(drop=True)
@@ -116,7 +113,7 @@ def _with_cells(
     return predictor.related.joined(rows, anew=name in predictor.related.ours)
 
 
-def _outcome(predictor: "Predictor", raw: np.ndarray, followed: int) -> RowPrediction:
+def _outcome(predictor: Predictor, raw: np.ndarray, followed: int) -> RowPrediction:
     if intervals := predictor.card.intervals:
         lower, upper = intervals.bounds(raw)
         return RowPrediction(label=None, value=raw[0], interval=(lower[0], upper[0]))
@@ -127,7 +124,7 @@ def _outcome(predictor: "Predictor", raw: np.ndarray, followed: int) -> RowPredi
 
 
 def _curve(
-    predictor: "Predictor",
+    predictor: Predictor,
     row: pd.DataFrame,
     name: str,
     followed: int,
@@ -139,7 +136,9 @@ def _curve(
 
     def along(cells: list[Any]) -> list[float]:
         raw = predictor.raw(_with_cells(predictor, row, name, cells))
-        return list(raw[:, followed] if card.classes else raw + (now.value is None))
+        if card.classes:
+            return list(raw[:, followed])
+        return list(raw + 1 if now.value is None else raw)  # segments are shown from 1
 
     if levels := card.domain.levels.get(name):
         shown = [*dict.fromkeys([*row[name].dropna(), *levels])][:MOST_LEVELS]

@@ -12,6 +12,7 @@ from workbench.base.columns import with_columns
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.findings import Finding
 from workbench.base.metrics import decide, metrics_beside
+from workbench.base.project import Project
 from workbench.base.step_context import StepContext
 from workbench.base.text import count
 from workbench.base.values import Result
@@ -26,7 +27,6 @@ from workbench.deploy.monitor.sampled_rows import NewRows, read_new_rows
 from workbench.deploy.monitor.verdict import Shift, matters, verdict_on
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.reference import out_of_fold, scored_rows, training_rows
-from workbench.evaluate.scores import SCORES
 from workbench.models.scoring import Predictions
 from workbench.problem.analysis import analysis
 from workbench.problem.context import Context
@@ -61,11 +61,6 @@ class Drift(Result):
 
 @analysis("drift", "Comparing the files", DECISIONS)
 def DRIFT(context: Context, *, file: str, reading: Mapping[str, Any] | None = None) -> Drift:
-
-    return drift_of_file(context, file, reading)
-
-
-def drift_of_file(context: Context, file: str, reading: Mapping[str, Any] | None = None) -> Drift:
     """Rows that the model learnt from are left out, and large files are compared by a sample."""
     context.progress(0, "Loading the model")
     predictor, path = Predictor.open(context.home, afresh(context.recipe)), Path(file)
@@ -107,7 +102,7 @@ def drift_of_file(context: Context, file: str, reading: Mapping[str, Any] | None
         prediction=prediction,
         labelled=int(labels.known.sum()),
         scores=scores,
-        expected=_expected(context, predictor) if scores else {},
+        expected=_expected(context.home, predictor) if scores else {},
         decay=decay,
         findings=[*decay_findings(decay, path.name), *findings],
         notes=[*read.notes, *_notes(predictor, reference, read, labels)],
@@ -151,7 +146,9 @@ def _ranked(
     compared = set(_compared(predictor))
     inputs = [each.name for each in found if each.name in compared]
     reliance = reliance_on(predictor, training, inputs)
-    found.sort(key=lambda each: (not each.drifted, -each.drifted * reliance.get(each.name, -1)))
+    drifted = [each for each in found if each.drifted]
+    drifted.sort(key=lambda each: reliance.get(each.name, -1), reverse=True)
+    found = drifted + [each for each in found if not each.drifted]
     return [
         _shift(each, before[each.name], new[each.name], rank < MOST_PLOTS, reliance.get(each.name))
         for rank, each in enumerate(found)
@@ -163,16 +160,13 @@ def _scores(rows: Predictions) -> dict[str, float]:
     return {name: score for name, score in scores.items() if np.isfinite(score)}
 
 
-def _expected(context: Context, predictor: Predictor) -> dict[str, float]:
+def _expected(project: Project, predictor: Predictor) -> dict[str, float]:
     """The out-of-fold scores that Evaluate shows, at today's threshold."""
     card, scores = predictor.card, {}
     with contextlib.suppress(WorkbenchError):  # the table may be needed, and gone
-        scores = _scores(rows := out_of_fold(context.home, card, predictor.recipe))
+        scores = _scores(rows := out_of_fold(project, card, predictor.recipe))
         if rows.folds:
             return scores
-        # An earlier version kept no folds with the model, so its run is asked.
-        found = context.with_recipe(predictor.recipe).result(SCORES, run=card.run, model=card.model)
-        return {name: each.value for name, each in found.scores.items()}
     return scores | {card.metric: card.score}
 
 
@@ -212,10 +206,8 @@ def _prediction_shift(
         (reference.loc[scored[0].index[kept]], scored[1][kept]),
         (reference, predictor.raw(reference)),
     ):
-        first, clustering = (
-            column(before),
-            Clustering.of(rows, cells, predictor.card.context.scheme),
-        )
+        first = column(before)
+        clustering = Clustering.of(rows, cells, predictor.card.context.scheme)
         found.append((column_drift(first, second, clustering, tests)[0], first))
     nearer, first = min(found, key=lambda pair: (pair[0].drifted, pair[0].psi))
     return _shift(nearer, first.iloc[:, 0], second.iloc[:, 0])
@@ -244,3 +236,6 @@ def _notes(
                 )
     if text := [name for name in card.columns if card.formats[name].kind == "text"]:
         yield f"Free text is not compared: {listed(text)}."
+
+
+drift_of_file = DRIFT.compute

@@ -17,7 +17,6 @@ from workbench.checks.seen_rows import same_rows
 from workbench.deploy.input_file import new_batches, typed_columns, updated_rows, with_target
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.reference import keys_of, sample_size, training_keys
-from workbench.saved.exact_keys import are_exact
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +45,7 @@ def read_new_rows(
 
     def keyed() -> Iterator[pd.DataFrame]:
         for batch in batches():
-            parts.append(keys_of(card, typed_columns(card, batch), learnt))
+            parts.append(keys_of(card, typed_columns(card, batch)))
             yield batch
 
     cells = _sample(keyed(), np.inf if predictor.needs_history else most)
@@ -54,7 +53,8 @@ def read_new_rows(
         raise WorkbenchError(f"{path.name} has no rows of data.")
     keys = pd.concat(parts)
     seen = same_rows(learnt, keys).new
-    is_flattered = bool(seen.sum() > (~seen).sum() < FEWEST_ROWS)
+    unseen = int((~seen).sum())
+    is_flattered = unseen < min(int(seen.sum()), FEWEST_ROWS)
     wanted = ~seen | is_flattered
     if len(cells) < len(keys) and not wanted.all():  # the sample would be mostly of old rows
         cells = _sample((batch[wanted[batch.index]] for batch in batches()), most)
@@ -71,8 +71,6 @@ def read_new_rows(
         notes.append(f"Compared by a random {len(kept):,} of {wanted.sum():,} rows.")
     if len(learnt) < card.rows:
         notes.append("Only some of the training rows are known, so others may pass for new.")
-    if are_exact(learnt):
-        notes.append("Without the training file, rows that have lost digits since pass for new.")
     return NewRows(
         rows=len(keys),
         seen=int(seen.sum()),

@@ -57,8 +57,9 @@ def verdict_on(
         )
         return _warned(found, f"{unknown} On the rest, {found.reason}" if found.rows else unknown)
     if moved and not found.rows:
-        unsettled = " Only labels can tell whether that does harm." * card.task.supervised
-        return _warned(found, moved + unsettled)
+        if card.task.supervised:
+            moved += " Only labels can tell whether that does harm."
+        return _warned(found, moved)
     if moved and found.verdict == "watch" and not read.is_flattered:
         return _warned(found, f"{found.reason} {moved}")
     return found

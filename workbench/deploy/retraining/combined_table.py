@@ -19,7 +19,7 @@ from workbench.base.columns import as_floats, column_kind
 from workbench.base.errors import WorkbenchError, listed, require_columns
 from workbench.base.project import Project
 from workbench.base.read_options import ReadOptions
-from workbench.base.recipe import FORMAT, Recipe
+from workbench.base.recipe import Recipe
 from workbench.base.text import count
 from workbench.checks.seen_rows import same_rows
 from workbench.deploy.card import Card
@@ -75,19 +75,16 @@ def newer_table(
     cells = _file_cells(predictor, path, reading, notes)
     typed = typed_columns(card, cells)
     learnt = training_keys(project, card, recipe)
-    keys = keys_of(card, typed, learnt)
+    keys = keys_of(card, typed)
     same = same_rows(learnt, keys)
     seen = same.new
     labelled = typed[str(card.context.target)].notna().to_numpy()
     if not labelled.any():
         raise WorkbenchError(f"No row of {path.name} has a value in `{card.context.target}`.")
     pairs = [part for part in learnt if part != "id"]
-    if (
-        pd.MultiIndex.from_frame(keys[pairs][labelled])
-        .isin(pd.MultiIndex.from_frame(learnt[pairs]))
-        .all()
-        and seen[labelled].all()
-    ):
+    learnt_pairs = pd.MultiIndex.from_frame(learnt[pairs])
+    is_learnt = seen & pd.MultiIndex.from_frame(keys[pairs]).isin(learnt_pairs)
+    if is_learnt[labelled].all():
         raise WorkbenchError(f"The model has already learnt every labelled row of {path.name}.")
     _check_cells(card, cells[~seen], path.name, notes)
     notes += updated_rows(card, learnt, keys[~seen])
@@ -98,6 +95,11 @@ def newer_table(
     if file_only:
         old = cells.head(0)
     elif in_place:
+        if len(learnt) < card.rows:
+            raise WorkbenchError(
+                f"{path.name} was overwritten, and the model knows only some of its rows. Put the "
+                "old file back and give the new one another name."
+            )
         old = rolled_off(project, card, typed, same, path.name, notes)
     else:
         old = old_cells(card, recipe, typed, path.name, notes)
@@ -162,8 +164,8 @@ def _stored(
     folder = project.folder / "data" / hashlib.sha256(content).hexdigest()[:12]
     with project.replacing(path := folder / f"{stem}-retrained{suffix}") as scratch:
         scratch.write_bytes(content)
-    layout["path"] = str(path.resolve())
-    return recipe.edit({"format": FORMAT} | {f"data.{key}": each for key, each in layout.items()})
+    layout |= {"path": str(path.resolve()), "stored_units": None}
+    return recipe.edit({f"data.{key}": each for key, each in layout.items()})
 
 
 def _note_sources(project: Project, table: Path, sources: list[Path]) -> None:

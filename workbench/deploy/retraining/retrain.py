@@ -29,8 +29,7 @@ RACED, COMPARED = 0.5, 0.9  # how far the work is after each
 
 @analysis("retrain", "Retraining", ())
 def RETRAIN(context: Context, *, file: str, file_only: bool = False) -> Retrained:
-    """Its saved result says what was once trained. What waits now, only `versions` says."""
-
+    """Its saved result may be stale: `find_candidate` says which model is waiting now."""
     return retrain(context, file, file_only=file_only)
 
 
@@ -86,7 +85,7 @@ def retrain(
 
 
 def _same_question(context: Context, newer: NewerTable, card: Card) -> Context:
-    """What the old rows had suggested is written down, where the new ones suggest otherwise."""
+    """Pins the saved model's task, positive class and metric, where new rows would change them."""
     racing = Context(
         newer.recipe, context.home, scheduler=context.scheduler, known_table=newer.table
     )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.deploy.card import Card
-from workbench.deploy.input_file import BATCH_CELLS, LAYOUT
+from workbench.deploy.input_file import batch_rows, saved_layout
 from workbench.deploy.predictor import Predictor
 from workbench.estimators.steps.lineage import Lineage
 from workbench.sources.formats import ColumnFormat
@@ -25,10 +25,9 @@ def formats_read(predictor: Predictor) -> dict[str, ColumnFormat]:
 def saved_inputs(predictor: Predictor) -> dict[str, Any]:
     """The fields of `standalone.inputs.Inputs`."""
     card, formats = predictor.card, formats_read(predictor)
-    layout = {key: getattr(predictor.recipe.data, key) for key in LAYOUT if key != "footer_rows"}
+    layout = saved_layout(predictor.recipe.data)
     if (layout["encoding"] or "").startswith("utf"):
         layout["encoding"] = None  # which is told by the bytes
-    rows = int(np.clip(BATCH_CELLS // len(card.formats), 1000, 50_000))
     return {
         "required": card.columns,
         "formats": {name: asdict(format) for name, format in formats.items()},
@@ -38,7 +37,7 @@ def saved_inputs(predictor: Predictor) -> dict[str, Any]:
         },
         "header": [n for n in card.formats if n != card.context.target or n in card.columns],
         "layout": layout,
-        "batch_rows": None if predictor.needs_history else rows,
+        "batch_rows": None if predictor.needs_history else batch_rows(card),
         "exposure": card.context.exposure,
         "past_values": predictor.past_values,
     }

@@ -63,7 +63,6 @@ class ExportedFolder(Exported):
 
 @analysis("model-folder", "Writing the model folder", DECISIONS)
 def FOLDER(context: Context, *, out: str, with_rows: bool = False) -> ExportedFolder:
-
     return export_folder(context, out, with_rows)
 
 

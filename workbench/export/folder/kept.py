@@ -68,7 +68,9 @@ def kept_cells(fitted: Any, card: Card, rows: pd.DataFrame) -> Iterator[str]:
             found = held.intersection(cell_texts(rows[name]).dropna())
             cells = found if len(found) > MOST_ANONYMOUS else set()
         if cells:
-            amount = "at least " * (len(rows) < card.rows) + count(len(cells), "different cell")
+            amount = count(len(cells), "different cell")
+            if len(rows) < card.rows:
+                amount = f"at least {amount}"
             yield f"It keeps {amount} of `{name}` word for word, as categories."
 
 

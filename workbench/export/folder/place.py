@@ -1,4 +1,4 @@
-"""Where a folder may go, and putting it there whole. It is light to import."""
+"""Where a folder may go, and putting it there whole."""
 
 import json
 import os

@@ -8,6 +8,7 @@ from pathlib import Path
 from workbench.base.recipe import digest
 from workbench.deploy.predictor import Predictor
 from workbench.export.folder.excerpts import OURS, Excerpts, Import, is_ours
+from workbench.export.script.layout import reads_delta
 
 STANDALONE = "workbench.export.folder.standalone"
 STAND_INS = f"{STANDALONE}.stand_ins"
@@ -70,8 +71,7 @@ def _without_readers(predictor: Predictor) -> dict[str, Import]:
         for name in needed
         if not needed[name]
     }
-    paths = [Path(rows.path) for rows in data.tables.values()]
-    if not any((up / "_delta_log").is_dir() for path in paths for up in (path, *path.parents)):
+    if not reads_delta(data):
         refusal = Import(STAND_INS, "refuse_delta", "_delta_files")
         stand_ins["workbench.base.table_files._delta_files"] = refusal
     return stand_ins

@@ -1,1 +1,1 @@
-"""The saved model as one ONNX graph. All but `results` and `export` need the `onnx` extra."""
+"""The saved model as one ONNX graph. All but `export` need the `onnx` extra."""

@@ -30,11 +30,6 @@ class ExportedGraph(Exported):
 
 @analysis("onnx", "Writing the ONNX graph", DECISIONS)
 def ONNX(context: Context, *, out: str) -> ExportedGraph:
-
-    return export_onnx(context, out)
-
-
-def export_onnx(context: Context, out: str) -> ExportedGraph:
     if not all(map(find_spec, LIBRARIES)):
         raise WorkbenchError(NEEDS_EXTRA)
     from workbench.export.onnx.alternative import advice

@@ -23,6 +23,7 @@ from workbench.estimators.blend import response
 from workbench.estimators.models.catalog import is_known
 from workbench.estimators.source import LINE_LENGTH, Script
 from workbench.export.exported import Exported
+from workbench.export.script.layout import reads_delta
 from workbench.export.script.model import model_source
 from workbench.export.script.reading import Reader
 from workbench.export.script.related import RelatedReader, related_readers, related_source
@@ -78,11 +79,6 @@ NEEDS_PLAIN_CSV = (
 
 @analysis("script", "Writing the script", DECISIONS)
 def SCRIPT(context: Context, *, out: str) -> Exported:
-
-    return export_script(context, out)
-
-
-def export_script(context: Context, out: str) -> Exported:
     path = Path(out)
     destination = Destination(path, PYTHON_FILE, context.home, context.recipe)
     context.progress(0, "Loading the model")
@@ -99,7 +95,8 @@ def export_script(context: Context, out: str) -> Exported:
     reader = Reader(predictor, table)
     related = related_readers(predictor)
     is_faithful = reader.is_faithful and all(each.is_faithful for _, each in related)
-    cautions += [] if is_faithful else [NEEDS_PLAIN_CSV]
+    if not is_faithful:
+        cautions.append(NEEDS_PLAIN_CSV)
     source = script_source(predictor, fitted, reader, path.name, cautions, related)
     destination.write_text(source)
     lines = text.count(source.count("\n"), "line")
@@ -121,8 +118,7 @@ def _refuse_given(predictor: Predictor) -> None:
 
 def _refuse_source(predictor: Predictor) -> None:
     """A script reads its table whole, and could not give this model from it."""
-    data = predictor.recipe.data
-    if data.sample:
+    if predictor.recipe.data.sample:
         raise WorkbenchError(
             "A script holds its table in memory, and this one was streamed. Export the model as a "
             "folder (--model FOLDER), which predicts a file of any size."
@@ -185,6 +181,8 @@ def _keys(predictor: Predictor) -> list[str | None]:
 def _header(predictor: Predictor, name: str, code: str, cautions: list[str]) -> str:
     card = predictor.card
     used = [library for library, sign in PINNED_IF_USED.items() if re.search(sign, code)]
+    if "import deltalake" in code and reads_delta(predictor.recipe.data):
+        used.append("deltalake")
     pins = [
         f'"{each}=={_plain(card.versions.get(each) or version(each))}"'
         for each in sorted([*ALWAYS_PINNED, *used])

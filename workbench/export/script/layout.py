@@ -2,11 +2,13 @@
 
 import zipfile
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from workbench.base.address import is_collection
+from workbench.base.address import files_of, is_collection
+from workbench.base.errors import WorkbenchError
 from workbench.base.recipe import Data
 from workbench.deploy.card import Card
 from workbench.estimators.source import Code, Script
@@ -47,6 +49,16 @@ def text_layout(data: Data) -> dict[str, Any]:
     return {key: value for key, value in layout.items() if value not in usual}
 
 
+def reads_delta(data: Data) -> bool:
+    """Whether one of its tables is a Delta table, lies inside one, or holds one."""
+    paths = [Path(rows.path) for rows in data.tables.values()]
+    for path in list(paths):
+        with suppress(OSError, WorkbenchError):  # the table may be gone
+            paths += files_of(path) if is_collection(path) else []
+    folders = {folder for path in paths for folder in (path, *path.parents)}
+    return any((folder / "_delta_log").is_dir() for folder in folders)
+
+
 def careful_calls(data: Data, card: Card, at_hand: bool) -> list[Call]:
     """For any layout that Workbench reads. Unless the file is `at_hand`, its name must tell."""
     path = Path(data.path)
@@ -80,7 +92,7 @@ def _opening(data: Data, card: Card, at_hand: bool, is_archive: bool) -> Call:
             above["header_rows"] = height
         if any(format.clock for format in card.formats.values()):
             above["durations"] = mend_durations
-        if card.format > 1:
+        if not data.stored_units:
             above["percentages"] = mark_percentages
         return Call.of(cells.read_workbook, sheet_name=data.sheet, **above)
     kind = BY_SUFFIX.get(path.suffix.lower(), "text" if data.encoding else "parquet")

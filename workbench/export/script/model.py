@@ -187,9 +187,13 @@ class ModelWriter:
         return [*lines, *self.classes_predicted(blend, predictor.threshold)]
 
     def numbers_predicted(self, blend: Any, intervals: Intervals) -> list[str]:
-        line = "predicted = model.predict(new)" + ".clip(min=0)" * self.floored
-        line += f" * {blend.scale!r}" if blend.scale != 1 else ""
-        line += f" + {blend.shift!r}" if blend.shift else ""
+        line = "predicted = model.predict(new)"
+        if self.floored:
+            line += ".clip(min=0)"
+        if blend.scale != 1:
+            line += f" * {blend.scale!r}"
+        if blend.shift:
+            line += f" + {blend.shift!r}"
         if blend.exposure:
             exposure = f"new[{self.script(EXPOSURE)}]"
             line += f"\npredicted *= {exposure}.where({exposure} >= 0).to_numpy()"

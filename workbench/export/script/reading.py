@@ -66,9 +66,7 @@ class Reader:
         typed = [[Call(plain_parquet)]] if careful[0].function is read_parquet else []
         plain: list[list[Call]] = [] if careful[0].function is read_escaped else [[]]
         for calls in (*plain, *typed, careful, [*careful, Call(without_units)]):
-            with suppress(
-                ValueError, IndexError, AttributeError, TypeError, OSError
-            ):  # not that way
+            with suppress(ValueError, IndexError, AttributeError, TypeError, OSError):
                 cells = self._read(calls, self.table.path)
                 if set(self.table.frame) <= set(cells) and len(cells) == len(self.table.frame):
                     return calls, cells.reset_index(drop=True)
@@ -193,7 +191,7 @@ class Reader:
         if calls := self._layout[0]:
             return reduce(lambda code, call: call.source(script, code), calls, "path")
         layout = "".join(f", {key}={script(value)}" for key, value in self._text_layout.items())
-        return PLAIN.format(layout) + STRIPPED * self._padded_names
+        return PLAIN.format(layout) + (STRIPPED if self._padded_names else "")
 
     def _reading(self, script: Script) -> list[str]:
         calls = self._layout[0]
@@ -203,7 +201,7 @@ class Reader:
         script.definitions["read"] = READ.format(
             laid_out=self._laid_out(script),
             column=script(next(iter(self.predictor.card.columns))),
-            plain=PLAIN.format("") + STRIPPED * bool(calls or self._padded_names),
+            plain=PLAIN.format("") + (STRIPPED if calls or self._padded_names else ""),
         )
         lines = ["train, cells = map(read, inputs)"]
         if calls:

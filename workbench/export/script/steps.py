@@ -127,7 +127,9 @@ def _labelled(script: Script, predictor: Predictor, kind: str) -> list[str]:
         lines = ["", f"rng = np.random.default_rng({seed})"]
         sample = f"np.sort(rng.permutation(len(train))[:{MOST_SEGMENTED_ROWS}])"
         lines += [f"train = train.iloc[{sample}]"]
-        return lines + ["y = np.zeros(len(train))"] * bool(predictor.recipe.steps)
+        if predictor.recipe.steps:
+            lines += ["y = np.zeros(len(train))"]
+        return lines
     usable, y = "train[TARGET].notna()", "train[TARGET].to_numpy()"
     if card.classes:
         numbers = predictor.numbered_classes if kind == "number" else {}
@@ -136,8 +138,10 @@ def _labelled(script: Script, predictor: Predictor, kind: str) -> list[str]:
     if script.time:
         usable += f" & train[{script(script.time)}].notna()"
     usable += "".join(f" & (train[{script(copy)}] > 0)" for copy in amounts(predictor))
-    y += f" / train[{script(EXPOSURE)}].to_numpy()  # a rate" * bool(card.context.exposure)
-    return [*[""] * bool(predictor.recipe.steps), f"train = train[{usable}]", f"y = {y}"]
+    if card.context.exposure:
+        y += f" / train[{script(EXPOSURE)}].to_numpy()  # a rate"
+    lines = [f"train = train[{usable}]", f"y = {y}"]
+    return ["", *lines] if predictor.recipe.steps else lines
 
 
 def _titled(step: Step, lines: list[str]) -> list[str]:
