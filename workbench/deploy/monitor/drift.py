@@ -16,8 +16,7 @@ from workbench.base.project import Project
 from workbench.base.step_context import StepContext
 from workbench.base.text import count
 from workbench.base.values import Result
-from workbench.checks.decay import decay_findings
-from workbench.checks.decay_results import Decay
+from workbench.checks.decay import Decay, decay_findings
 from workbench.checks.drift import Clustering, ColumnDrift, column_drift, drift_findings
 from workbench.checks.new_labels import Labels, scorable
 from workbench.data import plots

@@ -4,8 +4,8 @@ from workbench.base.chart import Figure
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.project import Project
 from workbench.base.text import count, percent
-from workbench.checks.decay import judge
-from workbench.checks.decay_results import ColumnDrift, Decay
+from workbench.checks.decay import Decay, judge
+from workbench.checks.drift import ColumnDrift
 from workbench.checks.new_labels import Labels
 from workbench.deploy.monitor.sampled_rows import NewRows
 from workbench.deploy.predictor import Predictor

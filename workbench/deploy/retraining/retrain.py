@@ -20,7 +20,7 @@ from workbench.deploy.ship import write_model
 from workbench.deploy.versions import Retrained, keep_candidate, model_lock, recipe_of
 from workbench.models.race import race
 from workbench.models.replay import Replay
-from workbench.models.run import RACE, Run, load_run, load_runs, race_needs
+from workbench.models.run import Run, load_run, load_runs, race_key, race_needs
 from workbench.problem.analysis import analysis
 from workbench.problem.context import Context, Report
 
@@ -110,7 +110,8 @@ def _differences(card: Card, own: Recipe, current: Recipe, racing: Context) -> l
 
 
 def _finished_run(context: Context) -> Run:
-    runs = (run for run in load_runs(context.home)[0] if run.key == context.key(RACE))
+    key = race_key(context.recipe, context.table)
+    runs = (run for run in load_runs(context.home)[0] if run.key == key)
     if (run := next(runs, None)) and run.finished and not run.lost:
         return run
     return load_run(context.home, race(context).run)
