@@ -4,10 +4,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from workbench.base.errors import listed
-from workbench.sources.as_of import Key
 from workbench.sources.formats import ColumnFormat
 from workbench.sources.infer import ID_NAME
-from workbench.sources.links import Link, spelt_freely
+from workbench.sources.links import Link
 from workbench.sources.table import MOST_ANONYMOUS
 
 if TYPE_CHECKING:
@@ -46,19 +45,11 @@ def anonymous_links(card: "Card") -> list[Link]:
     """Without the levels that no summary needs, nor the reader's notes, which quote cells."""
     links = []
     for link in card.related:
-        keys = tuple(_key(card, link, key) for key in link.query.keys)
         formats = {name: _needed(link, name) for name in link.formats}
         known = {n: v for n, v in link.domain.levels.items() if {*v} <= {*formats[n].levels}}
         domain = link.domain.model_copy(update={"levels": known})
-        query = replace(link.query, keys=keys)
-        links.append(replace(link, query=query, formats=formats, domain=domain, notes=()))
+        links.append(replace(link, formats=formats, domain=domain, notes=()))
     return links
-
-
-def _key(card: "Card", link: Link, key: Key) -> Key:
-    """An earlier version matched the key through the levels that are about to go."""
-    theirs = link.formats[key.theirs]
-    return spelt_freely(key, card.formats[key.ours], theirs) if theirs.levels else key
 
 
 def _needed(link: Link, column: str) -> ColumnFormat:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -159,9 +159,6 @@ class Writing:
         batches = self._batches(typed=is_parquet(out))
         formulas = write_predictions(batches, out, self.predictor.card.formats, self.defuse)
         return self._summary(str(out.path) if out else "standard output", formulas)
-
-    def write(self, stream: IO[str], name: str) -> Predicted:
-        return self.save(None)
 
     @property
     def _outputs(self) -> list[str]:

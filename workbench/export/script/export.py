@@ -4,11 +4,6 @@ import re
 import textwrap
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-from sklearn.base import clone
-from threadpoolctl import threadpool_limits
 
 from workbench.base import text
 from workbench.base.errors import WorkbenchError, listed
@@ -18,8 +13,6 @@ from workbench.deploy.card import DECISIONS
 from workbench.deploy.destination import Destination
 from workbench.deploy.identities import quoted_identities
 from workbench.deploy.predictor import Predictor
-from workbench.deploy.reference import training_rows
-from workbench.estimators.blend import response
 from workbench.estimators.models.catalog import is_known
 from workbench.estimators.source import LINE_LENGTH, Script
 from workbench.export.exported import Exported
@@ -35,7 +28,6 @@ from workbench.problem.loading import load_table
 from workbench.sources.links import Link
 from workbench.sources.table import Table
 
-TOLERANCE = 1e-6
 DEFAULT_LINE_LENGTH = 88
 ALWAYS_PINNED = ("numpy", "pandas", "scikit-learn", "scipy")
 PINNED_IF_USED = {
@@ -64,7 +56,7 @@ if len(sys.argv) != 4:
 if out in inputs:
     sys.exit(f"{out} is an input, and would be overwritten.")"""
 NEEDS_REFIT = (
-    "An earlier Workbench saved the model, and this script matches it only after a refit: "
+    "An earlier Workbench saved the model, and this script may match it only after a refit: "
     "`workbench run PROJECT --refit`."
 )
 ABOUT_RELATED = (
@@ -85,19 +77,14 @@ def SCRIPT(context: Context, *, out: str) -> Exported:
     predictor = Predictor.open(context.home, context.recipe)
     _refuse_given(predictor)
     _refuse_source(predictor)
-    table = _training_table(predictor)
-    fitted, cautions = predictor.estimator, []
-    if predictor.card.format == 1:
-        context.progress(0.3, "Training the model again")
-        fitted, same = _refitted(context, predictor, table)
-        cautions += [] if same else [NEEDS_REFIT]
+    cautions = [NEEDS_REFIT] if predictor.card.migrated else []
     context.progress(0.7, "Writing the script")
-    reader = Reader(predictor, table)
+    reader = Reader(predictor, _training_table(predictor))
     related = related_readers(predictor)
     is_faithful = reader.is_faithful and all(each.is_faithful for _, each in related)
     if not is_faithful:
         cautions.append(NEEDS_PLAIN_CSV)
-    source = script_source(predictor, fitted, reader, path.name, cautions, related)
+    source = script_source(predictor, reader, path.name, cautions, related)
     destination.write_text(source)
     lines = text.count(source.count("\n"), "line")
     cautions += quoted_identities(predictor.card, source)
@@ -134,30 +121,15 @@ def _training_table(predictor: Predictor) -> Table | None:
     return table if table.digest == predictor.card.digest else None
 
 
-def _refitted(context: Context, predictor: Predictor, table: Table | None) -> tuple[Any, bool]:
-    """An old model as today's code fits it, and whether it then predicts as it did."""
-    try:
-        rows = table.frame if table else training_rows(context.home, predictor.card)
-    except WorkbenchError:
-        return predictor.estimator, False
-    y = rows.get(predictor.card.context.target)
-    with threadpool_limits(1):
-        fitted = clone(predictor.table_estimator()).fit(rows, y).pipeline_
-    some = predictor.typed(rows.head(1000))[0]
-    same = np.allclose(response(fitted, some), predictor.raw(some), rtol=0, atol=TOLERANCE)
-    return fitted, same and table is not None
-
-
 def script_source(
     predictor: Predictor,
-    fitted: Any,
     reader: Reader,
     name: str,
     cautions: list[str],
     related: list[tuple[Link, RelatedReader]],
 ) -> str:
     """Written from the last part to the first, since each says what it needs of those before."""
-    script = Script(imports=set(IMPORTS))
+    script, fitted = Script(imports=set(IMPORTS)), predictor.estimator
     script.group, script.time = _keys(predictor)
     if target := predictor.card.context.target:
         script.constant("TARGET", target)
