@@ -126,6 +126,7 @@ class Simulated:
     run: Run
     seconds: float  # with the final fits
     submitted: list
+    said: list[str]
 
 
 def simulate(context, speed, cores):
@@ -140,6 +141,8 @@ def simulate(context, speed, cores):
         ready = prepared(data, fold, candidate)
         return replace(ready, seconds=machine.preparing(len(ready.y)))
 
+    said = []
+    context.report = lambda share, message, partial: said.append(message)
     budget = Budget(context.recipe.models.budget, (len(problem.X), len(problem.X_all)))
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("WORKBENCH_THREADS", str(cores))
@@ -149,7 +152,10 @@ def simulate(context, speed, cores):
         patch.setattr(FoldData, "prepared", timed)
         patch.setattr("workbench.models.portfolio._first_combination", lambda _: ((), 0, False))
         patch.setattr("workbench.models.race.PUBLISH_EVERY", math.inf)
+        patch.setattr(FoldFit, "model", lambda *_: None)  # there is no fold model to keep
+        for name in ("assemble", "save_model"):
+            patch.setattr(f"workbench.models.race.{name}", lambda *_: None)
         run = load_run(context.home, race(context, budget).run)
     members = [entry for entry, _, _ in members_of(run, run.recommended)]
     final = elapsed(budget.final_fits(members, problem.sample(run.rows_used)), cores)
-    return Simulated(run, machine.now + final, machine.submitted)
+    return Simulated(run, machine.now + final, machine.submitted, said)

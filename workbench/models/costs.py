@@ -49,7 +49,7 @@ class Pilot:
         )
 
 
-def unhurried_seconds(entry: Entry) -> float:
+def seconds_to_finish(entry: Entry) -> float:
     """For one fold, if it were left to finish."""
     seconds = entry.seconds / entry.folds_done
     return UNFINISHED * seconds if entry.stop is StopReason.CUT_SHORT else seconds
@@ -61,7 +61,7 @@ def fold_cost(shape: Shape, entry: Entry) -> float:
     if candidate and family_of(candidate) is Family.BOOSTING:
         usual = models()[candidate.model].defaults(shape)["learning_rate"]
         pace = candidate.params["learning_rate"] / usual
-    return float(unhurried_seconds(entry) * pace**RATE_EXPONENT)
+    return float(seconds_to_finish(entry) * pace**RATE_EXPONENT)
 
 
 def rows_and_folds(

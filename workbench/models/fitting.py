@@ -245,9 +245,8 @@ class EarlyStopping:
             self.best, self.best_at = loss, iteration
         if self.by_loss and iteration > 1.35 * self.best_at + 40:
             return True
-        self.out_of_time = time.monotonic() > (
-            self.last if iteration < self.fewest else self.deadline
-        )
+        deadline = self.last if iteration < self.fewest else self.deadline
+        self.out_of_time = time.monotonic() > deadline
         return self.out_of_time
 
 

@@ -1,4 +1,4 @@
-"""Training beside validation, as a model is restrained less or given more rows."""
+"""Validation and learning curves: training and validation scores, by regularisation and by rows."""
 
 import math
 from collections.abc import Callable
@@ -10,9 +10,9 @@ import numpy as np
 from workbench.base import text
 from workbench.base.chart import Chart, Series
 from workbench.base.errors import WorkbenchError
-from workbench.base.jobs.pool import Done, attempt, run_all
+from workbench.base.jobs.attempt import Done, attempt
+from workbench.base.jobs.pool import run_all
 from workbench.base.metrics import METRICS, best_threshold, measure
-from workbench.base.recipe import Range
 from workbench.base.splits import period_codes
 from workbench.base.values import Result
 from workbench.estimators.models.catalog import model_for
@@ -23,7 +23,7 @@ from workbench.models.run import Candidate, Entry
 from workbench.models.scoring import training_loss
 from workbench.models.tuning.search import FITTING
 from workbench.models.tuning.space import grid_values, written_value
-from workbench.models.tuning.trials import place_of
+from workbench.models.tuning.trials import axis_label, place_of
 from workbench.problem.analysis import analysis
 from workbench.problem.context import Context
 from workbench.problem.problem import Problem
@@ -86,7 +86,7 @@ class _Setting:
 
 @analysis("regularisation", "Drawing the curve", FITTING)
 def REGULARISATION(context: Context, *, model: str) -> Curve:
-    """Along the model's default range for the parameter that restrains it."""
+    """Along the model's default range for the parameter that regularises it."""
     problem = context.problem.sample(MOST_CURVE_ROWS)
     space = model_for(model, problem.task).space
     if not space:
@@ -101,8 +101,8 @@ def REGULARISATION(context: Context, *, model: str) -> Curve:
         )
         for value in grid_values(values, REGULARISATION_POINTS)
     ]
-    axis = key + " (log scale)" * (isinstance(values, Range) and values.log)
-    return _draw(context, problem, axis, settings, lambda curve: _restraint_verdict(curve, key))
+    axis = axis_label(key, values)
+    return _draw(context, problem, axis, settings, lambda curve: _penalty_verdict(curve, key))
 
 
 @analysis("learning", "Drawing the curve", FITTING)
@@ -156,7 +156,7 @@ def fit_share(data: FoldData, candidate: Candidate, fold: int, share: float) -> 
     if scheme.time:
         order = order[np.argsort(-period_codes(data.X[scheme.time].iloc[order]), kind="stable")]
     rows = np.sort(order[: max(round(share * len(train)), 2)])
-    # As the first and only fold of a data, it is scored on its training rows too.
+    # As the first and only fold of its `FoldData`, it is scored on its training rows too.
     done = attempt(
         fold, fit_fold, FoldData(data.problem, data.X, data.y, [(rows, scored)]), candidate, 0
     )
@@ -178,7 +178,7 @@ def _point(problem: Problem, setting: _Setting, results: list[Done]) -> CurvePoi
     return setting.point.model_copy(update=scores | {"low": entry.low, "high": entry.high})
 
 
-def _restraint_verdict(curve: Curve, key: str) -> str:
+def _penalty_verdict(curve: Curve, key: str) -> str:
     best, sign = curve.best, METRICS[curve.metric].sign
     worse = [point for point in curve.scored if not best.low <= point.validation <= best.high]
     if not worse:

@@ -16,7 +16,7 @@ PROBED_ROWS, PROBED_VALUES = 20, 25
 
 
 def check_constraints(steps: StepPipeline, X: pd.DataFrame) -> None:
-    """Refuse a constrained column that the fitted steps hide, bend back, or make others from.
+    """Refuse a constrained column that the fitted steps hide, reorder, or make others from.
 
     Rows are put through them with that column alone rising.
     """

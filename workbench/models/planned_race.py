@@ -1,4 +1,4 @@
-"""The planner's eyes and hands: it measures the race, and carries out the planner's steps."""
+"""Measuring a race for the planner, and carrying out the planner's steps."""
 
 import time
 from dataclasses import replace

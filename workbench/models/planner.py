@@ -9,7 +9,7 @@ import numpy as np
 from workbench.estimators.models.catalog import GIVEN, models
 from workbench.estimators.models.spec import Family, Shape
 from workbench.models.candidates import family_of
-from workbench.models.costs import RATE_EXPONENT, Pilot, fold_cost, unhurried_seconds
+from workbench.models.costs import RATE_EXPONENT, Pilot, fold_cost, seconds_to_finish
 from workbench.models.cross_validation import SLACK, Request
 from workbench.models.portfolio import PILOT, Slot
 from workbench.models.run import UNCONSTRAINED, Candidate, Entry
@@ -233,7 +233,7 @@ def _variant(race: RaceState) -> Step | None:
             continue
         if (slot := variant_of(entry.candidate, number, longer)) is None:
             continue
-        cost = slot.effort * unhurried_seconds(entry)
+        cost = slot.effort * seconds_to_finish(entry)
         if SPARE * cost * race.folds > race.until_deadline and not longer:
             continue
         allowed = max(race.unclaimed / (2 if longer else 4), cost * race.fits)

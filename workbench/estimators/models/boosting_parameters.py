@@ -176,8 +176,10 @@ def catboost_implied(params: Params, shape: Shape) -> Params:
 def catboost_refusals(params: Params, shape: Shape) -> Iterator[Refusal]:
     name, _, options = params.get("loss_function", "").partition(":")
     suited = [*CATBOOST_OBJECTIVES]
-    if shape.classes:
-        suited = ["MultiClass"] + ["Logloss", "CrossEntropy", "Focal"] * (shape.classes == 2)
+    if shape.classes == 2:
+        suited = ["MultiClass", "Logloss", "CrossEntropy", "Focal"]
+    elif shape.classes:
+        suited = ["MultiClass"]
     if name not in suited:
         yield "loss_function", f"must be {one_of(*suited).words} for this target"
     elif name in CATBOOST_REQUIRED_OPTIONS and not options:

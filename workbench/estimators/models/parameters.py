@@ -54,8 +54,10 @@ def refusals(
     if not reasons:
         params = resolved(spec, shape, given)
         if not shape.classes and (objective := spec.objective(params)).unit:
-            logged = "is for the target as it is, and the goal takes its log" * log_target
-            if reason := objective.refusal(y) or logged:
+            reason = objective.refusal(y)
+            if log_target and not reason:
+                reason = "is for the target as it is, and the goal takes its log"
+            if reason:
                 reasons = dict.fromkeys(OBJECTIVE_KEYS, reason)
         reasons |= dict(spec.refusals(params, shape))
     return {

@@ -23,7 +23,9 @@ def number(words: str, allows: Callable[[float], bool]) -> Values:
 
 
 def whole(least: int, most: float = math.inf) -> Values:
-    words = f"a whole number from {least}" + f" to {most:,}" * (most < math.inf)
+    words = f"a whole number from {least}"
+    if most < math.inf:
+        words += f" to {most:,}"
     return Values(words, lambda value: type(value) is int and least <= value <= most)
 
 

@@ -85,10 +85,8 @@ def fit_every_row(context: Context, raced: Problem, entry: Entry, progress: Prog
     row_bytes = ROW_BYTES + CLASS_BYTES * encoder.params.get("num_class", 1)
     boosting: LocalBoosting | ClusterBoosting
     if context.scheduler and rows.scan.kind == "parquet":
-        boosting, share = (
-            ClusterBoosting(rows, encoder, row_bytes, context.scheduler, progress),
-            1.0,
-        )
+        share = 1.0
+        boosting = ClusterBoosting(rows, encoder, row_bytes, context.scheduler, progress)
     else:
         need = rows.count * (row_bytes + encoder.fitted_matrix.shape[1])
         share = entry.row_share if entry.stages else min(round(memory.room() / need, 4), 1)
@@ -129,15 +127,12 @@ def _grown(
     """The trees as text, and the rounds after each stage. A later stage adds to the rounds in
     proportion to the rows that it adds.
     """
-    fixed = (
-        entry.stages[0]
-        if entry.stages
-        else entry.candidate and entry.candidate.params.get("iterations")
-    )
+    assert entry.candidate
+    fixed = entry.stages[0] if entry.stages else entry.candidate.params.get("iterations")
     most, stages, rows, started = fixed or most, list[int](), boosting.rows, time.monotonic()
     expected = most * rows[-1] / rows[0]
 
-    def told(booster: Any) -> bool:
+    def report_round(booster: Any) -> bool:
         done = booster.current_iteration()
         left = (time.monotonic() - started) / done * (expected - done)
         share = READING_SHARE + (1 - READING_SHARE) * min(done / expected, 1)
@@ -149,12 +144,13 @@ def _grown(
 
     is_local = isinstance(boosting, LocalBoosting)
     progress(READING_SHARE, f"Boosting on {rows[-1]:,} rows")
-    booster = boosting.grow(0, most, told if is_local else _never if fixed else plateau)
+    on_cluster = _never if fixed else plateau  # its workers cannot report their rounds
+    booster = boosting.grow(0, most, report_round if is_local else on_cluster)
     stages.append(booster.current_iteration())
     expected = stages[0] * rows[-1] / rows[0]
     for stage in (1, 2):
         if rounds := math.ceil(stages[0] * (rows[stage] - rows[stage - 1]) / rows[0]):
-            booster = boosting.grow(stage, rounds, told if is_local else _never)
+            booster = boosting.grow(stage, rounds, report_round if is_local else _never)
         stages.append(booster.current_iteration())
     return booster.model_to_string(), stages
 

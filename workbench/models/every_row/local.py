@@ -60,11 +60,9 @@ class _Matrices:
             if batch is None or self._read + len(batch.labels) > len(self):
                 raise WorkbenchError(CHANGED)
             at = slice(self._read, self._read + len(batch.labels))
-            self.labels[at], self.weights[at], self.roles[at] = (
-                batch.labels,
-                batch.weights,
-                batch.roles,
-            )
+            self.labels[at] = batch.labels
+            self.weights[at] = batch.weights
+            self.roles[at] = batch.roles
             self._waiting, self._read = [*self._waiting, batch.matrix], at.stop
         matrix = np.concatenate(self._waiting) if len(self._waiting) > 1 else self._waiting[0]
         self._waiting = [matrix[rows.stop - rows.start :]]

@@ -68,11 +68,6 @@ class Equations(Result):
 
 @analysis("equations", "Searching for formulas")
 def EQUATIONS(context: Context, *, size: int | None = None) -> Equations:
-
-    return equations(context, size)
-
-
-def equations(context: Context, size: int | None = None) -> Equations:
     """Fitted on the training rows of the last fold and scored on the rest: never on the holdout."""
     problem = context.problem
     if not problem.task.predicts_number:

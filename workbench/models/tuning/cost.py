@@ -31,11 +31,6 @@ class Cost(Result):
 
 @analysis("search_cost", "Timing a few fits", (*FITTING, "tuning.model", "tuning.space"))
 def COST(context: Context) -> Cost:
-
-    return measure_cost(context)
-
-
-def measure_cost(context: Context) -> Cost:
     """Time one fold at the low end, the middle and the high end of the space."""
     tuning, problem = tuning_of(context), context.problem.sample(TIMED_ROWS)
     axes = {key: grid_values(values, 5) for key, values in space_of(problem, tuning).items()}

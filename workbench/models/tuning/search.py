@@ -34,8 +34,15 @@ def tuned_name(model: str) -> str:
 
 @analysis("search", "Tuning", (*FITTING, "tuning"))
 def SEARCH(context: Context) -> Search:
-
-    return run_search(context)
+    """Every trial of the recipe's search, going on from those that are saved."""
+    problem = context.problem
+    space_of(problem, tuning_of(context))  # a mistake is refused before any worker starts
+    with closing(FoldData.of(problem).pool(context.scheduler)) as pool:
+        search = Searcher(context, problem, pool).run()
+    if search.best is None:
+        reason = next((trial.error for trial in search.trials if trial.error), None)
+        raise WorkbenchError(f"No trial got a score. {reason or 'The folds do not define it.'}")
+    return search
 
 
 # Where a search keeps the trials it has so far, so that neither a cancel nor a deadline loses any.
@@ -46,18 +53,6 @@ def tuning_of(context: Context) -> Tuning:
     if context.recipe.tuning is None:
         raise WorkbenchError("Choose a model to tune (`tuning.model`).")
     return context.recipe.tuning
-
-
-def run_search(context: Context) -> Search:
-    """Every trial of the recipe's search, going on from those that are saved."""
-    problem = context.problem
-    space_of(problem, tuning_of(context))  # a mistake is refused before any worker starts
-    with closing(FoldData.of(problem).pool(context.scheduler)) as pool:
-        search = Searcher(context, problem, pool).run()
-    if search.best is None:
-        reason = next((trial.error for trial in search.trials if trial.error), None)
-        raise WorkbenchError(f"No trial got a score. {reason or 'The folds do not define it.'}")
-    return search
 
 
 class Searcher:

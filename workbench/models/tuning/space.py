@@ -151,7 +151,8 @@ def written_value(value: Any) -> str:
 def written(values: Values) -> str:
     """As it is typed: `4, 6, 8` or `0.01 to 10.0 log`."""
     if isinstance(values, Range):
-        return f"{values.low} to {values.high}" + " log" * values.log
+        span = f"{values.low} to {values.high}"
+        return f"{span} log" if values.log else span
     return ", ".join(map(written_value, values))
 
 

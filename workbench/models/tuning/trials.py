@@ -17,8 +17,13 @@ EDGE_SHARE = 0.05  # of a range's length
 STRETCHES = 6  # of a range, each of which gives the line through the best trials one point
 # Shares of the rows or columns, which end at 1.
 SHARES = (
-    *("colsample_bytree", "feature_fraction", "feature_fraction_bynode", "max_features"),
-    *("max_samples", "rsm", "subsample"),
+    "colsample_bytree",
+    "feature_fraction",
+    "feature_fraction_bynode",
+    "max_features",
+    "max_samples",
+    "rsm",
+    "subsample",
 )
 
 
@@ -145,9 +150,8 @@ def parameter_chart(search: Search, key: str) -> Chart:
     points = [(place_of(values, trial.params[key]), trial.score) for trial in search.scored]
     ordered = sorted(points, key=lambda point: metric.sign * point[1])
     alone = len(search.space) == 1 or not isinstance(values, Range)
-    ridge = dict(
-        sorted({x if alone else round(x * STRETCHES): (x, y) for x, y in ordered}.values())
-    )
+    best_of_stretch = {x if alone else round(x * STRETCHES): (x, y) for x, y in ordered}
+    ridge = dict(sorted(best_of_stretch.values()))
     chosen = [(place_of(values, best.params[key]), best.score)] if best else []
     return Chart(
         series=[
@@ -157,7 +161,7 @@ def parameter_chart(search: Search, key: str) -> Chart:
             ),
             Series(kind="marked", x=[x for x, _ in chosen], y=[y for _, y in chosen], label="best"),
         ],
-        x_label=key + " (log scale)" * (isinstance(values, Range) and values.log),
+        x_label=axis_label(key, values),
         y_label=metric.label,
         x_range=(-0.03, 1.03),
         x_ticks=axis_ticks(values),
@@ -170,6 +174,10 @@ def place_of(values: Values, value: Any) -> float:
         return share_of(values, value)
     ordered = _in_order(values)
     return ordered.index(value) / max(len(ordered) - 1, 1)
+
+
+def axis_label(key: str, values: Values) -> str:
+    return f"{key} (log scale)" if isinstance(values, Range) and values.log else key
 
 
 def axis_ticks(values: Values) -> list[tuple[float, str]]:
