@@ -26,8 +26,9 @@ from workbench.deploy.monitor.sampled_rows import read_new_rows
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.reference import out_of_fold
 from workbench.deploy.ship import ship
-from workbench.models.run import RACE, load_run
+from workbench.models.run import load_run
 from workbench.problem.context import Context
+from workbench.tasks.catalog import RACE
 
 PLAIN = (
     *("titanic.csv", "students.csv", "telco_churn.csv", "adult.csv", "concrete.csv", "ames.tsv"),

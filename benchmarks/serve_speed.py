@@ -27,8 +27,8 @@ from workbench.cli.options import recipe_for
 from workbench.deploy.json_rows import as_records
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.ship import ship
-from workbench.models.run import RACE
 from workbench.problem.context import Context
+from workbench.tasks.catalog import RACE
 
 MODELS = ("linear", "lightgbm", "catboost")
 ROUNDS = 300

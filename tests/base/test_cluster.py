@@ -20,7 +20,8 @@ from workbench.evaluate.scores import HOLDOUT
 from workbench.models.every_row import fit
 from workbench.models.every_row.cluster import ClusterBoosting
 from workbench.models.every_row.rows import WholeRows
-from workbench.models.run import EVERY_ROW, RACE, load_run
+from workbench.models.run import EVERY_ROW, load_run
+from workbench.tasks.catalog import RACE
 
 GOAL = {"goal.target": "price"}
 

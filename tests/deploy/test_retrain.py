@@ -16,8 +16,9 @@ from workbench.deploy.card import load_card
 from workbench.deploy.retraining import challenge, retrain
 from workbench.deploy.ship import ship
 from workbench.models.replay import Replay
-from workbench.models.run import RACE, current_run, load_runs
+from workbench.models.run import current_run, load_runs
 from workbench.problem.context import Context
+from workbench.tasks.catalog import RACE
 
 
 def later(generated, rows=200):

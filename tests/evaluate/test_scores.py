@@ -8,7 +8,8 @@ from workbench.base.uncertainty import Estimate
 from workbench.evaluate import ledger
 from workbench.evaluate.scores import HOLDOUT, SCORES, Scores
 from workbench.evaluate.side_by_side import SIDE_BY_SIDE
-from workbench.models.run import RACE, load_run
+from workbench.models.run import load_run
+from workbench.tasks.catalog import RACE
 
 LINEAR = {"goal.target": "y", "models.names": ["linear"]}
 

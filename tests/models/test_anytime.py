@@ -29,8 +29,9 @@ from workbench.models.fitting import (
 from workbench.models.fold_leaderboard import shorter_run
 from workbench.models.portfolio import PILOT, default_slots
 from workbench.models.replay import Replay
-from workbench.models.run import RACE, Entry, StopReason, load_run
+from workbench.models.run import Entry, StopReason, load_run
 from workbench.models.variants import variant_of
+from workbench.tasks.catalog import RACE
 
 DEFAULT = {"goal.target": "y", "models.names": None}
 

@@ -11,7 +11,8 @@ from workbench.estimators.models.spec import ModelSpec
 from workbench.models import race as racing
 from workbench.models.fitting import only_member
 from workbench.models.replay import Replay
-from workbench.models.run import RACE, load_run, publish
+from workbench.models.run import load_run, publish
+from workbench.tasks.catalog import RACE
 
 
 @pytest.fixture(scope="module")

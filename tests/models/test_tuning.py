@@ -19,7 +19,7 @@ from workbench.estimators.models.catalog import models
 from workbench.models.candidates import candidate_for
 from workbench.models.learning_curves import LEARNING, REGULARISATION
 from workbench.models.replay import Replay
-from workbench.models.run import RACE, load_run
+from workbench.models.run import load_run
 from workbench.models.tuning.cost import COST, Cost
 from workbench.models.tuning.proposals import proposals_for
 from workbench.models.tuning.search import SEARCH, UNFINISHED_SEARCH
@@ -32,6 +32,7 @@ from workbench.models.tuning.trials import (
     parameter_chart,
     progress_chart,
 )
+from workbench.tasks.catalog import RACE
 
 GOAL = {"goal.target": "y", "validation.folds": 3, "models.budget": 600, "models.names": ["knn"]}
 ALPHAS = [0.1, 10.0, 1000.0]

@@ -25,11 +25,11 @@ STATUS_ORDER = ("done", "running", "waiting", "stopped", "skipped", "failed")
 MOST_GIVEN_UP = 0.1  # for a simpler model, of the way from the baseline to the leader
 
 
-def new_run(context: Context, **facts: Any) -> Run:
+def new_run(context: Context, needs: tuple[str, ...] | None = None, **facts: Any) -> Run:
     """With the next number. `facts` are the fields that the task knows: its metric, rows, folds."""
     return Run(
         id=next_run_id(context.home),
-        key=race_key(context.recipe, context.table),
+        key=race_key(context.recipe, context.table, needs),
         source=source_key(context.table),
         digest=context.table.digest,
         recipe=context.home.portable(context.recipe).plain(),

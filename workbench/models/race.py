@@ -105,7 +105,7 @@ def check_race(problem: Problem) -> None:
     recipe, given = problem.recipe, given_names(problem.recipe)
     few = problem.sample(2000)
     steps = build_steps(recipe.steps, problem.context)
-    steps.fit_rows(few.X, few.y)
+    steps.fit_rows(few.X, few.y if problem.task.supervised else None)
     if problem.task.supervised:
         check_constraints(steps, few.X)
         names = [name for name in recipe.models.names or () if name != "blend"]

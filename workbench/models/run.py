@@ -9,13 +9,13 @@ from typing import Any, Literal
 
 from workbench.base.errors import WorkbenchError, nearest
 from workbench.base.project import Project, anchored
-from workbench.base.recipe import FORMAT, Recipe, parse_recipe
+from workbench.base.recipe import FORMAT, Recipe, digest, parse_recipe
 from workbench.base.task_type import TaskType
 from workbench.base.uncertainty import Estimate
 from workbench.base.values import Result
 from workbench.problem.analysis import PROBLEM, analysis
 from workbench.problem.context import Context, source_key
-from workbench.saved.translation import run_manifest
+from workbench.saved.translation import NewerFormatError, run_manifest
 from workbench.sources.table import Table
 
 LIBRARIES = ("workbench", "numpy", "pandas", "scipy", "scikit-learn", "catboost", "lightgbm")
@@ -193,9 +193,10 @@ def race_needs(recipe: Recipe) -> tuple[str, ...]:
     return (*RACE_NEEDS, "goal.payoff") if recipe.goal.metric == "profit" else RACE_NEEDS
 
 
-def race_key(recipe: Recipe, table: Table) -> str:
-    """The `key` of a run of this recipe on this table."""
-    return RACE.key(recipe, source_key(table), {})
+def race_key(recipe: Recipe, table: Table, needs: tuple[str, ...] | None = None) -> str:
+    """The `key` of a run of this recipe on this table, which is also that of the race's job."""
+    parts = recipe.fingerprint(needs or race_needs(recipe))
+    return f"race-{digest({})[:8]}-{digest([source_key(table), parts])}"
 
 
 def current_run(runs: list[Run], recipe: Recipe, key: str) -> Run | None:
@@ -224,6 +225,8 @@ def load_run(project: Project, run_id: str) -> Run:
     path = run_folder(project, run_id) / "manifest.json"
     try:
         return Run.model_validate(run_manifest(path))
+    except NewerFormatError:
+        raise
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise WorkbenchError(f"{path} is missing or damaged. It was left as it is.") from error
 
