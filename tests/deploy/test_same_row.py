@@ -1,6 +1,5 @@
 """Drift, retraining and the audit know a training row, whatever it has been saved as."""
 
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +8,10 @@ import pytest
 
 import workbench
 from workbench.base.step_context import StepContext
-from workbench.checks.seen_rows import hashed, key_columns, row_keys, same_rows
+from workbench.checks.seen_rows import hashed, row_keys, same_rows
 from workbench.deploy.card import load_card
 from workbench.deploy.reference import training_rows
 from workbench.deploy.versions import KEYS
-from workbench.saved.exact_keys import exact_keys
 
 
 @pytest.fixture(scope="module")
@@ -62,27 +60,27 @@ def test_every_command_knows_the_training_rows(name, trained, copied, rows, cli)
     assert found.evidence["rows"] == 100
 
 
-@pytest.mark.parametrize("left", ["sample", "training file", "keys"])
-def test_a_model_with_exact_keys_knows_them_too(left, trained, copied, rows, cli):
+@pytest.mark.parametrize(("left", "seen"), [("sample", 200), ("training file", 200), ("part", 50)])
+def test_a_model_with_earlier_hashes_knows_the_rows_that_are_left(
+    left, seen, trained, copied, rows, cli
+):
     context = copied(trained)
     project, card = context.project, load_card(context.project)
     saved = training_rows(project, card)
-    parts = key_columns(saved, card.columns, card.context, card.formats)
-    exact_keys(saved, parts).to_parquet(card.path(project, KEYS))
-    shutil.copy(context.table.path, "same.csv")
+    pd.DataFrame({"inputs": range(len(saved))}).to_parquet(card.path(project, KEYS))
     narrow(rows).to_parquet("narrow.parquet")
     if left != "sample":
         saved.head(50).to_parquet(card.path(project, "rows.parquet"))
     if left != "training file":
         Path(context.table.path).unlink()
-    file = "same.csv" if left == "keys" else "narrow.parquet"
-    assert cli("drift", project.folder, file, "--json").json["seen"] == 200
+    done = cli("drift", project.folder, "narrow.parquet", "--json")
+    assert done.json["seen"] == seen
+    assert ("Only some of the training rows are known" in done.output) == (seen < 200)
 
 
 def test_the_hashes_that_saved_models_hold_do_not_change():
     row = pd.DataFrame({"a": [0.1], "b": ["north"], "c": pd.to_datetime(["2024-01-02"])})
     assert hashed(row).tolist() == [11759689536650459677]
-    assert exact_keys(row, {"cells": [*row]}).inputs.tolist() == [6268921410481964063]
 
 
 @pytest.mark.parametrize(("levels", "in_order"), [(200, False), (4, True)])

@@ -21,16 +21,18 @@ import pytest
 from sklearn.base import clone
 
 import workbench
+from workbench.base.errors import WorkbenchError
 from workbench.base.project import Project
-from workbench.checks.inspections import TABLE_CHECKS
+from workbench.checks.inspect import TABLE_CHECKS
 from workbench.deploy.card import load_card
 from workbench.estimators.blend import response
-from workbench.models.replay import Replay, load_predictions
-from workbench.models.run import load_run, publish
+from workbench.models.replay import Replay
+from workbench.models.run import load_run, run_ids
 from workbench.models.scoring import out_of_fold
 from workbench.models.tuning.search import UNFINISHED_SEARCH
 from workbench.problem.context import Context
 from workbench.saved.format1.stand_ins import NAMES
+from workbench.saved.translation import OLD_RULES
 
 HERE = Path(__file__).parent
 ARCHIVE = HERE / "format1" / "every_class.tar.xz"
@@ -84,17 +86,15 @@ def test_the_projects_hold_every_class_that_format_1_could_save():
 def test_a_format_1_model_predicts_exports_and_refits(name, cli, monkeypatch):
     with pytest.warns(UserWarning, match=r"workbench 0\.1\.0 \(now"):
         model = workbench.load(name)
-    alike(before := model.predict("new.csv"), pd.read_csv(f"{name}.csv"))
+    alike(model.predict("new.csv"), pd.read_csv(f"{name}.csv"))
     said = cli("export", name, "--script", "model.py").stderr
     monkeypatch.setattr(sys, "argv", ["model.py", "table.csv", "new.csv", "out.csv"])
     with warnings.catch_warnings(action="ignore"):
         runpy.run_path("model.py", run_name="__main__")
-    warned = "only after a refit" in said
-    assert warned == ("only after a refit" in " ".join(Path("model.py").read_text().split()))
-    if not warned:
-        alike(pd.read_csv("out.csv"), before)
+    assert "only after a refit" in said
+    assert "only after a refit" in " ".join(Path("model.py").read_text().split())
     alike(pd.read_csv("out.csv"), workbench.run(name, refit=True).predict("new.csv"))
-    assert load_card(Project(Path(name))).format == 2
+    assert not load_card(Project(Path(name))).migrated
 
 
 def test_an_old_model_is_an_estimator_too():
@@ -116,18 +116,61 @@ def test_an_old_run_keeps_its_folds_and_its_fold_models():
                 np.testing.assert_allclose(found, replay.out_of_fold(name)[rows], atol=1e-3)
 
 
-def test_an_interrupted_old_race_resumes_on_its_own_folds(cli):
-    project = Project(Path("blend_payoff"))
-    run = load_run(project, "1")
-    then = load_predictions(project, run, "linear")
-    kept = [entry for entry in run.done if entry.model in ("baseline", "knn")]
-    publish(project, run.model_copy(update={"finished": False, "leaderboard": kept}))
-    assert cli("run", "blend_payoff").exit_code == 0
-    resumed = load_run(project, "1")
-    assert resumed.entry("knn").seconds == run.entry("knn").seconds
-    assert resumed.entry("linear").seconds != run.entry("linear").seconds
-    # Preparations differ a little between the formats, and other folds would move it far more.
-    assert np.abs(load_predictions(project, resumed, "linear") - then).mean() < 0.03
+@pytest.mark.parametrize("name", PROJECTS)
+def test_an_old_runs_predictions_give_the_scores_that_it_recorded(name):
+    context = opened(name)
+    replay = Replay.open(context, "1")
+    for entry in replay.run.done if replay.run.task.supervised else ():
+        if replay.run.metric != "profit":  # whose thresholds were chosen in another way
+            rows = out_of_fold(replay.problem, replay.out_of_fold(entry.model))
+            assert rows.fold_scores(replay.problem.metric) == pytest.approx(entry.fold_scores)
+    card = load_card(context.project)
+    assert card.is_of(replay.run, card.model)
+
+
+def rewrite_run(project, **changes):
+    path = Path(project, "runs/1/manifest.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+@pytest.mark.parametrize("finished", [True, False])
+def test_no_race_goes_on_with_a_format_1_run_and_both_say_why(finished, cli):
+    rewrite_run("steps_time", finished=finished)
+    before = Path("steps_time/runs/1/manifest.json").read_bytes()
+    assert OLD_RULES in cli("run", "steps_time", "--refit", "--json").json["notes"]
+    assert "today's rules" in " ".join(cli("run", "steps_time", "--json").json["notes"])
+    assert run_ids(project := Project(Path("steps_time"))) == ["2", "1"]
+    assert not load_run(project, "2").migrated
+    assert Path("steps_time/runs/1/manifest.json").read_bytes() == before
+
+
+def test_a_format_2_run_stays_fresh(cli):
+    shutil.copytree(HERE / "format2", "old")
+    assert cli("run", "old/project").exit_code == 0
+    assert run_ids(Project(Path("old/project"))) == ["1"]
+
+
+@pytest.mark.parametrize(("label", "is_alphabetical"), [("W{:02}", True), ("W{}", False)])
+def test_a_run_on_labels_in_another_order_needs_a_new_race(label, is_alphabetical, cli):
+    weeks = [label.format(1 + row // 10) for row in range(200)]
+    pd.read_csv("table.csv")[["visits", "spend"]].assign(week=weeks).to_csv("t.csv", index=False)
+    options = ("--target", "spend", "--time", "week", "--models", "linear", "--out", "p")
+    assert cli("run", "t.csv", *options).exit_code == 0
+    rewrite_run("p", format=1)
+    if is_alphabetical:
+        assert len(Replay.open(opened("p"), "1").problem.folds) == 5
+    else:
+        with pytest.raises(WorkbenchError, match=r"`week` in alphabetical order.*Race again"):
+            Replay.open(opened("p"), "1")
+    assert cli("run", "p").exit_code == 0 and run_ids(Project(Path("p"))) == ["2", "1"]
+
+
+@pytest.mark.parametrize("manifest", ["runs/1/manifest.json", "model/manifest.json"])
+def test_a_newer_format_is_left_alone(manifest, cli):
+    path = Path("catboost", manifest)
+    path.write_text(newer := json.dumps(json.loads(path.read_text()) | {"format": 99}))
+    assert "Upgrade Workbench" in cli("run", "catboost", "--refit").stderr
+    assert path.read_text() == newer
 
 
 def test_findings_of_other_code_are_not_served_but_trials_are_kept():
