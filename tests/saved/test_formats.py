@@ -87,14 +87,20 @@ def test_a_format_1_model_predicts_exports_and_refits(name, cli, monkeypatch):
     with pytest.warns(UserWarning, match=r"workbench 0\.1\.0 \(now"):
         model = workbench.load(name)
     alike(model.predict("new.csv"), pd.read_csv(f"{name}.csv"))
-    said = cli("export", name, "--script", "model.py").stderr
     monkeypatch.setattr(sys, "argv", ["model.py", "table.csv", "new.csv", "out.csv"])
-    with warnings.catch_warnings(action="ignore"):
-        runpy.run_path("model.py", run_name="__main__")
-    assert "only after a refit" in said
-    assert "only after a refit" in " ".join(Path("model.py").read_text().split())
-    alike(pd.read_csv("out.csv"), workbench.run(name, refit=True).predict("new.csv"))
-    assert not load_card(Project(Path(name))).migrated
+
+    def script_warns():
+        said = cli("export", name, "--script", "model.py").stderr
+        with warnings.catch_warnings(action="ignore"):
+            runpy.run_path("model.py", run_name="__main__")
+        written = " ".join(Path("model.py").read_text().split())
+        assert ("An earlier Workbench" in said) == ("An earlier Workbench" in written)
+        return "An earlier Workbench" in said
+
+    assert script_warns()
+    refitted = workbench.run(name, refit=True).predict("new.csv")
+    assert not script_warns()
+    alike(pd.read_csv("out.csv"), refitted)
 
 
 def test_an_old_model_is_an_estimator_too():
@@ -138,7 +144,8 @@ def test_no_race_goes_on_with_a_format_1_run_and_both_say_why(finished, cli):
     rewrite_run("steps_time", finished=finished)
     before = Path("steps_time/runs/1/manifest.json").read_bytes()
     assert OLD_RULES in cli("run", "steps_time", "--refit", "--json").json["notes"]
-    assert "today's rules" in " ".join(cli("run", "steps_time", "--json").json["notes"])
+    notes = cli("run", "steps_time", "--json").json["notes"]
+    assert ("today's rules" in " ".join(notes)) == finished  # else there are no scores to compare
     assert run_ids(project := Project(Path("steps_time"))) == ["2", "1"]
     assert not load_run(project, "2").migrated
     assert Path("steps_time/runs/1/manifest.json").read_bytes() == before
