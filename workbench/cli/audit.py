@@ -13,6 +13,7 @@ from workbench.base.findings import Finding, Severity
 from workbench.base.recipe import Holds
 from workbench.base.task_type import SUPERVISED
 from workbench.base.text import score
+from workbench.cli.json_output import fields, print_json, score_fields
 from workbench.cli.options import (
     ADDRESS,
     PATH,
@@ -27,9 +28,7 @@ from workbench.cli.options import (
 )
 from workbench.cli.output import (
     exit_on,
-    findings_json,
     print_inspection,
-    print_json,
     print_table,
     say,
 )
@@ -134,7 +133,10 @@ def command(
     done = [outcome.write_report(str(report)).summary] if report else []
     if out:
         done.append(f"`workbench {out}` opens it in the app.")
-    print_json(plain) if plain else _print(outcome, done)
+    if plain:
+        print_json(plain)
+    else:
+        _print(outcome, done)
     exit_on(fail_on, outcome.findings, outcome.inspection.failed)
 
 
@@ -186,12 +188,9 @@ def _require_probabilities(outcome: "AuditOutcome") -> None:
 
 
 def _scores(scores: "Scores") -> dict[str, Any]:
-    found = scores.scores
     return {
         "metric": scores.metric,
-        "scores": {name: each.value for name, each in found.items()},
-        "intervals": {name: [each.low, each.high] for name, each in found.items()},
-        "no_interval": {name: each.why for name, each in found.items() if each.why},
+        **score_fields(scores, "scores"),
         "unreliable": scores.unreliable,
         "baseline": scores.baseline,
     }
@@ -207,7 +206,7 @@ def _plain(outcome: "AuditOutcome") -> dict[str, Any]:
         **_scores(scores[outcome.model]),
         "goal": scores[outcome.model].verdict(outcome.context.recipe.goal),
         "models": {
-            each.name: each.model_dump(include={"columns", "holds", "of", "labels"})
+            each.name: fields(each, only=["columns", "holds", "of", "labels"])
             | _scores(scores[each.name])
             for each in summary.models
         },
@@ -219,9 +218,9 @@ def _plain(outcome: "AuditOutcome") -> dict[str, Any]:
         "calibration_error": outcome.calibration_errors,
         "slices": evaluation.weak_slices,
         "by_group": evaluation.by_group,
-        "worst_rows": [each.model_dump(exclude={"cells"}) for each in outcome.worst.misses],
-        "findings": findings_json(outcome.findings),
-        **outcome.inspection.model_dump(include={"checked", "failed"}),
+        "worst_rows": [fields(each, without=["cells"]) for each in outcome.worst.misses],
+        "findings": outcome.findings,
+        **fields(outcome.inspection, only=["checked", "failed"]),
         "notes": [*outcome.notes, *outcome.context.table.notes],
     }
 

@@ -7,6 +7,7 @@ import click
 
 from workbench.base.findings import Severity
 from workbench.base.task_type import TaskType
+from workbench.cli.json_output import print_json
 from workbench.cli.options import (
     ADDRESS,
     availability_flags,
@@ -21,7 +22,7 @@ from workbench.cli.options import (
     refresh_flag,
     with_answers,
 )
-from workbench.cli.output import exit_on, findings_json, print_inspection, print_json
+from workbench.cli.output import exit_on, print_inspection
 
 
 @click.command("check")
@@ -72,8 +73,7 @@ def command(
     inspection, recipe = task_of(context.recipe).check(context, dropped, dismiss)
     findings = standing(inspection.findings, recipe)
     if as_json:
-        report = inspection.model_dump(include={"checked", "failed"})
-        print_json({"findings": findings_json(findings), **report})
+        print_json(inspection, findings=findings)
     else:
         print_inspection(inspection, findings)
     exit_on(fail_on, findings, inspection.failed)

@@ -8,6 +8,7 @@ import click
 
 from workbench.base.address import is_project_path
 from workbench.base.errors import WorkbenchError, nearest
+from workbench.cli.json_output import fields, print_json
 from workbench.cli.options import (
     ADDRESS,
     column_names,
@@ -16,7 +17,7 @@ from workbench.cli.options import (
     reading_flags,
     recipe_for,
 )
-from workbench.cli.output import findings_json, print_findings, print_json, print_table, say
+from workbench.cli.output import print_findings, print_table, say
 
 if TYPE_CHECKING:
     from workbench.checks.readout import Readout
@@ -79,9 +80,10 @@ def command(
     found = read_out(uniform_frame(table), asked, table.notes)
     if as_json:
         print_json(
-            _as_json(found.headline)
-            | {"values": [_as_json(each) for each in found.comparisons]}
-            | {"allocation": found.allocation, "findings": findings_json(found.findings)}
+            _as_json(found.headline),
+            values=[_as_json(each) for each in found.comparisons],
+            allocation=found.allocation,
+            findings=found.findings,
         )
     else:
         _print(found)
@@ -100,17 +102,14 @@ def _thresholds(given: Sequence[str], values: list[str]) -> dict[str | None, str
 
 
 def _as_json(comparison: "Comparison") -> dict[str, Any]:
-    headline = comparison.headline
-    contrasts = [
-        each.model_dump(exclude={"figure"}) | {"verdict": comparison.verdict(each)}
-        for each in comparison.contrasts
-    ]
-    return (
-        comparison.model_dump(exclude={"contrasts"})
-        | headline.model_dump(include=HEADLINE)
-        | {"group": headline.group.name, "verdict": comparison.verdict(headline)}
-        | {"contrasts": contrasts}
-    )
+    headline, verdict = comparison.headline, comparison.verdict
+    return {
+        **fields(comparison, without=["contrasts"]),
+        **fields(headline, only=HEADLINE),
+        "group": headline.group.name,
+        "verdict": verdict(headline),
+        "contrasts": [fields(each) | {"verdict": verdict(each)} for each in comparison.contrasts],
+    }
 
 
 def _print(found: "Readout") -> None:

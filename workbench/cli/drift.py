@@ -9,6 +9,7 @@ import click
 
 from workbench.base.findings import SEVERITIES, Severity
 from workbench.base.text import count, percent, score
+from workbench.cli.json_output import fields, print_json
 from workbench.cli.options import (
     ADDRESS,
     PATH,
@@ -18,7 +19,7 @@ from workbench.cli.options import (
     refresh_flag,
     related_flag,
 )
-from workbench.cli.output import findings_json, print_findings, print_json, print_table, say
+from workbench.cli.output import exit_on, print_findings, print_table, say
 from workbench.cli.predict import open_project, with_related
 
 if TYPE_CHECKING:
@@ -26,12 +27,6 @@ if TYPE_CHECKING:
     from workbench.deploy.monitor.drift import Drift
 
 BAR_WIDTH = 20
-NOT_PRINTED: Any = {
-    "stamp": True,
-    "columns": {"__all__": {"figure"}},
-    "prediction": {"figure"},
-    "decay": {"figure"},
-}
 
 
 @click.command("drift")
@@ -66,16 +61,13 @@ def command(
 
     drift = drift_of_file(Context(recipe, project), str(fetched(file, reading)), reading)
     if as_json:
-        findings = findings_json(drift.findings)
-        print_json(drift.model_dump(exclude=NOT_PRINTED) | {"findings": findings})
+        print_json(fields(drift, without=["stamp"]))
     else:
         _print(drift)
         if drift.decay.verdict == "retrain":
             retrain = shlex.join(["workbench", "retrain", str(folder), str(file), *rows])
             say(f"`{retrain}` trains a new model, and compares the two.")
-    grave = SEVERITIES[SEVERITIES.index(fail_on) :] if fail_on else ()
-    if any(each.severity in grave for each in drift.findings):
-        click.get_current_context().exit(1)
+    exit_on(fail_on, drift.findings)
 
 
 def _print(drift: "Drift") -> None:
@@ -89,7 +81,7 @@ def _print(drift: "Drift") -> None:
                 f"{each.psi:.3f}",
                 "–" if each.ks is None else f"{each.ks:.3f}",
                 "–" if each.reliance is None else f"{each.reliance:.0%}",
-                "drifted" * each.drifted,
+                "drifted" if each.drifted else "",
             )
             for each in (drift.prediction, *drift.columns)
         ],
@@ -111,7 +103,8 @@ def _print(drift: "Drift") -> None:
         _print_scores(drift.decay, METRICS[drift.decay.metric].label)
     say()
     print_findings(drift.findings)
-    say(f"Verdict: {drift.decay.verdict}." + f" {drift.decay.reason}" * (not drift.decay.severity))
+    verdict = f"Verdict: {drift.decay.verdict}."
+    say(verdict if drift.decay.severity else f"{verdict} {drift.decay.reason}")
 
 
 def _print_scores(decay: "Decay", label: str) -> None:

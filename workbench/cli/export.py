@@ -7,8 +7,9 @@ from typing import Any
 import click
 
 from workbench.base.errors import WorkbenchError, require_columns
+from workbench.cli.json_output import fields, print_json
 from workbench.cli.options import PATH, column_names, data_flag, json_flag, project_in
-from workbench.cli.output import print_json, report_notes, report_progress, told_once
+from workbench.cli.output import report_notes, report_progress, told_once
 
 KINDS = ("model", "onnx", "script", "report", "coefficients")  # in the order of writing
 
@@ -56,7 +57,7 @@ def command(
     for kind, path in wanted.items():
         exported = task.export(context, kind, str(path))
         report_progress(exported.summary)
-        written |= {kind: str(path), **exported.model_dump(include={"kept", "difference"})}
+        written |= {kind: str(path), **fields(exported, only=["kept", "difference"])}
     if as_json:
         print_json(written)
 

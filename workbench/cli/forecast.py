@@ -7,8 +7,9 @@ import click
 
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import count
+from workbench.cli.json_output import fields, print_json
 from workbench.cli.options import ADDRESS, PATH, fetched, project_in, reading_flags
-from workbench.cli.output import print_json, report_notes, report_progress
+from workbench.cli.output import report_notes, report_progress
 
 
 @click.command("forecast")
@@ -50,4 +51,4 @@ def command(
         report_progress(f"Wrote {count(written.rows, 'forecast')} of {series} to {out}.")
     report_notes(written.notes)
     if as_json:
-        print_json(written.model_dump(exclude={"header", "first"}))
+        print_json(fields(written, without=["header", "first"]))

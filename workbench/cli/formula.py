@@ -7,15 +7,16 @@ import click
 
 from workbench.base.task_type import TaskType
 from workbench.base.text import count, number
+from workbench.cli.json_output import print_json
 from workbench.cli.options import (
     ADDRESS,
-    column_names,
+    dropping,
     json_flag,
     loaded,
     reading_flags,
     recipe_for,
 )
-from workbench.cli.output import print_json, print_table, say
+from workbench.cli.output import print_table, say
 
 HELD_OUT = 0.2
 
@@ -48,19 +49,16 @@ def command(
     goal = {"target": target, "task": TaskType.REGRESSION, "group": group, "time": time}
     changes: dict[str, Any] = {f"goal.{key}": value for key, value in goal.items()}
     changes |= {"validation.holdout": 0, "validation.split": HELD_OUT, "validation.seed": seed}
-    context = loaded(Context(recipe_for(file, reading, changes)))
-    if drop:
-        step = {"op": "drop_columns", "columns": column_names([drop], context.table.frame)}
-        context = context.with_recipe(context.recipe.edit({"steps": [*context.recipe.steps, step]}))
+    context = dropping(loaded(Context(recipe_for(file, reading, changes))), drop)
     found = EQUATIONS.compute(context, **{"size": size} if size else {})
     if as_json:
-        print_json(found.chosen.model_dump() | found.model_dump())
+        print_json(found.chosen, found)
         return
     print_table(
         ["", "size", "R² fitted", "R² held out", "RMSE", "formula"],
         [
             (
-                "*" * (n == found.choice),
+                "*" if n == found.choice else "",
                 e.size,
                 f"{e.train_r2:.4f}",
                 f"{e.r2:.4f}",

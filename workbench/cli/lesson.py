@@ -6,9 +6,10 @@ from pathlib import Path
 import click
 
 from workbench.base.errors import WorkbenchError
+from workbench.cli.json_output import print_json
 from workbench.cli.main import Launcher
 from workbench.cli.options import PATH, json_flag
-from workbench.cli.output import print_json, print_table
+from workbench.cli.output import print_table
 from workbench.lessons.catalog import LESSONS, listing_for, load_lesson
 
 
@@ -29,7 +30,7 @@ def command(
         if data:
             raise WorkbenchError("Name the lesson too: workbench lesson biased-importance --data …")
         if as_json:
-            print_json({"lessons": [vars(each) for each in LESSONS.values()]})
+            print_json(lessons=list(LESSONS.values()))
         else:
             print_table(["NAME", ""], [(each.name, each.title) for each in LESSONS.values()])
             click.echo("\nOpen one with `workbench lesson NAME`.")
@@ -47,4 +48,4 @@ def command(
     with tempfile.TemporaryDirectory() as folder:
         figures = lesson.figures.compute(Context(set_up(lesson, Path(folder), data)))
     source = data.name if data else "generated"
-    print_json({"lesson": name, "title": listing.title, "data": source, **dict(figures)})
+    print_json({"lesson": name, "title": listing.title, "data": source}, figures)

@@ -11,6 +11,7 @@ import click
 from workbench.base import memory
 from workbench.base.address import address_of, is_url
 from workbench.base.errors import WorkbenchError
+from workbench.cli.output import report_progress
 
 if TYPE_CHECKING:
     from workbench.base.project import Project
@@ -237,8 +238,6 @@ def recipe_for(address: str | Path, reading: dict[str, Any], changes: dict[str, 
 
 def loaded(context: "Context") -> "Context":
     """With its table read. If that takes a sample, it says so first."""
-    from workbench.cli.output import report_progress
-
     context.load(announce=report_progress)
     return context
 
@@ -248,3 +247,11 @@ def project_in(path: Path) -> "Project":
     from workbench.base.project import Project
 
     return Project(path.parent if path.name == "recipe.toml" else path)
+
+
+def dropping(context: "Context", flag: str | None) -> "Context":
+    """With a last step that drops the columns of `--drop`."""
+    if not flag:
+        return context
+    step = {"op": "drop_columns", "columns": column_names([flag], context.table.frame)}
+    return context.with_recipe(context.recipe.edit({"steps": [*context.recipe.steps, step]}))

@@ -1,12 +1,10 @@
-"""Printing: JSON for programs on stdout, tables for people, progress on stderr."""
+"""Printing for people: tables and findings on stdout, progress on stderr."""
 
-import json
-import math
 import shlex
 import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -16,21 +14,6 @@ from workbench.base.text import safe
 
 if TYPE_CHECKING:
     from workbench.checks.inspections import Inspection
-
-
-def print_json(value: Any) -> None:
-    """Strict JSON: a number that is not finite becomes null."""
-    click.echo(json.dumps(_strict(value), indent=2))
-
-
-def _strict(value: Any) -> Any:
-    if hasattr(value, "model_dump"):
-        return _strict(value.model_dump())
-    if isinstance(value, dict):
-        return {key: _strict(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_strict(each) for each in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def say(line: str = "") -> None:
@@ -73,11 +56,6 @@ def _width(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(each) in "WF" else 1 for each in text)
 
 
-def findings_json(findings: Iterable[Finding]) -> list[dict[str, Any]]:
-    """Findings for `--json`, without their plots."""
-    return [finding.model_dump(exclude={"figure"}) for finding in findings]
-
-
 def print_findings(findings: Iterable[Finding]) -> None:
     for finding in findings:
         say(str(finding))
@@ -99,7 +77,9 @@ def print_inspection(inspection: "Inspection", standing: Sequence[Finding]) -> N
         say(f"{listed(inspection.failed)} could not run.")
 
 
-def exit_on(severity: Severity | None, findings: Iterable[Finding], failed: Sequence[str]) -> None:
+def exit_on(
+    severity: Severity | None, findings: Iterable[Finding], failed: Sequence[str] = ()
+) -> None:
     """What `--fail-on` does."""
     if severity:
         grave = SEVERITIES[SEVERITIES.index(severity) :]

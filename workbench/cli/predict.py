@@ -7,6 +7,7 @@ import click
 
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import count
+from workbench.cli.json_output import fields, print_json
 from workbench.cli.options import (
     ADDRESS,
     PATH,
@@ -18,7 +19,7 @@ from workbench.cli.options import (
     related_flag,
     scheduler_flag,
 )
-from workbench.cli.output import print_json, report_notes, report_progress
+from workbench.cli.output import report_notes, report_progress
 
 if TYPE_CHECKING:
     from workbench.base.project import Project
@@ -95,4 +96,4 @@ def command(
     for warning in predicted.warnings:
         report_progress(f"WARNING: {warning}")
     if as_json:
-        print_json(predicted.model_dump(exclude={"stamp", "header", "outputs", "first"}))
+        print_json(fields(predicted, without=["stamp", "header", "outputs", "first"]))

@@ -7,13 +7,14 @@ import click
 
 from workbench.base import text
 from workbench.base.errors import listed, require_columns
+from workbench.cli.json_output import fields, print_json
 from workbench.cli.options import (
     ADDRESS,
     fetched,
     json_flag,
     reading_flags,
 )
-from workbench.cli.output import print_json, print_table, report_progress, say
+from workbench.cli.output import print_table, report_progress, say
 
 if TYPE_CHECKING:
     from workbench.data.distribution import Distribution
@@ -55,15 +56,12 @@ def command(
     details = [describe(table, name) for name in columns]
     links = [associations(table.measured, measure) for measure in MEASURES if correlations]
     if as_json:
-        extras = {
-            "details": [each.model_dump(exclude=_PLOTS) for each in details],
-            "correlations": [each.model_dump(exclude={"matrix", "columns"}) for each in links],
-        }
-        print_json(
-            profile.model_dump()
-            | {"options": table.options, "missing": missing}
-            | {key: value for key, value in extras.items() if value}
-        )
+        extras: dict[str, Any] = {"options": table.options, "missing": missing}
+        if details:
+            extras["details"] = details
+        if links:
+            extras["correlations"] = [fields(each, without=["matrix", "columns"]) for each in links]
+        print_json(profile, extras)
         return
     _print_profile(file, profile)
     _print_missing(missing)
@@ -75,9 +73,6 @@ def command(
         print_table(["Strongest pairs", "", each.measure], rows)
         for note in each.notes:
             say(note)
-
-
-_PLOTS: Any = {"figure": True, "numbers": {"normality": {"qq"}}}
 
 
 def _print_profile(file: Path, profile: "Profile") -> None:

@@ -6,15 +6,16 @@ from typing import Any
 import click
 
 from workbench.base.task_type import SUPERVISED
+from workbench.cli.json_output import fields, print_json
 from workbench.cli.options import (
     ADDRESS,
-    column_names,
+    dropping,
     json_flag,
     loaded,
     reading_flags,
     recipe_for,
 )
-from workbench.cli.output import print_json, print_table, say
+from workbench.cli.output import print_table, say
 
 
 @click.command("rank")
@@ -45,11 +46,7 @@ def command(
 
     changes: dict[str, Any] = {f"goal.{key}": value for key, value in goal.items()}
     changes |= {"validation.holdout": holdout, "validation.seed": seed}
-    context = loaded(Context(recipe_for(file, reading, changes)))
-    if drop:
-        names = column_names([drop], context.table.frame)
-        steps = [*context.recipe.steps, {"op": "drop_columns", "columns": names}]
-        context = context.with_recipe(context.recipe.edit({"steps": steps}))
+    context = dropping(loaded(Context(recipe_for(file, reading, changes))), drop)
     ranking = RANKING.compute(context)
     if as_json:
         patterns: list[dict[str, Any]] = [
@@ -57,9 +54,9 @@ def command(
             for each in ranking.signals
         ]
         print_json(
-            ranking.model_dump(exclude={"signals", "charts"})
-            | {"interactions": [each for each in patterns if len(each["columns"]) == 2]}
-            | {"curves": [each for each in patterns if len(each["columns"]) == 1]}
+            fields(ranking, without=["signals"]),
+            interactions=[each for each in patterns if len(each["columns"]) == 2],
+            curves=[each for each in patterns if len(each["columns"]) == 1],
         )
         return
     print_table(

@@ -8,19 +8,20 @@ import click
 from workbench.base.address import database_kind, origin_of
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import count, score
+from workbench.cli.json_output import fields, print_json
 from workbench.cli.options import (
     ADDRESS,
     PATH,
     data_flag,
     fetched,
     json_flag,
+    project_in,
     reading_flags,
 )
 from workbench.cli.output import (
-    findings_json,
     print_findings,
-    print_json,
     print_table,
+    report_notes,
     report_progress,
     say,
 )
@@ -62,12 +63,12 @@ def command(
     FILE holds new rows, with or without the old ones. The new model waits until --replace, which
     may come later and without FILE.
     """
-    from workbench.base.project import Project, with_table
+    from workbench.base.project import with_table
     from workbench.deploy.card import load_card
     from workbench.deploy.versions import find_candidate
 
     choice = _choice(choices, file, bool(file_only or budget or reading))
-    project = Project(folder.parent if folder.name == "recipe.toml" else folder)
+    project = project_in(folder)
     project.read_recipe()
     candidate, done = find_candidate(project, load_card(project)), None
     if file or choice:
@@ -145,15 +146,20 @@ def _report(
 
     saved = load_card(project)
     previous = find_previous(project, saved)
-    for caution in saved.cautions(project.read_recipe()) if done else ():
-        report_progress(f"Note: {caution}")
+    if done:
+        report_notes(saved.cautions(project.read_recipe()))
     if as_json:
-        models = {"saved": saved.shipped(), "previous": previous and previous.shipped()}
-        print_json({"done": done, **models, "retrained": candidate and _plain(candidate)})
+        print_json(
+            done=done,
+            saved=saved.shipped(),
+            previous=previous and previous.shipped(),
+            retrained=candidate and _plain(candidate),
+        )
         return
     if candidate:
         _print(candidate)
-    say(f"{f'{done.capitalize()}. ' if done else ''}The saved model is {saved.summary}.")
+    line = f"The saved model is {saved.summary}."
+    say(f"{done.capitalize()}. {line}" if done else line)
     if candidate and not done:
         say(f"`workbench retrain {project.folder} --replace` puts the new one in its place.")
     elif previous:
@@ -161,9 +167,8 @@ def _report(
 
 
 def _plain(candidate: "Retrained") -> dict[str, Any]:
-    plain = candidate.model_dump(exclude={"stamp", "rival"})
-    plain["comparison"]["verdict"] = candidate.comparison.verdict
-    return plain | {"findings": findings_json(candidate.findings)}
+    comparison = fields(candidate.comparison) | {"verdict": candidate.comparison.verdict}
+    return fields(candidate, without=["stamp", "rival"]) | {"comparison": comparison}
 
 
 def _print(candidate: "Retrained") -> None:

@@ -9,6 +9,7 @@ import click
 
 from workbench.base.task_type import TaskType
 from workbench.base.text import duration, score
+from workbench.cli.json_output import fields, print_json, score_fields
 from workbench.cli.options import (
     ADDRESS,
     PATH,
@@ -23,6 +24,7 @@ from workbench.cli.options import (
     scheduler_flag,
     with_answers,
 )
+from workbench.cli.output import print_findings, print_table, say, told_once
 
 if TYPE_CHECKING:
     from workbench.base.uncertainty import Estimate
@@ -33,6 +35,10 @@ RECIPE_KEYS = {
     **{name: f"validation.{name}" for name in ("holdout", "folds", "seed")},
     "budget": "models.budget",
 }
+ENTRY_KEYS = (
+    *("model", "status", "score", "low", "high", "no_interval"),
+    *("seconds", "latency_ms", "tied", "error", "note"),
+)
 
 
 @click.command("run")
@@ -81,7 +87,6 @@ def command(
     Given a project, it resumes without refitting the models that had finished.
     """
     started = time.monotonic()
-    from workbench.cli.output import print_json, told_once
     from workbench.opening import header_of
     from workbench.running import recipe_to_run, run_project
 
@@ -98,28 +103,23 @@ def command(
         if step not in recipe.plain().get("steps", []):
             recipe = recipe.edit({"steps": [*recipe.steps, step]})
     ran = run_project(project, recipe, refit, scheduler, told_once("Checking"), started)
-    print_json(_plain(ran)) if as_json else _print(ran)
+    if as_json:
+        print_json(_plain(ran))
+    else:
+        _print(ran)
 
 
 def _plain(ran: "Ran") -> dict[str, Any]:
-    from workbench.cli.output import findings_json
-
-    trained = ran.trained
-    run, scores = trained.run, trained.holdout.scores
-    keys = {"model", "status", "score", "low", "high", "seconds", "latency_ms", "tied", "error"}
+    trained, run = ran.trained, ran.trained.run
     return {
         "task": run.task,
         "metric": run.metric,
         "best": run.best,
         "saved": trained.shipped.model,
-        "leaderboard": [
-            entry.model_dump(include={*keys, "note", "no_interval"}) for entry in run.leaderboard
-        ],
-        "holdout": {name: each.value for name, each in scores.items()},
-        "holdout_intervals": {name: [each.low, each.high] for name, each in scores.items()},
-        "holdout_no_interval": {name: each.why for name, each in scores.items() if each.why},
+        "leaderboard": [fields(entry, only=ENTRY_KEYS) for entry in run.leaderboard],
+        **score_fields(trained.holdout, "holdout", "holdout_"),
         "goal": trained.holdout.verdict(ran.recipe.goal),
-        "findings": findings_json(ran.findings),
+        "findings": ran.findings,
         "trials": trained.trials,
         "notes": run.notes,
         "seconds": run.seconds,
@@ -138,10 +138,9 @@ def _span(found: "Estimate") -> str:
 
 def _print(ran: "Ran") -> None:
     from workbench.base.metrics import METRICS
-    from workbench.cli.output import print_findings, print_table, say
 
-    trained = ran.trained
-    run, label = trained.run, METRICS[trained.run.metric].label
+    trained, run = ran.trained, ran.trained.run
+    label = METRICS[run.metric].label
     rows = [
         (e.model, score(e.score), _span(e.estimate), duration(e.seconds), "")
         if e.status == "done"

@@ -5,7 +5,7 @@ from pathlib import Path
 from workbench.base.errors import WorkbenchError
 from workbench.base.project import Project
 from workbench.deploy.card import REFIT, SavedModel
-from workbench.saved.translation import read_manifest
+from workbench.saved.translation import NewerFormatError, read_manifest
 from workbench.tasks.forecast.calendar import Calendar
 
 
@@ -33,6 +33,8 @@ def find_forecast(project: Project) -> ForecastCard | None:
         return None
     try:
         return ForecastCard.model_validate(read_manifest(path))
+    except NewerFormatError:
+        raise
     except (ValueError, RecursionError, KeyError, TypeError):
         raise WorkbenchError(f"{path} is damaged. It was left as it is; {REFIT}") from None
 
