@@ -2,7 +2,7 @@
 
 from workbench.api.auditing import Audit, audit
 from workbench.api.findings import Findings, check
-from workbench.api.forecast import Forecast
 from workbench.api.model import Model, load, run
+from workbench.api.saved import Forecast
 
 __all__ = ["Audit", "Findings", "Forecast", "Model", "audit", "check", "load", "run"]

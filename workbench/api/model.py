@@ -10,13 +10,13 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.api.forecast import Forecast
+from workbench.api.saved import Forecast, Saved
 from workbench.base import text
 from workbench.base.address import address_of
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.plugins import trusting
 from workbench.base.project import Project
-from workbench.deploy.card import load_card
+from workbench.deploy.card import Card, load_card
 from workbench.deploy.empty_inputs import Blanks
 from workbench.deploy.input_file import new_batches
 from workbench.deploy.predictor import Predictor
@@ -24,12 +24,13 @@ from workbench.models.run import load_run
 from workbench.problem.context import Context
 from workbench.sources.origins import afresh, as_file, pointed_at, read_again, related_stamps
 from workbench.sources.source import FrameSource
-from workbench.tasks.forecast.card import forecast_path
+from workbench.tasks.catalog import saved_task
 
 PathLike = str | os.PathLike[str]
 
 LEADERBOARD = ["model", "status", "score", "low", "high", "seconds", "error"]
 SHOWN_MODELS = 8
+CLASSES = {"forecast": Forecast}  # of the tasks whose `Saved` has methods of its own
 
 
 class Model:
@@ -147,11 +148,12 @@ def load(
 
 def _opened(
     folder: Path, related: Mapping[str, PathLike] | None = None, refresh: bool = False
-) -> Model | Forecast:
+) -> Model | Saved:
     project = Project(folder.expanduser().absolute())
-    if project.read_recipe().goal.forecasts and forecast_path(project).exists():
-        return Forecast(project.folder)
-    return Model(folder, related, refresh)
+    task = saved_task(project, project.read_recipe())
+    if isinstance(task.require_saved(project), Card):
+        return Model(folder, related, refresh)
+    return CLASSES.get(task.name, Saved)(folder)
 
 
 def _listed(trusted: Any) -> list[type | str]:

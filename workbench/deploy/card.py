@@ -1,17 +1,19 @@
 """The saved model's card: what it is, and all that predicting needs besides the fitted model."""
 
-import json
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self, TypeVar
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from workbench.base.address import is_collection, is_there
 from workbench.base.domain import Domain
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.metrics import Metric, metric_for
+from workbench.base.ownership import FOLDERS
 from workbench.base.project import Project
 from workbench.base.read_options import ReadOptions
 from workbench.base.recipe import FORMAT, Recipe, digest, parse_recipe
@@ -22,8 +24,9 @@ from workbench.base.values import Result
 from workbench.deploy.identities import anonymous_formats, anonymous_links
 from workbench.evaluate.prediction_intervals import Intervals
 from workbench.models.run import Run, installed_versions, race_needs
+from workbench.problem.context import Context
 from workbench.saved.spot_digests import is_digest_of
-from workbench.saved.translation import card_manifest
+from workbench.saved.translation import NewerFormatError, card_manifest, read_manifest
 from workbench.sources.containers import file_digest
 from workbench.sources.formats import ColumnFormat
 from workbench.sources.links import Link
@@ -32,8 +35,7 @@ from workbench.sources.scan import Scan
 
 REFIT = "`workbench run PROJECT --refit` trains it again."
 STAMP = "^[0-9a-f]{16}$"
-
-
+S = TypeVar("S", bound="SavedModel")
 DECISIONS = ("goal.threshold", "goal.payoff", "clustering.names")
 
 
@@ -59,7 +61,9 @@ class Shipped(Result):
 
 
 class SavedModel(Shipped):
-    """What the card of every task has."""
+    """What the card of every task has. It is `manifest.json` in the project's `FOLDER`."""
+
+    FOLDER: ClassVar[str] = "model"
 
     format: int = FORMAT
     stamp: str = Field(pattern=STAMP)  # starts the names of the model's files
@@ -68,6 +72,46 @@ class SavedModel(Shipped):
     digest: str
     recipe: dict[str, Any]
     formats: dict[str, ColumnFormat]  # how the columns of the training file were read
+
+    @classmethod
+    def of(cls, context: Context, run: Run, model: str, /, **own: Any) -> Self:
+        """A new card. `context` has the run's recipe, and `own` any fields to add or replace."""
+        record, now = record_of(run, model), datetime.now(UTC)
+        common = {
+            "run": run.id,
+            "model": model,
+            "rows": run.rows + run.holdout_rows,
+            "refitted": True,
+            "seconds": 0,
+            "size": 0,
+            "saved": now.isoformat(timespec="seconds"),
+            "stamp": digest([record, now.isoformat()]),
+            "record": record,
+            "versions": installed_versions(),
+            "digest": run.digest,
+            "recipe": context.home.portable(context.recipe).plain(),
+            "formats": context.table.formats,
+        }
+        return cls(**(common | own))
+
+    @classmethod
+    def manifest(cls, project: Project) -> Path:
+        return project.folder / cls.FOLDER / "manifest.json"
+
+    @classmethod
+    def find(cls, project: Project) -> Self | None:
+        if not (path := cls.manifest(project)).exists():
+            return None
+        with _reading(path):
+            return cls.model_validate(read_manifest(path))
+
+    def path(self, project: Project, part: str) -> Path:
+        """Of one of the model's files."""
+        return self.manifest(project).with_name(f"{self.stamp}.{part}")
+
+    def write(self, project: Project) -> None:
+        """Call it last: until then, nothing uses the model's files."""
+        project.write_text(self.manifest(project), self.model_dump_json(indent=1))
 
     def shipped(self) -> Shipped:
         return Shipped.model_validate(self.model_dump(include=set(Shipped.model_fields)))
@@ -105,9 +149,6 @@ class Card(SavedModel):
         """No card holds the values of keys that its model does not need."""
         vars(self).update(related=anonymous_links(self), formats=anonymous_formats(self))
         return self
-
-    def path(self, project: Project, part: str) -> Path:
-        return card_path(project).with_name(f"{self.stamp}.{part}")
 
     @property
     def file_formats(self) -> dict[str, ColumnFormat]:
@@ -180,7 +221,7 @@ def record_of(run: Run, model: str) -> str:
 
 
 def card_path(project: Project) -> Path:
-    return project.folder / "model" / "manifest.json"
+    return Card.manifest(project)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -199,30 +240,46 @@ def find_card(project: Project) -> Card | None:
 
 
 def read_card(path: Path) -> Card:
-    try:
+    with _reading(path):
         card = Card.model_validate(card_manifest(path))
         if not {*card.columns} <= {*card.formats}:
             raise KeyError("columns")
+    return card
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except NewerFormatError:
+        raise
     except FileNotFoundError:
         raise WorkbenchError(f"{path} is missing.") from None
-    except (
-        json.JSONDecodeError,
-        UnicodeError,
-        RecursionError,
-        KeyError,
-        TypeError,
-        ValidationError,
-    ):
+    except (ValueError, RecursionError, KeyError, TypeError):
         raise WorkbenchError(f"{path} is damaged. It was left as it is; {REFIT}") from None
-    return card
+
+
+def replaceable(find: Callable[[], S | None], again: bool) -> S | None:
+    """The card that saving would replace. A damaged one stops all but a refit (`again`)."""
+    try:
+        return find()
+    except WorkbenchError as error:
+        if again and not isinstance(error, NewerFormatError):
+            return None
+        raise
 
 
 def load_card(project: Project) -> Card:
     if card := find_card(project):
         return card
-    if (project.folder / "forecast").is_dir():
-        raise WorkbenchError(f"{project.folder} is a forecast. Use `workbench forecast PROJECT`.")
-    raise WorkbenchError(
+    for name in FOLDERS:  # another task keeps its card in a folder named after its command
+        if (project.folder / name / "manifest.json").exists():
+            raise WorkbenchError(f"{project.folder} is a {name}. Use `workbench {name} PROJECT`.")
+    raise nothing_saved(project)
+
+
+def nothing_saved(project: Project) -> WorkbenchError:
+    return WorkbenchError(
         f"{project.folder} has no saved model yet. Press Enter in the Deploy stage, "
         "or use `workbench run PROJECT`."
     )

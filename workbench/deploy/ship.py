@@ -8,8 +8,6 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.base.errors import WorkbenchError
-from workbench.base.project import Project
 from workbench.base.recipe import Recipe, digest
 from workbench.base.weights import with_sample_weights
 from workbench.deploy.card import (
@@ -18,6 +16,7 @@ from workbench.deploy.card import (
     card_path,
     find_card,
     record_of,
+    replaceable,
     with_decisions,
 )
 from workbench.deploy.reference import fold_columns, save_reference
@@ -31,7 +30,6 @@ from workbench.models.run import installed_versions, load_run
 from workbench.problem.analysis import analysis
 from workbench.problem.context import Context
 from workbench.saved.files import load_model, write_archive
-from workbench.saved.translation import NewerFormatError
 from workbench.sources.links import Link
 from workbench.sources.sampling import weights_of
 from workbench.sources.table import Table
@@ -77,7 +75,7 @@ def ship(
 ) -> Shipped:
     """Make a row of a run the project's saved model. `again` trains it even if it already is."""
     project = context.home
-    card = _saved_card(project, again)
+    card = replaceable(lambda: find_card(project), again)
     whole = card and all(card.path(project, part).exists() for part in PARTS)
     if not again and card and whole and card.is_of(load_run(project, run), model):
         return card.shipped()
@@ -86,18 +84,9 @@ def ship(
         previous = card.previous if card else None
         card = write_model(context.recipe, Replay.open(context, run), model, again, write)
         card = card.model_copy(update={"previous": previous})
-        project.write_text(card_path(project), card.model_dump_json(indent=1))
+        card.write(project)
         delete_unnamed(project, card)
     return card.shipped()
-
-
-def _saved_card(project: Project, again: bool) -> Card | None:
-    try:
-        return find_card(project)
-    except WorkbenchError as error:
-        if again and not isinstance(error, NewerFormatError):
-            return None
-        raise
 
 
 def write_model(
@@ -111,8 +100,7 @@ def write_model(
     context, run = replay.context, replay.run
     project, problem, table = context.home, context.problem, context.table
     recipe = with_decisions(context.recipe, current)
-    saved = datetime.now(UTC)
-    stamp = digest([record_of(run, model), saved.isoformat()])
+    stamp = digest([record_of(run, model), datetime.now(UTC).isoformat()])
     path = card_path(project).with_name(f"{stamp}.skops")
     refitted, learnt = len(problem.X) < len(problem.X_all), run.entry(model).stage_rows
     fitted = write(current, replay, model, path, again)
@@ -122,21 +110,17 @@ def write_model(
     formats = {name: each for name, each in table.formats.items() if name not in table.summaries}
     columns = [name for name in dict.fromkeys(needed) if name in formats]
     summaries = [name for link in links for name in link.outputs]
-    card = Card(
-        run=run.id,
-        model=model,
+    learnt_from_all = learnt and run.entry(model).row_share == 1
+    card = Card.of(
+        context,
+        run,
+        model,
         rows=learnt[-1] if learnt else len(problem.X_all),
-        sampled_from=table.rows
-        if table.sample and not (learnt and run.entry(model).row_share == 1)
-        else 0,
+        sampled_from=table.rows if table.sample and not learnt_from_all else 0,
         refitted=refitted,
         seconds=fitted.seconds,
         size=path.stat().st_size,
-        saved=saved.isoformat(timespec="seconds"),
         stamp=stamp,
-        record=record_of(run, model),
-        versions=installed_versions(),
-        digest=run.digest,
         recipe=project.portable(recipe).plain(),
         task=run.task,
         metric=run.metric,

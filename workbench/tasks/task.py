@@ -97,8 +97,10 @@ class Task(ABC):
         raise self._lacks("race")
 
     def holdout(self, context: Context, run: str, model: str) -> Scores:
-        """Reveal the holdout, and score a model on it."""
-        raise self._lacks("holdout")
+        """Reveal the holdout, and score a model on it. Without one, there are no scores."""
+        from workbench.evaluate.scores import Scores
+
+        return Scores(metric=load_run(context.home, run).metric)
 
     def save(self, context: Context, run: str, model: str, again: bool = False) -> Shipped:
         """Make a row of a run the saved model. `again` trains it even if it already is."""
@@ -173,12 +175,11 @@ class Task(ABC):
         return None
 
     def require_saved(self, project: Project) -> SavedModel:
+        from workbench.deploy.card import nothing_saved
+
         if card := self.saved(project):
             return card
-        raise WorkbenchError(
-            f"{project.folder} has no saved model yet. Press Enter in the Deploy stage, "
-            "or use `workbench run PROJECT`."
-        )
+        raise nothing_saved(project)
 
     def pinned(self, project: Project) -> tuple[Project, Recipe]:
         """The project and its recipe, held on one saved model for the length of several exports."""

@@ -1,4 +1,9 @@
-"""The models that forecast, quickest first, each with when it suits. Light to import."""
+"""The models that forecast, and the recipe keys that their race reads."""
+
+from workbench.models.run import RACE_NEEDS
+
+PANEL_NEEDS = ("goal.series", "goal.horizon", "goal.available", "forecast")
+FORECAST_NEEDS = (*RACE_NEEDS, *PANEL_NEEDS)
 
 BASELINE = "baseline"
 FORECASTERS = {

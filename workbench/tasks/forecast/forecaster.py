@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -14,21 +13,20 @@ from workbench.base.columns import as_levels
 from workbench.base.errors import WorkbenchError, listed, require_columns
 from workbench.base.project import Project
 from workbench.base.read_options import LAYOUT_ORDER, ReadOptions
-from workbench.base.recipe import Recipe, digest, parse_recipe
+from workbench.base.recipe import Recipe
 from workbench.base.text import count, number
 from workbench.base.values import Result
-from workbench.deploy.card import REFIT, record_of
+from workbench.deploy.card import REFIT, replaceable
 from workbench.deploy.destination import predictions_file
 from workbench.deploy.writer import as_text, with_times_as_text, write_frame
-from workbench.models.run import installed_versions, race_needs
 from workbench.problem.analysis import analysis
 from workbench.problem.context import Context
-from workbench.saved.translation import NewerFormatError
 from workbench.sources.batches import apply_formats, read_batches
 from workbench.sources.containers import file_digest
 from workbench.sources.source import FrameSource
 from workbench.tasks.forecast.backtest import finished, forecast_metric
-from workbench.tasks.forecast.card import ForecastCard, find_forecast, forecast_path, load_forecast
+from workbench.tasks.forecast.card import ForecastCard, load_forecast
+from workbench.tasks.forecast.catalog import FORECAST_NEEDS
 from workbench.tasks.forecast.evaluation import Raced, reaches_ahead, unknown_ahead
 from workbench.tasks.forecast.inputs import Asked, Inputs
 from workbench.tasks.forecast.panel import Panel, panel_of, series_rows, usable_columns
@@ -67,30 +65,16 @@ def FORECAST(
 def save_forecast(context: Context, run_id: str, model: str, again: bool = False) -> ForecastCard:
     """Make a row of a run the project's saved forecast. The card is written last."""
     project, raced = context.home, Raced.open(context, run_id)
-    record, recipe = record_of(raced.run, model), raced.context.recipe
-    try:
-        card = find_forecast(project)
-    except WorkbenchError as error:
-        if not again or isinstance(error, NewerFormatError):
-            raise
-        card = None
-    if card and not again and card.record == record and card.history_path(project).exists():
+    card = replaceable(lambda: ForecastCard.find(project), again)
+    if card and not again and card.is_of(raced.run, model) and card.history_path(project).exists():
         return card
-    table, saved = raced.context.table, datetime.now(UTC)
-    history, (weights, whole) = usable_columns(table, recipe), members_in(raced.run.entry(model))
-    card = ForecastCard(
-        run=run_id,
-        model=model,
-        rows=raced.run.rows + raced.run.holdout_rows,
-        refitted=True,
-        seconds=0,
-        size=0,
-        saved=saved.isoformat(timespec="seconds"),
-        stamp=digest([record, saved.isoformat()]),
-        record=record,
-        versions=installed_versions(),
-        digest=table.digest,
-        recipe=project.portable(recipe).plain(),
+    table = raced.context.table
+    history = usable_columns(table, raced.context.recipe)
+    weights, whole = members_in(raced.run.entry(model))
+    card = ForecastCard.of(
+        raced.context,
+        raced.run,
+        model,
         formats={name: table.formats[name] for name in history},
         calendar=raced.panel.calendar,
         seasons=list(raced.panel.seasons),
@@ -102,8 +86,8 @@ def save_forecast(context: Context, run_id: str, model: str, again: bool = False
     )
     with project.replacing(card.history_path(project)) as scratch:
         history.to_parquet(scratch, index=False)
-    project.write_text(forecast_path(project), card.model_dump_json(indent=1))
-    project.sweep(forecast_path(project).parent, ".parquet", keep=[card.stamp])
+    card.write(project)
+    project.sweep(card.manifest(project).parent, ".parquet", keep=[card.stamp])
     return card
 
 
@@ -127,7 +111,7 @@ class Forecaster:
         progress: Callable[[float, str], None] = lambda share, message: None,
     ) -> "Forecaster":
         card = load_forecast(project)
-        recipe = parse_recipe(card.recipe).edit({"forecast.repeats": card.repeats})
+        recipe = card.recorded_recipe().edit({"forecast.repeats": card.repeats})
         try:
             rows = pd.read_parquet(path := card.history_path(project))
         except (OSError, ValueError) as error:
@@ -169,8 +153,8 @@ class Forecaster:
         return rows[wanted[asked.series]].reset_index(drop=True)
 
     def _cautions(self, is_own_history: bool) -> list[str]:
-        needs, cautions = race_needs(self.recipe), []
-        if parse_recipe(self.card.recipe).fingerprint(needs) != self.current.fingerprint(needs):
+        recorded, cautions = self.card.recorded_recipe(), []
+        if recorded.fingerprint(FORECAST_NEEDS) != self.current.fingerprint(FORECAST_NEEDS):
             cautions.append("The recipe has changed since the forecast was saved.")
         with suppress(OSError, WorkbenchError):
             if (
@@ -190,15 +174,15 @@ class Forecaster:
         target, time, series = str(goal.target), str(goal.time), list(goal.series)
         rows, newer = series_rows(self.saved_rows, self.recipe), None
         if history is not None:
-            newer = self._read(history, [*series, time, target], reading)
+            newer = self._read(history, _name(history, "history"), [*series, time, target], reading)
             rows = _continued(rows, newer, series, time, target, card)
         if future is not None:
             if not card.ahead:
                 raise WorkbenchError(
                     "--future is for columns that are known ahead, and there are none."
                 )
-            plans = self._read(future, [time], {})
-            require_columns(card.ahead, plans, _name(future))
+            plans = self._read(future, _name(future, "future"), [time], {})
+            require_columns(card.ahead, plans, _name(future, "future"))
             absent = [name for name in series if name not in plans]
             if absent:  # the plans then hold for every series
                 plans = plans.merge(rows[absent].drop_duplicates(), how="cross")
@@ -219,9 +203,11 @@ class Forecaster:
             self.notes.append(f"Not in the newer history, and not forecast: {listed(lacking)}.")
         return panel, wanted
 
-    def _read(self, rows: Rows, needed: list[str], reading: Mapping[str, Any]) -> pd.DataFrame:
+    def _read(
+        self, rows: Rows, name: str, needed: list[str], reading: Mapping[str, Any]
+    ) -> pd.DataFrame:
         """Typed as in training, and after the steps."""
-        formats, name, time = self.card.formats, _name(rows), str(self.recipe.goal.time)
+        formats, time = self.card.formats, str(self.recipe.goal.time)
         if odd := [key for key in reading if key not in (*LAYOUT_ORDER, "footer_rows")]:
             raise WorkbenchError(
                 f"--{odd[0].removesuffix('s')} does not apply: cells are read as in training."
@@ -274,8 +260,8 @@ class Forecaster:
         )
 
 
-def _name(rows: Rows) -> str:
-    return rows.name if isinstance(rows, Path) else "the frame"
+def _name(rows: Rows, argument: str) -> str:
+    return rows.name if isinstance(rows, Path) else f"`{argument}`"
 
 
 def _keyed(rows: pd.DataFrame, series: list[str]) -> pd.Series:

@@ -10,10 +10,10 @@ from workbench.base.recipe import Recipe
 from workbench.base.task_type import TaskType
 from workbench.checks.inspections import Inspection, Wanted
 from workbench.evaluate import ledger
-from workbench.models.run import RACE_NEEDS, Raced, Run
+from workbench.models.run import Raced, Run
 from workbench.problem.analysis import PROBLEM, analysis
 from workbench.problem.context import Context
-from workbench.tasks.forecast.catalog import FORECASTERS
+from workbench.tasks.forecast.catalog import FORECAST_NEEDS, FORECASTERS, PANEL_NEEDS
 from workbench.tasks.task import Answerer, Task
 
 if TYPE_CHECKING:
@@ -23,9 +23,6 @@ if TYPE_CHECKING:
     from workbench.export.report.page import Section
     from workbench.models.budget import Budget
     from workbench.tasks.forecast.card import ForecastCard
-
-PANEL_NEEDS = ("goal.series", "goal.horizon", "goal.available", "forecast")
-FORECAST_NEEDS = (*RACE_NEEDS, *PANEL_NEEDS)
 
 
 class Forecasting(Task):
@@ -76,9 +73,9 @@ class Forecasting(Task):
         return wanted
 
     def saved(self, project: Project) -> ForecastCard | None:
-        from workbench.tasks.forecast.card import find_forecast
+        from workbench.tasks.forecast.card import ForecastCard
 
-        return find_forecast(project)
+        return ForecastCard.find(project)
 
     def answerer(self, project: Project, recipe: Recipe) -> Answerer:
         from workbench.tasks.forecast.forecaster import Forecaster
