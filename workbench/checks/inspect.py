@@ -39,7 +39,10 @@ def inspect(
     run: Run | None = None,
     due: Callable[[Recipe, Project | None, Run | None], Wanted] = inspections_for,
 ) -> Inspection:
-    """Results saved in the project are reused, unless a check in them could not run."""
+    """The checks on rows, unless a task says which are `due`.
+
+    Results saved in the project are reused, except where a check could not run.
+    """
     found = []
     for each, arguments in due(context.recipe, context.project, run):
         saved = context.saved(each, **arguments)

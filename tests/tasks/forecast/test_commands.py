@@ -10,6 +10,7 @@ import pytest
 
 import workbench
 from sample_data.generate import sales
+from workbench.tasks.forecast.task import Forecasting
 
 SALES = sales().query("day >= '2024-07-01'").reset_index(drop=True)
 SALES["offer"] = np.random.default_rng(0).integers(2, size=len(SALES))
@@ -109,12 +110,10 @@ IS_LAST = PLAIN.day == PLAIN.day.max()
     ],
 )
 def test_a_pitfall_is_caught_and_its_fix_clears_it(make_context, check, rows, changes):
-    from workbench.checks.inspect import all_findings
-
     context = make_context(rows, {"goal.target": "sold"} | GOAL | changes)
-    (finding,) = all_findings(context)
+    (finding,) = Forecasting().findings(context)
     assert finding.check == check and finding.severity == "warning"
-    assert not all_findings(context.with_recipe(finding.fix.apply(context.recipe)))
+    assert not Forecasting().findings(context.with_recipe(finding.fix.apply(context.recipe)))
 
 
 def test_a_saved_forecast_of_format_2_forecasts_what_it_did():
