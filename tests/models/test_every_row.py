@@ -17,10 +17,11 @@ from workbench.evaluate.scores import HOLDOUT
 from workbench.models.every_row import fit
 from workbench.models.every_row.rows import Role, WholeRows
 from workbench.models.replay import Replay
-from workbench.models.run import EVERY_ROW, RACE, load_run
+from workbench.models.run import EVERY_ROW, load_run
 from workbench.problem import loading
 from workbench.problem.loading import load_table
 from workbench.sources import scan
+from workbench.tasks.catalog import RACE
 
 ROWS = 12_000
 SAMPLED = {"data.sample": 1500, "goal.target": "delay"}

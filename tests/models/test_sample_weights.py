@@ -15,6 +15,7 @@ from sklearn.preprocessing import StandardScaler
 import workbench
 from tests.conftest import QUICK
 from workbench.base.columns import HIDDEN
+from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import break_even_threshold, mean
 from workbench.base.project import Project
 from workbench.base.weights import uniform_positions
@@ -32,9 +33,10 @@ from workbench.features.stepped import after_steps
 from workbench.models.candidates import candidate_for
 from workbench.models.fitting import FoldData, fit_candidate
 from workbench.models.replay import Replay
-from workbench.models.run import EVERY_ROW, RACE, Entry, Run, load_run
+from workbench.models.run import EVERY_ROW, Entry, Run, load_run
 from workbench.problem.context import Context
 from workbench.sources import sampling
+from workbench.tasks.catalog import RACE
 
 ROWS = 30_000
 HELD = {"goal.target": "fraud", "goal.payoff": {"tp": 190, "fp": -10}}
@@ -253,7 +255,8 @@ def test_a_run_and_a_sample_from_before_weights_are_not_taken_for_weighted(
     assert json.loads(pyarrow.parquet.read_schema(kept).metadata[b"workbench.sample"])[0] == ROWS
     now = Context(before.recipe, before.project)
     assert now.problem.weights is not None and now.key(RACE) != old.key
-    assert Replay.open(now, old.id).problem.weights is None
+    with pytest.raises(WorkbenchError, match="did not weight its sample"):
+        Replay.open(now, old.id).refitted("linear", again=True)
 
 
 def leaderboard(**rows):

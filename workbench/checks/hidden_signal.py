@@ -14,7 +14,7 @@ from workbench.base.step_catalog import steps_from
 from workbench.base.task_type import TaskType
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
-from workbench.checks.inspections import inspections_for
+from workbench.checks.inspect import inspections_for
 from workbench.estimators.boosting import few_classes
 from workbench.features.correlation import correlation
 from workbench.features.signal_chart import signal_chart

@@ -106,9 +106,7 @@ def PERMUTATION(context: Context, *, run: str, model: str, probes: bool = False)
     frame = _features(fitted[-1], problem.X.iloc[sampled])
     groups = column_groups(fitted[-1].visible(frame))
     tested = _shortlist(fitted[-1], frame, groups)[: WIDE_GROUPS if is_wide else None]
-    predictions = PREDICTIONS * min(WIDE / problem.X.shape[1], 1)
-    if is_wide:
-        predictions /= 2
+    predictions = PREDICTIONS * (WIDE / problem.X.shape[1]) / 2 if is_wide else PREDICTIONS
     rows = int(np.clip(predictions // (len(folds) * len(tested)), FEWEST_ROWS, MOST_ROWS))
 
     def ranked(measured: list[Rises]) -> Ranking:

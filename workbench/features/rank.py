@@ -119,6 +119,3 @@ def verdict(column: ColumnImportance, signals: list[Signal]) -> Verdict:
     if any(signal.gain > KEEP_ERRORS * signal.error for signal in own):
         return "keep"
     return "unsure" if own and column.verdict == "noise" else column.verdict
-
-
-rank = RANKING.compute

@@ -1,3 +1,0 @@
-"""Moved. This file goes once its importers follow."""
-
-from workbench.checks.fixes import tried  # noqa: F401
