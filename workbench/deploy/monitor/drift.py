@@ -237,4 +237,5 @@ def _notes(
         yield f"Free text is not compared: {listed(text)}."
 
 
-drift_of_file = DRIFT.compute
+def drift_of_file(context: Context, file: str, reading: Mapping[str, Any]) -> Drift:
+    return DRIFT.compute(context, file=file, reading=reading)
