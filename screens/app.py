@@ -132,7 +132,7 @@ class WorkbenchApp(Shell, inherit_bindings=False):
 
         def open_rows(origin: Origin) -> None:
             def find(fetch: "Fetch") -> tuple[Path, dict[str, Any]]:
-                from workbench.opening import project_of_query  # slow to import
+                from workbench.opening import project_of_query  # not for the start screen
 
                 folder = project_of_query(origin, audit)
                 return (

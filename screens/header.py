@@ -1,17 +1,13 @@
 """The lines around a view: the stages, the project in brief, and the list of views."""
 
-import math
 from typing import TYPE_CHECKING
 
 from rich.text import Text
 
+from screens.metrics import headline
 from screens.style import ACCENT, CURSOR, GOOD, QUIET, STRONG, WARNING, fitted, line, spread, styled
-from workbench.base.metrics import METRICS, Metric
-from workbench.base.text import number, score
-from workbench.evaluate.scores import SCORES
-from workbench.store import Store
-from workbench.tasks.audit.roles import audit_id
-from workbench.tasks.audit.rows import SUMMARY
+from workbench.base.metrics import METRICS
+from workbench.base.text import number
 
 if TYPE_CHECKING:
     from screens.view import View
@@ -22,7 +18,7 @@ def stage_tabs(workspace: "Workspace", width: int) -> Text:
     tabs = Text()
     for position, stage in enumerate(workspace.stages.values(), 1):
         label = f"{position} {stage.title}"
-        if stage is workspace.stage:
+        if stage.name == workspace.stage.name:
             tabs.append(f"[{label}] ", f"{STRONG} {ACCENT}")
         else:
             done = stage.name in workspace.place.views and stage.done(workspace.store)
@@ -40,50 +36,43 @@ def click_stage(workspace: "Workspace", x: int, y: int, height: int) -> None:
             return
 
 
-def project_line(store: Store, width: int) -> Text:
+def project_line(workspace: "Workspace", width: int) -> Text:
+    store = workspace.store
     goal, run = store.recipe.goal, store.run
     rows, columns = store.table.rows, store.table.frame.shape[1]
     name, target = styled(store.table.path.name), styled(goal.target or "?")
-    verb = "audit " if store.recipe.audit else "forecast " if goal.forecasts else "predict "
-    job = line((verb, QUIET), fitted(target, min(target.cell_len, width // 4)))
+    job = styled(store.task.verb, QUIET)
+    if store.task.has_target:
+        job = line(job, " ", fitted(target, min(target.cell_len, width // 4)))
     size = f"  {rows:,} × {columns:,}{', sampled' if store.table.sample else ''}  "
     left = line(
         " ",
         fitted(name, min(name.cell_len, width // 4)),
         ("  read-only  ", WARNING) if store.read_only else (size, QUIET),
-        ("find segments", QUIET) if not goal.supervised else job,
+        job,
     )
-    right = Text()
+    right = workspace.screens.headline(store)
     if run and run.best:
         metric, entry = METRICS[run.metric], run.entry(run.chosen(store.recipe))
-        right = _headline(metric, entry.score, entry.estimate.margin)
+        right = headline(metric, entry.score, entry.estimate.margin)
         if not store.is_fresh(run):
             right.append(" stale", WARNING)
         elif goal.success is not None and left.cell_len + right.cell_len < width - 14:
             sign = "≥" if metric.greater_is_better else "≤"
             right = line((f"goal {sign} {number(goal.success)}  ", QUIET), right)
-    elif store.recipe.audit and (summary := store.slot(SUMMARY).value):
-        model = summary.chosen(store.recipe)
-        scores = store.slot(SCORES, run=audit_id(store.recipe), model=model).value
-        if scores and (found := scores.scores.get(scores.metric)):
-            right = _headline(METRICS[scores.metric], found.value, found.margin)
     return spread(left, right, width - 1)
 
 
-def _headline(metric: Metric, value: float, margin: float) -> Text:
-    within = "" if math.isnan(margin) else f" ±{number(margin, 2)}"
-    return line((f"{metric.label} ", QUIET), score(value), (within, QUIET))
-
-
 def _listed(workspace: "Workspace", height: int) -> list[type["View"]]:
-    """From the first that there is room for."""
+    """The stage's views, scrolled so that the current one is in sight."""
     views, current = workspace.stage.listed(workspace.store), type(workspace.view)
     return views[max(views.index(current) - height + 1, 0) if current in views else 0 :]
 
 
 def click_view(workspace: "Workspace", x: int, y: int, height: int) -> None:
-    for view in _listed(workspace, height)[y : y + 1] if y >= 0 else ():
-        workspace.go_to(view)
+    views = _listed(workspace, height)
+    if 0 <= y < len(views):
+        workspace.go_to(views[y])
 
 
 def view_list(workspace: "Workspace", width: int, height: int) -> list[Text]:

@@ -35,17 +35,20 @@ class Opening:
         self.store = in_thread(lambda: self._open(launcher()), then)
 
     def _open(self, launcher: "JobLauncher") -> "Store":
+        from screens.first_screen import opens_early
+        from screens.stages import import_everything
         from workbench.opening import open_store
 
         path = self.path
         if self.lesson:
-            path = import_module("screens.lessons").prepare(self.lesson, path)
+            from screens.guide import prepare
+
+            path = prepare(self.lesson, path)
         assert path is not None
         store = open_store(path, launcher, self.options, self.audit)
         import_module("screens.workspace")
-        if self.lesson or not store.is_new or store.recipe.audit or store.recipe.goal.forecasts:
-            import_module("screens.stages").import_everything()
-        import_module("screens.goal")
+        if not opens_early(store, self.lesson):
+            import_everything()
         return store
 
     def abandon(self) -> None:

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.widget import Widget
+from workbench.tasks.catalog import RACE
 
 from screens.background import Waiting
 from workbench.base.text import percent
-from workbench.models.run import RACE, Run
+from workbench.models.run import Run
 from workbench.problem.analysis import Analysis, P, R
 from workbench.problem.problem import Problem
 from workbench.store import Slice, Store
@@ -72,7 +73,7 @@ class Part(Widget, inherit_bindings=False):
             raise Waiting("The race is still running.\nPress 4 to watch it, or ctrl+c to stop it.")
         if (run := self.store.run) is None or run.best is None:
             raise Waiting("There is no model yet.\nPress 4 for Models, then Enter to race.")
-        if run.task.looks_ahead != self.store.recipe.goal.forecasts:
+        if not self.store.task.owns(run):
             raise Waiting("The last race was for another task.\nPress 4 for Models, then Enter.")
         return run
 
@@ -86,7 +87,6 @@ class View(Part):
 
     TITLE: ClassVar[str]  # at most 13 cells
     HELP: ClassVar[str]
-    AUDIT_HELP: ClassVar[str] = ""  # if an audit's is another
     COVERS: ClassVar[tuple[str, ...]] = ()  # its settings, for the palette to find it by
     WATCHES: ClassVar[tuple[Slice, ...]] = ("recipe", "table", "results", "runs")
 
@@ -100,7 +100,11 @@ class View(Part):
 
     @property
     def help_text(self) -> str:
-        return (self.store.recipe.audit and self.AUDIT_HELP) or self.HELP
+        return self.workspace.screens.help.get(type(self), self.HELP)
+
+    def file_name(self, ending: str) -> str:
+        """A name to suggest for a file that is made from the table."""
+        return f"{self.store.table.path.name.split('.')[0]}-{ending}"
 
     def on_resize(self) -> None:
         self.shell.wake()  # `show` may go by the size, which a view learns only after it

@@ -14,11 +14,11 @@ from textual.widget import Widget
 from screens import header
 from screens.actions import ACTIONS
 from screens.background import Derived, Waiting, in_thread
-from screens.findings import Findings
-from screens.lessons import Guide
+from screens.findings.overlay import Findings
+from screens.first_screen import FIRST_SCREENS, opens_early
 from screens.navigation import Navigation
 from screens.place import Place
-from screens.stages import AUDIT_STAGES, FORECAST_STAGES, STAGES, Stage, import_everything
+from screens.stages import Stage, TaskScreens, import_everything
 from screens.style import ACCENT, QUIET, STRONG, WARNING, bar, line, styled
 from screens.view import Overlay, View
 from screens.widgets.lines import Drawn
@@ -38,8 +38,8 @@ if TYPE_CHECKING:
 
 V = TypeVar("V", bound=View)
 POLL_SECONDS = 0.1
-# The other stages are imported so long after the first view is ready, or at the latest after this.
-DRAWING_SECONDS, IMPORT_SECONDS = 0.08, 0.5
+DRAWING_SECONDS = 0.08  # for the first view to be drawn, before the other stages are imported
+IMPORT_SECONDS = 0.5  # they are imported by then, even if the first view is not ready
 
 
 class Workspace(Widget, inherit_bindings=False):
@@ -48,7 +48,8 @@ class Workspace(Widget, inherit_bindings=False):
         self.store, self.lesson = store, lesson
         self.place = Place.load(store.project)
         self.derived = Derived(self.shell.wake)
-        self.importing: Future[None] | None = None  # the other stages, once Goal is on screen
+        self._opened_early = opens_early(store, lesson) and self.place.stage == "goal"
+        self.importing: Future[object] | None = None  # the other stages, once Goal is on screen
         self.awaited: Job | None = None  # the job that the view is waiting for
         self.zoomed = False
         self._views: dict[type[View], View] = {}
@@ -63,7 +64,11 @@ class Workspace(Widget, inherit_bindings=False):
         self._notice = Prose(classes="notice")
         self._frame = Vertical(self._notice, classes="frame")
         self.view: View = self._view(self._last_view(self.stage))
-        self.overlays: list[Overlay] = [Guide(self), Findings(self)]
+        self.overlays: list[Overlay] = [Findings(self)]
+        if lesson:
+            from screens.guide import Guide  # not for the first screen
+
+            self.overlays.insert(0, Guide(self))
         self.navigation = Navigation(self)
 
     @property
@@ -71,10 +76,17 @@ class Workspace(Widget, inherit_bindings=False):
         return cast("WorkbenchApp", self.app)
 
     @property
+    def loading(self) -> bool:
+        """Whether Goal is on screen ahead of the other stages."""
+        return self._opened_early and not (self.importing and self.importing.done())
+
+    @property
+    def screens(self) -> TaskScreens:
+        return (FIRST_SCREENS if self.loading else import_everything())[self.store.task.name]
+
+    @property
     def stages(self) -> dict[str, Stage]:
-        if self.store.recipe.goal.forecasts:
-            return FORECAST_STAGES
-        return AUDIT_STAGES if self.store.recipe.audit else STAGES
+        return {stage.name: stage for stage in self.screens.stages}
 
     @property
     def stage(self) -> Stage:
@@ -92,7 +104,7 @@ class Workspace(Widget, inherit_bindings=False):
         self.go(self.place.stage)
         self.set_timer(IMPORT_SECONDS, self._import_the_rest)
 
-    def _import_the_rest(self) -> Future[None]:
+    def _import_the_rest(self) -> Future[object]:
         shell = self.shell
         shell.launcher.warm_up()  # no sooner, or it would take the processor from the first screen
 
@@ -108,7 +120,7 @@ class Workspace(Widget, inherit_bindings=False):
         self._import_the_rest().result()
 
     def _draw_top(self, width: int, height: int) -> list[Text]:
-        return [header.stage_tabs(self, width), header.project_line(self.store, width)]
+        return [header.stage_tabs(self, width), header.project_line(self, width)]
 
     def _view(self, kind: type[V]) -> V:
         if kind not in self._views:
@@ -121,6 +133,8 @@ class Workspace(Widget, inherit_bindings=False):
 
     def go(self, stage: str, view: str | None = None) -> View:
         """Show a stage, at its last view or the one with this title."""
+        if self.loading and stage != "goal":
+            self.finish_importing()
         if view:
             self.place.views[stage] = view
         self.place.stage = cast(Any, stage)
@@ -139,7 +153,7 @@ class Workspace(Widget, inherit_bindings=False):
         return self._view(kind)
 
     def problem(self) -> Problem:
-        if self.store.is_new and not (self.importing and self.importing.done()):
+        if self.loading:
             raise Waiting("Working…", keep=True)
         table, recipe = self.store.table, self.store.recipe
         key = (table, recipe.fingerprint([*PROBLEM, "goal.payoff"]))
@@ -217,7 +231,9 @@ class Workspace(Widget, inherit_bindings=False):
         recipe, path = store.recipe, Path(store.recipe.data.path)
         key = (recipe.data, sample_key(recipe), store.is_read_as_told, arguments)
         try:
-            table = self.derived.get(_table_of, (recipe, store.project, not key[2]), key)
+            table = self.derived.get(
+                _table_of, (recipe, store.project, not store.is_read_as_told), key
+            )
         except Waiting:
             raise Waiting(f"Reading {path.name} again…", keep=True) from None
         except WorkbenchError as error:

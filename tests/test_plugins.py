@@ -27,7 +27,7 @@ PLAIN = Mine()
 """
 USER = """
 import json, workbench
-from screens.models.picker import model_lines
+from screens.prediction import model_lines
 from workbench.base.task_type import TaskType
 
 settings = {"models.names": ["huber", "plain"], "models.budget": 600, "validation.folds": 2}

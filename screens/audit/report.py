@@ -1,6 +1,7 @@
 """Writing an audit's report."""
 
 from textual.widget import Widget
+from workbench.tasks.analyses import REPORT
 
 from screens.actions import action
 from screens.deploy.saved import near
@@ -11,7 +12,6 @@ from screens.widgets.prose import Prose
 from workbench.base.file_kinds import HTML_FILE
 from workbench.deploy.destination import Destination
 from workbench.store import EVERYTHING
-from workbench.tasks.audit.report import AUDIT_REPORT
 
 ABOUT = (
     "One HTML file with the scores, plots, weak slices, findings and limits, for someone who will "
@@ -34,7 +34,7 @@ class ReportView(ModelView):
     def fill(self) -> None:
         state = line(("Enter", ACCENT), " writes it.")
         if self.out:
-            slot = self.store.slot(AUDIT_REPORT, out=self.out)
+            slot = self.store.slot(REPORT, out=self.out)
             if slot.job:
                 state = styled("Writing…")
             elif (slot.value or slot.stale) and not slot.error:
@@ -45,8 +45,8 @@ class ReportView(ModelView):
     @action("enter", "write the report", footer="write")
     def write(self) -> None:
         def start(out: Destination) -> None:
-            self.store.start(AUDIT_REPORT, out=str(out.path))
+            self.store.start(REPORT, out=str(out.path))
             self.out = str(out.path)
 
-        name = f"{self.store.table.path.name.split('.')[0]}-audit.html"
+        name = self.file_name("audit.html")
         self.shell.open(SaveAs("Save the report as", name, HTML_FILE, start))

@@ -151,6 +151,7 @@ class RowsView(View):
             raise WorkbenchError("Press f and give a condition first.")
         step = {"op": "filter_rows", "where": self.asked.where}
         self.store.edit({"steps": [step, *self.store.recipe.steps]}, "filter rows")
-        done = "Added as the first step in Features."
-        done = "Only these rows are scored." if self.store.recipe.audit else done
+        done = "Only these rows are scored."
+        if "features" in self.workspace.stages:
+            done = "Added as the first step in Features."
         self.shell.say(f"{done} u takes it back.")

@@ -100,7 +100,7 @@ class CompareView(View):
                 "No two columns suggest themselves.\n"
                 "Press v for the column to compare, and b for the one that names the groups."
             )
-        guarded = goal.target in (*values, by) and goal.supervised
+        guarded = goal.target in (*values, by) and self.store.task.has_target
         try:
             problem = self.problem if guarded and not choice.all_rows else None
         except Waiting:

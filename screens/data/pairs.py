@@ -171,7 +171,7 @@ class TargetView(PairsPart):
 
     @classmethod
     def applies(cls, store: Store) -> bool:
-        return store.recipe.goal.target is not None and store.recipe.goal.supervised
+        return store.recipe.goal.target is not None
 
     @property
     def pair(self) -> tuple[str, str] | None:

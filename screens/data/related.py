@@ -26,7 +26,6 @@ from workbench.base.text import count, percent
 from workbench.features.kept_summaries import KEPT_SUMMARIES
 from workbench.sources.links import Link
 from workbench.sources.summaries import described
-from workbench.store import Store
 
 COLUMNS = [Column("Table"), Column("Rows", True, "{:,}".format), Column("Match", True, percent)]
 COLUMNS += [Column("For each"), Column("Columns", True)]
@@ -54,10 +53,6 @@ class RelatedView(View):
         self.rows = Rows(on_move=self.workspace.shell.wake, classes="fit")
         self.detail = Prose(classes="page")
         return [self.rows, self.detail]
-
-    @classmethod
-    def applies(cls, store: Store) -> bool:
-        return not (store.recipe.audit or store.recipe.goal.forecasts)
 
     @property
     def tables(self) -> tuple[Related, ...]:

@@ -3,10 +3,11 @@
 import os
 import shlex
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from rich.text import Text
 from textual.widget import Widget
+from workbench.tasks.analyses import REPORT
 
 from screens.actions import action
 from screens.deploy.saved import SavedModelView, near, saved_card
@@ -22,31 +23,43 @@ from workbench.deploy.destination import Destination
 from workbench.export.folder.export import FOLDER, ExportedFolder
 from workbench.export.folder.place import check_folder
 from workbench.export.onnx.export import ONNX
-from workbench.export.report.export import REPORT
 from workbench.export.script.export import SCRIPT
 from workbench.problem.analysis import Analysis
 
 KINDS = {".html": HTML_FILE, ".py": PYTHON_FILE, ".onnx": ONNX_FILE}
-EXPORTS: dict[str, tuple[Analysis[..., Any], str, str]] = {
-    "Report": (
+
+
+class Export(NamedTuple):
+    kind: str  # as in a task's `exports`
+    analysis: Analysis[..., Any]
+    ending: str  # of the suggested name
+    about: str
+
+
+EXPORTS = {
+    "Report": Export(
+        "report",
         REPORT,
         "report.html",
         "One HTML file with the goal, data, steps, leaderboard, plots, findings and limits, for "
         "someone who will never open a terminal. It needs no network, and prints well.",
     ),
-    "Script": (
+    "Script": Export(
+        "script",
         SCRIPT,
         "model.py",
         "One Python file that trains the saved model again without Workbench, and predicts the "
         "same.",
     ),
-    "Model folder": (
+    "Model folder": Export(
+        "model",
         FOLDER,
         "model",
         "The fitted model, for an engineer who will not install Workbench: predict.py, pinned "
         "requirements, the input schema, examples and a Dockerfile.",
     ),
-    "ONNX graph": (
+    "ONNX graph": Export(
+        "onnx",
         ONNX,
         "model.onnx",
         "The fitted model and its preparation as one graph, for onnxruntime in any language. Not "
@@ -75,21 +88,23 @@ class ExportView(SavedModelView):
     def show(self) -> None:
         self.warning.show(self.caution())
         rows: list[list[Cell]] = []
-        for name, (analysis, _, _) in EXPORTS.items():
+        names = [name for name, each in EXPORTS.items() if each.kind in self.store.task.exports]
+        for name in names:
+            analysis = EXPORTS[name].analysis
             done, state = self.latest(analysis), styled("not written yet", QUIET)
             if self.job(analysis):
                 state = styled("writing…")
             elif analysis is FOLDER and self.held_back:
                 state = styled("not written: it would hold training data", WARNING)
             elif done and getattr(done, "written", True) and Path(done.out).exists():
-                older = "" if done.stamp == self.card.stamp else " (an earlier model)"
+                older = "" if done.stamp == self.saved.stamp else " (an earlier model)"
                 state = line(("✓ ", GOOD), near(done.out), (older, QUIET))
             rows.append([name, state])
-        self.rows.show(["", ""], rows, list(EXPORTS))
+        self.rows.show(["", ""], rows, names)
         self.hint.show(*self._about(self.chosen) if self.chosen else ())
 
     def _about(self, name: str) -> list[str | Text]:
-        analysis, _, about = EXPORTS[name]
+        analysis, about = EXPORTS[name].analysis, EXPORTS[name].about
         if not (done := self.latest(analysis)):
             return [about]
         if analysis is FOLDER and self.held_back:
@@ -128,12 +143,12 @@ class ExportView(SavedModelView):
 
     @action("enter", "write this export", footer="write", when="chosen")
     def write(self) -> None:
-        analysis, ending, _ = EXPORTS[str(self.chosen)]
+        _, analysis, ending, _ = EXPORTS[str(self.chosen)]
 
         def start(out: Destination) -> None:
             self.store.start(analysis, out=str(out.path))
 
-        name = f"{self.store.table.path.name.split('.')[0]}-{ending}"
+        name = self.file_name(ending)
         if analysis is FOLDER:
             title, note = "Save the model folder as", f"In {Path.cwd()}"
             self.shell.open(Ask(title, self._folder_named, name, note, complete_path))

@@ -5,6 +5,7 @@ from typing import Any
 
 from rich.text import Text
 from textual.widget import Widget
+from workbench.tasks.analyses import SHIP
 
 from screens.actions import action
 from screens.background import Waiting
@@ -18,9 +19,8 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.findings import Finding
 from workbench.base.metrics import METRICS
 from workbench.base.text import count, score
-from workbench.checks.inspections import inspections_for, merged, standing
+from workbench.checks.inspections import merged, standing
 from workbench.deploy.readiness import Fact, Readiness
-from workbench.deploy.ship import SHIP
 from workbench.deploy.speed import SPEED
 from workbench.evaluate.ledger import is_revealed
 from workbench.evaluate.scores import HOLDOUT, SCORES
@@ -60,7 +60,7 @@ class ReadyView(DeployView):
             return None
 
     def _findings(self, run: Run) -> list[Finding] | None:
-        wanted = inspections_for(self.store.recipe, self.store.project, run)
+        wanted = self.store.task.inspections(self.store.recipe, self.store.project, run)
         found = [self.store.slot(analysis, **arguments).value for analysis, arguments in wanted]
         if not all(found):
             return None

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from rich.text import Text
 from textual.widget import Widget
+from workbench.tasks.analyses import SERVE
 
 from screens.actions import action
 from screens.deploy.saved import SavedModelView, show_estimates
@@ -21,9 +22,7 @@ from workbench.deploy import versions
 from workbench.deploy.card import Card, load_card
 from workbench.deploy.monitor.drift import DRIFT
 from workbench.deploy.retraining.retrain import RETRAIN
-from workbench.deploy.serve import SERVE
 from workbench.deploy.versions import Retrained
-from workbench.store import Store
 
 COLOURS = {"better": GOOD, "worse": ERROR, "unclear": WARNING}
 
@@ -49,10 +48,6 @@ class RetrainView(SavedModelView):
         self.previous: Card | None = None
         self.file_only = False
         return [self.state, self.rows, self.more]
-
-    @classmethod
-    def applies(cls, store: Store) -> bool:
-        return store.recipe.goal.supervised
 
     def show(self) -> None:
         card, job, project = self.card, self.job(RETRAIN), self.store.project

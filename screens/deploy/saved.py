@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from rich.text import Text
+from workbench.tasks.analyses import SHIP
+from workbench.tasks.task import Task
 
 from screens.actions import action
 from screens.background import Waiting
@@ -20,29 +22,41 @@ from workbench.base.metrics import METRICS
 from workbench.base.project import Project
 from workbench.base.text import score
 from workbench.base.uncertainty import Estimate
-from workbench.deploy.card import Card, card_path, find_card
-from workbench.deploy.ship import SHIP
+from workbench.deploy.card import Card, SavedModel, find_card
 from workbench.problem.analysis import Analysis, R
 from workbench.store import EVERYTHING, Store
 
 
 @lru_cache(1)
-def _card(project: Project, written: int) -> Card | None:
-    return find_card(project)
+def _saved(task: Task, project: Project, written: tuple[int, ...]) -> SavedModel | None:
+    return task.saved(project) or find_card(project)
+
+
+def saved_model(store: Store) -> SavedModel | None:
+    """The task's own, or else a model of rows from before the task was changed."""
+    manifests = store.project.folder.glob("*/manifest.json")
+    return _saved(store.task, store.project, tuple(each.stat().st_mtime_ns for each in manifests))
 
 
 def saved_card(store: Store) -> Card | None:
-    path = card_path(store.project)
-    return _card(store.project, path.stat().st_mtime_ns) if path.exists() else None
+    return saved if isinstance(saved := saved_model(store), Card) else None
+
+
+def is_chosen_saved(store: Store) -> bool:
+    try:
+        saved, run = saved_model(store), store.run
+        return bool(saved and run and saved.is_of(run, run.chosen(store.recipe)))
+    except WorkbenchError:
+        return False
 
 
 def card_in_use(store: Store) -> Card | None:
     """The card, if the saved model is the one that is chosen now."""
-    try:
-        card, run = saved_card(store), store.run
-        return card if card and run and card.is_of(run, run.chosen(store.recipe)) else None
-    except WorkbenchError:
-        return None
+    return saved_card(store) if is_chosen_saved(store) else None
+
+
+def is_deployed(store: Store) -> bool:
+    return bool(store.run and store.is_fresh(store.run) and is_chosen_saved(store))
 
 
 @lru_cache(4)
@@ -105,29 +119,38 @@ class SavedModelView(DeployView):
 
     @property
     def unsaved(self) -> bool:
-        return not card_path(self.store.project).exists()
+        try:
+            return saved_model(self.store) is None
+        except WorkbenchError:  # it is damaged, which the view says
+            return False
 
     @property
     def has_model(self) -> bool:
         return not self.unsaved
 
     @property
-    def card(self) -> Card:
+    def saved(self) -> SavedModel:
         if self.job(SHIP):
             raise Waiting("Saving the model…\nKeys still work; ctrl+c cancels.")
-        if card := saved_card(self.store):
-            return card
+        if saved := saved_model(self.store):
+            return saved
         chosen = self.run.chosen(self.store.recipe)
         raise Waiting(f"No model is saved yet.\nPress Enter to refit {chosen} and save it.")
 
+    @property
+    def card(self) -> Card:
+        saved = self.saved
+        assert isinstance(saved, Card), "only a task of rows lists this view"
+        return saved
+
     def caution(self, stamp: str | None = None) -> Text | None:
         """A line if the saved model is not the chosen one, or not the one behind a result."""
-        card = self.card
-        if stamp not in (None, card.stamp):
+        saved = self.saved
+        if stamp not in (None, saved.stamp):
             return line(("Stale.", WARNING), " Another model has been saved since.")
-        if card_in_use(self.store):
+        if is_chosen_saved(self.store):
             return None
-        return line(("Not the chosen model.", WARNING), f" The saved one is {card.summary}.")
+        return line(("Not the chosen model.", WARNING), f" The saved one is {saved.summary}.")
 
     @action("enter", "refit the model and save it", footer="save model", when="unsaved")
     def save(self) -> None:

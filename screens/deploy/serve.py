@@ -3,6 +3,7 @@
 import shlex
 
 from textual.widget import Widget
+from workbench.tasks.analyses import SERVE
 
 from screens.actions import action
 from screens.deploy.saved import SavedModelView, near
@@ -10,7 +11,7 @@ from screens.dialogs.ask import Ask, parse_number
 from screens.style import GOOD, QUIET, STRONG, line, press, styled
 from screens.widgets.prose import Prose
 from workbench.base.errors import WorkbenchError
-from workbench.deploy.serve import SERVE, Serving
+from workbench.deploy.serve import Serving
 
 HOST = "127.0.0.1"
 
@@ -60,7 +61,7 @@ class ServeView(SavedModelView):
             self.text.show("", "Starting the server…")
         else:
             command = f"workbench serve {shlex.quote(near(self.store.project.folder))}"
-            if self.reasons:
+            if self.reasons and self.may_explain:
                 command += f" --reasons {self.reasons}"
             self.text.show(
                 self.caution(),
@@ -73,7 +74,8 @@ class ServeView(SavedModelView):
 
     @action("enter", "start the server", footer="start", when="stopped")
     def start(self) -> None:
-        self.store.start(SERVE, host=HOST, port=self.port, reasons=self.reasons)
+        reasons = self.reasons if self.may_explain else 0
+        self.store.start(SERVE, host=HOST, port=self.port, reasons=reasons)
 
     @action("enter x", "stop the server", footer="stop", when="started")
     def stop(self) -> None:
@@ -90,7 +92,11 @@ class ServeView(SavedModelView):
 
         self.shell.open(Ask("Port", accept, str(self.port), "0 takes any free one."))
 
-    @action("r", "give reasons for each row", footer="reasons", when="stopped")
+    @property
+    def may_explain(self) -> bool:
+        return self.stopped and "rows" in self.store.task.takes
+
+    @action("r", "give reasons for each row", footer="reasons", when="may_explain")
     def choose_reasons(self) -> None:
         self.ask_reasons()
 

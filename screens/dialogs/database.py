@@ -78,7 +78,7 @@ class Reading(Dialog):
         self.set_interval(0.25, self.shell.wake)
 
     def _run(self) -> Any:
-        from workbench.sources.snapshot import Fetch  # slow to import
+        from workbench.sources.snapshot import Fetch  # not for the start screen
 
         self._fetch = Fetch(self.origin)
         return self.work(self._fetch)

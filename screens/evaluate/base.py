@@ -41,7 +41,7 @@ _FOCUS: WeakKeyDictionary[Store, Focus] = WeakKeyDictionary()
 
 def last_subject(store: Store) -> Run | AuditSummary | None:
     """What the models come from, though it may be stale: a run, or an audit's columns."""
-    if not store.recipe.audit:
+    if store.task.races:
         return store.run
     slot = store.slot(SUMMARY)
     return slot.value or slot.stale
@@ -62,8 +62,6 @@ class ModelView(View):
 
     @classmethod
     def applies(cls, store: Store) -> bool:
-        if not store.recipe.goal.supervised:
-            return False
         return cls.TASK is None or bool((known := last_subject(store)) and known.task == cls.TASK)
 
     def compose(self) -> ComposeResult:
@@ -72,16 +70,9 @@ class ModelView(View):
         yield from self.widgets
 
     @property
-    def run(self) -> Run:
-        run = super().run
-        if not run.task.supervised:
-            raise Waiting("The last run found segments.\nPress 4 for Models, then Enter to race.")
-        return run
-
-    @property
     def audit(self) -> AuditSummary | None:
         """How the predictions were read, if they are an audit's. May raise `Waiting`."""
-        if not self.store.recipe.audit:
+        if self.has_run:
             return None
         if error := self.store.slot(SUMMARY).error:
             raise Waiting(f"{error}\nPress 1 to change what is audited, or R to try again.")
@@ -89,7 +80,7 @@ class ModelView(View):
 
     @property
     def has_run(self) -> bool:
-        return self.store.recipe.audit is None
+        return self.store.task.races
 
     @property
     def subject(self) -> Run | AuditSummary:

@@ -1,4 +1,4 @@
-"""Which classes are taken for which."""
+"""The confusion matrix, and each class's precision and recall."""
 
 from rich.text import Text
 from textual.widget import Widget

@@ -1,4 +1,4 @@
-"""How a classifier ranks rows and how honest its probabilities are, a class at a time."""
+"""How a classifier ranks rows and how well it is calibrated, a class at a time."""
 
 from typing import ClassVar
 

@@ -89,7 +89,7 @@ class CoefficientsView(ClassByClass):
             self._writing = {"run": run, "model": model, "out": str(out.path)}
             self.store.start(COEFFICIENT_TABLE, **self._writing)
 
-        name = f"{self.store.table.path.name.split('.')[0]}-coefficients.csv"
+        name = self.file_name("coefficients.csv")
         self.shell.open(SaveAs("Save the coefficients as", name, CSV_FILE, start))
 
 

@@ -64,7 +64,6 @@ class ResidualsView(FitView):
 
     A bend means that the model misses a pattern. A funnel means that errors grow with the target,
     which a log target in Goal often cures. A slope over time means that the world has moved on."""
-    AUDIT_HELP = HELP.replace("a log target in Goal", "modelling its log")
 
     turn = 0
 

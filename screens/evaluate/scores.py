@@ -83,15 +83,6 @@ class ScoresView(HoldoutView):
 
     These figures describe the evaluated model, which never saw the holdout. Deploy trains it again
     on all the rows."""
-    AUDIT_HELP = """The scores of the file's own predictions. They are honest only if the model
-    never saw these rows, which the training file can show: name it in Goal.
-
-    The true score lies in the 95% interval, most likely. It allows for the group and time columns,
-    if you have set them. The goal is met or missed only when the whole interval is on one side of
-    it. The baseline gives every row the same answer.
-
-    Labels have no AUC or log loss, and a raw score has only AUC and average precision until you
-    keep a cutoff in Threshold."""
 
     def build(self) -> list[Widget]:
         self.verdict, self.whiskers = Prose(), Whiskers()

@@ -28,7 +28,6 @@ class SideBySideView(ModelView):
 
     When the interval includes zero they tie, and the simpler or faster model is the better choice.
     The plot sets each row's two predictions against each other."""
-    AUDIT_HELP = HELP.replace("same folds", "same rows")
 
     def build(self) -> list[Widget]:
         self.summary, self.rows, self.plot = Prose(), Rows(classes="ruled"), Plot()

@@ -28,12 +28,6 @@ class WorstView(ModelView):
 
     Read a few: they are often typing mistakes or wrong labels, or share something that no column
     records. An x marks a row beyond the training range. Enter explains a row's prediction."""
-    AUDIT_HELP = """The rows with the largest errors. Row 1 is the first row of data. P(actual) is
-    the probability that the model gave to the actual class. For a raw score, Misranked is the share
-    of the other class on the row's wrong side. Of labels, the first wrong ones are listed.
-
-    Read a few: they are often typing mistakes or wrong labels. With the training file, an x marks a
-    row beyond its range."""
 
     def build(self) -> list[Widget]:
         self.summary, self.rows = Prose(), Rows()

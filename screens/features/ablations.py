@@ -1,4 +1,4 @@
-"""The answers to "did this help?": one step with and without, or all the fills of a column."""
+"""The answers to "did this help?": one step with and without, or every imputation of a column."""
 
 import math
 from collections.abc import Callable

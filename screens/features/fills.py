@@ -1,9 +1,9 @@
-"""The columns that have empty cells, and the way to each one's comparison of fills."""
+"""The columns that have empty cells, and a comparison of imputations for each."""
 
 from textual.widget import Widget
 
 from screens.actions import action
-from screens.features.ranking import TargetView
+from screens.features.base import FeaturesView
 from screens.style import QUIET, styled
 from screens.widgets.cells import Column
 from screens.widgets.prose import Prose
@@ -13,7 +13,7 @@ from workbench.features.preview import PREVIEWS, StepPreview
 from workbench.sources.table import Table
 
 
-class FillsView(TargetView):
+class FillsView(FeaturesView):
     TITLE = "Fills"
     HELP = """Enter cross-validates every way of filling a column on the same folds, for a linear
     model and for trees, each against leaving the missing values to the model.

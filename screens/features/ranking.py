@@ -13,7 +13,6 @@ from screens.widgets.rows import Rows
 from workbench.base.errors import WorkbenchError, listed
 from workbench.features.rank import RANKING, RankedColumn, Ranking
 from workbench.features.signals import Signal
-from workbench.store import Store
 
 VERDICT_STYLES = {"keep": GOOD, "unsure": "", "noise": QUIET}
 VERDICT_LINES = {
@@ -23,13 +22,7 @@ VERDICT_LINES = {
 }
 
 
-class TargetView(FeaturesView):
-    @classmethod
-    def applies(cls, store: Store) -> bool:
-        return store.recipe.goal.supervised
-
-
-class RankingView(TargetView):
+class RankingView(FeaturesView):
     TITLE = "Ranking"
     HELP = """r is the correlation with the target. It sees straight lines only, one column at a
     time; for a category it has no sign. A column can have r = 0 and still decide the outcome.
@@ -127,7 +120,7 @@ def about(ranking: Ranking, column: RankedColumn | None) -> Text:
     return line((column.name, STRONG), spread, VERDICT_LINES[column.verdict], extra)
 
 
-class PairsView(TargetView):
+class PairsView(FeaturesView):
     TITLE = "Pairs, curves"
     HELP = """What a linear model misses: two columns that act together, or one whose effect bends.
     Every pair is screened against the model's errors, and is listed only if it then helps on

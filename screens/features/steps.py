@@ -25,6 +25,7 @@ from workbench.estimators.models.catalog import models
 from workbench.estimators.preparation import EVERY_MODEL_GETS, PREPARATIONS
 from workbench.features.ablation import STEP_ABLATION
 from workbench.features.preview import PREVIEWS, Distribution, StepPreview
+from workbench.store import Store
 
 
 class Shape(Lines):
@@ -236,6 +237,11 @@ class StepsView(FeaturesView):
     @action("left h", "preview the previous column", when="steps")
     def previous_column(self) -> None:
         self.change -= 1
+
+
+def steps_run(store: Store) -> bool:
+    previews = store.slot(PREVIEWS).value
+    return not (previews and any(step.error for step in previews.steps))
 
 
 def arrow(before: int, after: int) -> Text:

@@ -187,7 +187,7 @@ class FindingList(Dialog):
 
     @property
     def auditing(self) -> bool:
-        return self.store.recipe.audit is not None
+        return not self.findings.modelling
 
     @action("t", "compare with the training file", footer="training file", when="auditing")
     def choose_training_file(self) -> None:

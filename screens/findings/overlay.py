@@ -5,6 +5,7 @@ from typing import Any, get_args
 
 from rich.text import Text
 from textual.widget import Widget
+from workbench.tasks.catalog import RACE
 
 from screens.actions import action
 from screens.dialogs.files import PickFile
@@ -12,8 +13,7 @@ from screens.style import ACCENT, ERROR, QUIET, WARNING, line, styled
 from screens.view import Overlay, View
 from workbench.base.findings import SEVERITIES, Finding, Stage
 from workbench.base.recipe import Recipe
-from workbench.checks.inspections import Inspection, inspections_for, merged, standing
-from workbench.models.run import RACE
+from workbench.checks.inspections import Inspection, merged, standing
 from workbench.problem.analysis import Analysis
 
 PAUSE_SECONDS = 0.3  # a run of quick edits starts one job, not one for each
@@ -57,7 +57,7 @@ class Findings(Overlay):
     def _wanted(self) -> list[tuple[Analysis[..., Inspection], dict[str, Any]]]:
         store, run = self.store, self.store.run
         settled = run and store.is_fresh(run) and not store.slot(RACE).job
-        return inspections_for(store.recipe, store.project, run if settled else None)
+        return store.task.inspections(store.recipe, store.project, run if settled else None)
 
     def show(self) -> None:
         self._of_views[type(self.workspace.view)] = getattr(self.workspace.view, "findings", [])
@@ -162,7 +162,7 @@ class Findings(Overlay):
 
     @property
     def modelling(self) -> bool:
-        return self.store.recipe.audit is None
+        return self.store.task.races
 
     @action("", "check a second file for drift and extrapolation", when="modelling")
     def pick_second_file(self) -> None:
@@ -183,6 +183,6 @@ class Findings(Overlay):
 
     @action("!", "list what the checks found", footer="findings")
     def list_findings(self) -> None:
-        from screens.findings.listing import FindingList  # whose plots are slow to import
+        from screens.findings.listing import FindingList  # not for the first screen
 
         self.shell.open(FindingList(self))

@@ -84,7 +84,7 @@ class ForecastView(RacedView, DeployView):
                 future=files["future"],
             )
 
-        name = f"{self.store.table.path.name.split('.')[0]}-forecast.csv"
+        name = self.file_name("forecast.csv")
         self.shell.open(SaveAs("Save the forecast as", name, guarded, start))
 
     def _pick(self, key: str, title: str) -> None:

@@ -54,6 +54,7 @@ def _panel_or_why(part: Part) -> tuple[Panel | None, list[Text]]:
 
 
 class ForecastGoalView(GoalView):
+    KEPT_TASK = TaskType.FORECASTING
     COVERS = ("target, time, series, horizon, metric",)
     HELP = """A forecast continues each series for so many periods: the horizon. The series columns
     tell one shop, city or product from another; without any, there is one series.

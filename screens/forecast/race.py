@@ -57,7 +57,7 @@ class ForecastRaceView(RaceView):
     earlier origins. ● marks the model that Evaluate and Deploy use."""
 
     def scored_on(self, run: Run) -> str:
-        return f", from {count(run.folds, 'origin')}" if run.task.looks_ahead else ""
+        return f", from {count(run.folds, 'origin')}" if self.store.task.owns(run) else ""
 
     def _plan(self) -> list[str | Text]:
         if self.racing:
@@ -79,4 +79,4 @@ class ForecastRaceView(RaceView):
 
     @action("m", "choose the models", footer="models")
     def choose_models(self) -> None:
-        self.shell.open(pick_models(self.store, TaskType.FORECASTING))
+        self.shell.open(pick_models(self, TaskType.FORECASTING))

@@ -43,6 +43,7 @@ PARAMETERS = {
 
 class GoalView(SettingsView):
     TITLE = "Goal"
+    KEPT_TASK: ClassVar[TaskType | None] = None  # if a new target does not suggest a new one
     COVERS: ClassVar[tuple[str, ...]] = (
         "target, task, metric, positive class",
         "log scale for the target",
@@ -91,7 +92,7 @@ class GoalView(SettingsView):
             self._target(),
             self._task_field(),
         ]
-        if not task.supervised:
+        if not self.store.task.has_target:
             return fields
         fields.append(self._metric(task, metric))
         if metric.name in PARAMETERS:
@@ -152,12 +153,13 @@ class GoalView(SettingsView):
         changes |= {
             f"goal.{r}": None for r in ("group", "time", "weight") if getattr(goal, r) == target
         }
-        forecasts = bool(task and task.looks_ahead)
-        if (task is None or task.supervised) != goal.supervised or forecasts != goal.forecasts:
+        # With no task type chosen, a target means a classification or a regression.
+        is_another_task = (task or TaskType.REGRESSION) not in self.store.task.types
+        if is_another_task:
             changes |= {"models.names": None, "models.params": None, "tuning": None}
             changes |= {"goal.series": None, "goal.horizon": None, "forecast": None}
         changes |= {"goal.target": target, "goal.task": task}
-        if forecasts and not goal.forecasts:
+        if is_another_task and task is TaskType.FORECASTING:
             changes |= forecast_changes(
                 self.store.table, goal.model_copy(update={"target": target})
             )
@@ -170,7 +172,7 @@ class GoalView(SettingsView):
         target = self.store.recipe.goal.target
         suggested, why = self.derive(suggest_target, self.store.table)
 
-        kept = TaskType.FORECASTING if self.store.recipe.goal.forecasts else None
+        kept = self.KEPT_TASK
         derived = self.store.table.derived
         written = derived[1][-1].summary() if derived else ""
 
@@ -198,7 +200,7 @@ class GoalView(SettingsView):
 
     def _task_field(self) -> Field:
         goal, (suggested, why) = self.store.recipe.goal, self._suggested_task()
-        task = TaskType.FORECASTING if goal.forecasts else goal.task or suggested
+        task = self.KEPT_TASK or goal.task or suggested
 
         def choose(chosen: TaskType | None) -> None:
             if (chosen or suggested) != task:

@@ -1,5 +1,7 @@
 """Which columns are known when a prediction is made, those that the score rests on first."""
 
+from typing import TYPE_CHECKING
+
 from rich.text import Text
 from textual.widget import Widget
 
@@ -12,8 +14,10 @@ from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.text import percent, score
-from workbench.features.reliance import RELIANCE, Reliance, Reliances
 from workbench.store import Store
+
+if TYPE_CHECKING:
+    from workbench.features.reliance import Reliance, Reliances
 
 
 class KnownView(View):
@@ -40,10 +44,12 @@ class KnownView(View):
 
     @classmethod
     def applies(cls, store: Store) -> bool:
-        return store.recipe.goal.target is not None and store.recipe.goal.supervised
+        return store.recipe.goal.target is not None
 
     def show(self) -> None:
         """While an answer is being measured, the last figures stay, so that the next can follow."""
+        from workbench.features.reliance import RELIANCE  # not for the first screen
+
         was, trouble = self.found, None
         try:
             self.found, self.measuring = self.need(RELIANCE), False
@@ -74,7 +80,7 @@ class KnownView(View):
         goal, leading = self.store.recipe.goal, self.found.leading if self.found else []
         return [name for name in leading if name not in (*goal.available, *goal.unavailable)]
 
-    def _group(self, name: object) -> Reliance | None:
+    def _group(self, name: object) -> "Reliance | None":
         groups = self.found.groups if self.found else []
         return next((group for group in groups if name in group.columns), None)
 

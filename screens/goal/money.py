@@ -22,7 +22,7 @@ class MoneyView(SettingsView):
 
     @classmethod
     def applies(cls, store: Store) -> bool:
-        return store.recipe.goal.target is not None and store.recipe.goal.supervised
+        return store.recipe.goal.target is not None
 
     def fields(self) -> list[Field]:
         goal, kinds = self.store.recipe.goal, self.store.table.kinds

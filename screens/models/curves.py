@@ -17,7 +17,6 @@ from workbench.base.text import number, score
 from workbench.estimators.models.catalog import models
 from workbench.models.learning_curves import LEARNING, REGULARISATION, Curve
 from workbench.problem.analysis import Analysis
-from workbench.store import Store
 
 
 class CurvesView(View):
@@ -37,10 +36,6 @@ class CurvesView(View):
         self.learning = False
         self.picked: str | None = None
         return [self.plot, self.rows, self.verdict]
-
-    @classmethod
-    def applies(cls, store: Store) -> bool:
-        return store.recipe.goal.supervised
 
     @property
     def analysis(self) -> Analysis[..., Curve]:

@@ -1,6 +1,7 @@
 """Equations for the target, from the shortest to the closest."""
 
 from textual.widget import Widget
+from workbench.tasks.catalog import RACE
 
 from screens.actions import action
 from screens.style import ACCENT, QUIET, STRONG, line, styled
@@ -12,7 +13,6 @@ from screens.widgets.rows import Rows
 from workbench.base.errors import WorkbenchError
 from workbench.base.task_type import TaskType
 from workbench.models.formula.equations import EQUATIONS, Equation, Equations
-from workbench.models.run import RACE
 from workbench.store import Store
 
 

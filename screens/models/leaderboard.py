@@ -1,13 +1,16 @@
 """The leaderboard, filling in as the race runs."""
 
 import math
+from collections.abc import Mapping
 
 from rich.text import Text
 from textual.widget import Widget
+from workbench.tasks.catalog import RACE
 
 from screens.actions import action
 from screens.metrics import direction
-from screens.models.picker import ask_budget, model_lines, pick_models
+from screens.models.picker import ask_budget, pick_models
+from screens.stages import is_raced
 from screens.style import ACCENT, ERROR, GOOD, QUIET, STRONG, WARNING, failed, line, press, styled
 from screens.view import View
 from screens.widgets.cells import Cell, Column
@@ -18,7 +21,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS
 from workbench.base.recipe import Goal
 from workbench.base.text import count, duration, number, score
-from workbench.models.run import RACE, Entry, Run
+from workbench.models.run import Entry, Run
 
 
 class RaceView(View):
@@ -51,8 +54,7 @@ class RaceView(View):
     @property
     def due(self) -> bool:
         """Whether this recipe has yet to be raced to the end."""
-        run = self.store.run
-        return not self.racing and not (run and run.finished and self.store.is_fresh(run))
+        return not self.racing and not is_raced(self.store)
 
     @property
     def settled(self) -> bool:
@@ -88,12 +90,13 @@ class RaceView(View):
         if self._follow and chosen:
             self.rows.select(chosen)
         self.detail.set_class(any(each.caution for each in run.leaderboard), "tall")
-        self.detail.show(*(_about(run, self.entry) if self.entry else []))
+        models = self.workspace.screens.models(run.task)
+        self.detail.show(*(_about(run, self.entry, models) if self.entry else []))
 
     def scored_on(self, run: Run) -> str:
         if self.store.table.sample:
             return f", on a sample of {run.rows_used:,} rows"
-        folds = f", {count(run.folds, 'fold')}" if run.task.supervised else ""
+        folds = f", {count(run.folds, 'fold')}" if run.folds else ""
         return f"{folds} on {run.rows_used:,} rows"
 
     def _plan(self) -> list[str | Text]:
@@ -189,7 +192,7 @@ class RaceView(View):
 
     @action("m", "choose the models", footer="models")
     def choose_models(self) -> None:
-        self.shell.open(pick_models(self.store, self.problem.task))
+        self.shell.open(pick_models(self, self.problem.task))
 
     @action("b", "set the time budget", footer="budget")
     def set_budget(self) -> None:
@@ -223,13 +226,13 @@ def _cells(run: Run, entry: Entry, chosen: bool) -> list[Cell]:
     return [name, entry.score, margin, entry.seconds, latency, verdict]
 
 
-def _about(run: Run, entry: Entry) -> list[str | Text | None]:
+def _about(run: Run, entry: Entry, models: Mapping[str, str]) -> list[str | Text | None]:
     if entry.error:
         return [line((f"{entry.model}: ", STRONG), entry.error)]
     family = entry.candidate.model if entry.candidate else entry.model
     weights = ", ".join(f"{share:.0%} {name}" for name, share in entry.weights.items())
     own = entry.candidate.params.get("estimator", "") if entry.candidate else ""
-    about = line((f"{entry.model}: ", STRONG), weights or model_lines(run.task).get(family, own))
+    about = line((f"{entry.model}: ", STRONG), weights or models.get(family, own))
     simplest = run.simplest_tied if run.finished else None
     tie = f"{simplest} is the simplest model that ties with the best." if simplest else None
     if entry.model == run.recommended != run.best:

@@ -2,27 +2,16 @@
 
 from screens.dialogs.ask import Ask, parse_number
 from screens.dialogs.choose import ChooseMany, Option
+from screens.view import View
 from workbench.base.task_type import TaskType
-from workbench.estimators.clustering.catalog import CLUSTERERS
-from workbench.estimators.models.catalog import models
 from workbench.store import Store
-from workbench.tasks.forecast.catalog import FORECASTERS
 
 BUDGET_HINT = "Seconds for the whole race. A model that cannot finish in time is stopped."
 
 
-def model_lines(task: TaskType) -> dict[str, str]:
-    """When each model of a task suits, by its name."""
-    if task.looks_ahead:
-        return FORECASTERS
-    if not task.supervised:
-        return {name: each.line for name, each in CLUSTERERS.items()}
-    return {name: each.line for name, each in models().items() if task in each.tasks}
-
-
-def pick_models(store: Store, task: TaskType) -> ChooseMany:
+def pick_models(view: View, task: TaskType) -> ChooseMany:
     default = Option(None, "default portfolio", hint="A varied set, sized to the table and budget.")
-    lines = model_lines(task)
+    store, lines = view.store, view.workspace.screens.models(task)
     options = [Option(name, name, hint=line) for name, line in lines.items() if name != "baseline"]
 
     def accept(names: list[str | None]) -> None:

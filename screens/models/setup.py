@@ -29,11 +29,11 @@ class SetupView(SettingsView):
     def fields(self) -> list[Field]:
         problem, store = self.problem, self.store
         names = store.recipe.models.names
-        fields = [
+        return [
             Field(
                 "Models",
                 ", ".join(names or ()),
-                lambda: self.shell.open(pick_models(store, problem.task)),
+                lambda: self.shell.open(pick_models(self, problem.task)),
                 "The default portfolio is varied on purpose: different mistakes blend well.",
                 "" if names else "default portfolio",
                 lambda: self.put("Models", "models.names", None),
@@ -45,17 +45,17 @@ class SetupView(SettingsView):
                 BUDGET_HINT,
                 reset=lambda: self.put("Budget", "models.budget", None),
             ),
+            *self.task_fields(problem),
         ]
-        if not problem.task.supervised:
-            hint = "Unscaled, the column with the largest numbers decides the segments alone."
-            options = [Option(True, "yes"), Option(False, "no")]
-            return [*fields, self.choice_field("Scale columns", "clustering.scale", options, hint)]
+
+    def task_fields(self, problem: Problem) -> list[Field]:
+        fields = []
         if problem.classes:
             hint = "Balanced makes rare classes count as much as common ones. It raises their "
             hint += "recall but distorts the probabilities; moving the threshold is often enough."
             options = [Option(None, "none"), Option("balanced", "balanced")]
             fields.append(self.choice_field("Class weights", "models.class_weight", options, hint))
-        own = [self._own(name) for name in given_names(store.recipe)]
+        own = [self._own(name) for name in given_names(self.store.recipe)]
         return [*fields, self._parameters(problem), *own, self._scheduler()]
 
     def _own(self, name: str) -> Field:

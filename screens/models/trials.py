@@ -4,6 +4,7 @@ import math
 
 from rich.text import Text
 from textual.widget import Widget
+from workbench.tasks.catalog import RACE
 
 from screens.actions import action
 from screens.background import Waiting
@@ -19,7 +20,6 @@ from workbench.base.metrics import METRICS
 from workbench.base.text import duration, number, score
 from workbench.estimators.models.catalog import models
 from workbench.estimators.models.parameters import overridden
-from workbench.models.run import RACE
 from workbench.models.tuning.search import SEARCH, UNFINISHED_SEARCH, tuned_name
 from workbench.models.tuning.space import written_value
 from workbench.models.tuning.trials import (
@@ -57,7 +57,7 @@ class TrialsView(View):
 
     @classmethod
     def applies(cls, store: Store) -> bool:
-        return store.recipe.goal.supervised and store.recipe.tuning is not None
+        return store.recipe.tuning is not None
 
     @property
     def search(self) -> Search | None:

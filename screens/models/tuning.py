@@ -7,7 +7,6 @@ from screens.actions import action
 from screens.background import Waiting
 from screens.dialogs.ask import Ask
 from screens.dialogs.choose import Choose, Option
-from screens.models.picker import model_lines
 from screens.settings import SettingsView
 from screens.style import ACCENT, ERROR, styled
 from screens.widgets.form import Field
@@ -15,7 +14,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.recipe import Range, Tuning
 from workbench.base.task_type import TaskType
 from workbench.base.text import count, duration, score
-from workbench.estimators.models.catalog import model_for
+from workbench.estimators.models.catalog import model_for, models
 from workbench.models.tuning.cost import COST
 from workbench.models.tuning.search import SEARCH
 from workbench.models.tuning.space import (
@@ -48,10 +47,6 @@ class TuningView(SettingsView):
 
     The cost is estimated by timing three fits. A search that is cancelled keeps its trials and goes
     on from them. While a search is set up, every race includes its best setting."""
-
-    @classmethod
-    def applies(cls, store: Store) -> bool:
-        return store.recipe.goal.supervised
 
     @property
     def tuning(self) -> Tuning | None:
@@ -183,7 +178,9 @@ def pick_one_model(
 ) -> Choose:
     """The models that have parameters, with the leaderboard's best under the cursor."""
     scores = {entry.model: score(entry.score) for entry in store.run.done} if store.run else {}
-    lines = {name: line for name, line in model_lines(task).items() if model_for(name, task).space}
+    lines = {
+        name: each.line for name, each in models().items() if task in each.tasks and each.space
+    }
     options = [Option(name, name, scores.get(name, ""), line) for name, line in lines.items()]
     return Choose(
         "Model", options, accept, current or next((n for n in scores if n in lines), None)

@@ -13,7 +13,6 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.task_type import TaskType
 from workbench.base.text import count, percent
 from workbench.models.fold_map import FoldMap, fold_map
-from workbench.store import Store
 
 MARKS = {"train": ("─", ""), "score": ("█", ACCENT), "holdout": ("h", WARNING), "unused": (" ", "")}
 SCHEMES = {
@@ -40,10 +39,6 @@ class ValidationView(SettingsView):
         self.picture = Drawn(self._draw, "folds")
         self._map: FoldMap | str = ""
         return [*super().build(), self.picture]
-
-    @classmethod
-    def applies(cls, store: Store) -> bool:
-        return store.recipe.goal.supervised
 
     def show(self) -> None:
         super().show()

@@ -1,26 +1,19 @@
 """What the views of a clustering share."""
 
+from workbench.estimators.clustering.names import segment_names
+
 from screens.actions import action
-from screens.background import Waiting
 from screens.dialogs.choose import Choose, Option
 from screens.style import WARNING, styled
 from screens.view import View
 from workbench.base.text import score
-from workbench.store import Store
 from workbench.tasks.segments.describe import SEGMENTS, Segments
-from workbench.tasks.segments.names import segment_names
 
 
 class ClusteringView(View):
-    @classmethod
-    def applies(cls, store: Store) -> bool:
-        return not store.recipe.goal.supervised
-
     def found(self) -> Segments:
         """The segments of the chosen method. May raise `Waiting`."""
         run = self.run
-        if run.task.supervised:
-            raise Waiting("There are no segments yet.\nPress 4 for Models, then Enter to race.")
         fresh = self.store.is_fresh(run)
         self.aside = "" if fresh else styled("stale: race again in 4", WARNING)
         return self.need(SEGMENTS, run=run.id, model=run.chosen(self.store.recipe))

@@ -15,7 +15,7 @@ from textual import events
 
 from screens.app import WorkbenchApp
 from screens.dialogs.database import Reading
-from screens.findings import Findings
+from screens.findings.overlay import Findings
 from workbench import job_process as child
 from workbench.base.jobs.job import Job, JobLauncher, Progress
 from workbench.base.project import Project

@@ -11,10 +11,11 @@ from textual.widget import Widget
 import screens
 from screens.actions import actions_of
 from screens.app import WorkbenchApp
+from screens.catalog import SCREENS
 from screens.navigation import Navigation
-from screens.stages import STAGES
 
-VIEWS = [view for stage in STAGES.values() for view in stage.views]
+STAGES = [stage for each in SCREENS.values() for stage in each.stages]
+VIEWS = list(dict.fromkeys(view for stage in STAGES for view in stage.views))
 EVERYWHERE = {
     key for kind in (Navigation, WorkbenchApp) for a in actions_of(kind) for key in a.keys
 }

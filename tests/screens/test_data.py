@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 
 from screens.data.boxes import draw_boxes
-from screens.stages import STAGES
+from screens.prediction import SCREENS
 from workbench.data.pair_plot import Box, Boxes
 
-TITLES = [view.TITLE for view in STAGES["data"].views if view.TITLE != "Source"]
+TITLES = [view.TITLE for view in SCREENS.stages[1].views if view.TITLE != "Source"]
 
 
 @pytest.fixture(scope="module")

@@ -1,3 +1,7 @@
+import json
+from pathlib import Path
+from urllib.request import Request, urlopen
+
 import pandas as pd
 
 
@@ -32,3 +36,46 @@ async def test_a_table_becomes_a_forecast_and_goes_through_every_stage(open_app,
         assert len(pd.read_csv("sales-forecast.csv")) == 6 * 14
         await app.press("u", "u", "5")
         assert not app.store.recipe.goal.forecasts and "for another task" in app.text
+
+
+FORECAST = {"goal.target": "sold", "goal.time": "day", "goal.series": ["shop"], "goal.horizon": 7}
+FORECAST["models.names"] = ["seasonal_mean"]
+
+
+async def test_an_earlier_forecast_is_restored_from_runs(open_app, make_context):
+    async with open_app(make_context("sales", FORECAST)) as app:
+        await app.press("4", "enter")
+        await app.edit({"goal.horizon": 3})
+        await app.press("enter", "tab")
+        assert app.view.TITLE == "Runs" and "horizon" in app.text and "first run" in app.text
+        await app.press("j", "enter")
+        assert app.store.recipe.goal.horizon == 7 and app.store.is_fresh(app.store.run)
+
+
+async def test_a_forecast_is_saved_and_reported_from_export(open_app, make_context):
+    async with open_app(make_context("sales", FORECAST)) as app:
+        await app.press("4", "enter", "6", "tab")
+        assert "No model is saved yet" in app.text
+        await app.press("enter")
+        assert app.view.rows.keys == ["Report"]
+        await app.press("enter", "enter")
+        assert "✓ sales-report.html" in app.text
+        assert "MASE" in Path("sales-report.html").read_text(encoding="utf-8")
+        await app.press("4")
+        assert "6 Deploy✓" in app.text
+
+
+async def test_a_forecast_is_served(open_app, make_context):
+    async with open_app(make_context("sales", FORECAST), real_jobs=True) as app:
+        await app.press("4", "enter", "6", "shift+tab", "enter", "o", "0", "enter")
+        assert "reasons" not in app.text
+        await app.press("enter", settle=False)
+        await app.until("Serving at")
+        serving = app.view.serving
+        request = Request(
+            f"{serving.url}/predict", serving.example.encode(), {"Content-Type": "application/json"}
+        )
+        with urlopen(request) as answer:
+            assert len(json.load(answer)["predictions"]) == 6 * 7
+        await app.press("x")
+        assert "The server has stopped" in app.text

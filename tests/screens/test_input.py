@@ -5,10 +5,10 @@ import sys
 
 import pytest
 from textual import events
+from workbench.tasks.catalog import RACE
 
 from screens.actions import ACTIONS
 from screens.keymap import keymap_path
-from workbench.models.run import RACE
 
 
 @pytest.fixture(scope="module")
@@ -101,6 +101,6 @@ async def test_ctrl_c_ends_a_real_race_and_its_workers(open_app, make_context):
 
 
 def test_goal_needs_none_of_the_slow_libraries():
-    code = "import sys, screens.app, screens.workspace, screens.goal, workbench.opening;"
+    code = "import sys, screens.app, screens.workspace, workbench.opening;"
     code += "print({'sklearn', 'scipy', 'plotext', 'duckdb'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

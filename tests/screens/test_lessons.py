@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from screens.stages import STAGES
+from screens.prediction import SCREENS
 from workbench.lessons import biased_importance, extrapolation, hidden_signal
 from workbench.lessons.catalog import LESSONS, load_lesson
 from workbench.lessons.law import law_table
@@ -45,7 +45,8 @@ async def test_n_walks_through_a_lesson_on_the_real_screens(open_app, name):
 @pytest.mark.parametrize("name", LESSONS)
 def test_pages_name_real_views_and_read_without_their_figures(name):
     for page in load_lesson(name).pages:
-        assert page.view in [view.TITLE for view in STAGES[page.stage].views]
+        (stage,) = [each for each in SCREENS.stages if each.name == page.stage]
+        assert page.view in [view.TITLE for view in stage.views]
         assert "{" not in page.words(None)
 
 

@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 from rich.cells import cell_len
 
-from screens.stages import STAGES
 from tests.conftest import SAMPLES
 
 AWKWARD = ["[/]", "\x1b[31mred\x07", "two\nlines", "年龄 [kg]", "long " * 60]
@@ -53,7 +52,7 @@ async def test_every_view_shows_awkward_text_as_text(open_app, make_context, mak
             assert all(line.isprintable() for line in lines), app.text
 
         await app.press("6", "enter")
-        for stage in STAGES.values():
+        for stage in app.app.workspace.stages.values():
             for view in stage.listed(app.store):
                 await app.go(stage.name, view.TITLE)
                 await look()

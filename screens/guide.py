@@ -3,8 +3,11 @@
 from pathlib import Path
 
 from textual.widget import Widget
+from workbench.tasks.catalog import RACE
 
 from screens.actions import action
+from screens.data.compare import CompareView
+from screens.stages import is_raced
 from screens.style import ACCENT, ERROR, QUIET, STRONG, line, styled
 from screens.view import Overlay
 from screens.widgets.prose import Prose
@@ -13,7 +16,6 @@ from workbench.base.recent import state_folder
 from workbench.base.values import Result
 from workbench.lessons.catalog import listing_for, load_lesson
 from workbench.lessons.lesson import Lesson, Page, set_up
-from workbench.models.run import RACE
 
 KEYS = "n goes on and p goes back. Every other key works as usual."
 
@@ -33,7 +35,7 @@ class Guide(Overlay):
     """
 
     def build(self) -> list[Widget]:
-        self.display = self.teaching = self.workspace.lesson is not None
+        self.teaching = True
         self.position, self.arrived = 0, False
         self.figures: Result | None = None
         self.words = Prose()
@@ -91,13 +93,11 @@ class Guide(Overlay):
             return
         self.arrived = True
         view = self.workspace.go(page.stage, page.view)
-        from screens.data.compare import CompareView  # slow to import, and seldom needed
-
         if isinstance(view, CompareView):
             view.choose(**page.settings)
         else:
             vars(view).update(page.settings)
-        if page.race and not (store.run and store.run.finished and store.is_fresh(store.run)):
+        if page.race and not is_raced(store):
             store.start(RACE)
 
     def _turn(self, pages: int) -> None:

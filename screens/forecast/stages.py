@@ -1,0 +1,36 @@
+"""The stages of a forecast."""
+
+from screens.data.pairs import TargetView
+from screens.data.stage import data_stage
+from screens.deploy.export import ExportView
+from screens.deploy.saved import is_deployed
+from screens.deploy.serve import ServeView
+from screens.features.steps import StepsView, steps_run
+from screens.forecast.ahead import ForecastView
+from screens.forecast.backtests import BacktestView, SeriesView
+from screens.forecast.goal import AheadView, ForecastGoalView, PeriodsView
+from screens.forecast.race import ForecastRaceView, InputsView
+from screens.models.runs import RunsView
+from screens.stages import Stage, TaskScreens, has_model, is_raced
+from workbench.tasks.forecast.catalog import FORECASTERS
+
+EXPORT_HELP = """The report describes the saved forecast, its backtests and its limits. It shows the
+    holdout only if you already have. It holds column names and the names of series."""
+SERVE_HELP = """The saved forecast behind HTTP, on this machine only. POST /predict answers with the
+    next periods of every series. Its body may give "history", the latest rows, and "future", the
+    columns that are known ahead. GET /health says that it is up.
+
+    For lasting use, run `workbench serve PROJECT`."""
+
+SCREENS = TaskScreens(
+    [
+        Stage("goal", [ForecastGoalView, AheadView, PeriodsView]),
+        data_stage(TargetView),
+        Stage("features", [InputsView, StepsView], steps_run),
+        Stage("models", [ForecastRaceView, RunsView], is_raced),
+        Stage("evaluate", [BacktestView, SeriesView], has_model),
+        Stage("deploy", [ForecastView, ExportView, ServeView], is_deployed),
+    ],
+    models=lambda task: FORECASTERS,
+    help={ExportView: EXPORT_HELP, ServeView: SERVE_HELP},
+)

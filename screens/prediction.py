@@ -1,0 +1,102 @@
+"""The stages of a classification or a regression."""
+
+from screens.data.pairs import TargetView
+from screens.data.related import RelatedView
+from screens.data.stage import data_stage
+from screens.deploy.decay import DecayView
+from screens.deploy.drift import DriftView
+from screens.deploy.export import ExportView
+from screens.deploy.predict import PredictView
+from screens.deploy.ready import ReadyView
+from screens.deploy.retrain import RetrainView
+from screens.deploy.saved import is_deployed
+from screens.deploy.serve import ServeView
+from screens.deploy.whatif import WhatIfView
+from screens.evaluate.by_group import ByGroupView
+from screens.evaluate.confusion import ConfusionView
+from screens.evaluate.curves import CalibrationView, LiftView, RocView
+from screens.evaluate.effects import CoefficientsView, DependenceView
+from screens.evaluate.importance import ImportanceView
+from screens.evaluate.regression import IntervalsView, PredictionsView, ResidualsView
+from screens.evaluate.scores import ScoresView
+from screens.evaluate.side_by_side import SideBySideView
+from screens.evaluate.single_rows import WhyView, WorstView
+from screens.evaluate.slices import SlicesView
+from screens.evaluate.threshold import ThresholdView
+from screens.features.fills import FillsView
+from screens.features.ranking import PairsView, RankingView
+from screens.features.steps import StepsView, steps_run
+from screens.features.suggestions import SuggestionsView
+from screens.goal.form import GoalView
+from screens.goal.known import KnownView
+from screens.goal.money import MoneyView
+from screens.models.curves import CurvesView
+from screens.models.formula import FormulaView
+from screens.models.leaderboard import RaceView
+from screens.models.runs import RunsView
+from screens.models.setup import SetupView
+from screens.models.trials import TrialsView
+from screens.models.tuning import TuningView
+from screens.models.validation import ValidationView
+from screens.stages import Stage, TaskScreens, has_model, is_raced
+from workbench.base.task_type import TaskType
+from workbench.estimators.models.catalog import models
+
+MODELS = [
+    RaceView,
+    SetupView,
+    ValidationView,
+    TuningView,
+    TrialsView,
+    CurvesView,
+    FormulaView,
+    RunsView,
+]
+EVALUATE = [
+    ScoresView,
+    PredictionsView,
+    ResidualsView,
+    IntervalsView,
+    ConfusionView,
+    ThresholdView,
+    RocView,
+    CalibrationView,
+    LiftView,
+    ImportanceView,
+    CoefficientsView,
+    DependenceView,
+    SlicesView,
+    ByGroupView,
+    WorstView,
+    WhyView,
+    SideBySideView,
+]
+DEPLOY = [
+    ReadyView,
+    PredictView,
+    WhatIfView,
+    DriftView,
+    DecayView,
+    RetrainView,
+    ExportView,
+    ServeView,
+]
+
+
+def model_lines(task: TaskType) -> dict[str, str]:
+    return {name: each.line for name, each in models().items() if task in each.tasks}
+
+
+SCREENS = TaskScreens(
+    [
+        Stage("goal", [GoalView, KnownView, MoneyView]),
+        data_stage(TargetView, RelatedView),
+        Stage(
+            "features", [StepsView, SuggestionsView, RankingView, PairsView, FillsView], steps_run
+        ),
+        Stage("models", MODELS, is_raced),
+        Stage("evaluate", EVALUATE, has_model),
+        Stage("deploy", DEPLOY, is_deployed),
+    ],
+    models=model_lines,
+)

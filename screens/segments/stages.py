@@ -1,0 +1,39 @@
+"""The stages of a clustering."""
+
+from screens.data.related import RelatedView
+from screens.data.stage import data_stage
+from screens.deploy.decay import DecayView
+from screens.deploy.drift import DriftView
+from screens.deploy.export import ExportView
+from screens.deploy.predict import PredictView
+from screens.deploy.ready import ReadyView
+from screens.deploy.saved import is_deployed
+from screens.deploy.serve import ServeView
+from screens.deploy.whatif import WhatIfView
+from screens.features.steps import StepsView, steps_run
+from screens.features.suggestions import SuggestionsView
+from screens.goal.form import GoalView
+from screens.models.leaderboard import RaceView
+from screens.models.runs import RunsView
+from screens.segments.map import MapView
+from screens.segments.profiles import ProfilesView
+from screens.segments.rule import RuleView
+from screens.segments.segments import SegmentsView
+from screens.segments.setup import SegmentsSetupView
+from screens.segments.sweep import SweepView
+from screens.stages import Stage, TaskScreens, has_model, is_raced
+from workbench.estimators.clustering.catalog import CLUSTERERS
+
+DEPLOY = [ReadyView, PredictView, WhatIfView, DriftView, DecayView, ExportView, ServeView]
+
+SCREENS = TaskScreens(
+    [
+        Stage("goal", [GoalView]),
+        data_stage(RelatedView),
+        Stage("features", [StepsView, SuggestionsView], steps_run),
+        Stage("models", [RaceView, SegmentsSetupView, RunsView], is_raced),
+        Stage("evaluate", [SegmentsView, SweepView, ProfilesView, MapView, RuleView], has_model),
+        Stage("deploy", DEPLOY, is_deployed),
+    ],
+    models=lambda task: {name: each.line for name, each in CLUSTERERS.items()},
+)
