@@ -76,13 +76,13 @@ class Workspace(Widget, inherit_bindings=False):
         return cast("WorkbenchApp", self.app)
 
     @property
-    def loading(self) -> bool:
+    def only_goal(self) -> bool:
         """Whether Goal is on screen ahead of the other stages."""
         return self._opened_early and not (self.importing and self.importing.done())
 
     @property
     def screens(self) -> TaskScreens:
-        return (FIRST_SCREENS if self.loading else import_everything())[self.store.task.name]
+        return (FIRST_SCREENS if self.only_goal else import_everything())[self.store.task.name]
 
     @property
     def stages(self) -> dict[str, Stage]:
@@ -133,7 +133,7 @@ class Workspace(Widget, inherit_bindings=False):
 
     def go(self, stage: str, view: str | None = None) -> View:
         """Show a stage, at its last view or the one with this title."""
-        if self.loading and stage != "goal":
+        if self.only_goal and stage != "goal":
             self.finish_importing()
         if view:
             self.place.views[stage] = view
@@ -153,7 +153,7 @@ class Workspace(Widget, inherit_bindings=False):
         return self._view(kind)
 
     def problem(self) -> Problem:
-        if self.loading:
+        if self.only_goal:
             raise Waiting("Working…", keep=True)
         table, recipe = self.store.table, self.store.recipe
         key = (table, recipe.fingerprint([*PROBLEM, "goal.payoff"]))

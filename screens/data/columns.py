@@ -93,11 +93,10 @@ class ColumnsView(View):
         if self._listed == (table, target, counted):
             return
         self._listed = (table, target, counted)
-        rows: list[list[Cell]] = [
-            [line(name, (" ●", ACCENT)) if name == target else name]
-            + (_cells(columns[name], counted) if columns else [kind, None, None, None])
-            for name, kind in table.kinds.items()
-        ]
+        rows: list[list[Cell]] = []
+        for name, kind in table.kinds.items():
+            cells = _cells(columns[name], counted) if columns else [kind, None, None, None]
+            rows.append([line(name, (" ●", ACCENT)) if name == target else name, *cells])
         self.rows.show(COLUMNS, rows, list(table.formats))
 
     def set_kinds(self, kinds: Mapping[str, Kind | None], label: str) -> None:

@@ -23,7 +23,7 @@ from workbench.data.compare.comparison import (
     contrast_facts,
 )
 from workbench.data.compare.groups import read_threshold, suggest_columns
-from workbench.data.relationships import training_rows
+from workbench.data.training_rows import training_rows
 from workbench.problem.problem import Problem
 from workbench.sources.sampling import uniform_frame
 from workbench.sources.table import Table

@@ -19,9 +19,8 @@ from screens.widgets.rows import Rows
 from workbench.base.chart import Bars
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import percent
-from workbench.data.associations import MEASURES, Associations
-from workbench.data.pair_plot import PairPlot
-from workbench.data.relationships import ASSOCIATIONS, TARGET_LINKS, plot_pair
+from workbench.data.associations import ASSOCIATIONS, MEASURES, TARGET_LINKS, Associations
+from workbench.data.pair_plot import PairPlot, plot_pair
 from workbench.store import Store
 
 WEAK = "A weak correlation does not make a column useless."

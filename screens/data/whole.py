@@ -1,8 +1,7 @@
 """The profile that Columns and Overview show."""
 
 from screens.view import View
-from workbench.data.profile import Profile, profile_table
-from workbench.data.streamed_profile import TOTALS
+from workbench.data.profile import TOTALS, Profile, profile_table
 
 
 def profile_for(view: View) -> Profile:

@@ -19,8 +19,7 @@ from workbench.base.metrics import METRICS
 from workbench.base.recipe import Recipe
 from workbench.base.task_type import TaskType
 from workbench.base.text import number, percent
-from workbench.evaluate.classification import SWEEP
-from workbench.evaluate.threshold_sweep import OperatingPoint, Sweep
+from workbench.evaluate.threshold_sweep import SWEEP, OperatingPoint, Sweep
 from workbench.store import Store
 
 EVEN = 0.5

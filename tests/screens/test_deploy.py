@@ -36,9 +36,8 @@ def saved(make_run):
 
 @pytest.fixture(autouse=True)
 def steady_speed(monkeypatch):
-    monkeypatch.setattr(
-        speed, "measure_speed", lambda *_, **__: Speed(row_ms=4, rows_per_second=9e4)
-    )
+    monkeypatch.setattr(speed, "MOST_TRIALS", 1)
+    monkeypatch.setattr(speed, "Speed", lambda **_: Speed(row_ms=4, rows_per_second=9e4))
 
 
 async def test_enter_saves_and_three_more_write_predictions(open_app, raced):
