@@ -162,7 +162,7 @@ class Findings(Overlay):
 
     @property
     def modelling(self) -> bool:
-        return self.store.task.races
+        return bool(self.store.task.types)
 
     @action("", "check a second file for drift and extrapolation", when="modelling")
     def pick_second_file(self) -> None:
