@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from textual.widget import Widget
-from workbench.tasks.catalog import RACE
 
 from screens.actions import action
 from screens.data.compare import CompareView
@@ -16,6 +15,7 @@ from workbench.base.recent import state_folder
 from workbench.base.values import Result
 from workbench.lessons.catalog import listing_for, load_lesson
 from workbench.lessons.lesson import Lesson, Page, set_up
+from workbench.tasks.catalog import RACE
 
 KEYS = "n goes on and p goes back. Every other key works as usual."
 

@@ -39,8 +39,6 @@ from screens.models.trials import TrialsView
 from screens.models.tuning import TuningView
 from screens.models.validation import ValidationView
 from screens.stages import Stage, TaskScreens, has_model, is_raced
-from workbench.base.task_type import TaskType
-from workbench.estimators.models.catalog import models
 
 MODELS = [
     RaceView,
@@ -83,10 +81,6 @@ DEPLOY = [
 ]
 
 
-def model_lines(task: TaskType) -> dict[str, str]:
-    return {name: each.line for name, each in models().items() if task in each.tasks}
-
-
 SCREENS = TaskScreens(
     [
         Stage("goal", [GoalView, KnownView, MoneyView]),
@@ -98,5 +92,4 @@ SCREENS = TaskScreens(
         Stage("evaluate", EVALUATE, has_model),
         Stage("deploy", DEPLOY, is_deployed),
     ],
-    models=model_lines,
 )

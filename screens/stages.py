@@ -8,7 +8,6 @@ from importlib import import_module
 from rich.text import Text
 
 from screens.view import View
-from workbench.base.task_type import TaskType
 from workbench.store import Store
 
 
@@ -32,7 +31,6 @@ class Stage:
 @dataclass(frozen=True)
 class TaskScreens:
     stages: Sequence[Stage]
-    models: Callable[[TaskType], Mapping[str, str]] = lambda task: {}  # when each one suits
     headline: Callable[[Store], Text] = lambda store: Text()  # the header's score, without a run
     help: Mapping[type[View], str] = field(default_factory=dict)  # in place of a view's own
 

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.widget import Widget
-from workbench.tasks.catalog import RACE
 
 from screens.background import Waiting
 from workbench.base.text import percent
@@ -14,6 +13,7 @@ from workbench.models.run import Run
 from workbench.problem.analysis import Analysis, P, R
 from workbench.problem.problem import Problem
 from workbench.store import Slice, Store
+from workbench.tasks.catalog import RACE
 
 if TYPE_CHECKING:
     from screens.app import WorkbenchApp

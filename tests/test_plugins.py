@@ -27,14 +27,14 @@ PLAIN = Mine()
 """
 USER = """
 import json, workbench
-from screens.prediction import model_lines
+from workbench.tasks.prediction.task import Prediction
 from workbench.base.task_type import TaskType
 
 settings = {"models.names": ["huber", "plain"], "models.budget": 600, "validation.folds": 2}
 settings |= {"models.use": "plain", "steps": [{"op": "round", "digits": -3}]}
 model = workbench.run("wide.csv", "p", target="y", settings=settings)
 print(json.dumps({
-    "picker": list(model_lines(TaskType.REGRESSION)),
+    "picker": list(Prediction().models(TaskType.REGRESSION)),
     "distinct": workbench.load("p").predict("wide.csv").prediction.nunique(),
     "checks": [finding.check for finding in workbench.check("wide.csv", target="y")],
 }))

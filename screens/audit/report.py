@@ -1,7 +1,6 @@
 """Writing an audit's report."""
 
 from textual.widget import Widget
-from workbench.tasks.analyses import REPORT
 
 from screens.actions import action
 from screens.deploy.saved import near
@@ -12,6 +11,7 @@ from screens.widgets.prose import Prose
 from workbench.base.file_kinds import HTML_FILE
 from workbench.deploy.destination import Destination
 from workbench.store import EVERYTHING
+from workbench.tasks.analyses import REPORT
 
 ABOUT = (
     "One HTML file with the scores, plots, weak slices, findings and limits, for someone who will "

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from rich.text import Text
 from textual.widget import Widget
-from workbench.tasks.analyses import REPORT
 
 from screens.actions import action
 from screens.deploy.saved import SavedModelView, near, saved_card
@@ -25,6 +24,7 @@ from workbench.export.folder.place import check_folder
 from workbench.export.onnx.export import ONNX
 from workbench.export.script.export import SCRIPT
 from workbench.problem.analysis import Analysis
+from workbench.tasks.analyses import REPORT
 
 KINDS = {".html": HTML_FILE, ".py": PYTHON_FILE, ".onnx": ONNX_FILE}
 

@@ -5,7 +5,6 @@ from typing import Any
 
 from rich.text import Text
 from textual.widget import Widget
-from workbench.tasks.analyses import SHIP
 
 from screens.actions import action
 from screens.background import Waiting
@@ -26,6 +25,7 @@ from workbench.evaluate.ledger import is_revealed
 from workbench.evaluate.scores import HOLDOUT, SCORES
 from workbench.models.run import Run
 from workbench.problem.analysis import Analysis, R
+from workbench.tasks.analyses import SHIP
 
 MARKS = {"met": ("✓", GOOD), "missed": ("✗", ERROR), "inconclusive": ("?", WARNING)}
 

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from rich.text import Text
 from textual.widget import Widget
-from workbench.tasks.analyses import SERVE
 
 from screens.actions import action
 from screens.deploy.saved import SavedModelView, show_estimates
@@ -23,6 +22,7 @@ from workbench.deploy.card import Card, load_card
 from workbench.deploy.monitor.drift import DRIFT
 from workbench.deploy.retraining.retrain import RETRAIN
 from workbench.deploy.versions import Retrained
+from workbench.tasks.analyses import SERVE
 
 COLOURS = {"better": GOOD, "worse": ERROR, "unclear": WARNING}
 

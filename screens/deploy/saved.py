@@ -6,8 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from rich.text import Text
-from workbench.tasks.analyses import SHIP
-from workbench.tasks.task import Task
 
 from screens.actions import action
 from screens.background import Waiting
@@ -25,6 +23,8 @@ from workbench.base.uncertainty import Estimate
 from workbench.deploy.card import Card, SavedModel, find_card
 from workbench.problem.analysis import Analysis, R
 from workbench.store import EVERYTHING, Store
+from workbench.tasks.analyses import SHIP
+from workbench.tasks.task import Task
 
 
 @lru_cache(1)

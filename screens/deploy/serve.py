@@ -3,7 +3,6 @@
 import shlex
 
 from textual.widget import Widget
-from workbench.tasks.analyses import SERVE
 
 from screens.actions import action
 from screens.deploy.saved import SavedModelView, near
@@ -12,6 +11,7 @@ from screens.style import GOOD, QUIET, STRONG, line, press, styled
 from screens.widgets.prose import Prose
 from workbench.base.errors import WorkbenchError
 from workbench.deploy.serve import Serving
+from workbench.tasks.analyses import SERVE
 
 HOST = "127.0.0.1"
 

@@ -41,7 +41,7 @@ _FOCUS: WeakKeyDictionary[Store, Focus] = WeakKeyDictionary()
 
 def last_subject(store: Store) -> Run | AuditSummary | None:
     """What the models come from, though it may be stale: a run, or an audit's columns."""
-    if store.task.types:
+    if store.task.races:
         return store.run
     slot = store.slot(SUMMARY)
     return slot.value or slot.stale
@@ -80,7 +80,7 @@ class ModelView(View):
 
     @property
     def has_run(self) -> bool:
-        return bool(self.store.task.types)
+        return self.store.task.races
 
     @property
     def subject(self) -> Run | AuditSummary:

@@ -5,7 +5,6 @@ from typing import Any, get_args
 
 from rich.text import Text
 from textual.widget import Widget
-from workbench.tasks.catalog import RACE
 
 from screens.actions import action
 from screens.dialogs.files import PickFile
@@ -15,6 +14,7 @@ from workbench.base.findings import SEVERITIES, Finding, Stage
 from workbench.base.recipe import Recipe
 from workbench.checks.inspections import Inspection, merged, standing
 from workbench.problem.analysis import Analysis
+from workbench.tasks.catalog import RACE
 
 PAUSE_SECONDS = 0.3  # a run of quick edits starts one job, not one for each
 MARKS = {"error": ("✗", ERROR), "warning": ("!", WARNING), "info": ("i", QUIET)}
@@ -162,7 +162,7 @@ class Findings(Overlay):
 
     @property
     def modelling(self) -> bool:
-        return bool(self.store.task.types)
+        return self.store.task.races
 
     @action("", "check a second file for drift and extrapolation", when="modelling")
     def pick_second_file(self) -> None:

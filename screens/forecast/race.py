@@ -79,4 +79,4 @@ class ForecastRaceView(RaceView):
 
     @action("m", "choose the models", footer="models")
     def choose_models(self) -> None:
-        self.shell.open(pick_models(self, TaskType.FORECASTING))
+        self.shell.open(pick_models(self.store, TaskType.FORECASTING))

@@ -12,7 +12,6 @@ from screens.forecast.goal import AheadView, ForecastGoalView, PeriodsView
 from screens.forecast.race import ForecastRaceView, InputsView
 from screens.models.runs import RunsView
 from screens.stages import Stage, TaskScreens, has_model, is_raced
-from workbench.tasks.forecast.catalog import FORECASTERS
 
 EXPORT_HELP = """The report describes the saved forecast, its backtests and its limits. It shows the
     holdout only if you already have. It holds column names and the names of series."""
@@ -31,6 +30,5 @@ SCREENS = TaskScreens(
         Stage("evaluate", [BacktestView, SeriesView], has_model),
         Stage("deploy", [ForecastView, ExportView, ServeView], is_deployed),
     ],
-    models=lambda task: FORECASTERS,
     help={ExportView: EXPORT_HELP, ServeView: SERVE_HELP},
 )

@@ -1,7 +1,6 @@
 """Equations for the target, from the shortest to the closest."""
 
 from textual.widget import Widget
-from workbench.tasks.catalog import RACE
 
 from screens.actions import action
 from screens.style import ACCENT, QUIET, STRONG, line, styled
@@ -14,6 +13,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.task_type import TaskType
 from workbench.models.formula.equations import EQUATIONS, Equation, Equations
 from workbench.store import Store
+from workbench.tasks.catalog import RACE
 
 
 class FormulaView(View):

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 
 from rich.text import Text
 from textual.widget import Widget
-from workbench.tasks.catalog import RACE
 
 from screens.actions import action
 from screens.metrics import direction
@@ -22,6 +21,7 @@ from workbench.base.metrics import METRICS
 from workbench.base.recipe import Goal
 from workbench.base.text import count, duration, number, score
 from workbench.models.run import Entry, Run
+from workbench.tasks.catalog import RACE
 
 
 class RaceView(View):
@@ -90,7 +90,7 @@ class RaceView(View):
         if self._follow and chosen:
             self.rows.select(chosen)
         self.detail.set_class(any(each.caution for each in run.leaderboard), "tall")
-        models = self.workspace.screens.models(run.task)
+        models = self.store.task.models(run.task)
         self.detail.show(*(_about(run, self.entry, models) if self.entry else []))
 
     def scored_on(self, run: Run) -> str:
@@ -192,7 +192,7 @@ class RaceView(View):
 
     @action("m", "choose the models", footer="models")
     def choose_models(self) -> None:
-        self.shell.open(pick_models(self, self.problem.task))
+        self.shell.open(pick_models(self.store, self.problem.task))
 
     @action("b", "set the time budget", footer="budget")
     def set_budget(self) -> None:

@@ -2,16 +2,15 @@
 
 from screens.dialogs.ask import Ask, parse_number
 from screens.dialogs.choose import ChooseMany, Option
-from screens.view import View
 from workbench.base.task_type import TaskType
 from workbench.store import Store
 
 BUDGET_HINT = "Seconds for the whole race. A model that cannot finish in time is stopped."
 
 
-def pick_models(view: View, task: TaskType) -> ChooseMany:
+def pick_models(store: Store, task: TaskType) -> ChooseMany:
     default = Option(None, "default portfolio", hint="A varied set, sized to the table and budget.")
-    store, lines = view.store, view.workspace.screens.models(task)
+    lines = store.task.models(task)
     options = [Option(name, name, hint=line) for name, line in lines.items() if name != "baseline"]
 
     def accept(names: list[str | None]) -> None:

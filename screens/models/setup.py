@@ -33,7 +33,7 @@ class SetupView(SettingsView):
             Field(
                 "Models",
                 ", ".join(names or ()),
-                lambda: self.shell.open(pick_models(self, problem.task)),
+                lambda: self.shell.open(pick_models(store, problem.task)),
                 "The default portfolio is varied on purpose: different mistakes blend well.",
                 "" if names else "default portfolio",
                 lambda: self.put("Models", "models.names", None),

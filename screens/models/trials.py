@@ -4,7 +4,6 @@ import math
 
 from rich.text import Text
 from textual.widget import Widget
-from workbench.tasks.catalog import RACE
 
 from screens.actions import action
 from screens.background import Waiting
@@ -32,6 +31,7 @@ from workbench.models.tuning.trials import (
     written_params,
 )
 from workbench.store import Store
+from workbench.tasks.catalog import RACE
 
 
 class TrialsView(View):

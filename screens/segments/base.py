@@ -1,12 +1,11 @@
 """What the views of a clustering share."""
 
-from workbench.estimators.clustering.names import segment_names
-
 from screens.actions import action
 from screens.dialogs.choose import Choose, Option
 from screens.style import WARNING, styled
 from screens.view import View
 from workbench.base.text import score
+from workbench.estimators.clustering.names import segment_names
 from workbench.tasks.segments.describe import SEGMENTS, Segments
 
 

@@ -22,7 +22,6 @@ from screens.segments.segments import SegmentsView
 from screens.segments.setup import SegmentsSetupView
 from screens.segments.sweep import SweepView
 from screens.stages import Stage, TaskScreens, has_model, is_raced
-from workbench.estimators.clustering.catalog import CLUSTERERS
 
 DEPLOY = [ReadyView, PredictView, WhatIfView, DriftView, DecayView, ExportView, ServeView]
 
@@ -35,5 +34,4 @@ SCREENS = TaskScreens(
         Stage("evaluate", [SegmentsView, SweepView, ProfilesView, MapView, RuleView], has_model),
         Stage("deploy", DEPLOY, is_deployed),
     ],
-    models=lambda task: {name: each.line for name, each in CLUSTERERS.items()},
 )

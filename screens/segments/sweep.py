@@ -1,7 +1,6 @@
 """The sweep over the number of segments."""
 
 from textual.widget import Widget
-from workbench.tasks.catalog import RACE
 
 from screens.actions import action
 from screens.dialogs.ask import Ask, parse_number
@@ -12,6 +11,7 @@ from screens.widgets.plot import Plot
 from screens.widgets.rows import Rows
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import percent, score
+from workbench.tasks.catalog import RACE
 from workbench.tasks.segments.describe import sweep_chart
 
 

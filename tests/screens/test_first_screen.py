@@ -2,11 +2,11 @@ import subprocess
 import sys
 
 import pytest
-from workbench.tasks.catalog import TASKS
 
 from screens.catalog import SCREENS
 from screens.first_screen import FIRST_SCREENS
 from tests.conftest import SAMPLES
+from workbench.tasks.catalog import TASKS
 
 # In an interpreter of its own, with the import of the other stages held back.
 DRAW_GOAL = """

@@ -5,10 +5,10 @@ import sys
 
 import pytest
 from textual import events
-from workbench.tasks.catalog import RACE
 
 from screens.actions import ACTIONS
 from screens.keymap import keymap_path
+from workbench.tasks.catalog import RACE
 
 
 @pytest.fixture(scope="module")

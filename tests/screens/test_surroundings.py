@@ -78,7 +78,9 @@ async def test_a_job_of_another_host_is_shown_and_left_running(open_app, project
 
 async def test_a_key_fits_the_models_whose_worker_was_lost(open_app, project):
     run = load_run(project, "1")
-    lost = Entry(model="tree", status="failed", error="Its worker ran out of memory.", stop="worker_lost")
+    lost = Entry(
+        model="tree", status="failed", error="Its worker ran out of memory.", stop="worker_lost"
+    )
     kept = [run.entry("linear"), run.entry("baseline")]
     publish(project, run.model_copy(update={"leaderboard": [*kept, lost]}))
     async with open_app(project.folder) as app:
