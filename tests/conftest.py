@@ -21,9 +21,10 @@ from tests.postgres import running_postgres
 from workbench.base.project import Project
 from workbench.cli.main import commands
 from workbench.cli.options import recipe_for
-from workbench.models.run import RACE, load_run
+from workbench.models.run import load_run
 from workbench.problem.context import Context
 from workbench.store import with_reading
+from workbench.tasks.catalog import RACE
 
 pytest_plugins = ["tests.shipped_models"]
 
