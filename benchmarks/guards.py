@@ -20,8 +20,9 @@ from workbench.checks.inspect import all_findings
 from workbench.checks.runner import run_checks
 from workbench.cli.options import recipe_for
 from workbench.cli.output import print_table
-from workbench.models.run import RACE, load_run
+from workbench.models.run import load_run
 from workbench.problem.context import Context
+from workbench.tasks.catalog import RACE
 
 TARGET_CAUGHT, TARGET_ALARMS = 0.95, 0.05
 RACE_SECONDS = 20  # a limit: the few models named finish well within it

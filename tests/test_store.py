@@ -5,8 +5,8 @@ import pytest
 from workbench.base.errors import SourceMissingError, WorkbenchError
 from workbench.base.jobs.job import JobLauncher
 from workbench.features.reliance import RELIANCE
-from workbench.models.run import RACE
 from workbench.opening import open_store
+from workbench.tasks.catalog import RACE
 
 
 @pytest.fixture

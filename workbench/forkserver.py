@@ -17,10 +17,11 @@ NICENESS = 5
 def main() -> None:
     os.nice(NICENESS)  # the interface must win the processor whenever it wants it
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # which leaves no zombies
-    safe_to_fork = sys.platform == "linux"  # elsewhere these libraries do not survive a fork
-    for module in NEEDED * safe_to_fork:
-        import_module(module)
-    preloads = list(WORTH_PRELOADING * safe_to_fork)
+    preloads: list[str] = []
+    if sys.platform == "linux":  # elsewhere these libraries do not survive a fork
+        for module in NEEDED:
+            import_module(module)
+        preloads += WORTH_PRELOADING
     with os.fdopen(0, "rb", buffering=0) as orders:
         while True:
             if preloads and not select.select([orders], [], [], 0)[0]:

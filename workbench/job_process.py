@@ -48,7 +48,7 @@ def work(job: Job) -> str | None:
 
     def report(share: float, message: str, partial: Result | None) -> None:
         nonlocal reported, latest
-        if not isinstance(partial, analysis.result):  # it is of another, which this one asked for
+        if not isinstance(partial, analysis.result):  # it is from a nested analysis
             partial = None
         latest = partial.model_dump() if partial else latest
         if partial or time.monotonic() - reported > REPORT_EVERY or share == 0:

@@ -1,7 +1,7 @@
 """From what the user named (a table, a recipe or a project) to a store."""
 
 import tempfile
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from contextlib import closing
 from dataclasses import replace
 from itertools import chain, count
@@ -25,7 +25,7 @@ from workbench.base.history import History
 from workbench.base.jobs.job import JobLauncher
 from workbench.base.project import SUFFIX, Project, load_recipe, project_at, project_for, with_table
 from workbench.base.read_options import overriding
-from workbench.base.recipe import FORMAT, Audit, Recipe, parse_recipe
+from workbench.base.recipe import FORMAT, Recipe, parse_recipe
 from workbench.base.task_type import TaskType
 from workbench.problem.context import Context
 from workbench.problem.derived_target import DEFINITION, target_changes
@@ -38,10 +38,10 @@ from workbench.sources.snapshot import is_fetched, kept
 from workbench.sources.source import FrameSource
 from workbench.sources.table import Table
 from workbench.store import Store, with_reading
-from workbench.tasks.audit.roles import matching, suggest_roles
+from workbench.tasks.audit.roles import suggested_audit
+from workbench.tasks.catalog import task_of
 
 FRAME = "the frame"  # what messages call a DataFrame, in place of a file's name
-WHOLE = {"validation.holdout": 0}  # an audit sets no rows aside, so Data shows them all
 
 
 def locate(address: str | Path, table: str | None = None) -> tuple[Project, Recipe]:
@@ -50,7 +50,7 @@ def locate(address: str | Path, table: str | None = None) -> tuple[Project, Reci
     It is one to train, and no audit. Nothing is written, and no query is run.
     """
     project, recipe = _locate(address, table)
-    if recipe.audit:
+    if not task_of(recipe).races:
         raise WorkbenchError(
             f"{address} is an audit, and has no model to train. `workbench audit` scores it."
         )
@@ -172,25 +172,6 @@ def one_of_rows(changes: Mapping[str, Any]) -> dict[str, Any]:
     return unset | dict(changes)
 
 
-def with_predictions(
-    context: Context, names: Sequence[str], train: Path | None, where: str | None = None
-) -> Context:
-    """As an audit of these columns, or of those that its recipe names already."""
-    recipe, changes = context.recipe, dict[str, Any]()
-    if context.project and not recipe.audit:
-        raise WorkbenchError(
-            f"{context.project.folder} is a project of models. Audit a file of predictions."
-        )
-    if names or not recipe.audit:
-        columns = matching(names, list(context.table.frame))
-        changes = (recipe.audit or Audit(predictions=())).only(columns) | WHOLE
-    if train:
-        changes["audit.train"] = str(train.resolve())
-    if where:
-        changes["steps"] = [*recipe.steps, {"op": "filter_rows", "where": where}]
-    return context.with_recipe(recipe.edit(changes))
-
-
 def keep_audit(context: Context, folder: Path) -> None:
     """Save an audit's recipe as a project. One that it replaces stays within reach of undo."""
     project = project_at(folder)
@@ -248,8 +229,7 @@ def open_store(
     recipe = with_spelling(recipe, table.formats)
     asked, recipe, is_new = recipe, with_reading(recipe, table), not project.exists
     if audit and not recipe.audit:
-        target, predictions = suggest_roles(table)
-        recipe = recipe.edit({"goal.target": target, "audit.predictions": predictions} | WHOLE)
+        recipe = recipe.edit(suggested_audit(table))
     elif not project.exists and recipe.goal.target is None and recipe.goal.task is None:
         target = suggest_target(table)[0]
         recipe = recipe.edit(

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -17,15 +17,17 @@ from workbench.api.findings import (
     notebook_html,
 )
 from workbench.base.text import count, safe
-
-if TYPE_CHECKING:
-    from workbench.tasks.audit.outcome import AuditOutcome
+from workbench.opening import context_of
+from workbench.sources.naming import with_spelling
+from workbench.tasks.audit.outcome import AuditOutcome
+from workbench.tasks.audit.roles import with_predictions
+from workbench.tasks.audit.task import Auditing
 
 
 class Audit:
     """What `audit` found. Of several models, `table` has all, and the rest is about `model`."""
 
-    def __init__(self, outcome: "AuditOutcome") -> None:
+    def __init__(self, outcome: AuditOutcome) -> None:
         self._outcome = outcome
         own = outcome.scores[outcome.model].scores
         self.model = outcome.model
@@ -94,9 +96,6 @@ def audit(
     `train` is the table that the models learnt from. `settings` changes dotted keys of the recipe,
     as in `{"audit.holds": {"score": "logit"}}`.
     """
-    from workbench.opening import context_of, with_predictions
-    from workbench.sources.naming import with_spelling
-    from workbench.tasks.audit.task import Auditing
 
     several = isinstance(predictions, list | tuple | pd.Index)
     names = [column_name(n, "predictions") for n in (predictions if several else [predictions])]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -14,12 +14,13 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.findings import Finding, tally
 from workbench.base.project import Project
 from workbench.base.text import safe
+from workbench.checks.inspections import Inspection, standing
+from workbench.export.report.page import TEMPLATES
+from workbench.opening import context_of
 from workbench.sources.layout import clean_name
 from workbench.sources.origins import as_file as fetched
 from workbench.sources.source import FrameSource
-
-if TYPE_CHECKING:
-    from workbench.checks.inspections import Inspection
+from workbench.tasks.catalog import task_of
 
 Rows: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 
@@ -27,7 +28,7 @@ Rows: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 class Findings(list[Finding]):
     """A list, gravest first. Of the checks that were `checked`, the `failed` could not run."""
 
-    def __init__(self, findings: Sequence[Finding], inspection: "Inspection") -> None:
+    def __init__(self, findings: Sequence[Finding], inspection: Inspection) -> None:
         super().__init__(findings)
         self.checked, self.failed = inspection.checked, inspection.failed
         self._dismissed = len(inspection.findings) - len(findings)
@@ -47,7 +48,6 @@ class Findings(list[Finding]):
 
 
 def notebook_html(findings: Findings, audit: object = None) -> str:
-    from workbench.export.report.page import TEMPLATES
 
     template = TEMPLATES.get_template("notebook.html")
     return template.render(findings=findings, tally=findings._tally, audit=audit)
@@ -104,9 +104,6 @@ def check(
     `test` is a second table, such as the rows to predict. `settings` changes dotted keys of the
     recipe, as in `{"goal.unavailable": ["duration"]}`.
     """
-    from workbench.checks.inspections import standing
-    from workbench.opening import context_of
-    from workbench.tasks.catalog import task_of
 
     changes = goal_changes(settings, target=target, group=group, time=time)
     with as_file(test, "test") as path:

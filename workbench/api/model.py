@@ -20,8 +20,10 @@ from workbench.deploy.card import Card, load_card
 from workbench.deploy.empty_inputs import Blanks
 from workbench.deploy.input_file import new_batches
 from workbench.deploy.predictor import Predictor
+from workbench.models import user_estimators
 from workbench.models.run import load_run
 from workbench.problem.context import Context
+from workbench.running import keep_frame, recipe_to_run, run_project
 from workbench.sources.origins import afresh, as_file, pointed_at, read_again, related_stamps
 from workbench.sources.source import FrameSource
 from workbench.tasks.catalog import saved_task
@@ -178,8 +180,6 @@ def run(
     recipe, as in `{"models.budget": 60}`. `estimators` are scikit-learn's or like them, by name,
     to race beside the others. `trusted` is as for `load`.
     """
-    from workbench.models import user_estimators as given
-    from workbench.running import keep_frame, recipe_to_run, run_project  # `load` needs none
 
     is_frame = isinstance(source, pd.DataFrame)
     if not (is_frame or isinstance(source, str | os.PathLike)):
@@ -196,12 +196,12 @@ def run(
     if estimators is not None:
         earlier = Project(folder or _project_of(source))
         before = earlier.read_recipe() if earlier.exists else None
-        changes |= given.recipe_changes(estimators, before)
-    with trusting([*_listed(trusted), *given.unfitted_types(estimators or {})]):
+        changes |= user_estimators.recipe_changes(estimators, before)
+    with trusting([*_listed(trusted), *user_estimators.unfitted_types(estimators or {})]):
         if is_frame and folder:
             source = keep_frame(FrameSource(source), folder, changes)
         project, recipe = recipe_to_run(address_of(source), folder, changes)
-        with trusting(given.fitted_types(Context(recipe).problem) if estimators else ()):
+        with trusting(user_estimators.fitted_types(Context(recipe).problem) if estimators else ()):
             return _opened(run_project(project, recipe, refit=refit).project.folder)
 
 

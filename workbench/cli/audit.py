@@ -112,7 +112,8 @@ def command(
 
     FILE is a table with the actual values beside the predictions, or a saved audit.
     """
-    from workbench.opening import context_of, keep_audit, with_predictions
+    from workbench.opening import context_of, keep_audit
+    from workbench.tasks.audit.roles import with_predictions
     from workbench.tasks.audit.task import Auditing
 
     tables = {key: given.pop(key) for key in FLAGS}

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from workbench.base.errors import listed
 from workbench.base.findings import SEVERITIES, Severity
 from workbench.base.text import count, percent, score
 from workbench.cli.json_output import fields, print_json
@@ -51,20 +52,27 @@ def command(
     as_json: bool,
 ) -> None:
     """Compare a new file with a saved model's training rows: keep, watch or retrain."""
-    project, recipe = open_project(folder)
-    recipe = with_related(recipe, related, refresh)
+    project, own = open_project(folder)
+    recipe = with_related(own, related, refresh)
     rows = [
         part for key in ("table", "query") if key in reading for part in (f"--{key}", reading[key])
     ]
-    from workbench.deploy.monitor.drift import drift_of_file
+    from workbench.deploy.monitor.drift import DRIFT
     from workbench.problem.context import Context
 
-    drift = drift_of_file(Context(recipe, project), str(fetched(file, reading)), reading)
+    path = str(fetched(file, reading))
+    drift = DRIFT.compute(Context(recipe, project), file=path, reading=reading)
     if as_json:
         print_json(fields(drift, without=["stamp"]))
     else:
         _print(drift)
         if drift.decay.verdict == "retrain":
+            pairs = zip(own.data.related, recipe.data.related, strict=True)
+            if newer := [kept.name for kept, read in pairs if kept.path != read.path]:
+                say(
+                    f"Retraining reads the project's own {listed(newer)}, not the rows read here. "
+                    "First add the new rows to that file, or for a database, use `run --refresh`."
+                )
             retrain = shlex.join(["workbench", "retrain", str(folder), str(file), *rows])
             say(f"`{retrain}` trains a new model, and compares the two.")
     exit_on(fail_on, drift.findings)

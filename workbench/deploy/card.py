@@ -198,7 +198,7 @@ class Card(SavedModel):
                 f"The model was saved without the ranges of {listed(unchecked)}, so cells there "
                 f"that are out of range or empty are not flagged. {REFIT}"
             )
-        parts = race_needs(recipe)
+        parts = (*race_needs(recipe), "goal.horizon")  # which alone can make it another task
         recorded = self.recorded_recipe()
         if (recipe.fingerprint(parts), settings_of(recipe)[1:]) != (
             recorded.fingerprint(parts),

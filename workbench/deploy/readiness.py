@@ -1,4 +1,4 @@
-"""Ready or not: the goal beside the facts. It is light to import."""
+"""Ready or not: the goal beside the facts."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -83,7 +83,8 @@ class Readiness:
     def _costs(self) -> Iterator[Fact]:
         limit, card, speed = self.goal.latency_ms, self.card, self.speed
         row = text.duration(self.row_ms / 1000) if isfinite(self.row_ms) else "–"
-        row += " in the race" * (not speed and isfinite(self.row_ms))
+        if not speed and isfinite(self.row_ms):
+            row += " in the race"
         if limit is None or not isfinite(self.row_ms):
             yield Fact("One row", row)
         else:

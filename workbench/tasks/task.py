@@ -22,8 +22,7 @@ from workbench.base.task_type import TaskType
 from workbench.checks.inspect import inspect
 from workbench.checks.inspections import Inspection, Wanted, standing
 from workbench.export.exported import Exported
-from workbench.models.run import Raced, Run, load_run, load_runs, race_needs
-from workbench.problem.analysis import Analysis
+from workbench.models.run import Raced, Run, load_run, load_runs, race_key, race_needs
 from workbench.problem.context import Context
 
 if TYPE_CHECKING:
@@ -83,10 +82,6 @@ class Task(ABC):
     def race_needs(self, recipe: Recipe) -> tuple[str, ...]:
         """The recipe keys whose change makes a run stale."""
         return race_needs(recipe)
-
-    def race_key(self, context: Context) -> str:
-        """The `key` of a run of this recipe on this table."""
-        return context.key(Analysis("race", "", self.race_needs, self.race))
 
     @abstractmethod
     def validate(self, context: Context) -> None:
@@ -150,7 +145,8 @@ class Task(ABC):
                 raise WorkbenchError(f"There is no check `{name}`. {nearest(name, known)}")
         require_columns(drop, context.table.frame, context.table.path.name)
         runs = load_runs(context.project)[0] if context.project else []
-        run = next((each for each in runs if each.key == self.race_key(context)), None)
+        key = race_key(recipe, context.table, self.race_needs(recipe))
+        run = next((each for each in runs if each.key == key), None)
         if drop:
             step = {"op": "drop_columns", "columns": drop}
             recipe = recipe.edit({"steps": [step, *recipe.steps]})

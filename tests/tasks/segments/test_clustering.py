@@ -11,8 +11,9 @@ from workbench.estimators.clustering import segmenter
 from workbench.estimators.clustering.catalog import CLUSTERERS
 from workbench.estimators.clustering.names import segment_names
 from workbench.estimators.clustering.placement import Placement
-from workbench.models.run import RACE, load_run
+from workbench.models.run import load_run
 from workbench.saved.files import load_model, save_model
+from workbench.tasks.catalog import RACE
 from workbench.tasks.segments import race
 from workbench.tasks.segments.describe import SEGMENTS
 from workbench.tasks.segments.replay import fitted_segmenter

@@ -71,7 +71,7 @@ class AuditedModel(Result):
         if self.of:
             return f"the {noun} of `{self.of}`"
         pairs = [f"`{label}` is `{each}`" for label, each in self.labels.items() if label != each]
-        more = ", …" * (len(pairs) > 3)
+        more = ", …" if len(pairs) > 3 else ""
         return f"a {noun}" + (f" ({', '.join(pairs[:3])}{more})" if pairs else "")
 
 
@@ -233,14 +233,14 @@ class ClassColumns:
         if not of and holds in (None, "probability") and (label := self._its_label(name)):
             return self._confidence(name, label)
         if len(classes) > 2:
-            is_number = column_kind(self.rows[self.spellings.target]) == "number"
-            raise WorkbenchError(
+            message = (
                 f"`{self.spellings.target}` has {len(classes)} classes, and `{name}` is one column "
                 "of numbers. Give the predicted labels, or a column for each class, named like "
                 f"`p_{classes[0]}`."
-                + " If it is an amount, choose the task `regression`."
-                * is_number
             )
+            if column_kind(self.rows[self.spellings.target]) == "number":
+                message += " If it is an amount, choose the task `regression`."
+            raise WorkbenchError(message)
         of, values = of or classes[1], numbers_in(self.rows[name])
         found = holds or self._scale(name, of)
         if found == "score":
@@ -281,13 +281,13 @@ class ClassColumns:
                 f"`{name}` is the probability of the label in `{label}`, and says nothing of the "
                 f"other classes. Audit `{label}` alone, or give a column for each class."
             )
-        called = self._labels(label).values
+        predicted = self._labels(label).values
         is_positive = (
-            called.reindex(columns=[classes[1]], fill_value=0)[classes[1]] == 1
+            predicted.reindex(columns=[classes[1]], fill_value=0)[classes[1]] == 1
         ).to_numpy()
         confidence = self._shares(name, "probability")
         share = np.where(is_positive, confidence, 1 - confidence)
-        share[called.isna().any(axis=1)] = np.nan
+        share[predicted.isna().any(axis=1)] = np.nan
         model = AuditedModel(
             name=name, columns=[name], holds="probability", of=classes[1], of_label=label
         )
@@ -331,7 +331,7 @@ class ClassColumns:
     def _labels(self, name: str) -> Predicted:
         labels = label_text(self.rows[name])
         meanings = self.spellings.of_labels(labels)
-        called = labels.map(meanings).reset_index(drop=True)
-        values = pd.get_dummies(called, dtype=float).mask(called.isna(), axis=0)
+        predicted = labels.map(meanings).reset_index(drop=True)
+        values = pd.get_dummies(predicted, dtype=float).mask(predicted.isna(), axis=0)
         model = AuditedModel(name=name, columns=[name], holds="label", labels=meanings)
         return Predicted(model, values)

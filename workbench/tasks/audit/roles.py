@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from workbench.base.columns import column_kind, known_floats
 from workbench.base.errors import WorkbenchError, listed, require_columns
 from workbench.base.labels import label_text
 from workbench.base.recipe import Audit, Recipe, digest
 from workbench.problem.analysis import PROBLEM
+from workbench.problem.context import Context
 from workbench.problem.goal import suggest_target
 from workbench.sources.naming import spelt
 from workbench.sources.table import Table
@@ -21,8 +23,7 @@ PREDICTION_NAME = re.compile(
 )
 ACTUAL_NAME = re.compile(r"(^|[\W_])(actual|true|truth|observed)s?($|[\W_])", re.I)
 MOST_LISTED_LABELS = 500
-
-
+WHOLE = {"validation.holdout": 0}  # an audit sets no rows aside, so Data shows them all
 AUDIT = (*PROBLEM, "audit")
 
 
@@ -39,6 +40,31 @@ def suggest_roles(table: Table) -> tuple[str | None, list[str]]:
     predictions = [name for name in usable if PREDICTION_NAME.search(name) and name != actual]
     rest = {name: each for name, each in table.formats.items() if name not in predictions}
     return actual or suggest_target(replace(table, formats=rest))[0], predictions
+
+
+def suggested_audit(table: Table) -> dict[str, Any]:
+    """The recipe changes that make a table an audit."""
+    target, predictions = suggest_roles(table)
+    return {"goal.target": target, "audit.predictions": predictions, **WHOLE}
+
+
+def with_predictions(
+    context: Context, names: Sequence[str], train: Path | None, where: str | None = None
+) -> Context:
+    """As an audit of these columns, or of those that its recipe names already."""
+    recipe, changes = context.recipe, dict[str, Any]()
+    if context.project and not recipe.audit:
+        raise WorkbenchError(
+            f"{context.project.folder} is a project of models. Audit a file of predictions."
+        )
+    if names or not recipe.audit:
+        columns = matching(names, list(context.table.frame))
+        changes = (recipe.audit or Audit(predictions=())).only(columns) | WHOLE
+    if train:
+        changes["audit.train"] = str(train.resolve())
+    if where:
+        changes["steps"] = [*recipe.steps, {"op": "filter_rows", "where": where}]
+    return context.with_recipe(recipe.edit(changes))
 
 
 def matching(patterns: Iterable[str], columns: Sequence[str]) -> list[str]:

@@ -42,7 +42,7 @@ MOST_PROBABILITIES = 200_000_000
 
 
 class AuditSummary(Result):
-    """To the views of a model it is what a `Run` is. `notes` has every guess and row left out."""
+    """The views use it in place of a `Run`. `notes` has every guess and row left out."""
 
     task: TaskType
     classes: list[str]
@@ -64,7 +64,6 @@ class AuditSummary(Result):
 
 @analysis("audit", "Reading the predictions", AUDIT)
 def SUMMARY(context: Context) -> AuditSummary:
-
     return audited(context).summary
 
 
@@ -256,10 +255,9 @@ def _predicted_by_all(table: Table, models: list[Predicted], notes: list[str]) -
         raise WorkbenchError(f"No row has a prediction in all of {names}. Audit each alone.")
     if lacking:
         unread = any(table.unparsed.get(name) for each in lacking for name in each.columns)
-        notes.append(
-            f"{count(int((~kept).sum()), 'row')} with no {'readable ' * unread}prediction in "
-            f"{names} left out{', for every model' * (len(models) > 1)}."
-        )
+        what = "readable prediction" if unread else "prediction"
+        note = f"{count(int((~kept).sum()), 'row')} with no {what} in {names} left out"
+        notes.append(f"{note}, for every model." if len(models) > 1 else f"{note}.")
     return kept
 
 

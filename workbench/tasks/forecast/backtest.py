@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import stdtrit
+from sklearn.isotonic import isotonic_regression
 
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import Metric, metric_for
@@ -32,7 +34,7 @@ def forecast_metric(recipe: Recipe) -> Metric:
 def holdout_origin(panel: Panel, recipe: Recipe) -> int:
     """The last horizon is the holdout, if there is one and the history can spare it."""
     spare = panel.periods - 3 * panel.horizon >= max(2 * panel.season, 6)
-    return panel.periods - panel.horizon * bool(recipe.validation.holdout and spare)
+    return panel.periods - panel.horizon if recipe.validation.holdout and spare else panel.periods
 
 
 def backtest_origins(panel: Panel, recipe: Recipe) -> np.ndarray:
@@ -82,25 +84,21 @@ class Backtest:
         return self.metric.name == "rmse"
 
     def losses(self, predicted: np.ndarray) -> np.ndarray:
-        return np.asarray(
-            (np.abs(predicted - self.actual) / self._divisor) ** (1 + self.is_squared)
-        )
+        errors = np.asarray(np.abs(predicted - self.actual) / self._divisor)
+        return errors**2 if self.is_squared else errors
 
     def score(self, predicted: np.ndarray, axis: tuple[int, ...] = (0, 1, 2)) -> np.ndarray:
         with warnings.catch_warnings(action="ignore"):
-            return np.asarray(
-                np.nanmean(self.losses(predicted), axis) ** (1 / (1 + self.is_squared))
-            )
+            mean = np.nanmean(self.losses(predicted), axis)
+        return np.asarray(np.sqrt(mean) if self.is_squared else mean)
 
     @property
     def windows(self) -> float:
-        """How many trials the origins are worth. Those whose horizons overlap share their luck."""
+        """The effective number of origins: those whose horizons overlap are not independent."""
         return float(1 + np.ptp(self.origins) / self.inputs.panel.horizon)
 
     def estimate(self, predicted: np.ndarray, less: np.ndarray | None = None) -> Estimate:
         """With a 95% interval from how it varies between origins; or its lead over another."""
-        from scipy.special import stdtrit
-
         value, each = float(self.score(predicted)), self.score(predicted, (1, 2))
         if less is not None:
             value, each = value - float(self.score(less)), each - self.score(less, (1, 2))
@@ -113,7 +111,7 @@ class Backtest:
         return Estimate(value=value, low=low, high=value + reach)
 
     def weights(self, members: np.ndarray, origins: int) -> np.ndarray:
-        """From the errors at the first so many origins. So few cannot bear a finer choice."""
+        """Inverse-error weights from the first `origins`, which are too few for stacking."""
         known = np.arange(len(self.origins))[:, None, None] < origins
         scores = np.array([self.score(np.where(known, each, np.nan)) for each in members])
         scores = np.nan_to_num(scores, nan=1.0) + 1e-12
@@ -151,28 +149,24 @@ class Backtest:
 
 def _conformal(residuals: np.ndarray) -> np.ndarray:
     """It never narrows with the step, and is NaN if there are too few errors to say."""
-    from sklearn.isotonic import isotonic_regression
 
     horizon, known = residuals.shape[2], int((~np.isnan(residuals)).sum())
     if known < 1 / (1 - COVER):
         return np.full(horizon, np.nan)
-    beside, reaches = int(FEWEST_RESIDUALS * horizon / known), []
+    neighbours, reaches = int(FEWEST_RESIDUALS * horizon / known), []
     for step in range(horizon):
-        near = residuals[:, :, max(step - beside, 0) : step + beside + 1]
-        near = (
-            near[~np.isnan(near)]
-            if (~np.isnan(near)).sum() >= 10
-            else residuals[~np.isnan(residuals)]
-        )
+        near = residuals[:, :, max(step - neighbours, 0) : step + neighbours + 1]
+        near = near[~np.isnan(near)]
+        if len(near) < 10:
+            near = residuals[~np.isnan(residuals)]
         reaches.append(np.quantile(near, min(COVER * (1 + 1 / len(near)), 1), method="higher"))
     return np.asarray(isotonic_regression(reaches))
 
 
 def finished(inputs: Inputs, predicted: np.ndarray, origins: np.ndarray, whole: bool) -> np.ndarray:
     """Never below zero for a series that never was. `origins` is by origin and series."""
-    lowest = np.fmin.accumulate(inputs.panel.values, axis=1)[
-        np.arange(origins.shape[1]), origins - 1
-    ]
+    series = np.arange(origins.shape[1])
+    lowest = np.fmin.accumulate(inputs.panel.values, axis=1)[series, origins - 1]
     predicted = np.where(lowest[:, :, None] >= 0, np.maximum(predicted, 0), predicted)
     return np.round(predicted) if whole else predicted
 

@@ -1,4 +1,4 @@
-"""The rhythm of a time column: which period each time falls in, and how long a season is."""
+"""The frequency of a time column: which period each time falls in, and how long a season is."""
 
 from typing import Any, Literal
 
@@ -24,7 +24,7 @@ FREQUENCIES: dict[str, tuple[Unit, int]] = {
     "quarter": ("month", 3),
     "year": ("month", 12),
 }
-SLACK = 0.25  # of a period: so early a time may come, as a weekly report does before a holiday
+SLACK = 0.25  # a time may be this share of a period early, as a report is before a holiday
 REGULAR_SHARE = 0.9
 LAST_DAY = 31
 
@@ -59,12 +59,11 @@ class Calendar(Result):
         if frequency is None and found.fits(distinct):
             return found
         days = np.ptp(as_floats(distinct))
-        unit, step = FREQUENCIES[
-            frequency or ("day" if days > 30 else "hour" if days > 1 else "minute")
-        ]
+        by_span = "day" if days > 30 else "hour" if days > 1 else "minute"
+        unit, step = FREQUENCIES[frequency or by_span]
         if (unit, step) == (found.unit, found.step) and found.fits(distinct):
             return found
-        return cls(unit=unit, step=step, anchor=MONDAY * (step == WEEK), regular=False)
+        return cls(unit=unit, step=step, anchor=MONDAY if step == WEEK else 0, regular=False)
 
     def _positions(self, times: pd.Series) -> np.ndarray:
         values = as_floats(times)
@@ -79,7 +78,8 @@ class Calendar(Result):
 
     def periods(self, times: pd.Series) -> np.ndarray:
         """Whole numbers, and NaN for a missing time."""
-        return np.floor((self._positions(times) - self.anchor) / self.step + SLACK * self.regular)
+        slack = SLACK if self.regular else 0
+        return np.floor((self._positions(times) - self.anchor) / self.step + slack)
 
     def fits(self, times: pd.Series) -> bool:
         """Whether these distinct times each name a period, and most periods have one."""
@@ -119,7 +119,8 @@ class Calendar(Result):
             return f"every {self.noun}"
         if self.unit == "second":
             return f"every {count(*span_of(self.step))}" if self.step >= 1 else "sub-second"
-        return f"in steps of {number(self.step)}" + " months" * (self.unit != "number")
+        steps = f"in steps of {number(self.step)}"
+        return steps if self.unit == "number" else f"{steps} months"
 
     @property
     def seasons(self) -> list[int]:

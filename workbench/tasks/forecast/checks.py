@@ -50,13 +50,16 @@ def repeated_periods(given: ForecastContext) -> Iterator[Finding]:
     apart = suggest_series(given.context.table, str(goal.time), goal.target, goal.series)
     added = [name for name in apart if name not in goal.series]
     fix = Fix(label=f"Forecast each {', '.join(added)}", changes={"goal.series": apart})
+    periods = count(panel.repeated, panel.calendar.noun)
+    merged = "added up" if panel.repeats == "sum" else "averaged"
+    message = f"{periods} have several rows of one series, which are {merged}."
+    if added:
+        message += f" {listed(added)} would tell them apart."
     yield _finding(
         "repeated-periods",
         "warning",
         "goal",
-        f"{count(panel.repeated, panel.calendar.noun)} have several rows of one series, which are "
-        + ("added up." if panel.repeats == "sum" else "averaged.")
-        + f" {listed(added)} would tell them apart." * bool(added),
+        message,
         "Sales add up, prices do not, and a row that was entered twice does neither.",
         fix=fix if added else None,
         alternative=Fix(label="That is right", changes={"forecast.repeats": panel.repeats}),
@@ -66,9 +69,8 @@ def repeated_periods(given: ForecastContext) -> Iterator[Finding]:
 def missing_periods(given: ForecastContext) -> Iterator[Finding]:
     panel = given.panel
     known = panel.values[~np.isnan(panel.values)]
-    is_sparse = panel.rowless > COMMON_GAPS * len(known) and 0 < known.min() <= max(
-        np.median(known) / 5, 1
-    )
+    nears_zero = 0 < known.min() <= max(np.median(known) / 5, 1)
+    is_sparse = panel.rowless > COMMON_GAPS * len(known) and nears_zero
     if is_sparse and given.recipe.forecast.gaps != "zero":
         yield _finding(
             "missing-periods",
@@ -138,7 +140,7 @@ def availability(given: ForecastContext) -> Iterator[Finding]:
 def leaks(given: ForecastContext) -> Iterator[Finding]:
     panel = given.panel
     series, period = np.nonzero(~np.isnan(panel.values[:, 1:]))
-    asked = Asked(series, period + 1, 0 * series + 1)
+    asked = Asked(series, period + 1, np.ones_like(series))
     for name in (name for name in panel.ahead if name not in panel.coded):
         changes = [
             matrix[series, period + 1] - Inputs(replace(panel, values=matrix)).naive(asked)

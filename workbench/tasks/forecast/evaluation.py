@@ -63,14 +63,12 @@ class Ahead(Result):
 
 @analysis("backtests", "Scoring the backtests", ())
 def BACKTESTS(context: Context, *, run: str, model: str, holdout: bool = False) -> Backtests:
-
     raced = Raced.open(context, run)
     return raced.holdout_scores(model) if holdout else raced.scores(model)
 
 
 @analysis("ahead", "Forecasting", ())
 def AHEAD(context: Context, *, run: str, model: str) -> Ahead:
-
     return Raced.open(context, run).ahead(model)
 
 
@@ -117,7 +115,7 @@ class Raced:
         return from_record(self.test.inputs, weights, whole, *how)
 
     def holdout_scores(self, model: str) -> Backtests:
-        """Of one origin, so its interval is as wide as the backtests say one origin's luck is."""
+        """Of one origin. Its interval comes from the spread between the backtests' origins."""
         if not self.run.holdout_rows:
             return Backtests(metric=self.run.metric)
         ledger.record(self.context.home, self.run, model)
@@ -160,7 +158,8 @@ def unknown_ahead(panel: Panel, wanted: np.ndarray | None = None) -> dict[str, t
     """
     asked, lacking = Asked.ahead_of(panel.origins, panel.horizon), {}
     due = asked.origin == panel.periods  # a series that has ended has no plans
-    due &= True if wanted is None else wanted[asked.series]
+    if wanted is not None:
+        due &= wanted[asked.series]
     for name, matrix in panel.ahead.items():
         empty = np.isnan(matrix[asked.series, asked.target]) & due
         usual = np.isnan(matrix[:, : panel.periods][~np.isnan(panel.values)]).mean()

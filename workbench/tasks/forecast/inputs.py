@@ -128,7 +128,7 @@ class Inputs:
         self, matrix: np.ndarray, series: np.ndarray, asked: Asked, season: int
     ) -> np.ndarray:
         """The values at the target's place in the last known seasons, a row for each."""
-        latest = asked.target - season * -(-asked.step // season)
+        latest = asked.target - season * np.ceil(asked.step / season).astype(int)
         return known_at(matrix, series, latest - season * np.arange(SEASONS_BACK)[:, None])
 
     def naive(self, asked: Asked) -> np.ndarray:
@@ -182,10 +182,10 @@ class Inputs:
         """The shape of the season, and the level once that is taken out."""
         series, now, season = asked.series, asked.origin - 1, self.panel.season
         level, made = self.means[season], dict[str, np.ndarray]()
-        shared = self.same_phase(self.shared, 0 * series, asked, season)
+        shared = self.same_phase(self.shared, np.zeros_like(series), asked, season)
         made |= {f"all series, {k} seasons": np.nanmean(shared[:k], axis=0) for k in (1, 8)}
         for back in (1, 2):
-            earlier = Asked(series, asked.origin - back, 0 * series + 1)
+            earlier = Asked(series, asked.origin - back, np.ones_like(series))
             usual = self.same_phase(self.filled, series, earlier, season)[:4]
             usual = usual - self.same_phase(level, series, earlier, season)[:4]
             last = known_at(self.filled - level, series, now + 1 - back)

@@ -14,7 +14,7 @@ from workbench.tasks.forecast.inputs import Asked, Inputs
 
 LEARNT_ROWS, FEWEST_LEARNT, CHUNK_ROWS = 40_000, 30, 200_000
 FLAGGED_LEVELS = 12
-RIDGE = 20  # in values' worth, as one value is the answer to many examples
+RIDGE = 20  # the penalty, counted in distinct targets, since many examples share one
 Predict = Callable[[pd.DataFrame], np.ndarray]
 
 

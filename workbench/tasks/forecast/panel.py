@@ -1,5 +1,6 @@
 """A table's rows as series on one calendar, with a count of all that had to be mended."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -11,6 +12,9 @@ from workbench.base.errors import WorkbenchError, listed, require_columns
 from workbench.base.recipe import Recipe
 from workbench.base.step_context import StepContext
 from workbench.base.text import count
+from workbench.estimators.steps.pipeline import transformers_of
+from workbench.estimators.steps.population import UnlearntView
+from workbench.estimators.steps.transformer import RowSelector, step_failure
 from workbench.problem.goal import non_number
 from workbench.sources.formats import cell_text
 from workbench.sources.table import Table
@@ -18,7 +22,7 @@ from workbench.tasks.forecast.calendar import Calendar
 
 MOST_CELLS = 5_000_000  # series × periods; older periods than fit are left out
 MOST_SERIES, FEWEST_PERIODS, MOST_COLUMNS, MOST_LEVELS = 50_000, 8, 20, 60
-RARE_REPEATS = 0.05  # fewer periods with several rows are slips, and more are sales to add up
+RARE_REPEATS = 0.05  # below this share of periods, repeated rows are averaged and not summed
 CLEAR_SEASON = 0.35  # an autocorrelation, for times that are only numbers
 UNSUITED = ("group", "weight", "exposure", "monotone", "transform")
 
@@ -77,9 +81,6 @@ def series_rows(frame: pd.DataFrame, recipe: Recipe, strict: bool = True) -> pd.
     """The rows after the steps, of which a forecast takes those that learn nothing."""
     if not recipe.steps:
         return frame
-    from workbench.estimators.steps.pipeline import transformers_of  # slow to import
-    from workbench.estimators.steps.population import UnlearntView
-    from workbench.estimators.steps.transformer import RowSelector, step_failure
 
     view = UnlearntView(frame, strict)
     for step in transformers_of(recipe.steps, StepContext(recipe.goal.target)):
@@ -157,10 +158,8 @@ def panel_of(
     calendar = like[0] if like else Calendar.of(frame[goal.time], recipe.forecast.frequency)
     frame = frame.assign(**{"(period)": calendar.periods(frame[goal.time]), "(y)": y})
     frame, keys, first, last = _on_the_grid(frame, recipe, calendar, notes)
-    shape, cells = (
-        (len(keys), last + 1 - first),
-        frame["(series)"] * (last + 1 - first + horizon) + frame["(period)"] - first,
-    )
+    shape = len(keys), last + 1 - first
+    cells = frame["(series)"] * (shape[1] + horizon) + frame["(period)"] - first
     sizes = cells[frame["(y)"].notna()].value_counts()
     repeated = int((sizes > 1).sum())
     is_rare = calendar.regular and repeated < RARE_REPEATS * len(sizes)
@@ -248,7 +247,7 @@ def _on_the_grid(
 
 
 def _seasons(panel: Panel, asked: int | None) -> tuple[int, ...]:
-    """Those that the history has seen out and begun again. The first is the one to repeat."""
+    """Those shorter than the history. The first is the one to repeat."""
     seasons = [each for each in panel.calendar.seasons if each + panel.horizon < panel.periods]
     if asked:
         if asked >= panel.periods:
@@ -269,19 +268,21 @@ def _strongest_cycle(values: np.ndarray) -> int | None:
     return int(lags[alike >= bar][0]) if (alike >= bar).any() else None
 
 
-def _counts(panel: Panel, recipe: Recipe) -> list[str]:
+def _counts(panel: Panel, recipe: Recipe) -> Iterator[str]:
     noun, known = panel.calendar.noun, (~np.isnan(panel.values)).sum(axis=1)
     merged = {"sum": "added up", "mean": "averaged", "last": "the last one taken"}[panel.repeats]
     short = int((known < 2 * max(panel.season, 4)).sum())
     ended = int((panel.origins < panel.periods).sum())
-    said = {
-        f"The times are gathered by {noun}.": not panel.calendar.regular,
-        f"{count(panel.gaps, f'missing {noun}')}: filled in, and not scored.": panel.gaps,
-        f"{count(panel.rowless, noun)} with no row: taken as zero.": panel.rowless
-        and recipe.forecast.gaps == "zero",
-        f"{count(panel.repeated, noun)} with several rows of a series: {merged}.": panel.repeated,
-        f"{count(short, 'short or new series', 'short or new series')}, forecast mostly from what "
-        "the others do.": short and len(known) > short,
-        f"{count(ended, 'series', 'series')} ended early, and will be forecast from there.": ended,
-    }
-    return [words for words, applies in said.items() if applies]
+    if not panel.calendar.regular:
+        yield f"The times are gathered by {noun}."
+    if panel.gaps:
+        yield f"{count(panel.gaps, f'missing {noun}')}: filled in, and not scored."
+    if panel.rowless and recipe.forecast.gaps == "zero":
+        yield f"{count(panel.rowless, noun)} with no row: taken as zero."
+    if panel.repeated:
+        yield f"{count(panel.repeated, noun)} with several rows of a series: {merged}."
+    if 0 < short < len(known):
+        few = count(short, "short or new series", "short or new series")
+        yield f"{few}, forecast mostly from what the others do."
+    if ended:
+        yield f"{count(ended, 'series', 'series')} ended early, and will be forecast from there."

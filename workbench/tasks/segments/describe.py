@@ -23,8 +23,6 @@ MOST_PROFILED_ROWS = 50_000
 MOST_PROFILED_COLUMNS = 60
 MOST_PLOTTED = 1500
 AXIS_COLUMNS = 2
-
-
 MOST_NAMED_ON_MAP = 4  # a legend of more has room only for their numbers
 
 
@@ -92,11 +90,6 @@ class Segments(Result):
 @analysis("segments", "Describing segments", ())
 def SEGMENTS(context: Context, *, run: str, model: str) -> Segments:
     """A run never changes, so its segments depend on no part of the current recipe."""
-
-    return describe(context, run, model)
-
-
-def describe(context: Context, run: str, model: str) -> Segments:
     replay = Replay.open(context, run)
     problem, table = replay.context.problem, replay.context.table
     context.progress(0.1, "Assigning the rows")

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,8 @@ from workbench.tasks.audit.rows import Audited, audited
 @dataclass(kw_only=True)
 class AuditContext(CheckContext):
     """The `problem` has the audited rows, and its features are the file's other columns."""
+
+    tries_fixes: ClassVar[bool] = False  # the model is not here to train again
 
     audit: Audit
     audited: Audited

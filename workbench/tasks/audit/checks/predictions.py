@@ -191,9 +191,9 @@ def unknown_labels(given: AuditContext) -> Iterator[Finding]:
     for model, scored in given.models():
         if not model.labels:
             continue
-        called = decide(scored.predicted)
-        stray = ~np.isin(called, scored.y)
-        labels = [scored.classes[k] for k in np.unique(called[stray])]
+        predicted = decide(scored.predicted)
+        stray = ~np.isin(predicted, scored.y)
+        labels = [scored.classes[k] for k in np.unique(predicted[stray])]
         if labels := [each for each in labels if given.audit.labels.get(each) != each]:
             yield Finding(
                 check="unknown-label",
@@ -209,10 +209,12 @@ def unknown_labels(given: AuditContext) -> Iterator[Finding]:
 
 
 def coded_missing(given: AuditContext) -> Iterator[Finding]:
-    """In the two columns that a score is made of."""
+    """In the target and the predictions."""
     frame = given.table.frame.loc[given.problem.X.index]
     numbers = [each.name for each, _ in given.models() if each.holds in ("number", "score")]
-    for name in [*[given.target] * given.problem.task.predicts_number, *numbers]:
+    if given.problem.task.predicts_number:
+        numbers.insert(0, given.target)
+    for name in numbers:
         if name not in frame or column_kind(frame[name]) != "number":
             continue
         for code in filter(None, number_codes(known_floats(frame[name]))):

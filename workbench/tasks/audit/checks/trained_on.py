@@ -13,7 +13,7 @@ from workbench.checks.id_column import identifies
 from workbench.checks.seen_rows import hashed, is_beyond, is_in, share_rows
 
 SAME_UNDER_ID = 0.9
-DENSE = 1.25  # so many numbers for each row, from 0 or 1, only count the rows
+DENSE = 1.25  # a row counter starts at 0 or 1, and its maximum is at most this times the rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class Matches:
 
 
 def numbers_its_rows(column: pd.Series) -> bool:
-    """Two files that each count their rows share those numbers, and no row for that."""
+    """Whether it is a row counter, which two files can share without sharing a row."""
     if column_kind(column) != "number" or not len(values := known_floats(column)):
         return False
     return bool(values.min() in (0, 1) and values.max() <= DENSE * len(values) and column.is_unique)
