@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-DOCS = Path(__file__).parents[1] / "docs"
+DOCS = Path(__file__).parents[2] / "docs"
 
 
 def snippets(page):
