@@ -122,7 +122,7 @@ class Leaderboard(ABC):
             rank = (math.inf,) if math.isnan(entry.score) else self.rank(entry)
             return STATUS_ORDER.index(entry.status), *rank
 
-        entries = []
+        entries: list[Entry] = []
         for entry in sorted((each.entry for each in self.outcomes.values()), key=place):
             tied = bool(entries) and entry.status == "done" and self.ties(entries[0], entry)
             entries.append(entry.model_copy(update={"tied": tied}))

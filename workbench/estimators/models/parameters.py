@@ -18,9 +18,8 @@ def by_own_names(spec: ModelSpec, given: Mapping[str, Any]) -> Params:
 def overridden(spec: ModelSpec, given: Mapping[str, Any], new: Mapping[str, Any]) -> Params:
     """`new`, with those of `given` that it does not set under any name."""
     taken = {_meaning(spec, key) for key in new}
-    return {key: value for key, value in given.items() if _meaning(spec, key) not in taken} | {
-        **new
-    }
+    kept = {key: value for key, value in given.items() if _meaning(spec, key) not in taken}
+    return {**kept, **new}
 
 
 def resolved(spec: ModelSpec, shape: Shape, *layers: Mapping[str, Any]) -> Params:

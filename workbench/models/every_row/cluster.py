@@ -31,9 +31,8 @@ def _read(shared: tuple[WholeRows, Encoder], part: Part) -> Learnt:
     whole, encoder = shared
     found = [encoder.learnt(batch) for batch in whole.batches(part) if len(batch.y)]
     none = Learnt(encoder.fitted_matrix[:0], *(np.zeros(0, t) for t in ("f4", "f4", "i1")))
-    return Learnt(
-        *map(np.concatenate, zip(*(vars(e).values() for e in (none, *found)), strict=True))
-    )
+    batches = [none, *found]
+    return Learnt(*(np.concatenate([getattr(e, name) for e in batches]) for name in vars(none)))
 
 
 def _counts(rows: Learnt) -> list[int]:
