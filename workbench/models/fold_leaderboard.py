@@ -16,7 +16,7 @@ from workbench.models.leaderboard import (
 )
 from workbench.models.portfolio import PILOT, Slot, portfolio
 from workbench.models.replay import load_predictions, raced_problem
-from workbench.models.run import EVERY_ROW, Entry, Run, load_runs, race_key
+from workbench.models.run import EVERY_ROW, Entry, Run, StopReason, load_runs, race_key
 from workbench.models.scoring import lead, out_of_fold
 from workbench.problem.context import Context
 
@@ -47,7 +47,7 @@ class FoldLeaderboard(Leaderboard):
 
     def leave_out(self, slot: Slot, reason: str) -> None:
         entry = Entry(model=slot.name, candidate=slot.candidate)
-        self.mark(entry, status="skipped", error=f"Left out: {reason}.")
+        self.mark(entry, status="skipped", stop=StopReason.LEFT_OUT, error=f"Left out: {reason}.")
 
     def resized(self, rows: int, folds: int) -> "FoldLeaderboard":
         """A board for so many rows and folds."""

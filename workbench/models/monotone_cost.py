@@ -9,7 +9,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.estimators.steps.pipeline import StepPipeline
 from workbench.models.cross_validation import CandidateResult
 from workbench.models.fold_leaderboard import FoldLeaderboard
-from workbench.models.run import UNCONSTRAINED
+from workbench.models.run import UNCONSTRAINED, StopReason
 from workbench.models.scoring import lead, out_of_fold
 
 PROBED_ROWS, PROBED_VALUES = 20, 25
@@ -63,8 +63,8 @@ def without_twin(board: FoldLeaderboard, outcome: CandidateResult) -> CandidateR
     if name.endswith(UNCONSTRAINED):
         board.twin, bound = outcome, board.outcomes[name.removesuffix(UNCONSTRAINED)]
         reason = "Left out: it breaks the constraints, and raced only to show what they cost."
-        left_out = outcome.entry.model_copy(update={"status": "skipped", "error": reason})
-        outcome = CandidateResult(left_out)
+        left_out = {"status": "skipped", "stop": StopReason.LEFT_OUT, "error": reason}
+        outcome = CandidateResult(outcome.entry.model_copy(update=left_out))
     elif board.twin and board.twin.entry.model == name + UNCONSTRAINED:
         bound = outcome
     else:

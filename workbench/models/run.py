@@ -32,10 +32,11 @@ Status = Literal["waiting", "running", "done", "failed", "stopped", "skipped"]
 
 
 class StopReason(StrEnum):
-    """Why a model did less than it could have, where a later race can make up for that."""
+    """Why a model did less than it might have, where its `status` does not say."""
 
     CUT_SHORT = "cut_short"  # by the budget, while it was still improving
     WORKER_LOST = "worker_lost"
+    LEFT_OUT = "left_out"  # by the race, and not skipped by the user
 
 
 class Candidate(Result):
