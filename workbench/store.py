@@ -242,7 +242,7 @@ class Store:
             raise WorkbenchError("The sample is still being drawn. Try once that is done.")
         if not self.is_read_as_told:
             raise WorkbenchError("The file is being read again. Try once that is done.")
-        if analysis.name == RACE.name:
+        if analysis is RACE:
             self.project.require_writable()
             self.edit({"models.run": None}, "leave the restored run")
         for other in [k for k in self.jobs if k.startswith(analysis.topic(arguments))]:
@@ -299,7 +299,7 @@ class Store:
                 self._errors[job.request.key] = UPDATED
         if ended:
             self._refresh_from_disk()
-        elif any(job.request.title == RACE.title for job in changed):
+        elif any(job.request.function == RACE.function for job in changed):
             self.runs, self.faults = load_runs(self.project)
             self._publish("runs", "jobs")
         elif changed:

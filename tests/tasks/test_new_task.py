@@ -14,6 +14,7 @@ from tests.tasks.typical_task import Typical
 from workbench.base.jobs.job import JobLauncher
 from workbench.base.project import Project
 from workbench.base.recipe import FORMAT, parse_recipe
+from workbench.checks.inspections import Inspection
 from workbench.opening import open_store
 from workbench.tasks import catalog
 
@@ -84,3 +85,10 @@ for task in TASKS:
 print([name for name in ("sklearn", "scipy") if name in sys.modules])
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"
+
+
+@pytest.mark.parametrize("task", catalog.TASKS, ids=lambda task: task.name)
+def test_the_store_can_load_what_every_tasks_inspections_give(task):
+    changes = {"goal.target": "y", "audit.predictions": ["p"]}
+    recipe = parse_recipe({"format": FORMAT, "data": {"path": "t.csv"}}).edit(changes)
+    assert [each.result for each, _ in task.inspections(recipe, None, None)] == [Inspection]

@@ -4,10 +4,8 @@ from collections.abc import Iterable
 from typing import Any, get_args
 
 from workbench.base.findings import SEVERITIES, Finding, Stage
-from workbench.base.project import Project
 from workbench.base.recipe import Recipe
 from workbench.base.values import Result
-from workbench.models.run import Run
 from workbench.problem.analysis import Analysis
 
 FORESTS = ("random_forest", "extra_trees", "tree")
@@ -31,12 +29,6 @@ class Inspection(Result):
 
 # The analyses that run some checks, each with its arguments.
 Wanted = list[tuple[Analysis[..., Inspection], dict[str, Any]]]
-
-
-def inspections_for(recipe: Recipe, project: Project | None, run: Run | None) -> Wanted:
-    from workbench.tasks.catalog import task_of
-
-    return task_of(recipe).inspections(recipe, project, run)
 
 
 def merged(inspections: Iterable[Inspection]) -> Inspection:

@@ -11,8 +11,6 @@ from threadpoolctl import threadpool_limits
 
 from workbench.base.errors import WorkbenchError
 from workbench.base.values import Result
-from workbench.problem.analysis import analysis
-from workbench.problem.context import Context
 
 
 @dataclass(frozen=True)
@@ -32,13 +30,6 @@ class Serving(Result):
     example: str
     stamp: str  # of the model
     notes: list[str] = []
-
-
-@analysis("serve", "Serving", ())
-def SERVE(context: Context, *, host: str, port: int, reasons: int = 0) -> Serving:
-    from workbench.tasks.analyses import SERVE
-
-    return SERVE.compute(context, host=host, port=port, reasons=reasons)
 
 
 def serve(

@@ -27,21 +27,11 @@ from workbench.evaluate.run_rows import domain_of, prediction_intervals
 from workbench.evaluate.thresholds import threshold_for
 from workbench.models.replay import Replay, entry_path, members_of
 from workbench.models.run import installed_versions, load_run
-from workbench.problem.analysis import analysis
 from workbench.problem.context import Context
 from workbench.saved.files import load_model, write_archive
 from workbench.sources.links import Link
 from workbench.sources.sampling import weights_of
 from workbench.sources.table import Table
-
-
-@analysis("ship", "Saving the model", ())
-def SHIP(context: Context, *, run: str, model: str, again: bool = False) -> Shipped:
-    """Its saved result says what was once shipped. What is shipped now, only the card says."""
-
-    from workbench.tasks.catalog import task_of
-
-    return task_of(context.recipe).save(context, run, model, again)
 
 
 @dataclass(frozen=True)

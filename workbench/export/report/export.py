@@ -2,23 +2,12 @@
 
 from pathlib import Path
 
-from workbench.deploy.card import DECISIONS
 from workbench.estimators.steps.pipeline import needs_history
 from workbench.evaluate.ledger import models_scored
-from workbench.export.exported import Exported
 from workbench.export.report import sections
 from workbench.export.report.data import ReportData
 from workbench.export.report.page import TEMPLATES, Page
 from workbench.export.report.redaction import Redaction
-from workbench.problem.analysis import analysis
-from workbench.problem.context import Context
-
-
-@analysis("report", "Writing the report", (*DECISIONS, "by_group"))
-def REPORT(context: Context, *, out: str) -> Exported:
-    from workbench.tasks.analyses import REPORT
-
-    return REPORT.compute(context, out=out)
 
 
 def model_page(

@@ -1,7 +1,5 @@
 """An audit as a task. Its predictions were made elsewhere, so it races and saves nothing."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -36,12 +34,12 @@ class Auditing(Task):
     def validate(self, context: Context) -> None:
         raise WorkbenchError("An audit has no model to train. `workbench audit` scores it.")
 
-    def scored_rows(self, context: Context, asked: RowsAsked) -> ScoredRows:
+    def scored_rows(self, context: Context, asked: "RowsAsked") -> "ScoredRows":
         from workbench.tasks.audit.rows import audited_rows
 
         return audited_rows(context, asked.model, asked.with_domain)
 
-    def checks(self) -> Sequence[Check]:
+    def checks(self) -> Sequence["Check"]:
         from workbench.tasks.audit.checks.catalog import AUDIT_CHECKS
 
         return AUDIT_CHECKS
@@ -60,7 +58,7 @@ class Auditing(Task):
     def second_table(self, recipe: Recipe) -> str | None:
         return recipe.audit.train if recipe.audit else None
 
-    def outcome(self, context: Context, dismiss: Sequence[str] = ()) -> AuditOutcome:
+    def outcome(self, context: Context, dismiss: Sequence[str] = ()) -> "AuditOutcome":
         """All of `workbench audit`."""
         from workbench.tasks.audit.outcome import AuditOutcome
         from workbench.tasks.audit.rows import audited
@@ -70,7 +68,7 @@ class Auditing(Task):
         context = replace(context.with_recipe(recipe), scored_rows=self.scored_rows)
         return AuditOutcome(context, summary, inspection)
 
-    def report(self, context: Context) -> Page:
+    def report(self, context: Context) -> "Page":
         return self.outcome(context).page()
 
 

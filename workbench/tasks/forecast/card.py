@@ -25,9 +25,6 @@ class ForecastCard(SavedModel):
         return self.path(project, "parquet")
 
 
-forecast_path = ForecastCard.manifest
-
-
 def load_forecast(project: Project) -> ForecastCard:
     if card := ForecastCard.find(project):
         return card

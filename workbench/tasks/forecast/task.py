@@ -1,7 +1,5 @@
 """Forecasting as a task."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -45,22 +43,22 @@ class Forecasting(Task):
 
         check_forecast(context)
 
-    def race(self, context: Context, budget: Budget | None = None) -> Raced:
+    def race(self, context: Context, budget: "Budget | None" = None) -> Raced:
         from workbench.tasks.forecast.race import race_forecasts
 
         return race_forecasts(context, budget.ends if budget else None)
 
-    def holdout(self, context: Context, run: str, model: str) -> Scores:
+    def holdout(self, context: Context, run: str, model: str) -> "Scores":
         from workbench.tasks.forecast.evaluation import BACKTESTS
 
         return context.result(BACKTESTS, run=run, model=model, holdout=True)
 
-    def save(self, context: Context, run: str, model: str, again: bool = False) -> Shipped:
+    def save(self, context: Context, run: str, model: str, again: bool = False) -> "Shipped":
         from workbench.tasks.forecast.forecaster import save_forecast
 
         return save_forecast(context, run, model, again).shipped()
 
-    def checks(self) -> Sequence[Check]:
+    def checks(self) -> Sequence["Check"]:
         from workbench.tasks.forecast.checks import FORECAST_CHECKS
 
         return FORECAST_CHECKS
@@ -72,7 +70,7 @@ class Forecasting(Task):
             wanted.append((BACKTEST_CHECKS, {"run": run.id, "version": version}))
         return wanted
 
-    def saved(self, project: Project) -> ForecastCard | None:
+    def saved(self, project: Project) -> "ForecastCard | None":
         from workbench.tasks.forecast.card import ForecastCard
 
         return ForecastCard.find(project)
@@ -82,7 +80,7 @@ class Forecasting(Task):
 
         return Forecaster.open(project, recipe).answer
 
-    def sections(self, context: Context, run: Run, model: str) -> list[Section]:
+    def sections(self, context: Context, run: Run, model: str) -> list["Section"]:
         from workbench.tasks.forecast.report import sections
 
         return sections(context, run, model)
