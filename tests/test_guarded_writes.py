@@ -31,6 +31,8 @@ EXEMPT = {
     "workbench/sources/snapshot.py:discard_fetched": TEMPORARY,
     "workbench/store.py:close": TEMPORARY,
     "workbench/sources/spool.py:write_batches": GIVEN_SCRATCH,
+    "workbench/deploy/writer.py:save_csv": GIVEN_SCRATCH,
+    "workbench/export/report/drawing.py:draw": "it writes to a string",
     "workbench/sources/sampling.py:save": GIVEN_SCRATCH,
     "workbench/saved/files.py": "its callers name a project, or this test faults them",
     "workbench/data/plots.py:overlay": "it renames a Series",

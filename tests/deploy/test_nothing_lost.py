@@ -33,7 +33,7 @@ THEIRS += ["data/samples/mine.parquet", "data/related/mine.parquet", "notes.txt"
 
 @pytest.fixture(autouse=True)
 def unchecked(monkeypatch):
-    for module in ("workbench.deploy.retraining.retrain", "workbench.tasks.running"):
+    for module in ("workbench.deploy.retraining.retrain", "workbench.tasks.prediction.training"):
         monkeypatch.setattr(f"{module}.ChecksBeside", lambda _: Mock(cores=lambda: 0))
         monkeypatch.setattr(f"{module}.all_findings", lambda *_: [])
 

@@ -186,6 +186,22 @@ def test_the_script_and_the_folder_hold_the_sql_and_predict_the_same(moved, cli,
     assert "it reads related tables" in cli("export", "p", "--onnx", "m.onnx").stderr
 
 
+def test_the_scripts_steps_work_on_summaries_in_double_precision(cli, monkeypatch):
+    spent = TABLES["visits"].assign(spent=lambda rows: 1e4 + np.arange(len(rows)) % 97 / 7)
+    members = TABLES["members"].assign(y=lambda rows: rows.member_id * 1e3)
+    context = context_with(
+        VISITS, goal={"target": "y", "time": "month"}, visits=spent, members=members
+    )
+    steps = [{"op": "derive", "name": "third", "expression": "`visits: mean spent` / 3"}]
+    changes = QUICK | {"models.names": ["linear"], "models.use": "linear", "steps": steps}
+    Path("recipe.toml").write_text(context.recipe.edit(changes).toml())
+    expected = workbench.run("recipe.toml", "p").predict("members.csv").prediction
+    assert cli("export", "p", "--script", "train.py").exit_code == 0
+    monkeypatch.setattr(sys, "argv", ["train.py", "members.csv", "members.csv", "theirs.csv"])
+    runpy.run_path("train.py", run_name="__main__")
+    np.testing.assert_allclose(pd.read_csv("theirs.csv").prediction, expected, rtol=1e-9)
+
+
 def test_a_changed_table_makes_the_run_stale_and_retraining_reads_it(moved, cli):
     later = (
         TABLES["members"].tail(100).assign(month=lambda rows: rows.month + pd.DateOffset(months=2))

@@ -178,7 +178,7 @@ def test_names_stay_data(make_shipped):
 
 
 def test_an_estimator_from_python_is_exported_or_named(generated, new, monkeypatch, cli):
-    monkeypatch.setattr("workbench.checks.inspect.checks", dict)
+    monkeypatch.setattr("workbench.checks.runner.checks", dict)
     columns = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["city"]))
     given = {"mine": make_pipeline(columns, Ridge()), "local": Mean()}
     keys = QUICK | {"models.names": ["linear"], "models.use": "mine"}

@@ -12,7 +12,7 @@ import pytest
 from workbench.base.chart import Bars, Chart, Series
 from workbench.evaluate.ledger import models_scored
 from workbench.evaluate.scores import HOLDOUT
-from workbench.export.report.export import TEMPLATES
+from workbench.export.report.page import TEMPLATES
 
 figure = TEMPLATES.get_template("macros.html").module.figure
 
@@ -153,7 +153,7 @@ def test_a_plot_is_the_same_whatever_matplotlibs_settings_and_has_only_the_pages
 def test_matplotlib_is_loaded_only_to_draw_and_pyplot_never():
     code = """
 import sys
-from workbench.export.report.export import TEMPLATES
+from workbench.export.report.page import TEMPLATES
 from workbench.base.chart import Bars
 assert "matplotlib" not in sys.modules
 assert TEMPLATES.get_template("macros.html").module.figure(Bars(labels=["a"], values=[1]), "")

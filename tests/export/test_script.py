@@ -453,6 +453,8 @@ def test_a_literal_reads_back_as_its_value(value):
     ("target", "changes"),
     [
         ("claims", {"goal.exposure": "years", "goal.weight": "share", "steps": [{"op": "scale"}]}),
+        ("claims", {"goal.exposure": "years", "steps": [{"op": "target_encode"}]}),
+        ("claims", {"goal.exposure": "years", "steps": [{"op": "tree_leaves"}]}),
         ("size", {"goal.metric": "pinball", "goal.quantile": 0.8}),
         ("claimed", {"goal.weight": "share", "goal.monotone": {"age": "up"}}),
     ],

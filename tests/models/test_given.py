@@ -45,7 +45,7 @@ class Middle(RegressorMixin, BaseEstimator):
 @pytest.fixture(autouse=True)
 def no_checks(monkeypatch):
     """They take most of a small run's time, and know nothing of where a model came from."""
-    monkeypatch.setattr("workbench.checks.inspect.checks", dict)
+    monkeypatch.setattr("workbench.checks.runner.checks", dict)
 
 
 @pytest.fixture

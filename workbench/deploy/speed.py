@@ -26,11 +26,6 @@ class Speed(Result):
 
 @analysis("speed", "Timing the model", ())
 def SPEED(context: Context, *, stamp: str) -> Speed:
-
-    return measure_speed(context, stamp)
-
-
-def measure_speed(context: Context, stamp: str) -> Speed:
     """One row as the server takes it, and a batch on one core. `stamp` only names the result."""
     predictor = Predictor.open(context.home, context.recipe)
     rows = training_rows(context.home, predictor.card)[predictor.card.columns]
@@ -38,11 +33,9 @@ def measure_speed(context: Context, stamp: str) -> Speed:
     batch = rows.sample(BATCH_ROWS, replace=True, random_state=0, ignore_index=True)
     with threadpool_limits(1):
         reader.answers(record)  # the first call loads what the rest reuse
-        return Speed(
-            row_ms=1000 * _seconds(lambda: reader.answers(record)),
-            rows_per_second=BATCH_ROWS
-            / _seconds(lambda: predictor.answers(*predictor.typed(batch))),
-        )
+        row_seconds = _seconds(lambda: reader.answers(record))
+        batch_seconds = _seconds(lambda: predictor.answers(*predictor.typed(batch)))
+    return Speed(row_ms=1000 * row_seconds, rows_per_second=BATCH_ROWS / batch_seconds)
 
 
 def _seconds(work: Callable[[], object]) -> float:

@@ -56,8 +56,8 @@ if len(sys.argv) != 4:
 if out in inputs:
     sys.exit(f"{out} is an input, and would be overwritten.")"""
 NEEDS_REFIT = (
-    "An earlier Workbench saved the model, and this script may match it only after a refit: "
-    "`workbench run PROJECT --refit`."
+    "An earlier Workbench saved the model, so this script's predictions may differ from it. For "
+    "one that matches, export again after `workbench run PROJECT --refit`."
 )
 ABOUT_RELATED = (
     "RELATED has the other tables' files, from the folder of TRAIN. --related NAME=FILE gives a "

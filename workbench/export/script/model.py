@@ -175,13 +175,15 @@ class ModelWriter:
                 weights=script.constant("WEIGHTS", list(blend.weights)),
                 **voting,
             )
-        lines = [f"model = {model}", THREADS, "model.fit(train, y)", ""]
+        lines = [f"model = {model}", THREADS]
+        if predictor.card.context.exposure:  # only now, since the steps learn from the count
+            lines += [f"y = y / train[{script(EXPOSURE)}].to_numpy()  # a rate"]
         if self.weights:
             product = " * ".join(f"train[{script(name)}].to_numpy()" for name in self.weights)
-            lines[2:3] = [
-                f"weights = {product}",
-                "model.fit(train, y, sample_weight=weights / weights.mean())",
-            ]
+            lines += [f"weights = {product}"]
+            lines += ["model.fit(train, y, sample_weight=weights / weights.mean())", ""]
+        else:
+            lines += ["model.fit(train, y)", ""]
         if intervals := predictor.card.intervals:
             return [*lines, *self.numbers_predicted(blend, intervals)]
         return [*lines, *self.classes_predicted(blend, predictor.threshold)]

@@ -136,6 +136,10 @@ def related_source(
             f"events = {read}(given[{name}]) if {name} in given else events",
             f"new = new.join({asked}, new[{ours}], events))",
         ]
+    lines += script.for_each_frame(
+        'for name in rows.select_dtypes("float32"):  # the steps work in double precision',
+        "    rows[name] = rows[name].astype(float)",
+    )
     script.definitions["given"] = FLAGS
     if queried := [n for n in readers[0][1].predictor.related.in_databases if n in paths]:
         script.definitions["given"] += IN_DATABASES.format(names=script(queried))

@@ -138,8 +138,6 @@ def _labelled(script: Script, predictor: Predictor, kind: str) -> list[str]:
     if script.time:
         usable += f" & train[{script(script.time)}].notna()"
     usable += "".join(f" & (train[{script(copy)}] > 0)" for copy in amounts(predictor))
-    if card.context.exposure:
-        y += f" / train[{script(EXPOSURE)}].to_numpy()  # a rate"
     lines = [f"train = train[{usable}]", f"y = {y}"]
     return ["", *lines] if predictor.recipe.steps else lines
 
