@@ -17,14 +17,17 @@ from screens.actions import action
 from screens.dialogs.choose import Choose, Option
 from screens.dialogs.database import Reading, fetch_rows, pick_rows
 from screens.dialogs.dialog import Message
-from screens.dialogs.files import PickFile
+from screens.dialogs.files import PickFile, SaveAs
 from screens.footer import help_page
 from screens.opening import Opening
 from screens.shell import Page, Shell, with_children
 from screens.start import Start
 from workbench.base.address import Origin, database_kind, origin_of
 from workbench.base.errors import QueryNotRunError, SourceMissingError, WorkbenchError
+from workbench.base.file_kinds import CSV_FILE
 from workbench.base.recent import remember
+from workbench.base.text import count
+from workbench.deploy.destination import Destination
 
 if TYPE_CHECKING:
     from screens.workspace import Workspace
@@ -65,7 +68,7 @@ class WorkbenchApp(Shell, inherit_bindings=False):
 
     @cached_property
     def launcher(self) -> "JobLauncher":
-        from workbench.base.jobs.job import JobLauncher
+        from workbench.base.jobs.job import JobLauncher  # not for the start screen
 
         return JobLauncher()
 
@@ -184,7 +187,7 @@ class WorkbenchApp(Shell, inherit_bindings=False):
             if picked := opening.options.get("path"):
                 self._ask_for_table(opening, Path(picked).name)
             raise
-        from screens.workspace import Workspace
+        from screens.workspace import Workspace  # not for the start screen
 
         if not opening.lesson:
             remember(store.project.folder)
@@ -210,6 +213,13 @@ class WorkbenchApp(Shell, inherit_bindings=False):
         self.open(
             PickFile("Where is the table now?", reopen, next(filter(Path.exists, near), None))
         )
+
+    def save_table(self, csv: str, rows: int) -> None:
+        def write(out: Destination) -> None:
+            out.write_text(csv)
+            self.say(f"Saved {count(rows, 'row')} to {out.path}.")
+
+        self.open(SaveAs("Save this table", "table.csv", CSV_FILE, write))
 
     def _close_project(self, leave_running: bool) -> None:
         if self.workspace:

@@ -41,7 +41,6 @@ def import_everything() -> Mapping[str, TaskScreens]:
 
     It is one call, since libraries that two threads import at once can be left half made.
     """
-    import_module("workbench.estimators.steps.population")
     import_module("screens.findings.listing")
     import_module("screens.guide")
     screens: Mapping[str, TaskScreens] = import_module("screens.catalog").SCREENS

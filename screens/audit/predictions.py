@@ -7,7 +7,7 @@ from typing import Any
 
 from screens.audit.form import AuditForm
 from screens.dialogs.ask import Ask
-from screens.dialogs.choose import Choose, ChooseMany, Option
+from screens.dialogs.choose import Choose, ChooseMany, Option, column_options
 from screens.dialogs.files import PickFile
 from screens.goal.form import FOLLOWERS, FOLLOWERS_OF_AMOUNTS
 from screens.widgets.form import Field
@@ -71,7 +71,7 @@ class PredictionColumnsView(AuditForm):
 
     def _target(self) -> Field:
         goal = self.store.recipe.goal
-        options = [Option(name, name, kind) for name, kind in self.store.table.kinds.items()]
+        options = column_options(self.store.table.kinds)
 
         def choose(name: str) -> None:
             rest = [each for each in self.audit.predictions if each != name]

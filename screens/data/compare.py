@@ -9,7 +9,7 @@ from screens.actions import action
 from screens.background import Waiting
 from screens.data.readout import ContrastRows, Overlaid, PlotIfRoom, conclusions, doubts
 from screens.dialogs.ask import Ask
-from screens.dialogs.choose import Choose, ChooseMany, Option
+from screens.dialogs.choose import Choose, ChooseMany, column_options
 from screens.style import fact_lines
 from screens.view import View
 from screens.widgets.prose import Prose
@@ -157,9 +157,6 @@ class CompareView(View):
             raise WorkbenchError("Choose two columns first: v for the value, b for the groups.")
         return self.readout
 
-    def _options(self, names: list[str]) -> list[Option]:
-        return [Option(name, name, self.store.table.kinds[name]) for name in names]
-
     @action("v", "choose the columns to compare", footer="values")
     def choose_values(self) -> None:
         values, by = self._columns()
@@ -170,7 +167,7 @@ class CompareView(View):
             kept = {name: x for name, x in self.choice.thresholds.items() if name in names}
             self.choose(values=tuple(names), by=None if by in names else by, thresholds=kept)
 
-        options = self._options(list(self.store.table.measured))
+        options = column_options(self.store.table.kinds, self.store.table.measured)
         marked = values if len(values) > 1 else ()
         dialog = ChooseMany("Compare", options, accept, marked, "Space marks several.")
         dialog.rows.select(next((k for k, x in enumerate(options) if x.value in values), 0))
@@ -187,7 +184,7 @@ class CompareView(View):
         def accept(name: str) -> None:
             self.choose(values=tuple(each for each in values if each != name), by=name)
 
-        self.shell.open(Choose("Between the groups of", self._options(names), accept, by))
+        self.shell.open(Choose("Between the groups of", column_options(kinds, names), accept, by))
 
     def _keep(self, **changes: Any) -> None:
         """Settle the suggested columns too, since the change is about them."""

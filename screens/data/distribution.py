@@ -4,7 +4,7 @@ from textual.widget import Widget
 
 from screens.actions import action
 from screens.data.focus import focus_of
-from screens.dialogs.choose import Choose, Option
+from screens.dialogs.choose import Choose, column_options
 from screens.style import fact_lines
 from screens.view import View
 from screens.widgets.cells import Bar, Column
@@ -61,8 +61,7 @@ class OneColumn(View):
 
     @action("c", "choose a column", footer="column")
     def choose_column(self) -> None:
-        kinds = self.store.table.kinds
-        options = [Option(name, name, kinds[name]) for name in self.names()]
+        options = column_options(self.store.table.kinds, self.names())
         self.shell.open(Choose("Column", options, self._turn_to, self.column))
 
     @action("escape", "back to the list of columns")

@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 from screens.actions import action
 from screens.background import Waiting
 from screens.dialogs.ask import Ask
-from screens.dialogs.choose import Choose, ChooseMany, Option
+from screens.dialogs.choose import Choose, ChooseMany, Option, column_options
 from screens.dialogs.dialog import Dialog
 from screens.style import QUIET, WARNING, failed, styled
 from screens.view import View
@@ -101,9 +101,9 @@ class RelatedDialog(Dialog):
 
     def _fields(self, other: Table) -> list[Field]:
         draft, open_ = self.draft, self.shell.open
-        theirs = [Option(name, name, kind) for name, kind in other.kinds.items()]
+        theirs = column_options(other.kinds)
         clocks = [each for each in theirs if each.aside in ("datetime", "numeric")]
-        ours = [Option(name, name, kind) for name, kind in self.main.kinds.items()]
+        ours = column_options(self.main.kinds)
 
         def pair(left: list[str], pairs: dict[str, str]) -> None:
             if not left:

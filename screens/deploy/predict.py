@@ -7,7 +7,7 @@ from textual.widget import Widget
 
 from screens.actions import action
 from screens.deploy.saved import SavedModelView, near
-from screens.dialogs.choose import Choose, Option
+from screens.dialogs.choose import Choose, column_options
 from screens.dialogs.files import PickFile, SaveAs
 from screens.style import ERROR, GOOD, QUIET, WARNING, line, press, styled
 from screens.widgets.cells import Cell, Column
@@ -128,7 +128,7 @@ class PredictView(SavedModelView):
         kinds = {name: each.kind for name, each in self.card.formats.items()}
         kinds.pop(self.card.context.target or "", None)
         names = sorted(kinds, key=lambda name: kinds[name] != "id")
-        options = [Option(name, name, kinds[name]) for name in names]
+        options = column_options(kinds, names)
         self.shell.open(Choose("The column that names each row", options, self.pick))
 
     @action("r", "give reasons for each row", footer="reasons", when="has_model")

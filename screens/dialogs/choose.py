@@ -1,6 +1,6 @@
 """Choosing from a list. Typing narrows it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +23,11 @@ class Option:
     label: str
     aside: str = ""
     hint: str = ""
+
+
+def column_options(kinds: Mapping[str, str], names: Iterable[str] | None = None) -> list[Option]:
+    """These columns, or else all, each beside its kind."""
+    return [Option(name, name, kinds[name]) for name in (kinds if names is None else names)]
 
 
 class Choose(Dialog):

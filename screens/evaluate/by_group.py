@@ -5,7 +5,7 @@ from textual.widget import Widget
 
 from screens.actions import action
 from screens.background import Waiting
-from screens.dialogs.choose import Choose, Option
+from screens.dialogs.choose import Choose, column_options
 from screens.evaluate.base import HoldoutView, stepper
 from screens.style import GOOD, QUIET, STRONG, line
 from screens.widgets.cells import Cell, Column
@@ -48,7 +48,8 @@ class ByGroupView(HoldoutView):
         recipe = self.store.recipe
         usual = self.derive(grouping_columns, self.store.table, recipe.goal, recipe.steps)
         others = [name for name in self.store.table.kinds if name != recipe.goal.target]
-        predictions = recipe.audit.predictions if recipe.audit else ()
+        models = audit.models if (audit := self.audit) else []
+        predictions = {name for model in models for name in model.columns}
         return sorted(dict.fromkeys([*usual, *others]), key=lambda name: name in predictions)
 
     @property
@@ -109,7 +110,7 @@ class ByGroupView(HoldoutView):
 
     @action("enter", "choose the column", footer="column")
     def choose_column(self) -> None:
-        options = [Option(name, name, self.store.table.kinds[name]) for name in self.columns]
+        options = column_options(self.store.table.kinds, self.columns)
         self.shell.open(Choose("Group by", options, self._go, self.column))
 
     @action("a", "put this column in the report, or take it out", footer="in report")

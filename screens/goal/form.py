@@ -8,7 +8,7 @@ from textual.widget import Widget
 
 from screens.background import Waiting
 from screens.dialogs.ask import Ask
-from screens.dialogs.choose import Choose, Option
+from screens.dialogs.choose import Choose, Option, column_options
 from screens.dialogs.payoff import PayoffDialog
 from screens.metrics import direction, goal_text
 from screens.settings import SettingsView
@@ -132,8 +132,7 @@ class GoalView(SettingsView):
         ]
 
     def _columns(self, none: str) -> list[Option]:
-        kinds = self.store.table.kinds
-        return [*(Option(name, name, kind) for name, kind in kinds.items()), Option(None, none)]
+        return [*column_options(self.store.table.kinds), Option(None, none)]
 
     def _column(self, label: str, key: str, hint: str) -> Field:
         options = [o for o in self._columns("none") if o.value != self.store.recipe.goal.target]

@@ -11,13 +11,11 @@ from screens.actions import action
 from screens.style import ACCENT, CURSOR, QUIET, fitted, line, spread, styled
 from screens.widgets.cells import GAP, Bar, Cell, Column, column_widths, plain_value
 from screens.widgets.lines import Lines
-from workbench.base.file_kinds import CSV_FILE
 from workbench.base.text import count
-from workbench.deploy.destination import Destination
 
 
 class Rows(Lines):
-    """`on_move` is called when the cursor moves, and `on_enter` on Enter. See `index` and `key`.
+    """`on_move` is called when the cursor moves. See `index` and `key`.
 
     It fills its room; with the class `fit` it is as tall as its rows. Without a `cursor` it takes
     no movement keys. A `menu` is not data, so it cannot be saved or copied.
@@ -26,14 +24,13 @@ class Rows(Lines):
     def __init__(
         self,
         on_move: Callable[[], None] | None = None,
-        on_enter: Callable[[], None] | None = None,
         cursor: bool = True,
         markable: bool = False,
         menu: bool = False,
         classes: str = "",
     ) -> None:
         super().__init__(classes)
-        self.moved, self.entered = on_move, on_enter
+        self.moved = on_move
         self.has_cursor, self.markable, self.is_data = cursor, markable, not menu
         self.columns: Sequence[Column] = []
         self.rows: Sequence[Sequence[Cell]] = []
@@ -208,11 +205,6 @@ class Rows(Lines):
     def last_row(self) -> None:
         self.move(len(self.rows))
 
-    @action("enter", "open this row", when="entered")
-    def open_row(self) -> None:
-        if self.entered and self.index is not None:
-            self.entered()
-
     @action("space", "mark or unmark this row", footer="mark", when="markable")
     def mark(self) -> None:
         if self.key in self.marked:
@@ -249,10 +241,4 @@ class Rows(Lines):
 
     @action("w", "save this table as CSV", when="is_data")
     def save(self) -> None:
-        from screens.dialogs.files import SaveAs  # a dialog is itself made of rows
-
-        def write(out: Destination) -> None:
-            out.write_text(self.as_text(","))
-            self.shell.say(f"Saved {count(len(self._shown), 'row')} to {out.path}.")
-
-        self.shell.open(SaveAs("Save this table", "table.csv", CSV_FILE, write))
+        self.shell.save_table(self.as_text(","), len(self._shown))
