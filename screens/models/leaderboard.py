@@ -20,7 +20,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS
 from workbench.base.recipe import Goal
 from workbench.base.text import count, duration, number, score
-from workbench.models.run import Entry, Run
+from workbench.models.run import Entry, Run, StopReason
 from workbench.tasks.catalog import RACE
 
 
@@ -216,7 +216,7 @@ def _cells(run: Run, entry: Entry, chosen: bool) -> list[Cell]:
     if entry.status != "done":
         running = entry.status == "running" and run.folds
         word = f"{entry.folds_done}/{run.folds}" if running else entry.status
-        word = "left out" if (entry.error or "").startswith("Left out") else word
+        word = "left out" if entry.stop is StopReason.LEFT_OUT else word
         partial = None if math.isnan(entry.score) else entry.score
         return [name, partial, None, None, None, styled(word, ERROR if word == "failed" else QUIET)]
     verdict = styled("best", GOOD) if entry.model == run.best else "tie" if entry.tied else ""
