@@ -16,6 +16,7 @@ from tests.postgres import PASSWORD
 from tests.together.draws import FILES, draw
 from tests.together.stores import save
 from tests.together.trial import RefusedError, Trial, command
+from tests.together.world import FRESH_DAYS, TRAINING_DAYS
 from workbench.base.recipe import parse_recipe
 from workbench.checks.inspect import inspect
 from workbench.cli.main import commands
@@ -141,12 +142,14 @@ def fresh_rows_get_what_was_scored(trial):
 
 def _mean_fits(trial, actual, predicted, weights, slack, name):
     drawn, errors = trial.draw, predicted - actual
-    rows = 1 / (1 / (drawn.sample or drawn.rows) + 1 / len(actual))
+    learnt = drawn.sample or drawn.rows
+    if drawn.time:  # a model takes the level of a season from only the rows in it
+        learnt *= FRESH_DAYS / TRAINING_DAYS
+    rows = 1 / (1 / learnt + 1 / len(actual))
     rows = rows / 2 if drawn.group or drawn.weight else rows  # which tell less than their number
-    spread = actual.std() if drawn.time else errors.std()  # a trend may be extrapolated
     off = np.average(errors, weights=weights)
     expected = np.average(actual, weights=weights)
-    allowed = STANDARD_ERRORS * spread / np.sqrt(rows) + slack
+    allowed = STANDARD_ERRORS * errors.std() / np.sqrt(rows) + slack
     assert abs(off) <= allowed, f"{name} is {expected + off:.4g} on fresh rows, for {expected:.4g}"
 
 
