@@ -54,10 +54,6 @@ def race(context: Context, budget: Budget | None = None) -> Raced:
     problem, seconds = context.problem, context.recipe.models.budget
     check_race(problem)
     context.started = time.monotonic()
-    if not problem.task.supervised:
-        from workbench.tasks.segments.race import race_clusters
-
-        return race_clusters(context, budget)
     rows = len(problem.X)
     board = starting_board(context, FIRST_SAMPLE if rows > 2.5 * FIRST_SAMPLE else rows)
     for library in LIBRARIES:  # once, and not in each worker

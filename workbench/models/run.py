@@ -13,8 +13,8 @@ from workbench.base.recipe import FORMAT, Recipe, digest, parse_recipe
 from workbench.base.task_type import TaskType
 from workbench.base.uncertainty import Estimate
 from workbench.base.values import Result
-from workbench.problem.analysis import PROBLEM, analysis
-from workbench.problem.context import Context, source_key
+from workbench.problem.analysis import PROBLEM
+from workbench.problem.context import source_key
 from workbench.saved.translation import NewerFormatError, run_manifest
 from workbench.sources.table import Table
 
@@ -189,8 +189,7 @@ def installed_versions() -> dict[str, str]:
 
 
 def race_needs(recipe: Recipe) -> tuple[str, ...]:
-    if recipe.goal.forecasts:
-        return (*RACE_NEEDS, *PANEL_NEEDS)
+    """The recipe keys that a race on rows reads."""
     return (*RACE_NEEDS, "goal.payoff") if recipe.goal.metric == "profit" else RACE_NEEDS
 
 
@@ -241,14 +240,3 @@ def load_runs(project: Project) -> tuple[list[Run], list[str]]:
         except WorkbenchError as error:
             faults.append(str(error))
     return runs, faults
-
-
-@analysis("race", "Racing models", race_needs)
-def RACE(context: Context) -> Raced:
-    if context.recipe.goal.forecasts:
-        from workbench.tasks.forecast.race import race_forecasts
-
-        return race_forecasts(context)
-    from workbench.models.race import race
-
-    return race(context)

@@ -33,7 +33,13 @@ from workbench.tasks.forecast.backtest import (
     holdout_origin,
     middle_half,
 )
-from workbench.tasks.forecast.catalog import BASELINE, FORECASTERS, GLOBAL, PER_SERIES
+from workbench.tasks.forecast.catalog import (
+    BASELINE,
+    FORECAST_NEEDS,
+    FORECASTERS,
+    GLOBAL,
+    PER_SERIES,
+)
 from workbench.tasks.forecast.inputs import Inputs
 from workbench.tasks.forecast.models import forecasts
 from workbench.tasks.forecast.panel import Panel, build_panel
@@ -227,6 +233,7 @@ def _new_run(context: Context, panel: Panel, test: Backtest) -> Run:
     rows, held = (int((~np.isnan(part)).sum()) for part in np.split(panel.values, [cut], axis=1))
     return new_run(
         context,
+        FORECAST_NEEDS,
         task=TaskType.FORECASTING,
         metric=test.metric.name,
         classes=[],
