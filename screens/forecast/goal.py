@@ -23,8 +23,8 @@ from workbench.base.metrics import METRICS, metrics_of
 from workbench.base.recipe import Frequency
 from workbench.base.task_type import TaskType
 from workbench.base.text import count
-from workbench.models.run import PANEL_NEEDS
 from workbench.problem.analysis import PROBLEM
+from workbench.tasks.forecast.catalog import PANEL_NEEDS
 from workbench.tasks.forecast.panel import Panel, build_panel
 
 
