@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -49,6 +50,7 @@ class CheckContext:
     context: Context
     problem: Problem
     replay: Replay | None = None
+    tries_fixes: ClassVar[bool] = True  # there is a model to try them on
 
     @classmethod
     def of(cls, context: Context) -> "CheckContext":

@@ -49,7 +49,7 @@ def using(entry: Entry) -> Fix:
 
 def tried(finding: Finding, given: CheckContext, must_not_harm: bool) -> Finding:
     """The finding with its fix's effect, where there is a score to compare."""
-    if not (finding.fix and given.has_target) or given.recipe.audit:
+    if not (finding.fix and given.has_target and given.tries_fixes):
         return finding
     if given.replay and (model := finding.fix.changes.get("models.use")):
         effect, harms = _on_the_leaderboard(given, model), False

@@ -16,9 +16,6 @@ from workbench.base.values import Result
 from workbench.base.weights import as_counts
 from workbench.evaluate.run_rows import DECISION, scored_rows_of
 from workbench.evaluate.scored_rows import ScoredRows
-from workbench.evaluate.threshold_sweep import (
-    SWEEP,  # noqa: F401
-)
 from workbench.problem.analysis import analysis
 from workbench.problem.context import Context
 

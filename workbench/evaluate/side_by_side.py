@@ -10,10 +10,9 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import Metric, decide, mean
 from workbench.base.uncertainty import Estimate
 from workbench.base.values import Result
-from workbench.evaluate.run_rows import DECISION, out_of_fold_rows, scored_rows_of
+from workbench.evaluate.run_rows import DECISION, scored_rows_of
 from workbench.evaluate.scored_rows import ScoredRows
 from workbench.evaluate.scores import suited_metrics
-from workbench.models.replay import Replay
 from workbench.models.scoring import Predictions, lead
 from workbench.problem.analysis import analysis
 from workbench.problem.context import Context
@@ -46,14 +45,8 @@ class Comparison(Result):
 
 @analysis("side-by-side", "Comparing the models", DECISION)
 def SIDE_BY_SIDE(context: Context, *, run: str, model: str, other: str) -> Comparison:
-    if context.recipe.audit:
-        return compare(
-            scored_rows_of(context, run, model), scored_rows_of(context, run, other), model, other
-        )
-    replay, goal = Replay.open(context, run), context.recipe.goal
-    first, second = (
-        out_of_fold_rows(replay, replay.run.entry(name).model, goal) for name in (model, other)
-    )
+    goal = context.recipe.goal
+    first, second = (scored_rows_of(context, run, name, goal=goal) for name in (model, other))
     return compare(first, second, model, other)
 
 
