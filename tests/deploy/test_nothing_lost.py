@@ -35,7 +35,7 @@ THEIRS += ["data/samples/mine.parquet", "data/related/mine.parquet", "notes.txt"
 def unchecked(monkeypatch):
     for module in ("workbench.deploy.retraining.retrain", "workbench.tasks.prediction.training"):
         monkeypatch.setattr(f"{module}.ChecksBeside", lambda _: Mock(cores=lambda: 0))
-        monkeypatch.setattr(f"{module}.all_findings", lambda *_: [])
+    monkeypatch.setattr("workbench.checks.runner.checks", dict)
 
 
 def plant(folder, names):

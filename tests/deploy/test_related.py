@@ -213,6 +213,20 @@ def test_a_changed_table_makes_the_run_stale_and_retraining_reads_it(moved, cli)
     assert cli("predict", "p", "new.csv").exit_code == 0
 
 
+def test_drift_says_when_retraining_would_read_another_related_table(moved, cli):
+    members = TABLES["members"]
+    later = members.assign(month=members.month + pd.DateOffset(days=1))
+    swapped = dict(zip(labels := members.stays_away.unique(), labels[::-1], strict=True))
+    later.assign(stays_away=later.stays_away.map(swapped)).to_csv("later.csv", index=False)
+    shutil.copy("visits.csv", "newer.csv")
+    for table, warns in (("visits.csv", False), ("newer.csv", True)):
+        said = " ".join(
+            cli("drift", "p", "later.csv", "--related", f"visits={table}").stdout.split()
+        )
+        assert "workbench retrain p later.csv" in said
+        assert ("Retraining reads the project's own `visits`, not" in said) == warns
+
+
 def test_tables_of_the_main_database_are_kept_as_snapshots_and_read_again_to_predict(cli):
     with closing(sqlite3.connect("gym.db")) as file:
         for name, frame in TABLES.items():

@@ -14,16 +14,17 @@ from workbench.base.recipe import parse_recipe
 
 DOMAIN = "example.org"
 ADDRESSES = np.array([f"person{k}@{DOMAIN}" for k in range(60)])
+HANDLES = np.char.replace(ADDRESSES, "@", " at ")  # read as categories, where addresses are ids
 EV = {"name": "ev", "path": "ev.csv", "on": {"email": "email"}, "time": "at"}
 
 
-def train(who, goal, related=()):
+def train(who, goal, related=(), people=ADDRESSES):
     """Generated: `y` is the person's usual amount. One address is also written in capitals."""
     rng, start = np.random.default_rng(0), pd.Timestamp("2024-01-01")
     usual, buyer = rng.uniform(10, 50, 60), rng.integers(0, 60, 600)
-    events = {"email": ADDRESSES[buyer], "amount": (usual[buyer] + rng.normal(size=600)).round(2)}
+    events = {"email": people[buyer], "amount": (usual[buyer] + rng.normal(size=600)).round(2)}
     events["at"] = start + pd.to_timedelta(rng.integers(0, 2200, 600), "h")
-    rows = {"email": ADDRESSES[who], "x": rng.normal(size=len(who)).round(2)}
+    rows = {"email": people[who], "x": rng.normal(size=len(who)).round(2)}
     rows["when"] = start + pd.to_timedelta(rng.integers(60, 90, len(who)), "D")
     rows["y"] = (usual[who] + rows["x"]).round(2)
     for name, columns in {"ev.csv": events, "rows.csv": rows}.items():
@@ -75,7 +76,7 @@ def test_no_address_leaves_the_project(cli, who, goal, related):
 
 
 def test_a_model_that_learns_its_groups_says_so_and_its_report_names_none(cli):
-    train(REPEATED, {"time": "when", "group": "email"})
+    train(REPEATED, {"time": "when", "group": "email"}, people=HANDLES)
     done = cli("export", "p", *EXPORTS, "--onnx", "model.onnx")
     readme, said = Path("folder/README.md").read_text(), "60 different cells of `email` word for"
     assert said in readme and "no training rows" not in readme and done.output.count(said) == 2
@@ -83,10 +84,10 @@ def test_a_model_that_learns_its_groups_says_so_and_its_report_names_none(cli):
 
 
 def test_a_card_that_lists_the_keys_predicts_the_same_and_exports_none(cli):
-    expected = train(ONCE, {"time": "when"}, [EV]).predict("rows.csv")
+    expected = train(ONCE, {"time": "when"}, [EV], HANDLES).predict("rows.csv")
     card = json.loads((path := Path("p/model/manifest.json")).read_text())
     (link,) = card["related"]
-    link["formats"]["email"]["levels"] = ADDRESSES.tolist()
+    link["formats"]["email"]["levels"] = HANDLES.tolist()
     link["query"]["keys"][0]["match"] = "any case"
     del link["domain"], link["query"]["whole_days"], link["query"]["last_may_be_empty"]
     path.write_text(json.dumps(card))

@@ -235,7 +235,3 @@ def _notes(
                 )
     if text := [name for name in card.columns if card.formats[name].kind == "text"]:
         yield f"Free text is not compared: {listed(text)}."
-
-
-def drift_of_file(context: Context, file: str, reading: Mapping[str, Any]) -> Drift:
-    return DRIFT.compute(context, file=file, reading=reading)
