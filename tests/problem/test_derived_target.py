@@ -20,7 +20,7 @@ def test_no_model_sees_what_the_target_is_made_from(make_context, orders):
         problem.y_all, frame.delay[10:] > 12
     )  # a row with no delay is not on time
     assert {"delay", "twice"} <= set(problem.context.ignored) and "late" not in problem.X
-    assert "10 rows with an empty" in " ".join(problem.notes)
+    assert "10 rows with no usable `late`" in " ".join(problem.notes)
 
 
 def test_it_follows_the_steps_before_it(make_context, orders):

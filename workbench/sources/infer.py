@@ -267,7 +267,7 @@ def _label_format(
         like_codes = filled >= FEWEST_ID_ROWS and words < 1.2 and not prose
         if unique and (filled > 1 if named else like_codes):
             return ColumnFormat("id", missing)
-        if len(counts) > FEW_LEVELS and _are_addresses(some):
+        if len(counts) > FEW_LEVELS and are_addresses(some):
             return ColumnFormat("id", missing)
         varied = len(counts) > max(0.5 * filled, FEW_LEVELS)
         are_sentences = words >= 8 and len(counts) > FEW_LEVELS
@@ -283,7 +283,7 @@ def _label_format(
     return ColumnFormat(kind or "categorical", missing, levels=tuple(sorted(levels)))
 
 
-def _are_addresses(texts: Iterable[str]) -> bool:
+def are_addresses(texts: Iterable[str]) -> bool:
     """E-mail addresses name people however often they repeat, so no model is to keep them."""
     return bool(np.mean([bool(ADDRESS.fullmatch(text)) for text in texts]) > 0.5)
 

@@ -13,8 +13,9 @@ from workbench.base.errors import WorkbenchError, require_columns
 from workbench.base.recipe import Related
 from workbench.base.text import count, number
 from workbench.sources.as_of import DAY, AsOf, Key, Match, Summary, answer, in_time_order, span_of
+from workbench.sources.evidence import SAMPLE
 from workbench.sources.formats import ColumnFormat, folded
-from workbench.sources.infer import ID_NAME
+from workbench.sources.infer import ID_NAME, are_addresses
 from workbench.sources.links import Link, spelt_freely
 from workbench.sources.table import Table
 
@@ -298,7 +299,9 @@ def _match(ours: pd.Series, theirs: pd.Series) -> Match:
         return "date" if _has_hours(ours) and _has_hours(theirs) else "day"
     if "number" in kinds:
         return "number" if len(kinds) == 1 else "loose"
-    sides = (pd.Series(each.dropna().unique()).astype("str") for each in (ours, theirs))
+    sides = [pd.Series(each.dropna().unique()).astype("str") for each in (ours, theirs)]
+    if any(len(side) and are_addresses(side.head(SAMPLE)) for side in sides):
+        return "any case"
     return "text" if any(side.str.lower().duplicated().any() for side in sides) else "any case"
 
 
