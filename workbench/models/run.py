@@ -24,7 +24,6 @@ RACE_NEEDS = (
     *("models.names", "models.budget", "models.params", "models.class_weight"),
     *("tuning", "clustering.k", "clustering.scale"),
 )
-PANEL_NEEDS = ("goal.series", "goal.horizon", "goal.available", "forecast")
 UNCONSTRAINED = "_unconstrained"
 EVERY_ROW = "lightgbm_all"  # after a race on a sample, it learns from the whole table
 MOST_BEHIND = 0.25  # for the default model, of the way from the baseline to the best
