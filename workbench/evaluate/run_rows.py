@@ -53,7 +53,9 @@ def scored_rows_of(
 
 def rows_of_run(context: Context, asked: RowsAsked) -> ScoredRows:
     rows = holdout_rows if asked.holdout else out_of_fold_rows
-    return rows(Replay.open(context, asked.run), asked.model, asked.goal)
+    replay = Replay.open(context, asked.run)
+    replay.run.entry(asked.model)  # which refuses a name that the run lacks
+    return rows(replay, asked.model, asked.goal)
 
 
 def input_columns(problem: Problem) -> list[str]:
