@@ -18,12 +18,12 @@ from tests.together.stores import save
 from tests.together.trial import RefusedError, Trial, command
 from tests.together.world import FRESH_DAYS, TRAINING_DAYS
 from workbench.base.recipe import parse_recipe
-from workbench.checks.inspect import inspect
 from workbench.cli.main import commands
 from workbench.deploy.card import load_card
 from workbench.deploy.whatif import load_for_what_if, what_if
 from workbench.models.run import load_run
 from workbench.problem.context import Context
+from workbench.tasks.catalog import task_of
 
 # Thousands of draws must pass, so a figure may be off by five standard errors, where an interval
 # reaches two.
@@ -75,7 +75,8 @@ def nothing_failed_in_the_race_or_the_checks(trial):
     run = load_run(trial.project, load_card(trial.project).run)
     failed = {each.model: each.error for each in run.leaderboard if each.status == "failed"}
     assert not failed, failed
-    found = inspect(Context(trial.project.read_recipe(), trial.project), run)
+    recipe = trial.project.read_recipe()
+    found = task_of(recipe).inspect(Context(recipe, trial.project), run)
     wrong = [each for each in found.findings if each.check in (*found.failed, "holdout-gap")]
     assert not wrong, wrong[0].message
 
