@@ -83,11 +83,12 @@ def test_a_model_that_learns_its_groups_says_so_and_its_report_names_none(cli):
     assert "It holds cells of `email`" in done.output and holding_addresses("report.html") == []
 
 
-def test_a_card_that_lists_the_keys_predicts_the_same_and_exports_none(cli):
-    expected = train(ONCE, {"time": "when"}, [EV], HANDLES).predict("rows.csv")
+@pytest.mark.parametrize("people", [ADDRESSES, HANDLES], ids=["addresses", "handles"])
+def test_a_card_that_lists_the_keys_predicts_the_same_and_exports_none(cli, people):
+    expected = train(ONCE, {"time": "when"}, [EV], people).predict("rows.csv")
     card = json.loads((path := Path("p/model/manifest.json")).read_text())
     (link,) = card["related"]
-    link["formats"]["email"]["levels"] = HANDLES.tolist()
+    link["formats"]["email"] |= {"kind": "categorical", "levels": people.tolist()}
     link["query"]["keys"][0]["match"] = "any case"
     del link["domain"], link["query"]["whole_days"], link["query"]["last_may_be_empty"]
     path.write_text(json.dumps(card))
