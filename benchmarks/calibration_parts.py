@@ -19,7 +19,7 @@ from benchmarks.calibration_tables import (
     slopes,
     true_slopes,
 )
-from workbench.base.design import Design
+from workbench.base.design_effect import Design
 from workbench.base.influence import Influence
 from workbench.base.metrics import METRICS, Metric, measure
 from workbench.base.recipe import Goal

@@ -19,13 +19,13 @@ import pandas as pd
 
 from workbench.base.project import Project
 from workbench.checks.decay import judge
-from workbench.checks.new_labels import Labels, scorable
+from workbench.checks.evidence.new_labels import Labels, scorable
 from workbench.cli.options import recipe_for
 from workbench.deploy.monitor.reliance import reliance_on
 from workbench.deploy.monitor.sampled_rows import read_new_rows
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.reference import out_of_fold
-from workbench.deploy.ship import ship
+from workbench.deploy.save_model import ship
 from workbench.models.run import load_run
 from workbench.problem.context import Context
 from workbench.tasks.catalog import RACE

@@ -16,7 +16,7 @@ from workbench.base.findings import Finding
 from workbench.base.project import Project
 from workbench.checks.catalog import checks
 from workbench.checks.context import CheckContext
-from workbench.checks.inspect import all_findings
+from workbench.checks.due_checks import all_findings
 from workbench.checks.runner import run_checks
 from workbench.cli.options import recipe_for
 from workbench.cli.output import print_table

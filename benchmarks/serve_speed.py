@@ -26,7 +26,7 @@ from workbench.base.project import Project
 from workbench.cli.options import recipe_for
 from workbench.deploy.json_rows import as_records
 from workbench.deploy.predictor import Predictor
-from workbench.deploy.ship import ship
+from workbench.deploy.save_model import ship
 from workbench.problem.context import Context
 from workbench.tasks.catalog import RACE
 

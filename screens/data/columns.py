@@ -10,7 +10,7 @@ from screens.actions import action
 from screens.background import Waiting
 from screens.data.distribution import DistributionView
 from screens.data.focus import focus_of
-from screens.data.whole import profile_for, scope_of
+from screens.data.profile import profile_for, scope_of
 from screens.dialogs.choose import Choose, ChooseMany, Option
 from screens.style import ACCENT, QUIET, WARNING, line, styled
 from screens.view import View

@@ -5,8 +5,8 @@ from collections import Counter
 from textual.widget import Widget
 
 from screens.actions import action
+from screens.data.profile import profile_for, scope_of
 from screens.data.reading import ReadingView
-from screens.data.whole import profile_for, scope_of
 from screens.style import QUIET, STRONG, fact_lines, line, styled
 from screens.view import View
 from screens.widgets.prose import Prose

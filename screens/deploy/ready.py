@@ -21,7 +21,7 @@ from workbench.base.text import count, score
 from workbench.checks.inspections import merged, standing
 from workbench.deploy.readiness import Fact, Readiness
 from workbench.deploy.speed import SPEED
-from workbench.evaluate.ledger import is_revealed
+from workbench.evaluate.holdout_ledger import is_revealed
 from workbench.evaluate.scores import HOLDOUT, SCORES
 from workbench.models.run import Run
 from workbench.problem.analysis import Analysis, R

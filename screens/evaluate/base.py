@@ -19,7 +19,7 @@ from screens.widgets.prose import Prose
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS
 from workbench.base.text import count, score
-from workbench.evaluate import ledger
+from workbench.evaluate import holdout_ledger
 from workbench.evaluate.scored_rows import Limit
 from workbench.models.run import Run
 from workbench.problem.analysis import Analysis, R
@@ -160,7 +160,7 @@ class HoldoutView(ModelView):
         run = self.store.run
         if run is None or run.best is None:
             return False
-        return ledger.is_revealed(self.store.project, run, run.chosen(self.store.recipe))
+        return holdout_ledger.is_revealed(self.store.project, run, run.chosen(self.store.recipe))
 
     @property
     def sealed(self) -> bool:
@@ -183,10 +183,12 @@ class HoldoutView(ModelView):
             raise WorkbenchError("This run has no holdout. Set one in Models, under Validation.")
 
         def record() -> None:
-            ledger.record(project, run, model)
+            holdout_ledger.record(project, run, model)
             self.chosen.back_to_folds = False
 
-        self.shell.open(Reveal(model, run.holdout_rows, ledger.models_scored(project), record))
+        self.shell.open(
+            Reveal(model, run.holdout_rows, holdout_ledger.models_scored(project), record)
+        )
 
     @action("r", "switch between the holdout and the folds", footer="other rows", when="revealed")
     def switch_rows(self) -> None:

@@ -16,7 +16,7 @@ from screens.widgets.rows import Rows
 from workbench.base.metrics import METRICS
 from workbench.base.text import count, number, percent, score
 from workbench.base.uncertainty import Estimate
-from workbench.evaluate import ledger
+from workbench.evaluate import holdout_ledger
 from workbench.evaluate.scores import HOLDOUT, SCORES, Scores
 
 EACH_CLASS = ("roc_auc", "average_precision", "f1", "precision", "recall")
@@ -144,7 +144,7 @@ class ScoresView(HoldoutView):
         return line("Goal ", (goal, STRONG), (word, f"{STRONG} {style}"), (f": {reason}", QUIET))
 
     def _holdout_line(self, shown: Scores) -> Text:
-        rows, scored = self.run.holdout_rows, ledger.models_scored(self.store.project)
+        rows, scored = self.run.holdout_rows, holdout_ledger.models_scored(self.store.project)
         if not rows:
             return styled("This run has no holdout.", QUIET)
         looks = f"{count(scored, 'model')} scored on it"

@@ -18,7 +18,7 @@ from screens.widgets.rows import Rows
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS
 from workbench.base.text import count, number, percent, score
-from workbench.evaluate import ledger
+from workbench.evaluate import holdout_ledger
 from workbench.tasks.forecast.evaluation import (
     AHEAD,
     BACKTESTS,
@@ -77,7 +77,7 @@ class BacktestView(RacedView):
 
     def show(self) -> None:
         run, model = self.run, self.model
-        self.on_holdout &= ledger.is_revealed(self.store.project, run, model)
+        self.on_holdout &= holdout_ledger.is_revealed(self.store.project, run, model)
         found = self.need(BACKTESTS, run=run.id, model=model, holdout=self.on_holdout)
         where = (
             "on the holdout" if self.on_holdout else f"from {count(len(found.origins), 'origin')}"
@@ -89,7 +89,7 @@ class BacktestView(RacedView):
             for n, e in found.scores.items()
             if n != found.metric
         )
-        scored = ledger.models_scored(self.store.project)
+        scored = holdout_ledger.models_scored(self.store.project)
         self.summary.show(
             self.stale,
             f"{METRICS[found.metric].label} {score(own.value)} ({own.span}); naive has "
@@ -117,10 +117,10 @@ class BacktestView(RacedView):
 
         def turn(yes: bool = True) -> None:
             if yes:
-                ledger.record(project, run, model)
+                holdout_ledger.record(project, run, model)
                 self.on_holdout = not self.on_holdout
 
-        if ledger.is_revealed(project, run, model):
+        if holdout_ledger.is_revealed(project, run, model):
             return turn()
         options = [Option(True, f"Score {model} on it"), Option(False, "Not yet")]
         note = "It is an honest test only once. Undo cannot hide it again."

@@ -15,7 +15,7 @@ from tests.conftest import QUICK
 from workbench.base.errors import WorkbenchError
 from workbench.base.jobs import cluster as clustering
 from workbench.base.jobs.pool import run_all
-from workbench.deploy.ship import ship
+from workbench.deploy.save_model import ship
 from workbench.evaluate.scores import HOLDOUT
 from workbench.models.every_row import fit
 from workbench.models.every_row.cluster import ClusterBoosting

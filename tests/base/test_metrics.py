@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics as sk
 
-from workbench.base.design import Design
+from workbench.base.design_effect import Design
 from workbench.base.errors import WorkbenchError
 from workbench.base.influence import Influence
 from workbench.base.metrics import METRICS, best_threshold, measure, metric_for

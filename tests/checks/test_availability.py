@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from workbench import Model
-from workbench.checks.inspect import inspect
-from workbench.deploy.ship import ship
+from workbench.checks.due_checks import inspect
+from workbench.deploy.save_model import ship
 from workbench.estimators.steps.lineage import Lineage
 from workbench.features.reliance import RELIANCE
 

@@ -10,7 +10,7 @@ from workbench.base.findings import Finding
 from workbench.checks import catalog
 from workbench.checks.catalog import Check, checks
 from workbench.checks.context import CheckContext
-from workbench.checks.inspect import all_findings, inspect
+from workbench.checks.due_checks import all_findings, inspect
 from workbench.checks.inspections import Inspection, merged
 from workbench.estimators.steps.pipeline import build_steps
 

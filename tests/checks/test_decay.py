@@ -10,7 +10,7 @@ from workbench.base.step_context import StepContext
 from workbench.checks.context import CheckContext
 from workbench.checks.decay import decay, judge
 from workbench.checks.evidence.score_change import score_change
-from workbench.checks.seen_rows import row_keys, same_rows
+from workbench.checks.evidence.seen_rows import row_keys, same_rows
 from workbench.models.replay import Replay
 from workbench.models.scoring import Predictions
 from workbench.sources.formats import ColumnFormat

@@ -4,10 +4,10 @@ import pytest
 from scipy import stats
 
 from workbench.base.uncertainty import Estimate
+from workbench.checks.due_checks import inspect
 from workbench.checks.holdout_gap import are_far_apart
-from workbench.checks.inspect import inspect
 from workbench.estimators.blend import BlendRegressor
-from workbench.evaluate import ledger
+from workbench.evaluate import holdout_ledger
 from workbench.evaluate.scores import HOLDOUT
 
 LINEAR = {"goal.target": "y", "models.names": ["linear"]}
@@ -30,7 +30,7 @@ def gaps(context, run):
 def test_it_waits_for_the_holdout_to_be_revealed_and_spares_a_sound_model(make_run):
     context, run = make_run(table(), LINEAR)
     assert "holdout-gap" not in inspect(context, run).checked
-    assert ledger.models_scored(context.project) == 0
+    assert holdout_ledger.models_scored(context.project) == 0
     assert gaps(context, run) == []
 
 

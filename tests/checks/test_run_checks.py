@@ -4,10 +4,10 @@ import pytest
 
 from workbench.checks.catalog import checks
 from workbench.checks.context import CheckContext
+from workbench.checks.due_checks import inspect
 from workbench.checks.holdout_reuse import luck
-from workbench.checks.inspect import inspect
 from workbench.checks.miscalibrated import is_miscalibrated
-from workbench.evaluate import ledger
+from workbench.evaluate import holdout_ledger
 from workbench.models.leaderboard import may_replace
 from workbench.models.replay import Replay
 from workbench.models.run import StopReason
@@ -95,7 +95,7 @@ def test_random_labels_have_no_skill_and_looks_at_the_holdout_add_up(make_run):
     assert severities("no-skill") == ["warning"]
     seen = []
     for model in ("linear", "tree", "baseline"):
-        ledger.record(context.project, run, model)
+        holdout_ledger.record(context.project, run, model)
         seen.append(severities("holdout-reuse"))
     assert seen == [[], ["info"], ["warning"]]
 

@@ -6,7 +6,7 @@ from scipy.stats import ks_2samp
 from workbench.checks.collinear import correlations
 from workbench.checks.disguised_missing import codes_in
 from workbench.checks.drift import column_drift
-from workbench.checks.groupings import ENTITY
+from workbench.checks.evidence.groupings import ENTITY
 
 AGES = np.random.default_rng(0).normal(45, 9, 400).round()
 COUNTS = np.random.default_rng(0).poisson(3, 400)

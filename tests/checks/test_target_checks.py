@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from workbench.checks.inspect import inspect
+from workbench.checks.due_checks import inspect
 
 
 @pytest.mark.parametrize("limits", [{"upper": 62}, {"lower": 40}])

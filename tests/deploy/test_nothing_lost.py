@@ -22,7 +22,7 @@ from workbench.base.project import Project
 from workbench.deploy import versions
 from workbench.deploy.card import load_card
 from workbench.deploy.retraining import retrain
-from workbench.deploy.ship import ship
+from workbench.deploy.save_model import ship
 from workbench.opening import open_store
 from workbench.problem.context import Context
 

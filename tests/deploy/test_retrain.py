@@ -14,7 +14,7 @@ from workbench.base.project import Project
 from workbench.deploy import versions
 from workbench.deploy.card import load_card
 from workbench.deploy.retraining import challenge, retrain
-from workbench.deploy.ship import ship
+from workbench.deploy.save_model import ship
 from workbench.models.replay import Replay
 from workbench.models.run import current_run, load_runs
 from workbench.problem.context import Context

@@ -8,7 +8,7 @@ import pytest
 
 import workbench
 from workbench.base.step_context import StepContext
-from workbench.checks.seen_rows import hashed, row_keys, same_rows
+from workbench.checks.evidence.seen_rows import hashed, row_keys, same_rows
 from workbench.deploy.card import load_card
 from workbench.deploy.reference import training_rows
 from workbench.deploy.versions import KEYS

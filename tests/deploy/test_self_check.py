@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from workbench.base.errors import WorkbenchError
-from workbench.deploy.ship import ship
+from workbench.deploy.save_model import ship
 from workbench.estimators import blend, preparation
 from workbench.saved import files
 

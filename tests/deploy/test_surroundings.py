@@ -12,7 +12,7 @@ from workbench.base.errors import ReadOnlyError, WorkbenchError
 from workbench.base.files import scratch_in
 from workbench.base.jobs.job import Job, JobLauncher, Progress, Request
 from workbench.base.project import FOLDERS, Project
-from workbench.deploy.ship import ship
+from workbench.deploy.save_model import ship
 from workbench.models.run import load_runs
 from workbench.opening import open_store
 from workbench.running import run_project

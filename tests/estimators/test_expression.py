@@ -12,10 +12,10 @@ from pandas.testing import assert_series_equal
 
 from workbench.base.columns import column_kind
 from workbench.base.errors import WorkbenchError
+from workbench.estimators.codegen import Script
 from workbench.estimators.expressions.evaluation import FUNCTION_ARGUMENTS, evaluate, parse
 from workbench.estimators.expressions.pandas_source import PandasWriter
 from workbench.estimators.expressions.syntax import quote_column, quote_text
-from workbench.estimators.source import Script
 from workbench.features.completion import complete_expression, complete_list
 from workbench.features.preview import ColumnNote
 

@@ -11,7 +11,7 @@ import pytest
 from workbench import Model
 from workbench.base.errors import WorkbenchError
 from workbench.base.recipe import Tuning
-from workbench.deploy.ship import ship
+from workbench.deploy.save_model import ship
 from workbench.estimators.blend import response
 from workbench.estimators.models.boosting_parameters import CATBOOST_REQUIRED_OPTIONS
 from workbench.estimators.models.catalog import models

@@ -3,8 +3,8 @@ import pytest
 from sklearn import metrics
 
 from workbench.base.errors import WorkbenchError
-from workbench.checks.inspect import inspect
-from workbench.deploy.ship import ship
+from workbench.checks.due_checks import inspect
+from workbench.deploy.save_model import ship
 from workbench.evaluate.by_group import BY_GROUP
 from workbench.evaluate.classification import CONFUSION, CURVES
 from workbench.evaluate.coefficients import COEFFICIENTS

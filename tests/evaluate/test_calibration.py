@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks import calibration
 from benchmarks.calibration import Tally, measure, report
-from workbench.base.design import Design
+from workbench.base.design_effect import Design
 
 SCORES = ["leaderboard", "holdout", "goal out of reach is met"]
 

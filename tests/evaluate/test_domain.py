@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 
-from workbench.base.domain import Domain
+from workbench.base.applicability_domain import Domain
 from workbench.evaluate.run_rows import domain_of
 
 TRAINING = pd.DataFrame(

@@ -5,7 +5,7 @@ from sklearn import metrics as sk
 
 from workbench.base.recipe import Goal
 from workbench.base.uncertainty import Estimate
-from workbench.evaluate import ledger
+from workbench.evaluate import holdout_ledger
 from workbench.evaluate.scores import HOLDOUT, SCORES, Scores
 from workbench.evaluate.side_by_side import SIDE_BY_SIDE
 from workbench.models.run import load_run
@@ -80,28 +80,28 @@ def test_mape_is_unreliable_only_near_zero(race, numbers):
 def test_no_holdout_gives_no_scores_and_no_count(race):
     raced = race(line(), LINEAR | {"validation.holdout": 0})
     assert raced.ask(HOLDOUT).scores == {}
-    assert ledger.models_scored(raced.context.project) == 0
+    assert holdout_ledger.models_scored(raced.context.project) == 0
 
 
 def test_the_ledger_counts_each_distinct_model_once(race):
     raced = race(line(), LINEAR | {"models.names": ["linear", "tree"]})
     context, project = raced.context, raced.context.project
     raced.ask(SCORES)
-    assert ledger.models_scored(project) == 0
+    assert holdout_ledger.models_scored(project) == 0
     raced.ask(HOLDOUT)
     raced.ask(HOLDOUT, changes={"goal.threshold": 0.3})
-    assert ledger.models_scored(project) == 1
-    assert not ledger.is_revealed(project, raced.run, "tree")
+    assert holdout_ledger.models_scored(project) == 1
+    assert not holdout_ledger.is_revealed(project, raced.run, "tree")
 
     def again(changes):
         other = context.with_recipe(context.recipe.edit(changes))
         return load_run(project, other.result(RACE).run)
 
-    assert ledger.is_revealed(project, again({"models.budget": 500}), "linear")
+    assert holdout_ledger.is_revealed(project, again({"models.budget": 500}), "linear")
     changed = again({"steps": [{"op": "polynomial", "degree": 2}]})
-    assert not ledger.is_revealed(project, changed, "linear")
+    assert not holdout_ledger.is_revealed(project, changed, "linear")
     context.result(HOLDOUT, run=changed.id, model="linear")
-    assert ledger.models_scored(project) == 2
+    assert holdout_ledger.models_scored(project) == 2
 
 
 def test_seen_and_new_groups_are_scored_apart(race):

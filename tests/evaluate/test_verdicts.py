@@ -13,7 +13,7 @@ from workbench.base.recipe import Goal
 from workbench.checks.catalog import checks
 from workbench.checks.context import CheckContext
 from workbench.deploy.monitor.drift import DRIFT
-from workbench.deploy.ship import ship
+from workbench.deploy.save_model import ship
 from workbench.evaluate.coefficients import COEFFICIENTS
 from workbench.evaluate.regression import FIT
 from workbench.evaluate.scores import HOLDOUT, SCORES

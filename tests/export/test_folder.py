@@ -24,7 +24,7 @@ from workbench.deploy.predictor import Predictor
 from workbench.estimators.blend import combined
 from workbench.estimators.models.catalog import models
 from workbench.export.folder.export import FolderExport, export_folder
-from workbench.export.folder.trial import imported
+from workbench.export.folder.parity_check import imported
 from workbench.models.candidates import candidate_for
 from workbench.models.fitting import FoldData, fit_candidate
 from workbench.problem.context import Context

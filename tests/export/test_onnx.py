@@ -19,7 +19,7 @@ from workbench.base.project import Project
 from workbench.deploy.card import load_card
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.reference import training_rows
-from workbench.deploy.ship import ship
+from workbench.deploy.save_model import ship
 from workbench.estimators.blend import combined
 from workbench.estimators.models import catalog
 from workbench.export.onnx import comparison, export, models, trees

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from workbench.base.chart import Bars, Chart, Series
-from workbench.evaluate.ledger import models_scored
+from workbench.evaluate.holdout_ledger import models_scored
 from workbench.evaluate.scores import HOLDOUT
 from workbench.export.report.page import TEMPLATES
 

@@ -24,10 +24,10 @@ from hypothesis import strategies as st
 
 from workbench import Model
 from workbench.base.step_catalog import step_classes
-from workbench.deploy.ship import ship
+from workbench.deploy.save_model import ship
 from workbench.estimators.clustering.catalog import CLUSTERERS
+from workbench.estimators.codegen import Script
 from workbench.estimators.models.catalog import models
-from workbench.estimators.source import Script
 from workbench.export.script.export import SCRIPT
 from workbench.models.replay import load_predictions, save_predictions
 from workbench.models.run import Entry, publish

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from workbench import Model
 from workbench.base.errors import WorkbenchError
-from workbench.deploy.ship import ship
+from workbench.deploy.save_model import ship
 from workbench.models.replay import load_predictions
 
 

@@ -19,7 +19,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import break_even_threshold, mean
 from workbench.base.project import Project
 from workbench.base.weights import uniform_positions
-from workbench.checks.inspect import all_findings
+from workbench.checks.due_checks import all_findings
 from workbench.data.distribution import describe
 from workbench.data.training_rows import training_rows
 from workbench.deploy.card import load_card
@@ -29,7 +29,7 @@ from workbench.evaluate.run_rows import holdout_rows, out_of_fold_rows
 from workbench.evaluate.scores import scorecard
 from workbench.evaluate.threshold_sweep import sweep
 from workbench.features.correlation import correlation
-from workbench.features.stepped import after_steps
+from workbench.features.transformed_rows import after_steps
 from workbench.models.candidates import candidate_for
 from workbench.models.fitting import FoldData, fit_candidate
 from workbench.models.replay import Replay

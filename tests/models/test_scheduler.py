@@ -85,8 +85,9 @@ def test_a_released_run_gets_its_reasons_from_its_sentences(make_run):
     entries = [
         {"model": "a", "note": "Stopped early by the budget; it was still improving."},
         {"model": "b", "error": "Its worker ran out of memory."},
-        {"model": "c", "error": "ValueError: no."},
+        {"model": "c", "error": "Left out: it cannot weight its rows."},
+        {"model": "d", "error": "ValueError: no."},
     ]
     path.write_text(json.dumps(json.loads(path.read_text()) | {"leaderboard": entries}))
     stops = [entry.stop for entry in load_run(context.project, run.id).leaderboard]
-    assert stops == [StopReason.CUT_SHORT, StopReason.WORKER_LOST, None]
+    assert stops == [StopReason.CUT_SHORT, StopReason.WORKER_LOST, StopReason.LEFT_OUT, None]

@@ -23,7 +23,7 @@ from sklearn.base import clone
 import workbench
 from workbench.base.errors import WorkbenchError
 from workbench.base.project import Project
-from workbench.checks.inspect import TABLE_CHECKS
+from workbench.checks.due_checks import TABLE_CHECKS
 from workbench.deploy.card import load_card
 from workbench.estimators.blend import response
 from workbench.models.replay import Replay

@@ -12,7 +12,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from workbench.base.errors import WorkbenchError
 from workbench.deploy.card import card_path, load_card
-from workbench.deploy.ship import ship
+from workbench.deploy.save_model import ship
 from workbench.models.fitting import EarlyStopping, only_member
 from workbench.models.replay import Replay
 from workbench.saved import names
@@ -65,7 +65,7 @@ def test_a_failed_refit_leaves_the_model_before_it(spend, copied, monkeypatch, g
     def full_disk(*_):
         raise WorkbenchError("No space left.")
 
-    monkeypatch.setattr("workbench.deploy.ship.save_reference", full_disk)
+    monkeypatch.setattr("workbench.deploy.save_model.save_reference", full_disk)
     with pytest.raises(WorkbenchError):
         ship(context, "1", "baseline")
     assert predict(context, generated(5)).equals(before)

@@ -10,7 +10,7 @@ from screens.deploy.saved import card_in_use
 from workbench.deploy import card, speed
 from workbench.deploy.card import load_card
 from workbench.deploy.retraining import retrain
-from workbench.deploy.ship import ship
+from workbench.deploy.save_model import ship
 from workbench.deploy.speed import Speed
 from workbench.models.run import publish
 

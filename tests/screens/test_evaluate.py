@@ -8,7 +8,7 @@ import pytest
 
 from screens.evaluate.scores import Whiskers
 from workbench.base.uncertainty import Estimate
-from workbench.evaluate import ledger
+from workbench.evaluate import holdout_ledger
 from workbench.models.run import publish
 
 MODELS = {"models.names": ["linear", "tree"], "models.use": "linear"}
@@ -92,7 +92,7 @@ async def test_the_holdout_is_revealed_by_a_key_and_undo_does_not_hide_it(open_a
         project = app.store.project
         await app.press("5", "r", "escape")
         assert "out of fold, 960 rows" in app.text
-        assert ledger.models_scored(project) == 0
+        assert holdout_ledger.models_scored(project) == 0
         await app.press("r", "enter")
         await app.snapshot("evaluate_classes_holdout")
         await app.press("tab")

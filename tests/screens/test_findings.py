@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from workbench.checks.catalog import Check, checks
-from workbench.checks.inspect import inspect
+from workbench.checks.due_checks import inspect
 
 ODD = "[/] 年\x1b[31m"
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from workbench.base import text
-from workbench.base.design import Design, Spread
+from workbench.base.design_effect import Design, Spread
 from workbench.base.influence import Influence, unusual_rows
 from workbench.base.splits import Fold
 from workbench.base.values import Result

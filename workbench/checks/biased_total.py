@@ -6,7 +6,7 @@ import numpy as np
 from scipy.stats import t as student
 
 from workbench.base.chart import Bars
-from workbench.base.design import time_blocks
+from workbench.base.design_effect import time_blocks
 from workbench.base.findings import Finding, Fix
 from workbench.base.splits import group_codes, period_codes
 from workbench.base.text import number, percent

@@ -11,7 +11,7 @@ from workbench.base.findings import Finding, Fix
 from workbench.base.task_type import TaskType
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
-from workbench.checks.groupings import between_groups
+from workbench.checks.evidence.groupings import between_groups
 
 MOST_CODES, ROWS_FOR_A_CODE = 200, 5
 UNBROKEN = 0.9  # of the whole numbers between the lowest and the highest

@@ -9,7 +9,7 @@ import pandas as pd
 
 from workbench.base.chart import Chart, Series
 from workbench.base.columns import column_kind, level_text
-from workbench.base.design import time_blocks
+from workbench.base.design_effect import time_blocks
 from workbench.base.findings import Finding, Severity, Stage
 from workbench.base.metrics import METRICS, Metric
 from workbench.base.splits import period_codes
@@ -18,9 +18,9 @@ from workbench.base.uncertainty import FEWEST_ROWS, Estimate
 from workbench.base.values import Result
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
+from workbench.checks.evidence.new_labels import Labels, scorable
 from workbench.checks.evidence.score_change import gain_over_baseline, score_change
-from workbench.checks.new_labels import Labels, scorable
-from workbench.checks.seen_rows import row_keys, same_rows
+from workbench.checks.evidence.seen_rows import row_keys, same_rows
 from workbench.estimators.blend import response
 from workbench.models.scoring import Predictions
 

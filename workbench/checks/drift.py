@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import chdtrc, fdtrc
 
 from workbench.base.columns import as_floats, column_kind, sample_positions
-from workbench.base.design import Design
+from workbench.base.design_effect import Design
 from workbench.base.errors import listed
 from workbench.base.findings import Finding, Stage
 from workbench.base.splits import Scheme, group_codes

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from workbench.base.applicability_domain import Domain
 from workbench.base.chart import Chart, Figure, Series
 from workbench.base.columns import as_floats, column_kind, sample_positions
-from workbench.base.domain import Domain
 from workbench.base.errors import listed
 from workbench.base.findings import Finding, Fix
 from workbench.base.labels import encode_target

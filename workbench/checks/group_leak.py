@@ -13,8 +13,8 @@ from workbench.base.findings import Finding, Fix
 from workbench.base.text import number, percent
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
+from workbench.checks.evidence.groupings import Grouping, GroupSearch, between_groups
 from workbench.checks.evidence.lookup import explained, looked_up
-from workbench.checks.groupings import Grouping, GroupSearch, between_groups
 from workbench.estimators.permutation import standard_errors
 from workbench.estimators.quick_booster import BOOSTER_ROWS, QuickBooster, outcome_columns
 

@@ -14,12 +14,12 @@ from workbench.base.step_catalog import steps_from
 from workbench.base.task_type import TaskType
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
-from workbench.checks.inspect import inspections_for
+from workbench.checks.due_checks import inspections_for
 from workbench.estimators.boosting import few_classes
 from workbench.features.correlation import correlation
 from workbench.features.signal_chart import signal_chart
 from workbench.features.signals import Signal, find_signals
-from workbench.features.stepped import Stepped, after_steps
+from workbench.features.transformed_rows import Stepped, after_steps
 from workbench.models.run import race_key
 from workbench.problem.problem import Problem
 

@@ -8,7 +8,7 @@ from workbench.base.chart import Bars
 from workbench.base.findings import Finding
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
-from workbench.evaluate import ledger
+from workbench.evaluate import holdout_ledger
 
 NOTED, WARNED = 2, 3  # the best of three equal models is ahead by nearly one standard error
 
@@ -20,7 +20,7 @@ WHY = (
 
 
 def holdout_reuse(given: CheckContext) -> Iterator[Finding]:
-    models = ledger.models_scored(given.context.home)
+    models = holdout_ledger.models_scored(given.context.home)
     if models < NOTED:
         return
     shown = sorted({1, 2, 5, 10, 20, models})

@@ -8,7 +8,7 @@ from workbench.checks.catalog import Check, checks
 from workbench.checks.context import CheckContext
 from workbench.checks.fixes import tried
 from workbench.checks.inspections import Inspection, merged
-from workbench.features.stepped import after_steps
+from workbench.features.transformed_rows import after_steps
 from workbench.models.replay import Replay
 from workbench.problem.context import Context
 

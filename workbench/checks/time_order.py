@@ -15,6 +15,7 @@ from workbench.base.text import number
 from workbench.base.weights import sample_weights
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
+from workbench.checks.evidence.groupings import ENTITY
 from workbench.checks.evidence.structure import (
     FEWEST_PAIRS,
     in_order,
@@ -23,7 +24,6 @@ from workbench.checks.evidence.structure import (
     looks_like_time,
     pair_correlation,
 )
-from workbench.checks.groupings import ENTITY
 from workbench.data.plots import date_ticks
 from workbench.estimators.permutation import standard_errors
 from workbench.estimators.quick_booster import BOOSTER_ROWS, QuickBooster, outcome_columns

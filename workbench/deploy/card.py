@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self, TypeVar
 from pydantic import Field, model_validator
 
 from workbench.base.address import is_collection, is_there
-from workbench.base.domain import Domain
+from workbench.base.applicability_domain import Domain
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.metrics import Metric, metric_for
 from workbench.base.ownership import FOLDERS

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from workbench.base.domain import Domain, emptied_warning
+from workbench.base.applicability_domain import Domain, emptied_warning
 from workbench.base.text import count
 
 

@@ -13,7 +13,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.read_options import ReadOptions
 from workbench.base.recipe import Data, validated
 from workbench.base.text import count
-from workbench.checks.seen_rows import id_column
+from workbench.checks.evidence.seen_rows import id_column
 from workbench.deploy.card import Card
 from workbench.deploy.predictor import Predictor
 from workbench.problem.derived_target import derived_values, deriving_steps

@@ -16,9 +16,9 @@ from workbench.base.jobs.pool import in_order, open_pool
 from workbench.base.read_options import ReadOptions
 from workbench.base.text import count, number, percent
 from workbench.base.values import Result
-from workbench.deploy.answers import COLUMN_SEPARATOR
 from workbench.deploy.card import DECISIONS
 from workbench.deploy.destination import Destination, predictions_file
+from workbench.deploy.inference import COLUMN_SEPARATOR
 from workbench.deploy.input_file import new_batches
 from workbench.deploy.predictor import Answers, Predictor
 from workbench.deploy.writer import as_text, input_names, is_parquet, write_predictions

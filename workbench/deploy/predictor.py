@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from workbench.base.domain import HARDLY_EVER
+from workbench.base.applicability_domain import HARDLY_EVER
 from workbench.base.errors import WorkbenchError, require_columns
 from workbench.base.metrics import METRICS, best_threshold, break_even_threshold, decide
 from workbench.base.project import Project, anchored, on_files_of
 from workbench.base.recipe import Recipe
-from workbench.deploy.answers import domain_flags, responses
 from workbench.deploy.card import REFIT, Card, load_card, with_decisions
 from workbench.deploy.empty_inputs import Blanks
+from workbench.deploy.inference import domain_flags, responses
 from workbench.deploy.reasons import Reasons, reason_columns
 from workbench.deploy.reference import (
     cells_of,
@@ -27,10 +27,10 @@ from workbench.deploy.reference import (
     training_rows,
 )
 from workbench.estimators.clustering.names import segment_names
+from workbench.estimators.raw_table_model import TableClassifier, TableClusterer, TableRegressor
 from workbench.estimators.steps.lineage import Lineage
 from workbench.estimators.steps.pipeline import needs_history
 from workbench.estimators.steps.population import before_predict
-from workbench.estimators.table import TableClassifier, TableClusterer, TableRegressor
 from workbench.problem.problem import payoff_matrix
 from workbench.saved.files import load_model
 from workbench.sources.batches import apply_formats

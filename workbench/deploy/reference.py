@@ -12,7 +12,7 @@ from workbench.base.metrics import Weights
 from workbench.base.project import Project
 from workbench.base.recipe import Recipe
 from workbench.base.weights import SAMPLE_WEIGHT, sample_weights, uniform_rows
-from workbench.checks.seen_rows import row_keys
+from workbench.checks.evidence.seen_rows import row_keys
 from workbench.deploy.card import REFIT, Card
 from workbench.deploy.versions import KEYS
 from workbench.models.scoring import Predictions, design_of

@@ -9,7 +9,7 @@ import pandas as pd
 
 from workbench.base.columns import sample_positions
 from workbench.base.errors import WorkbenchError
-from workbench.deploy.answers import responses
+from workbench.deploy.inference import responses
 from workbench.estimators.steps.pipeline import StepPipeline
 from workbench.saved.files import load_model
 

@@ -18,10 +18,10 @@ from sklearn.preprocessing import FunctionTransformer, OrdinalEncoder
 from workbench.base.columns import column_kind
 from workbench.base.splits import Scheme, shuffled_splitter
 from workbench.estimators.blocks import finite_numbers
+from workbench.estimators.codegen import Script
 from workbench.estimators.crosses import target_columns
 from workbench.estimators.encoders import LevelLookup, folds_source, inner_folds, inner_scheme
 from workbench.estimators.frames import FrameTransformer
-from workbench.estimators.source import Script
 
 CELL_FOLDS = 10
 CELL_SMOOTHING = 0.5  # rows' worth of the overall mean; light, since a model also gets the count

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from workbench.estimators.source import Script
+from workbench.estimators.codegen import Script
 
 MOST_PARENTS, MOST_CROSSES = 14, 30
 MOST_CLASSES = 10

@@ -21,8 +21,8 @@ from workbench.base.splits import (
     shuffled_splitter,
 )
 from workbench.base.weights import sample_weights
+from workbench.estimators.codegen import Code, Script
 from workbench.estimators.frames import FrameTransformer
-from workbench.estimators.source import Code, Script
 
 TARGET_ENCODING_FOLDS = 5
 LEAST_SMOOTHING, MOST_SMOOTHING = 0.2, 10.0  # rows' worth of the overall mean in a level's own

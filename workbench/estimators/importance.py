@@ -20,7 +20,7 @@ from workbench.base.step_context import StepContext
 from workbench.base.task_type import TaskType
 from workbench.base.weights import as_rates
 from workbench.estimators.boosting import booster_response, grow_trees
-from workbench.estimators.pairs import CodedSample, PairScan, coarse_codes, coded_sample
+from workbench.estimators.interaction_scan import CodedSample, PairScan, coarse_codes, coded_sample
 from workbench.estimators.permutation import loss_rises
 from workbench.estimators.quick_booster import QuickBooster
 

@@ -16,10 +16,10 @@ from sklearn.model_selection import check_cv
 
 from workbench.base.columns import is_hidden
 from workbench.base.splits import Scheme, shuffled_splitter
+from workbench.estimators.codegen import Script
 from workbench.estimators.crosses import target_columns
 from workbench.estimators.encoders import folds_source, inner_folds, inner_scheme
 from workbench.estimators.frames import FrameTransformer
-from workbench.estimators.source import Script
 
 TOKEN_PATTERN = r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+|[^\w\s.,]"
 HASHES = 2**19  # for words and their pairs, and as many again for runs of characters

@@ -11,7 +11,7 @@ import pandas as pd
 
 from workbench.base.chart import Bars
 from workbench.base.columns import sample_positions
-from workbench.base.design import Design
+from workbench.base.design_effect import Design
 from workbench.base.influence import Influence, influence
 from workbench.base.jobs.pool import open_pool, run_all
 from workbench.base.metrics import Metric, Weights, some
@@ -19,7 +19,7 @@ from workbench.base.task_type import TaskType
 from workbench.base.uncertainty import estimate
 from workbench.base.values import Result
 from workbench.estimators.blend import response
-from workbench.estimators.pairs import TWIN_ROWS, coded_sample
+from workbench.estimators.interaction_scan import TWIN_ROWS, coded_sample
 from workbench.estimators.permutation import permuted_predictions
 from workbench.estimators.steps.pipeline import StepPipeline
 from workbench.evaluate.probes import (

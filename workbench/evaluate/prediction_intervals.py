@@ -5,12 +5,12 @@ import math
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from workbench.base.design import Design
+from workbench.base.design_effect import Design
 from workbench.base.influence import Influence, evenness
 from workbench.base.metrics import Weights
 from workbench.base.uncertainty import Estimate, estimate
 from workbench.base.values import Result
-from workbench.estimators.source import Script
+from workbench.estimators.codegen import Script
 from workbench.models.scoring import Predictions
 
 COVERAGE = 0.9

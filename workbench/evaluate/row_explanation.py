@@ -15,7 +15,7 @@ from workbench.base.values import Result
 from workbench.base.weights import sample_weights, uniform_positions
 from workbench.estimators.blend import response
 from workbench.estimators.steps.pipeline import StepPipeline
-from workbench.evaluate import ledger
+from workbench.evaluate import holdout_ledger
 from workbench.evaluate.cells import brief_cell
 from workbench.evaluate.run_rows import input_columns
 from workbench.models.replay import Replay
@@ -96,7 +96,7 @@ def _model_without(replay: Replay, model: str, row: int) -> tuple[StepPipeline, 
     if not 1 <= row <= len(replay.context.table.frame):
         raise WorkbenchError(f"The table has rows 1 to {len(replay.context.table.frame):,}.")
     if row - 1 in whole.X_holdout.index:
-        if not ledger.is_revealed(replay.context.home, replay.run, model):
+        if not holdout_ledger.is_revealed(replay.context.home, replay.run, model):
             raise WorkbenchError(f"Row {row:,} is in the holdout, which has not been revealed.")
         return replay.evaluated(model), whole.X
     for fold, (train, scored) in enumerate(problem.folds):

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from workbench.base.domain import Domain
+from workbench.base.applicability_domain import Domain
 from workbench.base.errors import ReadOnlyError, WorkbenchError
 from workbench.base.recipe import Goal
 from workbench.base.weights import amount_columns, weights_in
 from workbench.estimators.blend import response
 from workbench.estimators.steps.pipeline import required_columns
-from workbench.evaluate import ledger
+from workbench.evaluate import holdout_ledger
 from workbench.evaluate.prediction_intervals import Intervals
 from workbench.evaluate.scored_rows import ScoredRows, baseline_predictions
 from workbench.evaluate.thresholds import with_threshold
@@ -156,5 +156,5 @@ def _reveal(replay: Replay, model: str) -> np.ndarray:
         predicted = response(replay.evaluated(model), problem.X_holdout)
         with suppress(ReadOnlyError), project.replacing(path) as scratch:
             pd.DataFrame(predicted).rename(columns=str).to_parquet(scratch)
-    ledger.record(project, replay.run, model)
+    holdout_ledger.record(project, replay.run, model)
     return predicted

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from workbench.base.domain import Domain
+from workbench.base.applicability_domain import Domain
 from workbench.base.metrics import SMALLEST_PROBABILITY, Metric
 from workbench.evaluate.prediction_intervals import Intervals
 from workbench.models.scoring import Predictions

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from workbench.base.columns import column_kind, common_levels, level_codes, sample_positions
-from workbench.base.design import Design
+from workbench.base.design_effect import Design
 from workbench.base.errors import WorkbenchError
 from workbench.base.influence import Influence
 from workbench.base.metrics import as_rows, mean, some

@@ -18,7 +18,7 @@ from workbench.base.uncertainty import over_folds
 from workbench.base.values import Result
 from workbench.estimators.blend import response
 from workbench.features.preview import reason_of
-from workbench.features.stepped import require_target
+from workbench.features.transformed_rows import require_target
 from workbench.models.candidates import candidate_for
 from workbench.models.fitting import FoldData, fit_candidate
 from workbench.models.scoring import empty_predictions, out_of_fold

@@ -16,7 +16,7 @@ from workbench.data.distribution import counts_over_time
 from workbench.estimators.steps.pipeline import build_steps
 from workbench.estimators.steps.population import before_split, drops_from_population
 from workbench.estimators.steps.transformer import RowSelector, StepError, StepTransformer
-from workbench.features.stepped import STEPS, affordable
+from workbench.features.transformed_rows import STEPS, affordable
 from workbench.problem.analysis import analysis
 from workbench.problem.context import Context
 from workbench.problem.problem import Problem

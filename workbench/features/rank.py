@@ -14,7 +14,7 @@ from workbench.estimators.importance import (
 from workbench.features.correlation import correlation
 from workbench.features.signal_chart import signal_chart
 from workbench.features.signals import Signal, find_signals
-from workbench.features.stepped import STEPS, after_steps, require_target
+from workbench.features.transformed_rows import STEPS, after_steps, require_target
 from workbench.problem.analysis import analysis
 from workbench.problem.context import Context
 

@@ -11,7 +11,7 @@ from workbench.estimators.permutation import twin_groups
 from workbench.estimators.steps.lineage import Lineage
 from workbench.estimators.steps.pipeline import required_columns
 from workbench.features.quick_model import QuickFit, quick_model
-from workbench.features.stepped import require_target
+from workbench.features.transformed_rows import require_target
 from workbench.problem.analysis import analysis
 from workbench.problem.context import Context
 from workbench.problem.problem import Problem

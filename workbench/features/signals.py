@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from workbench.base.splits import Fold
 from workbench.base.task_type import TaskType
 from workbench.base.values import Result
-from workbench.estimators.pairs import (
+from workbench.estimators.interaction_scan import (
     SCAN_ALPHA,
     CodedSample,
     PairScan,

@@ -15,7 +15,7 @@ from workbench.base.values import Result
 from workbench.data.missing_codes import number_codes
 from workbench.estimators.steps.cleaning import HTML_TAG
 from workbench.features.signals import Signal, find_signals
-from workbench.features.stepped import STEPS, Stepped, after_steps
+from workbench.features.transformed_rows import STEPS, Stepped, after_steps
 from workbench.problem.analysis import analysis
 from workbench.problem.context import Context
 from workbench.problem.problem import Problem

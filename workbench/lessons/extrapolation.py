@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from workbench.base.domain import Domain
+from workbench.base.applicability_domain import Domain
 from workbench.base.metrics import r2
 from workbench.base.values import Result
 from workbench.lessons.law import TERMS, fit_and_score, forest, law_table, only, starting_with

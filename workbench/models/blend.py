@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.base.design import Design
+from workbench.base.design_effect import Design
 from workbench.base.metrics import METRICS, mean, measure, some
 from workbench.estimators.blend import calibrate, power_mean
 from workbench.models.budget import Budget, elapsed

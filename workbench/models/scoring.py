@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from workbench.base.design import Design
+from workbench.base.design_effect import Design
 from workbench.base.influence import Influence, influence
 from workbench.base.metrics import (
     METRICS,

@@ -48,6 +48,8 @@ def _stop_of(entry: dict[str, Any]) -> str | None:
         return "worker_lost"
     if str(entry.get("note")).endswith("Stopped early by the budget; it was still improving."):
         return "cut_short"
+    if str(entry.get("error")).startswith("Left out"):
+        return "left_out"
     return None
 
 

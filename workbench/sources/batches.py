@@ -9,11 +9,11 @@ import pandas as pd
 from workbench.base.errors import require_columns
 from workbench.base.read_options import ReadOptions
 from workbench.sources.cells import Reading
-from workbench.sources.evidence import COMMA_PROOF, POINT_PROOF
 from workbench.sources.formats import ColumnFormat, are_whole, folded, parse_column, with_date_order
 from workbench.sources.infer import plain_numbers
 from workbench.sources.layout import GENERATED_NAME
 from workbench.sources.read import file_cells
+from workbench.sources.type_sniffing import COMMA_PROOF, POINT_PROOF
 
 WORTH_ARROW = 200  # rows; for fewer, setting up the fast path costs more than it saves
 

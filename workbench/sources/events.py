@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from workbench.base.applicability_domain import BY_CHANCE, HARDLY_EVER, emptied_warning
 from workbench.base.columns import HIDDEN, as_floats
-from workbench.base.domain import BY_CHANCE, HARDLY_EVER, emptied_warning
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.text import count, percent
 from workbench.sources.as_of import DAY, AsOf, How, Summary, answer, in_time_order

@@ -15,17 +15,6 @@ from workbench.base.read_options import Kind
 from workbench.sources import conventions
 from workbench.sources.conventions import FEWEST_ID_ROWS, READABLE
 from workbench.sources.dates import COUNTED_DATES, DIGIT_DATES
-from workbench.sources.evidence import (
-    FEW_LEVELS,
-    INFINITY,
-    SAMPLE,
-    Evidence,
-    as_text,
-    cast_floats,
-    has_percentages,
-    text_counts,
-    written,
-)
 from workbench.sources.formats import (
     SHEET_ERRORS,
     TRUTH,
@@ -37,6 +26,17 @@ from workbench.sources.formats import (
     parse_column,
 )
 from workbench.sources.numbers import EXACT, loses_digits
+from workbench.sources.type_sniffing import (
+    FEW_LEVELS,
+    INFINITY,
+    SAMPLE,
+    Evidence,
+    as_text,
+    cast_floats,
+    has_percentages,
+    text_counts,
+    written,
+)
 
 BITS = {"0": 0, "1": 1, "0.0": 0, "1.0": 1}
 FEWEST_DAYS = 3

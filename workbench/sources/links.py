@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from workbench.base.applicability_domain import Domain
 from workbench.base.columns import as_floats, as_kind, with_columns
-from workbench.base.domain import Domain
 from workbench.base.errors import require_columns
 from workbench.sources.as_of import AsOf, Key, answer
 from workbench.sources.formats import ColumnFormat

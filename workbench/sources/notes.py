@@ -12,10 +12,10 @@ from workbench.base.text import count
 from workbench.sources.conventions import TIME_OF_DAY, short_years
 from workbench.sources.dates import counted_date
 from workbench.sources.durations import duration_parts
-from workbench.sources.evidence import Evidence, as_text, has_percentages
 from workbench.sources.formats import ColumnFormat, cell_text, parse_column
 from workbench.sources.layout import is_value
 from workbench.sources.numbers import AMOUNT, CURRENCY, EXACT, loses_digits, read_number
+from workbench.sources.type_sniffing import Evidence, as_text, has_percentages
 
 EXAMPLES = 3
 EITHER_MARK = r"\D*[1-9]\d{0,2}[.,]\d{3}\D*"

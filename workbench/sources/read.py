@@ -18,14 +18,6 @@ from workbench.base.text import count
 from workbench.sources import containers
 from workbench.sources.cells import Reading, typed_cells
 from workbench.sources.delimited import delimited_cells
-from workbench.sources.evidence import (
-    Evidence,
-    as_text,
-    compacted,
-    examine,
-    has_percentages,
-    with_choices,
-)
 from workbench.sources.folder import folder_cells
 from workbench.sources.formats import MISSING, ColumnFormat
 from workbench.sources.infer import infer_column
@@ -35,6 +27,14 @@ from workbench.sources.notes import ColumnNotes, column_notes, sentences
 from workbench.sources.numbers import Percentage
 from workbench.sources.records import is_json, json_cells
 from workbench.sources.table import Table
+from workbench.sources.type_sniffing import (
+    Evidence,
+    as_text,
+    compacted,
+    examine,
+    has_percentages,
+    with_choices,
+)
 from workbench.sources.weka import arff_cells, is_arff
 
 # Arrow and numpy let go of the interpreter, which pays once columns are long.

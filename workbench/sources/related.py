@@ -11,8 +11,8 @@ import pandas as pd
 from pydantic import TypeAdapter
 
 from workbench.base.address import is_there, root_of
+from workbench.base.applicability_domain import Domain
 from workbench.base.columns import with_columns
-from workbench.base.domain import Domain
 from workbench.base.errors import ReadOnlyError, WorkbenchError, listed
 from workbench.base.project import Project, code_version
 from workbench.base.read_options import LAYOUT_ORDER, ReadOptions

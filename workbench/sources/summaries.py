@@ -13,11 +13,11 @@ from workbench.base.errors import WorkbenchError, require_columns
 from workbench.base.recipe import Related
 from workbench.base.text import count, number
 from workbench.sources.as_of import DAY, AsOf, Key, Match, Summary, answer, in_time_order, span_of
-from workbench.sources.evidence import SAMPLE
 from workbench.sources.formats import ColumnFormat, folded
 from workbench.sources.infer import ID_NAME, are_addresses
 from workbench.sources.links import Link, spelt_freely
 from workbench.sources.table import Table
+from workbench.sources.type_sniffing import SAMPLE
 
 NEARLY_ALL = 0.9  # of a table of days; the rest may have been stamped with an hour
 WINDOW_GAPS = (4, 24, 72)  # each window holds about so many of a key's rows

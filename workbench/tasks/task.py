@@ -19,7 +19,7 @@ from workbench.base.findings import Finding
 from workbench.base.project import Project
 from workbench.base.recipe import Recipe
 from workbench.base.task_type import TaskType
-from workbench.checks.inspect import inspect
+from workbench.checks.due_checks import inspect
 from workbench.checks.inspections import Inspection, Wanted, standing
 from workbench.export.exported import Exported
 from workbench.models.run import Raced, Run, load_run, load_runs, race_key, race_needs

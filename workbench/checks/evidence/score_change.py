@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import stdtrit
 
-from workbench.base.design import FEWEST_CLUSTERS, Design
+from workbench.base.design_effect import FEWEST_CLUSTERS, Design
 from workbench.base.metrics import Metric, mean, quantile_of
 from workbench.base.splits import Scheme
 from workbench.base.uncertainty import CONFIDENCE, Estimate, estimate

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import stats
 
-from workbench.base.design import BLOCKS, CORRELATIONS, ar1_fits, time_blocks
+from workbench.base.design_effect import BLOCKS, CORRELATIONS, ar1_fits, time_blocks
 from workbench.data.compare.samples import Samples
 
 COARSE_BLOCKS = 10

@@ -18,7 +18,7 @@ from workbench.base.text import count
 from workbench.base.values import Result
 from workbench.checks.decay import Decay, decay_findings
 from workbench.checks.drift import Clustering, ColumnDrift, column_drift, drift_findings
-from workbench.checks.new_labels import Labels, scorable
+from workbench.checks.evidence.new_labels import Labels, scorable
 from workbench.data import plots
 from workbench.deploy.card import DECISIONS
 from workbench.deploy.monitor.reliance import reliance_on

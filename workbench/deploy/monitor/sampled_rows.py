@@ -13,7 +13,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.project import Project
 from workbench.base.text import count
 from workbench.base.uncertainty import FEWEST_ROWS
-from workbench.checks.seen_rows import same_rows
+from workbench.checks.evidence.seen_rows import same_rows
 from workbench.deploy.input_file import new_batches, typed_columns, updated_rows, with_target
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.reference import keys_of, sample_size, training_keys

@@ -6,7 +6,7 @@ from workbench.base.project import Project
 from workbench.base.text import count, percent
 from workbench.checks.decay import Decay, judge
 from workbench.checks.drift import ColumnDrift
-from workbench.checks.new_labels import Labels
+from workbench.checks.evidence.new_labels import Labels
 from workbench.deploy.monitor.sampled_rows import NewRows
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.reference import out_of_fold

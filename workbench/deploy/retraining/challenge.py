@@ -16,7 +16,7 @@ from workbench.base.project import Project
 from workbench.base.splits import set_aside
 from workbench.base.text import count
 from workbench.base.uncertainty import FEWEST_ROWS, Estimate
-from workbench.checks.new_labels import scorable
+from workbench.checks.evidence.new_labels import scorable
 from workbench.deploy.card import card_path
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.versions import Challenge

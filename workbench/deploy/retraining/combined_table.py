@@ -21,7 +21,7 @@ from workbench.base.project import Project
 from workbench.base.read_options import ReadOptions
 from workbench.base.recipe import Recipe
 from workbench.base.text import count
-from workbench.checks.seen_rows import same_rows
+from workbench.checks.evidence.seen_rows import same_rows
 from workbench.deploy.card import Card
 from workbench.deploy.destination import MADE_FROM
 from workbench.deploy.input_file import (

@@ -9,7 +9,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.project import Project
 from workbench.base.recipe import Recipe
 from workbench.base.text import count
-from workbench.checks.seen_rows import SameRows, hashed, is_in, same_rows
+from workbench.checks.evidence.seen_rows import SameRows, hashed, is_in, same_rows
 from workbench.deploy.card import Card
 from workbench.deploy.input_file import typed_columns
 from workbench.deploy.reference import keys_of, training_rows

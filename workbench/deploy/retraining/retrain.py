@@ -9,14 +9,14 @@ from workbench.base.address import Origin
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.recipe import Recipe
 from workbench.base.values import Result
-from workbench.checks.beside import ChecksBeside
-from workbench.checks.inspect import all_findings
+from workbench.checks.background import ChecksBeside
+from workbench.checks.due_checks import all_findings
 from workbench.checks.inspections import LEAKS
 from workbench.deploy.card import Card
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.retraining.challenge import challenge
 from workbench.deploy.retraining.combined_table import NewerTable, newer_table
-from workbench.deploy.ship import write_model
+from workbench.deploy.save_model import write_model
 from workbench.deploy.versions import Retrained, keep_candidate, model_lock, recipe_of
 from workbench.models.race import race
 from workbench.models.replay import Replay

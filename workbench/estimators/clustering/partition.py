@@ -10,8 +10,8 @@ from sklearn.utils.validation import validate_data
 
 from workbench.base.errors import WorkbenchError
 from workbench.estimators.clustering.catalog import CLUSTERERS
+from workbench.estimators.codegen import Script
 from workbench.estimators.scalers import fitted_input
-from workbench.estimators.source import Script
 
 VOTING_NEIGHBOURS = 5
 

@@ -9,9 +9,9 @@ from sklearn.decomposition import PCA
 
 from workbench.base.columns import column_kind
 from workbench.base.errors import WorkbenchError
+from workbench.estimators.codegen import Script
 from workbench.estimators.frames import FrameTransformer
 from workbench.estimators.preparation import Preparation
-from workbench.estimators.source import Script
 from workbench.estimators.terms import terms_of
 
 MOST_DIMENSIONS = 50  # beyond this, the leading principal components stand in for the columns

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.base.columns import DATE_FIELDS, column_kind, level_text
+from workbench.estimators.codegen import Code, Script
 from workbench.estimators.expressions.evaluation import (
     COMPARISON_OPERATORS,
     DATE_FUNCTIONS,
@@ -15,7 +16,6 @@ from workbench.estimators.expressions.evaluation import (
     evaluate,
 )
 from workbench.estimators.expressions.syntax import ExpressionTree, columns_named
-from workbench.estimators.source import Code, Script
 
 MAY_BE_INFINITE = ("/", "//", "%", "**", "exp", "log", "log1p", "log2", "log10")
 ONE_ROW = pd.DataFrame(index=[0])

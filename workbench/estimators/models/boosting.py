@@ -14,6 +14,7 @@ from sklearn.utils.validation import validate_data
 
 from workbench.base.recipe import Range
 from workbench.estimators.boosting import REPEATABLE, import_lightgbm
+from workbench.estimators.codegen import Code, Script, changed_parameters
 from workbench.estimators.contributions import of_catboost, of_lightgbm
 from workbench.estimators.models import boosting_parameters as rules
 from workbench.estimators.models.balance import likeliest
@@ -24,7 +25,6 @@ from workbench.estimators.models.objectives import (
 )
 from workbench.estimators.models.spec import EVERY_LOSS, Family, ModelSpec, Params, Shape, Stop
 from workbench.estimators.scalers import fitted_input
-from workbench.estimators.source import Code, Script, changed_parameters
 from workbench.estimators.tree_blocks import probabilities
 
 MOST_TREES = 10_000

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from workbench.base.task_type import TaskType
+from workbench.estimators.codegen import Code, Script
 from workbench.estimators.formula.discovery import DISCOVERY_STAGES, LARGEST_SIZE
 from workbench.estimators.formula.equation import numpy_source
 from workbench.estimators.formula.estimator import EquationRegressor, FormulaRegressor
 from workbench.estimators.models.spec import ModelSpec, Params, Shape, Stop
 from workbench.estimators.models.values import COUNT, FLAG
-from workbench.estimators.source import Code, Script
 
 
 def make_formula(params: Params, shape: Shape) -> FormulaRegressor:

@@ -11,12 +11,12 @@ from sklearn.compose import TransformedTargetRegressor
 
 from workbench.base.recipe import Parameter, Range
 from workbench.base.task_type import SUPERVISED, TaskType
+from workbench.estimators.codegen import Code, Script
 from workbench.estimators.contributions import Contributions
 from workbench.estimators.models.balance import with_balanced_classes
 from workbench.estimators.models.objectives import PLAIN, Objective, UnitScale
 from workbench.estimators.models.values import Values
 from workbench.estimators.scalers import LogScale, target_scaler
-from workbench.estimators.source import Code, Script
 
 Params = dict[str, Any]
 Refusal = tuple[str, str]  # a parameter, and the rest of a sentence on why it may not be set

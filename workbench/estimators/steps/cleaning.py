@@ -21,7 +21,7 @@ from workbench.base.columns import (
     with_columns,
 )
 from workbench.base.step import ColumnStep, Several
-from workbench.estimators.source import Code, Script
+from workbench.estimators.codegen import Code, Script
 from workbench.estimators.steps.transformer import StatelessTransformer, StepTransformer
 
 # Each alternative stops at the end of the text or the next `<`, so matching stays linear.

@@ -19,7 +19,7 @@ from workbench.base.columns import (
 )
 from workbench.base.errors import WorkbenchError, require_columns
 from workbench.base.step import ColumnStep, Several
-from workbench.estimators.source import Script
+from workbench.estimators.codegen import Script
 from workbench.estimators.steps.transformer import (
     StatelessTransformer,
     StepTransformer,

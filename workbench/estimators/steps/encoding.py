@@ -19,8 +19,8 @@ from workbench.base.columns import (
 )
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.step import ColumnStep, Several
+from workbench.estimators.codegen import Script
 from workbench.estimators.encoders import TargetMeans, class_totals, split_keys
-from workbench.estimators.source import Script
 from workbench.estimators.steps.transformer import StepTransformer
 
 OTHER, MISSING = "(other)", "(missing)"

@@ -20,8 +20,8 @@ from workbench.base.columns import (
 )
 from workbench.base.errors import WorkbenchError
 from workbench.base.step import ColumnStep
+from workbench.estimators.codegen import Code, Script
 from workbench.estimators.fill_models import filled_from, fit_fill_models, modelled_fills
-from workbench.estimators.source import Code, Script
 from workbench.estimators.steps.transformer import StepTransformer, ordered_source
 
 

@@ -18,9 +18,9 @@ from workbench.estimators.boosting import (
     grow_trees,
     learn_levels,
 )
+from workbench.estimators.codegen import Code, Script
 from workbench.estimators.encoders import folds_source, inner_folds, inner_scheme
 from workbench.estimators.importance import measure_importance
-from workbench.estimators.source import Code, Script
 from workbench.estimators.steps.transformer import StepTransformer
 
 STEP_INNER_FOLDS = 3

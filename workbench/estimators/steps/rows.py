@@ -10,10 +10,10 @@ from pydantic import Field, field_validator
 from workbench.base.columns import column_kind
 from workbench.base.errors import nearest
 from workbench.base.step import ColumnStep, Step
+from workbench.estimators.codegen import Script
 from workbench.estimators.expressions.evaluation import evaluate_condition, parse
 from workbench.estimators.expressions.pandas_source import PandasWriter
 from workbench.estimators.expressions.syntax import columns_named, expression_nodes
-from workbench.estimators.source import Script
 from workbench.estimators.steps.transformer import RowSelector
 
 Scope = Annotated[

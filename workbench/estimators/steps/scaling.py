@@ -13,7 +13,7 @@ from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 from workbench.base.columns import as_floats, is_measure, known_floats, with_columns
 from workbench.base.step import ColumnStep, Several
 from workbench.base.text import count
-from workbench.estimators.source import Code, Script
+from workbench.estimators.codegen import Code, Script
 from workbench.estimators.steps.transformer import StepTransformer
 
 MAX_BINS = 1_000

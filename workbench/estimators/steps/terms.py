@@ -26,10 +26,10 @@ from workbench.base.columns import (
 )
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.step import ColumnStep, Several, Step
+from workbench.estimators.codegen import Code, Script
 from workbench.estimators.expressions.evaluation import evaluate, parse
 from workbench.estimators.expressions.pandas_source import PandasWriter, days, finite
 from workbench.estimators.expressions.syntax import columns_named, expression_nodes
-from workbench.estimators.source import Code, Script
 from workbench.estimators.steps.transformer import StatelessTransformer, StepTransformer
 
 CROSSED_LEVELS = 12  # levels that get a slope of their own; rarer ones have too few rows for one

@@ -11,8 +11,8 @@ import pandas as pd
 from workbench.base.columns import HIDDEN, KIND_NOUNS, column_kind, level_text
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.step_context import StepContext
+from workbench.estimators.codegen import Script
 from workbench.estimators.frames import FrameTransformer
-from workbench.estimators.source import Script
 
 NUMBERED = re.compile(r"(.*) \(\d+\)", re.S)
 

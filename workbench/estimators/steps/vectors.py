@@ -13,7 +13,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from workbench.base.columns import as_levels, require_room, sample_positions, with_columns
 from workbench.base.step import ColumnStep
-from workbench.estimators.source import Code, Script
+from workbench.estimators.codegen import Code, Script
 from workbench.estimators.steps.transformer import StepTransformer
 
 # Chinese and Japanese have no spaces, so each character is a token; pairs of tokens then cover

@@ -21,18 +21,18 @@ from workbench.deploy.destination import Destination
 from workbench.deploy.predict import Writing
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.reference import training_rows
-from workbench.estimators.source import Script
+from workbench.estimators.codegen import Script
 from workbench.estimators.steps.population import history_steps
 from workbench.export.exported import Exported
 from workbench.export.folder.columns import example_rows, row_schema, saved_inputs
 from workbench.export.folder.excerpts import is_ours
-from workbench.export.folder.kept import kept_of_rows
+from workbench.export.folder.parity_check import largest_difference
 from workbench.export.folder.parts import PartWriter
 from workbench.export.folder.place import check_folder, replacing_folder
 from workbench.export.folder.related import example_events, file_stems, write_queries
 from workbench.export.folder.requirements import packages_of, require_installable, requirements_text
+from workbench.export.folder.retained_data import kept_of_rows
 from workbench.export.folder.runtime import Runtime
-from workbench.export.folder.trial import largest_difference
 from workbench.export.script.tidy import tidy_folder
 from workbench.problem.analysis import analysis
 from workbench.problem.context import Context

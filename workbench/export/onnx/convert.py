@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper
 
-from workbench.base.domain import Domain
+from workbench.base.applicability_domain import Domain
 from workbench.deploy.predictor import Predictor
 from workbench.estimators.blend import ABSENT_ROWS, SMOOTHING_ROWS, Member
 from workbench.estimators.preparation import COMBINED

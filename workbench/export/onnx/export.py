@@ -11,7 +11,7 @@ from workbench.deploy.destination import Destination
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.reference import training_rows
 from workbench.export.exported import Exported
-from workbench.export.folder.kept import kept_cells
+from workbench.export.folder.retained_data import kept_cells
 from workbench.problem.analysis import analysis
 from workbench.problem.context import Context
 

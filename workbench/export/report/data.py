@@ -13,7 +13,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.findings import Finding
 from workbench.deploy.card import Card, load_card, with_decisions
 from workbench.deploy.reference import training_rows
-from workbench.evaluate.ledger import is_revealed
+from workbench.evaluate.holdout_ledger import is_revealed
 from workbench.evaluate.scores import HOLDOUT, Scores
 from workbench.models.run import Run, load_run, race_needs
 from workbench.problem.analysis import Analysis, R

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from workbench.estimators.steps.pipeline import needs_history
-from workbench.evaluate.ledger import models_scored
+from workbench.evaluate.holdout_ledger import models_scored
 from workbench.export.report import sections
 from workbench.export.report.data import ReportData
 from workbench.export.report.page import TEMPLATES, Page

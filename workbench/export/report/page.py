@@ -19,7 +19,7 @@ from workbench.base.project import on_files_of
 from workbench.deploy.card import SavedModel
 from workbench.deploy.destination import Destination
 from workbench.estimators.preparation import EVERY_MODEL_GETS
-from workbench.evaluate import ledger
+from workbench.evaluate import holdout_ledger
 from workbench.evaluate.scores import Scores
 from workbench.export.exported import Exported
 from workbench.export.report.drawing import draw
@@ -108,7 +108,7 @@ def run_page(
                 omissions.append(str(error))
             return None
 
-    revealed = run.holdout_rows and ledger.is_revealed(project, run, card.model)
+    revealed = run.holdout_rows and holdout_ledger.is_revealed(project, run, card.model)
     html = TEMPLATES.get_template("run.html").render(
         card=card,
         run=run,
@@ -117,7 +117,7 @@ def run_page(
         holdout=attempt(lambda: holdout(context, run.id, card.model)) if revealed else None,
         sections=attempt(lambda: sections(context, run, card.model)) or [],
         findings=attempt(lambda: findings(context, run)),
-        models_scored=ledger.models_scored(project),
+        models_scored=holdout_ledger.models_scored(project),
         omissions=omissions,
     )
     return Page(html, card.stamp, omissions)

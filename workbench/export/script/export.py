@@ -13,8 +13,8 @@ from workbench.deploy.card import DECISIONS
 from workbench.deploy.destination import Destination
 from workbench.deploy.identities import quoted_identities
 from workbench.deploy.predictor import Predictor
+from workbench.estimators.codegen import LINE_LENGTH, Script
 from workbench.estimators.models.catalog import is_known
-from workbench.estimators.source import LINE_LENGTH, Script
 from workbench.export.exported import Exported
 from workbench.export.script.layout import reads_delta
 from workbench.export.script.model import model_source

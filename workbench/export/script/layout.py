@@ -11,7 +11,7 @@ from workbench.base.address import files_of, is_collection
 from workbench.base.errors import WorkbenchError
 from workbench.base.recipe import Data
 from workbench.deploy.card import Card
-from workbench.estimators.source import Code, Script
+from workbench.estimators.codegen import Code, Script
 from workbench.export.script import cells
 from workbench.sources import containers
 from workbench.sources.separator import has_escapes

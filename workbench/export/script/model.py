@@ -15,11 +15,11 @@ from workbench.deploy.predictor import Predictor
 from workbench.estimators import blocks
 from workbench.estimators.blend import ABSENT_ROWS, SMOOTHING_ROWS, Member, is_constant
 from workbench.estimators.clustering.segmenter import Segmenter
+from workbench.estimators.codegen import LINE_LENGTH, Code, Script
 from workbench.estimators.crosses import Crosses
 from workbench.estimators.models.catalog import spec_named
 from workbench.estimators.preparation import Preparation
 from workbench.estimators.scalers import non_negative
-from workbench.estimators.source import LINE_LENGTH, Code, Script
 from workbench.evaluate.prediction_intervals import Intervals
 from workbench.export.script.steps import EXPOSURE, amounts
 

@@ -16,7 +16,7 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from workbench.deploy.predictor import Predictor
-from workbench.estimators.source import LINE_LENGTH, Script
+from workbench.estimators.codegen import LINE_LENGTH, Script
 from workbench.export.script.cells import (
     amounts,
     as_yes_or_no,

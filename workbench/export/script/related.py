@@ -10,7 +10,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.read_options import ReadOptions
 from workbench.base.recipe import Data
 from workbench.deploy.predictor import Predictor
-from workbench.estimators.source import Script
+from workbench.estimators.codegen import Script
 from workbench.export.script.reading import PLAIN, STRIPPED, Conversion, Reader
 from workbench.sources.as_of import answer_in, in_time_order
 from workbench.sources.links import Link

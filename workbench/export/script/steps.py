@@ -9,7 +9,7 @@ from workbench.base.periods import has_an_order, period_key
 from workbench.base.step import Step
 from workbench.deploy.predictor import Predictor
 from workbench.estimators.clustering.segmenter import MOST_SEGMENTED_ROWS, Segmenter
-from workbench.estimators.source import Script
+from workbench.estimators.codegen import Script
 from workbench.estimators.steps.pipeline import transformers_of
 from workbench.estimators.steps.population import (
     UnlearntView,

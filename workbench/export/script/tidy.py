@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from workbench.base.errors import WorkbenchError
-from workbench.estimators.source import LINE_LENGTH
+from workbench.estimators.codegen import LINE_LENGTH
 
 
 def tidied(source: str) -> str:

@@ -19,7 +19,7 @@ from workbench.evaluate.scored_rows import Limit
 from workbench.problem.goal import non_number
 from workbench.sources.formats import folded
 from workbench.sources.table import Table
-from workbench.tasks.audit.spelling import Spellings
+from workbench.tasks.audit.label_matching import Spellings
 
 SLACK = 1e-6  # by which float32 arithmetic passes 0 or 1
 ROUNDED = 0.005  # what two decimals can add to a sum, for each column

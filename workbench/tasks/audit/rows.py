@@ -7,8 +7,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
+from workbench.base.applicability_domain import Domain
 from workbench.base.columns import column_kind, known_floats
-from workbench.base.domain import Domain
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.labels import encode_target, label_text
 from workbench.base.metrics import METRICS, Metric, mean, metric_for, quantile_of
@@ -33,8 +33,8 @@ from workbench.tasks.audit.columns import (
     Predicted,
     read_numbers,
 )
+from workbench.tasks.audit.label_matching import Spellings
 from workbench.tasks.audit.roles import AUDIT, checked_roles
-from workbench.tasks.audit.spelling import Spellings
 
 MOST_MODELS = 50
 # Rows times classes. Each is a float, and scoring makes a few copies.

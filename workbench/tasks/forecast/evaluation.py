@@ -15,7 +15,7 @@ from workbench.base.task_type import TaskType
 from workbench.base.uncertainty import Estimate
 from workbench.base.values import Result
 from workbench.data.plots import date_ticks
-from workbench.evaluate import ledger
+from workbench.evaluate import holdout_ledger
 from workbench.evaluate.scores import Scores
 from workbench.models.replay import load_predictions
 from workbench.models.run import Run, load_run
@@ -118,7 +118,7 @@ class Raced:
         """Of one origin. Its interval comes from the spread between the backtests' origins."""
         if not self.run.holdout_rows:
             return Backtests(metric=self.run.metric)
-        ledger.record(self.context.home, self.run, model)
+        holdout_ledger.record(self.context.home, self.run, model)
         origin = holdout_origin(self.panel, self.context.recipe)
         held, tried = replace(self.test, origins=np.array([origin])), self.predicted(model)
         (origins,) = held.for_every_series

@@ -7,7 +7,7 @@ from workbench.base.project import Project
 from workbench.base.recipe import Recipe
 from workbench.base.task_type import TaskType
 from workbench.checks.inspections import Inspection, Wanted
-from workbench.evaluate import ledger
+from workbench.evaluate import holdout_ledger
 from workbench.models.run import Raced, Run
 from workbench.problem.analysis import PROBLEM, analysis
 from workbench.problem.context import Context
@@ -66,7 +66,7 @@ class Forecasting(Task):
     def inspections(self, recipe: Recipe, project: Project | None, run: Run | None) -> Wanted:
         wanted: Wanted = [(SERIES_CHECKS, {})]
         if project and run and run.done and self.owns(run):
-            version = [ledger.models_scored(project)]
+            version = [holdout_ledger.models_scored(project)]
             wanted.append((BACKTEST_CHECKS, {"run": run.id, "version": version}))
         return wanted
 

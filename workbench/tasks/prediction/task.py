@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from workbench.base.project import Project
 from workbench.base.recipe import Recipe
 from workbench.base.task_type import SUPERVISED, TaskType
-from workbench.checks.inspect import inspections_for
+from workbench.checks.due_checks import inspections_for
 from workbench.checks.inspections import Wanted
 from workbench.export.exported import Exported
 from workbench.models.run import Raced, Run
@@ -55,7 +55,7 @@ class Prediction(Task):
         return context.result(HOLDOUT, run=run, model=model)
 
     def save(self, context: Context, run: str, model: str, again: bool = False) -> Shipped:
-        from workbench.deploy.ship import ship
+        from workbench.deploy.save_model import ship
 
         return ship(context, run, model, again)
 

@@ -4,8 +4,8 @@ import time
 from contextlib import closing
 
 from workbench.base.text import duration
-from workbench.checks.beside import ChecksBeside
-from workbench.evaluate import ledger
+from workbench.checks.background import ChecksBeside
+from workbench.evaluate import holdout_ledger
 from workbench.models.budget import Budget
 from workbench.models.every_row.fit import every_row_candidate
 from workbench.models.replay import Replay
@@ -79,7 +79,7 @@ def _train_final(task: Task, context: Context, run: Run, checking: ChecksBeside)
     """Both final fits and the checks at once, so that a blend of few models leaves no core idle."""
     model = run.chosen(context.recipe)
     if run.holdout_rows:
-        ledger.record(context.home, run, model)  # which the checks count
+        holdout_ledger.record(context.home, run, model)  # which the checks count
     if task.has_target:
         checking.start(run)
     if run.holdout_rows:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from workbench.base.errors import WorkbenchError
 from workbench.base.recipe import Recipe
-from workbench.deploy.ship import Fitted, save_checked
+from workbench.deploy.save_model import Fitted, save_checked
 from workbench.estimators.clustering.catalog import clusterer_for
 from workbench.estimators.clustering.partition import Partition
 from workbench.estimators.clustering.placement import Placement

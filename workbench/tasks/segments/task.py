@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from workbench.base.project import Project
 from workbench.base.recipe import Recipe
 from workbench.base.task_type import TaskType
-from workbench.checks.inspect import inspections_for
+from workbench.checks.due_checks import inspections_for
 from workbench.checks.inspections import Wanted
 from workbench.models.run import Raced, Run
 from workbench.problem.context import Context
@@ -39,7 +39,7 @@ class Segmenting(Prediction):
         return race_clusters(context, budget)
 
     def save(self, context: Context, run: str, model: str, again: bool = False) -> Shipped:
-        from workbench.deploy.ship import ship
+        from workbench.deploy.save_model import ship
         from workbench.tasks.segments.replay import write_segmenter
 
         return ship(context, run, model, again, write_segmenter)

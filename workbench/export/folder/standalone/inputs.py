@@ -9,9 +9,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from workbench.base.domain import Domain
+from workbench.base.applicability_domain import Domain
 from workbench.base.errors import require_columns
-from workbench.deploy.answers import CHUNK_ROWS, domain_flags
+from workbench.deploy.inference import CHUNK_ROWS, domain_flags
 from workbench.sources.batches import apply_formats
 from workbench.sources.formats import ColumnFormat
 from workbench.sources.saved_reading import batches_as_trained

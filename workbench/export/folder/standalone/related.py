@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from workbench.base.address import is_there
-from workbench.base.domain import Domain
+from workbench.base.applicability_domain import Domain
 from workbench.base.errors import WorkbenchError, nearest
 from workbench.sources.as_of import AsOf, Key, Summary
 from workbench.sources.events import LinkedTables

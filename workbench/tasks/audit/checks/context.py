@@ -12,7 +12,7 @@ import pandas as pd
 from workbench.base.recipe import Audit
 from workbench.base.text import score
 from workbench.checks.context import CheckContext
-from workbench.checks.groupings import Grouping, GroupSearch
+from workbench.checks.evidence.groupings import Grouping, GroupSearch
 from workbench.evaluate.other_file import read_like
 from workbench.evaluate.scored_rows import ScoredRows
 from workbench.problem.context import Context

@@ -15,7 +15,7 @@ from workbench.base.splits import period_codes
 from workbench.base.text import count, number, percent
 from workbench.checks.drift import DRIFT_ROWS, Clustering, column_drift, drift_findings
 from workbench.checks.duplicate_rows import WARNING_SHARE, duplicate_rows
-from workbench.checks.groupings import ENTITY, FEWEST_SURE_GROUPS
+from workbench.checks.evidence.groupings import ENTITY, FEWEST_SURE_GROUPS
 from workbench.data import plots
 from workbench.estimators.expressions.syntax import quote_column
 from workbench.sources.formats import cell_text

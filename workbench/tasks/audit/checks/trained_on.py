@@ -9,8 +9,8 @@ import pandas as pd
 from workbench.base.columns import column_kind, known_floats
 from workbench.base.task_type import TaskType
 from workbench.checks.duplicate_rows import ABOVE_CHANCE, AGREEING_SHARE, WARNING_SHARE
+from workbench.checks.evidence.seen_rows import hashed, is_beyond, is_in, share_rows
 from workbench.checks.id_column import identifies
-from workbench.checks.seen_rows import hashed, is_beyond, is_in, share_rows
 
 SAME_UNDER_ID = 0.9
 DENSE = 1.25  # a row counter starts at 0 or 1, and its maximum is at most this times the rows

@@ -3,7 +3,7 @@
 from workbench.base.jobs.pool import LocalPool
 from workbench.base.project import Project
 from workbench.base.recipe import Recipe
-from workbench.checks.inspect import RUN_CHECKS, TABLE_CHECKS, inspections_for
+from workbench.checks.due_checks import RUN_CHECKS, TABLE_CHECKS, inspections_for
 from workbench.models.run import Run
 from workbench.problem.context import Context
 from workbench.sources.table import Table

@@ -12,7 +12,7 @@ from workbench.base.findings import Finding
 from workbench.base.project import Project
 from workbench.base.recipe import Recipe
 from workbench.checks.inspections import Inspection, Wanted, merged, races_a_forest, standing
-from workbench.evaluate import ledger
+from workbench.evaluate import holdout_ledger as ledger
 from workbench.models.run import Run
 from workbench.problem.analysis import PROBLEM, analysis
 from workbench.problem.context import Context

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from workbench.base.applicability_domain import Domain
 from workbench.base.columns import as_floats
-from workbench.base.domain import Domain
 from workbench.estimators.blend import response
 
 CHUNK_ROWS = 10_000  # a prepared row may hold 2,000 numbers, in a matrix for each style
