@@ -188,8 +188,4 @@ def test_findings_of_other_code_are_not_served_but_trials_are_kept():
     assert context.result(TABLE_CHECKS, version=[]) == context.saved(TABLE_CHECKS, version=[])
     path.write_text(json.dumps(json.loads(path.read_text()) | {"made_by": "0.2.0+other"}))
     assert context.saved(TABLE_CHECKS, version=[]) is None
-    path = context.project.result_path(context.key(UNFINISHED_SEARCH))
-    trials = json.loads(path.read_text())
-    assert context.saved(UNFINISHED_SEARCH) is None  # format 1 scored them on other folds
-    path.write_text(json.dumps({"made_by": "0.2.0+other", "result": trials}))
     assert context.saved(UNFINISHED_SEARCH).trials

@@ -237,7 +237,7 @@ class Project:
         with contextlib.suppress(OSError, ValueError, AttributeError, KeyError, TypeError):
             saved = json.loads(self.result_path(key).read_bytes())
             if any_version or kind.is_record or saved.get("made_by") == code_version():
-                return kind.model_validate(saved["result"])
+                return kind.model_validate(saved.get("result", saved))  # 0.1 wrote it bare
         return None
 
     def is_of_other_code(self, key: str) -> bool:
