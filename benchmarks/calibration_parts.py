@@ -26,7 +26,7 @@ from workbench.base.recipe import Goal
 from workbench.base.splits import make_folds, set_aside, single_split
 from workbench.base.uncertainty import CONFIDENCE, NORMAL_QUANTILE, Estimate, over_fits
 from workbench.checks.drift import DRIFT_ALPHA, Clustering, column_drift
-from workbench.checks.no_skill import shows_skill
+from workbench.checks.no_skill import beats_baseline
 from workbench.evaluate.permutation_importance import mean_rises, repeated_loss
 from workbench.evaluate.prediction_intervals import COVERAGE, Intervals, coverage_of
 from workbench.evaluate.regression import bias
@@ -163,7 +163,7 @@ def ties(study: Study) -> Outcomes:
     apart = not even.low <= 0 <= even.high
     yield Outcome("equal models do not tie", apart if even.has_interval else None)
     naive = replace(idle, predicted=baseline_predictions(idle))
-    yield Outcome("useless model escapes `no-skill`", shows_skill(idle, naive, study.loss)[0])
+    yield Outcome("useless model escapes `no-skill`", beats_baseline(idle, naive, study.loss)[0])
 
 
 def coefficients(study: Study) -> Outcomes:

@@ -7,7 +7,7 @@ from screens.evaluate.single_rows import WorstView
 from screens.view import View
 
 HELP: dict[type[View], str] = {
-    ScoresView: """The scores of the file's own predictions. They are honest only if the model
+    ScoresView: """The scores of the file's own predictions. They are unbiased only if the model
     never saw these rows, which the training file can show: name it in Goal.
 
     The true score lies in the 95% interval, most likely. It allows for the group and time columns,

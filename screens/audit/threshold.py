@@ -16,10 +16,12 @@ from workbench.tasks.audit.columns import AuditedModel
 class CutoffView(ThresholdView):
     """A raw score moves by its rank, so that a step is the same share of the rows in any units."""
 
-    HELP = """You act on every row whose probability is at the threshold or above. Lower it to find
-    more, at the price of more false alarms. Moving it is a trial; Enter keeps it for Scores,
-    Confusion and the report. Until you keep one it is 0.5. A raw score has a cutoff in its own
-    units, and a step moves it past 1% of the rows.
+    HELP = """A row whose probability is at the threshold or above is predicted positive (+), and
+    you act on it. Recall is the share of the actual positives that you find, and precision the
+    share of the predicted positives that are right. A lower threshold trades precision for recall.
+
+    Moving it is a trial; Enter keeps it for Scores, Confusion and the report. Until you keep one it
+    is 0.5. A raw score has a cutoff in its own units, and a step moves it past 1% of the rows.
 
     Press $ to say what each outcome is worth, and see the profit beside acting on everyone or no
     one. Press c if you can act on only so many.

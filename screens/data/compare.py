@@ -51,12 +51,12 @@ class CompareView(View):
     HELP = """Each group against a reference group. With enough rows any difference is significant,
     so read the p-value last: first ask how large the difference is, and how large it could be.
 
-    The lift is the difference as a share of the reference. Detectable is the smallest true
-    difference that this many rows would find four times in five. Cohen's d is the difference in
-    pooled standard deviations, and h its match for rates: 0.2 is called small, 0.5 medium and 0.8
-    large. That does not say what a difference is worth; your own smallest difference that matters
-    does. KS is the widest gap between the two cumulative distributions, from 0 to 1. A PSI under
-    0.1 is customarily little change, and one over 0.25 a major one.
+    The lift is the difference as a share of the reference. Detectable is the minimum detectable
+    effect: the smallest true difference that this many rows would find four times in five. Cohen's
+    d is the difference in pooled standard deviations, and h its match for rates: 0.2 is called
+    small, 0.5 medium and 0.8 large. That does not say what a difference is worth; your own smallest
+    difference that matters does. KS is the widest gap between the two cumulative distributions,
+    from 0 to 1. A PSI under 0.1 is customarily little change, and one over 0.25 a major one.
 
     Mark several values with space: p-values and intervals are corrected for all their tests. They
     also allow for the goal's group and time columns. When the target is one of the columns, the

@@ -29,7 +29,7 @@ class MissingView(View):
     they are empty too, and the correlation between the two columns' missingness.
 
     Columns that go missing together usually share a cause, such as "has no garage". A missing
-    value is then information: keep it, or fill it and add an indicator, in Features."""
+    value is then information: keep it, or impute it and add an indicator, in Features."""
     DEFAULT_CSS = "MissingView Rows.fit { max-height: 55%; }"
 
     def build(self) -> list[Widget]:

@@ -32,7 +32,7 @@ ABOUT_MEASURES = """Pearson measures a straight line and Spearman any steady ris
     which no measure of pairs can see. Features ranks columns by what a model gains from them.
     With a target, only the training rows are used, so that the holdout stays unseen."""
 HEADINGS = {
-    "pearson": "Pearson: straight lines",
+    "pearson": "Pearson: linear",
     "spearman": "Spearman: steady rises and falls",
     "dependence": "Dependence: links of any shape",
 }

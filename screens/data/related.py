@@ -40,7 +40,7 @@ class RelatedView(View):
     COVERS = ("join, merge or aggregate another table", "windows, delay")
     WATCHES = (*View.WATCHES, "jobs")
     HELP = """A table with one row for each key is joined. One with many is summarised: counts,
-    means, extremes and shares, over windows that suit its rhythm. The main rows are never
+    means, extremes and shares, over windows that suit its frequency. The main rows are never
     multiplied or dropped. Match is the share of them whose key it has.
 
     Give it a time, and a row sees only what is strictly before its own, less the delay. Without

@@ -128,7 +128,7 @@ class RelatedDialog(Dialog):
             self._typed(
                 "Delay", "delay", "How long a row takes to arrive, such as 2 days.", "none"
             ),
-            self._typed("Windows", "windows", "Such as 7 days, 90 days.", "from its rhythm"),
+            self._typed("Windows", "windows", "Such as 7 days, 90 days.", "from its frequency"),
         ]
         return [
             Field(

@@ -31,7 +31,8 @@ class PredictView(SavedModelView):
     columns where a row is beyond the training range, has a new category or cannot be read: trust
     such a prediction less.
 
-    r adds the columns that pushed each row most, and in the file how far each pushed.
+    r adds the columns that contributed most to each prediction. The file also gets each one's
+    contribution, as push_1 and so on: how far it moved the prediction, as a SHAP value does.
 
     A submission holds only an id column and the target. Cells are written as they were read; for a
     spreadsheet, t puts an apostrophe before those that it would run as formulas."""

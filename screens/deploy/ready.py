@@ -39,8 +39,8 @@ class ReadyView(DeployView):
     model again on all labelled rows; speed, size and retraining time describe this saved model.
     Without a holdout, the evaluated model is saved as it is.
 
-    One row is timed as the server takes it, and a batch on one core of this machine. A later change
-    of threshold, payoff or segment names needs no refit."""
+    Latency is the time for one row, as the server takes it. Throughput is that of a batch, on one
+    core of this machine. A later change of threshold, payoff or segment names needs no refit."""
 
     def build(self) -> list[Widget]:
         self.rows = Rows(cursor=False, classes="fit")
@@ -92,7 +92,7 @@ class ReadyView(DeployView):
         self.heading = f"Ready or not: {model} of run {run.id}"
         self.aside = "saved" if card else "not saved"
         facts = ready.facts()
-        header = ["", "", "Found", "Goal" if any(fact.goal for fact in facts) else ""]
+        header = ["", "", "Measured", "Goal" if any(fact.goal for fact in facts) else ""]
         self.rows.show(header, [_cells(fact) for fact in facts])
         self.next_step.show(*self._next_step(ready), *self._cautions(ready))
 

@@ -114,7 +114,7 @@ class SavedModelView(DeployView):
             self.reasons = count
 
         options = [Option(0, "none"), *(Option(k, str(k)) for k in (1, 2, 3, 4, 5, 10))]
-        note = "The columns that pushed each row's prediction most."
+        note = "The columns that contributed most to each row's prediction."
         self.shell.open(Choose("Reasons for each row", options, accept, self.reasons, note))
 
     @property

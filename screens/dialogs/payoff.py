@@ -33,10 +33,10 @@ class PayoffDialog(Dialog):
         negative, positive = (label[:24] for label in classes)
         self.store, self.form = store, Form()
         self.labels = {
-            "tp": f"Act, and it is {positive}",
-            "fp": f"Act, and it is {negative}",
-            "fn": f"Leave, and it is {positive}",
-            "tn": f"Leave, and it is {negative}",
+            "tp": f"TP: act, actual {positive}",
+            "fp": f"FP: act, actual {negative}",
+            "fn": f"FN: leave, actual {positive}",
+            "tn": f"TN: leave, actual {negative}",
         }
 
     def compose(self) -> ComposeResult:

@@ -16,11 +16,11 @@ from workbench.base.text import number, percent, score
 from workbench.evaluate.by_group import BY_GROUP, GroupFigures, grouping_columns
 
 TITLES = {
-    "called positive": "Called",
+    "called positive": "Pred. +",
     "false positive rate": "FPR",
     "false negative rate": "FNR",
-    "error rate": "Wrong",
-    "confidence": "Sure",
+    "error rate": "Error",
+    "confidence": "Conf.",
 }
 LISTED = 3  # figures in the table; the rest are below it
 
@@ -32,9 +32,11 @@ class ByGroupView(HoldoutView):
     such as sex or region. Numbers are cut into fifths. Below the table are the 95% intervals of the
     group under the cursor: a gap between groups means little while they overlap.
 
-    Called is the share of rows called positive, FPR that share among the negative rows, and FNR the
-    share of positive rows that are missed. The calibration gap is predicted minus actual, and zero
-    for an honest model. Groups with different actual rates cannot be level on all of these at once.
+    Pred. + is the share of rows predicted positive. The false positive rate (FPR) is that share
+    among the negative rows, and the false negative rate (FNR) the share of positive rows that are
+    missed. With more classes, Conf. is the mean probability of the predicted class. The calibration
+    gap is predicted minus actual, and zero for a calibrated model. Groups with different actual
+    rates cannot be level on all of these at once.
 
     Press a to put this column's table in the report."""
 
@@ -87,8 +89,9 @@ class ByGroupView(HoldoutView):
             written = percent if self.subject.classes and name != label else score
             span = f"{written(found.low)} to {written(found.high)}"
             span = span if found.has_interval else "no interval: too few rows"
+            title = "predicted positive" if name == "called positive" else name
             lines.append(
-                line((name.ljust(20), QUIET), written(found.value).rjust(8), (f"  {span}", QUIET))
+                line((title.ljust(20), QUIET), written(found.value).rjust(8), (f"  {span}", QUIET))
             )
         return lines
 

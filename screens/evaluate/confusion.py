@@ -16,7 +16,7 @@ from workbench.evaluate.classification import CONFUSION, Confusion
 
 FEW_CLASSES = 5  # so many fit with the matrix and the list of classes both showing
 LABEL_WIDTH = 16
-CORNER = "is ↓ called →"
+CORNER = "actual ↓ pred. →"
 
 
 class Matrix(Rows):
@@ -104,9 +104,9 @@ class ConfusionView(HoldoutView):
     HELP = """A row for each actual class, and a column for each predicted one. The diagonal is
     right; everything else is a mistake.
 
-    Recall is the share of a class that was found. Precision is the share of the rows given a class
-    that really have it. With many classes the list comes first, weakest on top, and t shows the
-    matrix."""
+    Recall is the share of a class that was found. Precision is the share of the rows predicted as a
+    class that really have it. Confused with names the wrong class that it is most often predicted
+    as. With many classes the list comes first, weakest on top, and t shows the matrix."""
     TASK = TaskType.CLASSIFICATION
 
     def build(self) -> list[Widget]:
@@ -118,7 +118,7 @@ class ConfusionView(HoldoutView):
         confusion = self.of_rows(CONFUSION)
         if self.limited_to == "ranks" and confusion.threshold is None:
             raise WorkbenchError(
-                "A raw score calls no class by itself.\nKeep a cutoff in Threshold."
+                "A raw score predicts no class by itself.\nKeep a cutoff in Threshold."
             )
         classes = confusion.classes
         total = sum(each.rows for each in classes)
@@ -134,7 +134,9 @@ class ConfusionView(HoldoutView):
             rule = "by its cutoff" if self.limited_to == "ranks" else "the label"
         elif confusion.threshold is not None:
             rule = f"{classes[1].label} from probability {number(confusion.threshold, 3)}"
-        self.notes.show(line(f"{percent(right / total)} right", (f", predicting {rule}.", QUIET)))
+        self.notes.show(
+            line(f"Accuracy {percent(right / total)}", (f", predicting {rule}.", QUIET))
+        )
         self.matrix.show_matrix(confusion)
         columns = [
             Column("Class"),
@@ -142,7 +144,7 @@ class ConfusionView(HoldoutView):
             Column("Recall", True, percent),
             Column("Precision", True, percent),
             Column("F1", True, percent, optional=True),
-            Column("Taken for"),
+            Column("Confused with"),
         ]
         ordered = classes if few else sorted(classes, key=lambda c: c.f1 if c.rows else 2)
         rows: list[list[Cell]] = [

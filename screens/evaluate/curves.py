@@ -53,11 +53,12 @@ class ClassView(ClassByClass, HoldoutView):
 
 class RocView(ClassView):
     TITLE = "ROC and PR"
-    HELP = """Each point on a curve is one threshold. ROC shows how many of the class are found
-    (recall) for each rate of false alarms; the area under it is AUC, and the diagonal is a coin.
+    HELP = """Each point on a curve is one threshold. ROC plots recall, the share of the class that
+    is found, against the false positive rate, the share of the other rows that are predicted as
+    it. The area under it is AUC, and the diagonal is chance.
 
-    Precision–recall shows what share of the rows you call are right, for each share found. When the
-    class is rare, believe this one: ROC can look good while most alarms are false."""
+    Precision is the share of the predicted positives that are right. When the class is rare,
+    believe precision–recall: ROC can look good while most predicted positives are false."""
 
     precision = False
 
@@ -80,9 +81,9 @@ class RocView(ClassView):
 class CalibrationView(ClassView):
     TITLE = "Calibration"
     HELP = """Of the rows given a probability of 70%, 70% should turn out to be of the class. Each x
-    is a group of rows with similar probabilities; on the diagonal, they can be taken at their word.
+    is a group of rows with similar probabilities; on the diagonal, the model is calibrated.
 
-    Below the diagonal the model promises too much, and above it too little. Class weights bend the
+    Below the diagonal the model predicts too high, and above it too low. Class weights shift the
     curve on purpose. It matters when the probability itself is used, as in pricing a risk."""
     NOT_FOR = ("labels", "ranks")
 
@@ -99,10 +100,11 @@ class CalibrationView(ClassView):
 class LiftView(ClassView):
     TITLE = "Lift"
     HELP = """Sort the rows by probability and act on the top of the list. Lift is how many times
-    better that is than picking at random, and Found is the share of the whole class reached.
+    better that is than picking at random, Precision the share of the list that is of the class,
+    and Recall the share of the whole class reached.
 
-    The plot shows the share found for every length of list. Threshold turns a length into a rule,
-    and into money."""
+    The plot is the cumulative gains curve: recall for every length of list. Threshold turns a
+    length into a rule, and into money."""
 
     def build(self) -> list[Widget]:
         super().build()
@@ -114,8 +116,8 @@ class LiftView(ClassView):
         columns = [
             Column("Top", True, lambda share: f"{share:.0%}"),
             Column("Rows", True),
-            Column("Right", True, percent),
-            Column("Found", True, percent),
+            Column("Precision", True, percent),
+            Column("Recall", True, percent),
             Column("Lift", True, lambda lift: f"{lift:.1f}×"),
             Column(),
         ]

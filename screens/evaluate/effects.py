@@ -25,7 +25,7 @@ from workbench.models.candidates import linear_model
 class CoefficientsView(ClassByClass):
     TITLE = "Coefficients"
     HELP = """How far a linear model's prediction moves when a term rises by one standard deviation
-    and the others stay still. That puts all terms on one scale. "A unit" is the same for a rise of
+    and the others stay still. That puts all terms on one scale. "Per unit" is for a rise of
     one in the term's own units. For classes both are in log odds, and
     for a log target on that scale.
 
@@ -68,8 +68,8 @@ class CoefficientsView(ClassByClass):
             columns = [
                 Column("Term"),
                 Column(optional=True),
-                *(Column(title, True, aligned(1), title == "±") for title in ("An SD", "±")),
-                Column("A unit", True, lambda value: number(value, 3)),
+                *(Column(title, True, aligned(1), title == "±") for title in ("Per SD", "±")),
+                Column("Per unit", True, lambda value: number(value, 3)),
             ]
             self.rows.show(columns, rows, empty="The model has no terms.")
         term = next(iter(equation.terms[self.rows.index or 0 :]), None)

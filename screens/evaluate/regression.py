@@ -62,8 +62,9 @@ class ResidualsView(FitView):
     HELP = """A residual is the actual value minus the prediction. Healthy residuals are an even
     band around zero, with a histogram like a bell.
 
-    A bend means that the model misses a pattern. A funnel means that errors grow with the target,
-    which a log target in Goal often cures. A slope over time means that the world has moved on."""
+    A curve means that the model misses a non-linear effect. A funnel means that errors grow with
+    the target (heteroscedasticity), which a log target in Goal often cures. A slope over time means
+    drift."""
 
     turn = 0
 
@@ -104,7 +105,7 @@ class IntervalsView(FitView):
         self.notes.show(_cover_note(fit))
         columns = [
             *(Column(title, True) for title in ("Predicted", "to", "Rows")),
-            Column("Covered", True, percent),
+            Column("Coverage", True, percent),
             Column("Mean width", True),
         ]
         self.rows.show(

@@ -98,12 +98,13 @@ def _outside(columns: list[str]) -> str:
 
 class WhyView(ModelView):
     TITLE = "Why this row"
-    HELP = """Start from the usual prediction. Each of the row's cells pushes it up or down, and
-    together they arrive at the prediction for this row, by a model that never saw it.
+    HELP = """The base value is the mean prediction for typical rows. A column's contribution is how
+    far its value moves the prediction up or down from there. Together they add up to the prediction
+    for this row, by a model that never saw it.
 
-    The pushes are Shapley values, estimated by turning typical rows into this one a column at a
-    time, so small ones are rough. They describe the model, not the world. A blend is asked with its
-    final weights, so its prediction may differ a little from that under Worst rows."""
+    The contributions are Shapley (SHAP) values, estimated by turning typical rows into this one a
+    column at a time, so small ones are rough. They describe the model, not the world. A blend is
+    asked with its final weights, so its prediction may differ a little from Worst rows."""
 
     def build(self) -> list[Widget]:
         self.summary, self.rows = Prose(), Rows()
@@ -119,23 +120,23 @@ class WhyView(ModelView):
             reason = str(error).replace("Press R to try again.", "Press Enter for another row.")
             raise WorkbenchError(reason) from None
         self.heading = f"Why row {row:,}: {self.model}"
-        self.aside = "pushes in percentage points" if why.label else ""
+        self.aside = "SHAP, in percentage points" if why.label else "SHAP values"
         written = percent if why.label else number
         what = f"P({why.label})" if why.label else "Predicted"
         actual = why.actual if isinstance(why.actual, str) else number(why.actual)
         self.summary.show(
             line(
                 (f"{what} {written(why.predicted)}", STRONG),
-                f", from a usual {written(why.usual)}. Actual: {actual}.",
+                f". Base value: {written(why.usual)}. Actual: {actual}.",
             )
         )
-        values = [push.value * (100 if why.label else 1) for push in why.pushes]
+        values = [each.value * (100 if why.label else 1) for each in why.contributions]
         high, low = max([0, *values]), min([0, *values])
-        columns = [Column("Column"), Column("Cell"), Column()]
-        columns.append(Column("Push", True, aligned(high - low, "+")))
+        columns = [Column("Column"), Column("Value"), Column()]
+        columns.append(Column("Contribution", True, aligned(high - low, "+")))
         rows: list[list[Cell]] = [
-            [push.column, push.cell, Bar(value, high, low), value]
-            for push, value in zip(why.pushes, values, strict=True)
+            [each.column, each.cell, Bar(value, high, low), value]
+            for each, value in zip(why.contributions, values, strict=True)
         ]
         self.rows.show(columns, rows)
 

@@ -28,10 +28,12 @@ STEP, FINE_STEP, LARGE_STEP = 0.01, 0.001, 0.1
 
 class ThresholdView(ModelView):
     TITLE = "Threshold"
-    HELP = """You act on every row whose probability is at the threshold or above. Lower it to find
-    more, at the price of more false alarms. Moving it is a trial; Enter keeps it for Scores,
-    Confusion and Deploy. Until you keep one, the best for the payoff or the metric is used, or
-    else 0.5.
+    HELP = """A row whose probability is at the threshold or above is predicted positive (+), and
+    you act on it. Recall is the share of the actual positives that you find, and precision the
+    share of the predicted positives that are right. A lower threshold trades precision for recall.
+
+    Moving it is a trial; Enter keeps it for Scores, Confusion and Deploy. Until you keep one, the
+    best for the payoff or the metric is used, or else 0.5.
 
     Press $ to say what each outcome is worth, and see the profit beside acting on everyone or no
     one. Press c if you can act on only so many.
@@ -74,15 +76,10 @@ class ThresholdView(ModelView):
         value = line(("◂ ", ACCENT), (self._shown(here.threshold), STRONG), (" ▸ ", ACCENT))
         self.state.show(line(self._rule(), value, self._standing()))
         self.matrix.show(
-            ["", Column("act", True), Column("leave", True), ""],
+            ["actual", Column("pred. +", True), Column("pred. −", True), ""],
             [
-                [f"is {positive}", _right(here.tp), here.fn, _share(here.recall, "found")],
-                [
-                    f"is {negative}",
-                    here.fp,
-                    _right(here.tn),
-                    _share(here.precision, "of acts right"),
-                ],
+                [positive, _right(here.tp), here.fn, _share(here.recall, "recall")],
+                [negative, here.fp, _right(here.tn), _share(here.precision, "precision")],
             ],
         )
         rules = {"this": here}
@@ -92,9 +89,9 @@ class ThresholdView(ModelView):
         if self.capacity is not None:
             rules[f"top {self.capacity:,}"] = sweep.top(self.capacity)
         rules |= {"everyone": sweep.everyone, "no one": sweep.no_one}
-        columns = [Column("Rule"), Column("From", True, self._listed), Column("Acts", True)]
+        columns = [Column("Rule"), Column("From", True, self._listed), Column("Rows", True)]
         if priced:
-            columns += [Column("Profit", True), Column("A row", True, lambda v: number(v, 3))]
+            columns += [Column("Profit", True), Column("Per row", True, lambda v: number(v, 3))]
             columns += [Column("v. this", True, _signed, optional=True)]
         else:
             columns += [Column(title, True, percent) for title in ("Precision", "Recall", "F1")]

@@ -15,7 +15,7 @@ from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import percent, score
-from workbench.features.ablation import FILL_ABLATION, Ablation, VariantScore
+from workbench.features.ablation import IMPUTATION_ABLATION, Ablation, VariantScore
 from workbench.problem.analysis import Analysis
 from workbench.store import Store
 
@@ -122,13 +122,13 @@ class AblationDialog(Dialog):
         self.back()
 
 
-class FillsDialog(AblationDialog):
-    """Every fill of one column beside the others. `use` gets the chosen one's label and steps."""
+class FillsDialog(AblationDialog):  # named for its documented action, `fills_dialog.accept`
+    """Compares the imputations of one column. `use` gets the chosen one's label and steps."""
 
     def __init__(
         self, store: Store, column: str, use: Callable[[str, list[dict[str, Any]]], object]
     ) -> None:
-        super().__init__(f"Fills of {column}", store, FILL_ABLATION, column=column)
+        super().__init__(f"Imputation of {column}", store, IMPUTATION_ABLATION, column=column)
         self.use, self.rows.has_cursor = use, True
 
     def conclusion(self, ablation: Ablation) -> str:
@@ -138,7 +138,7 @@ class FillsDialog(AblationDialog):
             if any(result.verdict == "better" for result in variant.outcomes)
         ]
         verdict = (
-            f"Clearly better: {', '.join(better)}." if better else "No fill is clearly better."
+            f"Clearly better: {', '.join(better)}." if better else "No method is clearly better."
         )
         return f"{ablation.metric} against leaving it empty. {verdict}"
 
@@ -150,7 +150,7 @@ class FillsDialog(AblationDialog):
         return [legend, "" if self.rows.index else ablation.notes[-1]]
 
     def tabulate(self, ablation: Ablation) -> None:
-        columns = [Column("Fill")]
+        columns = [Column("Method")]
         for model in ablation.models:
             columns += [Column(model, True, score), Column("", True)]
         rows = []
@@ -163,10 +163,10 @@ class FillsDialog(AblationDialog):
             rows.append(cells + failed if variant.error else cells)
         self.rows.show(columns, rows)
 
-    @action("enter", "use this fill", footer="use")
+    @action("enter", "use this imputation", footer="use")
     def accept(self) -> None:
         if self.ablation is None or self.rows.index is None:
-            raise WorkbenchError("No fill has been scored yet.")
+            raise WorkbenchError("No method has been scored yet.")
         variant = self.ablation.variants[self.rows.index]
         if variant.error:
             raise WorkbenchError(variant.error)

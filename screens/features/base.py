@@ -42,9 +42,9 @@ class FeaturesView(View):
         self.set_steps(steps, label[0].lower() + label[1:])
         self.shell.say(f"{label}: {count(len(steps) - len(before), 'new step')}. u takes it back.")
 
-    def compare_fills(self, column: str) -> None:
-        self.shell.open(FillsDialog(self.store, column, partial(self._use_fill, column)))
+    def compare_imputations(self, column: str) -> None:
+        self.shell.open(FillsDialog(self.store, column, partial(self._use_imputation, column)))
 
-    def _use_fill(self, column: str, label: str, steps: list[dict[str, Any]]) -> None:
-        self.set_steps(steps, f"change the fill of {column}")
+    def _use_imputation(self, column: str, label: str, steps: list[dict[str, Any]]) -> None:
+        self.set_steps(steps, f"change the imputation of {column}")
         self.shell.say(f"Missing values in {column}: {label}. u takes it back.")

@@ -13,16 +13,18 @@ from workbench.features.preview import PREVIEWS, StepPreview
 from workbench.sources.table import Table
 
 
-class FillsView(FeaturesView):
-    TITLE = "Fills"
-    HELP = """Enter cross-validates every way of filling a column on the same folds, for a linear
-    model and for trees, each against leaving the missing values to the model.
+class FillsView(FeaturesView):  # named for its documented action, `fills.compare`
+    TITLE = "Imputation"
+    COVERS = ("fill missing values",)
+    HELP = """Imputation replaces a missing value with an estimate, such as the column's median.
+    Enter cross-validates every method on the same folds, for a linear model and for trees, each
+    against leaving the missing values to the model.
 
-    No fill is needed for a model to run. When none is clearly better, keep the simplest."""
+    No model needs imputation to run. When none is clearly better, keep the simplest."""
 
     def build(self) -> list[Widget]:
         self.rows = Rows()
-        self.hint = Prose("Enter compares every fill of this column, side by side.", classes="hint")
+        self.hint = Prose("Enter compares every way to impute this column.", classes="hint")
         self.missing: dict[str, float] = {}
         return [self.rows, self.hint]
 
@@ -30,7 +32,7 @@ class FillsView(FeaturesView):
         self.missing = {}
         previews = self.need(PREVIEWS).steps if self.store.recipe.steps else []
         shares = dict(self.derive(empty_shares, self.store.table))
-        fills: dict[str, str] = {}
+        methods: dict[str, str] = {}
         for at, (step, preview) in enumerate(zip(self.store.recipe.steps, previews, strict=False)):
             shares |= {each.name: each.missing for each in preview.offered if each.missing}
             for name in step.build().removes():
@@ -38,22 +40,22 @@ class FillsView(FeaturesView):
             if step.family == "Missing":
                 how = step.summary().partition(":")[0] if step.op == "impute" else "rows dropped"
                 names = step.build().named() or touched(preview)
-                fills |= dict.fromkeys(names, f"step {at + 1}: {how}")
+                methods |= dict.fromkeys(names, f"step {at + 1}: {how}")
         shares.pop(self.store.recipe.goal.target or "", None)
         self.missing = dict(sorted(shares.items(), key=lambda each: -each[1]))
-        unfilled = styled("left to each model", QUIET)
+        no_step = styled("left to each model", QUIET)
         self.rows.show(
-            [Column("Column"), Column("Empty", True, percent), Column("Fill")],
-            [[name, share, fills.get(name, unfilled)] for name, share in self.missing.items()],
+            [Column("Column"), Column("Missing", True, percent), Column("Imputation")],
+            [[name, share, methods.get(name, no_step)] for name, share in self.missing.items()],
             list(self.missing),
             "No column has empty cells.",
         )
         self.hint.display = bool(self.missing)
 
-    @action("enter c", "compare all the fills of this column", footer="compare", when="missing")
+    @action("enter c", "compare imputations of this column", footer="compare", when="missing")
     def compare(self) -> None:
         if self.rows.key is not None:
-            self.compare_fills(str(self.rows.key))
+            self.compare_imputations(str(self.rows.key))
 
 
 def touched(preview: StepPreview) -> list[str]:

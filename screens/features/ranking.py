@@ -104,7 +104,7 @@ class RankingView(FeaturesView):
         if any(step.op == "select" for step in self.store.recipe.steps):
             raise WorkbenchError("The recipe selects columns already.")
         self.set_steps([*self.store.recipe.steps, {"op": "select"}], "select columns")
-        self.shell.say("Each fold now drops its own noise, which keeps the score honest. u undoes.")
+        self.shell.say("Each fold now drops its own noise, so the score is unbiased. u undoes.")
 
 
 def about(ranking: Ranking, column: RankedColumn | None) -> Text:
@@ -122,9 +122,11 @@ def about(ranking: Ranking, column: RankedColumn | None) -> Text:
 
 class PairsView(FeaturesView):
     TITLE = "Pairs, curves"
-    HELP = """What a linear model misses: two columns that act together, or one whose effect bends.
-    Every pair is screened against the model's errors, and is listed only if it then helps on
-    unseen rows. Gain is the share of the target's variation that it explains.
+    COVERS = ("interactions, non-linear effects",)
+    HELP = """What a linear model misses: a non-linear effect of one column, or an interaction, in
+    which one column's effect depends on another. Every pair is screened against the model's
+    residuals, and is listed only if it then helps on unseen rows. Gain is the share of the target's
+    variance that it explains.
 
     The plot is the mean target along one column. In a pair there is a line for each part of the
     other column, and lines that are not parallel are the interaction."""

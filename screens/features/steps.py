@@ -192,7 +192,7 @@ class StepsView(FeaturesView):
         self.shell.open(AblationDialog(title, self.store, STEP_ABLATION, index=self.at))
 
     @property
-    def fills(self) -> list[str]:
+    def imputed(self) -> list[str]:
         """The columns whose missing values the step under the cursor deals with."""
         at, steps = self.rows.index, self.steps
         if at is None or at >= len(steps) or steps[at].family != "Missing":
@@ -201,12 +201,14 @@ class StepsView(FeaturesView):
         seen = [change.before.name for change in changes if change.before]
         return steps[at].build().named() or list(dict.fromkeys(seen))
 
-    @action("c", "compare all the fills of this step's column", footer="fills", when="fills")
+    @action("c", "compare imputations of this step's column", footer="compare", when="imputed")
     def compare(self) -> None:
-        if len(self.fills) == 1:
-            self.compare_fills(self.fills[0])
+        if len(self.imputed) == 1:
+            self.compare_imputations(self.imputed[0])
         else:
-            self.shell.open(Choose("Compare the fills of", self.fills, self.compare_fills))
+            self.shell.open(
+                Choose("Compare imputations of", self.imputed, self.compare_imputations)
+            )
 
     @action("x delete", "remove this step", footer="remove", when="steps")
     def remove_step(self) -> None:

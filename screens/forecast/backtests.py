@@ -46,7 +46,7 @@ def _show_parts(rows: Rows, title: str, found: Backtests, parts: Sequence[Part])
         Column(METRICS[found.metric].label, True, score),
         Column("Naive", True, score),
         Column("90% ±", True, lambda reach: number(reach, 3), optional=True),
-        Column("Inside", True, lambda share: percent(round(share, 2)), optional=True),
+        Column("Coverage", True, lambda share: percent(round(share, 2)), optional=True),
     ]
     cells: list[list[Cell]] = [
         [
@@ -65,7 +65,7 @@ class BacktestView(RacedView):
     TITLE = "Scores"
     HELP = """Forecasts from earlier origins against what then happened, for each step ahead. Naive
     is what repeating last season scores. "90% ±" is how far the interval reaches on average, and
-    Inside the share of values that it held, with each origin's intervals taken from the others.
+    Coverage the share of values that it held, with each origin's intervals taken from the others.
 
     The holdout is the last horizon. Look at it once, when you have chosen: every model that is
     scored on it is counted."""
@@ -123,7 +123,7 @@ class BacktestView(RacedView):
         if holdout_ledger.is_revealed(project, run, model):
             return turn()
         options = [Option(True, f"Score {model} on it"), Option(False, "Not yet")]
-        note = "It is an honest test only once. Undo cannot hide it again."
+        note = "It is an unbiased test only once. Undo cannot hide it again."
         return self.shell.open(Choose("Reveal the holdout?", options, turn, note=note))
 
 

@@ -163,13 +163,13 @@ class PeriodsView(SettingsView):
                 f"worked out: {panel.season}" if panel else "",
             ),
             choice(
-                "Several rows",
+                "Aggregation",
                 "repeats",
                 ("sum", "mean", "last"),
                 "For one period of one series.",
                 panel.repeats if panel else "",
             ),
-            self.choice_field("No row", "forecast.gaps", ["unknown", "zero"], gaps),
+            self.choice_field("Gaps", "forecast.gaps", ["unknown", "zero"], gaps),
             self.number_field(
                 "Origins", "validation.folds", "Of the backtests. A few series get more."
             ),

@@ -27,8 +27,9 @@ class KnownView(View):
     then? A flight's departure delay is not, the day before. No statistic can tell such a leak from
     a strong cause, so the columns marked ? wait for your answer.
 
-    A quick model is fitted with every column, and again without each. Skill is the share of its
-    lead over the baseline that it then loses, in log loss or squared error. Columns that stand in
+    A quick model is fitted with every column, and again without each. Its gain over the baseline
+    is how far it cuts the log loss or squared error of a model that ignores every column. Gain lost
+    is the share of that which goes with the column (drop-column importance). Columns that stand in
     for each other are joined by a bracket and left out together.
 
     A column that is not known reaches no model, and nor does anything that a step makes from it.
@@ -59,7 +60,7 @@ class KnownView(View):
         self.aside = "measuring…" if self.measuring and not trouble else ""
         names = self._names()
         metric = self.found.metric if self.found else "Score"
-        columns = [Column(), Column("Column"), Column("Known"), Column("Skill", right=True)]
+        columns = [Column(), Column("Column"), Column("Known"), Column("Gain lost", right=True)]
         columns.append(Column(f"{metric} without", right=True, format=score))
         self.rows.show(columns, [self._row(name) for name in names], names)
         if self.found is not was and self._open() and self.rows.key not in self._open():
@@ -107,7 +108,7 @@ class KnownView(View):
         if name in self.store.recipe.goal.unavailable:
             about = f"No model sees `{name}`, or anything that is made from it."
         elif found is None:
-            about = "Measuring what the skill rests on. You can answer meanwhile."
+            about = "Measuring drop-column importance. You can answer meanwhile."
         elif group := self._group(name):
             together = ", which stand in for each other" if len(group.columns) > 1 else ""
             about = (

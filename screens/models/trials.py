@@ -179,6 +179,6 @@ def _cells(search: Search, trial: Trial, is_best: bool) -> list[Cell]:
         word = f"{trial.folds_done}/{search.folds}" if trial.status == "running" else trial.status
         state = styled(word, ERROR if word == "failed" else QUIET)
         return [trial.number, None, None, *values, None, state]
-    state = styled("best", GOOD) if is_best else styled("hurried" if trial.hurried else "", QUIET)
+    state = styled("best", GOOD) if is_best else styled("cut short" if trial.hurried else "", QUIET)
     margin = max(trial.high - trial.score, trial.score - trial.low)
     return [trial.number, trial.score, margin, *values, trial.seconds, state]

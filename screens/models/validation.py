@@ -28,8 +28,9 @@ DEFAULT_SPLIT, DEFAULT_BLOCK = 0.25, 10
 class ValidationView(SettingsView):
     TITLE = "Validation"
     COVERS = ("folds, holdout, seed", "split by time or group")
-    HELP = """A holdout is set aside first, and no model or choice sees it. The rest is split into
-    folds: each line of the picture is one fit, trained on some rows and scored on the others.
+    HELP = """A holdout is set aside first, and no model or choice sees it. k-fold cross-validation
+    splits the rest into k folds: each line of the picture is one fit, trained on some rows and
+    scored on the others.
 
     More folds give a steadier score and take longer. A single split is quickest and noisiest.
     Split by group or by time whenever new rows will come from new groups or from the future, or
@@ -53,10 +54,10 @@ class ValidationView(SettingsView):
     def fields(self) -> list[Field]:
         validation = self.store.recipe.validation
         options = [
-            Option(None, "S-fold"),
+            Option(None, "k-fold"),
             Option(validation.split or DEFAULT_SPLIT, "single split"),
         ]
-        hint = "S-fold averages several fits. A single split fits once, so it is quick and noisy."
+        hint = "k-fold averages several fits. A single split fits once, so it is quick and noisy."
         method = self.choice_field("Method", "validation.split", options, hint)
         size = self.number_field("Folds", "validation.folds", "From 2 to 100.")
         if validation.split:
@@ -69,7 +70,7 @@ class ValidationView(SettingsView):
         elif self.store.recipe.validation.block and not self.store.recipe.goal.group:
             hint = "So many neighbouring rows of the file stay on one side of every split."
             fields.append(self.number_field("Block", "validation.block", hint))
-        hint = "The share set aside for one final, honest score. 0 sets nothing aside."
+        hint = "The share set aside for one final, unbiased score. 0 sets nothing aside."
         return [
             *fields,
             self.number_field("Holdout", "validation.holdout", hint, shown=percent),

@@ -20,7 +20,7 @@ class ProfilesView(ClusteringView):
     HELP = """Each segment's median, or commonest level, in the file's own units. ↑ and ↓ mark what
     is clearly higher or lower than in the whole table, and * a level that is clearly commoner.
 
-    The columns that differ most come first. "Apart" is the share of a column's variation that lies
+    The columns that differ most come first. η² is the share of a column's variance that lies
     between the segments. A column that was not used can still describe them."""
 
     def build(self) -> list[Widget]:
@@ -41,7 +41,7 @@ class ProfilesView(ClusteringView):
                 "Column",
                 *self.names(found)[page],
                 Column("All rows", optional=True),
-                Column("Apart", True, percent, optional=True),
+                Column("η²", True, percent, optional=True),
             ],
             [
                 (

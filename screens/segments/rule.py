@@ -17,7 +17,7 @@ class RuleView(ClusteringView):
     HELP = """Deploy assigns new rows by the exact rule, after the same steps and scaling.
 
     The conditions are a shortcut for people, in the file's own units. "Rows" is the share of the
-    table that meets them, and "Right" the share of those that the exact rule puts in the same
+    table that meets them, and Precision the share of those that the exact rule puts in the same
     segment. A missing value counts as the column's median."""
 
     def build(self) -> list[Widget]:
@@ -37,5 +37,5 @@ class RuleView(ClusteringView):
             first, *rest = rule.conditions or ["always"]
             rows.append((names[rule.segment], first, rule.share, rule.purity))
             rows += [("", line(("and ", QUIET), each), None, None) for each in rest]
-        shares = [Column("Rows", True, percent), Column("Right", True, percent)]
+        shares = [Column("Rows", True, percent), Column("Precision", True, percent)]
         self.rows.show(["Segment", "When", *shares], rows, empty="No column gives a shortcut.")

@@ -46,7 +46,7 @@ class SegmentsView(ClusteringView):
         height = self.size.height
         room = height - min(found.k + 1, height // 2) - len(found.notes) - 2
         self.traits.show(
-            ["Column", "Here", "All rows", Column("Middle half here", optional=True), "low · high"],
+            ["Column", "Here", "All rows", Column("Quartiles here", optional=True), "low · high"],
             [
                 (
                     column_label(column),

@@ -22,7 +22,7 @@ MADE_FROM_LATE = [
 
 @pytest.fixture(scope="module")
 def trips():
-    """Generated: two columns from after departure carry most of the skill, and stand in for each
+    """Generated: two columns from after departure give most of the gain, and stand in for each
     other. Neither is a copy of the target.
     """
     rng = np.random.default_rng(0)

@@ -34,7 +34,7 @@ THEIRS += ["data/samples/mine.parquet", "data/related/mine.parquet", "notes.txt"
 @pytest.fixture(autouse=True)
 def unchecked(monkeypatch):
     for module in ("workbench.deploy.retraining.retrain", "workbench.tasks.prediction.training"):
-        monkeypatch.setattr(f"{module}.ChecksBeside", lambda _: Mock(cores=lambda: 0))
+        monkeypatch.setattr(f"{module}.BackgroundChecks", lambda _: Mock(cores=lambda: 0))
     monkeypatch.setattr("workbench.checks.runner.checks", dict)
 
 
@@ -57,7 +57,7 @@ def waiting(spend, newer, tmp_path_factory):
     newer.to_csv(folder / "newer.csv", index=False)
     project = Project(folder / "project")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(retrain, "ChecksBeside", Mock())
+        patch.setattr(retrain, "BackgroundChecks", Mock())
         patch.setattr(retrain, "all_findings", lambda context: [])
         retrain.retrain(Context(project.read_recipe(), project), str(folder / "newer.csv"))
     return Context(project.read_recipe(), project)

@@ -1,4 +1,4 @@
-"""The columns that pushed each row, and the table that rebuilds a linear model."""
+"""The columns that contributed to each row, and the table that rebuilds a linear model."""
 
 import numpy as np
 import pandas as pd
@@ -48,7 +48,7 @@ def test_every_model_names_the_cause_with_its_direction(kind, make_context):
 
 @pytest.mark.parametrize("name", ["linear", "lightgbm", "catboost", "mlp", "gaussian_process"])
 @pytest.mark.parametrize("kind", ["number", "two"])
-def test_the_pushes_add_up_to_the_prediction_less_one_base(name, kind, make_context):
+def test_the_contributions_add_up_to_the_prediction_less_one_base(name, kind, make_context):
     problem = make_context(two_causes(kind), {"goal.target": "target"}).problem
     rows = problem.X[problem.X.a.abs() < 0.7].head(40)
     model, why, predicted = explained(problem, name, rows)
@@ -56,7 +56,7 @@ def test_the_pushes_add_up_to_the_prediction_less_one_base(name, kind, make_cont
     own = response(member[1], member[0].transform(rows))
     raw = own if kind == "number" else logit(own[:, 1])
     for why.members[0].exact in (True, False):
-        base = raw - why.pushes(rows, predicted).sum(axis=1)
+        base = raw - why.contributions(rows, predicted).sum(axis=1)
         by_gradients = name in ("mlp", "gaussian_process")
         assert base.std() < raw.std() * (0.1 if by_gradients else 1e-5)
 
@@ -137,11 +137,11 @@ def test_the_table_rebuilds_the_saved_models_predictions(
     np.testing.assert_allclose(found, wanted.iloc[:, -found.shape[1] :], rtol=1e-8)
 
 
-def test_the_push_of_a_combination_goes_to_each_of_its_columns(departures, make_context):
+def test_the_contribution_of_a_combination_goes_to_each_of_its_columns(departures, make_context):
     problem = make_context(departures(), {"goal.target": "delay"}).problem
     rows = problem.X.head(100)
     _, why, predicted = explained(problem, "lightgbm_combined", rows)
-    pushes = pd.DataFrame(why.pushes(rows, predicted), columns=why.columns)
-    assert (predicted - pushes.sum(axis=1)).std() < 1e-5
-    assert pushes.airport.corr(pushes.leaves) > 0.8
-    assert min(pushes.airport.std(), pushes.leaves.std()) > 0.5
+    contributions = pd.DataFrame(why.contributions(rows, predicted), columns=why.columns)
+    assert (predicted - contributions.sum(axis=1)).std() < 1e-5
+    assert contributions.airport.corr(contributions.leaves) > 0.8
+    assert min(contributions.airport.std(), contributions.leaves.std()) > 0.5

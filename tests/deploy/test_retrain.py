@@ -29,7 +29,7 @@ def later(generated, rows=200):
 
 @pytest.fixture(autouse=True)
 def unchecked(monkeypatch):
-    monkeypatch.setattr(retrain, "ChecksBeside", Mock())
+    monkeypatch.setattr(retrain, "BackgroundChecks", Mock())
     monkeypatch.setattr(retrain, "all_findings", lambda context: [])
 
 

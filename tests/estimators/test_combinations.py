@@ -1,4 +1,4 @@
-"""Means of the rows that agree in several columns, on generated tables."""
+"""Target encoding of column combinations, on generated tables."""
 
 import numpy as np
 import pandas as pd

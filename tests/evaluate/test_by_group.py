@@ -83,7 +83,7 @@ def test_every_explanation_and_check_copes_with_an_exposure(make_run, policies):
     assert {tuple(each.columns) for each in ranking.weights} == {("age",), ("power",), ("area",)}
     assert context.result(DEPENDENCE, **which).curves[0].column == "age"
     why = context.result(WHY, row=int(context.problem.X.index[0]) + 1, **which)
-    assert why.usual + sum(push.value for push in why.pushes) == pytest.approx(why.predicted)
+    assert why.usual + sum(each.value for each in why.contributions) == pytest.approx(why.predicted)
     assert abs(context.result(FIT, **which).bias.value) < 0.05
     assert context.result(SLICES, **which).tried
     found = inspect(context, run)

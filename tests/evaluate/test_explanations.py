@@ -121,12 +121,12 @@ def test_shapley_values_match_those_worked_out_on_paper():
 
 
 @pytest.mark.parametrize("fixture", ["numbers", "two_classes", "three_classes"])
-def test_the_pushes_add_up_to_the_out_of_fold_prediction(request, fixture):
+def test_the_contributions_add_up_to_the_out_of_fold_prediction(request, fixture):
     raced = request.getfixturevalue(fixture)
     why = raced.ask(WHY, row=int(raced.replay.problem.X.index[7]) + 1)
     predicted = raced.replay.out_of_fold("linear")[7]
     expected = predicted[raced.run.classes.index(why.label)] if why.label else predicted
-    assert why.usual + sum(push.value for push in why.pushes) == pytest.approx(expected)
+    assert why.usual + sum(each.value for each in why.contributions) == pytest.approx(expected)
 
 
 def test_a_wide_row_keeps_its_strongest_columns_and_still_adds_up(race):
@@ -134,8 +134,8 @@ def test_a_wide_row_keeps_its_strongest_columns_and_still_adds_up(race):
     frame["x59"] = np.sign(frame.x59) + frame.x59 / 10
     raced = race(frame.assign(y=10 * frame.x59), LINEAR)
     why = raced.ask(WHY, row=int(raced.replay.problem.X.index[0]) + 1)
-    assert (why.pushes[0].column, len(why.pushes)) == ("x59", MOST_PLAYERS)
-    assert why.usual + sum(push.value for push in why.pushes) == pytest.approx(why.predicted)
+    assert (why.contributions[0].column, len(why.contributions)) == ("x59", MOST_PLAYERS)
+    assert why.usual + sum(each.value for each in why.contributions) == pytest.approx(why.predicted)
     assert raced.ask(DEPENDENCE).curves[0].column == "x59"
 
 
@@ -163,7 +163,7 @@ def test_a_lag_is_credited_by_name(race):
     steps = [{"op": "lag", "columns": ["x"], "periods": [1]}]
     changes = LINEAR | {"goal.time": "day", "steps": steps}
     raced = race(frame.assign(y=5 * frame.x.shift().fillna(0)), changes)
-    assert "lag" in raced.ask(WHY, row=100).pushes[0].column
+    assert "lag" in raced.ask(WHY, row=100).contributions[0].column
     with pytest.raises(WorkbenchError, match="only ever trained on"):
         raced.ask(WHY, row=2)
 

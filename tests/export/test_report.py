@@ -78,7 +78,7 @@ def test_user_text_is_text_and_nothing_is_loaded(make_shipped, generated, report
     steps = [{"op": "impute", "columns": [f"{odd}size"]}]
     goal = {"goal.target": f"{odd}churn", "goal.question": f"</title>{odd}", "steps": steps}
     page = report(make_shipped(rows, goal, "linear"))
-    assert f"</title>{odd}" in page.text and f"Called {odd}!" in page.text
+    assert f"</title>{odd}" in page.text and f"Predicted {odd}!" in page.text
     assert not {"script", "img", "link", "iframe", "a"} & {tag for tag, _ in page.tags}
     assert not any({"src", "href"} & set(attributes) for _, attributes in page.tags)
 

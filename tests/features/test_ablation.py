@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from workbench.base.errors import WorkbenchError
 from workbench.base.step_catalog import steps_from
 from workbench.features import ablation
-from workbench.features.ablation import FILL_ABLATION, STEP_ABLATION, without_fill
+from workbench.features.ablation import IMPUTATION_ABLATION, STEP_ABLATION, without_imputation
 from workbench.features.preview import PREVIEWS
 
 SQUARE = {"op": "transform", "columns": "x3", "method": "square"}
@@ -67,11 +67,11 @@ def test_a_filter_that_changes_the_classes_cannot_be_compared(make_context):
         STEP_ABLATION.compute(make_context(frame, {"goal.target": "y", "steps": steps}), index=0)
 
 
-def test_of_all_fills_the_neighbour_wins_on_a_slow_wave(make_context):
+def test_of_all_imputations_the_neighbour_wins_on_a_slow_wave(make_context):
     rng = np.random.default_rng(0)
     wave = np.sin(np.arange(300) / 10)
     frame = pd.DataFrame({"x": np.where(rng.random(300) < 0.3, np.nan, wave), "y": wave})
-    found = FILL_ABLATION.compute(
+    found = IMPUTATION_ABLATION.compute(
         make_context(frame, KEYS | {"steps": [{"op": "impute", "columns": "x"}]}), column="x"
     )
     linear = {each.label: each.outcomes[0] for each in found.variants}
@@ -81,7 +81,7 @@ def test_of_all_fills_the_neighbour_wins_on_a_slow_wave(make_context):
 
 def test_a_new_fill_takes_the_old_ones_place_after_whatever_empties_cells():
     codes, scale = {"op": "as_missing", "values": [0]}, {"op": "scale"}
-    rest, at = without_fill(
+    rest, at = without_imputation(
         steps_from([codes, scale, {"op": "impute", "columns": ["a", "b"]}]), "a"
     )
     assert (rest, at) == (steps_from([codes, scale, {"op": "impute", "columns": "b"}]), 1)

@@ -57,7 +57,7 @@ async def test_enter_saves_and_three_more_write_predictions(open_app, raced):
 async def test_ready_sets_the_goal_beside_the_facts(open_app, saved, monkeypatch):
     async with open_app(saved) as app:
         await app.press("6")
-        assert re.search(r"✓ +One row +4 ms +≤ 10 ms", app.text)
+        assert re.search(r"✓ +Latency +4 ms +≤ 10 ms", app.text)
         await app.snapshot("deploy-ready", hide=VARYING)
         monkeypatch.setattr(card, "installed_versions", lambda: {"pandas": "99"})
         before = load_card(app.store.project).stamp
@@ -146,7 +146,7 @@ async def test_drift_names_the_column_that_moved(open_app, saved):
 
 
 async def test_a_decayed_model_is_retrained_replaced_and_brought_back(open_app, saved, monkeypatch):
-    monkeypatch.setattr(retrain, "ChecksBeside", Mock())
+    monkeypatch.setattr(retrain, "BackgroundChecks", Mock())
     monkeypatch.setattr(retrain, "all_findings", lambda context: [])
     rows = pd.read_csv(saved.table.path).head(600)
     turned = rows.churn.mask(rows.index >= 200, rows.churn.map({"yes": "no", "no": "yes"}))

@@ -116,7 +116,7 @@ async def test_the_matrix_and_the_money_follow_the_threshold(open_app, churn):
         for keys in (["right"], ["up", "up"], ["left"], ["c", *"10%", "enter"]):
             before = figures(app, "this")
             await app.press(*keys)
-            (tp, *_), (fp, *_) = figures(app, "is yes"), figures(app, "is no")
+            (tp, *_), (fp, *_) = figures(app, "yes"), figures(app, "no")
             assert figures(app, "this")[1:3] == [tp + fp, 190 * tp - 10 * fp] != before[1:3]
         assert figures(app, "this")[1] == 96
         assert app.store.recipe.goal.threshold is None

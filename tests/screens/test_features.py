@@ -49,7 +49,7 @@ async def answer(app, text):
 async def test_with_no_steps_it_says_what_each_model_gets(opened):
     async with opened() as app:
         await app.press("3")
-        assert "catboost" in app.text and "median filled" in app.text
+        assert "catboost" in app.text and "median imputed" in app.text
         await app.snapshot("features_no_steps")
 
 
@@ -133,9 +133,9 @@ async def test_one_key_says_whether_a_step_helped(opened):
         assert "linear ▲" in app.text
 
 
-async def test_one_key_compares_the_fills_and_another_uses_one(opened):
+async def test_one_key_compares_the_imputations_and_another_uses_one(opened):
     async with opened() as app:
-        await app.go("features", "Fills")
+        await app.go("features", "Imputation")
         await app.snapshot("features_gaps")
         await app.press("enter")
         await app.snapshot("features_fills")
@@ -181,7 +181,7 @@ async def test_without_a_target_the_steps_and_suggestions_still_work(opened):
         await app.press("t")
         assert "clustering has none" in app.text
         await app.press("escape", "tab")
-        assert "Fill missing values in age [y]" in app.text
+        assert "Impute missing values in age [y]" in app.text
 
 
 @pytest.mark.parametrize("level", ["Oslo", "北京"])

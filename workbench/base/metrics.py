@@ -229,7 +229,7 @@ METRICS = {metric.name: metric for metric in (
     Metric("f1", "F1", TaskType.CLASSIFICATION, True,
            "One number that balances precision and recall.", _of_counts(0.5, 0.5), True),
     Metric("precision", "precision", TaskType.CLASSIFICATION, True,
-           "Of the rows called positive, the share that are.", _of_counts(0, 1), True),
+           "Of the rows predicted positive, the share that are.", _of_counts(0, 1), True),
     Metric("recall", "recall", TaskType.CLASSIFICATION, True,
            "Of the positive rows, the share that are found.", _of_counts(1, 0), True),
     Metric("profit", "profit", TaskType.CLASSIFICATION, True,
@@ -269,7 +269,7 @@ def metric_for(
     return metric
 
 
-def metrics_beside(own: Metric) -> list[Metric]:
+def reported_metrics(own: Metric) -> list[Metric]:
     """It, and the others of its task but those losses that the model was not told to optimise."""
     others = (each for each in METRICS.values() if each.task == own.task and not each.row_loss)
     return [own, *(each for each in others if each.name != own.name)]

@@ -1,4 +1,4 @@
-"""`availability`: asks whether the columns that carry the skill are known in time."""
+"""`availability`: asks whether the most important columns are known in time."""
 
 from collections.abc import Iterator
 
@@ -22,7 +22,7 @@ def availability(given: CheckContext) -> Iterator[Finding]:
         return
     one, whole = len(asked) == 1, len(asked) == len(found.leading)
     share = percent(round(found.leading_share, 2))
-    carriers = ("It carries" if one else "They carry") if whole else "The leading columns carry"
+    subject = ("It gives" if one else "They give") if whole else "The leading columns give"
     yield Finding(
         check="availability",
         severity="info",
@@ -30,8 +30,8 @@ def availability(given: CheckContext) -> Iterator[Finding]:
         stage="goal",
         columns=asked,
         message=f"{'Is' if one else 'Are'} {listed(asked, len(asked))} known when the prediction "
-        f"is made? {carriers} {share} of a quick model's skill: its {found.metric} is "
-        f"{score(found.score)}, and {score(found.without_leading)} without.",
+        f"is made? {subject} {share} of a quick model's gain over the baseline: its "
+        f"{found.metric} is {score(found.score)}, and {score(found.without_leading)} without.",
         why=WHY,
         evidence={
             "share": found.leading_share,
@@ -41,14 +41,14 @@ def availability(given: CheckContext) -> Iterator[Finding]:
         figure=Bars(
             labels=[" + ".join(group.columns) for group in found.groups],
             values=[100 * group.share for group in found.groups],
-            value_label="% of the skill lost without",
+            value_label="% of the gain lost without",
         ),
     )
 
 
 CHECK = Check(
     "availability",
-    "Most of the skill rests on columns that may not be known when predicting.",
+    "Most of the gain over the baseline is from columns that may not be known when predicting.",
     "problem",
     availability,
 )

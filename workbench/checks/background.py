@@ -9,7 +9,7 @@ from workbench.problem.context import Context
 from workbench.sources.table import Table
 
 
-class ChecksBeside:
+class BackgroundChecks:
     """Their results are saved in the project. If a process fails, whoever wants one computes it."""
 
     def __init__(self, context: Context) -> None:

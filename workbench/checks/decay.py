@@ -26,7 +26,7 @@ from workbench.models.scoring import Predictions
 
 # benchmarks/decay.py measures what these limits give.
 # A loss matters from this share of the model's lead over a guess, or of its error if that is less.
-SKILL_SHARE, ERROR_SHARE = 0.05, 0.1
+GAIN_SHARE, ERROR_SHARE = 0.05, 0.1
 MOST_DOUBT = 0.5  # of that lead: rows that cannot rule out such a loss do not say "keep"
 SUSPECT = 2 / 3  # of the way to the end of a 95% interval, which chance passes one time in ten
 LATEST_SHARE = 0.25  # of the rows, that are also judged by themselves
@@ -85,7 +85,7 @@ class Loss:
     @classmethod
     def of(cls, metric: Metric, expected: Predictions, new: Predictions) -> "Loss":
         change, lead = score_change(metric, expected, new), gain_over_baseline(metric, expected)
-        tolerance = SKILL_SHARE * max(lead, 0)
+        tolerance = GAIN_SHARE * max(lead, 0)
         if not metric.greater_is_better:
             tolerance = min(tolerance, ERROR_SHARE * expected.overall(metric))
         return cls(change.negated() if metric.greater_is_better else change, lead, tolerance)

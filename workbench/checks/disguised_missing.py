@@ -22,11 +22,11 @@ OTHER_CONTENTS = 2
 
 WHY = (
     "A model takes the code for a real value. It drags means, scales and linear fits towards it, "
-    "and steps that fill empty cells pass it by."
+    "and imputation steps pass it by."
 )
 WHY_WORD = (
     "Models treat it as one more category, which does no harm. But counts of missing cells are "
-    "too low, and steps that fill them pass it by."
+    "too low, and imputation steps pass it by."
 )
 
 Code = float | str

@@ -11,8 +11,8 @@ from workbench.features.quick_model import QuickModel
 from workbench.models.run import Entry
 from workbench.problem.analysis import PROBLEM
 
-LEAST_SKILL = 0.02  # a change in next to no skill is no large share of anything
-# A fix that is meant to improve the model is not offered if it clearly costs so much of the skill.
+LEAST_GAIN = 0.02  # over the baseline; a change in a smaller gain is not a large share of anything
+# A fix that is meant to improve the model is not offered if it clearly costs so much of the gain.
 HARM, CLEAR_ERRORS = 0.05, 3.0
 
 
@@ -55,7 +55,7 @@ def tried(finding: Finding, given: CheckContext, must_not_harm: bool) -> Finding
         effect, harms = _on_the_leaderboard(given, model), False
     elif model := _after(finding.fix, given):
         before, after = given.quick.whole, model.whole
-        share = (after.skill - before.skill) / max(before.skill, after.skill, LEAST_SKILL)
+        share = (after.gain - before.gain) / max(before.gain, after.gain, LEAST_GAIN)
         scores = {"before": before.score, "after": after.score, "share": share}
         effect = Effect(model="a quick model", metric=given.problem.metric.label, **scores)
         same_rows = model.problem.X.index.equals(given.quick.problem.X.index)
@@ -72,8 +72,8 @@ def tried(finding: Finding, given: CheckContext, must_not_harm: bool) -> Finding
 def _on_the_leaderboard(given: CheckContext, model: str) -> Effect:
     metric, before, after = given.problem.metric, given.chosen.score, given.run.entry(model).score
     naive = next((each.score for each in given.run.done if each.model == "baseline"), before)
-    skill = max(abs(before - naive), abs(after - naive))
-    share = metric.sign * (after - before) / skill if skill else 0.0
+    gain = max(abs(before - naive), abs(after - naive))
+    share = metric.sign * (after - before) / gain if gain else 0.0
     return Effect(model=model, metric=metric.label, before=before, after=after, share=share)
 
 

@@ -102,14 +102,14 @@ def _finding(given: CheckContext, grouping: Grouping, gap: Gap | None) -> Findin
     ).strip()
     measured = gap is not None and gap.clear
     if gap and measured:
-        skill = [1 - gap.seen, 1 - gap.new]
+        shares = [1 - gap.seen, 1 - gap.new]
         message += (
-            f" A quick model explains {skill[0]:z.0%} for groups it has seen and "
-            f"{max(skill[1], 0):.0%} for new ones."
+            f" A quick model explains {shares[0]:z.0%} for groups it has seen and "
+            f"{max(shares[1], 0):.0%} for new ones."
         )
     else:
         outcomes = outcome_columns(problem.y, problem.task)
-        skill = [max(explained(outcomes, looked_up(codes, outcomes)), 0), 0.0]
+        shares = [max(explained(outcomes, looked_up(codes, outcomes)), 0), 0.0]
     return Finding(
         check="group-leak",
         severity="warning",
@@ -120,12 +120,12 @@ def _finding(given: CheckContext, grouping: Grouping, gap: Gap | None) -> Findin
         evidence={
             "groups": groups,
             "between_groups": grouping.alike,
-            "seen": skill[0],
-            "new": skill[1],
+            "seen": shares[0],
+            "new": shares[1],
         },
         figure=Bars(
             labels=["groups seen in training", "new groups"],
-            values=[100 * each for each in skill],
+            values=[100 * each for each in shares],
             value_label=f"% explained by {'a quick model' if measured else 'recalling the group'}",
         ),
         fix=fix,

@@ -36,8 +36,8 @@ def _in_the_race(given: CheckContext) -> Iterator[Finding]:
     if (model := given.scored).baseline is None:
         return
     baseline, naive = run.entry("baseline"), given.scored_by(run.entry("baseline"))
-    skilled, found = shows_skill(model, naive, training_loss(given.problem))
-    if skilled:
+    is_better, found = beats_baseline(model, naive, training_loss(given.problem))
+    if is_better:
         return
     label = model.metric.label
     standing = (
@@ -69,7 +69,7 @@ def _in_the_race(given: CheckContext) -> Iterator[Finding]:
     )
 
 
-def shows_skill(model: ScoredRows, naive: ScoredRows, loss: Metric) -> tuple[bool, Estimate]:
+def beats_baseline(model: ScoredRows, naive: ScoredRows, loss: Metric) -> tuple[bool, Estimate]:
     """Whether it clearly leads, and by how much, in the folds that had something to learn."""
     taught = [rows for train, rows in model.folds if np.ptp(model.y_train[train])]
     rows = np.sort(np.concatenate(taught or model.parts))
@@ -96,7 +96,7 @@ def _in_the_columns(given: CheckContext) -> Iterator[Finding]:
     """Only a note: a race may yet find what this quick look misses."""
     if any(column_kind(column) == "text" for _, column in given.features.items()):
         return
-    if given.quick.has_skill(PLAIN_GAIN / 2, PLAIN_ERRORS):
+    if given.quick.has_gain(PLAIN_GAIN / 2, PLAIN_ERRORS):
         return
     found = given.importances
     best = sorted(found.columns, key=lambda each: -each.importance)[:6]

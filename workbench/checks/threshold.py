@@ -43,7 +43,7 @@ def threshold_finding(
         return None
     drawn = sample_weights(scored.X)
     total = len(y) if drawn is None else round(drawn.sum())
-    called, actual = (round(total * mean(each, drawn)) for each in (decide(proba, cut), y))
+    predicted, actual = (round(total * mean(each, drawn)) for each in (decide(proba, cut), y))
     f1 = METRICS["f1"]
     better = float(f"{best_threshold(f1, y, proba, None, weights):.3g}")
     before, after = (measure(f1, y, proba, each, None, weights) for each in (cut, better))
@@ -56,8 +56,8 @@ def threshold_finding(
         ),
     )
     message = (
-        f"At a threshold of {number(cut, 3)}, {model} calls {count(called, 'row')} of "
-        f"{total:,} `{classes[1]}`, and {actual:,} are."
+        f"At a threshold of {number(cut, 3)}, {model} predicts `{classes[1]}` for "
+        f"{count(predicted, 'row')} of {total:,}, and {actual:,} actually are."
     )
     if priced:
         message += " By your payoff, acting on more would not pay."
@@ -68,10 +68,10 @@ def threshold_finding(
         columns=[target],
         message=message,
         why=WHY,
-        evidence={"threshold": cut, "called": called, "actual": actual},
+        evidence={"threshold": cut, "called": predicted, "actual": actual},
         figure=Bars(
-            labels=["actual", f"called from {number(cut, 3)}", f"called from {number(better, 3)}"],
-            values=[actual, called, round(total * mean(decide(proba, better), drawn))],
+            labels=["actual", *(f"predicted at {number(each, 3)}" for each in (cut, better))],
+            values=[actual, predicted, round(total * mean(decide(proba, better), drawn))],
             value_label=f"rows that are {classes[1]}",
         ),
         fix=None if priced else fix,

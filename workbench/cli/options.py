@@ -124,7 +124,7 @@ reasons_flag = click.option(
     type=click.IntRange(0),
     default=0,
     metavar="N",
-    help="Name the N columns that pushed each row most.",
+    help="Name the N columns that contributed most to each prediction.",
 )
 
 

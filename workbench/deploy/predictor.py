@@ -63,7 +63,7 @@ class Predictor:
         return predictor.with_reasons(project, reasons)
 
     def with_reasons(self, project: Project, count: int) -> "Predictor":
-        """Its answers also name so many of the columns that pushed each row most."""
+        """Its answers also name the `count` columns that contributed most to each row."""
         if not count:
             return self
         training = self.with_history(training_rows(project, self.card))

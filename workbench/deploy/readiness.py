@@ -86,13 +86,13 @@ class Readiness:
         if not speed and isfinite(self.row_ms):
             row += " in the race"
         if limit is None or not isfinite(self.row_ms):
-            yield Fact("One row", row)
+            yield Fact("Latency", row)
         else:
             verdict: Verdict = "missed" if self.too_slow else "met"
-            yield Fact("One row", row, f"≤ {text.duration(limit / 1000)}", verdict)
+            yield Fact("Latency", row, f"≤ {text.duration(limit / 1000)}", verdict)
         later = "measuring…" if card else "known once saved"
         rate = speed and f"{text.number(float(f'{speed.rows_per_second:.2g}'))} rows a second"
-        yield Fact("A batch", rate or later)
+        yield Fact("Throughput", rate or later)
         yield Fact("On disk", text.byte_size(card.size) if card else later)
         yield Fact("Retraining", text.duration(card.seconds) if card else later)
 

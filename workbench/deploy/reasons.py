@@ -55,9 +55,9 @@ class Explained:
             X = member[0].transform(rows.head(BASE_ROWS))
             raw = np.asarray(member.learner.predict(X))
             raw = np.log(np.maximum(raw, np.finfo(float).tiny)) if self.logged else raw
-            self.base = float(np.median(raw - self.raw_pushes(X, None).sum(axis=1)))
+            self.base = float(np.median(raw - self.raw_contributions(X, None).sum(axis=1)))
 
-    def raw_pushes(self, X: Any, classes: np.ndarray | None) -> np.ndarray:
+    def raw_contributions(self, X: Any, classes: np.ndarray | None) -> np.ndarray:
         given = (self.usual, self.spread, self.owners, classes, self.exact, usable_cores())
         learner, asked = self.member.learner, Asked(X, *given, self.kept)
         if self.spec.contributions is None:
@@ -66,14 +66,14 @@ class Explained:
         is_wrapped = isinstance(learner, SignConstrained | UniformPriorClassifier)
         return self.spec.contributions(learner.estimator_ if is_wrapped else learner, asked)
 
-    def in_units(self, pushes: np.ndarray) -> np.ndarray:
+    def in_units(self, contributions: np.ndarray) -> np.ndarray:
         """Stretched so that they add up to the way from the usual row in the target's units."""
-        total = pushes.sum(axis=1)
+        total = contributions.sum(axis=1)
         total = np.where(np.abs(total) < 1e-9, 1e-9, total)
         ends = self.base + np.r_[0, total]
         ends = np.exp(ends) if self.logged else ends
         ends = self.scaler.inverse_transform(ends[:, None])[:, 0] if self.scaler else ends
-        return np.asarray(pushes * ((ends[1:] - ends[0]) / total)[:, None])
+        return np.asarray(contributions * ((ends[1:] - ends[0]) / total)[:, None])
 
 
 class Reasons:
@@ -106,15 +106,15 @@ class Reasons:
 
     def answers(self, frame: pd.DataFrame, predicted: np.ndarray) -> dict[str, np.ndarray]:
         """Each of `reason_columns`. They are empty where fewer columns contributed at all."""
-        pushes = np.pad(self.pushes(frame, predicted), ((0, 0), (0, self.count)))
-        order = np.argsort(-np.abs(pushes), axis=1, kind="stable")[:, : self.count]
-        sizes = np.take_along_axis(pushes, order, axis=1)
+        contributions = np.pad(self.contributions(frame, predicted), ((0, 0), (0, self.count)))
+        order = np.argsort(-np.abs(contributions), axis=1, kind="stable")[:, : self.count]
+        sizes = np.take_along_axis(contributions, order, axis=1)
         some = np.abs(sizes) > 0
         names = np.where(some, np.array(self.columns + [""] * self.count, object)[order], "")
         values = [*names.T, *np.where(some, sizes, np.nan).T]
         return dict(zip(reason_columns(self.count), values, strict=True))
 
-    def pushes(self, frame: pd.DataFrame, predicted: np.ndarray) -> np.ndarray:
+    def contributions(self, frame: pd.DataFrame, predicted: np.ndarray) -> np.ndarray:
         """For each row and each of `columns`."""
         blend, total = self.model[-1], np.zeros((len(frame), len(self.columns)))
         many = predicted.ndim == 2 and len(blend.present_) > 2
@@ -127,8 +127,8 @@ class Reasons:
             rows = self.model[:-1].transform(frame.iloc[part])
             for each, weight in zip(self.members, self.weights, strict=True):
                 X = each.member[0].transform(rows)
-                pushes = each.raw_pushes(X, None if classes is None else classes[part])
-                total[part] += weight * (each.in_units(pushes) if predicted.ndim == 1 else pushes)
+                raw = each.raw_contributions(X, None if classes is None else classes[part])
+                total[part] += weight * (each.in_units(raw) if predicted.ndim == 1 else raw)
         rates = np.full(len(frame), blend.scale)
         return np.asarray(
             total * times_exposure(rates, frame, self.model.context.exposure)[:, None]

@@ -35,15 +35,15 @@ from workbench.estimators.scalers import (
 )
 from workbench.estimators.text import TermWeights, TextScores
 
-ALSO_COMBINED = "means of rows that agree"
+ALSO_COMBINED = "target encoding of column combinations"
 PREPARATIONS = {
     "native": "numbers, missing values and categories as they are",
-    "coded": "the same, but many levels become target means",
-    "forest": "categories one-hot, or target means",
+    "coded": "the same, but many levels are target encoded",
+    "forest": "categories one-hot or target encoded",
     "crossed": "as for forests, plus useful ratios and products",
-    "linear": "numbers standardised; missing flagged, median filled; one-hot",
+    "linear": "numbers standardised; missing flagged, median imputed; one-hot",
     "smooth": "as for linear, with long tails compressed",
-    "spline": "as for smooth, in pieces that bend",
+    "spline": "as for smooth, on splines",
     "sparse": "a flag for every level; TF-IDF of text",
     "coded_combined": ALSO_COMBINED,
     "smooth_combined": ALSO_COMBINED,
@@ -55,7 +55,7 @@ CODED, UNSCALED = ("native", "coded", "coded_combined"), ("forest", "crossed")
 POOLING = ("smooth", "spline", "crossed")
 COMBINED = "_combined"  # ends a style that adds `CombinationMeans` to the one before it
 
-# A category with more levels also gets target means, and its rarer levels share one column.
+# A category with more levels is also target encoded, and its rarer levels share one column.
 MOST_ONE_HOT, MOST_ONE_HOT_FOR_TREES, FEWEST_ONE_HOT = 40, 12, 4
 # One-hot and spline columns are rationed to keep a matrix within these.
 MOST_CELLS, MOST_COLUMNS = 100_000_000, 2000

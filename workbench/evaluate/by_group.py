@@ -89,7 +89,7 @@ def _figures(label: str, rows: Predictions, limited_to: Limit | None) -> GroupFi
     elif predicted.shape[1] == 2:
         positive = decide(predicted, rows.threshold) == 1
         figures = {
-            "called positive": average(positive),
+            "called positive": average(positive),  # a JSON key; shown as "predicted positive"
             "false positive rate": average(positive, among=y == 0),
             "false negative rate": average(~positive, among=y == 1),
             "actual": average(y),

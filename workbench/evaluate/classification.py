@@ -114,7 +114,7 @@ def class_curves(
         average_precision=average_precision(hit.astype(int), pair, weights),
         calibration_error=calibration_error(predicted, observed, rows),
         mean_probability=mean(probability, weights),
-        roc=_unit_chart(alarms[kept], recall[kept], "false alarm rate", "recall", DIAGONAL),
+        roc=_unit_chart(alarms[kept], recall[kept], "false positive rate", "recall", DIAGONAL),
         precision_recall=_unit_chart(
             recall[kept],
             np.r_[precision[0], precision][kept],
@@ -123,7 +123,7 @@ def class_curves(
             Series(kind="guide", x=[0, 1], y=[share, share], label="chance"),
         ),
         calibration=_calibration_chart(predicted, observed),
-        gains=_unit_chart(acted[kept], recall[kept], "share acted on", "share found", DIAGONAL),
+        gains=_unit_chart(acted[kept], recall[kept], "share acted on", "recall", DIAGONAL),
         tops=[_gain(top, acted, recall, share, round(total)) for top in TOP_SHARES],
     )
 
@@ -178,10 +178,10 @@ def _calibration_chart(predicted: np.ndarray, observed: np.ndarray) -> Chart:
         series=[
             Series(kind="line", x=predicted.tolist(), y=observed.tolist()),
             Series(kind="marked", x=predicted.tolist(), y=observed.tolist(), label="model"),
-            Series(kind="guide", x=[0, top], y=[0, top], label="honest"),
+            Series(kind="guide", x=[0, top], y=[0, top], label="calibrated"),
         ],
         x_label="predicted probability",
-        y_label="share that happened",
+        y_label="observed frequency",
         x_range=(0, top),
         y_range=(0, top),
     )

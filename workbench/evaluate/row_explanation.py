@@ -30,21 +30,21 @@ BATCH_CELLS = 2_000_000
 Predict = Callable[[pd.DataFrame], np.ndarray]
 
 
-class Push(Result):
+class Contribution(Result):
     column: str
     cell: str
     value: float
 
 
 class Explanation(Result):
-    """`usual` plus all the `pushes` is `predicted`: a number, or the probability of `label`."""
+    """`usual` plus the `contributions` is `predicted`: a number, or the probability of `label`."""
 
     row: int
     actual: float | str
     label: str | None
     usual: float
     predicted: float
-    pushes: list[Push]
+    contributions: list[Contribution]
 
 
 @analysis("why", "Explaining the row", ())
@@ -72,8 +72,8 @@ def WHY(context: Context, *, run: str, model: str, row: int) -> Explanation:
     background = _background(train, predict)
     players = _screened(players, this, background, predict)
     usual, values = shapley_values(predict, this, background, list(players.values()))
-    pushes = [
-        Push(column=name, cell=_cell(this, name, columns), value=value)
+    contributions = [
+        Contribution(column=name, cell=_cell(this, name, columns), value=value)
         for (name, columns), value in zip(players.items(), values, strict=True)
     ]
     return Explanation(
@@ -82,7 +82,7 @@ def WHY(context: Context, *, run: str, model: str, row: int) -> Explanation:
         label=classes[k] if classes else None,
         usual=usual,
         predicted=float(np.ravel(answer)[k]),
-        pushes=sorted(pushes, key=lambda push: -abs(push.value)),
+        contributions=sorted(contributions, key=lambda each: -abs(each.value)),
     )
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from workbench.base import text
-from workbench.base.metrics import METRICS, Metric, best_threshold, metrics_beside, some
+from workbench.base.metrics import METRICS, Metric, best_threshold, reported_metrics, some
 from workbench.base.recipe import Goal
 from workbench.base.uncertainty import Estimate
 from workbench.base.values import Result
@@ -97,7 +97,7 @@ def scorecard(scored: ScoredRows) -> Scores:
 
 def suited_metrics(scored: ScoredRows) -> list[Metric]:
     """The rows' own metric first."""
-    (own, *others), priced = metrics_beside(scored.metric), scored.payoff is not None
+    (own, *others), priced = reported_metrics(scored.metric), scored.payoff is not None
     others = [each for each in others if scored.defines(each)]
     return [own, *(each for each in others if priced or each.name != "profit")]
 

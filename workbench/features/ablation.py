@@ -104,24 +104,26 @@ def ADDITION_ABLATION(context: Context, *, steps: list[dict[str, Any]], first: b
     return run_ablation(context, versions, strict=True)
 
 
-@analysis("fills-trial", "Comparing fills", ablation_needs)
-def FILL_ABLATION(context: Context, *, column: str) -> Ablation:
+@analysis("imputation-trial", "Comparing imputations", ablation_needs)
+def IMPUTATION_ABLATION(context: Context, *, column: str) -> Ablation:
     """Every way to impute one column, in place of the way that the recipe has."""
-    rest, at = without_fill(context.recipe.steps, column)
+    rest, at = without_imputation(context.recipe.steps, column)
     source = context.table.frame.get(column)
     kind = "number" if source is None else column_kind(source)
     is_number = kind in ("number", "date")
-    fills: dict[str, dict[str, Any]] = {
+    methods: dict[str, dict[str, Any]] = {
         method: {"method": method}
         for method in IMPUTATIONS
         if (is_number or method not in ("mean", "median"))
         and not (method == "next" and context.recipe.goal.time)
     }
     if kind != "date":
-        fills["constant 0" if is_number else "own level"] = {"value": 0 if is_number else "missing"}
+        methods["constant 0" if is_number else "own level"] = {
+            "value": 0 if is_number else "missing"
+        }
     usual = "median" if is_number else "mode"
-    fills[f"{usual}, flagged"] = {"method": usual, "indicator": True}
-    plain = {label: {"op": "impute", **keys} for label, keys in fills.items()}
+    methods[f"{usual}, flagged"] = {"method": usual, "indicator": True}
+    plain = {label: {"op": "impute", **keys} for label, keys in methods.items()}
     plain["drop the rows"] = {"op": "drop_missing"}
     versions: list[Version] = [("left empty", rest)]
     for label, step in plain.items():
@@ -129,11 +131,11 @@ def FILL_ABLATION(context: Context, *, column: str) -> Ablation:
             (label, [*rest[:at], *steps_from([step | {"columns": column}]), *rest[at:]])
         )
     ablation = run_ablation(context, versions, strict=False)
-    note = "Left empty, a linear model gets the median and a flag; trees need no fill."
+    note = "Left empty, a linear model gets the median and a flag; trees need no imputation."
     return ablation.model_copy(update={"notes": [*ablation.notes, note]})
 
 
-def without_fill(steps: Sequence[Step], column: str) -> tuple[list[Step], int]:
+def without_imputation(steps: Sequence[Step], column: str) -> tuple[list[Step], int]:
     """The steps with `column` taken out of those that impute it, and the place for a new one."""
     rest: list[Step] = []
     at = 0

@@ -43,8 +43,8 @@ class QuickFit:
     score: float
 
     @property
-    def skill(self) -> float:
-        """The share of the squared error or the log loss that it removes."""
+    def gain(self) -> float:
+        """The share of the baseline's squared error or log loss that it removes."""
         return float(1 - self.losses.mean())
 
 
@@ -82,8 +82,8 @@ class QuickModel:
     def whole(self) -> QuickFit:
         return self.fit()
 
-    def has_skill(self, least: float, errors: float) -> bool:
-        """Whether its skill is over `least`, and so many standard `errors` over none."""
+    def has_gain(self, least: float, errors: float) -> bool:
+        """Whether its gain is over `least`, and so many standard `errors` over none."""
         gains = self.baseline.losses - self.whole.losses
         return bool(gains.mean() > least and standard_errors(gains) > errors)
 
@@ -138,7 +138,7 @@ class QuickModel:
         return predicted @ (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))
 
     def importances(self, fit: QuickFit, groups: Sequence[Sequence[str]]) -> np.ndarray:
-        """The skill that `fit` loses when each group of columns is shuffled."""
+        """The gain that `fit` loses when each group of columns is shuffled."""
         place = {at: k for k, at in enumerate(fit.used)}
         moved = [[place[at] for at in self.positions(each) if at in place] for each in groups]
         rises, rng = [np.zeros((len(groups), 0))], np.random.default_rng(0)

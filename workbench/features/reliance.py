@@ -1,4 +1,4 @@
-"""How much of a quick model's skill rests on each column, found by refitting without it."""
+"""Drop-column importance: each column's share of a quick model's gain over the baseline."""
 
 from collections.abc import Callable
 
@@ -16,12 +16,12 @@ from workbench.problem.analysis import analysis
 from workbench.problem.context import Context
 from workbench.problem.problem import Problem
 
-LEAST_SKILL, CLEAR_ERRORS = 0.01, 2.0  # short of both, there is no skill to share out
-MOST_REFITTED, WORTH_REFITTING = 8, 0.02  # groups; of the skill, when shuffled
+LEAST_GAIN, CLEAR_ERRORS = 0.01, 2.0  # short of both, there is no gain to share out
+MOST_REFITTED, WORTH_REFITTING = 8, 0.02  # groups; of the gain, when shuffled
 # A column has a stand-in if a refit without it wins back half of what shuffling it costs, and
 # does so by leaning on another column.
 WON_BACK, LEANS, WEIGHTY, MOST_STAND_INS = 0.5, 0.25, 0.25, 3
-MOST_OF_THE_SKILL = 0.75
+MOST_OF_THE_GAIN = 0.75
 WORTH_ASKING = 0.1  # a group that alone carries so much is asked about in any case
 MOST_ASKED = 8  # columns
 
@@ -30,14 +30,14 @@ class Reliance(Result):
     """Columns that stand in for each other, and what a quick model loses without all of them."""
 
     columns: list[str]
-    share: float  # of its skill
+    share: float  # of its gain over the baseline
     without: float  # its score
 
 
 class Reliances(Result):
     """`groups` are those that matter, the weightiest first; `rest` the other columns in use.
 
-    The `leading` columns carry most of the skill between them. Without them the score falls to
+    The `leading` columns give most of the gain between them. Without them the score falls to
     `without_leading`.
     """
 
@@ -52,7 +52,7 @@ class Reliances(Result):
     without_leading: float = 0.0
 
 
-@analysis("reliance", "Measuring what the skill rests on")
+@analysis("reliance", "Measuring drop-column importance")
 def RELIANCE(context: Context) -> Reliances:
     """Summaries of a related table's past are known in time, so they are never `leading`."""
     past = [name for link in context.table.links if link.query.known for name in link.outputs]
@@ -60,8 +60,8 @@ def RELIANCE(context: Context) -> Reliances:
     require_target(problem)
     with threadpool_limits(1):  # so that the figures do not depend on the machine
         search = RelianceSearch(problem)
-        has_skill = search.model.has_skill(LEAST_SKILL, CLEAR_ERRORS)
-        groups = search.groups(lambda at: context.progress(at, "Refitting")) if has_skill else []
+        has_gain = search.model.has_gain(LEAST_GAIN, CLEAR_ERRORS)
+        groups = search.groups(lambda at: context.progress(at, "Refitting")) if has_gain else []
         asked = [g for g in groups if set(g.columns) - set(past) and g.share >= WORTH_ASKING]
         leading, rest = search.leading(asked if past else groups)
     named = {name for group in groups for name in group.columns}
@@ -98,12 +98,12 @@ class RelianceSearch:
         return self._fits[key]
 
     def lost(self, fit: QuickFit) -> float:
-        return float(np.clip(1 - fit.skill / max(self.model.whole.skill, LEAST_SKILL), 0, 1))
+        return float(np.clip(1 - fit.gain / max(self.model.whole.gain, LEAST_GAIN), 0, 1))
 
     def shuffled(self, fit: QuickFit, groups: list[list[str]]) -> np.ndarray:
-        """What shuffling each group costs `fit`, as a share of the whole model's skill."""
+        """What shuffling each group costs `fit`, as a share of the whole model's gain."""
         rises = self.model.importances(fit, [self.made_from(group) for group in groups])
-        return rises / self.model.whole.skill
+        return rises / self.model.whole.gain
 
     def twins(self) -> list[list[str]]:
         """The columns in groups, each of those that follow its first member closely."""
@@ -135,10 +135,10 @@ class RelianceSearch:
         return sorted(found, key=lambda group: -group.share)
 
     def leading(self, groups: list[Reliance]) -> tuple[list[str], QuickFit]:
-        """The few columns that carry most of the skill between them, and the fit without them."""
+        """The few columns that give most of the gain between them, and the fit without them."""
         columns: list[str] = []
         for group in groups:
-            enough = self.lost(self.without(columns)) >= MOST_OF_THE_SKILL
+            enough = self.lost(self.without(columns)) >= MOST_OF_THE_GAIN
             full = columns and len(columns) + len(group.columns) > MOST_ASKED
             if group.share < WORTH_ASKING and (enough or full):
                 break

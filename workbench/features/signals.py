@@ -136,7 +136,7 @@ class Terms:
         room = min(LEVEL_COLUMNS, len(sample.y) // 10) // max(sample.categorical.sum(), 1)
         levels = int(np.clip(room, CROSSED_LEVELS, MOST_LEVELS))
         self.linear = [self.main_effect(index, levels) for index in range(len(sample.names))]
-        self.bends = [self.bend(index) for index in range(len(sample.names))]
+        self.nonlinear = [self.nonlinear_part(index) for index in range(len(sample.names))]
         self.bins = [self.codes(i, CURVE_BINS).astype(np.int8) for i in range(len(sample.names))]
 
     def main_effect(self, index: int, levels: int = CROSSED_LEVELS) -> np.ndarray:
@@ -147,7 +147,7 @@ class Terms:
     def codes(self, index: int, bins: int) -> np.ndarray:
         return coarse_codes(self.sample.matrix[:, index], self.sample.categorical[index], bins)
 
-    def bend(self, index: int) -> np.ndarray:
+    def nonlinear_part(self, index: int) -> np.ndarray:
         """The quadratic and cubic parts of a number's ranks, apart from its linear term."""
         if self.sample.kinds[index] != "number":
             return np.zeros((len(self.sample.y), 0), dtype=np.float32)
@@ -209,7 +209,7 @@ class Search:
         blocks = [terms.linear[index] for index in sorted(self.included)]
         folds = sample.folds if len(y) * len(blocks) < 100_000 else sample.folds[-3:]
         self.model = AdditiveModel(blocks, y, sample.classes > 0, folds)
-        self.bent: set[int] = set()
+        self.curved: set[int] = set()
         self.tried: set[Columns] = set()
 
     def run(self, most: int) -> list[Signal]:
@@ -235,20 +235,20 @@ class Search:
     def candidates(self) -> list[Columns]:
         rows, residual = self.model.scored, self.model.residuals()
         kinds, excess = self.terms.sample.kinds, {}
-        for index, bend in enumerate(self.terms.bends):
-            if bend.size and (index,) not in self.tried:
-                scores, bins = bend[rows] * residual[:, None], self.terms.bins[index][rows]
-                # Smooth shapes find a bend in few rows; bins find a wave that they would miss.
+        for index, curve in enumerate(self.terms.nonlinear):
+            if curve.size and (index,) not in self.tried:
+                scores, bins = curve[rows] * residual[:, None], self.terms.bins[index][rows]
+                # Smooth shapes find a curve in few rows; bins find a wave that they would miss.
                 smooth = scores.sum(axis=0), (scores**2).sum(axis=0)
                 wavy = np.bincount(bins, residual), np.bincount(bins, residual**2)
                 excess[index] = max(beyond_chance(a, b, 2 * len(kinds)) for a, b in (smooth, wavy))
-        bent = sorted((i for i in excess if excess[i] > 1), key=lambda index: -excess[index])
+        curved = sorted((i for i in excess if excess[i] > 1), key=lambda index: -excess[index])
         pairs = [
             pair
             for pair in self.scan.strongest(rows, residual, len(self.tried) + 2 * CANDIDATES)
             if pair not in self.tried and "date" not in (kinds[pair[0]], kinds[pair[1]])
         ]
-        found: list[Columns] = [*((index,) for index in bent[:CANDIDATES]), *pairs[:CANDIDATES]]
+        found: list[Columns] = [*((index,) for index in curved[:CANDIDATES]), *pairs[:CANDIDATES]]
         self.tried.update(found)
         return found
 
@@ -256,7 +256,7 @@ class Search:
         """What must be in the model before a term can be credited: each column's own effect."""
         blocks = [self.terms.linear[index] for index in columns if index not in self.included]
         if len(columns) == 2:
-            blocks += [self.terms.bends[index] for index in columns if index not in self.bent]
+            blocks += [self.terms.nonlinear[index] for index in columns if index not in self.curved]
         return blocks
 
     def offer(self, columns: Columns) -> tuple[Signal, np.ndarray] | None:
@@ -294,7 +294,7 @@ class Search:
         blocks = [self.terms.linear[index] for index in columns if index not in self.included]
         if len(columns) == 1:
             # The rest of the curve goes in too, or it would come back disguised as a pair.
-            blocks.append(self.terms.bends[columns[0]])
-            self.bent.update(columns)
+            blocks.append(self.terms.nonlinear[columns[0]])
+            self.curved.update(columns)
         self.included.update(columns)
         self.model.add([*blocks, block])

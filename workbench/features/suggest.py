@@ -130,7 +130,7 @@ def processing(rows: Stepped, problem: Problem, bent: set[str]) -> Iterator[Sugg
     incomplete = [name for name in kinds["number"] if name in rows.source and X[name].hasnans]
     reason = "some cells are empty. The indicator keeps that fact, which often matters itself."
     yield from for_columns(
-        incomplete, "Fill missing values in {}", reason, op="impute", indicator=True
+        incomplete, "Impute missing values in {}", reason, op="impute", indicator=True
     )
     measures = {
         name: known_floats(X[name])

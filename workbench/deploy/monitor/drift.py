@@ -11,7 +11,7 @@ import pandas as pd
 from workbench.base.columns import with_columns
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.findings import Finding
-from workbench.base.metrics import decide, metrics_beside
+from workbench.base.metrics import decide, reported_metrics
 from workbench.base.project import Project
 from workbench.base.step_context import StepContext
 from workbench.base.text import count
@@ -155,7 +155,7 @@ def _ranked(
 
 
 def _scores(rows: Predictions) -> dict[str, float]:
-    scores = {each.name: rows.overall(each) for each in metrics_beside(rows.metric)}
+    scores = {each.name: rows.overall(each) for each in reported_metrics(rows.metric)}
     return {name: score for name, score in scores.items() if np.isfinite(score)}
 
 

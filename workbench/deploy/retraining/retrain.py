@@ -9,7 +9,7 @@ from workbench.base.address import Origin
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.recipe import Recipe
 from workbench.base.values import Result
-from workbench.checks.background import ChecksBeside
+from workbench.checks.background import BackgroundChecks
 from workbench.checks.due_checks import all_findings
 from workbench.checks.inspections import LEAKS
 from workbench.deploy.card import Card
@@ -55,7 +55,7 @@ def retrain(
     newer = newer_table(project, saved, recipe, path, dict(reading or {}), file_only, origin)
     racing = _same_question(context, newer, saved.card)
     notes = [*newer.notes, *_differences(saved.card, own, context.recipe, racing)]
-    with closing(ChecksBeside(racing)) as checking:
+    with closing(BackgroundChecks(racing)) as checking:
         checking.start()
         racing.report = _part(context.report, 0, RACED)
         run = _finished_run(racing)

@@ -283,7 +283,7 @@ SPECS = [
     replace(
         LIGHTGBM,
         name="lightgbm_combined",
-        line="Boosted trees that also get the mean target of rows that agree in several columns.",
+        line="Boosted trees with target encoding of column combinations.",
         style="coded_combined",
         importance=None,
         complexity=9,

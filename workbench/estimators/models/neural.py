@@ -271,7 +271,7 @@ SPECS = [
     replace(
         NETWORK,
         name="mlp_combined",
-        line="A network that also gets the mean target of rows that agree in several columns.",
+        line="A network with target encoding of column combinations.",
         style="smooth_combined",
     ),
 ]

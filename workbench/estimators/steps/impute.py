@@ -21,7 +21,11 @@ from workbench.base.columns import (
 from workbench.base.errors import WorkbenchError
 from workbench.base.step import ColumnStep
 from workbench.estimators.codegen import Code, Script
-from workbench.estimators.fill_models import filled_from, fit_fill_models, modelled_fills
+from workbench.estimators.imputation_models import (
+    fit_imputation_models,
+    imputed_by_models,
+    imputed_from,
+)
 from workbench.estimators.steps.transformer import StepTransformer, ordered_source
 
 
@@ -61,13 +65,15 @@ class Imputer(StepTransformer):
         for name in self.choose(frame):
             if frame[name].hasnans:
                 runs = frame[name].iloc[rows].reset_index(drop=True).groupby(groups, sort=False)
-                filled = runs.ffill() if self.method == "previous" else runs.bfill()
-                history[self.hidden(name)] = filled.array[back]
+                imputed = runs.ffill() if self.method == "previous" else runs.bfill()
+                history[self.hidden(name)] = imputed.array[back]
         return history
 
     def reveal(self, X: pd.DataFrame) -> pd.DataFrame:
         names = [name for name in X if self.hidden(name) in X]
-        return with_columns(X, {name: filled_from(X[name], X[self.hidden(name)]) for name in names})
+        return with_columns(
+            X, {name: imputed_from(X[name], X[self.hidden(name)]) for name in names}
+        )
 
     def _fit(self, X: pd.DataFrame, y: Any) -> None:
         learnt = [] if self.method == "constant" else self.of_kind("number")
@@ -82,20 +88,22 @@ class Imputer(StepTransformer):
         if self.method == "model":
             names = [name for name in incomplete if self.kinds_[name] in ("number", "category")]
             others = [name for name in self.roles.features(X) if column_kind(X[name]) != "text"]
-            self.levels_, self.models_ = fit_fill_models(X, names, others, self.roles.scheme.seed)
+            self.levels_, self.models_ = fit_imputation_models(
+                X, names, others, self.roles.scheme.seed
+            )
 
     def _imputer(self) -> SimpleImputer:
         strategy = {"mean": "mean", "mode": "most_frequent"}.get(self.method, "median")
         return SimpleImputer(strategy=strategy, keep_empty_features=True)
 
     def fill_for(self, column: pd.Series) -> float | str:
-        """A constant, or the fill of a column that does not hold numbers."""
+        """A constant, or the imputed value of a column that does not hold numbers."""
         kind = column_kind(column)
         if self.method == "constant":
             text = level_text(self.value)
             if as_kind(pd.Series([text], dtype="str"), kind).hasnans:
                 raise WorkbenchError(
-                    f"`{column.name}` holds {KIND_NOUNS[kind]}, so '{text}' cannot fill it."
+                    f"`{column.name}` holds {KIND_NOUNS[kind]}, so '{text}' cannot be imputed."
                 )
             return float(text) if kind == "number" else text
         if kind in ("category", "text"):
@@ -115,17 +123,17 @@ class Imputer(StepTransformer):
     def _transform(self, X: pd.DataFrame) -> pd.DataFrame:
         flags = {f"{name} missing": X[name].isna().to_numpy(np.int8) for name in self.flagged_}
         X = self.reveal(X) if self.looks_around() else X
-        changed = modelled_fills(X, self.levels_, self.models_)
+        changed = imputed_by_models(X, self.levels_, self.models_)
         for name, fill in self.fills_.items():
             column = changed.get(name, X[name])
             if column.hasnans:
-                changed[name] = filled_with(column, fill)
+                changed[name] = imputed_with(column, fill)
         return with_columns(X, changed, flags)
 
     def history_source(self, script: Script) -> list[str]:
         fill, names = "ffill" if self.method == "previous" else "bfill", script(self.columns_)
-        filled = f"rows[{names}] = rows[{names}].fillna(ordered[{names}].{fill}())"
-        return script.for_each_frame(*ordered_source(script), filled)
+        imputed = f"rows[{names}] = rows[{names}].fillna(ordered[{names}].{fill}())"
+        return script.for_each_frame(*ordered_source(script), imputed)
 
     def source(self, script: Script) -> list[str]:
         learnt = [] if self.method == "constant" else self.of_kind("number")
@@ -139,21 +147,21 @@ class Imputer(StepTransformer):
             lines += [f"    rows[name] = rows[name].fillna({neighbours})"]
         if self.models_:
             given = (Code("train"), list(self.models_), list(self.levels_), self.roles.scheme.seed)
-            before.append(f"boosters = {script.call(fit_fill_models, *given)}")
-            lines += [f"for name, column in {script(modelled_fills)}(rows, *boosters).items():"]
+            before.append(f"boosters = {script.call(fit_imputation_models, *given)}")
+            lines += [f"for name, column in {script(imputed_by_models)}(rows, *boosters).items():"]
             lines += ["    rows[name] = column"]
         if learnt:
             names = script(learnt)
             before.append(f"imputer = {script(self._imputer())}.fit(train[{names}])")
             lines.append(f"rows[{names}] = imputer.transform(rows[{names}])")
-        if given_fills := {name: fill for name, fill in self.fills_.items() if name not in learnt}:
+        if constants := {name: fill for name, fill in self.fills_.items() if name not in learnt}:
             for name in self.of_kind("date"):
-                given_fills[name] = Code(f"pd.Timestamp({script(given_fills[name])})")
-            lines.append(f"rows.fillna({script(given_fills)}, inplace=True)")
+                constants[name] = Code(f"pd.Timestamp({script(constants[name])})")
+            lines.append(f"rows.fillna({script(constants)}, inplace=True)")
         return [*before, *script.for_each_frame(*lines)]
 
 
-def filled_with(column: pd.Series, fill: float | str) -> pd.Series:
+def imputed_with(column: pd.Series, fill: float | str) -> pd.Series:
     if column_kind(column) == "category" and fill not in column.cat.categories:
         column = column.cat.add_categories([fill])
     if column_kind(column) == "date":
@@ -163,9 +171,9 @@ def filled_with(column: pd.Series, fill: float | str) -> pd.Series:
 
 class Impute(ColumnStep):
     transformer = Imputer
-    title = "Fill missing values"
+    title = "Impute missing values"
     family = "Missing"
-    does = "Fills empty cells, with values learnt from the training rows or taken from neighbours."
+    does = "Replaces missing values with ones learnt from the training rows or from neighbours."
     hurts = "being empty is itself a signal: add the indicator. One value also narrows the spread."
     only_for = {"value": ("constant",)}
 
@@ -173,7 +181,7 @@ class Impute(ColumnStep):
     method: Literal["median", "mean", "mode", "constant", "previous", "next", "model"] = Field(
         "median", description="previous, next: a neighbouring row. model: from the other columns."
     )
-    value: int | float | str | None = Field(None, description="What to fill with.")
+    value: int | float | str | None = Field(None, description="The constant to impute.")
     indicator: bool = Field(False, description="Add a 0/1 column that says the cell was empty.")
 
     @model_validator(mode="before")

@@ -85,7 +85,7 @@ def _clip(graph: Graph, step: Any, frame: Frame) -> Frame:
 
 def _impute(graph: Graph, step: Any, frame: Frame) -> Frame:
     if step.models_:
-        raise UnconvertibleError(f"a model fills {listed(step.models_)}")
+        raise UnconvertibleError(f"a model imputes {listed(step.models_)}")
     filled = {}
     for name, fill in step.fills_.items():
         column = frame[name]

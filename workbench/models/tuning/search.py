@@ -89,7 +89,7 @@ class Searcher:
         return self.plan.model_copy(update={"trials": list(self._trials.values())})
 
     def _saved_trials(self) -> list[Trial]:
-        """A hurried trial is tried again. So is a failed one, unless time is short."""
+        """A trial that was cut short is tried again. So is a failed one, unless time is short."""
         saved = self.context.saved(SEARCH) or self.context.saved(UNFINISHED_SEARCH)
         kept = [
             trial
@@ -141,8 +141,10 @@ class Searcher:
         if number == 0:  # a repeat, which is not a trial of its own
             return
         shared = entry.model_dump(include=set(Trial.model_fields))
-        hurried = any(fit.cut_short for fit in outcome.fits)
-        self._trials[number] = self._trials[number].model_copy(update=shared | {"hurried": hurried})
+        cut_short = any(fit.cut_short for fit in outcome.fits)
+        self._trials[number] = self._trials[number].model_copy(
+            update=shared | {"hurried": cut_short}
+        )
         if entry.status != "running":
             self._tell(self._trials[number])
 

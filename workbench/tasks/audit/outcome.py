@@ -88,7 +88,9 @@ class AuditOutcome:
         recipe, notes = self.context.recipe, [*self.summary.readings, *self.summary.notes]
         if len(self.summary.classes) == 2 and any(not m.limited_to for m in self.summary.models):
             cut = 0.5 if recipe.goal.threshold is None else recipe.goal.threshold
-            notes.append(f"A row is called `{self.summary.classes[1]}` from {number(cut, 3)}.")
+            notes.append(
+                f"A row is predicted as `{self.summary.classes[1]}` from {number(cut, 3)}."
+            )
         if not (recipe.audit and recipe.audit.train):
             notes.append("Without the training file, nothing shows that no model saw these rows.")
         return notes

@@ -276,7 +276,7 @@ def _counts(panel: Panel, recipe: Recipe) -> Iterator[str]:
     if not panel.calendar.regular:
         yield f"The times are gathered by {noun}."
     if panel.gaps:
-        yield f"{count(panel.gaps, f'missing {noun}')}: filled in, and not scored."
+        yield f"{count(panel.gaps, f'missing {noun}')}: imputed, and not scored."
     if panel.rowless and recipe.forecast.gaps == "zero":
         yield f"{count(panel.rowless, noun)} with no row: taken as zero."
     if panel.repeated:

@@ -60,9 +60,9 @@ class Prediction(Task):
         return ship(context, run, model, again)
 
     def train(self, context: Context, run: Run | None, refit: bool, started: float) -> Trained:
-        from workbench.tasks.prediction.training import train_beside_checks
+        from workbench.tasks.prediction.training import train_with_checks
 
-        return train_beside_checks(self, context, run, refit, started)
+        return train_with_checks(self, context, run, refit, started)
 
     def checks(self) -> Sequence[Check]:
         from workbench.checks.catalog import checks

@@ -4,7 +4,7 @@ import time
 from contextlib import closing
 
 from workbench.base.text import duration
-from workbench.checks.background import ChecksBeside
+from workbench.checks.background import BackgroundChecks
 from workbench.evaluate import holdout_ledger
 from workbench.models.budget import Budget
 from workbench.models.every_row.fit import every_row_candidate
@@ -22,11 +22,11 @@ CHECKING_SECONDS, CHECKING_A_COLUMN = 6, 0.03  # usual for the checks, which run
 LEAST_RACE_SHARE, LEAST_RACE_SECONDS = 0.5, 5  # of a budget that cannot be kept
 
 
-def train_beside_checks(
+def train_with_checks(
     task: Task, context: Context, run: Run | None, refit: bool, started: float
 ) -> Trained:
     recipe, table = context.recipe, context.table
-    with closing(ChecksBeside(context)) as checking:
+    with closing(BackgroundChecks(context)) as checking:
         if run is None:
             checking.start()
             raced = task.race(context, _budget(context, started, checking))
@@ -51,7 +51,7 @@ def train_beside_checks(
     )
 
 
-def _budget(context: Context, started: float, checking: ChecksBeside) -> Budget:
+def _budget(context: Context, started: float, checking: BackgroundChecks) -> Budget:
     """What is left for the race and the final fits. It says so at once if that is too little."""
     problem, seconds = context.problem, context.recipe.models.budget
     spent = time.monotonic() - started
@@ -75,7 +75,7 @@ def _budget(context: Context, started: float, checking: ChecksBeside) -> Budget:
     return Budget(ends, tuple({len(problem.X), len(problem.X_all)}), checking.cores)
 
 
-def _train_final(task: Task, context: Context, run: Run, checking: ChecksBeside) -> None:
+def _train_final(task: Task, context: Context, run: Run, checking: BackgroundChecks) -> None:
     """Both final fits and the checks at once, so that a blend of few models leaves no core idle."""
     model = run.chosen(context.recipe)
     if run.holdout_rows:

@@ -11,7 +11,7 @@ from workbench.checks.biased_total import total_finding
 from workbench.checks.capped_target import capped_target
 from workbench.checks.class_imbalance import class_imbalance
 from workbench.checks.miscalibrated import calibration_finding
-from workbench.checks.no_skill import doubt, shows_skill
+from workbench.checks.no_skill import beats_baseline, doubt
 from workbench.checks.rare_class import rare_class
 from workbench.checks.target_leak import target_leak
 from workbench.checks.threshold import threshold_finding
@@ -33,10 +33,10 @@ def no_skill(given: AuditContext) -> Iterator[Finding]:
         metric, naive = scored.metric, replace(scored, predicted=scored.baseline)
         if scored.limited_to:
             found = lead(metric, scored, naive)
-            skilled = found.low > 0
+            is_better = found.low > 0
         else:
-            skilled, found = shows_skill(scored, naive, training_loss(given.problem))
-        if skilled:
+            is_better, found = beats_baseline(scored, naive, training_loss(given.problem))
+        if is_better:
             continue
         ours, theirs = scored.overall(metric), naive.overall(metric)
         standing = "worse" if found.high < 0 else "not clearly better"

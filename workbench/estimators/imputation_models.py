@@ -22,19 +22,19 @@ from workbench.estimators.boosting import (
 )
 
 # More rows, predictors or trees than these barely improve an imputed value.
-FILL_MODEL_ROWS = 20_000
-FILL_MODEL_PREDICTORS = 30
-FILL_MODEL_ROUNDS = 40
-FILL_MODEL_MIN_ROWS = 10
+IMPUTATION_ROWS = 20_000
+IMPUTATION_PREDICTORS = 30
+IMPUTATION_ROUNDS = 40
+IMPUTATION_MIN_ROWS = 10
 
 
-def fit_fill_models(X: pd.DataFrame, names: list[str], others: list[str], seed: int) -> Any:
+def fit_imputation_models(X: pd.DataFrame, names: list[str], others: list[str], seed: int) -> Any:
     """A small booster for each column, on those of the `others` that track it most closely."""
     known_levels, models = learn_levels(X, others), {}
-    sample = X.iloc[sample_positions(len(X), FILL_MODEL_ROWS, seed)]
+    sample = X.iloc[sample_positions(len(X), IMPUTATION_ROWS, seed)]
     matrix = coded_matrix(sample, known_levels)
     categorical = np.array([levels is not None for levels in known_levels.values()])
-    ranks = centred_ranks(matrix) if len(others) > FILL_MODEL_PREDICTORS + 1 else None
+    ranks = centred_ranks(matrix) if len(others) > IMPUTATION_PREDICTORS + 1 else None
     for name in names:
         known = np.flatnonzero(sample[name].notna())
         classes = common_levels(sample[name], BOOSTER_CLASSES)
@@ -44,18 +44,18 @@ def fit_fill_models(X: pd.DataFrame, names: list[str], others: list[str], seed: 
             values = level_codes(sample[name], classes)
             known = np.flatnonzero(values >= 0)
         inputs = np.flatnonzero([other != name for other in others])
-        if len(known) < FILL_MODEL_MIN_ROWS or len(classes) == 1 or not len(inputs):
+        if len(known) < IMPUTATION_MIN_ROWS or len(classes) == 1 or not len(inputs):
             continue
         if ranks is not None:
             closeness = np.abs(centred_ranks(values[:, None].astype(float))[:, 0] @ ranks)
             inputs = inputs[np.argsort(-closeness[inputs], kind="stable")]
-            inputs = inputs[:FILL_MODEL_PREDICTORS]
+            inputs = inputs[:IMPUTATION_PREDICTORS]
         booster = grow_trees(
             matrix[np.ix_(known, inputs)],
             values[known],
             len(classes),
             categorical[inputs].tolist(),
-            FILL_MODEL_ROUNDS,
+            IMPUTATION_ROUNDS,
             num_leaves=8,
         )
         trees = booster.model_to_string()
@@ -63,11 +63,11 @@ def fit_fill_models(X: pd.DataFrame, names: list[str], others: list[str], seed: 
     return known_levels, models
 
 
-def modelled_fills(X: pd.DataFrame, known_levels: Any, models: Any) -> dict[str, pd.Series]:
+def imputed_by_models(X: pd.DataFrame, known_levels: Any, models: Any) -> dict[str, pd.Series]:
     """The columns that have a model, imputed by it."""
     names = [name for name in models if X[name].hasnans]
     matrix = coded_matrix(X, known_levels) if names else np.zeros(0)
-    filled = {}
+    imputed = {}
     for name in names:
         model, empty = models[name], np.flatnonzero(X[name].isna())
         guess = ask_trees(model["trees"], matrix[np.ix_(empty, model["inputs"])])
@@ -75,13 +75,13 @@ def modelled_fills(X: pd.DataFrame, known_levels: Any, models: Any) -> dict[str,
             best = guess.argmax(axis=1) if guess.ndim > 1 else (guess > 0.5).astype(int)
             guess = np.array(model["classes"], dtype=object)[best]
         spread = pd.Series(guess, index=empty).reindex(range(len(X))).set_axis(X.index)
-        filled[name] = filled_from(X[name], spread)
-    return filled
+        imputed[name] = imputed_from(X[name], spread)
+    return imputed
 
 
-def filled_from(column: pd.Series, other: pd.Series) -> pd.Series:
+def imputed_from(column: pd.Series, other: pd.Series) -> pd.Series:
     """`column`, with each missing value taken from the same row of `other`."""
     kind = column_kind(column)
     common = "text" if kind == "category" else kind
-    filled = as_kind(column, common).where(column.notna(), as_kind(other, common).array)
-    return as_kind(filled, kind)
+    imputed = as_kind(column, common).where(column.notna(), as_kind(other, common).array)
+    return as_kind(imputed, kind)
