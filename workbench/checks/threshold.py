@@ -78,4 +78,4 @@ def threshold_finding(
     )
 
 
-CHECK = Check("threshold", "The threshold calls almost no row positive.", "run", threshold)
+CHECK = Check("threshold", "Almost no row is predicted positive.", "run", threshold)

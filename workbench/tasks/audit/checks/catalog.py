@@ -38,7 +38,7 @@ AUDIT_CHECKS = [
     _check("no-skill", "The model does no better than one answer for every row.", scores.no_skill),
     _check("miscalibrated", "Probabilities differ from the observed rates.", scores.miscalibrated),
     _check("biased-total", "The predictions do not add up to the total.", scores.biased_total),
-    _check("threshold", "The threshold calls almost no row positive.", scores.threshold),
+    _check("threshold", "Almost no row is predicted positive.", scores.threshold),
     _check("class-imbalance", "One class dominates, and the metric hides it.", scores.imbalance),
     _check("rare-class", "A class has too few rows to score.", scores.rare),
     _check("capped-target", "Many targets sit on a ceiling or a floor.", scores.capped),
