@@ -1,16 +1,13 @@
 """Against a real server process, on a free port of this machine."""
 
 import json
-import re
-import signal
 import socket
-import subprocess
-import sys
 
 import httpx
 import pandas as pd
 import pytest
 
+from tests.server import serving
 from workbench.deploy.endpoint import MOST_BODY_BYTES, MOST_ROWS, build_app, example_row
 from workbench.deploy.predictor import Predictor
 
@@ -20,15 +17,8 @@ JSON = {"Content-Type": "application/json"}
 
 @pytest.fixture(scope="module")
 def server(churn):
-    command = [sys.executable, "-m", "workbench", "serve", churn.project.folder, "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            url = re.search(r"http://\S+", process.stderr.readline())[0]
-            with httpx.Client(base_url=url, timeout=120, trust_env=False) as client:
-                yield client
-        finally:
-            process.send_signal(signal.SIGINT)
-        assert process.wait() == 0 and "Traceback" not in process.stderr.read()
+    with serving(churn.project.folder) as client:
+        yield client
 
 
 def test_it_listens_on_loopback_and_is_healthy(server):

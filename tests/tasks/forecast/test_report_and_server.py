@@ -1,21 +1,17 @@
 """A forecast's report, server and runs."""
 
 import io
-import re
 import shutil
-import signal
-import subprocess
-import sys
 from contextlib import closing
 from pathlib import Path
 
-import httpx
 import numpy as np
 import pandas as pd
 import pytest
 
 import workbench
 from sample_data.generate import sales
+from tests.server import serving
 from workbench.base.jobs.job import JobLauncher
 from workbench.base.text import score
 from workbench.opening import open_store
@@ -45,15 +41,8 @@ def here(trained, tmp_path):
 
 @pytest.fixture(scope="module")
 def server(trained):
-    command = [sys.executable, "-m", "workbench", "serve", trained / "p", "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            url = re.search(r"http://\S+", process.stderr.readline())[0]
-            with httpx.Client(base_url=url, timeout=120, trust_env=False) as client:
-                yield client
-        finally:
-            process.send_signal(signal.SIGINT)
-        assert process.wait() == 0 and "Traceback" not in process.stderr.read()
+    with serving(trained / "p") as client:
+        yield client
 
 
 def report(cli):
