@@ -191,7 +191,7 @@ def test_the_command_explains_flags_missing_values_and_rows_left_out(cli):
     frame.loc[:3, "force"] = frame.loc[4:9, "r"] = np.nan
     frame.to_csv("table.csv", index=False)
     shown = cli("formula", "table.csv", "--target", "force", "--drop", "E", "--size", 12).stdout
-    for words in ["4 rows with an empty", "0 elsewhere: `kind = old`", "counted as the median"]:
+    for words in ["4 rows with no usable", "0 elsewhere: `kind = old`", "counted as the median"]:
         assert words in shown
 
 
