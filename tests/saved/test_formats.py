@@ -70,6 +70,14 @@ def test_a_project_predicts_what_it_did_when_it_was_written(format, cli):
     assert cli("run", "old/project", "--refit", "--json").exit_code == 0
 
 
+def test_a_blend_whose_members_read_each_others_columns_now_predicts_what_it_scored():
+    """Version 0.2 saved it, with an RMSE of 5.1 on the leaderboard and of 12.9 on these rows."""
+    shutil.copytree(HERE / "format2" / "lone_level", "old")
+    new = pd.read_csv("old/new.csv")
+    errors = workbench.load("old/project").predict(new).prediction - new.y
+    assert np.sqrt(np.mean(errors**2)) == pytest.approx(5.1, abs=0.5)
+
+
 def test_the_projects_hold_every_class_that_format_1_could_save():
     found = set()
     for path in Path().glob("*/model/*.skops"):
