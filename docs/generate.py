@@ -37,7 +37,8 @@ def flags() -> Iterator[str]:
     commands: dict[tuple[str, str], list[str]] = {}
     for name in ("open", *COMMANDS):
         command = resolve_name(f"workbench.cli.{name}:command")
-        for each in command.params:
+        options = [each for each in command.params if isinstance(each, click.Option)]
+        for each in options:
             if record := each.get_help_record(click.Context(command)):
                 commands.setdefault(record, []).append("the app" if name == "open" else name)
     yield from (row("Flag", "Does", "In"), "|---|---|---|")
