@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -92,6 +93,8 @@ def run_project(
     The budget is for all of it, and counts from the monotonic time `started`, or else from here.
     """
     started = started or time.monotonic()
+    # Before the context's clock starts, or the budget would take this for a table slow to read.
+    import_module("workbench.models.race")
     project.require_table(recipe)
     table = load_table(recipe, project, lambda plan: report(0, plan, None))
     recipe = with_reading(recipe, table)
