@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from workbench.base.recipe import Recipe
 
 
-def segment_names(recipe: Recipe, numbers: Iterable[int] | int) -> list[str]:
+def segment_names(recipe: Recipe, numbers: Iterable[int]) -> list[str]:
     """What the segments with these numbers are called."""
-    numbers = range(1, numbers + 1) if isinstance(numbers, int) else numbers
     return [recipe.clustering.names.get(str(n)) or f"Segment {n}" for n in numbers]
