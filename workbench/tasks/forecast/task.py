@@ -1,17 +1,19 @@
 """Forecasting as a task."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from workbench.base.project import Project
-from workbench.base.recipe import Recipe
+from workbench.base.recipe import Goal, Recipe
 from workbench.base.task_type import TaskType
 from workbench.checks.inspections import Inspection, Wanted
 from workbench.evaluate import holdout_ledger
 from workbench.models.run import Raced, Run
 from workbench.problem.analysis import PROBLEM, analysis
 from workbench.problem.context import Context
+from workbench.sources.table import Table
 from workbench.tasks.forecast.catalog import FORECAST_NEEDS, FORECASTERS, PANEL_NEEDS
+from workbench.tasks.forecast.suggest import forecast_changes
 from workbench.tasks.task import Answerer, Task
 
 if TYPE_CHECKING:
@@ -28,9 +30,13 @@ class Forecasting(Task):
     verb = "forecast"
     types = (TaskType.FORECASTING,)
     takes = ("history", "future")
+    own_keys = ("goal.series", "goal.horizon", "forecast")
 
     def applies(self, recipe: Recipe) -> bool:
         return recipe.goal.forecasts
+
+    def proposal(self, table: Table, goal: Goal) -> dict[str, Any]:
+        return forecast_changes(table, goal)
 
     def models(self, kind: TaskType) -> dict[str, str]:
         return FORECASTERS
