@@ -121,30 +121,32 @@ class WorkbenchApp(Shell, inherit_bindings=False):
         path: str | Path | None,
         options: Mapping[str, Any] | None = None,
         lesson: str | None = None,
-        audit: bool = False,
+        task: str | None = None,
     ) -> None:
         if path and database_kind(path):
-            self._open_database(path, dict(options or {}), audit)
+            self._open_database(path, dict(options or {}), task)
             return
         self._close_project(leave_running=True)
-        self.opening = Opening(Path(path) if path else None, options or {}, lesson, audit)
+        self.opening = Opening(Path(path) if path else None, options or {}, lesson, task)
         self._begin_opening()
 
-    def _open_database(self, address: str | Path, options: dict[str, Any], audit: bool) -> None:
+    def _open_database(
+        self, address: str | Path, options: dict[str, Any], task: str | None
+    ) -> None:
         """A project that has a snapshot of the same rows is opened as it is."""
 
         def open_rows(origin: Origin) -> None:
             def find(fetch: "Fetch") -> tuple[Path, dict[str, Any]]:
                 from workbench.opening import project_of_query  # not for the start screen
 
-                folder = project_of_query(origin, audit)
+                folder = project_of_query(origin, task)
                 return (
                     (folder, options) if folder else (fetch.run(), options | origin.recipe_keys())
                 )
 
             self.open(
                 Reading(
-                    origin, find, lambda found: self.open_project(found[0], found[1], audit=audit)
+                    origin, find, lambda found: self.open_project(found[0], found[1], task=task)
                 )
             )
 
@@ -159,7 +161,7 @@ class WorkbenchApp(Shell, inherit_bindings=False):
         def reopen(path: Path) -> None:
             keys = origin.recipe_keys() | {"path": str(path)}
             keys = {f"{table}.{key}".removeprefix("data."): value for key, value in keys.items()}
-            self.open_project(opening.path, {**opening.options, **keys}, audit=opening.audit)
+            self.open_project(opening.path, {**opening.options, **keys}, task=opening.task)
 
         options = [Option(False, "Leave it"), Option(True, "Run it", "on a read-only connection")]
         note = f"It would read from {origin.label}: {origin.query or origin.table or 'its table'}"
@@ -250,7 +252,7 @@ class WorkbenchApp(Shell, inherit_bindings=False):
     @action("", "audit a file of predictions made elsewhere")
     def audit(self) -> None:
         title = "The file with actual values and predictions"
-        self.open(PickFile(title, partial(self.open_project, audit=True), projects=True))
+        self.open(PickFile(title, partial(self.open_project, task="audit"), projects=True))
 
     @action("", "close the project and go to the start screen", when="workspace")
     def to_start(self) -> None:

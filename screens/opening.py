@@ -23,7 +23,7 @@ class Opening:
     path: Path | None
     options: Mapping[str, Any]
     lesson: str | None
-    audit: bool = False
+    task: str | None = None
     typed_ahead: list[Key] = field(default_factory=list)
     store: Future["Store"] | None = None
 
@@ -45,7 +45,7 @@ class Opening:
 
             path = prepare(self.lesson, path)
         assert path is not None
-        store = open_store(path, launcher, self.options, self.audit)
+        store = open_store(path, launcher, self.options, self.task)
         import_module("screens.workspace")
         if not opens_early(store, self.lesson):
             import_everything()

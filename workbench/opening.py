@@ -38,8 +38,8 @@ from workbench.sources.snapshot import is_fetched, kept
 from workbench.sources.source import FrameSource
 from workbench.sources.table import Table
 from workbench.store import Store, with_reading
-from workbench.tasks.audit.roles import suggested_audit
-from workbench.tasks.catalog import task_of
+from workbench.tasks.catalog import task_named, task_of
+from workbench.tasks.task import Task
 
 FRAME = "the frame"  # what messages call a DataFrame, in place of a file's name
 
@@ -63,8 +63,10 @@ def new_recipe(address: str | Path) -> Recipe:
     return parse_recipe({"format": FORMAT, "data": {"path": str(path)}})
 
 
-def _locate(address: str | Path, table: str | None, audit: bool = False) -> tuple[Project, Recipe]:
-    """With `audit`, a table stands for the audit of its predictions."""
+def _locate(
+    address: str | Path, table: str | None, task: Task | None = None
+) -> tuple[Project, Recipe]:
+    """With a `task`, a table stands for its project of that task."""
     if not is_there(path := Path(address)):
         raise WorkbenchError(f"There is no file or project at {address}.")
     path = path.resolve()
@@ -74,10 +76,10 @@ def _locate(address: str | Path, table: str | None, audit: bool = False) -> tupl
             return project, with_table(project.read_recipe(), table)
         recipe = with_table(load_recipe(path), table)
         rows = due_query(recipe) or Path(recipe.data.path)
-        return _project_of(rows, bool(recipe.audit)), recipe
+        return _project_of(rows, task_of(recipe)), recipe
     if table:
         raise WorkbenchError(f"--data is for a project or a recipe, not for {path.name}.")
-    project = _project_of(path, audit)
+    project = _project_of(path, task)
     return project, project.read_recipe() if project.exists else new_recipe(path)
 
 
@@ -104,27 +106,27 @@ def _on_columns(recipe: Recipe, columns: Collection[str]) -> Recipe:
     return recipe
 
 
-def _project_of(table: Path | Origin, audit: bool) -> Project:
-    """An audit has a folder of its own, beside the one for models of the same file."""
+def _project_of(table: Path | Origin, task: Task | None) -> Project:
     project = project_for(table)
-    if not audit:
+    if not (task and task.folder_suffix):
         return project
-    stem = f"{(root_of(table) if isinstance(table, Path) else table).name.split('.')[0]}-audit"
+    source = root_of(table) if isinstance(table, Path) else table
+    stem = source.name.split(".")[0] + task.folder_suffix
     names = chain([stem], (f"{stem}-{attempt}" for attempt in count(2)))
     projects = (Project(project.folder.with_name(name + SUFFIX)) for name in names)
     return next(
-        each for each in projects if each.is_vacant or (each.exists and _audits(each, table))
+        each for each in projects if each.is_vacant or (each.exists and _is_of(each, table, task))
     )
 
 
-def _audits(project: Project, table: Path | Origin) -> bool:
+def _is_of(project: Project, table: Path | Origin, task: Task) -> bool:
     recipe, rows = project.read_recipe(), table.resolve() if isinstance(table, Path) else table
-    return bool(recipe.audit) and rows in (Path(recipe.data.path), recipe.data.origin)
+    return task_of(recipe) is task and rows in (Path(recipe.data.path), recipe.data.origin)
 
 
-def project_of_query(origin: Origin, audit: bool) -> Path | None:
+def project_of_query(origin: Origin, task: str | None) -> Path | None:
     """The project here that already has a snapshot of these rows, if there is one."""
-    project = _project_of(origin, audit)
+    project = _project_of(origin, task_named(task) if task else None)
     return project.folder if project.exists else None
 
 
@@ -172,19 +174,19 @@ def one_of_rows(changes: Mapping[str, Any]) -> dict[str, Any]:
     return unset | dict(changes)
 
 
-def keep_audit(context: Context, folder: Path) -> None:
-    """Save an audit's recipe as a project. One that it replaces stays within reach of undo."""
-    project = project_at(folder)
-    if project.exists and not project.read_recipe().audit:
+def keep_project(context: Context, folder: Path) -> None:
+    """Save a recipe as a project. One that it replaces stays within reach of undo."""
+    project, task = project_at(folder), task_of(context.recipe)
+    if project.exists and task_of(project.read_recipe()) is not task:
         raise WorkbenchError(f"{folder} is a project of models. Name another folder.")
     recipe = with_reading(context.recipe, context.table)
-    lock = project.lock("`workbench audit`")
+    lock = project.lock(f"`workbench {task.name}`")
     recipe, table = keep_rows(project, recipe, context.table)
-    if recipe.audit and recipe.audit.train and is_fetched(train := Path(recipe.audit.train)):
-        recipe = recipe.edit({"audit.train": str(kept(train, project))})
+    if (second := task.second_table(recipe)) and is_fetched(Path(second)):
+        recipe = recipe.edit({task.second_table_key: str(kept(Path(second), project))})
     saved = project.read_recipe() if project.exists else recipe
     with closing(Store(project, saved, table, lock, JobLauncher())) as store:
-        store.apply(recipe, "workbench audit")
+        store.apply(recipe, f"workbench {task.name}")
         project.save_recipe(recipe)
 
 
@@ -213,23 +215,26 @@ def open_store(
     path: Path,
     launcher: JobLauncher,
     reading: Mapping[str, Any] | None = None,
-    audit: bool = False,
+    task: str | None = None,
 ) -> Store:
     """Read the table and take the project. `reading` overrides keys of the recipe's `[data]`.
 
-    With `audit`, the table holds predictions made elsewhere. No query is run.
+    A table becomes a project of the `task` of that name, if one is given. No query is run.
     """
-    project, recipe = _locate(path, (reading or {}).get("path"), audit)
-    if audit and not recipe.audit and (project.exists or path.suffix.lower() == ".toml"):
-        raise WorkbenchError(f"{path.name} is not an audit. Pick a file of predictions.")
+    wanted = task_named(task) if task else None
+    project, recipe = _locate(path, (reading or {}).get("path"), wanted)
+    if wanted is task_of(recipe):
+        wanted = None
+    if wanted and (project.exists or path.suffix.lower() == ".toml"):
+        raise WorkbenchError(f"{path.name} has another task. Pick a table to {wanted.verb}.")
     reading = {key: value for key, value in (reading or {}).items() if key != "path"}
     recipe = with_rows(read_as(recipe, reading), may_query=False)
     project.require_table(recipe)
     table = load_table(recipe, project, at_once=True)
     recipe = with_spelling(recipe, table.formats)
     asked, recipe, is_new = recipe, with_reading(recipe, table), not project.exists
-    if audit and not recipe.audit:
-        recipe = recipe.edit(suggested_audit(table))
+    if wanted:
+        recipe = recipe.edit(wanted.proposal(table, recipe.goal))
     elif not project.exists and recipe.goal.target is None and recipe.goal.task is None:
         target = suggest_target(table)[0]
         recipe = recipe.edit(

@@ -42,9 +42,9 @@ class PredictionsView(FitView):
     def fill(self) -> None:
         fit = self.fit()
         self.plot.show(fit.actual)
-        audit = self.store.recipe.audit
+        knows_range = self.has_run or self.store.task.second_table(self.store.recipe)
         unknown = styled("With the training file, rows beyond its range are marked.", QUIET)
-        self.notes.show(unknown if audit and not audit.train else _range_note(fit))
+        self.notes.show(_range_note(fit) if knows_range else unknown)
 
 
 def _range_note(fit: Fit) -> Text:

@@ -29,7 +29,7 @@ from workbench.problem.goal import (
     suits_a_log,
 )
 from workbench.problem.problem import Problem
-from workbench.tasks.forecast.suggest import forecast_changes
+from workbench.tasks.catalog import task_for
 
 # These were chosen for one target and task, and would be wrong for another.
 FOLLOWERS = ("metric", "positive", "success", "transform", "threshold", "payoff")
@@ -152,16 +152,11 @@ class GoalView(SettingsView):
         changes |= {
             f"goal.{r}": None for r in ("group", "time", "weight") if getattr(goal, r) == target
         }
-        # With no task type chosen, a target means a classification or a regression.
-        is_another_task = (task or TaskType.REGRESSION) not in self.store.task.types
-        if is_another_task:
-            changes |= {"models.names": None, "models.params": None, "tuning": None}
-            changes |= {"goal.series": None, "goal.horizon": None, "forecast": None}
         changes |= {"goal.target": target, "goal.task": task}
-        if is_another_task and task is TaskType.FORECASTING:
-            changes |= forecast_changes(
-                self.store.table, goal.model_copy(update={"target": target})
-            )
+        if (chosen := task_for(task)) is not self.store.task:
+            changes |= {"models.names": None, "models.params": None, "tuning": None}
+            changes |= dict.fromkeys(self.store.task.own_keys)
+            changes |= chosen.proposal(self.store.table, goal.model_copy(update={"target": target}))
         changes |= target_changes(recipe, definition) if definition else {}
         if definition and changes["goal.target"] in self.store.table.as_read.frame:
             raise WorkbenchError(f"There is a column `{changes['goal.target']}`. Use another name.")

@@ -16,6 +16,7 @@ from workbench.base.project import Project
 from workbench.base.recipe import FORMAT, parse_recipe
 from workbench.checks.inspections import Inspection
 from workbench.opening import open_store
+from workbench.problem.analysis import analysis
 from workbench.tasks import catalog
 
 ROOT = Path(__file__).parents[2]
@@ -92,3 +93,9 @@ def test_the_store_can_load_what_every_tasks_inspections_give(task):
     changes = {"goal.target": "y", "audit.predictions": ["p"]}
     recipe = parse_recipe({"format": FORMAT, "data": {"path": "t.csv"}}).edit(changes)
     assert [each.result for each, _ in task.inspections(recipe, None, None)] == [Inspection]
+
+
+def test_an_analysis_may_postpone_its_annotations():
+    def compute(context) -> "Inspection": ...
+
+    assert analysis("named", "Naming")(compute).result is Inspection

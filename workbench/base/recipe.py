@@ -329,6 +329,13 @@ class Recipe(Setting):
                 del table[last]
         return parse_recipe(plain)
 
+    def row_by_row(self) -> "Recipe":
+        """The prediction whose rows a forecast's table is explored, and put through steps, as."""
+        if not self.goal.forecasts:
+            return self
+        unset = dict.fromkeys(["goal.series", "goal.horizon", "goal.metric"])
+        return self.edit(unset | {"goal.task": TaskType.REGRESSION})
+
     def fingerprint(self, parts: Iterable[str]) -> str:
         """A digest of the dotted `parts`: equal exactly when those parts are."""
         whole: dict[str, Any] = {"audit": None} | self.model_dump(mode="json")

@@ -112,7 +112,7 @@ def command(
 
     FILE is a table with the actual values beside the predictions, or a saved audit.
     """
-    from workbench.opening import context_of, keep_audit
+    from workbench.opening import context_of, keep_project
     from workbench.tasks.audit.roles import with_predictions
     from workbench.tasks.audit.task import Auditing
 
@@ -130,7 +130,7 @@ def command(
         _require_probabilities(outcome)
     plain = _plain(outcome) if as_json else None
     if out:  # first, since the report may go inside it
-        keep_audit(outcome.context, out)
+        keep_project(outcome.context, out)
     done = [outcome.write_report(str(report)).summary] if report else []
     if out:
         done.append(f"`workbench {out}` opens it in the app.")

@@ -35,7 +35,8 @@ class Analysis(Generic[P, R]):
 
     @property
     def result(self) -> type[R]:
-        kind: type[R] = self.compute.__annotations__["return"]
+        written = self.compute.__annotations__["return"]
+        kind: type[R] = self.compute.__globals__[written] if isinstance(written, str) else written
         return kind
 
     @property

@@ -169,9 +169,7 @@ def _on_trial(table: Table, recipe: Recipe, lineage: Lineage) -> tuple[str, ...]
 def build_problem(table: Table, recipe: Recipe) -> Problem:
     from workbench.estimators.steps.population import before_split  # Goal opens without sklearn
 
-    if recipe.goal.forecasts:  # whose rows are explored, and put through steps, as a regression's
-        plain = dict.fromkeys(["goal.series", "goal.horizon", "goal.metric"])
-        recipe = recipe.edit(plain | {"goal.task": TaskType.REGRESSION})
+    recipe = recipe.row_by_row()
     context = step_context(table, recipe)
     goal, task = recipe.goal, context.task
     if table.sample:

@@ -2,6 +2,7 @@
 
 from workbench.base.project import Project
 from workbench.base.recipe import Recipe
+from workbench.base.task_type import TaskType
 from workbench.models.run import Raced
 from workbench.problem.analysis import analysis
 from workbench.problem.context import Context
@@ -17,6 +18,15 @@ TASKS: list[Task] = [Auditing(), Forecasting(), Segmenting(), Prediction()]
 
 def task_of(recipe: Recipe) -> Task:
     return next(task for task in TASKS if task.applies(recipe))
+
+
+def task_named(name: str) -> Task:
+    return next(task for task in TASKS if task.name == name)
+
+
+def task_for(kind: TaskType | None) -> Task:
+    """With no type chosen, a target means a classification or a regression."""
+    return next(task for task in TASKS if (kind or TaskType.REGRESSION) in task.types)
 
 
 def saved_task(project: Project, recipe: Recipe) -> Task:

@@ -9,6 +9,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,13 +18,14 @@ import pandas as pd
 from workbench.base.errors import WorkbenchError, nearest, require_columns
 from workbench.base.findings import Finding
 from workbench.base.project import Project
-from workbench.base.recipe import Recipe
+from workbench.base.recipe import Goal, Recipe
 from workbench.base.task_type import TaskType
 from workbench.checks.due_checks import inspect
 from workbench.checks.inspections import Inspection, Wanted, standing
 from workbench.export.exported import Exported
 from workbench.models.run import Raced, Run, load_run, load_runs, race_key, race_needs
 from workbench.problem.context import Context
+from workbench.sources.table import Table
 
 if TYPE_CHECKING:
     from workbench.checks.catalog import Check
@@ -65,10 +67,17 @@ class Task(ABC):
     takes: tuple[str, ...] = ("rows",)  # the tables that its `answerer` may be given
     exports: tuple[str, ...] = ("report",)
     report_needs: tuple[str, ...] = ("dismissed",)  # recipe keys whose change outdates a report
+    own_keys: tuple[str, ...] = ()  # recipe keys that go when another task is chosen
+    second_table_key = "data.test"  # names the file that the checks compare the table with
+    folder_suffix = ""  # if its project lies beside the one for models of the same file
 
     @abstractmethod
     def applies(self, recipe: Recipe) -> bool:
         """Whether the recipe asks for this task."""
+
+    def proposal(self, table: Table, goal: Goal) -> dict[str, Any]:
+        """The recipe changes that give it all that it needs, when the user turns to it."""
+        return {}
 
     def owns(self, run: Run) -> bool:
         return run.task in self.types
@@ -157,8 +166,8 @@ class Task(ABC):
         return inspection, recipe
 
     def second_table(self, recipe: Recipe) -> str | None:
-        """The file that the checks compare the table with."""
-        return recipe.data.test
+        path: str | None = attrgetter(self.second_table_key)(recipe)
+        return path
 
     def findings(self, context: Context, run: Run | None = None) -> list[Finding]:
         """Those that have not been dismissed, gravest first."""

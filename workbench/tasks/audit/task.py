@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from workbench.base.errors import WorkbenchError
 from workbench.base.project import Project
-from workbench.base.recipe import Recipe
+from workbench.base.recipe import Goal, Recipe
 from workbench.checks.inspections import Inspection, Wanted
 from workbench.models.run import Run
 from workbench.problem.analysis import analysis
 from workbench.problem.context import Context
-from workbench.tasks.audit.roles import AUDIT, audit_id
+from workbench.sources.table import Table
+from workbench.tasks.audit.roles import AUDIT, audit_id, suggested_audit
 from workbench.tasks.task import Task
 
 if TYPE_CHECKING:
@@ -27,9 +28,14 @@ class Auditing(Task):
     verb = "audit"
     races = False
     report_needs = (*AUDIT, "goal", "models", "by_group", "dismissed")
+    second_table_key = "audit.train"
+    folder_suffix = "-audit"
 
     def applies(self, recipe: Recipe) -> bool:
         return recipe.audit is not None
+
+    def proposal(self, table: Table, goal: Goal) -> dict[str, Any]:
+        return suggested_audit(table)
 
     def validate(self, context: Context) -> None:
         raise WorkbenchError("An audit has no model to train. `workbench audit` scores it.")
@@ -54,9 +60,6 @@ class Auditing(Task):
 
         audited(context)  # or an audit with no predictions would pass as clean
         return super().inspect(context, run)
-
-    def second_table(self, recipe: Recipe) -> str | None:
-        return recipe.audit.train if recipe.audit else None
 
     def outcome(self, context: Context, dismiss: Sequence[str] = ()) -> "AuditOutcome":
         """All of `workbench audit`."""
