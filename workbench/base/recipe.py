@@ -232,6 +232,7 @@ class Forecast(Setting):
     season: int | None = Field(None, ge=1, le=10_000)  # in periods; 1 for none
     repeats: Literal["sum", "mean", "last"] | None = None  # of several rows for one period
     gaps: Literal["unknown", "zero"] = "unknown"  # a period with no row
+    point: Literal["mean", "median"] | None = _optional()  # unset, the one that suits the metric
 
 
 class Audit(Setting):

@@ -107,6 +107,11 @@ _GOAL = {
     "horizon": click.option(
         "--horizon", type=int, help="Forecast so many periods of --time ahead."
     ),
+    "point": click.option(
+        "--point",
+        type=click.Choice(["mean", "median"]),
+        help="Forecast the mean, which adds up, or the median. Default: as suits the metric.",
+    ),
     "weight": click.option("--weight", help="A column of row weights, for fitting and scoring."),
     "exposure": click.option("--exposure", help="The prediction is a rate times this column."),
     "monotone": click.option(
@@ -170,7 +175,9 @@ def goal_flags(command: Callable[..., Any]) -> Callable[..., Any]:
         given = {name: arguments.pop(name) for name in _GOAL}
         given["monotone"] = _directions(given["monotone"]) or None
         given["series"] = column_names(given["series"]) or None
-        keys = {f"goal.{key}": value for key, value in given.items() if value is not None}
+        keys = {"forecast.point": given.pop("point")}
+        keys |= {f"goal.{key}": value for key, value in given.items()}
+        keys = {key: value for key, value in keys.items() if value is not None}
         return command(more_goal=keys, **arguments)
 
     for flag in reversed(_GOAL.values()):
