@@ -100,28 +100,33 @@ _READING = {
         "--sample", type=click.IntRange(0), metavar="ROWS", help="Hold so many; stream the rest."
     ),
 }
+# By recipe key, whose last part is the flag's name.
 _GOAL = {
-    "series": click.option(
+    "goal.series": click.option(
         "--series", multiple=True, metavar="COLUMNS", help="Forecast each of these, as A,B."
     ),
-    "horizon": click.option(
+    "goal.horizon": click.option(
         "--horizon", type=int, help="Forecast so many periods of --time ahead."
     ),
-    "point": click.option(
+    "forecast.point": click.option(
         "--point",
         type=click.Choice(["mean", "median"]),
         help="Forecast the mean, which adds up, or the median. Default: as suits the metric.",
     ),
-    "weight": click.option("--weight", help="A column of row weights, for fitting and scoring."),
-    "exposure": click.option("--exposure", help="The prediction is a rate times this column."),
-    "monotone": click.option(
+    "goal.weight": click.option(
+        "--weight", help="A column of row weights, for fitting and scoring."
+    ),
+    "goal.exposure": click.option("--exposure", help="The prediction is a rate times this column."),
+    "goal.monotone": click.option(
         "--monotone",
         multiple=True,
         metavar="COLUMN=up|down",
         help="The only way it may move the prediction; repeatable.",
     ),
-    "power": click.option("--power", type=float, help="Of the metric tweedie. Default: 1.5."),
-    "quantile": click.option("--quantile", type=float, help="Of the metric pinball. Default: 0.5."),
+    "goal.power": click.option("--power", type=float, help="Of the metric tweedie. Default: 1.5."),
+    "goal.quantile": click.option(
+        "--quantile", type=float, help="Of the metric pinball. Default: 0.5."
+    ),
 }
 
 reasons_flag = click.option(
@@ -172,12 +177,10 @@ def goal_flags(command: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(command)
     def with_goal(**arguments: Any) -> Any:
-        given = {name: arguments.pop(name) for name in _GOAL}
-        given["monotone"] = _directions(given["monotone"]) or None
-        given["series"] = column_names(given["series"]) or None
-        keys = {"forecast.point": given.pop("point")}
-        keys |= {f"goal.{key}": value for key, value in given.items()}
-        keys = {key: value for key, value in keys.items() if value is not None}
+        given = {key: arguments.pop(key.rpartition(".")[2]) for key in _GOAL}
+        given["goal.monotone"] = _directions(given["goal.monotone"]) or None
+        given["goal.series"] = column_names(given["goal.series"]) or None
+        keys = {key: value for key, value in given.items() if value not in (None, ())}
         return command(more_goal=keys, **arguments)
 
     for flag in reversed(_GOAL.values()):
