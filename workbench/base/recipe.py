@@ -85,6 +85,11 @@ class Related(Rows):
 
 
 class Data(Rows):
+    """Of a file, the `query` is SQL over its typed table, `data`. Each query in `shape` then
+    reads what the one before it gives, also as `data`.
+    """
+
+    shape: Several[str] = _optional(())
     test: str | None = None
     related: tuple[Related, ...] = _optional(())
 
@@ -99,6 +104,11 @@ class Data(Rows):
         if twice := {name for name in names if names.count(name) > 1}:
             raise ValueError(f"Two related tables are called {listed(twice)}.")
         return self
+
+    @property
+    def queries(self) -> tuple[str, ...]:
+        """Those that shape the table once it is read. A database has run its own `query`."""
+        return (self.query, *self.shape) if self.query and not self.database else self.shape
 
     @property
     def tables(self) -> dict[str, Rows]:
