@@ -12,15 +12,17 @@ from scipy.special import stdtrit
 from sklearn.isotonic import isotonic_regression
 
 from workbench.base.errors import WorkbenchError
-from workbench.base.metrics import Metric, metric_for
+from workbench.base.metrics import METRICS, Metric, metric_for
 from workbench.base.recipe import Recipe
 from workbench.base.task_type import TaskType
 from workbench.base.text import count
 from workbench.base.uncertainty import Estimate
+from workbench.models.run import Run
 from workbench.tasks.forecast.inputs import Inputs
 from workbench.tasks.forecast.panel import Panel
 
 COVER = 0.9
+SQUARED = ("rmsse", "rmse")
 WANTED_TRIALS, MOST_ORIGINS = 100, 20  # few series are tried from more origins
 FEWEST_RESIDUALS = 80  # for one step's interval; with fewer, the steps beside it help
 FEWEST_WINDOWS = 3
@@ -28,35 +30,64 @@ SHARPNESS, LEAST_WEIGHT = 3, 0.25  # a member's weight is its error to this powe
 
 
 def forecast_metric(recipe: Recipe) -> Metric:
-    return metric_for(recipe.goal.metric or "mase", TaskType.FORECASTING)
+    suited = "mase" if recipe.forecast.point == "median" else "rmsse"
+    return metric_for(recipe.goal.metric or suited, TaskType.FORECASTING)
+
+
+def aims_at_mean(recipe: Recipe, metric: Metric) -> bool:
+    """Unless the recipe says, squared errors ask for the mean, and absolute ones for the median."""
+    return recipe.forecast.point == "mean" if recipe.forecast.point else metric.name in SQUARED
 
 
 def holdout_origin(panel: Panel, recipe: Recipe) -> int:
     """The last horizon is the holdout, if there is one and the history can spare it."""
-    spare = panel.periods - 3 * panel.horizon >= max(2 * panel.season, 6)
+    spare = panel.periods - 3 * panel.horizon >= max(min(2 * panel.season, panel.season + 12), 6)
     return panel.periods - panel.horizon if recipe.validation.holdout and spare else panel.periods
 
 
 def backtest_origins(panel: Panel, recipe: Recipe) -> np.ndarray:
-    """A horizon apart where there is room, within the later half of the history."""
-    horizon, last = panel.horizon, holdout_origin(panel, recipe) - panel.horizon
+    wanted = max(recipe.validation.folds, min(WANTED_TRIALS // len(panel.values), MOST_ORIGINS))
+    return _origins(panel, holdout_origin(panel, recipe), wanted)
+
+
+def _origins(panel: Panel, end: int, wanted: int) -> np.ndarray:
+    """A horizon apart where there is room, within the later half of the history.
+
+    Two seasons come before the first, or one if that would leave too few.
+    """
+    horizon, last = panel.horizon, end - panel.horizon
     if last < max(panel.season, 4):
         noun = panel.calendar.noun
         raise WorkbenchError(
             f"A horizon of {count(horizon, noun)} cannot be tested on {count(panel.periods, noun)} "
             f"of history. Make it {max(panel.periods - max(panel.season, 4), 1)} at most."
         )
-    wanted = max(recipe.validation.folds, min(WANTED_TRIALS // len(panel.values), MOST_ORIGINS))
     earliest = min(max(last // 2, 2 * panel.season, 4), last)
-    stride = int(np.clip((last - earliest) // (wanted - 1), 1, horizon))
+    if last - earliest < wanted - 1:
+        earliest = min(max(last // 2, panel.season + 1, 4), last)
+    stride = int(np.clip((last - earliest) // max(wanted - 1, 1), 1, horizon))
     return np.arange(last, earliest - 1, -stride)[:wanted][::-1]
 
 
 @dataclass(eq=False)
 class Backtest:
+    """Its forecasts aim at the `mean`, or else at the median."""
+
     inputs: Inputs
     origins: np.ndarray
     metric: Metric
+    mean: bool = True
+
+    @classmethod
+    def of(cls, inputs: Inputs, recipe: Recipe, run: Run | None = None) -> "Backtest":
+        """For a new race, or as a `run` had it."""
+        panel = inputs.panel
+        if run:
+            end = panel.periods - panel.horizon if run.holdout_rows else panel.periods
+            origins, metric = _origins(panel, end, run.folds), METRICS[run.metric]
+        else:
+            origins, metric = backtest_origins(panel, recipe), forecast_metric(recipe)
+        return cls(inputs, origins, metric, aims_at_mean(recipe, metric))
 
     @cached_property
     def actual(self) -> np.ndarray:
@@ -74,14 +105,18 @@ class Backtest:
 
     @cached_property
     def _divisor(self) -> np.ndarray:
-        """A series that never changed has no MASE, and a zero no percentage."""
-        by = {"mase": self._at_origins(self.inputs.errors[1]), "mape": np.abs(self.actual)}
+        """A series that never changed has no scaled error, and a zero no percentage."""
+        by = {
+            "rmsse": self._at_origins(self.inputs.naive_rmse),
+            "mase": self._at_origins(self.inputs.errors[1]),
+            "mape": np.abs(self.actual),
+        }
         divisor = by.get(self.metric.name, np.ones(1))
         return np.broadcast_to(np.where(divisor > 0, divisor, np.nan), self.actual.shape)
 
     @property
     def is_squared(self) -> bool:
-        return self.metric.name == "rmse"
+        return self.metric.name in SQUARED
 
     def losses(self, predicted: np.ndarray) -> np.ndarray:
         errors = np.asarray(np.abs(predicted - self.actual) / self._divisor)
@@ -124,6 +159,12 @@ class Backtest:
         known = np.searchsorted(self.origins, self.origins - self.inputs.panel.horizon, "right")
         weights = (self.weights(members, origins) for origins in known.tolist())
         return np.array([middle_half(members[:, k], each) for k, each in enumerate(weights)])
+
+    def inside(self, bounds: np.ndarray, axis: tuple[int, ...] = (0, 1, 2)) -> np.ndarray:
+        """The share of the actual values that lie between a lower and an upper bound."""
+        misses = np.maximum(bounds[0] - self.actual, self.actual - bounds[1])
+        with warnings.catch_warnings(action="ignore"):
+            return np.asarray(np.nanmean(np.where(np.isnan(misses), np.nan, misses <= 1e-9), axis))
 
     def _residuals(self, predicted: np.ndarray) -> np.ndarray:
         return np.asarray(np.abs(predicted - self.actual) / self._at_origins(self.inputs.noise))

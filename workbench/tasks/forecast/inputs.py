@@ -76,13 +76,21 @@ class Inputs:
         windows: list[int | None] = [*sorted(set(lengths))]
         return dict(zip(windows, trailing_means(self.filled, windows), strict=True))
 
-    @cached_property
-    def errors(self) -> list[np.ndarray]:
-        """The mean error of repeating last season: lately, and ever, which MASE divides by."""
+    def _naive_misses(self) -> np.ndarray:
         values, season = self.panel.values, self.panel.season
         misses = np.full(values.shape, np.nan)
         misses[:, season:] = np.abs(values[:, season:] - self.filled[:, :-season])
-        return trailing_means(misses, [max(3 * season, 12), None])
+        return misses
+
+    @cached_property
+    def errors(self) -> list[np.ndarray]:
+        """The mean error of repeating last season: lately, and ever, which MASE divides by."""
+        return trailing_means(self._naive_misses(), [max(3 * self.panel.season, 12), None])
+
+    @cached_property
+    def naive_rmse(self) -> np.ndarray:
+        """What RMSSE divides by."""
+        return np.asarray(np.sqrt(trailing_means(self._naive_misses() ** 2, [None])[0]))
 
     @cached_property
     def scale(self) -> np.ndarray:

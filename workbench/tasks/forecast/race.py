@@ -149,7 +149,7 @@ class BacktestLeaderboard(Leaderboard):
         test, origins, name = self.test, self.test.for_every_series, entry.model
         known = test.inputs.panel.values[:, : test.origins[0]]
         self.unrounded[name] = predicted = finished(test.inputs, predicted, origins, False)
-        is_count = not np.nanmax(known % 1, initial=0) and not test.is_squared
+        is_count = not np.nanmax(known % 1, initial=0) and not test.mean
         whole = bool(is_count and test.score(predicted.round()) < test.score(predicted))
         self._scored[name] = predicted = predicted.round() if whole else predicted
         found = test.estimate(predicted)
@@ -179,8 +179,7 @@ def race_forecasts(context: Context, ends: float | None = None) -> Raced:
     """`ends` is the monotonic time by which the final forecasts too must be made."""
     ends = ends or time.monotonic() + context.recipe.models.budget
     names, panel = raced_names(context.recipe), build_panel(context.table, context.recipe)
-    origins = backtest_origins(panel, context.recipe)
-    test = Backtest(Inputs(panel).warm(), origins, forecast_metric(context.recipe))
+    test = Backtest.of(Inputs(panel).warm(), context.recipe)
     board = BacktestLeaderboard(context, _new_run(context, panel, test), test)
     for name in names:
         board.mark(Entry(model=name))
@@ -206,7 +205,7 @@ def _backtest(
     board.mark(Entry(model=name, status="running"))
     board.publish()
     is_sure = name not in ("lightgbm", *PER_SERIES) or bool(context.recipe.models.names)
-    work = Parts(name, [], test.inputs, test.for_every_series, test.is_squared, is_sure)
+    work = Parts(name, [], test.inputs, test.for_every_series, test.mean, is_sure)
     left = ends - work.started - (work.started - board.started) / 3  # less those of the others
     scheduler.deadline = work.started + left / (1 + FINAL_SHARE)
     scheduler.add(work)
