@@ -16,6 +16,7 @@ from screens.widgets.form import Field
 from workbench.base.errors import WorkbenchError
 from workbench.base.read_options import overriding
 from workbench.sources.separator import SEPARATORS
+from workbench.sources.zones import COMMON_ZONES, UTC
 
 ENCODINGS = {
     "utf-8": "most files",
@@ -83,6 +84,10 @@ class ReadingView(SettingsView):
             self._choice("Date order", "dayfirst", ORDERS, order),
             self._typed("Missing", "missing", _spellings, missing),
         ]
+        if "datetime" in table.kinds.values():
+            zones = [Option(name, name) for name in (UTC, *COMMON_ZONES)]
+            hint = "Times with an offset move to this zone, and others are taken to be in it."
+            fields.append(self._choice("Time zone", "zone", [*zones, OTHER], hint))
         if table.rows > WORTH_SAMPLING or options.sample is not None:
             fields.append(self._sample())
         return fields

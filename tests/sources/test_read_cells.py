@@ -63,7 +63,7 @@ MANY = [n + 0.5 for n in range(20)]
         (["2024-01-31", "NA", ""], "datetime", ["2024-01-31", None, None], "`NA` as missing"),
         (["2024-01-31"] * 9 + ["2024-02-30"], "datetime", ["2024-01-31"] * 9 + [None], "02-30"),
         (["1/31/2024 3:05 PM"], "datetime", ["2024-01-31 15:05:00"], "month first"),
-        (["2024-01-31T10:00:00+02:00"], "datetime", ["2024-01-31 08:00:00"], "UTC"),
+        (["2024-01-31T10:00:00+02:00"], "datetime", ["2024-01-31 10:00:00"], "Athens"),
     ],
 )
 def test_a_column_is_read_as_people_write_it(read, cells, spelt, kind, values, note):

@@ -21,6 +21,8 @@ class ReadOptions(Setting):
     footer_rows: int | None = Field(None, ge=0)
     decimal: Literal[".", ","] | None = None
     dayfirst: bool | None = None
+    # Whose clock the times are read on, such as Europe/Berlin. Unset, as their offsets suggest.
+    zone: str | None = Field(None, exclude_if=lambda zone: not zone)
     missing: tuple[str, ...] | None = None
     kinds: dict[str, Kind] = {}
     # The rows to hold in memory, with the rest streamed; 0 for all. Unset, as many as fit.

@@ -152,9 +152,9 @@ class Card(SavedModel):
 
     @property
     def file_formats(self) -> dict[str, ColumnFormat]:
-        """Of the columns that the training file has, which a derived target is not."""
+        """Of the columns that the training file has, which a derived target or time is not."""
         derived = self.context.target if self.context.target_is_derived else None
-        return {name: format for name, format in self.formats.items() if name != derived}
+        return {n: each for n, each in self.formats.items() if n != derived and not each.parts}
 
     def was_trained_on(self, path: Path) -> bool:
         if not (path.is_file() or is_collection(path)):

@@ -17,7 +17,7 @@ from workbench.checks.evidence.seen_rows import id_column
 from workbench.deploy.card import Card
 from workbench.deploy.predictor import Predictor
 from workbench.problem.derived_target import derived_values, deriving_steps
-from workbench.sources.batches import apply_formats, matched_names
+from workbench.sources.batches import apply_formats, formats_for, matched_names
 from workbench.sources.saved_reading import batches_as_trained
 
 BATCH_CELLS = 1_000_000
@@ -26,6 +26,7 @@ LAYOUT = ("sheet", "encoding", "sep", "header_row", "header_rows", "footer_rows"
 MEANING = {
     "decimal": "--decimal",
     "dayfirst": "--dayfirst",
+    "zone": "--zone",
     "missing": "--missing",
     "kinds": "--kind",
 }
@@ -76,7 +77,7 @@ def with_target(card: Card, cells: pd.DataFrame) -> pd.DataFrame:
 
 def typed_columns(card: Card, cells: pd.DataFrame) -> pd.DataFrame:
     """Every column of the training file that is among the cells, read as it was there."""
-    typed = apply_formats(cells, {n: each for n, each in card.formats.items() if n in cells})[0]
+    typed = apply_formats(cells, formats_for(card.formats, cells.columns))[0]
     if card.context.target_is_derived:
         steps, target = deriving_steps(card.recorded_recipe()), str(card.context.target)
         with suppress(WorkbenchError):  # a file to predict lacks what the target is made from

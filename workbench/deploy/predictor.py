@@ -36,6 +36,7 @@ from workbench.saved.files import load_model
 from workbench.sources.batches import apply_formats
 from workbench.sources.formats import ColumnFormat, read_number
 from workbench.sources.related import RelatedTables
+from workbench.sources.times import with_joined_times
 
 Answers = dict[str, np.ndarray]
 
@@ -112,7 +113,7 @@ class Predictor:
         card = self.card
         others = {*names} - {card.context.target} if self.needs_history else ()
         wanted = {*card.columns, *others}
-        return {name: format for name, format in card.formats.items() if name in wanted}
+        return {n: each for n, each in card.formats.items() if n in wanted and not each.parts}
 
     def typed(
         self, cells: pd.DataFrame, where: str = "the rows to predict"
@@ -123,7 +124,7 @@ class Predictor:
         return self.with_history(frame), unreadable
 
     def with_history(self, frame: pd.DataFrame) -> pd.DataFrame:
-        frame = self.related.joined(frame)
+        frame = self.related.joined(with_joined_times(frame, self.card.formats))
         if not self.needs_history:
             return frame
         return before_predict(frame, self.recipe.steps, self.card.context)

@@ -32,6 +32,7 @@ from workbench.saved.files import load_model, write_archive
 from workbench.sources.links import Link
 from workbench.sources.sampling import weights_of
 from workbench.sources.table import Table
+from workbench.sources.times import columns_of
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,8 @@ def write_model(
     links = _links_in_use(table, needed, path if problem.context.summaries else None)
     needed += [name for link in links for name in link.query.ours]
     formats = {name: each for name, each in table.formats.items() if name not in table.summaries}
-    columns = [name for name in dict.fromkeys(needed) if name in formats]
+    read = (columns_of(name, formats[name]) for name in needed if name in formats)
+    columns = list(dict.fromkeys(name for names in read for name in names))
     summaries = [name for link in links for name in link.outputs]
     learnt_from_all = learnt and run.entry(model).row_share == 1
     card = Card.of(

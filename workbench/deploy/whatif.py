@@ -18,6 +18,7 @@ from workbench.deploy.card import Card
 from workbench.deploy.predictor import Predictor
 from workbench.sources.formats import ColumnFormat, cell_text, parse_column
 from workbench.sources.origins import afresh
+from workbench.sources.times import columns_of, with_joined_times
 
 NUDGES = 20  # across a column's training range
 MOST_LEVELS = 12
@@ -110,7 +111,9 @@ def _with_cells(
     """The row once for each of `cells`, which stand in the column `name`."""
     rows = row.iloc[[0] * len(cells)].reset_index(drop=True)
     rows[name] = parse_column(pd.Series(cells, dtype=object), predictor.card.formats[name])[0]
-    return predictor.related.joined(rows, anew=name in predictor.related.ours)
+    formats, related = predictor.card.formats, predictor.related
+    joined_by = [each for key in related.ours for each in columns_of(key, formats[key])]
+    return related.joined(with_joined_times(rows, formats), anew=name in joined_by)
 
 
 def _outcome(predictor: Predictor, raw: np.ndarray, followed: int) -> RowPrediction:

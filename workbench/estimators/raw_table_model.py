@@ -16,10 +16,11 @@ from workbench.base.metrics import decide
 from workbench.base.step import Step
 from workbench.base.step_context import StepContext
 from workbench.estimators.steps.population import before_predict, before_split
-from workbench.sources.batches import apply_formats
+from workbench.sources.batches import apply_formats, formats_for
 from workbench.sources.formats import ColumnFormat, parse_column
 from workbench.sources.related import RelatedTables
 from workbench.sources.source import FrameSource
+from workbench.sources.times import columns_of
 
 
 @dataclass(eq=False, repr=False)
@@ -47,12 +48,13 @@ class TableEstimator(BaseEstimator):
             raise WorkbenchError(f"This estimator takes a DataFrame, not {type(X).__name__}.")
         (cells,) = FrameSource(X).batches(list(self.formats))
         require_columns(needed, cells.columns, "the frame")
-        return apply_formats(cells, {n: f for n, f in self.formats.items() if n in cells})[0]
+        return apply_formats(cells, formats_for(self.formats, cells.columns))[0]
 
     def _population(self, X: Any, y: Any) -> pd.DataFrame:
         """Every column of the training file, the target among them, for the rows that count."""
         target, scheme = self.context.target, self.context.scheme
         needed = [*self.columns, *filter(None, (scheme.group, scheme.time)), *self.context.amounts]
+        needed = [each for name in needed for each in columns_of(name, self.formats[name])]
         typed = dict(self._typed(X, [name for name in needed if name != target]).items())
         if target and self.context.task.supervised:
             if y is None or len(y) != len(X):

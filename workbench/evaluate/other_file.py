@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from workbench.base.errors import WorkbenchError
-from workbench.sources.batches import apply_formats
+from workbench.sources.batches import apply_formats, formats_for
 from workbench.sources.source import FileSource
 from workbench.sources.table import Table
 
@@ -14,7 +14,7 @@ def read_like(path: Path, table: Table) -> pd.DataFrame:
     """The columns that another file shares with the table, read as the table's are."""
     typed = []
     for cells in FileSource(path).batches(list(table.formats)):
-        formats = {name: format for name, format in table.formats.items() if name in cells}
+        formats = formats_for(table.formats, cells.columns)
         if not formats:
             raise WorkbenchError(f"{path.name} has none of the columns of {table.path.name}.")
         typed.append(apply_formats(cells, formats)[0])

@@ -101,6 +101,9 @@ class Replay:
         run = load_run(context.home, run_id)
         recipe = on_files_of(run.recorded_recipe(context.home), context.recipe)
         then = context.with_recipe(recipe)
+        is_zoned_anew = then.table.options.zone and not recipe.data.zone
+        if is_zoned_anew and source_key(then.table) != run.source:  # it was raced in UTC
+            then = then.with_recipe(recipe.edit({"data.zone": "UTC"}))
         if then.table.sample and then.table.sample.key != sample_key(recipe):
             then = replace(then, known_table=None)
         replay = cls(then, run)

@@ -14,6 +14,7 @@ from workbench.base.step import Step
 from workbench.base.step_context import StepContext
 from workbench.sources.formats import ColumnFormat
 from workbench.sources.table import Table
+from workbench.sources.time_column import with_time
 
 DEFINITION = re.compile(r"(?s)\s*([^=<>!]*[^=<>!\s])\s*=(?!=)\s*(\S.*?)\s*")
 
@@ -36,7 +37,8 @@ def target_changes(recipe: Recipe, definition: str) -> dict[str, Any]:
 
 
 def with_target(table: Table, recipe: Recipe) -> Table:
-    """The table with this recipe's derived target as a column, and with no other recipe's."""
+    """The table with this recipe's time and derived target, and with no other recipe's."""
+    table = with_time(table, recipe)
     steps, target = deriving_steps(recipe), str(recipe.goal.target)
     if table.derived and table.derived == (target, steps):
         return table

@@ -20,6 +20,7 @@ Match = Literal["number", "text", "date", "day", "any case", "any spelling", "lo
 POSITION = "(row)"
 DAY = 86_400
 ALL_OF_A_DAY = "INTERVAL '23:59:59.999999'"  # from its first moment to its last
+HOUR = "INTERVAL '1 hour'"
 TIME_UNITS = {"day": DAY, "hour": 3600, "minute": 60, "second": 1}
 MATCHES = {
     "number": "{}::DOUBLE",
@@ -75,6 +76,8 @@ class AsOf:
     merges: bool = True  # worth it once events far outnumber rows
     whole_days: bool = False  # `known` is when a day began, and is seen once that has ended
     last_may_be_empty: bool = True  # or else `last` and `age` pass over empty cells
+    period: str = ""  # with `whole_days`, the week, month or quarter that `known` begins
+    zones: tuple[str, ...] = ()  # of the rows' clock and the events', if both have one
 
     @property
     def ours(self) -> list[str]:
@@ -151,6 +154,10 @@ def _literal(value: float | str) -> str:
     return str(int(value)) if float(value).is_integer() else repr(float(value))
 
 
+def _in_utc(time: str, zone: str) -> str:
+    return time if zone == "UTC" else f"timezone('UTC', timezone({_literal(zone)}, {time}))"
+
+
 def _block(lines: Sequence[str]) -> str:
     return ",\n".join(f"        {line}" for line in lines)
 
@@ -212,18 +219,40 @@ class _Query:
             last = self.total("last", part, f"last {name}", window)
         if how == "last":
             return last
+        if how == "age" and self.asked.zones:
+            last = _in_utc(last, self.asked.zones[1])
         return f'epoch("(now)" - {last}) / {DAY}' if self.asked.dated else f'"(now)" - {last}'
 
     def clock(self, name: str) -> str:
         return f"{quoted(name)}::{'TIMESTAMP' if self.asked.dated else 'DOUBLE'}"
 
+    def now(self) -> str:
+        """Of an hour that the clocks repeat, a row is taken to be in the first pass."""
+        time = self.clock(str(self.asked.time))
+        if not self.asked.zones or self.asked.zones[0] == "UTC":
+            return time
+        zone = self.asked.zones[0]
+        return f"least({_in_utc(time, zone)}, {_in_utc(f'{time} - {HOUR}', zone)} + {HOUR})"
+
+    def known(self) -> str:
+        """And an event in the second, so that none is seen early. A period is its last day."""
+        asked, time = self.asked, self.clock(str(self.asked.known))
+        zone = asked.zones[1] if asked.zones else "UTC"
+        if asked.whole_days and (asked.period or zone != "UTC"):
+            end = f"{time} + INTERVAL '1 {asked.period or 'day'}'"
+            return f"{_in_utc(end, zone)} - INTERVAL '1 day'"
+        return _in_utc(time, zone)
+
     def matched(self, side: str) -> list[str]:
         if not self.asked.keys:
             return [f"0 AS {self.keys[0]}"]
-        return [
-            f"{MATCHES[key.match].format(quoted(getattr(key, side)))} AS {alias}"
-            for key, alias in zip(self.asked.keys, self.keys, strict=True)
-        ]
+        matched = []
+        for key, alias in zip(self.asked.keys, self.keys, strict=True):
+            value = MATCHES[key.match].format(quoted(getattr(key, side)))
+            if key.match == "date" and self.asked.zones:
+                value = _in_utc(value, self.asked.zones[side == "theirs"])
+            matched.append(f"{value} AS {alias}")
+        return matched
 
     def cutoff(self) -> str:
         """A row sees the events before this."""
@@ -235,7 +264,7 @@ class _Query:
         outputs = [f"{self.value(each)} AS {quoted(each.name)}" for each in asked.summaries]
         parts = [f"{part} AS {quoted(name)}" for part, name in self.parts.items()]
         ours = [row, *self.matched("ours")]
-        ours += [f'{self.clock(asked.time)} AS "(now)"'] if asked.time else []
+        ours += [f'{self.now()} AS "(now)"'] if asked.time else []
         theirs = ", ".join(self.matched("theirs"))
         select = "SELECT\n" + _block([row, *outputs]).replace("\n    ", "\n")[4:]
         if not asked.known:
@@ -257,7 +286,7 @@ class _Query:
         return TIMED.format(
             ours=_block(ours),
             edges=edges if asked.merges else "",
-            theirs=f'{theirs}, {self.clock(asked.known)} AS "(time)"',
+            theirs=f'{theirs}, {self.known()} AS "(time)"',
             parts=_block(parts),
             pieces=pieces.format(keys=keys, theirs=own_keys, equal=equal),
             own_keys=own_keys,

@@ -1,6 +1,6 @@
 """Reading a new file with the formats that a model was trained with."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from workbench.sources.formats import ColumnFormat, are_whole, folded, parse_col
 from workbench.sources.infer import plain_numbers
 from workbench.sources.layout import GENERATED_NAME
 from workbench.sources.read import file_cells
+from workbench.sources.times import columns_of, with_joined_times
 from workbench.sources.type_sniffing import COMMA_PROOF, POINT_PROOF
 
 WORTH_ARROW = 200  # rows; for fewer, setting up the fast path costs more than it saves
@@ -51,6 +52,13 @@ def matched_names(names: list[str], expected: Sequence[str]) -> list[str]:
     return [name if name in known else absent.pop(folded(name), name) for name in names]
 
 
+def formats_for(
+    formats: Mapping[str, ColumnFormat], columns: Collection[str]
+) -> dict[str, ColumnFormat]:
+    """Those that a file with these columns can fill."""
+    return {n: f for n, f in formats.items() if all(each in columns for each in columns_of(n, f))}
+
+
 def apply_formats(
     cells: pd.DataFrame, formats: Mapping[str, ColumnFormat]
 ) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
@@ -60,9 +68,10 @@ def apply_formats(
     failed, and also, when some cells show that the column has another date order or decimal mark
     than the training file had, those that could be read both ways.
     """
-    require_columns(formats, cells.columns, "the file")
+    own = {name: format for name, format in formats.items() if not format.parts}
+    require_columns(own, cells.columns, "the file")
     values, masks = {}, {}
-    for name, format in formats.items():
+    for name, format in own.items():
         column = cells[name]
         if format.holds_numbers and len(column) >= WORTH_ARROW:
             column = plain_numbers(column, format)
@@ -72,7 +81,10 @@ def apply_formats(
         other = _rival(column, format, masks[name]) or _rival_of_whole(values[name], format)
         if other:
             masks[name] |= values[name].notna() & _differs(values[name], cells[name], other)
-    return pd.DataFrame(values, index=cells.index, copy=False), masks
+    typed = with_joined_times(pd.DataFrame(values, index=cells.index, copy=False), formats)
+    for name in typed.columns.difference(list(own)):
+        masks[name] = typed[name].isna() & typed[list(formats[name].parts)].notna().all(axis=1)
+    return typed, masks
 
 
 def _rival(cells: pd.Series, format: ColumnFormat, failed: pd.Series) -> ColumnFormat | None:

@@ -164,7 +164,10 @@ def _marked_rows(link: Link, events: Events, rows: pd.DataFrame) -> dict[str, np
     placing = {query.known, *(key.theirs for key in query.keys)}
     in_place = tuple(Summary(n, "max", HIDDEN + n) for n in events.flagged if n in placing)
     flags: dict[str, np.ndarray] = {}
-    for asked in (replace(query, summaries=in_cells), AsOf(query.keys, in_place)):
+    for asked in (
+        replace(query, summaries=in_cells),
+        AsOf(query.keys, in_place, zones=query.zones),
+    ):
         if asked.summaries:
             marks = answer(asked.sql(), rows[asked.ours], events.table).astype(float) > 0
             for each in asked.summaries:

@@ -19,7 +19,13 @@ import numpy as np
 import pandas as pd
 
 from workbench.base.read_options import Kind
-from workbench.sources.dates import LAST_SHORT_YEAR, counted_date, read_date
+from workbench.sources.dates import (
+    LAST_SHORT_YEAR,
+    NUMBERED,
+    counted_date,
+    numbered_date,
+    read_date,
+)
 from workbench.sources.durations import read_duration, unit_seconds
 from workbench.sources.numbers import CREDIT_OR_DEBIT, FLAG, Percentage, read_number
 
@@ -55,11 +61,16 @@ class ColumnFormat:
     minus: str = ""  # DR or CR, whichever marks an amount as negative
     dash: bool = False  # a lone dash is zero
     flagged: bool = False  # letters after a number remark on it: 12 p is 12, provisionally
+    zone: str = ""  # whose clock the times are on. Without one, an offset is passed over.
+    grain: str = ""  # the day, week, month or quarter that a cell names; "" for a moment
+    spelling: str = ""  # of a period that is no plain date, as for `strftime`: %G-W%V
+    parts: tuple[str, ...] = ()  # the columns that a time is joined from, each with its spelling
 
     def __post_init__(self) -> None:
         # JSON gives lists back.
         object.__setattr__(self, "missing", tuple(self.missing))
         object.__setattr__(self, "levels", tuple(self.levels))
+        object.__setattr__(self, "parts", tuple(self.parts))
 
     @property
     def holds_numbers(self) -> bool:
@@ -221,17 +232,32 @@ def _dates(cells: pd.Series, format: ColumnFormat) -> tuple[np.ndarray, np.ndarr
         text = cell_text(cell)
         if text in format.missing or PLACEHOLDER.fullmatch(text):
             return None
+        if format.spelling in NUMBERED and text.isdecimal():
+            return numbered_date(text, format.spelling)
         return read_date(text, format.dayfirst, format.last_year) or counted_date(text)
 
     if cells.dtype.kind == "M":
-        moments = cells.dt.tz_convert(None) if cells.dt.tz else cells
-        return moments.to_numpy("datetime64[us]"), np.zeros(len(cells), bool)
+        times = pd.DatetimeIndex(cells)
+        values = _on_the_clock(times.tz_localize(None), times if times.tz else None, format)
+        return values, np.zeros(len(cells), bool)
     positions, texts = _each(cells, read)
-    # Times with a zone become UTC; those without one stay as written.
-    parsed = pd.to_datetime(np.array(texts, object), format="ISO8601", errors="coerce", utc=True)
-    values = parsed.tz_convert(None).to_numpy("datetime64[us]")
-    failed = np.isnat(values) & np.array([text is not None for text in texts], bool)
+    iso = pd.Series(texts, dtype="str")
+    bare = iso.str.replace(r"^(.{16}[\d:.]*)[-+Z].*", r"\1", regex=True)
+    shown, instants = pd.to_datetime(bare.array, format="ISO8601", errors="coerce"), None
+    if (zoned := iso.where(iso != bare)).notna().any():
+        instants = pd.to_datetime(zoned.array, format="ISO8601", errors="coerce", utc=True)
+    values = _on_the_clock(shown, instants, format)
+    failed = np.isnat(values) & iso.notna().to_numpy()
     return values[positions], failed[positions]
+
+
+def _on_the_clock(shown: Any, instants: Any, format: ColumnFormat) -> np.ndarray:
+    """Times with an offset move to the column's zone. In a column of days, a day stays itself."""
+    if instants is not None and format.zone:
+        stays = instants.isna() | ((shown == shown.normalize()) & bool(format.grain))
+        local = instants.tz_convert(format.zone).tz_localize(None)
+        return np.where(stays, shown.to_numpy("datetime64[us]"), local.to_numpy("datetime64[us]"))
+    return np.asarray(shown.to_numpy("datetime64[us]"))
 
 
 def _labels(cells: pd.Series, format: ColumnFormat) -> Any:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.read_options import Kind
 from workbench.sources import conventions
 from workbench.sources.conventions import FEWEST_ID_ROWS, READABLE
-from workbench.sources.dates import COUNTED_DATES, DIGIT_DATES
+from workbench.sources.dates import COUNTED_DATES, DIGIT_DATES, NUMBERED, date_fields, numbered_date
 from workbench.sources.formats import (
     SHEET_ERRORS,
     TRUTH,
@@ -40,6 +41,7 @@ from workbench.sources.type_sniffing import (
 
 BITS = {"0": 0, "1": 1, "0.0": 0, "1.0": 1}
 FEWEST_DAYS = 3
+NEARLY_ALL = 0.9  # of a column of days; the rest may have been stamped with an hour
 SHORT_COLUMN = 50_000  # cells; in fewer, a call for each chunk costs more than joining them
 ADDRESS = re.compile(r"[^@\s]+@[^@\s.]+\.[^@\s]+")
 ID_NAME = re.compile(
@@ -56,6 +58,7 @@ MOMENT_NAME = re.compile(
     r"(?i:(?<![a-z])(?<!to[ _-])(date|datetime|datum|fecha|(time)?stamp)(?![a-z])|_at$|^day$|日期)"
     r"|(?<=[a-z])(?<!To)(Date|At)$"
 )
+CLOCK_NAME = re.compile(r"(?i)hour|time|stamp")
 
 
 def plain_numbers(cells: pd.Series, format: ColumnFormat) -> pd.Series:
@@ -146,12 +149,55 @@ def _as_dates(
 ) -> tuple[ColumnFormat, pd.Series, pd.Series]:
     order = base.dayfirst if evidence.dayfirst is None else evidence.dayfirst
     last = conventions.last_year(name, conventions.short_years(evidence.sample))
-    format = ColumnFormat(
-        "datetime", base.missing, dayfirst=order if evidence.needs_order else None, last_year=last
-    )
+    order = order if evidence.needs_order else None
+    format = ColumnFormat("datetime", base.missing, dayfirst=order, last_year=last, zone=base.zone)
+    if as_text(cells.dropna().head(SAMPLE)).str.fullmatch(r"\d*").all():
+        format = replace(format, spelling=_numbered(name, cells[~cells.isin(base.missing)]))
     values, failed = parse_column(plain_dates(cells, format), format)
-    last = conventions.widened_last_year(name, last, values)
-    return replace(format, last_year=last), values, failed
+    format = replace(format, last_year=conventions.widened_last_year(name, last, values))
+    return _with_grain(format, values, evidence.sample), values, failed
+
+
+def _with_grain(format: ColumnFormat, values: pd.Series, sample: Iterable[str]) -> ColumnFormat:
+    """With the period that a cell names: a day, unless cells have hours or leave the day out."""
+    known = values.dropna()
+    if known.empty or (known == known.dt.normalize()).mean() < NEARLY_ALL:
+        return format
+    if format.spelling:
+        grains = {"%Y%q": "quarter", "%Y%m": "month", "%G%V": "week"}
+        return replace(format, grain=grains.get(format.spelling, "day"))
+    texts = list(islice(sample, 100))
+    fields = [{key for key, text in date_fields(each).items() if text} for each in texts]
+    for grain in ("week", "month", "quarter"):
+        if fields and all(each == {"year", grain} for each in fields):
+            week = re.sub(r"\d\d?(?!\d)", "%V", re.sub(r"\d{4}", "%G", texts[0]))
+            return replace(format, grain=grain, spelling=week if grain == "week" else "")
+    return replace(format, grain="day")
+
+
+def _numbered(name: str, cells: pd.Series) -> str:
+    """The spelling of periods such as 202401 that every cell fits, if there is one."""
+    texts = [text for text in as_text(cells.drop_duplicates()).dropna() if text]
+    spellings = ["%G%V", *NUMBERED] if re.search(r"(?i)week|wk|ww", name) else list(NUMBERED)
+    for spelling in spellings:
+        if texts and all(numbered_date(text, spelling) for text in texts):
+            format = ColumnFormat("datetime", spelling=spelling)
+            if not parse_column(pd.Series(texts), format)[1].any():
+                return spelling
+    return ""
+
+
+def numbered_periods(numbers: pd.Series, base: ColumnFormat) -> ColumnFormat | None:
+    """For numbers that are known to be times: as periods such as 202401, serial days or Unix time.
+
+    None for years, and for a count of periods.
+    """
+    format = replace(base, spelling=_numbered(str(numbers.name), numbers))
+    low, high = numbers.min(), numbers.max()
+    if format.spelling or any(a <= low and high <= b for a, b in (*COUNTED_DATES, DIGIT_DATES)):
+        values, failed = parse_column(numbers, format)
+        return None if failed.any() else _with_grain(format, values, ())
+    return None
 
 
 def _as_numbers(
@@ -184,11 +230,13 @@ def _as_numbers(
         return format, values, failed
     if whole and max(-low, high) >= EXACT and _are_long_ids(cells, values):
         return None
-    if kind is None and (_are_dates(name, low, high) or (whole and _are_days(name, known))):
-        dates = ColumnFormat("datetime", base.missing)
+    is_clock = whole and low > 1e9 and (CLOCK_NAME.search(name) or MOMENT_NAME.search(name))
+    spelling = _numbered(name, values) if kind is None and is_clock else ""
+    if kind is None and (spelling or _are_dates(name, low, high) or _are_days(name, known)):
+        dates = ColumnFormat("datetime", base.missing, zone=base.zone, spelling=spelling)
         moments, wrong = parse_column(cells, dates)
         if wrong.sum() <= failed.sum():
-            return dates, moments, wrong
+            return _with_grain(dates, moments, ()), moments, wrong
     if not whole:
         return None if kind else (format, values, failed)
     if _has_leading_zeros(cells, low) or (kind and failed.any()):
@@ -211,6 +259,8 @@ def _are_dates(name: str, low: float, high: float) -> bool:
 def _are_days(name: str, known: np.ndarray) -> bool:
     """Whatever the column's name: other numbers would hardly all be days such as 20240131."""
     if ID_NAME.search(name) or not DIGIT_DATES[0] <= known.min() <= known.max() <= DIGIT_DATES[1]:
+        return False
+    if not are_whole(known):
         return False
     distinct = np.unique(known).astype("int64").astype(str)
     days = pd.to_datetime(distinct, format="%Y%m%d", errors="coerce")

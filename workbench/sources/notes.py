@@ -3,19 +3,20 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from workbench.base.errors import listed
 from workbench.base.text import count
 from workbench.sources.conventions import TIME_OF_DAY, short_years
-from workbench.sources.dates import counted_date
+from workbench.sources.dates import NUMBERED, counted_date
 from workbench.sources.durations import duration_parts
 from workbench.sources.formats import ColumnFormat, cell_text, parse_column
 from workbench.sources.layout import is_value
 from workbench.sources.numbers import AMOUNT, CURRENCY, EXACT, loses_digits, read_number
 from workbench.sources.type_sniffing import Evidence, as_text, has_percentages
+from workbench.sources.zones import has_offsets
 
 EXAMPLES = 3
 EITHER_MARK = r"\D*[1-9]\d{0,2}[.,]\d{3}\D*"
@@ -28,6 +29,7 @@ class ColumnNotes:
     missing: dict[str, int]  # cells under each spelling of missing
     unparsed: int
     first_unparsed: str
+    guesses: list[str]  # those of `own` and `shared` that change what the cells mean
 
 
 def column_notes(
@@ -39,12 +41,18 @@ def column_notes(
     failed: pd.Series,
 ) -> ColumnNotes:
     own = [_failures(name, cells[failed], format)] if failed.any() else []
+    guesses = list(own)
     if format.clock:
         shared = _on_durations(evidence, format)
     elif format.holds_numbers:
-        shared = _on_numbers(evidence, format) + _on_amounts(cells, evidence, format, values)
+        guesses += (doubts := _doubts_of_numbers(evidence, format))
+        shared = _on_numbers(evidence, format, doubts) + _on_amounts(
+            cells, evidence, format, values
+        )
     elif format.kind == "datetime":
-        shared = _on_dates(cells, evidence, format, values)
+        guesses += (shared := _on_dates(cells, evidence, format, values))
+        if evidence.dayfirst is not None:
+            shared = [f"Read the dates in {{}} {_order(format)}.", *shared]
     else:
         shared, own = _on_labels(cells, evidence, format), _merges(name, cells, format)
     missing: Counter[str] = Counter()
@@ -54,7 +62,7 @@ def column_notes(
             missing[cell_text(cell)] += rows
         del missing[""]
     first_unparsed = cell_text(cells[failed].iloc[0]) if failed.any() else ""
-    return ColumnNotes(own, shared, +missing, int(failed.sum()), first_unparsed)
+    return ColumnNotes(own, shared, +missing, int(failed.sum()), first_unparsed, guesses)
 
 
 def sentences(columns: Mapping[str, ColumnNotes]) -> list[str]:
@@ -71,6 +79,16 @@ def sentences(columns: Mapping[str, ColumnNotes]) -> list[str]:
         where = listed(name for name, column in columns.items() if column.missing)
         notes.append(f"Read {spellings} as missing: {count(missing.total(), 'cell')} in {where}.")
     return notes
+
+
+def guessed(columns: Mapping[str, ColumnNotes]) -> list[str]:
+    """The sentences that change what cells mean."""
+
+    def only_guesses(said: ColumnNotes) -> ColumnNotes:
+        own, shared = ([n for n in notes if n in said.guesses] for notes in (said.own, said.shared))
+        return replace(said, own=own, shared=shared, missing={})
+
+    return sentences({name: only_guesses(said) for name, said in columns.items()})
 
 
 def _failures(name: str, cells: pd.Series, format: ColumnFormat) -> str:
@@ -129,21 +147,30 @@ def _on_amounts(
     return notes
 
 
-def _on_numbers(evidence: Evidence, format: ColumnFormat) -> list[str]:
+def _doubts_of_numbers(evidence: Evidence, format: ColumnFormat) -> list[str]:
+    if evidence.decimal or evidence.only_digits:
+        return []
+    sample = evidence.sample
+    if format.decimal == "." and not sample.str.contains(",", regex=False).any():
+        return []
+    if (either := sample[sample.str.fullmatch(EITHER_MARK)]).empty:
+        return []
+    mark = "," if "," in either.iloc[0] else "."
+    role = "a decimal mark" if mark == format.decimal else "a thousands separator"
+    return [
+        f"The `{mark}` in {{}} is ambiguous (1{mark}234) and was read as {role}. "
+        "Set the decimal mark to change that."
+    ]
+
+
+def _on_numbers(evidence: Evidence, format: ColumnFormat, doubts: list[str]) -> list[str]:
     sample, notes = evidence.sample, []
     signs = set("".join(sample.to_numpy(object)))
-    group = "," if format.decimal == "." else "."
-    open_to_doubt = evidence.decimal is None and (group in signs or "," in signs)
-    if open_to_doubt and len(either := sample[sample.str.fullmatch(EITHER_MARK)]):
-        mark = "," if "," in either.iloc[0] else "."
-        role = "a decimal mark" if mark == format.decimal else "a thousands separator"
-        notes.append(
-            f"The `{mark}` in {{}} is ambiguous (1{mark}234) and was read as {role}. "
-            "Set the decimal mark to change that."
-        )
+    if doubts:
+        notes += doubts
     elif format.decimal == "," and "," in signs:
         notes.append("Read decimal commas in {}.")
-    elif group in signs:
+    elif ("," if format.decimal == "." else ".") in signs:
         notes.append("Read thousands separators in {}.")
     if format.flagged:
         notes.append("Dropped the flags after the numbers in {}, so `12 p` is 12.")
@@ -159,32 +186,39 @@ def _on_numbers(evidence: Evidence, format: ColumnFormat) -> list[str]:
     return notes
 
 
+def _order(format: ColumnFormat) -> str:
+    return "day first" if format.dayfirst else "month first"
+
+
 def _on_dates(
     cells: pd.Series, evidence: Evidence, format: ColumnFormat, values: pd.Series
 ) -> list[str]:
     notes = []
-    order = "day first" if format.dayfirst else "month first"
     if evidence.needs_order and evidence.dayfirst is None:
         example = "1 February" if format.dayfirst else "January 2"
         notes.append(
             f"The dates in {{}} are ambiguous: they fit both day first and month first. Took "
-            f"{order}, so 01/02 is {example}. Set the date order to change that."
+            f"{_order(format)}, so 01/02 is {example}. Set the date order to change that."
         )
-    elif evidence.needs_order:
-        notes.append(f"Read the dates in {{}} {order}.")
     if values.count() and short_years(evidence.sample.iloc[:400]):
         notes.append(
             f"Took the two-digit years in {{}} to run from {values.min().year} to "
             f"{values.max().year}. If they do not, write them in full."
         )
-    if cells.dtype.kind != "M" and any(map(counted_date, as_text(cells.iloc[:500]).dropna())):
+    if format.spelling in NUMBERED:
+        first = values.first_valid_index()
+        example = f"{cell_text(cells[first])} is {cell_text(values[first])}"
+        notes.append(f"Read the numbers in {{}} as times, so {example}.")
+    elif cells.dtype.kind != "M" and any(map(counted_date, as_text(cells.iloc[:500]).dropna())):
         notes.append(
             "Read the numbers in {} as dates: a spreadsheet's serial days, or Unix time. "
             "If they are amounts, set the kind to numeric."
         )
-    zoned = evidence.sample.str.contains(r":\d\d(?:\.\d+)? ?(?:UTC|GMT)?[-+]\d\d").any()
-    if zoned or isinstance(cells.dtype, pd.DatetimeTZDtype):
-        notes.append("Converted the times in {} from their time zones to UTC.")
+    if format.zone and has_offsets(cells, evidence):
+        notes.append(
+            f"The times in {{}} are read as on a clock in {format.zone}. "
+            "Set the time zone to change that."
+        )
     return notes
 
 

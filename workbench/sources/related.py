@@ -26,6 +26,7 @@ from workbench.sources.read import read_table
 from workbench.sources.snapshot import is_fetched
 from workbench.sources.summaries import plan_link
 from workbench.sources.table import Joined, Table
+from workbench.sources.time_column import with_time
 
 PLACE = {"path", "database", "table", "query"}
 KEPT_JOINS = 6
@@ -69,7 +70,7 @@ def with_related(
     """A `project` keeps the columns for the next time. With `at_once`, the table is left as it is
     unless they are kept already.
     """
-    asked = asked_of(recipe)
+    asked, table = asked_of(recipe), with_time(table, recipe)
     if asked == (table.joined.asked if table.joined else None):
         return table
     table, tables = table.as_read, recipe.data.related

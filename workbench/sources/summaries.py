@@ -19,7 +19,6 @@ from workbench.sources.links import Link, spelt_freely
 from workbench.sources.table import Table
 from workbench.sources.type_sniffing import SAMPLE
 
-NEARLY_ALL = 0.9  # of a table of days; the rest may have been stamped with an hour
 WINDOW_GAPS = (4, 24, 72)  # each window holds about so many of a key's rows
 ROUND_SECONDS = np.array(
     [10, 60, 300, 900, *(3600 * h for h in (1, 3, 6, 12))]
@@ -49,6 +48,7 @@ def plan_link(main: Table, time: str | None, related: Related, other: Table) -> 
     is_many = _has_many(events, keys)
     past = events[events[known] < main.frame[time].max()] if known else events
     windows = _windows(related, past, dated) if known and is_many else []
+    grain = other.formats[known].grain if known else ""
     query = AsOf(
         keys,
         (),
@@ -57,7 +57,9 @@ def plan_link(main: Table, time: str | None, related: Related, other: Table) -> 
         dated,
         length_of(related.delay or 0, dated, f"The delay of `{name}`"),
         merges=len(events) > MERGES_FROM * len(main.frame),
-        whole_days=bool(known and dated and _are_days(events[known])),
+        whole_days=bool(grain),
+        period="" if grain == "day" else grain,
+        zones=_zones(main, other),
     )
     some = past.iloc[:: len(past) // LOOKED_AT + 1]
     tried = list(_summaries(related, query, other, some, windows, is_many))
@@ -68,9 +70,14 @@ def plan_link(main: Table, time: str | None, related: Related, other: Table) -> 
         notes.append(f"Of {len(summaries)} summaries, the first {room} are tried.")
     if known and (undated := int(events[known].isna().sum())):
         notes.append(f"{count(undated, 'row')} with no `{known}` are never seen.")
+    if known and dated and bool(main.zone) != bool(other.zone):
+        notes.append(
+            f"Only one of the two tables has a time zone, so both are taken to be in "
+            f"{main.zone or other.zone}. If they are not, set the `zone` of each."
+        )
     order = {each: k for k, (_, each) in enumerate(tried)}
     query = replace(query, summaries=tuple(sorted(summaries[:room], key=order.__getitem__)))
-    if not (matched := matched_share(main.frame, events, keys)):
+    if not (matched := matched_share(main.frame, events, keys, query.zones)):
         ours, theirs = main.frame[keys[0].ours].iloc[0], events[keys[0].theirs].iloc[0]
         raise WorkbenchError(
             f"No row has a match in `{name}`: `{keys[0].ours}` holds values such as `{ours}`, and "
@@ -88,7 +95,7 @@ def plan_link(main: Table, time: str | None, related: Related, other: Table) -> 
         matched=matched,
         silence=float(np.diff(times).max(initial=0)),
         dates=tuple(n for n in likely_times(other, time) if n not in related.on.values()),
-        is_revised=_is_revised(query, main.frame, events),
+        is_revised=other.zone not in ("", "UTC") or _is_revised(query, main.frame, events),
         notes=(*notes, *other.notes),
     )
 
@@ -98,18 +105,10 @@ def _has_hours(dates: pd.Series) -> bool:
     return bool((known != known.dt.normalize()).any())
 
 
-def _are_days(times: pd.Series) -> bool:
-    """Whether nearly all are at one time of day, as any zone's midnights are in UTC.
-
-    Summer time moves some of those by an hour.
-    """
-    known = times.dropna()
-    seconds = (known - known.dt.normalize()).dt.total_seconds()
-    if seconds.empty:
-        return True
-    usual = seconds.mode()[0]
-    alike = (seconds.isin([usual, (usual + shift) % DAY]).mean() for shift in (3600, -3600))
-    return bool(max(alike) >= NEARLY_ALL)
+def _zones(main: Table, other: Table) -> tuple[str, ...]:
+    """A table with no zone is taken to be on the other's clock."""
+    zones = main.zone, other.zone
+    return zones if all(zones) and zones != ("UTC", "UTC") else ()
 
 
 def _has_many(events: pd.DataFrame, keys: tuple[Key, ...]) -> bool:
@@ -123,6 +122,8 @@ def _has_many(events: pd.DataFrame, keys: tuple[Key, ...]) -> bool:
 
 def _is_revised(query: AsOf, rows: pd.DataFrame, events: pd.DataFrame) -> bool:
     """Whether matching by day, `whole_days` or `last_may_be_empty` changes these summaries."""
+    if query.period:
+        return True
     days = [key for key in query.keys if key.match == "day"]
     if any(_has_hours(rows[key.ours]) or _has_hours(events[key.theirs]) for key in days):
         return True
@@ -305,10 +306,12 @@ def _match(ours: pd.Series, theirs: pd.Series) -> Match:
     return "text" if any(side.str.lower().duplicated().any() for side in sides) else "any case"
 
 
-def matched_share(rows: pd.DataFrame, events: pd.DataFrame, keys: tuple[Key, ...]) -> float:
+def matched_share(
+    rows: pd.DataFrame, events: pd.DataFrame, keys: tuple[Key, ...], zones: tuple[str, ...] = ()
+) -> float:
     if not keys:
         return 1.0
-    query = AsOf(keys, (Summary("rows", "count"),))
+    query = AsOf(keys, (Summary("rows", "count"),), zones=zones)
     found = answer(query.sql(), rows[query.ours], in_time_order(events[query.theirs]))
     return float((found["rows"] > 0).mean())
 

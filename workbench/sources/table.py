@@ -40,12 +40,21 @@ class Joined:
 
 
 @dataclass(frozen=True, eq=False)
+class Timed:
+    """The goal's time: a column that was added, or one that held `numbers` with their format."""
+
+    name: str
+    note: str = ""
+    numbers: tuple[pd.Series, ColumnFormat] | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Table:
     """`frame` is indexed by source row, from 0, and its column names are unique strings.
 
     Numbers are int64 or float64, categories are `category` with text levels spelt as in the file,
-    dates are naive datetime64, and free text is `str`. A boolean written 0 and 1 stays a number;
-    one written in words is a category. An id is a number or text, as written.
+    dates are naive datetime64 in local time, and free text is `str`. A boolean written 0 and 1
+    stays a number; one written in words is a category. An id is a number or text, as written.
     """
 
     path: Path
@@ -61,11 +70,23 @@ class Table:
     sample: Sample | None = None  # if the source is too large; `frame` then counts its own rows
     derived: tuple[str, tuple[Any, ...]] | None = None  # a target, and the steps that added it
     joined: Joined | None = None  # the columns from related tables
+    timed: Timed | None = None
+    guesses: tuple[str, ...] = ()  # those of the `notes` that change what cells mean
+
+    @property
+    def assumptions(self) -> list[str]:
+        """What every command says of how the table was read."""
+        return [*self.guesses, *([self.timed.note] if self.timed and self.timed.note else [])]
 
     @property
     def rows(self) -> int:
         """Of the source."""
         return self.sample.rows if self.sample else len(self.frame)
+
+    @property
+    def zone(self) -> str:
+        """Whose clock its times are on; "" if that is not known."""
+        return next((each.zone for each in self.as_read.formats.values() if each.zone), "")
 
     @property
     def links(self) -> tuple["Link", ...]:
@@ -99,8 +120,19 @@ class Table:
         return self._without([self.derived[0]], derived=None) if self.derived else self
 
     @property
+    def without_time(self) -> "Table":
+        """With the goal's time as the file has it."""
+        if not self.timed:
+            return self
+        if not self.timed.numbers:
+            return self._without([self.timed.name], timed=None)
+        name, (numbers, format) = self.timed.name, self.timed.numbers
+        frame, formats = self.frame.assign(**{name: numbers}), self.formats | {name: format}
+        return replace(self, frame=frame, formats=formats, timed=None)
+
+    @property
     def as_read(self) -> "Table":
-        """With only the file's own columns."""
+        """With only the file's own columns, and the goal's time."""
         table = self.without_target
         return table._without(self.summaries, joined=None) if self.joined else table
 

@@ -46,6 +46,7 @@ class Evidence:
     decimal: str | None = None
     dayfirst: bool | None = None
     needs_order: bool = False  # it has dates that start with a day or a month in digits
+    likely_dayfirst: bool | None = None  # in this order they are one day of each month
     dotted: bool = False
     only_digits: bool = False
     settings: dict[str, Any] = field(default_factory=dict)  # of a format for numbers
@@ -87,8 +88,19 @@ def examine(cells: pd.Series, missing: tuple[str, ...], kind: Kind | None) -> Ev
         months = sum(int(match[3]) > 12 >= int(match[1]) for match in found)
         order = None if days == months == 0 else days >= months
         dotted = any(match[2] == "." for match in found)
-        return Evidence(shape, sample, dayfirst=order, needs_order=bool(found), dotted=dotted)
+        likely = _monthly_order(str(cells.name), found)
+        return Evidence(shape, sample, None, order, bool(found), likely, dotted)
     return Evidence(shape, sample, settings=settings)
+
+
+def _monthly_order(name: str, dates: list[re.Match[str]]) -> bool | None:
+    """01/02, 01/03 and 01/04 are months, if they recur in another year or the name says so."""
+    firsts, seconds = ({int(each[at]) for each in dates} for at in (1, 3))
+    years = {each.string[each.end() - 2 : each.end() + 2] for each in dates}
+    is_monthly = len(years) > 1 or re.search(r"(?i)month|quarter|monat|mois|\bmes\b", name)
+    if not is_monthly or (len(firsts) == 1) == (len(seconds) == 1):
+        return None
+    return len(firsts) == 1
 
 
 def with_choices(

@@ -41,6 +41,7 @@ from workbench.sources.containers import MOST_BYTES, check_size
 from workbench.sources.formats import ColumnFormat, cell_texts, parse_column
 from workbench.sources.snapshot import ASKED, _asked, is_fetched
 from workbench.sources.table import Table
+from workbench.sources.times import columns_of
 
 MOST_UNREAD = 0.5  # of a column's cells in the new rows
 SEPARATORS = (",", ";", "\t", "|")
@@ -118,7 +119,9 @@ def _file_cells(
     """The columns of the training file. One that the model can do without may be absent."""
     card, roles = predictor.card, predictor.card.context
     target = None if roles.target_is_derived else roles.target
-    needed = [target, roles.scheme.group, roles.scheme.time, *roles.amounts]
+    needed = [target, roles.scheme.group, *roles.amounts]
+    if time := roles.scheme.time:
+        needed += columns_of(time, card.formats[time])
     needed += [worth for _, worth in predictor.recipe.goal.payoff or () if isinstance(worth, str)]
     batches = new_batches(predictor, path, reading)
     check_size(path, root_of(path).stat().st_size)
@@ -232,7 +235,9 @@ def _read_alike(
     card: Card, recipe: Recipe, parts: list[pd.DataFrame], name: str
 ) -> tuple[Recipe, Table]:
     """The table with the kinds that the model knows, and its recipe, which then says so."""
-    table = load_table(recipe)
+    table, zones = load_table(recipe), {each.zone for each in card.formats.values()}
+    if table.options.zone and zones - {"", table.zone}:
+        table = load_table(recipe := recipe.edit({"data.zone": max(zones)}))
     if other := {
         n: f.kind for n, f in card.formats.items() if table.kinds.get(n, f.kind) != f.kind
     }:

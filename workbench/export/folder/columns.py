@@ -19,7 +19,8 @@ FIRST_DAY, LAST_DAY = np.array(["0001-01-01", "9999-12-31"], "datetime64[D]").as
 def formats_read(predictor: Predictor) -> dict[str, ColumnFormat]:
     """Of the columns that are not required, only those that a step names can matter."""
     lineage = Lineage(predictor.card.formats, predictor.recipe.steps)
-    return predictor.formats(set().union(*map(lineage.of, lineage.named)))
+    joined = {name: each for name, each in predictor.card.formats.items() if each.parts}
+    return predictor.formats(set().union(*map(lineage.of, lineage.named))) | joined
 
 
 def saved_inputs(predictor: Predictor) -> dict[str, Any]:

@@ -35,6 +35,7 @@ from workbench.export.script.cells import (
 from workbench.export.script.layout import Call, careful_calls, text_layout
 from workbench.sources.formats import SHEET_ERRORS, ColumnFormat
 from workbench.sources.table import Table
+from workbench.sources.times import joined_time
 
 Conversion = Call | dict[str, str]  # what types a column, or for a label, what is to be respelt
 
@@ -137,11 +138,18 @@ class Reader:
         roles = (card.context.target, card.context.scheme.group, card.context.scheme.time)
         needed = {*(card.formats if steps else used), *roles, *card.context.amounts}
         needed |= set(self.predictor.related.ours)
+        joined = {name: each for name, each in card.formats.items() if each.parts}
+        needed |= {part for each in joined.values() for part in each.parts}
         unused = [name for name in card.formats if name not in card.columns]
         missing = script.constant("BLANKS", self._blanks)
         typing = self._typing(script, [name for name in card.file_formats if name in needed])
         if steps or script.group or script.time or card.related:
             typing += ['rows.replace("", np.nan, inplace=True)']
+        timing = [
+            f"rows[{script(name)}] = {script(joined_time)}"
+            f"(rows, {script(each.parts)}, {script(each.spelling)})"
+            for name, each in joined.items()
+        ]
         kinds = ("categorical", "boolean")
         labels = [name for name in card.columns if card.formats[name].kind in kinds]
         labels = [name for name in labels if name in needed and not card.formats[name].as_number]
@@ -160,6 +168,7 @@ class Reader:
             *script.for_each_frame(*typing),
             "for name in new.columns[(filled & new.isna()).any()]:",
             '    print(f"Unreadable cells in {name} are taken as missing.", file=sys.stderr)',
+            *(script.for_each_frame(*timing) if timing else []),
         ]
 
     def _yes_or_no(self, script: Script, columns: list[str]) -> list[str]:
@@ -232,6 +241,8 @@ def _conversions(format: ColumnFormat, written: pd.Series, in_sheet: bool) -> It
             yield Call(comma_numbers if format.decimal == "," else to_numbers)
         scale = {"percent": False} if format.percent is False else {}
         yield Call.of(amounts, decimal=format.decimal, **scale)
+        return
+    if format.zone:
         return
     yield Call.of(pd.to_datetime, format="ISO8601", errors="coerce")
     for cell in written[written != ""].head(20):

@@ -1,0 +1,106 @@
+"""The time zone that a table's times are in, worked out from their offsets from UTC."""
+
+import datetime as dt
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from zoneinfo import ZoneInfo, available_timezones
+
+import pandas as pd
+
+from workbench.base.errors import WorkbenchError, nearest
+from workbench.sources.cells import Reading
+from workbench.sources.dates import OFFSET, read_date
+from workbench.sources.type_sniffing import Evidence, as_text
+
+UTC = "UTC"
+# Offsets fit many zones, and those of one season fit more. The first of these that fits is taken.
+COMMON_ZONES = (
+    *("Europe/Berlin", "Europe/London", "Europe/Athens", "Europe/Moscow"),
+    *("America/New_York", "America/Chicago", "America/Los_Angeles", "America/Denver"),
+    *("America/Sao_Paulo", "America/Mexico_City", "America/Bogota", "America/Phoenix"),
+    *("Asia/Shanghai", "Asia/Tokyo", "Asia/Kolkata", "Asia/Dubai", "Asia/Karachi", "Asia/Dhaka"),
+    *("Asia/Bangkok", "Australia/Sydney", "Australia/Brisbane", "Pacific/Auckland"),
+    *("Africa/Lagos", "Africa/Johannesburg"),
+)
+FEWEST_MIDNIGHTS = 3
+WRITTEN_OFFSET = re.compile(r"(?i):\d\d(?:[.,]\d+)? ?(?:[ap]m ?)?(?:Z|UTC|GMT|[-+]\d\d)")
+
+
+def table_zone(
+    reading: Reading, columns: Mapping[str, pd.Series], evidence: Mapping[str, Evidence]
+) -> str:
+    """One zone for all of a table's times, so that they compare; "" if none has an offset."""
+    if reading.options.zone:
+        reading.decided["zone"] = zone = _known_zone(reading.options.zone)
+        return zone
+    zoned = [name for name in columns if has_offsets(columns[name], evidence[name])]
+    zones = [_zone_of(columns[name], evidence[name]) for name in zoned]
+    if local := [zone for zone in zones if zone not in ("", UTC)]:
+        reading.decided["zone"] = local[0]
+        return local[0]
+    return UTC if UTC in zones else ""
+
+
+def _known_zone(name: str) -> str:
+    """The zone as the IANA database spells it."""
+    zones = {each.lower(): each for each in available_timezones()}
+    if name.lower() not in zones:
+        cities = [each for each in zones.values() if each.lower().endswith(f"/{name.lower()}")]
+        advice = f"Did you mean `{min(cities)}`?" if cities else nearest(name, zones.values())
+        raise WorkbenchError(f"`{name}` is no time zone, as Europe/Berlin and UTC are. {advice}")
+    return zones[name.lower()]
+
+
+def has_offsets(cells: pd.Series, evidence: Evidence) -> bool:
+    if isinstance(cells.dtype, pd.DatetimeTZDtype):
+        return True
+    return evidence.shape == "date" and any(map(WRITTEN_OFFSET.search, evidence.sample))
+
+
+def _zone_of(cells: pd.Series, evidence: Evidence) -> str:
+    """Of a column that `has_offsets`. UTC if no one zone has them all, and "" for the plain days
+    of several zones.
+    """
+    named = getattr(getattr(cells.dtype, "tz", None), "key", None)
+    if named and named not in (UTC, "Etc/UTC"):
+        return str(named)
+    moments = _some_moments(cells, evidence)
+    are_days = all(moment.time() == dt.time() for moment in moments)
+    if not are_days and (zone := _zone_of_midnights(moments)):
+        return zone
+    if not any(moment.utcoffset() for moment in moments):
+        return UTC
+    for zones in (COMMON_ZONES, sorted(available_timezones())):
+        for zone in map(ZoneInfo, zones):
+            if all(each.astimezone(zone).utcoffset() == each.utcoffset() for each in moments):
+                return zone.key
+    return "" if are_days else UTC
+
+
+def _some_moments(cells: pd.Series, evidence: Evidence) -> list[dt.datetime]:
+    """A sample, and one for each day and offset."""
+    if cells.dtype.kind == "M":
+        known = cells.dropna()
+        cells = pd.concat([known.head(100), known[~known.dt.normalize().duplicated()]])
+    texts = as_text(cells).dropna()
+    firsts = texts[~(texts.str.slice(0, 10) + texts.str.slice(-6)).duplicated()]
+    moments = []
+    for text in {*evidence.sample, *texts.head(100), *firsts}:
+        iso = read_date(text, bool(evidence.dayfirst))
+        with suppress(ValueError):
+            if OFFSET.search(iso) and 1900 < (moment := dt.datetime.fromisoformat(iso)).year < 9000:
+                moments.append(moment)
+    return moments
+
+
+def _zone_of_midnights(moments: Sequence[dt.datetime]) -> str:
+    """A database gives local days as 23:00 or 22:00 in UTC. One fixed hour proves nothing, unless
+    it starts a month every time.
+    """
+    for zone in map(ZoneInfo, COMMON_ZONES if len(moments) >= FEWEST_MIDNIGHTS else ()):
+        if all(moment.astimezone(zone).time() == dt.time() for moment in moments):
+            local = [moment.astimezone(zone) for moment in moments]
+            if len({each.utcoffset() for each in local}) > 1 or {each.day for each in local} == {1}:
+                return zone.key
+    return ""
