@@ -30,6 +30,7 @@ FORMAT = 2
 Parameter = bool | int | float | str | list[int]
 Holds = Literal["probability", "percent", "logit", "score", "label"]
 Frequency = Literal["minute", "hour", "day", "weekday", "week", "month", "quarter", "year"]
+Per = Literal["period", "day", "week", "month", "quarter", "year", "all"]
 AUDIT_STEPS = ("filter_rows", "drop_duplicates")
 
 
@@ -245,6 +246,22 @@ class Forecast(Setting):
     point: Literal["mean", "median"] | None = _optional()  # unset, the one that suits the metric
 
 
+class Output(Setting):
+    """The rows and columns of a written forecast. No race depends on them."""
+
+    by: Several[str] | None = None  # the series columns to keep apart; unset, all of them
+    per: Per = "period"
+    quantiles: Several[float] = ()
+
+    @field_validator("quantiles")
+    @classmethod
+    def _shares_in_order(cls, levels: tuple[float, ...]) -> tuple[float, ...]:
+        for level in levels:
+            if not 0 < level < 1:
+                raise ValueError(f"A quantile lies between 0 and 1, as 0.95 does, not {level:g}.")
+        return tuple(sorted(set(levels)))
+
+
 class Audit(Setting):
     """Predictions made elsewhere, which are scored in place of a race.
 
@@ -290,6 +307,7 @@ class Recipe(Setting):
     tuning: Tuning | None = None
     clustering: Clustering = Field(default_factory=Clustering)
     forecast: Forecast = Field(default_factory=Forecast)
+    output: Output = Field(default_factory=Output)
     dismissed: tuple[str, ...] = ()
     by_group: Several[str] = ()  # the columns whose groups the report compares
     audit: Audit | None = _optional()
