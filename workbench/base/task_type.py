@@ -39,7 +39,7 @@ class TaskType(StrEnum):
 
     def default_metric(self, classes: int) -> str:
         if self.looks_ahead:
-            return "mase"
+            return "rmsse"
         if self.has_classes:
             return "roc_auc" if classes == 2 else "log_loss"
         return "rmse" if self.supervised else "silhouette"
