@@ -92,6 +92,7 @@ _READING = {
     "footer_rows": click.option("--footer-rows", type=int, help="Rows to ignore at the end."),
     "decimal": click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     "dayfirst": click.option("--dayfirst/--monthfirst", default=None, help="How to read 01/02."),
+    "zone": click.option("--zone", help="The times' zone, such as Europe/Berlin or UTC."),
     "missing": click.option("--missing", multiple=True, help="A spelling of missing; repeatable."),
     "kinds": click.option(
         "--kind", "kinds", multiple=True, metavar="COLUMN=KIND", help="Set a kind; repeatable."

@@ -53,7 +53,7 @@ ENTRY_KEYS = (
 @click.option("--folds", type=int, help="Default: 5.")
 @click.option("--drop", multiple=True, help="Columns to leave out, as A,B.")
 @click.option("--group", help="Keep rows with the same value on one side of every split.")
-@click.option("--time", help="Validate forward in this column.")
+@click.option("--time", help="Validate forward in this column, or in several: year,month.")
 @click.option("--seed", type=int)
 @scheduler_flag
 @click.option("--refit", is_flag=True, help="Train a project's recorded model again.")

@@ -35,6 +35,8 @@ def source_key(table: Table) -> str:
         parts.append("weighted")
     if table.derived:
         parts += [step.plain() for step in table.derived[1]]
+    if table.timed:
+        parts.append(table.timed.name)
     if table.joined:
         parts.append(table.joined.key)
     return digest(parts)

@@ -124,6 +124,7 @@ def step_context(table: Table, recipe: Recipe) -> StepContext:
     block = 0 if goal.group or goal.time else validation.block or 0
     unused = [name for name, kind in table.kinds.items() if kind in ("id", "empty")]
     unused += table.identifying_keys
+    unused += [name for name, format in table.formats.items() if format.parts]  # it has the parts
     if goal.time:
         require_an_order(table.frame[goal.time])
     # By time the same groups come again, so a model may know which is which.
@@ -186,6 +187,7 @@ def build_problem(table: Table, recipe: Recipe) -> Problem:
     X, y, classes = _labelled(population.frame, recipe, task, notes)
     if task.supervised and goal.target in table.unparsed:
         notes.append(_unreadable_targets(table, goal.target))
+    notes += table.assumptions
     if len(X) < FEWEST_ROWS:
         raise WorkbenchError(
             f"Only {text.count(len(X), 'row')} can be used; a model needs at least {FEWEST_ROWS}."

@@ -29,6 +29,10 @@ def read_manifest(path: Path) -> dict[str, Any]:
             f"{path} has format {plain['format']}, and this Workbench reads up to format "
             f"{FORMAT}. Upgrade Workbench to open it."
         )
+    for table in (plain, *plain.get("related", [])):
+        for format in (*table.get("formats", {}).values(), *table.get("outputs", {}).values()):
+            if format["kind"] == "datetime":  # up to version 0.2, every offset was turned to UTC
+                format.setdefault("zone", "UTC")
     return plain
 
 
