@@ -38,18 +38,56 @@ def test_a_final_model_that_is_not_the_one_that_raced_is_an_error(make_run, monk
     context, run = make_run(table().drop(columns="day"), LINEAR)
     monkeypatch.setattr(BlendRegressor, "mix", lambda self, each, X: each[0][::-1])
     (finding,) = gaps(context, run)
-    assert finding.severity == "error" and "the final fit" in finding.why
+    assert finding.severity == "error" and "final fit" in finding.why
     assert finding.evidence["holdout"] > 3 * finding.evidence["validation"]
 
 
-def test_run_reports_a_change_in_the_last_periods_as_drift(cli):
+def test_run_reports_a_change_in_the_last_periods(cli):
     rows = table()
     rows.loc[640:, "y"] -= 10 * rows.a
     rows.to_csv("t.csv", index=False)
     flags = ["--target", "y", "--time", "day", "--models", "linear", "--out", "p", "--json"]
     (finding,) = [f for f in cli("run", "t.csv", *flags).json["findings"] if "gap" in f["check"]]
-    assert finding["severity"] == "error" and "Most likely drift" in finding["message"]
+    assert finding["severity"] == "error" and "Not tested: drift along `day`" in finding["why"]
     assert cli("check", "p", "--fail-on", "error").exit_code == 1
+
+
+def drifted(rows):
+    """With harmless new values in a third of the holdout."""
+    rows.loc[640:, "y"] -= 10 * rows.a
+    rows.loc[640::3, ["b", "y"]] += 1.5
+
+
+def drifted_beyond_the_range(rows):
+    rows.loc[640:, "y"] -= 10 * rows.a
+    rows.loc[640:, ["b", "y"]] += 2.5
+
+
+def levelled_off(rows):
+    rows.loc[640::3, "a"] += 3
+
+
+@pytest.mark.parametrize(
+    ("change", "message", "untested"),
+    [
+        (drifted, "not mainly from extreme values or extrapolation.", "drift"),
+        (drifted_beyond_the_range, "not mainly from extreme values.", "extrapolation; drift"),
+        (levelled_off, "rows beyond the training range, chiefly of `a`.", "drift"),
+    ],
+)
+def test_a_cause_is_named_only_if_the_gap_goes_without_its_rows(
+    make_run, change, message, untested
+):
+    change(rows := table())
+    (finding,) = gaps(*make_run(rows, LINEAR | {"goal.time": "day"}))
+    assert message in finding.message and f"Not tested: {untested}" in finding.why
+
+
+def test_a_few_mistyped_targets_are_named_as_extreme_values(make_run):
+    rows = table(15_000)
+    rows.loc[12_000::100, "y"] += 100
+    (finding,) = gaps(*make_run(rows, LINEAR | {"goal.time": "day"}))
+    assert "is from extreme values: it goes without 30 rows." in finding.message
 
 
 @pytest.mark.parametrize(("errors", "far"), [(3.5, False), (4.2, True), (-4.2, True)])

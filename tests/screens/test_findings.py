@@ -6,6 +6,7 @@ import pytest
 
 from workbench.checks.catalog import Check, checks
 from workbench.checks.due_checks import inspect
+from workbench.evaluate.scores import HOLDOUT
 
 ODD = "[/] 年\x1b[31m"
 
@@ -108,3 +109,20 @@ async def test_the_question_leads_to_the_view_that_answers_it(open_app, checked)
         await app.until("! 4 new")
         await app.press("!", "j", "f")
         assert app.view.TITLE == "Known when"
+
+
+async def test_a_holdout_gap_leaves_room_for_its_three_bars(open_app, make_run):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.uniform(-1, 1, size=(800, 2)), columns=["temperature", "b"])
+    rows["order_date"] = pd.date_range("2024-01-01", periods=800)
+    rows = rows.assign(y=5 * rows.temperature + rng.normal(size=800), twin=-rows.b, id=range(800))
+    rows.loc[640::3, "temperature"] += 3
+    changes = {"goal.target": "y", "goal.time": "order_date", "models.names": ["linear"]}
+    context, run = make_run(rows, changes)
+    context.result(HOLDOUT, run=run.id, model="linear")
+    inspect(context, run)
+    async with open_app(context, checks=True) as app:
+        await app.press("!", "g")
+        assert "Findings: holdout-gap" in app.text and len(kinds(app)) >= 4
+        for label in ("validation", "holdout", "baseline"):
+            assert re.search(f"│ {label} +█", app.text), app.text

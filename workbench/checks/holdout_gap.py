@@ -1,14 +1,14 @@
 """`holdout-gap`: the holdout's score is far outside what validation promised."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
+from scipy.stats import rankdata
 
 from workbench.base.chart import Bars
-from workbench.base.errors import listed
 from workbench.base.findings import Finding
-from workbench.base.text import count, percent, score
+from workbench.base.text import count, score
 from workbench.base.uncertainty import Estimate
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
@@ -20,13 +20,11 @@ FAR = 2  # times the 95% margin of the difference, so about four standard errors
 # Of the way from the validation score to the baseline's or to a perfect one, whichever is nearer.
 MATERIAL = 0.2
 MORE_ROWS = 1.5  # times the folds' training rows, from which a better score is to be expected
-FEW_ROWS, MOST_OF_THE_LOSS = 0.01, 0.3
-NOTABLY_MORE_OUTSIDE = 0.1  # of the rows
+FEW_ROWS = 0.01  # the share with the largest losses, which are the extreme ones
+MOST_LEFT = 1 / 3  # of the gap, once the rows that account for it are left out
+FEWEST_LEFT = 20  # rows; a score on fewer tests nothing
 
-WHY = (
-    "Both scores should describe new rows, so at least one of them is wrong. Trust the worse "
-    "until you know why they differ. Likely causes: {}."
-)
+WHY = "At least one of the two does not describe new rows, so trust the worse. Not tested: {}."
 
 
 def holdout_gap(given: CheckContext) -> Iterator[Finding]:
@@ -44,16 +42,20 @@ def holdout_gap(given: CheckContext) -> Iterator[Finding]:
     is_worse = metric.sign * found.value < metric.sign * promised.value
     if not is_worse and _learnt_from_more(given, holdout):
         return
-    causes = list(_likely_causes(validation, holdout, is_worse))
+    tests = {
+        cause: _closes_the_gap(validation, holdout, rows_of) for cause, rows_of in SUSPECTS.items()
+    }
+    untested = [cause for cause, closes in tests.items() if closes is None]
+    untested += _other_causes(holdout, is_worse)
     yield Finding(
         check="holdout-gap",
         severity="error",
         stage="evaluate",
         columns=[],
         message=f"{model} has {metric.label} {score(found.value)} on the holdout, far "
-        f"{'worse' if is_worse else 'better'} than validation's {promised.span}. "
-        f"Most likely {causes[0]}.",
-        why=WHY.format("; ".join(causes)),
+        f"{'worse' if is_worse else 'better'} than validation's {promised.span}."
+        f"{_verdict(tests, holdout if is_worse else validation)}",
+        why=WHY.format("; ".join(untested)),
         evidence={"validation": promised.value, "holdout": found.value, "baseline": baseline},
         figure=Bars(
             labels=["validation", "holdout", "baseline"],
@@ -77,27 +79,48 @@ def _learnt_from_more(given: CheckContext, holdout: ScoredRows) -> bool:
     return was_short_of_rows or bool(len(holdout.y_train) >= MORE_ROWS * in_folds)
 
 
-def _likely_causes(validation: ScoredRows, holdout: ScoredRows, is_worse: bool) -> Iterator[str]:
-    """Those that these rows show come first, and then those that cannot be ruled out."""
-    worse, where = (holdout, "holdout") if is_worse else (validation, "validation")
-    losses = np.sort(worse.losses())[::-1]
-    few = math.ceil(FEW_ROWS * len(losses))
-    if (share := losses[:few].sum() / (losses.sum() or 1)) >= MOST_OF_THE_LOSS:
-        yield f"extreme values: {count(few, where + ' row')} hold {percent(share)} of the loss"
-    outside = holdout.outside()
-    beyond = outside.any(axis=1).mean()
-    if is_worse and beyond >= validation.outside().any(axis=1).mean() + NOTABLY_MORE_OUTSIDE:
-        columns = outside.sum().loc[lambda rows: rows > 0].nlargest(3).index
-        yield f"extrapolation: {percent(beyond)} of its rows have new values of {listed(columns)}"
+def _extreme(rows: ScoredRows) -> np.ndarray:
+    return rankdata(-rows.losses(), "ordinal") <= math.ceil(FEW_ROWS * len(rows.y))
+
+
+def _beyond_the_range(rows: ScoredRows) -> np.ndarray:
+    return rows.outside().any(axis=1).to_numpy()
+
+
+# The causes that show in some of the rows, and so can be tested by leaving those out.
+SUSPECTS = {"extreme values": _extreme, "extrapolation": _beyond_the_range}
+
+
+def _closes_the_gap(
+    validation: ScoredRows, holdout: ScoredRows, suspect: Callable[[ScoredRows], np.ndarray]
+) -> bool | None:
+    """Whether most of it goes when both leave out their suspect rows. None if too few remain."""
+    metric, sides = validation.metric, (validation, holdout)
+    rest = [each.take(np.flatnonzero(~suspect(each))) for each in sides]
+    if min(len(each.y) for each in rest) < FEWEST_LEFT:
+        return None
+    gap, left = (second.overall(metric) - first.overall(metric) for first, second in (sides, rest))
+    return None if math.isnan(left) else left / gap <= MOST_LEFT
+
+
+def _verdict(tests: dict[str, bool | None], worse: ScoredRows) -> str:
+    """It says only what was measured."""
+    if cause := next((cause for cause, closes in tests.items() if closes), None):
+        rows = count(int(SUSPECTS[cause](worse).sum()), "row")
+        if cause == "extrapolation" and (beyond := worse.outside().sum()).any():
+            rows += f" beyond the training range, chiefly of `{beyond.idxmax()}`"
+        return f" Most of the gap is from {cause}: it goes without {rows}."
+    cleared = [cause for cause, closes in tests.items() if closes is not None]
+    return f" It is not mainly from {' or '.join(cleared)}." if cleared else ""
+
+
+def _other_causes(holdout: ScoredRows, is_worse: bool) -> Iterator[str]:
     if time := holdout.scheme.time:
-        yield f"drift: the last periods of `{time}` differ from the earlier ones"
+        yield f"drift along `{time}`"
     elif group := holdout.scheme.group:
-        yield f"its groups of `{group}` differ from the others"
-    if is_worse:
-        yield "validation was overfitted, by many trials or by columns chosen on the same rows"
-    else:
-        yield "the holdout has copies of training rows"
-    yield "the final fit came out unlike the folds' fits, which another model's score would show"
+        yield f"unlike groups of `{group}`"
+    yield "overfitted validation" if is_worse else "copies of training rows"
+    yield "a final fit unlike the folds'"
 
 
 CHECK = Check(
