@@ -6,8 +6,10 @@ from sklearn import metrics as sk
 from workbench.base.recipe import Goal
 from workbench.base.uncertainty import Estimate
 from workbench.evaluate import holdout_ledger
+from workbench.evaluate.run_rows import holdout_rows
 from workbench.evaluate.scores import HOLDOUT, SCORES, Scores
 from workbench.evaluate.side_by_side import SIDE_BY_SIDE
+from workbench.models.replay import Replay
 from workbench.models.run import load_run
 from workbench.tasks.catalog import RACE
 
@@ -122,3 +124,16 @@ def test_two_models_are_compared_on_paired_folds(numbers):
     assert (found.contrasts[0].winner, found.folds_won) == ("first", 3)
     assert numbers.ask(SIDE_BY_SIDE, "baseline", other="linear").contrasts[0].winner == "second"
     assert numbers.ask(SIDE_BY_SIDE, other="linear").contrasts[0].winner is None
+
+
+@pytest.mark.parametrize("weight", [None, "w"])
+@pytest.mark.parametrize("metric", ["rmse", "rmsle"])
+def test_the_holdouts_baseline_on_a_log_scale_is_the_one_that_raced(make_run, weight, metric):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"a": rng.normal(size=200), "w": 2.0, "y": rng.lognormal(size=200)})
+    goal = {"target": "y", "transform": "log", "metric": metric, "weight": weight}
+    changes = {f"goal.{key}": value for key, value in goal.items()}
+    context, run = make_run(rows, changes | {"models.names": ["linear"]})
+    found = holdout_rows(Replay.open(context, run.id), "linear")
+    mean = found.y_train.mean() if metric == "rmse" else np.exp(np.log(found.y_train).mean())
+    assert found.baseline == pytest.approx(mean)

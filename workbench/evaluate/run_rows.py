@@ -15,7 +15,7 @@ from workbench.estimators.blend import response
 from workbench.estimators.steps.pipeline import required_columns
 from workbench.evaluate import holdout_ledger
 from workbench.evaluate.prediction_intervals import Intervals
-from workbench.evaluate.scored_rows import ScoredRows, baseline_predictions
+from workbench.evaluate.scored_rows import ScoredRows
 from workbench.evaluate.thresholds import with_threshold
 from workbench.models.candidates import aims_at_the_mean, candidate_for, goal_scale
 from workbench.models.every_row_holdout import whole_holdout
@@ -115,7 +115,7 @@ def holdout_rows(
         found = whole_holdout(replay, model, list(dict.fromkeys(needed)))
         problem = replace(problem, X_holdout=found.X, y_holdout=found.y)
         predicted = found.predicted
-    holdout = replace(
+    return replace(
         scored,
         X=problem.X_holdout,
         y=problem.y_holdout,
@@ -128,19 +128,16 @@ def holdout_rows(
         more=scored,
         payoff=payoff_matrix(payoff, problem.X_holdout),
         weights=weights_in(problem.X_holdout, problem.context),
+        baseline=_fitted_baseline(problem),
     )
-    if problem.weights is not None or problem.context.exposure or problem.metric.quantile:
-        return replace(holdout, baseline=_fitted_baseline(problem))
-    log = goal_scale(problem) == "log" and not aims_at_the_mean(problem)
-    even = bool(problem.recipe.models.class_weight)
-    return replace(holdout, baseline=baseline_predictions(holdout, log, even))
 
 
 def _fitted_baseline(problem: Problem) -> np.ndarray:
-    """Its predictions for the holdout."""
+    """Its predictions for the holdout: the mean itself, wherever a race restores the total."""
     bare = problem.without_features()
     data = FoldData(bare, bare.X, bare.y, [(np.arange(len(bare.y)), np.arange(0))])
-    fitted = fit_candidate(data, candidate_for(problem, "baseline"), 0)
+    scale = "none" if aims_at_the_mean(problem) else goal_scale(problem)
+    fitted = fit_candidate(data, candidate_for(problem, "baseline", target=scale), 0)
     return response(fitted, amount_columns(problem.X_holdout, problem.context))
 
 

@@ -89,21 +89,16 @@ def _misranked(hit: np.ndarray, values: pd.Series) -> np.ndarray:
     return np.where(hit, 1 - share, share)
 
 
-def baseline_predictions(scored: ScoredRows, log: bool = False, even: bool = False) -> np.ndarray:
-    """What ignoring every column predicts: from each fold's training targets, or else the rows'.
-
-    `log` and `even` say that the models learnt on a log scale, or with classes weighted evenly.
-    """
+def baseline_predictions(scored: ScoredRows) -> np.ndarray:
+    """What ignoring every column predicts: from each fold's training targets, or else the rows'."""
     metric, predicted = scored.metric, np.empty_like(scored.predicted, dtype=float)
     strategy = metric.task.baseline_strategy(metric.name)
     for train, rows in scored.folds or [(scored.parts[0], scored.parts[0])]:
         y = scored.y_train[train]
         if strategy == "prior":
             counts = np.bincount(y, minlength=len(scored.classes))
-            weights = len(y) / np.count_nonzero(counts) if even else counts
-            weights = np.where(counts > 0, weights + SMOOTHING, ABSENT_CLASS)
+            weights = np.where(counts > 0, counts + SMOOTHING, ABSENT_CLASS)
             predicted[rows] = weights / weights.sum()
         else:
-            average, offset = np.median if strategy == "median" else np.mean, float(y.min() <= 0)
-            predicted[rows] = np.exp(average(np.log(y + offset))) - offset if log else average(y)
+            predicted[rows] = np.median(y) if strategy == "median" else np.mean(y)
     return predicted
