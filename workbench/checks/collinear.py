@@ -14,6 +14,7 @@ from workbench.checks.context import CheckContext
 from workbench.checks.fixes import dropping
 from workbench.data.associations import pearson_matrix
 from workbench.data.plots import scatter
+from workbench.estimators.permutation import grouped
 
 NOTED = 0.95  # a variance inflation factor of 10, the textbook limit
 FEWEST_ROWS = 30
@@ -65,12 +66,11 @@ def alike_groups(numbers: pd.DataFrame) -> list[tuple[list[str], float]]:
     numbers, r = numbers.loc[:, close], r[np.ix_(close, close)]
     # One shared outlier or code for missing is enough for Pearson's r, but not for the ranks'.
     r[np.abs(correlations(numbers.rank())) < NOTED - 0.05] = 0
-    free, groups = np.ones(len(r), dtype=bool), []
-    for first in range(len(r)):
-        others = np.flatnonzero(free & (r[first] >= NOTED))
-        if free[first] and len(others):
-            free[[first, *others]] = False
-            groups.append((list(numbers.columns[[first, *others]]), float(r[first, others].max())))
+    groups = [
+        (list(numbers.columns[group]), float(r[group[0], group].max()))
+        for group in grouped(r >= NOTED)
+        if len(group) > 1
+    ]
     return sorted(groups, key=lambda group: -group[1])
 
 

@@ -3,9 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from workbench.base.chart import Bars
 from workbench.base.findings import Finding, Fix
 from workbench.base.task_type import TaskType
@@ -14,6 +11,7 @@ from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 from workbench.checks.id_column import identifies
 from workbench.data.profile import count_duplicates
+from workbench.estimators.permutation import scrambled
 
 WARNING_SHARE = 0.01  # fewer copies move a score by less than its interval
 NOTED_SHARE = 0.002
@@ -40,7 +38,7 @@ def duplicate_rows(given: CheckContext) -> Iterator[Finding]:
     if not names or (alike := count_duplicates(keys)) < NOTED_SHARE * len(X):
         return
     rows = keys.set_axis(range(len(names)), axis=1).copy().assign(target=problem.y_all)
-    copies, chance = count_duplicates(rows), count_duplicates(_scrambled(rows))
+    copies, chance = count_duplicates(rows), count_duplicates(scrambled(rows, rows.columns))
     # Rows that agree in their id as well are no coincidence.
     sure = count_duplicates(rows.assign(id=X[ids[0]])) if ids else 0
     if copies <= ABOVE_CHANCE * chance or copies < AGREEING_SHARE[problem.task] * alike:
@@ -74,12 +72,6 @@ def duplicate_rows(given: CheckContext) -> Iterator[Finding]:
         ),
         fix=Fix(label="Keep the first of each", first_steps=[step]),
     )
-
-
-def _scrambled(rows: pd.DataFrame) -> pd.DataFrame:
-    """Each column in an order of its own, so that any equal rows are a coincidence."""
-    rng = np.random.default_rng(0)
-    return pd.DataFrame({name: rng.permutation(pd.factorize(rows[name])[0]) for name in rows})
 
 
 CHECK = Check(

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from workbench.base.chart import Chart, Series
 from workbench.base.findings import Finding, Fix
 from workbench.base.metrics import Weights, some
 from workbench.base.text import percent
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
 from workbench.checks.fixes import using
-from workbench.evaluate.classification import calibration_error, reliability
+from workbench.evaluate.classification import calibration_chart, calibration_error, reliability
 from workbench.evaluate.scored_rows import ScoredRows
 
 WORTH_WARNING = 0.05  # the average miss in probability, beyond what chance would give
@@ -49,16 +48,7 @@ def calibration_finding(scored: ScoredRows, model: str) -> Finding | None:
         "points on average.",
         why=WHY,
         evidence={"calibration_error": error},
-        figure=Chart(
-            series=[
-                Series(kind="guide", x=[0, 1], y=[0, 1], label="calibrated"),
-                Series(kind="line", x=predicted.tolist(), y=actual.tolist(), label=model),
-            ],
-            x_label="predicted probability",
-            y_label="observed rate",
-            x_range=(0, 1),
-            y_range=(0, 1),
-        ),
+        figure=calibration_chart(predicted, actual),
     )
 
 

@@ -3,7 +3,7 @@
 scikit-learn's shuffles one column at a time, and gives no loss for each row to test.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,11 @@ TWIN_CORRELATION = 0.9
 def twin_groups(ranks: np.ndarray) -> list[list[int]]:
     """Columns of centred ranks in groups, each of those that follow its first member closely."""
     ranks = ranks / np.maximum(np.linalg.norm(ranks, axis=0), 1e-12)
-    alike = np.abs(ranks.T @ ranks) > TWIN_CORRELATION
+    return grouped(np.abs(ranks.T @ ranks) > TWIN_CORRELATION)
+
+
+def grouped(alike: np.ndarray) -> list[list[int]]:
+    """From whether each two columns are alike: each in the group of the first that it is like."""
     np.fill_diagonal(alike, True)
     free, groups = np.ones(len(alike), dtype=bool), []
     for index in range(len(free)):
@@ -28,6 +32,24 @@ def twin_groups(ranks: np.ndarray) -> list[list[int]]:
             groups.append(np.flatnonzero(alike[index] & free).tolist())
             free[groups[-1]] = False
     return groups
+
+
+def probe_columns(
+    rng: np.random.Generator, rows: int, copied: Iterable[Any], noise: int
+) -> list[Any]:
+    """Random columns: a shuffled copy of each array in `copied`, which has as many places to split
+    as a real column, and then `noise` Gaussian ones.
+    """
+    gaussian = rng.normal(size=(rows, noise))
+    return [*(column.take(rng.permutation(rows)) for column in copied), *gaussian.T]
+
+
+def scrambled(rows: pd.DataFrame, names: Iterable[Any]) -> pd.DataFrame:
+    """Each of these columns in an order of its own, so that any equal rows are a coincidence."""
+    rng, shuffled = np.random.default_rng(0), rows.copy(deep=False)
+    for name in names:
+        shuffled[name] = rows[name].array.take(rng.permutation(len(rows)))
+    return shuffled
 
 
 def permuted_predictions(

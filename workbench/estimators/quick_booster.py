@@ -18,7 +18,7 @@ from workbench.estimators.boosting import (
     grow_trees,
     learn_levels,
 )
-from workbench.estimators.permutation import row_losses
+from workbench.estimators.permutation import probe_columns, row_losses
 
 BOOSTER_ROWS = 4_000
 BOOSTER_COLUMNS = 100
@@ -59,15 +59,12 @@ class QuickBooster:
     def with_probes(
         self, rng: np.random.Generator, noise: int = 0, copied: np.ndarray | Sequence[int] = ()
     ) -> "QuickBooster":
-        """With random columns at the end: shuffled copies of the columns at `copied`, which have
-        as many places to split as real ones, and then `noise` Gaussian ones.
-        """
+        """With `probe_columns` at the end, the first of them from the columns at `copied`."""
         copied = np.asarray(copied, dtype=int)
-        gaussian = rng.normal(size=(len(self.y), noise))
-        shuffled = rng.permuted(self.matrix[:, copied], axis=0)
+        probes = probe_columns(rng, len(self.y), self.matrix[:, copied].T, noise)
         return replace(
             self,
-            matrix=np.hstack([self.matrix, shuffled, gaussian]),
+            matrix=np.column_stack([self.matrix, *probes]),
             categorical=np.r_[self.categorical, self.categorical[copied], np.zeros(noise, bool)],
         )
 

@@ -122,7 +122,7 @@ def class_curves(
             "precision",
             Series(kind="guide", x=[0, 1], y=[share, share], label="chance"),
         ),
-        calibration=_calibration_chart(predicted, observed),
+        calibration=calibration_chart(predicted, observed),
         gains=_unit_chart(acted[kept], recall[kept], "share acted on", "recall", DIAGONAL),
         tops=[_gain(top, acted, recall, share, round(total)) for top in TOP_SHARES],
     )
@@ -172,7 +172,7 @@ def calibration_error(predicted: np.ndarray, observed: np.ndarray, rows: np.ndar
     return float(np.average(np.abs(predicted - observed), weights=rows))
 
 
-def _calibration_chart(predicted: np.ndarray, observed: np.ndarray) -> Chart:
+def calibration_chart(predicted: np.ndarray, observed: np.ndarray) -> Chart:
     top = min(1.0, 1.2 * max(predicted.max(), observed.max()))
     return Chart(
         series=[

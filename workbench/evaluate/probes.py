@@ -7,13 +7,13 @@ import pandas as pd
 
 from workbench.base.columns import column_kind, with_columns
 from workbench.base.uncertainty import Estimate
+from workbench.estimators.permutation import probe_columns
 from workbench.estimators.steps.pipeline import StepPipeline
 from workbench.models.fitting import FoldData, fit_candidate
 from workbench.models.replay import Replay, iterations_for, members_of
 from workbench.models.run import Candidate
 from workbench.problem.problem import Problem
 
-# Some probes are shuffled real columns, so that they have the same number of values to split on.
 NOISE_PROBES, SHUFFLED_PROBES = 3, 2
 REFIT_FOLDS = 3
 REFIT_ROWS, REFIT_CELLS = 20_000, 2_000_000
@@ -70,8 +70,7 @@ def recorded_for(replay: Replay, model: str, problem: Problem) -> Recorded:
 
 
 def _with_probes(frame: pd.DataFrame, copied: list[str], rng: np.random.Generator) -> pd.DataFrame:
-    columns = [rng.normal(size=len(frame)) for _ in range(NOISE_PROBES)]
-    columns += [frame[name].array.take(rng.permutation(len(frame))) for name in copied]
+    columns = probe_columns(rng, len(frame), (frame[name].array for name in copied), NOISE_PROBES)
     return with_columns(frame, added={f"random probe {k}": c for k, c in enumerate(columns, 1)})
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from workbench.base.recipe import Payoff, Recipe
 from workbench.evaluate.scored_rows import ScoredRows
-from workbench.models.scoring import Predictions
+from workbench.models.scoring import scored_part
 from workbench.problem.problem import Problem, payoff_matrix
 
 
@@ -19,18 +19,7 @@ def threshold_for(recipe: Recipe, problem: Problem, out_of_fold: np.ndarray) -> 
         return None
     if recipe.goal.threshold is not None:
         return recipe.goal.threshold
-    payoff = payoff_matrix(recipe.goal.payoff, problem.X)
-    rows = Predictions(
-        X=problem.X,
-        scheme=problem.context.scheme,
-        y=problem.y,
-        predicted=out_of_fold,
-        metric=problem.metric,
-        folds=[],
-        payoff=payoff,
-        weights=problem.weights,
-    )
-    return rows.best_threshold(problem.scored)
+    return scored_part(problem, out_of_fold, recipe.goal.payoff).best_threshold()
 
 
 def with_threshold(

@@ -20,6 +20,7 @@ from workbench.base.metrics import (
     measure,
     some,
 )
+from workbench.base.recipe import Payoff
 from workbench.base.splits import Fold, Scheme
 from workbench.base.uncertainty import Estimate, estimate
 from workbench.base.weights import SAMPLE_WEIGHT
@@ -170,22 +171,26 @@ def empty_predictions(problem: Problem) -> np.ndarray:
 
 def out_of_fold(problem: Problem, predicted: np.ndarray) -> Predictions:
     """The rows that some fold scored, as a race judges them."""
-    known, metric = problem.scored, problem.metric
-    payoff = problem.recipe.goal.payoff if metric.name == "profit" else None
+    payoff = problem.recipe.goal.payoff if problem.metric.name == "profit" else None
+    rows = scored_part(problem, predicted, payoff)
+    return rows.tuned() if problem.metric.decisions else rows
+
+
+def scored_part(problem: Problem, predicted: np.ndarray, payoff: Payoff | None) -> Predictions:
+    """The same rows under this payoff, before any threshold is chosen."""
+    known, scheme = problem.scored, problem.context.scheme
     worth = payoff_matrix(payoff, problem.X)
-    scheme = problem.context.scheme
     needed = [name for name in problem.X if name in (scheme.group, scheme.time, SAMPLE_WEIGHT)]
-    rows = Predictions(
+    return Predictions(
         X=problem.X[needed].iloc[known],
         scheme=scheme,
         y=problem.y[known],
         predicted=predicted[known],
-        metric=metric,
+        metric=problem.metric,
         folds=[(train, np.searchsorted(known, scored)) for train, scored in problem.folds],
         payoff=None if worth is None else worth[known],
         weights=some(problem.weights, known),
     )
-    return rows.tuned() if metric.decisions else rows
 
 
 def lead(metric: Metric, first: Predictions, second: Predictions) -> Estimate:

@@ -11,6 +11,7 @@ from workbench.base.task_type import TaskType
 from workbench.checks.duplicate_rows import ABOVE_CHANCE, AGREEING_SHARE, WARNING_SHARE
 from workbench.checks.evidence.seen_rows import hashed, is_beyond, is_in, share_rows
 from workbench.checks.id_column import identifies
+from workbench.estimators.permutation import scrambled
 
 SAME_UNDER_ID = 0.9
 DENSE = 1.25  # a row counter starts at 0 or 1, and its maximum is at most this times the rows
@@ -54,7 +55,7 @@ def shared_rows(
         same = equal_rows(rows, training, names, name)
         if numbers_its_rows(rows[name]):
             named = equal_rows(rows, training, [], name).sum()
-            lucky = equal_rows(_scrambled(rows, [name]), training, names, name).sum()
+            lucky = equal_rows(scrambled(rows, [name]), training, names, name).sum()
             if same.sum() < SAME_UNDER_ID * named or not is_beyond(same.sum(), lucky + 1):
                 continue
         if same.sum() >= SAME_UNDER_ID * copies.shared.sum():
@@ -72,7 +73,7 @@ def _copies(
         return Matches(nothing, names, len(rows))
     ours, theirs = hashed(rows[names]), hashed(training[names])
     found = is_in(ours, theirs)
-    lucky = int(is_in(hashed(_scrambled(rows[names], names)), theirs).sum())
+    lucky = int(is_in(hashed(scrambled(rows[names], names)), theirs).sum())
     # As `duplicate-rows` has it: a table with copies was split, which leaves twins in training too.
     if (
         found.mean() >= WARNING_SHARE
@@ -85,11 +86,3 @@ def _copies(
     twins = pd.Series(theirs).duplicated(keep=False).mean()
     shared = found if share_rows(theirs, ours, lucky) else nothing
     return Matches(shared, names, max(lucky, round(twins * len(rows))))
-
-
-def _scrambled(rows: pd.DataFrame, names: list[str]) -> pd.DataFrame:
-    """Each of these columns in an order of its own, so that any match is a coincidence."""
-    rng, scrambled = np.random.default_rng(0), rows.copy(deep=False)
-    for name in names:
-        scrambled[name] = rows[name].array.take(rng.permutation(len(rows)))
-    return scrambled
