@@ -43,19 +43,15 @@ class SettingsView(View):
     ) -> Field:
         value, put = self.value_of(key), partial(self.put, label, key)
 
-        def edit() -> None:
-            typed = "" if value is None else f"{value:.10g}"
-            self.shell.open(Ask(label, lambda t: put(parse_number(t) if t else None), typed, hint))
-
+        typed = "" if value is None else f"{value:.10g}"
+        edit = partial(Ask, label, lambda t: put(parse_number(t) if t else None), typed, hint)
         written, aside = ("", unset) if value is None else (shown(value), "")
         return Field(label, written, edit, hint, aside, lambda: put(None))
 
     def text_field(self, label: str, key: str, hint: str, unset: str = "none") -> Field:
         value, put = self.value_of(key) or "", partial(self.put, label, key)
 
-        def edit() -> None:
-            self.shell.open(Ask(label, lambda typed: put(typed or None), value, hint))
-
+        edit = partial(Ask, label, lambda typed: put(typed or None), value, hint)
         return Field(label, value, edit, hint, "" if value else unset, lambda: put(None))
 
     def choice_field(
@@ -65,8 +61,6 @@ class SettingsView(View):
         named = (o.label for o in options if isinstance(o, Option) and o.value == value)
         written = next(named, "" if value is None else str(value))
 
-        def edit() -> None:
-            self.shell.open(Choose(label, options, put, value))
-
+        edit = partial(Choose, label, options, put, value)
         shown, aside = ("", written) if value is None else (written, "")
         return Field(label, shown, edit, hint, aside, lambda: put(None))

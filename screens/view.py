@@ -1,13 +1,13 @@
 """What a stage is made of, and what can stand beside every stage."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from rich.text import Text
-from textual.app import ComposeResult
 from textual.widget import Widget
 
 from screens.background import Waiting
+from screens.widgets.panel import Panel
 from workbench.base.text import percent
 from workbench.models.run import Run
 from workbench.problem.analysis import Analysis, P, R
@@ -16,13 +16,12 @@ from workbench.store import Slice, Store
 from workbench.tasks.catalog import RACE
 
 if TYPE_CHECKING:
-    from screens.app import WorkbenchApp
     from screens.workspace import Workspace
 
 T = TypeVar("T")
 
 
-class Part(Widget, inherit_bindings=False):
+class Part(Panel):
     """A piece of the workspace. It makes its widgets in `build`, and fills them in `show`."""
 
     def __init__(self, workspace: "Workspace") -> None:
@@ -34,13 +33,6 @@ class Part(Widget, inherit_bindings=False):
     def build(self) -> list[Widget]:
         """Make the widgets and any other state, once. Returns the widgets from top to bottom."""
         return []
-
-    def compose(self) -> ComposeResult:
-        yield from self.widgets
-
-    @property
-    def shell(self) -> "WorkbenchApp":
-        return cast("WorkbenchApp", self.app)
 
     def show(self) -> None:
         """Bring the widgets up to date. Called after every key and every change it watches."""

@@ -4,12 +4,11 @@ from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
-from textual.widget import Widget
 
 from screens import header
 from screens.actions import ACTIONS
@@ -22,6 +21,7 @@ from screens.stages import Stage, TaskScreens, import_everything
 from screens.style import ACCENT, QUIET, STRONG, WARNING, bar, line, styled
 from screens.view import Overlay, View
 from screens.widgets.lines import Drawn
+from screens.widgets.panel import Panel
 from screens.widgets.prose import Prose
 from workbench.base.errors import WorkbenchError
 from workbench.base.jobs.job import Job
@@ -33,16 +33,13 @@ from workbench.problem.problem import Problem, build_problem
 from workbench.sources.table import Table
 from workbench.store import EVERYTHING, Slice, Store
 
-if TYPE_CHECKING:
-    from screens.app import WorkbenchApp
-
 V = TypeVar("V", bound=View)
 POLL_SECONDS = 0.1
 DRAWING_SECONDS = 0.08  # for the first view to be drawn, before the other stages are imported
 IMPORT_SECONDS = 0.5  # they are imported by then, even if the first view is not ready
 
 
-class Workspace(Widget, inherit_bindings=False):
+class Workspace(Panel):
     def __init__(self, store: Store, lesson: str | None = None) -> None:
         super().__init__()
         self.store, self.lesson = store, lesson
@@ -70,10 +67,6 @@ class Workspace(Widget, inherit_bindings=False):
 
             self.overlays.insert(0, Guide(self))
         self.navigation = Navigation(self)
-
-    @property
-    def shell(self) -> "WorkbenchApp":
-        return cast("WorkbenchApp", self.app)
 
     @property
     def only_goal(self) -> bool:

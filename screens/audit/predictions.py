@@ -82,9 +82,7 @@ class PredictionColumnsView(AuditForm):
                 changes = {"goal.target": name, "audit.predictions": rest, **roles}
                 self._start_over("change the target", changes)
 
-        def edit() -> None:
-            self.shell.open(Choose("Target", options, choose, goal.target))
-
+        edit = partial(Choose, "Target", options, choose, goal.target)
         hint = "The column of actual values."
         return Field("Target", goal.target or "", edit, hint, "" if goal.target else "none")
 
@@ -96,9 +94,7 @@ class PredictionColumnsView(AuditForm):
         def choose(chosen: list[str]) -> None:
             self.store.edit(self.audit.only(chosen), "change the predictions")
 
-        def edit() -> None:
-            self.shell.open(ChooseMany("Predictions", options, choose, names, "Space marks one."))
-
+        edit = partial(ChooseMany, "Predictions", options, choose, names, "Space marks one.")
         hint = "One column for each model, or one for each class of a model."
         return Field("Predictions", ", ".join(names), edit, hint, "" if names else "none")
 
@@ -109,11 +105,7 @@ class PredictionColumnsView(AuditForm):
             if chosen != task:
                 self._start_over("change the task", {"goal.task": chosen})
 
-        def edit() -> None:
-            self.shell.open(
-                Choose("Task", [Option(t, t, t.line) for t in SUPERVISED], choose, task)
-            )
-
+        edit = partial(Choose, "Task", [Option(t, t, t.line) for t in SUPERVISED], choose, task)
         hint = "Whole numbers can be scored as classes or as amounts."
         return Field("Task", task or "", edit, hint, "", partial(choose, None))
 
@@ -211,9 +203,7 @@ class PredictionColumnsView(AuditForm):
         hint = "The checks then look for rows, groups and times that the model has seen."
         field = self.text_field("Training file", "audit.train", hint)
         name = Path(self.audit.train or "").name
-        return replace(
-            field, value=name, edit=lambda: self.shell.open(pick_training_file(self.store))
-        )
+        return replace(field, value=name, edit=partial(pick_training_file, self.store))
 
     def _rows(self) -> Field:
         steps = self.store.recipe.steps
@@ -226,8 +216,6 @@ class PredictionColumnsView(AuditForm):
             first = [{"op": "filter_rows", "where": typed}] if typed else []
             self.put("Rows", "steps", [*first, *others])
 
-        def edit() -> None:
-            self.shell.open(Ask("Rows", put, where, hint))
-
+        edit = partial(Ask, "Rows", put, where, hint)
         aside = "without copies" if others else "" if where else "all"
         return Field("Rows", where, edit, hint, aside, partial(self.put, "Rows", "steps", None))

@@ -74,9 +74,7 @@ class ScoringView(AuditForm):
             if name != metric.name:
                 self.store.edit(changes, "change the metric")
 
-        def edit() -> None:
-            self.shell.open(Choose("Metric", options, choose, metric.name))
-
+        edit = partial(Choose, "Metric", options, choose, metric.name)
         return Field(
             "Metric", metric.label, edit, metric.line, direction(metric), lambda: choose(None)
         )

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 
 from rich.highlighter import Highlighter
 from rich.text import Text
-from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.events import Key
 from textual.widgets import Input
@@ -52,12 +51,8 @@ class Ask(Dialog):
         self.input = Input(value, highlighter=_Safe(), select_on_focus=False, compact=True)
         self.input.cursor_blink = False
         self.offers = Prose(classes="offers")
+        self.widgets = [self.note, self.input, self.offers]
         self._cycle: list[str] = []
-
-    def compose(self) -> ComposeResult:
-        yield self.note
-        yield self.input
-        yield self.offers
 
     def on_mount(self) -> None:
         self.input.select_all()

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from textual.app import ComposeResult
 from textual.events import Key
 
 from screens.actions import action
@@ -47,6 +46,7 @@ class Choose(Dialog):
         self.rows = Rows(menu=True, classes="fit")
         self.rows.typing = True
         self.hint = Prose()
+        self.widgets = [self.note, self.rows, self.hint]
         self.offer(options)
         self.rows.select(next((k for k, o in enumerate(self.options) if o.value == current), 0))
 
@@ -55,11 +55,6 @@ class Choose(Dialog):
         rows = [(each.label, styled(each.aside, QUIET)) for each in self.options]
         self.rows.show(["", ""], rows, empty="There is nothing to choose.")
         self.hint.set_class(any(each.hint for each in self.options), "hint")
-
-    def compose(self) -> ComposeResult:
-        yield self.note
-        yield self.rows
-        yield self.hint
 
     @property
     def option(self) -> Option | None:

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 
 from rich.highlighter import Highlighter
 from rich.text import Text
-from textual.app import ComposeResult
 
 from screens.actions import action
 from screens.background import in_thread
@@ -67,11 +66,9 @@ class Reading(Dialog):
         super().__init__(f"Reading {origin.label}")
         self.origin, self.work, self.accept = origin, work, accept
         self.state = Prose("Connecting…")
+        self.widgets = [self.state]
         self._fetch: Fetch | None = None
         self._outcome: Future[Any] | None = None
-
-    def compose(self) -> ComposeResult:
-        yield self.state
 
     def on_mount(self) -> None:
         self._outcome = in_thread(self._run, self.shell.wake)

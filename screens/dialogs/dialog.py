@@ -1,31 +1,22 @@
 """The base of dialogs, and the simplest one."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, cast
 
 from rich.text import Text
-from textual.app import ComposeResult
-from textual.widget import Widget
 
 from screens.actions import action
 from screens.style import styled
+from screens.widgets.panel import Panel
 from screens.widgets.prose import Prose
 from workbench.base.errors import WorkbenchError
 
-if TYPE_CHECKING:
-    from screens.app import WorkbenchApp
 
-
-class Dialog(Widget, inherit_bindings=False):
+class Dialog(Panel):
     """Open one with `shell.open`. The class `large` makes it cover the whole view."""
 
     def __init__(self, title: str, classes: str = "") -> None:
         super().__init__(classes=classes)
         self.border_title = styled(title)
-
-    @property
-    def shell(self) -> "WorkbenchApp":
-        return cast("WorkbenchApp", self.app)
 
     def show(self) -> None:
         """Called after every key and every change in the store, to bring the content up to date."""
@@ -49,9 +40,7 @@ class Message(Dialog):
     def __init__(self, title: str, *paragraphs: str | Text) -> None:
         super().__init__(title)
         self.text = Prose(*paragraphs, classes="page")
-
-    def compose(self) -> ComposeResult:
-        yield self.text
+        self.widgets = [self.text]
 
     @action("enter q ?", "close")
     def read(self) -> None:

@@ -2,8 +2,6 @@
 
 from functools import partial
 
-from textual.app import ComposeResult
-
 from screens.actions import action
 from screens.dialogs.ask import Ask, parse_number
 from screens.dialogs.dialog import Dialog
@@ -32,16 +30,13 @@ class PayoffDialog(Dialog):
         super().__init__("What is each outcome worth?")
         negative, positive = (label[:24] for label in classes)
         self.store, self.form = store, Form()
+        self.widgets = [Prose(EXAMPLE, ""), self.form]
         self.labels = {
             "tp": f"TP: act, actual {positive}",
             "fp": f"FP: act, actual {negative}",
             "fn": f"FN: leave, actual {positive}",
             "tn": f"TN: leave, actual {negative}",
         }
-
-    def compose(self) -> ComposeResult:
-        yield Prose(EXAMPLE, "")
-        yield self.form
 
     @property
     def numbers(self) -> list[str]:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any
 
 from rich.text import Text
-from textual.app import ComposeResult
 
 from screens.actions import action
 from screens.dialogs.dialog import Dialog
@@ -55,14 +54,10 @@ class AblationDialog(Dialog):
         self.state = Prose()
         self.rows = Rows(cursor=False, classes="fit")
         self.notes = Prose()
+        self.widgets = [self.state, self.rows, self.notes]
         self.ablation: Ablation | None = None
         if store.slot(analysis, **arguments).value is None:
             store.start_automatic(analysis, **arguments)
-
-    def compose(self) -> ComposeResult:
-        yield self.state
-        yield self.rows
-        yield self.notes
 
     def show(self) -> None:
         slot = self.store.slot(self.analysis, **self.arguments)

@@ -4,8 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from textual.app import ComposeResult
-
 from screens.actions import action
 from screens.dialogs.ask import Ask
 from screens.dialogs.choose import Choose, ChooseMany, Option
@@ -74,11 +72,7 @@ class StepEditor(Dialog):
         self.about = Prose(kind.does, line(("Hurts when ", QUIET), (kind.hurts, QUIET)), "")
         self.form = Form()
         self.warning = Prose()
-
-    def compose(self) -> ComposeResult:
-        yield self.about
-        yield self.form
-        yield self.warning
+        self.widgets = [self.about, self.form, self.warning]
 
     def on_mount(self) -> None:
         wanted = self.drops and self.store.recipe.goal.target and self.store.table_is_current

@@ -1,7 +1,6 @@
 """The list of findings, each with its evidence, its reason and its fix."""
 
 from rich.text import Text
-from textual.app import ComposeResult
 
 from screens.actions import action
 from screens.audit.predictions import pick_training_file
@@ -38,12 +37,10 @@ class FindingList(Dialog):
         self.findings, self.store = findings, findings.store
         self.rows = Rows(classes="fit short")
         self.message, self.plot, self.why = Prose(classes="message"), Plot(), Prose()
+        self.widgets = [self.rows, self.message, self.plot, self.why]
         self.listed: list[Finding] = []
         self.enlarged = False
         self._wanted = findings.pressing
-
-    def compose(self) -> ComposeResult:
-        yield from (self.rows, self.message, self.plot, self.why)
 
     @property
     def current(self) -> Finding | None:

@@ -1,6 +1,7 @@
 """The options of the race."""
 
 import tomllib
+from functools import partial
 from typing import Any
 
 from screens.dialogs.ask import Ask
@@ -33,7 +34,7 @@ class SetupView(SettingsView):
             Field(
                 "Models",
                 ", ".join(names or ()),
-                lambda: self.shell.open(pick_models(store, problem.task)),
+                partial(pick_models, store, problem.task),
                 "The default portfolio is varied on purpose: different mistakes blend well.",
                 "" if names else "default portfolio",
                 lambda: self.put("Models", "models.names", None),
@@ -41,7 +42,7 @@ class SetupView(SettingsView):
             Field(
                 "Budget",
                 duration(store.recipe.models.budget),
-                lambda: self.shell.open(ask_budget(store)),
+                partial(ask_budget, store),
                 BUDGET_HINT,
                 reset=lambda: self.put("Budget", "models.budget", None),
             ),
@@ -98,7 +99,7 @@ class SetupView(SettingsView):
         return Field(
             "Parameters",
             "; ".join(f"{model}: {_written(params)}" for model, params in given.items()),
-            lambda: self.shell.open(Choose("Parameters of", options, ask)),
+            partial(Choose, "Parameters of", options, ask),
             "Fix a model's parameters, as in: depth = 4, iterations = 500",
             "" if given else "each model's defaults",
             lambda: self.put("Parameters", "models.params", {n: every[n] for n in own} or None),
@@ -112,9 +113,7 @@ class SetupView(SettingsView):
         def put(typed: str = "") -> None:
             self.store.scheduler = typed or None
 
-        def edit() -> None:
-            self.shell.open(Ask("Cluster", put, address, hint))
-
+        edit = partial(Ask, "Cluster", put, address, hint)
         return Field("Cluster", address, edit, hint, "" if address else "this machine", put)
 
 

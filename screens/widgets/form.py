@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from rich.text import Text
-from textual.app import ComposeResult
-from textual.widget import Widget
 
 from screens.actions import action
+from screens.dialogs.dialog import Dialog
 from screens.style import QUIET, line
+from screens.widgets.panel import Panel
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
 from workbench.base.errors import WorkbenchError
@@ -16,26 +16,26 @@ from workbench.base.errors import WorkbenchError
 
 @dataclass(frozen=True)
 class Field:
-    """`aside` follows the value quietly, as in "(suggested)". `reset` restores the default."""
+    """`edit` acts, or gives the dialog to open. `reset` restores the default.
+
+    `aside` follows the value quietly, as in "(suggested)".
+    """
 
     label: str
     value: str | Text
-    edit: Callable[[], None]
+    edit: Callable[[], Dialog | None]
     hint: str = ""
     aside: str = ""
     reset: Callable[[], None] | None = None
 
 
-class Form(Widget, inherit_bindings=False):
+class Form(Panel):
     def __init__(self) -> None:
         super().__init__()
         self.rows = Rows(on_move=self._explain, menu=True, classes="fit")
         self.hint = Prose(classes="hint")
+        self.widgets = [self.rows, self.hint]
         self.fields: Sequence[Field] = []
-
-    def compose(self) -> ComposeResult:
-        yield self.rows
-        yield self.hint
 
     def show(self, fields: Sequence[Field]) -> None:
         self.fields = fields
@@ -54,7 +54,8 @@ class Form(Widget, inherit_bindings=False):
     def change(self) -> None:
         if field := self.field:
             self.rows.clear_filter()
-            field.edit()
+            if (dialog := field.edit()) is not None:
+                self.shell.open(dialog)
 
     @action("backspace delete", "put this setting back to its default", when="field")
     def restore(self) -> None:

@@ -2,20 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from itertools import zip_longest
-from typing import TYPE_CHECKING, cast
 
 from rich.text import Text
 from textual.geometry import Region, Size
 from textual.strip import Strip
-from textual.widget import Widget
 
 from screens.style import styled
-
-if TYPE_CHECKING:
-    from screens.app import WorkbenchApp
+from screens.widgets.panel import Panel
 
 
-class Lines(Widget, inherit_bindings=False):
+class Lines(Panel):
     """A subclass implements `draw`, and calls `redraw` when what it shows has changed."""
 
     def __init__(self, classes: str = "") -> None:
@@ -24,10 +20,6 @@ class Lines(Widget, inherit_bindings=False):
         self._rendered: dict[object, Strip] = {}  # the same strips, by what they show
         self._drawn_size = Size()
         self._asked_height = 0
-
-    @property
-    def shell(self) -> "WorkbenchApp":
-        return cast("WorkbenchApp", self.app)
 
     def draw(self, width: int, height: int) -> Sequence[Text]:
         """At most `height` lines. Longer ones are cropped."""
