@@ -148,7 +148,8 @@ def _typed_column(cells: pd.Series, format: ColumnFormat | None) -> pa.Array:
     if cells.dtype == "category":  # each batch would have levels of its own
         cells = pd.Series(cells.to_numpy())
     if cells.dtype == "str" and format:
-        if format.holds_numbers or format.kind == "datetime":
+        # A local time would lose its offset.
+        if format.holds_numbers or (format.kind == "datetime" and format.zone in ("", "UTC")):
             typed, failed = apply_formats(cells.to_frame("cells"), {"cells": format})
             if not failed["cells"].any():
                 return arrow_column(typed["cells"])

@@ -23,7 +23,7 @@ from workbench.sources.formats import MISSING, ColumnFormat
 from workbench.sources.infer import infer_column
 from workbench.sources.labelled import labelled_cells
 from workbench.sources.naming import spelt
-from workbench.sources.notes import ColumnNotes, column_notes, sentences
+from workbench.sources.notes import ColumnNotes, column_notes, guessed, sentences
 from workbench.sources.numbers import Percentage
 from workbench.sources.records import is_json, json_cells
 from workbench.sources.table import Table
@@ -36,6 +36,7 @@ from workbench.sources.type_sniffing import (
     with_choices,
 )
 from workbench.sources.weka import arff_cells, is_arff
+from workbench.sources.zones import table_zone
 
 # Arrow and numpy let go of the interpreter, which pays once columns are long.
 THREADS, THREADED_ROWS = 4, 50_000
@@ -69,7 +70,8 @@ def _typed(reading: Reading, columns: dict[str, pd.Series], digest: str) -> Tabl
         missing = _missing_spellings(columns)
     evidence = {name: examine(cells, missing, kinds.get(name)) for name, cells in columns.items()}
     evidence = with_choices(evidence, columns, kinds)
-    base = _conventions(reading, evidence, missing)
+    zone = table_zone(reading, columns, evidence)
+    base = replace(_conventions(reading, evidence, missing), zone=zone)
 
     def read_column(name: str) -> tuple[ColumnFormat, pd.Series, ColumnNotes]:
         # Popped, so that a column's text is freed as soon as it has been read.
@@ -89,6 +91,7 @@ def _typed(reading: Reading, columns: dict[str, pd.Series], digest: str) -> Tabl
         formats={name: format for name, (format, _, _) in read.items()},
         options=reading.options.model_copy(update=reading.decided),
         notes=(*reading.notes, *sentences(notes)),
+        guesses=tuple(guessed(notes)),
         digest=digest,
         sheets=sheets,
         in_stored_units=bool(stored),
@@ -199,6 +202,8 @@ def _conventions(
             )
     if dayfirst is None and any(each.needs_order for each in evidence.values()):
         orders = Counter(each.dayfirst for each in evidence.values())
+        if not (orders[True] or orders[False]):
+            orders = Counter(each.likely_dayfirst for each in evidence.values())
         european = semicolons or decimal == "," or any(each.dotted for each in evidence.values())
         dayfirst = european if orders[True] == orders[False] else orders[True] > orders[False]
     reading.decided |= {"decimal": decimal, "dayfirst": dayfirst, "missing": missing}
