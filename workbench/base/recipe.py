@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from operator import attrgetter
@@ -31,6 +32,7 @@ Parameter = bool | int | float | str | list[int]
 Holds = Literal["probability", "percent", "logit", "score", "label"]
 Frequency = Literal["minute", "hour", "day", "weekday", "week", "month", "quarter", "year"]
 Per = Literal["period", "day", "week", "month", "quarter", "year", "all"]
+OUTCOME = re.compile(r"(?s)any|none|count|sum\((.+)\)")
 AUDIT_STEPS = ("filter_rows", "drop_duplicates")
 
 
@@ -149,6 +151,11 @@ class Goal(Setting):
     quantile: float | None = _optional(gt=0, lt=1)  # of the metric `pinball`
     series: Several[str] = _optional(())  # the columns that tell one series from another
     horizon: int | None = _optional(ge=1, le=1000)  # periods; with one, the task is forecasting
+    # With an entity, the table is a log of its events, and the target its outcome in a window.
+    entity: str | None = _optional()
+    window: str | None = _optional(coerce_numbers_to_str=True)  # a length such as `90 days`
+    outcome: str | None = _optional()
+    active: str | None = _optional(coerce_numbers_to_str=True)  # with an event within so long
 
     @property
     def supervised(self) -> bool:
@@ -164,6 +171,29 @@ class Goal(Setting):
     def is_amount(self) -> bool:
         """Whether it has an exposure, or a metric that only a count or an amount takes."""
         return bool(self.exposure) or self.metric in ("poisson", "gamma", "tweedie", "pinball")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _roles_of_a_log(cls, goal: Any) -> Any:
+        """Its target, task and group follow from its entity, window and outcome."""
+        keys = ("entity", "window", "outcome", "active")
+        if not isinstance(goal, Mapping) or not any(goal.get(key) for key in keys):
+            return goal
+        for key in ("entity", "time", "window", "outcome"):
+            if not goal.get(key):
+                raise ValueError(
+                    f"A log of events needs --{key} (`goal.{key}`) too, as in --entity customer "
+                    '--time date --window "90 days" --outcome any.'
+                )
+        if not OUTCOME.fullmatch(outcome := str(goal["outcome"])):
+            raise ValueError(f"The outcome is any, none, count or sum(COLUMN), not `{outcome}`.")
+        if goal.get("target") and ", next " not in str(goal["target"]):
+            raise ValueError("With --entity the outcome is the target, so leave out --target.")
+        if goal.get("horizon") or goal.get("series"):
+            raise ValueError("With --entity, --window takes the place of --horizon and --series.")
+        task = TaskType.CLASSIFICATION if outcome in ("any", "none") else TaskType.REGRESSION
+        target = f"{outcome}, next {goal['window']}"
+        return {**goal, "target": target, "task": task, "group": goal["entity"]}
 
     @field_validator("positive", mode="before")
     @classmethod

@@ -114,6 +114,18 @@ _GOAL = {
         type=click.Choice(["mean", "median"]),
         help="Forecast the mean, which adds up, or the median. Default: as suits the metric.",
     ),
+    "goal.entity": click.option(
+        "--entity", metavar="COLUMN", help="The table is a log of events: whose each one is."
+    ),
+    "goal.window": click.option(
+        "--window", metavar="LENGTH", help="With --entity: how far ahead, such as '90 days'."
+    ),
+    "goal.outcome": click.option(
+        "--outcome", metavar="EXPR", help="With --entity: any, none, count or sum(COLUMN)."
+    ),
+    "goal.active": click.option(
+        "--active", metavar="LENGTH", help="With --entity: only those with an event so lately."
+    ),
     "goal.weight": click.option(
         "--weight", help="A column of row weights, for fitting and scoring."
     ),
