@@ -7,7 +7,13 @@ import numpy as np
 import pandas as pd
 
 from workbench.base.applicability_domain import Domain
-from workbench.base.metrics import SMALLEST_PROBABILITY, Metric
+from workbench.base.metrics import (
+    SMALLEST_PROBABILITY,
+    Metric,
+    mean,
+    quantile_of,
+)
+from workbench.base.weights import Weights
 from workbench.evaluate.prediction_intervals import Intervals
 from workbench.models.scoring import Predictions
 
@@ -87,6 +93,16 @@ def _misranked(hit: np.ndarray, values: pd.Series) -> np.ndarray:
     others_below = (values.rank() - values.groupby(hit).rank()).to_numpy()
     share = others_below / np.maximum(np.where(hit, (~hit).sum(), hit.sum()), 1)
     return np.where(hit, 1 - share, share)
+
+
+def best_constant(metric: Metric, y: np.ndarray, weights: Weights, classes: int) -> np.ndarray:
+    """For each row, the one answer that does best on these very rows. A number has 0 `classes`."""
+    if classes:
+        totals = np.bincount(y, weights, classes)
+        return np.broadcast_to(totals / totals.sum(), (len(y), classes))
+    if metric.quantile or metric.task.baseline_strategy(metric.name) == "median":
+        return np.full(len(y), quantile_of(y, metric.quantile or 0.5, weights))
+    return np.full(len(y), mean(y, weights))
 
 
 def baseline_predictions(scored: ScoredRows) -> np.ndarray:

@@ -6,9 +6,10 @@ import numpy as np
 from scipy.special import stdtrit
 
 from workbench.base.design_effect import FEWEST_CLUSTERS, Design
-from workbench.base.metrics import Metric, mean, quantile_of
+from workbench.base.metrics import Metric
 from workbench.base.splits import Scheme
 from workbench.base.uncertainty import CONFIDENCE, Estimate, estimate
+from workbench.evaluate.scored_rows import best_constant
 from workbench.models.scoring import Predictions
 
 
@@ -79,14 +80,6 @@ def _swings(influence: np.ndarray, units: np.ndarray, length: float) -> tuple[fl
 
 def gain_over_baseline(metric: Metric, rows: Predictions) -> float:
     """How much better they score than one guess for all of them."""
-    y, weights = rows.y, rows.weights
-    guess: np.ndarray | float
-    if rows.predicted.ndim == 2:
-        counts = np.bincount(y, weights, rows.predicted.shape[1])
-        guess = counts / counts.sum()
-    elif metric.quantile or metric.task.baseline_strategy(metric.name) == "median":
-        guess = quantile_of(y, metric.quantile or 0.5, weights)
-    else:
-        guess = mean(y, weights)
-    naive = replace(rows, predicted=np.broadcast_to(guess, rows.predicted.shape))
+    classes = rows.predicted.shape[1] if rows.predicted.ndim == 2 else 0
+    naive = replace(rows, predicted=best_constant(metric, rows.y, rows.weights, classes))
     return metric.sign * (rows.overall(metric) - naive.overall(metric))

@@ -11,7 +11,7 @@ from workbench.base.applicability_domain import Domain
 from workbench.base.columns import column_kind, known_floats
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.labels import encode_target, label_text
-from workbench.base.metrics import METRICS, Metric, mean, metric_for, quantile_of
+from workbench.base.metrics import METRICS, Metric, metric_for
 from workbench.base.recipe import Audit, Goal, Recipe
 from workbench.base.task_type import TaskType
 from workbench.base.text import count
@@ -19,7 +19,7 @@ from workbench.base.values import Result
 from workbench.base.weights import with_sample_weights
 from workbench.estimators.steps.population import before_split
 from workbench.evaluate.other_file import read_like
-from workbench.evaluate.scored_rows import ScoredRows, defines
+from workbench.evaluate.scored_rows import ScoredRows, best_constant, defines
 from workbench.problem.analysis import analysis
 from workbench.problem.context import Context
 from workbench.problem.goal import MOST_CLASSES, POSITIVE_WORDS, order_classes, suggest_task
@@ -107,7 +107,7 @@ class Audited:
             weights=problem.weights,
             threshold=threshold,
             payoff=payoff_matrix(goal.payoff, problem.X) if binary else None,
-            baseline=_baseline(problem, metric),
+            baseline=best_constant(metric, problem.y, problem.weights, len(problem.classes)),
             limited_to=model.limited_to,
             raw_scores=raw,
         )
@@ -272,14 +272,3 @@ def _with_metric(
                 f"and not by {asked.label}."
             )
     return model.model_copy(update={"metric": metric.name})
-
-
-def _baseline(problem: Problem, metric: Metric) -> np.ndarray:
-    """The best constant for these very rows."""
-    y, weights = problem.y, problem.weights
-    if problem.classes:
-        totals = np.bincount(y, weights, len(problem.classes))
-        return np.broadcast_to(totals / totals.sum(), (len(y), len(totals)))
-    if metric.quantile or problem.task.baseline_strategy(metric.name) == "median":
-        return np.full(len(y), quantile_of(y, metric.quantile or 0.5, weights))
-    return np.full(len(y), mean(y, weights))
