@@ -124,3 +124,40 @@ def test_a_key_matches_in_a_new_spelling_though_no_level_is_kept(key, respelt):
     WEATHER.assign(shop=[respelt.format(k % 3) for k in range(30)]).to_csv("ev.csv", index=False)
     found = RelatedTables([link], context.recipe.data.related).joined(rows)
     np.testing.assert_array_equal(found["ev: count"], np.arange(30) // 3)
+
+
+def test_a_table_stamped_at_one_hour_is_seen_from_that_hour():
+    stamped = WEATHER.assign(shop="A", date=DAYS + pd.Timedelta(hours=6))
+    frame = joined(TRIPS.assign(start=DAYS + pd.Timedelta(hours=10)), stamped, TIMED).table.frame
+    np.testing.assert_array_equal(frame["ev: count"], np.arange(30) + 1)
+
+
+def test_a_month_is_seen_once_it_has_ended():
+    months = pd.DataFrame({"date": ["2023-12", "2024-01", "2024-02"], "rain": [1.5, 2.5, 3.5]})
+    starts = pd.to_datetime(["2024-01-31 23:59", "2024-02-01 00:00", "2024-02-29 12:00"])
+    trips = TRIPS[:3].assign(start=starts)
+    assert list(joined(trips, months, {"time": "date"}).table.frame["ev: last rain"]) == [
+        1.5,
+        2.5,
+        2.5,
+    ]
+
+
+@pytest.mark.parametrize("ours", [None, "UTC", "Europe/Berlin", "Asia/Tokyo"])
+@pytest.mark.parametrize("theirs", [None, "Europe/Berlin", "America/New_York"])
+def test_no_row_sees_its_future_across_zones_and_the_end_of_summer_time(ours, theirs):
+    events = pd.date_range("2024-10-26 20:05", periods=60, freq="10min", tz="UTC")
+    starts = events[::2] + pd.Timedelta(minutes=1)
+    clock = "Asia/Tokyo" if ours == "Asia/Tokyo" else "UTC"  # with no hour twice
+    if ours and theirs:
+        starts, events = starts.tz_convert(ours), events.tz_convert(theirs)
+    else:
+        starts, events = starts.tz_convert(clock), events.tz_convert(clock)
+        starts, events = (
+            t if z else t.tz_localize(None) for t, z in ((starts, ours), (events, theirs))
+        )
+    related = pd.DataFrame({"date": events, "rain": np.arange(60.0)})
+    seen = joined(TRIPS.assign(start=starts), related, {"time": "date"}).table.frame["ev: count"]
+    due = 2 * np.arange(30) + 1
+    repeated = (due > 24) & (due < 37) & ("Europe/Berlin" in (ours, theirs))
+    assert (seen <= due).all() and (seen == due)[~repeated].all()
