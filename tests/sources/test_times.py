@@ -157,7 +157,7 @@ def test_a_time_is_joined_from_its_parts_and_split_into_them(times, columns):
 
 
 def test_parts_that_make_no_time_are_named():
-    with pytest.raises(WorkbenchError, match="`2020`.*`13` in data row 2"):
+    with pytest.raises(WorkbenchError, match=r"`2020`.*`13` in data row 2"):
         forecast_table({"year": [2020, 2020], "month": [12, 13]}, "year,month")
     with pytest.raises(WorkbenchError, match="do not make a time"):
         forecast_table({"month": [1, 2], "day": [12, 13]}, "month,day")
