@@ -16,6 +16,7 @@ FIRST_TRACES = (
     f"data/{'[0-9a-f]' * 12}/table.parquet",
     f"data/samples/{STAMP}.parquet",
     f"data/related/{STAMP}.parquet",
+    f"data/shaped/{STAMP}.parquet",
 )
 # Beside a recipe, these tell a project that was handed on without its lock.
 TRACES = (

@@ -319,14 +319,20 @@ def with_table(recipe: Recipe, table: str | Path | None) -> Recipe:
     """The recipe on the table that the user points at, if any."""
     if not table:
         return recipe
-    path, changes = Path(table).expanduser(), dict[str, str | None]()
+    path, changes = Path(table).expanduser(), dict[str, object]()
     if not (is_url(table) or is_there(path)):
         raise WorkbenchError(f"There is no file {table}.")
     if database_kind(table):
         changes = {"data.database": None}
-    elif path.name != Path(recipe.data.path).name:  # or it is the snapshot, moved
+        if not _is_in_database(recipe):  # a file's query is not for a server
+            changes |= {"data.query": None, "data.shape": recipe.data.queries}
+    elif path.name != Path(recipe.data.path).name and _is_in_database(recipe):  # or it has moved
         changes = dict.fromkeys(["data.database", "data.table", "data.query"])
     return recipe.edit(changes | {"data.path": str(table if is_url(table) else path.resolve())})
+
+
+def _is_in_database(recipe: Recipe) -> bool:
+    return bool(recipe.data.database or database_kind(recipe.data.path))
 
 
 def on_files_of(recorded: Recipe, current: Recipe) -> Recipe:

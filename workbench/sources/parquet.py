@@ -67,10 +67,10 @@ def _frame(reading: Reading, table: pa.Table) -> pd.DataFrame:
         [at for at, name in enumerate(table.column_names) if not name.startswith("__index_level_")]
     )
     names, reading.unnamed = layout.column_names(table.column_names, table.shape[1], reading.notes)
-    return pd.DataFrame(dict(zip(names, map(_cells, table.columns), strict=True)), copy=False)
+    return pd.DataFrame(dict(zip(names, map(column_cells, table.columns), strict=True)), copy=False)
 
 
-def _cells(column: pa.ChunkedArray) -> pd.Series:
+def column_cells(column: pa.ChunkedArray) -> pd.Series:
     kind = column.type
     if pa.types.is_decimal(kind):
         digits = column.cast(pa.string())

@@ -1,0 +1,104 @@
+"""Running a user's SQL on one table, `data`. It can reach nothing else, and cannot run for ever."""
+
+import re
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from workbench.base.errors import WorkbenchError, nearest
+from workbench.base.memory import room
+from workbench.base.text import byte_size
+from workbench.sources.arrow_cells import plain_column
+from workbench.sources.duckdb_session import open_duckdb
+from workbench.sources.formats import ColumnFormat
+from workbench.sources.parquet import column_cells
+
+SECONDS = 60  # that a query may take, and as long again for each of so many rows:
+ROWS_IN_TIME = 10_000_000
+COPIES = 5  # of a query's result, on its way to a typed table
+BATCH_ROWS = 100_000
+# With one thread and a seed, sums, ties and samples come out the same every time.
+SETTINGS = "SET threads = 1; SET TimeZone = 'UTC'; SELECT setseed(0); SET lock_configuration = true"
+UNKNOWN_COLUMN = re.compile(r'(?:Referenced column|Column) "(.+?)" (?:in \w+ list )?not found')
+
+_running: set[Any] = set()
+
+
+def arrow_rows(frame: pd.DataFrame, formats: Mapping[str, ColumnFormat]) -> pa.Table:
+    """Whole numbers are integers, whether or not some cell is empty."""
+    columns = {}
+    for name, values in frame.items():
+        columns[name] = pa.array(values, from_pandas=True)
+        if formats[name].whole and values.dtype.kind == "f":
+            with suppress(pa.ArrowInvalid):
+                columns[name] = columns[name].cast(pa.int64())
+    return pa.table(columns)
+
+
+@contextmanager
+def session(rows: Any, columns: Mapping[str, Any]) -> Iterator[Any]:
+    """DuckDB with Arrow's table or dataset as `data`. Its errors become one line each."""
+    import duckdb  # slow to import
+
+    seconds = SECONDS * (
+        1 + (len(rows) if isinstance(rows, pa.Table) else rows.count_rows()) // ROWS_IN_TIME
+    )
+    with open_duckdb() as database:
+        database.register("data", rows)
+        database.execute(f"SET max_temp_directory_size = '{COPIES * room()}B'; {SETTINGS}")
+        timer = threading.Timer(seconds, database.interrupt)
+        timer.daemon = True
+        timer.start()
+        _running.add(database)
+        try:
+            yield database
+        except duckdb.OutOfMemoryException:
+            raise
+        except (duckdb.Error, OSError, pa.ArrowException) as error:
+            if timer.finished.is_set():
+                raise WorkbenchError(f"The query was stopped after {seconds} seconds.") from None
+            raise WorkbenchError(_explained(error, columns)) from None
+        finally:
+            timer.cancel()
+            _running.discard(database)
+
+
+def cancel_queries() -> bool:
+    """Stop those that other threads are running. Says whether there were any."""
+    running = list(_running)
+    for database in running:
+        database.interrupt()
+    return bool(running)
+
+
+def _explained(error: Exception, columns: Mapping[str, Any]) -> str:
+    said = str(error).split("\n")[0]
+    if "interrupt" in said.lower():
+        return "The query was cancelled."
+    if found := UNKNOWN_COLUMN.search(said):
+        return f"The query names `{found[1]}`, which is no column. {nearest(found[1], columns)}"
+    if said.startswith(("Permission Error", "Catalog Error: Table")):
+        return f"A query can read only the table `data`. {said.split(': ', 1)[1]}"
+    return f"The query failed. {said}"
+
+
+def cells_from(database: Any, sql: str) -> pd.DataFrame:
+    """The query's result, as the cells of a Parquet file would be."""
+    most, size, batches = room() // COPIES, 0, []
+    reader = database.sql(sql).to_arrow_reader(BATCH_ROWS)
+    for batch in reader:
+        size += batch.nbytes
+        if size > most:
+            raise WorkbenchError(
+                f"The query gives more than {byte_size(most)}, and its result is held in memory. "
+                "Keep fewer rows or columns, or allow more with --memory."
+            )
+        batches.append(batch)
+    found = pa.Table.from_batches(batches, reader.schema)
+    plain = (pa.chunked_array([plain_column(each.combine_chunks())]) for each in found.columns)
+    columns = dict(zip(found.column_names, map(column_cells, plain), strict=True))
+    return pd.DataFrame(columns, copy=False)

@@ -1,0 +1,201 @@
+"""What a query does with the rows and columns of its table, from DuckDB's own parse of it."""
+
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from workbench.base.errors import WorkbenchError
+from workbench.sources.database import QUOTED_OR_COMMENT
+
+Node = dict[str, Any]
+
+CLOCKS = {
+    *("now", "today", "current_date", "current_time", "current_timestamp", "localtime"),
+    *("localtimestamp", "get_current_time", "get_current_timestamp", "transaction_timestamp"),
+    *("current_localtime", "current_localtimestamp", "uuidv7"),
+}
+CHANCE = {"random", "uuid", "uuidv4", "gen_random_uuid"}
+# Of a SELECT, the parts that only choose and order rows, each as it is when left out.
+CHOOSING: Node = {"where_clause": None, "qualify": None, "sample": None, "modifiers": []}
+# Of an expression, the parts that say which rows it reads, and give none of its value.
+PLACING = ("partitions", "orders", "order_bys", "filter", "filter_expr")
+KEEPS_UNIT = {"sum", "avg", "mean", "median", "min", "max", "first", "last", "round", "nullif"}
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a query's column comes from: all the columns that it `reads`, and those among them
+    that give its `values`. A `copy` is the one that it reads, unchanged.
+    """
+
+    reads: tuple[str, ...] = ()
+    values: tuple[str, ...] = ()
+    copy: bool = False
+    same_unit: bool = False
+
+
+@dataclass(frozen=True)
+class Outline:
+    """`each_row` is the query without its choice and order of rows, if no row then affects
+    another. It `keeps_rows` if it makes no such choice.
+    """
+
+    sql: str
+    columns: dict[str, Source]
+    named: tuple[str, ...]  # the columns without which it cannot run
+    each_row: str | None = None
+    keeps_rows: bool = False
+    has_windows: bool = False  # or joins or subqueries, which bring other rows' values to a row
+
+
+def outline(database: Any, query: str, inputs: Collection[str]) -> Outline:
+    """Its `sql` gives the rows in an order that does not depend on how DuckDB finds them."""
+    query = _one_select(database, query)
+    tree = json.loads(database.execute("SELECT json_serialize_sql(?)", [query]).fetchall()[0][0])
+    outputs = database.sql(query).columns
+    if twice := [name for name, n in Counter(map(str.lower, outputs)).items() if n > 1]:
+        raise WorkbenchError(
+            f"The query gives two columns called `{twice[0]}`. To change one, write "
+            "SELECT * REPLACE (… AS name)."
+        )
+    words = set(re.findall(r"\w+", _unquoted(query).lower()))
+    if clocks := sorted(words & CLOCKS - {name.lower() for name in inputs}):
+        raise WorkbenchError(
+            f"With `{clocks[0]}` the query would give other rows tomorrow. Write the date itself."
+        )
+    in_order = f"SELECT * FROM (\n{query}\n) ORDER BY ALL"
+    if tree["error"]:  # a PIVOT that finds its own columns, which DuckDB does not parse for us
+        named = tuple(name for name in inputs if name.lower() in query.lower())
+        columns = {n: Source((n,), (n,)) if n in inputs else Source(named, (n,)) for n in outputs}
+        return Outline(
+            query if "order" in words else in_order, columns, named, has_windows="over" in words
+        )
+    lineage = _Lineage(tree, inputs)
+    columns = {name: lineage.source(name) for name in outputs}
+    bare = _without_choices(tree)
+    each_row = database.execute("SELECT json_deserialize_sql(?)", [json.dumps(bare)]).fetchall()[0][
+        0
+    ]
+    if not words & CHANCE and _is_row_by_row(database, each_row):
+        keeps_rows = bare == tree
+        return Outline(query, columns, lineage.named, query if keeps_rows else each_row, keeps_rows)
+    modifiers = tree["statements"][0]["node"]["modifiers"]
+    is_ordered = any(each["type"] == "ORDER_MODIFIER" for each in modifiers)
+    has_windows = any(
+        node.get("class") in ("WINDOW", "SUBQUERY") or node.get("type") == "JOIN"
+        for node in _nodes(bare)
+    )
+    return Outline(
+        query if is_ordered else in_order, columns, lineage.named, has_windows=has_windows
+    )
+
+
+def _one_select(database: Any, query: str) -> str:
+    """The query without its semicolon. DuckDB takes some pivots for several statements in one."""
+    kinds = [each.type.name for each in database.extract_statements(query)]
+    words = _unquoted(query)
+    query = query[: words.index(";")] if ";" in words else query
+    is_pivot = kinds == ["MULTI"] and re.match(r"[\s(]*(pivot|select|from|with)", words, re.I)
+    if kinds != ["SELECT"] and not is_pivot:
+        raise WorkbenchError("The query must be one SELECT from the table `data`.")
+    database.extract_statements(f"SELECT * FROM (\n{query}\n)")  # where only a query can stand
+    return query.strip()
+
+
+def _unquoted(query: str) -> str:
+    return QUOTED_OR_COMMENT.sub(lambda found: " " * len(found[0]), query)
+
+
+def _nodes(tree: Any, skipped: Collection[str] = ()) -> Iterator[Node]:
+    if isinstance(tree, dict):
+        yield tree
+        tree = [value for key, value in tree.items() if key not in skipped]
+    for each in tree if isinstance(tree, list) else ():
+        yield from _nodes(each, skipped)
+
+
+def _without_choices(tree: Node) -> Node:
+    bare: Node = json.loads(json.dumps(tree))
+    for node in _nodes(bare):
+        if node.get("type") in ("SELECT_NODE", "BASE_TABLE", "SUBQUERY"):
+            node.update({key: nothing for key, nothing in CHOOSING.items() if node.get(key)})
+    return bare
+
+
+def _is_row_by_row(database: Any, sql: str) -> bool:
+    plan = json.loads(database.execute(f"EXPLAIN (FORMAT json) {sql}").fetchall()[0][1])
+    operators = {node["name"] for node in _nodes(plan, ["extra_info"])}
+    return operators - {"PROJECTION"} == {"PYTHON_ARROW_SCAN"}
+
+
+class _Lineage:
+    """It goes by names alone, whatever subquery they are in, so it may find too many sources."""
+
+    def __init__(self, tree: Node, inputs: Collection[str]) -> None:
+        self.inputs = {name.lower(): name for name in inputs}
+        self.definitions: dict[str, list[Node]] = defaultdict(list)
+        self.is_plain = True  # whether a column is what its name says
+        listed: list[str] = []
+        for node in _nodes(tree):
+            if node.get("class") and node.get("alias"):
+                self.definitions[node["alias"].lower()].append(node)
+            for each in node.get("replace_list", ()):
+                self.definitions[each["key"].lower()].append(each["value"])
+                listed.append(each["key"])
+            for each in node.get("rename_list", ()):
+                renamed = {"class": "COLUMN_REF", "column_names": [each["key"]["column"]]}
+                self.definitions[each["value"].lower()].append(renamed)
+                listed.append(each["key"]["column"])
+            listed += [*node.get("exclude_list", ()), *node.get("using_columns", ())]
+            if node.get("column_name_alias") or node.get("aliases") or node.get("setop_type"):
+                self.is_plain = False
+            if node.get("columns") is True or node.get("class") == "POSITIONAL_REFERENCE":
+                self.is_plain = False
+        self.has_pivot = any(node.get("type") == "PIVOT" for node in _nodes(tree))
+        self.named = self._among_inputs([*_references(tree), *listed])
+        if not (self.is_plain or self.has_pivot):
+            self.named = tuple(inputs)
+
+    def source(self, name: str) -> Source:
+        definitions = self.definitions.get(name.lower(), [])
+        if not definitions and name.lower() not in self.inputs:
+            # The columns of a pivot hold different rows' values, so none gives another away.
+            return Source(self.named, (name.lower(),) if self.has_pivot else self._in_text(name))
+        reads, values = self._among_inputs(self._reached(name, ())), self._reached(name, PLACING)
+        functions = {node.get("function_name") for node in _nodes(definitions, PLACING)} - {None}
+        is_renamed = [each["class"] for each in definitions] == ["COLUMN_REF"] and not any(
+            each in self.definitions and each != name.lower() for each in _references(definitions)
+        )
+        copy = self.is_plain and len(reads) == 1 and (is_renamed or not definitions)
+        if not self.is_plain and not self.has_pivot:
+            reads = self.named
+        return Source(reads, values, copy, len(values) == 1 and functions <= KEEPS_UNIT)
+
+    def _reached(self, name: str, skipped: Collection[str]) -> tuple[str, ...]:
+        """The table's columns, and those of a pivot, that a column is made from."""
+        found: set[str] = set()
+        waiting = _references(self.definitions.get(name.lower(), []), skipped)
+        if name.lower() not in self.definitions:
+            waiting = [name.lower()]
+        while waiting:
+            if (each := waiting.pop()) not in found:
+                found.add(each)
+                waiting += _references(self.definitions.get(each, []), skipped)
+        first = (each for each in found if each in self.inputs or each not in self.definitions)
+        return tuple(sorted(self.inputs.get(each, each) for each in first))
+
+    def _in_text(self, name: str) -> tuple[str, ...]:
+        """A column that has no alias is called by its expression, such as `avg(price)`."""
+        return tuple(each for each in self.named if each.lower() in name.lower()) or self.named
+
+    def _among_inputs(self, names: Iterable[str]) -> tuple[str, ...]:
+        wanted = {name.lower() for name in names}
+        return tuple(name for key, name in self.inputs.items() if key in wanted)
+
+
+def _references(tree: Any, skipped: Collection[str] = ()) -> list[str]:
+    found = (node for node in _nodes(tree, skipped) if node.get("class") == "COLUMN_REF")
+    return [node["column_names"][-1].lower() for node in found]
