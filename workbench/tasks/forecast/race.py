@@ -117,18 +117,30 @@ def from_record(
     progress: Callable[[float, str], None] = lambda share, message: None,
 ) -> np.ndarray:
     """By series and step: a row of the leaderboard, fitted anew up to an origin for each series."""
+    members = member_forecasts(inputs, list(weights), squared, origins[None], progress)
+    total = middle_half(members, np.array([*weights.values()]))
+    return np.asarray(finished(inputs, total, origins[None], whole)[0])
+
+
+def member_forecasts(
+    inputs: Inputs,
+    models: list[str],
+    mean: bool,
+    origins: np.ndarray,
+    progress: Callable[[float, str], None] = lambda share, message: None,
+) -> np.ndarray:
+    """By model, origin, series and step, however long it takes."""
     members = []
     with closing(open_pool(inputs.warm())) as pool:
         scheduler = Scheduler[Parts](pool)
-        for done, model in enumerate(weights):
-            progress(done / len(weights), f"Forecasting with {model}")
-            scheduler.add(work := Parts(model, [], inputs, origins[None], squared))
+        for done, model in enumerate(models):
+            progress(done / len(models), f"Forecasting with {model}")
+            scheduler.add(work := Parts(model, [], inputs, origins, mean))
             for _ in scheduler.run():
                 if work.error:
                     raise WorkbenchError(work.error)
-            members.append(finished(inputs, work.joined(), origins[None], False))
-    total = middle_half(np.array(members), np.array([*weights.values()]))
-    return np.asarray(finished(inputs, total, origins[None], whole)[0])
+            members.append(finished(inputs, work.joined(), origins, False))
+    return np.array(members)
 
 
 def members_in(entry: Entry) -> tuple[dict[str, float], bool]:
@@ -176,8 +188,12 @@ class BacktestLeaderboard(Leaderboard):
 
 
 def race_forecasts(context: Context, ends: float | None = None) -> Raced:
-    """`ends` is the monotonic time by which the final forecasts too must be made."""
     ends = ends or time.monotonic() + context.recipe.models.budget
+    return Raced(run=race_series(context, ends).publish(finished=True).id)
+
+
+def race_series(context: Context, ends: float) -> BacktestLeaderboard:
+    """`ends` is the monotonic time by which the final forecasts too must be made."""
     names, panel = raced_names(context.recipe), build_panel(context.table, context.recipe)
     test = Backtest.of(Inputs(panel).warm(), context.recipe)
     board = BacktestLeaderboard(context, _new_run(context, panel, test), test)
@@ -194,7 +210,7 @@ def race_forecasts(context: Context, ends: float | None = None) -> Raced:
         _blend(board)
     if late := [name for name in names if board.outcomes[name].entry.status == "stopped"]:
         board.note(f"A larger budget would give {' and '.join(late)} a turn.")
-    return Raced(run=board.publish(finished=True).id)
+    return board
 
 
 def _backtest(
