@@ -21,6 +21,7 @@ from pydantic import (
 
 from workbench.base.address import Origin, without_secrets
 from workbench.base.errors import WorkbenchError, listed, nearest
+from workbench.base.event_dates import event_days
 from workbench.base.read_options import ReadOptions
 from workbench.base.step import Several, Step
 from workbench.base.task_type import TaskType
@@ -274,6 +275,21 @@ class Forecast(Setting):
     repeats: Literal["sum", "mean", "last"] | None = None  # of several rows for one period
     gaps: Literal["unknown", "zero"] = "unknown"  # a period with no row
     point: Literal["mean", "median"] | None = _optional()  # unset, the one that suits the metric
+    holidays: Several[str] = _optional(())  # of countries or their parts: US, DE-BY
+    events: dict[str, Several[str]] = _optional({})  # the user's own, each with its dates
+
+    @field_validator("events", mode="before")
+    @classmethod
+    def _dates_as_text(cls, events: Any) -> Any:
+        """TOML has dates of its own. Any that is not understood is refused now."""
+        if not isinstance(events, Mapping):
+            return events
+        listed_dates = {n: d if isinstance(d, list | tuple) else [d] for n, d in events.items()}
+        texts = {name: [str(each) for each in dates] for name, dates in listed_dates.items()}
+        for dates in texts.values():
+            for each in dates:
+                next(event_days(each, [2000]))
+        return texts
 
 
 class Output(Setting):

@@ -114,6 +114,16 @@ _GOAL = {
         type=click.Choice(["mean", "median"]),
         help="Forecast the mean, which adds up, or the median. Default: as suits the metric.",
     ),
+    "forecast.holidays": click.option(
+        "--holidays", multiple=True, metavar="CODE", help="A country's holidays: US, or DE-BY."
+    ),
+    "forecast.events": click.option(
+        "--event",
+        "events",
+        multiple=True,
+        metavar="NAME=DATES",
+        help="An event of your own: sale=2024-07-01..2024-07-14,11-11; repeatable.",
+    ),
     "goal.entity": click.option(
         "--entity", metavar="COLUMN", help="The table is a log of events: whose each one is."
     ),
@@ -193,12 +203,24 @@ def goal_flags(command: Callable[..., Any]) -> Callable[..., Any]:
         given = {key: arguments.pop(key.rpartition(".")[2]) for key in _GOAL}
         given["goal.monotone"] = _directions(given["goal.monotone"]) or None
         given["goal.series"] = column_names(given["goal.series"]) or None
+        given["forecast.holidays"] = column_names(given["forecast.holidays"]) or None
+        given["forecast.events"] = _events(given["forecast.events"]) or None
         keys = {key: value for key, value in given.items() if value not in (None, ())}
         return command(more_goal=keys, **arguments)
 
     for flag in reversed(_GOAL.values()):
         flag(with_goal)
     return with_goal
+
+
+def _events(flags: Iterable[str]) -> dict[str, list[str]]:
+    events: dict[str, list[str]] = {}
+    for flag in flags:
+        name, _, dates = flag.rpartition("=")
+        if not name:
+            raise WorkbenchError(f"--event takes NAME=DATES, not `{flag}`.")
+        events.setdefault(name, []).extend(dates.split(","))
+    return events
 
 
 def _directions(flags: Iterable[str]) -> dict[str, str]:
