@@ -81,7 +81,7 @@ def with_related(
             "Related tables need the main one in memory. Join them in a query, or use --sample 0."
         )
     key = digest([settings_of(recipe), [file_digest(path_of(each)) for each in tables]])
-    main = [table.digest, table.options.model_dump(mode="json"), len(table.frame)]
+    main = [table.digest, table.options.model_dump(mode="json"), len(table.frame), table.queries]
     name = f"{digest([key, main, code_version()])}.parquet"
     if (found := _kept(project, name)) is None:
         if at_once:

@@ -13,6 +13,7 @@ from workbench.sources.infer import ID_NAME
 
 if TYPE_CHECKING:
     from workbench.sources.links import Link
+    from workbench.sources.query_outline import Outline
 
 MOST_ANONYMOUS = 20  # levels of a key or a group; with more, each is taken to name someone
 
@@ -49,6 +50,15 @@ class Timed:
 
 
 @dataclass(frozen=True, eq=False)
+class Shaped:
+    """The `query` that made a table out of its `source`."""
+
+    source: "Table"
+    query: str
+    outline: "Outline"
+
+
+@dataclass(frozen=True, eq=False)
 class Table:
     """`frame` is indexed by source row, from 0, and its column names are unique strings.
 
@@ -71,6 +81,7 @@ class Table:
     derived: tuple[str, tuple[Any, ...]] | None = None  # a target, and the steps that added it
     joined: Joined | None = None  # the columns from related tables
     timed: Timed | None = None
+    shaped: Shaped | None = None  # `frame` then has the query's rows, and not the file's
     guesses: tuple[str, ...] = ()  # those of the `notes` that change what cells mean
 
     @property
@@ -87,6 +98,20 @@ class Table:
     def zone(self) -> str:
         """Whose clock its times are on; "" if that is not known."""
         return next((each.zone for each in self.as_read.formats.values() if each.zone), "")
+
+    @property
+    def shaping(self) -> tuple[Shaped, ...]:
+        """From the file's table to this one."""
+        return (*self.shaped.source.shaping, self.shaped) if self.shaped else ()
+
+    @property
+    def queries(self) -> tuple[str, ...]:
+        return tuple(each.query for each in self.shaping)
+
+    @property
+    def unshaped(self) -> "Table":
+        """The file's own rows and columns."""
+        return self.shaping[0].source if self.shaped else self.as_read.without_time
 
     @property
     def links(self) -> tuple["Link", ...]:
