@@ -22,7 +22,7 @@ from workbench.cli.options import (
     refresh_flag,
     with_answers,
 )
-from workbench.cli.output import exit_on, print_inspection
+from workbench.cli.output import exit_on, print_inspection, report_notes
 
 
 @click.command("check")
@@ -69,6 +69,7 @@ def command(
     changes |= {f"data.{key}": value for key, value in reading.items()}
     context = loaded(context_of(file, changes, data, refresh))
     context = context.with_recipe(with_answers(context.recipe, available, unavailable))
+    report_notes(context.table.assumptions)
     dropped = column_names([drop], context.table.frame) if drop else []
     inspection, recipe = task_of(context.recipe).check(context, dropped, dismiss)
     findings = standing(inspection.findings, recipe)

@@ -107,7 +107,8 @@ def training_data(report: ReportData) -> TrainingData:
         missing = rows[name].isna().mean()
         columns.append(ColumnSummary(name, format.kind, "related", missing, _spread(rows[name])))
     figure = _target_figure(rows[target], bool(card.classes)) if card.task.supervised else None
-    return TrainingData(len(rows), [*reading_notes, *report.run.notes], figure, columns)
+    notes = list(dict.fromkeys([*reading_notes, *report.run.notes]))
+    return TrainingData(len(rows), notes, figure, columns)
 
 
 def _spread(column: pd.Series) -> str:

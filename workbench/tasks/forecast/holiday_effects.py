@@ -85,12 +85,15 @@ def _special_shares(holidays: Holidays) -> Iterator[tuple[float, np.ndarray]]:
     """For each kind, its prior and its share of each period, and of the weeks before and after."""
     days, edges = holidays.days, holidays.starts.normalize()
     lengths = (edges[1:] - edges[:-1]).days.to_numpy()
-    is_easter = (days["name"] == EASTER).rolling("5D", center=True).max() > 0
-    days = days.assign(kind=days["kind"].mask(is_easter & (days["kind"] == PUBLIC), EASTER))
+    is_sunday = (days["name"] == EASTER) & (days["offset"] == 0)
+    is_easter = is_sunday.rolling("5D", center=True).max() > 0  # from Good Friday
+    days = days.assign(
+        kind=days["kind"].mask(is_easter, EASTER), offset=days["offset"].mask(is_easter, 0)
+    )
     is_day_off = (days["kind"] == PUBLIC) & days.index.day_of_week.isin(holidays.weekend)
     for kind, own in days[(days["offset"] == 0) & ~is_day_off].groupby("kind"):
         shares = np.diff(own.index.searchsorted(edges)) / lengths
-        spread = OF_DAYS_OFF if kind == PUBLIC else OF_AN_EVENT
+        spread = OF_DAYS_OFF if kind in (PUBLIC, EASTER) else OF_AN_EVENT
         yield spread, shares
         if lengths.min() <= 7:  # a week may be named by its last day
             yield from ((spread, np.append(0, shares[:-1])), (spread, np.append(shares[1:], 0)))
