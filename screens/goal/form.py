@@ -8,7 +8,7 @@ from textual.widget import Widget
 
 from screens.background import Waiting
 from screens.dialogs.ask import Ask
-from screens.dialogs.choose import Choose, Option, column_options
+from screens.dialogs.choose import Choose, ChooseMany, Option, column_options
 from screens.dialogs.payoff import PayoffDialog
 from screens.metrics import direction, goal_text
 from screens.settings import SettingsView
@@ -35,6 +35,7 @@ from workbench.tasks.catalog import task_for
 FOLLOWERS = ("metric", "positive", "success", "transform", "threshold", "payoff")
 FOLLOWERS_OF_AMOUNTS = ("exposure", "monotone", "power", "quantile")
 DERIVE = Option(..., "a new column…", "from an expression")
+SEVERAL = Option(..., "several columns…", "such as a year and a month")
 PARAMETERS = {
     "tweedie": ("Power", "power", "Between 1, as for counts, and 2, as for amounts without zeros."),
     "pinball": ("Quantile", "quantile", "At 0.9, nine rows in ten stay below the prediction."),
@@ -117,10 +118,8 @@ class GoalView(SettingsView):
                 "goal.group",
                 "If rows share a customer, patient or site, keep each on one side of every split.",
             ),
-            self._column(
-                "Time column",
-                "goal.time",
-                "If the model will predict the future, train on the past and score what follows.",
+            self._time(
+                "If the model will predict the future, train on the past and score what follows."
             ),
             self.number_field(
                 "Latency allowed",
@@ -137,6 +136,36 @@ class GoalView(SettingsView):
     def _column(self, label: str, key: str, hint: str) -> Field:
         options = [o for o in self._columns("none") if o.value != self.store.recipe.goal.target]
         return self.choice_field(label, key, [options[-1], *options[:-1]], hint)
+
+    def _time(self, hint: str) -> Field:
+        goal, put = self.store.recipe.goal, partial(self.put, "Time column", "goal.time")
+        kinds = self.store.table.without_time.as_read.kinds
+        own = [each for each in column_options(kinds) if each.value != goal.target]
+
+        def join(parts: list[str]) -> None:
+            put(",".join(parts))
+
+        def accept(chosen: Any) -> None:
+            if chosen is not SEVERAL.value:
+                put(chosen)
+                return
+            note = "Space marks each part: a year and a month, or a date and an hour."
+            self.shell.open(
+                ChooseMany("Time columns", own, join, (goal.time or "").split(","), note)
+            )
+
+        options = [each for each in self._columns("none")[:-1] if each.value != goal.target]
+        edit = partial(
+            Choose, "Time column", [Option(None, "none"), *options, SEVERAL], accept, goal.time
+        )
+        return Field(
+            "Time column",
+            goal.time or "",
+            edit,
+            hint,
+            "" if goal.time else "none",
+            lambda: put(None),
+        )
 
     def _start_over(
         self, label: str, target: str | None, task: TaskType | None, definition: str = ""

@@ -229,7 +229,7 @@ def _plain(outcome: "AuditOutcome") -> dict[str, Any]:
 def _print(outcome: "AuditOutcome", done: list[str]) -> None:
     from workbench.base.metrics import METRICS
 
-    for note in outcome.notes:
+    for note in (*outcome.context.table.assumptions, *outcome.notes):
         say(note)
     say()
     header, *rows = outcome.score_table
