@@ -33,8 +33,10 @@ def command(
         raise WorkbenchError(f"There is no file or project at {path}.")
     if isinstance(path, Path) and path.is_file() and path.stat().st_size == 0:
         raise WorkbenchError(f"{path} is empty.")
-    if reading.keys() & {"table", "query"} and not (path and database_kind(path)):
-        raise WorkbenchError("--table and --query need a database. In a project, see Data, Source.")
+    if "table" in reading and not (path and database_kind(path)):
+        raise WorkbenchError("--table needs a database. In a project, see Data, Source.")
+    if "query" in reading and not path:
+        raise WorkbenchError("--query needs a file or a database to read.")
     if data and not path:
         raise WorkbenchError("--data needs a project or a recipe to open.")
     launch(path=path, options=reading | ({"path": data} if data else {}), ascii_only=ascii_only)

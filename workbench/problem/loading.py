@@ -17,9 +17,11 @@ from workbench.base.recipe import Recipe, digest
 from workbench.base.text import byte_size
 from workbench.problem.derived_target import derived_values, deriving_steps, with_target
 from workbench.problem.goal import WORKING_COPIES, suggest_task
+from workbench.problem.shaping import with_shaping
 from workbench.saved.spot_digests import as_recorded
-from workbench.sources.batches import apply_formats
+from workbench.sources.batches import apply_formats, read_batches
 from workbench.sources.containers import MOST_BYTES
+from workbench.sources.naming import spelt
 from workbench.sources.read import read_table
 from workbench.sources.related import with_related
 from workbench.sources.sampling import Drawn, Progress, Strata, draw, first_look
@@ -34,6 +36,16 @@ KEPT_SAMPLES = 4
 
 def reading_of(recipe: Recipe) -> ReadOptions:
     return ReadOptions(**{name: getattr(recipe.data, name) for name in ReadOptions.model_fields})
+
+
+def file_reading(recipe: Recipe) -> ReadOptions:
+    """Without the kinds of columns that only a query makes."""
+    reading = reading_of(recipe)
+    if not (recipe.data.queries and reading.kinds):
+        return reading
+    header = list(next(read_batches(Path(recipe.data.path), reading, rows=1), ()))
+    kinds = {name: kind for name, kind in reading.kinds.items() if spelt(name, header) in header}
+    return reading.model_copy(update={"kinds": kinds})
 
 
 def sample_key(recipe: Recipe) -> str:
@@ -59,21 +71,24 @@ def load_table(
     `at_once`, a first look stands in for a sample that is still to be drawn, and those columns
     are absent if they are still to be made.
     """
-    table = _rows(recipe, project, announce, progress, at_once)
+    table = with_shaping(file_table(recipe, project, announce, progress, at_once), recipe, project)
     return with_target(with_related(table, recipe, project, progress, at_once), recipe)
 
 
-def _rows(
+def file_table(
     recipe: Recipe,
-    project: Project | None,
-    announce: Callable[[str], None],
-    progress: Progress,
-    at_once: bool,
+    project: Project | None = None,
+    announce: Callable[[str], None] = lambda message: None,
+    progress: Progress = lambda share: None,
+    at_once: bool = False,
 ) -> Table:
-    scan = Scan(Path(recipe.data.path), reading_of(recipe))
+    """The file's own rows, or a sample of them."""
+    scan = Scan(Path(recipe.data.path), file_reading(recipe))
     if not (rows := _sample_rows(scan)):
         return read_table(scan.path, scan.options)
     scan = Scan(scan.path, scan.options.model_copy(update={"sample": rows}))
+    if recipe.data.queries:  # they read every row, so no sample is drawn
+        return first_look(scan)
     fingerprint = scan.fingerprint(at_once)
     if fingerprint and project:
         fingerprint = as_recorded(fingerprint, scan, project)

@@ -54,7 +54,8 @@ def with_rows(recipe: Recipe, may_query: bool, refresh: bool = False) -> Recipe:
                 raise QueryNotRunError(origin, key)
             recipe, queried = on_snapshot(recipe, origin, Fetch(origin).run(), key), True
         elif not rows.origin:
-            recipe = recipe.edit({f"{key}.path": str(as_file(rows.path, rows.table, rows.query))})
+            query = None if key == "data" else rows.query  # which shapes the table once it is read
+            recipe = recipe.edit({f"{key}.path": str(as_file(rows.path, rows.table, query))})
     if data.test and database_kind(data.test):
         if not (may_query or refresh):
             raise WorkbenchError(

@@ -1,0 +1,114 @@
+"""The table that a query gives. New columns are typed as a file's are; the others stay so."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import pandas as pd
+
+from workbench.base.errors import WorkbenchError
+from workbench.base.read_options import Kind
+from workbench.sources.formats import ColumnFormat, parse_column
+from workbench.sources.infer import infer_column
+from workbench.sources.notes import ColumnNotes, column_notes, guessed, sentences
+from workbench.sources.queries import arrow_rows, cells_from, session
+from workbench.sources.query_outline import Outline, Source, outline
+from workbench.sources.saved_shaping import computed_cells
+from workbench.sources.table import Shaped, Table
+from workbench.sources.type_sniffing import examine
+
+
+def shaped_table(source: Table, query: str, kinds: Mapping[str, Kind]) -> Table:
+    """Of a table that is all in memory."""
+    found = outline_of(source, query)
+    if found.keeps_rows:  # so the columns that it leaves alone are shared, and not copied
+        cells = computed_cells(found, source.frame, source.formats)
+    else:
+        with session(arrow_rows(source.frame, source.formats), source.formats) as database:
+            cells = cells_from(database, found.sql)
+    return typed_result(Shaped(source, query, found), cells, kinds)
+
+
+def outline_of(source: Table, query: str) -> Outline:
+    """It refuses a query that DuckDB cannot bind. A pivot may find its columns among the rows."""
+    rows = source.frame if "pivot" in query.lower() else source.frame.head(1)
+    with session(arrow_rows(rows, source.formats), source.formats) as database:
+        return outline(database, query, source.formats)
+
+
+def typed_result(shaped: Shaped, cells: pd.DataFrame, kinds: Mapping[str, Kind]) -> Table:
+    source, found = shaped.source, shaped.outline
+    if not len(cells):
+        raise WorkbenchError("The query gives no rows.")
+    columns, formats, notes = {}, {}, dict[str, ColumnNotes]()
+    copies = {name: each.reads[0] for name, each in found.columns.items() if each.copy}
+    for name in found.columns if found.keeps_rows else cells:
+        kind = kinds.get(name)
+        if name in copies and kind in (None, source.formats[copies[name]].kind):
+            format = source.formats[copies[name]]
+            if name not in cells:
+                formats[name], columns[name] = format, source.frame[copies[name]]
+            else:
+                formats[name], columns[name] = _copied(cells[name], format, found, kind)
+        else:
+            made = cells[name] if name in cells else _as_cells(source.frame[copies[name]])
+            formats[name], columns[name], notes[name] = _inferred(made, source, name, kind)
+            formats[name] = _with_unit(formats[name], found.columns.get(name, Source()), source)
+    kept = {new: old for new, old in copies.items() if old in source.unparsed and found.each_row}
+    failed = {name: said for name, said in notes.items() if said.unparsed}
+    return replace(
+        source,
+        frame=pd.DataFrame(columns, copy=False),
+        formats=formats,
+        notes=(*source.notes, *sentences(notes)),
+        guesses=(*source.guesses, *guessed(notes)),
+        unparsed={new: source.unparsed[old] for new, old in kept.items() if found.keeps_rows}
+        | {name: said.unparsed for name, said in failed.items()},
+        first_unparsed={new: source.first_unparsed[old] for new, old in kept.items()}
+        | {name: said.first_unparsed for name, said in failed.items()},
+        sample=None,
+        shaped=shaped,
+    )
+
+
+def _as_cells(values: pd.Series) -> pd.Series:
+    return values.astype("str") if values.dtype == "category" else values
+
+
+def _copied(
+    cells: pd.Series, format: ColumnFormat, found: Outline, kind: Kind | None
+) -> tuple[ColumnFormat, pd.Series]:
+    """In other rows, ids may repeat and levels may not. They never become numbers or dates."""
+    is_label = not format.holds_numbers and format.kind in ("categorical", "text", "id")
+    if is_label and not (found.each_row or kind):
+        evidence = replace(examine(cells, (), None), shape="label")
+        base = ColumnFormat("text", format.missing)
+        anew = infer_column(str(cells.name), cells, evidence, base, None)[0]
+        if anew.kind == "text" and format.kind == "categorical":  # such as names, now one each
+            anew = replace(anew, kind="id") if cells.is_unique else format
+        format = anew
+    values = parse_column(cells, format)[0]
+    if format.kind == "categorical":
+        format = replace(format, levels=tuple(values.cat.categories))
+    return format, values
+
+
+def _inferred(
+    cells: pd.Series, source: Table, name: str, kind: Kind | None
+) -> tuple[ColumnFormat, pd.Series, ColumnNotes]:
+    """Only NULL is missing here: a sum of -200 is no code for it."""
+    options = source.options
+    decimal = options.decimal if cells.dtype == "str" else None
+    base = ColumnFormat(
+        "text", (), decimal=decimal or ".", dayfirst=options.dayfirst, zone=source.zone
+    )
+    evidence = examine(cells, (), kind)
+    format, values, failed = infer_column(name, cells, evidence, base, kind)
+    return format, values, column_notes(name, cells, evidence, format, values, failed)
+
+
+def _with_unit(format: ColumnFormat, made: Source, source: Table) -> ColumnFormat:
+    """A sum or a mean is in the unit of what it adds up."""
+    old = source.formats.get(made.values[0]) if made.same_unit else None
+    if format.kind != "numeric" or format.unit or not old:
+        return format
+    return replace(format, unit=old.unit, clock=old.clock)
