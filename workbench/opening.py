@@ -30,7 +30,8 @@ from workbench.base.task_type import TaskType
 from workbench.problem.context import Context
 from workbench.problem.derived_target import DEFINITION, target_changes
 from workbench.problem.goal import suggest_target
-from workbench.problem.loading import load_table, reading_of
+from workbench.problem.loading import file_table, load_table, reading_of
+from workbench.problem.shaping import with_shaping
 from workbench.sources.batches import read_batches
 from workbench.sources.naming import names_columns, with_spelling
 from workbench.sources.origins import due_query, has_snapshots, keep_rows, with_rows
@@ -95,6 +96,8 @@ def header_of(recipe: Recipe) -> list[str]:
     """The names in the table's header; none if it is no longer there."""
     if not is_there(path := Path(recipe.data.path)):
         return []
+    if recipe.data.queries:
+        return list(with_shaping(file_table(recipe), recipe).formats)
     return list(next(read_batches(path, reading_of(recipe), rows=1), ()))
 
 
@@ -144,6 +147,7 @@ def context_of(
     if isinstance(source, pd.DataFrame):
         recipe = parse_recipe({"format": FORMAT, "data": {"path": FRAME}}).edit(changes)
         loaded = FrameSource(source).load(reading_of(recipe))
+        loaded = with_shaping(loaded, recipe)
         recipe = _on_columns(with_rows(recipe, may_query=True), loaded.formats)
         return Context(recipe, known_table=replace(loaded, path=Path(FRAME)))
     if not is_project_path(source):

@@ -161,7 +161,8 @@ class Store:
     @property
     def is_read_as_told(self) -> bool:
         same_file = str(self.table.path) == self.recipe.data.path
-        return same_file and reading_of(self.recipe) == self.table.options
+        same_rows = same_file and self.table.queries == self.recipe.data.queries
+        return same_rows and reading_of(self.recipe) == self.table.options
 
     def set_table(self, table: Table) -> None:
         """Take a new reading, and note in the recipe what the reader decided."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from workbench.base import memory
-from workbench.base.address import address_of, is_url
+from workbench.base.address import address_of, database_kind, is_url
 from workbench.base.errors import WorkbenchError
 from workbench.cli.output import report_progress
 
@@ -81,7 +81,9 @@ data_flag = click.option(
 
 _READING = {
     "table": click.option("--table", help="The database's table to read."),
-    "query": click.option("--query", metavar="SQL", help="Or the query that gives the rows."),
+    "query": click.option(
+        "--query", metavar="SQL", help="The query that gives the rows. A file is the table `data`."
+    ),
     "sheet": click.option("--sheet", help="The Excel sheet to read."),
     "encoding": click.option("--encoding", help="The text encoding, such as cp1252."),
     "sep": click.option("--sep", help="The separator, such as ';' or 'tab'."),
@@ -266,10 +268,11 @@ def _kind(pair: str) -> tuple[str, str]:
 
 
 def fetched(address: str | Path, reading: dict[str, Any]) -> Path:
-    """A file of the address's rows. It takes `table` and `query` out of `reading`."""
+    """A file of the address's rows. It takes a database's `table` or `query` out of `reading`."""
     from workbench.sources.origins import as_file
 
-    return as_file(address, reading.pop("table", None), reading.pop("query", None))
+    query = reading.pop("query", None) if database_kind(address) else None
+    return as_file(address, reading.pop("table", None), query)
 
 
 def recipe_for(address: str | Path, reading: dict[str, Any], changes: dict[str, Any]) -> "Recipe":

@@ -15,6 +15,7 @@ from workbench.problem.analysis import Analysis, P, R
 from workbench.problem.derived_target import with_target
 from workbench.problem.loading import load_table, reading_of
 from workbench.problem.problem import Problem, build_problem
+from workbench.problem.shaping import with_shaping
 from workbench.sources.related import with_related
 from workbench.sources.sampling import weights_of
 from workbench.sources.table import Table
@@ -33,6 +34,8 @@ def source_key(table: Table) -> str:
         parts.append(table.sample.key)
     if weights_of(table) is not None:
         parts.append("weighted")
+    if table.shaped:
+        parts.append(table.queries)
     if table.derived:
         parts += [step.plain() for step in table.derived[1]]
     if table.timed:
@@ -67,7 +70,8 @@ class Context:
             doing = JOINING if self.recipe.data.related else DRAWING
             self.load(progress=lambda share: self.progress(share, doing))
         assert self.known_table
-        joined = with_related(self.known_table, self.recipe, self.project)
+        shaped = with_shaping(self.known_table, self.recipe, self.project)
+        joined = with_related(shaped, self.recipe, self.project)
         self.known_table = with_target(joined, self.recipe)
         return self.known_table
 
@@ -96,7 +100,8 @@ class Context:
         if recipe == self.recipe:
             return self
         same_file = recipe.data.path == self.recipe.data.path
-        same = same_file and reading_of(recipe) == reading_of(self.recipe)
+        same_rows = same_file and recipe.data.queries == self.recipe.data.queries
+        same = same_rows and reading_of(recipe) == reading_of(self.recipe)
         return replace(self, recipe=recipe, known_table=self.known_table if same else None)
 
     def key(self, analysis: Analysis[P, R], /, *args: P.args, **arguments: P.kwargs) -> str:
