@@ -33,6 +33,8 @@ def read_manifest(path: Path) -> dict[str, Any]:
         for format in (*table.get("formats", {}).values(), *table.get("outputs", {}).values()):
             if format["kind"] == "datetime":  # up to version 0.2, every offset was turned to UTC
                 format.setdefault("zone", "UTC")
+    if "reaches" in plain:  # a forecast; up to version 0.2, only `rmse` asked for the mean
+        plain.setdefault("mean", plain["recipe"]["goal"].get("metric") == "rmse")
     return plain
 
 
