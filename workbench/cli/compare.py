@@ -17,7 +17,7 @@ from workbench.cli.options import (
     reading_flags,
     recipe_for,
 )
-from workbench.cli.output import print_findings, print_table, say
+from workbench.cli.output import print_findings, print_table, report_notes, say
 
 if TYPE_CHECKING:
     from workbench.checks.readout import Readout
@@ -74,6 +74,7 @@ def command(
     else:
         recipe = recipe_for(file, reading, {})
     table = loaded(Context(recipe)).table
+    report_notes(table.assumptions)
     values, by = column_names(value, table.formats), spelt(by, table.formats)
     group, time = (name and spelt(name, table.formats) for name in (group, time))
     asked = Question(values, by, reference, _thresholds(matters, values), split, group, time)
