@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from workbench.base.errors import WorkbenchError
@@ -19,7 +19,9 @@ CLOCKS = {
 }
 CHANCE = {"random", "uuid", "uuidv4", "gen_random_uuid"}
 # Of a SELECT, the parts that only choose and order rows, each as it is when left out.
-CHOOSING: Node = {"where_clause": None, "qualify": None, "sample": None, "modifiers": []}
+WHERE: Node = {"where_clause": None}
+ORDERING: Node = {"qualify": None, "sample": None, "modifiers": []}
+CONDITIONS = ("where_clause", "having", "qualify", "condition")
 # Of an expression, the parts that say which rows it reads, and give none of its value.
 PLACING = ("partitions", "orders", "order_bys", "filter", "filter_expr")
 KEEPS_UNIT = {"sum", "avg", "mean", "median", "min", "max", "first", "last", "round", "nullif"}
@@ -46,7 +48,9 @@ class Outline:
     sql: str
     columns: dict[str, Source]
     named: tuple[str, ...]  # the columns without which it cannot run
+    choosers: tuple[str, ...] = ()  # those in its conditions
     each_row: str | None = None
+    chosen: str | None = None  # `each_row`, with the WHERE that it has lost
     keeps_rows: bool = False
     has_windows: bool = False  # or joins or subqueries, which bring other rows' values to a row
 
@@ -75,22 +79,22 @@ def outline(database: Any, query: str, inputs: Collection[str]) -> Outline:
         )
     lineage = _Lineage(tree, inputs)
     columns = {name: lineage.source(name) for name in outputs}
-    bare = _without_choices(tree)
-    each_row = database.execute("SELECT json_deserialize_sql(?)", [json.dumps(bare)]).fetchall()[0][
-        0
-    ]
-    if not words & CHANCE and _is_row_by_row(database, each_row):
-        keeps_rows = bare == tree
-        return Outline(query, columns, lineage.named, query if keeps_rows else each_row, keeps_rows)
+    found = Outline(query, columns, lineage.named, lineage.choosers)
+    bare = _without(tree, ORDERING | WHERE)
+    if not words & CHANCE and _is_row_by_row(database, each_row := _written(database, bare)):
+        if bare == tree:
+            return replace(found, each_row=query, keeps_rows=True)
+        chosen = _without(tree, ORDERING)
+        return replace(
+            found, each_row=each_row, chosen=None if chosen == bare else _written(database, chosen)
+        )
     modifiers = tree["statements"][0]["node"]["modifiers"]
     is_ordered = any(each["type"] == "ORDER_MODIFIER" for each in modifiers)
     has_windows = any(
         node.get("class") in ("WINDOW", "SUBQUERY") or node.get("type") == "JOIN"
         for node in _nodes(bare)
     )
-    return Outline(
-        query if is_ordered else in_order, columns, lineage.named, has_windows=has_windows
-    )
+    return replace(found, sql=query if is_ordered else in_order, has_windows=has_windows)
 
 
 def _one_select(database: Any, query: str) -> str:
@@ -117,11 +121,16 @@ def _nodes(tree: Any, skipped: Collection[str] = ()) -> Iterator[Node]:
         yield from _nodes(each, skipped)
 
 
-def _without_choices(tree: Node) -> Node:
+def _written(database: Any, tree: Node) -> str:
+    found = database.execute("SELECT json_deserialize_sql(?)", [json.dumps(tree)]).fetchall()
+    return str(found[0][0])
+
+
+def _without(tree: Node, parts: Node) -> Node:
     bare: Node = json.loads(json.dumps(tree))
     for node in _nodes(bare):
         if node.get("type") in ("SELECT_NODE", "BASE_TABLE", "SUBQUERY"):
-            node.update({key: nothing for key, nothing in CHOOSING.items() if node.get(key)})
+            node.update({key: nothing for key, nothing in parts.items() if node.get(key)})
     return bare
 
 
@@ -158,6 +167,10 @@ class _Lineage:
         self.named = self._among_inputs([*_references(tree), *listed])
         if not (self.is_plain or self.has_pivot):
             self.named = tuple(inputs)
+        conditions = _references([node.get(key) for node in _nodes(tree) for key in CONDITIONS])
+        self.choosers = self._among_inputs(
+            n for each in conditions for n in self._reached(each, ())
+        )
 
     def source(self, name: str) -> Source:
         definitions = self.definitions.get(name.lower(), [])

@@ -1,14 +1,212 @@
 """A model's queries, run on new rows with the formats that its own table had."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
 
 import pandas as pd
 
-from workbench.base.columns import HIDDEN
+from workbench.base.columns import HIDDEN, with_columns
+from workbench.base.errors import require_columns
+from workbench.base.text import count
 from workbench.sources.as_of import quoted
-from workbench.sources.formats import ColumnFormat
+from workbench.sources.batches import apply_formats, matched_names
+from workbench.sources.formats import ColumnFormat, cell_texts
+from workbench.sources.infer import infer_column
 from workbench.sources.queries import arrow_rows, cells_from, session
-from workbench.sources.query_outline import Outline
+from workbench.sources.query_outline import Outline, Source
+from workbench.sources.type_sniffing import examine
+
+IS_SHAPED = "workbench.shaped"  # in the `attrs` of a frame that has been through the queries
+LEFT_OUT = "The model's query would leave out {}, so it has not learnt from any like them."
+UNREADABLE = "The model's query took a cell of {} for missing, since it could not be read."
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A query, with the `formats` of the table that it reads."""
+
+    outline: Outline
+    formats: dict[str, ColumnFormat]
+    targets: tuple[str, ...] = ()  # its columns that the target is made from, which new rows lack
+
+
+@dataclass(frozen=True)
+class Shaping:
+    """Without `stages` it leaves rows as they are."""
+
+    stages: tuple[Stage, ...] = ()
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> Self:
+        stages = []
+        for each in saved["stages"]:
+            columns = {n: Source(**source) for n, source in each["outline"]["columns"].items()}
+            formats = {name: ColumnFormat(**format) for name, format in each["formats"].items()}
+            outline = Outline(**each["outline"] | {"columns": columns})
+            stages.append(Stage(outline, formats, each["targets"]))
+        return cls(tuple(stages))
+
+    def __bool__(self) -> bool:
+        return bool(self.stages)
+
+    def __sklearn_clone__(self) -> Self:
+        return self
+
+    @property
+    def formats(self) -> dict[str, ColumnFormat]:
+        """Of the file's own columns."""
+        return self.stages[0].formats if self.stages else {}
+
+    @property
+    def mixing(self) -> int:
+        """How many stages there are up to the last that makes a row out of several."""
+        return max(
+            (k for k, each in enumerate(self.stages, 1) if not each.outline.each_row), default=0
+        )
+
+    def header(self, columns: Iterable[str]) -> list[str]:
+        """The names that a new file may have, if the shaped table has these."""
+        return list(self.formats or columns)
+
+    def needs(self, columns: Iterable[str]) -> list[str]:
+        """The file's columns from which these of the shaped table are made."""
+        wanted = list(columns)
+        for position, stage in reversed(list(enumerate(self.stages))):
+            found = stage.outline
+            read = {each for n in wanted if n in found.columns for each in found.columns[n].reads}
+            if position < self.mixing:
+                read |= set(found.choosers)
+            if not found.each_row:
+                read |= set(found.named) - set(stage.targets)
+            wanted = [name for name in stage.formats if name in read]
+        return wanted
+
+    def is_done(self, cells: pd.DataFrame, needed: Collection[str]) -> bool:
+        """Whether these rows are shaped already, as a column that only a query makes shows."""
+        if not self.stages or cells.attrs.get(IS_SHAPED):
+            return True
+        outputs = list(self.stages[-1].outline.columns)
+        names = set(matched_names(list(cells.columns), outputs))
+        is_made = any(name in names and name not in self.formats for name in outputs)
+        return is_made and names >= set(needed)
+
+    def changes(self, columns: Collection[str]) -> bool:
+        """Whether a model of these columns needs its queries to read a row of the file."""
+        sources = ((n, each.outline.columns.get(n)) for each in self.stages for n in columns)
+        return not all(each and each.copy and each.reads[0] == name for name, each in sources)
+
+    def cells(
+        self,
+        cells: pd.DataFrame,
+        where: str,
+        needed: Collection[str] = (),
+        notes: list[str] | None = None,
+        every_row: bool = False,
+    ) -> pd.DataFrame:
+        """`batches`, for rows that are all in memory."""
+        (shaped,) = self.batches([cells], where, needed, notes, every_row)
+        return shaped
+
+    def batches(
+        self,
+        batches: Iterable[pd.DataFrame],
+        where: str,
+        needed: Collection[str] = (),
+        notes: list[str] | None = None,
+        every_row: bool = False,
+    ) -> Iterator[pd.DataFrame]:
+        """The shaped table's cells, with at least the `needed` columns. With `every_row`, a query
+        that only chose the rows to learn from leaves none out, as a step does not.
+
+        After the last batch, `notes` says what became of the rows.
+        """
+        if not self.stages:
+            yield from batches
+            return
+        chooses = not (every_row or all(each.outline.keeps_rows for each in self.stages))
+        notes, counted = [] if notes is None else notes, Counter[str]()
+        for cells in [pd.concat(batches)] if self.mixing or chooses else batches:
+            if self.is_done(cells, needed):
+                yield _named_as(cells, self.stages[-1].outline.columns)
+                continue
+            cells = _named_as(cells, self.formats)
+            require_columns(self.needs(needed), cells.columns, where)
+            shaped = self._through(cells, chooses, counted)
+            if len(shaped) != len(cells):
+                made = f"{count(len(shaped), 'row')} of the {len(cells):,} in {where}"
+                notes.append(f"The model's query makes {made}.")
+            yield shaped
+        notes += [said.format(count(rows, "row")) for said, rows in counted.items() if rows]
+
+    def _through(self, cells: pd.DataFrame, chooses: bool, counted: Counter[str]) -> pd.DataFrame:
+        shaped, is_aligned = cells, True
+        for position, stage in enumerate(self.stages):
+            found = stage.outline
+            can_choose = set(found.choosers) <= set(shaped.columns)
+            is_whole = position < self.mixing or (chooses and can_choose)
+            if is_whole and not found.keeps_rows:
+                shaped, is_aligned = _all_rows(stage, shaped, counted), False
+            else:
+                shaped = _each_row(stage, shaped, counted)
+        if not is_aligned:
+            return shaped
+        # Each row keeps its other cells, such as an id, beside those that were made.
+        lacking = set(self.stages[-1].outline.columns) - set(shaped.columns)
+        return with_columns(cells, dict(shaped.items()), removed=lacking)
+
+
+def _named_as(cells: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
+    return cells.set_axis(pd.Index(matched_names(list(cells.columns), list(names))), axis=1)
+
+
+def typed_rows(
+    cells: pd.DataFrame, formats: Mapping[str, ColumnFormat]
+) -> tuple[pd.DataFrame, dict[str, ColumnFormat], dict[str, pd.Series]]:
+    """With their formats and their unreadable cells. A column that is new is typed by its cells."""
+    base = ColumnFormat("text", next(iter(formats.values())).missing)
+    found = {
+        name: formats.get(name)
+        or infer_column(name, column, examine(column, base.missing, None), base, None)[0]
+        for name, column in cells.items()
+    }
+    typed, unreadable = apply_formats(cells, found)
+    return typed, found, unreadable
+
+
+def _filled(cells: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
+    """A query cannot run without a column that it names, so one that is absent is left empty."""
+    empty = pd.Series("", cells.index, dtype="str")
+    return with_columns(cells, {name: empty for name in names if name not in cells})
+
+
+def _all_rows(stage: Stage, cells: pd.DataFrame, counted: Counter[str]) -> pd.DataFrame:
+    found = stage.outline
+    typed, formats, unreadable = typed_rows(_filled(cells, found.named), stage.formats)
+    counted[UNREADABLE] += int(pd.DataFrame(unreadable)[list(found.named)].any(axis=1).sum())
+    with session(arrow_rows(typed, formats), formats) as database:
+        shaped = cells_from(database, found.sql)
+    lacking = [n for n, source in found.columns.items() if not set(source.reads) <= set(cells)]
+    return shaped.drop(columns=lacking, errors="ignore")
+
+
+def _each_row(stage: Stage, cells: pd.DataFrame, counted: Counter[str]) -> pd.DataFrame:
+    """A copy keeps its cells as written, and so does a column whose source is unreadable."""
+    found, columns = stage.outline, {}
+    named = _filled(cells, found.named)[list(found.named)]
+    typed, unreadable = apply_formats(named, {name: stage.formats[name] for name in named})
+    made = computed_cells(found, typed, stage.formats)
+    for name, source in found.columns.items():
+        if set(source.reads) <= set(cells.columns):
+            columns[name] = cells[source.reads[0]] if source.copy else made[name]
+            for read in () if source.copy else source.values:
+                if read in unreadable and (lost := unreadable[read] & made[name].isna()).any():
+                    columns[name] = columns[name].astype(object).mask(lost, cell_texts(cells[read]))
+    if found.chosen and set(found.choosers) <= set(cells.columns) - set(stage.targets):
+        kept = _answered(f"SELECT count(*) AS n FROM (\n{found.chosen}\n)", typed, stage.formats)
+        counted[LEFT_OUT] += len(cells) - int(kept["n"].iloc[0])
+    return pd.DataFrame(columns, index=cells.index, copy=False)
 
 
 def computed_cells(
@@ -18,9 +216,12 @@ def computed_cells(
     names = [name for name, source in found.columns.items() if not source.copy]
     if not names:
         return pd.DataFrame(index=typed.index)
-    # `*` must stand for something, even if the query leaves out all that it names.
-    spare = {} if len(found.named) == len(formats) else {HIDDEN: 0}
-    rows = typed[list(found.named)].assign(**spare)
+    sql = f"SELECT {', '.join(map(quoted, names))} FROM (\n{found.each_row}\n)"
+    return _answered(sql, typed[list(found.named)], formats).set_axis(typed.index)
+
+
+def _answered(sql: str, named: pd.DataFrame, formats: Mapping[str, ColumnFormat]) -> pd.DataFrame:
+    """`*` must stand for some column, even if the query leaves out all that it names."""
+    rows = named if named.shape[1] == len(formats) else named.assign(**{HIDDEN: 0})
     with session(arrow_rows(rows, {**formats, HIDDEN: ColumnFormat("id")}), formats) as database:
-        sql = f"SELECT {', '.join(map(quoted, names))} FROM (\n{found.each_row}\n)"
-        return cells_from(database, sql).set_axis(typed.index)
+        return cells_from(database, sql)

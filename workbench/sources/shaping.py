@@ -1,6 +1,6 @@
 """The table that a query gives. New columns are typed as a file's are; the others stay so."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import pandas as pd
@@ -8,12 +8,12 @@ import pandas as pd
 from workbench.base.errors import WorkbenchError
 from workbench.base.read_options import Kind
 from workbench.sources.formats import ColumnFormat, parse_column
-from workbench.sources.infer import infer_column
+from workbench.sources.infer import ID_NAME, infer_column
 from workbench.sources.notes import ColumnNotes, column_notes, guessed, sentences
 from workbench.sources.queries import arrow_rows, cells_from, session
 from workbench.sources.query_outline import Outline, Source, outline
-from workbench.sources.saved_shaping import computed_cells
-from workbench.sources.table import Shaped, Table
+from workbench.sources.saved_shaping import Shaping, Stage, computed_cells, typed_rows
+from workbench.sources.table import MOST_ANONYMOUS, Shaped, Table
 from workbench.sources.type_sniffing import examine
 
 
@@ -112,3 +112,39 @@ def _with_unit(format: ColumnFormat, made: Source, source: Table) -> ColumnForma
     if format.kind != "numeric" or format.unit or not old:
         return format
     return replace(format, unit=old.unit, clock=old.clock)
+
+
+def queried_cells(
+    cells: pd.DataFrame, formats: Mapping[str, ColumnFormat], query: str
+) -> pd.DataFrame:
+    """A query of a new file, whose columns have a model's `formats` as far as it knows them."""
+    typed, formats, _ = typed_rows(cells, formats)
+    with session(arrow_rows(typed, formats), formats) as database:
+        return cells_from(database, outline(database, query, formats).sql)
+
+
+def shaping_of(table: Table, targets: Collection[str] = (), group: str | None = None) -> Shaping:
+    """To keep with a model whose target is made from the shaped table's `targets`."""
+    stages, ids = [], [name for name, kind in table.kinds.items() if kind == "id"]
+    naming: Collection[str] = [group, *ids] if group else ids
+    for each in reversed(table.shaping):
+        found = each.outline
+        targets, naming = (
+            [read for name in names if name in found.columns for read in found.columns[name].values]
+            for names in (targets, naming)
+        )
+        computed = {read for made in found.columns.values() if not made.copy for read in made.reads}
+        used = {*computed, *found.choosers} if found.each_row else set(found.named)
+        formats = {
+            name: _anonymous(name, format, name in naming, name in used)
+            for name, format in each.source.formats.items()
+        }
+        stages.append(Stage(found, formats, tuple(targets)))
+    return Shaping(tuple(reversed(stages)))
+
+
+def _anonymous(name: str, format: ColumnFormat, names_rows: bool, is_read: bool) -> ColumnFormat:
+    """Levels merge spellings. They stay only where a query reads them, and they name nobody."""
+    is_identity = (names_rows or ID_NAME.search(name)) and len(format.levels) > MOST_ANONYMOUS
+    is_kept = format.kind != "categorical" or (is_read and not is_identity)
+    return format if is_kept else replace(format, levels=())
