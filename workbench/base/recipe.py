@@ -308,6 +308,22 @@ class Output(Setting):
         return tuple(sorted(set(levels)))
 
 
+class Compare(Setting):
+    """A comparison of groups. No race depends on it."""
+
+    values: Several[str] = ()
+    by: str | None = None
+    reference: str | None = None
+    matters: Several[str] = ()  # each an amount, or `COLUMN=amount`
+    split: str | None = None
+    where: str | None = None
+    within: str | None = None
+    assigned: Literal["random", "observed"] | None = None  # how rows came to the groups of `by`
+    adjust: Several[str] = ()
+    trim: bool = False  # keep only the rows that have their like in the other group
+    sequential: bool = False
+
+
 class Audit(Setting):
     """Predictions made elsewhere, which are scored in place of a race.
 
@@ -354,6 +370,7 @@ class Recipe(Setting):
     clustering: Clustering = Field(default_factory=Clustering)
     forecast: Forecast = Field(default_factory=Forecast)
     output: Output = Field(default_factory=Output)
+    compare: Compare = Field(default_factory=Compare)
     dismissed: tuple[str, ...] = ()
     by_group: Several[str] = ()  # the columns whose groups the report compares
     audit: Audit | None = _optional()
