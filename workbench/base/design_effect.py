@@ -99,11 +99,16 @@ class Design:
 
     @cached_property
     def clusterings(self) -> list[Clusters]:
-        """Groups that come again and again over time are the same ones later, and no sample."""
-        found = []
+        """Groups that come again and again over time are the same ones later, and no sample.
+
+        A log's entities are one, and of few cut-offs they are all that an interval goes by.
+        """
+        found, is_log = [], self.scheme.recurring and self.groups is not None
         if self.periods is not None:
-            found.append(Clusters(time_blocks(self.periods), str(self.scheme.time), in_time=True))
-        if self.groups is not None and not self._groups_recur():
+            blocks = Clusters(time_blocks(self.periods), str(self.scheme.time), in_time=True)
+            if not (is_log and blocks.shortfall):
+                found.append(blocks)
+        if self.groups is not None and (is_log or not self._groups_recur()):
             codes = np.unique(self.groups, return_inverse=True)[1]
             found.append(Clusters(codes, self.scheme.group or BLOCK, in_time=False))
         return found
@@ -131,7 +136,9 @@ class Design:
 
     @cached_property
     def _drift(self) -> Spread | None:
-        if self.errors is None or self.periods is None or self.clusterings[0].shortfall:
+        if self.errors is None or self.periods is None:
+            return None
+        if self.clusterings[0].shortfall or not self.clusterings[0].in_time:
             return None
         return self.clusterings[0].spread(self.errors - self.errors.mean())
 

@@ -24,6 +24,7 @@ class Scheme:
     gap: int = 0
     seed: int = 0
     block: int = 0  # without a group or a time, so many neighbouring rows act as one group
+    recurring: bool = False  # the groups are a log's entities, and the periods its cut-offs
 
 
 def make_folds(rows: pd.DataFrame, y: np.ndarray, scheme: Scheme, folds: int) -> list[Fold]:

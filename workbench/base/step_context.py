@@ -28,6 +28,7 @@ class StepContext:
     falling: tuple[str, ...] = ()
     target_is_derived: bool = False  # by a step, since the table lacks it
     summaries: tuple[str, ...] = ()  # of related tables; each must beat the probes to stay
+    baseline_columns: tuple[str, ...] = ()  # of a log: its last window, recency, frequency, spend
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, task=TaskType(state["task"]))  # which a saved model holds as text

@@ -23,6 +23,7 @@ from workbench.estimators.crosses import MOST_CLASSES, target_columns
 from workbench.estimators.encoders import MOST_SMOOTHING, smoothing_for
 from workbench.estimators.models.catalog import model_for, models
 from workbench.estimators.models.parameters import overridden
+from workbench.estimators.models.past import LAST_WINDOW, RFM
 from workbench.estimators.models.spec import Shape
 from workbench.estimators.preparation import MOST_ONE_HOT
 from workbench.models.candidates import (
@@ -116,7 +117,7 @@ def portfolio(problem: Problem) -> list[Slot]:
         order = sorted(specs, key=lambda name: specs[name].complexity)
         slots = [Slot(candidate_for(problem, name)) for name in order] + given
     else:
-        slots = given + default_slots(problem)
+        slots = _baselines_of_a_log(problem) + given + default_slots(problem)
     able = [each for each in slots if not why_unable(problem, each.candidate)]
     if problem.context.directions and able:
         twinned = able[-1 if names else 0]
@@ -124,6 +125,20 @@ def portfolio(problem: Problem) -> list[Slot]:
         twin = twinned.candidate.model_copy(update={"name": name})
         slots.insert(slots.index(twinned) + 1, Slot(twin, twinned.share, twinned.effort, sure=True))
     return slots
+
+
+def _baselines_of_a_log(problem: Problem) -> list[Slot]:
+    """Those whose columns reach a model as they are."""
+    roles, steps = problem.context, [step.build() for step in problem.recipe.steps]
+    if not roles.baseline_columns or any(step.rescales() for step in steps):
+        return []
+    kept = set(roles.features(problem.X)).difference(*(step.removes() for step in steps))
+    last, *scores = roles.baseline_columns
+    return [
+        Slot(Candidate(name=name, model=name, params={"columns": columns}), 0.1, sure=True)
+        for name, columns in ((LAST_WINDOW, [last]), (RFM, scores))
+        if kept.issuperset(columns)
+    ]
 
 
 def pilot_slot(problem: Problem) -> Slot:

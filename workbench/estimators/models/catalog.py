@@ -12,6 +12,7 @@ from workbench.base.errors import WorkbenchError, nearest
 from workbench.base.task_type import TaskType
 from workbench.estimators import models as package
 from workbench.estimators.models.foreign import ready_to_race, spec_of, stand_in
+from workbench.estimators.models.past import UNLISTED
 from workbench.estimators.models.spec import ModelSpec, Params, Shape
 
 GIVEN = "given:"  # and a style of preparation: the `model` of an estimator that Python passed in
@@ -23,6 +24,8 @@ class Catalog(dict[str, ModelSpec]):
     """It also answers for rows that it does not list, so that any run can be opened."""
 
     def __missing__(self, name: str) -> ModelSpec:
+        if name in UNLISTED:
+            return UNLISTED[name]
         if name.startswith(GIVEN):
             return stand_in(name, name.removeprefix(GIVEN), "Your own estimator.", _given)
 
