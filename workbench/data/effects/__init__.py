@@ -1,0 +1,1 @@
+"""What Compare and the task `uplift` share in estimating the effect of a treatment."""
