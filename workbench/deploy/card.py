@@ -30,6 +30,7 @@ from workbench.saved.translation import NewerFormatError, card_manifest, read_ma
 from workbench.sources.containers import file_digest
 from workbench.sources.formats import ColumnFormat
 from workbench.sources.links import Link
+from workbench.sources.log.history import Log
 from workbench.sources.related import settings_of
 from workbench.sources.scan import Scan
 
@@ -143,6 +144,7 @@ class Card(SavedModel):
     threshold: float | None = None
     migrated: bool = False  # from an earlier version's estimators, which a refit does not reproduce
     related: list[Link] = Field([], exclude_if=lambda links: not links)
+    log: Log | None = Field(None, exclude_if=lambda log: not log)  # that its rows are made from
 
     @model_validator(mode="after")
     def _anonymous(self) -> Self:

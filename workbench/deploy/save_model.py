@@ -103,6 +103,8 @@ def write_model(
     columns = list(dict.fromkeys(name for names in read for name in names))
     summaries = [name for link in links for name in link.outputs]
     learnt_from_all = learnt and run.entry(model).row_share == 1
+    log = table.logged.log if table.logged else None
+    growing = [name for name in formats if name not in log.steady] if log else []
     card = Card.of(
         context,
         run,
@@ -122,7 +124,8 @@ def write_model(
         columns=columns,
         formats=formats,
         related=links,
-        domain=domain_of(problem, problem.X_all, without=table.summaries),
+        log=log,
+        domain=domain_of(problem, problem.X_all, without=[*table.summaries, *growing]),
         **fitted.card,
     )
     training = table.frame.loc[problem.X_all.index, [*formats, *summaries]]

@@ -82,6 +82,7 @@ def with_related(
         )
     key = digest([settings_of(recipe), [file_digest(path_of(each)) for each in tables]])
     main = [table.digest, table.options.model_dump(mode="json"), len(table.frame), table.queries]
+    main += [table.logged.key] if table.logged else []
     name = f"{digest([key, main, code_version()])}.parquet"
     if (found := _kept(project, name)) is None:
         if at_once:

@@ -13,6 +13,7 @@ from workbench.sources.infer import ID_NAME
 
 if TYPE_CHECKING:
     from workbench.sources.links import Link
+    from workbench.sources.log.entities import Logged
     from workbench.sources.query_outline import Outline
 
 MOST_ANONYMOUS = 20  # levels of a key or a group; with more, each is taken to name someone
@@ -82,6 +83,7 @@ class Table:
     joined: Joined | None = None  # the columns from related tables
     timed: Timed | None = None
     shaped: Shaped | None = None  # `frame` then has the query's rows, and not the file's
+    logged: "Logged | None" = None  # `frame` then has a log's entities, and not its events
     guesses: tuple[str, ...] = ()  # those of the `notes` that change what cells mean
 
     @property
@@ -100,6 +102,11 @@ class Table:
         return next((each.zone for each in self.as_read.formats.values() if each.zone), "")
 
     @property
+    def events(self) -> "Table":
+        """The log that its rows were made from, or else itself."""
+        return self.logged.source if self.logged else self
+
+    @property
     def shaping(self) -> tuple[Shaped, ...]:
         """From the file's table to this one."""
         return (*self.shaped.source.shaping, self.shaped) if self.shaped else ()
@@ -111,7 +118,7 @@ class Table:
     @property
     def unshaped(self) -> "Table":
         """The file's own rows and columns."""
-        return self.shaping[0].source if self.shaped else self.as_read.without_time
+        return self.shaping[0].source if self.shaped else self.events.as_read.without_time
 
     @property
     def links(self) -> tuple["Link", ...]:
