@@ -84,7 +84,7 @@ def test_parquet_keeps_its_types(read, cells):
     assert cells(table.frame) == {
         "price": [1.1, None],
         "day": ["2024-01-31", None],
-        "at": ["1970-01-01 00:00:00", "1970-01-01 01:00:00"],
+        "at": ["1970-01-01 01:00:00", "1970-01-01 02:00:00"],
         "level": ["7", "7"],
         "who.age": [30, None],
         "tags": ['["a"]', None],

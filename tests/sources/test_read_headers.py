@@ -129,4 +129,9 @@ def test_joined_files_repeat_every_row_of_the_header(read, as_csv):
 
 def test_a_header_of_one_row_leaves_a_saved_recipes_fingerprint_as_it_was():
     data = parse_recipe({"format": 2, "data": {"path": "a.csv"}}).data.model_dump()
-    assert set(ReadOptions.model_fields) - set(data) == {"header_rows", "sample", "stored_units"}
+    assert set(ReadOptions.model_fields) - set(data) == {
+        "header_rows",
+        "sample",
+        "stored_units",
+        "zone",
+    }

@@ -12,7 +12,7 @@ from workbench.opening import context_of
 from workbench.sources.batches import apply_formats
 from workbench.sources.read import read_table
 from workbench.sources.time_column import likely_parts
-from workbench.sources.times import exists, written
+from workbench.sources.times import exists, require_no_stray, written
 
 DAYS = pd.date_range("2023-02-01", "2023-12-01")
 HOURS = pd.date_range("2023-03-01", "2023-11-30", freq="7h")
@@ -57,6 +57,13 @@ def test_local_months_that_a_database_gives_in_utc_are_months(zone, suffix):
     assert list(read({"t": MONTHS.tz_localize(zone).tz_convert("UTC")}, suffix).frame.t) == [
         *MONTHS
     ]
+
+
+def test_months_of_one_zone_are_found_in_another_but_a_local_hour_is_kept():
+    months = MONTHS.tz_localize("Europe/Berlin").tz_convert("America/Los_Angeles")
+    assert list(read({"t": months}, "parquet").frame.t) == list(MONTHS)
+    nights = DAYS + pd.Timedelta(hours=23)  # midnight in Berlin
+    assert list(read({"t": nights.tz_localize("Europe/London")}).frame.t) == list(nights)
 
 
 def test_one_fixed_hour_in_utc_is_no_midnight_elsewhere_unless_the_zone_is_set():
@@ -161,3 +168,17 @@ def test_parts_that_make_no_time_are_named():
         forecast_table({"year": [2020, 2020], "month": [12, 13]}, "year,month")
     with pytest.raises(WorkbenchError, match="do not make a time"):
         forecast_table({"month": [1, 2], "day": [12, 13]}, "month,day")
+
+
+@pytest.mark.parametrize("year", ["0202", "2202", "2024", "2003"])
+def test_a_mistyped_year_is_named_with_its_line(year):
+    cells = list(DAYS.strftime("%Y-%m-%d"))
+    require_no_stray(read({"t": cells}).frame.t, "t.csv")
+    cells[70] = year + cells[70][4:]
+    with pytest.raises(WorkbenchError, match=f"`t` is {year}-04-12 in line 72 of t.csv"):
+        require_no_stray(read({"t": cells}).frame.t, "t.csv")
+
+
+def test_a_long_pause_or_a_slow_start_is_no_mistyped_year():
+    for times in (DAYS.delete(range(60, 250)), DAYS.delete(range(1, 100)), MONTHS.delete([27, 28])):
+        require_no_stray(pd.Series(times), "t.csv")

@@ -48,7 +48,7 @@ def anonymous_links(card: "Card") -> list[Link]:
         formats = {name: _needed(link, name) for name in link.formats}
         known = {n: v for n, v in link.domain.levels.items() if {*v} <= {*formats[n].levels}}
         domain = link.domain.model_copy(update={"levels": known})
-        links.append(replace(link, formats=formats, domain=domain, notes=()))
+        links.append(replace(link, formats=formats, domain=domain, notes=(), guesses=()))
     return links
 
 

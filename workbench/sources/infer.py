@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
@@ -87,16 +88,15 @@ def plain_numbers(cells: pd.Series, format: ColumnFormat) -> pd.Series:
 
 
 def plain_dates(cells: pd.Series, format: ColumnFormat) -> pd.Series:
-    """Text as dates if every cell is ISO 8601 with no zone, which Arrow reads; else `cells`."""
+    """Text as dates if every cell is ISO 8601, all with an offset or none; else `cells`."""
     if cells.dtype != "str":
         return cells
     text = pa.array(cells.mask(cells.isin(["", *format.missing])))
-    try:
-        text.slice(0, 50).cast(pa.timestamp("us"))  # a cast that fails is slow, so fail early
-        moments = text.cast(pa.timestamp("us"))
-    except pa.ArrowInvalid:
-        return cells
-    return pd.Series(moments.to_numpy(zero_copy_only=False), index=cells.index)
+    for zone in (None, "UTC") if format.zone else (None,):
+        with suppress(pa.ArrowInvalid):
+            text.slice(0, 50).cast(pa.timestamp("us", zone))  # a cast that fails is slow
+            return pd.Series(text.cast(pa.timestamp("us", zone)).to_pandas().array, cells.index)
+    return cells
 
 
 def infer_column(

@@ -34,6 +34,7 @@ class Link:
     dates: tuple[str, ...] = ()  # its columns of dates, the likeliest time first
     is_revised: bool = False  # earlier versions made other summaries of the same tables
     notes: tuple[str, ...] = ()
+    guesses: tuple[str, ...] = ()  # those of the notes that change what its cells mean
     layout: dict[str, Any] = field(default_factory=dict)
     domain: Domain = field(default_factory=Domain)  # of its columns; of its keys, only the blanks
 

@@ -70,8 +70,9 @@ def plan_link(main: Table, time: str | None, related: Related, other: Table) -> 
         notes.append(f"Of {len(summaries)} summaries, the first {room} are tried.")
     if known and (undated := int(events[known].isna().sum())):
         notes.append(f"{count(undated, 'row')} with no `{known}` are never seen.")
+    guesses = []
     if known and dated and bool(main.zone) != bool(other.zone):
-        notes.append(
+        guesses.append(
             f"Only one of the two tables has a time zone, so both are taken to be in "
             f"{main.zone or other.zone}. If they are not, set the `zone` of each."
         )
@@ -96,7 +97,8 @@ def plan_link(main: Table, time: str | None, related: Related, other: Table) -> 
         silence=float(np.diff(times).max(initial=0)),
         dates=tuple(n for n in likely_times(other, time) if n not in related.on.values()),
         is_revised=other.zone not in ("", "UTC") or _is_revised(query, main.frame, events),
-        notes=(*notes, *other.notes),
+        notes=(*notes, *guesses, *other.notes),
+        guesses=(*guesses, *other.guesses),
     )
 
 

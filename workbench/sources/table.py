@@ -89,7 +89,9 @@ class Table:
     @property
     def assumptions(self) -> list[str]:
         """What every command says of how the table was read."""
-        return [*self.guesses, *([self.timed.note] if self.timed and self.timed.note else [])]
+        timed = [self.timed.note] if self.timed and self.timed.note else []
+        related = (f"In `{link.name}`: {note}" for link in self.links for note in link.guesses)
+        return [*self.guesses, *timed, *related]
 
     @property
     def rows(self) -> int:

@@ -62,15 +62,14 @@ def _zone_of(cells: pd.Series, evidence: Evidence) -> str:
     """Of a column that `has_offsets`. UTC if no one zone has them all, and "" for the plain days
     of several zones.
     """
-    named = getattr(getattr(cells.dtype, "tz", None), "key", None)
-    if named and named not in (UTC, "Etc/UTC"):
-        return str(named)
     moments = _some_moments(cells, evidence)
-    are_days = all(moment.time() == dt.time() for moment in moments)
-    if not are_days and (zone := _zone_of_midnights(moments)):
+    shown, in_utc = {each.time() for each in moments}, not any(m.utcoffset() for m in moments)
+    are_days = shown == {dt.time()}
+    if not are_days and (in_utc or len(shown) > 1) and (zone := _zone_of_midnights(moments)):
         return zone
-    if not any(moment.utcoffset() for moment in moments):
-        return UTC
+    named = getattr(getattr(cells.dtype, "tz", None), "key", UTC)
+    if not named.endswith(UTC) or in_utc:
+        return UTC if named.endswith(UTC) else str(named)
     for zones in (COMMON_ZONES, sorted(available_timezones())):
         for zone in map(ZoneInfo, zones):
             if all(each.astimezone(zone).utcoffset() == each.utcoffset() for each in moments):
@@ -84,7 +83,7 @@ def _some_moments(cells: pd.Series, evidence: Evidence) -> list[dt.datetime]:
         known = cells.dropna()
         cells = pd.concat([known.head(100), known[~known.dt.normalize().duplicated()]])
     texts = as_text(cells).dropna()
-    firsts = texts[~(texts.str.slice(0, 10) + texts.str.slice(-6)).duplicated()]
+    firsts = texts[~texts.str.replace(r"[T ]\d\d?:[\d:.,]+", "", regex=True).duplicated()]
     moments = []
     for text in {*evidence.sample, *texts.head(100), *firsts}:
         iso = read_date(text, bool(evidence.dayfirst))

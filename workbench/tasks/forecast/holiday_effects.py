@@ -17,6 +17,8 @@ from workbench.tasks.forecast.holidays import EASTER, PUBLIC, Holidays
 ON_THE_DAY, BESIDE_IT = (0.3, 0.15), (0.05, 0.07)
 OF_DAYS_OFF, OF_AN_EVENT = 0.3, 1.0  # on a week or a month, were it all such days
 MOST_PRECISION = 400  # one occurrence tells an effect to 5% at best
+SLIGHT = 0.1  # a period with a smaller share of special days still shows the usual level
+LASTING = 4  # periods; whatever else moves one also moves the next, so a miss tells that much less
 POOLED_SERIES = 3  # series share their surprises, so many of them count as only so many
 LEVEL_WEIGHT, NOISE_WEIGHT = 0.3, 0.02  # of the newest value, in running means
 
@@ -30,6 +32,8 @@ class Effects:
 
 
 def holiday_effects(holidays: Holidays, values: np.ndarray, horizon: int, season: int) -> Effects:
+    if holidays.days.empty:
+        return Effects(np.zeros((len(values), len(holidays.starts) - 1)), values)
     if holidays.by_day:
         usual, shares = _of_days(holidays, values, horizon)
     else:
@@ -62,21 +66,27 @@ def _of_long_periods(
 ) -> tuple[np.ndarray, np.ndarray]:
     """A season already has what falls in the same period each year, so only what moves counts."""
     periods, together = values.shape[1], np.zeros(values.shape[1], int)
-    before = _shifted(values, season) if season > 1 else np.ones(values.shape)
-    then, now = (np.where(np.isnan(values + before), np.nan, each) for each in (before, values))
-    with np.errstate(all="ignore"):
-        growth = _running_mean(now, together, LEVEL_WEIGHT) / _running_mean(
-            then, together, LEVEL_WEIGHT
+    spreads, specials = zip(*_special_shares(holidays), strict=True)
+    changes, before, at = np.array(specials), np.ones(values.shape), np.arange(periods + horizon)
+    if season > 1:
+        changes, before = (
+            np.nan_to_num(changes - _shifted(changes, season)),
+            _shifted(values, season),
         )
-    usual = np.where(np.isfinite(growth), before * growth, np.nan)
-    noise = _running_mean((values - usual) ** 2, together, NOISE_WEIGHT)
-    evidence = _Evidence.of(values, usual, noise, horizon)
-    at, shares = np.arange(periods + horizon), np.zeros((len(values), periods + horizon))
-    for spread, special in _special_shares(holidays):
-        change = special
-        if season > 1:
-            change = np.nan_to_num(special - _shifted(special[None], season)[0])
-            special = special - pd.Series(special).groupby(at % season).transform("mean").to_numpy()
+        specials = tuple(
+            each - pd.Series(each).groupby(at % season).transform("mean").to_numpy()
+            for each in specials
+        )
+    is_plain = ~np.isnan(values + before) & (np.abs(changes) < SLIGHT).all(axis=0)[:periods]
+    then, now = (
+        _running_mean(np.where(is_plain, each, np.nan), together, LEVEL_WEIGHT)
+        for each in (before, values)
+    )
+    usual = before * now / np.where(then == 0, np.nan, then)
+    misses = np.where(is_plain, values / np.where(usual == 0, np.nan, usual) - 1, np.nan)
+    noise = LASTING * usual**2 * _running_mean(misses**2, together, NOISE_WEIGHT)
+    evidence, shares = _Evidence.of(values, usual, noise, horizon), np.zeros((len(values), len(at)))
+    for spread, special, change in zip(spreads, specials, changes, strict=True):
         shares += special * evidence.slopes(at, change, np.zeros(shares.shape), spread)
     return values / np.maximum(1 + shares[:, :periods], 0.1), shares
 
