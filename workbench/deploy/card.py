@@ -32,7 +32,9 @@ from workbench.sources.formats import ColumnFormat
 from workbench.sources.links import Link
 from workbench.sources.log.history import Log
 from workbench.sources.related import settings_of
+from workbench.sources.saved_shaping import Shaping
 from workbench.sources.scan import Scan
+from workbench.sources.shaping import shaping_of
 
 REFIT = "`workbench run PROJECT --refit` trains it again."
 STAMP = "^[0-9a-f]{16}$"
@@ -73,6 +75,7 @@ class SavedModel(Shipped):
     digest: str
     recipe: dict[str, Any]
     formats: dict[str, ColumnFormat]  # how the columns of the training file were read
+    shaping: Shaping = Field(Shaping(), exclude_if=lambda shaping: not shaping)
 
     @classmethod
     def of(cls, context: Context, run: Run, model: str, /, **own: Any) -> Self:
@@ -92,6 +95,7 @@ class SavedModel(Shipped):
             "digest": run.digest,
             "recipe": context.home.portable(context.recipe).plain(),
             "formats": context.table.formats,
+            "shaping": shaping_of(context.table, *_roles(context)),
         }
         return cls(**(common | own))
 
@@ -202,15 +206,24 @@ class Card(SavedModel):
             )
         parts = (*race_needs(recipe), "goal.horizon")  # which alone can make it another task
         recorded = self.recorded_recipe()
-        if (recipe.fingerprint(parts), settings_of(recipe)[1:]) != (
-            recorded.fingerprint(parts),
-            settings_of(recorded)[1:],
-        ):
+        now, then = (
+            (each.fingerprint(parts), settings_of(each)[1:], each.data.queries)
+            for each in (recipe, recorded)
+        )
+        if now != then:
             cautions.append(
                 "The recipe has changed since the model was saved. "
                 "`workbench run PROJECT` trains on the new one."
             )
         return cautions
+
+
+def _roles(context: Context) -> tuple[list[str], str | None]:
+    """The columns that the target is made from, and the group."""
+    table, goal = context.table, context.recipe.goal
+    steps = table.derived[1] if table.derived else ()
+    named = [name for step in steps for name in step.build().named()]
+    return [*filter(None, [goal.target]), *named], goal.group
 
 
 def record_of(run: Run, model: str) -> str:

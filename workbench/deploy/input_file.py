@@ -19,6 +19,7 @@ from workbench.deploy.predictor import Predictor
 from workbench.problem.derived_target import derived_values, deriving_steps
 from workbench.sources.batches import apply_formats, formats_for, matched_names
 from workbench.sources.saved_reading import batches_as_trained
+from workbench.sources.shaping import queried_cells
 
 BATCH_CELLS = 1_000_000
 LAYOUT = ("sheet", "encoding", "sep", "header_row", "header_rows", "footer_rows")
@@ -33,12 +34,28 @@ MEANING = {
 
 
 def new_batches(
-    predictor: Predictor, path: Path, reading: Mapping[str, Any], notes: list[str] | None = None
+    predictor: Predictor,
+    path: Path,
+    reading: Mapping[str, Any],
+    notes: list[str] | None = None,
+    every_row: bool = True,
 ) -> Iterator[pd.DataFrame]:
-    """The file's cells, verbatim. A model that looks at neighbours gets them all at once.
+    """The file's cells, verbatim but for what the model's queries make of them. Unless `every_row`
+    is wanted, they also choose rows as they did in training.
 
     After the last batch, `notes` holds what the reader has to say.
     """
+    batches = file_batches(predictor, path, reading, notes)
+    card = predictor.card
+    return card.shaping.batches(batches, path.name, card.columns, notes, every_row)
+
+
+def file_batches(
+    predictor: Predictor, path: Path, reading: Mapping[str, Any], notes: list[str] | None = None
+) -> Iterator[pd.DataFrame]:
+    """Before the model's queries. A model that looks at neighbours gets them all at once."""
+    reading = dict(reading)
+    query = reading.pop("query", None)
     if flags := [MEANING[key] for key in reading if key in MEANING]:
         raise WorkbenchError(
             f"{flags[0]} does not apply here: a new file is read with the kinds, missing values "
@@ -48,11 +65,18 @@ def new_batches(
         raise WorkbenchError("--sample does not apply here: a new file is read a batch at a time.")
     validated(ReadOptions, dict(reading))
     card, data, notes = predictor.card, predictor.recipe.data, [] if notes is None else notes
-    header = [name for name in card.formats if name != card.context.target]
+    formats = card.shaping.formats or card.formats
+    header = [name for name in formats if name != card.context.target]
+    query = None if query in data.queries else query  # the model's own is run in any case
+    required = [] if query else card.shaping.needs(card.columns)
+    if card.shaping:  # a file that is shaped already has other columns
+        required = [name for name in required if name in card.columns]
 
     def read(options: Mapping[str, Any]) -> Iterator[pd.DataFrame]:
         layout, rows = saved_layout(data), batch_rows(card)
-        batches = batches_as_trained(path, layout, header, card.columns, rows, notes, **options)
+        batches = batches_as_trained(path, layout, header, required, rows, notes, **options)
+        if query:
+            return iter([queried_cells(pd.concat(batches), formats, query)])
         return iter([pd.concat(batches)]) if predictor.needs_history else batches
 
     if path.resolve() == Path(data.path):

@@ -77,9 +77,12 @@ class RecordReader:
 
     def reply(self, records: Sequence[Record]) -> dict[str, Any]:
         """The `predictions`, and `warnings` if there are any."""
-        blanks = self.predictor.blanks()
+        blanks, card, notes = self.predictor.blanks(), self.predictor.card, list[str]()
+        if records and card.shaping and not card.shaping.mixing:
+            cells = pd.DataFrame(records, dtype=object)
+            records = as_records(card.shaping.cells(cells, "the rows", card.columns, notes, True))
         reply: dict[str, Any] = {"predictions": self.answers(records, blanks)}
-        return reply | ({"warnings": found} if (found := blanks.warnings()) else {})
+        return reply | ({"warnings": found} if (found := notes + blanks.warnings()) else {})
 
     def answers(
         self, records: Sequence[Record], blanks: Blanks | None = None

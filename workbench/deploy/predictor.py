@@ -175,11 +175,14 @@ class Predictor:
         """The model as a scikit-learn estimator over the raw frame."""
         card, fitted = self.card, self.estimator
         given = (clone(fitted), card.formats, card.columns, self.recipe.steps, card.context)
-        related = self.related if card.related else None
+        sources: dict[str, Any] = {
+            "related": self.related if card.related else None,
+            "shaping": card.shaping,
+        }
         if not card.task.has_classes:
             kind = TableRegressor if card.task.supervised else TableClusterer
-            return kind(*given, related=related).adopt(fitted)
-        classifier = TableClassifier(*given, card.classes, self.threshold, related=related)
+            return kind(*given, **sources).adopt(fitted)
+        classifier = TableClassifier(*given, card.classes, self.threshold, **sources)
         classifier.adopt(fitted)
         return classifier.named(list(self.numbered_classes.values()) or card.classes, card.classes)
 

@@ -19,6 +19,7 @@ from workbench.estimators.steps.population import before_predict, before_split
 from workbench.sources.batches import apply_formats, formats_for
 from workbench.sources.formats import ColumnFormat, parse_column
 from workbench.sources.related import RelatedTables
+from workbench.sources.saved_shaping import Shaping
 from workbench.sources.source import FrameSource
 from workbench.sources.times import columns_of
 
@@ -37,6 +38,7 @@ class TableEstimator(BaseEstimator):
     steps: tuple[Step, ...]
     context: StepContext
     related: RelatedTables | None = field(default=None, kw_only=True)
+    shaping: Shaping = field(default=Shaping(), kw_only=True)
 
     def adopt(self, pipeline: Any) -> Self:
         """Take a pipeline that is fitted already."""
@@ -47,6 +49,8 @@ class TableEstimator(BaseEstimator):
         if not isinstance(X, pd.DataFrame):
             raise WorkbenchError(f"This estimator takes a DataFrame, not {type(X).__name__}.")
         (cells,) = FrameSource(X).batches(list(self.formats))
+        if not self.shaping.mixing:  # else a row of `X` is one that the queries have made
+            cells = self.shaping.cells(cells, "the frame", needed, every_row=True)
         require_columns(needed, cells.columns, "the frame")
         return apply_formats(cells, formats_for(self.formats, cells.columns))[0]
 

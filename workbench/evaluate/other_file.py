@@ -6,14 +6,16 @@ import pandas as pd
 
 from workbench.base.errors import WorkbenchError
 from workbench.sources.batches import apply_formats, formats_for
+from workbench.sources.shaping import shaping_of
 from workbench.sources.source import FileSource
 from workbench.sources.table import Table
 
 
 def read_like(path: Path, table: Table) -> pd.DataFrame:
     """The columns that another file shares with the table, read as the table's are."""
-    typed = []
-    for cells in FileSource(path).batches(list(table.formats)):
+    typed, shaping = [], shaping_of(table)
+    batches = FileSource(path).batches(shaping.header(table.formats))
+    for cells in shaping.batches(batches, path.name):
         formats = formats_for(table.formats, cells.columns)
         if not formats:
             raise WorkbenchError(f"{path.name} has none of the columns of {table.path.name}.")

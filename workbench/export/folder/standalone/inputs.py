@@ -29,26 +29,32 @@ class Inputs:
     exposure: str | None
     past_values: dict[str, str]  # the hidden columns of lags, each with its source
     related: Any = None  # the related tables, if the model has any
+    shaping: Any = None  # its queries, if it has any
 
     @classmethod
-    def from_json(cls, path: Path, related: Any = None) -> Self:
+    def from_json(cls, path: Path, related: Any = None, shaping: Any = None) -> Self:
         saved = json.loads(path.read_bytes())
         formats = {name: ColumnFormat(**each) for name, each in saved["formats"].items()}
-        return cls(
-            **saved | {"formats": formats, "domain": Domain(**saved["domain"])}, related=related
-        )
+        typed = {"formats": formats, "domain": Domain(**saved["domain"])}
+        return cls(**saved | typed, related=related, shaping=shaping)
 
-    def frame_cells(self, rows: pd.DataFrame) -> pd.DataFrame:
+    def frame_cells(self, rows: pd.DataFrame, notes: list[str] | None = None) -> pd.DataFrame:
         (cells,) = FrameSource(rows).batches(self.header)
+        if self.shaping:
+            cells = self.shaping.cells(cells, "the rows to predict", self.required, notes, True)
         require_columns(self.required, cells.columns, "the rows to predict")
         return cells
 
     def file_cells(self, path: Path, notes: list[str], **options: Any) -> Iterator[pd.DataFrame]:
         """In batches, from the file as it looks or else laid out as the training file was."""
         rows = self.batch_rows or CHUNK_ROWS
-        every = batches_as_trained(
-            path, self.layout, self.header, self.required, rows, notes, **options
-        )
+        header, required = self.header, self.required
+        if self.shaping:
+            header = list(self.shaping.formats)
+            required = [name for name in self.shaping.needs(required) if name in required]
+        every = batches_as_trained(path, self.layout, header, required, rows, notes, **options)
+        if self.shaping:
+            every = self.shaping.batches(every, path.name, self.required, notes, True)
         return every if self.batch_rows else iter([pd.concat(every)])
 
     def typed(self, cells: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
