@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from workbench.base.columns import with_columns
-from workbench.base.errors import WorkbenchError, listed
+from workbench.base.errors import WorkbenchError, listed, require_columns
 from workbench.base.recipe import Recipe
 from workbench.sources.formats import ColumnFormat, cell_text, parse_column
 from workbench.sources.infer import numbered_periods
@@ -44,7 +44,8 @@ def with_time(table: Table, recipe: Recipe) -> Table:
     table = table.without_time
     if name and name not in table.frame:
         parts = tuple(spelt(part.strip(), table.formats) for part in name.split(","))
-        if len(parts) > 1 and all(part in table.frame for part in parts):
+        if len(parts) > 1 and any(part in table.frame for part in parts):
+            require_columns(parts, table.frame, table.path.name)
             return _with_parts(table, name, parts)
     elif name and forecasts and table.formats[name].holds_numbers:
         return _with_periods(table, name)  # any other task needs only their order

@@ -47,7 +47,7 @@ def _known_zone(name: str) -> str:
     zones = {each.lower(): each for each in available_timezones()}
     if name.lower() not in zones:
         cities = [each for each in zones.values() if each.lower().endswith(f"/{name.lower()}")]
-        advice = f"Did you mean `{min(cities)}`?" if cities else nearest(name, zones.values())
+        advice = f"Did you mean `{min(cities)}`?" if cities else nearest(name, COMMON_ZONES)
         raise WorkbenchError(f"`{name}` is no time zone, as Europe/Berlin and UTC are. {advice}")
     return zones[name.lower()]
 

@@ -24,7 +24,7 @@ from workbench.export.onnx.graph import (
 )
 from workbench.export.onnx.models import HOLD_ROWS, normalised, response
 from workbench.export.onnx.preparation import prepared
-from workbench.export.onnx.steps import after_steps
+from workbench.export.onnx.steps import UnconvertibleStepError, after_steps
 from workbench.models.run import installed_versions
 
 Progress = Callable[[float, str], None]
@@ -33,6 +33,9 @@ Outputs = dict[str, tuple[Tensor, int, int | None]]
 
 def convert(predictor: Predictor, progress: Progress) -> onnx.ModelProto:
     card, blend = predictor.card, predictor.estimator[-1]
+    named = {name for step in predictor.estimator.transformers for name in step.named()}
+    if joined := [name for name, each in card.formats.items() if each.parts and name in named]:
+        raise UnconvertibleStepError(f"a step reads `{joined[0]}`, a time joined from its parts")
     graph = Graph(card.columns)
     inputs = {name: read_input(graph, name, card.formats[name]) for name in card.columns}
     frame, each = after_steps(graph, predictor.estimator, inputs), list[Tensor]()

@@ -16,11 +16,12 @@ from workbench.estimators.steps.pipeline import transformers_of
 from workbench.estimators.steps.population import acts_before_split, before_split
 from workbench.problem.loading import scan_of
 from workbench.problem.problem import Problem, labelled_rows
-from workbench.sources.batches import apply_formats
+from workbench.sources.batches import apply_formats, formats_for
 from workbench.sources.formats import ColumnFormat
 from workbench.sources.sampling import chances, unit_keys
 from workbench.sources.scan import Part, Scan
 from workbench.sources.table import Table
+from workbench.sources.times import columns_of
 
 WATCHED_SHARE = 0.2  # of the sample's training rows
 
@@ -141,8 +142,9 @@ class WholeRows:
 
     def batches(self, part: Part | None = None, labels_only: bool = False) -> Iterator[Batch]:
         """Of one `part` or of all. With `labels_only`, only what settles which rows count."""
-        columns = self._deciding() if labels_only else list(self.formats)
-        formats, target = {name: self.formats[name] for name in columns}, str(self.context.target)
+        names = self._deciding() if labels_only else list(self.formats)
+        columns = list(dict.fromkeys(c for n in names for c in columns_of(n, self.formats[n])))
+        formats, target = formats_for(self.formats, columns), str(self.context.target)
         for cells in self.scan.batches_of(part, columns) if part else self.scan.batches(columns):
             frame = apply_formats(cells, formats)[0]
             if self.context.target_is_derived:
