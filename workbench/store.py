@@ -20,6 +20,7 @@ from workbench.problem.context import source_key
 from workbench.problem.derived_target import with_target
 from workbench.problem.loading import reading_of, sample_key
 from workbench.problem.loading_jobs import DRAW, JOIN, Sampled
+from workbench.sources.log.entities import has_entities_of
 from workbench.sources.related import asked_of
 from workbench.sources.table import Table
 from workbench.tasks.catalog import RACE, task_of
@@ -162,6 +163,7 @@ class Store:
     def is_read_as_told(self) -> bool:
         same_file = str(self.table.path) == self.recipe.data.path
         same_rows = same_file and self.table.queries == self.recipe.data.queries
+        same_rows = same_rows and has_entities_of(self.table, self.recipe)
         return same_rows and reading_of(self.recipe) == self.table.options
 
     def set_table(self, table: Table) -> None:

@@ -16,6 +16,7 @@ from workbench.problem.derived_target import with_target
 from workbench.problem.loading import load_table, reading_of
 from workbench.problem.problem import Problem, build_problem
 from workbench.problem.shaping import with_shaping
+from workbench.sources.log.entities import with_entities
 from workbench.sources.related import with_related
 from workbench.sources.sampling import weights_of
 from workbench.sources.table import Table
@@ -36,6 +37,8 @@ def source_key(table: Table) -> str:
         parts.append("weighted")
     if table.shaped:
         parts.append(table.queries)
+    if table.logged:
+        parts.append(table.logged.key)
     if table.derived:
         parts += [step.plain() for step in table.derived[1]]
     if table.timed:
@@ -71,7 +74,8 @@ class Context:
             self.load(progress=lambda share: self.progress(share, doing))
         assert self.known_table
         shaped = with_shaping(self.known_table, self.recipe, self.project)
-        joined = with_related(shaped, self.recipe, self.project)
+        rows = with_entities(shaped, self.recipe, self.project)
+        joined = with_related(rows, self.recipe, self.project)
         self.known_table = with_target(joined, self.recipe)
         return self.known_table
 

@@ -18,6 +18,7 @@ from workbench.base.task_type import TaskType
 from workbench.base.weights import amount_columns, weights_in, with_sample_weights
 from workbench.estimators.steps.lineage import Lineage
 from workbench.problem.goal import non_number, order_classes, suggest_loss, suggest_task
+from workbench.problem.log_rows import with_log_roles
 from workbench.problem.money_and_risk import check_loss, counted_rows, money_roles
 from workbench.sources.sampling import weights_of
 from workbench.sources.table import Table
@@ -132,7 +133,7 @@ def step_context(table: Table, recipe: Recipe) -> StepContext:
         unused.append(goal.group)
     lineage = Lineage(table.frame, recipe.steps)
     answered = [*goal.available, *goal.unavailable]
-    require_columns(answered, lineage.origins, table.path.name)
+    require_columns(answered, [*lineage.origins, *table.events.formats], table.path.name)
     # What a derived target is made from gives it away, unless the user says that it is known.
     inputs = lineage.of(table.derived[0]) - set(goal.available) if table.derived else set()
     barred = lineage.made_from({*goal.unavailable, *inputs} - {goal.target or ""})
@@ -146,7 +147,7 @@ def step_context(table: Table, recipe: Recipe) -> StepContext:
         )
     money = money_roles(table, goal, task, lineage)
     unused += filter(None, (money.get("weight"), money.get("exposure")))
-    return StepContext(
+    context = StepContext(
         target=goal.target,
         task=task,
         scheme=Scheme(stratify, goal.group, goal.time, validation.gap, validation.seed, block),
@@ -157,6 +158,7 @@ def step_context(table: Table, recipe: Recipe) -> StepContext:
         summaries=_on_trial(table, recipe, lineage),
         **money,
     )
+    return with_log_roles(context, table, recipe)
 
 
 def _on_trial(table: Table, recipe: Recipe, lineage: Lineage) -> tuple[str, ...]:
@@ -177,6 +179,7 @@ def build_problem(table: Table, recipe: Recipe) -> Problem:
         _require_no_neighbours(recipe)
     population = before_split(table.frame, recipe.steps, context)
     notes = [*table.sample.notes] if table.sample else []
+    notes += table.logged.notes if table.logged else []
     if table.derived and (hidden := [n for n in context.unavailable if n not in goal.unavailable]):
         notes.append(f"`{goal.target}` is made from {listed(hidden)}, which no model sees.")
     notes += [
