@@ -92,7 +92,18 @@ def test_a_streamed_table_has_its_joined_time(cli):
     days = pd.date_range("2020-01-01", periods=600)
     frame = pd.DataFrame({"Year": days.year, "Month": days.month, "x": np.arange(600) % 7})
     frame.assign(y=1.5 * frame.x).to_csv("t.csv", index=False)
-    flags = ["--time", "year,month", "--sample", 300, "--models", "linear", "--folds", 2]
+    flags = [
+        "--time",
+        "year,month",
+        "--sample",
+        300,
+        "--models",
+        "linear",
+        "--folds",
+        2,
+        "--out",
+        "p",
+    ]
     done = cli("run", "t.csv", "--target", "y", *flags, "--json")
     assert done.exit_code == 0 and done.json["holdout"] < 0.1
 
@@ -101,5 +112,5 @@ def test_a_streamed_table_has_its_joined_time(cli):
 def test_every_command_says_which_date_order_it_took(cli, command):
     months = pd.date_range("2015-01-01", periods=60, freq="MS").strftime("%d/%m/%Y")
     pd.DataFrame({"month": months, "y": np.arange(60) / 7}).to_csv("t.csv", index=False)
-    quick = ["--models", "linear", "--folds", 2] if command == "run" else []
+    quick = ["--models", "linear", "--folds", 2, "--out", "p"] if command == "run" else []
     assert "Took day first" in cli(command, "t.csv", "--target", "y", *quick).output
