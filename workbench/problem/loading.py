@@ -21,6 +21,7 @@ from workbench.problem.shaping import with_shaping
 from workbench.saved.spot_digests import as_recorded
 from workbench.sources.batches import apply_formats, read_batches
 from workbench.sources.containers import MOST_BYTES
+from workbench.sources.log.entities import with_entities
 from workbench.sources.naming import spelt
 from workbench.sources.read import read_table
 from workbench.sources.related import with_related
@@ -72,6 +73,7 @@ def load_table(
     are absent if they are still to be made.
     """
     table = with_shaping(file_table(recipe, project, announce, progress, at_once), recipe, project)
+    table = with_entities(table, recipe, project)
     return with_target(with_related(table, recipe, project, progress, at_once), recipe)
 
 
@@ -84,6 +86,9 @@ def file_table(
 ) -> Table:
     """The file's own rows, or a sample of them."""
     scan = Scan(Path(recipe.data.path), file_reading(recipe))
+    if recipe.goal.entity and not recipe.data.queries:
+        _require_whole_log(scan)
+        return read_table(scan.path, scan.options)
     if not (rows := _sample_rows(scan)):
         return read_table(scan.path, scan.options)
     scan = Scan(scan.path, scan.options.model_copy(update={"sample": rows}))
@@ -103,6 +108,17 @@ def file_table(
     if project:
         _keep(project, name, drawn)
     return drawn.table(fingerprint)
+
+
+def _require_whole_log(scan: Scan) -> None:
+    """In a sample of its events, each entity would lack most of its past."""
+    if scan.options.sample:
+        raise WorkbenchError("A log is read whole, so leave out --sample (`data.sample`).")
+    if scan.kind and (need := READING_COPIES * scan.size[1]) > memory.room():
+        raise WorkbenchError(
+            f"A log is read whole, and {scan.path.name} would need about {byte_size(need)}. "
+            "Select its entity, time and amount with --query, or allow more with --memory."
+        )
 
 
 def _sample_rows(scan: Scan) -> int | None:
