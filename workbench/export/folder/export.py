@@ -37,7 +37,7 @@ from workbench.export.script.tidy import tidy_folder
 from workbench.problem.analysis import analysis
 from workbench.problem.context import Context
 from workbench.saved.files import _copy_renamed
-from workbench.sources.batches import apply_formats
+from workbench.sources.batches import apply_formats, formats_for
 from workbench.sources.origins import pointed_at
 from workbench.sources.related import RelatedTables
 
@@ -150,7 +150,7 @@ class FolderExport:
         rows = example_rows(self.predictor.card)
         rows.to_csv(folder / "rows.csv", index=False)
         predictor, card = self.predictor, self.predictor.card
-        typed = apply_formats(rows, predictor.formats(rows))[0]
+        typed = apply_formats(rows, formats_for(card.formats, rows.columns))[0]
         files = {name: folder / f"{stem}.parquet" for name, stem in file_stems(predictor).items()}
         for link in card.related:
             example_events(link, typed).to_parquet(files[link.name])
