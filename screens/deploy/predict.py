@@ -7,23 +7,27 @@ from textual.widget import Widget
 
 from screens.actions import action
 from screens.deploy.saved import SavedModelView, near
+from screens.dialogs.ask import Ask, parse_number
 from screens.dialogs.choose import Choose, column_options
 from screens.dialogs.files import PickFile, SaveAs
 from screens.style import ERROR, GOOD, QUIET, WARNING, line, press, styled
 from screens.widgets.cells import Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
+from workbench.base.errors import WorkbenchError
 from workbench.base.text import count, number
 from workbench.deploy.card import Card
 from workbench.deploy.destination import Destination, predictions_file
-from workbench.deploy.predict import PREDICT, Predicted
+from workbench.deploy.predict import PREDICT, RANK, Predicted
+from workbench.deploy.top_rows import USUAL_REASONS
 
+USUAL_TOP = 100
 TITLES = {"out_of_domain_columns": "outside"}
 
 
 class PredictView(SavedModelView):
     TITLE = "Predict"
-    COVERS = ("reasons, SHAP, contributions",)
+    COVERS = ("reasons, SHAP, contributions", "rank, top, ranked list")
     HELP = """Every row gets a prediction, in its order, beside its own cells. The file is
     read as the training file was, and its columns are matched by name.
 
@@ -33,6 +37,9 @@ class PredictView(SavedModelView):
 
     r adds the columns that contributed most to each prediction. The file also gets each one's
     contribution, as push_1 and so on: how far it moved the prediction, as a SHAP value does.
+
+    l lists only the highest predictions, in order and with reasons, and says how much so many
+    rows held in the backtests.
 
     A submission holds only an id column and the target. Cells are written as they were read; for a
     spreadsheet, t puts an apostrophe before those that it would run as formulas."""
@@ -55,8 +62,14 @@ class PredictView(SavedModelView):
         if job:
             self.state.show("", f"Predicting {near(job.request.arguments['file'])}…")
         elif done is None:
-            others = press("s", "for a submission: an id and the target.")
-            self.state.show(self.caution(), "", press("Enter", "to predict a file."), others)
+            whole = f"each {card.log.entity} of a log" if card.log else "a file"
+            self.state.show(
+                self.caution(),
+                "",
+                press("Enter", f"to predict {whole}."),
+                press("l", "for a ranked list of the highest.") if card.task.supervised else None,
+                press("s", "for a submission: an id and the target."),
+            )
         else:
             wrote = f"{count(done.rows, 'prediction')} in {near(done.out)}"
             notes = [line(("! ", WARNING), (note, QUIET)) for note in done.notes]
@@ -67,6 +80,7 @@ class PredictView(SavedModelView):
 
     def _show_first(self, done: Predicted, card: Card) -> None:
         ids = [name for name, format in card.formats.items() if format.kind == "id"][:1]
+        ids = [RANK, *ids] if done.ranked else ids
         places = sorted(enumerate(done.header), key=lambda place: place[1] not in ids)
         extra = [
             name for name in done.header[: done.outputs] if re.fullmatch(r"(reason|push)_\d+", name)
@@ -74,7 +88,8 @@ class PredictView(SavedModelView):
         hidden = {"out_of_domain", *(name for name in extra if name.startswith("push"))}
         shown = {k: name for k, name in places if name not in hidden}
         numeric = card.intervals is not None
-        numbers = range(0 if numeric else 1, done.outputs - 2 - len(extra))
+        first = 1 if done.ranked else 0
+        numbers = range(first if numeric else first + 1, done.outputs - 2 - len(extra))
         if numeric and not done.outputs:  # a submission: the id, then the prediction
             numbers = range(1, 2)
         written = number if numeric else "{:.3f}".format
@@ -83,7 +98,7 @@ class PredictView(SavedModelView):
                 TITLES.get(name, name),
                 k in numbers,
                 written,
-                k > 1 and name not in (*TITLES, *ids, "reason_1"),
+                k > first + 1 and name not in (*TITLES, *ids, "reason_1"),
             )
             for k, name in shown.items()
         ]
@@ -96,8 +111,8 @@ class PredictView(SavedModelView):
             self.aside = f"the first {len(rows)} rows"
 
     @action("enter", "predict a file", footer="predict a file", when="has_model")
-    def pick(self, submission: str | None = None) -> None:
-        card = self.card
+    def pick(self, submission: str | None = None, top: int | None = None) -> None:
+        card, reasons = self.card, self.reasons or (USUAL_REASONS if top else 0)
 
         def name_output(file: Path) -> None:
             def guarded(out: Path) -> Destination:
@@ -110,10 +125,11 @@ class PredictView(SavedModelView):
                     out=str(out.path),
                     submission=submission,
                     defuse=self.defuse,
-                    reasons=0 if submission else self.reasons,
+                    reasons=0 if submission else reasons,
+                    top=top,
                 )
 
-            kind = "submission" if submission else "predictions"
+            kind = "submission" if submission else "list" if top else "predictions"
             name = f"{file.name.split('.')[0]}-{kind}.csv"
             self.shell.open(SaveAs(f"Save the {kind} as", name, guarded, start))
 
@@ -131,6 +147,19 @@ class PredictView(SavedModelView):
         names = sorted(kinds, key=lambda name: kinds[name] != "id")
         options = column_options(kinds, names)
         self.shell.open(Choose("The column that names each row", options, self.pick))
+
+    @action("l", "list the rows with the highest predictions", footer="list", when="has_model")
+    def list_top(self) -> None:
+        def accept(typed: str) -> None:
+            rows = parse_number(typed or str(USUAL_TOP))
+            if rows < 1 or rows % 1:
+                raise WorkbenchError("Type a whole number of rows, 1 or more.")
+            self.pick(top=int(rows))
+
+        if not self.card.task.supervised:
+            raise WorkbenchError("Segments have no order, so they have no top rows.")
+        note = f"As many as you can act on. Enter alone lists {USUAL_TOP}."
+        self.shell.open(Ask("How many rows", accept, "", note))
 
     @action("r", "give reasons for each row", footer="reasons", when="has_model")
     def choose_reasons(self) -> None:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import count
@@ -54,6 +55,12 @@ def with_related(recipe: "Recipe", places: dict[str, str], refresh: bool) -> "Re
 )
 @click.option("--submission", metavar="ID_COLUMN", help="Write only this id and the target.")
 @click.option("--spreadsheet", is_flag=True, help="Keep cells that look like formulas as text.")
+@click.option(
+    "--top",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Write only the N highest, in order, with a rank and by default 3 reasons.",
+)
 @reasons_flag
 @related_flag
 @refresh_flag
@@ -66,6 +73,7 @@ def command(
     out: Path | None,
     submission: str | None,
     spreadsheet: bool,
+    top: int | None,
     reasons: int,
     related: dict[str, str],
     refresh: bool,
@@ -73,25 +81,33 @@ def command(
     reading: dict[str, Any],
     as_json: bool,
 ) -> None:
-    """Predict every row of a file with a project's saved model."""
+    """Predict every row of a file, or each entity of a log, with a project's saved model."""
     if as_json and not out:
         raise WorkbenchError("--json prints a summary, so the predictions need --out FILE.")
     project, recipe = open_project(folder)
     recipe = with_related(recipe, related, refresh)
+    from workbench.deploy.card import load_card
     from workbench.deploy.destination import predictions_file
     from workbench.deploy.predict import Writing
     from workbench.deploy.predictor import Predictor
+    from workbench.deploy.top_rows import USUAL_REASONS, Top
 
+    is_unsaid = (
+        click.get_current_context().get_parameter_source("reasons") is ParameterSource.DEFAULT
+    )
+    if top and is_unsaid and not submission and load_card(project).task.supervised:
+        reasons = USUAL_REASONS
     named = [Path(place) for place in (file, *related.values())]
     predictor, file = Predictor.open(project, recipe, reasons), fetched(file, reading)
     writing = Writing(predictor, file, reading, submission, spreadsheet, scheduler=scheduler)
+    writing.top = Top.of(project, predictor, top) if top else None
     if out:
         predicted = writing.save(predictions_file(out, project, recipe, *named))
         report_progress(f"Wrote {count(predicted.rows, 'prediction')} to {out}.")
-        if predicted.decision:
-            report_progress(predicted.decision)
     else:
         predicted = writing.save(None)
+    if predicted.decision and (out or top):
+        report_progress(predicted.decision)
     report_notes(predicted.notes)
     for warning in predicted.warnings:
         report_progress(f"WARNING: {warning}")

@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,18 +19,22 @@ from workbench.base.values import Result
 from workbench.deploy.card import DECISIONS
 from workbench.deploy.destination import Destination, predictions_file
 from workbench.deploy.inference import COLUMN_SEPARATOR
-from workbench.deploy.input_file import new_batches
+from workbench.deploy.newer_log import batches_to_predict
 from workbench.deploy.predictor import Answers, Predictor
+from workbench.deploy.top_rows import Backtest, Top
 from workbench.deploy.writer import as_text, input_names, is_parquet, write_predictions
 from workbench.problem.analysis import analysis
 from workbench.problem.context import Context
 from workbench.sources.batches import matched_names
+from workbench.sources.formats import cell_text
+from workbench.sources.log.newer import AS_OF, identities
 from workbench.sources.naming import spelt
 from workbench.sources.origins import afresh
 from workbench.sources.scan import Part, Scan
 
 # The reader's notes that are worth repeating: on skipped rows, not on encodings or separators.
 ABOUT_ROWS = re.compile(r"\b(row|line|sheet)s?\b")
+RANK = "rank"
 FIRST_ROWS, FIRST_INPUTS, FIRST_LETTERS = 200, 8, 200  # what a screen gets to show
 
 
@@ -44,12 +48,14 @@ class Predicted(Result):
     out: str
     rows: int
     flagged: int
-    decision: str  # of two classes: where the line was drawn, and how many rows are above it
+    decision: str  # what a list should hold; or of two classes, where the line was drawn
     header: list[str]
     outputs: int  # how many of those the model wrote
     first: list[list[str]]
     notes: list[str]
     warnings: list[str] = []  # reasons not to trust any of it
+    ranked: int = 0  # the rows that these are the top of
+    backtest: Backtest | None = None
 
 
 @analysis("predict", "Predicting", DECISIONS)
@@ -61,6 +67,7 @@ def PREDICT(
     submission: str | None = None,
     defuse: bool = False,
     reasons: int = 0,
+    top: int | None = None,
 ) -> Predicted:
     destination = predictions_file(Path(out), context.home, context.recipe, Path(file))
     context.progress(0, "Loading the model")
@@ -72,6 +79,7 @@ def PREDICT(
 
     scheduler = context.scheduler if can_spread(predictor, Path(file)) else None
     writing = Writing(predictor, Path(file), {}, submission, defuse, progress, scheduler)
+    writing.top = Top.of(context.home, predictor, top) if top else None
     return writing.save(destination)
 
 
@@ -84,10 +92,34 @@ class Answered:
     unreadable: dict[str, pd.Series]
     answers: Answers
 
+    def take(self, rows: np.ndarray) -> "Answered":
+        unreadable = {name: mask.iloc[rows] for name, mask in self.unreadable.items()}
+        answers = {name: values[rows] for name, values in self.answers.items()}
+        return Answered(self.cells.iloc[rows], self.frame.iloc[rows], unreadable, answers)
+
+    def followed_by(self, other: "Answered") -> "Answered":
+        return Answered(
+            pd.concat([self.cells, other.cells]),
+            pd.concat([self.frame, other.frame]),
+            {n: pd.concat([mask, other.unreadable[n]]) for n, mask in self.unreadable.items()},
+            {n: np.concatenate([values, other.answers[n]]) for n, values in self.answers.items()},
+        )
+
+
+def top_of(batches: Iterable[Answered], predictor: Predictor, top: Top) -> Answered:
+    """The `batches` come without reasons, since only the rows that stay need them."""
+    best: Answered | None = None
+    for batch in batches:
+        best = best.followed_by(batch) if best else batch
+        best = best.take(top.positions(best.answers))
+    assert best, "even a file with no rows gives a batch"
+    answers = predictor.answers(best.frame, best.unreadable) if predictor.reasons else best.answers
+    return replace(best, answers={RANK: np.arange(1, len(best.frame) + 1), **answers})
+
 
 def can_spread(predictor: Predictor, file: Path) -> bool:
     """Workers each take a part of a Parquet file, so no row may depend on others."""
-    if predictor.needs_history or predictor.card.related:
+    if predictor.needs_history or predictor.card.related or predictor.card.log:
         return False
     scan = Scan(file, ReadOptions())
     return scan.kind == "parquet" and bool(scan.parts)
@@ -101,13 +133,13 @@ def _answered_batches(
     scheduler: str | None = None,
 ) -> Iterator[Answered]:
     if scheduler is None:
-        batches = new_batches(predictor, file, reading, notes)
-        yield from (_answered(predictor, cells, file) for cells in batches)
+        batches = batches_to_predict(predictor, file, reading, notes)
+        yield from (answered(predictor, cells, file.name) for cells in batches)
         return
     if not can_spread(predictor, file):
         raise WorkbenchError(
             "A cluster predicts Parquet files that have rows, with a model that reads no "
-            "neighbouring rows or related tables. Leave out --scheduler."
+            "neighbouring rows, log or related tables. Leave out --scheduler."
         )
     scan = Scan(file.resolve(), ReadOptions())
     scan.names  # noqa: B018 - found once, before the workers get it
@@ -116,8 +148,10 @@ def _answered_batches(
             yield from part
 
 
-def _answered(predictor: Predictor, cells: pd.DataFrame, file: Path) -> Answered:
-    frame, unreadable = predictor.typed(cells, file.name)
+def answered(predictor: Predictor, cells: pd.DataFrame, where: str) -> Answered:
+    frame, unreadable = predictor.typed(cells, where)
+    if log := predictor.card.log:
+        cells = identities(log, cells)
     return Answered(cells, frame, unreadable, predictor.answers(frame, unreadable))
 
 
@@ -125,7 +159,7 @@ def _answered_part(shared: tuple[Predictor, Scan], part: Part) -> list[Answered]
     predictor, scan = shared
     names = pd.Index(matched_names(scan.names, list(predictor.card.formats)))
     batches = (cells.set_axis(names, axis=1) for cells in scan.batches_of(part))
-    return [_answered(predictor, cells, scan.path) for cells in batches]
+    return [answered(predictor, cells, scan.path.name) for cells in batches]
 
 
 @dataclass
@@ -142,11 +176,13 @@ class Writing:
     defuse: bool = False
     progress: Callable[[int], None] = lambda rows: None
     scheduler: str | None = None
+    top: Top | None = None
 
     def __post_init__(self) -> None:
         if self.submission and self.predictor.reasons:
             raise WorkbenchError("A submission holds only an id and the target, so no reasons.")
-        self.rows = self.flagged = self.positives = 0
+        self.rows = self.ranked = self.flagged = self.positives = 0
+        self.as_of = ""
         self.outside: Counter[str] = Counter()
         self.unreadable: Counter[str] = Counter()
         self.renamed: dict[str, str] = {}
@@ -162,13 +198,32 @@ class Writing:
 
     @property
     def _outputs(self) -> list[str]:
-        return [] if self.submission else self.predictor.outputs
+        if self.submission:
+            return []
+        return [RANK, *self.predictor.outputs] if self.top else self.predictor.outputs
+
+    def _answered(self, predictor: Predictor) -> Iterator[Answered]:
+        """Every row of the file."""
+        rows = 0
+        for batch in _answered_batches(
+            predictor, self.file, self.reading, self.remarks, self.scheduler
+        ):
+            self.blanks.add(batch.frame)
+            if predictor.card.log:
+                self.as_of = cell_text(batch.cells[AS_OF].iloc[0])
+            yield batch
+            self.progress(rows := rows + len(batch.cells))
+        self.ranked = rows if self.top else 0
+
+    def _chosen(self) -> Iterable[Answered]:
+        if not self.top:
+            return self._answered(self.predictor)
+        every = self._answered(replace(self.predictor, reasons=None))
+        return [top_of(every, self.predictor, self.top)]
 
     def _batches(self, typed: bool) -> Iterator[dict[str, Any]]:
         """The columns to write. Unless they are `typed`, flags and classes are text."""
-        for batch in _answered_batches(
-            self.predictor, self.file, self.reading, self.remarks, self.scheduler
-        ):
+        for batch in self._chosen():
             columns = self._columns(batch, typed)
             if not self.first:
                 inputs = [key for key in columns if key not in self._outputs][:FIRST_INPUTS]
@@ -176,7 +231,6 @@ class Writing:
                 self.first = {key: as_text(cells).to_pylist() for key, cells in shown.items()}
             yield columns
             self.rows += len(batch.cells)
-            self.progress(self.rows)
 
     def _summary(self, name: str, formulas: int) -> Predicted:
         rows = zip(*self.first.values(), strict=True)
@@ -192,12 +246,13 @@ class Writing:
             first=[[cell[:FIRST_LETTERS] for cell in row] for row in rows],
             notes=list(self._notes(formulas)),
             warnings=self.blanks.warnings(),
+            ranked=self.ranked,
+            backtest=self.top.backtest(self.ranked) if self.top else None,
         )
 
     def _columns(self, batch: Answered, typed: bool) -> dict[str, Any]:
         cells, answers = batch.cells, batch.answers
         self._count(answers, batch.unreadable)
-        self.blanks.add(batch.frame)
         if typed:
             answers["prediction"] = self.predictor.as_written(answers["prediction"])
         else:
@@ -227,6 +282,8 @@ class Writing:
         self.unreadable += Counter({name: int(np.sum(mask)) for name, mask in unreadable.items()})
 
     def _decision(self) -> str:
+        if self.top:
+            return self.top.sentence(self.ranked)
         classes, threshold = self.predictor.card.classes, self.predictor.threshold
         if len(classes) != 2:
             return ""
@@ -236,7 +293,10 @@ class Writing:
 
     def _notes(self, formulas: int) -> Iterator[str]:
         source = Path(self.predictor.recipe.data.path)
-        if self.predictor.card.task.supervised and self.file.resolve() == source:
+        if log := self.predictor.card.log:
+            window = log.clock.words(log.window)
+            yield f"Each `{log.entity}` is predicted for the {window} from {self.as_of}."
+        elif self.predictor.card.task.supervised and self.file.resolve() == source:
             yield "These are the training rows; expect worse on new ones."
         yield from filter(ABOUT_ROWS.search, [*self.remarks, *self.predictor.related.notes()])
         if self.flagged:

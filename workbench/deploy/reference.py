@@ -70,18 +70,23 @@ def training_keys(project: Project, card: Card, recipe: Recipe) -> pd.DataFrame:
 
 def scored_rows(project: Project, card: Card) -> tuple[pd.Series, np.ndarray]:
     """The target by source row, and the out-of-fold predictions; for segments, the segments."""
-    scored = _read(card.path(project, "scored.parquet"))
+    scored = saved_scores(project, card)
     predicted = scored.filter(regex=r"^\d+$").to_numpy()
     return scored["target"], predicted if card.classes else predicted[:, 0]
 
 
+def saved_scores(project: Project, card: Card) -> pd.DataFrame:
+    """The same rows, with their `fold_columns`."""
+    return _read(card.path(project, "scored.parquet"))
+
+
 def scored_weights(project: Project, card: Card) -> Weights:
-    scored = _read(card.path(project, "scored.parquet"))
+    scored = saved_scores(project, card)
     return scored["weight"].to_numpy() if "weight" in scored else None
 
 
 def has_sample_weights(project: Project, card: Card) -> bool:
-    return SAMPLE_WEIGHT in _read(card.path(project, "scored.parquet"))
+    return SAMPLE_WEIGHT in saved_scores(project, card)
 
 
 def fold_columns(problem: Problem) -> dict[str, np.ndarray]:
@@ -98,7 +103,7 @@ def fold_columns(problem: Problem) -> dict[str, np.ndarray]:
 def out_of_fold(project: Project, card: Card, recipe: Recipe) -> Predictions:
     """At the threshold and the payoff of `recipe`. Without folds, if none were saved."""
     target, predicted = scored_rows(project, card)
-    saved = _read(card.path(project, "scored.parquet"))
+    saved = saved_scores(project, card)
     parts = saved.groupby("fold").indices.values() if "fold" in saved else []
     goal, two_classes = recipe.goal, len(card.classes) == 2
     payoff = goal.payoff if two_classes else None

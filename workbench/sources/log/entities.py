@@ -26,6 +26,7 @@ from workbench.sources.times import require_no_stray
 
 SEASONS = 2  # years that the cut-offs must span, for the time of year to be a feature
 VISITS_BY_DAY = 7 * DAY  # from this window up, an entity's events of one day are one visit
+IDLE_WINDOWS = 4
 KEPT_ROWS = 4
 KINDS: dict[str, Kind] = {"number": "numeric", "date": "datetime", "text": "id"}
 
@@ -88,6 +89,16 @@ def with_entities(table: Table, recipe: Recipe, project: Project | None = None) 
         timed=None,
         logged=logged,
     )
+
+
+def idle_share(table: Table) -> tuple[float, str]:
+    """Of the rows, those whose entity has been silent for several windows; and how long that is."""
+    if not table.logged:
+        return 0, ""
+    log = table.logged.log
+    length = IDLE_WINDOWS * log.window
+    idle = table.frame[log.recency] > length / log.clock.day
+    return float(idle.mean()), log.clock.words(length)
 
 
 def _asked_log(source: Table, goal: Goal) -> tuple[Log, list[EventColumn]]:
@@ -208,6 +219,12 @@ def _notes(
     for each in columns:
         if each.doubt and each.is_known(goal):
             yield f"`{each.name}` is taken to be known at its event, but it {each.doubt}."
+    choosers = {name for each in source.shaping for name in each.outline.choosers}
+    if doubted := sorted(choosers - {*log.formats, *goal.available}):
+        yield (
+            f"The query chooses events by {listed(doubted)}. If that is filled in later, as a "
+            "status is, each row knows something of its future."
+        )
     unsaid = [c for c in columns if c.can_be_summarised and c.name not in goal.unavailable]
     if unused := [each.name for each in unsaid if not each.is_known(goal)]:
         yield (

@@ -56,6 +56,11 @@ class Log:
         return cls(**saved | typed)
 
     @property
+    def columns(self) -> list[str]:
+        """Those that a newer log must have."""
+        return [name for name, format in self.formats.items() if not format.parts]
+
+    @property
     def gap(self) -> int:
         """The cut-offs before any other whose window has not ended by then."""
         return int(np.ceil(self.window / self.step)) - 1

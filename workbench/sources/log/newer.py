@@ -17,13 +17,9 @@ MOST_UNREADABLE = 0.01  # of a column's cells
 MOST_EMPTY = 0.5  # of the cells of an amount, in the last window
 
 
-def columns_read(log: Log) -> list[str]:
-    return [name for name, format in log.formats.items() if not format.parts]
-
-
 def newer_events(log: Log, batches: Iterable[pd.DataFrame], where: str, notes: list[str]) -> Events:
     """From its cells."""
-    names, parts = columns_read(log), []
+    names, parts = log.columns, []
     for batch in batches:
         require_columns(names, batch.columns, where)
         parts.append(batch[names])
@@ -75,6 +71,11 @@ def _require_amounts(events: Events, where: str) -> None:
 def rows_now(events: Events) -> pd.DataFrame:
     """Each entity, as of the end of the log."""
     return events.rows([events.now])
+
+
+def identities(log: Log, rows: pd.DataFrame) -> pd.DataFrame:
+    """The columns that are written beside predictions."""
+    return rows[[log.entity, log.time]].rename(columns={log.time: AS_OF})
 
 
 def rows_since_training(events: Events) -> pd.DataFrame:

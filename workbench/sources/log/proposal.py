@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.base.columns import as_floats
+from workbench.base.text import count
 from workbench.sources.infer import ID_NAME
 from workbench.sources.log.columns import MONEY_WORDS, is_amount, words_of
 from workbench.sources.summaries import likely_times
@@ -18,7 +19,7 @@ NAMING_WORDS = {"id", "key", "no", "nr", "number", "code", "name"}
 FEWEST_ENTITIES = 50
 RETURNING = 0.1  # of the entities, that have events at several times
 MOST_FILLED = 0.5  # of all the entities' times; with more it is a panel, which a forecast suits
-LOOKED_AT = 1_000_000  # events
+LOOKED_AT = 200_000  # events
 WINDOW_DAYS = (1, 7, 14, 30, 60, 90, 180, 365)
 WINDOWS_IN_LOG = 6
 USUAL_DAYS = 90  # longer windows are proposed only for entities that hardly ever come so soon
@@ -28,21 +29,32 @@ def log_proposal(table: Table) -> dict[str, Any]:
     """The recipe changes that predict from it as a log; none if it does not look like one."""
     frame = table.frame.head(LOOKED_AT)
     dates = [name for name in likely_times(table, None) if frame[name].notna().any()]
-    if not dates:
+    if not dates or not (entities := likely_entities(table)):
         return {}
     # Of the fullest, the earliest: an order comes before its shipping.
     fullest = [n for n in dates if frame[n].isna().mean() <= frame[dates[0]].isna().mean() + 0.01]
     time = max(fullest, key=lambda name: (min(frame[name].nunique(), 20), -_middle(frame, name)))
-    for entity in likely_entities(table):
-        visits = pd.DataFrame({"who": frame[entity], "day": np.floor(as_floats(frame[time]))})
-        if _is_log(visits := visits.dropna().drop_duplicates()):
-            return log_changes(entity, time, f"{_window(visits)} days", _outcome(table))
+    for entity in entities:
+        if _is_log(_visits(table, entity, time)):
+            return log_changes(table, entity, time)
     return {}
 
 
-def log_changes(entity: str, time: str, window: str, outcome: str) -> dict[str, Any]:
-    asked = {"entity": entity, "time": time, "window": window, "outcome": outcome}
+def log_changes(table: Table, entity: str, time: str) -> dict[str, Any]:
+    """With a window and an outcome that suit it."""
+    length = _window(_visits(table, entity, time))
+    window = count(length, "day") if table.kinds[time] == "datetime" else str(length)
+    asked = {"entity": entity, "time": time, "window": window, "outcome": _outcome(table)}
     return {f"goal.{key}": value for key, value in asked.items()}
+
+
+def _visits(table: Table, entity: str, time: str) -> pd.DataFrame:
+    """Of whole entities, and in a large table of only some."""
+    frame, every = table.frame, len(table.frame) // LOOKED_AT + 1
+    who = pd.factorize(frame[entity])[0]
+    kept = (who >= 0) & (who % every == 0)
+    visits = pd.DataFrame({"who": who[kept], "day": np.floor(as_floats(frame[time][kept]))})
+    return visits.dropna().drop_duplicates()
 
 
 def likely_entities(table: Table) -> list[str]:
@@ -59,7 +71,7 @@ def _middle(frame: pd.DataFrame, name: str) -> float:
 
 
 def _is_log(visits: pd.DataFrame) -> bool:
-    days = visits.groupby("who", observed=True).size()
+    days = visits.groupby("who").size()
     is_panel = len(visits) > MOST_FILLED * len(days) * visits["day"].nunique()
     is_long = len(days) and np.ptp(visits["day"].to_numpy()) >= WINDOWS_IN_LOG
     is_many = len(days) >= FEWEST_ENTITIES and (days > 1).mean() >= RETURNING
@@ -68,8 +80,9 @@ def _is_log(visits: pd.DataFrame) -> bool:
 
 def _window(visits: pd.DataFrame) -> int:
     """A round length that holds a few usual gaps, and that the log holds several times."""
-    gap = visits.sort_values("day").groupby("who", observed=True)["day"].diff().median()
-    wanted = min(max(min(3 * gap, USUAL_DAYS), gap / 2), np.ptp(visits["day"]) / WINDOWS_IN_LOG)
+    gap = visits.sort_values("day").groupby("who")["day"].diff().median()
+    span = visits["day"].max() - visits["day"].min()
+    wanted = min(max(min(3 * gap, USUAL_DAYS), gap / 2), span / WINDOWS_IN_LOG)
     return max([days for days in WINDOW_DAYS if days <= wanted], default=1)
 
 
