@@ -162,6 +162,16 @@ class Card(SavedModel):
         derived = self.context.target if self.context.target_is_derived else None
         return {n: each for n, each in self.formats.items() if n != derived and not each.parts}
 
+    @property
+    def formats_read(self) -> dict[str, ColumnFormat]:
+        """Of a new file's columns, after any query: of a log, its events'."""
+        return self.log.formats if self.log else self.formats
+
+    @property
+    def columns_read(self) -> list[str]:
+        """Those that it must have."""
+        return self.log.columns if self.log else self.columns
+
     def was_trained_on(self, path: Path) -> bool:
         if not (path.is_file() or is_collection(path)):
             return False

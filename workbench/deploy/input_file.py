@@ -47,7 +47,7 @@ def new_batches(
     """
     batches = file_batches(predictor, path, reading, notes)
     card = predictor.card
-    return card.shaping.batches(batches, path.name, card.columns, notes, every_row)
+    return card.shaping.batches(batches, path.name, card.columns_read, notes, every_row)
 
 
 def file_batches(
@@ -65,12 +65,12 @@ def file_batches(
         raise WorkbenchError("--sample does not apply here: a new file is read a batch at a time.")
     validated(ReadOptions, dict(reading))
     card, data, notes = predictor.card, predictor.recipe.data, [] if notes is None else notes
-    formats = card.shaping.formats or card.formats
+    formats = card.shaping.formats or card.formats_read
     header = [name for name in formats if name != card.context.target]
     query = None if query in data.queries else query  # the model's own is run in any case
-    required = [] if query else card.shaping.needs(card.columns)
+    required = [] if query else card.shaping.needs(card.columns_read)
     if card.shaping:  # a file that is shaped already has other columns
-        required = [name for name in required if name in card.columns]
+        required = [name for name in required if name in card.columns_read]
 
     def read(options: Mapping[str, Any]) -> Iterator[pd.DataFrame]:
         layout, rows = saved_layout(data), batch_rows(card)
