@@ -105,7 +105,7 @@ def test_a_streamed_table_has_its_joined_time(cli):
         "p",
     ]
     done = cli("run", "t.csv", "--target", "y", *flags, "--json")
-    assert done.exit_code == 0 and done.json["holdout"] < 0.1
+    assert done.exit_code == 0 and done.json["holdout"]["rmse"] < 0.1
 
 
 @pytest.mark.parametrize("command", ["run", "check", "rank"])
