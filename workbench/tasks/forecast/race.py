@@ -207,7 +207,7 @@ def race_series(context: Context, ends: float) -> BacktestLeaderboard:
             f"The backtests have no {test.metric.label}: no series varies, or has values there."
         )
     if len(board.done) > 1:
-        _blend(board)
+        add_blend(board)
     if late := [name for name in names if board.outcomes[name].entry.status == "stopped"]:
         board.note(f"A larger budget would give {' and '.join(late)} a turn.")
     return board
@@ -234,7 +234,7 @@ def _backtest(
         board.mark(work.entry())
 
 
-def _blend(board: BacktestLeaderboard) -> None:
+def add_blend(board: BacktestLeaderboard) -> None:
     test, members = board.test, np.array(list(board.unrounded.values()))
     found = dict(zip(board.unrounded, test.weights(members, len(test.origins)), strict=True))
     weights = {n: float(found[n]) for n in sorted(found, key=lambda n: -found[n]) if found[n]}
