@@ -17,6 +17,7 @@ FIRST_TRACES = (
     f"data/samples/{STAMP}.parquet",
     f"data/related/{STAMP}.parquet",
     f"data/shaped/{STAMP}.parquet",
+    f"data/entities/{STAMP}.parquet",
 )
 # Beside a recipe, these tell a project that was handed on without its lock.
 TRACES = (

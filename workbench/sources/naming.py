@@ -12,7 +12,7 @@ from workbench.sources.layout import clean_name
 NAMING_KEYS = {
     "data": ("kinds",),
     "goal": (
-        *("target", "group", "time", "weight", "exposure"),
+        *("target", "group", "entity", "time", "weight", "exposure"),
         *("series", "available", "unavailable", "monotone"),
     ),
     "audit": ("predictions", "holds", "classes", "cutoffs"),
