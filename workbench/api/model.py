@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from html import escape
 from pathlib import Path
@@ -18,8 +18,10 @@ from workbench.base.plugins import trusting
 from workbench.base.project import Project
 from workbench.deploy.card import Card, load_card
 from workbench.deploy.empty_inputs import Blanks
-from workbench.deploy.input_file import new_batches
+from workbench.deploy.newer_log import batches_to_predict, frame_to_predict
+from workbench.deploy.predict import Answered, answered, top_of
 from workbench.deploy.predictor import Predictor
+from workbench.deploy.top_rows import USUAL_REASONS, Top
 from workbench.models import user_estimators
 from workbench.models.run import load_run
 from workbench.problem.context import Context
@@ -84,7 +86,7 @@ class Model:
     @property
     def columns(self) -> list[str]:
         """The columns that `predict` needs."""
-        return list(self._predictor.card.columns)
+        return list(self._predictor.card.columns_read)
 
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
@@ -102,33 +104,54 @@ class Model:
         """The model as a fitted scikit-learn estimator over the raw DataFrame."""
         return self._predictor.table_estimator()
 
-    def predict(self, rows: pd.DataFrame | PathLike, reasons: int = 0) -> pd.DataFrame:
-        """The columns that `workbench predict` adds, for a frame (on its index) or a file."""
+    def predict(
+        self, rows: pd.DataFrame | PathLike, reasons: int | None = None, top: int | None = None
+    ) -> pd.DataFrame:
+        """The columns that `workbench predict` adds, for a frame (on its index) or a file.
+
+        Of a log it answers for each entity. With `top` it keeps so many of the highest, in order,
+        and `attrs["backtest"]` says what they should hold.
+        """
         self._follow_related()
+        ranking = None if top is None else Top.of(self._project, self._predictor, top)
+        if reasons is None:
+            reasons = USUAL_REASONS if ranking else 0
         if reasons not in self._explaining:
             self._explaining[reasons] = self._predictor.with_reasons(self._project, reasons)
         predictor, blanks = self._explaining[reasons], self._predictor.blanks()
+        notes: list[str] = []
         if isinstance(rows, pd.DataFrame):
-            (cells,) = FrameSource(rows).batches(list(predictor.card.formats))
-            answers = _answers(predictor, cells, blanks).set_axis(rows.index)
+            batches = iter([frame_to_predict(predictor, rows, notes)])
         elif isinstance(rows, str | os.PathLike):
-            batches = new_batches(predictor, as_file(address_of(rows)), {})
-            answers = pd.concat(
-                (_answers(predictor, b, blanks) for b in batches), ignore_index=True
-            )
+            batches = batches_to_predict(predictor, as_file(address_of(rows)), {}, notes)
         else:
             raise WorkbenchError(f"predict takes a DataFrame or a path, not {type(rows).__name__}.")
-        for warning in blanks.warnings():
+        every = _answered(self._predictor if ranking else predictor, batches, blanks)
+        parts = [top_of(every, predictor, ranking)] if ranking else every
+        answers = pd.concat(_as_frame(predictor, part) for part in parts)
+        card = predictor.card
+        if isinstance(rows, pd.DataFrame) and not (card.log or card.shaping.mixing):
+            answers.index = rows.index[answers.index]
+        if ranking:
+            answers.attrs["backtest"] = ranking.sentence(blanks.rows)
+        for warning in [*(notes if card.log or card.shaping else ()), *blanks.warnings()]:
             warnings.warn(warning, stacklevel=2)
         return answers
 
 
-def _answers(predictor: Predictor, cells: pd.DataFrame, blanks: Blanks) -> pd.DataFrame:
-    frame, unreadable = predictor.typed(cells)
-    answers = predictor.answers(frame, unreadable)
-    blanks.add(frame)
-    answers["prediction"] = predictor.as_written(answers["prediction"])
-    return pd.DataFrame(answers)
+def _answered(
+    predictor: Predictor, batches: Iterable[pd.DataFrame], blanks: Blanks
+) -> Iterator[Answered]:
+    for cells in batches:
+        batch = answered(predictor, cells, "the rows to predict")
+        blanks.add(batch.frame)
+        yield batch
+
+
+def _as_frame(predictor: Predictor, batch: Answered) -> pd.DataFrame:
+    written = {"prediction": predictor.as_written(batch.answers["prediction"])}
+    answers = pd.DataFrame(batch.answers | written, batch.cells.index)
+    return batch.cells.join(answers) if predictor.card.log else answers
 
 
 def load(

@@ -12,6 +12,7 @@ from workbench.deploy.input_file import new_batches
 from workbench.deploy.predictor import Predictor
 from workbench.sources.log.history import Events
 from workbench.sources.log.newer import newer_events, rows_now
+from workbench.sources.source import FrameSource
 
 
 def log_events(
@@ -29,6 +30,13 @@ def batches_to_predict(
     if predictor.card.log:
         return iter([rows_now(log_events(predictor, path, reading, notes))])
     return new_batches(predictor, path, reading, notes)
+
+
+def frame_to_predict(predictor: Predictor, rows: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    card, where = predictor.card, "the rows to predict"
+    (cells,) = FrameSource(rows).batches(card.shaping.header(card.formats_read))
+    cells = card.shaping.cells(cells, where, card.columns_read, notes, every_row=not card.log)
+    return rows_now(newer_events(card.log, [cells], "the log", notes)) if card.log else cells
 
 
 def require_no_log(card: Card, what: str) -> None:

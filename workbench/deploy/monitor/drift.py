@@ -113,6 +113,7 @@ def _compared(predictor: Predictor) -> list[str]:
     card = predictor.card
     keys = {key.ours for link in card.related for key in link.query.keys}
     own = [name for name in card.columns if name not in keys or name not in card.context.ignored]
+    own = [name for name in own if name in card.log.steady] if card.log else own
     return [*own, *(name for link in card.related for name in link.steady_outputs)]
 
 

@@ -15,8 +15,10 @@ from workbench.base.text import count
 from workbench.base.uncertainty import FEWEST_ROWS
 from workbench.checks.evidence.seen_rows import same_rows
 from workbench.deploy.input_file import new_batches, typed_columns, updated_rows, with_target
+from workbench.deploy.newer_log import log_events
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.reference import keys_of, sample_size, training_keys
+from workbench.sources.log.newer import rows_since_training
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +42,12 @@ def read_new_rows(
     card, most = predictor.card, sample_size(len(predictor.card.formats))
     parts, learnt = [], training_keys(project, card, predictor.recipe)
 
+    said: list[str] = []
+    entities = rows_since_training(log_events(predictor, path, reading, said)) if card.log else None
+
     def batches() -> Iterator[pd.DataFrame]:
+        if entities is not None:
+            return iter([entities])
         return (with_target(card, batch) for batch in new_batches(predictor, path, reading))
 
     def keyed() -> Iterator[pd.DataFrame]:
@@ -62,7 +69,7 @@ def read_new_rows(
     kept = np.flatnonzero(wanted[cells.index])
     kept = kept[sample_positions(len(kept), most, seed=0)]
     inputs, masks = inputs.iloc[kept], {name: mask.iloc[kept] for name, mask in unreadable.items()}
-    notes, old = [], count(int(seen.sum()), "row")
+    notes, old = said, count(int(seen.sum()), "row")
     if is_flattered:
         notes.append(f"The model learnt from {old} of the file, so their scores flatter it.")
     elif seen.any():
@@ -78,7 +85,7 @@ def read_new_rows(
         typed=typed_columns(card, cells.iloc[kept]),
         inputs=inputs,
         flagged=predictor.flags(inputs, masks)[0],
-        notes=notes + updated_rows(card, learnt, keys[~seen]),
+        notes=notes if card.log else notes + updated_rows(card, learnt, keys[~seen]),
     )
 
 

@@ -13,12 +13,13 @@ import pandas as pd
 
 from workbench.base.files import scratch_in
 from workbench.base.project import Project
-from workbench.base.splits import set_aside
+from workbench.base.splits import period_codes, set_aside
 from workbench.base.text import count
 from workbench.base.uncertainty import FEWEST_ROWS, Estimate
 from workbench.checks.evidence.new_labels import scorable
 from workbench.deploy.card import card_path
 from workbench.deploy.predictor import Predictor
+from workbench.deploy.retraining.log_table import as_saved_rows
 from workbench.deploy.versions import Challenge
 from workbench.estimators.blend import response
 from workbench.evaluate.thresholds import threshold_for
@@ -49,7 +50,7 @@ def challenge(saved: Predictor, replay: Replay, unseen: pd.Index, notes: list[st
     is_held_out = len(held) >= min(len(test), ENOUGH_ROWS)
     if is_held_out:
         learnt, test = learnt if by_time else new.difference(held), held
-    trial = _without(context, new.difference(learnt))
+    trial = _without(context, new.difference(learnt).union(_in_the_gap(problem, test)))
     with _race_without_test(replay, trial, is_held_out) as raced:
         model = raced.run.chosen(context.recipe)
         threshold = threshold_for(context.recipe, raced.problem, raced.out_of_fold(model))
@@ -65,9 +66,8 @@ def challenge(saved: Predictor, replay: Replay, unseen: pd.Index, notes: list[st
         return scorable(rows, y, predicted, context.recipe, problem.context, metric, cut)
 
     ours = scored(response(stand_in, rows), trial.problem.classes, threshold)
-    theirs = scored(
-        saved.raw(saved.related.joined(rows, anew=True)), saved.card.classes, saved.threshold
-    )
+    as_saved = saved.related.joined(as_saved_rows(saved, context.table, rows), anew=True)
+    theirs = scored(saved.raw(as_saved), saved.card.classes, saved.threshold)
     if by_time and ours.design.shortfall:
         scheme = replace(ours.scheme, time=None)
         ours, theirs = replace(ours, scheme=scheme), replace(theirs, scheme=scheme)
@@ -87,6 +87,8 @@ def _split(problem: Problem, new: pd.Index, notes: list[str]) -> tuple[pd.Index,
         return new, new[:0]
     rows, scheme = problem.X_all.loc[new], problem.context.scheme
     y = problem.y_all[problem.X_all.index.get_indexer(new)]
+    if scheme.recurring and rows[scheme.time].nunique() < 2:
+        return new[:0], new
     if scheme.time and rows[scheme.time].nunique() < 2:
         notes.append(
             f"The new rows share one `{scheme.time}`, which favours the model that has seen some."
@@ -96,6 +98,16 @@ def _split(problem: Problem, new: pd.Index, notes: list[str]) -> tuple[pd.Index,
         rows, scheme = pd.DataFrame({"block": new // scheme.block}), replace(scheme, group="block")
     learnt, test = set_aside(rows, y, scheme, TEST_SHARE)
     return new[learnt], new[test]
+
+
+def _in_the_gap(problem: Problem, test: pd.Index) -> pd.Index:
+    """The rows, old ones too, whose outcome is not yet known when the test rows begin."""
+    scheme, rows = problem.context.scheme, problem.X_all
+    if not (scheme.time and scheme.gap):
+        return test[:0]
+    period = period_codes(rows[scheme.time])
+    first = period[rows.index.get_indexer(test)].min()
+    return rows.index[(period >= first - scheme.gap) & (period < first)]
 
 
 def _without(context: Context, rows: pd.Index) -> Context:

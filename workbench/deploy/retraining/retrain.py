@@ -16,6 +16,7 @@ from workbench.deploy.card import Card
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.retraining.challenge import challenge
 from workbench.deploy.retraining.combined_table import NewerTable, newer_table
+from workbench.deploy.retraining.log_table import newer_log_table
 from workbench.deploy.save_model import write_model
 from workbench.deploy.versions import Retrained, keep_candidate, model_lock, recipe_of
 from workbench.models.race import race
@@ -52,7 +53,11 @@ def retrain(
         )
     own = recipe_of(project, saved.card, context.recipe)
     recipe = own.edit({"models.budget": budget} if budget else {})
-    newer = newer_table(project, saved, recipe, path, dict(reading or {}), file_only, origin)
+    asked = (recipe, path, dict(reading or {}), file_only, origin)
+    if log := saved.card.log:
+        newer = newer_log_table(project, log, *asked)
+    else:
+        newer = newer_table(project, saved, *asked)
     racing = _same_question(context, newer, saved.card)
     notes = [*newer.notes, *_differences(saved.card, own, context.recipe, racing)]
     with closing(BackgroundChecks(racing)) as checking:

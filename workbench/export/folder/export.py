@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cached_property
 from io import BytesIO
 from pathlib import Path
@@ -18,6 +18,7 @@ from workbench.base import text
 from workbench.base.file_kinds import CSV_FILE
 from workbench.deploy.card import DECISIONS
 from workbench.deploy.destination import Destination
+from workbench.deploy.newer_log import frame_to_predict
 from workbench.deploy.predict import Writing
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.reference import training_rows
@@ -26,6 +27,7 @@ from workbench.estimators.steps.population import history_steps
 from workbench.export.exported import Exported
 from workbench.export.folder.columns import example_rows, row_schema, saved_inputs
 from workbench.export.folder.excerpts import is_ours
+from workbench.export.folder.log import example_log
 from workbench.export.folder.parity_check import largest_difference
 from workbench.export.folder.parts import PartWriter
 from workbench.export.folder.place import check_folder, replacing_folder
@@ -40,6 +42,7 @@ from workbench.saved.files import _copy_renamed
 from workbench.sources.batches import apply_formats, formats_for
 from workbench.sources.origins import pointed_at
 from workbench.sources.related import RelatedTables
+from workbench.sources.saved_shaping import IS_SHAPED, Shaping
 
 TRIED_ROWS = 1000
 ALWAYS_NEEDED = {"numpy", "pandas", "scipy", "sklearn"}  # skops does not list their types
@@ -105,13 +108,17 @@ class FolderExport:
         if self.predictor.card.related:
             related = write_queries(self.predictor, folder / "model", out)
             _write_json(folder / "model" / "related.json", related)
+        if log := self.predictor.card.log:
+            _write_json(folder / "model" / "log.json", asdict(log))
         _write_json(folder / "schema.json", row_schema(self.predictor))
         examples = self._write_examples(folder / "examples")
         tidy_folder(folder)
         self.context.progress(0.7, "Trying the folder")
         tables = [examples, self.rows.head(TRIED_ROWS).reset_index(drop=True)]
-        difference = largest_difference(folder, package, self.predictor, tables)
         rows = text.count(sum(map(len, tables)), "row")
+        if log:
+            tables, rows = [examples], f"a generated log of {len(examples)} events"
+        difference = largest_difference(folder, package, self.predictor, tables)
         if difference:
             return f"On {rows} it is within {difference:.0e} of `predict`."
         return f"On {rows} it gives exactly what `predict` does."
@@ -147,10 +154,14 @@ class FolderExport:
     def _write_examples(self, folder: Path) -> pd.DataFrame:
         """The expected answers are Workbench's own, and not the folder's."""
         folder.mkdir()
-        rows = example_rows(self.predictor.card)
-        rows.to_csv(folder / "rows.csv", index=False)
         predictor, card = self.predictor, self.predictor.card
-        typed = apply_formats(rows, formats_for(card.formats, rows.columns))[0]
+        rows = example_log(card.log) if card.log else example_rows(card)
+        rows.to_csv(folder / "rows.csv", index=False)
+        if card.log:
+            rows.attrs[IS_SHAPED] = True
+            predictor = replace(predictor, card=card.model_copy(update={"shaping": Shaping()}))
+        cells = frame_to_predict(predictor, rows, [])
+        typed = apply_formats(cells, formats_for(card.formats, cells.columns))[0]
         files = {name: folder / f"{stem}.parquet" for name, stem in file_stems(predictor).items()}
         for link in card.related:
             example_events(link, typed).to_parquet(files[link.name])

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.base.errors import WorkbenchError
+from workbench.deploy.newer_log import frame_to_predict
 from workbench.deploy.predictor import Predictor
 
 TOLERANCE, LAST_DIGITS = 1e-6, 1e-12  # absolute, and relative for a number too large for that
@@ -34,7 +35,8 @@ def largest_difference(
     folder: Path, package: str, predictor: Predictor, tables: list[pd.DataFrame]
 ) -> float:
     """Refuses a folder that does not run, or whose answers are not the model's."""
-    expected = [predictor.answers(*predictor.typed(rows)) for rows in tables]
+    given = (frame_to_predict(predictor, rows, []) for rows in tables)
+    expected = [predictor.answers(*predictor.typed(cells)) for cells in given]
     try:
         with imported(folder, package) as names, warnings.catch_warnings(action="ignore"):
             for link in predictor.card.related:

@@ -34,6 +34,7 @@ class Pass:
 
     def __post_init__(self) -> None:
         self.blanks, self.flagged = Blanks(self.inputs.domain), 0
+        self.named: pd.DataFrame | None = None
         if self.inputs.related:
             self.blanks.doubts = self.inputs.related.warnings
 
@@ -50,7 +51,8 @@ class Pass:
             answers = pd.DataFrame(self.answer(frame, unreadable), cells.index)
             self.blanks.add(frame)
             self.flagged += int(answers["out_of_domain"].sum())
-            yield cells, answers
+            self.named = self.inputs.identities(cells)
+            yield cells if self.named is None else self.named, answers
 
     def write_csv(self, new: Path, out: Path, defuse: bool, **options: Any) -> None:
         """The cells verbatim, and then their answers. The file appears whole or not at all."""
@@ -81,6 +83,8 @@ def predict_rows(inputs: Inputs, answer: Answer, rows: Any) -> pd.DataFrame:
     answers = pd.concat([each for _, each in run.answered(rows)], ignore_index=True)
     for warning in run.blanks.warnings():
         warnings.warn(warning, stacklevel=3)
+    if run.named is not None:
+        return run.named.join(answers)
     return answers.set_axis(rows.index) if isinstance(rows, pd.DataFrame) else answers
 
 
