@@ -13,6 +13,8 @@ from workbench.sources.table import Table
 
 def read_like(path: Path, table: Table) -> pd.DataFrame:
     """The columns that another file shares with the table, read as the table's are."""
+    if table.logged:
+        raise WorkbenchError("A log has no test file. `workbench drift` compares a newer log.")
     typed, shaping = [], shaping_of(table)
     batches = FileSource(path).batches(shaping.header(table.formats))
     for cells in shaping.batches(batches, path.name):

@@ -57,6 +57,10 @@ class Inputs:
             every = self.shaping.batches(every, path.name, self.required, notes, True)
         return every if self.batch_rows else iter([pd.concat(every)])
 
+    def identities(self, cells: pd.DataFrame) -> pd.DataFrame | None:
+        """What names each answer, unless the answers are for the very rows that were given."""
+        return None
+
     def typed(self, cells: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
         """The columns read as in training and joined, and for each which cells were unreadable."""
         frame, unreadable = apply_formats(cells, formats_for(self.formats, cells.columns))
