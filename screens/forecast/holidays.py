@@ -48,7 +48,7 @@ class HolidaysView(SettingsView):
         fields = [self._country()]
         if len(asked.holidays) == 1:
             fields += self._region(asked.holidays[0].upper())
-        new = partial(Ask, "Event", self._name, note="Its name, such as summer sale.")
+        new = partial(Ask, "Event", self._add, note="Its name, such as summer sale.")
         hint = "A sale, a fair, school holidays: any days of your own that move the series."
         return [*fields, *map(self._event, asked.events), Field("New event…", "", new, hint)]
 
@@ -82,7 +82,7 @@ class HolidaysView(SettingsView):
             name, dates, partial(Ask, name, put, dates, DATES), DATES, "", partial(put, "")
         )
 
-    def _name(self, name: str) -> None:
+    def _add(self, name: str) -> None:
         if not name:
             raise WorkbenchError("An event needs a name.")
         dates = ", ".join(self.store.recipe.forecast.events.get(name, ()))

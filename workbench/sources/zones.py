@@ -71,9 +71,9 @@ def _zone_of(cells: pd.Series, evidence: Evidence) -> str:
     if not named.endswith(UTC) or in_utc:
         return UTC if named.endswith(UTC) else str(named)
     for zones in (COMMON_ZONES, sorted(available_timezones())):
-        for zone in map(ZoneInfo, zones):
-            if all(each.astimezone(zone).utcoffset() == each.utcoffset() for each in moments):
-                return zone.key
+        for zone in zones:
+            if all(m.astimezone(ZoneInfo(zone)).utcoffset() == m.utcoffset() for m in moments):
+                return zone
     return "" if are_days else UTC
 
 
