@@ -19,6 +19,7 @@ from workbench.base.errors import WorkbenchError, listed
 from workbench.base.text import number, safe
 from workbench.deploy.card import SavedModel
 from workbench.deploy.json_rows import RecordReader, UnreadableCellError, as_records
+from workbench.deploy.newer_log import require_no_log
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.serve import Service
 from workbench.deploy.writer import with_times_as_text
@@ -98,6 +99,7 @@ def _named_as_in_a_file(predictor: Predictor) -> BeforeValidator:
 
 
 def rows_service(predictor: Predictor) -> Service:
+    require_no_log(predictor.card, "The server")
     reader, example = RecordReader(predictor), [example_row(predictor)]
     reader.answers(example)  # a model that cannot run is refused now, not at the first request
     no_rows = reader.typed(example)[0].head(0)
