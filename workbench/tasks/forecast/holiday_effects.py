@@ -67,12 +67,10 @@ def _of_long_periods(
     """A season already has what falls in the same period each year, so only what moves counts."""
     periods, together = values.shape[1], np.zeros(values.shape[1], int)
     spreads, specials = zip(*_special_shares(holidays), strict=True)
-    changes, before, at = np.array(specials), np.ones(values.shape), np.arange(periods + horizon)
+    changes, before, at = np.array(specials), np.ones(values.shape), np.arange(len(specials[0]))
     if season > 1:
-        changes, before = (
-            np.nan_to_num(changes - _shifted(changes, season)),
-            _shifted(values, season),
-        )
+        changes = np.nan_to_num(changes - _shifted(changes, season))
+        before = _shifted(values, season)
         specials = tuple(
             each - pd.Series(each).groupby(at % season).transform("mean").to_numpy()
             for each in specials
