@@ -8,6 +8,7 @@ from workbench.base.errors import WorkbenchError, listed
 from workbench.base.file_kinds import ONNX_FILE
 from workbench.deploy.card import DECISIONS
 from workbench.deploy.destination import Destination
+from workbench.deploy.newer_log import require_no_log
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.reference import training_rows
 from workbench.export.exported import Exported
@@ -45,6 +46,7 @@ def ONNX(context: Context, *, out: str) -> ExportedGraph:
     refusal = f"`{card.model}` cannot be converted to ONNX"
     if not card.task.supervised:
         raise WorkbenchError(f"{refusal}, nor can any clustering. Export it with --model FOLDER.")
+    require_no_log(card, "An ONNX graph")
     if card.related:
         raise WorkbenchError(f"{refusal}: it reads related tables. Export it with --model FOLDER.")
     cells = trial_rows(training_rows(context.home, card)[card.columns])

@@ -105,6 +105,11 @@ def _refuse_given(predictor: Predictor) -> None:
 
 def _refuse_source(predictor: Predictor) -> None:
     """A script reads its table whole, and could not give this model from it."""
+    if predictor.card.log:
+        raise WorkbenchError(
+            "A script starts from a table of rows, and this model's are made from a log. Export "
+            "it as a folder (--model FOLDER), or write the rows with `workbench prepare`."
+        )
     if predictor.recipe.data.sample:
         raise WorkbenchError(
             "A script holds its table in memory, and this one was streamed. Export the model as a "
