@@ -2,8 +2,10 @@
 
 from typing import get_args
 
+from screens.goal.events import EventsView
 from screens.goal.form import GoalView
 from screens.goal.known import KnownView
+from screens.goal.log import LogGoalView
 from screens.goal.money import MoneyView
 from screens.stages import Stage, TaskScreens
 from screens.view import View
@@ -17,7 +19,7 @@ def _only_goal(*views: type[View]) -> TaskScreens:
 
 
 FIRST_SCREENS = {
-    "prediction": _only_goal(GoalView, KnownView, MoneyView),
+    "prediction": _only_goal(GoalView, LogGoalView, EventsView, KnownView, MoneyView),
     "segments": _only_goal(GoalView),
 }
 

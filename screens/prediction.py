@@ -27,8 +27,10 @@ from screens.features.fills import FillsView
 from screens.features.ranking import PairsView, RankingView
 from screens.features.steps import StepsView, steps_run
 from screens.features.suggestions import SuggestionsView
+from screens.goal.events import EventsView
 from screens.goal.form import GoalView
 from screens.goal.known import KnownView
+from screens.goal.log import LogGoalView
 from screens.goal.money import MoneyView
 from screens.models.curves import CurvesView
 from screens.models.formula import FormulaView
@@ -83,7 +85,7 @@ DEPLOY = [
 
 SCREENS = TaskScreens(
     [
-        Stage("goal", [GoalView, KnownView, MoneyView]),
+        Stage("goal", [GoalView, LogGoalView, EventsView, KnownView, MoneyView]),
         data_stage(TargetView, RelatedView),
         Stage(
             "features", [StepsView, SuggestionsView, RankingView, PairsView, FillsView], steps_run
