@@ -6,10 +6,12 @@ from typing import Any, ClassVar
 
 from textual.widget import Widget
 
+from screens.actions import action
 from screens.background import Waiting
 from screens.dialogs.ask import Ask
 from screens.dialogs.choose import Choose, ChooseMany, Option, column_options
 from screens.dialogs.payoff import PayoffDialog
+from screens.goal.log_start import log_dialog, offer_line, proposed_log, start_log
 from screens.metrics import direction, goal_text
 from screens.settings import SettingsView
 from screens.style import QUIET, failed, line
@@ -29,6 +31,7 @@ from workbench.problem.goal import (
     suits_a_log,
 )
 from workbench.problem.problem import Problem
+from workbench.store import Store
 from workbench.tasks.catalog import task_for
 
 # These were chosen for one target and task, and would be wrong for another.
@@ -58,8 +61,13 @@ class GoalView(SettingsView):
     when the model will predict the future. Both change how rows are split, so that the score is
     the one you will get in use."""
 
+    @classmethod
+    def applies(cls, store: Store) -> bool:
+        return not store.recipe.goal.entity
+
     def build(self) -> list[Widget]:
         self.verdict = Prose(classes="ruled bottom")
+        self.as_log: dict[str, Any] = {}  # the recipe changes to propose
         return [*super().build(), self.verdict]
 
     def show(self) -> None:
@@ -74,8 +82,17 @@ class GoalView(SettingsView):
             rows = failed(str(error))
         if self.store.lacks_sample:
             rows = line(("Rows   drawing the sample…", QUIET))
+        self.as_log = proposed_log(self)
         super().show()
-        self.verdict.show(line(("Scale  ", QUIET), scale.verdict), rows)
+        self.verdict.show(offer_line(self.as_log), line(("Scale  ", QUIET), scale.verdict), rows)
+
+    @action("e", "predict what each entity of this log does next", footer="log", when="as_log")
+    def accept_log(self) -> None:
+        start_log(self.store, self.as_log)
+
+    @action("", "treat the table as a log of events: entity, window, outcome")
+    def ask_log(self) -> None:
+        self.shell.open(log_dialog(self))
 
     def _suggested_task(self) -> tuple[TaskType, str]:
         table, goal = self.store.table, self.store.recipe.goal
