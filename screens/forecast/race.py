@@ -21,7 +21,8 @@ class InputsView(View):
     TITLE = "Inputs"
     HELP = """The linear model and the trees learn from every series at once. Each example is a
     forecast from some origin, so all that they see of a series was known before it. Values are
-    divided by the size of their series, and so a large shop teaches about a small one.
+    divided by the size of their series, and so a large shop teaches about a small one. A new series
+    starts with the season that the others share.
 
     Steps may filter rows, mark missing values and derive columns. Lags and scales are made here."""
 
@@ -53,8 +54,8 @@ class ForecastRaceView(RaceView):
     each. ± reaches the farther end of the 95% interval, from how the score varies between origins.
     The baseline repeats last season.
 
-    The blend is the mean of the middle half of the others' forecasts, weighted by their errors at
-    earlier origins. ● marks the model that Evaluate and Deploy use."""
+    The blend is the mean of the best models' forecasts, weighted by their errors at earlier
+    origins. ● marks the model that Evaluate and Deploy use."""
 
     def scored_on(self, run: Run) -> str:
         return f", from {count(run.folds, 'origin')}" if self.store.task.owns(run) else ""
@@ -67,7 +68,7 @@ class ForecastRaceView(RaceView):
         first, last = panel.label(origins[0]), panel.label(origins[-1])
         ahead = count(panel.horizon, panel.calendar.noun)
         plan = {
-            "Models": ", ".join(recipe.models.names or ["all"]),
+            "Models": ", ".join(recipe.models.names or ["default portfolio"]),
             "Budget": duration(recipe.models.budget),
             "Scored": f"by {forecast_metric(recipe).label}, {ahead} ahead",
             "Origins": f"{len(origins)}, from {first} to {last}",

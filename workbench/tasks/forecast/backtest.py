@@ -18,6 +18,7 @@ from workbench.base.task_type import TaskType
 from workbench.base.text import count
 from workbench.base.uncertainty import Estimate
 from workbench.models.run import Run
+from workbench.tasks.forecast.catalog import DECOMPOSED, OF_LAST_SEASONS
 from workbench.tasks.forecast.inputs import Inputs
 from workbench.tasks.forecast.panel import Panel
 
@@ -26,7 +27,8 @@ SQUARED = ("rmsse", "rmse")
 WANTED_TRIALS, MOST_ORIGINS = 100, 20  # few series are tried from more origins
 FEWEST_RESIDUALS = 80  # for one step's interval; with fewer, the steps beside it help
 FEWEST_WINDOWS = 3
-SHARPNESS, LEAST_WEIGHT = 3, 0.25  # a member's weight is its error to this power, against the best
+SHARPNESS, LEAST_WEIGHT = 2, 0.25  # a member's weight is its error to this power, against the best
+SIMPLE_WEIGHT = 0.25  # of a model that repeats past seasons, whose errors the others' include
 
 
 def forecast_metric(recipe: Recipe) -> Metric:
@@ -94,9 +96,9 @@ class Backtest:
         """NaN where it is unknown, or the series had not begun at the origin."""
         panel = self.inputs.panel
         values = np.stack([panel.values[:, at : at + panel.horizon] for at in self.origins])
-        return np.where(np.isnan(self._at_origins(self.inputs.filled)), np.nan, values)
+        return np.where(np.isnan(self.at_origins(self.inputs.filled)), np.nan, values)
 
-    def _at_origins(self, matrix: np.ndarray) -> np.ndarray:
+    def at_origins(self, matrix: np.ndarray) -> np.ndarray:
         return matrix[:, self.origins - 1].T[:, :, None]
 
     @property
@@ -107,8 +109,8 @@ class Backtest:
     def _divisor(self) -> np.ndarray:
         """A series that never changed has no scaled error, and a zero no percentage."""
         by = {
-            "rmsse": self._at_origins(self.inputs.naive_rmse),
-            "mase": self._at_origins(self.inputs.errors[1]),
+            "rmsse": self.at_origins(self.inputs.naive_rmse),
+            "mase": self.at_origins(self.inputs.errors[1]),
             "mape": np.abs(self.actual),
         }
         divisor = by.get(self.metric.name, np.ones(1))
@@ -145,20 +147,25 @@ class Backtest:
         low = value - reach if less is not None else max(value - reach, 0)
         return Estimate(value=value, low=low, high=value + reach)
 
-    def weights(self, members: np.ndarray, origins: int) -> np.ndarray:
+    def weights(self, members: dict[str, np.ndarray], origins: int) -> dict[str, float]:
         """Inverse-error weights from the first `origins`, which are too few for stacking."""
         known = np.arange(len(self.origins))[:, None, None] < origins
-        scores = np.array([self.score(np.where(known, each, np.nan)) for each in members])
+        scores = np.array([self.score(np.where(known, each, np.nan)) for each in members.values()])
         scores = np.nan_to_num(scores, nan=1.0) + 1e-12
-        weights = (scores.min() / scores) ** SHARPNESS
-        weights[weights < LEAST_WEIGHT] = 0
-        return np.asarray(weights / weights.sum())
+        priors = [SIMPLE_WEIGHT if name in OF_LAST_SEASONS else 1 for name in members]
+        weights = (scores.min() / scores) ** SHARPNESS * priors
+        weights[weights < LEAST_WEIGHT * weights.max()] = 0
+        found = dict(zip(members, (weights / weights.sum()).tolist(), strict=True))
+        return {name: found[name] for name in sorted(found, key=lambda n: -found[n]) if found[name]}
 
-    def blended(self, members: np.ndarray) -> np.ndarray:
+    def blended(self, members: dict[str, np.ndarray]) -> np.ndarray:
         """Each origin with the weights of those whose answers were known by then."""
         known = np.searchsorted(self.origins, self.origins - self.inputs.panel.horizon, "right")
-        weights = (self.weights(members, origins) for origins in known.tolist())
-        return np.array([middle_half(members[:, k], each) for k, each in enumerate(weights)])
+        found = []
+        for row, origins in enumerate(known.tolist()):
+            weights = self.weights(members, origins)
+            found.append(blend(np.array([members[n][row] for n in weights]), weights, self.mean))
+        return np.array(found)
 
     def inside(self, bounds: np.ndarray, axis: tuple[int, ...] = (0, 1, 2)) -> np.ndarray:
         """The share of the actual values that lie between a lower and an upper bound."""
@@ -167,7 +174,7 @@ class Backtest:
             return np.asarray(np.nanmean(np.where(np.isnan(misses), np.nan, misses <= 1e-9), axis))
 
     def _residuals(self, predicted: np.ndarray) -> np.ndarray:
-        return np.asarray(np.abs(predicted - self.actual) / self._at_origins(self.inputs.noise))
+        return np.asarray(np.abs(predicted - self.actual) / self.at_origins(self.inputs.noise))
 
     def reaches(self, predicted: np.ndarray) -> np.ndarray:
         """For each step, how many times its series' noise an interval reaches to either side."""
@@ -178,7 +185,7 @@ class Backtest:
         if reaches is None:
             residuals, every = self._residuals(predicted), range(len(self.origins))
             reaches = np.array([_conformal(np.delete(residuals, k, 0)) for k in every])[:, None]
-        return as_whole_as(predicted, reaches * self._at_origins(self.inputs.noise))
+        return as_whole_as(predicted, reaches * self.at_origins(self.inputs.noise))
 
     def cover(
         self, predicted: np.ndarray, widths: np.ndarray, axis: tuple[int, ...] = (0, 1, 2)
@@ -207,14 +214,22 @@ def _conformal(residuals: np.ndarray) -> np.ndarray:
 def finished(inputs: Inputs, predicted: np.ndarray, origins: np.ndarray, whole: bool) -> np.ndarray:
     """Never below zero for a series that never was. `origins` is by origin and series."""
     series = np.arange(origins.shape[1])
-    lowest = np.fmin.accumulate(inputs.panel.values, axis=1)[series, origins - 1]
-    predicted = np.where(lowest[:, :, None] >= 0, np.maximum(predicted, 0), predicted)
+    is_amount = inputs.is_amount[series, origins - 1]
+    predicted = np.where(is_amount[:, :, None], np.maximum(predicted, 0), predicted)
     return np.round(predicted) if whole else predicted
 
 
 def as_whole_as(predicted: np.ndarray, widths: np.ndarray) -> np.ndarray:
     """Forecasts of whole numbers get intervals that end on whole numbers."""
     return widths if (np.nan_to_num(predicted) % 1).any() else widths.round()
+
+
+def blend(members: np.ndarray, weights: dict[str, float], mean: bool) -> np.ndarray:
+    """With a steady model among them, means are averaged and so stay means. Else it is trimmed."""
+    shares = np.array([*weights.values()])
+    if mean and set(weights) & set(DECOMPOSED):
+        return np.asarray(np.average(members, axis=0, weights=shares))
+    return middle_half(members, shares)
 
 
 def middle_half(members: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -10,11 +10,12 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 
 from workbench.sources.as_of import preceding
 from workbench.tasks.forecast.panel import Panel
 
-SEASONS_BACK = 8
+SEASONS_BACK, FEWEST_MOVES = 8, 6
 LONGEST_RATIO = 50  # of an input to its series' scale
 
 
@@ -49,6 +50,12 @@ def trailing_means(matrix: np.ndarray, windows: list[int | None]) -> list[np.nda
     series, at = np.arange(matrix.size) // matrix.shape[1], np.arange(matrix.size)
     means = preceding(matrix.ravel(), series, at + 1, [("mean", each) for each in windows])
     return [each.reshape(matrix.shape) for each in means]
+
+
+def discounted(rate: float, weights: np.ndarray, *matrices: np.ndarray) -> list[np.ndarray]:
+    """Exponentially weighted means of each matrix, up to and including each period."""
+    total = lfilter([1], [1, rate - 1], weights) + 1e-18
+    return [lfilter([1], [1, rate - 1], weights * each) / total for each in matrices]
 
 
 def carried_forward(matrix: np.ndarray) -> np.ndarray:
@@ -111,6 +118,29 @@ class Inputs:
         )
 
     @cached_property
+    def roughness(self) -> np.ndarray:
+        """The recent mean change between periods, with the last season taken out if that helps."""
+        filled, season = self.filled, self.panel.season
+        changes = np.full(filled.shape, np.nan)
+        changes[:, season:] = filled[:, season:] - filled[:, :-season]
+        found = []
+        for each in (filled, changes):
+            moves = np.abs(np.diff(each, prepend=np.nan))
+            known = ~np.isnan(moves)
+            (mean,) = discounted(0.04, known.astype(float), np.nan_to_num(moves))
+            found.append(np.where(known.cumsum(axis=1) >= FEWEST_MOVES, mean, np.nan))
+        return np.asarray(np.fmin(*found))
+
+    @cached_property
+    def is_amount(self) -> np.ndarray:
+        """Whether the series has never been below zero."""
+        return ~np.logical_or.accumulate(self.panel.values < 0, axis=1)
+
+    @cached_property
+    def is_whole(self) -> np.ndarray:
+        return ~np.logical_or.accumulate(self.panel.values % 1 > 0, axis=1)
+
+    @cached_property
     def shared(self) -> np.ndarray:
         """One row: how far the series stood from their last season's mean, on average."""
         away = (self.filled - self.means[self.panel.season]) / self.scale
@@ -125,6 +155,15 @@ class Inputs:
             last = carried_forward(matrix[:, : panel.periods])
             recent = pd.DataFrame(last.T).rolling(max(4 * panel.season, 8), 1).mean()
             found[name] = last, recent.to_numpy().T
+        return found
+
+    @cached_property
+    def deviations(self) -> dict[str, np.ndarray]:
+        """The standard deviation so far of each column that is known ahead."""
+        found = {}
+        for name in self.panel.ahead:
+            last = pd.DataFrame(self.others[name][0].T)
+            found[name] = last.expanding().std().to_numpy().T
         return found
 
     def warm(self) -> "Inputs":

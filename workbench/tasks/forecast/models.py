@@ -9,8 +9,10 @@ import pandas as pd
 from sklearn.linear_model import Ridge
 
 from workbench.estimators.boosting import grow_trees
-from workbench.tasks.forecast.catalog import GLOBAL, PER_SERIES
+from workbench.tasks.forecast.boosted import boosted
+from workbench.tasks.forecast.catalog import DECOMPOSED, GLOBAL, PER_SERIES
 from workbench.tasks.forecast.inputs import Asked, Inputs
+from workbench.tasks.forecast.smoothing import smoothed
 
 LEARNT_ROWS, FEWEST_LEARNT, CHUNK_ROWS = 40_000, 30, 200_000
 FLAGGED_LEVELS = 12
@@ -19,12 +21,12 @@ Predict = Callable[[pd.DataFrame], np.ndarray]
 
 
 def forecasts(
-    inputs: Inputs, model: str, origins: np.ndarray, some: slice, squared: bool
+    inputs: Inputs, model: str, origins: np.ndarray, some: slice, mean: bool
 ) -> np.ndarray:
     """By origin, by `some` of the series and by step. `origins` has a column for every series.
 
     A model learns up to the first row of them, and reads each series up to each. It aims at the
-    mean if errors are `squared`, and else at the median. Where it has no answer, the baseline's
+    `mean`, or else at the median. Where it has no answer, the baseline's
     stands in.
     """
     horizon, series = inputs.panel.horizon, np.arange(origins.shape[1])[some]
@@ -36,13 +38,23 @@ def forecasts(
 
             each = (series_forecasts(inputs, model, k, origins[:, k]) for k in series)
             found = np.stack(list(each), axis=1).reshape(len(origins), -1)
+        elif model in DECOMPOSED:
+            found = np.array([_of_adjusted(inputs, model, each, mean) for each in origins])
+            found = found[:, some].reshape(len(origins), -1)
         elif model in GLOBAL:
-            predict = _fitted(inputs, model, int(origins[0].max()), squared)
+            predict = _fitted(inputs, model, int(origins[0].max()), mean)
             found = np.array([_in_units(inputs, predict, asked) for asked in every])
         else:
             found = np.array([_of_last_seasons(inputs, model, asked) for asked in every])
     found = np.where(np.isfinite(found), found, [inputs.naive(asked) for asked in every])
     return found.reshape(len(origins), len(series), horizon)
+
+
+def _of_adjusted(inputs: Inputs, model: str, origins: np.ndarray, mean: bool) -> np.ndarray:
+    """It has no answer for a series that ended before the others."""
+    panel, origin = inputs.panel, int(origins.max())
+    found = smoothed(panel, origin) if model == "smoothing" else boosted(panel, origin, mean)
+    return np.where(origins[:, None] == origin, found, np.nan)
 
 
 def _of_last_seasons(inputs: Inputs, model: str, asked: Asked) -> np.ndarray:
@@ -76,7 +88,7 @@ def examples(inputs: Inputs, cut: int) -> Asked:
     return asked[asked.origin - begun >= np.where(begun > 0, 1, min(panel.season, cut // 2))]
 
 
-def _fitted(inputs: Inputs, model: str, cut: int, squared: bool) -> Predict:
+def _fitted(inputs: Inputs, model: str, cut: int, mean: bool) -> Predict:
     asked = examples(inputs, cut) if not np.isnan(inputs.panel.values[:, :cut]).all() else None
     if asked is None or len(asked.step) < FEWEST_LEARNT:
         return lambda X: np.full(len(X), np.nan)
@@ -87,7 +99,7 @@ def _fitted(inputs: Inputs, model: str, cut: int, squared: bool) -> Predict:
     weights = np.minimum(weights / np.median(weights), 5)
     distinct = len(np.unique(asked.series * cut + asked.target))
     X = inputs.matrix(asked)
-    return (_linear if model == "linear" else _trees)(inputs, X, y, weights, distinct, squared)
+    return (_linear if model == "linear" else _trees)(inputs, X, y, weights, distinct, mean)
 
 
 def _linear(
@@ -96,7 +108,7 @@ def _linear(
     y: np.ndarray,
     weights: np.ndarray,
     distinct: int,
-    squared: bool,
+    mean: bool,
 ) -> Predict:
     """Each weight may fade with the step. Reweighting rows makes squared errors absolute."""
     columns = [name for name in X if ": " in name and "of the series" not in name]
@@ -117,9 +129,9 @@ def _linear(
         near = X[["step"]].to_numpy() ** -0.5
         return np.hstack([plain, plain * (near - 0.5), *(np.std(y) * each for each in flags)])
 
-    matrix, share = design(X), weights**2 if squared else weights
+    matrix, share = design(X), weights**2 if mean else weights
     ridge = Ridge(fit_intercept=False)
-    for _ in range(1 if squared else 4):
+    for _ in range(1 if mean else 4):
         share = share / share.mean()
         ridge.set_params(alpha=RIDGE * len(y) / distinct * np.average(y**2, weights=share) + 1e-12)
         misses = np.abs(y - ridge.fit(matrix, y, share).predict(matrix))
@@ -133,7 +145,7 @@ def _trees(
     y: np.ndarray,
     weights: np.ndarray,
     distinct: int,
-    squared: bool,
+    mean: bool,
 ) -> Predict:
     """They start from the recent seasons' shape, which they would need many splits to draw."""
 
@@ -142,14 +154,14 @@ def _trees(
             X["median of 3 seasons" if inputs.panel.season > 1 else "1 back"].to_numpy()
         )
 
-    loss: dict[str, Any] = {} if squared else {"objective": "l1"}
+    loss: dict[str, Any] = {} if mean else {"objective": "l1"}
     booster = grow_trees(
         X.to_numpy(float),
         y - start(X),
         0,
         list(map(inputs.is_coded, X)),
         150,
-        weights=weights**2 if squared else weights,
+        weights=weights**2 if mean else weights,
         learning_rate=0.06,
         num_leaves=int(np.clip(distinct // 200, 4, 31)),
         min_data_in_leaf=int(np.clip(10 * len(y) / distinct, 20, len(y) // 8 + 1)),

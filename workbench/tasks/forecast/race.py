@@ -28,16 +28,19 @@ from workbench.problem.context import Context
 from workbench.tasks.forecast.backtest import (
     Backtest,
     backtest_origins,
+    blend,
     finished,
     forecast_metric,
     holdout_origin,
-    middle_half,
 )
 from workbench.tasks.forecast.catalog import (
     BASELINE,
+    DECOMPOSED,
+    DEFAULT_FORECASTERS,
     FORECAST_NEEDS,
     FORECASTERS,
     GLOBAL,
+    OF_LAST_SEASONS,
     PER_SERIES,
 )
 from workbench.tasks.forecast.inputs import Inputs
@@ -50,7 +53,7 @@ WHOLE = "whole"  # a candidate's parameter: its forecasts are rounded
 
 
 def raced_names(recipe: Recipe) -> list[str]:
-    asked = [name for name in recipe.models.names or FORECASTERS if name != "blend"]
+    asked = [name for name in recipe.models.names or DEFAULT_FORECASTERS if name != "blend"]
     for name in (name for name in asked if name not in FORECASTERS):
         raise WorkbenchError(f"No model `{name}` forecasts. {nearest(name, FORECASTERS)}")
     return [name for name in FORECASTERS if name in (BASELINE, *asked)]
@@ -69,7 +72,7 @@ class Parts(Work):
 
     inputs: Inputs
     origins: np.ndarray
-    squared: bool
+    mean: bool
     is_sure: bool = True  # to finish whatever the time
     started: float = field(default_factory=time.monotonic)
 
@@ -80,17 +83,19 @@ class Parts(Work):
             import_module("workbench.tasks.forecast.per_series")  # once, if workers start after
             size = CHUNK_SERIES
             self.parts = [(every, slice(k, k + size)) for k in range(0, series, size)]
+        elif self.name in DECOMPOSED:
+            self.parts = [(slice(k, k + 1), every) for k in range(origins)]
         elif self.name in GLOBAL:
             size = math.ceil(origins / MOST_FITS)
             self.parts = [(slice(k, k + size), every) for k in range(0, origins, size)]
         else:  # too quick to be worth a worker
-            self.results[0] = forecasts(self.inputs, self.name, self.origins, every, self.squared)
+            self.results[0] = forecasts(self.inputs, self.name, self.origins, every, self.mean)
             self.status = "done"
         self.waiting = list(range(len(self.results), len(self.parts)))
 
     def next_task(self, scheduler: Scheduler[Any]) -> tuple[int, tuple[Any, ...]]:
         origins, series = self.parts[number := self.waiting[0]]
-        return number, (forecasts, self.name, self.origins[origins], series, self.squared)
+        return number, (forecasts, self.name, self.origins[origins], series, self.mean)
 
     def why_late(self, scheduler: Scheduler[Any]) -> str | None:
         allowed, needed = scheduler.deadline - self.started, time.monotonic() - self.started
@@ -112,13 +117,13 @@ def from_record(
     inputs: Inputs,
     weights: dict[str, float],
     whole: bool,
-    squared: bool,
+    mean: bool,
     origins: np.ndarray,
     progress: Callable[[float, str], None] = lambda share, message: None,
 ) -> np.ndarray:
     """By series and step: a row of the leaderboard, fitted anew up to an origin for each series."""
-    members = member_forecasts(inputs, list(weights), squared, origins[None], progress)
-    total = middle_half(members, np.array([*weights.values()]))
+    members = member_forecasts(inputs, list(weights), mean, origins[None], progress)
+    total = blend(members, weights, mean)
     return np.asarray(finished(inputs, total, origins[None], whole)[0])
 
 
@@ -220,7 +225,7 @@ def _backtest(
     context, test = board.context, board.test
     board.mark(Entry(model=name, status="running"))
     board.publish()
-    is_sure = name not in ("lightgbm", *PER_SERIES) or bool(context.recipe.models.names)
+    is_sure = name in (*OF_LAST_SEASONS, "smoothing") or bool(context.recipe.models.names)
     work = Parts(name, [], test.inputs, test.for_every_series, test.mean, is_sure)
     left = ends - work.started - (work.started - board.started) / 3  # less those of the others
     scheduler.deadline = work.started + left / (1 + FINAL_SHARE)
@@ -235,9 +240,8 @@ def _backtest(
 
 
 def add_blend(board: BacktestLeaderboard) -> None:
-    test, members = board.test, np.array(list(board.unrounded.values()))
-    found = dict(zip(board.unrounded, test.weights(members, len(test.origins)), strict=True))
-    weights = {n: float(found[n]) for n in sorted(found, key=lambda n: -found[n]) if found[n]}
+    test, members = board.test, dict(board.unrounded)
+    weights = test.weights(members, len(test.origins))
     if len(weights) > 1:
         seconds = sum(board.outcomes[name].entry.seconds for name in weights)
         board.score(Entry(model="blend", weights=weights, seconds=seconds), test.blended(members))
