@@ -70,13 +70,17 @@ class CrossFit:
 
     @cached_property
     def overlaps(self) -> np.ndarray:
-        """Whether rows like each one are found in every arm."""
-        return np.asarray((self.propensities >= LEAST_OVERLAP * self.shares).all(axis=1))
+        return has_overlap(self.propensities, self.shares)
 
     def take(self, rows: np.ndarray) -> "CrossFit":
         """These rows, by position or by mask, such as a segment or those that overlap."""
         parts = (self.arms, self.y, self.propensities, self.outcomes)
         return CrossFit(*(each[rows] for each in parts), weights=some(self.weights, rows))
+
+
+def has_overlap(propensities: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Whether rows like each one are found in every arm."""
+    return np.asarray((propensities >= LEAST_OVERLAP * shares).all(axis=1))
 
 
 def cross_fit(
