@@ -34,6 +34,7 @@ Holds = Literal["probability", "percent", "logit", "score", "label"]
 Frequency = Literal["minute", "hour", "day", "weekday", "week", "month", "quarter", "year"]
 Per = Literal["period", "day", "week", "month", "quarter", "year", "all"]
 OUTCOME = re.compile(r"(?s)any|none|count|sum\((.+)\)")
+EMPTY_ARM = "(empty)"  # as the control: the rows whose treatment is an empty cell
 AUDIT_STEPS = ("filter_rows", "drop_duplicates")
 
 
@@ -157,6 +158,12 @@ class Goal(Setting):
     window: str | None = _optional(coerce_numbers_to_str=True)  # a length such as `90 days`
     outcome: str | None = _optional()
     active: str | None = _optional(coerce_numbers_to_str=True)  # with an event within so long
+    # With a treatment, the target is its outcome, and the task is to predict each row's effect.
+    treatment: str | None = _optional()
+    control: str | None = _optional(coerce_numbers_to_str=True)
+    assigned: Literal["random", "observed"] | None = _optional()
+    better: Literal["higher", "lower"] | None = _optional()
+    cost: float | dict[str, float] | None = _optional()  # in the target's units; or for each arm
 
     @property
     def supervised(self) -> bool:
@@ -167,6 +174,10 @@ class Goal(Setting):
     def forecasts(self) -> bool:
         """It does with a horizon or series, unless another task is chosen."""
         return self.task.looks_ahead if self.task else bool(self.horizon or self.series)
+
+    @property
+    def treats(self) -> bool:
+        return self.task.has_arms if self.task else bool(self.treatment)
 
     @property
     def is_amount(self) -> bool:
@@ -210,6 +221,17 @@ class Goal(Setting):
     def _horizon_of_a_forecast(self) -> Self:
         if (self.horizon or self.series) and not self.forecasts:
             raise ValueError(f"A horizon and series are for forecasting, and not for {self.task}.")
+        return self
+
+    @model_validator(mode="after")
+    def _keys_of_a_treatment(self) -> Self:
+        if self.treatment and (self.forecasts or not self.treats):
+            raise ValueError(f"A treatment is for uplift, and not for {self.task or 'a forecast'}.")
+        for key in ("control", "assigned", "better", "cost"):
+            if getattr(self, key) and not self.treats:
+                raise ValueError(f"--{key} (`goal.{key}`) needs a --treatment.")
+        if self.treatment and self.treatment in (self.target, self.group, self.time, self.weight):
+            raise ValueError(f"`{self.treatment}` cannot be the treatment and have another role.")
         return self
 
     @model_validator(mode="after")

@@ -10,6 +10,7 @@ class TaskType(StrEnum):
     REGRESSION = "regression"
     CLUSTERING = "clustering"
     FORECASTING = "forecasting"
+    UPLIFT = "uplift"
 
     @property
     def line(self) -> str:
@@ -17,6 +18,8 @@ class TaskType(StrEnum):
             return "sort rows into segments, with no target"
         if self.looks_ahead:
             return "continue series in time"
+        if self.has_arms:
+            return "find whom a treatment helps"
         return "predict a label" if self.has_classes else "predict a number"
 
     @property
@@ -37,7 +40,14 @@ class TaskType(StrEnum):
         """Whether it continues series in time, and does not predict rows that are given."""
         return self is TaskType.FORECASTING
 
+    @property
+    def has_arms(self) -> bool:
+        """Whether it predicts the effect of a treatment on the target, and not the target."""
+        return self is TaskType.UPLIFT
+
     def default_metric(self, classes: int) -> str:
+        if self.has_arms:
+            return "r_score"
         if self.looks_ahead:
             return "rmsse"
         if self.has_classes:
@@ -57,4 +67,4 @@ class TaskType(StrEnum):
         return ["prediction", *(f"proba_{label}" for label in classes)]
 
 
-SUPERVISED = tuple(task for task in TaskType if task.supervised and not task.looks_ahead)  # of rows
+SUPERVISED = (TaskType.CLASSIFICATION, TaskType.REGRESSION)  # those that predict a row's target

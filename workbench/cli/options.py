@@ -10,6 +10,7 @@ import click
 
 from workbench.base import memory
 from workbench.base.address import address_of, database_kind, is_url
+from workbench.base.costs import costs_in
 from workbench.base.errors import WorkbenchError
 from workbench.cli.output import report_progress
 
@@ -138,6 +139,28 @@ _GOAL = {
     "goal.active": click.option(
         "--active", metavar="LENGTH", help="With --entity: only those with an event so lately."
     ),
+    "goal.treatment": click.option(
+        "--treatment", metavar="COLUMN", help="Predict each row's effect of this on the target."
+    ),
+    "goal.control": click.option(
+        "--control", metavar="ARM", help="The untreated arm, if its name does not say so."
+    ),
+    "goal.assigned": click.option(
+        "--assigned",
+        type=click.Choice(["random", "observed"]),
+        help="Whether the treatment was drawn by lot.",
+    ),
+    "goal.better": click.option(
+        "--better",
+        type=click.Choice(["higher", "lower"]),
+        help="Which way the treatment should move the target. Default: as its name suggests.",
+    ),
+    "goal.cost": click.option(
+        "--cost",
+        multiple=True,
+        metavar="N|ARM=N",
+        help="Of treating a row, in the target's units; or of each arm, repeated.",
+    ),
     "goal.weight": click.option(
         "--weight", help="A column of row weights, for fitting and scoring."
     ),
@@ -204,6 +227,7 @@ def goal_flags(command: Callable[..., Any]) -> Callable[..., Any]:
     def with_goal(**arguments: Any) -> Any:
         given = {key: arguments.pop(key.rpartition(".")[2]) for key in _GOAL}
         given["goal.monotone"] = _directions(given["goal.monotone"]) or None
+        given["goal.cost"] = costs_in(given["goal.cost"])
         given["goal.series"] = column_names(given["goal.series"]) or None
         given["forecast.holidays"] = column_names(given["forecast.holidays"]) or None
         given["forecast.events"] = _events(given["forecast.events"]) or None

@@ -129,6 +129,7 @@ def _plain(ran: "Ran") -> dict[str, Any]:
         "rows_sampled": trained.sampled,
         "holdout_rows": trained.holdout.rows,
         "constraint_cost": run.constraint_cost,
+        **trained.facts,
     }
 
 
@@ -167,5 +168,11 @@ def _print(ran: "Ran") -> None:
         line = f"Holdout {label} of {model}, before the refit: {score(found.value)} ({found.span})."
         verdict = trained.holdout.verdict(ran.recipe.goal)
         say(f"{line} Goal {verdict}." if verdict else line)
+    if conclusion := trained.conclusion:
+        say()
+        if conclusion.table:
+            print_table(conclusion.table[0], conclusion.table[1:])
+        for line in conclusion.text:
+            say(line)
     say(trained.shipped.summary)
     print_findings(ran.findings)

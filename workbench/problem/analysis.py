@@ -19,7 +19,7 @@ PROBLEM = (
     *("goal.target", "goal.task", "goal.metric", "goal.positive", "goal.transform"),
     *("goal.group", "goal.time", "goal.unavailable", "validation", "steps"),
     *("goal.weight", "goal.exposure", "goal.monotone", "goal.power", "goal.quantile"),
-    "goal.active",
+    *("goal.active", "goal.treatment", "goal.control", "goal.assigned"),
 )
 
 

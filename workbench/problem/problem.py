@@ -11,7 +11,7 @@ from workbench.base.errors import WorkbenchError, listed, require_columns
 from workbench.base.labels import encode_target, label_text
 from workbench.base.metrics import Metric, Weights, metric_for, some
 from workbench.base.periods import require_an_order
-from workbench.base.recipe import Goal, Payoff, Recipe
+from workbench.base.recipe import EMPTY_ARM, Goal, Payoff, Recipe
 from workbench.base.splits import BLOCK, Fold, Scheme, make_folds, set_aside, single_split
 from workbench.base.step_context import StepContext
 from workbench.base.task_type import TaskType
@@ -111,13 +111,17 @@ def task_of(table: Table, recipe: Recipe) -> TaskType:
             "Choose a target to predict (`goal.target`), or the task `clustering`."
         )
     require_columns([goal.target], table.frame, table.path.name)
+    if goal.treats:  # its outcome is a number, unless it is text or has only two values
+        outcome = table.frame[goal.target]
+        is_number = pd.api.types.is_numeric_dtype(outcome) and outcome.nunique() > 2
+        return TaskType.REGRESSION if is_number else TaskType.CLASSIFICATION
     return goal.task or suggest_task(table, goal.target, goal.is_amount)[0]
 
 
 def step_context(table: Table, recipe: Recipe) -> StepContext:
     goal, validation = recipe.goal, recipe.validation
     task = task_of(table, recipe)
-    roles = [name for name in (goal.target, goal.group, goal.time) if name]
+    roles = [name for name in (goal.target, goal.group, goal.time, goal.treatment) if name]
     require_columns(roles, table.frame, table.path.name)
     if goal.target and goal.target in (goal.group, goal.time):
         raise WorkbenchError(f"`{goal.target}` cannot be the target and the group or time column.")
@@ -136,7 +140,8 @@ def step_context(table: Table, recipe: Recipe) -> StepContext:
     require_columns(answered, [*lineage.origins, *table.events.formats], table.path.name)
     # What a derived target is made from gives it away, unless the user says that it is known.
     inputs = lineage.of(table.derived[0]) - set(goal.available) if table.derived else set()
-    barred = lineage.made_from({*goal.unavailable, *inputs} - {goal.target or ""})
+    unknown = {*goal.unavailable, *inputs, *filter(None, [goal.treatment])}
+    barred = lineage.made_from(unknown - {goal.target or ""})
     unavailable = [name for name in barred if name != goal.target]
     unused += [name for name in unavailable if name in lineage.origins]
     roles += filter(None, (goal.weight, goal.exposure))
@@ -199,7 +204,8 @@ def build_problem(table: Table, recipe: Recipe) -> Problem:
         others = "ids, empty and unavailable" if context.unavailable else "ids and empty"
         raise WorkbenchError(f"There is no column to learn from, apart from {others} ones.")
     suggested = suggest_loss(table, goal.target) if goal.exposure and not goal.transform else None
-    name = goal.metric or (suggested[0] if suggested else task.default_metric(len(classes)))
+    usual = suggested[0] if suggested else task.default_metric(len(classes))
+    name = usual if goal.treats else goal.metric or usual
     metric = metric_for(name, task, goal.power, goal.quantile)
     check_loss(goal, metric, y, classes)
     _check_goal(recipe, metric, X, y, classes)
@@ -277,9 +283,10 @@ def labelled_rows(
     if not usable.all():
         left_out = text.count(int((~usable).sum()), "row")
         notes.append(f"{left_out} with no usable `{goal.target}` left out.")
-    if goal.time and (undated := usable & frame[goal.time].isna().to_numpy()).any():
-        notes.append(f"{text.count(int(undated.sum()), 'row')} with no `{goal.time}` left out.")
-        usable &= ~undated
+    for name in (goal.time, goal.treatment if goal.control != EMPTY_ARM else None):
+        if name and (lacking := usable & frame[name].isna().to_numpy()).any():
+            notes.append(f"{text.count(int(lacking.sum()), 'row')} with no `{name}` left out.")
+            usable &= ~lacking
     usable = counted_rows(frame, goal, usable, notes)
     X = frame.drop(columns=goal.target)
     return X if usable.all() else X[usable], y[usable].astype(int if classes else float)

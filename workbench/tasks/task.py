@@ -8,7 +8,7 @@ from __future__ import annotations
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -50,6 +50,8 @@ class Trained:
     trials: Sequence[Any] = ()  # of tuning
     suggested: tuple[str, str] | None = None  # a metric in place of the default, and why
     sampled: int | None = None  # the rows that were held, if not all
+    conclusion: Section | None = None  # what the task has to say beyond its scores
+    facts: Mapping[str, Any] = field(default_factory=dict)  # the same, as keys for JSON
 
 
 # From the frames or files that a task `takes`, by name, to its answer and any warnings.
