@@ -16,6 +16,7 @@ class Place(BaseModel):
 
     stage: Stage = "goal"
     views: dict[str, str] = {}
+    suggested: str | None = None  # the target, while it is only Workbench's guess
 
     @classmethod
     def load(cls, project: Project) -> "Place":

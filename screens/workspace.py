@@ -44,6 +44,7 @@ class Workspace(Panel):
         super().__init__()
         self.store, self.lesson = store, lesson
         self.place = Place.load(store.project)
+        store.suggested = store.suggested or self.place.suggested
         self.derived = Derived(self.shell.wake)
         self._opened_early = opens_early(store, lesson) and self.place.stage == "goal"
         self.importing: Future[object] | None = None  # the other stages, once Goal is on screen
@@ -176,6 +177,9 @@ class Workspace(Panel):
             self._poller.resume()
         if type(self.view) not in self.stage.listed(self.store):
             self.go(self.place.stage)
+        if self.place.suggested != self.store.suggested:
+            self.place.suggested = self.store.suggested
+            self.place.save(self.store.project)
         self._show_view()
         for overlay in self.overlays:
             try:

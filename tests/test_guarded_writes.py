@@ -30,6 +30,7 @@ EXEMPT = {
     "workbench/sources/snapshot.py:from_standard_input": TEMPORARY,
     "workbench/sources/snapshot.py:discard_fetched": TEMPORARY,
     "workbench/store.py:close": TEMPORARY,
+    "workbench/problem/shaping.py:_streamed": TEMPORARY,
     "workbench/sources/spool.py:write_batches": GIVEN_SCRATCH,
     "workbench/deploy/writer.py:save_csv": GIVEN_SCRATCH,
     "workbench/export/report/drawing.py:draw": "it writes to a string",

@@ -11,9 +11,9 @@ from screens.background import Waiting
 from screens.data.distribution import DistributionView
 from screens.data.focus import focus_of
 from screens.data.profile import profile_for, scope_of
+from screens.data.shown import TableView
 from screens.dialogs.choose import Choose, ChooseMany, Option
 from screens.style import ACCENT, QUIET, WARNING, line, styled
-from screens.view import View
 from screens.widgets.cells import Cell, Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
@@ -43,7 +43,7 @@ COLUMNS = [
 ]
 
 
-class ColumnsView(View):
+class ColumnsView(TableView):
     TITLE = "Columns"
     HELP = """Each column with its kind, above a plot of the one under the cursor. ● marks the
     target, and Values has the range, or else the commonest value.
@@ -70,12 +70,12 @@ class ColumnsView(View):
             focus_of(self.store).column = str(self.rows.key)
 
     def show(self) -> None:
-        table, name = self.store.table, str(focus_of(self.store).column)
+        table, name = self.table, str(focus_of(self.store).column)
         self.heading = f"{count(table.rows, 'row')} × {count(len(table.formats), 'column')}"
         self.aside = f"{count(len(table.notes), 'note')} in Overview" if table.notes else ""
         columns, rows = dict[str, ColumnProfile](), 0
         try:
-            profile = profile_for(self)
+            profile = profile_for(self, table)
             columns, rows = {each.name: each for each in profile.columns}, profile.rows
             self.aside = scope_of(self, profile) or self.aside
             found = self.derive(describe, table, name)
@@ -89,13 +89,14 @@ class ColumnsView(View):
         self.rows.select(name)
 
     def _list(self, columns: Mapping[str, ColumnProfile], counted: int) -> None:
-        table, target = self.store.table, self.store.recipe.goal.target
+        table, target = self.table, self.store.recipe.goal.target
         if self._listed == (table, target, counted):
             return
         self._listed = (table, target, counted)
         rows: list[list[Cell]] = []
         for name, kind in table.kinds.items():
-            cells = _cells(columns[name], counted) if columns else [kind, None, None, None]
+            unit = table.formats[name].unit
+            cells = _cells(columns[name], counted, unit) if columns else [kind, None, None, None]
             rows.append([line(name, (" ●", ACCENT)) if name == target else name, *cells])
         self.rows.show(COLUMNS, rows, list(table.formats))
 
@@ -110,21 +111,23 @@ class ColumnsView(View):
     @action("t", "change this column's kind", footer="kind")
     def change_kind(self) -> None:
         name = str(focus_of(self.store).column)
+        if name not in {*self.store.table.formats, *self.store.table.unshaped.formats}:
+            raise WorkbenchError(f"A step makes `{name}`, so it has no kind of its own to change.")
         options = [Option(kind, kind, KINDS[kind]) for kind in get_args(Kind)]
         options.append(Option(None, "automatic", "work it out from the cells"))
 
         def accept(kind: Kind | None) -> None:
             self.set_kinds({name: kind}, f"make {name} {kind or 'automatic'}")
 
-        self.shell.open(Choose(f"Kind of {name}", options, accept, self.store.table.kinds[name]))
+        self.shell.open(Choose(f"Kind of {name}", options, accept, self.table.kinds[name]))
 
     @action("c", "read columns of codes as categories", footer="codes")
     def accept_codes(self) -> None:
-        columns = self.derive(profile_table, self.store.table).columns
+        columns = self.derive(profile_table, self.table).columns
         options = [
             Option(each.name, each.name, f"{count(each.distinct, 'value')}, {_range(each)}")
             for each in columns
-            if each.looks_categorical
+            if each.looks_categorical and each.name in self.store.table.formats
         ]
         if not options:
             raise WorkbenchError("No column of numbers looks like codes. t changes any kind.")
@@ -137,10 +140,15 @@ class ColumnsView(View):
         self.shell.open(ChooseMany("Read as categories", options, accept, note=note))
 
 
-def _cells(column: ColumnProfile, rows: int) -> list[Cell]:
+def _cells(column: ColumnProfile, rows: int, unit: str) -> list[Cell]:
     doubt = " !" if column.unparsed else "?" if column.looks_categorical else ""
     kind = line(column.kind, (doubt, WARNING))
-    return [kind, column.missing / rows or None, column.distinct, _range(column)]
+    return [
+        kind,
+        column.missing / rows or None,
+        column.distinct,
+        f"{_range(column)} {unit}".strip(),
+    ]
 
 
 def _range(column: ColumnProfile) -> str:

@@ -4,22 +4,23 @@ from textual.widget import Widget
 
 from screens.actions import action
 from screens.data.focus import focus_of
+from screens.data.shown import TableView
 from screens.dialogs.choose import Choose, column_options
 from screens.style import fact_lines
-from screens.view import View
 from screens.widgets.cells import Bar, Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import count, percent
+from workbench.data.browse import titled
 from workbench.data.distribution import FEWEST_FOR_SHAPE, Distribution, describe
 from workbench.store import Store
 
 LEVEL_COLUMNS = [Column("Value"), Column("Rows", True), Column("Share", True, percent), Column()]
 
 
-class OneColumn(View):
+class OneColumn(TableView):
     """Steps through `names`, and keeps the other views on the same column."""
 
     def build(self) -> list[Widget]:
@@ -28,7 +29,7 @@ class OneColumn(View):
         return [self.plot, self.facts]
 
     def names(self) -> list[str]:
-        return list(self.store.table.formats)
+        return list(self.table.formats)
 
     @property
     def column(self) -> str:
@@ -39,9 +40,9 @@ class OneColumn(View):
 
     def described(self) -> Distribution:
         names, name = self.names(), self.column
-        found = self.derive(describe, self.store.table, name)
-        self.heading = name
-        self.aside = f"{self.store.table.kinds[name]}, {names.index(name) + 1:,} of {len(names):,}"
+        found = self.derive(describe, self.table, name)
+        self.heading = titled(name, self.table)
+        self.aside = f"{self.table.kinds[name]}, {names.index(name) + 1:,} of {len(names):,}"
         return found
 
     def _turn_to(self, name: str) -> None:
@@ -61,7 +62,7 @@ class OneColumn(View):
 
     @action("c", "choose a column", footer="column")
     def choose_column(self) -> None:
-        options = column_options(self.store.table.kinds, self.names())
+        options = column_options(self.table.kinds, self.names())
         self.shell.open(Choose("Column", options, self._turn_to, self.column))
 
     @action("escape", "back to the list of columns")
@@ -72,7 +73,7 @@ class OneColumn(View):
 class DistributionView(OneColumn):
     TITLE = "Distribution"
     HELP = """Numbers get a histogram, categories their shares, and dates their count over time.
-    Every figure is from all rows.
+    Every figure is from all the rows that Rows shows.
 
     Skew is 0 for a symmetric column, and above 0 when it has a long right tail. An outlier lies
     more than 1.5 interquartile ranges beyond a quartile. It is unusual, and not always wrong."""
@@ -97,7 +98,7 @@ class DistributionView(OneColumn):
 
     @action("t", "show the Q-Q plot", footer="Q-Q plot")
     def to_quantiles(self) -> None:
-        if self.store.table.kinds[self.column] != "numeric":
+        if self.table.kinds[self.column] != "numeric":
             raise WorkbenchError("Only a column of numbers has a Q-Q plot.")
         self.workspace.go_to(QuantileView)
 
@@ -116,7 +117,7 @@ class QuantileView(OneColumn):
         return any(each.kind == "numeric" for each in store.table.formats.values())
 
     def names(self) -> list[str]:
-        return [name for name, kind in self.store.table.kinds.items() if kind == "numeric"]
+        return [name for name, kind in self.table.kinds.items() if kind == "numeric"]
 
     def show(self) -> None:
         numbers = self.described().numbers

@@ -1,6 +1,6 @@
 """A table of any size with a cell cursor. Only the cells on screen are ever turned into text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,9 @@ class Grid(Lines):
         self.frame = pd.DataFrame()
         self.order: Sequence[int] | np.ndarray = range(0)
         self.row = self.column = 0
-        self._marks: dict[str, str] = {}
+        self.kept: str | None = None  # the column that stays in view
+        self._titles: Mapping[str, str] = {}
+        self._numbers: pd.Index = pd.RangeIndex(0)
         self._top = self._left = 0
         self._widths: dict[int, int] = {}  # they only grow, so scrolling does not shake
 
@@ -33,12 +35,16 @@ class Grid(Lines):
         self,
         frame: pd.DataFrame,
         order: np.ndarray | None = None,
-        marks: dict[str, str] | None = None,
+        titles: Mapping[str, str] | None = None,
+        by_index: bool = False,
     ) -> None:
-        """`order` has the positions of the rows to show, and `marks` go before columns' names."""
+        """`order` has the positions of the rows to show, and `titles` stand for columns' names.
+        Rows are numbered by their position, or else `by_index`.
+        """
         if frame is not self.frame:
             self._widths = {}
-        self.frame, self._marks = frame, marks or {}
+        self.frame, self._titles = frame, titles or {}
+        self._numbers = frame.index if by_index else pd.RangeIndex(len(frame))
         self.order = range(len(frame)) if order is None else order
         self.move(0, 0)
 
@@ -65,11 +71,23 @@ class Grid(Lines):
         room = max(height - 1, 1)
         self._top = max(min(self._top, self.row, len(self.order) - room), self.row - room + 1, 0)
         rows = [int(row) for row in self.order[self._top : self._top + room]]
-        gutter = len(f"{len(self.frame):,}")
-        columns = self._visible(rows, width - gutter)
-        numbers = [Text(" " * gutter), *(Text(f"{row + 1:>{gutter},}", QUIET) for row in rows)]
+        gutter = len(f"{self._numbers[-1] + 1 if len(self.frame) else 0:,}")
+        columns = self._with_kept(rows, width - gutter)
+        written = (f"{self._numbers[row] + 1:>{gutter},}" for row in rows)
+        numbers = [Text(" " * gutter), *(Text(number, QUIET) for number in written)]
         lines = [line(*parts) for parts in zip(numbers, *columns, strict=True)]
         return lines if rows else [*lines, styled("No row matches. Esc shows them all.", QUIET)]
+
+    def _with_kept(self, rows: list[int], width: int) -> list[list[Text]]:
+        """Once the kept column is off the screen, it stands before the others."""
+        columns = self._visible(rows, width)
+        if self.kept not in self.frame:
+            return columns
+        at = list(self.frame.columns).index(str(self.kept))
+        if self._left <= at < self._left + len(columns):
+            return columns
+        kept = [line(cell, (" │", QUIET)) for cell in self._cells(at, rows, width // 2)]
+        return [kept, *self._visible(rows, width - kept[0].cell_len)]
 
     def _visible(self, rows: list[int], width: int) -> list[list[Text]]:
         """The columns that fit, scrolled as little as keeps the cursor's whole."""
@@ -98,7 +116,7 @@ class Grid(Lines):
         name = self.frame.columns[at]
         values = self.frame[name].array
         here = self.has_cursor and at == self.column
-        title = styled(self._marks.get(name, "") + name, f"{STRONG} {ACCENT}" if here else STRONG)
+        title = styled(self._titles.get(name, name), f"{STRONG} {ACCENT}" if here else STRONG)
         texts = (shown_cell(values[row])[: 2 * WIDEST] for row in rows)
         cells = [title, *(styled(text) if text else Text(MISSING, QUIET) for text in texts)]
         self._widths[at] = max(self._widths.get(at, 0), *(cell.cell_len for cell in cells))

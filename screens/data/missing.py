@@ -3,8 +3,8 @@
 from rich.text import Text
 from textual.widget import Widget
 
+from screens.data.shown import TableView
 from screens.style import QUIET, line, styled
-from screens.view import View
 from screens.widgets.cells import Bar, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
@@ -22,7 +22,7 @@ COLUMNS = [
 ]
 
 
-class MissingView(View):
+class MissingView(TableView):
     TITLE = "Missing"
     HELP = """The columns with empty cells, emptiest first. Below are the columns that tend to be
     empty on the same rows as the one under the cursor, with the share of its empty rows on which
@@ -38,7 +38,7 @@ class MissingView(View):
         return [self.rows, self.together]
 
     def show(self) -> None:
-        found = self.derive(missingness, self.derive(uniform_frame, self.store.table))
+        found = self.derive(missingness, self.derive(uniform_frame, self.table))
         if not found.columns:
             raise WorkbenchError(
                 "No cell is missing.\nIf a code such as -1 stands for no value, add it in Reading."

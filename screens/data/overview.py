@@ -7,14 +7,14 @@ from textual.widget import Widget
 from screens.actions import action
 from screens.data.profile import profile_for, scope_of
 from screens.data.reading import ReadingView
+from screens.data.shown import TableView
 from screens.style import QUIET, STRONG, fact_lines, line, styled
-from screens.view import View
 from screens.widgets.prose import Prose
 from workbench.base.errors import listed
 from workbench.base.text import byte_size, count, percent
 
 
-class OverviewView(View):
+class OverviewView(TableView):
     TITLE = "Overview"
     HELP = """The size of the table, and a note for everything that was decided while reading the
     file: what was skipped, what counts as missing, and which cells could not be read.
@@ -27,8 +27,8 @@ class OverviewView(View):
         return [self.page]
 
     def show(self) -> None:
-        table = self.store.table
-        profile = profile_for(self)
+        table = self.table
+        profile = profile_for(self, table)
         self.aside = scope_of(self, profile)
         kinds = ", ".join(f"{n:,} {k}" for k, n in Counter(table.kinds.values()).most_common())
         counts = [each.missing for each in profile.columns if each.missing]

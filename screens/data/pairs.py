@@ -10,9 +10,9 @@ from screens.actions import action
 from screens.background import Waiting
 from screens.data.boxes import BoxPlot
 from screens.data.focus import focus_of
+from screens.data.shown import TableView, showing, shown_training
 from screens.dialogs.dialog import Dialog
 from screens.style import QUIET, styled
-from screens.view import View
 from screens.widgets.cells import Bar, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
@@ -30,7 +30,7 @@ ABOUT_MEASURES = """Pearson measures a straight line and Spearman any steady ris
 
     A weak value does not make a column useless: it may matter only together with another column,
     which no measure of pairs can see. Features ranks columns by what a model gains from them.
-    With a target, only the training rows are used, so that the holdout stays unseen."""
+    Once you choose a target, only the training rows are used, so that the holdout stays unseen."""
 HEADINGS = {
     "pearson": "Pearson: linear",
     "spearman": "Spearman: steady rises and falls",
@@ -46,22 +46,17 @@ def footnotes(notes: list[str]) -> list[Text]:
     return [styled(" ".join([WEAK, *notes]), QUIET)]
 
 
-class PairsPart(View):
+def plotted(view: TableView, pair: tuple[str, str]) -> PairPlot:
+    """From the rows that the measures come from."""
+    return view.derive(plot_pair, shown_training(view), *pair)
+
+
+class PairsPart(TableView):
     """A view with a pair of columns under its cursor."""
 
     @property
     def pair(self) -> tuple[str, str] | None:
         raise NotImplementedError
-
-    def plotted(self, pair: tuple[str, str]) -> PairPlot:
-        """The pair's plot, from the rows that the measures came from."""
-        try:
-            problem = self.problem
-        except Waiting:
-            raise
-        except WorkbenchError:
-            problem = None
-        return self.derive(plot_pair, self.store.table, problem, *pair)
 
     @action("enter", "plot this pair", footer="plot")
     def open_plot(self) -> None:
@@ -71,7 +66,7 @@ class PairsPart(View):
 
 
 class PairDialog(Dialog):
-    def __init__(self, view: PairsPart, pair: tuple[str, str]) -> None:
+    def __init__(self, view: TableView, pair: tuple[str, str]) -> None:
         super().__init__(" × ".join(pair), classes="large")
         self.view, self.pair = view, pair
         self.plot, self.bars, self.notes = BoxPlot(), Rows(), Prose()
@@ -84,7 +79,7 @@ class PairDialog(Dialog):
 
     def show(self) -> None:
         try:
-            found = self.view.plotted(self.pair)
+            found = plotted(self.view, self.pair)
         except WorkbenchError as error:
             self.plot.show(None, str(error))
             return
@@ -115,7 +110,7 @@ class PairDialog(Dialog):
 class MeasuredPairs(PairsPart):
     def measured(self) -> Associations:
         measure = focus_of(self.store).measure
-        found = self.need(ASSOCIATIONS, measure=measure)
+        found = self.need(ASSOCIATIONS, measure=measure, showing=showing(self).model_dump())
         if not found.pairs:
             other = "" if measure == "dependence" else "\nPress t for another measure."
             raise WorkbenchError(f"{measure.capitalize()} needs two columns that vary.{other}")
@@ -178,7 +173,7 @@ class TargetView(PairsPart):
         return (str(name), target) if self.display and name is not None and target else None
 
     def show(self) -> None:
-        found = self.need(TARGET_LINKS)
+        found = self.need(TARGET_LINKS, showing=showing(self).model_dump())
         self.heading = f"Against {found.target}"
         ordered = any(not math.isnan(each.pearson) for each in found.links)
         shown = MEASURES if ordered else MEASURES[-1:]
@@ -193,9 +188,9 @@ class TargetView(PairsPart):
         self.notes.show(*footnotes(found.notes))
         name = self.rows.key
         try:
-            plotted = None if name is None else self.plotted((str(name), found.target))
+            plot = None if name is None else plotted(self, (str(name), found.target))
         except Waiting:  # the cursor does not wait for the plot
             self.plot.show(None, "Working…")
         else:
-            self.plot.show(plotted.figure if plotted else None)
-            self.aside = plotted.sample if plotted else ""
+            self.plot.show(plot.figure if plot else None)
+            self.aside = plot.sample if plot else ""

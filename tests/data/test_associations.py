@@ -7,6 +7,7 @@ from workbench.base.chart import Chart
 from workbench.data import associations as module
 from workbench.data.associations import ASSOCIATIONS, TARGET_LINKS, associations
 from workbench.data.pair_plot import pair_plot, plot_pair
+from workbench.data.shown import Shown, in_training
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +72,9 @@ def test_a_pair_gets_the_plot_that_suits_it(frame):
 def test_nothing_about_the_target_comes_from_the_holdout(make_context, frame):
     def seen(rows):
         context = make_context(rows, {"goal.target": "bowl"})
-        plot = plot_pair(context.table, context.problem, "x", "bowl")
+        plot = plot_pair(
+            in_training(Shown(context.table), context.table, context.problem), "x", "bowl"
+        )
         found = TARGET_LINKS.compute(context), ASSOCIATIONS.compute(context, measure="pearson")
         return context.problem.X_holdout.index, [each.model_dump_json() for each in (plot, *found)]
 

@@ -6,7 +6,7 @@ from screens.data.boxes import draw_boxes
 from screens.prediction import SCREENS
 from workbench.data.pair_plot import Box, Boxes
 
-TITLES = [view.TITLE for view in SCREENS.stages[1].views if view.TITLE != "Source"]
+TITLES = [view.TITLE for view in SCREENS.stages[1].views if view.TITLE not in ("Source", "Queries")]
 
 
 @pytest.fixture(scope="module")
@@ -147,7 +147,9 @@ async def test_rows_are_sorted_filtered_and_kept_as_a_step(open_app, penguins):
         assert app.store.recipe.steps[0].where == "year > 2008 and species == 'Gentoo'"
         await choose(app, "/", "dream")
         assert "No row matches" in app.text
-        await app.press("escape", "G", "enter")
+        await app.press("escape")
+        assert len(grid.order) < 344 and "After 1 step." in app.text
+        await app.press("r", "G", "enter")
         assert "Row 344" in app.text and "species: Chinstrap" in app.text
 
 

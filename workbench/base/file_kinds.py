@@ -8,6 +8,7 @@ from workbench.base.errors import WorkbenchError
 
 CSV_FILE = "a CSV table"
 PARQUET_FILE = "a Parquet table"
+EXCEL_FILE = "an Excel workbook"
 HTML_FILE = "an HTML page"
 PYTHON_FILE = "a Python script"
 ONNX_FILE = "an ONNX graph"
@@ -38,6 +39,8 @@ def kind_of(path: Path) -> str:
     """By its first bytes. Only plain text goes by its name."""
     with path.open("rb") as file:
         start = file.read(SNIFFED_BYTES)
+    if start.startswith(b"PK\x03\x04") and path.suffix.lower() == ".xlsx":
+        return EXCEL_FILE
     for kind, signature in SIGNATURES.items():
         if re.match(signature, start, re.DOTALL):
             return kind

@@ -1,22 +1,21 @@
 """How strongly columns go together: along a line, in order, or in any way at all."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from workbench.base.columns import sample_positions
-from workbench.base.errors import WorkbenchError
+from workbench.base.errors import WorkbenchError, require_columns
+from workbench.base.labels import encode_target
 from workbench.base.text import count
 from workbench.base.values import Result
 from workbench.data import plots
-from workbench.data.training_rows import training_rows
+from workbench.data.shown import Showing, in_training, narrowed, stepped
 from workbench.problem.analysis import analysis
 from workbench.problem.context import Context
-from workbench.sources.sampling import uniform_frame
-from workbench.sources.table import Table
+from workbench.problem.problem import Problem
 
 Measure = Literal["pearson", "spearman", "dependence"]
 MEASURES: tuple[Measure, ...] = ("pearson", "spearman", "dependence")
@@ -61,16 +60,19 @@ class TargetLinks(Result):
 
 
 @analysis("associations", "Measuring every pair")
-def ASSOCIATIONS(context: Context, *, measure: Measure) -> Associations:
-    target = context.recipe.goal.target
-    table = _measured(context.table, target)
+def ASSOCIATIONS(
+    context: Context, *, measure: Measure, showing: dict[str, Any] | None = None
+) -> Associations:
+    target, asked = context.recipe.goal.target, Showing(**showing or {})
     try:
-        frame, notes = training_rows(table, context.problem)
+        problem = None if asked.every_row else context.problem
     except WorkbenchError:  # with no holdout to protect, only the target has to stay out
-        frame, notes = uniform_frame(table), []
+        frame, notes = _measured(context, asked, None)
         if target in frame:
             frame = frame.drop(columns=target)
-            notes = [f"`{target}` is left out until the goal can be trained."]
+            notes.append(f"`{target}` is left out until the goal can be trained.")
+    else:
+        frame, notes = _measured(context, asked, problem)
     return associations(frame, measure, notes)
 
 
@@ -108,15 +110,16 @@ def associations(frame: pd.DataFrame, measure: Measure, notes: Sequence[str] = (
 
 
 @analysis("target-links", "Measuring against the target")
-def TARGET_LINKS(context: Context) -> TargetLinks:
+def TARGET_LINKS(context: Context, *, showing: dict[str, Any] | None = None) -> TargetLinks:
     """Each column against the target, by all three measures."""
     problem, target = context.problem, str(context.recipe.goal.target)
-    frame, notes = training_rows(_measured(context.table, target), problem)
+    asked = Showing(**showing or {})
+    frame, notes = _measured(context, asked, None if asked.every_row else problem)
+    require_columns([target], frame, "the table")
     if len(problem.classes) > 2:  # classes may be written as numbers, which have no order
         frame = frame.assign(**{target: frame[target].astype("category")})
     elif problem.classes:
-        positive = pd.Series(problem.y.astype(float), problem.X.index)
-        frame = frame.assign(**{target: positive.loc[frame.index]})
+        frame = frame.assign(**{target: encode_target(frame[target], problem.classes)})
         if problem.classes != ["0", "1"]:
             notes.append(f"A positive sign means more `{problem.classes[1]}`.")
     frame = _sample(frame, max(min(MOST_ROWS, 10**7 // frame.shape[1]), FEWEST_ROWS), notes)
@@ -138,10 +141,14 @@ def TARGET_LINKS(context: Context) -> TargetLinks:
     return TargetLinks(target=target, links=links, notes=notes)
 
 
-def _measured(table: Table, target: str | None) -> Table:
-    measured = table.measured
-    names = [name for name in table.frame if name in measured or name == target]
-    return replace(table, frame=table.frame[names])
+def _measured(
+    context: Context, asked: Showing, problem: Problem | None
+) -> tuple[pd.DataFrame, list[str]]:
+    """The columns that have a distribution, and the target, on the rows that Data shows."""
+    rows = narrowed(stepped(context.table, context.recipe, asked.raw), asked.where, asked.search)
+    rows = in_training(rows, context.table, problem)
+    wanted = {*rows.table.measured, context.recipe.goal.target}
+    return rows.table.frame[[n for n in rows.table.frame if n in wanted]], list(rows.notes)
 
 
 def association_matrix(frame: pd.DataFrame, measure: Measure, notes: list[str]) -> np.ndarray:

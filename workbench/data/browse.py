@@ -9,6 +9,7 @@ import pandas as pd
 from workbench.estimators.expressions.evaluation import evaluate_condition, parse
 from workbench.estimators.expressions.syntax import quote_column, quote_text
 from workbench.sources.formats import cell_text, read_number
+from workbench.sources.table import Table
 
 
 @dataclass(frozen=True)
@@ -60,8 +61,19 @@ def same_as(name: str, value: Any) -> str:
     return f"{quote_column(name)} == {written}"
 
 
+def titled(name: str, table: Table) -> str:
+    """A column's name, with the unit that its cells were written in."""
+    return f"{name} ({unit})" if (unit := table.formats[name].unit) else name
+
+
 def shown_cell(value: Any) -> str:
     """A cell without the noise in a float's last digits; "" if it is missing."""
     if isinstance(value, float) and value % 1 > 0:
         return f"{value:.10g}"
     return cell_text(value)
+
+
+def frequencies(values: pd.Series) -> pd.Series:
+    """The rows with each value, a missing one included; commonest first, and then by value."""
+    counts = values.value_counts(dropna=False, sort=False)
+    return counts[counts > 0].sort_index().sort_values(ascending=False, kind="stable")

@@ -1,18 +1,16 @@
 """The plot that suits two columns: a scatter, boxes or counts."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from workbench.base.chart import Bars, Figure
+from workbench.base.errors import require_columns
 from workbench.base.text import number
 from workbench.base.values import Result
 from workbench.data import plots
-from workbench.data.training_rows import training_rows
-from workbench.problem.problem import Problem
-from workbench.sources.table import Table
+from workbench.data.shown import Shown
 
 FEW_VALUES = 6  # a number with no more distinct values than this is plotted as a category
 MOST_GROUPS = 30
@@ -42,10 +40,10 @@ class PairPlot(Result):
     sample: str = ""
 
 
-def plot_pair(table: Table, problem: Problem | None, first: str, second: str) -> PairPlot:
-    both = replace(table, frame=table.frame[list({first, second})])
-    frame, notes = training_rows(both, problem)
-    return pair_plot(frame[first], frame[second], notes)
+def plot_pair(rows: Shown, first: str, second: str) -> PairPlot:
+    frame = rows.table.frame
+    require_columns([first, second], frame, "the table")
+    return pair_plot(frame[first], frame[second], rows.notes)
 
 
 def pair_plot(x: pd.Series, y: pd.Series, notes: Sequence[str] = ()) -> PairPlot:

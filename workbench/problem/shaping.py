@@ -1,5 +1,6 @@
 """The one place where a table that has been read is shaped by its recipe's queries."""
 
+import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,7 +17,7 @@ from workbench.base.recipe import Recipe, digest
 from workbench.base.text import count
 from workbench.sources.batches import apply_formats
 from workbench.sources.naming import spelt
-from workbench.sources.queries import arrow_rows, cells_from, session
+from workbench.sources.queries import CANCELLED, arrow_rows, cancelled_by, cells_from, session
 from workbench.sources.query_outline import outline
 from workbench.sources.sampling import first_look
 from workbench.sources.scan import Scan
@@ -31,9 +32,21 @@ def with_shaping(table: Table, recipe: Recipe, project: Project | None = None) -
     """The table as this recipe's queries leave it. Those that it has been through are not run
     again. A `project` keeps what a query made of a streamed table.
     """
-    queries, kinds = recipe.data.queries, recipe.data.kinds
-    if table.queries == queries:
+    if table.queries == recipe.data.queries:
         return table
+    table, kinds = after_queries(table, recipe, project), recipe.data.kinds
+    known = every_column(table)
+    require_columns((spelt(name, known) for name in kinds), known, table.path.name)
+    return replace(table, options=table.options.model_copy(update={"kinds": kinds}))
+
+
+def every_column(table: Table) -> set[str]:
+    """Of the file, and of each query's result. The recipe may give any of them a kind."""
+    return {*table.formats}.union(*(each.source.formats for each in table.shaping))
+
+
+def after_queries(table: Table, recipe: Recipe, project: Project | None) -> Table:
+    queries, kinds = recipe.data.queries, recipe.data.kinds
     table = table.as_read.without_time
     while table.shaped and table.queries != queries[: len(table.queries)]:
         table = table.shaped.source
@@ -46,9 +59,7 @@ def with_shaping(table: Table, recipe: Recipe, project: Project | None = None) -
         except WorkbenchError as error:
             which = f"Query {position + 1}: " if len(queries) > 1 else ""
             raise WorkbenchError(f"{which}{error}") from None
-    known = {*table.formats}.union(*(each.source.formats for each in table.shaping))
-    require_columns((spelt(name, known) for name in kinds), known, table.path.name)
-    return replace(table, options=table.options.model_copy(update={"kinds": kinds}))
+    return table
 
 
 def _of_every_row(sampled: Table, query: str, recipe: Recipe, project: Project | None) -> Table:
@@ -73,16 +84,18 @@ def _of_every_row(sampled: Table, query: str, recipe: Recipe, project: Project |
 def _streamed(scan: Scan, look: Table, query: str) -> pd.DataFrame:
     import pyarrow.dataset  # slow to import
 
-    unreadable = Counter[str]()
+    unreadable, cancelled = Counter[str](), threading.Event()
 
     def batches() -> Iterator[pa.Table]:
         for cells in scan.batches():
+            if cancelled.is_set():
+                raise WorkbenchError(CANCELLED)
             typed, failed = apply_formats(cells, look.formats)
             unreadable.update(+Counter({name: int(mask.sum()) for name, mask in failed.items()}))
             texts = dict.fromkeys(typed.select_dtypes("category"), "str")
             yield arrow_rows(typed.astype(texts), look.formats)
 
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, cancelled_by(cancelled.set):
         write_batches(batches(), path := Path(folder) / "rows.parquet", Path(folder))
         with session(pyarrow.dataset.dataset(path), look.formats) as database:
             cells = cells_from(database, outline(database, query, look.formats).sql)

@@ -1,6 +1,6 @@
 """The columns that the user names, as the table spells them."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from workbench.base.errors import WorkbenchError, listed
@@ -37,16 +37,20 @@ def names_columns(recipe: Recipe) -> bool:
 def with_spelling(recipe: Recipe, columns: Collection[str]) -> Recipe:
     """The recipe with its columns spelt as these are, or as its own steps name them."""
     known = {*columns, *(step.plain()["name"] for step in recipe.steps if step.op == "derive")}
+    return with_names(recipe, lambda name: spelt(name, known))
 
-    def respelt(value: Any) -> Any:
+
+def with_names(recipe: Recipe, new_name: Callable[[str], str | None]) -> Recipe:
+    """The recipe with each column of its goal under a new name. Without one, it is left out."""
+
+    def renamed(value: Any) -> Any:
         if isinstance(value, str):
-            return spelt(value, known)
+            return new_name(value)
         if isinstance(value, Mapping):
-            return {spelt(name, known): each for name, each in value.items()}
-        return [spelt(name, known) for name in value]
+            return {new: each for name, each in value.items() if (new := new_name(name))}
+        return [new for name in value if (new := new_name(name))]
 
-    changes = {key: respelt(value) for key, value in _named(recipe).items()}
-    return recipe.edit(changes)
+    return recipe.edit({key: renamed(value) for key, value in _named(recipe).items()})
 
 
 def _named(recipe: Recipe) -> dict[str, Any]:

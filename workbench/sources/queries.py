@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -25,7 +25,9 @@ BATCH_ROWS = 100_000
 SETTINGS = "SET threads = 1; SET TimeZone = 'UTC'; SELECT setseed(0); SET lock_configuration = true"
 UNKNOWN_COLUMN = re.compile(r'(?:Referenced column|Column) "(.+?)" (?:in \w+ list )?not found')
 
-_running: set[Any] = set()
+CANCELLED = "The query was cancelled."
+
+_cancellers: set[Callable[[], None]] = set()  # one for each query that is running
 
 
 def arrow_rows(frame: pd.DataFrame, formats: Mapping[str, ColumnFormat]) -> pa.Table:
@@ -47,13 +49,12 @@ def session(rows: Any, columns: Mapping[str, Any]) -> Iterator[Any]:
     seconds = SECONDS * (
         1 + (len(rows) if isinstance(rows, pa.Table) else rows.count_rows()) // ROWS_IN_TIME
     )
-    with open_duckdb() as database:
+    with open_duckdb() as database, cancelled_by(database.interrupt):
         database.register("data", rows)
         database.execute(f"SET max_temp_directory_size = '{COPIES * room()}B'; {SETTINGS}")
         timer = threading.Timer(seconds, database.interrupt)
         timer.daemon = True
         timer.start()
-        _running.add(database)
         try:
             yield database
         except duckdb.OutOfMemoryException:
@@ -64,21 +65,29 @@ def session(rows: Any, columns: Mapping[str, Any]) -> Iterator[Any]:
             raise WorkbenchError(_explained(error, columns)) from None
         finally:
             timer.cancel()
-            _running.discard(database)
+
+
+@contextmanager
+def cancelled_by(cancel: Callable[[], None]) -> Iterator[None]:
+    _cancellers.add(cancel)
+    try:
+        yield
+    finally:
+        _cancellers.discard(cancel)
 
 
 def cancel_queries() -> bool:
     """Stop those that other threads are running. Says whether there were any."""
-    running = list(_running)
-    for database in running:
-        database.interrupt()
+    running = list(_cancellers)
+    for cancel in running:
+        cancel()
     return bool(running)
 
 
 def _explained(error: Exception, columns: Mapping[str, Any]) -> str:
     said = str(error).split("\n")[0]
     if "interrupt" in said.lower():
-        return "The query was cancelled."
+        return CANCELLED
     if found := UNKNOWN_COLUMN.search(said):
         return f"The query names `{found[1]}`, which is no column. {nearest(found[1], columns)}"
     if said.startswith(("Permission Error", "Catalog Error: Table")):

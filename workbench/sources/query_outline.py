@@ -24,6 +24,7 @@ ORDERING: Node = {"qualify": None, "sample": None, "modifiers": []}
 CONDITIONS = ("where_clause", "having", "qualify", "condition")
 # Of an expression, the parts that say which rows it reads, and give none of its value.
 PLACING = ("partitions", "orders", "order_bys", "filter", "filter_expr")
+KEEPS_ORDER = {"PROJECTION", "FILTER", "UNNEST", "STREAMING_WINDOW", "STREAMING_LIMIT"}
 KEEPS_UNIT = {"sum", "avg", "mean", "median", "min", "max", "first", "last", "round", "nullif"}
 
 
@@ -73,7 +74,9 @@ def outline(database: Any, query: str, inputs: Collection[str]) -> Outline:
     in_order = f"SELECT * FROM (\n{query}\n) ORDER BY ALL"
     if tree["error"]:  # a PIVOT that finds its own columns, which DuckDB does not parse for us
         named = tuple(name for name in inputs if name.lower() in query.lower())
-        columns = {n: Source((n,), (n,)) if n in inputs else Source(named, (n,)) for n in outputs}
+        columns = {
+            n: Source((n,), (n,), True) if n in inputs else Source(named, (n,)) for n in outputs
+        }
         return Outline(
             query if "order" in words else in_order, columns, named, has_windows="over" in words
         )
@@ -81,7 +84,8 @@ def outline(database: Any, query: str, inputs: Collection[str]) -> Outline:
     columns = {name: lineage.source(name) for name in outputs}
     found = Outline(query, columns, lineage.named, lineage.choosers)
     bare = _without(tree, ORDERING | WHERE)
-    if not words & CHANCE and _is_row_by_row(database, each_row := _written(database, bare)):
+    each_row = _written(database, bare)
+    if not words & CHANCE and _operators(database, each_row) <= {"PROJECTION"}:
         if bare == tree:
             return replace(found, each_row=query, keeps_rows=True)
         chosen = _without(tree, ORDERING)
@@ -90,6 +94,7 @@ def outline(database: Any, query: str, inputs: Collection[str]) -> Outline:
         )
     modifiers = tree["statements"][0]["node"]["modifiers"]
     is_ordered = any(each["type"] == "ORDER_MODIFIER" for each in modifiers)
+    is_ordered = is_ordered or _operators(database, query) <= KEEPS_ORDER
     has_windows = any(
         node.get("class") in ("WINDOW", "SUBQUERY") or node.get("type") == "JOIN"
         for node in _nodes(bare)
@@ -134,10 +139,10 @@ def _without(tree: Node, parts: Node) -> Node:
     return bare
 
 
-def _is_row_by_row(database: Any, sql: str) -> bool:
+def _operators(database: Any, sql: str) -> set[str]:
+    """Those of its plan, besides reading the table."""
     plan = json.loads(database.execute(f"EXPLAIN (FORMAT json) {sql}").fetchall()[0][1])
-    operators = {node["name"] for node in _nodes(plan, ["extra_info"])}
-    return operators - {"PROJECTION"} == {"PYTHON_ARROW_SCAN"}
+    return {node["name"] for node in _nodes(plan, ["extra_info"])} - {"PYTHON_ARROW_SCAN"}
 
 
 class _Lineage:
@@ -159,6 +164,7 @@ class _Lineage:
                 self.definitions[each["value"].lower()].append(renamed)
                 listed.append(each["key"]["column"])
             listed += [*node.get("exclude_list", ()), *node.get("using_columns", ())]
+            listed += node.get("groups", ())
             if node.get("column_name_alias") or node.get("aliases") or node.get("setop_type"):
                 self.is_plain = False
             if node.get("columns") is True or node.get("class") == "POSITIONAL_REFERENCE":
@@ -182,7 +188,8 @@ class _Lineage:
         is_renamed = [each["class"] for each in definitions] == ["COLUMN_REF"] and not any(
             each in self.definitions and each != name.lower() for each in _references(definitions)
         )
-        copy = self.is_plain and len(reads) == 1 and (is_renamed or not definitions)
+        is_plain = self.is_plain or (self.has_pivot and name in self.named)
+        copy = is_plain and len(reads) == 1 and (is_renamed or not definitions)
         if not self.is_plain and not self.has_pivot:
             reads = self.named
         return Source(reads, values, copy, len(values) == 1 and functions <= KEEPS_UNIT)
