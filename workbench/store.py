@@ -64,7 +64,7 @@ class Store:
         self.read_only = read_only
         self.project = project
         self.recipe = recipe
-        self.table = with_target(table, recipe)
+        self.table = _for(table, recipe)
         self.source = source_key(self.table)
         self.history = History.load(project)
         self.runs, self.faults = load_runs(project)
@@ -97,10 +97,11 @@ class Store:
         """Change dotted keys of the recipe. `label` says what undo would take back."""
         self.apply(self.recipe.edit(changes), label)
 
-    def apply(self, recipe: Recipe, label: str) -> None:
+    def apply(self, recipe: Recipe, label: str, table: Table | None = None) -> None:
+        """With the recipe's `table`, if that is another one and is at hand."""
         if recipe != self.recipe:
             past = [*self.history.past, self.history.entry(label, self.recipe)]
-            self._move_to(recipe, past, [])
+            self._move_to(recipe, past, [], table)
 
     def undo(self) -> str:
         if not self.history.past:
@@ -118,8 +119,10 @@ class Store:
         self._move_to(self.history.recipe_of(edit), past, future)
         return edit[0]
 
-    def _move_to(self, recipe: Recipe, past: list[Edit], future: list[Edit]) -> None:
-        history, table = History(self.project, past, future), with_target(self.table, recipe)
+    def _move_to(
+        self, recipe: Recipe, past: list[Edit], future: list[Edit], table: Table | None = None
+    ) -> None:
+        history, table = History(self.project, past, future), _for(table or self.table, recipe)
         only_looks = recipe.edit({"models.use": self.recipe.models.use}) == self.recipe
         if not (self.read_only and only_looks):
             # Both are on disk before anything changes here, so a full disk refuses the edit whole.
@@ -129,7 +132,7 @@ class Store:
 
     def follow(self, recipe: Recipe) -> None:
         """Take up a recipe that is in the project already, with its history. It writes nothing."""
-        self._show(recipe, History.load(self.project), with_target(self.table, recipe))
+        self._show(recipe, History.load(self.project), _for(self.table, recipe))
 
     def _show(self, recipe: Recipe, history: History, table: Table) -> None:
         changed: list[Slice] = ["recipe"] if table is self.table else ["recipe", "table"]
@@ -331,6 +334,15 @@ class Store:
             self._lock.release()
         if self.project.cache:
             shutil.rmtree(self.project.cache, ignore_errors=True)
+
+
+def _for(table: Table, recipe: Recipe) -> Table:
+    """Undoing a query needs no work. Until any other has run, the table stays as it is."""
+    if not table.logged:
+        table = next(
+            (s.source for s in table.shaping if s.source.queries == recipe.data.queries), table
+        )
+    return with_target(table, recipe) if table.queries == recipe.data.queries else table
 
 
 def with_reading(recipe: Recipe, table: Table) -> Recipe:

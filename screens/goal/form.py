@@ -223,8 +223,10 @@ class GoalView(SettingsView):
             if name is DERIVE.value:
                 note = "Such as late = arr_delay > 15. No model sees the columns that it reads."
                 self.shell.open(Ask("A new column as the target", derive, written, note))
-            elif name != target:
+                return
+            if name != target:
                 self._start_over("change the target", name, kept if name else TaskType.CLUSTERING)
+            self.store.suggested = None
 
         def edit() -> None:
             *columns, none = self._columns("none: find segments")
