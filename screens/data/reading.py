@@ -55,7 +55,7 @@ class ReadingView(SettingsView):
 
     def show(self) -> None:
         super().show()
-        self.preview.show(self.store.table.frame)
+        self.preview.show(self.store.table.unshaped.frame)
 
     def fields(self) -> list[Field]:
         table, fields = self.store.table, []
