@@ -132,7 +132,12 @@ def spread_around(truth, values, levels, **changes):
 
 
 @pytest.mark.parametrize(
-    "noise", [stats.norm(1, 0.1), stats.gamma(2, scale=0.5), stats.beta(8, 1, scale=9 / 8)]
+    "noise",
+    [
+        stats.norm(1, 0.1),
+        stats.gamma(2, scale=0.5),
+        stats.gumbel_l(1 + 0.05 * np.euler_gamma, 0.05),
+    ],
 )
 def test_quantiles_follow_the_level_and_the_season_and_lean_as_the_errors_do(noise):
     truth, levels = np.geomspace(10, 1e4, 400)[:, None] * np.tile(WEEK, 20), [0.05, 0.5, 0.95]

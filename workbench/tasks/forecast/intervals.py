@@ -17,7 +17,7 @@ from workbench.tasks.forecast.inputs import Asked, Inputs
 
 BOUNDS = (0.05, 0.95)
 FEWEST_ERRORS, MOST_ERRORS = 10, 20_000
-MOST_GROUPS, GROUP_ERRORS = 6, 100
+MOST_GROUPS, GROUP_ERRORS = 6, 150
 USUAL_POWERS = (0.25, 0.5, 0.15)  # of the first `_signs`, which the regression starts from
 PENALTY, HALF_TRUST = 6, 100  # both in independent errors
 DEVIATION = 1.35  # of normal errors, over their mean size once the largest are cut down
@@ -71,7 +71,7 @@ class Spread:
             factor,
             tuple(_unbiased(errors[each] / sizes[each], test.mean) for each in groups),
             tuple(float(np.median(relative[each])) for each in groups),
-            independent / (independent + HALF_TRUST),
+            independent**2 / (independent**2 + HALF_TRUST**2),
         )
 
     def quantiles(

@@ -53,7 +53,7 @@ def forecasts(
 def _of_adjusted(inputs: Inputs, model: str, origins: np.ndarray, mean: bool) -> np.ndarray:
     """It has no answer for a series that ended before the others."""
     panel, origin = inputs.panel, int(origins.max())
-    found = smoothed(panel, origin) if model == "smoothing" else boosted(panel, origin, mean)
+    found = (smoothed if model == "smoothing" else boosted)(panel, origin, mean)
     return np.where(origins[:, None] == origin, found, np.nan)
 
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from workbench.tasks.forecast.decomposition import Decomposition, chunks, decompose
-from workbench.tasks.forecast.effects import TINY
+from workbench.tasks.forecast.decomposition import LEVEL_WINDOW, Decomposition, chunks, decompose
+from workbench.tasks.forecast.effects import TINY, moving_level
 from workbench.tasks.forecast.inputs import carried_forward, discounted
 from workbench.tasks.forecast.panel import Panel
 
@@ -58,13 +58,22 @@ class States:
         return np.asarray(np.maximum(found, 0).reshape(*found.shape[:2], np.prod(found.shape[2:])))
 
 
-def smoothed(panel: Panel, origin: int) -> np.ndarray:
+def smoothed(panel: Panel, origin: int, mean: bool) -> np.ndarray:
     """By series and step."""
     found = np.empty((len(panel.values), panel.horizon))
     for series in chunks(panel, origin):
         parts = decompose(panel, origin, series)
-        found[series] = parts.restored(_continued(parts, panel.horizon))
+        means = _continued(parts, panel.horizon)
+        found[series] = parts.restored(means if mean else means * _median_share(parts))
     return found
+
+
+def _median_share(parts: Decomposition) -> np.ndarray:
+    """How each series' median stands to its mean: at zero, if most of its values are zero."""
+    values, weights = np.nan_to_num(parts.adjusted), parts.weights
+    ratios = parts.adjusted / (moving_level(values * weights, weights, LEVEL_WINDOW) + TINY)
+    shares = np.nanmedian(ratios, axis=1) / (np.nanmean(ratios, axis=1) + TINY)
+    return np.asarray(np.minimum(shares, 1)[:, None])
 
 
 def _continued(parts: Decomposition, horizon: int) -> np.ndarray:
