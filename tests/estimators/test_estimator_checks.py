@@ -60,7 +60,7 @@ ESTIMATORS = [
 ]
 # The checks make up arrays, and these take only the columns of one table, by name. Each is tested
 # on its table: with `clone` and `cross_val_score` in test_api.py, or in test_contract.py.
-FOR_ONE_TABLE = {"Member", "Segmenter", "StepPipeline"}
+FOR_ONE_TABLE = {"EffectBlend", "Member", "Segmenter", "StepPipeline"}
 FOR_ONE_TABLE |= {"TableClassifier", "TableClusterer", "TableRegressor"}
 FOR_TEXT = {"TermWeights", "TextRidge", "TextScores"}  # which test_text_models.py covers
 FOR_KEYS = {"CellMeans", "CombinationMeans"}  # and test_combinations.py these

@@ -20,6 +20,9 @@ _OPTIONAL_KEYS = (
     "quantile",
     "series",
     "horizon",
+    "treatment",
+    "control",
+    "assigned",
 )
 
 

@@ -189,6 +189,8 @@ def installed_versions() -> dict[str, str]:
 
 def race_needs(recipe: Recipe) -> tuple[str, ...]:
     """The recipe keys that a race on rows reads."""
+    if recipe.goal.treats:  # a column that is said to be known is then no longer left out
+        return (*RACE_NEEDS, "goal.available")
     return (*RACE_NEEDS, "goal.payoff") if recipe.goal.metric == "profit" else RACE_NEEDS
 
 

@@ -15,6 +15,7 @@ from workbench.estimators.clustering.placement import Placement
 from workbench.estimators.clustering.segmenter import Segmenter
 from workbench.estimators.combinations import CellMeans, CombinationMeans, whole_days
 from workbench.estimators.crosses import Crosses
+from workbench.estimators.effect_blend import EffectBlend
 from workbench.estimators.encoders import LevelLookup, TargetMeans
 from workbench.estimators.formula.estimator import FormulaRegressor
 from workbench.estimators.models.balance import UniformPriorClassifier

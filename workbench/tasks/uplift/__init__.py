@@ -1,0 +1,1 @@
+"""Whom to treat: models of each row's effect, and the policy that they give."""
