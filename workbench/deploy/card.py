@@ -22,6 +22,7 @@ from workbench.base.task_type import TaskType
 from workbench.base.text import count
 from workbench.base.values import Result
 from workbench.deploy.identities import anonymous_formats, anonymous_links
+from workbench.deploy.policy import Arms
 from workbench.evaluate.prediction_intervals import Intervals
 from workbench.models.run import Run, installed_versions, race_needs
 from workbench.problem.context import Context
@@ -39,7 +40,7 @@ from workbench.sources.shaping import shaping_of
 REFIT = "`workbench run PROJECT --refit` trains it again."
 STAMP = "^[0-9a-f]{16}$"
 S = TypeVar("S", bound="SavedModel")
-DECISIONS = ("goal.threshold", "goal.payoff", "clustering.names")
+DECISIONS = ("goal.threshold", "goal.payoff", "goal.cost", "goal.better", "clustering.names")
 
 
 class Shipped(Result):
@@ -146,6 +147,7 @@ class Card(SavedModel):
     domain: Domain
     intervals: Intervals | None = None
     threshold: float | None = None
+    arms: Arms | None = Field(None, exclude_if=lambda arms: not arms)  # of a model of effects
     migrated: bool = False  # from an earlier version's estimators, which a refit does not reproduce
     related: list[Link] = Field([], exclude_if=lambda links: not links)
     log: Log | None = Field(None, exclude_if=lambda log: not log)  # that its rows are made from
@@ -182,6 +184,13 @@ class Card(SavedModel):
                 is_digest_of(self.digest, scan) if is_sampled else self.digest == file_digest(path)
             )
         return False
+
+    def require_no_arms(self, what: str) -> None:
+        if self.arms:
+            raise WorkbenchError(
+                f"A model of the effect of `{self.arms.treatment}` has no {what}. "
+                "`workbench predict` gives each row's effect, and `workbench run` trains it anew."
+            )
 
     def scored_by(self) -> Metric:
         goal = self.recorded_recipe().goal
@@ -312,9 +321,9 @@ def nothing_saved(project: Project) -> WorkbenchError:
 
 def with_decisions(recorded: Recipe, current: Recipe) -> Recipe:
     """A model's recipe with the later choices that need no refit, if they are about that model."""
-    question = ("goal.target", "goal.task", "goal.positive", "clustering.k")
+    question = ("goal.target", "goal.task", "goal.positive", "goal.treatment", "clustering.k")
     if recorded.fingerprint(question) != current.fingerprint(question):
         return recorded
-    kept = ("question", "success", "latency_ms", "threshold", "payoff")
+    kept = ("question", "success", "latency_ms", "threshold", "payoff", "cost", "better")
     changes = {f"goal.{key}": getattr(current.goal, key) for key in kept}
     return recorded.edit(changes | {"clustering.names": current.clustering.names})

@@ -18,6 +18,7 @@ from workbench.base.recipe import Recipe
 from workbench.deploy.card import REFIT, Card, load_card, with_decisions
 from workbench.deploy.empty_inputs import Blanks
 from workbench.deploy.inference import domain_flags, responses
+from workbench.deploy.policy import Policy
 from workbench.deploy.reasons import Reasons, reason_columns
 from workbench.deploy.reference import (
     cells_of,
@@ -67,10 +68,15 @@ class Predictor:
         """Its answers also name the `count` columns that contributed most to each row."""
         if not count:
             return self
+        self.card.require_no_arms("reasons to give")
         training = self.with_history(training_rows(project, self.card))
         return replace(
             self, reasons=Reasons(self.estimator, self.card.scored_by(), training, count)
         )
+
+    @cached_property
+    def policy(self) -> Policy | None:
+        return self.card.arms.policy(self.recipe.goal) if self.card.arms else None
 
     @cached_property
     def needs_history(self) -> bool:
@@ -99,7 +105,7 @@ class Predictor:
     @property
     def outputs(self) -> list[str]:
         return [
-            *self.card.task.outputs(self.card.classes),
+            *(self.policy.outputs if self.policy else self.card.task.outputs(self.card.classes)),
             "out_of_domain",
             "out_of_domain_columns",
             *reason_columns(self.reasons.count if self.reasons else 0),
@@ -141,6 +147,8 @@ class Predictor:
     def answers(self, frame: pd.DataFrame, unreadable: Mapping[str, Any]) -> Answers:
         """Each of `outputs` for typed rows."""
         raw = self.raw(frame)
+        if self.policy:
+            return self.policy.answers(raw, *self.flags(frame, unreadable))
         if self.card.intervals:
             values = [raw, *self.card.intervals.bounds(raw)]
         elif self.card.classes:
@@ -174,6 +182,7 @@ class Predictor:
     def table_estimator(self) -> Any:
         """The model as a scikit-learn estimator over the raw frame."""
         card, fitted = self.card, self.estimator
+        card.require_no_arms("scikit-learn estimator")
         given = (clone(fitted), card.formats, card.columns, self.recipe.steps, card.context)
         sources: dict[str, Any] = {
             "related": self.related if card.related else None,

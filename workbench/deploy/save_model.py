@@ -28,6 +28,7 @@ from workbench.evaluate.thresholds import threshold_for
 from workbench.models.replay import Replay, entry_path, members_of
 from workbench.models.run import installed_versions, load_run
 from workbench.problem.context import Context
+from workbench.problem.problem import Problem
 from workbench.saved.files import load_model, write_archive
 from workbench.sources.links import Link
 from workbench.sources.sampling import weights_of
@@ -42,6 +43,7 @@ class Fitted:
     seconds: float  # that training takes
     scored: pd.DataFrame  # its predictions for the training rows, beside `target`
     card: dict[str, Any]  # more of the card's fields
+    problem: Problem | None = None  # that it learnt, if the task left columns out of the recipe's
 
 
 # Fits a row of a run and writes it to a path, given today's recipe and whether to fit `again`.
@@ -95,6 +97,7 @@ def write_model(
     path = card_path(project).with_name(f"{stamp}.skops")
     refitted, learnt = len(problem.X) < len(problem.X_all), run.entry(model).stage_rows
     fitted = write(current, replay, model, path, again)
+    problem = fitted.problem or problem
     needed = required_columns(problem.X_all, recipe.steps, problem.context)
     links = _links_in_use(table, needed, path if problem.context.summaries else None)
     needed += [name for link in links for name in link.query.ours]
