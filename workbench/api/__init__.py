@@ -3,6 +3,7 @@
 from workbench.api.auditing import Audit, audit
 from workbench.api.findings import Findings, check
 from workbench.api.model import Model, load, run
+from workbench.api.preparing import prepare
 from workbench.api.saved import Forecast
 
-__all__ = ["Audit", "Findings", "Forecast", "Model", "audit", "check", "load", "run"]
+__all__ = ["Audit", "Findings", "Forecast", "Model", "audit", "check", "load", "prepare", "run"]
