@@ -240,6 +240,9 @@ METRICS = {metric.name: metric for metric in (
     Metric("mase", "MASE", TaskType.FORECASTING, False,
            "Average error over that of repeating last season; every series counts alike.",
            bounds=_POSITIVE),
+    Metric("r_score", "R-score", TaskType.UPLIFT, True,
+           "The share of the R-loss removed, against the same effect for everyone. Often tiny.",
+           bounds=(-np.inf, 1)),
     Metric("silhouette", "silhouette", TaskType.CLUSTERING, True,
            "How far apart the segments are: near 1 distinct, near 0 blurred.", bounds=(-1, 1)),
 )}
