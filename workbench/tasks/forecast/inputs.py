@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
-from workbench.sources.as_of import preceding
 from workbench.tasks.forecast.panel import Panel
 
 SEASONS_BACK, FEWEST_MOVES = 8, 6
@@ -47,9 +46,13 @@ def known_at(matrix: np.ndarray, series: np.ndarray, periods: np.ndarray) -> np.
 
 def trailing_means(matrix: np.ndarray, windows: list[int | None]) -> list[np.ndarray]:
     """For each window, the mean up to and including each period."""
-    series, at = np.arange(matrix.size) // matrix.shape[1], np.arange(matrix.size)
-    means = preceding(matrix.ravel(), series, at + 1, [("mean", each) for each in windows])
-    return [each.reshape(matrix.shape) for each in means]
+    totals, means = np.array([np.nancumsum(matrix, axis=1), (~np.isnan(matrix)).cumsum(axis=1)]), []
+    for window in windows:
+        inside = totals.copy()
+        if window:
+            inside[:, :, window:] -= totals[:, :, :-window]
+        means.append(inside[0] / np.where(inside[1] > 0, inside[1], np.nan))
+    return means
 
 
 def discounted(rate: float, weights: np.ndarray, *matrices: np.ndarray) -> list[np.ndarray]:
@@ -59,7 +62,8 @@ def discounted(rate: float, weights: np.ndarray, *matrices: np.ndarray) -> list[
 
 
 def carried_forward(matrix: np.ndarray) -> np.ndarray:
-    return pd.DataFrame(matrix.T).ffill().to_numpy().T
+    latest = np.where(np.isnan(matrix), 0, np.arange(matrix.shape[1]))
+    return np.take_along_axis(matrix, np.maximum.accumulate(latest, axis=1), axis=1)
 
 
 @dataclass(eq=False)
@@ -153,8 +157,7 @@ class Inputs:
         panel, found = self.panel, {}
         for name, matrix in (panel.ahead | panel.past).items():
             last = carried_forward(matrix[:, : panel.periods])
-            recent = pd.DataFrame(last.T).rolling(max(4 * panel.season, 8), 1).mean()
-            found[name] = last, recent.to_numpy().T
+            found[name] = last, trailing_means(last, [max(4 * panel.season, 8)])[0]
         return found
 
     @cached_property
@@ -162,8 +165,9 @@ class Inputs:
         """The standard deviation so far of each column that is known ahead."""
         found = {}
         for name in self.panel.ahead:
-            last = pd.DataFrame(self.others[name][0].T)
-            found[name] = last.expanding().std().to_numpy().T
+            last = self.others[name][0]
+            (mean,), (square,) = trailing_means(last, [None]), trailing_means(last**2, [None])
+            found[name] = np.sqrt(np.maximum(square - mean**2, 0))
         return found
 
     def warm(self) -> "Inputs":

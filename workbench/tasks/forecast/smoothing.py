@@ -59,13 +59,25 @@ class States:
 
 
 def smoothed(panel: Panel, origin: int, mean: bool) -> np.ndarray:
-    """By series and step."""
-    found = np.empty((len(panel.values), panel.horizon))
+    """By series and step. Of very many series, the later chunks take the first one's mean mix."""
+    found, mixes = np.empty((len(panel.values), panel.horizon)), None
+    steps = np.unique(np.geomspace(1, panel.horizon, 4).round().astype(int))
     for series in chunks(panel, origin):
         parts = decompose(panel, origin, series)
-        means = _continued(parts, panel.horizon)
+        mixes = _learnt(parts, steps) if mixes is None else mixes.mean(axis=1, keepdims=True)
+        means = _continued(parts, steps, mixes)
         found[series] = parts.restored(means if mean else means * _median_share(parts))
     return found
+
+
+def _continued(parts: Decomposition, steps: np.ndarray, mixes: np.ndarray) -> np.ndarray:
+    """A step between two of the `steps` takes a mix between theirs."""
+    states, found = States.of(parts, np.array([parts.periods - 1])), []
+    for step in range(1, steps[-1] + 1):
+        near = [np.interp(np.log(step), np.log(steps), each) for each in np.eye(len(steps))]
+        last = states.candidates(np.array([0]), step)[:, 0]
+        found.append((np.tensordot(near, mixes, 1) * last).sum(axis=1))
+    return np.column_stack(found)
 
 
 def _median_share(parts: Decomposition) -> np.ndarray:
@@ -76,22 +88,16 @@ def _median_share(parts: Decomposition) -> np.ndarray:
     return np.asarray(np.minimum(shares, 1)[:, None])
 
 
-def _continued(parts: Decomposition, horizon: int) -> np.ndarray:
-    stride = max(min(horizon // 3, parts.periods // TRIALS), 1)
+def _learnt(parts: Decomposition, steps: np.ndarray) -> np.ndarray:
+    """The mixes, by step, series and candidate."""
+    stride = max(min(steps[-1] // 3, parts.periods // TRIALS), 1)
     trials = TRIALS * (3 if len(parts.adjusted) < 20 else 1)
     periods = np.arange(parts.periods - 1, 1, -stride)[:trials][::-1]
     states = States.of(parts, periods)
-    steps = np.unique(np.geomspace(1, horizon, 4).round().astype(int))
     tried = [_tried(parts, states, periods, step) for step in steps]
     products, counts = (np.array(each) for each in zip(*tried, strict=True))
     counts = counts / np.sqrt(np.maximum(steps / stride, 1))[:, None]  # trials that overlap
-    mixes = _mixes(0.6 * products + 0.4 * products.mean(axis=0), counts)
-    found = []
-    for step in range(1, horizon + 1):
-        near = [np.interp(np.log(step), np.log(steps), each) for each in np.eye(len(steps))]
-        last = states.candidates(np.array([-1]), step)[:, 0]
-        found.append((np.tensordot(near, mixes, 1) * last).sum(axis=1))
-    return np.column_stack(found)
+    return _mixes(0.6 * products + 0.4 * products.mean(axis=0), counts)
 
 
 def _tried(
@@ -114,17 +120,17 @@ def _tried(
 
 
 def _mixes(products: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """By step, series and candidate. They move from the start as far as there is evidence."""
+    """They move from an even start as far as there is evidence: all together, then each."""
     start = np.tile(np.eye(len(DAMPINGS))[0], len(LEVEL_RATES))  # it favours no trend
     shares = counts / (counts.sum(axis=1, keepdims=True) + TINY)
     pooled = np.einsum("ks,ksij->kij", shares, products)
     evidence = counts.mean(axis=1, keepdims=True) * np.sqrt(counts.shape[1])
-    shared = descended(start, pooled, SHARED_PACE * evidence / (evidence + 20))
-    own = descended(shared[:, None], products, OWN_PACE * (counts / (counts + 10))[:, :, None])
+    shared = _descended(start, pooled, SHARED_PACE * evidence / (evidence + 20))
+    own = _descended(shared[:, None], products, OWN_PACE * (counts / (counts + 10))[:, :, None])
     return np.asarray(softmax(own, axis=-1))
 
 
-def descended(logits: np.ndarray, products: np.ndarray, pace: np.ndarray | float) -> np.ndarray:
+def _descended(logits: np.ndarray, products: np.ndarray, pace: np.ndarray) -> np.ndarray:
     """A few rounds of exponentiated gradient descent, towards the mix of least squared error."""
     for _ in range(ROUNDS):
         mix = softmax(logits, axis=-1)
