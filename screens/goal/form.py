@@ -35,7 +35,7 @@ from workbench.store import Store
 from workbench.tasks.catalog import task_for
 
 # These were chosen for one target and task, and would be wrong for another.
-FOLLOWERS = ("metric", "positive", "success", "transform", "threshold", "payoff")
+FOLLOWERS = ("metric", "positive", "success", "transform", "threshold", "payoff", "better", "cost")
 FOLLOWERS_OF_AMOUNTS = ("exposure", "monotone", "power", "quantile")
 DERIVE = Option(..., "a new column…", "from an expression")
 SEVERAL = Option(..., "several columns…", "such as a year and a month")

@@ -11,9 +11,10 @@ from workbench.tasks.forecast.task import Forecasting
 from workbench.tasks.prediction.task import Prediction
 from workbench.tasks.segments.task import Segmenting
 from workbench.tasks.task import Task
+from workbench.tasks.uplift.task import Uplift
 
 # The first that applies is taken, and prediction applies to any recipe.
-TASKS: list[Task] = [Auditing(), Forecasting(), Segmenting(), Prediction()]
+TASKS: list[Task] = [Auditing(), Uplift(), Forecasting(), Segmenting(), Prediction()]
 
 
 def task_of(recipe: Recipe) -> Task:
