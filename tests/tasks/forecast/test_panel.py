@@ -14,8 +14,8 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS
 from workbench.base.recipe import parse_recipe
 from workbench.tasks.forecast.backtest import Backtest, backtest_origins, middle_half
-from workbench.tasks.forecast.calendar import Calendar
 from workbench.tasks.forecast.catalog import FORECASTERS
+from workbench.tasks.forecast.frequency import calendar_of
 from workbench.tasks.forecast.inputs import Asked, Inputs
 from workbench.tasks.forecast.models import forecasts
 from workbench.tasks.forecast.panel import panel_of
@@ -35,7 +35,7 @@ SALES = sales().astype({"shop": "category"}).reset_index(drop=True)
 def test_a_calendar_is_worked_out_despite_gaps_and_goes_on(frequency, seasons):
     every = pd.date_range("1965-03-01", periods=70, freq=frequency)
     times = pd.Series(every[:60]).drop([7, 20, 21])
-    calendar = Calendar.of(times)
+    calendar = calendar_of(times)
     first = calendar.periods(times)[0]
     assert calendar.regular and calendar.seasons == seasons
     assert list(calendar.times(first + np.arange(70))) == list(every)
@@ -51,7 +51,7 @@ def test_a_calendar_is_worked_out_despite_gaps_and_goes_on(frequency, seasons):
     ],
 )
 def test_times_may_be_numbers(times, following, seasons):
-    calendar = Calendar.of(times := pd.Series(times))
+    calendar = calendar_of(times := pd.Series(times))
     periods = calendar.periods(times)
     assert set(np.diff(periods)) == {1} and calendar.seasons == seasons
     assert calendar.times(periods[-1:] + 1)[0] == pytest.approx(following, abs=0.002)

@@ -1,18 +1,19 @@
 """The checks of a forecast: on its series, and on the backtests of its chosen model."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
 
 from workbench.base.errors import listed
 from workbench.base.findings import Finding, Fix, Severity, Stage
+from workbench.base.recipe import Recipe
 from workbench.base.text import count, number, percent, score
 from workbench.checks.catalog import Check, Need
 from workbench.checks.inspections import Inspection
 from workbench.problem.context import Context
+from workbench.sources.table import Table
 from workbench.tasks.forecast.catalog import BASELINE
 from workbench.tasks.forecast.evaluation import BACKTESTS, Raced
 from workbench.tasks.forecast.inputs import Asked, Inputs
@@ -26,14 +27,14 @@ LEAST_COVER = 0.8
 MISSING_CODES = (-9999, -999, -99, 9999, 99999, 999999)
 
 
+@dataclass(frozen=True)
 class ForecastContext:
-    def __init__(self, context: Context, run: str | None) -> None:
-        self.context, self.recipe = context, context.recipe
-        self.raced = Raced.open(context, run) if run else None
+    """A newer history has no `table`."""
 
-    @cached_property
-    def panel(self) -> Panel:
-        return build_panel(self.context.table, self.recipe)
+    panel: Panel
+    recipe: Recipe
+    table: Table | None = None
+    raced: Raced | None = None
 
 
 def _finding(
@@ -47,7 +48,11 @@ def repeated_periods(given: ForecastContext) -> Iterator[Finding]:
     panel, goal = given.panel, given.recipe.goal
     if not panel.repeated or given.recipe.forecast.repeats or not panel.calendar.regular:
         return
-    apart = suggest_series(given.context.table, str(goal.time), goal.target, goal.series)
+    if panel.zeros and panel.repeats == "sum":  # they are events
+        return
+    apart = list(goal.series)
+    if given.table:
+        apart = suggest_series(given.table, str(goal.time), goal.target, goal.series)
     added = [name for name in apart if name not in goal.series]
     fix = Fix(label=f"Forecast each {', '.join(added)}", changes={"goal.series": apart})
     periods = count(panel.repeated, panel.calendar.noun)
@@ -71,7 +76,7 @@ def missing_periods(given: ForecastContext) -> Iterator[Finding]:
     known = panel.values[~np.isnan(panel.values)]
     nears_zero = 0 < known.min() <= max(np.median(known) / 5, 1)
     is_sparse = panel.rowless > COMMON_GAPS * len(known) and nears_zero
-    if is_sparse and given.recipe.forecast.gaps != "zero":
+    if is_sparse and not panel.zeros and not given.recipe.forecast.gaps:
         yield _finding(
             "missing-periods",
             "warning",
@@ -91,7 +96,8 @@ def unfinished_period(given: ForecastContext) -> Iterator[Finding]:
     shares = (totals[season:] / np.where(totals > 0, totals, np.nan)[:-season])[-25:]
     if shares[-1] < UNFINISHED * np.nanmin([*shares[:-1], 1]):
         last = panel.label(panel.periods - 1)
-        edge = f"'{last}'" if panel.calendar.is_dated else last
+        start = panel.calendar.label(panel.first + panel.periods - 1)
+        edge = f"'{start}'" if panel.calendar.is_dated else start
         step = {"op": "filter_rows", "where": f"`{time}` < {edge}"}
         yield _finding(
             "unfinished-period",
@@ -185,7 +191,7 @@ def narrow_intervals(given: ForecastContext) -> Iterator[Finding]:
     assert given.raced
     run, model = given.raced.run, given.raced.run.chosen(given.recipe)
     test, predicted = given.raced.test, given.raced.predicted(model)
-    held = given.context.saved(BACKTESTS, run=run.id, model=model, holdout=True)
+    held = given.raced.context.saved(BACKTESTS, run=run.id, model=model, holdout=True)
     latest = test.cover(predicted, test.widths(predicted), (1, 2))[-1]
     cover, where = (
         (held.coverage.value, "holdout") if held and held.coverage else (latest, "latest backtest")
@@ -226,7 +232,17 @@ FORECAST_CHECKS = [
 
 
 def inspect_forecast(context: Context, run: str | None) -> Inspection:
-    given = ForecastContext(context, run)
-    wanted = [check for check in FORECAST_CHECKS if (check.needs == "run") == bool(run)]
+    raced = Raced.open(context, run) if run else None
+    panel = raced.panel if raced else build_panel(context.table, context.recipe)
+    return _inspect(ForecastContext(panel, context.recipe, context.table, raced))
+
+
+def panel_findings(panel: Panel, recipe: Recipe) -> list[Finding]:
+    """The checks of the series, on a newer history."""
+    return list(_inspect(ForecastContext(panel, recipe)).findings)
+
+
+def _inspect(given: ForecastContext) -> Inspection:
+    wanted = [check for check in FORECAST_CHECKS if (check.needs == "run") == bool(given.raced)]
     found = [each for check in wanted for each in check.find(cast(Any, given))]
     return Inspection(findings=found, checked=[check.id for check in wanted])

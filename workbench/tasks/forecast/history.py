@@ -2,24 +2,32 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from workbench.base.columns import as_levels
+from workbench.base.columns import as_floats, as_levels
 from workbench.base.errors import WorkbenchError, listed, require_columns
 from workbench.base.read_options import LAYOUT_ORDER, ReadOptions
 from workbench.base.recipe import Recipe
 from workbench.base.text import count
-from workbench.sources.batches import apply_formats, read_batches
+from workbench.sources.as_of import DAY
+from workbench.sources.batches import apply_formats, formats_for, read_batches
+from workbench.sources.formats import cell_text
 from workbench.sources.source import FrameSource
+from workbench.sources.times import columns_of, require_no_stray
+from workbench.tasks.forecast.aggregation import RARE, Aggregation
 from workbench.tasks.forecast.card import ForecastCard
-from workbench.tasks.forecast.panel import Panel, panel_of, series_rows
+from workbench.tasks.forecast.grid import Layout
+from workbench.tasks.forecast.panel import Panel, panel_of
+from workbench.tasks.forecast.rows import series_rows, stacked
 
 Rows: TypeAlias = Path | pd.DataFrame
+MISTYPED = 300  # days; a lone date so long after the saved ones has the wrong year
+LATELY, CHANCE = 60, 0.001  # periods; that a series with no newer row has merely had none
 
 
 @dataclass(eq=False)
@@ -35,38 +43,146 @@ class History:
         self, history: Rows | None, future: Rows | None, reading: Mapping[str, Any]
     ) -> tuple[Panel, np.ndarray]:
         """With a mask of the series to forecast: those of a newer history, or else all."""
-        goal, card = self.recipe.goal, self.card
+        goal = self.recipe.goal
         target, time, series = str(goal.target), str(goal.time), list(goal.series)
-        rows, newer = series_rows(self.saved_rows, self.recipe), None
-        if history is not None:
-            newer = self._read(history, _name(history, "history"), [*series, time, target], reading)
-            rows = _continued(rows, newer, series, time, target, card)
-        if future is not None:
-            if not card.ahead:
-                raise WorkbenchError(
-                    "--future is for columns that are known ahead, and there are none."
-                )
-            plans = self._read(future, _name(future, "future"), [time], {})
-            require_columns(card.ahead, plans, _name(future, "future"))
-            absent = [name for name in series if name not in plans]
-            if absent:  # the plans then hold for every series
-                plans = plans.merge(rows[absent].drop_duplicates(), how="cross")
-            end = np.nanmax(card.calendar.periods(rows[time][rows[target].notna()]))
-            rows = rows[~(card.calendar.periods(rows[time]) > end)]
-            plans = plans[card.calendar.periods(plans[time]) > end]
-            rows = _stacked(rows, plans[list(dict.fromkeys([*series, time, *card.ahead]))])
-        panel = panel_of(rows, self.recipe, (card.calendar, card.seasons))
-        asked = _keyed(rows if newer is None else newer, series)
-        wanted = _keyed(panel.keys, series).isin(asked).to_numpy()
+        saved = series_rows(self.saved_rows, self.recipe).dropna(subset=time)
+        if history is None:
+            panel = self._laid_out(saved, self._plans(future, saved))
+            self.notes += panel.notes
+            return panel, np.ones(len(panel.keys), bool)
+        name = _name(history, "history")
+        newer = self._read(history, name, [*series, time, target], reading)
+        old, new = self._placed(saved), self._placed(newer).dropna(subset="time")
+        self._require_the_calendar(old, new, name)
+        rows = stacked(saved[~self._replaced(old, new)], newer)
+        panel = self._laid_out(rows, self._plans(future, rows))
+        old, new, keys = old.dropna(), new.dropna(), _keyed(panel.keys, series)
+        wanted = keys.isin(_keyed(newer, series)).to_numpy()
+        if panel.zeros:
+            panel, wanted = self._without_false_zeros(panel, wanted, old, new)
         if wanted.all():
             self.notes += panel.notes
         else:
-            own = rows[_keyed(rows, series).isin(asked)]
+            own = rows[_keyed(rows, series).isin(keys[wanted]).to_numpy()]
             with suppress(WorkbenchError):  # they may be too short alone
-                self.notes += panel_of(own, self.recipe, (card.calendar, card.seasons)).notes
+                self.notes += self._laid_out(own, None).notes
             lacking = (name for name, kept in zip(panel.names, wanted, strict=True) if not kept)
             self.notes.append(f"Not in the newer history, and not forecast: {listed(lacking)}.")
         return panel, wanted
+
+    @property
+    def _zeros(self) -> bool:
+        return self.card.zeros or self.recipe.forecast.gaps == "zero"
+
+    def _laid_out(self, rows: pd.DataFrame, plans: pd.DataFrame | None) -> Panel:
+        card = self.card
+        like = Layout(card.calendar, tuple(card.seasons), Aggregation(card.repeats, self._zeros))
+        format = card.formats.get(str(self.recipe.goal.time))
+        return panel_of(rows, card.recorded_recipe(), like, format, plans)
+
+    def _plans(self, future: Rows | None, rows: pd.DataFrame) -> pd.DataFrame | None:
+        if future is None:
+            return None
+        name, ahead = _name(future, "future"), self.card.ahead
+        time, series = str(self.recipe.goal.time), list(self.recipe.goal.series)
+        if not ahead:
+            raise WorkbenchError(f"{name} is for columns that are known ahead, and there are none.")
+        plans = self._read(future, name, [time], {})
+        require_columns(ahead, plans, name)
+        if absent := [column for column in series if column not in plans]:
+            plans = plans.merge(rows[absent].drop_duplicates(), how="cross")  # for every series
+        return plans[list(dict.fromkeys([*series, time, *ahead]))]
+
+    def _placed(self, rows: pd.DataFrame) -> pd.DataFrame:
+        goal = self.recipe.goal
+        return pd.DataFrame(
+            {
+                "series": _keyed(rows, list(goal.series)),
+                "period": self.card.calendar.periods(rows[goal.time]),
+                "time": rows[goal.time],
+                "y": as_floats(rows[goal.target]),
+            }
+        )
+
+    def _require_the_calendar(self, old: pd.DataFrame, new: pd.DataFrame, name: str) -> None:
+        """Refuse newer rows that the saved periods would misplace."""
+        calendar, time = self.card.calendar, str(self.recipe.goal.time)
+        old, new = old.dropna(), new.dropna()
+        if new.empty:
+            raise WorkbenchError(f"No row of {name} has both a time and a value.")
+        if calendar.is_dated:
+            beyond = (new["time"].max() - old["time"].max()).days
+            before = (old["time"].min() - new["time"].min()).days
+            if new["time"].nunique() > 3 or max(beyond, before) > MISTYPED:
+                both = pd.concat([new["time"], old["time"]])
+                require_no_stray(
+                    both.rename(time), name, 2 if name.endswith((".csv", ".tsv")) else None
+                )
+        distinct = new.drop_duplicates(["series", "time"])
+        odd = distinct["time"][calendar.is_closed(distinct["time"])]
+        if calendar.regular and (self.card.repeats != "sum" or calendar.seconds > DAY):
+            finer = distinct["time"][distinct.duplicated(["series", "period"])]
+            odd = finer if len(finer) > len(distinct) / 3 else odd
+        if odd.nunique() > max(RARE * distinct["time"].nunique(), 1):
+            raise WorkbenchError(
+                f"`{time}` came {calendar.words} when the forecast was saved, and {name} has "
+                f"times between those, such as {cell_text(odd.iloc[0])}. Run the forecast again "
+                "on all the rows."
+            )
+
+    def _replaced(self, old: pd.DataFrame, new: pd.DataFrame) -> np.ndarray:
+        """The saved rows that the newer ones stand for.
+
+        A value replaces that of its period. Where rows are gathered, it is those of the same day
+        from the first newer time to the last, so an afternoon leaves its morning alone.
+        """
+        calendar, known = self.card.calendar, new.dropna()
+        cell = ["series", "period"]
+        is_plan = old["y"].isna().to_numpy() & _among(old, new, cell)
+        is_given = old["series"].isin(known["series"])
+        times = old[is_given].dropna()["time"]
+        is_inside = times.between(known["time"].min(), known["time"].max()).all()
+        if is_inside and times.isin(known["time"]).mean() > 0.5:  # the whole table, anew
+            return np.asarray(is_given)
+        if calendar.regular:
+            replaced = _among(old, known, cell)
+        else:
+            old, known = (rows.assign(day=rows["time"].dt.normalize()) for rows in (old, known))
+            days = known.groupby(["series", "day"])["time"].agg(["min", "max"])
+            found = old.join(days, on=["series", "day"])
+            replaced = found["time"].between(found["min"], found["max"]).to_numpy()
+        return np.asarray((replaced & ~self._is_continued(old, known)) | is_plan)
+
+    def _is_continued(self, old: pd.DataFrame, new: pd.DataFrame) -> np.ndarray:
+        """The saved lines of the last time, if the newer ones begin there and are other lines."""
+        end = old.dropna()["time"].max()
+        is_last = (old["time"] == end).to_numpy()
+        are_lines = self._zeros and old.duplicated(["series", "period"]).mean() >= RARE
+        if not are_lines or new["time"].min() != end:
+            return np.zeros(len(old), bool)
+        lines = [rows[rows["time"] == end].value_counts(["series", "y"]) for rows in (old, new)]
+        again = np.minimum(lines[0], lines[1].reindex(lines[0].index, fill_value=0)).sum()
+        return np.asarray(is_last & (again <= lines[0].sum() / 2))
+
+    def _without_false_zeros(
+        self, panel: Panel, given: np.ndarray, old: pd.DataFrame, new: pd.DataFrame
+    ) -> tuple[Panel, np.ndarray]:
+        """No row means zero, but not in a stretch or a series that the newer rows leave out."""
+        end, start = (
+            int(each) - panel.first for each in (old["period"].max(), new["period"].min())
+        )
+        values, added = panel.values.copy(), max(panel.periods - 1 - end, 0)
+        empty_share = (np.nan_to_num(values[:, : end + 1]) == 0)[:, -LATELY:].mean(axis=1)
+        wanted = given | (empty_share**added > CHANCE)
+        values[~wanted, end + 1 :] = np.nan
+        skipped = start - end - 1
+        if skipped > np.diff(np.unique(old["period"])).max(initial=1):
+            values[:, end + 1 : start] = np.nan
+            self.notes.append(
+                f"{count(skipped, panel.calendar.noun)} between the saved rows and the newer "
+                "ones: imputed, and not taken as zero."
+            )
+        return replace(panel, values=values), wanted
 
     def _read(
         self, rows: Rows, name: str, needed: list[str], reading: Mapping[str, Any]
@@ -77,12 +193,15 @@ class History:
             raise WorkbenchError(
                 f"--{odd[0].removesuffix('s')} does not apply: cells are read as in training."
             )
+        header = self.card.shaping.header(formats)
         if isinstance(rows, Path):
-            cells = pd.concat(read_batches(rows, ReadOptions(**reading), list(formats)))
+            cells = pd.concat(read_batches(rows, ReadOptions(**reading), header))
         else:
-            (cells,) = FrameSource(rows).batches(list(formats))
-        require_columns([each for each in needed if each in formats], cells.columns, name)
-        typed, failed = apply_formats(cells, {n: each for n, each in formats.items() if n in cells})
+            (cells,) = FrameSource(rows).batches(header)
+        own = [c for each in needed if each in formats for c in columns_of(each, formats[each])]
+        cells = self.card.shaping.cells(cells, name, own, self.notes)
+        require_columns(own, cells.columns, name)
+        typed, failed = apply_formats(cells, formats_for(formats, cells.columns))
         for column in (each for each in failed if failed[each].any()):
             said = f"{count(int(failed[column].sum()), 'cell')} of `{column}` in {name}"
             example = cells[column][failed[column]].iloc[0]
@@ -107,23 +226,5 @@ def _keyed(rows: pd.DataFrame, series: list[str]) -> pd.Series:
     return pd.util.hash_pandas_object(labels, index=False)
 
 
-def _continued(
-    saved: pd.DataFrame,
-    newer: pd.DataFrame,
-    series: list[str],
-    time: str,
-    target: str,
-    card: ForecastCard,
-) -> pd.DataFrame:
-    """The newer rows, after those saved ones of each series that they do not reach back to."""
-    known = newer[newer[target].notna()]
-    periods = pd.Series(card.calendar.periods(known[time]), known.index)
-    starts = _keyed(saved, series).map(periods.groupby(_keyed(known, series)).min())
-    return _stacked(
-        saved[card.calendar.periods(saved[time]) < starts.fillna(periods.max() + 1)], newer
-    )
-
-
-def _stacked(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
-    labels = [name for name in first if first[name].dtype == "category"]
-    return pd.concat([first, second], ignore_index=True).astype(dict.fromkeys(labels, "category"))
+def _among(rows: pd.DataFrame, others: pd.DataFrame, columns: list[str]) -> np.ndarray:
+    return pd.MultiIndex.from_frame(rows[columns]).isin(pd.MultiIndex.from_frame(others[columns]))

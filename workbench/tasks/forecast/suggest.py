@@ -4,14 +4,23 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from workbench.base.errors import WorkbenchError
-from workbench.base.recipe import Goal
+from workbench.base.recipe import Data, Goal, Recipe
 from workbench.base.task_type import TaskType
 from workbench.sources.table import Table
+from workbench.sources.time_column import likely_parts, with_time
 from workbench.tasks.forecast.calendar import Calendar
+from workbench.tasks.forecast.frequency import calendar_of, gathered
 
 TIME_NAMES = ("date", "year", "time", "period", "week", "month", "day", "t")
 MOST_KEYS, MOST_TRIED, FEWEST_ROWS = 3, 30, 8
+PLANNED_BY = ("categ", "department", "product", "item", "store", "shop", "region", "channel")
+MOST_LEVELS = 12
+LINES = 0.2  # of the rows share their period with an earlier one
+STEADY_LINES, FEWEST_PERIODS = 20, 30
 HORIZONS = {
     "minute": 60,
     "hour": 24,
@@ -42,7 +51,9 @@ def suggest_series(
     while repeats(chosen) and len(chosen) < len(given) + MOST_KEYS and keys:
         chosen.append(min(keys[:MOST_TRIED], key=lambda name: repeats([*chosen, name])))
         keys.remove(chosen[-1])
-    return list(given) if repeats(chosen) > 0.01 else chosen
+    # Order lines are told apart too, by a customer and a product, but have no history each.
+    are_series = not chosen or frame.groupby(chosen).ngroups * FEWEST_ROWS <= len(frame)
+    return chosen if are_series and repeats(chosen) <= 0.01 else list(given)
 
 
 def forecast_changes(table: Table, goal: Goal) -> dict[str, Any]:
@@ -50,19 +61,55 @@ def forecast_changes(table: Table, goal: Goal) -> dict[str, Any]:
     dates = [name for name, kind in table.kinds.items() if kind == "datetime"]
     named = [name for name in table.kinds if name.lower() in TIME_NAMES]
     named.sort(key=lambda name: -table.frame[name].nunique())
-    time = goal.time or next((name for name in (*dates, *named) if name != goal.target), None)
+    single = next((name for name in (*dates, *named) if name != goal.target), None)
+    time = goal.time or likely_parts(table.frame) or single
     changes: dict[str, Any] = {
         "goal.task": TaskType.FORECASTING,
         "goal.time": time,
         "goal.horizon": 3,
     }
     if time:
-        given = [goal.group] if goal.group else []
-        changes["goal.series"] = suggest_series(table, time, goal.target, given)
         with suppress(WorkbenchError):  # which Goal will show
-            calendar = Calendar.of(table.frame[time])
-            room = max(
-                len(set(calendar.periods(table.frame[time].dropna().drop_duplicates()))) // 5, 1
-            )
-            changes["goal.horizon"] = min(HORIZONS.get(calendar.noun, 3), room)
+            changes |= _series_and_periods(table, goal, time)
     return changes | dict.fromkeys(["goal.group", "goal.weight"])
+
+
+def _series_and_periods(table: Table, goal: Goal, time: str) -> dict[str, Any]:
+    timed = Goal(target=goal.target, time=time, task=TaskType.FORECASTING)
+    table = with_time(table, Recipe(data=Data(path=table.path.name), goal=timed))
+    series = suggest_series(table, time, goal.target, [goal.group] if goal.group else [])
+    frame = table.frame.dropna(subset=time)
+    numbers = frame.groupby(series, dropna=False).ngroup().to_numpy() if series else None
+    calendar, frequency = calendar_of(frame[time], None, numbers), None
+    cells = frame[series].assign(**{time: calendar.periods(frame[time])})
+    if calendar.is_dated and cells.duplicated().mean() > LINES:
+        series = series or _short_category(table, goal.target)
+        groups = frame.groupby(series, dropna=False).ngroups if series else 1
+        calendar, frequency = _full_periods(frame[time], calendar, groups)
+    room = max(len(set(calendar.periods(frame[time].drop_duplicates()))) // 5, 1)
+    horizon = min(HORIZONS.get(calendar.noun, 3), room)
+    return {"goal.series": series, "goal.horizon": horizon, "forecast.frequency": frequency}
+
+
+def _short_category(table: Table, target: str | None) -> list[str]:
+    """What order lines are usually planned by, if a column with few levels is named so."""
+    short = [
+        name
+        for name, format in table.formats.items()
+        if format.kind == "categorical" and name != target and 1 < len(format.levels) <= MOST_LEVELS
+    ]
+    return [name for word in PLANNED_BY for name in short if word in name.lower()][:1]
+
+
+def _full_periods(times: pd.Series, own: Calendar, series: int) -> tuple[Calendar, str | None]:
+    """The shortest periods that hold enough lines to be steady, while there are enough periods."""
+    distinct = times.drop_duplicates().sort_values()
+    calendar, frequency = own, None
+    for noun in ("day", "week", "month"):
+        longer = gathered(distinct, noun)
+        lines = len(times) / series / (np.ptp(calendar.periods(distinct)) + 1)
+        if lines >= STEADY_LINES or np.ptp(longer.periods(distinct)) < FEWEST_PERIODS:
+            break
+        if longer.seconds > calendar.seconds:
+            calendar, frequency = longer, noun
+    return calendar, frequency
