@@ -295,7 +295,7 @@ class Forecast(Setting):
     frequency: Frequency | None = None
     season: int | None = Field(None, ge=1, le=10_000)  # in periods; 1 for none
     repeats: Literal["sum", "mean", "last"] | None = None  # of several rows for one period
-    gaps: Literal["unknown", "zero"] = "unknown"  # a period with no row
+    gaps: Literal["unknown", "zero"] | None = None  # a period with no row
     point: Literal["mean", "median"] | None = _optional()  # unset, the one that suits the metric
     holidays: Several[str] = _optional(())  # of countries or their parts: US, DE-BY
     events: dict[str, Several[str]] = _optional({})  # the user's own, each with its dates

@@ -112,6 +112,11 @@ _GOAL = {
     "goal.horizon": click.option(
         "--horizon", type=int, help="Forecast so many periods of --time ahead."
     ),
+    "forecast.frequency": click.option(
+        "--frequency",
+        type=click.Choice(["minute", "hour", "day", "weekday", "week", "month", "quarter", "year"]),
+        help="Gather the rows into periods of this length. Default: those that --time has.",
+    ),
     "forecast.point": click.option(
         "--point",
         type=click.Choice(["mean", "median"]),

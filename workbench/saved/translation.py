@@ -16,6 +16,12 @@ OLD_RULES = (
     "Workbench 0.1 scored this run. A refit or a new race follows today's rules for folds, time "
     "and groups, so its model and scores may differ."
 )
+# Up to version 0.2, these were units of their own. The periods keep their numbers.
+CALENDARS: dict[str, dict[str, Any]] = {
+    "weekday": {"unit": "second", "step": 86_400, "anchor": -3 * 86_400, "slack": 0}
+    | {"cycle": 7, "open": list(range(5))},
+    "yyyymm": {"unit": "number", "anchor": 1, "cycle": 100, "open": list(range(12))},
+}
 
 
 class NewerFormatError(WorkbenchError):
@@ -63,6 +69,8 @@ def card_manifest(path: Path) -> dict[str, Any]:
     card = read_manifest(path)
     if card["format"] == 1:
         card |= {"format": FORMAT, "migrated": True}
+    if (calendar := card.get("calendar")) and calendar["unit"] in CALENDARS:
+        calendar |= CALENDARS[calendar["unit"]]
     for link in card.get("related", []):
         query = link["query"]
         if "last_may_be_empty" not in query:
