@@ -70,6 +70,8 @@ def _answer_fields(predictor: Predictor) -> dict[str, Any]:
     fields |= {name: str for name in fields if name.startswith("reason_")}
     if predictor.labels and not predictor.numbered_classes:
         fields["prediction"] = str
+    if predictor.policy:
+        fields["action"] = type(predictor.policy.arms[-1])
     return fields
 
 
