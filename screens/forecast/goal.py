@@ -19,11 +19,12 @@ from screens.widgets.form import Field
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
 from workbench.base.errors import WorkbenchError
-from workbench.base.metrics import METRICS, metrics_of
+from workbench.base.metrics import metrics_of
 from workbench.base.recipe import Frequency
 from workbench.base.task_type import TaskType
 from workbench.base.text import count
 from workbench.problem.analysis import PROBLEM
+from workbench.tasks.forecast.backtest import aims_at_mean, forecast_metric
 from workbench.tasks.forecast.catalog import PANEL_NEEDS
 from workbench.tasks.forecast.panel import Panel, build_panel
 
@@ -53,15 +54,23 @@ def _panel_or_why(part: Part) -> tuple[Panel | None, list[Text]]:
     return panel, [styled(said), *(styled(note, QUIET) for note in panel.notes)]
 
 
+def _worked_out(
+    view: SettingsView, label: str, key: str, values: tuple[str, ...], hint: str, found: str
+) -> Field:
+    """A choice that is `found` from the rows until it is made."""
+    unset = Option(None, f"worked out: {found}" if found else "worked out")
+    return view.choice_field(label, f"forecast.{key}", [unset, *values], hint)
+
+
 class ForecastGoalView(GoalView):
     KEPT_TASK = TaskType.FORECASTING
-    COVERS = ("target, time, series, horizon, metric",)
+    COVERS = ("target, time, series, horizon, frequency, metric",)
     HELP = """A forecast continues each series for so many periods: the horizon. The series columns
     tell one shop, city or product from another; without any, there is one series.
 
-    The length of a period and of a season are worked out from the times, and can be changed under
-    Periods. MASE is the error over that of repeating last season, so that series of any size count
-    alike."""
+    The periods are worked out from the times, without the days and hours that are closed. Order
+    lines are added up by period. RMSSE and MASE are the error over that of repeating last season,
+    so that series of any size count alike."""
 
     def show(self) -> None:
         self._panel, said = _panel_or_why(self)
@@ -70,7 +79,7 @@ class ForecastGoalView(GoalView):
 
     def fields(self) -> list[Field]:
         goal = self.store.recipe.goal
-        metric = METRICS.get(goal.metric or "", METRICS["mase"])
+        metric = forecast_metric(self.store.recipe)
         metrics = [
             Option(each.name, each.label, hint=each.line)
             for each in metrics_of(TaskType.FORECASTING)
@@ -83,8 +92,9 @@ class ForecastGoalView(GoalView):
             ),
             self._target(),
             self._task_field(),
-            self._column("Time column", "goal.time", "When each value was observed."),
+            self._time("When each value was observed."),
             self._series(),
+            self._period(),
             self.number_field(
                 "Horizon",
                 "goal.horizon",
@@ -92,6 +102,7 @@ class ForecastGoalView(GoalView):
                 shown=lambda n: count(n, noun),
             ),
             replace(scored, value=metric.label, aside="lower is better"),
+            self._point(),
             self.number_field(
                 "Success",
                 "goal.success",
@@ -99,6 +110,17 @@ class ForecastGoalView(GoalView):
                 shown=partial(goal_text, metric),
             ),
         ]
+
+    def _period(self) -> Field:
+        found = self._panel.calendar.noun if self._panel else ""
+        hint = "Rows are gathered into periods of this length."
+        return _worked_out(self, "Period", "frequency", get_args(Frequency), hint, found)
+
+    def _point(self) -> Field:
+        recipe = self.store.recipe
+        found = "mean" if aims_at_mean(recipe, forecast_metric(recipe)) else "median"
+        hint = "Means add up over series and periods. A median is as often too high as too low."
+        return _worked_out(self, "Point forecast", "point", ("mean", "median"), hint, found)
 
     def _series(self) -> Field:
         goal = self.store.recipe.goal
@@ -122,7 +144,7 @@ class ForecastGoalView(GoalView):
 
 class PeriodsView(SettingsView):
     TITLE = "Periods"
-    COVERS = ("frequency, season, missing and repeated periods", "backtest origins, holdout")
+    COVERS = ("season, missing and repeated periods", "backtest origins, holdout")
     HELP = """How rows become one value for each period of each series, and how forecasts are
     tested. A backtest forecasts from an earlier origin, knowing only what came before it. The
     holdout is the last horizon, which no backtest reaches."""
@@ -139,23 +161,11 @@ class PeriodsView(SettingsView):
     def fields(self) -> list[Field]:
         panel, holdout = self._panel, self.store.recipe.validation.holdout
 
-        def choice(label: str, key: str, values: tuple[str, ...], hint: str, found: str) -> Field:
-            options: list[Option | str] = [
-                Option(None, f"worked out: {found}" if found else "worked out"),
-                *values,
-            ]
-            return self.choice_field(label, f"forecast.{key}", options, hint)
-
+        choice = partial(_worked_out, self)
         held = [Option(holdout or None, "the last horizon"), Option(0, "none")]
         gaps = "Zero, if a period with nothing to record has no row."
+        found = "zero" if panel and panel.zeros else "unknown"
         return [
-            choice(
-                "Period",
-                "frequency",
-                get_args(Frequency),
-                "Rows are gathered into periods of this length.",
-                panel.calendar.noun if panel else "",
-            ),
             self.number_field(
                 "Season",
                 "forecast.season",
@@ -169,7 +179,7 @@ class PeriodsView(SettingsView):
                 "For one period of one series.",
                 panel.repeats if panel else "",
             ),
-            self.choice_field("Gaps", "forecast.gaps", ["unknown", "zero"], gaps),
+            choice("Gaps", "gaps", ("unknown", "zero"), gaps, found if panel else ""),
             self.number_field(
                 "Origins", "validation.folds", "Of the backtests. A few series get more."
             ),

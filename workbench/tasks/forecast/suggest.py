@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.base.errors import WorkbenchError
-from workbench.base.recipe import Data, Goal, Recipe
+from workbench.base.recipe import FORMAT, Data, Goal, Recipe
 from workbench.base.task_type import TaskType
 from workbench.sources.table import Table
 from workbench.sources.time_column import likely_parts, with_time
@@ -76,7 +76,7 @@ def forecast_changes(table: Table, goal: Goal) -> dict[str, Any]:
 
 def _series_and_periods(table: Table, goal: Goal, time: str) -> dict[str, Any]:
     timed = Goal(target=goal.target, time=time, task=TaskType.FORECASTING)
-    table = with_time(table, Recipe(data=Data(path=table.path.name), goal=timed))
+    table = with_time(table, Recipe(format=FORMAT, data=Data(path=table.path.name), goal=timed))
     series = suggest_series(table, time, goal.target, [goal.group] if goal.group else [])
     frame = table.frame.dropna(subset=time)
     numbers = frame.groupby(series, dropna=False).ngroup().to_numpy() if series else None
