@@ -78,7 +78,6 @@ class ForecastGoalView(GoalView):
         self.verdict.show(*said[:3])
 
     def fields(self) -> list[Field]:
-        goal = self.store.recipe.goal
         metric = forecast_metric(self.store.recipe)
         metrics = [
             Option(each.name, each.label, hint=each.line)

@@ -65,7 +65,8 @@ def are_readings(rows: pd.DataFrame) -> bool:
     if not spread or rows["y"].nunique() <= 5:
         return False
     change = each.diff().abs().sum() / np.sqrt(2)  # as large as the spread, if they are unrelated
-    return bool(change < SMOOTH * spread or spread < STEADY * values.abs().sum())
+    level = values.abs().sum()
+    return bool(change < min(SMOOTH * spread, 2 * STEADY * level) or spread < STEADY * level)
 
 
 def _lacks_its_zeros(rows: pd.DataFrame) -> bool:

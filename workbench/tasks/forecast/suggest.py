@@ -17,8 +17,9 @@ from workbench.tasks.forecast.frequency import calendar_of, gathered
 
 TIME_NAMES = ("date", "year", "time", "period", "week", "month", "day", "t")
 MOST_KEYS, MOST_TRIED, FEWEST_ROWS = 3, 30, 8
+# Order lines are forecast by a short category that is named so, or else in total.
 PLANNED_BY = ("categ", "department", "product", "item", "store", "shop", "region", "channel")
-MOST_LEVELS = 12
+MOST_LEVELS, LONGEST_HORIZON = 12, 48
 LINES = 0.2  # of the rows share their period with an earlier one
 STEADY_LINES, FEWEST_PERIODS = 20, 30
 HORIZONS = {
@@ -79,26 +80,32 @@ def _series_and_periods(table: Table, goal: Goal, time: str) -> dict[str, Any]:
     table = with_time(table, Recipe(format=FORMAT, data=Data(path=table.path.name), goal=timed))
     series = suggest_series(table, time, goal.target, [goal.group] if goal.group else [])
     frame = table.frame.dropna(subset=time)
-    numbers = frame.groupby(series, dropna=False).ngroup().to_numpy() if series else None
-    calendar, frequency = calendar_of(frame[time], None, numbers), None
+
+    def calendar_by(names: list[str]) -> Calendar:
+        numbers = frame.groupby(names, dropna=False).ngroup().to_numpy() if names else None
+        return calendar_of(frame[time], None, numbers)
+
+    short = _short_categories(table, goal.target)
+    if not series and not frame[time].duplicated().any():  # each may have days of its own
+        series = [name for name in short[:MOST_KEYS] if calendar_by([name]).staggered][:1]
+    calendar, frequency = calendar_by(series), None
     cells = frame[series].assign(**{time: calendar.periods(frame[time])})
     if calendar.is_dated and cells.duplicated().mean() > LINES:
-        series = series or _short_category(table, goal.target)
+        series = series or [n for word in PLANNED_BY for n in short if word in n.lower()][:1]
         groups = frame.groupby(series, dropna=False).ngroups if series else 1
         calendar, frequency = _full_periods(frame[time], calendar, groups)
     room = max(len(set(calendar.periods(frame[time].drop_duplicates()))) // 5, 1)
-    horizon = min(HORIZONS.get(calendar.noun, 3), room)
+    season = [each for each in calendar.seasons[:1] if each <= LONGEST_HORIZON]
+    horizon = min(HORIZONS.get(calendar.noun, max([3, *season])), room)
     return {"goal.series": series, "goal.horizon": horizon, "forecast.frequency": frequency}
 
 
-def _short_category(table: Table, target: str | None) -> list[str]:
-    """What order lines are usually planned by, if a column with few levels is named so."""
-    short = [
+def _short_categories(table: Table, target: str | None) -> list[str]:
+    return [
         name
         for name, format in table.formats.items()
         if format.kind == "categorical" and name != target and 1 < len(format.levels) <= MOST_LEVELS
     ]
-    return [name for word in PLANNED_BY for name in short if word in name.lower()][:1]
 
 
 def _full_periods(times: pd.Series, own: Calendar, series: int) -> tuple[Calendar, str | None]:
