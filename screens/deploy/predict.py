@@ -1,6 +1,7 @@
 """Predicting a file."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from textual.widget import Widget
@@ -87,11 +88,14 @@ class PredictView(SavedModelView):
         ]
         hidden = {"out_of_domain", *(name for name in extra if name.startswith("push"))}
         shown = {k: name for k, name in places if name not in hidden}
-        numeric = card.intervals is not None
+        numeric = bool(card.intervals or card.arms)
         first = 1 if done.ranked else 0
-        numbers = range(first if numeric else first + 1, done.outputs - 2 - len(extra))
+        numbers: Sequence[int] = range(
+            first if numeric else first + 1, done.outputs - 2 - len(extra)
+        )
         if numeric and not done.outputs:  # a submission: the id, then the prediction
             numbers = range(1, 2)
+        numbers = [k for k in numbers if done.header[k] != "action"]
         written = number if numeric else "{:.3f}".format
         columns = [
             Column(

@@ -115,7 +115,7 @@ class Model:
         self._follow_related()
         ranking = None if top is None else Top.of(self._project, self._predictor, top)
         if reasons is None:
-            reasons = USUAL_REASONS if ranking else 0
+            reasons = USUAL_REASONS if ranking and not self._predictor.policy else 0
         if reasons not in self._explaining:
             self._explaining[reasons] = self._predictor.with_reasons(self._project, reasons)
         predictor, blanks = self._explaining[reasons], self._predictor.blanks()

@@ -7,6 +7,7 @@ import click
 from click.core import ParameterSource
 
 from workbench.base.errors import WorkbenchError
+from workbench.base.task_type import SUPERVISED
 from workbench.base.text import count
 from workbench.cli.json_output import fields, print_json
 from workbench.cli.options import (
@@ -95,7 +96,7 @@ def command(
     is_unsaid = (
         click.get_current_context().get_parameter_source("reasons") is ParameterSource.DEFAULT
     )
-    if top and is_unsaid and not submission and load_card(project).task.supervised:
+    if top and is_unsaid and not submission and load_card(project).task in SUPERVISED:
         reasons = USUAL_REASONS
     named = [Path(place) for place in (file, *related.values())]
     predictor, file = Predictor.open(project, recipe, reasons), fetched(file, reading)

@@ -179,10 +179,13 @@ class Writing:
     top: Top | None = None
 
     def __post_init__(self) -> None:
+        if self.submission:
+            self.predictor.card.require_no_arms("submission")
         if self.submission and self.predictor.reasons:
             raise WorkbenchError("A submission holds only an id and the target, so no reasons.")
         self.rows = self.ranked = self.flagged = self.positives = 0
         self.as_of = ""
+        self.actions: Counter[Any] = Counter()
         self.outside: Counter[str] = Counter()
         self.unreadable: Counter[str] = Counter()
         self.renamed: dict[str, str] = {}
@@ -275,6 +278,7 @@ class Writing:
     def _count(self, answers: Answers, unreadable: Mapping[str, pd.Series]) -> None:
         flagged = answers["out_of_domain_columns"][answers["out_of_domain"]]
         self.flagged += len(flagged)
+        self.actions.update(answers.get("action", ()))
         if len(classes := self.predictor.card.classes) == 2:
             self.positives += int(np.sum(answers["prediction"] == classes[1]))
         for names, rows in Counter(flagged).items():
@@ -282,6 +286,8 @@ class Writing:
         self.unreadable += Counter({name: int(np.sum(mask)) for name, mask in unreadable.items()})
 
     def _decision(self) -> str:
+        if policy := self.predictor.policy:
+            return policy.summary(self.actions)
         if self.top:
             return self.top.sentence(self.ranked)
         classes, threshold = self.predictor.card.classes, self.predictor.threshold
@@ -299,6 +305,8 @@ class Writing:
         elif self.predictor.card.task.supervised and self.file.resolve() == source:
             yield "These are the training rows; expect worse on new ones."
         yield from filter(ABOUT_ROWS.search, [*self.remarks, *self.predictor.related.notes()])
+        if self.top and self.predictor.policy and self.predictor.card.model == "baseline":
+            yield "Every row has the same effect, so the list is simply the file's first rows."
         if self.flagged:
             columns = listed(name for name, _ in self.outside.most_common())
             share = percent(self.flagged / self.rows)

@@ -52,6 +52,8 @@ class Top:
             raise WorkbenchError(f"The top is 1 row or more, not {rows}.")
         if not card.task.supervised:
             raise WorkbenchError("Segments have no order, so they have no top rows.")
+        if card.arms:  # no row shows its own effect, so there is no backtest
+            return cls(rows, "gain", "", False, "fold", pd.DataFrame())
         actual, predicted = scored_rows(project, card)
         by, what = "prediction", f"`{(card.log and card.log.summed) or card.context.target}`"
         if card.classes:

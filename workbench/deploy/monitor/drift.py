@@ -64,6 +64,7 @@ def DRIFT(context: Context, *, file: str, reading: Mapping[str, Any] | None = No
     context.progress(0, "Loading the model")
     predictor, path = Predictor.open(context.home, afresh(context.recipe)), Path(file)
     card, recipe, roles = predictor.card, predictor.recipe, predictor.card.context
+    card.require_no_arms("test of drift, since no row shows its own effect")
     context.progress(0, f"Reading {path.name}")
     read = read_new_rows(context.home, predictor, path, reading or {})
     context.progress(0.5, f"Comparing {count(len(read.typed), 'row')}")

@@ -46,6 +46,7 @@ def retrain(
     project, path = context.home, Path(file)
     context.progress(0, f"Reading {path.name}")
     saved = Predictor.open(project, context.recipe)
+    saved.card.require_no_arms("retraining against the saved one")
     if not saved.card.task.supervised:
         raise WorkbenchError(
             "Segments have no right answer by which to compare two models. To find them anew, "
