@@ -1,5 +1,7 @@
 """How rows are split, with the folds drawn."""
 
+from functools import partial
+
 from rich.text import Text
 from textual.widget import Widget
 
@@ -64,7 +66,11 @@ class ValidationView(SettingsView):
             hint = "The share of the training rows to score on, such as 25%."
             size = self.number_field("Validation share", "validation.split", hint, shown=percent)
         fields = [method, size, self._scheme()]
-        if self.store.recipe.goal.time:
+        if logged := self.store.table.logged:  # which is always split by its cut-offs
+            hint = "Cut-offs left out between training and scoring. It is at least a whole window."
+            shown = partial(_at_least, logged.log.gap)
+            fields[-1] = self.number_field("Gap", "validation.gap", hint, shown=shown)
+        elif self.store.recipe.goal.time:
             hint = "Periods left out between training and scoring, for labels that arrive late."
             fields.append(self.number_field("Gap", "validation.gap", hint))
         elif self.store.recipe.validation.block and not self.store.recipe.goal.group:
@@ -136,3 +142,7 @@ class ValidationView(SettingsView):
         if shown < len(counts):
             lines.append(styled(f"   and {count(len(counts) - shown, 'more fold')}", QUIET))
         return lines
+
+
+def _at_least(least: int, gap: int) -> str:
+    return count(max(least, gap), "cut-off")

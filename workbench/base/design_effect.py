@@ -136,9 +136,10 @@ class Design:
 
     @cached_property
     def _drift(self) -> Spread | None:
-        if self.errors is None or self.periods is None:
+        """Not of a log, whose entities support an interval however its cut-offs drift."""
+        if self.errors is None or self.periods is None or self.scheme.recurring:
             return None
-        if self.clusterings[0].shortfall or not self.clusterings[0].in_time:
+        if self.clusterings[0].shortfall:
             return None
         return self.clusterings[0].spread(self.errors - self.errors.mean())
 

@@ -92,8 +92,14 @@ class CheckContext:
     @cached_property
     def columns(self) -> list[str]:
         """The table's own columns that a finding may name: not the target, nor the unavailable."""
-        barred = {*self.problem.context.unavailable, *self.table.summaries}
+        barred = {*self.problem.context.unavailable, *self._summaries}
         return [n for n in self.problem.X if n in self.table.formats and n not in barred]
+
+    @cached_property
+    def _summaries(self) -> set[str]:
+        """Of related tables or of a log. They overlap and grow by design."""
+        logged = self.table.logged
+        return {*self.table.summaries, *(logged.features if logged else ())}
 
     @property
     def quick(self) -> QuickModel:
@@ -127,7 +133,7 @@ class CheckContext:
         """The file's columns that reach a model, as they are or through a step."""
         problem = self.problem
         needed = required_columns(problem.X, problem.recipe.steps, problem.context)
-        return [name for name in needed if name not in self.table.summaries]
+        return [name for name in needed if name not in self._summaries]
 
     @cached_property
     def test(self) -> SecondFile | None:

@@ -53,9 +53,12 @@ def hidden_signal(given: CheckContext) -> list[Finding]:
     names = dict.fromkeys(name for signal in signals for name in signal.columns)
     links = {name: correlation(X[name], rows.y, rows.task, rows.weights) or 0.0 for name in names}
 
+    # A log's features are made to work together, so that is news only of one that was dropped.
+    built = set(given.table.logged.features) - set(restored) if given.table.logged else set()
+
     def hidden_in(signal: Signal) -> list[str]:
         most = min(limit, np.sqrt(signal.gain / HIDDEN_FACTOR))
-        return [name for name in signal.columns if abs(links[name]) < most]
+        return [name for name in signal.columns if abs(links[name]) < most and name not in built]
 
     clear = [each for each in signals if each.gain >= max(WORTH_MENTIONING, CLEAR * each.error)]
     hiding = [each for each in clear if hidden_in(each)]

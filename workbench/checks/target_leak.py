@@ -87,10 +87,14 @@ class LeakSearch:
         # With all of a sample's rare rows, since a leak shows only in them.
         rows = sample_positions(len(given.features), BOOSTER_ROWS * 2, 0)
         self.X, self.y = given.features.iloc[rows], given.problem.y[rows]
+        if logged := given.table.logged:  # whose past may well foretell its future
+            self.X = self.X.drop(columns=list(logged.known_in_time), errors="ignore")
         self.weights = some(sample_weights(given.problem.X), rows)
         self.outcomes = outcome_columns(self.y, self.task)
 
     def find(self) -> Iterator[Leak]:
+        if self.X.columns.empty:
+            return
         solos = sorted(map(self.solo, self.X), key=lambda solo: -solo.share)
         suspects = [each.name for each in solos if each.share >= SUSPECT[self.task]]
         self.X = self.X.drop(columns=[name for name in suspects if self.only_trends(name)])

@@ -24,6 +24,7 @@ from workbench.estimators.monotone import SignConstrained
 from workbench.estimators.preparation import RAW
 from workbench.estimators.steps.pipeline import StepPipeline
 from workbench.estimators.terms import columns_of, terms_of
+from workbench.sources.log.history import SEASON
 
 MOST_REASONS = 20
 USUAL_ROWS, BASE_ROWS = 1000, 5
@@ -106,7 +107,10 @@ class Reasons:
 
     def answers(self, frame: pd.DataFrame, predicted: np.ndarray) -> dict[str, np.ndarray]:
         """Each of `reason_columns`. They are empty where fewer columns contributed at all."""
-        contributions = np.pad(self.contributions(frame, predicted), ((0, 0), (0, self.count)))
+        contributions = self.contributions(frame, predicted)
+        if self.model.context.scheme.recurring:  # the season is the same for a log's every entity
+            contributions[:, np.isin(self.columns, SEASON)] = 0
+        contributions = np.pad(contributions, ((0, 0), (0, self.count)))
         order = np.argsort(-np.abs(contributions), axis=1, kind="stable")[:, : self.count]
         sizes = np.take_along_axis(contributions, order, axis=1)
         some = np.abs(sizes) > 0

@@ -54,8 +54,9 @@ class Reliances(Result):
 
 @analysis("reliance", "Measuring drop-column importance")
 def RELIANCE(context: Context) -> Reliances:
-    """Summaries of a related table's past are known in time, so they are never `leading`."""
+    """Summaries of a log's or a related table's past are known in time, so never `leading`."""
     past = [name for link in context.table.links if link.query.known for name in link.outputs]
+    past += context.table.logged.features if context.table.logged else ()
     problem = context.problem
     require_target(problem)
     with threadpool_limits(1):  # so that the figures do not depend on the machine

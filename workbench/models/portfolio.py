@@ -111,13 +111,15 @@ def portfolio_rows() -> list[Row]:
 def portfolio(problem: Problem) -> list[Slot]:
     """The user's own models, simplest first, or else the default ones."""
     given = [Slot(candidate_for(problem, n), GIVEN_SHARE) for n in given_names(problem.recipe)]
+    baselines = baselines_of_a_log(problem)
     if names := problem.recipe.models.names:
-        apart = ("blend", "baseline", *given_names(problem.recipe))
+        apart = ("blend", "baseline", *given_names(problem.recipe), *(s.name for s in baselines))
         specs = {n: model_for(n, problem.task) for n in names if n not in apart}
         order = sorted(specs, key=lambda name: specs[name].complexity)
-        slots = [Slot(candidate_for(problem, name)) for name in order] + given
+        slots = [slot for slot in baselines if slot.name in names]
+        slots += [Slot(candidate_for(problem, name)) for name in order] + given
     else:
-        slots = _baselines_of_a_log(problem) + given + default_slots(problem)
+        slots = baselines + given + default_slots(problem)
     able = [each for each in slots if not why_unable(problem, each.candidate)]
     if problem.context.directions and able:
         twinned = able[-1 if names else 0]
@@ -127,7 +129,7 @@ def portfolio(problem: Problem) -> list[Slot]:
     return slots
 
 
-def _baselines_of_a_log(problem: Problem) -> list[Slot]:
+def baselines_of_a_log(problem: Problem) -> list[Slot]:
     """Those whose columns reach a model as they are."""
     roles, steps = problem.context, [step.build() for step in problem.recipe.steps]
     if not roles.baseline_columns or any(step.rescales() for step in steps):

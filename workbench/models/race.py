@@ -22,7 +22,7 @@ from workbench.models.fold_leaderboard import FoldLeaderboard, starting_board
 from workbench.models.monotone_cost import check_constraints, without_twin
 from workbench.models.planned_race import PlannedRace
 from workbench.models.planner import RaceState, still_improving, wanting
-from workbench.models.portfolio import PILOT, Slot, pilot_slot
+from workbench.models.portfolio import PILOT, Slot, baselines_of_a_log, pilot_slot
 from workbench.models.replay import assemble, entry_path, members_of
 from workbench.models.run import Entry, Raced, Run
 from workbench.models.tuning.search import Searcher, tuned_name, tuned_result
@@ -104,7 +104,8 @@ def check_race(problem: Problem) -> None:
     steps.fit_rows(few.X, few.y if problem.task.supervised else None)
     if problem.task.supervised:
         check_constraints(steps, few.X)
-        names = [name for name in recipe.models.names or () if name != "blend"]
+        apart = ["blend", *(slot.name for slot in baselines_of_a_log(problem))]
+        names = [name for name in recipe.models.names or () if name not in apart]
         for name in [n for n in (*names, *recipe.models.params) if n not in given]:
             check_parameters(problem, name, recipe.models.params.get(name, {}))
         reasons = {n: why_unable(problem, candidate_for(problem, n)) for n in (*names, *given)}

@@ -2,12 +2,15 @@
 
 from dataclasses import replace
 
+from workbench.base.applicability_domain import Domain
 from workbench.base.errors import WorkbenchError
 from workbench.base.recipe import Recipe
 from workbench.base.splits import set_aside
 from workbench.base.step_context import StepContext
 from workbench.sources.log.history import VISITS, Log
 from workbench.sources.table import Table
+
+GROWTH = 2
 
 
 def with_log_roles(context: StepContext, table: Table, recipe: Recipe) -> StepContext:
@@ -29,6 +32,19 @@ def with_log_roles(context: StepContext, table: Table, recipe: Recipe) -> StepCo
     )
     _require_cutoffs(table, log, context, recipe.validation.holdout)
     return context
+
+
+def with_room_to_grow(domain: Domain, table: Table) -> Domain:
+    """Ages and totals pass their training range as a log goes on, whatever happens in it."""
+    if not table.logged:
+        return domain
+    growing = table.logged.known_in_time - set(table.logged.log.steady)
+    wider = {
+        name: (min(GROWTH * low, 0), max(GROWTH * high, 0))
+        for name, (low, high) in domain.ranges.items()
+        if name in growing
+    }
+    return domain.model_copy(update={"ranges": domain.ranges | wider})
 
 
 def _baseline_columns(log: Log) -> tuple[str, ...]:

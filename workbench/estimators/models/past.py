@@ -1,4 +1,4 @@
-"""The baselines of a log, as a marketer would make them. They race only there, and by default."""
+"""The baselines of a log, as a marketer would make them. They race only there."""
 
 from typing import Any
 

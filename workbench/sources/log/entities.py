@@ -40,6 +40,12 @@ class Logged:
     log: Log
     columns: list[EventColumn]
     notes: list[str]
+    features: tuple[str, ...] = ()
+
+    @property
+    def known_in_time(self) -> set[str]:
+        """The features that rest on no column that the user vouched for."""
+        return set(self.features) - {each.name for each in self.log.details}
 
     @property
     def key(self) -> str:
@@ -76,6 +82,7 @@ def with_entities(table: Table, recipe: Recipe, project: Project | None = None) 
     if (frame := _kept(project, name)) is None:
         frame = events.rows(cutoffs.times, cutoffs.chosen)
         _keep(project, name, frame)
+    features = tuple(name for name in frame if name not in (log.entity, log.time, log.target))
     formats = {name: _format_of(column) for name, column in frame.items()}
     formats[log.entity] = ColumnFormat("id", (), as_number=formats[log.entity].holds_numbers)
     formats[log.time] = replace(formats[log.time], zone=source.zone)
@@ -87,7 +94,7 @@ def with_entities(table: Table, recipe: Recipe, project: Project | None = None) 
         unparsed={},
         first_unparsed={},
         timed=None,
-        logged=logged,
+        logged=replace(logged, features=features),
     )
 
 

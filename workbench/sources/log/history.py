@@ -100,11 +100,11 @@ class Log:
 
     @property
     def steady(self) -> list[str]:
-        """The features that do not grow with the length of the log."""
+        """The features that do not change with the length of the log."""
         return [
             each.name
             for each in self.summaries
-            if (each.window or np.inf) <= self.window or each.how in ("last", "mean", "share")
+            if (each.window or np.inf) <= self.window or each.how == "last"
         ]
 
 
@@ -216,15 +216,26 @@ def _features(log: Log, asked: pd.DataFrame, events: pa.Table) -> dict[str, Any]
     # One window more, so that a newcomer's first visit is not taken for a high rate.
     windows = age / log.window + 1
     made[f"{VISITS} per window"] = visits / windows
-    made["silence, in usual gaps"] = recency * visits / (age - recency + log.window)
+    made["still active"] = _chance_of_being_active(visits, windows, recency / log.window)
+    expected = made[f"expected {VISITS}"] = made["still active"] * (visits - 0.5) / windows
     for name in log.amounts:
         made[f"{name} per visit"] = made[f"sum of {name}"] / visits
         made[f"{name} per window"] = made[f"sum of {name}"] / windows
+        made[f"expected {name}"] = expected * made[f"{name} per visit"]
     made |= {log.recency: recency / log.clock.day, log.age: age / log.clock.day}
     if log.seasonal:
         angle = 2 * np.pi * (now + log.window / 2) / log.clock.year
         made |= dict(zip(SEASON, (np.sin(angle).round(6), np.cos(angle).round(6)), strict=True))
     return made
+
+
+def _chance_of_being_active(visits: pd.Series, age: pd.Series, silence: pd.Series) -> pd.Series:
+    """As in BG/NBD (Fader, Hardie and Lee, 2005), with lengths in windows.
+
+    Its parameters are round ones and not fitted, so that no row depends on any other entity.
+    """
+    odds_of_silence = np.exp(np.minimum((visits - 0.5) * np.log(age / (age - silence)), 50))
+    return pd.Series(1 / (1 + odds_of_silence / (visits + 0.5))).round(9)
 
 
 def _rounded(values: pd.Series) -> pd.Series:

@@ -1,0 +1,88 @@
+"""A log's rows as a problem: its splits, its intervals, its baselines and its findings."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.orders_log import ASKED, orders_log
+from workbench.base.design_effect import Design
+from workbench.base.errors import WorkbenchError
+from workbench.base.splits import Scheme
+from workbench.models.fitting import FoldData, fit_fold
+from workbench.models.portfolio import portfolio
+from workbench.opening import context_of
+from workbench.tasks.catalog import task_of
+
+ORDERS = orders_log()
+
+
+def context(**changes):
+    return context_of(ORDERS, ASKED | {"goal.outcome": "sum(amount)"} | changes)
+
+
+@pytest.mark.parametrize("days", [7, 50, 90])
+@pytest.mark.parametrize("changes", [{}, {"validation.split": 0.3}, {"validation.gap": 1}])
+def test_every_outcome_learnt_from_has_ended_before_what_is_scored(days, changes):
+    problem = context(**{"goal.window": f"{days} days"}, **changes).problem
+    dates = problem.X.date
+    parts = [(dates.iloc[train], dates.iloc[scored]) for train, scored in problem.folds]
+    for learnt, scored in [*parts, (dates, problem.X_holdout.date)]:
+        assert learnt.max() + pd.Timedelta(days=days) <= scored.min()
+    assert not {"customer", "date"} & set(problem.context.features(problem.X))
+
+
+@pytest.mark.parametrize("cutoffs", [2, 8])
+def test_an_entity_that_recurs_counts_once(cutoffs):
+    rows = pd.DataFrame([(k, t) for t in range(cutoffs) for k in range(300)], columns=["who", "t"])
+    design = Design.of(rows, Scheme(group="who", time="t", recurring=True))
+    values = np.random.default_rng(0).normal(size=300)[rows.who]
+    assert design.shortfall == "" and design.effect(values)[0] == pytest.approx(cutoffs, rel=0.02)
+
+
+def test_the_marketers_baselines_race_on_a_log():
+    problem = context().problem
+    last, rfm = (slot.candidate for slot in portfolio(problem)[:2])
+    repeated = fit_fold(FoldData.of(problem), last, 0).predictions[0]
+    scored = problem.X.iloc[problem.folds[0][1]]
+    assert last.name == "last_window"
+    np.testing.assert_allclose(repeated, scored["sum of amount, last 60 days"])
+    assert rfm.params["columns"] == ["days since the last", "visits", "sum of amount"]
+    plain = context_of(ORDERS, {"goal.target": "amount"}).problem
+    assert not {"last_window", "rfm"} & {slot.name for slot in portfolio(plain)}
+
+
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [
+        ({"op": "filter_rows", "where": "channel == 'web'"}, "a column of the events"),
+        ({"op": "drop_columns", "columns": ["status"]}, "--unavailable"),
+        ({"op": "lag", "columns": ["visits"]}, "reads other rows"),
+    ],
+)
+def test_a_step_on_events_or_on_other_rows_is_refused(step, message):
+    with pytest.raises(WorkbenchError, match=message):
+        _ = context(steps=[step]).problem
+
+
+def test_a_step_filters_rows_and_a_query_filters_events():
+    rows = context(steps=[{"op": "filter_rows", "where": "visits > 2"}]).problem.X_all
+    assert rows.visits.min() == 3
+    web = context(**{"data.query": "SELECT * FROM data WHERE channel = 'web'"})
+    same = context_of(ORDERS[ORDERS.channel == "web"], ASKED | {"goal.outcome": "sum(amount)"})
+    pd.testing.assert_frame_equal(web.table.frame, same.table.frame)
+    assert any("chooses events by `channel`" in note for note in web.problem.notes)
+
+
+def test_the_checks_accuse_nothing_of_a_clean_log():
+    clean = context(**{"goal.outcome": "none", "goal.available": ["channel"]})
+    assert task_of(clean.recipe).findings(clean) == []
+
+
+def test_a_column_that_was_vouched_for_can_still_be_found_to_leak():
+    weeks = [(k, 7 * week) for k in range(150) for week in range(10 + k % 75)]
+    events = pd.DataFrame(weeks, columns=["customer", "date"])
+    events["next_order"] = (events.groupby("customer").date.shift(-1) - events.date).fillna(0)
+    asked = {"goal.window": "56", "goal.outcome": "none", "goal.available": ["next_order"]}
+    leaky = context_of(events, ASKED | asked)
+    found = task_of(leaky.recipe).findings(leaky)
+    assert any(each.check == "target-leak" and "last next_order" in each.columns for each in found)

@@ -1,0 +1,52 @@
+"""From opening a log to a ranked list, by keys."""
+
+import pandas as pd
+import pytest
+
+from tests.orders_log import orders_log
+
+
+@pytest.fixture
+def orders_csv(tmp_path):
+    orders_log().to_csv(path := tmp_path / "orders.csv", index=False)
+    return path
+
+
+async def test_a_log_goes_from_opening_to_a_list(open_app, orders_csv):
+    async with open_app(orders_csv) as app:
+        assert "e predicts sum(amount) for each customer in the next" in app.text
+        await app.press("e")
+        await app.snapshot("log_goal")
+        await app.edit({"models.names": ["linear"], "validation.folds": 2})
+        await app.press("4", "enter", "6", "enter", "tab", "l", "3", "0", *["enter"] * 3)
+        assert "In backtests, the top 30 of 150 (20%) held" in app.text
+        listed = pd.read_csv(orders_csv.with_name("orders-list.csv"))
+        assert listed["rank"].tolist() == list(range(1, 31)) and listed.reason_1.notna().all()
+        assert listed.customer[0][:10] in app.text
+
+
+async def test_each_choice_is_undone_and_a_bad_one_taken_back(open_app, orders_csv):
+    async with open_app(orders_csv) as app:
+        events = len(app.store.table.frame)
+        await app.press("e", "tab", "down", "a")
+        assert "last channel" in app.store.table.frame
+        await app.press("u")
+        assert "last channel" not in app.store.table.frame
+        await app.edit({"goal.window": "5 years"})
+        assert "too short" in app.text and app.store.recipe.goal.window == "30 days"
+        await app.edit({"goal.window": "10 days"})
+        await app.go("goal", "Goal")
+        assert "are idle for 40 days" in app.text
+        await app.press("down", "backspace")
+        assert app.store.recipe.goal.entity is None and len(app.store.table.frame) == events
+
+
+async def test_a_plain_table_shows_none_of_it_until_asked(open_app, tmp_path):
+    orders_log().rename(columns={"customer": "x"}).to_csv(path := tmp_path / "x.csv", index=False)
+    async with open_app(path) as app:
+        assert not {"Log", "log", "Events"} & set(app.text.replace("try log", "").split())
+        await app.press(":")
+        await app.type("log of events")
+        await app.press("enter", "enter", "enter")
+        assert (app.store.recipe.goal.entity, app.store.recipe.goal.time) == ("x", "date")
+        assert "Events" in app.text

@@ -1,0 +1,41 @@
+"""A seeded share of the draws of logs, and the commands of their page in the manual."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tests.orders_log import orders_log
+from tests.together.logs import hold_for_a_log
+
+PAGE = Path(__file__).parents[2] / "docs" / "events.md"
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("seed", [0, 1])
+def test_every_way_out_of_a_log_agrees_or_refuses(seed):
+    assert hold_for_a_log(seed)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_commands_of_the_manual(cli):
+    newer = orders_log(days=800)
+    newer.to_csv("newer.csv", index=False)
+    newer[newer.date < "2022-08-01"].to_csv("orders.csv", index=False)
+    said = {}
+    for line in re.findall("^workbench (.*)", PAGE.read_text(encoding="utf-8"), re.MULTILINE):
+        name, *arguments = shlex.split(line)
+        quick = ["--models", "linear", "--folds", 2] if name == "run" else []
+        done = cli(name, *arguments, *quick, *(["--json"] if name in ("drift", "retrain") else []))
+        assert done.exit_code == 0, done.stderr
+        said[name] = done
+    assert len(pd.read_csv("list.csv")) == 50
+    answers = pd.read_csv("next.csv", parse_dates=["as_of"])
+    assert sorted(answers.customer) == sorted(newer.customer.unique())
+    assert {*answers.as_of} == {newer.date.max() + pd.Timedelta(days=1)}
+    assert said["drift"].json["labelled"] and said["drift"].json["decay"]["verdict"] != "retrain"
+    assert said["retrain"].json["retrained"]["comparison"]["rows"]
+    assert cli("retrain", "spend.workbench", "--replace").exit_code == 0
+    assert "no new outcome" in cli("retrain", "spend.workbench", "newer.csv").stderr
