@@ -199,8 +199,6 @@ class Goal(Setting):
                 )
         if not OUTCOME.fullmatch(outcome := str(goal["outcome"])):
             raise ValueError(f"The outcome is any, none, count or sum(COLUMN), not `{outcome}`.")
-        if goal.get("target") and ", next " not in str(goal["target"]):
-            raise ValueError("With --entity the outcome is the target, so leave out --target.")
         if goal.get("horizon") or goal.get("series"):
             raise ValueError("With --entity, --window takes the place of --horizon and --series.")
         task = TaskType.CLASSIFICATION if outcome in ("any", "none") else TaskType.REGRESSION

@@ -231,6 +231,8 @@ def goal_flags(command: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(command)
     def with_goal(**arguments: Any) -> Any:
         given = {key: arguments.pop(key.rpartition(".")[2]) for key in _GOAL}
+        if given["goal.entity"] and arguments.get("target"):
+            raise WorkbenchError("With --entity the outcome is the target, so leave out --target.")
         given["goal.monotone"] = _directions(given["goal.monotone"]) or None
         given["goal.cost"] = costs_in(given["goal.cost"])
         given["goal.series"] = column_names(given["goal.series"]) or None
