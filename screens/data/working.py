@@ -12,7 +12,7 @@ from screens.view import View
 from screens.widgets.prose import Prose
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import percent
-from workbench.sources.queries import cancel_queries
+from workbench.sources.queries import CANCELLING
 
 Work = Callable[[Callable[[float], None]], Any]  # it may say how far it is
 
@@ -57,10 +57,10 @@ class Working(Dialog):
     @action("escape ctrl+c", "cancel", footer="cancel")
     def back(self) -> None:
         self.cancelled.set()
-        cancel_queries()
         super().back()
         self.shell.say("Cancelled. Nothing has changed.")
 
 
 def _done(dialog: Working) -> Any:
+    CANCELLING.set(dialog.cancelled)
     return dialog.work(dialog.progress)

@@ -83,7 +83,7 @@ def _print_profile(file: Path, profile: "Profile") -> None:
         (
             [
                 each.name,
-                each.kind,
+                f"{each.kind}, {each.unit}" if each.unit else each.kind,
                 f"{each.missing:,} ({text.percent(each.missing / profile.rows)})"
                 if each.missing
                 else "",

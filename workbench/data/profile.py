@@ -48,6 +48,7 @@ class ColumnProfile(Result):
     max: int | float | str | None = None
     mean: float | str | None = None
     top: str | None = None
+    unit: str = ""
     unparsed: int = 0
     looks_categorical: bool = False
 
@@ -74,6 +75,7 @@ def profile_table(table: Table) -> Profile:
     table = replace(table, frame=uniform_frame(table))
     with ThreadPoolExecutor(THREADS) as pool:  # sorting releases the GIL
         columns = list(pool.map(partial(profile_column, table), table.frame))
+    columns = [each.model_copy(update={"unit": table.formats[each.name].unit}) for each in columns]
     varied_first = [each.name for each in sorted(columns, key=lambda each: -each.distinct)]
     all_differ = any(each.distinct == len(table.frame) for each in columns)
     return Profile(
@@ -172,6 +174,7 @@ class Totals:
 
     levels: Counter[Any] | None
     filled: int = 0
+    unit: str = ""
     unparsed: int = 0
     sum: float = 0
     ends: list[Any] = field(default_factory=list)

@@ -1,6 +1,5 @@
 """The one place where a table that has been read is shaped by its recipe's queries."""
 
-import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,8 +16,8 @@ from workbench.base.recipe import Recipe, digest
 from workbench.base.text import count
 from workbench.sources.batches import apply_formats
 from workbench.sources.naming import spelt
-from workbench.sources.queries import CANCELLED, arrow_rows, cancelled_by, cells_from, session
-from workbench.sources.query_outline import outline
+from workbench.sources.queries import arrow_rows, cells_from, require_wanted, session
+from workbench.sources.query_outline import Outline
 from workbench.sources.sampling import first_look
 from workbench.sources.scan import Scan
 from workbench.sources.shaping import outline_of, shaped_table, typed_result
@@ -74,31 +73,30 @@ def _of_every_row(sampled: Table, query: str, recipe: Recipe, project: Project |
     found = outline_of(look, query)
     name = digest([look.digest, look.options.model_dump(mode="json"), query, code_version()])
     if (cells := _kept(project, name)) is None:
-        cells = _streamed(scan, look, query)
+        cells = _streamed(scan, look, found)
         _keep(project, name, cells)
     look = replace(look, notes=(*look.notes, *cells.attrs["notes"]))
     found = replace(found, keeps_rows=False)  # no column can be shared with a first look
     return typed_result(Shaped(look, query, found), cells, recipe.data.kinds)
 
 
-def _streamed(scan: Scan, look: Table, query: str) -> pd.DataFrame:
+def _streamed(scan: Scan, look: Table, found: Outline) -> pd.DataFrame:
     import pyarrow.dataset  # slow to import
 
-    unreadable, cancelled = Counter[str](), threading.Event()
+    unreadable = Counter[str]()
 
     def batches() -> Iterator[pa.Table]:
         for cells in scan.batches():
-            if cancelled.is_set():
-                raise WorkbenchError(CANCELLED)
+            require_wanted()
             typed, failed = apply_formats(cells, look.formats)
             unreadable.update(+Counter({name: int(mask.sum()) for name, mask in failed.items()}))
             texts = dict.fromkeys(typed.select_dtypes("category"), "str")
             yield arrow_rows(typed.astype(texts), look.formats)
 
-    with TemporaryDirectory() as folder, cancelled_by(cancelled.set):
+    with TemporaryDirectory() as folder:
         write_batches(batches(), path := Path(folder) / "rows.parquet", Path(folder))
         with session(pyarrow.dataset.dataset(path), look.formats) as database:
-            cells = cells_from(database, outline(database, query, look.formats).sql)
+            cells = cells_from(database, found.sql, found.sort)
     failed = f"{count(unreadable.total(), 'cell')} of {listed(unreadable)}"
     said = f"In all the rows, {failed} could not be read."
     cells.attrs["notes"] = [said] if unreadable else []

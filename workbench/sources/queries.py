@@ -2,13 +2,16 @@
 
 import re
 import threading
-from collections.abc import Callable, Iterator, Mapping
+import time
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
+from workbench.base.columns import HIDDEN
 from workbench.base.errors import WorkbenchError, nearest
 from workbench.base.memory import room
 from workbench.base.text import byte_size
@@ -25,9 +28,9 @@ BATCH_ROWS = 100_000
 SETTINGS = "SET threads = 1; SET TimeZone = 'UTC'; SELECT setseed(0); SET lock_configuration = true"
 UNKNOWN_COLUMN = re.compile(r'(?:Referenced column|Column) "(.+?)" (?:in \w+ list )?not found')
 
-CANCELLED = "The query was cancelled."
-
-_cancellers: set[Callable[[], None]] = set()  # one for each query that is running
+WATCH_SECONDS = 0.05
+# Setting this event cancels the queries of the thread that has put it here.
+CANCELLING: ContextVar[threading.Event | None] = ContextVar("cancelling", default=None)
 
 
 def arrow_rows(frame: pd.DataFrame, formats: Mapping[str, ColumnFormat]) -> pa.Table:
@@ -46,48 +49,41 @@ def session(rows: Any, columns: Mapping[str, Any]) -> Iterator[Any]:
     """DuckDB with Arrow's table or dataset as `data`. Its errors become one line each."""
     import duckdb  # slow to import
 
-    seconds = SECONDS * (
-        1 + (len(rows) if isinstance(rows, pa.Table) else rows.count_rows()) // ROWS_IN_TIME
-    )
-    with open_duckdb() as database, cancelled_by(database.interrupt):
+    size = len(rows) if isinstance(rows, pa.Table) else rows.count_rows()
+    seconds = SECONDS * (1 + size // ROWS_IN_TIME)
+    deadline, cancelled, done = time.monotonic() + seconds, CANCELLING.get(), threading.Event()
+
+    def watch() -> None:
+        while not done.wait(WATCH_SECONDS):
+            if time.monotonic() > deadline or (cancelled and cancelled.is_set()):
+                database.interrupt()
+
+    with open_duckdb() as database:
         database.register("data", rows)
-        database.execute(f"SET max_temp_directory_size = '{COPIES * room()}B'; {SETTINGS}")
-        timer = threading.Timer(seconds, database.interrupt)
-        timer.daemon = True
-        timer.start()
+        database.execute(f"SET max_temp_directory_size = '{room()}B'; {SETTINGS}")
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
         try:
             yield database
         except duckdb.OutOfMemoryException:
             raise
         except (duckdb.Error, OSError, pa.ArrowException) as error:
-            if timer.finished.is_set():
+            require_wanted()
+            if time.monotonic() > deadline:
                 raise WorkbenchError(f"The query was stopped after {seconds} seconds.") from None
             raise WorkbenchError(_explained(error, columns)) from None
         finally:
-            timer.cancel()
+            done.set()
+            watcher.join()
 
 
-@contextmanager
-def cancelled_by(cancel: Callable[[], None]) -> Iterator[None]:
-    _cancellers.add(cancel)
-    try:
-        yield
-    finally:
-        _cancellers.discard(cancel)
-
-
-def cancel_queries() -> bool:
-    """Stop those that other threads are running. Says whether there were any."""
-    running = list(_cancellers)
-    for cancel in running:
-        cancel()
-    return bool(running)
+def require_wanted() -> None:
+    if (cancelled := CANCELLING.get()) and cancelled.is_set():
+        raise WorkbenchError("The query was cancelled.")
 
 
 def _explained(error: Exception, columns: Mapping[str, Any]) -> str:
     said = str(error).split("\n")[0]
-    if "interrupt" in said.lower():
-        return CANCELLED
     if found := UNKNOWN_COLUMN.search(said):
         return f"The query names `{found[1]}`, which is no column. {nearest(found[1], columns)}"
     if said.startswith(("Permission Error", "Catalog Error: Table")):
@@ -95,8 +91,8 @@ def _explained(error: Exception, columns: Mapping[str, Any]) -> str:
     return f"The query failed. {said}"
 
 
-def cells_from(database: Any, sql: str) -> pd.DataFrame:
-    """The query's result, as the cells of a Parquet file would be."""
+def cells_from(database: Any, sql: str, sort: bool = False) -> pd.DataFrame:
+    """The query's result, as the cells of a Parquet file would be. `sort` is by every column."""
     most, size, batches = room() // COPIES, 0, []
     reader = database.sql(sql).to_arrow_reader(BATCH_ROWS)
     for batch in reader:
@@ -108,6 +104,9 @@ def cells_from(database: Any, sql: str) -> pd.DataFrame:
             )
         batches.append(batch)
     found = pa.Table.from_batches(batches, reader.schema)
+    if sort:
+        database.register(HIDDEN, found)
+        found = database.sql(f"FROM {HIDDEN} ORDER BY ALL").to_arrow_table()
     plain = (pa.chunked_array([plain_column(each.combine_chunks())]) for each in found.columns)
     columns = dict(zip(found.column_names, map(column_cells, plain), strict=True))
     return pd.DataFrame(columns, copy=False)

@@ -30,12 +30,13 @@ KEEPS_UNIT = {"sum", "avg", "mean", "median", "min", "max", "first", "last", "ro
 
 @dataclass(frozen=True)
 class Source:
-    """Where a query's column comes from: all the columns that it `reads`, and those among them
-    that give its `values`. A `copy` is the one that it reads, unchanged.
+    """Where a query's column comes from: the columns that it `reads`, and those that give its
+    `values`. It also `rests_on` those that say whose values. A `copy` is the one that it reads.
     """
 
     reads: tuple[str, ...] = ()
     values: tuple[str, ...] = ()
+    rests_on: tuple[str, ...] = ()
     copy: bool = False
     same_unit: bool = False
 
@@ -53,11 +54,12 @@ class Outline:
     each_row: str | None = None
     chosen: str | None = None  # `each_row`, with the WHERE that it has lost
     keeps_rows: bool = False
+    sort: bool = False  # its rows come in no order, and the holdout is kept by row
     has_windows: bool = False  # or joins or subqueries, which bring other rows' values to a row
 
 
 def outline(database: Any, query: str, inputs: Collection[str]) -> Outline:
-    """Its `sql` gives the rows in an order that does not depend on how DuckDB finds them."""
+    """It refuses all but one SELECT that gives the same rows every time."""
     query = _one_select(database, query)
     tree = json.loads(database.execute("SELECT json_serialize_sql(?)", [query]).fetchall()[0][0])
     outputs = database.sql(query).columns
@@ -71,14 +73,14 @@ def outline(database: Any, query: str, inputs: Collection[str]) -> Outline:
         raise WorkbenchError(
             f"With `{clocks[0]}` the query would give other rows tomorrow. Write the date itself."
         )
-    in_order = f"SELECT * FROM (\n{query}\n) ORDER BY ALL"
     if tree["error"]:  # a PIVOT that finds its own columns, which DuckDB does not parse for us
         named = tuple(name for name in inputs if name.lower() in query.lower())
         columns = {
-            n: Source((n,), (n,), True) if n in inputs else Source(named, (n,)) for n in outputs
+            n: Source((n,), (n,), (n,), True) if n in inputs else Source(named, (n,), (n,))
+            for n in outputs
         }
         return Outline(
-            query if "order" in words else in_order, columns, named, has_windows="over" in words
+            query, columns, named, sort="order" not in words, has_windows="over" in words
         )
     lineage = _Lineage(tree, inputs)
     columns = {name: lineage.source(name) for name in outputs}
@@ -99,7 +101,12 @@ def outline(database: Any, query: str, inputs: Collection[str]) -> Outline:
         node.get("class") in ("WINDOW", "SUBQUERY") or node.get("type") == "JOIN"
         for node in _nodes(bare)
     )
-    return replace(found, sql=query if is_ordered else in_order, has_windows=has_windows)
+    if has_windows:  # then a condition can choose the rows whose values come to another
+        columns = {
+            name: made if made.copy else replace(made, rests_on=(*made.rests_on, *lineage.choosers))
+            for name, made in columns.items()
+        }
+    return replace(found, sort=not is_ordered, columns=columns, has_windows=has_windows)
 
 
 def _one_select(database: Any, query: str) -> str:
@@ -174,6 +181,7 @@ class _Lineage:
         if not (self.is_plain or self.has_pivot):
             self.named = tuple(inputs)
         conditions = _references([node.get(key) for node in _nodes(tree) for key in CONDITIONS])
+        conditions += [name for node in _nodes(tree) for name in node.get("using_columns", ())]
         self.choosers = self._among_inputs(
             n for each in conditions for n in self._reached(each, ())
         )
@@ -182,7 +190,8 @@ class _Lineage:
         definitions = self.definitions.get(name.lower(), [])
         if not definitions and name.lower() not in self.inputs:
             # The columns of a pivot hold different rows' values, so none gives another away.
-            return Source(self.named, (name.lower(),) if self.has_pivot else self._in_text(name))
+            values = (name.lower(),) if self.has_pivot else self._in_text(name)
+            return Source(self.named, values, values)
         reads, values = self._among_inputs(self._reached(name, ())), self._reached(name, PLACING)
         functions = {node.get("function_name") for node in _nodes(definitions, PLACING)} - {None}
         is_renamed = [each["class"] for each in definitions] == ["COLUMN_REF"] and not any(
@@ -192,7 +201,8 @@ class _Lineage:
         copy = is_plain and len(reads) == 1 and (is_renamed or not definitions)
         if not self.is_plain and not self.has_pivot:
             reads = self.named
-        return Source(reads, values, copy, len(values) == 1 and functions <= KEEPS_UNIT)
+        same_unit = len(values) == 1 and functions <= KEEPS_UNIT
+        return Source(reads, values, self._reached(name, ()), copy, same_unit)
 
     def _reached(self, name: str, skipped: Collection[str]) -> tuple[str, ...]:
         """The table's columns, and those of a pivot, that a column is made from."""

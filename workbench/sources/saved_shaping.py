@@ -1,9 +1,11 @@
 """A model's queries, run on new rows with the formats that its own table had."""
 
+import json
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from pathlib import Path
+from typing import Self
 
 import pandas as pd
 
@@ -18,7 +20,7 @@ from workbench.sources.queries import arrow_rows, cells_from, session
 from workbench.sources.query_outline import Outline, Source
 from workbench.sources.type_sniffing import examine
 
-IS_SHAPED = "workbench.shaped"  # in the `attrs` of a frame that has been through the queries
+IS_SHAPED = "workbench.shaped"  # a column, or a key of `attrs`, of rows that need no query
 LEFT_OUT = "The model's query would leave out {}, so it has not learnt from any like them."
 UNREADABLE = "The model's query took a cell of {} for missing, since it could not be read."
 
@@ -39,9 +41,9 @@ class Shaping:
     stages: tuple[Stage, ...] = ()
 
     @classmethod
-    def from_json(cls, saved: Mapping[str, Any]) -> Self:
+    def from_json(cls, path: Path) -> Self:
         stages = []
-        for each in saved["stages"]:
+        for each in json.loads(path.read_bytes())["stages"]:
             columns = {n: Source(**source) for n, source in each["outline"]["columns"].items()}
             formats = {name: ColumnFormat(**format) for name, format in each["formats"].items()}
             outline = Outline(**each["outline"] | {"columns": columns})
@@ -85,7 +87,7 @@ class Shaping:
 
     def is_done(self, cells: pd.DataFrame, needed: Collection[str]) -> bool:
         """Whether these rows are shaped already, as a column that only a query makes shows."""
-        if not self.stages or cells.attrs.get(IS_SHAPED):
+        if not self.stages or cells.attrs.get(IS_SHAPED) or IS_SHAPED in cells:
             return True
         outputs = list(self.stages[-1].outline.columns)
         names = set(matched_names(list(cells.columns), outputs))
@@ -94,8 +96,16 @@ class Shaping:
 
     def changes(self, columns: Collection[str]) -> bool:
         """Whether a model of these columns needs its queries to read a row of the file."""
-        sources = ((n, each.outline.columns.get(n)) for each in self.stages for n in columns)
-        return not all(each and each.copy and each.reads[0] == name for name, each in sources)
+        return any(self.copied_from(name) != name for name in columns)
+
+    def copied_from(self, name: str) -> str | None:
+        """The file's column that this one is, perhaps under another name."""
+        for stage in reversed(self.stages):
+            source = stage.outline.columns.get(name)
+            if not (source and source.copy):
+                return None
+            name = source.reads[0]
+        return name
 
     def cells(
         self,
@@ -186,7 +196,7 @@ def _all_rows(stage: Stage, cells: pd.DataFrame, counted: Counter[str]) -> pd.Da
     typed, formats, unreadable = typed_rows(_filled(cells, found.named), stage.formats)
     counted[UNREADABLE] += int(pd.DataFrame(unreadable)[list(found.named)].any(axis=1).sum())
     with session(arrow_rows(typed, formats), formats) as database:
-        shaped = cells_from(database, found.sql)
+        shaped = cells_from(database, found.sql, found.sort)
     lacking = [n for n, source in found.columns.items() if not set(source.reads) <= set(cells)]
     return shaped.drop(columns=lacking, errors="ignore")
 

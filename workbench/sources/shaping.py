@@ -24,7 +24,7 @@ def shaped_table(source: Table, query: str, kinds: Mapping[str, Kind]) -> Table:
         cells = computed_cells(found, source.frame, source.formats)
     else:
         with session(arrow_rows(source.frame, source.formats), source.formats) as database:
-            cells = cells_from(database, found.sql)
+            cells = cells_from(database, found.sql, found.sort)
     return typed_result(Shaped(source, query, found), cells, kinds)
 
 
@@ -120,7 +120,8 @@ def queried_cells(
     """A query of a new file, whose columns have a model's `formats` as far as it knows them."""
     typed, formats, _ = typed_rows(cells, formats)
     with session(arrow_rows(typed, formats), formats) as database:
-        return cells_from(database, outline(database, query, formats).sql)
+        found = outline(database, query, formats)
+        return cells_from(database, found.sql, found.sort)
 
 
 def shaping_of(table: Table, targets: Collection[str] = (), group: str | None = None) -> Shaping:

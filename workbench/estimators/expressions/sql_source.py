@@ -21,9 +21,11 @@ ARITHMETIC = {
 }
 OF_NUMBERS = {
     **{name: name + "({0})" for name in ("abs", "sign", "floor", "ceil", "sin", "cos", "tanh")},
-    **{name: "TRY(" + name + "({0}))" for name in ("sqrt", "log2", "log10")},
-    "log": "TRY(ln({0}))",
-    "log1p": "TRY(ln(1 + {0}))",
+    "sqrt": "(CASE WHEN {0} >= 0 THEN sqrt({0}) END)",
+    "log": "(CASE WHEN {0} > 0 THEN ln({0}) END)",
+    "log2": "(CASE WHEN {0} > 0 THEN log2({0}) END)",
+    "log10": "(CASE WHEN {0} > 0 THEN log10({0}) END)",
+    "log1p": "(CASE WHEN {0} > -1 THEN ln(1 + {0}) END)",
 }
 OF_DATES = {
     **{n: n + "({0})" for n in ("year", "quarter", "month", "day", "hour", "minute", "dayofyear")},

@@ -49,6 +49,8 @@ def ONNX(context: Context, *, out: str) -> ExportedGraph:
     require_no_log(card, "An ONNX graph")
     if card.related:
         raise WorkbenchError(f"{refusal}: it reads related tables. Export it with --model FOLDER.")
+    if card.shaping.changes(card.columns):
+        raise WorkbenchError(f"{refusal}: a query makes its inputs. Export it with --model FOLDER.")
     cells = trial_rows(training_rows(context.home, card)[card.columns])
     try:
         graph, found = checked_graph(predictor, cells, lambda at, m: context.progress(0.8 * at, m))

@@ -110,6 +110,11 @@ def _refuse_source(predictor: Predictor) -> None:
             "A script starts from a table of rows, and this model's are made from a log. Export "
             "it as a folder (--model FOLDER), or write the rows with `workbench prepare`."
         )
+    if predictor.card.shaping:
+        raise WorkbenchError(
+            "A script reads its table with pandas, and this one is shaped by SQL. Export the model "
+            "as a folder (--model FOLDER), which runs the queries too."
+        )
     if predictor.recipe.data.sample:
         raise WorkbenchError(
             "A script holds its table in memory, and this one was streamed. Export the model as a "
