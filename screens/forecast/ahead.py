@@ -1,33 +1,53 @@
 """Saving the forecast, and writing the next periods."""
 
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import combinations
 from pathlib import Path
+from typing import get_args
 
+from rich.text import Text
 from textual.widget import Widget
 
 from screens.actions import action
 from screens.deploy.saved import DeployView, near
+from screens.dialogs.ask import Ask
+from screens.dialogs.choose import Choose, Option
 from screens.dialogs.files import PickFile, SaveAs
 from screens.forecast.backtests import RacedView
-from screens.style import GOOD, QUIET, WARNING, line, press
+from screens.style import ACCENT, GOOD, QUIET, WARNING, line, press
 from screens.widgets.cells import Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.base.errors import listed
+from workbench.base.errors import WorkbenchError, listed
+from workbench.base.recipe import Per
 from workbench.base.text import count
 from workbench.deploy.destination import Destination, predictions_file
-from workbench.tasks.forecast.forecaster import FORECAST
+from workbench.tasks.forecast.forecaster import FORECAST, Forecasted
+from workbench.tasks.forecast.outlook import output_asked
+
+PER = {"period": "each period", "all": "one total over the horizon"}
+COUNTS = ("step", "periods")
+
+
+def _by_in_words(by: Sequence[str] | None) -> str:
+    if by is None:
+        return "each series"
+    return f"a total for each {', '.join(by)}" if by else "the total of all series"
 
 
 class ForecastView(RacedView, DeployView):
     TITLE = "Forecast"
-    COVERS = ("newer history, future values",)
+    COVERS = ("newer history, future values", "totals by series and per month, quantiles")
     HELP = """Enter saves the chosen model, fits it on all the history and writes the next periods
-    of every series, each with a 90% interval.
+    of every series, each with a 90% interval. Or it writes totals, over series and over periods,
+    each with an interval of its own. The quantile 0.95 is the stock that suffices 19 times in 20.
 
     With a newer history it goes on from there, with no new race. That file may hold only the
-    latest rows. Columns that are known ahead need a file of their values to come.
+    latest rows. It is checked, and the last forecast is scored against it: keep, watch or retrain.
+    Columns that are known ahead need a file of their values to come.
 
-    Without the app: workbench forecast PROJECT [--history FILE] [--future FILE] [--out FILE]."""
+    Without the app: workbench forecast PROJECT, whose --help lists the same choices."""
 
     def build(self) -> list[Widget]:
         self.state, self.rows = Prose(), Rows(classes="ruled")
@@ -37,32 +57,50 @@ class ForecastView(RacedView, DeployView):
     def show(self) -> None:
         run, model, job = self.run, self.model, self.job(FORECAST)
         done = None if job else self.latest(FORECAST)
-        done = done if done and (done.run, done.model) == (run.id, model) else None
+        asked = (run.id, model, self.store.recipe.output, *self.files.values())
+        if done and (done.run, done.model, done.output, done.history, done.future) != asked:
+            done = None
         self.heading, self.rows.display = f"Forecast with {model} of run {run.id}", bool(done)
-        given = [
-            line((f"{key.capitalize()}  ", QUIET), near(f)) for key, f in self.files.items() if f
-        ]
         if job:
             self.state.show("", "Forecasting…")
         elif done is None:
-            ahead = self.store.recipe.goal.available
-            self.state.show(
-                self.stale,
-                *given,
-                "",
-                press("Enter", "to save it and write the next periods."),
-                press("h", "to go on from a newer history."),
-                press("f", f"to give {listed(ahead)} for those periods.") if ahead else None,
-            )
+            start = press("Enter", "to save the model and write the forecast.")
+            self.state.show(self.stale, *self._choices(), "", start)
         else:
-            wrote = f"{count(done.rows, 'forecast')} in {near(done.out)}"
-            notes = (line(("! ", WARNING), (note, QUIET)) for note in done.notes)
-            self.state.show(self.stale, *given, line(("Saved ", GOOD), wrote), *notes)
-            numbers = len(done.header) - 4
-            columns = [
-                Column(n, k >= numbers, optional=k == numbers) for k, n in enumerate(done.header)
-            ]
-            self.rows.show(columns, done.first)
+            self._show_written(done)
+
+    def _choices(self) -> Iterator[Text]:
+        goal, output = self.store.recipe.goal, self.store.recipe.output
+        history, future = (near(file) if file else None for file in self.files.values())
+        choices = [
+            ("t", "Per", PER.get(output.per, f"a total for each {output.per}")),
+            ("s", "Quantiles", ", ".join(map(str, output.quantiles)) or "none"),
+            ("h", "History", history or "as in the race"),
+        ]
+        if goal.series:
+            choices.insert(0, ("b", "By", _by_in_words(output.by)))
+        if goal.available:
+            choices.append(("f", "Future", future or f"no file of {listed(goal.available)}"))
+        for key, name, value in choices:
+            yield line((f"{key}  ", ACCENT), (f"{name:<11}", QUIET), value)
+
+    def _show_written(self, done: Forecasted) -> None:
+        said = [line(("Saved ", GOOD), f"{count(done.rows, 'forecast')} in {near(done.out)}")]
+        for key, file in self.files.items():
+            if file:
+                said.append(line((f"{key.capitalize()} ", QUIET), near(file)))
+        if decay := done.decay:
+            colour = GOOD if decay.verdict == "keep" else WARNING
+            said.append(line((f"{decay.verdict.capitalize()}. ", colour), decay.reason))
+        found = [each.message for each in done.findings if each.check != "decay"]
+        said += [line(("! ", WARNING), (note, QUIET)) for note in (*found, *done.notes)]
+        self.state.show(self.stale, *said)
+        figures = done.header.index("prediction")
+        columns = [
+            Column(name, k >= figures or name in COUNTS, optional=name in (*COUNTS, "until"))
+            for k, name in enumerate(done.header)
+        ]
+        self.rows.show(columns, done.first)
 
     @action("enter", "save the model and write the forecast", footer="forecast")
     def write(self) -> None:
@@ -87,12 +125,40 @@ class ForecastView(RacedView, DeployView):
         name = self.file_name("forecast.csv")
         self.shell.open(SaveAs("Save the forecast as", name, guarded, start))
 
+    @action("b", "choose the series to add up", footer="by")
+    def choose_by(self) -> None:
+        series = self.store.recipe.goal.series
+        if not series:
+            raise WorkbenchError("There is only one series.")
+        fewer = [by for size in (1, 2) if size < len(series) for by in combinations(series, size)]
+        options = [Option(by, _by_in_words(by)) for by in (None, (), *fewer)]
+        accept = partial(self._choose, "by")
+        self.shell.open(Choose("Rows for", options, accept, self.store.recipe.output.by))
+
+    @action("t", "choose the periods to add up", footer="per")
+    def choose_per(self) -> None:
+        options = [Option(per, PER.get(per, f"a total for each {per}")) for per in get_args(Per)]
+        accept = partial(self._choose, "per")
+        self.shell.open(Choose("Rows for", options, accept, self.store.recipe.output.per))
+
+    @action("s", "add quantiles, as for stock levels", footer="quantiles")
+    def choose_quantiles(self) -> None:
+        def accept(text: str) -> None:
+            self._choose("quantiles", output_asked(self.store.recipe, quantiles=text).quantiles)
+
+        now = ", ".join(map(str, self.store.recipe.output.quantiles))
+        note = "Such as 0.5, 0.95. Demand stays under the quantile 0.95 in 19 cases of 20."
+        self.shell.open(Ask("Quantiles", accept, now, note))
+
+    def _choose(self, key: str, value: object) -> None:
+        self.store.edit({f"output.{key}": value}, f"choose the forecast's `{key}`")
+
     def _pick(self, key: str, title: str) -> None:
         self.shell.open(
             PickFile(title, lambda path: self.files.update({key: str(path)}), self.default_file)
         )
 
-    @action("h", "go on from a newer history", footer="newer history")
+    @action("h", "go on from a newer history", footer="history")
     def pick_history(self) -> None:
         self._pick("history", "A newer history")
 

@@ -19,13 +19,15 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS
 from workbench.base.text import count, number, percent, score
 from workbench.evaluate import holdout_ledger
+from workbench.tasks.forecast.charts import series_chart
 from workbench.tasks.forecast.evaluation import (
     AHEAD,
     BACKTESTS,
+    Ahead,
     Backtests,
     Part,
+    Raced,
     open_raced,
-    series_chart,
 )
 
 
@@ -38,6 +40,36 @@ class RacedView(View):
     def stale(self) -> Text | None:
         is_fresh = self.store.is_fresh(self.run)
         return None if is_fresh else line(("Stale.", WARNING), " Race again under Models.")
+
+
+class PlottedView(RacedView):
+    """Rows, and a plot of the one under the cursor, to which the forecast is added once made."""
+
+    WATCHES = (*View.WATCHES, "jobs")
+    DEFAULT_CSS = "PlottedView Rows.fit { max-height: 30%; }"
+
+    def build(self) -> list[Widget]:
+        self.note, self.rows, self.plot = Prose(), Rows(classes="fit"), Plot()
+        self.is_whole = False
+        return [self.note, self.rows, self.plot]
+
+    @property
+    def raced(self) -> Raced:
+        store = self.store
+        return self.derive(open_raced, store.project, store.table, store.recipe, self.run.id)
+
+    def forecast_if_made(self) -> Ahead | None:
+        self.aside = ""
+        try:
+            return self.need(AHEAD, run=self.run.id, model=self.model)
+        except Waiting:
+            if not self.store.slot(AHEAD, run=self.run.id, model=self.model).error:
+                self.aside = "forecasting…"
+            return None
+
+    @action("a", "plot all the history, or only the recent", footer="all history")
+    def toggle_whole(self) -> None:
+        self.is_whole = not self.is_whole
 
 
 def _show_parts(rows: Rows, title: str, found: Backtests, parts: Sequence[Part]) -> None:
@@ -127,37 +159,20 @@ class BacktestView(RacedView):
         return self.shell.open(Choose("Reveal the holdout?", options, turn, note=note))
 
 
-class SeriesView(RacedView):
+class SeriesView(PlottedView):
     TITLE = "Series"
-    WATCHES = (*View.WATCHES, "jobs")
     HELP = """The series, the worst against seasonal naive first. The plot has the history of the
     one under the cursor, its backtests, and its forecast with the 90% interval.
 
     A series that is far worse than naive has often changed: it opened, closed or was redefined."""
 
-    DEFAULT_CSS = "SeriesView Rows.fit { max-height: 30%; }"
-
-    def build(self) -> list[Widget]:
-        self.note, self.rows, self.plot = Prose(), Rows(classes="fit"), Plot()
-        self.is_whole = False
-        return [self.note, self.rows, self.plot]
-
     def show(self) -> None:
-        run, model, store = self.run, self.model, self.store
-        found = self.need(BACKTESTS, run=run.id, model=model, holdout=False)
+        model = self.model
+        found = self.need(BACKTESTS, run=self.run.id, model=model, holdout=False)
         _show_parts(self.rows, "Worst first", found, found.series)
-        self.heading, self.aside, ahead = f"{model}, by series", "", None
-        try:
-            ahead = self.need(AHEAD, run=run.id, model=model)
-        except Waiting:
-            if not store.slot(AHEAD, run=run.id, model=model).error:
-                self.aside = "forecasting…"
+        self.heading, ahead = f"{model}, by series", self.forecast_if_made()
         self.note.show(
             self.stale, line((ahead.why_not, QUIET)) if ahead and ahead.why_not else None
         )
-        raced = self.derive(open_raced, store.project, store.table, store.recipe, run.id)
-        self.plot.show(self.derive(series_chart, raced, model, self.rows.key, ahead, self.is_whole))
-
-    @action("a", "plot all the history, or only the recent", footer="all history")
-    def toggle_whole(self) -> None:
-        self.is_whole = not self.is_whole
+        name = self.rows.key
+        self.plot.show(self.derive(series_chart, self.raced, model, name, ahead, self.is_whole))

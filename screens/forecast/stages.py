@@ -10,14 +10,15 @@ from screens.forecast.ahead import ForecastView
 from screens.forecast.backtests import BacktestView, SeriesView
 from screens.forecast.goal import AheadView, ForecastGoalView, PeriodsView
 from screens.forecast.race import ForecastRaceView, InputsView
+from screens.forecast.total import TotalView
 from screens.models.runs import RunsView
 from screens.stages import Stage, TaskScreens, has_model, is_raced
 
-EXPORT_HELP = """The report describes the saved forecast, its backtests and its limits. It shows the
-    holdout only if you already have. It holds column names and the names of series."""
+EXPORT_HELP = """The report has the total, the largest and the worst series, and the backtests.
+    It shows the holdout only if you already have. It names series, and plots their values."""
 SERVE_HELP = """The saved forecast behind HTTP, on this machine only. POST /predict answers with the
     next periods of every series. Its body may give "history", the latest rows, and "future", the
-    columns that are known ahead. GET /health says that it is up.
+    columns that are known ahead; also "by", "per" and "quantiles". GET /health says that it is up.
 
     For lasting use, run `workbench serve PROJECT`."""
 
@@ -27,7 +28,7 @@ SCREENS = TaskScreens(
         data_stage(TargetView),
         Stage("features", [InputsView, StepsView], steps_run),
         Stage("models", [ForecastRaceView, RunsView], is_raced),
-        Stage("evaluate", [BacktestView, SeriesView], has_model),
+        Stage("evaluate", [TotalView, BacktestView, SeriesView], has_model),
         Stage("deploy", [ForecastView, ExportView, ServeView], is_deployed),
     ],
     help={ExportView: EXPORT_HELP, ServeView: SERVE_HELP},

@@ -16,7 +16,8 @@ from workbench.base.text import number
 # Each series differs from the others in shape as well as in colour.
 LOOKS = [("braille", ACCENT), ("+", WARNING), ("o", GOOD), ("*", "blue"), ("#", "red")]
 LOOKS += [(letter, colour) for letter, (_, colour) in zip("avsez", LOOKS, strict=True)]
-FIXED_LOOKS = {"guide": ("·", None), "marked": ("x", WARNING)}
+FIXED_LOOKS = {"guide": ("·", None), "band": ("·", None), "marked": ("x", WARNING)}
+QUIET_KINDS = ("guide", "band")
 LEGEND_MARKS = {"braille": "⠶", "hd": "█"}
 
 Limits = tuple[float, float]
@@ -77,13 +78,13 @@ def draw_chart(chart: Chart, width: int, height: int) -> list[Text]:
     figure = _blank(width, rows)
     # Guides go first, so that the data is drawn over them.
     for (series, xy), (marker, colour) in sorted(
-        zip(points, looks, strict=True), key=lambda each: each[0][0].kind != "guide"
+        zip(points, looks, strict=True), key=lambda each: each[0][0].kind not in QUIET_KINDS
     ):
         xy = _on_grid(series, xy, (x_range, y_range), width, rows)
         pixel = plotext.pixel(foreground=colour) if colour else plotext.pixel()
         if len(xy):
             signal = figure.signal(*xy.T.tolist(), marker=plotext.marker(marker, pixel=pixel))
-            joined = signal.lines() if series.kind in ("line", "guide") else signal
+            joined = signal.lines() if series.kind in ("line", *QUIET_KINDS) else signal
             figure.draw(signal.fillx() if marker == "hd" else joined)
     figure.ruler("x").lim(*x_range).ticks(*_x_ticks(chart, x_range, width))
     figure.ruler("y").lim(*y_range).ticks(*_ticks(y_range, max(2, min((rows + 1) // 3, 6))))
@@ -132,7 +133,7 @@ def _on_grid(
         return np.vstack([np.c_[across, xy[nearest, 1]][within], xy[xy[:, 1] != 0]])
     low, high = np.transpose(ranges)
     dots = np.round((xy - low) / (high - low) * [2 * width, 4 * height])
-    if series.kind in ("line", "guide"):
+    if series.kind in ("line", *QUIET_KINDS):
         return xy[np.r_[True, np.diff(dots, axis=0).any(axis=1)]]
     return xy[np.unique(dots, axis=0, return_index=True)[1]]
 

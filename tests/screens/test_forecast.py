@@ -4,6 +4,8 @@ from urllib.request import Request, urlopen
 
 import pandas as pd
 
+from sample_data.generate import sales
+
 
 async def test_a_table_becomes_a_forecast_and_goes_through_every_stage(open_app, make_context):
     async with open_app(make_context("sales", {"goal.target": "sold"})) as app:
@@ -24,8 +26,10 @@ async def test_a_table_becomes_a_forecast_and_goes_through_every_stage(open_app,
         await app.press("4")
         await app.snapshot("forecast_plan")
         await app.press("enter")
-        assert "MASE, from 16 origins" in app.text
+        assert "RMSSE, from 16 origins" in app.text
         await app.press("5")
+        await app.snapshot("forecast_total")
+        await app.press("tab")
         await app.snapshot("forecast_scores")
         await app.press("h", "enter")
         assert "on the holdout" in app.text
@@ -52,6 +56,29 @@ async def test_an_earlier_forecast_is_restored_from_runs(open_app, make_context)
         assert app.store.recipe.goal.horizon == 7 and app.store.is_fresh(app.store.run)
 
 
+async def test_totals_are_chosen_written_and_undone_and_a_newer_history_is_judged(
+    open_app, make_context
+):
+    async with open_app(make_context("sales", FORECAST)) as app:
+        await app.press("4", "enter", "6", "b", "down", "enter", "t", "up", "end", "enter", "s")
+        await app.type("0.95")
+        await app.press("enter")
+        await app.snapshot("forecast_choices")
+        await app.press("enter", "enter")
+        (total,) = pd.read_csv("sales-forecast.csv").to_dict("records")
+        assert total["periods"] == 7 and total["prediction"] < total["q0.95"]
+        await app.press("u", "u", "u")
+        assert "each series" in app.text and "each period" in app.text
+        last = sales().query("day == day.max()")
+        last.assign(day=last.day + pd.Timedelta(days=1), sold=last.sold * 10).to_csv("newer.csv")
+        await app.press("h")
+        await app.type(str(Path("newer.csv").absolute()))
+        await app.press("enter", "enter")
+        await app.type("next.csv")
+        await app.press("enter")
+        assert "Retrain. The forecast from" in app.text
+
+
 async def test_a_forecast_is_saved_and_reported_from_export(open_app, make_context):
     async with open_app(make_context("sales", FORECAST)) as app:
         await app.press("4", "enter", "6", "tab")
@@ -60,7 +87,7 @@ async def test_a_forecast_is_saved_and_reported_from_export(open_app, make_conte
         assert app.view.rows.keys == ["Report"]
         await app.press("enter", "enter")
         assert "✓ sales-report.html" in app.text
-        assert "MASE" in Path("sales-report.html").read_text(encoding="utf-8")
+        assert "RMSSE" in Path("sales-report.html").read_text(encoding="utf-8")
         await app.press("4")
         assert "6 Deploy✓" in app.text
 

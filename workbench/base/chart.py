@@ -9,10 +9,11 @@ class Series(Result):
     """One set of points.
 
     A `guide` is a quiet reference line, such as a diagonal or a threshold. `bars` rise from zero,
-    as in a histogram. `marked` points stand out from `points` by shape as well as colour.
+    as in a histogram. `marked` points stand out from `points` by shape as well as colour. A
+    `band` is the outline of an interval, along one bound and back along the other.
     """
 
-    kind: Literal["line", "points", "marked", "bars", "guide"]
+    kind: Literal["line", "points", "marked", "bars", "guide", "band"]
     x: list[float]
     y: list[float]
     label: str = ""

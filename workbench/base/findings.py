@@ -74,6 +74,11 @@ class Finding(Result):
         return abs(self.fix.effect.share) if self.fix and self.fix.effect else 0.0
 
 
+def at_least(severity: Severity, findings: Sequence[Finding]) -> list[Finding]:
+    """Those that are this grave, or graver."""
+    return [each for each in findings if each.severity in SEVERITIES[SEVERITIES.index(severity) :]]
+
+
 def tally(findings: Sequence[Finding], checks: int, dismissed: int = 0) -> str:
     """`24 checks: 1 error, 2 notes.`"""
     parts = [

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from workbench.base.errors import listed
-from workbench.base.findings import SEVERITIES, Finding, Severity, tally
+from workbench.base.findings import Finding, Severity, at_least, tally
 from workbench.base.text import safe
 
 if TYPE_CHECKING:
@@ -78,10 +78,8 @@ def print_inspection(inspection: "Inspection", standing: Sequence[Finding]) -> N
 
 
 def exit_on(
-    severity: Severity | None, findings: Iterable[Finding], failed: Sequence[str] = ()
+    severity: Severity | None, findings: Sequence[Finding], failed: Sequence[str] = ()
 ) -> None:
     """What `--fail-on` does."""
-    if severity:
-        grave = SEVERITIES[SEVERITIES.index(severity) :]
-        if any(each.severity in grave or each.check in failed for each in findings):
-            click.get_current_context().exit(1)
+    if severity and (at_least(severity, findings) or any(f.check in failed for f in findings)):
+        click.get_current_context().exit(1)

@@ -1,7 +1,7 @@
 """The HTTP interface of a saved model. An estimator's schema comes from its columns."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
 from types import GenericAlias
 from typing import Annotated, Any, NotRequired
@@ -132,20 +132,26 @@ def build_app(predictor: Predictor) -> FastAPI:
 def tables_service(
     card: SavedModel,
     takes: Sequence[str],
-    answer: Callable[[dict[str, pd.DataFrame]], tuple[pd.DataFrame, list[str]]],
+    answer: Callable[..., tuple[pd.DataFrame, list[str]]],
+    options: Mapping[str, str] = {},
 ) -> Service:
-    """For a model that answers whole tables, any of which a request may leave out."""
+    """For a model that answers whole tables, any of which a request may leave out.
+
+    `options` describes a request's other keys. `answer` gets them as keywords, and checks them.
+    """
     table = (list[dict[str, Cell]] | None, Field(None, max_length=MOST_ROWS))
     fields: dict[str, Any] = dict.fromkeys(takes, table)
+    fields |= {name: (Any, Field(None, description=words)) for name, words in options.items()}
     body: Any = create_model("Tables", __config__=ConfigDict(extra="forbid"), **fields)
     app, one_at_a_time = _app(card, takes, {}), threading.Lock()
 
     @app.post("/predict")
     def predict(request: body) -> Any:
         """The model's answer, as rows. An empty cell is `null`."""
-        given = {name: pd.DataFrame(rows) for name, rows in request if rows is not None}
+        sent = vars(request)
+        given = {name: pd.DataFrame(sent[name]) for name in takes if sent[name] is not None}
         with one_at_a_time:
-            rows, warnings = answer(given)
+            rows, warnings = answer(given, **{name: sent[name] for name in options})
         reply: dict[str, Any] = {"predictions": as_records(with_times_as_text(rows))}
         if warnings:
             reply["warnings"] = warnings

@@ -13,7 +13,7 @@ import workbench
 from sample_data.generate import sales
 from tests.server import serving
 from workbench.base.jobs.job import JobLauncher
-from workbench.base.text import score
+from workbench.base.text import number, score
 from workbench.opening import open_store
 
 SALES = sales().query("day >= '2024-07-01'").reset_index(drop=True)
@@ -53,11 +53,27 @@ def report(cli):
 
 def test_the_report_has_the_scores_the_series_and_the_findings(here, cli):
     ran, page = cli("run", "p", "--json").json, report(cli)
-    assert f"it has {score(ran['holdout']['mase'])}" in page
+    assert f"it has {score(ran['holdout']['rmsse'])}" in page
     assert all(score(each["score"]) in page for each in ran["leaderboard"])
     assert all(f"<b>{shop}</b>" in page for shop in OLD.shop.unique())
     assert "What the checks found" in page and "is missing" not in page
     assert all(each["check"] in page for each in ran["findings"])
+
+
+def test_the_report_opens_with_the_total_that_the_command_writes_and_names_years_as_years(cli):
+    years = pd.MultiIndex.from_product([["north", "south"], range(1990, 2021)], names=["a", "year"])
+    rows = years.to_frame(index=False)
+    rows["sold"] = np.random.default_rng(0).poisson(rows.year * 5)
+    rows.to_csv("years.csv", index=False)
+    goal = ["--target", "sold", "--time", "year", "--series", "a", "--horizon", 3]
+    cli("run", "years.csv", *goal, "--models", "seasonal_mean", "--out", "p")
+    total = pd.read_csv(io.StringIO(cli("forecast", "p", "--by", "none", "--per", "all").stdout))
+    page, (figures,) = report(cli), total.loc[:, "prediction":].map(number).to_numpy()
+    assert "{} in total (90% interval {} to {})".format(*figures) in page
+    titles = ("The total", "The largest series", "The worst series", "The backtests")
+    places = [page.index(f"<h2>{title}</h2>") for title in titles]
+    assert places == sorted(places)
+    assert ">2023</text>" in page and ">2,0" not in page
 
 
 def test_the_report_reveals_no_holdout(here, cli):
@@ -94,6 +110,14 @@ def test_the_server_gives_what_the_command_writes(here, server, cli, given):
     pd.testing.assert_frame_equal(served, written, check_dtype=False)
 
 
+def test_the_server_gives_totals_and_quantiles(here, server, cli):
+    flags = ["--future", "plans.csv", "--by", "none", "--per", "week", "--quantiles", "0.8"]
+    written = pd.read_csv(io.StringIO(cli("forecast", "p", *flags).stdout))
+    body = {"future": PLANS.to_dict("records"), "by": [], "per": "week", "quantiles": [0.8]}
+    served = pd.DataFrame(server.post("/predict", json=body).json()["predictions"])
+    pd.testing.assert_frame_equal(served, written, check_dtype=False)
+
+
 def test_the_server_is_healthy_and_passes_warnings_on(server):
     assert server.get("/health").json()["status"] == "ok"
     assert "history" in server.get("/openapi.json").text
@@ -106,6 +130,9 @@ def test_the_server_is_healthy_and_passes_warnings_on(server):
     ("body", "said"),
     [
         ({}, "`offer` is known ahead"),
+        ({}, "as `future`"),
+        ({"per": "decade"}, "`per` cannot be"),
+        ({"by": {"shop": 1}}, "`by` cannot be"),
         ({"rows": []}, '"history": [{'),
         ({"history": 3}, '"history": [{'),
         ({"history": []}, "`history`"),
@@ -117,6 +144,7 @@ def test_the_server_is_healthy_and_passes_warnings_on(server):
 def test_the_server_says_what_is_wrong_with_a_request(server, body, said):
     reply = server.post("/predict", json=body)
     assert reply.status_code == 422 and said in reply.json()["detail"][0]["msg"]
+    assert "--" not in reply.text
 
 
 def test_an_earlier_run_is_restored_and_saved_again_without_a_race(here, cli):

@@ -47,6 +47,7 @@ STYLE = {
 SERIES_STYLES: dict[str, dict[str, Any]] = {
     "line": {"linewidth": 1.8},
     "guide": {"color": QUIET, "linewidth": 1, "linestyle": "--"},
+    "band": {"color": QUIET, "alpha": 0.2, "linewidth": 1.5, "zorder": 1},
     "points": {"linestyle": "", "marker": "o", "markersize": 3.5, "mew": 0, "alpha": 0.6},
     "marked": {"color": BAD, "linestyle": "", "marker": "x", "mew": 1.8},
 }
@@ -111,6 +112,8 @@ def _draw_chart(axes: "Axes", chart: Chart) -> None:
         if series.kind == "bars":
             spacing = np.diff(np.unique(x)).min() if len(set(x)) > 1 else 1
             drawn: Any = axes.bar(x, y, width=0.94 * spacing, **style)
+        elif series.kind == "band":
+            (drawn,) = axes.fill(x, y, **style)
         else:
             (drawn,) = axes.plot(x, y, **style)
         if series.label:
@@ -118,7 +121,7 @@ def _draw_chart(axes: "Axes", chart: Chart) -> None:
             labels.append(series.label)
     _draw_axes(axes, chart)
     if labels:
-        columns = min(len(labels), 3)
+        columns = min(len(labels), 3 if len("".join(labels)) > 30 else 4)
         room = (WIDTH - 20) / columns - 42 if len("".join(labels)) > 40 else WIDTH
         shown = [_shortened(label, room) for label in labels]
         legend = axes.figure.legend(handles, shown, loc="outside upper right", ncols=columns)

@@ -38,12 +38,16 @@ class Page:
 
 @dataclass(frozen=True)
 class Section:
-    """A heading and what stands under it. The first row of the `table` is its header."""
+    """A heading and what stands under it. The first row of the `table` is its header.
+
+    A `headline` opens the page.
+    """
 
     title: str
     text: Sequence[str] = ()
     table: Sequence[Sequence[str]] = ()
     figures: Sequence[tuple[str, Figure]] = ()  # each with its title
+    headline: str = ""
 
 
 def _visible(value: object) -> object:
@@ -93,6 +97,7 @@ def run_page(
     project, now = current.home, current.recipe
     run = load_run(project, card.run)
     changes = {"dismissed": now.dismissed, "goal.question": now.goal.question}
+    changes["output"] = now.output.model_dump()
     recipe = on_files_of(run.recorded_recipe(project), now).edit(changes)
     if (now.goal.target, now.goal.metric) == (recipe.goal.target, recipe.goal.metric):
         recipe = recipe.edit({"goal.success": now.goal.success})

@@ -6,23 +6,31 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.project import Project
 from workbench.deploy.card import SavedModel
 from workbench.tasks.forecast.calendar import Calendar
+from workbench.tasks.forecast.reconcile import Method
 
 
-class ForecastCard(SavedModel):
-    """An interval reaches so many times its series' noise: `reaches`, for each step."""
+class ForecastCard(SavedModel, Method):
+    """Beside it are the history, and what the model forecast from the backtests' `origins`.
+
+    One saved without backtests has `reaches`: for each step, its interval over its series' noise.
+    """
 
     FOLDER = "forecast"
 
     calendar: Calendar
     seasons: list[int]
     repeats: str
+    zeros: bool = False  # whether a period with no row is zero
     ahead: list[str]  # the columns that are known ahead
-    weights: dict[str, float]
-    whole: bool
-    reaches: list[float]
+    metric: str = ""
+    origins: list[int] = []
+    reaches: list[float] = []
 
     def history_path(self, project: Project) -> Path:
         return self.path(project, "parquet")
+
+    def backtests_path(self, project: Project) -> Path:
+        return self.path(project, "backtests.parquet")
 
 
 def load_forecast(project: Project) -> ForecastCard:

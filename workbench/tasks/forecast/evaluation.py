@@ -1,12 +1,10 @@
-"""A forecast's run, opened again: its scores by step and by series, its holdout, and its plots."""
+"""A forecast's run, opened again: its scores by step and series, its holdout, what follows."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from workbench.base.chart import Chart, Series
-from workbench.base.columns import as_floats
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.metrics import metrics_of
 from workbench.base.project import Project, on_files_of
@@ -14,7 +12,6 @@ from workbench.base.recipe import Recipe
 from workbench.base.task_type import TaskType
 from workbench.base.uncertainty import Estimate
 from workbench.base.values import Result
-from workbench.data.plots import date_ticks
 from workbench.evaluate import holdout_ledger
 from workbench.evaluate.scores import Scores
 from workbench.models.replay import load_predictions
@@ -24,15 +21,12 @@ from workbench.problem.context import Context
 from workbench.sources.table import Table
 from workbench.tasks.forecast.backtest import (
     Backtest,
-    as_whole_as,
-    backtest_origins,
-    forecast_metric,
-    holdout_origin,
 )
 from workbench.tasks.forecast.catalog import BASELINE
 from workbench.tasks.forecast.inputs import Asked, Inputs
+from workbench.tasks.forecast.intervals import BOUNDS, Spread, backtest_bounds
 from workbench.tasks.forecast.panel import Panel, build_panel
-from workbench.tasks.forecast.race import from_record, members_in
+from workbench.tasks.forecast.reconcile import Method
 
 
 class Part(Result):
@@ -57,7 +51,8 @@ class Ahead(Result):
     """By series and step. Where it cannot be made, `why_not` says so."""
 
     predicted: list[list[float]] = []
-    reaches: list[list[float]] = []
+    lower: list[list[float]] = []
+    upper: list[list[float]] = []
     why_not: str = ""
 
 
@@ -97,35 +92,36 @@ class Raced:
 
     @cached_property
     def test(self) -> Backtest:
-        recipe = self.context.recipe
-        return Backtest(
-            Inputs(self.panel), backtest_origins(self.panel, recipe), forecast_metric(recipe)
-        )
+        return Backtest.of(Inputs(self.panel), self.context.recipe, self.run)
 
     def predicted(self, model: str) -> np.ndarray:
         return load_predictions(self.context.home, self.run, model).reshape(self.test.actual.shape)
 
+    def method(self, model: str) -> Method:
+        return Method.of(self.run.entry(model), self.test.mean)
+
     def scores(self, model: str) -> Backtests:
         predicted = self.predicted(model)
-        return _scored(self.test, predicted, self.predicted(BASELINE), self.test.widths(predicted))
+        bounds = backtest_bounds(self.test, predicted)
+        return _scored(self.test, predicted, self.predicted(BASELINE), bounds)
 
-    def _anew(self, model: str, origins: np.ndarray) -> np.ndarray:
-        weights, whole = members_in(self.run.entry(model))
-        how = (self.test.is_squared, origins, self.context.progress)
-        return from_record(self.test.inputs, weights, whole, *how)
+    def _anew(self, model: str, origins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The forecast and its bounds."""
+        inputs, spread = self.test.inputs, Spread.of(self.test, self.predicted(model))
+        predicted = self.method(model).forecast(inputs, origins, self.context.progress)
+        return predicted, spread.quantiles(inputs, predicted, origins, BOUNDS)
 
     def holdout_scores(self, model: str) -> Backtests:
         """Of one origin. Its interval comes from the spread between the backtests' origins."""
         if not self.run.holdout_rows:
             return Backtests(metric=self.run.metric)
         holdout_ledger.record(self.context.home, self.run, model)
-        origin = holdout_origin(self.panel, self.context.recipe)
+        origin = self.panel.periods - self.panel.horizon
         held, tried = replace(self.test, origins=np.array([origin])), self.predicted(model)
         (origins,) = held.for_every_series
-        predicted = self._anew(model, origins)[None]
+        predicted, bounds = self._anew(model, origins)
         naive = held.inputs.naive(Asked.ahead_of(origins, self.panel.horizon))
-        widths = held.widths(predicted, self.test.reaches(tried))
-        found = _scored(held, predicted, naive.reshape(predicted.shape), widths)
+        found = _scored(held, predicted[None], naive.reshape(held.actual.shape), bounds[:, None])
         scores = {}
         for metric in (each for each in metrics_of(self.run.task) if each.name in found.scores):
             value, usual = found.scores[metric.name].value, replace(self.test, metric=metric)
@@ -139,9 +135,8 @@ class Raced:
     def ahead(self, model: str) -> Ahead:
         if lacking := unknown_ahead(self.panel):
             return Ahead(why_not=f"The forecast itself needs {listed(lacking)} for its periods.")
-        predicted, usual = self._anew(model, self.panel.origins), self.predicted(model)
-        reaches = reaches_ahead(self.test.inputs, predicted, self.test.reaches(usual))
-        return Ahead(predicted=predicted.tolist(), reaches=reaches.tolist())
+        predicted, (lower, upper) = self._anew(model, self.panel.origins)
+        return Ahead(predicted=predicted.tolist(), lower=lower.tolist(), upper=upper.tolist())
 
 
 def open_raced(project: Project, table: Table, recipe: Recipe, run: str) -> Raced:
@@ -168,26 +163,20 @@ def unknown_ahead(panel: Panel, wanted: np.ndarray | None = None) -> dict[str, t
     return lacking
 
 
-def reaches_ahead(inputs: Inputs, predicted: np.ndarray, reaches: np.ndarray) -> np.ndarray:
-    origins = inputs.panel.origins
-    noise = inputs.noise[np.arange(len(origins)), origins - 1]
-    return as_whole_as(predicted, np.outer(noise, reaches))
-
-
 def _scored(
-    test: Backtest, predicted: np.ndarray, naive: np.ndarray, widths: np.ndarray
+    test: Backtest, predicted: np.ndarray, naive: np.ndarray, bounds: np.ndarray
 ) -> Backtests:
     panel = test.inputs.panel
 
     def parts(names: list[str], axis: tuple[int, int]) -> list[Part]:
-        scores, reach = test.score(predicted, axis), np.broadcast_to(widths, predicted.shape)
+        scores, reach = test.score(predicted, axis), (bounds[1] - bounds[0]) / 2
         reach = np.ma.masked_invalid(reach).mean(axis).filled(np.nan)
         columns = zip(
             names,
             scores,
             test.score(naive, axis),
             reach,
-            test.cover(predicted, widths, axis),
+            test.inside(bounds, axis),
             strict=True,
         )
         return [Part(name=n, score=s, naive=b, reach=r, cover=c) for n, s, b, r, c in columns]
@@ -204,42 +193,8 @@ def _scored(
         rows=int((~np.isnan(test.actual)).sum()),
         scores={name: each for name, each in scores.items() if np.isfinite(each.value)},
         baseline={name: float(each.score(naive)) for name, each in tests.items()},
-        coverage=Estimate(value=float(test.cover(predicted, widths))),
+        coverage=Estimate(value=float(test.inside(bounds))),
         origins=[panel.label(origin) for origin in test.origins.tolist()],
         steps=parts([str(k + 1) for k in range(panel.horizon)], (0, 1)),
         series=sorted(parts(panel.names, (0, 2)), key=worse),
-    )
-
-
-def series_chart(raced: Raced, model: str, name: str, ahead: Ahead | None, whole: bool) -> Chart:
-    """Its history, the backtests that do not overlap, and the forecast with its interval."""
-    panel, test, horizon = raced.panel, raced.test, raced.panel.horizon
-    series, predicted = panel.names.index(name), raced.predicted(model)
-    times = panel.calendar.times(panel.first + np.arange(panel.periods + horizon))
-    x = as_floats(times.to_series()) if panel.calendar.is_dated else np.asarray(times, float)
-    tried = np.full(panel.periods, np.nan)
-    for row, origin in enumerate(test.origins):
-        tried[origin : origin + horizon] = predicted[row, series]
-    start = 0 if whole else max(test.origins[-1] - max(panel.season, horizon // 2, 6), 0)
-    shown = slice(start, panel.periods)
-    drawn = [
-        Series(
-            kind="line", x=x[shown].tolist(), y=panel.values[series, shown].tolist(), label="actual"
-        ),
-        Series(kind="points", x=x[shown].tolist(), y=tried[shown].tolist(), label="backtest"),
-    ]
-    if ahead and ahead.predicted:
-        at, middle = (
-            x[panel.origins[series] :][:horizon].tolist(),
-            np.array(ahead.predicted[series]),
-        )
-        drawn.append(Series(kind="points", x=at, y=middle.tolist(), label="forecast"))
-        for side, label in ((-1, "90%"), (1, "")):
-            edge = middle + side * np.array(ahead.reaches[series])
-            edge = np.maximum(edge, 0) if np.nanmin(panel.values[series]) >= 0 else edge
-            drawn.append(Series(kind="guide", x=at, y=edge.tolist(), label=label))
-    end = len(x) - 1 if len(drawn) > 2 else panel.periods - 1
-    ticks = [(x[at], f"{x[at]:.6g}") for at in (start, (start + end) // 2, end)]
-    return Chart(
-        series=drawn, x_ticks=date_ticks(x[start], x[end]) if panel.calendar.is_dated else ticks
     )

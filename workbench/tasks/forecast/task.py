@@ -19,10 +19,17 @@ from workbench.tasks.task import Answerer, Task
 if TYPE_CHECKING:
     from workbench.checks.catalog import Check
     from workbench.deploy.card import Shipped
+    from workbench.deploy.serve import Service
     from workbench.evaluate.scores import Scores
     from workbench.export.report.page import Section
     from workbench.models.budget import Budget
     from workbench.tasks.forecast.card import ForecastCard
+
+OPTIONS = {  # of a request
+    "by": 'The series columns to keep apart, or "none" for the total of all.',
+    "per": 'Totals for each "day", "week", "month", "quarter" or "year", or for "all".',
+    "quantiles": "Such as [0.5, 0.95].",
+}
 
 
 class Forecasting(Task):
@@ -30,7 +37,8 @@ class Forecasting(Task):
     verb = "forecast"
     types = (TaskType.FORECASTING,)
     takes = ("history", "future")
-    own_keys = ("goal.series", "goal.horizon", "forecast")
+    own_keys = ("goal.series", "goal.horizon", "forecast", "output")
+    report_needs = ("dismissed", "output")
 
     def applies(self, recipe: Recipe) -> bool:
         return recipe.goal.forecasts
@@ -50,7 +58,7 @@ class Forecasting(Task):
         check_forecast(context)
 
     def race(self, context: Context, budget: "Budget | None" = None) -> Raced:
-        from workbench.tasks.forecast.race import race_forecasts
+        from workbench.tasks.forecast.reconcile import race_forecasts
 
         return race_forecasts(context, budget.ends if budget else None)
 
@@ -85,6 +93,15 @@ class Forecasting(Task):
         from workbench.tasks.forecast.forecaster import Forecaster
 
         return Forecaster.open(project, recipe).answer
+
+    def service(self, project: Project, recipe: Recipe, reasons: int = 0) -> "Service":
+        from workbench.deploy.endpoint import tables_service
+        from workbench.tasks.forecast.forecaster import Forecaster
+
+        if reasons:
+            raise self._lacks("reasons to give")
+        forecaster = Forecaster.open(project, recipe)
+        return tables_service(forecaster.card, self.takes, forecaster.answer, OPTIONS)
 
     def sections(self, context: Context, run: Run, model: str) -> list["Section"]:
         from workbench.tasks.forecast.report import sections

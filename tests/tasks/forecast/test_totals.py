@@ -1,0 +1,149 @@
+"""Totals over series and periods, and quantiles. The data are generated."""
+
+import io
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import workbench
+from workbench.base.errors import WorkbenchError
+from workbench.base.project import Project
+from workbench.problem.context import Context
+from workbench.tasks.forecast.calendar import Calendar
+from workbench.tasks.forecast.evaluation import Raced
+from workbench.tasks.forecast.inputs import Inputs
+from workbench.tasks.forecast.panel import Panel
+from workbench.tasks.forecast.total_scores import Totals
+from workbench.tasks.forecast.totals import TotalSpread, running_sums
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+DAYS = pd.date_range(end="2024-05-22", periods=200)  # a Wednesday
+ROWS = pd.MultiIndex.from_product(
+    [["north", "south"], list("abcd"), DAYS], names=["region", "item", "day"]
+).to_frame(index=False)
+RISE = 1 + (ROWS.day - DAYS[0]).dt.days / 100
+ROWS["sold"] = np.random.default_rng(0).poisson(RISE * (4 + ROWS.day.dt.day_of_week))
+SETTINGS = {"goal.time": "day", "goal.series": ["region", "item"], "goal.horizon": 14}
+SETTINGS["models.names"] = ["seasonal_mean", "linear"]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("totals") / "p"
+    workbench.run(ROWS, folder, target="sold", settings=SETTINGS)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def saved(folder):
+    return workbench.load(folder)
+
+
+@pytest.mark.parametrize(("by", "per"), [([], "period"), (["item"], "week"), (["region"], "all")])
+def test_every_total_is_the_sum_of_its_series(saved, by, per):
+    series, totals = saved.forecast(), saved.forecast(by=by, per=per)
+    for total in totals.to_dict("records"):
+        parts = series[series.day.between(total["day"], total.get("until", total["day"]))]
+        parts = parts[(parts[by] == [total[name] for name in by]).all(axis=1)]
+        assert total["prediction"] == pytest.approx(parts.prediction.sum())
+        # The noise is independent, so much of it cancels.
+        assert 0 < total["upper"] - total["lower"] < 0.8 * (parts.upper - parts.lower).sum()
+    assert totals.prediction.sum() == pytest.approx(series.prediction.sum())
+
+
+def test_a_week_or_month_that_is_begun_or_cut_short_is_marked(saved):
+    with pytest.warns(UserWarning, match="The week with 2024-05-23 in it is partial"):
+        weeks = saved.forecast(by="none", per="week")
+    assert list(weeks) == ["day", "until", "periods", "partial", "prediction", "lower", "upper"]
+    assert list(weeks.periods) == [4, 7, 3] and list(weeks.partial) == [True, False, True]
+    months = saved.forecast(by="none", per="month")
+    assert list(months.until.dt.day) == [31, 5] and months.partial.all()
+
+
+def test_the_flags_and_the_recipe_give_what_python_does(saved, folder, cli):
+    shutil.copytree(folder, "p")
+    flags = ["--by", "REGION", "--per", "all", "--quantiles", "0.95,0.5"]
+    written = cli("forecast", "p", *flags).stdout
+    rows = pd.read_csv(io.StringIO(written))
+    expected = saved.forecast(by=["region"], per="all", quantiles=[0.5, 0.95])
+    np.testing.assert_allclose(rows.loc[:, "prediction":], expected.loc[:, "prediction":])
+    assert (rows["q0.95"] == rows.upper).all() and rows["q0.5"].between(
+        rows.lower, rows.upper
+    ).all()
+    with Path("p/recipe.toml").open("a", encoding="utf-8") as recipe:
+        recipe.write('[output]\nby = "region"\nper = "all"\nquantiles = [0.5, 0.95]\n')
+    again = cli("forecast", "p")
+    assert again.stdout == written and "recipe has changed" not in again.stderr
+
+
+@pytest.mark.parametrize(
+    ("asked", "said"),
+    [
+        ({"by": "shop"}, "no totals by `shop`"),
+        ({"per": "decade"}, "`per` cannot be"),
+        ({"quantiles": "95"}, "between 0 and 1"),
+        ({"quantiles": "high"}, "cannot be 'high'"),
+    ],
+)
+def test_what_cannot_be_had_is_refused(saved, asked, said):
+    with pytest.raises(WorkbenchError, match=said):
+        saved.forecast(**asked)
+
+
+@pytest.mark.parametrize(
+    ("changes", "said"),
+    [({"forecast.point": "median"}, "of medians"), ({"forecast.repeats": "mean"}, "not amounts")],
+)
+def test_medians_and_averages_have_quantiles_and_no_totals(changes, said):
+    settings = SETTINGS | changes | {"models.names": ["seasonal_mean"]}
+    saved = workbench.run(ROWS, "p", target="sold", settings=settings)
+    assert "q0.9" in saved.forecast(quantiles=0.9)
+    for asked in ({"by": "none"}, {"per": "week"}):
+        with pytest.raises(WorkbenchError, match=said):
+            saved.forecast(**asked)
+
+
+def test_the_series_follow_the_total_alone_by_the_recorded_share_and_were_scored_so(folder):
+    project = Project(folder)
+    raced = Raced.open(Context(project.read_recipe(), project), "1")
+    model, inputs, origins = raced.run.recommended, raced.test.inputs, raced.panel.origins
+    method = raced.method(model)
+    assert raced.run.entry(model).score == pytest.approx(raced.test.score(raced.predicted(model)))
+    level = method.levels[-1]
+    summed = ROWS.groupby("day").sold.sum().reset_index()
+    alone = workbench.run(summed, "alone", target="sold", settings=SETTINGS | {"goal.series": []})
+    followed = method.model_copy(update={"levels": [level.model_copy(update={"share": 1})]})
+    total = followed.forecast(inputs, origins).sum(axis=0)
+    assert level.by == []
+    np.testing.assert_allclose(total, alone.forecast().prediction, rtol=0.01)
+
+
+def test_the_bias_is_that_of_the_backtests_in_all(folder):
+    project = Project(folder)
+    raced = Raced.open(Context(project.read_recipe(), project), "1")
+    total = Totals(raced, "seasonal_mean", None, [])
+    bias = raced.predicted("seasonal_mean").sum() / raced.test.actual.sum() - 1
+    assert total.bias.value == pytest.approx(bias) == total.rows[0].bias
+    assert "too low" in total.bias_in_words  # the mean of eight weeks lags behind a rise
+
+
+@pytest.mark.parametrize(
+    ("groups", "common", "lasting"), [(1, 0, 0), (1, 0, 2), (8, 2, 0), (8, 1, 2)]
+)
+def test_intervals_of_totals_hold_however_errors_go_together(groups, common, lasting):
+    """Five backtests and a forecast, with shocks that groups share, and that last a horizon."""
+    rng, keys, held = np.random.default_rng(1), pd.DataFrame({"shop": range(groups)}), []
+    history = np.resize([99.0, 101.0], (groups, 44))
+    summed = Inputs(Panel(keys, Calendar(unit="number", step=1), 0, history, 4))
+    level = np.full((6, groups, 4), 100.0)
+    for length in [1, 4] * 400:
+        actual = level + rng.normal(size=level.shape) + common * rng.normal(size=(6, 1, 4))
+        actual += lasting * rng.normal(size=(6, 1, 1))
+        spread = TotalSpread.of(summed, np.arange(24, 44, 4), level[:5], actual[:5], length)
+        lower, upper = spread.quantiles(summed, 44, level[5], [0.05, 0.95])
+        totals = running_sums(actual[5], length)
+        held.append(np.mean((lower <= totals) & (totals <= upper)))
+    assert 0.86 < np.mean(held) < 0.94
