@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from workbench.base.errors import WorkbenchError
 
 if TYPE_CHECKING:
-    from workbench.api import Audit, Findings, Forecast, Model, audit, check, load, run
+    from workbench.api import Audit, Findings, Forecast, Model, audit, check, load, prepare, run
 
 __all__ = [
     "Audit",
@@ -19,6 +19,7 @@ __all__ = [
     "audit",
     "check",
     "load",
+    "prepare",
     "run",
 ]
 

@@ -20,6 +20,7 @@ from workbench.estimators.steps.lineage import Lineage
 from workbench.problem.goal import non_number, order_classes, suggest_loss, suggest_task
 from workbench.problem.log_rows import with_log_roles
 from workbench.problem.money_and_risk import check_loss, counted_rows, money_roles
+from workbench.problem.shaped_target import leak_notes, sharing_source
 from workbench.sources.sampling import weights_of
 from workbench.sources.table import Table
 
@@ -140,7 +141,9 @@ def step_context(table: Table, recipe: Recipe) -> StepContext:
     require_columns(answered, [*lineage.origins, *table.events.formats], table.path.name)
     # What a derived target is made from gives it away, unless the user says that it is known.
     inputs = lineage.of(table.derived[0]) - set(goal.available) if table.derived else set()
-    unknown = {*goal.unavailable, *inputs, *filter(None, [goal.treatment])}
+    made_from = lineage.of(goal.target) if goal.target else set()
+    shared = sharing_source(table, made_from) - set(goal.available)
+    unknown = {*goal.unavailable, *inputs, *shared, *filter(None, [goal.treatment])}
     barred = lineage.made_from(unknown - {goal.target or ""})
     unavailable = [name for name in barred if name != goal.target]
     unused += [name for name in unavailable if name in lineage.origins]
@@ -195,7 +198,7 @@ def build_problem(table: Table, recipe: Recipe) -> Problem:
     X, y, classes = _labelled(population.frame, recipe, task, notes)
     if task.supervised and goal.target in table.unparsed:
         notes.append(_unreadable_targets(table, goal.target))
-    notes += table.assumptions
+    notes += [*leak_notes(table, goal.target, context.unavailable), *table.assumptions]
     if len(X) < FEWEST_ROWS:
         raise WorkbenchError(
             f"Only {text.count(len(X), 'row')} can be used; a model needs at least {FEWEST_ROWS}."
