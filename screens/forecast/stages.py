@@ -9,6 +9,7 @@ from screens.features.steps import StepsView, steps_run
 from screens.forecast.ahead import ForecastView
 from screens.forecast.backtests import BacktestView, SeriesView
 from screens.forecast.goal import AheadView, ForecastGoalView, PeriodsView
+from screens.forecast.holidays import HolidaysView
 from screens.forecast.race import ForecastRaceView, InputsView
 from screens.forecast.total import TotalView
 from screens.models.runs import RunsView
@@ -24,7 +25,7 @@ SERVE_HELP = """The saved forecast behind HTTP, on this machine only. POST /pred
 
 SCREENS = TaskScreens(
     [
-        Stage("goal", [ForecastGoalView, AheadView, PeriodsView]),
+        Stage("goal", [ForecastGoalView, AheadView, PeriodsView, HolidaysView]),
         data_stage(TargetView),
         Stage("features", [InputsView, StepsView], steps_run),
         Stage("models", [ForecastRaceView, RunsView], is_raced),
