@@ -28,7 +28,11 @@ from workbench.evaluate.thresholds import threshold_for
 from workbench.models.replay import Replay, entry_path, members_of
 from workbench.models.run import installed_versions, load_run
 from workbench.problem.context import Context
+<<<<<<< Updated upstream
 from workbench.problem.problem import Problem
+=======
+from workbench.problem.log_rows import with_room_to_grow
+>>>>>>> Stashed changes
 from workbench.saved.files import load_model, write_archive
 from workbench.sources.links import Link
 from workbench.sources.sampling import weights_of
@@ -107,7 +111,7 @@ def write_model(
     summaries = [name for link in links for name in link.outputs]
     learnt_from_all = learnt and run.entry(model).row_share == 1
     log = table.logged.log if table.logged else None
-    growing = [name for name in formats if name not in log.steady] if log else []
+    domain = domain_of(problem, problem.X_all, without=table.summaries)
     card = Card.of(
         context,
         run,
@@ -128,7 +132,7 @@ def write_model(
         formats=formats,
         related=links,
         log=log,
-        domain=domain_of(problem, problem.X_all, without=[*table.summaries, *growing]),
+        domain=with_room_to_grow(domain, table),
         **fitted.card,
     )
     training = table.frame.loc[problem.X_all.index, [*formats, *summaries]]
