@@ -75,13 +75,18 @@ class RecordReader:
                 raise UnreadableCellError(row, name, cells[row], format)
         return values.array, mask
 
+    def shaped(self, records: Sequence[Record], notes: list[str]) -> Sequence[Record]:
+        """After the model's queries, unless they make a row out of several."""
+        card = self.predictor.card
+        if not (records and card.shaping) or card.shaping.mixing:
+            return records
+        cells = pd.DataFrame(records, dtype=object)
+        return as_records(card.shaping.cells(cells, "the rows", card.columns, notes, True))
+
     def reply(self, records: Sequence[Record]) -> dict[str, Any]:
         """The `predictions`, and `warnings` if there are any."""
-        blanks, card, notes = self.predictor.blanks(), self.predictor.card, list[str]()
-        if records and card.shaping and not card.shaping.mixing:
-            cells = pd.DataFrame(records, dtype=object)
-            records = as_records(card.shaping.cells(cells, "the rows", card.columns, notes, True))
-        reply: dict[str, Any] = {"predictions": self.answers(records, blanks)}
+        blanks, notes = self.predictor.blanks(), list[str]()
+        reply: dict[str, Any] = {"predictions": self.answers(self.shaped(records, notes), blanks)}
         return reply | ({"warnings": found} if (found := notes + blanks.warnings()) else {})
 
     def answers(

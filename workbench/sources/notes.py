@@ -175,7 +175,7 @@ def _on_numbers(evidence: Evidence, format: ColumnFormat, doubts: list[str]) -> 
     if format.flagged:
         notes.append("Dropped the flags after the numbers in {}, so `12 p` is 12.")
     if format.unit:
-        notes.append(f"Dropped the unit `{format.unit}` in {{}}.")
+        notes.append(f"Read {{}} as numbers in the unit `{format.unit}`.")
     if signs - set("0123456789.,-+eE% "):
         amounts = [text for text in sample.tolist() if AMOUNT.fullmatch(text)]
         found = set(re.findall(CURRENCY, " ".join(amounts)))

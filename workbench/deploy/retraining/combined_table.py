@@ -68,11 +68,7 @@ def newer_table(
 ) -> NewerTable:
     """`recipe` is the saved model's, on its training file. `path` may hold an `origin`'s rows."""
     card, notes = predictor.card, list[str]()
-    if recipe.data.sample:
-        raise WorkbenchError(
-            "Retraining holds both tables in memory, and this one is too large for that. Put the "
-            "new file in its folder, and race again."
-        )
+    require_in_memory(recipe)
     cells = _file_cells(predictor, path, reading, notes)
     typed = typed_columns(card, cells)
     learnt = training_keys(project, card, recipe)
@@ -107,10 +103,31 @@ def newer_table(
     parts = [old, cells] if len(old) else [cells]
     if len(old) or not in_place:
         link = origin if origin and not len(old) else recipe.data.origin
-        recipe = _stored(project, card, recipe, parts, link)
-        _note_sources(project, Path(recipe.data.path), [source, path])
+        recipe = stored_table(project, card, recipe, parts, link, path)
     recipe, table = _read_alike(card, recipe, parts, path.name)
     return NewerTable(recipe, table, table.frame.index[-len(cells) :][~seen], notes)
+
+
+def require_in_memory(recipe: Recipe) -> None:
+    if recipe.data.sample:
+        raise WorkbenchError(
+            "Retraining holds both tables in memory, and this one is too large for that. Put the "
+            "new file in its folder, and race again."
+        )
+
+
+def stored_table(
+    project: Project,
+    card: Card,
+    recipe: Recipe,
+    parts: list[pd.DataFrame],
+    link: Origin | None,
+    path: Path,
+) -> Recipe:
+    """The recipe on one file of these `parts`, which are from its own table and from `path`."""
+    stored = _stored(project, card, recipe, parts, link)
+    _note_sources(project, Path(stored.data.path), [Path(recipe.data.path), path])
+    return stored
 
 
 def _file_cells(
