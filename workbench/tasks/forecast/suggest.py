@@ -14,6 +14,7 @@ from workbench.sources.table import Table
 from workbench.sources.time_column import likely_parts, with_time
 from workbench.tasks.forecast.calendar import Calendar
 from workbench.tasks.forecast.frequency import calendar_of, gathered
+from workbench.tasks.forecast.wide import wide_changes
 
 TIME_NAMES = ("date", "year", "time", "period", "week", "month", "day", "t")
 MOST_KEYS, MOST_TRIED, FEWEST_ROWS = 3, 30, 8
@@ -59,6 +60,8 @@ def suggest_series(
 
 def forecast_changes(table: Table, goal: Goal) -> dict[str, Any]:
     """The recipe changes that turn a goal into a forecast, with all that it needs."""
+    if not (goal.time or table.queries) and (wide := wide_changes(table, Goal())):
+        return wide | {"goal.task": TaskType.FORECASTING, "goal.horizon": 3}
     dates = [name for name, kind in table.kinds.items() if kind == "datetime"]
     named = [name for name in table.kinds if name.lower() in TIME_NAMES]
     named.sort(key=lambda name: -table.frame[name].nunique())
