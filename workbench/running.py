@@ -76,7 +76,10 @@ def recipe_to_run(
 def keep_frame(source: FrameSource, out: Path, changes: Mapping[str, Any]) -> Path:
     """Keep a frame in the project, and return its file. A refused recipe writes nothing."""
     context = context_of(source.frame, changes)
-    task_of(context.recipe).validate(context)
+    task = task_of(context.recipe)
+    if reshaping := task.reshaping(context.table, context.recipe):
+        context = context_of(source.frame, {**changes, **reshaping})
+    task.validate(context)
     return source.stored(project_at(out)).path
 
 
@@ -97,6 +100,9 @@ def run_project(
     import_module("workbench.models.race")
     project.require_table(recipe)
     table = load_table(recipe, project, lambda plan: report(0, plan, None))
+    if reshaping := task_of(recipe).reshaping(table, recipe):
+        recipe = recipe.edit(reshaping)
+        table = load_table(recipe, project)
     recipe = with_reading(recipe, table)
     context = Context(recipe, project, report, scheduler=scheduler, known_table=table)
     task = task_of(recipe)

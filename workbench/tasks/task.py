@@ -81,6 +81,10 @@ class Task(ABC):
         """The recipe changes that give it all that it needs, when the user turns to it."""
         return {}
 
+    def reshaping(self, table: Table, recipe: Recipe) -> dict[str, Any]:
+        """The recipe changes, with a query, that a run needs if the rows are not yet the task's."""
+        return {}
+
     def owns(self, run: Run) -> bool:
         return run.task in self.types
 
