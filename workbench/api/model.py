@@ -27,6 +27,7 @@ from workbench.models.run import load_run
 from workbench.problem.context import Context
 from workbench.running import keep_frame, recipe_to_run, run_project
 from workbench.sources.origins import afresh, as_file, pointed_at, read_again, related_stamps
+from workbench.sources.saved_shaping import IS_SHAPED
 from workbench.sources.source import FrameSource
 from workbench.tasks.catalog import saved_task
 
@@ -86,7 +87,8 @@ class Model:
     @property
     def columns(self) -> list[str]:
         """The columns that `predict` needs."""
-        return list(self._predictor.card.columns_read)
+        card = self._predictor.card
+        return card.shaping.needs(card.columns_read)
 
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
@@ -96,8 +98,11 @@ class Model:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """The training file as Workbench read it, before any step."""
-        return Context(self._recipe, self._project).table.frame
+        """The training file as Workbench read it, after any query and before any step."""
+        table = Context(self._recipe, self._project).table
+        if table.shaped and not table.logged:  # so that `predict` does not shape it again
+            table.frame.attrs[IS_SHAPED] = True
+        return table.frame
 
     @cached_property
     def estimator(self) -> Any:

@@ -119,7 +119,8 @@ def top_of(batches: Iterable[Answered], predictor: Predictor, top: Top) -> Answe
 
 def can_spread(predictor: Predictor, file: Path) -> bool:
     """Workers each take a part of a Parquet file, so no row may depend on others."""
-    if predictor.needs_history or predictor.card.related or predictor.card.log:
+    card = predictor.card
+    if predictor.needs_history or card.related or card.log or card.shaping:
         return False
     scan = Scan(file, ReadOptions())
     return scan.kind == "parquet" and bool(scan.parts)
@@ -139,7 +140,7 @@ def _answered_batches(
     if not can_spread(predictor, file):
         raise WorkbenchError(
             "A cluster predicts Parquet files that have rows, with a model that reads no "
-            "neighbouring rows, log or related tables. Leave out --scheduler."
+            "neighbouring rows, query, log or related tables. Leave out --scheduler."
         )
     scan = Scan(file.resolve(), ReadOptions())
     scan.names  # noqa: B018 - found once, before the workers get it

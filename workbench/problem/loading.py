@@ -1,6 +1,6 @@
 """From a recipe to its table: all of it if that fits in memory, and else a sample."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -39,12 +39,12 @@ def reading_of(recipe: Recipe) -> ReadOptions:
     return ReadOptions(**{name: getattr(recipe.data, name) for name in ReadOptions.model_fields})
 
 
-def file_reading(recipe: Recipe) -> ReadOptions:
+def file_reading(recipe: Recipe, header: Sequence[str] = ()) -> ReadOptions:
     """Without the kinds of columns that only a query makes."""
     reading = reading_of(recipe)
     if not (recipe.data.queries and reading.kinds):
         return reading
-    header = list(next(read_batches(Path(recipe.data.path), reading, rows=1), ()))
+    header = header or list(next(read_batches(Path(recipe.data.path), reading, rows=1), ()))
     kinds = {name: kind for name, kind in reading.kinds.items() if spelt(name, header) in header}
     return reading.model_copy(update={"kinds": kinds})
 

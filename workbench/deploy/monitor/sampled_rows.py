@@ -48,7 +48,8 @@ def read_new_rows(
     def batches() -> Iterator[pd.DataFrame]:
         if entities is not None:
             return iter([entities])
-        return (with_target(card, batch) for batch in new_batches(predictor, path, reading))
+        every = new_batches(predictor, path, reading, every_row=False)
+        return (with_target(card, batch) for batch in every)
 
     def keyed() -> Iterator[pd.DataFrame]:
         for batch in batches():

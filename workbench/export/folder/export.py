@@ -18,6 +18,7 @@ from workbench.base import text
 from workbench.base.file_kinds import CSV_FILE
 from workbench.deploy.card import DECISIONS
 from workbench.deploy.destination import Destination
+from workbench.deploy.input_file import file_batches
 from workbench.deploy.newer_log import frame_to_predict
 from workbench.deploy.predict import Writing
 from workbench.deploy.predictor import Predictor
@@ -42,7 +43,7 @@ from workbench.saved.files import _copy_renamed
 from workbench.sources.batches import apply_formats, formats_for
 from workbench.sources.origins import pointed_at
 from workbench.sources.related import RelatedTables
-from workbench.sources.saved_shaping import IS_SHAPED, Shaping
+from workbench.sources.saved_shaping import IS_SHAPED
 
 TRIED_ROWS = 1000
 ALWAYS_NEEDED = {"numpy", "pandas", "scipy", "sklearn"}  # skops does not list their types
@@ -108,13 +109,15 @@ class FolderExport:
         if self.predictor.card.related:
             related = write_queries(self.predictor, folder / "model", out)
             _write_json(folder / "model" / "related.json", related)
+        if shaping := self.predictor.card.shaping:
+            _write_json(folder / "model" / "queries.json", asdict(shaping))
         if log := self.predictor.card.log:
             _write_json(folder / "model" / "log.json", asdict(log))
         _write_json(folder / "schema.json", row_schema(self.predictor))
         examples = self._write_examples(folder / "examples")
         tidy_folder(folder)
         self.context.progress(0.7, "Trying the folder")
-        tables = [examples, self.rows.head(TRIED_ROWS).reset_index(drop=True)]
+        tables = [examples, *self._tried_rows()]
         rows = text.count(sum(map(len, tables)), "row")
         if log:
             tables, rows = [examples], f"a generated log of {len(examples)} events"
@@ -122,6 +125,16 @@ class FolderExport:
         if difference:
             return f"On {rows} it is within {difference:.0e} of `predict`."
         return f"On {rows} it gives exactly what `predict` does."
+
+    def _tried_rows(self) -> list[pd.DataFrame]:
+        """Of a shaped table, also the file's own first rows, if that is still there."""
+        rows, card = self.rows.head(TRIED_ROWS).reset_index(drop=True), self.predictor.card
+        if not card.shaping:
+            return [rows]
+        tables, path = [rows.assign(**{IS_SHAPED: True})], Path(self.predictor.recipe.data.path)
+        if not card.log and card.was_trained_on(path):
+            tables.append(next(file_batches(self.predictor, path, {})).head(TRIED_ROWS))
+        return tables
 
     def _write_model(self, folder: Path) -> str:
         """The fitted parts, their code and their requirements. Returns the package's name."""
@@ -156,10 +169,9 @@ class FolderExport:
         folder.mkdir()
         predictor, card = self.predictor, self.predictor.card
         rows = example_log(card.log) if card.log else example_rows(card)
+        if card.shaping:
+            rows[IS_SHAPED] = "true"
         rows.to_csv(folder / "rows.csv", index=False)
-        if card.log:
-            rows.attrs[IS_SHAPED] = True
-            predictor = replace(predictor, card=card.model_copy(update={"shaping": Shaping()}))
         cells = frame_to_predict(predictor, rows, [])
         typed = apply_formats(cells, formats_for(card.formats, cells.columns))[0]
         files = {name: folder / f"{stem}.parquet" for name, stem in file_stems(predictor).items()}

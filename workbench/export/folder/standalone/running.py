@@ -41,7 +41,7 @@ class Pass:
     def answered(self, rows: Any, **options: Any) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
         """Each batch of cells with its answers."""
         if isinstance(rows, pd.DataFrame):
-            batches = iter([self.inputs.frame_cells(rows)])
+            batches = iter([self.inputs.frame_cells(rows, self.notes)])
         elif isinstance(rows, str | os.PathLike):
             batches = self.inputs.file_cells(Path(rows).expanduser(), self.notes, **options)
         else:
@@ -81,11 +81,12 @@ def side_by_side(cells: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
 def predict_rows(inputs: Inputs, answer: Answer, rows: Any) -> pd.DataFrame:
     run = Pass(inputs, answer)
     answers = pd.concat([each for _, each in run.answered(rows)], ignore_index=True)
-    for warning in run.blanks.warnings():
+    for warning in [*(run.notes if inputs.shaping else ()), *run.blanks.warnings()]:
         warnings.warn(warning, stacklevel=3)
     if run.named is not None:
         return run.named.join(answers)
-    return answers.set_axis(rows.index) if isinstance(rows, pd.DataFrame) else answers
+    is_aligned = isinstance(rows, pd.DataFrame) and not (inputs.shaping and inputs.shaping.mixing)
+    return answers.set_axis(rows.index) if is_aligned else answers
 
 
 def run_command(inputs: Inputs, answer: Answer, arguments: list[str] | None) -> None:
