@@ -28,11 +28,8 @@ from workbench.evaluate.thresholds import threshold_for
 from workbench.models.replay import Replay, entry_path, members_of
 from workbench.models.run import installed_versions, load_run
 from workbench.problem.context import Context
-<<<<<<< Updated upstream
-from workbench.problem.problem import Problem
-=======
 from workbench.problem.log_rows import with_room_to_grow
->>>>>>> Stashed changes
+from workbench.problem.problem import Problem
 from workbench.saved.files import load_model, write_archive
 from workbench.sources.links import Link
 from workbench.sources.sampling import weights_of
