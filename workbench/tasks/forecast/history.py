@@ -17,6 +17,7 @@ from workbench.base.text import count
 from workbench.sources.as_of import DAY
 from workbench.sources.batches import apply_formats, formats_for, read_batches
 from workbench.sources.formats import cell_text
+from workbench.sources.shaping import queried_cells
 from workbench.sources.source import FrameSource
 from workbench.sources.times import columns_of, require_no_stray
 from workbench.tasks.forecast.aggregation import RARE, Aggregation
@@ -189,17 +190,23 @@ class History:
     ) -> pd.DataFrame:
         """Typed as in training, and after the steps."""
         formats, time = self.card.formats, str(self.recipe.goal.time)
+        reading, shaping = dict(reading), self.card.shaping
+        query = reading.pop("query", None)
         if odd := [key for key in reading if key not in (*LAYOUT_ORDER, "footer_rows")]:
             raise WorkbenchError(
                 f"--{odd[0].removesuffix('s')} does not apply: cells are read as in training."
             )
-        header = self.card.shaping.header(formats)
+        header = shaping.header(formats)
         if isinstance(rows, Path):
             cells = pd.concat(read_batches(rows, ReadOptions(**reading), header))
         else:
             (cells,) = FrameSource(rows).batches(header)
         own = [c for each in needed if each in formats for c in columns_of(each, formats[each])]
-        cells = self.card.shaping.cells(cells, name, own, self.notes)
+        if query and query not in self.recipe.data.queries:  # the model's own is run in any case
+            cells = queried_cells(cells, shaping.formats or formats, query)
+        # Plans have no target, so they may be rows that the queries could not have made.
+        if needed != [time] or set(shaping.needs([*own, *self.card.ahead])) <= set(cells):
+            cells = shaping.cells(cells, name, own, self.notes)
         require_columns(own, cells.columns, name)
         typed, failed = apply_formats(cells, formats_for(formats, cells.columns))
         for column in (each for each in failed if failed[each].any()):
