@@ -14,6 +14,7 @@ from workbench.problem.context import Context
 from workbench.sources.table import Table
 from workbench.tasks.forecast.catalog import FORECAST_NEEDS, FORECASTERS, PANEL_NEEDS
 from workbench.tasks.forecast.suggest import forecast_changes
+from workbench.tasks.forecast.wide import wide_changes
 from workbench.tasks.task import Answerer, Task
 
 if TYPE_CHECKING:
@@ -45,6 +46,9 @@ class Forecasting(Task):
 
     def proposal(self, table: Table, goal: Goal) -> dict[str, Any]:
         return forecast_changes(table, goal)
+
+    def reshaping(self, table: Table, recipe: Recipe) -> dict[str, Any]:
+        return wide_changes(table, recipe.goal, recipe.data.shape)
 
     def models(self, kind: TaskType) -> dict[str, str]:
         return FORECASTERS
