@@ -5,13 +5,14 @@ the columns that are known ahead.
 """
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
+from workbench.tasks.forecast.holiday_effects import holiday_effects
 from workbench.tasks.forecast.panel import Panel
 
 SEASONS_BACK, FEWEST_MOVES = 8, 6
@@ -170,8 +171,18 @@ class Inputs:
             found[name] = np.sqrt(np.maximum(square - mean**2, 0))
         return found
 
+    @cached_property
+    def without_holidays(self) -> tuple["Inputs", np.ndarray]:
+        """Those of the history as if it had none, and the share that they add to each period."""
+        panel = self.panel
+        assert panel.holidays
+        effects = holiday_effects(panel.holidays, panel.values, panel.horizon, panel.season)
+        return Inputs(replace(panel, values=effects.ordinary, holidays=None)), effects.shares
+
     def warm(self) -> "Inputs":
         """Work it all out once, before workers share it."""
+        if self.panel.holidays:
+            self.without_holidays[0].warm()
         self.means, self.noise, self.shared, self.others  # noqa: B018
         return self
 

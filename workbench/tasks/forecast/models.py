@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 
 from workbench.estimators.boosting import grow_trees
 from workbench.tasks.forecast.boosted import boosted
-from workbench.tasks.forecast.catalog import DECOMPOSED, GLOBAL, PER_SERIES
+from workbench.tasks.forecast.catalog import BASELINE, DECOMPOSED, GLOBAL, PER_SERIES
 from workbench.tasks.forecast.inputs import Asked, Inputs
 from workbench.tasks.forecast.smoothing import smoothed
 
@@ -30,6 +30,10 @@ def forecasts(
     stands in.
     """
     horizon, series = inputs.panel.horizon, np.arange(origins.shape[1])[some]
+    if inputs.panel.holidays and model != BASELINE:
+        ordinary, shares = inputs.without_holidays
+        added = shares[series[:, None], origins[:, some, None] + np.arange(horizon)]
+        return np.asarray(forecasts(ordinary, model, origins, some, mean) * (1 + added))
     every = [Asked.ahead_of(each, horizon) for each in origins]
     every = [each[np.isin(each.series, series)] for each in every]
     with warnings.catch_warnings(action="ignore"):
