@@ -260,7 +260,7 @@ def _new_run(context: Context, panel: Panel, test: Backtest) -> Run:
         rows_used=rows,
         holdout_rows=held,
         folds=len(test.origins),
-        notes=list(_notes(panel, context.recipe, test, held)),
+        notes=[*context.table.assumptions, *_notes(panel, context.recipe, test, held)],
     )
 
 
