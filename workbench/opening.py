@@ -30,7 +30,7 @@ from workbench.base.task_type import TaskType
 from workbench.problem.context import Context
 from workbench.problem.derived_target import DEFINITION, target_changes
 from workbench.problem.goal import suggest_target
-from workbench.problem.loading import file_table, load_table, reading_of
+from workbench.problem.loading import file_reading, file_table, load_table, reading_of
 from workbench.problem.shaping import with_shaping
 from workbench.sources.batches import read_batches
 from workbench.sources.naming import names_columns, with_spelling
@@ -146,7 +146,7 @@ def context_of(
     changes = {key: value for key, value in changes.items() if value is not None}
     if isinstance(source, pd.DataFrame):
         recipe = parse_recipe({"format": FORMAT, "data": {"path": FRAME}}).edit(changes)
-        loaded = FrameSource(source).load(reading_of(recipe))
+        loaded = FrameSource(source).load(file_reading(recipe, list(map(str, source))))
         loaded = with_shaping(loaded, recipe)
         recipe = _on_columns(with_rows(recipe, may_query=True), loaded.formats)
         return Context(recipe, known_table=replace(loaded, path=Path(FRAME)))
