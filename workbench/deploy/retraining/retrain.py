@@ -17,6 +17,7 @@ from workbench.deploy.predictor import Predictor
 from workbench.deploy.retraining.challenge import challenge
 from workbench.deploy.retraining.combined_table import NewerTable, newer_table
 from workbench.deploy.retraining.log_table import newer_log_table
+from workbench.deploy.retraining.shaped_table import newer_shaped_table
 from workbench.deploy.save_model import write_model
 from workbench.deploy.versions import Retrained, keep_candidate, model_lock, recipe_of
 from workbench.models.race import race
@@ -57,6 +58,8 @@ def retrain(
     asked = (recipe, path, dict(reading or {}), file_only, origin)
     if log := saved.card.log:
         newer = newer_log_table(project, log, *asked)
+    elif saved.card.shaping:
+        newer = newer_shaped_table(project, saved, *asked)
     else:
         newer = newer_table(project, saved, *asked)
     racing = _same_question(context, newer, saved.card)
