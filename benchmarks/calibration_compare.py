@@ -18,9 +18,11 @@ from scipy import signal, special, stats
 
 from workbench.checks.sample_ratio import DOUBTFUL
 from workbench.data.compare.allocation import allocation
-from workbench.data.compare.comparison import ALPHA, Scale, both_tests_hold
+from workbench.data.compare.comparison import ALPHA, Scale
 from workbench.data.compare.contrasts import Inference, infer, textbook_tests
-from workbench.data.compare.groups import lifts
+from workbench.data.compare.estimation import lifts
+from workbench.data.compare.facts import both_tests_hold
+from workbench.data.compare.pair import Pair
 from workbench.data.compare.samples import Samples
 
 LIFT = 0.5
@@ -186,7 +188,7 @@ def outcomes(rng: np.random.Generator, setting: str) -> Iterator[tuple[str, bool
             base, other = (law.of(table["population"], each).mean() for each in (1, 1 + LIFT))
         covers = [x.interval[0] <= other - base <= x.interval[1] for _, x in shown]
         yield "difference covers", all(covers) if covers else None
-        ends = filter(None, (lifts(*each) for each in shown))
+        ends = filter(None, (lifts(Pair(each, law.scale), found) for each, found in shown))
         covers = [each["lift_low"] <= other / base - 1 <= each["lift_high"] for each in ends]
         yield "lift covers", all(covers) if covers else None
     table = design(rng, rows)

@@ -5,7 +5,6 @@ from pathlib import Path
 from textual.widget import Widget
 
 from screens.actions import action
-from screens.data.compare import CompareView
 from screens.stages import is_raced
 from screens.style import ACCENT, ERROR, QUIET, STRONG, line, styled
 from screens.view import Overlay
@@ -93,10 +92,7 @@ class Guide(Overlay):
             return
         self.arrived = True
         view = self.workspace.go(page.stage, page.view)
-        if isinstance(view, CompareView):
-            view.choose(**page.settings)
-        else:
-            vars(view).update(page.settings)
+        vars(view).update(page.settings)
         if page.race and not is_raced(store):
             store.start(RACE)
 

@@ -14,6 +14,8 @@ QUIET = "dim"
 STRONG = "bold"
 CURSOR = "reverse"
 
+OF_THE_MODEL = Text("This describes the model, not what acting would do.", QUIET)
+
 
 def styled(value: object, style: str = "") -> Text:
     """Any value as text that is shown and never obeyed. A `Text` keeps its styles."""

@@ -3,25 +3,19 @@
 from collections.abc import Hashable
 
 from rich.text import Text
-from textual.app import ComposeResult
 
-from screens.actions import action
-from screens.dialogs.dialog import Dialog
-from screens.style import QUIET, STRONG, WARNING, fact_lines, line, styled
+from screens.style import QUIET, STRONG, WARNING, line, press, styled
 from screens.widgets.cells import Cell, Column
 from screens.widgets.plot import Plot
-from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.checks.readout import Readout, few_rows_text
-from workbench.data.compare.comparison import (
-    Comparison,
-    Contrast,
-    contrast_facts,
-    lift_text,
-    p_text,
-    size_text,
-)
+from workbench.base.errors import listed
+from workbench.checks.few_rows import few_rows_text
+from workbench.checks.no_overlap import overlap_text
+from workbench.checks.readout import Readout
+from workbench.data.compare.comparison import Comparison, Contrast, lift_text, p_text
+from workbench.data.compare.facts import grounds, segment_rows, segments_verdict, size_text
 
+MOST_NAMED = 3  # columns
 FEWEST_PLOT_LINES = 5
 
 
@@ -70,6 +64,14 @@ def _outcome(contrast: Contrast) -> Text:
     return line(figures, (" !" if contrast.few_rows else "", WARNING))
 
 
+class SegmentRows(Rows):
+    def show_segments(self, found: Comparison, contrast: Contrast) -> None:
+        self.has_cursor = False
+        columns = [Column(found.within or ""), Column("", True, optional=True)]
+        columns += [Column(found.noun, True), Column("95% joint")]
+        self.show(columns, segment_rows(found, contrast))
+
+
 def doubts(readout: Readout) -> list[Text]:
     """What puts every figure in doubt, and so stands above them."""
     lines = []
@@ -81,12 +83,26 @@ def doubts(readout: Readout) -> list[Text]:
         elif each.check == "sample-ratio" and readout.allocation:
             mark, style = ("", QUIET) if each.severity == "info" else ("! sample-ratio: ", WARNING)
             lines.append(styled(mark + readout.allocation.summary, style))
+        elif each.check == "confounded" and each.severity != "info":
+            name = each.columns[1]
+            lines.append(styled(f"! confounded: they also differ in `{name}`.", WARNING))
+        elif each.check == "post-treatment" and each.severity != "info":
+            lines.append(styled(f"! Did {listed(each.columns, 2)} come first? Press !", WARNING))
+    if not readout.headline.assigned:
+        lines.append(line(("? ", WARNING), "Were the groups drawn by lot? ", press("d", "to say.")))
     return lines
 
 
 def conclusions(found: Comparison, contrast: Contrast) -> list[Text]:
     mark = "! small-effect: " if found.is_small(contrast) else ""
     lines = [line((mark, WARNING), (found.verdict(contrast), STRONG))]
+    if contrast.segments:
+        lines = [line((segments_verdict(found, contrast), STRONG))]
+    lines += map(styled, grounds(found, contrast, MOST_NAMED))
+    if contrast.overlap and contrast.overlap.lacking and contrast.unsupported:
+        lines.append(line(("! no-overlap: ", WARNING), overlap_text(found, contrast)))
+        if contrast.overlap.comparable and not found.trimmed:
+            lines.append(press("t", "to compare only those."))
     if contrast.few_rows:
         lines.append(line(("! few-rows: ", WARNING), few_rows_text(found, contrast)))
     return lines
@@ -95,26 +111,5 @@ def conclusions(found: Comparison, contrast: Contrast) -> list[Text]:
 class PlotIfRoom(Plot):
     def draw(self, width: int, height: int) -> list[Text]:
         if height < FEWEST_PLOT_LINES:
-            return [styled("Enter shows the plot.", QUIET)]
+            return [styled("Enter shows the details.", QUIET)]
         return super().draw(width, height)
-
-
-class Overlaid(Dialog):
-    def __init__(self, readout: Readout, comparison: Comparison, contrast: Contrast) -> None:
-        super().__init__(f"{comparison.value} by {comparison.by}", classes="large")
-        self.plot = Plot()
-        self.plot.show(contrast.figure)
-        notes = [*comparison.notes, *([readout.allocation.summary] if readout.allocation else [])]
-        self.notes = Prose(
-            *fact_lines(contrast_facts(comparison, contrast)[-1:]),
-            *conclusions(comparison, contrast),
-            *(styled(note, QUIET) for note in notes),
-        )
-
-    def compose(self) -> ComposeResult:
-        yield self.plot
-        yield self.notes
-
-    @action("enter q", "close")
-    def done(self) -> None:
-        self.back()

@@ -11,7 +11,7 @@ from screens.background import Waiting
 from screens.deploy.saved import SavedModelView
 from screens.dialogs.ask import Ask, parse_number
 from screens.dialogs.choose import Choose, Option
-from screens.style import ACCENT, QUIET, STRONG, WARNING, line, styled
+from screens.style import ACCENT, OF_THE_MODEL, QUIET, STRONG, WARNING, line, styled
 from screens.widgets.cells import Cell
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
@@ -48,7 +48,7 @@ class WhatIfView(SavedModelView):
         self.row = 0
         self.changes: dict[str, Any] = {}
         self._loaded: Any = None
-        return [self.answer, self.rows, self.plot]
+        return [self.answer, self.rows, self.plot, Prose(OF_THE_MODEL)]
 
     def show(self) -> None:
         card, frame = self.card, self.store.table.frame

@@ -7,7 +7,7 @@ from screens.background import Waiting
 from screens.dialogs.choose import Choose, Option
 from screens.dialogs.files import SaveAs
 from screens.evaluate.base import ClassByClass, ModelView, aligned, stepper
-from screens.style import GOOD, QUIET, STRONG, WARNING, line, styled
+from screens.style import GOOD, OF_THE_MODEL, QUIET, STRONG, WARNING, line, styled
 from screens.widgets.cells import Bar, Cell, Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
@@ -105,7 +105,7 @@ class DependenceView(ModelView):
     def build(self) -> list[Widget]:
         self.which, self.plot, self.notes = Prose(), Plot(), Prose()
         self.column: str | None = None
-        return [self.which, self.plot, self.notes]
+        return [self.which, self.plot, self.notes, Prose(OF_THE_MODEL)]
 
     def _columns(self) -> list[str]:
         first = self.of_model(DEPENDENCE)

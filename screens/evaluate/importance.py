@@ -6,7 +6,7 @@ from textual.widget import Widget
 from screens.actions import action
 from screens.background import Waiting
 from screens.evaluate.base import ModelView, aligned
-from screens.style import ACCENT, QUIET, STRONG, WARNING, line, styled
+from screens.style import ACCENT, OF_THE_MODEL, QUIET, STRONG, WARNING, line, styled
 from screens.widgets.cells import Bar, Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
@@ -46,7 +46,7 @@ class ImportanceView(ModelView):
         self.summary, self.rows, self.notes = Prose(), Rows(), Prose()
         self.kind = "permutation"  # a key of READINGS
         self._listed: Ranking | None = None
-        return [self.summary, self.rows, self.notes]
+        return [self.summary, self.rows, self.notes, Prose(OF_THE_MODEL)]
 
     @property
     def own_family(self) -> str | None:

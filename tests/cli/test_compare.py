@@ -92,9 +92,10 @@ def test_several_values_with_a_group_a_split_and_their_own_thresholds(cli, visit
         expected.confidence_interval(1 - 0.05 / 3)
     )
     assert found["allocation"]["sizes"] == [90, 30]
-    assert [each["check"] for each in found["findings"]] == ["sample-ratio"]
+    assert [each["check"] for each in found["findings"]] == ["sample-ratio", "confounded"]
+    assert found["findings"][1]["columns"] == ["variant", "day"]  # the new users came later
     shown = cli(*visits, *more, "--split", "old=3,new=1").stdout
-    for part in ("450 rows, 90 by user", "lift +", "Detectable", "planned 75:25, p = 1"):
+    for part in ("450 rows, 90 by user", "Relative    +", "Detectable", "planned 75:25, p = 1"):
         assert part in shown
     assert "sample-ratio" not in shown
 

@@ -6,7 +6,7 @@ from scipy import stats
 from workbench.base.errors import WorkbenchError
 from workbench.checks.small_effect import small_effect
 from workbench.data.compare import effect_size as effects
-from workbench.data.compare.comparison import contrast_facts
+from workbench.data.compare.facts import contrast_facts
 from workbench.data.compare.groups import compare_groups, compare_values, suggest_columns
 
 
@@ -87,7 +87,7 @@ def test_several_groups_are_corrected_against_a_control():
     [
         (0.05, 20_000, None, "whether it matters is for you to say", True),
         (0.3, 2000, None, "whether it matters is for you to say", True),
-        (0.9, 2000, None, "and by convention the effect is large", False),
+        (0.9, 2000, None, "and by convention the difference is large", False),
         (0.05, 50, None, "No clear difference", False),
         (0.05, 20_000, 0.01, "whole interval is beyond", False),
         (0.9, 2000, "20%", "whole interval is short of the 2 ", True),
@@ -203,7 +203,7 @@ def test_a_lift_needs_a_reference_above_zero():
     none = compare_groups(groups(a=rate(0, 99), b=rate(9, 99)), "v", "g").headline
     assert np.isnan([centred.lift, dated.lift, none.lift]).all()
     unsure = compare_groups(groups(a=[1, 9], b=[40, 41]), "v", "g")
-    assert "to any size)" in dict(contrast_facts(unsure, unsure.headline))["Effect"]
+    assert "to any size)" in dict(contrast_facts(unsure, unsure.headline))["Relative"]
 
 
 def test_the_detectable_difference_has_80_percent_power():

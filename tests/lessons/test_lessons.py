@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 from scipy.stats import ttest_ind
 
+from workbench.checks import confounded
 from workbench.checks.catalog import checks
 from workbench.lessons import biased_importance, small_effect
 from workbench.lessons.catalog import LESSONS
@@ -10,7 +11,7 @@ from workbench.lessons.students import NOISE, student_table
 
 def test_lessons_are_listed_and_named_after_checks(cli):
     assert [each["name"] for each in cli("lesson", "--json").json["lessons"]] == list(LESSONS)
-    assert set(LESSONS) <= set(checks()) and "small-effect" in cli("lesson").stdout
+    assert set(LESSONS) <= {*checks(), confounded.ID} and "small-effect" in cli("lesson").stdout
 
 
 def test_correlation_keeps_one_column_and_a_quarter_of_the_signal(cli):

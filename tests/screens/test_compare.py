@@ -68,7 +68,7 @@ async def test_compare_keeps_the_holdout_out_until_asked_and_raises_a_small_effe
         assert "-1 point (" in app.text and view.comparison.matters == 0.001
         await choose(app, "v", "spend")
         assert "No clear difference" in app.text and view.comparison.matters is None
-        view.choose(value="bought", by="spend")
+        view.choose("compare", values=["bought"], by="spend")
         await app.settle()
         await app.press("j")
         assert "Holm for 36 tests" in app.text and view.contrast.group.name == "2"

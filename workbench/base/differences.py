@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+UNLISTED = ("steps", "dismissed", "data.path", "compare.")
+
 
 def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
     """From one `Recipe.plain()` to another."""
@@ -10,7 +12,7 @@ def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
     found = [
         f"{key}: {before.get(key, 'default')} → {after.get(key, 'default')}"
         for key in {**before, **after}
-        if before.get(key) != after.get(key) and key not in ("steps", "dismissed", "data.path")
+        if before.get(key) != after.get(key) and not key.startswith(UNLISTED)
     ]
     was, now = old.get("steps", []), new.get("steps", [])
     steps = [f"+ {_step(step)}" for step in now if step not in was]

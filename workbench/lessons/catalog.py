@@ -25,6 +25,7 @@ LESSONS = {
         Listing("extrapolation", "A forest cannot see past its data"),
         Listing("small-effect", "Significant is not the same as large"),
         Listing("biased-importance", "Built-in importance favours noise"),
+        Listing("confounded", "A difference is not an effect"),
     )
 }
 

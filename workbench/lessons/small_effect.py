@@ -15,7 +15,7 @@ MEAN, SPREAD, GAP = 70.0, 16.0, 0.5
 SIZES = (1_000, 4_000, 10_000, 20_000, 40_000, 80_000, 160_000)
 STUDY = 40_000
 START = {"goal.target": VALUE, "validation.holdout": 0, "data.footer_rows": SIZES[-1] - STUDY}
-COMPARED = {"value": VALUE, "by": BY, "matters": None}
+START |= {"compare.values": [VALUE], "compare.by": BY, "compare.assigned": "random"}
 
 
 class Study(Result):
@@ -63,25 +63,22 @@ PAGES = [
     Page(
         "data",
         "Compare",
-        "A generated study of two fitness programmes, with {rows:,} people. Those on B have "
-        "{difference:.1f} lb more muscle, with p = {p_value:.3f}. The tempting headline: "
-        "B is proven better, so move everyone to it.",
+        "A generated study of two fitness programmes, drawn by lot for {rows:,} people. Those "
+        "on B have {difference:.1f} lb more muscle, with p = {p_value:.3f}. The tempting "
+        "headline: B is proven better, so move everyone to it.",
         {"data.footer_rows": SIZES[-1] - STUDY},
-        settings=COMPARED,
     ),
     Page(
         "data",
         "Compare",
         "But the two groups are all but the same: Cohen's d is {cohens_d:.3f}, where 0.2 counts as "
         "small; KS is {ks:.3f} and PSI {psi:.4f}. Press ! to see them drawn over each other.",
-        settings=COMPARED,
     ),
     Page(
         "data",
         "Compare",
         "Press ← and → to change the number of people. The difference is half a pound every time, "
         "yet p falls from {by_size[0].p_value:.2f} to {by_size[6].p_value:.0e} while d stays put.",
-        settings=COMPARED,
         resizes=True,
     ),
     Page(
@@ -90,7 +87,7 @@ PAGES = [
         "The fix: say first what difference would matter, then test against that. Here it is set "
         "to 2 lb, and the whole interval lies below it. A p-value says that a difference is "
         "there; only its size says whether to act.",
-        settings=COMPARED | {"matters": "2"},
+        {"compare.matters": ["2"]},
     ),
 ]
 

@@ -15,6 +15,7 @@ from workbench.base.values import Result
 from workbench.data import plots
 from workbench.data.compare.comparison import p_text
 from workbench.data.compare.measures import MOST_GROUPS, is_control
+from workbench.data.effects.arms import words_of
 from workbench.sources.formats import read_number
 
 ARM_NAME = re.compile(
@@ -71,12 +72,6 @@ def group_names(column: pd.Series) -> list[str]:
 def _arms(column: pd.Series) -> pd.Categorical:
     levels: pd.Categorical = plots.as_levels(column).array
     return levels.reorder_categories(sorted(levels.categories, key=lambda x: not is_control(x)))
-
-
-def words_of(name: object) -> str:
-    """`Test Group` and `testGroup` as `test_group`."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", str(name))
-    return re.sub(r"[\W_]+", "_", spaced).strip("_").lower()
 
 
 def are_arms(name: str, sizes: dict[str, int]) -> bool:

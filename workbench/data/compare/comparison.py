@@ -4,15 +4,16 @@ import math
 from typing import Literal
 
 from workbench.base.chart import Figure
-from workbench.base.text import count, number
+from workbench.base.text import number
 from workbench.base.values import Result
 from workbench.data.compare.effect_size import MEDIUM, Magnitude
+from workbench.data.compare.evidence import Balance, Overlap, Segment, Sensitivity
 
 ALPHA = 0.05
 POWER = 0.8  # the customary chance of finding the smallest detectable difference
-Z_HOLDS = 100  # rows, or a rate's rarer outcomes, on each side, for z and t to agree
 
 Scale = Literal["mean", "rate", "mix"]
+Assigned = Literal["random", "observed"]
 Standing = Literal["short", "beyond", "unsure"]
 
 
@@ -40,7 +41,8 @@ class Contrast(Result):
 
     `p_value`, both intervals and `detectable` are corrected for the number of tests. `lift` is
     the difference as a share of the reference's mean. For a mix of categories, `difference` is the
-    share of rows that would have to change level.
+    share of rows that would have to change level. `unadjusted` is the plain difference, where the
+    user has said how the groups came about, and `rows_gained` what adjusting a lot was worth.
     """
 
     group: Group
@@ -62,21 +64,38 @@ class Contrast(Result):
     welch_t: float = math.nan
     welch_p: float = math.nan
     effect_size: float
-    magnitude: Magnitude
+    magnitude: Magnitude | None
     ks: float = math.nan
     ks_p: float = math.nan
     psi: float
     few_rows: FewRows | None = None
     figure: Figure
+    unadjusted: float = math.nan
+    unadjusted_low: float = math.nan
+    unadjusted_high: float = math.nan
+    adjusted: bool = False
+    rows_gained: float = math.nan
+    segments: list[Segment] = []
+    segments_p: float = math.nan  # that the difference is the same in all, corrected
+    # Of groups that were not drawn by lot.
+    overlap: Overlap | None = None
+    balance: list[Balance] = []
+    robustness: float = math.nan
+    sensitivity: Sensitivity | None = None
 
     @property
     def significant(self) -> bool:
         return self.p_value < ALPHA
 
     @property
+    def plain_difference(self) -> float:
+        return self.difference if math.isnan(self.unadjusted) else self.unadjusted
+
+    @property
     def weakness(self) -> tuple[float, float]:
         """Sorts the strongest evidence first."""
-        return math.inf if self.unsupported else self.uncorrected_p, -abs(self.effect_size)
+        size = abs(self.effect_size) if self.magnitude else 0.0
+        return math.inf if self.unsupported else self.uncorrected_p, -size
 
 
 class Comparison(Result):
@@ -94,6 +113,16 @@ class Comparison(Result):
     matters: float | None
     left_out: int  # rows with a missing value, or in a group too small to test
     notes: list[str]
+    assigned: Assigned | None = None
+    adjusted_for: list[str] = []
+    within: str | None = None
+    trimmed: bool = False
+    sequential: bool = False
+
+    @property
+    def noun(self) -> str:
+        """A difference is an effect only once the user has said how the groups came about."""
+        return "effect" if self.assigned else "difference"
 
     @property
     def headline(self) -> Contrast:
@@ -113,7 +142,7 @@ class Comparison(Result):
 
     def gap(self, value: float) -> str:
         """A difference, for people."""
-        if self.scale == "mean":
+        if self.scale == "mean" or math.isnan(value):
             return number(value, 3)
         points = number(100 * value, 3)
         return f"{points} point" if points.lstrip("-") == "1" else f"{points} points"
@@ -123,10 +152,8 @@ class Comparison(Result):
         share = "" if math.isnan(lift) else f" ({lift_text(abs(lift)).lstrip('+')})"
         return self.gap(abs(difference)) + share
 
-    def interval(self, contrast: Contrast) -> str:
-        if math.isnan(contrast.low):
-            return ""
-        return f"{self.gap(contrast.low).split()[0]} to {self.gap(contrast.high)}"
+    def interval(self, low: float, high: float) -> str:
+        return "" if math.isnan(low) else f"{self.gap(low).split()[0]} to {self.gap(high)}"
 
     def standing(self, contrast: Contrast) -> Standing:
         """Where the whole interval lies, against the difference that matters."""
@@ -143,6 +170,8 @@ class Comparison(Result):
             return False
         if self.matters is not None:
             return self.standing(contrast) == "short"
+        if self.assigned == "observed":  # its doubt is a hidden cause, which its robustness tells
+            return False
         if contrast.magnitude != "small" or self.scale == "mix":
             return contrast.magnitude in ("negligible", "small")
         # An estimate that is small counts only if its interval rules a medium effect out.
@@ -153,28 +182,41 @@ class Comparison(Result):
         """Whether the difference is real, and whether it is large enough to care about."""
         group, reference = f"`{contrast.group.name}`", f"`{self.reference.name}`"
         if contrast.unsupported:
-            return f"No interval or test for {group} against {reference}: {contrast.unsupported}."
-        size = self.size(contrast.difference, contrast.lift)
-        if not contrast.significant:
-            found = f"No clear difference between {group} and {reference}."
-        elif self.scale == "mix":
-            found = f"{group} has another mix than {reference}, by {size}."
-        else:
-            side = "higher" if contrast.difference > 0 else "lower"
-            found = f"{group} is {size} {side} than {reference}."
+            lacking = "estimate" if math.isnan(contrast.difference) else "interval or test"
+            return f"No {lacking} for {group} against {reference}: {contrast.unsupported}."
+        found = self._outcome(contrast, group, reference)
         if contrast.significant and contrast.low < 0 < contrast.high:  # Holm's test is less strict
             found += " The test only just shows that, and the interval reaches 0."
         if self.matters is not None:
             return f"{found} {self._against_threshold(contrast, self.matters)}"
         if not contrast.significant:
-            room = f": it could be {self.interval(contrast)}" if self.scale != "mix" else ""
+            interval = self.interval(contrast.low, contrast.high)
+            room = f": it could be {interval}" if self.scale != "mix" else ""
             return f"{found} That does not show that there is none{room}."
+        if self.assigned == "observed":  # chance is the lesser doubt
+            return found
         if contrast.magnitude in ("negligible", "small"):
             return f"{found} That is unlikely to be chance; whether it matters is for you to say."
         return (
-            f"{found} That is unlikely to be chance, and by convention the effect is "
+            f"{found} That is unlikely to be chance, and by convention the {self.noun} is "
             f"{contrast.magnitude}."
         )
+
+    def _outcome(self, contrast: Contrast, group: str, reference: str) -> str:
+        size, higher = self.size(contrast.difference, contrast.lift), contrast.difference > 0
+        if not contrast.significant:
+            if self.assigned:
+                return f"No clear effect of {group} against {reference}."
+            return f"No clear difference between {group} and {reference}."
+        if self.scale == "mix":
+            return f"{group} has another mix than {reference}, by {size}."
+        if not self.assigned:
+            return f"{group} is {size} {'higher' if higher else 'lower'} than {reference}."
+        does = f"{'raises' if higher else 'lowers'} `{self.value}` by {size} against {reference}"
+        if self.assigned == "random":
+            return f"{group} {does}."
+        rows = ", on the rows that can be compared" if self.trimmed else ""
+        return f"If no cause is hidden, {group} {does}{rows}."
 
     def _against_threshold(self, contrast: Contrast, matters: float) -> str:
         threshold = f"the {self.gap(matters)} that would matter"
@@ -197,53 +239,3 @@ def lift_text(lift: float) -> str:
     if not math.isfinite(lift):  # it has no bound where the reference's mean could be 0
         return "–" if math.isnan(lift) else "any size"
     return f"{'+' if lift > 0 else ''}{number(100 * lift, 2)}%"
-
-
-def size_text(group: Group, unit: str | None) -> str:
-    """`600 rows`, and with a group column `600 rows, 40 by patient`."""
-    return count(group.rows, "row") + (f", {group.units:,} by {unit}" if group.units else "")
-
-
-def contrast_facts(comparison: Comparison, contrast: Contrast) -> list[tuple[str, str]]:
-    """The figures of one contrast as labelled lines. A test that does not hold is left out."""
-    several = comparison.tests > 1
-    facts = []
-    if comparison.scale != "mix":
-        interval = comparison.interval(contrast).removesuffix(" points")
-        level = f" ({1 - ALPHA:.0%}{' joint' if several else ''}: {interval})" if interval else ""
-        facts.append(("Difference", comparison.gap(contrast.difference) + level))
-    effect = f"{comparison.effect_name} = {number(contrast.effect_size, 2)}"
-    if not math.isnan(contrast.lift):
-        ends = f" ({lift_text(contrast.lift_low)} to {lift_text(contrast.lift_high)})"
-        effect = f"lift {lift_text(contrast.lift)}{'' if contrast.unsupported else ends}; {effect}"
-    facts.append(("Effect", effect))
-    if not contrast.unsupported:
-        facts.append(_tests(comparison, contrast))
-    if not math.isnan(contrast.detectable):
-        size = comparison.size(contrast.detectable, contrast.detectable_lift)
-        facts.append(("Detectable", f"{size} or more, with {POWER:.0%} power"))
-    shapes = f"PSI {number(contrast.psi, 2)}"
-    if not math.isnan(contrast.ks):
-        test = "" if several or math.isnan(contrast.ks_p) else f" ({p_text(contrast.ks_p)})"
-        shapes = f"KS {number(contrast.ks, 2)}{test}; {shapes}"
-    return [*facts, ("Shapes", shapes)]
-
-
-def _tests(comparison: Comparison, contrast: Contrast) -> tuple[str, str]:
-    if comparison.tests > 1 or contrast.test not in ("z", "Welch"):
-        corrected = f", Holm for {comparison.tests} tests" if comparison.tests > 1 else ""
-        return "Test", f"{contrast.test}{corrected}: {p_text(contrast.p_value)}"
-    z = f"z {number(contrast.z, 3)}, {p_text(contrast.z_p)}"
-    welch = f"Welch t {number(contrast.welch_t, 3)}, {p_text(contrast.welch_p)}"
-    sides = comparison.reference, contrast.group
-    pooled = sum(each.mean * each.rows for each in sides) / sum(each.rows for each in sides)
-    if both_tests_hold(contrast.test, min(each.rows for each in sides), pooled):
-        return "Tests", f"{z}; {welch}"
-    return "Test", z if contrast.test == "z" else welch
-
-
-def both_tests_hold(test: str, fewest_rows: int, mean: float) -> bool:
-    """Whether z holds for a mean as Welch's test does, or Welch's for a rate as z does."""
-    if test == "z":
-        return fewest_rows * min(mean, 1 - mean) >= Z_HOLDS
-    return test == "Welch" and fewest_rows >= Z_HOLDS

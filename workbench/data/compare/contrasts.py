@@ -12,7 +12,12 @@ from workbench.base.uncertainty import share_interval
 from workbench.data.compare import effect_size as effects
 from workbench.data.compare.comparison import POWER, Scale
 from workbench.data.compare.samples import Samples, Unsupported
-from workbench.data.compare.standard_errors import FEWEST_EXPECTED, depends_on_time, sampling
+from workbench.data.compare.standard_errors import (
+    FEWEST_EXPECTED,
+    Sampling,
+    depends_on_time,
+    sampling,
+)
 
 SIMULATED_TABLES = 9999
 SPARSE_CELLS = 0.2  # Cochran's rule: the share of cells that may expect too few rows
@@ -70,8 +75,15 @@ def _means(samples: Samples, scale: Scale, alpha: float) -> Inference:
     # In units of the largest residual, so that no square overflows or vanishes.
     unit = float(np.abs(samples.residuals).max()) or 1.0
     found = sampling(replace(samples, values=samples.values / unit))
+    return of_sampling(found, samples.means, unit, scale, alpha)
+
+
+def of_sampling(
+    found: Sampling, means: np.ndarray, unit: float, scale: Scale, alpha: float
+) -> Inference:
+    """For two means whose errors were `found` in multiples of `unit`."""
     down, up = found.reach(alpha)
-    error, difference = found.error * unit, samples.difference
+    error, difference = found.error * unit, float(means[1] - means[0])
     interval = difference - down * error, difference + up * error
     if scale == "rate":
         interval = max(interval[0], -1), min(interval[1], 1)
@@ -84,7 +96,7 @@ def _means(samples: Samples, scale: Scale, alpha: float) -> Inference:
         test=test,
         p_value=found.p_value(difference / unit),
         interval=interval,
-        ratio=_fieller(samples.means / unit, *margins),
+        ratio=_fieller(means / unit, *margins),
         detectable=(max(down, up) + stats.t.ppf(POWER, found.freedom)) * error or math.nan,
         independent=not found.allows_for,
     )

@@ -1,17 +1,14 @@
 """Comparing columns between groups: tests, effect sizes and distances, always together."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 
-import numpy as np
 import pandas as pd
 
 from workbench.base.errors import WorkbenchError, listed, nearest, require_columns
-from workbench.data import plots
-from workbench.data.compare import contrasts
 from workbench.data.compare import effect_size as effects
 from workbench.data.compare.comparison import ALPHA, Comparison, Contrast, Group, Scale
-from workbench.data.compare.few_rows import few_rows
+from workbench.data.compare.estimation import contrast_of
 from workbench.data.compare.measures import (
     FEWEST_ROWS,
     MOST_GROUPS,
@@ -19,16 +16,20 @@ from workbench.data.compare.measures import (
     is_control,
     measure,
 )
-from workbench.data.compare.samples import Samples
+from workbench.data.compare.question import Method, Thresholds
+from workbench.data.effects.arms import control_of
 from workbench.sources.formats import read_number
 from workbench.sources.table import Table
 
 EFFECT_NAMES = {"mean": "Cohen's d", "rate": "Cohen's h", "mix": "Cohen's w"}
-CLEAR_OF_ZERO = 6  # standard errors, for a mean of values of both signs to have a lift
+MOST_ADJUSTED_TESTS, MOST_ADJUSTED_COLUMNS = 30, 300  # each test fits models of its own
+PLAIN = Method()
 
-# The smallest difference worth acting on, by value; under None, for every other number or rate.
-# It is an amount, or such as "2%", which is points of a rate or a share of the reference's mean.
-Thresholds = Mapping[str | None, str]
+Progress = Callable[[float, str], None]
+
+
+def quietly(share: float, message: str) -> None:
+    """Progress that nobody watches."""
 
 
 def compare_groups(
@@ -55,6 +56,8 @@ def compare_values(
     notes: Sequence[str] = (),
     group: str | None = None,
     time: str | None = None,
+    method: Method = PLAIN,
+    progress: Progress = quietly,
 ) -> list[Comparison]:
     """Each value in each group of `by` against the reference group, all corrected together.
 
@@ -63,8 +66,11 @@ def compare_values(
     require_columns([*values, by, *filter(None, (group, time))], frame, "the table")
     if by in values:
         raise WorkbenchError(f"Choose two columns: `{by}` cannot be compared by itself.")
-    measures = [measure(frame, value, by, group, time) for value in dict.fromkeys(values)]
-    base = _reference({name: len(rows) for name, rows in measures[0].places.items()}, reference, by)
+    measures = [measure(frame, x, by, group, time, method.weight) for x in dict.fromkeys(values)]
+    sizes = {name: len(rows) for name, rows in measures[0].places.items()}
+    if method.assigned and reference is None:  # of a treatment, `none` and `no e-mail` are controls
+        reference = control_of(list(sizes))
+    base = _reference(sizes, reference, by)
     if absent := [each.name for each in measures if base not in each.places]:
         raise WorkbenchError(f"The reference, `{base}`, has too few rows with {listed(absent)}.")
     wanted = dict(matters or {})
@@ -72,8 +78,13 @@ def compare_values(
         for each in [each for each in measures if each.scale != "mix"] or measures:
             wanted.setdefault(each.name, wanted[None])
     pairs = [(each, name) for each in measures for name in each.places if name != base]
-    found = [_contrast(each, base, name, ALPHA / len(pairs)) for each, name in pairs]
-    corrected = effects.holm([each.uncorrected_p for each in found])
+    _require_possible(measures, len(pairs), method)
+    found = []
+    for each, name in pairs:
+        if method.adjust:
+            progress(len(found) / len(pairs), f"Adjusting `{each.name}` in `{name}`")
+        found.append(contrast_of(frame, each, (base, name), ALPHA / len(pairs), method))
+    found = _corrected(found)
     comparisons = []
     for each in measures:
         summary, given = each.summary(base), wanted.get(each.name)
@@ -86,19 +97,49 @@ def compare_values(
                 level=each.level,
                 effect_name=EFFECT_NAMES[each.scale],
                 reference=summary,
-                contrasts=[
-                    contrast.model_copy(update={"p_value": p_value})
-                    for (owner, _), contrast, p_value in zip(pairs, found, corrected, strict=True)
-                    if owner is each
-                ],
+                contrasts=[x for (owner, _), x in zip(pairs, found, strict=True) if owner is each],
                 tests=len(pairs),
                 group_column=each.group,
                 matters=threshold,
                 left_out=len(frame) - sum(map(len, each.places.values())),
                 notes=[*notes, *each.notes],
+                assigned=method.assigned,
+                adjusted_for=list(method.adjust),
+                within=method.within,
+                trimmed=method.trim,
+                sequential=method.sequential,
             )
         )
     return comparisons
+
+
+def _require_possible(measures: list[Measure], tests: int, method: Method) -> None:
+    mixes = [each.name for each in measures if each.scale == "mix"]
+    if mixes and (method.adjust or method.within):
+        raise WorkbenchError(
+            f"To adjust or segment, compare a number or a yes/no column. {listed(mixes[:1])} has "
+            "several categories."
+        )
+    if method.adjust and tests > MOST_ADJUSTED_TESTS:
+        raise WorkbenchError(
+            f"At most {MOST_ADJUSTED_TESTS} differences can be adjusted at once, and these are "
+            f"{tests}. Compare fewer values, or keep some groups with --where."
+        )
+    if len(method.adjust) > MOST_ADJUSTED_COLUMNS:
+        raise WorkbenchError(
+            f"At most {MOST_ADJUSTED_COLUMNS} columns can be adjusted for, and these are "
+            f"{len(method.adjust):,}. Name some (--adjust; c in Compare)."
+        )
+
+
+def _corrected(found: list[Contrast]) -> list[Contrast]:
+    """The tests of differences are one family, and those of segments another."""
+    differences = effects.holm([each.uncorrected_p for each in found])
+    segments = effects.holm([each.segments_p for each in found])
+    return [
+        each.model_copy(update={"p_value": p_value, "segments_p": segments_p})
+        for each, p_value, segments_p in zip(found, differences, segments, strict=True)
+    ]
 
 
 def suggest_columns(
@@ -150,60 +191,3 @@ def read_threshold(text: str, value: str, scale: Scale, reference: Group) -> flo
             f"A rate cannot differ by {text}, and `{value}` is one. For points, write `{text}%`."
         )
     return amount
-
-
-def _contrast(measured: Measure, base: str, name: str, alpha: float) -> Contrast:
-    samples, scale = measured.samples(base, name), measured.scale
-    sides = {key: measured.values.iloc[measured.places[key]] for key in (base, name)}
-    drawn = sides
-    if scale == "rate":
-        drawn = {key: measured.rows[measured.name].iloc[measured.places[key]] for key in sides}
-    found, few = contrasts.infer(samples, scale, alpha), None
-    if scale == "mix":
-        difference, effect_size = effects.mix_distances(contrasts.level_counts(samples))
-        figures = {}
-    else:
-        difference = samples.difference
-        figures = contrasts.textbook_tests(samples, scale) if found.independent else {}
-        figures["ks"] = effects.ks(*samples.sides)
-        if measured.rows[measured.name].dtype.kind != "M":
-            figures |= lifts(samples, found)
-        if scale == "rate":
-            effect_size = effects.cohens_h(*samples.means)
-        else:
-            places = measured.both(base, name)
-            effect_size = effects.cohens_d(*samples.sides)
-            few = few_rows(
-                samples, found.p_value < alpha, alpha, lambda k: measured.owner(places[k])
-            )
-    return Contrast(
-        group=measured.summary(name),
-        difference=difference,
-        low=found.interval[0],
-        high=found.interval[1],
-        detectable=found.detectable,
-        test=found.test,
-        uncorrected_p=found.p_value,
-        unsupported=found.unsupported,
-        effect_size=effect_size,
-        magnitude=effects.magnitude(effects.w_as_d(effect_size) if scale == "mix" else effect_size),
-        psi=effects.psi(*sides.values()),
-        few_rows=few,
-        figure=plots.overlay(drawn, measured.name),
-        **figures,
-    )
-
-
-def lifts(samples: Samples, found: contrasts.Inference) -> dict[str, float]:
-    """Shares of the reference's mean, where that is an amount above zero."""
-    values, base = samples.values, samples.means[0]
-    lowest = 0 if values.min() >= 0 else -math.inf
-    if base <= 0 or (lowest and values.mean() < CLEAR_OF_ZERO * values.std() / len(values) ** 0.5):
-        return {}
-    low, high = np.maximum(found.ratio, lowest) - 1
-    return {
-        "lift": samples.difference / base,
-        "lift_low": low,
-        "lift_high": high,
-        "detectable_lift": found.detectable / base,
-    }

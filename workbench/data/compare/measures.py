@@ -8,6 +8,7 @@ import pandas as pd
 
 from workbench.base.columns import level_text
 from workbench.base.errors import WorkbenchError, listed
+from workbench.base.metrics import Weights
 from workbench.base.splits import group_codes, period_codes
 from workbench.base.text import count
 from workbench.data import plots
@@ -34,6 +35,7 @@ class Measure:
     group: str | None
     time: str | None
     notes: list[str]
+    weights: Weights = None
 
     def both(self, base: str, other: str) -> np.ndarray:
         return np.concatenate([self.places[base], self.places[other]])
@@ -54,6 +56,8 @@ class Measure:
         places = self.places[name]
         values, units = self.values.iloc[places], None
         mean, sd = (math.nan, math.nan) if self.scale == "mix" else (values.mean(), values.std())
+        if self.weights is not None:
+            mean = np.average(values, weights=self.weights[places])
         if self.group:
             units = int(group_codes(self.rows[self.group].iloc[places]).max()) + 1
         return Group(name=name, rows=len(values), mean=mean, sd=sd, units=units)
@@ -70,7 +74,12 @@ def is_control(name: str) -> bool:
 
 
 def measure(
-    frame: pd.DataFrame, value: str, by: str, group: str | None, time: str | None
+    frame: pd.DataFrame,
+    value: str,
+    by: str,
+    group: str | None,
+    time: str | None,
+    weight: str | None = None,
 ) -> Measure:
     """A `group` or `time` that is itself compared ties no rows together."""
     notes = []
@@ -82,10 +91,28 @@ def measure(
     if left_out := int((~known).sum()):
         lacking = " or ".join(f"no `{name}`" for name in needed)
         notes.append(f"Left out {count(left_out, 'row')} with {lacking}.")
+    if weight:
+        known &= _has_weight(frame[weight], notes)
     rows = frame.loc[known, list({*needed, group or by})]
     values, scale, level = _scaled(rows[value], notes)
+    weights = plots.as_floats(frame.loc[known, weight]) if weight else None
+    if weight and scale == "mix":
+        raise WorkbenchError(
+            f"The categories of `{value}` cannot be compared with the weight `{weight}`. Compare "
+            "a number or a yes/no column, or go without the weight."
+        )
     places = _places(rows[by], value, notes)
-    return Measure(value, rows, values, scale, level, places, group, time, notes)
+    return Measure(value, rows, values, scale, level, places, group, time, notes, weights)
+
+
+def _has_weight(weights: pd.Series, notes: list[str]) -> pd.Series:
+    if weights.dtype.kind not in "iuf" or (weights < 0).any():
+        raise WorkbenchError(f"The weight `{weights.name}` must hold numbers of 0 or more.")
+    usable = (weights > 0) & np.isfinite(weights)
+    notes.append(f"Means are weighted by `{weights.name}`; the plots and shapes are not.")
+    if not usable.all():
+        notes.append(f"Left out {count(int((~usable).sum()), 'row')} with no weight.")
+    return usable
 
 
 def _scaled(values: pd.Series, notes: list[str]) -> tuple[pd.Series, Scale, str | None]:

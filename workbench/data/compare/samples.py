@@ -5,7 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from workbench.base.design_effect import Design
 from workbench.base.errors import WorkbenchError
+from workbench.base.splits import Scheme
 
 
 class Unsupported(WorkbenchError):
@@ -53,6 +55,11 @@ class Samples:
         if self.groups is None:
             return np.arange(len(self.arm))
         return np.unique(self.groups, return_inverse=True)[1]
+
+    @property
+    def design(self) -> Design:
+        scheme = Scheme(group=self.group, time=self.time)
+        return Design(scheme, len(self.arm), self.groups, self.periods)
 
     def only(self, kept: np.ndarray) -> "Samples":
         groups, periods = (None if x is None else x[kept] for x in (self.groups, self.periods))
