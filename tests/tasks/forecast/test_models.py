@@ -171,6 +171,22 @@ def test_rmsse_divides_by_the_naive_error_so_far():
     assert test.score(np.full((1, 3, 7), 5.0)) == pytest.approx(np.sqrt((squares / naive).mean()))
 
 
+def test_intermittent_demand_adds_up_unless_the_median_is_asked_for(tmp_path):
+    rng = np.random.default_rng(0)
+    rows = rows_of(rng.poisson(8, (60, 48)) * (rng.random((60, 48)) < 0.15), "MS")
+    demand = 60 * 7 * 8 * 0.15
+    assert ran(rows, tmp_path).forecast().prediction.sum() == pytest.approx(demand, rel=0.15)
+    (tmp_path / "median").mkdir()
+    median = ran(rows, tmp_path / "median", **{"forecast.point": "median"}).forecast()
+    assert median.prediction.sum() < 0.1 * demand and median.upper.mean() > 3
+
+
+def test_a_launch_after_years_of_zeros_has_a_forecast_and_an_interval_near_its_sales(tmp_path):
+    sold = np.r_[np.zeros(48), 44, 38, 47, 48, 51, 55, 54, 61, 62, 74, 70, 72]
+    found = ran(rows_of(sold[None], "MS"), tmp_path, **{"goal.horizon": 3}).forecast()
+    assert found.prediction.between(55, 95).all() and found.upper.between(75, 200).all()
+
+
 def test_two_years_of_weeks_have_many_backtests_and_a_holdout(tmp_path):
     rows = rows_of(np.random.default_rng(0).normal(200, 8, (1, 104)), "W-MON")
     test = Backtest.of(Inputs(panel_of(rows, recipe := RECIPE.edit({"goal.horizon": 3}))), recipe)

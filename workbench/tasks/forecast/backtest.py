@@ -108,12 +108,15 @@ class Backtest:
     @cached_property
     def _divisor(self) -> np.ndarray:
         """A series that never changed has no scaled error, and a zero no percentage."""
-        by = {
-            "rmsse": self.at_origins(self.inputs.naive_rmse),
-            "mase": self.at_origins(self.inputs.errors[1]),
-            "mape": np.abs(self.actual),
-        }
-        divisor = by.get(self.metric.name, np.ones(1))
+        match self.metric.name:
+            case "rmsse":
+                divisor = self.at_origins(self.inputs.naive_rmse)
+            case "mase":
+                divisor = self.at_origins(self.inputs.errors[1])
+            case "mape":
+                divisor = np.abs(self.actual)
+            case _:
+                divisor = np.ones(1)
         return np.broadcast_to(np.where(divisor > 0, divisor, np.nan), self.actual.shape)
 
     @property
@@ -154,7 +157,7 @@ class Backtest:
         scores = np.nan_to_num(scores, nan=1.0) + 1e-12
         priors = [SIMPLE_WEIGHT if name in OF_LAST_SEASONS else 1 for name in members]
         weights = (scores.min() / scores) ** SHARPNESS * priors
-        weights[weights < LEAST_WEIGHT * weights.max()] = 0
+        weights[weights <= LEAST_WEIGHT * weights.max()] = 0
         found = dict(zip(members, (weights / weights.sum()).tolist(), strict=True))
         return {name: found[name] for name in sorted(found, key=lambda n: -found[n]) if found[name]}
 

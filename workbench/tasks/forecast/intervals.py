@@ -116,6 +116,9 @@ def _signs(inputs: Inputs, asked: Asked, predicted: np.ndarray) -> tuple[np.ndar
         then, usual = panel.ahead[name][asked.series, asked.target], inputs.others[name][1][now]
         gap = np.abs(then - usual) if name in panel.coded else then - usual
         signs.append(np.clip(gap / (2 * inputs.deviations[name][now] + 1e-12), -1, 1))
+    if panel.holidays:
+        effects = inputs.without_holidays[1][asked.series, asked.target]
+        signs.append(np.minimum(2 * np.abs(effects), 1))
     return noise, np.nan_to_num(np.column_stack(signs))
 
 

@@ -20,7 +20,6 @@ from workbench.models.leaderboard import Leaderboard, new_run
 from workbench.models.run import (
     Candidate,
     Entry,
-    Raced,
     Run,
 )
 from workbench.models.scheduler import Scheduler, Work
@@ -190,11 +189,6 @@ class BacktestLeaderboard(Leaderboard):
         signs = (gap.low <= 0, entry.score <= best.high)
         # The best of several over a few origins is partly luck, so a blend gets the benefit.
         return any(signs) if entry.weights else all(signs)
-
-
-def race_forecasts(context: Context, ends: float | None = None) -> Raced:
-    ends = ends or time.monotonic() + context.recipe.models.budget
-    return Raced(run=race_series(context, ends).publish(finished=True).id)
 
 
 def race_series(context: Context, ends: float) -> BacktestLeaderboard:
