@@ -17,6 +17,7 @@ from workbench.tasks.forecast.backtest import Backtest, backtest_origins, middle
 from workbench.tasks.forecast.catalog import FORECASTERS
 from workbench.tasks.forecast.frequency import calendar_of
 from workbench.tasks.forecast.inputs import Asked, Inputs
+from workbench.tasks.forecast.intervals import backtest_bounds
 from workbench.tasks.forecast.models import forecasts
 from workbench.tasks.forecast.panel import panel_of
 
@@ -149,7 +150,7 @@ def test_scores_are_scikit_learns_and_mase_divides_by_the_naive_error_so_far():
     assert test.score(predicted, (1, 2))[0] == pytest.approx(
         (np.abs(predicted - test.actual)[0] / naive).mean()
     )
-    assert 0.85 < test.cover(predicted, test.widths(predicted)) < 0.95
+    assert 0.85 < test.inside(backtest_bounds(test, predicted)) < 0.95
 
 
 def test_a_blend_is_the_interquartile_mean():

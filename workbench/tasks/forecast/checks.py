@@ -17,6 +17,7 @@ from workbench.sources.table import Table
 from workbench.tasks.forecast.catalog import BASELINE
 from workbench.tasks.forecast.evaluation import BACKTESTS, Raced
 from workbench.tasks.forecast.inputs import Asked, Inputs
+from workbench.tasks.forecast.intervals import backtest_bounds
 from workbench.tasks.forecast.panel import Panel, build_panel
 from workbench.tasks.forecast.suggest import suggest_series
 
@@ -192,7 +193,7 @@ def narrow_intervals(given: ForecastContext) -> Iterator[Finding]:
     run, model = given.raced.run, given.raced.run.chosen(given.recipe)
     test, predicted = given.raced.test, given.raced.predicted(model)
     held = given.raced.context.saved(BACKTESTS, run=run.id, model=model, holdout=True)
-    latest = test.cover(predicted, test.widths(predicted), (1, 2))[-1]
+    latest = test.inside(backtest_bounds(test, predicted), (1, 2))[-1]
     cover, where = (
         (held.coverage.value, "holdout") if held and held.coverage else (latest, "latest backtest")
     )
