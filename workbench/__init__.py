@@ -8,16 +8,30 @@ from typing import TYPE_CHECKING, Any
 from workbench.base.errors import WorkbenchError
 
 if TYPE_CHECKING:
-    from workbench.api import Audit, Findings, Forecast, Model, audit, check, load, prepare, run
+    from workbench.api import (
+        Audit,
+        Compared,
+        Findings,
+        Forecast,
+        Model,
+        audit,
+        check,
+        compare,
+        load,
+        prepare,
+        run,
+    )
 
 __all__ = [
     "Audit",
+    "Compared",
     "Findings",
     "Forecast",
     "Model",
     "WorkbenchError",
     "audit",
     "check",
+    "compare",
     "load",
     "prepare",
     "run",

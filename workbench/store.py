@@ -123,7 +123,8 @@ class Store:
         self, recipe: Recipe, past: list[Edit], future: list[Edit], table: Table | None = None
     ) -> None:
         history, table = History(self.project, past, future), _for(table or self.table, recipe)
-        only_looks = recipe.edit({"models.use": self.recipe.models.use}) == self.recipe
+        looks = {"models.use": self.recipe.models.use, "compare": self.recipe.compare}
+        only_looks = recipe.edit(looks) == self.recipe
         if not (self.read_only and only_looks):
             # Both are on disk before anything changes here, so a full disk refuses the edit whole.
             with history.saving():
