@@ -15,6 +15,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, WithJsonSchema, create_
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
+from workbench.base.applicability_domain import Domain
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.text import number, safe
 from workbench.deploy.card import SavedModel
@@ -24,6 +25,7 @@ from workbench.deploy.predictor import Predictor
 from workbench.deploy.serve import Service
 from workbench.deploy.writer import with_times_as_text
 from workbench.sources.batches import matched_names
+from workbench.sources.formats import ColumnFormat
 from workbench.sources.layout import clean_name
 
 MOST_BODY_BYTES = 16 * 2**20
@@ -36,11 +38,29 @@ Cell = bool | int | float | Annotated[str, Field(max_length=MOST_BODY_BYTES)] | 
 
 def example_row(predictor: Predictor) -> dict[str, Any]:
     """Made up from the ranges and levels, so that the schema gives no training row away."""
-    return {name: _schema(predictor, name)["examples"][0] for name in predictor.card.columns}
+    schemas, required = _inputs(predictor)
+    return {name: schemas[name]["examples"][0] for name in required}
 
 
-def _schema(predictor: Predictor, name: str) -> dict[str, Any]:
-    format, domain = predictor.card.formats[name], predictor.card.domain
+def _inputs(predictor: Predictor) -> tuple[dict[str, dict[str, Any]], list[str]]:
+    """Each column's schema, and those that are required. A query that mixes no rows is run on
+    each request, which then has the file's own columns.
+    """
+    card, shaping = predictor.card, predictor.card.shaping
+    formats = predictor.formats(card.formats)
+    schemas = {name: _schema(name, format, card.domain) for name, format in formats.items()}
+    if shaping.mixing or not shaping:
+        return schemas, card.columns
+    first = shaping.stages[0]
+    choosers = [name for name in first.outline.choosers if name not in first.targets]
+    read = {name: {"examples": [None]} for name in [*shaping.needs(formats), *choosers]}
+    for name, schema in schemas.items():
+        if source := shaping.copied_from(name):
+            read[source] = schema
+    return read, shaping.needs(card.columns)
+
+
+def _schema(name: str, format: ColumnFormat, domain: Domain) -> dict[str, Any]:
     if format.holds_numbers:
         low, high = domain.ranges.get(name, (1, 1))
         middle = round(low / 2 + high / 2) if format.whole else float(f"{low / 2 + high / 2:.4g}")
@@ -58,9 +78,10 @@ def _schema(predictor: Predictor, name: str) -> dict[str, Any]:
 
 def _row_fields(predictor: Predictor) -> dict[str, Any]:
     fields: dict[str, Any] = {}
-    for name in predictor.formats(predictor.card.formats):
-        cell = Annotated[Cell, WithJsonSchema(_schema(predictor, name))]
-        fields[name] = cell if name in predictor.card.columns else NotRequired[cell]
+    schemas, required = _inputs(predictor)
+    for name, schema in schemas.items():
+        cell = Annotated[Cell, WithJsonSchema(schema)]
+        fields[name] = cell if name in required else NotRequired[cell]
     return fields
 
 
@@ -83,11 +104,12 @@ def _record(name: str, fields: dict[str, Any]) -> Any:
 def _named_as_in_a_file(predictor: Predictor) -> BeforeValidator:
     """A row's keys are matched as a file's header is, whatever their spacing and letter case."""
     card = predictor.card
-    expected = [name for name in card.formats if name != card.context.target]
+    known = list(card.formats) if card.shaping.mixing else card.shaping.header(card.formats)
+    expected = [name for name in known if name != card.context.target]
 
     @lru_cache(1)
     def renames(keys: tuple[str, ...]) -> dict[str, str]:
-        loose = [key for key in keys if key not in card.formats]
+        loose = [key for key in keys if key not in known]
         absent = [name for name in expected if name not in keys]
         names = matched_names([clean_name(key) for key in loose], absent)
         return {name: key for name, key in zip(names, loose, strict=True) if name in absent}
@@ -103,9 +125,11 @@ def _named_as_in_a_file(predictor: Predictor) -> BeforeValidator:
 def rows_service(predictor: Predictor) -> Service:
     require_no_log(predictor.card, "The server")
     reader, example = RecordReader(predictor), [example_row(predictor)]
-    reader.answers(example)  # a model that cannot run is refused now, not at the first request
-    no_rows = reader.typed(example)[0].head(0)
+    reader.reply(example)  # a model that cannot run is refused now, not at the first request
+    no_rows = reader.typed(reader.shaped(example, []))[0].head(0)
     notes = [*predictor.related.as_loaded(), *predictor.related.warnings(no_rows).values()]
+    if predictor.card.shaping.mixing:
+        notes.append("Its query makes a row out of several, so send rows as the query gives them.")
     return Service(build_app(predictor), {"rows": example}, predictor.card.stamp, notes)
 
 
