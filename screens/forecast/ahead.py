@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import combinations
 from pathlib import Path
-from typing import get_args
 
 from rich.text import Text
 from textual.widget import Widget
@@ -20,11 +19,10 @@ from screens.widgets.cells import Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
 from workbench.base.errors import WorkbenchError, listed
-from workbench.base.recipe import Per
 from workbench.base.text import count
 from workbench.deploy.destination import Destination, predictions_file
 from workbench.tasks.forecast.forecaster import FORECAST, Forecasted
-from workbench.tasks.forecast.outlook import output_asked
+from workbench.tasks.forecast.outlook import coarser_periods, kept_apart, output_asked
 
 PER = {"period": "each period", "all": "one total over the horizon"}
 COUNTS = ("step", "periods")
@@ -64,7 +62,10 @@ class ForecastView(RacedView, DeployView):
         if job:
             self.state.show("", "Forecasting…")
         elif done is None:
-            start = press("Enter", "to save the model and write the forecast.")
+            panel = self.raced.panel
+            start = press(
+                "Enter", f"to write the next {count(panel.horizon, panel.calendar.noun)}."
+            )
             self.state.show(self.stale, *self._choices(), "", start)
         else:
             self._show_written(done)
@@ -93,11 +94,13 @@ class ForecastView(RacedView, DeployView):
             colour = GOOD if decay.verdict == "keep" else WARNING
             said.append(line((f"{decay.verdict.capitalize()}. ", colour), decay.reason))
         found = [each.message for each in done.findings if each.check != "decay"]
-        said += [line(("! ", WARNING), (note, QUIET)) for note in (*found, *done.notes)]
+        found += [note for note in done.notes if note not in self.run.notes]  # Models has those
+        said += [line(("! ", WARNING), (note, QUIET)) for note in found]
         self.state.show(self.stale, *said)
         figures = done.header.index("prediction")
+        spare = (*COUNTS, "partial")  # a note names each partial period too
         columns = [
-            Column(name, k >= figures or name in COUNTS, optional=name in (*COUNTS, "until"))
+            Column(name, k >= figures or name in COUNTS, optional=name in spare)
             for k, name in enumerate(done.header)
         ]
         self.rows.show(columns, done.first)
@@ -137,7 +140,8 @@ class ForecastView(RacedView, DeployView):
 
     @action("t", "choose the periods to add up", footer="per")
     def choose_per(self) -> None:
-        options = [Option(per, PER.get(per, f"a total for each {per}")) for per in get_args(Per)]
+        offered = ["period", *coarser_periods(self.raced.panel), "all"]
+        options = [Option(per, PER.get(per, f"a total for each {per}")) for per in offered]
         accept = partial(self._choose, "per")
         self.shell.open(Choose("Rows for", options, accept, self.store.recipe.output.per))
 
@@ -151,6 +155,9 @@ class ForecastView(RacedView, DeployView):
         self.shell.open(Ask("Quantiles", accept, now, note))
 
     def _choose(self, key: str, value: object) -> None:
+        output, raced = self.store.recipe.edit({f"output.{key}": value}).output, self.raced
+        if value not in (None, "period") and key != "quantiles":
+            kept_apart(raced.panel, output, raced.test.mean)
         self.store.edit({f"output.{key}": value}, f"choose the forecast's `{key}`")
 
     def _pick(self, key: str, title: str) -> None:

@@ -37,6 +37,11 @@ class RacedView(View):
         return self.run.chosen(self.store.recipe)
 
     @property
+    def raced(self) -> Raced:
+        store = self.store
+        return self.derive(open_raced, store.project, store.table, store.recipe, self.run.id)
+
+    @property
     def stale(self) -> Text | None:
         is_fresh = self.store.is_fresh(self.run)
         return None if is_fresh else line(("Stale.", WARNING), " Race again under Models.")
@@ -52,11 +57,6 @@ class PlottedView(RacedView):
         self.note, self.rows, self.plot = Prose(), Rows(classes="fit"), Plot()
         self.is_whole = False
         return [self.note, self.rows, self.plot]
-
-    @property
-    def raced(self) -> Raced:
-        store = self.store
-        return self.derive(open_raced, store.project, store.table, store.recipe, self.run.id)
 
     def forecast_if_made(self) -> Ahead | None:
         self.aside = ""

@@ -8,7 +8,6 @@ from screens.actions import action
 from screens.forecast.backtests import PlottedView
 from screens.style import QUIET, styled
 from screens.widgets.cells import Cell, Column
-from workbench.base.errors import WorkbenchError
 from workbench.base.text import percent
 from workbench.tasks.forecast.total_scores import Total, Totals, open_totals, signed
 
@@ -56,8 +55,10 @@ class TotalView(PlottedView):
         totals, row = shown[self.rows.key if isinstance(self.rows.key, int) else 0]
         self.plot.show(self.derive(Totals.chart, totals, row.row, self.is_whole))
 
-    @action("b", "break the total down by the next series column", footer="by")
+    @property
+    def has_other_columns(self) -> bool:
+        return len(self.store.recipe.goal.series) > 1
+
+    @action("b", "break the total down by the next column", footer="by", when="has_other_columns")
     def next_column(self) -> None:
-        if len(self.store.recipe.goal.series) < 2:
-            raise WorkbenchError("There is no other series column. Add one in Goal.")
         self.turns += 1

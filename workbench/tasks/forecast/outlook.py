@@ -1,6 +1,7 @@
 """The next periods as a table: of every series, or of totals over series and over periods."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -132,6 +133,16 @@ def spans_of(panel: Panel, per: str) -> tuple[list[range], np.ndarray]:
     changes = names[1:] != names[:-1]  # before each step, and after the last
     edges = np.union1d(np.flatnonzero(changes), [0, panel.horizon])
     return list(map(range, edges[:-1], edges[1:])), ~(changes[edges[:-1]] & changes[edges[1:]])
+
+
+def coarser_periods(panel: Panel) -> list[str]:
+    """Those that its own periods add up to, the shortest first."""
+    found = []
+    for per in ("day", "week", "month", "quarter", "year"):
+        with suppress(WorkbenchError):
+            spans_of(panel, per)
+            found.append(per)
+    return [per for per in found if per != panel.calendar.noun]
 
 
 def series_table(

@@ -1,11 +1,9 @@
 """A forecast's part of the report: the total, the largest and the worst series, the backtests."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 import numpy as np
 
-from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS
 from workbench.base.recipe import Output
 from workbench.base.text import count, number, percent, score
@@ -15,7 +13,7 @@ from workbench.problem.context import Context
 from workbench.tasks.forecast.charts import series_chart
 from workbench.tasks.forecast.evaluation import AHEAD, BACKTESTS, Ahead, Backtests, Part, Raced
 from workbench.tasks.forecast.intervals import BOUNDS
-from workbench.tasks.forecast.outlook import spans_of
+from workbench.tasks.forecast.outlook import coarser_periods, spans_of
 from workbench.tasks.forecast.panel import Panel
 from workbench.tasks.forecast.total_scores import Totals, signed
 
@@ -66,11 +64,11 @@ def _total(total: Totals, output: Output) -> Section:
 
 def _readable_spans(panel: Panel, output: Output) -> tuple[list[range], np.ndarray]:
     """Those that the recipe asks for, or else the shortest that make a short table."""
-    for per in (output.per, "day", "week", "month", "quarter", "year"):
-        with suppress(WorkbenchError):
-            spans, is_partial = spans_of(panel, per)
-            if per != "all" and len(spans) <= MOST_SPANS:
-                return spans, is_partial
+    offered = ["period", *coarser_periods(panel)]
+    for per in [output.per, *offered] if output.per in offered else offered:
+        spans, is_partial = spans_of(panel, per)
+        if 1 < len(spans) <= MOST_SPANS:
+            return spans, is_partial
     return spans_of(panel, "all")
 
 

@@ -126,7 +126,7 @@ class Totals:
         interval = f" (90% interval {number(lower)} to {number(upper)})" if upper >= lower else ""
         target = self.raced.context.recipe.goal.target
         start = panel.label(panel.periods)
-        return f"`{target}` in the {periods} from {start}: {number(forecast)} in total{interval}."
+        return f"{target} in the {periods} from {start}: {number(forecast)} in total{interval}."
 
     @property
     def bias_in_words(self) -> str:
@@ -136,9 +136,8 @@ class Totals:
         words = f"Bias {signed(bias.value)}"
         if bias.has_interval:
             words += f" ({signed(bias.low)} to {signed(bias.high)})"
-        if bias.low < 0 < bias.high:
-            return f"{words}: no clear lean in the backtests."
-        return f"{words}: the backtests were too {'high' if bias.value > 0 else 'low'} in total."
+        words += f": the backtests were too {'high' if bias.value > 0 else 'low'}"
+        return f"{words}." if bias.low > 0 or bias.high < 0 else f"{words}, perhaps by chance."
 
 
 def open_totals(raced: Raced, model: str, ahead: Ahead | None, by: Sequence[str]) -> Totals:
