@@ -141,6 +141,10 @@ def _boosted(
 ) -> Any:
     """Without `rounds`, the fold's scored rows decide how many."""
     train, scored = fold
+    # Random cuts give an outcome a smoother surface. A propensity is safer with few, large leaves.
+    shape: dict[str, Any] = {"num_leaves": 16, "min_data_in_leaf": 10, "extra_trees": True}
+    if classes:
+        shape = {"num_leaves": 8, "min_data_in_leaf": int(np.clip(len(train) // 100, 5, 50))}
     return grow_trees(
         matrix[train],
         y[train],
@@ -149,6 +153,5 @@ def _boosted(
         rounds or MOST_ROUNDS,
         watch=None if rounds else (matrix[scored], y[scored]),
         weights=some(weights, train),
-        num_leaves=8,
-        min_data_in_leaf=int(np.clip(len(train) // 100, 5, 50)),
+        **shape,
     )

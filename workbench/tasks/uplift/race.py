@@ -115,6 +115,10 @@ class EffectLeaderboard(Leaderboard):
             note = "Its weights were chosen on these rows, which flatters it."
             entry = Entry(model="blend", status="done", weights=weights, note=note)
             self.score(entry, np.asarray(blended))
+        if late := [each for each in self.outcomes.values() if each.entry.status == "stopped"]:
+            self.note(
+                f"The budget stopped {count(len(late), 'learner')}, which may have found more."
+            )
         if why := self.judge.design.shortfall:
             self.note(f"Whether effects differ cannot be tested: {why}.")
         self.note(DIFFER if self.differ else CONSTANT)

@@ -91,4 +91,4 @@ def better_direction(goal: Goal, classes: list[str]) -> Literal["higher", "lower
             f"Is more of {outcome} better, or less? Say --better higher or --better lower "
             "(`goal.better`)."
         )
-    return "lower" if is_unwanted and not is_no else "higher"
+    return "lower" if is_unwanted != is_no else "higher"
