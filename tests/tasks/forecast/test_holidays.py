@@ -118,3 +118,15 @@ def test_a_recipe_keeps_events_and_refuses_a_date_that_is_none():
     for wrong in ("1/5/2024", "2024-05-03..2024-05-01", "2024-05-01..06-01", "02-30", ""):
         with pytest.raises(WorkbenchError, match="Write 2024-11-29"):
             recipe.edit({"forecast.events": {"fair": [wrong]}})
+
+
+def test_a_forecast_has_its_holidays_and_events(cli):
+    days = DAYS[-1100:]
+    sold = noisy(100 * ~BAVARIAN[-1100:] + 60 * ((days.month == 12) & (days.day == 12)), 1)[0]
+    pd.DataFrame({"day": days, "sold": sold.round(1)})[:-28].to_csv("t.csv", index=False)
+    goal = ["--target", "sold", "--time", "day", "--horizon", 28, "--models", "seasonal_mean"]
+    asked = ["--holidays", "DE-BY", "--event", "fair=12-12"]
+    assert "`Christmas Day`" in cli("run", "t.csv", *goal, *asked, "--out", "p").output
+    cli("forecast", "p", "--out", "f.csv")
+    np.testing.assert_allclose(pd.read_csv("f.csv").prediction, sold[-28:], atol=10)
+    assert "`DE-BY`" in cli("run", "t.csv", *goal, "--holidays", "DE-Bayern", "--out", "q").stderr

@@ -94,7 +94,8 @@ def read_input(graph: Graph, name: str, format: ColumnFormat) -> Column:
         column = Column(kind, graph.input(name, TensorProto.DOUBLE, CONVENTIONS[kind]).finite())
         codes = format.missing_numbers
         return column.masked(column.among(codes)) if codes else column
-    text = _stripped(graph.input(name, TensorProto.STRING, CONVENTIONS[kind]))
+    clock = f" It is the time in {format.zone}." if format.zone else ""
+    text = _stripped(graph.input(name, TensorProto.STRING, CONVENTIONS[kind] + clock))
     if kind == "date":
         absent = dict.fromkeys([*format.missing, "NaT"], "")
         return Column(kind, read_dates(replaced(text, absent), name))

@@ -24,7 +24,8 @@ WEEKEND = (5, 6)
 @cache
 def countries() -> dict[str, str]:
     """Each code with its country's name."""
-    return {code: name.replace("_", " ").title() for name, (_, code, *_) in COUNTRIES.items()}
+    by_name = sorted(COUNTRIES.items())
+    return {code: name.replace("_", " ").title() for name, (_, code, *_) in by_name}
 
 
 def regions(country: str) -> dict[str, str]:
