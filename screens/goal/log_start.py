@@ -13,6 +13,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.recipe import Goal, Recipe
 from workbench.problem.goal import suggest_target
 from workbench.sources.log.proposal import likely_entities, log_changes, log_proposal
+from workbench.sources.time_column import with_time
 from workbench.store import Store
 
 KEPT_OF_GOAL = ("question", "latency_ms")
@@ -43,7 +44,8 @@ def log_dialog(view: View) -> Choose:
     store, table = view.store, view.store.table.events.as_read
 
     def start(entity: str, time: str) -> None:
-        start_log(store, log_changes(table, entity, time))
+        timed = with_time(table, _without_goal(store).edit(log_changes(table, entity, time)))
+        start_log(store, log_changes(timed, entity, time))  # numbers may have become dates
 
     def ask_time(entity: str) -> None:
         times = column_options(table.kinds, [n for n in time_columns(table.kinds) if n != entity])

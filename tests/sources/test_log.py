@@ -149,6 +149,26 @@ def test_every_window_holds_as_many_of_the_logs_periods(times, window, count):
     assert {*now[log.last_window]} == {count}
 
 
+@pytest.mark.parametrize(
+    "written",
+    [
+        lambda dates: (dates - pd.Timestamp(0)) // pd.Timedelta("1s"),
+        lambda dates: dates.dt.strftime("%Y%m%d").astype(int),
+    ],
+)
+def test_dates_written_as_numbers_are_dates(written):
+    table = table_of(ORDERS.rename(columns={"date": "x"}).assign(x=written(ORDERS.date)), time="x")
+    pd.testing.assert_frame_equal(table.frame.rename(columns={"x": "date"}), table_of(ORDERS).frame)
+
+
+def test_a_thin_last_month_of_a_newer_log_is_pointed_out():
+    months = ORDERS.assign(date=ORDERS.date.dt.to_period("M").dt.start_time)
+    log = table_of(months).logged.log
+    for last_day, doubts in (("2022-06-30", 0), ("2022-06-03", 1)):
+        newer_events(log, [months[ORDERS.date <= last_day]], "new.csv", notes := [])
+        assert len(notes) == doubts
+
+
 def test_spellings_of_one_entity_are_one_in_a_newer_log_too():
     events = ORDERS.assign(
         customer=ORDERS.customer.str.replace(r"(\d+)@.*", r" number \1", regex=True)

@@ -17,9 +17,11 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 from tests.postgres import running_postgres
 from tests.together.draws import draw
+from tests.together.logs import draw_log, hold_for_a_log
 from tests.together.properties import hold
 
 HUNG_SECONDS = 600
+LOGS_EVERY = 10  # seeds
 
 
 def main():
@@ -29,6 +31,7 @@ def main():
         "--seed", type=int, default=int(time.time()) % 10**6 * 1000, help="the first"
     )
     parser.add_argument("--stop", action="store_true", help="at the first failure")
+    parser.add_argument("--logs", action="store_true", help="draw only logs of events")
     asked = parser.parse_args()
     warnings.simplefilter("ignore")
     ends, seed, failed, outcomes = time.monotonic() + 60 * asked.minutes, asked.seed, [], Counter()
@@ -41,14 +44,21 @@ def main():
             os.environ.update(
                 XDG_STATE_HOME=f"{folder}/.state", XDG_CONFIG_HOME=f"{folder}/.config"
             )
+            is_log = asked.logs or seed % LOGS_EVERY == 0
             try:
                 with chdir(folder):
-                    outcomes.update(hold(seed, postgres))
+                    outcomes.update(hold_for_a_log(seed) if is_log else hold(seed, postgres))
                 shutil.rmtree(folder)
             except (Exception, SystemExit):
                 failed.append(seed)
-                print(f"FAILED: python -m tests.together --seed {seed} (files in {folder})")
-                print(draw(seed), traceback.format_exc(-4), sep="\n", flush=True)
+                flag = " --logs" if asked.logs else ""
+                print(f"FAILED: python -m tests.together --seed {seed}{flag} (files in {folder})")
+                print(
+                    (draw_log if is_log else draw)(seed),
+                    traceback.format_exc(-4),
+                    sep="\n",
+                    flush=True,
+                )
             seed += 1
             if failed and asked.stop:
                 break

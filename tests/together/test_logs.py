@@ -27,7 +27,7 @@ def test_the_commands_of_the_manual(cli):
     said = {}
     for line in re.findall("^workbench (.*)", PAGE.read_text(encoding="utf-8"), re.MULTILINE):
         name, *arguments = shlex.split(line)
-        quick = ["--models", "linear", "--folds", 2] if name == "run" else []
+        quick = ["--models", "linear", "--folds", 2, "--budget", 5] if name == "run" else []
         done = cli(name, *arguments, *quick, *(["--json"] if name in ("drift", "retrain") else []))
         assert done.exit_code == 0, done.stderr
         said[name] = done

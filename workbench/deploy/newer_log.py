@@ -1,5 +1,6 @@
 """What a saved model answers for: a file's own rows or, of a log, a row for each entity."""
 
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,9 @@ from workbench.sources.log.history import Events
 from workbench.sources.log.newer import newer_events, rows_now
 from workbench.sources.source import FrameSource
 
+# The reader's notes that are worth repeating: on skipped rows, not on encodings or separators.
+ABOUT_ROWS = re.compile(r"\b(row|line|sheet)s?\b")
+
 
 def log_events(
     predictor: Predictor, path: Path, reading: Mapping[str, Any], notes: list[str]
@@ -21,7 +25,9 @@ def log_events(
     """A query that chose the events to learn from chooses these too."""
     assert predictor.card.log
     batches = new_batches(predictor, path, reading, notes, every_row=False)
-    return newer_events(predictor.card.log, batches, path.name, notes)
+    events = newer_events(predictor.card.log, batches, path.name, notes)
+    notes[:] = filter(ABOUT_ROWS.search, notes)
+    return events
 
 
 def batches_to_predict(

@@ -1,6 +1,5 @@
 """Predicting a file into CSV or Parquet, a batch at a time: here, or by a cluster's workers."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
@@ -19,7 +18,7 @@ from workbench.base.values import Result
 from workbench.deploy.card import DECISIONS
 from workbench.deploy.destination import Destination, predictions_file
 from workbench.deploy.inference import COLUMN_SEPARATOR
-from workbench.deploy.newer_log import batches_to_predict
+from workbench.deploy.newer_log import ABOUT_ROWS, batches_to_predict
 from workbench.deploy.predictor import Answers, Predictor
 from workbench.deploy.top_rows import Backtest, Top
 from workbench.deploy.writer import as_text, input_names, is_parquet, write_predictions
@@ -32,8 +31,6 @@ from workbench.sources.naming import spelt
 from workbench.sources.origins import afresh
 from workbench.sources.scan import Part, Scan
 
-# The reader's notes that are worth repeating: on skipped rows, not on encodings or separators.
-ABOUT_ROWS = re.compile(r"\b(row|line|sheet)s?\b")
 RANK = "rank"
 FIRST_ROWS, FIRST_INPUTS, FIRST_LETTERS = 200, 8, 200  # what a screen gets to show
 

@@ -17,7 +17,7 @@ from workbench.sources.formats import ColumnFormat
 from workbench.sources.log.clock import Clock
 from workbench.sources.log.columns import EventColumn, details_of, event_columns
 from workbench.sources.log.cutoffs import Cutoffs, cutoffs_of, last_whole_moment
-from workbench.sources.log.history import Events, Log
+from workbench.sources.log.history import Events, Log, spelling_key
 from workbench.sources.naming import spelt
 from workbench.sources.summaries import LOOKED_AT
 from workbench.sources.table import MOST_ANONYMOUS, Table
@@ -129,7 +129,7 @@ def _asked_log(source: Table, goal: Goal) -> tuple[Log, list[EventColumn]]:
         )
     known = [each for each in columns if each.is_known(goal)]
     read = [entity, time, *source.formats[time].parts, *(each.name for each in known)]
-    levels = source.formats[entity]
+    levels = source.formats[entity].levels
     log = Log(
         entity=entity,
         time=time,
@@ -144,7 +144,7 @@ def _asked_log(source: Table, goal: Goal) -> tuple[Log, list[EventColumn]]:
         start=0,
         end=0,
         formats={name: source.formats[name] for name in read},
-        any_spelling=bool(levels.levels) and None not in levels.spellings.values(),
+        any_spelling=0 < len(levels) == len(set(map(spelling_key, levels))),
         amounts=tuple(each.name for each in known if each.is_amount),
         layout=source.options.model_dump(include=set(LAYOUT_ORDER)),
     )

@@ -1,6 +1,5 @@
 """What is known of each entity at a cut-off, and what it then did. An exported folder runs this."""
 
-import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from workbench.base.columns import as_floats, as_kind, level_text
+from workbench.base.columns import as_floats, as_kind
 from workbench.sources.as_of import DAY, POSITION, AsOf, Key, Summary, answer
 from workbench.sources.formats import ColumnFormat, level_key
 from workbench.sources.log.clock import Clock
@@ -173,6 +172,10 @@ class Events:
         return pa.Table.from_pandas(frame, preserve_index=False)
 
 
+def spelling_key(label: str) -> str:
+    return level_key(label).removesuffix(".0")
+
+
 def _entity_codes(
     column: pd.Series, order: np.ndarray, any_spelling: bool
 ) -> tuple[np.ndarray, pd.Index]:
@@ -181,9 +184,8 @@ def _entity_codes(
         labels = found.astype("int64") if (found % 1 == 0).all() else found
     else:
         labels = pd.Index(found.astype("str"))
-    if any_spelling:
-        keys = [re.sub(r"^(\d+)\.0$", r"\1", level_key(level_text(each))) for each in labels]
-        merged = pd.factorize(np.array(keys, object))[0]
+    if any_spelling and column.dtype != "category":  # whose spellings were merged as it was read
+        merged = pd.factorize(np.array([*map(spelling_key, labels.tolist())], object))[0]
         codes, labels = merged[codes], labels[np.unique(merged, return_index=True)[1]]
     who, appearing = pd.factorize(codes[order])
     return who, labels[appearing]

@@ -15,6 +15,7 @@ from workbench.sources.times import require_no_stray, with_joined_times
 AS_OF = "as_of"  # what predictions call their cut-off
 MOST_UNREADABLE = 0.01  # of a column's cells
 MOST_EMPTY = 0.5  # of the cells of an amount, in the last window
+COMPARED_TICKS = 14
 
 
 def newer_events(log: Log, batches: Iterable[pd.DataFrame], where: str, notes: list[str]) -> Events:
@@ -45,6 +46,11 @@ def newer_events(log: Log, batches: Iterable[pd.DataFrame], where: str, notes: l
         notes.append(f"{count(lost, 'row')} with no `{log.entity}` or `{log.time}` left out.")
     require_history(log, float(events.when[0]), float(events.when[-1]), where)
     _require_amounts(events, where)
+    if _seems_unfinished(events):
+        notes.append(
+            f"{where} has far fewer rows at {log.clock.label(events.when[-1])} than before. If "
+            "those are not all in yet, leave them out, or every entity will seem to have slowed."
+        )
     return events
 
 
@@ -66,6 +72,16 @@ def _require_amounts(events: Events, where: str) -> None:
         empty = events.cells[name].isna()
         if empty.all() or empty.iloc[first:].mean() > empty.mean() + MOST_EMPTY:
             raise WorkbenchError(f"`{name}` is empty in the newest events of {where}.")
+
+
+def _seems_unfinished(events: Events) -> bool:
+    """Whether the last day or month is thin, and enough of a window for that to matter."""
+    log, ticks = events.log, np.arange(-COMPARED_TICKS, 1)
+    rows = np.diff(events.when.searchsorted(events.now + ticks * log.clock.tick))
+    usual = rows[:-1][rows[:-1] > 0]
+    return bool(
+        log.window <= COMPARED_TICKS * log.clock.tick and len(usual) and rows[-1] < usual.min() / 2
+    )
 
 
 def rows_now(events: Events) -> pd.DataFrame:
