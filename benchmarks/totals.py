@@ -33,6 +33,7 @@ from workbench.tasks.forecast.review import Issued, review
 from workbench.tasks.forecast.totals import Groups
 
 MOST_ORIGINS, MOST_SERIES = 6, 150
+ALARMS = ("watch", "retrain")
 SHIFTS = {"as it was": 1, "half": 0.5, "double": 2}
 
 
@@ -152,6 +153,7 @@ def main() -> None:
         row["series, all periods: cover"] = totals(made, case.series, case.horizon)[1]
         for name, factor in SHIFTS.items():
             said[name] += verdicts(made, factor)
+        row["false alarms"] = sum(map(said["as it was"][-2 * len(made) :].count, ALARMS))
         found[case.name] = row | {"origins": len(made)}
         print(case.name, {name: round(each, 3) for name, each in row.items()}, flush=True)
     table = pd.DataFrame(found).T

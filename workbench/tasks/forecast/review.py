@@ -25,9 +25,10 @@ REVIEW_CHECKS = ("decay", "missing-series")
 FEWEST_ORIGINS = 3
 LEAST_SPREAD = 0.04  # of the root of the error between origins; a few may agree by chance
 WHY = {
-    "retrain": "Look for a change of units, source or coverage first. If the world has changed, "
+    "error": "Look for a change of units, source or coverage first. If the world has changed, "
     "race again on the newer history.",
-    "watch": "One holiday or one large order can do this. See whether the next forecast recovers.",
+    "warning": "A holiday or one large order can do this. See whether the next forecast recovers.",
+    "info": "The next history may tell more.",
 }
 
 
@@ -183,7 +184,7 @@ def review_findings(lacking: np.ndarray, decay: Decay | None) -> Iterator[Findin
             stage="deploy",
             columns=[],
             message=decay.reason,
-            why=WHY[decay.verdict],
+            why=WHY[decay.severity],
         )
     if lacking.any():
         yield Finding(

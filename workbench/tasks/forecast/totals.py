@@ -20,6 +20,7 @@ from workbench.tasks.forecast.panel import Panel
 FEWEST_ORIGINS, FEWEST_GROUPS = 2, 10
 SHAPE_FREEDOM = 30  # with so many degrees of freedom, the errors' own shape counts as much as t's
 QUIET_LEVEL = 0.1  # of a total's usual size; a forecast of zero is as unsure as one of this
+OPTIMISM = 1.1  # of the backtests, on which the model was chosen, and which grow old
 MANY_ERRORS, MOST_SIGNAL = 200, 100
 
 
@@ -161,7 +162,7 @@ class TotalSpread:
         trust = self.freedom**2 / (self.freedom**2 + SHAPE_FREEDOM**2)
         reach = trust * seen + (1 - trust) * student * _deviation(self.errors)
         reach = np.sort(reach)[np.argsort(np.argsort(levels))]  # so that they never cross
-        found = totals + reach[:, None, None] * sizes
+        found = totals + OPTIMISM * reach[:, None, None] * sizes
         is_amount = ~(summed.panel.values[:, :origin] < 0).any(axis=1, keepdims=True)
         return np.where(is_amount, np.maximum(found, 0), found)
 
