@@ -70,8 +70,8 @@ def test_a_newer_history_may_be_whole_or_only_the_latest_rows_in_any_layout(fore
 def test_run_reports_the_race_and_the_holdout_and_does_not_race_twice(forecast, cli):
     ran = cli("run", "p", "--json").json
     scores = {each["model"]: each["score"] for each in ran["leaderboard"]}
-    assert (ran["task"], ran["metric"], ran["holdout_rows"]) == ("forecasting", "mase", 42)
-    assert scores["linear"] < 0.6 * scores["baseline"] and ran["holdout"]["mase"] < 0.7
+    assert (ran["task"], ran["metric"], ran["holdout_rows"]) == ("forecasting", "rmsse", 42)
+    assert scores["linear"] < 0.6 * scores["baseline"] and ran["holdout"]["rmsse"] < 0.7
     assert len(list(Path("p/runs").iterdir())) == 1
 
 
@@ -82,7 +82,7 @@ def test_run_reports_the_race_and_the_holdout_and_does_not_race_twice(forecast, 
         (["--horizon", "7"], "needs a time column"),
         (
             ["--horizon", "7", "--time", "day", "--metric", "r2"],
-            "For forecasting, choose from `mase`",
+            "For forecasting, choose from `rmsse`",
         ),
         (["--horizon", "7", "--time", "day", "--models", "mlp"], "No model `mlp` forecasts"),
         (["--horizon", "7", "--time", "day", "--weight", "offer"], "takes no `goal.weight`"),
@@ -103,7 +103,7 @@ IS_LAST = PLAIN.day == PLAIN.day.max()
     ("check", "rows", "changes"),
     [
         ("repeated-periods", PLAIN, {"goal.series": []}),
-        ("missing-periods", PLAIN.assign(sold=PLAIN.sold // 120).query("sold > 0"), {}),
+        ("missing-periods", PLAIN.assign(sold=PLAIN.sold - 40.5).query("sold > 0"), {}),
         ("unfinished-period", PLAIN.assign(sold=PLAIN.sold.mask(IS_LAST, PLAIN.sold // 5)), {}),
         ("disguised-missing", PLAIN.assign(sold=PLAIN.sold.mask(PLAIN.index % 97 == 5, -999)), {}),
         ("target-leak", PLAIN.assign(takings=PLAIN.sold * 2.5), {"goal.available": ["takings"]}),

@@ -28,6 +28,7 @@ DENSE, SPARSE = 0.5, 0.15  # shares of periods that have a row
 RARELY_OPEN = 0.05
 CHANCE = 0.005  # that a day with no rows in any week is open all the same
 SHORTEST_SLOT = 900  # seconds; orders are stamped to the minute, and are not counts by the minute
+EARLY_PAY = 0.4  # of half a month, as 26 February is for the month's last day
 MOVING_DAYS = ("BME", "BMS")  # the last and the first working day of a month
 
 
@@ -184,7 +185,9 @@ def _of_dates(distinct: pd.Series) -> Iterator[Calendar]:
         days = pd.Series(day_of_month(distinct)).value_counts()
         months = np.ptp(Calendar(unit="month", step=1).steps(distinct)) + 1
         if len(usual_days := sorted(days.index[days > DENSE * months] - 1)) > 1:
-            yield Calendar(unit="day of month", step=1, cycle=LAST_DAY, open=usual_days)
+            yield Calendar(
+                unit="day of month", step=1, cycle=LAST_DAY, open=usual_days, slack=EARLY_PAY
+            )
     if usual > 20 * DAY and not (np.diff(seconds) % WEEK).any():
         weeks = Calendar(unit="second", step=WEEK, anchor=seconds[-1] % WEEK)
         yield from _with_cycles(weeks, distinct, [YEAR_WEEKS // 4])
@@ -214,7 +217,9 @@ def _of_fiscal_years(distinct: pd.Series) -> Iterator[Calendar]:
         if weeks[at] != weeks[at % parts :: parts].min() + 1:
             continue
         start = distinct.iloc[at + 1]  # as late as a year can begin, or a day before that
-        for day in (start.day_of_year - 6, start.day_of_year - 5):
+        # By custom it ends on the last such weekday of a month, or on the one nearest to its end.
+        is_sooner = any((start - pd.Timedelta(days=back)).day == 1 for back in (0, 3))
+        for day in start.day_of_year - np.array([6, 5] if is_sooner else [5, 6]):
             years = Calendar(unit="fiscal week", step=1, day=day, weekday=start.day_of_week)
             begins = np.unique(years.steps(distinct) % YEAR_WEEKS)
             if len(begins) == parts:

@@ -21,6 +21,7 @@ MOST_KEYS, MOST_TRIED, FEWEST_ROWS = 3, 30, 8
 # Order lines are forecast by a short category that is named so, or else in total.
 PLANNED_BY = ("categ", "department", "product", "item", "store", "shop", "region", "channel")
 MOST_LEVELS, LONGEST_HORIZON = 12, 48
+LEAST_COVER = 0.05  # of the times have a row of a series
 LINES = 0.2  # of the rows share their period with an earlier one
 STEADY_LINES, FEWEST_PERIODS = 20, 30
 HORIZONS = {
@@ -54,7 +55,8 @@ def suggest_series(
         chosen.append(min(keys[:MOST_TRIED], key=lambda name: repeats([*chosen, name])))
         keys.remove(chosen[-1])
     # Order lines are told apart too, by a customer and a product, but have no history each.
-    are_series = not chosen or frame.groupby(chosen).ngroups * FEWEST_ROWS <= len(frame)
+    fewest = max(FEWEST_ROWS, LEAST_COVER * frame[time].nunique())
+    are_series = not chosen or frame.groupby(chosen).ngroups * fewest <= len(frame)
     return chosen if are_series and repeats(chosen) <= 0.01 else list(given)
 
 
