@@ -70,6 +70,12 @@ def test_the_next_periods_continue_those_that_there_are(every, seasons):
     assert calendar.regular and calendar.seasons == seasons
 
 
+def test_weeks_may_be_written_as_fractions_of_years():
+    years = pd.Series(1991.1 + np.arange(900) * 7 / 365.25)
+    calendar = calendar_of(years)
+    assert set(np.diff(calendar.periods(years))) == {1} and calendar.seasons == [52]
+
+
 def test_a_payday_that_moves_to_a_friday_is_the_same_period():
     paid = pd.Series(PAYDAYS.map(pd.offsets.BDay().rollback))
     assert set(np.diff(calendar_of(paid).periods(paid))) == {1}

@@ -103,7 +103,7 @@ IS_LAST = PLAIN.day == PLAIN.day.max()
     ("check", "rows", "changes"),
     [
         ("repeated-periods", PLAIN, {"goal.series": []}),
-        ("missing-periods", PLAIN.assign(sold=PLAIN.sold - 40.5).query("sold > 0"), {}),
+        ("missing-periods", PLAIN.assign(sold=PLAIN.sold // 9)[PLAIN.index % 19 != 5], {}),
         ("unfinished-period", PLAIN.assign(sold=PLAIN.sold.mask(IS_LAST, PLAIN.sold // 5)), {}),
         ("disguised-missing", PLAIN.assign(sold=PLAIN.sold.mask(PLAIN.index % 97 == 5, -999)), {}),
         ("target-leak", PLAIN.assign(takings=PLAIN.sold * 2.5), {"goal.available": ["takings"]}),

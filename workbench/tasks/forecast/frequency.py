@@ -164,8 +164,10 @@ def _of_numbers(distinct: pd.Series) -> Iterator[Calendar]:
     values = as_floats(distinct)
     for step in _usual_steps(values) or [1e-9]:
         parts = round(1 / step)  # of a year, as in 2024.083
-        step = 1 / parts if parts > 1 and abs(parts * step - 1) < 0.1 else step
-        yield Calendar(unit="number", step=step, anchor=float(values[-1] % step))
+        even = 1 / parts if parts > 1 and abs(parts * step - 1) < 0.1 else step
+        measured = float(np.ptp(values) / max(np.round(np.diff(values) / step).sum(), 1))
+        for each in (even, measured):  # a week is not quite a 52nd
+            yield Calendar(unit="number", step=each, anchor=float(values[-1] % each))
     if 180_000 < values[0] < values[-1] < 220_000:  # a year and its period, as 202413
         parts = np.unique(values % 100).astype(int)
         yield Calendar(unit="number", step=1, cycle=100, open=range(parts[0], parts[-1] + 1))

@@ -77,7 +77,9 @@ class Grid:
 
     def laid_out(self, values: np.ndarray, how: str) -> np.ndarray:
         matrix, known = np.full(self.shape, np.nan), ~np.isnan(values)
-        found = pd.Series(values[known]).groupby(self.cells[known], sort=False).agg(how)
+        matrix.flat[self.cells[known]] = values[known]
+        shared = known & (self._counted(self.cells).flat[self.cells] > 1)
+        found = pd.Series(values[shared]).groupby(self.cells[shared]).agg(how)
         matrix.flat[found.index.to_numpy()] = found.to_numpy()
         return matrix
 

@@ -127,8 +127,11 @@ def panel_of(
     rowless = has_begun & ~grid.has_row[:, :periods]
     if aggregation.zeros:
         values[rowless] = 0
-    elif closed.any() and not grid.has_readings():
-        values[rowless & closed[:, :periods]] = 0
+    else:
+        goes_on = np.maximum.accumulate(~np.isnan(values[:, ::-1]), axis=1)[:, ::-1]
+        if closed.any() and not grid.has_readings():
+            values[rowless & closed[:, :periods]] = 0
+        rowless &= goes_on
     sizes = grid.sizes[:, :periods]
     repeated = int(((sizes > 1) & is_usual).sum())
     is_averaged = recipe.forecast.repeats or repeated >= RARE * np.count_nonzero(sizes)
@@ -238,10 +241,7 @@ def _counts(panel: Panel) -> Iterator[str]:
     has_ended = panel.origins < panel.periods
     for series, said in (
         (has_ended, "ended early, and will not be forecast"),
-        (
-            ~has_ended & ~panel.due[:, panel.due.any(axis=0)].all(axis=1),
-            "not forecast for periods in which there is usually no row",
-        ),
+        (~has_ended & ~panel.due.all(axis=1), "not forecast for periods that are usually empty"),
     ):
         if series.any():
             names = listed([panel.names[each] for each in np.flatnonzero(series)])
