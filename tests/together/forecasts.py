@@ -1,9 +1,12 @@
 """Generated series on a drawn calendar, and what must hold of any forecast of them."""
 
 import io
+import sys
 import warnings
+from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -120,3 +123,10 @@ def hold(seed):
         assert list(plain["at"]) == list(drawn.following) * drawn.rows.shop.nunique()
         any_zone_spelling_or_layout_gives_the_same(drawn, plain)
         every_way_out_agrees(*two_parts_equal_the_whole(drawn))
+
+
+if __name__ == "__main__":
+    for each in range(int(sys.argv[1])):
+        with TemporaryDirectory() as folder, chdir(folder):
+            hold(each)
+        print(each, "holds")
