@@ -38,8 +38,9 @@ GRAINS = {
 
 def with_time(table: Table, recipe: Recipe) -> Table:
     """The table with this recipe's time, and with no other recipe's."""
-    name, forecasts = recipe.goal.time, recipe.goal.forecasts
-    if (timed := table.timed) and timed.name == name and (forecasts or timed.numbers is None):
+    name, goal = recipe.goal.time, recipe.goal
+    has_lengths = goal.forecasts or (goal.entity and not table.logged)  # a horizon, or a window
+    if (timed := table.timed) and timed.name == name and (has_lengths or timed.numbers is None):
         return table
     table = table.without_time
     if name and name not in table.frame:
@@ -47,7 +48,7 @@ def with_time(table: Table, recipe: Recipe) -> Table:
         if len(parts) > 1 and any(part in table.frame for part in parts):
             require_columns(parts, table.frame, table.path.name)
             return _with_parts(table, name, parts)
-    elif name and forecasts and table.formats[name].holds_numbers:
+    elif name and has_lengths and table.formats[name].holds_numbers:
         return _with_periods(table, name)  # any other task needs only their order
     return table
 
