@@ -11,7 +11,7 @@ from scipy import stats
 import workbench
 from workbench.base.metrics import METRICS
 from workbench.base.recipe import parse_recipe
-from workbench.tasks.forecast.backtest import Backtest, _origins, backtest_origins
+from workbench.tasks.forecast.backtest import Backtest, _origins, backtest_origins, blend
 from workbench.tasks.forecast.catalog import DECOMPOSED
 from workbench.tasks.forecast.inputs import Inputs
 from workbench.tasks.forecast.intervals import BOUNDS, Spread, backtest_bounds
@@ -74,6 +74,18 @@ def test_a_new_series_takes_the_season_of_the_others(model):
     values *= np.random.default_rng(0).normal(1, 0.01, values.shape)
     values[2, :-3] = np.nan
     np.testing.assert_allclose(ahead(daily(values), model)[2], 300 * WEEK, rtol=0.05)
+
+
+@pytest.mark.parametrize("mean", [True, False])
+def test_a_blend_leaves_a_new_series_to_the_models_that_know_its_season(mean):
+    values = np.ones((2, 70))
+    values[1, :-3] = np.nan
+    members, weights = (
+        np.array([1.0, 3.0]).repeat(14).reshape(2, 2, 7),
+        {"smoothing": 1, "linear": 1},
+    )
+    found = blend(Inputs(daily(values)), np.full(2, 70), members, weights, mean)
+    assert found[:, 0].tolist() == [2, 1]
 
 
 def test_series_fitted_in_chunks_keep_their_places(monkeypatch):

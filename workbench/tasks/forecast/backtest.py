@@ -1,4 +1,4 @@
-"""The origins that forecasts are tried from, and how they are scored, blended and given intervals.
+"""The origins that forecasts are tried from, and how they are scored and blended.
 
 Forecasts are arrays by origin, series and step.
 """
@@ -9,7 +9,6 @@ from functools import cached_property
 
 import numpy as np
 from scipy.special import stdtrit
-from sklearn.isotonic import isotonic_regression
 
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS, Metric, metric_for
@@ -19,13 +18,11 @@ from workbench.base.text import count
 from workbench.base.uncertainty import Estimate
 from workbench.models.run import Run
 from workbench.tasks.forecast.catalog import DECOMPOSED, OF_LAST_SEASONS
-from workbench.tasks.forecast.inputs import Inputs
+from workbench.tasks.forecast.inputs import Inputs, known_at
 from workbench.tasks.forecast.panel import Panel
 
-COVER = 0.9
 SQUARED = ("rmsse", "rmse")
 WANTED_TRIALS, MOST_ORIGINS = 100, 20  # few series are tried from more origins
-FEWEST_RESIDUALS = 80  # for one step's interval; with fewer, the steps beside it help
 FEWEST_WINDOWS = 3
 SHARPNESS, LEAST_WEIGHT = 2, 0.25  # a member's weight is its error to this power, against the best
 SIMPLE_WEIGHT = 0.25  # of a model that repeats past seasons, whose errors the others' include
@@ -165,9 +162,10 @@ class Backtest:
         """Each origin with the weights of those whose answers were known by then."""
         known = np.searchsorted(self.origins, self.origins - self.inputs.panel.horizon, "right")
         found = []
-        for row, origins in enumerate(known.tolist()):
-            weights = self.weights(members, origins)
-            found.append(blend(np.array([members[n][row] for n in weights]), weights, self.mean))
+        for row, origins in enumerate(self.for_every_series):
+            weights = self.weights(members, int(known[row]))
+            chosen = np.array([members[name][row] for name in weights])
+            found.append(blend(self.inputs, origins, chosen, weights, self.mean))
         return np.array(found)
 
     def inside(self, bounds: np.ndarray, axis: tuple[int, ...] = (0, 1, 2)) -> np.ndarray:
@@ -175,43 +173,6 @@ class Backtest:
         misses = np.maximum(bounds[0] - self.actual, self.actual - bounds[1])
         with warnings.catch_warnings(action="ignore"):
             return np.asarray(np.nanmean(np.where(np.isnan(misses), np.nan, misses <= 1e-9), axis))
-
-    def _residuals(self, predicted: np.ndarray) -> np.ndarray:
-        return np.asarray(np.abs(predicted - self.actual) / self.at_origins(self.inputs.noise))
-
-    def reaches(self, predicted: np.ndarray) -> np.ndarray:
-        """For each step, how many times its series' noise an interval reaches to either side."""
-        return _conformal(self._residuals(predicted))
-
-    def widths(self, predicted: np.ndarray, reaches: np.ndarray | None = None) -> np.ndarray:
-        """Half of each interval. Unless `reaches` are given, an origin gets those of the others."""
-        if reaches is None:
-            residuals, every = self._residuals(predicted), range(len(self.origins))
-            reaches = np.array([_conformal(np.delete(residuals, k, 0)) for k in every])[:, None]
-        return as_whole_as(predicted, reaches * self.at_origins(self.inputs.noise))
-
-    def cover(
-        self, predicted: np.ndarray, widths: np.ndarray, axis: tuple[int, ...] = (0, 1, 2)
-    ) -> np.ndarray:
-        misses = np.abs(predicted - self.actual) - widths
-        with warnings.catch_warnings(action="ignore"):
-            return np.asarray(np.nanmean(np.where(np.isnan(misses), np.nan, misses <= 1e-9), axis))
-
-
-def _conformal(residuals: np.ndarray) -> np.ndarray:
-    """It never narrows with the step, and is NaN if there are too few errors to say."""
-
-    horizon, known = residuals.shape[2], int((~np.isnan(residuals)).sum())
-    if known < 1 / (1 - COVER):
-        return np.full(horizon, np.nan)
-    neighbours, reaches = int(FEWEST_RESIDUALS * horizon / known), []
-    for step in range(horizon):
-        near = residuals[:, :, max(step - neighbours, 0) : step + neighbours + 1]
-        near = near[~np.isnan(near)]
-        if len(near) < 10:
-            near = residuals[~np.isnan(residuals)]
-        reaches.append(np.quantile(near, min(COVER * (1 + 1 / len(near)), 1), method="higher"))
-    return np.asarray(isotonic_regression(reaches))
 
 
 def finished(inputs: Inputs, predicted: np.ndarray, origins: np.ndarray, whole: bool) -> np.ndarray:
@@ -222,17 +183,22 @@ def finished(inputs: Inputs, predicted: np.ndarray, origins: np.ndarray, whole: 
     return np.round(predicted) if whole else predicted
 
 
-def as_whole_as(predicted: np.ndarray, widths: np.ndarray) -> np.ndarray:
-    """Forecasts of whole numbers get intervals that end on whole numbers."""
-    return widths if (np.nan_to_num(predicted) % 1).any() else widths.round()
+def blend(
+    inputs: Inputs, origins: np.ndarray, members: np.ndarray, weights: dict[str, float], mean: bool
+) -> np.ndarray:
+    """By series and step. It is trimmed, unless it averages means with a steady model among them.
 
-
-def blend(members: np.ndarray, weights: dict[str, float], mean: bool) -> np.ndarray:
-    """With a steady model among them, means are averaged and so stay means. Else it is trimmed."""
+    Only a decomposed model knows the season of a series that has not yet had one.
+    """
     shares = np.array([*weights.values()])
-    if mean and set(weights) & set(DECOMPOSED):
-        return np.asarray(np.average(members, axis=0, weights=shares))
-    return middle_half(members, shares)
+    is_decomposed = np.isin(list(weights), DECOMPOSED)
+    if not is_decomposed.any():
+        return middle_half(members, shares)
+    found = np.average(members, 0, shares) if mean else middle_half(members, shares)
+    is_new = np.isnan(
+        known_at(inputs.filled, np.arange(len(origins)), origins - inputs.panel.season)
+    )
+    return np.where(is_new[:, None], np.average(members, 0, shares * is_decomposed), found)
 
 
 def middle_half(members: np.ndarray, weights: np.ndarray) -> np.ndarray:

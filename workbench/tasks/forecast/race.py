@@ -122,8 +122,8 @@ def from_record(
 ) -> np.ndarray:
     """By series and step: a row of the leaderboard, fitted anew up to an origin for each series."""
     members = member_forecasts(inputs, list(weights), mean, origins[None], progress)
-    total = blend(members, weights, mean)
-    return np.asarray(finished(inputs, total, origins[None], whole)[0])
+    total = blend(inputs, origins, members[:, 0], weights, mean)
+    return np.asarray(finished(inputs, total[None], origins[None], whole)[0])
 
 
 def member_forecasts(
