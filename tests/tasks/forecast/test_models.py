@@ -82,7 +82,7 @@ def test_a_blend_leaves_a_new_series_to_the_models_that_know_its_season(mean):
     values[1, :-3] = np.nan
     members, weights = (
         np.array([1.0, 3.0]).repeat(14).reshape(2, 2, 7),
-        {"smoothing": 1, "linear": 1},
+        {"smoothing": 0.5, "linear": 0.5},
     )
     found = blend(Inputs(daily(values)), np.full(2, 70), members, weights, mean)
     assert found[:, 0].tolist() == [2, 1]
