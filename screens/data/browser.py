@@ -191,7 +191,7 @@ class RowsView(Reshaping):
         name, table = self.grid.column_name, unfiltered(self).table
 
         def accept(other: str) -> None:
-            self.shell.open(PairDialog(self, (name, other)))
+            self.shell.open(PairDialog(self, (other, name)))
 
         self.shell.open(Choose(f"Plot {name} with", column_options(table.kinds), accept, name))
 

@@ -58,6 +58,13 @@ STEPS = [
     (None, {"op": "select"}),
     (None, {"op": "tree_leaves", "trees": 4}),
 ]
+# None mixes rows, so that every way out takes the file's own.
+QUERIES = [
+    "SELECT *, x * size AS product, upper(shop) AS capitals FROM data",
+    "SELECT * REPLACE (size * 2 AS size) FROM data",
+    "SELECT * FROM data WHERE visits IS DISTINCT FROM 9",
+    "SELECT * REPLACE (CASE WHEN shop = 'east' THEN 'west' ELSE shop END AS shop) FROM data",
+]
 
 
 @dataclass(frozen=True)
@@ -82,6 +89,7 @@ class Draw:
     forced: bool  # every model gets an equal share of the blend, and the blend is saved
     holdout: float
     door: str
+    queries: tuple[str, ...]
 
     @property
     def task(self):
@@ -114,6 +122,7 @@ class Draw:
             "goal.weight": "weight" if self.weight else None,
             "goal.exposure": "years" if self.exposure else None,
             "data.sample": self.sample or None,
+            "data.shape": list(self.queries) or None,
             "steps": list(self.steps),
             "models.names": list(self.models),
             "models.params": {name: each for name, each in params.items() if each},
@@ -170,4 +179,5 @@ def draw(seed):
         holdout=one_of((0.2, 0.2, 0.0)),
         door=one_of(("command line", "python")),
         key=one_of(("u{:05x}@mail.example", "CUSTOMER-{:05X}")),
+        queries=some_of(QUERIES, one_of((0, 0, 0, 0, 1, 3))),
     )

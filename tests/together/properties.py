@@ -195,7 +195,7 @@ def layout_changes_nothing(trial):
     if not drawn.reads_other_rows:
         for rows in ([3], [5], [4, 6, 40]):
             assert_same(trial.model.predict(new.loc[rows]), trial.answers.loc[rows], f"rows {rows}")
-    if not drawn.sample:
+    if not (drawn.sample or drawn.queries):
         trial.training.to_csv("plain.csv", index=False)
         plain = Context(parse_recipe({"format": 2, "data": {"path": "plain.csv"}})).table.frame
         read = trial.model.table[list(plain)]

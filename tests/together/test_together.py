@@ -17,5 +17,6 @@ def test_every_property_holds(seed, postgres):
 def test_the_seeds_cover_every_kind_of_target_and_each_feature():
     drawn = [draw(seed) for seed in SEEDS]
     assert {each.target for each in drawn} == set(TARGETS)
-    for feature in ("group", "time", "weight", "exposure", "related", "sample", "lone_level"):
+    roles = ("group", "time", "weight", "exposure")
+    for feature in (*roles, "related", "sample", "lone_level", "queries"):
         assert any(getattr(each, feature) for each in drawn), feature

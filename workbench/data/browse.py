@@ -69,7 +69,7 @@ def titled(name: str, table: Table) -> str:
 def shown_cell(value: Any) -> str:
     """A cell without the noise in a float's last digits; "" if it is missing."""
     if isinstance(value, float) and value % 1 > 0:
-        return f"{value:.10g}"
+        return f"{value:.0f}" if abs(value) >= 1e10 else f"{value:.10g}"
     return cell_text(value)
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from workbench.base.errors import WorkbenchError
 from workbench.base.read_options import Kind
+from workbench.sources.conventions import FEWEST_ID_ROWS
 from workbench.sources.formats import ColumnFormat, parse_column
 from workbench.sources.infer import ID_NAME, infer_column
 from workbench.sources.notes import ColumnNotes, column_notes, guessed, sentences
@@ -77,15 +78,19 @@ def _as_cells(values: pd.Series) -> pd.Series:
 def _copied(
     cells: pd.Series, format: ColumnFormat, found: Outline, kind: Kind | None
 ) -> tuple[ColumnFormat, pd.Series]:
-    """In other rows, ids may repeat and levels may not. They never become numbers or dates."""
-    is_label = not format.holds_numbers and format.kind in ("categorical", "text", "id")
-    if is_label and not (found.each_row or kind):
+    """In other rows an id may repeat, or a level may name its row. No label becomes a number."""
+    is_free = not (found.each_row or kind or format.holds_numbers)
+    if is_free and format.kind in ("id", "text"):
         evidence = replace(examine(cells, (), None), shape="label")
         base = ColumnFormat("text", format.missing)
-        anew = infer_column(str(cells.name), cells, evidence, base, None)[0]
-        if anew.kind == "text" and format.kind == "categorical":  # such as names, now one each
-            anew = replace(anew, kind="id") if cells.is_unique else format
-        format = anew
+        return infer_column(str(cells.name), cells, evidence, base, None)[:2]
+    if (
+        is_free
+        and format.kind == "categorical"
+        and len(cells) >= FEWEST_ID_ROWS
+        and cells.is_unique
+    ):
+        return ColumnFormat("id", format.missing), cells.astype("str")
     values = parse_column(cells, format)[0]
     if format.kind == "categorical":
         format = replace(format, levels=tuple(values.cat.categories))

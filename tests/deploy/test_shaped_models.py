@@ -1,0 +1,159 @@
+"""A model of a shaped table gives one answer by every way out, or refuses."""
+
+import runpy
+
+import numpy as np
+import pandas as pd
+import pytest
+from fastapi.testclient import TestClient
+
+import workbench
+from workbench.base.errors import WorkbenchError
+from workbench.deploy.endpoint import rows_service
+from workbench.deploy.json_rows import as_records
+
+BY_ROW = [
+    "SELECT * REPLACE (area * 10 AS area) RENAME (rent AS y) FROM data WHERE rent > 0",
+    r"SELECT * EXCLUDE (layout), regexp_extract(layout, '(\d+)室', 1) AS rooms FROM data "
+    "WHERE city <> 'far'",
+]
+GROUPED = [
+    "SELECT tenant_id, avg(area) AS area, count(*) AS n, sum(rent) AS y FROM data "
+    "WHERE city <> 'far' GROUP BY ALL"
+]
+
+
+def flats(seed, rows=300):
+    """Generated."""
+    rng = np.random.default_rng(seed)
+    rooms, area = rng.integers(1, 6, rows), rng.uniform(2, 12, rows).round(1)
+    return pd.DataFrame(
+        {
+            "tenant_id": [f"t{seed}x{n}" for n in rng.integers(0, 90, rows)],
+            "city": rng.choice(["a", "b", "far"], rows, p=[0.5, 0.4, 0.1]),
+            "layout": [f"{n}室1厅" for n in rooms],
+            "area": area,
+            "rent": (300 * rooms + 50 * area + rng.normal(0, 20, rows)).round(),
+        }
+    )
+
+
+def trained(folder, queries):
+    flats(0).to_csv(folder / "flats.csv", index=False)
+    flats(1).to_csv(folder / "newer.csv", index=False)
+    flats(1).drop(columns="rent").to_csv(folder / "new.csv", index=False)
+    settings = {"data.shape": queries, "validation.folds": 2, "models.names": ["linear"]}
+    return folder, workbench.run(folder / "flats.csv", folder / "p", target="y", settings=settings)
+
+
+@pytest.fixture(scope="module")
+def by_row(tmp_path_factory):
+    return trained(tmp_path_factory.mktemp("by_row"), BY_ROW)
+
+
+@pytest.fixture(scope="module")
+def grouped(tmp_path_factory):
+    return trained(tmp_path_factory.mktemp("grouped"), GROUPED)
+
+
+def served(model, rows):
+    with TestClient(rows_service(model._predictor).app) as client:
+        return client.post("/predict", json={"rows": as_records(rows)}).json()
+
+
+def by_folder(cli, folder, rows):
+    assert cli("export", folder / "p", "--model", folder / "model").exit_code == 0
+    assert "t0x1" not in (folder / "model" / "model" / "queries.json").read_text()
+    return runpy.run_path(str(folder / "model" / "predict.py"))["predict"](rows)
+
+
+@pytest.mark.filterwarnings("ignore:The model's query")
+def test_every_way_out_takes_the_files_own_rows(cli, by_row):
+    (folder, model), rows = by_row, flats(1)
+    new, far = rows.drop(columns="rent"), int((rows["city"] == "far").sum())
+    done = cli("predict", folder / "p", folder / "new.csv", "--out", folder / "out.csv")
+    assert f"would leave out {far} rows" in done.stderr
+    expected = pd.read_csv(folder / "out.csv")["prediction"]
+    assert np.abs(expected - rows["rent"]).mean() < 30
+    reply = served(model, new)
+    assert f"{far} rows" in reply["warnings"][0]
+    for found in (
+        model.predict(new)["prediction"],
+        model.estimator.predict(new),
+        [each["prediction"] for each in reply["predictions"]],
+        by_folder(cli, folder, new)["prediction"],
+    ):
+        np.testing.assert_allclose(found, expected)
+    assert np.abs(model.predict(model.table)["prediction"] - model.table["y"]).mean() < 30
+    with pytest.raises(WorkbenchError, match="`layout`"):
+        model.predict(new.drop(columns="layout"))
+    unreadable = model.predict(new.head(2).assign(area=["wide", "3"]))
+    assert unreadable["out_of_domain_columns"].str.contains("area").tolist() == [True, False]
+    for flag, name in (("--script", "train.py"), ("--onnx", "model.onnx")):
+        assert "--model FOLDER" in cli("export", folder / "p", flag, folder / name).stderr
+
+
+@pytest.mark.filterwarnings("ignore:The model's query")
+def test_a_model_of_groups_answers_for_each_group(cli, grouped):
+    folder, model = grouped
+    groups = workbench.prepare(folder / "newer.csv", GROUPED[0])
+    cli("predict", folder / "p", folder / "new.csv", "--out", folder / "out.csv")
+    expected = pd.read_csv(folder / "out.csv")
+    assert expected["tenant_id"].tolist() == groups["tenant_id"].tolist() and "y" not in expected
+    for found in (
+        model.predict(flats(1))["prediction"],
+        model.predict(groups)["prediction"],
+        model.estimator.predict(groups),
+        [each["prediction"] for each in served(model, groups)["predictions"]],
+        by_folder(cli, folder, flats(1))["prediction"],
+    ):
+        np.testing.assert_allclose(found, expected["prediction"])
+    assert "`n` is required" in str(served(model, flats(1)))
+
+
+def test_a_query_of_the_new_file_comes_first(cli, by_row):
+    asked = ("predict", by_row[0] / "p", by_row[0] / "new.csv")
+    first = cli(*asked, "--query", "FROM data LIMIT 5").stdout.splitlines()
+    assert [line.split(",")[-5] for line in first] == [
+        line.split(",")[-5] for line in cli(*asked).stdout.splitlines()[:6]
+    ]
+
+
+@pytest.mark.parametrize("which", ["by_row", "grouped"])
+def test_drift_and_retraining_shape_the_newer_file(cli, request, which):
+    folder, model = request.getfixturevalue(which)
+    newer = len(
+        workbench.prepare(folder / "newer.csv", settings={"data.shape": model._recipe.data.shape})
+    )
+    assert cli("drift", folder / "p", folder / "newer.csv", "--json").json["rows"] == newer
+    done = cli("retrain", folder / "p", folder / "newer.csv", "--replace")
+    assert done.exit_code == 0, done.stderr
+    again = workbench.load(folder / "p")
+    assert len(again.table) == len(model.table) + newer and again.columns == model.columns
+
+
+def test_a_forecast_unpivots_a_newer_history_with_its_further_periods(cli, tmp_path):
+    years = {str(1990 + k): [100 + 3 * k, 500 + k] for k in range(32)}
+    wide = pd.DataFrame({"country": ["a", "b"], **years})
+    wide.iloc[:, :-2].to_csv(tmp_path / "wide.csv", index=False)
+    wide.to_csv(tmp_path / "newer.csv", index=False)
+    query = "UNPIVOT data ON COLUMNS(* EXCLUDE (country)) INTO NAME year VALUE people"
+    goal = ("--target", "people", "--time", "year", "--series", "country", "--horizon", 1)
+    done = cli(
+        "run",
+        tmp_path / "wide.csv",
+        "--query",
+        query,
+        *goal,
+        "--models",
+        "ets",
+        "--out",
+        tmp_path / "p",
+    )
+    assert done.exit_code == 0, done.stderr
+    cli(
+        "forecast", tmp_path / "p", "--history", tmp_path / "newer.csv", "--out", tmp_path / "f.csv"
+    )
+    found = pd.read_csv(tmp_path / "f.csv", dtype={"year": str})
+    assert found["year"].str[:4].tolist() == ["2022", "2022"]
+    np.testing.assert_allclose(found["prediction"], [196, 532], atol=4)
