@@ -197,7 +197,10 @@ def layout_changes_nothing(trial):
             assert_same(trial.model.predict(new.loc[rows]), trial.answers.loc[rows], f"rows {rows}")
     if not (drawn.sample or drawn.queries):
         trial.training.to_csv("plain.csv", index=False)
-        plain = Context(parse_recipe({"format": 2, "data": {"path": "plain.csv"}})).table.frame
+        data = {"path": "plain.csv"}
+        if drawn.source in ("duckdb", "postgres") and "zoned" in drawn.columns:
+            data["zone"] = trial.predictor.card.formats["zoned"].zone  # they keep only instants
+        plain = Context(parse_recipe({"format": 2, "data": data})).table.frame
         read = trial.model.table[list(plain)]
         if drawn.source == "postgres":  # which promises no order
             read, plain = (t.sort_values(["x", "size"], ignore_index=True) for t in (read, plain))

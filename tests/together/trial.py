@@ -176,8 +176,10 @@ class Trial:
     def by_onnx(self):
         self.export("--onnx", "exports/model.onnx")
         session = onnxruntime.InferenceSession("exports/model.onnx")
+        formats = self.predictor.card.formats
         feed = {
-            each.name: _onnx_input(self.new[each.name], each.type) for each in session.get_inputs()
+            each.name: _onnx_input(self.new[each.name], each.type, formats[each.name].zone)
+            for each in session.get_inputs()
         }
         names = [each.name for each in session.get_outputs()]
         answers = dict(zip(names, session.run(None, feed), strict=True))
@@ -200,11 +202,11 @@ def _nested(settings):
     return recipe
 
 
-def _onnx_input(column, kind):
+def _onnx_input(column, kind, zone):
     """As docs/onnx.md asks for it."""
     if kind == "tensor(double)":
         return column.to_numpy(float)[:, None]
     if column.dtype.kind == "M":
-        column = column.dt.tz_convert("UTC") if column.dt.tz else column
+        column = column.dt.tz_convert(zone) if column.dt.tz else column
         column = column.dt.strftime("%Y-%m-%dT%H:%M:%S")
     return column.astype("str").to_numpy(object, na_value="")[:, None]
