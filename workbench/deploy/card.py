@@ -27,7 +27,7 @@ from workbench.evaluate.prediction_intervals import Intervals
 from workbench.models.run import Run, installed_versions, race_needs
 from workbench.problem.context import Context
 from workbench.saved.spot_digests import is_digest_of
-from workbench.saved.translation import NewerFormatError, card_manifest, read_manifest
+from workbench.saved.translation import NewerFormatError, card_manifest
 from workbench.sources.containers import file_digest
 from workbench.sources.formats import ColumnFormat
 from workbench.sources.links import Link
@@ -109,7 +109,7 @@ class SavedModel(Shipped):
         if not (path := cls.manifest(project)).exists():
             return None
         with _reading(path):
-            return cls.model_validate(read_manifest(path))
+            return cls.model_validate(card_manifest(path))
 
     def path(self, project: Project, part: str) -> Path:
         """Of one of the model's files."""

@@ -154,6 +154,8 @@ def require_no_stray(times: pd.Series, where: str, first_line: int | None = 2) -
     span = gaps[~(is_early | is_late)].sum()
     # An early row does no harm unless it stretches the history, and a late one moves its end.
     far = np.where(is_late, gaps > max(STRAY_GAP * usual, 30), is_early & (gaps > max(span, 300)))
+    for at in np.flatnonzero(is_late & (gaps > 1.5 * np.median(gaps))):
+        far[at] |= _belongs_a_year_before(known, days[at + 1], usual)
     if not far.any():
         return
     at = int(np.flatnonzero(far & is_late)[0] if (far & is_late).any() else np.flatnonzero(far)[-1])
@@ -167,3 +169,11 @@ def require_no_stray(times: pd.Series, where: str, first_line: int | None = 2) -
         f"`{times.name}` is {cell_text(strays.iloc[0])} in {place} of {where}, far from the other "
         f"dates, which {side}.{more} Correct the date, or leave the row out."
     )
+
+
+def _belongs_a_year_before(times: pd.Series, day: np.datetime64, longest_gap: int) -> bool:
+    """Whether the row of this day stands between rows of the same date a year earlier."""
+    days = times.to_numpy("datetime64[D]")
+    row = int(np.argmax(days == day))
+    beside = days[[row - 1, (row + 1) % len(days)]]
+    return bool((np.abs((day - beside).astype(int) - 365) <= longest_gap + 1).all())

@@ -178,6 +178,17 @@ def test_a_mistyped_year_is_named_with_its_line(make_context, year):
         build_panel(context.table, context.recipe)
 
 
+@pytest.mark.parametrize(
+    ("times", "row"), [(MONTHS, 87), (pd.date_range("2023-01-01", "2023-12-31").repeat(3), 40)]
+)
+def test_next_year_is_refused_though_it_is_soon_after_the_end(make_context, times, row):
+    rows = steady(times)
+    rows.loc[row, "at"] += pd.DateOffset(years=1)
+    context = make_context(rows, {f"goal.{key}": value for key, value in GOAL.items()})
+    with pytest.raises(WorkbenchError, match=f"line {row + 2}"):
+        build_panel(context.table, context.recipe)
+
+
 def test_periods_fall_in_longer_ones_and_not_in_shorter():
     calendar = calendar_of(times := pd.Series(PAYDAYS))
     quarters = calendar.within(calendar.periods(times), "quarter")
@@ -202,3 +213,11 @@ def test_order_lines_are_proposed_in_total_or_by_one_short_category(make_context
         rows[name] = [f"level {each}" for each in rng.integers(levels, size=len(rows))]
     changes = forecast_changes(make_context(rows).table, Goal(target="sold"))
     assert (changes["goal.series"], changes["forecast.frequency"]) == (series, "month")
+
+
+def test_the_hours_that_the_clocks_skip_or_repeat_are_no_faults(make_context):
+    hours = pd.date_range("2023-10-20", "2024-03-31 01:00", freq="h", tz="Europe/Berlin")
+    context = make_context(steady(hours), {f"goal.{key}": value for key, value in GOAL.items()})
+    panel = build_panel(context.table, context.recipe)
+    assert (panel.gaps, panel.repeated, panel.repeats) == (0, 0, "mean")
+    assert panel.label(panel.periods - 1).startswith("2024-03-31 01:00")

@@ -1,6 +1,7 @@
 """A forecast from `run` to `forecast`, and its checks."""
 
 import io
+import json
 import shutil
 from pathlib import Path
 
@@ -137,3 +138,13 @@ def test_the_written_times_have_one_spelling_across_midnight(cli, frequency):
     assert cli("run", "load.csv", *goal, "--out", "p").exit_code == 0
     assert cli("forecast", "p", "--out", "next.csv").exit_code == 0
     assert list(pd.to_datetime(pd.read_csv("next.csv")["at"])) == list(times[60:])
+
+
+def test_a_saved_forecast_of_weekdays_is_translated(tmp_path):
+    manifest = shutil.copytree(SAVED / "project", tmp_path / "p") / "forecast/manifest.json"
+    card = json.loads(manifest.read_text())
+    card["calendar"] |= {"unit": "weekday", "step": 1}
+    manifest.write_text(json.dumps(card))
+    with pytest.warns(UserWarning, match="."):
+        days = workbench.load(tmp_path / "p").forecast().day
+    assert set(days.dt.day_of_week) == {0, 1, 2, 3, 4}

@@ -33,6 +33,10 @@ SECONDS: dict[Unit, float] = {
     "day of month": YEAR / 12 / LAST_DAY,
     "fiscal week": YEAR / YEAR_WEEKS,
 }
+SEASONS: dict[Unit, list[float]] = {
+    "second": [DAY, WEEK, YEAR_WEEKS * WEEK],
+    "day of month": [YEAR / 12, YEAR],
+}
 PANDAS_PERIODS = {"day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
 
 
@@ -207,8 +211,7 @@ class Calendar(Result):
         if self.unit == "number":
             parts = len(self.open) if self.cycle > 1 else 1 / self.step
             return [round(parts)] if parts > 1.5 and abs(parts - round(parts)) < 0.2 else []
-        lengths = {"second": [DAY, WEEK, YEAR_WEEKS * WEEK], "day of month": [YEAR / 12, YEAR]}
-        found = (self.periods_in(each) for each in lengths.get(self.unit, [YEAR]))
+        found = (self.periods_in(each) for each in SEASONS.get(self.unit, [YEAR]))
         return sorted({each for each in found if each})
 
 

@@ -169,8 +169,8 @@ def _of_numbers(distinct: pd.Series) -> Iterator[Calendar]:
         for each in (even, measured):  # a week is not quite a 52nd
             yield Calendar(unit="number", step=each, anchor=float(values[-1] % each))
     if 180_000 < values[0] < values[-1] < 220_000:  # a year and its period, as 202413
-        parts = np.unique(values % 100).astype(int)
-        yield Calendar(unit="number", step=1, cycle=100, open=range(parts[0], parts[-1] + 1))
+        first, last = int((values % 100).min()), int((values % 100).max())
+        yield Calendar(unit="number", step=1, cycle=100, open=range(first, last + 1))
 
 
 def _of_dates(distinct: pd.Series) -> Iterator[Calendar]:

@@ -160,7 +160,7 @@ def panel_of(
         starts = grid.calendar.times(grid.first + np.arange(periods + grid.horizon + 1))
         holidays = Holidays.of(recipe.forecast, starts)
         panel = replace(panel, holidays=holidays, notes=(*panel.notes, *holidays.notes(periods)))
-    return replace(panel, notes=(*grid.notes, *panel.notes, *_counts(panel)))
+    return replace(panel, notes=(*grid.notes, *_counts(panel), *panel.notes))
 
 
 def _with_columns(panel: Panel, grid: Grid, recipe: Recipe) -> Panel:

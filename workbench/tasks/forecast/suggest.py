@@ -101,7 +101,9 @@ def _series_and_periods(table: Table, goal: Goal, time: str) -> dict[str, Any]:
         calendar, frequency = _full_periods(frame[time], calendar, groups)
     room = max(len(set(calendar.periods(frame[time].drop_duplicates()))) // 5, 1)
     season = [each for each in calendar.seasons[:1] if each <= LONGEST_HORIZON]
-    horizon = min(HORIZONS.get(calendar.noun, max([3, *season])), room)
+    horizon = HORIZONS.get(calendar.noun, max([3, *season]))
+    while horizon > room:
+        horizon //= 2
     return {"goal.series": series, "goal.horizon": horizon, "forecast.frequency": frequency}
 
 
