@@ -61,10 +61,10 @@ class Reshaping(TableView):
             )
         return table, name
 
-    def _change_rows(self, query: str, label: str, **more: Any) -> None:
-        """The query has taken in the steps and the filter."""
+    def _change_rows(self, queries: list[str], label: str, **more: Any) -> None:
+        """The queries have taken in the steps and the filter."""
         recipe = self.store.recipe
-        recipe = with_queries(recipe, [*recipe.data.queries, query]).edit({"steps": None})
+        recipe = with_queries(recipe, [*recipe.data.queries, *queries]).edit({"steps": None})
         self.grid.row = self.grid.column = 0
         reshape(self, recipe, label, clears=True, **more)
 
@@ -74,7 +74,7 @@ class Reshaping(TableView):
 
     def group_by(self, keys: Sequence[Key], summaries: Sequence[Summary]) -> None:
         names = ", ".join(key.name for key in keys)
-        self._change_rows(sql.group(keys, summaries, self._rows()[1]), f"group by {names}")
+        self._change_rows([sql.group(keys, summaries, self._rows()[1])], f"group by {names}")
 
     def _ask_keys(self, title: str, keys: Sequence[Key], then: Callable[[list[Key]], None]) -> None:
         options = [Option(key, key.name) for key in keys]
@@ -106,7 +106,7 @@ class Reshaping(TableView):
             def ask_cells(keys: list[Key]) -> None:
                 def accept(summary: Summary) -> None:
                     query = sql.pivot(table, keys, across, summary, source)
-                    self._change_rows(query, f"pivot {across.name}")
+                    self._change_rows([query], f"pivot {across.name}")
 
                 self.shell.open(Choose("In each cell", _summaries(table), accept))
 
@@ -126,7 +126,7 @@ class Reshaping(TableView):
 
         def accept(columns: list[str]) -> None:
             query = sql.unpivot(table, columns, source=source)
-            self._change_rows(query, f"unpivot {count(len(columns), 'column')}")
+            self._change_rows([query], f"unpivot {count(len(columns), 'column')}")
 
         rest = names[names.index(self.grid.column_name) :] if self.grid.column_name in names else []
         note = "Those from the cursor on are marked. Space changes one, and ctrl+a all."
@@ -193,10 +193,8 @@ class Reshaping(TableView):
         table, source = self._rows()
 
         def run(query: str, again: Callable[[], object]) -> None:
-            whole = (
-                query if source == "data" else f"WITH data AS {source} FROM ({query.rstrip('; ')})"
-            )
-            self._change_rows(whole, "add a query", again=again)
+            showing = [] if source == "data" else [source[1:-1]]
+            self._change_rows([*showing, query], "add a query", again=again)
 
         ask_for_sql(self, "", list(table.formats), run)
 

@@ -149,6 +149,7 @@ def test_steps_and_a_filter_give_the_same_rows_as_sql(context, seed):
         {"op": "derive", "name": "flag", "expression": random_expression(rng, "truth")},
         {"op": "filter_rows", "where": f"{random_expression(rng, 'truth')} or price > 70"},
         {"op": "drop_columns", "columns": ["worth"]},
+        {"op": "derive", "name": "made", "expression": "made + flag"},
     ]
     function = ("log", "sqrt", "log1p")[seed % 3]  # of which some values have none
     steps.append({"op": "filter_rows", "where": f"not {function}(items) > 1.3"})

@@ -21,7 +21,7 @@ from workbench.base.project import Project
 from workbench.base.weights import uniform_positions
 from workbench.checks.due_checks import all_findings
 from workbench.data.distribution import describe
-from workbench.data.training_rows import training_rows
+from workbench.data.shown import Shown, in_training
 from workbench.deploy.card import load_card
 from workbench.estimators.blend import response
 from workbench.evaluate.classification import confusion_matrix
@@ -204,7 +204,7 @@ def test_exploring_states_the_tables_rates(raced, frame):
     assert sorted(levels.values()) == sorted(frame.fraud.value_counts())
     assert describe(table, "a").numbers.mean == pytest.approx(frame.a.mean(), abs=0.05)
     for known in (problem, None):
-        rate = training_rows(table, known)[0].fraud.mean()
+        rate = in_training(Shown(table), table, known).table.frame.fraud.mean()
         assert rate == pytest.approx(frame.fraud.mean(), rel=0.1)
     rows = after_steps(problem)
     found = correlation(rows.X.a, rows.y, rows.task, rows.weights)

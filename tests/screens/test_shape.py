@@ -87,7 +87,7 @@ async def test_a_pivot_an_unpivot_and_sql_that_is_refused(open_app, flats):
         assert "Did you mean `value`?" in app.text and "sum(valu)" in app.text
         await app.type("SELECT count(*) AS n FROM data")
         await app.press("enter")
-        assert app.view.grid.frame["n"].tolist() == [4] and len(app.store.recipe.data.shape) == 3
+        assert app.view.grid.frame["n"].tolist() == [4] and len(app.store.recipe.data.shape) == 4
 
 
 async def test_a_query_is_cancelled_and_leaves_no_trace(open_app, flats):

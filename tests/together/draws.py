@@ -179,5 +179,6 @@ def draw(seed):
         holdout=one_of((0.2, 0.2, 0.0)),
         door=one_of(("command line", "python")),
         key=one_of(("u{:05x}@mail.example", "CUSTOMER-{:05X}")),
-        queries=some_of(QUERIES, one_of((0, 0, 0, 0, 1, 3))),
+        # A query's result is held whole, and most streamed tables are to stay streamed.
+        queries=some_of(QUERIES, one_of((0, 0, 0, 0, 0 if streamed else 1, 3))),
     )

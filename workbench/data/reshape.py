@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import pandas as pd
+
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.project import Project
 from workbench.base.recipe import Recipe
@@ -34,37 +36,35 @@ def rows_shown(table: Table, recipe: Recipe, where: str) -> str:
     """SQL for the rows that the steps and this filter leave. Queries come before steps, so to
     group what the user sees, the steps become part of the query.
     """
-    source, table = "data", table.as_read.without_time
+    source, frame = "data", table.as_read.without_time.frame.head(0)
     for position, step in enumerate(recipe.steps, 1):
-        before = prepared(table, _without_goal(recipe, recipe.steps[: position - 1]))
         try:
-            source = _step_sql(step, SqlWriter(before.frame), source)
+            source, frame = _with_step(source, frame, step)
         except WorkbenchError as error:
             raise WorkbenchError(
                 f"Step {position} ({step.op}) cannot come before a query. {error} "
                 "Remove it in Features, and add it again afterwards."
             ) from None
-    if not where:
-        return source
-    writer = SqlWriter(prepared(table, _without_goal(recipe, recipe.steps)).frame)
-    return f"(SELECT * FROM {source} WHERE {writer.condition(parse(where))})"
+    return _filtered(source, frame, where) if where else source
 
 
-def _without_goal(recipe: Recipe, steps: Sequence[Step]) -> Recipe:
-    return recipe.edit({"goal": None, "steps": list(steps)})
+def _filtered(source: str, frame: pd.DataFrame, where: str) -> str:
+    return f"(SELECT * FROM {source} WHERE {SqlWriter(frame).condition(parse(where))})"
 
 
-def _step_sql(step: Step, writer: SqlWriter, source: str) -> str:
+def _with_step(source: str, frame: pd.DataFrame, step: Step) -> tuple[str, pd.DataFrame]:
+    """`frame` has the columns of `source`, and no rows."""
     said = step.model_dump()
     if step.op == "filter_rows" and said["scope"] == "population":
-        return f"(SELECT * FROM {source} WHERE {writer.condition(parse(said['where']))})"
+        return _filtered(source, frame, said["where"]), frame
     if step.op == "drop_columns" and said["columns"]:
-        return f"(SELECT * EXCLUDE ({', '.join(map(quoted, said['columns']))}) FROM {source})"
-    if step.op == "derive":
-        made = f"{writer.value(parse(said['expression']))} AS {quoted(said['name'])}"
-        columns = f"* REPLACE ({made})" if said["name"] in writer.frame else f"*, {made}"
-        return f"(SELECT {columns} FROM {source})"
-    raise WorkbenchError("Only filters, derived columns and dropped ones can.")
+        columns = f"* EXCLUDE ({', '.join(map(quoted, said['columns']))})"
+    elif step.op == "derive":
+        made = f"{SqlWriter(frame).value(parse(said['expression']))} AS {quoted(said['name'])}"
+        columns = f"* REPLACE ({made})" if said["name"] in frame else f"*, {made}"
+    else:
+        raise WorkbenchError("Only filters, derived columns and dropped ones can.")
+    return f"(SELECT {columns} FROM {source})", step.build().apply(frame)
 
 
 def with_queries(recipe: Recipe, queries: Sequence[str]) -> Recipe:

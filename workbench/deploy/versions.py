@@ -191,7 +191,8 @@ def recipe_of(project: Project, card: Card, current: Recipe) -> Recipe:
     """The recipe that trained a model, with all of the `current` one that needs no training."""
     recorded = anchored(card.recorded_recipe(), project.folder)
     needs, data = race_needs(recorded), recorded.data.model_copy(update={"test": current.data.test})
-    if not is_there(Path(data.path)) and reading_of(recorded) == reading_of(current):
+    is_alike = reading_of(recorded) == reading_of(current) and data.queries == current.data.queries
+    if is_alike and not is_there(Path(data.path)):
         data = current.data  # the table has moved, and the user has said where
     data = data.model_copy(update={"related": on_files_of(recorded, current).data.related})
     if recorded.fingerprint(needs) == current.fingerprint(needs):

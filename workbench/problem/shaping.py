@@ -16,7 +16,13 @@ from workbench.base.recipe import Recipe, digest
 from workbench.base.text import count
 from workbench.sources.batches import apply_formats
 from workbench.sources.naming import spelt
-from workbench.sources.queries import arrow_rows, cells_from, require_wanted, session
+from workbench.sources.queries import (
+    arrow_rows,
+    cells_from,
+    require_room_for,
+    require_wanted,
+    session,
+)
 from workbench.sources.query_outline import Outline
 from workbench.sources.sampling import first_look
 from workbench.sources.scan import Scan
@@ -71,6 +77,8 @@ def _of_every_row(sampled: Table, query: str, recipe: Recipe, project: Project |
     scan = Scan(sampled.path, sampled.options.model_copy(update={"kinds": kinds}))
     look = replace(first_look(scan), digest=scan.fingerprint())
     found = outline_of(look, query)
+    if found.keeps_rows:  # so its size is known before any row is read
+        require_room_for(scan.size[1] * len(found.columns) / len(look.formats))
     name = digest([look.digest, look.options.model_dump(mode="json"), query, code_version()])
     if (cells := _kept(project, name)) is None:
         cells = _streamed(scan, look, found)

@@ -91,17 +91,21 @@ def _explained(error: Exception, columns: Mapping[str, Any]) -> str:
     return f"The query failed. {said}"
 
 
+def require_room_for(size: float) -> None:
+    if size > (most := room() // COPIES):
+        raise WorkbenchError(
+            f"The query gives more than {byte_size(most)}, and its result is held in memory. "
+            "Keep fewer rows or columns, or allow more with --memory."
+        )
+
+
 def cells_from(database: Any, sql: str, sort: bool = False) -> pd.DataFrame:
     """The query's result, as the cells of a Parquet file would be. `sort` is by every column."""
-    most, size, batches = room() // COPIES, 0, []
+    size, batches = 0, []
     reader = database.sql(sql).to_arrow_reader(BATCH_ROWS)
     for batch in reader:
         size += batch.nbytes
-        if size > most:
-            raise WorkbenchError(
-                f"The query gives more than {byte_size(most)}, and its result is held in memory. "
-                "Keep fewer rows or columns, or allow more with --memory."
-            )
+        require_room_for(size)
         batches.append(batch)
     found = pa.Table.from_batches(batches, reader.schema)
     if sort:

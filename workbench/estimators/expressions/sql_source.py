@@ -42,10 +42,10 @@ DAY = 86_400  # seconds
 
 
 class SqlWriter:
-    """`frame` has the columns' types, and needs no rows."""
+    """`frame` has the columns' types, and no rows."""
 
     def __init__(self, frame: pd.DataFrame) -> None:
-        self.frame = frame.head(0)
+        self.frame = frame
 
     def kind(self, tree: ExpressionTree) -> str:
         value = evaluate(tree, self.frame)

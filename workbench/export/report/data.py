@@ -37,7 +37,8 @@ class ReportData:
     def of(cls, context: Context, find: Callable[[Context, Run], list[Finding]]) -> "ReportData":
         card, current = load_card(context.home), context.recipe
         run, recipe = load_run(context.home, card.run), card.recorded_recipe()
-        if recipe.fingerprint(race_needs(recipe)) == current.fingerprint(race_needs(recipe)):
+        needs, same_rows = race_needs(recipe), recipe.data.queries == current.data.queries
+        if same_rows and recipe.fingerprint(needs) == current.fingerprint(needs):
             recipe = current
         else:
             kept = {"data.path": current.data.path, "data.test": current.data.test}
