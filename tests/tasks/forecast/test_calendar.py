@@ -160,6 +160,7 @@ def test_a_column_known_ahead_does_not_give_away_the_days_without_a_sale():
 @pytest.mark.parametrize(
     ("times", "frequency", "message"),
     [
+        (DAYS[:70].append(DAYS[79::10]), None, "no rows for periods such as 2024-05-20"),
         (MONTHS, "day", "`at` comes every month, and has no days"),
         (np.random.default_rng(0).random(40).cumsum(), None, "`at` does not go in even steps"),
     ],

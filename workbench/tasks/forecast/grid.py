@@ -38,6 +38,7 @@ class Layout:
     calendar: Calendar
     seasons: tuple[int, ...]
     aggregation: Aggregation
+    every_period: bool = False  # whether closed and unfinished ones count as any other
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,7 +153,11 @@ def grid_of(
     aggregation = like.aggregation if like else _aggregation(rows.dropna(), calendar, recipe)
     rows = _while_open(rows, calendar, aggregation, notes)
     rows = _without_copies(rows, frame, aggregation, notes)
-    first, last = _span(rows.dropna(), calendar, format, aggregation, notes)
+    known = rows.dropna()
+    is_gathered = aggregation.repeats == "sum" or not calendar.regular
+    cut = unfinished(known, calendar) if is_gathered and not (like and like.every_period) else []
+    notes += [_not_whole(known, each, calendar, format) for each in cut]
+    first, last = _span(known, cut, calendar, aggregation.zeros, notes)
     rows = rows.assign(y=rows["y"].where(rows["period"] <= last))
     if plans is not None:
         rows = rows[(rows["period"] > last) == (rows.index >= own_rows)]
@@ -232,29 +237,29 @@ def _without_copies(
     return rows.drop(is_copy.index[is_copy]) if copies else rows
 
 
+def _not_whole(
+    known: pd.DataFrame, period: int, calendar: Calendar, format: ColumnFormat | None
+) -> str:
+    own = known["time"][known["period"] == period]
+    which, cause = "first", f"begin at {cell_text(own.min())}"
+    if period == known["period"].max():
+        which, cause = "last", f"end at {cell_text(own.max())}"
+    return (
+        f"The {which} {calendar.noun}, {calendar.label(period, format)}, is not whole and is left "
+        f"out: its rows {'are far fewer than usual' if calendar.regular else cause}."
+    )
+
+
 def _span(
-    known: pd.DataFrame,
-    calendar: Calendar,
-    format: ColumnFormat | None,
-    aggregation: Aggregation,
-    notes: list[str],
+    known: pd.DataFrame, cut: list[int], calendar: Calendar, zeros: bool, notes: list[str]
 ) -> tuple[int, int]:
-    """The first and the last period that are whole, and that there is room for."""
+    """The first and the last period that are not `cut`, and that there is room for."""
     periods = known["period"]
     first, last = int(periods.min()), int(periods.max())
-    if aggregation.repeats == "sum" or not calendar.regular:
-        for edge in unfinished(known, calendar):
-            own = known["time"][periods == edge]
-            which, cause = "first", f"begin at {cell_text(own.min())}"
-            if edge == last:
-                which, cause = "last", f"end at {cell_text(own.max())}"
-            cause = "are far fewer than usual" if calendar.regular else cause
-            notes.append(
-                f"The {which} {calendar.noun}, {calendar.label(edge, format)}, is not whole and is "
-                f"left out: its rows {cause}."
-            )
-            first, last = (first, last - 1) if edge == last else (first + 1, last)
-    last = last if aggregation.zeros else int(periods[periods <= last].max())
+    if first in cut:
+        first += 1
+    if last in cut:
+        last = last - 1 if zeros else int(periods[periods < last].max())
     room = MOST_CELLS // (known["series"].max() + 1)
     if old := int(periods.between(first, last - room).sum()):
         notes.append(

@@ -48,7 +48,8 @@ class History:
         target, time, series = str(goal.target), str(goal.time), list(goal.series)
         saved = series_rows(self.saved_rows, self.recipe).dropna(subset=time)
         if history is None:
-            panel = self._laid_out(saved, self._plans(future, saved))
+            # A forecast that was saved with no backtests knew no closed or unfinished periods.
+            panel = self._laid_out(saved, self._plans(future, saved), not self.card.origins)
             self.notes += panel.notes
             return panel, np.ones(len(panel.keys), bool)
         name = _name(history, "history")
@@ -75,9 +76,12 @@ class History:
     def _zeros(self) -> bool:
         return self.card.zeros or self.recipe.forecast.gaps == "zero"
 
-    def _laid_out(self, rows: pd.DataFrame, plans: pd.DataFrame | None) -> Panel:
+    def _laid_out(
+        self, rows: pd.DataFrame, plans: pd.DataFrame | None, every_period: bool = False
+    ) -> Panel:
         card = self.card
-        like = Layout(card.calendar, tuple(card.seasons), Aggregation(card.repeats, self._zeros))
+        aggregation = Aggregation(card.repeats, self._zeros)
+        like = Layout(card.calendar, tuple(card.seasons), aggregation, every_period)
         format = card.formats.get(str(self.recipe.goal.time))
         return panel_of(rows, card.recorded_recipe(), like, format, plans)
 

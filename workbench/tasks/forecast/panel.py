@@ -123,7 +123,8 @@ def panel_of(
     periods, aggregation = grid.periods, grid.aggregation
     values = grid.laid_out(grid.rows["y"].to_numpy(), aggregation.repeats)[:, :periods]
     has_begun = np.maximum.accumulate(~np.isnan(values), axis=1)
-    closed, is_usual = grid.closed(values), ~grid.clock_changes()[:periods]
+    closed = np.zeros(grid.shape, bool) if like and like.every_period else grid.closed(values)
+    is_usual = ~grid.clock_changes()[:periods]
     rowless = has_begun & ~grid.has_row[:, :periods]
     if aggregation.zeros:
         values[rowless] = 0
@@ -153,6 +154,12 @@ def panel_of(
     panel = replace(
         panel, seasons=like.seasons if like else _seasons(panel, recipe.forecast.season)
     )
+    if not panel.due.any():
+        raise WorkbenchError(
+            f"`{recipe.goal.time}` has lately had no rows for periods such as "
+            f"{panel.label(periods)}, so there is none to forecast. Choose a longer horizon, or "
+            "longer periods (`forecast.frequency`)."
+        )
     is_going = np.arange(periods) < panel.origins[:, None]
     gaps = np.isnan(values) & has_begun & is_going & is_usual & ~closed[:, :periods]
     panel = _with_columns(replace(panel, gaps=int(gaps.sum())), grid, recipe)
