@@ -57,9 +57,11 @@ class CompareView(CompareSettings):
 
     @property
     def uses_target(self) -> bool:
-        asked = self.asked
-        named = (*asked.values, asked.by, asked.within, *asked.adjust)
-        return self.store.task.has_target and self.store.recipe.goal.target in filter(None, named)
+        asked, target = self.asked, self.store.recipe.goal.target
+        if not (target and self.store.task.has_target):
+            return False
+        adjusts_for_all = asked.assigned == "observed" and not asked.adjust
+        return adjusts_for_all or target in (*asked.values, asked.by, asked.within, *asked.adjust)
 
     def _read_out(self) -> tuple[Readout, bool]:
         """And whether it is of the training rows only. Fitting models takes a job."""

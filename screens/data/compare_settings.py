@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 from screens.actions import action
+from screens.data.browser import COMPLETED_LEVELS
 from screens.data.shown import unfiltered
 from screens.dialogs.ask import Ask
 from screens.dialogs.choose import Choose, ChooseMany, Option, column_options
@@ -16,6 +17,7 @@ from workbench.data.compare.comparison import Comparison
 from workbench.data.compare.groups import read_threshold, suggest_columns
 from workbench.data.compare.question import asking, other_columns
 from workbench.features.completion import complete_expression
+from workbench.features.preview import ColumnNote
 from workbench.sources.table import Table
 
 NONE = Option(None, "(none)")
@@ -59,7 +61,8 @@ class CompareSettings(View):
         values = [name for name in values or [value] if name and name != by]
         if (tuple(values), by) == (said.values, said.by):
             return recipe
-        return asking(recipe, {"values": values, "by": by})
+        unsaid = {} if by == said.by else dict.fromkeys(["assigned", "adjust", "trim"])
+        return asking(recipe, {"values": values, "by": by, **unsaid})
 
     @property
     def asked(self) -> Compare:
@@ -74,10 +77,10 @@ class CompareSettings(View):
             raise WorkbenchError("Choose two columns first: v for the value, b for the groups.")
         return self.asked.by
 
-    def _others(self) -> list[str]:
-        goal, asked = self.recipe.goal, self.asked
-        taken = [*asked.values, self._by(), goal.group, goal.weight]
-        return other_columns(self.recipe, self.table, taken)
+    def _options(self) -> list[Option]:
+        """The columns that are not compared."""
+        taken = (*self.asked.values, self._by())
+        return column_options(self.table.kinds, [x for x in self.table.measured if x not in taken])
 
     @action("v", "choose the columns to compare", footer="values")
     def choose_values(self) -> None:
@@ -158,7 +161,9 @@ class CompareSettings(View):
             self._ask_assigned(then_adjust=True)
 
     def _ask_adjust(self, assigned: str) -> None:
-        others, by, observed = self._others(), self._by(), assigned == "observed"
+        goal, by, observed = self.recipe.goal, self._by(), assigned == "observed"
+        taken = [*self.asked.values, by, goal.group, goal.weight]
+        others = other_columns(self.recipe, self.table, taken)
 
         def accept(marked: list[str | None]) -> None:
             names = [] if None in marked else marked
@@ -168,10 +173,9 @@ class CompareSettings(View):
                 names = []
             self.choose("adjust the comparison", assigned=assigned, adjust=names)
 
-        options = column_options(self.table.kinds, dict.fromkeys([*others, *self.asked.adjust]))
         note = f"Only what was fixed before `{by}` was, and so cannot follow from it. Space marks."
         marked = self.asked.adjust or (others if observed else ())
-        options = options if observed else [NONE, *options]
+        options = self._options() if observed else [NONE, *self._options()]
         self.shell.open(ChooseMany("Adjust for", options, accept, marked, note))
 
     @action("i", "compare in each segment of a column")
@@ -179,7 +183,7 @@ class CompareSettings(View):
         def accept(name: str | None) -> None:
             self.choose("choose the segments", within=name)
 
-        options = [NONE, *column_options(self.table.kinds, self._others())]
+        options = [NONE, *self._options()]
         self.shell.open(Choose("In segments of", options, accept, self.asked.within))
 
     @action("f", "compare only the rows that meet a condition")
@@ -191,7 +195,11 @@ class CompareSettings(View):
             self.choose("filter the comparison", where=where or None)
 
         note = "Such as Age >= 18 and City != 'Oslo'. Leave it empty for all rows."
-        complete = partial(complete_expression, columns=list(frame))
+        columns = [
+            ColumnNote(name=name, kind=each.kind, levels=list(each.levels[:COMPLETED_LEVELS]))
+            for name, each in self.table.formats.items()
+        ]
+        complete = partial(complete_expression, columns=columns)
         self.shell.open(Ask("Compare rows where", accept, self.asked.where or "", note, complete))
 
     @action("m", "give the smallest difference that matters", footer="matters")

@@ -96,9 +96,9 @@ def doubts(readout: Readout) -> list[Text]:
 def conclusions(found: Comparison, contrast: Contrast) -> list[Text]:
     mark = "! small-effect: " if found.is_small(contrast) else ""
     lines = [line((mark, WARNING), (found.verdict(contrast), STRONG))]
-    if contrast.segments:
-        lines = [line((segments_verdict(found, contrast), STRONG))]
     lines += map(styled, grounds(found, contrast, MOST_NAMED))
+    if contrast.segments:
+        lines.append(styled(segments_verdict(found, contrast), STRONG))
     if contrast.overlap and contrast.overlap.lacking and contrast.unsupported:
         lines.append(line(("! no-overlap: ", WARNING), overlap_text(found, contrast)))
         if contrast.overlap.comparable and not found.trimmed:

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from workbench.lessons.confounded import patient_table
+
 COUNTS = [[3900, 16_100], [3700, 16_300]]
 
 
@@ -129,3 +131,58 @@ def test_a_recipe_gives_its_goals_group_and_time(cli, visits):
 def test_a_mistake_is_named(cli, visits, more, cause):
     result = cli(*visits, *more)
     assert result.exit_code == 2 and cause in result.stderr
+
+
+@pytest.fixture
+def patients():
+    patient_table().head(1_000).to_csv("patients.csv", index=False)
+    return ["compare", "patients.csv", "--value", "days_ill", "--by", "treated"]
+
+
+def test_until_the_assignment_is_said_there_is_only_a_difference(cli, patients):
+    shown = cli(*patients, "--within", "smoker", "--sequential").stdout
+    assert "effect" not in shown.lower() and "lift" not in shown.lower()
+    assert "drawn by lot?" in shown and "[confounded]" in shown and "any look" in shown
+    found = cli(*patients, "--json").json
+    assert found["lift"] > 0 and found["unadjusted"] is found["robustness"] is None
+    shown = cli(*patients, "--assigned", "random").stdout
+    assert "Effect" in shown and "Lift" in shown and "drawn by lot?" not in shown
+
+
+def test_observed_groups_say_what_they_assume(cli, patients):
+    asked = [*patients, "--adjust", "Severity,age", "--within", "smoker"]
+    found = cli(*asked, "--json").json
+    assert found["low"] < -2 < found["high"] < 0 < found["unadjusted"]
+    assert found["assigned"] == "observed" and 0.2 < found["robustness"] < 0.6
+    assert [each["name"] for each in found["segments"]] == ["no", "yes"]
+    shown = cli(*asked).stdout
+    for part in (
+        "assumes that `severity`, `age` and `smoker`",
+        "seen, `severity`",
+        "No clear sign",
+    ):
+        assert part in shown
+
+
+def test_a_recipe_gives_the_question_and_its_steps_the_rows(cli, patients):
+    Path("recipe.toml").write_text(
+        'format = 2\n[data]\npath = "patients.csv"\n'
+        '[compare]\nvalues = "days_ill"\nby = "treated"\nassigned = "random"\n'
+        '[[steps]]\nop = "filter_rows"\nwhere = "age > 60"\n'
+        '[[steps]]\nop = "drop_columns"\ncolumns = ["smoker"]\n'
+    )
+    found = cli("compare", "recipe.toml", "--json").json
+    old = pd.read_csv("patients.csv").query("age > 60")
+    assert found["difference"] == pytest.approx(
+        old.groupby("treated").days_ill.mean().diff()["yes"]
+    )
+    assert found["assigned"] == "random" and f"keep {len(old)} of 1,000" in found["scope"][0]
+    assert cli(*patients, "--where", "age > 60", "--json").json["low"] == found["low"]
+    assert cli("compare", "recipe.toml", "--by", "smoker", "--json").json["assigned"] is None
+
+
+def test_a_streamed_table_is_adjusted_on_its_sample_and_refuses_looks(cli, patients):
+    found = cli(*patients, "--sample", "600", "--assigned", "observed", "--json").json
+    assert found["overlap"]["rows"] < 1_000 and found["low"] < -2 < found["high"]
+    result = cli(*patients, "--sample", "600", "--sequential")
+    assert result.exit_code == 2 and "Raise --sample" in result.stderr

@@ -66,3 +66,9 @@ def test_a_mistake_is_one_message(cli, arguments, named):
     pd.DataFrame({"a": [1, 2, 3], "b": [4.5, 6, 7]}).to_csv("small.csv", index=False)
     result = cli("lesson", *arguments, "--json")
     assert result.exit_code == 2 and named in result.stderr
+
+
+def test_the_naive_comparison_has_the_wrong_sign(cli):
+    figures = cli("lesson", "confounded", "--json").json
+    assert figures["low"] < figures["truth"] < figures["high"] < 0
+    assert min(figures["naive"], figures["without_severity"]) > 1

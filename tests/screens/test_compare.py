@@ -2,7 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from screens.data.browser import RowsView
 from screens.data.compare import CompareView
+from workbench.lessons.confounded import patient_table
 
 
 @pytest.fixture(scope="module")
@@ -131,3 +133,54 @@ async def test_the_goals_group_and_time_are_allowed_for(open_app, make_context):
         assert "allowing for patient_id and visit" in app.text
         await app.press("u", "u")
         assert view.contrast.test == "Welch"
+
+
+async def test_observed_groups_are_adjusted_from_the_keyboard_and_undone(open_app, make_context):
+    asked = {"compare.values": ["days_ill"], "compare.by": "treated"}
+    async with open_app(make_context(patient_table().head(1_000), asked)) as app:
+        view = await opened(app)
+        assert "drawn by lot?" in app.text and "! confounded" in app.text
+        assert "effect" not in app.text.lower() and "lift" not in app.text.lower()
+        await app.press("t")
+        assert "Press d to say so" in app.text
+        await app.press("d", "enter", "enter")
+        await app.until("It assumes")
+        assert view.contrast.high < 0 < view.contrast.unadjusted and "by lot? P" not in app.text
+        assert "`severity`, comes to" in " ".join(app.text.replace("│", " ").split())
+        await app.press("enter")
+        assert "% chance of yes" in app.text
+        await app.press("right")
+        assert "Balance (2/4)" in app.text and "severity" in app.text
+        await app.press("right", "right", "escape", "u")
+        assert view.contrast.low > 0 and app.store.recipe.compare.assigned is None
+
+
+async def test_segments_looks_and_filters_are_keys_of_the_recipe(open_app, make_context, game):
+    frame = game.assign(side=np.resize(["left", "right"], len(game)))
+    asked = {"compare.values": ["stayed"], "compare.by": "variant", "compare.split": "54:46"}
+    async with open_app(make_context(frame, asked)) as app:
+        view = await opened(app)
+        await app.press("d", "up", "enter")
+        await choose(app, "i", "side")
+        await choose(app, "o", "every look")
+        await choose(app, "f", "rounds > 15")
+        said = app.store.recipe.compare
+        assert (said.assigned, said.within, said.sequential) == ("random", "side", True)
+        assert sum(each.rows for each in view.contrast.segments) == (game.rounds > 15).sum()
+        await app.snapshot("compare_segments")
+        await choose(app, "b", "paid")
+        assert app.store.recipe.compare.assigned is None and "drawn by lot?" in app.text
+
+
+async def test_it_has_every_row_of_a_guessed_target_and_follows_rows(open_app, make_context, game):
+    async with open_app(make_context(game, {"goal.target": "stayed"})) as app:
+        app.store.suggested = "stayed"
+        view = await opened(app)
+        assert view.comparison.reference.rows + view.contrast.group.rows == 10_000
+        app.app.workspace.go_to(RowsView)
+        await app.settle()
+        await choose(app, "f", "rounds > 20")
+        await opened(app)
+        kept = (game.rounds > 20).sum()
+        assert view.comparison.reference.rows + view.contrast.group.rows == kept
+        assert f"{kept:,} of 10,000 rows, where rounds > 20" in app.text

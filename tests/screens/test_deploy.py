@@ -121,6 +121,7 @@ async def test_what_if_moves_the_prediction_flags_a_far_value_and_goes_back(open
         app.view.rows.select("monthly_bill")
         await app.press("right", "right", "right")
         assert re.search(r"\d% → \d", app.text) and "was " in app.text
+        assert "describes the model" in app.text
         await app.snapshot("deploy-what-if")
         await app.press("enter")
         await app.type("lots")

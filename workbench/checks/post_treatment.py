@@ -39,7 +39,7 @@ def before_treatment(frame: pd.DataFrame, asked: Question) -> tuple[Question, li
         sign = f"{listed(outcomes)} and the value occur only together, like two outcomes."
         kept = [name for name in method.adjust if name not in outcomes or name == method.within]
         if kept and not method.named:
-            asked = replace(asked, method=replace(method, adjust=kept))
+            asked = replace(asked, method=replace(method, adjust=kept), others=kept)
             advice = "So that is not adjusted for, unless you name it (--adjust; c in Compare)."
             findings.append(_finding(outcomes, f"{sign} {advice}", "info"))
         else:

@@ -54,7 +54,7 @@ def asking(recipe: Recipe, changes: Mapping[str, Any]) -> Recipe:
     if tuple(values) != old.values:
         stale["matters"] = [x for x in old.matters if x.rpartition("=")[0] in (*values, "")]
         stale["adjust"] = [name for name in old.adjust if name not in values]
-    if by != old.by:
+    if old.by and by != old.by:
         stale |= dict.fromkeys(["reference", "split", "assigned", "adjust", "trim"])
     if old.within in (*values, by):
         stale["within"] = None
@@ -108,8 +108,8 @@ def question_of(recipe: Recipe, table: Table, dropped: Sequence[str] = ()) -> Qu
 
 
 def other_columns(recipe: Recipe, table: Table, taken: Sequence[str | None]) -> list[str]:
-    """Not ids or free text, nor what comes later: the target, and the unavailable columns."""
-    barred = {*taken, recipe.goal.target, *recipe.goal.unavailable}
+    """Not ids or free text, nor the unavailable columns, which come later."""
+    barred = {*taken, *recipe.goal.unavailable}
     return [name for name in table.measured if name not in barred]
 
 

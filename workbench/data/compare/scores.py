@@ -50,7 +50,11 @@ def plain_scores(fit: "CrossFit") -> Scores:
     """Where the propensities are known, as after a lot, no model's error can bias the means."""
     weights = _row_weights(fit)
     means = np.average(fit.scores, axis=0, weights=weights)
-    return Scores(means, weights[:, None] * (fit.scores - means))
+    predicted = fit.outcomes - np.average(fit.outcomes, axis=0, weights=weights)
+    # In a segment the residuals need not average 0, and their level is no part of the error.
+    levels = np.average(fit.inverse_weights * fit.residuals[:, None], axis=0, weights=weights)
+    errors = fit.inverse_weights * (fit.residuals[:, None] - levels)
+    return Scores(means, weights[:, None] * (predicted + errors))
 
 
 def balanced_scores(fit: "CrossFit", terms: np.ndarray, units: np.ndarray) -> Scores:
