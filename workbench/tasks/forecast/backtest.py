@@ -154,7 +154,7 @@ class Backtest:
         scores = np.nan_to_num(scores, nan=1.0) + 1e-12
         priors = [SIMPLE_WEIGHT if name in OF_LAST_SEASONS else 1 for name in members]
         weights = (scores.min() / scores) ** SHARPNESS * priors
-        weights[weights <= LEAST_WEIGHT * weights.max()] = 0
+        weights[weights < LEAST_WEIGHT * weights.max()] = 0
         found = dict(zip(members, (weights / weights.sum()).tolist(), strict=True))
         return {name: found[name] for name in sorted(found, key=lambda n: -found[n]) if found[name]}
 
