@@ -8,10 +8,12 @@ results are kept in FOLDER. `simulations` generates so many tables of each setti
 differences between rows, and counts false announcements and intervals that miss.
 """
 
+import json
 import os
 import subprocess
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -43,7 +45,7 @@ SETTINGS = {
     "confounded": (1500, {}),
     "poor overlap": (1500, {}),
 }
-FRESH_ROWS = 30_000
+FRESH_ROWS = 20_000
 
 
 def cpu_seconds() -> float:
@@ -130,20 +132,27 @@ def simulated(setting: str, differs: bool, seed: int) -> dict:
     actions = raced.study.arms.policy(context.recipe.goal).actions(outputs[:, :-1])
     weights = fresh.get("weight", 1) * (outputs[:, -1] <= (0.5 if found.without_overlap else 2))
     values = means[np.arange(FRESH_ROWS), actions] - cost * (actions > 0)
-    value, gain = (np.average(each, weights=weights) for each in (values, values - means[:, 0]))
-    policy = found.targeting.rules[0]
+    value, gain = (
+        float(np.average(each, weights=weights)) for each in (values, values - means[:, 0])
+    )
+    policy, first = found.targeting.rules[0], next(iter(found.averages.values()))
+    average = float(np.average(means[:, 1] - means[:, 0], weights=weights))
     return {
         "setting": setting,
         "differs": differs,
         "announced": DIFFER in run.notes,
         "value covered": policy.value.low <= value <= policy.value.high,
         "gain covered": policy.gain.low <= gain <= policy.gain.high,
+        "average covered": first.low <= average <= first.high,
     }
 
 
 def simulations(times: str) -> None:
-    cases = [(s, d, seed) for s in SETTINGS for d in (False, True) for seed in range(int(times))]
-    results = pd.DataFrame([simulated(*case) for case in cases])
+    found = []
+    for seed, setting, differs in product(range(int(times)), SETTINGS, (False, True)):
+        found.append(simulated(setting, differs, seed))
+        print(json.dumps(found[-1]), file=sys.stderr)
+    results = pd.DataFrame(found)
     print(results.groupby(["differs", "setting"]).mean().round(3))
     print(results.drop(columns="setting").groupby("differs").mean().round(3))
     print(f"{len(results)} tables in {cpu_seconds():.0f} CPU seconds")

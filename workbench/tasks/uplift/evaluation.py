@@ -8,7 +8,7 @@ import pandas as pd
 from workbench.base.chart import Chart
 from workbench.base.errors import ReadOnlyError, listed
 from workbench.base.text import count, percent
-from workbench.base.uncertainty import Estimate, estimate
+from workbench.base.uncertainty import Estimate
 from workbench.base.values import Result
 from workbench.data.effects.cross_fitting import CrossFit
 from workbench.deploy.card import with_decisions
@@ -18,6 +18,7 @@ from workbench.evaluate import holdout_ledger
 from workbench.models.replay import Replay, entry_path
 from workbench.problem.analysis import analysis
 from workbench.problem.context import Context
+from workbench.tasks.uplift.averages import average_estimates
 from workbench.tasks.uplift.learners import average_effects
 from workbench.tasks.uplift.replay import RacedStudy, Side
 from workbench.tasks.uplift.scoring import Judge
@@ -127,7 +128,7 @@ def EFFECTS(context: Context, *, run: str, model: str, holdout: bool) -> Effects
 def _averages(raced: RacedStudy, policy: Policy, side: Side) -> Effects:
     study, fit = raced.study, raced.cross_fit(side)
     rows, (control, *arms) = comparable(fit), study.arms.names
-    kept, design = fit.take(rows), study.design(raced.rows(side)[0]).take(rows)
+    averages = average_estimates(study, raced.rows(side)[0], fit)
     return Effects(
         outcome=study.outcome,
         control=control,
@@ -137,7 +138,7 @@ def _averages(raced: RacedStudy, policy: Policy, side: Side) -> Effects:
         assumption=study.assumption,
         rows=len(rows),
         without_overlap=len(fit.y) - len(rows),
-        averages={arm: estimate(kept.effect(k), design) for k, arm in enumerate(arms, 1)},
+        averages=dict(zip(arms, averages, strict=True)),
     )
 
 
