@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from tests.orders_log import ASKED, orders_log
 from workbench.base.design_effect import Design
@@ -37,6 +38,20 @@ def test_an_entity_that_recurs_counts_once(cutoffs):
     design = Design.of(rows, Scheme(group="who", time="t", recurring=True))
     values = np.random.default_rng(0).normal(size=300)[rows.who]
     assert design.shortfall == "" and design.effect(values)[0] == pytest.approx(cutoffs, rel=0.02)
+
+
+def test_intervals_allow_for_windows_that_overlap_and_are_no_wider():
+    """Each cut-off shares two thirds of its shocks with the next, and the true mean is 0."""
+    rows = pd.DataFrame([(k, t) for t in range(18) for k in range(40)], columns=["who", "t"])
+    design = Design.of(rows, Scheme(group="who", time="t", gap=2, recurring=True))
+    rng, held = np.random.default_rng(0), []
+    for _ in range(300):
+        shocks = np.convolve(rng.normal(size=20), np.ones(3), "valid")
+        values = shocks[rows.t] + rng.normal(size=40)[rows.who] + rng.normal(size=len(rows))
+        effect, freedom = design.effect(values)
+        margin = stats.t.ppf(0.975, freedom) * values.std() * np.sqrt(effect / len(values))
+        held.append(abs(values.mean()) < margin)
+    assert 0.92 < np.mean(held) < 0.99
 
 
 def test_the_marketers_baselines_race_on_a_log():

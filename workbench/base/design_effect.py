@@ -11,6 +11,7 @@ from workbench.base.text import count, percent
 
 # benchmarks/calibration.py measures what these limits give.
 FEWEST_CLUSTERS = 5
+FEWEST_WINDOWS = 3  # of a log, end to end
 MOST_SHARE = 0.5  # a cluster with more of the rows all but decides a score
 FEWEST_STRETCHES = 1.0  # that a series is worth, as if they were independent
 BLOCKS = 50  # few enough to hold a slow drift, and enough to measure it
@@ -40,6 +41,7 @@ class Clusters:
     codes: np.ndarray
     name: str
     in_time: bool
+    overlap: float | None = None  # of a log: how many of them one window spans
 
     @cached_property
     def sizes(self) -> np.ndarray:
@@ -63,7 +65,7 @@ class Clusters:
         found = Spread(totals / (1 - shares), max(1 / (shares @ shares) - 1, 1))
         if not self.in_time or not totals.any():
             return found
-        return replace(found, inflation=_inflation(totals / np.abs(totals).max()))
+        return replace(found, inflation=self.overlap or _inflation(totals / np.abs(totals).max()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,17 +103,23 @@ class Design:
     def clusterings(self) -> list[Clusters]:
         """Groups that come again and again over time are the same ones later, and no sample.
 
-        A log's entities are one, and of few cut-offs they are all that an interval goes by.
+        A log's entities are one, and over few windows they are all that an interval goes by.
         """
         found, is_log = [], self.scheme.recurring and self.groups is not None
         if self.periods is not None:
             blocks = Clusters(time_blocks(self.periods), str(self.scheme.time), in_time=True)
-            if not (is_log and blocks.shortfall):
-                found.append(blocks)
+            found += self._windows(blocks) if is_log else [blocks]
         if self.groups is not None and (is_log or not self._groups_recur()):
             codes = np.unique(self.groups, return_inverse=True)[1]
             found.append(Clusters(codes, self.scheme.group or BLOCK, in_time=False))
         return found
+
+    def _windows(self, blocks: Clusters) -> list[Clusters]:
+        """A log's cut-offs are alike as far as their windows overlap, which need not be guessed."""
+        cutoffs = len(np.unique(np.asarray(self.periods)))
+        if blocks.shortfall or cutoffs < FEWEST_WINDOWS * (self.scheme.gap + 1):
+            return []
+        return [replace(blocks, overlap=1 + self.scheme.gap * len(blocks.sizes) / cutoffs)]
 
     def _groups_recur(self) -> bool:
         if self.periods is None:
