@@ -20,7 +20,7 @@ from workbench.base.text import count, number
 from workbench.deploy.card import Card
 from workbench.deploy.destination import Destination, predictions_file
 from workbench.deploy.predict import PREDICT, RANK, Predicted
-from workbench.deploy.top_rows import USUAL_REASONS
+from workbench.deploy.top_rows import usual_reasons
 
 USUAL_TOP = 100
 TITLES = {"out_of_domain_columns": "outside"}
@@ -69,7 +69,7 @@ class PredictView(SavedModelView):
                 "",
                 press("Enter", f"to predict {whole}."),
                 press("l", "for a ranked list of the highest.") if card.task.supervised else None,
-                press("s", "for a submission: an id and the target."),
+                None if card.arms else press("s", "for a submission: an id and the target."),
             )
         else:
             wrote = f"{count(done.rows, 'prediction')} in {near(done.out)}"
@@ -116,7 +116,7 @@ class PredictView(SavedModelView):
 
     @action("enter", "predict a file", footer="predict a file", when="has_model")
     def pick(self, submission: str | None = None, top: int | None = None) -> None:
-        card, reasons = self.card, self.reasons or (USUAL_REASONS if top else 0)
+        card, reasons = self.card, self.reasons or (usual_reasons(self.card) if top else 0)
 
         def name_output(file: Path) -> None:
             def guarded(out: Path) -> Destination:
@@ -146,6 +146,7 @@ class PredictView(SavedModelView):
         "s", "predict a file as a competition submission", footer="submission", when="has_model"
     )
     def submit(self) -> None:
+        self.card.require_no_arms("submission")
         kinds = {name: each.kind for name, each in self.card.formats.items()}
         kinds.pop(self.card.context.target or "", None)
         names = sorted(kinds, key=lambda name: kinds[name] != "id")
@@ -167,6 +168,7 @@ class PredictView(SavedModelView):
 
     @action("r", "give reasons for each row", footer="reasons", when="has_model")
     def choose_reasons(self) -> None:
+        self.card.require_no_arms("reasons to give")
         self.ask_reasons()
 
     @action("t", "write for a spreadsheet, or verbatim", footer="spreadsheet", when="has_model")

@@ -19,9 +19,10 @@ from tests.postgres import running_postgres
 from tests.together.draws import draw
 from tests.together.logs import draw_log, hold_for_a_log
 from tests.together.properties import hold
+from tests.together.uplift import hold_with_a_treatment, treated_draw
 
 HUNG_SECONDS = 600
-LOGS_EVERY = 10  # seeds
+LOGS_EVERY, TREATMENTS_EVERY = 10, 7  # seeds
 
 
 def main():
@@ -45,16 +46,18 @@ def main():
                 XDG_STATE_HOME=f"{folder}/.state", XDG_CONFIG_HOME=f"{folder}/.config"
             )
             is_log = asked.logs or seed % LOGS_EVERY == 0
+            is_treated = seed % TREATMENTS_EVERY == 0
+            drawn, holds = (treated_draw, hold_with_a_treatment) if is_treated else (draw, hold)
             try:
                 with chdir(folder):
-                    outcomes.update(hold_for_a_log(seed) if is_log else hold(seed, postgres))
+                    outcomes.update(hold_for_a_log(seed) if is_log else holds(seed, postgres))
                 shutil.rmtree(folder)
             except (Exception, SystemExit):
                 failed.append(seed)
                 flag = " --logs" if asked.logs else ""
                 print(f"FAILED: python -m tests.together --seed {seed}{flag} (files in {folder})")
                 print(
-                    (draw_log if is_log else draw)(seed),
+                    (draw_log if is_log else drawn)(seed),
                     traceback.format_exc(-4),
                     sep="\n",
                     flush=True,

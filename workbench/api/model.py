@@ -21,7 +21,7 @@ from workbench.deploy.empty_inputs import Blanks
 from workbench.deploy.newer_log import batches_to_predict, frame_to_predict
 from workbench.deploy.predict import Answered, answered, top_of
 from workbench.deploy.predictor import Predictor
-from workbench.deploy.top_rows import USUAL_REASONS, Top
+from workbench.deploy.top_rows import Top, usual_reasons
 from workbench.models import user_estimators
 from workbench.models.run import load_run
 from workbench.problem.context import Context
@@ -120,7 +120,7 @@ class Model:
         self._follow_related()
         ranking = None if top is None else Top.of(self._project, self._predictor, top)
         if reasons is None:
-            reasons = USUAL_REASONS if ranking and not self._predictor.policy else 0
+            reasons = usual_reasons(self._predictor.card) if ranking else 0
         if reasons not in self._explaining:
             self._explaining[reasons] = self._predictor.with_reasons(self._project, reasons)
         predictor, blanks = self._explaining[reasons], self._predictor.blanks()

@@ -7,7 +7,6 @@ import click
 from click.core import ParameterSource
 
 from workbench.base.errors import WorkbenchError
-from workbench.base.task_type import SUPERVISED
 from workbench.base.text import count
 from workbench.cli.json_output import fields, print_json
 from workbench.cli.options import (
@@ -91,13 +90,13 @@ def command(
     from workbench.deploy.destination import predictions_file
     from workbench.deploy.predict import Writing
     from workbench.deploy.predictor import Predictor
-    from workbench.deploy.top_rows import USUAL_REASONS, Top
+    from workbench.deploy.top_rows import Top, usual_reasons
 
     is_unsaid = (
         click.get_current_context().get_parameter_source("reasons") is ParameterSource.DEFAULT
     )
-    if top and is_unsaid and not submission and load_card(project).task in SUPERVISED:
-        reasons = USUAL_REASONS
+    if top and is_unsaid and not submission:
+        reasons = usual_reasons(load_card(project))
     named = [Path(place) for place in (file, *related.values())]
     predictor, file = Predictor.open(project, recipe, reasons), fetched(file, reading)
     writing = Writing(predictor, file, reading, submission, spreadsheet, scheduler=scheduler)

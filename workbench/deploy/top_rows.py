@@ -8,15 +8,22 @@ import pandas as pd
 
 from workbench.base.errors import WorkbenchError
 from workbench.base.project import Project
+from workbench.base.task_type import SUPERVISED
 from workbench.base.text import count, number, percent
 from workbench.base.values import Result
 from workbench.base.weights import SAMPLE_WEIGHT
+from workbench.deploy.card import Card
 from workbench.deploy.predictor import Answers, Predictor
 from workbench.deploy.reference import saved_scores, scored_rows
 
 USUAL_REASONS = 3
 FEWEST_ROWS = 20  # at the top of all the backtests together
 MOST_NEGATIVE = 0.1  # of the total; with more, as of profits, a share of it misleads
+
+
+def usual_reasons(card: Card) -> int:
+    """For each row of a list, unless the user says how many. Effects and segments get none."""
+    return USUAL_REASONS if card.task in SUPERVISED else 0
 
 
 class Backtest(Result):
