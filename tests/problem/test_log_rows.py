@@ -9,6 +9,7 @@ from tests.orders_log import ASKED, orders_log
 from workbench.base.design_effect import Design
 from workbench.base.errors import WorkbenchError
 from workbench.base.splits import Scheme
+from workbench.deploy.retraining.challenge import _in_the_gap
 from workbench.models.fitting import FoldData, fit_fold
 from workbench.models.portfolio import portfolio
 from workbench.opening import context_of
@@ -30,6 +31,14 @@ def test_every_outcome_learnt_from_has_ended_before_what_is_scored(days, changes
     for learnt, scored in [*parts, (dates, problem.X_holdout.date)]:
         assert learnt.max() + pd.Timedelta(days=days) <= scored.min()
     assert not {"customer", "date"} & set(problem.context.features(problem.X))
+
+
+def test_retraining_keeps_a_whole_window_before_the_rows_that_it_is_tested_on():
+    problem = context().problem
+    dates = problem.X_all.date
+    test = dates.index[dates == dates.max()]
+    learnt = dates.drop(test.union(_in_the_gap(problem, test)))
+    assert learnt.max() + pd.Timedelta(days=60) == dates.max()
 
 
 @pytest.mark.parametrize("cutoffs", [2, 8])

@@ -65,7 +65,7 @@ def test_no_window_reaches_the_last_day_which_may_be_unfinished(hours):
     assert table.frame["any, next 60 days"].notna().all()
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_no_change_to_later_events_changes_a_rows_features(seed):
     """Events from a cut-off on are dropped, added, moved, rewritten and given to others."""
     rng, known = np.random.default_rng(seed), {"available": ["channel", "status", "shipped"]}

@@ -17,6 +17,7 @@ from workbench.base.project import Project
 from workbench.cli.main import commands
 from workbench.deploy.newer_log import frame_to_predict
 from workbench.deploy.predictor import Predictor
+from workbench.deploy.whatif import load_for_what_if, what_if
 
 TRAINING_DAYS = 440
 TIMES = {
@@ -96,6 +97,9 @@ def _python_agrees(model, newer, named, answers):
     project = Project(Path("project").absolute())
     rows = frame_to_predict(Predictor.open(project, project.read_recipe()), newer, [])
     assert_same(pd.DataFrame({"prediction": model.estimator.predict(rows)}), answers, "estimator")
+    loaded = load_for_what_if(project, project.read_recipe(), "", rows)
+    shown = what_if(loaded, 3, {}, "visits").before.value
+    assert np.isclose(shown, float(answers.get("proba_yes", answers.prediction)[3])), "What if"
 
 
 def _folder_agrees(named, answers):

@@ -47,7 +47,7 @@ class Log:
 
     @classmethod
     def from_plain(cls, saved: dict[str, Any]) -> Self:
-        typed = {
+        typed: dict[str, Any] = {
             "clock": Clock(**saved["clock"]),
             "formats": {name: ColumnFormat(**each) for name, each in saved["formats"].items()},
             "details": tuple(Summary(**each) for each in saved["details"]),
