@@ -102,6 +102,8 @@ class Parts(Work):
             needed *= len(self.parts) / len(self.results)
         if self.is_sure or needed <= allowed:
             return None
+        if allowed <= 0:
+            return "Stopped: the budget was spent before its turn."
         return f"Stopped: it needs {text.duration(needed)} or more, too long for the budget."
 
     def joined(self) -> np.ndarray:
