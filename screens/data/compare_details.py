@@ -17,8 +17,8 @@ from workbench.data.compare.comparison import Comparison, Contrast
 
 ALL_NAMED = 300
 OVERLAP = (
-    "Each row's chance of its group, from the other columns. Groups can be compared where both "
-    "lines are above zero."
+    "Each row's chance of the group, judged by the other columns. Groups can be "
+    "compared where both lines are above zero."
 )
 BALANCE = (
     "How far apart the groups are in each column, in standard deviations, before and after rows "

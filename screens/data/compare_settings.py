@@ -130,25 +130,16 @@ class CompareSettings(View):
     def list_options(self) -> None:
         asked = self.asked
         adjusted = ", ".join(asked.adjust) or ("all" if asked.assigned == "observed" else "")
+        looks, trimmed = ("on" if each else "off" for each in (asked.sequential, asked.trim))
         settings = [
-            (self.choose_adjust, "c  Adjust for", adjusted, "What was fixed before the groups."),
-            (self.choose_within, "i  In segments of", asked.within, "For whom is it larger?"),
-            (self.choose_where, "f  Only rows where", asked.where, "Besides the filter of Rows."),
-            (self.choose_matters, "m  What matters", ", ".join(asked.matters), "Your threshold."),
-            (self.choose_reference, "r  Reference group", asked.reference, "Such as the control."),
-            (self.choose_split, "s  Planned split", asked.split, "Of an experiment's arms."),
-            (
-                self.switch_sequential,
-                "e  Valid at every look",
-                "on" if asked.sequential else "off",
-                "For an experiment that you watch, and may stop at any time.",
-            ),
-            (
-                self.switch_trim,
-                "t  Only comparable rows",
-                "on" if asked.trim else "off",
-                "Leaves out the rows with no like in the other group.",
-            ),
+            (self.choose_adjust, "Adjust for", adjusted, "What came before the groups. Key: c"),
+            (self.choose_within, "In segments of", asked.within, "For whom is it larger? Key: i"),
+            (self.choose_where, "Only rows where", asked.where, "Besides Rows' filter. Key: f"),
+            (self.choose_matters, "What matters", ", ".join(asked.matters), "Your bar. Key: m"),
+            (self.choose_reference, "Reference group", asked.reference, "The control. Key: r"),
+            (self.choose_split, "Planned split", asked.split, "Of an experiment's arms. Key: s"),
+            (self.switch_sequential, "Valid at every look", looks, "To stop at any time. Key: e"),
+            (self.switch_trim, "Only comparable rows", trimmed, "Where groups overlap. Key: t"),
         ]
         options = [Option(act, label, now or "", hint) for act, label, now, hint in settings]
         self.shell.open(Choose("Options", options, lambda act: act()))

@@ -276,3 +276,30 @@ def test_a_mistake_is_named(asked, cause):
     frame = study(200).assign(user_id=range(200))
     with pytest.raises(WorkbenchError, match=cause):
         workbench.compare(frame, **{"value": "y", "by": "arm"} | asked)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_an_awkward_table_is_answered(seed):
+    rng, rows = np.random.default_rng(seed), 160
+    frame = study(rows, 0.5 * (seed >= 4), seed + 1).assign(
+        **{"[/] `x`": rng.normal(size=rows) * 1e150, "same": 1, "void": np.nan},
+        sparse=np.where(np.arange(rows) < 2, 3.0, np.nan),
+        when=pd.date_range("2020-01-01", periods=rows).where(np.arange(rows) != 3),
+        rare=rng.random(rows) < 0.02,
+        shop=rng.integers(60, size=rows),
+    )
+    frame["arm"] = frame.arm.mask(np.arange(rows) == 5)
+    asked = {
+        "value": ["y", "rare", "when", "same"][seed % 4],
+        "assigned": ["random", "observed"][seed // 4],
+        "within": [None, "sparse", "before", "when"][rng.integers(4)],
+        "adjust": [None, ["[/] `x`", "sparse", "before"], ["same"]][seed % 3],
+        "group": [None, "shop"][rng.integers(2)],
+        "time": [None, "when"][rng.integers(2)],
+        "sequential": bool(rng.integers(2)),
+    }
+    if asked["within"] == asked["value"]:
+        asked["within"] = None
+    found = workbench.compare(frame, by="arm", **asked)
+    assert "nan" not in repr(found)
+    assert math.isnan(found.low) or found.low <= found.difference <= found.high

@@ -13,7 +13,13 @@ from workbench.problem.context import Context
 VALUE, BY = "days_ill", "treated"
 PATIENTS = 4_000
 EFFECT = -2.0  # days, for every patient
-START = {"goal.target": VALUE, "validation.holdout": 0, "compare.values": [VALUE], "compare.by": BY}
+START = {
+    "goal.target": VALUE,
+    "goal.available": ["age", "smoker", "severity", BY],
+    "validation.holdout": 0,
+    "compare.values": [VALUE],
+    "compare.by": BY,
+}
 OBSERVED = {"compare.assigned": "observed"}
 HIDING = {"compare.adjust": ["age", "smoker"]}
 
@@ -35,7 +41,7 @@ def patient_table() -> pd.DataFrame:
     severity, age = rng.normal(size=(2, PATIENTS)).clip(-2.5, 2.5)
     smoker = rng.random(PATIENTS) < 0.25
     treated = rng.random(PATIENTS) < expit(1.2 * severity + 0.3 * age)
-    days = 18 + 4 * severity + age + smoker + EFFECT * treated + rng.normal(0, 2, PATIENTS)
+    days = 21 + 5 * severity + age + smoker + EFFECT * treated + rng.normal(0, 2, PATIENTS)
     return pd.DataFrame(
         {
             "age": (55 + 12 * age).round().astype(int),

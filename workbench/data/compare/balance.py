@@ -27,11 +27,13 @@ RIDGE = 1e-6  # so that columns which repeat each other can be solved for
 def imbalances(column: pd.Series, arm: np.ndarray, weightings: Sequence[Weights]) -> list[float]:
     """The standardised mean difference under each weighting; of categories, the largest level's."""
     terms, sides = _terms(column), (arm == 0, arm == 1)
+    if not terms.size:  # a constant
+        return [0.0] * len(weightings)
     spread = np.maximum(np.sqrt(sum(terms[x].var(axis=0) for x in sides) / 2), LEAST_SPREAD)
     found = []
     for weights in weightings:
         first, second = (np.average(terms[x], axis=0, weights=some(weights, x)) for x in sides)
-        found.append(float((np.abs(second - first) / spread).max(initial=0)))
+        found.append(float((np.abs(second - first) / spread).max()))
     return found
 
 

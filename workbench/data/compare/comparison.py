@@ -8,6 +8,7 @@ from workbench.base.text import number
 from workbench.base.values import Result
 from workbench.data.compare.effect_size import MEDIUM, Magnitude
 from workbench.data.compare.evidence import Balance, Overlap, Segment, Sensitivity
+from workbench.sources.formats import TRUTH, folded
 
 ALPHA = 0.05
 POWER = 0.8  # the customary chance of finding the smallest detectable difference
@@ -212,6 +213,8 @@ class Comparison(Result):
             return f"{group} has another mix than {reference}, by {size}."
         if not self.assigned:
             return f"{group} is {size} {'higher' if higher else 'lower'} than {reference}."
+        if contrast.group.name.isdigit() or folded(contrast.group.name) in TRUTH:
+            group = f"`{self.by} = {contrast.group.name}`"  # `yes` alone names no treatment
         does = f"{'raises' if higher else 'lowers'} `{self.value}` by {size} against {reference}"
         if self.assigned == "random":
             return f"{group} {does}."

@@ -15,7 +15,7 @@ from workbench.data.compare.comparison import (
 )
 
 Z_HOLDS = 100  # rows, or a rate's rarer outcomes, on each side, for z and t to agree
-
+ABOUT_EQUAL = 1.2  # the ratio of two rough strengths
 BALANCE_HEADER = ("Standardised difference", "before", "adjusted")
 
 Fact = tuple[str, str]
@@ -131,7 +131,9 @@ def _hidden_cause(contrast: Contrast) -> str:
     if strongest is None or not strongest.strength:
         return f"{needed} of what is left of both."
     times = contrast.robustness / strongest.strength
-    enough = "one as strong would do" if times <= 1 else f"it takes {number(times, 2)} times that"
+    enough = f"it takes {number(times, 2)} times that"
+    if times < ABOUT_EQUAL:
+        enough = "one about as strong would do"
     return (
         f"{needed} of what is left of both. The strongest column seen, `{strongest.column}`, "
         f"comes to {percent(strongest.strength)}, so {enough}."
