@@ -1,11 +1,11 @@
 """The task `uplift` where the true effects are known.
 
     python benchmarks/uplift.py accuracy FOLDER tuning|held-back PEERS_PYTHON
-    python benchmarks/uplift.py simulations 25
+    python benchmarks/uplift.py simulations FIRST_SEED LAST_SEED
 
 `accuracy` compares it with DoubleML and EconML on the tables of `uplift_tables.py`. The peers'
-results are kept in FOLDER. `simulations` generates so many tables of each setting, with and without
-differences between rows, and counts false announcements and intervals that miss.
+results are kept in FOLDER. `simulations` generates, for each seed, a table of each setting
+with and without differences between rows, and counts false announcements and intervals that miss.
 """
 
 import json
@@ -15,6 +15,7 @@ import sys
 import tempfile
 from itertools import product
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ from scipy.special import expit
 from uplift_tables import REPLICATES, SUITES, errors, replicate
 
 import workbench
+from workbench.base.jobs.attempt import attempt
 from workbench.base.project import Project
 from workbench.deploy.inference import responses
 from workbench.models.replay import Replay
@@ -92,6 +94,29 @@ def accuracy(folder: str, half: str, python: str) -> None:
             print(f"\n{suite}: {error}\n{table.round(3).to_string()}")
 
 
+class InlinePool:
+    """For the simulations, whose fits are so small that workers would take most of the time."""
+
+    size = 1
+
+    def __init__(self, shared, *_):
+        self.shared, self.done = shared, []
+
+    @property
+    def idle(self):
+        return 1 - len(self.done)
+
+    def submit(self, tag, function, *arguments):
+        self.done.append(attempt(tag, function, self.shared, *arguments))
+
+    def wait(self, seconds):
+        done, self.done = self.done, []
+        return done
+
+    def close(self):
+        pass
+
+
 def generated(setting: str, rows: int, differs: bool, rng: np.random.Generator):
     """A table, and each row's expected outcome in each arm."""
     a, b, c, d = rng.normal(size=(4, rows))
@@ -147,9 +172,12 @@ def simulated(setting: str, differs: bool, seed: int) -> dict:
     }
 
 
-def simulations(times: str) -> None:
+@patch("workbench.base.jobs.pool.LocalPool", InlinePool)
+def simulations(first: str, last: str) -> None:
     found = []
-    for seed, setting, differs in product(range(int(times)), SETTINGS, (False, True)):
+    for seed, setting, differs in product(
+        range(int(first), int(last) + 1), SETTINGS, (False, True)
+    ):
         found.append(simulated(setting, differs, seed))
         print(json.dumps(found[-1]), file=sys.stderr)
     results = pd.DataFrame(found)

@@ -99,3 +99,16 @@ def test_a_lot_of_whole_groups_widens_the_interval(offers, treated_run):
     found = context.result(EFFECTS, run=run.id, model=run.recommended, holdout=True)
     assert found.averages["coupon"].margin > 1.5  # rows alone would give about 0.5
     assert found.why_not == "The policy has not been valued: there is no holdout."
+
+
+def test_ten_arms_each_with_its_own_cost(offers, treated_run):
+    frame, rng = offers(1500), np.random.default_rng(1)
+    frame["offer"] = rng.integers(10, size=len(frame))
+    frame["spend"] = frame["offer"] * (frame["member"] == "yes") + rng.normal(0, 0.3, len(frame))
+    costs = {str(arm): 0.5 + arm**2 / 8 for arm in range(1, 10)}  # so a member does best with 4
+    keys = {"goal.cost": costs, "goal.assigned": "random", "models.names": ["t_linear"]}
+    context, run = treated_run(frame, keys)
+    answers = saved(context, run).predict(frame)
+    assert set(answers["action"][frame["member"] == "no"]) == {0}
+    assert answers["action"][frame["member"] == "yes"].mean() == pytest.approx(4, abs=0.5)
+    assert list(answers.filter(like="effect_")) == [f"effect_{arm}" for arm in range(1, 10)]

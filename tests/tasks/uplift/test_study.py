@@ -148,3 +148,11 @@ def test_a_cost_is_one_number_or_one_for_each_arm():
     for typed in (["cheap"], ["nan"], ["1", "2"]):
         with pytest.raises(WorkbenchError, match="A cost is one number"):
             costs_in(typed)
+
+
+def test_past_outcomes_are_adjusted_for_and_the_present_one_is_not(offers):
+    lag = {"op": "lag", "columns": ["spend"], "periods": [1]}
+    keys = {"steps": [lag], "goal.assigned": "observed", "goal.time": "day"}
+    study = study_of(offers().assign(day=np.arange(900)), keys)
+    (past,) = set(study.confounders) - {"age", "member", "town", "day"}
+    assert study.problem.X_all[past].tolist()[1:] == study.problem.y_all.tolist()[:-1]

@@ -20,7 +20,7 @@ def average_estimates(study: Study, X: pd.DataFrame, whole: CrossFit) -> list[Es
     fit, design, arms = whole.take(rows), study.design(X).take(rows), range(1, len(whole.shares))
     if not study.columns.differing:
         return [estimate(fit.effect(arm), design) for arm in arms]
-    return [_widened(fit, X.iloc[rows][study.columns.used], design, arm) for arm in arms]
+    return [_widened(fit, X.iloc[rows][study.covariates], design, arm) for arm in arms]
 
 
 def _widened(fit: CrossFit, X: pd.DataFrame, design: Design, arm: int) -> Estimate:

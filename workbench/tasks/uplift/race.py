@@ -33,7 +33,9 @@ INNER_FOLDS = 3  # of the nuisance models within a fold
 CELLS_FOR_SECOND, ROW_CELLS, FEWEST_SAMPLED = 60_000, 10, 20_000
 FEWEST_IN_FOLD = 5  # training rows of each arm
 DIFFER = "Effects differ between rows, by a test at 5% on rows that the learners had not seen."
-CONSTANT = "Nothing shows that effects differ between rows, so every row gets the average effect."
+CONSTANT = (
+    "Nothing shows that effects differ between rows, so the default is the same for everyone."
+)
 
 
 @dataclass(eq=False)

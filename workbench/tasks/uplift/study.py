@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from workbench.base.columns import HIDDEN, is_hidden
 from workbench.base.design_effect import Design
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.metrics import METRICS
 from workbench.base.recipe import Goal, Recipe
 from workbench.base.task_type import TaskType
 from workbench.base.text import count, percent
-from workbench.base.weights import weights_in
+from workbench.base.weights import SAMPLE_WEIGHT, weights_in
 from workbench.data.effects.cross_fitting import FOLDS, CrossFit, cross_fit
 from workbench.deploy.policy import Arms
 from workbench.models.candidates import given_names
@@ -55,10 +56,17 @@ class Study:
         return replace(self.problem, task=TaskType.REGRESSION, classes=[], metric=METRICS["rmse"])
 
     @property
+    def covariates(self) -> list[str]:
+        """The columns that are used, and the past values that lags and rolling means hold."""
+        carried = (SAMPLE_WEIGHT, f"{HIDDEN}{self.goal.target}")
+        past = [name for name in self.problem.X if is_hidden(name) and name not in carried]
+        return [*self.columns.used, *past]
+
+    @property
     def confounders(self) -> list[str]:
         """What the arm may depend on. The odds of a lot may change with time."""
         if self.goal.assigned != "random":
-            return self.columns.used
+            return self.covariates
         return [n for n in self.columns.used if n in (self.goal.time, *self.columns.differing)]
 
     def codes(self, X: pd.DataFrame) -> np.ndarray:
@@ -68,7 +76,7 @@ class Study:
         return Design.of(X, self.problem.context.scheme)
 
     def cross_fit(self, X: pd.DataFrame, y: np.ndarray, folds: int = FOLDS) -> CrossFit:
-        weights, known = weights_in(X, self.problem.context), X[self.columns.used]
+        weights, known = weights_in(X, self.problem.context), X[self.covariates]
         return cross_fit(known, self.codes(X), y, self.design(X), weights, self.confounders, folds)
 
     def require_overlap(self, overlaps: np.ndarray) -> None:
