@@ -13,7 +13,7 @@ from screens.data.frequencies import FrequenciesDialog
 from screens.data.grid import Grid
 from screens.data.pairs import PairDialog
 from screens.data.reshape import Reshaping
-from screens.data.shown import shown, unfiltered
+from screens.data.shown import unfiltered
 from screens.data.working import Working
 from screens.dialogs.ask import Ask, parse_number
 from screens.dialogs.choose import Choose, Option, column_options
@@ -24,14 +24,12 @@ from screens.widgets.prose import Prose
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import count
 from workbench.data.browse import Query, row_order, same_as, shown_cell, titled
-from workbench.data.prepared import with_frame
 from workbench.deploy.destination import Destination
 from workbench.deploy.table_file import as_written, save_table, table_file
 from workbench.deploy.writer import write_csv
 from workbench.features.completion import complete_expression
 from workbench.features.preview import ColumnNote
 from workbench.sources.reshape_sql import Key, Summary
-from workbench.sources.table import Table
 
 COMPLETED_LEVELS = 200
 MOST_COPIED = 50_000  # cells; terminals drop a longer text for the clipboard
@@ -184,7 +182,7 @@ class RowsView(Reshaping):
             partial(self._narrow_to, name),
             partial(self.group_by, [Key(name)], [Summary()]),
         )
-        self.shell.open(FrequenciesDialog(self, shown(self).table, name, narrow, group))
+        self.shell.open(FrequenciesDialog(self, self.showing(), name, narrow, group))
 
     @action("v", "plot this column with another")
     def plot(self) -> None:
@@ -201,22 +199,18 @@ class RowsView(Reshaping):
         self.grid.kept = None if self.grid.kept == name else name
         self.shell.say(f"`{name}` {'stays in view' if self.grid.kept else 'scrolls again'}.")
 
-    def _showing(self) -> Table:
-        """The rows as they are filtered and sorted."""
-        return with_frame(unfiltered(self).table, self.grid.frame.iloc[self.grid.order])
-
     @action("y", "copy these rows")
     def copy(self) -> None:
         if len(self.grid.order) * self.grid.frame.shape[1] > MOST_COPIED:
             raise WorkbenchError(f"That is over {MOST_COPIED:,} cells. Filter, or save with w.")
         written = io.StringIO()
-        write_csv([as_written(self._showing().frame)], written, "\t", defuse=True)
+        write_csv([as_written(self.showing().frame)], written, "\t", defuse=True)
         self.app.copy_to_clipboard(written.getvalue())
         self.shell.say(f"Copied {count(len(self.grid.order), 'row')} to the clipboard.")
 
     @action("w", "save these rows as CSV, Parquet or Excel")
     def save(self) -> None:
-        table = self._showing()
+        table = self.showing()
         rows = ("a sample of " if table.sample else "") + count(len(table.frame), "row")
 
         def write(out: Destination) -> None:

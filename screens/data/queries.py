@@ -42,7 +42,7 @@ def reshape(
     renamed: Mapping[str, str] | None = None,
     clears: bool = False,
     then: Callable[[Reshaped], str] | None = None,
-    again: Callable[[], object] = lambda: None,
+    again: Callable[[], None] = lambda: None,
 ) -> None:
     """Take up a recipe with other queries, once they have run. One that `clears` holds the filter.
     `then` may follow the new table, and gives what to say of it.
@@ -124,7 +124,7 @@ class QueriesView(View):
     def change(self) -> None:
         at, queries = self._position(), list(self.store.recipe.data.queries)
 
-        def run(query: str, again: Callable[[], object]) -> None:
+        def run(query: str, again: Callable[[], None]) -> None:
             recipe = with_queries(self.store.recipe, [*queries[:at], query, *queries[at + 1 :]])
             reshape(self, recipe, f"change query {at + 1}", again=again)
 

@@ -7,7 +7,7 @@ from screens.actions import action
 from screens.data.focus import focus_of
 from screens.data.grid import Grid
 from screens.data.queries import ask_for_sql, require_shapeable, reshape
-from screens.data.shown import TableView, shown
+from screens.data.shown import TableView, unfiltered
 from screens.dialogs.ask import Ask
 from screens.dialogs.choose import Choose, ChooseMany, Option, column_options
 from workbench.base.errors import WorkbenchError, listed
@@ -34,6 +34,11 @@ class Reshaping(TableView):
     def cell(self) -> Any:
         return self.grid.frame[self.grid.column_name].array[self.position()]
 
+    def showing(self) -> Table:
+        """The rows as they are filtered and sorted. No key waits for them."""
+        table, order = unfiltered(self).table, self.grid.order
+        return table if isinstance(order, range) else with_frame(table, self.grid.frame.iloc[order])
+
     def _require_shaped(self) -> None:
         require_shapeable(self.store)
         if focus_of(self.store).raw:
@@ -42,7 +47,7 @@ class Reshaping(TableView):
     def _rows(self) -> tuple[Table, str]:
         """What is showing, less the columns that come after the queries, and the same as SQL."""
         self._require_shaped()
-        store, asked, table = self.store, focus_of(self.store).asked, shown(self).table
+        store, asked, table = self.store, focus_of(self.store).asked, self.showing()
         if asked.search:
             raise WorkbenchError("A query cannot hold a search. Press Esc, and filter with f.")
         later = {*store.table.summaries, *(n for n, f in table.formats.items() if f.parts)}
@@ -101,6 +106,8 @@ class Reshaping(TableView):
         (table, source), name = self._rows(), self.grid.column_name
         if name not in table.formats:
             raise WorkbenchError(f"`{name}` is made after the queries, so none can read it.")
+        if table.sample:
+            raise WorkbenchError("This is a sample, which may lack some values. Group it first.")
 
         def ask_rows(across: Key) -> None:
             def ask_cells(keys: list[Key]) -> None:
@@ -192,7 +199,7 @@ class Reshaping(TableView):
     def query_table(self) -> None:
         table, source = self._rows()
 
-        def run(query: str, again: Callable[[], object]) -> None:
+        def run(query: str, again: Callable[[], None]) -> None:
             showing = [] if source == "data" else [source[1:-1]]
             self._change_rows([*showing, query], "add a query", again=again)
 

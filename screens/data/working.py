@@ -25,8 +25,8 @@ class Working(Dialog):
         view: View,
         title: str,
         work: Work,
-        then: Callable[[Any], object],
-        again: Callable[[], object] = lambda: None,
+        then: Callable[[Any], None],
+        again: Callable[[], None] = lambda: None,
     ) -> None:
         super().__init__(title)
         self.view, self.work, self.then, self.again = view, work, then, again

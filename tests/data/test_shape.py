@@ -161,6 +161,13 @@ def test_steps_and_a_filter_give_the_same_rows_as_sql(context, seed):
         np.testing.assert_allclose(found[name].astype(float), expected[name], atol=1e-9)
 
 
+def test_a_unit_stays_through_a_filter_and_not_through_a_root(context):
+    steps = [{"op": "filter_rows", "where": "price > 50"}]
+    root = {"op": "derive", "name": "worth", "expression": "sqrt(worth)"}
+    tables = (prepared(context.table, context.recipe.edit({"steps": s})) for s in (steps, [root]))
+    assert [table.formats["worth"].unit for table in tables] == ["万", ""]
+
+
 def test_a_step_that_learns_cannot_come_before_a_group(context):
     with pytest.raises(WorkbenchError, match=r"Step 1 \(scale\) cannot come before a query"):
         rows_shown(context.table, context.recipe.edit({"steps": [{"op": "scale"}]}), "")

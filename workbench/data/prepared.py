@@ -42,8 +42,8 @@ def after_steps(table: Table, recipe: Recipe) -> tuple[Table, list[int]]:
     except WorkbenchError:  # the goal is still to be settled
         context = StepContext(recipe.goal.target, target_is_derived=bool(table.derived))
     rows = population.before_split(table.frame, recipe.steps, context).frame
-    if context.target in rows:  # as it was, since the steps that cleaned it are followed below
-        rows = with_columns(rows, {context.target: table.frame[context.target].loc[rows.index]})
+    if (target := context.target) and target in rows:  # as it was, for the steps to clean below
+        rows = with_columns(rows, {target: table.frame[target].loc[rows.index]})
     view, skipped = population.UnlearntView(rows), []
     for step in transformers_of(recipe.steps, context):
         before = view.frame
@@ -53,7 +53,11 @@ def after_steps(table: Table, recipe: Recipe) -> tuple[Table, list[int]]:
             view.follow(step)
         if view.frame is before and not population.drops_from_population(step):
             skipped.append(step.position)
-    return with_frame(table, view.frame[[n for n in view.frame if not is_hidden(n)]]), skipped
+    after = with_frame(table, view.frame[[n for n in view.frame if not is_hidden(n)]])
+    for name, format in after.formats.items():
+        if format.unit and (after.frame[name] - rows[name]).abs().max() > 0:  # as a root has none
+            after.formats[name] = replace(format, unit="")
+    return after, skipped
 
 
 def with_frame(table: Table, frame: pd.DataFrame) -> Table:

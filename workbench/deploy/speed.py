@@ -34,6 +34,9 @@ def SPEED(context: Context, *, stamp: str) -> Speed:
     with threadpool_limits(1):
         reader.answers(record)  # the first call loads what the rest reuse
         row_seconds = _seconds(lambda: reader.answers(record))
+        if shaping := predictor.card.shaping:  # whose time goes in starting, and not on the cells
+            blank = [dict.fromkeys(shaping.needs(predictor.card.columns))]
+            row_seconds += _seconds(lambda: reader.shaped(blank, []))
         batch_seconds = _seconds(lambda: predictor.answers(*predictor.typed(batch)))
     return Speed(row_ms=1000 * row_seconds, rows_per_second=BATCH_ROWS / batch_seconds)
 

@@ -92,7 +92,7 @@ def literal(value: Any) -> str:
     if pd.isna(value):
         return "NULL"
     if isinstance(value, int | float | np.number):
-        return cell_text(value) if value % 1 == 0 else f"{float(value)!r}::DOUBLE"
+        return cell_text(value) if float(value).is_integer() else f"{float(value)!r}::DOUBLE"
     if isinstance(value, pd.Timestamp):
         return f"TIMESTAMP '{cell_text(value)}'"
     return "'" + str(value).replace("'", "''") + "'"
