@@ -47,7 +47,9 @@ def by_visidata(path):
 
     def extract():
         sheet.addRegexColumns(vd.makeRegexMatcher, column["layout"], PATTERN)
-        return [each.getValue(row) for each in sheet.columns[4:6] for row in sheet.rows]
+        made = [each for each in sheet.columns if each.name not in column]
+        assert len(made) == 2
+        return [each.getValue(row) for each in made for row in sheet.rows]
 
     def unpivot():
         sheet.setKeys([each for name, each in column.items() if name not in ("price", "cost")])
