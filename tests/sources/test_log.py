@@ -120,6 +120,12 @@ def test_columns_that_may_be_filled_in_later_reach_no_feature():
     assert "`status`" in full.logged.notes[-1]
 
 
+def test_levels_whose_names_would_clash_give_one_share():
+    long = "a level with a name that is longer than is shown: " + ORDERS.channel
+    table = table_of(ORDERS.assign(channel=long), available=["channel"])
+    assert sum(name.startswith("share of") for name in table.frame) == 2
+
+
 def test_the_user_adds_a_column_or_takes_one_out():
     table = table_of(ORDERS, available=["segment"], unavailable=["amount"])
     assert "last segment" in table.frame and not any("amount" in name for name in table.frame)

@@ -181,9 +181,11 @@ def _planned(events: Events, cutoffs: Cutoffs) -> Log:
     early = events.cells.head(int(events.when.searchsorted(cutoffs.times[0]))).tail(LOOKED_AT)
     others = [name for name in early if name not in (*log.amounts, *log.formats[log.time].parts)]
     details = [each for name in others for each in details_of(log, name, early[name])]
+    # To SQL, names that differ in letter case are one.
+    named_apart = {each.name.lower(): each for each in details}
     spans_years = cutoffs.times[-1] - cutoffs.times[0] >= SEASONS * log.clock.year
     seasonal = spans_years and log.window < 0.9 * log.clock.year
-    return replace(log, details=tuple(details), seasonal=seasonal)
+    return replace(log, details=tuple(named_apart.values()), seasonal=seasonal)
 
 
 def _anonymous(log: Log) -> Log:
