@@ -58,7 +58,9 @@ class CompareSettings(View):
         value, by = next(iter(values), None), said.by if said.by in known else None
         if not (value and by):
             value, by = self.derive(suggest_columns, table, recipe.goal.target, value, by)
-        values = [name for name in values or [value] if name and name != by]
+        if not values and value:
+            values = [value]
+        values = [name for name in values if name != by]
         if (tuple(values), by) == (said.values, said.by):
             return recipe
         unsaid = {} if by == said.by else dict.fromkeys(["assigned", "adjust", "trim"])

@@ -186,3 +186,11 @@ def test_a_streamed_table_is_adjusted_on_its_sample_and_refuses_looks(cli, patie
     assert found["overlap"]["rows"] < 1_000 and found["low"] < -2 < found["high"]
     result = cli(*patients, "--sample", "600", "--sequential")
     assert result.exit_code == 2 and "Raise --sample" in result.stderr
+
+
+def test_a_time_may_be_in_two_columns(cli):
+    rng, month = np.random.default_rng(0), np.arange(480) // 4
+    frame = pd.DataFrame({"year": 2010 + month // 12, "month": month % 12 + 1, "late": month > 59})
+    frame.assign(y=rng.normal(size=480)).to_csv("sales.csv", index=False)
+    shown = cli("compare", "sales.csv", "--value", "y", "--by", "late", "--time", "year,month")
+    assert "t, allowing for year" in shown.stdout

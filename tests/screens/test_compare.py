@@ -184,3 +184,15 @@ async def test_it_has_every_row_of_a_guessed_target_and_follows_rows(open_app, m
         kept = (game.rounds > 20).sum()
         assert view.comparison.reference.rows + view.contrast.group.rows == kept
         assert f"{kept:,} of 10,000 rows, where rounds > 20" in app.text
+
+
+async def test_the_fitting_can_be_cancelled(open_app, make_context):
+    asked = {"compare.values": ["days_ill"], "compare.by": "treated"}
+    async with open_app(make_context(patient_table(), asked), real_jobs=True) as app:
+        view = await opened(app)
+        await app.press("d", "enter", "enter", settle=False)
+        assert "Fitting the models" in app.text
+        await app.press("ctrl+c")
+        assert "Cancelled" in app.text and view.readout is None
+        await app.press("u")
+        assert "drawn by lot?" in app.text

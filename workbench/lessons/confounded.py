@@ -5,7 +5,8 @@ import pandas as pd
 from scipy.special import expit
 
 from workbench.base.values import Result
-from workbench.checks.readout import READOUT
+from workbench.data.compare.groups import compare_values
+from workbench.data.compare.question import Method
 from workbench.lessons.lesson import Lesson, Page, restarted
 from workbench.problem.analysis import analysis
 from workbench.problem.context import Context
@@ -13,15 +14,14 @@ from workbench.problem.context import Context
 VALUE, BY = "days_ill", "treated"
 PATIENTS = 4_000
 EFFECT = -2.0  # days, for every patient
+RECORDED = ["age", "smoker"]  # even where the severity is not
 START = {
     "goal.target": VALUE,
-    "goal.available": ["age", "smoker", "severity", BY],
+    "goal.available": [*RECORDED, "severity", BY],
     "validation.holdout": 0,
     "compare.values": [VALUE],
     "compare.by": BY,
 }
-OBSERVED = {"compare.assigned": "observed"}
-HIDING = {"compare.adjust": ["age", "smoker"]}
 
 
 class Figures(Result):
@@ -55,12 +55,13 @@ def patient_table() -> pd.DataFrame:
 
 @analysis("lesson", "Working out the figures", ())
 def figures(context: Context) -> Figures:
+    frame = restarted(context, {}).table.frame
     found, blind = (
-        READOUT.compute(restarted(context, START | changes)).headline.headline
-        for changes in (OBSERVED, OBSERVED | HIDING)
+        compare_values(frame, [VALUE], BY, method=Method("observed", names))[0].headline
+        for names in ([*RECORDED, "severity"], RECORDED)
     )
     return Figures(
-        rows=len(context.table.frame),
+        rows=len(frame),
         truth=EFFECT,
         naive=found.unadjusted,
         adjusted=found.difference,
@@ -90,14 +91,14 @@ PAGES = [
         "Compare",
         "Between patients who are alike, the sign turns: {adjusted:+.1f} days. The data was made "
         "with {truth:+.0f}. Enter shows the overlap and the balance.",
-        OBSERVED,
+        {"compare.assigned": "observed"},
     ),
     Page(
         "data",
         "Compare",
         "Had nobody recorded `severity`, adjusting would give {without_severity:+.1f}: wrong, and "
         "as sure of itself. Only a lot protects against a cause that is not in the table.",
-        HIDING,
+        {"compare.adjust": RECORDED},
     ),
 ]
 

@@ -37,8 +37,8 @@ def weighted(pair: Pair, weights: np.ndarray) -> Pair:
     arm, y = pair.samples.arm, pair.samples.values
     totals = np.bincount(arm, weights)
     shares, means = totals / totals.sum(), np.bincount(arm, weights * y) / totals
-    each_row = (np.tile(each, (len(y), 1)) for each in (shares, means))
-    return replace(pair, fit=CrossFit(arm, y, *each_row, weights=weights))
+    propensities, outcomes = (np.tile(each, (len(y), 1)) for each in (shares, means))
+    return replace(pair, fit=CrossFit(arm, y, propensities, outcomes, weights))
 
 
 def adjust(

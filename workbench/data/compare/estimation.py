@@ -70,7 +70,8 @@ def _shapes(
     drawn = sides
     if measured.scale == "rate":
         drawn = {name: measured.rows[measured.name].iloc[measured.places[name]] for name in names}
-    figures = {"psi": effects.psi(*sides.values()), "figure": plots.overlay(drawn, measured.name)}
+    figures: dict[str, Any] = {"psi": effects.psi(*sides.values())}
+    figures["figure"] = plots.overlay(drawn, measured.name)
     if measured.scale != "mix":
         figures["ks"] = effects.ks(*pair.samples.sides)
     if measured.scale == "mean" and measured.weights is None:

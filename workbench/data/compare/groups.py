@@ -79,7 +79,7 @@ def compare_values(
             wanted.setdefault(each.name, wanted[None])
     pairs = [(each, name) for each in measures for name in each.places if name != base]
     _require_possible(measures, len(pairs), method)
-    found = []
+    found: list[Contrast] = []
     for each, name in pairs:
         if method.adjust:
             progress(len(found) / len(pairs), f"Adjusting `{each.name}` in `{name}`")
