@@ -37,6 +37,7 @@ EXEMPT = {
     "workbench/sources/sampling.py:save": GIVEN_SCRATCH,
     "workbench/saved/files.py": "its callers name a project, or this test faults them",
     "workbench/data/plots.py:overlay": "it renames a Series",
+    "workbench/tasks/forecast/history.py:_require_the_calendar": "it renames a Series",
     "workbench/sources/fingerprint.py:whole_digest": STATE,
     "workbench/forkserver.py": "it writes to /proc",
     "workbench/lessons/lesson.py:set_up": STATE,
