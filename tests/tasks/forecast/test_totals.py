@@ -147,3 +147,16 @@ def test_intervals_of_totals_hold_however_errors_go_together(groups, common, las
         totals = running_sums(actual[5], length)
         held.append(np.mean((lower <= totals) & (totals <= upper)))
     assert 0.86 < np.mean(held) < 0.94
+
+
+def test_a_series_that_has_just_begun_does_not_drag_the_others_to_the_old_total(tmp_path):
+    week, days = np.array([1, 1.1, 1.2, 1.3, 1.4, 3, 0.2]), pd.date_range("2024-01-01", periods=84)
+    noise = np.random.default_rng(0).normal(0, 2, (84, 3))
+    wide = pd.DataFrame(np.outer(np.tile(week, 12), [100, 200, 300]) + noise, days, list("abc"))
+    wide.iloc[:-3, 2] = np.nan
+    rows = wide.rename_axis(index="day", columns="sku").stack().dropna().rename("sold")
+    rows.reset_index().to_csv(tmp_path / "rows.csv", index=False)
+    goal = {"goal.time": "day", "goal.series": ["sku"], "goal.horizon": 3}
+    found = workbench.run(tmp_path / "rows.csv", tmp_path / "p", target="sold", settings=goal)
+    expected = np.outer([100, 200, 300], week[:3]).ravel()
+    np.testing.assert_allclose(found.forecast().prediction, expected, rtol=0.04)

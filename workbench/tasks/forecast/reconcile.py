@@ -34,6 +34,7 @@ TOTALS_SHARE = 0.15  # of the budget
 MOST_GROUPS, MOST_GROUPS_SINGLY = 100, 4  # that are raced; and by models that fit each one apart
 CLEAR_LEAD = 0.7  # a sum of series with this share of a total's own error is left as it is
 MOST_SCALING = 0.25  # as on a day when nearly all are closed, and the few cannot make up the total
+MOST_CHANGED = 0.05  # of a total, by series that came or went, for its own forecast to have a say
 
 
 class Level(Result):
@@ -166,7 +167,19 @@ def _gaps(
     counted = np.where(is_alive, predicted, 0)
     with np.errstate(divide="ignore", invalid="ignore"):
         scaling = np.nan_to_num((own - groups.sum(counted)) / groups.sum(np.abs(counted)))
-    return np.asarray(scaling.clip(-MOST_SCALING, MOST_SCALING)[:, groups.codes] * np.abs(counted))
+    scaling = scaling.clip(-MOST_SCALING, MOST_SCALING) * _settled(groups, origins)
+    return np.asarray(scaling[:, groups.codes] * np.abs(counted))
+
+
+def _settled(groups: Groups, origins: np.ndarray) -> np.ndarray:
+    """From 1 down to 0, as series that lately began or ended make a total's own past misleading."""
+    inputs, panel = groups.inputs, groups.inputs.panel
+    before = np.maximum(origins - max(2 * panel.season, 8), 0)
+    has_begun = np.isnan(inputs.filled[:, before]) & ~np.isnan(inputs.filled[:, origins - 1])
+    has_ended = (before < panel.origins[:, None]) & (panel.origins[:, None] < origins)
+    sizes = np.nan_to_num(np.abs(inputs.means[panel.season][:, origins - 1]))
+    changed = groups.sum(sizes * (has_begun | has_ended)) / (groups.sum(sizes) + 1e-300)
+    return np.asarray(np.maximum(1 - changed / MOST_CHANGED, 0).T[:, :, None])
 
 
 def _losses(groups: Groups, test: Backtest, predicted: np.ndarray) -> np.ndarray:
