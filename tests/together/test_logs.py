@@ -7,7 +7,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tests.orders_log import orders_log
+import workbench
+from tests.orders_log import ASKED, orders_log
 from tests.together.logs import hold_for_a_log
 
 PAGE = Path(__file__).parents[2] / "docs" / "events.md"
@@ -39,3 +40,12 @@ def test_the_commands_of_the_manual(cli):
     assert said["retrain"].json["retrained"]["comparison"]["rows"]
     assert cli("retrain", "spend.workbench", "--replace").exit_code == 0
     assert "no new outcome" in cli("retrain", "spend.workbench", "newer.csv").stderr
+
+
+def test_reasons_found_by_replacing_are_in_the_targets_units_under_a_log_link():
+    asked = {"goal.outcome": "count", "goal.metric": "poisson", "validation.folds": 2}
+    model = workbench.run(
+        orders_log(), "project", settings=ASKED | asked | {"models.names": ["rfm"]}
+    )
+    listed = model.predict(orders_log(), top=5)
+    assert model.name == "rfm" and (listed.push_1.abs() < 2 * listed.prediction).all()

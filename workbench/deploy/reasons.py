@@ -52,7 +52,8 @@ class Explained:
         self.scaler = getattr(member[1], "transformer_", None)
         if metric.task.predicts_number:
             logged = metric.power or self.spec.objective(member.learner.get_params()).log_link
-            self.logged = bool(logged) and self.spec.contributions is not of_forest
+            # A forest's contributions, and those found by replacing, are of the predictions.
+            self.logged = bool(logged) and self.spec.contributions not in (None, of_forest)
             X = member[0].transform(rows.head(BASE_ROWS))
             raw = np.asarray(member.learner.predict(X))
             raw = np.log(np.maximum(raw, np.finfo(float).tiny)) if self.logged else raw
