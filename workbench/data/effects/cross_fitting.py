@@ -74,8 +74,8 @@ class CrossFit:
 
     def take(self, rows: np.ndarray) -> "CrossFit":
         """These rows, by position or by mask, such as a segment or those that overlap."""
-        parts = (self.arms, self.y, self.propensities, self.outcomes)
-        return CrossFit(*(each[rows] for each in parts), weights=some(self.weights, rows))
+        models = self.propensities[rows], self.outcomes[rows]
+        return CrossFit(self.arms[rows], self.y[rows], *models, some(self.weights, rows))
 
 
 def has_overlap(propensities: np.ndarray, shares: np.ndarray) -> np.ndarray:
