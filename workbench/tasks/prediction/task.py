@@ -27,9 +27,14 @@ if TYPE_CHECKING:
 class Prediction(Task):
     name = "prediction"
     verb = "predict"
-    types = SUPERVISED
-    exports = ("model", "onnx", "script", "report", "coefficients")
-    report_needs = ("goal.threshold", "goal.payoff", "clustering.names", "by_group")
+    types: tuple[TaskType, ...] = SUPERVISED
+    exports: tuple[str, ...] = ("model", "onnx", "script", "report", "coefficients")
+    report_needs: tuple[str, ...] = (
+        "goal.threshold",
+        "goal.payoff",
+        "clustering.names",
+        "by_group",
+    )
 
     def applies(self, recipe: Recipe) -> bool:
         return True
