@@ -1,4 +1,4 @@
-"""Saving a forecast, and making the next periods from its history or from a newer one."""
+"""The next periods of a saved forecast, from its own history or from a newer one."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -19,7 +19,7 @@ from workbench.base.text import count, number
 from workbench.base.values import Result
 from workbench.checks.decay import Decay
 from workbench.checks.inspections import Inspection, merged, standing
-from workbench.deploy.card import REFIT, replaceable
+from workbench.deploy.card import REFIT
 from workbench.deploy.destination import predictions_file
 from workbench.deploy.writer import as_text, with_times_as_text, write_frame
 from workbench.problem.analysis import analysis
@@ -29,7 +29,7 @@ from workbench.tasks.forecast.backtest import Backtest, finished
 from workbench.tasks.forecast.card import ForecastCard, load_forecast
 from workbench.tasks.forecast.catalog import FORECAST_NEEDS
 from workbench.tasks.forecast.checks import FORECAST_CHECKS, panel_findings
-from workbench.tasks.forecast.evaluation import Raced, unknown_ahead
+from workbench.tasks.forecast.evaluation import unknown_ahead
 from workbench.tasks.forecast.history import History, Rows
 from workbench.tasks.forecast.inputs import Inputs
 from workbench.tasks.forecast.outlook import (
@@ -42,7 +42,7 @@ from workbench.tasks.forecast.outlook import (
 from workbench.tasks.forecast.panel import Panel
 from workbench.tasks.forecast.reconcile import Method
 from workbench.tasks.forecast.review import REVIEW_CHECKS, last_forecast, review, review_findings
-from workbench.tasks.forecast.rows import usable_columns
+from workbench.tasks.forecast.saving import save_forecast
 
 FIRST_ROWS = 200
 NEEDS_A_RACE = (
@@ -98,39 +98,6 @@ def FORECAST(
     forecaster = Forecaster.open(context.home, context.recipe, context.progress)
     newer, plans = (Path(each) if each else None for each in (history, future))
     return forecaster.write(Path(out), newer, plans)
-
-
-def save_forecast(context: Context, run_id: str, model: str, again: bool = False) -> ForecastCard:
-    """Make a row of a run the project's saved forecast. The card is written last."""
-    project, raced = context.home, Raced.open(context, run_id)
-    card = replaceable(lambda: ForecastCard.find(project), again)
-    if card and not again and card.is_of(raced.run, model) and card.history_path(project).exists():
-        return card
-    table = raced.context.table
-    history = usable_columns(table, raced.context.recipe)
-    card = ForecastCard.of(
-        raced.context,
-        raced.run,
-        model,
-        formats={name: table.formats[name] for name in history},
-        calendar=raced.panel.calendar,
-        seasons=list(raced.panel.seasons),
-        repeats=raced.panel.repeats,
-        zeros=raced.panel.zeros,
-        ahead=list(raced.panel.ahead),
-        metric=raced.run.metric,
-        origins=raced.test.origins.tolist(),
-        **dict(raced.method(model)),
-    )
-    backtests = pd.DataFrame({"predicted": raced.predicted(model).ravel()})
-    files = {card.history_path(project): history, card.backtests_path(project): backtests}
-    for path, rows in files.items():
-        with project.replacing(path) as scratch:
-            rows.to_parquet(scratch, index=False)
-    card.write(project)
-    for ending in (".parquet", ".backtests.parquet"):
-        project.sweep(card.manifest(project).parent, ending, keep=[card.stamp])
-    return card
 
 
 @dataclass(eq=False)

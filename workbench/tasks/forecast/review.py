@@ -28,7 +28,7 @@ WHY = {
     "error": "Look for a change of units, source or coverage first. If the world has changed, "
     "race again on the newer history.",
     "warning": "A holiday or one large order can do this. See whether the next forecast recovers.",
-    "info": "The next history may tell more.",
+    "info": "So the forecast is known neither to hold nor to fail.",
 }
 
 

@@ -72,7 +72,7 @@ class Forecasting(Task):
         return context.result(BACKTESTS, run=run, model=model, holdout=True)
 
     def save(self, context: Context, run: str, model: str, again: bool = False) -> "Shipped":
-        from workbench.tasks.forecast.forecaster import save_forecast
+        from workbench.tasks.forecast.saving import save_forecast
 
         return save_forecast(context, run, model, again).shipped()
 
