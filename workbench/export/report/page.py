@@ -96,7 +96,7 @@ def run_page(
     """It describes the saved model under its own recipe, and reveals no holdout."""
     project, now = current.home, current.recipe
     run = load_run(project, card.run)
-    changes = {"dismissed": now.dismissed, "goal.question": now.goal.question}
+    changes: dict[str, object] = {"dismissed": now.dismissed, "goal.question": now.goal.question}
     changes["output"] = now.output.model_dump()
     recipe = on_files_of(run.recorded_recipe(project), now).edit(changes)
     if (now.goal.target, now.goal.metric) == (recipe.goal.target, recipe.goal.metric):

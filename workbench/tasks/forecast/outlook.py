@@ -49,7 +49,7 @@ class Outlook:
         self, by: Sequence[str], spans: Sequence[range], levels: Sequence[float]
     ) -> tuple[np.ndarray, np.ndarray]:
         """Over these spans of steps: the forecasts by group and span, and those by level."""
-        groups = Groups.of(self.inputs, by, self.due.any(axis=1))
+        groups = Groups.of(self.inputs, by, np.asarray(self.due.any(axis=1)))
         before = Groups.of(self.test.inputs, by)
         forecast = groups.sum(np.where(self.due, self.predicted, 0))
         backtests, origin = before.backtests(self.test, self.tried), self.inputs.panel.periods
@@ -124,6 +124,7 @@ def kept_apart(panel: Panel, output: Output, mean: bool) -> list[str]:
 def spans_of(panel: Panel, per: str) -> tuple[list[range], np.ndarray]:
     """The steps in each week, month and so on, and whether it has periods outside the horizon."""
     around = np.arange(-1, panel.horizon + 1)
+    names: np.ndarray
     if per == "period":
         names = around
     elif per == "all":

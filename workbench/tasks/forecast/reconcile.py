@@ -57,7 +57,7 @@ class Method(Result):
     levels: list[Level] = []
 
     @classmethod
-    def of(cls, entry: Entry, mean: bool) -> "Method":
+    def of_row(cls, entry: Entry, mean: bool) -> "Method":
         weights, whole = members_in(entry)
         levels = entry.candidate.params.get(TOTALS, []) if entry.candidate else []
         return cls(weights=weights, whole=whole, mean=mean, levels=levels)

@@ -93,8 +93,10 @@ class Totals:
         """Each origin has the intervals of the others."""
         (forecast, actual), origins, misses = self.backtests, self.raced.test.origins, []
         for row, origin in enumerate(origins):
-            others = (np.delete(each, row, axis=0) for each in (origins, forecast, actual))
-            spread = TotalSpread.of(self.groups.summed, *others, length=1)
+            rest = origins != origin
+            spread = TotalSpread.of(
+                self.groups.summed, origins[rest], forecast[rest], actual[rest], 1
+            )
             lower, upper = spread.quantiles(self.groups.summed, origin, forecast[row], BOUNDS)
             misses.append(np.maximum(lower - actual[row], actual[row] - upper))
         inside = np.ma.masked_invalid(misses) <= 1e-9
