@@ -152,4 +152,5 @@ def open_totals(raced: Raced, model: str, ahead: Ahead | None, by: Sequence[str]
 
 
 def signed(share: float) -> str:
+    share = round(share, 3)
     return ("+" if share > 0 else "-" if share < 0 else "") + percent(abs(share))
