@@ -185,7 +185,7 @@ def test_the_test_of_segments_is_that_of_an_interaction():
     found = contrast(frame, None, (), within="town")
     fit = smf.ols("y ~ arm * town", frame).fit(cov_type="HC2")
     expected = fit.wald_test_terms(scalar=True).table.pvalue["arm:town"]
-    assert found.segments_p == pytest.approx(expected, rel=0.15)
+    assert found.segments_p == pytest.approx(2 * expected, rel=0.15)
     gaps = frame.groupby(["town", "arm"]).y.mean().unstack().diff(axis=1)[1]
     assert {each.name: each.difference for each in found.segments} == pytest.approx(dict(gaps))
 
@@ -205,7 +205,7 @@ def test_a_lucky_segment_is_not_announced():
         levels = pd.Categorical((np.arange(600) // 100).astype(str))
         lucky += any(pair.only(levels == x).infer(0.05).p_value < 0.05 for x in levels.categories)
         announced += by_segment(pair, levels, 0.05)[1] < 0.05
-    assert announced <= 7 and lucky > 15
+    assert announced <= 5 and lucky > 15
 
 
 def test_a_number_is_cut_at_its_quartiles_and_no_row_is_lost():

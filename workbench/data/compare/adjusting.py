@@ -73,7 +73,7 @@ def adjust(
     strongest = strongest_cause(X, fit.arms, fit.y)  # on all rows, since trimming weakens it
     if not (method.trim or overlap.lacking):
         return _observed(fitted, fit, strongest, alpha, figures)
-    trimmed = _trimmed(pair, fit, X, strongest, alpha)
+    trimmed = _trimmed(fitted, X, strongest, alpha)
     if trimmed is None:
         return _withheld(pair, NO_OVERLAP, figures)
     low, high = trimmed.found.interval
@@ -85,20 +85,21 @@ def adjust(
     return _withheld(pair, NO_OVERLAP, figures)
 
 
-def _trimmed(
-    pair: Pair, fit: CrossFit, X: pd.DataFrame, strongest: Cause | None, alpha: float
-) -> Adjusted | None:
-    """On the rows that can be compared. Models of only those may show that more must go."""
+def _trimmed(pair: Pair, X: pd.DataFrame, strongest: Cause | None, alpha: float) -> Adjusted | None:
+    """On the rows that can be compared, by the models of all rows, which have seen more.
+
+    Leaving rows out changes the groups' shares, so more may then have to go.
+    """
     kept = np.arange(len(X))
     for _ in range(MOST_TRIMS):
-        kept = kept[comparable_rows(fit)]
-        if not _can_fit(pair, kept):
+        assert pair.fit
+        comparable = comparable_rows(pair.fit)
+        if not _can_fit(pair, comparable):
             return None
-        rows = X.iloc[kept]
-        fitted, fit = _fitted(pair.only(kept), rows, None)
-        if not lacks_overlap(fit):
-            found = _observed(fitted, fit, strongest, alpha, {"balance": balance(rows, fit)})
-            return replace(found, kept=kept)
+        pair, kept = pair.only(comparable), kept[comparable]
+        if pair.fit and not lacks_overlap(pair.fit):
+            figures = {"balance": balance(X.iloc[kept], pair.fit)}
+            return replace(_observed(pair, pair.fit, strongest, alpha, figures), kept=kept)
     return None
 
 

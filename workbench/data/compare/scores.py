@@ -70,17 +70,17 @@ def balanced_scores(fit: "CrossFit", terms: np.ndarray, units: np.ndarray) -> Sc
     wanted = (wanted - np.average(wanted, axis=0, weights=weights)) / np.ptp(wanted, axis=0)
     design = np.column_stack([np.ones(len(wanted)), wanted / wanted.std(axis=0)])
     each = [_corrected(fit, arm, design, units) for arm in (0, 1)]
-    means, influences = zip(*each, strict=True)
+    means, influences, unseen = zip(*each, strict=True)
     # What the models still miss is taken to be of the size of what they were just seen to miss.
     correction = float(np.diff(means - plain_scores(fit).means)[0])
-    model_error = math.hypot(correction, _unmatched(fit))
+    model_error = math.hypot(correction, _unmatched(fit), *unseen)
     return Scores(np.array(means), np.column_stack(influences), model_error)
 
 
 def _corrected(
     fit: "CrossFit", arm: int, design: np.ndarray, units: np.ndarray
-) -> tuple[float, np.ndarray]:
-    """One group's mean, and each row's influence on it."""
+) -> tuple[float, np.ndarray, float]:
+    """One group's mean, each row's influence on it, and the error that those leave out."""
     weights, own = _row_weights(fit), fit.arms == arm
     X, residuals = design[own], fit.residuals[own]
     inverse = (weights * fit.inverse_weights[:, arm])[own]
@@ -94,7 +94,17 @@ def _corrected(
     leverage = np.bincount(units[own], (X * pull.T).sum(axis=1))[units[own]]
     influences = weights * (predicted - mean)
     influences[own] += balancing * left / (1 - np.minimum(leverage, MOST_LEVERAGE))
-    return mean, influences
+    return mean, influences, _unseen(fit, predicted[own], left, balancing) / len(design)
+
+
+def _unseen(fit: "CrossFit", predicted: np.ndarray, left: np.ndarray, weights: np.ndarray) -> float:
+    """The few rows with large weights may by luck have small residuals, and so look precise."""
+    unit = np.abs(left).max() or 1.0
+    squares = (left / unit) ** 2
+    usual = squares.mean()
+    if np.isin(fit.y, (0, 1)).all():
+        usual = np.maximum(predicted * (1 - predicted), 0) / unit**2
+    return float(unit * math.sqrt(max(weights**2 @ (usual - squares), 0)))
 
 
 def _row_weights(fit: "CrossFit") -> np.ndarray:

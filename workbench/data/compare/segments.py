@@ -79,7 +79,7 @@ def by_segment(pair: Pair, levels: pd.Categorical, alpha: float) -> tuple[list[S
     p_value = _all_alike(np.array(tested), each_alpha)
     if pair.sequential:
         p_value = always_valid(p_value, pair.units, len(tested) - 1)
-    return segments, p_value
+    return segments, min(2 * p_value, 1.0)  # it is a second test, beside that of all the rows
 
 
 def _all_alike(intervals: np.ndarray, alpha: float) -> float:
