@@ -66,7 +66,7 @@ class Finding(Result):
     @property
     def key(self) -> str:
         """What a dismissal remembers: it outlives changes in the numbers."""
-        return self.check if self.question else ":".join([self.check, *sorted(self.columns)])
+        return ":".join([self.check, *(["question"] if self.question else sorted(self.columns))])
 
     @property
     def stake(self) -> float:
