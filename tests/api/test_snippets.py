@@ -24,6 +24,7 @@ def predicted(cli):
             "spend": np.where(rng.random(340) < 0.1, np.nan, rng.gamma(3, 20, 340).round(2)),
             "plan": rng.choice(["None", "basic", "full", ""], 340),
             "postcode": rng.choice(["02116", "02139", "10001"], 340),
+            "contract": rng.choice(["monthly", "yearly"], 340),
         }
     )
     risk = 3 * (table.plan == "None") + 2 * (table.postcode == "02116") + rng.normal(size=340)
@@ -38,9 +39,21 @@ def predicted(cli):
     return predict
 
 
-def test_the_python_page(predicted):
+@pytest.fixture
+def sales(cli):
+    """A saved forecast, with the newer history and the plans that the page gives it."""
+    rng, days = np.random.default_rng(0), pd.date_range("2024-01-01", periods=140)
+    table = pd.DataFrame({"day": days, "offer": rng.integers(0, 2, 140)})
+    table["sold"] = rng.poisson(50 + 20 * table.offer)
+    table[:133].assign(sold=table.sold[:126]).to_csv("sales.csv", index=False)
+    flags = ["--time", "day", "--horizon", 7, "--available", "offer", "--models", "seasonal_mean"]
+    cli("run", "sales.csv", "--target", "sold", *flags, "--out", "sales.workbench")
+    return {"newer": table[126:133], "plans": table[133:].drop(columns="sold")}
+
+
+def test_the_python_page(predicted, sales):
     loading, running, *others = snippets("python.md")
-    names = {}
+    names = dict(sales)
     exec(loading, names)
     assert names["model"].predict(names["new"]).proba_yes.to_numpy() == pytest.approx(predicted())
     read = names["model"].table
@@ -51,6 +64,7 @@ def test_the_python_page(predicted):
     for snippet in others:
         exec(snippet, names)
     assert names["audit"].scores["roc_auc"] > 0.8 and names["findings"].checked
+    assert names["saved"].decay is not None
 
 
 def test_the_onnx_page(predicted, cli):

@@ -60,11 +60,7 @@ def test_influence_on_a_metric_of_numbers(name):
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize(
     "name",
-    [
-        name
-        for name in METRICS
-        if name not in (*OF_NUMBERS, "profit", "silhouette", "mase", "rmsse")
-    ],
+    [name for name, metric in METRICS.items() if metric.task.has_classes and name != "profit"],
 )
 def test_influence_on_a_metric_of_classes_with_tied_probabilities(name, classes):
     rng = np.random.default_rng(2)

@@ -121,7 +121,8 @@ def test_a_new_forecast_deletes_only_the_last_ones_history(cli, tmp_path):
     )
     plant(tmp_path / "p", THEIRS)
     assert cli("run", "p", "--refit").exit_code == 0
-    assert len(list(Path("p/forecast").glob("*.parquet"))) == 2
+    stamps = {path.name.split(".")[0] for path in Path("p/forecast").glob("*.parquet")}
+    assert len(stamps - {"q1"}) == 1
     assert Path("p/forecast/q1.parquet").read_text() == "mine"
     shutil.copy("s.csv", "newer.csv")
     refused = cli("forecast", "p", "--history", "newer.csv", "--out", "newer.csv")
