@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,11 +9,12 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 import pyarrow as pa
 
-from workbench.base.errors import ReadOnlyError, WorkbenchError, listed, require_columns
+from workbench.base.errors import WorkbenchError, listed, require_columns
 from workbench.base.project import Project, code_version
 from workbench.base.recipe import Recipe, digest
 from workbench.base.text import count
 from workbench.sources.batches import apply_formats
+from workbench.sources.kept_tables import keep_table, kept_table
 from workbench.sources.naming import spelt
 from workbench.sources.queries import (
     arrow_rows,
@@ -29,8 +29,6 @@ from workbench.sources.scan import Scan
 from workbench.sources.shaping import outline_of, shaped_table, typed_result
 from workbench.sources.spool import write_batches
 from workbench.sources.table import Shaped, Table
-
-KEPT_RESULTS = 4
 
 
 def with_shaping(table: Table, recipe: Recipe, project: Project | None = None) -> Table:
@@ -80,9 +78,9 @@ def _of_every_row(sampled: Table, query: str, recipe: Recipe, project: Project |
     if found.keeps_rows:  # so its size is known before any row is read
         require_room_for(scan.size[1] * len(found.columns) / len(look.formats))
     name = digest([look.digest, look.options.model_dump(mode="json"), query, code_version()])
-    if (cells := _kept(project, name)) is None:
+    if (cells := kept_table(project, "shaped", name)) is None:
         cells = _streamed(scan, look, found)
-        _keep(project, name, cells)
+        keep_table(project, "shaped", name, cells)
     look = replace(look, notes=(*look.notes, *cells.attrs["notes"]))
     found = replace(found, keeps_rows=False)  # no column can be shared with a first look
     return typed_result(Shaped(look, query, found), cells, recipe.data.kinds)
@@ -109,19 +107,3 @@ def _streamed(scan: Scan, look: Table, found: Outline) -> pd.DataFrame:
     said = f"In all the rows, {failed} could not be read."
     cells.attrs["notes"] = [said] if unreadable else []
     return cells
-
-
-def _kept(project: Project | None, name: str) -> pd.DataFrame | None:
-    for folder in {project.folder, project.working_folder} if project else ():
-        with suppress(OSError, ValueError):  # absent or damaged: made again
-            return pd.read_parquet(folder / "data" / "shaped" / f"{name}.parquet")
-    return None
-
-
-def _keep(project: Project | None, name: str, cells: pd.DataFrame) -> None:
-    if project:
-        path = project.working_folder / "data" / "shaped" / f"{name}.parquet"
-        with suppress(ReadOnlyError):
-            with project.replacing(path, durable=False) as scratch:
-                cells.to_parquet(scratch, compression="lz4")
-            project.keep_newest(path.parent, KEPT_RESULTS)

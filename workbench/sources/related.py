@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 from workbench.base.address import is_there, root_of
 from workbench.base.applicability_domain import Domain
 from workbench.base.columns import with_columns
-from workbench.base.errors import ReadOnlyError, WorkbenchError, listed
+from workbench.base.errors import WorkbenchError, listed
 from workbench.base.project import Project, code_version
 from workbench.base.read_options import LAYOUT_ORDER, ReadOptions
 from workbench.base.recipe import Recipe, Related, digest
@@ -21,6 +21,7 @@ from workbench.base.text import count
 from workbench.sources.as_of import in_time_order
 from workbench.sources.containers import file_digest
 from workbench.sources.events import LinkedTables
+from workbench.sources.kept_tables import keep_table, kept_table
 from workbench.sources.links import Link, with_summaries
 from workbench.sources.read import read_table
 from workbench.sources.snapshot import is_fetched
@@ -29,7 +30,6 @@ from workbench.sources.table import Joined, Table
 from workbench.sources.time_column import with_time
 
 PLACE = {"path", "database", "table", "query"}
-KEPT_JOINS = 6
 
 
 def asked_of(recipe: Recipe) -> str | None:
@@ -83,14 +83,17 @@ def with_related(
     key = digest([settings_of(recipe), [file_digest(path_of(each)) for each in tables]])
     main = [table.digest, table.options.model_dump(mode="json"), len(table.frame), table.queries]
     main += [table.logged.key] if table.logged else []
-    name = f"{digest([key, main, code_version()])}.parquet"
-    if (found := _kept(project, name)) is None:
+    name = digest([key, main, code_version()])
+    columns = kept_table(project, "related", name)
+    if columns is None or "links" not in columns.attrs:
         if at_once:
             return table
-        found = _made(table, recipe, progress)
-        if project:
-            _keep(project, name, *found)
-    columns, links = found
+        columns, links = _made(table, recipe, progress)
+        columns.attrs["links"] = json.dumps(TypeAdapter(list[Link]).dump_python(links, mode="json"))
+        keep_table(project, "related", name, columns)
+        columns.attrs.clear()
+    else:
+        links = TypeAdapter(list[Link]).validate_json(columns.attrs.pop("links"))
     if any(link.is_revised for link in links):  # so that no run on the earlier ones counts as fresh
         key = digest([key, "revised"])
     formats = table.formats | {n: each for link in links for n, each in link.outputs.items()}
@@ -125,23 +128,6 @@ def _domain(link: Link, events: pd.DataFrame) -> Domain:
     levels = {name: each for name, each in found.levels.items() if link.formats[name].levels}
     empty = {name: float(events[name].isna().mean()) for name in query.theirs}
     return Domain(ranges=found.ranges, levels=levels, empty=empty)
-
-
-def _kept(project: Project | None, name: str) -> tuple[pd.DataFrame, list[Link]] | None:
-    for folder in {project.folder, project.working_folder} if project else ():
-        with suppress(OSError, ValueError, KeyError):  # absent or damaged: made again
-            columns = pd.read_parquet(folder / "data" / "related" / name)
-            return columns, TypeAdapter(list[Link]).validate_json(columns.attrs.pop("links"))
-    return None
-
-
-def _keep(project: Project, name: str, columns: pd.DataFrame, links: list[Link]) -> None:
-    path, columns = project.working_folder / "data" / "related" / name, columns.copy(deep=False)
-    columns.attrs["links"] = json.dumps(TypeAdapter(list[Link]).dump_python(links, mode="json"))
-    with suppress(ReadOnlyError):
-        with project.replacing(path, durable=False) as scratch:
-            columns.to_parquet(scratch, compression="lz4")
-        project.keep_newest(path.parent, KEPT_JOINS)
 
 
 @dataclass(eq=False)
