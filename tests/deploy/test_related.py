@@ -221,9 +221,9 @@ def test_drift_says_when_retraining_would_read_another_related_table(moved, cli)
     shutil.copy("visits.csv", "newer.csv")
     for table, warns in (("visits.csv", False), ("newer.csv", True)):
         said = " ".join(
-            cli("drift", "p", "later.csv", "--related", f"visits={table}").stdout.split()
+            cli("drift", "p", "later.csv", "--sep=,", f"--related=visits={table}").stdout.split()
         )
-        assert "workbench retrain p later.csv" in said
+        assert "workbench retrain p later.csv --sep=," in said
         assert ("Retraining reads the project's own `visits`, not" in said) == warns
 
 
@@ -243,6 +243,13 @@ def test_tables_of_the_main_database_are_kept_as_snapshots_and_read_again_to_pre
         before = cli("predict", "p", "gym.db", "--table", "members").stdout
         file.executescript("DELETE FROM visits WHERE member_id = 1")
     assert cli("predict", "p", "gym.db", "--table", "members").stdout != before
+    shutil.copytree("p", "again")
+    members = TABLES["members"].tail(100)
+    members.assign(month=members.month + pd.DateOffset(months=2)).to_csv("later.csv", index=False)
+    assert cli("retrain", "again", "later.csv", "--replace").exit_code == 0
+    again = workbench.load("again")
+    assert (again.table["visits: count"][again.table.member_id == 1] == 0).all()
+    assert "has changed" not in cli("run", "again", "--refit").stderr
     Path("gym.db").unlink()
     assert "run 1" in cli("run", "p").stdout
     TABLES["members"].to_csv("new.csv", index=False)

@@ -54,9 +54,7 @@ def command(
     """Compare a new file with a saved model's training rows: keep, watch or retrain."""
     project, own = open_project(folder)
     recipe = with_related(own, related, refresh)
-    rows = [
-        part for key in ("table", "query") if key in reading for part in (f"--{key}", reading[key])
-    ]
+    flags = [f"--{key.replace('_', '-')}={value}" for key, value in reading.items()]
     from workbench.deploy.monitor.drift import DRIFT
     from workbench.problem.context import Context
 
@@ -68,12 +66,13 @@ def command(
         _print(drift)
         if drift.decay.verdict == "retrain":
             pairs = zip(own.data.related, recipe.data.related, strict=True)
-            if newer := [kept.name for kept, read in pairs if kept.path != read.path]:
+            other = [kept.name for kept, read in pairs if kept.path != read.path]
+            if newer := [name for name in other if refresh or name in related]:
                 say(
                     f"Retraining reads the project's own {listed(newer)}, not the rows read here. "
                     "First add the new rows to that file, or for a database, use `run --refresh`."
                 )
-            retrain = shlex.join(["workbench", "retrain", str(folder), str(file), *rows])
+            retrain = shlex.join(["workbench", "retrain", str(folder), str(file), *flags])
             say(f"`{retrain}` trains a new model, and compares the two.")
     exit_on(fail_on, drift.findings)
 

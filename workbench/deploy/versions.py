@@ -162,6 +162,7 @@ def _switch(project: Project, current: Recipe, old: Card, new: Card) -> Recipe:
     recipe = _choosing(project, new, recipe_of(project, new, current))
     if not is_there(Path(recipe.data.path)):  # with which the project could not be opened
         recipe = recipe.model_copy(update={"data": current.data})
+    recipe = _on_its_snapshots(recipe, anchored(new.recorded_recipe(), project.folder))
     table = project.portable(recipe_of(project, old, current)).data.path
     located = old.recorded_recipe().edit({"data.path": table}).plain()
     shelved = old.model_copy(update={"recipe": located, "previous": None})
@@ -180,6 +181,15 @@ def _switch(project: Project, current: Recipe, old: Card, new: Card) -> Recipe:
             raise type(error)(f"{error} Nothing has changed: the saved model stays.") from error
     project.adopt_staged_recipe()
     _tidy(project)
+    return recipe
+
+
+def _on_its_snapshots(recipe: Recipe, recorded: Recipe) -> Recipe:
+    """With the rows that the model learnt from, of each related table in a database."""
+    for k, related in enumerate(recorded.data.related):
+        is_same = related.origin and related.origin == recipe.data.related[k].origin
+        if is_same and is_there(Path(related.path)):
+            recipe = recipe.edit({f"data.related.{k}.path": related.path})
     return recipe
 
 

@@ -74,6 +74,11 @@ def on_snapshot(recipe: Recipe, origin: Origin, path: Path, table: str = "data")
 
 
 def keep_rows(project: Project, recipe: Recipe, table: Table) -> tuple[Recipe, Table]:
+    own = with_own_rows(project, recipe)
+    return own, table if own == recipe else replace(table, path=Path(own.data.path))
+
+
+def with_own_rows(project: Project, recipe: Recipe) -> Recipe:
     """Rows that were fetched, or are another project's snapshot, become this project's own."""
     before = recipe
     for key, rows in before.data.tables.items():
@@ -82,7 +87,7 @@ def keep_rows(project: Project, recipe: Recipe, table: Table) -> tuple[Recipe, T
             recipe = recipe.edit({f"{key}.path": str(kept(path, project))})
     if before.data.test and is_fetched(test := Path(before.data.test)):
         recipe = recipe.edit({"data.test": str(kept(test, project))})
-    return recipe, table if recipe == before else replace(table, path=Path(recipe.data.path))
+    return recipe
 
 
 def has_snapshots(recipe: Recipe) -> bool:

@@ -31,6 +31,12 @@ def newer_log_table(
     origin: Origin | None,
 ) -> NewerTable:
     """Its unseen rows are those whose window starts after all that the saved model learnt."""
+    reading = dict(reading)
+    if reading.pop("query", None) not in (None, *recipe.data.queries):
+        raise WorkbenchError(
+            "The retrained model would keep this --query, and run it on every later log. Write "
+            "its rows with `workbench prepare`, and retrain on that file."
+        )
     place = dict.fromkeys([*LAYOUT_ORDER, "footer_rows", "database", "table"])
     place |= {"query": None} if recipe.data.origin else {}
     place |= origin.recipe_keys() if origin else {}

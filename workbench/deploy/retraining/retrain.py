@@ -25,6 +25,7 @@ from workbench.models.replay import Replay
 from workbench.models.run import Run, load_run, load_runs, race_key, race_needs
 from workbench.problem.analysis import analysis
 from workbench.problem.context import Context, Report
+from workbench.sources.origins import afresh, with_own_rows
 
 RACED, COMPARED = 0.5, 0.9  # how far the work is after each
 
@@ -46,14 +47,15 @@ def retrain(
     """Neither the recipe nor the saved model changes. A race that was cut short goes on."""
     project, path = context.home, Path(file)
     context.progress(0, f"Reading {path.name}")
-    saved = Predictor.open(project, context.recipe)
+    current = afresh(context.recipe)
+    saved = Predictor.open(project, current)
     saved.card.require_no_arms("retraining against the saved one")
     if not saved.card.task.supervised:
         raise WorkbenchError(
             "Segments have no right answer by which to compare two models. To find them anew, "
             "use `workbench run PROJECT --data FILE`."
         )
-    own = recipe_of(project, saved.card, context.recipe)
+    own = recipe_of(project, saved.card, with_own_rows(project, current))
     recipe = own.edit({"models.budget": budget} if budget else {})
     asked = (recipe, path, dict(reading or {}), file_only, origin)
     if log := saved.card.log:
