@@ -72,3 +72,9 @@ def test_many_classes_are_ranked_only_by_a_named_one(rows, tmp_path):
         rows, top=5
     )
     assert listed.proba_red.is_monotonic_decreasing
+
+
+def test_the_baseline_ranks_nobody(rows, tmp_path):
+    model = saved(rows.head(200), "spend", tmp_path / "p", **{"models.use": "baseline"})
+    with pytest.raises(workbench.WorkbenchError, match="every row the same answer"):
+        model.predict(rows, top=10)

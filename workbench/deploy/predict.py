@@ -302,6 +302,12 @@ class Writing:
             yield f"Each `{log.entity}` is predicted for the {window} from {self.as_of}."
         elif self.predictor.card.task.supervised and self.file.resolve() == source:
             yield "These are the training rows; expect worse on new ones."
+        card = self.predictor.card
+        if changed := card.shaping.changed_in_place(card.columns_read):
+            yield (
+                f"The model's query changed {listed(changed)}. Give it rows as the training file "
+                "had them: those that `prepare` writes would be changed twice."
+            )
         yield from filter(ABOUT_ROWS.search, [*self.remarks, *self.predictor.related.notes()])
         if self.top and self.predictor.policy and self.predictor.card.model == "baseline":
             yield "Every row has the same effect, so the list is simply the file's first rows."

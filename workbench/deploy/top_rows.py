@@ -61,6 +61,11 @@ class Top:
             raise WorkbenchError("Segments have no order, so they have no top rows.")
         if card.arms:  # no row shows its own effect, so there is no backtest
             return cls(rows, "gain", "", False, "fold", pd.DataFrame())
+        if card.model == "baseline" and not card.context.exposure:
+            raise WorkbenchError(
+                "The saved model is the baseline, which gives every row the same answer, so no row "
+                "is at the top. Choose another under Models (`models.use`), or another target."
+            )
         actual, predicted = scored_rows(project, card)
         by, what = "prediction", f"`{(card.log and card.log.summed) or card.context.target}`"
         if card.classes:

@@ -98,6 +98,12 @@ class Shaping:
         """Whether a model of these columns needs its queries to read a row of the file."""
         return any(self.copied_from(name) != name for name in columns)
 
+    def changed_in_place(self, columns: Collection[str]) -> list[str]:
+        """Those that a query changes, if no new column tells shaped rows from the file's own."""
+        if not self.stages or set(self.stages[-1].outline.columns) - set(self.formats):
+            return []
+        return [name for name in columns if self.copied_from(name) != name]
+
     def copied_from(self, name: str) -> str | None:
         """The file's column that this one is, perhaps under another name."""
         for stage in reversed(self.stages):
