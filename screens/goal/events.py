@@ -9,7 +9,7 @@ from screens.widgets.cells import Cell
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
 from workbench.base.errors import WorkbenchError
-from workbench.sources.log.columns import EventColumn
+from workbench.sources.log.columns import EventColumn, queried_columns
 from workbench.store import Store
 
 
@@ -36,7 +36,8 @@ class EventsView(View):
 
     def show(self) -> None:
         logged = self.store.table.logged
-        self.columns = [c for c in logged.columns if c.can_be_summarised] if logged else []
+        columns = [*logged.columns, *queried_columns(logged.source, logged.log)] if logged else []
+        self.columns = list({c.name: c for c in columns if c.can_be_summarised}.values())
         keys = (("a", ACCENT), " yes, ", ("x", ACCENT), " no.")
         self.ask.show(line("Is it written with its event, and never changed? ", *keys))
         self.rows.show(

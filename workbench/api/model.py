@@ -220,8 +220,9 @@ def run(
         **({"goal.target": str(target)} if target not in (None, "") else {}),
         **(settings or {}),
     }
-    if changes.get("goal.entity") and changes.get("goal.target"):
-        raise WorkbenchError("With an entity the outcome is the target, so leave out `target`.")
+    for key in ("target", "task", "group") if changes.get("goal.entity") else ():
+        if changes.get(f"goal.{key}"):
+            raise WorkbenchError(f"The entity and the outcome set the {key}, so leave out `{key}`.")
     folder = None if out is None else Path(out).expanduser()
     if estimators is not None:
         earlier = Project(folder or _project_of(source))

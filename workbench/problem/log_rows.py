@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from workbench.base.applicability_domain import Domain
-from workbench.base.errors import WorkbenchError
+from workbench.base.errors import WorkbenchError, listed
 from workbench.base.recipe import Recipe
 from workbench.base.splits import set_aside
 from workbench.base.step_context import StepContext
+from workbench.sources.log.columns import queried_columns
 from workbench.sources.log.history import VISITS, Log
 from workbench.sources.table import Table
 
@@ -22,6 +23,7 @@ def with_log_roles(context: StepContext, table: Table, recipe: Recipe) -> StepCo
         return context
     log = table.logged.log
     _require_steps_on_rows(table, recipe)
+    _require_known_to_query(table, log, recipe)
     gap = max(context.scheme.gap, log.gap)
     context = replace(
         context,
@@ -67,6 +69,16 @@ def _require_steps_on_rows(table: Table, recipe: Recipe) -> None:
                 "steps work on the entities' rows. Filter or change events with --query, and "
                 "leave a column out with --unavailable."
             )
+
+
+def _require_known_to_query(table: Table, log: Log, recipe: Recipe) -> None:
+    queried = queried_columns(table.events, log)
+    if unsaid := [each.name for each in queried if not each.is_known(recipe.goal)]:
+        raise WorkbenchError(
+            f"The query reads {listed(unsaid)}. A cell that is filled in after its event, as a "
+            "status is, would tell each row its future. Name those that never are with "
+            "--available, or under Goal, Events."
+        )
 
 
 def _require_cutoffs(table: Table, log: Log, context: StepContext, holdout: float) -> None:

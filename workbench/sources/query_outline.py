@@ -56,6 +56,7 @@ class Outline:
     keeps_rows: bool = False
     sort: bool = False  # its rows come in no order, and the holdout is kept by row
     has_windows: bool = False  # or joins or subqueries, which bring other rows' values to a row
+    is_local: bool = False  # no row decides what another holds, or whether it stays
 
 
 def outline(database: Any, query: str, inputs: Collection[str]) -> Outline:
@@ -75,13 +76,15 @@ def outline(database: Any, query: str, inputs: Collection[str]) -> Outline:
         )
     if tree["error"]:  # a PIVOT that finds its own columns, which DuckDB does not parse for us
         named = tuple(name for name in inputs if name.lower() in query.lower())
+        has_windows = bool(words & {"over", "join"})  # then any column may rest on any other
+        read = named if has_windows else ()
         columns = {
-            n: Source((n,), (n,), (n,), True) if n in inputs else Source(named, (n,), (n,))
+            n: Source((n,), (n,), (n,), True)
+            if n in inputs
+            else Source(named, (n, *read), (n, *read))
             for n in outputs
         }
-        return Outline(
-            query, columns, named, sort="order" not in words, has_windows="over" in words
-        )
+        return Outline(query, columns, named, sort="order" not in words, has_windows=has_windows)
     lineage = _Lineage(tree, inputs)
     columns = {name: lineage.source(name) for name in outputs}
     found = Outline(query, columns, lineage.named, lineage.choosers)
@@ -89,24 +92,31 @@ def outline(database: Any, query: str, inputs: Collection[str]) -> Outline:
     each_row = _written(database, bare)
     if not words & CHANCE and _operators(database, each_row) <= {"PROJECTION"}:
         if bare == tree:
-            return replace(found, each_row=query, keeps_rows=True)
+            return replace(found, each_row=query, keeps_rows=True, is_local=True)
         chosen = _without(tree, ORDERING)
         return replace(
-            found, each_row=each_row, chosen=None if chosen == bare else _written(database, chosen)
+            found,
+            each_row=each_row,
+            chosen=None if chosen == bare else _written(database, chosen),
+            is_local=chosen == tree and not _has_windows(tree),
         )
     modifiers = tree["statements"][0]["node"]["modifiers"]
     is_ordered = any(each["type"] == "ORDER_MODIFIER" for each in modifiers)
     is_ordered = is_ordered or _operators(database, query) <= KEEPS_ORDER
-    has_windows = any(
-        node.get("class") in ("WINDOW", "SUBQUERY") or node.get("type") == "JOIN"
-        for node in _nodes(bare)
-    )
+    has_windows = _has_windows(bare)
     if has_windows:  # then a condition can choose the rows whose values come to another
         columns = {
             name: made if made.copy else replace(made, rests_on=(*made.rests_on, *lineage.choosers))
             for name, made in columns.items()
         }
     return replace(found, sort=not is_ordered, columns=columns, has_windows=has_windows)
+
+
+def _has_windows(tree: Node) -> bool:
+    return any(
+        node.get("class") in ("WINDOW", "SUBQUERY") or node.get("type") == "JOIN"
+        for node in _nodes(tree)
+    )
 
 
 def _one_select(database: Any, query: str) -> str:

@@ -14,6 +14,7 @@ import pandas as pd
 from workbench.base.columns import as_floats, column_kind
 from workbench.base.recipe import Goal
 from workbench.sources.as_of import Summary
+from workbench.sources.hindsight import origins_of
 from workbench.sources.infer import ID_NAME
 from workbench.sources.log.history import Log
 from workbench.sources.summaries import LOOKED_AT, _common_levels, _level_text
@@ -74,6 +75,23 @@ def event_columns(table: Table, entity: str, time: str, summed: str | None) -> l
             doubt = _doubt(some[name], some[entity], some[time])
             columns.append(EventColumn(name, kind, is_amount(table, name), doubt))
     return columns
+
+
+def queried_columns(table: Table, log: Log) -> list[EventColumn]:
+    """The file's columns by which its queries choose events or make amounts. They too must be
+    known at their event. Ids, free text and plain amounts are taken to be.
+    """
+    file, origins = table.unshaped, origins_of(table)
+    roles = [log.entity, log.time, *log.formats[log.time].parts]
+    roles += [name for name in log.amounts if name in origins.copies]
+    used = origins.choosers.union(*(origins.rests_on.get(name, ()) for name in log.amounts))
+    used = used.difference(*(origins.values.get(name, ()) for name in roles))
+    columns = [
+        EventColumn(name, kind, False, "is read by the query")
+        for name, kind in file.kinds.items()
+        if name in used and not ID_NAME.search(name) and not is_amount(file, name)
+    ]
+    return [each for each in columns if each.can_be_summarised]
 
 
 def _doubt(column: pd.Series, entities: pd.Series, times: pd.Series) -> str:

@@ -1,19 +1,20 @@
 """From a log's table to the table that is modelled, with a row for each entity and cut-off."""
 
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 
 import pandas as pd
 
 from workbench.base.columns import column_kind
-from workbench.base.errors import ReadOnlyError, WorkbenchError, listed, require_columns
+from workbench.base.errors import WorkbenchError, listed, require_columns
 from workbench.base.project import Project, code_version
 from workbench.base.read_options import LAYOUT_ORDER, Kind
 from workbench.base.recipe import OUTCOME, Goal, Recipe, digest
 from workbench.base.text import count, percent
 from workbench.sources.as_of import DAY
 from workbench.sources.formats import ColumnFormat
+from workbench.sources.hindsight import hindsight_of
+from workbench.sources.kept_tables import keep_table, kept_table
 from workbench.sources.log.clock import Clock
 from workbench.sources.log.columns import EventColumn, details_of, event_columns
 from workbench.sources.log.cutoffs import Cutoffs, cutoffs_of, last_whole_moment
@@ -27,7 +28,6 @@ from workbench.sources.times import require_no_stray
 SEASONS = 2  # years that the cut-offs must span, for the time of year to be a feature
 VISITS_BY_DAY = 7 * DAY  # from this window up, an entity's events of one day are one visit
 IDLE_WINDOWS = 4
-KEPT_ROWS = 4
 KINDS: dict[str, Kind] = {"number": "numeric", "date": "datetime", "text": "id"}
 
 
@@ -79,9 +79,10 @@ def with_entities(table: Table, recipe: Recipe, project: Project | None = None) 
     log = _anonymous(events.log)
     logged = Logged(source, asked_of_log(goal, source.formats), log, columns, notes)
     name = digest([source.digest, source.options.model_dump(), logged.key, code_version()])
-    if (frame := _kept(project, name)) is None:
+    if (frame := kept_table(project, "entities", name)) is None:
+        _require_no_hindsight(source, log)
         frame = events.rows(cutoffs.times, cutoffs.chosen)
-        _keep(project, name, frame)
+        keep_table(project, "entities", name, frame)
     features = tuple(name for name in frame if name not in (log.entity, log.time, log.target))
     formats = {name: _format_of(column) for name, column in frame.items()}
     formats[log.entity] = ColumnFormat("id", (), as_number=formats[log.entity].holds_numbers)
@@ -167,6 +168,19 @@ def _require_roles(source: Table, entity: str, time: str, summed: str | None) ->
         )
 
 
+def _require_no_hindsight(source: Table, log: Log) -> None:
+    """Or each row would know its future, as when only those who come again are kept."""
+    found = hindsight_of(source, log.time)
+    changed = sorted(found.columns & set(log.formats))
+    if found.rows or changed:
+        what = "which earlier ones stay" if found.rows else f"{listed(changed)} in earlier ones"
+        raise WorkbenchError(
+            f"In the query, later events decide {what}, so each row would know its future. Write "
+            "a limit as a number, and choose entities with --active, or with a filter step such "
+            "as `visits > 1`."
+        )
+
+
 def _planned(events: Events, cutoffs: Cutoffs) -> Log:
     """No event after the first cut-off has a say in the summaries."""
     log, start = events.log, float(events.when[0])
@@ -228,31 +242,9 @@ def _notes(
     for each in columns:
         if each.doubt and each.is_known(goal):
             yield f"`{each.name}` is taken to be known at its event, but it {each.doubt}."
-    choosers = {name for each in source.shaping for name in each.outline.choosers}
-    if doubted := sorted(choosers - {*log.formats, *goal.available}):
-        yield (
-            f"The query chooses events by {listed(doubted)}. If that is filled in later, as a "
-            "status is, each row knows something of its future."
-        )
     unsaid = [c for c in columns if c.can_be_summarised and c.name not in goal.unavailable]
     if unused := [each.name for each in unsaid if not each.is_known(goal)]:
         yield (
             f"Not used, since a cell may be filled in after its event: {listed(unused)}. Name "
             "those that never are with --available, or under Goal, Events."
         )
-
-
-def _kept(project: Project | None, name: str) -> pd.DataFrame | None:
-    for folder in {project.folder, project.working_folder} if project else ():
-        with suppress(OSError, ValueError):  # absent or damaged: made again
-            return pd.read_parquet(folder / "data" / "entities" / f"{name}.parquet")
-    return None
-
-
-def _keep(project: Project | None, name: str, rows: pd.DataFrame) -> None:
-    if project:
-        path = project.working_folder / "data" / "entities" / f"{name}.parquet"
-        with suppress(ReadOnlyError):
-            with project.replacing(path, durable=False) as scratch:
-                rows.to_parquet(scratch, compression="lz4")
-            project.keep_newest(path.parent, KEPT_ROWS)
