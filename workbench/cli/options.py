@@ -104,6 +104,7 @@ _READING = {
         "--sample", type=click.IntRange(0), metavar="ROWS", help="Hold so many; stream the rest."
     ),
 }
+SET_BY_ENTITY = ("target", "task", "group")
 # By recipe key, whose last part is the flag's name.
 _GOAL = {
     "goal.series": click.option(
@@ -231,8 +232,9 @@ def goal_flags(command: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(command)
     def with_goal(**arguments: Any) -> Any:
         given = {key: arguments.pop(key.rpartition(".")[2]) for key in _GOAL}
-        if given["goal.entity"] and arguments.get("target"):
-            raise WorkbenchError("With --entity the outcome is the target, so leave out --target.")
+        for key in SET_BY_ENTITY if given["goal.entity"] else ():
+            if arguments.get(key):
+                raise WorkbenchError(f"--entity and --outcome set the {key}, so leave out --{key}.")
         given["goal.monotone"] = _directions(given["goal.monotone"]) or None
         given["goal.cost"] = costs_in(given["goal.cost"])
         given["goal.series"] = column_names(given["goal.series"]) or None

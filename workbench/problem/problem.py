@@ -18,9 +18,9 @@ from workbench.base.task_type import TaskType
 from workbench.base.weights import amount_columns, weights_in, with_sample_weights
 from workbench.estimators.steps.lineage import Lineage
 from workbench.problem.goal import non_number, order_classes, suggest_loss, suggest_task
+from workbench.problem.leaking_columns import leak_notes, leaking_columns
 from workbench.problem.log_rows import with_log_roles
 from workbench.problem.money_and_risk import check_loss, counted_rows, money_roles
-from workbench.problem.shaped_target import leak_notes, sharing_source
 from workbench.sources.sampling import weights_of
 from workbench.sources.table import Table
 
@@ -138,11 +138,12 @@ def step_context(table: Table, recipe: Recipe) -> StepContext:
         unused.append(goal.group)
     lineage = Lineage(table.frame, recipe.steps)
     answered = [*goal.available, *goal.unavailable]
-    require_columns(answered, [*lineage.origins, *table.events.formats], table.path.name)
+    of_events = [*table.events.formats, *table.unshaped.formats] if table.logged else []
+    require_columns(answered, [*lineage.origins, *of_events], table.path.name)
     # What a derived target is made from gives it away, unless the user says that it is known.
     inputs = lineage.of(table.derived[0]) - set(goal.available) if table.derived else set()
     made_from = lineage.of(goal.target) if goal.target else set()
-    shared = sharing_source(table, made_from) - set(goal.available)
+    shared = leaking_columns(table, made_from, goal.time) - set(goal.available)
     unknown = {*goal.unavailable, *inputs, *shared, *filter(None, [goal.treatment])}
     barred = lineage.made_from(unknown - {goal.target or ""})
     unavailable = [name for name in barred if name != goal.target]
@@ -198,14 +199,15 @@ def build_problem(table: Table, recipe: Recipe) -> Problem:
     X, y, classes = _labelled(population.frame, recipe, task, notes)
     if task.supervised and goal.target in table.unparsed:
         notes.append(_unreadable_targets(table, goal.target))
-    notes += [*leak_notes(table, goal.target, context.unavailable), *table.assumptions]
+    notes += [*leak_notes(table, goal, context.unavailable), *table.assumptions]
     if len(X) < FEWEST_ROWS:
         raise WorkbenchError(
             f"Only {text.count(len(X), 'row')} can be used; a model needs at least {FEWEST_ROWS}."
         )
     if not set(X) - set(context.ignored):
         others = "ids, empty and unavailable" if context.unavailable else "ids and empty"
-        raise WorkbenchError(f"There is no column to learn from, apart from {others} ones.")
+        said = f"There is no column to learn from, apart from {others} ones."
+        raise WorkbenchError(" ".join([said, *leak_notes(table, goal, context.unavailable)]))
     suggested = suggest_loss(table, goal.target) if goal.exposure and not goal.transform else None
     usual = suggested[0] if suggested else task.default_metric(len(classes))
     name = usual if goal.treats else goal.metric or usual
