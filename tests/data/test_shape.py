@@ -270,6 +270,13 @@ def test_a_kind_may_be_of_a_column_that_a_query_makes(context, sales):
         ),
         (["SELECT * RENAME (items AS n) FROM data WHERE price > 0"], set()),
         (["PIVOT data ON zip IN ('02134' AS price, '10001') USING sum(items) GROUP BY day"], set()),
+        (
+            [
+                "PIVOT (SELECT *, avg(price) OVER (PARTITION BY shop) AS m FROM data) "
+                "ON zip USING max(m) GROUP BY price, items"
+            ],
+            {"02134", "10001", "94110"},
+        ),
     ],
 )
 def test_no_model_sees_what_a_query_makes_of_the_target(context, queries, hidden):
@@ -280,6 +287,19 @@ def test_no_model_sees_what_a_query_makes_of_the_target(context, queries, hidden
     assert any("No model sees" in note for note in asked.problem.notes) == bool(hidden)
     known = asked.with_recipe(asked.recipe.edit({"goal.available": sorted(hidden)}))
     assert not known.problem.context.unavailable
+
+
+@pytest.mark.parametrize("time", ["day", "y,m"])
+def test_by_time_no_model_sees_what_a_query_takes_from_later_rows(context, time):
+    query = """SELECT price, day, year(day) AS y, month(day) AS m, items * 2 AS twice,
+        lag(items) OVER days AS before, sum(items) OVER days AS so_far,
+        lead(items, 5) OVER days AS later, avg(items) OVER (PARTITION BY zip) AS usual
+        FROM data WINDOW days AS (PARTITION BY zip ORDER BY day, order_id)"""
+    changes = {"data.query": query, "goal.target": "price", "goal.time": time}
+    made = context.with_recipe(context.recipe.edit(changes | {"validation.holdout": 0}))
+    hidden = set(made.problem.context.unavailable)
+    assert {"usual", *(["later"] if time == "day" else [])} <= hidden <= {"later", "usual"}
+    assert any("from later rows" in note for note in made.problem.notes)
 
 
 @pytest.mark.parametrize("ending", ["csv", "parquet", "xlsx"])

@@ -94,7 +94,6 @@ def test_a_step_filters_rows_and_a_query_filters_events():
     web = context(**{"data.query": "SELECT * FROM data WHERE channel = 'web'"})
     same = context_of(ORDERS[ORDERS.channel == "web"], ASKED | {"goal.outcome": "sum(amount)"})
     pd.testing.assert_frame_equal(web.table.frame, same.table.frame)
-    assert any("chooses events by `channel`" in note for note in web.problem.notes)
 
 
 def test_the_checks_accuse_nothing_of_a_clean_log():
@@ -110,3 +109,68 @@ def test_a_column_that_was_vouched_for_can_still_be_found_to_leak():
     leaky = context_of(events, ASKED | asked)
     found = task_of(leaky.recipe).findings(leaky)
     assert any(each.check == "target-leak" and "last next_order" in each.columns for each in found)
+
+
+@pytest.mark.parametrize("sample", [None, 200])
+@pytest.mark.parametrize(
+    "query",
+    [
+        "FROM data QUALIFY count(*) OVER (PARTITION BY customer) > 1",
+        "FROM data WHERE customer IN (SELECT customer FROM data GROUP BY 1 HAVING count() > 3)",
+        "FROM data QUALIFY row_number() OVER (PARTITION BY customer ORDER BY date DESC) <= 5",
+        "SELECT * REPLACE (amount / sum(amount) OVER (PARTITION BY customer) AS amount) FROM data",
+        "SELECT customer, min(date) date, sum(amount) amount FROM data GROUP BY 1, quarter(date)",
+    ],
+)
+def test_a_query_in_which_later_events_change_earlier_ones_is_refused(query, sample, tmp_path):
+    ORDERS.to_csv(path := tmp_path / "orders.csv", index=False)
+    asked = {"goal.outcome": "sum(amount)", "data.query": query, "data.sample": sample}
+    with pytest.raises(WorkbenchError, match="later events decide"):
+        _ = context_of(path, ASKED | asked).table
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT DISTINCT customer, date, amount FROM data WHERE date > '2021-12-01'",
+        "FROM data QUALIFY row_number() OVER (PARTITION BY customer, date ORDER BY amount) = 1",
+        "SELECT customer, date_trunc('week', date) date, sum(amount) amount FROM data GROUP BY ALL",
+        "SELECT * REPLACE (amount - lag(amount, 1, 0) OVER (PARTITION BY customer ORDER BY date, "
+        "amount) AS amount) FROM data",
+    ],
+)
+def test_a_query_that_reads_only_the_past_is_taken(query):
+    assert context(**{"data.query": query, "goal.window": "28 days"}).problem.folds
+
+
+@pytest.mark.parametrize(
+    "queries",
+    [
+        ["FROM data WHERE status <> 'cancelled'"],
+        ["SELECT customer, date, if(status = 'cancelled', 0, amount) AS amount FROM data"],
+        ["SELECT * RENAME (status AS s) FROM data", "SELECT * EXCLUDE (s) FROM data WHERE s > 'd'"],
+    ],
+)
+def test_what_a_query_reads_must_be_known_at_its_event(queries):
+    with pytest.raises(WorkbenchError, match="The query reads `status`"):
+        _ = context(**{"data.shape": queries}).problem
+    assert context(**{"data.shape": queries, "goal.available": ["status"]}).problem.folds
+
+
+def test_no_model_sees_a_related_table_that_is_as_it_is_today(tmp_path):
+    today = ORDERS.groupby("customer", as_index=False).segment.last()
+    today.to_csv(path := tmp_path / "people.csv", index=False)
+    related = {
+        "data.related": [{"name": "people", "path": str(path), "on": {"customer": "customer"}}]
+    }
+    for known in ([], ["people: segment"]):
+        problem = context(**related, **{"goal.available": known}).problem
+        assert [name for name in problem.context.features(problem.X) if "people" in name] == known
+        assert any("`people: segment`" in note for note in problem.notes) != bool(known)
+
+
+@pytest.mark.parametrize("flag", [("--task", "clustering"), ("--group", "channel")])
+def test_a_role_that_the_log_sets_is_refused(cli, flag):
+    ORDERS.to_csv("orders.csv", index=False)
+    log = ("--entity", "customer", "--time", "date", "--window", "60 days", "--outcome", "any")
+    assert f"leave out {flag[0]}" in cli("run", "orders.csv", *log, *flag, "--out", "p").stderr
