@@ -111,6 +111,7 @@ class Run(Result):
     rows_used: int  # fewer, when the race ran on a sample
     holdout_rows: int
     folds: int  # fewer than the recipe has, when only the last ones were scored
+    scored_on: str = ""  # names the scored rows, their targets and the metric, if the task does
     leaderboard: list[Entry] = []
     simplest_tied: str | None = None
     notes: list[str] = []
