@@ -161,3 +161,22 @@ def test_no_row_sees_its_future_across_zones_and_the_end_of_summer_time(ours, th
     due = 2 * np.arange(30) + 1
     repeated = (due > 24) & (due < 37) & ("Europe/Berlin" in (ours, theirs))
     assert (seen <= due).all() and (seen == due)[~repeated].all()
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "Europe/London", "Asia/Tokyo", "America/Denver"])
+@pytest.mark.parametrize("start", ["2024-01-05", "2024-03-05", "2024-06-05"])
+def test_local_days_that_were_exported_in_utc_are_seen_once_they_have_ended(zone, start):
+    days = pd.date_range(start, periods=30, tz=zone)
+    trips = TRIPS.assign(start=days + pd.Timedelta(hours=10))
+    exported = days.tz_convert("UTC")
+    for stamps in (exported, exported.tz_localize(None))[: 2 if "Europe" in zone else 1]:
+        frame = joined(trips, WEATHER.assign(shop="A", date=stamps), TIMED).table.frame
+        np.testing.assert_array_equal(frame["ev: count"], np.arange(30))
+
+
+def test_a_zone_that_is_set_says_that_one_hour_in_utc_is_a_moment():
+    stamps = (DAYS + pd.Timedelta(hours=6)).tz_localize("UTC")
+    events = WEATHER.assign(shop="A", date=stamps)
+    assert "`zone`" in joined(TRIPS, events, TIMED).table.links[0].guesses[0]
+    frame = joined(TRIPS, events, TIMED | {"zone": "UTC"}).table.frame
+    np.testing.assert_array_equal(frame["ev: count"], np.arange(30) + 1)

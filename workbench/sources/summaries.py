@@ -18,6 +18,7 @@ from workbench.sources.infer import ID_NAME, are_addresses
 from workbench.sources.links import Link, spelt_freely
 from workbench.sources.table import Table
 from workbench.sources.type_sniffing import SAMPLE
+from workbench.sources.zones import may_be_midnights
 
 WINDOW_GAPS = (4, 24, 72)  # each window holds about so many of a key's rows
 ROUND_SECONDS = np.array(
@@ -48,7 +49,14 @@ def plan_link(main: Table, time: str | None, related: Related, other: Table) -> 
     is_many = _has_many(events, keys)
     past = events[events[known] < main.frame[time].max()] if known else events
     windows = _windows(related, past, dated) if known and is_many else []
-    grain = other.formats[known].grain if known else ""
+    grain, guesses = other.formats[known].grain if known else "", []
+    is_guessed = known and dated and not (grain or other.options.zone)
+    if is_guessed and may_be_midnights(events[known], other.zone):
+        grain = "day"
+        guesses.append(
+            f"`{known}` may be local midnights given in UTC, so a row of `{name}` is seen only a "
+            "day later. Set the table's `zone`: that of its days, or UTC if these are moments."
+        )
     query = AsOf(
         keys,
         (),
@@ -70,7 +78,6 @@ def plan_link(main: Table, time: str | None, related: Related, other: Table) -> 
         notes.append(f"Of {len(summaries)} summaries, the first {room} are tried.")
     if known and (undated := int(events[known].isna().sum())):
         notes.append(f"{count(undated, 'row')} with no `{known}` are never seen.")
-    guesses = []
     if known and dated and bool(main.zone) != bool(other.zone):
         guesses.append(
             f"Only one of the two tables has a time zone, so both are taken to be in "

@@ -24,6 +24,7 @@ COMMON_ZONES = (
     *("Africa/Lagos", "Africa/Johannesburg"),
 )
 FEWEST_MIDNIGHTS = 3
+LATE_HOUR = 21  # Europe's days begin from then on in UTC
 WRITTEN_OFFSET = re.compile(r"(?i):\d\d(?:[.,]\d+)? ?(?:[ap]m ?)?(?:Z|UTC|GMT|[-+]\d\d)")
 
 
@@ -91,6 +92,20 @@ def _some_moments(cells: pd.Series, evidence: Evidence) -> list[dt.datetime]:
             if OFFSET.search(iso) and 1900 < (moment := dt.datetime.fromisoformat(iso)).year < 9000:
                 moments.append(moment)
     return moments
+
+
+def may_be_midnights(times: pd.Series, zone: str) -> bool:
+    """Whether times on this zone's clock may be another zone's days, given in UTC.
+
+    With no zone they are taken as local, unless they are late in the evening or move by an hour.
+    """
+    times = pd.DatetimeIndex(times.dropna().unique())
+    hours = (times - times.normalize()).unique()
+    is_local = zone != UTC if zone else len(hours) == 1 and times[0].hour < LATE_HOUR
+    if is_local or len(times) < FEWEST_MIDNIGHTS or len(hours) > 2:
+        return False
+    clocks = (times.tz_localize(UTC).tz_convert(each).tz_localize(None) for each in COMMON_ZONES)
+    return any(each.is_normalized for each in clocks)
 
 
 def _zone_of_midnights(moments: Sequence[dt.datetime]) -> str:
