@@ -97,6 +97,16 @@ def exists(times: Any, format: ColumnFormat) -> np.ndarray:
     return times.tz_localize(format.zone, np.ones(len(times), bool), "NaT").notna()
 
 
+def moments(times: pd.DatetimeIndex, zone: str) -> pd.Series:
+    """By each moment at which the clock shows one of these times, in order, that time's place.
+
+    A time in the hour that the clocks skip has none, and one in the hour that they repeat has two.
+    """
+    passes = (times.tz_localize(zone, np.full(len(times), each), "NaT") for each in (True, False))
+    places = pd.concat(pd.Series(range(len(times)), each) for each in passes)
+    return places[places.index.notna() & ~places.index.duplicated()].sort_index()
+
+
 def written(name: str, times: Any, format: ColumnFormat) -> dict[str, Any]:
     """The columns that hold these times as the user's table has them."""
     if format.kind != "datetime":
@@ -105,7 +115,7 @@ def written(name: str, times: Any, format: ColumnFormat) -> dict[str, Any]:
     if format.spelling:
         pairs = zip(columns_of(name, format), format.spelling.split(","), strict=True)
         return {column: _spelt(times, spelling) for column, spelling in pairs}
-    if format.zone in ("", "UTC"):
+    if times.tz or format.zone in ("", "UTC"):
         return {name: times}
     return {name: times.tz_localize(format.zone, np.ones(len(times), bool), "shift_forward")}
 
@@ -154,8 +164,9 @@ def require_no_stray(times: pd.Series, where: str, first_line: int | None = 2) -
     span = gaps[~(is_early | is_late)].sum()
     # An early row does no harm unless it stretches the history, and a late one moves its end.
     far = np.where(is_late, gaps > max(STRAY_GAP * usual, 30), is_early & (gaps > max(span, 300)))
-    for at in np.flatnonzero(is_late & (gaps > 1.5 * np.median(gaps))):
-        far[at] |= _belongs_a_year_before(known, days[at + 1], usual)
+    for at in np.flatnonzero((is_late | is_early) & (gaps > 1.5 * np.median(gaps))):
+        day, off = (days[at + 1], 365) if is_late[at] else (days[at], -365)
+        far[at] |= _is_out_of_place(known, day, off, usual)
     if not far.any():
         return
     at = int(np.flatnonzero(far & is_late)[0] if (far & is_late).any() else np.flatnonzero(far)[-1])
@@ -171,9 +182,9 @@ def require_no_stray(times: pd.Series, where: str, first_line: int | None = 2) -
     )
 
 
-def _belongs_a_year_before(times: pd.Series, day: np.datetime64, longest_gap: int) -> bool:
-    """Whether the row of this day stands between rows of the same date a year earlier."""
+def _is_out_of_place(times: pd.Series, day: np.datetime64, off: int, longest_gap: int) -> bool:
+    """Whether the row of this day is so many days `off` from the rows on both sides of it."""
     days = times.to_numpy("datetime64[D]")
     row = int(np.argmax(days == day))
     beside = days[[row - 1, (row + 1) % len(days)]]
-    return bool((np.abs((day - beside).astype(int) - 365) <= longest_gap + 1).all())
+    return bool((np.abs((day - beside).astype(int) - off) <= longest_gap + 1).all())

@@ -87,7 +87,7 @@ def test_each_series_keeps_its_own_weekday():
     }
     panel = panel_of(pd.concat(steady(at[:-1], shop=day) for day, at in weeks.items()), BY_SHOP)
     assert panel.values.shape == (2, 39) and not panel.gaps
-    following = panel.times(np.array([0, 1]), np.array([39, 39]))
+    following = panel.coming(np.array([0, 0]), np.array([0, 1]))
     assert list(following) == [weeks["SUN"][-1], weeks["THU"][-1]]
 
 
@@ -170,7 +170,7 @@ def test_what_has_no_next_period_is_refused(times, frequency, message):
         panel_of(steady(times), RECIPE.edit({"forecast.frequency": frequency}))
 
 
-@pytest.mark.parametrize("year", ["0202", "2202", "2025"])
+@pytest.mark.parametrize("year", ["0202", "2202", "2025", "2023"])
 def test_a_mistyped_year_is_named_with_its_line(make_context, year):
     rows = steady(DAYS.astype("str"))
     rows.loc[100, "at"] = year + rows["at"][100][4:]
@@ -222,3 +222,31 @@ def test_the_hours_that_the_clocks_skip_or_repeat_are_no_faults(make_context):
     panel = build_panel(context.table, context.recipe)
     assert (panel.gaps, panel.repeated, panel.repeats) == (0, 0, "mean")
     assert panel.label(panel.periods - 1).startswith("2024-03-31 01:00")
+
+
+@pytest.mark.parametrize(
+    ("name", "scale", "is_averaged"),
+    [
+        *((name, 1, True) for name in ("price", "UnitPrice", "Sales Price (EUR)", "tax_rate")),
+        *((name, 1, True) for name in ("Margin %", "avg_sales", "unit cost")),
+        *((name, 1, False) for name in ("total_price", "l_extendedprice", "full price sales")),
+        *((name, 1, False) for name in ("Discount", "corporate", "units")),
+        ("Discount", 0.01, True),
+    ],
+)
+def test_a_price_or_a_rate_is_averaged_unless_a_sum_is_asked_for(name, scale, is_averaged):
+    rows = lines(DAYS[:30].delete(20))
+    rows[name] = rows.pop("sold") * scale
+    days, recipe = rows.resample("D", on="at")[name], RECIPE.edit({"goal.target": name})
+    panel = panel_of(rows, recipe)
+    np.testing.assert_allclose(panel.values[0], days.mean() if is_averaged else days.sum())
+    assert panel.adds_up != is_averaged
+    assert panel_of(days.mean().reset_index(), recipe).adds_up != is_averaged
+    summed = panel_of(rows, recipe.edit({"forecast.repeats": "sum"}))
+    np.testing.assert_allclose(summed.values[0], days.sum())
+
+
+def test_a_price_is_not_zero_while_its_shop_is_closed():
+    rows = pd.concat([steady(DAYS, shop="a"), steady(DAYS[DAYS.day_of_week != 0], shop="b")])
+    rows["price"] = np.random.default_rng(0).uniform(1, 9, len(rows))
+    assert np.nanmin(panel_of(rows, BY_SHOP.edit({"goal.target": "price"})).values) > 1

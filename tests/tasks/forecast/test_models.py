@@ -10,9 +10,10 @@ from scipy import stats
 
 import workbench
 from workbench.base.metrics import METRICS
-from workbench.base.recipe import parse_recipe
+from workbench.base.recipe import Forecast, parse_recipe
 from workbench.tasks.forecast.backtest import Backtest, _origins, backtest_origins, blend
 from workbench.tasks.forecast.catalog import DECOMPOSED
+from workbench.tasks.forecast.holidays import Holidays
 from workbench.tasks.forecast.inputs import Inputs
 from workbench.tasks.forecast.intervals import BOUNDS, Spread, backtest_bounds
 from workbench.tasks.forecast.models import forecasts
@@ -166,6 +167,22 @@ def test_an_interval_is_wider_where_a_known_input_makes_errors_larger():
     (lower, upper), _ = spread_around(truth, values, BOUNDS, ahead={"offer": offer})
     widths, is_on = upper - lower, offer[:, -7:] == 1
     assert widths[is_on].mean() > 3 * widths[~is_on].mean()
+
+
+def test_an_interval_is_wider_on_an_event_whose_days_are_less_sure():
+    rng, days = np.random.default_rng(0), pd.date_range("2024-01-01", periods=141)
+    is_on = np.arange(140) % 9 == 1
+    fair = Holidays.of(Forecast(events={"fair": list(days[:-1][is_on].astype(str))}), days)
+    truth = np.tile(100.0 - 40 * is_on, (100, 1))
+    values = truth + rng.normal(size=truth.shape) * (2 + 6 * is_on)
+
+    def widening(**changes):
+        """Of the event's day, over that of the day a week after the one before."""
+        (lower, upper), _ = spread_around(truth, values, BOUNDS, **changes)
+        widths = (upper - lower).mean(axis=0)
+        return widths[136 - 133] / widths[134 - 133]
+
+    assert widening(holidays=fair) > max(2, 1.3 * widening())
 
 
 def test_quantiles_of_rare_counts_are_counts_near_those_of_their_distribution():

@@ -160,3 +160,41 @@ def test_a_series_that_has_just_begun_does_not_drag_the_others_to_the_old_total(
     found = workbench.run(tmp_path / "rows.csv", tmp_path / "p", target="sold", settings=goal)
     expected = np.outer([100, 200, 300], week[:3]).ravel()
     np.testing.assert_allclose(found.forecast().prediction, expected, rtol=0.04)
+
+
+@pytest.mark.parametrize(
+    ("zone", "end", "every"),
+    [
+        ("Europe/Berlin", "2024-03-30 21:00", "h"),
+        ("Europe/Berlin", "2024-03-31 01:00", "h"),
+        ("Europe/London", "2024-10-26 21:00", "h"),
+        ("America/New_York", "2024-11-02 23:00", "30min"),
+    ],
+)
+def test_a_horizon_is_so_many_real_periods_when_the_clocks_change(tmp_path, zone, end, every):
+    past = pd.date_range(end=end, periods=300, freq=every, tz=zone)
+    coming = pd.date_range(past[-1], periods=9, freq=every)[1:]
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"at": past, "sold": rng.poisson(50, 300), "offer": rng.random(300)})
+    plans = pd.DataFrame({"at": coming, "offer": 0.5})
+    goal = {"goal.time": "at", "goal.horizon": 8, "goal.available": ["offer"]}
+    settings = goal | {"models.names": ["seasonal_mean"]}
+    for name, history in (("whole", rows), ("part", rows[:-20])):
+        workbench.run(history, tmp_path / name, target="sold", settings=settings)
+        saved, newer = workbench.load(tmp_path / name), rows if name == "part" else None
+        found, days = (saved.forecast(newer, plans, per=per) for per in ("period", "day"))
+        assert list(found["at"]) == list(coming) and list(found.step) == list(range(1, 9))
+        each_day = found.groupby(coming.date).prediction
+        np.testing.assert_allclose(days.prediction, each_day.sum())
+        assert list(days.periods) == list(each_day.size())
+
+
+def test_a_closed_day_needs_no_plan_and_is_no_period_of_a_total(tmp_path):
+    rows = ROWS.assign(sold=ROWS.sold + 50, offer=np.random.default_rng(0).random(len(ROWS)))
+    is_closed = (rows.region == "north") & (rows["item"] == "a") & (rows.day.dt.day_of_week == 6)
+    rows, is_past = rows[~is_closed], rows.day[~is_closed] < DAYS[-14]
+    settings = SETTINGS | {"goal.available": ["offer"], "models.names": ["seasonal_mean"]}
+    workbench.run(rows[is_past], tmp_path / "p", target="sold", settings=settings)
+    plans = rows[~is_past].drop(columns="sold")
+    totals = workbench.load(tmp_path / "p").forecast(future=plans, per="all")
+    assert list(totals.periods) == [12] + [14] * 7

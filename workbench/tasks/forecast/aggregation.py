@@ -3,12 +3,14 @@
 Rows come as a frame of `series`, `period`, `time` and `y`, with no value missing.
 """
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from workbench.base.columns import as_floats
+from workbench.data.effects.arms import words_of
 from workbench.sources.as_of import DAY
 from workbench.tasks.forecast.calendar import WEEK, Calendar
 
@@ -20,12 +22,34 @@ SCATTERED = 0.1  # runs of empty periods, for each period with a row
 JUDGED_ROWS = 500_000
 FEWEST_ALIKE, MOST_ALIKE = 6, 52  # earlier periods that the first or the last is held against
 CLEARLY, LEAST_SHARE = 2.5, 0.02  # standard deviations; of a period's rows
+AVERAGE_WORDS = r"avg|average|mean|median|pct|percent(age)?|unit_(cost|value)|per_(unit|item)"
+RATE_WORDS = r"[a-z]*(price|preis)|prix|precio|rate|ratio|rating|temp|temperature"
+FRACTION_WORDS = r"discount|margin|share"  # which may also be amounts of money
+TOTAL_WORDS = r"total[a-z]*|sum|ext(ended)?[a-z]*|line|gesamt[a-z]*"
+AMOUNT_WORDS = r"amount|sales|revenue|units|sold|orders|count|hours|workers|staff"
 
 
 @dataclass(frozen=True)
 class Aggregation:
     repeats: str  # of several rows for one period: sum, mean or last
     zeros: bool  # whether a period with no row is zero
+
+
+def is_rate(name: str, values: pd.Series) -> bool:
+    """Whether it is named as a price or a rate is. Values alone cannot tell those from amounts.
+
+    The later word decides: `sales price` is a price, and `full price sales` an amount.
+    """
+    words = words_of(name.replace("%", " pct "))
+
+    def place(pattern: str) -> int:
+        found = re.finditer(rf"(?<![^_])({pattern})(?![^_])", words)
+        return max((each.start() for each in found), default=-1)
+
+    rates = f"{RATE_WORDS}|{FRACTION_WORDS}" if values.abs().max() <= 1 else RATE_WORDS
+    if place(AVERAGE_WORDS) >= 0:
+        return True
+    return place(TOTAL_WORDS) < 0 and place(rates) > place(AMOUNT_WORDS)
 
 
 def aggregation_of(rows: pd.DataFrame, calendar: Calendar) -> Aggregation:

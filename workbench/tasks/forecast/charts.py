@@ -41,7 +41,8 @@ def forecast_chart(
     end = panel.periods - 1
     if coming:
         (middle, lower, upper), first = coming, int(panel.origins[row])
-        steps, end = list(range(first, first + horizon)), max(end, first + horizon - 1)
+        steps = list(range(first, first + len(middle)))
+        end = max(end, steps[-1])
         drawn += [
             Series(kind="line" if horizon > 1 else "points", x=steps, y=middle, label="forecast"),
             Series(kind="band", x=steps + steps[::-1], y=lower + upper[::-1], label="90%"),

@@ -152,7 +152,7 @@ def unknown_ahead(panel: Panel, wanted: np.ndarray | None = None) -> dict[str, t
     A column that is often empty may be empty then too.
     """
     asked, lacking = Asked.ahead_of(panel.origins, panel.horizon), {}
-    due = asked.origin == panel.periods  # a series that has ended has no plans
+    due = panel.due.flatten()  # a series that has ended or is closed has no plans
     if wanted is not None:
         due &= wanted[asked.series]
     for name, matrix in panel.ahead.items():

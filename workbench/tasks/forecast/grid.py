@@ -20,6 +20,7 @@ from workbench.tasks.forecast.aggregation import (
     Aggregation,
     aggregation_of,
     are_readings,
+    is_rate,
     unfinished,
 )
 from workbench.tasks.forecast.calendar import WEEK, Calendar
@@ -28,6 +29,7 @@ from workbench.tasks.forecast.rows import stacked
 
 MOST_CELLS = 5_000_000  # series × periods; older periods than fit are left out
 MOST_SERIES, FEWEST_PERIODS = 50_000, 8
+HOUR, MOST_SKIPPED = 3600, 3600  # seconds; periods that a change of the clocks skips
 HABIT = 6  # weeks, or gaps, that must agree to show which periods a series has
 
 
@@ -55,6 +57,7 @@ class Grid:
     periods: int
     horizon: int
     notes: list[str]
+    moments: pd.Series | None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -161,6 +164,8 @@ def grid_of(
     rows = rows.assign(y=rows["y"].where(rows["period"] <= last))
     if plans is not None:
         rows = rows[(rows["period"] > last) == (rows.index >= own_rows)]
+    if (moments := _coming_moments(calendar, format, last, horizon)) is not None:
+        horizon = max(horizon, int(moments.max()) + 1)
     rows = rows[rows["period"].between(first, last + horizon)]
     periods = last + 1 - first if aggregation.zeros else rows.dropna()["period"].nunique()
     if periods < FEWEST_PERIODS:
@@ -176,7 +181,20 @@ def grid_of(
     one_of_each = rows["series"].drop_duplicates().sort_values().index
     keys = frame.loc[one_of_each, list(goal.series)].reset_index(drop=True)
     frame, periods = frame.take(rows.index), last + 1 - first
-    return Grid(frame, rows, keys, calendar, format, aggregation, first, periods, horizon, notes)
+    return Grid(
+        frame, rows, keys, calendar, format, aggregation, first, periods, horizon, notes, moments
+    )
+
+
+def _coming_moments(
+    calendar: Calendar, format: ColumnFormat | None, last: int, horizon: int
+) -> pd.Series | None:
+    """The step of each moment to forecast, if the clocks change among them."""
+    if not (format and format.zone) or format.spelling or calendar.seconds > HOUR:
+        return None
+    shown = calendar.times(last + 1 + np.arange(horizon + MOST_SKIPPED))
+    found = times.moments(shown, format.zone).head(horizon)
+    return None if np.array_equal(found, range(horizon)) else found
 
 
 def _numbered(frame: pd.DataFrame, recipe: Recipe, notes: list[str]) -> pd.DataFrame:
@@ -204,6 +222,8 @@ def _numbered(frame: pd.DataFrame, recipe: Recipe, notes: list[str]) -> pd.DataF
 def _aggregation(known: pd.DataFrame, calendar: Calendar, recipe: Recipe) -> Aggregation:
     """As the recipe says, and where it does not, as the rows suggest."""
     found, asked = aggregation_of(known, calendar), recipe.forecast
+    if not asked.repeats and is_rate(str(recipe.goal.target), known["y"]):
+        found = Aggregation("mean", False)
     if asked.repeats:
         found = Aggregation(asked.repeats, found.zeros and asked.repeats == "sum")
     return replace(found, zeros=asked.gaps == "zero") if asked.gaps else found

@@ -14,7 +14,7 @@ from workbench.base.text import count
 from workbench.deploy.writer import input_names
 from workbench.sources.naming import spelt
 from workbench.tasks.forecast.backtest import Backtest
-from workbench.tasks.forecast.inputs import Asked, Inputs
+from workbench.tasks.forecast.inputs import Inputs
 from workbench.tasks.forecast.intervals import BOUNDS, Spread
 from workbench.tasks.forecast.panel import Panel
 from workbench.tasks.forecast.totals import Groups, TotalSpread, why_no_totals
@@ -48,10 +48,10 @@ class Outlook:
     def totals(
         self, by: Sequence[str], spans: Sequence[range], levels: Sequence[float]
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Over these spans of steps: the forecasts by group and span, and those by level."""
+        """Over spans of the panel's `steps`: the forecasts by group and span, and by level."""
         groups = Groups.of(self.inputs, by, np.asarray(self.due.any(axis=1)))
         before = Groups.of(self.test.inputs, by)
-        forecast = groups.sum(np.where(self.due, self.predicted, 0))
+        forecast = groups.sum(np.where(self.due, self.predicted, 0))[:, self.inputs.panel.steps]
         backtests, origin = before.backtests(self.test, self.tried), self.inputs.panel.periods
         by_length = {
             length: TotalSpread.of(before.summed, self.test.origins, *backtests, length).quantiles(
@@ -68,21 +68,22 @@ class Outlook:
         panel, groups = self.inputs.panel, Groups.of(self.inputs, by)
         spans, is_partial = spans_of(panel, output.per)
         forecast, found = self.totals(by, spans, [*BOUNDS, *output.quantiles])
-        due = groups.sum(self.due * 1.0)
-        group, span = np.nonzero(np.stack([due[:, each].any(axis=1) for each in spans], axis=-1))
+        due = groups.sum(self.due * 1.0)[:, panel.steps] > 0
+        periods = np.stack([due[:, each].sum(axis=1) for each in spans], axis=-1)
+        group, span = np.nonzero(periods)
         starts, stops = np.array([(each.start, each.stop) for each in spans])[span].T
-        times = panel.calendar.times(panel.first + panel.periods + np.arange(panel.horizon))
+        times = panel.coming(np.arange(len(panel.steps)))
         made = {"step": starts + 1}
         if output.per != "period":
             ends = panel.written(time, times[stops - 1])  # several, if the time has several columns
             made = {f"until_{name}" if len(ends) > 1 else "until": ends[name] for name in ends}
-            made |= {"periods": stops - starts, "partial": is_partial[span]}
+            made |= {"periods": periods[group, span], "partial": is_partial[span]}
         made |= _figures(forecast[group, span], found[:, group, span], output)
         rows = groups.keys.iloc[group].reset_index(drop=True)
         rows = rows.assign(**panel.written(time, times[starts]))
         notes = [
-            f"The {output.per} with {panel.label(panel.periods + each.start)} in it is partial: "
-            f"its figures are for {count(len(each), panel.calendar.noun)} of it."
+            f"The {output.per} with {panel.label(panel.periods + panel.steps[each.start])} in it "
+            f"is partial: its figures are for {count(len(each), panel.calendar.noun)} of it."
             for each, is_part in zip(spans, is_partial, strict=True)
             if is_part
         ]
@@ -123,16 +124,15 @@ def kept_apart(panel: Panel, output: Output, mean: bool) -> list[str]:
 
 def spans_of(panel: Panel, per: str) -> tuple[list[range], np.ndarray]:
     """The steps in each week, month and so on, and whether it has periods outside the horizon."""
-    around = np.arange(-1, panel.horizon + 1)
-    names: np.ndarray
-    if per == "period":
-        names = around
-    elif per == "all":
-        names = (around >= 0) & (around < panel.horizon)
-    else:
+    horizon = len(panel.steps)
+    names: np.ndarray = np.arange(-1, horizon + 1)
+    if per == "all":
+        names = (names >= 0) & (names < horizon)
+    elif per != "period":
+        around = np.array([-1, *panel.steps, panel.steps[-1] + 1])
         names = np.asarray(panel.calendar.within(panel.first + panel.periods + around, per))
     changes = names[1:] != names[:-1]  # before each step, and after the last
-    edges = np.union1d(np.flatnonzero(changes), [0, panel.horizon])
+    edges = np.union1d(np.flatnonzero(changes), [0, horizon])
     return list(map(range, edges[:-1], edges[1:])), ~(changes[edges[:-1]] & changes[edges[1:]])
 
 
@@ -155,10 +155,11 @@ def series_table(
     output: Output,
 ) -> pd.DataFrame:
     """`quantiles` has the two bounds, and then those that were asked for."""
-    asked = Asked.ahead_of(panel.origins, panel.horizon)[due.ravel()]
-    rows = panel.keys.iloc[asked.series].reset_index(drop=True)
-    rows = rows.assign(**panel.written(time, panel.times(asked.series, asked.target)))
-    return _joined(rows, {"step": asked.step} | _figures(predicted[due], quantiles[:, due], output))
+    series, places = np.nonzero(due[:, panel.steps])
+    rows, steps = panel.keys.iloc[series].reset_index(drop=True), panel.steps[places]
+    rows = rows.assign(**panel.written(time, panel.coming(places, series)))
+    figures = _figures(predicted[series, steps], quantiles[:, series, steps], output)
+    return _joined(rows, {"step": places + 1} | figures)
 
 
 def _figures(predicted: np.ndarray, quantiles: np.ndarray, output: Output) -> dict[str, np.ndarray]:

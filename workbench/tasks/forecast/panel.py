@@ -15,7 +15,7 @@ from workbench.base.text import count
 from workbench.sources import times
 from workbench.sources.formats import ColumnFormat
 from workbench.sources.table import Table
-from workbench.tasks.forecast.aggregation import RARE
+from workbench.tasks.forecast.aggregation import RARE, is_rate
 from workbench.tasks.forecast.calendar import Calendar
 from workbench.tasks.forecast.grid import Grid, Layout, grid_of
 from workbench.tasks.forecast.holidays import Holidays
@@ -47,6 +47,7 @@ class Panel:
     format: ColumnFormat | None = None  # of the time, with its zone and spelling
     latest: pd.Series | None = None  # the last time of each series, if they are staggered
     closed: np.ndarray | None = None  # by series and step, the coming periods that it does not have
+    moments: pd.Series | None = None  # the step of each coming one, if the clocks change
     repeated: int = 0  # periods of a series with several rows
     repeats: str = "mean"
     adds_up: bool = True  # which a value that is averaged over a period does not
@@ -76,21 +77,30 @@ class Panel:
         ends = self.periods - np.argmax(~np.isnan(self.values[:, ::-1]), axis=1)
         return np.where(self.periods - ends > max(self.horizon, self.season), ends, self.periods)
 
+    @property
+    def steps(self) -> np.ndarray:
+        """The step from 0 of each period to write. The clocks may skip one, or repeat it."""
+        return np.arange(self.horizon) if self.moments is None else self.moments.to_numpy()
+
     @cached_property
     def due(self) -> np.ndarray:
         """By series and step, whether there is a forecast: not once it ended, nor while closed."""
         going = np.repeat((self.origins == self.periods)[:, None], self.horizon, axis=1)
+        going &= np.isin(np.arange(self.horizon), self.steps)
         return going if self.closed is None else going & ~self.closed
 
-    def times(self, series: np.ndarray, periods: np.ndarray) -> Any:
-        """What each of these series calls each of these periods, which count from the `first`."""
-        found = self.calendar.times(self.first + periods)
-        if self.latest is None:
+    def coming(self, places: np.ndarray, series: np.ndarray | None = None) -> Any:
+        """The times of these places among the `steps`, as each of these series calls them."""
+        if self.moments is not None:
+            return self.moments.index[places]
+        periods = self.first + self.periods + places
+        found = self.calendar.times(periods)
+        if self.latest is None or series is None:
             return found
         own = found.to_numpy().copy()
         latest = self.latest.iloc[series]
         for time, rows in latest.groupby(latest).indices.items():
-            own[rows] = self.calendar.named_like(time).times(self.first + periods[rows])
+            own[rows] = self.calendar.named_like(time).times(periods[rows])
         return pd.DatetimeIndex(own)
 
     def written(self, name: str, found: Any) -> dict[str, Any]:
@@ -126,16 +136,20 @@ def panel_of(
     closed = np.zeros(grid.shape, bool) if like and like.every_period else grid.closed(values)
     is_usual = ~grid.clock_changes()[:periods]
     rowless = has_begun & ~grid.has_row[:, :periods]
+    sizes = grid.sizes[:, :periods]
+    repeated = int(((sizes > 1) & is_usual).sum())
+    adds_up = aggregation.repeats == "sum" or not (
+        recipe.forecast.repeats
+        or repeated >= RARE * np.count_nonzero(sizes)
+        or is_rate(str(recipe.goal.target), grid.rows["y"])
+    )
     if aggregation.zeros:
         values[rowless] = 0
     else:
         goes_on = np.maximum.accumulate(~np.isnan(values[:, ::-1]), axis=1)[:, ::-1]
-        if closed.any() and not grid.has_readings():
+        if closed.any() and adds_up and not grid.has_readings():
             values[rowless & closed[:, :periods]] = 0
         rowless &= goes_on
-    sizes = grid.sizes[:, :periods]
-    repeated = int(((sizes > 1) & is_usual).sum())
-    is_averaged = recipe.forecast.repeats or repeated >= RARE * np.count_nonzero(sizes)
     panel = Panel(
         grid.keys,
         grid.calendar,
@@ -145,9 +159,10 @@ def panel_of(
         format=format,
         latest=grid.latest(),
         closed=closed[:, periods:],
+        moments=grid.moments,
         repeated=repeated,
         repeats=aggregation.repeats,
-        adds_up=aggregation.repeats == "sum" or not is_averaged,
+        adds_up=adds_up,
         zeros=aggregation.zeros,
         rowless=int((rowless & ~closed[:, :periods] & is_usual).sum()),
     )
@@ -246,9 +261,10 @@ def _counts(panel: Panel) -> Iterator[str]:
         few = count(short, "short or new series", "short or new series")
         yield f"{few}, forecast mostly from what the others do."
     has_ended = panel.origins < panel.periods
+    is_closed = ~has_ended & ~panel.due[:, panel.steps].all(axis=1)
     for series, said in (
         (has_ended, "ended early, and will not be forecast"),
-        (~has_ended & ~panel.due.all(axis=1), "not forecast for periods that are usually empty"),
+        (is_closed, "not forecast for periods that are usually empty"),
     ):
         if series.any():
             names = listed([panel.names[each] for each in np.flatnonzero(series)])

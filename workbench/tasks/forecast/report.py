@@ -75,7 +75,7 @@ def _readable_spans(panel: Panel, output: Output) -> tuple[list[range], np.ndarr
 def _largest(raced: Raced, model: str, ahead: Ahead) -> Iterator[Section]:
     """By each series column that gathers series, and then the series themselves."""
     keys, panel = raced.panel.keys, raced.panel
-    horizon = count(panel.horizon, panel.calendar.noun)
+    horizon = count(len(panel.steps), panel.calendar.noun)
     gathering = [name for name in keys if 1 < keys[name].nunique(dropna=False) < len(keys)]
     for name in gathering:
         totals = Totals(raced, model, ahead, [name])

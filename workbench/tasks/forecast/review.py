@@ -92,7 +92,7 @@ class Comparison:
 
     def __post_init__(self) -> None:
         inputs, origin, predicted = self.issued.inputs, self.issued.origin, self.issued.predicted
-        self.steps = min(inputs.panel.periods - origin, inputs.panel.horizon)
+        self.steps = min(inputs.panel.periods - origin, predicted.shape[1], self.tried.shape[2])
         since = replace(self.test, inputs=inputs, origins=np.array([origin]))
         since, self.usual = _first_steps(since, self.steps), _first_steps(self.test, self.steps)
         predicted, tried = predicted[None, :, : self.steps], self.tried[:, :, : self.steps]

@@ -70,7 +70,7 @@ class Totals:
     def rows(self) -> list[Total]:
         """The largest first."""
         (forecast, actual), panel = self.backtests, self.groups.summed.panel
-        coming = self._coming([range(panel.horizon)])[:, :, 0].T
+        coming = self._coming([range(len(panel.steps))])[:, :, 0].T
         sizes, misses = np.nansum(np.abs(actual), axis=(0, 2)), forecast - actual
         shares = np.where(sizes > 0, sizes, np.nan)
         bias, error = (np.nansum(each, axis=(0, 2)) / shares for each in (misses, np.abs(misses)))
@@ -87,7 +87,7 @@ class Totals:
 
     @cached_property
     def _each_period(self) -> np.ndarray:
-        return self._coming([range(k, k + 1) for k in range(self.raced.panel.horizon)])
+        return self._coming([range(k, k + 1) for k in range(len(self.raced.panel.steps))])
 
     def _cover(self) -> np.ndarray:
         """Each origin has the intervals of the others."""
@@ -124,7 +124,7 @@ class Totals:
         if self.outlook is None:
             return ""
         panel, (forecast, lower, upper) = self.raced.panel, self.rows[0].coming
-        periods = count(panel.horizon, panel.calendar.noun)
+        periods = count(len(panel.steps), panel.calendar.noun)
         interval = f" (90% interval {number(lower)} to {number(upper)})" if upper >= lower else ""
         target = self.raced.context.recipe.goal.target
         start = panel.label(panel.periods)
