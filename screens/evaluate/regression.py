@@ -13,7 +13,7 @@ from screens.widgets.rows import Rows
 from workbench.base.errors import listed
 from workbench.base.task_type import TaskType
 from workbench.base.text import count, number, percent
-from workbench.evaluate.prediction_intervals import COVERAGE
+from workbench.evaluate.prediction_intervals import COVERAGE, TAIL
 from workbench.evaluate.regression import FIT, Fit
 
 
@@ -92,8 +92,9 @@ class IntervalsView(FitView):
     Deploy writes as lower and upper.
 
     The promise is approximate, and is about rows like the training rows. Only the holdout can
-    check it, since the out-of-fold rows set the width. On either, the table shows whether small and
-    large predictions are covered alike."""
+    check it, since the out-of-fold rows set the width. On either, the table shows the cover in each
+    fifth of the predictions. Where many rows share a value, such as 0, an interval holds all of
+    them or none, so it may have to cover more than 90%."""
 
     def build(self) -> list[Widget]:
         super().build()
@@ -122,6 +123,8 @@ def _cover_note(fit: Fit) -> Text:
     if not found.has_interval:
         return line(f"{cover}. ", (f"No verdict: {found.why}.", QUIET))
     reading = ("wider than needed" if found.low > COVERAGE else "consistent", QUIET)
+    if found.low > COVERAGE and fit.on_an_end > TAIL:
+        reading = ("raised by ties", QUIET)
     if found.high < COVERAGE:
         reading = ("too narrow", WARNING)
     return line(f"{cover} ({percent(found.low)} to {percent(found.high)}): ", reading)

@@ -2,13 +2,17 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.linear_model import QuantileRegressor
 
+from workbench.base.design_effect import Design
+from workbench.base.splits import Scheme
 from workbench.evaluate.prediction_intervals import Intervals
 
 LAWS = {
     "even": lambda mean, rng: mean + rng.normal(size=len(mean)),
     "growing": lambda mean, rng: mean * rng.lognormal(-0.08, 0.4, len(mean)),
     "counts": lambda mean, rng: rng.poisson(mean).astype(float),
+    "skewed when small": lambda mean, rng: mean + rng.gamma(mean / 20) - mean / 20,
     "long tails": lambda mean, rng: mean + rng.standard_t(2.5, len(mean)),
 }
 
@@ -23,8 +27,60 @@ def draw(law, rows, seed):
 def test_new_rows_are_covered_nine_times_in_ten_at_every_size(law):
     y, predicted = draw(law, 30_000, 1)
     covered = Intervals.of(*draw(law, 5000, 0)).covers(y, predicted)
-    for part in (predicted < 30, predicted > 75):
-        assert covered[part].mean() == pytest.approx(0.9, abs=0.03)
+    assert by_fifth(covered, predicted) == pytest.approx([0.9] * 5, abs=0.03)
+
+
+def by_fifth(covered, predicted):
+    return [covered[rows].mean() for rows in np.array_split(np.argsort(predicted), 5)]
+
+
+def spending(rows, seed):
+    """Most customers spend nothing, and even the best often do not."""
+    rng = np.random.default_rng(seed)
+    size = rng.lognormal(3, 1, rows)
+    chance = 0.8 * size / (size + 100)
+    return (rng.random(rows) < chance) * size * rng.exponential(size=rows), chance * size
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1, 1e12])
+def test_the_best_customers_are_covered_and_so_is_a_spend_of_nothing(unit):
+    y, predicted = unit * np.array(spending(30_000, 1))
+    covered = Intervals.of(*unit * np.array(spending(4000, 0))).covers(y, predicted)
+    assert covered[y == 0].all()
+    assert covered[predicted > np.quantile(predicted, 7 / 8)].mean() == pytest.approx(
+        0.95, abs=0.02
+    )
+
+
+def test_the_ends_are_those_of_scikit_learns_quantile_regression():
+    rng = np.random.default_rng(0)
+    predicted, weights = rng.choice([10.0, 30.0], 300), rng.uniform(0.5, 2, 300)
+    y = predicted * rng.lognormal(0, 0.5, 300)
+    tail = 0.05 - (weights @ weights) / weights.sum() ** 2
+    found = Intervals.of(y, predicted, weights=weights).bounds(np.array([10, 30]))
+    for end, level in zip(found, (tail, 1 - tail), strict=True):
+        line = QuantileRegressor(quantile=level, alpha=0).fit(predicted[:, None], y, weights)
+        assert end == pytest.approx(line.predict([[10], [30]]), rel=1e-4)
+
+
+@pytest.mark.parametrize("wild", [(1e30, 50), (50, 1e30), (50, -1e30)])
+def test_one_wild_row_hardly_moves_the_ends(wild):
+    rows, asked = np.array(draw("growing", 3000, 0)), np.array([10, 50, 95])
+    found = Intervals.of(*np.c_[rows, wild]).bounds(asked)
+    assert np.array(found) == pytest.approx(np.array(Intervals.of(*rows).bounds(asked)), rel=0.05)
+
+
+def test_predictions_that_differ_only_by_rounding_give_one_width():
+    rng = np.random.default_rng(0)
+    intervals = Intervals.of(rng.normal(size=2000), 0.1 + 1e-16 * rng.integers(3, size=2000))
+    assert np.ravel(intervals.bounds(np.array([1.0]))) == pytest.approx([-0.75, 2.55], abs=0.15)
+
+
+def test_a_slow_drift_in_a_small_part_of_the_errors_does_not_double_the_width():
+    rng = np.random.default_rng(0)
+    y = np.linspace(-0.4, 0.4, 5000) + rng.normal(size=5000)
+    design = Design(Scheme(time="day"), 5000, periods=np.arange(5000))
+    assert 0.9 < Intervals.of(y, np.zeros(5000), design).covers(y, np.zeros(5000)).mean() < 0.97
 
 
 def test_few_rows_give_intervals_that_are_not_too_narrow():

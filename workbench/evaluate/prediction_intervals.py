@@ -1,10 +1,14 @@
-"""Conformal prediction intervals for a number, from out-of-fold errors."""
+"""Prediction intervals for a number: quantile regression of the out-of-fold errors on the
+prediction, with a line for each end that bends at some knots.
+"""
 
 import math
 
 import numpy as np
+from scipy.optimize import linprog
 from scipy.special import ndtri, stdtrit
 
+from workbench.base.columns import sample_positions
 from workbench.base.design_effect import Design
 from workbench.base.influence import Influence, evenness
 from workbench.base.metrics import Weights
@@ -14,23 +18,22 @@ from workbench.estimators.codegen import Script
 from workbench.models.scoring import Predictions
 
 COVERAGE = 0.9
-# A band of predictions needs this many rows for its mean error to be known to within a tenth.
-ROWS_IN_BAND = 60
-MOST_BANDS = 10
-# A band with almost no error would otherwise turn one ordinary miss into a huge ratio.
-SMALLEST_SPREAD = 0.02
+TAIL = (1 - COVERAGE) / 2
+KNOT_ROWS, MOST_KNOTS = 12, 10  # k knots take k³ times so many rows: two take 96, and five 1,500
+MOST_ROWS = 20_000  # they fix the cover at each knot to within a point
+GRAIN = 1e-6  # of a large error; predictions that differ by less are the same
+SLACK = 1e-9  # so that rounding cannot put an end just inside a common value, such as zero
 FEWEST_EFFECTIVE_ROWS = 3  # the effective sample size; at that, an interval is twice as wide
 
 
 class Intervals(Result):
-    """Errors are typically `spreads` at the predictions `knots`; an interval reaches `below` and
-    `above` times that spread. `non_negative` keeps it from crossing zero.
+    """At the predictions `knots`, an interval reaches so far `below` and `above` them.
+    `non_negative` keeps it from crossing zero.
     """
 
     knots: list[float]
-    spreads: list[float]
-    below: float
-    above: float
+    below: list[float]
+    above: list[float]
     non_negative: bool
 
     @classmethod
@@ -42,45 +45,53 @@ class Intervals(Result):
         weights: Weights = None,
     ) -> "Intervals":
         """From out-of-fold predictions. Rows that no fold scored (NaN) are passed over."""
-        known = np.isfinite(predicted)
-        non_negative, y, predicted = bool(y.min() >= 0), y[known], predicted[known]
-        errors = y - predicted
-        knots, spreads = _spread_by_band(predicted, np.abs(errors))
-        ratios = errors / _spread_at(predicted, knots, spreads)
-        ratios = np.sort(ratios) if weights is None else _evened(ratios, weights[known])
-        # The conformal rank, with half of the misses allowed on each side.
-        rank = max(math.floor((len(ratios) + 1) * (1 - COVERAGE) / 2 + 1e-9), 1)
-        wider = _widening(errors, None if design is None else design.take(np.flatnonzero(known)))
+        errors, rows = y - predicted, np.flatnonzero(np.isfinite(predicted))
+        wider = _widening(errors[rows], design.take(rows) if design else None) + SLACK
+        rows = rows[sample_positions(len(rows), MOST_ROWS, 0)]
+        weights = np.ones(len(rows)) if weights is None else weights[rows] / weights[rows].mean()
+        # In units of a large error, since the solver's tolerances are absolute.
+        sizes = np.abs(errors[rows])
+        unit = np.quantile(sizes, COVERAGE) or sizes.max() or 1.0
+        predicted, errors = predicted[rows] / unit, errors[rows] / unit
+        knots = _knots(predicted, weights)
+        below, above = (_reaches(side * errors, predicted, weights, knots) for side in (-1, 1))
         return cls(
-            knots=knots,
-            spreads=spreads,
-            below=wider * max(-ratios[rank - 1], 0),
-            above=wider * max(ratios[-rank], 0),
-            non_negative=non_negative,
+            knots=(unit * knots).tolist(),
+            below=(unit * wider * below).tolist(),
+            above=(unit * wider * above).tolist(),
+            non_negative=bool(y.min() >= 0),
         )
 
     def bounds(self, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The ends of the 90% interval, which always holds the prediction itself."""
         predicted = np.asarray(predicted, dtype=float)
-        spread = _spread_at(predicted, self.knots, self.spreads)
-        lower = predicted - self.below * spread
+        beyond = np.maximum(predicted - self.knots[-1], 0)
+        below, above = (
+            np.interp(predicted, self.knots, reaches) + self.growth(reaches) * beyond
+            for reaches in (self.below, self.above)
+        )
+        lower = predicted - below
         if self.non_negative:
             lower = np.maximum(lower, np.minimum(predicted, 0))
-        return lower, predicted + self.above * spread
+        return lower, predicted + above
+
+    def growth(self, reaches: list[float]) -> float:
+        """The slope past the last knot, where errors that were growing go on growing."""
+        span = self.knots[-1] - self.knots[0]
+        return max(reaches[-1] - reaches[0], 0) / span if span > 0 else 0.0
 
     def source(self, script: Script) -> list[str]:
         """Lines that do what `bounds` does for `predicted`, and make the `answers`."""
-        table = script.constant("SPREADS", dict(zip(self.knots, self.spreads, strict=True)))
-        lines = [
-            "# The 90% interval, from the size of out-of-fold errors at each prediction.",
-            f"spread = np.interp(predicted, list({table}), list({table}.values()))",
-        ]
-        if slope := _slope(self.knots, self.spreads):
-            lines += [f"spread += {slope!r} * np.maximum(predicted - max({table}), 0)"]
-        lower = f"predicted - {self.below!r} * spread"
+        knots = script.constant("KNOTS", self.knots)
+        lines = ["# The 90% interval, from the out-of-fold errors at each size of prediction."]
+        for side, reaches in (("below", self.below), ("above", self.above)):
+            table = script.constant(side.upper(), reaches)
+            lines += [f"{side} = np.interp(predicted, {knots}, {table})"]
+            if growth := self.growth(reaches):
+                lines += [f"{side} += {growth!r} * np.maximum(predicted - {knots}[-1], 0)"]
+        lower = "predicted - below"
         lower = f"np.maximum({lower}, np.minimum(predicted, 0))" if self.non_negative else lower
-        lines += [f"lower = {lower}"]
-        lines += [f"upper = predicted + {self.above!r} * spread"]
+        lines += [f"lower = {lower}", "upper = predicted + above"]
         return [*lines, 'answers = {"prediction": predicted, "lower": lower, "upper": upper}']
 
     def covers(self, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
@@ -101,45 +112,46 @@ def coverage_of(intervals: Intervals, rows: Predictions) -> Estimate:
     return estimate(*share(rows), (0, 1), more=share(rows.more) if rows.more else None)
 
 
-def _evened(ratios: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """In order, as many equal rows as the weighted ones are worth."""
-    rows = max(round(len(ratios) * evenness(weights)), 1)
-    shares = (np.arange(rows) + 0.5) / rows
-    return np.quantile(ratios, shares, weights=weights, method="inverted_cdf")
+def _knots(predicted: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Quantiles of the predictions, which crowd toward the ends, where errors change fastest."""
+    rows = len(predicted) * evenness(weights)
+    count = int(np.clip(np.cbrt(rows / KNOT_ROWS), 1, MOST_KNOTS))
+    shares = (1 - np.cos(np.pi * (np.arange(count) + 0.5) / count)) / 2
+    knots = np.quantile(predicted, shares, weights=weights, method="inverted_cdf")
+    return np.asarray(np.unique(np.round(knots / GRAIN)) * GRAIN)
+
+
+def _reaches(
+    errors: np.ndarray, predicted: np.ndarray, weights: np.ndarray, knots: np.ndarray
+) -> np.ndarray:
+    """At each knot, the size that one error in twenty exceeds. None is under zero."""
+    basis = np.array([np.interp(predicted, knots, each) for each in np.eye(len(knots))])
+    if len(knots) > 1:
+        beyond = np.maximum(predicted - knots[-1], 0) / np.ptp(knots)
+        basis[0] -= beyond
+        basis[-1] += beyond
+        # Scaled down, or one wild prediction would have the leverage to set the slope.
+        basis, errors = basis / (1 + beyond), errors / (1 + beyond)
+    # A fit passes through a row for each knot, so new rows fall outside it a little more often.
+    rows = len(errors) * evenness(weights)
+    tail = max(TAIL - len(knots) / 2 / rows, TAIL / rows)
+    # Koenker's dual form has a constraint for each knot, where scikit-learn's has one for each row.
+    solved = linprog(
+        -errors.clip(-1 / GRAIN, 1 / GRAIN),
+        A_eq=basis,
+        b_eq=tail * basis @ weights,
+        bounds=np.c_[np.zeros(len(weights)), weights],
+        options={"presolve": False},
+    )
+    return np.asarray(np.maximum(-solved.eqlin.marginals, 0))
 
 
 def _widening(errors: np.ndarray, design: Design | None) -> float:
-    """The conformal rank takes rows to be independent, and needs 19 of them. Errors that are worth
-    fewer widen the interval as Student's t does the normal one.
+    """A quantile takes rows to be independent, and needs 19 of them. Errors that tell less about
+    their mean, or about their size, widen the interval as Student's t does the normal one.
     """
-    effect = design.effect(errors)[0] if design else 1.0
-    worth, level = max(len(errors) / effect, FEWEST_EFFECTIVE_ROWS), (1 + COVERAGE) / 2
-    if effect == 1 and (len(errors) + 1) * (1 - level) >= 1:
+    effects = [design.effect(each)[0] if design else 1.0 for each in (errors, np.abs(errors))]
+    if max(effects) == 1 and (len(errors) + 1) * TAIL >= 1:
         return 1.0
-    return float(stdtrit(worth - 1, level) / ndtri(level) * math.sqrt(1 + 1 / worth))
-
-
-def _spread_by_band(predicted: np.ndarray, sizes: np.ndarray) -> tuple[list[float], list[float]]:
-    """The middle of each band of predictions, and the mean size of its errors."""
-    bands = int(np.clip(len(predicted) // ROWS_IN_BAND, 1, MOST_BANDS))
-    edges = np.unique(np.quantile(predicted, np.arange(1, bands) / bands))
-    band = np.unique(np.searchsorted(edges, predicted), return_inverse=True)[1]
-    rows = np.bincount(band)
-    floor = max(SMALLEST_SPREAD * sizes.mean(), np.finfo(float).tiny)
-    spreads = np.maximum(np.bincount(band, sizes) / rows, floor)
-    # Bands are pulled together as far as luck could explain their differences (James–Stein).
-    logs, luck = np.log(spreads), np.var(sizes / spreads[band]) * np.mean(1 / rows)
-    real = max(1 - luck / logs.var(), 0) if logs.var() > 0 else 0
-    spreads = np.exp(logs.mean() + real * (logs - logs.mean()))
-    return (np.bincount(band, predicted) / rows).tolist(), spreads.tolist()
-
-
-def _spread_at(predicted: np.ndarray, knots: list[float], spreads: list[float]) -> np.ndarray:
-    """Between the knots a line; past the last, errors that were growing go on growing."""
-    beyond = np.maximum(predicted - knots[-1], 0)
-    return np.interp(predicted, knots, spreads) + _slope(knots, spreads) * beyond
-
-
-def _slope(knots: list[float], spreads: list[float]) -> float:
-    reach = knots[-1] - knots[0]
-    return max(spreads[-1] - spreads[0], 0) / reach if reach > 0 else 0
+    for_mean, for_size = (max(len(errors) / each, FEWEST_EFFECTIVE_ROWS) for each in effects)
+    return float(stdtrit(for_size - 1, 1 - TAIL) / ndtri(1 - TAIL) * math.sqrt(1 + 1 / for_mean))

@@ -12,7 +12,7 @@ from workbench.base.metrics import mean, some
 from workbench.base.uncertainty import Estimate, estimate
 from workbench.base.values import Result
 from workbench.data.plots import date_ticks
-from workbench.evaluate.prediction_intervals import Intervals, coverage_of
+from workbench.evaluate.prediction_intervals import GRAIN, Intervals, coverage_of
 from workbench.evaluate.run_rows import scored_rows_of
 from workbench.evaluate.scored_rows import ScoredRows
 from workbench.models.scoring import Predictions
@@ -22,7 +22,7 @@ from workbench.problem.context import Context
 PLOTTED_ROWS = 1500
 LARGEST_ERRORS = 20  # always plotted, since a sample would lose them
 HISTOGRAM_BINS = 40
-BANDS = 4
+BANDS = 5
 ROWS_IN_BAND = 25
 
 
@@ -40,7 +40,8 @@ class Fit(Result):
     """A regression's errors, as actual minus predicted. Scatter plots hold `plotted` of the rows.
 
     `outside` rows lie beyond the training range, and the errors beside it are mean absolute ones.
-    `coverage` is evidence only if `checked`: the intervals were set on other rows.
+    `coverage` is evidence only if `checked`: the intervals were set on other rows. `on_an_end` is
+    the share of rows that equal an end of theirs, as zeros may, which forces the cover up.
     """
 
     rows: int
@@ -55,6 +56,7 @@ class Fit(Result):
     intervals: Chart
     coverage: Estimate
     checked: bool = False
+    on_an_end: float
     bands: list[Band]
 
 
@@ -95,6 +97,7 @@ def fit(scored: ScoredRows) -> Fit:
         intervals=_interval_chart(scored, intervals, covered, shown),
         coverage=_coverage(scored, covered, np.arange(len(y))),
         checked=scored.intervals is not None,
+        on_an_end=np.mean(np.minimum(abs(y - lower), abs(y - upper)) <= GRAIN * (upper - lower)),
         bands=_bands(scored, covered, upper - lower),
     )
 

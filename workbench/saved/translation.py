@@ -71,6 +71,10 @@ def card_manifest(path: Path) -> dict[str, Any]:
         card |= {"format": FORMAT, "migrated": True}
     if (calendar := card.get("calendar")) and calendar["unit"] in CALENDARS:
         calendar |= CALENDARS[calendar["unit"]]
+    if (intervals := card.get("intervals")) and "spreads" in intervals:
+        spreads = intervals.pop("spreads")  # up to version 0.2, both ends were multiples of these
+        for side in ("below", "above"):
+            intervals[side] = [intervals[side] * spread for spread in spreads]
     for link in card.get("related", []):
         query = link["query"]
         if "last_may_be_empty" not in query:

@@ -13,7 +13,7 @@ from workbench.base.applicability_domain import Domain
 from workbench.deploy.predictor import Predictor
 from workbench.estimators.blend import ABSENT_ROWS, SMOOTHING_ROWS, Member
 from workbench.estimators.preparation import COMBINED
-from workbench.evaluate.prediction_intervals import COVERAGE, Intervals, _slope
+from workbench.evaluate.prediction_intervals import COVERAGE, Intervals
 from workbench.export.onnx.columns import CONVENTIONS, Frame, kind_of, read_input
 from workbench.export.onnx.graph import (
     Graph,
@@ -103,15 +103,16 @@ def _classes(predictor: Predictor, each: list[Tensor]) -> Outputs:
 def _numbers(predicted: Tensor, intervals: Intervals | None) -> Outputs:
     found = {"prediction": predicted}
     if intervals:
-        knots, spreads = np.array(intervals.knots), np.array(intervals.spreads)
-        slopes = np.r_[
-            np.diff(spreads) / np.diff(knots), _slope(intervals.knots, intervals.spreads)
-        ]
+        knots = np.array(intervals.knots)
         along = (predicted - knots).clip(0.0, np.r_[np.diff(knots), np.inf])
-        spread = along @ slopes[:, None] + spreads[0]
-        lower = predicted - intervals.below * spread
+
+        def reach(at_knots: list[float]) -> Tensor:
+            slopes = np.r_[np.diff(at_knots) / np.diff(knots), intervals.growth(at_knots)]
+            return along @ slopes[:, None] + at_knots[0]
+
+        lower = predicted - reach(intervals.below)
         found["lower"] = lower.clip(predicted.clip(high=0.0)) if intervals.non_negative else lower
-        found["upper"] = predicted + intervals.above * spread
+        found["upper"] = predicted + reach(intervals.above)
     return {name: (values, TensorProto.DOUBLE, None) for name, values in found.items()}
 
 
