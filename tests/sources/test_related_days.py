@@ -174,6 +174,15 @@ def test_local_days_that_were_exported_in_utc_are_seen_once_they_have_ended(zone
         np.testing.assert_array_equal(frame["ev: count"], np.arange(30))
 
 
+@pytest.mark.parametrize("offset", ["", "Z"])
+@pytest.mark.parametrize("hour", [0.5, 23.5])
+def test_such_days_end_at_midnight_for_rows_with_no_zone(offset, hour):
+    stamps = (DAYS - pd.Timedelta(hours=2)).strftime(f"%Y-%m-%dT%H:%M{offset}")
+    trips = TRIPS.assign(start=DAYS + pd.Timedelta(hours=hour))
+    frame = joined(trips, WEATHER.assign(shop="A", date=stamps), TIMED).table.frame
+    np.testing.assert_array_equal(frame["ev: count"], np.arange(30))
+
+
 def test_a_zone_that_is_set_says_that_one_hour_in_utc_is_a_moment():
     stamps = (DAYS + pd.Timedelta(hours=6)).tz_localize("UTC")
     events = WEATHER.assign(shop="A", date=stamps)

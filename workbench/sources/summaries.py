@@ -18,7 +18,7 @@ from workbench.sources.infer import ID_NAME, are_addresses
 from workbench.sources.links import Link, spelt_freely
 from workbench.sources.table import Table
 from workbench.sources.type_sniffing import SAMPLE
-from workbench.sources.zones import may_be_midnights
+from workbench.sources.zones import UTC, may_be_midnights
 
 WINDOW_GAPS = (4, 24, 72)  # each window holds about so many of a key's rows
 ROUND_SECONDS = np.array(
@@ -33,6 +33,7 @@ KEPT_LEVELS = 1000  # with more, a saved model does not list a column's spelling
 BARE_NUMBER = 0.1  # as a key's odds: a day or a count is in both tables, and names nothing
 CLOCK_PARTS = ("year", "quarter", "month", "week", "weekday", "day", "hour", "minute")
 MERGES_FROM = 10  # events for each main row
+FIRST_EASTERN = 10 * 3600  # in UTC, no midnight east of it is sooner
 NUMBER = ColumnFormat("numeric")
 
 
@@ -50,9 +51,11 @@ def plan_link(main: Table, time: str | None, related: Related, other: Table) -> 
     past = events[events[known] < main.frame[time].max()] if known else events
     windows = _windows(related, past, dated) if known and is_many else []
     grain, guesses = other.formats[known].grain if known else "", []
+    delay = length_of(related.delay or 0, dated, f"The delay of `{name}`")
     is_guessed = known and dated and not (grain or other.options.zone)
     if is_guessed and may_be_midnights(events[known], other.zone):
         grain = "day"
+        delay += _until_midnight(main, str(time), events[known], other.zone)
         guesses.append(
             f"`{known}` may be local midnights given in UTC, so a row of `{name}` is seen only a "
             "day later. Set the table's `zone`: that of its days, or UTC if these are moments."
@@ -63,7 +66,7 @@ def plan_link(main: Table, time: str | None, related: Related, other: Table) -> 
         time if known or dated else None,
         known,
         dated,
-        length_of(related.delay or 0, dated, f"The delay of `{name}`"),
+        delay,
         merges=len(events) > MERGES_FROM * len(main.frame),
         whole_days=bool(grain),
         period="" if grain == "day" else grain,
@@ -107,6 +110,15 @@ def plan_link(main: Table, time: str | None, related: Related, other: Table) -> 
         notes=(*notes, *guesses, *other.notes),
         guesses=(*guesses, *other.guesses),
     )
+
+
+def _until_midnight(main: Table, time: str, stamps: pd.Series, zone: str) -> float:
+    """In seconds. East of UTC, a day ends that much later on a local clock than its stamp says."""
+    is_comparable = main.zone == UTC or bool(main.zone and zone)
+    start = (stamps - stamps.dt.normalize()).min().total_seconds()
+    if is_comparable or start < FIRST_EASTERN or may_be_midnights(main.frame[time], main.zone):
+        return 0
+    return float(DAY - start)
 
 
 def _has_hours(dates: pd.Series) -> bool:
