@@ -157,3 +157,15 @@ def test_a_forecast_unpivots_a_newer_history_with_its_further_periods(cli, tmp_p
     found = pd.read_csv(tmp_path / "f.csv", dtype={"year": str})
     assert found["year"].str[:4].tolist() == ["2022", "2022"]
     np.testing.assert_allclose(found["prediction"], [196, 532], atol=4)
+
+
+def test_a_row_that_only_the_where_kept_from_failing_is_answered_and_flagged(cli):
+    rows = flats(0)
+    is_far = rows["city"] == "far"
+    rows.assign(layout=rows["layout"].mask(is_far, "ask")).to_csv("flats.csv", index=False)
+    query = "SELECT * REPLACE (left(layout, 1)::INT AS layout) FROM data WHERE city <> 'far'"
+    settings = {"data.query": query, "validation.folds": 2, "models.names": ["linear"]}
+    workbench.run("flats.csv", "p", target="rent", settings=settings)
+    assert "would be changed twice" in cli("predict", "p", "flats.csv", "--out", "out.csv").stderr
+    flagged = pd.read_csv("out.csv")["out_of_domain_columns"].fillna("").str.contains("layout")
+    assert flagged.tolist() == is_far.tolist()

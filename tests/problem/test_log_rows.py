@@ -169,8 +169,11 @@ def test_no_model_sees_a_related_table_that_is_as_it_is_today(tmp_path):
         assert any("`people: segment`" in note for note in problem.notes) != bool(known)
 
 
-@pytest.mark.parametrize("flag", [("--task", "clustering"), ("--group", "channel")])
-def test_a_role_that_the_log_sets_is_refused(cli, flag):
+@pytest.mark.parametrize(
+    "flag", [("--task", "clustering"), ("--group", "channel"), ("--weight", "amount")]
+)
+def test_a_role_that_does_not_suit_a_log_is_refused(cli, flag):
     ORDERS.to_csv("orders.csv", index=False)
     log = ("--entity", "customer", "--time", "date", "--window", "60 days", "--outcome", "any")
-    assert f"leave out {flag[0]}" in cli("run", "orders.csv", *log, *flag, "--out", "p").stderr
+    said = cli("run", "orders.csv", *log, *flag, "--out", "p").stderr
+    assert ("of the events" if flag[0] == "--weight" else f"leave out {flag[0]}") in said

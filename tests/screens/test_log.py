@@ -41,6 +41,18 @@ async def test_each_choice_is_undone_and_a_bad_one_taken_back(open_app, orders_c
         assert app.store.recipe.goal.entity is None and len(app.store.table.frame) == events
 
 
+async def test_a_column_that_only_the_query_reads_is_asked_about(open_app, orders_csv):
+    async with open_app(orders_csv) as app:
+        query = "SELECT customer, date, amount FROM data WHERE status = 'delivered'"
+        await app.edit({"data.query": query})
+        await app.press("e")
+        assert "The query reads `status`" in app.text
+        await app.press("tab", "down", "a")
+        assert app.store.recipe.goal.available == ("status",)
+        await app.go("goal", "Goal")
+        assert "to learn from" in app.text
+
+
 async def test_a_plain_table_shows_none_of_it_until_asked(open_app, tmp_path):
     orders_log().rename(columns={"customer": "x"}).to_csv(path := tmp_path / "x.csv", index=False)
     async with open_app(path) as app:

@@ -1,6 +1,7 @@
 """A seeded share of the draws of logs, and the commands of their page in the manual."""
 
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -49,3 +50,21 @@ def test_reasons_found_by_replacing_are_in_the_targets_units_under_a_log_link():
     )
     listed = model.predict(orders_log(), top=5)
     assert model.name == "rfm" and (listed.push_1.abs() < 2 * listed.prediction).all()
+
+
+@pytest.mark.filterwarnings("ignore:The model's query")
+def test_a_newer_log_is_filtered_as_in_training_or_refused(cli):
+    orders = orders_log().rename_axis("order_id").reset_index()
+    orders.to_csv("orders.csv", index=False)
+    asked = {"goal.outcome": "any", "data.query": "FROM data WHERE order_id % 3 > 0"}
+    quick = {"models.names": ["rfm"], "validation.folds": 2}
+    model = workbench.run("orders.csv", "p", settings=ASKED | asked | quick)
+    assert cli("export", "p", "--model", "folder").exit_code == 0
+    for predict in (model.predict, runpy.run_path("folder/predict.py")["predict"]):
+        assert len(predict(orders)) == orders[orders.order_id % 3 > 0].customer.nunique()
+        with pytest.raises(Exception, match="`order_id`"):
+            predict(orders.drop(columns="order_id"))
+    assert (
+        "would keep this --query"
+        in cli("retrain", "p", "orders.csv", "--query", "FROM data").stderr
+    )

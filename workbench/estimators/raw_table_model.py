@@ -49,7 +49,7 @@ class TableEstimator(BaseEstimator):
         if not isinstance(X, pd.DataFrame):
             raise WorkbenchError(f"This estimator takes a DataFrame, not {type(X).__name__}.")
         (cells,) = FrameSource(X).batches(list(self.formats))
-        if not self.shaping.mixing:  # else a row of `X` is one that the queries have made
+        if not (self.shaping.mixing or self.shaping.of_log):  # else they have made the rows of `X`
             cells = self.shaping.cells(cells, "the frame", needed, every_row=True)
         require_columns(needed, cells.columns, "the frame")
         return apply_formats(cells, formats_for(self.formats, cells.columns))[0]

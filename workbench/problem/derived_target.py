@@ -12,6 +12,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.recipe import Recipe
 from workbench.base.step import Step
 from workbench.base.step_context import StepContext
+from workbench.problem.leaking_columns import doubted_columns
 from workbench.sources.formats import ColumnFormat
 from workbench.sources.table import Table
 from workbench.sources.time_column import with_time
@@ -37,8 +38,14 @@ def target_changes(recipe: Recipe, definition: str) -> dict[str, Any]:
 
 
 def with_target(table: Table, recipe: Recipe) -> Table:
-    """The table with this recipe's time and derived target, and with no other recipe's."""
-    table = with_time(table, recipe)
+    """The table with this recipe's time, derived target and answers, and no other recipe's."""
+    table, goal = _with_derived(with_time(table, recipe), recipe), recipe.goal
+    doubted = doubted_columns(table, goal)
+    vouched = tuple(name for name in goal.available if name in doubted)
+    return table if vouched == table.vouched else replace(table, vouched=vouched)
+
+
+def _with_derived(table: Table, recipe: Recipe) -> Table:
     steps, target = deriving_steps(recipe), str(recipe.goal.target)
     if table.derived and table.derived == (target, steps):
         return table

@@ -5,12 +5,24 @@ from collections.abc import Collection
 from workbench.base.errors import listed
 from workbench.base.recipe import Goal
 from workbench.sources.hindsight import hindsight_of, origins_of
+from workbench.sources.log.columns import queried_columns
 from workbench.sources.table import Table
 
 
 def leaking_columns(table: Table, targets: Collection[str], time: str | None) -> set[str]:
     """No model sees these, unless the user says that they are known."""
     return (_sharing_source(table, targets) | _from_later(table, time)) - set(targets)
+
+
+def doubted_columns(table: Table, goal: Goal) -> set[str]:
+    """All for which the user's word may change the problem. It runs no query, so it names more."""
+    if table.logged:
+        queried = queried_columns(table.events, table.logged.log)
+        return {each.name for each in queried} | _from_later(table, goal.time)
+    is_local = all(each.outline.is_local for each in table.shaping)
+    if table.shaped and (table.derived or (goal.time and not is_local)):
+        return set(table.formats)
+    return _sharing_source(table, [goal.target] if goal.target else [])
 
 
 def _sharing_source(table: Table, targets: Collection[str]) -> set[str]:

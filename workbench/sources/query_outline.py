@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -96,7 +97,7 @@ def outline(database: Any, query: str, inputs: Collection[str]) -> Outline:
         chosen = _without(tree, ORDERING)
         return replace(
             found,
-            each_row=each_row,
+            each_row=_written(database, _lenient(bare)),
             chosen=None if chosen == bare else _written(database, chosen),
             is_local=chosen == tree and not _has_windows(tree),
         )
@@ -149,11 +150,25 @@ def _written(database: Any, tree: Node) -> str:
 
 
 def _without(tree: Node, parts: Node) -> Node:
-    bare: Node = json.loads(json.dumps(tree))
+    bare = deepcopy(tree)
     for node in _nodes(bare):
         if node.get("type") in ("SELECT_NODE", "BASE_TABLE", "SUBQUERY"):
             node.update({key: nothing for key, nothing in parts.items() if node.get(key)})
     return bare
+
+
+def _lenient(tree: Node) -> Node:
+    """A cell that cannot be converted becomes missing, since no WHERE keeps it away any more.
+
+    Only in columns that have a name, as any other is called by its expression.
+    """
+    tree = deepcopy(tree)
+    for node in _nodes(list(_Lineage(tree, ()).definitions.values())):
+        if node.get("class") == "CAST":
+            node["try_cast"] = True
+        elif node.get("function_name") == "strptime":
+            node["function_name"] = "try_strptime"
+    return tree
 
 
 def _operators(database: Any, sql: str) -> set[str]:

@@ -39,16 +39,17 @@ class Shaping:
     """Without `stages` it leaves rows as they are."""
 
     stages: tuple[Stage, ...] = ()
+    of_log: bool = False  # then every row that a WHERE leaves out changes an answer
 
     @classmethod
     def from_json(cls, path: Path) -> Self:
-        stages = []
-        for each in json.loads(path.read_bytes())["stages"]:
+        saved, stages = json.loads(path.read_bytes()), []
+        for each in saved["stages"]:
             columns = {n: Source(**source) for n, source in each["outline"]["columns"].items()}
             formats = {name: ColumnFormat(**format) for name, format in each["formats"].items()}
             outline = Outline(**each["outline"] | {"columns": columns})
             stages.append(Stage(outline, formats, each["targets"]))
-        return cls(tuple(stages))
+        return cls(tuple(stages), saved["of_log"])
 
     def __bool__(self) -> bool:
         return bool(self.stages)
@@ -78,7 +79,7 @@ class Shaping:
         for position, stage in reversed(list(enumerate(self.stages))):
             found = stage.outline
             read = {each for n in wanted if n in found.columns for each in found.columns[n].reads}
-            if position < self.mixing:
+            if position < self.mixing or self.of_log:
                 read |= set(found.choosers)
             if not found.each_row:
                 read |= set(found.named) - set(stage.targets)

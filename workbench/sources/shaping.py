@@ -146,7 +146,7 @@ def shaping_of(table: Table, targets: Collection[str] = (), group: str | None = 
             for name, format in each.source.formats.items()
         }
         stages.append(Stage(found, formats, tuple(targets)))
-    return Shaping(tuple(reversed(stages)))
+    return Shaping(tuple(reversed(stages)), of_log=bool(table.logged and stages))
 
 
 def _anonymous(name: str, format: ColumnFormat, names_rows: bool, is_read: bool) -> ColumnFormat:

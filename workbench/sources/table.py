@@ -85,6 +85,7 @@ class Table:
     shaped: Shaped | None = None  # `frame` then has the query's rows, and not the file's
     logged: "Logged | None" = None  # `frame` then has a log's entities, and not its events
     guesses: tuple[str, ...] = ()  # those of the `notes` that change what cells mean
+    vouched: tuple[str, ...] = ()  # the columns that are used only on the user's word
 
     @property
     def assumptions(self) -> list[str]:

@@ -116,6 +116,11 @@ def _asked_log(source: Table, goal: Goal) -> tuple[Log, list[EventColumn]]:
     summed = spelt(found[1].strip("` "), source.formats) if found and found[1] else None
     require_columns(filter(None, (entity, time, summed)), frame, where)
     _require_roles(source, entity, time, summed)
+    if weights := [name for name in (goal.weight, goal.exposure) if name in source.formats]:
+        raise WorkbenchError(
+            f"`{weights[0]}` is a column of the events, and a weight or an exposure is of each "
+            "entity's row. Name one of its summaries, such as `visits`."
+        )
     if summed in goal.unavailable:
         raise WorkbenchError(f"`{summed}` is summed as of each event, so it must be known by then.")
     times = frame[time][frame[entity].notna()].dropna()
