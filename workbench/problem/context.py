@@ -39,6 +39,8 @@ def source_key(table: Table) -> str:
         parts.append(table.queries)
     if table.logged:
         parts.append(table.logged.key)
+    if table.vouched:
+        parts.append(table.vouched)
     if table.derived:
         parts += [step.plain() for step in table.derived[1]]
     if table.timed:
