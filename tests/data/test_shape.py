@@ -287,6 +287,9 @@ def test_no_model_sees_what_a_query_makes_of_the_target(context, queries, hidden
     assert any("No model sees" in note for note in asked.problem.notes) == bool(hidden)
     known = asked.with_recipe(asked.recipe.edit({"goal.available": sorted(hidden)}))
     assert not known.problem.context.unavailable
+    assert (source_key(known.table) != source_key(asked.table)) == bool(hidden), "runs go stale"
+    other = asked.with_recipe(asked.recipe.edit({"goal.available": ["day"]}))
+    assert source_key(other.table) == source_key(asked.table)
 
 
 @pytest.mark.parametrize("time", ["day", "y,m"])

@@ -79,6 +79,8 @@ def _run(drawn, old, newer):
         "models.names": [drawn["model"]],
     }
     settings |= {"data.table": place.get("table"), "data.shape": drawn["query"]}
+    if drawn["query"]:  # which reads it
+        settings["goal.available"] = ["channel"]
     settings["steps"] = drawn["step"] and [drawn["step"]]
     if drawn["related"]:
         calls = newer[["customer", "date"]][::5].assign(minutes=newer.amount[::5])
