@@ -39,13 +39,20 @@ def context_of(case: Case, folder: Path) -> Context:
     return Context(recipe_for(folder / "table.csv", {}, changes), Project(folder / "project"))
 
 
+def with_kin(check: str) -> list[str]:
+    """A leak that cannot be proven is a warning of `availability`."""
+    return [check, "availability"] if check == "target-leak" else [check]
+
+
 def findings_on(case: Case, only: str | None = None) -> list[Finding]:
     with tempfile.TemporaryDirectory() as folder:
         context = context_of(case, Path(folder))
         if case.models:
             return all_findings(context, load_run(context.home, context.result(RACE).run))
         if only:
-            return run_checks([checks()[only]], CheckContext.of(context)).findings
+            return run_checks(
+                [checks()[n] for n in with_kin(only)], CheckContext.of(context)
+            ).findings
         return all_findings(context)
 
 
@@ -62,7 +69,7 @@ def is_caught(case: Case, check: str, found: list[Finding]) -> bool:
     loud = [
         each for each in found if each.severity != "info" or check in ("id-column", "collinear")
     ]
-    named = [each.columns for each in loud if each.check == check and each.evidence]
+    named = [each.columns for each in loud if each.check in with_kin(check) and each.evidence]
     return any(set(case.columns) <= set(columns) for columns in named)
 
 

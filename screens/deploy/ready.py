@@ -18,7 +18,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.findings import Finding
 from workbench.base.metrics import METRICS
 from workbench.base.text import count, score
-from workbench.checks.inspections import merged, standing
+from workbench.checks.inspections import merged, standing, unconfirmed
 from workbench.deploy.readiness import Fact, Readiness
 from workbench.deploy.speed import SPEED
 from workbench.evaluate.holdout_ledger import is_revealed
@@ -118,7 +118,7 @@ class ReadyView(DeployView):
             yield line(("✗ ", ERROR), str(error).partition("; `")[0], (" r", ACCENT), " refits.")
         if ready.run.holdout_rows and not is_revealed(self.store.project, ready.run, ready.model):
             yield styled("To see its holdout score, press 5, then r.", QUIET)
-        self.unanswered = any(finding.question for finding in ready.findings or ())
+        self.unanswered = bool(unconfirmed(ready.findings or ()))
         if self.unanswered:
             asked = " Are they known when you predict? "
             yield line(

@@ -136,7 +136,10 @@ class Findings(Overlay):
 
     @property
     def pressing(self) -> Finding | None:
-        """The gravest finding of this stage, or of an earlier one if it cannot wait."""
+        """The gravest finding of this stage, or of an earlier one if it cannot wait.
+
+        A question waits in Known when and in Ready.
+        """
         stages, here = get_args(Stage), self.workspace.place.stage
         due = []
         for finding in self.standing:
@@ -146,18 +149,14 @@ class Findings(Overlay):
                 "warning": lag == 0 or (lag > 0 and new),
                 "info": lag == 0 and new,
             }
-            if shown["warning" if finding.question else finding.severity] and (
-                finding not in self.outdated
-            ):
-                order = (-SEVERITIES.index(finding.severity), not finding.question, abs(lag))
-                due.append((order, finding))
+            if shown[finding.severity] and not finding.question and finding not in self.outdated:
+                due.append(((-SEVERITIES.index(finding.severity), abs(lag)), finding))
         return min(due, key=lambda each: each[0])[1] if due else None
 
     def status(self) -> tuple[Text, Text] | None:
         if self.shell.dialogs or not (finding := self.pressing):
             return None
-        quiet = finding.severity == "info" and not finding.question
-        message = styled(finding.message, QUIET if quiet else "")
+        message = styled(finding.message, QUIET if finding.severity == "info" else "")
         return line(mark(finding), " ", message), line(("!", ACCENT), " why")
 
     @property

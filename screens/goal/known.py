@@ -7,6 +7,7 @@ from textual.widget import Widget
 
 from screens.actions import action
 from screens.background import Waiting
+from screens.findings.overlay import Findings
 from screens.style import ACCENT, ERROR, GOOD, QUIET, WARNING, failed, line, styled
 from screens.view import View
 from screens.widgets.cells import Cell, Column
@@ -14,6 +15,7 @@ from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.text import percent, score
+from workbench.checks.inspections import unconfirmed
 from workbench.store import Store
 
 if TYPE_CHECKING:
@@ -24,8 +26,8 @@ class KnownView(View):
     TITLE = "Known when"
     COVERS = ("available and unavailable columns, leaks",)
     HELP = """Picture the moment at which you will need the prediction. Is this column filled in by
-    then? A flight's departure delay is not, the day before. No statistic can tell such a leak from
-    a strong cause, so the columns marked ? wait for your answer.
+    then? A flight's departure delay is not, the day before. No statistic can be sure of such a
+    leak, so the columns marked ? wait for your answer.
 
     A quick model is fitted with every column, and again without each. Its gain over the baseline
     is how far it cuts the log loss or squared error of a model that ignores every column. Gain lost
@@ -78,8 +80,12 @@ class KnownView(View):
         return [name for name in names if name != goal.target]
 
     def _open(self) -> list[str]:
+        """The columns that the score rests on, and any other that looks like a leak."""
         goal, leading = self.store.recipe.goal, self.found.leading if self.found else []
-        return [name for name in leading if name not in (*goal.available, *goal.unavailable)]
+        checked = [each for each in self.workspace.overlays if isinstance(each, Findings)]
+        suspects = [name for each in checked for name in unconfirmed(each.standing)]
+        names = dict.fromkeys([*leading, *(n for n in suspects if n in self.store.table.kinds)])
+        return [name for name in names if name not in (*goal.available, *goal.unavailable)]
 
     def _group(self, name: object) -> "Reliance | None":
         groups = self.found.groups if self.found else []

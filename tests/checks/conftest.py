@@ -44,3 +44,14 @@ def look(make_context, tmp_path):
 
     find.after = after
     return find
+
+
+@pytest.fixture
+def accused(look):
+    """The errors and warnings of a leak, proven or suspected."""
+
+    def find(table, changes=None):
+        found = look("target-leak", table, changes) + look("availability", table, changes)
+        return [each for each in found if each.severity != "info"]
+
+    return find

@@ -79,14 +79,13 @@ def test_a_filter_may_still_read_an_unavailable_column(make_context, trips):
     assert len(make_context(trips, changes).problem.X_all) == (trips.gate_minutes > 30).sum()
 
 
-@pytest.mark.parametrize("command", [("check",), ("run", "--models", "linear", "--out", "p")])
-def test_a_command_prints_the_question_with_the_flags_that_answer_it(cli, trips, command):
+def test_check_prints_the_question_with_the_flags_that_answer_it(cli, trips):
     trips.to_csv("trips.csv", index=False)
-    asked = cli(*command, "trips.csv", "--target", "y").output
+    asked = cli("check", "trips.csv", "--target", "y").output
     assert "known when the prediction is made?" in " ".join(asked.split())
     assert "--available" in asked and "--unavailable" in asked
     flags = ["--unavailable", ",".join(LATE), "--available", "hour", "--json"]
-    answered = cli(*command, "trips.csv", "--target", "y", *flags).json
+    answered = cli("check", "trips.csv", "--target", "y", *flags).json
     assert "availability" not in [each["check"] for each in answered["findings"]]
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.guards import context_of, is_caught
+from benchmarks.guards import context_of, is_caught, with_kin
 from benchmarks.planted import PITFALLS, World
 from workbench.base.findings import Finding
 from workbench.checks import catalog
@@ -38,13 +38,18 @@ def test_a_planted_pitfall_is_caught_and_its_fix_clears_it(pitfall, tmp_path):
     name, plant = PITFALLS[pitfall]
     planted, clean = plant(World(1, rows=900))
 
+    def findings(context):
+        given = CheckContext.of(context)
+        return [each for check in with_kin(name) for each in checks()[check].find(given)]
+
     def loud(context):
-        found = checks()[name].find(CheckContext.of(context))
-        return [each for each in found if each.severity != "info" or name == "collinear"]
+        return [
+            each for each in findings(context) if each.severity != "info" or name == "collinear"
+        ]
 
     assert loud(context_of(clean, tmp_path)) == []
     context = context_of(planted, tmp_path)
-    found = list(checks()[name].find(CheckContext.of(context)))
+    found = findings(context)
     assert is_caught(planted, name, found)
     finding = found[0]
     assert finding.why and finding.figure and finding.evidence

@@ -1,10 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import roc_auc_score
 
 from workbench.base.metrics import roc_area
-from workbench.checks.evidence.joint_leaks import pair_shares
+from workbench.checks.evidence.formulas import pair_shares
 
 
 @pytest.mark.parametrize(
@@ -38,16 +39,55 @@ def test_two_flags_that_spell_the_label_together(look, labelled, rng):
     assert finding.columns == ["p", "q"]
 
 
-def test_a_column_filled_for_some_of_one_class_only(look, labelled, rng):
-    filled = (labelled.y == "yes") & (rng.random(len(labelled)) < 0.3)
-    (finding,) = look("target-leak", labelled.assign(refund=labelled.c.where(filled)))
-    assert finding.columns == ["refund"] and "100% of the others" in finding.message
+def test_a_label_that_is_the_or_of_four_flags(look, plain, rng):
+    flags = {name: (rng.random(len(plain)) < 0.06).astype(int) for name in "pqrs"}
+    (finding,) = look("target-leak", plain.assign(**flags, y=np.any([*flags.values()], axis=0)))
+    assert (finding.severity, sorted(finding.columns)) == ("error", list("pqrs"))
 
 
-def test_an_amount_that_is_zero_for_all_of_the_other_class(look, labelled, rng):
-    paid = (labelled.y == "yes") & (rng.random(len(labelled)) < 0.5)
-    (finding,) = look("target-leak", labelled.assign(refund=labelled.c.abs() * paid))
-    assert finding.message.startswith("Whether `refund` is 0")
+def test_a_label_that_is_a_threshold_or_a_comparison(look, plain):
+    (finding,) = look("target-leak", plain.assign(y=plain.c > 0.5))
+    assert finding.columns == ["c"] and "cut at 0.5" in finding.message
+    (finding,) = look("target-leak", plain.assign(y=plain.c > plain.a))
+    assert sorted(finding.columns) == ["a", "c"]
+
+
+def test_a_very_rare_class_does_not_make_every_column_pure(accused, rng):
+    table = pd.DataFrame(rng.normal(size=(9_000, 2)), columns=["a", "b"])
+    assert accused(table.assign(y=rng.random(9_000) < 0.005)) == []
+
+
+def test_a_few_shared_zeros_prove_nothing(look, plain, rng):
+    played = rng.random(len(plain)) > 0.03
+    table = plain.assign(y=plain.y * played, rate=rng.uniform(0.3, 0.7, len(plain)) * played)
+    assert look("target-leak", table) == []
+
+
+@pytest.mark.parametrize("blank", [np.nan, 0])
+def test_a_column_filled_for_some_of_one_class_only(accused, labelled, rng, blank):
+    filled = (labelled.y == "yes") & (rng.random(len(labelled)) < 0.4)
+    (finding,) = accused(labelled.assign(p=labelled.c.abs().where(filled, blank)))
+    assert finding.columns == ["p"] and "for one class only" in finding.message
+
+
+def test_leaks_do_not_cover_for_each_other(accused, look, labelled, rng):
+    late = {n: labelled.c.where((labelled.y == "yes") & (rng.random(600) < 0.6)) for n in "pq"}
+    (finding,) = accused(labelled.assign(**late))
+    assert (finding.severity, sorted(finding.columns)) == ("warning", ["p", "q"])
+    for fix in (finding.fix, finding.alternative):
+        assert all(each.question for each in look.after(finding, fix))
+
+
+def test_a_name_counts_only_for_a_column_that_matters(accused, plain, rng):
+    table = plain.rename(columns={"y": "sales"}).assign(final_sales_total=rng.normal(size=600))
+    assert accused(table, {"goal.target": "sales"}) == []
+
+
+@pytest.mark.parametrize(("name", "warnings"), [("sales_2019", 0), ("total_sales", 1)])
+def test_an_earlier_period_is_not_taken_for_a_result(accused, plain, rng, name, warnings):
+    table = plain.assign(**{name: plain.y + rng.normal(0, 4, 600)})
+    table = table.rename(columns={"y": "sales_2020"})
+    assert len(accused(table, {"goal.target": "sales_2020"})) == warnings
 
 
 def test_a_word_in_free_text(look, labelled):
@@ -57,20 +97,20 @@ def test_a_word_in_free_text(look, labelled):
     assert (finding.severity, finding.columns) == ("error", ["notes"])
 
 
-def test_a_dominant_cause_is_no_leak_but_a_copy_as_close_is(look, plain, rng):
+def test_a_dominant_cause_is_no_leak_but_a_copy_as_close_is(accused, plain, rng):
     cause = 45 * rng.normal(size=len(plain))
-    assert look("target-leak", plain.assign(p=cause, y=plain.y + cause)) == []
+    assert accused(plain.assign(p=cause, y=plain.y + cause)) == []
     copy = plain.y + 0.2 * plain.y.std() * rng.normal(size=len(plain))
-    assert [each.severity for each in look("target-leak", plain.assign(p=copy))] == ["warning"]
+    assert [each.severity for each in accused(plain.assign(p=copy))] == ["warning"]
 
 
-def test_repeated_rows_make_no_leak_of_a_name(look, labelled):
+def test_repeated_rows_make_no_leak_of_a_name(accused, labelled):
     named = labelled.head(100).assign(name=[f"n{k}" for k in range(100)])
-    assert look("target-leak", named.loc[named.index.repeat(6), ["name", "kind", "y"]]) == []
+    assert accused(named.loc[named.index.repeat(6), ["name", "kind", "y"]]) == []
 
 
-def test_a_file_sorted_by_the_target_leaks_through_no_other_column(look, plain):
-    assert look("target-leak", plain.sort_values("y").assign(flag=1)) == []
+def test_a_file_sorted_by_the_target_leaks_through_no_other_column(accused, plain):
+    assert accused(plain.sort_values("y").assign(flag=1)) == []
 
 
 def test_the_fix_also_removes_what_later_steps_make_of_the_column(look, plain):

@@ -189,12 +189,14 @@ def test_the_threshold_leaves_break_even_only_if_that_clearly_earns_more():
 def test_findings_state_the_tables_rates(frame, make_context):
     refunded = (frame.fraud == 1) | (frame.index % 1000 == 0)
     rows = frame.assign(refund=frame.amount.where(refunded))
-    findings = {each.check: each for each in all_findings(make_context(rows, SAMPLED))}
+    found = all_findings(make_context(rows, SAMPLED))
+    findings = {each.check: each for each in found if not each.question}
     shares = findings["class-imbalance"].evidence
     assert shares["majority_share"] == pytest.approx(1 - frame.fraud.mean(), abs=0.0005)
     assert shares["other_rows"] == pytest.approx(0.8 * frame.fraud.sum(), rel=0.05)
-    assert findings["target-leak"].columns == ["refund"]
-    assert findings["target-leak"].figure.values[0] < 100
+    assert findings["availability"].columns == ["refund"] and "target-leak" not in findings
+    # In the sample nearly every refund is fraud, and in the table only six in seven are.
+    assert findings["availability"].evidence["explained"] < 0.95
     assert not [each for each in findings.values() if "could not run" in each.message]
 
 

@@ -1,24 +1,64 @@
-"""`availability`: asks whether the most important columns are known in time."""
+"""`availability`: warns of columns that look like leaks, and asks about the other weighty ones."""
 
 from collections.abc import Iterator
 
 from workbench.base.chart import Bars
 from workbench.base.errors import listed
-from workbench.base.findings import Finding
+from workbench.base.findings import Finding, Fix
 from workbench.base.text import percent, score
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
-from workbench.features.reliance import RELIANCE
+from workbench.checks.evidence.clues import clues_of, vouched_for
+from workbench.checks.evidence.proofs import proofs
+from workbench.checks.evidence.suspicion import suspects
+from workbench.checks.fixes import dropping
+from workbench.checks.target_leak import against_target, vouching
+from workbench.features.reliance import RELIANCE, past_summaries
 
 WHY = (
-    "No statistic can tell a leak from a strong cause, but you can. A column that is filled in "
+    "No statistic can be sure of a leak or a strong cause, but you can. A column that is filled in "
     "later than the moment of the prediction flatters every score, and is empty in use."
 )
 
 
 def availability(given: CheckContext) -> Iterator[Finding]:
-    found, confirmed = given.context.result(RELIANCE), given.recipe.goal.available
-    if not (asked := [name for name in found.leading if name not in confirmed]):
+    warning = suspected(given)
+    if warning:
+        yield warning
+    yield from _question(given, warning.columns if warning else [])
+
+
+def suspected(given: CheckContext) -> Finding | None:
+    """Of the columns that `target-leak` has no proof against, the likeliest leaks."""
+    clues, known = clues_of(given), vouched_for(given, past_summaries(given.table))
+    proven = {name for proof in proofs(clues) for name in proof.columns}
+    if not (found := list(suspects(clues, proven, known))):
+        return None
+    names, reasons = [each.name for each in found], "; ".join(found[0].reasons)
+    message = f"`{names[0]}` may not be known when the prediction is made: {reasons}."
+    if others := names[1:]:
+        message += f" Without it, the same doubt falls on {listed(others)}."
+    fix, alternative = dropping(names, given.recipe), vouching(names, given)
+    if alternative:
+        changes = given.recipe.goal.answered([], names)
+        fix = Fix(label=f"Mark {listed(names)} as not known in time", changes=changes)
+    return Finding(
+        check="availability",
+        severity="warning",
+        stage="data",
+        columns=names,
+        message=message,
+        why=WHY,
+        evidence={"suspicion": found[0].chance, "explained": max(clues.alone[names[0]], 0)},
+        figure=against_target(clues.X[names[0]], clues),
+        fix=fix,
+        alternative=alternative,
+    )
+
+
+def _question(given: CheckContext, warned_of: list[str]) -> Iterator[Finding]:
+    found, settled = given.context.result(RELIANCE), {*given.recipe.goal.available, *warned_of}
+    if not (asked := [name for name in found.leading if name not in settled]):
         return
     one, whole = len(asked) == 1, len(asked) == len(found.leading)
     share = percent(round(found.leading_share, 2))
@@ -48,7 +88,7 @@ def availability(given: CheckContext) -> Iterator[Finding]:
 
 CHECK = Check(
     "availability",
-    "Most of the gain over the baseline is from columns that may not be known when predicting.",
+    "Columns that the score rests on may not be known when predicting.",
     "problem",
     availability,
 )

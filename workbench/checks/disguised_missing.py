@@ -1,5 +1,6 @@
 """`disguised-missing`: a code such as -999 that stands for "unknown" and is read as a value."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -13,12 +14,18 @@ from workbench.base.findings import Finding, Fix
 from workbench.base.text import count, percent
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
-from workbench.data.missing_codes import FEWEST_CELLS, SPIKE, number_codes
+from workbench.checks.evidence.leak_names import words_of
+from workbench.data.missing_codes import FEWEST_CELLS, SPIKE, ZERO_SHARE, number_codes
 
 WORDS = ("unknown", "missing", "n/a", "na", "nan", "null", "?", "??", "-", "--", "not available")
 DATES = ("1899-12-30", "1899-12-31", "1900-01-01", "1970-01-01", "2099-12-31", "9999-12-31")
 SAME_ROWS, COMPARED_ROWS = 0.8, 20_000
-OTHER_CONTENTS = 2
+OTHER_CONTENTS, FEWEST_VALUES = 2, 10
+# Words for quantities that are never exactly 0: a place, whatever its sign, or a size.
+PLACE = re.compile(r"lat|latitude|lon|long|lng|longitude")
+SIZE = re.compile(
+    r"price|weight|height|mass|bmi|pressure|glucose|cholesterol|year|budget|runtime|kelvin"
+)
 
 WHY = (
     "A model takes the code for a real value. It drags means, scales and linear fits towards it, "
@@ -70,7 +77,8 @@ def disguised_missing(given: CheckContext) -> Iterator[Finding]:
 def codes_in(column: pd.Series) -> list[Code]:
     kind = column_kind(column)
     if kind == "number":
-        return [*number_codes(known_floats(column))]
+        codes = number_codes(known_floats(column))
+        return [*codes, 0.0] if 0 not in codes and _is_never_zero(column) else [*codes]
     if kind == "date":
         days = [day for day in DATES if _holds(column, day).sum() >= FEWEST_CELLS]
         return [day for day in days if _stands_apart(column, day)]
@@ -78,6 +86,20 @@ def codes_in(column: pd.Series) -> list[Code]:
         counts = column.value_counts()
         return [level for level in counts.index[counts > 0] if str(level).lower() in WORDS]
     return []
+
+
+def _is_never_zero(column: pd.Series) -> bool:
+    """Whether its name says so, and its zeros stand out from the values next to them."""
+    word, values = "".join(words_of(str(column.name))[-1:]), known_floats(column)
+    if not (PLACE.fullmatch(word) or (SIZE.fullmatch(word) and (values >= 0).all())):
+        return False
+    others, counts = np.unique(np.abs(values[values != 0]), return_counts=True)
+    zeros = (values == 0).sum()
+    if len(others) < FEWEST_VALUES or not FEWEST_CELLS <= zeros < ZERO_SHARE * len(values):
+        return False
+    if PLACE.fullmatch(word):
+        return bool(zeros > SPIKE * counts[0])
+    return bool(others[0] > SPIKE * np.median(np.diff(others)))
 
 
 def _unexplained_zeros(names: list[str], columns: dict[str, pd.Series]) -> list[str]:
@@ -88,7 +110,7 @@ def _unexplained_zeros(names: list[str], columns: dict[str, pd.Series]) -> list[
     if not names or not real:
         return names
     if sum(_falls_to_zero(columns[name]) for name in real) >= OTHER_CONTENTS:
-        names = [name for name in names if (known_floats(columns[name]) % 1 == 0).all()]
+        names = [name for name in names if not _could_be_content(columns[name])]
         if not names:
             return []
     suspect, other = (
@@ -99,6 +121,13 @@ def _unexplained_zeros(names: list[str], columns: dict[str, pd.Series]) -> list[
     either = suspect.sum(axis=1)[:, None] + other.sum(axis=1) - both
     explained = (both > SAME_ROWS * either).any(axis=1)
     return [name for name, known in zip(names, explained, strict=True) if not known]
+
+
+def _could_be_content(column: pd.Series) -> bool:
+    """Measured, and not further from 0 than its values are from each other, as kelvins are."""
+    values = np.abs(known_floats(column[column != 0]))
+    is_near = values.min() < np.ptp(values) and not _is_never_zero(column)
+    return bool(is_near and (values % 1 != 0).any())
 
 
 def _falls_to_zero(column: pd.Series) -> bool:

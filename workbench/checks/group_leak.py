@@ -13,10 +13,11 @@ from workbench.base.findings import Finding, Fix
 from workbench.base.text import number, percent
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
-from workbench.checks.evidence.groupings import Grouping, GroupSearch, between_groups
+from workbench.checks.evidence.groupings import PREFIX, Grouping, GroupSearch, between_groups
 from workbench.checks.evidence.lookup import explained, looked_up
 from workbench.estimators.permutation import standard_errors
 from workbench.estimators.quick_booster import BOOSTER_ROWS, QuickBooster, outcome_columns
+from workbench.sources.as_of import quoted
 
 VERY_ALIKE, MANY_GROUPS = 0.3, 50  # worth a note even if it may be a plain category
 MEASURED = 3  # candidates, the surest first
@@ -48,27 +49,32 @@ def group_leak(given: CheckContext) -> Iterator[Finding]:
         return
     search = GroupSearch(given)
     named = search.named()
+    dropped = [step.plain()["columns"] for step in given.recipe.steps if step.op == "drop_columns"]
     for grouping in named[:MEASURED]:
-        if (gap := _gap(given, grouping)).clear or grouping.sign:
+        # A column that no model sees matters only if the other columns give its groups away.
+        is_dropped = any(grouping.name in each for each in dropped)
+        if (gap := _gap(given, grouping)).clear or (grouping.sign and not is_dropped):
             yield _finding(given, grouping, gap)
             return
     runs = None if given.recipe.validation.block else search.runs()
     if runs and (gap := _gap(given, runs)).errors_alike >= ERRORS_ALIKE:
         yield _finding(given, runs, gap)
         return
+    named = [each for each in named if each.name in given.features]
     if named and named[0].alike >= VERY_ALIKE and named[0].codes.max() >= MANY_GROUPS:
         yield _finding(given, named[0], None).model_copy(update={"severity": "info"})
 
 
 def _gap(given: CheckContext, grouping: Grouping) -> Gap:
-    """The column itself is left out, since any useful category would open a gap."""
+    """Unless it is named like an id, the column is left out: any useful category opens a gap."""
     problem, rng, codes = given.problem, np.random.default_rng(0), grouping.codes
     draw = rng.permutation(codes.max() + 1)[codes]
     shared = np.flatnonzero(np.bincount(codes)[codes] > 1)
     # Whole groups, and a part of each if they are so large that few would fit.
     some = shared[sample_positions(len(shared), max(BOOSTER_ROWS, 40 * (codes.max() + 1)), 0)]
     rows = some[np.argsort(draw[some], kind="stable")[:BOOSTER_ROWS]]
-    X = given.features.iloc[rows].drop(columns=[grouping.name], errors="ignore")
+    left_out = [] if grouping.by_name else [grouping.name]
+    X = given.features.iloc[rows].drop(columns=left_out, errors="ignore")
     booster = QuickBooster.for_check(X, problem.y[rows], problem.task)
     mixed = booster.out_of_fold(rng.permutation(len(rows)) % 3)
     apart = booster.out_of_fold(pd.factorize(draw[rows])[0] % 3)
@@ -82,7 +88,14 @@ def _gap(given: CheckContext, grouping: Grouping) -> Gap:
 def _finding(given: CheckContext, grouping: Grouping, gap: Gap | None) -> Finding:
     name, codes, problem = grouping.name, grouping.codes, given.problem
     groups = problem.X[name].nunique() if name else int((np.bincount(codes) > 1).sum())
-    if name:
+    if name and grouping.is_prefix:
+        groups, new = int(codes.max()) + 1, f"{name} prefix"
+        found = f"The ids in `{name}` begin in {groups:,} ways, each of which marks a group of rows"
+        prefix = f"regexp_extract({quoted(name)}, '{PREFIX}', 1) AS {quoted(new)}"
+        shape = [*given.recipe.data.shape, f"SELECT *, {prefix} FROM data"]
+        label = f"Keep the rows of each prefix of `{name}` together"
+        fix = Fix(label=label, changes={"data.shape": shape, "goal.group": new})
+    elif name:
         size = problem.X[name].count() / groups
         found = f"`{name}` has {groups:,} groups of about {number(size, 2)} rows"
         fix = Fix(label=f"Keep the rows of each `{name}` together", changes={"goal.group": name})
@@ -107,6 +120,8 @@ def _finding(given: CheckContext, grouping: Grouping, gap: Gap | None) -> Findin
             f" A quick model explains {shares[0]:z.0%} for groups it has seen and "
             f"{max(shares[1], 0):.0%} for new ones."
         )
+        if name and name not in given.features:
+            message += f" It does not see `{name}`, and recognises them by the other columns."
     else:
         outcomes = outcome_columns(problem.y, problem.task)
         shares = [max(explained(outcomes, looked_up(codes, outcomes)), 0), 0.0]

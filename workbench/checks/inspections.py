@@ -57,5 +57,10 @@ def standing(findings: Iterable[Finding], recipe: Recipe) -> list[Finding]:
     return [each for each in findings if not {each.key, each.check} & set(recipe.dismissed)]
 
 
+def unconfirmed(findings: Iterable[Finding]) -> list[str]:
+    """The columns that `availability` warns of or asks about."""
+    return [name for each in findings if each.check == "availability" for name in each.columns]
+
+
 def races_a_forest(recipe: Recipe) -> bool:
     return bool({*FORESTS} & {*(recipe.models.names or ()), recipe.models.use})

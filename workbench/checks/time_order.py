@@ -109,12 +109,13 @@ def _autocorrelation(given: CheckContext, name: str, named: bool) -> float:
     few_steps = len(steps) < FEWEST_PAIRS and named
     first = np.arange(len(y) - 1) if few_steps else steps
     follows = pair_correlation(outcomes, order[first], order[first + 1])
-    if named or follows < FOLLOWS:
+    if (named and not few_steps) or follows < FOLLOWS:
         return follows
-    # Under another name it may be a cause that the file is sorted by, which a model explains away.
+    # Within a period, or under another name, the file may be sorted by a cause, which a model
+    # explains away.
     X = given.features.head(BOOSTER_ROWS)
-    if is_series:
-        X = X.drop(columns=name, errors="ignore")
+    if is_series or few_steps:
+        X = X.drop(columns=[n for n in X if n == name or (named and looks_like_time(X[n]))])
     booster = QuickBooster.for_check(X, y[:BOOSTER_ROWS], problem.task)
     errors, first = booster.errors_of(booster.out_of_fold()), first[first + 1 < len(X)]
     return follows if pair_correlation(errors, first, first + 1) >= ERRORS_FOLLOW else 0.0

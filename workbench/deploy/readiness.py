@@ -9,6 +9,7 @@ from workbench.base import text
 from workbench.base.findings import SEVERITIES, Finding
 from workbench.base.metrics import METRICS
 from workbench.base.recipe import Goal
+from workbench.checks.inspections import unconfirmed
 from workbench.deploy.card import Card
 from workbench.deploy.speed import Speed
 from workbench.evaluate.scores import Scores, Verdict
@@ -97,10 +98,8 @@ class Readiness:
         yield Fact("Retraining", text.duration(card.seconds) if card else later)
 
     def _questions(self) -> Iterator[Fact]:
-        for finding in self.findings or ():
-            if finding.question:
-                asked = f"not confirmed: {', '.join(finding.columns)}"
-                yield Fact("Known when", asked, "", "inconclusive")
+        if names := unconfirmed(self.findings or ()):
+            yield Fact("Known when", f"not confirmed: {', '.join(names)}", "", "inconclusive")
 
     def _findings(self) -> Fact:
         if self.findings is None:

@@ -15,6 +15,7 @@ from workbench.features.transformed_rows import require_target
 from workbench.problem.analysis import analysis
 from workbench.problem.context import Context
 from workbench.problem.problem import Problem
+from workbench.sources.table import Table
 
 LEAST_GAIN, CLEAR_ERRORS = 0.01, 2.0  # short of both, there is no gain to share out
 MOST_REFITTED, WORTH_REFITTING = 8, 0.02  # groups; of the gain, when shuffled
@@ -52,12 +53,16 @@ class Reliances(Result):
     without_leading: float = 0.0
 
 
+def past_summaries(table: Table) -> list[str]:
+    """Those of a log or a related table, which are known in time."""
+    past = [name for link in table.links if link.query.known for name in link.outputs]
+    return [*past, *(table.logged.features if table.logged else ())]
+
+
 @analysis("reliance", "Measuring drop-column importance")
 def RELIANCE(context: Context) -> Reliances:
-    """Summaries of a log's or a related table's past are known in time, so never `leading`."""
-    past = [name for link in context.table.links if link.query.known for name in link.outputs]
-    past += context.table.logged.features if context.table.logged else ()
-    problem = context.problem
+    """Summaries of the past are never `leading`."""
+    past, problem = past_summaries(context.table), context.problem
     require_target(problem)
     with threadpool_limits(1):  # so that the figures do not depend on the machine
         search = RelianceSearch(problem)

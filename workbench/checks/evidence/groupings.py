@@ -18,10 +18,12 @@ from workbench.sources.infer import ID_NAME
 ENTITY = re.compile(
     r"(^|[\W_])(patient|subject|participant|user|customer|client|member|person|student|employee"
     r"|household|account|device|session|speaker|author|player|animal|machine|batch"
-    r"|store|shop|site|clinic|hospital|school|family|sensor|entity|^group)s?"
-    r"([\W_]?(id|name|no|nr|number|code))?$",
+    r"|store|shop|site|clinic|hospital|school|family|sensor|entity|artist|driver|doctor|teacher"
+    r"|respondent|athlete|donor|seller|vendor|supplier|station|^group)"
+    r"(s?[\W_]?(id|name|no|nr|number|code))?$",  # a bare plural, as `Customers`, is a count
     re.I,
 )
+PREFIX = r"^(.+)[-_/.][^-_/.]+$"  # of an id such as `309_14`
 FEWEST_SURE_GROUPS, FEWEST_GROUPS = 10, 25  # fewer are the levels of a category
 MANY_SMALL_GROUPS, SMALL_GROUP = 50, 20
 SHARED_ROWS = 0.4  # the share of rows that have another row of their group
@@ -44,6 +46,8 @@ class Grouping:
     alike: float
     sign: str = ""
     columns: tuple[str, ...] = ()
+    by_name: bool = False  # it is named like an id
+    is_prefix: bool = False  # only the start of the column's values names the groups
 
 
 class GroupSearch:
@@ -61,8 +65,20 @@ class GroupSearch:
 
     def named(self) -> list[Grouping]:
         """The surest first."""
-        found = filter(None, map(self.by_column, self.X))
-        return sorted(found, key=lambda each: (not each.sign, -each.alike))
+        found = filter(None, (self.by_column(name) or self.by_prefix(name) for name in self.X))
+        return sorted(found, key=lambda each: (not each.sign, not each.by_name, -each.alike))
+
+    def by_prefix(self, name: str) -> Grouping | None:
+        start = self.X[name].head(FIRST_ROWS)
+        if column_kind(start) in ("number", "date") or not start.is_unique:
+            return None
+        prefixes = self.X[name].astype("str").str.extract(PREFIX)[0]
+        codes = group_codes(prefixes)
+        shared = (np.bincount(codes)[codes] > 1).mean()
+        if prefixes.hasnans or codes.max() < FEWEST_GROUPS or shared < SHARED_ROWS:
+            return None
+        alike = between_groups(codes, self.outcomes)
+        return Grouping(name, codes, alike, is_prefix=True) if alike >= ALIKE else None
 
     def by_column(self, name: str) -> Grouping | None:
         column, by_name = self.X[name], bool(ID_NAME.search(name) or ENTITY.search(name))
@@ -89,11 +105,14 @@ class GroupSearch:
             trend = looked_up(group_codes(self.X[index]), self.outcomes)
             alike = max(alike, between_groups(codes, self.outcomes - trend))
             sign = f"Each has one row for each `{index}`."
-        elif alike < ALIKE:
-            return None
-        elif together or (groups >= MANY_SMALL_GROUPS and sizes.mean() <= SMALL_GROUP):
+        if alike < ALIKE:
+            # Its rows may still be alike in how they respond, which only a model can show.
+            return Grouping(name, codes, alike, by_name=True) if by_name else None
+        if not sign and (together or (groups >= MANY_SMALL_GROUPS and sizes.mean() <= SMALL_GROUP)):
             traits = structure.traits(self.file[name], self.file, self.codes)
-            sign = next((f"Each has one `{trait}` throughout." for trait in traits), "")
+            # Any category lies within a wider one, as a car's model does in its make.
+            own = (n for n in traits if together or column_kind(self.file[n]) == "number")
+            sign = next((f"Each has one `{trait}` throughout." for trait in own), "")
         if by_name and not sign:
             sign = "Its name says that it is an id."
         # With no other sign, a number is a code only if it counts up without gaps from the start.
@@ -101,7 +120,7 @@ class GroupSearch:
         plausible = sign or (groups >= FEWEST_GROUPS and (counts_up or not is_number))
         if not sign and is_number and self.is_amount(column):
             return None
-        return Grouping(name, codes, alike, sign) if plausible and alike >= ALIKE else None
+        return Grouping(name, codes, alike, sign, by_name=by_name) if plausible else None
 
     def could_index(self, name: str, groups: int) -> bool:
         """Few levels crossed with a category are the design of an experiment, and no panel."""

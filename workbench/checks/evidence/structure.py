@@ -43,6 +43,13 @@ def looks_like_time(column: pd.Series) -> bool:
     return kind == "number" and bool(YEARS[0] <= column.min() and column.max() <= YEARS[1])
 
 
+def keeps_time(column: pd.Series) -> bool:
+    """Whether the file goes through this column as through a clock."""
+    if column_kind(column) not in ("number", "date"):
+        return False
+    return is_counter(column) or (looks_like_time(column) and in_order(column))
+
+
 def neighbours(index: pd.Index) -> np.ndarray:
     """The positions of the rows whose next row is also their next in the file."""
     return np.flatnonzero(np.diff(index) == 1)
@@ -52,8 +59,8 @@ def pair_correlation(values: np.ndarray, first: np.ndarray, second: np.ndarray) 
     """The rank correlation of these rows with those; 0 if they are too few to tell it from that."""
     if len(first) < FEWEST_PAIRS:
         return 0.0
-    ranks = pd.DataFrame(values).rank().to_numpy()
-    ranks = ranks - ranks.mean(axis=0)
+    ranked = pd.DataFrame(values).rank()
+    ranks = (ranked - ranked.mean()).fillna(0).to_numpy()
     a, b = ranks[first], ranks[second]
     r = float((a * b).sum() / (np.sqrt((a**2).sum() * (b**2).sum()) or 1))
     return r if abs(r) * np.sqrt(len(first)) > 3 else 0.0

@@ -7,6 +7,7 @@ from workbench.base.chart import Bars
 from workbench.base.findings import Finding, Fix
 from workbench.base.metrics import METRICS
 from workbench.base.text import score
+from workbench.checks.availability import suspected
 from workbench.checks.biased_total import total_finding
 from workbench.checks.capped_target import capped_target
 from workbench.checks.class_imbalance import class_imbalance
@@ -82,11 +83,11 @@ def leaks(given: AuditContext) -> Iterator[Finding]:
     yield from too_good(given)
     if given.features.columns.empty or given.rows[given.target].nunique() < 2:
         return
-    for found in target_leak(given):
+    for found in filter(None, [*target_leak(given), suspected(given)]):
         if not any(map(PREDICTION_NAME.search, found.columns)):
             message = f"{found.message} If the model reads that, its scores are too good."
             update = {"message": message, "fix": found.alternative, "alternative": None}
-            yield found.model_copy(update=update)
+            yield found.model_copy(update={**update, "check": "target-leak"})
 
 
 def imbalance(given: AuditContext) -> Iterator[Finding]:
