@@ -68,7 +68,9 @@ def _sums(names: list[str], values: np.ndarray, y: np.ndarray, signs: str) -> li
         if known.sum() < max(FEWEST_ROWS, 5 * len(chosen), len(y) / 4):
             break
         # A column that was chosen early may have nothing left to do.
-        needed = np.abs(weights) * values[known][:, chosen].std(axis=0) > 1e-4 * y[known].std()
+        needed = np.abs(weights) * np.ptp(values[known][:, chosen], axis=0) > 1e-4 * np.ptp(
+            y[known]
+        )
         used = [(names[i], w) for i, w, keep in zip(chosen, weights, needed, strict=True) if keep]
         is_plain = all(abs(abs(weight) - 1) < SLACK for _, weight in used)
         share = _share(y[known], fitted[known])
