@@ -175,4 +175,4 @@ def _print(ran: "Ran") -> None:
         for line in conclusion.text:
             say(line)
     say(trained.shipped.summary)
-    print_findings(ran.findings)
+    print_findings(finding for finding in ran.findings if not finding.question)
