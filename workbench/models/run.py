@@ -118,6 +118,7 @@ class Run(Result):
     seconds: float = 0
     more_time: float = 0  # seconds that would clearly help, if any would
     constraint_cost: Estimate | None = None  # what a model gains without `goal.monotone`
+    most_behind: float = MOST_BEHIND  # more where the folds are few and unlike each other
     raced: bool = False  # all is done but the model of every row
     finished: bool = False
     migrated: bool = False  # scored under an earlier version's rules, on its `recorded_folds`
@@ -155,7 +156,7 @@ class Run(Result):
             return False
         best = self.done[0].score
         naive = next((each.score for each in self.done if each.model == "baseline"), None)
-        return naive is None or abs(best - entry.score) <= MOST_BEHIND * abs(best - naive)
+        return naive is None or abs(best - entry.score) <= self.most_behind * abs(best - naive)
 
     def entry(self, model: str) -> Entry:
         for entry in self.done:
