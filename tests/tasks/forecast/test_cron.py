@@ -52,6 +52,8 @@ def test_the_forecast_that_was_sent_is_the_one_that_is_scored(cron):
     [
         (NEWER.assign(sold=NEWER.sold * 2), "decay"),
         (pd.concat([OLD, NEWER]).eval("sold = sold * 100"), "decay"),
+        (ROWS.eval("sold = sold * 100"), "decay"),
+        (ROWS[ROWS.day >= DAYS[140]].eval("sold = sold * 100"), "decay"),
         (NEWER[NEWER.shop < "c"], "missing-series"),
         (NEWER.assign(sold=NEWER.sold.mask(NEWER.index == 142, -999)), "disguised-missing"),
     ],

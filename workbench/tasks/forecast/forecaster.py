@@ -41,7 +41,7 @@ from workbench.tasks.forecast.outlook import (
 )
 from workbench.tasks.forecast.panel import Panel
 from workbench.tasks.forecast.reconcile import Method
-from workbench.tasks.forecast.review import REVIEW_CHECKS, last_forecast, review, review_findings
+from workbench.tasks.forecast.review import REVIEW_CHECKS, past_forecasts, review, review_findings
 from workbench.tasks.forecast.saving import save_forecast
 
 FIRST_ROWS = 200
@@ -213,7 +213,13 @@ class Forecaster:
             return Decay(verdict="watch", severity="info", reason=reason)
         test, tried = self._backtests
         self.progress(0.9, "Scoring the last forecast")
-        return review(last_forecast(method, test.inputs, inputs, wanted), test, tried)
+        issued = past_forecasts(method, test.inputs, inputs, wanted)
+        last = review(next(issued, None), test, tried)
+        if last.verdict == "retrain":
+            return last
+        # The last forecast has seen some of any change, and so may hide it.
+        first = review(next(issued, None), test, tried)
+        return first if first.verdict == "retrain" else last
 
     def _cautions(self, is_own_history: bool) -> list[str]:
         recorded, cautions = self.card.recorded_recipe(), []

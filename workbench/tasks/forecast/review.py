@@ -18,6 +18,7 @@ from workbench.base.uncertainty import Estimate
 from workbench.checks.decay import Advice, Decay, Ruling
 from workbench.tasks.forecast.backtest import Backtest
 from workbench.tasks.forecast.inputs import Inputs
+from workbench.tasks.forecast.panel import Panel
 from workbench.tasks.forecast.reconcile import Method
 from workbench.tasks.forecast.totals import Groups, TotalSpread
 
@@ -61,25 +62,25 @@ class Issued:
     predicted: np.ndarray
 
 
-def last_forecast(
+def past_forecasts(
     method: Method, saved: Inputs, newer: Inputs, wanted: np.ndarray
-) -> Issued | None:
-    """The one from the `saved` history, or from a horizon ago if that is later. It is made again.
-
-    The saved one is made from the saved values, so that a history in other units cannot pass.
-    """
+) -> Iterator[Issued]:
+    """The last one, from a horizon ago at most, and the one from the `saved` history."""
     before, panel = saved.panel, newer.panel
     saved_end = before.first + before.periods - panel.first
-    origin = max(saved_end, panel.periods - panel.horizon)
-    if origin >= panel.periods:
-        return None
-    if origin == saved_end:
-        values, shared = panel.values.copy(), min(origin, before.periods)
-        rows = pd.Index(before.names).get_indexer_for(panel.names)
-        values[rows >= 0, origin - shared : origin] = before.values[rows[rows >= 0], -shared:]
-        newer = Inputs(replace(panel, values=values))
-    predicted = method.forecast(newer, np.full(len(wanted), origin))
-    return Issued(newer, origin, np.where(wanted[:, None], predicted, np.nan))
+    for origin in dict.fromkeys([max(saved_end, panel.periods - panel.horizon), saved_end]):
+        if 0 < origin < panel.periods:
+            inputs = _as_saved(before, panel, origin) if origin == saved_end else newer
+            predicted = method.forecast(inputs, np.full(len(wanted), origin))
+            yield Issued(inputs, origin, np.where(wanted[:, None], predicted, np.nan))
+
+
+def _as_saved(before: Panel, panel: Panel, end: int) -> Inputs:
+    """With the saved values up to their `end`, so that a history in other units cannot pass."""
+    values, shared = panel.values.copy(), min(end, before.periods)
+    rows = pd.Index(before.names).get_indexer_for(panel.names)
+    values[rows >= 0, end - shared : end] = before.values[rows[rows >= 0], -shared:]
+    return Inputs(replace(panel, values=values))
 
 
 @dataclass(eq=False)
