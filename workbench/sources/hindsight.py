@@ -94,8 +94,8 @@ def _tested(table: Table, time: str | None) -> Hindsight:
             last = np.nanmax(as_floats(early[time]))
             if time not in origins.copies:  # it may be a month, of which only a part has passed
                 last = np.nextafter(last, -np.inf)
-            before = (rows[as_floats(rows[time]) <= last] for rows in (whole, early))
-            return _compared(*before, time, origins.copies)
+            whole, early = (rows[as_floats(rows[time]) <= last] for rows in (whole, early))
+            return _compared(whole, early, time, origins.copies)
     return Hindsight()
 
 
