@@ -95,3 +95,8 @@ def test_a_forecast_saved_without_backtests_says_what_needs_a_race(cli):
     shutil.copytree(Path(__file__).with_name("format2") / "project", "p")
     for flags in (["--by", "none"], ["--per", "week"], ["--quantiles", "0.9"]):
         assert "need a new race" in cli("forecast", "p", *flags).stderr
+
+
+def test_series_that_are_left_out_are_no_unfinished_period(cron):
+    result = cron(NEWER[(NEWER.shop == "a") & (NEWER.day == DAYS[140])])
+    assert [each["check"] for each in result.json["findings"]] == ["missing-series"]

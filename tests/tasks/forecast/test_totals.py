@@ -11,6 +11,7 @@ import pytest
 import workbench
 from workbench.base.errors import WorkbenchError
 from workbench.base.project import Project
+from workbench.models.run import Entry, load_run
 from workbench.problem.context import Context
 from workbench.tasks.forecast.calendar import Calendar
 from workbench.tasks.forecast.evaluation import Raced
@@ -198,3 +199,14 @@ def test_a_closed_day_needs_no_plan_and_is_no_period_of_a_total(tmp_path):
     plans = rows[~is_past].drop(columns="sold")
     totals = workbench.load(tmp_path / "p").forecast(future=plans, per="all")
     assert list(totals.periods) == [12] + [14] * 7
+
+
+@pytest.mark.parametrize(("score", "saved"), [(0.961, "blend"), (1.05, "seasonal_median")])
+def test_a_tied_blend_is_the_default_unless_it_is_nearer_to_the_baseline(folder, score, saved):
+    rows = [
+        Entry(model="seasonal_median", status="done", score=0.865),
+        Entry(model="blend", status="done", score=score, tied=True, weights={"a": 0.5, "b": 0.5}),
+        Entry(model="baseline", status="done", score=1.135),
+    ]
+    run = load_run(Project(folder), "1").model_copy(update={"leaderboard": rows})
+    assert run.recommended == saved

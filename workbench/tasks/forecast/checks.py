@@ -91,10 +91,12 @@ def missing_periods(given: ForecastContext) -> Iterator[Finding]:
 
 def unfinished_period(given: ForecastContext) -> Iterator[Finding]:
     panel, time = given.panel, given.recipe.goal.time
-    totals, season = np.nansum(panel.values, axis=0), panel.season
-    if np.nanmin(panel.values) < 0 or len(totals) < season + 6:
+    season = panel.season
+    if np.nanmin(panel.values) < 0 or panel.periods < season + 6:
         return
-    shares = (totals[season:] / np.where(totals > 0, totals, np.nan)[:-season])[-25:]
+    now, before = panel.values[:, season:], panel.values[:, :-season]
+    totals, earlier = (np.where(np.isnan(now + before), 0, x).sum(axis=0) for x in (now, before))
+    shares = (totals / np.where(earlier > 0, earlier, np.nan))[-25:]
     if shares[-1] < UNFINISHED * np.nanmin([*shares[:-1], 1]):
         last = panel.label(panel.periods - 1)
         start = panel.calendar.label(panel.first + panel.periods - 1)

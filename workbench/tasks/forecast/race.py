@@ -48,6 +48,7 @@ from workbench.tasks.forecast.panel import Panel, build_panel
 
 CHUNK_SERIES, MOST_FITS = 4, 5
 FINAL_SHARE = 0.3  # the final forecasts cost about this share of the backtests
+MOST_BEHIND = 0.5  # of the way to the baseline; the lead over a few origins is largely luck
 WHOLE = "whole"  # a candidate's parameter: its forecasts are rounded
 
 
@@ -256,6 +257,7 @@ def _new_run(context: Context, panel: Panel, test: Backtest) -> Run:
         rows_used=rows,
         holdout_rows=held,
         folds=len(test.origins),
+        most_behind=MOST_BEHIND,
         notes=[*context.table.assumptions, *_notes(panel, context.recipe, test, held)],
     )
 
