@@ -164,6 +164,8 @@ def _row(tallies: list[Tally]) -> list[str]:
     shown, widths = zip(*map(_usefulness, (tallies, ordinary)), strict=True)
     rates = STATED[worst.figure], np.mean([each.rate for each in rated]), worst.rate
     stated, mean, lowest = map(_percent, rates)
+    if plain := [each.rate for each in ordinary if each.shown]:
+        mean += f" ({_percent(np.mean(plain))})"
     width = "" if set(widths) == {"–"} else "{} ({})".format(*widths)
     return [worst.figure, stated, mean, lowest, worst.setting, "{} ({})".format(*shown), width]
 
@@ -180,7 +182,7 @@ def report(tallies: Iterable[Tally]) -> Iterator[str]:
     by_figure: dict[str, list[Tally]] = {figure: [] for figure in STATED}
     for each in tallies:
         by_figure[each.figure].append(each)
-    yield "| Figure | Stated | Mean | Worst | Worst setting | Shown (plain) | Width (plain) |"
+    yield "| Figure | Stated | Mean (plain) | Worst | Its setting | Shown (plain) | Width (plain) |"
     yield "|---" * 7 + "|"
     for each in filter(None, by_figure.values()):
         yield f"| {' | '.join(_row(each))} |"

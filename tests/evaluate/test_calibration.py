@@ -5,7 +5,9 @@ import pytest
 
 from benchmarks import calibration
 from benchmarks.calibration import Tally, measure, report
+from benchmarks.calibration_parts import ONLY_IDLE, Study
 from workbench.base.design_effect import Design
+from workbench.base.metrics import METRICS
 
 SCORES = ["leaderboard", "holdout", "goal out of reach is met"]
 
@@ -39,6 +41,20 @@ def test_on_plain_rows_cover_is_not_bought_with_width():
     tallies = measure("plain; Gaussian; 5,000 rows", tables=10, figures=figures)
     assert [len(each.shown) for each in tallies] == [10] * 4
     assert max(np.median(each.widths) for each in tallies) < 1.7
+
+
+@pytest.mark.parametrize("law", ["Gaussian", "class of 40%"])
+def test_steady_models_on_plain_rows_get_nearly_the_textbook_interval(law):
+    figures = ["leaderboard", "holdout", "lead of one model over another"]
+    tallies = measure(f"plain; {law}; 500 rows", tables=20, figures=figures)
+    assert all(1 < np.median(each.widths) < 1.35 for each in tallies)
+
+
+def test_a_ranking_by_noise_is_seldom_told_from_a_coin():
+    rng, auc = np.random.default_rng(0), METRICS["roc_auc"]
+    studies = (Study(rng, "plain", "class of 40%", 1_500) for _ in range(100))
+    found = [each.out_of_fold(ONLY_IDLE).estimate(auc) for each in studies]
+    assert sum(each.low <= 0.5 <= each.high for each in found) >= 95
 
 
 def test_intervals_that_ignore_the_groups_are_reported_as_a_miss(monkeypatch):

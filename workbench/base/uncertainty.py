@@ -19,8 +19,7 @@ UNBOUNDED = (-np.inf, np.inf)
 # benchmarks/calibration.py measures what these limits give.
 FEWEST_ROWS = 20  # fewer have mostly missed the large errors, and cannot show that they have
 FEWEST_DECISIVE = 10
-# Folds train on each other's rows, which can double the variance of an out-of-fold score.
-OVERLAP = 2.0
+UNSTEADY_ROWS = 15  # a fit that rests on no more is mostly the luck of its training rows
 TAIL_ROWS = 10  # the largest influences, from which the length of their tail is judged
 LONGEST_TAIL = 1.0
 # What a target's kurtosis costs a jackknife. Satterthwaite has a half, but columns have tails too.
@@ -59,13 +58,15 @@ def estimate(
     found: Influence,
     design: Design,
     bounds: tuple[float, float] = UNBOUNDED,
-    overlap: bool = False,
+    overlap: float = 0.0,
     more: tuple[Influence, Design] | None = None,
     confidence: float = CONFIDENCE,
 ) -> Estimate:
     """The interval for a score on other rows like these: the widest that the rows, their groups
-    or their periods give. With `overlap`, models were trained on each other's scored rows.
+    or their periods give.
 
+    Folds that train on each other's rows add the share `overlap` to the variance: at most as much
+    again, for a figure that is all the luck of the training rows.
     `more` is the same score on a larger sample, which shows the rare errors that this one lacks.
     """
     value, (least, most) = found.value, bounds
@@ -76,17 +77,26 @@ def estimate(
         return Estimate(value=value, why=why)
     spreads = design.spreads(found.rows, design.rows if is_share else found.count)
     borrowed = _borrowed(*more, design) if more else []
+    has_seen_more = bool(more and borrowed and more[1].rows >= design.rows)
+    lacks_a_row = is_share or bool(design.clusterings) or not has_seen_more
     reaches = []
     for side, end in ((-1, least), (1, most)):
         # A share has a worst row, whether or not the sample holds one.
         worst = abs(end - value) / (found.count + 1) if is_share else None
-        own = [(each, _unseen(side * each.clusters, worst)) for each in spreads]
+        own = [(e, _unseen(side * e.clusters, worst) if lacks_a_row else 0.0) for e in spreads]
         every = [*own, *((each, 0.0) for each in borrowed)]
         reaches.append(max(_reach(*each, side, overlap, confidence) for each in every))
     low, high = value - reaches[0], value + reaches[1]
     if bounds == (0, np.inf):  # as for the root of a mean, which one large error can double
         low = math.sqrt(value) * math.sqrt(max(value - 2 * reaches[0], 0))
     return Estimate(value=value, low=max(low, least), high=min(high, most))
+
+
+def overlap_of(found: Influence, design: Design) -> float:
+    """For a score from folds that train on each other's rows. It fades as the fits grow steady
+    (Bayle and others, 2020), but groups are seldom enough for that.
+    """
+    return 1.0 if design.clusterings else UNSTEADY_ROWS / max(found.count, UNSTEADY_ROWS)
 
 
 def _shortfall(found: Influence, design: Design, is_share: bool) -> str:
@@ -122,7 +132,7 @@ def _unseen(influences: np.ndarray, worst: float | None) -> float:
     return float(top[-1] * math.exp(min(tail, LONGEST_TAIL)) + influences.min())
 
 
-def _reach(spread: Spread, unseen: float, side: int, overlap: bool, confidence: float) -> float:
+def _reach(spread: Spread, unseen: float, side: int, overlap: float, confidence: float) -> float:
     """From the value to one end: Fay and Feuer's gamma interval, for influences of either sign.
 
     Whatever adds variance counts as if there were fewer and larger clusters, so skew matters more.
@@ -134,7 +144,7 @@ def _reach(spread: Spread, unseen: float, side: int, overlap: bool, confidence: 
         return 0.0
     quantile = special.ndtri(level)
     fewer = (special.stdtrit(spread.freedom, level) / quantile) ** 2 * spread.inflation
-    fewer *= OVERLAP if overlap else 1
+    fewer *= 1 + overlap
     clusters, unseen = side * spread.clusters / scale, unseen / scale * math.sqrt(fewer)
     variance = fewer * (clusters @ clusters) + unseen**2
     skew = 2 * (fewer**2 * (clusters**2 @ clusters) + unseen**3) / variance**1.5

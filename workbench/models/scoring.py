@@ -1,7 +1,7 @@
 """Scores from out-of-fold predictions, which are NaN for rows that no fold scores."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import repeat
 from typing import Self
 
@@ -22,7 +22,7 @@ from workbench.base.metrics import (
 )
 from workbench.base.recipe import Payoff
 from workbench.base.splits import Fold, Scheme
-from workbench.base.uncertainty import Estimate, estimate
+from workbench.base.uncertainty import Estimate, estimate, overlap_of
 from workbench.base.weights import SAMPLE_WEIGHT
 from workbench.problem.problem import Problem, payoff_matrix
 
@@ -90,7 +90,14 @@ class Predictions:
 
     def estimate(self, metric: Metric) -> Estimate:
         more = (self.more.influence(metric), self.more.design) if self.more else None
-        return estimate(self.influence(metric), self.design, metric.bounds, self.overlap, more)
+        found = self.influence(metric)
+        interval = partial(estimate, found, self.design, metric.bounds, more=more)
+        if not self.overlap:
+            return interval()
+        # A ranking that may be a coin's is all the luck of the training rows, however many.
+        if metric.name == "roc_auc" and (lucky := interval(overlap=1.0)).low <= 0.5:
+            return lucky
+        return interval(overlap=overlap_of(found, self.design))
 
     def _by_fold(self, metric: Metric) -> bool:
         """AUC would set one model's probabilities against another's, and over time R² would
@@ -195,6 +202,7 @@ def scored_part(problem: Problem, predicted: np.ndarray, payoff: Payoff | None) 
 
 def lead(metric: Metric, first: Predictions, second: Predictions) -> Estimate:
     """How much better the first is, paired row by row."""
-    ours, theirs = first.influence(metric), second.influence(metric)
-    found = estimate(ours.minus(theirs), first.design, overlap=first.overlap)
+    gap = first.influence(metric).minus(second.influence(metric))
+    overlap = overlap_of(gap, first.design) if first.overlap else 0.0
+    found = estimate(gap, first.design, overlap=overlap)
     return found if metric.greater_is_better else found.negated()
