@@ -104,7 +104,8 @@ class WhyView(ModelView):
 
     The contributions are Shapley (SHAP) values, estimated by turning typical rows into this one a
     column at a time, so small ones are rough. They describe the model, not the world. A blend is
-    asked with its final weights, so its prediction may differ a little from Worst rows."""
+    explained with its final weights. The race scored this row with weights from the other folds,
+    and "(this fold's weights)" is what that changed."""
 
     def build(self) -> list[Widget]:
         self.summary, self.rows = Prose(), Rows()

@@ -11,7 +11,7 @@ from workbench.evaluate.coefficients import COEFFICIENTS
 from workbench.evaluate.dependence import DEPENDENCE
 from workbench.evaluate.permutation_importance import PERMUTATION
 from workbench.evaluate.regression import FIT
-from workbench.evaluate.row_explanation import MOST_PLAYERS, WHY, shapley_values
+from workbench.evaluate.row_explanation import MOST_PLAYERS, OF_FOLD, WHY, shapley_values
 from workbench.evaluate.scores import HOLDOUT, SCORES
 from workbench.evaluate.side_by_side import SIDE_BY_SIDE
 from workbench.evaluate.slices import SLICES
@@ -127,6 +127,20 @@ def test_the_contributions_add_up_to_the_out_of_fold_prediction(request, fixture
     predicted = raced.replay.out_of_fold("linear")[7]
     expected = predicted[raced.run.classes.index(why.label)] if why.label else predicted
     assert why.usual + sum(each.value for each in why.contributions) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("fixture", ["numbers", "two_classes"])
+@pytest.mark.parametrize("model", ["linear", "blend"])
+def test_a_worst_row_is_explained_at_the_figure_that_it_is_listed_with(request, fixture, model):
+    raced = request.getfixturevalue(fixture)
+    miss = raced.ask(WORST, model).misses[0]
+    why = raced.ask(WHY, model, row=miss.row)
+    listed = miss.predicted
+    if why.label:
+        listed = miss.error if miss.actual == why.label else 1 - miss.error
+    total = why.usual + sum(each.value for each in why.contributions)
+    assert (why.predicted, total) == pytest.approx((listed, listed), abs=1e-3)
+    assert (OF_FOLD in [each.column for each in why.contributions]) == (model == "blend")
 
 
 def test_a_wide_row_keeps_its_strongest_columns_and_still_adds_up(race):

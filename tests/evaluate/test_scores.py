@@ -48,6 +48,15 @@ def test_the_holdout_is_scored_by_the_model_that_never_saw_it(two_classes):
     assert "profit" not in found.scores
 
 
+@pytest.mark.parametrize("metric", ["roc_auc", "f1", "recall", "accuracy"])
+def test_the_baselines_f1_is_made_of_its_precision_and_recall(race, metric):
+    raced = race("churn", {"goal.target": "churn", "goal.metric": metric, "models.names": ["tree"]})
+    found = raced.ask(SCORES, "tree").baseline
+    precision, recall = found["precision"], found["recall"]
+    assert found["f1"] == pytest.approx(2 * precision * recall / (precision + recall or 1))
+    assert found[metric] == pytest.approx(raced.run.entry("baseline").score)
+
+
 def test_a_regression_holdout_has_coverage_and_leaves_out_what_is_undefined(numbers):
     found = numbers.ask(HOLDOUT)
     assert found.coverage.value == pytest.approx(0.9, abs=0.07)

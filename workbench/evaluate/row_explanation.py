@@ -4,6 +4,7 @@ A typical training row is turned into this one a column at a time, and each colu
 the change that it makes. That is averaged over rows and orders, and the parts add up exactly.
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -26,6 +27,7 @@ BACKGROUND_ROWS, CANDIDATE_ROWS = 60, 600
 MOST_PLAYERS = 40  # in a wider table, the columns that move this row least are credited as one
 SCREENING_ROWS = 4
 BATCH_CELLS = 2_000_000
+OF_FOLD, ROUNDING = "(this fold's weights)", 1e-4
 
 Predict = Callable[[pd.DataFrame], np.ndarray]
 
@@ -56,6 +58,8 @@ def WHY(context: Context, *, run: str, model: str, row: int) -> Explanation:
     position = whole.X_all.index.get_loc(row - 1)
     this, actual = whole.X_all.iloc[[position]], whole.y_all[position].item()
     answer = response(fitted, this)[0]
+    if row - 1 in replay.problem.X.index:
+        answer = replay.out_of_fold(model)[replay.problem.X.index.get_loc(row - 1)]
     k = (1 if len(classes) == 2 else int(answer.argmax())) if classes else 0
 
     def predict(rows: pd.DataFrame) -> np.ndarray:
@@ -76,12 +80,16 @@ def WHY(context: Context, *, run: str, model: str, row: int) -> Explanation:
         Contribution(column=name, cell=_cell(this, name, columns), value=value)
         for (name, columns), value in zip(players.items(), values, strict=True)
     ]
+    # The race scored each fold with blend weights and a factor that were chosen on the others.
+    predicted, explained = float(np.ravel(answer)[k]), usual + values.sum()
+    if not math.isclose(predicted, explained, abs_tol=ROUNDING * np.abs(values).sum()):
+        contributions.append(Contribution(column=OF_FOLD, cell="", value=predicted - explained))
     return Explanation(
         row=row,
         actual=classes[actual] if classes else actual,
         label=classes[k] if classes else None,
         usual=usual,
-        predicted=float(np.ravel(answer)[k]),
+        predicted=predicted,
         contributions=sorted(contributions, key=lambda each: -abs(each.value)),
     )
 

@@ -21,6 +21,7 @@ from workbench.problem.context import Context
 # Against a target under a twentieth of the usual size, an ordinary miss is a huge percentage.
 NEAR_ZERO = 0.05
 NEAR_ZERO_ROWS = 0.005
+OF_POSITIVES = ("f1", "precision", "recall")
 
 Verdict = Literal["met", "missed", "inconclusive"]
 
@@ -103,15 +104,20 @@ def suited_metrics(scored: ScoredRows) -> list[Metric]:
 
 
 def _baseline_score(metric: Metric, naive: ScoredRows) -> float:
-    """The baseline predicts every row or none positive, whichever does better on the metric."""
+    """The baseline predicts every row or none positive, whichever does better on the metric.
+
+    F1 is made of precision and recall, so the three are of one choice: the race's, or else F1's.
+    """
     if not metric.decisions:
         return naive.overall(metric)
-    cuts = []
+    chooser, cuts = metric, []
+    if metric.name in OF_POSITIVES:
+        chooser = naive.metric if naive.metric.name in OF_POSITIVES else METRICS["f1"]
     for rows in naive.parts:
         payoff = None if naive.payoff is None else naive.payoff[rows]
         cuts.append(
             best_threshold(
-                metric, naive.y[rows], naive.predicted[rows], payoff, some(naive.weights, rows)
+                chooser, naive.y[rows], naive.predicted[rows], payoff, some(naive.weights, rows)
             )
         )
     return replace(naive, fold_thresholds=tuple(cuts)).overall(metric)
