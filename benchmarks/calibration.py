@@ -164,7 +164,7 @@ def _row(tallies: list[Tally]) -> list[str]:
     shown, widths = zip(*map(_usefulness, (tallies, ordinary)), strict=True)
     rates = STATED[worst.figure], np.mean([each.rate for each in rated]), worst.rate
     stated, mean, lowest = map(_percent, rates)
-    if plain := [each.rate for each in ordinary if each.shown]:
+    if plain := [each.rate for each in ordinary if each in rated]:
         mean += f" ({_percent(np.mean(plain))})"
     width = "" if set(widths) == {"–"} else "{} ({})".format(*widths)
     return [worst.figure, stated, mean, lowest, worst.setting, "{} ({})".format(*shown), width]

@@ -4,7 +4,7 @@ from textual.widget import Widget
 
 from screens.actions import action
 from screens.background import Waiting
-from screens.style import QUIET, styled
+from screens.style import QUIET, WARNING, line, styled
 from screens.view import View
 from screens.widgets.cells import Cell, Column
 from screens.widgets.prose import Prose
@@ -13,6 +13,7 @@ from workbench.base.differences import differences
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS
 from workbench.base.text import score
+from workbench.models.leaderboard import are_comparable
 from workbench.models.run import Run
 
 
@@ -22,7 +23,9 @@ class RunsView(View):
     ● marks the run in use. Restoring a run brings back its recipe and its models, and can be
     undone.
 
-    Scores compare only if the rows, folds and metric are the same."""
+    The score is that of the model which Evaluate and Deploy would use. ≠ marks one that cannot be
+    compared with the run in use: a filter or a query changed the rows, or the target, the metric
+    or the kind of split is another."""
 
     def build(self) -> list[Widget]:
         self.rows = Rows()
@@ -30,28 +33,39 @@ class RunsView(View):
         return [self.rows, self.detail]
 
     def show(self) -> None:
-        runs = self.store.runs
-        if not runs:
+        runs, used = self.store.runs, self.store.run
+        if used is None:
             raise Waiting("There is no run yet.\nPress Tab for Race, then Enter.")
-        rows = [
-            self._cells(run, before) for run, before in zip(runs, [*runs[1:], None], strict=True)
-        ]
-        columns = [Column("Run"), Column("Best", optional=True), Column("Score", True)]
+        pairs = zip(runs, [*runs[1:], None], strict=True)
+        rows = [self._cells(run, before, used) for run, before in pairs]
+        columns = [Column("Run"), Column("Model", optional=True), Column("Score", True)]
         self.rows.show([*columns, "What changed"], rows, [run.id for run in runs])
         if self.rows.index is not None:
             run = runs[self.rows.index]
             back = differences(self.store.project.portable(self.store.recipe).plain(), run.recipe)
+            apart = f"≠ Not comparable with run {used.id}: other rows, targets or metric."
+            has_apart = not all(are_comparable(each, used) for each in runs)
             self.detail.show(
+                styled(apart, WARNING) if has_apart else None,
                 f"Restoring changes {'; '.join(back)}" if back else "This is the current recipe.",
                 None if run.source == self.store.source else "It read the table differently.",
                 styled(f"Started {run.started[:16].replace('T', ' ')} UTC", QUIET),
             )
 
-    def _cells(self, run: Run, before: Run | None) -> list[Cell]:
+    def _cells(self, run: Run, before: Run | None, used: Run) -> list[Cell]:
         changed = differences(before.recipe, run.recipe) if before else ["first run"]
-        best = f"{METRICS[run.metric].label} {score(run.done[0].score)}" if run.done else ""
-        name = f"{run.id} ●" if run is self.store.run else run.id
-        return [name, run.best, best, "; ".join(changed) or "nothing"]
+        name = f"{run.id} ●" if run is used else run.id
+        return [name, *self._outcome(run, used), "; ".join(changed) or "nothing"]
+
+    def _outcome(self, run: Run, used: Run) -> list[Cell]:
+        if not run.done:
+            return [None, ""]
+        recipe = self.store.recipe if run is used else run.recorded_recipe(self.store.project)
+        entry = run.entry(run.chosen(recipe))
+        figure = f"{METRICS[run.metric].label} {score(entry.score)}"
+        if are_comparable(run, used):
+            return [entry.model, figure]
+        return [entry.model, line(("≠ ", WARNING), (figure, QUIET))]
 
     @action("enter", "restore this run", footer="restore")
     def restore(self) -> None:

@@ -208,7 +208,7 @@ def test_a_disastrous_fold_does_not_make_a_tie(make_run):
     frame.loc[0, "a"] = 1e4
     _, run = make_run(frame, {"goal.target": "y", "validation.holdout": 0})
     linear, best = run.entry("linear"), run.done[0]
-    assert linear.low < best.score < linear.score and not linear.tied
+    assert best.score < linear.score < linear.estimate.margin and not linear.tied
 
 
 def test_catboost_races_in_a_process_that_has_used_its_threads(make_run):

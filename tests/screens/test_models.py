@@ -53,6 +53,18 @@ async def test_an_edit_marks_the_run_stale_and_restoring_brings_it_back(open_app
         assert app.store.run.id == "2"
 
 
+async def test_runs_has_the_headers_figure_and_marks_other_rows(open_app, raced):
+    async with open_app(raced) as app:
+        await app.edit({"models.use": "baseline"})
+        await app.go("models", "Runs")
+        assert app.text.count("AUC 0.500") == 2 and "≠" not in app.text
+        await app.edit({"validation.holdout": 0.5, "models.names": ["tree"]})
+        await app.go("models", "Race")
+        await app.press("enter")
+        await app.go("models", "Runs")
+        assert app.text.count("≠ AUC") == 1 and "Not comparable with run 2" in app.text
+
+
 async def test_an_earlier_run_of_the_same_recipe_can_be_restored(open_app, raced):
     async with open_app(raced) as app:
         await app.press("4", "r")

@@ -3,7 +3,9 @@
 import math
 from functools import cached_property
 
-from workbench.base.recipe import Models
+import pandas as pd
+
+from workbench.base.recipe import Models, digest
 from workbench.estimators.models.catalog import models
 from workbench.models.cross_validation import CandidateResult
 from workbench.models.leaderboard import (
@@ -19,6 +21,7 @@ from workbench.models.replay import load_predictions, raced_problem
 from workbench.models.run import EVERY_ROW, Entry, Run, StopReason, load_runs, race_key
 from workbench.models.scoring import lead, out_of_fold
 from workbench.problem.context import Context
+from workbench.problem.problem import Problem
 
 
 class FoldLeaderboard(Leaderboard):
@@ -28,7 +31,8 @@ class FoldLeaderboard(Leaderboard):
         self, context: Context, run: Run, earlier: "FoldLeaderboard | None" = None
     ) -> None:
         self.problem = raced_problem(context.problem, run)
-        run = run.model_copy(update={"folds": len(self.problem.folds)})
+        facts = {"folds": len(self.problem.folds), "scored_on": _scored_on(self.problem)}
+        run = run.model_copy(update=facts)
         super().__init__(context, run, context.started - run.seconds)
         for entry in run.done:
             predicted = load_predictions(context.home, run, entry.model)
@@ -113,6 +117,15 @@ class FoldLeaderboard(Leaderboard):
         simpler = [e for e in run.done if e.tied and _complexity(e) < _complexity(best)]
         tied = [e for e in simpler if self.ties(default, e) and may_replace(run, default, e)]
         return min(tied, key=_complexity).model if tied else None
+
+
+def _scored_on(problem: Problem) -> str:
+    """The same for other columns and models, and another after a filter or a changed target."""
+    rows = pd.DataFrame({"y": problem.y, "weight": problem.weights}, problem.X.index)
+    cells = int(pd.util.hash_pandas_object(rows.iloc[problem.scored]).sum())
+    metric, scheme, payoff = problem.metric, problem.context.scheme, problem.recipe.goal.payoff
+    judged = [metric.name, metric.power, metric.quantile, metric.name == "profit" and str(payoff)]
+    return digest([cells, judged, scheme.group, scheme.time, scheme.gap, scheme.block])
 
 
 def _complexity(entry: Entry) -> float:

@@ -22,6 +22,7 @@ from workbench.models.run import (
 from workbench.problem.context import Context, source_key
 
 STATUS_ORDER = ("done", "running", "waiting", "stopped", "skipped", "failed")
+AIMS = ("question", "success", "latency_ms")  # keys of the goal that no score reads
 MOST_GIVEN_UP = 0.1  # for a simpler model, of the way from the baseline to the leader
 
 
@@ -128,13 +129,39 @@ class Leaderboard(ABC):
             entries.append(entry.model_copy(update={"tied": tied}))
         seconds = time.monotonic() - self.started
         changes = {"leaderboard": entries, "seconds": seconds, "finished": finished}
-        run = self.run.model_copy(update=changes)
+        run = with_ties_in_order(self.run.model_copy(update=changes))
         return run.model_copy(update={"simplest_tied": self.simplest_tied(run)})
 
     def publish(self, finished: bool = False) -> Run:
         run = self.standings(finished)
         publish(self.context.home, run)
         return run
+
+
+def with_ties_in_order(run: Run) -> Run:
+    """Ties reach down to the default model, and on to the first that is clearly worse than the
+    best. One that is further behind ties only because its errors are erratic.
+    """
+    entries, default = run.leaderboard, run.recommended
+    last = next((k for k, each in enumerate(entries) if each.model == default and each.tied), 0)
+    while last + 1 < len(entries) and entries[last + 1].tied:
+        last += 1
+    entries = [each.model_copy(update={"tied": 0 < k <= last}) for k, each in enumerate(entries)]
+    return run.model_copy(update={"leaderboard": entries})
+
+
+def are_comparable(run: Run, other: Run) -> bool:
+    """Whether their scores are of the same rows and targets, by the same metric."""
+    if run.scored_on and other.scored_on:
+        return run.scored_on == other.scored_on
+    return _terms(run) == _terms(other)
+
+
+def _terms(run: Run) -> list[Any]:
+    """All that may decide what a run is scored on."""
+    goal = {key: said for key, said in run.recipe.get("goal", {}).items() if key not in AIMS}
+    parts = [run.recipe.get(key) for key in ("validation", "steps")]
+    return [run.source, run.metric, run.rows_used, run.folds, run.migrated, goal, *parts]
 
 
 def may_replace(run: Run, leader: Entry, simpler: Entry) -> bool:
