@@ -285,7 +285,8 @@ class Writing:
 
     def _decision(self) -> str:
         if policy := self.predictor.policy:
-            return policy.summary(self.actions)
+            summary = policy.summary(self.actions)
+            return f"{summary} {self.top.sentence(self.ranked)}" if self.top else summary
         if self.top:
             return self.top.sentence(self.ranked)
         classes, threshold = self.predictor.card.classes, self.predictor.threshold
@@ -309,7 +310,7 @@ class Writing:
                 "had them: those that `prepare` writes would be changed twice."
             )
         yield from filter(ABOUT_ROWS.search, [*self.remarks, *self.predictor.related.notes()])
-        if self.top and self.predictor.policy and self.predictor.card.model == "baseline":
+        if self.top and self.rows and card.arms and card.model == "baseline":
             yield "Every row has the same effect, so the list is simply the file's first rows."
         if self.flagged:
             columns = listed(name for name, _ in self.outside.most_common())

@@ -16,6 +16,7 @@ from workbench.deploy.card import Card
 from workbench.deploy.predictor import Answers, Predictor
 from workbench.deploy.reference import saved_scores, scored_rows
 
+GAIN = "gain"  # the output by which a model of effects ranks
 USUAL_REASONS = 3
 FEWEST_ROWS = 20  # at the top of all the backtests together
 MOST_NEGATIVE = 0.1  # of the total; with more, as of profits, a share of it misleads
@@ -60,7 +61,7 @@ class Top:
         if not card.task.supervised:
             raise WorkbenchError("Segments have no order, so they have no top rows.")
         if card.arms:  # no row shows its own effect, so there is no backtest
-            return cls(rows, "gain", "", False, "fold", pd.DataFrame())
+            return cls(rows, GAIN, "", False, "fold", pd.DataFrame())
         if card.model == "baseline" and not card.context.exposure:
             raise WorkbenchError(
                 "The saved model is the baseline, which gives every row the same answer, so no row "
@@ -85,8 +86,10 @@ class Top:
         return cls(rows, by, what, bool(card.classes), part, pd.DataFrame(columns))
 
     def positions(self, answers: Answers) -> np.ndarray:
-        """Highest first. Equal ones keep their order."""
-        return np.argsort(-answers[self.by].astype(float), kind="stable")[: self.rows]
+        """Highest first. Equal ones keep their order. No row is listed to be treated at a loss."""
+        scores = answers[self.by].astype(float)
+        best = np.argsort(-scores, kind="stable")[: self.rows]
+        return best[scores[best] > 0] if self.by == GAIN else best
 
     def backtest(self, of: int) -> Backtest | None:
         """For the top of so many rows. None if it would rest on too few, or leave none out."""
@@ -109,6 +112,8 @@ class Top:
         )
 
     def sentence(self, of: int) -> str:
+        if self.by == GAIN:
+            return "The list has only rows whose gain is above zero."
         if self.rows >= of:
             return f"The list has all {count(of, 'row')}."
         top = f"the top {self.rows:,} of {of:,}"
