@@ -164,9 +164,9 @@ def require_no_stray(times: pd.Series, where: str, first_line: int | None = 2) -
     span = gaps[~(is_early | is_late)].sum()
     # An early row does no harm unless it stretches the history, and a late one moves its end.
     far = np.where(is_late, gaps > max(STRAY_GAP * usual, 30), is_early & (gaps > max(span, 300)))
-    for at in np.flatnonzero((is_late | is_early) & (gaps > 1.5 * np.median(gaps))):
-        day, off = (days[at + 1], 365) if is_late[at] else (days[at], -365)
-        far[at] |= _is_out_of_place(known, day, off, usual)
+    for gap in np.flatnonzero((is_late | is_early) & (gaps > 1.5 * np.median(gaps))):
+        day, off = (days[gap + 1], 365) if is_late[gap] else (days[gap], -365)
+        far[gap] |= _is_out_of_place(known, day, off, usual)
     if not far.any():
         return
     at = int(np.flatnonzero(far & is_late)[0] if (far & is_late).any() else np.flatnonzero(far)[-1])
