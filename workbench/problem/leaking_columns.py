@@ -14,13 +14,25 @@ def leaking_columns(table: Table, targets: Collection[str], time: str | None) ->
     return (_sharing_source(table, targets) | _from_later(table, time)) - set(targets)
 
 
+def queried_from(table: Table, names: Collection[str | None]) -> set[str]:
+    """The other columns that queries make from those of the `names` that the file has."""
+    if table.logged or not table.shaped:
+        return set()
+    origins = origins_of(table)
+    wanted = set().union(*(origins.values[name] for name in origins.copies if name in names))
+    # Where rows are gathered, every column rests on the keys.
+    is_local = all(each.outline.is_local for each in table.shaping)
+    sources = origins.rests_on if is_local else origins.values
+    return {name for name in sources if sources[name] & wanted and name not in names}
+
+
 def doubted_columns(table: Table, goal: Goal) -> set[str]:
     """All for which the user's word may change the problem. It runs no query, so it names more."""
     if table.logged:
         queried = queried_columns(table.events, table.logged.log)
         return {each.name for each in queried} | _from_later(table, goal.time)
     is_local = all(each.outline.is_local for each in table.shaping)
-    if table.shaped and (table.derived or (goal.time and not is_local)):
+    if table.shaped and (table.derived or goal.unavailable or (goal.time and not is_local)):
         return set(table.formats)
     return _sharing_source(table, [goal.target] if goal.target else [])
 
@@ -51,6 +63,9 @@ def leak_notes(table: Table, goal: Goal, unavailable: Collection[str]) -> list[s
     reasons = {
         f"in the query, `{goal.target}` comes from the same column": shared,
         later: _from_later(table, goal.time) - shared,
+        "the query reads a column that no model sees": (
+            queried_from(table, [*goal.unavailable, goal.treatment]) - shared
+        ),
     }
     notes = [
         f"No model sees {listed(hidden)}: {reason}. "
