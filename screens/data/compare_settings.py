@@ -56,6 +56,8 @@ class CompareSettings(View):
         known, said = {*table.formats, *self.store.table.formats}, recipe.compare
         values = [name for name in said.values if name in known]
         value, by = next(iter(values), None), said.by if said.by in known else None
+        if not by and recipe.goal.treatment != value and recipe.goal.treatment in known:
+            by = recipe.goal.treatment
         if not (value and by):
             value, by = self.derive(suggest_columns, table, recipe.goal.target, value, by)
         if not values and value:
@@ -63,8 +65,9 @@ class CompareSettings(View):
         values = [name for name in values if name != by]
         if (tuple(values), by) == (said.values, said.by):
             return recipe
-        unsaid = {} if by == said.by else dict.fromkeys(["assigned", "adjust", "trim"])
-        return asking(recipe, {"values": values, "by": by, **unsaid})
+        if by != said.by:
+            recipe = asking(recipe, dict.fromkeys(["assigned", "adjust", "trim"]))
+        return asking(recipe, {"values": values, "by": by})
 
     @property
     def asked(self) -> Compare:
@@ -155,8 +158,8 @@ class CompareSettings(View):
 
     def _ask_adjust(self, assigned: str) -> None:
         goal, by, observed = self.recipe.goal, self._by(), assigned == "observed"
-        taken = [*self.asked.values, by, goal.group, goal.weight]
-        others = other_columns(self.recipe, self.table, taken)
+        taken = [goal.group, goal.weight]
+        others = other_columns(self.recipe, self.table, self.asked.values, by, taken)
 
         def accept(marked: list[str | None]) -> None:
             names = [] if None in marked else marked

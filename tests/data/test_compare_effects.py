@@ -80,6 +80,31 @@ def test_another_outcome_is_asked_about_or_left_out():
     assert checks(default) == ["post-treatment"]
 
 
+@pytest.mark.parametrize("source", ["y", "arm", "later"])
+@pytest.mark.parametrize("by_query", [True, False])
+def test_what_is_made_from_a_later_column_is_not_adjusted_for(source, by_query):
+    frame, made = study(300).assign(later=lambda rows: rows.y % 1), f"{source} * before"
+    settings = {"steps": [{"op": "derive", "name": "made", "expression": made}]}
+    if by_query:
+        settings = {"data.shape": [f"SELECT *, {made} AS made FROM data"]}
+    settings["goal.unavailable"] = ["later"]
+    found = workbench.compare(frame, "y", "arm", assigned="observed", settings=settings)
+    assert "assumes that `before` and `town` came" in repr(found)
+
+
+@pytest.mark.parametrize(("where", "warns"), [("y > 9", True), ("y < 17", False)])
+def test_a_filter_on_the_value_is_doubted_unless_it_drops_a_few_outliers(where, warns):
+    found = workbench.compare(study(300), "y", "arm", assigned="observed", where=where)
+    assert ("post-treatment" in checks(found)) == warns
+
+
+def test_what_goal_says_of_the_treatment_is_not_asked_again():
+    goal = {"target": "y", "treatment": "arm", "assigned": "random", "control": "1"}
+    settings = {f"goal.{key}": each for key, each in goal.items()}
+    assert "`arm = 0` lowers `y`" in repr(workbench.compare(study(), "y", "arm", settings=settings))
+    assert "lowers" not in repr(workbench.compare(study(), "y", "town", settings=settings))
+
+
 def test_columns_that_spell_out_the_value_are_not_adjusted_for_unasked():
     frame = study(600, 1.0)
     frame["after"] = frame.y + frame.before

@@ -13,9 +13,12 @@ from workbench.data import plots
 from workbench.data.compare.comparison import p_text
 from workbench.data.compare.question import Question
 from workbench.data.effects.post_treatment import differing_columns, other_outcomes
+from workbench.estimators.expressions.evaluation import parse
+from workbench.estimators.expressions.syntax import columns_named
 
 ID = "post-treatment"
 CHANGED = 0.001  # a refusal needs more than a finding does, as with `sample-ratio`
+FEW_OUTLIERS = 0.01  # the share of rows that a filter on the value may drop unremarked
 WHY = (
     "Rows that are alike in something that came after the treatment were not alike before it. "
     "Holding it fixed takes away part of the effect, or makes one up."
@@ -49,11 +52,26 @@ def before_treatment(frame: pd.DataFrame, asked: Question) -> tuple[Question, li
 
 def fair_filter(frame: pd.DataFrame, kept: np.ndarray, asked: Question) -> list[Finding]:
     """After a lot, a filter must keep as much of each group, of those that it keeps at all."""
-    if asked.method.assigned != "random":
+    if not asked.method.assigned:
         return []
-    remain = frame[asked.by].isin(frame[asked.by][kept].unique()).to_numpy()
-    flags = pd.DataFrame({asked.where: kept[remain].astype(float)})
-    return _changed(flags, frame[remain], asked, "Filter only by what came before it")
+    findings = []
+    if asked.method.assigned == "random":
+        remain = frame[asked.by].isin(frame[asked.by][kept].unique()).to_numpy()
+        flags = pd.DataFrame({asked.where: kept[remain].astype(float)})
+        findings = _changed(flags, frame[remain], asked, "Filter only by what came before it")
+    return _chosen_by_value(frame, kept, asked) or findings
+
+
+def _chosen_by_value(frame: pd.DataFrame, kept: np.ndarray, asked: Question) -> list[Finding]:
+    """The value itself comes after the groups, whatever a test says."""
+    for name in columns_named(parse(str(asked.where))):
+        if name in asked.values and np.mean(~kept & frame[name].notna()) > FEW_OUTLIERS:
+            message = (
+                f"The filter chooses rows by `{name}`, which comes after `{asked.by}`. The groups "
+                "that it leaves need not be alike, so their difference may be no effect."
+            )
+            return [_finding([name], message)]
+    return []
 
 
 def _changed(X: pd.DataFrame, frame: pd.DataFrame, asked: Question, remedy: str) -> list[Finding]:

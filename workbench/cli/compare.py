@@ -158,12 +158,15 @@ def _print(found: "Readout") -> None:
 
 
 def _print_contrast(comparison: "Comparison", contrast: "Contrast") -> None:
+    from workbench.checks.no_overlap import overlap_text
     from workbench.data.compare import facts
 
     title = f"{contrast.group.name} against {comparison.reference.name}"
     print_table(["Comparison", title], facts.contrast_facts(comparison, contrast))
     for line in (comparison.verdict(contrast), *facts.grounds(comparison, contrast, MOST_NAMED)):
         say(line)
+    if contrast.overlap and contrast.overlap.lacking and contrast.unsupported:
+        say(overlap_text(comparison, contrast))
     if contrast.balance and contrast.adjusted:
         say()
         print_table(facts.BALANCE_HEADER, facts.balance_rows(contrast)[:MOST_BALANCED])

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from workbench.base.errors import WorkbenchError, nearest, require_columns
-from workbench.base.recipe import Recipe
+from workbench.base.recipe import EMPTY_ARM, Recipe
 from workbench.data.compare.comparison import Assigned
+from workbench.estimators.steps.lineage import Lineage
+from workbench.problem.leaking_columns import queried_from
 from workbench.sources.naming import spelt
 from workbench.sources.table import Table
 
@@ -56,11 +58,20 @@ def asking(recipe: Recipe, changes: Mapping[str, Any]) -> Recipe:
         stale["adjust"] = [name for name in old.adjust if name not in values]
     if old.by and by != old.by:
         stale |= dict.fromkeys(["reference", "split", "assigned", "adjust", "trim"])
+    if by != old.by and by == recipe.goal.treatment:
+        stale |= _said_in_goal(recipe)
     if old.within in (*values, by):
         stale["within"] = None
     if changes.get("assigned") == "random":
         stale["trim"] = None
     return recipe.edit({f"compare.{key}": value for key, value in (stale | dict(changes)).items()})
+
+
+def _said_in_goal(recipe: Recipe) -> dict[str, str]:
+    """What the user has said of the treatment is not asked again."""
+    goal = recipe.goal
+    control = None if goal.control == EMPTY_ARM else goal.control
+    return {key: x for key, x in (("assigned", goal.assigned), ("reference", control)) if x}
 
 
 def question_of(recipe: Recipe, table: Table, dropped: Sequence[str] = ()) -> Question:
@@ -87,7 +98,7 @@ def question_of(recipe: Recipe, table: Table, dropped: Sequence[str] = ()) -> Qu
             "--sequential needs each look to hold the rows of the last, and this table is "
             f"sampled to {len(table.frame):,} of its {table.rows:,} rows. Raise --sample."
         )
-    others = other_columns(recipe, table, [*values, by, group, weight, *dropped])
+    others = other_columns(recipe, table, values, by, [group, weight, *dropped])
     if assigned == "observed":
         adjust = list(dict.fromkeys([*(adjust or others), *filter(None, [within])]))
         if not adjust:
@@ -107,9 +118,18 @@ def question_of(recipe: Recipe, table: Table, dropped: Sequence[str] = ()) -> Qu
     )
 
 
-def other_columns(recipe: Recipe, table: Table, taken: Sequence[str | None]) -> list[str]:
-    """Not ids or free text, nor the unavailable columns, which come later."""
-    barred = {*taken, *recipe.goal.unavailable}
+def other_columns(
+    recipe: Recipe, table: Table, values: Sequence[str], by: str, taken: Sequence[str | None]
+) -> list[str]:
+    """Not ids or free text, nor what comes later: the unavailable columns, a treatment's outcome,
+    and all that steps and queries make from those, the `values` or `by`.
+    """
+    goal = recipe.goal
+    later = {*values, by, *goal.unavailable}
+    if goal.treats and goal.target:
+        later.add(goal.target)
+    later |= queried_from(table, later) - set(goal.available)
+    barred = {*taken, *Lineage([*table.formats, *later], recipe.steps).made_from(later)}
     return [name for name in table.measured if name not in barred]
 
 
