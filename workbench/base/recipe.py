@@ -201,6 +201,11 @@ class Goal(Setting):
             raise ValueError(f"The outcome is any, none, count or sum(COLUMN), not `{outcome}`.")
         if goal.get("horizon") or goal.get("series"):
             raise ValueError("With --entity, --window takes the place of --horizon and --series.")
+        if goal.get("treatment"):
+            raise ValueError(
+                "--treatment takes a table with a row for each one treated, and --entity a log of "
+                "events. Leave out --entity, and gather the events with --query."
+            )
         task = TaskType.CLASSIFICATION if outcome in ("any", "none") else TaskType.REGRESSION
         target = f"{outcome}, next {goal['window']}"
         return {**goal, "target": target, "task": task, "group": goal["entity"]}

@@ -18,7 +18,7 @@ from workbench.base.task_type import TaskType
 from workbench.base.weights import amount_columns, weights_in, with_sample_weights
 from workbench.estimators.steps.lineage import Lineage
 from workbench.problem.goal import non_number, order_classes, suggest_loss, suggest_task
-from workbench.problem.leaking_columns import leak_notes, leaking_columns
+from workbench.problem.leaking_columns import leak_notes, leaking_columns, queried_from
 from workbench.problem.log_rows import with_log_roles
 from workbench.problem.money_and_risk import check_loss, counted_rows, money_roles
 from workbench.sources.sampling import weights_of
@@ -145,6 +145,7 @@ def step_context(table: Table, recipe: Recipe) -> StepContext:
     made_from = lineage.of(goal.target) if goal.target else set()
     shared = leaking_columns(table, made_from, goal.time) - set(goal.available)
     unknown = {*goal.unavailable, *inputs, *shared, *filter(None, [goal.treatment])}
+    unknown |= queried_from(table, [*goal.unavailable, goal.treatment]) - set(goal.available)
     barred = lineage.made_from(unknown - {goal.target or ""})
     unavailable = [name for name in barred if name != goal.target]
     unused += [name for name in unavailable if name in lineage.origins]
