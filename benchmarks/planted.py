@@ -259,6 +259,15 @@ def wider_range(world: World) -> Twins:
     return _split(planted, new, ["p"], labelled), _split(clean, new, [], labelled)
 
 
+@plants("extreme-target")
+def mistyped_targets(world: World) -> Twins:
+    world.task = "regression"
+    table = world.table()
+    rows = world.rng.choice(world.rows, max(world.rows // 150, 3), replace=False)
+    planted = table.assign(y=table.y.mask(table.index.isin(rows), table.y * 100))
+    return Case(planted, ["y"]), Case(table)
+
+
 @plants("no-skill")
 def random_labels(world: World) -> Twins:
     table, models = world.table(), ["linear", "tree", "lightgbm"]

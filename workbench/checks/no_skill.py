@@ -17,6 +17,8 @@ from workbench.models.scoring import lead, training_loss
 
 # The winner of a race is the luckiest of several, so a lead this small proves nothing.
 LEAST_GAIN = 0.005
+# However sure it is, a fall of 1% in the RMSE is an R² of 0.02, where Cohen's small effect begins.
+LEAST_USEFUL_GAIN = 0.01
 # Few groups or a long memory leave the size of a lead open, even where there plainly is one.
 PLAIN_GAIN, PLAIN_FOLDS = 0.1, 3
 PLAIN_ERRORS = 4.0  # a quick model so far ahead of a guess settles it, without ranking the columns
@@ -40,11 +42,8 @@ def _in_the_race(given: CheckContext) -> Iterator[Finding]:
     if is_better:
         return
     label = model.metric.label
-    standing = (
-        "worse" if found.high < 0 else "hardly better" if found.low > 0 else "not clearly better"
-    )
     message = (
-        f"{chosen.model} ({label} {score(chosen.score)}) is {standing} than the baseline "
+        f"{chosen.model} ({label} {score(chosen.score)}) is {standing(found)} than the baseline "
         f"({score(baseline.score)}), which ignores every column. {doubt(found, len(model.y))}"
     )
     if chosen == baseline:
@@ -76,6 +75,9 @@ def beats_baseline(model: ScoredRows, naive: ScoredRows, loss: Metric) -> tuple[
     ours, theirs, metric = model.take(rows), naive.take(rows), model.metric
     found = lead(metric, ours, theirs)
     gain = 1 - ours.overall(loss) / (theirs.overall(loss) or 1)
+    # A rare class or a rare claim is ranked to good use with a smaller fall in its deviance.
+    if not (model.classes or loss.power) and gain < LEAST_USEFUL_GAIN:
+        return False, found
     if found.low > 0 and (gain > LEAST_GAIN or found.low > found.value / 2):
         return True, found
     leads = metric.sign * (ours.fold_scores(metric) - theirs.fold_scores(metric))
@@ -84,11 +86,17 @@ def beats_baseline(model: ScoredRows, naive: ScoredRows, loss: Metric) -> tuple[
     return gain > PLAIN_GAIN and (always or lead(loss, ours, theirs).low > 0), found
 
 
+def standing(found: Estimate) -> str:
+    if found.high < 0:
+        return "worse"
+    return "hardly better" if found.low > 0 else "not clearly better"
+
+
 def doubt(found: Estimate, rows: int) -> str:
     if not found.has_interval:
         return f"Its lead is {score(found.value)}, with {found.span}."
     if found.low > 0:
-        return f"Its lead, {found.span}, is no more than the luckiest of several models may have."
+        return f"Its lead, {found.span}, is too small to rely on."
     return f"On {rows:,} rows, its lead could be anywhere from {found.span}."
 
 
@@ -96,7 +104,9 @@ def _in_the_columns(given: CheckContext) -> Iterator[Finding]:
     """Only a note: a race may yet find what this quick look misses."""
     if any(column_kind(column) == "text" for _, column in given.features.items()):
         return
-    if given.quick.has_gain(PLAIN_GAIN / 2, PLAIN_ERRORS):
+    # A gain that is unsure in a sample, as under a long tail, may be sure on all the rows.
+    is_sample = len(given.quick.problem.y) < len(given.problem.y)
+    if given.quick.has_gain(PLAIN_GAIN / 2, 0 if is_sample else PLAIN_ERRORS):
         return
     found = given.importances
     best = sorted(found.columns, key=lambda each: -each.importance)[:6]

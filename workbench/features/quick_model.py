@@ -41,6 +41,7 @@ class QuickFit:
     used: list[int]  # positions in the model's matrix
     losses: np.ndarray
     score: float
+    predicted: np.ndarray  # out of fold, in the goal's terms
 
     @property
     def gain(self) -> float:
@@ -121,9 +122,10 @@ class QuickModel:
             predicted[scored] = booster_response(boosters[-1], kept.matrix[scored])
         known = self.problem.scored
         losses = self._losses(predicted[known], known) / self._baseline_loss
-        rows_scored = out_of_fold(self.problem, self._in_goal_terms(predicted))
+        predicted = self._in_goal_terms(predicted)
+        rows_scored = out_of_fold(self.problem, predicted)
         scores = pd.Series(rows_scored.fold_scores(self.problem.metric))
-        return QuickFit(boosters, used, losses, float(scores.mean()))
+        return QuickFit(boosters, used, losses, float(scores.mean()), predicted)
 
     def _in_goal_terms(self, predicted: np.ndarray) -> np.ndarray:
         """In the target's units; or for each class, with those that were pooled parted again."""
