@@ -28,7 +28,6 @@ from workbench.problem.goal import (
     suggest_loss,
     suggest_target,
     suggest_task,
-    suits_a_log,
 )
 from workbench.problem.problem import Problem
 from workbench.store import Store
@@ -305,14 +304,10 @@ class GoalView(SettingsView):
         )
 
     def _scale(self) -> Field:
-        hint = "A log suits prices and counts, whose errors grow with their size. Predictions and "
-        hint += "scores stay in the target's own units."
+        hint = "Models learn the log, and scores stay in the target's own units. It harms RMSE "
+        hint += "as often as it helps, so compare the two in Runs."
         options = [Option(None, "as it is"), Option("log", "log")]
-        field = self.choice_field("Target scale", "goal.transform", options, hint)
-        goal = self.store.recipe.goal
-        if goal.transform is None and self.derive(suits_a_log, self.store.table, goal.target):
-            return replace(field, aside=f"{field.aside}; it has a long tail, so try log")
-        return field
+        return self.choice_field("Target scale", "goal.transform", options, hint)
 
     def _positive(self, classes: list[str]) -> Field:
         shares = self.derive(label_shares, self.store.table, self.store.recipe.goal.target)

@@ -1,5 +1,3 @@
-import numpy as np
-import pandas as pd
 
 
 async def test_the_goal_opens_with_defaults_and_their_reasons(open_app, make_context):
@@ -50,14 +48,6 @@ async def test_the_payoff_says_that_leaving_keeps_it(open_app, make_context):
         assert app.text.endswith("esc done")
         await app.press("escape")
         assert not app.app.dialogs and app.store.recipe.goal.payoff.tp == 9
-
-
-async def test_a_long_tailed_target_is_told_to_try_a_log(open_app, make_context):
-    rows = pd.DataFrame({"x": range(100), "y": 1.1 ** np.arange(100)})
-    async with open_app(make_context(rows, {"goal.target": "y"})) as app:
-        assert "so try log" in app.text
-        await app.edit({"goal.transform": "log"})
-        assert "so try log" not in app.text
 
 
 async def test_known_when_asks_takes_answers_and_undoes_them(open_app, make_context):

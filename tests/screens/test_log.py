@@ -56,7 +56,7 @@ async def test_a_column_that_only_the_query_reads_is_asked_about(open_app, order
 async def test_a_plain_table_shows_none_of_it_until_asked(open_app, tmp_path):
     orders_log().rename(columns={"customer": "x"}).to_csv(path := tmp_path / "x.csv", index=False)
     async with open_app(path) as app:
-        assert not {"Log", "log", "Events"} & set(app.text.replace("try log", "").split())
+        assert not {"Log", "log", "Events"} & set(app.text.split())
         await app.press(":")
         await app.type("log of events")
         await app.press("enter", "enter", "enter")

@@ -19,7 +19,6 @@ from workbench.sources.table import Table
 MOST_CLASSES = 500
 # Whole numbers with this few values are usually codes for classes, such as 0 and 1 or a rating.
 MOST_CODED_CLASSES = 10
-SKEWED = 1.0  # the usual rule of thumb for a highly skewed distribution
 # Counts start at zero, are mostly small, and thin out, which codes and ratings do not.
 LARGEST_USUAL_COUNT, COUNTS_IN_TOP_HALF = 20, 0.1
 MOSTLY_ZERO = 0.3
@@ -94,18 +93,6 @@ def suggest_loss(table: Table, target: str | None) -> tuple[str, str] | None:
     if (values % 1 == 0).all() and np.median(some) <= LARGEST_USUAL_COUNT and falls_off:
         return "poisson", "it is a count"
     return ("tweedie", f"{text.percent(zeros)} are zero") if zeros >= MOSTLY_ZERO else None
-
-
-def suits_a_log(table: Table, target: str | None) -> bool:
-    """Whether the target has a long right tail, which a log would mostly straighten."""
-    if target not in table.kinds or table.kinds[target] != "numeric":
-        return False
-    values = table.frame[target].astype(float)
-    values = values[np.isfinite(values)]
-    if not values.min() >= 0 or values.nunique() <= MOST_CODED_CLASSES:
-        return False
-    skew, logged = (values / values.max()).skew(), np.log(values + (values.min() == 0))
-    return bool(skew > max(SKEWED, 2 * abs(logged.skew())))
 
 
 def order_classes(labels: pd.Series, positive: str | None, target: str) -> list[str]:
