@@ -93,3 +93,9 @@ def test_an_answer_about_no_such_column_is_refused(cli, trips):
     trips.to_csv("trips.csv", index=False)
     result = cli("check", "trips.csv", "--target", "y", "--unavailable", "departed_lat")
     assert result.exit_code and "`departed_lat`" in result.stderr
+
+
+def test_run_prints_no_question(cli, trips):
+    trips.to_csv("trips.csv", index=False)
+    ran = cli("run", "trips.csv", "--target", "y", "--models", "linear", "--out", "p")
+    assert ran.exit_code == 0 and "[availability]" not in ran.output
