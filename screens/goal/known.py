@@ -16,6 +16,7 @@ from screens.widgets.rows import Rows
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.text import percent, score
 from workbench.checks.inspections import unconfirmed
+from workbench.problem.leaking_columns import doubted_columns
 from workbench.store import Store
 
 if TYPE_CHECKING:
@@ -76,7 +77,9 @@ class KnownView(View):
         weighty = [name for group in groups for name in group.columns]
         usable = [name for name, kind in kinds.items() if kind not in ("id", "empty")]
         rest = self.found.rest if self.found and not self.measuring else usable
-        names = dict.fromkeys([*weighty, *rest, *goal.available, *goal.unavailable])
+        doubted = doubted_columns(self.store.table, goal)
+        hidden = [name for name in usable if name in doubted]
+        names = dict.fromkeys([*weighty, *rest, *hidden, *goal.available, *goal.unavailable])
         return [name for name in names if name != goal.target]
 
     def _open(self) -> list[str]:
