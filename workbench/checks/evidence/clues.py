@@ -66,8 +66,9 @@ class Clues:
 
     @cached_property
     def formulas(self) -> list[Formula]:
-        """Of classes, they are fitted to the flag of the second commonest, or of the commonest."""
-        return formulas(self.X, self.outcomes[:, 0] if self.classes else self.y)
+        """Of classes, for two flags: the first may be of a middle class, which no line finds."""
+        targets = self.outcomes.T[:2] if self.classes else [self.y]
+        return [formula for target in targets for formula in formulas(self.X, target)]
 
     def settled(self, codes: np.ndarray) -> np.ndarray:
         """The rows whose code occurs for one class only, where luck cannot explain that."""

@@ -33,9 +33,8 @@ class Proof:
 def proofs(clues: Clues) -> Iterator[Proof]:
     """The plainest come first, and a column is named once."""
     named: set[str] = set()
-    searches = (_cuts, _lookups, _marks, _comparisons, _crosses)
-    if not clues.classes:
-        searches = (_cuts, _lookups, _identities, _crosses)
+    joint = [_marks, _comparisons] if clues.classes else [_identities]
+    searches = [_cuts, _lookups, *joint, _crosses]
     if len(clues.y) >= FEWEST_ROWS:
         for proof in chain.from_iterable(search(clues) for search in searches):
             if named.isdisjoint(proof.columns):
