@@ -78,6 +78,7 @@ def test_another_outcome_is_asked_about_or_left_out():
     default = workbench.compare(frame, "y", "arm", assigned="observed")
     assert "assumes that `before` and `town` came" in repr(default)
     assert checks(default) == ["post-treatment"]
+    assert "confounded" not in checks(workbench.compare(frame.assign(paid=frame.y * 9), "y", "arm"))
 
 
 @pytest.mark.parametrize("source", ["y", "arm", "later"])

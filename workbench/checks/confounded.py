@@ -14,7 +14,7 @@ from workbench.data import plots
 from workbench.data.compare.balance import imbalances
 from workbench.data.compare.comparison import Comparison
 from workbench.data.compare.question import Question
-from workbench.data.effects.post_treatment import differing_columns
+from workbench.data.effects.post_treatment import differing_columns, other_outcomes
 
 ID = "confounded"
 IMBALANCE = 0.1  # the customary standardised difference up to which groups count as alike
@@ -52,7 +52,8 @@ def confounded(frame: pd.DataFrame, asked: Question, found: Comparison) -> list[
     arms = np.unique(arms, return_inverse=True)[1]
     group = None if asked.group == asked.by else asked.group
     differing = differing_columns(rows[names], arms, Design.of(rows, Scheme(group=group)))
-    sizes = {name: _imbalance(rows[name], arms) for name in differing}
+    outcomes = other_outcomes(rows[list(differing)], plots.as_floats(rows[found.value]))
+    sizes = {name: _imbalance(rows[name], arms) for name in differing if name not in outcomes}
     ranked = sorted((x for x in sizes if sizes[x] > IMBALANCE), key=lambda name: -sizes[name])
     if not ranked or (assigned == "random" and sizes[ranked[0]] < GROSS_IMBALANCE):
         return []

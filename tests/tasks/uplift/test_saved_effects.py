@@ -57,6 +57,9 @@ def test_the_manual(cli):
     model = workbench.load("mail")
     assert set(model.predict(customers)["action"]) == {"No mail"}
     assert model.predict(customers.head(0)).empty
+    listed = cli("predict", "mail", "customers.csv", "--top", "100", "--out", "none.csv")
+    assert "only rows whose gain is above zero" in listed.output
+    assert pd.read_csv("none.csv").empty and model.predict(customers, top=100).empty
     for arguments in (
         ["drift", "mail", "mailing.csv"],
         ["retrain", "mail", "mailing.csv"],

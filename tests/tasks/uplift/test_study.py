@@ -8,6 +8,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.recipe import Goal
 from workbench.data.effects.arms import control_of
 from workbench.opening import context_of
+from workbench.tasks.uplift.checks import inspect_study
 from workbench.tasks.uplift.roles import better_direction, suggest_treatment
 from workbench.tasks.uplift.study import build_study
 
@@ -16,6 +17,11 @@ def study_of(frame, changes=None):
     keys = {"goal.target": "spend", "goal.treatment": "offer"} | (changes or {})
     context = context_of(frame, keys)
     return build_study(context.table, context.recipe)
+
+
+def raised(frame, changes=None):
+    keys = {"goal.target": "spend", "goal.treatment": "offer"} | (changes or {})
+    return {each.check: each.severity for each in inspect_study(context_of(frame, keys)).findings}
 
 
 def features(study):
@@ -66,6 +72,8 @@ def test_the_treatment_is_suggested_over_a_yes_or_no_column(offers):
         ("status", ["active", "cancelled"], "lower"),
         ("repairCost", [], "lower"),
         ("days_to_churn", [], None),
+        ("cost_savings", [], None),
+        ("deadline_met", ["0", "1"], None),
         ("status", ["stayed", "moved"], None),
     ],
 )
@@ -105,6 +113,32 @@ def test_a_column_that_differs_is_left_out_after_a_lot_and_otherwise_asked_about
     assert study_of(frame, known).confounders == ["pages"]
 
 
+@pytest.mark.parametrize("said", [{"goal.assigned": "random"}, {"goal.unavailable": ["pages"]}])
+def test_what_a_query_makes_from_a_later_column_is_left_out_with_it(offers, said):
+    frame, rng = offers(), np.random.default_rng(1)
+    frame["pages"] = rng.normal(size=len(frame)) + (frame["offer"] == "coupon")
+    made = "age + pages AS mix, CASE WHEN offer = 'coupon' THEN age + 0.1 ELSE age END AS nudged"
+    study = study_of(frame, said | {"data.shape": [f"SELECT *, {made} FROM data"]})
+    assert features(study) == set(study.covariates) == {"age", "member", "town"}
+
+
+def test_rows_that_are_not_independent_are_not_taken_to_be(offers):
+    people, rng = offers(150).rename_axis("customer_id").reset_index(), np.random.default_rng(1)
+    frame = people.loc[people.index.repeat(6)].reset_index(drop=True)
+    frame["spend"] += rng.normal(0, 0.3, len(frame))
+    with pytest.raises(WorkbenchError, match="Make `customer_id` the group"):
+        study_of(frame)
+    assert raised(frame, {"goal.group": "customer_id"}) == {}
+    assert raised(frame.assign(offer=rng.permutation(frame["offer"]))) == {"group-leak": "warning"}
+
+
+def test_a_refusal_is_reported_under_the_id_of_its_pitfall(offers):
+    frame = offers()
+    frame["offer"] = np.where(frame["age"] > 50, "coupon", "no offer")
+    assert raised(frame) == {"confounded": "error"}
+    assert raised(frame, {"goal.assigned": "observed"}) == {"no-overlap": "error"}
+
+
 def test_a_column_of_the_treated_alone_is_asked_about(offers):
     frame = offers()
     frame["opened"] = (frame["offer"] == "coupon") & (frame.index % 3 == 0)
@@ -131,6 +165,10 @@ def test_a_lot_is_not_believed_when_most_columns_differ(offers):
         ({"goal.cost": {"cupon": 1}}, "has no arm `cupon` to cost"),
         ({"goal.metric": "rmse"}, "scored by `r_score`"),
         ({"goal.transform": "log"}, "takes no `goal.transform`"),
+        (
+            {"goal.entity": "town", "goal.time": "age", "goal.window": "3", "goal.outcome": "any"},
+            "Leave out --entity",
+        ),
         ({"goal.task": "regression"}, "A treatment is for uplift"),
         ({"goal.treatment": None, "goal.cost": 1}, "needs a --treatment"),
         ({"steps": [{"op": "filter_rows", "where": "age < 20"}]}, "an effect takes 20"),

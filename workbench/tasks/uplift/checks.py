@@ -6,11 +6,14 @@ from typing import Any, cast
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.findings import Finding, Fix
 from workbench.base.text import count, percent
+from workbench.checks import group_leak
 from workbench.checks.catalog import Check
+from workbench.checks.context import CheckContext
 from workbench.checks.inspections import Inspection
 from workbench.data.effects.cross_fitting import has_overlap, propensities
 from workbench.data.effects.nuisance import arm_shares
 from workbench.problem.context import Context
+from workbench.tasks.uplift.columns import PitfallError
 from workbench.tasks.uplift.study import FULL_OVERLAP, Study, build_study
 
 
@@ -67,7 +70,7 @@ def no_overlap(study: Study) -> Iterator[Finding]:
         )
 
 
-UPLIFT_CHECKS = [
+OWN_CHECKS = [
     Check(id, detects, "problem", cast(Any, find))
     for id, detects, find in (
         ("post-treatment", "A column that came after the treatment.", post_treatment),
@@ -75,21 +78,24 @@ UPLIFT_CHECKS = [
         ("no-overlap", "Rows whose like are missing from an arm.", no_overlap),
     )
 ]
+# A person's other rows make up differences between effects, as they flatter any score.
+UPLIFT_CHECKS = [*OWN_CHECKS, group_leak.CHECK]
 
 
 def inspect_study(context: Context) -> Inspection:
     ids = [check.id for check in UPLIFT_CHECKS]
     try:
         study = build_study(context.table, context.recipe)
-        found = [each for check in UPLIFT_CHECKS for each in check.find(cast(Any, study))]
+        found = [each for check in OWN_CHECKS for each in check.find(cast(Any, study))]
+        found += group_leak.CHECK.find(CheckContext(context, study.problem))
     except WorkbenchError as error:
         refusal = Finding(
-            check="treatment",
+            check=error.check if isinstance(error, PitfallError) else "treatment",
             severity="error",
             stage="goal",
             columns=[],
             message=str(error),
             why="No effect can be estimated until this is settled.",
         )
-        return Inspection(findings=[refusal], checked=["treatment"], failed=["treatment"])
+        return Inspection(findings=[refusal], checked=[refusal.check], failed=["treatment"])
     return Inspection(findings=found, checked=["treatment", *ids])

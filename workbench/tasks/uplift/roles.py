@@ -21,7 +21,12 @@ UNWANTED = (
     *("fail", "error", "defect", "delay", "loss", "lost", "cost", "noshow", "bounce", "abandon"),
     *("exited", "inactive"),
 )
-NEGATIONS = {"no", "not", "non", "never", "free", "without", "until", "to", "before", "weight"}
+# Beside one of these, such a word may well name something wanted, as in `cost_savings`.
+NEGATIONS = {
+    *("no", "not", "non", "never", "free", "without", "until", "to", "before", "weight", "met"),
+    *("saving", "savings", "saved", "avoided", "prevented", "averted", "reduction", "reduced"),
+    *("fixed", "resolved", "recovered", "caught", "detected"),
+}
 
 
 def arm_labels(column: pd.Series) -> pd.Series:

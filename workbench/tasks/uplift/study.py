@@ -19,7 +19,7 @@ from workbench.models.candidates import given_names
 from workbench.problem.problem import Problem, build_problem
 from workbench.sources.numbers import read_number
 from workbench.sources.table import Table
-from workbench.tasks.uplift.columns import Columns, sort_columns
+from workbench.tasks.uplift.columns import Columns, PitfallError, sort_columns
 from workbench.tasks.uplift.roles import arm_labels, better_direction, ordered_arms
 
 METRIC = "r_score"
@@ -82,10 +82,11 @@ class Study:
     def require_overlap(self, overlaps: np.ndarray) -> None:
         if overlaps.mean() < TOO_LITTLE_OVERLAP:
             causes = f", by {listed(self.columns.differing, 3)}" if self.columns.differing else ""
-            raise WorkbenchError(
+            raise PitfallError(
                 f"There is no overlap: the columns all but decide `{self.arms.treatment}`{causes}. "
                 f"Only {percent(overlaps.mean())} of the rows have their like in every arm, so no "
-                "effect can be told from the difference in who was treated."
+                "effect can be told from the difference in who was treated.",
+                "no-overlap",
             )
 
     def notes(self) -> list[str]:
@@ -142,7 +143,7 @@ def build_study(table: Table, recipe: Recipe) -> Study:
         )
     if columns.left_out:
         problem = build_problem(table, recipe.edit(goal.answered(unknown=columns.left_out)))
-    return Study(problem, arms, columns)
+    return Study(problem, arms, columns.without(problem.context.unavailable))
 
 
 def arms_of(table: Table, problem: Problem) -> Arms:
