@@ -22,10 +22,36 @@ WHY = (
 
 
 def availability(given: CheckContext) -> Iterator[Finding]:
-    warning = suspected(given)
-    if warning:
+    found, settled = given.context.result(RELIANCE), set(given.recipe.goal.available)
+    if warning := suspected(given):
+        settled.update(warning.columns)
         yield warning
-    yield from _question(given, warning.columns if warning else [])
+    if not (asked := [name for name in found.leading if name not in settled]):
+        return
+    one, whole = len(asked) == 1, len(asked) == len(found.leading)
+    share = percent(round(found.leading_share, 2))
+    subject = ("It gives" if one else "They give") if whole else "The leading columns give"
+    yield Finding(
+        check="availability",
+        severity="info",
+        question=True,
+        stage="goal",
+        columns=asked,
+        message=f"{'Is' if one else 'Are'} {listed(asked, len(asked))} known when the prediction "
+        f"is made? {subject} {share} of a quick model's gain over the baseline: its "
+        f"{found.metric} is {score(found.score)}, and {score(found.without_leading)} without.",
+        why=WHY,
+        evidence={
+            "share": found.leading_share,
+            "score": found.score,
+            "score_without": found.without_leading,
+        },
+        figure=Bars(
+            labels=[" + ".join(group.columns) for group in found.groups],
+            values=[100 * group.share for group in found.groups],
+            value_label="% of the gain lost without",
+        ),
+    )
 
 
 def suspected(given: CheckContext) -> Finding | None:
@@ -53,36 +79,6 @@ def suspected(given: CheckContext) -> Finding | None:
         figure=against_target(clues.X[names[0]], clues),
         fix=fix,
         alternative=alternative,
-    )
-
-
-def _question(given: CheckContext, warned_of: list[str]) -> Iterator[Finding]:
-    found, settled = given.context.result(RELIANCE), {*given.recipe.goal.available, *warned_of}
-    if not (asked := [name for name in found.leading if name not in settled]):
-        return
-    one, whole = len(asked) == 1, len(asked) == len(found.leading)
-    share = percent(round(found.leading_share, 2))
-    subject = ("It gives" if one else "They give") if whole else "The leading columns give"
-    yield Finding(
-        check="availability",
-        severity="info",
-        question=True,
-        stage="goal",
-        columns=asked,
-        message=f"{'Is' if one else 'Are'} {listed(asked, len(asked))} known when the prediction "
-        f"is made? {subject} {share} of a quick model's gain over the baseline: its "
-        f"{found.metric} is {score(found.score)}, and {score(found.without_leading)} without.",
-        why=WHY,
-        evidence={
-            "share": found.leading_share,
-            "score": found.score,
-            "score_without": found.without_leading,
-        },
-        figure=Bars(
-            labels=[" + ".join(group.columns) for group in found.groups],
-            values=[100 * group.share for group in found.groups],
-            value_label="% of the gain lost without",
-        ),
     )
 
 

@@ -47,12 +47,9 @@ class Clues:
     @cached_property
     def alone(self) -> pd.Series:
         """The share of the outcomes that each column explains on unseen rows, the largest first."""
-        names = [name for name in self.X if name not in self.trending]
-        shares = pd.Series({name: self.share_of(self.X[name]) for name in names}, dtype=float)
-        return shares.sort_values(ascending=False, kind="stable")
-
-    def share_of(self, column: pd.Series) -> float:
-        return explained(self.outcomes, self.fitted(column), self.weights)
+        fits = ((name, self.fitted(self.X[name])) for name in self.X if name not in self.trending)
+        shares = {name: explained(self.outcomes, fitted, self.weights) for name, fitted in fits}
+        return pd.Series(shares, dtype=float).sort_values(ascending=False, kind="stable")
 
     def fitted(self, column: pd.Series) -> np.ndarray:
         """Each row's outcomes as the other rows' values of this column suggest them."""

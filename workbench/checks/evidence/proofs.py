@@ -46,16 +46,10 @@ def _lookups(clues: Clues) -> Iterator[Proof]:
     """One column that is the target under another name, or on another scale."""
     for name, share in clues.alone.items():
         column = clues.X[name]
-        if is_amount(column) and not clues.classes:
-            ranks = pd.Series(as_floats(column)).rank()
-            share = ranks.corr(pd.Series(clues.outcomes[:, 0])) ** 2 if share > LOOKUP else 0
-        elif is_amount(column) and share < EXACT:
-            continue  # a measurement may nearly part the classes
-        if share >= (LOOKUP if clues.classes else EXACT):
-            message = (
-                f"`{name}` alone explains {percent(share)} of the variation in `{clues.target}`."
-            )
-            yield Proof([str(name)], message, share, clues.X[name])
+        # A measurement may nearly part the classes, where a label would not.
+        if share >= (LOOKUP if clues.classes and not is_amount(column) else EXACT):
+            found = f"`{name}` alone explains {percent(share)} of the variation in"
+            yield Proof([str(name)], f"{found} `{clues.target}`.", share, column)
 
 
 def _cuts(clues: Clues) -> Iterator[Proof]:
