@@ -18,7 +18,7 @@ IDS = """hidden-signal extrapolation small-effect biased-importance target-leak 
 duplicate-rows group-leak time-order disguised-missing class-imbalance rare-class collinear drift
 overfit no-skill tie miscalibrated holdout-reuse too-slow availability capped-target biased-total
 threshold coded-target sample-ratio uneven-holdout decay related-time
-holdout-gap censored""".split()  # noqa: SIM905
+holdout-gap censored extreme-target""".split()  # noqa: SIM905
 RACED = ("random_labels", "unpruned_tree", "reweighted_classes", "tight_latency")
 
 

@@ -12,7 +12,7 @@ from workbench.checks.biased_total import total_finding
 from workbench.checks.capped_target import capped_target
 from workbench.checks.class_imbalance import class_imbalance
 from workbench.checks.miscalibrated import calibration_finding
-from workbench.checks.no_skill import beats_baseline, doubt
+from workbench.checks.no_skill import beats_baseline, doubt, standing
 from workbench.checks.rare_class import rare_class
 from workbench.checks.target_leak import target_leak
 from workbench.checks.threshold import threshold_finding
@@ -40,14 +40,13 @@ def no_skill(given: AuditContext) -> Iterator[Finding]:
         if is_better:
             continue
         ours, theirs = scored.overall(metric), naive.overall(metric)
-        standing = "worse" if found.high < 0 else "not clearly better"
         yield Finding(
             check="no-skill",
             severity="info" if found.value > 0 and not found.has_interval else "warning",
             stage="evaluate",
             columns=model.columns[:1],
-            message=f"`{model.name}` ({metric.label} {score(ours)}) is {standing} than one answer "
-            f"for every row ({score(theirs)}). {doubt(found, len(scored.y))}",
+            message=f"`{model.name}` ({metric.label} {score(ours)}) is {standing(found)} than "
+            f"one answer for every row ({score(theirs)}). {doubt(found, len(scored.y))}",
             why="These rows give no reason to act on it. Check that each prediction is on the row "
             "that it was made for: a sort or a join can part them.",
             evidence={"score": ours, "baseline": theirs, "lead": found.value},
