@@ -75,6 +75,7 @@ def begin_run(context: Context, rows: int | None = None) -> Run:
         rows=len(problem.X),
         rows_used=rows or len(problem.X),
         holdout_rows=len(problem.X_holdout),
+        gap_rows=len(problem.X_all) - len(problem.X) - len(problem.X_holdout),
         folds=1 if context.table.sample else len(problem.folds),
         notes=opening_notes(context),
     )

@@ -110,6 +110,7 @@ class Run(Result):
     rows: int  # training rows
     rows_used: int  # fewer, when the race ran on a sample
     holdout_rows: int
+    gap_rows: int = 0  # between those and the training rows; only the refit learns from them
     folds: int  # fewer than the recipe has, when only the last ones were scored
     scored_on: str = ""  # names the scored rows, their targets and the metric, if the task does
     leaderboard: list[Entry] = []

@@ -199,6 +199,7 @@ def _new_run(context: Context, study: Study, problem: Problem, notes: list[str])
         rows=len(study.problem.X),
         rows_used=len(problem.X),
         holdout_rows=len(problem.X_holdout),
+        gap_rows=len(problem.X_all) - len(problem.X) - len(problem.X_holdout),
         folds=len(problem.folds),
         notes=notes,
     )
