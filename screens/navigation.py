@@ -73,6 +73,9 @@ class Navigation:
 
     @action("ctrl+c", "cancel the running job")
     def cancel(self) -> None:
+        if self.workspace.rereading and not self.store.is_read_as_told:
+            self.workspace.cancel_rereading()
+            return
         asked = [job for job in self.store.jobs.values() if not job.request.automatic]
         jobs = [self.workspace.awaited] if self.workspace.awaited else asked[-1:]
         if not jobs:

@@ -17,6 +17,7 @@ from screens.findings.overlay import Findings
 from screens.first_screen import FIRST_SCREENS, opens_early
 from screens.navigation import Navigation
 from screens.place import Place
+from screens.rereading import Rereading
 from screens.stages import Stage, TaskScreens, import_everything
 from screens.style import ACCENT, QUIET, STRONG, WARNING, bar, line, styled
 from screens.view import Overlay, View
@@ -25,12 +26,9 @@ from screens.widgets.panel import Panel
 from screens.widgets.prose import Prose
 from workbench.base.errors import WorkbenchError
 from workbench.base.jobs.job import Job
-from workbench.base.project import Project
-from workbench.base.recipe import Recipe
 from workbench.problem.analysis import PROBLEM
-from workbench.problem.loading import load_table, sample_key
+from workbench.problem.loading import sample_key
 from workbench.problem.problem import Problem, build_problem
-from workbench.sources.table import Table
 from workbench.store import EVERYTHING, Slice, Store
 
 V = TypeVar("V", bound=View)
@@ -49,6 +47,7 @@ class Workspace(Panel):
         self._opened_early = opens_early(store, lesson) and self.place.stage == "goal"
         self.importing: Future[object] | None = None  # the other stages, once Goal is on screen
         self.awaited: Job | None = None  # the job that the view is waiting for
+        self.rereading: Rereading | None = None
         self.zoomed = False
         self._views: dict[type[View], View] = {}
         self._shown: set[View] = set()
@@ -218,6 +217,8 @@ class Workspace(Panel):
     def _keep_table_current(self) -> None:
         """After an edit to how the file is read, read it again; or take the edit back."""
         store = self.store
+        if store.table_is_current and self.rereading:
+            self._stop_rereading()  # its edit was taken back
         if store.table_is_current:
             return
         analysis, arguments = store.completion
@@ -227,9 +228,10 @@ class Workspace(Panel):
             return
         recipe, path = store.recipe, Path(store.recipe.data.path)
         key = (recipe.data, sample_key(recipe), store.is_read_as_told, arguments)
+        self.rereading = self.rereading or Rereading(self.shell.wake)
         try:
             table = self.derived.get(
-                _table_of, (recipe, store.project, not store.is_read_as_told), key
+                self.rereading.table, (recipe, store.project, not store.is_read_as_told), key
             )
         except Waiting:
             raise Waiting(f"Reading {path.name} again…", keep=True) from None
@@ -238,10 +240,24 @@ class Workspace(Panel):
             self.shell.say(f"{error} The change was taken back.", error=True)
         else:
             store.set_table(table)
+        self._stop_rereading()
+
+    def _stop_rereading(self) -> None:
+        if self.rereading:
+            self.rereading.cancelled.set()
+        self.rereading = None
         self.derived.forget()
+
+    def cancel_rereading(self) -> None:
+        self.store.undo()
+        self._stop_rereading()
+        self.shell.say("Cancelled. The change was taken back.")
 
     def status(self) -> tuple[Text, Text] | None:
         """The newest job that the user asked for, or else what an overlay has to say."""
+        if self.rereading and not self.store.is_read_as_told:
+            meter = _meter(self.rereading.share, "Making the rows")
+            return meter, line(("ctrl+c", ACCENT), " cancels")
         if asked := [job for job in self.store.jobs.values() if not job.request.automatic]:
             progress = asked[-1].progress
             meter = _meter(progress.share, f"{asked[-1].request.title}: ")
@@ -263,7 +279,3 @@ class Workspace(Panel):
 
 def _meter(share: float, title: str) -> Text:
     return line("▕", (bar(share, 8).ljust(8), ACCENT), "▏", title)
-
-
-def _table_of(recipe: Recipe, project: Project, at_once: bool) -> Table:
-    return load_table(recipe, project, at_once=at_once)

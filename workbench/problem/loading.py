@@ -73,7 +73,7 @@ def load_table(
     are absent if they are still to be made.
     """
     table = with_shaping(file_table(recipe, project, announce, progress, at_once), recipe, project)
-    table = with_entities(table, recipe, project)
+    table = with_entities(table, recipe, project, progress)
     return with_target(with_related(table, recipe, project, progress, at_once), recipe)
 
 

@@ -1,6 +1,6 @@
 """From a log's table to the table that is modelled, with a row for each entity and cut-off."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import asdict, dataclass, replace
 
 import pandas as pd
@@ -64,7 +64,12 @@ def has_entities_of(table: Table, recipe: Recipe) -> bool:
     return table.logged.asked == asked_of_log(recipe.goal, table.logged.source.formats)
 
 
-def with_entities(table: Table, recipe: Recipe, project: Project | None = None) -> Table:
+def with_entities(
+    table: Table,
+    recipe: Recipe,
+    project: Project | None = None,
+    progress: Callable[[float], None] = lambda share: None,
+) -> Table:
     """A `project` keeps the rows for the next time."""
     if has_entities_of(table, recipe):
         return table
@@ -72,7 +77,9 @@ def with_entities(table: Table, recipe: Recipe, project: Project | None = None) 
         return table.events
     source = with_time(table.events.as_read, recipe)
     log, columns = _asked_log(source, goal)
+    progress(0.2)
     events = Events.of(source.frame, log)
+    progress(0.4)
     cutoffs = cutoffs_of(events)
     events = replace(events, log=_planned(events, cutoffs))
     notes = list(_notes(source, events, cutoffs, columns, goal))
@@ -81,7 +88,9 @@ def with_entities(table: Table, recipe: Recipe, project: Project | None = None) 
     name = digest([source.digest, source.options.model_dump(), logged.key, code_version()])
     if (frame := kept_table(project, "entities", name)) is None:
         _require_no_hindsight(source, log)
+        progress(0.6)
         frame = events.rows(cutoffs.times, cutoffs.chosen)
+        progress(1)
         keep_table(project, "entities", name, frame)
     features = tuple(name for name in frame if name not in (log.entity, log.time, log.target))
     formats = {name: _format_of(column) for name, column in frame.items()}
