@@ -1,6 +1,7 @@
 """A model of a shaped table gives one answer by every way out, or refuses."""
 
 import runpy
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,8 @@ import workbench
 from workbench.base.errors import WorkbenchError
 from workbench.deploy.endpoint import rows_service
 from workbench.deploy.json_rows import as_records
+from workbench.opening import context_of
+from workbench.sources.shaping import shaping_of
 
 BY_ROW = [
     "SELECT * REPLACE (area * 10 AS area) RENAME (rent AS y) FROM data WHERE rent > 0",
@@ -75,15 +78,19 @@ def test_every_way_out_takes_the_files_own_rows(cli, by_row):
     assert f"would leave out {far} rows" in done.stderr
     expected = pd.read_csv(folder / "out.csv")["prediction"]
     assert np.abs(expected - rows["rent"]).mean() < 30
-    reply = served(model, new)
+    reply, written = served(model, new), pd.read_csv(folder / "out.csv")
+    assert "(WHERE)" not in written and "Not readable" not in done.stderr
     assert f"{far} rows" in reply["warnings"][0]
     for found in (
-        model.predict(new)["prediction"],
-        model.estimator.predict(new),
-        [each["prediction"] for each in reply["predictions"]],
-        by_folder(cli, folder, new)["prediction"],
+        written,
+        model.predict(new),
+        pd.DataFrame(reply["predictions"]),
+        by_folder(cli, folder, new),
     ):
-        np.testing.assert_allclose(found, expected)
+        np.testing.assert_allclose(found["prediction"], expected)
+        outside = found["out_of_domain_columns"].fillna("").str.contains("WHERE")
+        assert (outside & found["out_of_domain"]).tolist() == (rows["city"] == "far").tolist()
+    np.testing.assert_allclose(model.estimator.predict(new), expected)
     assert np.abs(model.predict(model.table)["prediction"] - model.table["y"]).mean() < 30
     with pytest.raises(WorkbenchError, match="`layout`"):
         model.predict(new.drop(columns="layout"))
@@ -169,3 +176,77 @@ def test_a_row_that_only_the_where_kept_from_failing_is_answered_and_flagged(cli
     assert "would be changed twice" in cli("predict", "p", "flats.csv", "--out", "out.csv").stderr
     flagged = pd.read_csv("out.csv")["out_of_domain_columns"].fillna("").str.contains("layout")
     assert flagged.tolist() == is_far.tolist()
+
+
+QUICK = {"validation.folds": 2, "models.names": ["linear"]}
+
+
+@pytest.mark.filterwarnings("ignore:The model's query")
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT layout, area, rent FROM data WHERE rent > 0 AND city <> 'far'",
+        "WITH near AS (SELECT *, upper(city) AS c FROM data WHERE c IN ('A', 'B')) "
+        "SELECT area, rent FROM near WHERE rent > 0",
+    ],
+)
+def test_a_row_outside_the_where_is_flagged_whatever_else_that_reads(cli, query):
+    model = workbench.run(flats(0), "p", target="rent", settings=QUICK | {"data.query": query})
+    new = flats(0).drop(columns="rent")
+    new.loc[0, "city"] = None
+    outside = model.predict(new)["out_of_domain_columns"].str.contains("WHERE")
+    assert outside.tolist() == (~new["city"].isin(["a", "b"])).tolist()
+    assert "WHERE" in cli("export", "p", "--onnx", "model.onnx").stderr
+
+
+@pytest.mark.parametrize(("change", "seed"), [("area * 100", 1), ("ln(area)", 1), ("area + 1", 0)])
+def test_what_prepare_wrote_is_not_shaped_twice(cli, change, seed):
+    query = f"SELECT * REPLACE ({change} AS area) FROM data"
+    model = workbench.run(flats(0), "p", target="rent", settings=QUICK | {"data.query": query})
+    flats(seed).to_csv("new.csv", index=False)
+    cli("prepare", "new.csv", "--query", query, "--out", "shaped.csv")
+    assert len(model.predict("new.csv")) == 300
+    for command in ("predict", "drift", "retrain"):
+        assert "`area` in shaped.csv is already" in cli(command, "p", "shaped.csv").stderr
+
+
+def daily_sales():
+    """Generated. It ends on a Sunday."""
+    rng, days = np.random.default_rng(0), pd.date_range("2019-01-01", "2020-05-31").repeat(2)
+    who, amount = rng.integers(0, 30, len(days)), rng.uniform(1, 9, len(days)).round(2)
+    return pd.DataFrame({"who": who, "date": days, "season": days.year, "amount": amount})
+
+
+@pytest.mark.parametrize(
+    ("where", "is_refused"),
+    [
+        ("date < '2020-01-01'", True),
+        ("amount > 2 AND year(date) IN (2018, 2019)", True),
+        ("season = 2019", True),
+        ("date BETWEEN '2019-02-01' AND '2030-01-01'", False),
+        ("isodow(date) < 6 AND amount < 8", False),
+    ],
+)
+def test_a_limit_in_time_is_told_from_other_conditions(where, is_refused):
+    rows = daily_sales()
+    table = context_of(rows, {"data.query": f"FROM data WHERE {where}"}).table
+    with pytest.raises(WorkbenchError, match="old date") if is_refused else nullcontext():
+        assert len(shaping_of(table, time="date").cells(rows, "the log")) == len(table.frame)
+
+
+@pytest.mark.parametrize(
+    ("goal", "commands"),
+    [
+        ("--entity who --time date --window 30days --outcome count", "predict drift retrain"),
+        ("--target amount", "drift retrain"),
+        ("--target amount --time date --horizon 3", "forecast"),
+    ],
+)
+def test_a_limit_in_time_never_hides_newer_rows(cli, goal, commands):
+    daily_sales().to_csv("sales.csv", index=False)
+    query = ("--query", "FROM data WHERE date < '2020-01-01'")
+    done = cli("run", "sales.csv", *query, *goal.split(), "--models", "baseline", "--out", "p")
+    assert done.exit_code == 0, done.stderr
+    for command in commands.split():
+        file = ["--history", "sales.csv"] if command == "forecast" else ["sales.csv"]
+        assert "by its condition on `date`" in cli(command, "p", *file).stderr

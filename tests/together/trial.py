@@ -39,7 +39,7 @@ REFUSALS = (
     r"`code` is gone: step \d removed it",
     r"is left out: it cannot .*Add another model",
     r"A script holds its table in memory",
-    r"A script reads its table with pandas|ONNX: a query makes its inputs",
+    r"A script reads its table with pandas|ONNX: a (query makes its inputs|graph cannot flag)",
 )
 
 

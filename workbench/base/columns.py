@@ -10,6 +10,7 @@ from workbench.base.errors import WorkbenchError
 
 # Marks the columns that carry history, groups and times to the steps. Models never see them.
 HIDDEN = "__workbench__"
+OUTSIDE_WHERE = "(WHERE)"  # marks the new rows that a model's query would leave out
 DATE_FIELDS = {"weekday": "day_of_week", "dayofyear": "day_of_year"}  # as pandas names them
 KIND_NOUNS = {"number": "numbers", "category": "categories", "date": "dates", "text": "text"}
 

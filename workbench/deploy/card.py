@@ -96,7 +96,7 @@ class SavedModel(Shipped):
             "digest": run.digest,
             "recipe": context.home.portable(context.recipe).plain(),
             "formats": context.table.formats,
-            "shaping": shaping_of(context.table, *_roles(context)),
+            "shaping": shaping_of(context.table, *_roles(context), context.recipe.goal.time),
         }
         return cls(**(common | own))
 

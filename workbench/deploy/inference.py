@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.base.applicability_domain import Domain
-from workbench.base.columns import as_floats
+from workbench.base.columns import OUTSIDE_WHERE, as_floats
 from workbench.estimators.blend import response
 
 CHUNK_ROWS = 10_000  # a prepared row may hold 2,000 numbers, in a matrix for each style
@@ -26,6 +26,11 @@ def responses(estimator: Any, frame: pd.DataFrame, classes: int = 0) -> np.ndarr
         return response(estimator, frame)
 
 
+def outside_where(cells: pd.DataFrame) -> dict[str, pd.Series]:
+    """The rows that a model's query has marked, since its WHERE would leave them out."""
+    return {OUTSIDE_WHERE: cells[OUTSIDE_WHERE].eq(True)} if OUTSIDE_WHERE in cells else {}
+
+
 def domain_flags(
     frame: pd.DataFrame,
     unreadable: Mapping[str, Any],
@@ -37,7 +42,7 @@ def domain_flags(
 ) -> list[np.ndarray]:
     """Whether each row is out of domain, and those of the `names` that are: beyond their range,
     unreadable, empty where training hardly ever was, or without their past values. `related` has
-    the same for the columns of related tables.
+    the same for the columns of related tables. `unreadable` may hold what `outside_where` gives.
     """
     outside = domain.outside(frame)
     flags = np.zeros((len(frame), len(names)), bool)
@@ -51,6 +56,8 @@ def domain_flags(
         flags[:, position[exposure]] |= ~(as_floats(frame[exposure]) >= 0)
     for hidden, name in past_values.items():
         flags[:, position[name]] |= pd.isna(frame[hidden].array)
+    if OUTSIDE_WHERE in unreadable:
+        related = {**related, OUTSIDE_WHERE: np.asarray(unreadable[OUTSIDE_WHERE])}
     names, flags = [*names, *related], np.column_stack([flags, *related.values()])
     flagged, columns = flags.any(axis=1), np.full(len(frame), "", object)
     for row in np.flatnonzero(flagged):

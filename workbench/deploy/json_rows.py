@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from workbench.base.columns import OUTSIDE_WHERE
 from workbench.base.errors import WorkbenchError
 from workbench.deploy.empty_inputs import Blanks
 from workbench.deploy.predictor import Predictor
@@ -45,6 +46,8 @@ class RecordReader:
             if values is None:
                 values, unreadable[name] = self._parsed(name, cells, format)
             columns[name] = values
+        if OUTSIDE_WHERE in names:
+            unreadable[OUTSIDE_WHERE] = np.array([bool(r.get(OUTSIDE_WHERE)) for r in records])
         frame = pd.DataFrame(columns, index=pd.RangeIndex(len(records)), copy=False)
         return self.predictor.with_history(frame), unreadable
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from workbench.base.columns import OUTSIDE_WHERE
 from workbench.base.errors import WorkbenchError, listed, require_columns
 from workbench.base.jobs.pool import in_order, open_pool
 from workbench.base.read_options import ReadOptions
@@ -252,7 +253,7 @@ class Writing:
         )
 
     def _columns(self, batch: Answered, typed: bool) -> dict[str, Any]:
-        cells, answers = batch.cells, batch.answers
+        cells, answers = batch.cells.drop(columns=OUTSIDE_WHERE, errors="ignore"), batch.answers
         self._count(answers, batch.unreadable)
         if typed:
             answers["prediction"] = self.predictor.as_written(answers["prediction"])
@@ -282,6 +283,7 @@ class Writing:
         for names, rows in Counter(flagged).items():
             self.outside.update(dict.fromkeys(names.split(COLUMN_SEPARATOR), rows))
         self.unreadable += Counter({name: int(np.sum(mask)) for name, mask in unreadable.items()})
+        del self.unreadable[OUTSIDE_WHERE]
 
     def _decision(self) -> str:
         if policy := self.predictor.policy:

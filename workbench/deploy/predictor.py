@@ -17,7 +17,7 @@ from workbench.base.project import Project, anchored, on_files_of
 from workbench.base.recipe import Recipe
 from workbench.deploy.card import REFIT, Card, load_card, with_decisions
 from workbench.deploy.empty_inputs import Blanks
-from workbench.deploy.inference import domain_flags, responses
+from workbench.deploy.inference import domain_flags, outside_where, responses
 from workbench.deploy.policy import Policy
 from workbench.deploy.reasons import Reasons, reason_columns
 from workbench.deploy.reference import (
@@ -127,7 +127,7 @@ class Predictor:
         """The model's columns read as in training, and for each which cells were unreadable."""
         require_columns(self.card.columns, cells.columns, where)
         frame, unreadable = apply_formats(cells, self.formats(cells.columns))
-        return self.with_history(frame), unreadable
+        return self.with_history(frame), unreadable | outside_where(cells)
 
     def with_history(self, frame: pd.DataFrame) -> pd.DataFrame:
         frame = self.related.joined(with_joined_times(frame, self.card.formats))

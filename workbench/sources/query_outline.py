@@ -63,7 +63,7 @@ class Outline:
 def outline(database: Any, query: str, inputs: Collection[str]) -> Outline:
     """It refuses all but one SELECT that gives the same rows every time."""
     query = _one_select(database, query)
-    tree = json.loads(database.execute("SELECT json_serialize_sql(?)", [query]).fetchall()[0][0])
+    tree = _parsed(database, query)
     outputs = database.sql(query).columns
     if twice := [name for name, n in Counter(map(str.lower, outputs)).items() if n > 1]:
         raise WorkbenchError(
@@ -111,6 +111,23 @@ def outline(database: Any, query: str, inputs: Collection[str]) -> Outline:
             for name, made in columns.items()
         }
     return replace(found, sort=not is_ordered, columns=columns, has_windows=has_windows)
+
+
+def without_conditions_on(database: Any, sql: str, unknown: Collection[str]) -> str:
+    """The query without those parts of a WHERE that read these columns."""
+    tree = _parsed(database, sql)
+    lineage = _Lineage(tree, unknown)
+    for node in _nodes(tree):
+        if where := node.get("where_clause"):
+            parts = where["children"] if where["type"] == "CONJUNCTION_AND" else [where]
+            kept = [part for part in parts if not lineage.read_by(_references(part))]
+            joined = where | {"children": kept}
+            node["where_clause"] = joined if len(kept) > 1 else next(iter(kept), None)
+    return _written(database, tree)
+
+
+def _parsed(database: Any, sql: str) -> Any:
+    return json.loads(database.execute("SELECT json_serialize_sql(?)", [sql]).fetchall()[0][0])
 
 
 def _has_windows(tree: Node) -> bool:
@@ -207,9 +224,10 @@ class _Lineage:
             self.named = tuple(inputs)
         conditions = _references([node.get(key) for node in _nodes(tree) for key in CONDITIONS])
         conditions += [name for node in _nodes(tree) for name in node.get("using_columns", ())]
-        self.choosers = self._among_inputs(
-            n for each in conditions for n in self._reached(each, ())
-        )
+        self.choosers = self.read_by(conditions)
+
+    def read_by(self, names: Iterable[str]) -> tuple[str, ...]:
+        return self._among_inputs(n for each in names for n in self._reached(each, ()))
 
     def source(self, name: str) -> Source:
         definitions = self.definitions.get(name.lower(), [])

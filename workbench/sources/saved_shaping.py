@@ -3,21 +3,23 @@
 import json
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import pandas as pd
 
-from workbench.base.columns import HIDDEN, with_columns
-from workbench.base.errors import require_columns
+from workbench.base.columns import HIDDEN, OUTSIDE_WHERE, as_floats, with_columns
+from workbench.base.errors import WorkbenchError, require_columns
 from workbench.base.text import count
-from workbench.sources.as_of import quoted
+from workbench.sources.as_of import POSITION, quoted
 from workbench.sources.batches import apply_formats, matched_names
 from workbench.sources.formats import ColumnFormat, cell_texts
 from workbench.sources.infer import infer_column
 from workbench.sources.queries import arrow_rows, cells_from, session
-from workbench.sources.query_outline import Outline, Source
+from workbench.sources.query_outline import Outline, Source, without_conditions_on
+from workbench.sources.shaping_guards import is_shaped_twice, require_newest_rows
 from workbench.sources.type_sniffing import examine
 
 IS_SHAPED = "workbench.shaped"  # a column, or a key of `attrs`, of rows that need no query
@@ -32,6 +34,12 @@ class Stage:
     outline: Outline
     formats: dict[str, ColumnFormat]
     targets: tuple[str, ...] = ()  # its columns that the target is made from, which new rows lack
+    clocks: dict[str, float] = field(default_factory=dict)  # its times, each with its last value
+
+    @property
+    def can_flag(self) -> bool:
+        """Whether a new row could be seen to lie outside its WHERE."""
+        return bool(self.outline.chosen and set(self.outline.choosers) - set(self.targets))
 
 
 @dataclass(frozen=True)
@@ -40,6 +48,7 @@ class Shaping:
 
     stages: tuple[Stage, ...] = ()
     of_log: bool = False  # then every row that a WHERE leaves out changes an answer
+    signatures: dict[str, list[float]] = field(default_factory=dict)  # of those changed in place
 
     @classmethod
     def from_json(cls, path: Path) -> Self:
@@ -48,8 +57,8 @@ class Shaping:
             columns = {n: Source(**source) for n, source in each["outline"]["columns"].items()}
             formats = {name: ColumnFormat(**format) for name, format in each["formats"].items()}
             outline = Outline(**each["outline"] | {"columns": columns})
-            stages.append(Stage(outline, formats, each["targets"]))
-        return cls(tuple(stages), saved["of_log"])
+            stages.append(Stage(outline, formats, each["targets"], each["clocks"]))
+        return cls(tuple(stages), saved["of_log"], saved["signatures"])
 
     def __bool__(self) -> bool:
         return bool(self.stages)
@@ -135,7 +144,8 @@ class Shaping:
         every_row: bool = False,
     ) -> Iterator[pd.DataFrame]:
         """The shaped table's cells, with at least the `needed` columns. With `every_row`, a query
-        that only chose the rows to learn from leaves none out, as a step does not.
+        that only chose the rows to learn from leaves none out, as a step does not, but marks them
+        in the column `OUTSIDE_WHERE`.
 
         After the last batch, `notes` says what became of the rows.
         """
@@ -150,23 +160,42 @@ class Shaping:
                 continue
             cells = _named_as(cells, self.formats)
             require_columns(self.needs(needed), cells.columns, where)
-            shaped = self._through(cells, chooses, counted)
+            shaped = self._through(cells, where, chooses, counted)
+            self._require_shaped_once(cells, shaped, where, needed if every_row else shaped.columns)
             if len(shaped) != len(cells):
                 made = f"{count(len(shaped), 'row')} of the {len(cells):,} in {where}"
                 notes.append(f"The model's query makes {made}.")
             yield shaped
         notes += [said.format(count(rows, "row")) for said, rows in counted.items() if rows]
 
-    def _through(self, cells: pd.DataFrame, chooses: bool, counted: Counter[str]) -> pd.DataFrame:
-        shaped, is_aligned = cells, True
+    def _require_shaped_once(
+        self, cells: pd.DataFrame, shaped: pd.DataFrame, where: str, needed: Collection[str]
+    ) -> None:
+        for name, trained in self.signatures.items():
+            is_read = name in needed and name in cells and name in shaped
+            if is_read and is_shaped_twice(cells[name], shaped[name], self.formats[name], trained):
+                raise WorkbenchError(
+                    f"`{name}` in {where} is already as the model's query makes it, and would be "
+                    "changed twice. Give rows as the training file had them, not from `prepare`."
+                )
+
+    def _through(
+        self, cells: pd.DataFrame, where: str, chooses: bool, counted: Counter[str]
+    ) -> pd.DataFrame:
+        shaped, is_aligned, outside = cells, True, []
         for position, stage in enumerate(self.stages):
             found = stage.outline
             can_choose = set(found.choosers) <= set(shaped.columns)
             is_whole = position < self.mixing or (chooses and can_choose)
             if is_whole and not found.keeps_rows:
-                shaped, is_aligned = _all_rows(stage, shaped, counted), False
+                shaped, is_aligned = _all_rows(stage, shaped, where, chooses, counted), False
             else:
-                shaped = _each_row(stage, shaped, counted)
+                if stage.can_flag and not chooses:
+                    outside.append(_outside_where(stage, shaped))
+                shaped = _each_row(stage, shaped)
+        if outside:
+            shaped[OUTSIDE_WHERE] = np.any(outside, axis=0)
+            counted[LEFT_OUT] += int(shaped[OUTSIDE_WHERE].sum())
         if not is_aligned:
             return shaped
         # Each row keeps its other cells, such as an id, beside those that were made.
@@ -198,21 +227,45 @@ def _filled(cells: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
     return with_columns(cells, {name: empty for name in names if name not in cells})
 
 
-def _all_rows(stage: Stage, cells: pd.DataFrame, counted: Counter[str]) -> pd.DataFrame:
+def _all_rows(
+    stage: Stage, cells: pd.DataFrame, where: str, chooses: bool, counted: Counter[str]
+) -> pd.DataFrame:
     found = stage.outline
     typed, formats, unreadable = typed_rows(_filled(cells, found.named), stage.formats)
     counted[UNREADABLE] += int(pd.DataFrame(unreadable)[list(found.named)].any(axis=1).sum())
+    clocks = {name: end for name, end in stage.clocks.items() if typed[name].notna().any()}
+    if any(chooses or np.nanmax(as_floats(typed[name])) > end for name, end in clocks.items()):
+        require_newest_rows(found, typed, formats, clocks, where)
     with session(arrow_rows(typed, formats), formats) as database:
         shaped = cells_from(database, found.sql, found.sort)
     lacking = [n for n, source in found.columns.items() if not set(source.reads) <= set(cells)]
     return shaped.drop(columns=lacking, errors="ignore")
 
 
-def _each_row(stage: Stage, cells: pd.DataFrame, counted: Counter[str]) -> pd.DataFrame:
+def _outside_where(stage: Stage, cells: pd.DataFrame) -> np.ndarray:
+    """Each row is asked as a table of its own, but not about the target or a column it lacks."""
+    found, positions = stage.outline, np.arange(len(cells))
+    unknown = [name for name in found.choosers if name in stage.targets or name not in cells]
+    rows = _named(stage, cells)[0].assign(**{POSITION: positions})
+    formats = {**stage.formats, POSITION: ColumnFormat("id")}
+    own = "*" if len(found.named) < len(stage.formats) else f"* EXCLUDE ({quoted(POSITION)})"
+    with session(arrow_rows(rows, formats), stage.formats) as database:
+        chosen = without_conditions_on(database, str(found.chosen), unknown)
+        stays = f"WITH data AS (SELECT asked.{own}) SELECT 1 FROM (\n{chosen}\n)"
+        kept = database.sql(f"SELECT {quoted(POSITION)} FROM data AS asked WHERE EXISTS ({stays})")
+        return ~np.isin(positions, kept.fetchnumpy()[POSITION])
+
+
+def _named(stage: Stage, cells: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
+    """The columns that the query names, typed, and their unreadable cells."""
+    named = _filled(cells, stage.outline.named)[list(stage.outline.named)]
+    return apply_formats(named, {name: stage.formats[name] for name in named})
+
+
+def _each_row(stage: Stage, cells: pd.DataFrame) -> pd.DataFrame:
     """A copy keeps its cells as written, and so does a column whose source is unreadable."""
     found, columns = stage.outline, {}
-    named = _filled(cells, found.named)[list(found.named)]
-    typed, unreadable = apply_formats(named, {name: stage.formats[name] for name in named})
+    typed, unreadable = _named(stage, cells)
     made = computed_cells(found, typed, stage.formats)
     for name, source in found.columns.items():
         if set(source.reads) <= set(cells.columns):
@@ -220,9 +273,6 @@ def _each_row(stage: Stage, cells: pd.DataFrame, counted: Counter[str]) -> pd.Da
             for read in () if source.copy else source.values:
                 if read in unreadable and (lost := unreadable[read] & made[name].isna()).any():
                     columns[name] = columns[name].astype(object).mask(lost, cell_texts(cells[read]))
-    if found.chosen and set(found.choosers) <= set(cells.columns) - set(stage.targets):
-        kept = _answered(f"SELECT count(*) AS n FROM (\n{found.chosen}\n)", typed, stage.formats)
-        counted[LEFT_OUT] += len(cells) - int(kept["n"].iloc[0])
     return pd.DataFrame(columns, index=cells.index, copy=False)
 
 

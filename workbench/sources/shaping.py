@@ -14,6 +14,7 @@ from workbench.sources.notes import ColumnNotes, column_notes, guessed, sentence
 from workbench.sources.queries import arrow_rows, cells_from, session
 from workbench.sources.query_outline import Outline, Source, outline
 from workbench.sources.saved_shaping import Shaping, Stage, computed_cells, typed_rows
+from workbench.sources.shaping_guards import clocks_of, signature
 from workbench.sources.table import MOST_ANONYMOUS, Shaped, Table
 from workbench.sources.type_sniffing import examine
 
@@ -129,15 +130,18 @@ def queried_cells(
         return cells_from(database, found.sql, found.sort)
 
 
-def shaping_of(table: Table, targets: Collection[str] = (), group: str | None = None) -> Shaping:
+def shaping_of(
+    table: Table, targets: Collection[str] = (), group: str | None = None, time: str | None = None
+) -> Shaping:
     """To keep with a model whose target is made from the shaped table's `targets`."""
     stages, ids = [], [name for name, kind in table.kinds.items() if kind == "id"]
     naming: Collection[str] = [group, *ids] if group else ids
+    times = [time, *table.formats[time].parts] if time in table.formats else []
     for each in reversed(table.shaping):
         found = each.outline
-        targets, naming = (
+        targets, naming, times = (
             [read for name in names if name in found.columns for read in found.columns[name].values]
-            for names in (targets, naming)
+            for names in (targets, naming, times)
         )
         computed = {read for made in found.columns.values() if not made.copy for read in made.reads}
         used = {*computed, *found.choosers} if found.each_row else set(found.named)
@@ -145,8 +149,15 @@ def shaping_of(table: Table, targets: Collection[str] = (), group: str | None = 
             name: _anonymous(name, format, name in naming, name in used)
             for name, format in each.source.formats.items()
         }
-        stages.append(Stage(found, formats, tuple(targets)))
-    return Shaping(tuple(reversed(stages)), of_log=bool(table.logged and stages))
+        clocks = clocks_of(found, each.source.frame, times)
+        stages.append(Stage(found, formats, tuple(targets), clocks))
+    shaping = Shaping(tuple(reversed(stages)), of_log=bool(table.logged and stages))
+    rows = table.events.as_read.frame
+    for name in shaping.changed_in_place(rows.columns.intersection(list(shaping.formats))):
+        is_measured = shaping.formats[name].kind in ("numeric", "datetime")
+        if is_measured and rows[name].dtype.kind in "Mif" and rows[name].notna().any():
+            shaping.signatures[name] = signature(rows[name])
+    return shaping
 
 
 def _anonymous(name: str, format: ColumnFormat, names_rows: bool, is_read: bool) -> ColumnFormat:

@@ -13,6 +13,7 @@ from workbench.checks.background import BackgroundChecks
 from workbench.checks.due_checks import all_findings
 from workbench.checks.inspections import LEAKS
 from workbench.deploy.card import Card
+from workbench.deploy.input_file import MEANING, new_batches
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.retraining.challenge import challenge
 from workbench.deploy.retraining.combined_table import NewerTable, newer_table
@@ -58,6 +59,9 @@ def retrain(
     own = recipe_of(project, saved.card, with_own_rows(project, current))
     recipe = own.edit({"models.budget": budget} if budget else {})
     asked = (recipe, path, dict(reading or {}), file_only, origin)
+    if saved.card.shaping:  # its queries refuse a file that they would misread
+        layout = {key: value for key, value in (reading or {}).items() if key not in MEANING}
+        list(new_batches(saved, path, layout, every_row=False))
     if log := saved.card.log:
         newer = newer_log_table(project, log, *asked)
     elif saved.card.shaping:

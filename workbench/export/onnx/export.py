@@ -51,6 +51,11 @@ def ONNX(context: Context, *, out: str) -> ExportedGraph:
         raise WorkbenchError(f"{refusal}: it reads related tables. Export it with --model FOLDER.")
     if card.shaping.changes(card.columns):
         raise WorkbenchError(f"{refusal}: a query makes its inputs. Export it with --model FOLDER.")
+    if any(stage.can_flag for stage in card.shaping.stages[card.shaping.mixing :]):
+        raise WorkbenchError(
+            f"{refusal}: a graph cannot flag the rows outside its query's WHERE. Export it with "
+            "--model FOLDER, or train on what `workbench prepare` writes."
+        )
     cells = trial_rows(training_rows(context.home, card)[card.columns])
     try:
         graph, found = checked_graph(predictor, cells, lambda at, m: context.progress(0.8 * at, m))

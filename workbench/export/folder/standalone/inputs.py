@@ -11,7 +11,7 @@ import pandas as pd
 
 from workbench.base.applicability_domain import Domain
 from workbench.base.errors import require_columns
-from workbench.deploy.inference import CHUNK_ROWS, domain_flags
+from workbench.deploy.inference import CHUNK_ROWS, domain_flags, outside_where
 from workbench.sources.batches import apply_formats, formats_for
 from workbench.sources.formats import ColumnFormat
 from workbench.sources.saved_reading import batches_as_trained
@@ -64,6 +64,7 @@ class Inputs:
     def typed(self, cells: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
         """The columns read as in training and joined, and for each which cells were unreadable."""
         frame, unreadable = apply_formats(cells, formats_for(self.formats, cells.columns))
+        unreadable |= outside_where(cells)
         return self.related.joined(frame) if self.related else frame, unreadable
 
     def flags(self, frame: pd.DataFrame, unreadable: Mapping[str, Any]) -> dict[str, np.ndarray]:

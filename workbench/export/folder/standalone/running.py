@@ -13,6 +13,7 @@ from typing import Any
 
 import pandas as pd
 
+from workbench.base.columns import OUTSIDE_WHERE
 from workbench.base.errors import WorkbenchError
 from workbench.base.file_kinds import CSV_FILE, require_kind
 from workbench.base.files import replacing
@@ -73,6 +74,7 @@ class Pass:
 
 
 def side_by_side(cells: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
+    cells = cells.drop(columns=OUTSIDE_WHERE, errors="ignore")
     cells = cells.rename(columns=input_names(cells, answers))
     flags = answers["out_of_domain"].map({True: "true", False: "false"})
     return cells.join(answers.assign(out_of_domain=flags))
