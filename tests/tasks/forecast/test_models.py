@@ -222,3 +222,12 @@ def test_two_years_of_weeks_have_many_backtests_and_a_holdout(tmp_path):
     assert len(test.origins) == 20 and test.origins[-1] == 104 - 2 * 3
     found = ran(rows, tmp_path, **{"goal.horizon": 3}).forecast()
     assert found.lower.between(180, 192).all() and found.upper.between(208, 220).all()
+
+
+def test_a_yearly_season_is_found_under_much_daily_noise_and_none_is_made_up():
+    truth = 100 + 45 * np.cos((np.arange(1550) - 1410) * 2 * np.pi / 364)
+    truth[np.arange(1550) % 364 < 94] = 55
+    noise = np.random.default_rng(0).gamma(0.8, 1 / 0.8, (1, 1460))
+    for level in (truth, np.full(1550, 100)):
+        found = ahead(daily(level[:1460] * noise, seasons=(7, 364), horizon=90))
+        assert found.mean() == pytest.approx(level[1460:].mean(), rel=0.3)

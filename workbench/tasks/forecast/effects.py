@@ -15,6 +15,7 @@ from scipy.ndimage import convolve1d, uniform_filter1d
 TINY = 1e-9
 OPEN = 0.05  # a period with less exposure says nothing of the others
 OUTSTANDING = 6  # an effect whose square is so many times its variance is kept by itself
+MOST_ALIKE = 1 / 3  # neighbours are less evidence, by the autocorrelation of their errors
 BORROWED_CODES = 30  # how much the other series count, when a series' own effects are judged
 
 
@@ -86,7 +87,9 @@ def effect_of_codes(
     squares = sums(misses**2 / (exposure + OPEN))
     apart = _each(weight * (value - 1) ** 2) / _each(weight)
     noise = (_each(squares) + apart) / (_each(freedom) + 1)
-    independent = seen / (1 + (smooth - 1) / 3)  # since neighbours err alike
+    alike = _each(misses[:, 1:] * misses[:, :-1]) / (_each(misses**2) + TINY)
+    alike -= 1 / np.sqrt(periods)  # a standard error
+    independent = seen / (1 + (smooth - 1) * np.clip(alike, 0, MOST_ALIKE))
     own = Means(value, seen, freedom, squares / independent, noise / independent)
 
     trust = is_open.any(axis=1, keepdims=True) / (noise + np.median(noise)) + TINY
