@@ -74,3 +74,16 @@ def test_ten_days_of_a_month_are_left_out(continued):
     given = continued(rows[rows["at"] < "2024"], **{"forecast.frequency": "month"})
     panel, _, said = given(rows[rows["at"] >= "2024"])
     assert panel.label(panel.periods) == "2024-02-01" and "2024-02-01, is not whole" in said
+
+
+@pytest.mark.parametrize(
+    ("saved", "newer", "said"),
+    [
+        ("%d/%m/%Y", "05/20/2024", "the day first"),
+        ("%m/%d/%Y", "20/05/2024", "the month first"),
+        ("%Y-%m-%d", "05/06/2024", "No order of day and month was saved"),
+    ],
+)
+def test_a_date_that_cannot_be_read_is_refused_with_the_saved_order(continued, saved, newer, said):
+    with pytest.raises(WorkbenchError, match=f"`{newer}`.*{said}"):
+        continued(steady(DAYS.strftime(saved)))(steady([newer]))

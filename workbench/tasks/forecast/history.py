@@ -217,6 +217,10 @@ class History:
             said = f"{count(int(failed[column].sum()), 'cell')} of `{column}` in {name}"
             example = cells[column][failed[column]].iloc[0]
             said += f" cannot be read as in training, such as `{example}`."
+            if (dayfirst := formats[column].dayfirst) is not None:
+                said += f" The saved dates have the {'day' if dayfirst else 'month'} first."
+            elif formats[column].kind == "datetime":
+                said += " No order of day and month was saved, so write dates as 2024-01-31."
             if column == time or failed[column].mean() > 0.5:
                 raise WorkbenchError(said)
             self.notes.append(said)
