@@ -10,6 +10,7 @@ from workbench.saved.translation import CALENDARS
 from workbench.tasks.forecast.calendar import Calendar
 from workbench.tasks.forecast.frequency import calendar_of
 from workbench.tasks.forecast.panel import build_panel, panel_of
+from workbench.tasks.forecast.race import check_forecast, race_series
 from workbench.tasks.forecast.suggest import forecast_changes
 
 GOAL = {"target": "sold", "time": "at", "horizon": 3}
@@ -250,3 +251,70 @@ def test_a_price_is_not_zero_while_its_shop_is_closed():
     rows = pd.concat([steady(DAYS, shop="a"), steady(DAYS[DAYS.day_of_week != 0], shop="b")])
     rows["price"] = np.random.default_rng(0).uniform(1, 9, len(rows))
     assert np.nanmin(panel_of(rows, BY_SHOP.edit({"goal.target": "price"})).values) > 1
+
+
+@pytest.mark.parametrize(
+    ("every", "frequency", "rule"),
+    [("D", "month", "MS"), ("D", "week", "W"), ("B", "month", "MS"), ("h", "day", "D")],
+)
+def test_missing_readings_do_not_leave_a_sum_short(every, frequency, rule):
+    at = pd.date_range("2024-01-01", "2024-09-29 23:00", freq=every)
+    at = at[at < "2024-09"] if frequency == "month" else at
+    whole = pd.Series(100.0 + 50 * at.day_of_week + at.hour, at)
+    rows = whole.rename_axis("at").reset_index(name="sold")
+    holed = rows.assign(sold=rows.sold.mask(rows.index == 20)).drop([40, 41, 100, len(at) - 1])
+    shut = rows[at.day_of_week != 2]
+    shops = pd.concat([holed.assign(shop="a"), shut.assign(shop="b"), rows.assign(shop="c")])
+    recipe = BY_SHOP.edit({"forecast.frequency": frequency})
+    panel, expected = panel_of(shops, recipe), whole.resample(rule).sum()
+    np.testing.assert_allclose(panel.values[[0, 2]], [expected, expected])
+    np.testing.assert_allclose(np.nansum(panel.values[1]), shut.sold.sum())
+    assert "readings missing" in " ".join(panel.notes)
+    as_zero = panel_of(shops, recipe.edit({"forecast.gaps": "zero"}))
+    assert as_zero.values[0].sum() == holed.sold.sum()
+
+
+def test_a_holiday_is_no_missing_reading_and_a_month_of_few_readings_is_unknown():
+    at = pd.date_range("2021-01-01", "2023-12-31")
+    thanksgiving = pd.to_datetime(["2021-11-25", "2022-11-24", "2023-11-23"])
+    at = at[at.strftime("%m-%d") != "12-25"].drop(thanksgiving)
+    rows = steady(at.drop(pd.date_range("2022-03-05", "2022-03-31")))
+    expected = rows.resample("MS", on="at").sold.sum()
+    expected["2022-03-01"] = np.nan
+    panel = panel_of(rows, RECIPE.edit({"forecast.frequency": "month"}))
+    np.testing.assert_allclose(panel.values[0], expected)
+
+
+@pytest.mark.parametrize(
+    ("values", "repeats"),
+    [
+        (lambda noise, day: 5000 + 40 * noise.cumsum(), "mean"),  # a balance
+        (lambda noise, day: 80 + (noise > 1.7).cumsum(), "mean"),  # a headcount
+        (lambda noise, day: 500 - 15 * (day % 30) + noise, "mean"),  # a stock
+        (lambda noise, day: 5000 + noise, "sum"),
+        (lambda noise, day: 500 + day + 200 * np.sin(day / 58) + 20 * noise, "sum"),
+        (lambda noise, day: 500 + 5 * noise.cumsum() + 100 * (day % 7 > 4), "sum"),
+    ],
+)
+def test_a_level_is_averaged_over_a_month_and_a_steady_amount_is_summed(values, repeats):
+    at = pd.date_range("2023-01-01", "2023-12-31")
+    rows = pd.DataFrame(
+        {"at": at, "n": values(np.random.default_rng(0).normal(size=365), at.day_of_year)}
+    )
+    panel = panel_of(rows, RECIPE.edit({"goal.target": "n", "forecast.frequency": "month"}))
+    np.testing.assert_allclose(panel.values[0], rows.resample("MS", on="at").n.agg(repeats))
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "Asia/Tokyo", "Asia/Kolkata", "America/Bogota"])
+def test_days_that_may_be_a_day_early_in_utc_need_their_zone(make_context, zone):
+    rows = steady(DAYS[:60].tz_localize(zone).tz_convert("UTC"))
+    goal = {f"goal.{key}": value for key, value in GOAL.items()}
+    if zone.startswith("America"):
+        check_forecast(make_context(rows, goal))
+    else:
+        for start in (check_forecast, lambda context: race_series(context, 0)):
+            with pytest.raises(WorkbenchError, match=r"`at` is at \d\d:\d0 in UTC.*--zone"):
+                start(make_context(rows, goal))
+    check_forecast(make_context(rows, goal | {"data.zone": "UTC"}))
+    check_forecast(context := make_context(rows, goal | {"data.zone": zone}))
+    assert build_panel(context.table, context.recipe).label(0).startswith("2024-01-01")

@@ -27,6 +27,8 @@ RATE_WORDS = r"[a-z]*(price|preis)|prix|precio|rate|ratio|rating|temp|temperatur
 FRACTION_WORDS = r"discount|margin|share"  # which may also be amounts of money
 TOTAL_WORDS = r"total[a-z]*|sum|ext(ended)?[a-z]*|line|gesamt[a-z]*"
 AMOUNT_WORDS = r"amount|sales|revenue|units|sold|orders|count|hours|workers|staff"
+FLOW_WORDS = {"sales", "revenue", "sold", "orders"}
+DRIFT = 2  # a week's change over a day's: √7 for a random walk, and 1 for noise about a level
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,24 @@ def is_rate(name: str, values: pd.Series) -> bool:
     if place(AVERAGE_WORDS) >= 0:
         return True
     return place(TOTAL_WORDS) < 0 and place(rates) > place(AMOUNT_WORDS)
+
+
+def is_level(name: str, rows: pd.DataFrame) -> bool:
+    """Whether each day starts from the day before, as a stock or a balance does.
+
+    A day's amount is made anew, so however steady, it changes nearly as much in a day as in a week.
+    """
+    if FLOW_WORDS & set(words_of(name).split("_")):
+        return False
+    days = rows["time"].to_numpy("datetime64[D]").astype(int)
+    values = rows.groupby(["series", days])["y"].mean()
+    series, days = (values.index.get_level_values(each) for each in (0, 1))
+    daily, weekly = (
+        (values - values.reindex([series, days - lag]).to_numpy()).abs().groupby("series").mean()
+        for lag in (1, 7)
+    )
+    ratios = (weekly / daily).dropna()
+    return bool((ratios > DRIFT).mean() > 0.5)
 
 
 def aggregation_of(rows: pd.DataFrame, calendar: Calendar) -> Aggregation:

@@ -20,6 +20,7 @@ from workbench.tasks.forecast.aggregation import (
     Aggregation,
     aggregation_of,
     are_readings,
+    is_level,
     is_rate,
     unfinished,
 )
@@ -122,13 +123,13 @@ class Grid:
             places = (np.arange(self.shape[1]) - self.periods) % week
             closed = ((weeks == 0) & is_steady[:, None])[:, places]
         if not self.aggregation.zeros:
-            closed[_is_slower(values) & ~closed.any(axis=1), self.periods :] = True
+            closed[is_slower(values) & ~closed.any(axis=1), self.periods :] = True
         if self.format and calendar.is_dated and calendar.seconds < DAY:
             closed |= ~times.exists(self._times, self.format)
         return closed
 
 
-def _is_slower(values: np.ndarray) -> np.ndarray:
+def is_slower(values: np.ndarray) -> np.ndarray:
     """The series that have longer periods than the calendar, as a monthly one among daily ones."""
     series, periods = np.nonzero(~np.isnan(values))
     counts = np.bincount(series, minlength=len(values))
@@ -222,7 +223,8 @@ def _numbered(frame: pd.DataFrame, recipe: Recipe, notes: list[str]) -> pd.DataF
 def _aggregation(known: pd.DataFrame, calendar: Calendar, recipe: Recipe) -> Aggregation:
     """As the recipe says, and where it does not, as the rows suggest."""
     found, asked = aggregation_of(known, calendar), recipe.forecast
-    if not asked.repeats and is_rate(str(recipe.goal.target), known["y"]):
+    name, is_gathered = str(recipe.goal.target), not (calendar.regular or found.zeros)
+    if not asked.repeats and (is_rate(name, known["y"]) or (is_gathered and is_level(name, known))):
         found = Aggregation("mean", False)
     if asked.repeats:
         found = Aggregation(asked.repeats, found.zeros and asked.repeats == "sum")

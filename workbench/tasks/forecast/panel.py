@@ -15,11 +15,12 @@ from workbench.base.text import count
 from workbench.sources import times
 from workbench.sources.formats import ColumnFormat
 from workbench.sources.table import Table
-from workbench.tasks.forecast.aggregation import RARE, is_rate
+from workbench.tasks.forecast.aggregation import RARE, Aggregation, is_rate
 from workbench.tasks.forecast.calendar import Calendar
 from workbench.tasks.forecast.grid import Grid, Layout, grid_of
 from workbench.tasks.forecast.holidays import Holidays
 from workbench.tasks.forecast.rows import require_a_forecast, series_rows, usable_columns
+from workbench.tasks.forecast.shortfall import seen_shares
 
 MOST_COLUMNS, MOST_LEVELS = 20, 60
 CLEAR_SEASON = 0.35  # an autocorrelation, for times that are only numbers
@@ -132,6 +133,15 @@ def panel_of(
     grid = grid_of(frame, recipe, like, format, plans)
     periods, aggregation = grid.periods, grid.aggregation
     values = grid.laid_out(grid.rows["y"].to_numpy(), aggregation.repeats)[:, :periods]
+    is_gathered = aggregation == Aggregation("sum", zeros=False) and not grid.calendar.regular
+    if is_gathered and not (like and like.every_period):
+        shares = seen_shares(grid)
+        values /= shares
+        if short := int((shares < 1).sum()):
+            grid.notes.append(
+                f"{count(short, grid.calendar.noun)} with readings missing: made up from the rest. "
+                "If there was nothing to count, set `forecast.gaps` to `zero`."
+            )
     has_begun = np.maximum.accumulate(~np.isnan(values), axis=1)
     closed = np.zeros(grid.shape, bool) if like and like.every_period else grid.closed(values)
     is_usual = ~grid.clock_changes()[:periods]

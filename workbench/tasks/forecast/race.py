@@ -45,6 +45,7 @@ from workbench.tasks.forecast.catalog import (
 from workbench.tasks.forecast.inputs import Inputs
 from workbench.tasks.forecast.models import forecasts
 from workbench.tasks.forecast.panel import Panel, build_panel
+from workbench.tasks.forecast.rows import require_certain_days
 
 CHUNK_SERIES, MOST_FITS = 4, 5
 FINAL_SHARE = 0.3  # the final forecasts cost about this share of the backtests
@@ -63,6 +64,7 @@ def check_forecast(context: Context) -> None:
     """Refuse at once what cannot be raced."""
     raced_names(context.recipe)
     forecast_metric(context.recipe)
+    require_certain_days(context.table, str(context.recipe.goal.time))
     backtest_origins(build_panel(context.table, context.recipe), context.recipe)
 
 
@@ -196,6 +198,7 @@ class BacktestLeaderboard(Leaderboard):
 
 def race_series(context: Context, ends: float) -> BacktestLeaderboard:
     """`ends` is the monotonic time by which the final forecasts too must be made."""
+    require_certain_days(context.table, str(context.recipe.goal.time))
     names, panel = raced_names(context.recipe), build_panel(context.table, context.recipe)
     test = Backtest.of(Inputs(panel).warm(), context.recipe)
     board = BacktestLeaderboard(context, _new_run(context, panel, test), test)

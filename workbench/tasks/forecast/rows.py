@@ -8,7 +8,9 @@ from workbench.base.step_context import StepContext
 from workbench.estimators.steps.pipeline import transformers_of
 from workbench.estimators.steps.population import UnlearntView
 from workbench.estimators.steps.transformer import RowSelector, step_failure
+from workbench.sources.summaries import FIRST_EASTERN
 from workbench.sources.table import Table
+from workbench.sources.zones import UTC, may_be_midnights
 
 UNSUITED = ("group", "weight", "exposure", "monotone", "transform")
 
@@ -54,6 +56,19 @@ def require_a_forecast(table: Table, recipe: Recipe) -> None:
     if table.sample:
         raise WorkbenchError(
             "A forecast needs every row in memory. Add them up in a query, or use --sample 0."
+        )
+
+
+def require_certain_days(table: Table, time: str) -> None:
+    """East of UTC, a midnight that is given in UTC has the date of the day before."""
+    if table.options.zone or table.zone != UTC or table.kinds.get(time) != "datetime":
+        return
+    known = table.frame[time].dropna()
+    if may_be_midnights(known, UTC) and known.dt.hour.min() * 3600 >= FIRST_EASTERN:
+        raise WorkbenchError(
+            f"`{time}` is at {known.iloc[0]:%H:%M} in UTC, which may be a local midnight, and then "
+            "each date is a day early. Set `data.zone` (--zone) to the zone of its days, such as "
+            "Europe/Berlin or Asia/Tokyo, or to UTC if the dates are right."
         )
 
 
