@@ -99,6 +99,14 @@ def test_a_filter_on_the_value_is_doubted_unless_it_drops_a_few_outliers(where, 
     assert ("post-treatment" in checks(found)) == warns
 
 
+def test_a_lot_that_a_query_has_thinned_is_noticed_whatever_its_name():
+    frame = study(seed=1).rename(columns={"arm": "offer"})
+    thinned = {"data.shape": ["SELECT * FROM data WHERE y > 11"]}
+    found = workbench.compare(frame, "y", "offer", assigned="random", settings=thinned)
+    assert "sample-ratio" in checks(found)
+    assert "sample-ratio" not in checks(workbench.compare(frame, "y", "offer", assigned="random"))
+
+
 def test_what_goal_says_of_the_treatment_is_not_asked_again():
     goal = {"target": "y", "treatment": "arm", "assigned": "random", "control": "1"}
     settings = {f"goal.{key}": each for key, each in goal.items()}

@@ -113,7 +113,9 @@ def read_out(
     repeated = None if group else repeated_id(frame, by)
     split = None
     if asked.split or method.assigned != "observed":
-        split = allocation(frame, by, asked.split, group or repeated, time)
+        split = allocation(
+            frame, by, asked.split, group or repeated, time, method.assigned == "random"
+        )
     findings += doubts + sample_ratio(split)
     if repeated:
         findings.append(_repeats(frame[repeated], by))

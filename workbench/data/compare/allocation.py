@@ -97,10 +97,11 @@ def allocation(
     split: str | None = None,
     group: str | None = None,
     time: str | None = None,
+    by_lot: bool = False,
 ) -> Allocation | None:
-    """None unless `split` is given or the groups look like arms. Every row with an arm counts.
+    """None unless `split` is given, or the groups were drawn `by_lot` or look like arms.
 
-    Where whole groups or periods fell to one arm, they are counted, and not their rows.
+    Every row with an arm counts, or where whole groups or periods fell to one arm, those do.
     """
     rows = frame.loc[frame[by].notna(), list({by, *filter(None, (group, time))})]
     if rows[by].nunique() > MOST_GROUPS or not len(rows):
@@ -118,7 +119,8 @@ def allocation(
             sizes, unit, cells = (table > 0).sum(axis=0), name, None
         elif name == group:
             cells = table
-    if split is None and not are_arms(by, dict(zip(arms, sizes.tolist(), strict=True))):
+    is_lot = by_lot or are_arms(by, dict(zip(arms, sizes.tolist(), strict=True)))
+    if split is None and not is_lot:
         return None
     planned = np.full(len(arms), 1 / len(arms)) if split is None else read_split(split, by, arms)
     return Allocation(
