@@ -123,6 +123,18 @@ def test_a_dismissal_holds_for_one_finding_or_a_whole_check(make_context, plain)
     assert leaks("target-leak") == []
 
 
+def test_dismissing_the_question_hides_no_suspected_leak(make_context, plain):
+    late = plain.y + np.random.default_rng(0).normal(0, 0.15 * plain.y.std(), len(plain))
+    context = make_context(plain.assign(y_later=late), {"goal.target": "y"})
+
+    def warned(*dismissed):
+        found = all_findings(context.with_recipe(context.recipe.edit({"dismissed": dismissed})))
+        return [each.key for each in found if each.check == "availability"]
+
+    assert warned("availability") == ["availability:y_later"]
+    assert warned("availability", "availability:y_later") == []
+
+
 def test_without_a_target_only_the_table_is_checked(make_context, plain):
     found = inspect(make_context(plain.assign(d=plain.a)))
     assert {checks()[name].needs for name in found.checked} == {"table"}

@@ -1,6 +1,6 @@
 """What a check found, and the recipe edit that fixes it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Literal
 
 from pydantic import Field
@@ -66,7 +66,11 @@ class Finding(Result):
     @property
     def key(self) -> str:
         """What a dismissal remembers: it outlives changes in the numbers."""
-        return ":".join([self.check, *(["question"] if self.question else sorted(self.columns))])
+        return self.check if self.question else ":".join([self.check, *sorted(self.columns)])
+
+    def is_among(self, dismissed: Collection[str]) -> bool:
+        """A bare id dismisses a whole check, but to wave a question off must not hide a leak."""
+        return self.key in dismissed or (self.check in dismissed and self.check != "availability")
 
     @property
     def stake(self) -> float:

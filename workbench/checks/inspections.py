@@ -53,8 +53,8 @@ def _order(finding: Finding) -> tuple[Any, ...]:
 
 
 def standing(findings: Iterable[Finding], recipe: Recipe) -> list[Finding]:
-    """Those not dismissed, either by their key or by their check's id as a whole."""
-    return [each for each in findings if not {each.key, each.check} & set(recipe.dismissed)]
+    """Those not dismissed."""
+    return [each for each in findings if not each.is_among(recipe.dismissed)]
 
 
 def unconfirmed(findings: Iterable[Finding]) -> list[str]:
