@@ -223,6 +223,8 @@ def daily_sales():
         ("date < '2020-01-01'", True),
         ("amount > 2 AND year(date) IN (2018, 2019)", True),
         ("season = 2019", True),
+        ("amount > 2 LIMIT 500", True),
+        ("amount > 2 ORDER BY date DESC LIMIT 500", False),
         ("date BETWEEN '2019-02-01' AND '2030-01-01'", False),
         ("isodow(date) < 6 AND amount < 8", False),
     ],

@@ -233,7 +233,7 @@ def _all_rows(
     found = stage.outline
     typed, formats, unreadable = typed_rows(_filled(cells, found.named), stage.formats)
     counted[UNREADABLE] += int(pd.DataFrame(unreadable)[list(found.named)].any(axis=1).sum())
-    clocks = {name: end for name, end in stage.clocks.items() if typed[name].notna().any()}
+    clocks = {n: end for n, end in stage.clocks.items() if n in typed and typed[n].notna().any()}
     if any(chooses or np.nanmax(as_floats(typed[name])) > end for name, end in clocks.items()):
         require_newest_rows(found, typed, formats, clocks, where)
     with session(arrow_rows(typed, formats), formats) as database:

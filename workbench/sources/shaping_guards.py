@@ -8,6 +8,7 @@ import pandas as pd
 
 from workbench.base.columns import as_floats
 from workbench.base.errors import WorkbenchError, listed
+from workbench.sources.as_of import quoted
 from workbench.sources.formats import ColumnFormat, parse_column
 from workbench.sources.queries import arrow_rows, session
 from workbench.sources.query_outline import Outline
@@ -15,7 +16,12 @@ from workbench.sources.query_outline import Outline
 SAME_CALENDAR = pd.Timedelta(days=10_227)  # 28 years
 MOVES_WITH_TIME = 0.9  # a rank correlation
 BIRTH = re.compile(r"birth|born|dob", re.I)
+LIMIT = re.compile(r"\blimit\s+\d", re.I)
 FIRST_ROWS, LOOKED_AT = 20, 10_000
+TOO_OLD = (
+    "The model's query leaves out the newest rows of {}, by {}, so the answer would be as of an "
+    "old date. Write the rows to learn from with `workbench prepare`, and train on that file."
+)
 
 
 def clocks_of(found: Outline, rows: pd.DataFrame, times: Collection[str]) -> dict[str, float]:
@@ -23,7 +29,7 @@ def clocks_of(found: Outline, rows: pd.DataFrame, times: Collection[str]) -> dic
 
     They are the `times` and whatever rises with those, such as a year. Without any, they are dates.
     """
-    read = found.choosers if found.each_row else found.named
+    read = [*(found.choosers if found.each_row else found.named), *_limited(found, times)]
     names = [name for name in read if rows[name].dtype.kind in "Mif" and rows[name].notna().any()]
     if times := [name for name in times if name in rows and rows[name].dtype.kind in "Mif"]:
         some = rows.iloc[:: len(rows) // LOOKED_AT + 1]
@@ -45,17 +51,26 @@ def require_newest_rows(
     where: str,
 ) -> None:
     """It refuses if no row would stay at the newest time, nor at any later one."""
+    for name in _limited(found, clocks):
+        last = f"SELECT max({quoted(name)}) FROM"
+        sql = f"SELECT ({last} (\n{found.sql}\n)) < ({last} (\n{found.chosen or found.each_row}\n))"
+        with session(arrow_rows(rows, formats), formats) as database:
+            if database.sql(sql).fetchall()[0][0]:
+                raise WorkbenchError(TOO_OLD.format(where, "its LIMIT"))
     newest = {name: pd.Series(rows[name].max(), rows.index) for name in clocks}
     for times in (newest, {name: _past_its_end(rows[name]) for name in clocks}):
         moved = pd.DataFrame(dict(rows.items()) | times, copy=False)
         with session(arrow_rows(moved, formats), formats) as database:
             if len(database.sql(found.sql).limit(1).to_arrow_table()):
                 return
-    raise WorkbenchError(
-        f"The model's query leaves out the newest rows of {where}, by its condition on "
-        f"{listed(found.choosers or clocks)}, so the answer would be as of an old date. Write the "
-        "rows to learn from with `workbench prepare`, and train on that file without the limit."
-    )
+    cause = f"its condition on {listed(found.choosers or clocks)}"
+    raise WorkbenchError(TOO_OLD.format(where, cause))
+
+
+def _limited(found: Outline, times: Collection[str]) -> list[str]:
+    """Those that a LIMIT could cut short."""
+    is_limited = found.each_row and LIMIT.search(found.sql)
+    return [n for n in times if is_limited and n in found.columns and n in found.columns[n].reads]
 
 
 def _past_its_end(times: pd.Series) -> pd.Series:
