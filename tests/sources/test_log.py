@@ -11,6 +11,7 @@ from workbench.sources.log import cutoffs
 from workbench.sources.log.newer import newer_events, rows_now, rows_since_training
 from workbench.sources.log.proposal import log_proposal
 from workbench.sources.source import FrameSource
+from workbench.sources.times import require_no_stray
 
 ORDERS, WINDOW = orders_log(customers=80), pd.Timedelta(days=60)
 
@@ -250,3 +251,12 @@ def test_a_log_is_proposed_and_a_plain_table_or_a_panel_is_not():
     assert proposal(ORDERS.drop(columns=["date", "shipped"])) == {}
     days = pd.DataFrame({"date": pd.date_range(START, periods=30)})
     assert proposal(ORDERS[["customer"]].drop_duplicates().merge(days, "cross")) == {}
+
+
+def test_a_new_season_among_the_last_ones_rows_is_no_mistyped_year():
+    days = [day for year in range(2010, 2020) for day in pd.date_range(f"{year}-07", periods=100)]
+    days.insert(-5, pd.Timestamp("2020-06-01"))
+    require_no_stray(pd.Series(days, name="date"), "the log")
+    days[-6] = days[-7] + pd.DateOffset(years=1)
+    with pytest.raises(WorkbenchError, match="far from the other"):
+        require_no_stray(pd.Series(days, name="date"), "the log")

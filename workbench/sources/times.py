@@ -24,6 +24,7 @@ PART_RANGES = {"year": (1000, 9999), "quarter": (1, 4), "month": (1, 12), "week"
 PART_RANGES |= {"day": (1, 31), "hour": (0, 24), "minute": (0, 59)}
 STRAY_SHARE = 0.01  # of the rows; more of them beyond a gap are a stretch of history
 STRAY_GAP = 5  # times the next longest gap
+QUARTER_DAYS = 92  # with more slack, the end of last season would pass for a year before
 
 
 def columns_of(name: str, format: ColumnFormat) -> list[str]:
@@ -166,7 +167,7 @@ def require_no_stray(times: pd.Series, where: str, first_line: int | None = 2) -
     far = np.where(is_late, gaps > max(STRAY_GAP * usual, 30), is_early & (gaps > max(span, 300)))
     for gap in np.flatnonzero((is_late | is_early) & (gaps > 1.5 * np.median(gaps))):
         day, off = (days[gap + 1], 365) if is_late[gap] else (days[gap], -365)
-        far[gap] |= _is_out_of_place(known, day, off, usual)
+        far[gap] |= _is_out_of_place(known, day, off, min(usual, QUARTER_DAYS))
     if not far.any():
         return
     at = int(np.flatnonzero(far & is_late)[0] if (far & is_late).any() else np.flatnonzero(far)[-1])
