@@ -119,7 +119,7 @@ def test_the_default_race_gains_by_them_and_says_on_what(departures, make_run):
     assert run.entry("lightgbm_combined").score < 0.75 * run.entry("baseline").score
     caution = run.entry(run.recommended).caution
     assert "`airport`" in caution and caution in run.notes
-    assert not run.entry("linear").caution
+    assert not any(each.caution for each in run.done if each.model in ("linear", "baseline"))
 
 
 @pytest.mark.filterwarnings("ignore:Skipping features")

@@ -1,5 +1,3 @@
-
-
 async def test_the_goal_opens_with_defaults_and_their_reasons(open_app, make_context):
     async with open_app(make_context("churn").table.path) as app:
         assert "suggested: its name says so" in app.text
