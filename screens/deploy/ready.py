@@ -104,7 +104,7 @@ class ReadyView(DeployView):
             yield line(("Saved: ", GOOD), f"{ready.card.summary}.")
             yield press("Enter", "to predict a file.")
         elif run.holdout_rows:
-            rows = count(run.rows + run.holdout_rows, "labelled row")
+            rows = count(run.rows + run.gap_rows + run.holdout_rows, "labelled row")
             yield press("Enter", f"to refit on all {rows} and save.")
         else:
             yield press("Enter", "to save this model.")
