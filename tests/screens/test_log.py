@@ -1,9 +1,15 @@
 """From opening a log to a ranked list, by keys."""
 
+import asyncio
+import threading
+
 import pandas as pd
 import pytest
+from textual import events
 
 from tests.orders_log import orders_log
+from workbench.sources.log.history import Events
+from workbench.sources.queries import CANCELLING
 
 
 @pytest.fixture
@@ -17,12 +23,35 @@ async def test_a_log_goes_from_opening_to_a_list(open_app, orders_csv):
         assert "e predicts sum(amount) for each customer in the next" in app.text
         await app.press("e")
         await app.snapshot("log_goal")
-        await app.edit({"models.names": ["linear"], "validation.folds": 2})
-        await app.press("4", "enter", "6", "enter", "tab", "l", "3", "0", *["enter"] * 3)
+        await app.edit({"models.names": ["linear"], "validation.folds": 2, "validation.gap": 1})
+        await app.press("4", "enter", "6")
+        rows = f"on all {len(app.store.table.frame):,}"
+        assert f"refit {rows}" in app.text
+        await app.press("enter")
+        assert f"refitted {rows}" in app.text
+        await app.press("tab", "l", "3", "0", *["enter"] * 3)
         assert "In backtests, the top 30 of 150 (20%) held" in app.text
         listed = pd.read_csv(orders_csv.with_name("orders-list.csv"))
         assert listed["rank"].tolist() == list(range(1, 31)) and listed.reason_1.notna().all()
         assert listed.customer[0][:10] in app.text
+
+
+async def test_making_the_rows_shows_progress_and_is_cancelled(open_app, orders_csv, monkeypatch):
+    started = threading.Event()
+
+    def slow(*given):
+        started.set()
+        assert CANCELLING.get().wait(60)
+
+    monkeypatch.setattr(Events, "rows", slow)
+    async with open_app(orders_csv) as app:
+        recipe, table = app.store.recipe, app.store.table
+        app.app.post_message(events.Key("e", "e"))
+        while not (started.is_set() and "ctrl+c cancels" in app.text):
+            await asyncio.sleep(0.02)
+        await app.press("ctrl+c")
+        assert "taken back" in app.text and app.store.recipe == recipe
+        assert app.store.table.frame.equals(table.frame)
 
 
 async def test_each_choice_is_undone_and_a_bad_one_taken_back(open_app, orders_csv):
