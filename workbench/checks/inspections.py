@@ -62,5 +62,11 @@ def unconfirmed(findings: Iterable[Finding]) -> list[str]:
     return [name for each in findings if each.check == "availability" for name in each.columns]
 
 
+def accused(findings: Iterable[Finding]) -> dict[str, Finding]:
+    """The columns that are proven or suspected to leak, each with the finding that says so."""
+    leaks = [each for each in findings if each.check in ("target-leak", "availability")]
+    return {name: each for each in leaks if not each.question for name in each.columns}
+
+
 def races_a_forest(recipe: Recipe) -> bool:
     return bool({*FORESTS} & {*(recipe.models.names or ()), recipe.models.use})
