@@ -95,8 +95,8 @@ def explained(path: Path) -> Iterator[None]:
         yield
     except UnicodeError as error:
         raise WorkbenchError(
-            f"{path.name} is not {getattr(error, 'encoding', 'readable')} text throughout. "
-            "Give its encoding (--encoding)."
+            f"Part of {path.name} cannot be read as text. "
+            "Give its encoding (--encoding), such as utf-8, cp1252 or latin-1."
         ) from error
     except (OSError, EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError) as error:
         cause = getattr(error, "strerror", None) or f"it is damaged or cut short ({error})"
