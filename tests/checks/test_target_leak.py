@@ -52,6 +52,24 @@ def test_a_label_that_is_a_threshold_or_a_comparison(look, plain):
     assert sorted(finding.columns) == ["a", "c"]
 
 
+def test_a_cut_in_a_date_is_given_as_a_date(look, plain):
+    day = pd.Series(pd.date_range("2020-01-01", periods=len(plain)))
+    (finding,) = look("target-leak", plain.assign(day=day, y=day >= "2020-07-01"))
+    assert "`day` cut at 2020-07-0" in finding.message
+
+
+def test_a_running_total_is_no_formula_of_its_own_past(look, plain, rng):
+    total = np.cumsum(100 + 20 * plain.a + rng.normal(0, 30, len(plain)))
+    day = pd.date_range("2020-01-01", periods=len(plain))
+    assert not look("target-leak", plain.assign(day=day, before=total.shift(), y=total))
+
+
+def test_flags_that_each_err_a_little_prove_nothing_together(look, rng):
+    y = np.arange(4000) % 2 == 1
+    flags = {f"f{k}": rng.random(len(y)) < np.where(y, 0.3, 0.0008) for k in range(60)}
+    assert not look("target-leak", pd.DataFrame(flags).assign(y=y))
+
+
 def test_a_very_rare_class_does_not_make_every_column_pure(accused, rng):
     table = pd.DataFrame(rng.normal(size=(9_000, 2)), columns=["a", "b"])
     assert accused(table.assign(y=rng.random(9_000) < 0.005)) == []

@@ -1,6 +1,6 @@
 """The search for a few numbers whose sum, difference, product or ratio is close to the target."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -16,11 +16,12 @@ SLACK = 0.05  # how far a weight of a plain law may be from 1
 
 @dataclass(frozen=True, eq=False)
 class Formula:
-    """`share` is R². `fitted` is NaN where a cell is empty. A `law` has no weights but ±1."""
+    """`share` is R², and `alone` that of its best column. A `law` has no weights but ±1."""
 
     columns: list[str]
     share: float
-    fitted: np.ndarray
+    alone: float
+    fitted: np.ndarray  # NaN where a cell is empty
     law: str = ""
 
 
@@ -35,7 +36,7 @@ def formulas(X: pd.DataFrame, y: np.ndarray) -> list[Formula]:
         with np.errstate(all="ignore"):
             logs = [np.where(each > 0, np.log(each), np.nan) for each in (values, y)]
         for each in _sums(names, logs[0], logs[1], "×/"):
-            found.append(Formula(each.columns, each.share, np.exp(each.fitted), each.law))
+            found.append(replace(each, fitted=np.exp(each.fitted)))
     return found
 
 
@@ -76,7 +77,9 @@ def _sums(names: list[str], values: np.ndarray, y: np.ndarray, signs: str) -> li
         share = _share(y[known], fitted[known])
         if len(used) > 1:
             law = _law(used, signs) if is_plain else ""
-            found.append(Formula([name for name, _ in used], share, fitted, law))
+            lines = (_fit(values[known, i : i + 1], y[known])[1] for i in chosen)
+            alone = max(_share(y[known], line) for line in lines)
+            found.append(Formula([name for name, _ in used], share, alone, fitted, law))
         if share > 1 - 1e-9:
             break
         chosen.append(_next_part(values[known], chosen, (y - fitted)[known]))

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, combinations
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
-from workbench.base.columns import as_floats
+from workbench.base.columns import as_floats, column_kind
 from workbench.base.errors import listed
 from workbench.base.text import number, percent
 from workbench.checks.evidence.clues import FEW_VALUES, FEWEST_ROWS, Clues, is_amount, is_filled
@@ -16,6 +17,7 @@ from workbench.checks.evidence.lookup import MOST_LEVELS, explained, looked_up, 
 # Shares of the target's variation. Rounding spoils an identity a little, and a slip a lookup.
 EXACT, LAW, LOOKUP = 0.9999, 0.99, 0.98
 MOST_OF_A_CLASS = 0.95
+LEFT_BY_A_FORMULA = 0.1  # of what its best column leaves unexplained
 VALLEY = 2.0  # times as sparse as the values on either side
 CROSSED_COLUMNS = 30
 
@@ -30,16 +32,19 @@ class Proof:
     shown: pd.Series
 
 
-def proofs(clues: Clues) -> Iterator[Proof]:
-    """The plainest come first, and a column is named once."""
-    named: set[str] = set()
-    joint = [_marks, _comparisons] if clues.classes else [_identities]
-    searches = [_cuts, _lookups, *joint, _crosses]
-    if len(clues.y) >= FEWEST_ROWS:
+_PROOFS = WeakKeyDictionary[Clues, list[Proof]]()
+
+
+def proofs(clues: Clues) -> list[Proof]:
+    """The plainest come first, and a column is named once. The checks share one search."""
+    if clues not in _PROOFS and len(clues.y) >= FEWEST_ROWS:
+        joint = [_marks, _comparisons] if clues.classes else [_identities]
+        searches, found = [_cuts, _lookups, *joint, _crosses], list[Proof]()
         for proof in chain.from_iterable(search(clues) for search in searches):
-            if named.isdisjoint(proof.columns):
-                named.update(proof.columns)
-                yield proof
+            if all(set(proof.columns).isdisjoint(each.columns) for each in found):
+                found.append(proof)
+        _PROOFS[clues] = found
+    return _PROOFS.get(clues, [])
 
 
 def _lookups(clues: Clues) -> Iterator[Proof]:
@@ -63,8 +68,14 @@ def _cuts(clues: Clues) -> Iterator[Proof]:
         else:
             whole, parted, cuts = clues.target, name, _cuts_of(target, pd.factorize(column)[0])
         if cuts:
-            where = f"at {number(cuts[0])}" if len(cuts) == 1 else f"into {len(cuts) + 1} bands"
+            where = _where(cuts, is_date=whole == name and column_kind(column) == "date")
             yield Proof([name], f"`{parted}` is `{whole}` cut {where}.", 1.0, column)
+
+
+def _where(cuts: list[float], is_date: bool = False) -> str:
+    if len(cuts) > 1:
+        return f"into {len(cuts) + 1} bands"
+    return f"at {np.datetime64(int(cuts[0]), 'D') if is_date else number(cuts[0])}"
 
 
 def _cuts_of(values: np.ndarray, bands: np.ndarray, may_be_cause: bool = True) -> list[float]:
@@ -108,8 +119,9 @@ def _marks(clues: Clues) -> Iterator[Proof]:
         alone = [[name] for name in own if covers[name][code] >= MOST_OF_A_CLASS]
         # With more classes, one of them may well have a trait of its own, as birds have feathers.
         for names in (alone or [own]) if own and len(clues.classes) == 2 else ():
-            rows = np.any([marks[name] for name in names], axis=0)
-            if (share := clues.covered(rows)[code]) >= MOST_OF_A_CLASS:
+            rows = np.any([filled[name] for name in names], axis=0)
+            share = clues.covered(rows & clues.settled(rows.astype(int)))[code]
+            if share >= MOST_OF_A_CLASS:
                 subject = listed(names) if alone else f"One of {listed(names)}"
                 message = (
                     f"{subject} is set in {percent(share)} of the rows where "
@@ -122,6 +134,8 @@ def _marks(clues: Clues) -> Iterator[Proof]:
 def _identities(clues: Clues) -> Iterator[Proof]:
     """The shortest exact formula; failing that, a plain law that holds but for rounding."""
     close = [each for each in clues.formulas if each.share >= (LAW if each.law else EXACT)]
+    # A running total is close to its own last value, whatever is added to that.
+    close = [each for each in close if 1 - each.share <= LEFT_BY_A_FORMULA * (1 - each.alone)]
     for each in sorted(close, key=lambda each: (each.share < EXACT, len(each.columns)))[:1]:
         message = (
             f"{listed(each.columns)} together explain {percent(each.share)} of `{clues.target}`"
@@ -138,7 +152,7 @@ def _comparisons(clues: Clues) -> Iterator[Proof]:
         difference = as_floats(clues.X[first]) - as_floats(clues.X[second])
         is_needed = clues.alone[[first, second]].max() < MOST_OF_A_CLASS
         if is_needed and (cuts := _cuts_of(difference, clues.y, may_be_cause=False)):
-            message = f"`{clues.target}` is `{first}` - `{second}` cut at {number(cuts[0])}."
+            message = f"`{clues.target}` is `{first}` - `{second}` cut {_where(cuts)}."
             shown = pd.Series(difference, name=f"{first} - {second}")
             yield Proof([first, second], message, 1.0, shown)
 

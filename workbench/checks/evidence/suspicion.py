@@ -92,16 +92,16 @@ def _by_model(clues: Clues, names: list[str]) -> pd.DataFrame:
     found["matters"] = np.maximum(found["gain"], alone / max(whole, alone.max(), SOME_SKILL))
     # Beside a copy of the target, its real causes have nothing to add. Beside a cause they have.
     # If they predict nothing anyway, there is no telling.
-    for at in {0, int(gains.idxmax())}:
+    without = {at: _fitted(booster, list(gains.index.drop(at))) for at in {0, int(gains.idxmax())}}
+    for at, (others, _) in without.items():
         missed = (clues.outcomes - clues.fitted(clues.X[names[at]]))[rows, 0]
         errors = replace(booster, y=coded_target(missed, False)[0], classes=0)
-        added = _fitted(errors, list(gains.index))[0]
-        can_tell = _fitted(booster, list(gains.index.drop(at)))[0] > SOME_SKILL
-        found.loc[at, "copy"] = _nearness(alone[at]) * (max(1 - 2 * added, 0) if can_tell else 0.5)
+        idle = 1 - 2 * _fitted(errors, list(gains.index))[0] if others > SOME_SKILL else 0.5
+        found.loc[at, "copy"] = _nearness(alone[at]) * max(idle, 0)
     shares = [whole]
-    for _ in range(min(REMOVED, len(names)) if clues.classes else 0):
-        at = gains.idxmax()
-        share, gains = _fitted(booster, list(gains.index.drop(at)))
+    for removed in range(min(REMOVED, len(names)) if clues.classes else 0):
+        at = int(gains.idxmax())
+        share, gains = _fitted(booster, list(gains.index.drop(at))) if removed else without[at]
         found.loc[at, "drop"] = max(_nearness(shares[-1]) - _nearness(share), 0)
         shares.append(share)
     # What is left without the weightiest third of the columns, or the few that were removed.
