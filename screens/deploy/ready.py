@@ -18,7 +18,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.findings import Finding
 from workbench.base.metrics import METRICS
 from workbench.base.text import count, score
-from workbench.checks.inspections import merged, standing, unconfirmed
+from workbench.checks.inspections import accused, merged, standing, unconfirmed
 from workbench.deploy.readiness import Fact, Readiness
 from workbench.deploy.speed import SPEED
 from workbench.evaluate.holdout_ledger import is_revealed
@@ -118,8 +118,12 @@ class ReadyView(DeployView):
             yield line(("✗ ", ERROR), str(error).partition("; `")[0], (" r", ACCENT), " refits.")
         if ready.run.holdout_rows and not is_revealed(self.store.project, ready.run, ready.model):
             yield styled("To see its holdout score, press 5, then r.", QUIET)
-        self.unanswered = bool(unconfirmed(ready.findings or ()))
-        if self.unanswered:
+        leaks = accused(ready.findings or ())
+        self.unanswered = bool(leaks or unconfirmed(ready.findings or ()))
+        if leaks:
+            doubt = f"{count(len(leaks), 'column')} may leak the target and flatter the score."
+            yield line((doubt, WARNING), " ", ("a", ACCENT), " shows which, and why.")
+        elif self.unanswered:
             asked = " Are they known when you predict? "
             yield line(
                 ("The score rests on a few columns.", WARNING), asked, ("a", ACCENT), " answers."

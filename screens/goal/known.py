@@ -14,8 +14,9 @@ from screens.widgets.cells import Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
 from workbench.base.errors import WorkbenchError, listed
-from workbench.base.text import percent, score
-from workbench.checks.inspections import unconfirmed
+from workbench.base.findings import Finding
+from workbench.base.text import count, percent, score
+from workbench.checks.inspections import accused, unconfirmed
 from workbench.problem.leaking_columns import doubted_columns
 from workbench.store import Store
 
@@ -28,7 +29,7 @@ class KnownView(View):
     COVERS = ("available and unavailable columns, leaks",)
     HELP = """Picture the moment at which you will need the prediction. Is this column filled in by
     then? A flight's departure delay is not, the day before. No statistic can be sure of such a
-    leak, so the columns marked ? wait for your answer.
+    leak, so the columns marked ? wait for your answer. A finding names those marked ? leak.
 
     A quick model is fitted with every column, and again without each. Its gain over the baseline
     is how far it cuts the log loss or squared error of a model that ignores every column. Gain lost
@@ -82,11 +83,14 @@ class KnownView(View):
         names = dict.fromkeys([*weighty, *rest, *hidden, *goal.available, *goal.unavailable])
         return [name for name in names if name != goal.target]
 
+    def _findings(self) -> list[Finding]:
+        checked = [each for each in self.workspace.overlays if isinstance(each, Findings)]
+        return [finding for each in checked for finding in each.standing]
+
     def _open(self) -> list[str]:
         """The columns that the score rests on, and any other that looks like a leak."""
         goal, leading = self.store.recipe.goal, self.found.leading if self.found else []
-        checked = [each for each in self.workspace.overlays if isinstance(each, Findings)]
-        suspects = [name for each in checked for name in unconfirmed(each.standing)]
+        suspects = [*accused(self._findings()), *unconfirmed(self._findings())]
         names = dict.fromkeys([*leading, *(n for n in suspects if n in self.store.table.kinds)])
         return [name for name in names if name not in (*goal.available, *goal.unavailable)]
 
@@ -97,6 +101,8 @@ class KnownView(View):
     def _row(self, name: str) -> list[Cell]:
         goal, group = self.store.recipe.goal, self._group(name)
         answer = styled("?", WARNING) if name in self._open() else Text()
+        if name in accused(self._findings()):
+            answer = styled("? leak", ERROR)
         if name in goal.available or name in goal.unavailable:
             answer = styled("✓ yes", GOOD) if name in goal.available else styled("✗ no", ERROR)
         if group is None:
@@ -116,13 +122,16 @@ class KnownView(View):
         name, found = self.rows.key, self.found
         if name in self.store.recipe.goal.unavailable:
             about = f"No model sees `{name}`, or anything that is made from it."
+        elif finding := accused(self._findings()).get(str(name)):
+            about = finding.message
         elif found is None:
             about = "Measuring drop-column importance. You can answer meanwhile."
         elif group := self._group(name):
-            together = ", which stand in for each other" if len(group.columns) > 1 else ""
+            others = len(group.columns) - 1
+            together = f" and the {count(others, 'column')} that can stand in" if others else ""
             about = (
                 f"A quick model's {found.metric} is {score(found.score)}. It is "
-                f"{score(group.without)} without {listed(group.columns, 4)}{together}."
+                f"{score(group.without)} without `{name}`{together}."
             )
         else:
             about = (

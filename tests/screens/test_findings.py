@@ -111,6 +111,17 @@ async def test_the_question_leads_to_the_view_that_answers_it(open_app, checked)
         assert app.view.TITLE == "Known when"
 
 
+async def test_known_when_marks_a_leak_and_says_why(open_app, checked):
+    async with open_app(checked, checks=True) as app:
+        await app.until("! 4 new")
+        await app.go("goal", "Known when")
+        assert re.search(r"after +\? leak", app.text) and app.text.count("? leak") == 1
+        assert "││ `after` alone explains" in app.text
+        await app.press("x")
+        assert "? leak" not in app.text
+        await app.press("u")
+
+
 async def test_a_holdout_gap_leaves_room_for_its_three_bars(open_app, make_run):
     rng = np.random.default_rng(0)
     rows = pd.DataFrame(rng.uniform(-1, 1, size=(800, 2)), columns=["temperature", "b"])

@@ -99,7 +99,8 @@ class Readiness:
 
     def _questions(self) -> Iterator[Fact]:
         if names := unconfirmed(self.findings or ()):
-            yield Fact("Known when", f"not confirmed: {', '.join(names)}", "", "inconclusive")
+            found = f"{len(names)} not confirmed: {', '.join(names)}"
+            yield Fact("Known when", found, "", "inconclusive")
 
     def _findings(self) -> Fact:
         if self.findings is None:
