@@ -19,6 +19,7 @@ def rows():
 
 def saved(rows, target, folder, **settings):
     quick = {"models.names": ["linear"], "validation.folds": 3, "models.budget": 5}
+    quick["models.use"] = "linear"
     return workbench.run(rows, folder, target=target, settings=quick | settings)
 
 

@@ -58,8 +58,9 @@ def trial_rows(training: pd.DataFrame) -> pd.DataFrame:
 def _allowed(expected: np.ndarray) -> np.ndarray:
     """Not a share of their size alone, which for a year or a pressure would hide real faults."""
     known = np.nan_to_num(expected, posinf=0, neginf=0)
-    away = np.abs(known - np.median(known[:, 0])).max(axis=1, keepdims=True)
-    return TOLERANCE * (away + away.mean()) + np.finfo(np.float32).eps * np.abs(known)
+    away = np.abs(known - np.median(known, axis=0))
+    away = np.maximum(away, away[:, :1])  # a bound carries the rounding of its prediction
+    return TOLERANCE * (away + away.mean(axis=0)) + np.finfo(np.float32).eps * np.abs(known)
 
 
 def compare(graph: bytes, predictor: Predictor, cells: pd.DataFrame) -> Comparison:
