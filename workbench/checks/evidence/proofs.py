@@ -166,4 +166,5 @@ def _crosses(clues: Clues) -> Iterator[Proof]:
         if (share := explained(clues.outcomes, looked_up(crossed, clues.outcomes))) >= EXACT:
             message = f"`{first}` and `{second}` together fix `{clues.target}` in every row."
             shown = clues.X[first].astype(str) + ", " + clues.X[second].astype(str)
-            yield Proof([first, second], message, share, shown.rename(f"{first}, {second}"))
+            shown.name = f"{first}, {second}"
+            yield Proof([first, second], message, share, shown)
