@@ -39,6 +39,22 @@ def test_no_model_ties_behind_one_that_does_not(verdicts, expected):
     assert after.recommended == before.recommended
 
 
+@pytest.mark.parametrize(
+    ("goal", "tied", "saved"),
+    [
+        ({"entity": "customer"}, True, "linear"),
+        ({"entity": "customer"}, False, "baseline"),
+        ({}, True, "baseline"),
+    ],
+)
+def test_a_log_saves_a_model_that_can_rank_if_one_ties_with_the_baseline(goal, tied, saved):
+    entries = [
+        Entry(model="baseline", status="done", score=640),
+        Entry(model="linear", status="done", score=641, tied=tied),
+    ]
+    assert Run.model_construct(leaderboard=entries, recipe={"goal": goal}).recommended == saved
+
+
 @pytest.fixture(scope="module")
 def first(make_run):
     return make_run(table(), LINEAR)[1]

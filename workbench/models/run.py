@@ -149,7 +149,11 @@ class Run(Result):
             if entry.stages and (entry.model == self.best or entry.tied or self._may_tie(entry)):
                 return entry.model
         blends = (e.model for e in self.done if len(e.weights) > 1 and self._may_tie(e))
-        return next(blends, self.best)
+        found = next(blends, self.best)
+        if found == "baseline" and self.recipe.get("goal", {}).get("entity"):
+            # A log's entities are there to be ranked, which a constant cannot do.
+            return next((e.model for e in self.done[1:] if e.tied), found)
+        return found
 
     def _may_tie(self, entry: Entry) -> bool:
         """An interval that is wide, or absent, does not excuse a score far behind the best."""
