@@ -20,6 +20,8 @@ from workbench.base.jobs.attempt import Done, attempt
 from workbench.base.jobs.cluster import ClusterPool
 
 IN_WORKER = "WORKBENCH_IN_WORKER"  # a variable that only a worker has
+# CatBoost's threads hold a lock as they end. A fork at that moment would wait for it for ever.
+THREADS_END_SECONDS = 0.05
 ENDINGS: dict[int, str] = {
     signal.SIGKILL: "was killed, most likely for lack of memory",
     signal.SIGTERM: "was killed",
@@ -102,6 +104,8 @@ class LocalPool:
         if catboost := sys.modules.get("catboost"):
             # It keeps the threads of its last call, and a fork that inherits them crashes.
             catboost.Pool([[0]], thread_count=1)
+            if not self._busy:
+                time.sleep(THREADS_END_SECONDS)
         ours, theirs = starter.Pipe()
         process = starter.Process(target=_serve, args=(theirs, self._shared, os.getpid()))
         process.daemon = True
