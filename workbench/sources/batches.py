@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from workbench.base.errors import require_columns
+from workbench.base.errors import WorkbenchError, require_columns
 from workbench.base.read_options import ReadOptions
+from workbench.base.text import count
 from workbench.sources.cells import Reading
 from workbench.sources.formats import ColumnFormat, are_whole, folded, parse_column, with_date_order
 from workbench.sources.infer import plain_numbers
@@ -109,3 +110,18 @@ def _rival_of_whole(values: pd.Series, format: ColumnFormat) -> ColumnFormat | N
 def _differs(values: pd.Series, cells: pd.Series, other: ColumnFormat) -> pd.Series:
     rival = parse_column(cells, other)[0]
     return rival.notna() & (rival != values)
+
+
+def unreadable_notes(
+    cells: pd.DataFrame, masks: Mapping[str, pd.Series], where: str, most: float
+) -> Iterator[str]:
+    """A note for each column with cells in `masks`. More than the share `most` is refused."""
+    for name, failed in masks.items():
+        if failed.any():
+            said = (
+                f"In {count(int(failed.sum()), 'row')} of {where}, `{name}` is not written as in "
+                f"training, such as `{cells[name][failed].iloc[0]}`."
+            )
+            if failed.mean() > most:
+                raise WorkbenchError(said)
+            yield said

@@ -20,7 +20,6 @@ from workbench.base.errors import WorkbenchError, listed, require_columns
 from workbench.base.project import Project
 from workbench.base.read_options import ReadOptions
 from workbench.base.recipe import Recipe
-from workbench.base.text import count
 from workbench.checks.evidence.seen_rows import same_rows
 from workbench.deploy.card import Card
 from workbench.deploy.destination import MADE_FROM
@@ -36,7 +35,7 @@ from workbench.deploy.reference import keys_of, training_keys
 from workbench.deploy.retraining.old_rows import old_cells, rolled_off
 from workbench.problem.loading import load_table
 from workbench.sources.arrow_cells import arrow_column
-from workbench.sources.batches import apply_formats
+from workbench.sources.batches import apply_formats, unreadable_notes
 from workbench.sources.containers import MOST_BYTES, check_size
 from workbench.sources.formats import ColumnFormat, cell_texts, parse_column
 from workbench.sources.snapshot import ASKED, _asked, is_fetched
@@ -156,15 +155,7 @@ def _file_cells(
 
 def _check_cells(card: Card, cells: pd.DataFrame, name: str, notes: list[str]) -> None:
     used = {n: f for n, f in card.file_formats.items() if n in (*card.columns, card.context.target)}
-    for column, unread in apply_formats(cells, used)[1].items():
-        if unread.any():
-            said = (
-                f"In {count(int(unread.sum()), 'row')} of {name}, `{column}` is not written as in "
-                f"the training file, such as `{cells[column][unread].iloc[0]}`."
-            )
-            if unread.mean() > MOST_UNREAD:
-                raise WorkbenchError(said)
-            notes.append(said)
+    notes.extend(unreadable_notes(cells, apply_formats(cells, used)[1], name, MOST_UNREAD))
 
 
 def _stored(

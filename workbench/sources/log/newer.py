@@ -8,7 +8,7 @@ import pandas as pd
 from workbench.base.columns import column_kind
 from workbench.base.errors import WorkbenchError, require_columns
 from workbench.base.text import count
-from workbench.sources.batches import apply_formats
+from workbench.sources.batches import apply_formats, unreadable_notes
 from workbench.sources.log.history import Events, Log
 from workbench.sources.times import require_no_stray, with_joined_times
 
@@ -26,15 +26,7 @@ def newer_events(log: Log, batches: Iterable[pd.DataFrame], where: str, notes: l
         parts.append(batch[names])
     cells = pd.concat(parts, ignore_index=True)
     frame, unreadable = apply_formats(cells, {name: log.formats[name] for name in names})
-    for name, failed in unreadable.items():
-        if failed.any():
-            said = (
-                f"In {count(int(failed.sum()), 'row')} of {where}, `{name}` is not written as in "
-                f"training, such as `{cells[name][failed].iloc[0]}`."
-            )
-            if failed.mean() > MOST_UNREADABLE:
-                raise WorkbenchError(said)
-            notes.append(said)
+    notes.extend(unreadable_notes(cells, unreadable, where, MOST_UNREADABLE))
     frame = with_joined_times(frame, log.formats)
     times = frame[log.time][frame[log.entity].notna()].dropna()
     if times.empty:
