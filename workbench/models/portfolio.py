@@ -145,7 +145,7 @@ def baselines_of_a_log(problem: Problem) -> list[Slot]:
 
 def pilot_slot(problem: Problem) -> Slot:
     pilot = Row(model="lightgbm", name=PILOT, sure=True, params={"learning_rate": PILOT_RATE})
-    return _slot(problem, pilot)
+    return slot_of(problem, pilot)
 
 
 def default_slots(problem: Problem) -> list[Slot]:
@@ -154,10 +154,10 @@ def default_slots(problem: Problem) -> list[Slot]:
     for row in portfolio_rows():
         if row.when.holds(shape, many_levels):
             suited.setdefault(row.name or row.model, row)
-    return _with_combined(problem, [_slot(problem, row) for row in suited.values()])
+    return _with_combined(problem, [slot_of(problem, row) for row in suited.values()])
 
 
-def _slot(problem: Problem, row: Row) -> Slot:
+def slot_of(problem: Problem, row: Row) -> Slot:
     """What the user set of the model still holds."""
     params = dict(row.params)
     if row.penalty == "columns":
@@ -190,7 +190,7 @@ def _with_combined(problem: Problem, slots: list[Slot]) -> list[Slot]:
 
     def combined(model: str, twin: Slot) -> Slot:
         """With the parameters of its twin, the user's included."""
-        candidate = _slot(problem, Row(model=model, params=twin.candidate.params)).candidate
+        candidate = slot_of(problem, Row(model=model, params=twin.candidate.params)).candidate
         return Slot(
             candidate,
             twin.share if share >= STRONG or is_wide else SLIGHT_SHARE,
