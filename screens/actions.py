@@ -55,9 +55,12 @@ class Bound:
 ACTIONS: dict[str, Action] = {}  # by id, of every class that has been imported
 
 
-def action(keys: str, label: str, footer: str = "", when: str = "") -> Callable[[Method], Method]:
+def action(
+    keys: str, label: str, footer: str = "", when: str = "", owner: str = ""
+) -> Callable[[Method], Method]:
     """Make a method an action. `keys` are separated by spaces; with none it is palette-only.
 
+    In `keys.toml` it stands under its `owner`, which by default is its class, in short.
     A method that cannot act just now raises a `WorkbenchError` that says why.
     """
 
@@ -65,8 +68,8 @@ def action(keys: str, label: str, footer: str = "", when: str = "") -> Callable[
         kind = re.sub("(?<=.)View$", "", method.__qualname__.split(".")[-2]).replace(
             "Workbench", ""
         )
-        owner = re.sub("(?<=[a-z])(?=[A-Z])", "_", kind).lower()
-        made = Action(method.__name__, tuple(keys.split()), label, footer, when, owner)
+        section = owner or re.sub("(?<=[a-z])(?=[A-Z])", "_", kind).lower()
+        made = Action(method.__name__, tuple(keys.split()), label, footer, when, section)
         vars(method)["action"] = ACTIONS[made.id] = made
         return method
 

@@ -2,25 +2,21 @@
 
 from typing import get_args
 
-from screens.goal.events import EventsView
 from screens.goal.form import GoalView
-from screens.goal.known import KnownView
-from screens.goal.log import LogGoalView
-from screens.goal.money import MoneyView
+from screens.goal.stage import GOAL
 from screens.stages import Stage, TaskScreens
-from screens.view import View
 from workbench.base import findings
 from workbench.store import Store
 
 
-def _only_goal(*views: type[View]) -> TaskScreens:
+def _only_goal(goal: Stage) -> TaskScreens:
     later = [Stage(name, []) for name in get_args(findings.Stage) if name != "goal"]
-    return TaskScreens([Stage("goal", views), *later])
+    return TaskScreens([goal, *later])
 
 
 FIRST_SCREENS = {
-    "prediction": _only_goal(GoalView, LogGoalView, EventsView, KnownView, MoneyView),
-    "segments": _only_goal(GoalView),
+    "prediction": _only_goal(GOAL),
+    "segments": _only_goal(Stage("goal", [GoalView])),
 }
 
 

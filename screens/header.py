@@ -63,23 +63,29 @@ def project_line(workspace: "Workspace", width: int) -> Text:
     return spread(left, right, width - 1)
 
 
-def _listed(workspace: "Workspace", height: int) -> list[type["View"]]:
-    """The stage's views, scrolled so that the current one is in sight."""
-    views, current = workspace.stage.listed(workspace.store), type(workspace.view)
-    return views[max(views.index(current) - height + 1, 0) if current in views else 0 :]
+def _listed(workspace: "Workspace", height: int) -> list[tuple[str, type["View"] | None]]:
+    """The list's lines and the view of each, scrolled so that the current one is in sight."""
+    lines: list[tuple[str, type[View] | None]] = []
+    current = type(workspace.view)
+    for entry in workspace.listed:
+        if current in entry.views and len(entry.views) > 1:
+            lines += [(entry.title, None), *((f" {view.TITLE}", view) for view in entry.views)]
+        else:
+            lines.append((entry.title, entry.views[0]))
+    position = next((k for k, (_, view) in enumerate(lines) if view is current), 0)
+    return lines[max(position - height + 1, 0) :]
 
 
 def click_view(workspace: "Workspace", x: int, y: int, height: int) -> None:
-    views = _listed(workspace, height)
-    if 0 <= y < len(views):
-        workspace.go_to(views[y])
+    lines = _listed(workspace, height)
+    if 0 <= y < len(lines) and (view := lines[y][1]):
+        workspace.go_to(view)
 
 
 def view_list(workspace: "Workspace", width: int, height: int) -> list[Text]:
-    current = type(workspace.view)
     return [
-        styled(fitted(Text(f"▸{view.TITLE}"), width), CURSOR)
-        if view is current
-        else Text(f" {view.TITLE}")
-        for view in _listed(workspace, height)
+        styled(fitted(Text(f"▸{label}"), width), CURSOR)
+        if view is type(workspace.view)
+        else Text(f" {label}", "" if view else STRONG)
+        for label, view in _listed(workspace, height)
     ]

@@ -26,9 +26,19 @@ class Navigation:
         self.workspace.go(names[position])
 
     def _turn(self, views: int) -> None:
-        listed = self.workspace.stage.listed(self.store)
-        position = listed.index(type(self.workspace.view)) + views
-        self.workspace.go_to(listed[position % len(listed)])
+        listed = self.workspace.listed
+        position = listed.index(self.workspace.entry) + views
+        self.workspace.go_to(listed[position % len(listed)].views[0])
+
+    @property
+    def has_faces(self) -> bool:
+        return len(self.workspace.entry.views) > 1
+
+    @action("v", "next face of this view", footer="more", when="has_faces")
+    def next_face(self) -> None:
+        faces = self.workspace.entry.views
+        position = faces.index(type(self.workspace.view)) + 1
+        self.workspace.go_to(faces[position % len(faces)])
 
     @action("n", "next stage", footer="next")
     def next_stage(self) -> None:
@@ -92,11 +102,15 @@ class Navigation:
         """For the palette: every view, and the actions of those that are not showing."""
         options = []
         for stage in self.workspace.stages.values():
-            for view in stage.listed(self.store):
+            offered, go = stage.offered(self.store), partial(self.workspace.go, stage.name)
+            for view in stage.views:
                 where = f"{stage.title}: {view.TITLE}"
-                go_to = partial(self.workspace.go_to, view)
-                options.append(Option(go_to, where, "go to"))
-                options += [Option(go_to, f"{where}: {each}", "go to") for each in view.COVERS]
+                if view not in offered:
+                    if view.NEEDS:
+                        options.append(Option(partial(self.say, view.NEEDS), where, "", view.NEEDS))
+                    continue
+                options.append(Option(partial(go, view.TITLE), where, "go to"))
+                options += [Option(partial(go, t), f"{where}: {t}", "go to") for t in view.COVERS]
                 options += [
                     Option(partial(self._act_in, view, each.name), f"{where}: {each.label}")
                     for each in actions_of(view)

@@ -23,15 +23,8 @@ from screens.evaluate.side_by_side import SideBySideView
 from screens.evaluate.single_rows import WhyView, WorstView
 from screens.evaluate.slices import SlicesView
 from screens.evaluate.threshold import ThresholdView
-from screens.features.fills import FillsView
-from screens.features.ranking import PairsView, RankingView
-from screens.features.steps import StepsView, steps_run
-from screens.features.suggestions import SuggestionsView
-from screens.goal.events import EventsView
-from screens.goal.form import GoalView
-from screens.goal.known import KnownView
-from screens.goal.log import LogGoalView
-from screens.goal.money import MoneyView
+from screens.features.stage import FEATURES
+from screens.goal.stage import GOAL
 from screens.models.curves import CurvesView
 from screens.models.formula import FormulaView
 from screens.models.leaderboard import RaceView
@@ -85,11 +78,9 @@ DEPLOY = [
 
 SCREENS = TaskScreens(
     [
-        Stage("goal", [GoalView, LogGoalView, EventsView, KnownView, MoneyView]),
+        GOAL,
         data_stage(TargetView, RelatedView),
-        Stage(
-            "features", [StepsView, SuggestionsView, RankingView, PairsView, FillsView], steps_run
-        ),
+        FEATURES,
         Stage("models", MODELS, is_raced),
         Stage("evaluate", EVALUATE, has_model),
         Stage("deploy", DEPLOY, is_deployed),

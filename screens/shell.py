@@ -23,6 +23,7 @@ from screens.keymap import Keymap
 from screens.style import failed, line, spread
 from screens.widgets.lines import Drawn, Lines
 from screens.widgets.prose import Prose
+from screens.widgets.split import WIDE
 from workbench.base.errors import NO_MEMORY, WorkbenchError
 from workbench.base.files import write_text
 from workbench.base.recent import state_folder
@@ -39,6 +40,7 @@ class Shell(App[None], inherit_bindings=False):
     ENABLE_COMMAND_PALETTE = False
     AUTO_FOCUS = None
     ALLOW_SELECT = False
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (WIDE, "wide")]
 
     def __init__(self, ascii_only: bool, strict: bool) -> None:
         super().__init__(ansi_color=True)

@@ -1,8 +1,8 @@
 """The table in which a task lists its stages and their views."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from importlib import import_module
 
 from rich.text import Text
@@ -12,11 +12,19 @@ from workbench.store import Store
 
 
 @dataclass(frozen=True)
+class Faces:
+    """Views that share one entry in the list. `v` turns from one to the next."""
+
+    title: str
+    views: Sequence[type[View]]
+
+
+@dataclass(frozen=True)
 class Stage:
     """It gets its tick once it has been visited and is `done`."""
 
     name: str
-    views: Sequence[type[View]]
+    entries: Sequence[type[View] | Faces]
     done: Callable[[Store], bool] = lambda store: True
     label: str = ""
 
@@ -24,8 +32,24 @@ class Stage:
     def title(self) -> str:
         return self.label or self.name.capitalize()
 
-    def listed(self, store: Store) -> list[type[View]]:
+    @cached_property
+    def _faces(self) -> list[Faces]:
+        return [e if isinstance(e, Faces) else Faces(e.TITLE, [e]) for e in self.entries]
+
+    @cached_property
+    def views(self) -> list[type[View]]:
+        return [view for entry in self._faces for view in entry.views]
+
+    def offered(self, store: Store) -> list[type[View]]:
+        """The views that can be opened, whether or not they are listed."""
         return [view for view in self.views if view.applies(store)] or [self.views[0]]
+
+    def listed(self, store: Store, opened: Container[type[View]] = ()) -> list[Faces]:
+        """The list of views. One that is not listed by itself is there once it is `opened`."""
+        offered = self.offered(store)
+        shown = [view for view in offered if view in opened or view.is_listed(store)] or offered[:1]
+        entries = (Faces(e.title, [v for v in e.views if v in shown]) for e in self._faces)
+        return [entry for entry in entries if entry.views]
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from textual.widget import Widget
 
 from screens.background import Waiting
 from screens.widgets.panel import Panel
+from screens.widgets.split import WIDE
 from workbench.base.text import percent
 from workbench.models.run import Run
 from workbench.problem.analysis import Analysis, P, R
@@ -79,7 +80,8 @@ class View(Part):
 
     TITLE: ClassVar[str]  # at most 13 cells
     HELP: ClassVar[str]
-    COVERS: ClassVar[tuple[str, ...]] = ()  # its settings, for the palette to find it by
+    COVERS: ClassVar[tuple[str, ...]] = ()  # its topics and settings, which lead to it as well
+    NEEDS: ClassVar[str] = ""  # what the palette says of it, while it does not apply
     WATCHES: ClassVar[tuple[Slice, ...]] = ("recipe", "table", "results", "runs")
 
     heading: str | Text = ""
@@ -87,12 +89,25 @@ class View(Part):
 
     @classmethod
     def applies(cls, store: Store) -> bool:
-        """Whether it is listed. Asked often, so it must be instant."""
+        """Whether it can be opened. Asked often, so it must be instant."""
         return True
+
+    @classmethod
+    def is_listed(cls, store: Store) -> bool:
+        """Whether it is in the list before the user has asked for it. As instant as `applies`."""
+        return True
+
+    def reveal(self, topic: str) -> None:
+        """The user came for this one of `COVERS`."""
 
     @property
     def help_text(self) -> str:
         return self.workspace.screens.help.get(type(self), self.HELP)
+
+    @property
+    def wide(self) -> bool:
+        """Whether a `Split` has its panes side by side."""
+        return self.app.size.width >= WIDE
 
     def file_name(self, ending: str) -> str:
         """A name to suggest for a file that is made from the table."""

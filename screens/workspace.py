@@ -18,7 +18,7 @@ from screens.first_screen import FIRST_SCREENS, opens_early
 from screens.navigation import Navigation
 from screens.place import Place
 from screens.rereading import Rereading
-from screens.stages import Stage, TaskScreens, import_everything
+from screens.stages import Faces, Stage, TaskScreens, import_everything
 from screens.style import ACCENT, QUIET, STRONG, WARNING, bar, line, styled
 from screens.view import Overlay, View
 from screens.widgets.lines import Drawn
@@ -121,11 +121,23 @@ class Workspace(Panel):
         return cast(V, self._views[kind])
 
     def _last_view(self, stage: Stage) -> type[View]:
-        listed, title = stage.listed(self.store), self.place.views.get(stage.name)
-        return next((view for view in listed if title == view.TITLE), listed[0])
+        offered, title = stage.offered(self.store), self.place.views.get(stage.name)
+        named = [view for view in offered if title == view.TITLE]
+        covering = [view for view in offered if title in view.COVERS]
+        return [*named, *covering, stage.listed(self.store)[0].views[0]][0]
+
+    @property
+    def listed(self) -> list[Faces]:
+        return self.stage.listed(self.store, self._views)
+
+    @property
+    def entry(self) -> Faces:
+        """The current view's entry in the list."""
+        listed = self.listed
+        return next((each for each in listed if type(self.view) in each.views), listed[0])
 
     def go(self, stage: str, view: str | None = None) -> View:
-        """Show a stage, at its last view or the one with this title."""
+        """Show a stage, at its last view or the one with this title or topic."""
         if self.only_goal and stage != "goal":
             self.finish_importing()
         if view:
@@ -133,6 +145,8 @@ class Workspace(Panel):
         self.place.stage = cast(Any, stage)
         self.view.display = False
         self.view = self._view(self._last_view(self.stage))
+        if view and view in self.view.COVERS:
+            self.view.reveal(view)
         self.place.views[stage] = self.view.TITLE
         self.place.save(self.store.project)
         if self.view.parent is None:
@@ -174,7 +188,7 @@ class Workspace(Panel):
         """Bring everything on screen up to date."""
         if self.store.jobs:
             self._poller.resume()
-        if type(self.view) not in self.stage.listed(self.store):
+        if type(self.view) not in self.stage.offered(self.store):
             self.go(self.place.stage)
         if self.place.suggested != self.store.suggested:
             self.place.suggested = self.store.suggested
@@ -185,7 +199,8 @@ class Workspace(Panel):
                 overlay.show()
             except Waiting:
                 continue
-        self._list.display = len(self.stage.listed(self.store)) > 1 and not self.zoomed
+        several = len(self.listed) > 1 or self.navigation.has_faces
+        self._list.display = several and not self.zoomed
         self._top.redraw()
         self._list.redraw()
 

@@ -40,7 +40,7 @@ def test_goal_is_drawn_before_the_slow_libraries_are_imported():
 def test_the_first_screen_lists_what_the_task_then_does(task):
     first, whole = FIRST_SCREENS[task].stages, SCREENS[task].stages
     assert [stage.title for stage in first] == [stage.title for stage in whole]
-    assert first[0].views == tuple(whole[0].views)
+    assert first[0].views == whole[0].views
 
 
 def test_every_task_has_screens():

@@ -53,7 +53,7 @@ async def test_every_view_shows_awkward_text_as_text(open_app, make_context, mak
 
         await app.press("6", "enter")
         for stage in app.app.workspace.stages.values():
-            for view in stage.listed(app.store):
+            for view in stage.offered(app.store):
                 await app.go(stage.name, view.TITLE)
                 await look()
                 await look("j", "j")
