@@ -48,14 +48,14 @@ def blend(problem: Problem, outcomes: list[CandidateResult]) -> CandidateResult 
     stack = np.stack([o.predicted for o in members if o.predicted is not None])
     everywhere, predicted = problem.scored, empty_predictions(problem)
     design, parts = design_of(problem), [rows for _, rows in problem.folds]
-    costs, power = np.array([o.entry.row_seconds for o in members]), _power(problem)
+    costs, power = np.array([o.entry.row_seconds for o in members]), power_for(problem)
     for rows in parts if len(parts) > 1 else _halves(design, everywhere):
         if len(rest := np.intersect1d(everywhere, design.known_for(rows))):
-            weights, scale, shift = _fit(problem, stack, rest, costs)
+            weights, scale, shift = fit_blend(problem, stack, rest, costs)
             predicted[rows] = calibrate(_mixed(stack, rows, weights, power), scale, shift)
         else:
             predicted[rows] = calibrate(np.median(stack[:, rows], axis=0), 1.0)
-    weights, scale, shift = _fit(problem, stack, everywhere, costs)
+    weights, scale, shift = fit_blend(problem, stack, everywhere, costs)
     used = [(o.entry, w) for o, w in zip(members, weights, strict=True) if w > 0]
     entry = Entry(
         model="blend",
@@ -128,7 +128,7 @@ def _halves(design: Design, rows: np.ndarray) -> list[np.ndarray]:
     return [half for half in (rows[~second], rows[second]) if len(half)]
 
 
-def _power(problem: Problem) -> float:
+def power_for(problem: Problem) -> float:
     return MANY_CLASS_POWER if len(problem.classes) > 2 else 1.0
 
 
@@ -146,7 +146,7 @@ def _judged(
 ) -> tuple[np.ndarray, Loss]:
     """Each model's predictions for the rows, as far as the training loss looks at them."""
     y, weights, metric = problem.y[rows], some(problem.weights, rows), training_loss(problem)
-    if (power := _power(problem)) != 1:
+    if (power := power_for(problem)) != 1:
 
         def loss(part: np.ndarray, mixed: np.ndarray) -> float:
             odds = (mixed / mixed[np.arange(len(part)), y[part], None]) ** (1 / power)
@@ -160,7 +160,7 @@ def _judged(
     return stack, lambda part, mixed: measure(metric, y[part], mixed, weights=some(weights, part))
 
 
-def _fit(
+def fit_blend(
     problem: Problem, stack: np.ndarray, rows: np.ndarray, costs: np.ndarray
 ) -> tuple[np.ndarray, float, float]:
     """Weights, then one calibration step."""
@@ -168,7 +168,7 @@ def _fit(
     (judged, loss), every = _judged(problem, list(stack), rows), np.arange(len(rows))
     shares = pruned(steady_weights(judged, every, loss), judged, partial(loss, every), costs)
     y, weights = problem.y[rows], some(problem.weights, rows)
-    mixed = _mixed(stack, rows, shares, _power(problem))
+    mixed = _mixed(stack, rows, shares, power_for(problem))
     if problem.classes:
         return shares, temperature(y, mixed, weights), 0.0
     if not aims_at_the_mean(problem) or mixed.std() == 0:
