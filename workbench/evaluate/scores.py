@@ -77,12 +77,11 @@ def HOLDOUT(context: Context, *, run: str, model: str) -> Scores:
 
 def scorecard(scored: ScoredRows) -> Scores:
     """The scores that are defined, with what should be known when reading them."""
-    baseline = baseline_predictions(scored) if scored.baseline is None else scored.baseline
-    naive, scores, naive_scores = replace(scored, predicted=baseline), {}, {}
+    naive, scores, naive_scores = baseline_rows(scored), {}, {}
     for metric in suited_metrics(scored):
         if np.isfinite((found := scored.estimate(metric)).value):
             scores[metric.name] = found
-            naive_scores[metric.name] = _baseline_score(metric, naive)
+            naive_scores[metric.name] = at_its_best(metric, naive).overall(metric)
     return Scores(
         metric=scored.metric.name,
         rows=len(scored.y),
@@ -103,13 +102,18 @@ def suited_metrics(scored: ScoredRows) -> list[Metric]:
     return [own, *(each for each in others if priced or each.name != "profit")]
 
 
-def _baseline_score(metric: Metric, naive: ScoredRows) -> float:
+def baseline_rows(scored: ScoredRows) -> ScoredRows:
+    baseline = baseline_predictions(scored) if scored.baseline is None else scored.baseline
+    return replace(scored, predicted=baseline)
+
+
+def at_its_best(metric: Metric, naive: ScoredRows) -> ScoredRows:
     """The baseline predicts every row or none positive, whichever does better on the metric.
 
     F1 is made of precision and recall, so the three are of one choice: the race's, or else F1's.
     """
     if not metric.decisions:
-        return naive.overall(metric)
+        return naive
     chooser, cuts = metric, []
     if metric.name in OF_POSITIVES:
         chooser = naive.metric if naive.metric.name in OF_POSITIVES else METRICS["f1"]
@@ -120,7 +124,7 @@ def _baseline_score(metric: Metric, naive: ScoredRows) -> float:
                 chooser, naive.y[rows], naive.predicted[rows], payoff, some(naive.weights, rows)
             )
         )
-    return replace(naive, fold_thresholds=tuple(cuts)).overall(metric)
+    return replace(naive, fold_thresholds=tuple(cuts))
 
 
 def _seen_and_new(scored: ScoredRows) -> list[GroupScore]:
