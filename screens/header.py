@@ -80,12 +80,18 @@ def click_view(workspace: "Workspace", x: int, y: int, height: int) -> None:
     lines = _listed(workspace, height)
     if 0 <= y < len(lines) and (view := lines[y][1]):
         workspace.go_to(view)
+    elif y == height - 1 and workspace.unlisted:
+        workspace.navigation.more_views()
 
 
 def view_list(workspace: "Workspace", width: int, height: int) -> list[Text]:
-    return [
+    lines = [
         styled(fitted(Text(f"▸{label}"), width), CURSOR)
         if view is type(workspace.view)
         else Text(f" {label}", "" if view else STRONG)
         for label, view in _listed(workspace, height)
     ]
+    if (unlisted := workspace.unlisted) and len(lines) < height:
+        lines += [Text()] * (height - len(lines) - 1)
+        lines.append(line(" ", (".", ACCENT), (f" for {len(unlisted)} more", QUIET)))
+    return lines

@@ -4,7 +4,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from screens.actions import Bound, action, actions_of
-from screens.dialogs.choose import Option
+from screens.dialogs.choose import Choose, Option
 from screens.view import View
 from workbench.base.errors import WorkbenchError
 
@@ -39,6 +39,16 @@ class Navigation:
         faces = self.workspace.entry.views
         position = faces.index(type(self.workspace.view)) + 1
         self.workspace.go_to(faces[position % len(faces)])
+
+    @action(".", "list this stage's other views")
+    def more_views(self) -> None:
+        options = []
+        for view in self.workspace.unlisted:
+            purpose = " ".join(view.HELP.split()).partition(". ")[0].rstrip(".")
+            options.append(Option(view, view.TITLE, ", ".join(view.COVERS), f"{purpose}."))
+        if not options:
+            raise WorkbenchError("Every view of this stage is in the list.")
+        self.workspace.shell.open(Choose("More views", options, self.workspace.go_to))
 
     @action("n", "next stage", footer="next")
     def next_stage(self) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Any, Protocol
 
+from rich.cells import cell_len
 from rich.text import Text
 from textual import events
 from textual.app import App, ComposeResult
@@ -19,14 +20,18 @@ from screens.actions import Bound, available, key_name
 from screens.ascii import Ascii
 from screens.dialogs.dialog import Dialog
 from screens.footer import footer_line
+from screens.in_full import InFull
 from screens.keymap import Keymap
-from screens.style import failed, line, spread
+from screens.style import failed, line, message, spread
 from screens.widgets.lines import Drawn, Lines
+from screens.widgets.panel import Panel
 from screens.widgets.prose import Prose
 from screens.widgets.split import WIDE
 from workbench.base.errors import NO_MEMORY, WorkbenchError
 from workbench.base.files import write_text
 from workbench.base.recent import state_folder
+
+LOW = 24  # lines of a terminal in which the status cannot take a second one from the view
 
 
 class Page(Protocol):
@@ -87,7 +92,13 @@ class Shell(App[None], inherit_bindings=False):
         return [*filters, self.ascii] if self.ascii.enabled else filters
 
     def owners(self) -> list[Any]:
-        return with_children(self.dialogs[-1]) if self.dialogs else self.page_owners()
+        front = with_children(self.dialogs[-1]) if self.dialogs else self.page_owners()
+        return [*front, InFull(self)]
+
+    def panels(self) -> list[Panel]:
+        """Those that are showing, and that no dialog covers."""
+        front = with_children(self.dialogs[-1] if self.dialogs else self.screen)
+        return [each for each in front if isinstance(each, Panel)]
 
     def actions(self) -> list[Bound]:
         return available(self.owners(), self.keymap.keys)
@@ -167,17 +178,34 @@ class Shell(App[None], inherit_bindings=False):
                     self.attempt(self.afterwards.pop(0))
                 elif not self.pending:
                     break
+            self.shelter_dialog()
             self.show_status()
             self._footer.redraw()
 
-    def say(self, message: str, error: bool = False) -> None:
+    def shelter_dialog(self) -> None:
+        """Hide what lies under a dialog that has double-width characters, as in Chinese.
+
+        Textual cuts each line at the edge of every widget, and so loses any that straddles one.
+        """
+        front = self.dialogs[-1] if self.dialogs else None
+        needed = front is not None and any(map(has_double_width, with_children(front)))
+        for widget in (*self.screen.children, *self.dialogs):
+            if isinstance(widget, Panel) and widget not in (self._status, self._footer):
+                widget.visible = widget is front or not needed
+
+    def say(self, words: str, error: bool = False) -> None:
         """A line that stays until the next key."""
-        self._said = failed(message) if error else line(message)
+        self._said = failed(words) if error else line(words)
         self.show_status()
 
     def show_status(self) -> None:
         ends = self.status()
-        self._status.show(self._said or (spread(*ends, self.size.width - 2) if ends else ""))
+        if self._said or not ends:
+            self._status.show(self._said or "")
+        elif ends[0].cell_len + ends[1].cell_len > self.size.width and self.size.height > LOW:
+            self._status.show(line(ends[0], "  ", ends[1]))
+        else:
+            self._status.show(spread(message(ends[0]), ends[1], self.size.width - 2))
 
     def report_bug(self, error: Exception) -> str:
         if isinstance(error, MemoryError):
@@ -210,3 +238,10 @@ def with_children(widget: Widget) -> list[Any]:
     """A widget and, if it is showing, those of its descendants that are."""
     shown = [child for child in widget.children if child.display] if widget.display else []
     return [widget, *(each for child in shown for each in with_children(child))]
+
+
+def has_double_width(widget: Widget) -> bool:
+    texts = [widget.border_title or "", getattr(widget, "value", "")]
+    if isinstance(widget, Lines):
+        texts += widget.plain_lines
+    return any(cell_len(text) > len(text) for text in texts)

@@ -1,5 +1,6 @@
 """The few styles there are, in the terminal's own colours, so that they suit light and dark."""
 
+import re
 from collections.abc import Sequence
 
 from rich.text import Text
@@ -13,6 +14,9 @@ GOOD = "green"
 QUIET = "dim"
 STRONG = "bold"
 CURSOR = "reverse"
+VERBATIM = "none"  # no look of its own: it marks text whose backticks are the user's
+
+NAME = re.compile("`([^`]+)`")
 
 OF_THE_MODEL = Text("This describes the model, not what acting would do.", QUIET)
 
@@ -32,8 +36,26 @@ def line(*parts: object) -> Text:
     return joined
 
 
-def failed(message: object) -> Text:
-    return line(("✗ ", ERROR), message)
+def verbatim(value: object, style: str = "") -> Text:
+    """A cell, an expression or a query, which keeps its backticks inside a message."""
+    text = styled(value, style)
+    text.stylize(VERBATIM)
+    return text
+
+
+def message(value: object, style: str = "") -> Text:
+    """Words for the user. The names that the engine puts in backticks are bold instead."""
+    text = styled(value, style)
+    for name in reversed(list(NAME.finditer(text.plain))):
+        start, end = name.span()
+        if not any(s.style == VERBATIM and s.start < end and start < s.end for s in text.spans):
+            text.stylize(STRONG, start, end)
+            text = Text().join([text[:start], text[start + 1 : end - 1], text[end:]])
+    return text
+
+
+def failed(reason: object) -> Text:
+    return line(("✗ ", ERROR), reason)
 
 
 def press(key: str, purpose: str) -> Text:

@@ -19,7 +19,7 @@ from screens.navigation import Navigation
 from screens.place import Place
 from screens.rereading import Rereading
 from screens.stages import Faces, Stage, TaskScreens, import_everything
-from screens.style import ACCENT, QUIET, STRONG, WARNING, bar, line, styled
+from screens.style import ACCENT, QUIET, STRONG, WARNING, bar, line, message, styled
 from screens.view import Overlay, View
 from screens.widgets.lines import Drawn
 from screens.widgets.panel import Panel
@@ -57,7 +57,8 @@ class Workspace(Panel):
         self._list = Drawn(
             partial(header.view_list, self), "views", partial(header.click_view, self)
         )
-        self._list.border_title = "tab"
+        self._list.border_title = "Views"
+        self._list.border_subtitle = line(("tab", ACCENT), " next")
         self._notice = Prose(classes="notice")
         self._frame = Vertical(self._notice, classes="frame")
         self.view: View = self._view(self._last_view(self.stage))
@@ -131,6 +132,12 @@ class Workspace(Panel):
         return self.stage.listed(self.store, self._views)
 
     @property
+    def unlisted(self) -> list[type[View]]:
+        """The stage's views that wait to be asked for."""
+        listed = [view for entry in self.listed for view in entry.views]
+        return [view for view in self.stage.offered(self.store) if view not in listed]
+
+    @property
     def entry(self) -> Faces:
         """The current view's entry in the list."""
         listed = self.listed
@@ -199,7 +206,7 @@ class Workspace(Panel):
                 overlay.show()
             except Waiting:
                 continue
-        several = len(self.listed) > 1 or self.navigation.has_faces
+        several = len(self.stage.offered(self.store)) > 1
         self._list.display = several and not self.zoomed
         self._top.redraw()
         self._list.redraw()
@@ -225,9 +232,12 @@ class Workspace(Panel):
         self._notice.show(first, *(styled(each, QUIET) for each in rest))
         self._notice.display, view.display = bool(notice), not notice
         heading = view.heading if view.heading and not notice else view.TITLE
-        titles = (styled(heading, STRONG), styled(view.aside if aside is None else aside))
+        titles = (message(heading, STRONG), message(view.aside if aside is None else aside))
         if titles != self._titles:
             self._frame.border_title, self._frame.border_subtitle = self._titles = titles
+
+    def cut_short(self) -> list[Text]:
+        return [each for each in self._titles if each.cell_len > self._frame.size.width - 2]
 
     def _keep_table_current(self) -> None:
         """After an edit to how the file is read, read it again; or take the edit back."""

@@ -19,7 +19,7 @@ from screens.dialogs.ask import Ask, parse_number
 from screens.dialogs.choose import Choose, Option, column_options
 from screens.dialogs.dialog import Message
 from screens.dialogs.files import SaveAs
-from screens.style import ACCENT, QUIET, line
+from screens.style import ACCENT, QUIET, line, verbatim
 from screens.widgets.prose import Prose
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import count
@@ -75,7 +75,7 @@ class RowsView(Reshaping):
         row = grid.row + 1 if rows else 0
         self.aside = f"row {row:,}, column {grid.column + 1:,} of {frame.shape[1]:,}"
         said = (("where ", asked.where), ("holding ", asked.search))
-        parts = [line((word, QUIET), (text, ACCENT), " ") for word, text in said if text]
+        parts = [line((word, QUIET), verbatim(text, ACCENT), " ") for word, text in said if text]
         self.filters.show(line(*parts) if parts else None)
 
     @property
@@ -139,7 +139,7 @@ class RowsView(Reshaping):
     @action("enter", "show this row whole", footer="whole row")
     def open_row(self) -> None:
         frame, row = self.grid.frame, self.position()
-        cells = [line((f"{n}: ", QUIET), shown_cell(frame[n].array[row])) for n in frame]
+        cells = [verbatim(line((f"{n}: ", QUIET), shown_cell(frame[n].array[row]))) for n in frame]
         self.shell.open(Message(f"Row {frame.index[row] + 1:,}", *cells))
 
     @action("c", "go to a column")
@@ -184,7 +184,7 @@ class RowsView(Reshaping):
         )
         self.shell.open(FrequenciesDialog(self, self.showing(), name, narrow, group))
 
-    @action("v", "plot this column with another")
+    @action("v", "plot this column with another: a scatter plot, boxes or counts")
     def plot(self) -> None:
         name, table = self.grid.column_name, unfiltered(self).table
 

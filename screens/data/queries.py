@@ -11,6 +11,7 @@ from screens.data.focus import focus_of
 from screens.data.shown import is_guessing
 from screens.data.working import Working
 from screens.dialogs.ask import Ask
+from screens.style import verbatim
 from screens.view import View
 from screens.widgets.cells import Column
 from screens.widgets.prose import Prose
@@ -112,7 +113,7 @@ class QueriesView(View):
         self.rows.show([*numbers, Column("Query")], rows)
         self.heading = f"From {count(table.unshaped.rows, 'row')} of {table.path.name}"
         at = self.rows.index
-        self.sql.show(*(table.queries[at].splitlines() if at is not None else ()))
+        self.sql.show(*map(verbatim, table.queries[at].splitlines() if at is not None else ()))
 
     def _position(self) -> int:
         require_shapeable(self.store)

@@ -88,7 +88,7 @@ class Reshaping(TableView):
         dialog.rows.select(keys.index(here) if here in keys else 0)
         self.shell.open(dialog)
 
-    @action("b", "group by columns, with summaries")
+    @action("b", "group by columns, with totals and other summaries")
     def group(self) -> None:
         table = self._rows()[0]
 
@@ -180,7 +180,7 @@ class Reshaping(TableView):
 
         ask(sql.suggested_pattern(example))
 
-    @action("e", "replace this value, in every row of the column")
+    @action("e", "edit this value, in every row of the column that has it")
     def replace_value(self) -> None:
         table, name = self._column()
         old = table.frame[name].loc[self.grid.frame.index[self.position()]]

@@ -9,7 +9,7 @@ from textual.widget import Widget
 
 from screens.actions import action
 from screens.dialogs.database import fetch_rows, pick_rows
-from screens.style import ACCENT, QUIET, STRONG, fact_lines, line, styled
+from screens.style import ACCENT, QUIET, STRONG, fact_lines, line, styled, verbatim
 from screens.view import View
 from screens.widgets.prose import Prose
 from workbench.base.address import Origin
@@ -47,7 +47,11 @@ class SourceView(View):
         if origin.table:
             facts.append(("Table", origin.table))
         when = f", taken {taken:%Y-%m-%d %H:%M}" if taken else ""
-        query: list[str | Text] = ["", styled("Query", STRONG), *(origin.query or "").splitlines()]
+        query: list[str | Text] = [
+            "",
+            styled("Query", STRONG),
+            *map(verbatim, (origin.query or "").splitlines()),
+        ]
         self.page.show(
             *fact_lines([*facts, ("Snapshot", count(table.rows, "row") + when)]),
             *(query if origin.query else []),

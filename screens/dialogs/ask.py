@@ -12,7 +12,7 @@ from textual.widgets import Input
 
 from screens.actions import action
 from screens.dialogs.dialog import Dialog
-from screens.style import QUIET, styled
+from screens.style import QUIET, verbatim
 from screens.widgets.prose import Prose
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import safe
@@ -78,7 +78,7 @@ class Ask(Dialog):
             offers = "  ".join(each[start:] for each in found[:MOST_COMPLETIONS])
             if len(found) > MOST_COMPLETIONS:
                 offers += "  …"
-            self.offers.show(styled(offers, QUIET))
+            self.offers.show(verbatim(offers, QUIET))
         else:
             self.offers.show()
 

@@ -8,7 +8,7 @@ from textual.events import Key
 
 from screens.actions import action
 from screens.dialogs.dialog import Dialog
-from screens.style import QUIET, styled
+from screens.style import QUIET, message
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
 from workbench.base.errors import WorkbenchError
@@ -52,7 +52,7 @@ class Choose(Dialog):
 
     def offer(self, options: Iterable[Option | str]) -> None:
         self.options = [Option(each, each) if isinstance(each, str) else each for each in options]
-        rows = [(each.label, styled(each.aside, QUIET)) for each in self.options]
+        rows = [(each.label, message(each.aside, QUIET)) for each in self.options]
         self.rows.show(["", ""], rows, empty="There is nothing to choose.")
         self.hint.set_class(any(each.hint for each in self.options), "hint")
 

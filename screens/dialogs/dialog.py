@@ -5,7 +5,7 @@ from collections.abc import Callable
 from rich.text import Text
 
 from screens.actions import action
-from screens.style import styled
+from screens.style import message
 from screens.widgets.panel import Panel
 from screens.widgets.prose import Prose
 from workbench.base.errors import WorkbenchError
@@ -16,7 +16,7 @@ class Dialog(Panel):
 
     def __init__(self, title: str, classes: str = "") -> None:
         super().__init__(classes=classes)
-        self.border_title = styled(title)
+        self.border_title = message(title)
 
     def show(self) -> None:
         """Called after every key and every change in the store, to bring the content up to date."""

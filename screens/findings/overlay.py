@@ -8,7 +8,7 @@ from textual.widget import Widget
 
 from screens.actions import action
 from screens.dialogs.files import PickFile
-from screens.style import ACCENT, ERROR, QUIET, WARNING, line, styled
+from screens.style import ACCENT, ERROR, QUIET, WARNING, line, message, styled
 from screens.view import Overlay, View
 from workbench.base.findings import SEVERITIES, Finding, Stage
 from workbench.base.recipe import Recipe
@@ -156,8 +156,8 @@ class Findings(Overlay):
     def status(self) -> tuple[Text, Text] | None:
         if self.shell.dialogs or not (finding := self.pressing):
             return None
-        message = styled(finding.message, QUIET if finding.severity == "info" else "")
-        return line(mark(finding), " ", message), line(("!", ACCENT), " why")
+        said = message(finding.message, QUIET if finding.severity == "info" else "")
+        return line(mark(finding), " ", said), line(("!", ACCENT), " why")
 
     @property
     def modelling(self) -> bool:

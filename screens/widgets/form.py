@@ -7,7 +7,7 @@ from rich.text import Text
 
 from screens.actions import action
 from screens.dialogs.dialog import Dialog
-from screens.style import QUIET, line
+from screens.style import QUIET, line, message
 from screens.widgets.panel import Panel
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
@@ -39,7 +39,10 @@ class Form(Panel):
 
     def show(self, fields: Sequence[Field]) -> None:
         self.fields = fields
-        rows = [(f.label, line(f.value, "  " if f.value else "", (f.aside, QUIET))) for f in fields]
+        rows = [
+            (f.label, line(f.value, "  " if f.value else "", message(f.aside, QUIET)))
+            for f in fields
+        ]
         self.rows.show(["", ""], rows, [field.label for field in fields])
         self._explain()
 

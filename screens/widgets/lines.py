@@ -18,6 +18,7 @@ class Lines(Panel):
         super().__init__(classes=classes)
         self._strips: list[Strip] = []
         self._rendered: dict[object, Strip] = {}  # the same strips, by what they show
+        self.plain_lines: list[str] = []
         self._drawn_size = Size()
         self._asked_height = 0
 
@@ -71,6 +72,9 @@ class Lines(Panel):
             for look, text in zip(looks, lines, strict=True)
         }
         self._strips = [self._rendered[look] for look in looks]
+        self.plain_lines = [text.plain for text in lines]
+        if self.shell.dialogs:
+            self.shell.call_next(self.shell.shelter_dialog)
 
     def render_line(self, y: int) -> Strip:
         if self._drawn_size != self.size:

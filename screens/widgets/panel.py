@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, cast
 
+from rich.text import Text
 from textual.app import ComposeResult
 from textual.widget import Widget
 
@@ -15,6 +16,10 @@ class Panel(Widget, inherit_bindings=False):
 
     def compose(self) -> ComposeResult:
         yield from self.widgets
+
+    def cut_short(self) -> list[Text]:
+        """In full, what it has no room for."""
+        return []
 
     @property
     def shell(self) -> "WorkbenchApp":

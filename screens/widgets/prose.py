@@ -4,7 +4,7 @@ from rich.console import Console
 from rich.text import Text
 
 from screens.actions import action
-from screens.style import QUIET, fitted, styled
+from screens.style import ACCENT, QUIET, line, message, spread, styled
 from screens.widgets.lines import Lines
 
 LONGEST_PARAGRAPH = 4000
@@ -16,20 +16,23 @@ class Prose(Lines):
 
     def __init__(self, *paragraphs: str | Text, classes: str = "") -> None:
         super().__init__(classes)
-        self._paragraphs = [styled(each)[:LONGEST_PARAGRAPH] for each in paragraphs]
+        self._given: object = None
+        self._paragraphs: list[Text] = []
         self._wrapped: tuple[int, list[Text]] = (0, [])
         self.top = 0
+        self.show(*paragraphs)
 
     def show(self, *paragraphs: str | Text | None) -> None:
         """Each argument starts a new line; "" is an empty line, and None is left out."""
-        shown = [styled(each)[:LONGEST_PARAGRAPH] for each in paragraphs if each is not None]
-        if [(p, p.style) for p in shown] != [(p, p.style) for p in self._paragraphs]:
-            self._paragraphs, self._wrapped = shown, (0, [])
+        shown = [styled(each) for each in paragraphs if each is not None]
+        if (given := [(each, each.style) for each in shown]) != self._given:
+            self._given, self._wrapped = given, (0, [])
+            self._paragraphs = [message(each[:LONGEST_PARAGRAPH]) for each in shown]
             self.redraw()
 
     def _lines(self, width: int) -> list[Text]:
         if self._wrapped[0] != width:
-            wrapped = [line for each in self._paragraphs for line in each.wrap(_WRAPPER, width)]
+            wrapped = [part for each in self._paragraphs for part in each.wrap(_WRAPPER, width)]
             self._wrapped = (width, wrapped)
         return self._wrapped[1]
 
@@ -41,9 +44,13 @@ class Prose(Lines):
         self.top = max(0, min(self.top, len(lines) - height))
         shown = lines[self.top : self.top + height]
         if shown and self.top + height < len(lines):
-            cut = fitted(Text.assemble(shown[-1], " …"), width)
+            cut = spread(shown[-1], line("… ", ("ctrl+f", ACCENT)), width)
             shown[-1] = Text("↓ more", QUIET) if self.overflows else cut
         return shown
+
+    def cut_short(self) -> list[Text]:
+        hidden = len(self._wrapped[1]) > self.size.height and not self.overflows
+        return self._paragraphs if hidden else []
 
     @property
     def overflows(self) -> bool:

@@ -8,7 +8,7 @@ from rich.text import Text
 from textual.events import Key
 
 from screens.actions import action
-from screens.style import ACCENT, CURSOR, QUIET, fitted, line, spread, styled
+from screens.style import ACCENT, CURSOR, QUIET, fitted, line, message, spread, verbatim
 from screens.widgets.cells import GAP, Bar, Cell, Column, column_widths, plain_value
 from screens.widgets.lines import Lines
 from workbench.base.text import count
@@ -126,7 +126,7 @@ class Rows(Lines):
         visible = range(self._top, min(self._top + room, len(self._shown)))
         lines += [self._row(at, width) for at in visible]
         if not self._shown:
-            lines.append(styled("Nothing matches." if self.rows else self._empty, QUIET))
+            lines.append(message("Nothing matches." if self.rows else self._empty, QUIET))
         if footed:
             typed = line(("/ ", ACCENT), self.filter, (" " if self.typing else "", CURSOR))
             position = self._at + 1 if self._shown else 0
@@ -142,6 +142,16 @@ class Rows(Lines):
             for column, cell, room in parts
             if room
         )
+
+    def cut_short(self) -> list[Text]:
+        """The cells of the cursor's row, or without a cursor of every row."""
+        cut = []
+        for index in self._shown[self._at : self._at + 1] if self.has_cursor else self._shown:
+            cells = zip(self.columns, self.rows[index], self._widths[1], strict=False)
+            for column, cell, room in cells:
+                if not isinstance(cell, Bar) and (text := column.text(cell)).cell_len > room:
+                    cut.append(line((column.title and f"{column.title}: ", QUIET), verbatim(text)))
+        return cut
 
     def _gutter(self, current: bool, marked: bool) -> str:
         gutter = ""

@@ -124,7 +124,7 @@ async def test_the_goals_group_and_time_are_allowed_for(open_app, make_context):
     context = make_context(frame, {"goal.target": "y", "validation.holdout": 0})
     async with open_app(context) as app:
         view = await opened(app)
-        assert "Rows share their `patient_id`" in app.text
+        assert "Rows share their patient_id" in app.text
         narrow = view.contrast.high - view.contrast.low
         await app.edit(view.findings[0].fix.changes)
         assert "300 rows, 20 by patient_id" in app.text and "Rows share" not in app.text
@@ -146,7 +146,7 @@ async def test_observed_groups_are_adjusted_from_the_keyboard_and_undone(open_ap
         await app.press("d", "enter", "enter")
         await app.until("It assumes")
         assert view.contrast.high < 0 < view.contrast.unadjusted and "by lot? P" not in app.text
-        assert "`severity`, comes to" in " ".join(app.text.replace("│", " ").split())
+        assert "severity, comes to" in " ".join(app.text.replace("│", " ").split())
         await app.press("enter")
         assert "% chance of yes" in app.text
         await app.press("right")

@@ -54,7 +54,7 @@ async def test_a_kind_is_changed_saved_and_undone(open_app, penguins):
         assert app.store.table.kinds["year"] == "numeric"
         await app.press("g")
         await choose(app, "t", "numeric")
-        assert "`species` cannot be numeric" in app.text
+        assert "species cannot be numeric" in app.text
         assert app.store.recipe.data.kinds == {}
 
 
@@ -138,7 +138,7 @@ async def test_rows_are_sorted_filtered_and_kept_as_a_step(open_app, penguins):
         await app.press("s", "s")
         assert grid.order[0] == frame["body_mass_g"].idxmax() and "↓body_mass_g" in app.text
         await choose(app, "f", "yeer > 2008")
-        assert "Did you mean `year`?" in app.text
+        assert "Did you mean year?" in app.text
         await app.press("ctrl+u")
         await app.type("year > 2008")
         await app.press("enter", "0", "=")

@@ -105,7 +105,7 @@ async def test_an_expression_completes_names_and_is_refused_where_it_was_typed(o
         assert "is the target" in app.text
         await app.press("ctrl+u")
         await answer(app, "nose")
-        assert "Did you mean `noise`?" in app.text
+        assert "Did you mean noise?" in app.text
         await app.press("ctrl+u")
         await app.type("x1 * ag")
         await app.press("tab", "enter")
@@ -162,7 +162,7 @@ async def test_dropping_a_hidden_column_warns_at_once_and_going_back_computes_no
         await app.snapshot("features_pairs")
         await app.press("shift+tab", "j", "j")
         await app.press("x", settle=False)
-        assert "`x2` correlates at only" in app.text
+        assert "x2 correlates at only" in app.text
         await app.settle()
         await app.press("u", "4", "3", settle=False)
         assert not app.store.jobs and "x2" in app.text
@@ -190,4 +190,4 @@ async def test_a_level_without_quotes_is_told_from_a_misspelt_column(opened, lev
         await app.press("3")
         await add(app, "filter")
         await answer(app, f"city != {level}")
-        assert f"is a value of `city`. Write it in quotes: '{level}'" in app.text
+        assert f"is a value of city. Write it in quotes: '{level}'" in app.text

@@ -23,7 +23,7 @@ async def test_a_refused_answer_stays_in_its_dialog(open_app, make_context):
         await app.press("G", "enter")
         await app.type("soon")
         await app.press("enter")
-        assert "`soon` is not a number" in app.text
+        assert "soon is not a number" in app.text
         await app.press("ctrl+u")
         await app.type("2,5")
         await app.press("enter")

@@ -38,8 +38,8 @@ async def test_keys_are_remapped_by_name_and_the_footer_follows(open_app, churn)
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("udno = 'z'", "no `udno`. Did you mean `undo`"),
-        ("undo = 'zz'", "`zz` is not a key"),
+        ("udno = 'z'", "no udno. Did you mean undo"),
+        ("undo = 'zz'", "zz is not a key"),
         ("undo", "keys.toml"),
     ],
 )

@@ -75,7 +75,7 @@ async def test_a_column_that_only_the_query_reads_is_asked_about(open_app, order
         query = "SELECT customer, date, amount FROM data WHERE status = 'delivered'"
         await app.edit({"data.query": query})
         await app.press("e")
-        assert "The query reads `status`" in app.text
+        assert "The query reads status" in app.text
         await app.press("tab", "down", "a")
         assert app.store.recipe.goal.available == ("status",)
         await app.go("goal", "Goal")

@@ -21,7 +21,7 @@ async def test_a_table_is_added_changed_tested_and_undone(open_app, make_context
         await app.press("enter", "j", "j", "j", "j", "enter")
         await app.type("a while")
         await app.press("enter", "s")
-        assert "is `a while`" in app.text and not app.store.recipe.data.related[0].delay
+        assert "is a while" in app.text and not app.store.recipe.data.related[0].delay
         await app.press("enter")
         await app.type("2 days")
         await app.press("enter", "s", "c")

@@ -59,7 +59,7 @@ async def test_columns_are_extracted_renamed_and_mended_and_then_saved(open_app,
         first = app.view.cell()
         await answer(app, "e", "south")
         await app.press("K", "l", "x", "enter")
-        assert "Made `layout_室` and `layout_厅`" in app.text and "city  │" in app.text
+        assert "Made layout_室 and layout_厅" in app.text and "city  │" in app.text
         await answer(app, "c", "price")
         await answer(app, "N", "asked")
         assert app.store.recipe.goal.target == "asked"
@@ -84,7 +84,7 @@ async def test_a_pivot_an_unpivot_and_sql_that_is_refused(open_app, flats):
         assert app.view.grid.frame["value"].sum() == 120
         await answer(app, "f", "city == 'east'")
         await answer(app, "S", "SELECT sum(valu) AS n FROM data")
-        assert "Did you mean `value`?" in app.text and "sum(valu)" in app.text
+        assert "Did you mean value?" in app.text and "sum(valu)" in app.text
         await app.type("SELECT count(*) AS n FROM data")
         await app.press("enter")
         assert app.view.grid.frame["n"].tolist() == [4] and len(app.store.recipe.data.shape) == 4

@@ -87,7 +87,7 @@ async def test_a_target_is_derived_changed_and_undone(open_app, make_context, or
         await app.press("enter")
         await app.type("late = dealy > 12")
         await app.press("enter")
-        assert "mean `delay`" in app.text and not app.store.recipe.steps
+        assert "mean delay" in app.text and not app.store.recipe.steps
         await app.press("escape", "enter")
         await app.type("a new")
         await app.press("enter")

@@ -58,7 +58,7 @@ async def test_the_table_is_asked_for_until_it_is_the_right_one(open_app, projec
     async with open_app(project.folder) as app:
         assert "▸houses.csv" in app.text
         await app.press(*"wrong", "enter")
-        assert "Where is the table now?" in app.text and "no column `price`" in app.text
+        assert "Where is the table now?" in app.text and "no column price" in app.text
         await app.press(*"houses", "enter")
         assert app.store.is_fresh(app.store.run)
     assert project.read_recipe().data.path == str(tmp_path / "houses.csv")

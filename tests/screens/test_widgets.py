@@ -1,3 +1,6 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,21 +8,23 @@ from hypothesis import strategies as st
 
 from screens.ascii import TO_ASCII
 from screens.dialogs.ask import parse_number
-from screens.style import fitted, styled
+from screens.dialogs.choose import Choose
+from screens.style import STRONG, fitted, line, message, styled, verbatim
 from screens.widgets.cells import Column, column_widths, plain_value
 from screens.widgets.plot import draw_bars, draw_chart
+from tests.conftest import SAMPLES
 from workbench.base.chart import Bars, Chart, Series
 from workbench.base.errors import WorkbenchError
 
 
 def plain(lines):
-    return [line.plain for line in lines]
+    return [each.plain for each in lines]
 
 
 def test_bars_are_as_long_as_their_values():
     lines = plain(draw_bars(Bars(labels=["a", "年龄", "[/]"], values=[3, 1, 2]), 67, 5))
-    assert [line.count("█") for line in lines] == [60, 20, 40]
-    assert {styled(line).cell_len for line in lines} == {67}
+    assert [each.count("█") for each in lines] == [60, 20, 40]
+    assert {styled(each).cell_len for each in lines} == {67}
 
 
 def test_a_negative_bar_lies_left_of_zero():
@@ -88,3 +93,21 @@ def test_even_a_short_axis_has_round_ticks(ends, height):
     lines = plain(draw_chart(Chart(series=[Series(kind="line", x=[0, 1], y=ends)]), 60, height))
     ticks = [line.split("┤")[0] for line in lines if "┤" in line]
     assert len(ticks) >= 2 and all(len(tick.strip(" -0.")) <= 1 for tick in ticks)
+
+
+def test_a_name_is_bold_in_a_message_and_the_users_own_backticks_stay():
+    said = message(line("`a b` is in ", verbatim("`a b` > `c`"), ", as `c` is. A lone ` stays."))
+    assert said.plain == "a b is in `a b` > `c`, as c is. A lone ` stays."
+    assert [said.plain[s.start : s.end] for s in said.spans if s.style == STRONG] == ["a b", "c"]
+
+
+async def test_a_dialog_loses_no_double_width_character_and_shows_in_full_what_it_cuts(open_app):
+    async with open_app(shutil.copy(SAMPLES / "houses.csv", Path.cwd())) as app:
+        texts = [" " * shift + "北京上海" * 7 for shift in (0, 1)]  # one straddles every edge
+        app.app.open(Choose("Cities", [*texts, "long " * 20 + "end"], print))
+        await app.settle()
+        assert app.text.count("北京上海" * 7) == 2 and "end" not in app.text
+        await app.press("end", "ctrl+f")
+        assert "long end" in app.text
+        await app.press("escape", "escape")
+        assert "Target" in app.text
