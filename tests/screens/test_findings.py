@@ -29,7 +29,7 @@ def kinds(app):
 async def test_findings_appear_by_themselves_at_their_stage(open_app, checked):
     async with open_app(checked, checks=True) as app:
         await app.until("! 4 new")
-        assert "✗ `after` alone explains" in app.text
+        assert "✗ after alone explains" in app.text
         await app.press("!")
         await app.snapshot("findings")
         await app.press("enter")
@@ -116,7 +116,7 @@ async def test_known_when_marks_a_leak_and_says_why(open_app, checked):
         await app.until("! 4 new")
         await app.go("goal", "Known when")
         assert re.search(r"after +\? leak", app.text) and app.text.count("? leak") == 1
-        assert "││ `after` alone explains" in app.text
+        assert "││ after alone explains" in app.text
         await app.press("x")
         assert "? leak" not in app.text
         await app.press("u")
