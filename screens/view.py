@@ -97,7 +97,7 @@ class View(Part):
         """Whether it is in the list before the user has asked for it. As instant as `applies`."""
         return True
 
-    def reveal(self, topic: str) -> None:
+    def turn_to(self, topic: str) -> None:
         """The user came for this one of `COVERS`."""
 
     @property

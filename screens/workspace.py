@@ -153,7 +153,7 @@ class Workspace(Panel):
         self.view.display = False
         self.view = self._view(self._last_view(self.stage))
         if view and view in self.view.COVERS:
-            self.view.reveal(view)
+            self.view.turn_to(view)
         self.place.views[stage] = self.view.TITLE
         self.place.save(self.store.project)
         if self.view.parent is None:
