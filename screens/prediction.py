@@ -1,6 +1,5 @@
 """The stages of a classification or a regression."""
 
-from screens.data.pairs import TargetView
 from screens.data.related import RelatedView
 from screens.data.stage import data_stage
 from screens.deploy.decay import DecayView
@@ -79,7 +78,7 @@ DEPLOY = [
 SCREENS = TaskScreens(
     [
         GOAL,
-        data_stage(TargetView, RelatedView),
+        data_stage(RelatedView),
         FEATURES,
         Stage("models", MODELS, is_raced),
         Stage("evaluate", EVALUATE, has_model),

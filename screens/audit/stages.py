@@ -7,7 +7,6 @@ from screens.audit.predictions import PredictionColumnsView
 from screens.audit.report import ReportView
 from screens.audit.scoring import ScoringView
 from screens.audit.threshold import CutoffView
-from screens.data.pairs import TargetView
 from screens.data.stage import data_stage
 from screens.evaluate.by_group import ByGroupView
 from screens.evaluate.confusion import ConfusionView
@@ -57,7 +56,7 @@ def score_of_chosen(store: Store) -> Text:
 SCREENS = TaskScreens(
     [
         Stage("goal", [PredictionColumnsView, ScoringView], is_read),
-        data_stage(TargetView),
+        data_stage(),
         Stage("evaluate", EVALUATE, is_read),
         Stage("deploy", [ReportView], is_read, label="Report"),
     ],

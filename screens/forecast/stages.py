@@ -1,6 +1,5 @@
 """The stages of a forecast."""
 
-from screens.data.pairs import TargetView
 from screens.data.stage import data_stage
 from screens.deploy.export import ExportView
 from screens.deploy.saved import is_deployed
@@ -26,7 +25,7 @@ SERVE_HELP = """The saved forecast behind HTTP, on this machine only. POST /pred
 SCREENS = TaskScreens(
     [
         Stage("goal", [ForecastGoalView, AheadView, PeriodsView, HolidaysView]),
-        data_stage(TargetView),
+        data_stage(),
         Stage("features", [InputsView, StepsView], steps_run),
         Stage("models", [ForecastRaceView, RunsView], is_raced),
         Stage("evaluate", [TotalView, BacktestView, SeriesView], has_model),

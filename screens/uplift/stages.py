@@ -1,6 +1,5 @@
 """The stages of the task `uplift`."""
 
-from screens.data.pairs import TargetView
 from screens.data.related import RelatedView
 from screens.data.stage import data_stage
 from screens.deploy.export import ExportView
@@ -25,7 +24,7 @@ PREDICT_HELP = """Each row gets its effect (prediction), the arm to give it (act
 SCREENS = TaskScreens(
     [
         Stage("goal", [UpliftGoalView, BeforeView]),
-        data_stage(TargetView, RelatedView),
+        data_stage(RelatedView),
         Stage("features", [StepsView], steps_run),
         Stage("models", [UpliftRaceView, ValidationView, RunsView], is_raced),
         Stage("evaluate", [ValueView, QiniView, DecilesView, ByColumnView], has_model),
