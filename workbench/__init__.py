@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         load,
         prepare,
         run,
+        runs,
     )
 
 __all__ = [
@@ -35,6 +36,7 @@ __all__ = [
     "load",
     "prepare",
     "run",
+    "runs",
 ]
 
 

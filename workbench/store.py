@@ -14,7 +14,7 @@ from workbench.base.locks import Lock
 from workbench.base.project import Project
 from workbench.base.recipe import Recipe
 from workbench.base.values import Result
-from workbench.models.run import Run, current_run, load_runs
+from workbench.models.run import Run, current_run, label_run, load_runs
 from workbench.problem.analysis import Analysis, P, R
 from workbench.problem.context import source_key
 from workbench.problem.derived_target import with_target
@@ -200,6 +200,10 @@ class Store:
             "models.run": None if newest is run else run.id,
         }
         self.apply(recorded.edit(changes), f"restore run {run.id}")
+
+    def label(self, run: Run, name: str | None = None, note: str | None = None) -> None:
+        label_run(self.project, run.id, name, note)
+        self._refresh_from_disk()
 
     def is_fresh(self, run: Run) -> bool:
         return run.key == self.key(RACE)

@@ -1,6 +1,6 @@
 import pytest
 
-from workbench.models.run import Entry, publish
+from workbench.models.run import Entry, load_run, publish
 
 
 @pytest.fixture(scope="module")
@@ -57,12 +57,23 @@ async def test_runs_has_the_headers_figure_and_marks_other_rows(open_app, raced)
     async with open_app(raced) as app:
         await app.edit({"models.use": "baseline"})
         await app.go("models", "Runs")
-        assert app.text.count("AUC 0.500") == 2 and "≠" not in app.text
+        assert app.text.count("0.500") == 2 and "comparable" not in app.text
         await app.edit({"validation.holdout": 0.5, "models.names": ["tree"]})
         await app.go("models", "Race")
         await app.press("enter")
         await app.go("models", "Runs")
-        assert app.text.count("≠ AUC") == 1 and "Not comparable with run 2" in app.text
+        assert app.text.count("not comparable") == 1 and "from run 1 in its rows" in app.text
+
+
+async def test_runs_are_named_and_set_beside_the_best(open_app, raced):
+    async with open_app(raced) as app:
+        await app.edit({"models.names": ["baseline"]})
+        await app.press("4", "enter")
+        await app.go("models", "Runs")
+        await app.press("a", *"[b]dull", "enter", "e", *"why", "enter")
+        assert "[b]dull" in app.text and "Note: why" in app.text
+        assert "Run 1 leads the other" in app.text and "best" in app.text
+        assert load_run(app.store.project, "2").name == "[b]dull"
 
 
 async def test_an_earlier_run_of_the_same_recipe_can_be_restored(open_app, raced):

@@ -1,5 +1,6 @@
 """Workbench from Python. docs/python.md describes these names."""
 
+from workbench.api.attempts import runs
 from workbench.api.auditing import Audit, audit
 from workbench.api.comparing import Compared, compare
 from workbench.api.findings import Findings, check
@@ -19,4 +20,5 @@ __all__ = [
     "load",
     "prepare",
     "run",
+    "runs",
 ]

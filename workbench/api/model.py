@@ -23,7 +23,7 @@ from workbench.deploy.predict import Answered, answered, top_of
 from workbench.deploy.predictor import Predictor
 from workbench.deploy.top_rows import Top, usual_reasons
 from workbench.models import user_estimators
-from workbench.models.run import load_run
+from workbench.models.run import checked_label, label_run, load_run
 from workbench.problem.context import Context
 from workbench.running import keep_frame, recipe_to_run, run_project
 from workbench.sources.origins import afresh, as_file, pointed_at, read_again, related_stamps
@@ -201,14 +201,16 @@ def run(
     refit: bool = False,
     estimators: Mapping[str, Any] | None = None,
     trusted: Iterable[type | str] = (),
+    name: str | None = None,
+    note: str | None = None,
 ) -> Any:
     """Race, evaluate and save, as `workbench run` does, from a table, a recipe or a project.
 
     A DataFrame is kept in the project, as Parquet. `settings` changes dotted keys of the
     recipe, as in `{"models.budget": 60}`. `estimators` are scikit-learn's or like them, by name,
-    to race beside the others. `trusted` is as for `load`.
+    to race beside the others. `trusted` is as for `load`. A `name` and a `note` show in `runs`.
     """
-
+    checked_label(name, note)
     is_frame = isinstance(source, pd.DataFrame)
     if not (is_frame or isinstance(source, str | os.PathLike)):
         raise WorkbenchError(f"run takes a DataFrame or a path, not {type(source).__name__}.")
@@ -233,7 +235,9 @@ def run(
             source = keep_frame(FrameSource(source), folder, changes)
         project, recipe = recipe_to_run(address_of(source), folder, changes)
         with trusting(user_estimators.fitted_types(Context(recipe).problem) if estimators else ()):
-            return _opened(run_project(project, recipe, refit=refit).project.folder)
+            ran = run_project(project, recipe, refit=refit)
+            label_run(project, ran.trained.run.id, name, note)
+            return _opened(project.folder)
 
 
 def _project_of(source: PathLike) -> Path:

@@ -12,7 +12,7 @@ from workbench.base.errors import NO_MEMORY, WorkbenchError, nearest
 from workbench.base.text import safe
 
 COMMANDS = (
-    *("profile", "prepare", "compare", "rank", "check", "run", "formula"),
+    *("profile", "prepare", "compare", "rank", "check", "run", "runs", "formula"),
     *("predict", "forecast", "export", "serve", "drift", "retrain", "audit", "lesson"),
 )
 

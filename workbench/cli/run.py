@@ -58,6 +58,8 @@ ENTRY_KEYS = (
 @scheduler_flag
 @click.option("--refit", is_flag=True, help="Train a project's recorded model again.")
 @click.option("--out", type=PATH, metavar="PROJECT", help="The project folder to write.")
+@click.option("--name", help="What to call the run in Runs and in the report.")
+@click.option("--note", help="What to remember about the run.")
 @availability_flags
 @goal_flags
 @data_flag
@@ -74,6 +76,8 @@ def command(
     unavailable: tuple[str, ...],
     scheduler: str | None,
     refit: bool,
+    name: str | None,
+    note: str | None,
     data: str | None,
     refresh: bool,
     related: dict[str, str],
@@ -87,10 +91,12 @@ def command(
     Given a project, it resumes without refitting the models that had finished.
     """
     started = time.monotonic()
+    from workbench.models.run import checked_label, label_run
     from workbench.opening import header_of
     from workbench.running import recipe_to_run, run_project
 
-    changes = {RECIPE_KEYS[name]: value for name, value in keys.items() if value is not None}
+    checked_label(name, note)
+    changes = {RECIPE_KEYS[key]: value for key, value in keys.items() if value is not None}
     if models:
         changes["models.names"] = column_names([models])
     project, recipe = recipe_to_run(
@@ -98,11 +104,12 @@ def command(
     )
     recipe = with_answers(recipe, available, unavailable)
     if drop:
-        dropped = column_names(drop, header_of(recipe) + [name for name in drop if ": " in name])
+        dropped = column_names(drop, header_of(recipe) + [each for each in drop if ": " in each])
         step = {"op": "drop_columns", "columns": dropped}
         if step not in recipe.plain().get("steps", []):
             recipe = recipe.edit({"steps": [*recipe.steps, step]})
     ran = run_project(project, recipe, refit, scheduler, told_once("Checking"), started)
+    label_run(project, ran.trained.run.id, name, note)
     if as_json:
         print_json(_plain(ran))
     else:
@@ -112,6 +119,7 @@ def command(
 def _plain(ran: "Ran") -> dict[str, Any]:
     trained, run = ran.trained, ran.trained.run
     return {
+        "run": run.id,
         "task": run.task,
         "metric": run.metric,
         "best": run.best,

@@ -31,7 +31,7 @@ class FoldLeaderboard(Leaderboard):
         self, context: Context, run: Run, earlier: "FoldLeaderboard | None" = None
     ) -> None:
         self.problem = raced_problem(context.problem, run)
-        facts = {"folds": len(self.problem.folds), "scored_on": _scored_on(self.problem)}
+        facts = {"folds": len(self.problem.folds), "scored_on": scored_on(self.problem)}
         run = run.model_copy(update=facts)
         super().__init__(context, run, context.started - run.seconds)
         for entry in run.done:
@@ -119,7 +119,7 @@ class FoldLeaderboard(Leaderboard):
         return min(tied, key=_complexity).model if tied else None
 
 
-def _scored_on(problem: Problem) -> str:
+def scored_on(problem: Problem) -> str:
     """The same for other columns and models, and another after a filter or a changed target."""
     rows = pd.DataFrame({"y": problem.y, "weight": problem.weights}, problem.X.index)
     cells = int(pd.util.hash_pandas_object(rows.iloc[problem.scored]).sum())

@@ -22,7 +22,6 @@ from workbench.models.run import (
 from workbench.problem.context import Context, source_key
 
 STATUS_ORDER = ("done", "running", "waiting", "stopped", "skipped", "failed")
-AIMS = ("question", "success", "latency_ms")  # keys of the goal that no score reads
 MOST_GIVEN_UP = 0.1  # for a simpler model, of the way from the baseline to the leader
 
 
@@ -149,20 +148,6 @@ def with_ties_in_order(run: Run) -> Run:
         last += 1
     entries = [each.model_copy(update={"tied": 0 < k <= last}) for k, each in enumerate(entries)]
     return run.model_copy(update={"leaderboard": entries})
-
-
-def are_comparable(run: Run, other: Run) -> bool:
-    """Whether their scores are of the same rows and targets, by the same metric."""
-    if run.scored_on and other.scored_on:
-        return run.scored_on == other.scored_on
-    return _terms(run) == _terms(other)
-
-
-def _terms(run: Run) -> list[Any]:
-    """All that may decide what a run is scored on."""
-    goal = {key: said for key, said in run.recipe.get("goal", {}).items() if key not in AIMS}
-    parts = [run.recipe.get(key) for key in ("validation", "steps")]
-    return [run.source, run.metric, run.rows_used, run.folds, run.migrated, goal, *parts]
 
 
 def may_replace(run: Run, leader: Entry, simpler: Entry) -> bool:

@@ -1,11 +1,14 @@
 """A run: the record of one race, from which any of its models can be trained again."""
 
+import json
 from enum import StrEnum
 from functools import cache
 from importlib.metadata import version
 from math import nan
 from pathlib import Path
 from typing import Any, Literal
+
+from pydantic import Field
 
 from workbench.base.errors import WorkbenchError, nearest
 from workbench.base.project import Project, anchored
@@ -27,6 +30,8 @@ RACE_NEEDS = (
 UNCONSTRAINED = "_unconstrained"
 EVERY_ROW = "lightgbm_all"  # after a race on a sample, it learns from the whole table
 MOST_BEHIND = 0.25  # for the default model, of the way from the baseline to the best
+LABEL_FILE = "label.json"  # apart from the manifest, which a race writes again and again
+LONGEST_LABELS = {"name": 60, "note": 2000}
 Status = Literal["waiting", "running", "done", "failed", "stopped", "skipped"]
 
 
@@ -124,6 +129,8 @@ class Run(Result):
     finished: bool = False
     migrated: bool = False  # scored under an earlier version's rules, on its `recorded_folds`
     former_key: str = ""  # of a migrated run, whose `key` is no recipe's
+    name: str = Field("", exclude=True)  # the user's, as is the note
+    note: str = Field("", exclude=True)
 
     @property
     def done(self) -> list[Entry]:
@@ -232,11 +239,38 @@ def publish(project: Project, run: Run) -> None:
 def load_run(project: Project, run_id: str) -> Run:
     path = run_folder(project, run_id) / "manifest.json"
     try:
-        return Run.model_validate(run_manifest(path))
+        return Run.model_validate(run_manifest(path) | _label(path.with_name(LABEL_FILE)))
     except NewerFormatError:
         raise
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise WorkbenchError(f"{path} is missing or damaged. It was left as it is.") from error
+
+
+def _label(path: Path) -> dict[str, str]:
+    try:
+        label = json.loads(path.read_bytes()) if path.exists() else {}
+        return {key: str(label.get(key, "")) for key in LONGEST_LABELS}
+    except (OSError, ValueError, AttributeError) as error:
+        raise WorkbenchError(f"{path} is damaged. Mend it, or delete it.") from error
+
+
+def checked_label(name: str | None, note: str | None) -> dict[str, str]:
+    """Those of the two that are given, each on one line."""
+    given = {"name": name, "note": note}
+    label = {key: " ".join(said.split()) for key, said in given.items() if said is not None}
+    for key, said in label.items():
+        if len(said) > LONGEST_LABELS[key]:
+            raise WorkbenchError(f"A run's {key} has {LONGEST_LABELS[key]:,} characters at most.")
+    return label
+
+
+def label_run(project: Project, run_id: str, name: str | None, note: str | None) -> None:
+    """None leaves the name or the note as it is, and an empty text takes it away."""
+    if run_id not in (known := run_ids(project)):
+        raise WorkbenchError(f"There is no run {run_id}. {nearest(run_id, known)}")
+    path = run_folder(project, run_id) / LABEL_FILE
+    if label := checked_label(name, note):
+        project.write_text(path, json.dumps(_label(path) | label, indent=1))
 
 
 def load_runs(project: Project) -> tuple[list[Run], list[str]]:

@@ -22,8 +22,17 @@ from workbench.base.recipe import Goal, Recipe
 from workbench.base.task_type import TaskType
 from workbench.checks.due_checks import inspect
 from workbench.checks.inspections import Inspection, Wanted, standing
+from workbench.evaluate.attempts import (
+    Scoring,
+    Scorings,
+    Standings,
+    attempts,
+    attempts_notes,
+    attempts_table,
+    standings,
+)
 from workbench.export.exported import Exported
-from workbench.models.run import Raced, Run, load_run, load_runs, race_key, race_needs
+from workbench.models.run import Raced, Run, current_run, load_run, load_runs, race_key, race_needs
 from workbench.problem.context import Context
 from workbench.sources.table import Table
 
@@ -134,6 +143,42 @@ class Task(ABC):
 
         return rows_of_run(context, asked)
 
+    # Runs side by side
+
+    def scorings(self, context: Context, models: Mapping[str, tuple[Run, str]]) -> Scorings:
+        """Of these rows of its runs. One that keeps predictions scores them in today's metric."""
+        return {number: Scoring.recorded(*each) for number, each in models.items()}
+
+    def standings(self, context: Context) -> Standings:
+        """Where today's recipe cannot be applied to its table, they are of the recorded scores."""
+        project, recipe = context.home, context.recipe
+        runs, notes = [run for run in load_runs(project)[0] if run.done], []
+        if not runs:
+            return Standings(by_run={})
+        models = {run.id: (run, run.chosen(run.recorded_recipe(project))) for run in runs}
+        try:
+            key = race_key(recipe, context.table, self.race_needs(recipe))
+            used = current_run(runs, recipe, key) or runs[0]
+            models[used.id] = used, used.chosen(recipe)
+            own = self.scorings(context, {n: m for n, m in models.items() if self.owns(m[0])})
+        except WorkbenchError as error:
+            used, notes = runs[0], [f"The scores are as they were recorded. {error}"]
+            own = Task.scorings(self, context, {n: m for n, m in models.items() if self.owns(m[0])})
+        other = {run.id: f"Its task was {run.task}." for run in runs}
+        found = standings(models, other | dict(own), used.id)
+        return found.model_copy(update={"notes": [*notes, *found.notes]})
+
+    def attempts_section(self, context: Context) -> Section | None:
+        """For the report, if there was more than one."""
+        from workbench.export.report.page import Section
+
+        if len(runs := load_runs(context.home)[0]) < 2:
+            return None
+        found = self.standings(context)
+        listed = attempts(runs, found)
+        notes, table = attempts_notes(listed, found), attempts_table(listed, found.best)
+        return Section("The attempts", notes, table)
+
     # Findings
 
     def checks(self) -> Sequence[Check]:
@@ -220,7 +265,8 @@ class Task(ABC):
         from workbench.export.report.page import run_page
 
         card = self.require_saved(context.home)
-        return run_page(context, card, self.holdout, self.sections, self.findings)
+        tried = self.attempts_section(context)
+        return run_page(context, card, self.holdout, self.sections, self.findings, tried)
 
     def export(self, context: Context, kind: str, out: str) -> Exported:
         """Write one of its `exports`."""

@@ -6,12 +6,15 @@ from workbench.estimators.steps.pipeline import needs_history
 from workbench.evaluate.holdout_ledger import models_scored
 from workbench.export.report import sections
 from workbench.export.report.data import ReportData
-from workbench.export.report.page import TEMPLATES, Page
+from workbench.export.report.page import TEMPLATES, Page, Section
 from workbench.export.report.redaction import Redaction
 
 
 def model_page(
-    report: ReportData, evaluation: sections.Evaluation | None = None, segmentation: object = None
+    report: ReportData,
+    attempts: Section | None,
+    evaluation: sections.Evaluation | None = None,
+    segmentation: object = None,
 ) -> Page:
     card, recipe = report.card, report.context.recipe
     redaction = Redaction.of(report)
@@ -33,5 +36,6 @@ def model_page(
         models_scored=models_scored(report.context.home),
         needs_history=needs_history(recipe.steps),
         omissions=report.omissions,
+        attempts=attempts,
     )
     return Page(redaction.page(page), card.stamp, report.omissions)

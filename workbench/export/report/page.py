@@ -92,6 +92,7 @@ def run_page(
     holdout: Callable[[Context, str, str], Scores],
     sections: Callable[[Context, Run, str], list[Section]],
     findings: Callable[[Context, Run], list[Finding]],
+    attempts: Section | None,
 ) -> Page:
     """It describes the saved model under its own recipe, and reveals no holdout."""
     project, now = current.home, current.recipe
@@ -124,5 +125,6 @@ def run_page(
         findings=attempt(lambda: findings(context, run)),
         models_scored=holdout_ledger.models_scored(project),
         omissions=omissions,
+        attempts=attempts,
     )
     return Page(html, card.stamp, omissions)

@@ -1,6 +1,6 @@
 """Forecasting as a task."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from workbench.base.project import Project
@@ -8,6 +8,7 @@ from workbench.base.recipe import Goal, Recipe
 from workbench.base.task_type import TaskType
 from workbench.checks.inspections import Inspection, Wanted
 from workbench.evaluate import holdout_ledger
+from workbench.evaluate.attempts import Scorings
 from workbench.models.run import Raced, Run
 from workbench.problem.analysis import PROBLEM, analysis
 from workbench.problem.context import Context
@@ -75,6 +76,11 @@ class Forecasting(Task):
         from workbench.tasks.forecast.saving import save_forecast
 
         return save_forecast(context, run, model, again).shipped()
+
+    def scorings(self, context: Context, models: Mapping[str, tuple[Run, str]]) -> Scorings:
+        from workbench.tasks.forecast.attempts import scorings
+
+        return scorings(context, models)
 
     def checks(self) -> Sequence["Check"]:
         from workbench.tasks.forecast.checks import FORECAST_CHECKS

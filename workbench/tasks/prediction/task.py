@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from workbench.base.project import Project
@@ -10,6 +10,7 @@ from workbench.base.recipe import Recipe
 from workbench.base.task_type import SUPERVISED, TaskType
 from workbench.checks.due_checks import inspections_for
 from workbench.checks.inspections import Wanted
+from workbench.evaluate.attempts import Scorings
 from workbench.export.exported import Exported
 from workbench.models.run import Raced, Run
 from workbench.problem.context import Context
@@ -69,6 +70,11 @@ class Prediction(Task):
 
         return train_with_checks(self, context, run, refit, started)
 
+    def scorings(self, context: Context, models: Mapping[str, tuple[Run, str]]) -> Scorings:
+        from workbench.tasks.prediction.attempts import scorings
+
+        return scorings(context, models)
+
     def checks(self) -> Sequence[Check]:
         from workbench.checks.catalog import checks
 
@@ -103,7 +109,7 @@ class Prediction(Task):
         from workbench.export.report.sections import evaluation
 
         data = ReportData.of(context, self.findings)
-        return model_page(data, evaluation=evaluation(data))
+        return model_page(data, self.attempts_section(context), evaluation=evaluation(data))
 
     def export(self, context: Context, kind: str, out: str) -> Exported:
         if kind == "model":

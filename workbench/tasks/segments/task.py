@@ -12,6 +12,7 @@ from workbench.checks.inspections import Wanted
 from workbench.models.run import Raced, Run
 from workbench.problem.context import Context
 from workbench.tasks.prediction.task import Prediction
+from workbench.tasks.task import Task
 
 if TYPE_CHECKING:
     from workbench.deploy.card import Shipped
@@ -24,6 +25,7 @@ class Segmenting(Prediction):
     verb = "find segments"
     types = (TaskType.CLUSTERING,)
     has_target = False
+    scorings = Task.scorings
 
     def applies(self, recipe: Recipe) -> bool:
         return not recipe.goal.supervised
@@ -53,4 +55,4 @@ class Segmenting(Prediction):
         from workbench.tasks.segments.report import segmentation
 
         data = ReportData.of(context, self.findings)
-        return model_page(data, segmentation=segmentation(data))
+        return model_page(data, self.attempts_section(context), segmentation=segmentation(data))

@@ -35,6 +35,7 @@ class Uplift(Prediction):
     exports = ("model", "report")
     report_needs = ("dismissed", "goal.cost", "goal.better")
     own_keys = ("goal.treatment", "goal.control", "goal.assigned", "goal.cost", "goal.better")
+    scorings = Task.scorings  # each run has its own stand-ins for the effects
 
     def applies(self, recipe: Recipe) -> bool:
         return recipe.goal.treats
@@ -98,7 +99,8 @@ class Uplift(Prediction):
         from workbench.tasks.uplift.report import sections
 
         card, at_todays_cost = self.require_saved(context.home), partial(sections, context.recipe)
-        return run_page(context, card, self.holdout, at_todays_cost, self.findings)
+        tried = self.attempts_section(context)
+        return run_page(context, card, self.holdout, at_todays_cost, self.findings, tried)
 
 
 @analysis("study-checks", "Checking the arms", STUDY_NEEDS)
