@@ -11,6 +11,7 @@ from screens.view import View
 from screens.widgets.cells import Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
+from workbench.base.differences import differences
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS
 from workbench.evaluate.attempts import (
@@ -52,7 +53,9 @@ class RunsView(View):
         found, waiting = self._standings()
         listed, best = attempts(runs, found), found and found.best
         metric = shared_metric(listed)
-        self.luck.show(*(found.notes if found else [styled(waiting, QUIET)]))
+        alone = "Change a step or a model and race again, to see which does better."
+        hint = waiting or (alone if len(runs) == 1 else "")
+        self.luck.show(*(found.notes if found else ()), styled(hint, QUIET) if hint else None)
         columns = [
             Column("Run", right=True),
             Column("Name, or what changed"),
@@ -90,10 +93,12 @@ class RunsView(View):
 
     def _about(self, each: Attempt, run: Run) -> list[Text | str | None]:
         started = f"Started {run.started[:16].replace('T', ' ')} UTC"
+        back = differences(self.store.project.portable(self.store.recipe).plain(), run.recipe)
         return [
             styled(f"Not comparable. {each.why_not}", WARNING) if each.why_not else None,
             line(("Note: ", QUIET), each.note) if each.note else None,
             line(("Changed: ", QUIET), self._changes(each)),
+            line(("Restoring changes: ", QUIET), "; ".join(back)) if back else None,
             styled(f"{started}; saves {each.model}." if each.model else f"{started}.", QUIET),
         ]
 

@@ -62,7 +62,7 @@ async def test_runs_has_the_headers_figure_and_marks_other_rows(open_app, raced)
         await app.go("models", "Race")
         await app.press("enter")
         await app.go("models", "Runs")
-        assert app.text.count("not comparable") == 1 and "from run 1 in its rows" in app.text
+        assert app.text.count("not comparable") == 1 and "It differs from run 1" in app.text
 
 
 async def test_runs_are_named_and_set_beside_the_best(open_app, raced):

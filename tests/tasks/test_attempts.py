@@ -132,7 +132,7 @@ def test_without_the_table_the_recorded_scores_are_listed(make_run):
 def test_forecasts_are_paired_on_the_same_backtests(make_run):
     days = pd.date_range("2024-01-01", periods=140)
     noise = np.random.default_rng(0).normal(size=len(days))
-    sales = pd.DataFrame({"day": days, "y": 50 + 5 * (days.dayofweek > 4) + noise})
+    sales = pd.DataFrame({"day": days, "y": 50 + 5 * (days.day_of_week > 4) + noise})
     goal = {"goal.target": "y", "goal.time": "day", "goal.horizon": 7}
     context = raced(
         make_run(sales, goal | {"models.names": ["smoothing"]})[0],

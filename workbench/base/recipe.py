@@ -210,7 +210,7 @@ class Goal(Setting):
         target = f"{outcome}, next {goal['window']}"
         return {**goal, "target": target, "task": task, "group": goal["entity"]}
 
-    @field_validator("positive", mode="before")
+    @field_validator("positive", mode="before", json_schema_input_type=str | float | bool | None)
     @classmethod
     def _label_as_text(cls, value: Any) -> Any:
         return str(value) if isinstance(value, int | float) else value

@@ -11,11 +11,14 @@ from workbench.base.values import Setting
 Family = Literal["Rows", "Cleaning", "Missing", "Processing", "Interaction", "Mapping", "Selection"]
 
 T = TypeVar("T")
+
+
+def as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str | int | float) else value
+
+
 # A list that may be written as its only item: `periods = 1` for `periods = [1]`.
-Several = Annotated[
-    tuple[T, ...],
-    BeforeValidator(lambda value: [value] if isinstance(value, str | int | float) else value),
-]
+Several = Annotated[tuple[T, ...], BeforeValidator(as_list)]
 
 
 class Step(Setting):

@@ -1,6 +1,8 @@
 """The command group. A command's module is imported only when that command runs."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,7 @@ from workbench.base.text import safe
 COMMANDS = (
     *("profile", "prepare", "compare", "rank", "check", "run", "runs", "formula"),
     *("predict", "forecast", "export", "serve", "drift", "retrain", "audit", "lesson"),
+    *("schema", "skill", "completion"),
 )
 
 # Opens the terminal app. `__main__` supplies it as the click context's `obj`, with the keywords
@@ -29,6 +32,34 @@ def _without_secrets(argument: str) -> str:
     return name + equals + _without_secrets(value)
 
 
+@contextmanager
+def _one_message(as_json: bool) -> Iterator[None]:
+    """A mistake is a line on stderr and exit status 2. With `--json`, stdout has it too."""
+
+    def print_as_json(message: str) -> None:
+        if as_json:
+            click.echo(json.dumps({"error": message}))
+
+    try:
+        yield
+        return
+    except click.UsageError as error:
+        print_as_json(error.format_message())
+        raise
+    except WorkbenchError as error:
+        message = str(error)
+    except MemoryError:
+        message = NO_MEMORY
+    except BrokenPipeError:
+        raise  # click ends quietly when the reader, such as `head`, has had enough
+    except OSError as error:
+        message = ": ".join(str(part) for part in (error.filename, error.strerror) if part)
+        message = message or str(error)
+    print_as_json(message)
+    click.echo(f"Error: {safe(message)}", err=True)
+    raise click.exceptions.Exit(2)
+
+
 class Commands(click.Group):
     """Subcommands by name; any other first word is a file or project to open."""
 
@@ -39,30 +70,31 @@ class Commands(click.Group):
         if cmd_name not in (*COMMANDS, "open"):
             return None
         command: click.Command = import_module(f"workbench.cli.{cmd_name}").command
+        if ctx.resilient_parsing:  # the shell asks for completions
+            from workbench.cli.completion import offer_columns
+
+            offer_columns(command)
         return command
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> Any:
+        return super().shell_complete(ctx, incomplete) or click.Path().shell_complete(
+            ctx, self.params[0], incomplete
+        )
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         args = list(map(_without_secrets, args))  # or an error would repeat them
-        if not args or args[0] not in (*COMMANDS, "--help", "-h", "--version"):
-            if len(args) > 1 and args[0].isalpha() and not Path(args[0]).exists():
+        ctx.meta["json"] = "--json" in args
+        opens = args[0] not in (*COMMANDS, "--help", "-h", "--version") if args else True
+        with _one_message(ctx.meta["json"]):
+            if ctx.resilient_parsing:
+                return super().parse_args(ctx, ["open", *args] if args and opens else args)
+            if opens and len(args) > 1 and args[0].isalpha() and not Path(args[0]).exists():
                 ctx.fail(f"There is no command `{args[0]}`. {nearest(args[0], COMMANDS)}")
-            args = ["open", *args]
-        return super().parse_args(ctx, args)
+            return super().parse_args(ctx, ["open", *args] if opens else args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with _one_message(ctx.meta["json"]):
             return super().invoke(ctx)
-        except WorkbenchError as error:
-            message = str(error)
-        except MemoryError:
-            message = NO_MEMORY
-        except BrokenPipeError:
-            raise  # click ends quietly when the reader, such as `head`, has had enough
-        except OSError as error:
-            message = ": ".join(str(part) for part in (error.filename, error.strerror) if part)
-            message = message or str(error)
-        click.echo(f"Error: {safe(message)}", err=True)
-        raise click.exceptions.Exit(2)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

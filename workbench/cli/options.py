@@ -38,6 +38,9 @@ class Address(click.ParamType):
     def convert(self, value: Any, *context: Any) -> str | Path:
         return address_of(value)
 
+    def shell_complete(self, *asked: Any) -> Any:
+        return PATH.shell_complete(*asked)
+
 
 ADDRESS = Address()
 

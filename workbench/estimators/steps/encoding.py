@@ -151,7 +151,7 @@ class Ordinal(ColumnStep):
         None, min_length=1, description="Lowest first: low, medium, high. Left out: alphabetical."
     )
 
-    @field_validator("order", mode="before")
+    @field_validator("order", mode="before", json_schema_input_type=list[str | float] | None)
     @classmethod
     def _levels_as_text(cls, order: Any) -> Any:
         if not isinstance(order, list | tuple):
