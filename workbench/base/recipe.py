@@ -267,6 +267,7 @@ class Models(Setting):
     budget: float = Field(30.0, gt=0)
     params: dict[str, dict[str, Parameter]] = {}
     class_weight: Literal["balanced"] | None = None
+    pretrained: str | None = _optional()  # the weights: `owner/name`, a folder, or `off`
     use: str | None = None  # the leaderboard row to evaluate and deploy, if not the best
     run: str | None = None  # the run to use, if not the newest of this recipe
 

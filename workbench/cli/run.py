@@ -34,6 +34,7 @@ RECIPE_KEYS = {
     **{name: f"goal.{name}" for name in ("target", "task", "metric", "positive", "group", "time")},
     **{name: f"validation.{name}" for name in ("holdout", "folds", "seed")},
     "budget": "models.budget",
+    "pretrained": "models.pretrained",
 }
 ENTRY_KEYS = (
     *("model", "status", "score", "low", "high", "no_interval"),
@@ -49,6 +50,9 @@ ENTRY_KEYS = (
 @click.option("--positive", help="Which of two classes is the positive one.")
 @click.option("--budget", type=float, help="Seconds for all of it. Default: 30.")
 @click.option("--models", help="The models to race, as A,B. Default: the portfolio.")
+@click.option(
+    "--pretrained", metavar="NAME|FOLDER|off", help="The weights of a pretrained model, or none."
+)
 @click.option("--holdout", type=float, help="The share of rows set aside. Default: 0.2.")
 @click.option("--folds", type=int, help="Default: 5.")
 @click.option("--drop", multiple=True, help="Columns to leave out, as A,B.")

@@ -11,6 +11,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from workbench.base.errors import WorkbenchError, nearest
+from workbench.base.pretrained.weights import MODELS, PARAMETER, Weights
 from workbench.base.project import Project, anchored
 from workbench.base.recipe import FORMAT, Recipe, digest, parse_recipe
 from workbench.base.task_type import TaskType
@@ -25,7 +26,7 @@ LIBRARIES = ("workbench", "numpy", "pandas", "scipy", "scikit-learn", "catboost"
 RACE_NEEDS = (
     *PROBLEM,
     *("models.names", "models.budget", "models.params", "models.class_weight"),
-    *("tuning", "clustering.k", "clustering.scale"),
+    *("models.pretrained", "tuning", "clustering.k", "clustering.scale"),
 )
 UNCONSTRAINED = "_unconstrained"
 EVERY_ROW = "lightgbm_all"  # after a race on a sample, it learns from the whole table
@@ -176,6 +177,13 @@ class Run(Result):
                 return entry
         names = [entry.model for entry in self.done]
         raise WorkbenchError(f"Run {self.id} has no finished `{model}`. {nearest(model, names)}")
+
+    def pretrained(self, model: str) -> Weights | None:
+        """Those of the pretrained model in this row, if it has one."""
+        for name in (model, *self.entry(model).weights):
+            if (candidate := self.entry(name).candidate) and candidate.model in MODELS:
+                return Weights.model_validate(candidate.params.get(PARAMETER))
+        return None
 
     def chosen(self, recipe: Recipe) -> str:
         """The model to evaluate and deploy: the user's pick if it finished, else the default."""
