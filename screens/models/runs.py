@@ -1,5 +1,7 @@
 """The attempts of a project side by side, and the way back to one."""
 
+from itertools import pairwise
+
 from rich.text import Text
 from textual.widget import Widget
 
@@ -47,8 +49,7 @@ class RunsView(View):
         return [self.luck, self.rows, self.detail]
 
     def show(self) -> None:
-        runs, used = self.store.runs, self.store.run
-        if used is None:
+        if not (runs := self.store.runs):
             raise Waiting("There is no run yet.\nPress Tab for Race, then Enter.")
         found, waiting = self._standings()
         listed, best = attempts(runs, found), found and found.best
@@ -63,7 +64,11 @@ class RunsView(View):
             Column(METRICS[metric].label, right=True),
             Column("From the best", right=True),
         ]
-        rows = [self._cells(each, used, metric, best) for each in listed]
+        briefs = [*(differences(a.recipe, b.recipe, brief=True) for b, a in pairwise(runs)), []]
+        rows = [
+            self._cells(each, brief, metric, best)
+            for each, brief in zip(listed, briefs, strict=True)
+        ]
         self.rows.show(columns, rows, [each.id for each in listed])
         if self.rows.index is not None:
             self.detail.show(*self._about(listed[self.rows.index], runs[self.rows.index]))
@@ -77,11 +82,12 @@ class RunsView(View):
         except Waiting as waiting:
             return None, str(waiting).replace("\n", " ")
 
-    def _cells(self, each: Attempt, used: Run, metric: str, best: str | None) -> list[Cell]:
+    def _cells(self, each: Attempt, brief: list[str], metric: str, best: str | None) -> list[Cell]:
+        used = self.store.run
         style = QUIET if each.why_not else "bold" if each.id == best else ""
         return [
-            f"● {each.id}" if each.id == used.id else each.id,
-            each.given_name or styled(self._changes(each), QUIET),
+            f"● {each.id}" if used and each.id == used.id else each.id,
+            each.given_name or styled("; ".join(brief) or self._changes(each), QUIET),
             each.model,
             styled(score_words(each, metric), style),
             styled(difference_words(each, best), WARNING if each.why_not else style),

@@ -62,6 +62,8 @@ async def test_runs_has_the_headers_figure_and_marks_other_rows(open_app, raced)
         await app.go("models", "Race")
         await app.press("enter")
         await app.go("models", "Runs")
+        await app.press("k")
+        assert "names → tree" in app.text
         assert app.text.count("not comparable") == 1 and "It differs from run 1" in app.text
 
 

@@ -6,11 +6,13 @@ from typing import Any
 UNLISTED = ("steps", "dismissed", "data.path", "compare.")
 
 
-def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
-    """From one `Recipe.plain()` to another."""
+def differences(old: Mapping[str, Any], new: Mapping[str, Any], brief: bool = False) -> list[str]:
+    """From one `Recipe.plain()` to another. To be `brief`, it gives only what each key became."""
     before, after = _flat(old), _flat(new)
     found = [
-        f"{key}: {before.get(key, 'default')} → {after.get(key, 'default')}"
+        f"{key.partition('.')[2] or key} → {after.get(key, 'default')}"
+        if brief
+        else f"{key}: {before.get(key, 'default')} → {after.get(key, 'default')}"
         for key in {**before, **after}
         if before.get(key) != after.get(key) and not key.startswith(UNLISTED)
     ]
