@@ -13,6 +13,7 @@ ISO_DATE = re.compile(
     r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?(?:Z|[-+]\d\d:\d\d)?)?"
 )
 OFFSET = re.compile(r"(?<=.{16})(?:Z|[-+][\d:]+)$")  # after the minutes, in ISO 8601
+BASIC_TIME = re.compile(r"(?<=^\d{8}T\d\d)(\d\d)(\d\d)")  # as in 20240131T183000
 WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 TIME = (
     r"(?:(?:T|,? (?:at )?)(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d)"
@@ -90,7 +91,7 @@ def read_date(text: str, dayfirst: bool | None, last_year: int = LAST_SHORT_YEAR
 
 def date_fields(text: str) -> dict[str, str]:
     """What is written of a date, by name; nothing if it is none."""
-    text = " ".join(text.split())
+    text = BASIC_TIME.sub(r":\1:\2", " ".join(text.split()))
     found = next(filter(None, (pattern.fullmatch(text) for pattern in DATES)), None)
     return found.groupdict() if found else {}
 

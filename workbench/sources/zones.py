@@ -25,7 +25,7 @@ COMMON_ZONES = (
 )
 FEWEST_MIDNIGHTS = 3
 LATE_HOUR = 21  # Europe's days begin from then on in UTC
-WRITTEN_OFFSET = re.compile(r"(?i):\d\d(?:[.,]\d+)? ?(?:[ap]m ?)?(?:Z|UTC|GMT|[-+]\d\d)")
+WRITTEN_OFFSET = re.compile(r"(?i)(?::|T\d{4})\d\d(?:[.,]\d+)? ?(?:[ap]m ?)?(?:Z|UTC|GMT|[-+]\d\d)")
 
 
 def table_zone(
