@@ -94,6 +94,11 @@ class KnownView(View):
         names = dict.fromkeys([*leading, *(n for n in suspects if n in self.store.table.kinds)])
         return [name for name in names if name not in (*goal.available, *goal.unavailable)]
 
+    def _unaccused(self) -> list[str]:
+        """The open columns that do not look like leaks."""
+        leaks = accused(self._findings())
+        return [name for name in self._open() if name not in leaks]
+
     def _group(self, name: object) -> "Reliance | None":
         groups = self.found.groups if self.found else []
         return next((group for group in groups if name in group.columns), None)
@@ -133,6 +138,8 @@ class KnownView(View):
                 f"A quick model's {found.metric} is {score(found.score)}. It is "
                 f"{score(group.without)} without `{name}`{together}."
             )
+        elif name not in found.rest:
+            about = "Measuring…" if self.measuring else f"No model sees `{name}`."
         else:
             about = (
                 f"A quick model's {found.metric} is {score(found.score)}, against a baseline of "
@@ -165,9 +172,9 @@ class KnownView(View):
 
     @property
     def has_open(self) -> bool:
-        return bool(self._open()) and not self.measuring
+        return bool(self._unaccused()) and not self.measuring
 
-    @action("A", "mark every column with a ? as known", footer="all known", when="has_open")
+    @action("A", "mark every ? as known, but no ? leak", footer="all known", when="has_open")
     def all_known(self) -> None:
-        names = self._open()
+        names = self._unaccused()
         self.store.edit(self.store.recipe.goal.answered(names), f"mark {listed(names)} as known")

@@ -117,6 +117,8 @@ async def test_known_when_marks_a_leak_and_says_why(open_app, checked):
         await app.go("goal", "Known when")
         assert re.search(r"after +\? leak", app.text) and app.text.count("? leak") == 1
         assert "││ after alone explains" in app.text
+        await app.press("A")
+        assert "after" not in app.store.recipe.goal.available and "? leak" in app.text
         await app.press("x")
         assert "? leak" not in app.text
         await app.press("u")

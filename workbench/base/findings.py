@@ -1,6 +1,6 @@
 """What a check found, and the recipe edit that fixes it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import Field
@@ -67,10 +67,6 @@ class Finding(Result):
     def key(self) -> str:
         """What a dismissal remembers: it outlives changes in the numbers."""
         return self.check if self.question else ":".join([self.check, *sorted(self.columns)])
-
-    def is_among(self, dismissed: Collection[str]) -> bool:
-        """A bare id dismisses a whole check, but to wave a question off must not hide a leak."""
-        return self.key in dismissed or (self.check in dismissed and self.check != "availability")
 
     @property
     def stake(self) -> float:

@@ -53,8 +53,11 @@ def _order(finding: Finding) -> tuple[Any, ...]:
 
 
 def standing(findings: Iterable[Finding], recipe: Recipe) -> list[Finding]:
-    """Those not dismissed."""
-    return [each for each in findings if not each.is_among(recipe.dismissed)]
+    """Those not dismissed. A bare id dismisses a whole check, but that of `availability` is also
+    the key of its question, and to wave a question off must not hide a leak.
+    """
+    whole = set(recipe.dismissed) - {"availability"}
+    return [e for e in findings if e.key not in recipe.dismissed and e.check not in whole]
 
 
 def unconfirmed(findings: Iterable[Finding]) -> list[str]:
