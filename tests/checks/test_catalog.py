@@ -1,3 +1,5 @@
+import os
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +9,7 @@ import pytest
 from benchmarks.guards import context_of, is_caught, with_kin
 from benchmarks.planted import PITFALLS, World
 from workbench.base.findings import Finding
-from workbench.checks import catalog
+from workbench.checks import catalog, runner
 from workbench.checks.catalog import Check, checks
 from workbench.checks.context import CheckContext
 from workbench.checks.due_checks import all_findings, inspect
@@ -148,3 +150,17 @@ def test_a_later_result_replaces_an_earlier_and_the_gravest_come_first():
     first = Inspection(findings=[found("a", "info"), found("b", "error")], checked=["a", "b"])
     second = Inspection(findings=[found("c", "warning")], checked=["b", "c"])
     assert [each.check for each in merged([first, second]).findings] == ["c", "a"]
+
+
+def test_two_processes_find_what_one_does_and_report_a_lost_one(make_context, plain, monkeypatch):
+    context = make_context(plain.assign(p=plain.y, twin=plain.a), {"goal.target": "y"})
+    alone = runner.inspect_table(context)
+    monkeypatch.setenv("WORKBENCH_THREADS", "2")
+    monkeypatch.setattr(runner, "FEWEST_CELLS", 0)
+    assert runner.inspect_table(context).model_dump_json() == alone.model_dump_json()
+    if sys.platform == "linux":  # where a worker inherits the patch
+        monkeypatch.setitem(
+            checks(), "exit", Check("exit", "Ends.", "table", lambda _: os._exit(1))
+        )
+        found = runner.inspect_table(context)
+        assert found.failed == ["exit"] and len(found.findings) == len(alone.findings) + 1

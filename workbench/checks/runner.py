@@ -1,9 +1,17 @@
 """Running the checks. One that fails says so in a finding, and the others still run."""
 
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cached_property
+
 from threadpoolctl import threadpool_limits
 
 from workbench.base.errors import WorkbenchError
-from workbench.base.findings import Finding
+from workbench.base.findings import Finding, Stage
+from workbench.base.jobs.pool import LocalPool, own_threads
+from workbench.base.project import Project
+from workbench.base.recipe import Recipe
 from workbench.checks.catalog import Check, checks
 from workbench.checks.context import CheckContext
 from workbench.checks.fixes import tried
@@ -11,9 +19,13 @@ from workbench.checks.inspections import Inspection, merged
 from workbench.features.transformed_rows import after_steps
 from workbench.models.replay import Replay
 from workbench.problem.context import Context
+from workbench.sources.table import Table
 
 STEPS = "steps"  # stands for every check, when a step stops them all
 MOST_TRIED = 3  # fixes of one check; each costs a fit of the quick model
+# On a table of so many cells a second process pays, though it fits the quick model again. The
+# checks sample the rows, so a far larger table would only cost it memory.
+WORKERS, FEWEST_CELLS, MOST_CELLS = 2, 200_000, 50_000_000
 
 
 def inspect_table(context: Context) -> Inspection:
@@ -22,7 +34,42 @@ def inspect_table(context: Context) -> Inspection:
     if failure := _failing_step(given):
         return Inspection(findings=[failure], checked=[STEPS], failed=[STEPS])
     met = {"table": True, "test": context.recipe.data.test, "problem": given.has_target}
-    return run_checks([check for check in checks().values() if met.get(check.needs)], given)
+    wanted = [check for check in checks().values() if met.get(check.needs)]
+    if own_threads() < WORKERS or not FEWEST_CELLS <= given.problem.X.size <= MOST_CELLS:
+        return run_checks(wanted, given)
+    so_far = Inspection()
+    for found in _in_workers(wanted, context):
+        so_far = merged([so_far, found])
+        context.progress(len(so_far.checked) / len(wanted), "Checking the table", so_far)
+    return so_far.model_copy(update={"checked": [check.id for check in wanted]})
+
+
+@dataclass
+class _Shared:
+    """Each worker keeps its own `given`, so that its checks share what they work out."""
+
+    recipe: Recipe
+    project: Project | None
+    table: Table
+
+    @cached_property
+    def given(self) -> CheckContext:
+        return CheckContext.of(Context(self.recipe, self.project, known_table=self.table))
+
+    def attempt(self, check: str) -> Inspection:
+        return _attempt(checks()[check], self.given)
+
+
+def _in_workers(wanted: list[Check], context: Context) -> Iterator[Inspection]:
+    """Each check's result, as it finishes."""
+    waiting, shared = wanted[::-1], _Shared(context.recipe, context.project, context.table)
+    with closing(LocalPool(shared, WORKERS)) as pool:
+        while waiting or pool.idle < pool.size:
+            while waiting and pool.idle:
+                check = waiting.pop()
+                pool.submit(check.id, _Shared.attempt, check.id)
+            for done in pool.wait(1):
+                yield _failed(checks()[str(done.tag)], done.error) if done.error else done.value
 
 
 def _failing_step(given: CheckContext) -> Finding | None:
@@ -71,12 +118,16 @@ def _attempt(check: Check, given: CheckContext) -> Inspection:
         return Inspection(findings=found, checked=[check.id])
     except Exception as error:
         cause = error if isinstance(error, WorkbenchError) else f"{type(error).__name__}: {error}"
-        failure = Finding(
-            check=check.id,
-            severity="warning",
-            stage="evaluate" if given.replay else "data",
-            columns=[],
-            message=f"The check for {check.id} could not run. {cause}",
-            why=f"So this has not been ruled out: {check.detects}",
-        )
-        return Inspection(findings=[failure], checked=[check.id], failed=[check.id])
+        return _failed(check, str(cause), "evaluate" if given.replay else "data")
+
+
+def _failed(check: Check, cause: str, stage: Stage = "data") -> Inspection:
+    failure = Finding(
+        check=check.id,
+        severity="warning",
+        stage=stage,
+        columns=[],
+        message=f"The check for {check.id} could not run. {cause}",
+        why=f"So this has not been ruled out: {check.detects}",
+    )
+    return Inspection(findings=[failure], checked=[check.id], failed=[check.id])
