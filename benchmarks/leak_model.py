@@ -20,8 +20,6 @@ from benchmarks.planted import Case, Twins, World, copied_target, leak_in_gaps
 from benchmarks.real_guards import case_parser, opened, read_cases
 from workbench.base.errors import WorkbenchError
 from workbench.checks.context import CheckContext
-from workbench.checks.evidence.clues import clues_of
-from workbench.checks.evidence.proofs import proofs
 from workbench.checks.evidence.suspicion import LIKELY, SIGNALS, signals
 from workbench.estimators.quick_booster import BOOSTER_COLUMNS
 from workbench.problem.context import Context
@@ -44,8 +42,8 @@ def record_of_one_class(world: World) -> Twins:
 
 def measured(context: Context, table: str, leaks: list[str], source: str) -> pd.DataFrame:
     """A row for each column. A proven leak is kept, as an example of what one looks like."""
-    clues = clues_of(CheckContext.of(context))
-    proven = {name for proof in proofs(clues) for name in proof.columns}
+    given = CheckContext.of(context)
+    clues, proven = given.clues, {name for proof in given.proofs for name in proof.columns}
     found = signals(clues, list(clues.alone.index[:BOOSTER_COLUMNS]))
     return found.assign(
         table=table,

@@ -156,3 +156,10 @@ def test_a_useful_category_or_amount_is_no_group(look, plain, rng):
 @pytest.mark.parametrize(("name", "entity"), [("subject", True), ("given_name", False)])
 def test_a_column_is_known_as_an_entity_by_its_name(name, entity):
     assert bool(ENTITY.search(name)) == entity
+
+
+def test_a_gain_that_a_long_tail_makes_unsure_in_a_sample_is_not_called_none(look, rng):
+    """As with what customers spend next: mostly nothing, and a few a great deal."""
+    past = rng.lognormal(0, 1.3, 12_000)
+    spent = past * rng.lognormal(0, 1, 12_000) * (rng.random(12_000) < 0.3)
+    assert look("no-skill", pd.DataFrame({"past": past.round(2), "y": spent.round(2)})) == []

@@ -8,11 +8,9 @@ from workbench.base.findings import Finding, Fix
 from workbench.base.text import percent, score
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
-from workbench.checks.evidence.clues import clues_of, vouched_for
-from workbench.checks.evidence.proofs import proofs
 from workbench.checks.evidence.suspicion import suspects
 from workbench.checks.fixes import dropping
-from workbench.checks.target_leak import against_target, vouching
+from workbench.checks.target_leak import against_target, vouched_for, vouching
 from workbench.features.reliance import RELIANCE, past_summaries
 
 WHY = (
@@ -56,8 +54,8 @@ def availability(given: CheckContext) -> Iterator[Finding]:
 
 def suspected(given: CheckContext) -> Finding | None:
     """Of the columns that `target-leak` has no proof against, the likeliest leaks."""
-    clues, known = clues_of(given), vouched_for(given, past_summaries(given.table))
-    proven = {name for proof in proofs(clues) for name in proof.columns}
+    clues, known = given.clues, vouched_for(given, past_summaries(given.table))
+    proven = {name for proof in given.proofs for name in proof.columns}
     if not (found := list(suspects(clues, proven, known))):
         return None
     names, reasons = [each.name for each in found], "; ".join(found[0].reasons)

@@ -12,6 +12,8 @@ from workbench.base.columns import sample_positions
 from workbench.base.recipe import Recipe
 from workbench.base.task_type import TaskType
 from workbench.base.weights import sample_weights, uniform_positions
+from workbench.checks.evidence.clues import Clues
+from workbench.checks.evidence.proofs import Proof, proofs
 from workbench.estimators.boosting import few_classes
 from workbench.estimators.importance import Importances, measure_importance
 from workbench.estimators.steps.pipeline import required_columns
@@ -104,6 +106,16 @@ class CheckContext:
     @property
     def quick(self) -> QuickModel:
         return quick_model(self.problem)
+
+    @cached_property
+    def clues(self) -> Clues:
+        """Not of a log's summaries, whose past may well foretell its future."""
+        past = self.table.logged.known_in_time if self.table.logged else ()
+        return Clues.of(self.problem, self.features.drop(columns=list(past), errors="ignore"))
+
+    @cached_property
+    def proofs(self) -> list[Proof]:
+        return proofs(self.clues)
 
     def sample(self, most: int = SAMPLE_ROWS) -> tuple[pd.DataFrame, np.ndarray]:
         """Some of the training rows' features, in the file's order, and their targets.

@@ -1,6 +1,6 @@
 """`target-leak`: columns from which the target can be read, by an identity, a cut or a lookup."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 import pandas as pd
@@ -11,11 +11,11 @@ from workbench.base.errors import listed
 from workbench.base.findings import Finding, Fix
 from workbench.checks.catalog import Check
 from workbench.checks.context import CheckContext
-from workbench.checks.evidence.clues import Clues, clues_of, vouched_for
+from workbench.checks.evidence.clues import Clues
 from workbench.checks.evidence.lookup import telling_word
-from workbench.checks.evidence.proofs import proofs
 from workbench.checks.fixes import dropping
 from workbench.data import plots
+from workbench.estimators.steps.lineage import Lineage
 
 WHY = (
     "A column that is filled in after the outcome, or worked out from it, makes validation look "
@@ -25,9 +25,8 @@ WHY = (
 
 
 def target_leak(given: CheckContext) -> Iterator[Finding]:
-    clues, known = clues_of(given), vouched_for(given)
-    for proof in proofs(clues):
-        if not known.issuperset(proof.columns):
+    for proof in given.proofs:
+        if not vouched_for(given).issuperset(proof.columns):
             yield Finding(
                 check="target-leak",
                 severity="error",
@@ -36,10 +35,17 @@ def target_leak(given: CheckContext) -> Iterator[Finding]:
                 message=proof.message,
                 why=WHY,
                 evidence={"explained": proof.share},
-                figure=against_target(proof.shown, clues),
+                figure=against_target(proof.shown, given.clues),
                 fix=dropping(proof.columns, given.recipe),
                 alternative=vouching(proof.columns, given),
             )
+
+
+def vouched_for(given: CheckContext, also: Collection[str] = ()) -> set[str]:
+    """The features made only of what is known in time, which the target's own past is."""
+    lineage, table = Lineage(given.table.frame, given.recipe.steps), set(given.table.frame)
+    known = {*given.recipe.goal.available, given.target, *also}
+    return {name for name in given.features if name in known or lineage.of(name) & table <= known}
 
 
 def vouching(columns: list[str], given: CheckContext) -> Fix | None:

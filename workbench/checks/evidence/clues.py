@@ -1,9 +1,7 @@
 """What each column says of the target, measured once for both proofs and suspicion of a leak."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -12,12 +10,10 @@ from workbench.base.columns import as_floats, column_kind, sample_positions
 from workbench.base.metrics import Weights, some
 from workbench.base.task_type import TaskType
 from workbench.base.weights import sample_weights
-from workbench.checks.context import CheckContext
 from workbench.checks.evidence import structure
 from workbench.checks.evidence.formulas import Formula, formulas
 from workbench.checks.evidence.lookup import along, explained, looked_up, lookup_codes, telling_word
 from workbench.estimators.quick_booster import BOOSTER_ROWS, outcome_columns
-from workbench.estimators.steps.lineage import Lineage
 from workbench.problem.problem import Problem
 
 FEWEST_ROWS = 20
@@ -37,6 +33,15 @@ class Clues:
     classes: list[str]
     weights: Weights = None
     trending: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, problem: Problem, X: pd.DataFrame) -> "Clues":
+        trends = () if problem.classes else tuple(trending(X, problem.y, problem.X_all))
+        # With all of a sample's rare rows, since a leak shows only in them.
+        rows = sample_positions(len(X), 2 * BOOSTER_ROWS, 0)
+        weights, target = some(sample_weights(problem.X), rows), str(problem.context.target)
+        about = (problem.task, target, problem.classes, weights, trends)
+        return cls(X.iloc[rows], problem.y[rows], *about)
 
     @cached_property
     def outcomes(self) -> np.ndarray:
@@ -93,31 +98,6 @@ def is_filled(column: pd.Series) -> np.ndarray:
     counts = np.bincount(codes, minlength=2)
     usual = counts.argmax() if counts.max() > len(codes) / FEW_VALUES else 0
     return (codes != 0) & (codes != usual)
-
-
-_CLUES = WeakKeyDictionary[Problem, Clues]()
-
-
-def clues_of(given: CheckContext) -> Clues:
-    """One for each problem, so that the checks share it."""
-    problem, X = given.problem, given.features
-    if problem not in _CLUES:
-        if logged := given.table.logged:  # whose past may well foretell its future
-            X = X.drop(columns=list(logged.known_in_time), errors="ignore")
-        trends = () if problem.classes else tuple(trending(X, problem.y, problem.X_all))
-        # With all of a sample's rare rows, since a leak shows only in them.
-        rows = sample_positions(len(X), 2 * BOOSTER_ROWS, 0)
-        weights = some(sample_weights(problem.X), rows)
-        about = (problem.task, given.target, problem.classes, weights, trends)
-        _CLUES[problem] = Clues(X.iloc[rows], problem.y[rows], *about)
-    return _CLUES[problem]
-
-
-def vouched_for(given: CheckContext, also: Collection[str] = ()) -> set[str]:
-    """The features made only of what is known in time, which the target's own past is."""
-    lineage, table = Lineage(given.table.frame, given.recipe.steps), set(given.table.frame)
-    known = {*given.recipe.goal.available, given.target, *also}
-    return {name for name in given.features if name in known or lineage.of(name) & table <= known}
 
 
 def trending(X: pd.DataFrame, y: np.ndarray, file: pd.DataFrame) -> list[str]:

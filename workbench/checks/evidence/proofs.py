@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, combinations
-from weakref import WeakKeyDictionary
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -32,19 +31,14 @@ class Proof:
     shown: pd.Series
 
 
-_PROOFS = WeakKeyDictionary[Clues, list[Proof]]()
-
-
 def proofs(clues: Clues) -> list[Proof]:
-    """The plainest come first, and a column is named once. The checks share one search."""
-    if clues not in _PROOFS and len(clues.y) >= FEWEST_ROWS:
-        joint = [_marks, _comparisons] if clues.classes else [_identities]
-        searches, found = [_cuts, _lookups, *joint, _crosses], list[Proof]()
-        for proof in chain.from_iterable(search(clues) for search in searches):
+    """The plainest come first, and a column is named once."""
+    joint, found = [_marks, _comparisons] if clues.classes else [_identities], list[Proof]()
+    for search in [_cuts, _lookups, *joint, _crosses] if len(clues.y) >= FEWEST_ROWS else []:
+        for proof in search(clues):
             if all(set(proof.columns).isdisjoint(each.columns) for each in found):
                 found.append(proof)
-        _PROOFS[clues] = found
-    return _PROOFS.get(clues, [])
+    return found
 
 
 def _lookups(clues: Clues) -> Iterator[Proof]:
