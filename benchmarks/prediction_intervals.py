@@ -72,6 +72,8 @@ def some_customers(read: Callable[[Path], pd.DataFrame]) -> Callable[[Path, Path
 MEDICAL = "meddol zper site coins black income xage female educdec num mhi disea physlm hlthf hlthp"
 WAGES = "realrinc year age occrecode prestg10 childs wrkstat gender educcat maritalcat"
 FLIGHTS = "arr_delay dep_delay month sched_dep_time carrier origin dest distance"
+COLLEGES = "earnings_med unitid state_abbr pred_degree_awarded_ipeds year count_working"
+LOANS = "loan_amount annual_income homeownership loan_purpose application_type term grade"
 ORDERS = ["Profit", "Sales", "Quantity", "Discount", "Sub-Category", "Region", "Segment"]
 CASES = {
     "medical spending": Case(
@@ -86,19 +88,28 @@ CASES = {
     ),
     "wages": Case(from_r("stevedata", "gss_wages", WAGES), {"target": "realrinc"}),
     "diamonds": Case(from_r("ggplot2", "diamonds"), {"target": "price"}),
-    "online retail, 90 days": Case(some_customers(online_retail), SPEND, True),
-    "doctor visits": Case(
-        from_r("AER", "NMES1988"), {"target": "visits", "task": "regression"}, True
-    ),
-    "hotel rates": Case(from_r("modeldata", "hotel_rates"), {"target": "avg_price_per_room"}, True),
-    "flight delays": Case(
-        from_r("nycflights13", "flights", FLIGHTS), {"target": "arr_delay"}, True
-    ),
-    "concrete": Case(shared("concrete.csv"), {"target": "strength"}, True),
+    "online retail, 90 days": Case(some_customers(online_retail), SPEND),
+    "doctor visits": Case(from_r("AER", "NMES1988"), {"target": "visits", "task": "regression"}),
+    "hotel rates": Case(from_r("modeldata", "hotel_rates"), {"target": "avg_price_per_room"}),
+    "flight delays": Case(from_r("nycflights13", "flights", FLIGHTS), {"target": "arr_delay"}),
+    "concrete": Case(shared("concrete.csv"), {"target": "strength"}),
     "order profit": Case(
         shared("superstore.csv", sep=";", decimal=",", encoding="cp1252", usecols=ORDERS),
         {"target": "Profit"},
+    ),
+    "package checks": Case(
+        from_r("modeldata", "check_times"), {"target": "check_time"}, True, ["package", "status"]
+    ),
+    "graduates' earnings": Case(
+        from_r("causaldata", "scorecard", COLLEGES),
+        {"target": "earnings_med", "group": "unitid"},
         True,
+    ),
+    "train riders": Case(
+        from_r("modeldata", "Chicago"), {"target": "ridership", "time": "date"}, True
+    ),
+    "loan amounts": Case(
+        from_r("openintro", "loans_full_schema", LOANS), {"target": "loan_amount"}, True
     ),
 }
 
@@ -118,6 +129,7 @@ def raced(case: Case, data: Path, logs: Path) -> dict[str, Any]:
         problem, held = replay.problem, holdout_rows(replay, card.model)
         both = pd.concat([problem.X, held.X])
         X = unlearnt_features(both, problem.recipe.steps, problem.context)
+        dates = [re.sub(r"\W", "_", name) for name in X if column_kind(X[name]) == "date"]
         X = X.apply(lambda c: c if column_kind(c) == "category" else as_floats(c))
         X.columns = [re.sub(r"\W", "_", name) for name in X]  # as LightGBM needs them
         train, new, design = X[: len(problem.y)], X[len(problem.y) :], design_of(problem)
@@ -125,6 +137,7 @@ def raced(case: Case, data: Path, logs: Path) -> dict[str, Any]:
             "training": (problem.y, replay.out_of_fold(card.model), design),
             "holdout": (held.y, held.predicted),
             "features": (train, new),
+            "dates": dates,
             "peer": cqr(train, problem.y, design, new),
         }
 
@@ -166,9 +179,12 @@ def covers(race: dict[str, Any], lower: np.ndarray, upper: np.ndarray) -> dict[s
 
 def measured(race: dict[str, Any]) -> dict[str, float]:
     y, predicted = race["holdout"]
-    ours, peer = Intervals.of(*race["training"]).bounds(predicted), covers(race, *race["peer"])
+    train, new = (rows.drop(columns=race["dates"]) for rows in race["features"])
+    ours = Intervals.of(*race["training"], X=train).bounds(predicted, new)
+    blind, peer = Intervals.of(*race["training"]).bounds(predicted), covers(race, *race["peer"])
     return covers(race, *ours) | {
         "score / CQR": interval_score(y, *ours) / interval_score(y, *race["peer"]),
+        "without columns": interval_score(y, *blind) / interval_score(y, *race["peer"]),
         "CQR worst fifth": min(peer[f"fifth {k}"] for k in range(1, 6)),
         "CQR worst group": peer["worst group"],
         "rows": len(y),

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -121,3 +122,54 @@ def test_the_bounds_are_finite_and_hold_the_prediction(pairs):
     assert np.isfinite([lower, upper]).all()
     assert (lower <= asked).all()
     assert (asked <= upper).all()
+
+
+def orders(rows, seed):
+    """Generated: the noise grows with `size` and is largest for one `kind`, whatever the mean."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame({"size": rng.uniform(0, 2, rows), "idle": rng.normal(size=rows)})
+    X["kind"] = pd.Categorical(rng.choice(["calm", "wild", None], rows))
+    noise = np.exp(X["size"]) * np.where(X["kind"] == "wild", 4, 1)
+    X.loc[X["size"] > 1.8, "size"] = np.nan
+    predicted = rng.normal(size=rows)
+    return predicted + noise.to_numpy() * rng.normal(size=rows), predicted, X
+
+
+def test_the_width_reads_the_columns_that_the_errors_follow():
+    y, predicted, X = orders(4000, 0)
+    intervals = Intervals.of(y, predicted, X=X)
+    assert sorted(intervals.columns) == ["kind", "size"]
+    y, predicted, X = orders(20_000, 1)
+    covered = intervals.covers(y, predicted, X)
+    for rows in (X["kind"] == "wild", X["kind"].isna(), X["size"] < 0.3, X["size"].isna()):
+        assert covered[rows].mean() == pytest.approx(0.9, abs=0.03)
+
+
+def test_columns_that_say_nothing_leave_the_intervals_as_they_were():
+    y, predicted, X = orders(4000, 0)
+    assert Intervals.of(y, predicted, X=X[["idle"]]) == Intervals.of(y, predicted)
+
+
+def test_an_end_that_must_reach_a_common_extreme_is_not_scaled():
+    y, predicted, X = orders(4000, 0)
+    assert Intervals.of(y.clip(min=0), abs(predicted), X=X).scaled == ["above"]
+    assert Intervals.of(y.clip(max=0), -abs(predicted), X=X).scaled == ["below"]
+
+
+def test_a_column_that_stands_for_the_time_is_not_read():
+    y, predicted, X = orders(4000, 0)
+    order = np.argsort(X["size"].to_numpy())
+    design = Design(Scheme(time="day"), 4000, periods=np.argsort(order))
+    assert Intervals.of(y, predicted, design, X=X).columns == ["kind"]
+
+
+@pytest.mark.parametrize("count", [3, 10])
+def test_few_groups_that_differ_a_lot_are_covered_on_average(count):
+    rng, groups, shares = np.random.default_rng(0), np.arange(150) % count, []
+    design = Design(Scheme(group="site"), 150, groups)
+    for _ in range(80):
+        y = 0.95 * rng.normal(size=count)[groups] + 0.31 * rng.normal(size=150)
+        others = (y.sum() - np.bincount(groups, y))[groups] / (150 - 150 / count)
+        intervals = Intervals.of(y, others, design)
+        shares.append(intervals.covers(rng.normal(size=500), np.full(500, y.mean())).mean())
+    assert np.mean(shares) > 0.88  # with a standard error of a point

@@ -150,7 +150,7 @@ class Predictor:
         if self.policy:
             return self.policy.answers(raw, *self.flags(frame, unreadable))
         if self.card.intervals:
-            values = [raw, *self.card.intervals.bounds(raw)]
+            values = [raw, *self.card.intervals.bounds(raw, frame)]
         elif self.card.classes:
             values = [np.array(self.labels, object)[decide(raw, self.threshold)], *raw.T]
         else:

@@ -95,10 +95,10 @@ def what_if(
     if classes:
         followed = 1 if len(classes) == 2 else int(before.argmax())
     measure = f"P({classes[followed]})" if classes else "prediction"
-    now = _outcome(predictor, after, followed)
+    now = _outcome(predictor, changed, after, followed)
     return WhatIf(
         measure=measure,
-        before=_outcome(predictor, before, followed),
+        before=_outcome(predictor, original, before, followed),
         after=now,
         outside=predictor.flags(changed, {})[1][0],
         figure=_curve(predictor, changed, column, followed, now, measure) if column else None,
@@ -116,9 +116,11 @@ def _with_cells(
     return related.joined(with_joined_times(rows, formats), anew=name in joined_by)
 
 
-def _outcome(predictor: Predictor, raw: np.ndarray, followed: int) -> RowPrediction:
+def _outcome(
+    predictor: Predictor, row: pd.DataFrame, raw: np.ndarray, followed: int
+) -> RowPrediction:
     if intervals := predictor.card.intervals:
-        lower, upper = intervals.bounds(raw)
+        lower, upper = intervals.bounds(raw, row)
         return RowPrediction(label=None, value=raw[0], interval=(lower[0], upper[0]))
     if raw.ndim == 1:
         return RowPrediction(label=predictor.labels[raw[0]], value=None, interval=None)

@@ -22,7 +22,7 @@ from workbench.problem.context import Context
 PLOTTED_ROWS = 1500
 LARGEST_ERRORS = 20  # always plotted, since a sample would lose them
 HISTOGRAM_BINS = 40
-BANDS = 5
+BANDS, GUIDE_POINTS = 5, 30
 ROWS_IN_BAND = 25
 
 
@@ -57,6 +57,7 @@ class Fit(Result):
     coverage: Estimate
     checked: bool = False
     on_an_end: float
+    width_columns: list[str] = []
     bands: list[Band]
 
 
@@ -70,9 +71,11 @@ def fit(scored: ScoredRows) -> Fit:
     cells = scored.outside()
     outside, by_column = cells.any(axis=1).to_numpy(), cells.sum().sort_values(ascending=False)
     if intervals := scored.intervals:
-        lower, upper = intervals.bounds(predicted)
+        lower, upper = intervals.bounds(predicted, scored.X)
     else:
-        intervals = Intervals.of(y, predicted, scored.design, scored.weights)
+        intervals = Intervals.of(
+            y, predicted, scored.design, scored.weights, scored.X[scored.inputs]
+        )
         intervals = intervals.model_copy(update={"non_negative": bool(scored.y_train.min() >= 0)})
         lower, upper = _crossed_bounds(scored, intervals)
     covered = (lower <= y) & (y <= upper)
@@ -94,10 +97,11 @@ def fit(scored: ScoredRows) -> Fit:
         outside_columns=by_column.index[by_column > 0].tolist(),
         error_inside=pd.Series(errors[~outside]).abs().mean(),
         error_outside=pd.Series(errors[outside]).abs().mean(),
-        intervals=_interval_chart(scored, intervals, covered, shown),
+        intervals=_interval_chart(scored, lower, upper, covered, shown),
         coverage=_coverage(scored, covered, np.arange(len(y))),
         checked=scored.intervals is not None,
         on_an_end=np.mean(np.minimum(abs(y - lower), abs(y - upper)) <= GRAIN * (upper - lower)),
+        width_columns=intervals.columns,
         bands=_bands(scored, covered, upper - lower),
     )
 
@@ -129,10 +133,10 @@ def _coverage(scored: ScoredRows, covered: np.ndarray, rows: np.ndarray) -> Esti
 
 def _crossed_bounds(scored: ScoredRows, whole: Intervals) -> tuple[np.ndarray, np.ndarray]:
     """Each fold's intervals from the other folds' errors: its own would cover 90% by design."""
-    parts = scored.parts
+    parts, X = scored.parts, scored.X[whole.columns]
     if len(parts) == 1:
         parts = [parts[0][::2], parts[0][1::2]]
-    bounds = np.array(whole.bounds(scored.predicted))
+    bounds = np.array(whole.bounds(scored.predicted, scored.X))
     for rows in parts:
         if 0 < len(rows) < len(scored.y):
             rest = np.delete(np.arange(len(scored.y)), rows)
@@ -141,8 +145,10 @@ def _crossed_bounds(scored: ScoredRows, whole: Intervals) -> tuple[np.ndarray, n
                 scored.predicted[rest],
                 scored.design.take(rest),
                 some(scored.weights, rest),
+                X.iloc[rest],
+                whole.factors,
             )
-            bounds[:, rows] = others.bounds(scored.predicted[rows])
+            bounds[:, rows] = others.bounds(scored.predicted[rows], X.iloc[rows])
     return bounds[0], bounds[1]
 
 
@@ -184,15 +190,17 @@ def _residual_charts(scored: ScoredRows, outside: np.ndarray, shown: np.ndarray)
 
 
 def _interval_chart(
-    scored: ScoredRows, intervals: Intervals, covered: np.ndarray, shown: np.ndarray
+    scored: ScoredRows, lower: np.ndarray, upper: np.ndarray, covered: np.ndarray, shown: np.ndarray
 ) -> Chart:
-    across = np.linspace(scored.predicted.min(), scored.predicted.max(), 30)
-    lower, upper = (
-        Series(kind="guide", x=across.tolist(), y=end.tolist(), label=label)
-        for end, label in zip(intervals.bounds(across), ("90% interval", ""), strict=True)
-    )
+    """The guides are the median ends of the rows with a similar prediction."""
+    ends = pd.DataFrame({"predicted": scored.predicted, "lower": lower, "upper": upper})
+    typical = ends.groupby(pd.cut(scored.predicted, GUIDE_POINTS, labels=False)).median()
+    guides = [
+        Series(kind="guide", x=typical["predicted"].tolist(), y=typical[end].tolist(), label=label)
+        for end, label in (("lower", "90% interval"), ("upper", ""))
+    ]
     points = _scatter(scored.predicted, scored.y, ~covered, shown, "not covered")
-    return Chart(series=[*points, lower, upper], x_label="predicted", y_label="actual")
+    return Chart(series=[*points, *guides], x_label="predicted", y_label="actual")
 
 
 def _bands(scored: ScoredRows, covered: np.ndarray, widths: np.ndarray) -> list[Band]:

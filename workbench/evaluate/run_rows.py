@@ -94,8 +94,10 @@ def out_of_fold_rows(replay: Replay, model: str, goal: Goal | None = None) -> Sc
 
 def prediction_intervals(replay: Replay, model: str) -> Intervals:
     """Those that the holdout checks and `predict` writes."""
-    problem = replay.problem
-    return Intervals.of(problem.y, replay.out_of_fold(model), design_of(problem), problem.weights)
+    problem, predicted = replay.problem, replay.out_of_fold(model)
+    # The saved model keeps only those summaries of related tables that it needs itself.
+    names = [name for name in input_columns(problem) if name not in problem.context.summaries]
+    return Intervals.of(problem.y, predicted, design_of(problem), problem.weights, problem.X[names])
 
 
 def holdout_rows(
@@ -109,10 +111,12 @@ def holdout_rows(
     problem, scored = replay.context.problem, out_of_fold_rows(replay, model, goal)
     predicted, numbers = _reveal(replay, model), problem.task.predicts_number
     payoff = goal.payoff if goal and len(problem.classes) == 2 else None
+    intervals = prediction_intervals(replay, model) if numbers else None
     if whole and replay.context.table.sample:
         roles, worths = problem.context, [w for _, w in payoff or () if isinstance(w, str)]
-        needed = filter(None, (roles.scheme.group, roles.scheme.time, *roles.amounts, *worths))
-        found = whole_holdout(replay, model, list(dict.fromkeys(needed)))
+        needed = [roles.scheme.group, roles.scheme.time, *roles.amounts, *worths]
+        needed += intervals.columns if intervals else []
+        found = whole_holdout(replay, model, list(dict.fromkeys(filter(None, needed))))
         problem = replace(problem, X_holdout=found.X, y_holdout=found.y)
         predicted = found.predicted
     return replace(
@@ -123,7 +127,7 @@ def holdout_rows(
         X_train=problem.X,
         y_train=problem.y,
         folds=[(np.arange(len(problem.y)), np.arange(len(predicted)))],
-        intervals=prediction_intervals(replay, model) if numbers else None,
+        intervals=intervals,
         fold_thresholds=(),
         more=scored,
         payoff=payoff_matrix(payoff, problem.X_holdout),

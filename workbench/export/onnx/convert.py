@@ -13,8 +13,9 @@ from workbench.base.applicability_domain import Domain
 from workbench.deploy.predictor import Predictor
 from workbench.estimators.blend import ABSENT_ROWS, SMOOTHING_ROWS, Member
 from workbench.estimators.preparation import COMBINED
+from workbench.evaluate.error_scale import Factor
 from workbench.evaluate.prediction_intervals import COVERAGE, Intervals
-from workbench.export.onnx.columns import CONVENTIONS, Frame, kind_of, read_input
+from workbench.export.onnx.columns import CONVENTIONS, Column, Frame, kind_of, read_input
 from workbench.export.onnx.graph import (
     Graph,
     Tensor,
@@ -54,7 +55,7 @@ def convert(predictor: Predictor, progress: Progress) -> onnx.ModelProto:
             exposure = inputs[blend.exposure].values
             predicted = predicted * (exposure >= 0).where(exposure, np.nan)
             outside |= ~(exposure >= 0)
-        outputs = _numbers(predicted, card.intervals)
+        outputs = _numbers(predicted, card.intervals, inputs)
     model = graph.model(outputs | {"out_of_domain": (outside, TensorProto.BOOL, None)})
     _describe(model, predictor)
     return model
@@ -100,20 +101,33 @@ def _classes(predictor: Predictor, each: list[Tensor]) -> Outputs:
     }
 
 
-def _numbers(predicted: Tensor, intervals: Intervals | None) -> Outputs:
+def _numbers(predicted: Tensor, intervals: Intervals | None, inputs: Frame) -> Outputs:
     found = {"prediction": predicted}
     if intervals:
-        knots = np.array(intervals.knots)
-        along = (predicted - knots).clip(0.0, np.r_[np.diff(knots), np.inf])
-
-        def reach(at_knots: list[float]) -> Tensor:
-            slopes = np.r_[np.diff(at_knots) / np.diff(knots), intervals.growth(at_knots)]
-            return along @ slopes[:, None] + at_knots[0]
-
-        lower = predicted - reach(intervals.below)
+        reaches = {
+            side: _interpolated(predicted, intervals.knots, each, intervals.growth(each))
+            for side, each in (("below", intervals.below), ("above", intervals.above))
+        }
+        for side in intervals.scaled:
+            logs = [_logs(factor, inputs[factor.column]) for factor in intervals.factors]
+            reaches[side] *= side_by_side(logs).row_sums().op("Exp")
+        lower = predicted - reaches["below"]
         found["lower"] = lower.clip(predicted.clip(high=0.0)) if intervals.non_negative else lower
-        found["upper"] = predicted + reach(intervals.above)
+        found["upper"] = predicted + reaches["above"]
     return {name: (values, TensorProto.DOUBLE, None) for name, values in found.items()}
+
+
+def _logs(factor: Factor, column: Column) -> Tensor:
+    if factor.knots:
+        return _interpolated(column.floats, factor.knots, factor.logs[:-1]).filled(factor.logs[-1])
+    return column.codes(factor.levels).rows_of(factor.logs)
+
+
+def _interpolated(x: Tensor, knots: list[float], values: list[float], growth: float = 0) -> Tensor:
+    """As `np.interp`, with the slope `growth` past the last knot."""
+    along = (x - np.array(knots)).clip(0.0, np.r_[np.diff(knots), np.inf])
+    slopes = np.r_[np.diff(values) / np.diff(knots), growth]
+    return along @ slopes[:, None] + values[0]
 
 
 def _outside(graph: Graph, domain: Domain, inputs: Frame) -> Tensor:

@@ -48,7 +48,7 @@ def model_source(script: Script, predictor: Predictor, fitted: Any) -> tuple[lis
         last = writer.segments(fitted, predictor.labels)
     else:
         last = writer.predictions(fitted[-1], predictor)
-    filled = []
+    filled, intervals = [], predictor.card.intervals
     if writer.labels and (
         predictor.recipe.steps or predictor.card.related or script.group or script.time
     ):
@@ -58,7 +58,8 @@ def model_source(script: Script, predictor: Predictor, fitted: Any) -> tuple[lis
         'cells = cells.rename(columns={name: f"input_{name}" for name in answers})',
         "cells.join(pd.DataFrame(answers, cells.index)).to_csv(out, index=False)",
     ]
-    return ["", *filled, *writer.lines, *last, *saving], [*writer.numbers, *writer.labels]
+    used = [*writer.numbers, *writer.labels, *(intervals.columns if intervals else ())]
+    return ["", *filled, *writer.lines, *last, *saving], used
 
 
 @dataclass

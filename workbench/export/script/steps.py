@@ -30,7 +30,8 @@ def steps_source(script: Script, predictor: Predictor, fitted: Any) -> list[str]
     a step that learns, they and the steps that learn nothing run on a copy, the view.
     """
     card, steps = predictor.card, predictor.recipe.steps
-    lines = _copied_keys(script, predictor)
+    lines = card.intervals.scale_source(script) if card.intervals else []
+    lines += _copied_keys(script, predictor)
     early = transformers_of(steps, card.context)
     early = early[: max((each.position for each in early if acts_before_split(each)), default=0)]
     # One empty row shows which columns there are at each step, and of which kind.
