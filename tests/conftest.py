@@ -9,6 +9,8 @@ from pathlib import Path
 
 # Before NumPy loads: tests run side by side, and its threads would fight over the cores.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", WORKBENCH_THREADS="2")
+# The races are the same with the extra `pretrained`, and download nothing.
+os.environ.update(WORKBENCH_PRETRAINED="off", HF_HUB_OFFLINE="1")
 
 import numpy as np
 import pandas as pd

@@ -64,6 +64,7 @@ FOR_ONE_TABLE = {"EffectBlend", "Member", "Segmenter", "StepPipeline"}
 FOR_ONE_TABLE |= {"TableClassifier", "TableClusterer", "TableRegressor"}
 FOR_TEXT = {"TermWeights", "TextRidge", "TextScores"}  # which test_text_models.py covers
 FOR_KEYS = {"CellMeans", "CombinationMeans"}  # and test_combinations.py these
+NEED_WEIGHTS = {"InContextClassifier", "InContextRegressor"}  # tests/pretrained checks these
 
 # It refuses one row in words for people, where the check looks for "1 sample".
 ONE_ROW = ["check_fit2d_1sample"]
@@ -96,7 +97,7 @@ def own_estimators():
 def test_every_estimator_is_checked_or_named():
     checked = {type(each) for each in ESTIMATORS}
     unchecked = {k.__name__ for k in own_estimators() - checked if not k.__subclasses__()}
-    assert unchecked == FOR_ONE_TABLE | FOR_TEXT | FOR_KEYS
+    assert unchecked == FOR_ONE_TABLE | FOR_TEXT | FOR_KEYS | NEED_WEIGHTS
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -18,6 +18,7 @@ from workbench.base.errors import ReadOnlyError, SourceMissingError, WorkbenchEr
 from workbench.base.files import replacing, sync_folder, write_failure
 from workbench.base.locks import Lock
 from workbench.base.ownership import FOLDERS, GITIGNORE, STAMP, contents, in_the_way, was_worked_in
+from workbench.base.pretrained.weights import is_folder
 from workbench.base.recipe import Recipe, read_recipe
 from workbench.base.values import Result
 
@@ -312,6 +313,8 @@ def _paths(recipe: Recipe) -> dict[str, str]:
 def anchored(recipe: Recipe, folder: Path) -> Recipe:
     """The recipe with its relative paths made absolute from `folder`."""
     paths = {key: Path(path).expanduser() for key, path in _paths(recipe).items()}
+    if is_folder(weights := recipe.models.pretrained, folder):  # it does not move with a project
+        paths["models.pretrained"] = Path(str(weights)).expanduser()
     return recipe.edit({key: str((folder / path).resolve()) for key, path in paths.items()})
 
 

@@ -59,7 +59,8 @@ class Readiness:
         return next((each for each in others if each.latency_ms * slowdown <= limit), None)
 
     def facts(self) -> list[Fact]:
-        return [*self._scores(), *self._costs(), self._findings(), *self._questions()]
+        costs = [*self._costs(), *self._needs()]
+        return [*self._scores(), *costs, self._findings(), *self._questions()]
 
     def _scores(self) -> Iterator[Fact]:
         metric, entry, success = METRICS[self.run.metric], self.entry, self.goal.success
@@ -96,6 +97,11 @@ class Readiness:
         yield Fact("Throughput", rate or later)
         yield Fact("On disk", text.byte_size(card.size) if card else later)
         yield Fact("Retraining", text.duration(card.seconds) if card else later)
+
+    def _needs(self) -> Iterator[Fact]:
+        if weights := self.run.pretrained(self.model):
+            yield Fact("Keeps", f"the training rows, for {weights.model}")
+            yield Fact("Weights", str(weights))
 
     def _questions(self) -> Iterator[Fact]:
         if names := unconfirmed(self.findings or ()):

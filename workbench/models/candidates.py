@@ -33,6 +33,7 @@ def shape_of(problem: Problem) -> Shape:
         weighted=bool(roles.amounts),
         monotone=bool(roles.directions),
         has_sample_weights=SAMPLE_WEIGHT in problem.X,
+        pretrained=problem.recipe.models.pretrained,
     )
 
 

@@ -90,9 +90,14 @@ def require_extra(model: str) -> None:
         raise WorkbenchError(NEEDS_EXTRA.format(model))
 
 
+def require_wanted(model: str, asked: str | None) -> None:
+    require_extra(model)
+    if asked == OFF:
+        raise WorkbenchError(f"`{model}` is a pretrained model, and `models.pretrained` is {OFF}.")
+
+
 def at_hand(published: Published, asked: str | None) -> Weights:
     """Those that `models.pretrained` asks for, if they need no download."""
-    require_extra(published.model)
     name, files = _name(published, asked), list(published.files)
     if (folder := _folder(name, files)) is None:
         if Path(name).is_absolute():
@@ -112,7 +117,6 @@ def at_hand(published: Published, asked: str | None) -> Weights:
 
 def fetch(published: Published, asked: str | None, announce: Callable[[str], None]) -> Weights:
     """The same, after a download if it takes one."""
-    require_extra(published.model)
     name = _name(published, asked)
     if not (Path(name).is_absolute() or _folder(name, list(published.files))):
         from workbench.base.pretrained.process import TORCH
@@ -138,8 +142,7 @@ def _download(name: str, files: tuple[str, ...]) -> None:
 
 
 def _name(published: Published, asked: str | None) -> str:
-    if asked == OFF:
-        raise WorkbenchError(f"`{published.model}` is pretrained, and `models.pretrained` is off.")
+    require_wanted(published.model, asked)
     return asked or _own_folder() or published.name
 
 

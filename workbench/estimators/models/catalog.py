@@ -9,9 +9,11 @@ from typing import Any, NoReturn
 
 from workbench.base import plugins
 from workbench.base.errors import WorkbenchError, nearest
+from workbench.base.pretrained.weights import require_extra
 from workbench.base.task_type import TaskType
 from workbench.estimators import models as package
 from workbench.estimators.models.foreign import ready_to_race, spec_of, stand_in
+from workbench.estimators.models.in_context import TABICL
 from workbench.estimators.models.past import UNLISTED
 from workbench.estimators.models.spec import ModelSpec, Params, Shape
 
@@ -26,6 +28,8 @@ class Catalog(dict[str, ModelSpec]):
     def __missing__(self, name: str) -> ModelSpec:
         if name in UNLISTED:
             return UNLISTED[name]
+        if name == TABICL.name:
+            return TABICL
         if name.startswith(GIVEN):
             return stand_in(name, name.removeprefix(GIVEN), "Your own estimator.", _given)
 
@@ -68,6 +72,8 @@ def check_new_name(name: str, taken: Iterable[str]) -> None:
 
 def model_for(name: str, task: TaskType) -> ModelSpec:
     suited = [spec.name for spec in models().values() if task in spec.tasks]
+    if name == TABICL.name:
+        require_extra(name)
     if name not in suited:
         hint = plugins.faults.get(name) or nearest(name, suited)
         raise WorkbenchError(f"There is no model `{name}` for {task}. {hint}")

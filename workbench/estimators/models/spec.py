@@ -46,6 +46,7 @@ class Shape:
     weighted: bool = False
     monotone: bool = False
     has_sample_weights: bool = False
+    pretrained: str | None = None  # as the recipe has it
 
     @property
     def own_loss(self) -> bool:
@@ -107,6 +108,8 @@ class ModelSpec:
     family: Family | None = None  # without one, a race judges it by itself
     cost_exponent: float = 1.1  # how the time of a fit grows with its rows
     most_rows: float = math.inf  # that it learns from, by default
+    limit: Callable[[Shape], str | None] = lambda shape: None  # why a table is too large for it
+    is_lazy: bool = False  # it learns when it first predicts
 
     def unable(self, params: Params, shape: Shape) -> str | None:
         """Why it cannot do what the goal asks, if it cannot."""
@@ -117,7 +120,7 @@ class ModelSpec:
             return f"it cannot optimise the {shape.metric} loss"
         if shape.weighted and not self.takes_weights:
             return "it cannot weight its rows"
-        return None
+        return self.limit(shape)
 
     def unit(self, params: Params, shape: Shape) -> str | None:
         """What its target is divided by, if its loss goes by ratios."""

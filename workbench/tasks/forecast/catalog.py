@@ -5,7 +5,7 @@ from workbench.models.run import RACE_NEEDS
 PANEL_NEEDS = ("goal.series", "goal.horizon", "goal.available", "forecast")
 FORECAST_NEEDS = (*RACE_NEEDS, *PANEL_NEEDS)
 
-BASELINE = "baseline"
+BASELINE, PRETRAINED = "baseline", "chronos"
 FORECASTERS = {
     BASELINE: "Seasonal naive: last season again. A model that cannot beat it has learnt nothing.",
     "seasonal_median": "The middle value of the last three seasons; suits schedules and habits.",
@@ -16,6 +16,7 @@ FORECASTERS = {
     "lightgbm": "Boosted trees on the series' own past values.",
     "ets": "statsmodels' exponential smoothing of each series alone; slow for many.",
     "theta": "statsmodels' Theta for each series alone: smoothing plus half the trend.",
+    PRETRAINED: "Chronos-2, a pretrained transformer, from the extra `pretrained`; slow for many.",
 }
 OF_LAST_SEASONS = (BASELINE, "seasonal_median", "seasonal_mean")
 DECOMPOSED = ("smoothing", "boosted")

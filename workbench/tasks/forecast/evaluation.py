@@ -98,7 +98,7 @@ class Raced:
         return load_predictions(self.context.home, self.run, model).reshape(self.test.actual.shape)
 
     def method(self, model: str) -> Method:
-        return Method.of_row(self.run.entry(model), self.test.mean)
+        return Method.of_row(self.run, model, self.test.mean)
 
     def scores(self, model: str) -> Backtests:
         predicted = self.predicted(model)

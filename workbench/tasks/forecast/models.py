@@ -10,7 +10,8 @@ from sklearn.linear_model import Ridge
 
 from workbench.estimators.boosting import grow_trees
 from workbench.tasks.forecast.boosted import boosted
-from workbench.tasks.forecast.catalog import BASELINE, DECOMPOSED, GLOBAL, PER_SERIES
+from workbench.tasks.forecast.catalog import BASELINE, DECOMPOSED, GLOBAL, PER_SERIES, PRETRAINED
+from workbench.tasks.forecast.chronos import Chronos
 from workbench.tasks.forecast.inputs import Asked, Inputs
 from workbench.tasks.forecast.smoothing import smoothed
 
@@ -21,7 +22,12 @@ Predict = Callable[[pd.DataFrame], np.ndarray]
 
 
 def forecasts(
-    inputs: Inputs, model: str, origins: np.ndarray, some: slice, mean: bool
+    inputs: Inputs,
+    model: str,
+    origins: np.ndarray,
+    some: slice,
+    mean: bool,
+    chronos: Chronos | None = None,
 ) -> np.ndarray:
     """By origin, by `some` of the series and by step. `origins` has a column for every series.
 
@@ -33,7 +39,7 @@ def forecasts(
     if inputs.panel.holidays and model != BASELINE:
         ordinary, shares = inputs.without_holidays
         added = shares[series[:, None], origins[:, some, None] + np.arange(horizon)]
-        return np.asarray(forecasts(ordinary, model, origins, some, mean) * (1 + added))
+        return np.asarray(forecasts(ordinary, model, origins, some, mean, chronos) * (1 + added))
     every = [Asked.ahead_of(each, horizon) for each in origins]
     every = [each[np.isin(each.series, series)] for each in every]
     with warnings.catch_warnings(action="ignore"):
@@ -42,6 +48,10 @@ def forecasts(
 
             each = (series_forecasts(inputs, model, k, origins[:, k]) for k in series)
             found = np.stack(list(each), axis=1).reshape(len(origins), -1)
+        elif model == PRETRAINED:
+            assert chronos
+            found = chronos.forecasts(inputs.panel, series, origins[:, some], mean)
+            found = found.reshape(len(origins), -1)
         elif model in DECOMPOSED:
             found = np.array([_of_adjusted(inputs, model, each, mean) for each in origins])
             found = found[:, some].reshape(len(origins), -1)

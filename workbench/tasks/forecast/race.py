@@ -1,18 +1,15 @@
 """The race of a forecast: each model's backtests within the budget, and then their blend."""
 
-import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass, field
-from importlib import import_module
-from typing import Any
 
 import numpy as np
 
 from workbench.base import text
 from workbench.base.errors import WorkbenchError, nearest
 from workbench.base.jobs.pool import open_pool
+from workbench.base.pretrained.weights import OFF, is_installed, require_wanted
 from workbench.base.recipe import Recipe
 from workbench.base.task_type import TaskType
 from workbench.models.cross_validation import CandidateResult
@@ -21,33 +18,32 @@ from workbench.models.run import (
     Candidate,
     Entry,
     Run,
+    StopReason,
 )
-from workbench.models.scheduler import Scheduler, Work
+from workbench.models.scheduler import Scheduler
 from workbench.problem.context import Context
 from workbench.tasks.forecast.backtest import (
     Backtest,
     backtest_origins,
-    blend,
     finished,
     forecast_metric,
     holdout_origin,
 )
 from workbench.tasks.forecast.catalog import (
     BASELINE,
-    DECOMPOSED,
     DEFAULT_FORECASTERS,
     FORECAST_NEEDS,
     FORECASTERS,
-    GLOBAL,
     OF_LAST_SEASONS,
-    PER_SERIES,
+    PRETRAINED,
 )
+from workbench.tasks.forecast.chronos import Chronos
+from workbench.tasks.forecast.chronos_plan import plan_chronos
 from workbench.tasks.forecast.inputs import Inputs
-from workbench.tasks.forecast.models import forecasts
 from workbench.tasks.forecast.panel import Panel, build_panel
+from workbench.tasks.forecast.parts import InlinePool, Parts
 from workbench.tasks.forecast.rows import require_certain_days
 
-CHUNK_SERIES, MOST_FITS = 4, 5
 FINAL_SHARE = 0.3  # the final forecasts cost about this share of the backtests
 MOST_BEHIND = 0.5  # of the way to the baseline; the lead over a few origins is largely luck
 WHOLE = "whole"  # a candidate's parameter: its forecasts are rounded
@@ -57,6 +53,10 @@ def raced_names(recipe: Recipe) -> list[str]:
     asked = [name for name in recipe.models.names or DEFAULT_FORECASTERS if name != "blend"]
     for name in (name for name in asked if name not in FORECASTERS):
         raise WorkbenchError(f"No model `{name}` forecasts. {nearest(name, FORECASTERS)}")
+    if PRETRAINED in asked:
+        require_wanted(PRETRAINED, recipe.models.pretrained)
+    elif not recipe.models.names and recipe.models.pretrained != OFF and is_installed(PRETRAINED):
+        asked.append(PRETRAINED)
     return [name for name in FORECASTERS if name in (BASELINE, *asked)]
 
 
@@ -66,90 +66,6 @@ def check_forecast(context: Context) -> None:
     forecast_metric(context.recipe)
     require_certain_days(context.table, str(context.recipe.goal.time))
     backtest_origins(build_panel(context.table, context.recipe), context.recipe)
-
-
-@dataclass(eq=False)
-class Parts(Work):
-    """A model's forecasts of every series from each origin, in parts that workers can share."""
-
-    inputs: Inputs
-    origins: np.ndarray
-    mean: bool
-    is_sure: bool = True  # to finish whatever the time
-    started: float = field(default_factory=time.monotonic)
-
-    def __post_init__(self) -> None:
-        series, origins, every = len(self.inputs.panel.values), len(self.origins), slice(None)
-        self.parts: list[tuple[slice, slice]] = [(every, every)]
-        if self.name in PER_SERIES:
-            import_module("workbench.tasks.forecast.per_series")  # once, if workers start after
-            size = CHUNK_SERIES
-            self.parts = [(every, slice(k, k + size)) for k in range(0, series, size)]
-        elif self.name in DECOMPOSED:
-            self.parts = [(slice(k, k + 1), every) for k in range(origins)]
-        elif self.name in GLOBAL:
-            size = math.ceil(origins / MOST_FITS)
-            self.parts = [(slice(k, k + size), every) for k in range(0, origins, size)]
-        else:  # too quick to be worth a worker
-            self.results[0] = forecasts(self.inputs, self.name, self.origins, every, self.mean)
-            self.status = "done"
-        self.waiting = list(range(len(self.results), len(self.parts)))
-
-    def next_task(self, scheduler: Scheduler[Any]) -> tuple[int, tuple[Any, ...]]:
-        origins, series = self.parts[number := self.waiting[0]]
-        return number, (forecasts, self.name, self.origins[origins], series, self.mean)
-
-    def why_late(self, scheduler: Scheduler[Any]) -> str | None:
-        allowed, needed = scheduler.deadline - self.started, time.monotonic() - self.started
-        if self.name in PER_SERIES and self.results and needed > allowed / 5:
-            needed *= len(self.parts) / len(self.results)
-        if self.is_sure or needed <= allowed:
-            return None
-        if allowed <= 0:
-            return "Stopped: the budget was spent before its turn."
-        return f"Stopped: it needs {text.duration(needed)} or more, too long for the budget."
-
-    def joined(self) -> np.ndarray:
-        panel = self.inputs.panel
-        found = np.empty((len(self.origins), len(panel.values), panel.horizon))
-        for number, part in enumerate(self.parts):
-            found[part] = self.results[number]
-        return found
-
-
-def from_record(
-    inputs: Inputs,
-    weights: dict[str, float],
-    whole: bool,
-    mean: bool,
-    origins: np.ndarray,
-    progress: Callable[[float, str], None] = lambda share, message: None,
-) -> np.ndarray:
-    """By series and step: a row of the leaderboard, fitted anew up to an origin for each series."""
-    members = member_forecasts(inputs, list(weights), mean, origins[None], progress)
-    total = blend(inputs, origins, members[:, 0], weights, mean)
-    return np.asarray(finished(inputs, total[None], origins[None], whole)[0])
-
-
-def member_forecasts(
-    inputs: Inputs,
-    models: list[str],
-    mean: bool,
-    origins: np.ndarray,
-    progress: Callable[[float, str], None] = lambda share, message: None,
-) -> np.ndarray:
-    """By model, origin, series and step, however long it takes."""
-    members = []
-    with closing(open_pool(inputs.warm())) as pool:
-        scheduler = Scheduler[Parts](pool)
-        for done, model in enumerate(models):
-            progress(done / len(models), f"Forecasting with {model}")
-            scheduler.add(work := Parts(model, [], inputs, origins, mean))
-            for _ in scheduler.run():
-                if work.error:
-                    raise WorkbenchError(work.error)
-            members.append(finished(inputs, work.joined(), origins, False))
-    return np.array(members)
 
 
 def members_in(entry: Entry) -> tuple[dict[str, float], bool]:
@@ -162,6 +78,8 @@ class BacktestLeaderboard(Leaderboard):
     def __init__(self, context: Context, run: Run, test: Backtest) -> None:
         super().__init__(context, run, time.monotonic())
         self.test = test
+        self.chronos: Chronos | None = None
+        self.waited = 0.0  # seconds, for a download, which the budget does not count
         self.unrounded: dict[str, np.ndarray] = {}
         self._scored: dict[str, np.ndarray] = {}
 
@@ -174,9 +92,10 @@ class BacktestLeaderboard(Leaderboard):
         whole = bool(is_count and test.score(predicted.round()) < test.score(predicted))
         self._scored[name] = predicted = predicted.round() if whole else predicted
         found = test.estimate(predicted)
+        params = self.chronos.model_dump() if self.chronos and name == PRETRAINED else {}
         scores = {
             "status": "done",
-            "candidate": Candidate(name=name, model=name, params={WHOLE: whole}),
+            "candidate": Candidate(name=name, model=name, params={WHOLE: whole, **params}),
             "score": found.value,
             "low": found.low,
             "high": found.high,
@@ -205,8 +124,10 @@ def race_series(context: Context, ends: float) -> BacktestLeaderboard:
     for name in names:
         board.mark(Entry(model=name))
     with closing(open_pool(test.inputs, context.scheduler)) as pool:
-        for name in names:
+        for name in (name for name in names if name != PRETRAINED):
             _backtest(board, Scheduler(pool, skipped=context.skipped), name, ends)
+    if PRETRAINED in names:
+        _backtest_chronos(board, ends)
     if np.isnan(board.outcomes[BASELINE].entry.score):
         raise WorkbenchError(
             f"The backtests have no {test.metric.label}: no series varies, or has values there."
@@ -226,8 +147,8 @@ def _backtest(
     board.mark(Entry(model=name, status="running"))
     board.publish()
     is_sure = name in (*OF_LAST_SEASONS, "smoothing") or bool(context.recipe.models.names)
-    work = Parts(name, [], test.inputs, test.for_every_series, test.mean, is_sure)
-    left = ends - work.started - (work.started - board.started) / 3  # less those of the others
+    work = Parts(name, [], test.inputs, test.for_every_series, test.mean, board.chronos, is_sure)
+    left = ends - work.started - _final_seconds(board)
     scheduler.deadline = work.started + left / (1 + FINAL_SHARE)
     scheduler.add(work)
     for _ in scheduler.run():
@@ -237,6 +158,33 @@ def _backtest(
         board.score(Entry(model=name, seconds=time.monotonic() - work.started), work.joined())
     else:
         board.mark(work.entry())
+
+
+def _final_seconds(board: BacktestLeaderboard) -> float:
+    """About what the final forecasts will take, of the models so far."""
+    return (time.monotonic() - board.started - board.waited) / 3
+
+
+def _backtest_chronos(board: BacktestLeaderboard, ends: float) -> None:
+    """It goes last, and reads as much of the past as the time that is left allows."""
+    context, entry = board.context, Entry(model=PRETRAINED)
+    left = (ends - time.monotonic() - _final_seconds(board)) / (1 + FINAL_SHARE)
+    try:
+        plan = plan_chronos(context, board.test, left)
+    except WorkbenchError as error:
+        board.mark(entry, status="failed", error=str(error))
+    else:
+        board.chronos, board.waited = plan.chronos, plan.waited
+        if plan.chronos:
+            scheduler = Scheduler[Parts](InlinePool(board.test.inputs), skipped=context.skipped)
+            _backtest(board, scheduler, PRETRAINED, ends + plan.waited)
+        else:
+            error = f"Left out: {plan.why_not}."
+            board.mark(entry, status="skipped", stop=StopReason.LEFT_OUT, error=error)
+    failed = board.outcomes[PRETRAINED].entry
+    if failed.status == "failed" and len(board.done) == 1:  # nothing else was asked for
+        board.publish()
+        raise WorkbenchError(str(failed.error))
 
 
 def add_blend(board: BacktestLeaderboard) -> None:

@@ -10,20 +10,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from pydantic import Field
 
 from workbench.base.errors import listed
 from workbench.base.values import Result
 from workbench.models.cross_validation import CandidateResult
-from workbench.models.run import Entry, Raced
+from workbench.models.run import Entry, Raced, Run
 from workbench.problem.context import Context
 from workbench.tasks.forecast.backtest import Backtest
-from workbench.tasks.forecast.catalog import BASELINE, PER_SERIES
+from workbench.tasks.forecast.catalog import BASELINE, PER_SERIES, PRETRAINED
+from workbench.tasks.forecast.chronos import Chronos
 from workbench.tasks.forecast.inputs import Inputs
+from workbench.tasks.forecast.parts import from_record, member_forecasts
 from workbench.tasks.forecast.race import (
     BacktestLeaderboard,
     add_blend,
-    from_record,
-    member_forecasts,
     members_in,
     race_series,
 )
@@ -55,12 +56,17 @@ class Method(Result):
     whole: bool
     mean: bool
     levels: list[Level] = []
+    chronos: Chronos | None = Field(None, exclude_if=lambda chronos: not chronos)
 
     @classmethod
-    def of_row(cls, entry: Entry, mean: bool) -> "Method":
+    def of_row(cls, run: Run, model: str, mean: bool) -> "Method":
+        entry, chronos = run.entry(model), None
         weights, whole = members_in(entry)
         levels = entry.candidate.params.get(TOTALS, []) if entry.candidate else []
-        return cls(weights=weights, whole=whole, mean=mean, levels=levels)
+        used = [*weights, *(name for level in levels for name in level["weights"])]
+        if PRETRAINED in used and (candidate := run.entry(PRETRAINED).candidate):
+            chronos = Chronos(**candidate.params)
+        return cls(weights=weights, whole=whole, mean=mean, levels=levels, chronos=chronos)
 
     def forecast(
         self,
@@ -69,12 +75,14 @@ class Method(Result):
         progress: Callable[[float, str], None] = lambda share, message: None,
     ) -> np.ndarray:
         """By series and step, from an origin for each series."""
-        predicted = from_record(inputs, self.weights, self.whole, self.mean, origins, progress)
+        predicted = from_record(
+            inputs, self.weights, self.whole, self.mean, origins, self.chronos, progress
+        )
         latest = origins.max(keepdims=True)
         for level in self.levels:
             groups = Groups.of(inputs, level.by)
             each = latest.repeat(len(groups.keys))
-            own = from_record(groups.summed, level.weights, False, True, each)
+            own = from_record(groups.summed, level.weights, False, True, each, self.chronos)
             predicted = predicted + level.share * _gaps(groups, latest, predicted[None], own)[0]
         return predicted
 
@@ -97,7 +105,7 @@ def race_forecasts(context: Context, ends: float | None = None) -> Raced:
     """The row that the race recommends is reconciled, and scored as it will then forecast."""
     ends = ends or time.monotonic() + context.recipe.models.budget
     board = race_series(context, ends - TOTALS_SHARE * (ends - time.monotonic()))
-    panel = board.test.inputs.panel
+    panel, ends = board.test.inputs.panel, ends + board.waited
     named = context.recipe.models.names or ()
     settled = {BASELINE, *named} if len(named) == 1 else {BASELINE}  # these stay what they are
     if len(panel.values) > 1 and not why_no_totals(panel, board.test.mean):
@@ -130,7 +138,10 @@ def _race_alone(board: BacktestLeaderboard, groups: Groups) -> RacedTotals:
     models = [each.entry.model for each in board.done if not each.entry.weights]
     if len(groups.keys) > MOST_GROUPS_SINGLY:
         models = [name for name in models if name not in PER_SERIES]
-    members = member_forecasts(groups.summed, models, True, test.for_every_series)
+    standings = board.standings()
+    if len(groups.keys) > 1 or not standings.pretrained(str(standings.recommended)):
+        models = [name for name in models if name != PRETRAINED]
+    members = member_forecasts(groups.summed, models, True, test.for_every_series, board.chronos)
     own = UnsavedLeaderboard(board.context, board.run, test)
     for model, predicted in zip(models, members, strict=True):
         own.score(Entry(model=model), predicted)
