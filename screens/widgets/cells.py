@@ -56,6 +56,14 @@ class Column:
         return styled("" if cell is None else cell)
 
 
+def both_ends(cell: Cell, width: int) -> Cell:
+    """A name that is too long loses its middle, since such names often differ only at the end."""
+    if not isinstance(cell, str) or " " in cell or not NARROWEST_TEXT <= width < len(cell):
+        return cell
+    end = width // 3
+    return f"{cell[: width - end - 1]}…{cell[-end:]}"
+
+
 def plain_value(cell: Cell) -> object:
     """A cell for a file. Text that a spreadsheet would run as a formula gets a leading quote."""
     if isinstance(cell, Bar | Real):

@@ -9,7 +9,7 @@ from textual.events import Key
 
 from screens.actions import action
 from screens.style import ACCENT, CURSOR, QUIET, fitted, line, message, spread, verbatim
-from screens.widgets.cells import GAP, Bar, Cell, Column, column_widths, plain_value
+from screens.widgets.cells import GAP, Bar, Cell, Column, both_ends, column_widths, plain_value
 from screens.widgets.lines import Lines
 from workbench.base.text import count
 
@@ -138,7 +138,7 @@ class Rows(Lines):
     def _line(self, cells: Sequence[Cell]) -> Text:
         parts = zip(self.columns, cells, self._widths[1], strict=True)
         return Text(" " * GAP).join(
-            fitted(column.text(cell, room), room, column.right)
+            fitted(column.text(both_ends(cell, room), room), room, column.right)
             for column, cell, room in parts
             if room
         )

@@ -10,7 +10,7 @@ from screens.ascii import TO_ASCII
 from screens.dialogs.ask import parse_number
 from screens.dialogs.choose import Choose
 from screens.style import STRONG, fitted, line, message, styled, verbatim
-from screens.widgets.cells import Column, column_widths, plain_value
+from screens.widgets.cells import Column, both_ends, column_widths, plain_value
 from screens.widgets.plot import draw_bars, draw_chart
 from tests.conftest import SAMPLES
 from workbench.base.chart import Bars, Chart, Series
@@ -25,6 +25,11 @@ def test_bars_are_as_long_as_their_values():
     lines = plain(draw_bars(Bars(labels=["a", "年龄", "[/]"], values=[3, 1, 2]), 67, 5))
     assert [each.count("█") for each in lines] == [60, 20, 40]
     assert {styled(each).cell_len for each in lines} == {67}
+
+
+def test_long_names_that_differ_at_the_end_still_do_when_cut():
+    assert both_ends("Naive_Bayes_Classifier_mon_1", 15) == "Naive_Bay…mon_1"
+    assert both_ends("a sentence is cut at its end", 15) == "a sentence is cut at its end"
 
 
 def test_a_negative_bar_lies_left_of_zero():
