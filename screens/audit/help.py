@@ -1,12 +1,18 @@
 """What `?` says in an audit, for the shared views whose own help speaks of folds."""
 
-from screens.evaluate.regression import ResidualsView
 from screens.evaluate.scores import ScoresView
 from screens.evaluate.side_by_side import SideBySideView
 from screens.evaluate.single_rows import WorstView
+from screens.evaluate.summary import SummaryView
 from screens.view import View
 
 HELP: dict[type[View], str] = {
+    SummaryView: """How good the file's predictions are, against what, and where they are weakest.
+    The report opens on the same sentences.
+
+    They hold only if the model never saw these rows, which the training file can show: name it in
+    Goal. Brackets hold the 95% interval. "Clearly" means that the interval of the difference, row
+    by row, rules out a tie.""",
     ScoresView: """The scores of the file's own predictions. They are unbiased only if the model
     never saw these rows, which the training file can show: name it in Goal.
 
@@ -22,6 +28,5 @@ HELP: dict[type[View], str] = {
 
     Read a few: they are often typing mistakes or wrong labels. With the training file, an x marks a
     row beyond its range.""",
-    ResidualsView: ResidualsView.HELP.replace("a log target in Goal", "modelling its log"),
     SideBySideView: SideBySideView.HELP.replace("same folds", "same rows"),
 }

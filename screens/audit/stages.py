@@ -10,33 +10,30 @@ from screens.audit.threshold import CutoffView
 from screens.data.stage import data_stage
 from screens.evaluate.by_group import ByGroupView
 from screens.evaluate.confusion import ConfusionView
-from screens.evaluate.curves import CalibrationView, LiftView, RocView
-from screens.evaluate.regression import PredictionsView, ResidualsView
+from screens.evaluate.curves import ClassCurvesView
+from screens.evaluate.regression import ErrorsView
 from screens.evaluate.scores import ScoresView
 from screens.evaluate.side_by_side import SideBySideView
 from screens.evaluate.single_rows import WorstView
 from screens.evaluate.slices import SlicesView
+from screens.evaluate.summary import SummaryView
 from screens.metrics import headline
-from screens.stages import Stage, TaskScreens
+from screens.stages import Faces, Stage, TaskScreens
+from screens.view import View
 from workbench.base.metrics import METRICS
 from workbench.evaluate.scores import SCORES
 from workbench.store import Store
 from workbench.tasks.audit.roles import audit_id
 from workbench.tasks.audit.rows import SUMMARY
 
-EVALUATE = [
-    ScoresView,
-    PredictionsView,
-    ResidualsView,
+EVALUATE: list[type[View] | Faces] = [
+    SummaryView,
+    Faces("Scores", [ScoresView, SideBySideView]),
+    ErrorsView,
     ConfusionView,
     CutoffView,
-    RocView,
-    CalibrationView,
-    LiftView,
-    SlicesView,
-    ByGroupView,
-    WorstView,
-    SideBySideView,
+    ClassCurvesView,
+    Faces("Weak spots", [SlicesView, ByGroupView, WorstView]),
 ]
 
 

@@ -20,7 +20,7 @@ class CutoffView(ThresholdView):
     you act on it. Recall is the share of the actual positives that you find, and precision the
     share of the predicted positives that are right. A lower threshold trades precision for recall.
 
-    Moving it is a trial; Enter keeps it for Scores, Confusion and the report. Until you keep one it
+    Moving it is a trial; Enter keeps it for the other views and the report. Until you keep one it
     is 0.5. A raw score has a cutoff in its own units, and a step moves it past 1% of the rows.
 
     Press $ to say what each outcome is worth, and see the profit beside acting on everyone or no

@@ -1,4 +1,4 @@
-"""Exporting the report, the script and the fitted model."""
+"""The ways to hand a model over: the report, the script, the fitted model and the server."""
 
 import os
 import shlex
@@ -9,7 +9,8 @@ from rich.text import Text
 from textual.widget import Widget
 
 from screens.actions import action
-from screens.deploy.saved import SavedModelView, near, saved_card
+from screens.deploy.saved import near, saved_card
+from screens.deploy.serve import ServeView, without_the_app
 from screens.dialogs.ask import Ask
 from screens.dialogs.choose import Choose, Option
 from screens.dialogs.files import SaveAs, complete_path
@@ -26,6 +27,7 @@ from workbench.export.script.export import SCRIPT
 from workbench.problem.analysis import Analysis
 from workbench.tasks.analyses import REPORT
 
+SERVER = "Server"
 KINDS = {".html": HTML_FILE, ".py": PYTHON_FILE, ".onnx": ONNX_FILE}
 
 
@@ -68,22 +70,33 @@ EXPORTS = {
 }
 
 
-class ExportView(SavedModelView):
+class ExportView(ServeView):
     TITLE = "Export"
-    HELP = """The report reveals nothing new: it shows the holdout only if you already have.
+    COVERS = ("Serve",)
+    HELP = """The ways to hand the saved model over.
+
+    The report reveals nothing new: it shows the holdout only if you already have.
 
     The script has every choice of the search written into it, and its library versions pinned in
     its header. Every export holds column names and category names.
 
     The model folder is already fitted, and is tried against the saved model before it appears. Some
     models, such as knn, svm and gaussian_process, predict from training rows that they keep. Their
-    folder is written only after you have been told, and press y."""
+    folder is written only after you have been told, and press y.
+
+    The server takes {"rows": [{…}]} at POST /predict, and answers {"predictions": [{…}]}. GET
+    /health says that it is up, and /docs lists the columns. It serves the model and the threshold
+    that it started with. From another machine, reach it through `ssh -L 8000:127.0.0.1:8000`."""
 
     def build(self) -> list[Widget]:
         self.warning = Prose()
         self.rows = Rows(menu=True, classes="fit")
-        self.hint = Prose(classes="hint")
+        self.hint = Prose(classes="ruled page")
+        self._wanted: str | None = None
         return [self.warning, self.rows, self.hint]
+
+    def turn_to(self, topic: str) -> None:
+        self._wanted = SERVER
 
     def show(self) -> None:
         self.warning.show(self.caution())
@@ -100,18 +113,26 @@ class ExportView(SavedModelView):
                 older = "" if done.stamp == self.saved.stamp else " (an earlier model)"
                 state = line(("✓ ", GOOD), near(done.out), (older, QUIET))
             rows.append([name, state])
-        self.rows.show(["", ""], rows, names)
-        self.hint.show(*self._about(self.chosen) if self.chosen else ())
+        self.rows.show(["", ""], [*rows, [SERVER, self.server_state()]], [*names, SERVER])
+        if self._wanted:
+            self.rows.select(self._wanted)
+            self._wanted = None
+        if self.on_server:
+            self.hint.show(*self.about_server())
+        else:
+            self.hint.show(*self._about(self.chosen) if self.chosen else ())
 
     def _about(self, name: str) -> list[str | Text]:
-        analysis, about = EXPORTS[name].analysis, EXPORTS[name].about
+        kind, analysis, ending, about = EXPORTS[name]
+        words = ["export", near(self.store.project.folder), f"--{kind}", self.file_name(ending)]
+        unwritten = [about, "", *without_the_app(shlex.join(["workbench", *words]))]
         if not (done := self.latest(analysis)):
-            return [about]
+            return unwritten
         if analysis is FOLDER and self.held_back:
             choice = press("y", "to write it all the same, or choose another model in Models.")
             return [choice, "", *done.kept]
         if not (getattr(done, "written", True) and Path(done.out).exists()):
-            return [about]
+            return unwritten
         out = near(done.out)
         if analysis is SCRIPT:
             return [
@@ -139,7 +160,11 @@ class ExportView(SavedModelView):
 
     @property
     def chosen(self) -> str | None:
-        return str(self.rows.key) if self.has_model and self.rows.key else None
+        return str(self.rows.key) if self.has_model and self.rows.key in EXPORTS else None
+
+    @property
+    def on_server(self) -> bool:
+        return self.has_model and self.rows.key == SERVER
 
     @action("enter", "write this export", footer="write", when="chosen")
     def write(self) -> None:

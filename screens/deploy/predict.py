@@ -1,13 +1,13 @@
 """Predicting a file."""
 
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
+from rich.text import Text
 from textual.widget import Widget
 
 from screens.actions import action
-from screens.deploy.saved import SavedModelView, near
+from screens.deploy.saved import SavedModelView, near, saved_card
 from screens.dialogs.ask import Ask, parse_number
 from screens.dialogs.choose import Choose, column_options
 from screens.dialogs.files import PickFile, SaveAs
@@ -23,7 +23,10 @@ from workbench.deploy.predict import PREDICT, RANK, Predicted
 from workbench.deploy.top_rows import usual_reasons
 
 USUAL_TOP = 100
-TITLES = {"out_of_domain_columns": "outside"}
+MOST_LEVELS = 8
+OUTSIDE = "out_of_domain_columns"
+TOLD_BELOW = re.compile(r"(reason|push)_\d+|out_of_domain(_columns)?")
+MOST_ANSWERS = 4  # columns that never give way: a rank, a prediction and its interval
 
 
 class PredictView(SavedModelView):
@@ -32,9 +35,9 @@ class PredictView(SavedModelView):
     HELP = """Every row gets a prediction, in its order, beside its own cells. The file is
     read as the training file was, and its columns are matched by name.
 
-    Classes come with their probabilities, and numbers with a 90% interval. "Outside" names the
-    columns where a row is beyond the training range, has a new category or cannot be read: trust
-    such a prediction less.
+    Classes come with their probabilities, and numbers with a 90% interval. An x marks a row
+    that is beyond the training range, has a new category or cannot be read: trust its prediction
+    less. Below the table are those columns, and the reasons, for the row under the cursor.
 
     r adds the columns that contributed most to each prediction. The file also gets each one's
     contribution, as push_1 and so on: how far it moved the prediction, as a SHAP value does.
@@ -46,10 +49,10 @@ class PredictView(SavedModelView):
     spreadsheet, t puts an apostrophe before those that it would run as formulas."""
 
     def build(self) -> list[Widget]:
-        self.state = Prose()
-        self.rows = Rows(classes="ruled")
+        self.state, self.rows = Prose(), Rows(classes="ruled")
+        self.detail = Prose(classes="ruled")
         self.defuse = False
-        return [self.state, self.rows]
+        return [self.state, self.rows, self.detail]
 
     def show(self) -> None:
         card, job = self.card, self.job(PREDICT)
@@ -59,18 +62,18 @@ class PredictView(SavedModelView):
             options.append(count(self.reasons, "reason"))
         self.aside = ", ".join(options)
         self.heading = f"Predict with {card.model} of run {card.run}"
-        self.rows.display = done is not None
+        self.rows.display, self.detail.display = not job, False
         if job:
             self.state.show("", f"Predicting {near(job.request.arguments['file'])}…")
         elif done is None:
             whole = f"each {card.log.entity} of a log" if card.log else "a file"
             self.state.show(
                 self.caution(),
-                "",
                 press("Enter", f"to predict {whole}."),
                 press("l", "for a ranked list of the highest.") if card.task.supervised else None,
-                None if card.arms else press("s", "for a submission: an id and the target."),
+                press("s", "for a submission: an id and the target.") if self.of_target else None,
             )
+            self._show_inputs(card)
         else:
             wrote = f"{count(done.rows, 'prediction')} in {near(done.out)}"
             notes = [line(("! ", WARNING), (note, QUIET)) for note in done.notes]
@@ -79,40 +82,50 @@ class PredictView(SavedModelView):
             self.state.show(self.caution(done.stamp), saved, done.decision or None, *notes)
             self._show_first(done, card)
 
+    def _show_inputs(self, card: Card) -> None:
+        formats = card.formats_read
+        names = [name for name in card.columns_read if name in formats]
+        rows = [[name, formats[name].kind, _seen(card, name)] for name in names]
+        self.rows.show(["It reads", "Kind", "Trained on"], rows)
+
     def _show_first(self, done: Predicted, card: Card) -> None:
+        """The reasons and the columns out of range are long, so they stand below the table."""
+        outputs, inputs = done.header[: done.outputs], range(done.outputs, len(done.header))
+        answers = [k for k, name in enumerate(outputs) if not TOLD_BELOW.fullmatch(name)]
         ids = [name for name, format in card.formats.items() if format.kind == "id"][:1]
         ids = [RANK, *ids] if done.ranked else ids
-        places = sorted(enumerate(done.header), key=lambda place: place[1] not in ids)
-        extra = [
-            name for name in done.header[: done.outputs] if re.fullmatch(r"(reason|push)_\d+", name)
-        ]
-        hidden = {"out_of_domain", *(name for name in extra if name.startswith("push"))}
-        shown = {k: name for k, name in places if name not in hidden}
-        numeric = bool(card.intervals or card.arms)
-        first = 1 if done.ranked else 0
-        numbers: Sequence[int] = range(
-            first if numeric else first + 1, done.outputs - 2 - len(extra)
-        )
-        if numeric and not done.outputs:  # a submission: the id, then the prediction
-            numbers = range(1, 2)
-        numbers = [k for k in numbers if done.header[k] != "action"]
-        written = number if numeric else "{:.3f}".format
-        columns = [
-            Column(
-                TITLES.get(name, name),
-                k in numbers,
-                written,
-                k > first + 1 and name not in (*TITLES, *ids, "reason_1"),
-            )
-            for k, name in shown.items()
-        ]
+        shown = sorted([*answers, *inputs], key=lambda k: done.header[k] not in ids)
+        is_numeric = bool(card.intervals or card.arms)
+        numbers = [k for k in answers if outputs[k] not in (RANK, "action")]
+        if not is_numeric:
+            numbers = numbers[1:]
+        elif not outputs:  # a submission: the id, then the prediction
+            numbers = [1]
+        written = number if is_numeric else "{:.3f}".format
+        kept = {*answers[:MOST_ANSWERS], *shown[:2]}
+        columns = [Column(done.header[k], k in numbers, written, k not in kept) for k in shown]
+        told = [dict(zip(outputs, row, strict=False)) for row in done.first]
         rows: list[list[Cell]] = [
-            [float(row[k] or "nan") if k in numbers else row[k] for k in shown]
-            for row in done.first
+            [
+                styled("x" if answer.get(OUTSIDE) else "", WARNING),
+                *(float(row[k] or "nan") if k in numbers else row[k] for k in shown),
+            ]
+            for row, answer in zip(done.first, told, strict=True)
         ]
-        self.rows.show(columns, rows, empty="The file has no rows.")
+        self.rows.show(["", *columns], rows, empty="The file has no rows.")
         if len(rows) < done.rows and not self.aside:
             self.aside = f"the first {len(rows)} rows"
+        if self.rows.index is not None and (said := _about_row(told[self.rows.index])):
+            self.detail.show(*said)
+            self.detail.display = True
+
+    @property
+    def of_target(self) -> bool:
+        """Whether the saved model predicts a column, and not the effect of a treatment."""
+        try:
+            return bool((card := saved_card(self.store)) and not card.arms)
+        except WorkbenchError:
+            return False
 
     @action("enter", "predict a file", footer="predict a file", when="has_model")
     def pick(self, submission: str | None = None, top: int | None = None) -> None:
@@ -143,10 +156,9 @@ class PredictView(SavedModelView):
         self.shell.open(PickFile(f"A file for {card.model} to predict", name_output, file))
 
     @action(
-        "s", "predict a file as a competition submission", footer="submission", when="has_model"
+        "s", "predict a file as a competition submission", footer="submission", when="of_target"
     )
     def submit(self) -> None:
-        self.card.require_no_arms("submission")
         kinds = {name: each.kind for name, each in self.card.formats.items()}
         kinds.pop(self.card.context.target or "", None)
         names = sorted(kinds, key=lambda name: kinds[name] != "id")
@@ -166,9 +178,8 @@ class PredictView(SavedModelView):
         note = f"As many as you can act on. Enter alone lists {USUAL_TOP}."
         self.shell.open(Ask("How many rows", accept, "", note))
 
-    @action("r", "give reasons for each row", footer="reasons", when="has_model")
+    @action("r", "give reasons for each row", footer="reasons", when="of_target")
     def choose_reasons(self) -> None:
-        self.card.require_no_arms("reasons to give")
         self.ask_reasons()
 
     @action("t", "write for a spreadsheet, or verbatim", footer="spreadsheet", when="has_model")
@@ -176,3 +187,24 @@ class PredictView(SavedModelView):
         self.defuse = not self.defuse
         how = "with an apostrophe before each formula" if self.defuse else "with its cells verbatim"
         self.shell.say(f"The next file is written {how}.")
+
+
+def _about_row(answer: dict[str, str]) -> list[Text]:
+    said, reasons = [], []
+    for key, column in answer.items():
+        if key.startswith("reason_") and column:
+            push = float(answer[key.replace("reason", "push")])
+            reasons.append(f"{column} {'+' if push > 0 else ''}{number(push, 2)}")
+    if reasons:
+        said.append(line(("Reasons: ", QUIET), "; ".join(reasons)))
+    if outside := answer.get(OUTSIDE):
+        said.append(line(("x Outside the training range: ", WARNING), outside))
+    return said
+
+
+def _seen(card: Card, name: str) -> str:
+    if levels := card.domain.levels.get(name):
+        return ", ".join(levels[:MOST_LEVELS]) + (", …" if len(levels) > MOST_LEVELS else "")
+    if name in card.domain.ranges and card.formats_read[name].kind == "numeric":
+        return " to ".join(map(number, card.domain.ranges[name]))
+    return ""

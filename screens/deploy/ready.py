@@ -8,6 +8,7 @@ from textual.widget import Widget
 
 from screens.actions import action
 from screens.background import Waiting
+from screens.deploy.drift import DriftView
 from screens.deploy.predict import PredictView
 from screens.deploy.saved import DeployView, card_in_use, saved_card
 from screens.goal.known import KnownView
@@ -103,6 +104,7 @@ class ReadyView(DeployView):
         elif ready.card:
             yield line(("Saved: ", GOOD), f"{ready.card.summary}.")
             yield press("Enter", "to predict a file.")
+            yield press("d", "to check a newer file for drift and decay.")
         elif run.holdout_rows:
             rows = count(run.rows + run.gap_rows + run.holdout_rows, "labelled row")
             yield press("Enter", f"to refit on all {rows} and save.")
@@ -150,6 +152,10 @@ class ReadyView(DeployView):
     @action("enter", "predict a file", footer="predict a file", when="is_saved")
     def predict(self) -> None:
         self.workspace.go_to(PredictView).pick()
+
+    @action("d", "compare a newer file with the training rows", footer="drift", when="is_saved")
+    def monitor(self) -> None:
+        self.workspace.go_to(DriftView).pick()
 
     @action("enter", "refit the model and save it", footer="save model")
     def save(self) -> None:

@@ -7,7 +7,7 @@ from rich.text import Text
 from textual.widget import Widget
 
 from screens.actions import action
-from screens.deploy.saved import SavedModelView, show_estimates
+from screens.deploy.saved import SavedModelView, card_in_use, show_estimates
 from screens.dialogs.choose import Choose, Option
 from screens.dialogs.files import PickFile
 from screens.style import ERROR, GOOD, QUIET, WARNING, line, press, styled
@@ -22,6 +22,7 @@ from workbench.deploy.card import Card, load_card
 from workbench.deploy.monitor.drift import DRIFT
 from workbench.deploy.retraining.retrain import RETRAIN
 from workbench.deploy.versions import Retrained
+from workbench.store import Store
 from workbench.tasks.analyses import SERVE
 
 COLOURS = {"better": GOOD, "worse": ERROR, "unclear": WARNING}
@@ -39,6 +40,17 @@ class RetrainView(SavedModelView):
 
     Nothing changes until you replace the saved model. The project then goes on with the new table,
     which it keeps. Bringing back the previous model brings back its table too."""
+
+    @classmethod
+    def is_listed(cls, store: Store) -> bool:
+        card = card_in_use(store)
+        return bool(
+            card
+            and (
+                versions.find_candidate(store.project, card)
+                or versions.find_previous(store.project, card)
+            )
+        )
 
     def build(self) -> list[Widget]:
         self.state = Prose()

@@ -38,6 +38,13 @@ def saved_model(store: Store) -> SavedModel | None:
     return _saved(store.task, store.project, tuple(each.stat().st_mtime_ns for each in manifests))
 
 
+def has_saved(store: Store) -> bool:
+    try:
+        return saved_model(store) is not None
+    except WorkbenchError:  # it is damaged, which the views say
+        return True
+
+
 def saved_card(store: Store) -> Card | None:
     return saved if isinstance(saved := saved_model(store), Card) else None
 
@@ -109,6 +116,10 @@ class SavedModelView(DeployView):
 
     reasons = 0  # columns to name for each row, in views that predict
 
+    @classmethod
+    def is_listed(cls, store: Store) -> bool:
+        return has_saved(store)
+
     def ask_reasons(self) -> None:
         def accept(count: int) -> None:
             self.reasons = count
@@ -119,10 +130,7 @@ class SavedModelView(DeployView):
 
     @property
     def unsaved(self) -> bool:
-        try:
-            return saved_model(self.store) is None
-        except WorkbenchError:  # it is damaged, which the view says
-            return False
+        return not has_saved(self.store)
 
     @property
     def has_model(self) -> bool:

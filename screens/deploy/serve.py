@@ -1,14 +1,13 @@
-"""Starting and stopping the server."""
+"""Starting and stopping the server, which is one of the ways out in Export."""
 
 import shlex
 
-from textual.widget import Widget
+from rich.text import Text
 
 from screens.actions import action
 from screens.deploy.saved import SavedModelView, near
 from screens.dialogs.ask import Ask, parse_number
-from screens.style import GOOD, QUIET, STRONG, line, press, styled
-from screens.widgets.prose import Prose
+from screens.style import GOOD, QUIET, STRONG, line, styled, verbatim
 from workbench.base.errors import WorkbenchError
 from workbench.deploy.serve import Serving
 from workbench.tasks.analyses import SERVE
@@ -17,18 +16,13 @@ HOST = "127.0.0.1"
 
 
 class ServeView(SavedModelView):
-    TITLE = "Serve"
-    HELP = """The saved model behind HTTP, on this machine only. POST /predict takes
-    {"rows": [{…}]} and answers {"predictions": [{…}]}. GET /health says that it is up, and /docs
-    lists the columns.
+    """Its keys work while it is `on_server`."""
 
-    It serves the model and the threshold that it started with. From another machine, reach it
-    through `ssh -L 8000:127.0.0.1:8000`. For lasting use, run `workbench serve PROJECT`."""
+    port = 8000
 
-    def build(self) -> list[Widget]:
-        self.text = Prose(classes="page")
-        self.port = 8000
-        return [self.text]
+    @property
+    def on_server(self) -> bool:
+        raise NotImplementedError
 
     @property
     def serving(self) -> Serving | None:
@@ -39,38 +33,32 @@ class ServeView(SavedModelView):
 
     @property
     def started(self) -> bool:
-        return self.job(SERVE) is not None
+        return self.on_server and self.job(SERVE) is not None
 
     @property
     def stopped(self) -> bool:
-        return self.has_model and not self.started
+        return self.on_server and not self.started
 
-    def show(self) -> None:
-        serving = self.serving
-        self.aside = "running" if serving else ""
-        if serving:
-            self.text.show(
-                self.caution(serving.stamp),
-                line(("Serving", GOOD), " at ", (serving.url, STRONG)),
-                styled("POST /predict   GET /health   GET /docs", QUIET),
-                *serving.notes,
-                "",
-                _request(serving),
-            )
-        elif self.started:
-            self.text.show("", "Starting the server…")
-        else:
-            command = f"workbench serve {shlex.quote(near(self.store.project.folder))}"
-            if self.reasons and self.may_explain:
-                command += f" --reasons {self.reasons}"
-            self.text.show(
-                self.caution(),
-                "",
-                press("Enter", f"to serve at http://{HOST}:{self.port}"),
-                "",
-                styled("Without the app:", QUIET),
-                styled(command, QUIET),
-            )
+    @property
+    def is_answering(self) -> bool:
+        return self.on_server and self.serving is not None
+
+    def server_state(self) -> Text:
+        if serving := self.serving:
+            return line(("Serving", GOOD), " at ", (serving.url, STRONG))
+        return styled("starting…") if self.job(SERVE) else styled("stopped", QUIET)
+
+    def about_server(self) -> list[str | Text | None]:
+        if serving := self.serving:
+            paths = styled("POST /predict   GET /health   GET /docs", QUIET)
+            is_stale = serving.stamp != self.saved.stamp
+            stale = self.caution(serving.stamp) if is_stale else None
+            return [stale, paths, *serving.notes, "", verbatim(_request(serving))]
+        command = f"workbench serve {shlex.quote(near(self.store.project.folder))}"
+        if self.reasons and self.may_explain:
+            command += f" --reasons {self.reasons}"
+        about = f"The saved model behind HTTP at http://{HOST}:{self.port}, on this machine only."
+        return [about, "", *without_the_app(command)]
 
     @action("enter", "start the server", footer="start", when="stopped")
     def start(self) -> None:
@@ -100,7 +88,7 @@ class ServeView(SavedModelView):
     def choose_reasons(self) -> None:
         self.ask_reasons()
 
-    @action("y", "copy the example request", footer="copy request", when="serving")
+    @action("y", "copy the example request", footer="copy request", when="is_answering")
     def copy(self) -> None:
         if serving := self.serving:
             self.app.copy_to_clipboard(_request(serving))
@@ -110,3 +98,7 @@ class ServeView(SavedModelView):
 def _request(serving: Serving) -> str:
     json = ["-H", "Content-Type: application/json", "-d", serving.example]
     return shlex.join(["curl", f"{serving.url}/predict", *json])
+
+
+def without_the_app(command: str) -> list[Text]:
+    return [styled("Without the app:", QUIET), verbatim(styled(command, QUIET))]

@@ -16,6 +16,7 @@ from screens.widgets.cells import Cell
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
+from screens.widgets.split import Split
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import number, percent
 from workbench.deploy.card import with_decisions
@@ -48,7 +49,7 @@ class WhatIfView(SavedModelView):
         self.row = 0
         self.changes: dict[str, Any] = {}
         self._loaded: Any = None
-        return [self.answer, self.rows, self.plot, Prose(OF_THE_MODEL)]
+        return [self.answer, Split(self.rows, self.plot), Prose(OF_THE_MODEL)]
 
     def show(self) -> None:
         card, frame = self.card, self.store.table.frame

@@ -15,11 +15,14 @@ from screens.dialogs.choose import Choose, Option
 from screens.dialogs.dialog import Message
 from screens.style import ACCENT, WARNING, line
 from screens.view import View
+from screens.widgets.pages import Pages
 from screens.widgets.prose import Prose
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS
-from workbench.base.text import count, score
+from workbench.base.recipe import Goal
+from workbench.base.text import count, number, score
 from workbench.evaluate import holdout_ledger
+from workbench.evaluate.classification import Confusion
 from workbench.evaluate.scored_rows import Limit
 from workbench.models.run import Run
 from workbench.problem.analysis import Analysis, R
@@ -64,6 +67,10 @@ class ModelView(View):
     def applies(cls, store: Store) -> bool:
         return cls.TASK is None or bool((known := last_subject(store)) and known.task == cls.TASK)
 
+    @classmethod
+    def is_listed(cls, store: Store) -> bool:
+        return last_subject(store) is not None
+
     def compose(self) -> ComposeResult:
         self._stale = Prose()
         yield self._stale
@@ -94,6 +101,16 @@ class ModelView(View):
     def limited_to(self) -> Limit | None:
         return audit.model(self.model).limited_to if (audit := self.audit) else None
 
+    @property
+    def goal(self) -> Goal:
+        """The one that the model was made for, with the score to reach if that still applies."""
+        now = self.store.recipe.goal
+        if not self.has_run:
+            return now
+        then = Goal.model_validate(self.run.recipe["goal"])
+        same = now.target == then.target and now.metric in (None, self.run.metric)
+        return then.model_copy(update={"success": now.success if same else None})
+
     def show(self) -> None:
         if self.limited_to in self.NOT_FOR:
             raise WorkbenchError(
@@ -110,6 +127,10 @@ class ModelView(View):
 
     def fill(self) -> None:
         raise NotImplementedError
+
+    def show_pages(self, pages: Pages, *without: str) -> None:
+        if titles := pages.show(*without):
+            self.heading = line(titles, f" of {self.model}")
 
     def of_model(self, analysis: Analysis[..., R], /, **arguments: Any) -> R:
         run = self.run.id if self.has_run else audit_id(self.store.recipe)
@@ -175,6 +196,16 @@ class HoldoutView(ModelView):
 
     def which_rows(self, rows: int) -> str:
         return f"holdout, {count(rows, 'row')}" if self.on_holdout else self.out_of_fold(rows)
+
+    def decision(self, confusion: Confusion) -> str:
+        """How a class is predicted."""
+        if self.limited_to:
+            return "by its cutoff" if self.limited_to == "ranks" else "the label"
+        if confusion.threshold is None:
+            return "the likeliest class"
+        is_tuned = self.store.recipe.goal.threshold is None and self.has_run and not self.on_holdout
+        rule = f"{confusion.classes[1].label} from probability {number(confusion.threshold, 3)}"
+        return f"{rule}, tuned on these rows" if is_tuned else rule
 
     @action("r", "reveal the holdout", footer="reveal holdout", when="sealed")
     def reveal(self) -> None:

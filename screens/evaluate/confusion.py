@@ -4,7 +4,7 @@ from rich.text import Text
 from textual.widget import Widget
 
 from screens.actions import action
-from screens.evaluate.base import HoldoutView
+from screens.evaluate.base import HoldoutView, last_subject
 from screens.style import GOOD, QUIET, STRONG, fitted, line, styled
 from screens.widgets.cells import GAP, Cell, Column
 from screens.widgets.prose import Prose
@@ -13,6 +13,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.task_type import TaskType
 from workbench.base.text import number, percent
 from workbench.evaluate.classification import CONFUSION, Confusion
+from workbench.store import Store
 
 FEW_CLASSES = 5  # so many fit with the matrix and the list of classes both showing
 LABEL_WIDTH = 16
@@ -101,13 +102,20 @@ def _count(rows: int, right: bool) -> Cell:
 
 class ConfusionView(HoldoutView):
     TITLE = "Confusion"
-    HELP = """A row for each actual class, and a column for each predicted one. The diagonal is
+    HELP = """The confusion matrix, with each class's recall and precision.
+
+    A row for each actual class, and a column for each predicted one. The diagonal is
     right; everything else is a mistake.
 
     Recall is the share of a class that was found. Precision is the share of the rows predicted as a
     class that really have it. Confused with names the wrong class that it is most often predicted
     as. With many classes the list comes first, weakest on top, and t shows the matrix."""
     TASK = TaskType.CLASSIFICATION
+
+    @classmethod
+    def is_listed(cls, store: Store) -> bool:
+        known = last_subject(store)
+        return known is not None and len(known.classes) > 2  # Summary has all of a smaller matrix
 
     def build(self) -> list[Widget]:
         self.notes, self.matrix, self.rows = Prose(), Matrix(), Rows(classes="ruled")
@@ -129,14 +137,8 @@ class ConfusionView(HoldoutView):
         self.rows.display = few or not self.turned
         self.matrix.styles.height = len(classes) + 2 if few else "1fr"
         self.matrix.has_cursor, self.rows.has_cursor = not few, not self.matrix.display
-        rule = "the likeliest class"
-        if self.limited_to:
-            rule = "by its cutoff" if self.limited_to == "ranks" else "the label"
-        elif confusion.threshold is not None:
-            rule = f"{classes[1].label} from probability {number(confusion.threshold, 3)}"
-        self.notes.show(
-            line(f"Accuracy {percent(right / total)}", (f", predicting {rule}.", QUIET))
-        )
+        rule = (f", predicting {self.decision(confusion)}.", QUIET)
+        self.notes.show(line(f"Accuracy {percent(right / total)}", rule))
         self.matrix.show_matrix(confusion)
         columns = [
             Column("Class"),

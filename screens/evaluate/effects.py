@@ -20,6 +20,7 @@ from workbench.evaluate.coefficients import COEFFICIENTS, Equation
 from workbench.evaluate.dependence import DEPENDENCE
 from workbench.export.coefficients import COEFFICIENT_TABLE
 from workbench.models.candidates import linear_model
+from workbench.store import Store
 
 
 class CoefficientsView(ClassByClass):
@@ -35,6 +36,11 @@ class CoefficientsView(ClassByClass):
     If the chosen model is not linear, this shows the run's best linear model. These are means over
     the folds. x writes that model, fitted on all rows, as a table from which its predictions can be
     rebuilt: a row's lines add up to a score, and the last line says what that predicts."""
+
+    @classmethod
+    def is_listed(cls, store: Store) -> bool:
+        run = store.run
+        return bool(run and run.best and linear_model(run, run.chosen(store.recipe)))
 
     def build(self) -> list[Widget]:
         self.summary, self.rows, self.notes = Prose(), Rows(), Prose()

@@ -8,12 +8,15 @@ from screens.background import Waiting
 from screens.evaluate.base import ModelView, aligned
 from screens.style import ACCENT, OF_THE_MODEL, QUIET, STRONG, WARNING, line, styled
 from screens.widgets.cells import Bar, Cell, Column
+from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
+from screens.widgets.split import Split
 from workbench.base.errors import listed
 from workbench.base.text import count, number
 from workbench.estimators.models.catalog import models
 from workbench.evaluate.built_in_importance import BUILT_IN
+from workbench.evaluate.dependence import DEPENDENCE
 from workbench.evaluate.permutation_importance import PERMUTATION, Ranking
 from workbench.evaluate.probes import Weight
 
@@ -46,7 +49,8 @@ class ImportanceView(ModelView):
         self.summary, self.rows, self.notes = Prose(), Rows(), Prose()
         self.kind = "permutation"  # a key of READINGS
         self._listed: Ranking | None = None
-        return [self.summary, self.rows, self.notes, Prose(OF_THE_MODEL)]
+        self.curve = Plot()
+        return [self.summary, Split(self.rows, self.curve), self.notes, Prose(OF_THE_MODEL)]
 
     @property
     def own_family(self) -> str | None:
@@ -95,6 +99,19 @@ class ImportanceView(ModelView):
         reading = _no_interval(ranking) or READINGS[self.kind]
         untested = ranking.untested and f"Not tested: {ranking.untested:,} that it uses least."
         self.notes.show(styled(together or whole or untested or reading, QUIET))
+        self.curve.display = self.wide
+        if self.wide and not lacking:
+            self._show_curve(twins)
+
+    def _show_curve(self, columns: list[str]) -> None:
+        """The dependence on the column under the cursor, if it is among the first."""
+        try:
+            curves = self.of_model(DEPENDENCE).curves
+        except Waiting as waiting:
+            self.curve.show(None, str(waiting).partition("\n")[0])
+        else:
+            figure = next((each.figure for each in curves if each.column in columns), None)
+            self.curve.show(figure, "Text has no curve. Dependence draws any other column's.")
 
     def _list(self, ranking: Ranking, weights: list[Weight]) -> None:
         values = [0.0, *(each.value for each in weights)]

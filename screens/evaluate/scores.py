@@ -1,21 +1,18 @@
 """Scores with their intervals, beside the baseline and the goal."""
 
-import math
-
 from rich.text import Text
 from textual.widget import Widget
 
 from screens.background import Waiting
 from screens.evaluate.base import HoldoutView
 from screens.metrics import direction, goal_text
-from screens.style import ACCENT, ERROR, GOOD, QUIET, STRONG, WARNING, fitted, line, styled
+from screens.style import ACCENT, ERROR, GOOD, QUIET, STRONG, WARNING, line, styled
 from screens.widgets.cells import Cell, Column
-from screens.widgets.lines import Lines
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
+from screens.widgets.whiskers import Whiskers
 from workbench.base.metrics import METRICS
 from workbench.base.text import count, number, percent, score
-from workbench.base.uncertainty import Estimate
 from workbench.evaluate import holdout_ledger
 from workbench.evaluate.scores import HOLDOUT, SCORES, Scores
 
@@ -27,54 +24,11 @@ VERDICTS = {
 }
 
 
-class Whiskers(Lines):
-    """Estimates on one scale, with the goal as a line through them."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.styles.height = "auto"
-        self.estimates: dict[str, Estimate] = {}
-        self.goal: float | None = None
-
-    def show(self, estimates: dict[str, Estimate], goal: float | None) -> None:
-        self.estimates, self.goal = estimates, goal
-        self.redraw()
-
-    def natural_height(self, width: int) -> int:
-        return len(self.estimates) + (self.goal is not None)
-
-    def draw(self, width: int, height: int) -> list[Text]:
-        values = {label: found.value for label, found in self.estimates.items()}
-        values |= {} if self.goal is None else {"goal": self.goal}
-        ends = [end for found in self.estimates.values() for end in (found.low, found.high)]
-        known = [each for each in [*ends, *values.values()] if math.isfinite(each)]
-        if not known:
-            return []
-        left, right = max(map(len, values)), max(len(score(each)) for each in values.values())
-        room, low, span = max(width - left - right - 4, 2), min(known), max(known) - min(known)
-
-        def cell(value: float) -> int:
-            return round((value - low) / span * (room - 1)) if span else room // 2
-
-        lines = []
-        for label, value in values.items():
-            marks, found = [" "] * room, self.estimates.get(label)
-            if found and math.isfinite(found.low):
-                first, last = cell(found.low), cell(found.high)
-                marks[first : last + 1] = "─" * (last + 1 - first)
-                marks[first], marks[last] = "├", "┤"
-            if self.goal is not None:
-                marks[cell(self.goal)] = "│" if marks[cell(self.goal)] == " " else "┼"
-            if math.isfinite(value):
-                marks[cell(value)] = "●" if found else "▲"
-            written = f" {score(value):>{right}}   "
-            lines.append(line(fitted(styled(label), left), written, ("".join(marks), ACCENT)))
-        return lines
-
-
 class ScoresView(HoldoutView):
     TITLE = "Scores"
-    HELP = """Out of fold, every training row is predicted by a model that did not see it. The
+    HELP = """Every metric with its interval, beside the baseline.
+
+    Out of fold, every training row is predicted by a model that did not see it. The
     holdout was set aside before anything was tried; reveal it when you have settled on a model.
 
     The true score lies in the 95% interval, most likely. The goal is met or missed only when the
@@ -99,12 +53,8 @@ class ScoresView(HoldoutView):
                 if self.on_holdout:
                     raise
         shown = both["holdout"] if self.on_holdout else folds
-        goal = self.store.recipe.goal
-        name = goal.metric if goal.metric and goal.metric in shown.scores else shown.metric
-        # A goal for another target or metric says nothing about a stale run.
-        target = self.run.recipe["goal"].get("target") if self.has_run else goal.target
-        same = goal.target == target and goal.metric in (None, name)
-        success = goal.success if same else None
+        wanted, success = self.store.recipe.goal.metric, self.goal.success
+        name = wanted if wanted in shown.scores else shown.metric
         self.aside = self.which_rows(shown.rows)
         self.verdict.show(self._verdict(shown, name, success))
         estimates = {

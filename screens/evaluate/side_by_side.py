@@ -8,15 +8,18 @@ from textual.widget import Widget
 from screens.actions import action
 from screens.background import Waiting
 from screens.dialogs.choose import Choose
-from screens.evaluate.base import ModelView
+from screens.evaluate.base import ModelView, last_subject
 from screens.style import GOOD, QUIET, STRONG, WARNING, line, styled
 from screens.widgets.cells import Cell, Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
+from screens.widgets.split import Split
 from workbench.base.metrics import METRICS
 from workbench.base.text import count, duration, number, percent, score
 from workbench.evaluate.side_by_side import SIDE_BY_SIDE, Comparison, Contrast
+from workbench.models.run import Run
+from workbench.store import Store
 
 STANDINGS = {"first": ("better", GOOD), "second": ("worse", WARNING), None: ("tie", QUIET)}
 
@@ -29,11 +32,16 @@ class SideBySideView(ModelView):
     When the interval includes zero they tie, and the simpler or faster model is the better choice.
     The plot sets each row's two predictions against each other."""
 
+    @classmethod
+    def is_listed(cls, store: Store) -> bool:
+        known = last_subject(store)
+        return known is not None and len(known.done if isinstance(known, Run) else known.models) > 1
+
     def build(self) -> list[Widget]:
         self.summary, self.rows, self.plot = Prose(), Rows(classes="ruled"), Plot()
         self.rival: str | None = None
         self.plotted = False
-        return [self.summary, self.rows, self.plot]
+        return [self.summary, Split(self.rows, self.plot)]
 
     @property
     def other(self) -> str:
@@ -52,7 +60,8 @@ class SideBySideView(ModelView):
         self.heading = f"{model} against {other}"
         self.aside = "out of fold" if self.has_run else self.out_of_fold(self.subject.rows)
         self.summary.show(self._verdict(found), styled(self._alike(found), QUIET))
-        self.rows.display, self.plot.display = not self.plotted, self.plotted
+        self.rows.display = self.wide or not self.plotted
+        self.plot.display = self.wide or self.plotted
         self.plot.show(found.chart)
         columns = [
             Column(),

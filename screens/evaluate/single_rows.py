@@ -13,6 +13,7 @@ from screens.widgets.cells import Bar, Cell, Column
 from screens.widgets.lines import Drawn
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
+from screens.widgets.split import Split
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.text import count, number, percent
 from workbench.evaluate.row_explanation import WHY
@@ -33,9 +34,8 @@ class WorstView(ModelView):
         self.summary, self.rows = Prose(), Rows()
         self.cells: list[tuple[str, str]] = []
         self.detail = Drawn(self._draw_cells, "ruled")
-        self.detail.styles.max_height = "40%"
         self.rows.as_text = self._whole_rows  # type: ignore[method-assign]
-        return [self.summary, self.rows, self.detail]
+        return [self.summary, Split(self.rows, self.detail)]
 
     def _table(self, worst: Worst) -> tuple[list[Column], list[list[Cell]]]:
         numbers, ranks = not self.subject.classes, self.limited_to == "ranks"
@@ -72,7 +72,8 @@ class WorstView(ModelView):
         self.rows.show(*self._table(worst), [miss.row for miss in worst.misses])
         cells = [] if self.rows.index is None else worst.misses[self.rows.index].cells
         self.cells = list(zip(worst.columns, cells, strict=False))
-        self.detail.styles.height = 1 + math.ceil(len(worst.columns) / 2)
+        lines = min(1 + math.ceil(len(worst.columns) / 2), 0.4 * self.size.height)
+        self.detail.styles.height = "1fr" if self.wide else int(lines)
         self.detail.redraw()
 
     def _draw_cells(self, width: int, height: int) -> list[Text]:

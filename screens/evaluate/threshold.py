@@ -11,9 +11,11 @@ from screens.dialogs.payoff import PayoffDialog
 from screens.evaluate.base import ModelView, last_subject
 from screens.style import ACCENT, GOOD, QUIET, STRONG, WARNING, line, styled
 from screens.widgets.cells import Cell, Column
+from screens.widgets.pages import Pane
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
+from screens.widgets.split import Split
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS
 from workbench.base.recipe import Recipe
@@ -32,7 +34,7 @@ class ThresholdView(ModelView):
     you act on it. Recall is the share of the actual positives that you find, and precision the
     share of the predicted positives that are right. A lower threshold trades precision for recall.
 
-    Moving it is a trial; Enter keeps it for Scores, Confusion and Deploy. Until you keep one, the
+    Moving it is a trial; Enter keeps it for the other views and Deploy. Until you keep one, the
     best for the payoff or the metric is used, or else 0.5.
 
     Press $ to say what each outcome is worth, and see the profit beside acting on everyone or no
@@ -48,7 +50,8 @@ class ThresholdView(ModelView):
         self.rows = Rows(cursor=False, classes="fit ruled")
         self.capacity: int | None = None
         self._trial: tuple[Recipe, float] | None = None  # any edit or undo ends it
-        return [self.state, self.matrix, self.rows, self.plot]
+        self.figures = Pane(self.matrix, self.rows)
+        return [self.state, Split(self.figures, self.plot)]
 
     @classmethod
     def applies(cls, store: Store) -> bool:
@@ -96,6 +99,7 @@ class ThresholdView(ModelView):
         else:
             columns += [Column(title, True, percent) for title in ("Precision", "Recall", "F1")]
         self.rows.show(columns, [_cells(name, each, here, sweep) for name, each in rules.items()])
+        self.figures.styles.height = len(rules) + 5
         self.plot.show(sweep.chart(here.threshold))
 
     def _metric(self) -> str:

@@ -16,6 +16,7 @@ from screens.dialogs.files import PickFile, SaveAs
 from screens.forecast.backtests import RacedView
 from screens.style import ACCENT, GOOD, QUIET, WARNING, line, press
 from screens.widgets.cells import Column
+from screens.widgets.pages import Figure
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
 from workbench.base.errors import WorkbenchError, listed
@@ -23,6 +24,7 @@ from workbench.base.text import count
 from workbench.deploy.destination import Destination, predictions_file
 from workbench.tasks.forecast.forecaster import FORECAST, Forecasted
 from workbench.tasks.forecast.outlook import coarser_periods, kept_apart, output_asked
+from workbench.tasks.forecast.total_scores import Totals, open_totals
 
 PER = {"period": "each period", "all": "one total over the horizon"}
 COUNTS = ("step", "periods")
@@ -50,7 +52,8 @@ class ForecastView(RacedView, DeployView):
     def build(self) -> list[Widget]:
         self.state, self.rows = Prose(), Rows(classes="ruled")
         self.files: dict[str, str | None] = {"history": None, "future": None}
-        return [self.state, self.rows]
+        self.total = Figure()
+        return [self.state, self.rows, self.total]
 
     def show(self) -> None:
         run, model, job = self.run, self.model, self.job(FORECAST)
@@ -59,6 +62,7 @@ class ForecastView(RacedView, DeployView):
         if done and (done.run, done.model, done.output, done.history, done.future) != asked:
             done = None
         self.heading, self.rows.display = f"Forecast with {model} of run {run.id}", bool(done)
+        self.total.display = not (job or done)
         if job:
             self.state.show("", "Forecasting…")
         elif done is None:
@@ -66,7 +70,11 @@ class ForecastView(RacedView, DeployView):
             start = press(
                 "Enter", f"to write the next {count(panel.horizon, panel.calendar.noun)}."
             )
-            self.state.show(self.stale, *self._choices(), "", start)
+            self.state.show(self.stale, start, *self._choices())
+            ahead = self.forecast_if_made()
+            total = self.derive(open_totals, self.raced, model, ahead, [])
+            self.total.note.show("", total.headline or None)
+            self.total.plot.show(self.derive(Totals.chart, total, total.rows[0].row, False))
         else:
             self._show_written(done)
 

@@ -15,10 +15,12 @@ from screens.widgets.cells import Cell, Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
+from screens.widgets.split import Split
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS
 from workbench.base.text import count, number, percent, score
 from workbench.evaluate import holdout_ledger
+from workbench.store import Store
 from workbench.tasks.forecast.charts import series_chart
 from workbench.tasks.forecast.evaluation import (
     AHEAD,
@@ -32,6 +34,10 @@ from workbench.tasks.forecast.evaluation import (
 
 
 class RacedView(View):
+    @classmethod
+    def is_listed(cls, store: Store) -> bool:
+        return store.run is not None
+
     @property
     def model(self) -> str:
         return self.run.chosen(self.store.recipe)
@@ -46,18 +52,6 @@ class RacedView(View):
         is_fresh = self.store.is_fresh(self.run)
         return None if is_fresh else line(("Stale.", WARNING), " Race again under Models.")
 
-
-class PlottedView(RacedView):
-    """Rows, and a plot of the one under the cursor, to which the forecast is added once made."""
-
-    WATCHES = (*View.WATCHES, "jobs")
-    DEFAULT_CSS = "PlottedView Rows.fit { max-height: 30%; }"
-
-    def build(self) -> list[Widget]:
-        self.note, self.rows, self.plot = Prose(), Rows(classes="fit"), Plot()
-        self.is_whole = False
-        return [self.note, self.rows, self.plot]
-
     def forecast_if_made(self) -> Ahead | None:
         self.aside = ""
         try:
@@ -66,6 +60,21 @@ class PlottedView(RacedView):
             if not self.store.slot(AHEAD, run=self.run.id, model=self.model).error:
                 self.aside = "forecasting…"
             return None
+
+
+class PlottedView(RacedView):
+    """Rows, and a plot of the one under the cursor, to which the forecast is added once made."""
+
+    WATCHES = (*View.WATCHES, "jobs")
+    DEFAULT_CSS = "PlottedView Rows.fit { max-height: 40%; }"
+
+    def on_resize(self) -> None:
+        self.rows.set_class(not self.wide, "fit")
+
+    def build(self) -> list[Widget]:
+        self.note, self.rows, self.plot = Prose(), Rows(classes="fit"), Plot()
+        self.is_whole = False
+        return [self.note, Split(self.rows, self.plot)]
 
     @action("a", "plot all the history, or only the recent", footer="all history")
     def toggle_whole(self) -> None:

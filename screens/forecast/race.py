@@ -1,5 +1,7 @@
 """What the models of a forecast are given, and their race."""
 
+from collections.abc import Sequence
+
 from rich.text import Text
 from textual.widget import Widget
 
@@ -7,12 +9,12 @@ from screens.actions import action
 from screens.forecast.goal import panel_in
 from screens.models.leaderboard import RaceView
 from screens.models.picker import pick_models
-from screens.style import QUIET, STRONG, line, press, styled
+from screens.style import STRONG, styled
 from screens.view import View
 from screens.widgets.prose import Prose
 from workbench.base.errors import listed
 from workbench.base.task_type import TaskType
-from workbench.base.text import count, duration
+from workbench.base.text import count
 from workbench.models.run import Run
 from workbench.tasks.forecast.backtest import backtest_origins, forecast_metric, holdout_origin
 
@@ -56,27 +58,24 @@ class ForecastRaceView(RaceView):
 
     The blend is the mean of the best models' forecasts, weighted by their errors at earlier
     origins. ● marks the model that Evaluate and Deploy use."""
+    PREPARING = "Preparing the series…"
+    RESUMES = False
 
     def scored_on(self, run: Run) -> str:
         return f", from {count(run.folds, 'origin')}" if self.store.task.owns(run) else ""
 
-    def _plan(self) -> list[str | Text]:
-        if self.racing:
-            return ["", "Preparing the series…"]
+    def planned(self) -> tuple[dict[str, str], Sequence[str]]:
         panel, recipe = panel_in(self), self.store.recipe
         origins, cut = backtest_origins(panel, recipe), holdout_origin(panel, recipe)
         first, last = panel.label(origins[0]), panel.label(origins[-1])
         ahead = count(panel.horizon, panel.calendar.noun)
         plan = {
-            "Models": ", ".join(recipe.models.names or ["default portfolio"]),
-            "Budget": duration(recipe.models.budget),
             "Scored": f"by {forecast_metric(recipe).label}, {ahead} ahead",
             "Origins": f"{len(origins)}, from {first} to {last}",
         }
         if cut < panel.periods:
             plan["Holdout"] = f"from {panel.label(cut)}, which no model sees"
-        lines = (line((label.ljust(9), QUIET), said) for label, said in plan.items())
-        return ["", press("Enter", "to race."), "", *lines]
+        return plan, ()
 
     @action("m", "choose the models", footer="models")
     def choose_models(self) -> None:

@@ -3,7 +3,6 @@
 from screens.data.stage import data_stage
 from screens.deploy.export import ExportView
 from screens.deploy.saved import is_deployed
-from screens.deploy.serve import ServeView
 from screens.features.steps import StepsView, steps_run
 from screens.forecast.ahead import ForecastView
 from screens.forecast.backtests import BacktestView, SeriesView
@@ -15,12 +14,11 @@ from screens.models.runs import RunsView
 from screens.stages import Stage, TaskScreens, has_model, is_raced
 
 EXPORT_HELP = """The report has the total, the largest and the worst series, and the backtests.
-    It shows the holdout only if you already have. It names series, and plots their values."""
-SERVE_HELP = """The saved forecast behind HTTP, on this machine only. POST /predict answers with the
-    next periods of every series. Its body may give "history", the latest rows, and "future", the
-    columns that are known ahead; also "by", "per" and "quantiles". GET /health says that it is up.
+    It shows the holdout only if you already have. It names series, and plots their values.
 
-    For lasting use, run `workbench serve PROJECT`."""
+    The server answers POST /predict with the next periods of every series. Its body may give
+    "history", the latest rows, and "future", the columns that are known ahead; also "by", "per" and
+    "quantiles". GET /health says that it is up."""
 
 SCREENS = TaskScreens(
     [
@@ -29,7 +27,7 @@ SCREENS = TaskScreens(
         Stage("features", [InputsView, StepsView], steps_run),
         Stage("models", [ForecastRaceView, RunsView], is_raced),
         Stage("evaluate", [TotalView, BacktestView, SeriesView], has_model),
-        Stage("deploy", [ForecastView, ExportView, ServeView], is_deployed),
+        Stage("deploy", [ForecastView, ExportView], is_deployed),
     ],
-    help={ExportView: EXPORT_HELP, ServeView: SERVE_HELP},
+    help={ExportView: EXPORT_HELP},
 )

@@ -17,11 +17,14 @@ from workbench.base.text import number, score
 from workbench.estimators.models.catalog import models
 from workbench.models.learning_curves import LEARNING, REGULARISATION, Curve
 from workbench.problem.analysis import Analysis
+from workbench.store import Store
 
 
 class CurvesView(View):
     TITLE = "Curves"
-    HELP = """The score on the rows a model trained on, beside its score on rows it did not.
+    HELP = """Whether a model overfits, and whether more rows would help.
+
+    The score on the rows a model trained on, beside its score on rows it did not.
 
     The regularisation curve moves the parameter that restrains the model. Where training improves
     and validation gets worse, the model overfits; where both are poor, it underfits.
@@ -29,6 +32,10 @@ class CurvesView(View):
     The learning curve trains on more and more rows. If validation is still improving at the right
     edge, more rows will help. If the two lines have met, they will not."""
     WATCHES = (*View.WATCHES, "jobs")
+
+    @classmethod
+    def is_listed(cls, store: Store) -> bool:
+        return False
 
     def build(self) -> list[Widget]:
         self.plot, self.rows, self.verdict = Plot(), Rows(), Prose(classes="ruled")

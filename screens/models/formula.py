@@ -3,7 +3,7 @@
 from textual.widget import Widget
 
 from screens.actions import action
-from screens.style import ACCENT, QUIET, STRONG, line, styled
+from screens.style import ACCENT, QUIET, STRONG, line, styled, verbatim
 from screens.view import View
 from screens.widgets.cells import Column
 from screens.widgets.plot import Plot
@@ -41,6 +41,10 @@ class FormulaView(View):
         is_number = store.table.kinds.get(goal.target or "") == "numeric"
         return goal.task is TaskType.REGRESSION or (goal.task is None and is_number)
 
+    @classmethod
+    def is_listed(cls, store: Store) -> bool:
+        return "formula" in (store.recipe.models.names or ())
+
     @property
     def found(self) -> Equations | None:
         slot = self.store.slot(EQUATIONS)
@@ -70,7 +74,7 @@ class FormulaView(View):
         at = found.choice if self.rows.index is None else self.rows.index
         self.plot.show(found.chart(at))
         self.detail.show(
-            line((f"{found.target} = ", STRONG), found.equations[at].text),
+            line((f"{found.target} = ", STRONG), verbatim(found.equations[at].text)),
             *(styled(note, QUIET) for note in found.notes),
         )
 

@@ -1,34 +1,51 @@
 """The leaderboard, filling in as the race runs."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from rich.text import Text
 from textual.widget import Widget
 
 from screens.actions import action
 from screens.metrics import direction
+from screens.models.folds import Folds
 from screens.models.picker import ask_budget, pick_models
 from screens.stages import is_raced
-from screens.style import ACCENT, ERROR, GOOD, QUIET, STRONG, WARNING, failed, line, press, styled
+from screens.style import (
+    ACCENT,
+    ERROR,
+    GOOD,
+    QUIET,
+    STRONG,
+    WARNING,
+    fact_lines,
+    failed,
+    line,
+    press,
+    styled,
+)
 from screens.view import View
 from screens.widgets.cells import Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
+from screens.widgets.whiskers import Scale
 from workbench.base.differences import differences
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS
-from workbench.base.recipe import Goal
 from workbench.base.text import count, duration, number, score
+from workbench.models.fold_map import fold_map
 from workbench.models.run import Entry, Run, StopReason
 from workbench.tasks.catalog import RACE
+
+CELLS_OF_FIGURES, NARROWEST_WHISKER = 46, 12
+LINES_BESIDE_THE_ROWS = 10
 
 
 class RaceView(View):
     TITLE = "Race"
     HELP = """Every model is scored on rows it did not train on, over the same folds. ± reaches the
-    farther end of the 95% interval; with too few rows, groups or periods there is none. Fit is the
-    time over all folds, and "1 row" the time for one prediction.
+    farther end of the 95% interval, which is drawn beside it; with too few rows, groups or periods
+    there is none. Fit is the time over all folds, and "1 row" the time for one prediction.
 
     "tie" means that a model is not clearly worse than the best, row by row. Among ties, the
     simplest is easier to explain and to run. The blend is a weighted average of the others.
@@ -37,15 +54,17 @@ class RaceView(View):
     what has finished, and goes on. A name that ends in a number is a variant of a leading model.
 
     ● marks the model that Evaluate and Deploy use: the best, unless you choose another."""
+    PREPARING = "Preparing the folds…"
+    RESUMES = True  # whether a race with more time keeps the models that have finished
 
     def build(self) -> list[Widget]:
-        self.plan = Prose()
+        self.plan, self.folds = Prose(), Folds()
         self.rows = Rows()
         self.detail = Prose(classes="ruled detail")
         self.shown: Run | None = None
         self._follow = True  # the cursor stays on the leader until the user moves it
         self.rows.moved = lambda: setattr(self, "_follow", False)
-        return [self.plan, self.rows, self.detail]
+        return [self.plan, self.folds, self.rows, self.detail]
 
     @property
     def racing(self) -> bool:
@@ -68,9 +87,10 @@ class RaceView(View):
         self.rows.display = self.detail.display = run is not None
         failure = slot.error if slot.error != "Cancelled." else None
         problem = failed(failure) if failure else None
+        self.folds.show(None)
         if run is None:
             self.heading, self.aside = "Race", ""
-            self.plan.show(problem, *self._plan())
+            self.plan.show(problem, *(["", self.PREPARING] if self.racing else self._plan()))
             return
         metric = METRICS[run.metric]
         self.heading = f"Run {run.id}: {metric.label}{self.scored_on(run)}"
@@ -80,16 +100,21 @@ class RaceView(View):
             Column("Model"),
             Column(metric.label, True, score),
             Column("±", True, lambda margin: number(margin, 2)),
+            Column(""),
+            Column(optional=True),
             Column("Fit", True, duration, optional=True),
             Column("1 row", True, lambda ms: duration(ms / 1000), optional=True),
-            Column(""),
         ]
         chosen = run.chosen(self.store.recipe) if run.best else None
-        rows = [_cells(run, entry, entry.model == chosen) for entry in run.leaderboard]
+        names = max((len(entry.model) for entry in run.leaderboard), default=0)
+        room = min(max(self.size.width - names - CELLS_OF_FIGURES, NARROWEST_WHISKER), 60)
+        scale = Scale.of((entry.estimate for entry in run.done), room)
+        rows = [_cells(run, entry, entry.model == chosen, scale) for entry in run.leaderboard]
         self.rows.show(columns, rows, [entry.model for entry in run.leaderboard])
         if self._follow and chosen:
             self.rows.select(chosen)
-        self.detail.set_class(any(each.caution for each in run.leaderboard), "tall")
+        has_room = len(run.leaderboard) + LINES_BESIDE_THE_ROWS <= self.size.height
+        self.detail.set_class(has_room or any(each.caution for each in run.leaderboard), "tall")
         models = self.store.task.models(run.task)
         self.detail.show(*(_about(run, self.entry, models) if self.entry else []))
 
@@ -99,28 +124,26 @@ class RaceView(View):
         folds = f", {count(run.folds, 'fold')}" if run.folds else ""
         return f"{folds} on {run.rows_used:,} rows"
 
-    def _plan(self) -> list[str | Text]:
-        if self.racing:
-            return ["", "Preparing the folds…"]
-        problem, choice, goal = self.problem, self.store.recipe.models, self.store.recipe.goal
+    def planned(self) -> tuple[dict[str, str], Sequence[str]]:
+        """What a race would do, by label, and notes on that."""
+        problem, goal = self.problem, self.store.recipe.goal
+        if problem.folds:
+            self.folds.show(self.derive(fold_map, problem))
         folds = f"{count(len(problem.folds), 'fold')} of " if problem.folds else ""
         held = len(problem.X_holdout)
         plan = {
-            "Models": ", ".join(choice.names or ["the default portfolio"]),
-            "Budget": duration(choice.budget),
             "Target": f"`{goal.target}`, learnt on a log scale" if goal.transform else "",
             "Scored": f"by {problem.metric.label}, on {folds}{len(problem.X):,} rows",
-            "Split": _split(goal) if problem.folds else "",
             "Holdout": f"{count(held, 'row')}, which no model sees" if held else "",
         }
-        return [
-            "",
-            press("Enter", "to race."),
-            "",
-            *(line((label.ljust(9), QUIET), said) for label, said in plan.items() if said),
-            "",
-            *(styled(note, QUIET) for note in problem.notes),
-        ]
+        return plan, problem.notes
+
+    def _plan(self) -> list[str | Text]:
+        choice, (own, notes) = self.store.recipe.models, self.planned()
+        models = ", ".join(choice.names or ["the default portfolio"])
+        plan = {"Models": models, "Budget": duration(choice.budget)} | own
+        facts = fact_lines([(label, said) for label, said in plan.items() if said])
+        return [press("Enter", "to race."), "", *facts, *(styled(n, QUIET) for n in notes), ""]
 
     def _state(self, run: Run) -> Text | None:
         if not self.store.is_fresh(run):
@@ -132,7 +155,8 @@ class RaceView(View):
                 what += ", …"
             return line(("Stale", WARNING), f" ({what[:70]}). Enter races again.")
         if self.due:
-            return line(("Stopped part-way.", WARNING), " Enter goes on from here.")
+            again = "goes on from here" if self.RESUMES else "races again"
+            return line(("Stopped part-way.", WARNING), f" Enter {again}.")
         if self.settled and run.lost:
             lost = (f"A worker was lost under {count(len(run.lost), 'model')}. ", WARNING)
             return line(lost, ("r", ACCENT), " fits what is missing.")
@@ -140,7 +164,7 @@ class RaceView(View):
             more = (f"About {duration(run.more_time)} more would help. ", WARNING)
             return line(more, ("+", ACCENT), " goes on from here.")
         stopped = sum(entry.status == "stopped" for entry in run.leaderboard)
-        if self.settled and stopped and self.store.recipe.models.names:
+        if self.settled and stopped and (self.store.recipe.models.names or not self.RESUMES):
             late = (f"{count(stopped, 'model')} ran out of time. ", QUIET)
             return line(late, ("+", ACCENT), (" gives the race more.", QUIET))
         return None
@@ -165,6 +189,14 @@ class RaceView(View):
     def can_go_on(self) -> bool:
         return self.settled and bool(self.store.run and self.store.run.more_time)
 
+    @property
+    def may_gain_by_time(self) -> bool:
+        """A race that cannot resume would only repeat itself, unless its budget held it back."""
+        if not (self.settled and (run := self.store.run)):
+            return False
+        was_short = any(entry.status == "stopped" for entry in run.leaderboard)
+        return self.RESUMES or was_short or run.rows_used < run.rows
+
     @action("s", "skip this model and go on with the rest", footer="skip", when="racing")
     def skip(self) -> None:
         if self.entry is None or self.entry.status not in ("waiting", "running"):
@@ -183,10 +215,12 @@ class RaceView(View):
         self.store.edit(changes, f"use {name}")
         self.shell.say(f"Evaluate and Deploy use {name}. Press n to go on.")
 
-    @action("+", "give the race more time, and go on from here", footer="more time", when="settled")
+    @action("+", "give the race more time", footer="more time", when="may_gain_by_time")
     def go_on(self) -> None:
         budget = self.store.recipe.models.budget
         more = self.run.more_time or budget
+        if not self.RESUMES:
+            self.shell.say(f"Racing from the start, with {duration(budget + more)}.")
         self.store.edit({"models.budget": budget + more, "models.use": None}, "raise the budget")
         self.start()
 
@@ -205,25 +239,28 @@ def _constraint_cost(run: Run) -> Text | None:
     return styled(f"The constraints cost {score(cost.value)} ({cost.span}).", QUIET)
 
 
-def _split(goal: Goal) -> str:
-    if goal.time:
-        return f"forward in time, along `{goal.time}`"
-    return f"with the rows of each `{goal.group}` together" if goal.group else ""
-
-
-def _cells(run: Run, entry: Entry, chosen: bool) -> list[Cell]:
+def _cells(run: Run, entry: Entry, chosen: bool, scale: Scale) -> list[Cell]:
     name = line((entry.model, STRONG), (" ●", ACCENT)) if chosen else entry.model
     if entry.status != "done":
         running = entry.status == "running" and run.folds
         word = f"{entry.folds_done}/{run.folds}" if running else entry.status
         word = "left out" if entry.stop is StopReason.LEFT_OUT else word
         partial = None if math.isnan(entry.score) else entry.score
-        return [name, partial, None, None, None, styled(word, ERROR if word == "failed" else QUIET)]
+        state = styled(word, ERROR if word == "failed" else QUIET)
+        return [name, partial, None, state, None, None, None]
     verdict = styled("best", GOOD) if entry.model == run.best else "tie" if entry.tied else ""
     latency = None if math.isnan(entry.latency_ms) else entry.latency_ms
     margin = entry.estimate.margin
     margin = 0.0 if margin < 1e-4 * abs(entry.score) else margin  # past the score's last digit
-    return [name, entry.score, margin, entry.seconds, latency, verdict]
+    return [
+        name,
+        entry.score,
+        margin,
+        verdict,
+        scale.whisker(entry.estimate),
+        entry.seconds,
+        latency,
+    ]
 
 
 def _about(run: Run, entry: Entry, models: Mapping[str, str]) -> list[str | Text | None]:
@@ -241,7 +278,12 @@ def _about(run: Run, entry: Entry, models: Mapping[str, str]) -> list[str | Text
     why = entry.no_interval and f"No interval: {entry.no_interval}."
     if entry.stages:
         about, tie = line((f"{entry.model}: ", STRONG), "Boosted trees on the whole table."), None
-    remarks = dict.fromkeys([why, entry.note, tie, *run.notes[-1:]])
+    times = None
+    if entry.status == "done" and not math.isnan(entry.latency_ms):
+        times = (
+            f"Fit in {duration(entry.seconds)}; one row takes {duration(entry.latency_ms / 1000)}."
+        )
+    remarks = dict.fromkeys([why, entry.note, tie, *run.notes[-1:], times])
     caution = styled(entry.caution, WARNING) if entry.caution else None
     cautions = {each.caution for each in run.done}
     return [about, caution, *(styled(r, QUIET) for r in remarks if r and r not in cautions)]

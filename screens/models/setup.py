@@ -15,6 +15,7 @@ from workbench.estimators.models.catalog import models
 from workbench.estimators.models.parameters import by_own_names
 from workbench.models.candidates import check_parameters, given_names, shape_of
 from workbench.problem.problem import Problem
+from workbench.store import Store
 
 
 class SetupView(SettingsView):
@@ -26,6 +27,11 @@ class SetupView(SettingsView):
 
     With a Dask scheduler, folds and tuning trials run on its workers. The table must still fit in
     the memory of this machine and of each worker."""
+
+    @classmethod
+    def is_listed(cls, store: Store) -> bool:
+        choice = store.recipe.models
+        return bool(choice.params or choice.class_weight or store.scheduler)
 
     def fields(self) -> list[Field]:
         problem, store = self.problem, self.store

@@ -14,6 +14,7 @@ from screens.widgets.cells import Cell, Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
+from screens.widgets.split import Split
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS
 from workbench.base.text import duration, number, score
@@ -53,7 +54,7 @@ class TrialsView(View):
         self.plot.styles.height = "1.5fr"
         self.turn = 0  # which plot: best so far, each parameter, then none
         self._follow = True  # the cursor stays on the leader until the user moves it
-        return [self.rows, self.plot, self.reading]
+        return [Split(self.rows, self.plot), self.reading]
 
     @classmethod
     def applies(cls, store: Store) -> bool:

@@ -42,11 +42,17 @@ VALUES_HINT = "A list such as 4, 6, 8 or a range such as 0.01 to 10; add log to 
 
 class TuningView(SettingsView):
     TITLE = "Tuning"
-    HELP = """A search cross-validates one model with many settings, on the race's folds. The
+    HELP = """Searches for a model's best parameters.
+
+    A search cross-validates one model with many settings, on the race's folds. The
     holdout takes no part. Tuning comes last: better features and a blend usually gain more.
 
     The cost is estimated by timing three fits. A search that is cancelled keeps its trials and goes
     on from them. While a search is set up, every race includes its best setting."""
+
+    @classmethod
+    def is_listed(cls, store: Store) -> bool:
+        return store.recipe.tuning is not None
 
     @property
     def tuning(self) -> Tuning | None:

@@ -2,21 +2,20 @@
 
 from functools import partial
 
-from rich.text import Text
 from textual.widget import Widget
 
 from screens.background import Waiting
 from screens.dialogs.choose import Choose, Option
+from screens.models.folds import Folds
 from screens.settings import SettingsView
-from screens.style import ACCENT, QUIET, WARNING, failed, line, styled
+from screens.style import failed
 from screens.widgets.form import Field
-from screens.widgets.lines import Drawn
+from screens.widgets.prose import Prose
 from workbench.base.errors import WorkbenchError
 from workbench.base.task_type import TaskType
 from workbench.base.text import count, percent
-from workbench.models.fold_map import FoldMap, fold_map
+from workbench.models.fold_map import fold_map
 
-MARKS = {"train": ("─", ""), "score": ("█", ACCENT), "holdout": ("h", WARNING), "unused": (" ", "")}
 SCHEMES = {
     "stratified": "shuffled, with each class in proportion",
     "shuffled": "rows dealt at random",
@@ -37,21 +36,22 @@ class ValidationView(SettingsView):
     More folds give a steadier score and take longer. A single split is quickest and noisiest.
     Split by group or by time whenever new rows will come from new groups or from the future, or
     the score will flatter the model."""
+    DEFAULT_CSS = "ValidationView Form { height: auto; } ValidationView Prose.hint { height: 4; }"
 
     def build(self) -> list[Widget]:
-        self.picture = Drawn(self._draw, "folds")
-        self._map: FoldMap | str = ""
-        return [*super().build(), self.picture]
+        self.folds, self.fault = Folds(), Prose()
+        return [*super().build(), self.fault, self.folds]
 
     def show(self) -> None:
         super().show()
         try:
-            self._map = self.derive(fold_map, self.problem)
+            self.folds.show(self.derive(fold_map, self.problem))
+            self.fault.show()
         except Waiting:
             raise
         except WorkbenchError as error:
-            self._map = str(error)
-        self.picture.redraw()
+            self.folds.show(None)
+            self.fault.show(failed(error))
 
     def fields(self) -> list[Field]:
         validation = self.store.recipe.validation
@@ -124,24 +124,6 @@ class ValidationView(SettingsView):
             f"{SCHEMES[current].capitalize()}.",
             reset=lambda: put("stratified"),
         )
-
-    def _draw(self, width: int, height: int) -> list[Text]:
-        found = self._map
-        if isinstance(found, str):
-            return list(failed(found).wrap(self.app.console, width)) if found else []
-        counts = [f" {train:,} / {scored:,}" for train, scored in found.sizes]
-        room = width - max(map(len, counts)) - 3
-        key = Text(" ").join(
-            line(MARKS[r], (f" {r} ", QUIET)) for r in ("train", "score", "holdout")
-        )
-        lines = [line(key, (f" rows {found.order}", QUIET))]
-        shown = len(counts) if len(counts) < height else height - 2
-        for fold, (roles, sizes) in enumerate(zip(found.roles[:shown], counts, strict=False), 1):
-            cells = (MARKS[roles[cell * len(roles) // room]] for cell in range(room))
-            lines.append(line((f"{fold:>2} ", QUIET), *cells, (sizes, QUIET)))
-        if shown < len(counts):
-            lines.append(styled(f"   and {count(len(counts) - shown, 'more fold')}", QUIET))
-        return lines
 
 
 def _at_least(least: int, gap: int) -> str:

@@ -6,10 +6,15 @@ from screens.style import WARNING, styled
 from screens.view import View
 from workbench.base.text import score
 from workbench.estimators.clustering.names import segment_names
+from workbench.store import Store
 from workbench.tasks.segments.describe import SEGMENTS, Segments
 
 
 class ClusteringView(View):
+    @classmethod
+    def is_listed(cls, store: Store) -> bool:
+        return store.run is not None
+
     def found(self) -> Segments:
         """The segments of the chosen method. May raise `Waiting`."""
         run = self.run

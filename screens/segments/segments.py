@@ -8,11 +8,15 @@ from screens.dialogs.ask import Ask
 from screens.segments.base import ClusteringView
 from screens.style import QUIET, line, styled
 from screens.widgets.cells import Bar, Column
+from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
+from screens.widgets.split import Split
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import count, percent
 from workbench.tasks.segments.profile import ColumnProfile, Trait
+
+LINES_FOR_THE_MAP = 7
 
 
 class SegmentsView(ClusteringView):
@@ -28,8 +32,8 @@ class SegmentsView(ClusteringView):
     def build(self) -> list[Widget]:
         self.rows = Rows(classes="fit")
         self.traits = Rows(cursor=False, menu=True, classes="ruled")
-        self.notes = Prose()
-        return [self.rows, self.traits, self.notes]
+        self.notes, self.map = Prose(), Plot()
+        return [self.rows, Split(self.traits, self.map), self.notes]
 
     def show(self) -> None:
         found = self.found()
@@ -58,6 +62,9 @@ class SegmentsView(ClusteringView):
                 for column in columns[: max(room, 1)]
             ],
         )
+        self.traits.styles.height = min(len(columns), max(room, 1)) + 2
+        self.map.display = self.wide or room - len(columns) >= LINES_FOR_THE_MAP
+        self.map.show(found.map(self.names(found), at))
         self.notes.show(*(styled(note, QUIET) for note in found.notes))
 
     @action("enter", "name this segment", footer="name")

@@ -2,13 +2,11 @@
 
 from screens.data.related import RelatedView
 from screens.data.stage import data_stage
-from screens.deploy.decay import DecayView
 from screens.deploy.drift import DriftView
 from screens.deploy.export import ExportView
 from screens.deploy.predict import PredictView
 from screens.deploy.ready import ReadyView
 from screens.deploy.saved import is_deployed
-from screens.deploy.serve import ServeView
 from screens.deploy.whatif import WhatIfView
 from screens.features.steps import StepsView, steps_run
 from screens.features.suggestions import SuggestionsView
@@ -21,9 +19,10 @@ from screens.segments.rule import RuleView
 from screens.segments.segments import SegmentsView
 from screens.segments.setup import SegmentsSetupView
 from screens.segments.sweep import SweepView
-from screens.stages import Stage, TaskScreens, has_model, is_raced
+from screens.stages import Faces, Stage, TaskScreens, has_model, is_raced
 
-DEPLOY = [ReadyView, PredictView, WhatIfView, DriftView, DecayView, ExportView, ServeView]
+DEPLOY = [ReadyView, PredictView, WhatIfView, ExportView, DriftView]
+DETAILS = Faces("Details", [ProfilesView, MapView, RuleView])
 
 SCREENS = TaskScreens(
     [
@@ -31,7 +30,7 @@ SCREENS = TaskScreens(
         data_stage(RelatedView),
         Stage("features", [StepsView, SuggestionsView], steps_run),
         Stage("models", [RaceView, SegmentsSetupView, RunsView], is_raced),
-        Stage("evaluate", [SegmentsView, SweepView, ProfilesView, MapView, RuleView], has_model),
+        Stage("evaluate", [SegmentsView, SweepView, DETAILS], has_model),
         Stage("deploy", DEPLOY, is_deployed),
     ],
 )

@@ -9,6 +9,7 @@ from screens.style import ACCENT, QUIET, WARNING, line, styled
 from screens.widgets.cells import Column
 from screens.widgets.plot import Plot
 from screens.widgets.rows import Rows
+from screens.widgets.split import Split
 from workbench.base.errors import WorkbenchError
 from workbench.base.text import percent, score
 from workbench.tasks.catalog import RACE
@@ -30,7 +31,7 @@ class SweepView(ClusteringView):
         self.rows, self.plot = Rows(), Plot(classes="ruled")
         self.plot.styles.height = "1.5fr"
         self._in_use = ("", 0)
-        return [self.rows, self.plot]
+        return [Split(self.rows, self.plot)]
 
     def show(self) -> None:
         found = self.found()

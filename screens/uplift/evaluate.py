@@ -11,6 +11,7 @@ from screens.dialogs.choose import Choose, Option
 from screens.style import GOOD, QUIET, WARNING, line, press, styled
 from screens.view import View
 from screens.widgets.cells import Bar, Cell, Column
+from screens.widgets.pages import Figure, Pages, Pane
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
@@ -18,6 +19,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.text import count, percent
 from workbench.base.uncertainty import Estimate
 from workbench.evaluate import holdout_ledger
+from workbench.store import Store
 from workbench.tasks.uplift.evaluation import EFFECTS, Effects, Targeting
 from workbench.tasks.uplift.value import Part, written_like
 
@@ -29,13 +31,7 @@ class EffectsView(View):
 
     @property
     def is_hidden(self) -> bool:
-        """Whether there is a holdout that this model has not been scored on."""
-        run = self.store.run
-        if not (run and run.best and run.holdout_rows):
-            return False
-        return not holdout_ledger.is_revealed(
-            self.store.project, run, run.chosen(self.store.recipe)
-        )
+        return _is_hidden(self.store)
 
     @property
     def effects(self) -> Effects:
@@ -81,17 +77,18 @@ class ValueView(EffectsView):
 
     All are doubly robust estimates on the holdout, which had no part in training or choosing the
     model. The policy and the best rule for everyone are compared row by row, which is sharper than
-    their two intervals suggest. Set the cost under Goal."""
+    their two intervals suggest. Set the cost under Goal. The plot is the Qini curve."""
 
     def build(self) -> list[Widget]:
-        self.verdict, self.rows = Prose(), Rows(classes="ruled")
-        self.averages = Prose(classes="ruled")
-        return [self.verdict, self.rows, self.averages]
+        self.verdict, self.averages = Prose(), Prose()
+        self.rows, self.plot = Rows(cursor=False, classes="fit ruled"), Plot()
+        return [self.verdict, self.rows, self.averages, self.plot]
 
     def show(self) -> None:
         found = self.effects
         self.heading, self.rows.display = f"The policy of {self.model}", bool(found.targeting)
         self.averages.show(*found.average_lines, styled(found.terms, QUIET))
+        self.plot.show(found.targeting.curve if found.targeting else None)
         if (targeting := found.targeting) is None:
             self.aside = ""
             asked = found.why_not or press("h", "to value the policy on the holdout.")
@@ -111,63 +108,64 @@ class ValueView(EffectsView):
         self.rows.show(columns, rows)
 
 
-class QiniView(EffectsView):
-    TITLE = "Qini curve"
-    HELP = """Treat the rows in the order of their predicted gain, each with its best arm. The curve
-    is how much the mean outcome of all rows has then improved, before any cost. A random order
+class TargetingView(EffectsView):
+    TITLE = "For whom"
+    COVERS = ("Deciles", "Qini curve")
+    HELP = """Whom the treatment helps: the effect as the model predicts it, and as measured on the
+    holdout by doubly robust scores. ± reaches the farther end of the 95% interval.
+
+    Columns has the levels of those that the predicted effect varies most with. A column that marks
+    whom the treatment helps need not be the reason. Deciles has the holdout in tenths, the greatest
+    gain first; in a good model the two effects fall together.
+
+    For the Qini curve, treat the rows in the order of their predicted gain, each with its best arm.
+    It is how much the mean outcome of all rows has then improved, before any cost. A random order
     gives the straight line, and the area between them is what the order is worth."""
 
+    @classmethod
+    def is_listed(cls, store: Store) -> bool:
+        return bool(store.run and store.run.holdout_rows) and not _is_hidden(store)
+
     def build(self) -> list[Widget]:
-        self.area, self.plot = Prose(), Plot()
-        return [self.area, self.plot]
+        self.note, self.levels, self.deciles, self.qini = Prose(), Rows(), Rows(), Figure()
+        self.arm, self.turns = Prose(), 0
+        columns, deciles = Pane(self.arm, self.levels), Pane(self.deciles)
+        self.pages = Pages({"Columns": columns, "Deciles": deciles, "Qini curve": self.qini})
+        return [self.note, self.pages]
+
+    def turn_to(self, topic: str) -> None:
+        self.pages.current = topic
 
     def show(self) -> None:
         found = self.targeting
-        self.heading = f"Qini curve of {self.model}"
-        self.area.show(self.caution, found.area)
-        self.plot.show(found.curve)
-
-
-class DecilesView(EffectsView):
-    TITLE = "Deciles"
-    HELP = """The holdout in tenths, the greatest gain first. Predicted is the model's mean
-    effect there, and Measured the doubly robust one, with ± to the farther end of its 95% interval.
-    In a good model the two fall together. Rows with equal predictions stay in one part."""
-
-    def build(self) -> list[Widget]:
-        self.note, self.rows = Prose(), Rows()
-        return [self.note, self.rows]
-
-    def show(self) -> None:
+        titles = self.pages.show(*([] if found.by_column else ["Columns"]))
+        self.heading = line(titles or "Effects", f" of {self.model}")
         self.note.show(self.caution)
-        _show_parts(self.rows, "Decile", self.targeting.deciles)
-        self.heading = f"Effects by decile of {self.model}"
+        if arms := list(dict.fromkeys(part.arm for part in found.by_column)):
+            arm = arms[self.turns % len(arms)]
+            self.arm.show(f"The effect of `{arm}`")
+            _show_parts(self.levels, "Rows with", [p for p in found.by_column if p.arm == arm])
+        _show_parts(self.deciles, "Decile", found.deciles)
+        self.qini.note.show(found.area)
+        self.qini.plot.show(found.curve)
 
+    @action("v t", "next: columns, deciles, Qini curve", footer="more")
+    def turn(self) -> None:
+        self.pages.turn()
 
-class ByColumnView(EffectsView):
-    TITLE = "For whom"
-    HELP = """The columns that the predicted effect varies most with, and the effect at their
-    levels: as the model predicts it, and as measured on the holdout. ± reaches the farther end of
-    the 95% interval. A column that marks whom the treatment helps need not be the reason."""
-
-    def build(self) -> list[Widget]:
-        self.note, self.rows, self.turns = Prose(), Rows(), 0
-        return [self.note, self.rows]
-
-    def show(self) -> None:
-        if not (parts := self.targeting.by_column):
-            raise Waiting(f"{self.model} gives every row the same effect.")
-        arms = list(dict.fromkeys(part.arm for part in parts))
-        arm = arms[self.turns % len(arms)]
-        self.heading = f"The effect of {arm}"
-        self.note.show(self.caution)
-        _show_parts(self.rows, "Rows with", [part for part in parts if part.arm == arm])
-
-    @action("a", "show the next arm", footer="next arm")
+    @action("a", "show the next arm", footer="next arm", owner="by_column")
     def next_arm(self) -> None:
         if self.is_hidden:
             raise WorkbenchError("Press h for the holdout first.")
         self.turns += 1
+
+
+def _is_hidden(store: Store) -> bool:
+    """Whether there is a holdout that the chosen model has not been scored on."""
+    run = store.run
+    if not (run and run.best and run.holdout_rows):
+        return False
+    return not holdout_ledger.is_revealed(store.project, run, run.chosen(store.recipe))
 
 
 def _cells(found: Estimate) -> list[Cell]:

@@ -1,11 +1,11 @@
 """The race of the uplift models."""
 
-from rich.text import Text
+from collections.abc import Sequence
 
 from screens.models.leaderboard import RaceView
-from screens.style import QUIET, line, press, styled
 from screens.uplift.goal import study_in
-from workbench.base.text import count, duration
+from workbench.base.text import count
+from workbench.models.fold_map import fold_map
 
 
 class UpliftRaceView(RaceView):
@@ -18,18 +18,15 @@ class UpliftRaceView(RaceView):
 
     The baseline stays first unless one test of all the learners shows that effects differ.
     ● marks the model that Evaluate and Deploy use."""
+    PREPARING = "Cross-fitting the doubly robust scores…"
+    RESUMES = False
 
-    def _plan(self) -> list[str | Text]:
-        if self.racing:
-            return ["", "Cross-fitting the doubly robust scores…"]
-        study, chosen = study_in(self), self.store.recipe.models
-        problem = study.problem
+    def planned(self) -> tuple[dict[str, str], Sequence[str]]:
+        study, names = study_in(self), self.store.recipe.models.names
+        self.folds.show(self.derive(fold_map, study.problem))
         plan = {
-            "Models": ", ".join(chosen.names or ["T, X and doubly robust learners"]),
-            "Budget": duration(chosen.budget),
-            "Scored": f"by R-score, on {count(len(problem.X), 'row')}",
-            "Holdout": f"{count(len(problem.X_holdout), 'row')}, which value the policy",
+            "Models": ", ".join(names or ["T, X and doubly robust learners"]),
+            "Scored": f"by R-score, on {count(len(study.problem.X), 'row')}",
+            "Holdout": f"{count(len(study.problem.X_holdout), 'row')}, which value the policy",
         }
-        lines = (line((label.ljust(9), QUIET), said) for label, said in plan.items())
-        notes = (styled(note, QUIET) for note in study.notes())
-        return ["", press("Enter", "to race."), "", *lines, "", *notes]
+        return plan, study.notes()

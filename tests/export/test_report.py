@@ -61,7 +61,7 @@ def test_it_has_every_part_and_reveals_no_holdout(spend, copied, report):
     assert "not revealed" in page.text and models_scored(context.project) == 0
     context.project.save_recipe(context.recipe.edit({"goal.success": 10}))
     context.result(HOLDOUT, run="1", model="linear")
-    assert re.search("On 60 rows set aside.*meets the goal of 10", report(context).text)
+    assert re.search("On the 60 rows of the holdout.*meets the goal of 10", report(context).text)
 
 
 def test_segments_are_reported_by_their_names(segments, copied, report):

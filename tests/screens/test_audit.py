@@ -27,13 +27,13 @@ async def test_an_audit_from_the_start_screen_to_its_report(open_app, scored):
         await audit(app)
         await app.snapshot("audit-goal")
         await app.press("n", "n")
+        assert "On 300 rows, it found" in app.text
+        await app.press("tab")
         await app.snapshot("audit-scores")
-        seen = set()
-        while (title := app.view.TITLE) not in seen:
-            seen.add(title)
+        for view in app.app.workspace.stage.offered(app.store):
+            await app.go("evaluate", view.TITLE)
             assert "✗" not in app.text and "holdout" not in app.text.lower(), app.text
-            await app.press("tab")
-        assert {"Threshold", "Calibration", "Worst rows"} <= seen
+            assert "fold" not in app.text, app.text
         await app.press("n", "enter", "enter")
         assert (
             "✓ scored-audit.html" in app.text and "proba" in Path("scored-audit.html").read_text()

@@ -84,6 +84,8 @@ async def test_too_slow_offers_the_best_model_that_is_fast_enough(open_app, make
 
 async def test_every_view_offers_to_save_a_model_first(open_app, raced):
     async with open_app(raced) as app:
+        await app.press("6")
+        assert [entry.title for entry in app.app.workspace.listed] == ["Ready"]
         for view in ("Predict", "What if", "Drift", "Decay", "Retrain", "Export", "Serve"):
             await app.go("deploy", view)
             assert "Press Enter to refit linear and save it." in app.text
@@ -140,8 +142,7 @@ async def test_drift_names_the_column_that_moved(open_app, saved):
     rows.assign(monthly_bill=rows.monthly_bill + 30).to_csv("later.csv", index=False)
     async with open_app(saved) as app:
         await app.edit({"data.test": str(Path("later.csv").resolve())})
-        await app.go("deploy", "Drift")
-        await app.press("enter", "enter", "j")
+        await app.press("6", "d", "enter", "j")
         assert re.search(r"▸monthly_bill .* drifted", app.text)
         await app.snapshot("deploy-drift")
 
@@ -219,3 +220,7 @@ async def test_a_submission_of_numbers_is_shown_rounded_and_saved_whole(open_app
         await app.press("s", "enter", "enter", "enter")
         first = pd.read_csv("houses-submission.csv").price[0]
         assert f"{first:,.0f}" in app.text and first != round(first, 3)
+        await app.press("l", "enter", "enter", "enter")
+        top = pd.read_csv("houses-list.csv").iloc[0]
+        assert all(f"{top[end]:,.0f}" in app.text for end in ("prediction", "lower", "upper"))
+        assert f"Reasons: {top.reason_1} {top.push_1:+,.0f}; {top.reason_2}" in app.text

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from screens.evaluate.scores import Whiskers
+from screens.widgets.whiskers import Whiskers
+from workbench.base.errors import WorkbenchError
 from workbench.base.uncertainty import Estimate
-from workbench.evaluate import holdout_ledger
+from workbench.evaluate import holdout_ledger, slices
 from workbench.models.run import publish
 
 MODELS = {"models.names": ["linear", "tree"], "models.use": "linear"}
@@ -45,17 +46,22 @@ def figures(app, label):
     return [float(each.replace(",", "")) for each in re.findall(r"-?[\d,]*\.?\d+", found[1])]
 
 
+def words(app):
+    """What the view says, as one line."""
+    return " ".join(" ".join(line[17:-1] for line in app.text.splitlines()[3:21]).split())
+
+
 async def snapshots(app, task, titles):
     for title in titles:
         await app.go("evaluate", title)
-        assert title == app.view.TITLE
+        assert title in (app.view.TITLE, *app.view.COVERS)
         await app.snapshot(f"evaluate_{task}_{title.lower().replace(' ', '_')}")
 
 
 async def test_the_views_of_two_classes(open_app, churn):
     async with open_app(churn) as app:
         titles = ["Scores", "Confusion", "Threshold", "ROC and PR", "Calibration", "Lift"]
-        await snapshots(app, "classes", [*titles, "Importance"])
+        await snapshots(app, "classes", [*titles, "Importance", "Summary"])
         await app.go("evaluate", "Two models")
         await app.press("enter", *"tree", "enter")
         await snapshots(app, "classes", ["Two models"])
@@ -64,23 +70,31 @@ async def test_the_views_of_two_classes(open_app, churn):
 async def test_the_views_of_a_regression(open_app, houses):
     async with open_app(houses) as app:
         titles = ["Scores", "Predictions", "Residuals", "Intervals", "Coefficients", "Dependence"]
-        await snapshots(app, "regression", [*titles, "Weak slices", "Worst rows", "Why this row"])
+        await snapshots(app, "regression", ["Summary", *titles])
+        await snapshots(app, "regression", ["Weak slices", "Worst rows", "Why this row"])
 
 
 async def test_with_no_run_every_view_says_what_to_press(open_app, make_context):
     async with open_app(make_context("churn", {"goal.target": "churn"})) as app:
         await app.press("5")
-        for _ in app.app.workspace.stage.listed(app.store):
+        assert [entry.title for entry in app.app.workspace.listed] == ["Summary"]
+        for view in app.app.workspace.stage.offered(app.store):
+            await app.go("evaluate", view.TITLE)
             assert "Press 4 for Models" in app.text
-            await app.press("m", "r", "t", "right", "enter", "escape", "tab")
+            await app.press("m", "r", "t", "right", "enter", "escape")
         assert app.store.history.past == []
 
 
 async def test_a_stale_run_is_marked_and_its_goal_is_not_another_targets(open_app, houses):
     async with open_app(houses) as app:
         await app.press("5")
+        assert "It misses the goal of 10,000." in words(app)
+        await app.press("tab")
         assert "✗ missed" in app.text
         await app.edit({"goal.target": "area_m2"})
+        await app.press("shift+tab")
+        assert "predictions of price were" in words(app) and "the goal" not in words(app)
+        await app.press("tab")
         assert "Stale: from run 1" in app.text
         assert "missed" not in app.text
         await app.press("u")
@@ -94,12 +108,15 @@ async def test_the_holdout_is_revealed_by_a_key_and_undo_does_not_hide_it(open_a
         assert "out of fold, 960 rows" in app.text
         assert holdout_ledger.models_scored(project) == 0
         await app.press("r", "enter")
-        await app.snapshot("evaluate_classes_holdout")
+        assert words(app).startswith("On the 240 rows of the holdout")
         await app.press("tab")
+        await app.snapshot("evaluate_classes_holdout")
+        await app.go("evaluate", "Lift")
         assert "holdout, 240 rows" in app.text
         await app.press("r")
         assert "out of fold, 960 rows" in app.text
-        await app.press("shift+tab", "m", *"tree", "enter")
+        await app.go("evaluate", "Scores")
+        await app.press("m", *"tree", "enter")
         assert "r reveals the holdout: 240 rows; 1 model scored on it." in app.text
         await app.press("r", "enter", "u")
         assert "Scores: linear" in app.text
@@ -121,9 +138,12 @@ async def test_the_matrix_and_the_money_follow_the_threshold(open_app, churn):
         assert figures(app, "this")[1] == 96
         assert app.store.recipe.goal.threshold is None
         await app.snapshot("evaluate_classes_capacity")
-        await app.press("enter", "shift+tab")
+        await app.press("enter")
+        await app.go("evaluate", "Summary")
         assert figures(app, "yes")[1] == tp
-        await app.press("u", "tab")
+        assert f"{tp / (tp + fp):.0%} of its picks were right" in words(app)
+        await app.go("evaluate", "Threshold")
+        await app.press("u")
         assert "in use, as the best" in app.text
 
 
@@ -131,7 +151,7 @@ async def test_a_payoff_is_a_number_or_a_column_and_nothing_else(open_app, churn
     async with open_app(churn) as app:
         await app.go("evaluate", "Threshold")
         await app.press("$", "enter", *"monthly_bil", "enter")
-        assert "Did you mean `monthly_bill`?" in " ".join(app.text.split())
+        assert "Did you mean monthly_bill?" in " ".join(app.text.split())
         await app.press("tab", "enter")
         assert app.store.recipe.goal.payoff.tp == "monthly_bill"
         await app.press("x", "escape", "=", "7", "enter")
@@ -182,6 +202,7 @@ async def test_swapping_two_models_changes_the_one_in_use(open_app, churn):
 
 async def test_dozens_of_classes_stay_readable(open_app, kinds):
     async with open_app(kinds) as app:
+        await snapshots(app, "many", ["Summary"])
         await app.go("evaluate", "Confusion")
         await app.snapshot("evaluate_many_classes")
         await app.press("t", "end")
@@ -191,6 +212,28 @@ async def test_dozens_of_classes_stay_readable(open_app, kinds):
         assert sum(int(cell) for row in copied[1:] for cell in row[1:]) == 720
         await app.press("tab", "left")
         assert "kind [29] ▸ 30 of 30" in app.text
+
+
+async def test_a_wide_terminal_has_every_curve_at_once(open_app, churn):
+    async with open_app(churn) as app:
+        await app.go("evaluate", "Curves")
+        axes = ["false positive rate →", "recall →", "predicted probability →", "share acted on →"]
+        for axis in axes:
+            assert [each for each in axes if each in app.text] == [axis]
+            await app.press("t")
+        await app.resize(160, 48)
+        assert all(axis in app.text for axis in axes)
+
+
+async def test_the_summary_does_not_wait_for_its_slow_parts(open_app, churn, monkeypatch):
+    def refuse(*_):
+        raise WorkbenchError("No slices today.")
+
+    monkeypatch.setattr(slices, "weakest", refuse)
+    async with open_app(churn) as app:
+        await app.edit({"goal.threshold": 0.41})
+        await app.press("5")
+        assert "clearly better" in words(app) and "No slices today." in words(app)
 
 
 def test_whiskers_put_each_mark_where_its_value_is():

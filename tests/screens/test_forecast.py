@@ -81,10 +81,11 @@ async def test_totals_are_chosen_written_and_undone_and_a_newer_history_is_judge
 
 async def test_a_forecast_is_saved_and_reported_from_export(open_app, make_context):
     async with open_app(make_context("sales", FORECAST)) as app:
-        await app.press("4", "enter", "6", "tab")
+        await app.press("4", "enter", "6")
+        await app.go("deploy", "Export")
         assert "No model is saved yet" in app.text
         await app.press("enter")
-        assert app.view.rows.keys == ["Report"]
+        assert app.view.rows.keys == ["Report", "Server"]
         await app.press("enter", "enter")
         assert "✓ sales-report.html" in app.text
         assert "RMSSE" in Path("sales-report.html").read_text(encoding="utf-8")
@@ -94,7 +95,9 @@ async def test_a_forecast_is_saved_and_reported_from_export(open_app, make_conte
 
 async def test_a_forecast_is_served(open_app, make_context):
     async with open_app(make_context("sales", FORECAST), real_jobs=True) as app:
-        await app.press("4", "enter", "6", "shift+tab", "enter", "o", "0", "enter")
+        await app.press("4", "enter", "6")
+        await app.go("deploy", "Serve")
+        await app.press("enter", "o", "0", "enter")
         assert "reasons" not in app.text
         await app.press("enter", settle=False)
         await app.until("Serving at")

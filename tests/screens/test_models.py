@@ -92,7 +92,7 @@ async def test_splitting_by_time_is_chosen_and_drawn(open_app, make_context):
         await app.go("models", "Validation")
         await app.press("j", "j", "enter", "t", "i", "m", "e", "enter", "b", "u", "enter")
         assert app.store.recipe.goal.time == "built"
-        lines = [line for line in app.text.splitlines() if "█" in line and " / " in line]
+        lines = [line for line in app.text.splitlines() if "█" in line and "Fold " in line]
         starts = [line.index("█") for line in lines]
         assert len(starts) == 5 and starts == sorted(set(starts))
 
@@ -103,7 +103,7 @@ async def test_parameters_are_checked_before_they_are_saved(open_app, raced):
         await app.press("j", "j", "j", "enter", "c", "a", "t", "enter")
         await app.type("dept = 3")
         await app.press("enter")
-        assert "Did you mean `depth`?" in app.text
+        assert "Did you mean depth?" in app.text
         await app.press("ctrl+u")
         await app.type("depth = 3")
         await app.press("enter")
@@ -122,8 +122,8 @@ async def test_a_disabled_key_says_why(open_app, raced):
     ("changes", "said", "shown"),
     [
         ({"goal.transform": "log"}, "learnt on a log scale", True),
-        ({"goal.time": "built"}, "forward in time, along `built`", True),
-        ({"goal.group": "built"}, "each `built` together", True),
+        ({"goal.time": "built"}, "in order of built", True),
+        ({"goal.group": "built"}, "dealt by built", True),
         ({"validation.holdout": 0}, "Holdout", False),
     ],
 )

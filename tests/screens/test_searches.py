@@ -55,7 +55,7 @@ async def test_a_space_that_cannot_be_searched_says_why_and_can_be_mended(open_a
     async with open_app(make_context("houses", HOUSES | {"tuning": tuning})) as app:
         await app.go("models", "Tuning")
         await app.press("s")
-        assert "cannot start" in app.text and "Did you mean `alpha`" in app.text
+        assert "cannot start" in app.text and "Did you mean alpha" in app.text
         await app.press("G", "k", "x")
         assert "1 trial × 3 folds" in app.text
 

@@ -36,17 +36,21 @@ async def test_a_table_becomes_a_mailing_list(open_app, make_context):
         await app.edit({"models.names": ["t_linear"], "validation.folds": 2})
         await app.press("4", "enter", "5")
         assert "to value the policy on the holdout" in app.text
-        await app.press("tab")
+        await app.go("evaluate", "Qini curve")
         assert "Press h for the holdout" in app.text
         await app.press("h", "enter")
         await app.snapshot("uplift_qini")
-        await app.press("tab")
-        assert "Effects by decile" in app.text
-        await app.press("tab")
+        await app.press("v")
         assert "member = yes" in app.text
+        await app.press("v")
+        assert "Decile " in app.text
         await app.press("tab")
         await app.snapshot("uplift_policy")
-        await app.press("6", "enter", "l")
+        await app.press("4")
+        assert "more time" not in app.text  # every learner finished, so it would only repeat
+        await app.press("6", "enter")
+        assert "submission" not in app.text and "reasons" not in app.text
+        await app.press("l")
         await app.press("ctrl+u", "5", "0", "enter", "enter", "enter")
         (path,) = Path.cwd().glob("*.csv")
         listed = pd.read_csv(path)

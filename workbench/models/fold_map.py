@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from workbench.base.splits import group_codes, period_codes
+from workbench.base.splits import period_codes
 from workbench.problem.problem import Problem
 
 Role = Literal["train", "score", "holdout", "unused"]
@@ -22,11 +22,15 @@ class FoldMap:
 
 def fold_map(problem: Problem, cells: int = 200) -> FoldMap:
     scheme, rows = problem.context.scheme, problem.X_all
-    rank, order = np.arange(len(rows)), "in file order"
     if scheme.time:
-        rank, order = period_codes(rows[scheme.time]), f"by `{scheme.time}`"
-    elif scheme.group:
-        rank, order = group_codes(rows[scheme.group]), f"by `{scheme.group}`"
+        rank, order = period_codes(rows[scheme.time]), f"All rows, in order of `{scheme.time}` →"
+    else:  # in the file's order, rows that were dealt at random would be a blur
+        rank = np.where(rows.index.isin(problem.X_holdout.index), len(problem.folds), -1)
+        for fold, (_, scored) in enumerate(problem.folds):
+            rank[rows.index.isin(problem.X.index[scored])] = fold
+        dealt = "in blocks" if problem.recipe.validation.block else "at random"
+        dealt = f"by `{scheme.group}`" if scheme.group else dealt
+        order = f"All rows, dealt {dealt} and sorted by fold"
     spaced = np.linspace(0, len(rows) - 1, cells).round().astype(int)
     shown = rows.index[np.argsort(rank, kind="stable")[spaced]]
     position, aside = problem.X.index.get_indexer(shown), shown.isin(problem.X_holdout.index)

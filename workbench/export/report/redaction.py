@@ -34,7 +34,10 @@ class Redaction:
     def evaluation(self, evaluation: Evaluation) -> Evaluation:
         slices = [each for each in evaluation.weak_slices if self.columns.isdisjoint(each.columns)]
         curves = [each for each in evaluation.dependence if each.column not in self.columns]
-        return replace(evaluation, weak_slices=slices, dependence=curves)
+        summary = evaluation.summary
+        if summary and slices[:1] != evaluation.weak_slices[:1]:
+            summary = replace(summary, weak_slices=None)
+        return replace(evaluation, summary=summary, weak_slices=slices, dependence=curves)
 
     def findings(self, findings: list[Finding] | None) -> list[Finding] | None:
         return findings and [

@@ -17,6 +17,7 @@ from workbench.evaluate.regression import FIT, Fit
 from workbench.evaluate.scores import SCORES, Scores
 from workbench.evaluate.slices import SLICES, Slice
 from workbench.export.report.data import ReportData
+from workbench.export.report.summary import GAIN, Summary
 from workbench.sources.formats import cell_text
 
 MOST_CURVES, MOST_SLICES, MOST_IMPORTANCES = 4, 5, 15
@@ -24,9 +25,9 @@ MOST_CURVES, MOST_SLICES, MOST_IMPORTANCES = 4, 5, 15
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`headline`, `fit`, `confusion` and `curves` describe the holdout once it is revealed."""
+    """`summary`, `fit`, `confusion` and `curves` describe the holdout once it is revealed."""
 
-    headline: Scores | None
+    summary: Summary | None
     out_of_fold: Scores | None
     fit: Fit | None
     confusion: Confusion | None
@@ -63,8 +64,21 @@ def evaluation(report: ReportData) -> Evaluation:
     curves = report.result(CURVES, **on) if card.classes else None
     slices = report.result(SLICES)
     ranking, dependence = report.result(PERMUTATION), report.result(DEPENDENCE)
+    summary = None
+    if scored:
+        is_holdout = scored[0] is report.holdout
+        summary = Summary(
+            report.context.recipe.goal,
+            card.classes,
+            "holdout" if is_holdout else "folds",
+            scored[0],
+            report.result(GAIN, holdout=True) if is_holdout else report.result(GAIN),
+            ranking,
+            slices.slices if slices else None,
+            report.findings,
+        )
     return Evaluation(
-        headline=scored[0] if scored else None,
+        summary=summary,
         out_of_fold=out_of_fold,
         fit=None if card.classes else report.result(FIT, **on),
         confusion=report.result(CONFUSION, **on) if card.classes else None,

@@ -19,6 +19,7 @@ from workbench.evaluate.worst_rows import WORST, Worst
 from workbench.export.exported import Exported
 from workbench.export.report.page import TEMPLATES, Page, write_page
 from workbench.export.report.sections import MOST_CURVES, MOST_SLICES, Evaluation
+from workbench.export.report.summary import GAIN, Summary
 from workbench.problem.analysis import Analysis, R
 from workbench.problem.context import Context
 from workbench.tasks.audit.roles import audit_id
@@ -70,8 +71,11 @@ class AuditOutcome:
         usual = grouping_columns(self.context.table, recipe.goal, recipe.steps)
         groups = recipe.by_group or [name for name in usual if name in scored.inputs][:1]
         slices = self._result(SLICES).slices
+        gain = self._result(GAIN)
         return Evaluation(
-            headline=scores,
+            summary=Summary(
+                recipe.goal, classes, "file", scores, gain, None, slices, self.findings
+            ),
             out_of_fold=scores,
             fit=None if classes else self._result(FIT),
             confusion=self._result(CONFUSION) if decides else None,
