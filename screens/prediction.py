@@ -21,6 +21,7 @@ from screens.evaluate.single_rows import WhyView, WorstView
 from screens.evaluate.slices import SlicesView
 from screens.evaluate.summary import SummaryView
 from screens.evaluate.threshold import ThresholdView
+from screens.features.fills import FillsView
 from screens.features.stage import FEATURES
 from screens.goal.stage import GOAL
 from screens.models.curves import CurvesView
@@ -58,7 +59,7 @@ DEPLOY = [ReadyView, PredictView, WhatIfView, ExportView, DriftView, RetrainView
 SCREENS = TaskScreens(
     [
         GOAL,
-        data_stage(RelatedView),
+        data_stage(RelatedView, missing=FillsView),
         FEATURES,
         Stage("models", MODELS, is_raced),
         Stage("evaluate", EVALUATE, has_model),
