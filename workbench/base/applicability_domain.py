@@ -47,8 +47,7 @@ class Domain(Result):
             moves = periods is not None and moves_with(column[some], periods)
             if kind == "category":
                 if not moves:
-                    seen = as_levels(column).remove_unused_categories()
-                    levels[name] = sorted(seen.categories)
+                    levels[name] = sorted(as_levels(column).unique().dropna())
             elif not np.isnan(values := as_floats(column)).all():
                 low, high = float(np.nanmin(values)), float(np.nanmax(values))
                 if kind == "date":

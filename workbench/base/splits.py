@@ -117,9 +117,11 @@ def set_aside(rows: pd.DataFrame, y: np.ndarray, scheme: Scheme, share: float) -
 
 def spread_evenly(strata: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
     """Mark a random `share` of each stratum, rounded, and never the whole of one."""
-    draws = pd.Series(rng.random(len(strata))).groupby(strata)
-    size = draws.transform("size").to_numpy()
-    return draws.rank(method="first").to_numpy() <= np.minimum(np.round(size * share), size - 1)
+    draws, marked = rng.random(len(strata)), np.zeros(len(strata), bool)
+    for rows in pd.Series(draws).groupby(strata).indices.values():
+        count = min(round(len(rows) * share), len(rows) - 1)
+        marked[rows[np.argpartition(draws[rows], count)[:count]]] = True
+    return marked
 
 
 def single_split(rows: pd.DataFrame, y: np.ndarray, scheme: Scheme, split: float) -> list[Fold]:

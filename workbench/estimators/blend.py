@@ -23,7 +23,7 @@ CATEGORY_PARAMETERS = ("categorical_feature", "cat_features")  # of LightGBM's a
 # No class is impossible. Each gets this many rows' worth of probability, or if the training rows
 # lacked it, the second.
 SMOOTHING_ROWS, ABSENT_ROWS = 0.01, 0.5
-BATCH_ROWS = 50_000
+BATCH_ROWS = 5_000
 
 
 class Member(Pipeline):

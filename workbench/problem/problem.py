@@ -63,6 +63,10 @@ class Problem:
         """Of the training rows, in every score."""
         return weights_in(self.X, self.context)
 
+    @cached_property
+    def _shuffled(self) -> np.ndarray:
+        return np.random.default_rng(self.context.scheme.seed).permutation(len(self.X))
+
     @property
     def scored_weights(self) -> Weights:
         return some(self.weights, self.scored)
@@ -82,8 +86,7 @@ class Problem:
         """The same problem on at most `rows` training rows. Smaller samples nest in larger."""
         if rows >= len(self.X):
             return self
-        seed = self.context.scheme.seed
-        kept = np.sort(np.random.default_rng(seed).permutation(len(self.X))[:rows])
+        kept = np.sort(self._shuffled[:rows])
         X, y = self.X.iloc[kept], self.y[kept]
         return replace(self, X=X, y=y)._split_again()
 

@@ -18,6 +18,7 @@ RARE_TWINS = 0.05  # with fewer of the rows than this equal to another, their va
 TELLING_SHARE = 0.1  # of the rows, that must be unique, alone or in a run, to be evidence
 RUN = 32  # rows in one order, which chance does not repeat even if each has few values
 SECONDS_A_DAY = 86_400
+BATCH_ROWS = 30_000  # the hashes of every cell would take more memory than the table
 
 
 class SameRows(NamedTuple):
@@ -62,6 +63,9 @@ def hashed(rows: pd.DataFrame, ids: Sequence[str] = ()) -> np.ndarray:
 
     Saved models hold these, so what it gives for a row must not change.
     """
+    if len(rows) > BATCH_ROWS:
+        starts = range(0, len(rows), BATCH_ROWS)
+        return np.concatenate([hashed(rows.iloc[at : at + BATCH_ROWS], ids) for at in starts])
     hashes = [_hashed_cells(column, name in ids) for name, column in rows.items()]
     return _joined(pd.DataFrame(dict(enumerate([np.zeros(len(rows), np.uint64), *hashes]))))
 
@@ -73,6 +77,8 @@ def _hashed_cells(column: pd.Series, is_id: bool) -> np.ndarray:
         values = as_floats(column)
         return _hashed_numbers(np.where(is_id & (values % 1 == 0), values, _as_float32(values)))
     levels = as_levels(column)
+    if len(levels.categories) > len(levels):
+        levels = levels.remove_unused_categories()
     texts = pd.Series(levels.categories).str.strip().str.replace("\r\n", "\n")
     hashes = hash_array(texts.to_numpy(dtype=object))
     is_fraction = texts.str.fullmatch(r"-?\d+\.\d+").to_numpy(dtype=bool)
