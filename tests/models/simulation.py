@@ -45,6 +45,7 @@ class Machine:
     speed: float
     size: int
     now: float = 0.0
+    allowance: float = math.inf
     problem: object = None
     running: dict = field(default_factory=dict)
     submitted: list = field(default_factory=list)

@@ -1,14 +1,12 @@
 """The race when time is short, or long. No test here depends on how fast the machine is."""
 
 import time
-from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from workbench.base import memory
 from workbench.estimators import blend
 from workbench.estimators.models.catalog import models
 from workbench.models import planned_race, planner
@@ -16,11 +14,10 @@ from workbench.models import race as racing
 from workbench.models.blend import affordable, draft_blend
 from workbench.models.budget import Budget
 from workbench.models.candidates import candidate_for, check_parameters
-from workbench.models.costs import rows_and_folds, why_too_large
+from workbench.models.costs import rows_and_folds
 from workbench.models.cross_validation import CandidateResult, conclude
 from workbench.models.fitting import (
     FIRST_ROWS,
-    TABLE_COPIES,
     EarlyStopping,
     FoldData,
     fit_candidate,
@@ -201,32 +198,6 @@ def test_a_slow_pilot_does_not_keep_the_full_trees_out(classes, make_run, few_mo
     goal = {"models.budget": 600, "goal.metric": "log_loss"}
     _, run = make_run(rings(300, classes), DEFAULT | goal)
     assert run.entry("lightgbm").score < run.entry("linear").score / 2
-
-
-def test_a_model_whose_matrix_would_not_fit_is_left_out_with_that_reason(
-    make_context, tmp_path, monkeypatch
-):
-    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(6000, 9))).add_prefix("x")
-    rows.to_parquet(path := tmp_path / "rows.parquet")
-    problem = make_context(path, {"goal.target": "x0"}).problem
-    monkeypatch.setenv("WORKBENCH_MEMORY", "50MB")
-    assert "would need about" in why_too_large(problem, candidate_for(problem, "mlp"), 2)
-    assert why_too_large(problem, candidate_for(problem, "lightgbm"), 2) is None
-    monkeypatch.setenv("WORKBENCH_MEMORY", "4GB")
-    assert why_too_large(problem, candidate_for(problem, "mlp"), 2) is None
-
-
-@pytest.mark.parametrize(("spare_tables", "workers"), [(-1, 1), (4, 1), (11, 3), (1000, 8)])
-def test_no_more_fits_run_at_once_than_the_memory_holds(
-    make_context, tmp_path, monkeypatch, spare_tables, workers
-):
-    rings(3000).to_parquet(path := tmp_path / "rings.parquet")
-    problem = make_context(path, DEFAULT | {"validation.holdout": 0}).problem
-    room = (TABLE_COPIES + spare_tables) * problem.X_all.memory_usage().sum()
-    monkeypatch.setattr(memory, "room", lambda: room)
-    monkeypatch.setenv("WORKBENCH_THREADS", "8")
-    with closing(FoldData.of(problem).pool(None)) as pool:
-        assert pool.size == workers
 
 
 @pytest.mark.parametrize("classes", [0, 3])

@@ -14,10 +14,10 @@ SETTINGS = "current_setting('threads') AS threads, current_setting('memory_limit
 
 def test_summaries_keep_to_the_limits(monkeypatch):
     monkeypatch.setenv("WORKBENCH_THREADS", "3")
-    monkeypatch.setenv("WORKBENCH_MEMORY", "512MiB")
+    monkeypatch.setenv("WORKBENCH_MEMORY", "1GiB")
     rows = pd.DataFrame({"k": [1]})
     found = answer(f'SELECT "(row)", {SETTINGS} FROM main_rows', rows, in_time_order(rows))
-    assert found.iloc[0].tolist() == [3, "256.0 MiB"]
+    assert found.iloc[0].tolist() == [3, "642.5 MiB"]
 
 
 def test_a_file_is_only_read_and_no_other_is(tmp_path):

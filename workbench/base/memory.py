@@ -1,7 +1,10 @@
 """How much memory Workbench may use."""
 
+import ctypes
 import os
 import re
+import resource
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -9,7 +12,8 @@ from pathlib import Path
 from workbench.base.errors import WorkbenchError
 
 VARIABLE = "WORKBENCH_MEMORY"  # which `--memory` sets, so that jobs know it too
-FIXED_COST = 600 * 10**6  # of the interpreter and its libraries, in a run with two workers
+FIXED_COST = 400 * 10**6  # of the interpreter and its libraries, in a run with one worker
+TABLE_COPIES = 2.5  # that a run holds of its table
 LEAST = 50 * 10**6
 CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
@@ -21,7 +25,7 @@ def parse_size(typed: str) -> int:
         raise WorkbenchError(f"`{typed}` is not an amount of memory, such as 4GB or 800MB.")
     unit = (1024 if found[3] else 1000) ** ("kmgt".index(found[2].lower()) + 1)
     if (size := int(float(found[1].replace(",", ".")) * unit)) < LEAST:
-        raise WorkbenchError(f"`{typed}` is too little memory: Workbench itself takes 600 MB.")
+        raise WorkbenchError(f"`{typed}` is too little memory: Workbench itself takes 400 MB.")
     return size
 
 
@@ -47,8 +51,26 @@ def memory_limit() -> int:
 
 def room() -> int:
     """What the limit leaves for rows."""
-    limit = memory_limit()
-    return max(limit - FIXED_COST, limit // 2)
+    return max(memory_limit() - FIXED_COST, LEAST)
+
+
+def spare(table_bytes: int) -> float:
+    """What it leaves for work on a table of this size."""
+    return room() - TABLE_COPIES * table_bytes
+
+
+def peak() -> int:
+    """The most that this process has held."""
+    most = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return most if sys.platform == "darwin" else 1024 * most
+
+
+def release() -> None:
+    """The allocators would keep what has been freed."""
+    if arrow := sys.modules.get("pyarrow"):
+        arrow.default_memory_pool().release_unused()
+    with suppress(AttributeError, OSError):  # only glibc has it
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _container_limits() -> list[int]:

@@ -57,6 +57,8 @@ class Shipped(Result):
 
     @property
     def summary(self) -> str:
+        if self.sampled_from == self.rows:
+            return f"{self.model} of run {self.run}, on {self.rows:,} rows or a sample of them"
         if self.sampled_from:
             rows = f"a sample of {self.rows:,} of the {self.sampled_from:,} rows"
             return f"{self.model} of run {self.run}, on {rows}"

@@ -53,15 +53,28 @@ Writer = Callable[[Recipe, Replay, str, Path, bool], Fitted]
 
 def write_estimator(current: Recipe, replay: Replay, model: str, path: Path, again: bool) -> Fitted:
     """A classifier or a regressor, with its threshold or its intervals set out of fold."""
-    seconds = _save_model(replay, model, path, again)
+    fitted, seconds = _save_model(replay, model, path, again)
+    sampled = _sampled_rows(fitted, replay, model)
     problem, predicted = replay.problem, replay.out_of_fold(model)
     known = problem.scored
     scored = pd.DataFrame(predicted[known], index=problem.X.index[known]).rename(columns=str)
     scored = scored.assign(target=problem.y[known], **fold_columns(problem))
     if problem.task.predicts_number:
-        return Fitted(seconds, scored, {"intervals": prediction_intervals(replay, model)})
+        return Fitted(seconds, scored, sampled | {"intervals": prediction_intervals(replay, model)})
     recipe = with_decisions(replay.context.recipe, current)
-    return Fitted(seconds, scored, {"threshold": threshold_for(recipe, problem, predicted)})
+    threshold = threshold_for(recipe, problem, predicted)
+    return Fitted(seconds, scored, sampled | {"threshold": threshold})
+
+
+def _sampled_rows(fitted: Any, replay: Replay, model: str) -> dict[str, Any]:
+    """What its card says instead, if time or memory kept some rows from a member."""
+    whole, is_refitted = replay.context.problem, replay.is_refitted(model)
+    given = len(whole.X_all if is_refitted else whole.X)
+    rows = [getattr(member, "sampled_rows_", given) for member in fitted[-1].estimators_]
+    if min(rows) == len(whole.X_all):
+        return {}
+    every = replay.context.table.rows if replay.context.table.sample else len(whole.X_all)
+    return {"rows": max(rows), "sampled_from": every, "refitted": is_refitted}
 
 
 def ship(
@@ -109,13 +122,15 @@ def write_model(
     learnt_from_all = learnt and run.entry(model).row_share == 1
     log = table.logged.log if table.logged else None
     domain = domain_of(problem, problem.X_all, without=table.summaries)
+    how = {
+        "rows": learnt[-1] if learnt else len(problem.X_all),
+        "sampled_from": table.rows if table.sample and not learnt_from_all else 0,
+        "refitted": refitted,
+    }
     card = Card.of(
         context,
         run,
         model,
-        rows=learnt[-1] if learnt else len(problem.X_all),
-        sampled_from=table.rows if table.sample and not learnt_from_all else 0,
-        refitted=refitted,
         seconds=fitted.seconds,
         size=path.stat().st_size,
         stamp=stamp,
@@ -130,9 +145,9 @@ def write_model(
         related=links,
         log=log,
         domain=with_room_to_grow(domain, table),
-        **fitted.card,
+        **how | fitted.card,
     )
-    training = table.frame.loc[problem.X_all.index, [*formats, *summaries]]
+    training = table.frame[[*formats, *summaries]].reindex(problem.X_all.index)
     save_reference(project, card, with_sample_weights(training, weights_of(table)), fitted.scored)
     return card
 
@@ -145,18 +160,20 @@ def _links_in_use(table: Table, needed: list[str], model: Path | None) -> list[L
     return [link.only(kept) for link in table.links if link.outputs.keys() & kept]
 
 
-def _save_model(replay: Replay, model: str, path: Path, again: bool) -> float:
-    """Returns the seconds that training takes. An evaluated model at hand is not trained again."""
-    run, problem = replay.run, replay.context.problem
-    refitted = len(problem.X) < len(problem.X_all)
-    evaluated = entry_path(replay.context.home, run, model, ".skops")
+def _save_model(replay: Replay, model: str, path: Path, again: bool) -> tuple[Any, float]:
+    """Returns it, and the seconds that training takes.
+
+    An evaluated model at hand is not trained again.
+    """
+    run, evaluated = replay.run, entry_path(replay.context.home, replay.run, model, ".skops")
     same_versions = installed_versions().items() <= run.versions.items()
-    if refitted or again or not (same_versions and evaluated.exists()):
-        save_checked(replay.refitted(model, again), replay, model, path)
-        return replay.training_seconds
-    save_checked(load_model(evaluated), replay, model, path)
+    if replay.is_refitted(model) or again or not (same_versions and evaluated.exists()):
+        save_checked(fitted := replay.refitted(model, again), replay, model, path)
+        return fitted, replay.training_seconds
+    save_checked(fitted := load_model(evaluated), replay, model, path)
     raced = sum(entry.seconds for entry, _, _ in members_of(run, model))
-    return raced * run.rows / sum(len(rows) for rows, _ in replay.problem.folds)
+    learnt = max(run.entry(model).final_rows.values(), default=run.rows)
+    return fitted, raced * learnt / sum(len(rows) for rows, _ in replay.problem.folds)
 
 
 def save_checked(fitted: Any, replay: Replay, model: str, path: Path) -> None:

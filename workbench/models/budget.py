@@ -17,8 +17,8 @@ SAVING_SECONDS = 0.08  # for each member of each final model
 class Budget:
     """All is to be done by the monotonic time `ends`, with a final fit on each of `final_rows`.
 
-    `busy_cores` counts those that background work holds just now. Final fits that cannot be done
-    in time have an `overtime` of their own.
+    `busy_cores` counts those that background work holds just now. Final fits that could not take
+    every row in time have an `overtime` of their own, which follows a shorter race.
     """
 
     ends: float
@@ -37,10 +37,10 @@ class Budget:
     def final_fits(self, members: Iterable[Entry], problem: Problem) -> list[float]:
         """The seconds that each will take."""
         more = [final / len(problem.X) for final in self.final_rows]
-        return [SAVING_SECONDS + _refit_seconds(entry, each) for entry in members for each in more]
+        return [SAVING_SECONDS + refit_seconds(entry, each) for entry in members for each in more]
 
 
-def _refit_seconds(entry: Entry, more_rows: float) -> float:
+def refit_seconds(entry: Entry, more_rows: float) -> float:
     """A network's iteration is a few batches, however many rows there are to prepare."""
     if entry.candidate and family_of(entry.candidate) is Family.NETWORK:
         fitting = max(entry.refit_seconds - entry.preparing, 0)

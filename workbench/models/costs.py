@@ -8,10 +8,11 @@ from workbench.base import memory
 from workbench.base.text import byte_size
 from workbench.estimators.models.catalog import models
 from workbench.estimators.models.spec import Family, Shape
-from workbench.estimators.preparation import MOST_CELLS, MOST_COLUMNS
+from workbench.models.allowance import most_raced_rows
 from workbench.models.budget import Budget, growth
 from workbench.models.candidates import family_of, shape_of
-from workbench.models.fitting import FoldData, spare_memory
+from workbench.models.fit_sizes import within_memory
+from workbench.models.fitting import FoldData
 from workbench.models.run import Candidate, Entry, StopReason
 from workbench.problem.problem import Problem
 
@@ -20,8 +21,7 @@ UNFINISHED = 2.0  # what a model that was cut short is taken to need, over what 
 RATE_EXPONENT = 0.8
 PORTFOLIO_PILOTS = 10  # what the default portfolio costs, in fits of a plain LightGBM
 FEWEST_SCORED_ROWS = 2000  # to choose iterations and a blend on
-MATRIX_COPIES = 3  # that a fit holds of its matrix
-SIZED_ROWS = 4000  # a matrix's width is found on so many
+LEAST_PART = 0.1  # of a fold, that a model must have memory for to be worth its turn
 LARGE_CELLS, TIMED_SHARE, FEWEST_TIMED_ROWS = 400_000, 25, 1000  # a style is timed on 1 row in 25
 PILOT_GROWTH_SHARE = 0.3  # of the time left: what the pilot may cost on the rows that are raced
 
@@ -72,6 +72,7 @@ def rows_and_folds(
     more = max(PILOT_GROWTH_SHARE * budget.left / spent, 1)
     rows = int(round(more * len(piloted.X), -2))
     rows = len(whole.X) if rows > 0.5 * len(whole.X) else max(rows, len(piloted.X))
+    rows = min(rows, max(most_raced_rows(whole), len(piloted.X)))
     more, train, scored = rows / len(piloted.X), *map(len, piloted.folds[-1])
     fit = fold_cost(shape_of(piloted), pilot) * growth(more) + pilot.preparing * more
     affordable = cores * budget.left / (PORTFOLIO_PILOTS * fit)
@@ -93,17 +94,9 @@ def preparing_seconds(problem: Problem, candidate: Candidate) -> float:
     return 0.0
 
 
-def why_too_large(problem: Problem, candidate: Candidate, cores: int) -> str | None:
-    """If its prepared rows, on every core at once, would not fit in the memory that is left."""
-    X, copies = problem.X, cores * MATRIX_COPIES
-    spare = spare_memory(problem) - cores * problem.X_all.memory_usage().sum()
-    if copies * 8 * len(problem.X_all) * MOST_COLUMNS < spare or len(X) < SIZED_ROWS:
+def why_too_large(problem: Problem, candidate: Candidate, allowed: float) -> str | None:
+    """If a worker with so many bytes could take only a small part of a fold."""
+    most = within_memory(problem, candidate, allowed).most_rows
+    if not most or most > LEAST_PART * len(problem.folds[-1][0]):
         return None
-    with suppress(Exception):  # a preparation that fails says so in its own row
-        few = FoldData.of(problem.sample(SIZED_ROWS))
-        matrix = few.prepared(len(few.folds) - 1, candidate).X
-        cells = min(matrix.size / matrix.shape[0] * len(problem.X_all), max(MOST_CELLS, X.size))
-        if (need := round(copies * 8 * cells)) > spare:
-            left, limit = byte_size(max(round(spare), 0)), byte_size(memory.memory_limit())
-            return f"it would need about {byte_size(need)}, and {left} of the {limit} is left"
-    return None
+    return f"only {most:,} of its rows would fit in {byte_size(memory.memory_limit())} of memory"

@@ -16,6 +16,7 @@ from workbench.estimators.models.catalog import models
 from workbench.estimators.models.spec import Family
 from workbench.models.budget import MOST_EXTRA_ITERATIONS, growth, more_iterations
 from workbench.models.candidates import family_of
+from workbench.models.fit_sizes import on_half, within_memory
 from workbench.models.fitting import FoldFit, fit_fold
 from workbench.models.retransformation import restored_total
 from workbench.models.run import Candidate, Entry, StopReason
@@ -102,6 +103,12 @@ class Folds(Work):
             return sys.maxsize
         return max(int(share * min(first.rows, spec.most_rows)), FEWEST_FITTED_ROWS)
 
+    def on_fewer_rows(self) -> Candidate | None:
+        """The candidate to try instead, if this one ran out of memory."""
+        if not any(each.out_of_memory for each in self.failures):
+            return None
+        return on_half(self.request.candidate, max(len(train) for train, _ in self.problem.folds))
+
     def why_late(self, scheduler: Scheduler[Any]) -> str | None:
         if self.request.sure:
             return None
@@ -174,9 +181,17 @@ class CrossValidator:
             is_late = self.scheduler.seconds_left <= 0 and self.scheduler.works
             if is_late or (request := supply()) is None:
                 return None
-            return Folds(request.candidate.name, by_size.tolist(), self.problem, request)
+            allowed = self.scheduler.pool.allowance
+            return folds_of(request, within_memory(self.problem, request.candidate, allowed))
+
+        def folds_of(request: Request, candidate: Candidate) -> Folds:
+            request = replace(request, candidate=candidate)
+            return Folds(candidate.name, by_size.tolist(), self.problem, request)
 
         for work in self.scheduler.run(next_work):
+            if work and (smaller := work.on_fewer_rows()):
+                self.scheduler.add(work := folds_of(work.request, smaller))
+                work.status = "running"
             yield work.outcome() if work else None
             if work and work not in self.scheduler.active:
                 work.results.clear()  # a search's hundreds of fold models would fill the memory
@@ -240,10 +255,10 @@ def conclude(problem: Problem, entry: Entry, fits: list[FoldFit]) -> CandidateRe
             "note": "Stopped early by the budget; it was still improving.",
             "gaining": float(1 - total.min() / halfway) if halfway else 0,
         }
+    if entry.candidate and (most := entry.candidate.most_rows):
+        changes["note"] = f"Short of memory, it learnt from {most:,} rows of a fold."
     if shrunk:
-        note = (
-            f"Short of time, it learnt from {min(shrunk):,} rows of a fold. A final fit takes all."
-        )
+        note = f"Short of time, it learnt from {min(shrunk):,} rows of a fold."
         changes |= {"note": note, "rows": [fit.rows for fit in fits]}
     return CandidateResult(
         scored(problem, entry.model_copy(update=changes), predicted), predicted, fits
@@ -261,7 +276,8 @@ def _refit_seconds(
             fitting = fit.fitting * (SETUP_SHARE + max(iterations) / done) * growth(more)
         else:
             fitting = fit.fitting * more**spec.cost_exponent
-        each.append(fitting + fit.preparing * len(problem.X) / len(train))
+        prepared = min((entry.candidate and entry.candidate.most_rows) or len(train), len(train))
+        each.append(fitting + fit.preparing * len(problem.X) / prepared)
     return float(np.median(each))
 
 

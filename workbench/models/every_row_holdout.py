@@ -12,7 +12,6 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.jobs.pool import in_order, open_pool
 from workbench.estimators.blend import response
 from workbench.estimators.steps.pipeline import StepPipeline
-from workbench.models.every_row.local import release_memory
 from workbench.models.every_row.rows import Role, WholeRows
 from workbench.models.replay import Replay
 from workbench.sources.sampling import chances, unit_keys
@@ -67,7 +66,7 @@ def whole_holdout(replay: Replay, model: str, columns: list[str]) -> Holdout:
             found.append(each)
     if not found:
         raise WorkbenchError("No row of the holdout is left in the table.")
-    release_memory()
+    memory.release()
     y, predicted = (
         np.concatenate([getattr(e, name) for e in found]) for name in ("y", "predicted")
     )

@@ -13,7 +13,7 @@ from sklearn.utils import _safe_indexing
 from workbench.base import memory
 from workbench.base.columns import sample_positions
 from workbench.base.errors import WorkbenchError
-from workbench.base.jobs.pool import Pool, open_pool, usable_cores
+from workbench.base.jobs.pool import Pool, open_pool
 from workbench.base.metrics import Weights, some
 from workbench.base.splits import Fold
 from workbench.base.weights import (
@@ -30,13 +30,13 @@ from workbench.estimators.models.catalog import models
 from workbench.estimators.models.spec import Iterations, Stop, checkpoints
 from workbench.estimators.preparation import Preparation
 from workbench.estimators.steps.pipeline import StepPipeline, build_steps
+from workbench.models.allowance import allowance, fits_at_once, planned_bytes
 from workbench.models.candidates import estimator_for, spec_for
 from workbench.models.run import Candidate
 from workbench.problem.problem import Problem
 
-CACHE_BYTES, CACHES_IN_ROOM = 500_000_000, 16  # of each worker, and its part of the memory
-TABLE_COPIES = 2.5  # that a run holds of its table
-FIT_COPIES = 3.5  # that the leanest fit holds of its rows
+CACHE_BYTES, CACHE_SHARE = 500_000_000, 1 / 6  # of each worker, and of what its fits may take
+PACKED_SHARE = 1 / 4  # of the cache's bytes; a larger fold model is trained again when it is wanted
 TRAINING_ROWS_SCORED, TIMED_ROWS = 1000, 300
 WATCHED_ROWS = 20_000
 # Of more predictions than this, none are made before a fifth of the best iteration.
@@ -83,33 +83,42 @@ class FoldData:
     X: pd.DataFrame
     y: np.ndarray
     folds: list[Fold]
-    _stepped: dict[int, tuple[Any, ...]] = field(default_factory=dict)
-    _prepared: dict[tuple[int, str], PreparedFold] = field(default_factory=dict)
+    cache_bytes: float = CACHE_BYTES
+    _stepped: dict[tuple[int, int], tuple[Any, ...]] = field(default_factory=dict)
+    _prepared: dict[tuple[int, int, str], PreparedFold] = field(default_factory=dict)
 
     @classmethod
     def of(cls, problem: Problem) -> "FoldData":
         return cls(problem, problem.X, problem.y, problem.folds)
 
-    def pool(self, scheduler: str | None) -> Pool:
-        return open_pool(self, scheduler, fits_at_once(self.problem, self.X))
+    def pool(self, scheduler: str | None, workers: int = 0) -> Pool:
+        workers = workers or fits_at_once(self.problem, self.X)
+        allowed = allowance(self.problem, workers)
+        self.cache_bytes = min(CACHE_BYTES, CACHE_SHARE * planned_bytes(self.problem, allowed))
+        return open_pool(self, scheduler, workers, allowed)
+
+    def rows_for(self, fold: int, candidate: Candidate) -> int:
+        """How many of the fold's training rows it takes."""
+        every = len(self.folds[fold][0])
+        return min(candidate.most_rows or every, every)
 
     def prepared(self, fold: int, candidate: Candidate) -> PreparedFold:
         spec = models()[candidate.model]
-        ready = self._in_style(fold, spec.style)
+        ready = self._in_style(fold, self.rows_for(fold, candidate), spec.style)
         if ready.weights is None or spec.correct_prior:
             return ready
         if spec_for(self.problem, candidate).takes_weights:
             return ready
         return ready.unweighted()
 
-    def _in_style(self, fold: int, style: str) -> PreparedFold:
-        if (ready := self._prepared.get((fold, style))) is not None:
+    def _in_style(self, fold: int, most: int, style: str) -> PreparedFold:
+        if (ready := self._prepared.get((fold, most, style))) is not None:
             return ready
-        held = sum(8 * each.X.size for each in list(self._prepared.values()))
-        if held > min(CACHE_BYTES, memory.room() / (CACHES_IN_ROOM * usable_cores())):
+        if self._cached_bytes() > self.cache_bytes:
             self._stepped, self._prepared = {}, {}
+            memory.release()
         started = time.monotonic()
-        steps, frame, rows, unseen = self.stepped(fold)
+        steps, frame, rows, unseen = self.stepped(fold, most)
         if self.problem.recipe.models.class_weight:  # which evens the classes out, however drawn
             frame = frame.drop(columns=SAMPLE_WEIGHT, errors="ignore")
         y, weights = as_rates(frame, self.y[rows], self.problem.context)
@@ -118,31 +127,28 @@ class FoldData:
         X_scored = X[:0] if unseen is None else preparation.transform(unseen)
         seconds = time.monotonic() - started
         ready = PreparedFold(steps, preparation, X, y, X_scored, weights, rows, seconds)
-        self._prepared[fold, style] = ready
+        self._prepared[fold, most, style] = ready
         return ready
 
-    def stepped(self, fold: int) -> tuple[Any, ...]:
-        """The fitted steps, the training rows after them, their positions, and the scored rows."""
-        if fold not in self._stepped:
-            train, scored = self.folds[fold]
+    def _cached_bytes(self) -> int:
+        cells = sum(each.X.size + each.X_scored.size for each in self._prepared.values())
+        return int(8 * (cells + sum(frame.size for _, frame, _, _ in self._stepped.values())))
+
+    def stepped(self, fold: int, most: int = 0) -> tuple[Any, ...]:
+        """The fitted steps, the training rows after them, their positions, and the scored rows.
+
+        The training rows are a sample of the fold's, if it has more than the `most`.
+        """
+        (train, scored), seed = self.folds[fold], self.problem.context.scheme.seed
+        if (key := (fold, most or len(train))) not in self._stepped:
+            train = train[sample_positions(len(train), most or len(train), seed)]
             steps = build_steps(self.problem.recipe.steps, self.problem.context)
             frame, kept = steps.fit_rows(self.X.iloc[train], self.y[train])
             if len(kept) == 0:
                 raise WorkbenchError("The steps leave no rows to train on.")
             unseen = steps.transform(self.X.iloc[scored]) if len(scored) else None
-            self._stepped[fold] = (steps, frame, train[kept], unseen)
-        return self._stepped[fold]
-
-
-def spare_memory(problem: Problem) -> float:
-    """The bytes that are left for fits."""
-    return float(memory.room() - TABLE_COPIES * problem.X_all.memory_usage().sum())
-
-
-def fits_at_once(problem: Problem, X: pd.DataFrame) -> int:
-    """One for each core, or as many on these rows as the memory holds."""
-    fitting = spare_memory(problem) // (FIT_COPIES * X.memory_usage().sum())
-    return int(np.clip(fitting, 1, usable_cores()))
+            self._stepped[key] = (steps, frame, train[kept], unseen)
+        return self._stepped[key]
 
 
 def fit_candidate(
@@ -178,6 +184,8 @@ def fit_candidate(
     member.fit_prepared(ready.X, y, weights, candidate.constrained, **params)
     if spec.correct_prior and ready.weights is not None and not is_constant(member.learner):
         spec.correct_prior(member.learner, class_weights(y, ready.weights))
+    if (taken := data.rows_for(fold, candidate)) < len(data.folds[fold][0]):
+        member.sampled_rows_ = taken
     return ready.steps.with_model(blend_of(candidate.name, member, ready.y, classes))
 
 
@@ -202,8 +210,8 @@ def only_member(model: StepPipeline) -> Member:
 class FoldFit:
     """Predictions for the scored rows, and for some training rows, at each iteration count.
 
-    The fitted model stays packed until it is wanted, as most never are. It only ever passes
-    between this program's own processes.
+    The fitted model stays packed until it is wanted, as most never are, and a large one is not
+    kept at all. It only ever passes between this program's own processes.
     """
 
     predictions: dict[int, np.ndarray]
@@ -311,8 +319,9 @@ def _fit_once(
         response(model, row)
         latencies.append(1000 * (time.perf_counter() - before))
     positions, row_seconds = ready.rows[seen], _row_seconds(model, ready) if fold == 0 else np.nan
+    packed = pickle.dumps(model)
     return FoldFit(
-        packed=pickle.dumps(model),
+        packed=packed if len(packed) < PACKED_SHARE * data.cache_bytes else b"",
         predictions=predictions,
         on_training=staged(ready.X[seen], positions) if fold == 0 else {},
         y_training=data.y[positions],

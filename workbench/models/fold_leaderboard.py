@@ -83,10 +83,7 @@ class FoldLeaderboard(Leaderboard):
         if is_whole and run.folds < every:
             notes.append(f"To save time, {run.folds} of the {every} folds scored the models.")
         if is_whole and run.rows_used < run.rows:
-            notes.append(
-                f"Raced on a sample of {run.rows_used:,} of the {run.rows:,} rows; "
-                "the final model uses them all."
-            )
+            notes.append(f"Raced on a sample of {run.rows_used:,} of the {run.rows:,} rows.")
         if finished and not self.has_model:
             notes.append("No model but the baseline finished. Give the race a larger budget.")
         return run.model_copy(update={"notes": list(dict.fromkeys(notes))})

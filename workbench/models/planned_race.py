@@ -103,4 +103,4 @@ class PlannedRace:
     def _why_too_large(self, slot: Slot) -> str | None:
         if slot.sure or self.state.user_chose or self.board.context.scheduler:
             return None
-        return why_too_large(self.problem, slot.candidate, self.state.cores)
+        return why_too_large(self.problem, slot.candidate, self.scheduler.pool.allowance)

@@ -10,14 +10,16 @@ from workbench.base import plugins, text
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.jobs.pool import Pool
 from workbench.estimators.steps.pipeline import build_steps
-from workbench.models.blend import affordable, blend
+from workbench.models.allowance import fits_at_once, most_raced_rows
+from workbench.models.blend import affordable, blend, draft_blend
 from workbench.models.budget import Budget, elapsed
 from workbench.models.candidates import candidate_for, check_parameters, given_names, why_unable
 from workbench.models.costs import Pilot, rows_and_folds
 from workbench.models.cross_validation import CandidateResult, conclude
 from workbench.models.every_row.fit import every_row_candidate
 from workbench.models.every_row_race import add_every_row
-from workbench.models.fitting import FoldData, fit_fold, fits_at_once
+from workbench.models.final_rows import plan_final_fits
+from workbench.models.fitting import FoldData, fit_fold
 from workbench.models.fold_leaderboard import FoldLeaderboard, starting_board
 from workbench.models.monotone_cost import check_constraints, without_twin
 from workbench.models.planned_race import PlannedRace
@@ -37,8 +39,9 @@ LIBRARIES = ("lightgbm", "catboost")
 PUBLISH_EVERY = 0.5  # seconds between manifests that only move a fold count
 TUNING_SHARE = 0.6
 PILOT_PACE = 0.04  # the share of all the cores' time that the pilot may take
-MOST_FOR_FINAL_FITS = 0.6  # of the time left; if the pilot's would take more, they come on top
-WORTH_SAYING = 0.1  # of the budget, as an overrun
+MOST_FOR_FINAL_FITS = 0.6  # of the time left; if the pilot's would take more, they take fewer rows
+SHORTER_RACE = 0.55  # of the time left, in that case
+OVERTIME = 0.2  # of the budget, by which final fits may pass it for the sake of more rows
 LEAST_MORE, MOST_MORE = 0.5, 4  # budgets, that one piece of advice asks for
 ANNOUNCED = 4  # of the default models are on the board before their turn
 
@@ -55,7 +58,8 @@ def race(context: Context, budget: Budget | None = None) -> Raced:
     check_race(problem)
     context.started = time.monotonic()
     rows = len(problem.X)
-    board = starting_board(context, FIRST_SAMPLE if rows > 2.5 * FIRST_SAMPLE else rows)
+    first = FIRST_SAMPLE if rows > 2.5 * FIRST_SAMPLE else rows
+    board = starting_board(context, min(first, most_raced_rows(problem)))
     for library in LIBRARIES:  # once, and not in each worker
         with suppress(ImportError, OSError):
             import_module(library)
@@ -72,14 +76,13 @@ def race(context: Context, budget: Budget | None = None) -> Raced:
 
 def _raced(board: FoldLeaderboard, budget: Budget, goes_on: bool) -> FoldLeaderboard:
     """Race and blend. If the run `goes_on` to the model of every row, it is left unfinished."""
-    context, chosen, pilot = board.context, board.context.recipe.models, None
+    chosen, pilot = board.context.recipe.models, None
     # A race that was interrupted late still gets time to finish what it had started.
     kept_back = min(board.run.seconds, budget.left * 2 / 3)
     kept_back += CLOSING_SECONDS + CLOSING_SHARE * chosen.budget
     budget = replace(budget, ends=budget.ends - kept_back)
     if chosen.names:
-        while board.run.rows_used < board.run.rows and (rows := _try_sample(board, budget)):
-            board = board.resized(rows, len(context.problem.folds))
+        board, budget = _grown(board, budget)
     elif set(board.outcomes) <= {"baseline", PILOT}:
         board, budget, pilot = _piloted(board, budget)
     elif leader := next((e for e in board.standings().done if e.candidate), None):
@@ -127,13 +130,13 @@ def _piloted(
     context, whole = board.context, board.context.problem
     slot = pilot_slot(board.problem)
     if why_unable(whole, slot.candidate):
-        return board.resized(len(whole.X), len(whole.folds)), budget, None
+        return board.resized(most_raced_rows(whole), len(whole.folds)), budget, None
     if PILOT not in board.outcomes:
         one_fold = board.run.model_copy(update={"folds": 1, "leaderboard": []})
         board = FoldLeaderboard(context, one_fold)
     state = _race_slots(board, replace(budget, final_rows=()), [slot], PILOT_PACE)
     if (entry := state.finished.get(PILOT)) is None:
-        return board.resized(len(whole.X), len(whole.folds)), budget, None
+        return board.resized(most_raced_rows(whole), len(whole.folds)), budget, None
     budget = _with_overtime(board, budget, entry, state.cores if context.scheduler else 0)
     board = board.resized(*rows_and_folds(whole, board.problem, entry, budget, state.cores))
     relative_loss = state.losses[PILOT] / (state.losses["baseline"] or 1)
@@ -141,18 +144,36 @@ def _piloted(
 
 
 def _with_overtime(board: FoldLeaderboard, budget: Budget, timed: Entry, cores: int = 0) -> Budget:
-    """If the final fits of the `timed` model would leave no time to race, they come on top."""
+    """If the `timed` model's final fits on every row would leave no time to race, the race gets
+    a fixed share, and they take as many rows as the rest allows.
+    """
     whole, each_row = board.context.problem, timed.refit_seconds / len(board.problem.X)
     at_once = cores or fits_at_once(whole, whole.X_all)
     final = elapsed([each_row * rows for rows in budget.final_rows], at_once)
-    if final <= max(MOST_FOR_FINAL_FITS * budget.left, 1):
+    if final <= max(MOST_FOR_FINAL_FITS * budget.left, 1) or len(board.problem.X) == len(whole.X):
         return budget
+    more = OVERTIME * board.context.recipe.models.budget
     board.context.progress(
         0,
-        f"This will take longer than the budget: fitting the final model on all "
-        f"{len(whole.X_all):,} rows takes {text.duration(final)} or more, on top of the race.",
+        f"This will take longer than the budget, by about {text.duration(more)}: the final model "
+        f"learns from as many of the {len(whole.X_all):,} rows as there is time for.",
     )
-    return replace(budget, final_rows=(), overtime=replace(budget, ends=budget.ends + final))
+    ends = budget.ends - (1 - SHORTER_RACE) * budget.left
+    return replace(budget, ends=ends, final_rows=(), overtime=budget)
+
+
+def _grown(board: FoldLeaderboard, budget: Budget) -> tuple[FoldLeaderboard, Budget]:
+    """Race the user's models on ever larger samples, and return the last board that is begun."""
+    whole = board.context.problem
+    while board.run.rows_used < (most := most_raced_rows(whole)):
+        rows = _try_sample(board, budget)
+        slowest = max((each.entry for each in board.done), key=lambda entry: entry.refit_seconds)
+        if not budget.overtime and (budget := _with_overtime(board, budget, slowest)).overtime:
+            rows = _try_sample(board, budget)  # which races nothing again
+        if not rows:
+            break
+        board = board.resized(min(rows, most), len(whole.folds))
+    return board, budget
 
 
 def _try_sample(board: FoldLeaderboard, budget: Budget) -> int | None:
@@ -177,7 +198,7 @@ def _race_slots(
     context, problem = board.context, board.problem
     with closing(FoldData.of(problem).pool(context.scheduler)) as pool:
         if "baseline" not in board.outcomes:
-            board.record(_baseline(problem))
+            board.record(_lightened(_baseline(problem)))
         able: list[Slot] = []
         for slot in [slot for slot in slots if slot.name not in board.outcomes]:
             if reason := why_unable(problem, slot.candidate):
@@ -188,14 +209,14 @@ def _race_slots(
                 board.mark(Entry(model=slot.name, candidate=slot.candidate))
         board.publish()
         if pace == 1:
-            _tune(board, pool, budget.ends)
+            _tune(board, pool, budget)
         planned = PlannedRace(board, pool, budget, able, pace, pilot)
         published = time.monotonic()
         for outcome in planned.validator.run(planned.next_request):
             now = time.monotonic()
             ended = outcome is not None and outcome.entry.status != "running"
             if outcome:
-                board.record(without_twin(board, outcome))
+                board.record(without_twin(board, _lightened(outcome)))
             if ended:
                 planned.update()
             if ended or now - published > PUBLISH_EVERY:
@@ -205,13 +226,19 @@ def _race_slots(
         return planned.state
 
 
-def _tune(board: FoldLeaderboard, pool: Pool, deadline: float) -> None:
+def _lightened(outcome: CandidateResult) -> CandidateResult:
+    """Without its folds' predictions at every checkpoint, which have served."""
+    return replace(outcome, fits=[replace(fit, predictions={}) for fit in outcome.fits])
+
+
+def _tune(board: FoldLeaderboard, pool: Pool, budget: Budget) -> None:
     tuning = board.context.recipe.tuning
     if tuning and (name := tuned_name(tuning.model)) not in board.outcomes:
         board.mark(Entry(model=name, status="running"))
         board.publish()
-        until = deadline - (1 - TUNING_SHARE) * (deadline - time.monotonic())
-        board.record(tuned_result(Searcher(board.context, board.problem, pool, until), name))
+        until = budget.ends - (1 - TUNING_SHARE) * budget.left
+        searcher = Searcher(board.context, board.problem, pool, until)
+        board.record(_lightened(tuned_result(searcher, name)))
 
 
 def _baseline(problem: Problem) -> CandidateResult:
@@ -259,8 +286,14 @@ def _blend(board: FoldLeaderboard, budget: Budget) -> None:
         board.publish()
         raise WorkbenchError(f"Every model failed. {failed[0]}")
     singles = [each for each in board.done if each.entry.candidate]
-    cores = fits_at_once(problem, problem.X_all)
-    if blended := blend(problem, affordable(problem, singles, budget, cores)):
+    cores = fits_at_once(problem, problem.X)
+    if budget.overtime:  # one for each core: more would take rows from the best
+        weights = draft_blend(problem, singles)[0]
+        best = sorted(weights, key=weights.__getitem__)[-max(cores, 2) :]
+        members = [each for each in singles if each.entry.model in best]
+    else:
+        members = affordable(problem, singles, budget, cores)
+    if blended := blend(problem, members):
         board.record(blended)
     _caution(board)
     in_race = {*(e.candidate.model for e in raced if e.candidate), *given_names(problem.recipe)}
@@ -293,19 +326,17 @@ def _caution(board: FoldLeaderboard) -> None:
 
 def _close(board: FoldLeaderboard, budget: Budget) -> None:
     """Publish the run as finished, and keep the winner's fold models for Evaluate."""
-    problem, project, run = board.problem, board.context.home, board.publish(finished=True)
+    seconds = board.context.recipe.models.budget
+    if (whole := budget.overtime or budget).final_rows:
+        seconds = whole.left + OVERTIME * seconds
+    plan_final_fits(board, seconds, side_by_side=bool(whole.final_rows))
+    project, run = board.context.home, board.publish(finished=True)
     winner = run.chosen(board.context.recipe)
     recorded = members_of(run, winner)
     members = [(board.outcomes[e.model].fits, c, e.iterations) for e, c, _ in recorded]
-    finals = (budget.overtime or budget).final_fits((e for e, _, _ in recorded), problem)
-    final = elapsed(finals, fits_at_once(problem, problem.X_all))
-    if final > max(budget.left, 0) + WORTH_SAYING * board.context.recipe.models.budget + 1:
-        overrun = (
-            f"Fitting {winner} on all the rows takes about {text.duration(final)}, past the budget."
-        )
-        board.context.progress(0.99, overrun)
+    are_kept = all(fits and all(fit.packed for fit in fits) for fits, _, _ in members)
     # With final fits to come there is no time to spare, and Evaluate can train these again.
-    if all(fits for fits, _, _ in members) and not budget.final_rows:
+    if are_kept and not whole.final_rows:
         fitted = [
             assemble(
                 run, winner, [fits[k].model(each, counts[k]) for fits, each, counts in members]

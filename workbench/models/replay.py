@@ -1,12 +1,13 @@
 """A run, opened again: its predictions, and its models loaded or trained from the record."""
 
+import math
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,8 +17,10 @@ from workbench.base.jobs.pool import run_all
 from workbench.base.project import Project, on_files_of
 from workbench.estimators.blend import combined
 from workbench.estimators.steps.pipeline import StepPipeline
+from workbench.models.allowance import allowance, fits_at_once
 from workbench.models.budget import more_iterations
 from workbench.models.every_row.fit import at_stage, fit_every_row
+from workbench.models.fit_sizes import on_half, rows_that_fit
 from workbench.models.fitting import FoldData, fit_candidate
 from workbench.models.run import Candidate, Entry, Run, load_run, run_folder
 from workbench.problem.context import Context, source_key
@@ -72,8 +75,10 @@ def iterations_for(problem: Problem, entry: Entry, rows: int) -> int:
     """For one fit on so many `rows`. More rows support more, unless the user fixed their number."""
     if entry.candidate and "iterations" in entry.candidate.params:
         return max(entry.iterations)
-    more_rows = rows / max(len(train) for train, _ in problem.folds)
-    return round(max(entry.iterations) * more_iterations(more_rows))
+    raced = max(len(train) for train, _ in problem.folds)
+    if entry.candidate and entry.candidate.most_rows:
+        raced = min(raced, entry.candidate.most_rows)
+    return round(max(entry.iterations) * more_iterations(rows / raced))
 
 
 def assemble(run: Run, model: str, members: list[StepPipeline]) -> StepPipeline:
@@ -131,14 +136,22 @@ class Replay:
         """One for each fold, which has not seen the rows that the fold scores."""
         if self.run.entry(model).stages:
             return [self._stage(model, 0)]
-        data = FoldData.of(self.problem)
-        return self._kept(model, ".folds.skops", lambda: self._train(model, data, once=False))
+        return self._kept(model, ".folds.skops", lambda: self._train_folds(model))
 
     def evaluated(self, model: str) -> StepPipeline:
-        """The model that the holdout judges: one fit on all the training rows, and no others."""
+        """The model that the holdout judges: one fit on the training rows, and no others."""
         if self.run.entry(model).stages:
             return self._stage(model, 1)
         return self._kept(model, ".skops", lambda: self._final(model, False))
+
+    def is_refitted(self, model: str) -> bool:
+        """Whether the model to save also learns from the holdout.
+
+        One that has no time for all the training rows would gain nothing, unless they are later.
+        """
+        whole = self.context.problem
+        wants_more = not self.run.entry(model).final_rows or bool(whole.context.scheme.time)
+        return wants_more and len(whole.X) < len(whole.X_all)
 
     def refitted(self, model: str, again: bool = False) -> StepPipeline:
         """The model trained on every labelled row, the holdout included.
@@ -147,7 +160,7 @@ class Replay:
         """
         if self.run.entry(model).stages:
             return self._stage(model, 2, again)
-        return self._final(model, True)
+        return self._final(model, self.is_refitted(model))
 
     def _stage(self, model: str, stage: int, again: bool = False) -> StepPipeline:
         def train() -> StepPipeline:
@@ -168,7 +181,7 @@ class Replay:
         training = whole.X_all.index.get_indexer(whole.X.index)
         rows = [np.arange(len(whole.X_all)) if each else training for each in refits]
         data = FoldData(self.problem, whole.X_all, whole.y_all, [(r, np.arange(0)) for r in rows])
-        started, fits = time.monotonic(), self._train(model, data, once=True)
+        started, fits = time.monotonic(), self._train_once(model, data)
         each_row = (time.monotonic() - started) / sum(map(len, rows))
         for refit, fitted, learnt in zip(refits, fits, rows, strict=True):
             self.context.trained[self.run.id, model, refit] = fitted, each_row * len(learnt)
@@ -196,27 +209,55 @@ class Replay:
                 save_model(fitted, path, self.context.home)
         return fitted
 
-    def _train(self, model: str, data: FoldData, once: bool) -> list[StepPipeline]:
+    def _train_folds(self, model: str) -> list[StepPipeline]:
+        def task(entry: Entry, candidate: Candidate, fold: int) -> tuple[Any, ...]:
+            return candidate, fold, entry.iterations[fold], entry.rows[fold] if entry.rows else 0
+
+        return self._train(model, FoldData.of(self.problem), task)
+
+    def _train_once(self, model: str, data: FoldData) -> list[StepPipeline]:
+        """Each member on as many rows as its run had time for, and as there is memory for."""
+        planned = self.run.entry(model).final_rows
+        most = max(planned.values(), default=len(data.X))
+        fits = len(members_of(self.run, model)) * len(data.folds)
+        workers = min(fits_at_once(self.problem, data.X.iloc[:most]), fits)
+        allowed = math.inf if self.context.scheduler else allowance(self.problem, workers)
+
+        def task(entry: Entry, candidate: Candidate, fold: int) -> tuple[Any, ...]:
+            rows = min(planned.get(entry.model, len(data.X)), data.rows_for(fold, candidate))
+            rows = rows_that_fit(self.problem, candidate, allowed, rows)
+            candidate = candidate.model_copy(update={"most_rows": rows})
+            return candidate, fold, iterations_for(self.problem, entry, rows), 0
+
+        return self._train(model, data, task, workers)
+
+    def _train(
+        self, model: str, data: FoldData, task: Callable[..., tuple[Any, ...]], workers: int = 0
+    ) -> list[StepPipeline]:
         """The recorded model for each of the folds of `data`, on every core, the slowest first."""
         self._require_same_weights()
         members, folds = members_of(self.run, model), range(len(data.folds))
-        tasks = {}
-        for entry, candidate, _ in sorted(members, key=lambda each: -each[0].refit_seconds):
-            for k, (train, _) in enumerate(data.folds):
-                if once:
-                    size = (iterations_for(self.problem, entry, len(train)), 0)
-                else:
-                    size = (entry.iterations[k], entry.rows[k] if entry.rows else 0)
-                tasks[entry.model, k] = (candidate, k, *size)
-        message = f"Training {model} on {len(data.X):,} rows"
+        tasks = {
+            (entry.model, k): task(entry, candidate, k)
+            for entry, candidate, _ in sorted(members, key=lambda each: -each[0].refit_seconds)
+            for k in folds
+        }
+
+        def smaller(candidate: Candidate, fold: int, *size: int) -> tuple[Any, ...] | None:
+            half = on_half(candidate, len(data.folds[fold][0]))
+            return (half, fold, *size) if half else None
+
+        rows = max(data.rows_for(fold, candidate) for candidate, fold, *_ in tasks.values())
+        message = f"Training {model} on {rows:,} rows"
         self.context.progress(0, message)
-        with closing(data.pool(self.context.scheduler)) as pool:
+        with closing(data.pool(self.context.scheduler, workers)) as pool:
             done = run_all(
                 pool,
                 fit_candidate,
                 list(tasks.values()),
                 lambda n: self.context.progress(n / len(tasks), message),
                 meanwhile=prepare_to_save,
+                smaller=smaller,
             )
         fits = dict(zip(tasks, done, strict=True))
         return [assemble(self.run, model, [fits[e.model, k] for e, _, _ in members]) for k in folds]

@@ -52,6 +52,7 @@ class Candidate(Result):
     params: dict[str, Any] = {}
     target: str = "none"
     seed: int = 0
+    most_rows: int = Field(0, exclude_if=lambda rows: not rows)  # that a fit takes; 0 for all
 
     @property
     def constrained(self) -> bool:
@@ -93,6 +94,8 @@ class Entry(Result):
     stages: list[int] = []
     stage_rows: list[int] = []
     row_share: float = 1.0  # of the rows, that memory had room for
+    # For each member, the most rows of its final fit, if there is no time to fit every row.
+    final_rows: dict[str, int] = Field({}, exclude_if=lambda rows: not rows)
 
     @property
     def estimate(self) -> Estimate:

@@ -1,5 +1,6 @@
 """From a recipe to its table: all of it if that fits in memory, and else a sample."""
 
+import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -32,6 +33,8 @@ from workbench.sources.table import Table
 READING_COPIES = 2.5  # of a table, at the peak of reading it
 SAMPLE_COPIES = 25  # the room for rows, over a sample's size: the checks and the race share it
 FEWEST_SAMPLED, MOST_SAMPLED = 10_000, 500_000  # rows
+LEAST_WORK, LEAST_COPIES = 120 * 10**6, 3  # that a run needs beside its libraries; of its rows
+LEAST_MARGIN = 1.05  # for the larger sample that more memory brings
 KEPT_SAMPLES = 4
 
 
@@ -74,7 +77,22 @@ def load_table(
     """
     table = with_shaping(file_table(recipe, project, announce, progress, at_once), recipe, project)
     table = with_entities(table, recipe, project, progress)
-    return with_target(with_related(table, recipe, project, progress, at_once), recipe)
+    table = with_target(with_related(table, recipe, project, progress, at_once), recipe)
+    if memory.asked_limit():
+        _require_room(table.path, table.frame.memory_usage().sum())
+    memory.release()
+    return table
+
+
+def _require_room(path: Path, held: float) -> None:
+    """Refuse a limit that was asked for, if it leaves no room to work on rows of so many bytes."""
+    need = memory.FIXED_COST + LEAST_WORK + LEAST_COPIES * held
+    if (limit := memory.asked_limit()) and need > limit:
+        least = math.ceil(LEAST_MARGIN * need / 10**7) * 10
+        raise WorkbenchError(
+            f"{path.name} needs more memory than {byte_size(limit)}. The least that would do is "
+            f"--memory {least}MB."
+        )
 
 
 def file_table(
@@ -89,7 +107,11 @@ def file_table(
     if recipe.goal.entity and not recipe.data.queries:
         _require_whole_log(scan)
         return read_table(scan.path, scan.options)
-    if not (rows := _sample_rows(scan)):
+    rows = _sample_rows(scan)
+    if scan.kind and memory.asked_limit():
+        every, size = scan.size
+        _require_room(scan.path, size * min((rows or every) / max(every, 1), 1))
+    if not rows:
         return read_table(scan.path, scan.options)
     scan = Scan(scan.path, scan.options.model_copy(update={"sample": rows}))
     if recipe.data.queries:  # they read every row, so no sample is drawn

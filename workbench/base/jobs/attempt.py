@@ -16,10 +16,16 @@ class Done:
     value: Any = None
     error: str | None = None
     worker_lost: bool = False
+    out_of_memory: bool = False  # so that it may succeed on fewer rows
 
     @classmethod
     def lost(cls, tag: Hashable, cause: str) -> "Done":
         return cls(tag, error=f"Its worker {cause}.", worker_lost=True)
+
+    @classmethod
+    def too_large(cls, tag: Hashable) -> "Done":
+        error = "Its worker ran out of memory. Allow more with --memory."
+        return cls(tag, error=error, worker_lost=True, out_of_memory=True)
 
 
 def attempt(tag: Hashable, function: Callable[..., Any], shared: Any, *arguments: Any) -> Done:
@@ -30,7 +36,7 @@ def attempt(tag: Hashable, function: Callable[..., Any], shared: Any, *arguments
     except WorkbenchError as error:
         return Done(tag, error=str(error))
     except MemoryError:
-        return Done.lost(tag, "ran out of memory")
+        return Done.too_large(tag)
     except Exception as error:
         reason = next(iter(str(error).strip().splitlines()), "")
         return Done(tag, error=f"{type(error).__name__}: {reason[:300]}")

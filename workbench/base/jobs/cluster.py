@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import math
 import time
 from collections.abc import Callable, Hashable
 from importlib.metadata import version
@@ -22,6 +23,8 @@ PICKLED = ("numpy", "pandas", "scikit-learn", "lightgbm", "catboost")
 
 class ClusterPool:
     """The shared value goes to the workers once; a task then carries only its own arguments."""
+
+    allowance = math.inf  # Dask watches its workers' memory
 
     def __init__(self, shared: Any, address: str) -> None:
         try:

@@ -59,6 +59,10 @@ NEEDS_REFIT = (
     "An earlier Workbench saved the model, so this script's predictions may differ from it. For "
     "one that matches, export again after `workbench run PROJECT --refit`."
 )
+LEARNS_MORE = (
+    "The saved model learnt from a sample, for lack of time or memory. This script learns from "
+    "every row, so its predictions will differ."
+)
 ABOUT_RELATED = (
     "RELATED has the other tables' files, from the folder of TRAIN. --related NAME=FILE gives a "
     "newer one for the rows of NEW."
@@ -78,6 +82,8 @@ def SCRIPT(context: Context, *, out: str) -> Exported:
     _refuse_given(predictor)
     _refuse_source(predictor)
     cautions = [NEEDS_REFIT] if predictor.card.migrated else []
+    if predictor.card.sampled_from:
+        cautions.append(LEARNS_MORE)
     context.progress(0.7, "Writing the script")
     reader = Reader(predictor, _training_table(predictor))
     related = related_readers(predictor)

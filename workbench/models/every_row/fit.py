@@ -35,6 +35,7 @@ MOST_WATCHED = 100_000
 # LightGBM's bytes for a row besides its bins: label, weights and positions; and for each tree of
 # a round, the score and the gradients.
 ROW_BYTES, CLASS_BYTES = 40, 20
+ROOM_SHARE = 0.7  # for those; the rest holds the sample, and a batch as it is read
 # The rounds are limited to so many rows in all, within these bounds, and grow with the budget.
 ROW_ROUNDS, FEWEST_ROUNDS, MOST_ROUNDS = 10**9, 100, 1000
 
@@ -89,7 +90,8 @@ def fit_every_row(context: Context, raced: Problem, entry: Entry, progress: Prog
         boosting = ClusterBoosting(rows, encoder, row_bytes, context.scheduler, progress)
     else:
         need = rows.count * (row_bytes + encoder.fitted_matrix.shape[1])
-        share = entry.row_share if entry.stages else min(round(memory.room() / need, 4), 1)
+        fitting = min(round(ROOM_SHARE * memory.room() / need, 4), 1)
+        share = entry.row_share if entry.stages else fitting
         boosting = LocalBoosting(rows, encoder, share, progress)
     with closing(boosting):
         trees, stages = _grown(boosting, entry, _most_rounds(context), stop, progress)

@@ -1,14 +1,12 @@
 """Boosting on one machine. LightGBM bins each batch as it comes, and keeps a byte for each cell."""
 
-import ctypes
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
+from workbench.base import memory
 from workbench.base.errors import WorkbenchError
 from workbench.base.jobs.pool import usable_cores
 from workbench.estimators.boosting import import_lightgbm
@@ -28,13 +26,6 @@ def thinned(batch: Batch, share: float) -> Batch:
         return batch
     kept = chances(unit_keys(batch.X.index), 0, 2) < share
     return Batch(batch.X[kept], batch.y[kept], batch.roles[kept], batch.read)
-
-
-def release_memory() -> None:
-    """The allocators would keep what the race and the batches have freed."""
-    pa.default_memory_pool().release_unused()
-    with suppress(AttributeError, OSError):  # only glibc has it
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 @dataclass
@@ -88,7 +79,7 @@ class LocalBoosting:
                 if len((batch := thinned(batch, share)).y):
                     yield encoder.learnt(batch)
 
-        release_memory()
+        memory.release()
         threads = min(count // THREAD_ROWS + 1, usable_cores())
         self._params = encoder.params | {"num_threads": threads, "metric": "None"}
         self._params["feature_pre_filter"] = False
@@ -105,7 +96,7 @@ class LocalBoosting:
     def grow(self, stage: int, rounds: int, stop: Callable[[Any], bool]) -> Any:
         """More trees, from the rows of this stage. The others have no weight."""
         self._data.set_field("weight", stage_weights(self._learnt, stage, self._first_weights))
-        release_memory()
+        memory.release()
         if self._booster is None:
             self._booster = import_lightgbm().Booster(self._params, self._data)
         else:  # which makes it read the weights again
@@ -117,4 +108,4 @@ class LocalBoosting:
 
     def close(self) -> None:
         del self._booster, self._data, self._learnt
-        release_memory()
+        memory.release()

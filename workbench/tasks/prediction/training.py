@@ -83,4 +83,5 @@ def _train_final(task: Task, context: Context, run: Run, checking: BackgroundChe
     if task.has_target:
         checking.start(run)
     if run.holdout_rows:
-        Replay.open(context, run.id).train_final(model, [True, False])
+        replay = Replay.open(context, run.id)
+        replay.train_final(model, [True, False] if replay.is_refitted(model) else [False])

@@ -14,8 +14,8 @@ from workbench.base.task_type import TaskType
 from workbench.base.text import count
 from workbench.data.effects.cross_fitting import FOLDS, CrossFit
 from workbench.estimators.steps.pipeline import build_steps
+from workbench.models.allowance import fits_at_once
 from workbench.models.budget import Budget
-from workbench.models.fitting import fits_at_once
 from workbench.models.leaderboard import Leaderboard, new_run
 from workbench.models.run import Candidate, Entry, Raced, Run
 from workbench.models.scheduler import OUT_OF_TIME, Scheduler, Work

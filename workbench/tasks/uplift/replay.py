@@ -18,9 +18,9 @@ from workbench.data.effects.cross_fitting import CrossFit
 from workbench.deploy.save_model import Fitted, save_checked
 from workbench.estimators.effect_blend import EffectBlend, summed
 from workbench.estimators.steps.pipeline import StepPipeline
+from workbench.models.allowance import fits_at_once
 from workbench.models.budget import more_iterations
 from workbench.models.candidates import candidate_for
-from workbench.models.fitting import fits_at_once
 from workbench.models.replay import Replay, entry_path, members_of
 from workbench.models.run import Run
 from workbench.problem.context import Context

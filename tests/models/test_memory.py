@@ -1,0 +1,137 @@
+"""Fits keep within the memory and the time that there is. Nothing here is timed."""
+
+from contextlib import closing
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from workbench.base import memory
+from workbench.checks.evidence import seen_rows
+from workbench.deploy.card import load_card
+from workbench.deploy.save_model import ship
+from workbench.estimators.blend import response
+from workbench.estimators.preparation import Preparation
+from workbench.models import final_rows as planning
+from workbench.models import race as racing
+from workbench.models.allowance import allowance, most_raced_rows
+from workbench.models.budget import elapsed, refit_seconds
+from workbench.models.candidates import candidate_for
+from workbench.models.costs import why_too_large
+from workbench.models.fit_sizes import within_memory
+from workbench.models.fitting import FoldData
+from workbench.models.replay import Replay
+from workbench.models.run import Entry
+
+GOAL = {"goal.target": "x0"}
+
+
+@pytest.fixture
+def numbers(tmp_path):
+    def written(rows, classes=0):
+        frame = pd.DataFrame(np.random.default_rng(0).normal(size=(rows, 9))).add_prefix("x")
+        frame["x0"] += frame.x1
+        if classes:
+            frame["x0"] = "c" + pd.qcut(frame.x0, classes, labels=False).astype(str)
+        frame.assign(day=np.arange(rows) // 50).to_parquet(path := tmp_path / f"{classes}.parquet")
+        return path
+
+    return written
+
+
+def test_a_wide_preparation_gets_fewer_rows_and_is_left_out_if_they_are_few(make_context, numbers):
+    problem = make_context(numbers(20_000), GOAL).problem
+    mlp, trees = (candidate_for(problem, name) for name in ("mlp", "lightgbm"))
+    assert within_memory(problem, trees, 60e6) == trees
+    assert within_memory(problem, mlp, 1e9) == mlp
+    fewer = within_memory(problem, mlp, 90e6)
+    ready = FoldData.of(problem).prepared(0, fewer)
+    assert len(ready.y) == fewer.most_rows < len(problem.folds[0][0])
+    assert 3 * ready.X.nbytes < 90e6 and why_too_large(problem, mlp, 90e6) is None
+    assert "rows would fit" in why_too_large(problem, mlp, 40e6)
+
+
+@pytest.mark.parametrize(("limit", "workers"), [("600MB", 1), ("800MB", 2), ("100GB", 8)])
+def test_the_workers_together_keep_within_the_limit(
+    make_context, numbers, monkeypatch, limit, workers
+):
+    problem = make_context(numbers(3000), GOAL).problem
+    monkeypatch.setenv("WORKBENCH_MEMORY", limit)
+    monkeypatch.setenv("WORKBENCH_THREADS", "8")
+    with closing(FoldData.of(problem).pool(None)) as pool:
+        assert pool.size == workers and pool.allowance == allowance(problem, workers)
+        assert memory.FIXED_COST + workers * pool.allowance < memory.memory_limit()
+
+
+def test_many_classes_race_on_as_many_rows_as_their_predictions_have_room_for(
+    make_context, numbers, monkeypatch
+):
+    few, many = (make_context(numbers(20_000, classes), GOAL).problem for classes in (2, 40))
+    monkeypatch.setenv("WORKBENCH_MEMORY", "700MB")
+    assert most_raced_rows(few) == len(few.X) > 2 * most_raced_rows(many)
+
+
+def test_fits_that_run_out_of_memory_halve_their_rows_and_the_card_says_so(
+    make_run, numbers, monkeypatch
+):
+    prepare = Preparation.fit_transform
+
+    def greedy(self, X, y=None):
+        if len(X) > 1000 and X.shape[1] > 1:
+            raise MemoryError
+        return prepare(self, X, y)
+
+    monkeypatch.setattr(Preparation, "fit_transform", greedy)
+    context, run = make_run(numbers(6000), GOAL | {"models.names": ["linear"]})
+    entry, replay = run.entry("linear"), Replay.open(context, run.id)
+    assert entry.candidate.most_rows == 800 and "Short of memory" in entry.note
+    scored = replay.problem.folds[0][1]
+    again = response(replay._train_folds("linear")[0], replay.problem.X.iloc[scored])
+    np.testing.assert_allclose(again, replay.out_of_fold("linear")[scored])
+    assert ship(context, run.id, "linear").summary.endswith("a sample of 800 of the 6,000 rows")
+
+
+@pytest.mark.parametrize(("fits", "cores"), [(1, 1), (1, 2), (2, 2)])
+def test_final_fits_take_as_many_rows_as_end_in_time(make_context, numbers, fits, cores):
+    raced = make_context(numbers(12_500), GOAL).problem
+    costs = {"quick": 0.001, "slow": 1, "slower": 2}
+    members = [Entry(model=name, refit_seconds=each) for name, each in costs.items()]
+    rows = planning.final_rows(members, raced, 10**6, fits, 60, cores)
+    seconds = [refit_seconds(each, rows[each.model] / len(raced.X)) for each in members]
+    assert rows["quick"] == 10**6 > rows["slow"] > rows["slower"] > len(raced.X)
+    assert elapsed(seconds * fits, cores) == pytest.approx(60, rel=0.05)
+    late = planning.final_rows(members, raced, 10**6, fits, 0.01, cores)
+    assert late["slow"] == len(raced.X)
+
+
+@pytest.mark.parametrize("time", [None, "day"])
+def test_a_model_without_time_for_every_row_is_refitted_only_for_later_rows(
+    make_run, numbers, monkeypatch, time
+):
+    monkeypatch.setattr(racing, "FIRST_SAMPLE", 500)
+    monkeypatch.setattr(racing, "LEAST_GROWTH", np.inf)
+    monkeypatch.setattr(planning, "elapsed", lambda tasks, cores: np.inf)
+    context, run = make_run(numbers(3000), GOAL | {"models.names": ["linear"], "goal.time": time})
+    assert run.entry("linear").final_rows == {"linear": 500}
+    assert any("so it learns from a sample" in note for note in run.notes)
+    replay, rows = Replay.open(context, run.id), context.problem.X_holdout
+    evaluated, saved = (response(f("linear"), rows) for f in (replay.evaluated, replay.refitted))
+    assert np.array_equal(evaluated, saved) == (time is None)
+    ship(context, run.id, "linear")
+    card = load_card(context.home)
+    assert (card.rows, card.sampled_from, card.refitted) == (500, 3000, time is not None)
+
+
+def test_too_little_memory_is_refused_at_once_with_a_limit_that_does(cli, numbers):
+    profile = ["profile", numbers(3000), "--memory"]
+    refused = cli(*profile, "300MB").stderr
+    least = refused.partition("--memory ")[2].partition(".")[0]
+    assert "The least that would do" in refused and "x8" in cli(*profile, least).stdout
+
+
+def test_rows_hash_the_same_in_batches(monkeypatch):
+    rows = pd.DataFrame({"n": np.arange(50) / 7, "t": [f"{k / 4}" for k in range(49)] + [None]})
+    rows["c"] = rows.t.astype("category")
+    at_once = seen_rows.hashed(rows)
+    monkeypatch.setattr(seen_rows, "BATCH_ROWS", 7)
+    assert np.array_equal(seen_rows.hashed(rows), at_once)

@@ -1,0 +1,70 @@
+"""How many rows a final fit takes, if there is no time to fit every row."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from workbench.base import text
+from workbench.models.allowance import fits_at_once
+from workbench.models.budget import Budget, elapsed, refit_seconds
+from workbench.models.fold_leaderboard import FoldLeaderboard
+from workbench.models.replay import members_of
+from workbench.models.run import Entry
+from workbench.problem.problem import Problem
+
+LEAST_SECONDS = 5  # that final fits get, however late it is
+GRID_POINTS = 200
+WORTH_ALL = 0.85  # of the training rows; a fit with time for so many takes them all
+
+
+def plan_final_fits(board: FoldLeaderboard, seconds: float, side_by_side: bool) -> None:
+    """Give `final_rows` to each row of a race on a sample that would take over so many `seconds`.
+
+    The evaluated and the saved model are fitted `side_by_side`, or else each in that time.
+    """
+    whole, raced, run = board.context.problem, board.problem, board.standings()
+    if len(raced.X) == len(whole.X):
+        return
+    sizes = {len(whole.X), len(whole.X_all)} if side_by_side else {len(whole.X_all)}
+    fits = len(sizes) if whole.context.scheme.time else 1
+    cores, chosen = fits_at_once(raced, raced.X), run.chosen(board.context.recipe)
+    for name in [entry.model for entry in run.done]:
+        members = [entry for entry, _, _ in members_of(run, name)]
+        needed = elapsed(Budget(0, tuple(sizes)).final_fits(members, raced), cores)
+        allowed = max(seconds if name == chosen else whole.recipe.models.budget, LEAST_SECONDS)
+        planned = {}
+        if needed > allowed:
+            planned = final_rows(members, raced, len(whole.X), fits, allowed, cores)
+        outcome = board.outcomes[name]
+        entry = outcome.entry.model_copy(update={"final_rows": planned})
+        board.outcomes[name] = replace(outcome, entry=entry)
+        if planned and name == chosen:
+            board.note(
+                f"Fitting {name} on all {len(whole.X_all):,} rows would take about "
+                f"{text.duration(needed)}, so it learns from a sample. A larger budget gives more."
+            )
+
+
+def final_rows(
+    members: list[Entry], raced: Problem, rows: int, fits: int, seconds: float, cores: int
+) -> dict[str, int]:
+    """For each member, how many of the `rows`, so that its `fits` and the others' end in time.
+
+    Quick ones take all, and the rest share the time evenly. None takes fewer than it raced on.
+    """
+    grid = np.geomspace(len(raced.X), rows, GRID_POINTS)
+    costs = {
+        entry.model: np.array([refit_seconds(entry, each / len(raced.X)) for each in grid])
+        for entry in members
+    }
+
+    def is_in_time(longest: float) -> bool:
+        tasks = [float(np.clip(longest, each[0], each[-1])) for each in costs.values()]
+        return elapsed(tasks * fits, cores) <= seconds
+
+    longest = max(filter(is_in_time, np.linspace(0, seconds, GRID_POINTS)), default=0)
+    found = {name: grid[max(np.sum(each <= longest) - 1, 0)] for name, each in costs.items()}
+    return {
+        name: rows if each >= WORTH_ALL * rows else max(int(round(each, -3)), len(raced.X))
+        for name, each in found.items()
+    }
