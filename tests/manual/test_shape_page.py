@@ -9,7 +9,7 @@ import pandas as pd
 
 import sample_data
 
-PAGE = (Path(__file__).parents[1] / "docs/shape.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/shape.md").read_text(encoding="utf-8")
 
 
 def block(language):
