@@ -25,6 +25,7 @@ from workbench.evaluate.attempts import (
     shared_metric,
 )
 from workbench.models.run import Run
+from workbench.store import Store
 from workbench.tasks.catalog import RACE, STANDINGS, standings_version
 
 
@@ -41,6 +42,10 @@ class RunsView(View):
 
     A run that was scored on other rows, as after a filter, is not comparable and never the best.
     The best of many tries is partly the luckiest, so expect it to do a little worse on new rows."""
+
+    @classmethod
+    def is_listed(cls, store: Store) -> bool:
+        return bool(store.runs)
 
     def build(self) -> list[Widget]:
         self.luck = Prose()
