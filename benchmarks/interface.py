@@ -30,7 +30,7 @@ TOUR = [
     ("2", "Columns"),
     ("j", "x1"),
     ("k", "x0"),
-    ("3", "No steps are needed"),
+    ("3", "Suggestions"),
     ("4", "baseline"),
 ]
 

@@ -236,8 +236,8 @@ class WorkbenchApp(Shell, inherit_bindings=False):
             Option(b, b.action.label, " ".join(b.action.key_names), f"In keys.toml: {b.action.id}")
             for b in self.actions()
         ]
-        elsewhere = self.workspace.navigation.elsewhere() if self.workspace else []
-        self.open(Choose("Commands", [*here, *elsewhere], self.afterwards.append))
+        others = self.workspace.elsewhere() if self.workspace else []
+        self.open(Choose("Commands", [*here, *others], self.afterwards.append))
 
     @action("? f1", "help for this view", footer="help")
     def explain(self) -> None:

@@ -1,11 +1,9 @@
 """The actions that work at every stage."""
 
-from functools import partial
 from typing import TYPE_CHECKING
 
-from screens.actions import Bound, action, actions_of
+from screens.actions import action
 from screens.dialogs.choose import Choose, Option
-from screens.view import View
 from workbench.base.errors import WorkbenchError
 
 if TYPE_CHECKING:
@@ -107,28 +105,3 @@ class Navigation:
     def retry(self) -> None:
         if not self.store.forget_errors():
             raise WorkbenchError("No job has failed.")
-
-    def elsewhere(self) -> list[Option]:
-        """For the palette: every view, and the actions of those that are not showing."""
-        options = []
-        for stage in self.workspace.stages.values():
-            offered, go = stage.offered(self.store), partial(self.workspace.go, stage.name)
-            for view in stage.views:
-                where = f"{stage.title}: {view.TITLE}"
-                if view not in offered:
-                    if view.NEEDS:
-                        options.append(Option(partial(self.say, view.NEEDS), where, "", view.NEEDS))
-                    continue
-                options.append(Option(partial(go, view.TITLE), where, "go to"))
-                options += [Option(partial(go, t), f"{where}: {t}", "go to") for t in view.COVERS]
-                options += [
-                    Option(partial(self._act_in, view, each.name), f"{where}: {each.label}")
-                    for each in actions_of(view)
-                    if not isinstance(self.workspace.view, view) and not each.when
-                ]
-        return options
-
-    def _act_in(self, kind: type[View], name: str) -> None:
-        view = self.workspace.go_to(kind)
-        named = next(each for each in actions_of(kind) if each.name == name)
-        self.workspace.shell.afterwards.append(Bound(named, view))

@@ -1,5 +1,6 @@
 """An open project: the current view, kept in step with the store."""
 
+from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
@@ -10,9 +11,10 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
-from screens import header
+from screens import header, palette
 from screens.actions import ACTIONS
 from screens.background import Derived, Waiting, in_thread
+from screens.dialogs.choose import Option
 from screens.findings.overlay import Findings
 from screens.first_screen import FIRST_SCREENS, opens_early
 from screens.navigation import Navigation
@@ -30,6 +32,7 @@ from workbench.problem.analysis import PROBLEM
 from workbench.problem.loading import sample_key
 from workbench.problem.problem import Problem, build_problem
 from workbench.store import EVERYTHING, Slice, Store
+from workbench.tasks.catalog import RACE
 
 V = TypeVar("V", bound=View)
 POLL_SECONDS = 0.1
@@ -47,8 +50,10 @@ class Workspace(Panel):
         self._opened_early = opens_early(store, lesson) and self.place.stage == "goal"
         self.importing: Future[object] | None = None  # the other stages, once Goal is on screen
         self.awaited: Job | None = None  # the job that the view is waiting for
+        self._passed: list[Job] = []  # and those that views have waited for since the last race
         self.rereading: Rereading | None = None
         self.zoomed = False
+        self.once_shown: Callable[[], None] | None = None  # what the palette came to a view for
         self._views: dict[type[View], View] = {}
         self._shown: set[View] = set()
         self._problem: tuple[Problem, Problem] | None = None
@@ -150,7 +155,7 @@ class Workspace(Panel):
         if view:
             self.place.views[stage] = view
         self.place.stage = cast(Any, stage)
-        self.view.display = False
+        self.view.display, self.once_shown = False, None
         self.view = self._view(self._last_view(self.stage))
         if view and view in self.view.COVERS:
             self.view.turn_to(view)
@@ -165,6 +170,9 @@ class Workspace(Panel):
         stage = next(each for each in self.stages.values() if kind in each.views)
         self.go(stage.name, kind.TITLE)
         return self._view(kind)
+
+    def elsewhere(self) -> list[Option]:
+        return palette.elsewhere(self)
 
     def problem(self) -> Problem:
         if self.only_goal:
@@ -201,6 +209,7 @@ class Workspace(Panel):
             self.place.suggested = self.store.suggested
             self.place.save(self.store.project)
         self._show_view()
+        self._make_way_for_race()
         for overlay in self.overlays:
             try:
                 overlay.show()
@@ -211,10 +220,20 @@ class Workspace(Panel):
         self._top.redraw()
         self._list.redraw()
 
+    def _make_way_for_race(self) -> None:
+        """As a race begins, stop the jobs of the views that the user only passed through."""
+        if self.store.key(RACE) not in self.store.jobs:
+            if self.awaited and self.awaited not in self._passed:
+                self._passed.append(self.awaited)
+        elif self._passed:
+            self.store.abandon(job for job in self._passed if job is not self.awaited)
+            self._passed = []
+
     def _show_view(self) -> None:
         view, self.awaited, notice, aside = self.view, None, "", None
         if not view.is_mounted:
             return
+        working = False
         try:
             self._keep_table_current()
             view.show()
@@ -222,10 +241,14 @@ class Workspace(Panel):
             if not self.importing:
                 self.set_timer(DRAWING_SECONDS, self._import_the_rest)
         except WorkbenchError as error:
-            keep = isinstance(error, Waiting) and error.keep and view in self._shown
+            working = isinstance(error, Waiting) and error.keep
+            keep = working and view in self._shown
             notice, aside = ("", "working…") if keep else (str(error), "")
         except Exception as error:
             notice, aside = self.shell.report_bug(error), ""
+        if self.once_shown and not working:
+            self.shell.afterwards.append(self.once_shown)
+            self.once_shown = None
         if notice:
             self._shown.discard(view)
         first, *rest = notice.split("\n")

@@ -75,6 +75,7 @@ class Store:
         self._lock = lock
         self._launcher = launcher
         self._results: dict[str, Result | None] = {}
+        self._keyed: tuple[Recipe, dict[str, str]] = (recipe, {})
         self._newest: dict[str, str | None] = {}
         self._errors: dict[str, str] = {}
         self._started: dict[str, tuple[Analysis[..., Any], dict[str, Any]]] = {}
@@ -209,7 +210,13 @@ class Store:
         return run.key == self.key(RACE)
 
     def key(self, analysis: Analysis[P, R], /, *args: P.args, **arguments: P.kwargs) -> str:
-        return analysis.key(self.recipe, self.source, arguments)
+        """It is asked many times for each key press, and so is remembered until an edit."""
+        if self._keyed[0] is not self.recipe:
+            self._keyed = (self.recipe, {})
+        known, asked = self._keyed[1], repr((analysis.name, self.source, arguments))
+        if asked not in known:
+            known[asked] = analysis.key(self.recipe, self.source, arguments)
+        return known[asked]
 
     def slot(self, analysis: Analysis[P, R], /, *args: P.args, **arguments: P.kwargs) -> Slot[R]:
         key, topic = self.key(analysis, *args, **arguments), analysis.topic(arguments)
@@ -278,6 +285,12 @@ class Store:
         self._stop(job.request.key)
         self._errors[job.request.key] = "Cancelled."
         self._refresh_from_disk()
+
+    def abandon(self, jobs: Iterable[Job]) -> None:
+        """Stop those that started by themselves. They start again when they are next needed."""
+        for job in jobs:
+            if job.request.automatic and self.jobs.get(job.request.key) is job:
+                self._stop(job.request.key)
 
     def _stop(self, key: str) -> None:
         if key in self.jobs:  # or it ended between the key press and now

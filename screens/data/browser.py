@@ -11,7 +11,7 @@ from screens.actions import action
 from screens.data.focus import focus_of
 from screens.data.frequencies import FrequenciesDialog
 from screens.data.grid import Grid
-from screens.data.pairs import PairDialog
+from screens.data.pair_dialog import PairDialog
 from screens.data.reshape import Reshaping
 from screens.data.shown import unfiltered
 from screens.data.working import Working
@@ -184,7 +184,7 @@ class RowsView(Reshaping):
         )
         self.shell.open(FrequenciesDialog(self, self.showing(), name, narrow, group))
 
-    @action("v", "plot this column with another: a scatter plot, boxes or counts")
+    @action("v", "plot this column with another")
     def plot(self) -> None:
         name, table = self.grid.column_name, unfiltered(self).table
 

@@ -1,23 +1,25 @@
-"""Every column in a list, above a plot of the one under the cursor."""
+"""Every column in a list, with a plot of the one under the cursor."""
 
 from collections.abc import Mapping
 from typing import get_args
 
 from rich.text import Text
+from textual.containers import Vertical
 from textual.widget import Widget
 
 from screens.actions import action
 from screens.background import Waiting
-from screens.data.distribution import DistributionView
+from screens.data.distribution import OneColumn
 from screens.data.focus import focus_of
 from screens.data.profile import profile_for, scope_of
 from screens.data.shown import TableView
 from screens.dialogs.choose import Choose, ChooseMany, Option
-from screens.style import ACCENT, QUIET, WARNING, line, styled
+from screens.style import ACCENT, QUIET, WARNING, fact_lines, line, styled
 from screens.widgets.cells import Cell, Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
+from screens.widgets.split import Split
 from workbench.base.errors import WorkbenchError
 from workbench.base.read_options import Kind
 from workbench.base.text import count, number, percent
@@ -45,25 +47,32 @@ COLUMNS = [
 
 class ColumnsView(TableView):
     TITLE = "Columns"
-    HELP = """Each column with its kind, above a plot of the one under the cursor. ● marks the
+    COVERS = ("Distribution", "Q-Q plot", "histogram, outliers, skew")
+    HELP = """Each column with its kind, and a plot of the one under the cursor. ● marks the
     target, and Values has the range, or else the commonest value.
 
     The kind decides how models use a column. "numeric?" marks a few whole numbers that may be
     codes for categories: a model would take code 9 for three times code 3. "!" marks a column
-    with cells that could not be read, which now count as missing.
+    with cells that could not be read, which now count as missing. File says which.
 
-    Overview lists what was decided while reading the file, and Reading lets you overrule it."""
-    DEFAULT_CSS = """
-    ColumnsView Rows.fit { max-height: 45%; }
-    ColumnsView Prose { min-height: 2; }
-    """
+    Enter shows the whole distribution. Skew is above 0 when it has a long right tail. An outlier
+    lies more than 1.5 interquartile ranges beyond a quartile: unusual, and not always wrong.
+
+    There t shows the Q-Q plot: the sorted values against a Gaussian's. A bow means skew, and an S
+    heavy or light tails. The gap is their typical distance from the line, in standard deviations:
+    a flat column has 0.2 and an exponential one 0.45. Trust it over the p-value (Jarque–Bera),
+    which on many rows rejects even a close fit."""
+    DEFAULT_CSS = "ColumnsView Prose { min-height: 2; }"
 
     def build(self) -> list[Widget]:
         self.rows = Rows(on_move=self._follow, classes="fit")
         self.summary = Prose()
-        self.plot = Plot(classes="ruled")
+        self.plot = Plot()
         self._listed: object = None
-        return [self.rows, self.plot, self.summary]
+        return [Split(self.rows, Vertical(self.plot, self.summary, classes="ruled"))]
+
+    def turn_to(self, topic: str) -> None:
+        self.shell.open(OneColumn(self, quantiles=topic == "Q-Q plot"))
 
     def _follow(self) -> None:
         if self.rows.key is not None:
@@ -72,7 +81,7 @@ class ColumnsView(TableView):
     def show(self) -> None:
         table, name = self.table, str(focus_of(self.store).column)
         self.heading = f"{count(table.rows, 'row')} × {count(len(table.formats), 'column')}"
-        self.aside = f"{count(len(table.notes), 'note')} in Overview" if table.notes else ""
+        self.aside = f"{count(len(table.notes), 'note')} in File" if table.notes else ""
         columns, rows = dict[str, ColumnProfile](), 0
         try:
             profile = profile_for(self, table)
@@ -83,8 +92,9 @@ class ColumnsView(TableView):
             self.plot.show(None, "Working…")
             self.summary.show()
         else:
-            self.plot.show(found.sketch, "It has no values.")
-            self.summary.show(*_summary(columns[name], found))
+            self.plot.show(found.figure if self.wide else found.sketch, "It has no values.")
+            figures = fact_lines(found.facts()) if self.wide else [found.summary]
+            self.summary.show(*figures, _remark(columns[name], found, self.wide))
         self._list(columns, rows)
         self.rows.select(name)
 
@@ -106,7 +116,7 @@ class ColumnsView(TableView):
 
     @action("enter", "look at this column in depth", footer="in depth")
     def open_column(self) -> None:
-        self.workspace.go_to(DistributionView)
+        self.shell.open(OneColumn(self))
 
     @action("t", "change this column's kind", footer="kind")
     def change_kind(self) -> None:
@@ -160,14 +170,13 @@ def _range(column: ColumnProfile) -> str:
     return " to ".join(end.replace(",", "") if maybe_years else end for end in ends)
 
 
-def _summary(column: ColumnProfile, found: Distribution) -> list[str | Text]:
-    lines: list[str | Text] = [found.summary]
+def _remark(column: ColumnProfile, found: Distribution, has_facts: bool) -> Text | None:
     if column.unparsed:
         cells = count(column.unparsed, "cell")
-        lines.append(styled(f"! {cells} could not be read. Overview shows which.", WARNING))
-    elif column.looks_categorical:
-        lines.append(styled("? These may be codes for categories. If so, press t or c.", WARNING))
-    elif found.numbers and found.numbers.normality:
+        return styled(f"! {cells} could not be read. File shows which.", WARNING)
+    if column.looks_categorical:
+        return styled("? These may be codes for categories. If so, press t or c.", WARNING)
+    if found.numbers and found.numbers.normality and not has_facts:
         outliers = count(found.numbers.low_outliers + found.numbers.high_outliers, "outlier")
-        lines.append(styled(f"{outliers}; {found.numbers.normality.verdict}", QUIET))
-    return lines
+        return styled(f"{outliers}; {found.numbers.normality.verdict}", QUIET)
+    return None

@@ -23,10 +23,11 @@ class CompareView(CompareSettings):
     HELP = """Each group against a reference group. With enough rows any difference is significant,
     so read the p-value last: first ask how large the difference is, and how large it could be.
 
-    A difference is not a cause. Press d to say whether the groups were drawn by lot. If they were,
-    it is an effect, and adjusting for what was known beforehand narrows its interval. If not, the
-    groups may differ in much else. Models then compare rows that are alike in the other columns
-    (a doubly robust estimate), which is right only if no cause is hidden.
+    A difference is not a cause. Press d to say whether the groups were drawn by lot; until then the
+    p-values are only in the details. If they were, it is an effect, and adjusting for what was
+    known beforehand narrows its interval. If not, the groups may differ in much else. Models then
+    compare rows that are alike in the other columns (a doubly robust estimate), which is right only
+    if no cause is hidden.
 
     The relative difference, or lift, is a share of the reference. Detectable is the smallest true
     difference that this many rows would find four times in five. Cohen's
@@ -108,13 +109,15 @@ class CompareView(CompareSettings):
         if found.adjusted_for or found.within:
             return fact_lines(main_facts(found, contrast))
         facts = contrast_facts(found, contrast)
-        if len(readout.comparisons) > 1:
+        if not found.assigned:  # a p-value would be read as a proof of cause
+            facts = [fact for fact in facts if fact[0] not in ("Test", "Tests")]
+        if len(readout.comparisons) > 1 or not found.assigned:
+            facts = facts[:-1]
+        if len(readout.comparisons) > 1 and found.scale != "mix":
             means = (
                 f"{found.amount(x.mean)} in {x.name}" for x in (found.reference, contrast.group)
             )
-            facts = facts[:-1]
-            if found.scale != "mix":
-                facts.insert(0, ("Groups", ", ".join(means)))
+            facts.insert(0, ("Groups", ", ".join(means)))
         return fact_lines(facts)
 
     @property

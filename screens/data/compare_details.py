@@ -40,19 +40,14 @@ class Details(Dialog):
             self.pages |= {"Overlap": self._overlap, "Balance": self._balance}
         if contrast.segments:
             self.pages["Segments"] = self._segments
-        if comparison.adjusted_for or comparison.within:
-            self.pages["Figures"] = self._figures
         self.pages[f"{comparison.value} by {comparison.by}"] = self._distribution
+        self.pages["Figures"] = self._figures
         self.show()
-
-    @property
-    def has_pages(self) -> bool:
-        return len(self.pages) > 1
 
     def show(self) -> None:
         """A page fills some of the widgets, and returns those."""
         title, fill = list(self.pages.items())[self.position]
-        place = f" ({self.position + 1}/{len(self.pages)})" if self.has_pages else ""
+        place = f" ({self.position + 1}/{len(self.pages)})"
         self.border_title, used = styled(title + place), fill()
         for widget in self.widgets:
             widget.display = widget in used
@@ -78,22 +73,19 @@ class Details(Dialog):
     def _figures(self) -> list[object]:
         found, contrast = self.found, self.contrast
         lines = fact_lines(facts.contrast_facts(found, contrast))
-        grounds = facts.grounds(found, contrast, ALL_NAMED)
-        self.text.show(*lines, "", found.verdict(contrast), *grounds, *self.notes)
+        self.text.show(*lines, "", *conclusions(found, contrast, ALL_NAMED), *self.notes)
         return [self.text]
 
     def _distribution(self) -> list[object]:
         self.plot.show(self.contrast.figure)
-        shapes = fact_lines(facts.contrast_facts(self.found, self.contrast)[-1:])
-        more = [] if self.has_pages else [*conclusions(self.found, self.contrast), *self.notes]
-        self.caption.show(*shapes, *more)
+        self.caption.show(self.found.verdict(self.contrast))
         return [self.plot, self.caption]
 
-    @action("right tab l", "the next page", footer="next page", when="has_pages")
+    @action("right tab l", "the next page", footer="next page")
     def forward(self) -> None:
         self.position = (self.position + 1) % len(self.pages)
 
-    @action("left shift+tab h", "the previous page", when="has_pages")
+    @action("left shift+tab h", "the previous page")
     def backward(self) -> None:
         self.position = (self.position - 1) % len(self.pages)
 

@@ -1,12 +1,11 @@
-"""One column at a time: its distribution, and its Q-Q plot."""
-
-from textual.widget import Widget
+"""One column in depth: its distribution, or its Q-Q plot."""
 
 from screens.actions import action
 from screens.data.focus import focus_of
-from screens.data.shown import TableView
+from screens.data.shown import TableView, shown
 from screens.dialogs.choose import Choose, column_options
-from screens.style import fact_lines
+from screens.dialogs.dialog import Dialog
+from screens.style import QUIET, fact_lines, styled
 from screens.widgets.cells import Bar, Column
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
@@ -15,42 +14,78 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.text import count, percent
 from workbench.data.browse import titled
 from workbench.data.distribution import FEWEST_FOR_SHAPE, Distribution, describe
-from workbench.store import Store
 
 LEVEL_COLUMNS = [Column("Value"), Column("Rows", True), Column("Share", True, percent), Column()]
 
 
-class OneColumn(TableView):
-    """Steps through `names`, and keeps the other views on the same column."""
+class OneColumn(Dialog):
+    """Steps through the columns, and the list under it follows."""
 
-    def build(self) -> list[Widget]:
-        self.plot = Plot()
-        self.facts = Prose(classes="ruled")
-        return [self.plot, self.facts]
+    def __init__(self, view: TableView, quantiles: bool = False) -> None:
+        super().__init__("", classes="large")
+        self.view, self.quantiles = view, quantiles
+        self.scope = Prose()
+        self.levels, self.plot, self.facts = Rows(), Plot(), Prose(classes="ruled")
+        self.widgets = [self.scope, self.levels, self.plot, self.facts]
+        self.levels.display = False
 
     def names(self) -> list[str]:
-        return list(self.table.formats)
+        kinds = self.view.table.kinds
+        return [name for name in kinds if kinds[name] == "numeric" or not self.quantiles]
 
     @property
     def column(self) -> str:
-        names, name = self.names(), str(focus_of(self.store).column)
+        names, name = self.names(), str(focus_of(self.view.store).column)
         if not names:
             raise WorkbenchError("There is no column of numbers.")
         return name if name in names else names[0]
 
-    def described(self) -> Distribution:
-        names, name = self.names(), self.column
-        found = self.derive(describe, self.table, name)
-        self.heading = titled(name, self.table)
-        self.aside = f"{self.table.kinds[name]}, {names.index(name) + 1:,} of {len(names):,}"
-        return found
+    def show(self) -> None:
+        try:
+            table, names, name = self.view.table, self.names(), self.column
+            found = self.view.derive(describe, table, name)
+        except WorkbenchError as error:
+            self.plot.show(None, str(error))
+            return
+        notes = shown(self.view).notes
+        self.scope.show(styled(" ".join(notes), QUIET) if notes else None)
+        self.border_title = styled(titled(name, table))
+        self.border_subtitle = f"{table.kinds[name]}, {names.index(name) + 1:,} of {len(names):,}"
+        self.levels.display, self.plot.display = bool(found.levels), not found.levels
+        if self.quantiles:
+            self._show_quantiles(found)
+            return
+        top = max((level.share for level in found.levels), default=1)
+        rows = [(each.name, each.rows, each.share, Bar(each.share, top)) for each in found.levels]
+        self.levels.show(LEVEL_COLUMNS, rows)
+        self.plot.show(found.figure, "It has no values.")
+        self.facts.show(*fact_lines(found.facts()))
+
+    def _show_quantiles(self, found: Distribution) -> None:
+        shape = found.numbers.normality if found.numbers else None
+        needs = f"A Q-Q plot needs {count(FEWEST_FOR_SHAPE, 'value')}, not all the same."
+        self.plot.show(shape.qq if shape else None, needs)
+        self.facts.show(*fact_lines(found.numbers.shape_facts() if found.numbers else []))
 
     def _turn_to(self, name: str) -> None:
-        focus_of(self.store).column = name
+        focus_of(self.view.store).column = name
+        self.levels.clear_filter()
+        self.levels.first_row()
 
     def _step(self, columns: int) -> None:
         names = self.names()
         self._turn_to(names[(names.index(self.column) + columns) % len(names)])
+
+    @action("t", "show the histogram", footer="histogram", when="quantiles", owner="quantile")
+    def to_histogram(self) -> None:
+        self._turn_to(self.column)
+        self.quantiles = False
+
+    @action("t", "show the Q-Q plot", footer="Q-Q plot", owner="distribution")
+    def to_quantiles(self) -> None:
+        if self.view.table.kinds[self.column] != "numeric":
+            raise WorkbenchError("Only a column of numbers has a Q-Q plot.")
+        self.quantiles = True
 
     @action("right l", "next column", footer="next column")
     def next_column(self) -> None:
@@ -62,71 +97,9 @@ class OneColumn(TableView):
 
     @action("c", "choose a column", footer="column")
     def choose_column(self) -> None:
-        options = column_options(self.table.kinds, self.names())
+        options = column_options(self.view.table.kinds, self.names())
         self.shell.open(Choose("Column", options, self._turn_to, self.column))
 
-    @action("escape", "back to the list of columns")
+    @action("escape enter q", "back to the list of columns", footer="back")
     def to_list(self) -> None:
-        self.workspace.go("data", "Columns")
-
-
-class DistributionView(OneColumn):
-    TITLE = "Distribution"
-    HELP = """Numbers get a histogram, categories their shares, and dates their count over time.
-    Every figure is from all the rows that Rows shows.
-
-    Skew is 0 for a symmetric column, and above 0 when it has a long right tail. An outlier lies
-    more than 1.5 interquartile ranges beyond a quartile. It is unusual, and not always wrong."""
-
-    def build(self) -> list[Widget]:
-        self.levels = Rows()
-        self._shown_name: str | None = None
-        return [self.levels, *super().build()]
-
-    def show(self) -> None:
-        found = self.described()
-        self.levels.display, self.plot.display = bool(found.levels), not found.levels
-        top = max((level.share for level in found.levels), default=1)
-        rows = [(each.name, each.rows, each.share, Bar(each.share, top)) for each in found.levels]
-        self.levels.show(LEVEL_COLUMNS, rows)
-        if found.name != self._shown_name:
-            self._shown_name = found.name
-            self.levels.clear_filter()
-            self.levels.first_row()
-        self.plot.show(found.figure, "It has no values.")
-        self.facts.show(*fact_lines(found.facts()))
-
-    @action("t", "show the Q-Q plot", footer="Q-Q plot")
-    def to_quantiles(self) -> None:
-        if self.table.kinds[self.column] != "numeric":
-            raise WorkbenchError("Only a column of numbers has a Q-Q plot.")
-        self.workspace.go_to(QuantileView)
-
-
-class QuantileView(OneColumn):
-    TITLE = "Q-Q plot"
-    HELP = """The column's sorted values against those of a Gaussian. Points on the dotted line mean
-    a Gaussian column; a bow means skew, and an S means heavy or light tails.
-
-    The gap is the points' typical distance from the line, in standard deviations: under 0.1 is
-    near Gaussian, a flat column has 0.2 and an exponential one 0.45. Trust it over the p-value
-    (Jarque–Bera), which on many rows rejects even a close fit."""
-
-    @classmethod
-    def applies(cls, store: Store) -> bool:
-        return any(each.kind == "numeric" for each in store.table.formats.values())
-
-    def names(self) -> list[str]:
-        return [name for name, kind in self.table.kinds.items() if kind == "numeric"]
-
-    def show(self) -> None:
-        numbers = self.described().numbers
-        shape = numbers.normality if numbers else None
-        needs = f"A Q-Q plot needs {count(FEWEST_FOR_SHAPE, 'value')}, not all the same."
-        self.plot.show(shape.qq if shape else None, needs)
-        self.facts.show(*fact_lines(numbers.shape_facts() if numbers else []))
-
-    @action("t", "show the histogram", footer="histogram")
-    def to_histogram(self) -> None:
-        self._turn_to(self.column)
-        self.workspace.go_to(DistributionView)
+        self.back()

@@ -1,9 +1,8 @@
-"""The column, the rows and the measure that the views of this stage have in common."""
+"""The column and the rows that the views of this stage have in common."""
 
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
-from workbench.data.associations import Measure
 from workbench.data.browse import Query
 from workbench.store import Store
 
@@ -13,7 +12,6 @@ class Focus:
     """`asked` is the filter and the order of Rows. With `raw`, no query or step is followed."""
 
     column: str | None = None
-    measure: Measure = "pearson"
     asked: Query = field(default_factory=Query)
     raw: bool = False
     guessed: set[str | None] = field(default_factory=set)  # the targets of earlier shapes

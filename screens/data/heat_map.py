@@ -3,14 +3,11 @@
 import math
 
 from rich.text import Text
-from textual.widget import Widget
 
 from screens.actions import action
-from screens.data.pairs import ABOUT_MEASURES, MeasuredPairs, footnotes, strength
 from screens.dialogs.choose import Choose, Option
 from screens.style import ACCENT, CURSOR, QUIET, STRONG, WARNING, fitted, line, styled
-from screens.widgets.lines import Drawn
-from screens.widgets.prose import Prose
+from screens.widgets.lines import Lines
 from workbench.base.errors import WorkbenchError
 from workbench.data.associations import Associations
 
@@ -18,42 +15,23 @@ SHADES = ((0.7, "█"), (0.5, "▓"), (0.3, "▒"), (0.1, "░"))
 NARROW, WIDE = 4, 6  # cells across: one decimal, or two with a shade
 
 
-class CorrelationsView(MeasuredPairs):
-    TITLE = "Correlations"
-    HELP = f"""Every pair of columns. The numbers along the top are those of the rows. A dot is a
-    link of under 0.05, and a blank has no value. Where there is room, a darker shade marks a
-    stronger link. Pairs lists the same values in order, which suits wide tables.
-
-    {ABOUT_MEASURES}"""
-    DEFAULT_CSS = "CorrelationsView Prose { max-height: 6; }"
-
-    def build(self) -> list[Widget]:
-        self.map = Drawn(self._draw)
-        self.about = Prose(classes="ruled")
+class Correlations(Lines):
+    def __init__(self) -> None:
+        super().__init__()
         self.found: Associations | None = None
         self.row, self.column = 1, 0
         self._top = self._left = 0
-        return [self.map, self.about]
 
-    @property
-    def pair(self) -> tuple[str, str] | None:
-        if self.found is None or not self.display:
-            return None
-        return self.found.columns[self.column], self.found.columns[self.row]
-
-    def show(self) -> None:
-        before, found = self.found, self.measured()
+    def show(self, found: Associations) -> None:
+        before = self.found
         if before and before.columns != found.columns:  # the cursor stays on its pair if it can
             places = {name: at for at, name in enumerate(found.columns)}
             self.row = places.get(before.columns[self.row], 1)
             self.column = places.get(before.columns[self.column], 0)
         self.found = found
-        value = strength(found.matrix[self.row][self.column])
-        names = f"  {found.columns[self.row]} × {found.columns[self.column]}"
-        self.about.show(line((value, STRONG), names), *footnotes(found.notes))
-        self.map.redraw()
+        self.redraw()
 
-    def _draw(self, width: int, height: int) -> list[Text]:
+    def draw(self, width: int, height: int) -> list[Text]:
         if self.found is None:
             return []
         names, size = [styled(name) for name in self.found.columns], len(self.found.columns)
@@ -121,12 +99,12 @@ class CorrelationsView(MeasuredPairs):
 
     @action("pagedown", "a page along the diagonal")
     def next_page(self) -> None:
-        page = max(self.map.size.height - 1, 1)
+        page = max(self.size.height - 1, 1)
         self._move(page, page)
 
     @action("pageup", "a page back along the diagonal")
     def previous_page(self) -> None:
-        page = max(self.map.size.height - 1, 1)
+        page = max(self.size.height - 1, 1)
         self._move(-page, -page)
 
     @action("/ c", "go to a column's strongest link", footer="find")

@@ -1,4 +1,4 @@
-"""The options that the file is read with, each open to an override."""
+"""The file: its scale, what was decided in reading it, and the options that overrule that."""
 
 import csv
 import re
@@ -8,11 +8,16 @@ from typing import Any
 
 from textual.widget import Widget
 
+from screens.actions import action
 from screens.data.grid import Grid
+from screens.data.profile import overview, profile_for, scope_of
+from screens.data.shown import shown
 from screens.dialogs.ask import Ask
 from screens.dialogs.choose import Choose, Option
 from screens.settings import SettingsView
+from screens.style import QUIET, styled
 from screens.widgets.form import Field
+from screens.widgets.prose import Prose
 from workbench.base.errors import WorkbenchError
 from workbench.base.read_options import overriding
 from workbench.sources.separator import SEPARATORS
@@ -35,27 +40,56 @@ WORTH_SAMPLING = 100_000  # rows
 OTHER = Option(..., "another…")
 
 
-class ReadingView(SettingsView):
-    TITLE = "Reading"
-    HELP = """How the file is read, above its first rows as they come out. Each option was worked
-    out from the file and is saved in the recipe. Enter overrules one, and Backspace has it worked
-    out again.
+class FileView(SettingsView):
+    TITLE = "File"
+    COVERS = ("Overview", "Reading", "CSV separator, encoding, header, sheet")
+    HELP = """The size of the table, and a note for everything that was decided while reading the
+    file, above its first rows. A duplicate row repeats an earlier one in every column.
 
-    A new sheet, encoding, separator or header row has the options below it, and the columns'
-    kinds, worked out again. A change under which the file cannot be read is taken back."""
+    Each option of the reading was worked out from the file and is saved in the recipe. Enter
+    overrules one, and Backspace has it worked out again. A new sheet, encoding, separator or header
+    row has the options below it, and the columns' kinds, worked out again. A change under which
+    the file cannot be read is taken back."""
     DEFAULT_CSS = """
-    ReadingView Form { height: auto; }
-    ReadingView Form Rows.fit { max-height: 9; }
-    ReadingView Prose.hint { min-height: 3; }
+    FileView Form { height: auto; }
+    FileView Form Rows.fit { max-height: 9; }
+    FileView Prose.hint { min-height: 3; }
+    FileView Prose.page { height: auto; max-height: 70%; }
     """
 
     def build(self) -> list[Widget]:
+        self.is_overview = True
+        self.overview = Prose(classes="page")
         self.preview = Grid(cursor=False, classes="ruled")
-        return [*super().build(), self.preview]
+        return [self.overview, *super().build(), self.preview]
+
+    def turn_to(self, topic: str) -> None:
+        self.is_overview = topic == "Overview"
 
     def show(self) -> None:
-        super().show()
+        self.overview.display, self.form.display = self.is_overview, not self.is_overview
+        self.heading, self.aside = self.store.table.path.name, ""
         self.preview.show(self.store.table.unshaped.frame)
+        if not self.is_overview:
+            super().show()
+            return
+        rows = shown(self)
+        profile = profile_for(self, rows.table)
+        self.aside = scope_of(self, profile)
+        scope = styled(" ".join(rows.notes), QUIET) if rows.notes else None
+        self.overview.show(scope, *overview(rows.table, profile))
+
+    @action("enter", "change how the file is read", "change the reading", "is_overview", "overview")
+    def to_reading(self) -> None:
+        self.is_overview = False
+
+    @property
+    def is_reading(self) -> bool:
+        return not (self.is_overview or self.form.rows.filtered)
+
+    @action("escape", "back to the notes on the file", footer="back", when="is_reading")
+    def to_overview(self) -> None:
+        self.is_overview = True
 
     def fields(self) -> list[Field]:
         table, fields = self.store.table, []

@@ -16,7 +16,7 @@ from workbench.data.compare.comparison import Comparison, Contrast, lift_text, p
 from workbench.data.compare.facts import grounds, segment_rows, segments_verdict, size_text
 
 MOST_NAMED = 3  # columns
-FEWEST_PLOT_LINES = 5
+FEWEST_PLOT_LINES = 8  # a legend, four rows, and an axis with its ticks and its name
 
 
 class ContrastRows(Rows):
@@ -39,7 +39,7 @@ class ContrastRows(Rows):
 
 def _groups(found: Comparison) -> list[list[Cell]]:
     groups = [found.reference, *(each.group for each in found.contrasts)]
-    outcomes = [_outcome(each) if len(groups) > 2 else Text() for each in found.contrasts]
+    outcomes = [_outcome(found, each) if len(groups) > 2 else Text() for each in found.contrasts]
     return [
         [group.name, size_text(group, found.group_column), group.mean, outcome]
         for group, outcome in zip(groups, [styled("reference", QUIET), *outcomes], strict=True)
@@ -52,14 +52,18 @@ def _tests(readout: Readout) -> list[list[Cell]]:
         [
             f"{found.value} · {each.group.name}" if named else found.value,
             found.gap(each.difference),
-            _outcome(each),
+            _outcome(found, each),
         ]
         for found, each in readout.pairs
     ]
 
 
-def _outcome(contrast: Contrast) -> Text:
-    test = "no test" if contrast.unsupported else p_text(contrast.p_value)
+def _outcome(found: Comparison, contrast: Contrast) -> Text:
+    test = "clear" if contrast.significant else "unclear"
+    if contrast.unsupported:
+        test = "no test"
+    elif found.assigned:
+        test = p_text(contrast.p_value)
     figures = f"{lift_text(contrast.lift):>6}  {test}", "" if contrast.significant else QUIET
     return line(figures, (" !" if contrast.few_rows else "", WARNING))
 
@@ -93,12 +97,12 @@ def doubts(readout: Readout) -> list[Text]:
     return lines
 
 
-def conclusions(found: Comparison, contrast: Contrast) -> list[Text]:
+def conclusions(found: Comparison, contrast: Contrast, most_named: int = MOST_NAMED) -> list[Text]:
     mark = "! small-effect: " if found.is_small(contrast) else ""
     lines = [line((mark, WARNING), (found.verdict(contrast), STRONG))]
-    lines += map(styled, grounds(found, contrast, MOST_NAMED))
+    lines += map(styled, grounds(found, contrast, most_named))
     if contrast.segments:
-        lines.append(styled(segments_verdict(found, contrast), STRONG))
+        lines.append(styled(segments_verdict(found, contrast, bool(found.assigned)), STRONG))
     if contrast.overlap and contrast.overlap.lacking and contrast.unsupported:
         lines.append(line(("! no-overlap: ", WARNING), overlap_text(found, contrast)))
         if contrast.overlap.comparable and not found.trimmed:
@@ -111,5 +115,5 @@ def conclusions(found: Comparison, contrast: Contrast) -> list[Text]:
 class PlotIfRoom(Plot):
     def draw(self, width: int, height: int) -> list[Text]:
         if height < FEWEST_PLOT_LINES:
-            return [styled("Enter shows the details.", QUIET)]
+            return [styled("Enter shows the plots and the details.", QUIET)]
         return super().draw(width, height)

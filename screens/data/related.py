@@ -26,6 +26,7 @@ from workbench.base.text import count, percent
 from workbench.features.kept_summaries import KEPT_SUMMARIES
 from workbench.sources.links import Link
 from workbench.sources.summaries import described
+from workbench.store import Store
 
 COLUMNS = [Column("Table"), Column("Rows", True, "{:,}".format), Column("Match", True, percent)]
 COLUMNS += [Column("For each"), Column("Columns", True)]
@@ -39,15 +40,20 @@ class RelatedView(View):
     TITLE = "Related"
     COVERS = ("join, merge or aggregate another table", "windows, delay")
     WATCHES = (*View.WATCHES, "jobs")
-    HELP = """A table with one row for each key is joined. One with many is summarised: counts,
-    means, extremes and shares, over windows that suit its frequency. The main rows are never
-    multiplied or dropped. Match is the share of them whose key it has.
+    HELP = """Other tables about the same customers, shops or days. One with a row for each key
+    is joined. One with many is summarised: counts, means, extremes and shares, over windows that
+    suit its frequency. The main rows are never multiplied or dropped. Match is the share of them
+    whose key it has.
 
     Give it a time, and a row sees only what is strictly before its own, less the delay. Without
     one it sees everything, its own future too.
 
     Each fit keeps the columns that beat random probes on its training rows; c shows those of all
     the training rows. Predictions read the file as it is then, and f points at a newer one."""
+
+    @classmethod
+    def is_listed(cls, store: Store) -> bool:
+        return bool(store.recipe.data.related)
 
     def build(self) -> list[Widget]:
         self.rows = Rows(on_move=self.workspace.shell.wake, classes="fit")

@@ -1,4 +1,4 @@
-"""Which columns matter, alone and in pairs."""
+"""Which columns matter."""
 
 from rich.text import Text
 from textual.widget import Widget
@@ -7,12 +7,10 @@ from screens.actions import action
 from screens.features.base import FeaturesView
 from screens.style import ACCENT, GOOD, QUIET, STRONG, line, styled
 from screens.widgets.cells import Bar, Cell, Column
-from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
 from workbench.base.errors import WorkbenchError, listed
 from workbench.features.rank import RANKING, RankedColumn, Ranking
-from workbench.features.signals import Signal
 
 VERDICT_STYLES = {"keep": GOOD, "unsure": "", "noise": QUIET}
 VERDICT_LINES = {
@@ -118,43 +116,3 @@ def about(ranking: Ranking, column: RankedColumn | None) -> Text:
     )
     spread = (f" (±{2 * column.error:.3f}) ", QUIET)
     return line((column.name, STRONG), spread, VERDICT_LINES[column.verdict], extra)
-
-
-class PairsView(FeaturesView):
-    TITLE = "Pairs, curves"
-    COVERS = ("interactions, non-linear effects",)
-    HELP = """What a linear model misses: a non-linear effect of one column, or an interaction, in
-    which one column's effect depends on another. Every pair is screened against the model's
-    residuals, and is listed only if it then helps on unseen rows. Gain is the share of the target's
-    variance that it explains.
-
-    The plot is the mean target along one column. In a pair there is a line for each part of the
-    other column, and lines that are not parallel are the interaction."""
-
-    DEFAULT_CSS = "PairsView Rows.fit { max-height: 40%; }"
-
-    def build(self) -> list[Widget]:
-        self.rows = Rows(classes="fit")
-        self.plot = Plot(classes="ruled")
-        self.signals: list[Signal] = []
-        return [self.rows, self.plot]
-
-    def show(self) -> None:
-        self.signals = []
-        ranking = self.newest(RANKING)
-        self.signals, self.aside = ranking.signals, self.aside or ranking.notes[0]
-        top = max((each.gain for each in self.signals), default=1.0)
-        gain = "{:.3f}".format
-        self.rows.show(
-            [Column("Term"), Column("Gain"), Column("", True, gain), Column("±", True, gain)],
-            [[each.label, Bar(each.gain, top), each.gain, 2 * each.error] for each in self.signals],
-            [each.label for each in self.signals],
-            "No pair or curve adds to a linear model on these columns.",
-        )
-        self.plot.show(None if self.rows.index is None else ranking.charts[self.rows.index])
-
-    @action("enter", "add this term to the steps", footer="add", when="signals")
-    def add_term(self) -> None:
-        if self.rows.index is not None:
-            signal = self.signals[self.rows.index]
-            self.add_steps(signal.steps(), f"Add {signal.label}")

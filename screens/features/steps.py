@@ -9,10 +9,11 @@ from textual.widget import Widget
 from screens.actions import action
 from screens.background import Waiting
 from screens.dialogs.choose import Choose
+from screens.dialogs.dialog import Message
 from screens.features.ablations import AblationDialog, marks
 from screens.features.base import FeaturesView
 from screens.features.editor import StepEditor, cost_of_dropping, pick_step
-from screens.style import ACCENT, ERROR, QUIET, STRONG, WARNING, fitted, line, styled
+from screens.style import ACCENT, ERROR, QUIET, STRONG, WARNING, fitted, line, press, styled
 from screens.widgets.cells import Cell, Column
 from screens.widgets.lines import Lines
 from screens.widgets.plot import draw_bars, draw_chart
@@ -21,6 +22,7 @@ from screens.widgets.rows import Rows
 from workbench.base.chart import Bars
 from workbench.base.errors import WorkbenchError
 from workbench.base.step import Step
+from workbench.base.step_catalog import step_classes
 from workbench.estimators.models.catalog import models
 from workbench.estimators.preparation import EVERY_MODEL_GETS, PREPARATIONS
 from workbench.features.ablation import STEP_ABLATION
@@ -69,6 +71,10 @@ class StepsView(FeaturesView):
     StepsView Shape.after { margin-left: 2; }
     """
 
+    @classmethod
+    def is_listed(cls, store: Store) -> bool:
+        return bool(store.recipe.steps)
+
     def build(self) -> list[Widget]:
         self.unprepared = Prose(classes="page")
         self.rows = Rows(on_move=self._rewind, menu=True, classes="fit")
@@ -91,7 +97,7 @@ class StepsView(FeaturesView):
         self.unprepared.display, self.body.display = not steps, bool(steps)
         if not steps:
             self.rows.show([], [])
-            self.unprepared.show(*self.without_steps())
+            self.unprepared.show(*without_steps())
             return
         try:
             found = self.need(PREVIEWS)
@@ -114,17 +120,6 @@ class StepsView(FeaturesView):
         if len(changes) > 1:
             place = f"←→ column {self.change % len(changes) + 1} of {len(changes)}"
             self.aside = f"{self.aside} {place}".strip()
-
-    def without_steps(self) -> list[str | Text]:
-        opening = line(
-            "No steps are needed: each model gets the preparation that suits it. ",
-            ("a", ACCENT),
-            " adds a step; ",
-            ("tab", ACCENT),
-            " shows suggestions.",
-        )
-        lines = [line((f"{names}: ", STRONG), gets) for names, gets in preparations()]
-        return [opening, "", *lines, styled(EVERY_MODEL_GETS, QUIET)]
 
     def cells(self, at: int, step: Step) -> list[Cell]:
         failed = at < len(self.previews) and self.previews[at].error
@@ -176,6 +171,11 @@ class StepsView(FeaturesView):
             self.shell.open(StepEditor(self.store, kind, at, partial(self.save, at, "add")))
 
         self.shell.open(pick_step(fill_in))
+
+    @action("m", "list the preparation that each model gets")
+    def list_preparations(self) -> None:
+        lines = [line((f"{names}: ", STRONG), gets) for names, gets in preparations()]
+        self.shell.open(Message("What each model gets", *lines, styled(EVERY_MODEL_GETS, QUIET)))
 
     @action("enter e", "edit this step", footer="edit", when="steps")
     def edit(self) -> None:
@@ -248,6 +248,19 @@ def steps_run(store: Store) -> bool:
 
 def arrow(before: int, after: int) -> Text:
     return styled(f"{before:,}") if before == after else styled(f"{before:,} → {after:,}", STRONG)
+
+
+def without_steps() -> list[str | Text]:
+    """That none is needed, and which there are."""
+    families: dict[str, list[str]] = {}
+    for op, kind in step_classes().items():
+        families.setdefault(kind.family, []).append(op)
+    return [
+        "No steps are needed: each model gets the preparation that suits it.",
+        line(press("m", "to see which, or "), ("a", ACCENT), " to add one of these."),
+        "",
+        *(line((f"{family}: ", STRONG), ", ".join(ops)) for family, ops in families.items()),
+    ]
 
 
 def preparations() -> list[tuple[str, str]]:

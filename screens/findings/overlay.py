@@ -157,6 +157,9 @@ class Findings(Overlay):
         if self.shell.dialogs or not (finding := self.pressing):
             return None
         said = message(finding.message, QUIET if finding.severity == "info" else "")
+        room = self.shell.size.width - len(" ! " + " ! why ")
+        if said.cell_len > room and (end := said.plain.rfind(". ", 0, room + 1)) > 0:
+            said = said[: end + 1]  # whole sentences, where one fits
         return line(mark(finding), " ", said), line(("!", ACCENT), " why")
 
     @property

@@ -12,11 +12,13 @@ from screens.dialogs.ask import Ask
 from screens.dialogs.choose import Choose, ChooseMany, Option, column_options
 from screens.dialogs.payoff import PayoffDialog
 from screens.goal.log_start import log_dialog, offer_line, proposed_log, start_log
+from screens.goal.picture import TargetPicture
 from screens.metrics import direction, goal_text
 from screens.settings import SettingsView
 from screens.style import QUIET, failed, line
 from screens.widgets.form import Field
 from screens.widgets.prose import Prose
+from screens.widgets.split import Split
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS, Metric
 from workbench.base.task_type import TaskType
@@ -51,7 +53,6 @@ class GoalView(SettingsView):
         "target, task, metric, positive class",
         "log scale for the target",
         "latency",
-        "forecast a time series, as the task",
     )
     HELP = """Say what you want to predict and how good is good enough, before you see any score.
     Every field has a default, so you can press n at once.
@@ -67,7 +68,8 @@ class GoalView(SettingsView):
     def build(self) -> list[Widget]:
         self.verdict = Prose(classes="ruled bottom")
         self.as_log: dict[str, Any] = {}  # the recipe changes to propose
-        return [*super().build(), self.verdict]
+        self.picture = TargetPicture()
+        return [Split(*super().build(), self.picture), self.verdict]
 
     def show(self) -> None:
         scale = self.derive(scale_of, self.store.table)
@@ -84,6 +86,7 @@ class GoalView(SettingsView):
         self.as_log = proposed_log(self)
         super().show()
         self.verdict.show(offer_line(self.as_log), line(("Scale  ", QUIET), scale.verdict), rows)
+        self.picture.show_target(self)
 
     @action("e", "predict what each entity of this log does next", footer="log", when="as_log")
     def accept_log(self) -> None:
@@ -239,25 +242,32 @@ class GoalView(SettingsView):
             aside = f"suggested: {why}"
         return Field("Target", written or target or "", edit, "The column to predict.", aside)
 
-    def _task_field(self) -> Field:
-        goal, (suggested, why) = self.store.recipe.goal, self._suggested_task()
-        task = self.KEPT_TASK or goal.task or suggested
+    def _current_task(self) -> TaskType:
+        return self.KEPT_TASK or self.store.recipe.goal.task or self._suggested_task()[0]
 
-        def choose(chosen: TaskType | None) -> None:
-            if (chosen or suggested) != task:
-                target = goal.target or suggest_target(self.store.table)[0]
-                self._start_over(
-                    "change the task", None if chosen == TaskType.CLUSTERING else target, chosen
-                )
+    def _choose_task(self, chosen: TaskType | None) -> None:
+        if (chosen or self._suggested_task()[0]) != self._current_task():
+            target = self.store.recipe.goal.target or suggest_target(self.store.table)[0]
+            self._start_over(
+                "change the task", None if chosen == TaskType.CLUSTERING else target, chosen
+            )
 
+    def ask_task(self, task: TaskType) -> None:
+        """With the cursor on this one."""
+        if self.store.recipe.goal.entity:
+            raise WorkbenchError(f"For {task}, first set Who to none: the table is now a log.")
         options = [Option(each, each, each.line) for each in TaskType]
+        self.shell.open(Choose("Task", options, self._choose_task, task))
+
+    def _task_field(self) -> Field:
+        task, (suggested, why) = self._current_task(), self._suggested_task()
         return Field(
             "Task",
             task,
-            lambda: self.shell.open(Choose("Task", options, choose, task)),
+            partial(self.ask_task, task),
             f"Suggested: {suggested}, because {why}.",
             task.line,
-            lambda: choose(None),
+            partial(self._choose_task, None),
         )
 
     def _metric(self, task: TaskType, metric: Metric) -> Field:

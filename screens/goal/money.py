@@ -24,6 +24,11 @@ class MoneyView(SettingsView):
     def applies(cls, store: Store) -> bool:
         return store.recipe.goal.target is not None
 
+    @classmethod
+    def is_listed(cls, store: Store) -> bool:
+        goal = store.recipe.goal
+        return bool(goal.weight or goal.exposure or goal.monotone)
+
     def fields(self) -> list[Field]:
         goal, kinds = self.store.recipe.goal, self.store.table.kinds
         numbers = [n for n, kind in kinds.items() if kind == "numeric" and n != goal.target]

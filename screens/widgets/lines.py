@@ -1,8 +1,10 @@
 """The base of every widget that draws: it sends the terminal only the lines that changed."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from itertools import zip_longest
 
+from rich.style import Style
 from rich.text import Text
 from textual.geometry import Region, Size
 from textual.strip import Strip
@@ -59,9 +61,14 @@ class Lines(Panel):
         if changed := [Region(0, y, width, 1) for y, (old, new) in pairs if old != new]:
             self.refresh(*changed)
 
+    @cached_property
+    def _base_style(self) -> Style:
+        """Textual works it out from every ancestor on each call, and here it never changes."""
+        return self.rich_style
+
     def _paint(self) -> None:
         width, height = self._drawn_size = self.size
-        console, base = self.app.console, self.rich_style
+        console, base = self.app.console, self._base_style
         lines, before = self.draw(width, height)[:height], self._rendered
         looks = [(text.plain, text.style, tuple(text.spans), width, base) for text in lines]
         self._rendered = {
@@ -81,7 +88,7 @@ class Lines(Panel):
             self._paint()
         if y < len(self._strips):
             return self._strips[y]
-        return Strip.blank(self.size.width, self.rich_style)
+        return Strip.blank(self.size.width, self._base_style)
 
 
 class Drawn(Lines):

@@ -76,7 +76,8 @@ class Rows(Lines):
             found = {k: self._words(k) for k in self._shown}
             matching = [k for k, text in found.items() if all(word in text for word in words)]
             first = [k for k in matching if found[k].startswith(words[0])]
-            self._shown = list(dict.fromkeys([*first, *matching]))
+            named = [k for k in matching if self._last_name(k) == " ".join(words)]
+            self._shown = list(dict.fromkeys([*named, *first, *matching]))
         places = (at for at, k in enumerate(self._shown) if self.keys[k] == key)
         self._at = next(places, max(min(self._at, len(self._shown) - 1), 0))
         self.redraw()
@@ -84,6 +85,10 @@ class Rows(Lines):
     def _words(self, index: int) -> str:
         cells = self.rows[index]
         return " ".join(str(cell) for cell in cells if isinstance(cell, str | Text)).lower().strip()
+
+    def _last_name(self, index: int) -> str:
+        """Of a row such as "Data: Rows" it is "rows"."""
+        return str(self.rows[index][0]).rpartition(": ")[2].lower()
 
     def set_filter(self, text: str) -> None:
         was, self.filter, self._at = self.key, text, 0

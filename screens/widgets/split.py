@@ -1,4 +1,4 @@
-"""Panes that stand side by side on a wide terminal, and one above another on a narrow one."""
+"""The last pane stands beside the others on a wide terminal, and under them on a narrow one."""
 
 from textual.widget import Widget
 
@@ -11,5 +11,4 @@ class Split(Panel):
     def __init__(self, *panes: Widget) -> None:
         super().__init__()
         self.widgets = panes
-        for pane in panes[1:]:
-            pane.add_class("later")
+        panes[-1].add_class("later")

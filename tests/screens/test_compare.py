@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -48,7 +50,8 @@ async def opened(app):
 
 async def test_it_opens_on_the_target_between_two_even_groups(open_app, make_context):
     async with open_app(make_context("penguins", {"goal.target": "body_mass_g"})) as app:
-        await app.press("2", "shift+tab")
+        await app.go("data", "Compare")
+        assert not re.search(r"\bp [=<]", app.text)
         await app.snapshot("compare")
 
 
@@ -72,7 +75,7 @@ async def test_compare_keeps_the_holdout_out_until_asked_and_raises_a_small_effe
         assert "No clear difference" in app.text and view.comparison.matters is None
         view.choose("compare", values=["bought"], by="spend")
         await app.settle()
-        await app.press("j")
+        await app.press("j", "d", "up", "enter")
         assert "Holm for 36 tests" in app.text and view.contrast.group.name == "2"
 
 
@@ -82,6 +85,8 @@ async def test_an_experiment_is_read_out_from_the_keyboard(open_app, make_contex
         await app.press("a", "v")
         await app.type("rounds paid stayed ")
         await app.press("enter", "g")
+        assert not re.search(r"\bp [=<] .*Holm|%  p [=<]|Holm", app.text)
+        await app.press("d", "up", "enter")
         assert {each.check for each in view.findings} == {
             "sample-ratio",
             "few-rows",
@@ -96,7 +101,7 @@ async def test_an_experiment_is_read_out_from_the_keyboard(open_app, make_contex
         await choose(app, "m", "0.5%")
         assert [each.check for each in view.findings] == ["few-rows"]
         assert [each.matters for each in view.readout.comparisons] == [None, None, 0.005]
-        await app.press("enter")
+        await app.press("enter", "right")
         assert "for the planned 54:46, p = 1" in app.text and "KS " in app.text
         await app.press("escape", "s", "ctrl+u", "enter")
         assert "! sample-ratio" in app.text and view.comparison.value == "stayed"
@@ -130,8 +135,9 @@ async def test_the_goals_group_and_time_are_allowed_for(open_app, make_context):
         assert "300 rows, 20 by patient_id" in app.text and "Rows share" not in app.text
         assert view.contrast.high - view.contrast.low > 3 * narrow
         await app.edit({"goal.time": "visit"})
+        await app.press("enter", "right")
         assert "allowing for patient_id and visit" in app.text
-        await app.press("u", "u")
+        await app.press("escape", "u", "u")
         assert view.contrast.test == "Welch"
 
 

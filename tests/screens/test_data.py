@@ -3,10 +3,11 @@ import pandas as pd
 import pytest
 
 from screens.data.boxes import draw_boxes
-from screens.prediction import SCREENS
+from workbench.data.missing import along_rows
 from workbench.data.pair_plot import Box, Boxes
 
-TITLES = [view.TITLE for view in SCREENS.stages[1].views if view.TITLE not in ("Source", "Queries")]
+TITLES = ["Columns", "Rows", "Missing", "Correlations", "Compare", "File"]
+TOPICS = ["Distribution", "Q-Q plot", "Pairs", "heat map", "Reading", "Related"]
 
 
 @pytest.fixture(scope="module")
@@ -26,8 +27,12 @@ async def test_every_view(open_app, penguins):
         for title in TITLES:
             assert title == app.view.TITLE
             if title != "Compare":  # which has tests of its own
-                await app.snapshot(f"data_{title.lower().replace(' ', '_')}")
+                await app.snapshot(f"data_{title.lower()}")
             await app.press("tab")
+        for topic in TOPICS:
+            await app.go("data", topic)
+            await app.snapshot(f"data_{topic.lower().replace(' ', '_')}")
+            await app.press("escape")
 
 
 async def test_the_plot_follows_the_cursor_and_the_other_views_follow_the_column(
@@ -39,7 +44,7 @@ async def test_the_plot_follows_the_cursor_and_the_other_views_follow_the_column
         await app.press("j", "j")
         assert "Mean 43.92, median 44.45" in app.text
         await app.press("enter", "right", "t")
-        assert app.view.TITLE == "Q-Q plot" and "bill_depth_mm" in app.text
+        assert "Q-Q gap" in app.text and "bill_depth_mm" in app.text
         await app.press("escape")
         assert "▸bill_depth_mm" in app.text
 
@@ -175,7 +180,7 @@ async def test_the_heat_map_has_three_measures_and_opens_the_plot_that_suits_a_p
     open_app, penguins
 ):
     async with open_app(penguins) as app:
-        await app.go("data", "Correlations")
+        await app.go("data", "heat map")
         training = app.store.table.frame.loc[app.view.problem.X.index]
         for method in ("pearson", "spearman"):
             value = training["bill_length_mm"].corr(training["bill_depth_mm"], method)
@@ -186,6 +191,11 @@ async def test_the_heat_map_has_three_measures_and_opens_the_plot_that_suits_a_p
             await app.press("enter")
             await app.snapshot(f"data_pair_{name}")
             await app.press("escape", key, key)
+
+
+def test_missing_values_are_placed_along_the_rows():
+    (bars,) = along_rows(pd.DataFrame({"late": [np.nan] * 22 + [1] * 78}), "late").series
+    assert bars.y == [100] * 5 + [50] + [0] * 19
 
 
 def test_a_box_is_drawn_to_scale():
@@ -211,9 +221,9 @@ async def test_no_table_breaks_a_view(open_app, tmp_path, table):
     pd.DataFrame(table).to_csv(tmp_path / "odd.csv", index=False, encoding="utf-8")
     async with open_app(tmp_path / "odd.csv") as app:
         await app.press("2")
-        for title in TITLES:
+        for title in [*TITLES, *TOPICS]:
             await app.go("data", title)
             for keys in ["j"], ["l"], ["j", "enter"]:
                 await app.press(*keys)
                 assert "\x1b" not in app.text
-            await app.press("escape")
+            await app.press(*["escape"] * len(app.app.dialogs))

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -48,14 +50,15 @@ async def answer(app, text):
 
 async def test_with_no_steps_it_says_what_each_model_gets(opened):
     async with opened() as app:
-        await app.press("3")
-        assert "catboost" in app.text and "median imputed" in app.text
+        await app.go("features", "Steps")
         await app.snapshot("features_no_steps")
+        await app.press("m")
+        assert "catboost" in app.text and "median imputed" in app.text
 
 
 async def test_steps_are_added_edited_moved_removed_and_undone(opened):
     async with opened() as app:
-        await app.press("3")
+        await app.go("features", "Steps")
         await add(app, "bin")
         await app.press("enter")
         await answer(app, "age")
@@ -87,7 +90,7 @@ async def test_steps_are_added_edited_moved_removed_and_undone(opened):
 
 async def test_every_step_has_a_form_that_can_be_left_without_a_change(opened):
     async with opened() as app:
-        await app.press("3")
+        await app.go("features", "Steps")
         for position, kind in enumerate(step_classes().values()):
             await app.press("a")
             app.app.dialogs[-1].rows.select(position)
@@ -99,7 +102,7 @@ async def test_every_step_has_a_form_that_can_be_left_without_a_change(opened):
 
 async def test_an_expression_completes_names_and_is_refused_where_it_was_typed(opened):
     async with opened() as app:
-        await app.press("3")
+        await app.go("features", "Steps")
         await add(app, "derive")
         await answer(app, "y * 2")
         assert "is the target" in app.text
@@ -117,7 +120,8 @@ async def test_an_expression_completes_names_and_is_refused_where_it_was_typed(o
 async def test_a_step_that_cannot_run_says_why_and_stays_until_it_is_moved(opened):
     broken = [{"op": "drop_columns", "columns": ["x1"]}, {"op": "scale", "columns": ["x1"]}]
     async with opened(*broken) as app:
-        await app.press("3", "j", "t")
+        await app.go("features", "Steps")
+        await app.press("j", "t")
         assert "step 1 removed it" in app.text and steps(app) == broken
         await app.snapshot("features_broken")
         await app.press("K")
@@ -126,7 +130,8 @@ async def test_a_step_that_cannot_run_says_why_and_stays_until_it_is_moved(opene
 
 async def test_one_key_says_whether_a_step_helped(opened):
     async with opened({"op": "transform", "columns": ["x3"], "method": "square"}) as app:
-        await app.press("3", "t")
+        await app.go("features", "Steps")
+        await app.press("t")
         assert "It helps linear" in app.text
         await app.snapshot("features_trial")
         await app.press("escape")
@@ -135,32 +140,33 @@ async def test_one_key_says_whether_a_step_helped(opened):
 
 async def test_one_key_compares_the_imputations_and_another_uses_one(opened):
     async with opened() as app:
-        await app.go("features", "Imputation")
-        await app.snapshot("features_gaps")
+        await app.go("data", "Imputation")
         await app.press("enter")
         await app.snapshot("features_fills")
         await app.press("j", "j", "enter")
         assert steps(app) == [{"op": "impute", "columns": ["age [y]"], "method": "mean"}]
-        assert "step 1: mean" in app.text
+        assert "Step 1 deals with age [y]: mean" in app.text
 
 
 async def test_suggestions_are_accepted_with_a_key(opened):
     async with opened() as app:
-        await app.go("features", "Suggestions")
+        await app.press("3")
+        assert re.search(r"Add x3² +\+0\.[4-6]\d\d ▲", app.text)  # it has half of the variance
         await app.snapshot("features_suggestions")
         await app.press("enter")
         assert "x3²  " not in app.text
         await app.press("A")
         assert [step["op"] for step in steps(app)] == ["transform", "interact"]
+        await add(app, "scale")
+        await app.press("s")
+        assert app.view.TITLE == "Steps" and steps(app)[-1] == {"op": "scale"}
 
 
 async def test_dropping_a_hidden_column_warns_at_once_and_going_back_computes_nothing(opened):
     async with opened() as app:
         await app.go("features", "Ranking")
         await app.snapshot("features_ranking")
-        await app.press("tab")
-        await app.snapshot("features_pairs")
-        await app.press("shift+tab", "j", "j")
+        await app.press("j", "j")
         await app.press("x", settle=False)
         assert "x2 correlates at only" in app.text
         await app.settle()
@@ -176,7 +182,7 @@ async def test_dropping_a_hidden_column_warns_at_once_and_going_back_computes_no
 async def test_without_a_target_the_steps_and_suggestions_still_work(opened):
     keys = {"goal.target": None, "goal.metric": None, "goal.task": "clustering"}
     async with opened({"op": "scale"}, **keys) as app:
-        await app.press("3")
+        await app.go("features", "Steps")
         assert "After x1" in app.text and "Ranking" not in app.text
         await app.press("t")
         assert "clustering has none" in app.text
@@ -187,7 +193,7 @@ async def test_without_a_target_the_steps_and_suggestions_still_work(opened):
 @pytest.mark.parametrize("level", ["Oslo", "北京"])
 async def test_a_level_without_quotes_is_told_from_a_misspelt_column(opened, level):
     async with opened() as app:
-        await app.press("3")
+        await app.go("features", "Steps")
         await add(app, "filter")
         await answer(app, f"city != {level}")
         assert f"is a value of city. Write it in quotes: '{level}'" in app.text

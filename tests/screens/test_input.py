@@ -64,11 +64,11 @@ async def test_the_mouse_chooses_a_stage_a_view_and_a_row_and_scrolls(open_app, 
         await point(app, "contract", events.MouseScrollDown)
         assert "▸support_calls" in app.text
         await point(app, "Missing  ")
-        await point(app, "Overview")
-        assert app.view.TITLE == "Overview"
+        await point(app, "File")
+        assert app.view.TITLE == "File"
         await app.press("?")
         await point(app, "1 Goal")
-        assert app.view.TITLE == "Overview"
+        assert app.view.TITLE == "File"
 
 
 async def test_the_palette_knows_the_words_that_users_bring(open_app, churn):

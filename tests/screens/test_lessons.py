@@ -46,7 +46,7 @@ async def test_n_walks_through_a_lesson_on_the_real_screens(open_app, name):
 def test_pages_name_real_views_and_read_without_their_figures(name):
     for page in load_lesson(name).pages:
         (stage,) = [each for each in SCREENS.stages if each.name == page.stage]
-        assert page.view in [view.TITLE for view in stage.views]
+        assert page.view in [name for view in stage.views for name in (view.TITLE, *view.COVERS)]
         assert "{" not in page.words(None)
 
 

@@ -108,6 +108,7 @@ async def test_plots_follow_the_filter_and_only_a_chosen_target_holds_rows_out(o
         for view in ("Columns", "Distribution", "Pairs", "Target"):
             await app.go("data", view)
             assert f"{rows} of 120 rows, where" in " ".join(app.text.replace("│", "").split())
+            await app.press("escape")
         assert "training" not in app.text
         folder = app.store.project.folder
     async with open_app(folder) as app:

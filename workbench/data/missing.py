@@ -3,12 +3,14 @@
 import numpy as np
 import pandas as pd
 
+from workbench.base.chart import Chart, Series
 from workbench.base.columns import sample_positions
 from workbench.base.values import Result
 
 MOST_PARTNERS = 8
 TOGETHER = 0.3  # the correlation between two columns' missingness from which it is worth showing
 MOST_CELLS = 2 * 10**7  # of the indicator matrix; past it, partners are found on a sample
+STRETCHES = 25
 
 
 class Partner(Result):
@@ -63,3 +65,11 @@ def missingness(frame: pd.DataFrame) -> Missingness:
             )
     sampled = size if len(frame) > size else None
     return Missingness(rows=len(frame), complete_rows=complete, columns=columns, sampled=sampled)
+
+
+def along_rows(frame: pd.DataFrame, name: str) -> Chart:
+    """The share missing in each stretch of rows, which shows an outage or a column begun late."""
+    stretches = np.array_split(frame[name].isna().to_numpy(), min(STRETCHES, len(frame)))
+    middles = [100 * (at + 0.5) / len(stretches) for at in range(len(stretches))]
+    bars = Series(kind="bars", x=middles, y=[100 * each.mean() for each in stretches])
+    return Chart(series=[bars], x_label="% of the way down the table", y_label="% missing")

@@ -1,7 +1,6 @@
 """Each column's correlation with the target beside its importance on unseen rows."""
 
 from workbench.base import text
-from workbench.base.chart import Chart
 from workbench.base.columns import column_kind
 from workbench.base.errors import listed
 from workbench.base.values import Result
@@ -12,7 +11,6 @@ from workbench.estimators.importance import (
     measure_importance,
 )
 from workbench.features.correlation import correlation
-from workbench.features.signal_chart import signal_chart
 from workbench.features.signals import Signal, find_signals
 from workbench.features.transformed_rows import STEPS, after_steps, require_target
 from workbench.problem.analysis import analysis
@@ -38,7 +36,6 @@ class Ranking(Result):
 
     features: list[RankedColumn]
     signals: list[Signal]
-    charts: list[Chart]  # one for each signal
     probe: float
     notes: list[str] = []
 
@@ -107,7 +104,6 @@ def RANKING(context: Context) -> Ranking:
     return Ranking(
         features=sorted(features, key=lambda each: -each.importance),
         signals=signals,
-        charts=[signal_chart(signal, rows.X, rows.y, problem) for signal in signals],
         probe=found.probe,
         notes=[*notes, *problem.notes],
     )

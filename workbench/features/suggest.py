@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.base import text
+from workbench.base.chart import Figure
 from workbench.base.columns import column_kind, is_measure, known_floats, level_text
 from workbench.base.errors import listed
 from workbench.base.splits import period_codes
@@ -14,6 +15,8 @@ from workbench.base.step_catalog import steps_from
 from workbench.base.values import Result
 from workbench.data.missing_codes import number_codes
 from workbench.estimators.steps.cleaning import HTML_TAG
+from workbench.features.preview import distribution
+from workbench.features.signal_chart import signal_chart
 from workbench.features.signals import Signal, find_signals
 from workbench.features.transformed_rows import STEPS, Stepped, after_steps
 from workbench.problem.analysis import analysis
@@ -38,6 +41,7 @@ class Suggestion(Result):
     steps: list[dict[str, Any]]
     first: bool = False
     gain: float | None = None  # as for a `Signal`, where it was measured
+    figure: Figure | None = None  # the curve or the pair, or else the first column
 
 
 class Suggestions(Result):
@@ -53,16 +57,17 @@ def SUGGESTIONS(context: Context) -> Suggestions:
     signals = find_signals(rows.X, rows.y, rows.task, rows.folds, rows.seed) if rows.folds else []
     found = [
         *cleaning(rows, problem),
-        *(term(signal, problem) for signal in signals),
+        *(term(signal, rows, problem) for signal in signals),
         *processing(rows, problem, {name for signal in signals for name in signal.columns}),
     ]
     taken = problem.recipe.steps
-    items = [each for each in found if any(step not in taken for step in steps_from(each.steps))]
+    new = [each for each in found if any(step not in taken for step in steps_from(each.steps))]
+    items = [pictured(each, rows.X) for each in new]
     part = "A sample of " if len(rows.X) < len(problem.X) else ""
     return Suggestions(items=items, note=f"{part}{text.count(len(rows.X), 'training row')}.")
 
 
-def term(signal: Signal, problem: Problem) -> Suggestion:
+def term(signal: Signal, rows: Stepped, problem: Problem) -> Suggestion:
     pattern = "The effect of {} is a curve." if len(signal.columns) == 1 else "{} act together."
     worth = "lowers a linear model's log loss by {:.1%} of the baseline's"
     worth = worth if problem.classes else "raises a linear model's R² by {:.3f}"
@@ -72,7 +77,16 @@ def term(signal: Signal, problem: Problem) -> Suggestion:
         f"{worth.format(signal.gain)}.",
         steps=signal.steps(),
         gain=signal.gain,
+        figure=signal_chart(signal, rows.X, rows.y, problem),
     )
+
+
+def pictured(suggestion: Suggestion, X: pd.DataFrame) -> Suggestion:
+    """With the distribution of its first column, unless it has a figure."""
+    name = suggestion.steps[0].get("columns", [None])[0]
+    if suggestion.figure or name not in X or column_kind(X[name]) == "text":
+        return suggestion
+    return suggestion.model_copy(update={"figure": distribution(X[name]).figure})
 
 
 def for_columns(

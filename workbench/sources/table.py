@@ -1,6 +1,7 @@
 """A table in memory, with everything that was decided while reading it."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -178,6 +179,10 @@ class Table:
     @property
     def kinds(self) -> dict[str, Kind]:
         return {name: column.kind for name, column in self.formats.items()}
+
+    @cached_property
+    def has_missing(self) -> bool:
+        return bool(self.frame.isna().any(axis=None))
 
     @property
     def measured(self) -> pd.DataFrame:

@@ -140,20 +140,21 @@ def _hidden_cause(contrast: Contrast) -> str:
     )
 
 
-def segments_verdict(comparison: Comparison, contrast: Contrast) -> str:
+def segments_verdict(comparison: Comparison, contrast: Contrast, with_p: bool = True) -> str:
     """It names segments only if the one test shows that they differ."""
-    noun, within, test = comparison.noun, f"`{comparison.within}`", p_text(contrast.segments_p)
+    noun, within = comparison.noun, f"`{comparison.within}`"
+    test = f" ({p_text(contrast.segments_p)})" if with_p else ""
     if math.isnan(contrast.segments_p):
         return f"Too few segments of {within} have an interval to test whether they differ."
     if contrast.segments_p >= ALPHA:
         return (
-            f"No clear sign that the {noun} differs by {within} ({test}). A segment that stands "
+            f"No clear sign that the {noun} differs by {within}{test}. A segment that stands "
             "out may be luck, so go by all the rows."
         )
     tested = [each for each in contrast.segments if not each.unsupported]
     least, *_, most = sorted(tested, key=lambda each: each.difference)
     return (
-        f"The {noun} varies with {within} ({test}): from {comparison.gap(least.difference)} where "
+        f"The {noun} varies with {within}{test}: from {comparison.gap(least.difference)} where "
         f"it is `{least.name}` to {comparison.gap(most.difference)} where it is `{most.name}`."
     )
 
