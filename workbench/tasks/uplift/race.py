@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.jobs.pool import open_pool, run_all
@@ -16,7 +17,9 @@ from workbench.data.effects.cross_fitting import FOLDS, CrossFit
 from workbench.estimators.steps.pipeline import build_steps
 from workbench.models.allowance import fits_at_once
 from workbench.models.budget import Budget
-from workbench.models.leaderboard import Leaderboard, new_run
+from workbench.models.fold_leaderboard import shorter_run
+from workbench.models.leaderboard import Leaderboard, last_run, new_run
+from workbench.models.replay import entry_path
 from workbench.models.run import Candidate, Entry, Raced, Run
 from workbench.models.scheduler import OUT_OF_TIME, Scheduler, Work
 from workbench.problem.context import Context
@@ -32,6 +35,7 @@ INNER_FOLDS = 3  # of the nuisance models within a fold
 # The race takes a sample beyond so many cells for each second, a row counting as 10 more.
 CELLS_FOR_SECOND, ROW_CELLS, FEWEST_SAMPLED = 60_000, 10, 20_000
 FEWEST_IN_FOLD = 5  # training rows of each arm
+EFFECTS_FILE = ".effects.parquet"  # a learner's effects on the scored rows
 DIFFER = "Effects differ between rows, by a test at 5% on rows that the learners had not seen."
 CONSTANT = (
     "Nothing shows that effects differ between rows, so the default is the same for everyone."
@@ -91,6 +95,19 @@ class EffectLeaderboard(Leaderboard):
         self.effects[entry.model], found = effects, self.judge.r_score(effects)
         self.mark(entry, score=found.value, low=found.low, high=found.high, no_interval=found.why)
 
+    def take_over(self, earlier: Run) -> None:
+        """The learners that a race on the same rows finished need not be fitted again."""
+        for entry in earlier.done:
+            path = entry_path(self.context.home, earlier, entry.model, EFFECTS_FILE)
+            if path.exists():  # the baseline and the blend have none
+                self.keep(entry, pd.read_parquet(path).to_numpy())
+
+    def keep(self, entry: Entry, effects: np.ndarray) -> None:
+        project = self.context.home
+        with project.replacing(entry_path(project, self.run, entry.model, EFFECTS_FILE)) as scratch:
+            pd.DataFrame(effects).rename(columns=str).to_parquet(scratch)
+        self.score(entry, effects)
+
     def update(self, work: Folds) -> None:
         learnt = [work.results[fold] for fold in sorted(work.results)]
         changes = {
@@ -104,7 +121,7 @@ class EffectLeaderboard(Leaderboard):
         if work.status != "done":
             self.mark(entry)
         elif np.isfinite(effects := np.vstack([each.effects for each in learnt])).all():
-            self.score(entry, effects)
+            self.keep(entry, effects)
         else:
             self.mark(entry, status="failed", error="Its predictions are not finite numbers.")
 
@@ -155,7 +172,11 @@ def race_learners(context: Context, budget: Budget | None = None) -> Raced:
             keep_cross_fit(context.home, run, "training", whole)
         board = EffectLeaderboard(context, run, started, _judge(study, problem, whole, fits))
         scheduler = Scheduler[Folds](pool, started + BUDGET_SHARE * seconds, context.skipped)
+        if earlier := _run_to_go_on_from(context, run):
+            board.take_over(earlier)
         for place, each in enumerate(candidates(study)):
+            if each.name in board.effects:
+                continue
             *later, first = range(len(folds))  # by time, the last fold has the most rows
             scheduler.add(work := Folds(each.name, [first], each, fits, place == 0, later))
             board.update(work)
@@ -170,6 +191,14 @@ def race_learners(context: Context, budget: Budget | None = None) -> Raced:
         raise WorkbenchError(f"No learner finished. {first_work.name}: {first_work.error}")
     board.conclude()
     return Raced(run=board.publish(finished=True).id)
+
+
+def _run_to_go_on_from(context: Context, run: Run) -> Run | None:
+    """One that was stopped or had a smaller budget, if it was on the same rows."""
+    if (last := last_run(context)) and last.finished:
+        return None  # this very race was asked for again
+    earlier = last or shorter_run(context)
+    return earlier if earlier and earlier.rows_used == run.rows_used else None
 
 
 def _raced_problem(study: Study) -> tuple[Problem, list[str]]:
