@@ -14,6 +14,7 @@ from workbench.base.applicability_domain import Domain
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.metrics import Metric, metric_for
 from workbench.base.ownership import FOLDERS
+from workbench.base.pretrained.weights import Weights
 from workbench.base.project import Project
 from workbench.base.read_options import ReadOptions
 from workbench.base.recipe import FORMAT, Recipe, digest, parse_recipe
@@ -54,9 +55,18 @@ class Shipped(Result):
     size: int  # of the fitted model, in bytes
     saved: str
     sampled_from: int = 0  # the rows of the table, if it learnt from only a sample of them
+    # Of a pretrained model among its members, which predicts from the rows that it keeps.
+    pretrained: Weights | None = Field(None, exclude_if=lambda weights: not weights)
+    keeps_rows: bool = Field(False, exclude_if=lambda keeps: not keeps)
 
     @property
     def summary(self) -> str:
+        if self.pretrained:
+            return f"{self._training}, which it keeps, with the weights {self.pretrained}"
+        return self._training
+
+    @property
+    def _training(self) -> str:
         if self.sampled_from == self.rows:
             return f"{self.model} of run {self.run}, on {self.rows:,} rows or a sample of them"
         if self.sampled_from:
@@ -100,7 +110,8 @@ class SavedModel(Shipped):
             "formats": context.table.formats,
             "shaping": shaping_of(context.table, *_roles(context), context.recipe.goal.time),
         }
-        return cls(**(common | own))
+        fields = common | {"pretrained": run.pretrained(model)} | own
+        return cls(**fields, keeps_rows=bool(fields["pretrained"]))
 
     @classmethod
     def manifest(cls, project: Project) -> Path:
@@ -192,6 +203,14 @@ class Card(SavedModel):
             raise WorkbenchError(
                 f"A model of the effect of `{self.arms.treatment}` has no {what}. "
                 "`workbench predict` gives each row's effect, and `workbench run` trains it anew."
+            )
+
+    def require_no_weights(self, what: str) -> None:
+        if self.pretrained:
+            raise WorkbenchError(
+                f"{what} cannot hold `{self.pretrained.model}`, which keeps the training rows and "
+                f"needs PyTorch and the weights {self.pretrained}. Use `workbench predict` or "
+                "`serve`, or race without it: `workbench run PROJECT --pretrained off`."
             )
 
     def scored_by(self) -> Metric:

@@ -275,7 +275,7 @@ def _refit_seconds(
         if done := max(fit.predictions):
             fitting = fit.fitting * (SETUP_SHARE + max(iterations) / done) * growth(more)
         else:
-            fitting = fit.fitting * more**spec.cost_exponent
+            fitting = (fit.seconds if spec.is_lazy else fit.fitting) * more**spec.cost_exponent
         prepared = min((entry.candidate and entry.candidate.most_rows) or len(train), len(train))
         each.append(fitting + fit.preparing * len(problem.X) / prepared)
     return float(np.median(each))

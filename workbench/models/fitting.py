@@ -15,6 +15,7 @@ from workbench.base.columns import sample_positions
 from workbench.base.errors import WorkbenchError
 from workbench.base.jobs.pool import Pool, open_pool
 from workbench.base.metrics import Weights, some
+from workbench.base.pretrained.process import processor_time
 from workbench.base.splits import Fold
 from workbench.base.weights import (
     SAMPLE_WEIGHT,
@@ -341,9 +342,9 @@ def _row_seconds(model: StepPipeline, ready: PreparedFold) -> float:
     """In processor time. A call on one row shows what is set-up, and not for each row."""
     times = []
     for rows in (1, TIMED_ROWS):
-        X, before = _safe_indexing(ready.X, np.arange(rows) % len(ready.y)), time.process_time()
+        X, before = _safe_indexing(ready.X, np.arange(rows) % len(ready.y)), processor_time()
         response(only_member(model)[1], X)
-        times.append(time.process_time() - before)
+        times.append(processor_time() - before)
     return max(times[1] - times[0], 0) / TIMED_ROWS
 
 

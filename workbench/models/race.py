@@ -25,6 +25,7 @@ from workbench.models.monotone_cost import check_constraints, without_twin
 from workbench.models.planned_race import PlannedRace
 from workbench.models.planner import RaceState, still_improving, wanting
 from workbench.models.portfolio import PILOT, Slot, baselines_of_a_log, pilot_slot
+from workbench.models.pretrained import with_pretrained
 from workbench.models.replay import assemble, entry_path, members_of
 from workbench.models.run import Entry, Raced, Run
 from workbench.models.tuning.search import Searcher, tuned_name, tuned_result
@@ -87,7 +88,8 @@ def _raced(board: FoldLeaderboard, budget: Budget, goes_on: bool) -> FoldLeaderb
         board, budget, pilot = _piloted(board, budget)
     elif leader := next((e for e in board.standings().done if e.candidate), None):
         budget = _with_overtime(board, budget, leader)
-    state = _race_slots(board, budget, board.slots, pilot=pilot)
+    slots, budget = with_pretrained(board, budget)
+    state = _race_slots(board, budget, slots, pilot=pilot)
     if board.on_show() is board and not goes_on:
         _advise(board, state)
     board = board.on_show()

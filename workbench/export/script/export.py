@@ -9,7 +9,7 @@ from workbench.base import text
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.file_kinds import PYTHON_FILE
 from workbench.base.metrics import METRICS
-from workbench.deploy.card import DECISIONS
+from workbench.deploy.card import DECISIONS, load_card
 from workbench.deploy.destination import Destination
 from workbench.deploy.identities import quoted_identities
 from workbench.deploy.predictor import Predictor
@@ -77,6 +77,7 @@ NEEDS_PLAIN_CSV = (
 def SCRIPT(context: Context, *, out: str) -> Exported:
     path = Path(out)
     destination = Destination(path, PYTHON_FILE, context.home, context.recipe)
+    load_card(context.home).require_no_weights("A script")
     context.progress(0, "Loading the model")
     predictor = Predictor.open(context.home, context.recipe)
     _refuse_given(predictor)
