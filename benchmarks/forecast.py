@@ -2,6 +2,8 @@
 
     python benchmarks/forecast.py FOLDER/tuning      # or FOLDER/held-back
 
+Other flags go to `workbench run`, such as `--pretrained off` or `--budget 600`.
+
 `forecast_panels.py` lays FOLDER out, and `forecast_peers.py` adds the forecasts of Chronos-2,
 AutoETS, AutoTheta and seasonal naive. Errors are pooled over two origins, with each series divided
 by its mean. `rmse` and `interval`, the Winkler score of the 90% intervals, are ratios to the best
@@ -27,11 +29,11 @@ def read(path: Path) -> pd.DataFrame:
     return pd.read_csv(path, parse_dates=["date"], low_memory=False)
 
 
-def forecasts(cut: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
+def forecasts(cut: Path, flags: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Of each series, and of their total."""
     future = read(cut / "future.csv")
     run = ["run", str(cut / "history.csv"), "--target", "y", "--time", "date", "--series", "series"]
-    run += ["--horizon", str(future.date.nunique()), "--holdout", "0", "--out", "p"]
+    run += ["--horizon", str(future.date.nunique()), "--holdout", "0", "--out", "p", *flags]
     ahead = ["forecast", "p"]
     if known := list(future.columns.drop(KEYS)):
         run += ["--available", ",".join(known)]
@@ -55,12 +57,12 @@ def cover(rows: pd.DataFrame) -> float:
     return float(rows.y.between(rows.lower, rows.upper).mean())
 
 
-def scores(panel: Path) -> dict[str, object]:
+def scores(panel: Path, flags: list[str]) -> dict[str, object]:
     tried, totals, started = [], [], time.monotonic()
     for cut in sorted(panel.iterdir()):
         means = read(cut / "history.csv").groupby("series").y.mean().rename("scale")
         actual = read(cut / "actual.csv")[[*KEYS, "y"]].join(means, on="series")
-        ours, total = forecasts(cut)
+        ours, total = forecasts(cut, flags)
         for name, found in [("workbench", ours), *read(cut / "peers.csv").groupby("by")]:
             tried.append(beside_actual(actual, found, KEYS).assign(by=name).query("scale > 0"))
         totals.append(beside_actual(actual.groupby("date").y.sum().reset_index(), total, ["date"]))
@@ -86,10 +88,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", nargs="+", help="these panels")
-    given, found = parser.parse_args(), {}
+    (given, flags), found = parser.parse_known_args(), {}
     for panel in sorted(given.folder.resolve().iterdir()):
         if not given.only or panel.name in given.only:
-            found[panel.name] = scores(panel)
+            found[panel.name] = scores(panel, flags)
             print(panel.name, found[panel.name], flush=True)
     table = pd.DataFrame.from_dict(found, orient="index")
     print(table.round(3).to_string())

@@ -83,6 +83,11 @@ def is_installed(model: str) -> bool:
     return os.environ.get(VARIABLE) != OFF and model in MODELS and bool(find_spec(model))
 
 
+def races_by_default(model: str, asked: str | None) -> bool:
+    """Without the extra too, if weights were asked for, so that its row says what is missing."""
+    return asked != OFF and (bool(asked) or is_installed(model))
+
+
 def require_extra(model: str) -> None:
     if os.environ.get(VARIABLE) == OFF:
         raise WorkbenchError(f"`{model}` is a pretrained model, and {VARIABLE} is {OFF}.")

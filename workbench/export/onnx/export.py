@@ -6,7 +6,7 @@ from pathlib import Path
 from workbench.base import text
 from workbench.base.errors import WorkbenchError, listed
 from workbench.base.file_kinds import ONNX_FILE
-from workbench.deploy.card import DECISIONS
+from workbench.deploy.card import DECISIONS, load_card
 from workbench.deploy.destination import Destination
 from workbench.deploy.newer_log import require_no_log
 from workbench.deploy.predictor import Predictor
@@ -40,6 +40,7 @@ def ONNX(context: Context, *, out: str) -> ExportedGraph:
     from workbench.export.onnx.steps import UnconvertibleStepError
 
     destination = Destination(Path(out), ONNX_FILE, context.home, context.recipe)
+    load_card(context.home).require_no_weights("An ONNX graph")
     context.progress(0, "Loading the model")
     predictor = Predictor.open(context.home, context.recipe)
     card = predictor.card

@@ -35,7 +35,7 @@ class Chronos(Result):
         }
         if asked := {at: each for at, each in asked.items() if len(each["target"])}:
             levels, quantiles = self._quantiles(list(asked.values()), panel.horizon)
-            for at, each in zip(asked, np.sort(quantiles, axis=1), strict=True):
+            for at, each in zip(asked, quantiles, strict=True):
                 found[at] = point_forecast(np.array(levels), each, asked[at]["target"], mean)
         return found
 

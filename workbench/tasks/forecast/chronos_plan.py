@@ -4,16 +4,17 @@ import time
 from dataclasses import dataclass
 
 from workbench.base import memory
+from workbench.base.errors import WorkbenchError
 from workbench.base.jobs.pool import own_threads
 from workbench.base.pretrained.speed import core_seconds
-from workbench.base.pretrained.weights import CHRONOS, fetch
+from workbench.base.pretrained.weights import CHRONOS, fetch, require_extra
 from workbench.base.text import byte_size, duration
 from workbench.problem.context import Context
 from workbench.tasks.forecast.backtest import MOST_ORIGINS, Backtest
 from workbench.tasks.forecast.chronos import CONTEXTS, Chronos, tokens
 
-# benchmarks/pretrained.py holds these against the time that is taken.
-TOKEN_OPERATIONS, STARTING_OPERATIONS = 240e6, 300e9
+# At the speed of a matrix product; benchmarks/pretrained.py times them.
+TOKEN_OPERATIONS, STARTING_OPERATIONS = 340e6, 420e9
 PROCESS_BYTES = 1_200_000_000
 BUDGET_SHARE = 0.6  # about what is left for its backtests, of any time that is added
 
@@ -33,12 +34,13 @@ def plan_chronos(context: Context, test: Backtest, left: float) -> Plan:
         budget = chosen.budget + (seconds - left) / BUDGET_SHARE
         return f"it needs a budget of about {duration(budget)}"
 
+    require_extra(CHRONOS.model)
     least = core_seconds(TOKEN_OPERATIONS * _tokens(test, shortest)) / own_threads()
     if not chosen.names:
         if (least := least + core_seconds(STARTING_OPERATIONS)) > left:
             return Plan(None, too_slow(least))
         if memory.room() < PROCESS_BYTES:
-            return Plan(None, f"it needs about {byte_size(PROCESS_BYTES)} of memory")
+            raise WorkbenchError(f"It needs about {byte_size(PROCESS_BYTES)} of memory.")
     started = time.monotonic()
     weights = fetch(CHRONOS, chosen.pretrained, lambda said: context.progress(0, said))
     fetched = time.monotonic()

@@ -125,6 +125,8 @@ class Forecaster:
         spelling: str = "`{}`",
     ) -> "Forecaster":
         card = load_forecast(project)
+        if card.pretrained:
+            card.pretrained.folder()  # so that a server does not start without them
         recipe = card.recorded_recipe()
         rows = _read(card.history_path(project))
         tried = _read(card.backtests_path(project)).to_numpy() if card.origins else None

@@ -9,7 +9,7 @@ import numpy as np
 from workbench.base import text
 from workbench.base.errors import WorkbenchError, nearest
 from workbench.base.jobs.pool import open_pool
-from workbench.base.pretrained.weights import OFF, is_installed, require_wanted
+from workbench.base.pretrained.weights import races_by_default, require_wanted
 from workbench.base.recipe import Recipe
 from workbench.base.task_type import TaskType
 from workbench.models.cross_validation import CandidateResult
@@ -55,7 +55,7 @@ def raced_names(recipe: Recipe) -> list[str]:
         raise WorkbenchError(f"No model `{name}` forecasts. {nearest(name, FORECASTERS)}")
     if PRETRAINED in asked:
         require_wanted(PRETRAINED, recipe.models.pretrained)
-    elif not recipe.models.names and recipe.models.pretrained != OFF and is_installed(PRETRAINED):
+    elif not recipe.models.names and races_by_default(PRETRAINED, recipe.models.pretrained):
         asked.append(PRETRAINED)
     return [name for name in FORECASTERS if name in (BASELINE, *asked)]
 
@@ -180,7 +180,7 @@ def _backtest_chronos(board: BacktestLeaderboard, ends: float) -> None:
             _backtest(board, scheduler, PRETRAINED, ends + plan.waited)
         else:
             error = f"Left out: {plan.why_not}."
-            board.mark(entry, status="skipped", stop=StopReason.LEFT_OUT, error=error)
+            board.mark(entry, status="stopped", stop=StopReason.LEFT_OUT, error=error)
     failed = board.outcomes[PRETRAINED].entry
     if failed.status == "failed" and len(board.done) == 1:  # nothing else was asked for
         board.publish()

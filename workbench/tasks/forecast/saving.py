@@ -15,7 +15,7 @@ def save_forecast(context: Context, run_id: str, model: str, again: bool = False
     card = replaceable(lambda: ForecastCard.find(project), again)
     if card and not again and card.is_of(raced.run, model) and card.history_path(project).exists():
         return card
-    table = raced.context.table
+    table, method = raced.context.table, raced.method(model)
     history = usable_columns(table, raced.context.recipe)
     card = ForecastCard.of(
         raced.context,
@@ -29,7 +29,8 @@ def save_forecast(context: Context, run_id: str, model: str, again: bool = False
         ahead=list(raced.panel.ahead),
         metric=raced.run.metric,
         origins=raced.test.origins.tolist(),
-        **dict(raced.method(model)),
+        pretrained=method.chronos and method.chronos.pretrained,
+        **dict(method),
     )
     backtests = pd.DataFrame({"predicted": raced.predicted(model).ravel()})
     files = {card.history_path(project): history, card.backtests_path(project): backtests}
