@@ -56,6 +56,8 @@ class Predictor:
     @classmethod
     def open(cls, project: Project, current: Recipe, reasons: int = 0) -> "Predictor":
         card = load_card(project)
+        if card.pretrained:
+            card.pretrained.folder()  # so that a server does not start without them
         recorded = card.recorded_recipe()
         recorded = anchored(recorded, project.folder) if card.related else recorded
         recipe = on_files_of(with_decisions(recorded, current), current)
