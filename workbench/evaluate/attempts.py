@@ -152,12 +152,17 @@ def lead_by_luck(gaps: Sequence[Estimate]) -> float:
 
     A difference holds the noise of two runs. The expected ranks of normal draws are Blom's.
     """
-    errors = [(gap.high - gap.low) / 2 / NORMAL_QUANTILE for gap in gaps if gap.has_interval]
+    errors = [_margin(gap) / NORMAL_QUANTILE for gap in gaps if gap.has_interval]
     if not errors:
         return math.nan
     runs = len(gaps) + 1
     *rest, top = (NormalDist().inv_cdf((k + 0.625) / (runs + 0.25)) for k in range(runs))
     return (top - median(rest)) * median(errors) / math.sqrt(2)
+
+
+def _margin(gap: Estimate) -> float:
+    """On the side of zero. One run's few large errors stretch only the other side."""
+    return gap.value - gap.low if gap.value > 0 else gap.high - gap.value
 
 
 def _on_luck(best: str, runs: int, lead: float, luck: float) -> str:
@@ -201,14 +206,13 @@ def score_words(attempt: Attempt, metric: str) -> str:
 
 
 def difference_words(attempt: Attempt, best: str | None) -> str:
-    """Such as `+312 ±205`, with the margin of the paired 95% interval on the side of zero."""
+    """Such as `+312 ±205`, with the margin of the paired 95% interval."""
     if attempt.why_not:
         return "not comparable"
     if (gap := attempt.difference) is None:
         return "best" if attempt.id == best else ""
     sign = "+" if gap.value > 0 else "−" if gap.value < 0 else ""
-    reach = gap.value - gap.low if gap.value > 0 else gap.high - gap.value
-    margin = f" ±{text.number(reach, 2)}" if gap.has_interval else ""
+    margin = f" ±{text.number(_margin(gap), 2)}" if gap.has_interval else ""
     return f"{sign}{text.number(abs(gap.value), 2)}{margin}{' tie' if attempt.ties else ''}"
 
 
