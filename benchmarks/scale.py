@@ -17,7 +17,7 @@ SHAPES = "100000x20,1000000x20,5000x100,5000x1000"
 WALK = [
     ("open", "", "to learn from"),
     ("data", "n", "Mean "),
-    ("features", "n\t\t", "keep"),
+    ("features", "n\t", "keep"),
     ("race", "n\r", "enter use"),
     ("scores", "n", "reveals the holdout"),
     ("holdout", "r\r", r"holdout +\d"),

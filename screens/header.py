@@ -43,7 +43,7 @@ def project_line(workspace: "Workspace", width: int) -> Text:
     name, target = styled(store.table.path.name), styled(goal.target or "?")
     job = styled(store.task.verb, QUIET)
     if store.task.has_target:
-        job = line(job, " ", fitted(target, min(target.cell_len, width // 4)))
+        job = line(job, " ", target)
     size = f"  {rows:,} × {columns:,}{', sampled' if store.table.sample else ''}  "
     left = line(
         " ",

@@ -106,7 +106,7 @@ class CorrelationsView(TableView):
 
     def _follow(self, pairs: list[tuple[str, str]], notes: list[str]) -> None:
         self.pair = None if self.rows.index is None else pairs[self.rows.index]
-        self.notes.show(styled(" ".join([WEAK, *notes]), QUIET))
+        self.notes.show(styled(" ".join([*notes, WEAK]), QUIET))
 
     def _show_map(self) -> None:
         found = self._measured()
@@ -115,7 +115,7 @@ class CorrelationsView(TableView):
         self.pair = (found.columns[column], found.columns[row])
         value = (strength(found.matrix[row][column]), STRONG)
         about = line(value, f"  {found.columns[row]} × {found.columns[column]}")
-        self.notes.show(about, styled(" ".join([WEAK, *found.notes]), QUIET))
+        self.notes.show(about, styled(" ".join([*found.notes, WEAK]), QUIET))
 
     def _measured(self) -> Associations:
         measure = self.measure

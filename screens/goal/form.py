@@ -85,7 +85,8 @@ class GoalView(SettingsView):
             rows = line(("Rows   drawing the sample…", QUIET))
         self.as_log = proposed_log(self)
         super().show()
-        self.verdict.show(offer_line(self.as_log), line(("Scale  ", QUIET), scale.verdict), rows)
+        size = None if self.store.table.logged else line(("Scale  ", QUIET), scale.verdict)
+        self.verdict.show(offer_line(self.as_log), size, rows)
         self.picture.show_target(self)
 
     @action("e", "predict what each entity of this log does next", footer="log", when="as_log")
@@ -106,7 +107,7 @@ class GoalView(SettingsView):
         task = goal.task or self._suggested_task()[0]
         metric = METRICS.get(goal.metric or "") or METRICS[task.default_metric(len(classes))]
         metric = self._problem.metric if self._problem else metric
-        question = "What you want to know, in your own words. It heads the report."
+        question = "What you ask, in your own words. It heads the report."
         fields = [
             self.text_field("Question", "goal.question", question),
             self._target(),

@@ -56,8 +56,14 @@ class Column:
         return styled("" if cell is None else cell)
 
 
+def begin_alike(rows: Sequence[Sequence[Cell]], column: int, width: int) -> bool:
+    """Whether two names in a column would look the same if they lost their ends."""
+    names = {cell for row in rows[:MEASURED_ROWS] if isinstance(cell := row[column], str)}
+    return len({name[: width - 1] for name in names}) < len(names)
+
+
 def both_ends(cell: Cell, width: int) -> Cell:
-    """A name that is too long loses its middle, since such names often differ only at the end."""
+    """A name that is too long, without its middle."""
     if not isinstance(cell, str) or " " in cell or not NARROWEST_TEXT <= width < len(cell):
         return cell
     end = width // 3

@@ -44,7 +44,7 @@ class Prose(Lines):
         self.top = max(0, min(self.top, len(lines) - height))
         shown = lines[self.top : self.top + height]
         if shown and self.top + height < len(lines):
-            cut = spread(shown[-1], line("… ", ("ctrl+f", ACCENT)), width)
+            cut = spread(line(shown[-1], "…"), styled("ctrl+f", ACCENT), width)
             shown[-1] = Text("↓ more", QUIET) if self.overflows else cut
         return shown
 

@@ -9,7 +9,16 @@ from textual.events import Key
 
 from screens.actions import action
 from screens.style import ACCENT, CURSOR, QUIET, fitted, line, message, spread, verbatim
-from screens.widgets.cells import GAP, Bar, Cell, Column, both_ends, column_widths, plain_value
+from screens.widgets.cells import (
+    GAP,
+    Bar,
+    Cell,
+    Column,
+    begin_alike,
+    both_ends,
+    column_widths,
+    plain_value,
+)
 from screens.widgets.lines import Lines
 from workbench.base.text import count
 
@@ -42,6 +51,7 @@ class Rows(Lines):
         self._shown: Sequence[int] = []
         self._at = self._top = self._room = 0
         self._widths: tuple[int, list[int]] = (0, [])
+        self._alike: list[bool] = []  # of each column
 
     def show(
         self,
@@ -121,6 +131,7 @@ class Rows(Lines):
         gutter = len(self._gutter(current=False, marked=False))
         if self._widths[0] != width:
             self._widths = (width, column_widths(self.columns, self.rows, width - gutter))
+            self._alike = [begin_alike(self.rows, *each) for each in enumerate(self._widths[1])]
         lines = []
         if self._has_header and self.rows:
             titles = self._line([column.title for column in self.columns])
@@ -141,10 +152,10 @@ class Rows(Lines):
         return lines
 
     def _line(self, cells: Sequence[Cell]) -> Text:
-        parts = zip(self.columns, cells, self._widths[1], strict=True)
+        parts = zip(self.columns, cells, self._widths[1], self._alike, strict=True)
         return Text(" " * GAP).join(
-            fitted(column.text(both_ends(cell, room), room), room, column.right)
-            for column, cell, room in parts
+            fitted(column.text(both_ends(cell, room) if alike else cell, room), room, column.right)
+            for column, cell, room, alike in parts
             if room
         )
 

@@ -72,7 +72,7 @@ async def test_the_mouse_chooses_a_stage_a_view_and_a_row_and_scrolls(open_app, 
 
 
 async def test_the_palette_knows_the_words_that_users_bring(open_app, churn):
-    words = {"join": "Related", "weight": "Money", "forecast": "Goal", "sql": "database"}
+    words = {"join": "Related", "weight": "Money", "forecast": "Task", "sql": "database"}
     words |= {"shap": "Predict", "fairness": "By group", "retrain": "Retrain"}
     async with open_app(churn) as app:
         for word, place in words.items():

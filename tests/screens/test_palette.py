@@ -8,6 +8,7 @@ from screens.actions import ACTIONS
 from screens.place import FILE
 from screens.stages import import_everything
 
+MOST_VIEWS = 28
 WORDS = {
     "edit": "press e to edit this value",
     "csv": "Separator",
@@ -48,6 +49,9 @@ async def ask(app, words):
 
 async def test_a_plain_table_has_few_views_and_more_when_asked(open_app, penguins):
     async with open_app(penguins) as app:
+        await app.press("6", "enter")
+        stages = app.app.workspace.stages.values()
+        assert sum(len(stage.listed(app.store)) for stage in stages) <= MOST_VIEWS
         await app.press("1")
         assert "Money, risk" not in app.text and ". for 1 more" in app.text
         await app.press(".", "enter", "tab")

@@ -18,7 +18,7 @@ async def test_accepting_the_defaults_leads_from_a_file_to_saved_predictions(ope
         await app.edit({"goal.target": "species", "models.budget": 6})
         keys = ["n", "n", "n", "enter", "n", "r", "enter", "n", "enter", "enter", "enter", "enter"]
         await app.press(*keys)
-        assert len(keys) <= 15 and "Saved 344 predictions" in app.text
+        assert len(keys) <= 12 and "Saved 344 predictions" in app.text
     predicted = pd.read_csv(tmp_path / "penguins-predictions.csv")
     assert (predicted.prediction == predicted.species).mean() > 0.95
 

@@ -10,7 +10,7 @@ from screens.ascii import TO_ASCII
 from screens.dialogs.ask import parse_number
 from screens.dialogs.choose import Choose
 from screens.style import STRONG, fitted, line, message, styled, verbatim
-from screens.widgets.cells import Column, both_ends, column_widths, plain_value
+from screens.widgets.cells import Column, begin_alike, both_ends, column_widths, plain_value
 from screens.widgets.plot import draw_bars, draw_chart
 from tests.conftest import SAMPLES
 from workbench.base.chart import Bars, Chart, Series
@@ -28,6 +28,8 @@ def test_bars_are_as_long_as_their_values():
 
 
 def test_long_names_that_differ_at_the_end_still_do_when_cut():
+    assert begin_alike([["a_long_name_1"], ["a_long_name_2"]], 0, 10)
+    assert not begin_alike([["ann@example.com"], ["bob@example.com"]], 0, 10)
     assert both_ends("Naive_Bayes_Classifier_mon_1", 15) == "Naive_Bay…mon_1"
     assert both_ends("a sentence is cut at its end", 15) == "a sentence is cut at its end"
 
