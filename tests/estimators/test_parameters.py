@@ -25,7 +25,7 @@ from workbench.models.tuning.space import default_space, space_of
 
 # For each parameter: another value than its default, and what else it needs to have an effect.
 CHANGES = {
-    "alpha": 0.3,
+    "alpha": 0.7,
     "C": 0.01,
     "learning_rate": 0.3,
     "iterations": 4,
@@ -51,6 +51,8 @@ CHANGES = {
     "most_rows": 50,
     "hidden_layer_sizes": [4],
     "dropout": 0.5,
+    "input_dropout": 0.5,
+    "scaling_rate": 0,
     "batch_size": 16,
     "num_leaves": 2,
     "min_child_samples": 60,

@@ -37,11 +37,24 @@ from workbench.estimators.scalers import fitted_input
 MOST_ITERATIONS = 5000
 WATCHED_ROWS = 2000
 LARGEST_LOG = 10  # of a prediction over the mean
+DROPOUT = number("a share from 0 and below 1", lambda share: 0 <= share < 1)
+
+
+def drop_out(values: np.ndarray, keep: float, rng: np.random.Generator) -> np.ndarray:
+    """In place: zeroes all but the share `keep`, and raises those to make up for it."""
+    if keep < 1:
+        values *= rng.integers(0, 256, values.shape, np.uint8) < round(256 * keep)
+        values /= keep
+    return values
 
 
 @dataclass(eq=False, repr=False)
 class Network(BaseEstimator):
-    """ReLU layers trained by AdamW, which predict with a running average of their weights."""
+    """ReLU layers trained by AdamW, which predict with a running average of their weights.
+
+    Each input has a scale, which learns `scaling_rate` times as fast as a weight and so mutes
+    useless columns early (Holzmüller et al. 2024). It ends up within the first layer's weights.
+    """
 
     hidden_layer_sizes: Any = (128, 64)
     learning_rate: float = 0.005
@@ -50,6 +63,8 @@ class Network(BaseEstimator):
     batch_size: int = 128
     iterations: int = 100  # of four steps each
     random_state: int = 0
+    input_dropout: float = 0.0
+    scaling_rate: float = 0.0
 
     def _train(self, X: Any, targets: Any, weights: Any, bias: Any, monitor: Any) -> Self:
         rng, rate = np.random.default_rng(self.random_state), self.learning_rate
@@ -58,21 +73,29 @@ class Network(BaseEstimator):
         centred = np.subtract(X, self.mean_, out=np.empty(X.shape, np.float32))
         data = [centred, targets.astype(np.float32), weights[:, None].astype(np.float32)]
         size = sum((inputs + 1) * outputs for inputs, outputs in pairwise(self.sizes_))
-        values, self.coefs_, gradient, velocity, energy = np.zeros((5, size), np.float32)
-        layers, slopes, batches = self._layers(values), self._layers(gradient), list[Any]()
+        # What is learnt is the weights, and then each input's scale.
+        values, gradient, velocity, energy = np.zeros((4, size + X.shape[1]), np.float32)
+        scaled, self.coefs_ = np.zeros(size, np.float32), np.zeros(size, np.float32)
+        layers, slopes = self._layers(values[:size]), self._layers(gradient[:size])
+        scaled_layers, scales, batches = self._layers(scaled), np.float32(1), list[Any]()
         for layer in layers[:-1]:
             layer[:] = rng.normal(0, len(layer) ** -0.5, layer.shape)
         layers[-1][-1] = bias
+        scaled[:] = values[:size]
         for step in range(1, 4 * self.iterations + 1):
             batches = batches or np.array_split(rng.permutation(len(X)), per_epoch)
             rows = batches.pop(0)
-            self._backward(layers, slopes, [each[rows] for each in data], rng)
+            self._backward(scaled_layers, slopes, [each[rows] for each in data], rng)
+            gradient[size:] = np.einsum("ij,ij->i", slopes[0][:-1], layers[0][:-1])
+            slopes[0][:-1] *= scales
             velocity += 0.1 * (gradient - velocity)
             energy += 0.02 * (gradient * gradient - energy) + 1e-20
             values *= 1 - rate * self.alpha
             warm_rate = rate * min(1, step / 20) * (1 - 0.98**step) ** 0.5 / (1 - 0.9**step)
             values -= warm_rate * velocity / (np.sqrt(energy) + 1e-7)
-            self.coefs_ += (values - self.coefs_) * (8 / (step + 7))  # mostly the last eighth
+            scaled[:], scales = values[:size], 1 + self.scaling_rate * values[size:, None]
+            scaled_layers[0][:-1] *= scales
+            self.coefs_ += (scaled - self.coefs_) * (8 / (step + 7))  # mostly the last eighth
             for decaying in (values, velocity, self.coefs_) if step % 64 == 0 else ():
                 decaying[np.abs(decaying) < 1e-15] = 0  # or they turn denormal, which is slow
             if monitor and step % 4 == 0 and monitor(step // 4, self):
@@ -86,13 +109,10 @@ class Network(BaseEstimator):
         return [piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)]
 
     def _backward(self: Any, layers: Any, slopes: Any, batch: Any, rng: Any) -> None:
-        (*active, targets, weights), keep = batch, 1 - self.dropout
+        (inputs, targets, weights), keep = batch, 1 - self.dropout
+        active = [drop_out(inputs, 1 - self.input_dropout, rng)]
         for layer in layers[:-1]:
-            out = np.maximum(active[-1] @ layer[:-1] + layer[-1], 0)
-            if keep < 1:
-                out *= rng.integers(0, 256, out.shape, np.uint8) < round(256 * keep)
-                out /= keep
-            active.append(out)
+            active.append(drop_out(np.maximum(active[-1] @ layer[:-1] + layer[-1], 0), keep, rng))
         raw = active[-1] @ layers[-1][:-1] + layers[-1][-1]
         error = self.slope(raw, targets) * weights / len(raw)
         for depth in reversed(range(len(layers))):
@@ -223,11 +243,18 @@ def make_network(params: Params, shape: Shape) -> Network:
 def network_defaults(shape: Shape) -> Params:
     return {
         "hidden_layer_sizes": [128, 64],
-        "learning_rate": 0.003 if shape.classes else 0.005,
+        "learning_rate": 0.006,
         "alpha": 0.1,
         "dropout": 0.2 if shape.classes else 0.0,
         "batch_size": 128 if shape.rows < 5000 else 256,
+        "scaling_rate": 15.0,
     }
+
+
+def spline_network_defaults(shape: Shape) -> Params:
+    """A column's pieces stand in for each other, so some can be dropped without losing it."""
+    noisy = {"alpha": 0.3, "dropout": 0.1, "input_dropout": 0.15} if shape.classes else {}
+    return network_defaults(shape) | noisy
 
 
 NETWORK = ModelSpec(
@@ -239,7 +266,7 @@ NETWORK = ModelSpec(
     make=make_network,
     contributions=by_gradients(network_gradient),
     iterations=NetworkIterations(),
-    defaults=network_defaults,
+    defaults=spline_network_defaults,
     losses=EVERY_LOSS,
     parameters={
         "hidden_layer_sizes": Values(
@@ -248,7 +275,9 @@ NETWORK = ModelSpec(
         ),
         "learning_rate": POSITIVE,
         "alpha": NOT_NEGATIVE,
-        "dropout": number("a share from 0 and below 1", lambda share: 0 <= share < 1),
+        "dropout": DROPOUT,
+        "input_dropout": DROPOUT,
+        "scaling_rate": NOT_NEGATIVE,
         "batch_size": COUNT,
         "iterations": COUNT,
     },
@@ -267,11 +296,13 @@ SPECS = [
         name="mlp_smooth",
         line="The same network on plain scaled numbers; suits gentle effects and few rows.",
         style="smooth",
+        defaults=network_defaults,
     ),
     replace(
         NETWORK,
         name="mlp_combined",
         line="A network with target encoding of column combinations.",
         style="smooth_combined",
+        defaults=network_defaults,
     ),
 ]
