@@ -9,7 +9,7 @@ from textual.widget import Widget
 from screens.actions import action
 from screens.metrics import direction
 from screens.models.folds import Folds
-from screens.models.picker import ask_budget, pick_models
+from screens.models.picker import ask_budget, ask_weights, pick_models
 from screens.stages import is_raced
 from screens.style import (
     ACCENT,
@@ -32,6 +32,7 @@ from screens.widgets.whiskers import Scale
 from workbench.base.differences import differences
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS
+from workbench.base.pretrained.weights import is_installed
 from workbench.base.text import count, duration, number, score
 from workbench.models.fold_map import fold_map
 from workbench.models.run import Entry, Run, StopReason
@@ -142,6 +143,8 @@ class RaceView(View):
         choice, (own, notes) = self.store.recipe.models, self.planned()
         models = ", ".join(choice.names or ["the default portfolio"])
         plan = {"Models": models, "Budget": duration(choice.budget)} | own
+        if self.has_pretrained:
+            plan["Weights"] = choice.pretrained or "pretrained ones, downloaded once if needed"
         facts = fact_lines([(label, said) for label, said in plan.items() if said])
         return [press("Enter", "to race."), "", *facts, *(styled(n, QUIET) for n in notes), ""]
 
@@ -231,6 +234,16 @@ class RaceView(View):
     @action("b", "set the time budget", footer="budget")
     def set_budget(self) -> None:
         self.shell.open(ask_budget(self.store))
+
+    @property
+    def has_pretrained(self) -> bool:
+        task = self.store.task
+        offered = (name for kind in task.types for name in task.models(kind))
+        return bool(self.store.recipe.models.pretrained) or any(map(is_installed, offered))
+
+    @action("w", "choose the pretrained weights", footer="weights", when="has_pretrained")
+    def choose_weights(self) -> None:
+        self.shell.open(ask_weights(self.store))
 
 
 def _constraint_cost(run: Run) -> Text | None:

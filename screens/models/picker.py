@@ -1,7 +1,11 @@
-"""The two choices that shape a race: which models, and for how long."""
+"""The choices that shape a race: which models, with which weights, and for how long."""
+
+from pathlib import Path
 
 from screens.dialogs.ask import Ask, parse_number
 from screens.dialogs.choose import ChooseMany, Option
+from workbench.base.errors import WorkbenchError
+from workbench.base.project import anchored
 from workbench.base.task_type import TaskType
 from workbench.store import Store
 
@@ -26,3 +30,16 @@ def ask_budget(store: Store) -> Ask:
         store.edit({"models.budget": seconds}, "set the budget")
 
     return Ask("Budget", accept, f"{store.recipe.models.budget:g}", BUDGET_HINT)
+
+
+def ask_weights(store: Store) -> Ask:
+    def accept(typed: str) -> None:
+        recipe = anchored(store.recipe.edit({"models.pretrained": typed or None}), Path.cwd())
+        place = Path(recipe.models.pretrained or "")
+        if place.is_absolute() and not place.is_dir():
+            raise WorkbenchError(f"There is no folder {place}.")
+        store.edit({"models.pretrained": recipe.models.pretrained}, "choose the weights")
+
+    note = "A folder, a name on the Hugging Face Hub such as owner/name, or off. Empty means the "
+    note += "makers' own, which the first race downloads."
+    return Ask("Pretrained weights", accept, store.recipe.models.pretrained or "", note)
