@@ -22,7 +22,7 @@ async def take() -> str:
             while not app.workspace or app.workspace.store.jobs:
                 await pilot.pause(1)
 
-        for keys in (["4"], ["enter"], ["n"], [":", *"evaluate: importance", "enter"]):
+        for keys in (["4"], ["enter"], ["n"]):
             await pilot.press(*keys)
             await rest()
         return app.export_screenshot(title="workbench churn.csv", simplify=True)

@@ -16,6 +16,7 @@ from screens.widgets.pages import Pages, Pane
 from screens.widgets.plot import Plot
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
+from screens.widgets.whiskers import Whiskers
 from workbench.base.errors import WorkbenchError
 from workbench.base.metrics import METRICS
 from workbench.base.text import count, percent, score
@@ -55,8 +56,10 @@ class DriftView(SavedModelView):
         self.state, self.moved, self.notes = Prose(), Prose(), Prose()
         self.rows, self.plot = Rows(), Plot(classes="ruled")
         self.scores, self.periods = Rows(cursor=False, classes="fit"), Plot()
+        self.whiskers = Whiskers()
         columns = Pane(self.moved, self.rows, self.plot)
-        self.pages = Pages({"Drift": columns, "Decay": Pane(self.scores, self.notes, self.periods)})
+        decay = Pane(self.scores, self.whiskers, self.notes, self.periods)
+        self.pages = Pages({"Drift": columns, "Decay": decay})
         self.drift: Drift | None = None
         return [self.state, self.pages]
 
@@ -82,6 +85,8 @@ class DriftView(SavedModelView):
         self.scores.display = bool(drift.decay.figures)
         if drift.decay.figures:
             show_estimates(self.scores, drift.decay.metric, drift.decay.figures)
+        both = list(drift.decay.figures.items())[:2]  # and not their change, on another scale
+        self.whiskers.show({} if drift.decay.figure else dict(both))
         self.periods.show(drift.decay.figure)
         notes = [] if drift.decay.figure else drift.notes
         self.notes.show(*_unscored(drift), *(styled(note, QUIET) for note in notes))

@@ -30,7 +30,8 @@ class ClassCurvesView(ClassByClass, HoldoutView):
     classes it shows the positive one; of more, each against the rest.
 
     ROC plots recall, the share of the class that is found, against the false positive rate, at
-    every threshold. The area under it is AUC. PR plots precision, the share of the predicted
+    every threshold. The area under it is AUC, here with the folds pooled; Scores has their mean.
+    PR plots precision, the share of the predicted
     positives that are right. When the class is rare, believe PR: ROC can look good while most
     predicted positives are false.
 

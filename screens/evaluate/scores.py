@@ -10,9 +10,10 @@ from screens.style import ACCENT, ERROR, GOOD, QUIET, STRONG, WARNING, line, sty
 from screens.widgets.cells import Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from screens.widgets.whiskers import Whiskers
+from screens.widgets.whiskers import Scale, Whiskers
 from workbench.base.metrics import METRICS
 from workbench.base.text import count, number, percent, score
+from workbench.base.uncertainty import Estimate
 from workbench.evaluate import holdout_ledger
 from workbench.evaluate.scores import HOLDOUT, SCORES, Scores
 
@@ -70,7 +71,14 @@ class ScoresView(HoldoutView):
             Column("to", True, score),
             Column("Baseline", True, score),
         ]
-        self.rows.show(columns, [_cells(shown, each) for each in shown.scores], list(shown.scores))
+        rows = [_cells(shown, each) for each in shown.scores]
+        if self.wide:
+            columns.append(Column("Against the baseline │"))
+            for cells, (metric, found) in zip(rows, shown.scores.items(), strict=True):
+                naive = shown.baseline[metric]
+                scale = Scale.of([found, Estimate(value=naive)], self.size.width // 2)
+                cells.append(scale.whisker(found, naive))
+        self.rows.show(columns, rows, list(shown.scores))
         if audit := self.audit:
             plain = shown.model_copy(update={"threshold": None}) if self.limited_to else shown
             about = _about(plain, str(self.rows.key), len(self.subject.classes))

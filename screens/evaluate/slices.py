@@ -7,8 +7,8 @@ from textual.widget import Widget
 
 from screens.actions import action
 from screens.evaluate.base import ModelView, last_subject
-from screens.style import QUIET, STRONG, line
-from screens.widgets.cells import Cell, Column
+from screens.style import ACCENT, QUIET, STRONG, line
+from screens.widgets.cells import Bar, Cell, Column
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
 from workbench.base.metrics import METRICS
@@ -49,7 +49,8 @@ class SlicesView(ModelView):
         self.aside = self.out_of_fold(found.rows)
         sure, label = sum(each.sure for each in found.slices), METRICS[found.metric].label
         tally = f"{sure or 'None'} of {count(found.tried, 'slice')} clearly "
-        overall = "" if by_bias else f"  All rows: {label} {score(found.score)}"
+        every = "All folds pooled" if found.metric == "roc_auc" and self.has_run else "All rows"
+        overall = "" if by_bias else f" {every}: {label} {score(found.score)}"
         self.summary.show(
             line((tally + ("biased." if by_bias else "weak."), STRONG), (overall, QUIET))
         )
@@ -59,16 +60,19 @@ class SlicesView(ModelView):
             figures = [Column(title, True, written) for title in ("Actual", "Predicted")]
         else:
             figures = [Column("Error", True, "{:,.1f}×".format), Column(label, True, score, True)]
+        sizes = [abs(each.bias) if by_bias else each.ratio - 1 for each in found.slices]
         rows: list[list[Cell]] = [
             [
                 line(("" if each.sure else "? ", QUIET), each.rule),
                 each.rows,
                 *((each.actual, each.predicted) if by_bias else (each.ratio, each.score)),
+                Bar(size, max(sizes), style=ACCENT if each.sure else QUIET),
             ]
-            for each in found.slices
+            for each, size in zip(found.slices, sizes, strict=True)
         ]
         empty = "No slice with enough rows does worse than the rest."
-        self.rows.show(["Slice", Column("Rows", True, optional=True), *figures], rows, empty=empty)
+        columns = [Column("Rows", True, optional=True), *figures, Column(optional=True)]
+        self.rows.show(["Slice", *columns], rows, empty=empty)
         self.detail.display = self.rows.index is not None
         if self.rows.index is not None:
             self.detail.show(*self._about(found, found.slices[self.rows.index]))

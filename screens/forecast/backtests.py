@@ -66,10 +66,6 @@ class PlottedView(RacedView):
     """Rows, and a plot of the one under the cursor, to which the forecast is added once made."""
 
     WATCHES = (*View.WATCHES, "jobs")
-    DEFAULT_CSS = "PlottedView Rows.fit { max-height: 40%; }"
-
-    def on_resize(self) -> None:
-        self.rows.set_class(not self.wide, "fit")
 
     def build(self) -> list[Widget]:
         self.note, self.rows, self.plot = Prose(), Rows(classes="fit"), Plot()

@@ -59,7 +59,7 @@ class ForecastRaceView(RaceView):
     The blend is the mean of the best models' forecasts, weighted by their errors at earlier
     origins. ● marks the model that Evaluate and Deploy use."""
     PREPARING = "Preparing the series…"
-    RESUMES = False
+    RESUMES = OPEN_ENDED = False
 
     def scored_on(self, run: Run) -> str:
         return f", from {count(run.folds, 'origin')}" if self.store.task.owns(run) else ""

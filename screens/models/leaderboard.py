@@ -57,6 +57,7 @@ class RaceView(View):
     ● marks the model that Evaluate and Deploy use: the best, unless you choose another."""
     PREPARING = "Preparing the folds…"
     RESUMES = True  # whether a race with more time keeps the models that have finished
+    OPEN_ENDED = True  # whether it finds more to try, once all of its models have
 
     def build(self) -> list[Widget]:
         self.plan, self.folds = Prose(), Folds()
@@ -167,7 +168,7 @@ class RaceView(View):
             more = (f"About {duration(run.more_time)} more would help. ", WARNING)
             return line(more, ("+", ACCENT), " goes on from here.")
         stopped = sum(entry.status == "stopped" for entry in run.leaderboard)
-        if self.settled and stopped and (self.store.recipe.models.names or not self.RESUMES):
+        if self.settled and stopped and (self.store.recipe.models.names or not self.OPEN_ENDED):
             late = (f"{count(stopped, 'model')} ran out of time. ", QUIET)
             return line(late, ("+", ACCENT), (" gives the race more.", QUIET))
         return None
@@ -194,11 +195,11 @@ class RaceView(View):
 
     @property
     def may_gain_by_time(self) -> bool:
-        """A race that cannot resume would only repeat itself, unless its budget held it back."""
+        """A race of a fixed list would only repeat itself, unless its budget held it back."""
         if not (self.settled and (run := self.store.run)):
             return False
         was_short = any(entry.status == "stopped" for entry in run.leaderboard)
-        return self.RESUMES or was_short or run.rows_used < run.rows
+        return self.OPEN_ENDED or was_short or run.rows_used < run.rows
 
     @action("s", "skip this model and go on with the rest", footer="skip", when="racing")
     def skip(self) -> None:

@@ -19,7 +19,7 @@ class UpliftRaceView(RaceView):
     The baseline stays first unless one test of all the learners shows that effects differ.
     ● marks the model that Evaluate and Deploy use."""
     PREPARING = "Cross-fitting the doubly robust scores…"
-    RESUMES = False
+    OPEN_ENDED = False
 
     def planned(self) -> tuple[dict[str, str], Sequence[str]]:
         study, names = study_in(self), self.store.recipe.models.names

@@ -37,7 +37,7 @@ class Scale:
             first, last = self.cell(found.low), self.cell(found.high)
             marks[first : last + 1] = "─" * (last + 1 - first)
             marks[first], marks[last] = "├", "┤"
-        if goal is not None:
+        if goal is not None and math.isfinite(goal):
             marks[self.cell(goal)] = "│" if marks[self.cell(goal)] == " " else "┼"
         if math.isfinite(found.value):
             marks[self.cell(found.value)] = dot

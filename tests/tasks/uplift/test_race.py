@@ -7,7 +7,8 @@ import workbench
 from workbench.base.errors import WorkbenchError
 from workbench.deploy.inference import responses
 from workbench.models.replay import Replay
-from workbench.tasks.catalog import task_of
+from workbench.models.run import load_run, publish
+from workbench.tasks.catalog import RACE, task_of
 from workbench.tasks.uplift.evaluation import EFFECTS
 from workbench.tasks.uplift.race import CONSTANT, DIFFER
 from workbench.tasks.uplift.replay import RacedStudy
@@ -112,3 +113,22 @@ def test_ten_arms_each_with_its_own_cost(offers, treated_run):
     assert set(answers["action"][frame["member"] == "no"]) == {0}
     assert answers["action"][frame["member"] == "yes"].mean() == pytest.approx(4, abs=0.5)
     assert list(answers.filter(like="effect_")) == [f"effect_{arm}" for arm in range(1, 10)]
+
+
+def test_more_time_fits_only_the_learners_that_had_not_finished(treated_run, offers):
+    context, whole = treated_run(offers(), {"models.names": ["dr_linear", "t_linear"]})
+    rows = [
+        each.model_copy(
+            update={"status": "stopped"} if each.model == "t_linear" else {"seconds": 77}
+        )
+        for each in whole.leaderboard
+    ]
+    publish(context.project, whole.model_copy(update={"leaderboard": rows}))
+    longer = context.with_recipe(context.recipe.edit({"models.budget": 5000}))
+    context.project.save_recipe(longer.recipe)
+    run = load_run(context.project, longer.result(RACE).run)
+    assert run.entry("dr_linear").seconds == 77 != run.entry("t_linear").seconds
+    assert {e.model: e.score for e in run.done} == pytest.approx(
+        {e.model: e.score for e in whole.done}
+    )
+    assert len(saved(longer, run).predict(offers(20))) == 20
