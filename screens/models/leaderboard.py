@@ -242,7 +242,7 @@ class RaceView(View):
         offered = (name for kind in task.types for name in task.models(kind))
         return bool(self.store.recipe.models.pretrained) or any(map(is_installed, offered))
 
-    @action("w", "choose the pretrained weights", footer="weights", when="has_pretrained")
+    @action("W", "choose the pretrained weights", footer="weights", when="has_pretrained")
     def choose_weights(self) -> None:
         self.shell.open(ask_weights(self.store))
 
