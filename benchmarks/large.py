@@ -1,14 +1,16 @@
-"""A generated table that does not fit: `workbench run` beside LightGBM with all of it in memory.
+"""A large generated table: `workbench run` beside LightGBM with all of it in memory.
 
-    python benchmarks/large.py FOLDER --rows 10000000 --memory 1.5GB [--workers 4] [--no-peer]
+    python benchmarks/large.py FOLDER --rows 10000000 [--memory 1.5GB] [--workers 4] [--no-peer]
 
-The table, 20 columns and a target of two classes, is written to FOLDER once. The peer gets the
-parameters of Workbench's model and as many rounds as it had, and fits once, on every row.
+The table, 20 columns and a target of two classes, is written to FOLDER once. The peer fits once,
+on every row and core. If Workbench streams the table, the peer gets the parameters and rounds of
+its model. If Workbench holds it whole, the peer boosts for as long as the whole run took.
 """
 
 import argparse
 import contextlib
 import json
+import math
 import os
 import subprocess
 import sys
@@ -30,12 +32,18 @@ from terminal import WORKBENCH, Terminal
 FILE_ROWS, TEST_ROWS = 1_000_000, 500_000
 LEVELS = {"region": 5, "product": 40, "store": 300}
 PEER = """
+import time
+started = time.monotonic()
 import json, sys, lightgbm, pandas as pd
+def in_time(state):
+    if time.monotonic() - started > float(sys.argv[3]):
+        raise lightgbm.EarlyStopException(state.iteration, [])
 X = pd.read_parquet(sys.argv[1])
 y = X.pop("y")
-model = lightgbm.LGBMClassifier(verbose=-1, n_jobs=-1, **json.loads(sys.argv[2])).fit(X, y)
-model.booster_.save_model("peer.txt")
+model = lightgbm.LGBMClassifier(verbose=-1, n_jobs=-1, **json.loads(sys.argv[2]))
+model.fit(X, y, callbacks=[in_time]).booster_.save_model("peer.txt")
 """
+TIMED_PEER = {"num_leaves": 127, "learning_rate": 0.15, "n_estimators": 10_000}
 
 
 def generated(rows: int, seed: int) -> pa.Table:
@@ -59,10 +67,11 @@ def generated(rows: int, seed: int) -> pa.Table:
 
 def written(folder: Path, rows: int) -> Path:
     (table := folder / f"{rows}-rows").mkdir(parents=True, exist_ok=True)
-    for k in range(rows // FILE_ROWS):
+    for k, first in enumerate(range(0, rows, FILE_ROWS)):
         if not (path := table / f"part-{k}.parquet").exists():
             how = {"row_group_size": 250_000, "use_dictionary": [*LEVELS, "n0", "n1", "n2"]}
-            pyarrow.parquet.write_table(generated(FILE_ROWS, k + 1), path, **how)
+            part = generated(min(FILE_ROWS, rows - first), k + 1)
+            pyarrow.parquet.write_table(part, path, **how)
     return table
 
 
@@ -76,7 +85,7 @@ def watched(command: list, folder: Path, nannies: Collection[Any] = ()) -> dict[
         for pid in filter(None, (each.pid for each in nannies)):  # a killed one starts again
             with contextlib.suppress(psutil.Error):
                 worker = max(worker, psutil.Process(pid).memory_info().rss)
-        time.sleep(0.5)
+        time.sleep(0.2)
     if child.returncode:
         sys.exit(f"{command} failed")
     found = {"seconds": time.monotonic() - started, "peak GB": peak / 1e9}
@@ -110,7 +119,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--rows", type=int, default=10_000_000)
-    parser.add_argument("--memory", default="1.5GB", help="of Workbench, and of each worker")
+    parser.add_argument("--memory", default="", help="of Workbench, and of each worker")
     parser.add_argument("--holdout", default="0.2")
     parser.add_argument("--workers", type=int, default=0, help="of a local Dask cluster")
     parser.add_argument("--peer", action=argparse.BooleanOptionalAction, default=True)
@@ -131,17 +140,19 @@ def main() -> None:
         print(ours, file=sys.stderr)  # so that hours are not lost to a failure below
         ours["seconds to Goal"] = seconds_to_goal(table, given.memory, folder)
         record = json.loads(max(folder.glob("p/runs/*/manifest.json")).read_text())
-        if not (entry := next((each for each in record["leaderboard"] if each["stages"]), None)):
+        if entry := next((each for each in record["leaderboard"] if each["stages"]), None):
+            print(entry["note"])
+            ours["rounds"], seconds = entry["stages"][-1], math.inf
+            params = entry["candidate"]["params"] | {"n_estimators": entry["stages"][-1]}
+        else:
             print("The table was held whole.")
-            print(pd.Series(ours).to_string(float_format="{:.4f}".format))
-            return
-        found = {"workbench": ours | {"rounds": entry["stages"][-1]}}
-        print(entry["note"])
+            params, seconds = TIMED_PEER, ours["seconds"]
+        found = {"workbench": ours}
         if given.peer:
             import lightgbm
 
-            params = entry["candidate"]["params"] | {"n_estimators": entry["stages"][-1]}
-            peer = watched([sys.executable, "-c", PEER, table, json.dumps(params)], folder)
+            command = [sys.executable, "-c", PEER, table, json.dumps(params), seconds]
+            peer = watched(command, folder)
             model = lightgbm.Booster(model_file=folder / "peer.txt")
             found["lightgbm"] = peer | {"log loss": log_loss(actual, model.predict(test))}
     results = pd.DataFrame(found)

@@ -5,6 +5,7 @@ import os
 import socket
 import time
 import traceback
+from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -14,12 +15,44 @@ from workbench.base.project import Project
 from workbench.base.recipe import parse_recipe
 from workbench.base.values import Result
 from workbench.problem.context import Context
+from workbench.problem.loading import reading_of
+from workbench.sources.scan import Scan
 from workbench.tasks.catalog import task_of
 
 REPORT_EVERY = 0.1
+SHARED_BYTES = 20 * 10**6  # a smaller table is read again in no time
 
 
-def run_request(path: Path, ticket: str) -> None:
+@dataclass(frozen=True)
+class Held:
+    """A large table in the forkserver, which every job then shares instead of reading it."""
+
+    context: Context
+    stamps: list[tuple[int, int]]  # the size and the time of each of its files
+
+
+def read_ahead(path: Path, held: Held | None) -> Held | None:
+    """For the request in this file. Nothing can be cancelled here, so no query or step is run."""
+    with contextlib.suppress(Exception):  # the job will meet the same fault, and say so
+        recipe = parse_recipe(Request.model_validate_json(path.read_bytes()).recipe)
+        data, scan = recipe.data, Scan(Path(recipe.data.path), reading_of(recipe))
+        if data.sample or data.queries or data.related or recipe.goal.entity or not scan.kind:
+            return None
+        stamps = [(each.st_size, each.st_mtime_ns) for each in map(os.stat, scan.files)]
+        if held and held.stamps == stamps:
+            context = held.context.with_recipe(recipe)
+        elif scan.size[1] >= SHARED_BYTES:
+            context = Context(recipe)
+        else:
+            return None
+        if not context.table.sample and not recipe.steps and recipe.goal.target:
+            with contextlib.suppress(WorkbenchError):
+                context.problem  # noqa: B018 - its rows are a second copy of the table
+        return Held(context, stamps)
+    return None
+
+
+def run_request(path: Path, ticket: str, held: Held | None = None) -> None:
     """Do the job in this file, unless it has been cancelled or replaced meanwhile."""
 
     def wanted() -> Request | None:
@@ -36,13 +69,14 @@ def run_request(path: Path, ticket: str) -> None:
             with project.lock_file(job.file("lock"), f"the job “{request.title}”", "The project"):
                 publish(job, Progress())
                 if wanted():
-                    publish(job, Progress(share=1, message="Done", error=work(job), finished=True))
+                    error = work(job, held)
+                    publish(job, Progress(share=1, message="Done", error=error, finished=True))
         except (OSError, WorkbenchError):
             if wanted():
                 project.delete(path)  # the one way left to say so, on a full disk
 
 
-def work(job: Job) -> str | None:
+def work(job: Job, held: Held | None = None) -> str | None:
     """Compute and save the result; or return why not."""
     request, reported, latest = job.request, 0.0, None
 
@@ -57,7 +91,9 @@ def work(job: Job) -> str | None:
 
     try:
         recipe, analysis = parse_recipe(request.recipe), resolve_name(request.function)
-        context = Context(recipe, job.project, report, job.skipped, request.scheduler)
+        context = held.context.with_recipe(recipe) if held else Context(recipe)
+        context.project, context.report, context.skipped = job.project, report, job.skipped
+        context.scheduler, context.started = request.scheduler, time.monotonic()
         context.scored_rows = task_of(recipe).scored_rows
         if request.digest and not request.digest.startswith(context.table.digest):
             return f"{context.table.path.name} has changed on disk. Open the project again."

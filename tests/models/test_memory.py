@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from workbench import job_process
 from workbench.base import memory
+from workbench.base.jobs.job import Request
 from workbench.checks.evidence import seen_rows
 from workbench.deploy.card import load_card
 from workbench.deploy.save_model import ship
@@ -66,7 +68,7 @@ def test_the_workers_together_keep_within_the_limit(
 def test_many_classes_race_on_as_many_rows_as_their_predictions_have_room_for(
     make_context, numbers, monkeypatch
 ):
-    few, many = (make_context(numbers(20_000, classes), GOAL).problem for classes in (2, 40))
+    few, many = (make_context(numbers(20_000, classes), GOAL).problem for classes in (2, 80))
     monkeypatch.setenv("WORKBENCH_MEMORY", "700MB")
     assert most_raced_rows(few) == len(few.X) > 2 * most_raced_rows(many)
 
@@ -135,3 +137,23 @@ def test_rows_hash_the_same_in_batches(monkeypatch):
     at_once = seen_rows.hashed(rows)
     monkeypatch.setattr(seen_rows, "BATCH_ROWS", 7)
     assert np.array_equal(seen_rows.hashed(rows), at_once)
+
+
+def test_jobs_share_a_large_table_until_its_file_changes(make_context, numbers, monkeypatch):
+    context = make_context(numbers(3000), GOAL)
+
+    def read_ahead(held, changes):
+        recipe = context.recipe.edit(changes).plain()
+        asked = Request(key="k", title="", function="", arguments={}, recipe=recipe, digest="")
+        (path := context.home.folder.with_name("k.request")).write_text(asked.model_dump_json())
+        return job_process.read_ahead(path, held)
+
+    assert read_ahead(None, {}) is None
+    monkeypatch.setattr(job_process, "SHARED_BYTES", 0)
+    first = read_ahead(None, {})
+    assert read_ahead(first, {}).context.problem is first.context.problem
+    other = read_ahead(first, {"goal.target": "x1"}).context
+    assert other.table.frame is first.context.table.frame and "x0" in other.problem.X
+    assert read_ahead(first, {"data.sample": 500}) is None
+    numbers(2000)
+    assert len(read_ahead(first, {}).context.table.frame) == 2000

@@ -14,6 +14,10 @@ from workbench.base.errors import WorkbenchError
 VARIABLE = "WORKBENCH_MEMORY"  # which `--memory` sets, so that jobs know it too
 FIXED_COST = 400 * 10**6  # of the interpreter and its libraries, in a run with one worker
 TABLE_COPIES = 2.5  # that a run holds of its table
+IN_APP = "WORKBENCH_IN_APP"  # a variable that the app and its jobs have
+APP_COST, APP_COPIES = 350 * 10**6, 1.5  # more, for its own process and a second job
+CHECKED_COPIES, CHECKED_BYTES, FEWEST_CHECKED, MOST_CHECKED = 8, 80 * 10**6, 10_000, 100_000
+LEAST_WORK = 120 * 10**6  # for the checks, or for a fit
 LEAST = 50 * 10**6
 CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
@@ -51,12 +55,32 @@ def memory_limit() -> int:
 
 def room() -> int:
     """What the limit leaves for rows."""
-    return max(memory_limit() - FIXED_COST, LEAST)
+    return max(memory_limit() - fixed_cost(), LEAST)
+
+
+def fixed_cost() -> int:
+    return FIXED_COST + APP_COST if IN_APP in os.environ else FIXED_COST
+
+
+def _held(table_bytes: float) -> float:
+    return (TABLE_COPIES + APP_COPIES if IN_APP in os.environ else TABLE_COPIES) * table_bytes
 
 
 def spare(table_bytes: int) -> float:
     """What it leaves for work on a table of this size."""
-    return room() - TABLE_COPIES * table_bytes
+    return room() - _held(table_bytes)
+
+
+def for_checks(rows: int, table_bytes: float) -> float:
+    """What the checks take: they work on a sample, of more rows if those are narrow."""
+    each = table_bytes / max(rows, 1)
+    sampled = min(max(CHECKED_BYTES, FEWEST_CHECKED * each), MOST_CHECKED * each, table_bytes)
+    return max(CHECKED_COPIES * sampled, LEAST_WORK)
+
+
+def least_room(rows: int, table_bytes: float) -> float:
+    """For a run on a table of this size, which then does one thing at a time."""
+    return _held(table_bytes) + max(for_checks(rows, table_bytes), table_bytes)
 
 
 def peak() -> int:

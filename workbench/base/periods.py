@@ -37,16 +37,19 @@ def holds_labels(times: pd.Series) -> bool:
 
 def has_an_order(times: pd.Series) -> bool:
     """Whether the labels are all built alike, in a way that leaves no doubt of their order."""
-    labels = [period_parts(str(label)) for label in times.dropna().unique()]
-    patterns = {tuple(kind.replace("<year>", "<number>") for kind, _ in each) for each in labels}
-    if len(patterns) != 1:
+    labels = (period_parts(str(label)) for label in times.dropna().unique())
+    if (first := next(labels, None)) is None or any(_form(each) != _form(first) for each in labels):
         return False
-    kinds = [kind for kind, _ in labels[0]]
-    units = [kind for kind, value in labels[0] if value >= 0]
+    kinds = [kind for kind, _ in first]
+    units = [kind for kind, value in first if value >= 0]
     # `Mar 21` and `3/21` could each hold a day or a year, and `3/4 2021` two kinds of date.
     by_year = "<year>" in units and (units[0] == "<year>" or units.count("<number>") < 2)
     counted = len(kinds) == 2 * len(units) > 0 and not set(kinds[::2]) & set(units)  # `FY21 Q3`
     return len(units) == 1 or by_year or counted
+
+
+def _form(parts: list[tuple[str, int]]) -> list[str]:
+    return [kind.replace("<year>", "<number>") for kind, _ in parts]
 
 
 def require_an_order(times: pd.Series) -> None:

@@ -12,12 +12,12 @@ class BackgroundChecks:
     """Their results are saved in the project. If a process fails, whoever wants one computes it."""
 
     def __init__(self, context: Context) -> None:
-        self._pool = LocalPool(context, 2)
-        self._context = context
+        self._has_room = has_room_for_checks(context.problem)
+        self._pool = LocalPool(context.detached(), 2)
 
     def start(self, run: Run | None = None) -> None:
         """Those on the table, or those on a run; none if that would leave a race little memory."""
-        if has_room_for_checks(self._context.problem):
+        if self._has_room:
             self._pool.submit(run is None, _check, run)
 
     def cores(self) -> int:
@@ -34,8 +34,6 @@ class BackgroundChecks:
 
 
 def _check(context: Context, run: Run | None) -> None:
-    """In a fork, which shares the rows of the context's problem."""
-    context.report, context.scheduler = Context.report, None
     wanted = RUN_CHECKS if run else TABLE_CHECKS  # those on the holdout wait for the final fit
     for analysis, arguments in inspections_for(context.recipe, context.project, run):
         if analysis is wanted:

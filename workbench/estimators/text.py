@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import check_cv
+from sklearn.utils import gen_batches
 
 from workbench.base.columns import is_hidden
 from workbench.base.splits import Scheme, shuffled_splitter
@@ -105,7 +106,9 @@ class TextRidge(TransformerMixin, BaseEstimator):
         return scores
 
     def transform(self, X: Any) -> np.ndarray:
-        return self.ridge_.predict(self.terms_.transform(X)).reshape(len(X), -1)
+        texts = np.ravel(X)  # in batches, since the terms take fifty times the memory of a text
+        batches = (self.terms_.transform(texts[rows]) for rows in gen_batches(len(texts), 500))
+        return np.concatenate([self.ridge_.predict(each) for each in batches]).reshape(len(X), -1)
 
 
 @dataclass(eq=False, repr=False)

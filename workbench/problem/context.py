@@ -25,6 +25,10 @@ DRAWING, JOINING = "Drawing a sample", "Reading the related tables"
 Report = Callable[[float, str, Result | None], None]
 
 
+def _silent(share: float, message: str, partial: Result | None) -> None:
+    pass
+
+
 def source_key(table: Table) -> str:
     """Names the table as it was read: its bytes, and the options that shaped it."""
     options = table.options.model_dump(mode="json", exclude={"stored_units"})
@@ -59,7 +63,7 @@ class Context:
 
     recipe: Recipe
     project: Project | None = None
-    report: Report = lambda share, message, partial: None
+    report: Report = _silent
     skipped: Callable[[], set[str]] = set
     scheduler: str | None = None
     known_table: Table | None = None
@@ -109,6 +113,13 @@ class Context:
         same_rows = same_file and recipe.data.queries == self.recipe.data.queries
         same = same_rows and reading_of(recipe) == reading_of(self.recipe)
         return replace(self, recipe=recipe, known_table=self.known_table if same else None)
+
+    def detached(self) -> "Context":
+        """For a worker: silent, off any cluster, and with these very rows, which a fork shares."""
+        context = Context(self.recipe, self.project, known_table=self.table)
+        if "problem" in vars(self):
+            context.problem = self.problem
+        return context
 
     def key(self, analysis: Analysis[P, R], /, *args: P.args, **arguments: P.kwargs) -> str:
         return analysis.key(self.recipe, source_key(self.table), arguments)

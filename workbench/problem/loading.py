@@ -33,8 +33,7 @@ from workbench.sources.table import Table
 READING_COPIES = 2.5  # of a table, at the peak of reading it
 SAMPLE_COPIES = 25  # the room for rows, over a sample's size: the checks and the race share it
 FEWEST_SAMPLED, MOST_SAMPLED = 10_000, 500_000  # rows
-LEAST_WORK, LEAST_COPIES = 120 * 10**6, 3  # that a run needs beside its libraries; of its rows
-LEAST_MARGIN = 1.05  # for the larger sample that more memory brings
+LEAST_MARGIN = 1.03  # since a size is only estimated until the rows are read
 KEPT_SAMPLES = 4
 
 
@@ -79,14 +78,14 @@ def load_table(
     table = with_entities(table, recipe, project, progress)
     table = with_target(with_related(table, recipe, project, progress, at_once), recipe)
     if memory.asked_limit():
-        _require_room(table.path, table.frame.memory_usage().sum())
+        _require_room(table.path, len(table.frame), table.frame.memory_usage().sum())
     memory.release()
     return table
 
 
-def _require_room(path: Path, held: float) -> None:
-    """Refuse a limit that was asked for, if it leaves no room to work on rows of so many bytes."""
-    need = memory.FIXED_COST + LEAST_WORK + LEAST_COPIES * held
+def _require_room(path: Path, rows: int, size: float) -> None:
+    """Refuse a limit that was asked for, if it leaves no room to work on rows of this size."""
+    need = memory.fixed_cost() + memory.least_room(rows, size)
     if (limit := memory.asked_limit()) and need > limit:
         least = math.ceil(LEAST_MARGIN * need / 10**7) * 10
         raise WorkbenchError(
@@ -110,7 +109,8 @@ def file_table(
     rows = _sample_rows(scan)
     if scan.kind and memory.asked_limit():
         every, size = scan.size
-        _require_room(scan.path, size * min((rows or every) / max(every, 1), 1))
+        held = min(rows or every, every)
+        _require_room(scan.path, held, size * held / max(every, 1))
     if not rows:
         return read_table(scan.path, scan.options)
     scan = Scan(scan.path, scan.options.model_copy(update={"sample": rows}))
@@ -154,13 +154,14 @@ def _sample_rows(scan: Scan) -> int | None:
     affordable = int(float(f"{np.clip(affordable, FEWEST_SAMPLED, MOST_SAMPLED):.2g}"))
     is_new = scan.options.missing is None
     copies = WORKING_COPIES if is_new or memory.asked_limit() else READING_COPIES
-    fits = copies * size <= memory.room() and size <= MOST_BYTES
+    need = max(copies * size, memory.least_room(rows, size) if memory.asked_limit() else 0)
+    fits = need <= memory.room() and size <= MOST_BYTES
     return None if fits or rows <= affordable else affordable
 
 
 def plan_for(scan: Scan) -> str:
     (rows, size), limit = scan.size, memory.memory_limit()
-    need = memory.FIXED_COST + WORKING_COPIES * size
+    need = memory.fixed_cost() + max(WORKING_COPIES * size, memory.least_room(rows, size))
     counted = f"{rows:,}" if scan.kind == "parquet" else f"about {float(f'{rows:.2g}'):,.0f}"
     return (
         f"{scan.path.name} has {counted} rows. Held whole they would need about {byte_size(need)}, "
