@@ -13,5 +13,12 @@ from screens.view import View
 
 
 def data_stage(*more: type[View], missing: type[View] = MissingView) -> Stage:
-    contents = [ColumnsView, RowsView, missing, CorrelationsView, CompareView]
-    return Stage("data", [*contents, FileView, SourceView, QueriesView, *more])
+    views: list[type[View]] = [
+        ColumnsView,
+        RowsView,
+        missing,
+        CorrelationsView,
+        CompareView,
+        FileView,
+    ]
+    return Stage("data", [*views, SourceView, QueriesView, *more])

@@ -75,6 +75,7 @@ class SuggestionsView(FeaturesView):
         is_busy = any(not job.automatic or job.title == ADDITION_ABLATION.title for job in jobs)
         if may_start and not (slot.error or is_busy or self.shell.dialogs):
             self.store.start_automatic(ADDITION_ABLATION, steps=item.steps, first=item.first)
+        self.workspace.awaited = slot.job or self.workspace.awaited
         return [styled("✗" if slot.error else "…", QUIET)] * len(MODELS)
 
     @property

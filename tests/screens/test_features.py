@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from workbench.base.step_catalog import step_classes
+from workbench.features.suggest import SUGGESTIONS
 
 
 @pytest.fixture(scope="module")
@@ -197,3 +198,15 @@ async def test_a_level_without_quotes_is_told_from_a_misspelt_column(opened, lev
         await add(app, "filter")
         await answer(app, f"city != {level}")
         assert f"is a value of city. Write it in quotes: '{level}'" in app.text
+
+
+async def test_a_race_stops_the_search_of_a_stage_that_was_only_passed_through(
+    open_app, make_context, table
+):
+    async with open_app(make_context(table, {"goal.target": "y"}), real_jobs=True) as app:
+        await app.press("3", "4", settle=False)
+        (search,) = app.store.jobs.values()
+        await app.press("enter", settle=False)
+        assert search not in app.store.jobs.values() and not search.alive
+        assert app.store.slot(SUGGESTIONS).error is None
+        await app.press("ctrl+c")
