@@ -49,7 +49,8 @@ async def test_every_view_shows_awkward_text_as_text(open_app, make_context, mak
             await app.press(*keys)
             lines = app.text.split("\n")
             assert len(lines) == 24 and max(map(cell_len, lines)) <= 80
-            assert all(line.isprintable() and "`" not in line for line in lines), app.text
+            assert all(line.isprintable() for line in lines), app.text
+            assert "`" not in app.text or app.view.TITLE == "Formula"  # an expression's own
 
         await app.press("6", "enter")
         for stage in app.app.workspace.stages.values():
