@@ -1,6 +1,7 @@
 """Writing the folder: the fitted parts, the code that runs them, and what an engineer needs."""
 
 import json
+import platform
 import sys
 from collections.abc import Callable
 from dataclasses import asdict, replace
@@ -29,7 +30,8 @@ from workbench.export.exported import Exported
 from workbench.export.folder.columns import example_rows, row_schema, saved_inputs
 from workbench.export.folder.excerpts import is_ours
 from workbench.export.folder.log import example_log
-from workbench.export.folder.parity_check import largest_difference
+from workbench.export.folder.mlflow_model import mlflow_files
+from workbench.export.folder.parity_check import folder_answers, largest_difference
 from workbench.export.folder.parts import PartWriter
 from workbench.export.folder.place import check_folder, replacing_folder
 from workbench.export.folder.related import example_events, file_stems, write_queries
@@ -121,7 +123,9 @@ class FolderExport:
         rows = text.count(sum(map(len, tables)), "row")
         if log:
             tables, rows = [examples], f"a generated log of {len(examples)} events"
-        difference = largest_difference(folder, package, self.predictor, tables)
+        answers = folder_answers(folder, package, self.predictor, tables)
+        difference = largest_difference(self.predictor, tables, answers)
+        _write_files(folder, mlflow_files(self.predictor, answers[0], platform.python_version()))
         if difference:
             return f"On {rows} it is within {difference:.0e} of `predict`."
         return f"On {rows} it gives exactly what `predict` does."
@@ -159,9 +163,7 @@ class FolderExport:
             f"{runtime.package}/__init__.py": self._filled("package.py", **about),
             **{n: self._filled(n, **about) for n in ("check.py", "Dockerfile", "README.md")},
         }
-        for name, content in files.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_text(content, encoding="utf-8")
+        _write_files(folder, files)
         return runtime.package
 
     def _write_examples(self, folder: Path) -> pd.DataFrame:
@@ -193,6 +195,12 @@ class FolderExport:
             python=f"{sys.version_info.major}.{sys.version_info.minor}",
             **more,
         )
+
+
+def _write_files(folder: Path, files: dict[str, str]) -> None:
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(content, encoding="utf-8")
 
 
 def _write_json(path: Path, value: Any) -> None:

@@ -31,19 +31,25 @@ def imported(folder: Path, package: str) -> Iterator[dict[str, Any]]:
             del sys.modules[name]
 
 
-def largest_difference(
+def folder_answers(
     folder: Path, package: str, predictor: Predictor, tables: list[pd.DataFrame]
-) -> float:
-    """Refuses a folder that does not run, or whose answers are not the model's."""
-    given = (frame_to_predict(predictor, rows, []) for rows in tables)
-    expected = [predictor.answers(*predictor.typed(cells)) for cells in given]
+) -> list[pd.DataFrame]:
+    """Refuses a folder that does not run."""
     try:
         with imported(folder, package) as names, warnings.catch_warnings(action="ignore"):
             for link in predictor.card.related:
                 names["RELATED"].point_at({link.name: predictor.related.path(link)})
-            found = [names["predict"](rows) for rows in tables]
+            return [names["predict"](rows) for rows in tables]
     except Exception as error:
         raise _refusal(predictor, f"does not run ({type(error).__name__}: {error})") from error
+
+
+def largest_difference(
+    predictor: Predictor, tables: list[pd.DataFrame], found: list[pd.DataFrame]
+) -> float:
+    """Refuses a folder whose answers, `found`, are not the model's."""
+    cells = (frame_to_predict(predictor, rows, []) for rows in tables)
+    expected = [predictor.answers(*predictor.typed(each)) for each in cells]
     largest = 0.0
     for ours, theirs in zip(expected, found, strict=True):
         ours["prediction"] = predictor.as_written(ours["prediction"])
