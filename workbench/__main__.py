@@ -16,6 +16,8 @@ def launch(**arguments: Any) -> None:
             "The app needs a terminal (over SSH, use `ssh -t`). "
             "`workbench --help` lists the commands that work without one."
         )
+    # At Textual's 60, a key that comes just after a redraw waits up to 33 ms for the next frame.
+    os.environ.setdefault("TEXTUAL_FPS", "500")
     from screens.app import run_app
 
     run_app(**arguments)
