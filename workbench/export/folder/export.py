@@ -17,7 +17,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from workbench.base import text
 from workbench.base.file_kinds import CSV_FILE
-from workbench.deploy.card import DECISIONS
+from workbench.deploy.card import DECISIONS, load_card
 from workbench.deploy.destination import Destination
 from workbench.deploy.input_file import file_batches
 from workbench.deploy.newer_log import frame_to_predict
@@ -78,6 +78,7 @@ def export_folder(
     """A model that keeps training rows is written only `with_rows`, after a call to `warn`."""
     path, project = Path(out), context.home
     check_folder(path, project)
+    load_card(context.home).require_no_weights("A model folder")
     context.progress(0, "Loading the model")
     export = FolderExport(context, Predictor.open(project, context.recipe))
     result = {"stamp": export.predictor.card.stamp, "out": out, "kept": export.kept}
