@@ -45,7 +45,7 @@ class RunsView(View):
 
     @classmethod
     def is_listed(cls, store: Store) -> bool:
-        return bool(store.runs)
+        return len(store.runs) > 1
 
     def build(self) -> list[Widget]:
         self.luck = Prose()
