@@ -25,15 +25,9 @@ TASKS = {
 def elsewhere(workspace: "Workspace") -> list[Option]:
     places, actions = [], []
     for stage in workspace.stages.values():
-        offered, go = stage.offered(workspace.store), partial(workspace.go, stage.name)
-        for view in stage.views:
+        go = partial(workspace.go, stage.name)
+        for view in stage.offered(workspace.store):
             where = f"{stage.title}: {view.TITLE}"
-            if view not in offered:
-                if view.NEEDS:
-                    places.append(
-                        Option(partial(workspace.shell.say, view.NEEDS), where, "", view.NEEDS)
-                    )
-                continue
             places.append(Option(partial(go, view.TITLE), where, "go to"))
             places += [Option(partial(go, t), f"{where}: {t}", "go to") for t in view.COVERS]
             actions += [

@@ -81,7 +81,6 @@ class View(Part):
     TITLE: ClassVar[str]  # at most 13 cells
     HELP: ClassVar[str]
     COVERS: ClassVar[tuple[str, ...]] = ()  # its topics and settings, which lead to it as well
-    NEEDS: ClassVar[str] = ""  # what the palette says of it, while it does not apply
     WATCHES: ClassVar[tuple[Slice, ...]] = ("recipe", "table", "results", "runs")
 
     heading: str | Text = ""
