@@ -125,7 +125,11 @@ class ExportView(ServeView):
     def _about(self, name: str) -> list[str | Text]:
         kind, analysis, ending, about = EXPORTS[name]
         words = ["export", near(self.store.project.folder), f"--{kind}", self.file_name(ending)]
-        unwritten = [about, "", *without_the_app(shlex.join(["workbench", *words]))]
+        unwritten: list[str | Text] = [
+            about,
+            "",
+            *without_the_app(shlex.join(["workbench", *words])),
+        ]
         if not (done := self.latest(analysis)):
             return unwritten
         if analysis is FOLDER and self.held_back:
