@@ -108,8 +108,9 @@ def test_with_an_exposure_the_baseline_is_a_rate(summarise, policies):
 
 def test_a_log_is_set_against_its_last_window(summarise, tmp_path):
     orders_log().to_csv(path := tmp_path / "orders.csv", index=False)
-    changes = ASKED | {"goal.outcome": "count", "models.names": ["linear", "last_window"]}
+    changes = ASKED | {"goal.outcome": "none", "models.names": ["linear", "last_window"]}
     found, _, run = summarise(path, changes)
+    assert "rows with no event in the next 60 days" in found.how_good
     assert (
         f"repeating the last window ({score(run.entry('last_window').score)})" in found.against_what
     )

@@ -25,6 +25,7 @@ from workbench.problem.analysis import analysis
 from workbench.problem.context import Context
 
 NAMED_COLUMNS = 3
+EVENTS = {"any": "an event", "none": "no event"}  # the outcomes of a log that are classes
 MET = {
     "met": "It meets",
     "missed": "It misses",
@@ -33,7 +34,7 @@ MET = {
 
 
 class Gain(Result):
-    """A model paired with the baseline and, for a log, with repeating the last window.
+    """A model paired with the baseline and, out of fold, with repeating a log's last window.
 
     `is_useful` is the verdict of the check `no-skill`, which also asks that the gain is not tiny.
     """
@@ -47,7 +48,9 @@ class Gain(Result):
 def GAIN(context: Context, *, run: str, model: str, holdout: bool = False) -> Gain:
     goal = context.recipe.goal
     if holdout:
-        return gain_of(holdout_rows(Replay.open(context, run), model, goal, whole=True))
+        found = gain_of(holdout_rows(Replay.open(context, run), model, goal, whole=True))
+        repeated = context.result(GAIN, run=run, model=model).last_window
+        return found.model_copy(update={"last_window": repeated})
     scored = scored_rows_of(context, run, model, goal=goal)
     raced = [each.model for each in load_run(context.home, run).done] if scored.folds else []
     if LAST_WINDOW not in raced or model == LAST_WINDOW:
@@ -105,6 +108,8 @@ class Summary:
         target, metric = f"`{self.goal.target}`", METRICS[self.scores.metric]
         if len(self.classes) == 2 and "recall" in found:
             wanted = f"rows where {target} is `{self.classes[1]}`"
+            if self.goal.outcome in EVENTS and self.classes[1] == "yes":
+                wanted = f"rows with {EVENTS[self.goal.outcome]} in the next {self.goal.window}"
             if not found["recall"]:
                 return f"it found none of the {wanted}"
             recall, precision = percent(found["recall"]), percent(found["precision"])
@@ -134,8 +139,8 @@ class Summary:
         else:
             yield f"{own}; {naive} gets {theirs}."
         if gain and (repeated := gain.last_window):
-            theirs = score(repeated.second)
-            yield f"It is {_standing(repeated)} than repeating the last window ({theirs})."
+            rival = f"repeating the last window ({score(repeated.second)})"
+            yield f"{self._out_of_fold} is {_standing(repeated)} than {rival}."
         if verdict := scores.verdict(self.goal):
             yield f"{MET[verdict]} the goal of {number(self.goal.success)}."
 
@@ -149,10 +154,13 @@ class Summary:
             return ""
         if not self.gain.is_useful:
             return "With no clear gain, what it rests on may be noise."
-        clear = [" + ".join(each.columns) for each in self.importance.weights if each.low > 0]
-        if not clear:
-            return "These rows cannot show which columns it rests on."
-        return f"{self._out_of_fold} rests most on {listed(clear[:NAMED_COLUMNS])}."
+        used = [each for each in self.importance.weights if each.value > 0]
+        clear = [each for each in used if each.low > 0]
+        names = listed(" + ".join(each.columns) for each in (clear or used[:1])[:NAMED_COLUMNS])
+        if clear:
+            return f"{self._out_of_fold} rests most on {names}."
+        guess = f" The likeliest is {names}." if used else ""
+        return f"No single column is shown to matter.{guess}"
 
     @property
     def weakest(self) -> str:
