@@ -15,7 +15,7 @@ from screens.goal.known import KnownView
 from screens.style import ACCENT, ERROR, GOOD, QUIET, WARNING, line, press, styled
 from screens.widgets.prose import Prose
 from screens.widgets.rows import Rows
-from workbench.base.errors import WorkbenchError
+from workbench.base.errors import WorkbenchError, listed
 from workbench.base.findings import Finding
 from workbench.base.metrics import METRICS
 from workbench.base.text import count, score
@@ -127,9 +127,8 @@ class ReadyView(DeployView):
             yield line((doubt, WARNING), " ", ("a", ACCENT), " shows which, and why.")
         elif self.unanswered:
             asked = " Are they known when you predict? "
-            yield line(
-                ("The score rests on a few columns.", WARNING), asked, ("a", ACCENT), " answers."
-            )
+            rests = f"The score rests on {listed(unconfirmed(ready.findings or ()), most=8)}."
+            yield line((rests, WARNING), asked, ("a", ACCENT), " answers.")
         if card and not ready.card:
             yield styled(f"It will replace {card.model} of run {card.run}.", QUIET)
         if card and ready.card and (changes := card.version_changes()):
