@@ -6,6 +6,7 @@ import os
 import sys
 from typing import Any
 
+from workbench.base.collector import spare_imports
 from workbench.base.errors import WorkbenchError
 from workbench.cli.main import commands
 
@@ -27,7 +28,7 @@ def main() -> None:
     # Arrow's allocator would ask for huge pages, and spend a second of a big read clearing them.
     os.environ.setdefault("MIMALLOC_ALLOW_THP", "0")
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # a thread that spins holds up the checks
-    gc.set_threshold(20_000)  # the libraries' imports would set off hundreds of collections
+    spare_imports()
     atexit.register(gc.freeze)  # or the exit begins with a walk over every library's objects
     commands(prog_name="workbench", obj=launch)
 

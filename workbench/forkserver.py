@@ -9,14 +9,17 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
+from workbench.base.collector import spare_imports
+
 NEEDED = ("workbench.job_process", "workbench.models.race")
-WORTH_PRELOADING = ("sklearn.ensemble", "lightgbm", "catboost", "skops.io")
+WORTH_PRELOADING = ("sklearn.ensemble", "lightgbm", "catboost", "workbench.saved.skops_io")
 NICENESS = 5
 
 
 def main() -> None:
     os.nice(NICENESS)  # the interface must win the processor whenever it wants it
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # which leaves no zombies
+    spare_imports()
     preloads: list[str] = []
     if sys.platform == "linux":  # elsewhere these libraries do not survive a fork
         for module in NEEDED:

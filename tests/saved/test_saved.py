@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
@@ -158,3 +160,15 @@ def test_a_saved_model_names_workbench_only_by_its_stable_names(churn):
 def test_no_stable_name_is_ever_lost():
     released = Path(__file__).with_name("format2_names.txt").read_text().split()
     assert set(released) <= set(vars(names))
+
+
+def test_the_quick_import_of_skops_trusts_the_same_types():
+    listing = (
+        "import skops.io._trusted_types as types\n"
+        "print([sorted(names) for key, names in vars(types).items() if key.endswith('NAMES')])"
+    )
+    plain, quick = (
+        subprocess.check_output([sys.executable, "-c", first + listing])
+        for first in ("", "import workbench.saved.skops_io\n")
+    )
+    assert plain == quick and b"sklearn.linear_model" in plain

@@ -19,10 +19,11 @@ MOST_BYTES = 1_000_000  # parameters take a few thousand
 def record(name: str, estimator: Any, before: Mapping[str, Any]) -> dict[str, Any]:
     """It is the one from `before` if nothing differs, since skops never writes the same twice."""
     import cloudpickle  # which holds the code of a class from a notebook, so an edit shows
-    import skops.io
+
+    from workbench.saved import skops_io
 
     try:
-        content = skops.io.dumps(estimator, compression=ZIP_DEFLATED)
+        content = skops_io.dumps(estimator, compression=ZIP_DEFLATED)
         digest = hashlib.sha256(cloudpickle.dumps(estimator)).hexdigest()[:16]
     except Exception as error:
         raise _unsaveable(name, error) from error
@@ -35,15 +36,14 @@ def record(name: str, estimator: Any, before: Mapping[str, Any]) -> dict[str, An
 
 
 def restored(name: str, recorded: Mapping[str, Any]) -> Any:
-    import skops.io
-    from skops.io.exceptions import UntrustedTypesFoundException
+    from workbench.saved import skops_io
 
     try:
         content = base64.b64decode(recorded["skops"])
         with ZipFile(BytesIO(content)) as archive:
             json.loads(archive.read("schema.json"), object_hook=_without_cache)
-        return skops.io.loads(content, trusted=trusted_types())
-    except UntrustedTypesFoundException as error:
+        return skops_io.loads(content, trusted=trusted_types())
+    except skops_io.UntrustedTypesFoundException as error:
         raise untrusted(f"The estimator `{name}`", foreign_types(BytesIO(content))) from error
     except Exception as error:
         require_importable(error, f"The estimator `{name}`")
@@ -59,15 +59,15 @@ def _without_cache(node: dict[str, Any]) -> dict[str, Any]:
 
 def types_in(name: str, estimator: Any) -> list[str]:
     """The foreign types that loading it needs. One that could not be loaded again is refused."""
-    import skops.io
+    from workbench.saved import skops_io
 
     try:
-        content = skops.io.dumps(estimator)
+        content = skops_io.dumps(estimator)
         types = foreign_types(BytesIO(content))
         if nameless := [each for each in types if "<" in each]:
             raise ValueError(f"{listed(nameless)} has no name. Define it with `def`")
         with trusting(types):
-            skops.io.loads(content, trusted=trusted_types())
+            skops_io.loads(content, trusted=trusted_types())
     except Exception as error:
         raise _unsaveable(name, error) from error
     return types

@@ -75,9 +75,9 @@ def _plugged_in_types() -> list[str]:
 
 
 def foreign_types(file: Any) -> list[str]:
-    import skops.io
+    from workbench.saved import skops_io
 
-    return sorted(set(skops.io.get_untrusted_types(file=file)) - set(trusted_types()))
+    return sorted(set(skops_io.get_untrusted_types(file=file)) - set(trusted_types()))
 
 
 def untrusted(what: str, types: list[str]) -> WorkbenchError:
@@ -89,8 +89,8 @@ def untrusted(what: str, types: list[str]) -> WorkbenchError:
 
 
 def prepare_to_save() -> None:
-    """The import takes seconds, which a core that waits for the last fits has to spare."""
-    import skops.io  # noqa: F401
+    """The import takes time, which a core that waits for the last fits has to spare."""
+    from workbench.saved import skops_io  # noqa: F401
 
 
 def save_model(model: Any, path: Path, project: Project | None = None) -> None:
@@ -100,16 +100,15 @@ def save_model(model: Any, path: Path, project: Project | None = None) -> None:
 
 
 def write_archive(model: Any, scratch: Path) -> None:
-    import skops.io  # slow to import, and most work needs no saved model
+    from workbench.saved import skops_io  # slow to import, and most work needs no saved model
 
-    content = skops.io.dumps(packed(model))
+    content = skops_io.dumps(packed(model))
     _copy_renamed(BytesIO(content), scratch, stable_names(), ZIP_DEFLATED)
 
 
 def load_model(path: Path) -> Any:
     """A model of any format, as today's estimators."""
-    import skops.io
-    from skops.io.exceptions import UntrustedTypesFoundException
+    from workbench.saved import skops_io
 
     file: Any = path
     try:
@@ -118,9 +117,9 @@ def load_model(path: Path) -> Any:
         if is_format_1:
             _copy_renamed(path, file := BytesIO(), stand_ins.NAMES, ZIP_STORED)
         with warnings.catch_warnings(action="ignore"):  # versions are compared by the caller
-            saved = skops.io.load(file, trusted=trusted_types())
+            saved = skops_io.load(file, trusted=trusted_types())
             return migrated(saved, path) if is_format_1 else unpacked(saved)
-    except UntrustedTypesFoundException as error:
+    except skops_io.UntrustedTypesFoundException as error:
         raise untrusted(str(path), foreign_types(file)) from error
     except ModuleNotFoundError as error:
         raise WorkbenchError(f"The model in {path} needs `{error.name}`. Install it.") from error

@@ -12,7 +12,6 @@ from typing import Any
 from zipfile import ZIP_DEFLATED
 
 import pandas as pd
-import skops.io
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from workbench.base import text
@@ -41,6 +40,7 @@ from workbench.export.folder.runtime import Runtime
 from workbench.export.script.tidy import tidy_folder
 from workbench.problem.analysis import analysis
 from workbench.problem.context import Context
+from workbench.saved import skops_io
 from workbench.saved.files import _copy_renamed
 from workbench.sources.batches import apply_formats, formats_for
 from workbench.sources.origins import pointed_at
@@ -147,7 +147,7 @@ class FolderExport:
         parts.mkdir()
         writer = PartWriter(fitted, parts)
         archive = writer.archive((fitted, self.history) if self.history else fitted)
-        types = skops.io.get_untrusted_types(data=archive)
+        types = skops_io.get_untrusted_types(data=archive)
         foreign = [kind for kind in types if not is_ours(kind)]
         for kind in foreign:
             require_installable(kind)

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import skops.io
 from sklearn.base import BaseEstimator
 
 from workbench.estimators.clustering.partition import Partition
 from workbench.estimators.clustering.segmenter import Segmenter
 from workbench.export.folder.standalone.loading import CatBoostPart, LightGBMPart, Part
+from workbench.saved import skops_io
 from workbench.saved.packing import _rebuilt, packed
 
 LIGHTGBM_TEXT = "tree\nversion="  # how the boosters begin that steps keep as text
@@ -75,7 +75,7 @@ class PartWriter:
 
     def archive(self, whole: Any) -> bytes:
         """The rest of `whole`, which holds the fitted model, as skops saves it."""
-        return bytes(skops.io.dumps(packed(self._without_parts(whole))))
+        return bytes(skops_io.dumps(packed(self._without_parts(whole))))
 
     def _without_parts(self, value: Any) -> Any:
         kind = f"{type(value).__module__}.{type(value).__name__}"
