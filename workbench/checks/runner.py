@@ -2,24 +2,20 @@
 
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
-from functools import cached_property
 
 from threadpoolctl import threadpool_limits
 
 from workbench.base.errors import WorkbenchError
 from workbench.base.findings import Finding, Stage
 from workbench.base.jobs.pool import LocalPool, own_threads
-from workbench.base.project import Project
-from workbench.base.recipe import Recipe
 from workbench.checks.catalog import Check, checks
 from workbench.checks.context import CheckContext
 from workbench.checks.fixes import tried
 from workbench.checks.inspections import Inspection, merged
 from workbench.features.transformed_rows import after_steps
+from workbench.models.allowance import has_room_for_checks
 from workbench.models.replay import Replay
 from workbench.problem.context import Context
-from workbench.sources.table import Table
 
 STEPS = "steps"  # stands for every check, when a step stops them all
 MOST_TRIED = 3  # fixes of one check; each costs a fit of the quick model
@@ -35,39 +31,28 @@ def inspect_table(context: Context) -> Inspection:
         return Inspection(findings=[failure], checked=[STEPS], failed=[STEPS])
     met = {"table": True, "test": context.recipe.data.test, "problem": given.has_target}
     wanted = [check for check in checks().values() if met.get(check.needs)]
-    if own_threads() < WORKERS or not FEWEST_CELLS <= given.problem.X.size <= MOST_CELLS:
+    has_room = own_threads() >= WORKERS and has_room_for_checks(given.problem)
+    if not (has_room and FEWEST_CELLS <= given.problem.X.size <= MOST_CELLS):
         return run_checks(wanted, given)
     so_far = Inspection()
-    for found in _in_workers(wanted, context):
+    for found in _in_workers(wanted, given):
         so_far = merged([so_far, found])
         context.progress(len(so_far.checked) / len(wanted), "Checking the table", so_far)
     return so_far.model_copy(update={"checked": [check.id for check in wanted]})
 
 
-@dataclass
-class _Shared:
-    """Each worker keeps its own `given`, so that its checks share what they work out."""
-
-    recipe: Recipe
-    project: Project | None
-    table: Table
-
-    @cached_property
-    def given(self) -> CheckContext:
-        return CheckContext.of(Context(self.recipe, self.project, known_table=self.table))
-
-    def attempt(self, check: str) -> Inspection:
-        return _attempt(checks()[check], self.given)
+def _attempt_named(given: CheckContext, check: str) -> Inspection:
+    return _attempt(checks()[check], given)
 
 
-def _in_workers(wanted: list[Check], context: Context) -> Iterator[Inspection]:
+def _in_workers(wanted: list[Check], given: CheckContext) -> Iterator[Inspection]:
     """Each check's result, as it finishes."""
-    waiting, shared = wanted[::-1], _Shared(context.recipe, context.project, context.table)
+    waiting, shared = wanted[::-1], CheckContext(given.context.detached(), given.problem)
     with closing(LocalPool(shared, WORKERS)) as pool:
         while waiting or pool.idle < pool.size:
             while waiting and pool.idle:
                 check = waiting.pop()
-                pool.submit(check.id, _Shared.attempt, check.id)
+                pool.submit(check.id, _attempt_named, check.id)
             for done in pool.wait(1):
                 yield _failed(checks()[str(done.tag)], done.error) if done.error else done.value
 
