@@ -14,6 +14,8 @@ FEWEST_CLUSTERS = 5
 FEWEST_WINDOWS = 3  # of a log, end to end
 MOST_SHARE = 0.5  # a cluster with more of the rows all but decides a score
 FEWEST_STRETCHES = 1.0  # that a series is worth, as if they were independent
+# The squares of an AR(1) series forget twice as fast, but a short one also hides its slowest drift.
+DRIFT_IN_SIZES = 0.75
 BLOCKS = 50  # few enough to hold a slow drift, and enough to measure it
 # Correlations to weigh, spaced by their reference prior, which crowds toward a random walk.
 CORRELATIONS = np.sin(np.linspace(0, np.pi / 2, 40, endpoint=False))
@@ -154,8 +156,8 @@ class Design:
     def spreads(self, influence: np.ndarray, decisive: float) -> list[Spread]:
         """Over the rows, of which so many are `decisive`, and over each kind of cluster."""
         found = [each.spread(influence) for each in self.clusterings]
-        if self._drift:  # the squares of an AR(1) series forget twice as fast
-            inflation = max(found[0].inflation, self._drift.inflation / 2)
+        if self._drift:
+            inflation = max(found[0].inflation, self._drift.inflation * DRIFT_IN_SIZES)
             found[0] = replace(found[0], inflation=inflation)
         return [Spread(influence, decisive - 1), *found]
 

@@ -79,13 +79,15 @@ def estimate(
     borrowed = _borrowed(*more, design) if more else []
     has_seen_more = bool(more and borrowed and more[1].rows >= design.rows)
     lacks_a_row = is_share or bool(design.clusterings) or not has_seen_more
+    # Half a row is Jeffreys's allowance. It is enough for a share of one model on plain rows.
+    unseen_rows = 0.5 if is_share and has_seen_more and not design.clusterings else 1.0
     reaches = []
     for side, end in ((-1, least), (1, most)):
         # A share has a worst row, whether or not the sample holds one.
         worst = abs(end - value) / (found.count + 1) if is_share else None
         own = [(e, _unseen(side * e.clusters, worst) if lacks_a_row else 0.0) for e in spreads]
         every = [*own, *((each, 0.0) for each in borrowed)]
-        reaches.append(max(_reach(*each, side, overlap, confidence) for each in every))
+        reaches.append(max(_reach(*e, unseen_rows, side, overlap, confidence) for e in every))
     low, high = value - reaches[0], value + reaches[1]
     if bounds == (0, np.inf):  # as for the root of a mean, which one large error can double
         low = math.sqrt(value) * math.sqrt(max(value - 2 * reaches[0], 0))
@@ -132,9 +134,12 @@ def _unseen(influences: np.ndarray, worst: float | None) -> float:
     return float(top[-1] * math.exp(min(tail, LONGEST_TAIL)) + influences.min())
 
 
-def _reach(spread: Spread, unseen: float, side: int, overlap: float, confidence: float) -> float:
+def _reach(
+    spread: Spread, unseen: float, rows: float, side: int, overlap: float, confidence: float
+) -> float:
     """From the value to one end: Fay and Feuer's gamma interval, for influences of either sign.
 
+    So many `rows` with the `unseen` influence are added.
     Whatever adds variance counts as if there were fewer and larger clusters, so skew matters more.
     """
     from scipy import special  # the screens import `Estimate`, and need not wait for SciPy
@@ -146,12 +151,12 @@ def _reach(spread: Spread, unseen: float, side: int, overlap: float, confidence:
     fewer = (special.stdtrit(spread.freedom, level) / quantile) ** 2 * spread.inflation
     fewer *= 1 + overlap
     clusters, unseen = side * spread.clusters / scale, unseen / scale * math.sqrt(fewer)
-    variance = fewer * (clusters @ clusters) + unseen**2
-    skew = 2 * (fewer**2 * (clusters**2 @ clusters) + unseen**3) / variance**1.5
+    variance = fewer * (clusters @ clusters) + rows * unseen**2
+    skew = 2 * (fewer**2 * (clusters**2 @ clusters) + rows * unseen**3) / variance**1.5
     if abs(skew) > 1e-3:  # Pearson's type III, which is the gamma with this skew
         shape = 4 / skew**2
         quantile = (special.gammaincinv(shape, level if skew > 0 else 1 - level) - shape) * skew / 2
-    return float(scale * (unseen + quantile * math.sqrt(variance)))
+    return float(scale * (rows * unseen + quantile * math.sqrt(variance)))
 
 
 def over_fits(
