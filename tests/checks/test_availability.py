@@ -48,6 +48,11 @@ def test_it_is_a_question_and_is_asked_once(look, trips):
     assert look("availability", trips, {"goal.available": LATE}) == []
 
 
+def test_a_proven_leak_is_not_among_the_columns_that_one_answer_would_pass(look, trips):
+    found = look("availability", trips.assign(copy=trips.y))
+    assert [each for each in found if "copy" in each.columns] == []
+
+
 def test_a_table_without_skill_raises_no_question(look, trips):
     assert look("availability", trips.assign(y=trips.y[::-1].to_numpy())) == []
 

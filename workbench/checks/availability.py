@@ -21,6 +21,7 @@ WHY = (
 
 def availability(given: CheckContext) -> Iterator[Finding]:
     found, settled = given.context.result(RELIANCE), set(given.recipe.goal.available)
+    settled.update(name for proof in given.proofs for name in proof.columns)
     if warning := suspected(given):
         settled.update(warning.columns)
         yield warning
