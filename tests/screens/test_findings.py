@@ -124,6 +124,15 @@ async def test_known_when_marks_a_leak_and_says_why(open_app, checked):
         await app.press("u")
 
 
+async def test_known_when_does_not_call_a_hidden_column_unimportant(open_app, make_context):
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 3)), columns=["a", "b", "sales"])
+    query = "SELECT a, sales AS y, 2 * sales AS twice FROM data"
+    async with open_app(make_context(rows, {"goal.target": "y", "data.shape": [query]})) as app:
+        await app.go("goal", "Known when")
+        await app.press("G")
+        await app.until("No model sees twice")
+
+
 async def test_a_holdout_gap_leaves_room_for_its_three_bars(open_app, make_run):
     rng = np.random.default_rng(0)
     rows = pd.DataFrame(rng.uniform(-1, 1, size=(800, 2)), columns=["temperature", "b"])
