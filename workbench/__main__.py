@@ -6,6 +6,7 @@ import os
 import sys
 from typing import Any
 
+from workbench.base import memory
 from workbench.base.collector import spare_imports
 from workbench.base.errors import WorkbenchError
 from workbench.cli.main import commands
@@ -21,6 +22,7 @@ def launch(**arguments: Any) -> None:
     os.environ.setdefault("TEXTUAL_FPS", "500")
     from screens.app import run_app
 
+    os.environ[memory.IN_APP] = "1"
     run_app(**arguments)
 
 

@@ -21,6 +21,7 @@ def main() -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # which leaves no zombies
     spare_imports()
     preloads: list[str] = []
+    held = None
     if sys.platform == "linux":  # elsewhere these libraries do not survive a fork
         for module in NEEDED:
             import_module(module)
@@ -32,18 +33,22 @@ def main() -> None:
                     import_module(preloads.pop(0))
             elif not (order := orders.readline()):
                 return
-            elif os.fork() == 0:
-                _become_job(*json.loads(order))
+            else:
+                path, ticket = json.loads(order)
+                if sys.platform == "linux":
+                    held = import_module("workbench.job_process").read_ahead(Path(path), held)
+                if os.fork() == 0:
+                    _become_job(path, ticket, held)
 
 
-def _become_job(path: str, ticket: str) -> None:
+def _become_job(path: str, ticket: str, held: object) -> None:
     try:
         os.setsid()
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         with contextlib.suppress(OSError):  # Linux weighs sessions before it weighs processes
             Path("/proc/self/autogroup").write_text(str(NICENESS))
-        import_module("workbench.job_process").run_request(Path(path), ticket)
+        import_module("workbench.job_process").run_request(Path(path), ticket, held)
     finally:
         os._exit(0)
 
