@@ -17,7 +17,7 @@ from workbench.estimators.preparation import Preparation
 from workbench.models import final_rows as planning
 from workbench.models import race as racing
 from workbench.models.allowance import allowance, most_raced_rows
-from workbench.models.budget import elapsed, refit_seconds
+from workbench.models.budget import elapsed
 from workbench.models.candidates import candidate_for
 from workbench.models.costs import why_too_large
 from workbench.models.fit_sizes import within_memory
@@ -99,7 +99,7 @@ def test_final_fits_take_as_many_rows_as_end_in_time(make_context, numbers, fits
     costs = {"quick": 0.001, "slow": 1, "slower": 2}
     members = [Entry(model=name, refit_seconds=each) for name, each in costs.items()]
     rows = planning.final_rows(members, raced, 10**6, fits, 60, cores)
-    seconds = [refit_seconds(each, rows[each.model] / len(raced.X)) for each in members]
+    seconds = [planning.fit_seconds(each, raced, rows[each.model]) for each in members]
     assert rows["quick"] == 10**6 > rows["slow"] > rows["slower"] > len(raced.X)
     assert elapsed(seconds * fits, cores) == pytest.approx(60, rel=0.05)
     late = planning.final_rows(members, raced, 10**6, fits, 0.01, cores)

@@ -18,7 +18,7 @@ PREDICTION_COPIES = 20  # of a row: one for each model, fold's checkpoint, and t
 REMEMBERED_TEXT = 6  # times its size, for the terms that are kept of a text once it is read
 FEWEST_RACED = 2000
 # A race on a small part of its table is short of time, and filling more would only take longer.
-SAMPLED_ALLOWANCE, SAMPLED_COPIES = 400 * 10**6, 1.3  # of the table, under the default budget
+SAMPLED_ALLOWANCE, SAMPLED_COPIES = 400 * 10**6, 1.7  # of the table, under the default budget
 
 
 def size_of(rows: pd.DataFrame) -> int:

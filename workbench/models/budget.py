@@ -10,6 +10,7 @@ from workbench.models.run import Entry
 from workbench.problem.problem import Problem
 
 MOST_EXTRA_ITERATIONS = 2.0  # the factor by which more rows may lengthen a fit
+MOST_WHEN_SAMPLED = 4.0  # for a final fit on a sample, where iterations buy more than rows
 SAVING_SECONDS = 0.08  # for each member of each final model
 
 
@@ -37,10 +38,10 @@ class Budget:
     def final_fits(self, members: Iterable[Entry], problem: Problem) -> list[float]:
         """The seconds that each will take."""
         more = [final / len(problem.X) for final in self.final_rows]
-        return [SAVING_SECONDS + refit_seconds(entry, each) for entry in members for each in more]
+        return [SAVING_SECONDS + _refit_seconds(entry, each) for entry in members for each in more]
 
 
-def refit_seconds(entry: Entry, more_rows: float) -> float:
+def _refit_seconds(entry: Entry, more_rows: float) -> float:
     """A network's iteration is a few batches, however many rows there are to prepare."""
     if entry.candidate and family_of(entry.candidate) is Family.NETWORK:
         fitting = max(entry.refit_seconds - entry.preparing, 0)
@@ -48,9 +49,9 @@ def refit_seconds(entry: Entry, more_rows: float) -> float:
     return entry.refit_seconds * growth(more_rows)
 
 
-def more_iterations(more_rows: float) -> float:
+def more_iterations(more_rows: float, most: float = MOST_EXTRA_ITERATIONS) -> float:
     """More rows support a longer fit."""
-    return float(min(more_rows**0.5, MOST_EXTRA_ITERATIONS))
+    return float(min(more_rows**0.5, most))
 
 
 def growth(more_rows: float) -> float:

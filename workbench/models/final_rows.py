@@ -5,14 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from workbench.base import text
+from workbench.estimators.models.catalog import models
+from workbench.estimators.models.spec import Family
 from workbench.models.allowance import fits_at_once
-from workbench.models.budget import Budget, elapsed, refit_seconds
+from workbench.models.budget import MOST_WHEN_SAMPLED, elapsed, growth, more_iterations
 from workbench.models.fold_leaderboard import FoldLeaderboard
-from workbench.models.replay import members_of
+from workbench.models.replay import members_of, raced_rows
 from workbench.models.run import Entry
 from workbench.problem.problem import Problem
 
 LEAST_SECONDS = 5  # that final fits get, however late it is
+ROUND_ROWS = 40_000  # what a round of boosting costs whatever its rows, in rows; measured
 GRID_POINTS = 200
 WORTH_ALL = 0.85  # of the training rows; a fit with time for so many takes them all
 
@@ -30,7 +33,7 @@ def plan_final_fits(board: FoldLeaderboard, seconds: float, side_by_side: bool) 
     cores, chosen = fits_at_once(raced, raced.X), run.chosen(board.context.recipe)
     for name in [entry.model for entry in run.done]:
         members = [entry for entry, _, _ in members_of(run, name)]
-        needed = elapsed(Budget(0, tuple(sizes)).final_fits(members, raced), cores)
+        needed = elapsed([fit_seconds(e, raced, rows) for e in members for rows in sizes], cores)
         allowed = max(seconds if name == chosen else whole.recipe.models.budget, LEAST_SECONDS)
         planned = {}
         if needed > allowed:
@@ -54,7 +57,7 @@ def final_rows(
     """
     grid = np.geomspace(len(raced.X), rows, GRID_POINTS)
     costs = {
-        entry.model: np.array([refit_seconds(entry, each / len(raced.X)) for each in grid])
+        entry.model: np.array([fit_seconds(entry, raced, each) for each in grid])
         for entry in members
     }
 
@@ -68,3 +71,18 @@ def final_rows(
         name: rows if each >= WORTH_ALL * rows else max(int(round(each, -3)), len(raced.X))
         for name, each in found.items()
     }
+
+
+def fit_seconds(entry: Entry, raced: Problem, rows: float) -> float:
+    """Of one fit on so many `rows`, which may be far more than it raced on."""
+    spec = models()[entry.candidate.model if entry.candidate else "baseline"]
+    fold, timed = raced_rows(raced, entry), len(raced.X)
+    preparing = entry.preparing * rows / fold
+    fitting = max(entry.refit_seconds - entry.preparing * timed / fold, 0)
+    if not spec.iterations:
+        more_rows = min(rows, spec.most_rows) / min(timed, spec.most_rows)
+        return float(preparing + fitting * more_rows**spec.cost_exponent)
+    # A network's iteration is a few batches, however many rows there are.
+    each = 1 if spec.family is Family.NETWORK else (rows + ROUND_ROWS) / (fold + ROUND_ROWS)
+    longer = more_iterations(rows / fold, MOST_WHEN_SAMPLED)
+    return preparing + fitting / growth(timed / fold) * each * longer

@@ -41,8 +41,8 @@ PUBLISH_EVERY = 0.5  # seconds between manifests that only move a fold count
 TUNING_SHARE = 0.6
 PILOT_PACE = 0.04  # the share of all the cores' time that the pilot may take
 MOST_FOR_FINAL_FITS = 0.6  # of the time left; if the pilot's would take more, they take fewer rows
-SHORTER_RACE = 0.55  # of the time left, in that case
-OVERTIME = 0.2  # of the budget, by which final fits may pass it for the sake of more rows
+SHORTER_RACE = 0.6  # of the time left, in that case
+OVERTIME = 0.25  # of the budget, by which final fits may pass it for the sake of more rows
 LEAST_MORE, MOST_MORE = 0.5, 4  # budgets, that one piece of advice asks for
 ANNOUNCED = 4  # of the default models are on the board before their turn
 

@@ -18,7 +18,7 @@ from workbench.base.project import Project, on_files_of
 from workbench.estimators.blend import combined
 from workbench.estimators.steps.pipeline import StepPipeline
 from workbench.models.allowance import allowance, fits_at_once
-from workbench.models.budget import more_iterations
+from workbench.models.budget import MOST_EXTRA_ITERATIONS, MOST_WHEN_SAMPLED, more_iterations
 from workbench.models.every_row.fit import at_stage, fit_every_row
 from workbench.models.fit_sizes import on_half, rows_that_fit
 from workbench.models.fitting import FoldData, fit_candidate
@@ -71,14 +71,19 @@ def members_of(run: Run, model: str) -> list[tuple[Entry, Candidate, float]]:
     return [(e, e.candidate, weights[e.model]) for e in entries if e.candidate]
 
 
-def iterations_for(problem: Problem, entry: Entry, rows: int) -> int:
+def raced_rows(problem: Problem, entry: Entry) -> int:
+    """Those that it learnt from in its largest fold."""
+    rows = max(len(train) for train, _ in problem.folds)
+    return min(entry.candidate.most_rows or rows, rows) if entry.candidate else rows
+
+
+def iterations_for(
+    problem: Problem, entry: Entry, rows: int, most: float = MOST_EXTRA_ITERATIONS
+) -> int:
     """For one fit on so many `rows`. More rows support more, unless the user fixed their number."""
     if entry.candidate and "iterations" in entry.candidate.params:
         return max(entry.iterations)
-    raced = max(len(train) for train, _ in problem.folds)
-    if entry.candidate and entry.candidate.most_rows:
-        raced = min(raced, entry.candidate.most_rows)
-    return round(max(entry.iterations) * more_iterations(rows / raced))
+    return round(max(entry.iterations) * more_iterations(rows / raced_rows(problem, entry), most))
 
 
 def assemble(run: Run, model: str, members: list[StepPipeline]) -> StepPipeline:
@@ -219,6 +224,7 @@ class Replay:
         """Each member on as many rows as its run had time for, and as there is memory for."""
         planned = self.run.entry(model).final_rows
         most = max(planned.values(), default=len(data.X))
+        longest = MOST_WHEN_SAMPLED if planned else MOST_EXTRA_ITERATIONS
         fits = len(members_of(self.run, model)) * len(data.folds)
         workers = min(fits_at_once(self.problem, data.X.iloc[:most]), fits)
         allowed = math.inf if self.context.scheduler else allowance(self.problem, workers)
@@ -227,7 +233,7 @@ class Replay:
             rows = min(planned.get(entry.model, len(data.X)), data.rows_for(fold, candidate))
             rows = rows_that_fit(self.problem, candidate, allowed, rows)
             candidate = candidate.model_copy(update={"most_rows": rows})
-            return candidate, fold, iterations_for(self.problem, entry, rows), 0
+            return candidate, fold, iterations_for(self.problem, entry, rows, longest), 0
 
         return self._train(model, data, task, workers)
 
