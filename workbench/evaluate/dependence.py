@@ -21,7 +21,7 @@ from workbench.problem.analysis import analysis
 from workbench.problem.context import Context
 from workbench.problem.problem import Problem
 
-AVERAGED_ROWS = 150
+AVERAGED_ROWS, PRETRAINED_ROWS = 150, 50
 GRID_POINTS = 16
 FIRST_COLUMNS = 12
 PLOTTED_CLASSES = 4
@@ -65,7 +65,8 @@ def DEPENDENCE(context: Context, *, run: str, model: str, column: str | None = N
     chosen = columns[:first] if column is None else [column]
     folds = asked_folds(problem)
     grids = {name: grid_of(X[name]) for name in chosen}
-    fitted, rows = replay.fold_models(model), AVERAGED_ROWS // len(folds)
+    averaged = PRETRAINED_ROWS if replay.run.pretrained(model) else AVERAGED_ROWS
+    fitted, rows = replay.fold_models(model), averaged // len(folds)
     responses = each_fold(context, partial(_respond, problem, fitted, grids, rows), folds)
     curves = [
         _curve(problem, grid, np.concatenate([each[name] for each in responses], axis=1))

@@ -39,6 +39,7 @@ from workbench.problem.context import Context
 from workbench.problem.problem import Problem
 
 PREDICTIONS = 80_000  # in all, shared out among the folds and columns
+PRETRAINED_PREDICTIONS = 8_000  # each takes a millisecond or more
 FIRST_PREDICTIONS = 5_000  # for the bars that are shown meanwhile
 FEWEST_ROWS, MOST_ROWS = 100, 3000  # of a fold
 MOST_REPEATS, REPEATED_ROWS = 5, 400
@@ -107,6 +108,8 @@ def PERMUTATION(context: Context, *, run: str, model: str, probes: bool = False)
     groups = column_groups(fitted[-1].visible(frame))
     tested = _shortlist(fitted[-1], frame, groups)[: WIDE_GROUPS if is_wide else None]
     predictions = PREDICTIONS * (WIDE / problem.X.shape[1]) / 2 if is_wide else PREDICTIONS
+    if replay.run.pretrained(model):
+        predictions = PRETRAINED_PREDICTIONS
     rows = int(np.clip(predictions // (len(folds) * len(tested)), FEWEST_ROWS, MOST_ROWS))
 
     def ranked(measured: list[Rises]) -> Ranking:
