@@ -281,3 +281,13 @@ def test_parameters_of_a_model_that_is_not_raced_get_a_note(make_run):
 def test_a_negative_loss_that_creeps_up_is_no_improvement():
     stop = EarlyStopping(np.inf, by_loss=True)
     assert any(stop(iteration, -2 + 1e-5 * iteration) for iteration in range(1, 100))
+
+
+@pytest.mark.parametrize("policy", ["SymmetricTree", "Depthwise", "Lossguide"])
+@pytest.mark.parametrize("target", ["amount", "three"])
+def test_catboost_is_cut_back_to_what_was_scored_however_it_grows(problems, target, policy):
+    data = FoldData.of(problems[target])
+    candidate = candidate_for(data.problem, "catboost", {"grow_policy": policy, "iterations": 12})
+    fit = fit_fold(data, candidate, 0)
+    predicted = response(fit.model(candidate, 5), data.X.iloc[data.folds[0][1]])
+    np.testing.assert_allclose(predicted, fit.predictions[5])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from io import BytesIO
 from itertools import pairwise
 from types import SimpleNamespace
 from typing import Any, Self
@@ -155,8 +156,17 @@ class CatBoostIterations:
             yield probabilities(raw) if is_classifier(fitted) else np.exp(raw) if logged else raw
 
     def truncate(self, fitted: Any, iterations: int) -> None:
-        if iterations < fitted.tree_count_:
+        if iterations >= fitted.tree_count_:
+            return
+        if fitted.get_params().get("grow_policy", "SymmetricTree") == "SymmetricTree":
             fitted.shrink(iterations)
+            return
+        # CatBoost cannot drop other trees, so the later ones are made to add nothing.
+        fitted.load_model(stream=BytesIO(fitted._serialize_model()))  # unpickled, it is read-only
+        leaves = fitted.get_tree_leaf_counts()
+        values = fitted.get_leaf_values().reshape(leaves.sum(), -1)
+        values[leaves[:iterations].sum() :] = 0
+        fitted.set_leaf_values(values.ravel())
 
 
 def catboost_pool(member: Any, rows: Any, y: np.ndarray) -> Any:
