@@ -74,6 +74,27 @@ def test_the_search_offers_nothing_that_later_rows_cannot_share(departures, make
     assert found_in(problem) == [{"gate", "fare"}]
 
 
+def test_the_search_finds_a_column_whose_common_values_differ_from_its_rare_ones():
+    rng = np.random.default_rng(0)
+    is_rounded = rng.random(3000) < 0.75
+    x = rng.normal(size=3000)
+    X = pd.DataFrame({"x": np.where(is_rounded, x.round(2), x), "z": rng.normal(size=3000)})
+    y = X.z - 0.4 * is_rounded + rng.normal(size=3000)
+    assert list(best_combinations(X, y, list(X), StepContext(task=TaskType.REGRESSION))) == [("x",)]
+
+
+@pytest.mark.parametrize(("numbers", "paired"), [(1, True), (4, False)])
+def test_a_table_that_is_mostly_codes_gets_every_pair_of_them(numbers, paired):
+    rng, context = np.random.default_rng(0), StepContext(task=TaskType.REGRESSION)
+    codes = pd.DataFrame(rng.integers(400, size=(3000, 3)), columns=list("abc"))
+    y = rng.normal(size=400)[codes].sum(axis=1) + rng.normal(size=3000)
+    X = codes.join(pd.DataFrame(rng.normal(size=(3000, numbers))).add_prefix("x"))
+    found = best_combinations(X, y, list(X), context)
+    assert ({("a", "b"), ("a", "c"), ("b", "c")} <= set(found)) == paired
+    (first,) = best_combinations(X, y, list(X), context, most=1).values()
+    assert first > 0
+
+
 def test_the_search_seldom_finds_anything_in_noise():
     finds = 0
     for seed in range(20):

@@ -1,5 +1,7 @@
 """The columns that quick trees use, and the combinations of them that those trees miss."""
 
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 
@@ -21,6 +23,7 @@ SEARCHED_CLASSES, SEARCH_FOLDS = 3, 5
 QUICK_ROUNDS, QUICK_RATE = 40, 0.2
 MOST_PARENTS, LONGEST, BEAM = 16, 4, 3  # columns in all, in one combination, and those extended
 MOST_COMBINATIONS, FINALISTS = 5, 20
+MOST_PAIRED = 8  # columns of a table of codes
 FEWEST_CELLS = 30  # trees can cut out fewer by themselves
 LEAST_REPEATS = 1.5  # rows for each value of a column
 PRIOR_ROWS = 2
@@ -30,6 +33,7 @@ CLIPPED_AT = 6  # standard deviations, at which a residual is clipped
 # A combination must explain this share of the trees' residuals, at so many standard errors. One
 # with a further column must explain so many times as much.
 LEAST_SHARE, LEAST_ERRORS, WORTH_A_COLUMN = 0.002, 3.0, 1.05
+LEAST_COUNT_SHARE = 0.01  # by how common its values are; less was not seen to help a blend
 
 Combination = tuple[int, ...]
 
@@ -51,15 +55,19 @@ class CellMeans:
 
     def means(self, cells: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Shrunk towards 0."""
+        counts, *sums = self._totals(cells, [None, *values])
+        return np.array(sums) / (counts + PRIOR_ROWS)
+
+    def _totals(self, cells: np.ndarray, values: list[np.ndarray | None]) -> list[np.ndarray]:
+        """The sums of each; for None, the counts."""
         (kinds, folds), size = self.trained_on.shape, cells.max() + 1
         by_kind, by_fold = cells * kinds + self.kind, cells * folds + self.fold
-        counts, *sums = (
+        return [
             (np.bincount(by_kind, each, size * kinds).reshape(size, -1) @ self.trained_on).take(
                 by_fold
             )
-            for each in (None, *values)
-        )
-        return np.array(sums) / (counts + PRIOR_ROWS)
+            for each in values
+        ]
 
     def new_part(self, cells: np.ndarray, residuals: np.ndarray) -> np.ndarray:
         means = self.means(cells, residuals)
@@ -72,13 +80,22 @@ class CellMeans:
         self.known.append(new_part / (np.linalg.norm(new_part) or 1))
 
     def share(self, cells: np.ndarray, residuals: np.ndarray) -> float:
-        """The share of the sum of squares that the cells explain; 0 if that may be luck."""
-        means = self.new_part(cells, residuals)
-        agreement = (means * residuals).sum(axis=0)
-        # Each pair of rows is counted from both of its ends.
-        if agreement.sum() <= LEAST_ERRORS * np.sqrt(2 * agreement @ agreement):
-            return 0.0
-        return float(agreement.sum() ** 2 / np.vdot(means, means) / np.vdot(residuals, residuals))
+        return _explained(self.new_part(cells, residuals), residuals)
+
+    def share_by_count(self, cells: np.ndarray, residuals: np.ndarray) -> float:
+        """What it tells that a value is common, as a rounded or an imputed one is."""
+        logs = np.log1p(self._totals(cells, [None])[0])
+        logs -= logs.mean()
+        return _explained(np.outer(residuals @ logs, logs), residuals)
+
+
+def _explained(guesses: np.ndarray, residuals: np.ndarray) -> float:
+    """The share of the sum of squares that a multiple of them explains; 0 if that may be luck."""
+    agreement = (guesses * residuals).sum(axis=0)
+    # Each pair of rows is counted from both of its ends.
+    if agreement.sum() <= LEAST_ERRORS * np.sqrt(2 * agreement @ agreement):
+        return 0.0
+    return float(agreement.sum() ** 2 / np.vdot(guesses, guesses) / np.vdot(residuals, residuals))
 
 
 def most_used(X: pd.DataFrame, y: np.ndarray, names: list[str], context: StepContext) -> list[str]:
@@ -97,9 +114,12 @@ def best_combinations(
     y: np.ndarray,
     names: list[str],
     context: StepContext,
-    most: int = MOST_COMBINATIONS,
+    most: int | None = None,
 ) -> dict[tuple[str, ...], float]:
-    """Of the columns `names`, each with the share of the trees' squared error that it explains."""
+    """Of the columns `names`, each with the share of the trees' squared error that it explains.
+
+    They come best first. Pairs that are taken without a test have a share of 0.
+    """
     if len(X) < FEWEST_ROWS or not names:
         return {}
     rows, scheme = sample_positions(len(X), SEARCHED_ROWS, 0), context.scheme
@@ -123,6 +143,28 @@ def best_combinations(
     # Having its mean makes a level's errors cancel, which would hide how alike its parts are.
     for k in [k for k in parents if k in averaged]:
         cell_means.take_out(codes[k], residuals)
+    many_valued = [k for k in parents if levels[k] > FEWEST_CELLS]
+    coding = [k for k in many_valued if k in averaged or cell_means.share(codes[k], residuals)]
+    found = _best_by_means(cell_means, codes, parents, residuals, most or MOST_COMBINATIONS)
+    for k in many_valued:
+        if (share := cell_means.share_by_count(codes[k], residuals)) >= LEAST_COUNT_SHARE:
+            found[(k,)] = max(share, found.get((k,), 0))
+    if found and len(coding) > len(names) / 2:  # of a table of codes, every pair tells a little
+        coding = sorted(coding[:MOST_PAIRED])
+        for columns in [*combinations(coding, 1), *combinations(coding, 2)]:
+            found.setdefault(columns, 0.0)
+    best = sorted(found, key=lambda columns: -found[columns])[:most]
+    return {tuple(names[k] for k in columns): found[columns] for columns in best}
+
+
+def _best_by_means(
+    cell_means: CellMeans,
+    codes: list[np.ndarray],
+    parents: list[int],
+    residuals: np.ndarray,
+    most: int,
+) -> dict[Combination, float]:
+    """Greedily: each for what it adds to those before it."""
     found: dict[Combination, float] = {}
     finalists = _finalists(cell_means, codes, parents, residuals)
     while finalists and len(found) < most:
@@ -133,7 +175,7 @@ def best_combinations(
         cell_means.take_out(finalists.pop(best), residuals)
         if len(found) == 1 < most and shares[best] >= STRONG:  # it overshadowed the others
             finalists = _finalists(cell_means, codes, parents, residuals)
-    return {tuple(names[k] for k in columns): share for columns, share in found.items()}
+    return found
 
 
 def _residuals(
