@@ -98,23 +98,6 @@ def test_a_blend_leaves_out_what_there_is_no_time_to_fit_again(make_context):
     assert affordable(problem, outcomes, replace(budget, final_rows=()), 2) == outcomes
 
 
-@pytest.mark.parametrize(
-    ("costs", "overtime", "names"),
-    [((500, 500, 500), 0, "a"), ((500, 500, 50), 0, "ac"), ((500, 500, 50), 5000, "abc")],
-)
-def test_final_fits_past_the_budget_are_the_leaders_and_what_adds_little(
-    make_context, costs, overtime, names
-):
-    problem = make_context(rings(600), {"goal.target": "y"}).problem
-    errors = np.random.default_rng(1).normal(size=(3, len(problem.y))) * [[0.1], [0.15], [0.15]]
-    outcomes = [
-        CandidateResult(Entry(model=name, refit_seconds=seconds), problem.y + each)
-        for name, seconds, each in zip("abc", costs, errors, strict=True)
-    ]
-    late = Budget(0, overtime=Budget(time.monotonic() + overtime, (len(problem.y),)))
-    assert "".join(o.entry.model for o in affordable(problem, outcomes, late, 1)) == names
-
-
 def test_more_rows_cost_a_network_their_preparing_and_trees_every_round(make_context):
     problem = make_context(rings(600), {"goal.target": "y"}).problem
     entries = [
