@@ -145,3 +145,15 @@ def test_the_contribution_of_a_combination_goes_to_each_of_its_columns(departure
     assert (predicted - contributions.sum(axis=1)).std() < 1e-5
     assert contributions.airport.corr(contributions.leaves) > 0.8
     assert min(contributions.airport.std(), contributions.leaves.std()) > 0.5
+
+
+def test_many_rows_get_the_reasons_of_a_few_with_progress(make_shipped, cli, monkeypatch):
+    monkeypatch.setenv("WORKBENCH_THREADS", "1")
+    monkeypatch.setattr("workbench.cli.predict.QUIET_SECONDS", 0)
+    monkeypatch.setattr(reasons, "MOST_CHUNK_ROWS", 400)
+    rows, keys = two_causes("three"), {"goal.target": "target", "models.names": ["lightgbm"]}
+    folder = make_shipped(rows, keys, "lightgbm").home.folder
+    rows.to_csv("rows.csv", index=False)
+    assert "400 rows so far" in cli("predict", folder, "rows.csv", "--reasons", 2).stderr
+    many, few = (Model(folder).predict(each, reasons=2) for each in (rows, rows.head(20)))
+    pd.testing.assert_frame_equal(many.head(20), few, atol=1e-9)

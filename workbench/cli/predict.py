@@ -1,5 +1,7 @@
 """`workbench predict`: a saved model's predictions for a file."""
 
+import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +28,8 @@ if TYPE_CHECKING:
     from workbench.base.project import Project
     from workbench.base.recipe import Recipe
 
+QUIET_SECONDS = 2  # before the first line of progress, and between two
+
 
 def open_project(folder: Path, data: str | None = None) -> tuple["Project", "Recipe"]:
     """A project that has a saved model, after saying what has changed since that was saved."""
@@ -45,6 +49,18 @@ def with_related(recipe: "Recipe", places: dict[str, str], refresh: bool) -> "Re
     if refresh and not any(each.origin for each in recipe.data.related):
         raise WorkbenchError("--refresh is for related tables in a database, and there are none.")
     return afresh(pointed_at(recipe, places), refresh)
+
+
+def _counting() -> Callable[[int], None]:
+    last = time.monotonic()
+
+    def progress(rows: int) -> None:
+        nonlocal last
+        if time.monotonic() - last >= QUIET_SECONDS:
+            last = time.monotonic()
+            report_progress(f"{count(rows, 'row')} so far")
+
+    return progress
 
 
 @click.command("predict")
@@ -99,7 +115,7 @@ def command(
         reasons = usual_reasons(load_card(project))
     named = [Path(place) for place in (file, *related.values())]
     predictor, file = Predictor.open(project, recipe, reasons), fetched(file, reading)
-    writing = Writing(predictor, file, reading, submission, spreadsheet, scheduler=scheduler)
+    writing = Writing(predictor, file, reading, submission, spreadsheet, _counting(), scheduler)
     writing.top = Top.of(project, predictor, top) if top else None
     if out:
         predicted = writing.save(predictions_file(out, project, recipe, *named))

@@ -191,6 +191,8 @@ class Writing:
         self.remarks: list[str] = []
         self.first: dict[str, list[str]] = {}
         self.blanks = self.predictor.blanks()
+        if self.predictor.reasons and not (self.scheduler or self.top):
+            self.predictor.reasons.progress = lambda rows: self.progress(self.rows + rows)
 
     def save(self, out: Destination | None) -> Predicted:
         """Without `out`, to standard output."""

@@ -1,5 +1,6 @@
 """The columns that contributed most to each row's prediction."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -90,6 +91,7 @@ class Reasons:
         if not 1 <= count <= MOST_REASONS:
             raise WorkbenchError(f"Ask for 1 to {MOST_REASONS} reasons, not {count}.")
         self.model, self.count = model, count
+        self.progress: Callable[[int], None] = lambda rows: None  # of those asked for at once
         blend, rows = model[-1], model[:-1].transform(training[:: 1 + len(training) // USUAL_ROWS])
         self.columns = list(model.visible(rows))
         weights, leaves = np.array(blend.weights or [1.0]), 0
@@ -128,6 +130,8 @@ class Reasons:
         cells = max(dense, default=1) * max(predicted[:1].size, 1)
         size = min(CHUNK_CELLS // cells + 1, MOST_CHUNK_ROWS)
         for start in range(0, len(frame), size):
+            if start:
+                self.progress(start)
             part = slice(start, start + size)
             rows = self.model[:-1].transform(frame.iloc[part])
             for each, weight in zip(self.members, self.weights, strict=True):

@@ -9,6 +9,9 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import logit
 
+from workbench.estimators.tree_shap import shap_values
+
+SETUP_ROWS, SPEED_UP = 300, 8  # of `shap_values`, against one thread of LightGBM's own
 LEAST_SHARE = 0.05
 REPLACEMENTS = (-1.0, 0.0, 1.0)  # standard deviations from the usual value
 GRADIENT_POINTS = 3  # on the way from the usual row
@@ -60,7 +63,11 @@ def of_linear(fitted: Any, asked: Asked) -> np.ndarray:
 
 def of_lightgbm(fitted: Any, asked: Asked) -> np.ndarray:
     booster, (rows, columns) = getattr(fitted, "trees_", fitted).booster_, asked.X.shape
-    if asked.exact:
+    if asked.exact and _is_quicker_by_cuts(asked):
+        if "trees" not in asked.kept:
+            asked.kept["trees"] = [e["tree_structure"] for e in booster.dump_model()["tree_info"]]
+        values = shap_values(asked.kept["trees"], booster.num_model_per_iteration(), asked.X)
+    elif asked.exact:
         values = booster.predict(asked.X, pred_contrib=True, num_threads=asked.threads)
         values = values.reshape(rows, -1, columns + 1)[:, :, :-1]
     else:
@@ -74,6 +81,12 @@ def of_lightgbm(fitted: Any, asked: Asked) -> np.ndarray:
         values = values.reshape(rows, -1, columns)
     linear = of_linear(fitted.linear_, asked) if hasattr(fitted, "linear_") else 0
     return asked.of_outputs(values) + linear
+
+
+def _is_quicker_by_cuts(asked: Asked) -> bool:
+    """LightGBM shares the rows among its threads, and `shap_values` has one."""
+    rows = asked.X.shape[0]
+    return isinstance(asked.X, np.ndarray) and SETUP_ROWS + rows / SPEED_UP < rows / asked.threads
 
 
 def lightgbm_leaves(fitted: Any) -> int:
