@@ -57,7 +57,7 @@ class RunsView(View):
         if not (runs := self.store.runs):
             raise Waiting("There is no run yet.\nPress Tab for Race, then Enter.")
         found, waiting = self._standings()
-        listed, best = attempts(runs, found), found and found.best
+        listed, best = attempts(runs, found), found.best if found else None
         metric = shared_metric(listed)
         alone = "Change a step or a model and race again, to see which does better."
         hint = waiting or (alone if len(runs) == 1 else "")

@@ -7,6 +7,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_jso
 from workbench.base.recipe import FORMAT, Recipe
 from workbench.base.step import as_list
 from workbench.base.step_catalog import step_classes
+from workbench.base.values import Setting
 
 
 class AsWritten(GenerateJsonSchema):
@@ -27,8 +28,9 @@ class AsWritten(GenerateJsonSchema):
 def recipe_schema() -> dict[str, Any]:
     """It checks keys and types. Which keys go together is checked when a recipe is read."""
     steps = step_classes()
+    kinds: list[type[Setting]] = [Recipe, *steps.values()]
     references, whole = models_json_schema(
-        [(kind, "validation") for kind in (Recipe, *steps.values())], schema_generator=AsWritten
+        [(kind, "validation") for kind in kinds], schema_generator=AsWritten
     )
     definitions, choices = whole["$defs"], []
     for op, kind in steps.items():

@@ -1,8 +1,8 @@
 """LightGBM's exact SHAP values for a batch, worked out a cut at a time for all its rows.
 
 LightGBM takes one row at a time, and the square of the depth for each leaf. But a leaf's Shapley
-weights are an integral of a polynomial (Owen, 1972), which a few Gauss-Legendre points give exactly,
-and leaves share the factors of the cuts above them (Yu and others, 2022).
+weights are an integral of a polynomial (Owen, 1972), which a few Gauss-Legendre points give
+exactly, and leaves share the factors of the cuts above them (Yu and others, 2022).
 """
 
 from dataclasses import dataclass
