@@ -177,7 +177,8 @@ def _print(ran: "Ran") -> None:
         say(f"{run.simplest_tied} is the simplest model that ties with the best.")
     if found := trained.holdout.scores.get(run.metric):
         model = trained.shipped.model
-        line = f"Holdout {label} of {model}, before the refit: {score(found.value)} ({found.span})."
+        when = ", before the refit" if trained.shipped.refitted else ""
+        line = f"Holdout {label} of {model}{when}: {score(found.value)} ({found.span})."
         verdict = trained.holdout.verdict(ran.recipe.goal)
         say(f"{line} Goal {verdict}." if verdict else line)
     if conclusion := trained.conclusion:
