@@ -65,8 +65,8 @@ def final_rows(
         tasks = [float(np.clip(longest, each[0], each[-1])) for each in costs.values()]
         return elapsed(tasks * fits, cores) <= seconds
 
-    longest = max(filter(is_in_time, np.linspace(0, seconds, GRID_POINTS)), default=0)
-    found = {name: grid[max(np.sum(each <= longest) - 1, 0)] for name, each in costs.items()}
+    longest = max(filter(is_in_time, np.linspace(0, seconds, GRID_POINTS).tolist()), default=0)
+    found = {name: grid[max(int(np.sum(each <= longest)) - 1, 0)] for name, each in costs.items()}
     return {
         name: rows if each >= WORTH_ALL * rows else max(int(round(each, -3)), len(raced.X))
         for name, each in found.items()
