@@ -38,7 +38,7 @@ class ReadyView(DeployView):
 
     The scores describe the evaluated model, which never saw the holdout. Saving trains that same
     model again on all labelled rows; speed, size and retraining time describe this saved model.
-    Without a holdout, the evaluated model is saved as it is.
+    Without a holdout, or time to fit every row, the evaluated model is saved as it is.
 
     Latency is the time for one row, as the server takes it. Throughput is that of a batch, on one
     core of this machine. A later change of threshold, payoff or segment names needs no refit."""
@@ -105,7 +105,7 @@ class ReadyView(DeployView):
             yield line(("Saved: ", GOOD), f"{ready.card.summary}.")
             yield press("Enter", "to predict a file.")
             yield press("d", "to check a newer file for drift and decay.")
-        elif run.holdout_rows:
+        elif run.holdout_rows and not run.entry(ready.model).final_rows:
             rows = count(run.rows + run.gap_rows + run.holdout_rows, "labelled row")
             yield press("Enter", f"to refit on all {rows} and save.")
         else:
