@@ -24,7 +24,6 @@ MOST_SHUFFLES = 8
 LEAST_WEIGHT = 0.03  # a model with less is not worth training again and predicting with
 MOST_MEMBERS = 8
 OVERRUN = 0.03  # of the budget, that the final fits may go past its end by
-MOST_OVER_LEADER = 1.25  # in overtime, the time of all the final fits over that of the leader's
 MOST_CELLS = 100_000  # of rows by classes, to choose one temperature on
 MOST_ROWS = 20_000  # more would slow the search without moving the weights
 SOFTEST, SHARPEST = 0.75, 2.2
@@ -91,9 +90,8 @@ def affordable(
 ) -> list[CandidateResult]:
     """The models that may join the blend: all but those whose final fits there is no time for.
 
-    Any two are worth their time. In overtime only the leader is, and what adds little to it.
+    Any two are worth their time.
     """
-    is_late, budget = bool(budget.overtime), budget.overtime or budget
     left, kept = budget.left + OVERRUN * problem.recipe.models.budget, list(outcomes)
     entries = {each.entry.model: each.entry for each in outcomes}
 
@@ -102,9 +100,7 @@ def affordable(
 
     if seconds(entries) <= left:
         return outcomes
-    weights, fewest = draft_blend(problem, kept)[0], 1 if is_late else 2
-    if is_late and weights:
-        left = max(left, MOST_OVER_LEADER * seconds([max(weights, key=weights.__getitem__)]))
+    weights, fewest = draft_blend(problem, kept)[0], 2
     while len(weights) > fewest and seconds(weights) > left:
         costliest = max(weights, key=lambda name: entries[name].refit_seconds / weights[name] ** 2)
         kept = [each for each in kept if each.entry.model != costliest]
