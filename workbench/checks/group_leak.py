@@ -47,7 +47,7 @@ def group_leak(given: CheckContext) -> Iterator[Finding]:
     goal = given.recipe.goal
     if goal.group or goal.time:
         return
-    search = GroupSearch(given)
+    search = GroupSearch(given.problem, given.columns)
     named = search.named()
     dropped = [step.plain()["columns"] for step in given.recipe.steps if step.op == "drop_columns"]
     for grouping in named[:MEASURED]:

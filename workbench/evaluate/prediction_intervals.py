@@ -4,7 +4,7 @@ scale the width.
 """
 
 import math
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -32,7 +32,7 @@ GRAIN = 1e-6  # of a large error; predictions that differ by less are the same
 SLACK = 1e-9  # so that rounding cannot put an end just inside a common value, such as zero
 FEWEST_EFFECTIVE_ROWS = 3  # the effective sample size; at that, an interval is twice as wide
 
-Rows = pd.DataFrame | None  # with the columns of the factors, if there are any
+Rows: TypeAlias = pd.DataFrame | None  # with the columns of the factors, if there are any
 
 
 class Intervals(Result):

@@ -9,10 +9,10 @@ from scipy.special import fdtrc
 
 from workbench.base.columns import column_kind, known_floats
 from workbench.base.splits import group_codes
-from workbench.checks.context import CheckContext
 from workbench.checks.evidence import structure
 from workbench.checks.evidence.lookup import looked_up
 from workbench.estimators.quick_booster import outcome_columns
+from workbench.problem.problem import Problem
 from workbench.sources.infer import ID_NAME
 
 ENTITY = re.compile(
@@ -51,14 +51,13 @@ class Grouping:
 
 
 class GroupSearch:
-    def __init__(self, given: CheckContext) -> None:
-        problem = given.problem
-        self.X, self.y = problem.X[given.columns], problem.y
+    def __init__(self, problem: Problem, columns: list[str]) -> None:
+        self.X, self.y = problem.X[columns], problem.y
         # Ranks, or one giant among the groups would decide how alike they all seem.
         ranked = problem.y if problem.classes else pd.Series(problem.y).rank().to_numpy()
         self.outcomes = outcome_columns(ranked, problem.task)
         # The holdout's rows too, though not their targets: without them no panel is whole.
-        self.file = problem.X_all[given.columns].head(FIRST_ROWS)
+        self.file = problem.X_all[columns].head(FIRST_ROWS)
         varied = self.file.nunique()
         few = varied[(varied > 1) & (varied <= len(self.file) / 2)].index[:MOST_COLUMNS]
         self.codes = {n: pd.factorize(self.file[n], use_na_sentinel=False)[0] for n in few}

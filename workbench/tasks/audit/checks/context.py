@@ -49,7 +49,7 @@ class AuditContext(CheckContext):
     @cached_property
     def groupings(self) -> list[Grouping]:
         """The columns that surely name people or things with several rows each."""
-        return [each for each in GroupSearch(self).named() if each.sign]
+        return [each for each in GroupSearch(self.problem, self.columns).named() if each.sign]
 
     @cached_property
     def rows(self) -> pd.DataFrame:
