@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, lapack
+from scipy.linalg import cho_solve, cholesky, lapack
 from scipy.optimize import minimize
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.svm import SVC, SVR
+from sklearn.utils import gen_batches
 from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import validate_data
 
@@ -21,6 +22,8 @@ from workbench.estimators.models.balance import likeliest
 from workbench.estimators.models.spec import ModelSpec, Params, Refusal, Shape
 from workbench.estimators.models.values import COUNT, NOT_NEGATIVE, POSITIVE, one_of, whole
 from workbench.estimators.scalers import fitted_input
+
+CACHED_ROWS = 128  # of a kernel at a time, which then stay in the processor's cache
 
 
 @dataclass(eq=False, repr=False)
@@ -74,15 +77,17 @@ class GaussianProcess(BaseEstimator):
         logs = minimize(process_loss, start, given, jac=True, bounds=bounds, options=options).x
         self.scales_ = np.exp(logs[:-2])
         self.rows_ = X * self.scales_
-        kernel = matern(self.rows_, self.rows_)[0]
+        kernel = np.zeros((len(X), len(X)))
+        for rows in gen_batches(len(X), CACHED_ROWS):  # only the half that is read
+            kernel[rows, rows.start :] = matern(self.rows_[rows], self.rows_[rows.start :])[0]
         kernel[np.diag_indices(len(X))] += np.exp(logs[-1] - logs[-2])
-        factor = cho_factor(kernel, lower=True, overwrite_a=True, check_finite=False)
-        self.weights_ = cho_solve(factor, targets, check_finite=False)
-        return factor[0]  # the kernel's Cholesky factor
+        factor = lower_factor(kernel)
+        self.weights_ = cho_solve((factor, True), targets, check_finite=False)
+        return factor
 
     def _posterior(self, X: Any) -> np.ndarray:
         X = fitted_input(self, X) * self.scales_
-        chunks = np.array_split(X, 1 + len(X) // 1000)
+        chunks = np.array_split(X, 1 + len(X) // CACHED_ROWS)
         return np.vstack([matern(chunk, self.rows_)[0] @ self.weights_ for chunk in chunks])
 
 
@@ -108,8 +113,8 @@ class ProcessClassifier(ClassifierMixin, GaussianProcess):
         order = np.random.default_rng(self.random_state).permutation(len(X))
         rows = np.r_[firsts, order[~np.isin(order, firsts)]][: self.most_rows]
         targets = (y[rows, None] == self.classes_[int(len(firsts) == 2) :]).astype(float)
-        inverse = np.tril(lapack.dtrtri(self._solve(X[rows], targets), lower=1)[0])
-        errors = self.weights_ / (inverse**2).sum(axis=0)[:, None]
+        inverse = lapack.dtrtri(self._solve(X[rows], targets), lower=1, overwrite_c=1)[0]
+        errors = self.weights_ / np.einsum("ij,ij->j", inverse, inverse)[:, None]
         left_out = (targets - self.mean_) / self.spread_ - errors
         self.link_ = LogisticRegression(C=10, max_iter=200).fit(left_out, y[rows])
         return self
@@ -127,7 +132,7 @@ def correct_link(fitted: Any, weights: np.ndarray) -> None:
 
 def matern(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The kernel (1 + r)·exp(-r) between two sets of rows, and its factor exp(-r)."""
-    r = a @ (-2 * b.T)
+    r = (-2 * a) @ b.T
     r += (a**2).sum(axis=1)[:, None]
     r += (b**2).sum(axis=1)
     np.sqrt(np.maximum(r, 0, out=r), out=r)
@@ -136,19 +141,30 @@ def matern(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.multiply(r, decay, out=r), decay
 
 
+def lower_factor(kernel: np.ndarray) -> np.ndarray:
+    """Cholesky's, from the upper half and in its place: transposed, that is LAPACK's order."""
+    return np.asarray(cholesky(kernel.T, lower=True, overwrite_a=True, check_finite=False))
+
+
 def process_loss(logs: Any, X: Any, targets: Any, prior: Any, stiffness: float) -> Any:
     """The negative log posterior of (column scales, signal, noise), and its gradient."""
     signal, noise = np.exp(logs[-2:])
     rows, outputs = X * np.exp(logs[:-2]), targets.shape[1]
     kernel, decay = matern(rows, rows)
-    factor = cho_factor(signal * kernel + noise * np.eye(len(X)), lower=True, check_finite=False)
-    weights = cho_solve(factor, targets, check_finite=False)
-    inverse = np.tril(lapack.dpotri(factor[0], lower=1)[0])
-    slope = 0.5 * (outputs * (inverse + np.tril(inverse, -1).T) - weights @ weights.T)
-    pull = slope * decay
-    by_scale = -2 * signal * (pull.sum(axis=1) @ rows**2 - (rows * (pull @ rows)).sum(axis=0))
+    covariance = signal * kernel
+    covariance[np.diag_indices(len(X))] += noise
+    factor = lower_factor(covariance)
+    weights = cho_solve((factor, True), targets, check_finite=False)
+    loss = 0.5 * np.vdot(targets, weights) + outputs * np.log(np.diag(factor)).sum()
+    # Twice one half of the inverse stands for all of it, since every sum below is symmetric.
+    slope = lapack.dpotri(factor, lower=1, overwrite_c=1)[0].T
+    slope[np.diag_indices(len(X))] /= 2
+    slope *= outputs
+    slope -= (0.5 * weights) @ weights.T
+    pull = np.multiply(slope, decay, out=decay)
+    totals = pull.sum(axis=0) + pull.sum(axis=1)
+    by_scale = -signal * (totals @ rows**2 - 2 * (rows * (pull @ rows)).sum(axis=0))
     gradient = np.r_[by_scale, signal * np.vdot(slope, kernel), noise * np.trace(slope)]
-    loss = 0.5 * np.vdot(targets, weights) + outputs * np.log(np.diag(factor[0])).sum()
     # The scales are pulled towards each other, which keeps many weak columns from overfitting.
     away = (logs - prior)[:-2] - (logs - prior)[:-2].mean()
     gradient[:-2] += stiffness * away
