@@ -213,8 +213,10 @@ def lightgbm_defaults(shape: Shape) -> Params:
 
 def many_column_defaults(shape: Shape) -> Params:
     """For preparations that add many related columns."""
-    fewer_bins = {"max_bin": 127} if shape.rows < 5000 and shape.columns <= 200 else {}
-    return lightgbm_defaults(shape) | {"colsample_bytree": 0.3} | fewer_bins
+    defaults = lightgbm_defaults(shape) | {"colsample_bytree": 0.3}
+    if shape.rows < 50_000:  # where looking through the bins costs as much as filling them
+        defaults["max_bin"] = min(defaults["max_bin"], 127 if shape.rows < 5000 else 255)
+    return defaults
 
 
 def catboost_defaults(shape: Shape) -> Params:
