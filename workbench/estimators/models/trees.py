@@ -28,6 +28,7 @@ TREE_PARAMETERS = {
 FOREST_PARAMETERS = {"n_estimators": COUNT, **TREE_PARAMETERS}
 # A tree grown out on a large table takes megabytes, so leaves grow with the rows.
 MOST_LEAVES = 4000
+WEIGHTED_LEAF = 10  # times the rows; with less, a rare class is predicted 20 to 60% too often
 
 
 def maker(classifier: type, regressor: type) -> Callable[[Params, Shape], Any]:
@@ -38,7 +39,9 @@ def maker(classifier: type, regressor: type) -> Callable[[Params, Shape], Any]:
             # Or a few rare rows, which weigh next to nothing, would make a leaf that is sure.
             leaf = params["min_samples_leaf"]
             share = leaf if leaf < 1 else leaf / shape.rows
-            params = params | {"min_weight_fraction_leaf": min(share, 0.5)}
+            params = params | {"min_weight_fraction_leaf": min(WEIGHTED_LEAF * share, 0.5)}
+            if classifier is RandomForestClassifier and "max_samples" not in params:
+                params["bootstrap"] = False  # it draws by weight, and would miss most rare rows
         return (classifier if shape.classes else regressor)(**params, random_state=shape.seed)
 
     return make
