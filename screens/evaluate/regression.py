@@ -29,8 +29,8 @@ class ErrorsView(HoldoutView):
 
     Each prediction comes with an interval meant to hold the actual value 90% of the time, which
     Deploy writes as lower and upper. It is made from the out-of-fold errors of predictions of a
-    similar size, so only the holdout can check it. Where many rows share a value, such as 0, it
-    may have to cover more than 90%.
+    similar size, scaled by any columns that those errors follow, so only the holdout can check it.
+    Where many rows share a value, such as 0, it may have to cover more than 90%.
 
     An x in Residuals and Actual is a row beyond what the model was trained on: a number outside the
     training range, or a new category. Trees cannot follow a trend out there."""
@@ -54,7 +54,10 @@ class ErrorsView(HoldoutView):
         for figure, chart in zip(self.residuals.values(), fit.residuals, strict=False):
             figure.plot.show(chart)
         self.residuals["Residuals"].note.show(_bias_note(fit.bias))
-        self.intervals.note.show(_cover_note(fit))
+        notes = [_cover_note(fit)]
+        if fit.width_columns:
+            notes.append(styled(f"The width also reads {listed(fit.width_columns)}.", QUIET))
+        self.intervals.note.show(*notes)
         columns = [
             *(Column(title, True) for title in ("Predicted", "to", "Rows")),
             Column("Coverage", True, percent),
