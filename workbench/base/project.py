@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Collection, Iterator
@@ -18,7 +19,6 @@ from workbench.base.errors import ReadOnlyError, SourceMissingError, WorkbenchEr
 from workbench.base.files import replacing, sync_folder, write_failure
 from workbench.base.locks import Lock
 from workbench.base.ownership import FOLDERS, GITIGNORE, STAMP, contents, in_the_way, was_worked_in
-from workbench.base.pretrained.weights import is_folder
 from workbench.base.recipe import Recipe, read_recipe
 from workbench.base.values import Result
 
@@ -310,11 +310,19 @@ def _paths(recipe: Recipe) -> dict[str, str]:
     return {key: path for key, path in given.items() if path and not is_url(path)}
 
 
+def _is_folder(weights: str, within: Path) -> bool:
+    """`owner/name` is a repository of the Hub, unless there is such a folder."""
+    if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", weights):
+        return (within / weights).is_dir()
+    return weights != "off"
+
+
 def anchored(recipe: Recipe, folder: Path) -> Recipe:
     """The recipe with its relative paths made absolute from `folder`."""
     paths = {key: Path(path).expanduser() for key, path in _paths(recipe).items()}
-    if is_folder(weights := recipe.models.pretrained, folder):  # it does not move with a project
-        paths["models.pretrained"] = Path(str(weights)).expanduser()
+    weights = recipe.models.pretrained  # a folder of them stays absolute, as it is the machine's
+    if weights and _is_folder(weights, folder):
+        paths["models.pretrained"] = Path(weights).expanduser()
     return recipe.edit({key: str((folder / path).resolve()) for key, path in paths.items()})
 
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,12 +10,12 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from workbench.base.errors import WorkbenchError, listed
+from workbench.base.pretrained.process import TORCH
 from workbench.base.text import byte_size
 from workbench.base.values import Result
 
 OFF = "off"
 VARIABLE = "WORKBENCH_PRETRAINED"  # a folder of weights for this machine, or `OFF`
-REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 MODELS = ("chronos", "tabicl")
 PARAMETER = "pretrained"  # of a candidate: its `Weights`
 NEEDS_EXTRA = (
@@ -72,13 +71,6 @@ class Weights(Result):
         raise WorkbenchError(f"`{self.model}` needs the weights {self}, and {found}. {advice}.")
 
 
-def is_folder(asked: str | None, within: Path) -> bool:
-    """Of `models.pretrained`. `owner/name` is of the Hub, unless there is such a folder."""
-    if not asked or asked == OFF:
-        return False
-    return not REPOSITORY.fullmatch(asked) or (within / asked).is_dir()
-
-
 def is_installed(model: str) -> bool:
     return os.environ.get(VARIABLE) != OFF and model in MODELS and bool(find_spec(model))
 
@@ -124,8 +116,6 @@ def fetch(published: Published, asked: str | None, announce: Callable[[str], Non
     """The same, after a download if it takes one."""
     name = _name(published, asked)
     if not (Path(name).is_absolute() or _folder(name, list(published.files))):
-        from workbench.base.pretrained.process import TORCH
-
         size = f" (about {byte_size(published.size)})" if name == published.name else ""
         announce(f"Downloading the weights {name}{size} from Hugging Face, once.")
         TORCH.call(_download, name, published.files)  # the client has threads too

@@ -31,7 +31,8 @@ class Chronos(Result):
         """By origin, series and step. `origins` has a column for each of the `series`."""
         found = np.full((*origins.shape, panel.horizon), np.nan)
         asked = {
-            at: self._past(panel, series[at[1]], origins[at]) for at in np.ndindex(origins.shape)
+            at: self._past(panel, int(series[at[1]]), int(origins[at]))
+            for at in np.ndindex(origins.shape)
         }
         if asked := {at: each for at, each in asked.items() if len(each["target"])}:
             levels, quantiles = self._quantiles(list(asked.values()), panel.horizon)

@@ -28,7 +28,7 @@ CHUNK_TOKENS = 1000  # of Chronos-2; a few seconds of a core
 class InlinePool:
     """Runs each task in this process. Chronos-2 is loaded once for all, and has every core."""
 
-    size = 1
+    size, allowance = 1, math.inf
 
     def __init__(self, shared: Any) -> None:
         self._shared = shared

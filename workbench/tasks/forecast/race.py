@@ -179,8 +179,8 @@ def _backtest_chronos(board: BacktestLeaderboard, ends: float) -> None:
             scheduler = Scheduler[Parts](InlinePool(board.test.inputs), skipped=context.skipped)
             _backtest(board, scheduler, PRETRAINED, ends + plan.waited)
         else:
-            error = f"Left out: {plan.why_not}."
-            board.mark(entry, status="stopped", stop=StopReason.LEFT_OUT, error=error)
+            reason = f"Left out: {plan.why_not}."
+            board.mark(entry, status="stopped", stop=StopReason.LEFT_OUT, error=reason)
     failed = board.outcomes[PRETRAINED].entry
     if failed.status == "failed" and len(board.done) == 1:  # nothing else was asked for
         board.publish()
