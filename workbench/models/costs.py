@@ -57,11 +57,15 @@ def seconds_to_finish(entry: Entry) -> float:
 
 def fold_cost(shape: Shape, entry: Entry) -> float:
     """The same, at its model's usual learning rate."""
-    candidate, pace = entry.candidate, 1.0
-    if candidate and family_of(candidate) is Family.BOOSTING:
-        usual = models()[candidate.model].defaults(shape)["learning_rate"]
-        pace = candidate.params["learning_rate"] / usual
-    return float(seconds_to_finish(entry) * pace**RATE_EXPONENT)
+    return seconds_to_finish(entry) * (speed_up(shape, entry.candidate) if entry.candidate else 1)
+
+
+def speed_up(shape: Shape, candidate: Candidate) -> float:
+    """How many times as quickly it finishes as at its model's usual learning rate."""
+    if family_of(candidate) is not Family.BOOSTING:
+        return 1.0
+    usual = models()[candidate.model].defaults(shape)["learning_rate"]
+    return float((candidate.params["learning_rate"] / usual) ** RATE_EXPONENT)
 
 
 def rows_and_folds(
