@@ -55,14 +55,20 @@ class Derived:
     _calls: dict[Any, list[tuple[Any, Future[Any]]]] = field(default_factory=dict)
     _unannounced: set[Callable[[], Any]] = field(default_factory=set)
 
-    def get(self, function: Callable[..., T], arguments: tuple[Any, ...], key: Any = None) -> T:
+    def get(
+        self,
+        function: Callable[..., T],
+        arguments: tuple[Any, ...],
+        key: Any = None,
+        remembered: int = REMEMBERED,
+    ) -> T:
         """`key`, if given, stands for the arguments in deciding whether a result is known."""
         key = arguments if key is None else key
         calls = self._calls.setdefault(function, [])
         future = next((future for known, future in calls if _same(known, key)), None)
         if future is None and all(future.done() for _, future in calls):
             future = self._start(lambda: function(*arguments))
-            calls[:] = [(key, future), *calls][:REMEMBERED]
+            calls[:] = [(key, future), *calls][:remembered]
             wait([future], GRACE_SECONDS)
         if future is None or not future.done():
             raise Waiting("Working…", keep=True)

@@ -13,7 +13,7 @@ from textual.containers import Horizontal, Vertical
 
 from screens import header, palette
 from screens.actions import ACTIONS
-from screens.background import Derived, Waiting, in_thread
+from screens.background import REMEMBERED, Derived, Waiting, in_thread
 from screens.dialogs.choose import Option
 from screens.findings.overlay import Findings
 from screens.first_screen import FIRST_SCREENS, opens_early
@@ -36,6 +36,7 @@ from workbench.tasks.catalog import RACE
 
 V = TypeVar("V", bound=View)
 POLL_SECONDS = 0.1
+LARGE_CELLS = 5_000_000
 DRAWING_SECONDS = 0.08  # for the first view to be drawn, before the other stages are imported
 IMPORT_SECONDS = 0.5  # they are imported by then, even if the first view is not ready
 
@@ -179,7 +180,8 @@ class Workspace(Panel):
             raise Waiting("Working…", keep=True)
         table, recipe = self.store.table, self.store.recipe
         key = (table, recipe.fingerprint([*PROBLEM, "goal.payoff"]))
-        built = self.derived.get(build_problem, (table, recipe), key)
+        remembered = REMEMBERED if table.frame.size < LARGE_CELLS else 1  # each copies the rows
+        built = self.derived.get(build_problem, (table, recipe), key, remembered)
         if not self._problem or self._problem[0] is not built or self._problem[1].recipe != recipe:
             self._problem = (built, replace(built, recipe=recipe))
         return self._problem[1]
