@@ -1,5 +1,7 @@
 """Fits keep within the memory and the time that there is. Nothing here is timed."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import numpy as np
@@ -16,6 +18,7 @@ from workbench.estimators.blend import response
 from workbench.estimators.preparation import Preparation
 from workbench.models import final_rows as planning
 from workbench.models import race as racing
+from workbench.models import replay as replaying
 from workbench.models.allowance import allowance, most_raced_rows
 from workbench.models.budget import elapsed
 from workbench.models.candidates import candidate_for
@@ -157,3 +160,22 @@ def test_jobs_share_a_large_table_until_its_file_changes(make_context, numbers, 
     assert read_ahead(first, {"data.sample": 500}) is None
     numbers(2000)
     assert len(read_ahead(first, {}).context.table.frame) == 2000
+
+
+def test_two_jobs_that_want_one_model_train_it_once(make_run, numbers, monkeypatch):
+    context, run = make_run(numbers(300), GOAL | {"models.names": ["linear"]})
+    trained, both_ask, take_turn = [], threading.Barrier(2), replaying.in_turn
+
+    def together(folder):
+        both_ask.wait(60)
+        return take_turn(folder)
+
+    def final(self, model, refit):
+        trained.append(model)
+        return np.arange(3)
+
+    monkeypatch.setattr(replaying, "in_turn", together)
+    monkeypatch.setattr(Replay, "_final", final)
+    with ThreadPoolExecutor(2) as jobs:
+        found = list(jobs.map(Replay.open(context, run.id).evaluated, ["linear"] * 2))
+    assert trained == ["linear"] and np.array_equal(*found)

@@ -123,7 +123,8 @@ def test_every_raced_model_predicts_the_true_rate(raced, frame, model):
 def test_so_do_the_other_models(raced, frame, model):
     problem = raced[0].problem
     fitted = fit_candidate(FoldData.of(problem), candidate_for(problem, model), 0)
-    assert 0.5 < rate_of(fitted, frame[:3000]) / frame.fraud.mean() < 1.6
+    most = 1.25 if model in ("extra_trees", "random_forest") else 1.6
+    assert 0.5 < rate_of(fitted, frame[:3000]) / frame.fraud.mean() < most
 
 
 def test_so_does_an_estimator_that_takes_no_weights(path, frame):

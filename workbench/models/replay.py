@@ -7,13 +7,14 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 
 from workbench.base.errors import ReadOnlyError, WorkbenchError
 from workbench.base.jobs.pool import run_all
+from workbench.base.locks import in_turn
 from workbench.base.project import Project, on_files_of
 from workbench.estimators.blend import combined
 from workbench.estimators.steps.pipeline import StepPipeline
@@ -208,11 +209,14 @@ class Replay:
 
     def _kept(self, model: str, suffix: str, train: Callable[[], T]) -> T:
         path = entry_path(self.context.home, self.run, model, suffix)
-        fitted: T = load_model(path) if path.exists() else train()
         if not path.exists():
-            with suppress(ReadOnlyError):
-                save_model(fitted, path, self.context.home)
-        return fitted
+            with in_turn(path.parent):  # the jobs of several views may want it at once
+                if not path.exists():
+                    fitted = train()
+                    with suppress(ReadOnlyError):
+                        save_model(fitted, path, self.context.home)
+                    return fitted
+        return cast(T, load_model(path))
 
     def _train_folds(self, model: str) -> list[StepPipeline]:
         def task(entry: Entry, candidate: Candidate, fold: int) -> tuple[Any, ...]:
