@@ -30,6 +30,7 @@ from workbench.estimators.tree_blocks import probabilities
 
 MOST_TREES = 10_000
 FEWEST_BAGGED_ROWS = 100
+FINELY_BINNED_ROWS = 50_000  # with fewer, looking through many bins costs as much as filling them
 CHECK_EVERY = 5  # iterations
 REFITS_LEAVES = ("l1", "quantile", "mape")  # LightGBM's losses that would undo a constraint
 # Every setting is fixed that CatBoost would otherwise derive from the number of iterations.
@@ -214,17 +215,18 @@ def lightgbm_defaults(shape: Shape) -> Params:
 def many_column_defaults(shape: Shape) -> Params:
     """For preparations that add many related columns."""
     defaults = lightgbm_defaults(shape) | {"colsample_bytree": 0.3}
-    if shape.rows < 50_000:  # where looking through the bins costs as much as filling them
+    if shape.rows < FINELY_BINNED_ROWS:
         defaults["max_bin"] = min(defaults["max_bin"], 127 if shape.rows < 5000 else 255)
     return defaults
 
 
 def catboost_defaults(shape: Shape) -> Params:
+    borders = 64 if shape.rows < FINELY_BINNED_ROWS else 254
     return {
         "learning_rate": 0.06 if shape.rows < 5000 else 0.12,
         "depth": 6 if shape.classes < 10 else 4,
         "l2_leaf_reg": 3.0,
-        "border_count": 32 if shape.columns > 200 else 254,
+        "border_count": 32 if shape.columns > 200 else borders,
         "one_hot_max_size": 64,
         **rules.catboost_loss(shape),
     }
