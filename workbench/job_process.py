@@ -28,18 +28,23 @@ class Held:
     """A large table in the forkserver, which every job then shares instead of reading it."""
 
     context: Context
-    stamps: list[tuple[int, int]]  # the size and the time of each of its files
+    stamp: tuple[int, int]  # its file's size, and when that last changed
 
 
 def read_ahead(path: Path, held: Held | None) -> Held | None:
-    """For the request in this file. Nothing can be cancelled here, so no query or step is run."""
+    """For the request in this file. Nothing can be cancelled here, so no query or step is run.
+
+    Nor is a folder listed: it may be a Delta table, whose library would then fail in every fork.
+    """
     with contextlib.suppress(Exception):  # the job will meet the same fault, and say so
         recipe = parse_recipe(Request.model_validate_json(path.read_bytes()).recipe)
         data, scan = recipe.data, Scan(Path(recipe.data.path), reading_of(recipe))
-        if data.sample or data.queries or data.related or recipe.goal.entity or not scan.kind:
+        if data.sample or data.queries or data.related or recipe.goal.entity:
             return None
-        stamps = [(each.st_size, each.st_mtime_ns) for each in map(os.stat, scan.files)]
-        if held and held.stamps == stamps:
+        if not (scan.path.is_file() and scan.kind):
+            return None
+        stamp = (stat := scan.path.stat()).st_size, stat.st_ctime_ns
+        if held and held.stamp == stamp:
             context = held.context.with_recipe(recipe)
         elif scan.size[1] >= SHARED_BYTES:
             context = Context(recipe)
@@ -48,7 +53,7 @@ def read_ahead(path: Path, held: Held | None) -> Held | None:
         if not context.table.sample and not recipe.steps and recipe.goal.target:
             with contextlib.suppress(WorkbenchError):
                 context.problem  # noqa: B018 - its rows are a second copy of the table
-        return Held(context, stamps)
+        return Held(context, stamp)
     return None
 
 
