@@ -152,7 +152,12 @@ def _with_overtime(board: FoldLeaderboard, budget: Budget, timed: Entry, cores: 
     whole, each_row = board.context.problem, timed.refit_seconds / len(board.problem.X)
     at_once = cores or fits_at_once(whole, whole.X_all)
     final = elapsed([each_row * rows for rows in budget.final_rows], at_once)
-    if final <= max(MOST_FOR_FINAL_FITS * budget.left, 1) or len(board.problem.X) == len(whole.X):
+    if final <= max(MOST_FOR_FINAL_FITS * budget.left, 1):
+        return budget
+    if len(board.problem.X) == len(whole.X):  # a final fit takes no fewer rows than the race
+        if final > budget.left:
+            overrun = f"the final fits alone take {text.duration(final)} or more"
+            board.context.progress(0, f"This will take longer than the budget: {overrun}.")
         return budget
     more = OVERTIME * board.context.recipe.models.budget
     board.context.progress(
@@ -170,8 +175,10 @@ def _grown(board: FoldLeaderboard, budget: Budget) -> tuple[FoldLeaderboard, Bud
     while board.run.rows_used < (most := most_raced_rows(whole)):
         rows = _try_sample(board, budget)
         slowest = max((each.entry for each in board.done), key=lambda entry: entry.refit_seconds)
-        if not budget.overtime and (budget := _with_overtime(board, budget, slowest)).overtime:
-            rows = _try_sample(board, budget)  # which races nothing again
+        if not budget.overtime:
+            budget = _with_overtime(board, budget, slowest)
+        if budget.overtime:
+            rows = _try_sample(board, budget)  # for the shorter race; nothing is fitted again
         if not rows:
             break
         board = board.resized(min(rows, most), len(whole.folds))
