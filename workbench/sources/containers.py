@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import IO, Any, AnyStr, Literal
 
 import chardet
 import pyarrow as pa
@@ -224,8 +224,8 @@ def open_text(path: Path, encoding: str) -> Iterator[IO[str]]:
         yield text
 
 
-def whole_lines(path: Path, text: IO[str], size: int) -> str:
-    """About `size` characters, up to the end of a line."""
+def whole_lines(path: Path, text: IO[AnyStr], size: int) -> AnyStr:
+    """About `size` characters or bytes, up to the end of a line."""
     start, rest = text.read(size), text.readline(LONGEST_LINE)
     if len(rest) == LONGEST_LINE:
         raise WorkbenchError(

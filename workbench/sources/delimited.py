@@ -4,10 +4,11 @@ import csv
 import io
 import re
 from array import array
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import replace
 from itertools import chain, islice
-from typing import IO
 
 import numpy as np
 import pandas as pd
@@ -27,9 +28,11 @@ from workbench.sources.separator import (
     has_escapes,
     split_rows,
 )
+from workbench.sources.utf8_text import Utf8Text, utf8_blocks
 
 HEAD_SIZE = 2**18
 BLOCK_SIZE = 2**22
+SMALLEST_PART = 2**20
 THREADS = 4  # Arrow splits this many parts of a block at once
 
 
@@ -57,8 +60,9 @@ def delimited_cells(reading: Reading, encoding: str) -> Iterator[pd.DataFrame]:
     elif sep != ",":
         reading.notes.append(f"Cells are separated by {SEPARATORS.get(sep, f'`{sep}`')}.")
     header = _full_width(reading, find_header(reading, head), head)
-    with open_text(path, encoding) as text:
-        splitter = _Splitter(reading, text, sep, len(header.names), escaped)
+    size = max(BLOCK_SIZE, len(header.names) * 2**13)
+    with closing(utf8_blocks(path, encoding, size)) as blocks:
+        splitter = _Splitter(reading, Utf8Text(blocks), sep, len(header.names), escaped)
         yield from data_frames(reading, header, splitter.blocks(header.start))
     reading.notes += splitter.notes(reading.decided.get("footer_rows", 0))
 
@@ -80,12 +84,11 @@ class _Splitter:
     """Cuts text into blocks of `width` columns, keeping count of lines for its messages."""
 
     def __init__(
-        self, reading: Reading, text: IO[str], sep: str, width: int, escaped: bool | None
+        self, reading: Reading, text: Utf8Text, sep: str, width: int, escaped: bool | None
     ) -> None:
         self.reading, self.text, self.sep, self.width = reading, text, sep, width
         self.escaped = escaped  # None until a backslash shows it
         self.names = [str(position) for position in range(width)]
-        self.size = max(BLOCK_SIZE, width * 2**13)
         self.line = self.rows = 0
         self.comments = self.nuls = 0
         self.short_rows = array("q")  # their positions
@@ -93,21 +96,22 @@ class _Splitter:
 
     def blocks(self, skip: int) -> Iterator[pa.Table]:
         if skip:
-            first = self.text.readline().lstrip("\ufeff")
+            first = self.text.line().lstrip("\ufeff")
             for _ in islice(self._records(chain([first], self.text), padded=True), skip):
                 pass
         yield self._table([])  # so that a header alone still has its columns
-        while block := whole_lines(self.reading.path, self.text, self.size):
-            block = block.lstrip("\ufeff")
-            if "\0" in block:
-                block = self._without_nuls(block)
-            if not block.endswith("\n"):
-                block += "\n"
-            padded = '"' in block and f'{self.sep} "' in block
-            if self.escaped is None:
-                self.escaped = has_escapes(block, self.sep)
+        while block := self.text.block():
+            if block.startswith(BOM_UTF8):
+                block = block.decode().lstrip("\ufeff").encode()
+            if b"\0" in block:
+                block = self._without_nuls(block.decode()).encode()
+            if not block.endswith(b"\n"):
+                block += b"\n"
+            padded = b'"' in block and f'{self.sep} "'.encode() in block
+            if self.escaped is None and b"\\" in block:
+                self.escaped = has_escapes(block.decode(), self.sep)
             regular = None if padded or self.escaped else self._regular(block)
-            yield self._irregular(block, padded) if regular is None else regular
+            yield self._irregular(block.decode(), padded) if regular is None else regular
 
     def notes(self, footer_rows: int) -> list[str]:
         notes = []
@@ -132,15 +136,15 @@ class _Splitter:
         self.nuls += block.count("\0")
         return block.replace("\0", "")
 
-    def _regular(self, block: str) -> pa.Table | None:
+    def _regular(self, block: bytes) -> pa.Table | None:
         """The block, if each of its lines is one full row."""
         if self.width == 1 or self.sep == " " or not self.sep.isascii():
             return None
-        data = block.encode()
+        part = max(len(block) // THREADS + 1, SMALLEST_PART)
         try:
             table = pyarrow.csv.read_csv(
-                pa.BufferReader(data),
-                pyarrow.csv.ReadOptions(column_names=self.names, block_size=self.size // THREADS),
+                pa.BufferReader(block),
+                pyarrow.csv.ReadOptions(column_names=self.names, block_size=part),
                 pyarrow.csv.ParseOptions(delimiter=self.sep),
                 pyarrow.csv.ConvertOptions(
                     column_types=dict.fromkeys(self.names, pa.large_string()), check_utf8=False
@@ -148,7 +152,7 @@ class _Splitter:
             )
         except pa.ArrowInvalid:
             return None
-        lines = np.count_nonzero(np.frombuffer(data, "uint8") == ord("\n"))
+        lines = np.count_nonzero(np.frombuffer(block, "uint8") == ord("\n"))
         if len(table) != lines or table[-1][-1].as_py().endswith("\n"):
             return None
         self.line += len(table)

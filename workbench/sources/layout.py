@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 from workbench.base.errors import listed
 from workbench.sources.dates import read_date
@@ -30,6 +31,7 @@ UNIT = re.compile(
 )
 
 
+@lru_cache(4096)  # the search for the header asks about the same cells many times
 def is_value(cell: str) -> bool:
     """Whether a cell is a number or a date, as opposed to a label."""
     return not math.isnan(read_number(cell)) or bool(read_date(cell, True))
