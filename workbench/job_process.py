@@ -3,8 +3,10 @@
 import contextlib
 import os
 import socket
+import sys
 import time
 import traceback
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
@@ -28,25 +30,31 @@ class Held:
     """A large table in the forkserver, which every job then shares instead of reading it."""
 
     context: Context
-    stamp: tuple[int, int]  # its file's size, and when that last changed
+    stamp: list[tuple[int, int]]  # the size of each of its files, and when that last changed
+
+
+@contextlib.contextmanager
+def _without_deltalake() -> Iterator[None]:
+    """Once that library has run it fails in every fork, so a Delta table is left to each job."""
+    sys.modules["deltalake"] = None  # type: ignore[assignment]  # which makes its import fail
+    try:
+        yield
+    finally:
+        del sys.modules["deltalake"]
 
 
 def read_ahead(path: Path, held: Held | None) -> Held | None:
-    """For the request in this file. Nothing can be cancelled here, so no query or step is run.
-
-    Nor is a folder listed: it may be a Delta table, whose library would then fail in every fork.
-    """
-    with contextlib.suppress(Exception):  # the job will meet the same fault, and say so
+    """For the request in this file. Nothing can be cancelled here, so no query or step is run."""
+    # The job will meet the same fault, and say so.
+    with contextlib.suppress(Exception), _without_deltalake():
         recipe = parse_recipe(Request.model_validate_json(path.read_bytes()).recipe)
         data, scan = recipe.data, Scan(Path(recipe.data.path), reading_of(recipe))
         if data.sample or data.queries or data.related or recipe.goal.entity:
             return None
-        if not (scan.path.is_file() and scan.kind):
-            return None
-        stamp = (stat := scan.path.stat()).st_size, stat.st_ctime_ns
+        stamp = [(each.st_size, each.st_ctime_ns) for each in map(os.stat, scan.files)]
         if held and held.stamp == stamp:
             context = held.context.with_recipe(recipe)
-        elif scan.size[1] >= SHARED_BYTES:
+        elif scan.kind and scan.size[1] >= SHARED_BYTES:
             context = Context(recipe)
         else:
             return None

@@ -13,6 +13,7 @@ from workbench.base import memory
 from workbench.base.jobs.job import Request
 from workbench.checks.evidence import seen_rows
 from workbench.deploy.card import load_card
+from workbench.deploy.reference import training_keys
 from workbench.deploy.save_model import ship
 from workbench.estimators.blend import response
 from workbench.estimators.preparation import Preparation
@@ -125,6 +126,7 @@ def test_a_model_without_time_for_every_row_is_refitted_only_for_later_rows(
     ship(context, run.id, "linear")
     card = load_card(context.home)
     assert (card.rows, card.sampled_from, card.refitted) == (500, 3000, time is not None)
+    assert card.known_rows == len(training_keys(context.home, card, context.recipe)) == 3000
 
 
 def test_too_little_memory_is_refused_at_once_with_a_limit_that_does(cli, numbers):

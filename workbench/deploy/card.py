@@ -164,6 +164,12 @@ class Card(SavedModel):
     migrated: bool = False  # from an earlier version's estimators, which a refit does not reproduce
     related: list[Link] = Field([], exclude_if=lambda links: not links)
     log: Log | None = Field(None, exclude_if=lambda log: not log)  # that its rows are made from
+    held_rows: int = Field(0, exclude_if=lambda rows: not rows)  # that its fits drew samples from
+
+    @property
+    def known_rows(self) -> int:
+        """Those that its keys stand for, and its saved rows are drawn from."""
+        return self.held_rows or self.rows
 
     @model_validator(mode="after")
     def _anonymous(self) -> Self:

@@ -58,7 +58,7 @@ def training_keys(project: Project, card: Card, recipe: Recipe) -> pd.DataFrame:
     if (path := card.path(project, KEYS)).exists() and "cells" in (saved := _read(path)):
         return saved
     with suppress(WorkbenchError):
-        if len(rows := _saved_rows(project, card)) >= card.rows:
+        if len(rows := _saved_rows(project, card)) >= card.known_rows:
             return keys_of(card, rows)
     try:
         rows = _training_table(card, recipe, "the rows")

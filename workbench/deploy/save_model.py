@@ -74,7 +74,8 @@ def _sampled_rows(fitted: Any, replay: Replay, model: str) -> dict[str, Any]:
     if min(rows) == len(whole.X_all):
         return {}
     every = replay.context.table.rows if replay.context.table.sample else len(whole.X_all)
-    return {"rows": max(rows), "sampled_from": every, "refitted": is_refitted}
+    sizes = {"rows": max(rows), "held_rows": len(whole.X_all), "sampled_from": every}
+    return sizes | {"refitted": is_refitted}
 
 
 def ship(

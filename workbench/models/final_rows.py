@@ -38,6 +38,8 @@ def plan_final_fits(board: FoldLeaderboard, seconds: float, side_by_side: bool) 
         planned = {}
         if needed > allowed:
             planned = final_rows(members, raced, len(whole.X), fits, allowed, cores)
+        if set(planned.values()) == {len(whole.X_all)}:
+            planned = {}
         outcome = board.outcomes[name]
         entry = outcome.entry.model_copy(update={"final_rows": planned})
         board.outcomes[name] = replace(outcome, entry=entry)

@@ -219,8 +219,8 @@ def _notes(
 ) -> Iterator[str]:
     card, scheme, rows = predictor.card, predictor.card.context.scheme, read.typed
     yield from predictor.related.warnings(read.inputs).values()
-    if len(reference) < card.rows:
-        yield f"The training rows are a random {len(reference):,} of {card.rows:,}."
+    if len(reference) < card.known_rows:
+        yield f"The training rows are a random {len(reference):,} of {card.known_rows:,}."
     if outside := int(labels.outside.sum()):
         yield f"Not scored, since the steps leave such rows out: {count(outside, 'row')}."
     if labels.known.any():

@@ -77,7 +77,7 @@ def read_new_rows(
         notes.append(f"Left out, since the model learnt from them: {old}.")
     if len(kept) < wanted.sum():
         notes.append(f"Compared by a random {len(kept):,} of {wanted.sum():,} rows.")
-    if len(learnt) < card.rows:
+    if len(learnt) < card.known_rows:
         notes.append("Only some of the training rows are known, so others may pass for new.")
     return NewRows(
         rows=len(keys),

@@ -91,7 +91,7 @@ def newer_table(
     if file_only:
         old = cells.head(0)
     elif in_place:
-        if len(learnt) < card.rows:
+        if len(learnt) < card.known_rows:
             raise WorkbenchError(
                 f"{path.name} was overwritten, and the model knows only some of its rows. Put the "
                 "old file back and give the new one another name."

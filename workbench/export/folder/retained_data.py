@@ -32,12 +32,13 @@ def kept_of_rows(fitted: Any, card: Card, rows: pd.DataFrame) -> list[str]:
 
 def _kept_rows(fitted: Any, card: Card) -> Iterator[str]:
     for name, part in named_parts(fitted):
+        learnt = getattr(part, "sampled_rows_", card.rows)
         lengths = [
             shape[0]
             for attribute, value in contents(part)
             if isinstance(shape := getattr(value, "shape", None), tuple)
             and shape
-            and (attribute in ROW_ATTRIBUTES or shape[0] == card.rows)
+            and (attribute in ROW_ATTRIBUTES or shape[0] == learnt)
         ]
         if most := max(lengths, default=0):
             yield f"`{name}` keeps {count(most, 'training row')}, as numbers that can be decoded."
@@ -69,7 +70,7 @@ def kept_cells(fitted: Any, card: Card, rows: pd.DataFrame) -> Iterator[str]:
             cells = found if len(found) > MOST_ANONYMOUS else set()
         if cells:
             amount = count(len(cells), "different cell")
-            if len(rows) < card.rows:
+            if len(rows) < card.known_rows:
                 amount = f"at least {amount}"
             yield f"It keeps {amount} of `{name}` word for word, as categories."
 
