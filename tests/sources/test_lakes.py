@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +12,14 @@ import pandas as pd
 import pytest
 from deltalake import DeltaTable, write_deltalake
 
+from tests.base.test_processes import wait_for
 from workbench.base.errors import WorkbenchError
+from workbench.base.jobs.job import JobLauncher
 from workbench.base.recipe import parse_recipe
+from workbench.opening import open_store
 from workbench.problem.loading import load_table
 from workbench.sources.read import read_table
+from workbench.tasks.catalog import STANDINGS
 
 RUN = ["--target", "y", "--models", "linear", "--folds", 2, "--budget", 600]
 
@@ -168,3 +173,12 @@ def test_a_model_of_other_files_is_exported_without_deltalake(cli):
     assert cli("export", "p", "--model", "m", "--script", "train.py").exit_code == 0
     assert "deltalake" not in Path("m/requirements.txt").read_text()
     assert "deltalake==" not in Path("train.py").read_text()
+
+
+def test_the_apps_jobs_read_a_delta_table():
+    """Its library cannot be used in the fork of a process that has used it."""
+    delta()
+    with closing(JobLauncher()) as launcher, closing(open_store(Path("t"), launcher)) as store:
+        job = store.start(STANDINGS, version=[])
+        wait_for(store.poll)
+        assert job.progress.error is None
