@@ -139,12 +139,16 @@ def test_each_command_of_the_skill_runs_and_its_gates_stop_a_leak(cli):
         ("run rows.csv --target ", ["price", "pool"]),
         ("run rows.csv --drop price,po", ["price,pool"]),
         ("run absent.csv --target ", []),
+        ("run ~/rows.csv --target ", ["price", "pool"]),
+        (f"run {'long' * 99} --target ", []),
         ("run ro", ["file"]),
+        ("runs p --data ro", ["file"]),
         ("tra", ["file"]),
         ("rows.csv --as", ["--ascii"]),
     ],
 )
-def test_completion(line, offered):
+def test_completion(line, offered, monkeypatch):
+    monkeypatch.setenv("HOME", str(Path.cwd()))
     Path("rows.csv").write_text("price;pool;$(reboot);two words\n1;2;3;4\n5;6;7;8\n")
     *before, typed = line.split(" ")
     found = BashComplete(commands, {}, "workbench", "").get_completions(before, typed)

@@ -1,6 +1,7 @@
 """`workbench completion`, and the columns that the shell is offered."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -42,15 +43,15 @@ def _header(context: click.Context) -> list[str]:
 
     given = [context.params.get(name) for name in ("file", "source")]
     path = next((Path(each) for each in [*given, *context.args] if each), None)
-    if path is None or not path.is_file():
-        return []
-    try:
-        return list(next(read_batches(path, ReadOptions(), rows=1), ()))
-    except WorkbenchError:
-        return []
+    with suppress(WorkbenchError, OSError, RuntimeError):  # the last is for an unknown ~user
+        if path and (path := path.expanduser()).is_file():
+            return list(next(read_batches(path, ReadOptions(), rows=1), ()))
+    return []
 
 
 def offer_columns(command: click.Command) -> None:
     for option in command.params:
         if option.opts[0] in COLUMN_FLAGS:
             option.type = ColumnNames()
+        elif option.metavar == "FILE":
+            option.type = click.Path()
