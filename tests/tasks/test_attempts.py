@@ -52,6 +52,7 @@ def by_id(context):
         ({"data.query": "select * from data where y < 3"}, "rows"),
         ({"data.query": "select a, b, c, site, y / 2 as y from data"}, "targets"),
         ({"goal.group": "site"}, "kind of split"),
+        ({"validation.folds": 4}, "folds"),
     ],
 )
 def test_runs_compare_only_on_the_same_rows(make_run, changes, apart_in):

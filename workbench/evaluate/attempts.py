@@ -1,13 +1,15 @@
 """Which run of a project did best: each beside the best, on the same rows and in one metric."""
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from statistics import NormalDist, median
 from typing import Any
 
 from workbench.base import text
 from workbench.base.differences import differences
+from workbench.base.errors import WorkbenchError, listed
 from workbench.base.metrics import METRICS
 from workbench.base.uncertainty import NORMAL_QUANTILE, Estimate
 from workbench.base.values import Result
@@ -38,6 +40,7 @@ class Scoring:
             "steps": str(run.recipe.get("steps")),
             "validation": str([run.recipe.get("validation"), run.folds, run.migrated]),
             "sample": run.rows_used,
+            "scaling": run.recipe.get("clustering", {}).get("scale"),
         }
         return cls(run.metric, run.entry(model).estimate, terms, run.rows_used)
 
@@ -49,6 +52,12 @@ class Scoring:
 
 # For each run's id: its scoring, or the reason that it has none in today's terms.
 Scorings = Mapping[str, Scoring | str]
+
+
+def require_in_time(read: Iterable[str], unavailable: Collection[str]) -> None:
+    """Of the columns that a run `read`, none may be `unavailable` today."""
+    if late := [name for name in dict.fromkeys(read) if name in unavailable]:
+        raise WorkbenchError(f"It read {listed(late)}, which a prediction will not have.")
 
 
 class Standing(Result):
@@ -179,22 +188,22 @@ def _on_luck(best: str, runs: int, lead: float, luck: float) -> str:
     )
 
 
-def attempts(runs: Sequence[Run], found: Standings | None) -> list[Attempt]:
-    """`runs` are newest first. Those that `found` lacks have no score."""
-    listed = []
-    for run, before in zip(runs, [*runs[1:], None], strict=True):
+def attempts(runs: Sequence[Run], found: Standings | None, public: bool = False) -> list[Attempt]:
+    """`runs` are newest first. Those that `found` lacks have no score. A report's are `public`."""
+    tried = []
+    for run, before in zip_longest(runs, runs[1:]):
         why = "" if run.done else "No model finished."
         standing = found and found.by_run.get(run.id)
         facts = dict(standing or Standing(metric=run.metric, why_not=why))
-        name, changed = run.name or f"run {run.id}", _changed(before, run) if before else []
+        name, changed = run.name or f"run {run.id}", _changed(before, run, public) if before else []
         about = {"id": run.id, "name": name, "note": run.note, "started": run.started}
-        listed.append(Attempt(**facts, **about, changed=changed))
-    return listed
+        tried.append(Attempt(**facts, **about, changed=changed))
+    return tried
 
 
-def _changed(before: Run, run: Run) -> list[str]:
+def _changed(before: Run, run: Run, public: bool) -> list[str]:
     table = ["the file's contents"] if before.digest != run.digest else []
-    return [*table, *differences(before.recipe, run.recipe)]
+    return [*table, *differences(before.recipe, run.recipe, public=public)]
 
 
 def score_words(attempt: Attempt, metric: str) -> str:
@@ -216,14 +225,14 @@ def difference_words(attempt: Attempt, best: str | None) -> str:
     return f"{sign}{text.number(abs(gap.value), 2)}{margin}{' tie' if attempt.ties else ''}"
 
 
-def shared_metric(listed: Sequence[Attempt]) -> str:
+def shared_metric(tried: Sequence[Attempt]) -> str:
     """That of the runs that compare, or else of the newest."""
-    return next((each for each in listed if each.comparable), listed[0]).metric
+    return next((each for each in tried if each.comparable), tried[0]).metric
 
 
-def attempts_table(listed: Sequence[Attempt], best: str | None) -> list[list[str]]:
+def attempts_table(tried: Sequence[Attempt], best: str | None) -> list[list[str]]:
     """For the command line and the report, with its header."""
-    metric = shared_metric(listed)
+    metric = shared_metric(tried)
     header = ["Run", "Name", "Model", METRICS[metric].label, "From the best", "What changed"]
     rows = [
         [
@@ -234,12 +243,12 @@ def attempts_table(listed: Sequence[Attempt], best: str | None) -> list[list[str
             difference_words(each, best),
             "; ".join(each.changed),
         ]
-        for each in listed
+        for each in tried
     ]
     return [header, *rows]
 
 
-def attempts_notes(listed: Sequence[Attempt], found: Standings) -> list[str]:
+def attempts_notes(tried: Sequence[Attempt], found: Standings) -> list[str]:
     """What goes with that table."""
-    apart = [f"Run {each.id} is not comparable. {each.why_not}" for each in listed if each.why_not]
-    return [*found.notes, *apart, *(f"Run {e.id}: {e.note}" for e in listed if e.note)]
+    apart = [f"Run {each.id} is not comparable. {each.why_not}" for each in tried if each.why_not]
+    return [*found.notes, *apart, *(f"Run {e.id}: {e.note}" for e in tried if e.note)]

@@ -7,7 +7,7 @@ import numpy as np
 
 from workbench.base.errors import WorkbenchError
 from workbench.base.uncertainty import Estimate
-from workbench.evaluate.attempts import Scoring, Scorings
+from workbench.evaluate.attempts import Scoring, Scorings, require_in_time
 from workbench.models.run import Run
 from workbench.problem.context import Context
 from workbench.tasks.forecast.backtest import Backtest, forecast_metric
@@ -37,6 +37,7 @@ def _scoring(context: Context, run: Run, model: str) -> Paired:
     raced, metric = Raced.open(context, run.id), forecast_metric(context.recipe)
     if (target := raced.context.recipe.goal.target) != context.recipe.goal.target:
         raise WorkbenchError(f"It forecasts `{target}`.")
+    require_in_time([*raced.panel.ahead, *raced.panel.static], context.recipe.goal.unavailable)
     test, predicted = replace(raced.test, metric=metric), raced.predicted(model)
     terms = {
         "horizon": raced.panel.horizon,

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from workbench.base import text
-from workbench.base.errors import WorkbenchError, listed
+from workbench.base.errors import WorkbenchError
 from workbench.base.project import on_files_of
 from workbench.base.uncertainty import Estimate
-from workbench.evaluate.attempts import Scoring, Scorings
+from workbench.evaluate.attempts import Scoring, Scorings, require_in_time
 from workbench.evaluate.run_rows import input_columns
 from workbench.models.fold_leaderboard import scored_on
 from workbench.models.replay import Replay, load_predictions, raced_problem
@@ -19,6 +19,7 @@ from workbench.models.run import Run
 from workbench.models.scoring import Predictions, lead, scored_part
 from workbench.problem.context import Context
 from workbench.problem.problem import Problem
+from workbench.sources.hindsight import origins_of
 
 Terms = tuple[tuple[str, str | int], ...]
 
@@ -39,8 +40,10 @@ def scorings(context: Context, models: Mapping[str, tuple[Run, str]]) -> Scoring
     payoff = today.recipe.goal.payoff if today.metric.name == "profit" else None
     for number, (run, model) in models.items():
         try:
-            problem = _as_raced(context, run)
+            then = _as_raced(context, run)
+            problem = raced_problem(then.problem, run)
             _require_same_question(problem, today)
+            _require_no_late_column(then, today)
             predicted = load_predictions(context.home, run, model)
             rows = scored_part(replace(problem, metric=today.metric), predicted, payoff)
             groups.setdefault(_terms(problem, run), {})[number] = rows
@@ -51,16 +54,15 @@ def scorings(context: Context, models: Mapping[str, tuple[Run, str]]) -> Scoring
     return found
 
 
-def _as_raced(context: Context, run: Run) -> Problem:
+def _as_raced(context: Context, run: Run) -> Context:
     """A file that has only gained or changed other columns still has the rows that it scored."""
     try:
-        return Replay.open(context, run.id).problem
+        return Replay.open(context, run.id).context
     except WorkbenchError:
-        recipe = on_files_of(run.recorded_recipe(context.home), context.recipe)
-        problem = raced_problem(context.with_recipe(recipe).problem, run)
-        if scored_on(problem) != run.scored_on:
-            raise
-        return problem
+        then = context.with_recipe(on_files_of(run.recorded_recipe(context.home), context.recipe))
+    if scored_on(raced_problem(then.problem, run)) != run.scored_on:
+        raise WorkbenchError("It was raced on another table, or on this one before it changed.")
+    return then
 
 
 def _require_same_question(problem: Problem, today: Problem) -> None:
@@ -71,8 +73,19 @@ def _require_same_question(problem: Problem, today: Problem) -> None:
         raise WorkbenchError(f"It is a {problem.task}.")
     if (len(problem.classes) == 2 or len(today.classes) == 2) and problem.classes != today.classes:
         raise WorkbenchError("It has other classes, or another positive one.")
-    if late := [name for name in input_columns(problem) if name in today.context.unavailable]:
-        raise WorkbenchError(f"It read {listed(late)}, which a prediction will not have.")
+
+
+def _require_no_late_column(then: Context, today: Problem) -> None:
+    """Nor one that the run's query, or the summaries of its log, made from such a column."""
+    table, goal, read = then.table, today.recipe.goal, input_columns(then.problem)
+    require_in_time(read, today.context.unavailable)
+    if table.logged:
+        log = table.logged.log
+        require_in_time([*log.amounts, *(str(e.column) for e in log.details)], goal.unavailable)
+    elif table.shaped:
+        made_from = origins_of(table).values
+        sources = {c for n in read if n not in goal.available for c in made_from.get(n, ())}
+        require_in_time(sorted(sources), goal.unavailable)
 
 
 def _terms(problem: Problem, run: Run) -> Terms:
@@ -85,6 +98,8 @@ def _terms(problem: Problem, run: Run) -> Terms:
         ("sample, which the budget set", run.rows_used if run.rows_used < run.rows else 0),
         ("rows", int(pd.util.hash_pandas_object(cells.index).sum())),
         ("targets or weights", int(pd.util.hash_pandas_object(cells).sum())),
+        # More folds teach each model more, so the same model would beat itself.
+        ("folds", hash(problem.folds[-1][1].tobytes())),
     )
 
 
