@@ -16,7 +16,7 @@ from workbench.base.errors import WorkbenchError, nearest
 from workbench.base.memory import room
 from workbench.base.text import byte_size
 from workbench.sources.arrow_cells import plain_column
-from workbench.sources.duckdb_session import open_duckdb
+from workbench.sources.duckdb_session import kept_duckdb, open_duckdb
 from workbench.sources.formats import ColumnFormat
 from workbench.sources.parquet import column_cells
 
@@ -25,7 +25,9 @@ ROWS_IN_TIME = 10_000_000
 COPIES = 5  # of a query's result, on its way to a typed table
 BATCH_ROWS = 100_000
 # With one thread and a seed, sums, ties and samples come out the same every time.
-SETTINGS = "SET threads = 1; SET TimeZone = 'UTC'; SELECT setseed(0); SET lock_configuration = true"
+SETTINGS = "SET threads = 1; SET GLOBAL TimeZone = 'UTC'; SET lock_configuration = true"
+SEED = "SELECT setseed(0)"
+FEW_ROWS = 10_000  # a query of so many takes less time than DuckDB takes to start
 UNKNOWN_COLUMN = re.compile(r'(?:Referenced column|Column) "(.+?)" (?:in \w+ list )?not found')
 
 WATCH_SECONDS = 0.05
@@ -58,9 +60,8 @@ def session(rows: Any, columns: Mapping[str, Any]) -> Iterator[Any]:
             if time.monotonic() > deadline or (cancelled and cancelled.is_set()):
                 database.interrupt()
 
-    with open_duckdb() as database:
-        database.register("data", rows)
-        database.execute(f"SET max_temp_directory_size = '{room()}B'; {SETTINGS}")
+    with kept_duckdb(SETTINGS) if size <= FEW_ROWS else _own_duckdb() as database:
+        database.register("data", rows).execute(SEED).fetchall()
         watcher = threading.Thread(target=watch, daemon=True)
         watcher.start()
         try:
@@ -75,6 +76,12 @@ def session(rows: Any, columns: Mapping[str, Any]) -> Iterator[Any]:
         finally:
             done.set()
             watcher.join()
+
+
+@contextmanager
+def _own_duckdb() -> Iterator[Any]:
+    with open_duckdb() as database:
+        yield database.execute(f"SET max_temp_directory_size = '{room()}B'; {SETTINGS}")
 
 
 def require_wanted() -> None:
