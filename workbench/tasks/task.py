@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from workbench.base.errors import WorkbenchError, nearest, require_columns
+from workbench.base.errors import WorkbenchError, listed, nearest, require_columns
 from workbench.base.findings import Finding
 from workbench.base.project import Project
 from workbench.base.recipe import Goal, Recipe
@@ -147,7 +147,14 @@ class Task(ABC):
 
     def scorings(self, context: Context, models: Mapping[str, tuple[Run, str]]) -> Scorings:
         """Of these rows of its runs. One that keeps predictions scores them in today's metric."""
-        return {number: Scoring.recorded(*each) for number, each in models.items()}
+        found: dict[str, Scoring | str] = {}
+        for number, (run, model) in models.items():
+            barred = run.recipe.get("goal", {}).get("unavailable", ())
+            if late := [name for name in context.recipe.goal.unavailable if name not in barred]:
+                found[number] = f"It could read {listed(late)}, which a prediction will not have."
+            else:
+                found[number] = Scoring.recorded(run, model)
+        return found
 
     def standings(self, context: Context) -> Standings:
         """Where today's recipe cannot be applied to its table, they are of the recorded scores."""
@@ -155,7 +162,10 @@ class Task(ABC):
         runs, notes = [run for run in load_runs(project)[0] if run.done], []
         if not runs:
             return Standings(by_run={})
-        models = {run.id: (run, run.chosen(run.recorded_recipe(project))) for run in runs}
+        models = {}
+        for run in runs:  # whose whole recipe may not be valid today, as without a plug-in
+            pick = {"models.use": run.recipe.get("models", {}).get("use")}
+            models[run.id] = run, run.chosen(recipe.edit(pick))
         try:
             key = race_key(recipe, context.table, self.race_needs(recipe))
             used = current_run(runs, recipe, key) or runs[0]
@@ -175,8 +185,8 @@ class Task(ABC):
         if len(runs := load_runs(context.home)[0]) < 2:
             return None
         found = self.standings(context)
-        listed = attempts(runs, found)
-        notes, table = attempts_notes(listed, found), attempts_table(listed, found.best)
+        tried = attempts(runs, found, public=True)
+        notes, table = attempts_notes(tried, found), attempts_table(tried, found.best)
         return Section("The attempts", notes, table)
 
     # Findings
