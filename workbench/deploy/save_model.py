@@ -41,6 +41,7 @@ from workbench.sources.times import columns_of
 class Fitted:
     """What writing an estimator leaves for its card."""
 
+    estimator: Any
     seconds: float  # that training takes
     scored: pd.DataFrame  # its predictions for the training rows, beside `target`
     card: dict[str, Any]  # more of the card's fields
@@ -60,10 +61,11 @@ def write_estimator(current: Recipe, replay: Replay, model: str, path: Path, aga
     scored = pd.DataFrame(predicted[known], index=problem.X.index[known]).rename(columns=str)
     scored = scored.assign(target=problem.y[known], **fold_columns(problem))
     if problem.task.predicts_number:
-        return Fitted(seconds, scored, sampled | {"intervals": prediction_intervals(replay, model)})
+        intervals = prediction_intervals(replay, model)
+        return Fitted(fitted, seconds, scored, sampled | {"intervals": intervals})
     recipe = with_decisions(replay.context.recipe, current)
     threshold = threshold_for(recipe, problem, predicted)
-    return Fitted(seconds, scored, sampled | {"threshold": threshold})
+    return Fitted(fitted, seconds, scored, sampled | {"threshold": threshold})
 
 
 def _sampled_rows(fitted: Any, replay: Replay, model: str) -> dict[str, Any]:
@@ -114,7 +116,7 @@ def write_model(
     fitted = write(current, replay, model, path, again)
     problem = fitted.problem or problem
     needed = required_columns(problem.X_all, recipe.steps, problem.context)
-    links = _links_in_use(table, needed, path if problem.context.summaries else None)
+    links = _links_in_use(table, needed, fitted.estimator if problem.context.summaries else None)
     needed += [name for link in links for name in link.query.ours]
     formats = {name: each for name, each in table.formats.items() if name not in table.summaries}
     read = (columns_of(name, formats[name]) for name in needed if name in formats)
@@ -153,9 +155,8 @@ def write_model(
     return card
 
 
-def _links_in_use(table: Table, needed: list[str], model: Path | None) -> list[Link]:
+def _links_in_use(table: Table, needed: list[str], fitted: Any) -> list[Link]:
     """With the summaries that the saved model has kept. A table that gives none is not needed."""
-    fitted = load_model(model) if model else None
     dropped = getattr(fitted, "steps_", fitted)[0].dropped if fitted else []
     kept = [name for name in needed if name not in dropped]
     return [link.only(kept) for link in table.links if link.outputs.keys() & kept]

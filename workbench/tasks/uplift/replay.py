@@ -126,4 +126,4 @@ def write_effects(current: Recipe, replay: Replay, model: str, path: Path, again
     seconds = time.monotonic() - started
     save_checked(fitted, replay, model, path)
     scored = pd.DataFrame({"target": problem.y_all}, problem.X_all.index)
-    return Fitted(seconds, scored, {"arms": raced.study.arms}, problem)
+    return Fitted(fitted, seconds, scored, {"arms": raced.study.arms}, problem)
