@@ -47,4 +47,5 @@ def write_segmenter(current: Recipe, replay: Replay, model: str, path: Path, aga
     save_checked(segmenter, replay, model, path)
     segments = np.asarray(segmenter.predict(context.problem.X))
     scored = pd.DataFrame({"0": segments, "target": segments}, index=context.problem.X.index)
-    return Fitted(time.monotonic() - started, scored, {"segments": int(segments.max()) + 1})
+    seconds = time.monotonic() - started
+    return Fitted(segmenter, seconds, scored, {"segments": int(segments.max()) + 1})
