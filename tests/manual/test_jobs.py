@@ -3,6 +3,8 @@
 import re
 import shlex
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -82,6 +84,20 @@ def mailing():
     return {"mailing": people.assign(segment=segment, visit=visit), "customers": people}
 
 
+def shop():
+    """The same orders in a database, and in a file for each quarter."""
+    rng, orders = rows(120)
+    orders["amount"] = (orders.age * rng.uniform(1, 2, 120)).round(2)
+    with closing(sqlite3.connect("shop.db")) as database:
+        orders.to_sql("orders", database, index=False)
+    Path("orders").mkdir()
+    return {"orders/2024-q1": orders[:60], "orders/2024-q2": orders[60:]}
+
+
+def samples_only():
+    return {}
+
+
 CHURN_MODEL = "run churn.csv --target churn --out churn.workbench"
 # By page: its files, what it takes to be there already, and the quick model that its races get.
 JOBS = {
@@ -89,14 +105,21 @@ JOBS = {
     "audit": (churn, None, None),
     "availability": (flights, "run flights.csv --target late --out flights.workbench", "linear"),
     "checks": (churn, CHURN_MODEL, "linear"),
+    "clustering": (samples_only, None, "kmeans"),
+    "commands": (samples_only, None, "linear"),
     "compare": (trial, None, None),
+    "data": (samples_only, None, None),
     "deploy": (churn, CHURN_MODEL, "linear"),
     "events": (orders, None, "linear"),
     "export": (churn, CHURN_MODEL, "linear"),
     "forecast": (sales, None, "smoothing"),
+    "formula": (samples_only, None, None),
     "money": (risks, None, "linear"),
     "monitor": (churn, CHURN_MODEL, "linear"),
+    "related": (samples_only, None, "linear"),
     "runs": (houses, None, "linear"),
+    "sources": (shop, None, "linear"),
+    "steps": (samples_only, None, None),
     "uplift": (mailing, None, "dr_linear"),
 }
 OPEN_THE_APP = ("lesson", "serve")
