@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import sys
 from pathlib import Path
@@ -158,6 +159,9 @@ def test_two_processes_find_what_one_does_and_report_a_lost_one(make_context, pl
     monkeypatch.setenv("WORKBENCH_THREADS", "2")
     monkeypatch.setattr(runner, "FEWEST_CELLS", 0)
     assert runner.inspect_table(context).model_dump_json() == alone.model_dump_json()
+    with monkeypatch.context() as in_the_users_pool:
+        in_the_users_pool.setitem(multiprocessing.current_process()._config, "daemon", True)
+        assert runner.inspect_table(context).checked == alone.checked
     if sys.platform == "linux":  # where a worker inherits the patch
         monkeypatch.setitem(
             checks(), "exit", Check("exit", "Ends.", "table", lambda _: os._exit(1))

@@ -8,6 +8,9 @@ from sklearn.linear_model import QuantileRegressor
 from workbench.base.design_effect import Design
 from workbench.base.splits import Scheme
 from workbench.evaluate.prediction_intervals import Intervals
+from workbench.evaluate.regression import FIT
+from workbench.evaluate.run_rows import prediction_intervals
+from workbench.models.replay import Replay
 
 LAWS = {
     "even": lambda mean, rng: mean + rng.normal(size=len(mean)),
@@ -173,3 +176,16 @@ def test_few_groups_that_differ_a_lot_are_covered_on_average(count):
         intervals = Intervals.of(y, others, design)
         shares.append(intervals.covers(rng.normal(size=500), np.full(500, y.mean())).mean())
     assert np.mean(shares) > 0.88  # with a standard error of a point
+
+
+def test_evaluate_shows_the_width_that_is_saved_beside_a_related_table(make_run, tmp_path):
+    rng = np.random.default_rng(0)
+    shops = pd.DataFrame({"shop": range(100), "tier": ["gold", "tin"] * 50})
+    shops.to_csv(path := tmp_path / "shops.csv", index=False)
+    rows = pd.DataFrame({"shop": np.arange(1500) % 100, "x": rng.normal(size=1500)})
+    rows["y"] = 9 * rows.x + np.where(rows.shop % 2, 1, 6) * rng.normal(size=1500)
+    related = [{"name": "shops", "path": str(path), "on": {"shop": "shop"}}]
+    settings = {"goal.target": "y", "models.names": ["linear"], "data.related": related}
+    context, run = make_run(rows, settings)
+    saved = prediction_intervals(Replay.open(context, run.id), "linear")
+    assert context.result(FIT, run=run.id, model="linear").width_columns == saved.columns

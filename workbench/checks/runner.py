@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from multiprocessing import current_process
 
 from threadpoolctl import threadpool_limits
 
@@ -31,7 +32,9 @@ def inspect_table(context: Context) -> Inspection:
         return Inspection(findings=[failure], checked=[STEPS], failed=[STEPS])
     met = {"table": True, "test": context.recipe.data.test, "problem": given.has_target}
     wanted = [check for check in checks().values() if met.get(check.needs)]
-    has_room = own_threads() >= WORKERS and has_room_for_checks(given.problem)
+    # A worker of the user's own pool is a daemon, which may start no process.
+    has_cores = own_threads() >= WORKERS and not current_process().daemon
+    has_room = has_cores and has_room_for_checks(given.problem)
     if not (has_room and FEWEST_CELLS <= given.problem.X.size <= MOST_CELLS):
         return run_checks(wanted, given)
     so_far = Inspection()

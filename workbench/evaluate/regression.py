@@ -73,9 +73,8 @@ def fit(scored: ScoredRows) -> Fit:
     if intervals := scored.intervals:
         lower, upper = intervals.bounds(predicted, scored.X)
     else:
-        intervals = Intervals.of(
-            y, predicted, scored.design, scored.weights, scored.X[scored.inputs]
-        )
+        names = [name for name in scored.inputs if name not in scored.on_trial]
+        intervals = Intervals.of(y, predicted, scored.design, scored.weights, scored.X[names])
         intervals = intervals.model_copy(update={"non_negative": bool(scored.y_train.min() >= 0)})
         lower, upper = _crossed_bounds(scored, intervals)
     covered = (lower <= y) & (y <= upper)

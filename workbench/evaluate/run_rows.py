@@ -83,6 +83,7 @@ def out_of_fold_rows(replay: Replay, model: str, goal: Goal | None = None) -> Sc
         metric=problem.metric,
         scheme=problem.context.scheme,
         inputs=input_columns(problem),
+        on_trial=problem.context.summaries,
         X_train=problem.X,
         y_train=problem.y,
         folds=[(train, np.searchsorted(known, rows)) for train, rows in problem.folds],

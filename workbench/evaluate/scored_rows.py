@@ -46,6 +46,7 @@ class ScoredRows(Predictions):
     y_train: np.ndarray
     baseline: np.ndarray | None = None  # its predictions, if not those of `baseline_predictions`
     intervals: Intervals | None = None  # only if they were set on other rows
+    on_trial: tuple[str, ...] = ()  # those of the `inputs` that the saved model may not keep
     limited_to: Limit | None = None
     raw_scores: np.ndarray | None = None  # that the ranks were made from
     domain: Domain | None = None  # of a model that has no folds on record
