@@ -1,4 +1,4 @@
-"""A generated table of any size for the interface and scale benchmarks."""
+"""A generated table of any size for the benchmark of the interface."""
 
 from pathlib import Path
 

@@ -48,12 +48,16 @@ class Terminal:
         self.seen, self.pressed = b"", time.perf_counter()
         os.write(self.master, keys.encode())
 
+    @property
+    def drawn(self) -> str:
+        return ESCAPES.sub(b"", self.seen).decode(errors="replace")
+
     def expect(self, pattern: str) -> float:
         """Wait until this has been drawn since the last key, and return the seconds since that."""
         started = time.perf_counter()
-        while not re.search(pattern, drawn := ESCAPES.sub(b"", self.seen).decode(errors="replace")):
+        while not re.search(pattern, self.drawn):
             if self.process.poll() is not None or time.perf_counter() - started > self.patience:
-                raise TimeoutError(f"{pattern!r} did not appear in {drawn[-2000:]!r}")
+                raise TimeoutError(f"{pattern!r} did not appear in {self.drawn[-2000:]!r}")
             self.read()
         return time.perf_counter() - self.pressed
 
