@@ -184,7 +184,7 @@ def test_a_blend_under_each_kind_of_validation(changes, table, make_run, compare
 
 def with_blend(context, run, weights):
     blend = Entry(model="blend", status="done", score=1, weights=weights, scale=1.1)
-    blend = blend.model_copy(update={"power": 0.25 if len(run.classes) > 2 else 1.0})
+    blend = blend.model_copy(update={"power": 0.25 if run.classes else 1.0})
     singles = [entry for entry in run.leaderboard if entry.model != "blend"]
     publish(context.project, run.model_copy(update={"leaderboard": [blend, *singles]}))
     save_predictions(

@@ -7,12 +7,15 @@ from scipy import stats
 from sklearn.linear_model import Ridge
 from sklearn.metrics import log_loss, root_mean_squared_error
 
+from tests.models.simulation import generated
 from workbench.base.step_context import StepContext
 from workbench.base.task_type import TaskType
 from workbench.estimators.blend import Member, blend_of, calibrate, combined, power_mean
 from workbench.estimators.encoders import smoothing_for
 from workbench.estimators.preparation import PREPARATIONS, Preparation
-from workbench.models.blend import pruned, steady_weights, temperature
+from workbench.models.blend import draft_blend, pruned, steady_weights, temperature
+from workbench.models.cross_validation import CandidateResult
+from workbench.models.run import Entry
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -68,6 +71,17 @@ def test_calibration_keeps_the_rate_of_a_rare_class(rate, too_sharp):
     y, weights = np.tile([0, 1], 500), np.tile([1 - rate, rate], 500)
     proba = calibrate(np.tile([1 - rate, rate], (1000, 1)), too_sharp)
     assert calibrate(proba, temperature(y, proba, weights))[0, 1] == pytest.approx(rate, rel=0.04)
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_weights_are_chosen_by_the_log_loss_of_the_power_mean(classes, make_context):
+    problem = make_context(generated(200, classes), {"goal.target": "y"}).problem
+    each = np.random.default_rng(0).dirichlet(np.ones(classes), (3, len(problem.y)))
+    results = [CandidateResult(Entry(model=f"m{k}"), proba) for k, proba in enumerate(each)]
+    weights, loss = draft_blend(problem, results)
+    shares = np.reshape([weights[f"m{k}"] for k in range(3)], (3, 1, 1))
+    mixed = calibrate(stats.pmean(each, 0.25, weights=shares), 1)
+    assert loss == pytest.approx(log_loss(problem.y, mixed), rel=1e-5)
 
 
 def test_the_power_mean_is_scipys():

@@ -29,8 +29,8 @@ MOST_ROWS = 20_000  # more would slow the search without moving the weights
 SOFTEST, SHARPEST = 0.75, 2.2
 # Each grid lies around the best of the last. A step of 5% would move a rate of 0.1% by a third.
 GRIDS, GRID_POINTS = 3, 9
-# With many classes a plain mean keeps every member's doubts, which add up.
-MANY_CLASS_POWER, FEWEST_JUDGED_ROWS = 0.25, 2000
+CLASS_POWER = 0.25  # a plain mean of probabilities keeps every member's doubts, which add up
+FEWEST_JUDGED_ROWS = 2000
 # A member is dropped if that changes the loss by less than the first share. While the members take
 # longer than so many seconds for a row, they may be dropped for up to the second share in all.
 NEXT_TO_NOTHING, MOST_FOR_SPEED, ROW_SECONDS = 0.0002, 0.003, 60e-6
@@ -100,8 +100,8 @@ def affordable(
 
     if seconds(entries) <= left:
         return outcomes
-    weights, fewest = draft_blend(problem, kept)[0], 2
-    while len(weights) > fewest and seconds(weights) > left:
+    weights = draft_blend(problem, kept)[0]
+    while len(weights) > 2 and seconds(weights) > left:
         costliest = max(weights, key=lambda name: entries[name].refit_seconds / weights[name] ** 2)
         kept = [each for each in kept if each.entry.model != costliest]
         weights = draft_blend(problem, kept)[0]
@@ -109,7 +109,7 @@ def affordable(
     for name in sorted(entries, key=lambda name: entries[name].refit_seconds):
         if seconds(names | {name}) <= left:
             names.add(name)
-    if len(names) < fewest:
+    if len(names) < 2:
         return kept
     return [each for each in outcomes if each.entry.model in names]
 
@@ -125,7 +125,7 @@ def _halves(design: Design, rows: np.ndarray) -> list[np.ndarray]:
 
 
 def power_for(problem: Problem) -> float:
-    return MANY_CLASS_POWER if len(problem.classes) > 2 else 1.0
+    return CLASS_POWER if problem.classes else 1.0
 
 
 def _mixed(stack: np.ndarray, rows: np.ndarray, weights: np.ndarray, power: float) -> np.ndarray:
@@ -142,16 +142,16 @@ def _judged(
 ) -> tuple[np.ndarray, Loss]:
     """Each model's predictions for the rows, as far as the training loss looks at them."""
     y, weights, metric = problem.y[rows], some(problem.weights, rows), training_loss(problem)
-    if (power := power_for(problem)) != 1:
+    if classes := len(problem.classes):
+        actual_first = (y[:, None] + np.arange(classes)) % classes
+        stack = np.stack([each[rows[:, None], actual_first] for each in predicted], dtype="float32")
+        ones = np.ones(classes, "float32")  # a product sums short rows many times as quickly
 
         def loss(part: np.ndarray, mixed: np.ndarray) -> float:
-            odds = (mixed / mixed[np.arange(len(part)), y[part], None]) ** (1 / power)
-            return mean(np.log(odds.sum(axis=1), dtype=float), some(weights, part))
+            powered = mixed ** (1 / CLASS_POWER)
+            return mean(np.log(powered @ ones / powered[:, 0], dtype=float), some(weights, part))
 
-        return np.stack([each[rows].astype(np.float32) for each in predicted]) ** power, loss
-    if problem.classes:
-        of_actual = np.stack([each[rows, y] for each in predicted])
-        return of_actual, lambda part, mixed: mean(-np.log(mixed), some(weights, part))
+        return stack**CLASS_POWER, loss
     stack = np.stack([each[rows] for each in predicted])
     return stack, lambda part, mixed: measure(metric, y[part], mixed, weights=some(weights, part))
 
