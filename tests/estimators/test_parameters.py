@@ -255,10 +255,11 @@ def with_params(problem, params):
 
 
 def test_the_portfolios_own_choices_give_way_to_the_users(problems):
-    params = {"lightgbm_crossed": {"min_data_in_leaf": 33, "objective": "poisson"}}
+    params = {"catboost": {"max_depth": 7, "objective": "Poisson"}}
     slots = default_slots(with_params(problems["amount"], params))
-    crossed = [slot.candidate for slot in slots if slot.candidate.model == "lightgbm_crossed"]
-    assert [(c.params["min_child_samples"], c.target) for c in crossed] == [(33, "none")] * 2
+    shallow = next(slot.candidate for slot in slots if slot.name == "catboost_shallow")
+    assert (shallow.params["depth"], shallow.target) == (7, "none")
+    assert shallow.params["one_hot_max_size"] == 4
 
 
 def test_a_search_varies_only_what_has_an_effect(problems):

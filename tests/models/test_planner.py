@@ -7,7 +7,7 @@ from itertools import product
 import pytest
 
 from tests.models.simulation import generated, simulate
-from workbench.estimators.models.catalog import models
+from workbench.estimators.models.catalog import models, spec_named
 from workbench.estimators.models.spec import Family, ModelSpec, Shape
 from workbench.models import planner
 from workbench.models.candidates import family_of
@@ -127,6 +127,17 @@ def test_trees_that_are_short_of_time_learn_faster():
     assert rate(50) > rate(100) == slot("lightgbm").candidate.params["learning_rate"] > rate(500)
 
 
+def test_a_row_with_its_own_learning_rate_is_paced_to_the_same_time():
+    def rate(own):
+        race = after_pilot(100)
+        trees = race.pending[-1]
+        params = trees.candidate.params | {"learning_rate": own}
+        trees = replace(trees, candidate=trees.candidate.model_copy(update={"params": params}))
+        return next_step(replace(race, pending=(trees,))).request.candidate.params["learning_rate"]
+
+    assert rate(0.05) == rate(0.08) == rate(0.12)
+
+
 def test_a_large_tables_style_is_timed_first_and_a_slow_one_is_passed_over():
     race = replace(after_pilot(500), is_large=True)
     assert next_step(race) == TimeStyle(slot("linear").candidate)
@@ -145,4 +156,5 @@ def test_a_model_states_its_family_whatever_its_parameters_are_called(monkeypatc
 def test_the_portfolio_names_only_known_models_and_parameters_and_one_main_model():
     for row in portfolio_rows():
         assert row.model in models() and set(row.params) <= set(models()[row.model].parameters)
+        assert spec_named(row.key).make is models()[row.model].make
     assert [row.model for row in portfolio_rows() if row.main] == ["lightgbm"]

@@ -9,7 +9,7 @@ import numpy as np
 from workbench.estimators.models.catalog import GIVEN, models
 from workbench.estimators.models.spec import Family, Shape
 from workbench.models.candidates import family_of
-from workbench.models.costs import RATE_EXPONENT, Pilot, fold_cost, seconds_to_finish
+from workbench.models.costs import RATE_EXPONENT, Pilot, fold_cost, seconds_to_finish, speed_up
 from workbench.models.cross_validation import SLACK, Request
 from workbench.models.portfolio import PILOT, Slot
 from workbench.models.run import UNCONSTRAINED, Candidate, Entry
@@ -271,7 +271,9 @@ def _cost(race: RaceState, slot: Slot) -> float | None:
     costs = [fold_cost(race.shape, entry) / race.efforts[entry.model] for entry in timed]
     if not costs and race.pilot and family_of(slot.candidate) is Family.BOOSTING:
         costs = [race.pilot.fold_cost]
-    return slot.effort * float(np.median(costs)) if costs else None
+    if not costs:
+        return None
+    return slot.effort * float(np.median(costs)) / speed_up(race.shape, slot.candidate)
 
 
 def _allowance(race: RaceState, slot: Slot) -> float:

@@ -49,9 +49,9 @@ NARROWED_EFFORT = 0.5  # of a combined model, which takes few of a wide table's 
 class Slot:
     """A place in the race. `share` weighs its claim on the time that is left.
 
-    Its `effort` is its cost as a multiple of a plain model of its family, which is measured.
-    A `sure` one is raced whatever the time, and the planner sees to it that the `main` trees are.
-    The `caution` goes with every use of its model.
+    Its `effort` is its cost as a multiple of a plain model of its family, which is measured, with
+    both at their usual learning rates. A `sure` one is raced whatever the time, and the planner
+    sees to it that the `main` trees are. The `caution` goes with every use of its model.
     """
 
     candidate: Candidate
@@ -70,8 +70,9 @@ class When(BaseModel, frozen=True, extra="forbid"):
     """The tables that a row of the portfolio is for. None stands for either."""
 
     min_rows: int = 0
-    max_rows: float = math.inf
+    max_rows: int | float = math.inf
     min_columns: int = 0
+    max_columns: int | float = math.inf
     classes: bool | None = None
     many_classes: bool | None = None  # more than two
     many_levels: bool | None = None  # in some text or category
@@ -79,7 +80,7 @@ class When(BaseModel, frozen=True, extra="forbid"):
     def holds(self, shape: Shape, many_levels: bool) -> bool:
         return (
             self.min_rows <= shape.rows <= self.max_rows
-            and self.min_columns <= shape.columns
+            and self.min_columns <= shape.columns <= self.max_columns
             and self.classes in (None, shape.classes > 0)
             and self.many_classes in (None, shape.classes > 2)
             and self.many_levels in (None, many_levels)
@@ -100,6 +101,10 @@ class Row(BaseModel, frozen=True, extra="forbid"):
     params: dict[str, Any] = {}
     penalty: Literal["columns", "levels"] | None = None  # what its `alpha` is worked out from
     when: When = When()
+
+    @property
+    def key(self) -> str:
+        return self.name or self.model
 
 
 @cache
@@ -149,12 +154,18 @@ def pilot_slot(problem: Problem) -> Slot:
 
 
 def default_slots(problem: Problem) -> list[Slot]:
+    rows = suited_rows(problem, portfolio_rows())
+    return _with_combined(problem, [slot_of(problem, row) for row in rows])
+
+
+def suited_rows(problem: Problem, rows: list[Row]) -> list[Row]:
+    """Of each name, the first that is for this table."""
     shape, many_levels = shape_of(problem), bool(_with_many_levels(problem))
     suited: dict[str, Row] = {}
-    for row in portfolio_rows():
+    for row in rows:
         if row.when.holds(shape, many_levels):
-            suited.setdefault(row.name or row.model, row)
-    return _with_combined(problem, [slot_of(problem, row) for row in suited.values()])
+            suited.setdefault(row.key, row)
+    return list(suited.values())
 
 
 def slot_of(problem: Problem, row: Row) -> Slot:
@@ -204,7 +215,7 @@ def _with_combined(problem: Problem, slots: list[Slot]) -> list[Slot]:
     if is_wide:
         instead = {"lightgbm": [plain, trees], "linear": [named["linear"], network]}
     elif share < STRONG:
-        instead = {"lightgbm_crossed": [trees, network, named["lightgbm_crossed"]]}
+        instead = {"mlp": [mlp, trees, network]}
     elif len(problem.classes) > 2 or problem.recipe.models.params:
         instead = {"mlp_smooth": [network, named["mlp_smooth"]], "mlp": [mlp, trees]}
     else:
