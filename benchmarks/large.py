@@ -25,7 +25,6 @@ import pandas as pd
 import psutil
 import pyarrow as pa
 import pyarrow.parquet
-from scale import memory_of
 from sklearn.metrics import log_loss
 from terminal import WORKBENCH, Terminal
 
@@ -73,6 +72,16 @@ def written(folder: Path, rows: int) -> Path:
             part = generated(min(FILE_ROWS, rows - first), k + 1)
             pyarrow.parquet.write_table(part, path, **how)
     return table
+
+
+def memory_of(root: psutil.Process) -> int:
+    """With its children. Pages that forks share are counted once."""
+    total = 0
+    with contextlib.suppress(psutil.Error):
+        for process in [root, *root.children(recursive=True)]:
+            with contextlib.suppress(psutil.Error):
+                total += process.memory_full_info().pss
+    return total
 
 
 def watched(command: list, folder: Path, nannies: Collection[Any] = ()) -> dict[str, float]:
