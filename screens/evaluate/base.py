@@ -205,7 +205,7 @@ class HoldoutView(ModelView):
             return "the likeliest class"
         is_tuned = self.store.recipe.goal.threshold is None and self.has_run and not self.on_holdout
         rule = f"{confusion.classes[1].label} from probability {number(confusion.threshold, 3)}"
-        return f"{rule}, tuned on these rows" if is_tuned else rule
+        return f"{rule}, tuned for each fold" if is_tuned else rule
 
     @action("r", "reveal the holdout", footer="reveal holdout", when="sealed")
     def reveal(self) -> None:

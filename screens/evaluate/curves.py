@@ -30,10 +30,9 @@ class ClassCurvesView(ClassByClass, HoldoutView):
     classes it shows the positive one; of more, each against the rest.
 
     ROC plots recall, the share of the class that is found, against the false positive rate, at
-    every threshold. The area under it is AUC, here with the folds pooled; Scores has their mean.
-    PR plots precision, the share of the predicted
-    positives that are right. When the class is rare, believe PR: ROC can look good while most
-    predicted positives are false.
+    every threshold. The area under it is AUC, which is measured in each fold and averaged. PR plots
+    precision, the share of the predicted positives that are right. When the class is rare, believe
+    PR: ROC can look good while most predicted positives are false.
 
     Calibration: of the rows given a probability of 70%, 70% should be of the class. Below the
     diagonal the model predicts too high. Class weights shift the curve on purpose.
@@ -67,12 +66,11 @@ class ClassCurvesView(ClassByClass, HoldoutView):
         name = stepper(one.label, position, len(curves.classes)) if self.several else one.label
         size = f"  {count(one.rows, 'row')}, {percent(share)}"
         self.which.show(line(("Class ", QUIET), (name, STRONG), (size, QUIET)))
-        pooled = " over all rows together; chance is "
         self.roc.plot.show(one.roc)
-        self.roc.note.show(line(f"AUC {score(one.auc)}", (f"{pooled}0.5.", QUIET)))
+        self.roc.note.show(line(f"AUC {score(one.auc)}", ("; chance is 0.5.", QUIET)))
         self.pr.plot.show(one.precision_recall)
         average = f"Average precision {score(one.average_precision)}"
-        self.pr.note.show(line(average, (f"{pooled}{score(share)}.", QUIET)))
+        self.pr.note.show(line(average, (f"; chance is {score(share)}.", QUIET)))
         self.calibration.plot.show(one.calibration)
         self.calibration.note.show(
             f"Off by {number(round(100 * one.calibration_error, 1))} points on average. "

@@ -49,8 +49,7 @@ class SlicesView(ModelView):
         self.aside = self.out_of_fold(found.rows)
         sure, label = sum(each.sure for each in found.slices), METRICS[found.metric].label
         tally = f"{sure or 'None'} of {count(found.tried, 'slice')} clearly "
-        every = "All folds pooled" if found.metric == "roc_auc" and self.has_run else "All rows"
-        overall = "" if by_bias else f" {every}: {label} {score(found.score)}"
+        overall = "" if by_bias else f" All rows: {label} {score(found.score)}"
         self.summary.show(
             line((tally + ("biased." if by_bias else "weak."), STRONG), (overall, QUIET))
         )

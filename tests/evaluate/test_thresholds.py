@@ -72,7 +72,8 @@ def test_every_view_uses_the_one_threshold(two_classes):
     )
     assert sweep.best == confusion.threshold == scores.threshold == chosen(two_classes, CALLS)
     best = sweep.at(sweep.best)
-    assert confusion.counts == [[best.tn, best.fp], [best.fn, best.tp]]
+    kept = two_classes.ask(CONFUSION, changes=CALLS | {"goal.threshold": sweep.best})
+    assert kept.counts == [[best.tn, best.fp], [best.fn, best.tp]]
     assert best.profit == max(sweep.profits)
     assert scores.scores["profit"].value < best.profit / sweep.rows  # not picked on its own rows
 

@@ -261,3 +261,22 @@ async def test_the_coefficients_are_written_as_a_table(open_app, houses):
         await app.press("x", "enter")
         assert "Wrote linear" in app.text
         assert pd.read_csv("houses-coefficients.csv").kind[0] == "intercept"
+
+
+async def test_every_view_gives_the_same_figures(open_app, churn):
+    async with open_app(churn) as app:
+        await app.edit({"goal.payoff": {"tp": 80, "fp": -20}})  # so the threshold is tuned
+        await app.go("evaluate", "Scores")
+        scores = {name: figures(app, name) for name in ("AUC", "F1", "precision", "recall")}
+        await app.go("evaluate", "Summary")
+        (_, fp), (fn, tp) = figures(app, "no"), figures(app, "yes")
+        assert round(tp / (tp + fp), 3) == scores["precision"][0]
+        assert round(tp / (tp + fn), 3) == scores["recall"][0]
+        for title in ("Curves", "Weak slices"):
+            await app.go("evaluate", title)
+            assert f"AUC {scores['AUC'][0]:.3f}" in words(app)
+        await app.press("u")
+        await app.go("evaluate", "Two models")
+        await app.press("enter", *"baseline", "enter")
+        for name, (*_, baseline) in scores.items():
+            assert figures(app, name)[1] == baseline

@@ -1,13 +1,15 @@
 """How a classifier ranks rows, whether its probabilities are calibrated, and what it confuses."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from workbench.base.chart import Chart, Series
 from workbench.base.metrics import (
+    METRICS,
     Weights,
     average_precision,
     confusion,
-    decide,
     mean,
     ranked_counts,
     roc_auc,
@@ -88,11 +90,20 @@ def curves(scored: ScoredRows) -> Curves:
     wanted = [1] if len(classes) == 2 else range(len(classes))
     weights = as_counts(scored.weights, scored.X)
     each = [
-        class_curves(classes[k], y == k, scored.predicted[:, k], weights)
+        class_curves(classes[k], y == k, scored.predicted[:, k], weights).model_copy(
+            update={"auc": _auc_of_class(scored, k)}
+        )
         for k in wanted
         if 0 < sizes[k] < len(y)
     ]
     return Curves(rows=len(y) if weights is None else round(weights.sum()), classes=each)
+
+
+def _auc_of_class(scored: ScoredRows, k: int) -> float:
+    """Against the rest, and fold by fold as in every other view."""
+    hit, probability = scored.y == k, scored.predicted[:, k]
+    pair = np.column_stack([1 - probability, probability])
+    return replace(scored, y=hit.astype(int), predicted=pair).overall(METRICS["roc_auc"])
 
 
 def class_curves(
@@ -194,12 +205,7 @@ def CONFUSION(context: Context, *, run: str, model: str, holdout: bool = False) 
 
 def confusion_matrix(scored: ScoredRows) -> Confusion:
     classes, threshold = scored.classes, scored.threshold
-    counts = confusion(
-        scored.y,
-        decide(scored.predicted, threshold),
-        len(classes),
-        as_counts(scored.weights, scored.X),
-    )
+    counts = confusion(scored.y, scored.labels(), len(classes), as_counts(scored.weights, scored.X))
     reports = [_class_report(classes, counts, k) for k in range(len(classes))]
     return Confusion(
         classes=reports, counts=counts.round().astype(int).tolist(), threshold=threshold

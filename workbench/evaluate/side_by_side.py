@@ -7,12 +7,12 @@ import numpy as np
 from workbench.base.chart import Chart, Series
 from workbench.base.columns import sample_positions
 from workbench.base.errors import WorkbenchError
-from workbench.base.metrics import Metric, decide, mean
+from workbench.base.metrics import Metric, mean
 from workbench.base.uncertainty import Estimate
 from workbench.base.values import Result
 from workbench.evaluate.run_rows import DECISION, scored_rows_of
 from workbench.evaluate.scored_rows import ScoredRows
-from workbench.evaluate.scores import suited_metrics
+from workbench.evaluate.scores import at_its_best, suited_metrics
 from workbench.models.scoring import Predictions, lead
 from workbench.problem.analysis import analysis
 from workbench.problem.context import Context
@@ -56,8 +56,8 @@ def compare(first: ScoredRows, second: ScoredRows, model: str, other: str) -> Co
         raise WorkbenchError("Two models can be compared only on the same rows.")
     own = first.metric
     metrics = [each for each in suited_metrics(first) if second.defines(each)]
-    contrasts = [contrast(each, first, second) for each in metrics]
-    leads = own.sign * (first.fold_scores(own) - second.fold_scores(own))
+    contrasts = [contrast(each, first, _as_rival(second, each)) for each in metrics]
+    leads = own.sign * (first.fold_scores(own) - _as_rival(second, own).fold_scores(own))
     return Comparison(
         contrasts=[each for each in contrasts if np.isfinite(each.lead.value)],
         folds_won=int((leads > 0).sum()),
@@ -65,6 +65,12 @@ def compare(first: ScoredRows, second: ScoredRows, model: str, other: str) -> Co
         agreement=_agreement(first, second),
         chart=_chart(first, second, model, other),
     )
+
+
+def _as_rival(scored: ScoredRows, metric: Metric) -> ScoredRows:
+    """The baseline is scored as it is in Scores."""
+    is_baseline = scored.baseline is not None and np.array_equal(scored.predicted, scored.baseline)
+    return at_its_best(metric, scored) if is_baseline else scored
 
 
 def contrast(metric: Metric, first: Predictions, second: Predictions) -> Contrast:
@@ -76,8 +82,7 @@ def _agreement(first: ScoredRows, second: ScoredRows) -> float:
     if any(each.limited_to == "ranks" and each.threshold is None for each in (first, second)):
         return np.nan
     if first.classes:
-        ours, theirs = (decide(each.predicted, each.threshold) for each in (first, second))
-        return mean(ours == theirs, first.weights)
+        return mean(first.labels() == second.labels(), first.weights)
     errors = np.array([each.y - each.predicted for each in (first, second)])
     return float(np.corrcoef(errors)[0, 1]) if errors.std(axis=1).all() else np.nan
 

@@ -50,7 +50,7 @@ class Slice(Result):
 
 
 class Slices(Result):
-    """Weakest first, of the `tried`. `score` is the metric on all `rows`; `loss` the error."""
+    """Weakest first, of the `tried`. `score` is the model's overall; `loss` the error."""
 
     rows: int
     tried: int
@@ -123,7 +123,7 @@ def weakest(scored: ScoredRows, by_bias: bool = False) -> Slices:
         tried=tried,
         loss=scored.loss_name,
         metric=metric.name,
-        score=scored.score(metric, rows),
+        score=scored.overall(metric),
         slices=sorted(slices, key=lambda s: (not s.sure, -(abs(s.bias) if by_bias else s.ratio))),
     )
 

@@ -110,10 +110,14 @@ class Predictions:
         """For a metric of decisions, all the weight on the class that each row's fold chooses."""
         if not metric.decisions:
             return self.predicted
+        return np.eye(self.predicted.shape[1], dtype=bool)[self.labels()]
+
+    def labels(self) -> np.ndarray:
+        """The class that is predicted for each row, at its fold's threshold."""
         labels = decide(self.predicted, self.threshold)
         for cut, rows in zip(self.fold_thresholds, self.parts, strict=False):
             labels[rows] = decide(self.predicted[rows], cut)
-        return np.eye(self.predicted.shape[1], dtype=bool)[labels]
+        return labels
 
     def take(self, rows: np.ndarray) -> "Predictions":
         """Some of the rows, given in order, each still in its fold."""
