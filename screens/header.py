@@ -54,7 +54,7 @@ def project_line(workspace: "Workspace", width: int) -> Text:
     right = workspace.screens.headline(store)
     if run and run.best:
         metric, entry = METRICS[run.metric], run.entry(run.chosen(store.recipe))
-        right = headline(metric, entry.score, entry.estimate.margin)
+        right = headline(metric, entry.estimate)
         if not store.is_fresh(run):
             right.append(" stale", WARNING)
         elif goal.success is not None and left.cell_len + right.cell_len < width - 14:

@@ -46,7 +46,7 @@ def score_of_chosen(store: Store) -> Text:
         model = summary.chosen(store.recipe)
         scores = store.slot(SCORES, run=audit_id(store.recipe), model=model).value
         if scores and (found := scores.scores.get(scores.metric)):
-            return headline(METRICS[scores.metric], found.value, found.margin)
+            return headline(METRICS[scores.metric], found)
     return Text()
 
 

@@ -47,6 +47,7 @@ class PredictView(SavedModelView):
 
     A submission holds only an id column and the target. Cells are written as they were read; for a
     spreadsheet, t puts an apostrophe before those that it would run as formulas."""
+    LISTED = "the highest"
 
     def build(self) -> list[Widget]:
         self.state, self.rows = Prose(), Rows(classes="ruled")
@@ -70,12 +71,15 @@ class PredictView(SavedModelView):
             self.state.show(
                 self.caution(),
                 press("Enter", f"to predict {whole}."),
-                press("l", "for a ranked list of the highest.") if card.task.supervised else None,
+                press("l", f"for a ranked list of {self.LISTED}.")
+                if card.task.supervised
+                else None,
                 press("s", "for a submission: an id and the target.") if self.of_target else None,
             )
             self._show_inputs(card)
         else:
-            wrote = f"{count(done.rows, 'prediction')} in {near(done.out)}"
+            what = f"the top {done.rows:,}" if done.ranked else count(done.rows, "prediction")
+            wrote = f"{what} in {near(done.out)}"
             notes = [line(("! ", WARNING), (note, QUIET)) for note in done.notes]
             notes[:0] = [styled(f"✗ {warning}", ERROR) for warning in done.warnings]
             saved = line(("Saved ", GOOD), wrote)

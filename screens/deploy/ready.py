@@ -54,6 +54,10 @@ class ReadyView(DeployView):
     def is_saved(self) -> bool:
         return bool(card_in_use(self.store)) and not self.job(SHIP)
 
+    @property
+    def can_rank(self) -> bool:
+        return self.is_saved and self.store.task.has_target
+
     def _if_known(self, analysis: Analysis[..., R], **arguments: Any) -> R | None:
         try:
             return self.need(analysis, **arguments)
@@ -104,6 +108,8 @@ class ReadyView(DeployView):
         elif ready.card:
             yield line(("Saved: ", GOOD), f"{ready.card.summary}.")
             yield press("Enter", "to predict a file.")
+            if self.can_rank:
+                yield press("l", "for a ranked list of the highest.")
             yield press("d", "to check a newer file for drift and decay.")
         elif run.holdout_rows and not run.entry(ready.model).final_rows:
             rows = count(run.rows + run.gap_rows + run.holdout_rows, "labelled row")
@@ -151,6 +157,10 @@ class ReadyView(DeployView):
     @action("enter", "predict a file", footer="predict a file", when="is_saved")
     def predict(self) -> None:
         self.workspace.go_to(PredictView).pick()
+
+    @action("l", "list the rows with the highest predictions", when="can_rank")
+    def list_top(self) -> None:
+        self.workspace.go_to(PredictView).list_top()
 
     @action("d", "compare a newer file with the training rows", footer="drift", when="is_saved")
     def monitor(self) -> None:

@@ -27,8 +27,8 @@ def mark(finding: Finding) -> Text:
 class Findings(Overlay):
     """While the checks run again, what they last found stays listed as `outdated`.
 
-    A view may add findings of its own, in an attribute `findings`, and list in `answered` the keys
-    of those that it has judged with more knowledge.
+    While it shows, a view may add findings of its own, in an attribute `findings`. It may list in
+    `answered` the keys of those that it has judged with more knowledge.
     """
 
     def build(self) -> list[Widget]:
@@ -40,7 +40,6 @@ class Findings(Overlay):
         self.checking = False
         self.trouble: str | None = None
         self._known: dict[str, Inspection] = {}
-        self._of_views: dict[type[View], list[Finding]] = {}
         self._answered: dict[type[View], list[str]] = {}
         self._due: tuple[list[str], Recipe] | None = None
         return []
@@ -60,7 +59,6 @@ class Findings(Overlay):
         return store.task.inspections(store.recipe, store.project, run if settled else None)
 
     def show(self) -> None:
-        self._of_views[type(self.workspace.view)] = getattr(self.workspace.view, "findings", [])
         self._answered[type(self.workspace.view)] = getattr(self.workspace.view, "answered", [])
         self._collect()
         keys = [self.store.key(analysis, **given) for analysis, given in self._unstarted()]
@@ -97,7 +95,7 @@ class Findings(Overlay):
         whole = merged(known.values())
         self.checked = len(whole.checked)
         self.outdated = [each for each in whole.findings if not any(each is f for f in fresh)]
-        own = {each.key: each for found in self._of_views.values() for each in found}
+        own = {each.key: each for each in getattr(self.workspace.view, "findings", [])}
         judged = set(own).union(*self._answered.values())
         rest = [each for each in whole.findings if each.key not in judged]
         self.found = merged([Inspection(findings=[*own.values(), *rest])]).findings

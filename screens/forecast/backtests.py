@@ -146,7 +146,7 @@ class BacktestView(RacedView):
         )
         _show_parts(self.rows, "Step", found, found.steps)
 
-    @action("h", "reveal the holdout, or go back to the backtests", footer="holdout")
+    @action("r h", "reveal the holdout, or go back to the backtests", footer="holdout")
     def reveal(self) -> None:
         run, model, project = self.run, self.model, self.store.project
         if not run.holdout_rows:
@@ -174,7 +174,7 @@ class SeriesView(PlottedView):
     def show(self) -> None:
         model = self.model
         found = self.need(BACKTESTS, run=self.run.id, model=model, holdout=False)
-        _show_parts(self.rows, "Worst first", found, found.series)
+        _show_parts(self.rows, "Worst against naive", found, found.series)
         self.heading, ahead = f"{model}, by series", self.forecast_if_made()
         self.note.show(
             self.stale, line((ahead.why_not, QUIET)) if ahead and ahead.why_not else None

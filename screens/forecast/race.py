@@ -16,7 +16,7 @@ from workbench.base.errors import listed
 from workbench.base.task_type import TaskType
 from workbench.base.text import count
 from workbench.models.run import Run
-from workbench.tasks.forecast.backtest import backtest_origins, forecast_metric, holdout_origin
+from workbench.tasks.forecast.backtest import forecast_metric, holdout_origin, origin_map
 
 
 class InputsView(View):
@@ -36,7 +36,7 @@ class InputsView(View):
         panel = panel_in(self)
         noun, season = panel.calendar.noun, panel.season
         longer = "".join(f", and {count(each, noun)} back" for each in panel.seasons[1:])
-        seasonal = f"The same {noun} in the last 8 seasons of {season}{longer}, in every series."
+        seasonal = f"The same {noun} in up to 8 past seasons of {season}{longer}, in every series."
         said = {
             "Each series, up to the origin": "Its last values, recent means, size and noise.",
             "The season": seasonal if season > 1 else "",
@@ -66,12 +66,13 @@ class ForecastRaceView(RaceView):
 
     def planned(self) -> tuple[dict[str, str], Sequence[str]]:
         panel, recipe = panel_in(self), self.store.recipe
-        origins, cut = backtest_origins(panel, recipe), holdout_origin(panel, recipe)
-        first, last = panel.label(origins[0]), panel.label(origins[-1])
+        picture, cut = origin_map(panel, recipe), holdout_origin(panel, recipe)
+        self.folds.show(picture)
+        origins = picture.names
         ahead = count(panel.horizon, panel.calendar.noun)
         plan = {
             "Scored": f"by {forecast_metric(recipe).label}, {ahead} ahead",
-            "Origins": f"{len(origins)}, from {first} to {last}",
+            "Origins": f"{len(origins)}, from {origins[0]} to {origins[-1]}",
         }
         if cut < panel.periods:
             plan["Holdout"] = f"from {panel.label(cut)}, which no model sees"

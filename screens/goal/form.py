@@ -36,6 +36,7 @@ from workbench.store import Store
 from workbench.tasks.catalog import task_for
 
 # These were chosen for one target and task, and would be wrong for another.
+FIRST_ROWS = 10_000
 FOLLOWERS = ("metric", "positive", "success", "transform", "threshold", "payoff", "better", "cost")
 FOLLOWERS_OF_AMOUNTS = ("exposure", "monotone", "power", "quantile")
 DERIVE = Option(..., "a new column…", "from an expression")
@@ -102,11 +103,16 @@ class GoalView(SettingsView):
         target = goal.target if goal.target in table.kinds else None
         return self.derive(suggest_task, table, target, goal.is_amount)
 
+    def _likely_metric(self, task: TaskType) -> Metric:
+        """While the rows are being counted."""
+        goal, first = self.store.recipe.goal, self.store.table.frame.head(FIRST_ROWS)
+        classes = first[goal.target].nunique() if goal.target in first else 0
+        return METRICS.get(goal.metric or "") or METRICS[task.default_metric(classes)]
+
     def fields(self) -> list[Field]:
         goal, classes = self.store.recipe.goal, self._problem.classes if self._problem else []
         task = goal.task or self._suggested_task()[0]
-        metric = METRICS.get(goal.metric or "") or METRICS[task.default_metric(len(classes))]
-        metric = self._problem.metric if self._problem else metric
+        metric = self._problem.metric if self._problem else self._likely_metric(task)
         question = "What you ask, in your own words. It heads the report."
         fields = [
             self.text_field("Question", "goal.question", question),
@@ -331,4 +337,6 @@ class GoalView(SettingsView):
 def _rows_in_use(problem: Problem) -> str:
     aside = len(problem.X_holdout)
     held = f", and {aside:,} set aside as a holdout" if aside else ""
+    if gap := len(problem.X_all) - len(problem.X) - aside:
+        held = f", {gap:,} left as a gap{held}"
     return " ".join([f"{len(problem.X):,} to learn from{held}.", *problem.notes[:2]])

@@ -1,10 +1,10 @@
 """The folds as a picture: a line for each fit, across all the rows."""
 
+import numpy as np
 from rich.text import Text
 
-from screens.style import ACCENT, QUIET, WARNING, line, message, styled
+from screens.style import ACCENT, QUIET, WARNING, line, message
 from screens.widgets.lines import Lines
-from workbench.base.text import count
 from workbench.models.fold_map import FoldMap
 
 MARKS = {
@@ -30,7 +30,7 @@ class Folds(Lines):
         folds, digits = len(found.sizes), len(f"{max(map(max, found.sizes)):,}")
         titles = f"{'train':>{digits}} {'score':>{digits}}"
         side = len(titles) // 2
-        left = len(f"Fold {folds} ")
+        left = max(map(len, found.names)) + 1
         room = width - left - len(titles) - 1
         drawn = {role for roles in found.roles for role in roles}
         key = Text("  ").join(
@@ -38,10 +38,10 @@ class Folds(Lines):
         )
         lines = [line(" " * left, key, " " * (room + 1 - len(key)), (titles, QUIET))]
         shown = folds if folds < height else max(height - 2, 0)
-        for fold, (roles, sizes) in enumerate(zip(found.roles, found.sizes[:shown], strict=False)):
+        for fold in np.linspace(0, folds - 1, shown).round().astype(int):
+            roles, sizes = found.roles[fold], found.sizes[fold]
             cells = (MARKS[roles[cell * len(roles) // room]] for cell in range(room))
             counts = "".join(f" {size:>{side},}" for size in sizes)
-            lines.append(line((f"Fold {fold + 1}".ljust(left), QUIET), *cells, (counts, QUIET)))
-        if shown < folds:
-            return [*lines, styled(f"and {count(folds - shown, 'more fold')}", QUIET)]
-        return [*lines, message(" " * left + found.order, QUIET)]
+            lines.append(line((found.names[fold].ljust(left), QUIET), *cells, (counts, QUIET)))
+        some = f"{shown} of {folds}" if shown < folds else ""
+        return [*lines, message(f"{some} ".ljust(left) + found.order, QUIET)]

@@ -7,7 +7,7 @@ from rich.text import Text
 from textual.widget import Widget
 
 from screens.actions import action
-from screens.metrics import direction
+from screens.metrics import direction, is_skewed, shown_margin
 from screens.models.folds import Folds
 from screens.models.picker import ask_budget, ask_weights, pick_models
 from screens.stages import is_raced
@@ -45,8 +45,9 @@ LINES_BESIDE_THE_ROWS = 10
 class RaceView(View):
     TITLE = "Race"
     HELP = """Every model is scored on rows it did not train on, over the same folds. ± reaches the
-    farther end of the 95% interval, which is drawn beside it; with too few rows, groups or periods
-    there is none. Fit is the time over all folds, and "1 row" the time for one prediction.
+    farther end of the 95% interval, which is drawn beside it; if one is skewed, both ends are
+    given. With too few rows, groups or periods there is none. Fit is the time over all folds, and
+    "1 row" the time for one prediction.
 
     "tie" means that a model is not clearly worse than the best, row by row. Among ties, the
     simplest is easier to explain and to run. The blend is a weighted average of the others.
@@ -98,10 +99,11 @@ class RaceView(View):
         self.heading = f"Run {run.id}: {metric.label}{self.scored_on(run)}"
         self.aside = direction(metric)
         self.plan.show(problem or self._state(run), _constraint_cost(run))
+        skewed = any(is_skewed(entry.estimate) for entry in run.done)
         columns = [
             Column("Model"),
             Column(metric.label, True, score),
-            Column("±", True, lambda margin: number(margin, 2)),
+            Column("95% interval" if skewed else "±", True, lambda margin: number(margin, 2)),
             Column(""),
             Column(optional=True),
             Column("Fit", True, duration, optional=True),
@@ -111,7 +113,7 @@ class RaceView(View):
         names = max((len(entry.model) for entry in run.leaderboard), default=0)
         room = min(max(self.size.width - names - CELLS_OF_FIGURES, NARROWEST_WHISKER), 60)
         scale = Scale.of((entry.estimate for entry in run.done), room)
-        rows = [_cells(run, entry, entry.model == chosen, scale) for entry in run.leaderboard]
+        rows = [_cells(run, each, each.model == chosen, scale, skewed) for each in run.leaderboard]
         self.rows.show(columns, rows, [entry.model for entry in run.leaderboard])
         if self._follow and chosen:
             self.rows.select(chosen)
@@ -124,7 +126,8 @@ class RaceView(View):
         if self.store.table.sample:
             return f", on a sample of {run.rows_used:,} rows"
         folds = f", {count(run.folds, 'fold')}" if run.folds else ""
-        return f"{folds} on {run.rows_used:,} rows"
+        of_all = f" of {run.rows:,}" if run.rows_used < run.rows else ""
+        return f"{folds} on {run.rows_used:,}{of_all} rows"
 
     def planned(self) -> tuple[dict[str, str], Sequence[str]]:
         """What a race would do, by label, and notes on that."""
@@ -253,7 +256,7 @@ def _constraint_cost(run: Run) -> Text | None:
     return styled(f"The constraints cost {score(cost.value)} ({cost.span}).", QUIET)
 
 
-def _cells(run: Run, entry: Entry, chosen: bool, scale: Scale) -> list[Cell]:
+def _cells(run: Run, entry: Entry, chosen: bool, scale: Scale, skewed: bool) -> list[Cell]:
     name = line((entry.model, STRONG), (" ●", ACCENT)) if chosen else entry.model
     if entry.status != "done":
         running = entry.status == "running" and run.folds
@@ -264,14 +267,13 @@ def _cells(run: Run, entry: Entry, chosen: bool, scale: Scale) -> list[Cell]:
         return [name, partial, None, state, None, None, None]
     verdict = styled("best", GOOD) if entry.model == run.best else "tie" if entry.tied else ""
     latency = None if math.isnan(entry.latency_ms) else entry.latency_ms
-    margin = entry.estimate.margin
-    margin = 0.0 if margin < 1e-4 * abs(entry.score) else margin  # past the score's last digit
+    found = entry.estimate
     return [
         name,
         entry.score,
-        margin,
+        found.span if skewed and found.has_interval else shown_margin(found),
         verdict,
-        scale.whisker(entry.estimate),
+        scale.whisker(found),
         entry.seconds,
         latency,
     ]
@@ -289,6 +291,8 @@ def _about(run: Run, entry: Entry, models: Mapping[str, str]) -> list[str | Text
     if entry.model == run.recommended != run.best:
         standing = "ties" if entry.tied else "may tie"
         tie = f"It {standing} with the best, and a blend usually does better on new rows."
+        if len(entry.weights) < 2:
+            tie = f"It {standing} with the baseline, and is used because a constant ranks no one."
     why = entry.no_interval and f"No interval: {entry.no_interval}."
     if entry.stages:
         about, tie = line((f"{entry.model}: ", STRONG), "Boosted trees on the whole table."), None

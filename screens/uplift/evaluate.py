@@ -34,16 +34,12 @@ class EffectsView(View):
         return _is_hidden(self.store)
 
     @property
-    def effects(self) -> Effects:
-        return self.need(EFFECTS, run=self.run.id, model=self.model, holdout=not self.is_hidden)
-
-    @property
     def targeting(self) -> Targeting:
         if self.run and self.is_hidden:
             raise Waiting(
-                "This needs rows that did not choose the model.\nPress h for the holdout."
+                "This needs rows that did not choose the model.\nPress r for the holdout."
             )
-        if (found := self.effects).targeting is None:
+        if (found := effects_in(self)).targeting is None:
             raise Waiting(found.why_not)
         self.aside = count(found.targeting.rows, "holdout row")
         return found.targeting
@@ -56,7 +52,7 @@ class EffectsView(View):
             return styled(f"{scored} models have been scored on the holdout.", WARNING)
         return None
 
-    @action("h", "value the policy on the holdout", footer="holdout", when="is_hidden")
+    @action("r h", "value the policy on the holdout", footer="holdout", when="is_hidden")
     def reveal(self) -> None:
         run, model = self.run, self.model
 
@@ -85,13 +81,13 @@ class ValueView(EffectsView):
         return [self.verdict, self.rows, self.averages, self.plot]
 
     def show(self) -> None:
-        found = self.effects
+        found = effects_in(self)
         self.heading, self.rows.display = f"The policy of {self.model}", bool(found.targeting)
         self.averages.show(*found.average_lines, styled(found.terms, QUIET))
         self.plot.show(found.targeting.curve if found.targeting else None)
         if (targeting := found.targeting) is None:
             self.aside = ""
-            asked = found.why_not or press("h", "to value the policy on the holdout.")
+            asked = found.why_not or press("r", "to value the policy on the holdout.")
             self.verdict.show(self.caution, self.run.notes[-1], "", asked, "")
             return
         self.aside = count(targeting.rows, "holdout row")
@@ -156,8 +152,15 @@ class TargetingView(EffectsView):
     @action("a", "show the next arm", footer="next arm", owner="by_column")
     def next_arm(self) -> None:
         if self.is_hidden:
-            raise WorkbenchError("Press h for the holdout first.")
+            raise WorkbenchError("Press r for the holdout first.")
         self.turns += 1
+
+
+def effects_in(view: View) -> Effects:
+    """Of the chosen model, and on the holdout once that is revealed."""
+    run, store = view.run, view.store
+    model = run.chosen(store.recipe)
+    return view.need(EFFECTS, run=run.id, model=model, holdout=not _is_hidden(store))
 
 
 def _is_hidden(store: Store) -> bool:

@@ -43,7 +43,8 @@ class Plot(Lines):
 
 def draw_bars(bars: Bars, width: int, height: int) -> list[Text]:
     room = height - 1 if bars.value_label else height
-    shown = len(bars.labels) if len(bars.labels) <= room else max(room - 1, 0)
+    total = len(bars.labels) + bars.left_out
+    shown = total if total <= room else max(room - 1, 0)
     labels = [styled(label) for label in bars.labels[:shown]]
     values = [number(value, 3) for value in bars.values[:shown]]
     right = max(map(len, values), default=0)
@@ -55,8 +56,8 @@ def draw_bars(bars: Bars, width: int, height: int) -> list[Text]:
     for label, value, written in zip(labels, bars.values, values, strict=False):
         drawn = fitted(Bar(value, max(finite), min(finite)).drawn(middle), middle)
         lines.append(line(fitted(label, left), " ", drawn, " ", written.rjust(right)))
-    if shown < len(bars.labels):
-        lines.append(Text(f"and {len(bars.labels) - shown:,} more", QUIET))
+    if len(labels) < total:
+        lines.append(Text(f"and {total - len(labels):,} more", QUIET))
     return lines
 
 

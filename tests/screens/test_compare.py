@@ -6,6 +6,7 @@ import pytest
 
 from screens.data.browser import RowsView
 from screens.data.compare import CompareView
+from screens.findings.overlay import Findings
 from workbench.lessons.confounded import patient_table
 
 
@@ -202,3 +203,13 @@ async def test_the_fitting_can_be_cancelled(open_app, make_context):
         assert "Cancelled" in app.text and view.readout is None
         await app.press("u")
         assert "drawn by lot?" in app.text
+
+
+async def test_what_a_comparison_finds_stays_in_compare(open_app, trial, monkeypatch):
+    monkeypatch.setattr(Findings, "_wanted", lambda _: [])
+    async with open_app(trial, checks=True) as app:
+        await opened(app)
+        await app.press("a", "j")
+        assert "! why" in app.text
+        await app.press("shift+tab")
+        assert "! why" not in app.text and "! 0" in app.text

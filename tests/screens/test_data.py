@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -227,3 +229,12 @@ async def test_no_table_breaks_a_view(open_app, tmp_path, table):
                 await app.press(*keys)
                 assert "\x1b" not in app.text
             await app.press(*["escape"] * len(app.app.dialogs))
+
+
+async def test_the_bars_of_many_levels_add_up_to_their_number(open_app, make_context):
+    frame = pd.DataFrame({"order": [f"o{k % 700}" for k in range(2100)], "y": range(2100)})
+    keys = {"goal.target": "order"}
+    async with open_app(make_context(frame, keys)) as app:
+        await app.press("2")
+        drawn = len(re.findall(r"o\d+ +█", app.text))
+        assert f"and {700 - drawn} more" in app.text

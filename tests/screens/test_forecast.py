@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 from urllib.request import Request, urlopen
 
@@ -31,7 +32,7 @@ async def test_a_table_becomes_a_forecast_and_goes_through_every_stage(open_app,
         await app.snapshot("forecast_total")
         await app.press("tab")
         await app.snapshot("forecast_scores")
-        await app.press("h", "enter")
+        await app.press("r", "enter")
         assert "on the holdout" in app.text
         await app.press("tab")
         await app.snapshot("forecast_series")
@@ -44,6 +45,17 @@ async def test_a_table_becomes_a_forecast_and_goes_through_every_stage(open_app,
 
 FORECAST = {"goal.target": "sold", "goal.time": "day", "goal.series": ["shop"], "goal.horizon": 7}
 FORECAST["models.names"] = ["seasonal_mean"]
+
+
+async def test_the_plan_draws_the_first_and_the_last_origin(open_app, make_context):
+    async with open_app(make_context("sales", FORECAST)) as app:
+        await app.press("4")
+        first, last = re.search(r"Origins \d+, from (\S+) to (\S+)", app.text).groups()
+        drawn = re.findall(r"│ (\d\S+) (░+)(█+)( *)(×+) +(\d+) +7 │", app.text)
+        assert (drawn[0][0], drawn[-1][0]) == (first, last)
+        assert not drawn[-1][3]  # the last horizon ends where the holdout begins
+        for origin, *_, trained in drawn:
+            assert int(trained) == (pd.Timestamp(origin) - sales().day.min()).days
 
 
 async def test_an_earlier_forecast_is_restored_from_runs(open_app, make_context):

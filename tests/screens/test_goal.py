@@ -1,3 +1,7 @@
+from screens.background import Waiting
+from screens.goal.form import GoalView
+
+
 async def test_the_goal_opens_with_defaults_and_their_reasons(open_app, make_context):
     async with open_app(make_context("churn").table.path) as app:
         assert "suggested: its name says so" in app.text
@@ -80,3 +84,14 @@ async def test_a_claims_model_is_set_up_from_the_keyboard_and_undone(
         await app.snapshot("goal-money")
         await app.press("u", "u")
         assert not app.store.recipe.goal.exposure and not app.store.recipe.goal.monotone
+
+
+async def test_the_metric_does_not_change_once_the_rows_are_counted(
+    open_app, make_context, monkeypatch
+):
+    def counting(_):
+        raise Waiting("Counting…")
+
+    monkeypatch.setattr(GoalView, "problem", property(counting))
+    async with open_app(make_context("churn", {"goal.target": "churn"})) as app:
+        assert "counting…" in app.text and "AUC" in app.text

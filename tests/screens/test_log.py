@@ -1,6 +1,7 @@
 """From opening a log to a ranked list, by keys."""
 
 import asyncio
+import re
 import threading
 
 import pandas as pd
@@ -24,12 +25,15 @@ async def test_a_log_goes_from_opening_to_a_list(open_app, orders_csv):
         await app.press("e")
         await app.snapshot("log_goal")
         await app.edit({"models.names": ["linear"], "validation.folds": 2, "validation.gap": 1})
+        said = re.search(r"([\d,]+) to learn from, ([\d,]+) left as a gap, and ([\d,]+)", app.text)
+        assert sum(int(n.replace(",", "")) for n in said.groups()) == len(app.store.table.frame)
         await app.press("4", "enter", "6")
         rows = f"on all {len(app.store.table.frame):,}"
         assert f"refit {rows}" in app.text
         await app.press("enter")
         assert f"refitted {rows}" in app.text
-        await app.press("tab", "l", "3", "0", *["enter"] * 3)
+        await app.press("l", "3", "0", *["enter"] * 3)
+        assert "Saved the top 30 in" in app.text
         assert "In backtests, the top 30 of 150 (20%) held" in app.text
         listed = pd.read_csv(orders_csv.with_name("orders-list.csv"))
         assert listed["rank"].tolist() == list(range(1, 31)) and listed.reason_1.notna().all()

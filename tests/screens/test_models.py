@@ -1,6 +1,6 @@
 import pytest
 
-from workbench.models.run import Entry, load_run, publish
+from workbench.models.run import Entry, Run, load_run, publish
 
 
 @pytest.fixture(scope="module")
@@ -156,3 +156,23 @@ async def test_a_caution_is_shown_whole(open_app, raced):
         publish(app.store.project, run.model_copy(update={"leaderboard": rows}))
     async with open_app(folder) as app:
         assert "Part of the score" in app.text and "end." in app.text
+
+
+async def test_a_skewed_interval_is_given_by_its_ends(open_app, raced):
+    async with open_app(raced) as app:
+        project, run = app.store.project, app.store.run
+    ends = {"score": 0.8, "low": 0.3, "high": 0.81}
+    skewed = [entry.model_copy(update=ends) for entry in run.leaderboard]
+    publish(project, run.model_copy(update={"leaderboard": skewed, "rows_used": 500}))
+    async with open_app(project.folder) as app:
+        await app.press("4")
+        assert "AUC 0.800 (0.300 to 0.810)" in app.text and "±" not in app.text
+        assert app.text.count("0.300 to 0.810") == len(skewed) + 1
+        assert "on 500 of 960 rows" in app.text
+
+
+async def test_only_a_blend_is_recommended_as_a_blend(open_app, raced, monkeypatch):
+    monkeypatch.setattr(Run, "recommended", "lightgbm")  # as for a log that the baseline leads
+    async with open_app(raced) as app:
+        await app.press("4")
+        assert "lightgbm ●" in app.text and "a blend usually" not in app.text

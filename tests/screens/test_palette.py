@@ -99,3 +99,14 @@ def test_the_actions_of_merged_views_keep_their_names():
     correlations.find fills.compare pairs.add_term"""
     import_everything()
     assert set(names.split()) <= set(ACTIONS)
+
+
+async def test_a_raced_project_opens_wherever_an_older_version_left_it(open_app, penguins):
+    async with open_app(penguins) as app:
+        folder = app.store.project.folder
+    left = {"models": "No such view", "evaluate": "Calibration", "deploy": "No such view"}
+    (folder / FILE).write_text(json.dumps({"stage": "evaluate", "views": left}))
+    async with open_app(folder) as app:
+        for key, title in {"5": "Curves", "4": "Race", "6": "Ready"}.items():
+            await app.press(key)
+            assert title == app.view.TITLE

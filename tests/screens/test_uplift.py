@@ -36,9 +36,11 @@ async def test_a_table_becomes_a_mailing_list(open_app, make_context):
         await app.edit({"models.names": ["t_linear"], "validation.folds": 2})
         await app.press("4", "enter", "5")
         assert "to value the policy on the holdout" in app.text
+        await app.press("6")
+        assert "has not been valued" in app.text and "Average effect of coupon" in app.text
         await app.go("evaluate", "Qini curve")
-        assert "Press h for the holdout" in app.text
-        await app.press("h", "enter")
+        assert "Press r for the holdout" in app.text
+        await app.press("r", "enter")
         await app.snapshot("uplift_qini")
         await app.press("v")
         assert "member = yes" in app.text
@@ -48,7 +50,10 @@ async def test_a_table_becomes_a_mailing_list(open_app, make_context):
         await app.snapshot("uplift_policy")
         await app.press("4")
         assert "more time" not in app.text  # every learner finished, so it would only repeat
-        await app.press("6", "enter")
+        await app.press("6")
+        await app.snapshot("uplift_unsaved")
+        await app.press("enter")
+        assert "list of whom to treat" in app.text
         assert "submission" not in app.text and "reasons" not in app.text
         await app.press("l")
         await app.press("ctrl+u", "5", "0", "enter", "enter", "enter")

@@ -31,11 +31,12 @@ class Chart(Result):
 
 
 class Bars(Result):
-    """Named values, drawn as horizontal bars."""
+    """Named values, drawn as horizontal bars. There are `left_out` more, which are not given."""
 
     labels: list[str]
     values: list[float]
     value_label: str = ""
+    left_out: int = 0
 
 
 Figure = Chart | Bars

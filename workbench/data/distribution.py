@@ -161,6 +161,7 @@ def _describe_levels(table: Table, name: str) -> Distribution:
         labels=[level.name for level in levels],
         values=[100 * level.share for level in levels],
         value_label="% of rows",
+        left_out=len(counts) - len(levels),
     )
     return Distribution(
         name=name,

@@ -13,9 +13,10 @@ Role = Literal["train", "score", "holdout", "unused"]
 
 @dataclass(frozen=True)
 class FoldMap:
-    """For each fold, the role of the same evenly spaced rows, and its two row counts."""
+    """For each fold, its name, the role of the same evenly spaced rows, and its two row counts."""
 
     order: str
+    names: list[str]
     roles: list[list[Role]]
     sizes: list[tuple[int, int]]
 
@@ -42,4 +43,6 @@ def fold_map(problem: Problem, cells: int = 200) -> FoldMap:
         ).tolist()
         for train, scored in problem.folds
     ]
-    return FoldMap(order, roles, [(len(train), len(scored)) for train, scored in problem.folds])
+    names = [f"Fold {fold + 1}" for fold in range(len(roles))]
+    sizes = [(len(train), len(scored)) for train, scored in problem.folds]
+    return FoldMap(order, names, roles, sizes)

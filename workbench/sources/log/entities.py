@@ -259,6 +259,6 @@ def _notes(
     unsaid = [c for c in columns if c.can_be_summarised and c.name not in goal.unavailable]
     if unused := [each.name for each in unsaid if not each.is_known(goal)]:
         yield (
-            f"Not used, since a cell may be filled in after its event: {listed(unused)}. Name "
-            "those that never are with --available, or under Goal, Events."
+            f"Not used, since a cell may be filled in after its event: {listed(unused)}. If "
+            "one never changes, say so under Goal, Events, or with --available."
         )

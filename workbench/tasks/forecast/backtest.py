@@ -16,6 +16,7 @@ from workbench.base.recipe import Recipe
 from workbench.base.task_type import TaskType
 from workbench.base.text import count
 from workbench.base.uncertainty import Estimate
+from workbench.models.fold_map import FoldMap
 from workbench.models.run import Run
 from workbench.tasks.forecast.catalog import DECOMPOSED, OF_LAST_SEASONS
 from workbench.tasks.forecast.inputs import Inputs, known_at
@@ -47,6 +48,24 @@ def holdout_origin(panel: Panel, recipe: Recipe) -> int:
 def backtest_origins(panel: Panel, recipe: Recipe) -> np.ndarray:
     wanted = max(recipe.validation.folds, min(WANTED_TRIALS // len(panel.values), MOST_ORIGINS))
     return _origins(panel, holdout_origin(panel, recipe), wanted)
+
+
+def origin_map(panel: Panel, recipe: Recipe, cells: int = 200) -> FoldMap:
+    """It begins shortly before the first origin, or a long history would hide the horizons."""
+    origins, cut = backtest_origins(panel, recipe).tolist(), holdout_origin(panel, recipe)
+    start = max(origins[0] - (panel.periods - origins[0]) // 3, 0)
+    shown = np.linspace(start, panel.periods, cells, endpoint=False).astype(int)
+    roles = [
+        np.select(
+            [shown < origin, shown < origin + panel.horizon, shown >= cut],
+            ["train", "score", "holdout"],
+            "unused",
+        ).tolist()
+        for origin in origins
+    ]
+    order = f"The {panel.calendar.noun}s from {panel.label(start)} →"
+    sizes = [(origin, panel.horizon) for origin in origins]
+    return FoldMap(order, [panel.label(origin) for origin in origins], roles, sizes)
 
 
 def _origins(panel: Panel, end: int, wanted: int) -> np.ndarray:

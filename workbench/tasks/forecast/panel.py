@@ -266,7 +266,7 @@ def _counts(panel: Panel) -> Iterator[str]:
     if panel.rowless and panel.zeros:
         yield f"{count(panel.rowless, noun)} with no row: taken as zero."
     if panel.repeated:
-        yield f"{count(panel.repeated, noun)} with several rows of a series: {merged}."
+        yield f"Several rows of a series in one {noun}: {merged} ({count(panel.repeated, 'time')})."
     if 0 < short < len(known):
         few = count(short, "short or new series", "short or new series")
         yield f"{few}, forecast mostly from what the others do."
