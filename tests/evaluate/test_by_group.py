@@ -54,9 +54,11 @@ def test_each_group_of_a_column_that_no_model_saw_has_scikit_learns_figures(weig
 def test_curves_confusion_and_thresholds_count_the_weights(weighted):
     context, which, proba = weighted
     y, weights = context.problem.y, {"sample_weight": context.problem.X.share}
-    assert context.result(CURVES, **which).classes[0].auc == pytest.approx(
-        metrics.roc_auc_score(y, proba, **weights)
-    )
+    areas = [
+        metrics.roc_auc_score(y[rows], proba[rows], sample_weight=context.problem.weights[rows])
+        for _, rows in context.problem.folds
+    ]
+    assert context.result(CURVES, **which).classes[0].auc == pytest.approx(np.mean(areas))
     precision = metrics.precision_score(y, proba >= 0.5, **weights)
     assert context.result(CONFUSION, **which).classes[1].precision == pytest.approx(precision)
     assert context.result(SWEEP, **which).at(0.5).precision == pytest.approx(precision, abs=0.005)
