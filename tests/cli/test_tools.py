@@ -97,6 +97,12 @@ def test_with_json_an_error_is_json(cli, arguments, cause):
     assert cli(*arguments).stdout == ""
 
 
+def test_a_fault_of_our_own_is_json_too_and_no_finding(cli, monkeypatch):
+    monkeypatch.setattr("workbench.base.recipe_schema.recipe_schema", lambda: 1 / 0)
+    done = cli("schema", "--json")
+    assert done.exit_code == 2 and "ZeroDivisionError" in done.json["error"]
+
+
 def customers(rows, seed):
     rng = np.random.default_rng(seed)
     frame = pd.DataFrame(rng.normal(size=(rows, 3)).round(3), columns=["bill", "months", "age"])

@@ -1,6 +1,7 @@
 """The command group. A command's module is imported only when that command runs."""
 
 import json
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -55,6 +56,13 @@ def _one_message(as_json: bool) -> Iterator[None]:
     except OSError as error:
         message = ": ".join(str(part) for part in (error.filename, error.strerror) if part)
         message = message or str(error)
+    except (click.exceptions.Exit, click.Abort):
+        raise
+    except Exception as error:
+        if not as_json:
+            raise
+        traceback.print_exc()  # and not status 1, which a gate would take for a finding
+        message = f"A fault of Workbench's own: {type(error).__name__}: {error}"
     print_as_json(message)
     click.echo(f"Error: {safe(message)}", err=True)
     raise click.exceptions.Exit(2)
