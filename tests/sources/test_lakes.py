@@ -182,3 +182,12 @@ def test_the_apps_jobs_read_a_delta_table():
         job = store.start(STANDINGS, version=[])
         wait_for(store.poll)
         assert job.progress.error is None
+
+
+def test_checks_in_two_processes_read_a_second_delta_table(cli, monkeypatch):
+    monkeypatch.setattr("workbench.checks.runner.FEWEST_CELLS", 0)
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 3)), columns=["a", "b", "y"])
+    write_deltalake("train", frame[:300])
+    write_deltalake("test", frame[300:])
+    found = cli("check", "train", "--target", "y", "--test", "test", "--json").json
+    assert "drift" in found["checked"] and not found["failed"]

@@ -37,6 +37,10 @@ def inspect_table(context: Context) -> Inspection:
     has_room = has_cores and has_room_for_checks(given.problem)
     if not (has_room and FEWEST_CELLS <= given.problem.X.size <= MOST_CELLS):
         return run_checks(wanted, given)
+    try:
+        given.test  # noqa: B018 - read once, and here: Delta Lake's reader cannot be forked
+    except WorkbenchError:
+        return run_checks(wanted, given)
     so_far = Inspection()
     for found in _in_workers(wanted, given):
         so_far = merged([so_far, found])
