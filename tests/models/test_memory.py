@@ -11,6 +11,7 @@ import pytest
 from workbench import job_process
 from workbench.base import memory
 from workbench.base.jobs.job import Request
+from workbench.base.weights import stratified_sample
 from workbench.checks.evidence import seen_rows
 from workbench.deploy.card import load_card
 from workbench.deploy.reference import training_keys
@@ -21,11 +22,11 @@ from workbench.models import final_rows as planning
 from workbench.models import race as racing
 from workbench.models import replay as replaying
 from workbench.models.allowance import allowance, most_raced_rows
-from workbench.models.budget import elapsed
+from workbench.models.budget import MOST_EXTRA_ITERATIONS, MOST_WHEN_SAMPLED, elapsed
 from workbench.models.candidates import candidate_for
 from workbench.models.costs import why_too_large
 from workbench.models.fit_sizes import within_memory
-from workbench.models.fitting import FoldData
+from workbench.models.fitting import FoldData, fit_candidate
 from workbench.models.replay import Replay
 from workbench.models.run import Entry
 
@@ -127,6 +128,42 @@ def test_a_model_without_time_for_every_row_is_refitted_only_for_later_rows(
     card = load_card(context.home)
     assert (card.rows, card.sampled_from, card.refitted) == (500, 3000, time is not None)
     assert card.known_rows == len(training_keys(context.home, card, context.recipe)) == 3000
+
+
+def test_a_model_with_time_for_every_row_takes_no_sample(make_run, numbers, monkeypatch):
+    def on_every_row_only(entry, raced, rows, most=MOST_WHEN_SAMPLED):
+        return 0 if most == MOST_EXTRA_ITERATIONS else 10**6
+
+    monkeypatch.setattr(racing, "FIRST_SAMPLE", 500)
+    monkeypatch.setattr(racing, "LEAST_GROWTH", np.inf)
+    monkeypatch.setattr(planning, "fit_seconds", on_every_row_only)
+    _, run = make_run(numbers(3000), GOAL | {"models.names": ["linear"]})
+    assert run.rows_used == 500 and not run.entry("linear").final_rows
+
+
+@pytest.mark.parametrize("sizes", [[9000, 3], [5000, 0, 4000, 40, 1], [60] * 99 + [2], [700, 600]])
+def test_a_stratified_sample_has_every_class_and_stands_for_its_size(sizes):
+    y = np.random.default_rng(0).permutation(np.repeat(np.arange(len(sizes)), sizes))
+    kept, weights = stratified_sample(y, 500, 0)
+    assert len(kept) == len(set(kept)) == 500 and set(y[kept]) == set(y)
+    if min(sizes) > 100:
+        assert weights is None and np.bincount(y[kept]).tolist() == [269, 231]
+    else:
+        np.testing.assert_allclose(np.bincount(y[kept], weights), sizes)
+
+
+@pytest.mark.parametrize("model", ["linear", "lightgbm", "extra_trees", "knn"])
+def test_a_fit_on_a_sample_keeps_rare_classes_and_their_rates(make_context, tmp_path, model):
+    x = np.random.default_rng(0).normal(size=12_000)
+    y = np.where(np.random.default_rng(1).random(len(x)) < 0.006 * np.exp(x), "rare", "usual")
+    y[:4] = "odd"
+    pd.DataFrame({"x": x, "y": y}).to_parquet(path := tmp_path / "rare.parquet")
+    problem = make_context(path, {"goal.target": "y"}).problem
+    candidate = candidate_for(problem, model).model_copy(update={"most_rows": 1000})
+    fitted = fit_candidate(FoldData.of(problem), candidate, 0, iterations=30)
+    assert len(fitted[-1].present_) == 3
+    rate = response(fitted, problem.X[:2000])[:, problem.classes.index("rare")].mean()
+    assert rate == pytest.approx(np.mean(y == "rare"), rel=0.25)
 
 
 def test_too_little_memory_is_refused_at_once_with_a_limit_that_does(cli, numbers):

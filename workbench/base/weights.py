@@ -10,6 +10,7 @@ from workbench.base.step_context import StepContext
 # The source rows that a row stands for: one over its chance of being drawn. Only a sample with
 # more than its share of a rare class has this column, so new rows never need it.
 SAMPLE_WEIGHT = HIDDEN + "(sample weight)"
+LEAST_SHARE = 0.2  # of an even share of a stratified sample, that a class gets if it has the rows
 
 
 def sample_weights(rows: pd.DataFrame) -> Weights:
@@ -19,6 +20,27 @@ def sample_weights(rows: pd.DataFrame) -> Weights:
 def with_sample_weights(rows: pd.DataFrame, weights: Weights) -> pd.DataFrame:
     """`rows` are some of a sample's, whose index gives their positions in `weights`."""
     return rows if weights is None else with_columns(rows, {SAMPLE_WEIGHT: weights[rows.index]})
+
+
+def stratified_sample(y: np.ndarray, rows: int, seed: int) -> tuple[np.ndarray, Weights]:
+    """The positions of so many `rows`, with every class, and weights if a rare one gets extra."""
+    sizes = np.bincount(y)
+    least = np.minimum(sizes, np.ceil(LEAST_SHARE * rows / np.count_nonzero(sizes)))
+    is_rare = sizes * rows / len(y) < least
+    rate = (rows - least[is_rare].sum()) / max(sizes[~is_rare].sum(), 1)
+    ends = np.round(np.cumsum(np.where(is_rare, least, rate * sizes)))
+    counts = np.clip(np.diff(ends, prepend=0), 1, sizes).astype(int)
+    random = np.random.default_rng(seed)
+    drawn = [random.choice(np.flatnonzero(y == k), n, replace=False) for k, n in enumerate(counts)]
+    kept = np.sort(np.concatenate(drawn))
+    return kept, sizes[y[kept]] / counts[y[kept]] if is_rare.any() else None
+
+
+def standing_for(rows: pd.DataFrame, weights: Weights) -> pd.DataFrame:
+    """Each of these rows then stands for `weights` times as many as it did."""
+    if weights is None:
+        return rows
+    return with_columns(rows, {SAMPLE_WEIGHT: _product(sample_weights(rows), weights)})
 
 
 def uniform_positions(rows: int, weights: Weights) -> np.ndarray:

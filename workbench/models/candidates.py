@@ -147,9 +147,13 @@ def check_parameters(problem: Problem, model: str, params: Mapping[str, Any]) ->
         raise WorkbenchError(message)
 
 
-def estimator_for(problem: Problem, candidate: Candidate, iterations: int = 0) -> Any:
+def estimator_for(
+    problem: Problem, candidate: Candidate, iterations: int = 0, has_sample_weights: bool = False
+) -> Any:
     """Unfitted, for a prepared matrix. `iterations` counts for a model that has any."""
     spec, shape = models()[candidate.model], replace(shape_of(problem), seed=candidate.seed)
+    if has_sample_weights:
+        shape = replace(shape, has_sample_weights=True)
     fixed: dict[str, Any] = {"iterations": iterations} if iterations and spec.iterations else {}
     if candidate.model.startswith(GIVEN):
         fixed = {"estimator": _given(problem, candidate.name)}

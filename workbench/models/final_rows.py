@@ -8,7 +8,13 @@ from workbench.base import text
 from workbench.estimators.models.catalog import models
 from workbench.estimators.models.spec import Family
 from workbench.models.allowance import fits_at_once
-from workbench.models.budget import MOST_WHEN_SAMPLED, elapsed, growth, more_iterations
+from workbench.models.budget import (
+    MOST_EXTRA_ITERATIONS,
+    MOST_WHEN_SAMPLED,
+    elapsed,
+    growth,
+    more_iterations,
+)
 from workbench.models.fold_leaderboard import FoldLeaderboard
 from workbench.models.replay import members_of, raced_rows
 from workbench.models.run import Entry
@@ -33,7 +39,8 @@ def plan_final_fits(board: FoldLeaderboard, seconds: float, side_by_side: bool) 
     cores, chosen = fits_at_once(raced, raced.X), run.chosen(board.context.recipe)
     for name in [entry.model for entry in run.done]:
         members = [entry for entry, _, _ in members_of(run, name)]
-        needed = elapsed([fit_seconds(e, raced, rows) for e in members for rows in sizes], cores)
+        tasks = [fit_seconds(e, raced, n, MOST_EXTRA_ITERATIONS) for e in members for n in sizes]
+        needed = elapsed(tasks, cores)
         allowed = max(seconds if name == chosen else whole.recipe.models.budget, LEAST_SECONDS)
         planned = {}
         if needed > allowed:
@@ -75,8 +82,10 @@ def final_rows(
     }
 
 
-def fit_seconds(entry: Entry, raced: Problem, rows: float) -> float:
-    """Of one fit on so many `rows`, which may be far more than it raced on."""
+def fit_seconds(
+    entry: Entry, raced: Problem, rows: float, most: float = MOST_WHEN_SAMPLED
+) -> float:
+    """Of one fit on so many `rows`, with up to `most` times the iterations that it raced with."""
     spec = models()[entry.candidate.model if entry.candidate else "baseline"]
     fold, timed = raced_rows(raced, entry), len(raced.X)
     preparing = entry.preparing * rows / fold
@@ -86,5 +95,5 @@ def fit_seconds(entry: Entry, raced: Problem, rows: float) -> float:
         return float(preparing + fitting * more_rows**spec.cost_exponent)
     # A network's iteration is a few batches, however many rows there are.
     each = 1 if spec.family is Family.NETWORK else (rows + ROUND_ROWS) / (fold + ROUND_ROWS)
-    longer = more_iterations(rows / fold, MOST_WHEN_SAMPLED)
+    longer = more_iterations(rows / fold, most)
     return preparing + fitting / growth(timed / fold) * each * longer

@@ -22,6 +22,8 @@ from workbench.base.weights import (
     amount_columns,
     as_rates,
     class_weights,
+    standing_for,
+    stratified_sample,
     times_exposure,
     uniform_positions,
     weights_in,
@@ -60,6 +62,7 @@ class PreparedFold:
     weights: Weights
     rows: np.ndarray  # the positions of those in `X`
     seconds: float
+    has_sample_weights: bool
 
     def on_fewer(self, rows: int, seed: int) -> "PreparedFold":
         """With at most so many training rows; with 0, all."""
@@ -69,7 +72,10 @@ class PreparedFold:
 
     def unweighted(self) -> "PreparedFold":
         """For a model that takes no weights: the rows that a uniform sample would hold."""
-        return replace(self._take(uniform_positions(len(self.y), self.weights)), weights=None)
+        kept = uniform_positions(len(self.y), self.weights)
+        classes, firsts = np.unique(self.y, return_index=True)
+        kept = np.union1d(kept, firsts[~np.isin(classes, self.y[kept])])  # and every class
+        return replace(self._take(kept), weights=None)
 
     def _take(self, kept: np.ndarray) -> "PreparedFold":
         X, weights = _safe_indexing(self.X, kept), some(self.weights, kept)
@@ -127,7 +133,9 @@ class FoldData:
         X = preparation.fit_transform(frame, y)
         X_scored = X[:0] if unseen is None else preparation.transform(unseen)
         seconds = time.monotonic() - started
-        ready = PreparedFold(steps, preparation, X, y, X_scored, weights, rows, seconds)
+        ready = PreparedFold(
+            steps, preparation, X, y, X_scored, weights, rows, seconds, SAMPLE_WEIGHT in frame
+        )
         self._prepared[fold, most, style] = ready
         return ready
 
@@ -140,16 +148,23 @@ class FoldData:
 
         The training rows are a sample of the fold's, if it has more than the `most`.
         """
-        (train, scored), seed = self.folds[fold], self.problem.context.scheme.seed
+        train, scored = self.folds[fold]
         if (key := (fold, most or len(train))) not in self._stepped:
-            train = train[sample_positions(len(train), most or len(train), seed)]
+            train, weights = self._sample(train, most or len(train))
             steps = build_steps(self.problem.recipe.steps, self.problem.context)
-            frame, kept = steps.fit_rows(self.X.iloc[train], self.y[train])
+            frame, kept = steps.fit_rows(standing_for(self.X.iloc[train], weights), self.y[train])
             if len(kept) == 0:
                 raise WorkbenchError("The steps leave no rows to train on.")
             unseen = steps.transform(self.X.iloc[scored]) if len(scored) else None
             self._stepped[key] = (steps, frame, train[kept], unseen)
         return self._stepped[key]
+
+    def _sample(self, train: np.ndarray, most: int) -> tuple[np.ndarray, Weights]:
+        seed = self.problem.context.scheme.seed
+        if most >= len(train) or not self.problem.classes:
+            return train[sample_positions(len(train), most, seed)], None
+        kept, weights = stratified_sample(self.y[train], most, seed)
+        return train[kept], weights
 
 
 def fit_candidate(
@@ -165,8 +180,8 @@ def fit_candidate(
     It runs for so many `iterations`, or until `stop` has seen enough of its validation loss.
     """
     ready = data.prepared(fold, candidate).on_fewer(rows, candidate.seed)
-    classes = len(data.problem.classes)
-    model, spec = estimator_for(data.problem, candidate, iterations), models()[candidate.model]
+    classes, spec = len(data.problem.classes), models()[candidate.model]
+    model = estimator_for(data.problem, candidate, iterations, ready.has_sample_weights)
     present = np.unique(ready.y) if classes else None
     y = ready.y if present is None else np.searchsorted(present, ready.y)
     params = {}
