@@ -62,9 +62,12 @@ class Watched(Terminal):
         super().__init__(*words, folder=Path.cwd(), patience=300)
         self.root, self.used, self.polled = psutil.Process(self.process.pid), {}, 0.0
 
+    def jobs(self) -> list[psutil.Process]:
+        return self.root.children(recursive=True) if self.process.poll() is None else []
+
     def cpu(self) -> float:
         self.polled = time.perf_counter()
-        for process in [self.root, *self.root.children(recursive=True)]:
+        for process in [self.root, *self.jobs()]:
             with contextlib.suppress(psutil.Error):
                 self.used[process.pid] = sum(process.cpu_times()[:2])
         return sum(self.used.values())
@@ -122,7 +125,7 @@ def watched(*words: object) -> Iterator[Watched]:
     try:
         yield terminal
     finally:
-        jobs = terminal.root.children(recursive=True)
+        jobs = terminal.jobs()
         terminal.hang_up()
         for job in jobs:  # they outlive a hang-up by design
             with contextlib.suppress(psutil.Error):

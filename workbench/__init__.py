@@ -5,6 +5,7 @@ The names in `__all__` are its Python API. They load on first use, so that the a
 
 from typing import TYPE_CHECKING, Any
 
+from workbench.base.collector import importing
 from workbench.base.errors import WorkbenchError
 
 if TYPE_CHECKING:
@@ -43,9 +44,10 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'workbench' has no attribute {name!r}")
-    from workbench import api
-
-    return getattr(api, name)
+    with importing():
+        from workbench import api
+    globals()[name] = getattr(api, name)  # so that this runs once
+    return globals()[name]
 
 
 def __dir__() -> list[str]:
