@@ -72,7 +72,6 @@ class When(BaseModel, frozen=True, extra="forbid"):
     min_rows: int = 0
     max_rows: int | float = math.inf
     min_columns: int = 0
-    max_columns: int | float = math.inf
     classes: bool | None = None
     many_classes: bool | None = None  # more than two
     many_levels: bool | None = None  # in some text or category
@@ -80,7 +79,7 @@ class When(BaseModel, frozen=True, extra="forbid"):
     def holds(self, shape: Shape, many_levels: bool) -> bool:
         return (
             self.min_rows <= shape.rows <= self.max_rows
-            and self.min_columns <= shape.columns <= self.max_columns
+            and self.min_columns <= shape.columns
             and self.classes in (None, shape.classes > 0)
             and self.many_classes in (None, shape.classes > 2)
             and self.many_levels in (None, many_levels)
