@@ -1,6 +1,7 @@
 """Fits keep within the memory and the time that there is. Nothing here is timed."""
 
 import threading
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -164,6 +165,17 @@ def test_a_fit_on_a_sample_keeps_rare_classes_and_their_rates(make_context, tmp_
     assert len(fitted[-1].present_) == 3
     rate = response(fitted, problem.X[:2000])[:, problem.classes.index("rare")].mean()
     assert rate == pytest.approx(np.mean(y == "rare"), rel=0.25)
+
+
+@pytest.mark.parametrize("style", ["linear", "smooth", "forest"])
+def test_one_hot_columns_are_held_as_floats_only_once(style):
+    rows = pd.DataFrame(np.random.default_rng(0).integers(12, size=(20_000, 9))).add_prefix("c")
+    rows = rows.astype("category")
+    tracemalloc.start()
+    matrix = Preparation(style).fit_transform(rows)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert matrix.dtype == float and matrix.shape[1] == 108 and peak < 1.5 * matrix.nbytes
 
 
 def test_too_little_memory_is_refused_at_once_with_a_limit_that_does(cli, numbers):

@@ -42,6 +42,8 @@ class LevelLookup(FrameTransformer):
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         X = self._frame(X, reset=True)
         unfitted = self._encoder(X, y)
+        if isinstance(unfitted, OneHotEncoder):  # its flags are copied twice on their way
+            unfitted = clone(unfitted).set_params(dtype=bool)
         self.codes_: dict[str, dict[str, int]] = {}
         self.tables_: list[np.ndarray] = []  # the last row of each is for an unseen level
         blocks, by_count = [], dict[int, np.ndarray]()
