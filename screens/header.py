@@ -45,12 +45,8 @@ def project_line(workspace: "Workspace", width: int) -> Text:
     if store.task.has_target:
         job = line(job, " ", target)
     size = f"  {rows:,} × {columns:,}{', sampled' if store.table.sample else ''}  "
-    left = line(
-        " ",
-        fitted(name, min(name.cell_len, width // 4)),
-        ("  read-only  ", WARNING) if store.read_only else (size, QUIET),
-        job,
-    )
+    name = fitted(name, min(name.cell_len, width // 4))
+    left = line(" ", name, ("  read-only  ", WARNING) if store.read_only else (size, QUIET), job)
     right = workspace.screens.headline(store)
     if run and run.best:
         metric, entry = METRICS[run.metric], run.entry(run.chosen(store.recipe))
@@ -60,6 +56,8 @@ def project_line(workspace: "Workspace", width: int) -> Text:
         elif goal.success is not None and left.cell_len + right.cell_len < width - 14:
             sign = "≥" if metric.greater_is_better else "≤"
             right = line((f"goal {sign} {number(goal.success)}  ", QUIET), right)
+    if left.cell_len + right.cell_len > width - 2 and not (store.read_only or store.table.sample):
+        left = line(" ", name, "  ", job)  # the size gives way before the target does
     return spread(left, right, width - 1)
 
 

@@ -1,5 +1,7 @@
 """Saving an uplift model, and the list of whom to treat."""
 
+from rich.text import Text
+
 from screens.background import Waiting
 from screens.deploy.predict import PredictView
 from screens.style import QUIET, WARNING, line, press, styled
@@ -26,7 +28,7 @@ class TreatView(PredictView):
         steps = [
             press("Enter", f"to refit {model} and save it."),
             styled(f"Then l writes a ranked list of {self.LISTED}.", QUIET),
-            "",
+            Text(),
         ]
         try:
             found = effects_in(self)

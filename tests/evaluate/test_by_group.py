@@ -51,6 +51,15 @@ def test_each_group_of_a_column_that_no_model_saw_has_scikit_learns_figures(weig
         context.result(BY_GROUP, column="sexx", **which)
 
 
+def test_all_rows_make_the_matrixs_mistakes_at_a_tuned_threshold(weighted):
+    context, which, _ = weighted
+    priced = context.recipe.edit({"goal.payoff": {"tp": 80, "fp": -20}})
+    context = context.with_recipe(priced)
+    everyone = context.result(BY_GROUP, column="sex", **which).groups[0]
+    recall = context.result(CONFUSION, **which).classes[1].recall
+    assert everyone.figures["false negative rate"].value == pytest.approx(1 - recall)
+
+
 def test_curves_confusion_and_thresholds_count_the_weights(weighted):
     context, which, proba = weighted
     y, weights = context.problem.y, {"sample_weight": context.problem.X.share}

@@ -63,7 +63,7 @@ async def test_runs_has_the_headers_figure_and_marks_other_rows(open_app, raced)
         await app.press("enter")
         await app.go("models", "Runs")
         await app.press("k")
-        assert "names → tree" in app.text
+        assert "models → tree" in app.text
         assert app.text.count("not comparable") == 1 and "It differs from run 1" in app.text
 
 
@@ -169,6 +169,9 @@ async def test_a_skewed_interval_is_given_by_its_ends(open_app, raced):
         assert "AUC 0.800 (0.300 to 0.810)" in app.text and "±" not in app.text
         assert app.text.count("0.300 to 0.810") == len(skewed) + 1
         assert "on 500 of 960 rows" in app.text
+        await app.edit({"goal.target": "monthly_bill"})
+        await app.resize(70, 24)
+        assert "predict monthly_bill" in app.text and "(0.300 to 0.810) stale" in app.text
 
 
 async def test_only_a_blend_is_recommended_as_a_blend(open_app, raced, monkeypatch):

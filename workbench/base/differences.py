@@ -21,7 +21,8 @@ def differences(
         if public and key.startswith(PRIVATE):
             return key
         if brief:
-            return f"{key.partition('.')[2] or key} → {after.get(key, 'default')}"
+            name = "models" if key == "models.names" else key.partition(".")[2] or key
+            return f"{name} → {after.get(key, 'default')}"
         return f"{key}: {before.get(key, 'default')} → {after.get(key, 'default')}"
 
     keys = [key for key in before | after if not key.startswith(UNLISTED)]

@@ -87,7 +87,7 @@ def _figures(label: str, rows: Predictions, limited_to: Limit | None) -> GroupFi
             "mean error": average(np.abs(predicted - y), (0, np.inf)),
         }
     elif predicted.shape[1] == 2:
-        positive = decide(predicted, rows.threshold) == 1
+        positive = rows.labels() == 1
         figures = {
             "called positive": average(positive),  # a JSON key; shown as "predicted positive"
             "false positive rate": average(positive, among=y == 0),

@@ -3,7 +3,6 @@
 import numpy as np
 
 from workbench.base.columns import is_hidden
-from workbench.base.metrics import decide
 from workbench.base.values import Result
 from workbench.evaluate.cells import brief_cell
 from workbench.evaluate.run_rows import DECISION, scored_rows_of
@@ -55,7 +54,7 @@ def worst_rows(scored: ScoredRows) -> Worst:
     y, predicted = scored.y[rows], scored.predicted[rows]
     if classes:
         errors = predicted[np.arange(len(rows)), y]
-        y, predicted = np.take(classes, y), np.take(classes, decide(predicted, scored.threshold))
+        y, predicted = np.take(classes, y), np.take(classes, scored.labels()[rows])
     else:
         errors = y - predicted
     if scored.raw_scores is not None:

@@ -83,7 +83,7 @@ def test_gaps_repeats_and_series_that_begin_or_end_are_counted():
     for count in (
         "1 exact copy",
         "10 missing days",
-        "1 day with several",
+        "in one day: averaged (1 time)",
         "1 short",
         "1 series ended",
     ):
