@@ -34,7 +34,7 @@ async def test_a_read_only_project_opens_for_viewing(open_app, project, real_job
         async with open_app(project.folder, real_jobs=real_jobs) as app:
             assert "Open for viewing only" in app.text
             await app.press("5", "m", *"tree", "enter")
-            assert "Scores: tree" in app.text and "out of fold" in app.text
+            assert "Summary: tree" in app.text and "out of fold" in app.text
             for keys in (["r", "enter"], ["escape", "4", "r"], ["6", "enter"]):
                 await app.press(*keys)
                 assert "✗ This project is read-only" in app.text
