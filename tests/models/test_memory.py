@@ -1,5 +1,7 @@
 """Fits keep within the memory and the time that there is. Nothing here is timed."""
 
+import cProfile
+import pstats
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +16,7 @@ from workbench.base import memory
 from workbench.base.jobs.job import Request
 from workbench.base.weights import stratified_sample
 from workbench.checks.evidence import seen_rows
+from workbench.checks.runner import inspect_run, inspect_table
 from workbench.deploy.card import load_card
 from workbench.deploy.reference import training_keys
 from workbench.deploy.save_model import ship
@@ -30,6 +33,7 @@ from workbench.models.fit_sizes import within_memory
 from workbench.models.fitting import FoldData, fit_candidate
 from workbench.models.replay import Replay
 from workbench.models.run import Entry
+from workbench.sources.folder import joined
 
 GOAL = {"goal.target": "x0"}
 
@@ -183,6 +187,26 @@ def test_too_little_memory_is_refused_at_once_with_a_limit_that_does(cli, number
     refused = cli(*profile, "300MB").stderr
     least = refused.partition("--memory ")[2].partition(".")[0]
     assert "The least that would do" in refused and "x8" in cli(*profile, least).stdout
+
+
+def test_checks_that_run_after_the_race_say_only_that_they_are_checking(make_run, numbers):
+    context, run = make_run(numbers(300), GOAL | {"models.names": ["linear"]})
+    said = set()
+    context.report = lambda share, message, partial: said.add(message.split()[0])
+    inspect_table(context)
+    inspect_run(context, run.id)
+    assert said == {"Checking"}
+
+
+def test_joining_batches_takes_work_in_proportion_to_their_columns():
+    def calls(columns):
+        cells = {f"x{k}": np.arange(3) for k in range(columns)}
+        batches = [pd.DataFrame(cells, copy=False) for _ in range(3)]
+        with cProfile.Profile() as profile:
+            assert joined(batches, list(cells)).shape == (9, columns)
+        return pstats.Stats(profile).total_calls
+
+    assert calls(200) < 5 * calls(50)
 
 
 def test_rows_hash_the_same_in_batches(monkeypatch):

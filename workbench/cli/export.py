@@ -52,7 +52,7 @@ def command(
     if names := column_names(by, card.formats):
         require_columns(names, card.formats, "the training file")
         recipe = recipe.edit({"by_group": names})
-    context = Context(recipe, project, told_once("Going", "Refitting", "Checking for"))
+    context = Context(recipe, project, told_once("Going", "Checking for"))
     written: dict[str, Any] = {"script": None, "report": None}
     for kind, path in wanted.items():
         exported = task.export(context, kind, str(path))

@@ -24,6 +24,7 @@ MOST_REFITTED, WORTH_REFITTING = 8, 0.02  # groups; of the gain, when shuffled
 WON_BACK, LEANS, WEIGHTY, MOST_STAND_INS = 0.5, 0.25, 0.25, 3
 MOST_OF_THE_GAIN = 0.75
 WORTH_ASKING = 0.1  # a group that alone carries so much is asked about in any case
+SEARCHING = "Checking for columns that it relies on"  # a command passes over the checks' messages
 MOST_ASKED = 8  # columns
 
 
@@ -67,7 +68,7 @@ def RELIANCE(context: Context) -> Reliances:
     with threadpool_limits(1):  # so that the figures do not depend on the machine
         search = RelianceSearch(problem)
         has_gain = search.model.has_gain(LEAST_GAIN, CLEAR_ERRORS)
-        groups = search.groups(lambda at: context.progress(at, "Refitting")) if has_gain else []
+        groups = search.groups(lambda at: context.progress(at, SEARCHING)) if has_gain else []
         asked = [g for g in groups if set(g.columns) - set(past) and g.share >= WORTH_ASKING]
         leading, rest = search.leading(asked if past else groups)
     named = {name for group in groups for name in group.columns}

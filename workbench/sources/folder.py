@@ -125,12 +125,14 @@ def aligned(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
 
 
 def joined(frames: list[pd.DataFrame], names: list[str]) -> pd.DataFrame:
-    """A part in which a column is empty has no say in its type."""
+    """A part in which a column is empty has no say in its type. `frames` is emptied."""
     if not frames:
         return pd.DataFrame(dict.fromkeys(names, pd.Series(dtype="str")))
-    columns = {}
+    # Each part is let go once it is joined. A frame's own `pop` would visit every other column.
+    columns, waiting = {}, [dict(frame.items()) for frame in frames]
+    frames.clear()
     for name in names:
-        parts = [frame.pop(name) for frame in frames]
+        parts = [each.pop(name) for each in waiting]
         if len({part.dtype for part in parts}) > 1:
             like = next((part for part in parts if part.notna().any()), parts[0]).iloc[:0]
             parts = [p if p.notna().any() else like.reindex(p.index) for p in parts]
