@@ -37,12 +37,9 @@ def inspect_table(context: Context) -> Inspection:
     has_room = has_cores and has_room_for_checks(given.problem)
     if not (has_room and FEWEST_CELLS <= given.problem.X.size <= MOST_CELLS):
         return run_checks(wanted, given)
-    try:
-        given.test  # noqa: B018 - read once, and here: Delta Lake's reader cannot be forked
-    except WorkbenchError:
-        return run_checks(wanted, given)
-    so_far = Inspection()
-    for found in _in_workers(wanted, given):
+    # A second table is read here, since Delta Lake's reader does not survive a fork.
+    so_far = run_checks([check for check in wanted if check.needs == "test"], given)
+    for found in _in_workers([check for check in wanted if check.needs != "test"], given):
         so_far = merged([so_far, found])
         context.progress(len(so_far.checked) / len(wanted), "Checking the table", so_far)
     return so_far.model_copy(update={"checked": [check.id for check in wanted]})
