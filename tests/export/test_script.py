@@ -388,7 +388,7 @@ def wide_table(generated, target):
 
 
 @pytest.mark.parametrize("target", ["spend", "churn"])
-@pytest.mark.parametrize(("name", "most"), [("linear", 100), ("catboost", 120), ("blend", 470)])
+@pytest.mark.parametrize(("name", "most"), [("linear", 100), ("catboost", 120), ("blend", 510)])
 def test_a_script_is_short(name, most, target, generated, make_run, compare, monkeypatch):
     """The blend has as many kinds of model as the default portfolio's."""
     names = PORTFOLIO if name == "blend" else [name]

@@ -1,7 +1,7 @@
 """Running the checks. One that fails says so in a finding, and the others still run."""
 
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from multiprocessing import current_process
 
 from threadpoolctl import threadpool_limits
@@ -37,9 +37,8 @@ def inspect_table(context: Context) -> Inspection:
     has_room = has_cores and has_room_for_checks(given.problem)
     if not (has_room and FEWEST_CELLS <= given.problem.X.size <= MOST_CELLS):
         return run_checks(wanted, given)
-    # A second table is read here, since Delta Lake's reader does not survive a fork.
-    so_far = run_checks([check for check in wanted if check.needs == "test"], given)
-    for found in _in_workers([check for check in wanted if check.needs != "test"], given):
+    so_far = Inspection()
+    for found in _in_workers(wanted, given):
         so_far = merged([so_far, found])
         context.progress(len(so_far.checked) / len(wanted), "Checking the table", so_far)
     return so_far.model_copy(update={"checked": [check.id for check in wanted]})
@@ -52,6 +51,8 @@ def _attempt_named(given: CheckContext, check: str) -> Inspection:
 def _in_workers(wanted: list[Check], given: CheckContext) -> Iterator[Inspection]:
     """Each check's result, as it finishes."""
     waiting, shared = wanted[::-1], CheckContext(given.context.detached(), given.problem)
+    with suppress(WorkbenchError):  # which the checks that need it will meet again, and report
+        shared.test  # noqa: B018 - read here, since Delta Lake's reader does not survive a fork
     with closing(LocalPool(shared, WORKERS)) as pool:
         while waiting or pool.idle < pool.size:
             while waiting and pool.idle:
