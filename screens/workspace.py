@@ -180,7 +180,7 @@ class Workspace(Panel):
             raise Waiting("Working…", keep=True)
         table, recipe = self.store.table, self.store.recipe
         key = (table, recipe.fingerprint([*PROBLEM, "goal.payoff"]))
-        remembered = REMEMBERED if table.frame.size < LARGE_CELLS else 1  # each copies the rows
+        remembered = REMEMBERED if table.frame.size < LARGE_CELLS else 1  # each keeps its table
         built = self.derived.get(build_problem, (table, recipe), key, remembered)
         if not self._problem or self._problem[0] is not built or self._problem[1].recipe != recipe:
             self._problem = (built, replace(built, recipe=recipe))

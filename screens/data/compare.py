@@ -79,7 +79,7 @@ class CompareView(CompareSettings):
             found = self.need(READOUT, showing=seen.model_dump())
         else:
             found = self.derive(read_out_table, self.store.table, recipe, seen, problem)
-        return found, problem is not None and len(problem.X) < len(self.store.table.frame)
+        return found, problem is not None and len(problem.y) < len(self.store.table.frame)
 
     def show(self) -> None:
         asked = self.asked

@@ -335,8 +335,8 @@ class GoalView(SettingsView):
 
 
 def _rows_in_use(problem: Problem) -> str:
-    aside = len(problem.X_holdout)
+    aside = len(problem.y_holdout)
     held = f", and {aside:,} set aside as a holdout" if aside else ""
-    if gap := len(problem.X_all) - len(problem.X) - aside:
+    if gap := len(problem.y_all) - len(problem.y) - aside:
         held = f", {gap:,} left as a gap{held}"
-    return " ".join([f"{len(problem.X):,} to learn from{held}.", *problem.notes[:2]])
+    return " ".join([f"{len(problem.y):,} to learn from{held}.", *problem.notes[:2]])

@@ -135,10 +135,10 @@ class RaceView(View):
         if problem.folds:
             self.folds.show(self.derive(fold_map, problem))
         folds = f"{count(len(problem.folds), 'fold')} of " if problem.folds else ""
-        held = len(problem.X_holdout)
+        held = len(problem.y_holdout)
         plan = {
             "Target": f"`{goal.target}`, learnt on a log scale" if goal.transform else "",
-            "Scored": f"by {problem.metric.label}, on {folds}{len(problem.X):,} rows",
+            "Scored": f"by {problem.metric.label}, on {folds}{len(problem.y):,} rows",
             "Holdout": f"{count(held, 'row')}, which no model sees" if held else "",
         }
         return plan, problem.notes

@@ -11,6 +11,7 @@ from workbench.features.preview import PREVIEWS
 from workbench.features.rank import RANKING
 from workbench.features.suggest import SUGGESTIONS
 from workbench.models.replay import Replay
+from workbench.problem.problem import Rows
 
 LEARNING = [
     {"op": "impute", "method": "model"},
@@ -58,5 +59,7 @@ def test_random_labels_score_near_a_coin(make_context, steps):
     assert np.mean(cross_validate(problem).scores, axis=1) == pytest.approx([0.5, 0.5], abs=0.05)
 
     # The same models do find a signal, and so would find a leak.
-    leaky = replace(problem, X=problem.X.assign(x0=problem.y * 1.0), folds=problem.folds[:1])
+    leaky = replace(
+        problem, training=Rows(problem.X.assign(x0=problem.y * 1.0)), folds=problem.folds[:1]
+    )
     assert np.min(cross_validate(leaky).scores) > 0.99

@@ -8,7 +8,7 @@ from workbench.base.errors import WorkbenchError
 from workbench.base.recipe import Recipe
 from workbench.base.text import count
 from workbench.base.values import Setting
-from workbench.base.weights import uniform_rows
+from workbench.base.weights import amount_columns, uniform_rows
 from workbench.data.browse import Query, row_order
 from workbench.data.prepared import after_steps, with_frame
 from workbench.problem.problem import Problem
@@ -76,12 +76,13 @@ def in_training(shown: Shown, source: Table, problem: Problem | None) -> Shown:
     is_aligned = raw_is_aligned or (table.shaped, table.logged) == (source.shaped, source.logged)
     if problem is None or not problem.task.supervised or not is_aligned:
         return Shown(with_frame(table, uniform_frame(table)), shown.notes)
-    training = uniform_rows(problem.X).index
+    amounts = amount_columns(problem.training.source, problem.context)
+    training = uniform_rows(amounts.iloc[problem.training.positions]).index
     kept = np.asarray(table.frame.index.isin(training))
     if kept.all():
         return shown
     if not kept.any():
         raise WorkbenchError("None of these rows is a training row.")
-    which = "the" if len(training) == len(problem.X) else "a sample of"
+    which = "the" if len(training) == len(problem.y) else "a sample of"
     note = f"On {which} {kept.sum():,} training rows."
     return Shown(with_frame(table, table.frame[kept]), (*shown.notes, note))

@@ -23,7 +23,7 @@ from workbench.models.fitting import FoldData, fit_candidate
 from workbench.models.replay import Replay, entry_path
 from workbench.models.scoring import design_of
 from workbench.problem.context import Context
-from workbench.problem.problem import Problem, payoff_matrix
+from workbench.problem.problem import Problem, Rows, payoff_matrix
 
 # All that an evaluation reads of the current recipe; the rest is in the run's record.
 DECISION = ("goal.threshold", "goal.payoff")
@@ -118,7 +118,7 @@ def holdout_rows(
         needed = [roles.scheme.group, roles.scheme.time, *roles.amounts, *worths]
         needed += intervals.columns if intervals else []
         found = whole_holdout(replay, model, list(dict.fromkeys(filter(None, needed))))
-        problem = replace(problem, X_holdout=found.X, y_holdout=found.y)
+        problem = replace(problem, holdout=Rows(found.X), y_holdout=found.y)
         predicted = found.predicted
     return replace(
         scored,

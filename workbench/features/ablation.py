@@ -24,7 +24,7 @@ from workbench.models.fitting import FoldData, fit_candidate
 from workbench.models.scoring import empty_predictions, out_of_fold
 from workbench.problem.analysis import PROBLEM, analysis
 from workbench.problem.context import Context, source_key
-from workbench.problem.problem import Problem
+from workbench.problem.problem import Problem, Rows
 
 MOST_ROWS = 20_000
 MOST_CELLS = 1_000_000
@@ -229,7 +229,8 @@ class SharedRows:
         has = found >= 0
         place = np.cumsum(has) - 1
         folds = [(place[train[has[train]]], place[scored]) for train, scored in self.folds]
-        return replace(problem, X=problem.X.iloc[found[has]], y=problem.y[found[has]], folds=folds)
+        training = Rows(problem.X.iloc[found[has]])
+        return replace(problem, training=training, y=problem.y[found[has]], folds=folds)
 
 
 def cached_scores(context: Context, problem: Problem, rows: str) -> list[list[float]]:

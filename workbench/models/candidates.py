@@ -23,16 +23,16 @@ MOST_ZEROS_FOR_A_ROOT = 0.25
 
 
 def shape_of(problem: Problem) -> Shape:
-    (rows, columns), seed = problem.X.shape, problem.context.scheme.seed
+    columns, seed = problem.training.source.columns, problem.context.scheme.seed
     balanced = bool(problem.recipe.models.class_weight)
     metric, roles = problem.metric, problem.context
     return Shape(
-        *(rows, columns, len(problem.classes), metric.name, seed, balanced),
+        *(len(problem.y), len(columns), len(problem.classes), metric.name, seed, balanced),
         power=metric.power,
         quantile=metric.quantile,
         weighted=bool(roles.amounts),
         monotone=bool(roles.directions),
-        has_sample_weights=SAMPLE_WEIGHT in problem.X,
+        has_sample_weights=SAMPLE_WEIGHT in columns,
         pretrained=problem.recipe.models.pretrained,
     )
 

@@ -26,15 +26,15 @@ def fold_map(problem: Problem, cells: int = 200) -> FoldMap:
     if scheme.time:
         rank, order = period_codes(rows[scheme.time]), f"All rows, in order of `{scheme.time}` →"
     else:  # in the file's order, rows that were dealt at random would be a blur
-        rank = np.where(rows.index.isin(problem.X_holdout.index), len(problem.folds), -1)
+        rank = np.where(rows.index.isin(problem.holdout.index), len(problem.folds), -1)
         for fold, (_, scored) in enumerate(problem.folds):
-            rank[rows.index.isin(problem.X.index[scored])] = fold
+            rank[rows.index.isin(problem.training.index[scored])] = fold
         dealt = "in blocks" if problem.recipe.validation.block else "at random"
         dealt = f"by `{scheme.group}`" if scheme.group else dealt
         order = f"All rows, dealt {dealt} and sorted by fold"
     spaced = np.linspace(0, len(rows) - 1, cells).round().astype(int)
     shown = rows.index[np.argsort(rank, kind="stable")[spaced]]
-    position, aside = problem.X.index.get_indexer(shown), shown.isin(problem.X_holdout.index)
+    position, aside = problem.training.index.get_indexer(shown), shown.isin(problem.holdout.index)
     roles = [
         np.select(
             [np.isin(position, train), np.isin(position, scored), aside],

@@ -92,7 +92,9 @@ class Context:
 
     @cached_property
     def problem(self) -> Problem:
-        return build_problem(self.table, self.recipe)
+        problem = build_problem(self.table, self.recipe)
+        problem.X  # noqa: B018 - copied before any fork, so that all share these rows
+        return problem
 
     @property
     def home(self) -> Project:

@@ -1,6 +1,6 @@
 """A recipe applied to its table: the rows to learn from, the holdout and the folds."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -31,6 +31,23 @@ NOTHING = "(constant)"
 
 
 @dataclass(frozen=True, eq=False)
+class Rows:
+    """Those at `positions` in `source`, or all. The app never asks for their copy, the `frame`."""
+
+    source: pd.DataFrame
+    positions: np.ndarray | slice = field(default_factory=lambda: slice(None))
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        is_all = len(self.index) == len(self.source)
+        return self.source if is_all else self.source.iloc[self.positions]
+
+    @property
+    def index(self) -> pd.Index:
+        return self.source.index[self.positions]
+
+
+@dataclass(frozen=True, eq=False)
 class Problem:
     """`X` and `y` are the training rows, indexed by source row; `folds` are positions in them.
 
@@ -43,15 +60,23 @@ class Problem:
     metric: Metric
     classes: list[str]
     context: StepContext
-    X: pd.DataFrame
+    training: Rows
     y: np.ndarray
-    X_holdout: pd.DataFrame
+    holdout: Rows
     y_holdout: np.ndarray
     folds: list[Fold]
     notes: tuple[str, ...]
     # The training rows, the holdout and any time gap between them, in the file's order.
     X_all: pd.DataFrame
     y_all: np.ndarray
+
+    @property
+    def X(self) -> pd.DataFrame:
+        return self.training.frame
+
+    @property
+    def X_holdout(self) -> pd.DataFrame:
+        return self.holdout.frame
 
     @cached_property
     def scored(self) -> np.ndarray:
@@ -78,7 +103,7 @@ class Problem:
         return replace(
             self,
             recipe=recipe,
-            X=amount_columns(self.X, self.context).assign(**{NOTHING: 0.0}),
+            training=Rows(amount_columns(self.X, self.context).assign(**{NOTHING: 0.0})),
             context=replace(self.context, scheme=scheme, rising=(), falling=()),
         )
 
@@ -87,8 +112,7 @@ class Problem:
         if rows >= len(self.X):
             return self
         kept = np.sort(self._shuffled[:rows])
-        X, y = self.X.iloc[kept], self.y[kept]
-        return replace(self, X=X, y=y)._split_again()
+        return replace(self, training=Rows(self.X.iloc[kept]), y=self.y[kept])._split_again()
 
     def with_folds(self, folds: int) -> "Problem":
         recipe = self.recipe.edit({"validation.folds": folds, "validation.split": None})
@@ -222,19 +246,19 @@ def build_problem(table: Table, recipe: Recipe) -> Problem:
     train, aside = np.arange(len(X)), np.arange(0)
     if task.supervised:
         train, aside = _holdout(table, X, y, recipe, context.scheme, notes)
-    X_train = X.iloc[train] if len(train) < len(X) else X
     folds = []
     if task.supervised:
-        folds = _folds(X_train, y[train], context.scheme, recipe, notes)
+        keys = [name for name in X if name in (context.scheme.group, context.scheme.time)]
+        folds = _folds(X[keys].iloc[train], y[train], context.scheme, recipe, notes)
     return Problem(
         recipe=recipe,
         task=task,
         metric=metric,
         classes=classes,
         context=context,
-        X=X_train,
+        training=Rows(X, train),
         y=y[train],
-        X_holdout=X.iloc[aside],
+        holdout=Rows(X, aside),
         y_holdout=y[aside],
         folds=folds,
         notes=tuple(notes),

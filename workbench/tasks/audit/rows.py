@@ -24,7 +24,7 @@ from workbench.problem.analysis import analysis
 from workbench.problem.context import Context
 from workbench.problem.goal import MOST_CLASSES, POSITIVE_WORDS, order_classes, suggest_task
 from workbench.problem.money_and_risk import check_loss, counted_rows
-from workbench.problem.problem import Problem, payoff_matrix, step_context
+from workbench.problem.problem import Problem, Rows, payoff_matrix, step_context
 from workbench.sources.sampling import weights_of
 from workbench.sources.table import Table
 from workbench.tasks.audit.columns import (
@@ -154,8 +154,9 @@ def read_audit(table: Table, recipe: Recipe) -> Audited:
     wanted = goal.metric or task.default_metric(len(classes))
     metric = metric_for(wanted, task, goal.power, goal.quantile)
     check_loss(goal, metric, y, classes)
+    every, none = Rows(X), Rows(X.head(0))
     problem = Problem(
-        recipe, task, metric, classes, context, X, y, X.head(0), y[:0], [], tuple(notes), X, y
+        recipe, task, metric, classes, context, every, y, none, y[:0], [], tuple(notes), X, y
     )
     judged = [_with_metric(each.model, metric, goal, audit, notes) for each in models]
     predicted = {
