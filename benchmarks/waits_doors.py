@@ -90,15 +90,13 @@ class Watched(Terminal):
         return Cost(time.perf_counter() - started, self.cpu() - before)
 
     def take(self, step: Step) -> Cost:
-        keys = step.keys
+        if keys := step.keys:
+            self.settle()
         if keys.startswith(":"):
             self.press(keys)
             self.settle()
             keys = "\r"
         cost = self.timed(lambda: (self.press(keys), self.expect(step.draws)))
-        seen = self.seen
-        self.settle()
-        self.seen = seen
         return cost if step.draws else Cost(0, 0)
 
     def post_rows(self) -> Cost:
@@ -136,7 +134,8 @@ def in_app(path: str, steps: Sequence[Step], serves: bool = False) -> Cost:
     """A first step with no keys times the opening."""
     with watched(*WORKBENCH, path) as app:
         if not steps or steps[0].keys:
-            app.take(Step("", "Goal"))
+            app.expect("Goal")
+            app.settle()
         costs = [Cost(0, 0), *map(app.take, steps)]
         return app.post_rows() if serves else Cost(*map(sum, zip(*costs, strict=True)))
 
