@@ -107,7 +107,7 @@ def test_run_fits_the_models_whose_workers_were_killed(
 
     with monkeypatch.context() as patch:
         patch.setattr(LocalPool, "submit", submit_fatally)
-        assert "fits the models whose worker was lost" in cli("run", project.folder).stdout
+        assert "where a worker or download failed" in cli("run", project.folder).stdout
     board = cli("run", project.folder, "--json").json["leaderboard"]
     assert {entry["status"] for entry in board} == {"done"}
     cli("run", project.folder)

@@ -99,6 +99,8 @@ def test_it_races_by_default_and_the_backtests_decide(weights, cli):
 
     assert row(weights)["status"] == "done"
     assert "maker/absent could not be downloaded" in row("maker/absent")["error"]
+    cli("run", "p")
+    assert Path("p/runs/3").exists()  # it tried again
 
 
 def test_a_saved_forecast_has_totals_quantiles_and_a_review_with_its_own_weights(weights, cli):

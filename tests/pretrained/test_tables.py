@@ -83,10 +83,16 @@ def test_it_joins_with_the_views_that_there_is_time_for_or_says_why_not(plan, tm
     assert "maker/absent could not be downloaded" in plan(600, source="maker/absent").error
 
 
+def test_only_a_failed_download_is_tried_again(plan, tmp_path):
+    assert plan(600, source="maker/absent").stop == "not_downloaded"
+    assert plan(600, source=tmp_path).stop is None
+
+
 def test_weights_that_cannot_be_had_cost_only_that_model(extra, orders, make_run, make_context):
     changes = {"goal.target": "delay", "models.pretrained": "maker/absent"}
     run = make_run(orders(), changes | {"models.names": ["tabicl", "linear"]})[1]
     assert run.best == "linear" and "could not be downloaded" in run.leaderboard[-1].error
+    assert run.lost == run.leaderboard[-1:]
     with pytest.raises(WorkbenchError, match="could not be downloaded"):
         race(make_context(orders(), changes | {"models.names": ["tabicl"]}))
 

@@ -172,7 +172,7 @@ def _print(ran: "Ran") -> None:
         budget = f"{ran.recipe.models.budget + run.more_time:.15g}"
         say(f"`workbench run {ran.project.folder} --budget {budget}` goes on from here.")
     if run.lost:
-        say(f"`workbench run {ran.project.folder}` fits the models whose worker was lost.")
+        say(f"`workbench run {ran.project.folder}` tries again where a worker or download failed.")
     if run.simplest_tied:
         say(f"{run.simplest_tied} is the simplest model that ties with the best.")
     if found := trained.holdout.scores.get(run.metric):

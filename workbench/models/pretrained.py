@@ -45,7 +45,7 @@ def with_pretrained(board: FoldLeaderboard, budget: Budget) -> tuple[list[Slot],
     except WorkbenchError as error:
         if not others:
             raise
-        board.mark(Entry(model=TABICL.name, status="failed", error=str(error)))
+        board.mark(Entry.failed(TABICL.name, error))
         slots = others
     else:
         views, part = planned

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from workbench.base.errors import WorkbenchError, nearest
-from workbench.base.pretrained.weights import MODELS, PARAMETER, Weights
+from workbench.base.pretrained.weights import MODELS, PARAMETER, DownloadError, Weights
 from workbench.base.project import Project, anchored
 from workbench.base.recipe import FORMAT, Recipe, digest, parse_recipe
 from workbench.base.task_type import TaskType
@@ -41,6 +41,7 @@ class StopReason(StrEnum):
 
     CUT_SHORT = "cut_short"  # by the budget, while it was still improving
     WORKER_LOST = "worker_lost"
+    NOT_DOWNLOADED = "not_downloaded"  # its pretrained weights
     LEFT_OUT = "left_out"  # by the race, and not skipped by the user
 
 
@@ -97,6 +98,11 @@ class Entry(Result):
     # For each member, the most rows of its final fit, if there is no time to fit every row.
     final_rows: dict[str, int] = Field({}, exclude_if=lambda rows: not rows)
 
+    @classmethod
+    def failed(cls, model: str, error: WorkbenchError) -> "Entry":
+        stop = StopReason.NOT_DOWNLOADED if isinstance(error, DownloadError) else None
+        return cls(model=model, status="failed", error=str(error), stop=stop)
+
     @property
     def estimate(self) -> Estimate:
         return Estimate(value=self.score, low=self.low, high=self.high, why=self.no_interval)
@@ -143,8 +149,9 @@ class Run(Result):
 
     @property
     def lost(self) -> list[Entry]:
-        """The entries that failed because their worker did. Going on with the run fits them."""
-        return [entry for entry in self.leaderboard if entry.stop is StopReason.WORKER_LOST]
+        """The entries that failed because a worker or a download did. The next race fits them."""
+        mishaps = (StopReason.WORKER_LOST, StopReason.NOT_DOWNLOADED)
+        return [entry for entry in self.leaderboard if entry.stop in mishaps]
 
     @property
     def best(self) -> str | None:

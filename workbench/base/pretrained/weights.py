@@ -24,6 +24,10 @@ NEEDS_EXTRA = (
 )
 
 
+class DownloadError(WorkbenchError):
+    """Another try may succeed, with nothing changed."""
+
+
 @dataclass(frozen=True)
 class Published:
     """Weights as their makers publish them on the Hugging Face Hub. `model` is also the package."""
@@ -118,7 +122,10 @@ def fetch(published: Published, asked: str | None, announce: Callable[[str], Non
     if not (Path(name).is_absolute() or _folder(name, list(published.files))):
         size = f" (about {byte_size(published.size)})" if name == published.name else ""
         announce(f"Downloading the weights {name}{size} from Hugging Face, once.")
-        TORCH.call(_download, name, published.files)  # the client has threads too
+        try:
+            TORCH.call(_download, name, published.files)  # the client has threads too
+        except WorkbenchError as error:
+            raise DownloadError(str(error)) from error
     return at_hand(published, asked)
 
 

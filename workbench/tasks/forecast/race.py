@@ -172,7 +172,7 @@ def _backtest_chronos(board: BacktestLeaderboard, ends: float) -> None:
     try:
         plan = plan_chronos(context, board.test, left)
     except WorkbenchError as error:
-        board.mark(entry, status="failed", error=str(error))
+        board.mark(Entry.failed(PRETRAINED, error))
     else:
         board.chronos, board.waited = plan.chronos, plan.waited
         if plan.chronos:
