@@ -2,6 +2,7 @@
 
 import io
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +12,14 @@ import pytest
 import workbench
 from workbench.base.errors import WorkbenchError
 from workbench.base.project import Project
+from workbench.base.recipe import parse_recipe
 from workbench.models.run import Entry, load_run
 from workbench.problem.context import Context
+from workbench.tasks.forecast.blocks import block_forecasts, block_length
 from workbench.tasks.forecast.calendar import Calendar
 from workbench.tasks.forecast.evaluation import Raced
 from workbench.tasks.forecast.inputs import Inputs
-from workbench.tasks.forecast.panel import Panel
+from workbench.tasks.forecast.panel import Panel, panel_of
 from workbench.tasks.forecast.total_scores import Totals
 from workbench.tasks.forecast.totals import TotalSpread, running_sums
 
@@ -148,6 +151,49 @@ def test_intervals_of_totals_hold_however_errors_go_together(groups, common, las
         totals = running_sums(actual[5], length)
         held.append(np.mean((lower <= totals) & (totals <= upper)))
     assert 0.86 < np.mean(held) < 0.94
+
+
+def test_a_calm_spell_narrows_the_interval_of_a_total_only_by_the_root_of_its_noise():
+    def width(lately):
+        moves = np.resize([1, -1], 200) * np.where(np.arange(200) < 180, 4, lately)
+        summed = Inputs(
+            Panel(ROWS[:1], Calendar(unit="number", step=1), 0, 100.0 + moves[None], horizon=4)
+        )
+        level, errors = np.full((5, 1, 4), 100.0), np.random.default_rng(0).normal(size=(5, 1, 4))
+        spread = TotalSpread.of(summed, np.arange(160, 180, 4), level, level + errors, 1)
+        return np.ptp(spread.quantiles(summed, 200, level[0], [0.05, 0.95])), summed.noise[0, -1]
+
+    widths, noise = np.divide(width(1), width(4))
+    assert noise < 0.4 and widths == pytest.approx(np.sqrt(noise), rel=0.05)
+
+
+def lumpy_sales(seed):
+    """Four years of orders of very unequal sizes, with a peak in autumn. And their mean."""
+    rng, days = np.random.default_rng(seed), pd.date_range("2020-01-01", "2023-12-31")
+    rates = np.array([2, 2, 4, 3, 3, 3, 3, 3, 7, 4, 8, 8])[days.month - 1]
+    sold = [rng.lognormal(0, 1.3, orders).sum() for orders in rng.poisson(rates)]
+    return pd.DataFrame({"day": days, "sold": sold}), rates * np.exp(1.3**2 / 2)
+
+
+def test_noisy_days_add_up_to_what_their_months_foretell():
+    rows, means = lumpy_sales(0)
+    settings = {"goal.time": "day", "goal.horizon": 90, "models.names": ["smoothing", "linear"]}
+    saved = workbench.run(rows, "p", target="sold", settings=settings)
+    assert saved.forecast().prediction.sum() == pytest.approx(
+        means[:90].sum(), rel=0.2
+    )  # unscaled, 1.8
+    assert len(saved.forecast(history=rows[-200:])) == 90  # too short for blocks
+
+
+def test_blocks_read_no_later_value_and_leave_known_columns_their_effect():
+    rows, means = lumpy_sales(0)
+    goal = {"target": "sold", "time": "day", "horizon": 90}
+    panel = panel_of(rows, parse_recipe({"format": 2, "data": {"path": "t.csv"}, "goal": goal}))
+    assert block_length(panel) == 28
+    assert block_length(replace(panel, horizon=27)) is None
+    assert block_length(replace(panel, ahead={"price": means[None]})) is None
+    whole, cut = Inputs(panel), Inputs(replace(panel, values=panel.values[:, :1000]))
+    np.testing.assert_allclose(block_forecasts(whole, 1000, 28), block_forecasts(cut, 1000, 28))
 
 
 def test_a_series_that_has_just_begun_does_not_drag_the_others_to_the_old_total(tmp_path):

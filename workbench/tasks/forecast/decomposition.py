@@ -111,9 +111,7 @@ def _since_launch(values: np.ndarray) -> np.ndarray:
 
 def _terms(panel: Panel, series: np.ndarray, start: int, origin: int) -> Iterator[Term]:
     periods = np.arange(start, origin + panel.horizon)
-    window = (
-        panel.season if panel.season > 1 and not _is_year(panel, panel.season) else LEVEL_WINDOW
-    )
+    window = panel.season if panel.season > 1 and not is_year(panel, panel.season) else LEVEL_WINDOW
     for name, matrix in panel.ahead.items():
         values = matrix[series, start : origin + panel.horizon]
         seen = np.unique(values[:, : origin - start])
@@ -124,7 +122,7 @@ def _terms(panel: Panel, series: np.ndarray, start: int, origin: int) -> Iterato
         yield Term(values, max(window, LEVEL_WINDOW), is_coded)
     for season in (each for each in panel.seasons if each <= origin - start):
         places, month = (periods % season)[None], season // 12
-        if not _is_year(panel, season):
+        if not is_year(panel, season):
             seasons = 5 if season == panel.season else 3
             yield Term(places, season, memory=max(seasons * season, 70))
             continue
@@ -140,7 +138,7 @@ def _terms(panel: Panel, series: np.ndarray, start: int, origin: int) -> Iterato
             yield Term(dates, max(window, month), memory=5 * season)
 
 
-def _is_year(panel: Panel, season: int) -> bool:
+def is_year(panel: Panel, season: int) -> bool:
     """Whether it is a year of weeks or of shorter periods."""
     if season < WEEKS_OF_A_YEAR or not panel.calendar.is_dated:
         return False

@@ -123,6 +123,13 @@ class Inputs:
         )
 
     @cached_property
+    def steady_noise(self) -> np.ndarray:
+        """Halfway from the `noise` to its usual share of the scale, as calm may not last."""
+        shares = np.where(np.isnan(self.errors[1]), np.nan, self.noise / self.scale)
+        usual = trailing_means(shares, [None])[0] * self.scale
+        return np.where(np.isnan(usual), self.noise, np.sqrt(usual * self.noise))
+
+    @cached_property
     def roughness(self) -> np.ndarray:
         """The recent mean change between periods, with the last season taken out if that helps."""
         filled, season = self.filled, self.panel.season

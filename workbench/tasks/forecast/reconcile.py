@@ -2,7 +2,8 @@
 
 A total is less noisy than its series, and shows a trend or a season that they hide. So the totals
 get a race of their own, and the series are scaled to meet them. Every total that is asked for later
-is a plain sum of series, and so all of them agree.
+is a plain sum of series, and so all of them agree. A total over four weeks is less noisy than its
+days too, and they are scaled to meet it where it did better (a temporal hierarchy).
 """
 
 import time
@@ -17,7 +18,14 @@ from workbench.base.values import Result
 from workbench.models.cross_validation import CandidateResult
 from workbench.models.run import Entry, Raced, Run
 from workbench.problem.context import Context
-from workbench.tasks.forecast.backtest import Backtest
+from workbench.tasks.forecast.backtest import FEWEST_WINDOWS, Backtest
+from workbench.tasks.forecast.blocks import (
+    BLOCK_MODEL,
+    BLOCKS_OF_A_YEAR,
+    block_forecasts,
+    block_length,
+    sums_around,
+)
 from workbench.tasks.forecast.catalog import BASELINE, PER_SERIES, PRETRAINED
 from workbench.tasks.forecast.chronos import Chronos
 from workbench.tasks.forecast.inputs import Inputs
@@ -28,18 +36,20 @@ from workbench.tasks.forecast.race import (
     members_in,
     race_series,
 )
-from workbench.tasks.forecast.totals import Groups, why_no_totals
+from workbench.tasks.forecast.totals import Groups, running_sums, why_no_totals
 
 TOTALS = "totals"  # a candidate's parameter: its `Level`s
 TOTALS_SHARE = 0.15  # of the budget
 MOST_GROUPS, MOST_GROUPS_SINGLY = 100, 4  # that are raced; and by models that fit each one apart
 CLEAR_LEAD = 0.7  # a sum of series with this share of a total's own error is left as it is
+CLEAR_GAIN = 0.5  # of the squared gap between periods and their blocks; less is often luck
 MOST_SCALING = 0.25  # as on a day when nearly all are closed, and the few cannot make up the total
+MOST_BLOCK_SCALING = 0.5  # days that miss the yearly season can be twice too high
 MOST_CHANGED = 0.05  # of a total, by series that came or went, for its own forecast to have a say
 
 
 class Level(Result):
-    """Totals `by` some columns, and the `weights` of the models that forecast them.
+    """Totals `by` some columns and over a `block` of periods, and the `weights` of their models.
 
     The series go this `share` of the way from their own sum to that forecast.
     """
@@ -47,6 +57,7 @@ class Level(Result):
     by: list[str]
     weights: dict[str, float]
     share: float
+    block: int = Field(1, exclude_if=lambda block: block == 1)
 
 
 class Method(Result):
@@ -81,9 +92,13 @@ class Method(Result):
         latest = origins.max(keepdims=True)
         for level in self.levels:
             groups = Groups.of(inputs, level.by)
-            each = latest.repeat(len(groups.keys))
-            own = from_record(groups.summed, level.weights, False, True, each, self.chronos)
-            predicted = predicted + level.share * _gaps(groups, latest, predicted[None], own)[0]
+            if level.block > 1:
+                own = block_forecasts(groups.summed, int(latest[0]), level.block)
+            else:
+                each = latest.repeat(len(groups.keys))
+                own = from_record(groups.summed, level.weights, False, True, each, self.chronos)
+            (gaps,) = _gaps(groups, latest, predicted[None], own, level.block)
+            predicted = predicted + level.share * gaps
         return predicted
 
 
@@ -94,6 +109,7 @@ class RacedTotals:
     groups: Groups
     weights: dict[str, float]
     own: np.ndarray
+    block: int = 1
 
 
 class UnsavedLeaderboard(BacktestLeaderboard):
@@ -108,9 +124,11 @@ def race_forecasts(context: Context, ends: float | None = None) -> Raced:
     panel, ends = board.test.inputs.panel, ends + board.waited
     named = context.recipe.models.names or ()
     settled = {BASELINE, *named} if len(named) == 1 else {BASELINE}  # these stay what they are
-    if len(panel.values) > 1 and not why_no_totals(panel, board.test.mean):
-        totals = _raced_totals(board, ends)
-        while (model := str(board.standings().recommended)) not in settled:
+    if not why_no_totals(panel, board.test.mean):
+        totals = _raced_totals(board, ends) if len(panel.values) > 1 else []
+        if (block := block_length(panel)) and any(e.entry.model == BLOCK_MODEL for e in board.done):
+            totals.append(_in_blocks(board.test, block))
+        while totals and (model := str(board.standings().recommended)) not in settled:
             _reconcile(board, model, totals)
             settled.add(model)
     return Raced(run=board.publish(finished=True).id)
@@ -152,17 +170,25 @@ def _race_alone(board: BacktestLeaderboard, groups: Groups) -> RacedTotals:
     return RacedTotals(groups, members_in(chosen)[0], own.unrounded[chosen.model][shared])
 
 
+def _in_blocks(test: Backtest, block: int) -> RacedTotals:
+    groups = Groups.of(test.inputs, [])
+    own = [block_forecasts(groups.summed, origin, block) for origin in test.origins.tolist()]
+    return RacedTotals(groups, {BLOCK_MODEL: 1.0}, np.array(own), block)
+
+
 def _reconcile(board: BacktestLeaderboard, model: str, totals: Sequence[RacedTotals]) -> None:
     """Each origin goes by the backtests whose answers were known by then."""
     test, predicted, levels = board.test, board.unrounded[model], []
     known = np.searchsorted(test.origins, test.origins - test.inputs.panel.horizon, "right")
     for total in totals:
-        gaps = _gaps(total.groups, test.origins, predicted, total.own)
-        summed, own = (_losses(total.groups, test, each) for each in (predicted, predicted + gaps))
-        shares = np.array([_share(summed[:k], own[:k]) for k in known])
+        gaps = _gaps(total.groups, test.origins, predicted, total.own, total.block)
+        compared = (predicted, predicted + gaps, test.actual + gaps)
+        losses = np.array([_losses(total, test, each) for each in compared])
+        shares = np.array([_share(total, test, losses[:, :k]) for k in known])
         predicted = predicted + shares[:, None, None] * gaps
-        if share := _share(summed, own):
-            levels.append(Level(by=list(total.groups.keys), weights=total.weights, share=share))
+        if share := _share(total, test, losses):
+            by = list(total.groups.keys)
+            levels.append(Level(by=by, weights=total.weights, share=share, block=total.block))
     board.score(board.outcomes[model].entry, predicted)
     entry = board.outcomes[model].entry
     assert entry.candidate
@@ -171,21 +197,25 @@ def _reconcile(board: BacktestLeaderboard, model: str, totals: Sequence[RacedTot
 
 
 def _gaps(
-    groups: Groups, origins: np.ndarray, predicted: np.ndarray, own: np.ndarray
+    groups: Groups, origins: np.ndarray, predicted: np.ndarray, own: np.ndarray, block: int
 ) -> np.ndarray:
     """What each series must add, in proportion to its size, for its group to reach `own`."""
     is_alive = origins[:, None, None] <= groups.inputs.panel.origins[:, None]
     counted = np.where(is_alive, predicted, 0)
+    missing, sizes = own - groups.sum(counted), groups.sum(np.abs(counted))
     with np.errstate(divide="ignore", invalid="ignore"):
-        scaling = np.nan_to_num((own - groups.sum(counted)) / groups.sum(np.abs(counted)))
-    scaling = scaling.clip(-MOST_SCALING, MOST_SCALING) * _settled(groups, origins)
+        scaling = np.nan_to_num(sums_around(missing, block) / sums_around(sizes, block))
+    most, lately = MOST_SCALING, max(2 * groups.inputs.panel.season, 8)
+    if block > 1:
+        most, lately = MOST_BLOCK_SCALING, BLOCKS_OF_A_YEAR * block
+    scaling = scaling.clip(-most, most) * _settled(groups, origins, lately)
     return np.asarray(scaling[:, groups.codes] * np.abs(counted))
 
 
-def _settled(groups: Groups, origins: np.ndarray) -> np.ndarray:
+def _settled(groups: Groups, origins: np.ndarray, lately: int) -> np.ndarray:
     """From 1 down to 0, as series that lately began or ended make a total's own past misleading."""
     inputs, panel = groups.inputs, groups.inputs.panel
-    before = np.maximum(origins - max(2 * panel.season, 8), 0)
+    before = np.maximum(origins - lately, 0)
     has_begun = np.isnan(inputs.filled[:, before]) & ~np.isnan(inputs.filled[:, origins - 1])
     has_ended = (before < panel.origins[:, None]) & (panel.origins[:, None] < origins)
     sizes = np.nan_to_num(np.abs(inputs.means[panel.season][:, origins - 1]))
@@ -193,14 +223,28 @@ def _settled(groups: Groups, origins: np.ndarray) -> np.ndarray:
     return np.asarray(np.maximum(1 - changed / MOST_CHANGED, 0).T[:, :, None])
 
 
-def _losses(groups: Groups, test: Backtest, predicted: np.ndarray) -> np.ndarray:
+def _losses(total: RacedTotals, test: Backtest, predicted: np.ndarray) -> np.ndarray:
     """The totals' squared errors at each origin, in units of their noise."""
-    forecast, actual = groups.backtests(test, predicted)
-    noise = groups.summed.noise[:, test.origins - 1].T[:, :, None]
-    return np.asarray(np.nansum(((forecast - actual) / noise) ** 2, axis=(1, 2)))
+    forecast, actual = total.groups.backtests(test, predicted)
+    errors = running_sums(forecast - actual, total.block)
+    noise = total.groups.summed.noise[:, test.origins - 1].T[:, :, None]
+    return np.asarray(np.nansum((errors / noise) ** 2, axis=(1, 2)))
 
 
-def _share(summed: np.ndarray, own: np.ndarray) -> float:
-    """The sum of the series has a say only as far as it has done better than the total alone."""
-    ratio = np.sqrt(summed.sum() / own.sum()) if own.sum() else 1
-    return float(np.clip((ratio - CLEAR_LEAD) / (1 - CLEAR_LEAD), 0, 1))
+def _share(total: RacedTotals, test: Backtest, losses: np.ndarray) -> float:
+    """At the first origins, the `losses` of the sum, of the total alone, and of the gap between.
+
+    The sum of the series has a say only as far as it has done better than the total alone. Blocks
+    must do better than their periods, over a year, and then have the share of the gap that was
+    error: noise that neither could foresee would hide that in a ratio.
+    """
+    summed, own, gap = losses.sum(axis=1)
+    if total.block == 1:
+        ratio = np.sqrt(summed / own) if own else 1
+        return float(np.clip((ratio - CLEAR_LEAD) / (1 - CLEAR_LEAD), 0, 1))
+    if not gap or summed - own < CLEAR_GAIN * gap:
+        return 0
+    horizon = test.inputs.panel.horizon
+    tried = np.ptp(test.origins[: losses.shape[1]]) + horizon
+    is_proven = tried >= max(FEWEST_WINDOWS * horizon, BLOCKS_OF_A_YEAR * total.block)
+    return float(min((summed - own) / gap, 1)) if is_proven else 0

@@ -169,7 +169,8 @@ class TotalSpread:
 
 def _sizes(summed: Inputs, origins: np.ndarray, totals: np.ndarray, length: int) -> np.ndarray:
     """How large an error is likely to be: a group's noise, and more where more is forecast."""
-    noise, scale = (each[:, origins - 1].T[:, :, None] for each in (summed.noise, summed.scale))
+    both = summed.steady_noise, summed.scale
+    noise, scale = (each[:, origins - 1].T[:, :, None] for each in both)
     return np.asarray(noise * np.sqrt(np.abs(totals) / (length * scale) + QUIET_LEVEL))
 
 
