@@ -33,6 +33,7 @@ def shape_of(problem: Problem) -> Shape:
         weighted=bool(roles.amounts),
         monotone=bool(roles.directions),
         has_sample_weights=SAMPLE_WEIGHT in columns,
+        rarest=float(np.bincount(problem.y).min() / len(problem.y)) if problem.classes else 1.0,
         pretrained=problem.recipe.models.pretrained,
     )
 

@@ -21,6 +21,7 @@ from workbench.estimators.models.spec import EVERY_LOSS, ModelSpec, Params, Refu
 from workbench.estimators.models.values import NOT_NEGATIVE, POSITIVE
 from workbench.estimators.monotone import SignConstrainedClassifier, SignConstrainedRegressor
 
+RARE = 0.01  # of the rows
 QUANTILE_PENALTY = 0.1
 
 
@@ -43,7 +44,8 @@ def _ridge(alpha: float, shape: Shape) -> Any:
     """For a deviance the matching GLM, whose loss is a mean over the rows and not a sum."""
     if shape.classes:
         # The tolerance bounds the error in a class's rate, so a rare class needs a smaller one.
-        tolerance = 1e-6 if shape.has_sample_weights else 3e-4
+        is_rare = shape.has_sample_weights or (shape.classes == 2 and shape.rarest < RARE)
+        tolerance = 1e-6 if is_rare else 3e-4
         return LogisticRegression(C=1 / max(alpha, 1e-9), max_iter=300, tol=tolerance)
     if shape.quantile:  # whose penalty is on the sizes of the coefficients, and not their squares
         penalty = QUANTILE_PENALTY * alpha / shape.rows

@@ -46,6 +46,7 @@ class Shape:
     weighted: bool = False
     monotone: bool = False
     has_sample_weights: bool = False
+    rarest: float = 1.0  # the share of the rows that its rarest class has
     pretrained: str | None = None  # as the recipe has it
 
     @property
