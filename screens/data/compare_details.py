@@ -81,14 +81,14 @@ class Details(Dialog):
         self.caption.show(self.found.verdict(self.contrast))
         return [self.plot, self.caption]
 
-    @action("right tab l", "the next page", footer="next page")
+    @action("right tab l", "the next page", footer="next page", owner="overlaid")
     def forward(self) -> None:
         self.position = (self.position + 1) % len(self.pages)
 
-    @action("left shift+tab h", "the previous page")
+    @action("left shift+tab h", "the previous page", owner="overlaid")
     def backward(self) -> None:
         self.position = (self.position - 1) % len(self.pages)
 
-    @action("enter q", "close")
+    @action("enter q", "close", owner="overlaid")
     def done(self) -> None:
         self.back()

@@ -87,7 +87,7 @@ class CompareSettings(View):
         taken = (*self.asked.values, self._by())
         return column_options(self.table.kinds, [x for x in self.table.measured if x not in taken])
 
-    @action("v", "choose the columns to compare", footer="values")
+    @action("v", "choose the columns to compare", footer="values", owner="compare")
     def choose_values(self) -> None:
         values, by = self.asked.values, self.asked.by
 
@@ -102,7 +102,7 @@ class CompareSettings(View):
         dialog.rows.select(next((k for k, x in enumerate(options) if x.value in values), 0))
         self.shell.open(dialog)
 
-    @action("b", "choose the column that names the groups", footer="by")
+    @action("b", "choose the column that names the groups", footer="by", owner="compare")
     def choose_by(self) -> None:
         kinds, asked = self.table.kinds, self.asked
         names = sorted(
@@ -116,7 +116,7 @@ class CompareSettings(View):
         options = column_options(kinds, names)
         self.shell.open(Choose("Between the groups of", options, accept, asked.by))
 
-    @action("d", "say whether the groups were drawn by lot", footer="by lot?")
+    @action("d", "say whether the groups were drawn by lot", footer="by lot?", owner="compare")
     def choose_assigned(self) -> None:
         self._ask_assigned(then_adjust=False)
 
@@ -131,7 +131,7 @@ class CompareSettings(View):
         title = f"Were the groups of {self._by()} drawn by lot?"
         self.shell.open(Choose(title, ASSIGNMENTS, accept, self.asked.assigned or "observed"))
 
-    @action("o", "list the other settings of the comparison", footer="options")
+    @action("o", "list the other settings of the comparison", footer="options", owner="compare")
     def list_options(self) -> None:
         asked = self.asked
         adjusted = ", ".join(asked.adjust) or ("all" if asked.assigned == "observed" else "")
@@ -149,7 +149,7 @@ class CompareSettings(View):
         options = [Option(act, label, now or "", hint) for act, label, now, hint in settings]
         self.shell.open(Choose("Options", options, lambda act: act()))
 
-    @action("c", "choose the columns to adjust for")
+    @action("c", "choose the columns to adjust for", owner="compare")
     def choose_adjust(self) -> None:
         if self.asked.assigned:
             self._ask_adjust(self.asked.assigned)
@@ -174,7 +174,7 @@ class CompareSettings(View):
         options = self._options() if observed else [NONE, *self._options()]
         self.shell.open(ChooseMany("Adjust for", options, accept, marked, note))
 
-    @action("i", "compare in each segment of a column")
+    @action("i", "compare in each segment of a column", owner="compare")
     def choose_within(self) -> None:
         def accept(name: str | None) -> None:
             self.choose("choose the segments", within=name)
@@ -182,7 +182,7 @@ class CompareSettings(View):
         options = [NONE, *self._options()]
         self.shell.open(Choose("In segments of", options, accept, self.asked.within))
 
-    @action("f", "compare only the rows that meet a condition")
+    @action("f", "compare only the rows that meet a condition", owner="compare")
     def choose_where(self) -> None:
         frame = self.table.frame
 
@@ -198,7 +198,7 @@ class CompareSettings(View):
         complete = partial(complete_expression, columns=columns)
         self.shell.open(Ask("Compare rows where", accept, self.asked.where or "", note, complete))
 
-    @action("m", "give the smallest difference that matters", footer="matters")
+    @action("m", "give the smallest difference that matters", footer="matters", owner="compare")
     def choose_matters(self) -> None:
         found = self.comparison
         own = [x for x in self.asked.matters if x.rpartition("=")[0] == found.value]
@@ -219,14 +219,14 @@ class CompareSettings(View):
         by = self._by()
         return group_names((self.table if by in self.table.formats else self.store.table).frame[by])
 
-    @action("r", "choose the reference group")
+    @action("r", "choose the reference group", owner="compare")
     def choose_reference(self) -> None:
         def accept(name: str) -> None:
             self.choose("choose the reference", reference=name)
 
         self.shell.open(Choose("Reference group", self._groups(), accept, self.asked.reference))
 
-    @action("s", "give the planned split between the groups")
+    @action("s", "give the planned split between the groups", owner="compare")
     def choose_split(self) -> None:
         by, arms = self._by(), self._groups()
 
@@ -239,11 +239,11 @@ class CompareSettings(View):
         note = f"The shares of {listed(arms)}, such as {example}. Leave it empty for even ones."
         self.shell.open(Ask("Planned split", accept, self.asked.split or "", note))
 
-    @action("e", "make the intervals hold at every look (sequential), or at one")
+    @action("e", "make the intervals hold at every look (sequential), or at one", owner="compare")
     def switch_sequential(self) -> None:
         self.choose("change the looks allowed", sequential=not self.asked.sequential)
 
-    @action("t", "keep only the rows that can be compared (trim), or all")
+    @action("t", "keep only the rows that can be compared (trim), or all", owner="compare")
     def switch_trim(self) -> None:
         if self.asked.assigned != "observed" and not self.asked.trim:
             raise WorkbenchError("That is for groups that were observed. Press d to say so.")

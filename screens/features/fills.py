@@ -12,7 +12,7 @@ from workbench.features.preview import PREVIEWS
 
 
 class FillsView(MissingView, FeaturesView):  # named for its documented action, `fills.compare`
-    COVERS = ("Imputation", "fill missing values")
+    COVERS = ("Fills", "Imputation", "fill missing values")
     HELP = f"""{MissingView.HELP}
 
     Imputation replaces a missing value with an estimate, such as the column's median. Enter

@@ -72,7 +72,7 @@ class PlottedView(RacedView):
         self.is_whole = False
         return [self.note, Split(self.rows, self.plot)]
 
-    @action("a", "plot all the history, or only the recent", footer="all history")
+    @action("a", "plot all the history, or only the recent", footer="all history", owner="series")
     def toggle_whole(self) -> None:
         self.is_whole = not self.is_whole
 
