@@ -6,6 +6,7 @@ import httpx
 import pandas as pd
 import pytest
 
+import screens.deploy.ready  # noqa: F401 (before `Speed` is replaced)
 from screens.deploy.saved import card_in_use
 from workbench.deploy import card, speed
 from workbench.deploy.card import load_card
@@ -113,7 +114,7 @@ async def test_a_kept_threshold_is_named_with_the_rows_above_it(open_app, saved)
         assert re.search(r"Threshold +yes from 0\.1", app.text)
         await app.press("enter", "enter", "enter")
         above = (pd.read_csv("churn-predictions.csv").proba_yes >= 0.1).sum()
-        assert f"from a probability of 0.1: {above:,} of" in app.text
+        assert f"at a probability of 0.1 or more: {above:,} of" in app.text
 
 
 async def test_what_if_moves_the_prediction_flags_a_far_value_and_goes_back(open_app, saved):

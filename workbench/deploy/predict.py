@@ -298,7 +298,7 @@ class Writing:
             return ""
         least = number(0.5 if threshold is None else threshold, 3)
         rows = f"{self.positives:,} of {count(self.rows, 'row')}"
-        return f"`{classes[1]}` from a probability of {least}: {rows}."
+        return f"`{classes[1]}` at a probability of {least} or more: {rows}."
 
     def _notes(self, formulas: int) -> Iterator[str]:
         source = Path(self.predictor.recipe.data.path)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from workbench.base.project import Project
@@ -12,7 +13,7 @@ from workbench.checks.inspections import Wanted
 from workbench.models.run import Raced, Run
 from workbench.problem.context import Context
 from workbench.tasks.prediction.task import Prediction
-from workbench.tasks.task import Task
+from workbench.tasks.task import Task, Trained
 
 if TYPE_CHECKING:
     from workbench.deploy.card import Shipped
@@ -45,6 +46,15 @@ class Segmenting(Prediction):
         from workbench.tasks.segments.replay import write_segmenter
 
         return ship(context, run, model, again, write_segmenter)
+
+    def train(self, context: Context, run: Run | None, refit: bool, started: float) -> Trained:
+        from workbench.tasks.segments.describe import SEGMENTS
+        from workbench.tasks.segments.report import conclusion, listed_segments
+
+        trained = super().train(context, run, refit, started)
+        found = context.result(SEGMENTS, run=trained.run.id, model=trained.shipped.model)
+        segments = listed_segments(found, context.recipe)
+        return replace(trained, conclusion=conclusion(segments), facts={"segments": segments})
 
     def inspections(self, recipe: Recipe, project: Project | None, run: Run | None) -> Wanted:
         return inspections_for(recipe, project, None)  # no check looks at a clustering
