@@ -187,6 +187,8 @@ class Shell(App[None], inherit_bindings=False):
 
         Textual cuts each line at the edge of every widget, and so loses any that straddles one.
         """
+        if not self.screen_stack:  # the app has ended since this was asked for
+            return
         front = self.dialogs[-1] if self.dialogs else None
         needed = front is not None and any(map(has_double_width, with_children(front)))
         for widget in (*self.screen.children, *self.dialogs):

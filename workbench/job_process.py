@@ -36,6 +36,9 @@ class Held:
 @contextlib.contextmanager
 def _without_deltalake() -> Iterator[None]:
     """Once that library has run it fails in every fork, so a Delta table is left to each job."""
+    if "deltalake" in sys.modules:
+        yield
+        return
     sys.modules["deltalake"] = None  # type: ignore[assignment]  # which makes its import fail
     try:
         yield

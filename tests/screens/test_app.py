@@ -41,7 +41,7 @@ async def test_reopening_restores_the_recipe_the_place_and_undo(open_app, table)
     async with open_app(table) as app:
         await app.press("4", "b", "7", "enter", "tab", "q")
     async with open_app(table) as app:
-        assert (app.view.TITLE, app.store.recipe.models.budget) == ("Setup", 7)
+        assert (app.view.TITLE, app.store.recipe.models.budget) == ("Validation", 7)
         await app.press("u")
         assert app.store.recipe.models.budget == 30
 
