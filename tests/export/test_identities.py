@@ -96,3 +96,16 @@ def test_a_card_that_lists_the_keys_predicts_the_same_and_exports_none(cli, peop
         pd.testing.assert_frame_equal(workbench.load("p").predict("rows.csv"), expected)
     assert cli("export", "p", *EXPORTS).exit_code == 0
     assert holding_addresses(*EXPORTS[1::2]) == []
+
+
+@pytest.mark.parametrize("key", ["email", "customer_id"])
+def test_the_report_of_segments_names_no_one(cli, key):
+    """A few people each make up a segment, whether or not the model reads who they are."""
+    rng = np.random.default_rng(0)
+    who = np.r_[np.arange(60), rng.integers(0, 2, 300)]
+    rows = pd.DataFrame({key: HANDLES[who], "x": (9 * (who == 1) + rng.normal(size=360)).round(2)})
+    rows.to_csv("rows.csv", index=False)
+    group = ["--group", "email"] * (key == "email")
+    cli("run", "rows.csv", "--task", "clustering", "--models", "kmeans", *group, "--out", "p")
+    cli("export", "p", "--report", "report.html")
+    assert "high x" in Path("report.html").read_text() and not holding_addresses("report.html")

@@ -9,7 +9,9 @@ from workbench.base.text import percent
 from workbench.estimators.clustering.names import segment_names
 from workbench.export.report.data import ReportData
 from workbench.export.report.page import Section
+from workbench.export.report.redaction import Redaction
 from workbench.tasks.segments.describe import SEGMENTS, Segments, sweep_chart
+from workbench.tasks.segments.profile import summary
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Segmentation:
 def segmentation(report: ReportData) -> Segmentation | None:
     if (found := report.result(SEGMENTS)) is None:
         return None
+    found = _without(Redaction.of(report).columns, found)
     names = segment_names(report.context.recipe, found.numbers)
     series = [
         Series(kind="points", x=each.x, y=each.y, label=name)
@@ -31,6 +34,20 @@ def segmentation(report: ReportData) -> Segmentation | None:
     scatter = Chart(series=series, x_label=found.axes[0], y_label=found.axes[1])
     sweep = sweep_chart(found.sweep) if len(found.sweep) > 1 else None
     return Segmentation(found, names, scatter, sweep)
+
+
+def _without(naming: set[str], found: Segments) -> Segments:
+    """The commonest value of a key or an id names someone."""
+    if not naming:
+        return found
+    columns = [each for each in found.columns if each.name not in naming]
+    segments = [
+        each.model_copy(update={"summary": summary(columns, k)})
+        for k, each in enumerate(found.segments)
+    ]
+    starts = tuple(f"{name} " for name in naming)
+    rules = [e for e in found.rules if not any(c.startswith(starts) for c in e.conditions)]
+    return found.model_copy(update={"columns": columns, "segments": segments, "rules": rules})
 
 
 def listed_segments(found: Segments, recipe: Recipe) -> list[dict[str, Any]]:
