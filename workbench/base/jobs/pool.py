@@ -21,6 +21,7 @@ from workbench.base import memory
 from workbench.base.errors import WorkbenchError
 from workbench.base.jobs.attempt import Done, attempt
 from workbench.base.jobs.cluster import ClusterPool
+from workbench.base.jobs.threads import wait_for_other_threads
 
 IN_WORKER = "WORKBENCH_IN_WORKER"  # a variable that only a worker has
 USUAL_WORKER = 250 * 10**6  # bytes, with a batch of rows
@@ -117,6 +118,7 @@ class LocalPool:
         if catboost := sys.modules.get("catboost"):
             # It keeps the threads of its last call, and a fork that inherits them crashes.
             catboost.Pool([[0]], thread_count=1)
+            wait_for_other_threads()  # since they hold locks as they end
         ours, theirs = starter.Pipe()
         given = (theirs, self._shared, os.getpid(), self.allowance)
         process = starter.Process(target=_serve, args=given, daemon=True)
