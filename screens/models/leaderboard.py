@@ -165,7 +165,7 @@ class RaceView(View):
             again = "goes on from here" if self.RESUMES else "races again"
             return line(("Stopped part-way.", WARNING), f" Enter {again}.")
         if self.settled and run.lost:
-            lost = (f"A worker or download failed for {count(len(run.lost), 'model')}. ", WARNING)
+            lost = (f"{count(len(run.lost), 'model')} lost a worker or download. ", WARNING)
             return line(lost, ("r", ACCENT), " fits what is missing.")
         if self.can_go_on:
             more = (f"About {duration(run.more_time)} more would help. ", WARNING)
