@@ -149,6 +149,19 @@ def test_every_parameter_changes_the_model(problems, model):
     assert not idle
 
 
+@pytest.mark.parametrize(
+    "model", [n for n, spec in models().items() if "classification" in spec.tasks]
+)
+def test_a_training_row_gets_the_same_answer_alone_as_among_others(problems, model):
+    data = FoldData.of(problems["three"])
+    short = {key: SHORT[key] for key in SHORT if key in models()[model].parameters}
+    fitted = fit_candidate(data, candidate_for(data.problem, model, short), 0)
+    rows = data.X.iloc[data.folds[0][0]]
+    alone = np.vstack([response(fitted, rows.iloc[[k]]) for k in range(20)])
+    # Relatively, since a blend's power mean magnifies the gap between 0 and nearly 0.
+    np.testing.assert_allclose(alone, response(fitted, rows)[:20], rtol=1e-4)
+
+
 @pytest.mark.parametrize("model", ["lightgbm", "catboost"])
 @pytest.mark.parametrize("target", ["two", "three"])
 def test_subsample_works_for_classes_too(problems, model, target):

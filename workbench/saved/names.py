@@ -21,7 +21,12 @@ from workbench.estimators.formula.estimator import FormulaRegressor
 from workbench.estimators.models.balance import UniformPriorClassifier
 from workbench.estimators.models.boosting import LinearPlusTreesClassifier, LinearPlusTreesRegressor
 from workbench.estimators.models.in_context import InContextClassifier, InContextRegressor
-from workbench.estimators.models.kernels import CalibratedSVC, ProcessClassifier, ProcessRegressor
+from workbench.estimators.models.kernels import (
+    CalibratedSVC,
+    ProcessClassifier,
+    ProcessRegressor,
+    by_distance,
+)
 from workbench.estimators.models.neural import (
     LossNetworkRegressor,
     NetworkClassifier,

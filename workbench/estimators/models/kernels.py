@@ -181,10 +181,18 @@ def process_gradient(fitted: Any, X: np.ndarray, asked: Asked) -> np.ndarray:
     return (pull @ fitted.rows_ - rows * pull.sum(axis=1, keepdims=True)) * fitted.scales_
 
 
+def by_distance(distances: np.ndarray) -> np.ndarray:
+    # Equal rows alone count, if there are any. Rounding puts them 0 or about 1e-7 apart,
+    # depending on which other rows are predicted with them.
+    equal = distances < 1e-5
+    return np.where(equal.any(axis=1, keepdims=True), equal, 1 / distances.clip(min=1e-5))
+
+
 def neighbours(params: Params, shape: Shape) -> Any:
     kind = KNeighborsClassifier if shape.classes else KNeighborsRegressor
     count = min(params["n_neighbors"], most_neighbours(shape))
-    return kind(**params | {"n_neighbors": count}, algorithm="brute")
+    weights = by_distance if params["weights"] == "distance" else "uniform"
+    return kind(**params | {"n_neighbors": count, "weights": weights}, algorithm="brute")
 
 
 def most_neighbours(shape: Shape) -> int:
