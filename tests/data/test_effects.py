@@ -9,6 +9,7 @@ from workbench.base.design_effect import Design
 from workbench.base.splits import Scheme
 from workbench.base.uncertainty import estimate
 from workbench.data.effects.cross_fitting import CrossFit, cross_fit, propensities
+from workbench.data.effects.nuisance import PENALTY_ROWS
 from workbench.data.effects.post_treatment import differing_columns, other_outcomes, treated_only
 
 
@@ -35,8 +36,9 @@ def test_scores_are_those_worked_out_on_paper():
     assert fit.take(np.array([0, 1])).effect().value == 1
 
 
-def test_adjusting_mends_a_difference_of_the_wrong_sign():
-    X, arms, y, chance = confounded()
+@pytest.mark.parametrize("rows", [2000, 3 * PENALTY_ROWS])
+def test_adjusting_mends_a_difference_of_the_wrong_sign(rows):
+    X, arms, y, chance = confounded(rows)
     assert y[arms == 1].mean() < y[arms == 0].mean() - 1
     fit = cross_fit(X, arms, y, independent(len(y)))
     found = estimate(fit.effect(), independent(len(y)))

@@ -10,15 +10,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import optimize, special
-from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 
-from workbench.base.columns import column_kind
+from workbench.base.columns import column_kind, sample_positions
 from workbench.base.metrics import Weights, some
 from workbench.base.splits import Fold
 from workbench.estimators.boosting import booster_response, coded_matrix, grow_trees, learn_levels
 from workbench.estimators.preparation import Preparation
 
 PENALTIES = np.logspace(-1, 6, 15)
+# The best penalty is noise over signal, whatever the number of rows, so a sample may choose it.
+PENALTY_ROWS = 5_000
 LOGISTIC_C = 0.1
 MOST_ROUNDS = 300
 # A penalised model understates the odds, so calibration may stretch its logits this far.
@@ -123,7 +125,9 @@ def _lines(X: np.ndarray, y: np.ndarray, in_arms: list[np.ndarray], weights: Wei
     def ridge(target: np.ndarray, rows: np.ndarray) -> np.ndarray:
         if len(rows) < 3:
             return np.zeros(len(X))
-        model = RidgeCV(PENALTIES).fit(X[rows], target[rows], some(weights, rows))
+        few = rows[sample_positions(len(rows), PENALTY_ROWS, 0)]
+        penalty = RidgeCV(PENALTIES).fit(X[few], target[few], some(weights, few)).alpha_
+        model = Ridge(penalty).fit(X[rows], target[rows], some(weights, rows))
         return np.asarray(X @ model.coef_ + model.intercept_)
 
     shared = ridge(y, np.concatenate(in_arms))
