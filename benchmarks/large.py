@@ -116,8 +116,8 @@ def cluster(workers: int, memory: str) -> Iterator[tuple[list[str], list[Any]]]:
 
 def seconds_to_goal(table: Path, memory: str, folder: Path) -> float:
     started, app = time.monotonic(), Terminal(*WORKBENCH, table, "--memory", memory, folder=folder)
-    app.expect("Latency allowed")
-    seconds = time.monotonic() - started
+    app.expect("Latency allowed|needs more memory")  # the app needs more than `run` does
+    seconds = time.monotonic() - started if "Latency allowed" in app.drawn else math.nan
     app.press("q")
     app.bytes_in(1)
     app.hang_up()
